@@ -1,0 +1,55 @@
+import type { EventOf } from "../../protocol/events.ts";
+import type { AgentState, PendingCall, RunState } from "./state.ts";
+
+export type RunStatus = "running" | EventOf<"run.ended">["status"];
+
+export type Activity =
+  "queued" | "model" | "tool" | "waiting" | "backoff" | "blocked" | "suspended" | EventOf<"agent.ended">["status"];
+
+/** A journal cannot say that its supervisor has died, so the caller says whether one holds the run's lock. */
+export function statusOf(run: RunState, supervised: boolean): RunStatus {
+  return run.ended?.status ?? (supervised ? "running" : "suspended");
+}
+
+export function activityOf(run: RunState, agent: AgentState, supervised: boolean, now = Date.now()): Activity {
+  if (agent.ended) return agent.ended.status;
+  if (statusOf(run, supervised) !== "running") return "suspended";
+  if (!agent.attempt) return "queued";
+  if (requestsOf(run, agent).length > 0) return "blocked";
+  if (agent.request) return "model";
+  if (agent.calls.size > 0) return agent.calls.values().every(isWait) ? "waiting" : "tool";
+  if (agent.tools.size > 0) return "tool";
+  if (agent.answer && hasLiveDescendant(agent)) return "waiting";
+  return backoffUntil(run, agent) > now ? "backoff" : "queued";
+}
+
+/** When an agent may ask its model again: after its own delay, and any pause that the server asked of everyone. */
+export function backoffUntil(run: RunState, agent: AgentState, model = agent.fallbackModel ?? agent.model): number {
+  return Math.max(agent.retryAt ?? 0, (model && run.pausedUntil.get(model)) || 0);
+}
+
+export function requestsOf(run: RunState, agent: AgentState): EventOf<"request.opened">[] {
+  return [...run.requests.values()].filter((request) => request.agent === agent.id);
+}
+
+/** Whether a call only waits for other agents or for a person. */
+export function isWait({ tool, args }: PendingCall): boolean {
+  return tool === "ask" || (tool === "delegate" && !args.background) || (tool === "agents" && args.action === "wait");
+}
+
+export function hasLiveDescendant(agent: AgentState): boolean {
+  return agent.children.some((child) => !child.ended || hasLiveDescendant(child));
+}
+
+/** Depth first, which is the order of their ids. */
+export function* descendantsOf(agent: AgentState): Generator<AgentState> {
+  for (const child of agent.children) {
+    yield child;
+    yield* descendantsOf(child);
+  }
+}
+
+/** The agent and all above it, top-level agent first. */
+export function lineageOf(agent: AgentState): [AgentState, ...AgentState[]] {
+  return agent.parent ? [...lineageOf(agent.parent), agent] : [agent];
+}

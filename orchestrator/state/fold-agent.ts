@@ -1,0 +1,155 @@
+import type { Event, EventOf } from "../../protocol/events.ts";
+import { NO_USAGE } from "../../protocol/usage.ts";
+import { noRepetition } from "./repetition.ts";
+import type { AgentState, RunState, Trouble, Work } from "./state.ts";
+
+export const noTrouble = (): Trouble => ({ restarts: 0, overflows: 0, models: new Map() });
+const noWork = (): Work => ({ turns: 0, workedMs: 0, notices: {}, repetition: noRepetition() });
+
+export function createAgent(run: RunState, event: EventOf<"agent.created">): void {
+  const parent = event.parent === null ? undefined : run.agents.get(event.parent);
+  const agent: AgentState = {
+    id: event.agent,
+    name: event.name,
+    task: event.task,
+    key: event.key,
+    schema: event.schema,
+    parent,
+    children: [],
+    parentToolCallId: null,
+    reachedBy: new Map(),
+    createdAt: run.lastEventAt,
+    lastEventAt: run.lastEventAt,
+    usage: NO_USAGE,
+    context: { tokens: 0 },
+    worktree: event.worktree && { ...event.worktree, merges: [] },
+    tools: new Map(),
+    calls: new Map(),
+    answers: new Map(),
+    inbox: [],
+    answerSoFar: "",
+    work: noWork(),
+    trouble: noTrouble(),
+    compactable: event.history !== undefined,
+    recoveries: 0,
+  };
+  run.agents.set(agent.id, agent);
+  (parent?.children ?? run.topLevel).push(agent);
+  putUnder(agent, parent, event.parentToolCallId);
+  for (const entry of event.history ?? []) {
+    if (entry.role === "assistant") for (const id of Object.keys(entry.results)) run.callIds.add(id);
+  }
+}
+
+/** An agent's life between its spans: its end, its messages, its recoveries and what it asks of a person. */
+export function applyToAgent(run: RunState, agent: AgentState, event: Event): void {
+  switch (event.type) {
+    case "agent.ending":
+      doom(agent, { status: event.status, cause: event.cause, message: event.message });
+      break;
+    case "agent.ended":
+      agent.ended = event;
+      agent.calls.clear();
+      agent.recovery = agent.retryAt = undefined;
+      agent.reportsTo?.inbox.push({ id: event.seq, from: "child", ended: event });
+      break;
+    case "agent.continued":
+      agent.ended = agent.fate = undefined;
+      agent.work = noWork();
+      agent.trouble = noTrouble();
+      if (agent.worktree) agent.worktree.setup = agent.worktree.files = undefined;
+      putUnder(agent, event.by === null ? undefined : run.agents.get(event.by), event.parentToolCallId);
+      break;
+    case "agent.compacted":
+      agent.compaction = undefined;
+      agent.compactable = false;
+      break;
+    case "agent.session":
+      agent.session = event.session;
+      break;
+    case "message.queued":
+      if (event.from === "child") break;
+      agent.inbox.push({ id: event.seq, from: event.from, text: event.text, followUp: event.followUp ?? false });
+      if (event.toolCallId) senderOf(agent, event.toolCallId)?.reachedBy.set(event.toolCallId, agent);
+      break;
+    case "message.delivered":
+      deliver(agent, event);
+      break;
+    case "recovery":
+      recover(run, agent, event);
+      break;
+    case "request.opened":
+      run.requests.set(event.request, event);
+      run.requestCount++;
+      break;
+    case "request.closed": {
+      const opened = run.requests.get(event.request);
+      if (opened && event.answer !== undefined) agent.answers.set(`${opened.kind} ${opened.toolCallId}`, event.answer);
+      run.requests.delete(event.request);
+      break;
+    }
+    case "worktree.closed":
+      if (agent.worktree) agent.worktree.files = event.files;
+      break;
+    case "worktree.merged":
+      agent.worktree?.merges.push(event);
+      break;
+  }
+}
+
+/** The first fate stands. Whatever still works below the agent is aborted with it. */
+export function doom(agent: AgentState, fate: NonNullable<AgentState["fate"]>): void {
+  agent.fate ??= fate;
+  const inherited =
+    fate.status === "aborted"
+      ? fate
+      : { status: "aborted" as const, cause: fate.cause, message: `Agent ${agent.id} ${fate.status}` };
+  for (const child of agent.children) doom(child, inherited);
+}
+
+function putUnder(agent: AgentState, caller: AgentState | undefined, toolCallId: string | null): void {
+  agent.reportsTo = caller;
+  agent.parentToolCallId = toolCallId;
+  agent.parentSpan = caller?.tools.values().find((call) => call.toolCallId === toolCallId)?.span;
+  if (toolCallId !== null) caller?.reachedBy.set(toolCallId, agent);
+}
+
+function senderOf({ parent }: AgentState, toolCallId: string): AgentState | undefined {
+  if (!parent) return undefined;
+  return parent.tools.values().some((call) => call.toolCallId === toolCallId) ? parent : senderOf(parent, toolCallId);
+}
+
+function deliver(agent: AgentState, { id, from, topic }: EventOf<"message.delivered">): void {
+  agent.inbox = agent.inbox.filter((letter) => letter.id !== id);
+  if (from === "person" || from === "parent") agent.work = { ...noWork(), workedMs: agent.work.workedMs };
+  if (topic) agent.work.notices[topic] = (agent.work.notices[topic] ?? 0) + 1;
+  if (agent.answer) agent.answerSoFar = topic === "length" ? agent.answer.text : "";
+  agent.answer = undefined;
+}
+
+function recover(run: RunState, agent: AgentState, event: EventOf<"recovery">): void {
+  agent.recovery = event;
+  agent.recoveries++;
+  switch (event.action) {
+    case "retry":
+      agent.retryAt = run.lastEventAt + (event.delayMs ?? 0);
+      break;
+    case "restart":
+      if (event.cause !== "user") agent.trouble.restarts++;
+      else {
+        agent.trouble = noTrouble();
+        agent.retryAt = undefined;
+        if (event.model) [agent.chosenModel, agent.fallbackModel] = [event.model, undefined];
+      }
+      break;
+    case "fallback":
+      agent.fallbackModel = event.model;
+      break;
+    case "compact": {
+      // The policy answers a summary that keeps failing with `compact` again: that one goes without the model.
+      const failures = event.cause === "user" ? 0 : (agent.compaction?.failures ?? 0);
+      agent.compaction = { instructions: event.instructions, failures, withoutModel: failures > 0 };
+      break;
+    }
+  }
+}

@@ -1,0 +1,115 @@
+import { callsOf, type Reply, textOf } from "../../protocol/conversation.ts";
+import type { Event, EventOf } from "../../protocol/events.ts";
+import type { Failure } from "../../protocol/failure.ts";
+import { noTrouble } from "./fold-agent.ts";
+import { afterTurn, noRepetition, repeatsOf } from "./repetition.ts";
+import type { AgentState, RunState } from "./state.ts";
+
+/** A server that asks for a longer wait than this has a spent quota, not a rate limit. */
+export const LONGEST_RETRY_AFTER_MS = 10 * 60_000;
+
+export const providerOf = (model: string) => model.split("/", 1)[0] ?? model;
+
+/** What an agent does inside its worker: attempts, model requests and tool calls. */
+export function applyToSpans(run: RunState, agent: AgentState, event: Event): void {
+  switch (event.type) {
+    case "attempt.started":
+      agent.attempt = event;
+      break;
+    case "attempt.ended":
+      agent.attempt = undefined;
+      agent.work.workedMs = event.workedMs ?? agent.work.workedMs;
+      break;
+    case "model.started":
+      agent.request = event;
+      agent.model = event.model;
+      agent.context.window = event.contextWindow;
+      agent.retryAt = undefined;
+      break;
+    case "model.ended":
+      endRequest(run, agent, event);
+      break;
+    case "tool.started": {
+      agent.tools.set(event.span, event);
+      run.callIds.add(event.toolCallId);
+      const child = agent.reachedBy.get(event.toolCallId);
+      if (child?.parentToolCallId === event.toolCallId) child.parentSpan = event.span; // A replayed call has a new span.
+      break;
+    }
+    case "tool.ended":
+      endCall(agent, event);
+      break;
+    case "process.started":
+      run.processes.push({ pid: event.pid, since: event.since });
+      break;
+  }
+}
+
+function endRequest(run: RunState, agent: AgentState, event: EventOf<"model.ended">): void {
+  const { model, reply, failure } = event;
+  const isSummary = agent.request?.purpose === "summary";
+  agent.request = undefined;
+  if (reply || (failure && !failure.unreachable)) run.reached.add(providerOf(model));
+  if (reply) run.lastReply.set(model, event.seq);
+  if (failure?.cause === "rate_limit" && failure.retryAfterMs && failure.retryAfterMs <= LONGEST_RETRY_AFTER_MS) {
+    run.pausedUntil.set(model, Math.max(run.pausedUntil.get(model) ?? 0, run.lastEventAt + failure.retryAfterMs));
+  }
+  if (isSummary) {
+    if (failure && agent.compaction) agent.compaction.failures++;
+  } else if (failure) {
+    noteFailure(agent, event, failure);
+  } else if (reply) {
+    const size = event.usage ?? event.estimate;
+    if (size) agent.context.tokens = size.input + size.output;
+    noteReply(run, agent, reply);
+  }
+}
+
+function noteFailure({ trouble }: AgentState, { model, seq }: EventOf<"model.ended">, failure: Failure): void {
+  if (failure.cause === "overflow") trouble.overflows++;
+  const { failures, stalls, since } = trouble.models.get(model) ?? { failures: 0, stalls: 0, since: seq };
+  trouble.models.set(model, {
+    failures: failures + 1,
+    stalls: stalls + Number(failure.cause === "stall"),
+    since,
+    last: failure,
+  });
+}
+
+function noteReply(run: RunState, agent: AgentState, reply: Reply): void {
+  agent.trouble = noTrouble();
+  agent.recovery = undefined;
+  agent.compactable = true;
+  agent.work.turns++;
+  agent.answers.clear();
+  agent.calls = new Map(callsOf(reply).map(({ id, name, args }) => [id, { tool: name, args }]));
+  for (const id of agent.calls.keys()) run.callIds.add(id);
+  if (agent.calls.size === 0) {
+    agent.answer = { text: agent.answerSoFar + textOf(reply), cutOff: reply.cutOff ?? false };
+    agent.work.repetition = noRepetition();
+  } else {
+    agent.answer = undefined;
+  }
+  if (!agent.answer?.cutOff) agent.work.notices.length = 0;
+  agent.answerSoFar = "";
+}
+
+function endCall(agent: AgentState, event: EventOf<"tool.ended">): void {
+  const isOutermost = agent.tools.get(event.span)?.parentSpan === agent.attempt?.span;
+  agent.tools.delete(event.span);
+  const { takes, replay, status, result } = event;
+  if (takes) agent.inbox = agent.inbox.filter(({ id }) => !takes.includes(id));
+  if (replay) return;
+  const { work } = agent;
+  if (agent.calls.delete(event.toolCallId)) {
+    // An interrupted call has no digest. It stands for itself, since its outcome is unknown.
+    work.repetition.turn.push(event.digest ?? event.span);
+    if (agent.calls.size > 0) return;
+    work.repetition = afterTurn(work.repetition);
+    if (repeatsOf(work.repetition) === 1) work.notices.loop = 0;
+  } else if (isOutermost && status !== "interrupted") {
+    const outcome = { passed: status === "ok", output: result };
+    if (event.tool === "verify" && agent.answer) agent.answer.verified = outcome;
+    if (event.tool === "setup" && agent.worktree) agent.worktree.setup = outcome;
+  }
+}

@@ -1,0 +1,129 @@
+import type { Sender } from "../../protocol/conversation.ts";
+import type { EventOf, Worktree } from "../../protocol/events.ts";
+import type { Cause, Failure } from "../../protocol/failure.ts";
+import type { Plan } from "../../protocol/plan.ts";
+import type { Usage } from "../../protocol/usage.ts";
+import type { Repetition } from "./repetition.ts";
+
+/** What the journal says about a run. It holds no conversation, so it stays small however long the run is. */
+export interface RunState {
+  id: string;
+  seq: number;
+  plan: Plan;
+  /** Of the first and the latest event, in epoch milliseconds. */
+  startedAt: number;
+  lastEventAt: number;
+  /** The latest start or resume, and its end once it has one. */
+  started: EventOf<"run.started">;
+  ended?: EventOf<"run.ended">;
+  aborting: boolean;
+  usage: Usage;
+  /** What budgets count: known usage, and estimates where a server gave none. */
+  spent: { tokens: number; cost: number };
+  /** In the order of their creation. */
+  agents: Map<string, AgentState>;
+  topLevel: AgentState[];
+  /** Requests that wait for a person, and how many there have ever been. */
+  requests: Map<string, EventOf<"request.opened">>;
+  requestCount: number;
+  callIds: Set<string>;
+  /** By model: until when its server asked to be left alone, and the `seq` of its latest reply. */
+  pausedUntil: Map<string, number>;
+  lastReply: Map<string, number>;
+  /** Providers that have accepted a connection in this run. */
+  reached: Set<string>;
+  /** Commands started since the latest start or resume. */
+  processes: { pid: number; since: string }[];
+}
+
+export interface AgentState {
+  id: string;
+  name: string;
+  task: string;
+  key?: string;
+  schema?: Record<string, unknown>;
+  parent?: AgentState;
+  children: AgentState[];
+  /** The call that it runs under, and the agent that made that call and gets its answer. */
+  parentToolCallId: string | null;
+  reportsTo?: AgentState;
+  /** The span of that call. A top-level agent has none. */
+  parentSpan?: string;
+  /** The agent that each of its `delegate` and `send` calls reached, so that a replayed call finds it again. */
+  reachedBy: Map<string, AgentState>;
+  createdAt: number;
+  lastEventAt: number;
+  usage: Usage;
+  /** Tokens in its context at its latest reply, and the room that its model has. */
+  context: { tokens: number; window?: number };
+  /** The model of its latest request, the one that a person chose, and the one that it fell back to. */
+  model?: string;
+  chosenModel?: string;
+  fallbackModel?: string;
+  session?: string;
+  worktree?: WorktreeState;
+
+  /** Its open spans. */
+  attempt?: EventOf<"attempt.started">;
+  request?: EventOf<"model.started">;
+  tools: Map<string, EventOf<"tool.started">>;
+  /** The calls of its latest reply that have no result yet, in order. */
+  calls: Map<string, PendingCall>;
+  /** What the person answered, by the call that asked. It outlives a crash, so that nobody is asked twice. */
+  answers: Map<string, string>;
+  inbox: Letter[];
+
+  /** Its latest reply, if that made no call and nothing has been said to it since. */
+  answer?: { text: string; cutOff: boolean; verified?: { passed: boolean; output: string } };
+  /** The start of an answer that was cut off, to which the next reply is joined. */
+  answerSoFar: string;
+  work: Work;
+  trouble: Trouble;
+  compaction?: { instructions?: string; failures: number; withoutModel: boolean };
+  /** Whether it has replied since it was last compacted, so that there is something to gain. */
+  compactable: boolean;
+  /** Its latest recovery, until its next reply shows that it is over. */
+  recovery?: EventOf<"recovery">;
+  recoveries: number;
+  retryAt?: number;
+
+  fate?: { status: EventOf<"agent.ended">["status"]; cause?: Cause; message?: string };
+  ended?: EventOf<"agent.ended">;
+}
+
+export interface PendingCall {
+  tool: string;
+  args: Record<string, unknown>;
+}
+
+/** A message that has not reached its agent yet. A child's report is written from that child's end when it does. */
+export type Letter = { id: number } & (
+  | { from: Exclude<Sender, "child">; text: string; followUp: boolean }
+  | { from: "child"; ended: EventOf<"agent.ended"> }
+);
+
+/** What an agent has used of its limits since it was last given a message. */
+export interface Work {
+  turns: number;
+  workedMs: number;
+  /** How often Brood has spoken to it about each topic. */
+  notices: Partial<Record<NonNullable<EventOf<"message.delivered">["topic"]>, number>>;
+  repetition: Repetition;
+}
+
+/** What has gone wrong since an agent's latest reply. */
+export interface Trouble {
+  restarts: number;
+  overflows: number;
+  /** By model, in the order in which they were tried. `since` is the `seq` of the first failure. */
+  models: Map<string, { failures: number; stalls: number; since: number; last: Failure }>;
+}
+
+export interface WorktreeState extends Worktree {
+  /** Whether `worktreeSetup` has run in it, and how that went. */
+  setup?: { passed: boolean; output: string };
+  /** What its branch changes, once the agent has ended. */
+  files?: string[];
+  /** Each merge of its branch, in order. */
+  merges: EventOf<"worktree.merged">[];
+}

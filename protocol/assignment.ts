@@ -1,0 +1,75 @@
+import type { Conversation } from "./conversation.ts";
+import type { TraceCarrier } from "./trace-context.ts";
+
+/** A worker's start message: all that it knows about the agent it runs. */
+export interface Assignment {
+  run: string;
+  agent: string;
+  cwd: string;
+  /** Where a result that is too long for the model is kept whole. */
+  outputFolder: string;
+  system: string;
+  effort?: Effort;
+  /** The calls of its last turn that have no result yet are the first thing to run. */
+  conversation: Conversation;
+  /** Deferred tools that its searches have found so far. */
+  foundTools: string[];
+  /** The agents that `delegate` can name. */
+  delegates: { name: string; description: string }[];
+  tools: ToolScope;
+  /** In milliseconds. */
+  timeouts: { heartbeat: number; tool: number | null };
+  /** Those of every settings file, of this agent and of each agent above it. */
+  rules: RuleSet[];
+  sandbox: Sandbox | null;
+  /** Absolute paths. */
+  extensions: string[];
+  mcpServers: Record<string, McpServer>;
+  /** The attempt's span. */
+  trace: TraceCarrier;
+}
+
+export type Effort = "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+
+/** A name is a tool's, or `mcp__SERVER` for all the tools of a server. */
+export interface ToolScope {
+  /** The agent's own list. Without one it has the default tools. */
+  only?: string[];
+  except: string[];
+  /** The bound that `--tools` and `--read-only` put on the whole tree. */
+  within?: string[];
+}
+
+/** `allow` lifts only the `ask` rules of its own set. */
+export interface RuleSet {
+  deny: string[];
+  ask: string[];
+  allow: string[];
+}
+
+/** All paths are absolute. */
+export interface Sandbox {
+  write: string[];
+  network: string[];
+  /** Neither readable nor writable, but for what `write` or the output folder opens inside them. */
+  hidden: string[];
+}
+
+export type Exposure = "direct" | "deferred" | "codemode" | "hidden";
+
+export type McpServer = { exposure: Exposure } & (
+  | { command: string; args: string[]; env: Record<string, string>; cwd?: string }
+  | { url: string; headers: Record<string, string> }
+);
+
+/** All that a worker needs to ask one model. It travels over the pipe, so that no key is in an environment. */
+export interface Model {
+  /** `provider/id`. */
+  name: string;
+  provider: string;
+  id: string;
+  api: "anthropic" | "openai-chat" | "openai-responses";
+  baseUrl: string;
+  apiKey?: string;
+  contextWindow: number;
+}

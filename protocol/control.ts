@@ -1,0 +1,27 @@
+import { type Static, Type } from "typebox";
+
+const agent = Type.String();
+
+/** What a person can do to a run. Keys, commands and the library all send these. */
+export const Command = Type.Union([
+  Type.Object({ action: Type.Literal("steer"), agent, text: Type.String(), followUp: Type.Optional(Type.Boolean()) }),
+  Type.Object({ action: Type.Literal("abort"), agent: Type.Optional(agent) }),
+  Type.Object({ action: Type.Literal("restart"), agent, model: Type.Optional(Type.String()) }),
+  Type.Object({ action: Type.Literal("compact"), agent, instructions: Type.Optional(Type.String()) }),
+  Type.Object({ action: Type.Literal("answer"), request: Type.String(), text: Type.String() }),
+]);
+export type Command = Static<typeof Command>;
+
+/** What is streaming right now. It is in no event, and a watcher asks for it, so a slow one costs the run nothing. */
+export interface Glimpse {
+  /** For each agent that streams: when it last did (epoch ms), and the line that it is on. */
+  agents: Record<string, { at: number; line: string }>;
+  /** For the agent that was asked about: the end of each open span's text or output, by span. */
+  tails: Record<string, string>;
+}
+
+/** What a live run's socket serves. */
+export interface ControlMethods {
+  command(command: Command): Promise<void>;
+  glimpse(about: { agent?: string }): Promise<Glimpse>;
+}

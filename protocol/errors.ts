@@ -1,0 +1,8 @@
+/** A wrong call or setting. The message names the cause and the remedy, and is shown without a stack trace. */
+export class UsageError extends Error {
+  override name = "UsageError";
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,173 @@
+import { type Static, type TProperties, type TSchema, Type } from "typebox";
+import { Compaction } from "./compaction.ts";
+import { Conversation, Image, Reply, Sender } from "./conversation.ts";
+import { Cause, Failure } from "./failure.ts";
+import { Flags, Plan } from "./plan.ts";
+import { TraceCarrier } from "./trace-context.ts";
+import { Usage } from "./usage.ts";
+
+// These schemas are the journal's format. Stored runs must stay readable: add optional fields and new types only.
+
+const { String: Text, Number: Count, Boolean: Flag, Optional } = Type;
+const Nullable = <Schema extends TSchema>(schema: Schema) => Type.Union([schema, Type.Null()]);
+const Json = Type.Record(Text(), Type.Unknown());
+
+const event = <Name extends string, Fields extends TProperties>(type: Name, fields: Fields) =>
+  Type.Object({ seq: Count(), time: Text(), run: Text(), type: Type.Literal(type), ...fields });
+
+const agent = Text();
+const opens = { agent, span: Text(), parentSpan: Text() };
+const closes = { agent, span: Text(), status: Type.Enum(["ok", "error", "interrupted"]) };
+const call = { toolCallId: Text(), parentToolCallId: Nullable(Text()), tool: Text() };
+const verdict = { cause: Optional(Cause), message: Optional(Text()) };
+const AgentStatus = Type.Enum(["succeeded", "failed", "aborted"]);
+
+/** Where an isolated agent works. `base` is the commit that holds its parent's files as they were. */
+export const Worktree = Type.Object({ repository: Text(), path: Text(), cwd: Text(), branch: Text(), base: Text() });
+export type Worktree = Static<typeof Worktree>;
+
+const RunEvent = Type.Union([
+  event("run.started", {
+    span: Text(),
+    traceId: Text(),
+    pid: Count(),
+    /** The trace context that Brood itself was started in. */
+    outer: Optional(TraceCarrier),
+    project: Text(),
+    cwd: Text(),
+    /** Only in a run's first event. */
+    plan: Optional(Plan),
+    flags: Flags,
+    budget: Type.Object({ tokens: Nullable(Count()), cost: Nullable(Count()) }),
+  }),
+  event("run.ended", {
+    span: Text(),
+    status: Type.Enum(["succeeded", "failed", "aborted", "suspended"]),
+    ...verdict,
+    result: Optional(Text()),
+    usage: Usage,
+  }),
+  /** A person aborted the whole run. Its agents end first. */
+  event("run.aborting", {}),
+  /** Something that a person should know and that stops nothing. */
+  event("warning", { agent: Optional(agent), message: Text() }),
+]);
+
+const AgentEvent = Type.Union([
+  event("agent.created", {
+    agent,
+    name: Text(),
+    task: Text(),
+    parent: Nullable(agent),
+    parentToolCallId: Nullable(Text()),
+    /** A workflow's name for this step. */
+    key: Optional(Text()),
+    schema: Optional(Json),
+    worktree: Optional(Worktree),
+    /** The conversation that it was forked from. */
+    history: Optional(Conversation),
+  }),
+  /** Its outcome is decided. It ends once its processes, its descendants and its worktree have been put away. */
+  event("agent.ending", { agent, status: AgentStatus, ...verdict }),
+  event("agent.ended", { agent, status: AgentStatus, ...verdict, result: Optional(Text()) }),
+  /** `by` is the agent that continued it, and so gets its next answer. */
+  event("agent.continued", { agent, parentToolCallId: Nullable(Text()), by: Nullable(agent) }),
+  event("agent.compacted", { agent, ...Compaction.properties }),
+  /** Another runtime's own name for this agent's conversation. */
+  event("agent.session", { agent, session: Text() }),
+  event("message.queued", {
+    agent,
+    from: Sender,
+    text: Text(),
+    followUp: Optional(Flag()),
+    toolCallId: Optional(Text()),
+  }),
+  /** `id` is the `seq` of the event that queued a message. Brood's own notices are never queued, and have a `topic`. */
+  event("message.delivered", {
+    agent,
+    from: Sender,
+    text: Text(),
+    id: Optional(Count()),
+    topic: Optional(Type.Enum(["loop", "turns", "timeout", "length", "verify", "schema", "resume"])),
+  }),
+  event("recovery", {
+    agent,
+    cause: Cause,
+    action: Type.Enum(["retry", "restart", "compact", "fallback", "nudge"]),
+    message: Optional(Text()),
+    /** For a retry: how long it waits. */
+    delayMs: Optional(Count()),
+    /** The model that takes over. */
+    model: Optional(Text()),
+    /** What a person wants a compaction to keep. */
+    instructions: Optional(Text()),
+  }),
+  event("request.opened", {
+    agent,
+    request: Text(),
+    kind: Type.Enum(["approval", "question"]),
+    toolCallId: Text(),
+    text: Text(),
+  }),
+  /** With no `answer`, nobody was there to give one, or it is no longer needed. */
+  event("request.closed", {
+    agent,
+    request: Text(),
+    kind: Type.Enum(["approval", "question"]),
+    answer: Optional(Text()),
+  }),
+  /** `files` is what the agent changed. When it is empty, no branch is left. */
+  event("worktree.closed", { agent, files: Type.Array(Text()) }),
+  /** `commit` is how far the agent's branch has been applied to the working files of the agent that made the call. */
+  event("worktree.merged", { agent, toolCallId: Text(), commit: Text(), files: Type.Array(Text()) }),
+]);
+
+const SpanEvent = Type.Union([
+  event("attempt.started", { ...opens, pid: Count(), runtime: Optional(Text()) }),
+  /** `workedMs` is how much of the agent's time limit it has used. */
+  event("attempt.ended", { ...closes, failure: Optional(Failure), workedMs: Optional(Count()) }),
+  event("model.started", {
+    ...opens,
+    /** `provider/id`. */
+    model: Text(),
+    purpose: Type.Enum(["reply", "summary"]),
+    contextWindow: Optional(Count()),
+    /** How long it may be silent before it counts as stalled. */
+    timeoutMs: Optional(Count()),
+  }),
+  event("model.ended", {
+    ...closes,
+    model: Text(),
+    usage: Optional(Usage),
+    /** Stands in for `usage` in budgets when the server gave none. */
+    estimate: Optional(Usage),
+    reply: Optional(Reply),
+    failure: Optional(Failure),
+    /** The server's own words for the model that answered and for why it stopped. */
+    responseModel: Optional(Text()),
+    finishReason: Optional(Text()),
+  }),
+  event("tool.started", { ...opens, ...call, args: Json, replaySafe: Flag(), timeoutMs: Optional(Count()) }),
+  event("tool.ended", {
+    ...closes,
+    ...call,
+    result: Text(),
+    images: Optional(Type.Array(Image)),
+    found: Optional(Type.Array(Text())),
+    /** This end is not the call's result: the call will run again. */
+    replay: Optional(Flag()),
+    /** Queued messages, by id, that reached the agent inside this result. */
+    takes: Optional(Type.Array(Count())),
+    /** Of the call and its result, so that loops can be seen without keeping either. */
+    digest: Optional(Text()),
+  }),
+  /** `since` is the kernel's start time, which tells this process from a later one with its pid. */
+  event("process.started", { agent, pid: Count(), since: Text() }),
+]);
+
+export const Event = Type.Union([RunEvent, AgentEvent, SpanEvent]);
+export type Event = Static<typeof RunEvent> | Static<typeof AgentEvent> | Static<typeof SpanEvent>;
+export type EventOf<Name extends Event["type"]> = Extract<Event, { type: Name }>;
+
+/** An event before the supervisor has given it its place in the journal. */
+export type Draft<Of extends Event = Event> = Of extends unknown ? Omit<Of, "seq" | "time" | "run"> : never;

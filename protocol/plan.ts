@@ -1,0 +1,40 @@
+import { type Static, Type } from "typebox";
+import { Conversation } from "./conversation.ts";
+
+export const MAX_TASK_BYTES = 4 * 1024 * 1024;
+
+export const Job = Type.Object({ task: Type.String(), agent: Type.Optional(Type.String()) });
+export type Job = Static<typeof Job>;
+
+/** What a run sets out to do, which decides its top-level agents. */
+export const Plan = Type.Union([
+  Type.Object({
+    kind: Type.Literal("task"),
+    task: Type.String(),
+    /** In a fork: the conversation that the lead starts from, task included. */
+    history: Type.Optional(Conversation),
+  }),
+  Type.Object({ kind: Type.Literal("batch"), file: Type.String(), jobs: Type.Array(Job) }),
+  Type.Object({ kind: Type.Literal("workflow"), file: Type.String(), task: Type.String() }),
+]);
+export type Plan = Static<typeof Plan>;
+
+/** The last layer of settings. A run keeps its flags across resumes, unless they are given anew. */
+export const Flags = Type.Partial(
+  Type.Object({
+    /** An absolute path. */
+    config: Type.String(),
+    /** A program's settings, in the file's format and with the standing of `config`. */
+    settings: Type.Record(Type.String(), Type.Unknown()),
+    model: Type.String(),
+    agent: Type.String(),
+    tools: Type.Array(Type.String()),
+    concurrency: Type.Number(),
+    maxCost: Type.Number(),
+    /** A duration with its unit. */
+    timeout: Type.String(),
+    readOnly: Type.Boolean(),
+    sandbox: Type.Boolean(),
+  }),
+);
+export type Flags = Static<typeof Flags>;

@@ -1,0 +1,86 @@
+import type { Effort, McpServer, Model, RuleSet } from "./assignment.ts";
+import type { Tokens } from "./usage.ts";
+
+/** Every layer of settings, merged and validated. Durations are milliseconds, null is no limit, paths are absolute. */
+export interface Settings {
+  project: string;
+  /** `provider/id`, when one is set or a key in the environment suggests one. */
+  model?: string;
+  models: ModelCatalog;
+  limits: {
+    concurrency: number;
+    depth: number;
+    agents: number;
+    repeats: number;
+    tokens: number | null;
+    cost: number | null;
+  };
+  runTimeout: number | null;
+  /** Built-in, from files and from the settings, with the run's defaults filled in. */
+  agents: Map<string, AgentDefinition>;
+  /** One for each settings file that has any. */
+  rules: RuleSet[];
+  /** From `--tools` and `--read-only`. */
+  toolBound?: string[];
+  readOnly: boolean;
+  sandbox: { write: string[]; network: string[] } | null;
+  worktreeSetup?: string;
+  extensions: string[];
+  mcpServers: Record<string, McpServer>;
+  runtimes: Record<string, { protocol: "pi" | "acp"; command: string[] }>;
+  /** `AGENTS.md` and its like, outermost first. */
+  contextFiles: { path: string; text: string }[];
+  /** Those that the model may know of. */
+  skills: { name: string; description: string; path: string }[];
+  /** The environment that tools get: Brood's own, less the providers' keys. */
+  toolEnv: NodeJS.ProcessEnv;
+  /** The providers' keys, which are blanked out of the journal. */
+  secrets: string[];
+  /** What was left out, and why. */
+  warnings: string[];
+}
+
+export interface AgentDefinition {
+  name: string;
+  description: string;
+  prompt: string;
+  tools?: string[];
+  disallowedTools: string[];
+  /** As written: `provider/id` or a bare name. */
+  model?: string;
+  effort?: Effort;
+  /** A key of `runtimes`. */
+  runtime?: string;
+  isolation?: "worktree";
+  verify?: string;
+  turns: number;
+  timeouts: Timeouts;
+  retry: Retry;
+  rules?: RuleSet;
+}
+
+export interface Timeouts {
+  heartbeat: number;
+  modelSilence: number | null;
+  modelProgress: number | null;
+  tool: number | null;
+  agent: number | null;
+}
+
+export interface Retry {
+  attempts: number;
+  baseDelay: number;
+  maxDelay: number;
+  restarts: number;
+  /** Each `provider/id`. */
+  fallbackModels: string[];
+}
+
+export interface ModelCatalog {
+  /** Takes `provider/id` or an alias. Throws a `UsageError` when it is unknown, has no key, or has no price under a cost limit. */
+  resolve(name: string): Model;
+  /** For an agent's `model`: as `resolve`, but a bare name that gives no usable model gives undefined, to inherit. */
+  resolveOrInherit(name: string): Model | undefined;
+  /** In USD, or null when the model has no price. */
+  cost(name: string, tokens: Tokens): number | null;
+}

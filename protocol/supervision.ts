@@ -1,0 +1,73 @@
+import type { Assignment, Model } from "./assignment.ts";
+import type { Compaction } from "./compaction.ts";
+import type { Message, Reply, ToolResult } from "./conversation.ts";
+import type { Failure } from "./failure.ts";
+import type { KnownProcess } from "./processes.ts";
+import type { TraceCarrier } from "./trace-context.ts";
+import type { Tokens } from "./usage.ts";
+
+/** What the supervisor asks of a worker. */
+export interface WorkerMethods {
+  /** Runs one agent until it is told to stop. Afterwards a worker that is `reusable` holds nothing of that agent. */
+  work(assignment: Assignment): Promise<{ reusable: boolean }>;
+}
+
+/** What a worker asks of the supervisor. When a call returns, what it reported is in the journal. */
+export interface Supervision {
+  /** Waits until the agent may go on. `tokens` is the size of its context, by the worker's estimate. */
+  next(context: { tokens: number }): Promise<Step>;
+  /** Asks leave for one request, to the agent's model unless another is named. */
+  startModel(request: { purpose: "reply" | "summary"; model?: string }): Promise<Leave>;
+  /** Returns the ids of the reply's calls, in order: each is the model's own, unless that was missing or taken. */
+  endModel(ending: { span: string; estimate: number } & ModelOutcome): Promise<string[]>;
+  compacted(compaction: Compaction): Promise<void>;
+  startTool(call: CallStart): Promise<{ span: string; toolCallId: string; trace: TraceCarrier }>;
+  endTool(ending: { span: string; result: ToolResult }): Promise<void>;
+  /** Runs `delegate`, `agents` or `ask`, which are the supervisor's own. */
+  serve(call: { span: string; args: Record<string, unknown> }): Promise<ToolResult>;
+  /** Asks the person whether a call may run. */
+  approve(request: { span: string; text: string }): Promise<boolean>;
+  /** Holds a file against every other agent of the run, until the call ends. */
+  lockFile(request: { span: string; path: string }): Promise<void>;
+  /** The agent cannot be run at all. */
+  fail(failure: Failure): Promise<void>;
+  heartbeat(): Promise<void>;
+  /** More text of a reply, or output of a tool. An empty text only says that there is progress. */
+  stream(piece: { span: string; text: string }): Promise<void>;
+  processStarted(process: KnownProcess): Promise<void>;
+  warn(warning: { message: string }): Promise<void>;
+}
+
+export type Step =
+  /** Append these messages, and ask the model. `model` names the one that would answer. */
+  | { kind: "reply"; messages: Message[]; model: string }
+  /** Shorten the conversation to well under `ceiling` tokens. Once summaries have failed, `withoutModel` is set. */
+  | { kind: "compact"; ceiling: number; withoutModel: boolean; instructions?: string }
+  /** Run one of the user's own commands, as a call that is no part of the conversation. */
+  | { kind: "command"; tool: "verify" | "setup"; command: string }
+  | { kind: "stop" };
+
+export interface Leave {
+  span: string;
+  model: Model;
+  /** The longest time without a byte, and without content. Null is no limit. */
+  silenceMs: number | null;
+  progressMs: number | null;
+  trace: TraceCarrier;
+}
+
+export type ModelOutcome = { tokens?: Tokens; responseModel?: string; finishReason?: string } & (
+  | { reply: Reply; failure?: undefined }
+  | { failure: Failure; reply?: undefined }
+);
+
+export interface CallStart {
+  /** Absent when no model made the call: the supervisor then makes one. */
+  toolCallId?: string;
+  tool: string;
+  args: Record<string, unknown>;
+  replaySafe: boolean;
+  timeoutMs?: number;
+  /** The span of the `codemode` call that made this one. */
+  within?: string;
+}

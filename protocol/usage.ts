@@ -1,0 +1,30 @@
+import { type Static, Type } from "typebox";
+
+const counts = {
+  /** Includes both cache counts. */
+  input: Type.Number(),
+  cachedInput: Type.Number(),
+  cacheWrite: Type.Number(),
+  /** Includes reasoning. */
+  output: Type.Number(),
+};
+
+export const Tokens = Type.Object(counts);
+export type Tokens = Static<typeof Tokens>;
+
+/** `cost` is in USD, and null when any part of it is unknown. */
+export const Usage = Type.Object({ ...counts, cost: Type.Union([Type.Number(), Type.Null()]) });
+export type Usage = Static<typeof Usage>;
+
+export const NO_USAGE: Usage = { input: 0, cachedInput: 0, cacheWrite: 0, output: 0, cost: null };
+
+export function addUsage(sum: Usage, more: Usage): Usage {
+  if (sum === NO_USAGE) return more;
+  return {
+    input: sum.input + more.input,
+    cachedInput: sum.cachedInput + more.cachedInput,
+    cacheWrite: sum.cacheWrite + more.cacheWrite,
+    output: sum.output + more.output,
+    cost: sum.cost === null || more.cost === null ? null : sum.cost + more.cost,
+  };
+}

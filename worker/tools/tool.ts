@@ -1,0 +1,58 @@
+import type { Static, TSchema } from "typebox";
+import type { ToolResult } from "../../protocol/conversation.ts";
+import type { KnownProcess } from "../../protocol/processes.ts";
+import type { TraceCarrier } from "../../protocol/trace-context.ts";
+
+export interface Tool<Parameters extends TSchema = TSchema> {
+  name: string;
+  description: string;
+  parameters: Parameters;
+  /** Whether a call that a crash interrupted may simply run again. */
+  replaySafe?: boolean;
+  /** This call's own time limit in milliseconds, or null for none. Undefined leaves it to `timeouts.tool`. */
+  timeoutMs?(args: Static<Parameters>): number | null | undefined;
+  /** Gets arguments that fit `parameters`. What it throws becomes an error result with that message. */
+  execute(args: Static<Parameters>, call: CallContext): Promise<ToolResult>;
+}
+
+export interface CallContext {
+  toolCallId: string;
+  span: string;
+  trace: TraceCarrier;
+  cwd: string;
+  /** For a command: the worker's environment with this call's trace context. */
+  env: NodeJS.ProcessEnv;
+  /** Where output that is too long for the model is kept whole. It may not exist yet. */
+  outputFolder: string;
+  /** Aborts when the call times out, with an `Error` that says so. The tool then has a few seconds to return. */
+  signal: AbortSignal;
+  confinement: Confinement;
+  /** Shows output to whoever is watching, while the call runs. */
+  stream(text: string): void;
+  /** Holds a file, by its real path, against every other agent of the run until this call ends. */
+  lockFile(path: string): Promise<void>;
+  /** Makes a process known to the worker and the supervisor, either of which ends its group when the agent stops. */
+  own(process: KnownProcess): void;
+  /** Runs another tool under this call, past the same rules and hooks. */
+  callTool(name: string, args: Record<string, unknown>): Promise<ToolResult>;
+}
+
+/** The sandbox, as tools see it. */
+export interface Confinement {
+  /** The program and arguments that run a shell command. */
+  shell(command: string): Promise<[program: string, ...args: string[]]>;
+  /** Each takes an absolute path, and throws when the sandbox forbids it. */
+  checkRead(path: string): void;
+  checkWrite(path: string): void;
+}
+
+export const UNCONFINED: Confinement = {
+  shell: async (command) => ["bash", "-c", command],
+  checkRead() {},
+  checkWrite() {},
+};
+
+/** Infers the type of `execute`'s arguments from the schema. */
+export function tool<Parameters extends TSchema>(definition: Tool<Parameters>): Tool {
+  return definition;
+}
