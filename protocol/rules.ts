@@ -1,0 +1,35 @@
+import { UsageError } from "./errors.ts";
+
+export interface Rule {
+  /** As the user wrote it, for messages. */
+  text: string;
+  /** In lower case. It may hold `*`. */
+  tool: string;
+  /** Without one, the rule is about every call of the tool. */
+  pattern?: string;
+}
+
+const SHAPE = /^(?<name>[\w.*-]+)\s*(?:\((?<pattern>.*)\))?$/s;
+
+const CLAUDE_CODE_NAMES = new Map([
+  ["multiedit", "edit"],
+  ["glob", "find"],
+  ["task", "delegate"],
+  ["agent", "delegate"],
+  ["askuserquestion", "ask"],
+]);
+
+/** Reads `tool` or `tool(pattern)`. */
+export function parseRule(written: string): Rule {
+  const text = written.trim();
+  const groups = SHAPE.exec(text)?.groups;
+  const name = groups?.name?.toLowerCase();
+  const pattern = groups?.pattern?.trim();
+  if (name === undefined || pattern === "") {
+    throw new UsageError(
+      `${JSON.stringify(written)} is not a rule. Write tool or tool(pattern), such as bash(git push*) or write(*.env).`,
+    );
+  }
+  const tool = CLAUDE_CODE_NAMES.get(name) ?? name;
+  return pattern === undefined || pattern === "*" ? { text, tool } : { text, tool, pattern };
+}
