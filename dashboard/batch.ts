@@ -1,0 +1,30 @@
+import type { RunState } from "../orchestrator/state/state.ts";
+import { formatDuration } from "./text.ts";
+
+export interface BatchProgress {
+  done: number;
+  failed: number;
+  total: number;
+  /** At the pace since the latest start or resume. Unknown until a task has ended since then. */
+  leftMs?: number;
+}
+
+/** How far a batch has come. Any other run has no such measure. */
+export function batchProgress(run: RunState, now: number): BatchProgress | undefined {
+  if (run.plan.kind !== "batch") return undefined;
+  const ends = run.topLevel.flatMap(({ ended }) => ended ?? []);
+  const [done, total] = [ends.length, run.plan.jobs.length];
+  const lately = ends.filter(({ seq }) => seq > run.started.seq).length;
+  const canTell = lately > 0 && done < total && !run.ended;
+  return {
+    done,
+    total,
+    failed: ends.filter(({ status }) => status !== "succeeded").length,
+    leftMs: canTell ? ((now - Date.parse(run.started.time)) / lately) * (total - done) : undefined,
+  };
+}
+
+export function describeProgress({ done, failed, total, leftMs }: BatchProgress): string {
+  const left = leftMs === undefined ? "" : `, about ${formatDuration(Math.max(leftMs, 1000))} left`;
+  return `${done}/${total} done${failed > 0 ? `, ${failed} failed` : ""}${left}`;
+}

@@ -1,0 +1,59 @@
+import type { RunView } from "../orchestrator/run-view.ts";
+import { advance } from "../orchestrator/state/fold.ts";
+import type { AgentState, RunState } from "../orchestrator/state/state.ts";
+import type { Event } from "../protocol/events.ts";
+import { batchProgress, describeProgress } from "./batch.ts";
+import { describeCall, describeRecovery, formatDuration, formatUsage, harmless, oneLine } from "./text.ts";
+
+/** Prints a line for each event after `after` that a person would want to know of, until no supervisor is left. */
+export async function printProgress(view: RunView, after: number, out: NodeJS.WritableStream): Promise<void> {
+  let run: RunState | undefined;
+  for await (const events of view.follow()) {
+    let text = "";
+    for (const event of events) {
+      run = advance(run, event);
+      const line = event.seq > after && plainLine(run, event);
+      if (line) text += `${line}\n`;
+    }
+    if (text) out.write(text);
+  }
+}
+
+/** `run` is the state just after the event. */
+export function plainLine(run: RunState, event: Event): string | undefined {
+  if (event.type === "warning")
+    return `warning: ${event.agent ? `agent ${event.agent}: ` : ""}${harmless(event.message)}`;
+  if (event.type === "run.started") return `run ${run.id} ${event.seq === 1 ? "started" : "resumed"}`;
+  const agent = "agent" in event ? run.agents.get(event.agent) : undefined;
+  const news = agent && newsOf(run, agent, event);
+  return news && `[${agent.id} ${oneLine(agent.name, 40)}] ${news}`;
+}
+
+function newsOf(run: RunState, agent: AgentState, event: Event): string | undefined {
+  const because = (message?: string) => (message ? ` (${oneLine(message)})` : "");
+  switch (event.type) {
+    case "agent.created":
+      return `started: ${oneLine(event.task, 120)}`;
+    case "agent.continued":
+      return "continued";
+    case "tool.started":
+      return describeCall(event.tool, event.args);
+    case "tool.ended":
+      if (event.status === "ok") return undefined;
+      return `${oneLine(event.tool)} ${event.status === "error" ? "failed" : "was interrupted"}`;
+    case "recovery":
+      return describeRecovery(event) + because(event.message);
+    case "request.opened":
+      return `${event.kind} ${event.request}: ${oneLine(event.text, 1000)}`;
+    case "request.closed":
+      return `${event.kind} ${event.request} ${event.answer === undefined ? "went unanswered" : "was answered"}`;
+    case "agent.ended": {
+      const took = formatDuration(run.lastEventAt - agent.createdAt);
+      const why = event.cause ? `: ${event.cause}${because(event.message)}` : "";
+      const batch = agent.parent ? undefined : batchProgress(run, run.lastEventAt);
+      return `${event.status} after ${took}, ${formatUsage(agent.usage)}${why}${batch ? ` [${describeProgress(batch)}]` : ""}`;
+    }
+    default:
+      return undefined;
+  }
+}

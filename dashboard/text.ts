@@ -1,0 +1,91 @@
+import { clipLine } from "../protocol/clip.ts";
+import type { EventOf } from "../protocol/events.ts";
+import type { Usage } from "../protocol/usage.ts";
+
+/** C0 and C1 controls but for tab and line feed, and the marks that reverse the direction of text. */
+const CONTROLS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes begin with one
+const COLOURS = /\x1b\[[\d;]*m/g;
+const LONGEST_CALL = 240;
+
+/** Text that a terminal will only show: colours are dropped, and any other control code becomes its picture, as ␛. */
+export function harmless(text: string): string {
+  return text.replaceAll("\r\n", "\n").replace(COLOURS, "").replace(CONTROLS, pictureOf);
+}
+
+function pictureOf(control: string): string {
+  const code = control.charCodeAt(0);
+  return code < 0x20 ? String.fromCharCode(0x2400 + code) : "\ufffd";
+}
+
+/** The start of a text as one harmless line. */
+export function oneLine(text: string, limit = LONGEST_CALL): string {
+  return harmless(clipLine(text, limit));
+}
+
+export function formatTokens(count: number): string {
+  if (count < 1000) return String(Math.round(count));
+  const [value, unit] = count < 999_500 ? [count / 1e3, "k"] : [count / 1e6, "M"];
+  return `${value.toFixed(value < 99.95 ? 1 : 0)}${unit}`;
+}
+
+/** An unknown cost is a dash, never zero. */
+export function formatCost(usd: number | null): string {
+  if (usd === null) return "–";
+  return `$${usd.toFixed(usd > 0 && usd < 0.0995 ? 3 : 2)}`;
+}
+
+export function formatUsage({ input, output, cost }: Usage): string {
+  return `${formatTokens(input + output)} tokens${cost === null ? "" : `, ${formatCost(cost)}`}`;
+}
+
+/** The two largest units: `340ms`, `42s`, `3m07s`, `2h05m`, `3d04h`. */
+export function formatDuration(ms: number): string {
+  if (ms < 1000) return `${Math.max(0, Math.floor(ms))}ms`;
+  const seconds = Math.floor(ms / 1000);
+  const pair = (count: number, per: number, large: string, small: string) =>
+    `${Math.floor(count / per)}${large}${String(Math.floor(count) % per).padStart(2, "0")}${small}`;
+  if (seconds < 60) return `${seconds}s`;
+  if (seconds < 3600) return pair(seconds, 60, "m", "s");
+  if (seconds < 86_400) return pair(seconds / 60, 60, "h", "m");
+  return pair(seconds / 3600, 24, "d", "h");
+}
+
+/** A call as one harmless line that begins with its tool: `bash npm test`, `grep TODO in src`. */
+export function describeCall(tool: string, args: Record<string, unknown>): string {
+  return oneLine(`${tool} ${subjectOf(tool, args)}`);
+}
+
+function subjectOf(tool: string, args: Record<string, unknown>): string {
+  const text = (name: string, before = "", after = "") =>
+    typeof args[name] === "string" ? before + args[name].slice(0, 4 * LONGEST_CALL) + after : "";
+  switch (tool) {
+    case "read":
+    case "write":
+    case "edit":
+    case "ls":
+      return text("path");
+    case "grep":
+    case "find":
+      return text("pattern") + text("path", " in ");
+    case "delegate":
+      return text("agent", "", ": ") + text("task");
+    case "agents":
+      return text("action") + text("agent", " ") + text("message", ": ");
+    default: {
+      const values = Object.values(args);
+      if (values.length === 1 && typeof values[0] === "string") return values[0];
+      return text("command") || (values.length > 0 ? JSON.stringify(args) : "");
+    }
+  }
+}
+
+/** What went wrong and what is done about it: `stall: retry in 2s`. */
+export function describeRecovery({ cause, action, delayMs, model }: EventOf<"recovery">): string {
+  const when = delayMs ? ` in ${formatDuration(delayMs)}` : "";
+  return oneLine(`${cause}: ${action}${when}${model ? ` with ${model}` : ""}`);
+}
+
+export function plural(count: number, noun: string, nouns = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : nouns}`;
+}

@@ -1,0 +1,109 @@
+import { type Activity, activityOf } from "../orchestrator/state/activity.ts";
+import { advance } from "../orchestrator/state/fold.ts";
+import type { RunState } from "../orchestrator/state/state.ts";
+import type { Event, EventOf } from "../protocol/events.ts";
+
+/** Of segments and of marks in one lane. More could not be told apart on any screen. */
+const FINEST = 2000;
+
+export type Phase = "model" | "tool" | "waiting" | "backoff";
+
+/** Times are epoch milliseconds. */
+export interface Segment {
+  phase: Phase;
+  start: number;
+  end: number;
+}
+
+/** How one agent spent its time. It was queued, suspended or ended in the gaps. */
+export interface Lane {
+  segments: Segment[];
+  /** What it has been doing since the last segment. */
+  current?: Omit<Segment, "end">;
+  marks: ({ at: number } & Pick<EventOf<"recovery">, "cause" | "action">)[];
+  /** Milliseconds in all of `segments`, exact even after they have been coarsened. */
+  spent: Record<Phase, number>;
+}
+
+export interface Timeline {
+  /** Of the first and the latest event. */
+  start: number;
+  end: number;
+  lanes: Map<string, Lane>;
+}
+
+const PHASES: Partial<Record<Activity, Phase>> = {
+  model: "model",
+  tool: "tool",
+  waiting: "waiting",
+  blocked: "waiting",
+  backoff: "backoff",
+};
+
+export function timelineOf(events: Iterable<Event>): Timeline {
+  const timeline = emptyTimeline();
+  let run: RunState | undefined;
+  for (const event of events) {
+    run = advance(run, event);
+    extendTimeline(timeline, run, event);
+  }
+  return timeline;
+}
+
+export const emptyTimeline = (): Timeline => ({ start: 0, end: 0, lanes: new Map() });
+
+/** One step, in place. `run` is the state just after the event. */
+export function extendTimeline(timeline: Timeline, run: RunState, event: Event): void {
+  const at = run.lastEventAt;
+  // What a dead supervisor left open lasted until its last event, not until the resume.
+  if (event.type === "run.started") for (const lane of timeline.lanes.values()) enter(lane, undefined, timeline.end);
+  if (event.type === "run.ended") for (const lane of timeline.lanes.values()) enter(lane, undefined, at);
+  timeline.start = run.startedAt;
+  timeline.end = at;
+  const agent = "agent" in event && event.agent ? run.agents.get(event.agent) : undefined;
+  if (!agent) return;
+  let lane = timeline.lanes.get(agent.id);
+  if (!lane) {
+    lane = { segments: [], marks: [], spent: { model: 0, tool: 0, waiting: 0, backoff: 0 } };
+    timeline.lanes.set(agent.id, lane);
+  }
+  if (event.type === "recovery") {
+    lane.marks.push({ at, cause: event.cause, action: event.action });
+    if (lane.marks.length > FINEST) lane.marks.shift();
+  }
+  enter(lane, PHASES[activityOf(run, agent, true, at)], at);
+}
+
+/** All of a lane's segments, with the current one drawn out to `now`. */
+export function segmentsOf({ segments, current }: Lane, now: number): Segment[] {
+  return current ? [...segments, { ...current, end: Math.max(now, current.start) }] : segments;
+}
+
+function enter(lane: Lane, phase: Phase | undefined, at: number): void {
+  const { current } = lane;
+  if (current?.phase === phase) return;
+  lane.current = phase && { phase, start: at };
+  if (!current || at <= current.start) return;
+  lane.spent[current.phase] += at - current.start;
+  lane.segments.push({ phase: current.phase, start: current.start, end: at });
+  if (lane.segments.length > FINEST) lane.segments = coarsen(lane.segments, at);
+}
+
+/** Joins neighbours that together are too short to see. The longer one gives its phase. */
+function coarsen(segments: Segment[], end: number): Segment[] {
+  const grain = (end - (segments[0]?.start ?? end)) / (FINEST / 4);
+  const joined: Segment[] = [];
+  let longest = 0;
+  for (const segment of segments) {
+    const last = joined.at(-1);
+    const length = segment.end - segment.start;
+    if (last && segment.end - last.start <= grain) {
+      last.end = segment.end;
+      if (length > longest) [last.phase, longest] = [segment.phase, length];
+    } else {
+      joined.push(segment);
+      longest = length;
+    }
+  }
+  return joined;
+}
