@@ -1,0 +1,50 @@
+import { chmodSync, copyFileSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
+import { build } from "esbuild";
+
+const root = join(import.meta.dirname, "..");
+const dist = join(root, "dist");
+
+const entries = {
+  main: "cli/main.ts",
+  worker: "worker/main.ts",
+  library: "library/index.ts",
+  testing: "library/scripted-model.ts",
+};
+
+/** These read files that lie beside their own code, so they stay in node_modules. */
+const unbundled = ["jiti", "@anthropic-ai/sandbox-runtime", "@earendil-works/pi-codemode"];
+
+mkdirSync(dist, { recursive: true });
+const { metafile } = await build({
+  absWorkingDir: root,
+  entryPoints: Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(join(root, path)))),
+  outdir: dist,
+  // Every chunk lies beside the worker, so that any of them can find it by `import.meta.url`.
+  chunkNames: "[name]-[hash]",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node22.19",
+  mainFields: ["module", "main"],
+  // Ink imports React's devtools only when asked to, and they are not installed.
+  external: [...unbundled, "react-devtools-core"],
+  // Picks React's production build. Setting the variable itself would pass it on to the agents' commands.
+  define: { "process.env.NODE_ENV": '"production"' },
+  // Bundled CommonJS still calls `require` for Node's own modules.
+  banner: { js: 'import{createRequire as requireFrom}from"node:module";const require=requireFrom(import.meta.url);' },
+  // Names are kept, so that a stack trace can be read.
+  minifySyntax: true,
+  minifyWhitespace: true,
+  lineLimit: 200,
+  metafile: true,
+  logLevel: "warning",
+});
+
+copyFileSync(join(root, "scripts/launcher.js"), join(dist, "brood.js"));
+chmodSync(join(dist, "brood.js"), 0o755);
+
+// Stale chunks go last: emptying the folder first would break a run that is using it.
+const current = new Set(["brood.js", ...Object.keys(metafile.outputs).map((path) => basename(path))]);
+for (const name of readdirSync(dist)) if (name.endsWith(".js") && !current.has(name)) rmSync(join(dist, name));

@@ -1,0 +1,18 @@
+import { delimiter, dirname, resolve } from "node:path";
+import { defineConfig } from "vitest/config";
+
+const programs = [dirname(process.execPath), resolve(".tools/bin"), resolve("node_modules/.bin"), process.env.PATH];
+
+export default defineConfig({
+  test: {
+    include: ["test/**/*.test.{ts,tsx}"],
+    globalSetup: "test/support/build-once.ts",
+    env: { PATH: programs.join(delimiter) },
+    // Many tests start several processes of their own.
+    maxWorkers: 2,
+    // Tests wait on events. These limits only end one that hangs, so they leave room for a busy machine.
+    testTimeout: 90_000,
+    hookTimeout: 90_000,
+    expect: { poll: { timeout: 60_000, interval: 50 } },
+  },
+});
