@@ -1,0 +1,27 @@
+import type { RunView } from "../orchestrator/run-view.ts";
+import { messageOf, UsageError } from "../protocol/errors.ts";
+import { exportSettings } from "./environment.ts";
+
+/**
+ * Exports the spans and metrics of the start that begins after event number `after`, until that start ends.
+ * It never rejects: what went wrong is the warning that it resolves to.
+ */
+export async function exportLive(view: RunView, after: number, env: NodeJS.ProcessEnv): Promise<string | undefined> {
+  const settings = exportSettings(env);
+  if (!settings.traces && !settings.metrics) return undefined;
+  const trouble = await import("./send-live.ts")
+    .then(({ sendLive }) => sendLive(view, after, settings))
+    .catch(messageOf);
+  if (!trouble) return undefined;
+  const warning = `The export to OpenTelemetry is incomplete: ${trouble}.`;
+  return settings.traces ? `${warning} \`brood trace ${view.id}\` sends the trace again.` : warning;
+}
+
+/** Exports every span of a stored run, or rejects. Of a live run, it exports those that have ended. */
+export async function exportStored(view: RunView, env: NodeJS.ProcessEnv): Promise<{ spans: number; traceId: string }> {
+  // Whoever asks for one run by name wants it whatever a sampler thinks. Metrics describe the present only.
+  const settings = exportSettings({ ...env, OTEL_TRACES_SAMPLER: "always_on", OTEL_METRICS_EXPORTER: "none" });
+  if (!settings.traces) throw new UsageError(settings.whyNoTraces);
+  const { sendStored } = await import("./send-stored.ts");
+  return sendStored(view, settings);
+}

@@ -1,0 +1,65 @@
+// OpenTelemetry's GenAI conventions are still in development, and the constants on npm lag behind them.
+// Every name that Brood exports is here.
+
+export const OPERATIONS = { run: "invoke_workflow", attempt: "invoke_agent", model: "chat", tool: "execute_tool" };
+
+export const GEN_AI = {
+  operation: "gen_ai.operation.name",
+  workflowName: "gen_ai.workflow.name",
+  agentName: "gen_ai.agent.name",
+  conversation: "gen_ai.conversation.id",
+  provider: "gen_ai.provider.name",
+  requestModel: "gen_ai.request.model",
+  responseModel: "gen_ai.response.model",
+  finishReasons: "gen_ai.response.finish_reasons",
+  inputTokens: "gen_ai.usage.input_tokens",
+  outputTokens: "gen_ai.usage.output_tokens",
+  cacheReadTokens: "gen_ai.usage.cache_read.input_tokens",
+  cacheWriteTokens: "gen_ai.usage.cache_write.input_tokens",
+  tokenType: "gen_ai.token.type",
+  toolName: "gen_ai.tool.name",
+  toolCallId: "gen_ai.tool.call.id",
+  inputMessages: "gen_ai.input.messages",
+  outputMessages: "gen_ai.output.messages",
+  toolArguments: "gen_ai.tool.call.arguments",
+  toolResult: "gen_ai.tool.call.result",
+};
+
+export const ERROR_TYPE = "error.type";
+
+export const BROOD = {
+  runId: "brood.run.id",
+  runStatus: "brood.run.status",
+  agentId: "brood.agent.id",
+  runtime: "brood.runtime",
+  parentToolCallId: "brood.parent_tool_call_id",
+  purpose: "brood.request.purpose",
+  cost: "brood.cost_usd",
+  cause: "brood.recovery.cause",
+  action: "brood.recovery.action",
+  delayMs: "brood.recovery.delay_ms",
+  nextModel: "brood.recovery.model",
+  message: "brood.recovery.message",
+};
+
+/** Fourteen boundaries from `first` on, as the conventions advise. */
+const buckets = (first: number, factor: number) => ({
+  explicitBucketBoundaries: Array.from({ length: 14 }, (_, step) => first * factor ** step),
+});
+
+export const INSTRUMENTS = {
+  tokens: {
+    name: "gen_ai.client.token.usage",
+    unit: "{token}",
+    description: "Input and output tokens of a model request",
+    advice: buckets(1, 4),
+  },
+  duration: {
+    name: "gen_ai.client.operation.duration",
+    unit: "s",
+    description: "Duration of a model request",
+    advice: buckets(0.01, 2),
+  },
+  agents: { name: "brood.agents.live", unit: "{agent}", description: "Agents that have a worker" },
+  recoveries: { name: "brood.recoveries", unit: "{recovery}", description: "Recoveries, by cause and action" },
+};

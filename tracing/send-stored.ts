@@ -1,0 +1,33 @@
+import type { RunView } from "../orchestrator/run-view.ts";
+import type { ExportSettings } from "./environment.ts";
+import { Sdk } from "./sdk.ts";
+import { type SpanData, SpanPairs } from "./spans.ts";
+
+/** One batch is under way at a time, so a run of any size takes the same memory. It stops at the first failure. */
+export async function sendStored(view: RunView, settings: ExportSettings): Promise<{ spans: number; traceId: string }> {
+  const sdk = new Sdk(settings);
+  const pairs = new SpanPairs(settings.content);
+  let spans = 0;
+  try {
+    for (const span of spansOf(view, pairs)) {
+      await sdk.add(span);
+      if (sdk.trouble) throw new Error(sdk.trouble);
+      spans++;
+    }
+    await sdk.flush();
+    if (!sdk.trouble) await sdk.close();
+    if (sdk.trouble) throw new Error(sdk.trouble);
+    return { spans, traceId: pairs.traceId };
+  } finally {
+    sdk.abandon("the export is over");
+  }
+}
+
+function* spansOf(view: RunView, pairs: SpanPairs): Iterable<SpanData> {
+  const wasLive = view.isSupervised();
+  for (const event of view.read()) {
+    const span = pairs.take(event);
+    if (span) yield span;
+  }
+  if (!wasLive && !view.isSupervised()) yield* pairs.interruptAll();
+}

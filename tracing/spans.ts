@@ -1,0 +1,144 @@
+import type { Attributes } from "@opentelemetry/api";
+import type { Event, EventOf } from "../protocol/events.ts";
+import type { TraceCarrier } from "../protocol/trace-context.ts";
+import { atEnd, atStart, type End, errorOf, ofRecovery, type Start } from "./attributes.ts";
+import { Content } from "./content.ts";
+import { BROOD, ERROR_TYPE } from "./names.ts";
+
+/** A span as plain data. Times are ISO 8601. */
+export interface SpanData {
+  traceId: string;
+  spanId: string;
+  /** Absent for a run's own span, whose parent is `outer`. */
+  parentSpanId?: string;
+  /** The context that the run's trace came from, and that of another trace from which it was resumed. */
+  outer?: TraceCarrier;
+  link?: TraceCarrier;
+  name: string;
+  isClient?: boolean;
+  start: string;
+  end: string;
+  attributes: Attributes;
+  events: { name: string; time: string; attributes: Attributes }[];
+  /** The description of its error status. */
+  error?: string;
+}
+
+interface Agent {
+  name: string;
+  parentToolCallId: string | null;
+  attempt?: SpanData;
+}
+
+/** Pairs each `.started` with its `.ended`. It holds only the open spans, and a name for each agent. */
+export class SpanPairs {
+  traceId = "";
+  #outer?: TraceCarrier;
+  #time = "";
+  readonly #open = new Map<string, SpanData>();
+  readonly #agents = new Map<string, Agent>();
+  /** By agent: recoveries made while it had no attempt. They go to its next one, or else to the run's span. */
+  readonly #waiting = new Map<string, SpanData["events"]>();
+  readonly #content?: Content;
+
+  constructor(withContent: boolean) {
+    if (withContent) this.#content = new Content();
+  }
+
+  /** Takes a journal's events in order, from the first. Returns the span that this one ends. */
+  take(event: Event): SpanData | undefined {
+    this.#time = event.time;
+    this.#content?.note(event);
+    switch (event.type) {
+      case "agent.created":
+        this.#agents.set(event.agent, { name: event.name, parentToolCallId: event.parentToolCallId });
+        return;
+      case "agent.continued": {
+        const agent = this.#agents.get(event.agent);
+        if (agent) agent.parentToolCallId = event.parentToolCallId;
+        return;
+      }
+      case "recovery":
+        this.#recover(event);
+        return;
+      case "run.started":
+      case "attempt.started":
+      case "model.started":
+      case "tool.started":
+        this.#start(event);
+        return;
+      case "run.ended":
+      case "attempt.ended":
+      case "model.ended":
+      case "tool.ended":
+        return this.#end(event);
+    }
+  }
+
+  /** Ends what a dead supervisor left open, at the last moment that it was known to live. */
+  *interruptAll(): Iterable<SpanData> {
+    for (const span of [...this.#open.values()].reverse()) {
+      span.attributes[ERROR_TYPE] = span.error = "interrupted";
+      yield this.#close(span);
+    }
+  }
+
+  #start(event: Start): void {
+    const agent = event.type === "run.started" ? undefined : this.#agents.get(event.agent);
+    const place = event.type === "run.started" ? this.#root(event) : { parentSpanId: event.parentSpan };
+    const span: SpanData = {
+      ...place,
+      ...atStart(event, agent),
+      traceId: this.traceId,
+      spanId: event.span,
+      outer: this.#outer,
+      start: event.time,
+      end: event.time,
+      events: [],
+    };
+    Object.assign(span.attributes, this.#content?.atStart(event));
+    this.#open.set(event.span, span);
+    if (event.type === "attempt.started" && agent) {
+      agent.attempt = span;
+      span.events = this.#waiting.get(event.agent) ?? [];
+      this.#waiting.delete(event.agent);
+    }
+  }
+
+  /** A run stays in the trace where it began. To be resumed from within another trace makes only a link. */
+  #root({ traceId, outer }: EventOf<"run.started">): { link?: TraceCarrier } {
+    this.traceId = traceId;
+    if (!outer?.traceparent?.includes(traceId)) return { link: outer };
+    this.#outer = outer;
+    return {};
+  }
+
+  #end(event: End): SpanData | undefined {
+    const span = this.#open.get(event.span);
+    if (!span) return undefined;
+    Object.assign(span.attributes, atEnd(event), this.#content?.atEnd(event));
+    const error = errorOf(event);
+    span.error = error && (this.#content?.explain(error, event) ?? error);
+    return this.#close(span);
+  }
+
+  #close(span: SpanData): SpanData {
+    this.#open.delete(span.spanId);
+    span.end = this.#time;
+    const agent = this.#agents.get(String(span.attributes[BROOD.agentId]));
+    if (agent?.attempt === span) agent.attempt = undefined;
+    if (!span.parentSpanId) {
+      span.events = [...this.#waiting.values()].flat();
+      this.#waiting.clear();
+    }
+    return span;
+  }
+
+  #recover(event: EventOf<"recovery">): void {
+    const { name, attributes } = ofRecovery(event);
+    const recovery = { name, time: event.time, attributes: { ...attributes, ...this.#content?.ofRecovery(event) } };
+    const attempt = this.#agents.get(event.agent)?.attempt;
+    if (attempt) attempt.events.push(recovery);
+    else this.#waiting.set(event.agent, [...(this.#waiting.get(event.agent) ?? []), recovery]);
+  }
+}
