@@ -1,0 +1,30 @@
+import { spawn } from "node:child_process";
+import { UsageError } from "../protocol/errors.ts";
+import { EXIT } from "./exit.ts";
+import type { Order } from "./order.ts";
+import { print, tell } from "./output.ts";
+
+/** All that a detached supervisor says to the command that started it. */
+export type Receipt = { run: string; warnings: string[] } | { error: string; isUsage: boolean };
+
+/** Hands an order to `brood supervise` in a session of its own, which no terminal's signals reach. */
+export async function detach(order: Order): Promise<number> {
+  // It holds none of the caller's streams, or `$(brood run --detach …)` would wait for the whole run.
+  const supervisor = spawn(process.execPath, [...process.argv.slice(1, 2), "supervise"], {
+    detached: true,
+    stdio: ["ignore", "ignore", "ignore", "ipc"],
+  });
+  const receipt = await new Promise<Receipt>((resolve, reject) => {
+    supervisor.once("message", resolve).on("error", reject);
+    supervisor.once("close", (status, signal) => {
+      reject(new Error(`The supervisor ended (${signal ?? status}) as it started. Run without --detach to see why.`));
+    });
+    supervisor.send(order);
+  });
+  if ("error" in receipt) throw receipt.isUsage ? new UsageError(receipt.error) : new Error(receipt.error);
+
+  for (const warning of receipt.warnings) tell(`warning: ${warning}`);
+  await print(receipt.run);
+  if (process.stdout.isTTY) tell(`It runs in the background. Look in with: brood watch ${receipt.run}`);
+  return EXIT.succeeded;
+}

@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { printProgress } from "../dashboard/plain.ts";
+import type { SupervisedRun } from "../library/launch.ts";
+import { StoreError } from "../orchestrator/journal/journal.ts";
+import { messageOf } from "../protocol/errors.ts";
+import { EXIT } from "./exit.ts";
+import { canDrawOn, ReaderLeft, tell } from "./output.ts";
+import { printResults } from "./results.ts";
+import { catchSignals } from "./signals.ts";
+import { exitStatusOf, verdictOf } from "./verdict.ts";
+
+const RESTORE_TERMINAL_MS = 500;
+
+/**
+ * Starts a run and presents it until it ends: results on standard output, progress on standard error, and a last
+ * line that says how it ended. Resolves to the exit status. `attended` says whether a person can answer requests.
+ */
+export async function foreground(
+  start: (attended: boolean) => Promise<SupervisedRun>,
+  { json = false }: { json?: boolean },
+): Promise<number> {
+  const hasDashboard = canDrawOn(process.stderr) && !(json && process.stdout.isTTY);
+  const closeDashboard = new AbortController();
+  let progress: Promise<void> | undefined;
+  let run: SupervisedRun | undefined;
+  let lastLine: string | undefined;
+
+  const signals = catchSignals(async () => {
+    closeDashboard.abort();
+    if (hasDashboard) await Promise.race([progress, sleep(RESTORE_TERMINAL_MS)]);
+    if (run) tell(lastLine ?? `Run ${run.view.id} was stopped at once. To go on: brood resume ${run.view.id}`);
+  });
+  run = await start(hasDashboard);
+  signals.suspend(run);
+  const { view, after } = run;
+
+  progress = hasDashboard ? dashboard(run, signals.interrupt, closeDashboard.signal) : plainLines(run);
+  // What is printed to the dashboard's terminal while it is open would vanish with it.
+  const isHeld = hasDashboard && process.stdout.isTTY;
+  const printed = (isHeld ? progress : Promise.resolve())
+    .then(() => printResults(view, { json, after }))
+    .then(() => true, isNoLoss);
+
+  let status: number;
+  try {
+    const ended = await run.outcome;
+    [status, lastLine] = [exitStatusOf(ended), verdictOf(view.id, ended)];
+  } catch (error) {
+    closeDashboard.abort();
+    if (!(error instanceof StoreError)) throw await progress.then(() => error);
+    status = EXIT.suspended;
+    lastLine = `Run ${view.id} stopped: ${error.message} What was recorded is kept. To go on: brood resume ${view.id}`;
+  }
+
+  const [isPrinted, warning] = await Promise.all([printed, run.exported, progress]);
+  if (warning) tell(`warning: ${warning}`);
+  tell(lastLine);
+  return isPrinted ? status : status || EXIT.failed;
+}
+
+/** A fault in a view never takes the run down: plain lines take over. */
+async function dashboard(run: SupervisedRun, onInterrupt: () => void, signal: AbortSignal): Promise<void> {
+  try {
+    const { showDashboard } = await import("../dashboard/show.tsx");
+    await showDashboard(run.view, { out: process.stderr, mode: "run", onInterrupt, signal });
+  } catch (error) {
+    tell(`warning: The dashboard failed (${messageOf(error)}). The run goes on.`);
+    await plainLines(run);
+  }
+}
+
+function plainLines({ view, after }: SupervisedRun): Promise<void> {
+  return printProgress(view, after, process.stderr).catch((error) => {
+    tell(`warning: Progress cannot be shown (${messageOf(error)}). The run goes on.`);
+  });
+}
+
+/** A reader that left wanted no more. Any other failure to print, such as a full disk, must not pass for success. */
+function isNoLoss(error: unknown): boolean {
+  if (error instanceof ReaderLeft) return true;
+  tell(`brood: ${messageOf(error)}. The run goes on, and brood wait prints its results again.`);
+  return false;
+}

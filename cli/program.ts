@@ -1,0 +1,79 @@
+import { resolve } from "node:path";
+import { Command } from "commander";
+import manifest from "../package.json" with { type: "json" };
+import { UsageError } from "../protocol/errors.ts";
+import { tell } from "./output.ts";
+
+/** What a command's function is given. `-C` has taken effect, so `cwd` is also the process's own folder. */
+export interface Call<Options = unknown, Args = (string | undefined)[]> {
+  cwd: string;
+  args: Args;
+  /** `config` is an absolute path. */
+  options: Options & { config?: string };
+}
+
+/** A command's file. Its function resolves to the exit status, or to nothing for 0. */
+type Implementation = { default(call: never): Promise<unknown> };
+
+export function createProgram(): Command {
+  return withCommonOptions(new Command("brood"))
+    .description("Runs a tree of AI agents under supervision: every child visible, controllable and recoverable.")
+    .version(manifest.version)
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureHelp({ subcommandTerm: (command) => command.name() })
+    .configureOutput({ outputError: (text) => tell(text.replace(/^error/, "brood").trimEnd()) })
+    .showHelpAfterError("`brood --help` lists the commands.")
+    .addHelpText("after", '\nTry `brood demo`, then `brood run "TASK"`. `brood COMMAND --help` shows an example.');
+}
+
+/** Adds a command, such as `show <run> <agent>`. Its file is loaded only when it runs. */
+export function define(
+  program: Command,
+  usage: string,
+  about: { summary: string; details?: string; examples: string[]; load(): Promise<Implementation>; hidden?: boolean },
+): Command {
+  const command = program.command(usage, { hidden: about.hidden });
+  const notes = [
+    about.details,
+    /[<[]run[>\]]/.test(usage) && "run is a run's id, a unique prefix of one, or `last`: this project's newest.",
+  ];
+  const quoting = /task|text|instructions/.test(usage)
+    ? " Quote a text, and put -- before one that starts with -."
+    : "";
+  return withCommonOptions(command)
+    .summary(about.summary)
+    .description([`${about.summary}.`, ...notes.filter(Boolean)].join("\n\n"))
+    .addHelpText("after", `\nExamples:\n${about.examples.map((example) => `  ${example}`).join("\n")}`)
+    .showHelpAfterError(`See \`brood ${command.name()} --help\`.${quoting}`)
+    .action(async () => {
+      const call = callOf(command);
+      const status = await (await about.load()).default(call as never);
+      if (typeof status === "number") process.exitCode = status;
+    });
+}
+
+function withCommonOptions(command: Command): Command {
+  return command
+    .optionsGroup("Common options:")
+    .option("-C <dir>", "work as if started in this folder")
+    .option("--config <file>", "settings that win over the user's and the project's")
+    .helpOption("-h, --help", "show this help")
+    .optionsGroup("Options:");
+}
+
+function callOf(command: Command): Call {
+  const { C: folder, config, ...options } = { ...command.parent?.opts(), ...command.opts() };
+  try {
+    if (folder !== undefined) process.chdir(folder);
+  } catch (error) {
+    throw new UsageError(
+      `Cannot enter ${folder} (${(error as NodeJS.ErrnoException).code}). Give -C a folder that exists.`,
+    );
+  }
+  return {
+    cwd: process.cwd(),
+    args: command.processedArgs,
+    options: config === undefined ? options : { ...options, config: resolve(config) },
+  };
+}

@@ -1,0 +1,25 @@
+import { plural } from "../dashboard/text.ts";
+import { deleteUnlessLive, listRuns, type StoredRun, storeFolder } from "../orchestrator/journal/store.ts";
+import { summarize } from "../orchestrator/journal/summary.ts";
+import { parseDuration } from "../orchestrator/settings/duration.ts";
+import { print } from "./output.ts";
+import type { Call } from "./program.ts";
+
+export default async function prune({ options }: Call<{ olderThan: string }>) {
+  const cutoff = Date.now() - parseDuration(options.olderThan, "--older-than");
+  const runs = listRuns(storeFolder(process.env));
+  const old = runs.filter((run) => run.startedAt <= cutoff && lastEventAt(run) <= cutoff);
+  let deleted = 0;
+  for (const run of old) if (await deleteUnlessLive(run)) deleted++;
+  const live = old.length - deleted;
+  const spared = live > 0 ? `, and spared ${live} still live` : "";
+  await print(`Deleted ${deleted} of ${plural(runs.length, "run")}${spared}.`);
+}
+
+function lastEventAt(run: StoredRun): number {
+  try {
+    return summarize(run).lastEventAt;
+  } catch {
+    return run.startedAt; // A damaged run has no other date.
+  }
+}

@@ -1,0 +1,43 @@
+import type { SupervisedRun } from "../library/launch.ts";
+import { exitAfter, STOP_SIGNALS, type StopSignal } from "./exit.ts";
+
+/** `npm` and `timeout` pass on a signal that the whole group got as well. An echo so soon is no second Ctrl-C. */
+const ECHO_MS = 100;
+
+export interface Signals {
+  /** Suspends this run at the first signal, which may have come already. */
+  suspend(run: SupervisedRun): void;
+  /** For a terminal in raw mode, where Ctrl-C is a key and sends no signal. */
+  interrupt(): void;
+}
+
+/**
+ * A first signal suspends the run. Ctrl-C after it, or any signal once the run has ended, calls `beforeExit` and
+ * exits at once. That loses nothing: the journal is always whole, and workers end when their supervisor does.
+ */
+export function catchSignals(beforeExit?: () => Promise<void>): Signals {
+  const first = Promise.withResolvers<StopSignal>();
+  let firstAt: number | undefined;
+  let hasEnded = false;
+
+  async function receive(signal: StopSignal): Promise<void> {
+    const isRepeat = firstAt !== undefined && performance.now() - firstAt > ECHO_MS;
+    const isUrgent = firstAt === undefined ? hasEnded : isRepeat && (signal === "SIGINT" || hasEnded);
+    firstAt ??= performance.now();
+    first.resolve(signal);
+    if (!isUrgent) return;
+    await beforeExit?.();
+    process.exit(exitAfter(signal));
+  }
+
+  for (const signal of STOP_SIGNALS) process.on(signal, () => receive(signal));
+  return {
+    interrupt: () => receive("SIGINT"),
+    suspend(run) {
+      void first.promise.then((signal) => hasEnded || run.suspend("signal", signal));
+      void Promise.allSettled([run.outcome]).then(() => {
+        hasEnded = true;
+      });
+    },
+  };
+}

@@ -1,0 +1,21 @@
+import { findRun, type StoredRun, storeFolder } from "../orchestrator/journal/store.ts";
+import { openView, type RunView } from "../orchestrator/run-view.ts";
+import { projectFolder } from "../orchestrator/settings/project.ts";
+
+/** The run that a command's RUN argument names. */
+export function storedRun(cwd: string, reference = "last"): StoredRun {
+  return findRun(storeFolder(process.env), reference, projectFolder(cwd));
+}
+
+export async function withView<Result>(
+  cwd: string,
+  reference: string | undefined,
+  use: (view: RunView) => Promise<Result>,
+): Promise<Result> {
+  const view = openView(storedRun(cwd, reference));
+  try {
+    return await use(view);
+  } finally {
+    view.close();
+  }
+}

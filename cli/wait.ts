@@ -1,0 +1,31 @@
+import type { RunView } from "../orchestrator/run-view.ts";
+import { advance, fold } from "../orchestrator/state/fold.ts";
+import { tell } from "./output.ts";
+import type { Call } from "./program.ts";
+import { printResults } from "./results.ts";
+import { withView } from "./stored.ts";
+import { describeRequest, exitStatusOf, verdictOf } from "./verdict.ts";
+
+export default async function wait({ cwd, args: [run], options: { json } }: Call<{ json?: boolean }>) {
+  return withView(cwd, run, async (view) => {
+    const [ended] = await Promise.all([endOf(view), printResults(view, { json, after: 0 })]);
+    tell(verdictOf(view.id, ended));
+    return exitStatusOf(ended);
+  });
+}
+
+/** Tells of each request on the way: a silent wait for a run that waits for its person would never end. */
+async function endOf(view: RunView) {
+  const state = fold(view.read());
+  let told = 0;
+  const tellRequests = () => {
+    for (const request of state.requests.values()) if (request.seq > told) tell(describeRequest(request));
+    told = state.seq;
+  };
+  if (view.isSupervised()) tellRequests();
+  for await (const events of view.follow({ after: state.seq })) {
+    for (const event of events) advance(state, event);
+    tellRequests();
+  }
+  return state.ended;
+}
