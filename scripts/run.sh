@@ -1,0 +1,36 @@
+#!/bin/sh
+# What `npm start`, `npm test`, `npm run build` and `npm run lint` do. Each works on a fresh clone.
+set -eu
+cd "$(dirname "$0")/.."
+. scripts/setup.sh
+
+task=$1
+shift
+users_path=$PATH
+need_node
+need_packages
+PATH=$PWD/node_modules/.bin:$PATH
+
+case $task in
+start)
+  node scripts/bundle.ts >&2
+  [ $# -gt 0 ] || set -- demo
+  node=$(command -v node) brood=$PWD/dist/brood.js
+  # Agents work where npm was called, and their commands get the user's own Node.
+  cd "${INIT_CWD:-.}"
+  PATH=$users_path:$tools/bin exec "$node" "$brood" "$@"
+  ;;
+build)
+  node scripts/bundle.ts
+  rm -rf dist/types
+  tsc --project scripts/tsconfig.types.json
+  ;;
+test)
+  need_test_programs
+  exec vitest run "$@"
+  ;;
+lint)
+  biome ci --error-on-warnings
+  tsc
+  ;;
+esac

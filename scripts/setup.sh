@@ -1,0 +1,48 @@
+# Gets a fresh clone ready. Sourced from the project's root; all that it says goes to standard error.
+
+tools=$PWD/.tools
+
+# Puts a Node that is new enough first on PATH: the user's own, or else conda-forge's.
+need_node() {
+  is_recent node && return
+  is_recent "$tools/bin/node" || fetch nodejs=24 node npm npx || {
+    echo "Install Node 22.19 or later (https://nodejs.org/en/download), or micromamba so that Brood can fetch it." >&2
+    exit 2
+  }
+  PATH=$tools/bin:$PATH
+}
+
+need_packages() {
+  stamp=node_modules/.package-lock.json
+  [ -d node_modules/esbuild ] && [ -f $stamp ] && [ ! package-lock.json -nt $stamp ] && return
+  echo "Installing packages..." >&2
+  # The first three flags undo what `npm install --global git+...` hands down. Scripts would lead back here.
+  npm ci --global=false --prefix "$PWD" --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error >&2
+}
+
+# Tests that need a program which is still missing after this are skipped, and say so.
+need_test_programs() {
+  PATH=$PATH:$tools/bin
+  for pair in jaeger-all-in-one otel-tui tmux socat bubblewrap:bwrap ripgrep:rg; do
+    package=${pair%:*} program=${pair#*:}
+    command -v "$program" >/dev/null || fetch "$package" "$program" ||
+      echo "Tests that need $program cannot run: install $package, or micromamba so that it can be fetched." >&2
+  done
+}
+
+is_recent() {
+  "$1" -e 'const [a, b] = process.versions.node.split("."); process.exit(a > 22 || (a == 22 && b >= 19) ? 0 : 1)' \
+    2>/dev/null
+}
+
+# fetch PACKAGE PROGRAM...: installs a conda-forge package in a folder of its own, and links its programs.
+fetch() {
+  command -v micromamba >/dev/null || return 1
+  folder=${1%=*}
+  echo "Fetching $1 from conda-forge into .tools/..." >&2
+  micromamba create --yes --quiet --prefix "$tools/$folder" --override-channels --channel conda-forge "$1" >&2 ||
+    return 1
+  shift
+  mkdir -p "$tools/bin"
+  for name in "$@"; do ln -sf "../$folder/bin/$name" "$tools/bin/$name"; done
+}
