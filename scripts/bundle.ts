@@ -10,6 +10,7 @@ const entries = {
   worker: "worker/main.ts",
   library: "library/index.ts",
   testing: "library/scripted-model.ts",
+  "sdk-thread": "tracing/sdk-thread.ts",
 };
 
 /** These read files that lie beside their own code, so they stay in node_modules. */
