@@ -1,0 +1,64 @@
+import { diffLines } from "diff";
+import type { AgentState } from "../../orchestrator/state/state.ts";
+import type { Image } from "../../protocol/conversation.ts";
+import { describeCall, formatDuration } from "../text.ts";
+import { type Html, html } from "./html.ts";
+import { agentLink } from "./parts.ts";
+
+/** The cost of a diff grows with the square of this. */
+const MOST_CHANGED_LINES = 1000;
+
+interface Call {
+  tool: string;
+  args: Record<string, unknown>;
+  /** These are absent while it has not ended. */
+  status?: "ok" | "error" | "interrupted";
+  result?: string;
+  images?: Image[];
+  ms?: number;
+  /** The agent that it made or spoke to. */
+  child?: AgentState;
+}
+
+/** One line that unfolds into the call's arguments and its result. */
+export function call({ tool, args, status, result, images = [], ms, child }: Call): Html {
+  const fields = Object.entries(args).map(([name, value]) => html`<dt>${name}</dt><dd>${argument(name, value)}</dd>`);
+  const pictures = images
+    .filter(({ mimeType }) => /^image\/(png|jpeg|gif|webp)$/.test(mimeType))
+    .map(({ mimeType, data }) => html`<img alt="An image in the result" src="data:${mimeType};base64,${data}">`);
+  return html`<details class="call"><summary><code class="line">${describeCall(tool, args)}</code>
+    ${child && agentLink(child)}${status !== "ok" && html`<b class="${status ?? "dim"}">${status ?? "unfinished"}</b>`}
+    <span class="dim">${ms !== undefined && formatDuration(ms)}</span></summary>
+    <dl>${fields}${result !== undefined && html`<dt>result</dt><dd>${verbatim(result)}${pictures}</dd>`}</dl></details>`;
+}
+
+function argument(name: string, value: unknown): Html {
+  if (name === "edits" && Array.isArray(value) && value.every(isEdit)) return html`${value.map(diff)}`;
+  return verbatim(typeof value === "string" ? value : JSON.stringify(value, null, 2));
+}
+
+/** A browser drops a line feed that directly follows `<pre>`, so the text's own must come second. */
+const verbatim = (text: string | Html[]) => html`<pre>\n${text}</pre>`;
+
+interface Edit {
+  oldText: string;
+  newText: string;
+}
+
+const isEdit = (edit: Partial<Edit> | null): edit is Edit =>
+  typeof edit?.oldText === "string" && typeof edit.newText === "string";
+
+function diff({ oldText, newText }: Edit): Html {
+  const changes = diffLines(oldText, newText, { maxEditLength: MOST_CHANGED_LINES }) ?? [
+    { value: oldText, removed: true, added: false },
+    { value: newText, removed: false, added: true },
+  ];
+  return verbatim(
+    changes.map(({ value, added, removed }) => {
+      const lines = value.replace(/\n$/, "").split("\n");
+      const signed = (sign: string) => lines.map((line) => `${sign} ${line}\n`).join("");
+      if (added) return html`<ins>${signed("+")}</ins>`;
+      return removed ? html`<del>${signed("-")}</del>` : html`${signed(" ")}`;
+    }),
+  );
+}

@@ -1,0 +1,101 @@
+import type { Activity } from "../../orchestrator/state/activity.ts";
+import type { AgentState } from "../../orchestrator/state/state.ts";
+import { type Conversation, callsOf, type Reply, type Sender } from "../../protocol/conversation.ts";
+import type { Event, EventOf } from "../../protocol/events.ts";
+import { describeRecovery, formatDuration, oneLine } from "../text.ts";
+import { call } from "./call.ts";
+import { type Digest, elapsed } from "./digest.ts";
+import { type Html, html } from "./html.ts";
+import { badge } from "./parts.ts";
+
+const SENDERS: Record<Sender, string> = {
+  task: "Task",
+  person: "From a person",
+  parent: "From its parent",
+  child: "From a child",
+  brood: "From Brood",
+};
+
+/** Drawn from an agent's events and not from what its model last saw, so a compaction hides nothing. */
+export function* conversation(digest: Digest, agent: AgentState, state: Activity, events: Event[]): Iterable<Html> {
+  const ends = new Map(events.filter((event) => event.type === "tool.ended").map((event) => [event.span, event]));
+  const summaries = new Set(
+    events.flatMap((event) => (event.type === "model.started" && event.purpose === "summary" ? [event.span] : [])),
+  );
+  yield html`<details class="conversation"><summary><span class="agent"><b>${agent.id}</b> ${agent.name}</span>
+    <span class="dim line">${oneLine(agent.task, 160)}</span>${badge(state, agent.ended?.cause)}</summary>
+    <ol id="agent-${agent.id}">`;
+  for (const event of events) {
+    if (event.type === "model.ended" && event.reply && summaries.has(event.span)) continue; // Shown where it takes effect.
+    const entry = event.type === "tool.started" ? callEntry(agent, event, ends.get(event.span)) : entryOf(event);
+    if (!entry) continue;
+    const time = html`<time title="${event.time}">${formatDuration(elapsed(digest, event.time))}</time>`;
+    yield html`<li id="event-${event.seq}">${time}<div>${entry}</div></li>`;
+  }
+  yield html`</ol></details>`;
+}
+
+function callEntry(agent: AgentState, start: EventOf<"tool.started">, end?: EventOf<"tool.ended">): Html {
+  return call({
+    ...start,
+    ...(end && { ...end, ms: Date.parse(end.time) - Date.parse(start.time) }),
+    child: agent.reachedBy.get(start.toolCallId),
+  });
+}
+
+function entryOf(event: Event): Html | undefined {
+  switch (event.type) {
+    case "agent.created":
+      return html`${event.history && inherited(event.history)}${message(SENDERS.task, event.task)}`;
+    case "message.delivered":
+      return message(SENDERS[event.from], event.text);
+    case "model.ended":
+      if (event.reply) return replyOf(event.reply);
+      return event.failure && notice(`${event.model} failed (${event.failure.cause})`, event.failure.message);
+    case "attempt.ended":
+      return event.failure && notice(`Its worker was lost (${event.failure.cause})`, event.failure.message);
+    case "recovery":
+      return notice(`▼ ${describeRecovery(event)}`, event.instructions);
+    case "agent.compacted":
+      return folded("Compacted: from here on, the model saw this summary in place of the earlier turns", event.summary);
+    case "request.opened":
+      return message(event.kind === "approval" ? "Asked for approval" : "Asked a person", event.text);
+    case "request.closed":
+      return event.answer === undefined ? notice("Nobody answered") : message("The person answered", event.answer);
+    case "agent.ended":
+      return html`${badge(event.status, event.cause)}<div class="prose dim">${event.message}</div>`;
+    default:
+      return undefined;
+  }
+}
+
+/** A reply's calls are left out: each has events of its own. */
+function replyOf({ parts, cutOff }: Reply): Html | undefined {
+  const texts = parts.filter((part) => part.type !== "call").filter(({ text }) => text.trim());
+  if (texts.length === 0) return undefined;
+  const shown = texts.map(({ type, text }) =>
+    type === "reasoning" ? folded("Reasoning", text) : html`<div class="prose">${text}</div>`,
+  );
+  return html`${shown}${cutOff && notice("The reply was cut off")}`;
+}
+
+function inherited(history: Conversation): Html {
+  const entries = history.map((entry) => {
+    if (entry.role === "user") return message(SENDERS[entry.from], entry.text);
+    const calls = callsOf(entry).map(({ id, name, args }) => {
+      const { text, isError, images } = entry.results[id] ?? {};
+      return call({ tool: name, args, result: text, images, status: isError ? "error" : "ok" });
+    });
+    return html`${replyOf(entry)}${calls}`;
+  });
+  return html`<details class="folded"><summary>The conversation that it was forked from</summary>${entries}</details>`;
+}
+
+const message = (label: string, text: string) =>
+  html`<div class="message"><h3>${label}</h3><div class="prose">${text}</div></div>`;
+
+const notice = (label: string, text?: string) =>
+  html`<div class="notice"><b>${label}</b><div class="prose dim">${text}</div></div>`;
+
+const folded = (label: string, text: string) =>
+  html`<details class="folded"><summary>${label}</summary><div class="prose">${text}</div></details>`;

@@ -1,0 +1,37 @@
+import type { Activity, RunStatus } from "../../orchestrator/state/activity.ts";
+import type { AgentState } from "../../orchestrator/state/state.ts";
+import { type Html, html } from "./html.ts";
+
+const SIGNS: Partial<Record<Activity | RunStatus, string>> = {
+  succeeded: "✓",
+  failed: "✕",
+  aborted: "■",
+  suspended: "‖",
+};
+
+/** A sign and a word, so that colour is never the only signal. */
+export function badge(status: Activity | RunStatus, cause?: string): Html {
+  return html`<span class="badge ${status}">${SIGNS[status] ?? "●"} ${status}${cause && `: ${cause}`}</span>`;
+}
+
+/** The target lies inside the agent's folded conversation, which a browser unfolds to reach it. */
+export function agentLink({ id, name }: Pick<AgentState, "id" | "name">, target = `agent-${id}`): Html {
+  return html`<a class="agent" href="#${target}"><b>${id}</b> ${name}</a>`;
+}
+
+/** A heading that ends in `#` is that of a column of numbers. */
+export function table(headings: string[], rows: Html[]): Html {
+  const cells = headings.map((text) =>
+    text.endsWith("#") ? html`<th class="number">${text.slice(0, -1)}</th>` : html`<th>${text}</th>`,
+  );
+  return html`<div class="card"><table><thead><tr>${cells}</tr></thead><tbody>${rows}</tbody></table></div>`;
+}
+
+/** A table's first rows, with the others folded below it. */
+export function longTable(headings: string[], rows: Html[], shown = 12): Html {
+  if (rows.length <= shown + 3) return table(headings, rows);
+  return html`${table(headings, rows.slice(0, shown))}
+    <details class="more"><summary>${rows.length - shown} more</summary>${table(headings, rows.slice(shown))}</details>`;
+}
+
+export const percent = (share: number) => `${(100 * share || 0).toFixed(2)}%`;
