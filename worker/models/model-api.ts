@@ -1,6 +1,8 @@
 import type { Effort, Model } from "../../protocol/assignment.ts";
 import type { Conversation } from "../../protocol/conversation.ts";
 import type { Leave, ModelOutcome } from "../../protocol/supervision.ts";
+import type { Draft } from "./draft.ts";
+import type { Exchange } from "./exchange.ts";
 
 /** A tool as a model sees it. `parameters` is a JSON Schema. */
 export interface ToolDeclaration {
@@ -22,3 +24,9 @@ export interface ModelRequest extends Pick<Leave, "silenceMs" | "progressMs"> {
 
 /** Makes one request, and never rejects: whatever goes wrong comes back as a classified failure. */
 export type AskModel = (request: ModelRequest) => Promise<ModelOutcome>;
+
+/**
+ * One API's part in a request: send it through the exchange, and write what comes back into the draft. The reply is
+ * whole only if the draft has been given an `ending`. It throws `Failed`, or whatever its SDK throws.
+ */
+export type ModelApi = (request: ModelRequest, draft: Draft, exchange: Exchange) => Promise<void>;

@@ -1,0 +1,184 @@
+import { BaseAnthropic } from "@anthropic-ai/sdk/client";
+import type * as Api from "@anthropic-ai/sdk/resources/messages";
+import type { Part } from "../../protocol/conversation.ts";
+import type { Tokens } from "../../protocol/usage.ts";
+import { Failed } from "./classify.ts";
+import { clientPool, through } from "./client.ts";
+import type { Draft, DraftPart } from "./draft.ts";
+import { type Entry, historyOf, type Result } from "./history.ts";
+import type { ModelApi, ModelRequest } from "./model-api.ts";
+import { objectSchema } from "./tool-schema.ts";
+
+const CALL_ID = /^[\w-]{1,64}$/;
+const CACHED = { type: "ephemeral" } as const;
+/** These refuse adaptive thinking. */
+const OLDER_MODELS = /claude-(3|[a-z]+-4(-[015])?(-\d{8})?$)/;
+const IMAGE_TOKENS = 1600;
+
+const clientFor = clientPool(
+  "anthropic",
+  (options) => new BaseAnthropic({ ...options, streamIdleTimeout: null, openTelemetry: false }),
+);
+
+export const ask: ModelApi = async (request, draft, exchange) => {
+  // Not `messages.create`, which prints to the console when it thinks a model old.
+  const events = await clientFor(request.model).post<AsyncIterable<Api.RawMessageStreamEvent>>("/v1/messages", {
+    body: bodyOf(request),
+    stream: true,
+    ...through(exchange),
+  });
+  await read(exchange.watch(events), draft);
+};
+
+function bodyOf(request: ModelRequest): Api.MessageCreateParamsStreaming {
+  const { model, system, tools } = request;
+  const history = historyOf(request, CALL_ID);
+  return {
+    model: model.id,
+    stream: true,
+    max_tokens: roomForReply(request, history),
+    ...thinkingFor(request),
+    // One mark moves with the conversation. The other, on the system prompt, serves every agent of the same kind.
+    cache_control: CACHED,
+    ...(tools.length > 0 && {
+      tools: tools.map(({ name, description, parameters }) => ({
+        name,
+        description,
+        input_schema: objectSchema(parameters),
+      })),
+    }),
+    ...(system.trim() && { system: [{ type: "text", text: system, cache_control: CACHED }] }),
+    messages: messagesOf(history),
+  };
+}
+
+function thinkingFor({ effort, model }: ModelRequest): Pick<Api.MessageCreateParams, "thinking" | "output_config"> {
+  if (!effort || OLDER_MODELS.test(model.id)) return {};
+  if (effort === "none") return { thinking: { type: "disabled" } };
+  return {
+    thinking: { type: "adaptive", display: "summarized" },
+    output_config: { effort: effort === "minimal" ? "low" : effort },
+  };
+}
+
+/** The API wants a limit, and refuses one that does not fit in the window beside the prompt. */
+function roomForReply({ model, effort, system, tools }: ModelRequest, history: Entry[]): number {
+  let images = 0;
+  let characters = system.length + JSON.stringify(tools).length;
+  for (const entry of history) {
+    for (const piece of entry.role === "user" ? [entry] : [...entry.parts, ...entry.results]) {
+      characters += "args" in piece ? JSON.stringify(piece.args).length : piece.text.length;
+      if ("images" in piece) images += piece.images.length;
+    }
+  }
+  const room = model.contextWindow - characters / 3 - images * IMAGE_TOKENS;
+  const least = Math.min(4096, model.contextWindow / 8);
+  const most = effort === "xhigh" || effort === "max" ? 64_000 : 32_000;
+  return Math.ceil(Math.min(most, Math.max(least, room)));
+}
+
+function messagesOf(history: Entry[]): Api.MessageParam[] {
+  const messages: { role: "user" | "assistant"; content: Api.ContentBlockParam[] }[] = [];
+  const add = (role: Entry["role"], content: Api.ContentBlockParam[]) => {
+    const last = messages.at(-1);
+    if (last?.role === role) last.content.push(...content);
+    else if (content.length > 0) messages.push({ role, content });
+  };
+  for (const entry of history) {
+    add(entry.role, entry.role === "user" ? [{ type: "text", text: entry.text }] : entry.parts.map(blockOf));
+    if (entry.role === "assistant") add("user", entry.results.map(resultBlockOf));
+  }
+  return messages as Api.MessageParam[];
+}
+
+function blockOf(part: Part): Api.ContentBlockParam {
+  if (part.type === "text") return { type: "text", text: part.text };
+  if (part.type === "call") return { type: "tool_use", id: part.id, name: part.name, input: part.args };
+  const { signature = "", redacted } = part.native as { signature?: string; redacted?: string };
+  return redacted
+    ? { type: "redacted_thinking", data: redacted }
+    : { type: "thinking", thinking: part.text, signature };
+}
+
+function resultBlockOf({ id, text, isError, images }: Result): Api.ToolResultBlockParam {
+  const pictures = images.map(
+    ({ mimeType, data }): Api.ImageBlockParam => ({
+      type: "image",
+      source: { type: "base64", media_type: mimeType as Api.Base64ImageSource["media_type"], data },
+    }),
+  );
+  const content = pictures.length > 0 ? [{ type: "text" as const, text }, ...pictures] : text;
+  return { type: "tool_result", tool_use_id: id, content, ...(isError && { is_error: true }) };
+}
+
+async function read(events: AsyncIterable<Api.RawMessageStreamEvent>, draft: Draft): Promise<void> {
+  const blocks = new Map<number, DraftPart | undefined>();
+  let explanation: string | null | undefined;
+  for await (const event of events) {
+    switch (event.type) {
+      case "message_start":
+        draft.responseModel = event.message.model;
+        draft.tokens = revise(draft.tokens, event.message.usage);
+        break;
+      case "content_block_start":
+        blocks.set(event.index, begin(event.content_block, draft));
+        break;
+      case "content_block_delta":
+        extend(blocks.get(event.index), event.delta, draft);
+        break;
+      case "message_delta":
+        draft.finishReason = event.delta.stop_reason ?? draft.finishReason;
+        draft.tokens = revise(draft.tokens, event.usage);
+        explanation = event.delta.stop_details?.explanation ?? explanation;
+        break;
+      case "message_stop":
+        draft.ending = endingOf(draft.finishReason, explanation);
+        return;
+    }
+  }
+}
+
+function begin(block: Api.ContentBlock, draft: Draft): DraftPart | undefined {
+  if (block.type === "tool_use") {
+    const call = Object.assign(draft.begin("call"), draft.keep({ id: block.id ?? "", name: block.name ?? "" }));
+    // Gateways that translate another API's reply put the whole of the arguments here.
+    if (Object.keys(block.input ?? {}).length > 0) draft.append(call, JSON.stringify(block.input));
+    return call;
+  }
+  if (block.type === "redacted_thinking") {
+    return Object.assign(draft.begin("reasoning"), { native: { redacted: draft.keep(block.data) } });
+  }
+  if (block.type !== "text" && block.type !== "thinking") return undefined;
+  const part = draft.begin(block.type === "text" ? "text" : "reasoning");
+  draft.append(part, block.type === "text" ? block.text : block.thinking);
+  if (block.type === "thinking") part.native = { signature: draft.keep(block.signature ?? "") };
+  return part;
+}
+
+function extend(part: DraftPart | undefined, delta: Api.RawContentBlockDelta, draft: Draft): void {
+  if (!part) return;
+  if (delta.type === "text_delta") draft.append(part, delta.text);
+  if (delta.type === "thinking_delta") draft.append(part, delta.thinking);
+  if (delta.type === "input_json_delta") draft.append(part, delta.partial_json);
+  if (delta.type === "signature_delta") part.native = { signature: draft.keep(delta.signature) };
+}
+
+function endingOf(reason: string | undefined, explanation?: string | null): Draft["ending"] {
+  if (reason === "refusal")
+    throw new Failed({ cause: "refusal", message: explanation || "The model refused to answer." });
+  if (reason === "model_context_window_exceeded")
+    throw new Failed({ cause: "overflow", message: "The reply filled the context window." });
+  if (reason === "schema_enforcement_failed")
+    throw new Failed({ cause: "server", message: "The server could not keep to a schema." });
+  return reason === "max_tokens" || reason === "pause_turn" ? "cut off" : "complete";
+}
+
+/** Each report replaces the counts that it has. Its `input_tokens` leaves out what the cache read or wrote. */
+function revise(before: Tokens | undefined, usage: Partial<Api.MessageDeltaUsage> | undefined): Tokens | undefined {
+  if (!usage) return before;
+  const { input = 0, cachedInput: read = 0, cacheWrite: written = 0, output = 0 } = before ?? {};
+  const cachedInput = usage.cache_read_input_tokens ?? read;
+  const cacheWrite = usage.cache_creation_input_tokens ?? written;
+  const uncached = usage.input_tokens ?? input - read - written;
+  return { input: uncached + cachedInput + cacheWrite, cachedInput, cacheWrite, output: usage.output_tokens ?? output };
+}

@@ -1,0 +1,166 @@
+import type { ClientRequest, IncomingMessage } from "node:http";
+import type { Readable } from "node:stream";
+import { Countdown } from "../../protocol/countdown.ts";
+import type { Failure } from "../../protocol/failure.ts";
+import { classifyError, classifyTransport } from "./classify.ts";
+import { LARGEST_REPLY, TOO_LARGE } from "./draft.ts";
+import { decompressed, post } from "./http.ts";
+import type { ModelRequest } from "./model-api.ts";
+import { wellFormedJson } from "./well-formed.ts";
+
+/** An SDK holds an event until it is whole. One event may repeat the entire reply, escaped. */
+const LARGEST_EVENT = 2 * LARGEST_REPLY;
+const LARGEST_ERROR = 64 * 1024;
+/** How long a server that has finished its reply may take to end the response, before its connection is given up. */
+const LINGER_MS = 1000;
+const EVENT_END = Buffer.from("\n\n");
+
+/**
+ * One request's time on the wire: its connection, its two clocks, and what went wrong there. The SDKs hide pings,
+ * and end a broken stream as they end a whole one, so all of that is watched here, beneath them.
+ */
+export class Exchange {
+  /** The first thing that went wrong on the wire. The SDK only sees its stream end. */
+  failure?: Failure;
+  /** The SDK has asked for more after the last byte. */
+  exhausted = false;
+  readonly #limits: Pick<ModelRequest, "silenceMs" | "progressMs">;
+  readonly #interruption = Promise.withResolvers<undefined>();
+  #address = "";
+  #silence?: Countdown;
+  #progress?: Countdown;
+  #request?: ClientRequest;
+  #body?: Readable;
+  #bodyEnded = false;
+  /** The start of the body, kept until it has proved to be a stream of events. */
+  #opening?: Buffer[] = [];
+  #bytesSinceEvent = 0;
+
+  constructor(limits: Pick<ModelRequest, "silenceMs" | "progressMs">) {
+    this.#limits = limits;
+  }
+
+  /** Does the work of `fetch` for an SDK. It rejects unless the status is a success. */
+  async fetch(url: URL, headers: Record<string, string>, body: string): Promise<Response> {
+    this.#address = url.origin;
+    this.#silence = this.#stallAfter(this.#limits.silenceMs, "nothing");
+    // Destroying a request does not settle it while a proxy has yet to open its tunnel.
+    const response = await Promise.race([this.#send(url, headers, body), this.#interruption.promise]);
+    if (!response || this.failure) throw new Error(this.failure?.message);
+    // The SDKs read no more of a streamed response than this, and a real one would copy each chunk through web streams.
+    return { ok: true, status: 200, url: url.href, headers: new Headers(), body: this.#read(response) } as never;
+  }
+
+  /** Passes on the events that an SDK has read from this exchange. */
+  async *watch<Event>(events: AsyncIterable<Event>): AsyncGenerator<Event> {
+    for await (const event of events) {
+      this.#bytesSinceEvent = 0;
+      this.#opening = undefined;
+      if (event) yield event;
+    }
+  }
+
+  progressed(): void {
+    this.#progress?.reset();
+  }
+
+  /** From now on, the stream ends when it brings no content for this long. */
+  expectEndWithin(ms: number): void {
+    this.#progress?.stop();
+    this.#progress = this.#stallAfter(ms, "no end to its reply");
+  }
+
+  /** Why the stream ended before the reply did. */
+  whyUnfinished(): Failure {
+    if (this.failure) return this.failure;
+    const opening = Buffer.concat(this.#opening ?? [])
+      .toString()
+      .trim();
+    if (!/^[<{[]/.test(opening))
+      return { cause: "network", message: `The stream from ${this.#address} was cut short.` };
+    const { cause, message } = classifyError(opening.includes('"error"') ? opening : "Check the provider's baseUrl.");
+    return { cause, message: `${this.#address} did not answer with a stream. ${message}` };
+  }
+
+  /** Explains an error that neither the wire nor the server reported. */
+  whyUnreadable(error: unknown): Failure {
+    const reason = error instanceof Error ? error.message : String(error);
+    if (!this.#address) return { cause: "bad_request", message: `The request could not be made: ${reason}` };
+    if (this.#bodyEnded) return this.whyUnfinished();
+    return { cause: "server", message: `The stream from ${this.#address} could not be read: ${reason}` };
+  }
+
+  close({ reusable }: { reusable: boolean }): void {
+    this.#silence?.stop();
+    this.#progress?.stop();
+    if (!reusable) this.#disconnect();
+    const body = this.#body;
+    if (!body || body.destroyed) return;
+    const linger = setTimeout(() => this.#disconnect(), LINGER_MS).unref();
+    body.once("close", () => clearTimeout(linger)).resume();
+  }
+
+  async #send(url: URL, headers: Record<string, string>, body: string): Promise<Readable | undefined> {
+    const onRequest = (request: ClientRequest) => {
+      this.#request = request;
+      if (this.failure) this.#disconnect();
+    };
+    try {
+      const response = await post({ url, headers, body: wellFormedJson(body), onRequest });
+      this.#silence?.reset();
+      this.#body = await decompressed(response);
+      if ((response.statusCode ?? 0) < 300) return this.#body;
+      await this.#readError(response, this.#body);
+    } catch (error) {
+      this.#fail(classifyTransport(error as Error, this.#address));
+    }
+  }
+
+  async #readError({ statusCode, headers }: IncomingMessage, body: Readable): Promise<void> {
+    // The status stands even if the body breaks off or stalls.
+    this.failure ??= classifyError("", statusCode, headers);
+    this.expectEndWithin(2 * LINGER_MS);
+    for await (const _ of this.#read(body)) if (this.#bytesSinceEvent > LARGEST_ERROR) break;
+    this.failure = classifyError(Buffer.concat(this.#opening ?? []).toString(), statusCode, headers);
+    if (statusCode === 404) this.failure.message += ` (from ${this.#address}: check the model's id and the baseUrl)`;
+  }
+
+  async *#read(body: Readable): AsyncGenerator<Buffer> {
+    try {
+      for await (const chunk of body.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+        this.#silence?.reset();
+        this.#progress ??= this.#stallAfter(this.#limits.progressMs, "no content");
+        if (this.#bytesSinceEvent < LARGEST_ERROR) this.#opening?.push(chunk);
+        this.#bytesSinceEvent += chunk.length;
+        if (this.#bytesSinceEvent > LARGEST_EVENT) this.#fail({ cause: "length", message: TOO_LARGE });
+        if (this.failure?.cause === "length") throw new Error(TOO_LARGE);
+        yield chunk;
+      }
+    } catch (error) {
+      this.#fail(classifyTransport(error as Error, this.#address));
+      if (this.failure?.cause === "length") throw error;
+    }
+    this.#bodyEnded = true;
+    // Some servers leave out the blank line after their last event.
+    yield EVENT_END;
+    this.exhausted = true;
+  }
+
+  #stallAfter(limitMs: number | null, what: string): Countdown {
+    return new Countdown(limitMs, () =>
+      this.#fail({ cause: "stall", message: `${this.#address} sent ${what} for ${Number(limitMs) / 1000}s.` }),
+    );
+  }
+
+  #fail(failure: Failure): void {
+    this.failure ??= failure;
+    this.#disconnect();
+    if (!this.#body) this.#interruption.resolve(undefined);
+  }
+
+  #disconnect(): void {
+    // With an error of its own, this is not taken for a stale connection and sent again.
+    if (this.#body) this.#body.destroy();
+    else this.#request?.destroy(new Error("The request was given up."));
+  }
+}

@@ -1,0 +1,84 @@
+import { Agent, type ClientRequest, type IncomingMessage, request } from "node:http";
+import { pipeline, type Readable } from "node:stream";
+import { getProxyForUrl } from "proxy-from-env";
+
+const MOST_SENDS = 6;
+const REDIRECTS = [301, 302, 307, 308];
+/** All that follows a redirect to another server: any other header may be a secret. */
+const PUBLIC_HEADERS = /^(accept|content-|user-agent|anthropic-version)/;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/;
+/** By default Node gives each of a host's addresses 250 ms, which a distant server can miss on all of them. */
+const AGENT_OPTIONS = { keepAlive: true, autoSelectFamilyAttemptTimeout: 2000 };
+
+const agents = new Map<string, Promise<Agent>>();
+
+export interface Post {
+  url: URL;
+  headers: Record<string, string>;
+  body: string;
+  /** Called with each request that is made, so that it can be destroyed. */
+  onRequest(request: ClientRequest): void;
+}
+
+/** A POST on node:http, which starts far sooner than Node's `fetch`, and has no time limits of its own. */
+export async function post({ url, headers, body, onRequest }: Post): Promise<IncomingMessage> {
+  for (let sends = 1; ; sends++) {
+    const options = { method: "POST", agent: await agentFor(url), headers: { ...headers, "accept-encoding": "gzip" } };
+    const sent = url.protocol === "https:" ? (await import("node:https")).request(url, options) : request(url, options);
+    const answer = new Promise<IncomingMessage | Error>((resolve) => sent.on("response", resolve).on("error", resolve));
+    sent.end(body);
+    onRequest(sent);
+    const response = await answer;
+    if (response instanceof Error) {
+      if (sends < MOST_SENDS && wasStale(sent, response)) continue;
+      throw response;
+    }
+    const {
+      statusCode = 0,
+      headers: { location },
+    } = response;
+    if (sends === MOST_SENDS || !location || !REDIRECTS.includes(statusCode)) return response;
+    response.destroy();
+    const target = new URL(location, url);
+    if (!isSameServer(url, target)) {
+      headers = Object.fromEntries(Object.entries(headers).filter(([name]) => PUBLIC_HEADERS.test(name)));
+    }
+    url = target;
+  }
+}
+
+export async function decompressed(response: IncomingMessage): Promise<Readable> {
+  const encoding = response.headers["content-encoding"]?.toLowerCase();
+  if (!encoding || encoding === "identity") return response;
+  const zlib = await import("node:zlib");
+  // An error reaches whoever reads the result, so the callback has nothing to do.
+  return pipeline(response, encoding === "br" ? zlib.createBrotliDecompress() : zlib.createUnzip(), () => {});
+}
+
+/** The proxy that the environment names for a URL, or "". No proxy could reach this machine's own servers. */
+export function proxyFor(url: URL): string {
+  return LOOPBACK.test(url.hostname) ? "" : getProxyForUrl(url.href);
+}
+
+/** A server may close an idle connection just as a request is written to it. */
+function wasStale(sent: ClientRequest, { code }: NodeJS.ErrnoException): boolean {
+  return sent.reusedSocket && (code === "ECONNRESET" || code === "EPIPE");
+}
+
+function isSameServer(from: URL, to: URL): boolean {
+  return from.origin === to.origin || (from.host === to.host && to.protocol === "https:");
+}
+
+function agentFor(url: URL): Promise<Agent> {
+  const proxy = proxyFor(url);
+  const key = url.protocol + proxy;
+  const agent = agents.get(key) ?? createAgent(url.protocol === "https:", proxy);
+  agents.set(key, agent);
+  return agent;
+}
+
+async function createAgent(secure: boolean, proxy: string): Promise<Agent> {
+  if (!proxy) return secure ? new (await import("node:https")).Agent(AGENT_OPTIONS) : new Agent(AGENT_OPTIONS);
+  if (secure) return new (await import("https-proxy-agent")).HttpsProxyAgent(proxy, AGENT_OPTIONS);
+  return new (await import("http-proxy-agent")).HttpProxyAgent(proxy, AGENT_OPTIONS);
+}

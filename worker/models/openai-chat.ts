@@ -1,0 +1,116 @@
+import type * as Api from "openai/resources/chat/completions";
+import type { Model } from "../../protocol/assignment.ts";
+import { callsOf, type Part } from "../../protocol/conversation.ts";
+import { through } from "./client.ts";
+import { dataUrl, type Entry, historyOf, type Result } from "./history.ts";
+import type { ModelApi, ModelRequest } from "./model-api.ts";
+import { type Chunk, type ReasoningNative, readChunks } from "./openai-chat-stream.ts";
+import { clientFor } from "./openai-client.ts";
+import { objectSchema } from "./tool-schema.ts";
+import { argumentsJson } from "./well-formed.ts";
+
+const CALL_ID = /^[!-~]{1,40}$/;
+const MISTRAL_CALL_ID = /^[a-zA-Z0-9]{9}$/;
+const MISTRAL = /(mi|code|dev|magi|mini)stral|[mp]ixtral/i;
+/** These refuse a past call that has no `reasoning_content`, even when there was none to keep. */
+const NEEDS_REASONING = /deepseek\.com|moonshot\./;
+
+export const ask: ModelApi = async (request, draft, exchange) => {
+  const chunks = await clientFor(request.model).chat.completions.create(bodyOf(request), through(exchange));
+  await readChunks(chunks as AsyncIterable<Chunk>, draft, exchange);
+};
+
+/** No output limit is sent: servers disagree on its name and its range, and each has a default that fits. */
+function bodyOf(request: ModelRequest): Api.ChatCompletionCreateParamsStreaming {
+  const { model, tools, effort } = request;
+  return {
+    model: model.id,
+    stream: true,
+    stream_options: { include_usage: true },
+    ...(effort && { reasoning_effort: effort }),
+    // Other models cache without being asked.
+    ...(model.provider === "openrouter" &&
+      model.id.startsWith("anthropic/") && { cache_control: { type: "ephemeral" } }),
+    ...(tools.length > 0 && {
+      tools: tools.map(({ name, description, parameters }) => ({
+        type: "function",
+        function: { name, description, parameters: objectSchema(parameters) },
+      })),
+    }),
+    messages: messagesOf(request),
+  };
+}
+
+function messagesOf(request: ModelRequest): Api.ChatCompletionMessageParam[] {
+  const { model, system } = request;
+  const isMistral = MISTRAL.test(model.id);
+  const messages: Api.ChatCompletionMessageParam[] = system.trim() ? [{ role: "system", content: system }] : [];
+  for (const message of historyOf(request, isMistral ? MISTRAL_CALL_ID : CALL_ID).flatMap((entry) =>
+    spell(entry, model),
+  )) {
+    const last = messages.at(-1);
+    // Many local models' templates refuse two user messages in a row, and Mistral's refuse one after a result.
+    if (message.role === "user" && last?.role === "user") {
+      last.content = joined(last.content, message.content);
+      continue;
+    }
+    if (message.role === "user" && last?.role === "tool" && isMistral)
+      messages.push({ role: "assistant", content: "Noted." });
+    messages.push(message);
+  }
+  return messages;
+}
+
+function spell(entry: Entry, model: Model): Api.ChatCompletionMessageParam[] {
+  if (entry.role === "user") return [{ role: "user", content: entry.text }];
+  // A tool message holds only text, so images follow in a user message.
+  const pictures = entry.results.flatMap(picturesOf);
+  return [
+    assistantMessageOf(entry.parts, model),
+    ...entry.results.map(({ id, text }) => ({ role: "tool" as const, tool_call_id: id, content: text })),
+    ...(pictures.length > 0 ? [{ role: "user" as const, content: pictures }] : []),
+  ];
+}
+
+function assistantMessageOf(parts: Part[], model: Model): Api.ChatCompletionAssistantMessageParam {
+  const calls = callsOf({ parts }).map(({ id, name, args, native }) => ({
+    id,
+    type: "function" as const,
+    function: { name, arguments: argumentsJson(args) },
+    ...native,
+  }));
+  const reasoning = parts.find((part) => part.type === "reasoning");
+  return {
+    role: "assistant",
+    content: parts.map((part) => (part.type === "text" ? part.text : "")).join("") || null,
+    ...(calls.length > 0 && {
+      tool_calls: calls,
+      ...(NEEDS_REASONING.test(model.baseUrl) && { reasoning_content: "" }),
+    }),
+    ...(reasoning && reasoningFields(reasoning.text, reasoning.native ?? {})),
+  };
+}
+
+/** Reasoning goes back in the field that it came in. */
+function reasoningFields(text: string, { field, details }: ReasoningNative): object {
+  if (!details) return field ? { [field]: text } : {};
+  return {
+    reasoning_details: details.map(({ slice, ...detail }) =>
+      slice ? { ...detail, [slice.key]: text.slice(slice.start, slice.end) } : detail,
+    ),
+  };
+}
+
+function picturesOf({ id, images }: Result): Api.ChatCompletionContentPart[] {
+  return images.flatMap((image) => [
+    { type: "text", text: `An image from the result of call ${id}:` },
+    { type: "image_url", image_url: { url: dataUrl(image) } },
+  ]);
+}
+
+type UserContent = Api.ChatCompletionUserMessageParam["content"];
+
+function joined(first: UserContent, second: UserContent): UserContent {
+  if (typeof first === "string" && typeof second === "string") return `${first}\n\n${second}`;
+  return [first, second].flatMap((each) => (typeof each === "string" ? [{ type: "text", text: each }] : each));
+}
