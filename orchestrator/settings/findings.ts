@@ -1,0 +1,33 @@
+import { messageOf } from "../../protocol/errors.ts";
+
+export type Kind = "settings" | "context" | "agent" | "skill" | "template" | "extension" | "MCP server";
+
+/** What loading came across. Every run shows the warnings; `brood doctor` shows it all. */
+export class Findings {
+  readonly found: { kind: Kind; name: string; source: string }[] = [];
+  /** Routine omissions, such as a tool that only another program has. */
+  readonly dropped: { source: string; what: string }[] = [];
+  readonly warnings = new Set<string>();
+
+  find(kind: Kind, name: string, source: string): void {
+    this.found.push({ kind, name, source });
+  }
+
+  drop(source: string, what: string): void {
+    this.dropped.push({ source, what });
+  }
+
+  warn(message: string): void {
+    this.warnings.add(message);
+  }
+
+  /** One source that cannot be read is named, and does not cost the others. */
+  orSkip<T>(source: string, read: () => T): T | undefined {
+    try {
+      return read();
+    } catch (error) {
+      this.warn(`Skipped ${source}: ${messageOf(error)}`);
+      return undefined;
+    }
+  }
+}

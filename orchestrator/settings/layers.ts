@@ -1,0 +1,85 @@
+import { existsSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { parse } from "yaml";
+import { messageOf, UsageError } from "../../protocol/errors.ts";
+import type { Flags } from "../../protocol/plan.ts";
+import { parseRule } from "../../protocol/rules.ts";
+import { type AgentEntry, SettingsFile } from "../../protocol/settings-file.ts";
+import { readText } from "./files.ts";
+import { realPath, userFolder, type Where } from "./places.ts";
+import { validate } from "./validate.ts";
+
+export interface Layer {
+  /** A file's path, or words for what stands in for one. */
+  source: string;
+  /** Where its relative paths start. */
+  folder: string;
+  /** The project's own settings need trust, and can only tighten some of the user's. */
+  inProject: boolean;
+  values: SettingsFile;
+}
+
+const FLAG_OF_KEY: Record<string, string> = {
+  model: "--model",
+  "limits.concurrency": "--concurrency",
+  "limits.cost": "--max-cost",
+  "timeouts.run": "--timeout",
+};
+
+/** Each layer of settings, validated. Later wins. */
+export function readLayers({ project, env }: Where, cwd: string, flags: Flags): Layer[] {
+  const named = flags.config === undefined ? undefined : resolve(cwd, flags.config);
+  const layers: Layer[] = [];
+  for (const folder of [userFolder(env), join(project, ".brood")]) {
+    const path = ["config.yaml", "config.yml", "config.json"].map((name) => join(folder, name)).find(existsSync);
+    if (path && !(named && realPath(named) === realPath(path))) layers.push(readLayer(path, folder !== userFolder(env)));
+  }
+  if (named) layers.push(readLayer(named, false));
+  if (flags.settings) layers.push(layerOf("The settings option", cwd, false, () => flags.settings));
+  return [...layers, flagLayer(flags, cwd)];
+}
+
+/** The value of the last layer that has one. Null is a value. */
+export function lastOf<T>(layers: Layer[], pick: (values: SettingsFile) => T | undefined): T | undefined {
+  return layers.map(({ values }) => pick(values)).findLast((value) => value !== undefined);
+}
+
+/** Puts `source` before the message of whatever `read` throws. */
+export function within<T>(source: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw new UsageError(`${source}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+export function checkRules(permissions: AgentEntry["permissions"]): void {
+  for (const rule of Object.values(permissions ?? {}).flat()) parseRule(rule);
+}
+
+function readLayer(path: string, inProject: boolean): Layer {
+  return layerOf(path, dirname(path), inProject, () => parseYaml(readText(path)) ?? {});
+}
+
+function layerOf(source: string, folder: string, inProject: boolean, read: () => unknown): Layer {
+  return within(source, () => {
+    const values = validate(SettingsFile, read());
+    for (const { permissions } of [values, ...Object.values(values.agents ?? {})]) checkRules(permissions);
+    return { source, folder, inProject, values };
+  });
+}
+
+function flagLayer({ model, concurrency, maxCost, timeout }: Flags, cwd: string): Layer {
+  const written = { model, limits: { concurrency, cost: maxCost }, timeouts: { run: timeout } };
+  const values = validate(SettingsFile, written, (keys) => FLAG_OF_KEY[keys.join(".")] ?? keys.join("."));
+  return { source: "The command line", folder: cwd, inProject: false, values };
+}
+
+export function parseYaml(text: string): unknown {
+  try {
+    return parse(text, { merge: true, logLevel: "error" });
+  } catch (error) {
+    // The lines that the parser goes on to quote might hold a token.
+    throw new UsageError(`It is not valid YAML. ${messageOf(error).split(":\n")[0]}.`);
+  }
+}

@@ -1,0 +1,93 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { McpServer } from "../../protocol/assignment.ts";
+import { UsageError } from "../../protocol/errors.ts";
+import { McpEntry } from "../../protocol/settings-file.ts";
+import { readText } from "./files.ts";
+import type { Findings } from "./findings.ts";
+import { type Layer, parseYaml, within } from "./layers.ts";
+import { pathFrom, type Where } from "./places.ts";
+import { isWebAddress } from "./providers.ts";
+import { isMap, validate } from "./validate.ts";
+
+/** The project's `.mcp.json`, as a layer of settings. Other programs read it too, so their keys are no error. */
+export function readMcpFile(project: string, findings: Findings): Layer | undefined {
+  const source = join(project, ".mcp.json");
+  if (!existsSync(source)) return undefined;
+  const entries = findings.orSkip(source, () => {
+    const file = parseYaml(readText(source)) ?? {};
+    const servers = isMap(file) ? (file.mcpServers ?? file.servers ?? file) : file;
+    if (!isMap(servers)) throw new UsageError('It must be an object, such as {"mcpServers": {"NAME": {"command": "…"}}}.');
+    return Object.entries(servers).filter(([name]) => name !== "$schema");
+  });
+  const mcpServers: Record<string, McpEntry> = {};
+  for (const [name, entry] of entries ?? []) {
+    findings.orSkip(`the MCP server ${name} in ${source}`, () => {
+      const own = isMap(entry) ? { ...entry } : entry;
+      if (isMap(own))
+        for (const key of Object.keys(own).filter((key) => !Object.hasOwn(McpEntry.properties, key))) {
+          findings.drop(source, `the key ${key} of ${name}`);
+          delete own[key];
+        }
+      mcpServers[name] = checkTransport(validate(McpEntry, own));
+    });
+  }
+  return { source, folder: project, inProject: true, values: { mcpServers } };
+}
+
+/** For one name the last layer wins. A server that needs an unset variable is skipped, and the run goes on. */
+export function mcpServersOf(layers: Layer[], where: Where, findings: Findings): Record<string, McpServer> {
+  const winners = new Map(
+    layers.flatMap((layer) => Object.entries(layer.values.mcpServers ?? {}).map(([name, entry]) => [name, { entry, layer }] as const)),
+  );
+  const servers: Record<string, McpServer> = {};
+  for (const [name, { entry, layer }] of winners) {
+    if (entry.disabled) {
+      findings.drop(layer.source, `the MCP server ${name}: it is disabled`);
+      continue;
+    }
+    within(`${layer.source}: mcpServers.${name}`, () => checkTransport(entry));
+    findings.orSkip(`the MCP server ${name} in ${layer.source}`, () => {
+      servers[name] = serverOf(entry, layer.folder, where);
+      findings.find("MCP server", name, layer.source);
+    });
+  }
+  return servers;
+}
+
+/** A bare name is looked up in PATH, and anything else is a path from the file that holds it. */
+export function programFrom(folder: string, command: string, env: NodeJS.ProcessEnv): string {
+  return command.includes("/") ? pathFrom(folder, command, env) : command;
+}
+
+function checkTransport(entry: McpEntry): McpEntry {
+  if (!entry.disabled && !entry.command === !entry.url) throw new UsageError("It needs either a command or a url.");
+  return entry;
+}
+
+function serverOf(entry: McpEntry, folder: string, { project, env }: Where): McpServer {
+  const variables: NodeJS.ProcessEnv = { workspaceFolder: project, CLAUDE_PROJECT_DIR: project, ...env };
+  const expand = (value: string | number | boolean) =>
+    String(value).replace(/\$\{(?:env:)?([^{}]+?)(?::-([^{}]*))?\}/g, (_, name: string, otherwise?: string) => {
+      const found = otherwise === undefined ? variables[name] : variables[name] || otherwise;
+      if (typeof found !== "string") throw new UsageError(`It needs the variable ${name}, which is not set.`);
+      return found;
+    });
+  const expandAll = (values: McpEntry["env"] = {}) =>
+    Object.fromEntries(Object.entries(values).map(([name, value]) => [name, expand(value)]));
+
+  const { exposure = "deferred", command = "", args = [], cwd } = entry;
+  if (entry.url) {
+    const url = expand(entry.url);
+    if (!isWebAddress(url)) throw new UsageError("Its url must start with http:// or https://.");
+    return { exposure, url, headers: expandAll(entry.headers) };
+  }
+  return {
+    exposure,
+    command: programFrom(folder, expand(command), env),
+    args: args.map(expand),
+    env: expandAll(entry.env),
+    // Any argument may be a relative path, and those start at the file that holds them.
+    cwd: pathFrom(folder, expand(cwd ?? "."), env),
+  };
+}

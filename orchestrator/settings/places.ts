@@ -1,0 +1,48 @@
+import { existsSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+
+export interface Where {
+  project: string;
+  env: NodeJS.ProcessEnv;
+}
+
+const FOLDERS = {
+  agents: { project: [".brood/agents", ".claude/agents", ".pi/agents"], home: [".claude/agents", ".pi/agent/agents"] },
+  skills: {
+    project: [".brood/skills", ".agents/skills", ".claude/skills", ".pi/skills"],
+    home: [".agents/skills", ".claude/skills", ".pi/agent/skills"],
+  },
+  prompts: {
+    project: [".brood/prompts", ".claude/commands", ".pi/prompts"],
+    home: [".claude/commands", ".pi/agent/prompts"],
+  },
+};
+
+/** The folders that hold one kind of file. For one name, the first wins. */
+export function foldersOf(kind: keyof typeof FOLDERS, { project, env }: Where): { path: string; inProject: boolean }[] {
+  const own = [join(userFolder(env), kind), ...FOLDERS[kind].home.map((folder) => join(homeFolder(env), folder))];
+  // A home folder can be the project folder too. What is there is still the user's own.
+  const projects = FOLDERS[kind].project.map((folder) => join(project, folder)).filter((path) => !own.includes(path));
+  return [...projects.map((path) => ({ path, inProject: true })), ...own.map((path) => ({ path, inProject: false }))];
+}
+
+export function userFolder(env: NodeJS.ProcessEnv): string {
+  const xdg = env.XDG_CONFIG_HOME;
+  return join(xdg && isAbsolute(xdg) ? xdg : join(homeFolder(env), ".config"), "brood");
+}
+
+/** A path as written in a file: from that file's folder, or from `~`. */
+export function pathFrom(folder: string, path: string, env: NodeJS.ProcessEnv): string {
+  return /^~(\/|$)/.test(path) ? join(homeFolder(env), path.slice(1)) : resolve(folder, path);
+}
+
+/** With symbolic links followed, as far as the path exists. */
+export function realPath(path: string): string {
+  if (existsSync(path)) return realpathSync(path);
+  return join(realPath(dirname(path)), path.slice(dirname(path).length));
+}
+
+function homeFolder(env: NodeJS.ProcessEnv): string {
+  return resolve(env.HOME || homedir());
+}

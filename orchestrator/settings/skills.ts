@@ -1,0 +1,58 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { clipLine } from "../../protocol/clip.ts";
+import { UsageError } from "../../protocol/errors.ts";
+import { markdownFiles, readText } from "./files.ts";
+import type { Findings } from "./findings.ts";
+import { splitFrontMatter, textOf } from "./front-matter.ts";
+import { foldersOf, type Where } from "./places.ts";
+import { foldersUpward } from "./project.ts";
+
+export interface Skill {
+  name: string;
+  description: string;
+  path: string;
+  body: string;
+  /** Only a person can call for it, with `/skill:name`. */
+  hidden: boolean;
+}
+
+const SKILL_FILE = /^skill\.md$/i;
+const KEYS = ["name", "description", "disablemodelinvocation", "allowedtools", "license", "metadata", "version"];
+/** Every description is in every request. */
+const MAX_DESCRIPTION = 500;
+
+/** The project's skills, the user's and Brood's own. For one name, the first wins. */
+export function readSkills(where: Where, findings: Findings): Skill[] {
+  const skills = new Map<string, Skill>();
+  for (const folder of [...foldersOf("skills", where).map(({ path }) => path), ...shippedFolder()]) {
+    for (const path of markdownFiles(folder, findings, SKILL_FILE)) {
+      const skill = SKILL_FILE.test(basename(path)) && findings.orSkip(path, () => readSkill(path));
+      if (!skill) continue;
+      const winner = skills.get(skill.name.toLowerCase());
+      if (winner) findings.drop(path, `the skill ${skill.name}: ${winner.path} wins`);
+      else skills.set(skill.name.toLowerCase(), skill);
+    }
+  }
+  for (const { name, path } of skills.values()) findings.find("skill", name, path);
+  return [...skills.values()];
+}
+
+function readSkill(path: string): Skill {
+  const { fields, body } = splitFrontMatter(readText(path), KEYS);
+  const text = (key: string) => textOf(fields?.get(key)?.value);
+  if (!text("description")) throw new UsageError("A skill needs a description in its front matter.");
+  return {
+    name: clipLine(text("name") || basename(dirname(path)), 100),
+    description: clipLine(text("description"), MAX_DESCRIPTION),
+    path,
+    body,
+    hidden: /^(true|yes|on|1)$/i.test(text("disablemodelinvocation")),
+  };
+}
+
+/** This file lies deeper in the sources than in the bundle, so the package's root is searched for. */
+function shippedFolder(): string[] {
+  const root = foldersUpward(import.meta.dirname).find((folder) => existsSync(join(folder, "package.json")));
+  return root ? [join(root, "skills")] : [];
+}

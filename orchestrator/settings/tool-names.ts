@@ -1,0 +1,50 @@
+import { UsageError } from "../../protocol/errors.ts";
+import { suggest } from "./nearest.ts";
+
+export const READING_TOOLS = ["read", "grep", "find", "ls", "ask"];
+const DELEGATION = ["delegate", "agents"];
+const BUILT_IN = [...READING_TOOLS, "write", "edit", "bash", ...DELEGATION, "tool_search", "codemode"];
+
+/** By lower-case name: Brood's own tools, and what Claude Code and Pi call them. */
+const EQUIVALENTS = new Map<string, string[]>([
+  ...BUILT_IN.map((name): [string, string[]] => [name, [name]]),
+  ["glob", ["find"]],
+  ["multiedit", ["edit"]],
+  ["askuserquestion", ["ask"]],
+  ["toolsearch", ["tool_search"]],
+  ["agent", DELEGATION],
+  ["task", DELEGATION],
+  ["subagent", DELEGATION],
+]);
+
+/** Where tools that are not built in can come from. Their names are known only once a worker has loaded them. */
+export interface ToolSources {
+  servers: string[];
+  hasExtensions: boolean;
+}
+
+/** Brood's names for a tool, or undefined when it has no such tool. */
+export function toolsNamed(written: string, { servers, hasExtensions }: ToolSources): string[] | undefined {
+  const name = written.trim().replace(/__\*$/, "");
+  if (!/^[\w.-]+$/.test(name)) return undefined;
+  const isServed = servers.some((server) => `${name}__`.startsWith(`mcp__${server}__`));
+  const mayExist = name.startsWith("mcp__") ? isServed : hasExtensions;
+  return EQUIVALENTS.get(name.toLowerCase()) ?? (mayExist ? [name] : undefined);
+}
+
+/** For lists that were written for Brood, where an unknown name is a slip. */
+export function checkTools(names: string[], sources: ToolSources): string[] {
+  const valid = [...BUILT_IN, ...sources.servers.map((server) => `mcp__${server}`)];
+  const tools = names.flatMap((name) => {
+    const known = toolsNamed(name, sources);
+    if (!known) throw new UsageError(`Unknown tool "${name}". ${suggest(name, valid)}`);
+    return known;
+  });
+  return [...new Set(tools)];
+}
+
+/** What `--tools` and `--read-only` leave to the whole tree. */
+export function toolBound(tools: string[] | undefined, readOnly: boolean): string[] | undefined {
+  if (!readOnly) return tools;
+  return [...READING_TOOLS, ...DELEGATION].filter((name) => tools?.includes(name) ?? true);
+}

@@ -1,0 +1,111 @@
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { UsageError } from "../../protocol/errors.ts";
+import type { SettingsFile } from "../../protocol/settings-file.ts";
+import { storeFolder } from "../journal/store.ts";
+import type { AgentFile } from "./agent-file.ts";
+import type { Findings } from "./findings.ts";
+import type { Layer } from "./layers.ts";
+import { pathFrom, realPath, type Where } from "./places.ts";
+import { isMap } from "./validate.ts";
+
+/** All that was written, before trust is applied. */
+export interface Sources {
+  layers: Layer[];
+  agentFiles: AgentFile[];
+}
+
+/** One thing in the project's own files that starts a program or sends data elsewhere. */
+export interface Grant {
+  /** From the project folder. */
+  file: string;
+  key: string;
+  /** As written, so a `${VAR}` is not expanded. */
+  value: unknown;
+  /** The digest of an extension's code. */
+  code?: string;
+}
+
+/** The sources that apply: all in a trusted folder, and otherwise all but the grants. Throws if those have changed. */
+export function applyTrust(sources: Sources, where: Where, findings: Findings): Sources {
+  const grants = grantsOf(sources, where);
+  if (grants.length === 0) return sources;
+  const trusted = readRecord(where);
+  const named = (some: Grant[]) => some.map(({ file, key }) => `${key} in ${file}`).join(", ");
+  if (!trusted) {
+    findings.warn(`This folder is not trusted, so Brood goes without ${named(grants)}. To allow that, run \`brood trust\`.`);
+    return withoutGrants(sources);
+  }
+  const changed = grants.filter((grant) => !trusted.includes(fingerprint(grant)));
+  if (changed.length === 0 && grants.length === trusted.length) return sources;
+  throw new UsageError(
+    `What this project starts or connects to has changed since you trusted it: ${named(changed) || "a part was removed"}. ` +
+      "Look it over, then run `brood trust` again.",
+  );
+}
+
+/** Trusts the project folder as it is now, and returns what that allows. */
+export function recordTrust(sources: Sources, where: Where): Grant[] {
+  const grants = grantsOf(sources, where);
+  const path = recordPath(where);
+  const draft = `${path}.${process.pid}`;
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  writeFileSync(draft, [realPath(where.project), ...grants.map(fingerprint)].join("\0"), { mode: 0o600 });
+  renameSync(draft, path);
+  return grants;
+}
+
+function grantsOf({ layers, agentFiles }: Sources, { project, env }: Where): Grant[] {
+  const grants: Grant[] = [];
+  const add = (path: string, key: string, value: unknown, code?: string) => {
+    if (value !== undefined) grants.push({ file: relative(project, path), key, value, code });
+  };
+  for (const { source, folder, values } of layers.filter((layer) => layer.inProject)) {
+    for (const key of ["providers", "mcpServers", "runtimes"] as const)
+      for (const [name, entry] of Object.entries(values[key] ?? {})) add(source, `${key}.${name}`, entry);
+    for (const path of values.extensions ?? []) add(source, `extensions (${path})`, path, codeOf(pathFrom(folder, path, env)));
+    if (values.passEnv?.length) add(source, "passEnv", values.passEnv);
+    add(source, "worktreeSetup", values.worktreeSetup);
+    for (const [name, { verify }] of Object.entries(values.agents ?? {})) add(source, `agents.${name}.verify`, verify);
+  }
+  for (const { path, inProject, entry } of agentFiles) if (inProject) add(path, "verify", entry.verify);
+  return grants;
+}
+
+function withoutGrants({ layers, agentFiles }: Sources): Sources {
+  const unverified = <T extends { verify?: string }>({ verify, ...entry }: T) => entry;
+  const harmless = ({ providers, passEnv, extensions, mcpServers, runtimes, worktreeSetup, ...rest }: SettingsFile) => ({
+    ...rest,
+    agents: Object.fromEntries(Object.entries(rest.agents ?? {}).map(([name, entry]) => [name, unverified(entry)])),
+  });
+  return {
+    layers: layers.map((layer) => (layer.inProject ? { ...layer, values: harmless(layer.values) } : layer)),
+    agentFiles: agentFiles.map((file) => (file.inProject ? { ...file, entry: unverified(file.entry) } : file)),
+  };
+}
+
+/** The order of keys is no change. */
+function fingerprint(grant: Grant): string {
+  const sorted = (_: string, value: unknown) =>
+    isMap(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+  return digest(JSON.stringify(grant, sorted));
+}
+
+function codeOf(path: string): string | undefined {
+  return existsSync(path) && statSync(path).isFile() ? digest(readFileSync(path)) : undefined;
+}
+
+/** A record is the folder's path, for whoever looks in the store, and then a fingerprint for each grant. */
+function readRecord(where: Where): string[] | undefined {
+  const path = recordPath(where);
+  return existsSync(path) ? readFileSync(path, "utf8").split("\0").slice(1) : undefined;
+}
+
+function recordPath({ project, env }: Where): string {
+  return join(storeFolder(env), "trusted", digest(realPath(project)));
+}
+
+function digest(content: string | Buffer): string {
+  return createHash("sha256").update(content).digest("hex");
+}
