@@ -112,7 +112,10 @@ export const SettingsFile = section({
       "USD for the whole run, across resumes. Default: none.",
     ),
   }),
-  timeouts: section({ ...agentTimeouts, run: orNone(duration(), "From the start or the latest resume. Default: none.") }),
+  timeouts: section({
+    ...agentTimeouts,
+    run: orNone(duration(), "From the start or the latest resume. Default: none."),
+  }),
   retry,
   permissions,
   passEnv: texts("Providers' key variables that tools may see."),

@@ -78,7 +78,10 @@ function readAgentFile(path: string, drop: (what: string) => void): Omit<AgentFi
     model: model.toLowerCase() === "inherit" ? undefined : model,
     effort,
     runtime: text("runtime"),
-    isolation: text("isolation")?.toLowerCase().replace(/^(none|false)$/, "") || undefined,
+    isolation:
+      text("isolation")
+        ?.toLowerCase()
+        .replace(/^(none|false)$/, "") || undefined,
     verify: text("verify"),
     limits: turns ? { turns: Number(turns) || turns } : field("limits"),
     timeouts: field("timeouts"),

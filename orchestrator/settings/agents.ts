@@ -37,7 +37,8 @@ export function agentsOf(layers: Layer[], files: AgentFile[], known: References,
   const define = (name: string, source: string, entry: AgentEntry) => {
     const below = entries.get(name.toLowerCase());
     const adjusts = below && entry.prompt === undefined;
-    if (below && !adjusts && below.source !== "built in") findings.drop(below.source, `the agent ${name}: ${source} wins`);
+    if (below && !adjusts && below.source !== "built in")
+      findings.drop(below.source, `the agent ${name}: ${source} wins`);
     entries.set(name.toLowerCase(), { name, source, entry: adjusts ? overlay(below.entry, entry) : entry });
   };
 
@@ -47,7 +48,10 @@ export function agentsOf(layers: Layer[], files: AgentFile[], known: References,
   let defaults: AgentEntry = {};
   for (const { source, values } of layers) {
     const { effort = defaults.effort, limits, timeouts, retry } = values;
-    defaults = overlay(defaults, within(source, () => checked({ effort, limits, timeouts, retry }, known)));
+    defaults = overlay(
+      defaults,
+      within(source, () => checked({ effort, limits, timeouts, retry }, known)),
+    );
     for (const [name, entry] of Object.entries(values.agents ?? {}))
       within(`${source}: agents.${name}`, () => define(name, source, checked(entry, known)));
   }
@@ -94,7 +98,9 @@ function adapted({ path, entry, toolCeiling }: AgentFile, known: References, fin
     return [];
   };
   const why = (name: string) => (name.includes("(") ? "Brood cannot give part of a tool" : "Brood has no such tool");
-  const listed = entry.tools?.flatMap((name) => toolsNamed(name, known.tools) ?? drop(`the tool ${name}: ${why(name)}`));
+  const listed = entry.tools?.flatMap(
+    (name) => toolsNamed(name, known.tools) ?? drop(`the tool ${name}: ${why(name)}`),
+  );
   const tools = toolCeiling ? (listed ?? toolCeiling).filter((name) => toolCeiling.includes(name)) : listed;
   const denied = entry.disallowedTools?.flatMap((name) => {
     const stem = name.replace(/ ?\(.*/s, "");

@@ -5,7 +5,10 @@ import { readText } from "./files.ts";
 import type { Findings } from "./findings.ts";
 import { foldersUpward } from "./project.ts";
 
-const NAMES = ["AGENTS", "Agents", "agents", "CLAUDE", "Claude", "claude"].flatMap((name) => [`${name}.md`, `${name}.MD`]);
+const NAMES = ["AGENTS", "Agents", "agents", "CLAUDE", "Claude", "claude"].flatMap((name) => [
+  `${name}.md`,
+  `${name}.MD`,
+]);
 
 /** One file for each folder from the root down to the project: `AGENTS.md`, or else `CLAUDE.md`. */
 export function readContextFiles(project: string, findings: Findings): Settings["contextFiles"] {

@@ -32,7 +32,9 @@ export function markdownFiles(root: string, findings: Findings, leaf?: RegExp): 
       const real = realpathSync(folder);
       if (seen.has(real)) return;
       seen.add(real);
-      const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !/^(\.|node_modules$)/.test(name));
+      const entries = readdirSync(folder, { withFileTypes: true }).filter(
+        ({ name }) => !/^(\.|node_modules$)/.test(name),
+      );
       const only = entries.find(({ name }) => leaf?.test(name));
       for (const entry of only ? [only] : entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
         const path = join(folder, entry.name);

@@ -32,7 +32,8 @@ export function readLayers({ project, env }: Where, cwd: string, flags: Flags): 
   const layers: Layer[] = [];
   for (const folder of [userFolder(env), join(project, ".brood")]) {
     const path = ["config.yaml", "config.yml", "config.json"].map((name) => join(folder, name)).find(existsSync);
-    if (path && !(named && realPath(named) === realPath(path))) layers.push(readLayer(path, folder !== userFolder(env)));
+    if (path && !(named && realPath(named) === realPath(path)))
+      layers.push(readLayer(path, folder !== userFolder(env)));
   }
   if (named) layers.push(readLayer(named, false));
   if (flags.settings) layers.push(layerOf("The settings option", cwd, false, () => flags.settings));

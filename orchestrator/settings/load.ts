@@ -10,10 +10,10 @@ import { parseDuration } from "./duration.ts";
 import { Findings } from "./findings.ts";
 import { type Layer, lastOf, readLayers, within } from "./layers.ts";
 import { limitsOf, sandboxOf } from "./limits.ts";
-import { mcpServersOf, programFrom, readMcpFile } from "./mcp-servers.ts";
+import { mcpServersOf, readMcpFile } from "./mcp-servers.ts";
 import { Catalog } from "./models.ts";
 import { suggest } from "./nearest.ts";
-import { pathFrom } from "./places.ts";
+import { commandFrom, pathFrom } from "./places.ts";
 import { projectFolder } from "./project.ts";
 import { separateKeys } from "./providers.ts";
 import { readSkills } from "./skills.ts";
@@ -27,7 +27,10 @@ interface Invocation {
 }
 
 /** Reads and checks all that shapes a run. Throws a `UsageError` for a wrong setting, but asks for no usable model. */
-export async function loadSettings(invocation: Invocation, findings = new Findings()): Promise<Settings & { models: Catalog }> {
+export async function loadSettings(
+  invocation: Invocation,
+  findings = new Findings(),
+): Promise<Settings & { models: Catalog }> {
   const { cwd, flags, env } = invocation;
   const where = { project: projectFolder(cwd), env };
   const written = readSources(invocation, findings);
@@ -37,10 +40,18 @@ export async function loadSettings(invocation: Invocation, findings = new Findin
     written.layers.flatMap(({ values }) => Object.keys(values[key] ?? {}));
 
   const limits = limitsOf(layers);
-  const models = await Catalog.load(layers, env, { hasCostLimit: limits.cost !== null, untrusted: declared("providers") });
+  const models = await Catalog.load(layers, env, {
+    hasCostLimit: limits.cost !== null,
+    untrusted: declared("providers"),
+  });
   const runtimes = runtimesOf(layers, env);
   const tools = { servers: declared("mcpServers"), hasExtensions: declared("extensions").length > 0 };
-  const agents = agentsOf(layers, agentFiles, { models, tools, runtimes, untrustedRuntimes: declared("runtimes") }, findings);
+  const agents = agentsOf(
+    layers,
+    agentFiles,
+    { models, tools, runtimes, untrustedRuntimes: declared("runtimes") },
+    findings,
+  );
   if (flags.agent !== undefined && !agents.has(flags.agent)) {
     const hint = suggest(flags.agent, [...agents.keys()]);
     throw new UsageError([`--agent: Unknown agent "${flags.agent}". ${hint}`, ...findings.warnings].join("\n"));
@@ -97,11 +108,8 @@ function extensionsOf(layers: Layer[], env: NodeJS.ProcessEnv, findings: Finding
 function runtimesOf(layers: Layer[], env: NodeJS.ProcessEnv): Settings["runtimes"] {
   const runtimes: Settings["runtimes"] = {};
   for (const { folder, values } of layers) {
-    for (const [name, { protocol, command }] of Object.entries(values.runtimes ?? {})) {
-      // A runtime works in its agent's folder, so an argument that is plainly a relative path is resolved here.
-      const isPath = (word: string, index: number) => index === 0 || /^\.\.?\//.test(word);
-      runtimes[name] = { protocol, command: command.map((word, index) => (isPath(word, index) ? programFrom(folder, word, env) : word)) };
-    }
+    for (const [name, { protocol, command }] of Object.entries(values.runtimes ?? {}))
+      runtimes[name] = { protocol, command: commandFrom(folder, command, env) };
   }
   return runtimes;
 }

@@ -6,7 +6,7 @@ import { McpEntry } from "../../protocol/settings-file.ts";
 import { readText } from "./files.ts";
 import type { Findings } from "./findings.ts";
 import { type Layer, parseYaml, within } from "./layers.ts";
-import { pathFrom, type Where } from "./places.ts";
+import { commandFrom, pathFrom, type Where } from "./places.ts";
 import { isWebAddress } from "./providers.ts";
 import { isMap, validate } from "./validate.ts";
 
@@ -17,7 +17,8 @@ export function readMcpFile(project: string, findings: Findings): Layer | undefi
   const entries = findings.orSkip(source, () => {
     const file = parseYaml(readText(source)) ?? {};
     const servers = isMap(file) ? (file.mcpServers ?? file.servers ?? file) : file;
-    if (!isMap(servers)) throw new UsageError('It must be an object, such as {"mcpServers": {"NAME": {"command": "…"}}}.');
+    if (!isMap(servers))
+      throw new UsageError('It must be an object, such as {"mcpServers": {"NAME": {"command": "…"}}}.');
     return Object.entries(servers).filter(([name]) => name !== "$schema");
   });
   const mcpServers: Record<string, McpEntry> = {};
@@ -38,7 +39,9 @@ export function readMcpFile(project: string, findings: Findings): Layer | undefi
 /** For one name the last layer wins. A server that needs an unset variable is skipped, and the run goes on. */
 export function mcpServersOf(layers: Layer[], where: Where, findings: Findings): Record<string, McpServer> {
   const winners = new Map(
-    layers.flatMap((layer) => Object.entries(layer.values.mcpServers ?? {}).map(([name, entry]) => [name, { entry, layer }] as const)),
+    layers.flatMap((layer) =>
+      Object.entries(layer.values.mcpServers ?? {}).map(([name, entry]) => [name, { entry, layer }] as const),
+    ),
   );
   const servers: Record<string, McpServer> = {};
   for (const [name, { entry, layer }] of winners) {
@@ -53,11 +56,6 @@ export function mcpServersOf(layers: Layer[], where: Where, findings: Findings):
     });
   }
   return servers;
-}
-
-/** A bare name is looked up in PATH, and anything else is a path from the file that holds it. */
-export function programFrom(folder: string, command: string, env: NodeJS.ProcessEnv): string {
-  return command.includes("/") ? pathFrom(folder, command, env) : command;
 }
 
 function checkTransport(entry: McpEntry): McpEntry {
@@ -82,12 +80,7 @@ function serverOf(entry: McpEntry, folder: string, { project, env }: Where): Mcp
     if (!isWebAddress(url)) throw new UsageError("Its url must start with http:// or https://.");
     return { exposure, url, headers: expandAll(entry.headers) };
   }
-  return {
-    exposure,
-    command: programFrom(folder, expand(command), env),
-    args: args.map(expand),
-    env: expandAll(entry.env),
-    // Any argument may be a relative path, and those start at the file that holds them.
-    cwd: pathFrom(folder, expand(cwd ?? "."), env),
-  };
+  const [program = "", ...rest] = commandFrom(folder, [command, ...args].map(expand), env);
+  const server = { exposure, command: program, args: rest, env: expandAll(entry.env) };
+  return cwd ? { ...server, cwd: pathFrom(folder, expand(cwd), env) } : server;
 }

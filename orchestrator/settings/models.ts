@@ -119,7 +119,11 @@ export class Catalog implements ModelCatalog {
 
   #split(name: string) {
     const [prefix = "", ...rest] = this.#fullName(name).split("/");
-    return { prefix, provider: this.providers.get(prefix) ?? this.providers.get(prefix.toLowerCase()), id: rest.join("/") };
+    return {
+      prefix,
+      provider: this.providers.get(prefix) ?? this.providers.get(prefix.toLowerCase()),
+      id: rest.join("/"),
+    };
   }
 
   #fullName(written: string): string {

@@ -37,6 +37,12 @@ export function pathFrom(folder: string, path: string, env: NodeJS.ProcessEnv): 
   return /^~(\/|$)/.test(path) ? join(homeFolder(env), path.slice(1)) : resolve(folder, path);
 }
 
+/** A command runs in its agent's folder, so its words that are plainly paths are resolved first. `.` stays as it is. */
+export function commandFrom(folder: string, words: string[], env: NodeJS.ProcessEnv): string[] {
+  const isPath = (word: string, index: number) => (index === 0 ? word.includes("/") : /^(\.\.?|~)\/./.test(word));
+  return words.map((word, index) => (isPath(word, index) ? pathFrom(folder, word, env) : word));
+}
+
 /** With symbolic links followed, as far as the path exists. */
 export function realPath(path: string): string {
   if (existsSync(path)) return realpathSync(path);

@@ -20,7 +20,8 @@ export async function loadModelFacts(providers: Provider[]): Promise<(provider: 
   return (provider, id) => {
     const host = HOSTED.includes(provider.name) ? { providerId: provider.name } : { providerApiUrl: provider.baseUrl };
     const publisher = isHosted(provider) ? data?.findProvider(host) : undefined;
-    const quote = (usage: Record<string, number>) => publisher && data?.calcPrice(usage, id, { providerId: publisher.id });
+    const quote = (usage: Record<string, number>) =>
+      publisher && data?.calcPrice(usage, id, { providerId: publisher.id });
     const published = quote({});
     const { contextWindow, price } = { ...provider, ...provider.models?.[id] };
     const assumed = /(^|\/)(claude|gpt)-/.test(id) && publisher ? ASSUMED_WINDOW.claudeOrGpt : ASSUMED_WINDOW.other;

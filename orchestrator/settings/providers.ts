@@ -21,7 +21,8 @@ export function providersOf(layers: Layer[], env: NodeJS.ProcessEnv): Map<string
       const below = providers.get(name);
       const { api, baseUrl, ...rest } = { ...below, ...entry, models: { ...below?.models, ...entry.models } };
       const fault = (text: string) => new UsageError(`${source}: providers.${name}${text}`);
-      if (!api || !baseUrl) throw fault(` needs ${api ? "baseUrl" : "api: anthropic, openai-chat or openai-responses"}.`);
+      if (!api || !baseUrl)
+        throw fault(` needs ${api ? "baseUrl" : "api: anthropic, openai-chat or openai-responses"}.`);
       if (entry.baseUrl && !isWebAddress(baseUrl)) throw fault(".baseUrl must start with http:// or https://.");
       // What is there instead is often the key itself, so the message does not quote it.
       if (entry.apiKeyEnv && !/^[a-z_]\w*$/i.test(entry.apiKeyEnv))
@@ -62,7 +63,12 @@ function builtIn(env: NodeJS.ProcessEnv): Provider[] {
       baseUrl: variable(env, "OPENAI_BASE_URL") ?? "https://api.openai.com/v1",
       apiKeyEnv: "OPENAI_API_KEY",
     },
-    { name: "openrouter", api: "openai-chat", baseUrl: "https://openrouter.ai/api/v1", apiKeyEnv: "OPENROUTER_API_KEY" },
+    {
+      name: "openrouter",
+      api: "openai-chat",
+      baseUrl: "https://openrouter.ai/api/v1",
+      apiKeyEnv: "OPENROUTER_API_KEY",
+    },
     {
       name: "ollama",
       api: "openai-chat",

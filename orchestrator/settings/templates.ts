@@ -8,7 +8,8 @@ import { foldersOf, type Where } from "./places.ts";
 import { projectFolder } from "./project.ts";
 
 const CALL = /^\s*\/([\p{L}\p{N}_.:-]+)(?:\s+|$)/u;
-const PLACEHOLDER = /\$(?:ARGUMENTS\[(\d+)\]|ARGUMENTS\b|@|([1-9])(?![\d]|[.,]\d)|\{(\d+|@|ARGUMENTS)(?::-([^}]*)|:(\d+)(?::(\d+))?)?\})/g;
+const PLACEHOLDER =
+  /\$(?:ARGUMENTS\[(\d+)\]|ARGUMENTS\b|@|([1-9])(?![\d]|[.,]\d)|\{(\d+|@|ARGUMENTS)(?::-([^}]*)|:(\d+)(?::(\d+))?)?\})/g;
 
 /** Expands `/name args` and `/skill:name args`. Any other task comes back as it is. */
 export async function expandTask(task: string, { cwd, env }: { cwd: string; env: NodeJS.ProcessEnv }): Promise<string> {
@@ -52,10 +53,16 @@ export async function readTemplate(path: string): Promise<string> {
 /** In one pass, so that a `$1` inside an argument stays as it was typed. */
 function fill(template: string, args: string): string {
   if (template.search(PLACEHOLDER) < 0) return `${template}\n\n${args}`.trim();
-  const words = [...args.matchAll(/"([^"]*)"|'([^']*)'(?!\S)|\S+/g)].map(([word, double, single]) => double ?? single ?? word);
+  const words = [...args.matchAll(/"([^"]*)"|'([^']*)'(?!\S)|\S+/g)].map(
+    ([word, double, single]) => double ?? single ?? word,
+  );
   return template.replace(PLACEHOLDER, (_, index, digit, braced, otherwise = "", from, count) => {
     if (index) return words[Number(index)] ?? "";
-    if (from) return words.slice(Math.max(0, from - 1)).slice(0, count).join(" ");
+    if (from)
+      return words
+        .slice(Math.max(0, from - 1))
+        .slice(0, count)
+        .join(" ");
     const position = Number(digit ?? braced);
     return (position ? words[position - 1] : args) || otherwise;
   });
@@ -67,7 +74,10 @@ async function withSkill(name: string, args: string, where: Where): Promise<stri
   const skills = readSkills(where, findings);
   const skill = skills.find((skill) => skill.name.toLowerCase() === name);
   if (!skill) {
-    const hint = suggest(name, skills.map((skill) => skill.name));
+    const hint = suggest(
+      name,
+      skills.map((skill) => skill.name),
+    );
     throw new UsageError([`There is no skill "${name}". ${hint}`, ...findings.warnings].join("\n"));
   }
   const heading = `Follow the skill "${skill.name}". Its relative paths start at ${dirname(skill.path)}.`;

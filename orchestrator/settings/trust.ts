@@ -34,7 +34,9 @@ export function applyTrust(sources: Sources, where: Where, findings: Findings): 
   const trusted = readRecord(where);
   const named = (some: Grant[]) => some.map(({ file, key }) => `${key} in ${file}`).join(", ");
   if (!trusted) {
-    findings.warn(`This folder is not trusted, so Brood goes without ${named(grants)}. To allow that, run \`brood trust\`.`);
+    findings.warn(
+      `This folder is not trusted, so Brood goes without ${named(grants)}. To allow that, run \`brood trust\`.`,
+    );
     return withoutGrants(sources);
   }
   const changed = grants.filter((grant) => !trusted.includes(fingerprint(grant)));
@@ -64,7 +66,8 @@ function grantsOf({ layers, agentFiles }: Sources, { project, env }: Where): Gra
   for (const { source, folder, values } of layers.filter((layer) => layer.inProject)) {
     for (const key of ["providers", "mcpServers", "runtimes"] as const)
       for (const [name, entry] of Object.entries(values[key] ?? {})) add(source, `${key}.${name}`, entry);
-    for (const path of values.extensions ?? []) add(source, `extensions (${path})`, path, codeOf(pathFrom(folder, path, env)));
+    for (const path of values.extensions ?? [])
+      add(source, `extensions (${path})`, path, codeOf(pathFrom(folder, path, env)));
     if (values.passEnv?.length) add(source, "passEnv", values.passEnv);
     add(source, "worktreeSetup", values.worktreeSetup);
     for (const [name, { verify }] of Object.entries(values.agents ?? {})) add(source, `agents.${name}.verify`, verify);
@@ -75,7 +78,15 @@ function grantsOf({ layers, agentFiles }: Sources, { project, env }: Where): Gra
 
 function withoutGrants({ layers, agentFiles }: Sources): Sources {
   const unverified = <T extends { verify?: string }>({ verify, ...entry }: T) => entry;
-  const harmless = ({ providers, passEnv, extensions, mcpServers, runtimes, worktreeSetup, ...rest }: SettingsFile) => ({
+  const harmless = ({
+    providers,
+    passEnv,
+    extensions,
+    mcpServers,
+    runtimes,
+    worktreeSetup,
+    ...rest
+  }: SettingsFile) => ({
     ...rest,
     agents: Object.fromEntries(Object.entries(rest.agents ?? {}).map(([name, entry]) => [name, unverified(entry)])),
   });

@@ -29,14 +29,16 @@ export function validate<T extends TSchema>(schema: T, written: unknown, name = 
   const value = withoutEmptySections(schema, written);
   const [, errors] = Errors(schema, value);
   // A union reports each of its branches. The deepest error is in the branch that was meant.
-  const depthOf = (error: { instancePath: string }) => Pointer.Indices(error.instancePath).length;
+  const depthOf = (error: { instancePath: string }) => Pointer.Fragments(error.instancePath).length;
   const [error] = errors.toSorted((a, b) => depthOf(b) - depthOf(a));
   if (!error) return value as Static<T>;
 
-  const keys = Pointer.Indices(error.instancePath);
+  const keys = Pointer.Fragments(error.instancePath);
   const shape = keys.reduce<Shape | undefined>(shapeOf, schema);
   if (!shape) {
-    const valid = Object.keys(mapBranch(keys.slice(0, -1).reduce<Shape | undefined>(shapeOf, schema))?.properties ?? {});
+    const valid = Object.keys(
+      mapBranch(keys.slice(0, -1).reduce<Shape | undefined>(shapeOf, schema))?.properties ?? {},
+    );
     throw new UsageError(`Unknown key "${clipLine(name(keys), 100)}". ${suggest(keys.at(-1) ?? "", valid)}`);
   }
   const subject = name(keys) || "The content";
