@@ -1,0 +1,32 @@
+import { readFile } from "node:fs/promises";
+import { Type } from "typebox";
+import { applyEdits } from "./files/apply-edits.ts";
+import { holdFile, replaceFile } from "./files/replace-file.ts";
+import { tool } from "./tool.ts";
+
+const MAX_FILE_BYTES = 32_000_000;
+
+export const edit = tool({
+  name: "edit",
+  description:
+    "Replace exact text in a file. Each oldText must occur once in the file as it was before this call, and none " +
+    "may overlap. If one edit fails, none is made.",
+  parameters: Type.Object({
+    path: Type.String(),
+    edits: Type.Array(Type.Object({ oldText: Type.String(), newText: Type.String() }), { minItems: 1 }),
+  }),
+  async execute({ path, edits }, call) {
+    const file = await holdFile(path, call);
+    call.confinement.checkRead(file.path);
+    if (!file.stats) throw new Error(`${file.path} does not exist. Use write to create it.`);
+    if (file.stats.size > MAX_FILE_BYTES) {
+      throw new Error(`${path} is over ${MAX_FILE_BYTES / 1e6} MB, too large for edit. Use a command such as sed.`);
+    }
+    const before = await readFile(file.path);
+    const after = applyEdits(before, edits);
+    if (after.equals(before)) return { text: `${path} is unchanged: the new text is the same as the old.` };
+    call.signal.throwIfAborted();
+    await replaceFile(file, after);
+    return { text: `Made ${edits.length === 1 ? "1 edit" : `${edits.length} edits`} in ${path}.` };
+  },
+});

@@ -1,0 +1,101 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { Type } from "typebox";
+import {
+  countLines,
+  fits,
+  isInsideCharacter,
+  MAX_BYTES,
+  MAX_LINES,
+  roomBeside,
+  startOf,
+  withNotice,
+} from "../../protocol/result-limit.ts";
+import { imageType, readImage } from "./files/image.ts";
+import { isBinary, NEWLINE, OpenFile } from "./files/open-file.ts";
+import { locate, requireFile } from "./files/paths.ts";
+import { tool } from "./tool.ts";
+
+const SCAN_BYTES = 1 << 20;
+/** A little more than a result holds, so that a window which does not reach the file's end never fits in one. */
+const WINDOW_BYTES = MAX_BYTES + 8;
+/** Stands for any notice below, when room is set aside for one. */
+const LONGEST_NOTICE = " ".repeat(120);
+
+export const read = tool({
+  name: "read",
+  description: "Read a text file or an image. A long file comes in parts.",
+  parameters: Type.Object({
+    path: Type.String(),
+    offset: Type.Optional(Type.Integer({ minimum: 0, description: "First line, from 1" })),
+    limit: Type.Optional(Type.Integer({ minimum: 1, description: "Number of lines" })),
+    column: Type.Optional(Type.Integer({ minimum: 0, description: "Only to continue a cut line" })),
+  }),
+  replaySafe: true,
+  async execute({ path: given, offset, limit, column }, call) {
+    const { path, stats } = locate(given, call);
+    requireFile(path, stats);
+    const file = new OpenFile(path);
+    try {
+      const buffer = Buffer.allocUnsafe(WINDOW_BYTES);
+      const start = file.read(0, buffer);
+      if (start.length === 0) return { text: "[The file is empty.]" };
+      const mimeType = imageType(start);
+      if (mimeType) return readImage(file, stats.size, mimeType);
+      if (isBinary(start)) throw new Error(`${path} is a binary file (${stats.size} bytes), not UTF-8 text.`);
+
+      const from = { line: offset || 1, column: column || 1 };
+      const position = (await startOfLine(file, from.line, call.signal)) + from.column - 1;
+      const window = position === 0 ? start : file.read(position, buffer);
+      if (window.length === 0) throw new Error(`Column ${from.column} of line ${from.line} is past the file's end.`);
+      return { text: page(window, from, limit).replace(/^\uFEFF/, "") };
+    } finally {
+      file.close();
+    }
+  },
+});
+
+async function startOfLine(file: OpenFile, wanted: number, signal: AbortSignal): Promise<number> {
+  if (wanted === 1) return 0;
+  const buffer = Buffer.allocUnsafe(SCAN_BYTES);
+  let line = 0;
+  let atLineStart = true;
+  for (let position = 0; ; position += SCAN_BYTES) {
+    const bytes = file.read(position, buffer);
+    for (let at = 0; at < bytes.length; ) {
+      if (atLineStart && ++line === wanted) return position + at;
+      const end = bytes.indexOf(NEWLINE, at);
+      atLineStart = end !== -1;
+      at = atLineStart ? end + 1 : bytes.length;
+    }
+    if (bytes.length < SCAN_BYTES) throw new Error(`Offset ${wanted} is past the file's last line, ${line}.`);
+    await nextTurn();
+    signal.throwIfAborted();
+  }
+}
+
+interface Place {
+  line: number;
+  /** In bytes, from 1. */
+  column: number;
+}
+
+function page(window: Buffer, from: Place, limit = MAX_LINES): string {
+  const text = window.toString();
+  if (fits(text) && countLines(text) <= limit) return text;
+  const lines = startOf(text, LONGEST_NOTICE)
+    .split(/(?<=\n)/, limit)
+    .filter((line) => line.endsWith("\n"));
+  if (lines.length === 0) return partOfLine(window, from);
+  const next = from.line + lines.length;
+  return withNotice(lines.join(""), `[Lines ${from.line}-${next - 1}. Continue with offset=${next}.]`);
+}
+
+function partOfLine(window: Buffer, from: Place): string {
+  const room = roomBeside(LONGEST_NOTICE);
+  let end = Math.min(room - 3, window.length);
+  // A byte that is not UTF-8 is shown as a character of three, and so is the piece of a character at the cut.
+  if (Buffer.byteLength(window.toString("utf8", 0, end)) > end + 2) end = Math.floor(room / 3);
+  for (let back = 0; back < 3 && isInsideCharacter(window, end); back++) end--;
+  const notice = `[Line ${from.line} goes on. Continue with offset=${from.line}, column=${from.column + end}.]`;
+  return withNotice(window.toString("utf8", 0, end), notice);
+}

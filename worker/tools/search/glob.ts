@@ -1,0 +1,20 @@
+import { basename } from "node:path";
+import picomatch from "picomatch";
+import type { Matcher } from "./matcher.ts";
+import type { Entry, Walk } from "./walk.ts";
+
+/** The entries of a walk that match. As in `.gitignore`, a glob with no slash inside is a name at any depth. */
+export async function* matchingGlob(glob: string, walk: Walk, matcher: Matcher): AsyncGenerator<Entry[]> {
+  if (/^(~|\.\.)?\//.test(glob)) {
+    throw new Error(`A glob is relative to "path". Put the folder of ${glob} there, and only the rest in the glob.`);
+  }
+  const onlyFolders = glob.endsWith("/");
+  const body = onlyFolders ? glob.slice(0, -1) : glob;
+  const pattern = picomatch.makeRe(body, { dot: true, posix: true });
+  const subject = ({ path }: Entry) => (body.includes("/") ? path.slice(walk.prefix.length) : basename(path));
+  for await (const batch of walk.batches()) {
+    const entries = onlyFolders ? batch.filter(({ kind }) => kind === "folder") : batch;
+    const matched = new Set((await matcher.match(pattern, entries.map(subject))).map((hit) => hit.text));
+    yield entries.filter((_, index) => matched.has(index));
+  }
+}

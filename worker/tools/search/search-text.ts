@@ -1,0 +1,114 @@
+import { messageOf } from "../../../protocol/errors.ts";
+import { countNewlines, isBinary, NEWLINE, OpenFile, SNIFFED_BYTES } from "../files/open-file.ts";
+import { locate, requireFile } from "../files/paths.ts";
+import type { CallContext } from "../tool.ts";
+import { matchingGlob } from "./glob.ts";
+import { listing } from "./listing.ts";
+import { type Hit, Matcher } from "./matcher.ts";
+import { type Entry, Walk } from "./walk.ts";
+
+const PIECE_BYTES = 1 << 20;
+/** The pieces of a longer line overlap by this much, so that a match across the cut is found. */
+const OVERLAP_BYTES = 4096;
+const SHOWN_CHARACTERS = 300;
+
+/** Whole lines of a file, unless one line is longer than a piece. */
+interface Piece {
+  file: Entry;
+  firstLine: number;
+  text: string;
+}
+
+export async function searchText(query: { pattern: string; path: string; glob?: string }, call: CallContext) {
+  const pattern = compile(query.pattern);
+  const { path, stats } = locate(query.path, call);
+  if (!stats.isDirectory()) requireFile(path, stats);
+  const walk = new Walk(path, call);
+  const matcher = new Matcher(call.signal);
+  try {
+    const tree = query.glob ? matchingGlob(query.glob, walk, matcher) : walk.batches();
+    const pieces = piecesOfAll(stats.isFile() ? [[{ path, kind: "file" }]] : tree, walk);
+    return await listing(matchingLines(pattern, pieces, matcher, walk), walk, {
+      ifNone: "No matches in text files.",
+      ifCut: "Narrow the pattern, path or glob for the rest.",
+    });
+  } finally {
+    await matcher.close();
+  }
+}
+
+function compile(pattern: string): RegExp {
+  // JavaScript would take [[:space:]] for a few letters and a bracket, and find nothing in silence.
+  const posixClass = /\[:[a-z]+:\](?=.*\])/.exec(pattern.slice(0, 1000));
+  if (posixClass) throw new Error(`JavaScript patterns have no ${posixClass[0]}. Use \\s, \\d, \\w or a range.`);
+  const source = pattern.replace(/^\(\?i\)/, "");
+  // Only where it is needed, because Unicode mode refuses the harmless escapes that models write, such as \- and \".
+  const unicode = /\\[pPu]\{|[\u{10000}-\u{10ffff}]/u.test(source);
+  try {
+    return new RegExp(source, (source === pattern ? "" : "i") + (unicode ? "u" : ""));
+  } catch (error) {
+    throw new Error(`${messageOf(error)}. To find one of ( ) [ ] { } * + ? itself, put a backslash before it.`);
+  }
+}
+
+async function* matchingLines(pattern: RegExp, batches: AsyncIterable<Piece[]>, matcher: Matcher, walk: Walk) {
+  let previous = "";
+  for await (const pieces of batches) {
+    const lines: string[] = [];
+    const texts = pieces.map(({ text }) => text);
+    for (const hit of await matcher.match(pattern, texts)) {
+      const { file, firstLine } = pieces[hit.text] as Piece;
+      const place = `${walk.show(file)}:${firstLine + hit.line}`;
+      if (place !== previous) lines.push(`${place}:${excerpt(hit)}`);
+      previous = place;
+    }
+    yield lines;
+  }
+}
+
+function excerpt({ content, column }: Hit): string {
+  const start = Math.max(0, Math.min(column - SHOWN_CHARACTERS / 3, content.length - SHOWN_CHARACTERS));
+  const end = start + SHOWN_CHARACTERS;
+  return `${start > 0 ? "…" : ""}${content.slice(start, end)}${end < content.length ? "…" : ""}`.toWellFormed();
+}
+
+async function* piecesOfAll(batches: AsyncIterable<Entry[]> | Entry[][], walk: Walk): AsyncGenerator<Piece[]> {
+  const buffer = Buffer.allocUnsafe(PIECE_BYTES);
+  for await (const batch of batches) {
+    const pieces: Piece[] = [];
+    let size = 0;
+    for (const file of batch.filter(({ kind }) => kind === "file")) {
+      try {
+        for (const piece of piecesOf(file, buffer)) {
+          pieces.push(piece);
+          size += piece.text.length;
+          if (size < PIECE_BYTES / 2) continue;
+          yield pieces.splice(0);
+          size = 0;
+        }
+      } catch {
+        walk.unreadable++;
+      }
+    }
+    yield pieces;
+  }
+}
+
+function* piecesOf(file: Entry, buffer: Buffer): Generator<Piece> {
+  const opened = new OpenFile(file.path);
+  try {
+    if (isBinary(opened.read(0, buffer.subarray(0, SNIFFED_BYTES)))) return;
+    for (let position = 0, firstLine = 1; ; ) {
+      const bytes = opened.read(position, buffer);
+      const isLast = bytes.length < buffer.length;
+      const wholeLines = isLast ? bytes.length : bytes.lastIndexOf(NEWLINE) + 1;
+      const text = bytes.toString("utf8", 0, wholeLines || bytes.length);
+      yield { file, firstLine, text: position === 0 ? text.replace(/^\uFEFF/, "") : text };
+      if (isLast) return;
+      firstLine += countNewlines(bytes);
+      position += wholeLines || bytes.length - OVERLAP_BYTES;
+    }
+  } finally {
+    opened.close();
+  }
+}

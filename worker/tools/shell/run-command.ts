@@ -1,0 +1,54 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, existsSync } from "node:fs";
+import { messageOf } from "../../../protocol/errors.ts";
+import type { CallContext } from "../tool.ts";
+import { unlessAborted } from "../unless-aborted.ts";
+import { openPipe } from "./pipe.ts";
+import { newMark, ProcessGroup } from "./process-group.ts";
+
+/** Returns when the shell has exited and all that it wrote has been passed on: with the reason, if it failed. */
+export async function runCommand(
+  command: string,
+  call: CallContext,
+  onOutput: (bytes: Buffer) => void,
+): Promise<string | undefined> {
+  const [program, ...args] = await unlessAborted(call.confinement.shell(command), call.signal);
+  const pipe = await openPipe(onOutput);
+  try {
+    const mark = newMark();
+    let shell: ChildProcess;
+    try {
+      call.signal.throwIfAborted();
+      const env = { ...call.env, [mark]: "1" };
+      shell = spawn(program, args, { cwd: call.cwd, env, detached: true, stdio: ["ignore", pipe.inlet, pipe.inlet] });
+      if (shell.pid === undefined) throw (await once(shell, "error"))[0];
+    } catch (error) {
+      throw new Error(`The command did not start: ${whyNotStarted(error, call.cwd)}`);
+    } finally {
+      closeSync(pipe.inlet);
+    }
+    return await waitFor(shell, new ProcessGroup(shell.pid, mark, call), call.signal);
+  } finally {
+    await pipe.drain();
+  }
+}
+
+async function waitFor(shell: ChildProcess, group: ProcessGroup, signal: AbortSignal): Promise<string | undefined> {
+  try {
+    await unlessAborted(once(shell, "exit"), signal);
+  } catch (reason) {
+    await group.end();
+    return `Stopped, with all that it started: ${messageOf(reason)}`;
+  } finally {
+    group.ownSurvivors();
+  }
+  if (shell.signalCode) return `Killed by ${shell.signalCode}`;
+  return shell.exitCode === 0 ? undefined : `Exit status ${shell.exitCode}`;
+}
+
+function whyNotStarted(error: unknown, cwd: string): string {
+  if ((error as NodeJS.ErrnoException).code === "E2BIG") return "it is too long. Write it to a file and run that.";
+  // Node reports a missing folder as a missing program.
+  return existsSync(cwd) ? messageOf(error) : `the working folder ${cwd} no longer exists.`;
+}
