@@ -1,0 +1,33 @@
+import { readlinkSync } from "node:fs";
+import { dirname, isAbsolute, join, relative } from "node:path";
+
+/** As many as Linux follows. */
+const MAX_LINKS = 40;
+
+/** Where a write to an absolute path would land. Unlike `realpath`, it follows links to what does not exist yet. */
+export function realPath(path: string): string {
+  const ahead = path.split("/");
+  let here = "/";
+  let links = 0;
+  for (let name = ahead.shift(); name !== undefined; name = ahead.shift()) {
+    here = join(here, name);
+    const target = linkTarget(here);
+    if (target === undefined) continue;
+    if (++links > MAX_LINKS) throw new Error(`${path} leads through too many symbolic links.`);
+    here = isAbsolute(target) ? "/" : dirname(here);
+    ahead.unshift(...target.split("/"));
+  }
+  return here;
+}
+
+export function isWithin(folder: string, path: string): boolean {
+  return relative(folder, path).split("/")[0] !== "..";
+}
+
+function linkTarget(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined; // It is no link, or is not there.
+  }
+}

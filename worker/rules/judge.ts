@@ -1,0 +1,73 @@
+import type { RuleSet } from "../../protocol/assignment.ts";
+import { parseRule, type Rule } from "../../protocol/rules.ts";
+import { type Action, fileAction } from "./action.ts";
+import { actionsOf, type Call } from "./call-actions.ts";
+import { placeOf } from "./path-pattern.ts";
+import { matchesWildcard } from "./wildcard.ts";
+
+export type Judgement = { verdict: "allow" } | { verdict: "deny" | "ask"; reason: string };
+
+interface Where {
+  cwd: string;
+  project: string;
+}
+
+type ParsedSet = Record<keyof RuleSet, Rule[]>;
+
+/** The strictest verdict that any set of rules gives on anything that the call would do. */
+export async function judge(rules: RuleSet[], call: Call, where: Where): Promise<Judgement> {
+  const sets = rules.map(parseSet);
+  const guards = sets.flatMap(({ deny, ask }) => [...deny, ...ask]);
+  const isGuarded = (tool: string) => guards.some((rule) => covers(rule, tool));
+  const tools = call.tool === "bash" ? ["bash", "read", "write"] : [call.tool];
+  if (!tools.some(isGuarded)) return { verdict: "allow" };
+  return judgeActions(sets, await actionsOf(call, placeOf(where)));
+}
+
+/** Whether a search of a folder may show a file's lines. One that needs approval is left out too. */
+export function searchable(rules: RuleSet[], where: Where): (path: string) => boolean {
+  const sets = rules.map(parseSet);
+  if (!sets.some(({ deny, ask }) => [...deny, ...ask].some((rule) => covers(rule, "read")))) return () => true;
+  const place = placeOf(where);
+  return (path) => judgeActions(sets, [fileAction("read", path, place)]).verdict === "allow";
+}
+
+function judgeActions(sets: ParsedSet[], actions: Action[]): Judgement {
+  const questions = new Set<string>();
+  for (const action of actions) {
+    for (const { deny, ask, allow } of sets) {
+      const denial = deny.find((rule) => match(rule, action) === "yes");
+      if (denial) return { verdict: "deny", reason: `The rule ${denial.text} denies ${action.label}.` };
+      const open = allow.some((rule) => lifts(rule, action)) ? [] : ask;
+      const asking = open.find((rule) => match(rule, action) === "yes");
+      const doubted = [...deny, ...open].find((rule) => match(rule, action) === "maybe");
+      if (asking) questions.add(`The rule ${asking.text} asks for approval of ${action.label}.`);
+      if (doubted)
+        questions.add(`The rule ${doubted.text} cannot be checked against ${action.label}: ${action.doubt}.`);
+    }
+  }
+  return questions.size === 0 ? { verdict: "allow" } : { verdict: "ask", reason: [...questions].join(" ") };
+}
+
+function match(rule: Rule, action: Action) {
+  if (!covers(rule, action.tool)) return "no";
+  if (rule.pattern !== undefined) return action.matches(rule.pattern);
+  return action.patternsOnly ? "no" : "yes";
+}
+
+function lifts(rule: Rule, action: Action): boolean {
+  return covers(rule, action.tool) && (rule.pattern === undefined || action.isPlainly(rule.pattern));
+}
+
+function covers({ tool: name, pattern }: Rule, called: string): boolean {
+  const tool = called.toLowerCase();
+  if (name === "write" && tool === "edit") return true;
+  if (name === "read" && tool === "grep") return true;
+  // A file that can be overwritten is not safe from edits.
+  if (name === "edit" && tool === "write") return pattern !== undefined;
+  return matchesWildcard(name, tool) || (name.startsWith("mcp__") && tool.startsWith(`${name}__`));
+}
+
+function parseSet({ deny, ask, allow }: RuleSet): ParsedSet {
+  return { deny: deny.map(parseRule), ask: ask.map(parseRule), allow: allow.map(parseRule) };
+}

@@ -1,0 +1,100 @@
+import { basename, isAbsolute, resolve } from "node:path";
+import { clipLine } from "../../protocol/clip.ts";
+import { type Action, fileAction } from "./action.ts";
+import { expandHome, isAnchored, matchesPath, type Place } from "./path-pattern.ts";
+import { type Step, stepsOf } from "./shell-steps.ts";
+import { couldMatchWildcard, matchesWildcard, UNKNOWN } from "./wildcard.ts";
+import { withoutGitOptions } from "./wrappers.ts";
+
+const MAX_FOLDERS = 16;
+const LABEL_LENGTH = 200;
+const COMPUTED = "part of it is known only when it runs";
+
+/** Every command that a script would run, and every file that it plainly reads or writes. */
+export function shellActions(script: string, place: Place): Action[] {
+  const steps = stepsOf(script);
+  // Which `cd` is in force at a redirection depends on how the script runs, so each one counts.
+  const folders = [place.cwd];
+  const actions = steps.flatMap((step): Action[] => {
+    if (step.kind === "opaque") return [opaqueAction(step.text, step.why)];
+    if (step.kind === "file") return folders.map((folder) => shellFileAction(step, folder, place));
+    if (step.words[0] === "cd" || step.words[0] === "pushd") {
+      const target = step.words.at(-1) ?? "";
+      if (folders.length >= MAX_FOLDERS || target.includes(UNKNOWN)) folders.splice(MAX_FOLDERS, 1, UNKNOWN);
+      else folders.push(...new Set([below(place.cwd, target), below(folders.at(-1) ?? place.cwd, target)]));
+    }
+    return [commandAction(step)];
+  });
+  const runsNothing = steps.every(({ kind }) => kind === "file");
+  return [...actions, runsNothing ? commandAction({ assignments: [], words: [script] }) : lineAction(script)];
+}
+
+function commandAction({ assignments, words }: { assignments: string[]; words: string[] }): Action {
+  const written = [...assignments, ...words].join(" ");
+  const [program = "", ...args] = words;
+  const named = [basename(program), ...args];
+  const meanings = [named, withoutGitOptions(named)].map((meaning) => meaning.join(" "));
+  const spellings = [written, words.join(" "), ...meanings];
+  return {
+    tool: "bash",
+    label: quote(written),
+    doubt: COMPUTED,
+    matches(pattern) {
+      if (fits(pattern, spellings, matchesWildcard)) return "yes";
+      return fits(pattern, meanings, couldMatchWildcard) ? "maybe" : "no";
+    },
+    isPlainly: (pattern) => fits(pattern, [written], matchesWildcard),
+  };
+}
+
+/** `rm *` and Claude Code's `rm:*` both mean `rm`, with or without arguments. */
+function fits(pattern: string, commands: string[], test: typeof matchesWildcard): boolean {
+  const spaced = squeeze(pattern).replace(/ ?:\*$/, " *");
+  // `npm run test:*` is also meant for `npm run test:unit`.
+  const forms = [squeeze(pattern), spaced, spaced.replace(/ \*$/, ""), spaced.replace(/["']/g, "")];
+  return forms.some((form) => commands.some((command) => test(form, squeeze(command))));
+}
+
+/** A pattern such as `curl * | sh` spans commands, so it is looked for in the script's text. */
+function lineAction(script: string): Action {
+  const holds = (pattern: string) =>
+    /[|&;<>]/.test(pattern) && matchesWildcard(`* ${squeeze(pattern)} *`, ` ${squeeze(script)} `);
+  return {
+    tool: "bash",
+    label: quote(script),
+    matches: (pattern) => (holds(pattern) ? "yes" : "no"),
+    isPlainly: (pattern) => holds(pattern),
+    patternsOnly: true,
+  };
+}
+
+function opaqueAction(text: string, doubt: string): Action {
+  return { tool: "bash", label: quote(text), doubt, matches: () => "maybe", isPlainly: () => false };
+}
+
+function shellFileAction({ tool, path }: Extract<Step, { kind: "file" }>, folder: string, place: Place): Action {
+  const full = below(folder, path);
+  if (!full.includes(UNKNOWN)) return fileAction(tool, full, place);
+  const name = basename(full);
+  return {
+    tool,
+    label: `${tool} ${quote(path)}`,
+    doubt: COMPUTED,
+    matches(pattern) {
+      if (isAnchored(pattern)) return "maybe";
+      if (matchesPath(pattern, resolve(place.cwd, full.replaceAll(UNKNOWN, "_")), place)) return "yes";
+      return name.includes(UNKNOWN) && couldMatchWildcard(basename(pattern).replace(/[?[{].*/, "*"), name)
+        ? "maybe"
+        : "no";
+    },
+    isPlainly: () => false,
+  };
+}
+
+/** Not `resolve`: the system follows a link before the `..` that comes after it. */
+function below(folder: string, path: string): string {
+  return isAbsolute(expandHome(path)) ? expandHome(path) : `${folder}/${path}`;
+}
+
+const squeeze = (text: string) => text.replace(/\s+/g, " ").trim();
+const quote = (text: string) => `\`${clipLine(text.replaceAll(UNKNOWN, "…"), LABEL_LENGTH)}\``;

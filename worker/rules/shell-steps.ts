@@ -1,0 +1,76 @@
+import { basename } from "node:path";
+import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from "unbash";
+import { textOf } from "./shell-words.ts";
+import { UNKNOWN } from "./wildcard.ts";
+import { innerOf } from "./wrappers.ts";
+
+export type Step =
+  | { kind: "command"; assignments: string[]; words: string[] }
+  | { kind: "file"; tool: "read" | "write"; path: string }
+  | { kind: "opaque"; text: string; why: string };
+
+/** Of wrappers and of scripts within scripts. */
+const MAX_DEPTH = 8;
+const READERS = new Set(["cat", "head", "tail", "less", "more", "source", "."]);
+const STREAM = /^\/dev\/(null|stdin|stdout|stderr|tty|fd\/\d+)$/;
+
+/** What a script would do, taking every branch. */
+export function stepsOf(script: string, depth = 0): Step[] {
+  const steps: Step[] = [];
+  if (script.includes(UNKNOWN)) steps.push(opaque(script, "the script is put together when it runs"));
+  const visit = (node: SyntaxNode) => {
+    const error = node.type === "Script" ? node.errors?.[0] : undefined;
+    if (error) steps.push(opaque(script, `it does not parse (${error.message})`));
+    if (node.type === "Command") steps.push(...commandSteps(node, depth));
+    if (node.type === "Redirect") steps.push(...redirectSteps(node));
+    forEachChild(node, visit);
+  };
+  visit(parse(script.replaceAll(UNKNOWN, () => "$_")));
+  return steps;
+}
+
+function commandSteps({ name, args, prefix, redirects }: Command, depth: number): Step[] {
+  const assignments = prefix.flatMap((node) => (node.type === "Assignment" ? [node.text] : []));
+  const words = name ? [textOf(name, { globs: "unknown" }), ...args.map((arg) => textOf(arg))] : [];
+  const input = redirects.findLast(({ operator, descriptor }) => operator.startsWith("<") && !descriptor);
+  const inputScript = () => {
+    if (input?.type === "HereDoc") return textOf(input.body);
+    const target = input?.target && textOf(input.target);
+    if (input?.type === "HereString") return target;
+    // A script in a file is a program like any other: rules do not look into it.
+    return input?.operator === "<" && !target?.startsWith("/dev/") ? "" : undefined;
+  };
+  return runSteps(assignments, words, inputScript(), depth);
+}
+
+function runSteps(assignments: string[], words: string[], input: string | undefined, depth: number): Step[] {
+  const text = words.join(" ");
+  if (depth > MAX_DEPTH) return [opaque(text, "it is nested too deeply")];
+  const inner = innerOf(words).flatMap((run) => {
+    if (run.kind === "command") return runSteps([], run.words, input, depth + 1);
+    const script = run.kind === "script" ? run.script : input;
+    return script === undefined ? [opaque(text, "it runs commands from a pipe")] : stepsOf(script, depth + 1);
+  });
+  return [{ kind: "command", assignments, words }, ...operandSteps(words), ...inner];
+}
+
+function operandSteps([program = "", ...args]: string[]): Step[] {
+  const name = basename(program);
+  const paths = args.filter((arg) => !arg.startsWith("-"));
+  if (name === "tee") return paths.flatMap((path) => fileSteps("write", path));
+  // `cat "$file"` is too common to stop for.
+  return READERS.has(name) ? paths.flatMap((path) => (path.includes(UNKNOWN) ? [] : fileSteps("read", path))) : [];
+}
+
+function redirectSteps({ operator, target }: Redirect): Step[] {
+  const path = target ? textOf(target, { globs: "unknown" }) : "";
+  if (operator.endsWith("&") && /^(\d+-?|-)$/.test(path)) return []; // As in `2>&1`.
+  return [
+    ...(operator.includes("<") ? fileSteps("read", path) : []),
+    ...(operator.includes(">") ? fileSteps("write", path) : []),
+  ];
+}
+
+const fileSteps = (tool: "read" | "write", path: string): Step[] =>
+  STREAM.test(path) ? [] : [{ kind: "file", tool, path }];
+const opaque = (text: string, why: string): Step => ({ kind: "opaque", text, why });
