@@ -1,5 +1,5 @@
-import { chmodSync, copyFileSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
-import { basename, join } from "node:path";
+import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { build } from "esbuild";
 
 const root = join(import.meta.dirname, "..");
@@ -16,8 +16,7 @@ const entries = {
 /** These read files that lie beside their own code, so they stay in node_modules. */
 const unbundled = ["jiti", "@anthropic-ai/sandbox-runtime", "@earendil-works/pi-codemode"];
 
-mkdirSync(dist, { recursive: true });
-const { metafile } = await build({
+const { outputFiles } = await build({
   absWorkingDir: root,
   entryPoints: Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(join(root, path)))),
   outdir: dist,
@@ -39,13 +38,19 @@ const { metafile } = await build({
   minifySyntax: true,
   minifyWhitespace: true,
   lineLimit: 200,
-  metafile: true,
+  write: false,
   logLevel: "warning",
 });
 
-copyFileSync(join(root, "scripts/launcher.js"), join(dist, "brood.js"));
-chmodSync(join(dist, "brood.js"), 0o755);
+const files = new Map(outputFiles.map(({ path, text }) => [path, text]));
+files.set(join(dist, "brood.js"), readFileSync(join(root, "scripts/launcher.js"), "utf8"));
 
-// Stale chunks go last: emptying the folder first would break a run that is using it.
-const current = new Set(["brood.js", ...Object.keys(metafile.outputs).map((path) => basename(path))]);
-for (const name of readdirSync(dist)) if (name.endsWith(".js") && !current.has(name)) rmSync(join(dist, name));
+// `npm start` always builds, perhaps while a run is starting workers from here. So only what has changed is touched.
+mkdirSync(dist, { recursive: true });
+for (const [path, text] of files)
+  if (!existsSync(path) || readFileSync(path, "utf8") !== text) writeFileSync(path, text);
+for (const name of readdirSync(dist))
+  if (name.endsWith(".js") && !files.has(join(dist, name))) rmSync(join(dist, name));
+
+chmodSync(join(dist, "brood.js"), 0o755);
+cpSync(join(root, "examples/demo/shop"), join(dist, "shop"), { recursive: true });
