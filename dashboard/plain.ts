@@ -6,9 +6,14 @@ import { batchProgress, describeProgress } from "./batch.ts";
 import { describeCall, describeRecovery, formatDuration, formatUsage, harmless, oneLine } from "./text.ts";
 
 /** Prints a line for each event after `after` that a person would want to know of, until no supervisor is left. */
-export async function printProgress(view: RunView, after: number, out: NodeJS.WritableStream): Promise<void> {
+export async function printProgress(
+  view: RunView,
+  after: number,
+  out: NodeJS.WritableStream,
+  signal?: AbortSignal,
+): Promise<void> {
   let run: RunState | undefined;
-  for await (const events of view.follow()) {
+  for await (const events of view.follow({ signal })) {
     let text = "";
     for (const event of events) {
       run = advance(run, event);

@@ -1,0 +1,63 @@
+import type { Choice, Prompt, Ui } from "../scene.ts";
+import { BINDINGS, type Context } from "./bindings.ts";
+import { draftOf, edit } from "./editor.ts";
+import type { Key } from "./key.ts";
+import { dismissWarnings, select } from "./moves.ts";
+
+/** Only the person's own keys decide where the next ones go. Nothing that happens in the run takes the focus. */
+export function press(context: Context, key: Key): void {
+  const { ui, effects } = context;
+  ui.notice = undefined;
+  if (ui.dialog) inDialog(ui, ui.dialog, key);
+  else if (ui.composer?.focused) inComposer(context, ui.composer, key);
+  else if (key.name === "ctrl-c") effects.interrupt();
+  else if (ui.help) ui.help = false;
+  else act(context, key);
+}
+
+function act(context: Context, { name }: Key): void {
+  const bound = BINDINGS.filter(({ keys }) => keys.includes(name));
+  const binding = bound.find(({ when }) => when?.(context) !== false);
+  if (binding) binding.act(context, name);
+  else if (name === "a") context.ui.notice = { text: "Nobody is waiting for an answer", isError: true };
+  else if (bound[0]?.group === "act" && context.agent) {
+    context.ui.notice = { text: `Agent ${context.agent.id} has ended`, isError: true };
+  }
+}
+
+function inDialog(ui: Ui, dialog: Prompt | Choice, key: Key): void {
+  if (key.name === "escape" || key.name === "ctrl-c") {
+    ui.dialog = undefined;
+    if ("draft" in dialog) dialog.change?.("");
+  } else if ("options" in dialog) {
+    const option = dialog.options.find((option) => option.key === key.name.toLowerCase());
+    if (option) ui.dialog = undefined;
+    option?.choose?.();
+  } else if (key.name === "enter") {
+    ui.dialog = undefined;
+    dialog.submit(dialog.draft.text);
+  } else {
+    dialog.draft = edit(dialog.draft, key);
+    dialog.change?.(dialog.draft.text);
+  }
+}
+
+function inComposer(context: Context, composer: NonNullable<Ui["composer"]>, key: Key): void {
+  const { ui, scene, effects, isLive } = context;
+  const { text } = composer.draft;
+  if (key.name === "enter") {
+    if (!text.trim()) return;
+    composer.draft = draftOf();
+    select(ui, scene?.run.topLevel[0]);
+    ui.anchor = undefined;
+    effects.say(text.trim(), () => {
+      composer.draft = draftOf([text, composer.draft.text].filter(Boolean).join("\n"));
+    });
+  } else if (key.name === "ctrl-c") {
+    if (text) composer.draft = draftOf();
+    else effects.interrupt();
+  } else if (key.name === "ctrl-d" && !text && !isLive) effects.quit();
+  else if (key.name === "pageup" || key.name === "pagedown") act(context, key);
+  else if (key.name === "tab" || (key.name === "escape" && !dismissWarnings(context))) composer.focused = !scene;
+  else composer.draft = edit(composer.draft, key);
+}

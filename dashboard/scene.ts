@@ -1,0 +1,74 @@
+import type { AgentState, RunState } from "../orchestrator/state/state.ts";
+import type { Glimpse } from "../protocol/control.ts";
+import type { EventOf } from "../protocol/events.ts";
+import type { Draft } from "./input/editor.ts";
+import type { Timeline } from "./timeline.ts";
+import type { Entry } from "./transcript.ts";
+import type { Anchor } from "./views/scroll.ts";
+
+/** A run at one moment. Every view is a pure function of this and of `Ui`. */
+export interface Scene {
+  run: RunState;
+  supervised: boolean;
+  now: number;
+  glimpse: Glimpse;
+  timeline: Timeline;
+  warnings: EventOf<"warning">[];
+  transcriptOf(agent: AgentState): Entry[];
+}
+
+/** What the person has chosen. */
+export interface Ui {
+  /** Beside a run in the foreground; looking at one from outside; or in conversation with its lead. */
+  mode: "run" | "watch" | "converse";
+  page: "tree" | "timeline" | "detail";
+  help: boolean;
+  /** An agent's id. When that is out of sight, the nearest one above it stands in. */
+  selected: string;
+  folded: Set<string>;
+  filter: string;
+  /** Whether the detail shows long texts and results whole. */
+  expanded: boolean;
+  /** The detail's first line. Without one it follows the end. */
+  anchor?: Anchor;
+  /** The `seq` of the latest warning that was dismissed. */
+  warningsRead: number;
+  dialog?: Prompt | Choice;
+  /** The next message of a conversation, and whether the keys go to it. */
+  composer?: { draft: Draft; focused: boolean };
+  /** What came of the latest command. */
+  notice?: { text: string; isError?: boolean };
+}
+
+export interface Prompt {
+  title: string;
+  /** What is being answered. */
+  about?: string;
+  placeholder: string;
+  draft: Draft;
+  submit(text: string): void;
+  change?(text: string): void;
+}
+
+export interface Choice {
+  title: string;
+  about: string;
+  options: { key: string; label: string; choose?(): void }[];
+}
+
+export function initialUi(mode: Ui["mode"]): Ui {
+  const composer = mode === "converse" ? { draft: { text: "", cursor: 0 }, focused: true } : undefined;
+  return {
+    mode,
+    page: "tree",
+    help: false,
+    selected: "1",
+    folded: new Set(),
+    filter: "",
+    expanded: false,
+    warningsRead: 0,
+    composer,
+  };
+}
+
+export const isLive = ({ run, supervised }: Scene) => supervised && !run.ended;

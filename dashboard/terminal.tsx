@@ -1,0 +1,73 @@
+import { openSync } from "node:fs";
+import { ReadStream } from "node:tty";
+import { Box, render, Transform, useCursor, useInput, usePaste, useWindowSize } from "ink";
+import { type Key, keysOf, pasted } from "./input/key.ts";
+import type { Picture } from "./views/dock.ts";
+import type { Size } from "./views/layout.ts";
+import { withoutColour } from "./views/style.ts";
+
+export interface Program {
+  draw(size: Size): Picture;
+  press(keys: Key[]): void;
+  /** Drawing has failed, or the terminal is gone. */
+  fail(error: unknown): void;
+}
+
+export interface Terminal {
+  redraw(): void;
+  /** Gives the terminal back as it was. Ink does the same if the process exits first. */
+  release(): Promise<void>;
+}
+
+export function takeTerminal(out: NodeJS.WriteStream, program: Program): Terminal {
+  const keyboard = process.stdin.isTTY ? process.stdin : controllingTerminal();
+  // A closed terminal fails every read and write from then on, so these listeners stay.
+  for (const stream of [out, keyboard]) stream?.on("error", program.fail);
+  const hasColours = !process.env.NO_COLOR;
+  const screen = () => <Screen program={program} hasKeys={keyboard !== undefined} hasColours={hasColours} />;
+  const ink = render(screen(), {
+    stdout: out,
+    stdin: keyboard,
+    interactive: true,
+    alternateScreen: true,
+    incrementalRendering: true,
+    exitOnCtrlC: false,
+    maxFps: 60,
+  });
+  const exited = ink.waitUntilExit().catch(program.fail);
+  return {
+    redraw: () => ink.rerender(screen()),
+    async release() {
+      ink.unmount();
+      await exited;
+      if (keyboard !== process.stdin) keyboard?.destroy();
+    },
+  };
+}
+
+function Screen({ program, hasKeys, hasColours }: { program: Program; hasKeys: boolean; hasColours: boolean }) {
+  const { columns, rows } = useWindowSize();
+  useInput((input, flags) => program.press(keysOf(input, flags)), { isActive: hasKeys });
+  usePaste((text) => program.press([pasted(text)]), { isActive: hasKeys });
+  const { lines, cursor } = program.draw({ width: columns, height: rows });
+  useCursor().setCursorPosition(cursor);
+  // The lines already fit. As children of <Text>, Ink would measure each again, at over twice the cost of a frame.
+  return (
+    <Box flexDirection="column">
+      {lines.map((line, row) => (
+        <Transform key={row} transform={() => (hasColours ? line : withoutColour(line))}>
+          {" "}
+        </Transform>
+      ))}
+    </Box>
+  );
+}
+
+/** When standard input is a pipe, keys still come from here. A process may have none, and then only shows. */
+function controllingTerminal(): ReadStream | undefined {
+  try {
+    return new ReadStream(openSync("/dev/tty", "r"));
+  } catch {
+    return undefined;
+  }
+}

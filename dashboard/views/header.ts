@@ -1,0 +1,68 @@
+import { basename } from "node:path";
+import stringWidth from "string-width";
+import { statusOf } from "../../orchestrator/state/activity.ts";
+import type { RunState } from "../../orchestrator/state/state.ts";
+import { batchProgress, describeProgress } from "../batch.ts";
+import type { Scene } from "../scene.ts";
+import { formatCost, formatTokens, oneLine, plural } from "../text.ts";
+import { conditionOf, elapsed, LOOKS } from "./condition.ts";
+import { asManyAsFit, gauge, spread } from "./layout.ts";
+import { accent, alarm, bold, chip, dim, good, wary } from "./style.ts";
+
+export const BRAND = chip(" brood ");
+const NEARLY_SPENT = 0.8;
+
+/** The run and its totals; then how many agents are in each state, and what is left of the budget. */
+export function drawHeader(scene: Scene, width: number): string[] {
+  const { run, now } = scene;
+  const { plan, usage } = run;
+  const title = oneLine(plan.kind === "task" ? plan.task : `${plan.kind} ${basename(plan.file)}`, width);
+  const totals = [
+    width >= 120 ? dim(run.id) : "",
+    elapsed(now - run.startedAt),
+    `${formatTokens(usage.input + usage.output)} ${dim("tokens")}`,
+    usage.cost === null ? "" : bold(formatCost(usage.cost)),
+  ];
+  const budget = asManyAsFit(budgetsOf(run, width >= 120 ? 12 : 5), "  ", width * 0.6);
+  const counts = asManyAsFit([progressOf(scene), ...censusOf(scene)], "  ", width - stringWidth(budget) - 3);
+  return [
+    `${spread(`${BRAND} ${statusLine(scene)}  ${title}`, ` ${totals.filter(Boolean).join(dim(" · "))}`, width - 1)} `,
+    `${spread(` ${counts}`, budget, width - 1)} `,
+  ];
+}
+
+function statusLine({ run, supervised }: Scene): string {
+  const status = statusOf(run, supervised);
+  if (status === "running") return run.aborting ? wary("⊘ aborting") : good("● running");
+  const { sign, style } = LOOKS[status];
+  return style(`${sign} ${status}${run.ended?.cause ? ` (${run.ended.cause})` : ""}`);
+}
+
+function progressOf({ run, now }: Scene): string {
+  const batch = batchProgress(run, now);
+  return batch ? `${gauge(batch.done / batch.total, 10, accent)} ${describeProgress(batch)}` : "";
+}
+
+/** The states that need a person come first, so a narrow terminal keeps them. */
+function censusOf(scene: Scene): string[] {
+  const agents = [...scene.run.agents.values()];
+  const byState = Map.groupBy(agents, (agent): string => conditionOf(scene, agent).state);
+  const recoveries = agents.reduce((sum, agent) => sum + agent.recoveries, 0);
+  return [
+    ...Object.entries(LOOKS).map(([state, { sign, word, style }]) => {
+      const count = byState.get(state)?.length;
+      return count ? `${style(`${sign} ${count}`)} ${dim(word)}` : "";
+    }),
+    recoveries > 0 ? dim(`· ${plural(recoveries, "recovery", "recoveries")}`) : "",
+  ];
+}
+
+function budgetsOf({ started: { budget }, spent }: RunState, gaugeWidth: number): string[] {
+  const left = (limit: number | null, used: number, format: (amount: number) => string) => {
+    if (limit === null) return "";
+    const share = limit > 0 ? used / limit : 1;
+    const bar = gauge(1 - share, gaugeWidth, share >= NEARLY_SPENT ? alarm : good);
+    return `${bar} ${format(Math.max(0, limit - used))} ${dim(`of ${format(limit)} left`)}`;
+  };
+  return [left(budget.cost, spent.cost, formatCost), left(budget.tokens, spent.tokens, formatTokens)];
+}
