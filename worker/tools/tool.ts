@@ -27,6 +27,8 @@ export interface CallContext {
   /** Aborts when the call times out, with an `Error` that says so. The tool then has a few seconds to return. */
   signal: AbortSignal;
   confinement: Confinement;
+  /** False for a file, by its absolute path, that a rule on reading guards. A search of its folder passes over it. */
+  maySearch(path: string): boolean;
   /** Shows output to whoever is watching, while the call runs. */
   stream(text: string): void;
   /** Holds a file, by its real path, against every other agent of the run until this call ends. */

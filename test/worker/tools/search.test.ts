@@ -59,6 +59,13 @@ describe("what is searched", () => {
     expect(await bench.text("ls", {})).toBe(".hidden\nb/\nimage");
   });
 
+  test("a file that a rule guards is searched only when it is named, and so judged", async () => {
+    const bench = workbench(filled("open prod.env"));
+    const rules = { maySearch: (path) => path !== bench.at("prod.env") };
+    expect(await bench.text("grep", { pattern: "hit" }, rules)).toBe("open:1:hit\n[Could not be read: 1.]");
+    expect(await bench.text("grep", { pattern: "hit", path: "prod.env" }, rules)).toBe("prod.env:1:hit");
+  });
+
   test("what the sandbox forbids is passed over and counted", async () => {
     const bench = workbench(filled("open secret.txt secrets/a"));
     expect(await bench.text("grep", { pattern: "hit" }, forbidding("secret"))).toBe(

@@ -35,6 +35,7 @@ export function workbench(files = {}) {
         outputFolder: join(root, "output"),
         signal: new AbortController().signal,
         confinement: UNCONFINED,
+        maySearch: () => true,
         stream() {},
         own: (known) => owned.push(known),
         async lockFile(path) {

@@ -2,9 +2,10 @@ import { randomUUID } from "node:crypto";
 import { constants, type Stats, statSync } from "node:fs";
 import { access, mkdir, open, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { realPath } from "../../real-path.ts";
 import type { CallContext } from "../tool.ts";
 import { unlessAborted } from "../unless-aborted.ts";
-import { absolutePath, realPath, requireFile } from "./paths.ts";
+import { absolutePath, requireFile } from "./paths.ts";
 
 export interface HeldFile {
   /** With links resolved, so that a link stays a link and two names for one file share a lock. */

@@ -27,7 +27,7 @@ export async function searchText(query: { pattern: string; path: string; glob?: 
   const matcher = new Matcher(call.signal);
   try {
     const tree = query.glob ? matchingGlob(query.glob, walk, matcher) : walk.batches();
-    const pieces = piecesOfAll(stats.isFile() ? [[{ path, kind: "file" }]] : tree, walk);
+    const pieces = piecesOfAll(stats.isFile() ? [[{ path, kind: "file" }]] : searchable(tree, walk, call), walk);
     return await listing(matchingLines(pattern, pieces, matcher, walk), walk, {
       ifNone: "No matches in text files.",
       ifCut: "Narrow the pattern, path or glob for the rest.",
@@ -48,6 +48,16 @@ function compile(pattern: string): RegExp {
     return new RegExp(source, (source === pattern ? "" : "i") + (unicode ? "u" : ""));
   } catch (error) {
     throw new Error(`${messageOf(error)}. To find one of ( ) [ ] { } * + ? itself, put a backslash before it.`);
+  }
+}
+
+/** A file that the model names has been judged with the call. Those that a walk comes upon have not. */
+async function* searchable(batches: AsyncIterable<Entry[]>, walk: Walk, call: CallContext): AsyncGenerator<Entry[]> {
+  for await (const batch of batches) {
+    const files = batch.filter(({ kind }) => kind === "file");
+    const allowed = files.filter(({ path }) => call.maySearch(path));
+    walk.unreadable += files.length - allowed.length;
+    yield allowed;
   }
 }
 
@@ -77,7 +87,7 @@ async function* piecesOfAll(batches: AsyncIterable<Entry[]> | Entry[][], walk: W
   for await (const batch of batches) {
     const pieces: Piece[] = [];
     let size = 0;
-    for (const file of batch.filter(({ kind }) => kind === "file")) {
+    for (const file of batch) {
       try {
         for (const piece of piecesOf(file, buffer)) {
           pieces.push(piece);
@@ -97,9 +107,10 @@ async function* piecesOfAll(batches: AsyncIterable<Entry[]> | Entry[][], walk: W
 function* piecesOf(file: Entry, buffer: Buffer): Generator<Piece> {
   const opened = new OpenFile(file.path);
   try {
-    if (isBinary(opened.read(0, buffer.subarray(0, SNIFFED_BYTES)))) return;
+    const start = opened.read(0, buffer.subarray(0, SNIFFED_BYTES));
+    if (isBinary(start)) return;
     for (let position = 0, firstLine = 1; ; ) {
-      const bytes = opened.read(position, buffer);
+      const bytes = start.length < SNIFFED_BYTES ? start : opened.read(position, buffer);
       const isLast = bytes.length < buffer.length;
       const wholeLines = isLast ? bytes.length : bytes.lastIndexOf(NEWLINE) + 1;
       const text = bytes.toString("utf8", 0, wholeLines || bytes.length);

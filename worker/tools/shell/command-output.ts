@@ -49,7 +49,7 @@ export class CommandOutput {
 
   #keep(): KeptOutput {
     this.#kept ??= new KeptOutput(this.#call.outputFolder);
-    this.#kept.append(Buffer.concat(this.#unkept.splice(0)));
+    for (const bytes of this.#unkept.splice(0)) this.#kept.append(bytes);
     return this.#kept;
   }
 
