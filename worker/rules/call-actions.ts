@@ -1,6 +1,6 @@
-import { resolve } from "node:path";
+import { absolutePath } from "../tools/files/paths.ts";
 import { type Action, fileAction } from "./action.ts";
-import { expandHome, type Place } from "./path-pattern.ts";
+import type { Place } from "./path-pattern.ts";
 import { matchesWildcard } from "./wildcard.ts";
 
 export interface Call {
@@ -15,10 +15,7 @@ export async function actionsOf({ tool, args }: Call, place: Place): Promise<Act
     const { shellActions } = await import("./shell-actions.ts");
     return shellActions(String(args.command), place);
   }
-  if (FILE_TOOLS.has(tool)) {
-    const path = expandHome(String(args.path ?? "."));
-    return [fileAction(tool, resolve(place.cwd, path), place)];
-  }
+  if (FILE_TOOLS.has(tool)) return [fileAction(tool, absolutePath(String(args.path ?? "."), place.cwd), place)];
   const values = tool === "delegate" ? [args.agent] : Object.values(args).flat();
   const texts = values.filter((value) => typeof value === "string");
   const anyMatches = (pattern: string) => texts.some((text) => matchesWildcard(pattern, text));
