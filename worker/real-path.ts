@@ -1,4 +1,4 @@
-import { readlinkSync } from "node:fs";
+import { lstatSync, readlinkSync } from "node:fs";
 import { dirname, isAbsolute, join, relative } from "node:path";
 
 /** As many as Linux follows. */
@@ -26,8 +26,8 @@ export function isWithin(folder: string, path: string): boolean {
 
 function linkTarget(path: string): string | undefined {
   try {
-    return readlinkSync(path);
+    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
   } catch {
-    return undefined; // It is no link, or is not there.
+    return undefined; // It is below a file or a closed folder, where any use of it fails too.
   }
 }

@@ -12,6 +12,9 @@ export interface Place {
 
 const GLOB_OPTIONS = { dot: true, nonegate: true, nocase: process.platform === "darwin" };
 
+/** One for each rule, because a search asks about every file. */
+const matchers = new Map<string, picomatch.Matcher>();
+
 /** In a worktree, the worktree's top stands for the project folder. */
 export function placeOf(where: { cwd: string; project: string }): Place {
   const cwd = realPath(where.cwd);
@@ -44,7 +47,13 @@ function matchesBelow(folder: string, pattern: string, path: string): boolean {
   if (!isWithin(folder, path)) return false;
   // Brackets are common in folders' names, and picomatch would read them as a group.
   const glob = pattern.replace(/\/$/, "").replace(/[()]/g, "\\$&");
-  return glob === "" || glob === "**" || picomatch.isMatch(relative(folder, path), [glob, `${glob}/**`], GLOB_OPTIONS);
+  return glob === "" || glob === "**" || matcherOf(glob)(relative(folder, path));
+}
+
+function matcherOf(glob: string): picomatch.Matcher {
+  const matcher = matchers.get(glob) ?? picomatch([glob, `${glob}/**`], GLOB_OPTIONS);
+  matchers.set(glob, matcher);
+  return matcher;
 }
 
 function checkoutOf(folder: string): string | undefined {

@@ -25,7 +25,12 @@ export function stepsOf(script: string, depth = 0): Step[] {
     if (node.type === "Redirect") steps.push(...redirectSteps(node));
     forEachChild(node, visit);
   };
-  visit(parse(script.replaceAll(UNKNOWN, () => "$_")));
+  try {
+    visit(parse(script.replaceAll(UNKNOWN, () => "$_")));
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    steps.push(opaque(script, "it is nested too deeply"));
+  }
   return steps;
 }
 

@@ -88,12 +88,17 @@ function shellInner(args: string[]): Inner[] {
 }
 
 function findInner(args: string[]): Inner[] {
-  return args.flatMap((arg, at) => {
-    if (!FIND_ACTIONS.has(arg)) return [];
-    const rest = args.slice(at + 1);
-    const end = rest.findIndex((word, index) => word === ";" || (word === "+" && rest[index - 1] === "{}"));
-    return command(rest.slice(0, end === -1 ? undefined : end).map((word) => word.replaceAll("{}", UNKNOWN)));
-  });
+  const commands: string[][] = [];
+  let open: string[] | undefined;
+  for (const [at, arg] of args.entries()) {
+    if (arg === ";" || (arg === "+" && args[at - 1] === "{}")) open = undefined;
+    else if (open) open.push(arg.replaceAll("{}", UNKNOWN));
+    else if (FIND_ACTIONS.has(arg)) {
+      open = [];
+      commands.push(open);
+    }
+  }
+  return commands.flatMap(command);
 }
 
 /** Parts a program's own options from the first operand and all that follows it. */

@@ -147,6 +147,10 @@ test.each([
   expect(await verdict(set, command)).toBe(expected);
 });
 
+test("an expression too deep for the stack is asked about", async () => {
+  expect(await verdict(guarded, `echo $((1${"+1".repeat(50_000)}))`)).toBe("ask");
+});
+
 test("the reason names the rule and the part that broke it", async () => {
   expect(await judged(guarded, "ls && sudo rm -f keep")).toEqual({
     verdict: "deny",
