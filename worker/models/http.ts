@@ -20,7 +20,7 @@ export interface Post {
   onRequest(request: ClientRequest): void;
 }
 
-/** A POST on node:http, which starts far sooner than Node's `fetch`, and has no time limits of its own. */
+/** A POST on node:http, which starts sooner than Node's `fetch`, and has no time limits of its own. */
 export async function post({ url, headers, body, onRequest }: Post): Promise<IncomingMessage> {
   for (let sends = 1; ; sends++) {
     const options = { method: "POST", agent: await agentFor(url), headers: { ...headers, "accept-encoding": "gzip" } };

@@ -1,0 +1,95 @@
+import { expect, test } from "vitest";
+import { classifyError, classifyTransport } from "../../../worker/models/classify.ts";
+
+const error = (message, fields = {}) => JSON.stringify({ error: { message, ...fields } });
+
+test.each([
+  "prompt is too long: 204511 tokens > 200000 maximum",
+  "input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000",
+  "Your input exceeds the context window of this model.",
+  "This endpoint's maximum context length is 8192 tokens. However, you requested about 9000 tokens",
+  "The decoder prompt (length 9000) is longer than the maximum model length of 8192.",
+  "The input token count (1100000) exceeds the maximum number of tokens allowed (1048576).",
+  "This model's maximum prompt length is 131072 but the request contains 140000 tokens.",
+  "Please reduce the length of the messages or completion.",
+  "Prompt contains 40000 tokens, too large for model with 32768 maximum context length",
+  "the request exceeds the available context size, try increasing it",
+  "Context size has been exceeded.",
+  "The number of tokens to keep from the initial prompt is greater than the context length",
+  "Trying to keep the first 9000 tokens when context the overflows. However, the model is loaded with context length of only 4096 tokens",
+  "the input length exceeds the context length",
+  "Input is too long for requested model.",
+  "prompt token count of 140000 exceeds the limit of 128000",
+  "Range of input length should be [1, 30720]",
+  "invalid params, context window exceeds limit",
+  "Your request exceeded model token limit: 262144",
+  "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4096",
+])("is an overflow, with any status or none: %s", (message) => {
+  for (const status of [400, 422, 500, undefined]) expect(classifyError(error(message), status).cause).toBe("overflow");
+});
+
+test.each([
+  ["overflow", 413, "<html>Entity too big</html>"],
+  ["overflow", 400, error("No.", { code: "context_length_exceeded" })],
+  ["quota", 429, error("No.", { type: "insufficient_quota" })],
+  ["quota", 429, error("No.", { type: "rate_limit_error", details: { error_code: "enforced_spend_limit_reached" } })],
+  ["quota", 400, error("Your credit balance is too low to access the API.")],
+  ["quota", 402, ""],
+  ["rate_limit", 429, error("You exceeded your current quota.\nPlease retry in 21.5s.")],
+  ["rate_limit", 429, error("Too many tokens, please wait. Upgrade at /settings/billing")],
+  ["rate_limit", 413, error("Request too large on tokens per minute (TPM)", { code: "rate_limit_exceeded" })],
+  ["rate_limit", undefined, error("Upstream says no", { code: 429 })],
+  ["auth", 401, ""],
+  ["auth", 403, ""],
+  ["auth", 400, error("API key not valid. Please pass a valid API key.")],
+  ["refusal", 400, error("Filtered.", { code: "content_filter" })],
+  ["server", 529, error("Overloaded")],
+  ["server", 408, ""],
+  ["server", 500, error("context deadline exceeded")],
+  ["server", undefined, error("Something broke")],
+  ["bad_request", 400, error("max_tokens is too large: 32000. This model supports at most 4096 completion tokens")],
+  ["bad_request", 404, error("No such model")],
+])("%s: %s %s", (cause, status, body) => {
+  expect(classifyError(body, status).cause).toBe(cause);
+});
+
+test.each([
+  [{ "retry-after": "1.5" }, 1500],
+  [{ "retry-after": "0" }, 0],
+  [{ "retry-after": "9", "retry-after-ms": "250" }, 250],
+  [{ "retry-after": "Sun, 01 Mar 2020 10:00:30 GMT", date: "Sun, 01 Mar 2020 10:00:00 GMT" }, 30_000],
+  [{ "retry-after": "Sun, 01 Mar 2020 10:00:30 GMT" }, 0],
+  [{ "retry-after": "soon" }, undefined],
+  [{}, undefined],
+])("the delay of %j is %s", (headers, delay) => {
+  expect(classifyError("", 429, headers).retryAfterMs).toBe(delay);
+});
+
+test("a rate limit of more than ten minutes is a quota", () => {
+  expect(classifyError("", 429, { "retry-after": "600" }).cause).toBe("rate_limit");
+  expect(classifyError("", 429, { "retry-after": "601" }).cause).toBe("quota");
+});
+
+test.each([
+  ['{"error":"No luck"}', "400 No luck"],
+  ['{"detail":"No luck"}', "400 No luck"],
+  ['[{"error":{"message":"No luck"}}]', "400 No luck"],
+  [error("Provider error", { metadata: { raw: "No luck" } }), "400 Provider error: No luck"],
+  ["No luck", "400 No luck"],
+  ["", "400 The server gave no reason."],
+])("finds the words in %s", (body, message) => {
+  expect(classifyError(body, 400).message).toBe(message);
+});
+
+test.each([
+  ["ENOTFOUND", true],
+  ["EAI_AGAIN", true],
+  ["ECONNRESET", undefined],
+])("%s is unreachable: %s", (code, unreachable) => {
+  const message = expect.stringMatching(new RegExp(`https://models.test.*${code}`));
+  expect(classifyTransport({ code, message: "" }, "https://models.test")).toEqual({
+    cause: "network",
+    message,
+    unreachable,
+  });
+});
