@@ -2,21 +2,24 @@ import { StringDecoder } from "node:string_decoder";
 import { endOf, fits, KeptOutput, MAX_BYTES, withNotice } from "../../../protocol/result-limit.ts";
 import type { CallContext } from "../tool.ts";
 
+/** More than a result holds, so that a character which was split at its start is never shown. */
+const TAIL_BYTES = MAX_BYTES + 8;
+const BUFFER_BYTES = 8 * MAX_BYTES;
 /** A watcher sees the newest output, at a pace that a flood cannot raise. */
 const STREAM_EVERY_MS = 100;
-const STREAM_CHARACTERS = 8000;
+const STREAM_BYTES = 8000;
 
 type Audience = Pick<CallContext, "outputFolder" | "stream">;
 
-/** What a command prints: its end in memory, and all of it in a file once that is more than a result holds. */
+/** What a command prints: its end in one fixed buffer, and all of it in a file if it is more than a result holds. */
 export class CommandOutput {
   readonly #call: Audience;
-  readonly #decoder = new StringDecoder();
-  #bytes = 0;
-  #end = "";
-  #unkept: Buffer[] = [];
+  readonly #buffer = Buffer.allocUnsafe(BUFFER_BYTES);
+  readonly #streamDecoder = new StringDecoder();
+  #filled = 0;
+  #total = 0;
+  #streamed = 0;
   #kept?: KeptOutput;
-  #unstreamed = 0;
   #pause?: NodeJS.Timeout;
 
   constructor(call: Audience) {
@@ -24,13 +27,13 @@ export class CommandOutput {
   }
 
   append(bytes: Buffer): void {
-    this.#bytes += bytes.length;
-    this.#unkept.push(bytes);
-    if (this.#bytes > MAX_BYTES) this.#keep();
-    const text = this.#decoder.write(bytes);
-    this.#end += text;
-    if (this.#end.length > 4 * MAX_BYTES) this.#end = this.#end.slice(-2 * MAX_BYTES);
-    this.#unstreamed += text.length;
+    for (let copied = 0; copied < bytes.length; ) {
+      if (this.#filled === BUFFER_BYTES) this.#moveToFile(BUFFER_BYTES - TAIL_BYTES);
+      const count = bytes.copy(this.#buffer, this.#filled, copied);
+      this.#filled += count;
+      copied += count;
+    }
+    this.#total += bytes.length;
     if (!this.#pause) this.#stream();
   }
 
@@ -38,27 +41,33 @@ export class CommandOutput {
   finish(failure: string | undefined): string {
     this.#stream();
     clearTimeout(this.#pause);
-    const text = this.#end + this.#decoder.end();
+    const text = this.#last(TAIL_BYTES).toString();
     const ending = failure === undefined ? [] : [`[${failure}]`];
     const whole = ending.reduce(withNotice, text);
     if (fits(whole)) return whole || "[No output.]";
-    const cut = `[Only the end of ${this.#bytes} bytes is shown. ${this.#keep().close()}]`;
-    const notice = [cut, ...ending].join("\n");
+    const where = this.#moveToFile(this.#filled).close();
+    const notice = [`[Only the end of ${this.#total} bytes is shown. ${where}]`, ...ending].join("\n");
     return withNotice(endOf(text, notice), notice);
   }
 
-  #keep(): KeptOutput {
+  #last(count: number): Buffer {
+    return this.#buffer.subarray(Math.max(0, this.#filled - count), this.#filled);
+  }
+
+  #moveToFile(count: number): KeptOutput {
     this.#kept ??= new KeptOutput(this.#call.outputFolder);
-    for (const bytes of this.#unkept.splice(0)) this.#kept.append(bytes);
+    this.#kept.append(this.#buffer.subarray(0, count));
+    this.#buffer.copyWithin(0, count, this.#filled);
+    this.#filled -= count;
     return this.#kept;
   }
 
   #stream(): void {
     clearTimeout(this.#pause);
     this.#pause = undefined;
-    if (this.#unstreamed === 0) return;
-    this.#call.stream(this.#end.slice(-Math.min(this.#unstreamed, STREAM_CHARACTERS)).toWellFormed());
-    this.#unstreamed = 0;
+    if (this.#streamed === this.#total) return;
+    this.#call.stream(this.#streamDecoder.write(this.#last(Math.min(this.#total - this.#streamed, STREAM_BYTES))));
+    this.#streamed = this.#total;
     this.#pause = setTimeout(() => this.#stream(), STREAM_EVERY_MS);
   }
 }
