@@ -1,5 +1,6 @@
 import { plural } from "../dashboard/text.ts";
-import { deleteUnlessLive, listRuns, type StoredRun, storeFolder } from "../orchestrator/journal/store.ts";
+import { deleteUnlessLive } from "../orchestrator/control/offline.ts";
+import { listRuns, type StoredRun, storeFolder } from "../orchestrator/journal/store.ts";
 import { summarize } from "../orchestrator/journal/summary.ts";
 import { parseDuration } from "../orchestrator/settings/duration.ts";
 import { print } from "./output.ts";

@@ -1,5 +1,6 @@
 import { findRun, type StoredRun, storeFolder } from "../orchestrator/journal/store.ts";
-import { openView, type RunView } from "../orchestrator/run-view.ts";
+import { openView } from "../orchestrator/open-view.ts";
+import type { RunView } from "../orchestrator/run-view.ts";
 import { projectFolder } from "../orchestrator/settings/project.ts";
 
 /** The run that a command's RUN argument names. */

@@ -6,6 +6,8 @@ export interface Assignment {
   run: string;
   agent: string;
   cwd: string;
+  /** The project folder, or the root of the worktree that stands in for it. */
+  project: string;
   /** Where a result that is too long for the model is kept whole. */
   outputFolder: string;
   system: string;
@@ -14,7 +16,7 @@ export interface Assignment {
   conversation: Conversation;
   /** Deferred tools that its searches have found so far. */
   foundTools: string[];
-  /** The agents that `delegate` can name. */
+  /** The agents that `delegate` can name. None when this one cannot delegate. */
   delegates: { name: string; description: string }[];
   tools: ToolScope;
   /** In milliseconds. */
@@ -53,6 +55,8 @@ export interface Sandbox {
   network: string[];
   /** Neither readable nor writable, but for what `write` or the output folder opens inside them. */
   hidden: string[];
+  /** Read-only even inside `write`, because Brood itself runs or trusts them. */
+  frozen: string[];
 }
 
 export type Exposure = "direct" | "deferred" | "codemode" | "hidden";

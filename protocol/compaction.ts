@@ -19,7 +19,7 @@ export function compact(conversation: Conversation, { summary, keep, clip }: Com
     if (entry.role === "assistant") return clip ? clipTurn(withoutReasoning(entry), clip) : withoutReasoning(entry);
     return clip && entry.from === "child" ? { ...entry, text: clipMiddle(entry.text, clip) } : entry;
   });
-  return [...standingOrders(conversation.slice(0, cut)), recap, ...latest];
+  return [...standingOrders(conversation.slice(0, cut)), ...(summary ? [recap] : []), ...latest];
 }
 
 /** The task and the latest instruction are kept word for word: a summary could bend them. */

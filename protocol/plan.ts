@@ -1,7 +1,16 @@
 import { type Static, Type } from "typebox";
 import { Conversation } from "./conversation.ts";
+import { UsageError } from "./errors.ts";
 
 export const MAX_TASK_BYTES = 4 * 1024 * 1024;
+
+/** Refuses what cannot be put to a model. */
+export function checkText(text: string, what: "task" | "message" | "answer"): void {
+  if (text.trim() === "") throw new UsageError(`The ${what} is empty. Put it in words.`);
+  if (Buffer.byteLength(text) > MAX_TASK_BYTES) {
+    throw new UsageError(`The ${what} is over 4 MB. Put the bulk in a file, and name that file instead.`);
+  }
+}
 
 export const Job = Type.Object({ task: Type.String(), agent: Type.Optional(Type.String()) });
 export type Job = Static<typeof Job>;

@@ -51,7 +51,7 @@ export class Peer<Remote> {
     method: Name,
     ...[params]: Params<Remote[Name]>
   ): Promise<Result<Remote[Name]>> {
-    if (this.#stream.destroyed) return Promise.reject(new ChannelClosed("the channel closed"));
+    if (!this.isOpen) return Promise.reject(new ChannelClosed("the channel closed"));
     const answer = Promise.withResolvers<unknown>();
     const id = this.#nextId++;
     this.#pending.set(id, answer);
@@ -61,6 +61,10 @@ export class Peer<Remote> {
 
   notify<Name extends keyof Remote & string>(method: Name, ...[params]: Params<Remote[Name]>): void {
     this.#send({ method, params });
+  }
+
+  get isOpen(): boolean {
+    return !this.#stream.destroyed;
   }
 
   /** Whether the other end has fallen behind, so that what is only nice to have should not be sent. */

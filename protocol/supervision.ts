@@ -41,8 +41,8 @@ export interface Supervision {
 export type Step =
   /** Append these messages, and ask the model. `model` names the one that would answer. */
   | { kind: "reply"; messages: Message[]; model: string }
-  /** Shorten the conversation to well under `ceiling` tokens. Once summaries have failed, `withoutModel` is set. */
-  | { kind: "compact"; ceiling: number; withoutModel: boolean; instructions?: string }
+  /** Shorten the conversation to well under `ceiling` tokens. `failures` counts its summary requests so far. */
+  | { kind: "compact"; ceiling: number; failures: number; withoutModel: boolean; instructions?: string }
   /** Run one of the user's own commands, as a call that is no part of the conversation. */
   | { kind: "command"; tool: "verify" | "setup"; command: string }
   | { kind: "stop" };

@@ -32,6 +32,14 @@ export function requestsOf(run: RunState, agent: AgentState): EventOf<"request.o
   return [...run.requests.values()].filter((request) => request.agent === agent.id);
 }
 
+/** Whether a person is what holds an agent up: it has asked one, or it waits for agents of which one has. */
+export function waitsForPerson(run: RunState, agent: AgentState): boolean {
+  const isWaiting = activityOf(run, agent, true) === "waiting";
+  return run.requests
+    .values()
+    .some((request) => request.agent === agent.id || (isWaiting && request.agent.startsWith(`${agent.id}.`)));
+}
+
 /** Whether a call only waits for other agents or for a person. */
 export function isWait({ tool, args }: PendingCall): boolean {
   return tool === "ask" || (tool === "delegate" && !args.background) || (tool === "agents" && args.action === "wait");

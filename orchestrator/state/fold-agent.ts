@@ -6,7 +6,7 @@ import type { AgentState, RunState, Trouble, Work } from "./state.ts";
 export const noTrouble = (): Trouble => ({ restarts: 0, overflows: 0, models: new Map() });
 const noWork = (): Work => ({ turns: 0, workedMs: 0, notices: {}, repetition: noRepetition() });
 
-export function createAgent(run: RunState, event: EventOf<"agent.created">): void {
+export function addAgent(run: RunState, event: EventOf<"agent.created">): void {
   const parent = event.parent === null ? undefined : run.agents.get(event.parent);
   const agent: AgentState = {
     id: event.agent,
@@ -18,6 +18,7 @@ export function createAgent(run: RunState, event: EventOf<"agent.created">): voi
     children: [],
     parentToolCallId: null,
     reachedBy: new Map(),
+    sent: new Set(),
     createdAt: run.lastEventAt,
     lastEventAt: run.lastEventAt,
     usage: NO_USAGE,
@@ -70,7 +71,7 @@ export function applyToAgent(run: RunState, agent: AgentState, event: Event): vo
     case "message.queued":
       if (event.from === "child") break;
       agent.inbox.push({ id: event.seq, from: event.from, text: event.text, followUp: event.followUp ?? false });
-      if (event.toolCallId) senderOf(agent, event.toolCallId)?.reachedBy.set(event.toolCallId, agent);
+      if (event.toolCallId) senderOf(agent, event.toolCallId)?.sent.add(event.toolCallId);
       break;
     case "message.delivered":
       deliver(agent, event);
@@ -148,7 +149,11 @@ function recover(run: RunState, agent: AgentState, event: EventOf<"recovery">): 
     case "compact": {
       // The policy answers a summary that keeps failing with `compact` again: that one goes without the model.
       const failures = event.cause === "user" ? 0 : (agent.compaction?.failures ?? 0);
-      agent.compaction = { instructions: event.instructions, failures, withoutModel: failures > 0 };
+      agent.compaction = {
+        instructions: event.instructions ?? agent.compaction?.instructions,
+        failures,
+        withoutModel: failures > 0,
+      };
       break;
     }
   }

@@ -5,9 +5,6 @@ import { noTrouble } from "./fold-agent.ts";
 import { afterTurn, noRepetition, repeatsOf } from "./repetition.ts";
 import type { AgentState, RunState } from "./state.ts";
 
-/** A server that asks for a longer wait than this has a spent quota, not a rate limit. */
-export const LONGEST_RETRY_AFTER_MS = 10 * 60_000;
-
 export const providerOf = (model: string) => model.split("/", 1)[0] ?? model;
 
 /** What an agent does inside its worker: attempts, model requests and tool calls. */
@@ -51,7 +48,7 @@ function endRequest(run: RunState, agent: AgentState, event: EventOf<"model.ende
   agent.request = undefined;
   if (reply || (failure && !failure.unreachable)) run.reached.add(providerOf(model));
   if (reply) run.lastReply.set(model, event.seq);
-  if (failure?.cause === "rate_limit" && failure.retryAfterMs && failure.retryAfterMs <= LONGEST_RETRY_AFTER_MS) {
+  if (failure?.cause === "rate_limit" && failure.retryAfterMs) {
     run.pausedUntil.set(model, Math.max(run.pausedUntil.get(model) ?? 0, run.lastEventAt + failure.retryAfterMs));
   }
   if (isSummary) {

@@ -1,6 +1,6 @@
 import type { Event, EventOf } from "../../protocol/events.ts";
 import { addUsage, NO_USAGE } from "../../protocol/usage.ts";
-import { applyToAgent, createAgent, doom, noTrouble } from "./fold-agent.ts";
+import { addAgent, applyToAgent, doom, noTrouble } from "./fold-agent.ts";
 import { applyToSpans } from "./fold-spans.ts";
 import type { RunState } from "./state.ts";
 
@@ -31,9 +31,10 @@ export function advance(state: RunState | undefined, event: Event): RunState {
         doom(agent, { status: "aborted", cause: "user", message: "The run was aborted" });
       break;
     case "warning":
+      run.warnings.add(event.message);
       break;
     case "agent.created":
-      createAgent(run, event);
+      addAgent(run, event);
       break;
     default: {
       const agent = run.agents.get(event.agent);
@@ -73,6 +74,7 @@ function begin(event: Event): RunState {
     lastReply: new Map(),
     reached: new Set(),
     processes: [],
+    warnings: new Set(),
   };
 }
 
@@ -87,4 +89,5 @@ function resume(run: RunState, event: EventOf<"run.started">): void {
   run.started = event;
   run.ended = undefined;
   run.processes = [];
+  run.warnings.clear();
 }

@@ -34,6 +34,8 @@ export interface RunState {
   reached: Set<string>;
   /** Commands started since the latest start or resume. */
   processes: { pid: number; since: string }[];
+  /** What the person has been warned of since then. */
+  warnings: Set<string>;
 }
 
 export interface AgentState {
@@ -49,8 +51,9 @@ export interface AgentState {
   reportsTo?: AgentState;
   /** The span of that call. A top-level agent has none. */
   parentSpan?: string;
-  /** The agent that each of its `delegate` and `send` calls reached, so that a replayed call finds it again. */
+  /** So that a replayed call takes effect once: the agent that each call started or continued, and the calls that sent a message. */
   reachedBy: Map<string, AgentState>;
+  sent: Set<string>;
   createdAt: number;
   lastEventAt: number;
   usage: Usage;

@@ -1,0 +1,169 @@
+import { once } from "node:events";
+import { rmSync } from "node:fs";
+import { Journal } from "../orchestrator/journal/journal.ts";
+import { createRunFolder, type StoredRun, storeFolder } from "../orchestrator/journal/store.ts";
+import { Ledger } from "../orchestrator/ledger.ts";
+import { openView } from "../orchestrator/open-view.ts";
+import { forkAt } from "../orchestrator/plans/fork.ts";
+import { preflight } from "../orchestrator/preflight.ts";
+import type { RunView } from "../orchestrator/run-view.ts";
+import { openRuntimes } from "../orchestrator/runtimes/runtimes.ts";
+import { loadSettings } from "../orchestrator/settings/load.ts";
+import type { RunState } from "../orchestrator/state/state.ts";
+import { type Commission, startSupervisor } from "../orchestrator/supervisor.ts";
+import { takeOver } from "../orchestrator/take-over.ts";
+import { newSpanId, traceIdFor } from "../orchestrator/trace-ids.ts";
+import { messageOf, UsageError } from "../protocol/errors.ts";
+import type { EventOf } from "../protocol/events.ts";
+import { checkText, type Flags, type Plan } from "../protocol/plan.ts";
+import type { Settings } from "../protocol/settings.ts";
+import { carrierFromEnv, type TraceCarrier } from "../protocol/trace-context.ts";
+import { exportLive } from "../tracing/export.ts";
+
+export interface Launch {
+  cwd: string;
+  flags: Flags;
+  env: NodeJS.ProcessEnv;
+  /** Whether a request waits for a person. */
+  attended: boolean;
+  /** The trace that the run joins. Default: the one in `env`. */
+  outer?: TraceCarrier;
+  /** The folder whose `last` run this is. Default: the project folder of `cwd`. */
+  project?: string;
+  /** For the lead, on top of its task. */
+  message?: string;
+}
+
+export interface SupervisedRun {
+  view: RunView;
+  /** The `seq` before the first event of this start. */
+  after: number;
+  /** Resolves once every process is gone. Rejects with a `StoreError` when the journal cannot be written. */
+  outcome: Promise<EventOf<"run.ended">>;
+  /** Resolves soon after the outcome, when its spans have been sent: to a warning, if they could not be. */
+  exported: Promise<string | undefined>;
+  suspend(cause: "signal" | "user", message?: string): void;
+}
+
+/** Starts a new run. Whatever is wrong with it is a `UsageError`, before anything is stored. */
+export async function launch(plan: Plan, how: Launch): Promise<SupervisedRun> {
+  const { cwd, flags, env, outer = carrierFromEnv(env) } = how;
+  const settings = await loadSettings({ cwd, flags, env });
+  await preflight(settings, { plan, flags, cwd, env });
+  const ledger = createLedger(storeFolder(env), how.project ?? settings.project);
+  const origin = { traceId: traceIdFor(outer), outer, project: settings.project, cwd, plan };
+  return supervise(ledger, settings, how, { after: 0, retry: false, origin });
+}
+
+/** Continues a stored run, with its settings read afresh. */
+export async function relaunch(run: StoredRun, how: Omit<Launch, "cwd">): Promise<SupervisedRun> {
+  const ledger = Ledger.open(run);
+  if (!ledger)
+    throw new UsageError(
+      `Run ${run.id} is live. \`brood watch ${run.id}\` shows it, and \`brood steer\` gives it a message.`,
+    );
+  try {
+    const { state } = ledger;
+    const { traceId, outer, project, cwd } = state.started;
+    const { seq: after, plan, ended } = state;
+    checkResumable(state, how.message);
+    const flags = withFlags(state.started.flags, how.flags);
+    const settings = await loadSettings({ cwd, flags, env: how.env });
+    await preflight(settings, { plan, flags, cwd, env: how.env, agents: [...state.agents.values()] });
+    await takeOver(ledger);
+    return await supervise(
+      ledger,
+      settings,
+      { ...how, flags },
+      { after, retry: ended?.status === "failed", origin: { traceId, outer, project, cwd } },
+    );
+  } catch (error) {
+    await ledger.close().catch(() => {});
+    throw error;
+  }
+}
+
+/** Starts a new run from the lead's conversation as it stood at one event of another. */
+export function fork(run: StoredRun, { at, ...how }: Omit<Launch, "cwd"> & { at: number }): Promise<SupervisedRun> {
+  if (how.message !== undefined) checkText(how.message, "message");
+  const journal = Journal.open(run, "read");
+  try {
+    const { plan, cwd, flags } = forkAt(journal, at, how.message !== undefined);
+    return launch(plan, { ...how, cwd, flags: withFlags(flags, how.flags) });
+  } finally {
+    journal.close();
+  }
+}
+
+interface Start {
+  after: number;
+  retry: boolean;
+  origin: Pick<Commission["started"], "traceId" | "outer" | "project" | "cwd" | "plan">;
+}
+
+async function supervise(
+  ledger: Ledger,
+  settings: Settings,
+  { flags, env, attended, message }: Omit<Launch, "cwd">,
+  { after, retry, origin }: Start,
+): Promise<SupervisedRun> {
+  const { tokens, cost } = settings.limits;
+  const started = {
+    type: "run.started" as const,
+    span: newSpanId(),
+    pid: process.pid,
+    ...origin,
+    flags,
+    budget: { tokens, cost },
+  };
+  const runtimes = openRuntimes(ledger.run.id, settings);
+  const supervisor = await startSupervisor({ ledger, settings, runtimes, attended, started, message, retry });
+
+  const over = new AbortController();
+  const outcome = supervisor.outcome.finally(() => over.abort());
+  outcome.catch(() => {}); // A caller may come to it late.
+  const view = openView(ledger.run, {
+    ...supervisor,
+    isOver: () => over.signal.aborted,
+    changed: (signal) =>
+      once(ledger, "written", { signal: AbortSignal.any([over.signal, ...(signal ? [signal] : [])]) }).then(
+        () => {},
+        () => {},
+      ),
+  });
+  return {
+    view,
+    after,
+    outcome,
+    exported: exportLive(view, after, env),
+    suspend: (cause, message = "It was asked to stop") => supervisor.suspend({ cause, message }),
+  };
+}
+
+function createLedger(store: string, project: string): Ledger {
+  let run: StoredRun | undefined;
+  try {
+    run = createRunFolder(store, project);
+    return Ledger.create(run);
+  } catch (error) {
+    if (run) rmSync(run.folder, { recursive: true, force: true });
+    throw new UsageError(
+      `Runs cannot be stored in ${store}: ${messageOf(error)}. Make room there, or set BROOD_HOME to another folder.`,
+    );
+  }
+}
+
+function checkResumable({ id, plan, ended }: RunState, message: string | undefined): void {
+  if (message !== undefined) checkText(message, "message");
+  if (message !== undefined && plan.kind !== "task")
+    throw new UsageError(`Run ${id} is a ${plan.kind}, which has no lead to take a message.`);
+  if (message === undefined && (ended?.status === "succeeded" || ended?.status === "aborted")) {
+    throw new UsageError(
+      `Run ${id} has finished (${ended.status}).${plan.kind === "task" ? " To continue it, give its lead a --message." : ""}`,
+    );
+  }
+}
+
+function withFlags(kept: Flags, given: Flags): Flags {
+  return { ...kept, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) };
+}

@@ -1,0 +1,65 @@
+import { dirname, join } from "node:path";
+import type { Assignment } from "../../protocol/assignment.ts";
+import type { AgentDefinition } from "../../protocol/settings.ts";
+import type { Ledger } from "../ledger.ts";
+import type { Run } from "../run.ts";
+import { lineageOf } from "../state/activity.ts";
+import { conversationOf } from "../state/conversation.ts";
+import type { AgentState } from "../state/state.ts";
+import { carrierFor } from "../trace-ids.ts";
+import { definitionOf, workplaceOf } from "./profile.ts";
+import { systemPrompt } from "./prompt.ts";
+
+export const outputFolderOf = (ledger: Ledger) => join(ledger.run.folder, "output");
+
+/** The start message for one attempt, from the journal and the settings alone. */
+export function assignmentFor(
+  { ledger, settings }: Run,
+  agent: AgentState,
+  definition: AgentDefinition,
+  span: string,
+): Assignment {
+  const { state } = ledger;
+  const { cwd, project } = workplaceOf(state, agent);
+  const events = ledger.eventsOf(agent.id);
+  const lineage = lineageOf(agent);
+  const tools = { only: definition.tools, except: definition.disallowedTools, within: settings.toolBound };
+  const mayDelegate =
+    lineage.length <= settings.limits.depth &&
+    !tools.except.includes("delegate") &&
+    [tools.only, tools.within].every((names) => names?.includes("delegate") ?? true);
+  const delegates = mayDelegate ? [...settings.agents.values()].filter(({ name }) => name !== "lead") : [];
+  return {
+    run: state.id,
+    agent: agent.id,
+    cwd,
+    project,
+    outputFolder: outputFolderOf(ledger),
+    system: systemPrompt(settings, definition, {
+      cwd,
+      mayDelegate,
+      schema: agent.schema,
+      isChild: agent.parent !== undefined,
+    }),
+    effort: definition.effort,
+    conversation: conversationOf(events),
+    foundTools: events.flatMap((event) => (event.type === "tool.ended" && event.found) || []),
+    delegates: delegates.map(({ name, description }) => ({ name, description })),
+    tools,
+    timeouts: { heartbeat: definition.timeouts.heartbeat, tool: definition.timeouts.tool },
+    rules: [...settings.rules, ...lineage.flatMap(({ name }) => definitionOf(settings, name).rules ?? [])],
+    sandbox: settings.sandbox && {
+      write: [project, ...settings.sandbox.write],
+      network: settings.sandbox.network,
+      hidden: [dirname(dirname(ledger.run.folder))],
+      frozen: [
+        ...settings.extensions,
+        state.started.flags.config,
+        state.plan.kind === "workflow" && state.plan.file,
+      ].filter((path) => typeof path === "string"),
+    },
+    extensions: settings.extensions,
+    mcpServers: settings.mcpServers,
+    trace: carrierFor(state.started, span),
+  };
+}

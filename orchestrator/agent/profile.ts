@@ -1,0 +1,41 @@
+import type { Model } from "../../protocol/assignment.ts";
+import { UsageError } from "../../protocol/errors.ts";
+import type { AgentDefinition, Settings } from "../../protocol/settings.ts";
+import type { Run } from "../run.ts";
+import { defaultModel } from "../settings/models.ts";
+import { lineageOf } from "../state/activity.ts";
+import type { AgentState, RunState, WorktreeState } from "../state/state.ts";
+
+// Who an agent is, what it thinks with and where it works: always derived, so a resume reads the settings afresh.
+
+export function definitionOf(settings: Settings, name: string): AgentDefinition {
+  const definition = settings.agents.get(name);
+  if (!definition)
+    throw new UsageError(`There is no agent "${name}". The agents are: ${[...settings.agents.keys()].join(", ")}.`);
+  return definition;
+}
+
+/** The model of a top-level agent that has met no trouble. `--model` outranks its definition. */
+export function topLevelModel(settings: Settings, { model }: AgentDefinition, flag: string | undefined): Model {
+  return (flag === undefined && model && settings.models.resolveOrInherit(model)) || defaultModel(settings);
+}
+
+export function modelOf(run: Run, agent: AgentState): Model {
+  const { settings, ledger } = run;
+  const chosen = agent.fallbackModel ?? agent.chosenModel;
+  if (chosen) return settings.models.resolve(chosen);
+  const definition = definitionOf(settings, agent.name);
+  if (!agent.parent) return topLevelModel(settings, definition, ledger.state.started.flags.model);
+  return (definition.model && settings.models.resolveOrInherit(definition.model)) || modelOf(run, agent.parent);
+}
+
+/** An agent without a worktree of its own works where its parent does. */
+export function workplaceOf(
+  state: RunState,
+  agent?: AgentState,
+): { cwd: string; project: string; worktree?: WorktreeState } {
+  const worktree = agent && lineageOf(agent).findLast((each) => each.worktree)?.worktree;
+  return worktree
+    ? { cwd: worktree.cwd, project: worktree.path, worktree }
+    : { cwd: state.started.cwd, project: state.started.project };
+}

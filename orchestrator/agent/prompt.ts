@@ -1,0 +1,39 @@
+import type { AgentDefinition, Settings } from "../../protocol/settings.ts";
+
+const DELEGATION = `Delegate work that is independent of yours, or whose details would crowd your context; do small things yourself. \
+Several delegate calls in one reply run side by side: give them different files. \
+A child sees nothing of your conversation, so write a task that stands alone: the goal, the paths and facts it needs, \
+what it must leave untouched, and what to report. Check what matters in its answer before you rely on it.`;
+
+const CHILD = "Another agent gave you this task, and sees only your last message. Put all that it needs there.";
+
+const SANDBOX =
+  "Commands are sandboxed: write only in the project and $TMPDIR. Background processes end with their command.";
+
+interface Situation {
+  cwd: string;
+  isChild: boolean;
+  mayDelegate: boolean;
+  schema?: object;
+}
+
+/** It holds no id, time or count, so it is the same bytes for every request and attempt, and caches well. */
+export function systemPrompt(
+  { contextFiles, skills, sandbox }: Settings,
+  { prompt }: AgentDefinition,
+  { cwd, isChild, mayDelegate, schema }: Situation,
+): string {
+  return [
+    prompt,
+    isChild && CHILD,
+    mayDelegate && DELEGATION,
+    ...contextFiles.map(({ path, text }) => `Instructions from ${path}:\n\n${text.trim()}`),
+    skills.length > 0 &&
+      `Skills. When one fits the task, read its file first.\n${skills.map(({ name, description, path }) => `- ${name}: ${description} (${path})`).join("\n")}`,
+    `Working folder: ${cwd}`,
+    sandbox && `${SANDBOX} Hosts that can be reached: ${sandbox.network.join(", ") || "none"}.`,
+    schema && `Your last message must be JSON alone, and fit this JSON Schema:\n${JSON.stringify(schema)}`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}

@@ -1,0 +1,20 @@
+import type { Countdown } from "../../protocol/countdown.ts";
+import type { AgentDefinition } from "../../protocol/settings.ts";
+import type { Place } from "../places.ts";
+import type { Run } from "../run.ts";
+import type { AgentState } from "../state/state.ts";
+import type { Waits } from "./waits.ts";
+
+/** One stay of an agent in a worker. */
+export interface Attempt {
+  readonly run: Run;
+  readonly agent: AgentState;
+  readonly definition: AgentDefinition;
+  readonly span: string;
+  readonly place: Place;
+  readonly waits: Waits;
+  /** Counts `timeouts.agent`. */
+  readonly clock: Countdown;
+  /** Aborts when the attempt is over. From then on its worker is not listened to. */
+  readonly signal: AbortSignal;
+}

@@ -1,0 +1,78 @@
+import type { EventOf } from "../../protocol/events.ts";
+import type { Failure } from "../../protocol/failure.ts";
+import type { Ledger } from "../ledger.ts";
+import { requestsOf } from "../state/activity.ts";
+import type { AgentState } from "../state/state.ts";
+import type { Streams } from "../streams.ts";
+import { newSpanId } from "../trace-ids.ts";
+
+const LAST_OUTPUT_CHARACTERS = 2000;
+const INTERRUPTED = "This call was interrupted, and its outcome is unknown. Check what it did before you run it again.";
+
+/** Writes the ends that an agent's worker no longer can. The same for a worker that died now as for one that died with an earlier supervisor. */
+export function closeSpans(
+  ledger: Ledger,
+  agent: AgentState,
+  { failure, workedMs, streams }: { failure?: Failure; workedMs?: number; streams?: Streams },
+): void {
+  const { id, attempt, request, fate } = agent;
+  if (!attempt) return;
+  if (request) {
+    ledger.record({ type: "model.ended", agent: id, span: request.span, model: request.model, status: "interrupted" });
+    streams?.drop(request.span);
+  }
+  if (fate) recordUnstartedCalls(ledger, agent, attempt.span);
+  // Latest first, so that an inner call ends before the call that made it.
+  for (const call of [...agent.tools.values()].reverse()) {
+    const output = streams?.tailOf(call.span).slice(-LAST_OUTPUT_CHARACTERS).toWellFormed();
+    streams?.drop(call.span);
+    interruptCall(ledger, agent, call, output);
+  }
+  const status = fate?.status === "succeeded" ? "ok" : fate?.status === "failed" ? "error" : "interrupted";
+  ledger.record({ type: "attempt.ended", agent: id, span: attempt.span, status, failure, workedMs });
+}
+
+function interruptCall(ledger: Ledger, agent: AgentState, call: EventOf<"tool.started">, output?: string): void {
+  const { span, toolCallId, parentToolCallId, tool } = call;
+  const requests = requestsOf(ledger.state, agent).filter((request) => request.toolCallId === toolCallId);
+  const neverRan = requests.some(({ kind }) => kind === "approval");
+  const replay = !agent.fate && agent.calls.has(toolCallId) && (call.replaySafe || neverRan);
+  // A replayed call finds its request still open, so the person's answer is good across a crash.
+  if (!replay)
+    for (const { request, kind } of requests) ledger.record({ type: "request.closed", agent: agent.id, request, kind });
+  const result = replay
+    ? "This call was interrupted, and runs again."
+    : output
+      ? `${INTERRUPTED} Its last output:\n${output}`
+      : INTERRUPTED;
+  ledger.record({
+    type: "tool.ended",
+    agent: agent.id,
+    span,
+    toolCallId,
+    parentToolCallId,
+    tool,
+    status: "interrupted",
+    result,
+    replay,
+  });
+}
+
+/** Every call that a model makes is recorded, also one that its agent's end overtook. */
+function recordUnstartedCalls(ledger: Ledger, agent: AgentState, parentSpan: string): void {
+  const started = new Set(agent.tools.values().map(({ toolCallId }) => toolCallId));
+  for (const [toolCallId, call] of agent.calls) {
+    if (started.has(toolCallId)) continue;
+    const { id, parentToolCallId } = agent;
+    ledger.record({
+      type: "tool.started",
+      agent: id,
+      span: newSpanId(),
+      parentSpan,
+      toolCallId,
+      parentToolCallId,
+      ...call,
+      replaySafe: false,
+    });
+  }
+}

@@ -1,0 +1,93 @@
+import ms from "ms";
+import type { EventOf } from "../../protocol/events.ts";
+import type { Failure } from "../../protocol/failure.ts";
+import { misfitOf } from "../agent/answer-schema.ts";
+import { repeatsOf } from "../state/repetition.ts";
+import type { Letter } from "../state/state.ts";
+import type { Attempt } from "./attempt.ts";
+
+/** The share of a limit at which an agent is told to wrap up. */
+const NEARLY_OUT = 0.75;
+
+export interface Notice {
+  topic: NonNullable<EventOf<"message.delivered">["topic"]>;
+  text: string;
+}
+
+/** A failure that lies in what the agent itself has done. `nudge` is what to tell it, if telling it can help. */
+export type Fault = Failure & { nudge?: Notice };
+
+export function faultOf({ run, agent, definition }: Attempt, letters: Letter[]): Fault | undefined {
+  const { worktree, work } = agent;
+  if (worktree?.setup?.passed === false)
+    return { cause: "setup", message: `worktreeSetup failed:\n${worktree.setup.output}` };
+  if (letters.some(({ from }) => from === "person" || from === "parent")) return undefined; // New orders, new limits.
+
+  const fault = agent.answer
+    ? letters.length === 0 || agent.answer.cutOff
+      ? faultInAnswer(agent)
+      : undefined
+    : loopIn(work, run.settings.limits.repeats);
+  const needsAnotherTurn = !agent.answer || letters.length > 0 || fault;
+  if (needsAnotherTurn && work.turns >= definition.turns)
+    return { cause: "turns", message: `It used all of its ${definition.turns} turns` };
+  return fault;
+}
+
+function faultInAnswer({ answer, schema }: Attempt["agent"]): Fault | undefined {
+  if (answer?.cutOff) {
+    const text = "Your reply was cut off. Go on from exactly where it stopped.";
+    return { cause: "length", message: "Its answer was cut off", nudge: { topic: "length", text } };
+  }
+  const misfit = answer && schema && misfitOf(answer.text, schema);
+  if (misfit) {
+    const text = `Your answer does not fit its schema: ${misfit}. Answer again, with the JSON alone.`;
+    return {
+      cause: "schema",
+      message: `Its answer does not fit the schema: ${misfit}`,
+      nudge: { topic: "schema", text },
+    };
+  }
+  if (answer?.verified?.passed === false) {
+    const text = `You are not done: the check of your work failed. Mend the cause, then answer again.\n\n${answer.verified.output}`;
+    return {
+      cause: "verify",
+      message: `Its check failed:\n${answer.verified.output.slice(-2000).toWellFormed()}`,
+      nudge: { topic: "verify", text },
+    };
+  }
+  return undefined;
+}
+
+function loopIn({ repetition, notices }: Attempt["agent"]["work"], limit: number): Fault | undefined {
+  const repeats = repeatsOf(repetition);
+  if (repeats < 2 || repeats < limit * (1 + (notices.loop ?? 0))) return undefined;
+  const text = `You have made the same calls with the same results ${repeats} times. Try another way, or answer with what is in your way. If you go on like this you will be stopped.`;
+  return {
+    cause: "loop",
+    message: `It made the same calls with the same results ${repeats} times`,
+    nudge: { topic: "loop", text },
+  };
+}
+
+/** An agent near a limit is told so once, in time to wrap up. */
+export function warningsFor({ agent: { work }, definition, clock }: Attempt): Notice[] {
+  const wrapUp = "Wrap up, and answer with what is done and what is not.";
+  const warnings: Notice[] = [];
+  const turnsLeft = definition.turns - work.turns;
+  if (
+    !work.notices.turns &&
+    work.turns > 0 &&
+    turnsLeft <= Math.min(10, Math.max(2, definition.turns * (1 - NEARLY_OUT)))
+  ) {
+    warnings.push({ topic: "turns", text: `You are near your limit of turns: ${turnsLeft} left. ${wrapUp}` });
+  }
+  const limitMs = definition.timeouts.agent;
+  if (!work.notices.timeout && limitMs !== null && clock.elapsedMs >= limitMs * NEARLY_OUT) {
+    warnings.push({
+      topic: "timeout",
+      text: `You are near your time limit: about ${ms(Math.round(limitMs - clock.elapsedMs))} left. ${wrapUp}`,
+    });
+  }
+  return warnings;
+}

@@ -1,0 +1,99 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Model } from "../../protocol/assignment.ts";
+import { callsOf, type Reply } from "../../protocol/conversation.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import type { Leave, Supervision } from "../../protocol/supervision.ts";
+import type { Tokens, Usage } from "../../protocol/usage.ts";
+import { modelOf } from "../agent/profile.ts";
+import { recover } from "../agent/recover.ts";
+import { backoffUntil } from "../state/activity.ts";
+import { carrierFor, newSpanId } from "../trace-ids.ts";
+import type { Attempt } from "./attempt.ts";
+
+export const newCallId = () => `brood_${newSpanId()}`;
+
+export async function startModel(attempt: Attempt, request: Parameters<Supervision["startModel"]>[0]): Promise<Leave> {
+  const { run, agent, definition, signal } = attempt;
+  const { ledger } = run;
+  const model = routedModel(attempt, request.model) ?? modelOf(run, agent);
+  const pausedMs = () => backoffUntil(ledger.state, agent, model.name) - Date.now();
+  while (pausedMs() > 0) await sleep(pausedMs(), undefined, { signal });
+
+  // Whoever allows a long silence has allowed a long wait for content too.
+  const { modelSilence, modelProgress } = definition.timeouts;
+  const progressMs = modelProgress && Math.max(modelProgress, modelSilence ?? 0);
+  const stalls = agent.trouble.models.get(model.name)?.stalls ?? 0;
+  const silenceMs = modelSilence && Math.min(modelSilence * 2 ** stalls, progressMs ?? Number.POSITIVE_INFINITY);
+
+  const span = newSpanId();
+  ledger.record({
+    type: "model.started",
+    agent: agent.id,
+    span,
+    parentSpan: attempt.span,
+    model: model.name,
+    purpose: request.purpose,
+    contextWindow: model.contextWindow,
+    timeoutMs: silenceMs ?? undefined,
+  });
+  return { span, model, silenceMs, progressMs, trace: carrierFor(ledger.state.started, span) };
+}
+
+export function endModel({ run, agent }: Attempt, ending: Parameters<Supervision["endModel"]>[0]): string[] {
+  const { ledger, settings } = run;
+  const { span, tokens, failure, responseModel, finishReason } = ending;
+  if (agent.request?.span !== span) throw new Error(`No request ${span} is open`);
+  const { model, purpose } = agent.request;
+  const priced = (counts: Tokens): Usage => ({ ...counts, cost: settings.models.cost(model, counts) });
+  const reply = ending.reply && withUniqueIds(ending.reply, ledger.state.callIds);
+  const estimate =
+    reply && !tokens
+      ? {
+          input: ending.estimate,
+          cachedInput: 0,
+          cacheWrite: 0,
+          output: Math.ceil(JSON.stringify(reply.parts).length / 4),
+        }
+      : undefined;
+  run.streams.drop(span);
+  ledger.record({
+    type: "model.ended",
+    agent: agent.id,
+    span,
+    model,
+    status: failure ? "error" : "ok",
+    usage: tokens && priced(tokens),
+    estimate: estimate && priced(estimate),
+    reply,
+    failure,
+    responseModel,
+    finishReason,
+  });
+  if (failure) recover(run, agent, failure, { model, purpose });
+  return reply ? callsOf(reply).map(({ id }) => id) : [];
+}
+
+/** An extension's choice, unless a person or a failure has already moved the agent to another model. */
+function routedModel({ run: { ledger, settings }, agent }: Attempt, name: string | undefined): Model | undefined {
+  if (name === undefined || agent.chosenModel || agent.fallbackModel) return undefined;
+  try {
+    return settings.models.resolve(name);
+  } catch (error) {
+    const message = `select_model chose a model that cannot be used, and was passed over: ${messageOf(error)}`;
+    if (!ledger.state.warnings.has(message)) ledger.record({ type: "warning", agent: agent.id, message });
+    return undefined;
+  }
+}
+
+/** Some servers give every call the same id, or none. Here an id names one call in the whole run. */
+function withUniqueIds(reply: Reply, used: Set<string>): Reply {
+  const inThisReply = new Set<string>();
+  const parts = reply.parts.map((part) => {
+    if (part.type !== "call") return part;
+    const isUsable =
+      part.id !== "" && !(part.id in Object.prototype) && !used.has(part.id) && !inThisReply.has(part.id);
+    inThisReply.add(part.id);
+    return isUsable ? part : { ...part, id: newCallId() };
+  });
+  return { ...reply, parts };
+}

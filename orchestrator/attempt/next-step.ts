@@ -1,0 +1,106 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Message } from "../../protocol/conversation.ts";
+import type { EventOf } from "../../protocol/events.ts";
+import type { Failure } from "../../protocol/failure.ts";
+import type { Step } from "../../protocol/supervision.ts";
+import { modelOf } from "../agent/profile.ts";
+import { recover } from "../agent/recover.ts";
+import { reportOf } from "../delegation/report.ts";
+import type { Run } from "../run.ts";
+import { backoffUntil, hasLiveDescendant } from "../state/activity.ts";
+import type { AgentState, Letter } from "../state/state.ts";
+import type { Attempt } from "./attempt.ts";
+import { type Fault, faultOf, warningsFor } from "./faults.ts";
+
+/** The share of the window at which a conversation is compacted. The rest is room for a reply and its results. */
+const NEARLY_FULL = 0.8;
+
+/** What an agent does next. Anything may change during a wait, so after each one the state is read anew. */
+export async function nextStep(attempt: Attempt, tokens: number): Promise<Step> {
+  while (!attempt.signal.aborted) {
+    const step = await stepOrWait(attempt, tokens);
+    if (step) return step;
+  }
+  return { kind: "stop" };
+}
+
+function stepOrWait(attempt: Attempt, tokens: number): Step | Promise<void> | undefined {
+  const { run, agent, definition, place, signal } = attempt;
+  const { ledger, settings, suspension } = run;
+  const letters = lettersDue(agent);
+
+  if (agent.answer && !agent.answer.cutOff && letters.length === 0 && hasLiveDescendant(agent)) {
+    place.leave();
+    return ledger.until(() => lettersDue(agent).length > 0 || !hasLiveDescendant(agent), signal);
+  }
+
+  const fault = faultOf(attempt, letters);
+  if (fault && !fault.nudge) return void recover(run, agent, fault);
+  const isDone = agent.answer && letters.length === 0 && !fault;
+  if (isDone && (!definition.verify || agent.answer?.verified)) {
+    return void ledger.record({ type: "agent.ending", agent: agent.id, status: "succeeded" });
+  }
+
+  if (suspension.reason) return ledger.until(() => false, signal);
+  if (!place.isHeld) return place.take();
+  if (agent.worktree && !agent.worktree.setup && settings.worktreeSetup) {
+    return { kind: "command", tool: "setup", command: settings.worktreeSetup };
+  }
+  if (isDone && definition.verify) return { kind: "command", tool: "verify", command: definition.verify };
+
+  const overspent = overspending(run);
+  if (overspent) return void suspension.begin(overspent, "budget");
+  const model = modelOf(run, agent);
+  const waitMs = backoffUntil(ledger.state, agent, model.name) - Date.now();
+  if (waitMs > 0) return sleep(waitMs, undefined, { signal }).catch(() => {});
+
+  if (!agent.compaction && agent.compactable && tokens > NEARLY_FULL * model.contextWindow) {
+    const message = `The context holds about ${tokens} of ${model.contextWindow} tokens`;
+    ledger.record({ type: "recovery", agent: agent.id, cause: "overflow", action: "compact", message });
+  }
+  if (agent.compaction) {
+    // A server that has refused this conversation has less room than its size, whatever the settings say.
+    const ceiling = agent.trouble.overflows > 0 ? Math.min(tokens, model.contextWindow) : model.contextWindow;
+    return { kind: "compact", ceiling, ...agent.compaction };
+  }
+
+  if (fault && recover(run, agent, fault) !== "nudge") return undefined;
+  return { kind: "reply", messages: deliver(attempt, letters, fault), model: model.name };
+}
+
+/** A follow-up is held until the agent would otherwise end. */
+function lettersDue(agent: AgentState): Letter[] {
+  const urgent = agent.inbox.filter((letter) => letter.from === "child" || !letter.followUp);
+  const wouldEnd = agent.answer && !agent.answer.cutOff && urgent.length === 0 && !hasLiveDescendant(agent);
+  return wouldEnd ? agent.inbox : urgent;
+}
+
+function overspending({ ledger, settings: { limits } }: Run): Failure | undefined {
+  const { tokens, cost } = ledger.state.spent;
+  if (limits.tokens !== null && tokens >= limits.tokens) {
+    return { cause: "budget", message: `It has used ${tokens} tokens, and limits.tokens is ${limits.tokens}` };
+  }
+  if (limits.cost !== null && cost >= limits.cost) {
+    return { cause: "budget", message: `It has spent $${cost.toFixed(4)}, and the limit is $${limits.cost}` };
+  }
+  return undefined;
+}
+
+function deliver(attempt: Attempt, letters: Letter[], fault: Fault | undefined): Message[] {
+  const { ledger } = attempt.run;
+  const messages: Message[] = [];
+  const say = (message: Pick<EventOf<"message.delivered">, "from" | "text" | "id" | "topic">) => {
+    ledger.record({ type: "message.delivered", agent: attempt.agent.id, ...message });
+    messages.push({ role: "user", from: message.from, text: message.text });
+  };
+  if (fault?.nudge) say({ from: "brood", ...fault.nudge });
+  for (const letter of letters) {
+    say({
+      id: letter.id,
+      from: letter.from,
+      text: letter.from === "child" ? reportOf(ledger, letter.ended, "message") : letter.text,
+    });
+  }
+  for (const warning of warningsFor(attempt)) say({ from: "brood", ...warning });
+  return messages;
+}

@@ -1,0 +1,51 @@
+import type { Supervision } from "../../protocol/supervision.ts";
+import { recover } from "../agent/recover.ts";
+import type { Attempt } from "./attempt.ts";
+import { endModel, startModel } from "./model-requests.ts";
+import { nextStep } from "./next-step.ts";
+import { ToolCalls } from "./tool-calls.ts";
+
+/** The supervisor's side of the channel to one attempt. `heard` is told of every sign of life. */
+export function supervise(attempt: Attempt, heard: () => void): Supervision {
+  const { run, agent, signal } = attempt;
+  const { ledger } = run;
+  const calls = new ToolCalls(attempt);
+
+  /** A worker that has been given up changes nothing, and one that has not hears nothing before it is in the journal. */
+  const guarded =
+    <Params, Result>(handle: (params: Params) => Result | Promise<Result>) =>
+    async (params: Params): Promise<Result> => {
+      signal.throwIfAborted();
+      heard();
+      const result = await handle(params);
+      await ledger.written();
+      return result;
+    };
+
+  return {
+    next: (context) =>
+      signal.aborted ? Promise.resolve({ kind: "stop" }) : guarded(() => nextStep(attempt, context.tokens))(undefined),
+    startModel: guarded((request) => startModel(attempt, request)),
+    endModel: guarded((ending) => endModel(attempt, ending)),
+    compacted: guarded((compaction) => ledger.record({ type: "agent.compacted", agent: agent.id, ...compaction })),
+    startTool: guarded((call) => calls.start(call)),
+    endTool: guarded(({ span, result }) => calls.end(span, result)),
+    serve: guarded(({ span, args }) => calls.serve(span, args)),
+    approve: guarded(({ span, text }) => calls.approve(span, text)),
+    lockFile: guarded(({ span, path }) => calls.lockFile(span, path)),
+    fail: guarded((failure) => void recover(run, agent, failure)),
+    heartbeat: async () => {
+      if (!signal.aborted) heard();
+    },
+    stream: guarded(({ span, text }) => {
+      if (agent.request?.span === span || agent.tools.has(span)) run.streams.add(agent.id, span, text);
+    }),
+    processStarted: guarded(({ pid, since }) =>
+      ledger.record({ type: "process.started", agent: agent.id, pid, since }),
+    ),
+    warn: guarded(({ message }) => {
+      // Each agent meets a broken MCP server or hook anew; the person needs to hear of it once.
+      if (!ledger.state.warnings.has(message)) ledger.record({ type: "warning", agent: agent.id, message });
+    }),
+  };
+}

@@ -1,0 +1,40 @@
+import type { Ledger } from "../ledger.ts";
+import type { Place } from "../places.ts";
+import type { AgentState } from "../state/state.ts";
+
+/** The calls of one attempt that wait for other agents or for a person. While no other is left, the agent holds no place. */
+export class Waits {
+  readonly #spans = new Set<string>();
+  readonly #ledger: Ledger;
+  readonly #agent: AgentState;
+  readonly #place: Place;
+  readonly #signal: AbortSignal;
+
+  constructor(ledger: Ledger, agent: AgentState, place: Place, signal: AbortSignal) {
+    this.#ledger = ledger;
+    this.#agent = agent;
+    this.#place = place;
+    this.#signal = signal;
+  }
+
+  /** Throws when the attempt ends first. */
+  async until(span: string, condition: () => unknown): Promise<void> {
+    if (condition()) return;
+    this.#spans.add(span);
+    this.leavePlaceIfIdle();
+    await this.#ledger.until(condition, this.#signal);
+    this.#spans.delete(span);
+    this.#signal.throwIfAborted();
+  }
+
+  leavePlaceIfIdle(): void {
+    if (this.#spans.size === 0 || this.#place.isQueued) return;
+    const open = [...this.#agent.tools.values()];
+    const isWaiting = (span: string): boolean => {
+      const inner = open.filter((call) => call.parentSpan === span);
+      return this.#spans.has(span) || (inner.length > 0 && inner.every((call) => isWaiting(call.span)));
+    };
+    const waitingIds = new Set(open.filter(({ span }) => isWaiting(span)).map(({ toolCallId }) => toolCallId));
+    if (this.#agent.calls.keys().every((id) => waitingIds.has(id))) this.#place.leave();
+  }
+}

@@ -1,0 +1,65 @@
+import type { Conversation } from "../../protocol/conversation.ts";
+import type { DelegateArguments } from "../../protocol/delegation.ts";
+import { UsageError } from "../../protocol/errors.ts";
+import { checkText } from "../../protocol/plan.ts";
+import { checkSchema } from "../agent/answer-schema.ts";
+import { definitionOf, workplaceOf } from "../agent/profile.ts";
+import type { Run } from "../run.ts";
+import { descendantsOf, lineageOf } from "../state/activity.ts";
+import type { AgentState } from "../state/state.ts";
+import { planWorktree, takeSnapshot } from "../worktrees/worktree.ts";
+
+export interface NewAgent extends Pick<DelegateArguments, "task" | "isolation" | "schema"> {
+  name: string;
+  /** The agent and the call that ask for it. A top-level agent has none. */
+  caller?: { agent: AgentState; toolCallId: string; signal: AbortSignal };
+  key?: string;
+  history?: Conversation;
+}
+
+/** Records a new agent, which is all that it takes to start one. Throws a `UsageError` when it may not be. */
+export async function createAgent(run: Run, { name, task, caller, isolation, ...rest }: NewAgent): Promise<AgentState> {
+  const { ledger, settings } = run;
+  const { state } = ledger;
+  const definition = definitionOf(settings, name);
+  const isIsolated = (isolation ?? definition.isolation) === "worktree";
+  checkText(task, "task");
+  if (rest.schema) checkSchema(rest.schema);
+  if (settings.readOnly && (isIsolated || definition.verify)) {
+    throw new UsageError(
+      `This run is read-only, so it cannot have an agent with ${isIsolated ? "a worktree" : "a verify command"}.`,
+    );
+  }
+  const snapshot = isIsolated ? await takeSnapshot(workplaceOf(state, caller?.agent)) : undefined;
+  caller?.signal.throwIfAborted();
+  if (state.aborting) throw new UsageError("The run has been aborted.");
+  if (caller) checkRoom(run, caller.agent);
+
+  const parent = caller?.agent;
+  const id = parent ? `${parent.id}.${parent.children.length + 1}` : String(state.topLevel.length + 1);
+  ledger.record({
+    type: "agent.created",
+    agent: id,
+    name: definition.name,
+    task,
+    parent: parent?.id ?? null,
+    parentToolCallId: caller?.toolCallId ?? null,
+    worktree: snapshot && planWorktree(snapshot, ledger.run, id),
+    ...rest,
+  });
+  return state.agents.get(id) as AgentState;
+}
+
+function checkRoom({ settings: { limits } }: Run, parent: AgentState): void {
+  const lineage = lineageOf(parent);
+  if (lineage.length > limits.depth) {
+    throw new UsageError(
+      `You cannot delegate: limits.depth allows ${limits.depth} levels of agents. Do the work yourself.`,
+    );
+  }
+  if ([...descendantsOf(lineage[0])].length >= limits.agents) {
+    throw new UsageError(
+      `You cannot delegate: limits.agents allows ${limits.agents} delegated agents, and all are used. Do the work yourself.`,
+    );
+  }
+}

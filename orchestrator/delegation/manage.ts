@@ -1,0 +1,104 @@
+import { clipLine } from "../../protocol/clip.ts";
+import type { ToolResult } from "../../protocol/conversation.ts";
+import type { AgentsArguments } from "../../protocol/delegation.ts";
+import { UsageError } from "../../protocol/errors.ts";
+import type { EventOf } from "../../protocol/events.ts";
+import { workplaceOf } from "../agent/profile.ts";
+import type { Attempt } from "../attempt/attempt.ts";
+import { activityOf, descendantsOf } from "../state/activity.ts";
+import type { AgentState } from "../state/state.ts";
+import { mergeWorktree } from "../worktrees/merge.ts";
+import { listOf } from "./report.ts";
+import type { Reports } from "./reports.ts";
+
+type Call = EventOf<"tool.started">;
+
+/** The `agents` tool. */
+export async function manageAgents(attempt: Attempt, call: Call, reports: Reports): Promise<ToolResult> {
+  const { agent: caller, run } = attempt;
+  const { action, agent: id, message } = call.args as AgentsArguments;
+  const below = [...descendantsOf(caller)];
+  if (action === "list")
+    return { text: below.map((agent) => describe(attempt, agent)).join("\n") || "You have no children." };
+  if (action === "wait" && !id) {
+    const hasNews = (agent: AgentState) =>
+      caller.inbox.some((letter) => letter.from === "child" && letter.ended.agent === agent.id);
+    const awaited = below.filter((agent) => hasNews(agent) || (agent.reportsTo === caller && !agent.ended));
+    return awaited.length > 0
+      ? reports.waitFor(call.span, awaited, "message")
+      : { text: "No child of yours is at work." };
+  }
+
+  const target = below.find((agent) => agent.id === id);
+  if (!target) {
+    const fault = id ? `There is no agent ${id} below you` : `\`${action}\` needs an \`agent\``;
+    throw new UsageError(`${fault}. Yours are: ${below.map((agent) => agent.id).join(", ") || "none"}.`);
+  }
+  switch (action) {
+    case "wait":
+      return reports.waitFor(call.span, [target], "message");
+    case "send":
+      return send(attempt, call, target, message);
+    case "merge":
+      return merge(attempt, call, target);
+    case "abort":
+      if (!target.fate)
+        run.ledger.record({
+          type: "agent.ending",
+          agent: target.id,
+          status: "aborted",
+          cause: "user",
+          message: `Agent ${caller.id} aborted it`,
+        });
+      return { ...(await reports.waitFor(call.span, [target], "message")), isError: false };
+  }
+}
+
+function describe({ run }: Attempt, agent: AgentState): string {
+  const state = [
+    activityOf(run.ledger.state, agent, true),
+    agent.ended?.cause,
+    ...agent.calls.values().map(({ tool }) => tool),
+  ];
+  return `${agent.id} ${agent.name} (${state.filter(Boolean).join(", ")}; ${agent.work.turns} turns): ${clipLine(agent.task, 100)}`;
+}
+
+async function send(
+  { run: { ledger }, agent: caller, waits }: Attempt,
+  { span, toolCallId }: Call,
+  target: AgentState,
+  message?: string,
+): Promise<ToolResult> {
+  if (!message?.trim()) throw new UsageError("`send` needs a `message`.");
+  if (!caller.sent.has(toolCallId)) {
+    while (target.fate && !target.ended) await waits.until(span, () => !target.fate || target.ended);
+    if (target.ended)
+      ledger.record({ type: "agent.continued", agent: target.id, parentToolCallId: toolCallId, by: caller.id });
+    ledger.record({ type: "message.queued", agent: target.id, from: "parent", text: message, toolCallId });
+  }
+  return { text: `Agent ${target.id} has your message, and works in the background.` };
+}
+
+async function merge({ run, agent: caller }: Attempt, { toolCallId }: Call, target: AgentState): Promise<ToolResult> {
+  const { ledger } = run;
+  const { worktree } = target;
+  if (!worktree) throw new UsageError(`Agent ${target.id} has no worktree: it works on its parent's files directly.`);
+  if (!target.ended) throw new UsageError(`Agent ${target.id} is still at work. Wait for it first.`);
+  if (!worktree.files)
+    throw new UsageError(`The work of agent ${target.id} could not be committed. It is in ${worktree.path}.`);
+  if (worktree.files.length === 0) return { text: `Agent ${target.id} changed nothing.` };
+
+  const workplace = workplaceOf(ledger.state, caller);
+  const files = await run.files.pass(workplace.project, async () => {
+    const earlier = worktree.merges.find((each) => each.toolCallId === toolCallId);
+    if (earlier) return earlier.files;
+    const merged = await mergeWorktree(worktree, worktree.merges.at(-1)?.commit ?? worktree.base, workplace);
+    if (!ledger.state.ended) ledger.record({ type: "worktree.merged", agent: target.id, toolCallId, ...merged });
+    return merged.files;
+  });
+  return {
+    text:
+      listOf(`Merged agent ${target.id} into your files, with no commit`, files) ||
+      `Your files already have all of agent ${target.id}'s changes.`,
+  };
+}

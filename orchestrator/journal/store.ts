@@ -1,0 +1,60 @@
+import { createHash, randomBytes } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { UsageError } from "../../protocol/errors.ts";
+
+// A run's folder is named START-PROJECT-ID, so that runs are listed and found without opening any journal.
+const FOLDER_NAME = /^(?<startedAt>\d+)-(?<project>[0-9a-f]{8})-(?<id>[0-9a-f]+)$/;
+
+export interface StoredRun {
+  id: string;
+  folder: string;
+  /** In epoch milliseconds. */
+  startedAt: number;
+}
+
+export function storeFolder(env: NodeJS.ProcessEnv): string {
+  if (env.BROOD_HOME) return resolve(env.BROOD_HOME);
+  return join(env.XDG_STATE_HOME || join(env.HOME || homedir(), ".local", "state"), "brood");
+}
+
+export function createRunFolder(store: string, project: string): StoredRun {
+  const id = randomBytes(5).toString("hex");
+  const startedAt = Date.now();
+  const folder = join(store, "runs", `${startedAt}-${keyOf(project)}-${id}`);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return { id, folder, startedAt };
+}
+
+/** Newest first: those of one project folder, or all. */
+export function listRuns(store: string, project?: string): StoredRun[] {
+  const runs = join(store, "runs");
+  const wanted = project && keyOf(project);
+  return (existsSync(runs) ? readdirSync(runs) : [])
+    .flatMap((name) => {
+      const parts = FOLDER_NAME.exec(name)?.groups;
+      if (!parts?.id || (wanted && parts.project !== wanted)) return [];
+      return [{ id: parts.id, folder: join(runs, name), startedAt: Number(parts.startedAt) }];
+    })
+    .sort((a, b) => b.startedAt - a.startedAt);
+}
+
+/** `reference` is an id, a unique prefix of one, or `last`. */
+export function findRun(store: string, reference: string, project: string): StoredRun {
+  if (reference === "last") {
+    const [last] = listRuns(store, project);
+    if (!last) throw new UsageError(`There is no run of ${project} yet. \`brood ls\` lists the runs of all folders.`);
+    return last;
+  }
+  const matches = reference ? listRuns(store).filter(({ id }) => id.startsWith(reference)) : [];
+  if (matches.length > 1) {
+    throw new UsageError(
+      `${matches.length} runs begin with "${reference}", such as ${matches[0]?.id} and ${matches[1]?.id}. Give more of the id.`,
+    );
+  }
+  if (!matches[0]) throw new UsageError(`There is no run "${reference}". \`brood ls\` lists the runs.`);
+  return matches[0];
+}
+
+const keyOf = (project: string) => createHash("sha256").update(project).digest("hex").slice(0, 8);

@@ -1,0 +1,89 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Command, ControlMethods, Glimpse } from "../protocol/control.ts";
+import { UsageError } from "../protocol/errors.ts";
+import { ChannelClosed, type Peer } from "../protocol/rpc.ts";
+import { reachControl } from "./control/socket.ts";
+import { Journal } from "./journal/journal.ts";
+import { isLocked } from "./journal/lock.ts";
+import type { StoredRun } from "./journal/store.ts";
+import type { RunView } from "./run-view.ts";
+
+const POLL_MS = 100;
+/** How long a follower lets events gather, so that a busy run is read in batches. */
+const GATHER_MS = 10;
+const ANSWER_MS = 15_000;
+const NOTHING: Glimpse = { agents: {}, tails: {} };
+
+/** A supervisor in this process, which can be asked directly. */
+export interface Nearby extends ControlMethods {
+  isOver(): boolean;
+  /** Resolves when more events have been written, or when it is over. */
+  changed(signal?: AbortSignal): Promise<void>;
+}
+
+/** Readers take their events from the journal, never from the supervisor, so no reader can slow a run. */
+export function openView(run: StoredRun, nearby?: Nearby): RunView {
+  const journal = Journal.open(run, "read");
+  const isSupervised = () => (nearby ? !nearby.isOver() : isLocked(run.folder));
+  let peer: Peer<ControlMethods> | undefined;
+  let isClosed = false;
+
+  return {
+    id: run.id,
+    isSupervised,
+    read: (filter) => journal.read(filter),
+
+    async *follow({ after = 0, signal } = {}) {
+      while (!signal?.aborted && !isClosed) {
+        const mayGrow = isSupervised(); // Asked before the read, so that the last events are not missed.
+        const page = journal.page({ after });
+        after = page.at(-1)?.seq ?? after;
+        if (page.length > 0) yield page;
+        else if (!mayGrow) return;
+        else if (nearby) await nearby.changed(signal).then(() => (nearby.isOver() ? undefined : sleep(GATHER_MS)));
+        else await sleep(POLL_MS);
+      }
+    },
+
+    async glimpse(agent) {
+      if (nearby) return nearby.glimpse({ agent });
+      if (!peer?.isOpen) peer = await reachControl(run.folder);
+      const asked = peer;
+      if (isClosed) asked?.close();
+      return asked ? withinTime(asked, asked.request("glimpse", { agent })).catch(() => NOTHING) : NOTHING;
+    },
+
+    command: (command) => (nearby && !nearby.isOver() ? nearby.command(command) : sendCommand(run, command)),
+
+    close() {
+      isClosed = true;
+      peer?.close();
+      journal.close();
+    },
+  };
+}
+
+/** To the run's supervisor, or straight to the journal when it has none. One that is starting or ending is waited for. */
+async function sendCommand(run: StoredRun, command: Command): Promise<void> {
+  for (const deadline = Date.now() + ANSWER_MS; Date.now() < deadline; await sleep(POLL_MS)) {
+    const peer = await reachControl(run.folder);
+    if (peer) {
+      return withinTime(peer, peer.request("command", command))
+        .catch((error) => {
+          if (!(error instanceof ChannelClosed)) throw error;
+          throw new UsageError(
+            `The supervisor of run ${run.id} did not answer. \`brood events ${run.id}\` shows whether it took the command.`,
+          );
+        })
+        .finally(() => peer.close());
+    }
+    const { commandOffline } = await import("./control/offline.ts");
+    if (await commandOffline(run, command)) return;
+  }
+  throw new UsageError(`Run ${run.id} is held by a supervisor that cannot be reached.`);
+}
+
+function withinTime<Result>(peer: Peer<ControlMethods>, answer: Promise<Result>): Promise<Result> {
+  const timer = setTimeout(() => peer.close(), ANSWER_MS);
+  return answer.finally(() => clearTimeout(timer));
+}

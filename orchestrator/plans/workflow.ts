@@ -1,0 +1,68 @@
+import { createJiti } from "jiti";
+import { Type } from "typebox";
+import { Value } from "typebox/value";
+import { DelegateArguments } from "../../protocol/delegation.ts";
+import { messageOf, UsageError } from "../../protocol/errors.ts";
+import type { Workflow, WorkflowStep, WorkflowStepResult } from "../../protocol/workflow.ts";
+import { createAgent } from "../delegation/create.ts";
+import type { Run } from "../run.ts";
+import type { AgentState } from "../state/state.ts";
+import { endOf, type Outcome } from "./outcome.ts";
+
+const Step = Type.Object(
+  { key: Type.String({ minLength: 1 }), ...DelegateArguments.properties },
+  { additionalProperties: false },
+);
+
+export async function loadWorkflow(file: string): Promise<Workflow> {
+  const shape = 'export default async ({ task, delegate }) => (await delegate({ key: "only", task })).result;';
+  const workflow = await createJiti(file, { moduleCache: false })
+    .import(file, { default: true })
+    .catch((error) => {
+      throw new UsageError(`The workflow ${file} does not load: ${messageOf(error)}`);
+    });
+  if (typeof workflow !== "function")
+    throw new UsageError(`The workflow ${file} has no function as its default export. The smallest is:\n\n  ${shape}`);
+  return workflow as Workflow;
+}
+
+/** Runs the user's function. It needs no state of its own: a step that has been taken is found again by its key. */
+export async function pursueWorkflow(run: Run, { file, task }: { file: string; task: string }): Promise<Outcome> {
+  const { state } = run.ledger;
+  const steps = new Map<string | undefined, AgentState | Promise<AgentState>>(
+    state.topLevel.map((agent) => [agent.key, agent]),
+  );
+  let isOver = false;
+
+  const delegate = async (step: WorkflowStep): Promise<WorkflowStepResult> => {
+    if (isOver || run.suspension.signal.aborted) return new Promise(() => {}); // The next resume takes it from here.
+    const [fault] = Value.Errors(Step, step);
+    if (fault)
+      throw new UsageError(
+        `delegate() needs a \`key\` and a \`task\`: ${fault.instancePath.slice(1) || "its argument"} ${fault.message}`,
+      );
+    const { key, agent: name = state.started.flags.agent ?? "general", isolation, schema } = step;
+    if (!steps.has(key)) steps.set(key, createAgent(run, { key, name, task: step.task, isolation, schema }));
+    const agent = (await steps.get(key)) as AgentState;
+    if (agent.task !== step.task)
+      throw new UsageError(`The key "${key}" is used for two different tasks. Give each step a key of its own.`);
+    const { status, result, cause, message } = await endOf(run, agent);
+    await run.ledger.written();
+    return {
+      status,
+      result: result ?? message ?? "",
+      agent: agent.id,
+      cause,
+      branch: agent.worktree?.files?.length ? agent.worktree.branch : undefined,
+    };
+  };
+
+  try {
+    const result = await (await loadWorkflow(file))({ task, delegate });
+    return { status: "succeeded", result: typeof result === "string" ? result : JSON.stringify(result) };
+  } catch (error) {
+    return { status: "failed", message: `The workflow threw: ${messageOf(error)}` };
+  } finally {
+    isOver = true;
+  }
+}

@@ -1,0 +1,39 @@
+import { existsSync } from "node:fs";
+import { UsageError } from "../protocol/errors.ts";
+import { checkText, type Flags, type Plan } from "../protocol/plan.ts";
+import type { Settings } from "../protocol/settings.ts";
+import { definitionOf, topLevelModel } from "./agent/profile.ts";
+import { leadName } from "./plans/pursue.ts";
+import type { AgentState } from "./state/state.ts";
+import { takeSnapshot } from "./worktrees/worktree.ts";
+
+export interface Flight {
+  plan: Plan;
+  flags: Flags;
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  /** On a resume: the agents that the run already has. */
+  agents?: AgentState[];
+}
+
+/** Finds what is wrong with a run while that costs nothing: before an event is stored or a model asked. */
+export async function preflight(settings: Settings, { plan, flags, cwd, env, agents = [] }: Flight): Promise<void> {
+  if (!existsSync(cwd)) throw new UsageError(`The run's folder ${cwd} does not exist.`);
+  if (plan.kind === "task") checkText(plan.task, "task");
+  if (plan.kind === "workflow") await (await import("./plans/workflow.ts")).loadWorkflow(plan.file);
+  for (const { name, ended } of agents) if (!ended) definitionOf(settings, name);
+
+  const firstNames =
+    plan.kind === "batch"
+      ? plan.jobs.map(({ agent }) => agent ?? leadName(flags.agent))
+      : [agents[0]?.name ?? leadName(flags.agent)];
+  for (const name of new Set(firstNames)) {
+    const definition = definitionOf(settings, name);
+    if (!definition.runtime) topLevelModel(settings, definition, flags.model);
+    if (settings.readOnly && (definition.isolation || definition.verify)) {
+      throw new UsageError(`The agent "${name}" has a worktree or a verify command, which --read-only does not allow.`);
+    }
+    if (definition.isolation && agents.length === 0) await takeSnapshot({ cwd });
+  }
+  if (settings.sandbox) await (await import("./sandbox-check.ts")).checkSandbox(env);
+}

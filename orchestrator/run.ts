@@ -1,0 +1,21 @@
+import type { Settings } from "../protocol/settings.ts";
+import type { Ledger } from "./ledger.ts";
+import type { Places } from "./places.ts";
+import type { Runtimes } from "./runtimes/runtimes.ts";
+import type { Streams } from "./streams.ts";
+import type { Suspension } from "./suspension.ts";
+import type { Turnstile } from "./turnstile.ts";
+
+/** The parts of a live run that its agents have in common. All that must outlast the process is in the ledger. */
+export interface Run {
+  readonly ledger: Ledger;
+  readonly settings: Settings;
+  /** Whether a request waits for a person. Otherwise it is declined at once. */
+  readonly attended: boolean;
+  readonly places: Places;
+  readonly suspension: Suspension;
+  readonly runtimes: Runtimes;
+  readonly streams: Streams;
+  /** By path: edits to one file, and merges into one folder. */
+  readonly files: Turnstile;
+}

@@ -1,0 +1,73 @@
+import { type ChildProcess, type IOType, spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { endProcesses, identify, type KnownProcess, markOf, markVariable } from "../../protocol/processes.ts";
+
+const STDERR_CHARACTERS = 2000;
+const EXIT_WAIT_MS = 1000;
+
+/** A worker's process of any runtime, and everything that it starts. */
+export class Child {
+  readonly process: ChildProcess;
+  /** Resolves to how it ended, in words. */
+  readonly exited: Promise<string>;
+  readonly #mark: string;
+  readonly #self: KnownProcess[];
+  #commands: KnownProcess[] = [];
+  #stderr = "";
+
+  /** The third of `stdio` is standard error, and must be a pipe. */
+  constructor(
+    run: string,
+    [program = "", ...args]: string[],
+    options: { cwd?: string; env: NodeJS.ProcessEnv; stdio: IOType[] },
+  ) {
+    const name = randomBytes(4).toString("hex");
+    this.#mark = markOf(run, name);
+    // Detached, it leads a group of its own: Ctrl-C at the terminal reaches only the supervisor, which decides.
+    this.process = spawn(program, args, {
+      ...options,
+      env: { ...options.env, [markVariable(run)]: name },
+      detached: true,
+    });
+    const self = this.process.pid && identify(this.process.pid);
+    this.#self = self ? [self] : [];
+    this.process.stderr?.setEncoding("utf8").on("data", (text) => {
+      this.#stderr = (this.#stderr + text).slice(-STDERR_CHARACTERS);
+    });
+    this.exited = new Promise((resolve) => {
+      this.process.on("error", (error) => resolve(`could not be started (${error.message})`));
+      this.process.on("exit", (code, signal) =>
+        resolve(signal ? `was killed by ${signal}` : `exited with status ${code}`),
+      );
+    });
+  }
+
+  get pid(): number {
+    return this.process.pid ?? 0;
+  }
+
+  /** For a process that has stopped talking: how it ended, and the last of its standard error. */
+  async obituary(): Promise<string> {
+    const how = await Promise.race([this.exited, sleep(EXIT_WAIT_MS, "closed its channel", { ref: false })]);
+    return [`The worker ${how}`, this.#stderr.trim().toWellFormed()].filter(Boolean).join(":\n");
+  }
+
+  own(command: KnownProcess): void {
+    this.#commands.push(command);
+  }
+
+  /** Ends what its commands have left running, and spares the process itself. */
+  async endCommands(): Promise<void> {
+    if (this.#commands.length > 0) await endProcesses({ mark: this.#mark, known: this.#commands, spare: this.pid });
+    this.#commands = [];
+  }
+
+  async end(): Promise<void> {
+    await endProcesses({ mark: this.#mark, known: [...this.#self, ...this.#commands] });
+    const lastResort = setTimeout(() => this.process.kill("SIGKILL"), EXIT_WAIT_MS);
+    await Promise.race([this.exited, sleep(2 * EXIT_WAIT_MS, undefined, { ref: false })]);
+    clearTimeout(lastResort);
+    for (const stream of this.process.stdio) stream?.destroy();
+  }
+}

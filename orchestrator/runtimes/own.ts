@@ -1,0 +1,116 @@
+import { Duplex, PassThrough } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import type { Assignment } from "../../protocol/assignment.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import type { Failure } from "../../protocol/failure.ts";
+import { ChannelClosed, dispatch, Peer } from "../../protocol/rpc.ts";
+import type { Settings } from "../../protocol/settings.ts";
+import type { Supervision, WorkerMethods } from "../../protocol/supervision.ts";
+import { Child } from "./child.ts";
+import type { Runtime, Worker } from "./runtime.ts";
+
+const WORKER_SCRIPT = fileURLToPath(new URL("worker.js", import.meta.url));
+/** How long a worker that has answered may take to put its things away. */
+const TIDY_MS = 2000;
+/** How long workers are kept for the next agent. One is always kept. */
+const IDLE_MS = 30_000;
+
+interface WorkerProcess {
+  child: Child;
+  peer: Peer<WorkerMethods>;
+  /** Whom its calls go to. Between two agents, nobody. */
+  serves: Partial<Supervision>;
+}
+
+/** Brood's own workers. Starting Node is most of a hand-off, so one is started ahead of need and each is used again. */
+export class OwnRuntime implements Runtime {
+  readonly #run: string;
+  readonly #settings: Settings;
+  readonly #idle: WorkerProcess[] = [];
+  readonly #leaving = new Set<Promise<void>>();
+  readonly #trim = setInterval(() => this.#endIdle(1), IDLE_MS).unref();
+  #closed = false;
+
+  constructor(run: string, settings: Settings) {
+    this.#run = run;
+    this.#settings = settings;
+  }
+
+  start(assignment: Assignment, supervision: Supervision): Worker {
+    const worker = this.#idle.pop() ?? this.#spawn();
+    const { child, peer } = worker;
+    worker.serves = {
+      ...supervision,
+      processStarted: (command) => {
+        child.own(command);
+        return supervision.processStarted(command);
+      },
+    };
+    const work = peer.request("work", assignment);
+    if (this.#idle.length === 0 && assignment.delegates.length > 0) this.#idle.push(this.#spawn());
+    return {
+      pid: child.pid,
+      failed: work.then(
+        () => new Promise<Failure>(() => {}),
+        async (error) => ({
+          cause: "crash",
+          message: error instanceof ChannelClosed ? await child.obituary() : messageOf(error),
+        }),
+      ),
+      dismiss: ({ finished }) => this.#track(this.#dismiss(worker, finished ? work : undefined)),
+    };
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    clearInterval(this.#trim);
+    this.#endIdle(0);
+    await Promise.all(this.#leaving);
+  }
+
+  async #dismiss(worker: WorkerProcess, work?: Promise<{ reusable: boolean }>): Promise<void> {
+    const tidied =
+      work && (await Promise.race([work.catch(() => undefined), sleep(TIDY_MS, undefined, { ref: false })]));
+    worker.serves = {};
+    if (tidied?.reusable) {
+      await worker.child.endCommands();
+      const isWanted = !this.#closed && this.#idle.length <= this.#settings.limits.concurrency;
+      if (isWanted && worker.peer.isOpen) return void this.#idle.push(worker);
+    }
+    worker.peer.close();
+    await worker.child.end();
+  }
+
+  #spawn(): WorkerProcess {
+    // The channel is descriptor 3, because any library may print to standard output.
+    const child = new Child(this.#run, [process.execPath, WORKER_SCRIPT], {
+      env: this.#settings.toolEnv,
+      stdio: ["ignore", "ignore", "pipe", "pipe"],
+    });
+    const channel = child.process.stdio?.[3];
+    const worker: WorkerProcess = {
+      child,
+      serves: {},
+      peer: new Peer(channel instanceof Duplex ? channel : new PassThrough().destroy(), (method, params) =>
+        dispatch(worker.serves, method, params),
+      ),
+    };
+    void worker.peer.closed.then(() => {
+      if (!this.#idle.includes(worker)) return;
+      this.#idle.splice(this.#idle.indexOf(worker), 1);
+      this.#track(this.#dismiss(worker));
+    });
+    return worker;
+  }
+
+  /** Ends the longest idle, down to `keep`. */
+  #endIdle(keep: number): void {
+    for (const worker of this.#idle.splice(0, this.#idle.length - keep)) this.#track(this.#dismiss(worker));
+  }
+
+  #track(leaving: Promise<void>): Promise<void> {
+    this.#leaving.add(leaving);
+    return leaving.finally(() => this.#leaving.delete(leaving));
+  }
+}

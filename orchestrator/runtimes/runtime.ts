@@ -1,0 +1,23 @@
+import type { Assignment } from "../../protocol/assignment.ts";
+import type { Failure } from "../../protocol/failure.ts";
+import type { Supervision } from "../../protocol/supervision.ts";
+
+/** A kind of process that an agent can run in. */
+export interface Runtime {
+  /** Sets a process to work. It makes no call on `supervision` before this returns. */
+  start(assignment: Assignment, supervision: Supervision): Worker;
+  /** Resolves when every process that it started is gone. */
+  close(): Promise<void>;
+}
+
+/** One process, for the length of one attempt. */
+export interface Worker {
+  readonly pid: number;
+  /** Resolves if the process dies or gives up before it has been dismissed. */
+  readonly failed: Promise<Failure>;
+  /**
+   * Resolves when nothing of this agent is left running. A worker that is `finished` has been told to stop and gets
+   * a moment to do so; any other is ended at once.
+   */
+  dismiss(how: { finished: boolean }): Promise<void>;
+}

@@ -1,0 +1,41 @@
+import { clipLine } from "../protocol/clip.ts";
+import type { Glimpse } from "../protocol/control.ts";
+
+const TAIL_CHARACTERS = 16 * 1024;
+const LINE_CHARACTERS = 200;
+
+/** The end of what each open span has streamed. It is kept for watchers only, and dies with its span. */
+export class Streams {
+  readonly #spans = new Map<string, { agent: string; at: number; tail: string }>();
+
+  add(agent: string, span: string, text: string): void {
+    const tail = this.tailOf(span) + text;
+    this.#spans.delete(span); // So that the map stays in the order of last use.
+    this.#spans.set(span, {
+      agent,
+      at: Date.now(),
+      tail: tail.length > 2 * TAIL_CHARACTERS ? tail.slice(-TAIL_CHARACTERS) : tail,
+    });
+  }
+
+  tailOf(span: string): string {
+    return this.#spans.get(span)?.tail ?? "";
+  }
+
+  drop(span: string): void {
+    this.#spans.delete(span);
+  }
+
+  glimpse(about?: string): Glimpse {
+    const glimpse: Glimpse = { agents: {}, tails: {} };
+    for (const [span, { agent, at, tail }] of this.#spans) {
+      const end = tail.slice(-4 * LINE_CHARACTERS).trimEnd();
+      glimpse.agents[agent] = {
+        at,
+        line: clipLine(end.slice(end.lastIndexOf("\n") + 1).slice(-LINE_CHARACTERS), LINE_CHARACTERS),
+      };
+      if (agent === about) glimpse.tails[span] = tail.toWellFormed();
+    }
+    return glimpse;
+  }
+}

@@ -1,0 +1,119 @@
+import ms from "ms";
+import { Value } from "typebox/value";
+import { Command, type ControlMethods } from "../protocol/control.ts";
+import { Countdown } from "../protocol/countdown.ts";
+import { messageOf, UsageError } from "../protocol/errors.ts";
+import type { Draft, EventOf } from "../protocol/events.ts";
+import type { Failure } from "../protocol/failure.ts";
+import type { Settings } from "../protocol/settings.ts";
+import { Lives } from "./agent/lives.ts";
+import { eventFor } from "./control/commands.ts";
+import { serveControl } from "./control/socket.ts";
+import type { Ledger } from "./ledger.ts";
+import { Places } from "./places.ts";
+import { ABORTED, type Outcome } from "./plans/outcome.ts";
+import { type Occasion, pursue } from "./plans/pursue.ts";
+import type { Run } from "./run.ts";
+import type { Runtimes } from "./runtimes/runtimes.ts";
+import { Streams } from "./streams.ts";
+import { Suspension } from "./suspension.ts";
+import { Turnstile } from "./turnstile.ts";
+
+export interface Supervisor extends ControlMethods {
+  /** Resolves when every process is gone and the run has been let go. Rejects when the journal cannot be written. */
+  readonly outcome: Promise<EventOf<"run.ended">>;
+  suspend(reason: Failure): void;
+}
+
+export interface Commission extends Occasion {
+  ledger: Ledger;
+  settings: Settings;
+  runtimes: Runtimes;
+  attended: boolean;
+  started: Draft<EventOf<"run.started">>;
+}
+
+/** Takes a run from one `run.started` to its `run.ended`. Resolves once it is in the journal and can be controlled. */
+export async function startSupervisor({
+  ledger,
+  settings,
+  runtimes,
+  attended,
+  started,
+  ...occasion
+}: Commission): Promise<Supervisor> {
+  const places = new Places(settings.limits.concurrency);
+  const suspension = new Suspension(places);
+  const run: Run = {
+    ledger,
+    settings,
+    runtimes,
+    attended,
+    places,
+    suspension,
+    streams: new Streams(),
+    files: new Turnstile(),
+  };
+  const suspend = (reason: Failure) => suspension.begin(reason, "none");
+  const control: ControlMethods = {
+    async command(command) {
+      if (!Value.Check(Command, command)) throw new UsageError("That is not a command that this run knows.");
+      ledger.record(eventFor(command, ledger.state, settings.models));
+      await ledger.written();
+    },
+    glimpse: async ({ agent }) => run.streams.glimpse(agent),
+  };
+
+  const stopServing = await serveControl(ledger.run.folder, control);
+  ledger.conceal(settings.secrets);
+  ledger.on("broken", (error) => suspend({ cause: "crash", message: messageOf(error) }));
+  ledger.record(started);
+  for (const message of settings.warnings) ledger.record({ type: "warning", message });
+  const lives = new Lives(run);
+  const timeLimit = new Countdown(settings.runTimeout, () =>
+    suspend({ cause: "timeout", message: `It reached its time limit of ${ms(settings.runTimeout ?? 0)}` }),
+  );
+
+  const outcome = (async () => {
+    const verdict = await firstVerdict(run, occasion);
+    if (verdict.status !== "suspended") abortStragglers(ledger);
+    await lives.over();
+    timeLimit.stop();
+    await runtimes.close();
+    stopServing();
+    ledger.record({ type: "run.ended", span: started.span, ...verdict, usage: ledger.state.usage });
+    await ledger.close();
+    return ledger.state.ended as EventOf<"run.ended">;
+  })();
+  await ledger.written().catch(() => outcome);
+  return { ...control, outcome, suspend };
+}
+
+async function firstVerdict(run: Run, occasion: Occasion): Promise<Outcome> {
+  const { ledger, suspension } = run;
+  const stopped = ledger
+    .until(() => ledger.state.aborting, suspension.signal)
+    .then((): Outcome => {
+      const { cause, message } = suspension.reason ?? {};
+      return { status: "suspended", cause, message };
+    });
+  const reached = pursue(run, occasion).catch(
+    (error): Outcome => ({ status: "failed", cause: "setup", message: messageOf(error) }),
+  );
+  const verdict = await Promise.race([reached, stopped]);
+  return ledger.state.aborting ? ABORTED : verdict;
+}
+
+/** A workflow may return, or throw, without having waited for every agent that it started. */
+function abortStragglers(ledger: Ledger): void {
+  for (const { id, fate } of ledger.state.topLevel) {
+    if (!fate)
+      ledger.record({
+        type: "agent.ending",
+        agent: id,
+        status: "aborted",
+        cause: "user",
+        message: "The run ended without it",
+      });
+  }
+}

@@ -1,0 +1,94 @@
+import { execFile } from "node:child_process";
+import { copyFile, mkdtemp, rm, stat, utimes } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { UsageError } from "../../protocol/errors.ts";
+
+const TIMEOUT_MS = 10 * 60_000;
+const MOST_OUTPUT_BYTES = 64 * 1024 * 1024;
+const AUTHOR = {
+  GIT_AUTHOR_NAME: "Brood",
+  GIT_AUTHOR_EMAIL: "brood@localhost",
+  GIT_COMMITTER_NAME: "Brood",
+  GIT_COMMITTER_EMAIL: "brood@localhost",
+};
+/** Brood's bookkeeping is not the person's commit: none of their hooks should run for it. */
+const QUIET = ["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false"];
+
+/** A working folder and its git folder. Naming both means that git never follows a `.git` file that an agent wrote. */
+export interface Checkout {
+  root: string;
+  gitDir: string;
+}
+
+export type Git = (...args: string[]) => Promise<string>;
+
+export class GitError extends UsageError {
+  readonly status: unknown;
+  readonly output: string;
+
+  constructor(message: string, status: unknown, output: string) {
+    super(message);
+    this.status = status;
+    this.output = output;
+  }
+}
+
+export function gitAt(cwd: string, variables: NodeJS.ProcessEnv = {}): Git {
+  // Started from a git hook, Brood would inherit the folder and the index of the person's own commit.
+  const env = {
+    ...process.env,
+    GIT_DIR: undefined,
+    GIT_WORK_TREE: undefined,
+    GIT_INDEX_FILE: undefined,
+    ...AUTHOR,
+    ...variables,
+  };
+  return (...args) =>
+    new Promise((resolve, reject) => {
+      execFile(
+        "git",
+        [...QUIET, ...args],
+        { cwd, env, timeout: TIMEOUT_MS, maxBuffer: MOST_OUTPUT_BYTES },
+        (error, stdout, stderr) => {
+          if (error)
+            reject(new GitError(`git ${args[0]} failed: ${stderr.trim() || error.message}`, error.code, stdout));
+          else resolve(stdout.trimEnd());
+        },
+      );
+    });
+}
+
+/** Runs `work` with a scratch index that holds the working files as they are. The real index is only read. */
+export async function withWorkingFiles<Result>(
+  { root, gitDir }: Checkout,
+  work: (git: Git, tree: string) => Promise<Result>,
+): Promise<Result> {
+  const scratch = await mkdtemp(join(tmpdir(), "brood-index-"));
+  try {
+    const [real, index] = [join(gitDir, "index"), join(scratch, "index")];
+    // The copy spares git reading every unchanged file. It keeps its time, by which git knows which entries to doubt.
+    const times = await stat(real).catch(() => undefined);
+    if (times) await copyFile(real, index).then(() => utimes(index, times.atime, times.mtime));
+    const git = gitAt(root, { GIT_DIR: gitDir, GIT_WORK_TREE: root, GIT_INDEX_FILE: index });
+    await git("add", "--all");
+    return await work(git, await git("write-tree"));
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+/** A commit of the working files on top of HEAD, or HEAD itself when they are the same. No branch moves. */
+export function commitWorkingFiles(checkout: Checkout, message: string): Promise<string> {
+  return withWorkingFiles(checkout, async (git, tree) => {
+    const [head = "", headTree] = (await git("rev-parse", "HEAD", "HEAD^{tree}")).split("\n");
+    return tree === headTree ? head : commit(git, tree, head, message);
+  });
+}
+
+export const commit = (git: Git, tree: string, parent: string, message: string) =>
+  git("commit-tree", "--no-gpg-sign", "-p", parent, "-m", message, tree);
+
+export async function changedFiles(git: Git, from: string, to: string): Promise<string[]> {
+  return (await git("diff-tree", "-r", "-z", "--name-only", from, to)).split("\0").filter(Boolean);
+}

@@ -1,0 +1,27 @@
+/** The default export of a module that `--workflow` names. What it returns is the run's answer: text, or else JSON. */
+export type Workflow = (run: { task: string; delegate(step: WorkflowStep): Promise<WorkflowStepResult> }) => unknown;
+
+export interface WorkflowStep {
+  /** Names this step. On a resume, a key that has been used gets its agent back. */
+  key: string;
+  task: string;
+  /** Default: the run's `--agent`, or `general`. */
+  agent?: string;
+  isolation?: "worktree";
+  /** A JSON Schema that the answer must fit. */
+  schema?: Record<string, unknown>;
+  /** These two have no effect here: not awaiting a step is the background, and there is no conversation to fork. */
+  background?: boolean;
+  context?: "fresh" | "fork";
+}
+
+export interface WorkflowStepResult {
+  status: "succeeded" | "failed" | "aborted";
+  /** The answer, or else what went wrong. */
+  result: string;
+  /** The agent's id. */
+  agent: string;
+  cause?: string;
+  /** Where the work of an isolated agent is, if it changed anything. */
+  branch?: string;
+}

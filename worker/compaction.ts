@@ -1,0 +1,82 @@
+import { clipLine, clipMiddle } from "../protocol/clip.ts";
+import { type Compaction, compact } from "../protocol/compaction.ts";
+import { type Conversation, callsOf, textOf } from "../protocol/conversation.ts";
+import type { Step } from "../protocol/supervision.ts";
+import { BYTES_A_TOKEN, estimateTokens } from "./context.ts";
+import { requestReply } from "./request.ts";
+import type { Supervisor } from "./supervisor.ts";
+
+/** Shares of the ceiling: for the turns that stay, for the latest turn alone, for what the model reads, and for its summary. */
+const SHARE = { kept: 0.2, latest: 0.4, transcript: 0.5, summary: 0.15 };
+const SHORTEST_CLIP = 100;
+
+const SUMMARIZER = `You summarize an agent's work so far. The agent will go on from your summary, with the rest forgotten. \
+Keep what it was asked, what it found out, what it changed, the ids of its children, what failed and what is left to do. \
+Keep paths, names and numbers exact. Do not continue the work.`;
+
+/** Works out how to shorten a conversation. Undefined when the request for a summary failed. */
+export async function planCompaction(
+  conversation: Conversation,
+  { ceiling, failures, withoutModel, instructions }: Extract<Step, { kind: "compact" }>,
+  supervisor: Supervisor,
+): Promise<Compaction | undefined> {
+  if (!conversation.some(({ role }) => role === "assistant")) return { summary: "", keep: conversation.length };
+  const kept = whatToKeep(conversation, ceiling);
+  const summaryTokens = ceiling * SHARE.summary;
+  if (withoutModel)
+    return {
+      ...kept,
+      summary: `No summary could be made. This is the record, cut short.\n\n${transcriptOf(conversation, summaryTokens)}`,
+    };
+
+  // The request may have failed for its own size, so each try reads half as much.
+  const transcript = transcriptOf(conversation, (ceiling * SHARE.transcript) / 2 ** failures);
+  const text = [transcript, "Summarize the work above.", instructions].filter(Boolean).join("\n\n");
+  const request = {
+    system: SUMMARIZER,
+    tools: [],
+    conversation: [{ role: "user" as const, from: "brood" as const, text }],
+  };
+  const { reply } = await requestReply(supervisor, request, { purpose: "summary", estimate: estimateTokens(request) });
+  if (!reply) return undefined;
+  const summary = textOf(reply).trim() || transcriptOf(conversation, summaryTokens);
+  return { ...kept, summary: clipMiddle(summary, Math.max(summaryTokens, 1000) * BYTES_A_TOKEN) };
+}
+
+/** The latest turn always, cut down if it alone is too large, and as many before it as fit. */
+export function whatToKeep(conversation: Conversation, ceiling: number): Omit<Compaction, "summary"> {
+  let from = conversation.findLastIndex(({ role }) => role === "assistant");
+  let tokens = estimateTokens(conversation.slice(from));
+  const room = Math.min(ceiling, estimateTokens(conversation)) * SHARE.kept;
+  for (; from > 1; from--) {
+    tokens += estimateTokens(conversation[from - 1]);
+    if (tokens > room) break;
+  }
+  const keep = conversation.length - from;
+  const sizeAt = (clip?: number) => estimateTokens(compact(conversation.slice(from), { summary: "", keep, clip }));
+  let clip: number | undefined;
+  while (sizeAt(clip) > ceiling * SHARE.latest && (clip === undefined || clip > SHORTEST_CLIP)) {
+    clip = Math.floor(clip === undefined ? ceiling * SHARE.latest * BYTES_A_TOKEN : clip / 2);
+  }
+  return { keep, clip };
+}
+
+/** The conversation as text within a size: long passages are cut first, and only then the middle of the whole. */
+function transcriptOf(conversation: Conversation, tokens: number): string {
+  const passages = conversation.flatMap((entry) =>
+    entry.role === "user"
+      ? [`[${entry.from}] ${entry.text}`]
+      : [
+          ...(textOf(entry) ? [`[agent] ${textOf(entry)}`] : []),
+          ...callsOf(entry).map(
+            ({ id, name, args }) =>
+              `[call] ${name} ${clipLine(JSON.stringify(args), 1000)}\n${entry.results[id]?.text ?? ""}`,
+          ),
+        ],
+  );
+  const render = (clip: number) => passages.map((passage) => clipMiddle(passage, clip)).join("\n\n");
+  let clip = Math.floor(tokens * BYTES_A_TOKEN);
+  while (clip > 4 * SHORTEST_CLIP && estimateTokens(render(clip)) > tokens) clip = Math.floor(clip * 0.7);
+  const text = render(clip);
+  return clipMiddle(text, Math.floor(text.length * Math.min(1, tokens / estimateTokens(text))));
+}

@@ -1,0 +1,59 @@
+import { type Compaction, compact } from "../protocol/compaction.ts";
+import type { Conversation, Message, Reply, ToolResult, Turn } from "../protocol/conversation.ts";
+import type { Tokens } from "../protocol/usage.ts";
+
+export const BYTES_A_TOKEN = 4;
+const TOKENS_AN_IMAGE = 1600;
+
+/** A rough count of the tokens that any part of a request takes. */
+export function estimateTokens(value: unknown): number {
+  let images = 0;
+  const text = JSON.stringify(value, (key, inner) => {
+    if (key === "images" && Array.isArray(inner)) images += inner.length;
+    return key === "images" || key === "native" ? undefined : inner;
+  });
+  return Math.ceil(Buffer.byteLength(text) / BYTES_A_TOKEN) + images * TOKENS_AN_IMAGE;
+}
+
+/** An agent's conversation, and a running count of its size. */
+export class Context {
+  conversation: Conversation;
+  readonly #prefix: number;
+  #estimated: number;
+  /** What the server counted beyond the estimate. Never less: Ollama cuts a prompt and reports what it kept. */
+  #underestimate = 0;
+
+  constructor(conversation: Conversation, prefix: unknown) {
+    this.conversation = conversation;
+    this.#prefix = estimateTokens(prefix);
+    this.#estimated = this.#prefix + estimateTokens(conversation);
+  }
+
+  get tokens(): number {
+    return this.#estimated + this.#underestimate;
+  }
+
+  addMessages(messages: Message[]): void {
+    this.conversation.push(...messages);
+    this.#estimated += estimateTokens(messages);
+  }
+
+  addReply(reply: Reply, counted?: Tokens): Turn {
+    const turn: Turn = { role: "assistant", ...reply, results: {} };
+    this.conversation.push(turn);
+    this.#estimated += estimateTokens(turn);
+    if (counted) this.#underestimate = Math.max(0, counted.input + counted.output - this.#estimated);
+    return turn;
+  }
+
+  addResult(turn: Turn, id: string, result: ToolResult): void {
+    turn.results[id] = result;
+    this.#estimated += estimateTokens(result);
+  }
+
+  compact(compaction: Compaction): void {
+    this.conversation = compact(this.conversation, compaction);
+    this.#estimated = this.#prefix + estimateTokens(this.conversation);
+    this.#underestimate = 0;
+  }
+}

@@ -1,0 +1,50 @@
+import type { Assignment } from "../protocol/assignment.ts";
+import { callsOf, type Turn } from "../protocol/conversation.ts";
+import { Calls } from "./calls.ts";
+import { planCompaction } from "./compaction.ts";
+import { Context } from "./context.ts";
+import { requestReply } from "./request.ts";
+import type { Supervisor } from "./supervisor.ts";
+import type { Toolbox } from "./toolbox.ts";
+
+/** The agent loop. It decides nothing: it reports each step, failed ones too, and the supervisor names the next. */
+export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervisor: Supervisor): Promise<void> {
+  const { system, effort } = assignment;
+  const context = new Context(assignment.conversation, { system, tools: toolbox.offered() });
+  const calls = new Calls(assignment, toolbox, supervisor);
+  const answerCalls = async (turn: Turn) => {
+    const open = callsOf(turn).filter(({ id }) => !turn.results[id]);
+    await Promise.all(open.map(async (call) => context.addResult(turn, call.id, await calls.run(call))));
+  };
+
+  const unfinished = assignment.conversation.at(-1);
+  if (unfinished?.role === "assistant") await answerCalls(unfinished);
+
+  for (;;) {
+    const step = await supervisor.request("next", { tokens: context.tokens });
+    switch (step.kind) {
+      case "stop":
+        return;
+      case "command":
+        await calls.runCommand(step.tool, step.command);
+        break;
+      case "compact": {
+        const compaction = await planCompaction(context.conversation, step, supervisor);
+        if (!compaction) break;
+        await supervisor.request("compacted", compaction);
+        context.compact(compaction);
+        break;
+      }
+      case "reply": {
+        context.addMessages(step.messages);
+        const request = { system, effort, conversation: context.conversation, tools: toolbox.offered() };
+        const { reply, tokens } = await requestReply(supervisor, request, {
+          purpose: "reply",
+          estimate: context.tokens,
+        });
+        if (reply) await answerCalls(context.addReply(reply, tokens));
+        break;
+      }
+    }
+  }
+}

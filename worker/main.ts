@@ -1,0 +1,35 @@
+import { Socket } from "node:net";
+import { endProcesses, type KnownProcess, markOf, markVariable } from "../protocol/processes.ts";
+import { dispatch, Peer } from "../protocol/rpc.ts";
+import type { Supervision, WorkerMethods } from "../protocol/supervision.ts";
+import { Supervisor } from "./supervisor.ts";
+import { work } from "./work.ts";
+
+const CHANNEL = 3;
+/** Several beats fit in the time that the supervisor allows, so that one late timer is not a frozen worker. */
+const BEATS = 4;
+
+let commands: KnownProcess[] = [];
+let mark: string | undefined;
+
+const methods: WorkerMethods = {
+  async work(assignment) {
+    const variable = markVariable(assignment.run);
+    mark = markOf(assignment.run, process.env[variable]);
+    commands = [];
+    const heartbeat = setInterval(() => peer.notify("heartbeat"), assignment.timeouts.heartbeat / BEATS);
+    try {
+      return await work(assignment, new Supervisor(peer, (command) => commands.push(command)));
+    } finally {
+      clearInterval(heartbeat);
+    }
+  },
+};
+
+const peer = new Peer<Supervision>(new Socket({ fd: CHANNEL }), (method, params) => dispatch(methods, method, params));
+
+// With the supervisor gone nothing can be recorded, so nothing may go on: not this process, and none that it started.
+await peer.closed;
+process.on("unhandledRejection", () => {}); // Every call to the supervisor now fails.
+await endProcesses({ mark, known: commands });
+process.exit();

@@ -1,0 +1,25 @@
+import { callsOf } from "../protocol/conversation.ts";
+import type { ModelOutcome } from "../protocol/supervision.ts";
+import { askModel } from "./models/ask.ts";
+import type { ModelRequest } from "./models/model-api.ts";
+import type { Supervisor } from "./supervisor.ts";
+
+/** One model request, from leave to record. A reply comes back with the call ids that the journal gave it. */
+export async function requestReply(
+  supervisor: Supervisor,
+  request: Pick<ModelRequest, "system" | "conversation" | "tools" | "effort">,
+  { estimate, ...leaveFor }: { purpose: "reply" | "summary"; model?: string; estimate: number },
+): Promise<ModelOutcome> {
+  const { span, model, silenceMs, progressMs } = await supervisor.request("startModel", leaveFor);
+  const outcome = await askModel({
+    ...request,
+    model,
+    silenceMs,
+    progressMs,
+    onContent: (text) => supervisor.stream(span, text),
+  });
+  supervisor.endStream(span);
+  const ids = await supervisor.request("endModel", { span, estimate, ...outcome });
+  for (const [index, call] of callsOf(outcome.reply ?? { parts: [] }).entries()) call.id = ids[index] ?? call.id;
+  return outcome;
+}
