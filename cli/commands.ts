@@ -97,6 +97,19 @@ function addReading(program: Command): void {
     examples: ['id=$(brood run --detach "Fix the tests") && brood wait "$id"'],
     load: () => import("./wait.ts"),
   }).option("--json", "print the events in place of the answer");
+
+  define(program, "report [run]", {
+    summary: "Write a run's outcome, costs and conversations as one HTML page",
+    examples: ["brood report last -o run.html"],
+    load: () => import("./report.ts"),
+  }).requiredOption("-o, --output <file>", "the page to write, or - for standard output");
+
+  define(program, "trace [run]", {
+    summary: "Export a stored run's spans to an OpenTelemetry collector",
+    details: "The spans have the ids and times that they had live. The standard OTEL_* variables name the collector.",
+    examples: ["OTEL_EXPORTER_OTLP_ENDPOINT=http://localhost:4318 brood trace last"],
+    load: () => import("./trace.ts"),
+  });
 }
 
 function addSteering(program: Command): void {

@@ -1,4 +1,5 @@
 import type { RunView } from "../orchestrator/run-view.ts";
+import { messageOf, UsageError } from "../protocol/errors.ts";
 import type { ExportSettings } from "./environment.ts";
 import { Sdk } from "./sdk.ts";
 import { type SpanData, SpanPairs } from "./spans.ts";
@@ -18,6 +19,11 @@ export async function sendStored(view: RunView, settings: ExportSettings): Promi
     if (!sdk.trouble) await sdk.close();
     if (sdk.trouble) throw new Error(sdk.trouble);
     return { spans, traceId: pairs.traceId };
+  } catch (error) {
+    if (error instanceof UsageError) throw error;
+    throw new Error(
+      `Run ${view.id} was not exported: ${messageOf(error)}. Check the collector and the OTEL_* variables.`,
+    );
   } finally {
     sdk.abandon("the export is over");
   }

@@ -17,22 +17,20 @@ const SENDERS: Record<Sender, string> = {
 };
 
 /** Drawn from an agent's events and not from what its model last saw, so a compaction hides nothing. */
-export function* conversation(digest: Digest, agent: AgentState, state: Activity, events: Event[]): Iterable<Html> {
+export function conversation(digest: Digest, agent: AgentState, state: Activity, events: Event[]): Html {
   const ends = new Map(events.filter((event) => event.type === "tool.ended").map((event) => [event.span, event]));
   const summaries = new Set(
     events.flatMap((event) => (event.type === "model.started" && event.purpose === "summary" ? [event.span] : [])),
   );
-  yield html`<details class="conversation"><summary><span class="agent"><b>${agent.id}</b> ${agent.name}</span>
-    <span class="dim line">${oneLine(agent.task, 160)}</span>${badge(state, agent.ended?.cause)}</summary>
-    <ol id="agent-${agent.id}">`;
-  for (const event of events) {
-    if (event.type === "model.ended" && event.reply && summaries.has(event.span)) continue; // Shown where it takes effect.
+  const items = events.map((event) => {
+    if (event.type === "model.ended" && event.reply && summaries.has(event.span)) return undefined; // See `agent.compacted`.
     const entry = event.type === "tool.started" ? callEntry(agent, event, ends.get(event.span)) : entryOf(event);
-    if (!entry) continue;
     const time = html`<time title="${event.time}">${formatDuration(elapsed(digest, event.time))}</time>`;
-    yield html`<li id="event-${event.seq}">${time}<div>${entry}</div></li>`;
-  }
-  yield html`</ol></details>`;
+    return entry && html`<li id="event-${event.seq}">${time}<div>${entry}</div></li>`;
+  });
+  return html`<details class="conversation"><summary><span class="agent"><b>${agent.id}</b> ${agent.name}</span>
+    <span class="dim line">${oneLine(agent.task, 160)}</span>${badge(state, agent.ended?.cause)}</summary>
+    <ol id="agent-${agent.id}">${items}</ol></details>`;
 }
 
 function callEntry(agent: AgentState, start: EventOf<"tool.started">, end?: EventOf<"tool.ended">): Html {

@@ -3,7 +3,7 @@ import { activityOf, descendantsOf, statusOf } from "../../orchestrator/state/ac
 import { agentsSection } from "./agents.ts";
 import { conversation } from "./conversation.ts";
 import { costSection } from "./cost.ts";
-import { digestOf } from "./digest.ts";
+import { type Digest, digestOf } from "./digest.ts";
 import { filesSection } from "./files.ts";
 import { html } from "./html.ts";
 import { outcomeSection, titleOf } from "./outcome.ts";
@@ -13,10 +13,16 @@ import { STYLE } from "./style.ts";
 /** The page needs no script and no request, so it forbids both: a second wall behind the escaping. */
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
 
-/** A run as one HTML page, in pieces, so that no more than one agent's conversation is in memory. */
-export function* reportOf(view: RunView): Generator<string> {
+/**
+ * A run as one HTML page, in pieces, so that no more than one agent's conversation is in memory.
+ * A damaged journal throws at once, before the caller has overwritten anything.
+ */
+export function reportOf(view: RunView): Iterable<string> {
   const isLive = view.isSupervised();
-  const digest = digestOf(view.read());
+  return pieces(view, digestOf(view.read()), isLive);
+}
+
+function* pieces(view: RunView, digest: Digest, isLive: boolean): Iterable<string> {
   const { run } = digest;
   const agents = run.topLevel
     .flatMap((top) => [top, ...descendantsOf(top)])
@@ -40,7 +46,7 @@ ${recoveriesSection(digest)}
 ${filesSection(digest.files)}
 <section id="conversations"><h2>Conversations</h2><div class="card">`.markup;
   for (const { agent, state } of agents) {
-    for (const piece of conversation(digest, agent, state, [...view.read({ agent: agent.id })])) yield piece.markup;
+    yield conversation(digest, agent, state, [...view.read({ agent: agent.id })]).markup;
   }
   yield "</div></section></main></body></html>\n";
 }

@@ -1,0 +1,81 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { expect, onTestFinished } from "vitest";
+
+/**
+ * Receives OTLP as JSON on loopback. `answer(requestNumber)` may give `"hang"`, or the `{ status, body }` of a refusal.
+ * Give `env` to whatever exports.
+ */
+export async function startCollector(answer = (_number) => undefined) {
+  const [spans, metrics, requests] = [[], new Map(), []];
+  const server = createServer(async (request, response) => {
+    const body = await text(request).catch(() => "{}");
+    const refusal = answer(requests.push({ path: request.url, headers: request.headers, body }));
+    if (refusal === "hang") return;
+    if (refusal) return response.writeHead(refusal.status ?? 200).end(JSON.stringify(refusal.body ?? {}));
+    const { resourceSpans = [], resourceMetrics = [] } = JSON.parse(body);
+    for (const { resource, scopeSpans } of resourceSpans) {
+      for (const span of scopeSpans.flatMap((scope) => scope.spans)) spans.push(plainSpan(span, resource));
+    }
+    for (const { scopeMetrics } of resourceMetrics) {
+      for (const metric of scopeMetrics.flatMap((scope) => scope.metrics)) {
+        metrics.set(metric.name, (metric.sum ?? metric.histogram).dataPoints.map(withPlainAttributes));
+      }
+    }
+    response.end("{}");
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    server.close().closeAllConnections();
+  });
+  const url = `http://127.0.0.1:${server.address().port}`;
+  return {
+    url,
+    env: { OTEL_EXPORTER_OTLP_ENDPOINT: url, OTEL_EXPORTER_OTLP_PROTOCOL: "http/json" },
+    spans,
+    /** The latest data points, by the metric's name. */
+    metrics,
+    requests,
+    named: (start) => spans.filter(({ name }) => name.startsWith(start)),
+  };
+}
+
+/** Each span of these events has arrived once, in the run's trace and under its parent. */
+export function expectTraceOf(events, spans) {
+  const { traceId } = events[0];
+  const lines = events
+    .filter(({ type, span }) => span && type.endsWith(".started"))
+    .map(({ span, parentSpan }) => `${traceId} ${span} under ${parentSpan ?? "the top"}`);
+  const arrived = spans.map(({ traceId, spanId, parentSpanId, name }) => {
+    return `${traceId} ${spanId} under ${name.startsWith("invoke_workflow") ? "the top" : parentSpanId}`;
+  });
+  expect(arrived.sort()).toEqual(lines.sort());
+}
+
+/** Ports that were free a moment ago, for programs that cannot say which one they were given. */
+export async function freePorts(count) {
+  const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
+  await Promise.all(servers.map((server) => once(server, "listening")));
+  const ports = servers.map((server) => server.address().port);
+  await Promise.all(servers.map((server) => once(server.close(), "close")));
+  return ports;
+}
+
+function plainSpan(span, resource) {
+  const time = (nanoseconds) => new Date(Number(BigInt(nanoseconds) / 1_000_000n)).toISOString();
+  return {
+    links: [],
+    ...withPlainAttributes(span),
+    resource: withPlainAttributes(resource).attributes,
+    start: time(span.startTimeUnixNano),
+    end: time(span.endTimeUnixNano),
+    events: (span.events ?? []).map((event) => ({ ...withPlainAttributes(event), time: time(event.timeUnixNano) })),
+    error: span.status?.code === 2 ? span.status.message : undefined,
+  };
+}
+
+function withPlainAttributes({ attributes = [], ...rest }) {
+  const plain = (value) => value.arrayValue?.values.map(plain) ?? Object.values(value)[0];
+  return { ...rest, attributes: Object.fromEntries(attributes.map(({ key, value }) => [key, plain(value)])) };
+}

@@ -1,0 +1,113 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { expectTraceOf, freePorts, startCollector } from "../support/collector.ts";
+import { only } from "../support/journal.ts";
+import { call, httpError, tries } from "../support/model.ts";
+import { needs } from "../support/needs.ts";
+import { openTerminal } from "../support/terminal.ts";
+import { createWorld, ROOT } from "../support/world.ts";
+import { startJaeger } from "./jaeger.ts";
+
+const script = {
+  Lead: [call("delegate", { task: "Child" }), "Finished"],
+  Child: [tries(httpError(500), call("bash", { command: "echo $TRACEPARENT" })), "Seen"],
+};
+
+needs("jaeger-all-in-one")("Jaeger holds a run as one tree, with a killed worker's spans and recovery", async () => {
+  const jaeger = await startJaeger();
+  const hangs = { ...script, Child: [call("bash", { command: "sleep 600" }), "Back"] };
+  const world = await createWorld(hangs, { env: jaeger.env });
+  const run = world.start("run", "--json", "Lead");
+  await run.event("tool.started", { tool: "bash" });
+  process.kill((await run.event("attempt.started", { agent: "1.1" })).pid, "SIGKILL");
+  const { status, stderr } = await run.exited;
+  expect(status).toBe(0);
+  expect(stderr).not.toContain("brood trace");
+
+  const events = run.events();
+  const read = () => jaeger.spansOf(events[0].traceId);
+  await expect.poll(read).toHaveLength(events.filter(({ span }) => span).length / 2);
+  const spans = await read();
+  expectTraceOf(events, spans);
+  const failed = spans.filter(({ tags }) => tags.error).map(({ name }) => name);
+  expect(failed.sort()).toEqual(["execute_tool bash", "invoke_agent general"]);
+  expect(spans.flatMap(({ logs }) => logs)).toEqual(["recovery: restart after crash"]);
+});
+
+needs("otel-tui", "tmux").for(["http/protobuf", "grpc"])("otel-tui shows a run that is sent as %s", async (protocol) => {
+  const world = await createWorld(script);
+  const [http, grpc] = await freePorts(2);
+  const flags = ["--host", "127.0.0.1", "--http", http, "--grpc", grpc, "--disable-internal-metrics"];
+  const viewer = openTerminal(world, flags, { program: ["otel-tui"], columns: 200, rows: 50 });
+  await expect.poll(async () => (await fetch(`http://127.0.0.1:${http}`)).status).toBe(404);
+
+  const env = {
+    OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${protocol === "grpc" ? grpc : http}`,
+    OTEL_EXPORTER_OTLP_PROTOCOL: protocol,
+    OTEL_METRICS_EXPORTER: "otlp",
+  };
+  const { status, stderr } = await world.start("run", "Lead", { env }).exited;
+  expect(status).toBe(0);
+  expect(stderr).not.toContain("OpenTelemetry");
+  await viewer.shows("brood");
+  viewer.press("Enter");
+  await viewer.shows(/invoke_workflow brood.*invoke_agent lead.*execute_tool delegate.*invoke_agent gen/s);
+  viewer.press("Escape");
+  await viewer.shows("Metrics");
+  viewer.press("Tab");
+  await viewer.shows("brood.recoveries");
+});
+
+test("`brood trace` sends what a live export sent, and a command sees its own span", async () => {
+  const [live, later] = [await startCollector(), await startCollector()];
+  const world = await createWorld(script, { env: live.env });
+  const { events } = await world.run("Lead");
+  expectTraceOf(events, live.spans);
+  const [bash] = only(events, "tool.ended", { tool: "bash" });
+  expect(bash.result).toContain(`00-${events[0].traceId}-${bash.span}-01`);
+
+  const { status, stdout } = await world.brood("trace", { env: later.env });
+  expect(status).toBe(0);
+  expect(stdout).toBe(`Exported ${live.spans.length} spans of run ${events[0].run} as trace ${events[0].traceId}\n`);
+  const comparable = ({ spans }) => spans.map(({ resource: _, ...span }) => span);
+  expect(comparable(later)).toEqual(comparable(live));
+
+  const refusing = await startCollector(() => ({ status: 401 }));
+  const failed = await world.brood("trace", { env: refusing.env });
+  expect(failed).toMatchObject({ status: 1, stdout: "", stderr: expect.stringContaining("401") });
+  const unset = await world.brood("trace", { env: { OTEL_EXPORTER_OTLP_ENDPOINT: "" } });
+  expect(unset).toMatchObject({ status: 2, stderr: expect.stringContaining("No collector is set") });
+});
+
+test("a supervisor that is killed and resumed leaves one whole trace", async () => {
+  const collector = await startCollector();
+  const hangs = { ...script, Child: [call("bash", { command: "sleep 600" }), "Back"] };
+  const world = await createWorld(hangs, { env: collector.env });
+  const run = world.start("run", "--json", "Lead");
+  await run.event("tool.started", { tool: "bash" });
+  await expect.poll(() => collector.named("chat")).toHaveLength(2);
+  run.kill("SIGKILL");
+  await run.exited;
+  expect(await world.brood("resume")).toMatchObject({ status: 0, stdout: "Finished\n" });
+  expectTraceOf(await world.journal(), collector.spans);
+});
+
+test("the console exporter leaves standard output to the answer", async () => {
+  const world = await createWorld({ Lead: ["Finished"] }, { env: { OTEL_TRACES_EXPORTER: "console" } });
+  const { stdout, stderr } = await world.brood("run", "Lead");
+  expect(stdout).toBe("Finished\n");
+  expect(stderr).toContain("invoke_workflow brood");
+});
+
+test("a hanging collector does not keep a program that uses the library alive", async () => {
+  const { url, requests } = await startCollector(() => "hang");
+  // Zipkin's exporter has no time limit of its own.
+  const world = await createWorld({ Lead: ["Finished"] }, { env: { OTEL_EXPORTER_ZIPKIN_ENDPOINT: url } });
+  world.write(
+    "host.mjs",
+    `import { start } from ${JSON.stringify(join(ROOT, "dist/library.js"))};
+    console.log((await (await start({ task: "Lead" })).outcome).result);`,
+  );
+  expect(await world.spawn([process.execPath, "host.mjs"]).exited).toMatchObject({ status: 0, stdout: "Finished\n" });
+  expect(requests).toHaveLength(1);
+});
