@@ -6,9 +6,9 @@ import { type Browser, chromium } from "playwright-core";
 import { afterAll, expect, onTestFinished } from "vitest";
 import { reportOf } from "../../dashboard/report/page.ts";
 import { call } from "../support/model.ts";
-import { createWorld } from "../support/world.ts";
 import { findProgram, needs } from "../support/needs.ts";
 import { createStory, USAGE } from "../support/story.ts";
+import { createWorld } from "../support/world.ts";
 
 const test = needs("chromium");
 const folder = mkdtempSync(join(tmpdir(), "brood-report-"));

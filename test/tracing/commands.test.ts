@@ -34,29 +34,32 @@ needs("jaeger-all-in-one")("Jaeger holds a run as one tree, with a killed worker
   expect(spans.flatMap(({ logs }) => logs)).toEqual(["recovery: restart after crash"]);
 });
 
-needs("otel-tui", "tmux").for(["http/protobuf", "grpc"])("otel-tui shows a run that is sent as %s", async (protocol) => {
-  const world = await createWorld(script);
-  const [http, grpc] = await freePorts(2);
-  const flags = ["--host", "127.0.0.1", "--http", http, "--grpc", grpc, "--disable-internal-metrics"];
-  const viewer = openTerminal(world, flags, { program: ["otel-tui"], columns: 200, rows: 50 });
-  await expect.poll(async () => (await fetch(`http://127.0.0.1:${http}`)).status).toBe(404);
+needs("otel-tui", "tmux").for(["http/protobuf", "grpc"])(
+  "otel-tui shows a run that is sent as %s",
+  async (protocol) => {
+    const world = await createWorld(script);
+    const [http, grpc] = await freePorts(2);
+    const flags = ["--host", "127.0.0.1", "--http", http, "--grpc", grpc, "--disable-internal-metrics"];
+    const viewer = openTerminal(world, flags, { program: ["otel-tui"], columns: 200, rows: 50 });
+    await expect.poll(async () => (await fetch(`http://127.0.0.1:${http}`)).status).toBe(404);
 
-  const env = {
-    OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${protocol === "grpc" ? grpc : http}`,
-    OTEL_EXPORTER_OTLP_PROTOCOL: protocol,
-    OTEL_METRICS_EXPORTER: "otlp",
-  };
-  const { status, stderr } = await world.start("run", "Lead", { env }).exited;
-  expect(status).toBe(0);
-  expect(stderr).not.toContain("OpenTelemetry");
-  await viewer.shows("brood");
-  viewer.press("Enter");
-  await viewer.shows(/invoke_workflow brood.*invoke_agent lead.*execute_tool delegate.*invoke_agent gen/s);
-  viewer.press("Escape");
-  await viewer.shows("Metrics");
-  viewer.press("Tab");
-  await viewer.shows("brood.recoveries");
-});
+    const env = {
+      OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${protocol === "grpc" ? grpc : http}`,
+      OTEL_EXPORTER_OTLP_PROTOCOL: protocol,
+      OTEL_METRICS_EXPORTER: "otlp",
+    };
+    const { status, stderr } = await world.start("run", "Lead", { env }).exited;
+    expect(status).toBe(0);
+    expect(stderr).not.toContain("OpenTelemetry");
+    await viewer.shows("brood");
+    viewer.press("Enter");
+    await viewer.shows(/invoke_workflow brood.*invoke_agent lead.*execute_tool delegate.*invoke_agent gen/s);
+    viewer.press("Escape");
+    await viewer.shows("Metrics");
+    viewer.press("Tab");
+    await viewer.shows("brood.recoveries");
+  },
+);
 
 test("`brood trace` sends what a live export sent, and a command sees its own span", async () => {
   const [live, later] = [await startCollector(), await startCollector()];

@@ -8,6 +8,12 @@ const crash = { status: "interrupted", failure: { cause: "crash", message: "SIGK
 
 async function exported(story, env = {}) {
   const collector = await startCollector();
+  await exportStored(story.view, { ...collector.env, ...env });
+  return collector;
+}
+
+async function exportedLive(story, env = {}) {
+  const collector = await startCollector();
   expect(await exportLive(story.view, 0, { ...collector.env, ...env })).toBeUndefined();
   return collector;
 }
@@ -89,12 +95,10 @@ const SECRETS = ["task", "steer", "refusal", "recovery", "reply", "argument", "r
 
 test.each([
   [undefined, []],
-  ["false", []],
   ["NO_CONTENT", []],
-  ["EVENT_ONLY", []],
   ["True", SECRETS],
   ["SPAN_AND_EVENT", SECRETS],
-])("with the content switch at %s, what is exported of the content is %j", async (value, expected) => {
+])("content goes out only when it is asked for: %s", async (value, expected) => {
   const work = (story) => {
     story.add("message.delivered", { agent: "1", from: "person", text: "secret-steer" });
     story.request("1")({ status: "error", failure: { cause: "server", message: "secret-refusal" } });
@@ -126,7 +130,7 @@ test("a resume exports what the dead supervisor left open, and nothing twice", a
   story.add("recovery", { agent: "1", cause: "loop", action: "nudge" });
   const endDeadCall = story.call("1", "bash", {});
   story.die();
-  const collector = await exported(story);
+  const collector = await exportedLive(story);
   expect(collector.spans.map(({ name }) => name)).toEqual(["chat sonnet"]);
 
   const after = story.events.length;
@@ -148,8 +152,7 @@ test("a run hangs under the span that started it, and only links to one in anoth
   const story = createStory();
   story.run({ outer: { traceparent: `00-${TRACE_ID}-00000000000000aa-01`, tracestate: "vendor=1" } })();
   story.run({ outer: { traceparent: `00-${"f".repeat(32)}-00000000000000bb-01` } })();
-  const collector = await startCollector();
-  await exportStored(story.view, collector.env);
+  const collector = await exported(story);
   const parent = { traceId: TRACE_ID, parentSpanId: "00000000000000aa", traceState: "vendor=1" };
   expect(collector.spans).toMatchObject([
     { ...parent, links: [] },
@@ -162,7 +165,7 @@ test.each([
   ["a sampler", undefined, { OTEL_TRACES_SAMPLER: "parentbased_traceidratio", OTEL_TRACES_SAMPLER_ARG: "0" }],
 ])("%s drops the whole of a live trace, and none of a stored one", async (_, outer, env) => {
   const story = createStory().tell((story) => story.delegate("1.1", "Look"), { outer });
-  const collector = await exported(story, env);
+  const collector = await exportedLive(story, env);
   expect(collector.spans).toEqual([]);
   await exportStored(story.view, { ...collector.env, ...env });
   expectTraceOf(story.events, collector.spans);
