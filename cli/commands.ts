@@ -147,6 +147,20 @@ function addSteering(program: Command): void {
 }
 
 function addUpkeep(program: Command): void {
+  define(program, "doctor", {
+    summary: "Check the set-up, and list the agents, skills and templates that were found",
+    details: "It contacts the providers in use and the collector, and asks no model anything. It exits 1 on a fault.",
+    examples: ["brood doctor"],
+    load: () => import("./doctor/doctor.ts"),
+  });
+
+  define(program, "trust", {
+    summary: "Let this project's own settings start programs and name providers",
+    details: "It prints what that allows, and holds until any of it changes.",
+    examples: ["brood trust"],
+    load: () => import("./trust.ts"),
+  });
+
   define(program, "prune", {
     summary: "Delete old runs, never a live one",
     examples: ["brood prune --older-than 30d"],

@@ -1,12 +1,12 @@
 import { basename } from "node:path";
+import { distance } from "fastest-levenshtein";
 import { clipLine } from "../../protocol/clip.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import { AgentEntry, EFFORTS } from "../../protocol/settings-file.ts";
 import { markdownFiles, readText } from "./files.ts";
 import type { Findings } from "./findings.ts";
-import { plainKey, splitFrontMatter, textOf } from "./front-matter.ts";
+import { Fields, splitFrontMatter } from "./front-matter.ts";
 import { checkRules } from "./layers.ts";
-import { nearest } from "./nearest.ts";
 import { foldersOf, type Where } from "./places.ts";
 import { READING_TOOLS } from "./tool-names.ts";
 import { isMap, validate } from "./validate.ts";
@@ -21,14 +21,24 @@ export interface AgentFile {
   toolCeiling?: string[];
 }
 
-const RESTRICTING = ["tools", "allowedTools", "disallowedTools", "excludeTools", "permissionMode", "permissions"];
-const READ = [
-  ...Object.keys(AgentEntry.properties).filter((key) => key !== "prompt"),
-  ...RESTRICTING,
-  ...["name", "maxTurns", "thinking", "fallbackModels", "hooks", "permission", "runner"],
-].map(plainKey);
-/** Not read, but common enough to be told from a line of a description. */
-const UNREAD = ["color", "skills", "memory", "background", "mcpservers"];
+type Drop = (what: string) => void;
+
+const TOOL_KEYS = ["tools", "allowedTools", "disallowedTools", "excludeTools", "permissionMode"];
+const OWN_KEYS = ["name", ...Object.keys(AgentEntry.properties).filter((key) => key !== "prompt")];
+const CLAUDE_CODE_KEYS = ["maxTurns", "hooks", "readOnly"];
+const PI_KEYS = [
+  "thinking",
+  "fallbackModels",
+  "timeoutMs",
+  "toolTimeoutMs",
+  "allowedAgents",
+  "maxSubagentDepth",
+  "permission",
+  "runner",
+  "launcher",
+];
+/** Of no use to Brood, but common enough to be told from a line of a description. */
+const UNUSED_KEYS = ["color", "skills", "memory", "background", "mcpServers"];
 
 /** The project's agent files, then the user's. */
 export function readAgentFiles(where: Where, findings: Findings): AgentFile[] {
@@ -40,71 +50,94 @@ export function readAgentFiles(where: Where, findings: Findings): AgentFile[] {
   );
 }
 
-function readAgentFile(path: string, drop: (what: string) => void): Omit<AgentFile, "path" | "inProject"> | undefined {
-  const { fields, body } = splitFrontMatter(readText(path), [...READ, ...UNREAD]);
-  if (!fields) {
+function readAgentFile(path: string, drop: Drop): Omit<AgentFile, "path" | "inProject"> | undefined {
+  const { head, body } = splitFrontMatter(readText(path));
+  if (head === undefined) {
     if (!/^(readme|agents|claude)\./i.test(basename(path)))
-      throw new UsageError("It has no front matter. An agent file starts with a description between two lines of ---.");
-    drop("the file: it is not an agent");
+      throw new UsageError("It has no front matter. An agent file starts with its keys between two lines of ---.");
+    drop("the whole file: it is not an agent");
     return undefined;
   }
-  const field = (key: string) => fields.get(plainKey(key))?.value;
-  const text = (key: string) => textOf(field(key)) || undefined;
-  const list = (...keys: string[]) =>
-    keys.some((key) => field(key) !== undefined) ? keys.flatMap((key) => listOf(key, field(key))) : undefined;
-
-  for (const [plain, { key }] of fields) {
-    if (READ.includes(plain)) continue;
-    const meant = nearest(key, RESTRICTING);
-    if (meant && Math.abs(meant.length - plain.length) <= 1)
-      throw new UsageError(`Unknown key "${key}". Did you mean "${meant}"?`);
-    drop(`the key ${key}`);
-  }
-  if (field("runner")) throw new UsageError('Brood has no "runner". Use "runtime", with a key of runtimes.');
-
-  const { model, level } = splitLevel(text("model") ?? "inherit");
-  const wanted = (text("effort") ?? text("thinking") ?? level)?.toLowerCase().replace(/^(off|false)$/, "none");
-  const effort = EFFORTS.find((name) => name === wanted);
-  if (wanted && !effort) drop(`the effort ${wanted}`);
-  const tools = list("tools") ?? list("allowedTools");
-  const turns = text("maxTurns");
-  const fallbackModels = list("fallbackModels")?.map((name) => splitLevel(name).model);
-
+  const fields = new Fields(head, [...TOOL_KEYS, ...OWN_KEYS, ...CLAUDE_CODE_KEYS, ...PI_KEYS, ...UNUSED_KEYS]);
+  checkKeys(fields, drop);
+  const { toolCeiling, ...tools } = toolsOf(fields, drop);
   const entry = validate(AgentEntry, {
-    description: text("description") ?? clipLine(body, 100),
+    description: fields.text("description") ?? clipLine(body, 100),
     prompt: body,
-    tools: tools?.includes("*") ? undefined : tools,
-    disallowedTools: list("disallowedTools", "excludeTools"),
-    model: model.toLowerCase() === "inherit" ? undefined : model,
-    effort,
-    runtime: text("runtime"),
+    runtime: fields.text("runtime"),
     isolation:
-      text("isolation")
+      fields
+        .text("isolation")
         ?.toLowerCase()
         .replace(/^(none|false)$/, "") || undefined,
-    verify: text("verify"),
-    limits: turns ? { turns: Number(turns) || turns } : field("limits"),
-    timeouts: field("timeouts"),
-    retry: fallbackModels ? Object.assign({ fallbackModels }, field("retry")) : field("retry"),
-    permissions: field("permissions"),
+    verify: fields.text("verify"),
+    permissions: fields.get("permissions"),
+    ...tools,
+    ...modelOf(fields, drop),
+    ...limitsOf(fields),
   });
   checkRules(entry.permissions);
-
-  const guard =
-    (text("permissionMode")?.toLowerCase() === "plan" && "permissionMode: plan") ||
-    (/PreToolUse/i.test(text("hooks") ?? "") && "a PreToolUse hook, which Brood does not run") ||
-    (text("permission") && "a permission key, which Brood does not read");
-  if (guard) drop(`every tool that does more than read: the file has ${guard}`);
-  const name = clipLine(text("name") ?? basename(path).replace(/(\.agent)?\.md$/i, ""), 100);
-  return { name, entry, toolCeiling: guard ? READING_TOOLS : undefined };
+  return {
+    name: clipLine(fields.text("name") ?? basename(path).replace(/(\.agent)?\.md$/i, ""), 100),
+    entry,
+    toolCeiling,
+  };
 }
 
-/** From a list or a line, with commas or spaces between its items. `Agent(a, b)` is one item. */
-function listOf(key: string, value: unknown): string[] {
-  if (isMap(value)) throw new UsageError(`${key} must be a list of names, not a map.`);
-  const line = Array.isArray(value) ? value.map(textOf).join(",") : textOf(value);
-  const items = line.match(/[^\s,;()[\]"'`]+(?: ?\([^)]*\)?)?/g) ?? [];
-  return items.filter((item) => item !== "-");
+function checkKeys(fields: Fields, drop: Drop): void {
+  for (const key of ["runner", "launcher"].filter((key) => fields.get(key)))
+    throw new UsageError(`Brood cannot start its ${key}. Use "runtime", with one of the settings' runtimes.`);
+  // Dropping a misspelt `tools` would give the agent every tool.
+  for (const key of fields.others) {
+    const meant = TOOL_KEYS.find(
+      (valid) => distance(key.toLowerCase(), valid.toLowerCase()) <= (valid.length > 5 ? 2 : 1),
+    );
+    if (meant) throw new UsageError(`Unknown key "${key}". Did you mean "${meant}"?`);
+  }
+  const unused = [...UNUSED_KEYS.filter((key) => fields.get(key) !== undefined), ...fields.others];
+  if (unused.length > 0) drop(`${unused.length > 1 ? "the keys" : "the key"} ${unused.join(", ")}`);
+}
+
+function toolsOf(fields: Fields, drop: Drop) {
+  const tools = fields.list("tools") ?? fields.list("allowedTools");
+  const disallowedTools = ["disallowedTools", "excludeTools"].flatMap((key) => fields.list(key) ?? []);
+  const fence = ["allowedAgents", "maxSubagentDepth"].find((key) => fields.get(key) !== undefined);
+  if (fence) {
+    drop(`delegation: Brood cannot enforce ${fence}`);
+    disallowedTools.push("delegate", "agents");
+  }
+  const guard =
+    (fields.text("permissionMode")?.toLowerCase() === "plan" && "permissionMode is plan") ||
+    (fields.isTrue("readOnly") && "it is read-only") ||
+    (/PreToolUse/i.test(fields.text("hooks") ?? "") && "Brood does not run its PreToolUse hook") ||
+    (fields.text("permission") && "Brood cannot enforce its permission key");
+  if (guard) drop(`every tool that does more than read: ${guard}`);
+  const hasAll = /^(\*|all|all tools|inherit)$/i.test(tools?.join(" ") ?? "") || tools?.includes("*");
+  return { tools: hasAll ? undefined : tools, disallowedTools, toolCeiling: guard ? READING_TOOLS : undefined };
+}
+
+function modelOf(fields: Fields, drop: Drop) {
+  const { model, level } = splitLevel(fields.text("model") ?? "inherit");
+  const wanted = (fields.text("effort") ?? level ?? fields.text("thinking"))
+    ?.toLowerCase()
+    .replace(/^(off|false)$/, "none");
+  const effort = EFFORTS.find((name) => name === wanted);
+  if (wanted && !effort) drop(`the effort ${wanted}: it is none of ${EFFORTS.join(", ")}`);
+  return { model: model.toLowerCase() === "inherit" ? undefined : model, effort };
+}
+
+/** Other programs' keys, put into Brood's sections. What is wrong with either is left for validation to name. */
+function limitsOf(fields: Fields) {
+  const section = (key: string, more: object) => {
+    const own = fields.get(key) ?? {};
+    return isMap(own) ? { ...more, ...own } : own;
+  };
+  const [turns, agent, tool] = ["maxTurns", "timeoutMs", "toolTimeoutMs"].map((key) => fields.text(key));
+  return {
+    limits: section("limits", { turns: Number(turns) || turns }),
+    timeouts: section("timeouts", { agent: agent && `${agent}ms`, tool: tool && `${tool}ms` }),
+    retry: section("retry", { fallbackModels: fields.list("fallbackModels")?.map((name) => splitLevel(name).model) }),
+  };
 }
 
 /** Pi writes `provider/id:level`, and Claude Code `sonnet[1m]`. Ollama's `qwen3:8b` has no level. */

@@ -1,6 +1,7 @@
 import { messageOf } from "../../protocol/errors.ts";
 
-export type Kind = "settings" | "context" | "agent" | "skill" | "template" | "extension" | "MCP server";
+export const KINDS = ["settings", "context", "agent", "skill", "template", "extension", "MCP server"] as const;
+type Kind = (typeof KINDS)[number];
 
 /** What loading came across. Every run shows the warnings; `brood doctor` shows it all. */
 export class Findings {

@@ -2,41 +2,63 @@ import { parse } from "yaml";
 import { UsageError } from "../../protocol/errors.ts";
 import { isMap } from "./validate.ts";
 
-export interface Markdown {
-  /** By `plainKey`. Undefined when the file has no front matter. */
-  fields?: Map<string, { key: string; value: unknown }>;
-  body: string;
-}
-
-const OPENING = /^\s*---[ \t]*\n/;
+const OPENING = /^\s*---+[ \t]*\n/;
 const CLOSING = /^(?:---+|\.\.\.)[ \t]*$/m;
 const KEY_LINE = /^(\s*)["']?([a-z][\w-]*)["']?[ \t]*:[ \t]*(.*)$/i;
 
-/** `known` are the plain keys that the caller reads. They end a description that runs over several lines. */
-export function splitFrontMatter(text: string, known: string[]): Markdown {
+/** `head` is undefined when the file has no front matter. */
+export function splitFrontMatter(text: string): { head?: string; body: string } {
   const opening = OPENING.exec(text);
   if (!opening) return { body: text.trim() };
   const rest = text.slice(opening[0].length);
   const closing = CLOSING.exec(rest);
   if (!closing) throw new UsageError("Its front matter does not end. Add a line of --- after it.");
-  const head = rest.slice(0, closing.index);
+  return { head: rest.slice(0, closing.index), body: rest.slice(closing.index + closing[0].length).trim() };
+}
 
-  const fields: Markdown["fields"] = new Map();
-  for (const [key, value] of yamlEntries(head) ?? looseEntries(head, known)) {
-    if (fields.has(plainKey(key)) && known.includes(plainKey(key)))
-      throw new UsageError(`Its front matter has "${key}" twice. Keep one.`);
-    fields.set(plainKey(key), { key, value });
+/** Front matter, by key. `maxTurns`, `max-turns` and `MAX_TURNS` are one key. */
+export class Fields {
+  /** As written, the keys that the caller does not know. */
+  readonly others: string[] = [];
+  readonly #values = new Map<string, unknown>();
+
+  constructor(head: string, known: string[]) {
+    const plainKeys = known.map(plainKey);
+    for (const [key, value] of yamlEntries(head) ?? looseEntries(head, plainKeys)) {
+      if (!plainKeys.includes(plainKey(key))) this.others.push(key);
+      else if (this.get(key) !== undefined) throw new UsageError(`Its front matter has "${key}" twice. Keep one.`);
+      else this.#values.set(plainKey(key), value);
+    }
   }
-  return { fields, body: rest.slice(closing.index + closing[0].length).trim() };
+
+  get(key: string): unknown {
+    return this.#values.get(plainKey(key));
+  }
+
+  /** Whatever type YAML took it for. Undefined when it is empty. */
+  text(key: string): string | undefined {
+    return textOf(this.get(key)) || undefined;
+  }
+
+  isTrue(key: string): boolean {
+    return /^(true|yes|on|1)$/i.test(this.text(key) ?? "");
+  }
+
+  /** From a list, or a line with commas or spaces. `Agent(a, b)` is one item, and an empty key is an empty list. */
+  list(key: string): string[] | undefined {
+    const value = this.get(key);
+    if (value === undefined) return undefined;
+    if (isMap(value)) throw new UsageError(`${key} must be a list of names, not a map.`);
+    const line = Array.isArray(value) ? value.map(textOf).join(",") : textOf(value);
+    return (line.match(/[^\s,;()[\]"'`“”‘’]+(?: ?\([^)]*\)?)?/g) ?? []).filter((item) => item !== "-");
+  }
 }
 
-/** `maxTurns`, `max-turns` and `MAX_TURNS` are one key. */
-export function plainKey(key: string): string {
-  return key.toLowerCase().replace(/[-_ ]/g, "");
+function plainKey(key: string): string {
+  return key.toLowerCase().replace(/[-_\s]/g, "");
 }
 
-/** A field as text, whatever type YAML took it for. */
-export function textOf(value: unknown): string {
+function textOf(value: unknown): string {
   if (value === null || value === undefined) return "";
   return (typeof value === "object" ? JSON.stringify(value) : String(value)).trim();
 }
@@ -50,21 +72,26 @@ function yamlEntries(text: string): [string, unknown][] | undefined {
   }
 }
 
-/** Claude Code takes front matter that is not YAML, so many files have it: each key is then read by itself. */
+/**
+ * Claude Code takes front matter that is not YAML, so many files have it. Each key is then read by itself, and a
+ * description runs on until a known key.
+ */
 function looseEntries(head: string, known: string[]): [string, unknown][] {
   const blocks: { key: string; lines: string[] }[] = [];
+  const lines = head.split("\n");
+  // An example that is never closed must not swallow a restriction that follows it.
+  const lastClosing = lines.findLastIndex((line) => line.includes("</example>"));
   let inExample = false;
-  for (const line of head.split("\n")) {
+  for (const [index, line] of lines.entries()) {
     const [, indent, key, value = ""] = KEY_LINE.exec(line) ?? [];
     const block = blocks.at(-1);
-    const inProse = plainKey(block?.key ?? "") === "description";
-    const isNested = indent && /^([|>].*)?$/.test(block?.lines[0] ?? "plain");
-    // A key that is quoted in an example still counts if the example is never closed, so no restriction is lost.
-    const isQuoted = inExample && head.includes("</example>");
-    if (key && !isNested && !isQuoted && (known.includes(plainKey(key)) || !(inProse || indent)))
+    const isNested = indent && block && /^([|>].*)?$/.test(block.lines[0] ?? "");
+    const mayBeProse = indent || plainKey(block?.key ?? "") === "description";
+    if (key && !isNested && !inExample && (known.includes(plainKey(key)) || !mayBeProse))
       blocks.push({ key, lines: [value] });
     else block?.lines.push(line.replace(/^\t+/, (tabs) => "  ".repeat(tabs.length)));
-    if (line.includes("example>")) inExample = line.lastIndexOf("<example>") > line.lastIndexOf("</example>");
+    if (line.includes("example>"))
+      inExample = index < lastClosing && line.lastIndexOf("<example>") > line.lastIndexOf("</example>");
   }
   return blocks.map(({ key, lines }) => {
     const [only, ...more] = yamlEntries(`${key}: ${lines.join("\n")}`) ?? [];

@@ -4,7 +4,7 @@ import { clipLine } from "../../protocol/clip.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import { markdownFiles, readText } from "./files.ts";
 import type { Findings } from "./findings.ts";
-import { splitFrontMatter, textOf } from "./front-matter.ts";
+import { Fields, splitFrontMatter } from "./front-matter.ts";
 import { foldersOf, type Where } from "./places.ts";
 import { foldersUpward } from "./project.ts";
 
@@ -18,7 +18,7 @@ export interface Skill {
 }
 
 const SKILL_FILE = /^skill\.md$/i;
-const KEYS = ["name", "description", "disablemodelinvocation", "allowedtools", "license", "metadata", "version"];
+const KEYS = ["name", "description", "disable-model-invocation", "allowed-tools", "license", "metadata", "version"];
 /** Every description is in every request. */
 const MAX_DESCRIPTION = 500;
 
@@ -39,15 +39,16 @@ export function readSkills(where: Where, findings: Findings): Skill[] {
 }
 
 function readSkill(path: string): Skill {
-  const { fields, body } = splitFrontMatter(readText(path), KEYS);
-  const text = (key: string) => textOf(fields?.get(key)?.value);
-  if (!text("description")) throw new UsageError("A skill needs a description in its front matter.");
+  const { head = "", body } = splitFrontMatter(readText(path));
+  const fields = new Fields(head, KEYS);
+  const description = fields.text("description");
+  if (!description) throw new UsageError("A skill needs a description in its front matter.");
   return {
-    name: clipLine(text("name") || basename(dirname(path)), 100),
-    description: clipLine(text("description"), MAX_DESCRIPTION),
+    name: clipLine(fields.text("name") ?? basename(dirname(path)), 100),
+    description: clipLine(description, MAX_DESCRIPTION),
     path,
     body,
-    hidden: /^(true|yes|on|1)$/i.test(text("disablemodelinvocation")),
+    hidden: fields.isTrue("disable-model-invocation"),
   };
 }
 

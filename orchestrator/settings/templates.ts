@@ -3,9 +3,12 @@ import { basename, dirname, relative, sep } from "node:path";
 import { UsageError } from "../../protocol/errors.ts";
 import { markdownFiles, readText } from "./files.ts";
 import { Findings } from "./findings.ts";
+import { splitFrontMatter } from "./front-matter.ts";
+import { within } from "./layers.ts";
 import { nearest, suggest } from "./nearest.ts";
 import { foldersOf, type Where } from "./places.ts";
 import { projectFolder } from "./project.ts";
+import { readSkills } from "./skills.ts";
 
 const CALL = /^\s*\/([\p{L}\p{N}_.:-]+)(?:\s+|$)/u;
 const PLACEHOLDER =
@@ -22,7 +25,7 @@ export async function expandTask(task: string, { cwd, env }: { cwd: string; env:
 
   const templates = findTemplates(where, new Findings());
   const path = templates.get(name);
-  if (path) return fill(await readTemplate(path), args);
+  if (path) return fill(readTemplate(path), args);
   // "/health returns 500" is a task. Only what can hardly be one is taken for a slip.
   const names = [...templates.keys()];
   if (existsSync(`/${written}`) || (args && !nearest(name, names))) return task;
@@ -44,10 +47,8 @@ export function findTemplates(where: Where, findings: Findings): Map<string, str
   return templates;
 }
 
-export async function readTemplate(path: string): Promise<string> {
-  const { splitFrontMatter } = await import("./front-matter.ts");
-  const { within } = await import("./layers.ts");
-  return within(path, () => splitFrontMatter(readText(path), []).body);
+export function readTemplate(path: string): string {
+  return within(path, () => splitFrontMatter(readText(path)).body);
 }
 
 /** In one pass, so that a `$1` inside an argument stays as it was typed. */
@@ -68,8 +69,7 @@ function fill(template: string, args: string): string {
   });
 }
 
-async function withSkill(name: string, args: string, where: Where): Promise<string> {
-  const { readSkills } = await import("./skills.ts");
+function withSkill(name: string, args: string, where: Where): string {
   const findings = new Findings();
   const skills = readSkills(where, findings);
   const skill = skills.find((skill) => skill.name.toLowerCase() === name);

@@ -25,7 +25,11 @@ export interface ToolSources {
 
 /** Brood's names for a tool, or undefined when it has no such tool. */
 export function toolsNamed(written: string, { servers, hasExtensions }: ToolSources): string[] | undefined {
-  const name = written.trim().replace(/__\*$/, "");
+  // Pi writes `mcp:server` and `mcp:server/tool`.
+  const name = written
+    .trim()
+    .replace(/^mcp:([^/]+)\/?(.*)/, (_, server, tool) => `mcp__${server}__${tool || "*"}`)
+    .replace(/__\*$/, "");
   if (!/^[\w.-]+$/.test(name)) return undefined;
   const isServed = servers.some((server) => `${name}__`.startsWith(`mcp__${server}__`));
   const mayExist = name.startsWith("mcp__") ? isServed : hasExtensions;

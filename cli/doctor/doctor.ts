@@ -1,0 +1,54 @@
+import { plural } from "../../dashboard/text.ts";
+import { Findings } from "../../orchestrator/settings/findings.ts";
+import { loadSettings } from "../../orchestrator/settings/load.ts";
+import { projectFolder } from "../../orchestrator/settings/project.ts";
+import { findTemplates, readTemplate } from "../../orchestrator/settings/templates.ts";
+import { messageOf, UsageError } from "../../protocol/errors.ts";
+import { EXIT } from "../exit.ts";
+import { print } from "../output.ts";
+import type { Call } from "../program.ts";
+import { type Check, fault, ok, warn } from "./check.ts";
+import { checkCollectors } from "./collectors.ts";
+import { inventory } from "./inventory.ts";
+import { checkPrograms, checkStore } from "./machine.ts";
+import { checkProviders } from "./providers.ts";
+
+export default async function doctor({ cwd, options: { config } }: Call) {
+  const { env } = process;
+  const where = { project: projectFolder(cwd), env };
+  const findings = new Findings();
+  const loaded = await loadSettings({ cwd, flags: { config }, env }, findings).catch((error: unknown) => {
+    if (error instanceof UsageError) return error;
+    throw error;
+  });
+  for (const path of new Set(findTemplates(where, findings).values()))
+    findings.orSkip("a template", () => readTemplate(path));
+
+  const settings = loaded instanceof UsageError ? undefined : loaded;
+  const groups = await Promise.all([
+    ok("Node", process.version),
+    settings ? ok("Settings", `valid, for the project in ${where.project}`) : fault("Settings", messageOf(loaded)),
+    [...findings.warnings].map((warning) => warn("Files", warning)),
+    settings ? checkProviders(settings) : warn("Models", "Not checked until the settings are mended."),
+    settings ? checkPrograms(settings, env) : [],
+    checkCollectors(env),
+    checkStore(env),
+  ]);
+  const checks = groups.flat();
+  const faults = checks.filter(({ level }) => level === "FAULT").length;
+  const parts = [inventory(findings, where), lines(checks), faults ? `${plural(faults, "fault")}.` : "No faults."];
+  // Nothing above quotes a key, but an address or a server's words might.
+  const report = parts.filter(Boolean).join("\n\n");
+  await print((settings?.secrets ?? []).reduce((text, key) => text.replaceAll(key, "[key]"), report));
+  return faults ? EXIT.failed : EXIT.succeeded;
+}
+
+function lines(checks: Check[]): string {
+  const width = Math.max(...checks.map(({ subject }) => subject.length));
+  return checks
+    .map(({ level, subject, text }) => {
+      const label = `${level.padEnd(5)}  ${subject.padEnd(width)}  `;
+      return label + text.replaceAll("\n", `\n${" ".repeat(label.length)}`);
+    })
+    .join("\n");
+}

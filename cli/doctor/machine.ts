@@ -1,0 +1,70 @@
+import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
+import { delimiter, resolve } from "node:path";
+import { plural } from "../../dashboard/text.ts";
+import { listRuns, storeFolder } from "../../orchestrator/journal/store.ts";
+import { summarize } from "../../orchestrator/journal/summary.ts";
+import { checkSandbox } from "../../orchestrator/sandbox-check.ts";
+import { foldersUpward } from "../../orchestrator/settings/project.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import type { Settings } from "../../protocol/settings.ts";
+import { type Check, fault, ok, warn } from "./check.ts";
+
+const LOW_SPACE_MB = 100;
+const NEWEST_RUNS_READ = 50;
+
+/** It changes nothing: a store that does not exist yet is judged by the folder that it would be made in. */
+export function checkStore(env: NodeJS.ProcessEnv): Check[] {
+  const store = storeFolder(env);
+  const existing = foldersUpward(store).find(existsSync) ?? store;
+  if (!statSync(existing).isDirectory() || !may(constants.R_OK | constants.W_OK | constants.X_OK, existing))
+    return [fault("Store", `${existing} is not a folder that you can write in. Mend that, or set BROOD_HOME to one.`)];
+
+  const { bavail, bsize } = statfsSync(existing);
+  const freeMb = Math.floor((bavail * bsize) / 2 ** 20);
+  const runs = listRuns(store);
+  const checks = [ok("Store", `${store} holds ${plural(runs.length, "run")}`)];
+  if (freeMb < LOW_SPACE_MB)
+    checks.push(fault("Store", `Only ${freeMb} MB are free. \`brood prune\` deletes old runs.`));
+  for (const run of runs.slice(0, NEWEST_RUNS_READ)) {
+    try {
+      summarize(run);
+    } catch (error) {
+      checks.push(warn("Store", messageOf(error)));
+    }
+  }
+  return checks;
+}
+
+/** The programs that a run here would start. Only the sandbox is really started. */
+export async function checkPrograms(
+  { mcpServers, runtimes, sandbox }: Settings,
+  env: NodeJS.ProcessEnv,
+): Promise<Check[]> {
+  const checks: Check[] = [];
+  const need = (program: string, user: string, level = fault, path = env.PATH) => {
+    const places = (path ?? "").split(delimiter).map((folder) => resolve(folder, program));
+    if (!places.some((place) => may(constants.X_OK, place)))
+      checks.push(level("Programs", `${user} needs ${program}, which was not found. Install it, or put it on PATH.`));
+  };
+  need("bash", "The bash tool");
+  need("git", "A worktree", warn);
+  for (const [name, server] of Object.entries(mcpServers))
+    if ("command" in server) need(server.command, `The MCP server ${name}`, fault, server.env.PATH);
+  for (const [name, { command }] of Object.entries(runtimes)) need(command[0] ?? "", `The runtime ${name}`);
+  if (checks.length === 0) checks.push(ok("Programs", "all that the settings name are there"));
+  if (!sandbox) return checks;
+  const trial = checkSandbox(env).then(
+    () => ok("Sandbox", "starts"),
+    (error: unknown) => fault("Sandbox", messageOf(error)),
+  );
+  return [...checks, await trial];
+}
+
+function may(access: number, path: string): boolean {
+  try {
+    accessSync(path, access);
+    return true;
+  } catch {
+    return false;
+  }
+}
