@@ -12,6 +12,13 @@ export function addCommands(program: Command): Command {
 }
 
 function addStarting(program: Command): void {
+  define(program, "demo", {
+    summary: "Watch agents fix a sample project, through a stall and a crash",
+    details: "Only the model is scripted. It needs no key and no network, and reads none of your settings.",
+    examples: ["brood demo"],
+    load: () => import("./demo.ts"),
+  }).option("--json", "print the events in place of the answer");
+
   withRunFlags(
     define(program, "run [task] [-]", {
       summary: "Run a task and print its answer",
