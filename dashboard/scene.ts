@@ -23,8 +23,11 @@ export interface Ui {
   mode: "run" | "watch" | "converse";
   page: "tree" | "timeline" | "detail";
   help: boolean;
-  /** An agent's id. When that is out of sight, the nearest one above it stands in. */
-  selected: string;
+  /**
+   * An agent's id. When that is out of sight, the nearest one above it stands in. Until the first key it is the
+   * first agent still at work, so that an untouched screen keeps up with a batch.
+   */
+  selected?: string;
   folded: Set<string>;
   filter: string;
   /** Whether the detail shows long texts and results whole. */
@@ -62,7 +65,7 @@ export function initialUi(mode: Ui["mode"]): Ui {
     mode,
     page: "tree",
     help: false,
-    selected: "1",
+    
     folded: new Set(),
     filter: "",
     expanded: false,

@@ -8,6 +8,7 @@ import { dismissWarnings, select } from "./moves.ts";
 export function press(context: Context, key: Key): void {
   const { ui, effects } = context;
   ui.notice = undefined;
+ ui.selected ??= context.agent?.id;
   if (ui.dialog) inDialog(ui, ui.dialog, key);
   else if (ui.composer?.focused) inComposer(context, ui.composer, key);
   else if (key.name === "ctrl-c") effects.interrupt();

@@ -10,6 +10,8 @@ import { accent, bad, bold, dim, good, plain, wary } from "./style.ts";
 type Call = Extract<Entry, { kind: "call" }>;
 
 const BRIEF = { arguments: 4, diff: 16, result: 4, output: 10 };
+/** What matters in their output is its end. */
+const COMMANDS = ["bash", "verify", "setup"];
 const CONTEXT_LINES = 2;
 const LONGEST_DIFF = 500;
 const ENDS = { ok: good("✓"), error: bad("✗"), interrupted: wary("⊘") };
@@ -34,10 +36,16 @@ export function drawCall({ start, end }: Call, { width, expanded, live }: CallVi
   const changes = changesOf(start.tool, start.args, room, most("diff"));
   const saysAll = !expanded && stringWidth(tool + subject) < width - 9 && !subject.endsWith("…");
   const given = changes ?? (saysAll ? [] : excerpt(argumentsOf(start.args), room, most("arguments")));
+  const isCommand = COMMANDS.includes(start.tool);
   const output = end
-    ? excerpt(end.result, room, most("result"), end.status === "error" ? bad : dim, start.tool === "bash")
-    : excerpt(live?.output ?? "", room, most("output"), plain, true);
+    ? excerpt(isCommand ? asLastDrawn(end.result) : end.result, room, most("result"), end.status === "error" ? bad : dim, isCommand)
+    : excerpt(asLastDrawn(live?.output ?? ""), room, most("output"), plain, true);
   return [heading, ...indent("  ", given), ...indent(dim("  │ "), output)];
+}
+
+/** A progress bar draws itself over and over on one line. */
+function asLastDrawn(output: string): string {
+  return output.split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
 }
 
 function argumentsOf(args: Record<string, unknown>): string {

@@ -56,7 +56,7 @@ export function needsAttention({ state }: Condition): boolean {
 export function doing(scene: Scene, agent: AgentState, { state, activity }: Condition): string {
   const { run, now, glimpse } = scene;
   const { recovery, ended } = agent;
-  const recovering = recovery ? wary(`↻ ${recovery.cause}: ${recovery.action} `) : "";
+  const recovering = recovery ? wary(`↻ ${recovery.cause} `) : "";
   if (ended?.status === "succeeded") return dim(oneLine(ended.result ?? ""));
   if (ended) return LOOKS[ended.status].style(oneLine([ended.cause, ended.message].filter(Boolean).join(": ")));
   switch (activity) {
@@ -76,11 +76,11 @@ export function doing(scene: Scene, agent: AgentState, { state, activity }: Cond
       const ids = agent.children.filter((child) => !child.ended).map(({ id }) => id);
       return (
         recovering +
-        dim(ids.length > 4 ? `for ${plural(ids.length, "agent")}` : ids.length > 0 ? `for ${ids.join(", ")}` : "")
+        dim(ids.length > 3 ? `for ${plural(ids.length, "agent")}` : ids.length > 0 ? `for ${ids.join(", ")}` : "")
       );
     }
     case "backoff":
-      return wary(`${recovery?.cause ?? "rate_limit"}: retry in ${countdown(backoffUntil(run, agent) - now)}`);
+      return wary(`${recovery?.cause ?? "rate_limit"}, ${countdown(backoffUntil(run, agent) - now)} left`);
     case "blocked":
       return alarm(oneLine(requestsOf(run, agent)[0]?.text ?? ""));
     default:

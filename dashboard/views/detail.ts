@@ -50,8 +50,12 @@ export function blocksOf(scene: Scene, { expanded }: Ui, agent: AgentState, widt
     let lines: string[] | undefined;
     return { seq, lines: () => (lines ??= draw()) };
   };
+  const entries = scene.transcriptOf(agent);
+  // A reply and its calls form one paragraph.
+  const joins = (entry: Entry, before?: Entry) => !before || (entry.kind === "call" && before.kind !== "event");
   return [
-    ...scene.transcriptOf(agent).map((entry) => block(entry.seq, () => linesOf(entry))),
+    ...entries.map((entry, index) =>
+      block(entry.seq, () => (joins(entry, entries[index - 1]) ? linesOf(entry) : ["", ...linesOf(entry)]))),
     block(scene.run.seq + 1, () => drawPresent(scene, agent, width)),
   ];
 }
@@ -63,12 +67,8 @@ function drawEntry(entry: Entry, width: number, expanded: boolean): string[] {
     case "call":
       return drawCall(entry, { width, expanded });
     case "reply":
-      return entry.parts.flatMap(({ type, text }) => [
-        "",
-        ...(type === "text"
-          ? excerpt(text, width, WHOLE)
-          : excerpt(text, width, expanded ? WHOLE : BRIEF.reasoning, aside)),
-      ]);
+      return entry.parts.flatMap(({ type, text }) =>
+        type === "text" ? excerpt(text, width, WHOLE) : excerpt(text, width, expanded ? WHOLE : BRIEF.reasoning, aside));
     case "event":
       return drawEvent(entry.event, width, expanded);
   }
@@ -77,7 +77,6 @@ function drawEntry(entry: Entry, width: number, expanded: boolean): string[] {
 function drawEvent(event: Notable, width: number, expanded: boolean): string[] {
   const most = (part: keyof typeof BRIEF) => (expanded ? WHOLE : BRIEF[part]);
   const remark = (style: Style, heading: string, text = "") => [
-    "",
     style(heading),
     ...indent("  ", excerpt(text, width - 2, most("remark"), dim)),
   ];
@@ -85,7 +84,7 @@ function drawEvent(event: Notable, width: number, expanded: boolean): string[] {
     case "agent.created":
       return quote(SENDERS.task, excerpt(event.task, width - 2, most("message")));
     case "message.delivered":
-      return ["", ...quote(SENDERS[event.from], excerpt(event.text, width - 2, most("message")))];
+      return quote(SENDERS[event.from], excerpt(event.text, width - 2, most("message")));
     case "recovery":
       return remark(wary, `↻ ${describeRecovery(event)}`, event.message);
     case "warning":

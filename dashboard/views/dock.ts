@@ -27,7 +27,7 @@ export function drawDock(scene: Scene | undefined, ui: Ui, size: Size): Picture 
 }
 
 /** The selected agent's request, or else the one that has waited longest. */
-export function frontRequest({ run }: Scene, selected: string): EventOf<"request.opened"> | undefined {
+export function frontRequest({ run }: Scene, selected?: string): EventOf<"request.opened"> | undefined {
   const requests = [...run.requests.values()];
   return requests.find(({ agent }) => agent === selected) ?? requests[0];
 }

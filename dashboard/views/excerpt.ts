@@ -11,7 +11,7 @@ export function excerpt(text: string, width: number, most: number, style: Style 
   if (!text.trim()) return [];
   const lines = text.trimEnd().split("\n");
   const kept = end ? lines.slice(-most) : lines.slice(0, most);
-  const wrapped = wrap(clipMiddle(kept.map(asLastDrawn).join("\n"), 2 * most * width), width, style);
+  const wrapped = wrap(clipMiddle(kept.join("\n"), 2 * most * width), width, style);
   const shown = end ? wrapped.slice(-most) : wrapped.slice(0, most);
   const hidden = lines.length - kept.length;
   if (hidden === 0 && shown.length === wrapped.length) return shown;
@@ -19,7 +19,6 @@ export function excerpt(text: string, width: number, most: number, style: Style 
   return end ? [more, ...shown] : [...shown, more];
 }
 
-/** A progress bar draws itself over and over on one line. */
-const asLastDrawn = (line: string) => line.split("\r").findLast(Boolean) ?? "";
+
 
 export const indent = (prefix: string, lines: string[]) => lines.map((line) => prefix + line);

@@ -10,6 +10,7 @@ import { asManyAsFit, gauge, spread } from "./layout.ts";
 import { accent, alarm, bold, chip, dim, good, wary } from "./style.ts";
 
 export const BRAND = chip(" brood ");
+const ROOMY = 120;
 const NEARLY_SPENT = 0.8;
 
 /** The run and its totals; then how many agents are in each state, and what is left of the budget. */
@@ -17,14 +18,16 @@ export function drawHeader(scene: Scene, width: number): string[] {
   const { run, now } = scene;
   const { plan, usage } = run;
   const title = oneLine(plan.kind === "task" ? plan.task : `${plan.kind} ${basename(plan.file)}`, width);
-  const totals = [
-    width >= 120 ? dim(run.id) : "",
+  const isRoomy = width >= ROOMY;
+const totals = [
+    isRoomy ? dim(run.id) : "",
     elapsed(now - run.startedAt),
     `${formatTokens(usage.input + usage.output)} ${dim("tokens")}`,
     usage.cost === null ? "" : bold(formatCost(usage.cost)),
   ];
-  const budget = asManyAsFit(budgetsOf(run, width >= 120 ? 12 : 5), "  ", width * 0.6);
-  const counts = asManyAsFit([progressOf(scene), ...censusOf(scene)], "  ", width - stringWidth(budget) - 3);
+  const progress = progressOf(scene, isRoomy ? 12 : 0);
+  const budget = asManyAsFit(budgetsOf(run, isRoomy ? 12 : 5), "  ", Math.min(width * 0.7, width - stringWidth(progress) - 3));
+  const counts = asManyAsFit([progress, ...censusOf(scene)], "  ", width - stringWidth(budget) - 3);
   return [
     `${spread(`${BRAND} ${statusLine(scene)}  ${title}`, ` ${totals.filter(Boolean).join(dim(" · "))}`, width - 1)} `,
     `${spread(` ${counts}`, budget, width - 1)} `,
@@ -38,9 +41,9 @@ function statusLine({ run, supervised }: Scene): string {
   return style(`${sign} ${status}${run.ended?.cause ? ` (${run.ended.cause})` : ""}`);
 }
 
-function progressOf({ run, now }: Scene): string {
+function progressOf({ run, now }: Scene, gaugeWidth: number): string {
   const batch = batchProgress(run, now);
-  return batch ? `${gauge(batch.done / batch.total, 10, accent)} ${describeProgress(batch)}` : "";
+  return batch ? `${gauge(batch.done / batch.total, gaugeWidth, accent)} ${describeProgress(batch)}`.trimStart() : "";
 }
 
 /** The states that need a person come first, so a narrow terminal keeps them. */

@@ -42,7 +42,11 @@ export function asManyAsFit(items: string[], separator: string, width: number): 
 /** Anyone's text as harmless lines of at most `width` columns. */
 export function wrap(text: string, width: number, style: Style = plain): string[] {
   const safe = harmless(text).replaceAll("\t", "  ");
-  return wrapAnsi(safe, Math.max(2, width), { hard: true, trim: false }).split("\n").map(style);
+  return safe.split("\n").flatMap((line) => {
+    // Indentation stays, but not the space at which a line was broken.
+    const [first = "", ...rest] = wrapAnsi(line, Math.max(2, width), { hard: true, trim: false }).split("\n");
+    return [first, ...rest.map((part) => part.trimStart()).filter(Boolean)].map(style);
+  });
 }
 
 export interface Border {

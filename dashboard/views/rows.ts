@@ -34,7 +34,7 @@ export function listingOf(scene: Scene, { folded, filter, selected }: Ui): Listi
     }
   };
   list(scene.run.topLevel);
-  const nearest = rows.findLastIndex(({ agent }) => `${selected}.`.startsWith(`${agent.id}.`));
+  const nearest = selected ? rows.findLastIndex(({ agent }) => `${selected}.`.startsWith(`${agent.id}.`)) : rows.findIndex(({ agent }) => !agent.ended);
   return { rows, index: Math.max(0, nearest) };
 }
 

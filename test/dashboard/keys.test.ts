@@ -1,0 +1,139 @@
+import { expect, test } from "vitest";
+import { pasted } from "../../dashboard/input/key.ts";
+import { busyStory, dashboardOf } from "./story.ts";
+
+const request = (told, kind, text, agent = "1.2.1") => told.add("request.opened", { agent, request: "7", kind, text });
+
+test("arrows move through the tree and stop at its ends", () => {
+  const { press, selected } = dashboardOf(busyStory());
+  press("up");
+  expect(selected()).toBe("1");
+  press("down", "down", "down");
+  expect(selected()).toBe("1.2.1");
+  press(...Array(20).fill("down"));
+  expect(selected()).toBe("1.6");
+});
+
+test("a folded branch says what it hides, and n brings out each agent in trouble", () => {
+  const { press, row, selected } = dashboardOf(busyStory());
+  press("left");
+  expect(row("1")).toContain("lead +7!");
+  expect(row("1.1")).toBeUndefined();
+  expect([1, 2, 3, 4].map(() => press("n") && selected())).toEqual(["1.3", "1.4", "1.6", "1.3"]);
+});
+
+test("a filter keeps what matches with the agents above it, as it is typed, until escape", () => {
+  const { press, type, row } = dashboardOf(busyStory());
+  const shown = () => ["1", "1.1", "1.2", "1.2.1", "1.3"].filter(row);
+  type("/NPM");
+  expect(shown()).toEqual(["1", "1.2", "1.2.1"]);
+  press("enter", "escape");
+  expect(shown()).toHaveLength(5);
+});
+
+test.each([
+  ["s", "stop", { action: "steer", agent: "1.2", text: "stop" }],
+  ["f", "then lint", { action: "steer", agent: "1.2", text: "then lint", followUp: true }],
+  ["m", "local/big", { action: "restart", agent: "1.2", model: "local/big" }],
+  ["c", "keep paths", { action: "compact", agent: "1.2", instructions: "keep paths" }],
+  ["c", "", { action: "compact", agent: "1.2" }],
+])("%s sends what is typed (%j) to the selected agent", (key, text, command) => {
+  const { press, effects } = dashboardOf(busyStory());
+  press("down", "down", key, ...text, "enter");
+  expect(effects).toEqual([command]);
+});
+
+test.each([
+  ["x", "Abort 1.2 fixer?", { action: "abort", agent: "1.2" }],
+  ["r", "Restart 1.2 fixer?", { action: "restart", agent: "1.2" }],
+  ["X", "Abort the whole run?", { action: "abort" }],
+])("%s asks first, and only y agrees", (key, question, command) => {
+  const { press, screen, effects } = dashboardOf(busyStory());
+  press("down", "down", key, key, "enter");
+  expect(screen()).toContain(question);
+  press("n", key, "escape");
+  expect(effects).toEqual([]);
+  press(key, "y");
+  expect(effects).toEqual([command]);
+});
+
+test("a refused command gives back what was typed", () => {
+  const dashboard = dashboardOf(busyStory());
+  dashboard.press("m", ..."no/such", "enter");
+  expect(dashboard.screen()).not.toContain("no/such");
+  dashboard.refuse();
+  expect(dashboard.screen()).toContain("❯ no/such");
+});
+
+test("an agent that has ended takes no command, and says so", () => {
+  const { press, screen } = dashboardOf(busyStory());
+  press("down", "s");
+  expect(screen()).toContain("Agent 1.1 has ended");
+});
+
+test("a question from under a fold comes to the front, but takes no keys until a", () => {
+  const told = busyStory();
+  const { press, type, screen, effects } = dashboardOf(told);
+  press("left", "s", ..."go");
+  request(told, "question", "Which port?");
+  press(..." on", "enter");
+  expect(screen()).toMatch(/1\.2\.1 checker asks.*Which port\?/s);
+  type("a8443");
+  press("enter");
+  expect(effects).toEqual([
+    { action: "steer", agent: "1", text: "go on" },
+    { action: "answer", request: "7", text: "8443" },
+  ]);
+});
+
+test.each([
+  ["y", "allow"],
+  ["n", "deny"],
+])("an approval shows all of its command, and %s answers %s", (key, text) => {
+  const told = busyStory();
+  const { press, screen, effects } = dashboardOf(told);
+  request(told, "approval", "bash git push --force #\rls");
+  press("a");
+  expect(screen()).toContain("git push --force #␍ls");
+  press(key);
+  expect(effects).toEqual([{ action: "answer", request: "7", text }]);
+});
+
+test("a warning stays until it is dismissed", () => {
+  const told = busyStory();
+  const { press, screen } = dashboardOf(told);
+  told.add("warning", { message: "Run brood trust" });
+  press("down");
+  expect(screen()).toContain("Run brood trust");
+  press("escape");
+  expect(screen()).not.toContain("Run brood trust");
+});
+
+test("pasted text is never taken for commands", () => {
+  const { send, effects, screen } = dashboardOf(busyStory());
+  const before = screen();
+  send(pasted("xy\nq"));
+  expect([effects, screen()]).toEqual([[], before]);
+});
+
+test("q leaves a watch at once, but asks before it suspends a run", () => {
+  const [watching, running] = ["watch", "run"].map((mode) => dashboardOf(busyStory(), { mode }));
+  for (const { press } of [watching, running]) press("q");
+  expect([watching.effects, running.effects]).toEqual([["quit"], []]);
+  running.press("y");
+  expect(running.effects).toEqual(["quit"]);
+});
+
+test("in a conversation keys are text until tab, and the cursor counts wide characters twice", () => {
+  const { press, type, send, frame, effects, selected } = dashboardOf(busyStory(), { mode: "converse" });
+  const { x, y } = frame().cursor;
+  type("qj日本語");
+  press("left");
+  expect(frame().cursor).toEqual({ x: x + 6, y });
+  press("tab", "j");
+  expect([selected(), frame().cursor]).toEqual(["1.1", undefined]);
+  press("tab");
+  send(pasted("\r\n"));
+  press("enter");
+  expect([effects, selected()]).toEqual([["qj日本\n語"], "1"]);
+});
