@@ -41,11 +41,11 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
     outcome
       ?.then(
         () => {
-          ui.notice = done ? { text: done } : undefined;
+          ui.notice = done;
           noticeUntil = Date.now() + NOTICE_MS;
         },
         (error) => {
-          ui.notice = { text: messageOf(error), isError: true };
+          ui.error = messageOf(error);
           undo?.();
         },
       )
@@ -67,14 +67,14 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
     press: (keys) =>
       guarded(() => {
         for (const key of keys) press({ ...situationOf(feed.scene(), ui), effects, detail: frame?.detail }, key);
-        calmFor = 0;
+        [calmFor, noticeUntil] = [0, Date.now() + NOTICE_MS];
         terminal.redraw();
       }),
   });
 
   const tick = () => {
     const scene = feed.scene();
-    const isNoticeStale = ui.notice && !ui.notice.isError && Date.now() > noticeUntil;
+    const isNoticeStale = ui.notice && Date.now() > noticeUntil;
     if (isNoticeStale) ui.notice = undefined;
     calmFor = feed.version === drawnVersion ? calmFor + 1 : 0;
     if (calmFor === 0 || isNoticeStale || (scene && isLive(scene) && thisSecond() !== drawnSecond)) terminal.redraw();

@@ -39,8 +39,9 @@ export interface Ui {
   dialog?: Prompt | Choice;
   /** The next message of a conversation, and whether the keys go to it. */
   composer?: { draft: Draft; focused: boolean };
-  /** What came of the latest command. */
-  notice?: { text: string; isError?: boolean };
+  /** What came of the latest key: a few words for the footer, or why a command was refused. */
+  notice?: string;
+  error?: string;
 }
 
 export interface Prompt {
@@ -65,7 +66,7 @@ export function initialUi(mode: Ui["mode"]): Ui {
     mode,
     page: "tree",
     help: false,
-    
+
     folded: new Set(),
     filter: "",
     expanded: false,

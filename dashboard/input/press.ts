@@ -7,8 +7,8 @@ import { dismissWarnings, select } from "./moves.ts";
 /** Only the person's own keys decide where the next ones go. Nothing that happens in the run takes the focus. */
 export function press(context: Context, key: Key): void {
   const { ui, effects } = context;
-  ui.notice = undefined;
- ui.selected ??= context.agent?.id;
+  ui.notice = ui.error = undefined;
+  ui.selected ??= context.agent?.id;
   if (ui.dialog) inDialog(ui, ui.dialog, key);
   else if (ui.composer?.focused) inComposer(context, ui.composer, key);
   else if (key.name === "ctrl-c") effects.interrupt();
@@ -20,9 +20,9 @@ function act(context: Context, { name }: Key): void {
   const bound = BINDINGS.filter(({ keys }) => keys.includes(name));
   const binding = bound.find(({ when }) => when?.(context) !== false);
   if (binding) binding.act(context, name);
-  else if (name === "a") context.ui.notice = { text: "Nobody is waiting for an answer", isError: true };
+  else if (name === "a") context.ui.notice = "Nobody is waiting for an answer";
   else if (bound[0]?.group === "act" && context.agent) {
-    context.ui.notice = { text: `Agent ${context.agent.id} has ended`, isError: true };
+    context.ui.notice = `Agent ${context.agent.id} has ended`;
   }
 }
 

@@ -38,14 +38,23 @@ export function drawCall({ start, end }: Call, { width, expanded, live }: CallVi
   const given = changes ?? (saysAll ? [] : excerpt(argumentsOf(start.args), room, most("arguments")));
   const isCommand = COMMANDS.includes(start.tool);
   const output = end
-    ? excerpt(isCommand ? asLastDrawn(end.result) : end.result, room, most("result"), end.status === "error" ? bad : dim, isCommand)
+    ? excerpt(
+        isCommand ? asLastDrawn(end.result) : end.result,
+        room,
+        most("result"),
+        end.status === "error" ? bad : dim,
+        isCommand,
+      )
     : excerpt(asLastDrawn(live?.output ?? ""), room, most("output"), plain, true);
   return [heading, ...indent("  ", given), ...indent(dim("  │ "), output)];
 }
 
 /** A progress bar draws itself over and over on one line. */
 function asLastDrawn(output: string): string {
-  return output.split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
+  return output
+    .split("\n")
+    .map((line) => line.split("\r").findLast(Boolean) ?? "")
+    .join("\n");
 }
 
 function argumentsOf(args: Record<string, unknown>): string {

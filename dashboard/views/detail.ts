@@ -55,7 +55,8 @@ export function blocksOf(scene: Scene, { expanded }: Ui, agent: AgentState, widt
   const joins = (entry: Entry, before?: Entry) => !before || (entry.kind === "call" && before.kind !== "event");
   return [
     ...entries.map((entry, index) =>
-      block(entry.seq, () => (joins(entry, entries[index - 1]) ? linesOf(entry) : ["", ...linesOf(entry)]))),
+      block(entry.seq, () => (joins(entry, entries[index - 1]) ? linesOf(entry) : ["", ...linesOf(entry)])),
+    ),
     block(scene.run.seq + 1, () => drawPresent(scene, agent, width)),
   ];
 }
@@ -68,7 +69,8 @@ function drawEntry(entry: Entry, width: number, expanded: boolean): string[] {
       return drawCall(entry, { width, expanded });
     case "reply":
       return entry.parts.flatMap(({ type, text }) =>
-        type === "text" ? excerpt(text, width, WHOLE) : excerpt(text, width, expanded ? WHOLE : BRIEF.reasoning, aside));
+        type === "text" ? excerpt(text, width, WHOLE) : excerpt(text, width, expanded ? WHOLE : BRIEF.reasoning, aside),
+      );
     case "event":
       return drawEvent(entry.event, width, expanded);
   }

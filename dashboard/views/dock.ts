@@ -5,7 +5,7 @@ import { isLive, type Scene, type Ui } from "../scene.ts";
 import { harmless, oneLine, plural } from "../text.ts";
 import { excerpt } from "./excerpt.ts";
 import { type Border, box, clamp, inside, type Size } from "./layout.ts";
-import { accent, alarm, bold, dim, wary } from "./style.ts";
+import { accent, alarm, bad, bold, dim, wary } from "./style.ts";
 
 /** Of a long draft, only this much on each side of the cursor is laid out. */
 const NEAR_CURSOR = 1500;
@@ -21,7 +21,7 @@ export interface Picture {
 export function drawDock(scene: Scene | undefined, ui: Ui, size: Size): Picture {
   const input = drawInput(scene, ui, size);
   const room = { ...size, height: Math.min(size.height - input.lines.length, Math.ceil(size.height / 2)) };
-  const banner = scene && !ui.dialog && room.height >= 3 ? drawBanner(scene, ui, room) : [];
+  const banner = room.height >= 3 ? drawBanner(scene, ui, room) : [];
   const cursor = input.cursor && { ...input.cursor, y: input.cursor.y + banner.length };
   return { lines: [...banner, ...input.lines], cursor };
 }
@@ -36,12 +36,14 @@ export function titleOf({ run }: Scene, { agent, kind }: EventOf<"request.opened
   return `${agent} ${oneLine(run.agents.get(agent)?.name ?? "", 40)} ${kind === "question" ? "asks" : "needs approval"}`;
 }
 
-function drawBanner(scene: Scene, ui: Ui, size: Size): string[] {
+function drawBanner(scene: Scene | undefined, ui: Ui, size: Size): string[] {
   const { width, height } = inside(size);
   const banner = (text: string, border: Border) => {
     const lines = excerpt(text, width, Math.max(1, height - 1)).slice(0, height);
     return box(lines, { ...size, height: lines.length + 2 }, { ...border, style: wary });
   };
+  if (ui.error) return banner(ui.error, { title: bad("✗ That did not work") });
+  if (!scene || ui.dialog) return [];
   const request = frontRequest(scene, ui.selected);
   if (request) {
     const others = scene.run.requests.size - 1;

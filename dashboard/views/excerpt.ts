@@ -19,6 +19,4 @@ export function excerpt(text: string, width: number, most: number, style: Style 
   return end ? [more, ...shown] : [...shown, more];
 }
 
-
-
 export const indent = (prefix: string, lines: string[]) => lines.map((line) => prefix + line);

@@ -1,9 +1,9 @@
 import stringWidth from "string-width";
 import { BINDINGS, type Situation } from "../input/bindings.ts";
-import { oneLine } from "../text.ts";
+
 import { LOOKS } from "./condition.ts";
 import { asManyAsFit, box, fit, inside, type Size, spread } from "./layout.ts";
-import { accent, bad, bold, dim, good } from "./style.ts";
+import { accent, bold, dim } from "./style.ts";
 
 const HELP_COLUMN = 38;
 const EDITING: [string, string][] = [
@@ -18,7 +18,7 @@ const hint = (key: string, label: string) => `${accent(key)} ${dim(label)}`;
 /** The keys that do something just now, or what came of the latest one. */
 export function drawFooter(situation: Situation, width: number): string {
   const { notice, dialog, composer, help } = situation.ui;
-  if (notice) return fit(` ${notice.isError ? bad(`✗ ${oneLine(notice.text)}`) : good(oneLine(notice.text))}`, width);
+  if (notice) return fit(` ${bold(notice)}`, width);
   const line = (hints: string[], always = "") =>
     `${spread(` ${asManyAsFit(hints, "  ", width - stringWidth(always) - 4)}`, always, width - 1)} `;
   if (help) return line([hint("esc", "back")]);

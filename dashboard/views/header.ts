@@ -19,14 +19,18 @@ export function drawHeader(scene: Scene, width: number): string[] {
   const { plan, usage } = run;
   const title = oneLine(plan.kind === "task" ? plan.task : `${plan.kind} ${basename(plan.file)}`, width);
   const isRoomy = width >= ROOMY;
-const totals = [
+  const totals = [
     isRoomy ? dim(run.id) : "",
     elapsed(now - run.startedAt),
     `${formatTokens(usage.input + usage.output)} ${dim("tokens")}`,
     usage.cost === null ? "" : bold(formatCost(usage.cost)),
   ];
   const progress = progressOf(scene, isRoomy ? 12 : 0);
-  const budget = asManyAsFit(budgetsOf(run, isRoomy ? 12 : 5), "  ", Math.min(width * 0.7, width - stringWidth(progress) - 3));
+  const budget = asManyAsFit(
+    budgetsOf(run, isRoomy ? 12 : 5),
+    "  ",
+    Math.min(width * 0.7, width - stringWidth(progress) - 3),
+  );
   const counts = asManyAsFit([progress, ...censusOf(scene)], "  ", width - stringWidth(budget) - 3);
   return [
     `${spread(`${BRAND} ${statusLine(scene)}  ${title}`, ` ${totals.filter(Boolean).join(dim(" · "))}`, width - 1)} `,

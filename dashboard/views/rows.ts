@@ -34,7 +34,9 @@ export function listingOf(scene: Scene, { folded, filter, selected }: Ui): Listi
     }
   };
   list(scene.run.topLevel);
-  const nearest = selected ? rows.findLastIndex(({ agent }) => `${selected}.`.startsWith(`${agent.id}.`)) : rows.findIndex(({ agent }) => !agent.ended);
+  const nearest = selected
+    ? rows.findLastIndex(({ agent }) => `${selected}.`.startsWith(`${agent.id}.`))
+    : rows.findIndex(({ agent }) => !agent.ended);
   return { rows, index: Math.max(0, nearest) };
 }
 

@@ -33,13 +33,14 @@ const FIGURES: Column[] = [
 export function drawTree(scene: Scene, listing: Listing, { width, height }: Size): string[] {
   const { rows, labelWidth } = labelled(scene, listing, height - 1, Math.floor(width * 0.3));
   const columns = [...FIGURES];
- const gap = width >= ROOMY ? 2 : 1;
+  const gap = width >= ROOMY ? 2 : 1;
   const doingWidth = () =>
     columns.reduce((left, column) => left - column.width - gap, width - labelWidth - STATE_WIDTH - 2 * gap);
   while (columns.length > 0 && doingWidth() < NARROWEST_DOING) columns.pop();
   const line = (label: string, state: string, work: string, figure: (column: Column) => string) =>
     [label, fit(state, STATE_WIDTH), work, ...columns.map((column) => fitRight(figure(column), column.width))].join(
-      " ".repeat(gap));
+      " ".repeat(gap),
+    );
 
   return [
     dim(line(fit("  AGENT", labelWidth), "STATE", fit("DOING", doingWidth()), ({ heading }) => heading)),

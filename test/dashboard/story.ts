@@ -21,7 +21,8 @@ export function story({ plan = { kind: "task", task: "Fix the failing test" }, b
       return events.at(-1);
     },
     wait: (seconds) => (told.now += seconds * 1000),
-    start: (fields = {}) => told.add("run.started", { flags: {}, budget: { tokens: null, cost: null, ...budget }, ...fields }),
+    start: (fields = {}) =>
+      told.add("run.started", { flags: {}, budget: { tokens: null, cost: null, ...budget }, ...fields }),
     agent(agent, name = "general", task = `Task of ${name}`) {
       const parent = agent.includes(".") ? agent.replace(/\.\d+$/, "") : null;
       told.add("agent.created", { agent, name, task, parent, parentToolCallId: null });
@@ -35,7 +36,14 @@ export function story({ plan = { kind: "task", task: "Fix the failing test" }, b
     reply(agent, ...parts) {
       if (!spans.has(agent)) told.ask(agent);
       const reply = { parts: parts.map((part) => (typeof part === "string" ? { type: "text", text: part } : part)) };
-      told.add("model.ended", { agent, span: spans.get(agent), model: "local/qwen", status: "ok", usage: USAGE, reply });
+      told.add("model.ended", {
+        agent,
+        span: spans.get(agent),
+        model: "local/qwen",
+        status: "ok",
+        usage: USAGE,
+        reply,
+      });
       spans.delete(agent);
     },
     fail(agent, cause, delayMs) {
@@ -48,7 +56,14 @@ export function story({ plan = { kind: "task", task: "Fix the failing test" }, b
     call(agent, tool, args) {
       const toolCallId = `call ${events.length}`;
       told.reply(agent, { type: "call", id: toolCallId, name: tool, args });
-      const { span } = told.add("tool.started", { agent, span: toolCallId, toolCallId, tool, args, timeoutMs: 600_000 });
+      const { span } = told.add("tool.started", {
+        agent,
+        span: toolCallId,
+        toolCallId,
+        tool,
+        args,
+        timeoutMs: 600_000,
+      });
       const end = (result, status = "ok") => told.add("tool.ended", { agent, span, toolCallId, tool, status, result });
       return { span, end };
     },
@@ -71,10 +86,12 @@ export function dashboardOf(told, { width = 100, height = 30, mode = "watch" } =
     void feed.follow(view, new AbortController().signal);
     return situationOf({ ...feed.scene(told.now), glimpse: told.glimpse }, ui);
   };
-  const record = (name) => (what, ...rest) => {
-    dashboard.effects.push(what ?? name);
-    dashboard.refuse = rest.at(-1);
-  };
+  const record =
+    (name) =>
+    (what, ...rest) => {
+      dashboard.effects.push(what ?? name);
+      dashboard.refuse = rest.at(-1);
+    };
   const effects = Object.fromEntries(["command", "say", "interrupt", "quit"].map((name) => [name, record(name)]));
   const send = (key) => press({ ...situation(), effects, detail: dashboard.frame().detail }, key);
   const dashboard = {
@@ -84,7 +101,11 @@ export function dashboardOf(told, { width = 100, height = 30, mode = "watch" } =
     frame: (size = { width, height }) => drawFrame(situation(), size),
     screen: () => stripVTControlCharacters(dashboard.frame().lines.join("\n")),
     /** The first line that shows this agent in the tree or the timeline. */
-    row: (id) => dashboard.screen().split("\n").find((line) => new RegExp(`^│[ ❯│├└]+${id} `).test(line)),
+    row: (id) =>
+      dashboard
+        .screen()
+        .split("\n")
+        .find((line) => new RegExp(`^│[ ❯│├└]+${id} `).test(line)),
     selected: () => /❯[ │├└]+([\d.]+) /.exec(dashboard.screen())?.[1],
     press: (...names) => names.map((name) => send({ name, text: name.length === 1 ? name : undefined })),
     type: (text) => dashboard.press(...text),
@@ -108,7 +129,9 @@ export function busyStory() {
   told.call("1.1", "grep", { pattern: "round", path: "src" }).end("src/money.js:3: Math.round(x)");
   told.reply("1.1", "Rounding is in src/money.js");
   told.end("1.1", "succeeded", { result: "Rounding is in src/money.js" });
-  const edits = [{ oldText: "const rate = 0.2;\nreturn net * rate;", newText: "const rate = 0.2;\nreturn round(net * rate);" }];
+  const edits = [
+    { oldText: "const rate = 0.2;\nreturn net * rate;", newText: "const rate = 0.2;\nreturn round(net * rate);" },
+  ];
   told.call("1.2", "edit", { path: "src/tax.js", edits }).end("Edited src/tax.js");
   told.call("1.2", "delegate", { task: "Check" });
   told.agent("1.2.1", "checker", "日本語のテストを確認する");

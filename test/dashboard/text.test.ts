@@ -17,7 +17,11 @@ test.each([
 test.each([
   [formatTokens, [999, 1000, 99_960, 999_600, 12_340_000], ["999", "1.0k", "100k", "1.0M", "12.3M"]],
   [formatCost, [null, 0, 0.004, 0.0999, 12.345], ["–", "$0.00", "$0.004", "$0.10", "$12.35"]],
-  [formatDuration, [-5, 340, 59_999, 187_000, 7_500_000, 273_600_000], ["0ms", "340ms", "59s", "3m07s", "2h05m", "3d04h"]],
+  [
+    formatDuration,
+    [-5, 340, 59_999, 187_000, 7_500_000, 273_600_000],
+    ["0ms", "340ms", "59s", "3m07s", "2h05m", "3d04h"],
+  ],
 ])("figures keep their unit across each rounding edge (%#)", (format, values, shown) => {
   expect(values.map((value) => format(value))).toEqual(shown);
 });

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import stringWidth from "string-width";
 import { expect, test } from "vitest";
 import { BINDINGS } from "../../dashboard/input/bindings.ts";
@@ -19,7 +19,9 @@ test("at 80x24 each agent has its state, call, idle time, context, tokens and co
   expect(row("1.4")).toContain("↻ backoff rate_limit, 9s left");
   expect(row("1.5")).toMatch(/● model +The change looks/);
   expect(row("1.6")).toMatch(/✗ failed +loop/);
-  expect(screen()).toMatch(/running +Fix the failing test +52s · 86\.1k tokens · \$0\.21\s+! 1 quiet.*\$1\.79 of \$2\.00 left/);
+  expect(screen()).toMatch(
+    /running +Fix the failing test +52s · 86\.1k tokens · \$0\.21\s+! 1 quiet.*\$1\.79 of \$2\.00 left/,
+  );
 });
 
 test("a silent model stands out well before a short timeout, and streaming clears that", () => {
@@ -104,7 +106,20 @@ test("the help has room for every key at 80x24", () => {
 });
 
 test("whatever the text, the keys and the size, a frame fills the screen exactly and holds no code but styles", () => {
-  const pieces = ["a", "word ", "日本語", "👩‍💻", "e\u0301", "\n", "\t", "\r", "\x1b[2J", "\x1b]0;x\x07", "\x9b", "\u202e"];
+  const pieces = [
+    "a",
+    "word ",
+    "日本語",
+    "👩‍💻",
+    "e\u0301",
+    "\n",
+    "\t",
+    "\r",
+    "\x1b[2J",
+    "\x1b]0;x\x07",
+    "\x9b",
+    "\u202e",
+  ];
   const text = fc.array(fc.constantFrom(...pieces), { maxLength: 80, size: "max" }).map((parts) => parts.join(""));
   const keys = fc.array(fc.constantFrom(...BINDINGS.flatMap(({ keys }) => keys), "paste"), { maxLength: 8 });
   const size = fc.record({ width: fc.integer({ min: 1, max: 220 }), height: fc.integer({ min: 1, max: 70 }) });
