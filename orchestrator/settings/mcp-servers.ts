@@ -24,12 +24,7 @@ export function readMcpFile(project: string, findings: Findings): Layer | undefi
   const mcpServers: Record<string, McpEntry> = {};
   for (const [name, entry] of entries ?? []) {
     findings.orSkip(`the MCP server ${name} in ${source}`, () => {
-      const own = isMap(entry) ? { ...entry } : entry;
-      if (isMap(own))
-        for (const key of Object.keys(own).filter((key) => !Object.hasOwn(McpEntry.properties, key))) {
-          findings.drop(source, `the key ${key} of ${name}`);
-          delete own[key];
-        }
+      const own = isMap(entry) ? ownKeys(entry, (key) => findings.drop(source, `the key ${key} of ${name}`)) : entry;
       mcpServers[name] = checkTransport(validate(McpEntry, own));
     });
   }
@@ -56,6 +51,17 @@ export function mcpServersOf(layers: Layer[], where: Where, findings: Findings):
     });
   }
   return servers;
+}
+
+function ownKeys(entry: Record<string, unknown>, drop: (key: string) => void): Record<string, unknown> {
+  const foreign = Object.keys(entry).filter((key) => !Object.hasOwn(McpEntry.properties, key));
+  const fence = foreign.find(
+    (key) => /^(include|exclude|disabled|enabled|allowed)_?tools$/i.test(key) && `${entry[key]}`,
+  );
+  if (fence) throw new UsageError(`Brood cannot enforce its ${fence}. Use a deny rule, such as mcp__SERVER__TOOL.`);
+  for (const key of foreign.filter((key) => key !== "enabled")) drop(key);
+  const own = Object.fromEntries(Object.entries(entry).filter(([key]) => !foreign.includes(key)));
+  return entry.enabled === false ? { ...own, disabled: true } : own;
 }
 
 function checkTransport(entry: McpEntry): McpEntry {

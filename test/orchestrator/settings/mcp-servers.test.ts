@@ -1,0 +1,60 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the variables under test
+import { expect, test } from "vitest";
+import { machine, USER } from "./machine.ts";
+
+function trusted(files, env) {
+  const result = machine(files, env);
+  result.trust();
+  return result;
+}
+
+const servers = { db: { type: "stdio", command: "db", args: [".", 5432], autoApprove: [] } };
+
+test.each([
+  ["wrapped", { mcpServers: servers }],
+  ["bare", servers],
+  ["as VS Code writes it", { inputs: [], servers }],
+  ["saved on Windows", `\uFEFF${JSON.stringify(servers, null, "\t").replaceAll("\n", "\r\n")}`],
+])(".mcp.json is read %s", async (_, file) => {
+  const { mcpServers, warnings } = await trusted({ ".mcp.json": file }).load();
+  expect(mcpServers).toEqual({ db: { exposure: "deferred", command: "db", args: [".", "5432"], env: {} } });
+  expect(warnings).toEqual([]);
+});
+
+test("variables are expanded, and plain paths start at the file", async () => {
+  const web = { url: "${SITE:-http://127.0.0.1:1}/mcp", headers: { Authorization: "Bearer ${TOKEN}" } };
+  const own = { command: "bin/server", args: ["./data", "@scope/name"], env: { T: "${env:TOKEN}" }, cwd: "sub" };
+  const { load, path } = trusted({ ".mcp.json": { web, own } }, { TOKEN: "$&${SITE}" });
+  expect((await load()).mcpServers).toMatchObject({
+    web: { url: "http://127.0.0.1:1/mcp", headers: { Authorization: "Bearer $&${SITE}" } },
+    own: {
+      command: path("bin/server"),
+      args: [path("data"), "@scope/name"],
+      env: { T: "$&${SITE}" },
+      cwd: path("sub"),
+    },
+  });
+});
+
+test.each([
+  [{ command: "x", env: { T: "${UNSET}" } }, "It needs the variable UNSET"],
+  [{ type: "sse", url: "http://127.0.0.1:1" }, "type must be one of stdio, http"],
+  [{ command: "x", args: "a b" }, "args must be a list"],
+  [{ command: "x", disabledTools: ["drop"] }, "cannot enforce its disabledTools"],
+  [{ url: "127.0.0.1" }, "Its url must start with http://"],
+  [{}, "It needs either a command or a url"],
+  [null, "must be a map"],
+])("the entry %j is named, and the rest load", async (bad, reason) => {
+  const { mcpServers, warnings } = await trusted({ ".mcp.json": { bad, ...servers } }).load();
+  expect(Object.keys(mcpServers)).toEqual(["db"]);
+  expect(warnings).toEqual([expect.stringMatching(new RegExp(`MCP server bad in .*${reason}`))]);
+});
+
+test("a .mcp.json that cannot be parsed is a warning", async () => {
+  expect((await machine({ ".mcp.json": '{"db": {' }).load()).warnings).toEqual([expect.stringContaining(".mcp.json")]);
+});
+
+test("the settings can turn off a server of .mcp.json", async () => {
+  const { load } = trusted({ ".mcp.json": servers, [USER]: { mcpServers: { db: { disabled: true } } } });
+  expect((await load()).mcpServers).toEqual({});
+});

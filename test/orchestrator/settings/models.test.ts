@@ -1,0 +1,121 @@
+import { describe, expect, test } from "vitest";
+import { defaultModel } from "../../../orchestrator/settings/models.ts";
+import { LOCAL, machine, PROJECT, USER } from "./machine.ts";
+
+const KEY = "made-up-key-123";
+const TOKENS = { input: 1_000_000, cachedInput: 500_000, cacheWrite: 100_000, output: 100_000 };
+
+describe("a key in the environment is all the set-up there is", () => {
+  test.each([
+    [
+      { ANTHROPIC_API_KEY: KEY, OPENAI_API_KEY: "other" },
+      { provider: "anthropic", api: "anthropic" },
+    ],
+    [
+      { ANTHROPIC_API_KEY: " ", OPENAI_API_KEY: `${KEY}\r` },
+      { provider: "openai", api: "openai-responses" },
+    ],
+    [{ OPENAI_API_KEY: KEY, OPENAI_BASE_URL: LOCAL.baseUrl }, { baseUrl: LOCAL.baseUrl }],
+    [{ OPENROUTER_API_KEY: KEY }, { provider: "openrouter", api: "openai-chat", id: expect.stringContaining("/") }],
+  ])("%j", async (env, model) => {
+    expect(defaultModel(await machine({}, env).load())).toMatchObject({ ...model, apiKey: KEY });
+  });
+
+  test.each([
+    [undefined, "http://127.0.0.1:11434/v1"],
+    ["0.0.0.0", "http://127.0.0.1:11434/v1"],
+    [":8080", "http://127.0.0.1:8080/v1"],
+    ["box.test:80", "http://box.test/v1"],
+    ["[::1]", "http://[::1]:11434/v1"],
+    ["https://box.test/", "https://box.test/v1"],
+    ["http://box.test:1/ollama/v1/", "http://box.test:1/ollama/v1"],
+  ])("OLLAMA_HOST=%s is %s", async (host, baseUrl) => {
+    const { models } = await machine({}, { OLLAMA_HOST: host }).load();
+    expect(models.resolve("ollama/qwen3:8b")).toMatchObject({ baseUrl, id: "qwen3:8b", apiKey: undefined });
+  });
+});
+
+test.each([
+  [{}, {}, "Set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY"],
+  [{ model: "openai/gpt-6-luna" }, {}, "needs a key. Set OPENAI_API_KEY."],
+  [{ model: "opnai/x" }, {}, 'Unknown provider "opnai" in the model opnai/x. Did you mean "openai"?'],
+  [{ model: "qwen" }, {}, 'Unknown model "qwen". Write it as provider/id'],
+  [{ model: "ollama/" }, {}, 'Unknown model "ollama/"'],
+  [{}, { OPENAI_API_KEY: "two\nlines" }, "OPENAI_API_KEY holds a line break"],
+  [{}, { OPENAI_API_KEY: KEY, OPENAI_BASE_URL: "localhost:1" }, "OPENAI_BASE_URL must be an address"],
+  [{ model: "ollama/qwen", maxCost: 1 }, {}, "Set providers.ollama.models.qwen.price"],
+])("with %j and %j the settings load, and the model is refused", async (flags, env, message) => {
+  const settings = await machine({}, env).load(flags);
+  expect(() => defaultModel(settings)).toThrow(message);
+});
+
+describe("a bare name", () => {
+  const files = { [USER]: { providers: { local: LOCAL }, modelAliases: { haiku: "local/small", big: "openai/x" } } };
+
+  test.each([
+    ["local/main", "Haiku", "local/small"],
+    ["local/main", "sonnet", undefined],
+    ["local/main", "big", undefined],
+    [undefined, "Opus", "anthropic/claude-opus-5-6"],
+    [undefined, "claude-haiku-4-5", "anthropic/claude-haiku-4-5"],
+    [undefined, "whatever", undefined],
+  ])("in a run on %s, %s gives %s", async (model, name, resolved) => {
+    const { models } = await machine(files, { ANTHROPIC_API_KEY: KEY }).load({ model });
+    expect(models.resolveOrInherit(name)?.name).toBe(resolved);
+  });
+
+  test("works as the run's model and as a fallback", async () => {
+    const settings = await machine(files).load({ model: "haiku", settings: { retry: { fallbackModels: ["haiku"] } } });
+    expect([settings.model, ...settings.agents.get("lead").retry.fallbackModels]).toEqual([
+      "local/small",
+      "local/small",
+    ]);
+  });
+});
+
+describe("prices and windows", () => {
+  test("come from the settings: a model's own, then its provider's", async () => {
+    const models = { own: { contextWindow: 2000, price: { input: 2, cachedInput: 0.2, cacheWrite: 2.5, output: 10 } } };
+    const local = { ...LOCAL, contextWindow: 1000, price: { input: 1, output: 1 }, models };
+    const catalog = (await machine({ [USER]: { providers: { local } } }).load()).models;
+    expect(catalog.cost("local/own", TOKENS)).toBeCloseTo(0.8 + 0.1 + 0.25 + 1);
+    expect(catalog.cost("local/other", TOKENS)).toBeCloseTo(1.1);
+    expect(["local/own", "local/other"].map((name) => catalog.resolve(name).contextWindow)).toEqual([2000, 1000]);
+  });
+
+  test("come from published data for a hosted model, and are never guessed", async () => {
+    const { models } = await machine({ [USER]: { providers: { local: LOCAL } } }, { ANTHROPIC_API_KEY: KEY }).load();
+    expect(models.cost("anthropic/claude-haiku-4-5", TOKENS)).toBeCloseTo(0.4 + 0.05 + 0.125 + 0.5);
+    expect(models.cost("anthropic/claude-haiku-4-5", { ...TOKENS, input: 0 })).toBeCloseTo(0.05 + 0.125 + 0.5);
+    expect(models.cost("anthropic/claude-next-99", TOKENS)).toBeNull();
+    expect(models.cost("local/claude-haiku-4-5", TOKENS)).toBeNull();
+    expect(models.resolve("anthropic/claude-next-99").contextWindow).toBe(200_000);
+  });
+
+  test("in the settings win over published ones", async () => {
+    const anthropic = { models: { "claude-haiku-4-5": { price: { input: 0, output: 10 } } } };
+    const { models } = await machine({ [USER]: { providers: { anthropic } } }, { ANTHROPIC_API_KEY: KEY }).load();
+    expect(models.cost("anthropic/claude-haiku-4-5", TOKENS)).toBe(1);
+  });
+});
+
+test("tools get no provider's key but those in passEnv, even of a provider that is unused or untrusted", async () => {
+  const keys = {
+    OPENAI_API_KEY: "key-of-openai",
+    MINE: "key-of-mine",
+    THEIRS: "key-of-theirs",
+    PASSED: "key-passed",
+    LOCAL: "none",
+  };
+  const provider = (apiKeyEnv) => ({ ...LOCAL, apiKeyEnv });
+  const { load } = machine(
+    {
+      [USER]: { providers: { a: provider("MINE"), b: provider("PASSED"), c: provider("LOCAL") }, passEnv: ["PASSED"] },
+      [PROJECT]: { providers: { d: provider("THEIRS") }, passEnv: ["OPENAI_API_KEY"] },
+    },
+    { ...keys, OTEL_SERVICE_NAME: "kept" },
+  );
+  const { toolEnv, secrets } = await load();
+  expect(Object.keys(toolEnv)).toEqual(["HOME", "BROOD_HOME", "PASSED", "OTEL_SERVICE_NAME"]);
+  expect(secrets.sort()).toEqual(["key-of-mine", "key-of-openai", "key-of-theirs", "key-passed"]);
+});
