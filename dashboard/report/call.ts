@@ -22,11 +22,12 @@ interface Call {
 
 /** One line that unfolds into the call's arguments and its result. */
 export function call({ tool, args, status, result, images = [], ms, child }: Call): Html {
-  const fields = Object.entries(args).map(([name, value]) => html`<dt>${name}</dt><dd>${argument(name, value)}</dd>`);
+  const [name, ...subject] = describeCall(tool, args).split(" ");
+  const fields = Object.entries(args).map(([key, value]) => html`<dt>${key}</dt><dd>${argument(key, value)}</dd>`);
   const pictures = images
     .filter(({ mimeType }) => /^image\/(png|jpeg|gif|webp)$/.test(mimeType))
     .map(({ mimeType, data }) => html`<img alt="An image in the result" src="data:${mimeType};base64,${data}">`);
-  return html`<details class="call"><summary><code class="line">${describeCall(tool, args)}</code>
+  return html`<details class="call"><summary><code class="line"><b>${name}</b> ${subject.join(" ")}</code>
     ${child && agentLink(child)}${status !== "ok" && html`<b class="${status ?? "dim"}">${status ?? "unfinished"}</b>`}
     <span class="dim">${ms !== undefined && formatDuration(ms)}</span></summary>
     <dl>${fields}${result !== undefined && html`<dt>result</dt><dd>${verbatim(result)}${pictures}</dd>`}</dl></details>`;

@@ -61,7 +61,8 @@ function entryOf(event: Event): Html | undefined {
     case "request.closed":
       return event.answer === undefined ? notice("Nobody answered") : message("The person answered", event.answer);
     case "agent.ended":
-      return html`${badge(event.status, event.cause)}<div class="prose dim">${event.message}</div>`;
+      return html`${badge(event.status, event.cause)}<div class="prose dim">${event.message}</div>
+        ${event.result && folded("Its result", event.result)}`;
     default:
       return undefined;
   }

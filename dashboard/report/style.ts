@@ -36,6 +36,7 @@ del, .failed, .error, .trouble h3 { color: var(--red); }
 .prose { white-space: pre-wrap; }
 .line { flex: 1; min-width: 0; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .agent, .badge, .number, th { white-space: nowrap; }
+td :is(a, code) + .dim { margin-left: 0.4rem; }
 .badge { font-size: 0.8rem; font-weight: 600; }
 #outcome .badge { padding: 0.25rem 0.7rem; border-radius: 1rem; background: color-mix(in srgb, currentColor 12%, transparent); }
 #outcome h1 { margin-top: 0.8rem; }
@@ -45,6 +46,7 @@ del, .failed, .error, .trouble h3 { color: var(--red); }
 .block .prose { max-height: 32rem; overflow: auto; }
 .figures { display: grid; grid-template-columns: repeat(auto-fit, minmax(9.5rem, 1fr)); margin-top: 1.25rem; }
 .figures div { padding: 0.8rem 1rem; }
+.figures small { display: block; }
 .figures dd { margin: 0; font-size: 1.4rem; font-weight: 600; }
 
 table { width: 100%; min-width: 46rem; border-collapse: collapse; }
@@ -92,7 +94,7 @@ li { display: grid; grid-template-columns: 3.75rem minmax(0, 1fr); gap: 0.75rem;
 li:target { background: color-mix(in srgb, var(--amber) 12%, transparent); }
 time { text-align: right; font-variant-numeric: tabular-nums; }
 .message { padding: 0.5rem 0.75rem; background: var(--well); border-left: 3px solid var(--blue); border-radius: 0 6px 6px 0; }
-.folded > summary { color: var(--dim); }
+.folded > summary { color: var(--dim); font-size: 0.8rem; }
 .folded > :not(summary) { margin: 0.4rem 0 0.4rem 1rem; }
 .call { border: 1px solid var(--line); border-radius: 6px; font-size: 0.8rem; }
 .call > summary { padding: 0.25rem 0.6rem; }
