@@ -1,0 +1,63 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { readBatchFile } from "../../cli/batch-file.ts";
+import { UsageError } from "../../protocol/errors.ts";
+
+function read(name, content) {
+  const folder = mkdtempSync(join(tmpdir(), "brood-batch-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  writeFileSync(join(folder, name), content);
+  return readBatchFile(join(folder, name));
+}
+
+test.for([
+  ["a clean file", "tasks.txt", "café\n日本\u2028語\n"],
+  ["a byte-order mark and CRLF", "tasks.txt", "\uFEFFcafé\r\n日本\u2028語\r\n"],
+  ["CR alone, and no last line ending", "tasks", "café\r日本\u2028語"],
+  ["blank lines and stray spaces", "tasks.txt", "\n \t\n  café \n\n日本\u2028語\u00a0\n\n"],
+  ["records", "tasks.jsonl", '{"task":"café"}\n{"task":"日本\u2028語"}\n'],
+  [
+    "records with empty agents",
+    "TASKS.NDJSON",
+    '\uFEFF{"task":"café","agent":null}\r\n\r\n {"agent":"","task":"日本\\u2028語"}',
+  ],
+])("%s gives the same tasks", async ([, name, content]) => {
+  expect((await read(name, content)).map(({ job }) => job)).toEqual([{ task: "café" }, { task: "日本\u2028語" }]);
+});
+
+test("a record keeps its agent and the number of its line", async () => {
+  expect(await read("a.jsonl", '\n{"task":"a\\nb","agent":"scout"}')).toEqual([
+    { line: 2, job: { task: "a\nb", agent: "scout" } },
+  ]);
+});
+
+test.for([
+  ['{"task":"b"', "this is not JSON"],
+  ['["b"]', "this is not an object"],
+  ["null", "this is not an object"],
+  ['{"task":"b","agnet":"scout"}', '"agnet" is not a known key'],
+  ['{"task":" "}', '"task" must be'],
+  ['{"task":7}', '"task" must be'],
+  ['{"task":"b","agent":7}', '"agent" must be'],
+])("the wrong record %s is named by its line", async ([record, fault]) => {
+  await expect(read("a.jsonl", `{"task":"a"}\r\n\r\n${record}\r\n`)).rejects.toThrow(`a.jsonl:3: ${fault}`);
+});
+
+test.for([
+  ["no tasks", "\n\n", "has no tasks"],
+  ["UTF-16", Buffer.from("a\nb\n", "utf16le"), "Save it as UTF-8"],
+  ["Latin-1", Buffer.from("café\n", "latin1"), "Save it as UTF-8"],
+  ["too many tasks", "a\n".repeat(100_001), "over 100,000 tasks"],
+  ["too long a task", `a\n${"é".repeat(2 * 1024 * 1024 + 1)}`, ":2: the task is over 4 MB"],
+])("a file with %s is refused", async ([, content, message]) => {
+  const error = await read("tasks.txt", content).catch((error) => error);
+  expect(error).toBeInstanceOf(UsageError);
+  expect(error.message).toContain(message);
+});
+
+test("100,000 tasks are accepted, and an endless file is not", async () => {
+  expect(await read("tasks.txt", "a\n\n".repeat(100_000))).toHaveLength(100_000);
+  await expect(readBatchFile("/dev/zero")).rejects.toThrow("over 64 MB");
+});

@@ -1,0 +1,115 @@
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { expectWhole, only, parseLines } from "../support/journal.ts";
+import { call } from "../support/model.ts";
+import { needs } from "../support/needs.ts";
+import { openTerminal } from "../support/terminal.ts";
+import { createWorld } from "../support/world.ts";
+
+const hold = call("bash", { command: "touch held; until [ -e go ]; do sleep 0.05; done" });
+const isHeld = (world) => expect.poll(() => world.exists("held")).toBe(true);
+const json = async (world, ...args) => JSON.parse((await world.brood(...args, "--json")).stdout);
+
+async function detach(world, task) {
+  const { status, stdout, stderr } = await world.brood("run", "--detach", { input: task });
+  expect(status, stderr).toBe(0);
+  return stdout.trim();
+}
+
+test("a detached run can be steered at once, and waits for the answer that `ls`, `status` and `wait` ask for", async () => {
+  const world = await createWorld({
+    Work: [call("ask", { question: "Which port?" }), ({ results }) => `${results}`, "last"],
+  });
+  const id = await detach(world, `Work ${"x".repeat(200_000)}`);
+  expect((await world.brood("steer", id, "1", "One more thing", "--follow-up")).status).toBe(0);
+
+  const waiting = world.start("wait", id);
+  const [command, request] = await waiting.printed(/brood answer \S+ (\S+)/);
+  expect((await world.brood("ls")).stdout).toMatch(/needs you[^]*brood status/);
+  expect((await world.brood("status")).stdout).toMatch(new RegExp(`blocked[^]*Which port\\?\\s+${command}`));
+  expect((await json(world, "status")).requests).toEqual([
+    { request, agent: "1", kind: "question", text: "Which port?" },
+  ]);
+
+  expect((await world.brood("answer", id, request, "80", { env: { BROOD_RUN: id } })).status).toBe(2);
+  expect((await world.brood("answer", id, request, "8443")).status).toBe(0);
+  expect(await waiting.exited).toMatchObject({ status: 0, stdout: "last\n" });
+  expect((await world.brood("show", id, "1")).stdout).toMatch(/→ ask[^]*│ .*8443[^]*From you\n.*One more thing/);
+  await expect.poll(world.leftovers).toEqual([]);
+});
+
+needs("tmux")("a detached run outlives its terminal, and SIGTERM suspends it", async () => {
+  const world = await createWorld({ Work: [hold, "done"] });
+  const terminal = openTerminal(world, ["run", "Work", "--detach"]);
+  expect(await terminal.exited()).toBe(0);
+  terminal.close();
+  await isHeld(world);
+  expect((await json(world, "status")).status).toBe("running");
+  process.kill((await world.journal())[0].pid, "SIGTERM");
+  expect((await world.brood("wait")).status).toBe(143);
+});
+
+test("restart, compact and abort reach the journal, which `events --follow` and `watch` print to its end", async () => {
+  const world = await createWorld({ Work: [call("delegate", { task: "Part" }), "done"], Part: () => hold });
+  const id = await detach(world, "Work");
+  const [following, watching] = [world.start("events", "--follow"), world.start("watch")];
+  await isHeld(world);
+  expect((await world.brood("restart", id, "1.9")).status).toBe(2);
+  expect((await world.brood("restart", id, "1.1", "--model", "scripted/other")).status).toBe(0);
+  await following.event("model.started", { model: "scripted/other" });
+  expect((await world.brood("compact", id, "1.1", "Keep the names")).status).toBe(0);
+  expect((await world.brood("abort", id, "1.1")).status).toBe(0);
+
+  const events = parseLines((await following.exited).stdout);
+  expectWhole(events);
+  expect(only(events, "recovery", { action: "compact" })).toMatchObject([{ instructions: "Keep the names" }]);
+  expect(only(events, "agent.ended").map(({ status }) => status)).toEqual(["aborted", "succeeded"]);
+  expect((await watching.exited).stdout).toMatch(/1\.1 .* aborted/);
+});
+
+test("a run whose supervisor died is shown as suspended, with the way to go on", async () => {
+  const world = await createWorld({ Work: [hold] });
+  const run = world.start("run", "Work");
+  await isHeld(world);
+  run.kill("SIGKILL");
+  await run.exited;
+  expect(await json(world, "status")).toMatchObject({ status: "suspended", agents: [{ state: "suspended" }] });
+  for (const command of ["ls", "status"])
+    expect((await world.brood(command)).stdout).toMatch(/suspended[^]*brood resume/);
+  expect((await world.brood("wait")).status).toBe(3);
+  await world.brood("abort", "last");
+  expect((await world.brood("wait")).status).toBe(1);
+});
+
+test("an agent's control codes reach no command's output, and JSON keeps them", async () => {
+  const text = "Work \x1b]0;title\x07\x9b2J\u202e\u2028";
+  const world = await createWorld({ Work: [call("bash", { command: `echo '${text}'` }), text] });
+  await world.run(text);
+  for (const line of ["ls", "status", "show last 1", "watch", "events", "ls --json", "show last 1 --json"]) {
+    const { stdout } = await world.brood(...line.split(" "));
+    expect(stdout, line).toContain("title");
+    expect(stdout, line).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
+  }
+  expect((await json(world, "status")).agents[0].task).toBe(text);
+  expect((await world.brood("show", "last", "1.4")).status).toBe(2);
+});
+
+test("a damaged run is named and breaks nothing, and prune takes all that is old but the live run", async () => {
+  const world = await createWorld({ Quick: ["done"], Work: [hold, "done"] });
+  const [damaged, whole] = [(await world.run("Quick")).outcome.run, (await world.run("Quick")).outcome.run];
+  for (const entry of readdirSync(world.store, { recursive: true, withFileTypes: true })) {
+    const path = join(entry.parentPath, entry.name);
+    if (entry.isFile() && path.includes(damaged) && entry.name.includes("journal"))
+      writeFileSync(path, "rubbish".repeat(999));
+  }
+  const live = await detach(world, "Work");
+  const listed = async () => (await json(world, "ls")).map(({ run, status }) => `${run} ${status}`);
+  expect(await listed()).toEqual([`${live} running`, `${whole} succeeded`, `${damaged} unreadable`]);
+  expect((await world.brood("ls")).stdout).toMatch(new RegExp(`${damaged}.*damaged`));
+  expect((await world.brood("status", damaged)).status).toBe(2);
+
+  expect((await world.brood("prune", "--older-than", "1h")).stdout).toContain("Deleted 0 of 3");
+  expect((await world.brood("prune", "--older-than", "0s")).stdout).toContain("Deleted 2 of 3");
+  expect(await listed()).toEqual([`${live} running`]);
+});

@@ -1,0 +1,21 @@
+import { expect, test } from "vitest";
+import { exitStatusOf, verdictOf } from "../../cli/verdict.ts";
+
+const usage = { input: 1000, cachedInput: 0, cacheWrite: 0, output: 500, cost: 0.25 };
+
+test.for([
+  [{ status: "succeeded" }, 0, /succeeded: 1.5k tokens, \$0.25/],
+  [{ status: "failed", cause: "turns", message: "Out of\nturns" }, 1, /\(turns\): Out of turns\. .*brood resume abc$/],
+  [{ status: "aborted", cause: "user" }, 1, /aborted.*brood status abc$/],
+  [{ status: "suspended", cause: "budget" }, 3, /\(budget\).*--max-cost.*brood resume abc$/],
+  [{ status: "suspended", cause: "timeout" }, 3, /\(timeout\).*brood resume abc$/],
+  [{ status: "suspended", cause: "auth", message: "Bad key." }, 3, /Bad key\. Mend the key.*brood resume abc$/],
+  [{ status: "suspended", cause: "server", message: "Upstream got SIGTERM" }, 3, /brood resume abc$/],
+  [{ status: "suspended", cause: "signal", message: "SIGHUP" }, 129, /SIGHUP.*brood resume abc$/],
+  [undefined, 3, /supervisor died.*brood resume abc$/],
+])("%j exits %i, with one line that says why and how to go on", ([end, status, words]) => {
+  const ended = end && { ...end, usage };
+  expect(exitStatusOf(ended)).toBe(status);
+  expect(verdictOf("abc", ended)).toMatch(words);
+  expect(verdictOf("abc", ended)).not.toContain("\n");
+});
