@@ -11,11 +11,11 @@ export default async function batch({ cwd, args: [file], options }: Call<RunOpti
   if (records.some(({ job }) => job.agent)) {
     // The launch would refuse an unknown agent too, but could not name its line.
     const { loadSettings } = await import("../orchestrator/settings/load.ts");
-    const names = [...(await loadSettings({ cwd, flags, env: process.env })).agents.keys()];
-    const wrong = records.find(({ job }) => job.agent && !names.includes(job.agent));
+    const { agents } = await loadSettings({ cwd, flags, env: process.env });
+    const wrong = records.find(({ job }) => job.agent && !agents.get(job.agent));
     if (wrong) {
       throw new UsageError(
-        `${file}:${wrong.line}: there is no agent "${wrong.job.agent}". Use one of: ${names.join(", ")}.`,
+        `${file}:${wrong.line}: there is no agent "${wrong.job.agent}". Use one of: ${[...agents.keys()].join(", ")}.`,
       );
     }
   }

@@ -26,7 +26,7 @@ test("a detached run can be steered at once, and waits for the answer that `ls`,
 
   const waiting = world.start("wait", id);
   const [command, request] = await waiting.printed(/brood answer \S+ (\S+)/);
-  expect((await world.brood("ls")).stdout).toMatch(/needs you[^]*brood status/);
+  expect((await world.brood("ls")).stdout).toMatch(/needs you[\s\S]*brood status/);
   expect((await world.brood("status")).stdout).toMatch(new RegExp(`blocked[^]*Which port\\?\\s+${command}`));
   expect((await json(world, "status")).requests).toEqual([
     { request, agent: "1", kind: "question", text: "Which port?" },
@@ -35,7 +35,7 @@ test("a detached run can be steered at once, and waits for the answer that `ls`,
   expect((await world.brood("answer", id, request, "80", { env: { BROOD_RUN: id } })).status).toBe(2);
   expect((await world.brood("answer", id, request, "8443")).status).toBe(0);
   expect(await waiting.exited).toMatchObject({ status: 0, stdout: "last\n" });
-  expect((await world.brood("show", id, "1")).stdout).toMatch(/→ ask[^]*│ .*8443[^]*From you\n.*One more thing/);
+  expect((await world.brood("show", id, "1")).stdout).toMatch(/→ ask[\s\S]*│ .*8443[\s\S]*From you\n.*One more thing/);
   await expect.poll(world.leftovers).toEqual([]);
 });
 
@@ -76,7 +76,7 @@ test("a run whose supervisor died is shown as suspended, with the way to go on",
   await run.exited;
   expect(await json(world, "status")).toMatchObject({ status: "suspended", agents: [{ state: "suspended" }] });
   for (const command of ["ls", "status"])
-    expect((await world.brood(command)).stdout).toMatch(/suspended[^]*brood resume/);
+    expect((await world.brood(command)).stdout).toMatch(/suspended[\s\S]*brood resume/);
   expect((await world.brood("wait")).status).toBe(3);
   await world.brood("abort", "last");
   expect((await world.brood("wait")).status).toBe(1);
