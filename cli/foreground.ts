@@ -34,7 +34,9 @@ export async function foreground(
   signals.suspend(run);
   const { view, after } = run;
 
-  progress = hasDashboard ? dashboard(run, signals.interrupt, closeDashboard.signal) : plainLines(run);
+  progress = (
+    hasDashboard ? dashboard(run, signals.interrupt, closeDashboard.signal) : printProgress(view, after, process.stderr)
+  ).catch((error) => tell(`warning: Progress cannot be shown (${messageOf(error)}). The run goes on.`));
   // What is printed to the dashboard's terminal while it is open would vanish with it.
   const isHeld = hasDashboard && process.stdout.isTTY;
   const printed = (isHeld ? progress : Promise.resolve())
@@ -49,7 +51,7 @@ export async function foreground(
     closeDashboard.abort();
     if (!(error instanceof StoreError)) throw await progress.then(() => error);
     status = EXIT.suspended;
-    lastLine = `Run ${view.id} stopped: ${error.message} What was recorded is kept. To go on: brood resume ${view.id}`;
+    lastLine = `Run ${view.id} is suspended. ${error.message}. Once it can be written again: brood resume ${view.id}`;
   }
 
   const [isPrinted, warning] = await Promise.all([printed, run.exported, progress]);
@@ -58,21 +60,9 @@ export async function foreground(
   return isPrinted ? status : status || EXIT.failed;
 }
 
-/** A fault in a view never takes the run down: plain lines take over. */
-async function dashboard(run: SupervisedRun, onInterrupt: () => void, signal: AbortSignal): Promise<void> {
-  try {
-    const { showDashboard } = await import("../dashboard/show.tsx");
-    await showDashboard(run.view, { out: process.stderr, mode: "run", onInterrupt, signal });
-  } catch (error) {
-    tell(`warning: The dashboard failed (${messageOf(error)}). The run goes on.`);
-    await plainLines(run);
-  }
-}
-
-function plainLines({ view, after }: SupervisedRun): Promise<void> {
-  return printProgress(view, after, process.stderr).catch((error) => {
-    tell(`warning: Progress cannot be shown (${messageOf(error)}). The run goes on.`);
-  });
+async function dashboard({ view }: SupervisedRun, onInterrupt: () => void, signal: AbortSignal): Promise<void> {
+  const { showDashboard } = await import("../dashboard/show.tsx");
+  await showDashboard(view, { out: process.stderr, mode: "run", onInterrupt, signal });
 }
 
 /** A reader that left wanted no more. Any other failure to print, such as a full disk, must not pass for success. */
