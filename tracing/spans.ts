@@ -11,9 +11,8 @@ export interface SpanData {
   spanId: string;
   /** Absent for a run's own span, whose parent is `outer`. */
   parentSpanId?: string;
-  /** The context that the run's trace came from, and that of another trace from which it was resumed. */
+  /** The context that the run was started in. */
   outer?: TraceCarrier;
-  link?: TraceCarrier;
   name: string;
   isClient?: boolean;
   start: string;
@@ -85,12 +84,12 @@ export class SpanPairs {
 
   #start(event: Start): void {
     const agent = event.type === "run.started" ? undefined : this.#agents.get(event.agent);
-    const place = event.type === "run.started" ? this.#root(event) : { parentSpanId: event.parentSpan };
+    if (event.type === "run.started") [this.traceId, this.#outer] = [event.traceId, event.outer];
     const span: SpanData = {
-      ...place,
       ...atStart(event, agent),
       traceId: this.traceId,
       spanId: event.span,
+      parentSpanId: event.type === "run.started" ? undefined : event.parentSpan,
       outer: this.#outer,
       start: event.time,
       end: event.time,
@@ -103,14 +102,6 @@ export class SpanPairs {
       span.events = this.#waiting.get(event.agent) ?? [];
       this.#waiting.delete(event.agent);
     }
-  }
-
-  /** A run stays in the trace where it began. To be resumed from within another trace makes only a link. */
-  #root({ traceId, outer }: EventOf<"run.started">): { link?: TraceCarrier } {
-    this.traceId = traceId;
-    if (!outer?.traceparent?.includes(traceId)) return { link: outer };
-    this.#outer = outer;
-    return {};
   }
 
   #end(event: End): SpanData | undefined {

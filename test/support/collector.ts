@@ -65,7 +65,6 @@ export async function freePorts(count) {
 function plainSpan(span, resource) {
   const time = (nanoseconds) => new Date(Number(BigInt(nanoseconds) / 1_000_000n)).toISOString();
   return {
-    links: [],
     ...withPlainAttributes(span),
     resource: withPlainAttributes(resource).attributes,
     start: time(span.startTimeUnixNano),

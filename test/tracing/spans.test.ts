@@ -148,16 +148,14 @@ test("a resume exports what the dead supervisor left open, and nothing twice", a
   expect(collector.named("invoke_agent")[0].events).toHaveLength(1);
 });
 
-test("a run hangs under the span that started it, and only links to one in another trace that resumed it", async () => {
-  const story = createStory();
-  story.run({ outer: { traceparent: `00-${TRACE_ID}-00000000000000aa-01`, tracestate: "vendor=1" } })();
-  story.run({ outer: { traceparent: `00-${"f".repeat(32)}-00000000000000bb-01` } })();
-  const collector = await exported(story);
-  const parent = { traceId: TRACE_ID, parentSpanId: "00000000000000aa", traceState: "vendor=1" };
-  expect(collector.spans).toMatchObject([
-    { ...parent, links: [] },
-    { ...parent, links: [{ spanId: "00000000000000bb" }] },
-  ]);
+test.each([
+  [`00-${TRACE_ID}-00000000000000aa-01`, ["00000000000000aa", "vendor=1"]],
+  ["nonsense", [undefined, undefined]],
+])("a run takes its parent from the context %s", async (traceparent, expected) => {
+  const story = createStory().tell(() => {}, { outer: { traceparent, tracestate: "vendor=1" } });
+  const { spans } = await exported(story);
+  expectTraceOf(story.events, spans);
+  expect([spans[1].parentSpanId, spans[0].traceState]).toEqual(expected);
 });
 
 test.each([
