@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { wholeNumber, withRunFlags } from "./flags.ts";
+import { wholeNumber, withRunFlags, withSettingFlags } from "./flags.ts";
 import { define } from "./program.ts";
 
 /** Every command, in the order of `brood --help`. */
@@ -57,6 +57,15 @@ function addStarting(program: Command): void {
     })
       .requiredOption("--at <seq>", "the event's `seq`, as `brood events` shows it", wholeNumber)
       .option("--message <text>", "a message for the new lead"),
+  );
+
+  withSettingFlags(
+    define(program, "converse", {
+      summary: "Talk with a lead in the dashboard, as `brood` alone does on a terminal",
+      examples: ["brood", "brood --model ollama/qwen3 --read-only"],
+      load: () => import("./converse.ts"),
+      hidden: true,
+    }),
   );
 
   define(program, "supervise", {

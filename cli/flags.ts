@@ -6,6 +6,13 @@ export type RunOptions = Flags & { json?: boolean; detach?: boolean };
 
 /** The flags of every command that starts or continues a run. */
 export function withRunFlags(command: Command): Command {
+  return withSettingFlags(command)
+    .option("--json", "print the events in place of the answer")
+    .option("--detach", "print the run's id and leave it running in the background");
+}
+
+/** The flags that are the last layer of settings. */
+export function withSettingFlags(command: Command): Command {
   return command
     .option("--model <model>", "provider/id, or an alias")
     .option("--agent <name>", "the agent that gets the task")
@@ -14,9 +21,7 @@ export function withRunFlags(command: Command): Command {
     .option("--sandbox", "confine what tools can write and reach")
     .option("--concurrency <n>", "how many agents work at once", wholeNumber)
     .option("--max-cost <usd>", "suspend the run once it has cost this much", dollars)
-    .option("--timeout <duration>", "suspend the run after this long, such as 90s or 2h")
-    .option("--json", "print the events in place of the answer")
-    .option("--detach", "print the run's id and leave it running in the background");
+    .option("--timeout <duration>", "suspend the run after this long, such as 90s or 2h");
 }
 
 export function wholeNumber(text: string): number {

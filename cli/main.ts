@@ -2,17 +2,26 @@ import { CommanderError } from "commander";
 import { messageOf, UsageError } from "../protocol/errors.ts";
 import { addCommands } from "./commands.ts";
 import { EXIT } from "./exit.ts";
-import { flush, ReaderLeft, tell } from "./output.ts";
+import { withSettingFlags } from "./flags.ts";
+import { canDrawOn, flush, ReaderLeft, tell } from "./output.ts";
 import { createProgram } from "./program.ts";
 
 try {
-  await addCommands(createProgram()).parseAsync();
+  const args = process.argv.slice(2);
+  await addCommands(createProgram()).parseAsync(isAlone(args) ? ["converse", ...args] : args, { from: "user" });
 } catch (error) {
   process.exitCode = explain(error);
 }
 await flush();
 // A workflow's timer or an exporter's socket must not keep a finished command alive.
 process.exit();
+
+/** Whether a person has typed `brood` with no command. */
+function isAlone(args: string[]): boolean {
+  if (!process.stdin.isTTY || !canDrawOn(process.stderr)) return false;
+  const { operands, unknown } = withSettingFlags(createProgram()).parseOptions(args);
+  return operands.length + unknown.length === 0;
+}
 
 function explain(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.succeeded : EXIT.wrongCall;

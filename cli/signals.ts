@@ -6,7 +6,7 @@ const ECHO_MS = 100;
 
 export interface Signals {
   /** Suspends this run at the first signal, which may have come already. */
-  suspend(run: SupervisedRun): void;
+  suspend(run: Pick<SupervisedRun, "suspend"> & { outcome: Promise<unknown> }): void;
   /** For a terminal in raw mode, where Ctrl-C is a key and sends no signal. */
   interrupt(): void;
 }
