@@ -23,7 +23,7 @@ const probe = `node -e 'import("./src/catalogue.js").then(({ prices }) => {
 export function scriptWith(faults: Faults): Script {
   return {
     [TASK]: [
-      ["First I will see which test fails.", runTests],
+      ["Which test fails?", runTests],
       (request) => {
         const [, title] = find(request, /not ok \d+ - (.+)/);
         const [, actual, expected] = find(request, /(\d+) !== (\d+)/);
@@ -55,7 +55,7 @@ export function scriptWith(faults: Faults): Script {
       readMatch,
       async (request) => {
         await faults.stall(request);
-        return `The tax is sound: it is taken once, on the net sum, with ${roundingIn(request)}.`;
+        return `Asked again after a stall. The tax is sound: it is taken once, with ${roundingIn(request)}.`;
       },
     ],
 
@@ -82,7 +82,7 @@ export function scriptWith(faults: Faults): Script {
       ],
       async (request) => {
         await faults.crash(request);
-        return ["The edit is made, so all that is left is to run the tests.", runTests];
+        return ["My process was killed, and I am in a new one. My edit is kept, so only the tests are left.", runTests];
       },
       (request) => `toCents now rounds to the nearest cent, and all ${passed(request)} tests pass.`,
     ],
