@@ -51,7 +51,7 @@ function entryOf(event: Event): Html | undefined {
       if (event.reply) return replyOf(event.reply);
       return event.failure && notice(`${event.model} failed (${event.failure.cause})`, event.failure.message);
     case "attempt.ended":
-      return event.failure && notice(`Its worker was lost (${event.failure.cause})`, event.failure.message);
+      return event.failure && notice(`Its worker stopped (${event.failure.cause})`, event.failure.message);
     case "recovery":
       return notice(`▼ ${describeRecovery(event)}`, event.instructions);
     case "agent.compacted":

@@ -62,7 +62,7 @@ summary { cursor: pointer; }
 #recoveries td:nth-child(3) { white-space: nowrap; }
 #recoveries td:last-child { width: 55%; }
 #files td { vertical-align: top; }
-.share { display: grid; grid-template-columns: 1fr 2.75rem; align-items: center; text-align: right; color: var(--dim); }
+.share { display: grid; grid-template-columns: 1fr 3.25rem; align-items: center; text-align: right; color: var(--dim); }
 .share div { background: var(--well); }
 .share i { display: block; height: 6px; background: var(--blue); }
 
