@@ -30,6 +30,10 @@ export async function checkProviders(settings: Settings & { models: Catalog }): 
       checks.push(fault("Model", `The agent ${name} cannot start. ${messageOf(error)}`));
     }
   }
+  for (const [alias, name] of models.aliases) {
+    if (!models.resolveOrInherit(alias))
+      checks.push(warn("Model", `The alias ${alias} has no effect, since ${name} is unknown or lacks a key or a price.`));
+  }
   const oneEach = new Map(used.map((model) => [model.provider, model]));
   const keyNameOf = ({ provider }: Model) => models.providers.get(provider)?.apiKeyEnv;
   return [...checks, ...(await Promise.all(oneEach.values().map((model) => contact(model, keyNameOf(model)))))];

@@ -6,7 +6,6 @@ import { AgentEntry, EFFORTS } from "../../protocol/settings-file.ts";
 import { markdownFiles, readText } from "./files.ts";
 import type { Findings } from "./findings.ts";
 import { Fields, splitFrontMatter } from "./front-matter.ts";
-import { checkRules } from "./layers.ts";
 import { foldersOf, type Where } from "./places.ts";
 import { READING_TOOLS } from "./tool-names.ts";
 import { isMap, validate } from "./validate.ts";
@@ -76,7 +75,6 @@ function readAgentFile(path: string, drop: Drop): Omit<AgentFile, "path" | "inPr
     ...modelOf(fields, drop),
     ...limitsOf(fields),
   });
-  checkRules(entry.permissions);
   return {
     name: clipLine(fields.text("name") ?? basename(path).replace(/(\.agent)?\.md$/i, ""), 100),
     entry,

@@ -9,7 +9,7 @@ import type { Findings } from "./findings.ts";
 import { type Layer, within } from "./layers.ts";
 import type { Catalog } from "./models.ts";
 import { suggest } from "./nearest.ts";
-import { checkTools, type ToolSources, toolsNamed } from "./tool-names.ts";
+import { checkRules, checkTools, type ToolSources, toolsNamed } from "./tool-names.ts";
 
 /** What an agent can refer to. */
 export interface References {
@@ -78,6 +78,7 @@ function checked(entry: AgentEntry, known: References): AgentEntry {
   const { model, runtime, tools, disallowedTools, retry } = entry;
   const { models } = known;
   checkRuntime(runtime, known);
+  checkRules(entry.permissions, known.tools);
   if (model?.includes("/") && !runtime && !models.awaitsTrust(model)) models.locate(model);
   const fallbackModels = retry?.fallbackModels
     ?.filter((name) => !models.awaitsTrust(name))
@@ -93,6 +94,7 @@ function checked(entry: AgentEntry, known: References): AgentEntry {
 /** A file may be another program's, so what Brood lacks is dropped, and always toward less. */
 function adapted({ path, entry, toolCeiling }: AgentFile, known: References, findings: Findings): AgentEntry {
   checkRuntime(entry.runtime, known);
+  checkRules(entry.permissions, known.tools);
   const drop = (what: string) => {
     findings.drop(path, what);
     return [];

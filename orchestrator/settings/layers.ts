@@ -3,8 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import { parse } from "yaml";
 import { messageOf, UsageError } from "../../protocol/errors.ts";
 import type { Flags } from "../../protocol/plan.ts";
-import { parseRule } from "../../protocol/rules.ts";
-import { type AgentEntry, SettingsFile } from "../../protocol/settings-file.ts";
+import { SettingsFile } from "../../protocol/settings-file.ts";
 import { readText } from "./files.ts";
 import { realPath, userFolder, type Where } from "./places.ts";
 import { validate } from "./validate.ts";
@@ -54,20 +53,12 @@ export function within<T>(source: string, read: () => T): T {
   }
 }
 
-export function checkRules(permissions: AgentEntry["permissions"]): void {
-  for (const rule of Object.values(permissions ?? {}).flat()) parseRule(rule);
-}
-
 function readLayer(path: string, inProject: boolean): Layer {
   return layerOf(path, dirname(path), inProject, () => parseYaml(readText(path)) ?? {});
 }
 
 function layerOf(source: string, folder: string, inProject: boolean, read: () => unknown): Layer {
-  return within(source, () => {
-    const values = validate(SettingsFile, read());
-    for (const { permissions } of [values, ...Object.values(values.agents ?? {})]) checkRules(permissions);
-    return { source, folder, inProject, values };
-  });
+  return { source, folder, inProject, values: within(source, () => validate(SettingsFile, read())) };
 }
 
 function flagLayer({ model, concurrency, maxCost, timeout }: Flags, cwd: string): Layer {

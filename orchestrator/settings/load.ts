@@ -17,7 +17,7 @@ import { commandFrom, pathFrom } from "./places.ts";
 import { projectFolder } from "./project.ts";
 import { separateKeys } from "./providers.ts";
 import { readSkills } from "./skills.ts";
-import { checkTools, toolBound } from "./tool-names.ts";
+import { checkRules, checkTools, toolBound } from "./tool-names.ts";
 import { applyTrust, type Sources } from "./trust.ts";
 
 interface Invocation {
@@ -56,6 +56,7 @@ export async function loadSettings(
     const hint = suggest(flags.agent, [...agents.keys()]);
     throw new UsageError([`--agent: Unknown agent "${flags.agent}". ${hint}`, ...findings.warnings].join("\n"));
   }
+  for (const { source, values } of layers) within(source, () => checkRules(values.permissions, tools));
   const { tools: named, readOnly = false, sandbox = false } = flags;
   const runTimeout = lastOf(layers, ({ timeouts }) => timeouts?.run);
 

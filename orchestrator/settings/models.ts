@@ -36,7 +36,7 @@ export class Catalog implements ModelCatalog {
   /** The run's model, as `provider/id` if it can be read as one. */
   readonly model: string | undefined;
   readonly providers: Map<string, Provider>;
-  readonly #aliases: Map<string, string>;
+  readonly aliases: Map<string, string>;
   readonly #factsOf: (provider: Provider, id: string) => ModelFacts;
   readonly #conditions: Conditions;
 
@@ -52,7 +52,7 @@ export class Catalog implements ModelCatalog {
     conditions: Conditions,
   ) {
     const aliases = layers.flatMap(({ values }) => Object.entries(values.modelAliases ?? {}));
-    this.#aliases = new Map(aliases.map(([alias, name]) => [alias.toLowerCase(), name]));
+    this.aliases = new Map(aliases.map(([alias, name]) => [alias.toLowerCase(), name]));
     this.#factsOf = factsOf;
     this.#conditions = conditions;
     this.providers = providers;
@@ -83,7 +83,7 @@ export class Catalog implements ModelCatalog {
   resolveOrInherit(name: string): Model | undefined {
     if (name.includes("/")) return this.resolve(name);
     // A key that happens to be set must not send a run on another provider to Anthropic.
-    if (!this.#aliases.has(name.toLowerCase()) && !this.model?.startsWith("anthropic/")) return undefined;
+    if (!this.aliases.has(name.toLowerCase()) && !this.model?.startsWith("anthropic/")) return undefined;
     try {
       return this.resolve(name);
     } catch {
@@ -127,7 +127,7 @@ export class Catalog implements ModelCatalog {
   }
 
   #fullName(written: string): string {
-    const name = this.#aliases.get(written.trim().toLowerCase()) ?? written.trim();
+    const name = this.aliases.get(written.trim().toLowerCase()) ?? written.trim();
     return FAMILIES.get(name.toLowerCase()) ?? (/^claude-[^/]+$/.test(name) ? `anthropic/${name}` : name);
   }
 }

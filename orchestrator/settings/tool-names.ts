@@ -1,5 +1,7 @@
 import { UsageError } from "../../protocol/errors.ts";
-import { suggest } from "./nearest.ts";
+import { parseRule } from "../../protocol/rules.ts";
+import type { AgentEntry } from "../../protocol/settings-file.ts";
+import { nearest, suggest } from "./nearest.ts";
 
 export const READING_TOOLS = ["read", "grep", "find", "ls", "ask"];
 const DELEGATION = ["delegate", "agents"];
@@ -45,6 +47,14 @@ export function checkTools(names: string[], sources: ToolSources): string[] {
     return known;
   });
   return [...new Set(tools)];
+}
+
+/** A rule with a slip in its tool's name would never match. One for a tool of another program is harmless. */
+export function checkRules(permissions: AgentEntry["permissions"], sources: ToolSources): void {
+  for (const { text, tool } of Object.values(permissions ?? {}).flat().map(parseRule)) {
+    const meant = !tool.includes("*") && !toolsNamed(tool, sources) && nearest(tool, BUILT_IN);
+    if (meant) throw new UsageError(`The rule "${text}" names no tool. Did you mean "${meant}"?`);
+  }
 }
 
 /** What `--tools` and `--read-only` leave to the whole tree. */

@@ -56,6 +56,7 @@ describe("doctor", () => {
           model: "main/big",
           retry: { fallbackModels: ["silent/spare"] },
           providers: { main: provider(main), silent: provider(silent) },
+          modelAliases: { haiku: "mian/small" },
           agents: { costly: { model: "openai/big" } },
           mcpServers: { db: { command: "not-installed-anywhere" } },
         },
@@ -73,6 +74,7 @@ describe("doctor", () => {
       expect.stringMatching(/refuses an export \(404\). Check OTEL_EXPORTER_OTLP_TRACES_ENDPOINT/),
       expect.stringMatching(/file is not a folder.*BROOD_HOME/),
     ]);
+    expect(stdout).toMatch(/warn .*alias haiku has no effect/);
     expect(stdout).not.toContain(KEY);
   });
 

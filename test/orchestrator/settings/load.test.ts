@@ -103,6 +103,7 @@ describe("a wrong setting is named with its file", () => {
     ["providers: { p: { api: anthropic } }", "providers.p needs baseUrl."],
     ["providers: { ollama: { baseUrl: 'localhost:1' } }", "providers.ollama.baseUrl must start with http://"],
     ["permissions: { deny: ['bash(rm'] }", '"bash(rm" is not a rule'],
+    ["permissions: { deny: [WebFetch, 'bsh(rm *)'] }", 'The rule "bsh(rm *)" names no tool. Did you mean "bash"?'],
     ["extensions: [gone.ts]", "gone.ts is not a file"],
     ["retry: { fallbackModels: [nowhere/x] }", 'retry.fallbackModels: Unknown provider "nowhere"'],
     ["agents: { a: { tools: [reed] } }", 'agents.a: Unknown tool "reed". Did you mean "read"?'],
