@@ -32,7 +32,9 @@ export async function checkProviders(settings: Settings & { models: Catalog }): 
   }
   for (const [alias, name] of models.aliases) {
     if (!models.resolveOrInherit(alias))
-      checks.push(warn("Model", `The alias ${alias} has no effect, since ${name} is unknown or lacks a key or a price.`));
+      checks.push(
+        warn("Model", `The alias ${alias} has no effect, since ${name} is unknown or lacks a key or a price.`),
+      );
   }
   const oneEach = new Map(used.map((model) => [model.provider, model]));
   const keyNameOf = ({ provider }: Model) => models.providers.get(provider)?.apiKeyEnv;

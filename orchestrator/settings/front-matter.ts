@@ -1,7 +1,9 @@
-import { parse } from "yaml";
+import { stripVTControlCharacters } from "node:util";
 import { UsageError } from "../../protocol/errors.ts";
 import { isMap } from "./validate.ts";
+import { parseYaml } from "./yaml.ts";
 
+const MAX_HEAD_LENGTH = 64 * 1024;
 const OPENING = /^\s*---+[ \t]*\n/;
 const CLOSING = /^(?:---+|\.\.\.)[ \t]*$/m;
 const KEY_LINE = /^(\s*)["']?([a-z][\w-]*)["']?[ \t]*:[ \t]*(.*)$/i;
@@ -13,7 +15,11 @@ export function splitFrontMatter(text: string): { head?: string; body: string } 
   const rest = text.slice(opening[0].length);
   const closing = CLOSING.exec(rest);
   if (!closing) throw new UsageError("Its front matter does not end. Add a line of --- after it.");
-  return { head: rest.slice(0, closing.index), body: rest.slice(closing.index + closing[0].length).trim() };
+  if (closing.index > MAX_HEAD_LENGTH) throw new UsageError("Its front matter is over the limit of 64 KB. Shorten it.");
+  return {
+    head: stripVTControlCharacters(rest.slice(0, closing.index)),
+    body: rest.slice(closing.index + closing[0].length).trim(),
+  };
 }
 
 /** Front matter, by key. `maxTurns`, `max-turns` and `MAX_TURNS` are one key. */
@@ -65,7 +71,7 @@ function textOf(value: unknown): string {
 
 function yamlEntries(text: string): [string, unknown][] | undefined {
   try {
-    const value: unknown = parse(text, { logLevel: "error" });
+    const value = parseYaml(text);
     return isMap(value) ? Object.entries(value) : undefined;
   } catch {
     return undefined;

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { parse } from "yaml";
 import { messageOf, UsageError } from "../../protocol/errors.ts";
 import type { Flags } from "../../protocol/plan.ts";
 import { SettingsFile } from "../../protocol/settings-file.ts";
 import { readText } from "./files.ts";
 import { realPath, userFolder, type Where } from "./places.ts";
 import { validate } from "./validate.ts";
+import { parseYaml } from "./yaml.ts";
 
 export interface Layer {
   /** A file's path, or words for what stands in for one. */
@@ -65,13 +65,4 @@ function flagLayer({ model, concurrency, maxCost, timeout }: Flags, cwd: string)
   const written = { model, limits: { concurrency, cost: maxCost }, timeouts: { run: timeout } };
   const values = validate(SettingsFile, written, (keys) => FLAG_OF_KEY[keys.join(".")] ?? keys.join("."));
   return { source: "The command line", folder: cwd, inProject: false, values };
-}
-
-export function parseYaml(text: string): unknown {
-  try {
-    return parse(text, { merge: true, logLevel: "error" });
-  } catch (error) {
-    // The lines that the parser goes on to quote might hold a token.
-    throw new UsageError(`It is not valid YAML. ${messageOf(error).split(":\n")[0]}.`);
-  }
 }

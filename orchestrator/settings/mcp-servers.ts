@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import stripJsonComments from "strip-json-comments";
 import type { McpServer } from "../../protocol/assignment.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import { McpEntry } from "../../protocol/settings-file.ts";
 import { readText } from "./files.ts";
 import type { Findings } from "./findings.ts";
-import { type Layer, parseYaml, within } from "./layers.ts";
+import { type Layer, within } from "./layers.ts";
 import { commandFrom, pathFrom, type Where } from "./places.ts";
 import { isWebAddress } from "./providers.ts";
 import { isMap, validate } from "./validate.ts";
@@ -15,7 +16,7 @@ export function readMcpFile(project: string, findings: Findings): Layer | undefi
   const source = join(project, ".mcp.json");
   if (!existsSync(source)) return undefined;
   const entries = findings.orSkip(source, () => {
-    const file = parseYaml(readText(source)) ?? {};
+    const file: unknown = JSON.parse(stripJsonComments(readText(source), { trailingCommas: true }).trim() || "{}");
     const servers = isMap(file) ? (file.mcpServers ?? file.servers ?? file) : file;
     if (!isMap(servers))
       throw new UsageError('It must be an object, such as {"mcpServers": {"NAME": {"command": "…"}}}.');

@@ -51,7 +51,9 @@ export function checkTools(names: string[], sources: ToolSources): string[] {
 
 /** A rule with a slip in its tool's name would never match. One for a tool of another program is harmless. */
 export function checkRules(permissions: AgentEntry["permissions"], sources: ToolSources): void {
-  for (const { text, tool } of Object.values(permissions ?? {}).flat().map(parseRule)) {
+  for (const { text, tool } of Object.values(permissions ?? {})
+    .flat()
+    .map(parseRule)) {
     const meant = !tool.includes("*") && !toolsNamed(tool, sources) && nearest(tool, BUILT_IN);
     if (meant) throw new UsageError(`The rule "${text}" names no tool. Did you mean "${meant}"?`);
   }

@@ -25,6 +25,7 @@ describe("the same agent as a clean file", () => {
     ],
     ["Pi's keys", file("description: Audits\ntools: read find\nlimits: { turns: 5 }\nmodel: local/big:high")],
     ["no space after a colon", file(clean.replace("tools: ", "tools:"))],
+    ["no-break spaces", file(clean.replaceAll(" ", "\u00a0"))],
     ["a stray indent", file(clean.replace("tools", " tools"))],
     ["a list indented with tabs", file(clean.replace("[read, find]", "\n\t- Read\n\t- Glob"))],
     ["a list that is not closed", file(clean.replace("find]", "find"))],
@@ -97,6 +98,11 @@ test.each([
   expect([agents.has("bad"), agents.has("good"), warnings.length]).toEqual([false, true, 1]);
   expect(warnings[0]).toContain(path(".pi/agents/bad.md"));
   expect(warnings[0]).toContain(reason);
+});
+
+test("front matter over 64 KB is refused", async () => {
+  const { warnings } = await machine({ ".pi/agents/big.md": file(`description: ${"x".repeat(70_000)}`) }).load();
+  expect(warnings).toEqual([expect.stringContaining("over the limit of 64 KB")]);
 });
 
 test("what is routinely dropped is recorded, and is no warning", async () => {

@@ -70,6 +70,8 @@ describe("layers", () => {
     ["comments alone", "# later\n", 3],
     ["sections with every line commented out", "limits:\n  # depth: 1\npermissions:\n  deny:\n", 3],
     ["a byte-order mark and CRLF", "\uFEFFlimits:\r\n  depth: 1\r\n", 1],
+    ["no-break spaces", "limits:\n\u00a0\u00a0depth:\u00a01", 1],
+    ["merge keys", "limits: { <<: { depth: 1 } }", 1],
     ["JSON indented with tabs", '{\n\t"limits": {\n\t\t"depth": 1\n\t}\n}', 1],
   ])("a file of %s loads", async (_, text, depth) => {
     expect((await machine({ [USER]: text }).load()).limits.depth).toBe(depth);
@@ -98,7 +100,8 @@ describe("a wrong setting is named with its file", () => {
     ["effort: huge", "effort must be one of none, minimal, low"],
     ["passEnv: KEY", 'passEnv must be a list, not "KEY".'],
     ["- model", "The content must be a map of keys and values, not a list."],
-    ["model: a\nmodel: b", "It is not valid YAML. Map keys must be unique at line 2, column 1."],
+    ["model: a\nmodel: b", 'It has "model" twice.'],
+    ["limits:\n\tdepth: 1", "It is not valid YAML. Tabs are not allowed as indentation at line 2, column 1."],
     ["runtimes: { pi: { protocol: pi } }", "runtimes.pi needs command."],
     ["providers: { p: { api: anthropic } }", "providers.p needs baseUrl."],
     ["providers: { ollama: { baseUrl: 'localhost:1' } }", "providers.ollama.baseUrl must start with http://"],

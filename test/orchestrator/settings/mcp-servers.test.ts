@@ -14,6 +14,7 @@ test.each([
   ["wrapped", { mcpServers: servers }],
   ["bare", servers],
   ["as VS Code writes it", { inputs: [], servers }],
+  ["with comments and a trailing comma", '{ // ours\n "db": { "command": "db", "args": [".", 5432], } }'],
   ["saved on Windows", `\uFEFF${JSON.stringify(servers, null, "\t").replaceAll("\n", "\r\n")}`],
 ])(".mcp.json is read %s", async (_, file) => {
   const { mcpServers, warnings } = await trusted({ ".mcp.json": file }).load();
