@@ -13,8 +13,16 @@ const entries = {
   "sdk-thread": "tracing/sdk-thread.ts",
 };
 
-/** These read files that lie beside their own code, so they stay in node_modules. */
-const unbundled = ["jiti", "@anthropic-ai/sandbox-runtime", "@earendil-works/pi-codemode"];
+const unbundled = [
+  // These read files that lie beside their own code.
+  "jiti",
+  "@anthropic-ai/sandbox-runtime",
+  "@earendil-works/pi-codemode",
+  // OpenTelemetry loads it with `import()`. As a chunk, a CommonJS package would lose its named exports.
+  "@grpc/grpc-js",
+  // Ink loads it only when asked to, and it is not installed.
+  "react-devtools-core",
+];
 
 const { outputFiles } = await build({
   absWorkingDir: root,
@@ -28,8 +36,7 @@ const { outputFiles } = await build({
   platform: "node",
   target: "node22.19",
   mainFields: ["module", "main"],
-  // Ink imports React's devtools only when asked to, and they are not installed.
-  external: [...unbundled, "react-devtools-core"],
+  external: unbundled,
   // Picks React's production build. Setting the variable itself would pass it on to the agents' commands.
   define: { "process.env.NODE_ENV": '"production"' },
   // Bundled CommonJS still calls `require` for Node's own modules.

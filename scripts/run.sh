@@ -4,6 +4,11 @@ set -eu
 cd "$(dirname "$0")/.."
 . scripts/setup.sh
 
+is_built() {
+  [ -f dist/brood.js ] || return
+  [ -z "$(find . \( -name '.?*' -o -name node_modules -o -name dist \) -prune -o -newer dist/brood.js -print)" ]
+}
+
 task=$1
 shift
 users_path=$PATH
@@ -13,7 +18,7 @@ PATH=$PWD/node_modules/.bin:$PATH
 
 case $task in
 start)
-  node scripts/bundle.ts >&2
+  is_built || { node scripts/bundle.ts >&2 && touch dist/brood.js; }
   [ $# -gt 0 ] || set -- demo
   node=$(command -v node) brood=$PWD/dist/brood.js
   # Agents work where npm was called, and their commands get the user's own Node.
