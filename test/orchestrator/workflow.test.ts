@@ -1,0 +1,57 @@
+import { expect, test } from "vitest";
+import { bash, hold, requestsOf } from "../support/calls.ts";
+import { expectWhole, only } from "../support/journal.ts";
+import { httpError } from "../support/model.ts";
+import { createWorld } from "../support/world.ts";
+
+const flow = (body) => ({
+  files: { "flow.ts": `export default async ({ task, delegate }: Record<string, never>) => { ${body} };` },
+});
+
+test("a workflow resumes with its finished steps, and sees a failed one as a result", async () => {
+  const world = await createWorld(
+    { Plan: ["the-plan"], Build: [hold(), "built"], Doubt: [httpError(400, "no")] },
+    flow(`
+      const plan = await delegate({ key: "plan", task: "Plan " + task });
+      return Promise.all([delegate({ key: "build", task: "Build " + plan.result }), delegate({ key: "doubt", task: "Doubt" })]);`),
+  );
+  const run = world.start("run", "--json", "--workflow", "flow.ts", "a shed");
+  await run.event("tool.started");
+  run.kill("SIGINT");
+  expect((await run.exited).status).toBe(130);
+  const { stdout } = await world.brood("resume");
+  expect(JSON.parse(stdout)).toMatchObject([
+    { status: "succeeded", result: "built", agent: "2" },
+    { status: "failed", cause: "bad_request", agent: "3" },
+  ]);
+  expect(requestsOf(world, "Plan")).toHaveLength(1);
+  expectWhole(await world.journal());
+});
+
+test.each([
+  [
+    "throws",
+    'delegate({ key: "a", task: "Linger" }); await delegate({ key: "b", task: "Quick" }); throw new Error("gave up");',
+    /gave up/,
+  ],
+  [
+    "uses a key twice",
+    'await delegate({ key: "a", task: "Quick" }); await delegate({ key: "a", task: "Other" });',
+    /"a" is used for two different tasks/,
+  ],
+  ["gives no key", 'await delegate({ task: "Quick" });', /key/],
+])("a workflow that %s fails the run, and leaves no agent at work", async (_, body, message) => {
+  const world = await createWorld({ Quick: ["ok"], Linger: [bash("sleep 300")] }, flow(body));
+  const { status, outcome, events } = await world.run("Go", "--workflow", "flow.ts");
+  expect([status, outcome.message]).toEqual([1, expect.stringMatching(message)]);
+  expect(only(events, "agent.ended")).toHaveLength(only(events, "agent.created").length);
+});
+
+test("a module that is no workflow is refused before a run is stored", async () => {
+  const world = await createWorld([], { files: { "flow.ts": "export const nothing = 1;" } });
+  expect(await world.brood("run", "Go", "--workflow", "flow.ts")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("export default async"),
+  });
+  expect((await world.brood("ls", "--json")).stdout.trim()).toBe("[]");
+});

@@ -1,0 +1,111 @@
+import { expect, test } from "vitest";
+import { agents, bash, delegate, requestsOf, write } from "../support/calls.ts";
+import { only } from "../support/journal.ts";
+import { createWorld } from "../support/world.ts";
+
+const isolated = (task) => delegate(task, { isolation: "worktree" });
+const echo = ({ results }) => results.join("\n");
+const branchesOf = (world) =>
+  world.git("branch", "--list", "brood/*", "--format=%(refname:short)").split("\n").filter(Boolean);
+const worktreesOf = (world) => world.git("worktree", "list").trim().split("\n");
+
+test("children start from uncommitted files, and merging touches no commit, index or stash", async () => {
+  const world = await createWorld(
+    {
+      Lead: [
+        [isolated("Top"), isolated("Bottom"), isolated("Clash"), isolated("Idle")],
+        agents("merge", "1.1"),
+        agents("merge", "1.2"),
+        agents("merge", "1.3"),
+        echo,
+      ],
+      Top: [bash("sed -i 1s/.*/top/ list; cat draft > copy; rm staged"), "ok"],
+      Bottom: [bash("sed -i '$s/.*/bottom/' list; git commit -qam mine"), "ok"],
+      Clash: [bash("sed -i 1s/.*/clash/ list; touch extra"), "ok"],
+      Idle: ["nothing to do"],
+    },
+    { git: true, files: { list: "1\n2\n3\n4\n5\n" } },
+  );
+  world.write("draft", "untracked");
+  world.write("staged", "staged");
+  world.git("add", "staged");
+  const untouched = () => [
+    world.git("rev-parse", "HEAD"),
+    world.git("ls-files", "--stage"),
+    world.git("stash", "list"),
+  ];
+  const before = untouched();
+  const { events, outcome } = await world.run("Lead");
+
+  expect([world.read("list"), world.read("copy"), world.exists("staged"), world.exists("extra")]).toEqual([
+    "top\n2\n3\n4\nbottom\n",
+    "untracked",
+    false,
+    false,
+  ]);
+  expect(untouched()).toEqual(before);
+  expect(outcome.result).toMatch(/conflict in list/);
+  const branch = (agent) => `brood/${events[0].run}/${agent}`;
+  expect(requestsOf(world, "Lead")[1].results[0]).toContain(branch("1.1"));
+  expect(branchesOf(world)).toEqual(["1.1", "1.2", "1.3"].map(branch));
+  expect(world.git("show", `${branch("1.3")}:list`)).toMatch(/^clash/);
+  expect(worktreesOf(world)).toHaveLength(1);
+});
+
+test("a continued child goes on from its branch, and a grandchild's work reaches the top through it", async () => {
+  const world = await createWorld(
+    {
+      Lead: [
+        isolated("Child"),
+        agents("merge", "1.1"),
+        agents("send", "1.1", "More"),
+        agents("wait"),
+        agents("merge", "1.1"),
+        "done",
+      ],
+      Child: [write("a", "one"), "ok", isolated("Leaf"), agents("merge", "1.1.1"), "ok"],
+      Leaf: [bash("echo $(cat a) two $(cat ready) > a"), "ok"],
+    },
+    { git: true, files: { ".gitignore": "ready" }, settings: { worktreeSetup: "echo set-up > ready" } },
+  );
+  await world.run("Lead");
+  expect([world.read("a"), world.exists("ready")]).toEqual(["one two set-up\n", false]);
+});
+
+test.each([
+  ["its crash", (_, worker) => process.kill(worker, "SIGKILL")],
+  ["its abort", (world) => world.brood("abort", "last", "1.1")],
+  [
+    "prune",
+    async (world, _, run) => {
+      run.kill("SIGKILL");
+      await run.exited;
+      await world.brood("prune", "--older-than", "0s");
+    },
+  ],
+])("a child's work survives %s", async (_, strike) => {
+  const world = await createWorld(
+    { Lead: [isolated("Child"), "done"], Child: [write("work", "kept"), bash("sleep 300"), "ok"] },
+    { git: true },
+  );
+  const run = world.start("run", "--json", "Lead");
+  await run.event("tool.started", { tool: "bash" });
+  await strike(world, (await run.event("attempt.started", { agent: "1.1" })).pid, run);
+  await run.exited;
+  expect(world.git("show", `${branchesOf(world)[0]}:work`)).toBe("kept");
+  expect(worktreesOf(world)).toHaveLength(1);
+});
+
+test("no repository, no commit and a failing set-up are each named", async () => {
+  const world = await createWorld(
+    { Lead: [isolated("Child"), echo] },
+    { settings: { worktreeSetup: "echo no-lock-file; false" } },
+  );
+  expect((await world.run("Lead")).outcome.result).toMatch(/needs a git repository/);
+  world.git("init", "--quiet");
+  expect((await world.run("Lead")).outcome.result).toMatch(/needs a commit/);
+  world.git("commit", "--quiet", "--allow-empty", "--message=Start");
+  const { events, outcome } = await world.run("Lead");
+  expect(outcome.result).toMatch(/Cause: setup.*no-lock-file/s);
+  expect([only(events, "model.started", { agent: "1.1" }), branchesOf(world)]).toEqual([[], []]);
+});
