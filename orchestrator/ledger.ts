@@ -120,6 +120,7 @@ export class Ledger extends EventEmitter<{ event: [Event]; written: []; broken: 
   async close(): Promise<void> {
     try {
       await this.#written;
+      this.#journal.consolidate();
     } finally {
       this.#journal.close();
       this.#unlock();

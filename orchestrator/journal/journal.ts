@@ -7,6 +7,7 @@ import type { StoredRun } from "./store.ts";
 
 const FORMAT = 1;
 const BUSY_TIMEOUT_MS = 5000;
+const CONSOLIDATE_TIMEOUT_MS = 200;
 const PAGE_EVENTS = 500;
 const PAGE_CHARACTERS = 4 * 1024 * 1024;
 
@@ -21,6 +22,9 @@ const SCHEMA = `
 export class StoreError extends Error {
   override name = "StoreError";
 }
+
+/** The journal is sound, but only a later release can read it. */
+export class NewerFormat extends UsageError {}
 
 export interface EventFilter {
   /** A `seq`. */
@@ -48,7 +52,7 @@ export class Journal {
       journal = new Journal(run, access === "read");
       const format = Number(journal.#database.prepare("PRAGMA user_version").get()?.user_version);
       if (format > FORMAT) {
-        throw new UsageError(
+        throw new NewerFormat(
           `Run ${run.id} was stored by a newer Brood (format ${format}, not ${FORMAT}). Upgrade Brood to open it.`,
         );
       }
@@ -102,6 +106,15 @@ export class Journal {
       return this.#page(filter, PAGE_EVENTS);
     } catch (error) {
       throw damaged(this.#run, error);
+    }
+  }
+
+  /** Moves the log into the main file, so that a run at rest is that one file. Readers would otherwise keep it apart. */
+  consolidate(): void {
+    try {
+      this.#database.exec(`PRAGMA busy_timeout = ${CONSOLIDATE_TIMEOUT_MS}; PRAGMA wal_checkpoint(TRUNCATE)`);
+    } catch {
+      // On a full disk the events stay in the log, where every reader finds them.
     }
   }
 

@@ -20,7 +20,8 @@ export function activityOf(run: RunState, agent: AgentState, supervised: boolean
   if (agent.calls.size > 0) return agent.calls.values().every(isWait) ? "waiting" : "tool";
   if (agent.tools.size > 0) return "tool";
   if (agent.answer && hasLiveDescendant(agent)) return "waiting";
-  return backoffUntil(run, agent) > now ? "backoff" : "queued";
+  if (backoffUntil(run, agent) > now) return "backoff";
+  return agent.hasWaited ? "queued" : "model";
 }
 
 /** When an agent may ask its model again: after its own delay, and any pause that the server asked of everyone. */

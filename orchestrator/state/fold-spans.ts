@@ -1,6 +1,7 @@
 import { callsOf, type Reply, textOf } from "../../protocol/conversation.ts";
 import type { Event, EventOf } from "../../protocol/events.ts";
 import type { Failure } from "../../protocol/failure.ts";
+import { isWait } from "./activity.ts";
 import { noTrouble } from "./fold-agent.ts";
 import { afterTurn, noRepetition, repeatsOf } from "./repetition.ts";
 import type { AgentState, RunState } from "./state.ts";
@@ -22,6 +23,7 @@ export function applyToSpans(run: RunState, agent: AgentState, event: Event): vo
       agent.model = event.model;
       agent.context.window = event.contextWindow;
       agent.retryAt = undefined;
+      agent.hasWaited = false;
       break;
     case "model.ended":
       endRequest(run, agent, event);
@@ -29,6 +31,7 @@ export function applyToSpans(run: RunState, agent: AgentState, event: Event): vo
     case "tool.started": {
       agent.tools.set(event.span, event);
       run.callIds.add(event.toolCallId);
+      agent.hasWaited ||= isWait(event);
       const child = agent.reachedBy.get(event.toolCallId);
       if (child?.parentToolCallId === event.toolCallId) child.parentSpan = event.span; // A replayed call has a new span.
       break;

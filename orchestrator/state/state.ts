@@ -72,6 +72,8 @@ export interface AgentState {
   tools: Map<string, EventOf<"tool.started">>;
   /** The calls of its latest reply that have no result yet, in order. */
   calls: Map<string, PendingCall>;
+  /** Whether it has waited for others since its latest request, and so may have to queue for a place. */
+  hasWaited?: boolean;
   /** What the person answered, by the call that asked. It outlives a crash, so that nobody is asked twice. */
   answers: Map<string, string>;
   inbox: Letter[];

@@ -33,7 +33,7 @@ test("a conversation is compacted ahead of the window, and the journal keeps the
   const last = world.model.requests.at(-1);
   expect([outcome.result, only(events, "model.ended", { status: "error" })]).toEqual(["done", []]);
   expect(Math.max(...world.model.requests.map(sizeOf))).toBeLessThan(4 * 8000);
-  expect(userTexts(last)).toEqual([TASK, expect.stringContaining("the-summary")]);
+  expect(userTexts(last).join()).toMatch(/^Keep these exact words\n.*the-summary$/s);
   expect(last.results[0]).toMatch(/^step-10/);
   expect(only(events, "tool.ended")[0].result).toHaveLength("step-1\n".length + 4000);
   // A new worker would go on from just what this one had.
@@ -56,7 +56,7 @@ test.each([
   const { events, outcome } = await world.run(TASK);
   expect(outcome.result).toBe("done");
   expect(only(events, "model.started", { purpose: "summary" })).toHaveLength(requests);
-  expect(userTexts(world.model.requests.at(-1))).toEqual([TASK, expect.stringContaining("echo step-1")]);
+  expect(userTexts(world.model.requests.at(-1)).join()).toMatch(/^Keep these exact words\n.*echo step-1/s);
 });
 
 test("a task that cannot fit fails at once", async () => {

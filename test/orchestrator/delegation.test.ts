@@ -190,7 +190,7 @@ test("a failed child's error has the cause, its files, its calls and its last wo
   });
   const { events, outcome } = await world.run("Lead");
   expect(outcome.result).toMatch(
-    /Agent 1\.1 .*bad_request.*no such parameter.*- notes\.txt.*write notes\.txt \(ok\).*I begin with the notes/,
+    /Agent 1\.1 .*bad_request.*no such parameter.*- notes\.txt.*write notes\.txt \(ok\).*I begin with the notes/s,
   );
   expect(only(events, "tool.ended", { tool: "delegate" })[0].status).toBe("error");
 });

@@ -1,5 +1,5 @@
 import { duplexPair, PassThrough } from "node:stream";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { UsageError } from "../../protocol/errors.ts";
 import { ChannelClosed, dispatch, Peer, readLines } from "../../protocol/rpc.ts";
