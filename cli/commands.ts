@@ -139,7 +139,7 @@ function addSteering(program: Command): void {
   define(program, "answer <run> <request> <text>", {
     summary: "Answer a question, or allow or deny a call",
     details: "`brood status` shows the requests that wait, with their ids.",
-    examples: ["brood answer last 1 allow", 'brood answer last 2 "Use port 8443"'],
+    examples: ["brood answer last r1 allow", 'brood answer last r2 "Use port 8443"'],
     load: () => import("./answer.ts"),
   });
 

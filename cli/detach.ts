@@ -1,11 +1,10 @@
 import { spawn } from "node:child_process";
-import { UsageError } from "../protocol/errors.ts";
 import { EXIT } from "./exit.ts";
 import type { Order } from "./order.ts";
 import { print, tell } from "./output.ts";
 
 /** All that a detached supervisor says to the command that started it. */
-export type Receipt = { run: string; warnings: string[] } | { error: string; isUsage: boolean };
+export type Receipt = { run: string; warnings: string[] } | { error: string; status: number };
 
 /** Hands an order to `brood supervise` in a session of its own, which no terminal's signals reach. */
 export async function detach(order: Order): Promise<number> {
@@ -21,7 +20,10 @@ export async function detach(order: Order): Promise<number> {
     });
     supervisor.send(order);
   });
-  if ("error" in receipt) throw receipt.isUsage ? new UsageError(receipt.error) : new Error(receipt.error);
+  if ("error" in receipt) {
+    tell(`brood: ${receipt.error}`);
+    return receipt.status;
+  }
 
   for (const warning of receipt.warnings) tell(`warning: ${warning}`);
   await print(receipt.run);

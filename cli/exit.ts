@@ -1,6 +1,13 @@
 import { constants } from "node:os";
+import { StoreError } from "../orchestrator/journal/journal.ts";
+import { UsageError } from "../protocol/errors.ts";
 
 export const EXIT = { succeeded: 0, failed: 1, wrongCall: 2, suspended: 3 } as const;
+
+export function exitFor(error: unknown): number {
+  if (error instanceof UsageError) return EXIT.wrongCall;
+  return error instanceof StoreError ? EXIT.suspended : EXIT.failed;
+}
 
 export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 export type StopSignal = (typeof STOP_SIGNALS)[number];

@@ -1,3 +1,4 @@
+import { Console } from "node:console";
 import { setTimeout as sleep } from "node:timers/promises";
 import { printProgress } from "../dashboard/plain.ts";
 import type { SupervisedRun } from "../library/launch.ts";
@@ -19,6 +20,8 @@ export async function foreground(
   start: (attended: boolean) => Promise<SupervisedRun>,
   { json = false }: { json?: boolean },
 ): Promise<number> {
+  // A workflow runs in this process, and what it logs is no part of the results.
+  globalThis.console = new Console(process.stderr);
   const hasDashboard = canDrawOn(process.stderr) && !(json && process.stdout.isTTY);
   const closeDashboard = new AbortController();
   let progress: Promise<void> | undefined;

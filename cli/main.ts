@@ -1,7 +1,7 @@
 import { CommanderError } from "commander";
-import { messageOf, UsageError } from "../protocol/errors.ts";
+import { messageOf } from "../protocol/errors.ts";
 import { addCommands } from "./commands.ts";
-import { EXIT } from "./exit.ts";
+import { EXIT, exitFor } from "./exit.ts";
 import { withSettingFlags } from "./flags.ts";
 import { canDrawOn, flush, ReaderLeft, tell } from "./output.ts";
 import { createProgram } from "./program.ts";
@@ -28,5 +28,5 @@ function explain(error: unknown): number {
   if (error instanceof ReaderLeft) return EXIT.succeeded;
   const isBug = error instanceof TypeError || error instanceof ReferenceError;
   tell(`brood: ${isBug ? error.stack : messageOf(error)}`);
-  return error instanceof UsageError ? EXIT.wrongCall : EXIT.failed;
+  return exitFor(error);
 }

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { messageOf, UsageError } from "../protocol/errors.ts";
 import type { Receipt } from "./detach.ts";
+import { exitFor } from "./exit.ts";
 import { type Order, start } from "./order.ts";
 import { catchSignals } from "./signals.ts";
 
@@ -9,9 +10,7 @@ export default async function supervise() {
   if (!process.send) throw new UsageError("Only Brood itself starts this command. Use brood run --detach.");
   const signals = catchSignals();
   const [order] = (await once(process, "message")) as [Order];
-  const run = await start(order, true).catch((error) =>
-    report({ error: messageOf(error), isUsage: error instanceof UsageError }),
-  );
+  const run = await start(order, true).catch((error) => report({ error: messageOf(error), status: exitFor(error) }));
   if (!run) return;
   signals.suspend(run);
 

@@ -100,3 +100,22 @@ test("a finished run needs a message to resume, and a fork of it is a new run", 
   expect((await world.brood("fork", outcome.run, "--at", "2")).stdout).toBe("first\n");
   expect(JSON.parse((await world.brood("ls", "--json")).stdout)).toHaveLength(2);
 });
+
+test("what a workflow logs stays off standard output, and its timer does not delay the exit", async () => {
+  const flow = `export default async ({ task, delegate }) => {
+    console.log("a note");
+    setInterval(() => {}, 1000);
+    return (await delegate({ key: "only", task })).result;
+  };`;
+  const world = await createWorld({ Work: ["done"] }, { files: { "flow.ts": flow } });
+  const exit = await world.brood("run", "Work", "--workflow", "flow.ts");
+  expect(exit).toMatchObject({ status: 0, stdout: "done\n", stderr: expect.stringContaining("a note") });
+});
+
+test("a journal that cannot be written suspends the run, with the way to go on", async () => {
+  const world = await createWorld({ Work: ["x".repeat(2_000_000)] });
+  const { status, stdout, stderr } = await shell(world, 'ulimit -f 1000; "$@" run Work');
+  expect([status, stdout]).toEqual([3, ""]);
+  expect(lastLine(stderr)).toMatch(/cannot be written.*brood resume/);
+  expect((await world.brood("resume")).stdout).toHaveLength(2_000_001);
+});
