@@ -21,7 +21,7 @@ export async function foreground(
   { json = false }: { json?: boolean },
 ): Promise<number> {
   // A workflow runs in this process, and what it logs is no part of the results.
-  globalThis.console = new Console(process.stderr);
+  Object.assign(console, new Console(process.stderr));
   const hasDashboard = canDrawOn(process.stderr) && !(json && process.stdout.isTTY);
   const closeDashboard = new AbortController();
   let progress: Promise<void> | undefined;
