@@ -2,6 +2,8 @@
 export interface ExportSettings {
   traces: boolean;
   whyNoTraces: string;
+  /** What is wrong with the collector's address. */
+  fault?: string;
   metrics: boolean;
   /** Whether tasks, replies, arguments, results and failure messages go out too. */
   content: boolean;
@@ -17,6 +19,7 @@ export function exportSettings(env: NodeJS.ProcessEnv): ExportSettings {
   const positive = (name: string) => (Number(read(name)) >= 1 ? Math.floor(Number(read(name))) : undefined);
   const disabled = read("SDK_DISABLED")?.toLowerCase() === "true";
   const otlp = read("EXPORTER_OTLP_TRACES_ENDPOINT") ?? read("EXPORTER_OTLP_ENDPOINT");
+  const protocol = read("EXPORTER_OTLP_TRACES_PROTOCOL") ?? read("EXPORTER_OTLP_PROTOCOL");
   const traces = read("TRACES_EXPORTER") ?? (otlp && "otlp") ?? (read("EXPORTER_ZIPKIN_ENDPOINT") && "zipkin");
   const metrics = read("METRICS_EXPORTER") ?? (read("EXPORTER_OTLP_METRICS_ENDPOINT") && "otlp");
   const isOn = (exporters?: string) => !disabled && !!exporters && !/\bnone\b/i.test(exporters);
@@ -25,6 +28,7 @@ export function exportSettings(env: NodeJS.ProcessEnv): ExportSettings {
   return {
     traces: isOn(traces),
     whyNoTraces: whyNoTraces(disabled, traces),
+    fault: isOn(traces) && traces === "otlp" ? addressFault(otlp, protocol) : undefined,
     metrics: isOn(metrics),
     content: /^(true|span_only|span_and_event)$/i.test(read("INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT") ?? ""),
     batchSize,
@@ -46,6 +50,12 @@ export function exportSettings(env: NodeJS.ProcessEnv): ExportSettings {
       NODE_OPTIONS: "",
     },
   };
+}
+
+/** `localhost:4318` is an easy slip, and the SDK's own words for it name no remedy. Only gRPC takes a bare address. */
+function addressFault(endpoint: string | undefined, protocol: string | undefined): string | undefined {
+  if (!endpoint || protocol === "grpc" || /^https?:\/\//i.test(endpoint)) return undefined;
+  return "OTEL_EXPORTER_OTLP_ENDPOINT and OTEL_EXPORTER_OTLP_TRACES_ENDPOINT must begin with http:// or https://";
 }
 
 function whyNoTraces(disabled: boolean, exporters: string | undefined): string {

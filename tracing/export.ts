@@ -9,9 +9,8 @@ import { exportSettings } from "./environment.ts";
 export async function exportLive(view: RunView, after: number, env: NodeJS.ProcessEnv): Promise<string | undefined> {
   const settings = exportSettings(env);
   if (!settings.traces && !settings.metrics) return undefined;
-  const trouble = await import("./send-live.ts")
-    .then(({ sendLive }) => sendLive(view, after, settings))
-    .catch(messageOf);
+  const send = async () => (await import("./send-live.ts")).sendLive(view, after, settings);
+  const trouble = settings.fault ?? (await send().catch(messageOf));
   if (!trouble) return undefined;
   const warning = `The export to OpenTelemetry is incomplete: ${trouble}.`;
   return settings.traces ? `${warning} \`brood trace ${view.id}\` sends the trace again.` : warning;
@@ -22,6 +21,7 @@ export async function exportStored(view: RunView, env: NodeJS.ProcessEnv): Promi
   // Whoever asks for one run by name wants it whatever a sampler thinks. Metrics describe the present only.
   const settings = exportSettings({ ...env, OTEL_TRACES_SAMPLER: "always_on", OTEL_METRICS_EXPORTER: "none" });
   if (!settings.traces) throw new UsageError(settings.whyNoTraces);
+  if (settings.fault) throw new UsageError(settings.fault);
   const { sendStored } = await import("./send-stored.ts");
   return sendStored(view, settings);
 }

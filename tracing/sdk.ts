@@ -55,7 +55,7 @@ export class Sdk {
 
   /** Sends the last metrics, and lets the thread finish what it prints. */
   async close(): Promise<void> {
-    await Promise.all([this.#order("close"), once(this.#thread, "exit", { signal: this.#gone.signal })]);
+    await Promise.all([this.#order("close"), this.#next("exit")]);
   }
 
   /** Ends the thread with its sockets and timers. Whatever waits for it rejects with `reason`. */
@@ -65,9 +65,13 @@ export class Sdk {
   }
 
   async #order(order: Order): Promise<void> {
-    const { signal } = this.#gone;
     this.#thread.postMessage(order);
-    const [trouble] = await once(this.#thread, "message", { signal }).catch(() => Promise.reject(signal.reason));
+    const [trouble] = await this.#next("message");
     this.trouble ??= trouble;
+  }
+
+  #next(event: "message" | "exit") {
+    const { signal } = this.#gone;
+    return once(this.#thread, event, { signal }).catch(() => Promise.reject(signal.reason));
   }
 }

@@ -153,7 +153,7 @@ test("a run whose supervisor died says so, and the night until its resume is not
   endDeadAttempt({ status: "interrupted" });
   endDeadRun({ status: "suspended", cause: "crash" });
   story.run()();
-  expect(await (await open(story)).innerText(".figures")).toMatch(/Running time\s+400ms 1 resume/);
+  expect(await (await open(story)).innerText(".figures")).toMatch(/Running time\s+400ms\s+1 resume/);
 });
 
 test("200 agents with long words fit a desktop and a phone, and the last is a click away", async () => {

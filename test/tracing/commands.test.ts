@@ -102,15 +102,22 @@ test("the console exporter leaves standard output to the answer", async () => {
   expect(stderr).toContain("invoke_workflow brood");
 });
 
-test("a hanging collector does not keep a program that uses the library alive", async () => {
+test("a hanging collector does not keep a host program alive", async () => {
   const { url, requests } = await startCollector(() => "hang");
   // Zipkin's exporter has no time limit of its own.
-  const world = await createWorld({ Lead: ["Finished"] }, { env: { OTEL_EXPORTER_ZIPKIN_ENDPOINT: url } });
+  const world = await createWorld({}, { env: { OTEL_EXPORTER_ZIPKIN_ENDPOINT: url } });
   world.write(
     "host.mjs",
-    `import { start } from ${JSON.stringify(join(ROOT, "dist/library.js"))};
-    console.log((await (await start({ task: "Lead" })).outcome).result);`,
+    `import { exportLive } from ${JSON.stringify(join(ROOT, "tracing/export.ts"))};
+    import { createStory } from ${JSON.stringify(join(ROOT, "test/support/story.ts"))};
+    const story = createStory();
+    const endRun = story.run();
+    story.attempt("1")();
+    process.stdin.on("end", endRun).resume();
+    console.log(await exportLive(story.view, 0, process.env));`,
   );
-  expect(await world.spawn([process.execPath, "host.mjs"]).exited).toMatchObject({ status: 0, stdout: "Finished\n" });
-  expect(requests).toHaveLength(1);
+  const host = world.spawn([process.execPath, "host.mjs"], { input: null });
+  await expect.poll(() => requests).toHaveLength(1);
+  host.child.stdin.end();
+  expect(await host.exited).toMatchObject({ status: 0, stdout: expect.stringContaining("brood trace r1") });
 });

@@ -73,8 +73,16 @@ test("a lost batch is reported though later ones arrive", async () => {
 });
 
 test("a live run is not held to the SDK's queue of 2,048 spans", async () => {
-  const [story, collector] = [longRun(2500), await startCollector()];
-  expect(await exportLive(story.view, 0, collector.env)).toBeUndefined();
+  const [story, collector] = [createStory(), await startCollector()];
+  const endRun = story.run();
+  story.create("1", "Work");
+  const endAttempt = story.attempt("1");
+  for (let count = 0; count < 2500; count++) story.reply("1", "Again");
+  const exported = exportLive(story.view, 0, collector.env);
+  await expect.poll(() => collector.spans.length).toBe(2500);
+  endAttempt();
+  endRun();
+  expect(await exported).toBeUndefined();
   expectTraceOf(story.events, collector.spans);
 });
 
@@ -111,6 +119,7 @@ test("open spans are left out while their supervisor lives, and end as interrupt
 
 test.each([
   [{}, "OTEL_EXPORTER_OTLP_ENDPOINT="],
+  [{ OTEL_EXPORTER_OTLP_ENDPOINT: "localhost:1" }, "http://"],
   [{ ...ENDPOINT, OTEL_SDK_DISABLED: "true" }, "OTEL_SDK_DISABLED"],
   [{ ...ENDPOINT, OTEL_TRACES_EXPORTER: "none" }, "OTEL_TRACES_EXPORTER"],
 ])("exporting a stored run with %j is a wrong call that names %s", async (env, remedy) => {
@@ -160,8 +169,11 @@ test("metrics count tokens, durations, live agents and recoveries, but no dead s
   expect(collector.spans).toEqual([]);
 });
 
-test("metrics that do not arrive give a warning too", async () => {
-  const collector = await startCollector(() => ({ status: 404 }));
+test.each([
+  [{ status: 404 }, "Not Found"],
+  ["hang", "did not answer"],
+])("metrics that meet %j give a warning too", async (answer, cause) => {
+  const collector = await startCollector(() => answer);
   const env = { OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: `${collector.url}/v1/metrics` };
-  expect(await exportLive(shortRun().view, 0, env)).toContain("Not Found");
+  expect(await exportLive(shortRun().view, 0, env)).toContain(cause);
 });
