@@ -1,16 +1,22 @@
 import { messageOf } from "../protocol/errors.ts";
 import type { Feed } from "./feed.ts";
 import { type Effects, situationOf } from "./input/bindings.ts";
+import type { Key } from "./input/key.ts";
 import { press } from "./input/press.ts";
 import { initialUi, isLive, type Ui } from "./scene.ts";
 import { takeTerminal } from "./terminal.tsx";
 import { drawFrame, type Frame } from "./views/frame.ts";
+import type { Size } from "./views/layout.ts";
 
 /** The run redraws the screen at most this often. A key redraws it at once. */
 const FRAME_MS = 125;
-/** While nothing has changed for this many frames, what streams is asked for only once in as many. */
-const CALM_FRAMES = 4;
 const NOTICE_MS = 4000;
+
+/** The longer nothing has happened, the more seldom it asks what streams and moves the clocks on. */
+function paceAfter(calmMs: number): { glimpseMs: number; clockMs: number } {
+  if (calmMs < 1000) return { glimpseMs: 0, clockMs: 1000 };
+  return calmMs < 15_000 ? { glimpseMs: 250, clockMs: 1000 } : { glimpseMs: 1000, clockMs: 5000 };
+}
 
 export interface Host {
   out: NodeJS.WriteStream;
@@ -26,60 +32,18 @@ export interface Host {
 export async function runDashboard(feed: Feed, host: Host): Promise<void> {
   const { promise: over, resolve, reject: fail } = Promise.withResolvers<void>();
   const ui = initialUi(host.mode);
-  let frame: Frame | undefined;
-  let [drawnVersion, drawnSecond, calmFor, noticeUntil] = [0, 0, 0, 0];
+  let drawn: { frame: Frame; version: number; at: number } | undefined;
+  let [stirredAt, glimpsedAt, noticedAt] = [Date.now(), 0, 0];
+  let pendingRedraw: NodeJS.Immediate | undefined;
   let isOpen = true;
 
-  const guarded = (work: () => void) => {
-    try {
-      if (isOpen) work();
-    } catch (error) {
-      fail(error);
-    }
-  };
-  const report = (outcome: Promise<void> | undefined, done?: string, undo?: () => void) =>
-    outcome
-      ?.then(
-        () => {
-          ui.notice = done;
-          noticeUntil = Date.now() + NOTICE_MS;
-        },
-        (error) => {
-          ui.error = messageOf(error);
-          undo?.();
-        },
-      )
-      .then(() => guarded(terminal.redraw));
   const effects: Effects = {
     command: (command, done, undo) => report(feed.view?.command(command), done, undo),
     say: (text, undo) => report(host.say?.(text), undefined, undo),
     interrupt: host.interrupt,
     quit: host.quit,
   };
-
-  const terminal = takeTerminal(host.out, {
-    fail,
-    draw(size) {
-      [drawnVersion, drawnSecond] = [feed.version, thisSecond()];
-      frame = drawFrame(situationOf(feed.scene(), ui), size);
-      return frame;
-    },
-    press: (keys) =>
-      guarded(() => {
-        for (const key of keys) press({ ...situationOf(feed.scene(), ui), effects, detail: frame?.detail }, key);
-        [calmFor, noticeUntil] = [0, Date.now() + NOTICE_MS];
-        terminal.redraw();
-      }),
-  });
-
-  const tick = () => {
-    const scene = feed.scene();
-    const isNoticeStale = ui.notice && Date.now() > noticeUntil;
-    if (isNoticeStale) ui.notice = undefined;
-    calmFor = feed.version === drawnVersion ? calmFor + 1 : 0;
-    if (calmFor === 0 || isNoticeStale || (scene && isLive(scene) && thisSecond() !== drawnSecond)) terminal.redraw();
-    if (calmFor < CALM_FRAMES || calmFor % CALM_FRAMES === 0) feed.glimpse().catch(fail);
-  };
+  const terminal = takeTerminal(host.out, { draw, press: (keys) => guarded(() => pressAll(keys)), fail });
   const ticker = setInterval(guarded, FRAME_MS, tick);
   host.signal.addEventListener("abort", () => resolve());
   try {
@@ -89,6 +53,56 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
     clearInterval(ticker);
     await terminal.release();
   }
-}
 
-const thisSecond = () => Math.floor(Date.now() / 1000);
+  function draw(size: Size): Frame {
+    drawn = { frame: drawFrame(situationOf(feed.scene(), ui), size), version: feed.version, at: Date.now() };
+    return drawn.frame;
+  }
+
+  function tick(): void {
+    const now = Date.now();
+    const scene = feed.scene();
+    const hasNews = feed.version !== drawn?.version;
+    if (hasNews) stirredAt = now;
+    const { glimpseMs, clockMs } = paceAfter(now - stirredAt);
+    const clocksMoved = scene && isLive(scene) && Math.floor(now / clockMs) > Math.floor((drawn?.at ?? 0) / clockMs);
+    const isNoticeStale = ui.notice && now - noticedAt > NOTICE_MS;
+    if (isNoticeStale) ui.notice = undefined;
+    if (hasNews || clocksMoved || isNoticeStale) terminal.redraw();
+    if (now - glimpsedAt < glimpseMs) return;
+    glimpsedAt = now;
+    feed.glimpse().catch(fail);
+  }
+
+  function pressAll(keys: Key[]): void {
+    for (const key of keys) press({ ...situationOf(feed.scene(), ui), effects, detail: drawn?.frame.detail }, key);
+    redrawSoon();
+  }
+
+  async function report(outcome: Promise<void> | undefined, done?: string, undo?: () => void): Promise<void> {
+    try {
+      await outcome;
+      ui.notice = done;
+    } catch (error) {
+      ui.error = messageOf(error);
+      undo?.();
+    }
+    redrawSoon();
+  }
+
+  /** Keys that arrive together get one frame. */
+  function redrawSoon(): void {
+    stirredAt = noticedAt = Date.now();
+    clearImmediate(pendingRedraw);
+    pendingRedraw = setImmediate(guarded, terminal.redraw);
+  }
+
+  /** What a timer or a key throws would end the process, and the run that it supervises. */
+  function guarded(work: () => void): void {
+    try {
+      if (isOpen) work();
+    } catch (error) {
+      fail(error);
+    }
+  }
+}

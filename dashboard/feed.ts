@@ -34,7 +34,10 @@ export class Feed {
     this.view = view;
     this.#setSupervised(view.isSupervised());
     this.#take(view.read({ after: this.#run?.seq }));
-    for await (const events of view.follow({ after: this.#run?.seq, signal })) this.#take(events);
+    for await (const events of view.follow({ after: this.#run?.seq, signal })) {
+      this.#take(events);
+      if (!this.#supervised) this.#setSupervised(view.isSupervised());
+    }
     if (!signal.aborted && this.view === view) this.#setSupervised(false);
   }
 

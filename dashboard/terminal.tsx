@@ -32,7 +32,8 @@ export function takeTerminal(out: NodeJS.WriteStream, program: Program): Termina
     alternateScreen: true,
     incrementalRendering: true,
     exitOnCtrlC: false,
-    maxFps: 60,
+    // The caller paces its frames. Ink's own pause after each would only hold up the answer to a key.
+    maxFps: 200,
   });
   const exited = ink.waitUntilExit().catch(program.fail);
   return {

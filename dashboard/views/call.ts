@@ -37,9 +37,10 @@ export function drawCall({ start, end }: Call, { width, expanded, live }: CallVi
   const saysAll = !expanded && stringWidth(tool + subject) < width - 9 && !subject.endsWith("…");
   const given = changes ?? (saysAll ? [] : excerpt(argumentsOf(start.args), room, most("arguments")));
   const isCommand = COMMANDS.includes(start.tool);
+  const result = (isCommand ? asLastDrawn(end?.result ?? "") : end?.result) ?? "";
   const output = end
     ? excerpt(
-        isCommand ? asLastDrawn(end.result) : end.result,
+        expanded ? result : result.replace(/\n{2,}/g, "\n"),
         room,
         most("result"),
         end.status === "error" ? bad : dim,

@@ -115,7 +115,7 @@ function drawPresent(scene: Scene, agent: AgentState, width: number): string[] {
   const status =
     state === "quiet"
       ? alarm(`${sign} ${silence}${leftMs ? `; times out in ${countdown(leftMs)}` : ""}`)
-      : `${style(`${sign} ${word}`)} ${doing(scene, agent, condition)}`;
+      : `${style(`${sign} ${word}`)} ${state === "queued" || state === "suspended" ? "" : doing(scene, agent, condition)}`;
   const isPlainToSee = state === "tool" || (state === "model" && stream.length > 0);
   return [...(stream.length > 0 ? ["", ...stream] : []), ...letters, ...(isPlainToSee ? [] : ["", status])];
 }

@@ -60,7 +60,7 @@ function censusOf(scene: Scene): string[] {
       const count = byState.get(state)?.length;
       return count ? `${style(`${sign} ${count}`)} ${dim(word)}` : "";
     }),
-    recoveries > 0 ? dim(`· ${plural(recoveries, "recovery", "recoveries")}`) : "",
+    recoveries > 0 ? dim(`(${plural(recoveries, "recovery", "recoveries")})`) : "",
   ];
 }
 

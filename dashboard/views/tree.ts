@@ -26,13 +26,13 @@ const FIGURES: Column[] = [
   },
   { heading: "CTX", width: 4, cell: contextUsed },
   { heading: "TOKENS", width: 6, cell: ({ usage }) => (usage.input ? formatTokens(usage.input + usage.output) : "") },
-  { heading: "COST", width: 6, cell: ({ usage }) => (usage.input ? formatCost(usage.cost) : "") },
 ];
+const COST: Column = { heading: "COST", width: 6, cell: ({ usage }) => (usage.input ? formatCost(usage.cost) : "") };
 
 /** A heading, and a line for each agent that has room. */
 export function drawTree(scene: Scene, listing: Listing, { width, height }: Size): string[] {
   const { rows, labelWidth } = labelled(scene, listing, height - 1, Math.floor(width * 0.3));
-  const columns = [...FIGURES];
+  const columns = scene.run.spent.cost > 0 ? [...FIGURES, COST] : [...FIGURES];
   const gap = width >= ROOMY ? 2 : 1;
   const doingWidth = () =>
     columns.reduce((left, column) => left - column.width - gap, width - labelWidth - STATE_WIDTH - 2 * gap);
@@ -47,19 +47,22 @@ export function drawTree(scene: Scene, listing: Listing, { width, height }: Size
     ...rows.map(({ agent, label }) => {
       const condition = conditionOf(scene, agent);
       const { sign, word, style } = LOOKS[condition.state];
-      const remark = doingWidth() >= 2 * NARROWEST_DOING ? remarkOn(scene, agent, condition) : "";
+      const remark = (doingWidth() >= 2 * NARROWEST_DOING && clockOf(scene, agent, condition)) || recoveriesOf(agent);
       const work = spread(doing(scene, agent, condition), remark, doingWidth());
       return line(label, style(`${sign} ${word}`), work, ({ cell }) => cell(agent, condition));
     }),
   ];
 }
 
-function remarkOn({ now }: Scene, agent: AgentState, { state, leftMs }: Condition): string {
+function clockOf({ now }: Scene, agent: AgentState, { state, leftMs }: Condition): string {
   if (state === "quiet" && leftMs) return wary(`times out in ${countdown(leftMs)}`);
   const call = state === "tool" ? workOf(agent)[0] : undefined;
-  if (call) return dim(`for ${elapsed(now - Date.parse(call.time))}`);
-  return agent.recoveries > 0 ? wary(`↻${agent.recoveries}`) : "";
+  return call ? dim(`for ${elapsed(now - Date.parse(call.time))}`) : "";
 }
+
+/** While it is still recovering, its row names the cause instead. */
+const recoveriesOf = ({ recoveries, recovery }: AgentState) =>
+  recoveries > 0 && !recovery ? wary(`↻${recoveries}`) : "";
 
 function contextUsed({ context: { tokens, window } }: AgentState): string {
   if (tokens === 0) return "";
