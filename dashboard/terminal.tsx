@@ -29,6 +29,7 @@ export function takeTerminal(out: NodeJS.WriteStream, program: Program): Termina
     stdout: out,
     stdin: keyboard,
     interactive: true,
+    isScreenReaderEnabled: false,
     alternateScreen: true,
     incrementalRendering: true,
     exitOnCtrlC: false,

@@ -6,14 +6,19 @@ import { dismissWarnings, select } from "./moves.ts";
 
 /** Only the person's own keys decide where the next ones go. Nothing that happens in the run takes the focus. */
 export function press(context: Context, key: Key): void {
-  const { ui, effects } = context;
+  const { ui } = context;
   ui.notice = ui.error = undefined;
   ui.selected ??= context.agent?.id;
   if (ui.dialog) inDialog(ui, ui.dialog, key);
   else if (ui.composer?.focused) inComposer(context, ui.composer, key);
-  else if (key.name === "ctrl-c") effects.interrupt();
+  else if (key.name === "ctrl-c") interrupt(context);
   else if (ui.help) ui.help = false;
   else act(context, key);
+}
+
+function interrupt({ ui, isLive, effects }: Context): void {
+  if (isLive && ui.mode !== "watch") ui.notice = "Suspending the run";
+  effects.interrupt();
 }
 
 function act(context: Context, { name }: Key): void {
@@ -56,7 +61,7 @@ function inComposer(context: Context, composer: NonNullable<Ui["composer"]>, key
     });
   } else if (key.name === "ctrl-c") {
     if (text) composer.draft = draftOf();
-    else effects.interrupt();
+    else interrupt(context);
   } else if (key.name === "ctrl-d" && !text && !isLive) effects.quit();
   else if (key.name === "pageup" || key.name === "pagedown") act(context, key);
   else if (key.name === "tab" || (key.name === "escape" && !dismissWarnings(context))) composer.focused = !scene;

@@ -6,6 +6,8 @@ import { accent, alarm, bad, dim, good, patient, plain, type Style, thought, war
 
 /** An agent counts as quiet after this long without progress, or after a third of its timeout if that is sooner. */
 const QUIET_MS = 30_000;
+/** Before each request an agent is queued for an instant. Showing that would only flicker. */
+const BETWEEN_STEPS_MS = 1000;
 
 /** Every state has its own sign and word, so none is told by colour alone. */
 export const LOOKS: Record<Activity | "quiet", { sign: string; word: string; style: Style; meaning: string }> = {
@@ -31,15 +33,21 @@ export interface Condition {
   leftMs?: number;
 }
 
-export function conditionOf({ run, supervised, now, glimpse }: Scene, agent: AgentState): Condition {
-  const activity = activityOf(run, agent, supervised, now);
+export function conditionOf({ run, supervised, now, glimpse, timeline }: Scene, agent: AgentState): Condition {
+  const recorded = activityOf(run, agent, supervised, now);
+  const isBetweenSteps = recorded === "queued" && agent.attempt && now - agent.lastEventAt < BETWEEN_STEPS_MS;
+  const activity = isBetweenSteps ? "model" : recorded;
   if (activity !== "model" && activity !== "tool") return { state: activity, activity };
-  const progressAt = Math.max(agent.lastEventAt, glimpse.agents[agent.id]?.at ?? 0);
+  // Not its latest event: a message sent to a stuck agent is no progress. Nor does the wait for an approval count.
+  const phaseStart = timeline.lanes.get(agent.id)?.current?.start ?? agent.lastEventAt;
+  const startOf = (span?: { time: string }) => Math.max(phaseStart, span ? Date.parse(span.time) : 0);
+  const calls = workOf(agent);
+  const progressAt = Math.max(startOf(agent.request ?? calls.at(-1)), glimpse.agents[agent.id]?.at ?? 0);
   const quietMs = Math.max(0, now - progressAt);
-  const call = agent.request ? undefined : workOf(agent)[0];
+  const call = agent.request ? undefined : calls[0];
   const timeoutMs = (call ?? agent.request)?.timeoutMs ?? Number.POSITIVE_INFINITY;
   // A call's clock runs from its start; a model's starts again whenever it streams.
-  const leftMs = (call ? Date.parse(call.time) : progressAt) + timeoutMs - now;
+  const leftMs = (call ? startOf(call) : progressAt) + timeoutMs - now;
   return {
     state: quietMs >= Math.min(QUIET_MS, timeoutMs / 3) ? "quiet" : activity,
     activity,

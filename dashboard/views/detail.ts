@@ -102,22 +102,24 @@ function drawEvent(event: Notable, width: number, expanded: boolean): string[] {
 
 function drawPresent(scene: Scene, agent: AgentState, width: number): string[] {
   if (agent.ended) return [];
+  const stream = excerpt(scene.glimpse.tails[agent.request?.span ?? ""] ?? "", width, BRIEF.stream, plain, true);
+  const letters = agent.inbox
+    .filter((letter) => letter.from !== "child")
+    .map(({ from, text }) => quote(`${SENDERS[from]} (not delivered yet)`, excerpt(text, width - 2, BRIEF.remark)));
+  const status = statusOf(scene, agent, stream.length > 0);
+  return [stream, ...letters, status ? [status] : []].flatMap((lines) => (lines.length > 0 ? ["", ...lines] : []));
+}
+
+/** Nothing when the lines above already show what it does. */
+function statusOf(scene: Scene, agent: AgentState, isStreaming: boolean): string | undefined {
   const condition = conditionOf(scene, agent);
   const { state, activity, quietMs = 0, leftMs } = condition;
   const { sign, word, style } = LOOKS[state];
-  const stream = excerpt(scene.glimpse.tails[agent.request?.span ?? ""] ?? "", width, BRIEF.stream, plain, true);
-  const letters = agent.inbox.flatMap((letter) =>
-    letter.from === "child"
-      ? []
-      : ["", ...quote(`${SENDERS[letter.from]} (not delivered yet)`, excerpt(letter.text, width - 2, BRIEF.remark))],
-  );
+  if (state === "tool" || (state === "model" && isStreaming)) return undefined;
+  if (state === "blocked" || state === "queued" || state === "suspended") return style(`${sign} ${word}`);
+  if (state !== "quiet") return `${style(`${sign} ${word}`)} ${doing(scene, agent, condition)}`;
   const silence = `${activity === "model" ? "nothing from the model" : "no output"} for ${elapsed(quietMs)}`;
-  const status =
-    state === "quiet"
-      ? alarm(`${sign} ${silence}${leftMs ? `; times out in ${countdown(leftMs)}` : ""}`)
-      : `${style(`${sign} ${word}`)} ${state === "queued" || state === "suspended" ? "" : doing(scene, agent, condition)}`;
-  const isPlainToSee = state === "tool" || (state === "model" && stream.length > 0);
-  return [...(stream.length > 0 ? ["", ...stream] : []), ...letters, ...(isPlainToSee ? [] : ["", status])];
+  return style(`${sign} ${silence}${leftMs ? `; times out in ${countdown(leftMs)}` : ""}`);
 }
 
 const quote = (sender: string, lines: string[]) => indent(accent("▌ "), [accent(sender), ...lines]);

@@ -3,7 +3,7 @@ import stringWidth from "string-width";
 import { statusOf } from "../../orchestrator/state/activity.ts";
 import type { RunState } from "../../orchestrator/state/state.ts";
 import { batchProgress, describeProgress } from "../batch.ts";
-import type { Scene } from "../scene.ts";
+import { isLive, type Scene } from "../scene.ts";
 import { formatCost, formatTokens, oneLine, plural } from "../text.ts";
 import { conditionOf, elapsed, LOOKS } from "./condition.ts";
 import { asManyAsFit, gauge, spread } from "./layout.ts";
@@ -11,6 +11,7 @@ import { accent, alarm, bold, chip, dim, good, wary } from "./style.ts";
 
 export const BRAND = chip(" brood ");
 const ROOMY = 120;
+const FRESH_MS = 8000;
 const NEARLY_SPENT = 0.8;
 
 /** The run and its totals; then how many agents are in each state, and what is left of the budget. */
@@ -29,9 +30,13 @@ export function drawHeader(scene: Scene, width: number): string[] {
   const budget = asManyAsFit(
     budgetsOf(run, isRoomy ? 12 : 5),
     "  ",
-    Math.min(width * 0.7, width - stringWidth(progress) - 3),
+    Math.min(width * 0.7, width - stringWidth(progress) - 4),
   );
-  const counts = asManyAsFit([progress, ...censusOf(scene)], "  ", width - stringWidth(budget) - 3);
+  const counts = asManyAsFit(
+    [progress, freshRecovery(scene), ...censusOf(scene)],
+    "  ",
+    width - stringWidth(budget) - 4,
+  );
   return [
     `${spread(`${BRAND} ${statusLine(scene)}  ${title}`, ` ${totals.filter(Boolean).join(dim(" · "))}`, width - 1)} `,
     `${spread(` ${counts}`, budget, width - 1)} `,
@@ -48,6 +53,16 @@ function statusLine({ run, supervised }: Scene): string {
 function progressOf({ run, now }: Scene, gaugeWidth: number): string {
   const batch = batchProgress(run, now);
   return batch ? `${gauge(batch.done / batch.total, gaugeWidth, accent)} ${describeProgress(batch)}`.trimStart() : "";
+}
+
+/** A restart is over in an instant, and its agent may be out of sight. */
+function freshRecovery(scene: Scene): string {
+  const lasts = scene.timeline.lanes
+    .entries()
+    .flatMap(([agent, { marks }]) => marks.slice(-1).map((mark) => ({ agent, ...mark })));
+  const [latest] = lasts.toArray().sort((a, b) => b.at - a.at);
+  const isFresh = latest && isLive(scene) && scene.now - latest.at < FRESH_MS;
+  return isFresh ? wary(`↻ ${latest.agent} ${latest.cause}: ${latest.action}`) : "";
 }
 
 /** The states that need a person come first, so a narrow terminal keeps them. */

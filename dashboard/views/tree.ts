@@ -47,7 +47,8 @@ export function drawTree(scene: Scene, listing: Listing, { width, height }: Size
     ...rows.map(({ agent, label }) => {
       const condition = conditionOf(scene, agent);
       const { sign, word, style } = LOOKS[condition.state];
-      const remark = (doingWidth() >= 2 * NARROWEST_DOING && clockOf(scene, agent, condition)) || recoveriesOf(agent);
+      const hasRoom = doingWidth() >= 2 * NARROWEST_DOING;
+      const remark = (hasRoom && clockOf(scene, agent, condition)) || recoveriesOf(scene, agent, hasRoom);
       const work = spread(doing(scene, agent, condition), remark, doingWidth());
       return line(label, style(`${sign} ${word}`), work, ({ cell }) => cell(agent, condition));
     }),
@@ -60,9 +61,11 @@ function clockOf({ now }: Scene, agent: AgentState, { state, leftMs }: Condition
   return call ? dim(`for ${elapsed(now - Date.parse(call.time))}`) : "";
 }
 
-/** While it is still recovering, its row names the cause instead. */
-const recoveriesOf = ({ recoveries, recovery }: AgentState) =>
-  recoveries > 0 && !recovery ? wary(`↻${recoveries}`) : "";
+/** How often it has recovered, and from what the last time. While it still does, its row begins with the cause. */
+function recoveriesOf({ timeline }: Scene, { id, recoveries, recovery }: AgentState, hasRoom: boolean): string {
+  const latest = timeline.lanes.get(id)?.marks.at(-1);
+  return latest && !recovery ? wary(`↻${recoveries}${hasRoom ? ` ${latest.cause}` : ""}`) : "";
+}
 
 function contextUsed({ context: { tokens, window } }: AgentState): string {
   if (tokens === 0) return "";

@@ -30,7 +30,9 @@ for (const fault of ["view", "journal"]) {
   test(`after a fault in the ${fault}, the warnings are kept and plain lines take over`, async () => {
     const terminal = await dashboardWith(fault);
     expect(await terminal.exited()).toBe(0);
-    await terminal.shows(/^warning: Mind the gap\nThe dashboard stopped \(no such page\).*bash after-the-fault.*\sicanon/s);
+    await terminal.shows(
+      /^warning: Mind the gap\nThe dashboard stopped \(no such page\).*bash after-the-fault.*\sicanon/s,
+    );
     expect(terminal.isRestored()).toBe(true);
   });
 }

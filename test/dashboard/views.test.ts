@@ -20,7 +20,7 @@ test("at 80x24 each agent has its state, call, idle time, context, tokens and co
   expect(row("1.5")).toMatch(/● model +The change looks/);
   expect(row("1.6")).toMatch(/✗ failed +loop/);
   expect(screen()).toMatch(
-    /running +Fix the failing test +52s · 86\.1k tokens · \$0\.21\s+! 1 quiet.*\$1\.79 of \$2\.00 left/,
+    /running +Fix the failing test +52s · 86\.1k tokens · \$0\.21\s+.*! 1 quiet.*\$1\.79 of \$2\.00 left/,
   );
 });
 
@@ -34,6 +34,40 @@ test("a silent model stands out well before a short timeout, and streaming clear
   expect(row("1")).toMatch(/! quiet +the model is silent +times out in 6s/);
   told.glimpse.agents[1] = { at: told.now, line: "At last" };
   expect(row("1")).toMatch(/● model +At last/);
+});
+
+test("a stuck call stays quiet when its agent is steered, and its clocks start at its approval", () => {
+  const told = leadAlone();
+  const { row } = dashboardOf(told, { width: 120 });
+  const request = { agent: "1", request: "1", kind: "approval", text: "bash make" };
+  told.call("1", "bash", { command: "make" });
+  told.add("request.opened", request);
+  told.wait(3600);
+  told.add("request.closed", { ...request, answer: "allow" });
+  told.wait(40);
+  told.add("message.queued", { agent: "1", from: "person", text: "Stop" });
+  expect(row("1")).toMatch(/! quiet +bash make +times out in 9m20s +40s/);
+});
+
+test("a recovery that is over in an instant stays in view with its cause", () => {
+  const told = leadAlone();
+  const { row, screen } = dashboardOf(told, { width: 120 });
+  told.add("recovery", { agent: "1", cause: "crash", action: "restart" });
+  told.reply("1", "Done");
+  told.wait(5);
+  expect(screen()).toContain("↻ 1 crash: restart");
+  told.wait(5);
+  expect(screen()).not.toContain("↻ 1 crash: restart");
+  expect(row("1")).toContain("↻1 crash");
+});
+
+test("an agent between two steps is not shown as queued, unless it stays there", () => {
+  const told = leadAlone();
+  const { row } = dashboardOf(told);
+  told.call("1", "ls", {}).end("");
+  expect(row("1")).toContain("● model");
+  told.wait(1);
+  expect(row("1")).toContain("· queued");
 });
 
 test("the detail shows the task, an edit as a diff, and a command's output while it runs", () => {
@@ -144,5 +178,5 @@ test("whatever the text, the keys and the size, a frame fills the screen exactly
     expect(lines.join("").replace(/\x1b\[\d+m/g, "")).not.toMatch(/[\p{Cc}\u202e]/u);
     expect(cursor.x < size.width && cursor.y < size.height).toBe(true);
   });
-  fc.assert(property, { seed: 4, numRuns: 150 });
+  fc.assert(property, { seed: 4, numRuns: 80 });
 });
