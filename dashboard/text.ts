@@ -32,7 +32,7 @@ export function formatTokens(count: number): string {
 /** An unknown cost is a dash, never zero. */
 export function formatCost(usd: number | null): string {
   if (usd === null) return "–";
- if (usd > 0 && usd < 0.0005) return "<$.001";
+  if (usd > 0 && usd < 0.0005) return "<$.001";
   return `$${usd.toFixed(usd > 0 && usd < 0.0995 ? 3 : 2)}`;
 }
 

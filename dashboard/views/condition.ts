@@ -6,8 +6,6 @@ import { accent, alarm, bad, dim, good, patient, plain, type Style, thought, war
 
 /** An agent counts as quiet after this long without progress, or after a third of its timeout if that is sooner. */
 const QUIET_MS = 30_000;
-/** Before each request an agent is queued for an instant. Showing that would only flicker. */
-const BETWEEN_STEPS_MS = 1000;
 
 /** Every state has its own sign and word, so none is told by colour alone. */
 export const LOOKS: Record<Activity | "quiet", { sign: string; word: string; style: Style; meaning: string }> = {
@@ -34,9 +32,7 @@ export interface Condition {
 }
 
 export function conditionOf({ run, supervised, now, glimpse, timeline }: Scene, agent: AgentState): Condition {
-  const recorded = activityOf(run, agent, supervised, now);
-  const isBetweenSteps = recorded === "queued" && agent.attempt && now - agent.lastEventAt < BETWEEN_STEPS_MS;
-  const activity = isBetweenSteps ? "model" : recorded;
+  const activity = activityOf(run, agent, supervised, now);
   if (activity !== "model" && activity !== "tool") return { state: activity, activity };
   // Not its latest event: a message sent to a stuck agent is no progress. Nor does the wait for an approval count.
   const phaseStart = timeline.lanes.get(agent.id)?.current?.start ?? agent.lastEventAt;

@@ -61,15 +61,6 @@ test("a recovery that is over in an instant stays in view with its cause", () =>
   expect(row("1")).toContain("↻1 crash");
 });
 
-test("an agent between two steps is not shown as queued, unless it stays there", () => {
-  const told = leadAlone();
-  const { row } = dashboardOf(told);
-  told.call("1", "ls", {}).end("");
-  expect(row("1")).toContain("● model");
-  told.wait(1);
-  expect(row("1")).toContain("· queued");
-});
-
 test("the detail shows the task, an edit as a diff, and a command's output while it runs", () => {
   const { press, screen } = dashboardOf(busyStory(), { width: 200, height: 60 });
   press("down", "down");
