@@ -12,6 +12,7 @@ is_built() {
 task=$1
 shift
 users_path=$PATH
+unlink_temporary_clone
 need_node
 need_packages
 PATH=$PWD/node_modules/.bin:$PATH

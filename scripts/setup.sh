@@ -31,6 +31,17 @@ need_test_programs() {
   done
 }
 
+# To build a git dependency, npm runs itself in a temporary clone. Under `--global` that inner run links the clone
+# where the package is about to be unpacked, and the package is then deleted with the clone. This takes the link away.
+# package.json has `bundleDependencies` only so that npm waits for this before it unpacks any dependency there.
+unlink_temporary_clone() {
+  link=${npm_config_global_prefix:-}/lib/node_modules/brood
+  if [ -n "${_PACOTE_NO_PREPARE_:-}" ] && [ -L "$link" ] && [ "$link" -ef . ]; then
+    rm "$link"
+    mkdir "$link"
+  fi
+}
+
 is_recent() {
   "$1" -e 'const [a, b] = process.versions.node.split("."); process.exit(a > 22 || (a == 22 && b >= 19) ? 0 : 1)' \
     2>/dev/null
