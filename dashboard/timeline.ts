@@ -29,6 +29,8 @@ export interface Timeline {
   /** Of the first and the latest event. */
   start: number;
   end: number;
+  /** Of the latest event that did more than close what was left open. */
+  lastWorkAt: number;
   lanes: Map<string, Lane>;
 }
 
@@ -50,14 +52,18 @@ export function timelineOf(events: Iterable<Event>): Timeline {
   return timeline;
 }
 
-export const emptyTimeline = (): Timeline => ({ start: 0, end: 0, lanes: new Map() });
+export const emptyTimeline = (): Timeline => ({ start: 0, end: 0, lastWorkAt: 0, lanes: new Map() });
 
 /** One step, in place. `run` is the state just after the event. */
 export function extendTimeline(timeline: Timeline, run: RunState, event: Event): void {
   const at = run.lastEventAt;
-  // What a dead supervisor left open lasted until its last event, not until the resume.
-  if (event.type === "run.started") for (const lane of timeline.lanes.values()) enter(lane, undefined, timeline.end);
-  if (event.type === "run.ended") for (const lane of timeline.lanes.values()) enter(lane, undefined, at);
+  if (event.type === "run.ended") {
+    // A dead supervisor's open spans are closed by the next one, perhaps days later. Nothing worked meanwhile.
+    const hasDied = event.status === "suspended" && event.cause === "crash";
+    for (const lane of timeline.lanes.values()) stop(lane, hasDied ? timeline.lastWorkAt : at);
+  }
+  const isTidying = event.type === "request.closed" || ("status" in event && event.status === "interrupted");
+  if (!isTidying) timeline.lastWorkAt = at;
   timeline.start = run.startedAt;
   timeline.end = at;
   const agent = "agent" in event && event.agent ? run.agents.get(event.agent) : undefined;
@@ -87,6 +93,16 @@ function enter(lane: Lane, phase: Phase | undefined, at: number): void {
   lane.spent[current.phase] += at - current.start;
   lane.segments.push({ phase: current.phase, start: current.start, end: at });
   if (lane.segments.length > FINEST) lane.segments = coarsen(lane.segments, at);
+}
+
+/** Ends a lane at a time that may lie before the end of its latest segments. */
+function stop(lane: Lane, at: number): void {
+  enter(lane, undefined, at);
+  for (let last = lane.segments.at(-1); last && last.end > at; last = lane.segments.at(-1)) {
+    lane.spent[last.phase] -= last.end - Math.max(last.start, at);
+    if (last.start < at) last.end = at;
+    else lane.segments.pop();
+  }
 }
 
 /** Joins neighbours that together are too short to see. The longer one gives its phase. */

@@ -28,12 +28,17 @@ test("an agent's time is split into model, backoff, tool and waiting, with its r
 test("the time between a supervisor's death and the resume belongs to no phase", () => {
   const told = story();
   told.agent("1");
-  told.call("1", "bash", { command: "make" });
+  const command = told.call("1", "bash", { command: "make" });
   told.wait(2);
   told.agent("2");
   told.wait(3600);
+  command.end("", "interrupted");
+  told.wait(1);
+  told.add("attempt.ended", { agent: "1", status: "interrupted" });
+  told.add("run.ended", { status: "suspended", cause: "crash" });
   told.start();
   expect(phasesOf(told)).toEqual(["tool 0-2"]);
+  expect(laneOf(told).spent).toEqual({ model: 0, tool: 2000, waiting: 0, backoff: 0 });
 });
 
 test("a very long lane is coarsened, and still covers its whole time with exact totals", () => {
