@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { getCompileCacheDir } from "node:module";
 import { extname } from "node:path";
 import { Worker } from "node:worker_threads";
 import { messageOf } from "../protocol/errors.ts";
@@ -31,7 +32,8 @@ export class Sdk {
   constructor({ traces, metrics, batchSize, sdkEnv }: ExportSettings) {
     this.#batchSize = batchSize;
     const file = new URL(`sdk-thread${extname(import.meta.url)}`, import.meta.url);
-    this.#thread = new Worker(file, { workerData: { traces, metrics }, env: sdkEnv, execArgv: [], stdout: true });
+    const env = { NODE_COMPILE_CACHE: getCompileCacheDir() ?? "", ...sdkEnv }; // A thread does not inherit the cache.
+    this.#thread = new Worker(file, { workerData: { traces, metrics }, env, execArgv: [], stdout: true });
     this.#thread.stdout.on("data", (text) => process.stderr.write(text)); // The console exporter's.
     this.#thread.on("error", (error) => this.abandon(messageOf(error)));
   }
