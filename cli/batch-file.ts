@@ -51,5 +51,5 @@ function parseRecord(text: string, place: string): Job {
   if (typeof task !== "string" || task.trim() === "") throw wrong('"task" must be a text that is not empty');
   if (agent === undefined || agent === null || agent === "") return { task };
   if (typeof agent !== "string") throw wrong('"agent" must be a name');
-  return { task, agent };
+  return { task, agent: agent.trim() };
 }

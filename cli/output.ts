@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { harmless } from "../dashboard/text.ts";
 
 // A write's failure reaches its callback. Unheard, the same failure as an event would end the process, and a run in it.
@@ -48,7 +49,15 @@ export async function flush(): Promise<void> {
 }
 
 export function canDrawOn(stream: NodeJS.WriteStream): boolean {
-  return stream.isTTY === true && process.env.TERM !== "dumb";
+  return stream.isTTY === true && process.env.TERM !== "dumb" && !isBackgroundJob();
+}
+
+/** The system stops a job that takes the terminal from the background, as in `brood run TASK &`, and its run with it. */
+function isBackgroundJob(): boolean {
+  if (process.platform !== "linux") return false;
+  const stat = readFileSync("/proc/self/stat", "utf8");
+  const [_state, _parent, group, _session, _terminal, foreground] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  return foreground !== "-1" && foreground !== group;
 }
 
 const escapeCharacter = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;

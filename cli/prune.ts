@@ -1,5 +1,6 @@
 import { plural } from "../dashboard/text.ts";
 import { deleteUnlessLive } from "../orchestrator/control/offline.ts";
+import { NewerFormat } from "../orchestrator/journal/journal.ts";
 import { listRuns, type StoredRun, storeFolder } from "../orchestrator/journal/store.ts";
 import { summarize } from "../orchestrator/journal/summary.ts";
 import { parseDuration } from "../orchestrator/settings/duration.ts";
@@ -20,7 +21,8 @@ export default async function prune({ options }: Call<{ olderThan: string }>) {
 function lastEventAt(run: StoredRun): number {
   try {
     return summarize(run).lastEventAt;
-  } catch {
-    return run.startedAt; // A damaged run has no other date.
+  } catch (error) {
+    // A damaged run has no other date. One that a newer Brood stored is left for that Brood to judge.
+    return error instanceof NewerFormat ? Number.POSITIVE_INFINITY : run.startedAt;
   }
 }

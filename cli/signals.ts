@@ -20,8 +20,8 @@ export function catchSignals(beforeExit?: () => Promise<void>): Signals {
   let firstAt: number | undefined;
   let hasEnded = false;
 
-  async function receive(signal: StopSignal): Promise<void> {
-    const isRepeat = firstAt !== undefined && performance.now() - firstAt > ECHO_MS;
+  async function receive(signal: StopSignal, echoMs: number): Promise<void> {
+    const isRepeat = firstAt !== undefined && performance.now() - firstAt >= echoMs;
     const isUrgent = firstAt === undefined ? hasEnded : isRepeat && (signal === "SIGINT" || hasEnded);
     firstAt ??= performance.now();
     first.resolve(signal);
@@ -30,9 +30,9 @@ export function catchSignals(beforeExit?: () => Promise<void>): Signals {
     process.exit(exitAfter(signal));
   }
 
-  for (const signal of STOP_SIGNALS) process.on(signal, () => receive(signal));
+  for (const signal of STOP_SIGNALS) process.on(signal, () => receive(signal, ECHO_MS));
   return {
-    interrupt: () => receive("SIGINT"),
+    interrupt: () => receive("SIGINT", 0),
     suspend(run) {
       void first.promise.then((signal) => hasEnded || run.suspend("signal", signal));
       void Promise.allSettled([run.outcome]).then(() => {

@@ -28,7 +28,7 @@ test.for([
 });
 
 test("a record keeps its agent and the number of its line", async () => {
-  expect(await read("a.jsonl", '\n{"task":"a\\nb","agent":"scout"}')).toEqual([
+  expect(await read("a.jsonl", '\n{"task":"a\\nb","agent":" scout "}')).toEqual([
     { line: 2, job: { task: "a\nb", agent: "scout" } },
   ]);
 });

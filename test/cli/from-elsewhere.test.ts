@@ -1,5 +1,6 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { expect, test } from "vitest";
 import { expectWhole, only, parseLines } from "../support/journal.ts";
 import { call } from "../support/model.ts";
@@ -112,4 +113,14 @@ test("a damaged run is named and breaks nothing, and prune takes all that is old
   expect((await world.brood("prune", "--older-than", "1h")).stdout).toContain("Deleted 0 of 3");
   expect((await world.brood("prune", "--older-than", "0s")).stdout).toContain("Deleted 2 of 3");
   expect(await listed()).toEqual([`${live} running`]);
+});
+
+test("prune leaves a newer Brood's run alone", async () => {
+  const world = await createWorld({ Quick: ["done"] });
+  await world.run("Quick");
+  const [folder] = readdirSync(join(world.store, "runs"));
+  const journal = new DatabaseSync(join(world.store, "runs", folder, "journal.db"));
+  journal.exec("PRAGMA user_version = 99");
+  journal.close();
+  expect((await world.brood("prune", "--older-than", "0s")).stdout).toContain("Deleted 0 of 1");
 });

@@ -3,7 +3,7 @@ import { expectWhole } from "../support/journal.ts";
 import { call } from "../support/model.ts";
 import { needs } from "../support/needs.ts";
 import { openTerminal } from "../support/terminal.ts";
-import { createWorld } from "../support/world.ts";
+import { BROOD, createWorld } from "../support/world.ts";
 
 const working = (before = "") => ({ Work: [call("bash", { command: `${before} touch held; sleep 600` }), "done"] });
 const isHeld = (world) => expect.poll(() => world.exists("held")).toBe(true);
@@ -41,12 +41,12 @@ test("a signal during start-up suspends the run as soon as there is one", async 
 });
 
 needs("tmux")("a second Ctrl-C gives the terminal back, and that run resumes", async () => {
-  const world = await createWorld(working("trap 'touch asked' TERM; touch held; while :; do sleep 1; done;"));
+  const world = await createWorld(working("trap '' TERM;"));
   const terminal = openTerminal(world, ["run", "Work"]);
   await terminal.shows("trap");
   await isHeld(world);
-  terminal.press("C-c");
-  await expect.poll(() => terminal.press("C-c") + terminal.screen()).toContain("stopped at once");
+  terminal.press("C-c", "C-c");
+  await terminal.shows("stopped at once");
   expect([await terminal.exited(), terminal.isRestored()]).toEqual([130, true]);
   expect((await world.brood("resume")).stdout).toBe("done\n");
 });
@@ -65,4 +65,12 @@ needs("tmux")("on a terminal the answer follows the dashboard, with its control 
   const terminal = openTerminal(world, ["run", "Work"]);
   expect([await terminal.exited(), terminal.isRestored()]).toEqual([0, true]);
   expect(terminal.screen()).toMatch(/^before␛\[2Jafter\nRun \S+ succeeded/m);
+});
+
+needs("tmux")("a shell's background job prints plain lines, and is not stopped for taking the terminal", async () => {
+  const world = await createWorld({ Work: ["done"] });
+  const program = ["bash", "-c", 'set -m; "$@" & wait $!', "bash", ...BROOD];
+  const terminal = openTerminal(world, ["run", "Work"], { program });
+  expect(await terminal.exited()).toBe(0);
+  expect(terminal.screen()).toContain("[1 lead] succeeded");
 });
