@@ -1,0 +1,38 @@
+// brood run --workflow examples/workflow/plan-build-review.ts "Add a --verbose flag"
+import type { Workflow, WorkflowStep } from "brood";
+
+const ROUNDS = 3;
+const REVIEW = {
+  type: "object",
+  properties: { faults: { type: "array", items: { type: "string" } } },
+  required: ["faults"],
+};
+
+const planBuildReview: Workflow = async ({ task, delegate }) => {
+  async function step(step: WorkflowStep): Promise<string> {
+    const { status, result } = await delegate(step);
+    if (status !== "succeeded") throw new Error(`The step "${step.key}" ${status}: ${result}`);
+    return result;
+  }
+
+  const plan = await step({ key: "plan", agent: "scout", task: `Plan this change, file by file:\n\n${task}` });
+  let account = await step({ key: "build", task: `Make this change:\n\n${task}\n\nThe plan:\n\n${plan}` });
+
+  for (let round = 1; ; round++) {
+    const review = await step({
+      key: `review ${round}`,
+      agent: "scout",
+      task: `Review the files, and list only real faults. The goal was:\n\n${task}\n\nThe author says:\n\n${account}`,
+      schema: REVIEW,
+    });
+    const { faults }: { faults: string[] } = JSON.parse(review);
+    if (faults.length === 0) return account;
+
+    const list = faults.map((fault) => `- ${fault}`).join("\n");
+    if (round === ROUNDS) throw new Error(`Faults remain after ${ROUNDS} reviews:\n${list}`);
+    const mended = await step({ key: `mend ${round}`, task: `Mend these faults:\n\n${list}\n\nThe goal:\n\n${task}` });
+    account += `\n\n${mended}`;
+  }
+};
+
+export default planBuildReview;

@@ -1,0 +1,45 @@
+// Written out, and not derived from the journal's schemas, so that no change there can alter a promise in silence.
+
+/**
+ * An event of one type, or of any. Events have further types and fields, which may change: ignore them, and expect
+ * new values of `cause`.
+ */
+export type RunEvent<Type extends keyof Fields = keyof Fields> = {
+  [Each in Type]: { seq: number; time: string; run: string; type: Each } & Fields[Each];
+}[Type];
+
+interface Fields {
+  "run.started": { span: string; traceId: string; pid: number };
+  "run.ended": Verdict & { span: string; status: AgentStatus | "suspended"; usage: Usage };
+  "agent.created": { agent: string; name: string; task: string; parent: string | null } & UnderCall;
+  "agent.ended": Verdict & { agent: string; status: AgentStatus };
+  "agent.continued": UnderCall & { agent: string };
+  "attempt.started": Span & { pid: number };
+  "attempt.ended": EndedSpan;
+  "model.started": Span & { model: string };
+  "model.ended": EndedSpan & { model: string; usage?: Usage };
+  "tool.started": Span & Call & { args: Record<string, unknown> };
+  "tool.ended": EndedSpan & Call & { result: string };
+  recovery: { agent: string; cause: string; action: "retry" | "restart" | "compact" | "fallback" | "nudge" };
+  "request.opened": Request;
+  "request.closed": Request;
+}
+
+type AgentStatus = "succeeded" | "failed" | "aborted";
+type Verdict = { cause?: string; result?: string };
+type Span = { agent: string; span: string };
+type EndedSpan = Span & { status: "ok" | "error" | "interrupted" };
+type UnderCall = { parentToolCallId: string | null };
+type Call = UnderCall & { toolCallId: string; tool: string };
+type Request = { agent: string; request: string; kind: "approval" | "question" };
+
+interface Usage {
+  /** Includes both cache counts. */
+  input: number;
+  cachedInput: number;
+  cacheWrite: number;
+  /** Includes reasoning. */
+  output: number;
+  /** In USD, or null when any part of it is unknown. */
+  cost: number | null;
+}

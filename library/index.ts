@@ -1,0 +1,23 @@
+import type { OwnRun, ResumeOptions, Run, StartOptions } from "./run.ts";
+
+// All that is exported here is promised for ever. The supervisor is loaded by the first call, not by the import.
+
+export type { SettingsFile as Settings } from "../protocol/settings-file.ts";
+export type { Workflow, WorkflowStep, WorkflowStepResult } from "../protocol/workflow.ts";
+export type { RunEvent } from "./events.ts";
+export type { OwnRun, RequestHandler, ResumeOptions, Run, StartOptions } from "./run.ts";
+
+/** Starts a run that this process supervises. A wrong option or setting rejects, before anything is stored. */
+export async function start(options: StartOptions): Promise<OwnRun> {
+  return (await import("./own-run.ts")).start(options);
+}
+
+/** Continues a suspended or failed run in this process. A finished one needs a `message`. */
+export async function resume(id: string, options: ResumeOptions = {}): Promise<OwnRun> {
+  return (await import("./own-run.ts")).resume(id, options);
+}
+
+/** Reads and controls a run, live or not, without supervising it. `id` may be a unique prefix, or `last`. */
+export async function open(id: string): Promise<Run> {
+  return (await import("./opened-run.ts")).open(id);
+}
