@@ -5,7 +5,7 @@ import { build } from "esbuild";
 const root = join(import.meta.dirname, "..");
 const dist = join(root, "dist");
 
-const entries = {
+const entryPoints = {
   main: "cli/main.ts",
   worker: "worker/main.ts",
   library: "library/index.ts",
@@ -26,7 +26,7 @@ const unbundled = [
 
 const { outputFiles } = await build({
   absWorkingDir: root,
-  entryPoints: Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(join(root, path)))),
+  entryPoints,
   outdir: dist,
   // Every chunk lies beside the worker, so that any of them can find it by `import.meta.url`.
   chunkNames: "[name]-[hash]",
