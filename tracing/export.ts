@@ -2,14 +2,22 @@ import type { RunView } from "../orchestrator/run-view.ts";
 import { messageOf, UsageError } from "../protocol/errors.ts";
 import { exportSettings } from "./environment.ts";
 
+/** A run's exit may be delayed by five seconds, and ending the SDK's thread takes a little of them. */
+const GRACE_MS = 4500;
+
 /**
- * Exports the spans and metrics of the start that begins after event number `after`, until that start ends.
+ * Exports the spans and metrics of the start that begins after event number `after`, until `graceMs` after its end.
  * It never rejects: what went wrong is the warning that it resolves to.
  */
-export async function exportLive(view: RunView, after: number, env: NodeJS.ProcessEnv): Promise<string | undefined> {
+export async function exportLive(
+  view: RunView,
+  after: number,
+  env: NodeJS.ProcessEnv,
+  graceMs = GRACE_MS,
+): Promise<string | undefined> {
   const settings = exportSettings(env);
   if (!settings.traces && !settings.metrics) return undefined;
-  const send = async () => (await import("./send-live.ts")).sendLive(view, after, settings);
+  const send = async () => (await import("./send-live.ts")).sendLive(view, after, settings, graceMs);
   const trouble = settings.fault ?? (await send().catch(messageOf));
   if (!trouble) return undefined;
   const warning = `The export to OpenTelemetry is incomplete: ${trouble}.`;

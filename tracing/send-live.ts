@@ -6,9 +6,6 @@ import { Meter } from "./metrics.ts";
 import { Sdk } from "./sdk.ts";
 import { SpanPairs } from "./spans.ts";
 
-/** A run's exit may be delayed by five seconds, and ending the SDK's thread takes a little of them. */
-const GRACE_MS = 4500;
-
 /** The supervisor shares this thread, so a long journal is read in slices. */
 const EVENTS_A_SLICE = 500;
 
@@ -16,7 +13,12 @@ const EVENTS_A_SLICE = 500;
  * Resolves to the first thing that went wrong. The journal is the queue: a slow collector makes the reader lag,
  * and nothing piles up in memory.
  */
-export async function sendLive(view: RunView, after: number, settings: ExportSettings): Promise<string | undefined> {
+export async function sendLive(
+  view: RunView,
+  after: number,
+  settings: ExportSettings,
+  graceMs: number,
+): Promise<string | undefined> {
   await firstLull(view, after);
   const sdk = new Sdk(settings);
   const [ended, done] = [new AbortController(), new AbortController()];
@@ -41,7 +43,7 @@ export async function sendLive(view: RunView, after: number, settings: ExportSet
   async function keepDeadline(): Promise<void> {
     lastSeq = await lastEventOfStart(view, after, done.signal);
     ended.abort();
-    await setTimeout(GRACE_MS, undefined, { signal: done.signal });
+    await setTimeout(graceMs, undefined, { signal: done.signal });
     sdk.abandon("the collector is down or did not answer in time");
   }
 

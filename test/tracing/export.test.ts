@@ -5,6 +5,7 @@ import { exportSettings } from "../../tracing/environment.ts";
 import { exportLive, exportStored } from "../../tracing/export.ts";
 import { expectTraceOf, freePorts, startCollector } from "../support/collector.ts";
 import { createStory, TRACE_ID } from "../support/story.ts";
+import { exportPatiently } from "./patient.ts";
 
 const shortRun = () => createStory().tell((story) => story.delegate("1.1", "Look"));
 const longRun = (replies) =>
@@ -43,7 +44,7 @@ test("runs in one process export at once, each by its own variables, and leave t
   const [first, second] = await Promise.all(
     variables.map(async (env) => {
       const collector = await startCollector();
-      await exportLive(shortRun().view, 0, { ...collector.env, ...env });
+      await exportPatiently(shortRun().view, 0, { ...collector.env, ...env });
       return collector;
     }),
   );
@@ -55,12 +56,11 @@ test("runs in one process export at once, each by its own variables, and leave t
 });
 
 test.each([
-  ["never answers", "hang", "did not answer"],
   ["refuses the key", { status: 401 }, "401"],
   ["rejects some spans", { body: { partialSuccess: { rejectedSpans: 2 } } }, "rejectedSpans"],
 ])("a collector that %s gives a warning that names `brood trace`", async (_, answer, cause) => {
   const collector = await startCollector(() => answer);
-  const warning = await exportLive(shortRun().view, 0, collector.env);
+  const warning = await exportPatiently(shortRun().view, 0, collector.env);
   expect(warning).toContain("`brood trace r1`");
   expect(warning).toContain(cause);
 });
@@ -68,7 +68,7 @@ test.each([
 test("a lost batch is reported though later ones arrive", async () => {
   const collector = await startCollector((number) => number === 1 && { status: 400 });
   const env = { ...collector.env, OTEL_BSP_MAX_EXPORT_BATCH_SIZE: "2" };
-  expect(await exportLive(shortRun().view, 0, env)).toContain("400");
+  expect(await exportPatiently(shortRun().view, 0, env)).toContain("400");
   expect(collector.spans).toHaveLength(3);
 });
 
@@ -78,7 +78,7 @@ test("a live run is not held to the SDK's queue of 2,048 spans", async () => {
   story.create("1", "Work");
   const endAttempt = story.attempt("1");
   for (let count = 0; count < 2500; count++) story.reply("1", "Again");
-  const exported = exportLive(story.view, 0, collector.env);
+  const exported = exportPatiently(story.view, 0, collector.env);
   await expect.poll(() => collector.spans.length).toBe(2500);
   endAttempt();
   endRun();
@@ -92,7 +92,7 @@ test.each([
 ])("the wrong setting %j is named, and nothing is sent", async (wrong, words) => {
   const collector = await startCollector();
   const env = { ...collector.env, ...wrong };
-  expect(await exportLive(shortRun().view, 0, env)).toContain(words);
+  expect(await exportPatiently(shortRun().view, 0, env)).toContain(words);
   await expect(exportStored(shortRun().view, env)).rejects.toThrow(words);
   expect(collector.requests).toEqual([]);
 });
@@ -146,7 +146,7 @@ test("metrics count tokens, durations, live agents and recoveries, but no dead s
   story.reply("1", "Before");
   const after = story.events.length;
   const env = { ...collector.env, OTEL_TRACES_EXPORTER: "none", OTEL_METRICS_EXPORTER: "otlp" };
-  const exported = exportLive(story.view, after, env);
+  const exported = exportPatiently(story.view, after, env);
   endDeadAttempt({ status: "interrupted" });
   story.run();
   story.attempt("1")();
@@ -169,11 +169,14 @@ test("metrics count tokens, durations, live agents and recoveries, but no dead s
   expect(collector.spans).toEqual([]);
 });
 
-test.each([
-  [{ status: 404 }, "Not Found"],
-  ["hang", "did not answer"],
-])("metrics that meet %j give a warning too", async (answer, cause) => {
-  const collector = await startCollector(() => answer);
+test("metrics that do not arrive give a warning too", async () => {
+  const collector = await startCollector(() => ({ status: 404 }));
   const env = { OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: `${collector.url}/v1/metrics` };
-  expect(await exportLive(shortRun().view, 0, env)).toContain(cause);
+  expect(await exportPatiently(shortRun().view, 0, env)).toContain("Not Found");
+});
+
+test.each(["TRACES", "METRICS"])("a collector of %s that never answers is given up, with a warning", async (signal) => {
+  const collector = await startCollector(() => "hang");
+  const env = { [`OTEL_EXPORTER_OTLP_${signal}_ENDPOINT`]: collector.url };
+  expect(await exportLive(shortRun().view, 0, env, 2000)).toContain("did not answer in time");
 });

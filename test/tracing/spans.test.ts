@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { exportLive, exportStored } from "../../tracing/export.ts";
+import { exportStored } from "../../tracing/export.ts";
 import { expectTraceOf, startCollector } from "../support/collector.ts";
 import { createStory, TRACE_ID } from "../support/story.ts";
+import { exportPatiently } from "./patient.ts";
 
 const CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT";
 const crash = { status: "interrupted", failure: { cause: "crash", message: "SIGKILL" } };
@@ -14,7 +15,7 @@ async function exported(story, env = {}) {
 
 async function exportedLive(story, env = {}) {
   const collector = await startCollector();
-  expect(await exportLive(story.view, 0, { ...collector.env, ...env })).toBeUndefined();
+  expect(await exportPatiently(story.view, 0, { ...collector.env, ...env })).toBeUndefined();
   return collector;
 }
 
@@ -135,7 +136,7 @@ test("a resume exports what the dead supervisor left open, and nothing twice", a
 
   const after = story.events.length;
   const endRun = story.run();
-  const resumed = exportLive(story.view, after, { ...collector.env, OTEL_BSP_SCHEDULE_DELAY: "10" });
+  const resumed = exportPatiently(story.view, after, { ...collector.env, OTEL_BSP_SCHEDULE_DELAY: "10" });
   endDeadCall({ status: "interrupted" });
   endDeadAttempt({ status: "interrupted" });
   endDeadRun({ status: "suspended", cause: "crash" });
