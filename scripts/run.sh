@@ -1,5 +1,5 @@
 #!/bin/sh
-# What `npm start`, `npm test`, `npm run build` and `npm run lint` do. Each works on a fresh clone.
+# What the scripts of package.json do. Each works on a fresh clone.
 set -eu
 cd "$(dirname "$0")/.."
 . scripts/setup.sh
@@ -34,6 +34,10 @@ build)
 test)
   need_test_programs
   exec vitest run "$@"
+  ;;
+soak)
+  node scripts/bundle.ts
+  exec node test/soak/main.ts "$@"
   ;;
 lint)
   biome ci --error-on-warnings

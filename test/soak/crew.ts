@@ -1,0 +1,84 @@
+import { existsSync, readFileSync } from "node:fs";
+import { bash, delegate } from "../support/calls.ts";
+
+/** Each agent's task is its id. `true` is a child in the background. */
+const CHILDREN = { 1: [true, false], 1.1: [true] };
+const parentOf = (agent) => agent.slice(0, -2);
+
+/**
+ * The model of one run's four agents, and the witness of what they do. Each writes numbered steps to one file, until
+ * there is no fault left. It finds its place from the conversation alone: a step that Brood has lost is done again.
+ */
+export class Crew {
+  #log;
+  /** By agent and by turn: what it had been told since its latest reply. */
+  #told = new Map();
+  /** By agent: how many steps it has been seen to finish. */
+  #steps = new Map();
+  #setbacks = [];
+
+  constructor(log) {
+    this.#log = log;
+  }
+
+  /** Notes where a request stands. `turn` and `step` are those of the reply that it follows. */
+  hear({ messages }) {
+    const agent = /^[\d.]+/.exec(messages[0].text)[0];
+    const latest = messages.findLastIndex(({ role }) => role === "assistant");
+    const [turn = 0, step = 0] = /^Turn (\d+), step (\d+)/.exec(messages[latest]?.text)?.slice(1).map(Number) ?? [];
+    const news = turn === 0 ? [] : messages.slice(latest + 1).map(({ text }) => text);
+    const told = this.#told.get(agent) ?? this.#told.set(agent, []).get(agent);
+    if (turn < told.length - 1) this.#setbacks.push(`${agent} went back from turn ${told.length - 1} to ${turn}`);
+    if (told[turn] && !news.join("\n").startsWith(told[turn])) this.#setbacks.push(`${agent} forgot "${told[turn]}"`);
+    told[turn] = news.join("\n");
+
+    const wasCommand = messages[latest]?.text.endsWith("runs");
+    const isInDoubt = wasCommand && !news[0].startsWith("finished");
+    if (!isInDoubt) this.#steps.set(agent, Math.max(step, this.#steps.get(agent) ?? 0));
+    return { agent, turn, step, isInDoubt, wasInterrupted: isInDoubt && news[0].includes("interrupted") };
+  }
+
+  /** A command that `lingers` stays for a fault to hit, with one process that has left its group. */
+  reply({ agent, turn, step, isInDoubt }, { isOver, lingers }) {
+    const says = (step, what) => `Turn ${turn + 1}, step ${step}, ${what}`;
+    if (turn === 0 && CHILDREN[agent]) {
+      const calls = CHILDREN[agent].map((background, index) => delegate(`${agent}.${index + 1}`, { background }));
+      return [says(0, "delegates"), ...calls];
+    }
+    if (isOver && !isInDoubt) return [says(step, `<answer of ${agent}>`)];
+
+    const next = isInDoubt ? step : step + 1;
+    const name = `${agent}/${next}`;
+    // As Brood asks, it looks before it repeats a command whose outcome is unknown. Any other it runs blindly.
+    const look = isInDoubt ? `grep -qs '^${name} ' "$LOG" || ` : "";
+    const linger = lingers ? `export LEFT_BY=${this.lingererOf(agent, turn + 1)}; setsid sleep 600 & sleep 5; ` : "";
+    return [says(next, "runs"), bash(`${look}echo "${name} $TRACEPARENT" >> "$LOG"; ${linger}echo finished`)];
+  }
+
+  lingererOf = (agent, turn) => `${this.#log}/${agent}/${turn}`;
+
+  /** The file's lines: a step's name, and the span that its command ran in. */
+  written() {
+    const lines = existsSync(this.#log) ? readFileSync(this.#log, "utf8").split("\n").slice(0, -1) : [];
+    return lines.map((line) => ({ name: line.split(" ")[0], span: line.split("-")[2] }));
+  }
+
+  verdict() {
+    const [lost, repeated] = [[...this.#setbacks], []];
+    const expectOnce = (what, times) => {
+      if (times !== 1) (times === 0 ? lost : repeated).push(`${what} ${times} times`);
+    };
+    const written = Map.groupBy(this.written(), ({ name }) => name);
+    const finished = [...this.#steps].flatMap(([agent, count]) =>
+      Array.from({ length: count }, (_, index) => `${agent}/${index + 1}`),
+    );
+    for (const name of new Set([...finished, ...written.keys()])) {
+      expectOnce(`step ${name} was written`, written.get(name)?.length ?? 0);
+    }
+    for (const agent of ["1.1", "1.2", "1.1.1"]) {
+      const told = this.#told.get(parentOf(agent))?.join("\n") ?? "";
+      expectOnce(`the answer of ${agent} arrived`, told.split(`<answer of ${agent}>`).length - 1);
+    }
+    return { lost, repeated };
+  }
+}

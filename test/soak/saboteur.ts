@@ -1,0 +1,100 @@
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { signal } from "../../protocol/processes.ts";
+import { processesWith } from "../support/program.ts";
+import { FAULTS } from "./deck.ts";
+
+const SHARE_OF_REQUESTS = 0.6;
+/** More in a row would rightly spend an agent's retries. */
+const MOST_FAULTS_A_TURN = 2;
+const LATEST_STRIKE_MS = 40;
+const COMMAND_START_MS = 4000;
+
+/** Plays one hand of faults against one run. It learns of processes from that run's own output alone. */
+export class Saboteur {
+  #hand;
+  #mark;
+  #faultsByTurn = new Map();
+  /** Of the current supervisor: its pid, each agent's worker, and the faults that it has yet to report. */
+  #live = { workers: new Map(), awaited: [] };
+
+  constructor(hand, mark) {
+    this.#hand = hand;
+    this.#mark = mark;
+  }
+
+  /** Follows one supervisor to its end. Resolves to its exit, with the fault that killed it if one did. */
+  async follow(program) {
+    const live = { workers: new Map(), awaited: [] };
+    this.#live = live;
+    createInterface(program.child.stdout).on(
+      "line",
+      (line) => line.endsWith("}") && this.#note(live, JSON.parse(line)),
+    );
+    const exit = await program.exited;
+    live.supervisor = undefined;
+    const killedBy = exit.signal === "SIGKILL" ? live.killedBy : undefined;
+    if (killedBy) this.#hand.land(killedBy);
+    return { ...exit, killedBy, hasFrozenWorker: live.awaited.some(({ kind }) => kind === "worker frozen") };
+  }
+
+  /** The reply to one request, which `replyWith` makes. `lingerer` marks its command, should that be the target. */
+  meddle({ agent, turn }, replyWith, lingerer) {
+    const earlier = this.#faultsByTurn.get(`${agent} ${turn}`) ?? 0;
+    const isDue = earlier < MOST_FAULTS_A_TURN && this.#hand.chance() < SHARE_OF_REQUESTS;
+    // A task alone cannot be compacted, and a second stall in a row is waited for twice as long.
+    const fits = (kind) => ({ overflow: turn > 0, stall: earlier === 0 })[FAULTS[kind].cause] ?? true;
+    const isOver = this.#hand.isEmpty();
+    const kind = isDue && !this.#live.killedBy && this.#hand.draw(fits);
+    if (!kind) return replyWith({ isOver });
+    this.#faultsByTurn.set(`${agent} ${turn}`, earlier + 1);
+    if (FAULTS[kind].spoil) {
+      this.#live.awaited.push({ kind, agent });
+      return FAULTS[kind].spoil(replyWith({}));
+    }
+    const lingers = this.#hand.chance() < 0.4;
+    void this.#strikeSoon(kind, agent, lingers && lingerer);
+    return replyWith({ lingers });
+  }
+
+  /** In the middle of the agent's command, or at any moment of its step. Then it may hit another, such as a waiting parent. */
+  async #strikeSoon(kind, agent, lingerer) {
+    const live = this.#live;
+    const [delay, choice] = [this.#hand.chance() * LATEST_STRIKE_MS, this.#hand.chance()];
+    if (!lingerer) await sleep(delay);
+    for (let waited = 0; lingerer && waited < COMMAND_START_MS && processesWith(lingerer).length === 0; waited += 25) {
+      await sleep(25);
+    }
+    if (!live.supervisor || live.killedBy) return;
+
+    if (FAULTS[kind].killsSupervisor) {
+      const pids = [live.supervisor, ...(kind === "supervisor killed" ? [] : live.workers.values())];
+      // Stopped first, so that none has time to tidy up after another.
+      if (this.#signal(pids, "SIGSTOP", "SIGKILL")) live.killedBy = kind;
+      return;
+    }
+    const mayStray = kind === "worker killed" && !lingerer;
+    const victim = (mayStray && [...live.workers.keys()][Math.floor(choice * 2 * live.workers.size)]) || agent;
+    const isHit = this.#signal([live.workers.get(victim)], kind === "worker frozen" ? "SIGSTOP" : "SIGKILL");
+    if (isHit) live.awaited.push({ kind, agent: victim });
+  }
+
+  #signal(pids, ...names) {
+    const marked = new Set(processesWith(this.#mark).map(({ pid }) => pid));
+    const ours = pids.filter((pid) => marked.has(pid));
+    for (const name of names) for (const pid of ours) signal(pid, name);
+    return ours.includes(pids[0]);
+  }
+
+  #note(live, { type, agent, pid, failure }) {
+    if (type === "run.started") live.supervisor = pid;
+    if (type === "run.ended") live.supervisor = undefined;
+    if (type === "attempt.started") live.workers.set(agent, pid);
+    const index = live.awaited.findIndex((each) => each.agent === agent && FAULTS[each.kind].cause === failure?.cause);
+    if (index !== -1) this.#hand.land(live.awaited.splice(index, 1)[0].kind);
+    if (type !== "attempt.ended") return;
+    live.workers.delete(agent);
+    // Another fault came first. A later failure of the same cause must not pass for these.
+    live.awaited = live.awaited.filter((each) => each.agent !== agent);
+  }
+}
