@@ -1,0 +1,128 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import * as fc from "fast-check";
+import { beforeAll, expect, test, vi } from "vitest";
+import { loadSettings } from "../../orchestrator/settings/load.ts";
+import { textOf } from "../../protocol/conversation.ts";
+import { expectWhole, only } from "../support/journal.ts";
+import { outside } from "./simulation/outside.ts";
+import { scenario } from "./simulation/scenario.ts";
+import { Simulation } from "./simulation/simulation.ts";
+
+// The supervisor, the journal, the RPC and the worker's loop are real. Only what lies beyond them is not.
+vi.mock("../../worker/models/ask.ts", () => import("./simulation/outside.ts"));
+vi.mock("../../worker/tools/built-in.ts", () => import("./simulation/outside.ts"));
+
+const SEARCH = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 60) };
+const place = {};
+
+beforeAll(async () => {
+  const [began, folder] = [process.cwd(), mkdtempSync(join(tmpdir(), "brood-test-"))];
+  const cwd = join(folder, "project");
+  mkdirSync(join(cwd, ".brood"), { recursive: true });
+  // A compaction cuts down a turn that is most of the context. Beside this, none is.
+  writeFileSync(join(cwd, "AGENTS.md"), "Take care. ".repeat(2000));
+  const given = {
+    model: "simulated/model",
+    providers: { simulated: { api: "openai-chat", baseUrl: "http://127.0.0.1/v1", contextWindow: 10_000_000 } },
+    retry: { baseDelay: "1ms", maxDelay: "1ms" },
+  };
+  const settings = await loadSettings({ cwd, flags: { settings: given }, env: { HOME: folder } });
+  Object.assign(place, { cwd, store: join(folder, "store"), settings });
+  return () => {
+    process.chdir(began);
+    rmSync(folder, { recursive: true });
+  };
+});
+
+test("whatever the tree and the faults, nothing is lost and nothing happens twice", { timeout: 0 }, async () => {
+  const property = fc.asyncProperty(scenario, async (scenario) => {
+    const simulation = new Simulation(place, scenario);
+    await simulation.finish();
+    expectSound(simulation.events);
+    for (const hundredths of scenario.crashes) {
+      const { commits } = simulation;
+      await simulation.crashAfter(commits[Math.floor((commits.length * hundredths) / 100)]);
+      await simulation.finish();
+      expectSound(simulation.events);
+    }
+  });
+  await fc.assert(property, SEARCH);
+});
+
+test("every prefix of a journal resumes to a finished run", async () => {
+  const worker = [[{ kind: "effect" }, { kind: "look" }]];
+  const delegate = (program, background) => ({ kind: "delegate", program, background });
+  const simulation = new Simulation(place, {
+    program: [
+      [delegate([[delegate([], true)]], false), delegate(worker, true)],
+      [
+        { kind: "send", child: 0 },
+        { kind: "abort", child: 1 },
+      ],
+      [{ kind: "wait" }, { kind: "effect" }],
+    ],
+    concurrency: 2,
+    faults: ["server", "kill", "overflow", "steer"].map((kind) => ({ gap: 14, kind, victim: 0 })),
+  });
+  await simulation.finish();
+  const whole = simulation.record();
+  const seen = whole.events.map(({ type, action }) => action ?? type);
+  expect(seen).toEqual(expect.arrayContaining(["retry", "restart", "agent.compacted", "agent.continued"]));
+
+  for (const { seq } of whole.events) {
+    await simulation.crashAfter(seq, whole);
+    await simulation.finish();
+    // No crash can part the events of one transaction, so only these prefixes owe every message exactly once.
+    if (whole.commits.includes(seq)) expectSound(simulation.events);
+    else expectWhole(simulation.events);
+    expect(simulation.events.at(-1).status, `resumed after event ${seq}`).toBe("succeeded");
+  }
+});
+
+/** The journal says what should have reached whom. The model and the tools say what did. */
+function expectSound(events) {
+  expectWhole(events);
+  const crashes = only(events, "attempt.ended").flatMap(({ failure }) => failure?.message ?? []);
+  expect(crashes.filter((message) => !["Killed", "Silent"].includes(message))).toEqual([]);
+  const effects = outside.effects.map(({ name }) => name);
+  expect(effects, "side effects").toEqual([...new Set(effects)]);
+
+  for (const { agent, task, parent } of only(events, "agent.created")) {
+    expect(agent, "one child for each call, in their order").toBe(task);
+    const told = toldTo(agent, events);
+    for (const [, name] of told.matchAll(/did (<.+?>)/g)) expect(effects).toContain(name);
+    const messages = only(events, "message.queued", { agent }).map(({ text }) => text);
+    expect(messages, `messages for ${agent}`).toEqual([...new Set(messages)]);
+    expectToldOnce(agent, messages, events);
+    if (parent === null) continue;
+
+    const ends = only(events, "agent.ended", { agent });
+    const reportOf = ({ result, status }) =>
+      result ?? `Agent ${agent} (general) ${status === "failed" ? "failed" : "was aborted"}`;
+    expectToldOnce(parent, ends.map(reportOf), events);
+    const parentsEnd = only(events, "agent.ended", { agent: parent }).at(-1);
+    expect(ends.at(-1).seq, `${agent} ends before its parent`).toBeLessThan(parentsEnd.seq);
+  }
+}
+
+/** An agent that was stopped may not have heard everything, but it too has heard nothing twice. */
+function expectToldOnce(agent, texts, events) {
+  const told = toldTo(agent, events).replaceAll(/Its last words:\n<reply \d+>/g, "");
+  const heardAll = only(events, "agent.ended", { agent }).at(-1).status === "succeeded";
+  for (const text of new Set(texts)) {
+    const [times, due] = [told.split(text).length - 1, texts.filter((each) => each === text).length];
+    expect(times, `times that ${agent} was told ${text}`)[heardAll ? "toBe" : "toBeLessThanOrEqual"](due);
+  }
+}
+
+/** All that an agent's model was shown, once its replies have been found to follow one another with none lost. */
+function toldTo(agent, events) {
+  const texts = only(events, "model.ended", { agent, status: "ok" })
+    .map(({ reply }) => textOf(reply))
+    .filter((text) => outside.replies.has(text));
+  const replies = texts.map((text) => outside.replies.get(text));
+  expect(replies.map(({ previous }) => previous)).toEqual(texts.map((_, index) => texts[index - 1]));
+  return replies.flatMap(({ told }) => told).join("\n");
+}

@@ -1,0 +1,118 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect } from "vitest";
+import { Journal } from "../../../orchestrator/journal/journal.ts";
+import { createRunFolder } from "../../../orchestrator/journal/store.ts";
+import { Ledger } from "../../../orchestrator/ledger.ts";
+import { startSupervisor } from "../../../orchestrator/supervisor.ts";
+import { takeOver } from "../../../orchestrator/take-over.ts";
+import { newSpanId, traceIdFor } from "../../../orchestrator/trace-ids.ts";
+import { COSTLY_TOKENS, outside } from "./outside.ts";
+import { inMemoryRuntime } from "./runtime.ts";
+import { MODEL_FAULTS } from "./scenario.ts";
+
+const HANG_MS = 20_000;
+
+/** One scenario's run, under the real supervisor and with a real journal. */
+export class Simulation {
+  events = [];
+  /** The `seq` at which each transaction ended. A real crash leaves one of these prefixes. */
+  commits = [];
+  #place;
+  #concurrency;
+  #faults;
+  #run;
+  #reader;
+  #supervisor;
+  #steers = 0;
+
+  constructor(place, { program, concurrency, faults }) {
+    this.#place = place;
+    this.#concurrency = concurrency;
+    this.#faults = structuredClone(faults);
+    Object.assign(outside, { programs: new Map([["1", program]]), modelFaults: [], replies: new Map(), effects: [] });
+    outside.storedSeq = () => this.events.length;
+  }
+
+  /** Starts or resumes the run, and resumes it again for as long as it is suspended. */
+  async finish() {
+    const mostStarts = this.#faults.length + outside.modelFaults.length + 2;
+    const isOver = ({ type, status } = {}) => type === "run.ended" && status !== "suspended";
+    for (let start = 0; !isOver(this.events.at(-1)); start++) {
+      expect(start, "starts of a run that is always suspended").toBeLessThan(mostStarts);
+      await this.#supervise();
+    }
+  }
+
+  /** Puts the journal and the world back to where a kill of every process after `seq` would have left them. */
+  async crashAfter(seq, { events, commits, effects } = this.record()) {
+    this.events = events.slice(0, seq);
+    this.commits = commits.filter((commit) => commit <= seq);
+    outside.effects = effects.filter((effect) => effect.seq <= seq);
+    this.#run = createRunFolder(this.#place.store, this.#place.cwd);
+    const journal = Journal.create(this.#run);
+    await journal.append(this.events);
+    journal.close();
+  }
+
+  record() {
+    return { events: this.events, commits: this.commits, effects: outside.effects };
+  }
+
+  async #supervise() {
+    const { store, cwd, settings } = this.#place;
+    const isNew = !this.#run;
+    this.#run ??= createRunFolder(store, cwd);
+    const ledger = isNew ? Ledger.create(this.#run) : Ledger.open(this.#run);
+    ledger.on("written", () => this.#readJournal());
+    if (!isNew) await takeOver(ledger);
+
+    const tokens = COSTLY_TOKENS + (isNew ? 0 : ledger.state.spent.tokens);
+    const runtime = inMemoryRuntime(() => this.#injectIfDue(runtime, ledger.state));
+    this.#supervisor = await startSupervisor({
+      ledger,
+      settings: { ...settings, limits: { ...settings.limits, concurrency: this.#concurrency, tokens } },
+      runtimes: { for: () => runtime, close: async () => {} },
+      attended: false,
+      retry: false,
+      started: {
+        type: "run.started",
+        span: newSpanId(),
+        traceId: traceIdFor(),
+        pid: process.pid,
+        project: cwd,
+        cwd,
+        plan: isNew ? { kind: "task", task: "1" } : undefined,
+        flags: {},
+        budget: { tokens, cost: null },
+      },
+    });
+    const ended = await Promise.race([this.#supervisor.outcome, sleep(HANG_MS, undefined, { ref: false })]);
+    this.#reader.close();
+    this.#reader = this.#supervisor = undefined;
+    expect(ended, `The run hangs after ${JSON.stringify(this.events.slice(-5))}`).toBeDefined();
+  }
+
+  /** From the file, so that a ledger that says it has written more than it has is found out. */
+  #readJournal() {
+    this.#reader ??= Journal.open(this.#run, "read");
+    this.events.push(...this.#reader.read({ after: this.events.length }));
+    this.commits.push(this.events.length);
+  }
+
+  #injectIfDue(runtime, state) {
+    const supervisor = this.#supervisor;
+    if (!supervisor || state.ended || !this.#faults[0] || this.#faults[0].gap-- > 0) return;
+    const { kind, victim } = this.#faults.shift();
+    const pick = (items) => items[victim % items.length];
+    if (MODEL_FAULTS.includes(kind)) return outside.modelFaults.push(kind);
+    if (kind === "kill" || kind === "freeze") return pick([...runtime.workers])?.[kind]();
+    if (kind === "suspend") return supervisor.suspend({ cause: "signal", message: "SIGINT" });
+
+    const agent = pick([...state.agents.values()].filter(({ fate }) => !fate).reverse())?.id;
+    const command =
+      kind === "steer" || kind === "followUp"
+        ? { action: "steer", text: `<steer ${this.#steers++}>`, followUp: kind === "followUp" }
+        : { action: kind };
+    if (agent) void supervisor.command({ ...command, agent });
+  }
+}
