@@ -1,5 +1,6 @@
 import { type Static, Type } from "typebox";
 import { Conversation } from "./conversation.ts";
+import { DelegateArguments } from "./delegation.ts";
 import { UsageError } from "./errors.ts";
 
 export const MAX_TASK_BYTES = 4 * 1024 * 1024;
@@ -22,6 +23,9 @@ export const Plan = Type.Union([
     task: Type.String(),
     /** In a fork: the conversation that the lead starts from, task included. */
     history: Type.Optional(Conversation),
+    /** For the lead, when an MCP client delegates. */
+    isolation: DelegateArguments.properties.isolation,
+    schema: DelegateArguments.properties.schema,
   }),
   Type.Object({ kind: Type.Literal("batch"), file: Type.String(), jobs: Type.Array(Job) }),
   Type.Object({ kind: Type.Literal("workflow"), file: Type.String(), task: Type.String() }),

@@ -30,12 +30,12 @@ export function pursue(run: Run, occasion: Occasion): Promise<Outcome> {
 
 async function pursueTask(
   run: Run,
-  { task, history }: Extract<Plan, { kind: "task" }>,
+  { kind, ...job }: Extract<Plan, { kind: "task" }>,
   { message, retry }: Occasion,
 ): Promise<Outcome> {
   const { ledger } = run;
   const { topLevel, started } = ledger.state;
-  const lead = topLevel[0] ?? (await createAgent(run, { name: leadName(started.flags.agent), task, history }));
+  const lead = topLevel[0] ?? (await createAgent(run, { name: leadName(started.flags.agent), ...job }));
   if (message !== undefined) {
     if (lead.fate && !lead.ended) await endOf(run, lead);
     if (lead.ended) ledger.record({ type: "agent.continued", agent: lead.id, parentToolCallId: null, by: null });
