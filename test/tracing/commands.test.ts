@@ -121,3 +121,19 @@ test("a hanging collector does not keep a host program alive", async () => {
   host.child.stdin.end();
   expect(await host.exited).toMatchObject({ status: 0, stdout: expect.stringContaining("brood trace r1") });
 });
+
+test("aborting a run whose supervisor died sends the spans that it left open", async () => {
+  const collector = await startCollector();
+  const world = await createWorld([call("bash", { command: "sleep 600" })]);
+  const run = world.start("run", "--json", "Hang");
+  await run.event("tool.started");
+  run.kill("SIGKILL");
+  await run.exited;
+  expect((await world.brood("abort", "last", { env: collector.env })).status).toBe(0);
+  expect(collector.spans.map(({ name }) => name).sort()).toEqual([
+    "execute_tool bash",
+    "invoke_agent lead",
+    "invoke_workflow brood",
+    "invoke_workflow brood",
+  ]);
+});
