@@ -77,7 +77,9 @@ export function extendTimeline(timeline: Timeline, run: RunState, event: Event):
     lane.marks.push({ at, cause: event.cause, action: event.action });
     if (lane.marks.length > FINEST) lane.marks.shift();
   }
-  enter(lane, PHASES[activityOf(run, agent, true, at)], at);
+  const phase = PHASES[activityOf(run, agent, true, at)];
+  // An agent between two steps is about to ask its model, but that time is not the model's.
+  enter(lane, phase === "model" && !agent.request ? undefined : phase, at);
 }
 
 /** All of a lane's segments, with the current one drawn out to `now`. */

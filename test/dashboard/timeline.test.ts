@@ -25,6 +25,15 @@ test("an agent's time is split into model, backoff, tool and waiting, with its r
   expect(laneOf(told).marks).toEqual([{ at: START + 2000, cause: "server", action: "retry" }]);
 });
 
+test("the time in which a worker starts is not its model's", () => {
+  const told = story();
+  told.agent("1");
+  told.wait(1);
+  told.ask("1");
+  told.wait(2);
+  expect(phasesOf(told)).toEqual(["model 1-3"]);
+});
+
 test("the time between a supervisor's death and the resume belongs to no phase", () => {
   const told = story();
   told.agent("1");
