@@ -14,6 +14,8 @@ export interface Run {
   readonly attended: boolean;
   readonly places: Places;
   readonly suspension: Suspension;
+  /** Aborts once it is known how this start will end. No agent is made after that. */
+  readonly decided: AbortSignal;
   readonly runtimes: Runtimes;
   readonly streams: Streams;
   /** By path: edits to one file, and merges into one folder. */

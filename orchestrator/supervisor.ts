@@ -44,6 +44,7 @@ export async function startSupervisor({
 }: Commission): Promise<Supervisor> {
   const places = new Places(settings.limits.concurrency);
   const suspension = new Suspension(places);
+  const decided = new AbortController();
   const run: Run = {
     ledger,
     settings,
@@ -51,6 +52,7 @@ export async function startSupervisor({
     attended,
     places,
     suspension,
+    decided: decided.signal,
     streams: new Streams(),
     files: new Turnstile(),
   };
@@ -76,6 +78,7 @@ export async function startSupervisor({
 
   const outcome = (async () => {
     const verdict = await firstVerdict(run, occasion);
+    decided.abort();
     if (verdict.status !== "suspended") abortStragglers(ledger);
     await lives.over();
     timeLimit.stop();

@@ -74,6 +74,8 @@ export class Lives {
       await (isAnswerReady ? Promise.race([gone, sleep(HAND_BACK_MS, undefined, { ref: false })]) : gone);
     }
     life.place.leave();
+    // While a suspension lets running calls finish, this agent can still be aborted, and must then be ended.
+    await run.ledger.until(() => agent.fate, run.suspension.signal);
     if (!agent.fate) return;
     await Promise.all(Array.from(descendantsOf(agent), (below) => this.#lives.get(below)?.done));
     await endAgent(run.ledger, agent);

@@ -19,6 +19,8 @@ export async function commandOffline(run: StoredRun, command: Command): Promise<
   const ledger = Ledger.open(run);
   if (!ledger) return false;
   try {
+    // Only while its approval is still open does the journal show that a call never ran, and so may run.
+    if (command.action === "answer") await takeOver(ledger);
     ledger.record(eventFor(command, ledger.state));
     if (command.action === "abort") await endAborted(ledger);
     return true;

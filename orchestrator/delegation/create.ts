@@ -32,6 +32,8 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
   }
   const snapshot = isIsolated ? await takeSnapshot(workplaceOf(state, caller?.agent)) : undefined;
   caller?.signal.throwIfAborted();
+  // A workflow must not take this for a failure of its step, which a resume may yet make.
+  if (run.decided.aborted) return new Promise(() => {});
   if (state.aborting) throw new UsageError("The run has been aborted.");
   if (caller) checkRoom(run, caller.agent);
 

@@ -1,0 +1,53 @@
+import { expect, test } from "vitest";
+import { bash, delegate, hold, requestsOf } from "../support/calls.ts";
+import { expectWhole, only } from "../support/journal.ts";
+import { call, usage } from "../support/model.ts";
+import { createWorld } from "../support/world.ts";
+
+// What happens in the moments in which a run is stopping, or has just died.
+
+test("an abort while a spent budget waits for a call also ends the agents that have no worker", async () => {
+  const world = await createWorld({
+    Lead: [[delegate("Spend", { background: true }), hold()]],
+    Spend: [[call("ls", {}), usage({ input: 1_000_000, output: 0 })]],
+  });
+  const run = world.start("run", "--json", "Lead", "--max-cost", "1");
+  await run.event("tool.ended", { tool: "ls" });
+  await world.brood("restart", "last", "1.1");
+  await world.brood("abort", "last");
+  expect((await run.exited).status).toBe(1);
+  expect(only(run.events(), "agent.ended").map(({ agent }) => agent)).toEqual(["1.1", "1"]);
+  expectWhole(run.events());
+});
+
+test("a call that is allowed after its supervisor died runs at the resume", async () => {
+  const world = await createWorld([bash("echo once >> log"), ({ results }) => results[0]], {
+    settings: { permissions: { ask: ["bash(echo *)"] } },
+  });
+  await world.brood("run", "--detach", "Ask first");
+  await expect.poll(async () => only(await world.journal(), "request.opened")).toHaveLength(1);
+  process.kill((await world.journal())[0].pid, "SIGKILL");
+  await expect.poll(world.leftovers).toEqual([]);
+  expect((await world.brood("answer", "last", "r1", "allow")).status).toBe(0);
+  expect((await world.brood("resume")).stdout).not.toContain("interrupted");
+  expect(world.read("log")).toBe("once\n");
+  expectWhole(await world.journal());
+});
+
+test("a step whose worktree is still being prepared when its workflow returns never starts", async () => {
+  const workflow = `
+    import { existsSync } from "node:fs";
+    import { setTimeout as sleep } from "node:timers/promises";
+    export default async ({ delegate }) => {
+      delegate({ key: "slow", task: "Slow to stop" });
+      while (!existsSync("held")) await sleep(20);
+      delegate({ key: "late", task: "Late", isolation: "worktree" });
+      return "done";
+    };`;
+  const world = await createWorld(
+    { "Slow to stop": [hold("trap '' TERM")], Late: ["Too late"] },
+    { git: true, files: { "workflow.mjs": workflow } },
+  );
+  const { outcome, events } = await world.run("Go", "--workflow", "workflow.mjs");
+  expect([outcome.result, only(events, "agent.created").length, requestsOf(world, "Late")]).toEqual(["done", 1, []]);
+});
