@@ -116,7 +116,7 @@ async function supervise(
     flags,
     budget: { tokens, cost },
   };
-  const runtimes = openRuntimes(ledger.run.id, settings);
+  const runtimes = openRuntimes(ledger.run.id, settings, env);
   const supervisor = await startSupervisor({ ledger, settings, runtimes, attended, started, message, retry });
 
   const over = new AbortController();

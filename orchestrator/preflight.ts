@@ -4,6 +4,7 @@ import { checkText, type Flags, type Plan } from "../protocol/plan.ts";
 import type { Settings } from "../protocol/settings.ts";
 import { definitionOf, topLevelModel } from "./agent/profile.ts";
 import { leadName } from "./plans/pursue.ts";
+import { checkRuntime } from "./runtimes/abilities.ts";
 import type { AgentState } from "./state/state.ts";
 import { takeSnapshot } from "./worktrees/worktree.ts";
 
@@ -21,7 +22,8 @@ export async function preflight(settings: Settings, { plan, flags, cwd, env, age
   if (!existsSync(cwd)) throw new UsageError(`The run's folder ${cwd} does not exist.`);
   if (plan.kind === "task") checkText(plan.task, "task");
   if (plan.kind === "workflow") await (await import("./plans/workflow.ts")).loadWorkflow(plan.file);
-  for (const { name, ended } of agents) if (!ended) definitionOf(settings, name);
+  for (const { name, ended, parent } of agents)
+    if (!ended) checkRuntime(settings, definitionOf(settings, name), parent);
 
   const firstNames =
     plan.kind === "batch"
@@ -29,6 +31,7 @@ export async function preflight(settings: Settings, { plan, flags, cwd, env, age
       : [agents[0]?.name ?? leadName(flags.agent)];
   for (const name of new Set(firstNames)) {
     const definition = definitionOf(settings, name);
+    checkRuntime(settings, definition);
     if (!definition.runtime) topLevelModel(settings, definition, flags.model);
     if (settings.readOnly && (definition.isolation || definition.verify)) {
       throw new UsageError(`The agent "${name}" has a worktree or a verify command, which --read-only does not allow.`);

@@ -101,6 +101,8 @@ const AgentEvent = Type.Union([
     model: Optional(Text()),
     /** What a person wants a compaction to keep. */
     instructions: Optional(Text()),
+    /** The runtime that made this recovery by itself. It asks nothing of Brood. */
+    runtime: Optional(Text()),
   }),
   event("request.opened", {
     agent,
@@ -141,6 +143,8 @@ const SpanEvent = Type.Union([
     usage: Optional(Usage),
     /** Stands in for `usage` in budgets when the server gave none. */
     estimate: Optional(Usage),
+    /** A later request's usage includes this one's. */
+    usageFollows: Optional(Flag()),
     reply: Optional(Reply),
     failure: Optional(Failure),
     /** The server's own words for the model that answered and for why it stopped. */

@@ -19,7 +19,7 @@ export interface Supervision {
   /** Asks leave for one request, to the agent's model unless another is named. */
   startModel(request: { purpose: "reply" | "summary"; model?: string }): Promise<Leave>;
   /** Returns the ids of the reply's calls, in order: each is the model's own, unless that was missing or taken. */
-  endModel(ending: { span: string; estimate: number } & ModelOutcome): Promise<string[]>;
+  endModel(ending: { span: string; estimate: number } & ModelOutcome & GuestNotes): Promise<string[]>;
   compacted(compaction: Compaction): Promise<void>;
   startTool(call: CallStart): Promise<{ span: string; toolCallId: string; trace: TraceCarrier }>;
   endTool(ending: { span: string; result: ToolResult }): Promise<void>;
@@ -60,6 +60,16 @@ export type ModelOutcome = { tokens?: Tokens; responseModel?: string; finishReas
   | { reply: Reply; failure?: undefined }
   | { failure: Failure; reply?: undefined }
 );
+
+/** What only another runtime says of a request. */
+export interface GuestNotes {
+  /** In USD, by its own prices. */
+  cost?: number;
+  /** A later request's usage will include this one's. */
+  usageFollows?: boolean;
+  /** It deals with this failure by itself, so the policy is not asked. */
+  isHandled?: boolean;
+}
 
 export interface CallStart {
   /** Absent when no model made the call: the supervisor then makes one. */

@@ -3,6 +3,7 @@ import type { Assignment } from "../../protocol/assignment.ts";
 import type { AgentDefinition } from "../../protocol/settings.ts";
 import type { Ledger } from "../ledger.ts";
 import type { Run } from "../run.ts";
+import { runtimeOf } from "../runtimes/abilities.ts";
 import { lineageOf } from "../state/activity.ts";
 import { conversationOf } from "../state/conversation.ts";
 import type { AgentState } from "../state/state.ts";
@@ -24,7 +25,9 @@ export function assignmentFor(
   const events = ledger.eventsOf(agent.id);
   const lineage = lineageOf(agent);
   const tools = { only: definition.tools, except: definition.disallowedTools, within: settings.toolBound };
+  const runtime = runtimeOf(settings, definition);
   const mayDelegate =
+    !runtime &&
     lineage.length <= settings.limits.depth &&
     !tools.except.includes("delegate") &&
     [tools.only, tools.within].every((names) => names?.includes("delegate") ?? true);
@@ -35,7 +38,7 @@ export function assignmentFor(
     cwd,
     project,
     outputFolder: outputFolderOf(ledger),
-    system: systemPrompt(settings, definition, {
+    system: systemPrompt(runtime?.readsContextFiles ? { ...settings, contextFiles: [] } : settings, definition, {
       cwd,
       mayDelegate,
       schema: agent.schema,

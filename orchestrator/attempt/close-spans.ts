@@ -21,7 +21,7 @@ export function closeSpans(
     ledger.record({ type: "model.ended", agent: id, span: request.span, model: request.model, status: "interrupted" });
     streams?.drop(request.span);
   }
-  if (fate) recordUnstartedCalls(ledger, agent, attempt.span);
+  if (!mayReplay(agent)) recordUnstartedCalls(ledger, agent, attempt.span);
   // Latest first, so that an inner call ends before the call that made it.
   for (const call of [...agent.tools.values()].reverse()) {
     const output = streams?.tailOf(call.span).slice(-LAST_OUTPUT_CHARACTERS).toWellFormed();
@@ -32,11 +32,14 @@ export function closeSpans(
   ledger.record({ type: "attempt.ended", agent: id, span: attempt.span, status, failure, workedMs });
 }
 
+/** Only Brood's own worker takes up the calls that an earlier attempt left. */
+const mayReplay = ({ fate, attempt }: AgentState) => !fate && !attempt?.runtime;
+
 function interruptCall(ledger: Ledger, agent: AgentState, call: EventOf<"tool.started">, output?: string): void {
   const { span, toolCallId, parentToolCallId, tool } = call;
   const requests = requestsOf(ledger.state, agent).filter((request) => request.toolCallId === toolCallId);
   const neverRan = requests.some(({ kind }) => kind === "approval");
-  const replay = !agent.fate && agent.calls.has(toolCallId) && (call.replaySafe || neverRan);
+  const replay = mayReplay(agent) && agent.calls.has(toolCallId) && (call.replaySafe || neverRan);
   // A replayed call finds its request still open, so the person's answer is good across a crash.
   if (!replay)
     for (const { request, kind } of requests) ledger.record({ type: "request.closed", agent: agent.id, request, kind });

@@ -11,14 +11,24 @@ import { carrierFor, newSpanId } from "../trace-ids.ts";
 import type { Attempt } from "./attempt.ts";
 
 export const newCallId = () => `brood_${newSpanId()}`;
+export const isFreeId = (id: string, used: Set<string>) => id !== "" && !(id in Object.prototype) && !used.has(id);
 
 export async function startModel(attempt: Attempt, request: Parameters<Supervision["startModel"]>[0]): Promise<Leave> {
-  const { run, agent, definition, signal } = attempt;
+  const { run, agent, signal } = attempt;
   const { ledger } = run;
   const model = routedModel(attempt, request.model) ?? modelOf(run, agent);
   const pausedMs = () => backoffUntil(ledger.state, agent, model.name) - Date.now();
   while (pausedMs() > 0) await sleep(pausedMs(), undefined, { signal });
+  return { model, ...openRequest(attempt, model, request.purpose) };
+}
 
+export function openRequest(
+  attempt: Attempt,
+  model: { name: string; contextWindow?: number },
+  purpose: "reply" | "summary",
+): Omit<Leave, "model"> {
+  const { run, agent, definition } = attempt;
+  const { ledger } = run;
   // Whoever allows a long silence has allowed a long wait for content too.
   const { modelSilence, modelProgress } = definition.timeouts;
   const progressMs = modelProgress && Math.max(modelProgress, modelSilence ?? 0);
@@ -32,22 +42,22 @@ export async function startModel(attempt: Attempt, request: Parameters<Supervisi
     span,
     parentSpan: attempt.span,
     model: model.name,
-    purpose: request.purpose,
+    purpose,
     contextWindow: model.contextWindow,
     timeoutMs: silenceMs ?? undefined,
   });
-  return { span, model, silenceMs, progressMs, trace: carrierFor(ledger.state.started, span) };
+  return { span, silenceMs, progressMs, trace: carrierFor(ledger.state.started, span) };
 }
 
 export function endModel({ run, agent }: Attempt, ending: Parameters<Supervision["endModel"]>[0]): string[] {
   const { ledger, settings } = run;
-  const { span, tokens, failure, responseModel, finishReason } = ending;
+  const { span, tokens, failure, responseModel, finishReason, cost, usageFollows } = ending;
   if (agent.request?.span !== span) throw new Error(`No request ${span} is open`);
   const { model, purpose } = agent.request;
-  const priced = (counts: Tokens): Usage => ({ ...counts, cost: settings.models.cost(model, counts) });
+  const priced = (counts: Tokens): Usage => ({ ...counts, cost: cost ?? settings.models.cost(model, counts) });
   const reply = ending.reply && withUniqueIds(ending.reply, ledger.state.callIds);
   const estimate =
-    reply && !tokens
+    reply && !tokens && !usageFollows
       ? {
           input: ending.estimate,
           cachedInput: 0,
@@ -64,12 +74,13 @@ export function endModel({ run, agent }: Attempt, ending: Parameters<Supervision
     status: failure ? "error" : "ok",
     usage: tokens && priced(tokens),
     estimate: estimate && priced(estimate),
+    usageFollows,
     reply,
     failure,
     responseModel,
     finishReason,
   });
-  if (failure) recover(run, agent, failure, { model, purpose });
+  if (failure && !ending.isHandled) recover(run, agent, failure, { model, purpose });
   return reply ? callsOf(reply).map(({ id }) => id) : [];
 }
 
@@ -90,8 +101,7 @@ function withUniqueIds(reply: Reply, used: Set<string>): Reply {
   const inThisReply = new Set<string>();
   const parts = reply.parts.map((part) => {
     if (part.type !== "call") return part;
-    const isUsable =
-      part.id !== "" && !(part.id in Object.prototype) && !used.has(part.id) && !inThisReply.has(part.id);
+    const isUsable = isFreeId(part.id, used) && !inThisReply.has(part.id);
     inThisReply.add(part.id);
     return isUsable ? part : { ...part, id: newCallId() };
   });

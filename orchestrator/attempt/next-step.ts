@@ -50,7 +50,10 @@ function stepOrWait(attempt: Attempt, tokens: number): Step | Promise<void> | un
 
   const overspent = overspending(run);
   if (overspent) return void suspension.begin(overspent, "budget");
-  const model = modelOf(run, agent);
+  // Another runtime brings its own model, and makes room in its context by itself.
+  const model = definition.runtime
+    ? { name: agent.fallbackModel ?? agent.model ?? definition.runtime, contextWindow: Number.POSITIVE_INFINITY }
+    : modelOf(run, agent);
   const waitMs = backoffUntil(ledger.state, agent, model.name) - Date.now();
   if (waitMs > 0) return sleep(waitMs, undefined, { signal }).catch(() => {});
 

@@ -9,12 +9,14 @@ import { definitionOf, workplaceOf } from "../agent/profile.ts";
 import { recover } from "../agent/recover.ts";
 import type { Place } from "../places.ts";
 import type { Run } from "../run.ts";
+import type { Runtime } from "../runtimes/runtime.ts";
 import { waitsForPerson } from "../state/activity.ts";
 import type { AgentState } from "../state/state.ts";
 import { newSpanId } from "../trace-ids.ts";
 import { openWorktree } from "../worktrees/worktree.ts";
 import type { Attempt } from "./attempt.ts";
 import { closeSpans } from "./close-spans.ts";
+import { Hosting } from "./hosting.ts";
 import { supervise } from "./supervise.ts";
 import { Waits } from "./waits.ts";
 
@@ -39,19 +41,25 @@ export async function runAttempt(
     if (agent.worktree) await openWorktree(agent.worktree);
     const { cwd } = workplaceOf(run.ledger.state, agent);
     if (!existsSync(cwd)) throw new Error(`Its folder ${cwd} no longer exists`);
-    return interrupt.aborted ? {} : await watchWorker(run, agent, place, interrupt);
+    const runtime = await run.runtimes.for(agent);
+    return interrupt.aborted ? {} : await watchWorker(run, agent, runtime, place, interrupt);
   } catch (error) {
     return { failure: { cause: "setup", message: messageOf(error) } };
   }
 }
 
-async function watchWorker(run: Run, agent: AgentState, place: Place, interrupt: AbortSignal): Promise<AttemptEnd> {
+async function watchWorker(
+  run: Run,
+  agent: AgentState,
+  runtime: Pick<Runtime, "start">,
+  place: Place,
+  interrupt: AbortSignal,
+): Promise<AttemptEnd> {
   const { ledger } = run;
   const definition = definitionOf(run.settings, agent.name);
   const { timeouts } = definition;
   const span = newSpanId();
   const assignment = assignmentFor(run, agent, definition, span);
-  const runtime = run.runtimes.for(definition);
 
   const ended = Promise.withResolvers<Failure | undefined>();
   const over = new AbortController();
@@ -85,7 +93,7 @@ async function watchWorker(run: Run, agent: AgentState, place: Place, interrupt:
     waits: new Waits(ledger, agent, place, over.signal),
   };
   try {
-    const worker = runtime.start(assignment, supervise(attempt, heard));
+    const worker = runtime.start(assignment, supervise(attempt, heard), new Hosting(attempt));
     const parentSpan = agent.parentSpan ?? ledger.state.started.span;
     ledger.record({
       type: "attempt.started",

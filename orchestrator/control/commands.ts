@@ -38,12 +38,14 @@ export function eventFor(command: Command, state: RunState, models?: ModelCatalo
       return { type: "run.aborting" };
     }
     case "restart": {
-      const agent = liveAgent(state, command.agent).id;
+      const { id: agent, attempt } = liveAgent(state, command.agent);
       if (!models)
         throw new UsageError(
           `Run ${state.id} is not live. \`brood resume ${state.id}\` gives every agent a new worker.`,
         );
-      const model = command.model === undefined ? undefined : models.resolve(command.model).name;
+      // Another runtime has models of its own.
+      const model =
+        command.model === undefined || attempt?.runtime ? command.model : models.resolve(command.model).name;
       return { type: "recovery", agent, cause: "user", action: "restart", model };
     }
     case "compact": {

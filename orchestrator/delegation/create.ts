@@ -5,6 +5,7 @@ import { checkText } from "../../protocol/plan.ts";
 import { checkSchema } from "../agent/answer-schema.ts";
 import { definitionOf, workplaceOf } from "../agent/profile.ts";
 import type { Run } from "../run.ts";
+import { checkRuntime } from "../runtimes/abilities.ts";
 import { descendantsOf, lineageOf } from "../state/activity.ts";
 import type { AgentState } from "../state/state.ts";
 import { planWorktree, takeSnapshot } from "../worktrees/worktree.ts";
@@ -24,6 +25,7 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
   const definition = definitionOf(settings, name);
   const isIsolated = (isolation ?? definition.isolation) === "worktree";
   checkText(task, "task");
+  checkRuntime(settings, definition, caller?.agent);
   if (rest.schema) checkSchema(rest.schema);
   if (settings.readOnly && (isIsolated || definition.verify)) {
     throw new UsageError(

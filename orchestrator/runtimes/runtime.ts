@@ -1,11 +1,12 @@
 import type { Assignment } from "../../protocol/assignment.ts";
 import type { Failure } from "../../protocol/failure.ts";
 import type { Supervision } from "../../protocol/supervision.ts";
+import type { Hosting } from "../attempt/hosting.ts";
 
 /** A kind of process that an agent can run in. */
 export interface Runtime {
-  /** Sets a process to work. It makes no call on `supervision` before this returns. */
-  start(assignment: Assignment, supervision: Supervision): Worker;
+  /** Sets a process to work. It reports nothing before this returns. */
+  start(assignment: Assignment, supervision: Supervision, hosting: Hosting): Worker;
   /** Resolves when every process that it started is gone. */
   close(): Promise<void>;
 }

@@ -147,6 +147,7 @@ function recover(run: RunState, agent: AgentState, event: EventOf<"recovery">): 
       agent.fallbackModel = event.model;
       break;
     case "compact": {
+      if (event.runtime) break;
       // The policy answers a summary that keeps failing with `compact` again: that one goes without the model.
       const failures = event.cause === "user" ? 0 : (agent.compaction?.failures ?? 0);
       agent.compaction = {

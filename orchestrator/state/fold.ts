@@ -42,7 +42,7 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       agent.lastEventAt = run.lastEventAt;
       applyToAgent(run, agent, event);
       applyToSpans(run, agent, event);
-      if (event.type === "model.ended") {
+      if (event.type === "model.ended" && !event.usageFollows) {
         const usage = event.usage ?? (event.reply && { ...NO_USAGE }); // A reply with no usage has an unknown cost.
         if (usage) [run.usage, agent.usage] = [addUsage(run.usage, usage), addUsage(agent.usage, usage)];
         const { input, output, cost } = event.usage ?? event.estimate ?? NO_USAGE;

@@ -1,0 +1,52 @@
+import { fileURLToPath } from "node:url";
+import { carrierToEnv } from "../../../protocol/trace-context.ts";
+import { Child } from "../child.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Adapter } from "./guest.ts";
+import { host } from "./host.ts";
+import { Program } from "./program.ts";
+
+const GUARD_SCRIPT = fileURLToPath(new URL("guard.js", import.meta.url));
+
+/** The other programs that one run's agents run in. Each attempt has a process of its own. */
+export class Guests {
+  readonly #run: string;
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #own: Runtime;
+  readonly #guard: Child;
+  readonly #leaving = new Set<Promise<void>>();
+
+  constructor(run: string, env: NodeJS.ProcessEnv, own: Runtime) {
+    const mark = `BROOD_GUEST_${run}`;
+    this.#run = run;
+    this.#env = { ...env, BROOD_RUN: run, [mark]: "1" };
+    this.#own = own;
+    this.#guard = new Child(run, [process.execPath, GUARD_SCRIPT, `${mark}=`], {
+      env,
+      stdio: ["pipe", "ignore", "pipe"],
+    });
+  }
+
+  runtime(adapter: Adapter, command: string[]): Pick<Runtime, "start"> {
+    return {
+      start: (assignment, supervision, hosting) => {
+        const stay = { assignment, supervision, hosting };
+        const { cwd, trace } = assignment;
+        const env = { ...this.#env, PWD: cwd, ...carrierToEnv(trace) };
+        const program = new Program(this.#run, [...command, ...adapter.arguments(stay)], { cwd, env });
+        const worker = host(program, adapter, stay, this.#own);
+        return { ...worker, dismiss: (how) => this.#track(worker.dismiss(how)) };
+      },
+    };
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#leaving);
+    await this.#guard.end();
+  }
+
+  #track(leaving: Promise<void>): Promise<void> {
+    this.#leaving.add(leaving);
+    return leaving.finally(() => this.#leaving.delete(leaving));
+  }
+}
