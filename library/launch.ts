@@ -35,6 +35,7 @@ export interface Launch {
 }
 
 export interface SupervisedRun {
+  stored: StoredRun;
   view: RunView;
   /** The `seq` before the first event of this start. */
   after: number;
@@ -132,6 +133,7 @@ async function supervise(
       ),
   });
   return {
+    stored: ledger.run,
     view,
     after,
     outcome,

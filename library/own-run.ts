@@ -32,8 +32,7 @@ function surroundings({ onRequest, signal }: ResumeOptions) {
 }
 
 function own(supervised: SupervisedRun, { onRequest, signal }: ResumeOptions): OwnRun {
-  const { view } = supervised;
-  const stored = storedRun(view.id);
+  const { stored, view } = supervised;
   const controls = controlsOf(view.command);
   // The run may be ending by itself already.
   const listener = signal && addAbortListener(signal, () => void controls.abort().catch(() => {}));

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { UsageError } from "../protocol/errors.ts";
 import { checkText, type Flags, type Plan } from "../protocol/plan.ts";
 import type { Settings } from "../protocol/settings.ts";
+import { checkSchema } from "./agent/answer-schema.ts";
 import { definitionOf, topLevelModel } from "./agent/profile.ts";
 import { leadName } from "./plans/pursue.ts";
 import { checkRuntime } from "./runtimes/abilities.ts";
@@ -21,6 +22,7 @@ export interface Flight {
 export async function preflight(settings: Settings, { plan, flags, cwd, env, agents = [] }: Flight): Promise<void> {
   if (!existsSync(cwd)) throw new UsageError(`The run's folder ${cwd} does not exist.`);
   if (plan.kind === "task") checkText(plan.task, "task");
+  if (plan.kind === "task" && plan.schema) checkSchema(plan.schema);
   if (plan.kind === "workflow") await (await import("./plans/workflow.ts")).loadWorkflow(plan.file);
   for (const { name, ended, parent } of agents)
     if (!ended) checkRuntime(settings, definitionOf(settings, name), parent);
@@ -33,10 +35,11 @@ export async function preflight(settings: Settings, { plan, flags, cwd, env, age
     const definition = definitionOf(settings, name);
     checkRuntime(settings, definition);
     if (!definition.runtime) topLevelModel(settings, definition, flags.model);
-    if (settings.readOnly && (definition.isolation || definition.verify)) {
+    const isolation = (plan.kind === "task" && plan.isolation) || definition.isolation;
+    if (settings.readOnly && (isolation || definition.verify)) {
       throw new UsageError(`The agent "${name}" has a worktree or a verify command, which --read-only does not allow.`);
     }
-    if (definition.isolation && agents.length === 0) await takeSnapshot({ cwd });
+    if (isolation && agents.length === 0) await takeSnapshot({ cwd });
   }
   if (settings.sandbox) await (await import("./sandbox-check.ts")).checkSandbox(env);
 }
