@@ -60,6 +60,15 @@ function addStarting(program: Command): void {
   );
 
   withSettingFlags(
+    define(program, "mcp", {
+      summary: "Let another agent delegate to Brood, over MCP",
+      details: "It serves on standard input and output. Each task is a run of its own, with these flags.",
+      examples: ["claude mcp add brood -- brood mcp --max-cost 5"],
+      load: () => import("./mcp.ts"),
+    }),
+  );
+
+  withSettingFlags(
     define(program, "converse", {
       summary: "Talk with a lead in the dashboard, as `brood` alone does on a terminal",
       examples: ["brood", "brood --model ollama/qwen3 --read-only"],

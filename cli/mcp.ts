@@ -1,0 +1,40 @@
+import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
+import { loadSettings } from "../orchestrator/settings/load.ts";
+import { messageOf } from "../protocol/errors.ts";
+import type { Flags } from "../protocol/plan.ts";
+import { exitAfter, type StopSignal } from "./exit.ts";
+import { Runs } from "./mcp/runs.ts";
+import { createServer } from "./mcp/server.ts";
+import { tell } from "./output.ts";
+import type { Call } from "./program.ts";
+import { catchSignals } from "./signals.ts";
+
+export default async function mcp({ cwd, options: flags }: Call<Flags>) {
+  const settings = await loadSettings({ cwd, flags, env: process.env });
+  for (const warning of settings.warnings) tell(`warning: ${warning}`);
+  if (process.stdin.isTTY) tell("This serves MCP on standard input and output, for an agent to start. Ctrl-D ends it.");
+
+  const runs = new Runs(cwd, flags);
+  const calls = new Set<Promise<unknown>>();
+  const stop = Promise.withResolvers<StopSignal | undefined>();
+  const transport = new (class extends StdioServerTransport {
+    override close() {
+      stop.resolve(undefined);
+      return super.close();
+    }
+  })();
+  const server = serveStdio(() => createServer(runs, settings, calls), {
+    transport,
+    onerror: (error) => tell(`warning: ${messageOf(error)}`),
+  });
+
+  const outcome = stop.promise.then(async (signal) => {
+    await (signal ? runs.suspend("signal", signal) : runs.suspend("user", "Its MCP client went away"));
+    await Promise.allSettled(calls); // After a signal, the client is still there to hear how its calls ended.
+    await new Promise(setImmediate);
+    await server.close();
+    return signal && exitAfter(signal);
+  });
+  catchSignals().suspend({ outcome, suspend: (_, signal) => stop.resolve(signal as StopSignal) });
+  return outcome;
+}

@@ -1,0 +1,100 @@
+import type { CallToolResult } from "@modelcontextprotocol/server";
+import { type Static, Type } from "typebox";
+import { listOf } from "../../orchestrator/delegation/report.ts";
+import type { StoredRun } from "../../orchestrator/journal/store.ts";
+import { Turnstile } from "../../orchestrator/turnstile.ts";
+import { mergeWorktree } from "../../orchestrator/worktrees/merge.ts";
+import { AgentsArguments as ToolArguments } from "../../protocol/delegation.ts";
+import { UsageError } from "../../protocol/errors.ts";
+import { checkText } from "../../protocol/plan.ts";
+import { follow, type McpCall, progressOf } from "./progress.ts";
+import { describeRun, reportOn, say, withState } from "./report.ts";
+import type { Runs } from "./runs.ts";
+
+/** Clients commonly give up on a call after 60 seconds. */
+const WAIT_SECONDS = 45;
+const MOST_LISTED = 50;
+
+export const AgentsArguments = Type.Object({
+  ...ToolArguments.properties,
+  agent: Type.Optional(Type.String({ description: "The id that `delegate` gave" })),
+  timeout: Type.Optional(
+    Type.Number({ exclusiveMinimum: 0, maximum: 3600, description: `Seconds to wait. Default: ${WAIT_SECONDS}` }),
+  ),
+});
+
+const merges = new Turnstile();
+/** How far each branch has been applied. A run that has ended has no supervisor to record that. */
+const mergedUpTo = new Map<string, string>();
+
+/** The `agents` tool. To the client a run is one agent, which has the run's id. */
+export async function agents(runs: Runs, args: Static<typeof AgentsArguments>, call: McpCall): Promise<CallToolResult> {
+  const { action, agent, message = "", timeout = WAIT_SECONDS } = args;
+  if (action === "list") return list(runs, false);
+  if (action === "wait")
+    return wait(runs, agent ? [runs.find(agent)] : runs.stored([...runs.unreported]), timeout, call);
+  if (!agent) throw new UsageError(`\`${action}\` needs an \`agent\`. \`list\` shows their ids.`);
+
+  const run = runs.find(agent);
+  // Another supervisor's agents are not bound by this server's flags, so they take no orders through it.
+  if (!runs.live(agent) && (await withState(run, (_, status) => status === "running")))
+    throw new UsageError(`Agent ${agent} is at work for another process. You can only wait for it.`);
+  if (action === "send") return send(runs, run, message);
+  if (action === "merge") return merge(runs, run);
+  await withState(run, (_, status, view) =>
+    status === "running" || status === "suspended" ? view.command({ action: "abort" }) : undefined,
+  );
+  return { ...(await wait(runs, [run], timeout, call)), isError: false };
+}
+
+/** The `status` tool. */
+export async function status(runs: Runs, { agent }: { agent?: string }): Promise<CallToolResult> {
+  return agent ? say(await describeRun(runs.find(agent), true)) : list(runs, true);
+}
+
+async function list(runs: Runs, deep: boolean): Promise<CallToolResult> {
+  const listed = runs.stored([...runs.known].slice(-MOST_LISTED));
+  const lines = await Promise.all(listed.map((run) => describeRun(run, deep)));
+  return say(lines.join("\n") || "You have started no agent.");
+}
+
+async function wait(runs: Runs, awaited: StoredRun[], seconds: number, call: McpCall): Promise<CallToolResult> {
+  if (awaited.length === 0) return say("No agent of yours is at work.");
+  const timeUp = AbortSignal.timeout(Math.ceil(seconds * 1000));
+  using progress = progressOf(call);
+  await Promise.all(
+    awaited.map((run) => follow(run, progress, "now", AbortSignal.any([call.signal, runs.closed, timeUp]))),
+  );
+  call.signal.throwIfAborted(); // Nobody would read the reports, and they must not count as given.
+  for (const { id } of awaited) if (!runs.live(id)) runs.unreported.delete(id);
+  const reports = await Promise.all(awaited.map(reportOn));
+  return { content: reports.flatMap(({ content }) => content), isError: reports.every(({ isError }) => isError) };
+}
+
+async function send(runs: Runs, run: StoredRun, message: string): Promise<CallToolResult> {
+  checkText(message, "message");
+  const live = runs.live(run.id);
+  // This is refused when the agent has just ended, and its run is about to.
+  const isSteered = await live?.view.command({ action: "steer", agent: "1", text: message }).then(
+    () => true,
+    () => live.outcome.then(() => false),
+  );
+  if (!isSteered) await runs.resume(run, message);
+  return say(`Agent ${run.id} has your message, and works in the background.`);
+}
+
+async function merge(runs: Runs, run: StoredRun): Promise<CallToolResult> {
+  if (runs.flags.readOnly) throw new UsageError("This server is read-only, so it merges nothing.");
+  const { topLevel, started } = await withState(run, (state) => state);
+  const { worktree, ended } = topLevel[0] ?? {};
+  if (!worktree) throw new UsageError(`Agent ${run.id} has no worktree: it works on the project's files directly.`);
+  if (!ended) throw new UsageError(`Agent ${run.id} has not ended. Wait for it first.`);
+  if (!worktree.files) throw new UsageError(`Its work could not be committed. It is in ${worktree.path}.`);
+  if (worktree.files.length === 0) return say(`Agent ${run.id} changed nothing.`);
+  const { files } = await merges.pass(started.project, async () => {
+    const merged = await mergeWorktree(worktree, mergedUpTo.get(run.id) ?? worktree.base, { cwd: started.cwd });
+    mergedUpTo.set(run.id, merged.commit);
+    return merged;
+  });
+  return say(listOf("Merged into the project's files, with no commit", files) || "The files already have its changes.");
+}

@@ -1,0 +1,83 @@
+import { join } from "node:path";
+import type { CallToolResult } from "@modelcontextprotocol/server";
+import { describeCall, formatUsage } from "../../dashboard/text.ts";
+import { withView } from "../../library/reading.ts";
+import { listOf } from "../../orchestrator/delegation/report.ts";
+import type { StoredRun } from "../../orchestrator/journal/store.ts";
+import type { RunView } from "../../orchestrator/run-view.ts";
+import { activityOf, descendantsOf, statusOf } from "../../orchestrator/state/activity.ts";
+import { fold } from "../../orchestrator/state/fold.ts";
+import type { AgentState, RunState } from "../../orchestrator/state/state.ts";
+import { clipLine } from "../../protocol/clip.ts";
+import { limitResult } from "../../protocol/result-limit.ts";
+
+const MOST_CALLS = 20;
+const MOST_AGENTS = 50;
+
+export const say = (...texts: string[]): CallToolResult => ({
+  content: texts.filter(Boolean).map((text) => ({ type: "text", text })),
+});
+
+/** A run's answer, or else where it stands. The answer is a block of its own, so one with a schema is plain JSON. */
+export function reportOn(run: StoredRun): Promise<CallToolResult> {
+  return withState(run, (state, status, view) => {
+    const { id, ended, topLevel } = state;
+    if (status === "running") return say(`Agent ${id} is still running. Wait again.\n${treeOf(state, true)}`);
+    const branch = branchOf(id, topLevel[0]);
+    if (status === "succeeded") {
+      const answer = limitResult(ended?.result ?? "", join(run.folder, "output"));
+      return say(answer, `[agent ${id}]`, branch);
+    }
+    const { cause, message = "" } = ended ?? { cause: "crash", message: "Its supervisor died." };
+    const fate = { failed: "failed", aborted: "was aborted", suspended: "is suspended, with its work kept" }[status];
+    const verdict = `Agent ${id} ${fate}. Cause: ${cause}. ${clipLine(message, 2000)}`;
+    const next = status === "aborted" ? "" : "Once the cause is mended, `agents` with `send` continues it.";
+    return { ...say(verdict, listOf("Its calls", callsIn(view), MOST_CALLS), branch, next), isError: true };
+  });
+}
+
+/** One line, and with `deep` one more for each agent in it. */
+export function describeRun(run: StoredRun, deep: boolean): Promise<string> {
+  return withState(run, (state, status) => {
+    const [lead] = state.topLevel;
+    const facts = [status, state.ended?.cause, formatUsage(state.usage)].filter(Boolean).join(", ");
+    const line = `${state.id} ${lead?.name ?? ""} (${facts}): ${clipLine(lead?.task ?? "", 100)}`;
+    return deep ? `${line}\n${treeOf(state, status === "running")}` : line;
+  });
+}
+
+export function withState<Result>(
+  run: StoredRun,
+  use: (state: RunState, status: ReturnType<typeof statusOf>, view: RunView) => Result | Promise<Result>,
+): Promise<Result> {
+  return withView(run, async (view) => {
+    const supervised = view.isSupervised(); // Asked first, so that a run which ends meanwhile does not look abandoned.
+    const state = fold(view.read());
+    return use(state, statusOf(state, supervised), view);
+  });
+}
+
+function treeOf(state: RunState, supervised: boolean): string {
+  const lines = state.topLevel
+    .flatMap((agent) => [agent, ...descendantsOf(agent)])
+    .map((agent) => {
+      const calls = supervised ? Array.from(agent.tools.values(), ({ tool, args }) => describeCall(tool, args)) : [];
+      const work = clipLine(calls.join("; ") || agent.task, 200);
+      return `${agent.id} ${agent.name} (${activityOf(state, agent, supervised)}): ${work}`;
+    });
+  return listOf("Inside it", lines, MOST_AGENTS);
+}
+
+function callsIn(view: RunView): string[] {
+  const calls = new Map<string, string>();
+  for (const event of view.read()) {
+    if (event.type === "tool.started") calls.set(event.span, describeCall(event.tool, event.args));
+    if (event.type === "tool.ended") calls.set(event.span, `${calls.get(event.span)} (${event.status})`);
+  }
+  return [...calls.values()];
+}
+
+function branchOf(id: string, lead?: AgentState): string {
+  const { branch, files = [] } = lead?.worktree ?? {};
+  return listOf(`Its work is on the branch ${branch} until you merge agent ${id}. It changes`, files);
+}

@@ -1,0 +1,78 @@
+import { type CallToolResult, fromJsonSchema, McpServer, type ServerContext } from "@modelcontextprotocol/server";
+import { type Static, type TSchema, Type } from "typebox";
+import manifest from "../../package.json" with { type: "json" };
+import { clipLine } from "../../protocol/clip.ts";
+import { DelegateArguments } from "../../protocol/delegation.ts";
+import type { Settings } from "../../protocol/settings.ts";
+import { AgentsArguments, agents, status } from "./agents.ts";
+import { delegate } from "./delegate.ts";
+import type { Runs } from "./runs.ts";
+
+const DESCRIPTION_CHARACTERS = 400;
+const INSTRUCTIONS =
+  "Runs sub-agents in this project under supervision: retried, restarted and recorded. " +
+  "For a task that may take over a minute, call `delegate` with `background`, then `agents` with `wait` until it ends.";
+
+/** `calls` is kept filled with the calls that are in progress. */
+export function createServer(runs: Runs, settings: Settings, calls: Set<Promise<unknown>>): McpServer {
+  const server = new McpServer({ name: "brood", version: manifest.version }, { instructions: INSTRUCTIONS });
+
+  function offer<Schema extends TSchema>(
+    name: string,
+    { parameters, description, readOnly }: { parameters: Schema; description: string; readOnly: boolean },
+    execute: (runs: Runs, args: Static<Schema>, call: ServerContext["mcpReq"]) => Promise<CallToolResult>,
+  ): void {
+    const inputSchema = fromJsonSchema(parameters);
+    server.registerTool(
+      name,
+      { description, inputSchema, annotations: { readOnlyHint: readOnly } },
+      (args, context) => {
+        const call = execute(runs, args as Static<Schema>, context.mcpReq);
+        calls.add(call);
+        return call.finally(() => calls.delete(call));
+      },
+    );
+  }
+
+  const roster = Array.from(
+    settings.agents.values(),
+    ({ name, description }) => `\n- ${name}: ${clipLine(description, DESCRIPTION_CHARACTERS)}`,
+  ).join("");
+  const { task, isolation, schema } = DelegateArguments.properties;
+  offer(
+    "delegate",
+    {
+      description: `Give a task to a new agent, and get its answer. It sees nothing of your conversation. Agents:${roster}`,
+      parameters: Type.Object({
+        task,
+        agent: Type.Optional(Type.String({ description: `Default: ${runs.flags.agent ?? "general"}` })),
+        background: Type.Optional(Type.Boolean({ description: "Return its id at once. Use this for a long task" })),
+        isolation,
+        schema,
+      }),
+      readOnly: settings.readOnly,
+    },
+    delegate,
+  );
+  offer(
+    "agents",
+    {
+      description:
+        "Manage the agents that you started. list them; wait for one, or for all; send one a message, which steers " +
+        "it or continues it after its end; abort one; merge its worktree into the project's files.",
+      parameters: AgentsArguments,
+      readOnly: settings.readOnly,
+    },
+    agents,
+  );
+  offer(
+    "status",
+    {
+      description: "Show what an agent and those below it are doing, and what they have cost.",
+      parameters: Type.Object({ agent: Type.Optional(Type.String({ description: "Default: all of yours" })) }),
+      readOnly: true,
+    },
+    status,
+  );
+  return server;
+}
