@@ -42,4 +42,6 @@ export async function preflight(settings: Settings, { plan, flags, cwd, env, age
     if (isolation && agents.length === 0) await takeSnapshot({ cwd });
   }
   if (settings.sandbox) await (await import("./sandbox-check.ts")).checkSandbox(env);
+  if (settings.extensions.length > 0)
+    await (await import("./runtimes/check-extensions.ts")).checkExtensions(settings, cwd);
 }

@@ -3,6 +3,7 @@ import { type Compaction, compact } from "../protocol/compaction.ts";
 import { type Conversation, callsOf, textOf } from "../protocol/conversation.ts";
 import type { Step } from "../protocol/supervision.ts";
 import { BYTES_A_TOKEN, estimateTokens } from "./context.ts";
+import type { Hooks } from "./hooks.ts";
 import { requestReply } from "./request.ts";
 import type { Supervisor } from "./supervisor.ts";
 
@@ -17,12 +18,19 @@ Keep paths, names and numbers exact. Do not continue the work.`;
 /** Works out how to shorten a conversation. Undefined when the request for a summary failed. */
 export async function planCompaction(
   conversation: Conversation,
-  { ceiling, failures, withoutModel, instructions }: Extract<Step, { kind: "compact" }>,
+  { ceiling, failures, withoutModel, instructions: asked }: Extract<Step, { kind: "compact" }>,
+  hooks: Hooks,
   supervisor: Supervisor,
 ): Promise<Compaction | undefined> {
   if (!conversation.some(({ role }) => role === "assistant")) return { summary: "", keep: conversation.length };
   const kept = whatToKeep(conversation, ceiling);
   const summaryTokens = ceiling * SHARE.summary;
+  const withSummary = (summary: string) => ({
+    ...kept,
+    summary: clipMiddle(summary, Math.max(summaryTokens, 1000) * BYTES_A_TOKEN),
+  });
+  const { summary, instructions } = await hooks.beforeCompaction(conversation, asked);
+  if (summary) return withSummary(summary);
   if (withoutModel)
     return {
       ...kept,
@@ -38,9 +46,7 @@ export async function planCompaction(
     conversation: [{ role: "user" as const, from: "brood" as const, text }],
   };
   const { reply } = await requestReply(supervisor, request, { purpose: "summary", estimate: estimateTokens(request) });
-  if (!reply) return undefined;
-  const summary = textOf(reply).trim() || transcriptOf(conversation, summaryTokens);
-  return { ...kept, summary: clipMiddle(summary, Math.max(summaryTokens, 1000) * BYTES_A_TOKEN) };
+  return reply && withSummary(textOf(reply).trim() || transcriptOf(conversation, summaryTokens));
 }
 
 /** The latest turn always, cut down if it alone is too large, and as many before it as fit. */

@@ -10,6 +10,7 @@ import type { Toolbox } from "./toolbox.ts";
 /** The agent loop. It decides nothing: it reports each step, failed ones too, and the supervisor names the next. */
 export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervisor: Supervisor): Promise<void> {
   const { system, effort } = assignment;
+  const { hooks } = toolbox;
   const context = new Context(assignment.conversation, { system, tools: toolbox.offered() });
   const calls = new Calls(assignment, toolbox, supervisor);
   const answerCalls = async (turn: Turn) => {
@@ -29,7 +30,7 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
         await calls.runCommand(step.tool, step.command);
         break;
       case "compact": {
-        const compaction = await planCompaction(context.conversation, step, supervisor);
+        const compaction = await planCompaction(context.conversation, step, hooks, supervisor);
         if (!compaction) break;
         await supervisor.request("compacted", compaction);
         context.compact(compaction);
@@ -37,11 +38,10 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
       }
       case "reply": {
         context.addMessages(step.messages);
-        const request = { system, effort, conversation: context.conversation, tools: toolbox.offered() };
-        const { reply, tokens } = await requestReply(supervisor, request, {
-          purpose: "reply",
-          estimate: context.tokens,
-        });
+        const estimate = context.tokens;
+        const { conversation, model } = await hooks.beforeRequest(context.conversation, step.model, estimate);
+        const request = { system, effort, conversation, tools: toolbox.offered() };
+        const { reply, tokens } = await requestReply(supervisor, request, { purpose: "reply", model, estimate });
         if (reply) await answerCalls(context.addReply(reply, tokens));
         break;
       }

@@ -14,8 +14,7 @@ let mark: string | undefined;
 
 const methods: WorkerMethods = {
   async work(assignment) {
-    const variable = markVariable(assignment.run);
-    mark = markOf(assignment.run, process.env[variable]);
+    mark = ownMark(assignment.run);
     commands = [];
     const heartbeat = setInterval(() => peer.notify("heartbeat"), assignment.timeouts.heartbeat / BEATS);
     try {
@@ -24,7 +23,14 @@ const methods: WorkerMethods = {
       clearInterval(heartbeat);
     }
   },
+  async check({ run, cwd, extension }) {
+    mark = ownMark(run);
+    process.chdir(cwd);
+    await (await import("./extensions/check.ts")).checkExtension(extension);
+  },
 };
+
+const ownMark = (run: string) => markOf(run, process.env[markVariable(run)]);
 
 const peer = new Peer<Supervision>(new Socket({ fd: CHANNEL }), (method, params) => dispatch(methods, method, params));
 

@@ -83,19 +83,7 @@ export class OwnRuntime implements Runtime {
   }
 
   #spawn(): WorkerProcess {
-    // The channel is descriptor 3, because any library may print to standard output.
-    const child = new Child(this.#run, [process.execPath, WORKER_SCRIPT], {
-      env: this.#settings.toolEnv,
-      stdio: ["ignore", "ignore", "pipe", "pipe"],
-    });
-    const channel = child.process.stdio?.[3];
-    const worker: WorkerProcess = {
-      child,
-      serves: {},
-      peer: new Peer(channel instanceof Duplex ? channel : new PassThrough().destroy(), (method, params) =>
-        dispatch(worker.serves, method, params),
-      ),
-    };
+    const worker = spawnWorker(this.#run, this.#settings.toolEnv);
     void worker.peer.closed.then(() => {
       if (!this.#idle.includes(worker)) return;
       this.#idle.splice(this.#idle.indexOf(worker), 1);
@@ -113,4 +101,21 @@ export class OwnRuntime implements Runtime {
     this.#leaving.add(leaving);
     return leaving.finally(() => this.#leaving.delete(leaving));
   }
+}
+
+export function spawnWorker(run: string, env: NodeJS.ProcessEnv): WorkerProcess {
+  // The channel is descriptor 3, because any library may print to standard output.
+  const child = new Child(run, [process.execPath, WORKER_SCRIPT], {
+    env,
+    stdio: ["ignore", "ignore", "pipe", "pipe"],
+  });
+  const channel = child.process.stdio?.[3];
+  const worker: WorkerProcess = {
+    child,
+    serves: {},
+    peer: new Peer(channel instanceof Duplex ? channel : new PassThrough().destroy(), (method, params) =>
+      dispatch(worker.serves, method, params),
+    ),
+  };
+  return worker;
 }

@@ -5,6 +5,8 @@ import type { TraceCarrier } from "../../protocol/trace-context.ts";
 
 export interface Tool<Parameters extends TSchema = TSchema> {
   name: string;
+  /** Other names by which rules and lists of tools may know it. */
+  aliases?: string[];
   description: string;
   parameters: Parameters;
   /** Whether a call that a crash interrupted may simply run again. */

@@ -1,0 +1,106 @@
+import { type CodemodeResult, CodemodeSandbox, renderToolSignature } from "@earendil-works/pi-codemode";
+import { Type } from "typebox";
+import { clipLine } from "../protocol/clip.ts";
+import type { ToolResult } from "../protocol/conversation.ts";
+import { contentOf, resultOf } from "./content.ts";
+import { type CallContext, type Tool, tool } from "./tools/tool.ts";
+
+const MEMORY_BYTES = 128 * 1024 * 1024;
+const MAX_CALLS = 1000;
+const CALLS_AT_ONCE = 32;
+/** Room in the description, which is in every request, for the tools that only a script can call. */
+const DECLARATION_CHARACTERS = 16_000;
+
+const DESCRIPTION = `Run JavaScript that calls tools, to chain calls or sift their results. Only what it returns or \
+logs reaches you. \`await tools.NAME(args)\` calls any of your tools, gives its text, and throws its error. \
+ALL_TOOLS lists each { name, description }. There is nothing else: no files, network, timers or imports.`;
+
+/** `declared` are the tools that the model knows of from this description alone. */
+export function codemode(declared: Tool[], scriptable: () => Tool[]): Tool {
+  return tool({
+    name: "codemode",
+    description: [DESCRIPTION, ...declarationsOf(declared)].join("\n"),
+    parameters: Type.Object({ code: Type.String({ minLength: 1, description: "The body of an async function" }) }),
+    execute: ({ code }, call) => runScript(code, scriptable(), call),
+  });
+}
+
+async function runScript(code: string, tools: Tool[], call: CallContext): Promise<ToolResult> {
+  const excess = new AbortController();
+  const inTurn = turnstile(CALLS_AT_ONCE);
+  let calls = 0;
+  const callTool = async (name: string, args: unknown, over: AbortSignal) => {
+    if (++calls > MAX_CALLS) excess.abort(new Error(`A script may make at most ${MAX_CALLS} calls.`));
+    const result = await inTurn(() => {
+      for (const signal of [over, excess.signal]) signal.throwIfAborted();
+      if (!isRecord(args)) throw new Error(`The argument of ${name} must be one object.`);
+      return call.callTool(name, args);
+    });
+    if (result.isError) throw new Error(result.text);
+    return result.images ? { text: result.text, images: contentOf(result).slice(1) } : result.text;
+  };
+
+  const sandbox = new CodemodeSandbox({
+    // The call's own clock is the limit, because it stands still while agents or a person are waited for.
+    timeoutMs: Number.POSITIVE_INFINITY,
+    memoryLimitBytes: MEMORY_BYTES,
+    tools: tools.map((tool) => ({
+      name: tool.name,
+      description: declarationOf(tool),
+      execute: (args, { signal }) => callTool(tool.name, args ?? {}, signal),
+    })),
+  });
+  const signal = AbortSignal.any([call.signal, excess.signal]);
+  try {
+    return reportOf(await sandbox.execute(code, { signal }), signal);
+  } finally {
+    await sandbox.close();
+  }
+}
+
+/** What was logged, and then the value or the error. */
+function reportOf(outcome: CodemodeResult, signal: AbortSignal): ToolResult {
+  const withEnding = (text?: string) => resultOf([...outcome.output, ...(text ? [{ type: "text", text }] : [])]);
+  if (!outcome.ok) {
+    const { name = "Error", message, stack = "" } = outcome.error;
+    const fault = stack.includes(message) ? stack : `${name}: ${message}\n${stack}`;
+    return { ...withEnding(signal.aborted ? signal.reason.message : fault.trim()), isError: true };
+  }
+  const result = withEnding(typeof outcome.value === "string" ? outcome.value : JSON.stringify(outcome.value));
+  return { ...result, text: result.text || "[The script returned nothing.]" };
+}
+
+function declarationsOf(tools: Tool[]): string[] {
+  let room = DECLARATION_CHARACTERS;
+  const shown = tools.map(declarationOf).filter(({ length }) => {
+    room -= length;
+    return room >= 0;
+  });
+  const rest = tools.length - shown.length;
+  return rest > 0 ? [...shown, `${rest} more are in ALL_TOOLS.`] : shown;
+}
+
+function declarationOf({ name, description, parameters }: Tool): string {
+  const signature = renderToolSignature({ name, inputSchema: { ...parameters }, outputSchema: { type: "string" } });
+  return `// ${clipLine(description, 300)}\ntools.${signature}`;
+}
+
+/** Runs at most `places` jobs at once, and the others in the order in which they came. */
+function turnstile(places: number) {
+  const queue: (() => void)[] = [];
+  let free = places;
+  return async <Result>(job: () => Promise<Result>): Promise<Result> => {
+    if (free > 0) free--;
+    else await new Promise<void>((enter) => queue.push(enter));
+    try {
+      return await job();
+    } finally {
+      const next = queue.shift();
+      if (next) next();
+      else free++;
+    }
+  };
+}
+
+const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);

@@ -1,0 +1,109 @@
+import { isDeepStrictEqual } from "node:util";
+import { clipLine } from "../../protocol/clip.ts";
+import type { Conversation } from "../../protocol/conversation.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import type { ExtensionContext, Handler, HookEvent, HookName, HookShapes } from "../../protocol/extension.ts";
+import { contentOf, resultOf } from "../content.ts";
+import type { Hooks } from "../hooks.ts";
+import { withinLimit } from "../time-limit.ts";
+import type { Registry } from "./load.ts";
+import { conversationFrom, messagesOf } from "./messages.ts";
+import { detailsOf } from "./tool.ts";
+
+interface Setting {
+  context: Omit<ExtensionContext, "signal">;
+  limitMs: number;
+  warn(message: string): void;
+}
+
+/** Runs the extensions' handlers. Each gets a copy of its event, so one that fails or runs late has changed nothing. */
+export function hooksOf(handlers: Registry["handlers"], { context, limitMs, warn }: Setting): Omit<Hooks, "inTrace"> {
+  const ask = async <Name extends HookName>(handler: Handler<Name>, event: HookEvent<Name>) =>
+    ((await withinLimit(limitMs, async (signal) => handler(event, { ...context, signal }))) ??
+      {}) as HookShapes[Name]["result"];
+
+  /** Hands a value from handler to handler. One that fails is named in a warning, and passed over. */
+  async function chain<Name extends HookName, Value>(
+    name: Name,
+    first: Value,
+    step: (value: Value, handler: Handler<Name>) => Promise<Value>,
+  ): Promise<Value> {
+    let value = first;
+    for (const { file, handler } of handlers[name]) {
+      try {
+        value = await step(value, handler);
+      } catch (error) {
+        warn(`The ${name} hook of ${file} failed, and was passed over: ${clipLine(messageOf(error), 300)}`);
+      }
+    }
+    return value;
+  }
+
+  // Reasoning is bound to the history that produced it, so after one changed request none of it can be sent back.
+  let isRewritten = false;
+  const rewrite = (conversation: Conversation) =>
+    chain("context", conversation, async (current, handler) => {
+      const event = { type: "context" as const, messages: messagesOf(current) };
+      const { messages = event.messages } = await ask(handler, event);
+      if (!isRewritten && isDeepStrictEqual(messages, messagesOf(current))) return current;
+      const rewritten = conversationFrom(messages);
+      isRewritten = true;
+      return rewritten;
+    });
+
+  return {
+    async beforeCall(call) {
+      let { input } = call;
+      for (const { file, handler } of handlers.tool_call) {
+        const event = { type: "tool_call" as const, ...call, input: structuredClone(input) };
+        const { block, reason } = await ask(handler, event).catch((error) => {
+          throw new Error(`This call was blocked, because the tool_call hook of ${file} failed: ${messageOf(error)}`);
+        });
+        if (block) throw new Error(`This call was blocked by an extension. ${reason ?? ""}`.trim());
+        if (!isDeepStrictEqual(event.input, input)) input = JSON.parse(JSON.stringify(event.input ?? null));
+      }
+      return input;
+    },
+
+    afterCall: (call, first) =>
+      chain("tool_result", first, async (result, handler) => {
+        const event = {
+          type: "tool_result" as const,
+          ...structuredClone(call),
+          content: contentOf(result),
+          details: detailsOf.get(result),
+          isError: result.isError ?? false,
+        };
+        const { content, isError, details } = await ask(handler, event);
+        const next = {
+          ...resultOf(content ?? event.content),
+          isError: Boolean(isError ?? event.isError),
+          found: result.found,
+        };
+        detailsOf.set(next, details ?? event.details);
+        return next;
+      }),
+
+    async beforeRequest(whole, usual, tokens) {
+      const conversation = await rewrite(whole);
+      const model = await chain("select_model", usual, async (model, handler) => {
+        const choice = await ask(handler, { type: "select_model", model, tokens, messages: messagesOf(conversation) });
+        return textOr(model, typeof choice === "string" ? choice : choice.model);
+      });
+      return { conversation, model: model === usual ? undefined : model };
+    },
+
+    beforeCompaction: (conversation, instructions) =>
+      chain("before_compact", { summary: "", instructions: instructions ?? "" }, async (plan, handler) => {
+        const event = { messages: messagesOf(conversation), instructions: plan.instructions || undefined };
+        const { summary, instructions } = await ask(handler, { type: "before_compact", ...event });
+        return { summary: textOr(plan.summary, summary), instructions: textOr(plan.instructions, instructions) };
+      }),
+  };
+}
+
+function textOr(otherwise: string, given: unknown): string {
+  if (given === undefined || given === null) return otherwise;
+  if (typeof given !== "string") throw new Error(`It gave a value of type ${typeof given} in place of a text.`);
+  return given.trim().toWellFormed() || otherwise;
+}

@@ -1,0 +1,30 @@
+import type { Conversation, ToolResult } from "../protocol/conversation.ts";
+import type { CallEvent } from "../protocol/extension.ts";
+import type { TraceCarrier } from "../protocol/trace-context.ts";
+
+/** The places where extensions have a say, as the loop sees them. Only `beforeCall` can fail. */
+export interface Hooks {
+  /** Gives the arguments to run with: the same object if they are unchanged. Throws to block the call. */
+  beforeCall(call: CallEvent): Promise<Record<string, unknown>>;
+  afterCall(call: CallEvent, result: ToolResult): Promise<ToolResult>;
+  /** Gives what this request is to see, and a model if it is to go to another. */
+  beforeRequest(
+    conversation: Conversation,
+    model: string,
+    tokens: number,
+  ): Promise<{ conversation: Conversation; model?: string }>;
+  beforeCompaction(
+    conversation: Conversation,
+    instructions?: string,
+  ): Promise<{ summary?: string; instructions?: string }>;
+  /** Spans that `work` makes nest under the carrier's. */
+  inTrace<Result>(carrier: TraceCarrier, work: () => Promise<Result>): Promise<Result>;
+}
+
+export const NO_HOOKS: Hooks = {
+  beforeCall: async ({ input }) => input,
+  afterCall: async (_call, result) => result,
+  beforeRequest: async (conversation) => ({ conversation }),
+  beforeCompaction: async (_conversation, instructions) => ({ instructions }),
+  inTrace: (_carrier, work) => work(),
+};
