@@ -1,0 +1,145 @@
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/server";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { only } from "../../support/journal.ts";
+import { API_NAMES, call } from "../../support/model.ts";
+import { createWorld } from "../../support/world.ts";
+import { PNG } from "../extensions/extended.ts";
+import { oddServer } from "./odd-server.ts";
+
+const READ = "mcp__files__read_text_file";
+const files = (exposure) => ({ files: { command: "mcp-server-filesystem", args: ["."], exposure } });
+const odd = (name = "odd", exposure = "direct") => ({
+  [name]: { command: process.execPath, args: [join(import.meta.dirname, "odd-server.ts"), name], exposure },
+});
+const served = (script, mcpServers, { settings, ...options } = {}) =>
+  createWorld(script, { files: { "a.txt": "apple" }, ...options, settings: { ...settings, mcpServers } });
+const added = ({ tools }) => tools.filter((name) => /^(mcp__|tool_search|codemode)/.test(name));
+
+describe("exposures, with the real filesystem server", () => {
+  test("direct tools are in the first request", async () => {
+    const world = await served([call(READ, { path: "a.txt" }), "done"], files("direct"));
+    await world.run("Go");
+    expect(added(world.model.requests[0])).not.toContain("tool_search");
+    expect(world.model.requests[1].results).toEqual(["apple"]);
+  });
+
+  test("deferred tools join the request after a search, and are still there after a crash", async () => {
+    const search = call("tool_search", { query: "read text file" });
+    const crash = call("bash", { command: "kill -9 $PPID" });
+    const world = await served([search, crash, call(READ, { path: "a.txt" }), "done"], files());
+    const { events } = await world.run("Go");
+    const [first, second, third, last] = world.model.requests;
+    expect(added(first)).toEqual(["tool_search"]);
+    expect(added(second).slice(0, 2)).toEqual(["tool_search", READ]);
+    expect(only(events, "recovery")).toMatchObject([{ cause: "crash" }]);
+    expect([third.tools, last.results]).toEqual([second.tools, ["apple"]]);
+  });
+
+  test("codemode tools are declared to scripts, and reach nothing else", async () => {
+    const script = call("codemode", { code: `return (await tools.${READ}({ path: "a.txt" })).length` });
+    const world = await served([[script, call(READ, { path: "a.txt" })], "done"], files("codemode"));
+    await world.run("Go");
+    expect(added(world.model.requests[0])).toEqual(["codemode"]);
+    expect(JSON.stringify(world.model.requests[0].body.tools)).toContain(`tools.${READ}(args`);
+    expect(world.model.requests[1].results).toEqual(["5", expect.stringContaining("There is no tool")]);
+  });
+});
+
+describe("who gets which server", () => {
+  const mcpServers = { ...odd("a"), ...odd("b", "deferred"), ...odd("c", "hidden") };
+  test.for([
+    [{ tools: ["read"] }, [], "", []],
+    [{ tools: ["mcp__a__pid", "mcp__c"] }, [], "a", ["mcp__a__pid"]],
+    [{ tools: ["mcp__b__pid"] }, [], "b", ["mcp__b__pid", "tool_search"]],
+    [{ disallowedTools: ["mcp__a"] }, [], "b", ["tool_search"]],
+    [{ tools: ["mcp__a", "mcp__b"] }, ["--tools", "mcp__a__fail"], "a", ["mcp__a__fail"]],
+    [{}, ["--read-only"], "", []],
+  ])("an agent with %j and the flags %j starts %j", async ([keys, flags, started, offered]) => {
+    const agent = `---\n${JSON.stringify({ description: "Picky", ...keys })}\n---\nWork.`;
+    const world = await served(["done"], mcpServers, { files: { ".brood/agents/picky.md": agent, started: "" } });
+    await world.run("Go", "--agent", "picky", ...flags);
+    expect([world.read("started").trim(), added(world.model.requests[0])]).toEqual([started, offered]);
+  });
+});
+
+describe("a server with odd ways", () => {
+  test.for(API_NAMES)("its paged list, names, images and errors suit %s, and it gets the call's trace", async (api) => {
+    const calls = ["trace", "repo_delete", "fail", "picture"].map((name) => call(`mcp__odd__${name}`, {}));
+    const permissions = { deny: ["mcp__odd__repo.delete"] };
+    const world = await served([calls, "done"], odd(), { api, settings: { permissions } });
+    const { events } = await world.run("Go");
+    const names = ["die", "fail", "hang", "picture", "pid", "repo_delete", "trace"];
+    expect(added(world.model.requests[0])).toEqual(names.map((name) => `mcp__odd__${name}`));
+    const ended = (name) => only(events, "tool.ended", { tool: `mcp__odd__${name}` })[0];
+    expect(ended("trace").result).toBe(`00-${events[0].traceId}-${ended("trace").span}-01`);
+    expect(ended("repo_delete").result).toContain("is denied");
+    expect(ended("fail")).toMatchObject({ status: "error", result: "no such row" });
+    expect(JSON.stringify(world.model.requests[1].body)).toContain(PNG);
+  });
+
+  test("a call that hangs times out, and a server that dies is started again by the next call", async () => {
+    const calls = ["pid", "hang", "pid", "die", "pid"].map((name) => call(`mcp__odd__${name}`, {}));
+    const world = await served([...calls, "done"], odd(), { settings: { timeouts: { tool: "3s" } } });
+    const { events } = await world.run("Go");
+    const [first, hung, same, died, next] = only(events, "tool.ended").map(({ result }) => result);
+    expect([hung, same]).toEqual(["This call timed out after 3s", first]);
+    expect(died).toMatch(/server odd failed.*out of luck/s);
+    expect(next).toMatch(/^\d+$/);
+    expect(next).not.toBe(first);
+  });
+
+  test("servers that do not start are warnings, and a silent deferred one holds nothing up", async () => {
+    const world = await served(["done"], {
+      missing: { command: "no-such-program", exposure: "direct" },
+      quits: { command: "sh", args: ["-c", "echo no token >&2"], exposure: "direct" },
+      silent: { command: "sleep", args: ["600"] },
+    });
+    const { events, outcome } = await world.run("Go");
+    expect(outcome.result).toBe("done");
+    expect(
+      only(events, "warning")
+        .map(({ message }) => message)
+        .sort(),
+    ).toEqual([
+      expect.stringMatching(/missing did not start.*no-such-program/),
+      expect.stringMatching(/quits did not start.*no token/s),
+    ]);
+  });
+
+  test("it does not outlive a supervisor that is killed", async () => {
+    const world = await served([call("mcp__odd__hang", {})], odd());
+    const run = world.start("run", "--json", "Go");
+    await run.event("tool.started");
+    run.kill("SIGKILL");
+    await expect.poll(world.leftovers).toEqual([]);
+  });
+});
+
+test("a server over HTTP gets its headers, and its session is closed", async () => {
+  const transport = new WebStandardStreamableHTTPServerTransport({ sessionIdGenerator: randomUUID });
+  await oddServer().connect(transport);
+  const seen = new Set();
+  const server = createServer(async (request, response) => {
+    const { method, headers } = request;
+    seen.add(`${method} ${headers.authorization}`);
+    const body = method === "POST" ? await buffer(request) : undefined;
+    const answer = await transport.handleRequest(new Request("http://127.0.0.1/", { method, headers, body }));
+    response.writeHead(answer.status, Object.fromEntries(answer.headers));
+    Readable.from(answer.body ?? []).pipe(response);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  const url = `http://127.0.0.1:${server.address().port}/`;
+  const world = await served([call("mcp__web__pid", {}), "done"], {
+    web: { url, headers: { Authorization: "Bearer x" }, exposure: "direct" },
+  });
+  await world.run("Go");
+  expect(world.model.requests[1].results).toEqual([String(process.pid)]);
+  expect([...seen]).toEqual(expect.arrayContaining(["POST Bearer x", "DELETE Bearer x"]));
+});
