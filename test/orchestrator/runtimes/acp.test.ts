@@ -1,0 +1,149 @@
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { only, parseLines } from "../../support/journal.ts";
+import { call } from "../../support/model.ts";
+import { createWorld, ROOT } from "../../support/world.ts";
+import { order, recoveriesIn, runGuest, startGuest } from "./guest-run.ts";
+
+const EXAMPLE = join(ROOT, "node_modules/acp-sdk-examples/dist/examples/agent.js");
+const SCRIPTED = join(import.meta.dirname, "acp-agent.ts");
+
+/** A world whose agent `guest` plays `prompts`. A lead hands its task to it, and answers with what it is told. */
+async function acpWorld(prompts, { offers, program = SCRIPTED, agent = {}, settings = {} } = {}) {
+  const world = await createWorld([call("delegate", { task: "Work", agent: "guest" }), ({ results }) => results[0]], {
+    files: { "script.json": JSON.stringify({ offers, prompts }) },
+    settings: {
+      runtimes: { other: { protocol: "acp", command: [process.execPath, program] } },
+      agents: { guest: { prompt: "You are the guest.", runtime: "other", ...agent } },
+      ...settings,
+    },
+  });
+  return { ...world, heard: (key) => parseLines(world.read("heard.jsonl")).flatMap((what) => what[key] ?? []) };
+}
+
+const begin = (toolCallId, command) => ({
+  sessionUpdate: "tool_call",
+  toolCallId,
+  title: "Run",
+  kind: "execute",
+  rawInput: command ? { command } : {},
+});
+const update = (toolCallId, fields) => ({ sessionUpdate: "tool_call_update", toolCallId, ...fields });
+const end = (id, rawOutput = "fine") => update(id, { status: "completed", rawOutput });
+const untilCancelled = { until: "cancelled" };
+
+describe("the SDK's example agent", () => {
+  test("its edit is denied when nobody is there", async () => {
+    const { events, outcome } = await runGuest(await acpWorld([], { program: EXAMPLE }));
+    expect(only(events, "tool.ended")).toMatchObject([
+      { tool: "read", status: "ok", result: expect.stringContaining("My Project") },
+      { tool: "edit", status: "error", result: expect.stringContaining("denied") },
+    ]);
+    expect(outcome).toMatchObject({ result: expect.stringContaining("skip"), usage: { cost: null } });
+  });
+
+  test("its edit runs when a person allows it", async () => {
+    const world = await acpWorld([], { program: EXAMPLE });
+    await order(world, "run", "--detach", "--agent", "guest", "Work");
+    const follower = world.start("events", "--follow");
+    const { request, kind, toolCallId } = await follower.event("request.opened");
+    await order(world, "answer", "last", request, "allow");
+    expect((await follower.event("run.ended")).result).toContain("successfully");
+    expect([kind, only(follower.events(), "tool.ended", { toolCallId })[0].status]).toEqual(["approval", "ok"]);
+  });
+});
+
+test("calls, text, usage and cost are recorded, however the calls are announced", async () => {
+  const calls = [begin("a"), update("a", { rawInput: { command: "one" } }), begin("b", "two"), end("b"), end("a")];
+  const spent = [
+    { sessionUpdate: "usage_update", used: 1, size: 9, cost: { amount: 0.25, currency: "USD" } },
+    { stopReason: "end_turn", usage: { totalTokens: 130, inputTokens: 20, cachedReadTokens: 100, outputTokens: 10 } },
+  ];
+  const world = await acpWorld([["Looking", ...calls, begin("a", "three"), end("a"), "All ", "done", ...spent]], {
+    agent: { model: "large" },
+  });
+  const { events, outcome } = await runGuest(world);
+  expect(only(events, "tool.started")).toMatchObject([
+    { toolCallId: "a", tool: "execute", args: { command: "one" } },
+    { toolCallId: "b", args: { command: "two" } },
+    { toolCallId: expect.stringMatching(/^brood_/), args: { command: "three" } },
+  ]);
+  expect(only(events, "model.ended", { model: "scripted/large" })).toHaveLength(3);
+  expect(outcome).toMatchObject({
+    result: "All done",
+    usage: { input: 120, cachedInput: 100, output: 10, cost: 0.25 },
+  });
+  expect(world.heard("prompt")).toEqual([expect.stringMatching(/^You are the guest.*Work$/s)]);
+});
+
+test("an agent that takes a system prompt gets one, and a model that it lacks is a warning", async () => {
+  const offers = { sessionCapabilities: { systemPrompt: {} } };
+  const world = await acpWorld([["Done"]], { offers, agent: { model: "huge" } });
+  const { events } = await runGuest(world);
+  expect([world.heard("system")[0].split("\n")[0], world.heard("prompt")]).toEqual(["You are the guest.", ["Work"]]);
+  expect(only(events, "warning")).toMatchObject([{ message: expect.stringMatching(/huge: Unknown model/) }]);
+});
+
+test("a steer cancels the prompt once its calls have ended, and an abort cancels at once", async () => {
+  const world = await acpWorld([
+    [begin("a", "one"), { until: "go" }, end("a"), untilCancelled],
+    [begin("b", "two"), untilCancelled],
+  ]);
+  const run = startGuest(world);
+  await run.event("tool.started");
+  await order(world, "steer", "last", "1", "Turn left");
+  world.write("go", "");
+  await run.event("tool.started", { toolCallId: "b" });
+  await order(world, "abort", "last");
+  const { events } = await run.ended();
+  expect(only(events, "tool.ended").map(({ status }) => status)).toEqual(["ok", "interrupted"]);
+  expect([world.heard("prompt")[1], world.heard("cancelled"), recoveriesIn(events)]).toEqual([
+    "Turn left",
+    [true, true],
+    [],
+  ]);
+});
+
+test.for([
+  ["a stall", ["Half", untilCancelled], { modelSilence: "1s" }, ["stall retry"], /^Go on/],
+  ["an error", [{ error: "API Error: 529 overloaded" }], {}, ["server retry"], /^Go on/],
+  ["no answer", [], {}, ["empty retry"], /^Go on/],
+  ["a slow call", [begin("a", "slow"), untilCancelled], { tool: "200ms" }, [], /timed out after 200ms/],
+])("after %s it is prompted again in the same session", async ([, steps, timeouts, recoveries, prompt]) => {
+  const world = await acpWorld([steps, ["Done"]], { settings: { timeouts } });
+  const { events, outcome } = await runGuest(world);
+  expect([outcome.result, recoveriesIn(events)]).toEqual(["Done", recoveries]);
+  expect(world.heard("prompt")[1]).toMatch(prompt);
+  expect(only(events, "attempt.started")).toHaveLength(1);
+});
+
+const crashing = [[begin("a", "make"), end("a"), begin("b", "deploy"), { signal: "SIGKILL" }], ["Done"]];
+
+test.for([{ loadSession: true }, { sessionCapabilities: { resume: {} } }])(
+  "after a crash its session is opened again, given %j",
+  async (offers) => {
+    const world = await acpWorld(crashing, { offers });
+    const { events, outcome } = await runGuest(world);
+    expect([outcome.result, recoveriesIn(events)]).toEqual(["Done", ["crash restart"]]);
+    expect(world.heard("loaded")).toEqual(only(events, "agent.session").map(({ session }) => session));
+    expect(world.heard("prompt")[1]).toMatch(/^You were interrupted/);
+  },
+);
+
+test("one that cannot load its session fails with what it had done", async () => {
+  const world = await acpWorld(crashing);
+  const { events, outcome } = await world.run("Lead");
+  expect(outcome.result).toMatch(/Cause: crash.*SIGKILL.*cannot load.*make \(ok\).*deploy \(interrupted\)/s);
+  expect([world.heard("prompt").length, recoveriesIn(events)]).toEqual([1, []]);
+});
+
+test("nor does a resume start it over", async () => {
+  const world = await acpWorld([[begin("a", "make"), untilCancelled], ["Done"]]);
+  const run = startGuest(world);
+  await run.event("tool.started");
+  run.kill("SIGINT");
+  await run.ended();
+  const { status, stderr } = await world.brood("resume");
+  expect([status, world.heard("prompt").length]).toEqual([1, 1]);
+  expect(stderr).toContain("cannot load its conversation");
+});
