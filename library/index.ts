@@ -2,6 +2,7 @@ import type { OwnRun, ResumeOptions, Run, StartOptions } from "./run.ts";
 
 // All that is exported here is promised for ever. The supervisor is loaded by the first call, not by the import.
 
+export { defineTool, type ExtensionAPI } from "../protocol/extension.ts";
 export type { SettingsFile as Settings } from "../protocol/settings-file.ts";
 export type { Workflow, WorkflowStep, WorkflowStepResult } from "../protocol/workflow.ts";
 export type { RunEvent } from "./events.ts";

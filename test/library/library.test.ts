@@ -15,6 +15,11 @@ async function worldOf(script, options) {
   return world;
 }
 
+test("the package exports these values and no others", async () => {
+  const { printed } = await runProgram(await worldOf(), `print(Object.keys(await import("brood")));`);
+  expect(printed).toEqual(["defineTool", "open", "resume", "start"]);
+});
+
 describe("a run", () => {
   test("gives the journal's events to every reader, during it and after it", async () => {
     const world = await worldOf({ Lead: [call("delegate", { task: "Look" }), echo], Look: ["seen"] });
