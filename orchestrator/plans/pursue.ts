@@ -24,6 +24,7 @@ export function pursue(run: Run, occasion: Occasion): Promise<Outcome> {
     case "batch":
       return pursueBatch(run, plan.jobs, occasion);
     case "workflow":
+      if (occasion.retry) retryLastSteps(run);
       return import("./workflow.ts").then(({ pursueWorkflow }) => pursueWorkflow(run, plan));
   }
 }
@@ -63,6 +64,13 @@ async function pursueBatch(run: Run, jobs: Job[], { retry }: Occasion): Promise<
     cause: unsuccessful[0]?.cause,
     message: `${unsuccessful.length} of ${jobs.length} tasks did not succeed`,
   };
+}
+
+/** A workflow that took further steps after a failure had dealt with it. Only the failures that it stopped at are undone. */
+function retryLastSteps(run: Run): void {
+  const { topLevel } = run.ledger.state;
+  const lastStepAt = topLevel.at(-1)?.createdAt ?? 0;
+  for (const agent of topLevel) if (agent.lastEventAt > lastStepAt) tryAgain(run, agent);
 }
 
 function tryAgain({ ledger }: Run, agent: AgentState): void {

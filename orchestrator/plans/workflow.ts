@@ -34,7 +34,7 @@ export async function pursueWorkflow(run: Run, { file, task }: { file: string; t
   );
   let isOver = false;
 
-  const delegate = async (step: WorkflowStep): Promise<WorkflowStepResult> => {
+  const take = async (step: WorkflowStep): Promise<WorkflowStepResult> => {
     if (isOver || run.suspension.signal.aborted) return new Promise(() => {}); // The next resume takes it from here.
     const [fault] = Value.Errors(Step, step);
     if (fault)
@@ -55,6 +55,13 @@ export async function pursueWorkflow(run: Run, { file, task }: { file: string; t
       cause,
       branch: agent.worktree?.files?.length ? agent.worktree.branch : undefined,
     };
+  };
+
+  // A step that nobody awaits must not take the supervisor down when it is refused.
+  const delegate = (step: WorkflowStep) => {
+    const taken = take(step);
+    taken.catch((error) => isOver || run.ledger.record({ type: "warning", message: messageOf(error) }));
+    return taken;
   };
 
   try {

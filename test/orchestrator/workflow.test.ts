@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { bash, hold, requestsOf } from "../support/calls.ts";
 import { expectWhole, only } from "../support/journal.ts";
-import { httpError } from "../support/model.ts";
+import { httpError, tries } from "../support/model.ts";
 import { createWorld } from "../support/world.ts";
 
 const flow = (body) => ({
@@ -54,4 +54,22 @@ test("a module that is no workflow is refused before a run is stored", async () 
     stderr: expect.stringContaining("export default async"),
   });
   expect((await world.brood("ls", "--json")).stdout.trim()).toBe("[]");
+});
+
+test("resuming a failed workflow continues the step that it stopped at, and not one that it had dealt with", async () => {
+  const world = await createWorld(
+    { First: [httpError(400)], Second: [tries(httpError(400), "mended")] },
+    flow(`
+      delegate({ key: "never awaited", task: "" });
+      await delegate({ key: "first", task: "First" });
+      const { status, result } = await delegate({ key: "second", task: "Second" });
+      if (status !== "succeeded") throw new Error(result);
+      return result;`),
+  );
+  expect(await world.run("Go", "--workflow", "flow.ts")).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("task is empty"),
+  });
+  expect((await world.brood("resume")).stdout).toBe("mended\n");
+  expect(requestsOf(world, "First")).toHaveLength(1);
 });
