@@ -9,7 +9,7 @@ import { messageOf, UsageError } from "../protocol/errors.ts";
 import type { Flags } from "../protocol/plan.ts";
 import { EXIT } from "./exit.ts";
 import { type Order, start } from "./order.ts";
-import { canDrawOn, tell } from "./output.ts";
+import { canDrawOn, neverWaitForTerminal, tell } from "./output.ts";
 import type { Call } from "./program.ts";
 import { printResults } from "./results.ts";
 import { catchSignals } from "./signals.ts";
@@ -22,6 +22,7 @@ const ENDING_MS = 5000;
 export default async function converse({ cwd, options }: Call<Flags>): Promise<number> {
   if (!canDrawOn(process.stderr))
     throw new UsageError('A conversation needs a terminal. Elsewhere use brood run "TASK".');
+  neverWaitForTerminal();
   const talk = new Talk(cwd, options);
   const close = new AbortController();
   const quit = () => close.abort();

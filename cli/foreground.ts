@@ -5,7 +5,7 @@ import type { SupervisedRun } from "../library/launch.ts";
 import { StoreError } from "../orchestrator/journal/journal.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { EXIT } from "./exit.ts";
-import { canDrawOn, ReaderLeft, tell } from "./output.ts";
+import { canDrawOn, neverWaitForTerminal, ReaderLeft, tell } from "./output.ts";
 import { printResults } from "./results.ts";
 import { catchSignals } from "./signals.ts";
 import { exitStatusOf, verdictOf } from "./verdict.ts";
@@ -22,6 +22,7 @@ export async function foreground(
 ): Promise<number> {
   // A workflow runs in this process, and what it logs is no part of the results.
   Object.assign(console, new Console(process.stderr));
+  neverWaitForTerminal();
   const hasDashboard = canDrawOn(process.stderr) && !(json && process.stdout.isTTY);
   const closeDashboard = new AbortController();
   let progress: Promise<void> | undefined;

@@ -48,6 +48,16 @@ export async function flush(): Promise<void> {
   await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
 }
 
+/**
+ * Node writes to a terminal synchronously, and has no public switch for that. One that has stopped reading, after
+ * Ctrl-S or behind a frozen ssh, would stop this process and the run that it supervises.
+ */
+export function neverWaitForTerminal(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    if (stream.isTTY) (stream as { _handle?: { setBlocking(isBlocking: boolean): void } })._handle?.setBlocking(false);
+  }
+}
+
 export function canDrawOn(stream: NodeJS.WriteStream): boolean {
   return stream.isTTY === true && process.env.TERM !== "dumb" && !isBackgroundJob();
 }

@@ -60,6 +60,7 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
   }
 
   function tick(): void {
+    if (host.out.writableLength > 0) return; // The terminal has yet to take the last frame.
     const now = Date.now();
     const scene = feed.scene();
     const hasNews = feed.version !== drawn?.version;

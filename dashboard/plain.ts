@@ -20,7 +20,8 @@ export async function printProgress(
       const line = event.seq > after && plainLine(run, event);
       if (line) text += `${line}\n`;
     }
-    if (text) out.write(text);
+    // What a slow reader has not taken waits in the journal, not in memory.
+    if (text) await new Promise((taken) => out.write(text, taken));
   }
 }
 

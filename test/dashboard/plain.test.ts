@@ -1,10 +1,15 @@
+import { PassThrough } from "node:stream";
 import { expect, test } from "vitest";
 import { printProgress } from "../../dashboard/plain.ts";
 import { story } from "./story.ts";
 
 async function linesOf({ events }, after = 0) {
   let text = "";
-  await printProgress({ follow: () => [events] }, after, { write: (more) => (text += more) });
+  await printProgress(
+    { follow: () => [events] },
+    after,
+    new PassThrough().on("data", (more) => (text += more)),
+  );
   return text.trimEnd().split("\n");
 }
 

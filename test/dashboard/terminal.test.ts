@@ -65,6 +65,22 @@ test("closing the terminal suspends the run and leaves no process", async () => 
   expect((await world.journal()).at(-1)).toMatchObject({ type: "run.ended", status: "suspended", cause: "signal" });
 });
 
+test("a terminal that has stopped reading does not hold up the run, and gets the answer when it reads again", async () => {
+  const world = await createWorld({
+    Lead: [hold, call("bash", { command: "seq 500; sleep 0.5" }), call("ls"), "The answer"],
+  });
+  const terminal = openTerminal(world, ["run", "Lead"], { columns: 200, rows: 60 });
+  await terminal.shows("output-42");
+  terminal.flow("off");
+  world.write("go", "");
+  await expect.poll(async () => (await world.journal()).at(-1)).toMatchObject({ type: "run.ended" });
+  expect(terminal.screen()).not.toContain("The answer");
+  terminal.flow("on");
+  expect(await terminal.exited()).toBe(0);
+  expect(terminal.screen()).toMatch(/^The answer\nRun \S+ succeeded/);
+  expect(terminal.isRestored()).toBe(true);
+});
+
 test("watch shows a refused command, sees a resume from elsewhere, and leaves the run alone", async () => {
   const world = await createWorld({ Lead: ["First answer", hold, "Second answer"] });
   await world.run("Lead");

@@ -36,6 +36,11 @@ export function openTerminal(world, args, { columns = 100, rows = 30, env = {}, 
     press: (...keys) => tmux("send-keys", ...keys),
     type: (text) => tmux("send-keys", "-l", "--", text),
     resize: (columns, rows) => tmux("resize-window", "-x", columns, "-y", rows),
+    /** Stops or restarts its output, as Ctrl-S and Ctrl-Q do outside raw mode. */
+    flow(state: "off" | "on") {
+      const script = `open my $tty, "+<", $ARGV[0] or die; tcflow(fileno $tty, TCO${state.toUpperCase()}) or die`;
+      execFileSync("perl", ["-MPOSIX", "-e", script, ask("pane_tty")]);
+    },
     /** Whether it is back on the main screen, with the cursor showing. */
     isRestored: () => ask("alternate_on") === "0" && ask("cursor_flag") === "1",
     /** Waits for the command's exit status. */
