@@ -37,8 +37,8 @@ export interface Ui {
   /** The `seq` of the latest warning that was dismissed. */
   warningsRead: number;
   dialog?: Prompt | Choice;
-  /** The next message of a conversation, and whether the keys go to it. */
-  composer?: { draft: Draft; focused: boolean };
+  /** The next message of a conversation, whether the keys go to it, and the question that showed as it was begun. */
+  composer?: { draft: Draft; focused: boolean; begunAt?: string };
   /** What came of the latest key: a few words for the footer, or why a command was refused. */
   notice?: string;
   error?: string;
@@ -66,7 +66,6 @@ export function initialUi(mode: Ui["mode"]): Ui {
     mode,
     page: "tree",
     help: false,
-
     folded: new Set(),
     filter: "",
     expanded: false,

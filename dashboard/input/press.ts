@@ -1,8 +1,11 @@
 import type { Choice, Prompt, Ui } from "../scene.ts";
+import { questionInHand } from "../views/dock.ts";
 import { BINDINGS, type Context } from "./bindings.ts";
 import { draftOf, edit } from "./editor.ts";
 import type { Key } from "./key.ts";
 import { dismissWarnings, select } from "./moves.ts";
+
+type Composer = NonNullable<Ui["composer"]>;
 
 /** Only the person's own keys decide where the next ones go. Nothing that happens in the run takes the focus. */
 export function press(context: Context, key: Key): void {
@@ -48,17 +51,12 @@ function inDialog(ui: Ui, dialog: Prompt | Choice, key: Key): void {
   }
 }
 
-function inComposer(context: Context, composer: NonNullable<Ui["composer"]>, key: Key): void {
+function inComposer(context: Context, composer: Composer, key: Key): void {
   const { ui, scene, effects, isLive } = context;
   const { text } = composer.draft;
+  composer.begunAt = questionInHand(scene, ui)?.request;
   if (key.name === "enter") {
-    if (!text.trim()) return;
-    composer.draft = draftOf();
-    select(ui, scene?.run.topLevel[0]);
-    ui.anchor = undefined;
-    effects.say(text.trim(), () => {
-      composer.draft = draftOf([text, composer.draft.text].filter(Boolean).join("\n"));
-    });
+    if (text.trim()) send(context, composer);
   } else if (key.name === "ctrl-c") {
     if (text) composer.draft = draftOf();
     else interrupt(context);
@@ -66,4 +64,20 @@ function inComposer(context: Context, composer: NonNullable<Ui["composer"]>, key
   else if (key.name === "pageup" || key.name === "pagedown") act(context, key);
   else if (key.name === "tab" || (key.name === "escape" && !dismissWarnings(context))) composer.focused = !scene;
   else composer.draft = edit(composer.draft, key);
+}
+
+function send({ ui, scene, effects }: Context, composer: Composer): void {
+  const question = questionInHand(scene, ui);
+  const text = composer.draft.text.trim();
+  composer.draft = draftOf();
+  const undo = () => {
+    composer.draft = draftOf([text, composer.draft.text].filter(Boolean).join("\n"));
+  };
+  if (question) {
+    effects.command({ action: "answer", request: question.request, text }, `Answered ${question.agent}`, undo);
+    return;
+  }
+  select(ui, scene?.run.topLevel[0]);
+  ui.anchor = undefined;
+  effects.say(text, undo);
 }

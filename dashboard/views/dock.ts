@@ -32,6 +32,14 @@ export function frontRequest({ run }: Scene, selected?: string): EventOf<"reques
   return requests.find(({ agent }) => agent === selected) ?? requests[0];
 }
 
+/** The question that a conversation's message answers. One that came while the message was being typed gets none of it. */
+export function questionInHand(scene: Scene | undefined, ui: Ui): EventOf<"request.opened"> | undefined {
+  if (!scene || !ui.composer || !isLive(scene)) return undefined;
+  const { draft, begunAt = "" } = ui.composer;
+  const request = draft.text ? scene.run.requests.get(begunAt) : frontRequest(scene, ui.selected);
+  return request?.kind === "question" ? request : undefined;
+}
+
 export function titleOf({ run }: Scene, { agent, kind }: EventOf<"request.opened">): string {
   return `${agent} ${oneLine(run.agents.get(agent)?.name ?? "", 40)} ${kind === "question" ? "asks" : "needs approval"}`;
 }
@@ -47,10 +55,11 @@ function drawBanner(scene: Scene | undefined, ui: Ui, size: Size): string[] {
   const request = frontRequest(scene, ui.selected);
   if (request) {
     const others = scene.run.requests.size - 1;
+    const keys = !ui.composer?.focused ? "a" : questionInHand(scene, ui) === request ? "↵" : "tab, a";
     return banner(request.text, {
       title: alarm(`? ${titleOf(scene, request)}`),
       note: others > 0 ? wary(`${others} more waiting`) : "",
-      foot: `${bold(ui.composer?.focused ? "tab, a" : "a")} answer`,
+      foot: `${bold(keys)} answer`,
     });
   }
   const { ended, id } = scene.run;
@@ -67,7 +76,8 @@ function drawBanner(scene: Scene | undefined, ui: Ui, size: Size): string[] {
   return banner(text, { title: alarm(`! ${plural(warnings.length, "warning")}`), foot: `${bold("esc")} dismiss` });
 }
 
-function drawInput(scene: Scene | undefined, { dialog, composer }: Ui, size: Size): Picture {
+function drawInput(scene: Scene | undefined, ui: Ui, size: Size): Picture {
+  const { dialog, composer } = ui;
   const { width, height } = inside(size);
   const boxed = (title: string, above: string[], { lines, cursor }: Picture, style = accent): Picture => ({
     lines: box([...above, ...lines], { ...size, height: above.length + lines.length + 2 }, { title, style }),
@@ -86,7 +96,8 @@ function drawInput(scene: Scene | undefined, { dialog, composer }: Ui, size: Siz
     return boxed(alarm(dialog.title), about, { lines: [options] }, wary);
   }
   if (!composer) return { lines: [] };
-  const placeholder = !scene ? "What should be done?" : isLive(scene) ? "Steer the lead" : "Reply to the lead";
+  const toLead = !scene ? "What should be done?" : isLive(scene) ? "Steer the lead" : "Reply to the lead";
+  const placeholder = questionInHand(scene, ui) ? "Your answer" : toLead;
   const draft = drawDraft(composer.draft, placeholder, width, height);
   return composer.focused ? boxed("", [], draft) : boxed("", [], { lines: draft.lines }, dim);
 }

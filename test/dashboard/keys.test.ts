@@ -137,3 +137,14 @@ test("in a conversation keys are text until tab, and the cursor counts wide char
   press("enter");
   expect([effects, selected()]).toEqual([["qj日本\n語"], "1"]);
 });
+
+test("in a conversation, a message begun under a question answers it, and one begun before it does not", () => {
+  const told = busyStory();
+  const { press, type, screen, effects } = dashboardOf(told, { mode: "converse" });
+  type("hur");
+  request(told, "question", "Which port?");
+  press(..."ry", "enter");
+  expect(screen()).toMatch(/Which port\?.*↵ answer.*Your answer/s);
+  press(..."8443", "enter");
+  expect(effects).toEqual(["hurry", { action: "answer", request: "7", text: "8443" }]);
+});
