@@ -68,7 +68,7 @@ test("resuming a failed workflow continues the step that it stopped at, and not 
   );
   expect(await world.run("Go", "--workflow", "flow.ts")).toMatchObject({
     status: 1,
-    stderr: expect.stringContaining("task is empty"),
+    stderr: expect.stringContaining("warning: delegate() needs"),
   });
   expect((await world.brood("resume")).stdout).toBe("mended\n");
   expect(requestsOf(world, "First")).toHaveLength(1);
