@@ -1,8 +1,10 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setImmediate as tick } from "node:timers/promises";
 import * as fc from "fast-check";
 import { beforeAll, expect, test, vi } from "vitest";
+import { Journal } from "../../orchestrator/journal/journal.ts";
 import { loadSettings } from "../../orchestrator/settings/load.ts";
 import { textOf } from "../../protocol/conversation.ts";
 import { expectWhole, only } from "../support/journal.ts";
@@ -13,6 +15,13 @@ import { Simulation } from "./simulation/simulation.ts";
 // The supervisor, the journal, the RPC and the worker's loop are real. Only what lies beyond them is not.
 vi.mock("../../worker/models/ask.ts", () => import("./simulation/outside.ts"));
 vi.mock("../../worker/tools/built-in.ts", () => import("./simulation/outside.ts"));
+
+// A disk that is slower than the channels shows up whoever acts before a write is done.
+const { append } = Journal.prototype;
+vi.spyOn(Journal.prototype, "append").mockImplementation(async function (...args) {
+  for (let turn = 0; turn < 3; turn++) await tick();
+  return append.apply(this, args);
+});
 
 const SEARCH = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 60) };
 const place = {};
@@ -88,6 +97,10 @@ function expectSound(events) {
   expect(crashes.filter((message) => !["Killed", "Silent"].includes(message))).toEqual([]);
   const effects = outside.effects.map(({ name }) => name);
   expect(effects, "side effects").toEqual([...new Set(effects)]);
+  for (const { name, seq } of outside.effects) {
+    const start = only(events, "tool.started").find(({ args }) => args.name === name);
+    expect(start.seq, `${name} is in the journal before it happens`).toBeLessThanOrEqual(seq);
+  }
 
   for (const { agent, task, parent } of only(events, "agent.created")) {
     expect(agent, "one child for each call, in their order").toBe(task);

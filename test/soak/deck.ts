@@ -28,46 +28,27 @@ export const FAULTS = {
   "context overflow": { share: 14, cause: "overflow", spoil: refuse(400, "The maximum context length is exceeded") },
 };
 
-/** The faults of one soak, shuffled by its seed. One that misses is dealt again. */
+/** An endless supply of faults, shuffled a hundred at a time by its seed, and the record of those that landed. */
 export class Deck {
   landed = [];
-  #cards;
+  #cards = [];
   #seed;
   #draws = 0;
 
-  constructor(count, seed) {
+  constructor(seed) {
     this.#seed = seed;
-    const hundred = () =>
-      this.#shuffled(Object.entries(FAULTS).flatMap(([kind, { share }]) => Array(share).fill(kind)));
-    this.#cards = Array.from({ length: Math.ceil(count / 100) }, hundred)
-      .flat()
-      .slice(0, count);
   }
 
-  /** A hand for one run. What has not landed when it is handed back returns to the deck. */
-  deal(count) {
-    const cards = this.#cards.splice(0, count);
-    const inPlay = [];
-    return {
-      chance: () => this.#chance(),
-      isEmpty: () => cards.length === 0,
-      draw(fits) {
-        const index = cards.findIndex(fits);
-        if (index === -1) return undefined;
-        inPlay.push(...cards.splice(index, 1));
-        return inPlay.at(-1);
-      },
-      land: (kind) => this.landed.push(...inPlay.splice(inPlay.indexOf(kind), 1)),
-      handBack: () => this.#cards.push(...cards, ...inPlay),
-    };
+  draw(fits) {
+    if (!this.#cards.some(fits)) {
+      const hundred = Object.entries(FAULTS).flatMap(([kind, { share }]) => Array(share).fill(kind));
+      const ranked = hundred.map((kind) => ({ kind, rank: this.chance() })).sort((a, b) => a.rank - b.rank);
+      this.#cards.push(...ranked.map(({ kind }) => kind));
+    }
+    return this.#cards.splice(this.#cards.findIndex(fits), 1)[0];
   }
 
-  #chance() {
+  chance() {
     return hash("sha1", `${this.#seed} ${this.#draws++}`, "buffer").readUInt32BE() / 2 ** 32;
-  }
-
-  #shuffled(items) {
-    const ranked = items.map((item) => ({ item, rank: this.#chance() }));
-    return ranked.sort((a, b) => a.rank - b.rank).map(({ item }) => item);
   }
 }

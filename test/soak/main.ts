@@ -24,13 +24,14 @@ const stop = new AbortController();
 setTimeout(() => stop.abort(new Error(`The soak reached its limit of ${minutes} minutes`)), minutes * 60_000).unref();
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop.abort(new Error(signal)));
 
-const deck = new Deck(faults, seed);
+const deck = new Deck(seed);
 const findings = { "lost steps": [], "repeated side effects": [], orphans: [], "missing spans": [] };
 const totals = { runs: 0, steps: 0, requests: 0, spans: 0, "spans that came only by `brood trace`": 0 };
 
 try {
   while (deck.landed.length < faults) {
-    const result = await new Round(deck.deal(FAULTS_A_RUN), stop.signal).play();
+    const goal = Math.min(faults, (totals.runs + 1) * FAULTS_A_RUN);
+    const result = await new Round(deck, goal, stop.signal).play();
     for (const name of Object.keys(totals)) totals[name] += result.totals[name];
     for (const [name, found] of Object.entries(result.findings)) {
       findings[name].push(...found);
@@ -39,6 +40,7 @@ try {
     console.error(`${deck.landed.length} of ${faults} faults after ${Math.round(process.uptime())} s`);
   }
 } catch (error) {
+  process.exitCode = 1;
   console.error(stop.signal.aborted ? stop.signal.reason.message : error);
 }
 
@@ -51,4 +53,4 @@ for (const [kind, landed] of Map.groupBy(deck.landed.toSorted(), (kind) => kind)
 for (const [name, count] of Object.entries(totals)) line(count, name);
 console.log();
 for (const [name, found] of Object.entries(findings)) line(found.length, name);
-process.exit(deck.landed.length === faults && Object.values(findings).flat().length === 0 ? 0 : 1);
+process.exit(Object.values(findings).flat().length > 0 ? 1 : process.exitCode);

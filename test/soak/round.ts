@@ -25,20 +25,20 @@ export class Round {
   #mark = `SOAK=${this.#folder}`;
   #crew = new Crew(join(this.#folder, "log"));
   #findings = { "lost steps": [], "repeated side effects": [], orphans: [], "missing spans": [] };
-  #hand;
+  #deck;
   #stop;
   #saboteur;
   #env;
 
-  constructor(hand, stop) {
-    this.#hand = hand;
+  constructor(deck, goal, stop) {
+    this.#deck = deck;
     this.#stop = stop;
-    this.#saboteur = new Saboteur(hand, this.#mark);
+    this.#saboteur = new Saboteur(deck, goal, this.#mark);
   }
 
   async play() {
     const folder = this.#folder;
-    const api = API_NAMES[Math.floor(this.#hand.chance() * API_NAMES.length)];
+    const api = API_NAMES[Math.floor(this.#deck.chance() * API_NAMES.length)];
     const [model, receiver] = await Promise.all([
       startModel((request) => this.#reply(request), { api }),
       startReceiver(),
@@ -69,7 +69,6 @@ export class Round {
     } finally {
       this.#stop.removeEventListener("abort", endAll);
       endAll();
-      this.#hand.handBack();
       await Promise.all([model.close(), receiver.close()]);
     }
   }

@@ -10,16 +10,18 @@ const MOST_FAULTS_A_TURN = 2;
 const LATEST_STRIKE_MS = 40;
 const COMMAND_START_MS = 4000;
 
-/** Plays one hand of faults against one run. It learns of processes from that run's own output alone. */
+/** Deals faults to one run until `goal` have landed. It learns of processes from that run's own output alone. */
 export class Saboteur {
-  #hand;
+  #deck;
+  #goal;
   #mark;
   #faultsByTurn = new Map();
   /** Of the current supervisor: its pid, each agent's worker, and the faults that it has yet to report. */
   #live = { workers: new Map(), awaited: [] };
 
-  constructor(hand, mark) {
-    this.#hand = hand;
+  constructor(deck, goal, mark) {
+    this.#deck = deck;
+    this.#goal = goal;
     this.#mark = mark;
   }
 
@@ -34,25 +36,25 @@ export class Saboteur {
     const exit = await program.exited;
     live.supervisor = undefined;
     const killedBy = exit.signal === "SIGKILL" ? live.killedBy : undefined;
-    if (killedBy) this.#hand.land(killedBy);
+    if (killedBy) this.#deck.landed.push(killedBy);
     return { ...exit, killedBy, hasFrozenWorker: live.awaited.some(({ kind }) => kind === "worker frozen") };
   }
 
   /** The reply to one request, which `replyWith` makes. `lingerer` marks its command, should that be the target. */
   meddle({ agent, turn }, replyWith, lingerer) {
     const earlier = this.#faultsByTurn.get(`${agent} ${turn}`) ?? 0;
-    const isDue = earlier < MOST_FAULTS_A_TURN && this.#hand.chance() < SHARE_OF_REQUESTS;
+    const isDue = earlier < MOST_FAULTS_A_TURN && this.#deck.chance() < SHARE_OF_REQUESTS;
     // A task alone cannot be compacted, and a second stall in a row is waited for twice as long.
     const fits = (kind) => ({ overflow: turn > 0, stall: earlier === 0 })[FAULTS[kind].cause] ?? true;
-    const isOver = this.#hand.isEmpty();
-    const kind = isDue && !this.#live.killedBy && this.#hand.draw(fits);
+    const isOver = this.#deck.landed.length >= this.#goal;
+    const kind = isDue && !isOver && !this.#live.killedBy && this.#deck.draw(fits);
     if (!kind) return replyWith({ isOver });
     this.#faultsByTurn.set(`${agent} ${turn}`, earlier + 1);
     if (FAULTS[kind].spoil) {
       this.#live.awaited.push({ kind, agent });
       return FAULTS[kind].spoil(replyWith({}));
     }
-    const lingers = this.#hand.chance() < 0.4;
+    const lingers = this.#deck.chance() < 0.4;
     void this.#strikeSoon(kind, agent, lingers && lingerer);
     return replyWith({ lingers });
   }
@@ -60,7 +62,7 @@ export class Saboteur {
   /** In the middle of the agent's command, or at any moment of its step. Then it may hit another, such as a waiting parent. */
   async #strikeSoon(kind, agent, lingerer) {
     const live = this.#live;
-    const [delay, choice] = [this.#hand.chance() * LATEST_STRIKE_MS, this.#hand.chance()];
+    const [delay, choice] = [this.#deck.chance() * LATEST_STRIKE_MS, this.#deck.chance()];
     if (!lingerer) await sleep(delay);
     for (let waited = 0; lingerer && waited < COMMAND_START_MS && processesWith(lingerer).length === 0; waited += 25) {
       await sleep(25);
@@ -91,7 +93,7 @@ export class Saboteur {
     if (type === "run.ended") live.supervisor = undefined;
     if (type === "attempt.started") live.workers.set(agent, pid);
     const index = live.awaited.findIndex((each) => each.agent === agent && FAULTS[each.kind].cause === failure?.cause);
-    if (index !== -1) this.#hand.land(live.awaited.splice(index, 1)[0].kind);
+    if (index !== -1) this.#deck.landed.push(live.awaited.splice(index, 1)[0].kind);
     if (type !== "attempt.ended") return;
     live.workers.delete(agent);
     // Another fault came first. A later failure of the same cause must not pass for these.
