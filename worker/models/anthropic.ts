@@ -1,8 +1,8 @@
 import { BaseAnthropic } from "@anthropic-ai/sdk/client";
 import type * as Api from "@anthropic-ai/sdk/resources/messages";
+import { Failed } from "../../protocol/classify.ts";
 import type { Part } from "../../protocol/conversation.ts";
 import type { Tokens } from "../../protocol/usage.ts";
-import { Failed } from "./classify.ts";
 import { clientPool, through } from "./client.ts";
 import type { Draft, DraftPart } from "./draft.ts";
 import { type Entry, historyOf, type Result } from "./history.ts";

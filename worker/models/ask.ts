@@ -1,8 +1,8 @@
+import { classifyThrown, Failed } from "../../protocol/classify.ts";
 import { clipLine } from "../../protocol/clip.ts";
 import { textOf } from "../../protocol/conversation.ts";
 import type { Failure } from "../../protocol/failure.ts";
 import type { ModelOutcome } from "../../protocol/supervision.ts";
-import { classifyThrown, Failed } from "./classify.ts";
 import { Draft } from "./draft.ts";
 import { Exchange } from "./exchange.ts";
 import type { AskModel, ModelApi, ModelRequest } from "./model-api.ts";

@@ -1,6 +1,6 @@
+import { Failed } from "../../protocol/classify.ts";
 import type { Part, ToolCall } from "../../protocol/conversation.ts";
 import type { Tokens } from "../../protocol/usage.ts";
-import { Failed } from "./classify.ts";
 
 export const LARGEST_REPLY = 16 * 1024 * 1024;
 export const TOO_LARGE = "The model's reply is larger than 16 MB.";

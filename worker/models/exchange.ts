@@ -1,8 +1,8 @@
 import type { ClientRequest, IncomingMessage } from "node:http";
 import type { Readable } from "node:stream";
+import { classifyError, classifyTransport } from "../../protocol/classify.ts";
 import { Countdown } from "../../protocol/countdown.ts";
 import type { Failure } from "../../protocol/failure.ts";
-import { classifyError, classifyTransport } from "./classify.ts";
 import { LARGEST_REPLY, TOO_LARGE } from "./draft.ts";
 import { decompressed, post } from "./http.ts";
 import type { ModelRequest } from "./model-api.ts";

@@ -1,5 +1,5 @@
+import { classifyError, Failed } from "../../protocol/classify.ts";
 import type { Tokens } from "../../protocol/usage.ts";
-import { classifyError, Failed } from "./classify.ts";
 import type { Draft, DraftPart } from "./draft.ts";
 import type { Exchange } from "./exchange.ts";
 import { type CallPiece, CallSorter } from "./openai-chat-calls.ts";

@@ -1,6 +1,6 @@
 import type * as Api from "openai/resources/responses/responses";
+import { classifyError, Failed } from "../../protocol/classify.ts";
 import type { Part } from "../../protocol/conversation.ts";
-import { classifyError, Failed } from "./classify.ts";
 import { through } from "./client.ts";
 import type { Draft, DraftPart } from "./draft.ts";
 import { dataUrl, type Entry, historyOf, type Result } from "./history.ts";

@@ -14,7 +14,7 @@ import {
 import { clipLine } from "../../../protocol/clip.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { Failure } from "../../../protocol/failure.ts";
-import { classify } from "../guest/classify.ts";
+import { failureIn } from "../guest/failure.ts";
 import type { Adapter, Guest, Stay } from "../guest/guest.ts";
 import { Inbox } from "../guest/inbox.ts";
 import type { Program } from "../guest/program.ts";
@@ -174,7 +174,7 @@ function denialOf(toolCallId: string): SessionUpdate {
 
 function failureOf(error: unknown): Failure {
   const details = error instanceof RequestError && error.data ? ` ${JSON.stringify(error.data)}` : "";
-  return classify(messageOf(error) + details);
+  return failureIn(messageOf(error) + details);
 }
 
 /** In place of the SDK's `ndJsonStream`, which would hide a program that speaks something else. */

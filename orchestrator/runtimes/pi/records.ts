@@ -1,7 +1,7 @@
 import type { Part } from "../../../protocol/conversation.ts";
 import type { GuestNotes, ModelOutcome } from "../../../protocol/supervision.ts";
 import { argsOf } from "../guest/calls.ts";
-import { classify } from "../guest/classify.ts";
+import { failureIn } from "../guest/failure.ts";
 
 // The part of Pi's RPC that Brood reads. Pi's own docs/json.md and docs/rpc-commands.md have the whole.
 
@@ -76,7 +76,7 @@ interface Output {
 export function outcomeOf(message: AssistantMessage, model: string): ModelOutcome {
   const { stopReason, responseModel, errorMessage = "Pi gave no reason" } = message;
   const about = { responseModel, finishReason: stopReason };
-  if (stopReason === "error" || stopReason === "aborted") return { ...about, failure: classify(errorMessage) };
+  if (stopReason === "error" || stopReason === "aborted") return { ...about, failure: failureIn(errorMessage) };
   const parts = message.content.flatMap(partOf);
   if (!parts.some((part) => part.type === "call" || (part.type === "text" && part.text.trim())))
     return { ...about, failure: { cause: "empty", message: "The reply had no text and no call" } };

@@ -1,6 +1,6 @@
 import type { GuestNotes, ModelOutcome } from "../../../protocol/supervision.ts";
 import { argsOf } from "../guest/calls.ts";
-import { classify } from "../guest/classify.ts";
+import { failureIn } from "../guest/failure.ts";
 import type { Stay } from "../guest/guest.ts";
 import type { Recorder } from "../guest/recorder.ts";
 import { outcomeOf, type PiEvent, type PiUsage, spendingOf, textIn } from "./records.ts";
@@ -41,7 +41,7 @@ export class Scribe {
       case "tool_execution_end":
         return recorder.calls.end(event.toolCallId, { text: textIn(event.result), isError: event.isError });
       case "auto_retry_start": {
-        const { cause, message } = classify(event.errorMessage);
+        const { cause, message } = failureIn(event.errorMessage);
         await this.#leaveFailureToPi();
         hosting.noteRecovery({ cause, message, action: "retry", delayMs: event.delayMs });
         return recorder.pause();
@@ -91,7 +91,7 @@ export class Scribe {
       this.#failed.failure.cause = "overflow";
       return;
     }
-    if (!result) return recorder.endRequest({ failure: classify(errorMessage), isHandled: true });
+    if (!result) return recorder.endRequest({ failure: failureIn(errorMessage), isHandled: true });
     const { summary, usage } = result;
     const reply = { model: recorder.model.name, parts: [{ type: "text" as const, text: summary }] };
     await recorder.endRequest({ reply, ...spendingOf(usage ? [usage] : []) });

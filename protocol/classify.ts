@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { Cause, Failure } from "../../protocol/failure.ts";
+import type { Cause, Failure } from "./failure.ts";
 
 /** A server that asks for more patience than this has no rate limit, but a quota. */
 const LONGEST_WAIT_MS = 10 * 60_000;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { classifyError, classifyTransport } from "../../../worker/models/classify.ts";
+import { classifyError, classifyTransport } from "../../protocol/classify.ts";
 
 const error = (message, fields = {}) => JSON.stringify({ error: { message, ...fields } });
 
