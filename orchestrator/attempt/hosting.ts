@@ -26,6 +26,10 @@ export class Hosting {
     return this.#attempt.agent.session;
   }
 
+  get costSoFar(): number {
+    return this.#attempt.agent.usage.cost ?? 0;
+  }
+
   /** The model that it should use, if anyone has named one. It inherits none: its parent's may mean nothing to it. */
   get wantedModel(): { name: string; isFallback: boolean } | undefined {
     const { run, agent, definition } = this.#attempt;

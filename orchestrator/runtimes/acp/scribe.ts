@@ -18,7 +18,7 @@ const MOST_CALLS = 10_000;
 export class Scribe {
   readonly #recorder: Recorder;
   readonly #stay: Stay;
-  readonly #spending = new Spending();
+  readonly #spending: Spending;
   /** All that is known of each call of this prompt. Updates carry only what has changed. */
   readonly #calls = new Map<string, ToolCallUpdate & { hasEnded?: boolean }>();
   #said = { text: "", reasoning: "" };
@@ -27,6 +27,7 @@ export class Scribe {
   constructor(recorder: Recorder, stay: Stay) {
     this.#recorder = recorder;
     this.#stay = stay;
+    this.#spending = new Spending(stay.hosting.costSoFar);
   }
 
   /** Resolves to whether this ends a turn. */

@@ -130,6 +130,22 @@ test.for([{ loadSession: true }, { sessionCapabilities: { resume: {} } }])(
   },
 );
 
+test.for([
+  ["goes on with", 0.75],
+  ["starts anew", 0.25],
+])("nothing is counted twice when a loaded session %s its total cost", async ([, total]) => {
+  const costs = (amount) => ({ sessionUpdate: "usage_update", used: 1, size: 9, cost: { amount, currency: "USD" } });
+  const prompts = [
+    ["First", costs(0.5)],
+    ["Second", costs(total)],
+  ];
+  const world = await acpWorld(prompts, { offers: { loadSession: true } });
+  await runGuest(world);
+  await order(world, "resume", "--message", "More");
+  expect((await world.journal()).at(-1)).toMatchObject({ result: "Second", usage: { cost: 0.75 } });
+  expect(world.heard("prompt")[1]).toBe("More");
+});
+
 test("one that cannot load its session fails with what it had done", async () => {
   const world = await acpWorld(crashing);
   const { events, outcome } = await world.run("Lead");
