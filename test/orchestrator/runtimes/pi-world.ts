@@ -7,7 +7,7 @@ const PRICE = { input: 2, output: 10, cacheRead: 0.2, cacheWrite: 2.5 };
 export async function piWorld(script, { agent = {}, settings = {}, pi = {}, extension, leads, ...options } = {}) {
   const world = await createWorld(script, {
     ...options,
-    env: { PI_OFFLINE: "1", PI_KEY: "key-of-pi" },
+    env: { PI_OFFLINE: "1", PI_KEY: "key-of-pi", ...options.env },
     settings: {
       ...(!leads && { model: undefined }),
       runtimes: { pi: { protocol: "pi", command: ["pi", "--model", "scripted/first"] } },
