@@ -3,6 +3,7 @@ import { delimiter, resolve } from "node:path";
 import { plural } from "../../dashboard/text.ts";
 import { listRuns, storeFolder } from "../../orchestrator/journal/store.ts";
 import { summarize } from "../../orchestrator/journal/summary.ts";
+import { checkExtensions } from "../../orchestrator/runtimes/check-extensions.ts";
 import { checkSandbox } from "../../orchestrator/sandbox-check.ts";
 import { foldersUpward } from "../../orchestrator/settings/project.ts";
 import { messageOf } from "../../protocol/errors.ts";
@@ -35,11 +36,9 @@ export function checkStore(env: NodeJS.ProcessEnv): Check[] {
   return checks;
 }
 
-/** The programs that a run here would start. Only the sandbox is really started. */
-export async function checkPrograms(
-  { mcpServers, runtimes, sandbox }: Settings,
-  env: NodeJS.ProcessEnv,
-): Promise<Check[]> {
+/** The programs that a run here would start. Only the sandbox and the extensions are really started. */
+export async function checkPrograms(settings: Settings, env: NodeJS.ProcessEnv): Promise<Check[]> {
+  const { mcpServers, runtimes, sandbox, extensions, project } = settings;
   const checks: Check[] = [];
   const need = (program: string, user: string, level = fault, path = env.PATH) => {
     const places = (path ?? "").split(delimiter).map((folder) => resolve(folder, program));
@@ -52,12 +51,14 @@ export async function checkPrograms(
     if ("command" in server) need(server.command, `The MCP server ${name}`, fault, server.env.PATH);
   for (const [name, { command }] of Object.entries(runtimes)) need(command[0] ?? "", `The runtime ${name}`);
   if (checks.length === 0) checks.push(ok("Programs", "all that the settings name are there"));
-  if (!sandbox) return checks;
-  const trial = checkSandbox(env).then(
-    () => ok("Sandbox", "starts"),
-    (error: unknown) => fault("Sandbox", messageOf(error)),
-  );
-  return [...checks, await trial];
+  const passes = (subject: string, text: string, trial: Promise<void>) =>
+    trial.then(
+      () => ok(subject, text),
+      (error: unknown) => fault(subject, messageOf(error)),
+    );
+  if (sandbox) checks.push(await passes("Sandbox", "starts", checkSandbox(env)));
+  if (extensions.length > 0) checks.push(await passes("Extensions", "load", checkExtensions(settings, project)));
+  return checks;
 }
 
 function may(access: number, path: string): boolean {

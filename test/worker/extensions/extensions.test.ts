@@ -51,6 +51,12 @@ describe("loading", () => {
     for (const part of [join(world.cwd, "bad.ts"), reason, "brood.registerTool({"]) expect(stderr).toContain(part);
     expect([world.model.requests, world.leftovers()]).toEqual([[], []]);
   });
+
+  test("doctor finds one that does not load", async () => {
+    const world = await extended([], 'brood.registerCommand("x");');
+    const { status, stdout } = await world.brood("doctor");
+    expect([status, stdout]).toEqual([1, expect.stringContaining("brood.registerCommand is not a function")]);
+  });
 });
 
 describe("tools", () => {
