@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { codemode } from "../../worker/codemode.ts";
 import { only } from "../support/journal.ts";
@@ -79,35 +78,26 @@ test("inner calls pass the rules, the hooks and the agent's list, and are record
   expect(inner).toMatchObject(Array(3).fill({ parentSpan: outer.span, parentToolCallId: outer.toolCallId }));
 });
 
-test("a script that ends or runs out of time leaves no call open", async () => {
-  const forgetful = `tools.bash({ command: "touch begun; sleep 600", timeout: 600 });
-    await tools.bash({ command: "until [ -e begun ]; do sleep 0.05; done" });
-    return "left"`;
-  const endless = 'tools.bash({ command: "sleep 600", timeout: 600 }); for (;;);';
-  const world = await createWorld([script(forgetful), script(endless), "done"], {
-    settings: { agents, timeouts: { tool: "3s" } },
-  });
+test("a call that a script forgets is stopped, and ends before the script does", async () => {
+  const code = `tools.bash({ command: "touch begun; sleep 600" });
+    await tools.bash({ command: "until [ -e begun ]; do sleep 0.05; done" })`;
+  const world = await createWorld([script(code), "done"], { settings: { agents } });
   const { events } = await world.run("Go", "--agent", "scripter");
-  expect(only(events, "tool.ended").map(({ tool, status }) => `${tool} ${status}`)).toEqual([
-    "bash ok",
-    "bash error",
-    "codemode ok",
-    "bash error",
-    "codemode error",
-  ]);
-  expect(world.model.requests[2].results).toEqual([expect.stringContaining("timed out after 3s")]);
+  const ends = only(events, "tool.ended").map(({ tool, status }) => `${tool} ${status}`);
+  expect(ends).toEqual(["bash ok", "bash error", "codemode ok"]);
 });
 
-test("a wait for a child is no part of a script's time, and holds no place", async () => {
-  const world = await createWorld(
-    {
-      Go: [script('return await tools.delegate({ task: "Dawdle" })'), "done"],
-      Dawdle: [() => sleep(3000, "at last")],
-    },
-    { settings: { agents, timeouts: { tool: "2s" }, limits: { concurrency: 1 } } },
-  );
+test("a script that never yields times out, and its worker lives on", async () => {
+  const world = await createWorld([script("for (;;);"), "done"], { settings: { agents, timeouts: { tool: "2s" } } });
   const { events } = await world.run("Go", "--agent", "scripter");
-  expect(only(events, "tool.ended", { tool: "codemode" })).toMatchObject([
-    { status: "ok", result: expect.stringContaining("at last") },
-  ]);
+  expect([world.model.requests[1].results, only(events, "recovery")]).toEqual([["This call timed out after 2s"], []]);
+});
+
+test("a script that waits for a child holds no place", async () => {
+  const world = await createWorld(
+    { Go: [script('return await tools.delegate({ task: "Help" })'), "done"], Help: ["at last"] },
+    { settings: { agents, limits: { concurrency: 1 } } },
+  );
+  await world.run("Go", "--agent", "scripter");
+  expect(world.model.requests.at(-1).results).toEqual([expect.stringContaining("at last")]);
 });

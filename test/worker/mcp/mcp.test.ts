@@ -13,9 +13,10 @@ import { PNG } from "../extensions/extended.ts";
 import { oddServer } from "./odd-server.ts";
 
 const READ = "mcp__files__read_text_file";
+const ODD = join(import.meta.dirname, "odd-server.ts");
 const files = (exposure) => ({ files: { command: "mcp-server-filesystem", args: ["."], exposure } });
 const odd = (name = "odd", exposure = "direct") => ({
-  [name]: { command: process.execPath, args: [join(import.meta.dirname, "odd-server.ts"), name], exposure },
+  [name]: { command: "sh", args: ["-c", `echo ${name} >> started; exec "$0" "$1"`, process.execPath, ODD], exposure },
 });
 const served = (script, mcpServers, { settings, ...options } = {}) =>
   createWorld(script, { files: { "a.txt": "apple" }, ...options, settings: { ...settings, mcpServers } });
@@ -83,15 +84,26 @@ describe("a server with odd ways", () => {
     expect(JSON.stringify(world.model.requests[1].body)).toContain(PNG);
   });
 
-  test("a call that hangs times out, and a server that dies is started again by the next call", async () => {
-    const calls = ["pid", "hang", "pid", "die", "pid"].map((name) => call(`mcp__odd__${name}`, {}));
-    const world = await served([...calls, "done"], odd(), { settings: { timeouts: { tool: "3s" } } });
-    const { events } = await world.run("Go");
-    const [first, hung, same, died, next] = only(events, "tool.ended").map(({ result }) => result);
-    expect([hung, same]).toEqual(["This call timed out after 3s", first]);
-    expect(died).toMatch(/server odd failed.*out of luck/s);
-    expect(next).toMatch(/^\d+$/);
-    expect(next).not.toBe(first);
+  async function between(trouble, settings) {
+    const calls = ["pid", trouble, "pid"].map((name) => call(`mcp__odd__${name}`, {}));
+    const world = await served([...calls, "done"], odd(), { settings });
+    const [before, result, after] = only((await world.run("Go")).events, "tool.ended").map(({ result }) => result);
+    expect(after).toMatch(/^\d+$/);
+    return { result, isSameServer: before === after };
+  }
+
+  test("a call that hangs times out, and the server is kept", async () => {
+    expect(await between("hang", { timeouts: { tool: "3s" } })).toEqual({
+      result: "This call timed out after 3s",
+      isSameServer: true,
+    });
+  });
+
+  test("if it dies the call is an error, and the next one starts it again", async () => {
+    expect(await between("die")).toEqual({
+      result: expect.stringMatching(/server odd failed.*out of luck/s),
+      isSameServer: false,
+    });
   });
 
   test("servers that do not start are warnings, and a silent deferred one holds nothing up", async () => {

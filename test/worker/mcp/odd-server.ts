@@ -1,4 +1,3 @@
-import { appendFileSync } from "node:fs";
 import { Server } from "@modelcontextprotocol/server";
 import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 
@@ -33,9 +32,8 @@ export function oddServer() {
   return server;
 }
 
-// As a program, it notes each start, and does not leave when it is asked to.
+// As a program, it does not leave when it is asked to.
 if (process.argv[1] === import.meta.filename) {
-  appendFileSync("started", `${process.argv[2]}\n`);
   process.on("SIGTERM", () => {});
   setInterval(() => {}, 1000);
   await oddServer().connect(new StdioServerTransport());
