@@ -1,6 +1,6 @@
 import type { RunView } from "../orchestrator/run-view.ts";
 import { messageOf, UsageError } from "../protocol/errors.ts";
-import { exportSettings } from "./environment.ts";
+import { exportSettings } from "../protocol/export-settings.ts";
 
 /** A run's exit may be delayed by five seconds, and ending the SDK's thread takes a little of them. */
 const GRACE_MS = 4500;

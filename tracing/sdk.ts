@@ -3,7 +3,7 @@ import { getCompileCacheDir } from "node:module";
 import { extname } from "node:path";
 import { Worker } from "node:worker_threads";
 import { messageOf } from "../protocol/errors.ts";
-import type { ExportSettings } from "./environment.ts";
+import type { ExportSettings } from "../protocol/export-settings.ts";
 import type { Measurement } from "./metrics.ts";
 import type { SpanData } from "./spans.ts";
 

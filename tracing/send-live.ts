@@ -1,7 +1,7 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { RunView } from "../orchestrator/run-view.ts";
 import { messageOf } from "../protocol/errors.ts";
-import type { ExportSettings } from "./environment.ts";
+import type { ExportSettings } from "../protocol/export-settings.ts";
 import { Meter } from "./metrics.ts";
 import { Sdk } from "./sdk.ts";
 import { SpanPairs } from "./spans.ts";

@@ -1,6 +1,6 @@
 import type { RunView } from "../orchestrator/run-view.ts";
 import { messageOf, UsageError } from "../protocol/errors.ts";
-import type { ExportSettings } from "./environment.ts";
+import type { ExportSettings } from "../protocol/export-settings.ts";
 import { Sdk } from "./sdk.ts";
 import { type SpanData, SpanPairs } from "./spans.ts";
 

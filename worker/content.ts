@@ -2,12 +2,9 @@ import { Type } from "typebox";
 import { Value } from "typebox/value";
 import type { Image, ToolResult } from "../protocol/conversation.ts";
 import type { Content } from "../protocol/extension.ts";
-import { imageType } from "./tools/files/image.ts";
+import { imageType, isTooLong, MAX_IMAGE_BYTES, MAX_SIDE } from "./tools/files/image.ts";
 
-// A provider that refuses an image would refuse every later request too, so these are the strictest one's limits.
 const MAX_IMAGES = 20;
-const MAX_BASE64_BYTES = 5_000_000;
-const MAX_PNG_SIDE = 8000;
 
 const Parts = Type.Array(
   Type.Union([
@@ -41,11 +38,10 @@ export function contentOf({ text, images = [] }: ToolResult): Content[] {
 
 /** The image, or why it cannot be sent. */
 function imageOf(base64: string): Image | string {
-  if (base64.length > MAX_BASE64_BYTES) return `it is over ${MAX_BASE64_BYTES} bytes in base64`;
   const bytes = Buffer.from(base64, "base64");
+  if (bytes.length > MAX_IMAGE_BYTES) return `it is over ${MAX_IMAGE_BYTES} bytes`;
   const mimeType = imageType(bytes);
   if (!mimeType) return "it is not a PNG, JPEG, GIF or WebP";
-  if (mimeType === "image/png" && Math.max(bytes.readUInt32BE(16), bytes.readUInt32BE(20)) > MAX_PNG_SIDE)
-    return `it is over ${MAX_PNG_SIDE} pixels on one side`;
+  if (isTooLong(bytes, mimeType)) return `it is over ${MAX_SIDE} pixels on one side`;
   return { mimeType, data: bytes.toString("base64") };
 }

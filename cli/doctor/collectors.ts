@@ -1,6 +1,6 @@
 import { parseKeyPairsIntoRecord } from "@opentelemetry/core";
 import { isWebAddress } from "../../orchestrator/settings/providers.ts";
-import { exportSettings } from "../../tracing/environment.ts";
+import { exportSettings } from "../../protocol/export-settings.ts";
 import { type Check, fault, ok } from "./check.ts";
 import { knock, shownAddress, statusOf, whyUnreached } from "./reach.ts";
 

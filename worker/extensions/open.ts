@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Assignment } from "../../protocol/assignment.ts";
 import { clipLine } from "../../protocol/clip.ts";
 import { messageOf } from "../../protocol/errors.ts";
+import { exportSettings } from "../../protocol/export-settings.ts";
 import { type Hooks, NO_HOOKS } from "../hooks.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -11,7 +12,6 @@ import { toolOf } from "./tool.ts";
 
 const HOOK_MS = 60_000;
 const MAX_WARNINGS = 10;
-const EXPORT_VARIABLES = ["OTEL_TRACES_EXPORTER", "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"];
 
 export interface Extensions {
   tools: Tool[];
@@ -33,8 +33,8 @@ export async function openExtensions(assignment: Assignment, supervisor: Supervi
     warn(`An extension threw outside any call, and was ignored: ${clipLine(messageOf(error), 300)}`),
   );
 
-  const isExported = EXPORT_VARIABLES.some((name) => process.env[name]?.trim());
-  const spans = isExported ? (await import("./spans.ts")).startSpans() : undefined;
+  const { traces, sdkEnv } = exportSettings(process.env);
+  const spans = traces ? (await import("./spans.ts")).startSpans(sdkEnv) : undefined;
   // The run's own folder is out of a sandboxed command's reach, which a shared cache is not.
   const { tools, handlers, load } = createLoader(join(outputFolder, "../extensions"));
   for (const file of assignment.extensions) {

@@ -12,7 +12,9 @@ import { NodeSDK } from "@opentelemetry/sdk-node";
 import type { Hooks } from "../hooks.ts";
 
 /** Exports the spans that an extension's own code makes. Brood's spans come from the journal, not from here. */
-export function startSpans(): { inTrace: Hooks["inTrace"]; close(): Promise<void> } | undefined {
+export function startSpans(
+  sdkEnv: NodeJS.ProcessEnv,
+): { inTrace: Hooks["inTrace"]; close(): Promise<void> } | undefined {
   let isMisconfigured = false;
   const complain = () => {
     isMisconfigured = true;
@@ -20,7 +22,7 @@ export function startSpans(): { inTrace: Hooks["inTrace"]; close(): Promise<void
   const ignore = () => {};
   diag.setLogger({ error: complain, warn: complain, info: ignore, debug: ignore, verbose: ignore }, DiagLogLevel.WARN);
 
-  const sdk = startSdk();
+  const sdk = startSdk(sdkEnv);
   // After a wrong variable the SDK would send to its default address. The supervisor warns of that variable.
   if (isMisconfigured) return void trace.disable();
 
@@ -42,15 +44,10 @@ export function startSpans(): { inTrace: Hooks["inTrace"]; close(): Promise<void
 }
 
 /** The SDK reads its settings from the environment, which the agent's commands must find as it was. */
-function startSdk(): NodeSDK {
+function startSdk(sdkEnv: NodeJS.ProcessEnv): NodeSDK {
   const { env } = process;
-  const isNamed = env.OTEL_SERVICE_NAME || env.OTEL_RESOURCE_ATTRIBUTES?.includes("service.name=");
-  process.env = {
-    ...env,
-    OTEL_SERVICE_NAME: isNamed ? env.OTEL_SERVICE_NAME : "brood",
-    OTEL_NODE_RESOURCE_DETECTORS: "env",
-    OTEL_LOG_LEVEL: "",
-  };
+  // Here the SDK fills its own batches, so it needs its usual room to queue.
+  process.env = { ...sdkEnv, OTEL_BSP_MAX_QUEUE_SIZE: env.OTEL_BSP_MAX_QUEUE_SIZE };
   try {
     const sdk = new NodeSDK({ logRecordProcessors: [], metricReaders: [] });
     sdk.start();

@@ -16,8 +16,8 @@ export function toolOf(definition: ToolDefinition, context: Omit<ExtensionContex
     async execute(args, { toolCallId, signal, env, stream }) {
       // Each update is the whole result so far, and watchers are sent only what is new.
       let shown = "";
-      const onUpdate = (partial: ToolOutput) => {
-        const { text } = readOutput(partial);
+      const onUpdate = (partial: Partial<ToolOutput> | string) => {
+        const { text } = readOutput(typeof partial === "string" ? partial : { content: [], ...partial });
         stream(text.startsWith(shown) ? text.slice(shown.length) : `\n${text}`);
         shown = text;
       };

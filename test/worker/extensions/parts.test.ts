@@ -32,17 +32,18 @@ test.for([
 test("watchers are sent what each update adds", async () => {
   const output = (text) => ({ content: [{ type: "text", text }] });
   const execute = (_id, _args, _signal, onUpdate) => {
+    onUpdate({ details: "no content" });
     for (const text of ["one", "one two", "anew"]) onUpdate(output(text));
     return output("done");
   };
   const pieces = [];
   await toolOf({ name: "a", parameters: Type.Object({}), execute }, {}).execute({}, { stream: (p) => pieces.push(p) });
-  expect(pieces).toEqual(["one", " two", "\nanew"]);
+  expect(pieces).toEqual(["", "one", " two", "\nanew"]);
 });
 
 test.for([
   ["not a PNG", Buffer.from("<svg/>").toString("base64")],
-  ["over 5000000 bytes", PNG.padEnd(5_000_004, "A")],
+  ["over 3750000 bytes", Buffer.concat([Buffer.from(PNG, "base64")], 3_750_001).toString("base64")],
   ["over 8000 pixels", Buffer.from(PNG, "base64").fill(1, 16, 20).toString("base64")],
 ])("an image that is %s is left out, and the text says so", ([reason, data]) => {
   expect(resultOf([{ type: "image", data, mimeType: "image/png" }])).toEqual({ text: expect.stringContaining(reason) });

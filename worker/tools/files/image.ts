@@ -3,8 +3,8 @@ import type { OpenFile } from "./open-file.ts";
 
 // An image that a provider refuses would fail every later request of the conversation, so these are the strictest
 // provider's limits: 5 MB once it is in base64, and the length of a side.
-const MAX_IMAGE_BYTES = 3_750_000;
-const MAX_SIDE = 8000;
+export const MAX_IMAGE_BYTES = 3_750_000;
+export const MAX_SIDE = 8000;
 
 const SIGNATURES = [
   ["image/png", /^89504e470d0a1a0a.{32}/],
@@ -23,9 +23,10 @@ export function readImage(file: OpenFile, size: number, mimeType: string): ToolR
   const refusal = (reason: string) => new Error(`This image ${reason}. Make a smaller copy and read that.`);
   if (size > MAX_IMAGE_BYTES) throw refusal(`has ${size} bytes, and the limit is ${MAX_IMAGE_BYTES}`);
   const bytes = file.read(0, Buffer.allocUnsafe(size));
-  // A screenshot of a whole page is the usual image that is small in bytes and too long.
-  if (mimeType === "image/png" && Math.max(bytes.readUInt32BE(16), bytes.readUInt32BE(20)) > MAX_SIDE) {
-    throw refusal(`is over ${MAX_SIDE} pixels on one side`);
-  }
+  if (isTooLong(bytes, mimeType)) throw refusal(`is over ${MAX_SIDE} pixels on one side`);
   return { text: `[${mimeType}, ${size} bytes]`, images: [{ mimeType, data: bytes.toString("base64") }] };
 }
+
+/** A screenshot of a whole page is the usual image that is small in bytes and too long. */
+export const isTooLong = (bytes: Buffer, mimeType: string) =>
+  mimeType === "image/png" && Math.max(bytes.readUInt32BE(16), bytes.readUInt32BE(20)) > MAX_SIDE;
