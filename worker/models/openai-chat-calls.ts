@@ -22,6 +22,8 @@ interface Piece {
 export class CallSorter {
   readonly #calls: { index?: number; part: DraftPart }[] = [];
   readonly #draft: Draft;
+  /** The latest piece, if it only named a whole call again. That is its end or the start of another: the next piece tells. */
+  #heading?: Piece;
 
   constructor(draft: Draft) {
     this.#draft = draft;
@@ -32,9 +34,12 @@ export class CallSorter {
     const json = typeof args === "string" ? args : JSON.stringify(args);
     const piece = { index: index ?? undefined, id: String(id ?? ""), name: call?.name ?? "", json };
     if (!piece.id && !piece.name && !json && !extra_content) return;
+    const followsHeading = !piece.id && !piece.name && piece.index === this.#heading?.index && opensObject(json);
+    if (followsHeading) Object.assign(piece, this.#heading, { json });
 
     const known = this.#likeliest(piece);
     const part = known && !beginsAnother(piece, known) ? known : this.#begin(piece);
+    this.#heading = !json && piece.name === part.name && isWhole(part.text) ? piece : undefined;
     part.id ||= this.#draft.keep(piece.id);
     if (piece.name && piece.name !== part.name) part.name = (part.name ?? "") + this.#draft.keep(piece.name);
     if (extra_content) part.native = this.#draft.keep({ extra_content });

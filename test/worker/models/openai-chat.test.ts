@@ -15,6 +15,18 @@ test.each([
   ],
   ["with no index", [piece(_, "1", "ls", '{"path":'), piece(_, _, _, '"a"}'), piece(_, "2", "ls", B)]],
   ["all at index 0", [piece(0, "1", "ls", A), piece(0, "2", "ls", ""), piece(0, _, _, B)]],
+  [
+    "with one index and no id, each name before its arguments",
+    [A, B].flatMap((json) => [piece(0, _, "ls", ""), piece(0, _, _, json)]),
+  ],
+  [
+    "with one index and one id, each name before its arguments",
+    [A, B].flatMap((json) => [piece(0, "1", "ls", ""), piece(0, _, _, json)]),
+  ],
+  [
+    "each closed by its name",
+    [A, B].flatMap((json, index) => [piece(index, _, "ls", json), piece(index, _, "ls", "")]),
+  ],
   ["with neither index nor id", [piece(_, _, "ls", A), piece(null, null, "ls", B)]],
   ["with one id for both", [piece(0, "1", "ls", A), piece(1, "1", "ls", B)]],
   [
