@@ -20,7 +20,7 @@ export async function exportLive(
   const send = async () => (await import("./send-live.ts")).sendLive(view, after, settings, graceMs);
   const trouble = settings.fault ?? (await send().catch(messageOf));
   if (!trouble) return undefined;
-  const warning = `The export to OpenTelemetry is incomplete: ${trouble}.`;
+  const warning = `The export to OpenTelemetry is incomplete: ${trouble.replace(/\.$/, "")}.`;
   return settings.traces ? `${warning} \`brood trace ${view.id}\` sends the trace again.` : warning;
 }
 
