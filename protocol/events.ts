@@ -125,7 +125,8 @@ const AgentEvent = Type.Union([
 ]);
 
 const SpanEvent = Type.Union([
-  event("attempt.started", { ...opens, pid: Count(), runtime: Optional(Text()) }),
+  /** It has the `model` that it means to ask, or else another `runtime`. */
+  event("attempt.started", { ...opens, pid: Count(), model: Optional(Text()), runtime: Optional(Text()) }),
   /** `workedMs` is how much of the agent's time limit it has used. */
   event("attempt.ended", { ...closes, failure: Optional(Failure), workedMs: Optional(Count()) }),
   event("model.started", {

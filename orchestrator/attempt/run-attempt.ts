@@ -5,7 +5,7 @@ import { Countdown } from "../../protocol/countdown.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { Failure } from "../../protocol/failure.ts";
 import { assignmentFor } from "../agent/assignment.ts";
-import { definitionOf, workplaceOf } from "../agent/profile.ts";
+import { definitionOf, modelOf, workplaceOf } from "../agent/profile.ts";
 import { recover } from "../agent/recover.ts";
 import type { Place } from "../places.ts";
 import type { Run } from "../run.ts";
@@ -60,6 +60,7 @@ async function watchWorker(
   const { timeouts } = definition;
   const span = newSpanId();
   const assignment = assignmentFor(run, agent, definition, span);
+  const model = definition.runtime ? undefined : modelOf(run, agent).name;
 
   const ended = Promise.withResolvers<Failure | undefined>();
   const over = new AbortController();
@@ -101,6 +102,7 @@ async function watchWorker(
       span,
       parentSpan,
       pid: worker.pid,
+      model,
       runtime: definition.runtime,
     });
     interrupt.addEventListener("abort", () => end());

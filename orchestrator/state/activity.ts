@@ -25,8 +25,13 @@ export function activityOf(run: RunState, agent: AgentState, supervised: boolean
 }
 
 /** When an agent may ask its model again: after its own delay, and any pause that the server asked of everyone. */
-export function backoffUntil(run: RunState, agent: AgentState, model = agent.fallbackModel ?? agent.model): number {
+export function backoffUntil(run: RunState, agent: AgentState, model = nextModelOf(agent)): number {
   return Math.max(agent.retryAt ?? 0, (model && run.pausedUntil.get(model)) || 0);
+}
+
+/** Its attempt names one only until a request has shown which it really asks. */
+function nextModelOf({ fallbackModel, chosenModel, model, attempt }: AgentState): string | undefined {
+  return fallbackModel ?? chosenModel ?? model ?? attempt?.model;
 }
 
 export function requestsOf(run: RunState, agent: AgentState): EventOf<"request.opened">[] {

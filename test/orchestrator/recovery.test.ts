@@ -139,6 +139,22 @@ test("Retry-After holds back another agent on the same model", async () => {
   ).toBeGreaterThanOrEqual(2000);
 });
 
+test("an agent that Retry-After holds back from its first request is in backoff too", async () => {
+  const world = await createWorld(
+    {
+      Lead: [[delegate("Limited"), delegate("Late")]],
+      Limited: [httpError(429, "Slow down", { headers: { "retry-after": "300" } })],
+    },
+    { settings: { limits: { concurrency: 1 } } },
+  );
+  const run = world.start("run", "--json", "Lead");
+  await run.event("recovery", { agent: "1.1" });
+  await world.brood("abort", "last", "1.1");
+  await run.event("attempt.started", { agent: "1.2" });
+  const { agents } = JSON.parse((await world.brood("status", "--json")).stdout);
+  expect(agents.map(({ state }) => state)).toEqual(["waiting", "aborted", "backoff"]);
+});
+
 test("a fallback model takes over for good, without the first one's reasoning", async () => {
   const world = await createWorld(
     [[reasoning("hm"), call("ls")], ({ model }) => (model === "model" ? httpError(500) : call("ls")), "done"],
