@@ -7,7 +7,7 @@ const dist = join(root, "dist");
 
 const entryPoints = {
   main: "cli/main.ts",
-  worker: "worker/main.ts",
+  worker: "worker/start.ts",
   guard: "orchestrator/runtimes/guest/guard.ts",
   library: "library/index.ts",
   testing: "library/scripted-model.ts",

@@ -39,6 +39,10 @@ soak)
   node scripts/bundle.ts
   exec node test/soak/main.ts "$@"
   ;;
+bench)
+  node scripts/bundle.ts
+  exec node test/bench/compare.ts "$@"
+  ;;
 lint)
   biome ci --error-on-warnings
   tsc

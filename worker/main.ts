@@ -1,3 +1,4 @@
+import { flushCompileCache } from "node:module";
 import { Socket } from "node:net";
 import { endProcesses, type KnownProcess, markOf, markVariable } from "../protocol/processes.ts";
 import { dispatch, Peer } from "../protocol/rpc.ts";
@@ -21,6 +22,7 @@ const methods: WorkerMethods = {
       return await work(assignment, new Supervisor(peer, (command) => commands.push(command)));
     } finally {
       clearInterval(heartbeat);
+      flushCompileCache(); // Node would write it at a normal exit, which a worker seldom has.
     }
   },
   async check({ run, cwd, extension }) {

@@ -11,6 +11,10 @@ import { Child } from "./child.ts";
 import type { Runtime, Worker } from "./runtime.ts";
 
 const WORKER_SCRIPT = fileURLToPath(new URL("worker.js", import.meta.url));
+/** A worker mostly waits, so it trades peak speed for a small heap. As arguments, these do not reach its commands. */
+const V8_FLAGS = ["--max-semi-space-size=1"];
+/** Children come in bursts, whose own starts a spare would only slow down. */
+const SPARE_DELAY_MS = 2000;
 /** How long a worker that has answered may take to put its things away. */
 const TIDY_MS = 2000;
 /** How long workers are kept for the next agent. One is always kept. */
@@ -30,6 +34,7 @@ export class OwnRuntime implements Runtime {
   readonly #idle: WorkerProcess[] = [];
   readonly #leaving = new Set<Promise<void>>();
   readonly #trim = setInterval(() => this.#endIdle(1), IDLE_MS).unref();
+  #spareTimer?: NodeJS.Timeout;
   #closed = false;
 
   constructor(run: string, settings: Settings) {
@@ -48,7 +53,7 @@ export class OwnRuntime implements Runtime {
       },
     };
     const work = peer.request("work", assignment);
-    if (this.#idle.length === 0 && assignment.delegates.length > 0) this.#idle.push(this.#spawn());
+    if (assignment.delegates.length > 0) this.#planSpare();
     return {
       pid: child.pid,
       failed: work.then(
@@ -65,6 +70,7 @@ export class OwnRuntime implements Runtime {
   async close(): Promise<void> {
     this.#closed = true;
     clearInterval(this.#trim);
+    clearTimeout(this.#spareTimer);
     this.#endIdle(0);
     await Promise.all(this.#leaving);
   }
@@ -80,6 +86,13 @@ export class OwnRuntime implements Runtime {
     }
     worker.peer.close();
     await worker.child.end();
+  }
+
+  /** The first agent's spare starts beside it. Later ones wait until no agent has started for a while. */
+  #planSpare(): void {
+    const delayMs = this.#spareTimer ? SPARE_DELAY_MS : 0;
+    clearTimeout(this.#spareTimer);
+    this.#spareTimer = setTimeout(() => this.#idle.length === 0 && this.#idle.push(this.#spawn()), delayMs);
   }
 
   #spawn(): WorkerProcess {
@@ -105,7 +118,7 @@ export class OwnRuntime implements Runtime {
 
 export function spawnWorker(run: string, env: NodeJS.ProcessEnv): WorkerProcess {
   // The channel is descriptor 3, because any library may print to standard output.
-  const child = new Child(run, [process.execPath, WORKER_SCRIPT], {
+  const child = new Child(run, [process.execPath, ...V8_FLAGS, WORKER_SCRIPT], {
     env,
     stdio: ["ignore", "ignore", "pipe", "pipe"],
   });

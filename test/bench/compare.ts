@@ -9,8 +9,24 @@ const { runs, only, alone } = parseArgs({ options }).values;
 
 /** Each target is the most that Brood's figure may be, as a share of that peer's. */
 const MEASURES = [
-  { name: "hand-off", unit: "ms", measure: handOff, targets: [[piExample, 1 / 20], [piSubagents, 1 / 2]] },
-  { name: "fan-out", unit: "ms", measure: fanOut, targets: [[piExample, 1 / 5], [openaiAgents, 1]] },
+  {
+    name: "hand-off",
+    unit: "ms",
+    measure: handOff,
+    targets: [
+      [piExample, 1 / 20],
+      [piSubagents, 1 / 2],
+    ],
+  },
+  {
+    name: "fan-out",
+    unit: "ms",
+    measure: fanOut,
+    targets: [
+      [piExample, 1 / 5],
+      [openaiAgents, 1],
+    ],
+  },
   { name: "memory", unit: "MB", measure: memory, targets: [[piExample, 0.4]] },
 ].filter(({ name }) => !only || name === only);
 
@@ -22,12 +38,15 @@ try {
   for (const { name, unit, measure, targets } of MEASURES) {
     const figures = new Map(benches.map(({ system }) => [system, []]));
     // In turn, so that a slow minute falls on all of them.
-    for (let run = 0; run < runs; run++) for (const bench of benches) figures.get(bench.system).push(await measure(bench));
+    for (let run = 0; run < runs; run++)
+      for (const bench of benches) figures.get(bench.system).push(await measure(bench));
 
     console.log(`\n${name}`);
     const show = (value) => value.toFixed(value < 100 ? 1 : 0);
     for (const [system, values] of figures) {
-      console.log(`  ${system.name.padEnd(18)} ${show(median(values))} ${unit} (${show(Math.min(...values))} to ${show(Math.max(...values))})`);
+      console.log(
+        `  ${system.name.padEnd(18)} ${show(median(values))} ${unit} (${show(Math.min(...values))} to ${show(Math.max(...values))})`,
+      );
     }
     for (const [peer, most] of alone ? [] : targets) {
       const share = median(figures.get(brood)) / median(figures.get(peer));

@@ -5,13 +5,22 @@ import { call } from "../../library/scripted-model.ts";
 
 const ROOT = join(import.meta.dirname, "../..");
 const PEERS = join(ROOT, ".tools/peers");
-const PACKAGES = ["@earendil-works/pi-coding-agent@1.10", "pi-subagents@0.88", "@openai/agents@0.20", "openai@7", "zod@4"];
+const PACKAGES = [
+  "@earendil-works/pi-coding-agent@1.10",
+  "pi-subagents@0.88",
+  "@openai/agents@0.20",
+  "openai@7",
+  "zod@4",
+];
 const installed = (path) => join(PEERS, "node_modules", path);
 
 export function installPeers() {
   if (!existsSync(installed("@openai/agents"))) {
     put(join(PEERS, "package.json"), '{ "private": true, "type": "module" }');
-    execFileSync("npm", ["install", "--ignore-scripts", "--loglevel=error", ...PACKAGES], { cwd: PEERS, stdio: "inherit" });
+    execFileSync("npm", ["install", "--ignore-scripts", "--loglevel=error", ...PACKAGES], {
+      cwd: PEERS,
+      stdio: "inherit",
+    });
   }
   copyFileSync(join(import.meta.dirname, "peers/openai-agents.mjs"), join(PEERS, "openai-agents.mjs"));
 }
@@ -28,9 +37,17 @@ export const brood = {
 const pi = (extension) => ({
   setUp(home, settings) {
     const { baseUrl } = settings.providers.scripted;
-    const scripted = { baseUrl, api: "openai-completions", apiKey: "none", models: [{ id: "model", contextWindow: 200_000 }] };
+    const scripted = {
+      baseUrl,
+      api: "openai-completions",
+      apiKey: "none",
+      models: [{ id: "model", contextWindow: 200_000 }],
+    };
     put(join(home, ".pi/agent/models.json"), JSON.stringify({ providers: { scripted } }));
-    put(join(home, ".pi/agent/agents/reader.md"), "---\nname: reader\ndescription: Reads files\nmodel: scripted/model\n---\nDo the task.\n");
+    put(
+      join(home, ".pi/agent/agents/reader.md"),
+      "---\nname: reader\ndescription: Reads files\nmodel: scripted/model\n---\nDo the task.\n",
+    );
   },
   command: (task) => [installed(".bin/pi"), "-p", "--model", "scripted/model", "-e", installed(extension), task],
 });
@@ -47,7 +64,10 @@ export const piSubagents = {
   handOff(tasks) {
     const steps = tasks.map((task, index) => ({ key: `step${index}`, agent: "reader", task, async: false }));
     if (steps.length === 1) return call("subagent", { agent: "reader", task: tasks[0], async: false });
-    return [`\`\`\`js workflow\nreturn runs.all(${JSON.stringify(steps)});\n\`\`\``, call("subagent", { workflow: true, async: false })];
+    return [
+      `\`\`\`js workflow\nreturn runs.all(${JSON.stringify(steps)});\n\`\`\``,
+      call("subagent", { workflow: true, async: false }),
+    ];
   },
 };
 

@@ -17,7 +17,7 @@ const tasksOf = (round, count) => range(count).map((index) => `CHILD-${round}-${
 /** From the reply that delegates to the child's first request, in milliseconds: the median of five in turn. */
 export async function handOff(bench) {
   const delays = [];
-  let handedAt;
+  let handedAt = 0;
   await bench.run({
     async lead({ turn }) {
       await sleep(400);
@@ -69,10 +69,22 @@ export function benchOf(system) {
   const folder = mkdtempSync(join(tmpdir(), "brood-bench-"));
   const [home, cwd, temporary] = ["home", "project", "tmp"].map((name) => join(folder, name));
   for (const file of range(FILES)) {
-    put(join(cwd, `file-${file}.txt`), range(LINES_A_FILE).map((line) => `This is file ${file}, line ${line}.\n`).join(""));
+    put(
+      join(cwd, `file-${file}.txt`),
+      range(LINES_A_FILE)
+        .map((line) => `This is file ${file}, line ${line}.\n`)
+        .join(""),
+    );
   }
   put(join(temporary, ".keep"), "");
-  const baseEnv = { PATH: process.env.PATH, HOME: home, TMPDIR: temporary, PI_OFFLINE: "1", PI_TELEMETRY: "0", BENCH: folder };
+  const baseEnv = {
+    PATH: process.env.PATH,
+    HOME: home,
+    TMPDIR: temporary,
+    PI_OFFLINE: "1",
+    PI_TELEMETRY: "0",
+    BENCH: folder,
+  };
   const pssOf = ({ pid }) => Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))[1]) / 1024;
 
   return {
@@ -84,21 +96,30 @@ export function benchOf(system) {
     async run({ lead, child, children, env }) {
       let answers = new Set();
       const model = await scriptedModel(async (request) => {
-        const name = /CHILD-\d+-\d+/.exec(request.messages.find(({ role, text }) => role === "user" && /LEAD|CHILD/.test(text)).text)?.[0];
+        const name = /CHILD-\d+-\d+/.exec(
+          request.messages.find(({ role, text }) => role === "user" && /LEAD|CHILD/.test(text)).text,
+        )?.[0];
         if (name) return (await child(request)) ?? `${name}-ANSWERED`;
         answers = new Set(request.messages.flatMap(({ text }) => text.match(/CHILD-\d+-\d+-ANSWERED/g) ?? []));
         return lead(request);
       });
       system.setUp(home, model.settings);
       const startedAt = performance.now();
-      const program = startProgram([process.execPath, ...system.command("LEAD: delegate", model.settings)], { cwd, env: { ...baseEnv, ...env } });
+      const program = startProgram([process.execPath, ...system.command("LEAD: delegate", model.settings)], {
+        cwd,
+        env: { ...baseEnv, ...env },
+      });
       const limit = setTimeout(() => process.kill(-program.pid, "SIGKILL"), LONGEST_RUN_MS);
       await once(program.child, "exit");
       const ms = performance.now() - startedAt;
       clearTimeout(limit);
       const { status, stdout, stderr } = await program.exited;
       await model.close();
-      assert.deepEqual([status, stdout.trim(), answers.size], [0, "FINISHED", children], `${system.name}: ${stderr.slice(-2000)}`);
+      assert.deepEqual(
+        [status, stdout.trim(), answers.size],
+        [0, "FINISHED", children],
+        `${system.name}: ${stderr.slice(-2000)}`,
+      );
       return { ms };
     },
   };

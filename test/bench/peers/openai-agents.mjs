@@ -17,7 +17,12 @@ const read = tool({
 });
 const child = new Agent({ name: "reader", instructions: "Do the task.", model, tools: [read] });
 // With `onStream` the children stream, as those of the other systems do.
-const delegate = child.asTool({ toolName: "delegate", toolDescription: "Delegates", onStream() {}, runOptions: { maxTurns } });
+const delegate = child.asTool({
+  toolName: "delegate",
+  toolDescription: "Delegates",
+  onStream() {},
+  runOptions: { maxTurns },
+});
 const lead = new Agent({ name: "lead", instructions: "Delegate.", model, tools: [delegate] });
 
 const result = await run(lead, task, { stream: true, maxTurns });
