@@ -1,0 +1,51 @@
+// Measures the built command at a usual size and at ten times that, on Linux:
+//   node test/bench/scale.ts [--only NAME] [--minutes 10]
+import { availableParallelism, cpus, loadavg } from "node:os";
+import { parseArgs } from "node:util";
+import { table } from "../../cli/table.ts";
+import { dashboard, idle } from "./scale/screens.ts";
+import { events, ls } from "./scale/stored.ts";
+import { batch, children, queue, task, turns } from "./scale/work.ts";
+
+const USUAL = { batch, turns, events, ls, dashboard, idle };
+/** The largest input that is accepted. These run only when named. */
+const EXTREME = { queue, children, task };
+/** Ten times the work may cost this much more: ten times, and room for noise. */
+const MOST_GROWTH = 12;
+
+const { values: options } = parseArgs({
+  options: { only: { type: "string" }, minutes: { type: "string", default: "0.5" } },
+});
+const all = { ...USUAL, ...EXTREME };
+const minutes = Number(options.minutes);
+if ((options.only && !Object.hasOwn(all, options.only)) || !(minutes > 0)) {
+  console.error(`--only takes one of ${Object.keys(all).join(", ")}. --minutes is how long the dashboard is watched.`);
+  process.exit(2);
+}
+
+console.log(`Node ${process.version}, ${availableParallelism()} x ${cpus()[0].model}, load ${loadavg()[0].toFixed(1)}`);
+for (const name of options.only ? [options.only] : Object.keys(USUAL)) {
+  const { title, sizes, limits = {}, measure } = all[name];
+  const results = [];
+  for (const size of sizes) results.push(await measure(size, { minutes }));
+  const rows = Object.keys(results[0]).map((figure) => {
+    const values = results.map((result) => result[figure]);
+    return [`  ${figure}`, ...values.map(format), verdictOn(values, limits[figure])];
+  });
+  console.log(`\n${table([[`${name}: ${title}`.padEnd(44), ...sizes.map(format), ""], ...rows])}`);
+}
+
+/** A figure with a limit must stay under it. Any other may grow no faster than the work. */
+function verdictOn([usual, tenfold], limit) {
+  if (limit === undefined && tenfold === undefined) return "";
+  const [isMet, claim] =
+    limit === undefined
+      ? [tenfold / usual <= MOST_GROWTH, `grows ${format(tenfold / usual)} times, at most ${MOST_GROWTH}`]
+      : [Math.max(usual, tenfold ?? usual) < limit, `under ${format(limit)}`];
+  if (!isMet) process.exitCode = 1;
+  return `${isMet ? "met" : "MISSED"}: ${claim}`;
+}
+
+function format(value) {
+  return value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 100 ? 1 : 0 });
+}

@@ -1,0 +1,124 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { call } from "../../../library/scripted-model.ts";
+import { serveControl } from "../../../orchestrator/control/socket.ts";
+import { Streams } from "../../../orchestrator/streams.ts";
+import { processesWith } from "../../support/program.ts";
+import { cpuMsOf, never, range, withMachine } from "./machine.ts";
+import { Scribe } from "./scribe.ts";
+
+const [DOWN, UP] = ["\x1b[B", "\x1b[A"];
+const KEYS = 60;
+/** No multiple of the frame rate, so that keys fall at every point of a frame. */
+const BETWEEN_KEYS_MS = 83;
+const WORD_MS = 50;
+const SETTLE_MS = 5000;
+const IDLE_MS = 10_000;
+
+export const dashboard = {
+  title: "streaming agents, at 120 by 40",
+  sizes: [20, 200],
+  limits: { "key, median, ms": 50, "key, 95th percentile, ms": 50, "memory, growth, %": 10 },
+  measure: (size, { minutes }) =>
+    withMachine({}, async (machine) => {
+      const stopStreaming = await streamAgents(machine, size);
+      try {
+        const brood = machine.start(["watch"], { terminal: true });
+        await brood.draws(new RegExp(`${size} model`));
+        const delays = await timeKeys(brood);
+        const samples = [brood.soFar()];
+        for (const _ of range(20)) samples.push(await sleep((minutes * 60_000) / 20).then(brood.soFar));
+        brood.press("q");
+        await brood.ended();
+        // Memory rises and falls with each collection, so the peaks of the two halves are compared.
+        const [early, late] = [samples.slice(0, 11), samples.slice(11)].map((half) =>
+          Math.max(...half.map(({ mb }) => mb)),
+        );
+        return {
+          "key, median, ms": delays[KEYS / 2],
+          "key, 95th percentile, ms": delays[KEYS * 0.95],
+          "CPU, % of a core": (100 * (samples.at(-1).cpuMs - samples[0].cpuMs)) / (samples.at(-1).ms - samples[0].ms),
+          [`memory after ${minutes} min, MB`]: late,
+          "memory, growth, %": 100 * (late / early - 1),
+        };
+      } finally {
+        await stopStreaming();
+      }
+    }),
+};
+
+export const idle = {
+  title: "children that wait for the model",
+  sizes: [8],
+  limits: { "all processes, % of a core": 1, "with the dashboard, % of a core": 5 },
+  measure: async (size) => ({
+    "all processes, % of a core": await idleCpu(size, { terminal: false }),
+    "with the dashboard, % of a core": await idleCpu(size, { terminal: true }),
+  }),
+};
+
+/** This process stands in for the supervisor, since 200 real workers would be most of what is measured. */
+async function streamAgents(machine, size) {
+  const scribe = new Scribe(machine);
+  const streams = new Streams();
+  const agents = scribe.delegate(range(size).map((index) => `Review module ${index}`));
+  for (const agent of agents) scribe.ask(agent);
+  await scribe.ledger.written();
+  const stopServing = await serveControl(scribe.ledger.run.folder, {
+    glimpse: async ({ agent }) => streams.glimpse(agent),
+  });
+  let tick = 0;
+  const timer = setInterval(() => {
+    tick++;
+    for (const [index, agent] of agents.entries()) {
+      streams.add(agent.id, agent.request.span, (tick + index) % 15 ? `word${tick} ` : "end.\n");
+      if ((tick + index) % 200) continue; // A turn takes 200 words.
+      streams.drop(agent.request.span);
+      scribe.read(agent);
+      scribe.ask(agent);
+    }
+  }, WORD_MS);
+  return () => {
+    clearInterval(timer);
+    stopServing();
+    return scribe.ledger.close();
+  };
+}
+
+/** From each key to the frame that shows its row selected, in milliseconds and in order of size. */
+async function timeKeys(brood) {
+  const delays = [];
+  let row = 0;
+  for (const key of range(KEYS)) {
+    await sleep(BETWEEN_KEYS_MS);
+    const goesDown = key < 15 || (key - 15) % 20 >= 10;
+    row += goesDown ? 1 : -1;
+    const pressedAt = performance.now();
+    brood.press(goesDown ? DOWN : UP);
+    await brood.draws(new RegExp(`❯ . +1\\.${row} `));
+    delays.push(performance.now() - pressedAt);
+  }
+  return delays.sort((a, b) => a - b);
+}
+
+function idleCpu(size, { terminal }) {
+  const allWait = Promise.withResolvers();
+  let waiting = 0;
+  function reply({ task }) {
+    if (task === "Lead") return range(size).map((index) => call("delegate", { task: `Wait ${index}` }));
+    if (++waiting === size) allWait.resolve();
+    return never();
+  }
+  return withMachine({ reply }, async (machine) => {
+    const brood = machine.start(["run", "Lead"], { terminal });
+    await brood.reaches(allWait.promise);
+    await sleep(SETTLE_MS);
+    const processes = processesWith(`BROOD_HOME=${machine.store}`);
+    const cpuMs = () => processes.reduce((sum, { pid }) => sum + cpuMsOf(pid), 0);
+    const before = cpuMs();
+    await sleep(IDLE_MS);
+    const share = (100 * (cpuMs() - before)) / IDLE_MS;
+    brood.kill("SIGINT");
+    await brood.ended(130);
+    return share;
+  });
+}

@@ -1,0 +1,102 @@
+import assert from "node:assert/strict";
+import { cpSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { call } from "../../../library/scripted-model.ts";
+import { listen } from "../../../library/scripted-model/server.ts";
+import { createRunFolder, listRuns } from "../../../orchestrator/journal/store.ts";
+import { range, withMachine } from "./machine.ts";
+import { Scribe } from "./scribe.ts";
+
+/** With the events around them, this many turns make 500. */
+const TURNS_A_CHILD = 123;
+
+export const events = {
+  title: "in a run whose supervisor died",
+  sizes: [10_000, 100_000],
+  limits: { "status, ms": 2000, "watch, first frame, ms": 2000, "resume, first request, ms": 2000, "spans lost": 1 },
+  measure(size) {
+    let brood;
+    let resume;
+    function reply({ turn }) {
+      resume = brood.soFar();
+      return `${turn} children`;
+    }
+    return withMachine({ reply, settings: { limits: { turns: 1000 } } }, async (machine) => {
+      const scribe = await storeRun(machine, size);
+      const count = scribe.lead.children.length;
+
+      const status = await machine.run(["status", "--json"]);
+      assert.equal(JSON.parse(status.stdout).agents.length, count + 1);
+
+      brood = machine.start(["watch"], { terminal: true });
+      await brood.draws(new RegExp(`${count} done`));
+      const watch = brood.soFar();
+      brood.press("q");
+      await brood.ended();
+
+      const trace = await traceOf(machine);
+
+      brood = machine.start(["resume"]);
+      const resumed = await brood.ended();
+      assert.equal(resumed.stdout, `${count} children\n`);
+
+      return {
+        "journal, MB": statSync(join(scribe.ledger.run.folder, "journal.db")).size / 2 ** 20,
+        "status, ms": status.ms,
+        "status, CPU ms": status.cpuMs,
+        "watch, first frame, ms": watch.ms,
+        "watch, CPU ms": watch.cpuMs,
+        "resume, first request, ms": resume.ms,
+        "resume, CPU ms": resume.cpuMs,
+        "trace, CPU ms": trace.cpuMs,
+        "largest peak of the four, MB": Math.max(status.peakMb, watch.mb, resumed.peakMb, trace.peakMb),
+        "spans lost": Math.abs(scribe.spans - trace.spans),
+      };
+    });
+  },
+};
+
+export const ls = {
+  title: "stored runs of 20 turns",
+  sizes: [100, 1000],
+  measure(size) {
+    const reply = ({ turn }) => (turn < 20 ? call("read", { path: "notes", offset: turn + 1 }) : "Done");
+    return withMachine({ reply }, async (machine) => {
+      machine.write("notes", "A line of the notes.\n".repeat(100));
+      await machine.run(["run", "Read the notes"]);
+      const [{ folder }] = listRuns(machine.store);
+      for (const _ of range(size - 1)) {
+        cpSync(folder, createRunFolder(machine.store, machine.cwd).folder, { recursive: true });
+      }
+      const { stdout, ms, cpuMs, peakMb } = await machine.run(["ls"]);
+      assert.equal(stdout.match(/ succeeded /g).length, size);
+      return { "time, ms": ms, "CPU, ms": cpuMs, "peak, MB": peakMb };
+    });
+  },
+};
+
+async function storeRun(machine, size) {
+  const scribe = new Scribe(machine);
+  while (scribe.ledger.state.seq < size) {
+    const [child] = scribe.delegate([`Review module ${scribe.lead.children.length}`]);
+    for (const _ of range(TURNS_A_CHILD)) {
+      scribe.ask(child);
+      scribe.read(child);
+    }
+    scribe.answer(child);
+    await scribe.ledger.written();
+  }
+  await scribe.ledger.close();
+  return scribe;
+}
+
+async function traceOf(machine) {
+  const arrived = new Set();
+  const collector = await listen(async ({ body: { resourceSpans = [] }, response }) => {
+    const spans = resourceSpans.flatMap(({ scopeSpans }) => scopeSpans).flatMap(({ spans }) => spans);
+    for (const { spanId } of spans) arrived.add(spanId);
+    response.end("{}");
+  });
+  const env = { OTEL_EXPORTER_OTLP_ENDPOINT: collector.url, OTEL_EXPORTER_OTLP_PROTOCOL: "http/json" };
+  return { ...(await machine.run(["trace"], { env }).finally(collector.close)), spans: arrived.size };
+}
