@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as letOthersRun, setTimeout as sleep } from "node:timers/promises";
 import type { Command, ControlMethods, Glimpse } from "../protocol/control.ts";
 import { UsageError } from "../protocol/errors.ts";
 import { ChannelClosed, type Peer } from "../protocol/rpc.ts";
@@ -38,7 +38,8 @@ export function openView(run: StoredRun, nearby?: Nearby): RunView {
         const mayGrow = isSupervised(); // Asked before the read, so that the last events are not missed.
         const page = journal.page({ after });
         after = page.at(-1)?.seq ?? after;
-        if (page.length > 0) yield page;
+        // A follower that catches up on a long run would otherwise hold a supervisor in this process still.
+        if (page.length > 0) yield await letOthersRun(page);
         else if (!mayGrow) return;
         else if (nearby) await nearby.changed(signal).then(() => (nearby.isOver() ? undefined : sleep(GATHER_MS)));
         else await sleep(POLL_MS);
