@@ -13,6 +13,9 @@ export interface Occasion {
   retry: boolean;
 }
 
+/** How many of a batch's tasks wait as agents. The rest wait in the plan, where they cost next to nothing. */
+const MOST_QUEUED = 1000;
+
 export const leadName = (flag: string | undefined) => flag ?? "lead";
 
 /** Makes the top-level agents that are missing, and resolves to what they come to. It runs again at every resume. */
@@ -48,9 +51,12 @@ async function pursueTask(
 }
 
 async function pursueBatch(run: Run, jobs: Job[], { retry }: Occasion): Promise<Outcome> {
-  const { topLevel, started } = run.ledger.state;
+  const { ledger, settings, suspension } = run;
+  const { topLevel, started, ends } = ledger.state;
+  const hasRoom = () => !suspension.reason && topLevel.length - ends.all < settings.limits.concurrency + MOST_QUEUED;
   if (retry) for (const agent of topLevel) tryAgain(run, agent);
   for (const { task, agent } of jobs.slice(topLevel.length)) {
+    while (!hasRoom() && !ledger.state.aborting) await ledger.until(() => hasRoom() || ledger.state.aborting);
     await createAgent(run, { name: agent ?? leadName(started.flags.agent), task });
   }
   const unsuccessful: EventOf<"agent.ended">[] = [];

@@ -50,11 +50,13 @@ export function applyToAgent(run: RunState, agent: AgentState, event: Event): vo
       break;
     case "agent.ended":
       agent.ended = event;
+      countEnd(run, agent, +1);
       agent.calls.clear();
       agent.recovery = agent.retryAt = undefined;
       agent.reportsTo?.inbox.push({ id: event.seq, from: "child", ended: event });
       break;
     case "agent.continued":
+      countEnd(run, agent, -1);
       agent.ended = agent.fate = undefined;
       agent.work = noWork();
       agent.trouble = noTrouble();
@@ -106,6 +108,13 @@ export function doom(agent: AgentState, fate: NonNullable<AgentState["fate"]>): 
       ? fate
       : { status: "aborted" as const, cause: fate.cause, message: `Agent ${agent.id} ${fate.status}` };
   for (const child of agent.children) doom(child, inherited);
+}
+
+function countEnd({ ends, started }: RunState, { parent, ended }: AgentState, change: 1 | -1): void {
+  if (parent || !ended) return;
+  ends.all += change;
+  if (ended.status !== "succeeded") ends.unsuccessful += change;
+  if (ended.seq > started.seq) ends.lately += change;
 }
 
 function putUnder(agent: AgentState, caller: AgentState | undefined, toolCallId: string | null): void {

@@ -67,6 +67,7 @@ function begin(event: Event): RunState {
     spent: { tokens: 0, cost: 0 },
     agents: new Map(),
     topLevel: [],
+    ends: { all: 0, unsuccessful: 0, lately: 0 },
     requests: new Map(),
     requestCount: 0,
     callIds: new Set(),
@@ -88,6 +89,7 @@ function resume(run: RunState, event: EventOf<"run.started">): void {
   }
   run.started = event;
   run.ended = undefined;
+  run.ends.lately = 0;
   run.processes = [];
   run.warnings.clear();
 }

@@ -23,6 +23,8 @@ export interface RunState {
   /** In the order of their creation. */
   agents: Map<string, AgentState>;
   topLevel: AgentState[];
+  /** How many of those have ended: in all, without success, and since the latest start or resume. */
+  ends: { all: number; unsuccessful: number; lately: number };
   /** Requests that wait for a person, and how many there have ever been. */
   requests: Map<string, EventOf<"request.opened">>;
   requestCount: number;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseLines } from "../support/journal.ts";
+import { expectWhole, parseLines } from "../support/journal.ts";
 import { call, httpError } from "../support/model.ts";
 import { createWorld } from "../support/world.ts";
 
@@ -49,4 +49,24 @@ test("an unknown agent is named by its line before anything runs", async () => {
   const world = await createWorld(script, { files });
   const { status, stderr } = await world.brood("batch", "tasks.jsonl");
   expect([status, stderr, world.model.requests]).toEqual([2, expect.stringMatching(/jsonl:3: .*scuot.*scout/), []]);
+});
+
+test("a long batch queues 1,000 tasks, takes in another for each that ends, and has a line for all", async () => {
+  const world = await createWorld(script, { files: { "tasks.txt": "Slow\n".repeat(1100) } });
+  const agentCount = async () => JSON.parse((await world.brood("status", "--json")).stdout).agents.length;
+  const batch = world.start("batch", "tasks.txt", "--concurrency", "1");
+  await batch.printed(/sleep 600/);
+  await world.brood("abort", "last", "2");
+  await batch.printed(/\[1002 \S+ started/);
+  batch.kill("SIGTERM");
+  await batch.exited;
+  expect(await agentCount()).toBe(1002);
+
+  await world.brood("abort", "last", "3");
+  const resumed = world.start("resume");
+  await resumed.printed(/\[1003 \S+ started/);
+  await world.brood("abort", "last");
+  expect(brief((await resumed.exited).stdout)).toEqual(Array(1100).fill("Slow aborted null"));
+  expect(await agentCount()).toBe(1003);
+  expectWhole(await world.journal());
 });
