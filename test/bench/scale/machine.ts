@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import { openaiChat } from "../../../library/scripted-model/openai-chat.ts";
 import { answerOf } from "../../../library/scripted-model/script.ts";
@@ -14,6 +15,7 @@ const BROOD = join(import.meta.dirname, "../../../dist/brood.js");
 const NODE = [process.execPath, "--import", join(import.meta.dirname, "probe.mjs")];
 const LONGEST_RUN_MS = 900_000;
 const LONGEST_DRAW_MS = 20_000;
+const POLL_MS = 10;
 const MS_A_TICK = 10;
 
 export const range = (count) => Array.from({ length: count }, (_, index) => index);
@@ -79,14 +81,17 @@ function startBrood(args, { terminal, cwd, env, input }) {
     press: (key) => program.child.stdin.write(key),
     kill: (name) => process.kill(probe().pid, name),
     /** Waits for `promise`, unless the command exits first. */
-    reaches: (promise) => Promise.race([promise, program.exited.then(({ stderr }) => assert.fail(stderr.slice(-2000)))]),
+    reaches: (promise) =>
+      Promise.race([promise, program.exited.then(({ stderr }) => assert.fail(stderr.slice(-2000)))]),
     /** Waits until what it draws from now on matches. */
     async draws(pattern) {
-      const signal = AbortSignal.timeout(LONGEST_DRAW_MS);
+      const late = AbortSignal.timeout(LONGEST_DRAW_MS);
       const drawn = () => stripVTControlCharacters(program.output.stdout);
       program.output.stdout = "";
       while (!pattern.test(drawn())) {
-        await once(program.child, "output", { signal }).catch(() => assert.fail(`No ${pattern} in ${drawn().slice(-5000)}`));
+        await once(program.child, "output", { signal: late }).catch(() =>
+          assert.fail(`No ${pattern} in ${drawn().slice(-5000)}`),
+        );
       }
     },
     soFar: () => ({
@@ -94,6 +99,15 @@ function startBrood(args, { terminal, cwd, env, input }) {
       cpuMs: cpuMsOf(probe().pid),
       mb: /VmRSS:\s+(\d+)/.exec(proc("status"))[1] / 1024,
     }),
+    /** Of its main thread alone, but to the nanosecond. */
+    busyMs: () => proc("schedstat").split(" ")[0] / 1e6,
+    /** What is left of its heap after a full collection. */
+    async liveMb() {
+      const { pid, at } = probe();
+      process.kill(pid, "SIGUSR2");
+      while (probe().at === at && signal(pid, 0)) await sleep(POLL_MS);
+      return probe().liveMb;
+    },
     async ended(expected = 0) {
       const exit = await program.exited;
       assert.equal(exit.status, expected, exit.stderr.slice(-2000));

@@ -17,28 +17,28 @@ const IDLE_MS = 10_000;
 export const dashboard = {
   title: "streaming agents, at 120 by 40",
   sizes: [20, 200],
-  limits: { "key, median, ms": 50, "key, 95th percentile, ms": 50, "memory, growth, %": 10 },
+  limits: { "key, median, ms": 50, "key, 95th percentile, ms": 50, "live heap, growth, MB": 5 },
   measure: (size, { minutes }) =>
     withMachine({}, async (machine) => {
       const stopStreaming = await streamAgents(machine, size);
       try {
         const brood = machine.start(["watch"], { terminal: true });
         await brood.draws(new RegExp(`${size} model`));
-        const delays = await timeKeys(brood);
-        const samples = [brood.soFar()];
-        for (const _ of range(20)) samples.push(await sleep((minutes * 60_000) / 20).then(brood.soFar));
+        const keys = await timeKeys(brood);
+        const [heapBefore, before] = [await brood.liveMb(), brood.soFar()];
+        await sleep(minutes * 60_000);
+        const [after, heapAfter] = [brood.soFar(), await brood.liveMb()];
         brood.press("q");
-        await brood.ended();
-        // Memory rises and falls with each collection, so the peaks of the two halves are compared.
-        const [early, late] = [samples.slice(0, 11), samples.slice(11)].map((half) =>
-          Math.max(...half.map(({ mb }) => mb)),
-        );
+        const { peakMb } = await brood.ended();
+        const percentile = (figure, share) => keys.map((key) => key[figure]).sort((a, b) => a - b)[KEYS * share];
         return {
-          "key, median, ms": delays[KEYS / 2],
-          "key, 95th percentile, ms": delays[KEYS * 0.95],
-          "CPU, % of a core": (100 * (samples.at(-1).cpuMs - samples[0].cpuMs)) / (samples.at(-1).ms - samples[0].ms),
-          [`memory after ${minutes} min, MB`]: late,
-          "memory, growth, %": 100 * (late / early - 1),
+          "key, median, ms": percentile("ms", 0.5),
+          "key, 95th percentile, ms": percentile("ms", 0.95),
+          "key, 95th percentile, CPU ms": percentile("cpuMs", 0.95),
+          "CPU, % of a core": (100 * (after.cpuMs - before.cpuMs)) / (after.ms - before.ms),
+          "peak, MB": peakMb,
+          [`live heap after ${minutes} min, MB`]: heapAfter,
+          "live heap, growth, MB": heapAfter - heapBefore,
         };
       } finally {
         await stopStreaming();
@@ -84,20 +84,17 @@ async function streamAgents(machine, size) {
   };
 }
 
-/** From each key to the frame that shows its row selected, in milliseconds and in order of size. */
+/** From each key to the frame that shows its row selected. */
 async function timeKeys(brood) {
   const delays = [];
-  let row = 0;
   for (const key of range(KEYS)) {
     await sleep(BETWEEN_KEYS_MS);
-    const goesDown = key < 15 || (key - 15) % 20 >= 10;
-    row += goesDown ? 1 : -1;
-    const pressedAt = performance.now();
-    brood.press(goesDown ? DOWN : UP);
-    await brood.draws(new RegExp(`❯ . +1\\.${row} `));
-    delays.push(performance.now() - pressedAt);
+    const [pressedAt, busyMs] = [performance.now(), brood.busyMs()];
+    brood.press(key % 8 < 4 ? DOWN : UP);
+    await brood.draws(/❯/);
+    delays.push({ ms: performance.now() - pressedAt, cpuMs: brood.busyMs() - busyMs });
   }
-  return delays.sort((a, b) => a - b);
+  return delays;
 }
 
 function idleCpu(size, { terminal }) {

@@ -71,7 +71,16 @@ export class Scribe {
   }
 
   #endCall({ agent, span, toolCallId, parentToolCallId, tool }, outcome) {
-    this.ledger.record({ type: "tool.ended", agent, span, toolCallId, parentToolCallId, tool, status: "ok", ...outcome });
+    this.ledger.record({
+      type: "tool.ended",
+      agent,
+      span,
+      toolCallId,
+      parentToolCallId,
+      tool,
+      status: "ok",
+      ...outcome,
+    });
   }
 
   #open(draft) {

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { cpSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { call } from "../../../library/scripted-model.ts";
 import { listen } from "../../../library/scripted-model/server.ts";
+import { call } from "../../../library/scripted-model.ts";
 import { createRunFolder, listRuns } from "../../../orchestrator/journal/store.ts";
 import { range, withMachine } from "./machine.ts";
 import { Scribe } from "./scribe.ts";
@@ -15,10 +15,9 @@ export const events = {
   sizes: [10_000, 100_000],
   limits: { "status, ms": 2000, "watch, first frame, ms": 2000, "resume, first request, ms": 2000, "spans lost": 1 },
   measure(size) {
-    let brood;
-    let resume;
+    const asked = Promise.withResolvers();
     function reply({ turn }) {
-      resume = brood.soFar();
+      asked.resolve();
       return `${turn} children`;
     }
     return withMachine({ reply, settings: { limits: { turns: 1000 } } }, async (machine) => {
@@ -28,16 +27,17 @@ export const events = {
       const status = await machine.run(["status", "--json"]);
       assert.equal(JSON.parse(status.stdout).agents.length, count + 1);
 
-      brood = machine.start(["watch"], { terminal: true });
-      await brood.draws(new RegExp(`${count} done`));
-      const watch = brood.soFar();
-      brood.press("q");
-      await brood.ended();
+      const watching = machine.start(["watch"], { terminal: true });
+      await watching.draws(new RegExp(`${count} done`));
+      const watch = watching.soFar();
+      watching.press("q");
+      await watching.ended();
 
       const trace = await traceOf(machine);
 
-      brood = machine.start(["resume"]);
-      const resumed = await brood.ended();
+      const resuming = machine.start(["resume"]);
+      const resume = await resuming.reaches(asked.promise).then(resuming.soFar);
+      const resumed = await resuming.ended();
       assert.equal(resumed.stdout, `${count} children\n`);
 
       return {

@@ -80,13 +80,14 @@ export const queue = {
         const ready = brood.soFar();
         await brood.reaches(enough.promise);
         const working = brood.soFar();
+        const liveMb = await brood.liveMb();
         brood.kill("SIGINT");
         const exit = await brood.ended(SUSPENDED_BY_SIGINT);
         return {
           [`${args[0]}: first request, s`]: ready.ms / 1000,
           [`${args[0]}: CPU until then, s`]: ready.cpuMs / 1000,
           [`${args[0]}: CPU a task, ms`]: (working.cpuMs - ready.cpuMs) / answers,
-          [`${args[0]}: CPU to suspend, s`]: (exit.cpuMs - working.cpuMs) / 1000,
+          [`${args[0]}: live heap, MB`]: liveMb,
           [`${args[0]}: peak, MB`]: exit.peakMb,
         };
       }
