@@ -70,6 +70,9 @@ function drawBanner(scene: Scene | undefined, ui: Ui, size: Size): string[] {
       foot,
     });
   }
+  if (!ended && !scene.supervised) {
+    return banner("Its supervisor died", { title: alarm("The run was suspended"), foot: `brood resume ${id}` });
+  }
   const warnings = scene.warnings.filter(({ seq }) => seq > ui.warningsRead);
   if (warnings.length === 0) return [];
   const text = warnings.map(({ message }) => message).join("\n");

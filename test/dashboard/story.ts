@@ -74,11 +74,11 @@ export function story({ plan = { kind: "task", task: "Fix the failing test" }, b
 }
 
 /** The dashboard on a story, without a terminal. What its keys set off is listed in `effects`. */
-export function dashboardOf(told, { width = 100, height = 30, mode = "watch" } = {}) {
+export function dashboardOf(told, { width = 100, height = 30, mode = "watch", supervised = true } = {}) {
   const feed = new Feed();
   const ui = initialUi(mode);
   const view = {
-    isSupervised: () => true,
+    isSupervised: () => supervised,
     read: ({ after = 0, agent } = {}) => told.events.slice(after).filter((event) => !agent || event.agent === agent),
     follow: () => ({ [Symbol.asyncIterator]: () => ({ next: () => new Promise(() => {}) }) }),
   };

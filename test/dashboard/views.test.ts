@@ -171,3 +171,8 @@ test("whatever the text, the keys and the size, a frame fills the screen exactly
   });
   fc.assert(property, { seed: 4, numRuns: 80 });
 });
+
+test("a run whose supervisor died says so, and how to go on", () => {
+  expect(dashboardOf(busyStory(), { supervised: false }).screen()).toMatch(/Its supervisor died.*brood resume r1/s);
+  expect(dashboardOf(busyStory()).screen()).not.toContain("brood resume");
+});
