@@ -30,6 +30,14 @@ export async function admit(tool: Tool, asked: Args, { assignment, revise, appro
   throw new Error(`This call needs a person's approval, and was denied. ${question}`);
 }
 
+/** Many models send null for an argument that they mean to leave out. Where the tool takes null, it stays. */
+export function withoutNulls({ parameters }: Tool, args: Record<string, unknown>): Record<string, unknown> {
+  if (!Object.values(args).includes(null) || Value.Check(parameters, args)) return args;
+  const { properties = {} } = parameters as { properties?: Record<string, object> };
+  const isMeant = ([name, value]: [string, unknown]) => value !== null || Value.Check(properties[name] ?? {}, null);
+  return Object.fromEntries(Object.entries(args).filter(isMeant));
+}
+
 export function misfitOf({ name, parameters }: Tool, args: unknown): string | undefined {
   if (Value.Check(parameters, args)) return undefined;
   const faults = Value.Errors(parameters, args).map(({ instancePath, message, params }) => {

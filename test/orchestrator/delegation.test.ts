@@ -64,6 +64,21 @@ test("the prompt and the default tools stay under 2,000 tokens, and are the same
   expect(first.length / 3).toBeLessThan(2000); // JSON takes more tokens than prose, which has about four characters in each.
 });
 
+test("null for an optional argument counts as leaving it out", async () => {
+  const calls = [
+    call("read", { path: "a", offset: null, limit: null }),
+    delegate("Child", { agent: null, background: null, schema: null }),
+    call("read", { path: null }),
+  ];
+  const world = await createWorld({ Lead: [calls, "done"], Child: ["found"] }, { files: { a: "text" } });
+  await world.run("Lead");
+  expect(world.model.requests.at(-1).results).toEqual([
+    "text",
+    expect.stringContaining("found"),
+    expect.stringMatching(/wrong.*path/),
+  ]);
+});
+
 test("wrong calls run nothing, are recorded, and tell the model what was wrong", async () => {
   const wrong = [
     call("raed"),
