@@ -82,9 +82,9 @@ function subjectOf(tool: string, args: Record<string, unknown>): string {
 }
 
 /** What went wrong and what is done about it: `stall: retry in 2s`. */
-export function describeRecovery({ cause, action, delayMs, model }: EventOf<"recovery">): string {
+export function describeRecovery({ cause, action, delayMs, model, runtime }: EventOf<"recovery">): string {
   const when = delayMs ? ` in ${formatDuration(delayMs)}` : "";
-  return oneLine(`${cause}: ${action}${when}${model ? ` with ${model}` : ""}`);
+  return oneLine(`${cause}: ${action}${when}${model ? ` with ${model}` : ""}${runtime ? `, by ${runtime}` : ""}`);
 }
 
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
