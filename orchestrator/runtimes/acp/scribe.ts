@@ -56,7 +56,7 @@ export class Scribe {
     }
   }
 
-  /** A call may be announced while its arguments are still being written. It starts once they are there. */
+  /** A call may be announced with empty arguments while they are still being written. It starts once they are there. */
   async recordCall(update: ToolCallUpdate, { starts = false } = {}): Promise<boolean> {
     const { calls } = this.#recorder;
     const id = update.toolCallId;
@@ -67,7 +67,7 @@ export class Scribe {
     this.#calls.set(id, call);
 
     const { status = "pending", rawInput } = call;
-    const isReady = starts || status !== "pending" || Object.keys(argsOf(rawInput)).length > 0;
+    const isReady = starts || status !== "pending" || JSON.stringify(rawInput) !== "{}";
     if (!calls.has(id)) await (isReady ? this.#start(call) : this.#recorder.stream(""));
     if (status !== "completed" && status !== "failed") {
       await calls.show(id, outputOf(call));
@@ -113,7 +113,9 @@ export class Scribe {
     if (finishReason === "refusal") return failed("refusal", this.#said.text || "It refused to go on");
     if (finishReason === "max_turn_requests") return failed("turns", "It reached its program's own limit of turns");
     const reasoning = this.#takeWords().filter(({ type }) => type === "reasoning");
-    if (finishReason === "cancelled" || !this.#lastWords) return failed("empty", "It stopped with no answer");
+    // Some agents say `end_turn` of a prompt that was cancelled.
+    const wasCut = finishReason === "cancelled" || this.#recorder.isCancelling;
+    if (wasCut || !this.#lastWords) return failed("empty", "It stopped with no answer");
     // An agent may give its answer and then make one last call, such as to tick off its plan.
     const parts: Part[] = [...reasoning, { type: "text", text: this.#lastWords }];
     const cutOff = finishReason === "max_tokens" || undefined;

@@ -33,7 +33,8 @@ async function play({ params: { sessionId, prompt }, client }) {
     else if (step.stopReason) return step;
     else if (step.error) throw new RequestError(-32603, step.error);
     else if (step.signal) process.kill(process.pid, step.signal);
-    else if (step.until === "cancelled") return cancellation.promise;
+    else if (step.until === "cancelled")
+      return cancellation.promise.then(() => ({ stopReason: step.says ?? "cancelled" }));
     else while (!existsSync(step.until)) await new Promise((resolve) => setTimeout(resolve, 20));
   }
   return { stopReason: "end_turn" };
@@ -62,6 +63,6 @@ agent({ name: "scripted" })
   .onRequest("session/prompt", play)
   .onNotification("session/cancel", () => {
     hear({ cancelled: true });
-    cancellation.resolve({ stopReason: "cancelled" });
+    cancellation.resolve();
   })
   .connect(ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin)));

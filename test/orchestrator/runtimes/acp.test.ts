@@ -105,7 +105,7 @@ test("a steer cancels the prompt once its calls have ended, and an abort cancels
 });
 
 test.for([
-  ["a stall", ["Half", untilCancelled], { modelSilence: "1s" }, ["stall retry"], /^Go on/],
+  ["a stall", ["Half", { ...untilCancelled, says: "end_turn" }], { modelSilence: "1s" }, ["stall retry"], /^Go on/],
   ["an error", [{ error: "API Error: 529 overloaded" }], {}, ["server retry"], /^Go on/],
   ["no answer", [], {}, ["empty retry"], /^Go on/],
   ["a slow call", [begin("a", "slow"), untilCancelled], { tool: "200ms" }, [], /timed out after 200ms/],
@@ -117,7 +117,10 @@ test.for([
   expect(only(events, "attempt.started")).toHaveLength(1);
 });
 
-const crashing = [[begin("a", "make"), end("a"), begin("b", "deploy"), { signal: "SIGKILL" }], ["Done"]];
+const crashing = [
+  [begin("a", "make"), end("a"), { ...begin("b"), title: "deploy", rawInput: undefined }, { signal: "SIGKILL" }],
+  ["Done"],
+];
 
 test.for([{ loadSession: true }, { sessionCapabilities: { resume: {} } }])(
   "after a crash its session is opened again, given %j",
@@ -149,7 +152,7 @@ test.for([
 test("one that cannot load its session fails with what it had done", async () => {
   const world = await acpWorld(crashing);
   const { events, outcome } = await world.run("Lead");
-  expect(outcome.result).toMatch(/Cause: crash.*SIGKILL.*cannot load.*make \(ok\).*deploy \(interrupted\)/s);
+  expect(outcome.result).toMatch(/Cause: crash.*SIGKILL.*cannot load.*make \(ok\).*deploy"} \(interrupted\)/s);
   expect([world.heard("prompt").length, recoveriesIn(events)]).toEqual([1, []]);
 });
 
