@@ -4,7 +4,7 @@ import { join } from "node:path";
 
 export const MAX_LINES = 2000;
 export const MAX_BYTES = 50_000;
-export const MAX_KEPT_BYTES = 64_000_000;
+const MAX_KEPT_BYTES = 64_000_000;
 
 /** A result keeps its start, and ends by saying where the rest is. One that is within the limits is unchanged. */
 export function limitResult(text: string, outputFolder: string): string {

@@ -1,7 +1,7 @@
 import { type Static, type TProperties, type TSchema, Type } from "typebox";
 
 export const EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
-export const EXPOSURES = ["direct", "deferred", "codemode", "hidden"] as const;
+const EXPOSURES = ["direct", "deferred", "codemode", "hidden"] as const;
 
 // A `title` finishes the sentence "must be …" in an error. A `description` is for editors.
 const UNITS = "ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?";

@@ -9,14 +9,5 @@ if (major < 22 || (major === 22 && minor < 19)) {
   process.exitCode = 2;
 } else {
   module.enableCompileCache();
-  hideSqliteWarning();
   import("./main.js");
-}
-
-/** Node 22 calls its SQLite experimental each time it is loaded. Every other warning still shows. */
-function hideSqliteWarning() {
-  const emitWarning = process.emitWarning;
-  process.emitWarning = (warning, ...details) => {
-    if (!String(warning).startsWith("SQLite is an experimental feature")) emitWarning(warning, ...details);
-  };
 }

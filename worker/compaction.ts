@@ -50,7 +50,7 @@ export async function planCompaction(
 }
 
 /** The latest turn always, cut down if it alone is too large, and as many before it as fit. */
-export function whatToKeep(conversation: Conversation, ceiling: number): Omit<Compaction, "summary"> {
+function whatToKeep(conversation: Conversation, ceiling: number): Omit<Compaction, "summary"> {
   let from = conversation.findLastIndex(({ role }) => role === "assistant");
   let tokens = estimateTokens(conversation.slice(from));
   const room = Math.min(ceiling, estimateTokens(conversation)) * SHARE.kept;

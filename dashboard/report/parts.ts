@@ -20,7 +20,7 @@ export function agentLink({ id, name }: Pick<AgentState, "id" | "name">, target 
 }
 
 /** A heading that ends in `#` is that of a column of numbers. */
-export function table(headings: string[], rows: Html[]): Html {
+function table(headings: string[], rows: Html[]): Html {
   const cells = headings.map((text) =>
     text.endsWith("#") ? html`<th class="number">${text.slice(0, -1)}</th>` : html`<th>${text}</th>`,
   );

@@ -8,7 +8,7 @@ import { drawFrame } from "../../dashboard/views/frame.ts";
 export const START = Date.parse("2026-01-01T00:00:00Z");
 const USAGE = { input: 12_000, cachedInput: 0, cacheWrite: 0, output: 300, cost: 0.03 };
 
-/** A journal written by hand on a clock of its own, and a view of it, for moments that a real run passes too quickly. */
+/** A made-up journal on a clock of its own, and a view of it, for moments that a real run passes too quickly. */
 export function story({ plan = { kind: "task", task: "Fix the failing test" }, budget = {} } = {}) {
   const events = [];
   const spans = new Map();

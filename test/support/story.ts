@@ -4,7 +4,7 @@ export const TRACE_ID = "5b8efff798038103d269b633813fc60c";
 export const USAGE = { input: 1200, cachedInput: 800, cacheWrite: 100, output: 60, cost: 0.01 };
 
 /**
- * A journal written by hand, one event every 100 ms, for readers of runs that are rare or huge.
+ * A made-up journal, one event every 100 ms, for readers of runs that are rare or huge.
  * Each method that opens a span returns the function that ends it.
  */
 export function createStory() {
