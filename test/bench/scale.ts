@@ -14,7 +14,7 @@ const EXTREME = { queue, children, task };
 const MOST_GROWTH = 12;
 
 const { values: options } = parseArgs({
-  options: { only: { type: "string" }, minutes: { type: "string", default: "0.5" } },
+  options: { only: { type: "string" }, minutes: { type: "string", default: "0.25" } },
 });
 const all = { ...USUAL, ...EXTREME };
 const minutes = Number(options.minutes);

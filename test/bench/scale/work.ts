@@ -20,7 +20,7 @@ const costOf = ({ ms, cpuMs, peakMb }) => ({
 export const batch = {
   title: "tasks that each read a file",
   sizes: [100, 1000],
-  limits: { "supervisor's peak, MB": 200 },
+  limits: { "supervisor's peak, MB": 200, "with the dashboard, MB": 200 },
   measure(size) {
     const reply = ({ task, turn, messages }) =>
       turn === 0 ? call("read", { path: "notes" }) : `${task}: ${messages.at(-1).text.includes("line 79 ")}`;
@@ -32,7 +32,9 @@ export const batch = {
         parseLines(exit.stdout).map(({ result }) => result),
         tasksOf(size).map((task) => `${task}: true`),
       );
-      return costOf(exit);
+      const shown = await machine.run(["batch", "tasks"], { terminal: true });
+      assert.equal(shown.stdout.match(/: true"}/g).length, size);
+      return { ...costOf(exit), "with the dashboard, MB": shown.peakMb };
     });
   },
 };
