@@ -10,6 +10,9 @@ import type { Registry } from "./load.ts";
 import { conversationFrom, messagesOf } from "./messages.ts";
 import { detailsOf } from "./tool.ts";
 
+/** The hook may have been there to hide a secret, and what has been sent cannot be taken back. */
+const WITHHELD = "This call ran, but its result is withheld, because an extension's tool_result hook failed.";
+
 interface Setting {
   context: Omit<ExtensionContext, "signal">;
   limitMs: number;
@@ -22,18 +25,21 @@ export function hooksOf(handlers: Registry["handlers"], { context, limitMs, warn
     ((await withinLimit(limitMs, async (signal) => handler(event, { ...context, signal }))) ??
       {}) as HookShapes[Name]["result"];
 
-  /** Hands a value from handler to handler. One that fails is named in a warning, and passed over. */
+  /** Hands a value from handler to handler. One that fails is named in a warning, and passed over unless `instead` is given. */
   async function chain<Name extends HookName, Value>(
     name: Name,
     first: Value,
     step: (value: Value, handler: Handler<Name>) => Promise<Value>,
+    instead?: Value,
   ): Promise<Value> {
     let value = first;
     for (const { file, handler } of handlers[name]) {
       try {
         value = await step(value, handler);
       } catch (error) {
-        warn(`The ${name} hook of ${file} failed, and was passed over: ${clipLine(messageOf(error), 300)}`);
+        const outcome = instead ? "so a result was withheld" : "and was passed over";
+        warn(`The ${name} hook of ${file} failed, ${outcome}: ${clipLine(messageOf(error), 300)}`);
+        if (instead) return instead;
       }
     }
     return value;
@@ -66,23 +72,28 @@ export function hooksOf(handlers: Registry["handlers"], { context, limitMs, warn
     },
 
     afterCall: (call, first) =>
-      chain("tool_result", first, async (result, handler) => {
-        const event = {
-          type: "tool_result" as const,
-          ...structuredClone(call),
-          content: contentOf(result),
-          details: detailsOf.get(result),
-          isError: result.isError ?? false,
-        };
-        const { content, isError, details } = await ask(handler, event);
-        const next = {
-          ...resultOf(content ?? event.content),
-          isError: Boolean(isError ?? event.isError),
-          found: result.found,
-        };
-        detailsOf.set(next, details ?? event.details);
-        return next;
-      }),
+      chain(
+        "tool_result",
+        first,
+        async (result, handler) => {
+          const event = {
+            type: "tool_result" as const,
+            ...structuredClone(call),
+            content: contentOf(result),
+            details: detailsOf.get(result),
+            isError: result.isError ?? false,
+          };
+          const { content, isError, details } = await ask(handler, event);
+          const next = {
+            ...resultOf(content ?? event.content),
+            isError: Boolean(isError ?? event.isError),
+            found: result.found,
+          };
+          detailsOf.set(next, details ?? event.details);
+          return next;
+        },
+        { text: WITHHELD, isError: true },
+      ),
 
     async beforeRequest(whole, usual, tokens) {
       const conversation = await rewrite(whole);

@@ -163,18 +163,21 @@ describe("hooks", () => {
     expect(JSON.stringify(body)).toContain("echo before");
   });
 
-  test("tool_result handlers build on each other before the journal, and one that fails is passed over", async () => {
+  test("tool_result handlers build on each other before the journal, and one that fails withholds the result", async () => {
     const world = await extended(
-      [call("secret", {}), "done"],
+      [call("secret", {}), call("odd", {}), "done"],
       `tool("secret", () => ({ ...text("the key is hunter2"), details: { key: "hunter2" } }));
+      tool("odd", () => text("hunter2, with no details"));
       brood.on("tool_result", ({ content, details }) => text(content[0].text.replace(details.key, "***")));
-      brood.on("tool_result", (event) => { event.content[0].text = "half done"; throw new Error("broken hook") });
       brood.on("tool_result", () => ({ isError: true }));`,
     );
     const { events, stdout } = await world.run("Go");
-    expect(only(events, "tool.ended")).toMatchObject([{ result: "the key is ***", status: "error" }]);
+    expect(only(events, "tool.ended")).toMatchObject([
+      { result: "the key is ***", status: "error" },
+      { result: expect.stringContaining("ran, but its result is withheld"), status: "error" },
+    ]);
     expect(stdout).not.toContain("hunter2");
-    expect(warningsOf(events)).toEqual([expect.stringMatching(/tool_result hook of .*extension.ts.*broken hook/)]);
+    expect(warningsOf(events)).toEqual([expect.stringMatching(/tool_result hook of .*extension.ts.*withheld.*key/)]);
   });
 
   test("context changes one request and not the journal", async () => {
