@@ -16,9 +16,14 @@ export async function actionsOf({ tool, args }: Call, place: Place): Promise<Act
     return shellActions(String(args.command), place);
   }
   if (FILE_TOOLS.has(tool)) return [fileAction(tool, absolutePath(String(args.path ?? "."), place.cwd), place)];
-  const values = tool === "delegate" ? [args.agent] : Object.values(args).flat();
-  const texts = values.filter((value) => typeof value === "string");
-  const anyMatches = (pattern: string) => texts.some((text) => matchesWildcard(pattern, text));
+  const texts = Object.values(args)
+    .flat()
+    .filter((value) => typeof value === "string");
+  // An agent is found by its name in any letter case.
+  const anyMatches = (pattern: string) =>
+    tool === "delegate"
+      ? matchesWildcard(pattern.toLowerCase(), String(args.agent ?? "general").toLowerCase())
+      : texts.some((text) => matchesWildcard(pattern, text));
   return [
     {
       tool,

@@ -70,6 +70,8 @@ test.each([
   ["mcp__files__*", "mcp__files__read", {}, "deny"],
   ["mcp__files", "mcp__files2__read", {}, "allow"],
   ["Task(fixer)", "delegate", { agent: "fixer", task: "go" }, "deny"],
+  ["Task(Explore)", "delegate", { agent: "explore", task: "go" }, "deny"],
+  ["delegate(general)", "delegate", { task: "go" }, "deny"],
   ["delegate(fixer)", "delegate", { agent: "scout", task: "fixer" }, "allow"],
   ["deploy(prod*)", "deploy", { to: "production" }, "deny"],
   ["deploy(prod*)", "deploy", { to: "staging" }, "allow"],
