@@ -26,6 +26,8 @@ export interface Launch {
   env: NodeJS.ProcessEnv;
   /** Whether a request waits for a person. */
   attended: boolean;
+  /** Whether this process is there for this run alone. */
+  ownsProcess?: boolean;
   /** The trace that the run joins. Default: the one in `env`. */
   outer?: TraceCarrier;
   /** The folder whose `last` run this is. Default: the project folder of `cwd`. */
@@ -105,7 +107,7 @@ interface Start {
 async function supervise(
   ledger: Ledger,
   settings: Settings,
-  { flags, env, attended, message }: Omit<Launch, "cwd">,
+  { flags, env, attended, message, ownsProcess }: Omit<Launch, "cwd">,
   { after, retry, origin }: Start,
 ): Promise<SupervisedRun> {
   const { tokens, cost } = settings.limits;
@@ -118,7 +120,16 @@ async function supervise(
     budget: { tokens, cost },
   };
   const runtimes = openRuntimes(ledger.run.id, settings, env);
-  const supervisor = await startSupervisor({ ledger, settings, runtimes, attended, started, message, retry });
+  const supervisor = await startSupervisor({
+    ledger,
+    settings,
+    runtimes,
+    attended,
+    started,
+    message,
+    retry,
+    ownsProcess,
+  });
 
   const over = new AbortController();
   const outcome = supervisor.outcome.finally(() => over.abort());

@@ -11,6 +11,8 @@ export interface Occasion {
   message?: string;
   /** The run had failed, so what failed is to be tried again. */
   retry: boolean;
+  /** No program of the user's is in this process but a workflow, so an error that nothing catches is the workflow's. */
+  ownsProcess?: boolean;
 }
 
 /** How many of a batch's tasks wait as agents. The rest wait in the plan, where they cost next to nothing. */
@@ -28,7 +30,7 @@ export function pursue(run: Run, occasion: Occasion): Promise<Outcome> {
       return pursueBatch(run, plan.jobs, occasion);
     case "workflow":
       if (occasion.retry) retryLastSteps(run);
-      return import("./workflow.ts").then(({ pursueWorkflow }) => pursueWorkflow(run, plan));
+      return import("./workflow.ts").then(({ pursueWorkflow }) => pursueWorkflow(run, plan, occasion.ownsProcess));
   }
 }
 

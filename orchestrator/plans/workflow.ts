@@ -16,7 +16,8 @@ const Step = Type.Object(
 
 export async function loadWorkflow(file: string): Promise<Workflow> {
   const shape = 'export default async ({ task, delegate }) => (await delegate({ key: "only", task })).result;';
-  const workflow = await createJiti(file, { moduleCache: false })
+  // Compiled code would be cached in the project, where a sandboxed command could change it.
+  const workflow = await createJiti(file, { moduleCache: false, fsCache: false })
     .import(file, { default: true })
     .catch((error) => {
       throw new UsageError(`The workflow ${file} does not load: ${messageOf(error)}`);
@@ -27,7 +28,11 @@ export async function loadWorkflow(file: string): Promise<Workflow> {
 }
 
 /** Runs the user's function. It needs no state of its own: a step that has been taken is found again by its key. */
-export async function pursueWorkflow(run: Run, { file, task }: { file: string; task: string }): Promise<Outcome> {
+export async function pursueWorkflow(
+  run: Run,
+  { file, task }: { file: string; task: string },
+  ownsProcess = false,
+): Promise<Outcome> {
   const { state } = run.ledger;
   const steps = new Map<string | undefined, AgentState | Promise<AgentState>>(
     state.topLevel.map((agent) => [agent.key, agent]),
@@ -65,7 +70,9 @@ export async function pursueWorkflow(run: Run, { file, task }: { file: string; t
   };
 
   try {
-    const result = await (await loadWorkflow(file))({ task, delegate });
+    // An unhandled rejection arrives here too. The listener stays, because the workflow's timers outlive it.
+    const stray = new Promise<never>((_, reject) => ownsProcess && process.on("uncaughtException", reject));
+    const result = await Promise.race([loadWorkflow(file).then((workflow) => workflow({ task, delegate })), stray]);
     return { status: "succeeded", result: typeof result === "string" ? result : JSON.stringify(result) };
   } catch (error) {
     return { status: "failed", message: `The workflow threw: ${messageOf(error)}` };

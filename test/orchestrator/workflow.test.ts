@@ -39,6 +39,16 @@ test.each([
     'await delegate({ key: "a", task: "Quick" }); await delegate({ key: "a", task: "Other" });',
     /"a" is used for two different tasks/,
   ],
+  [
+    "throws from a timer",
+    'setTimeout(() => { throw new Error("stray") }); await delegate({ key: "a", task: "Linger" });',
+    /stray/,
+  ],
+  [
+    "leaves a rejection unhandled",
+    'delegate({ key: "b", task: "Quick" }).then(({ result }) => JSON.parse(result)); await delegate({ key: "a", task: "Linger" });',
+    /JSON/,
+  ],
   ["gives no key", 'await delegate({ task: "Quick" });', /key/],
 ])("a workflow that %s fails the run, and leaves no agent at work", async (_, body, message) => {
   const world = await createWorld({ Quick: ["ok"], Linger: [bash("sleep 300")] }, flow(body));
