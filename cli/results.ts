@@ -43,8 +43,8 @@ async function printBatch(view: RunView, jobs: Job[]): Promise<void> {
       const end = ends.get(agent);
       if (!end && !isAborted) return;
       ends.delete(agent);
-      const { status = "aborted", result = null, cause, message } = end ?? {};
-      yield { task: job.task, status, result, cause, message };
+      const { status = "aborted", result = null, cause, message, branch } = end ?? {};
+      yield { task: job.task, status, result, cause, message, branch };
     }
   }
 

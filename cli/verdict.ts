@@ -24,10 +24,11 @@ const REMEDIES: Partial<Record<Cause, string>> = {
 export function verdictOf(run: string, ended: Ending): string {
   const resume = `brood resume ${run}`;
   if (!ended) return `Run ${run} is suspended: its supervisor died. To go on: ${resume}`;
-  const why = reasonOf(ended);
+  const branch = ended.branch ? ` Its work is on the branch ${ended.branch}.` : "";
+  const why = reasonOf(ended) + branch;
   switch (ended.status) {
     case "succeeded":
-      return `Run ${run} succeeded: ${formatUsage(ended.usage)}.`;
+      return `Run ${run} succeeded: ${formatUsage(ended.usage)}.${branch}`;
     case "failed":
       return `Run ${run} failed${why} To try again from there: ${resume}`;
     case "aborted":

@@ -3,9 +3,9 @@ import { UsageError } from "../protocol/errors.ts";
 import { checkText, type Flags, type Plan } from "../protocol/plan.ts";
 import type { Settings } from "../protocol/settings.ts";
 import { checkSchema } from "./agent/answer-schema.ts";
+import { checkBounds } from "./agent/bounds.ts";
 import { definitionOf, topLevelModel } from "./agent/profile.ts";
 import { leadName } from "./plans/pursue.ts";
-import { checkRuntime } from "./runtimes/abilities.ts";
 import type { AgentState } from "./state/state.ts";
 import { takeSnapshot } from "./worktrees/worktree.ts";
 
@@ -24,8 +24,10 @@ export async function preflight(settings: Settings, { plan, flags, cwd, env, age
   if (plan.kind === "task") checkText(plan.task, "task");
   if (plan.kind === "task" && plan.schema) checkSchema(plan.schema);
   if (plan.kind === "workflow") await (await import("./plans/workflow.ts")).loadWorkflow(plan.file);
-  for (const { name, ended, parent } of agents)
-    if (!ended) checkRuntime(settings, definitionOf(settings, name), parent);
+  // A top-level agent that has failed is tried again.
+  for (const agent of agents)
+    if (!agent.ended || (!agent.parent && agent.ended.status === "failed"))
+      checkBounds(settings, definitionOf(settings, agent.name), agent);
 
   const firstNames =
     plan.kind === "batch"
@@ -33,12 +35,9 @@ export async function preflight(settings: Settings, { plan, flags, cwd, env, age
       : [agents[0]?.name ?? leadName(flags.agent)];
   for (const name of new Set(firstNames)) {
     const definition = definitionOf(settings, name);
-    checkRuntime(settings, definition);
-    if (!definition.runtime) topLevelModel(settings, definition, flags.model);
     const isolation = (plan.kind === "task" && plan.isolation) || definition.isolation;
-    if (settings.readOnly && (isolation || definition.verify)) {
-      throw new UsageError(`The agent "${name}" has a worktree or a verify command, which --read-only does not allow.`);
-    }
+    checkBounds(settings, definition, { worktree: isolation });
+    if (!definition.runtime) topLevelModel(settings, definition, flags.model);
     if (isolation && agents.length === 0) await takeSnapshot({ cwd });
   }
   if (settings.sandbox) await (await import("./sandbox-check.ts")).checkSandbox(env);

@@ -8,6 +8,8 @@ export interface Assignment {
   cwd: string;
   /** The project folder, or the root of the worktree that stands in for it. */
   project: string;
+  /** Other folders that stand for those two. A rule guards a file in each, or a worktree would be a way around it. */
+  copies?: string[];
   /** Where a result that is too long for the model is kept whole. */
   outputFolder: string;
   system: string;

@@ -45,6 +45,8 @@ const RunEvent = Type.Union([
     status: Type.Enum(["succeeded", "failed", "aborted", "suspended"]),
     ...verdict,
     result: Optional(Text()),
+    /** The lead's. */
+    branch: Optional(Text()),
     usage: Usage,
   }),
   /** A person aborted the whole run. Its agents end first. */
@@ -69,7 +71,8 @@ const AgentEvent = Type.Union([
   }),
   /** Its outcome is decided. It ends once its processes, its descendants and its worktree have been put away. */
   event("agent.ending", { agent, status: AgentStatus, ...verdict }),
-  event("agent.ended", { agent, status: AgentStatus, ...verdict, result: Optional(Text()) }),
+  /** `branch` has its work, if it changed anything in a worktree. */
+  event("agent.ended", { agent, status: AgentStatus, ...verdict, result: Optional(Text()), branch: Optional(Text()) }),
   /** `by` is the agent that continued it, and so gets its next answer. */
   event("agent.continued", { agent, parentToolCallId: Nullable(Text()), by: Nullable(agent) }),
   event("agent.compacted", { agent, ...Compaction.properties }),
@@ -120,8 +123,14 @@ const AgentEvent = Type.Union([
   }),
   /** `files` is what the agent changed. When it is empty, no branch is left. */
   event("worktree.closed", { agent, files: Type.Array(Text()) }),
-  /** `commit` is how far the agent's branch has been applied to the working files of the agent that made the call. */
-  event("worktree.merged", { agent, toolCallId: Text(), commit: Text(), files: Type.Array(Text()) }),
+  /** `commit` is how far the agent's branch has been applied to the working files of the worktree `into`, or else of the person. */
+  event("worktree.merged", {
+    agent,
+    toolCallId: Text(),
+    into: Optional(Text()),
+    commit: Text(),
+    files: Type.Array(Text()),
+  }),
 ]);
 
 const SpanEvent = Type.Union([

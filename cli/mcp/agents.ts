@@ -1,7 +1,11 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { type Static, Type } from "typebox";
+import { frozenFiles } from "../../orchestrator/agent/assignment.ts";
 import { listOf } from "../../orchestrator/delegation/report.ts";
 import type { StoredRun } from "../../orchestrator/journal/store.ts";
+import { loadSettings } from "../../orchestrator/settings/load.ts";
 import { Turnstile } from "../../orchestrator/turnstile.ts";
 import { mergeWorktree } from "../../orchestrator/worktrees/merge.ts";
 import { AgentsArguments as ToolArguments } from "../../protocol/delegation.ts";
@@ -24,8 +28,6 @@ export const AgentsArguments = Type.Object({
 });
 
 const merges = new Turnstile();
-/** How far each branch has been applied. A run that has ended has no supervisor to record that. */
-const mergedUpTo = new Map<string, string>();
 
 /** The `agents` tool. To the client a run is one agent, which has the run's id. */
 export async function agents(runs: Runs, args: Static<typeof AgentsArguments>, call: McpCall): Promise<CallToolResult> {
@@ -85,15 +87,20 @@ async function send(runs: Runs, run: StoredRun, message: string): Promise<CallTo
 
 async function merge(runs: Runs, run: StoredRun): Promise<CallToolResult> {
   if (runs.flags.readOnly) throw new UsageError("This server is read-only, so it merges nothing.");
-  const { topLevel, started } = await withState(run, (state) => state);
+  const state = await withState(run, (state) => state);
+  const { topLevel, started } = state;
   const { worktree, ended } = topLevel[0] ?? {};
   if (!worktree) throw new UsageError(`Agent ${run.id} has no worktree: it works on the project's files directly.`);
   if (!ended) throw new UsageError(`Agent ${run.id} has not ended. Wait for it first.`);
   if (!worktree.files) throw new UsageError(`Its work could not be committed. It is in ${worktree.path}.`);
   if (worktree.files.length === 0) return say(`Agent ${run.id} changed nothing.`);
   const { files } = await merges.pass(started.project, async () => {
-    const merged = await mergeWorktree(worktree, mergedUpTo.get(run.id) ?? worktree.base, { cwd: started.cwd });
-    mergedUpTo.set(run.id, merged.commit);
+    // How far the branch has been applied. The journal ends with `run.ended`, so this is kept beside it.
+    const note = join(run.folder, "merged");
+    const base = (existsSync(note) && readFileSync(note, "utf8")) || worktree.base;
+    const settings = await loadSettings({ cwd: started.cwd, flags: started.flags, env: process.env });
+    const merged = await mergeWorktree(worktree, base, { cwd: started.cwd }, frozenFiles(settings, state));
+    writeFileSync(note, merged.commit);
     return merged;
   });
   return say(listOf("Merged into the project's files, with no commit", files) || "The files already have its changes.");

@@ -1,14 +1,14 @@
 import { dirname, join } from "node:path";
 import type { Assignment } from "../../protocol/assignment.ts";
-import type { AgentDefinition } from "../../protocol/settings.ts";
+import type { AgentDefinition, Settings } from "../../protocol/settings.ts";
 import type { Ledger } from "../ledger.ts";
 import type { Run } from "../run.ts";
 import { runtimeOf } from "../runtimes/abilities.ts";
 import { lineageOf } from "../state/activity.ts";
 import { conversationOf } from "../state/conversation.ts";
-import type { AgentState } from "../state/state.ts";
+import type { AgentState, RunState } from "../state/state.ts";
 import { carrierFor } from "../trace-ids.ts";
-import { definitionOf, workplaceOf } from "./profile.ts";
+import { copiesOfProject, definitionOf, workplaceOf } from "./profile.ts";
 import { systemPrompt } from "./prompt.ts";
 
 export const outputFolderOf = (ledger: Ledger) => join(ledger.run.folder, "output");
@@ -21,7 +21,7 @@ export function assignmentFor(
   span: string,
 ): Assignment {
   const { state } = ledger;
-  const { cwd, project } = workplaceOf(state, agent);
+  const { cwd, project, worktree } = workplaceOf(state, agent);
   const events = ledger.eventsOf(agent.id);
   const lineage = lineageOf(agent);
   const tools = { only: definition.tools, except: definition.disallowedTools, within: settings.toolBound };
@@ -37,11 +37,13 @@ export function assignmentFor(
     agent: agent.id,
     cwd,
     project,
+    copies: copiesOfProject(state, agent),
     outputFolder: outputFolderOf(ledger),
     system: systemPrompt(runtime?.readsContextFiles ? { ...settings, contextFiles: [] } : settings, definition, {
       cwd,
       mayDelegate,
       schema: agent.schema,
+      isInWorktree: worktree !== undefined,
       isChild: agent.parent !== undefined,
     }),
     effort: definition.effort,
@@ -55,14 +57,18 @@ export function assignmentFor(
       write: [project, ...settings.sandbox.write],
       network: settings.sandbox.network,
       hidden: [dirname(dirname(ledger.run.folder))],
-      frozen: [
-        ...settings.extensions,
-        state.started.flags.config,
-        state.plan.kind === "workflow" && state.plan.file,
-      ].filter((path) => typeof path === "string"),
+      frozen: frozenFiles(settings, state),
     },
     extensions: settings.extensions,
     mcpServers: settings.mcpServers,
     trace: carrierFor(state.started, span),
   };
+}
+
+/** What Brood itself runs or trusts, and so no agent in the sandbox may change. */
+export function frozenFiles({ sandbox, extensions }: Settings, { started, plan }: RunState): string[] {
+  if (!sandbox) return [];
+  return [...extensions, started.flags.config, plan.kind === "workflow" && plan.file].filter(
+    (path) => typeof path === "string",
+  );
 }

@@ -27,5 +27,7 @@ export async function endAgent(ledger: Ledger, agent: AgentState): Promise<void>
     }
   }
   const answer = fate.status === "succeeded" ? agent.answer?.text : undefined;
-  ledger.record({ type: "agent.ended", agent: id, ...fate, result: answer && agent.schema ? jsonIn(answer) : answer });
+  const result = answer && agent.schema ? jsonIn(answer) : answer;
+  const branch = worktree?.files?.length ? worktree.branch : undefined;
+  ledger.record({ type: "agent.ended", agent: id, ...fate, result, branch });
 }

@@ -1,3 +1,4 @@
+import { join, relative } from "node:path";
 import type { Model } from "../../protocol/assignment.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import type { AgentDefinition, Settings } from "../../protocol/settings.ts";
@@ -38,4 +39,11 @@ export function workplaceOf(
   return worktree
     ? { cwd: worktree.cwd, project: worktree.path, worktree }
     : { cwd: state.started.cwd, project: state.started.project };
+}
+
+/** For an agent in a worktree: the project and working folders of the original, and of each worktree on the way. */
+export function copiesOfProject({ started: { cwd, project } }: RunState, agent: AgentState): string[] {
+  const folders = lineageOf(agent).flatMap(({ worktree }) => worktree?.cwd ?? []);
+  if (folders.length === 0) return [];
+  return [cwd, ...folders].flatMap((folder) => [join(folder, relative(cwd, project)), folder]);
 }

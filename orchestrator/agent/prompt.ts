@@ -7,12 +7,16 @@ what it must leave untouched, and what to report. Check what matters in its answ
 
 const CHILD = "Another agent gave you this task, and sees only your last message. Put all that it needs there.";
 
+const WORKTREE =
+  "You work in a git worktree, a copy of the project. Change files only there, also where your task names the original's paths. Files that git ignores are not kept.";
+
 const SANDBOX =
   "Commands are sandboxed: write only in the project and $TMPDIR. Background processes end with their command.";
 
 interface Situation {
   cwd: string;
   isChild: boolean;
+  isInWorktree: boolean;
   mayDelegate: boolean;
   schema?: object;
 }
@@ -21,7 +25,7 @@ interface Situation {
 export function systemPrompt(
   { contextFiles, skills, sandbox }: Settings,
   { prompt }: AgentDefinition,
-  { cwd, isChild, mayDelegate, schema }: Situation,
+  { cwd, isChild, isInWorktree, mayDelegate, schema }: Situation,
 ): string {
   return [
     prompt,
@@ -31,6 +35,7 @@ export function systemPrompt(
     skills.length > 0 &&
       `Skills. When one fits the task, read its file first.\n${skills.map(({ name, description, path }) => `- ${name}: ${description} (${path})`).join("\n")}`,
     `Working folder: ${cwd}`,
+    isInWorktree && WORKTREE,
     sandbox && `${SANDBOX} Hosts that can be reached: ${sandbox.network.join(", ") || "none"}.`,
     schema && `Your last message must be JSON alone, and fit this JSON Schema:\n${JSON.stringify(schema)}`,
   ]

@@ -9,6 +9,8 @@ import { reportOf } from "../delegation/report.ts";
 import type { Run } from "../run.ts";
 import { backoffUntil, hasLiveDescendant } from "../state/activity.ts";
 import type { AgentState, Letter } from "../state/state.ts";
+import { noteSetUp } from "../worktrees/work.ts";
+import { checkoutOf } from "../worktrees/worktree.ts";
 import type { Attempt } from "./attempt.ts";
 import { type Fault, faultOf, warningsFor } from "./faults.ts";
 
@@ -17,6 +19,8 @@ const NEARLY_FULL = 0.8;
 
 /** What an agent does next. Anything may change during a wait, so after each one the state is read anew. */
 export async function nextStep(attempt: Attempt, tokens: number): Promise<Step> {
+  const { worktree } = attempt.agent;
+  if (worktree?.setup) await noteSetUp(await checkoutOf({ cwd: worktree.cwd, worktree }));
   while (!attempt.signal.aborted) {
     const step = await stepOrWait(attempt, tokens);
     if (step) return step;

@@ -3,9 +3,9 @@ import type { DelegateArguments } from "../../protocol/delegation.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import { checkText } from "../../protocol/plan.ts";
 import { checkSchema } from "../agent/answer-schema.ts";
+import { checkBounds } from "../agent/bounds.ts";
 import { definitionOf, workplaceOf } from "../agent/profile.ts";
 import type { Run } from "../run.ts";
-import { checkRuntime } from "../runtimes/abilities.ts";
 import { descendantsOf, lineageOf } from "../state/activity.ts";
 import type { AgentState } from "../state/state.ts";
 import { planWorktree, takeSnapshot } from "../worktrees/worktree.ts";
@@ -25,13 +25,8 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
   const definition = definitionOf(settings, name);
   const isIsolated = (isolation ?? definition.isolation) === "worktree";
   checkText(task, "task");
-  checkRuntime(settings, definition, caller?.agent);
+  checkBounds(settings, definition, { parent: caller?.agent, worktree: isIsolated });
   if (rest.schema) checkSchema(rest.schema);
-  if (settings.readOnly && (isIsolated || definition.verify)) {
-    throw new UsageError(
-      `This run is read-only, so it cannot have an agent with ${isIsolated ? "a worktree" : "a verify command"}.`,
-    );
-  }
   const snapshot = isIsolated ? await takeSnapshot(workplaceOf(state, caller?.agent)) : undefined;
   caller?.signal.throwIfAborted();
   // A workflow must not take this for a failure of its step, which a resume may yet make.

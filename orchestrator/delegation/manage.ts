@@ -3,7 +3,9 @@ import type { ToolResult } from "../../protocol/conversation.ts";
 import type { AgentsArguments } from "../../protocol/delegation.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import type { EventOf } from "../../protocol/events.ts";
-import { workplaceOf } from "../agent/profile.ts";
+import { frozenFiles } from "../agent/assignment.ts";
+import { checkBounds } from "../agent/bounds.ts";
+import { definitionOf, workplaceOf } from "../agent/profile.ts";
 import type { Attempt } from "../attempt/attempt.ts";
 import { activityOf, descendantsOf } from "../state/activity.ts";
 import type { AgentState } from "../state/state.ts";
@@ -64,13 +66,14 @@ function describe({ run }: Attempt, agent: AgentState): string {
 }
 
 async function send(
-  { run: { ledger }, agent: caller, waits }: Attempt,
+  { run: { ledger, settings }, agent: caller, waits }: Attempt,
   { span, toolCallId }: Call,
   target: AgentState,
   message?: string,
 ): Promise<ToolResult> {
   if (!message?.trim()) throw new UsageError("`send` needs a `message`.");
   if (!caller.sent.has(toolCallId)) {
+    checkBounds(settings, definitionOf(settings, target.name), target);
     while (target.fate && !target.ended) await waits.until(span, () => !target.fate || target.ended);
     if (target.ended)
       ledger.record({ type: "agent.continued", agent: target.id, parentToolCallId: toolCallId, by: caller.id });
@@ -80,8 +83,9 @@ async function send(
 }
 
 async function merge({ run, agent: caller }: Attempt, { toolCallId }: Call, target: AgentState): Promise<ToolResult> {
-  const { ledger } = run;
+  const { ledger, settings } = run;
   const { worktree } = target;
+  if (settings.readOnly) throw new UsageError("This run is read-only, so it merges nothing.");
   if (!worktree) throw new UsageError(`Agent ${target.id} has no worktree: it works on its parent's files directly.`);
   if (!target.ended) throw new UsageError(`Agent ${target.id} is still at work. Wait for it first.`);
   if (!worktree.files)
@@ -92,8 +96,10 @@ async function merge({ run, agent: caller }: Attempt, { toolCallId }: Call, targ
   const files = await run.files.pass(workplace.project, async () => {
     const earlier = worktree.merges.find((each) => each.toolCallId === toolCallId);
     if (earlier) return earlier.files;
-    const merged = await mergeWorktree(worktree, worktree.merges.at(-1)?.commit ?? worktree.base, workplace);
-    if (!ledger.state.ended) ledger.record({ type: "worktree.merged", agent: target.id, toolCallId, ...merged });
+    const into = workplace.worktree?.branch;
+    const base = worktree.merges.findLast((each) => each.into === into)?.commit ?? worktree.base;
+    const merged = await mergeWorktree(worktree, base, workplace, frozenFiles(settings, ledger.state));
+    if (!ledger.state.ended) ledger.record({ type: "worktree.merged", agent: target.id, toolCallId, into, ...merged });
     return merged.files;
   });
   return {

@@ -2,12 +2,12 @@ import type { EventOf } from "../../protocol/events.ts";
 import type { Run } from "../run.ts";
 import type { AgentState } from "../state/state.ts";
 
-export type Outcome = Pick<EventOf<"run.ended">, "status" | "cause" | "message" | "result">;
+export type Outcome = Pick<EventOf<"run.ended">, "status" | "cause" | "message" | "result" | "branch">;
 
 export const ABORTED: Outcome = { status: "aborted", cause: "user", message: "A person aborted the run" };
 
-export function outcomeOf({ status, cause, message, result }: EventOf<"agent.ended">): Outcome {
-  return { status, cause, message, result };
+export function outcomeOf({ status, cause, message, result, branch }: EventOf<"agent.ended">): Outcome {
+  return { status, cause, message, result, branch };
 }
 
 export async function endOf({ ledger }: Run, agent: AgentState): Promise<EventOf<"agent.ended">> {

@@ -51,14 +51,14 @@ export async function pursueWorkflow(
     const agent = (await steps.get(key)) as AgentState;
     if (agent.task !== step.task)
       throw new UsageError(`The key "${key}" is used for two different tasks. Give each step a key of its own.`);
-    const { status, result, cause, message } = await endOf(run, agent);
+    const { status, result, cause, message, branch } = await endOf(run, agent);
     await run.ledger.written();
     return {
       status,
       result: result ?? message ?? "",
       agent: agent.id,
       cause,
-      branch: agent.worktree?.files?.length ? agent.worktree.branch : undefined,
+      branch,
     };
   };
 

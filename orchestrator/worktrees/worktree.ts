@@ -6,7 +6,8 @@ import { messageOf, UsageError } from "../../protocol/errors.ts";
 import type { Worktree } from "../../protocol/events.ts";
 import type { StoredRun } from "../journal/store.ts";
 import { Turnstile } from "../turnstile.ts";
-import { type Checkout, changedFiles, commitWorkingFiles, gitAt } from "./git.ts";
+import { type Checkout, changedFiles, commitOnHead, gitAt, withWorkingFiles } from "./git.ts";
+import { commitWork } from "./work.ts";
 
 // Every step here may be cut short by a crash and taken again. A worktree counts as open only while a note beside
 // it names its git folder: the note is written last and removed first.
@@ -31,16 +32,25 @@ const noteOf = ({ path }: Worktree) => `${path}.open`;
 /** Commits a workplace's files as they are, uncommitted ones too, touching no branch, index or stash. */
 export async function takeSnapshot(workplace: Workplace): Promise<Snapshot> {
   const checkout = await checkoutOf(workplace);
-  const git = gitAt(checkout.root, { GIT_DIR: checkout.gitDir });
+  const git = gitAt(checkout.root, { GIT_DIR: checkout.gitDir, GIT_WORK_TREE: checkout.root });
   await git("rev-parse", "--verify", "HEAD").catch(() => {
     throw new UsageError(
       `A worktree needs a commit to start from, and the repository in ${checkout.root} has none. Commit once, or delegate without isolation.`,
     );
   });
+  const subfolder = relative(await realpath(checkout.root), await realpath(workplace.cwd));
+  const isIgnored = subfolder && (await git("check-ignore", "--", `./${subfolder}`).catch(() => ""));
+  if (isIgnored) {
+    throw new UsageError(
+      `The repository in ${checkout.root} ignores ${subfolder}, so a worktree would have none of its files and keep none. Delegate without isolation.`,
+    );
+  }
   return {
     repository: await git("rev-parse", "--path-format=absolute", "--git-common-dir"),
-    base: await commitWorkingFiles(checkout, "Uncommitted files that an agent started from"),
-    subfolder: relative(await realpath(checkout.root), await realpath(workplace.cwd)),
+    base: await withWorkingFiles(checkout, (git, tree) =>
+      commitOnHead(git, tree, "Uncommitted files that an agent started from"),
+    ),
+    subfolder,
   };
 }
 
@@ -74,7 +84,7 @@ export async function closeWorktree(worktree: Worktree, title: string): Promise<
     await git(
       "update-ref",
       `refs/heads/${branch}`,
-      await commitWorkingFiles(checkout, clipLine(title, 72).replaceAll("\0", "")),
+      await commitWork(checkout, clipLine(title, 72).replaceAll("\0", "")),
     );
     await rm(noteOf(worktree));
     await repositories.pass(repository, () => rm(checkout.gitDir, { recursive: true, force: true }));

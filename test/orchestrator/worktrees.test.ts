@@ -1,6 +1,8 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { agents, bash, delegate, requestsOf, write } from "../support/calls.ts";
 import { only } from "../support/journal.ts";
+import { call } from "../support/model.ts";
 import { createWorld } from "../support/world.ts";
 
 const isolated = (task) => delegate(task, { isolation: "worktree" });
@@ -108,4 +110,76 @@ test("no repository, no commit and a failing set-up are each named", async () =>
   const { events, outcome } = await world.run("Lead");
   expect(outcome.result).toMatch(/Cause: setup.*no-lock-file/s);
   expect([only(events, "model.started", { agent: "1.1" }), branchesOf(world)]).toEqual([[], []]);
+});
+
+test("what the set-up made is no part of the work, though git does not ignore it", async () => {
+  const world = await createWorld(
+    {
+      Lead: [[isolated("Busy"), isolated("Idle")], agents("merge", "1.1"), "done"],
+      Busy: [bash("cp modules made; sed -i 1s/.*/mine/ lock"), "ok"],
+      Idle: ["ok"],
+    },
+    { git: true, files: { lock: "1\n2\n3\n4\n" }, settings: { worktreeSetup: "echo ready > modules; echo 5 >> lock" } },
+  );
+  await world.run("Lead");
+  expect(world.git("status", "--short")).toBe(" M lock\n?? made\n");
+  expect([world.read("lock"), world.read("made")]).toEqual(["mine\n2\n3\n4\n", "ready\n"]);
+  expect(branchesOf(world)).toHaveLength(1);
+});
+
+test("rules guard the original's files from a worktree too, and the project's own folder within it", async () => {
+  const world = await createWorld(
+    {
+      Lead: [isolated("Child"), "done"],
+      Child: [() => [call("read", { path: join(world.cwd, "app/keys/a") }), call("read", { path: "../keys/a" })], "ok"],
+    },
+    {
+      git: true,
+      files: {
+        "app/.brood/config.yaml": "permissions: { deny: ['read(keys/**)'] }",
+        "app/keys/a": "",
+        "app/src/b": "",
+      },
+    },
+  );
+  await world.run("Lead", "-C", "app/src");
+  expect(requestsOf(world, "Child")[1].results).toEqual(Array(2).fill(expect.stringContaining("denied")));
+});
+
+test("a merge into one worktree does not count as a merge into the project", async () => {
+  const world = await createWorld(
+    {
+      Lead: [isolated("Child"), agents("merge", "1.1.1"), "done"],
+      Child: [isolated("Leaf"), agents("merge", "1.1.1"), "ok"],
+      Leaf: [write("leaf"), "ok"],
+    },
+    { git: true },
+  );
+  await world.run("Lead");
+  expect(world.exists("leaf")).toBe(true);
+});
+
+test("a run that is resumed as read-only neither merges nor continues a worktree", async () => {
+  const world = await createWorld(
+    {
+      Lead: [isolated("Child"), "done", [agents("merge", "1.1"), agents("send", "1.1", "More")], echo],
+      Child: [write("work"), "ok"],
+    },
+    { git: true },
+  );
+  await world.run("Lead");
+  const { stdout } = await world.brood("resume", "--read-only", "--message", "Go on");
+  expect(stdout).toMatch(/merges nothing.*\n.*--read-only does not allow/);
+  expect(world.exists("work")).toBe(false);
+});
+
+test("the person is told the branch of a top-level agent, in a run and in a batch", async () => {
+  const world = await createWorld(
+    { Work: [write("work"), "ok"] },
+    { git: true, files: { tasks: "Work" }, settings: { agents: { lead: { isolation: "worktree" } } } },
+  );
+  const { stderr } = await world.run("Work");
+  expect(stderr).toContain(`Its work is on the branch ${branchesOf(world)[0]}.`);
+  const { branch } = JSON.parse((await world.brood("batch", "tasks")).stdout);
+  expect(world.git("show", `${branch}:work`)).toBe("x");
 });

@@ -10,6 +10,7 @@ export type Judgement = { verdict: "allow" } | { verdict: "deny" | "ask"; reason
 interface Where {
   cwd: string;
   project: string;
+  copies?: string[];
 }
 
 type ParsedSet = Record<keyof RuleSet, Rule[]>;

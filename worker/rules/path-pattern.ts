@@ -16,9 +16,10 @@ const GLOB_OPTIONS = { dot: true, nonegate: true, nocase: process.platform === "
 const matchers = new Map<string, picomatch.Matcher>();
 
 /** In a worktree, the worktree's top stands for the project folder. */
-export function placeOf(where: { cwd: string; project: string }): Place {
+export function placeOf(where: { cwd: string; project: string; copies?: string[] }): Place {
   const cwd = realPath(where.cwd);
-  return { cwd, roots: [...new Set([realPath(where.project), checkoutOf(cwd) ?? cwd, cwd])] };
+  const copies = where.copies?.map(realPath) ?? [];
+  return { cwd, roots: [...new Set([realPath(where.project), checkoutOf(cwd) ?? cwd, cwd, ...copies])] };
 }
 
 /** As in `.gitignore`: a name matches at any depth, a pattern with a slash is anchored, a folder covers its contents. */
