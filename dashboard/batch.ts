@@ -12,14 +12,13 @@ export interface BatchProgress {
 /** How far a batch has come. Any other run has no such measure. */
 export function batchProgress(run: RunState, now: number): BatchProgress | undefined {
   if (run.plan.kind !== "batch") return undefined;
-  const ends = run.topLevel.flatMap(({ ended }) => ended ?? []);
-  const [done, total] = [ends.length, run.plan.jobs.length];
-  const lately = ends.filter(({ seq }) => seq > run.started.seq).length;
+  const { all: done, unsuccessful: failed, lately } = run.ends;
+  const total = run.plan.jobs.length;
   const canTell = lately > 0 && done < total && !run.ended;
   return {
     done,
     total,
-    failed: ends.filter(({ status }) => status !== "succeeded").length,
+    failed,
     leftMs: canTell ? ((now - Date.parse(run.started.time)) / lately) * (total - done) : undefined,
   };
 }
