@@ -34,6 +34,7 @@ async function readStandardInput(): Promise<string> {
   if (process.stdin.isTTY) tell("Type the task, then Ctrl-D on a line of its own.");
   const bytes = await readAtMost(process.stdin, MAX_TASK_BYTES);
   if (!bytes) throw tooLong();
+  if (bytes.includes(0)) throw new UsageError("Standard input is not UTF-8 text. Save the task as UTF-8.");
   return new TextDecoder().decode(bytes).trimEnd();
 }
 

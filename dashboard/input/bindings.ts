@@ -46,6 +46,7 @@ export function situationOf(scene: Scene | undefined, ui: Ui): Situation {
 const inDetail = ({ ui }: Situation) => ui.page === "detail";
 const inList = (situation: Situation) => !inDetail(situation);
 const isAtWork = ({ agent }: Situation) => agent !== undefined && !agent.ended;
+const hasSupervisor = (situation: Situation) => isAtWork(situation) && situation.isLive;
 const way = (key: string) => (["up", "k", "pageup", "ctrl-u", "home", "g", "left", "h"].includes(key) ? -1 : 1);
 
 /** The one table behind the keys, the footer and the help. The footer shows them in this order, as far as they fit. */
@@ -73,7 +74,7 @@ export const BINDINGS: Binding[] = [
   { group: "look", keys: ["t"], shown: "t", hint: "tree",
     when: ({ ui }) => ui.page === "timeline", act: ({ ui }) => moves.turnTo(ui, "tree") },
   { group: "act", keys: ["s"], shown: "s", hint: "steer", help: "steer before its next step", when: isAtWork, act: dialogs.steer },
-  { group: "act", keys: ["r"], shown: "r", hint: "restart", help: "restart its worker", when: isAtWork, act: dialogs.restart },
+  { group: "act", keys: ["r"], shown: "r", hint: "restart", help: "restart its worker", when: hasSupervisor, act: dialogs.restart },
   { group: "act", keys: ["x"], shown: "x", hint: "abort", help: "abort it and all below it", when: isAtWork, act: dialogs.abort },
   { group: "look", keys: ["/"], shown: "/", hint: "filter", help: "filter the agents", act: dialogs.filter },
   { group: "look", keys: ["left", "h", "right", "l"], shown: "←→", hint: "fold", help: "fold or unfold (also h l)",
@@ -83,7 +84,7 @@ export const BINDINGS: Binding[] = [
   { group: "look", keys: [" "], shown: "space", act: moves.toggleFold },
   { group: "look", keys: ["z"], shown: "z", help: "fold or unfold all", act: moves.toggleAllFolds },
   { group: "act", keys: ["f"], shown: "f", hint: "follow up", help: "follow up when it would end", when: isAtWork, act: dialogs.followUp },
-  { group: "act", keys: ["m"], shown: "m", hint: "model", help: "change its model", when: isAtWork, act: dialogs.changeModel },
+  { group: "act", keys: ["m"], shown: "m", hint: "model", help: "change its model", when: hasSupervisor, act: dialogs.changeModel },
   { group: "act", keys: ["c"], shown: "c", hint: "compact", help: "compact its conversation", when: isAtWork, act: dialogs.compact },
   { group: "act", keys: ["X"], shown: "X", help: "abort the whole run", act: dialogs.abortRun },
   { group: "look", keys: ["pageup", "ctrl-u", "pagedown", "ctrl-d"], shown: "pgup dn", help: "scroll the detail",

@@ -31,6 +31,7 @@ test("a wrong call exits 2 with its cause and no stack trace, and stores nothing
   const world = await createWorld();
   for (const [args, cause] of [
     [["run", " "], /task is empty/],
+    [["run", { input: Buffer.from("Fix it", "utf16le") }], /not UTF-8/],
     [["run", "fix", "this"], /in quotes/],
     [["run", "- a list"], /put -- before/],
     [["run", "a", "--concurrency", "1.5"], /--concurrency.*whole number/],
