@@ -26,7 +26,9 @@ export function readMcpFile(project: string, findings: Findings): Layer | undefi
   for (const [name, entry] of entries ?? []) {
     findings.orSkip(`the MCP server ${name} in ${source}`, () => {
       const own = isMap(entry) ? ownKeys(entry, (key) => findings.drop(source, `the key ${key} of ${name}`)) : entry;
-      mcpServers[name] = checkTransport(validate(McpEntry, own));
+      const server = checkTransport(validate(McpEntry, own));
+      if (isBrood(server)) findings.drop(source, `the MCP server ${name}: it is Brood itself`);
+      else mcpServers[name] = server;
     });
   }
   return { source, folder: project, inProject: true, values: { mcpServers } };
@@ -63,6 +65,11 @@ function ownKeys(entry: Record<string, unknown>, drop: (key: string) => void): R
   for (const key of foreign.filter((key) => key !== "enabled")) drop(key);
   const own = Object.fromEntries(Object.entries(entry).filter(([key]) => !foreign.includes(key)));
   return entry.enabled === false ? { ...own, disabled: true } : own;
+}
+
+/** Such an entry is meant for other programs. Through it an agent could start runs that none of its limits bind. */
+function isBrood({ command, args = [] }: McpEntry): boolean {
+  return args.includes("mcp") && [command, ...args].some((word) => /(^|\/)brood(\.js|@[\w.-]+)?$/.test(String(word)));
 }
 
 function checkTransport(entry: McpEntry): McpEntry {

@@ -59,3 +59,12 @@ test("the settings can turn off a server of .mcp.json", async () => {
   const { load } = trusted({ ".mcp.json": servers, [USER]: { mcpServers: { db: { disabled: true } } } });
   expect((await load()).mcpServers).toEqual({});
 });
+
+test("an entry of .mcp.json that offers Brood to other programs is not for Brood's own agents", async () => {
+  const entries = {
+    installed: { command: "brood", args: ["mcp"] },
+    fetched: { command: "npx", args: ["-y", "brood@latest", "mcp"] },
+    other: { command: "other", args: ["mcp"] },
+  };
+  expect(Object.keys((await trusted({ ".mcp.json": entries }).load()).mcpServers)).toEqual(["other"]);
+});
