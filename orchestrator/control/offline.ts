@@ -38,8 +38,9 @@ export async function deleteUnlessLive(run: StoredRun): Promise<boolean> {
   try {
     if (existsSync(join(run.folder, "control.sock"))) await sweep(run.id, ledger?.state.processes); // Its supervisor died.
     for (const { id, task, worktree } of ledger?.state.agents.values() ?? []) {
-      if (worktree && !worktree.files && existsSync(worktree.repository))
-        await closeWorktree(worktree, `Agent ${id}: ${task}`);
+      if (!worktree || worktree.files) continue;
+      if (existsSync(worktree.repository)) await closeWorktree(worktree, `Agent ${id}: ${task}`);
+      else if (existsSync(worktree.path)) throw new Error(`The repository ${worktree.repository} is gone.`);
     }
     await rm(run.folder, { recursive: true, force: true });
     return true;

@@ -23,6 +23,8 @@ export interface Snapshot {
   base: string;
   /** The way from the root of the checkout to the working folder. */
   subfolder: string;
+  /** Git cannot have both a branch `brood` and branches below it. */
+  prefix: string;
 }
 
 /** Git reads all of a repository's worktrees as it adds one, and trips over another that is half made. */
@@ -51,12 +53,20 @@ export async function takeSnapshot(workplace: Workplace): Promise<Snapshot> {
       commitOnHead(git, tree, "Uncommitted files that an agent started from"),
     ),
     subfolder,
+    prefix: await git("show-ref", "--verify", "refs/heads/brood").then(
+      () => "brood-",
+      () => "brood/",
+    ),
   };
 }
 
-export function planWorktree({ repository, base, subfolder }: Snapshot, run: StoredRun, agent: string): Worktree {
+export function planWorktree(
+  { repository, base, subfolder, prefix }: Snapshot,
+  run: StoredRun,
+  agent: string,
+): Worktree {
   const path = join(run.folder, "worktrees", agent);
-  return { repository, base, path, cwd: join(path, subfolder), branch: `brood/${run.id}/${agent}` };
+  return { repository, base, path, cwd: join(path, subfolder), branch: `${prefix}${run.id}/${agent}` };
 }
 
 export async function openWorktree(worktree: Worktree): Promise<void> {

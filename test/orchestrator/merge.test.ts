@@ -22,6 +22,7 @@ test.each([
   ["binary files", ":", "printf '\\0\\377' > b", "od -An -tx1 b", " 00 ff\n"],
   ["modes and links", ":", "chmod +x sub/a; ln -s sub/a l", "test -x l; readlink l", "sub/a\n"],
   ["a file that becomes a folder", ":", "rm sub/a; mkdir sub/a; echo b > sub/a/b", "cat sub/a/b", "b\n"],
+  ["a branch named brood", "git switch -qc brood", "echo b > b", "cat b", "b\n"],
   ["odd names", ":", "echo x > ' é*\"'", "cat ' é*\"'", "x\n"],
   ["CRLF", "printf 'a\\r\\n' > c", "printf 'b\\r\\n' >> c", "cat c", "a\r\nb\r\n"],
   [

@@ -1,3 +1,4 @@
+import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { agents, bash, delegate, requestsOf, write } from "../support/calls.ts";
@@ -182,4 +183,24 @@ test("the person is told the branch of a top-level agent, in a run and in a batc
   expect(stderr).toContain(`Its work is on the branch ${branchesOf(world)[0]}.`);
   const { branch } = JSON.parse((await world.brood("batch", "tasks")).stdout);
   expect(world.git("show", `${branch}:work`)).toBe("x");
+});
+
+test("prune keeps work that it cannot commit, and goes on with the other runs", async () => {
+  const world = await createWorld(
+    { Quick: ["done"], Lead: [isolated("Child")], Child: [write("work", "kept"), bash("sleep 300")] },
+    { git: true },
+  );
+  await world.run("Quick");
+  const run = world.start("run", "--json", "Lead");
+  await run.event("tool.started", { tool: "bash" });
+  const { worktree } = await run.event("agent.created", { agent: "1.1" });
+  run.kill("SIGINT");
+  await run.exited;
+  renameSync(worktree.repository, join(world.folder, "moved"));
+  expect(await world.brood("prune", "--older-than", "0s")).toMatchObject({
+    status: 1,
+    stdout: "Deleted 1 of 2 runs.\n",
+    stderr: expect.stringContaining("is gone"),
+  });
+  expect(world.read(join(worktree.path, "work"))).toBe("kept");
 });
