@@ -166,7 +166,11 @@ function createLedger(store: string, project: string): Ledger {
   }
 }
 
-function checkResumable({ id, plan, ended }: RunState, message: string | undefined): void {
+function checkResumable({ id, plan, ended, aborting }: RunState, message: string | undefined): void {
+  if (message !== undefined && aborting)
+    throw new UsageError(
+      `Run ${id} was being aborted. \`brood abort ${id}\` finishes that, and then it takes a message.`,
+    );
   if (message !== undefined) checkText(message, "message");
   if (message !== undefined && plan.kind !== "task")
     throw new UsageError(`Run ${id} is a ${plan.kind}, which has no lead to take a message.`);

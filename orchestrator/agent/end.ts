@@ -1,4 +1,5 @@
 import { messageOf } from "../../protocol/errors.ts";
+import { recordUnstartedCalls } from "../attempt/close-spans.ts";
 import type { Ledger } from "../ledger.ts";
 import { requestsOf } from "../state/activity.ts";
 import type { AgentState } from "../state/state.ts";
@@ -9,6 +10,7 @@ import { jsonIn } from "./answer-schema.ts";
 export async function endAgent(ledger: Ledger, agent: AgentState): Promise<void> {
   const { id, fate, worktree } = agent;
   if (!fate) return;
+  recordUnstartedCalls(ledger, agent);
   for (const { request, kind } of requestsOf(ledger.state, agent))
     ledger.record({ type: "request.closed", agent: id, request, kind });
   if (worktree && !worktree.files) {

@@ -7,9 +7,10 @@ import type { Streams } from "../streams.ts";
 import { newSpanId } from "../trace-ids.ts";
 
 const LAST_OUTPUT_CHARACTERS = 2000;
+const NEVER_RAN = "This call was interrupted before it began.";
 const INTERRUPTED = "This call was interrupted, and its outcome is unknown. Check what it did before you run it again.";
 
-/** Writes the ends that an agent's worker no longer can. The same for a worker that died now as for one that died with an earlier supervisor. */
+/** Writes the ends that an agent's worker no longer can, whether it died just now or with an earlier supervisor. */
 export function closeSpans(
   ledger: Ledger,
   agent: AgentState,
@@ -21,7 +22,7 @@ export function closeSpans(
     ledger.record({ type: "model.ended", agent: id, span: request.span, model: request.model, status: "interrupted" });
     streams?.drop(request.span);
   }
-  if (!mayReplay(agent)) recordUnstartedCalls(ledger, agent, attempt.span);
+  if (!mayReplay(agent)) recordUnstartedCalls(ledger, agent);
   // Latest first, so that an inner call ends before the call that made it.
   for (const call of [...agent.tools.values()].reverse()) {
     const output = streams?.tailOf(call.span).slice(-LAST_OUTPUT_CHARACTERS).toWellFormed();
@@ -62,20 +63,12 @@ function interruptCall(ledger: Ledger, agent: AgentState, call: EventOf<"tool.st
 }
 
 /** Every call that a model makes is recorded, also one that its agent's end overtook. */
-function recordUnstartedCalls(ledger: Ledger, agent: AgentState, parentSpan: string): void {
-  const started = new Set(agent.tools.values().map(({ toolCallId }) => toolCallId));
-  for (const [toolCallId, call] of agent.calls) {
-    if (started.has(toolCallId)) continue;
-    const { id, parentToolCallId } = agent;
-    ledger.record({
-      type: "tool.started",
-      agent: id,
-      span: newSpanId(),
-      parentSpan,
-      toolCallId,
-      parentToolCallId,
-      ...call,
-      replaySafe: false,
-    });
+export function recordUnstartedCalls(ledger: Ledger, agent: AgentState): void {
+  const { id, parentToolCallId } = agent;
+  for (const [toolCallId, { tool, args, unstartedIn: parentSpan }] of agent.calls) {
+    if (!parentSpan) continue;
+    const call = { agent: id, span: newSpanId(), toolCallId, parentToolCallId, tool };
+    ledger.record({ type: "tool.started", ...call, parentSpan, args, replaySafe: false });
+    ledger.record({ type: "tool.ended", ...call, status: "interrupted", result: NEVER_RAN });
   }
 }

@@ -71,6 +71,7 @@ export class ToolCalls {
     const call = { ...this.#open(span), args };
     try {
       const result = await this.#run(call);
+      this.#attempt.signal.throwIfAborted(); // A merge can outlast its agent, who must then take no place.
       if (call.parentSpan !== this.#attempt.span) await this.#attempt.place.take(); // The script that called it goes on.
       return result;
     } catch (error) {

@@ -31,6 +31,8 @@ export function applyToSpans(run: RunState, agent: AgentState, event: Event): vo
     case "tool.started": {
       agent.tools.set(event.span, event);
       run.callIds.add(event.toolCallId);
+      const pending = agent.calls.get(event.toolCallId);
+      if (pending) pending.unstartedIn = undefined;
       agent.hasWaited ||= isWait(event);
       const child = agent.reachedBy.get(event.toolCallId);
       if (child?.parentToolCallId === event.toolCallId) child.parentSpan = event.span; // A replayed call has a new span.
@@ -82,7 +84,9 @@ function noteReply(run: RunState, agent: AgentState, reply: Reply): void {
   agent.compactable = true;
   agent.work.turns++;
   agent.answers.clear();
-  agent.calls = new Map(callsOf(reply).map(({ id, name, args }) => [id, { tool: name, args }]));
+  agent.calls = new Map(
+    callsOf(reply).map(({ id, name, args }) => [id, { tool: name, args, unstartedIn: agent.attempt?.span }]),
+  );
   for (const id of agent.calls.keys()) run.callIds.add(id);
   if (agent.calls.size === 0) {
     agent.answer = { text: agent.answerSoFar + textOf(reply), cutOff: reply.cutOff ?? false };

@@ -101,6 +101,8 @@ export interface AgentState {
 export interface PendingCall {
   tool: string;
   args: Record<string, unknown>;
+  /** Until its first start: the span of the attempt in which the model made it. */
+  unstartedIn?: string;
 }
 
 /** A message that has not reached its agent yet. A child's report is written from that child's end when it does. */

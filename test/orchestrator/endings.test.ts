@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { createRunFolder } from "../../orchestrator/journal/store.ts";
+import { Ledger } from "../../orchestrator/ledger.ts";
 import { bash, delegate, hold, requestsOf } from "../support/calls.ts";
 import { expectWhole, only } from "../support/journal.ts";
 import { call, usage } from "../support/model.ts";
@@ -50,4 +52,33 @@ test("a step whose worktree is still being prepared when its workflow returns ne
   );
   const { outcome, events } = await world.run("Go", "--workflow", "workflow.mjs");
   expect([outcome.result, only(events, "agent.created").length, requestsOf(world, "Late")]).toEqual(["done", 1, []]);
+});
+
+test("an abort that a crash cut short takes no message, and then records the call that never began", async () => {
+  const world = await createWorld();
+  const ledger = Ledger.create(createRunFolder(world.store, world.cwd));
+  const [run, attempt, request] = ["1", "2", "3"].map((digit) => digit.repeat(16));
+  const model = { agent: "1", span: request, model: "scripted/model" };
+  const reply = { model: model.model, parts: [{ type: "call", id: "late", name: "ls", args: {} }] };
+  const where = { project: world.cwd, cwd: world.cwd, flags: {}, budget: { tokens: null, cost: null } };
+  for (const event of [
+    { type: "run.started", span: run, traceId: run + run, pid: 0, plan: { kind: "task", task: "Go" }, ...where },
+    { type: "agent.created", agent: "1", name: "lead", task: "Go", parent: null, parentToolCallId: null },
+    { type: "attempt.started", agent: "1", span: attempt, parentSpan: run, pid: 0 },
+    { type: "model.started", ...model, parentSpan: attempt, purpose: "reply" },
+    { type: "model.ended", ...model, status: "ok", reply },
+    { type: "attempt.ended", agent: "1", span: attempt, status: "interrupted" },
+    { type: "run.aborting" },
+  ])
+    ledger.record(event);
+  await ledger.close();
+
+  expect(await world.brood("resume", "--message", "More")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("being aborted"),
+  });
+  expect((await world.brood("abort", "last")).status).toBe(0);
+  const events = await world.journal();
+  expectWhole(events);
+  expect(only(events, "tool.started")).toMatchObject([{ toolCallId: "late", parentSpan: attempt }]);
 });
