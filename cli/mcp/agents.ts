@@ -93,10 +93,10 @@ async function merge(runs: Runs, run: StoredRun): Promise<CallToolResult> {
   if (!worktree) throw new UsageError(`Agent ${run.id} has no worktree: it works on the project's files directly.`);
   if (!ended) throw new UsageError(`Agent ${run.id} has not ended. Wait for it first.`);
   if (!worktree.files) throw new UsageError(`Its work could not be committed. It is in ${worktree.path}.`);
-  if (worktree.files.length === 0) return say(`Agent ${run.id} changed nothing.`);
+  // How far the branch has been applied. The journal ends with `run.ended`, so this is kept beside it.
+  const note = join(run.folder, "merged");
+  if (worktree.files.length === 0 && !existsSync(note)) return say(`Agent ${run.id} changed nothing.`);
   const { files } = await merges.pass(started.project, async () => {
-    // How far the branch has been applied. The journal ends with `run.ended`, so this is kept beside it.
-    const note = join(run.folder, "merged");
     const base = (existsSync(note) && readFileSync(note, "utf8")) || worktree.base;
     const settings = await loadSettings({ cwd: started.cwd, flags: started.flags, env: process.env });
     const merged = await mergeWorktree(worktree, base, { cwd: started.cwd }, frozenFiles(settings, state));

@@ -90,7 +90,8 @@ async function merge({ run, agent: caller }: Attempt, { toolCallId }: Call, targ
   if (!target.ended) throw new UsageError(`Agent ${target.id} is still at work. Wait for it first.`);
   if (!worktree.files)
     throw new UsageError(`The work of agent ${target.id} could not be committed. It is in ${worktree.path}.`);
-  if (worktree.files.length === 0) return { text: `Agent ${target.id} changed nothing.` };
+  if (worktree.files.length === 0 && worktree.merges.length === 0)
+    return { text: `Agent ${target.id} changed nothing.` };
 
   const workplace = workplaceOf(ledger.state, caller);
   const files = await run.files.pass(workplace.project, async () => {

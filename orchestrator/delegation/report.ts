@@ -70,6 +70,8 @@ function callsIn(events: Event[]): Call[] {
 function branchOf({ id, worktree }: AgentState): string {
   if (!worktree) return "";
   if (!worktree.files) return `Its work is in the worktree ${worktree.path}.`;
+  if (worktree.files.length === 0 && worktree.merges.length > 0)
+    return `Its worktree is back as it began. To undo what you merged earlier, merge agent ${id} again.`;
   if (worktree.files.length === 0) return "It changed nothing in its worktree.";
   return listOf(
     `Its work is on the branch ${worktree.branch}, and not in your files until you merge agent ${id}. It changes`,

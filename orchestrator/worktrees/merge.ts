@@ -11,12 +11,13 @@ import { checkoutOf, tipOf, type Workplace } from "./worktree.ts";
  * is made among git's objects first, so a conflict changes nothing, and the same merge again changes nothing more.
  */
 export async function mergeWorktree(
-  worktree: Worktree,
+  worktree: Worktree & { files?: string[] },
   base: string,
   into: Workplace,
   frozen: string[] = [],
 ): Promise<{ commit: string; files: string[] }> {
-  const tip = await tipOf(worktree);
+  // An agent that has undone all its work has no branch, but the undoing is still to be merged.
+  const tip = worktree.files?.length === 0 ? worktree.base : await tipOf(worktree);
   if (!tip) throw new UsageError(`The branch ${worktree.branch} no longer exists.`);
   const refusal = (reason: string) =>
     new UsageError(

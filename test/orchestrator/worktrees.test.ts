@@ -204,3 +204,23 @@ test("prune keeps work that it cannot commit, and goes on with the other runs", 
   });
   expect(world.read(join(worktree.path, "work"))).toBe("kept");
 });
+
+test("a child that undoes all its merged work can be merged again", async () => {
+  const world = await createWorld(
+    {
+      Lead: [
+        isolated("Child"),
+        agents("merge", "1.1"),
+        agents("send", "1.1", "Undo"),
+        agents("wait"),
+        agents("merge", "1.1"),
+        "done",
+      ],
+      Child: [write("a", "changed"), "ok", write("a", "first"), "ok"],
+    },
+    { git: true, files: { a: "first" } },
+  );
+  const { events } = await world.run("Lead");
+  expect(only(events, "worktree.merged")).toMatchObject([{ files: ["a"] }, { files: ["a"] }]);
+  expect([world.read("a"), branchesOf(world)]).toEqual(["first", []]);
+});
