@@ -188,7 +188,8 @@ test("an isolated agent's answer fits its schema, and its work arrives only by m
   expect(world.read("note.txt")).toBe("one");
   await use("agents", { action: "send", agent, message: "Change it" });
   await use("agents", { action: "wait", agent });
-  await use("agents", { action: "merge", agent });
+  // Another server must know how far the first had merged.
+  await (await connect(world)).use("agents", { action: "merge", agent });
   expect(world.read("note.txt")).toBe("two");
 });
 
