@@ -52,7 +52,9 @@ test("an unknown agent is named by its line before anything runs", async () => {
 });
 
 test("a long batch queues 1,000 tasks, takes in another for each that ends, and has a line for all", async () => {
-  const world = await createWorld(script, { files: { "tasks.txt": "Slow\n".repeat(1100) } });
+  const world = await createWorld(() => call("bash", { command: "sleep 600" }), {
+    files: { "tasks.txt": "Slow\n".repeat(1100) },
+  });
   const agentCount = async () => JSON.parse((await world.brood("status", "--json")).stdout).agents.length;
   const batch = world.start("batch", "tasks.txt", "--concurrency", "1");
   await batch.printed(/sleep 600/);
