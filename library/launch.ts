@@ -1,4 +1,4 @@
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { rmSync } from "node:fs";
 import { Journal } from "../orchestrator/journal/journal.ts";
 import { createRunFolder, type StoredRun, storeFolder } from "../orchestrator/journal/store.ts";
@@ -132,11 +132,12 @@ async function supervise(
   });
 
   const over = new AbortController();
+  setMaxListeners(0, over.signal); // One for each follower.
   const outcome = supervisor.outcome.finally(() => over.abort());
   outcome.catch(() => {}); // A caller may come to it late.
   const view = openView(ledger.run, {
     ...supervisor,
-    isOver: () => over.signal.aborted,
+    over: over.signal,
     changed: (signal) =>
       once(ledger, "written", { signal: AbortSignal.any([over.signal, ...(signal ? [signal] : [])]) }).then(
         () => {},

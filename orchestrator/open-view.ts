@@ -3,20 +3,20 @@ import type { Command, ControlMethods, Glimpse } from "../protocol/control.ts";
 import { UsageError } from "../protocol/errors.ts";
 import { ChannelClosed, type Peer } from "../protocol/rpc.ts";
 import { reachControl } from "./control/socket.ts";
-import { Journal } from "./journal/journal.ts";
+import { Journal, PAGE_EVENTS } from "./journal/journal.ts";
 import { isLocked } from "./journal/lock.ts";
 import type { StoredRun } from "./journal/store.ts";
 import type { RunView } from "./run-view.ts";
 
 const POLL_MS = 100;
 /** How long a follower lets events gather, so that a busy run is read in batches. */
-const GATHER_MS = 10;
+const GATHER_MS = 25;
 const ANSWER_MS = 15_000;
 const NOTHING: Glimpse = { agents: {}, tails: {} };
 
 /** A supervisor in this process, which can be asked directly. */
 export interface Nearby extends ControlMethods {
-  isOver(): boolean;
+  over: AbortSignal;
   /** Resolves when more events have been written, or when it is over. */
   changed(signal?: AbortSignal): Promise<void>;
 }
@@ -24,7 +24,7 @@ export interface Nearby extends ControlMethods {
 /** Readers take their events from the journal, never from the supervisor, so no reader can slow a run. */
 export function openView(run: StoredRun, nearby?: Nearby): RunView {
   const journal = Journal.open(run, "read");
-  const isSupervised = () => (nearby ? !nearby.isOver() : isLocked(run.folder));
+  const isSupervised = () => (nearby ? !nearby.over.aborted : isLocked(run.folder));
   let peer: Peer<ControlMethods> | undefined;
   let isClosed = false;
 
@@ -38,11 +38,12 @@ export function openView(run: StoredRun, nearby?: Nearby): RunView {
         const mayGrow = isSupervised(); // Asked before the read, so that the last events are not missed.
         const page = journal.page({ after });
         after = page.at(-1)?.seq ?? after;
-        // A follower that catches up on a long run would otherwise hold a supervisor in this process still.
-        if (page.length > 0) yield await letOthersRun(page);
+        if (page.length > 0) yield page;
         else if (!mayGrow) return;
-        else if (nearby) await nearby.changed(signal).then(() => (nearby.isOver() ? undefined : sleep(GATHER_MS)));
-        else await sleep(POLL_MS);
+        else await (nearby ? nearby.changed(signal) : sleep(POLL_MS));
+        // A follower that catches up on a long run would otherwise hold a supervisor in this process still.
+        if (page.length === PAGE_EVENTS || !isSupervised()) await letOthersRun();
+        else await sleep(GATHER_MS, undefined, { signal: nearby?.over }).catch(() => {});
       }
     },
 
@@ -54,7 +55,7 @@ export function openView(run: StoredRun, nearby?: Nearby): RunView {
       return asked ? withinTime(asked, asked.request("glimpse", { agent })).catch(() => NOTHING) : NOTHING;
     },
 
-    command: (command) => (nearby && !nearby.isOver() ? nearby.command(command) : sendCommand(run, command)),
+    command: (command) => (nearby && !nearby.over.aborted ? nearby.command(command) : sendCommand(run, command)),
 
     close() {
       isClosed = true;

@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import { defaultTextMapGetter, defaultTextMapSetter, ROOT_CONTEXT, TraceFlags, trace } from "@opentelemetry/api";
 import { CompositePropagator, W3CBaggagePropagator, W3CTraceContextPropagator } from "@opentelemetry/core";
 import type { EventOf } from "../protocol/events.ts";
@@ -6,7 +6,8 @@ import type { TraceCarrier } from "../protocol/trace-context.ts";
 
 const w3c = new CompositePropagator({ propagators: [new W3CTraceContextPropagator(), new W3CBaggagePropagator()] });
 
-export const newSpanId = () => randomBytes(8).toString("hex");
+/** Cut from a UUID, because Node draws their random bytes in bulk. */
+export const newSpanId = () => randomUUID().slice(-17).replace("-", "");
 
 /** The trace that a run joins, or else a new one. */
 export function traceIdFor(outer: TraceCarrier = {}): string {

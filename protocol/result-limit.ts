@@ -1,4 +1,4 @@
-import { createHash, type Hash, randomUUID } from "node:crypto";
+import type { Hash } from "node:crypto";
 import { appendFileSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 
@@ -59,13 +59,14 @@ export function countLines(text: string): number {
 export class KeptOutput {
   readonly #folder: string;
   readonly #draft: string;
-  readonly #hash: Hash = createHash("sha256");
+  // Loaded here, because most workers never need it.
+  readonly #hash: Hash = process.getBuiltinModule("node:crypto").createHash("sha256");
   #bytes = 0;
   #failure?: string;
 
   constructor(folder: string) {
     this.#folder = folder;
-    this.#draft = join(folder, `${randomUUID()}.part`);
+    this.#draft = join(folder, `${crypto.randomUUID()}.part`);
     this.#attempt(() => mkdirSync(folder, { recursive: true, mode: 0o700 }));
   }
 

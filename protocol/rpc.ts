@@ -96,7 +96,12 @@ export class Peer<Remote> {
   }
 
   #send(frame: Frame): void {
-    if (this.#stream.writable) this.#stream.write(`${JSON.stringify({ jsonrpc: "2.0", ...frame })}\n`);
+    const stream = this.#stream;
+    if (!stream.writable) return;
+    // Each write wakes the other process, so messages that follow each other at once go out together.
+    stream.cork();
+    stream.write(`${JSON.stringify({ jsonrpc: "2.0", ...frame })}\n`);
+    process.nextTick(() => stream.uncork());
   }
 }
 

@@ -16,8 +16,11 @@ export interface WorkerMethods {
 
 /** What a worker asks of the supervisor. When a call returns, what it reported is in the journal. */
 export interface Supervision {
-  /** Waits until the agent may go on. `tokens` is the size of its context, by the worker's estimate. */
-  next(context: { tokens: number }): Promise<Step>;
+  /**
+   * Waits until the agent may go on. `tokens` is the size of its context, by the worker's estimate. `withLeave` asks
+   * for a reply's leave along with its step, which saves a call when no hook has to run between the two.
+   */
+  next(context: { tokens: number; withLeave?: boolean }): Promise<Step>;
   /** Asks leave for one request, to the agent's model unless another is named. */
   startModel(request: { purpose: "reply" | "summary"; model?: string }): Promise<Leave>;
   /** Returns the ids of the reply's calls, in order: each is the model's own, unless that was missing or taken. */
@@ -42,7 +45,7 @@ export interface Supervision {
 
 export type Step =
   /** Append these messages, and ask the model. `model` names the one that would answer. */
-  | { kind: "reply"; messages: Message[]; model: string }
+  | { kind: "reply"; messages: Message[]; model: string; leave?: Leave }
   /** Shorten the conversation to well under `ceiling` tokens. `failures` counts its summary requests so far. */
   | { kind: "compact"; ceiling: number; failures: number; withoutModel: boolean; instructions?: string }
   /** Run one of the user's own commands, as a call that is no part of the conversation. */

@@ -1,6 +1,7 @@
 import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
+import { slimSdks } from "./slim-sdks.ts";
 
 const root = join(import.meta.dirname, "..");
 const dist = join(root, "dist");
@@ -38,6 +39,7 @@ const { outputFiles } = await build({
   target: "node22.19",
   mainFields: ["module", "main"],
   external: unbundled,
+  plugins: [slimSdks],
   // Picks React's production build. Setting the variable itself would pass it on to the agents' commands.
   define: { "process.env.NODE_ENV": '"production"' },
   // Bundled CommonJS still calls `require` for Node's own modules.

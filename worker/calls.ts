@@ -68,8 +68,7 @@ export class Calls {
     });
     const whole = await work(new Execution(started, outer)).catch(failure);
     const result = { ...whole, text: limitResult(whole.text, this.#assignment.outputFolder) };
-    this.#supervisor.endStream(started.span);
-    await this.#supervisor.request("endTool", { span: started.span, result });
+    this.#supervisor.endTool(started.span, result);
     return outer ? whole : result; // A script has no context to spare, and may want to parse all of it.
   }
 

@@ -3,6 +3,7 @@ import { callsOf, type Turn } from "../protocol/conversation.ts";
 import { Calls } from "./calls.ts";
 import { planCompaction } from "./compaction.ts";
 import { Context } from "./context.ts";
+import { NO_HOOKS } from "./hooks.ts";
 import { requestReply } from "./request.ts";
 import type { Supervisor } from "./supervisor.ts";
 import type { Toolbox } from "./toolbox.ts";
@@ -22,7 +23,7 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
   if (unfinished?.role === "assistant") await answerCalls(unfinished);
 
   for (;;) {
-    const step = await supervisor.request("next", { tokens: context.tokens });
+    const step = await supervisor.request("next", { tokens: context.tokens, withLeave: hooks === NO_HOOKS });
     switch (step.kind) {
       case "stop":
         return;
@@ -41,7 +42,12 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
         const estimate = context.tokens;
         const { conversation, model } = await hooks.beforeRequest(context.conversation, step.model, estimate);
         const request = { system, effort, conversation, tools: toolbox.offered() };
-        const { reply, tokens } = await requestReply(supervisor, request, { purpose: "reply", model, estimate });
+        const { reply, tokens } = await requestReply(supervisor, request, {
+          purpose: "reply",
+          model,
+          estimate,
+          leave: step.leave,
+        });
         if (reply) await answerCalls(context.addReply(reply, tokens));
         break;
       }

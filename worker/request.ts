@@ -1,5 +1,5 @@
 import { callsOf } from "../protocol/conversation.ts";
-import type { ModelOutcome } from "../protocol/supervision.ts";
+import type { Leave, ModelOutcome } from "../protocol/supervision.ts";
 import { askModel } from "./models/ask.ts";
 import type { ModelRequest } from "./models/model-api.ts";
 import type { Supervisor } from "./supervisor.ts";
@@ -8,9 +8,9 @@ import type { Supervisor } from "./supervisor.ts";
 export async function requestReply(
   supervisor: Supervisor,
   request: Pick<ModelRequest, "system" | "conversation" | "tools" | "effort">,
-  { estimate, ...leaveFor }: { purpose: "reply" | "summary"; model?: string; estimate: number },
+  { estimate, leave, ...leaveFor }: { purpose: "reply" | "summary"; model?: string; estimate: number; leave?: Leave },
 ): Promise<ModelOutcome> {
-  const { span, model, silenceMs, progressMs } = await supervisor.request("startModel", leaveFor);
+  const { span, model, silenceMs, progressMs } = leave ?? (await supervisor.request("startModel", leaveFor));
   const outcome = await askModel({
     ...request,
     model,

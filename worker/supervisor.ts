@@ -1,3 +1,4 @@
+import type { ToolResult } from "../protocol/conversation.ts";
 import type { KnownProcess } from "../protocol/processes.ts";
 import type { Peer } from "../protocol/rpc.ts";
 import type { Supervision } from "../protocol/supervision.ts";
@@ -30,6 +31,12 @@ export class Supervisor {
   /** Drops what a span that has ended had still to show. */
   endStream(span: string): void {
     this.#unsent.delete(span);
+  }
+
+  /** Not waited for: the channel keeps its order, and no later call is answered before this is in the journal. */
+  endTool(span: string, result: ToolResult): void {
+    this.endStream(span);
+    this.#peer.notify("endTool", { span, result });
   }
 
   own(command: KnownProcess): void {

@@ -22,9 +22,14 @@ export function supervise(attempt: Attempt, heard: () => void): Supervision {
       return result;
     };
 
+  const next: Supervision["next"] = guarded(async ({ tokens, withLeave }) => {
+    const step = await nextStep(attempt, tokens);
+    if (step.kind !== "reply" || !withLeave || signal.aborted) return step;
+    return { ...step, leave: await startModel(attempt, { purpose: "reply" }) };
+  });
+
   return {
-    next: (context) =>
-      signal.aborted ? Promise.resolve({ kind: "stop" }) : guarded(() => nextStep(attempt, context.tokens))(undefined),
+    next: (context) => (signal.aborted ? Promise.resolve({ kind: "stop" }) : next(context)),
     startModel: guarded((request) => startModel(attempt, request)),
     endModel: guarded((ending) => endModel(attempt, ending)),
     compacted: guarded((compaction) => ledger.record({ type: "agent.compacted", agent: agent.id, ...compaction })),

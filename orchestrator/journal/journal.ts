@@ -8,7 +8,7 @@ import type { StoredRun } from "./store.ts";
 const FORMAT = 1;
 const BUSY_TIMEOUT_MS = 5000;
 const CONSOLIDATE_TIMEOUT_MS = 200;
-const PAGE_EVENTS = 500;
+export const PAGE_EVENTS = 500;
 const PAGE_CHARACTERS = 4 * 1024 * 1024;
 
 const SCHEMA = `

@@ -65,9 +65,14 @@ export class Child {
 
   async end(): Promise<void> {
     await endProcesses({ mark: this.#mark, known: [...this.#self, ...this.#commands] });
-    const lastResort = setTimeout(() => this.process.kill("SIGKILL"), EXIT_WAIT_MS);
-    await Promise.race([this.exited, sleep(2 * EXIT_WAIT_MS, undefined, { ref: false })]);
-    clearTimeout(lastResort);
+    await Promise.race([this.exited, sleep(EXIT_WAIT_MS, undefined, { ref: false })]);
+    await this.kill();
+  }
+
+  /** Enough for a process that is known to have nothing running, and nothing to put away. */
+  async kill(): Promise<void> {
+    this.process.kill("SIGKILL");
+    await Promise.race([this.exited, sleep(EXIT_WAIT_MS, undefined, { ref: false })]);
     for (const stream of this.process.stdio) stream?.destroy();
   }
 }

@@ -11,8 +11,11 @@ import { Child } from "./child.ts";
 import type { Runtime, Worker } from "./runtime.ts";
 
 const WORKER_SCRIPT = fileURLToPath(new URL("worker.js", import.meta.url));
-/** A worker mostly waits, so it trades peak speed for a small heap. As arguments, these do not reach its commands. */
-const V8_FLAGS = ["--max-semi-space-size=1"];
+/**
+ * A worker mostly waits, so it keeps a small heap and optimizes only its hottest code. As arguments, these flags do
+ * not reach its commands.
+ */
+const V8_FLAGS = ["--max-semi-space-size=2", "--no-maglev"];
 /** Children come in bursts, whose own starts a spare would only slow down. */
 const SPARE_DELAY_MS = 2000;
 /** How long a worker that has answered may take to put its things away. */
@@ -107,7 +110,7 @@ export class OwnRuntime implements Runtime {
 
   /** Ends the longest idle, down to `keep`. */
   #endIdle(keep: number): void {
-    for (const worker of this.#idle.splice(0, this.#idle.length - keep)) this.#track(this.#dismiss(worker));
+    for (const { child } of this.#idle.splice(0, this.#idle.length - keep)) this.#track(child.kill());
   }
 
   #track(leaving: Promise<void>): Promise<void> {

@@ -3,7 +3,7 @@ import type * as Api from "@anthropic-ai/sdk/resources/messages";
 import { Failed } from "../../protocol/classify.ts";
 import type { Part } from "../../protocol/conversation.ts";
 import type { Tokens } from "../../protocol/usage.ts";
-import { clientPool, through } from "./client.ts";
+import { clientPool, streamed } from "./client.ts";
 import type { Draft, DraftPart } from "./draft.ts";
 import { type Entry, historyOf, type Result } from "./history.ts";
 import type { ModelApi, ModelRequest } from "./model-api.ts";
@@ -21,12 +21,10 @@ const clientFor = clientPool(
 );
 
 export const ask: ModelApi = async (request, draft, exchange) => {
-  // Not `messages.create`, which prints to the console when it thinks a model old.
-  const events = await clientFor(request.model).post<AsyncIterable<Api.RawMessageStreamEvent>>("/v1/messages", {
-    body: bodyOf(request),
-    stream: true,
-    ...through(exchange),
-  });
+  const events = await clientFor(request.model).post<AsyncIterable<Api.RawMessageStreamEvent>>(
+    "/v1/messages",
+    streamed(bodyOf(request), exchange),
+  );
   await read(exchange.watch(events), draft);
 };
 

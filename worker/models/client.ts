@@ -18,9 +18,12 @@ export function clientPool<Client>(owner: string, create: (options: ReturnType<t
   };
 }
 
-/** The request options that send one call of a shared client through its own exchange. */
-export function through(exchange: Exchange): { fetchOptions: Routed } {
-  return { fetchOptions: { exchange } };
+/**
+ * The options for a client's `post`, which send it through its own exchange. The SDKs' `create` methods are not used:
+ * Anthropic's prints to the console when it thinks a model old, and OpenAI's are left out of the bundle.
+ */
+export function streamed(body: object, exchange: Exchange): { body: object; stream: true; fetchOptions: Routed } {
+  return { body, stream: true, fetchOptions: { exchange } };
 }
 
 function optionsFor({ baseUrl, apiKey }: Model) {

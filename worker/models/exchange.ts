@@ -4,6 +4,7 @@ import { classifyError, classifyTransport } from "../../protocol/classify.ts";
 import { Countdown } from "../../protocol/countdown.ts";
 import type { Failure } from "../../protocol/failure.ts";
 import { LARGEST_REPLY, TOO_LARGE } from "./draft.ts";
+import { Headers } from "./fetch-types.ts";
 import { decompressed, post } from "./http.ts";
 import type { ModelRequest } from "./model-api.ts";
 import { wellFormedJson } from "./well-formed.ts";

@@ -1,6 +1,9 @@
-import { Agent, type ClientRequest, type IncomingMessage, request } from "node:http";
+import type { Agent, ClientRequest, IncomingMessage } from "node:http";
 import { pipeline, type Readable } from "node:stream";
 import { getProxyForUrl } from "proxy-from-env";
+
+// An `import` reads every export, and the WebSocket among them would load all of Node's `fetch`.
+const http = process.getBuiltinModule("node:http");
 
 const MOST_SENDS = 6;
 const REDIRECTS = [301, 302, 307, 308];
@@ -24,7 +27,8 @@ export interface Post {
 export async function post({ url, headers, body, onRequest }: Post): Promise<IncomingMessage> {
   for (let sends = 1; ; sends++) {
     const options = { method: "POST", agent: await agentFor(url), headers: { ...headers, "accept-encoding": "gzip" } };
-    const sent = url.protocol === "https:" ? (await import("node:https")).request(url, options) : request(url, options);
+    const sent =
+      url.protocol === "https:" ? (await import("node:https")).request(url, options) : http.request(url, options);
     const answer = new Promise<IncomingMessage | Error>((resolve) => sent.on("response", resolve).on("error", resolve));
     sent.end(body);
     onRequest(sent);
@@ -78,7 +82,7 @@ function agentFor(url: URL): Promise<Agent> {
 }
 
 async function createAgent(secure: boolean, proxy: string): Promise<Agent> {
-  if (!proxy) return secure ? new (await import("node:https")).Agent(AGENT_OPTIONS) : new Agent(AGENT_OPTIONS);
+  if (!proxy) return secure ? new (await import("node:https")).Agent(AGENT_OPTIONS) : new http.Agent(AGENT_OPTIONS);
   if (secure) return new (await import("https-proxy-agent")).HttpsProxyAgent(proxy, AGENT_OPTIONS);
   return new (await import("http-proxy-agent")).HttpProxyAgent(proxy, AGENT_OPTIONS);
 }

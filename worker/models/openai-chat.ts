@@ -1,7 +1,7 @@
 import type * as Api from "openai/resources/chat/completions";
 import type { Model } from "../../protocol/assignment.ts";
 import { callsOf, type Part } from "../../protocol/conversation.ts";
-import { through } from "./client.ts";
+import { streamed } from "./client.ts";
 import { dataUrl, type Entry, historyOf, type Result } from "./history.ts";
 import type { ModelApi, ModelRequest } from "./model-api.ts";
 import { type Chunk, type ReasoningNative, readChunks } from "./openai-chat-stream.ts";
@@ -16,8 +16,11 @@ const MISTRAL = /(mi|code|dev|magi|mini)stral|[mp]ixtral/i;
 const NEEDS_REASONING = /deepseek\.com|moonshot\./;
 
 export const ask: ModelApi = async (request, draft, exchange) => {
-  const chunks = await clientFor(request.model).chat.completions.create(bodyOf(request), through(exchange));
-  await readChunks(chunks as AsyncIterable<Chunk>, draft, exchange);
+  const chunks = await clientFor(request.model).post<AsyncIterable<Chunk>>(
+    "/chat/completions",
+    streamed(bodyOf(request), exchange),
+  );
+  await readChunks(chunks, draft, exchange);
 };
 
 /** No output limit is sent: servers disagree on its name and its range, and each has a default that fits. */

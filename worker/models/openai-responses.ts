@@ -1,7 +1,7 @@
 import type * as Api from "openai/resources/responses/responses";
 import { classifyError, Failed } from "../../protocol/classify.ts";
 import type { Part } from "../../protocol/conversation.ts";
-import { through } from "./client.ts";
+import { streamed } from "./client.ts";
 import type { Draft, DraftPart } from "./draft.ts";
 import { dataUrl, type Entry, historyOf, type Result } from "./history.ts";
 import type { ModelApi, ModelRequest } from "./model-api.ts";
@@ -23,7 +23,10 @@ type Native = {
 };
 
 export const ask: ModelApi = async (request, draft, exchange) => {
-  const events = await clientFor(request.model).responses.create(bodyOf(request), through(exchange));
+  const events = await clientFor(request.model).post<AsyncIterable<Api.ResponseStreamEvent>>(
+    "/responses",
+    streamed(bodyOf(request), exchange),
+  );
   await read(exchange.watch(events), draft);
 };
 

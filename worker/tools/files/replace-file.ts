@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { constants, type Stats, statSync } from "node:fs";
 import { access, mkdir, open, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -32,7 +31,7 @@ export async function replaceFile({ path, stats }: HeldFile, content: string | B
   // A rename asks only the folder's leave, and would replace a read-only file.
   if (stats) await access(path, constants.W_OK);
   else await mkdir(dirname(path), { recursive: true });
-  const draft = join(dirname(path), `.brood-${randomUUID()}.tmp`);
+  const draft = join(dirname(path), `.brood-${crypto.randomUUID()}.tmp`);
   const file = await open(draft, "wx", stats ? 0o600 : 0o666);
   try {
     await file.writeFile(content);

@@ -1,5 +1,4 @@
 import { execFile } from "node:child_process";
-import { randomUUID } from "node:crypto";
 import { constants, openSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { tmpdir } from "node:os";
@@ -22,7 +21,7 @@ export interface Pipe {
  * and on Linux `echo > /dev/stderr` fails on a socket.
  */
 export async function openPipe(onData: (bytes: Buffer) => void): Promise<Pipe> {
-  const path = join(tmpdir(), `brood-${randomUUID()}.pipe`);
+  const path = join(tmpdir(), `brood-${crypto.randomUUID()}.pipe`);
   await promisify(execFile)("mkfifo", ["-m", "600", path]);
   try {
     const outlet = new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { endProcesses, identify, type KnownProcess, membersOf, signal } from "../../../protocol/processes.ts";
 import type { CallContext } from "../tool.ts";
@@ -8,7 +7,7 @@ const POLL_MS = 20;
 const FORGET_POLL_MS = 1000;
 
 /** A variable for one command's environment, by which its processes are found after they leave its group. */
-export const newMark = () => `BROOD_CALL_${randomBytes(8).toString("hex")}`;
+export const newMark = () => `BROOD_CALL_${crypto.randomUUID().slice(-12)}`;
 
 /** The processes of one command. */
 export class ProcessGroup {
