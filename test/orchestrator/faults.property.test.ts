@@ -73,7 +73,7 @@ test("every prefix of a journal resumes to a finished run", async () => {
       [{ kind: "wait" }, { kind: "effect" }],
     ],
     concurrency: 2,
-    faults: ["server", "kill", "overflow", "steer"].map((kind) => ({ gap: 14, kind, victim: 0 })),
+    faults: ["server", "kill", "overflow", "steer"].map((kind) => ({ gap: 10, kind, victim: 0 })),
   });
   await simulation.finish();
   const whole = simulation.record();
