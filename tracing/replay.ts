@@ -1,8 +1,18 @@
-import { defaultTextMapGetter, ROOT_CONTEXT, SpanKind, SpanStatusCode, type Tracer, trace } from "@opentelemetry/api";
+import {
+  defaultTextMapGetter,
+  ROOT_CONTEXT,
+  type SpanContext,
+  SpanKind,
+  SpanStatusCode,
+  type Tracer,
+  trace,
+} from "@opentelemetry/api";
 import { W3CTraceContextPropagator } from "@opentelemetry/core";
 import type { SpanData } from "./spans.ts";
 
 let current = { traceId: "", spanId: "" };
+/** The sampler's verdict on the run. A thread serves one run, and so one trace. */
+let root: SpanContext | undefined;
 
 /** Makes the SDK give a span the ids that the journal chose for it. */
 export const journalIds = { generateTraceId: () => current.traceId, generateSpanId: () => current.spanId };
@@ -19,9 +29,9 @@ export function replay(tracer: Tracer, data: SpanData): void {
 }
 
 function parentOf(tracer: Tracer, { outer = {}, parentSpanId }: SpanData) {
-  const around = new W3CTraceContextPropagator().extract(ROOT_CONTEXT, outer, defaultTextMapGetter);
-  if (!parentSpanId) return around;
+  const around = () => new W3CTraceContextPropagator().extract(ROOT_CONTEXT, outer, defaultTextMapGetter);
+  if (!parentSpanId) return around();
   // Children end before the root, yet must follow the sampler's verdict on it. A root that is never ended asks for that.
-  const root = tracer.startSpan("root", {}, around).spanContext();
+  root ??= tracer.startSpan("root", {}, around()).spanContext();
   return trace.setSpanContext(ROOT_CONTEXT, { ...root, spanId: parentSpanId });
 }

@@ -19,7 +19,6 @@ export async function sendLive(
   settings: ExportSettings,
   graceMs: number,
 ): Promise<string | undefined> {
-  await firstLull(view, after);
   const sdk = new Sdk(settings);
   const [ended, done] = [new AbortController(), new AbortController()];
   const pairs = new SpanPairs(settings.content);
@@ -61,13 +60,6 @@ export async function sendLive(
   } finally {
     done.abort();
     sdk.abandon("the export is over");
-  }
-}
-
-/** Loading the SDK would compete with the first worker's start. It can wait for a model request, or a span to send. */
-async function firstLull(view: RunView, after: number): Promise<void> {
-  for await (const events of view.follow({ after })) {
-    if (events.some(({ type }) => type === "model.started" || type.endsWith(".ended"))) return;
   }
 }
 
