@@ -1,10 +1,11 @@
 import { readFileSync } from "node:fs";
+import http from "node:http";
 import { join } from "node:path";
 import type { Plugin } from "esbuild";
 
 const FETCH_TYPES = JSON.stringify(join(import.meta.dirname, "../worker/models/fetch-types.ts"));
 
-/** Keeps out of a worker what the model SDKs would load and Brood never calls: a quarter of its memory and its start. */
+/** Keeps out what the SDKs would load and Brood never calls: a quarter of a worker's memory and of its start. */
 export const slimSdks: Plugin = {
   name: "slim-sdks",
   setup({ onResolve, onLoad }) {
@@ -19,5 +20,15 @@ export const slimSdks: Plugin = {
     onLoad({ filter: /node_modules\/(openai|@anthropic-ai\/sdk)\/.*\.mjs$/ }, ({ path }) => ({
       contents: `import { FormData, Headers, Response } from ${FETCH_TYPES};\n${readFileSync(path, "utf8")}`,
     }));
+    // So does an `import` of node:http, which reads every export. This leaves out the getters, WebSocket among them.
+    onResolve({ filter: /^(node:)?http$/ }, ({ kind }) =>
+      kind === "require-call" ? undefined : { namespace: "built-in", path: "http" },
+    );
+    onLoad({ namespace: "built-in", filter: /./ }, () => {
+      const names = Object.keys(http).filter((name) => !Object.getOwnPropertyDescriptor(http, name)?.get);
+      return {
+        contents: `const http = process.getBuiltinModule("http"); export default http; export const { ${names} } = http;`,
+      };
+    });
   },
 };

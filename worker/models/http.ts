@@ -1,9 +1,6 @@
-import type { Agent, ClientRequest, IncomingMessage } from "node:http";
+import http, { type Agent, type ClientRequest, type IncomingMessage } from "node:http";
 import { pipeline, type Readable } from "node:stream";
 import { getProxyForUrl } from "proxy-from-env";
-
-// An `import` reads every export, and the WebSocket among them would load all of Node's `fetch`.
-const http = process.getBuiltinModule("node:http");
 
 const MOST_SENDS = 6;
 const REDIRECTS = [301, 302, 307, 308];
