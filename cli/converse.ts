@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { printProgress } from "../dashboard/plain.ts";
 import { showConversation } from "../dashboard/show.tsx";
 import type { SupervisedRun } from "../library/launch.ts";
@@ -13,10 +12,8 @@ import { canDrawOn, neverWaitForTerminal, tell } from "./output.ts";
 import type { Call } from "./program.ts";
 import { printResults } from "./results.ts";
 import { catchSignals } from "./signals.ts";
+import { steerLead } from "./steer-lead.ts";
 import { exitStatusOf, verdictOf } from "./verdict.ts";
-
-/** How long a run whose lead has ended may take to end as well. */
-const ENDING_MS = 5000;
 
 /** `brood` alone: the dashboard with a prompt, in which each message continues the lead of one run. */
 export default async function converse({ cwd, options }: Call<Flags>): Promise<number> {
@@ -92,7 +89,7 @@ class Talk {
   async #deliver(typed: string): Promise<SupervisedRun["view"] | undefined> {
     const [cwd, flags, previous] = [this.#cwd, this.#flags, this.run];
     const text = await expandTask(typed, { cwd, env: process.env });
-    if (previous && this.#state === "working" && (await steer(previous, text))) return undefined;
+    if (previous && this.#state === "working" && (await steerLead(previous, text))) return undefined;
     await Promise.allSettled([previous?.outcome]);
     const stored = previous && findRun(storeFolder(process.env), previous.view.id, projectFolder(cwd));
     const order: Order = stored
@@ -106,16 +103,5 @@ class Talk {
     // Its spans are read through its view, and by the time they are out the dashboard has the new one.
     void previous?.exported.then(() => setImmediate(() => previous.view.close()));
     return this.run.view;
-  }
-}
-
-/** False when the lead ended just as the message was sent. */
-async function steer({ view, outcome }: SupervisedRun, text: string): Promise<boolean> {
-  try {
-    await view.command({ action: "steer", agent: "1", text });
-    return true;
-  } catch (error) {
-    if (await Promise.race([outcome, sleep(ENDING_MS)])) return false;
-    throw error;
   }
 }

@@ -1,5 +1,5 @@
 import { describeCall, formatCost, formatDuration, formatTokens, formatUsage } from "../dashboard/text.ts";
-import { activityOf, descendantsOf, statusOf } from "../orchestrator/state/activity.ts";
+import { activityOf, agentsOf, statusOf } from "../orchestrator/state/activity.ts";
 import { fold } from "../orchestrator/state/fold.ts";
 import type { AgentState, RunState } from "../orchestrator/state/state.ts";
 import { print, printJson } from "./output.ts";
@@ -62,5 +62,3 @@ function detailOf(agent: AgentState, isLive: boolean): string {
   if (!call) return agent.task;
   return `${formatDuration(Date.now() - Date.parse(call.time))} in ${describeCall(call.tool, call.args)}`;
 }
-
-const agentsOf = (run: RunState) => run.topLevel.flatMap((agent) => [agent, ...descendantsOf(agent)]);

@@ -1,5 +1,5 @@
+import { withView as withOpenView } from "../library/reading.ts";
 import { findRun, type StoredRun, storeFolder } from "../orchestrator/journal/store.ts";
-import { openView } from "../orchestrator/open-view.ts";
 import type { RunView } from "../orchestrator/run-view.ts";
 import { projectFolder } from "../orchestrator/settings/project.ts";
 
@@ -13,10 +13,5 @@ export async function withView<Result>(
   reference: string | undefined,
   use: (view: RunView) => Promise<Result>,
 ): Promise<Result> {
-  const view = openView(storedRun(cwd, reference));
-  try {
-    return await use(view);
-  } finally {
-    view.close();
-  }
+  return withOpenView(storedRun(cwd, reference), use);
 }

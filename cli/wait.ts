@@ -1,6 +1,6 @@
 import type { RunView } from "../orchestrator/run-view.ts";
 import { advance, fold } from "../orchestrator/state/fold.ts";
-import { tell } from "./output.ts";
+import { ReaderLeft, tell } from "./output.ts";
 import type { Call } from "./program.ts";
 import { printResults } from "./results.ts";
 import { withView } from "./stored.ts";
@@ -8,7 +8,10 @@ import { describeRequest, exitStatusOf, verdictOf } from "./verdict.ts";
 
 export default async function wait({ cwd, args: [run], options: { json } }: Call<{ json?: boolean }>) {
   return withView(cwd, run, async (view) => {
-    const [ended] = await Promise.all([endOf(view), printResults(view, { json, after: 0 })]);
+    const printed = printResults(view, { json, after: 0 }).catch((error) => {
+      if (!(error instanceof ReaderLeft)) throw error; // The exit status is still the run's.
+    });
+    const [ended] = await Promise.all([endOf(view), printed]);
     tell(verdictOf(view.id, ended));
     return exitStatusOf(ended);
   });

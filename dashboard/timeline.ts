@@ -1,5 +1,4 @@
 import { type Activity, activityOf } from "../orchestrator/state/activity.ts";
-import { advance } from "../orchestrator/state/fold.ts";
 import type { RunState } from "../orchestrator/state/state.ts";
 import type { Event, EventOf } from "../protocol/events.ts";
 
@@ -41,16 +40,6 @@ const PHASES: Partial<Record<Activity, Phase>> = {
   blocked: "waiting",
   backoff: "backoff",
 };
-
-export function timelineOf(events: Iterable<Event>): Timeline {
-  const timeline = emptyTimeline();
-  let run: RunState | undefined;
-  for (const event of events) {
-    run = advance(run, event);
-    extendTimeline(timeline, run, event);
-  }
-  return timeline;
-}
 
 export const emptyTimeline = (): Timeline => ({ start: 0, end: 0, lastWorkAt: 0, lanes: new Map() });
 

@@ -55,7 +55,13 @@ export async function launch(plan: Plan, how: Launch): Promise<SupervisedRun> {
   await preflight(settings, { plan, flags, cwd, env });
   const ledger = createLedger(storeFolder(env), how.project ?? settings.project);
   const origin = { traceId: traceIdFor(outer), outer, project: settings.project, cwd, plan };
-  return supervise(ledger, settings, how, { after: 0, retry: false, origin });
+  try {
+    return await supervise(ledger, settings, how, { after: 0, retry: false, origin });
+  } catch (error) {
+    await ledger.close().catch(() => {});
+    if (ledger.isEmpty) rmSync(ledger.run.folder, { recursive: true, force: true });
+    throw error;
+  }
 }
 
 /** Continues a stored run, with its settings read afresh. */

@@ -1,7 +1,7 @@
 import { setImmediate as letOthersRun, setTimeout as sleep } from "node:timers/promises";
-import type { Command, ControlMethods, Glimpse } from "../protocol/control.ts";
-import { UsageError } from "../protocol/errors.ts";
-import { ChannelClosed, type Peer } from "../protocol/rpc.ts";
+import type { ControlMethods, Glimpse } from "../protocol/control.ts";
+import type { Peer } from "../protocol/rpc.ts";
+import { sendCommand, withinTime } from "./control/send.ts";
 import { reachControl } from "./control/socket.ts";
 import { Journal, PAGE_EVENTS } from "./journal/journal.ts";
 import { isLocked } from "./journal/lock.ts";
@@ -11,7 +11,6 @@ import type { RunView } from "./run-view.ts";
 const POLL_MS = 100;
 /** How long a follower lets events gather, so that a busy run is read in batches. */
 const GATHER_MS = 25;
-const ANSWER_MS = 15_000;
 const NOTHING: Glimpse = { agents: {}, tails: {} };
 
 /** A supervisor in this process, which can be asked directly. */
@@ -38,12 +37,12 @@ export function openView(run: StoredRun, nearby?: Nearby): RunView {
         const mayGrow = isSupervised(); // Asked before the read, so that the last events are not missed.
         const page = journal.page({ after });
         after = page.at(-1)?.seq ?? after;
-        if (page.length > 0) yield page;
+        // A follower that catches up on a long run would otherwise hold a supervisor in this process still.
+        if (page.length > 0) yield await letOthersRun(page);
         else if (!mayGrow) return;
         else await (nearby ? nearby.changed(signal) : sleep(POLL_MS));
-        // A follower that catches up on a long run would otherwise hold a supervisor in this process still.
-        if (page.length === PAGE_EVENTS || !isSupervised()) await letOthersRun();
-        else await sleep(GATHER_MS, undefined, { signal: nearby?.over }).catch(() => {});
+        if (page.length < PAGE_EVENTS && isSupervised())
+          await sleep(GATHER_MS, undefined, { signal: nearby?.over }).catch(() => {});
       }
     },
 
@@ -63,29 +62,4 @@ export function openView(run: StoredRun, nearby?: Nearby): RunView {
       journal.close();
     },
   };
-}
-
-/** To the run's supervisor, or straight to the journal when it has none. One that is starting or ending is waited for. */
-async function sendCommand(run: StoredRun, command: Command): Promise<void> {
-  for (const deadline = Date.now() + ANSWER_MS; Date.now() < deadline; await sleep(POLL_MS)) {
-    const peer = await reachControl(run.folder);
-    if (peer) {
-      return withinTime(peer, peer.request("command", command))
-        .catch((error) => {
-          if (!(error instanceof ChannelClosed)) throw error;
-          throw new UsageError(
-            `The supervisor of run ${run.id} did not answer. \`brood events ${run.id}\` shows whether it took the command.`,
-          );
-        })
-        .finally(() => peer.close());
-    }
-    const { commandOffline } = await import("./control/offline.ts");
-    if (await commandOffline(run, command)) return;
-  }
-  throw new UsageError(`Run ${run.id} is held by a supervisor that cannot be reached.`);
-}
-
-function withinTime<Result>(peer: Peer<ControlMethods>, answer: Promise<Result>): Promise<Result> {
-  const timer = setTimeout(() => peer.close(), ANSWER_MS);
-  return answer.finally(() => clearTimeout(timer));
 }

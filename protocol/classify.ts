@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { Cause, Failure } from "./failure.ts";
+import { type Cause, Failed, type Failure } from "./failure.ts";
 
-/** A server that asks for more patience than this has no rate limit, but a quota. */
+/** No server is waited for longer. A rate limit that asks for more is a quota. */
 const LONGEST_WAIT_MS = 10 * 60_000;
 /** How much of an error is searched for the phrases below. */
 const SEARCHED = 8000;
@@ -30,22 +30,13 @@ const REFUSAL = /content[_ ](filter|policy|management policy)|"(invalid_prompt|\
 
 const UNREACHABLE = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|EPROTO)$|CERT|SSL|UNABLE_TO_VERIFY/;
 
-/** Thrown where the cause is already known. */
-export class Failed extends Error {
-  readonly failure: Failure;
-
-  constructor(failure: Failure) {
-    super(failure.message);
-    this.failure = failure;
-  }
-}
-
 /** An HTTP error, or without a status, an error inside a stream. `body` is text or parsed JSON, in any shape. */
 export function classifyError(body: unknown, status?: number, headers: IncomingHttpHeaders = {}): Failure {
   const text = (typeof body === "string" ? body : (JSON.stringify(body) ?? "")).slice(0, SEARCHED);
-  const retryAfterMs = delayAskedFor(headers);
+  const askedMs = delayAskedFor(headers);
+  const retryAfterMs = askedMs && Math.min(askedMs, LONGEST_WAIT_MS);
   let cause = causeOf(text, status);
-  if (cause === "rate_limit" && (retryAfterMs ?? 0) > LONGEST_WAIT_MS) cause = "quota";
+  if (cause === "rate_limit" && (askedMs ?? 0) > LONGEST_WAIT_MS) cause = "quota";
   const words = wordsOf(typeof body === "string" ? parsed(body) : body) || text || "The server gave no reason.";
   return { cause, message: status ? `${status} ${words}` : words, ...(retryAfterMs !== undefined && { retryAfterMs }) };
 }

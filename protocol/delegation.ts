@@ -1,4 +1,15 @@
 import { type Static, Type } from "typebox";
+import { clipLine } from "./clip.ts";
+
+const DESCRIPTION_CHARACTERS = 400;
+
+/** The agents that `delegate` can name, as lines for the end of its description. */
+export function rosterOf(agents: Iterable<{ name: string; description: string }>): string {
+  return Array.from(
+    agents,
+    ({ name, description }) => `\n- ${name}: ${clipLine(description, DESCRIPTION_CHARACTERS)}`,
+  ).join("");
+}
 
 // The arguments of the tools that the supervisor runs. A worker declares and checks them.
 

@@ -37,3 +37,13 @@ export const Failure = Type.Object({
   unreachable: Type.Optional(Type.Boolean()),
 });
 export type Failure = Static<typeof Failure>;
+
+/** Thrown where the cause is already known. */
+export class Failed extends Error {
+  readonly failure: Failure;
+
+  constructor(failure: Failure) {
+    super(failure.message);
+    this.failure = failure;
+  }
+}

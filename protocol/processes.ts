@@ -29,6 +29,8 @@ export const markVariable = (run: string) => `BROOD_MARK_${run}`;
 export const markOf = (run: string, worker?: string) =>
   `${markVariable(run)}=${worker === undefined ? "" : `${worker}\0`}`;
 
+export const hasProcessTable = () => process.platform === "linux";
+
 export function identify(pid: number): KnownProcess | undefined {
   const entry = inspect(pid);
   return entry && { pid, since: entry.since };
@@ -83,7 +85,7 @@ function findOurs(ours: Set<string>, mark: string | undefined, spare: number | u
 
 /** Empty where there is no `/proc`. There a command's group is ended by its worker alone. */
 function processTable(): Entry[] {
-  if (process.platform !== "linux") return [];
+  if (!hasProcessTable()) return [];
   return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) && inspect(Number(name))) || []);
 }
 

@@ -11,12 +11,15 @@ export interface Rule {
 
 const SHAPE = /^(?<name>[\w.*-]+)\s*(?:\((?<pattern>.*)\))?$/s;
 
-const CLAUDE_CODE_NAMES = new Map([
+/** What Claude Code and Pi call Brood's tools, in lower case. */
+export const FOREIGN_NAMES = new Map([
   ["multiedit", "edit"],
   ["glob", "find"],
   ["task", "delegate"],
   ["agent", "delegate"],
+  ["subagent", "delegate"],
   ["askuserquestion", "ask"],
+  ["toolsearch", "tool_search"],
 ]);
 
 /** Reads `tool` or `tool(pattern)`. */
@@ -30,6 +33,6 @@ export function parseRule(written: string): Rule {
       `${JSON.stringify(written)} is not a rule. Write tool or tool(pattern), such as bash(git push*) or write(*.env).`,
     );
   }
-  const tool = CLAUDE_CODE_NAMES.get(name) ?? name;
+  const tool = FOREIGN_NAMES.get(name) ?? name;
   return pattern === undefined || pattern === "*" ? { text, tool } : { text, tool, pattern };
 }

@@ -58,7 +58,6 @@ export interface Leave {
   /** The longest time without a byte, and without content. Null is no limit. */
   silenceMs: number | null;
   progressMs: number | null;
-  trace: TraceCarrier;
 }
 
 export type ModelOutcome = { tokens?: Tokens; responseModel?: string; finishReason?: string } & (

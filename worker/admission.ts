@@ -1,6 +1,6 @@
-import { Value } from "typebox/value";
 import type { Assignment } from "../protocol/assignment.ts";
 import { clipLine } from "../protocol/clip.ts";
+import { misfitOf } from "./arguments.ts";
 import type { Tool } from "./tools/tool.ts";
 
 type Args = Record<string, unknown>;
@@ -25,26 +25,9 @@ export async function admit(tool: Tool, asked: Args, { assignment, revise, appro
     question = (await questionOn(tool, args, assignment)) ?? question;
   }
   if (question === undefined) return args;
-  const subject = typeof args.command === "string" ? args.command : clipLine(JSON.stringify(args), 2000);
+  const subject = tool.name === "bash" ? args.command : clipLine(JSON.stringify(args), 2000);
   if (await approve(`${tool.name} ${subject}\n${question}`)) return args;
   throw new Error(`This call needs a person's approval, and was denied. ${question}`);
-}
-
-/** Many models send null for an argument that they mean to leave out. Where the tool takes null, it stays. */
-export function withoutNulls({ parameters }: Tool, args: Record<string, unknown>): Record<string, unknown> {
-  if (!Object.values(args).includes(null) || Value.Check(parameters, args)) return args;
-  const { properties = {} } = parameters as { properties?: Record<string, object> };
-  const isMeant = ([name, value]: [string, unknown]) => value !== null || Value.Check(properties[name] ?? {}, null);
-  return Object.fromEntries(Object.entries(args).filter(isMeant));
-}
-
-export function misfitOf({ name, parameters }: Tool, args: unknown): string | undefined {
-  if (Value.Check(parameters, args)) return undefined;
-  const faults = Value.Errors(parameters, args).map(({ instancePath, message, params }) => {
-    const allowed = "allowedValues" in params ? `: ${params.allowedValues.join(", ")}` : "";
-    return `${instancePath.slice(1) || "they"} ${message}${allowed}`;
-  });
-  return `The arguments of ${name} are wrong: ${faults.join("; ")}. Nothing was run.`;
 }
 
 /** Why a person must be asked, if one must. Throws for a call that is denied. */

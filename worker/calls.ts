@@ -3,7 +3,8 @@ import type { ToolCall, ToolResult } from "../protocol/conversation.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { limitResult } from "../protocol/result-limit.ts";
 import { carrierToEnv } from "../protocol/trace-context.ts";
-import { admit, misfitOf, withoutNulls } from "./admission.ts";
+import { admit } from "./admission.ts";
+import { checkedArguments } from "./arguments.ts";
 import { Execution } from "./execution.ts";
 import type { Supervisor } from "./supervisor.ts";
 import type { Toolbox } from "./toolbox.ts";
@@ -34,8 +35,7 @@ export class Calls {
       const names = tools.map(({ name }) => name).join(", ");
       return this.#refuse(call, outer, `There is no tool "${call.name}". Your tools are: ${names}.`);
     }
-    const args = withoutNulls(tool, call.args);
-    const fault = call.fault ?? misfitOf(tool, args);
+    const { args, fault } = call.fault ? call : checkedArguments(tool, call.args);
     if (fault) return this.#refuse(call, outer, fault);
     return this.#recorded({ ...call, args }, tool, outer, (execution) =>
       this.#toolbox.hooks.inTrace(execution.started.trace, () => this.#guarded(tool, args, execution)),

@@ -42,6 +42,6 @@ function imageOf(base64: string): Image | string {
   if (bytes.length > MAX_IMAGE_BYTES) return `it is over ${MAX_IMAGE_BYTES} bytes`;
   const mimeType = imageType(bytes);
   if (!mimeType) return "it is not a PNG, JPEG, GIF or WebP";
-  if (isTooLong(bytes, mimeType)) return `it is over ${MAX_SIDE} pixels on one side`;
+  if (isTooLong(bytes)) return `it is over ${MAX_SIDE} pixels on one side`;
   return { mimeType, data: bytes.toString("base64") };
 }

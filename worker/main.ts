@@ -1,6 +1,6 @@
 import { flushCompileCache } from "node:module";
 import { Socket } from "node:net";
-import { endProcesses, type KnownProcess, markOf, markVariable } from "../protocol/processes.ts";
+import { endProcesses, hasProcessTable, type KnownProcess, markOf, markVariable } from "../protocol/processes.ts";
 import { dispatch, Peer } from "../protocol/rpc.ts";
 import type { Supervision, WorkerMethods } from "../protocol/supervision.ts";
 import { Supervisor } from "./supervisor.ts";
@@ -19,7 +19,9 @@ const methods: WorkerMethods = {
     commands = [];
     const heartbeat = setInterval(() => peer.notify("heartbeat"), assignment.timeouts.heartbeat / BEATS);
     try {
-      return await work(assignment, new Supervisor(peer, (command) => commands.push(command)));
+      const { reusable } = await work(assignment, new Supervisor(peer, (command) => commands.push(command)));
+      // Without `/proc`, only this process's exit ends what its commands have left.
+      return { reusable: reusable && (hasProcessTable() || commands.length === 0) };
     } finally {
       clearInterval(heartbeat);
       flushCompileCache(); // Node would write it at a normal exit, which a worker seldom has.

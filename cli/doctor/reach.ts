@@ -4,15 +4,14 @@ import { request as secureRequest } from "node:https";
 import { connect } from "node:net";
 import { HttpProxyAgent } from "http-proxy-agent";
 import { HttpsProxyAgent } from "https-proxy-agent";
-import { getProxyForUrl } from "proxy-from-env";
 import { messageOf } from "../../protocol/errors.ts";
+import { proxyFor } from "../../protocol/proxy.ts";
 
 const LIMIT_SECONDS = 5;
-const LOOPBACK = /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\])$/;
 
 /** The status of one request, through a proxy as a worker would go. No redirect is followed, and no body is read. */
 export async function statusOf(url: URL, headers: Record<string, string>, body?: string): Promise<number> {
-  const proxy = LOOPBACK.test(url.hostname) ? "" : getProxyForUrl(url.href);
+  const proxy = proxyFor(url);
   const [request, ProxyAgent] =
     url.protocol === "https:" ? [secureRequest, HttpsProxyAgent] : [plainRequest, HttpProxyAgent];
   const agent = proxy ? new ProxyAgent(proxy) : false;

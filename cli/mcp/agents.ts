@@ -11,6 +11,7 @@ import { mergeWorktree } from "../../orchestrator/worktrees/merge.ts";
 import { AgentsArguments as ToolArguments } from "../../protocol/delegation.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import { checkText } from "../../protocol/plan.ts";
+import { steerLead } from "../steer-lead.ts";
 import { follow, type McpCall, progressOf } from "./progress.ts";
 import { describeRun, reportOn, say, withState } from "./report.ts";
 import type { Runs } from "./runs.ts";
@@ -76,11 +77,7 @@ async function wait(runs: Runs, awaited: StoredRun[], seconds: number, call: Mcp
 async function send(runs: Runs, run: StoredRun, message: string): Promise<CallToolResult> {
   checkText(message, "message");
   const live = runs.live(run.id);
-  // This is refused when the agent has just ended, and its run is about to.
-  const isSteered = await live?.view.command({ action: "steer", agent: "1", text: message }).then(
-    () => true,
-    () => live.outcome.then(() => false),
-  );
+  const isSteered = live && (await steerLead(live, message));
   if (!isSteered) await runs.resume(run, message);
   return say(`Agent ${run.id} has your message, and works in the background.`);
 }

@@ -5,7 +5,7 @@ import { withView } from "../../library/reading.ts";
 import { listOf } from "../../orchestrator/delegation/report.ts";
 import type { StoredRun } from "../../orchestrator/journal/store.ts";
 import type { RunView } from "../../orchestrator/run-view.ts";
-import { activityOf, descendantsOf, statusOf } from "../../orchestrator/state/activity.ts";
+import { activityOf, agentsOf, statusOf } from "../../orchestrator/state/activity.ts";
 import { fold } from "../../orchestrator/state/fold.ts";
 import type { AgentState, RunState } from "../../orchestrator/state/state.ts";
 import { clipLine } from "../../protocol/clip.ts";
@@ -58,13 +58,11 @@ export function withState<Result>(
 }
 
 function treeOf(state: RunState, supervised: boolean): string {
-  const lines = state.topLevel
-    .flatMap((agent) => [agent, ...descendantsOf(agent)])
-    .map((agent) => {
-      const calls = supervised ? Array.from(agent.tools.values(), ({ tool, args }) => describeCall(tool, args)) : [];
-      const work = clipLine(calls.join("; ") || agent.task, 200);
-      return `${agent.id} ${agent.name} (${activityOf(state, agent, supervised)}): ${work}`;
-    });
+  const lines = agentsOf(state).map((agent) => {
+    const calls = supervised ? Array.from(agent.tools.values(), ({ tool, args }) => describeCall(tool, args)) : [];
+    const work = clipLine(calls.join("; ") || agent.task, 200);
+    return `${agent.id} ${agent.name} (${activityOf(state, agent, supervised)}): ${work}`;
+  });
   return listOf("Inside it", lines, MOST_AGENTS);
 }
 

@@ -1,14 +1,12 @@
 import { type CallToolResult, fromJsonSchema, McpServer, type ServerContext } from "@modelcontextprotocol/server";
 import { type Static, type TSchema, Type } from "typebox";
 import manifest from "../../package.json" with { type: "json" };
-import { clipLine } from "../../protocol/clip.ts";
-import { DelegateArguments } from "../../protocol/delegation.ts";
+import { DelegateArguments, rosterOf } from "../../protocol/delegation.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import { AgentsArguments, agents, status } from "./agents.ts";
 import { delegate } from "./delegate.ts";
 import type { Runs } from "./runs.ts";
 
-const DESCRIPTION_CHARACTERS = 400;
 const INSTRUCTIONS =
   "Runs sub-agents in this project under supervision: retried, restarted and recorded. " +
   "For a task that may take over a minute, call `delegate` with `background`, then `agents` with `wait` until it ends.";
@@ -34,10 +32,7 @@ export function createServer(runs: Runs, settings: Settings, calls: Set<Promise<
     );
   }
 
-  const roster = Array.from(
-    settings.agents.values(),
-    ({ name, description }) => `\n- ${name}: ${clipLine(description, DESCRIPTION_CHARACTERS)}`,
-  ).join("");
+  const roster = rosterOf(settings.agents.values());
   const { task, isolation, schema } = DelegateArguments.properties;
   offer(
     "delegate",

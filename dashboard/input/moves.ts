@@ -1,4 +1,4 @@
-import { descendantsOf, lineageOf } from "../../orchestrator/state/activity.ts";
+import { agentsOf, lineageOf } from "../../orchestrator/state/activity.ts";
 import type { AgentState } from "../../orchestrator/state/state.ts";
 import type { Ui } from "../scene.ts";
 import { conditionOf, needsAttention } from "../views/condition.ts";
@@ -58,7 +58,7 @@ export function troubled({ scene }: Situation): AgentState[] {
 export function nextTrouble(context: Context): void {
   const { ui, scene, agent } = context;
   const inTrouble = new Set(troubled(context));
-  const all = scene?.run.topLevel.flatMap((top) => [top, ...descendantsOf(top)]) ?? [];
+  const all = scene ? agentsOf(scene.run) : [];
   const next = [...all.slice(agent ? all.indexOf(agent) + 1 : 0), ...all].find((other) => inTrouble.has(other));
   if (!next) return;
   for (const { id } of lineageOf(next).slice(0, -1)) ui.folded.delete(id);

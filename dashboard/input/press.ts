@@ -30,7 +30,8 @@ function act(context: Context, { name }: Key): void {
   if (binding) binding.act(context, name);
   else if (name === "a") context.ui.notice = "Nobody is waiting for an answer";
   else if (bound[0]?.group === "act" && context.agent) {
-    context.ui.notice = `Agent ${context.agent.id} has ended`;
+    const { id, ended } = context.agent;
+    context.ui.notice = ended ? `Agent ${id} has ended` : "The run is not live";
   }
 }
 

@@ -1,12 +1,9 @@
-import { diffLines } from "diff";
 import type { AgentState } from "../../orchestrator/state/state.ts";
 import type { Image } from "../../protocol/conversation.ts";
+import { diffOf, type Edit, isEdit } from "../edits.ts";
 import { describeCall, formatDuration } from "../text.ts";
 import { type Html, html } from "./html.ts";
 import { agentLink } from "./parts.ts";
-
-/** The cost of a diff grows with the square of this. */
-const MOST_CHANGED_LINES = 1000;
 
 interface Call {
   tool: string;
@@ -41,21 +38,9 @@ function argument(name: string, value: unknown): Html {
 /** A browser drops a line feed that directly follows `<pre>`, so the text's own must come second. */
 const verbatim = (text: string | Html[]) => html`<pre>\n${text}</pre>`;
 
-interface Edit {
-  oldText: string;
-  newText: string;
-}
-
-const isEdit = (edit: Partial<Edit> | null): edit is Edit =>
-  typeof edit?.oldText === "string" && typeof edit.newText === "string";
-
-function diff({ oldText, newText }: Edit): Html {
-  const changes = diffLines(oldText, newText, { maxEditLength: MOST_CHANGED_LINES }) ?? [
-    { value: oldText, removed: true, added: false },
-    { value: newText, removed: false, added: true },
-  ];
+function diff(edit: Edit): Html {
   return verbatim(
-    changes.map(({ value, added, removed }) => {
+    diffOf(edit).map(({ value, added, removed }) => {
       const lines = value.replace(/\n$/, "").split("\n");
       const signed = (sign: string) => lines.map((line) => `${sign} ${line}\n`).join("");
       if (added) return html`<ins>${signed("+")}</ins>`;

@@ -2,6 +2,7 @@ import { relative, resolve } from "node:path";
 import { lineageOf } from "../../orchestrator/state/activity.ts";
 import type { AgentState, RunState } from "../../orchestrator/state/state.ts";
 import type { Event } from "../../protocol/events.ts";
+import { expandHome } from "../../protocol/home.ts";
 import { type Html, html } from "./html.ts";
 import { agentLink, longTable } from "./parts.ts";
 
@@ -44,7 +45,7 @@ export function noteChanges(files: ChangedFiles, run: RunState, event: Event): v
     const call = agent.tools.get(event.span);
     const deed = event.tool === "write" ? "written" : "edited";
     if (typeof call?.args.path !== "string") return;
-    note(cwd, call.args.path, event.status === "ok" ? deed : `perhaps ${deed} (interrupted)`, call.seq);
+    note(cwd, expandHome(call.args.path), event.status === "ok" ? deed : `perhaps ${deed} (interrupted)`, call.seq);
   } else if (worktree && (event.type === "worktree.closed" || event.type === "worktree.merged")) {
     const deed = event.type === "worktree.closed" ? `committed on ${worktree.branch}` : "merged";
     for (const file of event.files) note(worktree.path, file, deed);

@@ -1,5 +1,5 @@
 import type { RunView } from "../../orchestrator/run-view.ts";
-import { activityOf, descendantsOf, statusOf } from "../../orchestrator/state/activity.ts";
+import { activityOf, agentsOf, statusOf } from "../../orchestrator/state/activity.ts";
 import { agentsSection } from "./agents.ts";
 import { conversation } from "./conversation.ts";
 import { costSection } from "./cost.ts";
@@ -24,9 +24,7 @@ export function reportOf(view: RunView): Iterable<string> {
 
 function* pieces(view: RunView, digest: Digest, isLive: boolean): Iterable<string> {
   const { run } = digest;
-  const agents = run.topLevel
-    .flatMap((top) => [top, ...descendantsOf(top)])
-    .map((agent) => ({ agent, state: activityOf(run, agent, isLive) }));
+  const agents = agentsOf(run).map((agent) => ({ agent, state: activityOf(run, agent, isLive) }));
 
   yield html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8">

@@ -1,5 +1,5 @@
-import { diffLines } from "diff";
 import stringWidth from "string-width";
+import { diffOf, type Edit, isEdit } from "../edits.ts";
 import { describeCall, formatDuration, oneLine, plural } from "../text.ts";
 import type { Entry } from "../transcript.ts";
 import { elapsed } from "./condition.ts";
@@ -13,7 +13,6 @@ const BRIEF = { arguments: 4, diff: 16, result: 4, output: 10 };
 /** What matters in their output is its end. */
 const COMMANDS = ["bash", "verify", "setup"];
 const CONTEXT_LINES = 2;
-const LONGEST_DIFF = 500;
 const ENDS = { ok: good("✓"), error: bad("✗"), interrupted: wary("⊘") };
 
 export interface CallView {
@@ -68,22 +67,14 @@ function argumentsOf(args: Record<string, unknown>): string {
 function changesOf(tool: string, args: Record<string, unknown>, width: number, most: number): string[] | undefined {
   const edits: unknown = tool === "write" ? [{ oldText: "", newText: args.content }] : tool === "edit" && args.edits;
   if (!Array.isArray(edits) || !edits.every(isEdit)) return undefined;
-  const lines = edits.flatMap((edit, index) => [...(index > 0 ? ["⋮"] : []), ...diff(edit.oldText, edit.newText)]);
+  const lines = edits.flatMap((edit, index) => [...(index > 0 ? ["⋮"] : []), ...diff(edit)]);
   const styleOf = (line: string) => (line.startsWith("+") ? good : line.startsWith("-") ? bad : dim);
   const shown = lines.slice(0, most).flatMap((line) => excerpt(line, width, 3, styleOf(line)));
   return lines.length > most ? [...shown, dim(`… ${plural(lines.length - most, "more line")}`)] : shown;
 }
 
-function isEdit(edit: Partial<Record<string, unknown>> | null): edit is { oldText: string; newText: string } {
-  return typeof edit?.oldText === "string" && typeof edit.newText === "string";
-}
-
-function diff(before: string, after: string): string[] {
-  const changes = diffLines(before, after, { ignoreNewlineAtEof: true, maxEditLength: LONGEST_DIFF }) ?? [
-    { value: before, removed: true, added: false },
-    { value: after, removed: false, added: true },
-  ];
-  return changes.flatMap(({ value, added, removed }) => {
+function diff(edit: Edit): string[] {
+  return diffOf(edit).flatMap(({ value, added, removed }) => {
     const lines = indent(added ? "+ " : removed ? "- " : "  ", value ? value.replace(/\n$/, "").split("\n") : []);
     if (added || removed || lines.length <= 2 * CONTEXT_LINES + 1) return lines;
     return [...lines.slice(0, CONTEXT_LINES), "⋮", ...lines.slice(-CONTEXT_LINES)];

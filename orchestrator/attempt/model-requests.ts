@@ -7,7 +7,7 @@ import type { Tokens, Usage } from "../../protocol/usage.ts";
 import { modelOf } from "../agent/profile.ts";
 import { recover } from "../agent/recover.ts";
 import { backoffUntil } from "../state/activity.ts";
-import { carrierFor, newSpanId } from "../trace-ids.ts";
+import { newSpanId } from "../trace-ids.ts";
 import type { Attempt } from "./attempt.ts";
 
 export const newCallId = () => `brood_${newSpanId()}`;
@@ -46,7 +46,7 @@ export function openRequest(
     contextWindow: model.contextWindow,
     timeoutMs: silenceMs ?? undefined,
   });
-  return { span, silenceMs, progressMs, trace: carrierFor(ledger.state.started, span) };
+  return { span, silenceMs, progressMs };
 }
 
 export function endModel({ run, agent }: Attempt, ending: Parameters<Supervision["endModel"]>[0]): string[] {

@@ -57,10 +57,11 @@ export class Child {
     this.#commands.push(command);
   }
 
-  /** Ends what its commands have left running, and spares the process itself. */
-  async endCommands(): Promise<void> {
+  /** Readies the process for another agent: ends what its commands have left running, and forgets what it printed. */
+  async clear(): Promise<void> {
     if (this.#commands.length > 0) await endProcesses({ mark: this.#mark, known: this.#commands, spare: this.pid });
     this.#commands = [];
+    this.#stderr = "";
   }
 
   async end(): Promise<void> {

@@ -83,7 +83,7 @@ export class OwnRuntime implements Runtime {
       work && (await Promise.race([work.catch(() => undefined), sleep(TIDY_MS, undefined, { ref: false })]));
     worker.serves = {};
     if (tidied?.reusable) {
-      await worker.child.endCommands();
+      await worker.child.clear();
       const isWanted = !this.#closed && this.#idle.length <= this.#settings.limits.concurrency;
       if (isWanted && worker.peer.isOpen) return void this.#idle.push(worker);
     }

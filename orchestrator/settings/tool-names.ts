@@ -1,5 +1,5 @@
 import { UsageError } from "../../protocol/errors.ts";
-import { parseRule } from "../../protocol/rules.ts";
+import { FOREIGN_NAMES, parseRule } from "../../protocol/rules.ts";
 import type { AgentEntry } from "../../protocol/settings-file.ts";
 import { nearest, suggest } from "./nearest.ts";
 
@@ -7,16 +7,10 @@ export const READING_TOOLS = ["read", "grep", "find", "ls", "ask"];
 const DELEGATION = ["delegate", "agents"];
 const BUILT_IN = [...READING_TOOLS, "write", "edit", "bash", ...DELEGATION, "tool_search", "codemode"];
 
-/** By lower-case name: Brood's own tools, and what Claude Code and Pi call them. */
+/** By lower-case name: Brood's own tools and other programs' names for them. One of theirs both starts and manages children. */
 const EQUIVALENTS = new Map<string, string[]>([
   ...BUILT_IN.map((name): [string, string[]] => [name, [name]]),
-  ["glob", ["find"]],
-  ["multiedit", ["edit"]],
-  ["askuserquestion", ["ask"]],
-  ["toolsearch", ["tool_search"]],
-  ["agent", DELEGATION],
-  ["task", DELEGATION],
-  ["subagent", DELEGATION],
+  ...Array.from(FOREIGN_NAMES, ([name, own]): [string, string[]] => [name, own === "delegate" ? DELEGATION : [own]]),
 ]);
 
 /** Where tools that are not built in can come from. Their names are known only once a worker has loaded them. */

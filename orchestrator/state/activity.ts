@@ -56,6 +56,9 @@ export function hasLiveDescendant(agent: AgentState): boolean {
 }
 
 /** Depth first, which is the order of their ids. */
+/** In the order of the tree. */
+export const agentsOf = (run: RunState) => run.topLevel.flatMap((agent) => [agent, ...descendantsOf(agent)]);
+
 export function* descendantsOf(agent: AgentState): Generator<AgentState> {
   for (const child of agent.children) {
     yield child;

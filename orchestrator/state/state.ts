@@ -5,7 +5,7 @@ import type { Plan } from "../../protocol/plan.ts";
 import type { Usage } from "../../protocol/usage.ts";
 import type { Repetition } from "./repetition.ts";
 
-/** What the journal says about a run. It holds no conversation, so it stays small however long the run is. */
+/** What the journal says about a run. Replies and results stay in the journal, so this grows only by ids and outcomes. */
 export interface RunState {
   id: string;
   seq: number;

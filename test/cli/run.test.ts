@@ -76,6 +76,19 @@ test("a run goes on when its readers have left, and `events` ends quietly", asyn
   expect(await shell(world, '"$@" events | head -c 1')).toMatchObject({ status: 0, stdout: "{", stderr: "" });
 });
 
+test("`wait` exits as the run did, though its reader has left", async () => {
+  const world = await createWorld({ Work: [call("bash", { command: "seq 9000" }), httpError(400, "No")] });
+  await world.run("Work");
+  expect((await shell(world, '"$@" wait --json | true')).status).toBe(1);
+});
+
+test("a header that cannot be sent is no outage", async () => {
+  const world = await createWorld({ Work: ["done"] });
+  const env = { OPENAI_API_KEY: "sk-test", OPENAI_BASE_URL: `${world.model.url}/v1`, OPENAI_ORG_ID: "“org”" };
+  const { outcome } = await world.run("Work", "--model", "openai/gpt-5.5", { env });
+  expect(outcome).toMatchObject({ status: "failed", cause: "bad_request" });
+});
+
 test("an answer that cannot be written is no success", async () => {
   const { status, stderr } = await shell(await createWorld({ Work: ["done"] }), '"$@" run Work > /dev/full');
   expect([status, stderr]).toEqual([1, expect.stringMatching(/ENOSPC.*brood wait/)]);

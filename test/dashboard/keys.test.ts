@@ -71,6 +71,12 @@ test("an agent that has ended takes no command, and says so", () => {
   expect(screen()).toContain("Agent 1.1 has ended");
 });
 
+test("a restart of an agent in a suspended run says why it cannot be", () => {
+  const { press, screen } = dashboardOf(busyStory(), { supervised: false });
+  press("r");
+  expect(screen()).toContain("The run is not live");
+});
+
 test("a question from under a fold comes to the front, but takes no keys until a", () => {
   const told = busyStory();
   const { press, type, screen, effects } = dashboardOf(told);

@@ -1,6 +1,15 @@
 import { expect, test } from "vitest";
-import { segmentsOf, timelineOf } from "../../dashboard/timeline.ts";
+import { emptyTimeline, extendTimeline, segmentsOf } from "../../dashboard/timeline.ts";
+import { advance } from "../../orchestrator/state/fold.ts";
 import { START, story } from "./story.ts";
+
+function timelineOf([first, ...rest]) {
+  const timeline = emptyTimeline();
+  const run = advance(undefined, first);
+  extendTimeline(timeline, run, first);
+  for (const event of rest) extendTimeline(timeline, advance(run, event), event);
+  return timeline;
+}
 
 const seconds = (time) => (time - START) / 1000;
 const laneOf = (told) => timelineOf(told.events).lanes.get("1");

@@ -256,3 +256,28 @@ describe("the program", () => {
     expect(stderr).toMatch(/BroodWarning: .*brood trust/s);
   });
 });
+
+test("a program's other work goes on while it reads stored events", async () => {
+  const { printed } = await runProgram(
+    await worldOf(["done"]),
+    `const run = await start({ task: "Go" });
+     await run.outcome;
+     let hadTurn = false;
+     setImmediate(() => (hadTurn = true));
+     await run.events()[Symbol.asyncIterator]().next();
+     print(hadTurn);`,
+  );
+  expect(printed).toBe(true);
+});
+
+test("a run that cannot open its control socket leaves nothing in the store", async () => {
+  const world = await worldOf();
+  const { printed } = await runProgram(
+    world,
+    `const { Server } = await import("node:net");
+     Server.prototype.listen = () => { throw new Error("No sockets here"); };
+     print(await start({ task: "Go" }).catch(({ message }) => message));`,
+  );
+  expect(printed).toBe("No sockets here");
+  expect(JSON.parse((await world.brood("ls", "--json")).stdout)).toEqual([]);
+});

@@ -65,6 +65,10 @@ test.each([
   expect(classifyError("", 429, headers).retryAfterMs).toBe(delay);
 });
 
+test("no server is waited for longer than ten minutes", () => {
+  expect(classifyError("", 503, { "retry-after": "86400" })).toMatchObject({ cause: "server", retryAfterMs: 600_000 });
+});
+
 test("a rate limit of more than ten minutes is a quota", () => {
   expect(classifyError("", 429, { "retry-after": "600" }).cause).toBe("rate_limit");
   expect(classifyError("", 429, { "retry-after": "601" }).cause).toBe("quota");

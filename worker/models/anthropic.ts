@@ -1,7 +1,7 @@
 import { BaseAnthropic } from "@anthropic-ai/sdk/client";
 import type * as Api from "@anthropic-ai/sdk/resources/messages";
-import { Failed } from "../../protocol/classify.ts";
 import type { Part } from "../../protocol/conversation.ts";
+import { Failed } from "../../protocol/failure.ts";
 import type { Tokens } from "../../protocol/usage.ts";
 import { clientPool, streamed } from "./client.ts";
 import type { Draft, DraftPart } from "./draft.ts";

@@ -1,7 +1,7 @@
-import { classifyThrown, Failed } from "../../protocol/classify.ts";
+import { classifyThrown } from "../../protocol/classify.ts";
 import { clipLine } from "../../protocol/clip.ts";
 import { textOf } from "../../protocol/conversation.ts";
-import type { Failure } from "../../protocol/failure.ts";
+import { Failed, type Failure } from "../../protocol/failure.ts";
 import type { ModelOutcome } from "../../protocol/supervision.ts";
 import { Draft } from "./draft.ts";
 import { Exchange } from "./exchange.ts";

@@ -1,5 +1,5 @@
-import { Failed } from "../../protocol/classify.ts";
 import type { Part, ToolCall } from "../../protocol/conversation.ts";
+import { Failed } from "../../protocol/failure.ts";
 import type { Tokens } from "../../protocol/usage.ts";
 
 export const LARGEST_REPLY = 16 * 1024 * 1024;

@@ -1,5 +1,6 @@
-// The bundle gives the SDKs these in place of Node's own (see scripts/slim-sdks.ts). They check nothing: node:http
-// checks each header that is sent.
+import { validateHeaderName, validateHeaderValue } from "node:http";
+
+// The bundle gives the SDKs these in place of Node's own: see scripts/slim-sdks.ts.
 
 export class Headers {
   readonly #values = new Map<string, string>();
@@ -13,7 +14,11 @@ export class Headers {
   }
 
   set(name: string, value: string): void {
-    this.#values.set(name.toLowerCase(), String(value).trim());
+    const text = String(value).trim();
+    // Found only when it is sent, a bad header would pass for a fault of the network.
+    validateHeaderName(name);
+    validateHeaderValue(name, text);
+    this.#values.set(name.toLowerCase(), text);
   }
 
   get(name: string): string | null {

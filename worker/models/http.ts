@@ -1,12 +1,11 @@
 import http, { type Agent, type ClientRequest, type IncomingMessage } from "node:http";
 import { pipeline, type Readable } from "node:stream";
-import { getProxyForUrl } from "proxy-from-env";
+import { proxyFor } from "../../protocol/proxy.ts";
 
 const MOST_SENDS = 6;
 const REDIRECTS = [301, 302, 307, 308];
 /** All that follows a redirect to another server: any other header may be a secret. */
 const PUBLIC_HEADERS = /^(accept|content-|user-agent|anthropic-version)/;
-const LOOPBACK = /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/;
 /** By default Node gives each of a host's addresses 250 ms, which a distant server can miss on all of them. */
 const AGENT_OPTIONS = { keepAlive: true, autoSelectFamilyAttemptTimeout: 2000 };
 
@@ -57,11 +56,7 @@ export async function decompressed(response: IncomingMessage): Promise<Readable>
 }
 
 /** The proxy that the environment names for a URL, or "". No proxy could reach this machine's own servers. */
-export function proxyFor(url: URL): string {
-  return LOOPBACK.test(url.hostname) ? "" : getProxyForUrl(url.href);
-}
-
-/** A server may close an idle connection just as a request is written to it. */
+export /** A server may close an idle connection just as a request is written to it. */
 function wasStale(sent: ClientRequest, { code }: NodeJS.ErrnoException): boolean {
   return sent.reusedSocket && (code === "ECONNRESET" || code === "EPIPE");
 }

@@ -1,4 +1,5 @@
-import { classifyError, Failed } from "../../protocol/classify.ts";
+import { classifyError } from "../../protocol/classify.ts";
+import { Failed } from "../../protocol/failure.ts";
 import type { Tokens } from "../../protocol/usage.ts";
 import type { Draft, DraftPart } from "./draft.ts";
 import type { Exchange } from "./exchange.ts";

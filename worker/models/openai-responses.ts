@@ -1,6 +1,7 @@
 import type * as Api from "openai/resources/responses/responses";
-import { classifyError, Failed } from "../../protocol/classify.ts";
+import { classifyError } from "../../protocol/classify.ts";
 import type { Part } from "../../protocol/conversation.ts";
+import { Failed } from "../../protocol/failure.ts";
 import { streamed } from "./client.ts";
 import type { Draft, DraftPart } from "./draft.ts";
 import { dataUrl, type Entry, historyOf, type Result } from "./history.ts";

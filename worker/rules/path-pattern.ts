@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
+import { expandHome } from "../../protocol/home.ts";
 import { isWithin, realPath } from "../real-path.ts";
 
 export interface Place {
@@ -41,8 +41,6 @@ export function matchesPath(pattern: string, path: string, { roots }: Place): bo
 export function isAnchored(pattern: string): boolean {
   return /\/.|^[.~]\/?$/.test(pattern.replace(/^\*\*\//, ""));
 }
-
-export const expandHome = (path: string) => path.replace(/^~(?=\/|$)/, () => homedir());
 
 function matchesBelow(folder: string, pattern: string, path: string): boolean {
   if (!isWithin(folder, path)) return false;

@@ -1,7 +1,8 @@
 import { basename, isAbsolute, resolve } from "node:path";
 import { clipLine } from "../../protocol/clip.ts";
+import { expandHome } from "../../protocol/home.ts";
 import { type Action, fileAction } from "./action.ts";
-import { expandHome, isAnchored, matchesPath, type Place } from "./path-pattern.ts";
+import { isAnchored, matchesPath, type Place } from "./path-pattern.ts";
 import { type Step, stepsOf } from "./shell-steps.ts";
 import { couldMatchWildcard, matchesWildcard, UNKNOWN } from "./wildcard.ts";
 import { withoutGitOptions } from "./wrappers.ts";
@@ -19,7 +20,7 @@ export function shellActions(script: string, place: Place): Action[] {
     if (step.kind === "opaque") return [opaqueAction(step.text, step.why)];
     if (step.kind === "file") return folders.map((folder) => shellFileAction(step, folder, place));
     if (step.words[0] === "cd" || step.words[0] === "pushd") {
-      const target = step.words.at(-1) ?? "";
+      const target = destinationOf(step.words);
       if (folders.length >= MAX_FOLDERS || target.includes(UNKNOWN)) folders.splice(MAX_FOLDERS, 1, UNKNOWN);
       else folders.push(...new Set([below(place.cwd, target), below(folders.at(-1) ?? place.cwd, target)]));
     }
@@ -27,6 +28,11 @@ export function shellActions(script: string, place: Place): Action[] {
   });
   const runsNothing = steps.every(({ kind }) => kind === "file");
   return [...actions, runsNothing ? commandAction({ assignments: [], words: [script] }) : lineAction(script)];
+}
+
+/** With no operand, a `cd` leads home. `cd -` leads back to a folder that has been counted already. */
+function destinationOf([, ...args]: string[]): string {
+  return args.findLast((word) => !/^-([LPe@n]+|-)$/.test(word)) ?? "~";
 }
 
 function commandAction({ assignments, words }: { assignments: string[]; words: string[] }): Action {

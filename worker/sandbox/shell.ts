@@ -50,11 +50,13 @@ export async function openShell(bounds: Bounds, { network, scratch, temporary }:
 
   return {
     async wrap(command: string): Promise<[string, ...string[]]> {
-      latest = latest.then((built) =>
+      const before = latest;
+      const current = before.then((built) =>
         isDeepStrictEqual(built.readOnly, readOnlyNow()) ? built : build(readOnlyNow()),
       );
+      latest = current.catch(() => before); // Only this command fails. The next one builds again.
       const variables = [`BROOD_COMMAND=${command}`, `BROOD_TMPDIR=${temporary}`, `BROOD_DIRECT=${direct}`];
-      return ["env", ...variables, "bash", "-c", `${(await latest).line}\n${LEAVE}`, "sandbox", ...strays];
+      return ["env", ...variables, "bash", "-c", `${(await current).line}\n${LEAVE}`, "sandbox", ...strays];
     },
     async close() {
       for (const path of strays) rmSync(path, { force: true });

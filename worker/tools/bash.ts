@@ -6,7 +6,7 @@ export const bash = tool({
   name: "bash",
   description:
     "Run a command in a new shell in the working folder, with no input. Returns the end of its output when the " +
-    "shell exits. What it starts with & runs until you finish.",
+    "shell exits. What it starts with & runs until you finish or, in a sandbox, until the shell exits.",
   parameters: Type.Object({
     command: Type.String(),
     timeout: Type.Optional(Type.Number({ exclusiveMinimum: 0, description: "Seconds" })),

@@ -1,17 +1,12 @@
 import { Type } from "typebox";
 import type { Assignment } from "../../protocol/assignment.ts";
-import { clipLine } from "../../protocol/clip.ts";
-import { AgentsArguments, DelegateArguments } from "../../protocol/delegation.ts";
+import { AgentsArguments, DelegateArguments, rosterOf } from "../../protocol/delegation.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { Tool } from "./tool.ts";
 
-const DESCRIPTION_CHARACTERS = 400;
-
 /** The tools that the supervisor runs. It applies each call once, so all are replay-safe, and a wait is no timeout. */
 export function supervisedTools({ delegates }: Assignment, supervisor: Supervisor): Tool[] {
-  const roster = delegates
-    .map(({ name, description }) => `\n- ${name}: ${clipLine(description, DESCRIPTION_CHARACTERS)}`)
-    .join("");
+  const roster = rosterOf(delegates);
   return [
     {
       name: "delegate",

@@ -7,7 +7,8 @@ import {
   type SessionConfigOption,
 } from "@agentclientprotocol/sdk/unstable";
 import { messageOf } from "../../../protocol/errors.ts";
-import { GuestFailure, type Stay } from "../guest/guest.ts";
+import { Failed } from "../../../protocol/failure.ts";
+import type { Stay } from "../guest/guest.ts";
 
 export interface Session {
   id: string;
@@ -40,7 +41,7 @@ export async function openSession(agent: ClientContext, { assignment, hosting }:
     return { ...about, id: sessionId, options: loaded?.configOptions ?? [] };
   } catch (error) {
     const message = `${about.program} cannot load its conversation again (${messageOf(error)}), so it was not restarted.`;
-    throw new GuestFailure({ cause: "setup", message });
+    throw new Failed({ cause: "setup", message });
   }
 }
 

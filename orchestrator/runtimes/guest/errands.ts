@@ -1,6 +1,7 @@
+import { Failed } from "../../../protocol/failure.ts";
 import type { Step } from "../../../protocol/supervision.ts";
 import type { Runtime, Worker } from "../runtime.ts";
-import { GuestFailure, type Stay } from "./guest.ts";
+import type { Stay } from "./guest.ts";
 
 /** Runs the user's own commands, such as `verify`, for a guest: each in a borrowed worker that takes one step. */
 export class Errands {
@@ -26,7 +27,7 @@ export class Errands {
     const bare = { ...assignment, conversation: [], extensions: [], mcpServers: {} };
     this.#worker = this.#own.start(bare, { ...supervision, next }, hosting);
     const failure = await Promise.race([done.promise, this.#worker.failed]);
-    if (failure) throw new GuestFailure(failure);
+    if (failure) throw new Failed(failure);
     await this.end({ finished: true });
   }
 

@@ -1,5 +1,4 @@
 import type { Assignment } from "../../../protocol/assignment.ts";
-import type { Failure } from "../../../protocol/failure.ts";
 import type { Supervision } from "../../../protocol/supervision.ts";
 import type { Hosting } from "../../attempt/hosting.ts";
 import type { Program } from "./program.ts";
@@ -36,14 +35,4 @@ export interface Guest {
   compact(instructions?: string): Promise<void>;
   /** Resolves when it has shown that it is alive. */
   ping(): Promise<unknown>;
-}
-
-/** Thrown where an attempt cannot go on, and the cause is known. */
-export class GuestFailure extends Error {
-  readonly failure: Failure;
-
-  constructor(failure: Failure) {
-    super(failure.message);
-    this.failure = failure;
-  }
 }

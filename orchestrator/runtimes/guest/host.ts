@@ -1,10 +1,10 @@
 import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promises";
 import { Countdown } from "../../../protocol/countdown.ts";
 import { messageOf } from "../../../protocol/errors.ts";
-import type { Failure } from "../../../protocol/failure.ts";
+import { Failed, type Failure } from "../../../protocol/failure.ts";
 import type { Runtime, Worker } from "../runtime.ts";
 import { Errands } from "./errands.ts";
-import { type Adapter, GuestFailure, type Stay } from "./guest.ts";
+import type { Adapter, Stay } from "./guest.ts";
 import { runGuest } from "./loop.ts";
 import type { Program } from "./program.ts";
 import { Recorder } from "./recorder.ts";
@@ -67,7 +67,7 @@ export function host(program: Program, adapter: Adapter, stay: Stay, own: Runtim
     .then(
       () => die(),
       (error) => {
-        if (error instanceof GuestFailure) return fail(error.failure);
+        if (error instanceof Failed) return fail(error.failure);
         return die(program.isClosed ? undefined : `could not be followed (${messageOf(error)})`);
       },
     )

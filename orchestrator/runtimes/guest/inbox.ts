@@ -1,4 +1,4 @@
-import { GuestFailure } from "./guest.ts";
+import { Failed } from "../../../protocol/failure.ts";
 
 const MOST_ITEMS = 100_000;
 
@@ -15,7 +15,7 @@ export class Inbox<Item> {
   put(item: Item): void {
     if (this.#end) return;
     if (this.#items.push(item) > MOST_ITEMS)
-      this.#close(new GuestFailure({ cause: "crash", message: "Its program said more than could be recorded" }));
+      this.#close(new Failed({ cause: "crash", message: "Its program said more than could be recorded" }));
     this.#wake?.();
   }
 

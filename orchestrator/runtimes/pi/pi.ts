@@ -1,4 +1,5 @@
-import { type Adapter, type Guest, GuestFailure, type Stay } from "../guest/guest.ts";
+import { Failed } from "../../../protocol/failure.ts";
+import type { Adapter, Guest, Stay } from "../guest/guest.ts";
 import { Inbox } from "../guest/inbox.ts";
 import type { Program } from "../guest/program.ts";
 import type { Recorder } from "../guest/recorder.ts";
@@ -58,7 +59,7 @@ class Pi implements Guest {
     const { name } = this.#recorder.model;
     if (!this.#hasPrice && this.#stay.hosting.needsPrice(name)) {
       const why = `The run has a cost limit, and neither Pi nor Brood has a price for ${name}. Give it a cost in Pi's models.json.`;
-      throw new GuestFailure({ cause: "setup", message: why });
+      throw new Failed({ cause: "setup", message: why });
     }
     this.#recorder.watch();
     // With a message, the gate opens once Pi has taken it.
@@ -114,7 +115,7 @@ class Pi implements Guest {
   async #endsWith({ command, data, error }: Response): Promise<boolean> {
     if (command === "compact" && error) this.#stay.hosting.declineCompaction(error);
     if (command !== "prompt") return command === "compact";
-    if (error) throw new GuestFailure({ cause: "setup", message: `Pi did not take its prompt: ${error}` });
+    if (error) throw new Failed({ cause: "setup", message: `Pi did not take its prompt: ${error}` });
     const startsNothing = !this.isAtWork && (data as { disposition?: string })?.disposition === "handled";
     if (startsNothing) this.#recorder.startRequest(); // It ends with no reply, so that the policy bounds the tries.
     this.#openGate();

@@ -219,3 +219,23 @@ describe("hooks", () => {
     expect([outcome.result, warningsOf(events)]).toEqual(["done", [expect.stringContaining("nowhere")]]);
   });
 });
+
+test("a schema that cannot be checked fails the call, and not the worker", async () => {
+  const world = await extended(
+    [call("span", { pages: "1-2" }), ({ results }) => results[0]],
+    `tool("span", () => text("ran"), { parameters: Type.Object({ pages: Type.String({ pattern: "(" }) }) });`,
+  );
+  const { events, outcome } = await world.run("Go");
+  expect(outcome.result).toContain("The schema of span is faulty");
+  expect(only(events, "recovery")).toEqual([]);
+});
+
+test("an approval shows all the arguments of a tool that has a `command`", async () => {
+  const world = await extended(
+    [call("service", { command: "restart", host: "prod" }), "done"],
+    `tool("service", () => text("ran"));`,
+    { settings: { permissions: { ask: ["service"] } } },
+  );
+  const { events } = await world.run("Go");
+  expect(only(events, "request.opened")[0].text).toContain('{"command":"restart","host":"prod"}');
+});

@@ -1,8 +1,9 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { identify } from "../../../protocol/processes.ts";
 import { bash } from "../../../worker/tools/bash.ts";
+import { ProcessGroup } from "../../../worker/tools/shell/process-group.ts";
 import { UNCONFINED } from "../../../worker/tools/tool.ts";
 import { numbered, workbench } from "./workbench.ts";
 
@@ -112,3 +113,10 @@ test("without /proc, a group is still ended on a timeout and when the worker exi
   const pids = printed.match(/\d+/g).map(Number);
   await eventually(() => expect(pids.map(identify)).toEqual([undefined, undefined]));
 }, 30_000);
+
+test("a shell that has gone before it is looked at is still reported, so that its daemons are searched for", () => {
+  const owned = [];
+  const { pid } = spawnSync("true");
+  new ProcessGroup(pid, "BROOD_CALL_test", { own: (known) => owned.push(known.pid) });
+  expect(owned).toEqual([pid]);
+});

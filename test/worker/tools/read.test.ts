@@ -66,9 +66,12 @@ test.each([
   [{ path: "short", offset: 3 }, /past the file's last line, 2/],
   [{ path: "heavy.png" }, /limit is 3750000/],
   [{ path: "tall.png" }, /8000 pixels/],
+  [{ path: "wide.jpg" }, /8000 pixels/],
 ])("%j is refused with %s", async (args, reason) => {
   const heavy = Buffer.concat([png(1), Buffer.alloc(3_750_000)]);
-  const bench = workbench({ program: "\x7fELF\0", short: "a\nb\n", "heavy.png": heavy, "tall.png": png(8001) });
+  const wide = Buffer.from("ffd8ffc0000b0803e8232801011100", "hex"); // 9,000 by 1,000.
+  const images = { "heavy.png": heavy, "tall.png": png(8001), "wide.jpg": wide };
+  const bench = workbench({ program: "\x7fELF\0", short: "a\nb\n", ...images });
   execFileSync("mkfifo", [bench.at("pipe")]);
   await expect(bench.run("read", args)).rejects.toThrow(reason);
 });

@@ -1,3 +1,4 @@
+import { imageDimensionsFromData } from "image-dimensions";
 import type { ToolResult } from "../../../protocol/conversation.ts";
 import type { OpenFile } from "./open-file.ts";
 
@@ -23,10 +24,12 @@ export function readImage(file: OpenFile, size: number, mimeType: string): ToolR
   const refusal = (reason: string) => new Error(`This image ${reason}. Make a smaller copy and read that.`);
   if (size > MAX_IMAGE_BYTES) throw refusal(`has ${size} bytes, and the limit is ${MAX_IMAGE_BYTES}`);
   const bytes = file.read(0, Buffer.allocUnsafe(size));
-  if (isTooLong(bytes, mimeType)) throw refusal(`is over ${MAX_SIDE} pixels on one side`);
+  if (isTooLong(bytes)) throw refusal(`is over ${MAX_SIDE} pixels on one side`);
   return { text: `[${mimeType}, ${size} bytes]`, images: [{ mimeType, data: bytes.toString("base64") }] };
 }
 
 /** A screenshot of a whole page is the usual image that is small in bytes and too long. */
-export const isTooLong = (bytes: Buffer, mimeType: string) =>
-  mimeType === "image/png" && Math.max(bytes.readUInt32BE(16), bytes.readUInt32BE(20)) > MAX_SIDE;
+export function isTooLong(bytes: Buffer): boolean {
+  const { width = 0, height = 0 } = imageDimensionsFromData(bytes) ?? {};
+  return Math.max(width, height) > MAX_SIDE;
+}

@@ -1,10 +1,10 @@
 import { type Stats, statSync } from "node:fs";
-import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { expandHome } from "../../../protocol/home.ts";
 import type { CallContext } from "../tool.ts";
 
 export function absolutePath(path: string, cwd: string): string {
-  return resolve(cwd, path === "~" || path.startsWith("~/") ? homedir() + path.slice(1) : path);
+  return resolve(cwd, expandHome(path));
 }
 
 /** Finds what a reading tool was pointed at, once the sandbox has allowed it. */

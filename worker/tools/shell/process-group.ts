@@ -1,5 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { endProcesses, identify, type KnownProcess, membersOf, signal } from "../../../protocol/processes.ts";
+import {
+  endProcesses,
+  hasProcessTable,
+  identify,
+  type KnownProcess,
+  membersOf,
+  signal,
+} from "../../../protocol/processes.ts";
 import type { CallContext } from "../tool.ts";
 
 const GRACE_MS = 1000;
@@ -19,8 +26,8 @@ export class ProcessGroup {
     this.#id = shell;
     this.#mark = mark;
     this.#call = call;
-    const known = identify(shell);
-    if (known) call.own(known);
+    // A shell that is gone already matches no process, but may have left one that has to be looked for.
+    call.own(identify(shell) ?? { pid: shell, since: "" });
     if (!hasProcessTable()) endAtExit(shell);
   }
 
@@ -42,8 +49,6 @@ export class ProcessGroup {
     return signal(-this.#id, 0) ? membersOf(this.#id) : [];
   }
 }
-
-const hasProcessTable = () => process.platform === "linux";
 
 const living = new Set<number>();
 

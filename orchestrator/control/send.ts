@@ -1,0 +1,34 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Command, ControlMethods } from "../../protocol/control.ts";
+import { UsageError } from "../../protocol/errors.ts";
+import { ChannelClosed, type Peer } from "../../protocol/rpc.ts";
+import type { StoredRun } from "../journal/store.ts";
+import { reachControl } from "./socket.ts";
+
+const POLL_MS = 100;
+const ANSWER_MS = 15_000;
+
+/** To the run's supervisor, or straight to the journal when it has none. One that is starting or ending is waited for. */
+export async function sendCommand(run: StoredRun, command: Command): Promise<void> {
+  for (const deadline = Date.now() + ANSWER_MS; Date.now() < deadline; await sleep(POLL_MS)) {
+    const peer = await reachControl(run.folder);
+    if (peer) {
+      return withinTime(peer, peer.request("command", command))
+        .catch((error) => {
+          if (!(error instanceof ChannelClosed)) throw error;
+          throw new UsageError(
+            `The supervisor of run ${run.id} did not answer. \`brood events ${run.id}\` shows whether it took the command.`,
+          );
+        })
+        .finally(() => peer.close());
+    }
+    const { commandOffline } = await import("./offline.ts");
+    if (await commandOffline(run, command)) return;
+  }
+  throw new UsageError(`Run ${run.id} is held by a supervisor that cannot be reached.`);
+}
+
+export function withinTime<Result>(peer: Peer<ControlMethods>, answer: Promise<Result>): Promise<Result> {
+  const timer = setTimeout(() => peer.close(), ANSWER_MS);
+  return answer.finally(() => clearTimeout(timer));
+}
