@@ -55,8 +55,7 @@ export async function decompressed(response: IncomingMessage): Promise<Readable>
   return pipeline(response, encoding === "br" ? zlib.createBrotliDecompress() : zlib.createUnzip(), () => {});
 }
 
-/** The proxy that the environment names for a URL, or "". No proxy could reach this machine's own servers. */
-export /** A server may close an idle connection just as a request is written to it. */
+/** A server may close an idle connection just as a request is written to it. */
 function wasStale(sent: ClientRequest, { code }: NodeJS.ErrnoException): boolean {
   return sent.reusedSocket && (code === "ECONNRESET" || code === "EPIPE");
 }
