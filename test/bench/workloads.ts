@@ -11,6 +11,8 @@ import { put } from "./systems.ts";
 const FILES = 20;
 const LINES_A_FILE = 60;
 const LONGEST_RUN_MS = 180_000;
+/** Long enough for Brood's spare worker to have started, so that it is counted. */
+const SETTLE_MS = 4000;
 const range = (count) => Array.from({ length: count }, (_, index) => index);
 const tasksOf = (round, count) => range(count).map((index) => `CHILD-${round}-${index}: do your part`);
 
@@ -47,14 +49,14 @@ export async function fanOut(bench, env) {
   return ms;
 }
 
-/** PSS of all processes in MB, a second after 8 children have begun to wait for the model. */
+/** PSS of all processes in MB, while 8 children wait for the model. */
 export async function memory(bench) {
   const measured = Promise.withResolvers();
   let waiting = 0;
   await bench.run({
     lead: ({ turn }) => (turn === 0 ? bench.system.handOff(tasksOf(0, 8)) : "FINISHED"),
     async child() {
-      if (++waiting === 8) measured.resolve(sleep(1000).then(bench.pss));
+      if (++waiting === 8) measured.resolve(sleep(SETTLE_MS).then(bench.pss));
       await measured.promise;
     },
     children: 8,
