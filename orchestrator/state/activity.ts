@@ -55,10 +55,10 @@ export function hasLiveDescendant(agent: AgentState): boolean {
   return agent.children.some((child) => !child.ended || hasLiveDescendant(child));
 }
 
-/** Depth first, which is the order of their ids. */
 /** In the order of the tree. */
 export const agentsOf = (run: RunState) => run.topLevel.flatMap((agent) => [agent, ...descendantsOf(agent)]);
 
+/** Depth first, which is the order of their ids. */
 export function* descendantsOf(agent: AgentState): Generator<AgentState> {
   for (const child of agent.children) {
     yield child;
