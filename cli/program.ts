@@ -47,6 +47,8 @@ export function define(
     .addHelpText("after", `\nExamples:\n${about.examples.map((example) => `  ${example}`).join("\n")}`)
     .showHelpAfterError(`See \`brood ${command.name()} --help\`.${quoting}`)
     .action(async () => {
+      // An agent's `pkill -f WORD` must not find Brood by a word of its task.
+      process.title = `brood ${command.name()}`;
       const call = callOf(command);
       const status = await (await about.load()).default(call as never);
       if (typeof status === "number") process.exitCode = status;

@@ -1,3 +1,4 @@
+import { steadyNow } from "../protocol/clock.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { Feed } from "./feed.ts";
 import { type Effects, situationOf } from "./input/bindings.ts";
@@ -33,7 +34,7 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
   const { promise: over, resolve, reject: fail } = Promise.withResolvers<void>();
   const ui = initialUi(host.mode);
   let drawn: { frame: Frame; version: number; at: number } | undefined;
-  let [stirredAt, glimpsedAt, noticedAt] = [Date.now(), 0, 0];
+  let [stirredAt, glimpsedAt, noticedAt] = [steadyNow(), 0, 0];
   let pendingRedraw: NodeJS.Immediate | undefined;
   let isOpen = true;
 
@@ -55,13 +56,13 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
   }
 
   function draw(size: Size): Frame {
-    drawn = { frame: drawFrame(situationOf(feed.scene(), ui), size), version: feed.version, at: Date.now() };
+    drawn = { frame: drawFrame(situationOf(feed.scene(), ui), size), version: feed.version, at: steadyNow() };
     return drawn.frame;
   }
 
   function tick(): void {
     if (host.out.writableLength > 0) return; // The terminal has yet to take the last frame.
-    const now = Date.now();
+    const now = steadyNow();
     const scene = feed.scene();
     const hasNews = feed.version !== drawn?.version;
     if (hasNews) stirredAt = now;
@@ -93,7 +94,7 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
 
   /** Keys that arrive together get one frame. */
   function redrawSoon(): void {
-    stirredAt = noticedAt = Date.now();
+    stirredAt = noticedAt = steadyNow();
     clearImmediate(pendingRedraw);
     pendingRedraw = setImmediate(guarded, terminal.redraw);
   }

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { RunView } from "../orchestrator/run-view.ts";
 import { advance } from "../orchestrator/state/fold.ts";
 import type { AgentState, RunState } from "../orchestrator/state/state.ts";
+import { steadyNow } from "../protocol/clock.ts";
 import type { Glimpse } from "../protocol/control.ts";
 import type { Event, EventOf } from "../protocol/events.ts";
 import type { Scene } from "./scene.ts";
@@ -60,7 +61,7 @@ export class Feed {
     this.version++;
   }
 
-  scene(now = Date.now()): Scene | undefined {
+  scene(now = steadyNow()): Scene | undefined {
     const run = this.#run;
     return (
       run && {

@@ -1,4 +1,5 @@
 import { EventEmitter } from "node:events";
+import { steadyNow } from "../protocol/clock.ts";
 import { messageOf, UsageError } from "../protocol/errors.ts";
 import type { Draft, Event } from "../protocol/events.ts";
 import { Journal } from "./journal/journal.ts";
@@ -6,9 +7,6 @@ import { takeLock } from "./journal/lock.ts";
 import type { StoredRun } from "./journal/store.ts";
 import { advance, fold } from "./state/fold.ts";
 import type { RunState } from "./state/state.ts";
-
-/** Shorter keys are placeholders for local servers, such as "ollama": words that a run may well use. */
-const SHORTEST_SECRET = 12;
 
 /**
  * A run in the hands of its one writer: the lock, the journal and the state that it folds to.
@@ -72,13 +70,13 @@ export class Ledger extends EventEmitter<{ event: [Event]; written: []; broken: 
 
   /** Keeps these out of the journal, should a server or a tool ever repeat one. */
   conceal(secrets: string[]): void {
-    this.#secrets = secrets.filter((secret) => secret.length >= SHORTEST_SECRET);
+    this.#secrets = secrets;
   }
 
   record(draft: Draft): void {
     const event: Event = {
       seq: (this.#state?.seq ?? 0) + 1,
-      time: new Date().toISOString(),
+      time: new Date(steadyNow(this.#state?.lastEventAt)).toISOString(),
       run: this.run.id,
       ...draft,
     };

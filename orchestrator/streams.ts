@@ -1,4 +1,5 @@
 import { clipLine } from "../protocol/clip.ts";
+import { steadyNow } from "../protocol/clock.ts";
 import type { Glimpse } from "../protocol/control.ts";
 
 const TAIL_CHARACTERS = 16 * 1024;
@@ -13,7 +14,7 @@ export class Streams {
     this.#spans.delete(span); // So that the map stays in the order of last use.
     this.#spans.set(span, {
       agent,
-      at: Date.now(),
+      at: steadyNow(),
       tail: tail.length > 2 * TAIL_CHARACTERS ? tail.slice(-TAIL_CHARACTERS) : tail,
     });
   }

@@ -1,4 +1,4 @@
-import { endProcesses, type KnownProcess, markOf } from "../protocol/processes.ts";
+import { endProcesses, type KnownProcess, marksOf } from "../protocol/processes.ts";
 import { closeSpans } from "./attempt/close-spans.ts";
 import type { Ledger } from "./ledger.ts";
 
@@ -21,5 +21,5 @@ export async function takeOver(ledger: Ledger): Promise<void> {
 
 /** Ends whatever any worker of a run has left running. */
 export function sweep(run: string, known: KnownProcess[] = []): Promise<void> {
-  return endProcesses({ mark: markOf(run), known });
+  return endProcesses({ ...marksOf(run), known });
 }

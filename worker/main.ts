@@ -1,6 +1,6 @@
 import { flushCompileCache } from "node:module";
 import { Socket } from "node:net";
-import { endProcesses, hasProcessTable, type KnownProcess, markOf, markVariable } from "../protocol/processes.ts";
+import { endProcesses, hasProcessTable, type KnownProcess, marksOf, markVariable } from "../protocol/processes.ts";
 import { dispatch, Peer } from "../protocol/rpc.ts";
 import type { Supervision, WorkerMethods } from "../protocol/supervision.ts";
 import { Supervisor } from "./supervisor.ts";
@@ -11,11 +11,11 @@ const CHANNEL = 3;
 const BEATS = 4;
 
 let commands: KnownProcess[] = [];
-let mark: string | undefined;
+let marks: ReturnType<typeof marksOf> | undefined;
 
 const methods: WorkerMethods = {
   async work(assignment) {
-    mark = ownMark(assignment.run);
+    marks = ownMarks(assignment.run);
     commands = [];
     const heartbeat = setInterval(() => peer.notify("heartbeat"), assignment.timeouts.heartbeat / BEATS);
     try {
@@ -28,18 +28,18 @@ const methods: WorkerMethods = {
     }
   },
   async check({ run, cwd, extension }) {
-    mark = ownMark(run);
+    marks = ownMarks(run);
     process.chdir(cwd);
     await (await import("./extensions/check.ts")).checkExtension(extension);
   },
 };
 
-const ownMark = (run: string) => markOf(run, process.env[markVariable(run)]);
+const ownMarks = (run: string) => marksOf(run, process.env[markVariable(run)]);
 
 const peer = new Peer<Supervision>(new Socket({ fd: CHANNEL }), (method, params) => dispatch(methods, method, params));
 
 // With the supervisor gone nothing can be recorded, so nothing may go on: not this process, and none that it started.
 await peer.closed;
 process.on("unhandledRejection", () => {}); // Every call to the supervisor now fails.
-await endProcesses({ mark, known: commands });
+await endProcesses({ ...marks, known: commands });
 process.exit();

@@ -10,7 +10,7 @@ import type { Call } from "../program.ts";
 import { type Check, fault, ok, warn } from "./check.ts";
 import { checkCollectors } from "./collectors.ts";
 import { inventory } from "./inventory.ts";
-import { checkPrograms, checkStore } from "./machine.ts";
+import { checkPrograms, checkStore, checkTemporaryFolder } from "./machine.ts";
 import { checkProviders } from "./providers.ts";
 
 export default async function doctor({ cwd, options: { config } }: Call) {
@@ -33,6 +33,7 @@ export default async function doctor({ cwd, options: { config } }: Call) {
     settings ? checkPrograms(settings, env) : [],
     checkCollectors(env),
     checkStore(env),
+    checkTemporaryFolder(),
   ]);
   const checks = groups.flat();
   const faults = checks.filter(({ level }) => level === "FAULT").length;

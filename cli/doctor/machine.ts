@@ -1,5 +1,10 @@
+import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
-import { delimiter, resolve } from "node:path";
+import { rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { delimiter, join, resolve } from "node:path";
+import { promisify } from "node:util";
 import { plural } from "../../dashboard/text.ts";
 import { listRuns, storeFolder } from "../../orchestrator/journal/store.ts";
 import { summarize } from "../../orchestrator/journal/summary.ts";
@@ -12,6 +17,7 @@ import { type Check, fault, ok, warn } from "./check.ts";
 
 const LOW_SPACE_MB = 100;
 const NEWEST_RUNS_READ = 50;
+const MKFIFO_MS = 10_000;
 
 /** It changes nothing: a store that does not exist yet is judged by the folder that it would be made in. */
 export function checkStore(env: NodeJS.ProcessEnv): Check[] {
@@ -34,6 +40,22 @@ export function checkStore(env: NodeJS.ProcessEnv): Check[] {
     }
   }
   return checks;
+}
+
+/** Every command's output goes through a named pipe there. */
+export async function checkTemporaryFolder(): Promise<Check> {
+  const pipe = join(tmpdir(), `brood-${randomUUID()}.pipe`);
+  try {
+    await promisify(execFile)("mkfifo", [pipe], { timeout: MKFIFO_MS });
+    await rm(pipe);
+    return ok("Temporary folder", tmpdir());
+  } catch (error) {
+    const reason = (error as { stderr?: string }).stderr?.trim() || messageOf(error);
+    return fault(
+      "Temporary folder",
+      `No command can run, since ${tmpdir()} cannot be used (${reason}). Set TMPDIR to a folder that you can write in.`,
+    );
+  }
 }
 
 /** The programs that a run here would start. Only the sandbox and the extensions are really started. */

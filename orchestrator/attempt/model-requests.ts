@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Model } from "../../protocol/assignment.ts";
+import { steadyNow } from "../../protocol/clock.ts";
 import { callsOf, type Reply } from "../../protocol/conversation.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { Leave, Supervision } from "../../protocol/supervision.ts";
@@ -17,7 +18,7 @@ export async function startModel(attempt: Attempt, request: Parameters<Supervisi
   const { run, agent, signal } = attempt;
   const { ledger } = run;
   const model = routedModel(attempt, request.model) ?? modelOf(run, agent);
-  const pausedMs = () => backoffUntil(ledger.state, agent, model.name) - Date.now();
+  const pausedMs = () => backoffUntil(ledger.state, agent, model.name) - steadyNow();
   while (pausedMs() > 0) await sleep(pausedMs(), undefined, { signal });
   return { model, ...openRequest(attempt, model, request.purpose) };
 }

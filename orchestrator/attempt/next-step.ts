@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { steadyNow } from "../../protocol/clock.ts";
 import type { Message } from "../../protocol/conversation.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import type { Failure } from "../../protocol/failure.ts";
@@ -58,7 +59,7 @@ function stepOrWait(attempt: Attempt, tokens: number): Step | Promise<void> | un
   const model = definition.runtime
     ? { name: agent.fallbackModel ?? agent.model ?? definition.runtime, contextWindow: Number.POSITIVE_INFINITY }
     : modelOf(run, agent);
-  const waitMs = backoffUntil(ledger.state, agent, model.name) - Date.now();
+  const waitMs = backoffUntil(ledger.state, agent, model.name) - steadyNow();
   if (waitMs > 0) return sleep(waitMs, undefined, { signal }).catch(() => {});
 
   if (!agent.compaction && agent.compactable && tokens > NEARLY_FULL * model.contextWindow) {

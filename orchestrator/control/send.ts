@@ -10,7 +10,7 @@ const ANSWER_MS = 15_000;
 
 /** To the run's supervisor, or straight to the journal when it has none. One that is starting or ending is waited for. */
 export async function sendCommand(run: StoredRun, command: Command): Promise<void> {
-  for (const deadline = Date.now() + ANSWER_MS; Date.now() < deadline; await sleep(POLL_MS)) {
+  for (const deadline = performance.now() + ANSWER_MS; performance.now() < deadline; await sleep(POLL_MS)) {
     const peer = await reachControl(run.folder);
     if (peer) {
       return withinTime(peer, peer.request("command", command))

@@ -2,8 +2,11 @@ import { join } from "node:path";
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { messageOf, UsageError } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
+import { redactedJson } from "../../protocol/secrets.ts";
 import { openDatabase } from "./database.ts";
+import { openForReading } from "./open-for-reading.ts";
 import type { StoredRun } from "./store.ts";
+import { readWatermark, WatermarkWriter, watermarkPath } from "./watermark.ts";
 
 const FORMAT = 1;
 const BUSY_TIMEOUT_MS = 5000;
@@ -38,6 +41,7 @@ export class Journal {
   readonly #run: StoredRun;
   readonly #database: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
+  #watermark?: WatermarkWriter;
 
   static create(run: StoredRun): Journal {
     const journal = new Journal(run, false);
@@ -49,6 +53,7 @@ export class Journal {
     if (access === "write") Journal.open(run, "read").close(); // A journal that is refused must stay untouched.
     let journal: Journal | undefined;
     try {
+      const watermark = readWatermark(run.folder); // First, since a live journal grows meanwhile.
       journal = new Journal(run, access === "read");
       const format = Number(journal.#database.prepare("PRAGMA user_version").get()?.user_version);
       if (format > FORMAT) {
@@ -57,6 +62,7 @@ export class Journal {
         );
       }
       if (access === "write") journal.#database.exec("PRAGMA synchronous = NORMAL");
+      if (journal.#lastSeq() < watermark) throw cutShort(run, journal.#lastSeq(), watermark);
       if (journal.#page({}, 1)[0]?.type !== "run.started") throw new Error("it does not begin with the run's start");
       return journal;
     } catch (error) {
@@ -67,27 +73,30 @@ export class Journal {
 
   private constructor(run: StoredRun, readOnly: boolean) {
     this.#run = run;
-    this.#database = openDatabase(join(run.folder, "journal.db"), { readOnly, timeout: BUSY_TIMEOUT_MS });
+    const path = join(run.folder, "journal.db");
+    this.#database = readOnly
+      ? openForReading(path, BUSY_TIMEOUT_MS)
+      : openDatabase(path, { timeout: BUSY_TIMEOUT_MS });
   }
 
   /** Writes all of these events or none, with each of `secrets` blanked out. */
   async append(events: Event[], secrets: string[] = []): Promise<void> {
-    // Every commit survives this process. One that lets a side effect begin must survive a power cut too.
-    const mustReachDisk = events.some((event) => event.type === "tool.started" && !event.replaySafe);
+    const mustReachDisk = events.some(precedesSideEffect);
     const database = this.#database;
     try {
       if (mustReachDisk) database.exec("PRAGMA synchronous = FULL");
       this.#prepare("BEGIN").run();
       for (const event of events) {
-        const body = secrets.reduce((text, secret) => text.replaceAll(secret, "[key]"), JSON.stringify(event));
         this.#prepare("INSERT INTO events VALUES (?, ?, ?)").run(
           event.seq,
           ("agent" in event && event.agent) || null,
-          body,
+          redactedJson(event, secrets),
         );
       }
       this.#prepare("COMMIT").run();
       if (mustReachDisk) database.exec("PRAGMA synchronous = NORMAL");
+      this.#watermark ??= new WatermarkWriter(this.#run.folder);
+      this.#watermark.raise(events.at(-1)?.seq ?? 0, mustReachDisk);
     } catch (error) {
       if (database.isTransaction) database.exec("ROLLBACK");
       throw new StoreError(`The journal in ${this.#run.folder} cannot be written: ${messageOf(error)}`);
@@ -119,7 +128,13 @@ export class Journal {
   }
 
   close(): void {
-    if (this.#database.isOpen) this.#database.close();
+    if (!this.#database.isOpen) return;
+    this.#watermark?.close();
+    this.#database.close();
+  }
+
+  #lastSeq(): number {
+    return Number(this.#prepare("SELECT max(seq) AS seq FROM events").get()?.seq);
   }
 
   #page({ after = 0, agent }: EventFilter, limit: number): Event[] {
@@ -142,6 +157,18 @@ export class Journal {
     this.#statements.set(sql, statement);
     return statement;
   }
+}
+
+/** Every commit survives this process. One that lets a side effect begin must survive a power cut too. */
+function precedesSideEffect(event: Event): boolean {
+  return event.type === "tool.started" && !event.replaySafe;
+}
+
+function cutShort({ id, folder }: StoredRun, last: number, watermark: number): UsageError {
+  return new UsageError(
+    `Run ${id} is damaged: its journal ends at event ${last}, but ${watermark} events were written. ` +
+      `A resume would do finished work again, commands too. To use what is left all the same, delete ${watermarkPath(folder)}`,
+  );
 }
 
 function damaged(run: StoredRun, error: unknown): UsageError {

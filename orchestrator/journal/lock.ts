@@ -1,28 +1,45 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { openDatabase } from "./database.ts";
+import { identify } from "../../protocol/processes.ts";
+import { failedWith, lockExclusively, openDatabase, SQLITE } from "./database.ts";
 
-// The lock is an open transaction on an empty database. That is a lock of the kernel's, which it releases when
-// the holder dies, however it dies.
+// The kernel drops a process's lock on a file when any part of that process closes the file, as a host program does
+// that copies the store. So the holder also leaves its name, and the run is locked for as long as that process lives.
 
-const SQLITE_BUSY = 5;
 /** Long enough to outlast a reader's look, or a supervisor that has written its last event. */
 const PATIENCE_MS = 500;
+const HOLDER = /^holder-(?<pid>\d+)-/;
 
 /** Returns the function that releases the lock, or undefined when someone else holds it. */
 export function takeLock(folder: string): (() => void) | undefined {
-  const database = openDatabase(join(folder, "lock"), { timeout: PATIENCE_MS });
+  const release = lockExclusively(join(folder, "lock"), PATIENCE_MS);
+  if (!release) return undefined;
+  if (hasLivingHolder(folder)) return void release();
+  const name = holderName(folder, process.pid);
+  const removeHolders = () => {
+    for (const holder of holdersIn(folder)) rmSync(join(folder, holder), { force: true });
+  };
   try {
-    database.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
-    return () => database.close();
-  } catch (error) {
-    database.close();
-    if (isBusy(error)) return undefined;
-    throw error;
+    removeHolders();
+    if (name) writeFileSync(join(folder, name), "");
+  } catch {
+    // On a full disk the kernel's lock must do, or no run could be pruned to make room.
   }
+  return () => {
+    try {
+      removeHolders();
+    } finally {
+      release();
+    }
+  };
 }
 
-export function isLocked(folder: string): boolean {
+export const isLocked = (folder: string) => hasKernelLock(folder) || hasLivingHolder(folder);
+
+/** Whether another process holds the run and has lost its locks. */
+export const hasHolderWithoutLock = (folder: string) => hasLivingHolder(folder) && !hasKernelLock(folder);
+
+function hasKernelLock(folder: string): boolean {
   const path = join(folder, "lock");
   if (!existsSync(path)) return false;
   const database = openDatabase(path, { readOnly: true });
@@ -30,10 +47,25 @@ export function isLocked(folder: string): boolean {
     database.exec("PRAGMA schema_version");
     return false;
   } catch (error) {
-    return isBusy(error);
+    return failedWith(error, SQLITE.busy);
   } finally {
     database.close();
   }
 }
 
-const isBusy = (error: unknown) => error instanceof Error && "errcode" in error && error.errcode === SQLITE_BUSY;
+/** SQLite itself keeps track of what this process holds. */
+function hasLivingHolder(folder: string): boolean {
+  return holdersIn(folder).some((name) => {
+    const pid = Number(HOLDER.exec(name)?.groups?.pid);
+    return pid !== process.pid && name === holderName(folder, pid);
+  });
+}
+
+const holdersIn = (folder: string) =>
+  (existsSync(folder) ? readdirSync(folder) : []).filter((name) => HOLDER.test(name));
+
+/** The start time tells the process from a later one with its pid, and the inode tells the folder from a copy. */
+function holderName(folder: string, pid: number): string | undefined {
+  const since = identify(pid)?.since;
+  return since && `holder-${pid}-${since.replace(":", "-")}-${statSync(folder, { throwIfNoEntry: false })?.ino}`;
+}

@@ -1,8 +1,9 @@
 import { createHash, randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { UsageError } from "../../protocol/errors.ts";
+import { syncToDisk } from "../../protocol/sync.ts";
 
 // A run's folder is named START-PROJECT-ID, so that runs are listed and found without opening any journal.
 const FOLDER_NAME = /^(?<startedAt>\d+)-(?<project>[0-9a-f]{8})-(?<id>[0-9a-f]+)$/;
@@ -23,7 +24,11 @@ export function createRunFolder(store: string, project: string): StoredRun {
   const id = randomBytes(5).toString("hex");
   const startedAt = Date.now();
   const folder = join(store, "runs", `${startedAt}-${keyOf(project)}-${id}`);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const outermost = mkdirSync(folder, { recursive: true, mode: 0o700 }) ?? folder;
+  // The store may lie in a repository, where `git add` and `git clean` must pass it by.
+  writeFileSync(join(folder, ".gitignore"), "*\n");
+  // A new name lasts only once the folder that holds it is synced. SQLite does that for the journal's own files.
+  for (let made = folder; made.length >= outermost.length; made = dirname(made)) syncToDisk(dirname(made));
   return { id, folder, startedAt };
 }
 

@@ -1,7 +1,16 @@
 import { type ChildProcess, type IOType, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { endProcesses, identify, type KnownProcess, markOf, markVariable } from "../../protocol/processes.ts";
+import {
+  endProcesses,
+  identify,
+  type KnownProcess,
+  marksOf,
+  markVariable,
+  type Ownership,
+} from "../../protocol/processes.ts";
+
+import { withoutEditors } from "./editors.ts";
 
 const STDERR_CHARACTERS = 2000;
 const EXIT_WAIT_MS = 1000;
@@ -11,7 +20,7 @@ export class Child {
   readonly process: ChildProcess;
   /** Resolves to how it ended, in words. */
   readonly exited: Promise<string>;
-  readonly #mark: string;
+  readonly #marks: Omit<Ownership, "known">;
   readonly #self: KnownProcess[];
   #commands: KnownProcess[] = [];
   #stderr = "";
@@ -23,11 +32,11 @@ export class Child {
     options: { cwd?: string; env: NodeJS.ProcessEnv; stdio: IOType[] },
   ) {
     const name = randomBytes(4).toString("hex");
-    this.#mark = markOf(run, name);
+    this.#marks = marksOf(run, name);
     // Detached, it leads a group of its own: Ctrl-C at the terminal reaches only the supervisor, which decides.
     this.process = spawn(program, args, {
       ...options,
-      env: { ...options.env, [markVariable(run)]: name },
+      env: { ...withoutEditors(options.env), [markVariable(run)]: name },
       detached: true,
     });
     const self = this.process.pid && identify(this.process.pid);
@@ -59,13 +68,13 @@ export class Child {
 
   /** Readies the process for another agent: ends what its commands have left running, and forgets what it printed. */
   async clear(): Promise<void> {
-    if (this.#commands.length > 0) await endProcesses({ mark: this.#mark, known: this.#commands, spare: this.pid });
+    if (this.#commands.length > 0) await endProcesses({ ...this.#marks, known: this.#commands, spare: this.pid });
     this.#commands = [];
     this.#stderr = "";
   }
 
   async end(): Promise<void> {
-    await endProcesses({ mark: this.#mark, known: [...this.#self, ...this.#commands] });
+    await endProcesses({ ...this.#marks, known: [...this.#self, ...this.#commands] });
     await Promise.race([this.exited, sleep(EXIT_WAIT_MS, undefined, { ref: false })]);
     await this.kill();
   }

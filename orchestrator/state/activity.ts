@@ -1,3 +1,4 @@
+import { steadyNow } from "../../protocol/clock.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import type { AgentState, PendingCall, RunState } from "./state.ts";
 
@@ -11,7 +12,7 @@ export function statusOf(run: RunState, supervised: boolean): RunStatus {
   return run.ended?.status ?? (supervised ? "running" : "suspended");
 }
 
-export function activityOf(run: RunState, agent: AgentState, supervised: boolean, now = Date.now()): Activity {
+export function activityOf(run: RunState, agent: AgentState, supervised: boolean, now = steadyNow()): Activity {
   if (agent.ended) return agent.ended.status;
   if (statusOf(run, supervised) !== "running") return "suspended";
   if (!agent.attempt) return "queued";

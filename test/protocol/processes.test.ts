@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
-import { endProcesses, identify, markOf, markVariable } from "../../protocol/processes.ts";
+import { endProcesses, identify, marksOf, markVariable } from "../../protocol/processes.ts";
 
 /** Runs a script that prints the pid of a process, and returns that pid. */
 async function start(script, env = {}) {
@@ -25,6 +25,6 @@ test("the mark finds a process that left its group and ignores SIGTERM, and spar
   const run = randomUUID().slice(0, 8);
   const stubborn = await start(`setsid bash -c 'trap "" TERM; echo $$; sleep 300' &`, { [markVariable(run)]: "a" });
   const neighbour = await start("echo $$; exec sleep 300", { [markVariable(run)]: "ab" });
-  await endProcesses({ mark: markOf(run, "a"), known: [] });
+  await endProcesses({ ...marksOf(run, "a"), known: [] });
   expect([identify(stubborn), identify(neighbour)]).toEqual([undefined, expect.anything()]);
 });

@@ -4,6 +4,8 @@ import {
   hasProcessTable,
   identify,
   type KnownProcess,
+  limitMarkOf,
+  markVariable,
   membersOf,
   signal,
 } from "../../../protocol/processes.ts";
@@ -15,6 +17,14 @@ const FORGET_POLL_MS = 1000;
 
 /** A variable for one command's environment, by which its processes are found after they leave its group. */
 export const newMark = () => `BROOD_CALL_${crypto.randomUUID().slice(-12)}`;
+
+/** Node cannot set a limit, so a shell does and then gives way. As a POSIX shell it reads no start-up file. */
+export function withLimitMark(line: [string, ...string[]], env: NodeJS.ProcessEnv): [string, ...string[]] {
+  const run = env.BROOD_RUN;
+  const worker = run && env[markVariable(run)];
+  if (!run || !worker || !hasProcessTable()) return line;
+  return ["bash", "--posix", "-c", `ulimit -Sx ${limitMarkOf(run, worker)} 2>/dev/null; exec "$@"`, "bash", ...line];
+}
 
 /** The processes of one command. */
 export class ProcessGroup {

@@ -5,7 +5,7 @@ import { messageOf } from "../../../protocol/errors.ts";
 import type { CallContext } from "../tool.ts";
 import { unlessAborted } from "../unless-aborted.ts";
 import { openPipe } from "./pipe.ts";
-import { newMark, ProcessGroup } from "./process-group.ts";
+import { newMark, ProcessGroup, withLimitMark } from "./process-group.ts";
 
 /** Returns when the shell has exited and all that it wrote has been passed on: with the reason, if it failed. */
 export async function runCommand(
@@ -13,7 +13,7 @@ export async function runCommand(
   call: CallContext,
   onOutput: (bytes: Buffer) => void,
 ): Promise<string | undefined> {
-  const [program, ...args] = await unlessAborted(call.confinement.shell(command), call.signal);
+  const [program, ...args] = withLimitMark(await unlessAborted(call.confinement.shell(command), call.signal), call.env);
   const pipe = await openPipe(onOutput);
   try {
     const mark = newMark();
