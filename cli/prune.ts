@@ -1,5 +1,5 @@
 import { plural } from "../dashboard/text.ts";
-import { deleteUnlessLive } from "../orchestrator/control/offline.ts";
+import { deleteUnlessLive } from "../orchestrator/control/delete.ts";
 import { NewerFormat } from "../orchestrator/journal/journal.ts";
 import { listRuns, type StoredRun, storeFolder } from "../orchestrator/journal/store.ts";
 import { summarize } from "../orchestrator/journal/summary.ts";
@@ -16,7 +16,9 @@ export default async function prune({ options }: Call<{ olderThan: string }>) {
   let [deleted, live] = [0, 0];
   for (const run of old) {
     try {
-      if (await deleteUnlessLive(run)) deleted++;
+      const notes = await deleteUnlessLive(run);
+      for (const note of notes ?? []) tell(note);
+      if (notes) deleted++;
       else live++;
     } catch (error) {
       tell(`brood: Run ${run.id} stays in ${run.folder}, which may still hold work: ${messageOf(error)}`);

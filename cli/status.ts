@@ -51,7 +51,11 @@ function asText(run: RunState, supervised: boolean): string {
   const requests = Array.from(run.requests.values(), describeRequest);
   const next = { running: `To look in: brood watch ${run.id}`, succeeded: `For its answer: brood wait ${run.id}` };
   const advice = status === "running" || status === "succeeded" ? next[status] : verdictOf(run.id, run.ended);
-  return [heading, tree, ...requests, advice].join("\n\n");
+  const halfMade = Array.from(
+    supervised ? [] : run.applying.values(),
+    ({ root }) => `A merge into ${root} was cut short, and may be half made. To finish it: brood resume ${run.id}`,
+  );
+  return [heading, tree, ...requests, ...halfMade, advice].join("\n\n");
 }
 
 /** What is most worth knowing about an agent: what went wrong, else the call that it is in, else its task. */

@@ -69,6 +69,8 @@ function subjectOf(tool: string, args: Record<string, unknown>): string {
     case "grep":
     case "find":
       return text("pattern") + text("path", " in ");
+    case "bash":
+      return text("cwd", "(in ", ") ") + text("command");
     case "delegate":
       return text("agent", "", ": ") + text("task");
     case "agents":

@@ -23,6 +23,11 @@ interface Fields {
   recovery: { agent: string; cause: string; action: "retry" | "restart" | "compact" | "fallback" | "nudge" };
   "request.opened": Request;
   "request.closed": Request;
+  "changes.merged": {
+    agent?: string;
+    files: { path: string; change: "added" | "modified" | "deleted" }[];
+    by: "agent" | "person";
+  };
 }
 
 type AgentStatus = "succeeded" | "failed" | "aborted";

@@ -11,7 +11,7 @@ import { openRuntimes } from "../orchestrator/runtimes/runtimes.ts";
 import { loadSettings } from "../orchestrator/settings/load.ts";
 import type { RunState } from "../orchestrator/state/state.ts";
 import { type Commission, startSupervisor } from "../orchestrator/supervisor.ts";
-import { takeOver } from "../orchestrator/take-over.ts";
+import { clearAway, closeOpenSpans } from "../orchestrator/take-over.ts";
 import { newSpanId, traceIdFor } from "../orchestrator/trace-ids.ts";
 import { messageOf, UsageError } from "../protocol/errors.ts";
 import type { EventOf } from "../protocol/events.ts";
@@ -75,11 +75,12 @@ export async function relaunch(run: StoredRun, how: Omit<Launch, "cwd">): Promis
     const { state } = ledger;
     const { traceId, outer, project, cwd } = state.started;
     const { seq: after, plan, ended } = state;
+    await clearAway(ledger); // Also for a resume that is refused.
     checkResumable(state, how.message);
     const flags = withFlags(state.started.flags, how.flags);
     const settings = await loadSettings({ cwd, flags, env: how.env });
     await preflight(settings, { plan, flags, cwd, env: how.env, agents: [...state.agents.values()] });
-    await takeOver(ledger);
+    closeOpenSpans(ledger);
     return await supervise(
       ledger,
       settings,
@@ -124,12 +125,14 @@ async function supervise(
     ...origin,
     flags,
     budget: { tokens, cost },
+    keyVariables: settings.keyVariables,
   };
   const runtimes = openRuntimes(ledger.run.id, settings, env);
   const supervisor = await startSupervisor({
     ledger,
     settings,
     runtimes,
+    env,
     attended,
     started,
     message,

@@ -7,7 +7,7 @@ import { checkBounds } from "./agent/bounds.ts";
 import { definitionOf, topLevelModel } from "./agent/profile.ts";
 import { leadName } from "./plans/pursue.ts";
 import type { AgentState } from "./state/state.ts";
-import { takeSnapshot } from "./worktrees/worktree.ts";
+import { checkRepository } from "./workspace/workspace.ts";
 
 export interface Flight {
   plan: Plan;
@@ -36,9 +36,9 @@ export async function preflight(settings: Settings, { plan, flags, cwd, env, age
   for (const name of new Set(firstNames)) {
     const definition = definitionOf(settings, name);
     const isolation = (plan.kind === "task" && plan.isolation) || definition.isolation;
-    checkBounds(settings, definition, { worktree: isolation });
+    checkBounds(settings, definition, { isIsolated: isolation !== undefined });
     if (!definition.runtime) topLevelModel(settings, definition, flags.model);
-    if (isolation && agents.length === 0) await takeSnapshot({ cwd });
+    if (isolation && agents.length === 0) await checkRepository(cwd, settings.toolEnv);
   }
   if (settings.sandbox) await (await import("./sandbox-check.ts")).checkSandbox(env);
   if (settings.extensions.length > 0)

@@ -4,7 +4,7 @@ import type { Places } from "./places.ts";
 import type { Runtimes } from "./runtimes/runtimes.ts";
 import type { Streams } from "./streams.ts";
 import type { Suspension } from "./suspension.ts";
-import type { Turnstile } from "./turnstile.ts";
+import type { Workspace } from "./workspace/workspace.ts";
 
 /** The parts of a live run that its agents have in common. All that must outlast the process is in the ledger. */
 export interface Run {
@@ -18,6 +18,5 @@ export interface Run {
   readonly decided: AbortSignal;
   readonly runtimes: Runtimes;
   readonly streams: Streams;
-  /** By path: edits to one file, and merges into one folder. */
-  readonly files: Turnstile;
+  readonly workspace: Workspace;
 }

@@ -17,7 +17,7 @@ import type { Run } from "./run.ts";
 import type { Runtimes } from "./runtimes/runtimes.ts";
 import { Streams } from "./streams.ts";
 import { Suspension } from "./suspension.ts";
-import { Turnstile } from "./turnstile.ts";
+import { Workspace } from "./workspace/workspace.ts";
 
 export interface Supervisor extends ControlMethods {
   /** Resolves when every process is gone and the run has been let go. Rejects when the journal cannot be written. */
@@ -29,6 +29,7 @@ export interface Commission extends Occasion {
   ledger: Ledger;
   settings: Settings;
   runtimes: Runtimes;
+  env: NodeJS.ProcessEnv;
   attended: boolean;
   started: Draft<EventOf<"run.started">>;
 }
@@ -38,6 +39,7 @@ export async function startSupervisor({
   ledger,
   settings,
   runtimes,
+  env,
   attended,
   started,
   ...occasion
@@ -54,7 +56,7 @@ export async function startSupervisor({
     suspension,
     decided: decided.signal,
     streams: new Streams(),
-    files: new Turnstile(),
+    workspace: new Workspace(ledger, env),
   };
   const suspend = (reason: Failure) => suspension.begin(reason, "none");
   const control: ControlMethods = {
@@ -79,8 +81,10 @@ export async function startSupervisor({
   const outcome = (async () => {
     const verdict = await firstVerdict(run, occasion);
     decided.abort();
-    if (verdict.status !== "suspended") abortStragglers(ledger);
+    if (verdict.status === "suspended") await run.workspace.stop();
+    else abortStragglers(ledger);
     await lives.over();
+    await run.workspace.stop();
     timeLimit.stop();
     await runtimes.close();
     stopServing();

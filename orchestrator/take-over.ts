@@ -1,11 +1,25 @@
+import { rm } from "node:fs/promises";
 import { endProcesses, type KnownProcess, marksOf } from "../protocol/processes.ts";
 import { closeSpans } from "./attempt/close-spans.ts";
+import { scratchFolderOf } from "./journal/store.ts";
 import type { Ledger } from "./ledger.ts";
+import { finishInterruptedChanges } from "./workspace/workspace.ts";
 
 /** Puts a run whose supervisor died into the state that a suspension would have left. */
 export async function takeOver(ledger: Ledger): Promise<void> {
+  await clearAway(ledger);
+  closeOpenSpans(ledger);
+}
+
+/** Ends what the run's last holder left in the world: its processes, and changes to files that are half made. */
+export async function clearAway(ledger: Ledger): Promise<void> {
+  await sweep(ledger.state.id, ledger.state.processes);
+  await rm(scratchFolderOf(ledger.run), { recursive: true, force: true });
+  await finishInterruptedChanges(ledger);
+}
+
+export function closeOpenSpans(ledger: Ledger): void {
   const { state } = ledger;
-  await sweep(state.id, state.processes);
   if (state.ended) return;
   // A child is created after its parent, and so is closed before the call that it runs under.
   for (const agent of [...state.agents.values()].reverse()) closeSpans(ledger, agent, {});

@@ -13,6 +13,11 @@ export class Turnstile {
     return { entered, leave: left.resolve };
   }
 
+  /** Resolves when nobody holds a key or waits for one. */
+  async idle(): Promise<void> {
+    while (this.#last.size > 0) await Promise.all(this.#last.values());
+  }
+
   async pass<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
     const { entered, leave } = this.join(key);
     await entered;

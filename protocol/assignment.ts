@@ -1,4 +1,5 @@
 import type { Conversation } from "./conversation.ts";
+import type { Seen } from "./seen.ts";
 import type { TraceCarrier } from "./trace-context.ts";
 
 /** A worker's start message: all that it knows about the agent it runs. */
@@ -6,18 +7,21 @@ export interface Assignment {
   run: string;
   agent: string;
   cwd: string;
-  /** The project folder, or the root of the worktree that stands in for it. */
+  /** The person's own, also for an agent that works in a copy. */
   project: string;
-  /** Other folders that stand for those two. A rule guards a file in each, or a worktree would be a way around it. */
-  copies?: string[];
+  copies: Copies;
   /** Where a result that is too long for the model is kept whole. */
   outputFolder: string;
+  /** The providers' keys, to be kept out of that folder. */
+  secrets: string[];
   system: string;
   effort?: Effort;
   /** The calls of its last turn that have no result yet are the first thing to run. */
   conversation: Conversation;
   /** Deferred tools that its searches have found so far. */
   foundTools: string[];
+  /** What it has read and written so far, in order. */
+  seen: Seen[];
   /** The agents that `delegate` can name. None when this one cannot delegate. */
   delegates: { name: string; description: string }[];
   tools: ToolScope;
@@ -31,6 +35,16 @@ export interface Assignment {
   mcpServers: Record<string, McpServer>;
   /** The attempt's span. */
   trace: TraceCarrier;
+}
+
+/** The run's copies of the person's checkout. */
+export interface Copies {
+  /** Each folder in one of these is a copy. */
+  folders: string[];
+  /** The working folder in the original. */
+  originalCwd: string;
+  /** The worktree that this agent works in. */
+  own?: string;
 }
 
 export type Effort = "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";

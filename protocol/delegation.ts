@@ -31,3 +31,8 @@ export const AgentsArguments = Type.Object({
   message: Type.Optional(Type.String()),
 });
 export type AgentsArguments = Static<typeof AgentsArguments>;
+
+/** Whether a call only waits for other agents or for a person. */
+export function isWait({ tool, args }: { tool: string; args: Record<string, unknown> }): boolean {
+  return tool === "ask" || (tool === "delegate" && !args.background) || (tool === "agents" && args.action === "wait");
+}

@@ -3,6 +3,7 @@ import { Compaction } from "./compaction.ts";
 import { Conversation, Image, Reply, Sender } from "./conversation.ts";
 import { Cause, Failure } from "./failure.ts";
 import { Flags, Plan } from "./plan.ts";
+import { Seen } from "./seen.ts";
 import { TraceCarrier } from "./trace-context.ts";
 import { Usage } from "./usage.ts";
 
@@ -10,6 +11,7 @@ import { Usage } from "./usage.ts";
 
 const { String: Text, Number: Count, Boolean: Flag, Optional } = Type;
 const Nullable = <Schema extends TSchema>(schema: Schema) => Type.Union([schema, Type.Null()]);
+const Texts = Type.Array(Text());
 const Json = Type.Record(Text(), Type.Unknown());
 
 const event = <Name extends string, Fields extends TProperties>(type: Name, fields: Fields) =>
@@ -26,6 +28,24 @@ const AgentStatus = Type.Enum(["succeeded", "failed", "aborted"]);
 export const Worktree = Type.Object({ repository: Text(), path: Text(), cwd: Text(), branch: Text(), base: Text() });
 export type Worktree = Static<typeof Worktree>;
 
+/** One rename in a set of changes. `before` and `after` are fingerprints of what is at the path, if anything is. */
+const ApplyStep = Type.Object({ path: Text(), before: Optional(Text()), after: Optional(Text()) });
+export type ApplyStep = Static<typeof ApplyStep>;
+
+const merge = {
+  /** Whose worktree it was. */
+  agent,
+  /** With paths from the project folder. */
+  files: Type.Array(Type.Object({ path: Text(), change: Type.Enum(["added", "modified", "deleted"]) })),
+  by: Type.Enum(["agent", "person"]),
+  /** How far the work has been applied to the files of the worktree with the branch `into`, or else of the person. */
+  commit: Text(),
+  into: Optional(Text()),
+  toolCallId: Optional(Text()),
+  /** Changes that working files cannot take, such as a submodule's commit. */
+  skipped: Optional(Texts),
+};
+
 const RunEvent = Type.Union([
   event("run.started", {
     span: Text(),
@@ -39,6 +59,8 @@ const RunEvent = Type.Union([
     plan: Optional(Plan),
     flags: Flags,
     budget: Type.Object({ tokens: Nullable(Count()), cost: Nullable(Count()) }),
+    /** The names of the providers' key variables, for whoever runs git for this run without its settings. */
+    keyVariables: Optional(Texts),
   }),
   event("run.ended", {
     span: Text(),
@@ -66,13 +88,23 @@ const AgentEvent = Type.Union([
     key: Optional(Text()),
     schema: Optional(Json),
     worktree: Optional(Worktree),
+    /** It is to have a worktree, whose snapshot could not be taken yet. */
+    awaitsWorktree: Optional(Flag()),
     /** The conversation that it was forked from. */
     history: Optional(Conversation),
   }),
   /** Its outcome is decided. It ends once its processes, its descendants and its worktree have been put away. */
   event("agent.ending", { agent, status: AgentStatus, ...verdict }),
-  /** `branch` has its work, if it changed anything in a worktree. */
-  event("agent.ended", { agent, status: AgentStatus, ...verdict, result: Optional(Text()), branch: Optional(Text()) }),
+  event("agent.ended", {
+    agent,
+    status: AgentStatus,
+    ...verdict,
+    result: Optional(Text()),
+    /** Answers that it gave before that one, and that a message overtook. Oldest first. */
+    earlierAnswers: Optional(Texts),
+    /** Has its work, if it changed anything in a worktree. */
+    branch: Optional(Text()),
+  }),
   /** `by` is the agent that continued it, and so gets its next answer. */
   event("agent.continued", { agent, parentToolCallId: Nullable(Text()), by: Nullable(agent) }),
   event("agent.compacted", { agent, ...Compaction.properties }),
@@ -121,16 +153,40 @@ const AgentEvent = Type.Union([
     kind: Type.Enum(["approval", "question"]),
     answer: Optional(Text()),
   }),
-  /** `files` is what the agent changed. When it is empty, no branch is left. */
-  event("worktree.closed", { agent, files: Type.Array(Text()) }),
-  /** `commit` is how far the agent's branch has been applied to the working files of the worktree `into`, or else of the person. */
-  event("worktree.merged", {
+  event("worktree.planned", { agent, worktree: Worktree }),
+  event("worktree.closed", {
     agent,
-    toolCallId: Text(),
-    into: Optional(Text()),
-    commit: Text(),
-    files: Type.Array(Text()),
+    /** What the work changes. */
+    files: Texts,
+    /** The work, on top of the worktree's base. Without it, the branch is that. */
+    commit: Optional(Text()),
+    /** Where its branch was left, if one was. `hasMore` says that the work has changes which the branch lacks. */
+    tip: Optional(Text()),
+    hasMore: Optional(Flag()),
+    /** Files that the agent changed from their versions in the commit `from`, and not from those that it was given. */
+    divergence: Optional(Type.Object({ from: Text(), paths: Texts })),
+    /** New files that only their owner could read. */
+    privateFiles: Optional(Texts),
+    /** Sentences on the work that no merge brings or no branch holds, and where it lies. */
+    notes: Optional(Texts),
   }),
+  /** Stored runs have this where `changes.merged` is written now. */
+  event("worktree.merged", { agent, toolCallId: Text(), into: Optional(Text()), commit: Text(), files: Texts }),
+]);
+
+/** These may follow `run.ended`. An intent and its end share a `folder`, in which the changes are staged. */
+const ChangesEvent = Type.Union([
+  event("changes.applying", {
+    agent,
+    root: Text(),
+    folder: Text(),
+    steps: Type.Array(ApplyStep),
+    /** What to record once the steps are taken. */
+    outcome: Type.Object({ type: Type.Literal("changes.merged"), ...merge }),
+  }),
+  event("changes.merged", { ...merge, folder: Optional(Text()) }),
+  /** `keepsFolder` says that the folder has an old file which could not be put back. */
+  event("changes.abandoned", { agent, folder: Text(), message: Text(), keepsFolder: Flag() }),
 ]);
 
 const SpanEvent = Type.Union([
@@ -174,13 +230,15 @@ const SpanEvent = Type.Union([
     takes: Optional(Type.Array(Count())),
     /** Of the call and its result, so that loops can be seen without keeping either. */
     digest: Optional(Text()),
+    seen: Optional(Seen),
   }),
   /** `since` is the kernel's start time, which tells this process from a later one with its pid. */
   event("process.started", { agent, pid: Count(), since: Text() }),
 ]);
 
-export const Event = Type.Union([RunEvent, AgentEvent, SpanEvent]);
-export type Event = Static<typeof RunEvent> | Static<typeof AgentEvent> | Static<typeof SpanEvent>;
+export const Event = Type.Union([RunEvent, AgentEvent, ChangesEvent, SpanEvent]);
+export type Event =
+  Static<typeof RunEvent> | Static<typeof AgentEvent> | Static<typeof ChangesEvent> | Static<typeof SpanEvent>;
 export type EventOf<Name extends Event["type"]> = Extract<Event, { type: Name }>;
 
 /** An event before the supervisor has given it its place in the journal. */

@@ -36,6 +36,8 @@ export interface Settings {
   toolEnv: NodeJS.ProcessEnv;
   /** The providers' keys, which are blanked out of the journal. */
   secrets: string[];
+  /** The names of the variables that may hold one. */
+  keyVariables: string[];
   /** What was left out, and why. */
   warnings: string[];
 }

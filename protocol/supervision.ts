@@ -3,6 +3,7 @@ import type { Compaction } from "./compaction.ts";
 import type { Message, Reply, ToolResult } from "./conversation.ts";
 import type { Failure } from "./failure.ts";
 import type { KnownProcess } from "./processes.ts";
+import type { Seen } from "./seen.ts";
 import type { TraceCarrier } from "./trace-context.ts";
 import type { Tokens } from "./usage.ts";
 
@@ -27,12 +28,14 @@ export interface Supervision {
   endModel(ending: { span: string; estimate: number } & ModelOutcome & GuestNotes): Promise<string[]>;
   compacted(compaction: Compaction): Promise<void>;
   startTool(call: CallStart): Promise<{ span: string; toolCallId: string; trace: TraceCarrier }>;
-  endTool(ending: { span: string; result: ToolResult }): Promise<void>;
+  endTool(ending: { span: string; result: ToolResult; seen?: Seen }): Promise<void>;
+  /** Makes the child of a `delegate` call, and does not wait for it. */
+  createChild(call: { span: string; args: Record<string, unknown> }): Promise<void>;
   /** Runs `delegate`, `agents` or `ask`, which are the supervisor's own. */
   serve(call: { span: string; args: Record<string, unknown> }): Promise<ToolResult>;
   /** Asks the person whether a call may run. */
   approve(request: { span: string; text: string }): Promise<boolean>;
-  /** Holds a file against every other agent of the run, until the call ends. */
+  /** Holds a file against every other agent, of any run, until the call ends. */
   lockFile(request: { span: string; path: string }): Promise<void>;
   /** The agent cannot be run at all. */
   fail(failure: Failure): Promise<void>;

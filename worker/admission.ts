@@ -25,7 +25,10 @@ export async function admit(tool: Tool, asked: Args, { assignment, revise, appro
     question = (await questionOn(tool, args, assignment)) ?? question;
   }
   if (question === undefined) return args;
-  const subject = tool.name === "bash" ? args.command : clipLine(JSON.stringify(args), 2000);
+  const subject =
+    tool.name === "bash"
+      ? [args.cwd && `(in ${args.cwd})`, args.command].filter(Boolean).join(" ")
+      : clipLine(JSON.stringify(args), 2000);
   if (await approve(`${tool.name} ${subject}\n${question}`)) return args;
   throw new Error(`This call needs a person's approval, and was denied. ${question}`);
 }

@@ -4,10 +4,18 @@ import type { Tool } from "./tools/tool.ts";
 
 type Args = Record<string, unknown>;
 
+/** The parts of a JSON Schema that say what shape a value has. */
+interface Shape {
+  type?: unknown;
+  properties?: Record<string, Shape>;
+  items?: Shape;
+}
+
 /** The arguments to run a call with, and what is wrong with them, if anything is. */
 export function checkedArguments(tool: Tool, given: Args): { args: Args; fault?: string } {
   try {
-    const args = withoutNulls(tool, given);
+    const { parameters } = tool;
+    const args = Value.Check(parameters, given) ? given : (asMeant(parameters, withoutNulls(tool, given)) as Args);
     return { args, fault: misfitOf(tool, args) };
   } catch (error) {
     return { args: given, fault: `The schema of ${tool.name} is faulty: ${messageOf(error)}. Nothing was run.` };
@@ -16,17 +24,51 @@ export function checkedArguments(tool: Tool, given: Args): { args: Args; fault?:
 
 /** Many models send null for an argument that they mean to leave out. Where the tool takes null, it stays. */
 function withoutNulls({ parameters }: Tool, args: Args): Args {
-  if (!Object.values(args).includes(null) || Value.Check(parameters, args)) return args;
-  const { properties = {} } = parameters as { properties?: Record<string, object> };
+  const { properties = {} } = parameters as Shape;
   const isMeant = ([name, value]: [string, unknown]) => value !== null || Value.Check(properties[name] ?? {}, null);
   return Object.fromEntries(Object.entries(args).filter(isMeant));
 }
 
-export function misfitOf({ name, parameters }: Tool, args: unknown): string | undefined {
-  if (Value.Check(parameters, args)) return undefined;
+/** Many send a number, a truth value, a list or an object as its JSON text. */
+function asMeant({ type, properties, items }: Shape, given: unknown): unknown {
+  const value = typeof given === "string" && typeof type === "string" && type !== "string" ? parsed(given) : given;
+  if (value !== given && !Value.Check({ type }, value)) return given;
+  if (Array.isArray(value)) return value.map((item) => asMeant(items ?? {}, item));
+  if (!isRecord(value) || !properties) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([name, inner]) => [name, asMeant(properties[name] ?? {}, inner)]),
+  );
+}
+
+function parsed(text: string): unknown {
+  try {
+    // A long id would lose its last digits as a number.
+    return /^\s*-?\d{16,}\s*$/.test(text) ? text : JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+export function misfitOf({ name, parameters, isBuiltIn }: Tool, args: unknown): string | undefined {
+  const unknown = isBuiltIn ? unknownIn(parameters, args) : [];
+  if (unknown.length === 0 && Value.Check(parameters, args)) return undefined;
   const faults = Value.Errors(parameters, args).map(({ instancePath, message, params }) => {
     const allowed = "allowedValues" in params ? `: ${params.allowedValues.join(", ")}` : "";
     return `${instancePath.slice(1) || "they"} ${message}${allowed}`;
   });
-  return `The arguments of ${name} are wrong: ${faults.join("; ")}. Nothing was run.`;
+  return `The arguments of ${name} are wrong: ${[...new Set(unknown), ...faults].join("; ")}. Nothing was run.`;
 }
+
+function unknownIn({ properties, items }: Shape, value: unknown, within = ""): string[] {
+  if (Array.isArray(value)) return value.flatMap((item) => unknownIn(items ?? {}, item, within));
+  if (!isRecord(value) || !properties) return [];
+  const strangers = Object.keys(value).filter((name) => !Object.hasOwn(properties, name));
+  const known = Object.keys(properties).join(", ");
+  return [
+    ...(strangers.length > 0 ? [`there is no "${strangers.join('" or "')}"${within}, only ${known}`] : []),
+    ...Object.entries(properties).flatMap(([name, shape]) => unknownIn(shape, value[name], ` in ${name}`)),
+  ];
+}
+
+export const isRecord = (value: unknown): value is Args =>
+  typeof value === "object" && value !== null && !Array.isArray(value);

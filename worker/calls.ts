@@ -2,16 +2,31 @@ import type { Assignment } from "../protocol/assignment.ts";
 import type { ToolCall, ToolResult } from "../protocol/conversation.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { limitResult } from "../protocol/result-limit.ts";
+import { placeholderIn } from "../protocol/secrets.ts";
+import type { Seen } from "../protocol/seen.ts";
 import { carrierToEnv } from "../protocol/trace-context.ts";
 import { admit } from "./admission.ts";
 import { checkedArguments } from "./arguments.ts";
+import { runInOrder } from "./call-order.ts";
 import { Execution } from "./execution.ts";
+import { SeenFiles } from "./seen-files.ts";
 import type { Supervisor } from "./supervisor.ts";
 import type { Toolbox } from "./toolbox.ts";
 import { bash } from "./tools/bash.ts";
+import { targetOf } from "./tools/files/paths.ts";
 import type { CallContext, Tool } from "./tools/tool.ts";
 
 type Call = Pick<ToolCall, "name" | "args" | "fault"> & { id?: string };
+type Outcome = ToolResult & { seen?: Seen };
+
+/** Where a call comes from: the script of another call, or a reply whose later calls it holds up. */
+interface Origin {
+  outer?: Execution;
+  stepAside?: () => void;
+}
+
+/** Other tools count milliseconds, and models mix them up. */
+const MAX_LIKELY_TIMEOUT_MS = 4 * 3_600_000;
 
 const failure = (error: unknown): ToolResult => ({ text: messageOf(error), isError: true });
 
@@ -20,43 +35,64 @@ export class Calls {
   readonly #assignment: Assignment;
   readonly #toolbox: Toolbox;
   readonly #supervisor: Supervisor;
+  readonly #seen: SeenFiles;
 
   constructor(assignment: Assignment, toolbox: Toolbox, supervisor: Supervisor) {
     this.#assignment = assignment;
     this.#toolbox = toolbox;
     this.#supervisor = supervisor;
+    this.#seen = new SeenFiles(assignment.seen);
   }
 
-  /** `outer` is the call that made this one, if no model did. */
-  run(call: Call, outer?: Execution): Promise<ToolResult> {
-    const tools = outer ? this.#toolbox.scriptable() : this.#toolbox.offered();
-    const tool = tools.find(({ name }) => name === call.name);
-    if (!tool) {
-      const names = tools.map(({ name }) => name).join(", ");
-      return this.#refuse(call, outer, `There is no tool "${call.name}". Your tools are: ${names}.`);
-    }
-    const { args, fault } = call.fault ? call : checkedArguments(tool, call.args);
-    if (fault) return this.#refuse(call, outer, fault);
-    return this.#recorded({ ...call, args }, tool, outer, (execution) =>
-      this.#toolbox.hooks.inTrace(execution.started.trace, () => this.#guarded(tool, args, execution)),
+  runReply(calls: ToolCall[], onResult: (id: string, result: ToolResult) => void): Promise<void> {
+    const tools = this.#toolbox.offered();
+    return runInOrder(
+      calls.map((call) => {
+        const kind = tools.find(({ name }) => name === call.name)?.kind ?? "command";
+        return {
+          kind,
+          file: () => (kind === "write" ? targetOf(String(call.args.path), this.#assignment.cwd) : undefined),
+          run: async (stepAside) => onResult(call.id, await this.#run(call, tools, { stepAside })),
+        };
+      }),
     );
   }
 
   /** One of the user's own commands, such as `verify`. No rule or hook applies to it, but the sandbox does. */
   runCommand(name: string, command: string): Promise<ToolResult> {
     const args = { command };
-    return this.#recorded({ name, args }, bash, undefined, (execution) => this.#execute(bash, args, execution));
+    return this.#recorded({ name, args }, bash, {}, (execution) => this.#execute(bash, args, execution));
   }
 
-  #refuse(call: Call, outer: Execution | undefined, text: string): Promise<ToolResult> {
-    return this.#recorded(call, undefined, outer, async () => failure(text));
+  #run(call: Call, tools: Tool[], origin: Origin): Promise<ToolResult> {
+    const refuse = (text: string) => this.#recorded(call, undefined, origin, async () => failure(text));
+    const tool = tools.find(({ name }) => name === call.name);
+    if (!tool)
+      return refuse(`There is no tool "${call.name}". Your tools are: ${tools.map(({ name }) => name).join(", ")}.`);
+    const { args, fault } = call.fault ? call : checkedArguments(tool, call.args);
+    const refusal = fault ?? this.#likelyMistakeIn(tool, args);
+    if (refusal) return refuse(refusal);
+    return this.#recorded({ ...call, args }, tool, origin, (execution) =>
+      this.#toolbox.hooks.inTrace(execution.started.trace, () => this.#guarded(tool, args, execution)),
+    );
+  }
+
+  #likelyMistakeIn(tool: Tool, args: Call["args"]): string | undefined {
+    const mostMs = Math.max(MAX_LIKELY_TIMEOUT_MS, this.#assignment.timeouts.tool ?? Number.POSITIVE_INFINITY);
+    const timeoutMs = tool.timeoutMs?.(args) ?? 0;
+    if (timeoutMs > mostMs) {
+      return `timeout is in seconds, and ${timeoutMs / 1000} is probably milliseconds: give ${timeoutMs / 1e6}. The most is ${mostMs / 1000}. Nothing was run.`;
+    }
+    const placeholder = !tool.replaySafe && placeholderIn(JSON.stringify(args));
+    if (!placeholder) return undefined;
+    return `${placeholder} is not a key: it stands for one that Brood keeps out of its records. Nothing was run. Leave the key where it is, for example by an edit of other lines, or copy it with a command.`;
   }
 
   async #recorded(
     { id, name, args }: Call,
     tool: Tool | undefined,
-    outer: Execution | undefined,
-    work: (execution: Execution) => Promise<ToolResult>,
+    { outer, stepAside }: Origin,
+    work: (execution: Execution) => Promise<Outcome>,
   ): Promise<ToolResult> {
     const started = await this.#supervisor.request("startTool", {
       toolCallId: id,
@@ -66,13 +102,15 @@ export class Calls {
       timeoutMs: (tool && this.#timeoutOf(tool, args)) ?? undefined,
       within: outer?.started.span,
     });
-    const whole = await work(new Execution(started, outer)).catch(failure);
-    const result = { ...whole, text: limitResult(whole.text, this.#assignment.outputFolder) };
-    this.#supervisor.endTool(started.span, result);
+    const { seen, ...whole }: Outcome = await work(new Execution(started, outer, stepAside)).catch(failure);
+    const result = { ...whole, text: limitResult(whole.text, this.#assignment) };
+    const reachedAgent = seen && (result.text === whole.text || outer) ? seen : undefined;
+    if (reachedAgent) this.#seen.add(reachedAgent);
+    this.#supervisor.endTool({ span: started.span, result, seen: reachedAgent });
     return outer ? whole : result; // A script has no context to spare, and may want to parse all of it.
   }
 
-  async #guarded(tool: Tool, asked: Call["args"], execution: Execution): Promise<ToolResult> {
+  async #guarded(tool: Tool, asked: Call["args"], execution: Execution): Promise<Outcome> {
     const { hooks } = this.#toolbox;
     const { span, toolCallId } = execution.started;
     const call = { toolName: tool.name, toolCallId, parentToolCallId: execution.outer?.started.toolCallId };
@@ -81,25 +119,31 @@ export class Calls {
       revise: (input) => hooks.beforeCall({ ...call, input }),
       approve: (text) => execution.waiting(() => this.#supervisor.request("approve", { span, text })),
     });
-    return hooks.afterCall({ ...call, input }, await this.#execute(tool, input, execution).catch(failure));
+    const outcome: Outcome = await this.#execute(tool, input, execution).catch(failure);
+    const result = await hooks.afterCall({ ...call, input }, outcome);
+    // What a hook has changed or hidden in a file's text, the model has not seen.
+    return { ...result, seen: tool.kind !== "read" || result.text.includes(outcome.text) ? outcome.seen : undefined };
   }
 
-  #execute(tool: Tool, args: Call["args"], execution: Execution): Promise<ToolResult> {
+  #execute(tool: Tool, args: Call["args"], execution: Execution): Promise<Outcome> {
     const work = () => tool.execute(args, this.#contextOf(execution));
     const isWait = tool.timeoutMs?.(args) === null;
     return isWait ? execution.waiting(work) : execution.limited(this.#timeoutOf(tool, args), work);
   }
 
   #contextOf(execution: Execution): CallContext {
-    const { run, cwd, outputFolder } = this.#assignment;
+    const { run, cwd, outputFolder, secrets } = this.#assignment;
     const supervisor = this.#supervisor;
-    const { started, signal } = execution;
+    const { started, signal, stepAside } = execution;
     const { span } = started;
     return {
       ...started,
       cwd,
       outputFolder,
+      secrets,
       signal,
+      stepAside,
+      hasSeen: (path, content) => this.#seen.extent(path, content),
       get env() {
         return { ...process.env, PWD: cwd, BROOD_RUN: run, ...carrierToEnv(started.trace) };
       },
@@ -108,7 +152,8 @@ export class Calls {
       stream: (text) => supervisor.stream(span, text),
       lockFile: (path) => supervisor.request("lockFile", { span, path }),
       own: (command) => supervisor.own(command),
-      callTool: (name, args) => execution.adopt(this.run({ name, args }, execution)),
+      callTool: (name, args) =>
+        execution.adopt(this.#run({ name, args }, this.#toolbox.scriptable(), { outer: execution })),
     };
   }
 

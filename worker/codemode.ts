@@ -2,6 +2,7 @@ import { type CodemodeResult, CodemodeSandbox, renderToolSignature } from "@eare
 import { Type } from "typebox";
 import { clipLine } from "../protocol/clip.ts";
 import type { ToolResult } from "../protocol/conversation.ts";
+import { isRecord } from "./arguments.ts";
 import { contentOf, resultOf } from "./content.ts";
 import { type CallContext, type Tool, tool } from "./tools/tool.ts";
 
@@ -101,6 +102,3 @@ function turnstile(places: number) {
     }
   };
 }
-
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);

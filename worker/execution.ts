@@ -11,6 +11,7 @@ export type Started = { span: string; toolCallId: string; trace: TraceCarrier };
 export class Execution {
   readonly started: Started;
   readonly outer?: Execution;
+  readonly stepAside: () => void;
   /** Aborts when the call's time is up, or the call that made it is over. */
   readonly signal: AbortSignal;
   readonly #timeout = new AbortController();
@@ -18,9 +19,10 @@ export class Execution {
   readonly #inner = new Set<Promise<unknown>>();
   #innerWaits = 0;
 
-  constructor(started: Started, outer?: Execution) {
+  constructor(started: Started, outer?: Execution, stepAside = () => {}) {
     this.started = started;
     this.outer = outer;
+    this.stepAside = stepAside;
     this.signal = outer ? AbortSignal.any([this.#timeout.signal, outer.#over.signal]) : this.#timeout.signal;
   }
 

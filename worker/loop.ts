@@ -1,5 +1,6 @@
 import type { Assignment } from "../protocol/assignment.ts";
 import { callsOf, type Turn } from "../protocol/conversation.ts";
+import { unredacted } from "../protocol/secrets.ts";
 import { Calls } from "./calls.ts";
 import { planCompaction } from "./compaction.ts";
 import { Context } from "./context.ts";
@@ -14,13 +15,15 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
   const { hooks } = toolbox;
   const context = new Context(assignment.conversation, { system, tools: toolbox.offered() });
   const calls = new Calls(assignment, toolbox, supervisor);
-  const answerCalls = async (turn: Turn) => {
-    const open = callsOf(turn).filter(({ id }) => !turn.results[id]);
-    await Promise.all(open.map(async (call) => context.addResult(turn, call.id, await calls.run(call))));
-  };
+  const answerCalls = (turn: Turn, open = callsOf(turn)) =>
+    calls.runReply(open, (id, result) => context.addResult(turn, id, result));
 
   const unfinished = assignment.conversation.at(-1);
-  if (unfinished?.role === "assistant") await answerCalls(unfinished);
+  if (unfinished?.role === "assistant") {
+    // These come from the journal, which has a placeholder where the model wrote a key.
+    const open = callsOf(unfinished).filter(({ id }) => !unfinished.results[id]);
+    await answerCalls(unfinished, unredacted(open, assignment.secrets));
+  }
 
   for (;;) {
     const step = await supervisor.request("next", { tokens: context.tokens, withLeave: hooks === NO_HOOKS });

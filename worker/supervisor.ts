@@ -1,4 +1,3 @@
-import type { ToolResult } from "../protocol/conversation.ts";
 import type { KnownProcess } from "../protocol/processes.ts";
 import type { Peer } from "../protocol/rpc.ts";
 import type { Supervision } from "../protocol/supervision.ts";
@@ -34,9 +33,9 @@ export class Supervisor {
   }
 
   /** Not waited for: the channel keeps its order, and no later call is answered before this is in the journal. */
-  endTool(span: string, result: ToolResult): void {
-    this.endStream(span);
-    this.#peer.notify("endTool", { span, result });
+  endTool(ending: Parameters<Supervision["endTool"]>[0]): void {
+    this.endStream(ending.span);
+    this.#peer.notify("endTool", ending);
   }
 
   own(command: KnownProcess): void {

@@ -1,4 +1,5 @@
 import type { Assignment } from "../protocol/assignment.ts";
+import { withinOwnCopy } from "./copies.ts";
 import { type Hooks, NO_HOOKS } from "./hooks.ts";
 import { isInScope, isWanted } from "./scope.ts";
 import type { Supervisor } from "./supervisor.ts";
@@ -56,7 +57,7 @@ export async function openToolbox(assignment: Assignment, supervisor: Supervisor
     offered: () => (search ? [...new Set([...fixed, ...search.found()])] : fixed),
     scriptable,
     hooks: extensions?.hooks ?? NO_HOOKS,
-    confinement: sandbox ?? UNCONFINED,
+    confinement: withinOwnCopy(sandbox ?? UNCONFINED, assignment.copies),
     maySearch,
     leavesNothing: !sandbox && !extensions && !mcp,
     close: async () => void (await Promise.all([sandbox?.close(), extensions?.close(), mcp?.close()])),

@@ -1,13 +1,8 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { type Static, Type } from "typebox";
-import { frozenFiles } from "../../orchestrator/agent/assignment.ts";
-import { listOf } from "../../orchestrator/delegation/report.ts";
+import { mergeOffline } from "../../orchestrator/control/offline.ts";
 import type { StoredRun } from "../../orchestrator/journal/store.ts";
-import { loadSettings } from "../../orchestrator/settings/load.ts";
 import { Turnstile } from "../../orchestrator/turnstile.ts";
-import { mergeWorktree } from "../../orchestrator/worktrees/merge.ts";
 import { AgentsArguments as ToolArguments } from "../../protocol/delegation.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import { checkText } from "../../protocol/plan.ts";
@@ -84,21 +79,8 @@ async function send(runs: Runs, run: StoredRun, message: string): Promise<CallTo
 
 async function merge(runs: Runs, run: StoredRun): Promise<CallToolResult> {
   if (runs.flags.readOnly) throw new UsageError("This server is read-only, so it merges nothing.");
-  const state = await withState(run, (state) => state);
-  const { topLevel, started } = state;
-  const { worktree, ended } = topLevel[0] ?? {};
-  if (!worktree) throw new UsageError(`Agent ${run.id} has no worktree: it works on the project's files directly.`);
-  if (!ended) throw new UsageError(`Agent ${run.id} has not ended. Wait for it first.`);
-  if (!worktree.files) throw new UsageError(`Its work could not be committed. It is in ${worktree.path}.`);
-  // How far the branch has been applied. The journal ends with `run.ended`, so this is kept beside it.
-  const note = join(run.folder, "merged");
-  if (worktree.files.length === 0 && !existsSync(note)) return say(`Agent ${run.id} changed nothing.`);
-  const { files } = await merges.pass(started.project, async () => {
-    const base = (existsSync(note) && readFileSync(note, "utf8")) || worktree.base;
-    const settings = await loadSettings({ cwd: started.cwd, flags: started.flags, env: process.env });
-    const merged = await mergeWorktree(worktree, base, { cwd: started.cwd }, frozenFiles(settings, state));
-    writeFileSync(note, merged.commit);
-    return merged;
-  });
-  return say(listOf("Merged into the project's files, with no commit", files) || "The files already have its changes.");
+  if (await withState(run, ({ topLevel }) => topLevel[0]?.ended)) await runs.live(run.id)?.outcome;
+  const said = await merges.pass(run.id, () => mergeOffline(run, process.env));
+  if (!said) throw new UsageError(`Agent ${run.id} is still at work. Wait for it first.`);
+  return say(said);
 }

@@ -1,13 +1,12 @@
-import { join } from "node:path";
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { describeCall, formatUsage } from "../../dashboard/text.ts";
 import { withView } from "../../library/reading.ts";
-import { listOf } from "../../orchestrator/delegation/report.ts";
-import type { StoredRun } from "../../orchestrator/journal/store.ts";
+import { describeWork, listOf, withEarlierAnswers } from "../../orchestrator/delegation/report.ts";
+import { outputFolderOf, type StoredRun } from "../../orchestrator/journal/store.ts";
 import type { RunView } from "../../orchestrator/run-view.ts";
 import { activityOf, agentsOf, statusOf } from "../../orchestrator/state/activity.ts";
 import { fold } from "../../orchestrator/state/fold.ts";
-import type { AgentState, RunState } from "../../orchestrator/state/state.ts";
+import type { RunState } from "../../orchestrator/state/state.ts";
 import { clipLine } from "../../protocol/clip.ts";
 import { limitResult } from "../../protocol/result-limit.ts";
 
@@ -23,9 +22,14 @@ export function reportOn(run: StoredRun): Promise<CallToolResult> {
   return withState(run, (state, status, view) => {
     const { id, ended, topLevel } = state;
     if (status === "running") return say(`Agent ${id} is still running. Wait again.\n${treeOf(state, true)}`);
-    const branch = branchOf(id, topLevel[0]);
+    const [lead] = topLevel;
+    const branch = lead?.worktree ? describeWork(lead.worktree, id) : "";
     if (status === "succeeded") {
-      const answer = limitResult(ended?.result ?? "", join(run.folder, "output"));
+      // It comes from the journal, which holds no key.
+      const answer = limitResult(lead?.ended ? withEarlierAnswers(lead.ended) : (ended?.result ?? ""), {
+        outputFolder: outputFolderOf(run),
+        secrets: [],
+      });
       return say(answer, `[agent ${id}]`, branch);
     }
     const { cause, message = "" } = ended ?? { cause: "crash", message: "Its supervisor died." };
@@ -73,9 +77,4 @@ function callsIn(view: RunView): string[] {
     if (event.type === "tool.ended") calls.set(event.span, `${calls.get(event.span)} (${event.status})`);
   }
   return [...calls.values()];
-}
-
-function branchOf(id: string, lead?: AgentState): string {
-  const { branch, files = [] } = lead?.worktree ?? {};
-  return listOf(`Its work is on the branch ${branch} until you merge agent ${id}. It changes`, files);
 }

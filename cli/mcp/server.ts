@@ -20,7 +20,7 @@ export function createServer(runs: Runs, settings: Settings, calls: Set<Promise<
     { parameters, description, readOnly }: { parameters: Schema; description: string; readOnly: boolean },
     execute: (runs: Runs, args: Static<Schema>, call: ServerContext["mcpReq"]) => Promise<CallToolResult>,
   ): void {
-    const inputSchema = fromJsonSchema(parameters);
+    const inputSchema = fromJsonSchema({ ...parameters, additionalProperties: false });
     server.registerTool(
       name,
       { description, inputSchema, annotations: { readOnlyHint: readOnly } },

@@ -1,5 +1,5 @@
 import { relative, resolve } from "node:path";
-import { lineageOf } from "../../orchestrator/state/activity.ts";
+import { worktreeOf } from "../../orchestrator/state/activity.ts";
 import type { AgentState, RunState } from "../../orchestrator/state/state.ts";
 import type { Event } from "../../protocol/events.ts";
 import { expandHome } from "../../protocol/home.ts";
@@ -29,7 +29,7 @@ export function filesSection(files: ChangedFiles): Html {
 export function noteChanges(files: ChangedFiles, run: RunState, event: Event): void {
   const agent = "agent" in event && event.agent ? run.agents.get(event.agent) : undefined;
   if (!agent) return;
-  const worktree = lineageOf(agent).findLast((each) => each.worktree)?.worktree;
+  const worktree = worktreeOf(agent);
   const cwd = worktree?.cwd ?? run.started.cwd;
   const note = (base: string, path: string, deed: string, seq?: number) => {
     const absolute = resolve(base, path);
@@ -47,7 +47,11 @@ export function noteChanges(files: ChangedFiles, run: RunState, event: Event): v
     if (typeof call?.args.path !== "string") return;
     note(cwd, expandHome(call.args.path), event.status === "ok" ? deed : `perhaps ${deed} (interrupted)`, call.seq);
   } else if (worktree && (event.type === "worktree.closed" || event.type === "worktree.merged")) {
-    const deed = event.type === "worktree.closed" ? `committed on ${worktree.branch}` : "merged";
+    const deed =
+      event.type === "worktree.merged" ? "merged" : event.hasMore ? "committed" : `committed on ${worktree.branch}`;
     for (const file of event.files) note(worktree.path, file, deed);
+  } else if (worktree && event.type === "changes.merged") {
+    const project = resolve(cwd, relative(run.started.cwd, run.started.project));
+    for (const { path } of event.files) note(project, path, "merged");
   }
 }

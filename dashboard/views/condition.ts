@@ -1,5 +1,6 @@
-import { type Activity, activityOf, backoffUntil, isWait, requestsOf } from "../../orchestrator/state/activity.ts";
+import { type Activity, activityOf, backoffUntil, requestsOf } from "../../orchestrator/state/activity.ts";
 import type { AgentState } from "../../orchestrator/state/state.ts";
+import { isWait } from "../../protocol/delegation.ts";
 import type { Scene } from "../scene.ts";
 import { describeCall, formatDuration, oneLine, plural } from "../text.ts";
 import { accent, alarm, bad, dim, good, patient, plain, type Style, thought, wary } from "./style.ts";

@@ -1,17 +1,15 @@
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import type { Assignment } from "../../protocol/assignment.ts";
 import type { AgentDefinition, Settings } from "../../protocol/settings.ts";
-import type { Ledger } from "../ledger.ts";
+import { keptFolderOf, outputFolderOf, worktreesFolderOf } from "../journal/store.ts";
 import type { Run } from "../run.ts";
 import { runtimeOf } from "../runtimes/abilities.ts";
 import { lineageOf } from "../state/activity.ts";
 import { conversationOf } from "../state/conversation.ts";
 import type { AgentState, RunState } from "../state/state.ts";
 import { carrierFor } from "../trace-ids.ts";
-import { copiesOfProject, definitionOf, workplaceOf } from "./profile.ts";
+import { definitionOf, workplaceOf } from "./profile.ts";
 import { systemPrompt } from "./prompt.ts";
-
-export const outputFolderOf = (ledger: Ledger) => join(ledger.run.folder, "output");
 
 /** The start message for one attempt, from the journal and the settings alone. */
 export function assignmentFor(
@@ -36,9 +34,14 @@ export function assignmentFor(
     run: state.id,
     agent: agent.id,
     cwd,
-    project,
-    copies: copiesOfProject(state, agent),
-    outputFolder: outputFolderOf(ledger),
+    project: state.started.project,
+    copies: {
+      folders: [worktreesFolderOf(ledger.run), keptFolderOf(ledger.run)],
+      originalCwd: state.started.cwd,
+      own: worktree?.path,
+    },
+    outputFolder: outputFolderOf(ledger.run),
+    secrets: settings.secrets,
     system: systemPrompt(runtime?.readsContextFiles ? { ...settings, contextFiles: [] } : settings, definition, {
       cwd,
       mayDelegate,
@@ -49,6 +52,7 @@ export function assignmentFor(
     effort: definition.effort,
     conversation: conversationOf(events),
     foundTools: events.flatMap((event) => (event.type === "tool.ended" && event.found) || []),
+    seen: events.flatMap((event) => (event.type === "tool.ended" && event.seen) || []),
     delegates: delegates.map(({ name, description }) => ({ name, description })),
     tools,
     timeouts: { heartbeat: definition.timeouts.heartbeat, tool: definition.timeouts.tool },

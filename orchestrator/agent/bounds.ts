@@ -1,15 +1,17 @@
 import { UsageError } from "../../protocol/errors.ts";
 import type { AgentDefinition, Settings } from "../../protocol/settings.ts";
 import { checkRuntime } from "../runtimes/abilities.ts";
+import { worktreeOf } from "../state/activity.ts";
 import type { AgentState } from "../state/state.ts";
 
 /** Refuses an agent that would escape the run's bounds. A resume may tighten those, so old agents are checked again. */
 export function checkBounds(
   settings: Settings,
   definition: AgentDefinition,
-  { parent, worktree }: { parent?: AgentState; worktree?: unknown },
+  { parent, isIsolated }: { parent?: AgentState; isIsolated: boolean },
 ): void {
   checkRuntime(settings, definition, parent);
+  const worktree = isIsolated || (parent && worktreeOf(parent));
   if (settings.readOnly && (worktree || definition.verify)) {
     throw new UsageError(
       `The agent "${definition.name}" has ${worktree ? "a worktree" : "a verify command"}, which --read-only does not allow.`,

@@ -4,7 +4,7 @@ import type { Event } from "../../protocol/events.ts";
 import { runAttempt } from "../attempt/run-attempt.ts";
 import type { Place } from "../places.ts";
 import type { Run } from "../run.ts";
-import { descendantsOf } from "../state/activity.ts";
+import { descendantsOf, worktreeOf } from "../state/activity.ts";
 import type { AgentState } from "../state/state.ts";
 import { endAgent } from "./end.ts";
 import { recover } from "./recover.ts";
@@ -70,7 +70,7 @@ export class Lives {
       life.interrupt = new AbortController();
       const { failure, gone } = await runAttempt(run, agent, life.place, life.interrupt.signal);
       if (failure && !agent.fate) recover(run, agent, failure);
-      const isAnswerReady = agent.fate?.status === "succeeded" && !agent.worktree;
+      const isAnswerReady = agent.fate?.status === "succeeded" && !worktreeOf(agent);
       await (isAnswerReady ? Promise.race([gone, sleep(HAND_BACK_MS, undefined, { ref: false })]) : gone);
     }
     life.place.leave();
@@ -78,6 +78,6 @@ export class Lives {
     await run.ledger.until(() => agent.fate, run.suspension.signal);
     if (!agent.fate) return;
     await Promise.all(Array.from(descendantsOf(agent), (below) => this.#lives.get(below)?.done));
-    await endAgent(run.ledger, agent);
+    await endAgent(run.ledger, run.workspace, agent);
   }
 }

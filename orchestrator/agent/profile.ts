@@ -1,10 +1,9 @@
-import { join, relative } from "node:path";
 import type { Model } from "../../protocol/assignment.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import type { AgentDefinition, Settings } from "../../protocol/settings.ts";
 import type { Run } from "../run.ts";
 import { defaultModel } from "../settings/models.ts";
-import { lineageOf } from "../state/activity.ts";
+import { worktreeOf } from "../state/activity.ts";
 import type { AgentState, RunState, WorktreeState } from "../state/state.ts";
 
 // Who an agent is, what it thinks with and where it works: always derived, so a resume reads the settings afresh.
@@ -30,20 +29,12 @@ export function modelOf(run: Run, agent: AgentState): Model {
   return (definition.model && settings.models.resolveOrInherit(definition.model)) || modelOf(run, agent.parent);
 }
 
-/** An agent without a worktree of its own works where its parent does. */
 export function workplaceOf(
   state: RunState,
   agent?: AgentState,
 ): { cwd: string; project: string; worktree?: WorktreeState } {
-  const worktree = agent && lineageOf(agent).findLast((each) => each.worktree)?.worktree;
+  const worktree = agent && worktreeOf(agent);
   return worktree
     ? { cwd: worktree.cwd, project: worktree.path, worktree }
     : { cwd: state.started.cwd, project: state.started.project };
-}
-
-/** For an agent in a worktree: the project and working folders of the original, and of each worktree on the way. */
-export function copiesOfProject({ started: { cwd, project } }: RunState, agent: AgentState): string[] {
-  const folders = lineageOf(agent).flatMap(({ worktree }) => worktree?.cwd ?? []);
-  if (folders.length === 0) return [];
-  return [cwd, ...folders].flatMap((folder) => [join(folder, relative(cwd, project)), folder]);
 }

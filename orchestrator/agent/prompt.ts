@@ -3,12 +3,13 @@ import type { AgentDefinition, Settings } from "../../protocol/settings.ts";
 const DELEGATION = `Delegate work that is independent of yours, or whose details would crowd your context; do small things yourself. \
 Several delegate calls in one reply run side by side: give them different files. \
 A child sees nothing of your conversation, so write a task that stands alone: the goal, the paths and facts it needs, \
-what it must leave untouched, and what to report. Check what matters in its answer before you rely on it.`;
+what it must leave untouched, and what to report. Check what matters in its answer before you rely on it. \
+If you hear from a child after you have answered, give your whole answer again.`;
 
 const CHILD = "Another agent gave you this task, and sees only your last message. Put all that it needs there.";
 
 const WORKTREE =
-  "You work in a git worktree, a copy of the project. Change files only there, also where your task names the original's paths. Files that git ignores are not kept.";
+  "You work in a git worktree, a copy of the project. Change files only there, also where your task names the original's paths. HEAD may be a commit of the original's uncommitted files: leave that commit as it is. No merge brings files that git ignores, or changes inside submodules.";
 
 const SANDBOX =
   "Commands are sandboxed: write only in the project and $TMPDIR. Background processes end with their command.";

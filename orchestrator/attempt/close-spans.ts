@@ -1,5 +1,6 @@
 import type { EventOf } from "../../protocol/events.ts";
 import type { Failure } from "../../protocol/failure.ts";
+import { asShown } from "../../protocol/terminal-text.ts";
 import type { Ledger } from "../ledger.ts";
 import { requestsOf } from "../state/activity.ts";
 import type { AgentState } from "../state/state.ts";
@@ -25,7 +26,9 @@ export function closeSpans(
   if (!mayReplay(agent)) recordUnstartedCalls(ledger, agent);
   // Latest first, so that an inner call ends before the call that made it.
   for (const call of [...agent.tools.values()].reverse()) {
-    const output = streams?.tailOf(call.span).slice(-LAST_OUTPUT_CHARACTERS).toWellFormed();
+    const output = asShown(streams?.tailOf(call.span) ?? "")
+      .slice(-LAST_OUTPUT_CHARACTERS)
+      .toWellFormed();
     streams?.drop(call.span);
     interruptCall(ledger, agent, call, output);
   }

@@ -2,6 +2,7 @@ import ms from "ms";
 import type { EventOf } from "../../protocol/events.ts";
 import type { Failure } from "../../protocol/failure.ts";
 import { misfitOf } from "../agent/answer-schema.ts";
+import { worktreeOf } from "../state/activity.ts";
 import { repeatsOf } from "../state/repetition.ts";
 import type { Letter } from "../state/state.ts";
 import type { Attempt } from "./attempt.ts";
@@ -18,7 +19,8 @@ export interface Notice {
 export type Fault = Failure & { nudge?: Notice };
 
 export function faultOf({ run, agent, definition }: Attempt, letters: Letter[]): Fault | undefined {
-  const { worktree, work } = agent;
+  const { work } = agent;
+  const worktree = worktreeOf(agent);
   if (worktree?.setup?.passed === false)
     return { cause: "setup", message: `worktreeSetup failed:\n${worktree.setup.output}` };
   if (letters.some(({ from }) => from === "person" || from === "parent")) return undefined; // New orders, new limits.

@@ -10,18 +10,17 @@ import { reportOf } from "../delegation/report.ts";
 import type { Run } from "../run.ts";
 import { backoffUntil, hasLiveDescendant } from "../state/activity.ts";
 import type { AgentState, Letter } from "../state/state.ts";
-import { noteSetUp } from "../worktrees/work.ts";
-import { checkoutOf } from "../worktrees/worktree.ts";
 import type { Attempt } from "./attempt.ts";
 import { type Fault, faultOf, warningsFor } from "./faults.ts";
+import { setUpStep } from "./set-up.ts";
 
 /** The share of the window at which a conversation is compacted. The rest is room for a reply and its results. */
 const NEARLY_FULL = 0.8;
 
 /** What an agent does next. Anything may change during a wait, so after each one the state is read anew. */
 export async function nextStep(attempt: Attempt, tokens: number): Promise<Step> {
-  const { worktree } = attempt.agent;
-  if (worktree?.setup) await noteSetUp(await checkoutOf({ cwd: worktree.cwd, worktree }));
+  const setUp = await setUpStep(attempt);
+  if (setUp) return setUp;
   while (!attempt.signal.aborted) {
     const step = await stepOrWait(attempt, tokens);
     if (step) return step;
@@ -31,7 +30,7 @@ export async function nextStep(attempt: Attempt, tokens: number): Promise<Step> 
 
 function stepOrWait(attempt: Attempt, tokens: number): Step | Promise<void> | undefined {
   const { run, agent, definition, place, signal } = attempt;
-  const { ledger, settings, suspension } = run;
+  const { ledger, suspension } = run;
   const letters = lettersDue(agent);
 
   if (agent.answer && !agent.answer.cutOff && letters.length === 0 && hasLiveDescendant(agent)) {
@@ -48,9 +47,6 @@ function stepOrWait(attempt: Attempt, tokens: number): Step | Promise<void> | un
 
   if (suspension.reason) return ledger.until(() => false, signal);
   if (!place.isHeld) return place.take();
-  if (agent.worktree && !agent.worktree.setup && settings.worktreeSetup) {
-    return { kind: "command", tool: "setup", command: settings.worktreeSetup };
-  }
   if (isDone && definition.verify) return { kind: "command", tool: "verify", command: definition.verify };
 
   const overspent = overspending(run);
@@ -106,7 +102,7 @@ function deliver(attempt: Attempt, letters: Letter[], fault: Fault | undefined):
     say({
       id: letter.id,
       from: letter.from,
-      text: letter.from === "child" ? reportOf(ledger, letter.ended, "message") : letter.text,
+      text: letter.from === "child" ? reportOf(attempt.run, letter.ended, "message") : letter.text,
     });
   }
   for (const warning of warningsFor(attempt)) say({ from: "brood", ...warning });

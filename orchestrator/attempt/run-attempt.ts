@@ -13,7 +13,6 @@ import type { Runtime } from "../runtimes/runtime.ts";
 import { waitsForPerson } from "../state/activity.ts";
 import type { AgentState } from "../state/state.ts";
 import { newSpanId } from "../trace-ids.ts";
-import { openWorktree } from "../worktrees/worktree.ts";
 import type { Attempt } from "./attempt.ts";
 import { closeSpans } from "./close-spans.ts";
 import { Hosting } from "./hosting.ts";
@@ -38,13 +37,19 @@ export async function runAttempt(
   interrupt: AbortSignal,
 ): Promise<AttemptEnd> {
   try {
-    if (agent.worktree) await openWorktree(agent.worktree);
-    const { cwd } = workplaceOf(run.ledger.state, agent);
+    const { ledger, workspace } = run;
+    if (agent.isIsolated && !agent.worktree) {
+      const { planFor } = await workspace.snapshot(workplaceOf(ledger.state, agent.parent), interrupt);
+      ledger.record({ type: "worktree.planned", agent: agent.id, worktree: planFor(ledger.run, agent.id) });
+    }
+    const { cwd, worktree } = workplaceOf(ledger.state, agent);
+    // A folder that the journal does not know of would never be removed.
+    if (worktree) await ledger.written().then(() => workspace.open(worktree, interrupt));
     if (!existsSync(cwd)) throw new Error(`Its folder ${cwd} no longer exists`);
     const runtime = await run.runtimes.for(agent);
     return interrupt.aborted ? {} : await watchWorker(run, agent, runtime, place, interrupt);
   } catch (error) {
-    return { failure: { cause: "setup", message: messageOf(error) } };
+    return interrupt.aborted ? {} : { failure: { cause: "setup", message: messageOf(error) } };
   }
 }
 

@@ -2,11 +2,13 @@ import { createHash } from "node:crypto";
 import type { ToolResult } from "../../protocol/conversation.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import type { EventOf } from "../../protocol/events.ts";
+import type { Seen } from "../../protocol/seen.ts";
 import type { CallStart } from "../../protocol/supervision.ts";
-import { delegate } from "../delegation/delegate.ts";
+import { childOf, delegate } from "../delegation/delegate.ts";
 import { manageAgents } from "../delegation/manage.ts";
 import { Reports } from "../delegation/reports.ts";
 import { carrierFor, newSpanId } from "../trace-ids.ts";
+import { lockFiles } from "../workspace/file-lock.ts";
 import type { Attempt } from "./attempt.ts";
 import { newCallId } from "./model-requests.ts";
 import { askPerson } from "./person.ts";
@@ -17,18 +19,21 @@ const NOBODY = "Nobody is there to answer. Decide by yourself, and say in your a
 export class ToolCalls {
   readonly #attempt: Attempt;
   readonly #reports: Reports;
-  readonly #unlocks = new Map<string, (() => void)[]>();
+  readonly #locks = new Map<string, AbortController>();
 
   constructor(attempt: Attempt) {
     this.#attempt = attempt;
     this.#reports = new Reports(attempt);
     attempt.signal.addEventListener("abort", () => {
-      for (const span of this.#unlocks.keys()) this.#unlock(span);
+      for (const span of this.#locks.keys()) this.#unlock(span);
     });
   }
 
-  start({ toolCallId = newCallId(), within, ...call }: CallStart) {
-    const { run, agent } = this.#attempt;
+  async start({ toolCallId = newCallId(), within, ...call }: CallStart) {
+    const { run, agent, definition, place, signal } = this.#attempt;
+    // It gave up its place while a call before this one waited for approval.
+    if (!place.isHeld && !within && !definition.runtime) await place.take();
+    signal.throwIfAborted();
     const span = newSpanId();
     run.ledger.record({
       type: "tool.started",
@@ -42,7 +47,7 @@ export class ToolCalls {
     return { span, toolCallId, trace: carrierFor(run.ledger.state.started, span) };
   }
 
-  end(span: string, { text, isError, images, found }: ToolResult): void {
+  end(span: string, { text, isError, images, found }: ToolResult, seen?: Seen): void {
     const { run, agent, waits } = this.#attempt;
     const { toolCallId, parentToolCallId, tool, args } = this.#open(span);
     // Each child has an id of its own, which must not hide a loop of delegations.
@@ -61,10 +66,15 @@ export class ToolCalls {
       result: text,
       images,
       found,
+      seen,
       takes: this.#reports.takenBy(span),
       digest: createHash("sha256").update(essence).digest("base64url").slice(0, 11),
     });
     waits.leavePlaceIfIdle();
+  }
+
+  async createChild(span: string, args: Record<string, unknown>): Promise<void> {
+    await childOf(this.#attempt, { ...this.#open(span), args });
   }
 
   async serve(span: string, args: Record<string, unknown>): Promise<ToolResult> {
@@ -87,9 +97,9 @@ export class ToolCalls {
   }
 
   lockFile(span: string, path: string): Promise<void> {
-    const { entered, leave } = this.#attempt.run.files.join(path);
-    this.#unlocks.set(span, [...(this.#unlocks.get(span) ?? []), leave]);
-    return entered;
+    const held = this.#locks.get(span) ?? new AbortController();
+    this.#locks.set(span, held);
+    return lockFiles([path], held.signal);
   }
 
   async #run(call: EventOf<"tool.started">): Promise<ToolResult> {
@@ -106,7 +116,7 @@ export class ToolCalls {
   }
 
   #unlock(span: string): void {
-    for (const leave of this.#unlocks.get(span) ?? []) leave();
-    this.#unlocks.delete(span);
+    this.#locks.get(span)?.abort();
+    this.#locks.delete(span);
   }
 }

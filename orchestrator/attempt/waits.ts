@@ -1,5 +1,6 @@
 import type { Ledger } from "../ledger.ts";
 import type { Place } from "../places.ts";
+import { requestsOf } from "../state/activity.ts";
 import type { AgentState } from "../state/state.ts";
 
 /** The calls of one attempt that wait for other agents or for a person. While no other is left, the agent holds no place. */
@@ -35,6 +36,9 @@ export class Waits {
       return this.#spans.has(span) || (inner.length > 0 && inner.every((call) => isWaiting(call.span)));
     };
     const waitingIds = new Set(open.filter(({ span }) => isWaiting(span)).map(({ toolCallId }) => toolCallId));
-    if (this.#agent.calls.keys().every((id) => waitingIds.has(id))) this.#place.leave();
+    // A call that has not begun is about to, unless an approval holds it up.
+    const isHeldUp = requestsOf(this.#ledger.state, this.#agent).some(({ kind }) => kind === "approval");
+    const isIdle = (id: string) => waitingIds.has(id) || (isHeldUp && !open.some((call) => call.toolCallId === id));
+    if (this.#agent.calls.keys().every(isIdle)) this.#place.leave();
   }
 }

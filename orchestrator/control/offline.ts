@@ -1,15 +1,17 @@
-import { existsSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "../../protocol/control.ts";
+import { UsageError } from "../../protocol/errors.ts";
+import { frozenFiles } from "../agent/assignment.ts";
 import { endAgent } from "../agent/end.ts";
-import { takeLock } from "../journal/lock.ts";
+import { mergeWork } from "../delegation/merge.ts";
 import type { StoredRun } from "../journal/store.ts";
 import { Ledger } from "../ledger.ts";
 import { ABORTED, outcomeOf } from "../plans/outcome.ts";
-import { sweep, takeOver } from "../take-over.ts";
+import { loadSettings } from "../settings/load.ts";
+import { takeOver } from "../take-over.ts";
 import { newSpanId } from "../trace-ids.ts";
-import { closeWorktree } from "../worktrees/worktree.ts";
+import { Workspace } from "../workspace/workspace.ts";
 import { eventFor } from "./commands.ts";
 
 // What can be done to a run that has no supervisor, by holding its lock for a moment. Each returns false when
@@ -29,23 +31,24 @@ export async function commandOffline(run: StoredRun, command: Command): Promise<
   }
 }
 
-/** Deletes a run. Work that still lies in its worktrees is committed on their branches first. */
-export async function deleteUnlessLive(run: StoredRun): Promise<boolean> {
-  const hasWorktrees = existsSync(join(run.folder, "worktrees"));
-  const ledger = hasWorktrees ? Ledger.open(run) : undefined;
-  const unlock = hasWorktrees ? ledger && (() => ledger.close()) : takeLock(run.folder);
-  if (!unlock) return false;
+/** Merges the work of a run's lead into the person's files, and says what that did. */
+export async function mergeOffline(run: StoredRun, env: NodeJS.ProcessEnv): Promise<string | false> {
+  const ledger = Ledger.open(run);
+  if (!ledger) return false;
   try {
-    if (existsSync(join(run.folder, "control.sock"))) await sweep(run.id, ledger?.state.processes); // Its supervisor died.
-    for (const { id, task, worktree } of ledger?.state.agents.values() ?? []) {
-      if (!worktree || worktree.files) continue;
-      if (existsSync(worktree.repository)) await closeWorktree(worktree, `Agent ${id}: ${task}`);
-      else if (existsSync(worktree.path)) throw new Error(`The repository ${worktree.repository} is gone.`);
-    }
-    await rm(run.folder, { recursive: true, force: true });
-    return true;
+    const { state } = ledger;
+    const { cwd, flags } = state.started;
+    const worktree = state.topLevel[0]?.worktree;
+    if (!worktree) throw new UsageError(`Agent ${run.id} has no worktree: it works on the project's files directly.`);
+    await takeOver(ledger);
+    const frozen = frozenFiles(await loadSettings({ cwd, flags, env }), state);
+    // A stored run may have noted its merges beside its journal.
+    const note = join(run.folder, "merged");
+    const mergedUpTo = existsSync(note) ? readFileSync(note, "utf8") : undefined;
+    const workspace = new Workspace(ledger, env);
+    return await mergeWork({ state, workspace }, run.id, { worktree, into: { cwd }, frozen, mergedUpTo });
   } finally {
-    await unlock();
+    await ledger.close();
   }
 }
 
@@ -53,11 +56,23 @@ async function endAborted(ledger: Ledger): Promise<void> {
   const { state } = ledger;
   await takeOver(ledger);
   const { cause, message } = state.ended ?? {};
-  const { traceId, outer, project, cwd, flags, budget } = state.started;
+  const { traceId, outer, project, cwd, flags, budget, keyVariables } = state.started;
   const span = newSpanId();
-  ledger.record({ type: "run.started", span, traceId, pid: process.pid, outer, project, cwd, flags, budget });
+  ledger.record({
+    type: "run.started",
+    span,
+    traceId,
+    pid: process.pid,
+    outer,
+    project,
+    cwd,
+    flags,
+    budget,
+    keyVariables,
+  });
+  const workspace = new Workspace(ledger, process.env);
   // A child is created after its parent, and so ends before it.
-  for (const agent of [...state.agents.values()].reverse()) if (!agent.ended) await endAgent(ledger, agent);
+  for (const agent of [...state.agents.values()].reverse()) if (!agent.ended) await endAgent(ledger, workspace, agent);
   const leadEnded = state.plan.kind === "task" && state.topLevel[0]?.ended;
   const outcome = state.aborting
     ? ABORTED

@@ -8,7 +8,6 @@ import { definitionOf, workplaceOf } from "../agent/profile.ts";
 import type { Run } from "../run.ts";
 import { descendantsOf, lineageOf } from "../state/activity.ts";
 import type { AgentState } from "../state/state.ts";
-import { planWorktree, takeSnapshot } from "../worktrees/worktree.ts";
 
 export interface NewAgent extends Pick<DelegateArguments, "task" | "isolation" | "schema"> {
   name: string;
@@ -25,13 +24,17 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
   const definition = definitionOf(settings, name);
   const isIsolated = (isolation ?? definition.isolation) === "worktree";
   checkText(task, "task");
-  checkBounds(settings, definition, { parent: caller?.agent, worktree: isIsolated });
+  checkBounds(settings, definition, { parent: caller?.agent, isIsolated });
   if (rest.schema) checkSchema(rest.schema);
-  const snapshot = isIsolated ? await takeSnapshot(workplaceOf(state, caller?.agent)) : undefined;
+  const [taken] = isIsolated
+    ? await Promise.allSettled([run.workspace.snapshot(workplaceOf(state, caller?.agent), caller?.signal)])
+    : [];
   caller?.signal.throwIfAborted();
   // A workflow must not take this for a failure of its step, which a resume may yet make.
   if (run.decided.aborted) return new Promise(() => {});
   if (state.aborting) throw new UsageError("The run has been aborted.");
+  // Nobody could catch this for a batch, so its task tries again when its turn comes, and fails by itself.
+  if (taken?.status === "rejected" && (caller || state.plan.kind !== "batch")) throw taken.reason;
   if (caller) checkRoom(run, caller.agent);
 
   const parent = caller?.agent;
@@ -43,7 +46,8 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
     task,
     parent: parent?.id ?? null,
     parentToolCallId: caller?.toolCallId ?? null,
-    worktree: snapshot && planWorktree(snapshot, ledger.run, id),
+    worktree: taken?.status === "fulfilled" ? taken.value.planFor(ledger.run, id) : undefined,
+    awaitsWorktree: taken?.status === "rejected" || undefined,
     ...rest,
   });
   return state.agents.get(id) as AgentState;

@@ -9,22 +9,22 @@ import type { Reports } from "./reports.ts";
 
 const FORKED = "You are a fork of the agent that made this call. Its result goes to the original, not to you.";
 
-/** The `delegate` tool. However often a crash replays a call, it makes one child. */
+/** The `delegate` tool. */
 export async function delegate(attempt: Attempt, call: EventOf<"tool.started">, reports: Reports): Promise<ToolResult> {
-  const args = call.args as DelegateArguments;
-  const child = attempt.agent.reachedBy.get(call.toolCallId) ?? (await createChild(attempt, call, args));
-  if (!args.background) return reports.waitFor(call.span, [child], "result");
+  const child = await childOf(attempt, call);
+  if (!call.args.background) return reports.waitFor(call.span, [child], "result");
   return {
     text: `Agent ${child.id} works in the background. Its answer will come as a message; \`agents\` can wait for it.`,
   };
 }
 
-async function createChild(
-  attempt: Attempt,
-  { span, toolCallId }: EventOf<"tool.started">,
-  args: DelegateArguments,
-): Promise<AgentState> {
+/** However often a crash replays a call, it makes one child. */
+export async function childOf(attempt: Attempt, call: EventOf<"tool.started">): Promise<AgentState> {
   const { run, agent, signal } = attempt;
+  const { span, toolCallId } = call;
+  const args = call.args as DelegateArguments;
+  const made = agent.reachedBy.get(toolCallId);
+  if (made) return made;
   if (agent.calls.has(toolCallId)) await attempt.waits.until(span, () => isNextInLine(agent, toolCallId));
   const history = args.context === "fork" ? forkOf(conversationOf(run.ledger.eventsOf(agent.id)), FORKED) : undefined;
   return createAgent(run, {

@@ -7,10 +7,9 @@ import { frozenFiles } from "../agent/assignment.ts";
 import { checkBounds } from "../agent/bounds.ts";
 import { definitionOf, workplaceOf } from "../agent/profile.ts";
 import type { Attempt } from "../attempt/attempt.ts";
-import { activityOf, descendantsOf } from "../state/activity.ts";
+import { activityOf, descendantsOf, usersOf, worktreeOf } from "../state/activity.ts";
 import type { AgentState } from "../state/state.ts";
-import { mergeWorktree } from "../worktrees/merge.ts";
-import { listOf } from "./report.ts";
+import { mergeWork } from "./merge.ts";
 import type { Reports } from "./reports.ts";
 
 type Call = EventOf<"tool.started">;
@@ -74,7 +73,12 @@ async function send(
   if (!message?.trim()) throw new UsageError("`send` needs a `message`.");
   if (!caller.sent.has(toolCallId)) {
     checkBounds(settings, definitionOf(settings, target.name), target);
-    while (target.fate && !target.ended) await waits.until(span, () => !target.fate || target.ended);
+    // Whichever agent of a worktree ends last closes it.
+    const worktree = worktreeOf(target);
+    const isEnding = ({ fate, ended }: AgentState) => fate && !ended;
+    const mustWait = () =>
+      isEnding(target) || (target.ended && worktree && usersOf(ledger.state, worktree).some(isEnding));
+    while (mustWait()) await waits.until(span, () => !mustWait());
     if (target.ended)
       ledger.record({ type: "agent.continued", agent: target.id, parentToolCallId: toolCallId, by: caller.id });
     ledger.record({ type: "message.queued", agent: target.id, from: "parent", text: message, toolCallId });
@@ -82,30 +86,17 @@ async function send(
   return { text: `Agent ${target.id} has your message, and works in the background.` };
 }
 
-async function merge({ run, agent: caller }: Attempt, { toolCallId }: Call, target: AgentState): Promise<ToolResult> {
-  const { ledger, settings } = run;
-  const { worktree } = target;
+async function merge(
+  { run, agent: caller, signal }: Attempt,
+  { toolCallId }: Call,
+  target: AgentState,
+): Promise<ToolResult> {
+  const { ledger, settings, workspace } = run;
+  const { state } = ledger;
+  const [worktree, into] = [worktreeOf(target), workplaceOf(state, caller)];
   if (settings.readOnly) throw new UsageError("This run is read-only, so it merges nothing.");
-  if (!worktree) throw new UsageError(`Agent ${target.id} has no worktree: it works on its parent's files directly.`);
-  if (!target.ended) throw new UsageError(`Agent ${target.id} is still at work. Wait for it first.`);
-  if (!worktree.files)
-    throw new UsageError(`The work of agent ${target.id} could not be committed. It is in ${worktree.path}.`);
-  if (worktree.files.length === 0 && worktree.merges.length === 0)
-    return { text: `Agent ${target.id} changed nothing.` };
-
-  const workplace = workplaceOf(ledger.state, caller);
-  const files = await run.files.pass(workplace.project, async () => {
-    const earlier = worktree.merges.find((each) => each.toolCallId === toolCallId);
-    if (earlier) return earlier.files;
-    const into = workplace.worktree?.branch;
-    const base = worktree.merges.findLast((each) => each.into === into)?.commit ?? worktree.base;
-    const merged = await mergeWorktree(worktree, base, workplace, frozenFiles(settings, ledger.state));
-    if (!ledger.state.ended) ledger.record({ type: "worktree.merged", agent: target.id, toolCallId, into, ...merged });
-    return merged.files;
-  });
-  return {
-    text:
-      listOf(`Merged agent ${target.id} into your files, with no commit`, files) ||
-      `Your files already have all of agent ${target.id}'s changes.`,
-  };
+  if (!worktree || worktree === into.worktree)
+    throw new UsageError(`Agent ${target.id} has no worktree: it works on your files directly.`);
+  const request = { worktree, into, frozen: frozenFiles(settings, state), toolCallId };
+  return { text: await mergeWork({ state, workspace, signal }, worktree.agent, request) };
 }

@@ -2,26 +2,42 @@ import { clipLine, clipMiddle } from "../../protocol/clip.ts";
 import { textOf } from "../../protocol/conversation.ts";
 import type { Event, EventOf } from "../../protocol/events.ts";
 import { limitResult } from "../../protocol/result-limit.ts";
-import { outputFolderOf } from "../agent/assignment.ts";
+import { outputFolderOf } from "../journal/store.ts";
 import type { Ledger } from "../ledger.ts";
-import { descendantsOf } from "../state/activity.ts";
-import type { AgentState } from "../state/state.ts";
+import type { Run } from "../run.ts";
+import { branchOf, descendantsOf, worktreeOf } from "../state/activity.ts";
+import type { AgentState, WorktreeState } from "../state/state.ts";
+import { shownName } from "../workspace/names.ts";
 
 const MOST_CALLS = 20;
 const MOST_FILES = 50;
 const LAST_WORDS_CHARACTERS = 2000;
+const MAX_ENDING_CHARACTERS = 12_000;
 
 /** What a parent is told of a child's end: as the `result` of the call that made it, or as a `message` of its own. */
-export function reportOf(ledger: Ledger, ended: EventOf<"agent.ended">, form: "result" | "message"): string {
+export function reportOf({ ledger, settings }: Run, ended: EventOf<"agent.ended">, form: "result" | "message"): string {
   const agent = ledger.state.agents.get(ended.agent) as AgentState;
-  const answer = ended.result ?? "";
-  const sections =
-    ended.status !== "succeeded"
-      ? postMortem(ledger, agent, ended)
-      : form === "message"
-        ? [`Agent ${agent.id} (${agent.name}) has answered:`, answer]
-        : [answer, agent.schema ? "" : `[agent ${agent.id}]`];
-  return limitResult([...sections, branchOf(agent)].filter(Boolean).join("\n\n"), outputFolderOf(ledger));
+  const answer = withEarlierAnswers(ended);
+  const succeeded = ended.status === "succeeded";
+  const sections = !succeeded
+    ? [...postMortem(ledger, agent, ended), answer]
+    : [form === "message" && `Agent ${agent.id} (${agent.name}) has answered:`, answer];
+  // However long the answer is, these are not cut off with its end.
+  const ending = [
+    succeeded && form === "result" && !agent.schema && `[agent ${agent.id}]`,
+    clipMiddle(whereWorkIs(agent), MAX_ENDING_CHARACTERS),
+  ];
+  const [text, rest] = [sections, ending].map((parts) => parts.filter(Boolean).join("\n\n")) as [string, string];
+  const store = { outputFolder: outputFolderOf(ledger.run), secrets: settings.secrets };
+  return limitResult(text, store, text && rest ? `\n\n${rest}` : rest);
+}
+
+/** An agent that hears something after its report often adds only a word, and takes the report for delivered. */
+export function withEarlierAnswers({ result = "", earlierAnswers = [] }: EventOf<"agent.ended">): string {
+  const earlier = earlierAnswers
+    .toReversed()
+    .map((text) => `Before a later message reached it, it had answered:\n${text}`);
+  return [result, ...earlier].filter(Boolean).join("\n\n");
 }
 
 /** Enough for the parent to carry on from where the child stopped. */
@@ -67,17 +83,29 @@ function callsIn(events: Event[]): Call[] {
   return [...calls.values()];
 }
 
-function branchOf({ id, worktree }: AgentState): string {
-  if (!worktree) return "";
-  if (!worktree.files) return `Its work is in the worktree ${worktree.path}.`;
-  if (worktree.files.length === 0 && worktree.merges.length > 0)
-    return `Its worktree is back as it began. To undo what you merged earlier, merge agent ${id} again.`;
-  if (worktree.files.length === 0) return "It changed nothing in its worktree.";
-  return listOf(
-    `Its work is on the branch ${worktree.branch}, and not in your files until you merge agent ${id}. It changes`,
-    worktree.files,
-    MOST_FILES,
-  );
+function whereWorkIs(agent: AgentState): string {
+  const worktree = worktreeOf(agent);
+  const isShared = agent.reportsTo && worktreeOf(agent.reportsTo) === worktree;
+  return worktree && !isShared ? describeWork(worktree, worktree.agent) : "";
+}
+
+/** `id` is what the reader calls the agent that the worktree was made for. */
+export function describeWork(worktree: WorktreeState, id: string): string {
+  const { files, merges, closed, path } = worktree;
+  if (!files) return `Its work is in the worktree ${path}.`;
+  const notes = closed?.notes ?? [];
+  const branch = branchOf(worktree);
+  const summary =
+    listOf(
+      `Its work is ${branch ? `on the branch ${branch}, and ` : ""}not in your files until you merge agent ${id}. It changes`,
+      files.map(shownName),
+    ) ||
+    (merges.length > 0
+      ? `Its worktree is back as it began. To undo what you merged earlier, merge agent ${id} again.`
+      : notes.length > 0
+        ? "It left nothing to merge."
+        : "It changed nothing in its worktree.");
+  return [summary, ...notes].join("\n");
 }
 
 /** The last `most` items. */

@@ -41,11 +41,11 @@ export class Reports {
       letter.from === "child" && letter.ended.agent === agent.id && !this.#takers.has(letter.id) ? [letter] : [],
     );
     for (const { id } of letters) this.#takers.set(id, span);
-    const news = letters.map(({ ended }) => reportOf(run.ledger, ended, form));
+    const news = letters.map(({ ended }) => reportOf(run, ended, form));
     if (!agent.ended) {
       news.push(`Agent ${agent.id} goes on in the background: the wait ended because there is a message for you.`);
     } else if (agent.reportsTo !== caller) {
-      news.push(reportOf(run.ledger, agent.ended, "message"));
+      news.push(reportOf(run, agent.ended, "message"));
     } else if (letters.length === 0) {
       news.push(`Agent ${agent.id} has ended (${agent.ended.status}), and you already have its report.`);
     }

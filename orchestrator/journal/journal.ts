@@ -161,7 +161,9 @@ export class Journal {
 
 /** Every commit survives this process. One that lets a side effect begin must survive a power cut too. */
 function precedesSideEffect(event: Event): boolean {
-  return event.type === "tool.started" && !event.replaySafe;
+  if (event.type === "tool.started") return !event.replaySafe;
+  // After these, files are changed, or their old copies or a worktree removed.
+  return event.type.startsWith("changes.") || event.type === "worktree.closed";
 }
 
 function cutShort({ id, folder }: StoredRun, last: number, watermark: number): UsageError {

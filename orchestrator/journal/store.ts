@@ -15,6 +15,12 @@ export interface StoredRun {
   startedAt: number;
 }
 
+/** Each agent's worktree is a folder in here, and what no commit could take from it is one in the other. */
+export const worktreesFolderOf = ({ folder }: StoredRun) => join(folder, "worktrees");
+export const keptFolderOf = ({ folder }: StoredRun) => join(folder, "kept");
+export const scratchFolderOf = ({ folder }: StoredRun) => join(folder, "scratch");
+export const outputFolderOf = ({ folder }: StoredRun) => join(folder, "output");
+
 export function storeFolder(env: NodeJS.ProcessEnv): string {
   if (env.BROOD_HOME) return resolve(env.BROOD_HOME);
   return join(env.XDG_STATE_HOME || join(env.HOME || homedir(), ".local", "state"), "brood");

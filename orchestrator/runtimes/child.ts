@@ -15,7 +15,7 @@ import { withoutEditors } from "./editors.ts";
 const STDERR_CHARACTERS = 2000;
 const EXIT_WAIT_MS = 1000;
 
-/** A worker's process of any runtime, and everything that it starts. */
+/** A process of a run, such as a worker of any runtime, and everything that it starts. */
 export class Child {
   readonly process: ChildProcess;
   /** Resolves to how it ended, in words. */
@@ -56,10 +56,15 @@ export class Child {
     return this.process.pid ?? 0;
   }
 
+  /** The end of its standard error. */
+  get lastWords(): string {
+    return this.#stderr.trim().toWellFormed();
+  }
+
   /** For a process that has stopped talking: how it ended, and the last of its standard error. */
   async obituary(): Promise<string> {
     const how = await Promise.race([this.exited, sleep(EXIT_WAIT_MS, "closed its channel", { ref: false })]);
-    return [`The worker ${how}`, this.#stderr.trim().toWellFormed()].filter(Boolean).join(":\n");
+    return [`The worker ${how}`, this.lastWords].filter(Boolean).join(":\n");
   }
 
   own(command: KnownProcess): void {

@@ -1,5 +1,6 @@
 import type { Model } from "../../protocol/assignment.ts";
 import { UsageError } from "../../protocol/errors.ts";
+import { secretsIn } from "../../protocol/secrets.ts";
 import type { ProviderEntry } from "../../protocol/settings-file.ts";
 import type { Layer } from "./layers.ts";
 
@@ -42,7 +43,17 @@ export function separateKeys(layers: Layer[], passEnv: string[], env: NodeJS.Pro
   return {
     toolEnv: Object.fromEntries(Object.entries(env).filter(([name]) => !names.has(name) || passEnv.includes(name))),
     secrets: [...new Set(keys)].filter((key) => key.length >= MIN_SECRET_LENGTH),
+    keyVariables: [...names],
   };
+}
+
+/** An environment with no key in it under any name, whatever `passEnv` says, and the keys that it had. */
+export function withoutKeys(env: NodeJS.ProcessEnv, keyVariables: string[] = []) {
+  const names = [...keyVariables, ...builtIn(env).flatMap(({ apiKeyEnv }) => apiKeyEnv ?? [])];
+  const secrets = names.flatMap((name) => variable(env, name) ?? []);
+  const isClean = ([name, value = ""]: [string, string | undefined]) =>
+    !names.includes(name) && secretsIn(value, secrets).length === 0;
+  return { env: Object.fromEntries(Object.entries(env).filter(isClean)), secrets };
 }
 
 export function isWebAddress(text: string): boolean {

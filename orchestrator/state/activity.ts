@@ -1,6 +1,7 @@
 import { steadyNow } from "../../protocol/clock.ts";
+import { isWait } from "../../protocol/delegation.ts";
 import type { EventOf } from "../../protocol/events.ts";
-import type { AgentState, PendingCall, RunState } from "./state.ts";
+import type { AgentState, RunState, WorktreeState } from "./state.ts";
 
 export type RunStatus = "running" | EventOf<"run.ended">["status"];
 
@@ -47,11 +48,6 @@ export function waitsForPerson(run: RunState, agent: AgentState): boolean {
     .some((request) => request.agent === agent.id || (isWaiting && request.agent.startsWith(`${agent.id}.`)));
 }
 
-/** Whether a call only waits for other agents or for a person. */
-export function isWait({ tool, args }: PendingCall): boolean {
-  return tool === "ask" || (tool === "delegate" && !args.background) || (tool === "agents" && args.action === "wait");
-}
-
 export function hasLiveDescendant(agent: AgentState): boolean {
   return agent.children.some((child) => !child.ended || hasLiveDescendant(child));
 }
@@ -70,4 +66,20 @@ export function* descendantsOf(agent: AgentState): Generator<AgentState> {
 /** The agent and all above it, top-level agent first. */
 export function lineageOf(agent: AgentState): [AgentState, ...AgentState[]] {
   return agent.parent ? [...lineageOf(agent.parent), agent] : [agent];
+}
+
+/** An agent without a worktree of its own works where its parent does. */
+export function worktreeOf({ worktree, parent }: AgentState): WorktreeState | undefined {
+  return worktree ?? (parent && worktreeOf(parent));
+}
+
+/** The agents that work in a worktree, or did. */
+export function usersOf(run: RunState, worktree: WorktreeState): AgentState[] {
+  const owner = run.agents.get(worktree.agent) as AgentState;
+  return [owner, ...descendantsOf(owner)].filter((agent) => worktreeOf(agent) === worktree);
+}
+
+/** The branch that holds a closed worktree's work. */
+export function branchOf({ files, closed, branch }: WorktreeState): string | undefined {
+  return files?.length && (closed?.tip || !closed?.commit) ? branch : undefined;
 }

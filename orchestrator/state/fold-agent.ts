@@ -1,5 +1,6 @@
 import type { Event, EventOf } from "../../protocol/events.ts";
 import { NO_USAGE } from "../../protocol/usage.ts";
+import { giveWorktree } from "./fold-worktree.ts";
 import { noRepetition } from "./repetition.ts";
 import type { AgentState, RunState, Trouble, Work } from "./state.ts";
 
@@ -23,17 +24,19 @@ export function addAgent(run: RunState, event: EventOf<"agent.created">): void {
     lastEventAt: run.lastEventAt,
     usage: NO_USAGE,
     context: { tokens: 0 },
-    worktree: event.worktree && { ...event.worktree, merges: [] },
+    isIsolated: event.worktree !== undefined || event.awaitsWorktree === true,
     tools: new Map(),
     calls: new Map(),
     answers: new Map(),
     inbox: [],
     answerSoFar: "",
+    earlierAnswers: [],
     work: noWork(),
     trouble: noTrouble(),
     compactable: event.history !== undefined,
     recoveries: 0,
   };
+  if (event.worktree) giveWorktree(agent, event.worktree);
   run.agents.set(agent.id, agent);
   (parent?.children ?? run.topLevel).push(agent);
   putUnder(agent, parent, event.parentToolCallId);
@@ -52,6 +55,8 @@ export function applyToAgent(run: RunState, agent: AgentState, event: Event): vo
       agent.ended = event;
       countEnd(run, agent, +1);
       agent.calls.clear();
+      agent.earlierAnswers = [];
+      if (agent.answer) agent.answer.isGiven = true;
       agent.recovery = agent.retryAt = undefined;
       agent.reportsTo?.inbox.push({ id: event.seq, from: "child", ended: event });
       break;
@@ -60,7 +65,6 @@ export function applyToAgent(run: RunState, agent: AgentState, event: Event): vo
       agent.ended = agent.fate = undefined;
       agent.work = noWork();
       agent.trouble = noTrouble();
-      if (agent.worktree) agent.worktree.setup = agent.worktree.files = undefined;
       putUnder(agent, event.by === null ? undefined : run.agents.get(event.by), event.parentToolCallId);
       break;
     case "agent.compacted":
@@ -91,12 +95,6 @@ export function applyToAgent(run: RunState, agent: AgentState, event: Event): vo
       run.requests.delete(event.request);
       break;
     }
-    case "worktree.closed":
-      if (agent.worktree) agent.worktree.files = event.files;
-      break;
-    case "worktree.merged":
-      agent.worktree?.merges.push(event);
-      break;
   }
 }
 
@@ -133,7 +131,10 @@ function deliver(agent: AgentState, { id, from, topic }: EventOf<"message.delive
   agent.inbox = agent.inbox.filter((letter) => letter.id !== id);
   if (from === "person" || from === "parent") agent.work = { ...noWork(), workedMs: agent.work.workedMs };
   if (topic) agent.work.notices[topic] = (agent.work.notices[topic] ?? 0) + 1;
-  if (agent.answer) agent.answerSoFar = topic === "length" ? agent.answer.text : "";
+  const { answer } = agent;
+  if (answer) agent.answerSoFar = topic === "length" ? answer.text : "";
+  // With a schema each answer is whole by itself.
+  if (answer && !answer.cutOff && !answer.isGiven && !agent.schema) agent.earlierAnswers.push(answer.text);
   agent.answer = undefined;
 }
 

@@ -1,7 +1,8 @@
 import { callsOf, type Reply, textOf } from "../../protocol/conversation.ts";
+import { isWait } from "../../protocol/delegation.ts";
 import type { Event, EventOf } from "../../protocol/events.ts";
 import type { Failure } from "../../protocol/failure.ts";
-import { isWait } from "./activity.ts";
+import { worktreeOf } from "./activity.ts";
 import { noTrouble } from "./fold-agent.ts";
 import { afterTurn, noRepetition, repeatsOf } from "./repetition.ts";
 import type { AgentState, RunState } from "./state.ts";
@@ -114,6 +115,7 @@ function endCall(agent: AgentState, event: EventOf<"tool.ended">): void {
   } else if (isOutermost && status !== "interrupted") {
     const outcome = { passed: status === "ok", output: result };
     if (event.tool === "verify" && agent.answer) agent.answer.verified = outcome;
-    if (event.tool === "setup" && agent.worktree) agent.worktree.setup = outcome;
+    const worktree = worktreeOf(agent);
+    if (event.tool === "setup" && worktree) worktree.setup = outcome;
   }
 }

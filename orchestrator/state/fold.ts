@@ -2,6 +2,7 @@ import type { Event, EventOf } from "../../protocol/events.ts";
 import { addUsage, NO_USAGE } from "../../protocol/usage.ts";
 import { addAgent, applyToAgent, doom, noTrouble } from "./fold-agent.ts";
 import { applyToSpans } from "./fold-spans.ts";
+import { applyToWorktree } from "./fold-worktree.ts";
 import type { RunState } from "./state.ts";
 
 /** The state after these events. It reads no clock, setting or file, so every reader of a journal sees the same run. */
@@ -16,7 +17,9 @@ export function fold(events: Iterable<Event>): RunState {
 export function advance(state: RunState | undefined, event: Event): RunState {
   const run = state ?? begin(event);
   run.seq = event.seq;
-  run.lastEventAt = Date.parse(event.time);
+  // A merge may come days after the run, and adds nothing to its time.
+  const isLate = run.ended !== undefined && event.type.startsWith("changes.");
+  if (!isLate) run.lastEventAt = Date.parse(event.time);
   switch (event.type) {
     case "run.started":
       if (state) resume(run, event);
@@ -39,9 +42,10 @@ export function advance(state: RunState | undefined, event: Event): RunState {
     default: {
       const agent = run.agents.get(event.agent);
       if (!agent) break; // A type of event that a later release added.
-      agent.lastEventAt = run.lastEventAt;
+      if (!isLate) agent.lastEventAt = run.lastEventAt;
       applyToAgent(run, agent, event);
       applyToSpans(run, agent, event);
+      applyToWorktree(run, agent, event);
       if (event.type === "model.ended" && !event.usageFollows) {
         const usage = event.usage ?? (event.reply && { ...NO_USAGE }); // A reply with no usage has an unknown cost.
         if (usage) [run.usage, agent.usage] = [addUsage(run.usage, usage), addUsage(agent.usage, usage)];
@@ -75,6 +79,8 @@ function begin(event: Event): RunState {
     lastReply: new Map(),
     reached: new Set(),
     processes: [],
+    applying: new Map(),
+    spentStaging: [],
     warnings: new Set(),
   };
 }
@@ -91,5 +97,6 @@ function resume(run: RunState, event: EventOf<"run.started">): void {
   run.ended = undefined;
   run.ends.lately = 0;
   run.processes = [];
+  run.spentStaging = [];
   run.warnings.clear();
 }

@@ -36,6 +36,9 @@ export interface RunState {
   reached: Set<string>;
   /** Commands started since the latest start or resume. */
   processes: { pid: number; since: string }[];
+  /** By their staging folder: changes to files that have begun and not ended. And the folders of those that have. */
+  applying: Map<string, EventOf<"changes.applying">>;
+  spentStaging: string[];
   /** What the person has been warned of since then. */
   warnings: Set<string>;
 }
@@ -66,6 +69,8 @@ export interface AgentState {
   chosenModel?: string;
   fallbackModel?: string;
   session?: string;
+  /** Whether it has a worktree of its own, or is to have one. */
+  isIsolated: boolean;
   worktree?: WorktreeState;
 
   /** Its open spans. */
@@ -81,9 +86,11 @@ export interface AgentState {
   inbox: Letter[];
 
   /** Its latest reply, if that made no call and nothing has been said to it since. */
-  answer?: { text: string; cutOff: boolean; verified?: { passed: boolean; output: string } };
+  answer?: { text: string; cutOff: boolean; isGiven?: boolean; verified?: { passed: boolean; output: string } };
   /** The start of an answer that was cut off, to which the next reply is joined. */
   answerSoFar: string;
+  /** Whole answers that nobody has been given, because a message came before the agent's end. */
+  earlierAnswers: string[];
   work: Work;
   trouble: Trouble;
   compaction?: { instructions?: string; failures: number; withoutModel: boolean };
@@ -129,10 +136,15 @@ export interface Trouble {
 }
 
 export interface WorktreeState extends Worktree {
+  /** The agent that it was made for. Its descendants work there too, unless they have their own. */
+  agent: string;
   /** Whether `worktreeSetup` has run in it, and how that went. */
   setup?: { passed: boolean; output: string };
-  /** What its branch changes, once the agent has ended. */
+  /** What its work changes, while it is closed. */
   files?: string[];
-  /** Each merge of its branch, in order. */
-  merges: EventOf<"worktree.merged">[];
+  /** Its latest closing, also when it has been opened again. */
+  closed?: EventOf<"worktree.closed">;
+  divergences: { seq: number; from: string; paths: string[] }[];
+  /** Each merge of its work, in order. */
+  merges: Pick<EventOf<"changes.merged">, "seq" | "commit" | "into" | "toolCallId" | "files" | "skipped">[];
 }

@@ -3,10 +3,12 @@ import { expect, test } from "vitest";
 import { limitResult } from "../../protocol/result-limit.ts";
 import { numbered, workbench } from "../worker/tools/workbench.ts";
 
+const store = (outputFolder, secrets = []) => ({ outputFolder, secrets });
+
 test.each(["", numbered(2000), "x".repeat(50_000)])("text %# is within the limits and comes back unchanged", (text) => {
   const { at } = workbench();
-  expect(limitResult(text, at("out"))).toBe(text);
-  expect(existsSync(at("out"))).toBe(false);
+  expect(limitResult(text, store(at("out")))).toBe(text);
+  expect(existsSync(store(at("out")))).toBe(false);
 });
 
 test.each([
@@ -16,27 +18,27 @@ test.each([
   ...["", "a", "ab", "abc"].map((lead) => [`emoji after "${lead}"`, lead + "🐣".repeat(20_000)]),
 ])("%s: the start is kept, and the whole is in a private file", (_, text) => {
   const { at } = workbench();
-  const result = limitResult(text, at("out"));
+  const result = limitResult(text, store(at("out")));
   const [, start, path] = /^(.*)\n\[Cut .*: (\S+)\]$/s.exec(result);
   expect(Buffer.byteLength(result)).toBeLessThanOrEqual(50_000);
   expect(result.split("\n").length).toBeLessThanOrEqual(2000);
   expect(start.length).toBeGreaterThan(1900);
   expect(text.startsWith(start) && start.isWellFormed()).toBe(true);
   expect(readFileSync(path, "utf8")).toBe(text);
-  expect([statSync(path).mode & 0o777, statSync(at("out")).mode & 0o777]).toEqual([0o600, 0o700]);
-  expect(limitResult(result, at("out"))).toBe(result);
+  expect([statSync(path).mode & 0o777, statSync(store(at("out"))).mode & 0o777]).toEqual([0o600, 0o700]);
+  expect(limitResult(result, store(at("out")))).toBe(result);
 });
 
 test("the same output gives the same result, and one that differs past the cut does not", () => {
   const { at } = workbench();
-  const [first, again, other] = [3000, 3000, 3001].map((count) => limitResult(numbered(count), at("out")));
+  const [first, again, other] = [3000, 3000, 3001].map((count) => limitResult(numbered(count), store(at("out"))));
   expect(first).toContain("Cut in line 2000 of 3000");
   expect(again).toBe(first);
   expect(other).not.toBe(first);
-  expect(readdirSync(at("out"))).toHaveLength(2);
+  expect(readdirSync(store(at("out")))).toHaveLength(2);
 });
 
 test("a folder that cannot be written loses only the copy", () => {
   const { at } = workbench({ file: "" });
-  expect(limitResult(numbered(3000), at("file/out"))).toMatch(/^1\n2\n.*could not be saved \(ENOTDIR\)/s);
+  expect(limitResult(numbered(3000), store(at("file/out")))).toMatch(/^1\n2\n.*could not be saved \(ENOTDIR\)/s);
 });

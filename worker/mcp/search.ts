@@ -24,6 +24,7 @@ export function openSearch(deferred: Deferred | undefined, { foundTools, convers
       description: `Find more tools by keywords or by name. You can call those found from your next reply on. \
 They come from: ${deferred?.servers.join(", ") ?? "no server"}.`,
       parameters: Type.Object({ query: Type.String({ minLength: 1 }) }),
+      kind: "read",
       replaySafe: true,
       async execute({ query }) {
         await deferred?.ready;

@@ -17,8 +17,7 @@ export interface Action {
 }
 
 /** A link is guarded under its own name and under its target's, and is allowed by its target's alone. */
-export function fileAction(tool: string, absolutePath: string, place: Place): Action {
-  const real = realPath(absolutePath);
+export function fileAction(tool: string, absolutePath: string, place: Place, real = realPath(absolutePath)): Action {
   const names = [...new Set([real, resolve(absolutePath)])];
   return {
     tool,

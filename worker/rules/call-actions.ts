@@ -10,10 +10,15 @@ export interface Call {
 
 const FILE_TOOLS = new Set(["read", "write", "edit", "grep", "find", "ls"]);
 
-export async function actionsOf({ tool, args }: Call, place: Place): Promise<Action[]> {
+/** What a command reads takes a look at the disk, so it is found only `withReads`. */
+export async function actionsOf({ tool, args }: Call, place: Place, withReads: boolean): Promise<Action[]> {
   if (tool === "bash") {
     const { shellActions } = await import("./shell-actions.ts");
-    return shellActions(String(args.command), place);
+    return shellActions(
+      String(args.command),
+      { ...place, cwd: absolutePath(String(args.cwd ?? "."), place.cwd) },
+      withReads,
+    );
   }
   if (FILE_TOOLS.has(tool)) return [fileAction(tool, absolutePath(String(args.path ?? "."), place.cwd), place)];
   const texts = Object.values(args)

@@ -2,16 +2,12 @@ import type { RuleSet } from "../../protocol/assignment.ts";
 import { parseRule, type Rule } from "../../protocol/rules.ts";
 import { type Action, fileAction } from "./action.ts";
 import { actionsOf, type Call } from "./call-actions.ts";
-import { placeOf } from "./path-pattern.ts";
+import { placeOf, type Where } from "./path-pattern.ts";
 import { matchesWildcard } from "./wildcard.ts";
 
 export type Judgement = { verdict: "allow" } | { verdict: "deny" | "ask"; reason: string };
 
-interface Where {
-  cwd: string;
-  project: string;
-  copies?: string[];
-}
+const MAX_REASONS = 20;
 
 type ParsedSet = Record<keyof RuleSet, Rule[]>;
 
@@ -22,7 +18,7 @@ export async function judge(rules: RuleSet[], call: Call, where: Where): Promise
   const isGuarded = (tool: string) => guards.some((rule) => covers(rule, tool));
   const tools = call.tool === "bash" ? ["bash", "read", "write"] : [call.tool];
   if (!tools.some(isGuarded)) return { verdict: "allow" };
-  return judgeActions(sets, await actionsOf(call, placeOf(where)));
+  return judgeActions(sets, await actionsOf(call, placeOf(where), isGuarded("read")));
 }
 
 /** Whether a search of a folder may show a file's lines. One that needs approval is left out too. */
@@ -30,7 +26,8 @@ export function searchable(rules: RuleSet[], where: Where): (path: string) => bo
   const sets = rules.map(parseSet);
   if (!sets.some(({ deny, ask }) => [...deny, ...ask].some((rule) => covers(rule, "read")))) return () => true;
   const place = placeOf(where);
-  return (path) => judgeActions(sets, [fileAction("read", path, place)]).verdict === "allow";
+  // A command may have moved a link since the last search, so no anchor is kept.
+  return (path) => judgeActions(sets, [fileAction("read", path, { ...place, anchors: new Map() })]).verdict === "allow";
 }
 
 function judgeActions(sets: ParsedSet[], actions: Action[]): Judgement {
@@ -47,7 +44,9 @@ function judgeActions(sets: ParsedSet[], actions: Action[]): Judgement {
         questions.add(`The rule ${doubted.text} cannot be checked against ${action.label}: ${action.doubt}.`);
     }
   }
-  return questions.size === 0 ? { verdict: "allow" } : { verdict: "ask", reason: [...questions].join(" ") };
+  return questions.size === 0
+    ? { verdict: "allow" }
+    : { verdict: "ask", reason: [...questions].slice(0, MAX_REASONS).join(" ") };
 }
 
 function match(rule: Rule, action: Action) {

@@ -1,13 +1,25 @@
-import { existsSync } from "node:fs";
-import { dirname, join, relative, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
+import type { Copies } from "../../protocol/assignment.ts";
 import { expandHome } from "../../protocol/home.ts";
+import { checkoutOf, toOriginal } from "../copies.ts";
 import { isWithin, realPath } from "../real-path.ts";
+
+/** Where a call is made. `project` is the person's own, also for an agent in a worktree. */
+export interface Where {
+  cwd: string;
+  project: string;
+  copies?: Copies;
+}
 
 export interface Place {
   cwd: string;
-  /** The folders that a relative pattern starts from. */
+  /** The person's folders that a relative pattern starts from. */
   roots: string[];
+  /** Rules speak of the person's files, and a copy of one is judged as that file. */
+  toOriginal(path: string): string;
+  /** Each anchored pattern's folders and the rest of it, because a search asks about every file. */
+  anchors: Map<string, { folders: string[]; glob: string }>;
 }
 
 const GLOB_OPTIONS = { dot: true, nonegate: true, nocase: process.platform === "darwin" };
@@ -15,19 +27,29 @@ const GLOB_OPTIONS = { dot: true, nonegate: true, nocase: process.platform === "
 /** One for each rule, because a search asks about every file. */
 const matchers = new Map<string, picomatch.Matcher>();
 
-/** In a worktree, the worktree's top stands for the project folder. */
-export function placeOf(where: { cwd: string; project: string; copies?: string[] }): Place {
-  const cwd = realPath(where.cwd);
-  const copies = where.copies?.map(realPath) ?? [];
-  return { cwd, roots: [...new Set([realPath(where.project), checkoutOf(cwd) ?? cwd, cwd, ...copies])] };
+export function placeOf({ cwd, project, copies = { folders: [], originalCwd: cwd } }: Where): Place {
+  const originalCwd = realPath(copies.originalCwd);
+  return {
+    cwd: realPath(cwd),
+    roots: [...new Set([realPath(project), checkoutOf(originalCwd) ?? originalCwd, originalCwd])],
+    toOriginal: toOriginal(copies),
+    anchors: new Map(),
+  };
 }
 
 /** As in `.gitignore`: a name matches at any depth, a pattern with a slash is anchored, a folder covers its contents. */
-export function matchesPath(pattern: string, path: string, { roots }: Place): boolean {
+export function matchesPath(pattern: string, given: string, { roots, toOriginal, anchors }: Place): boolean {
+  const path = toOriginal(given);
   if (!isAnchored(pattern)) {
     const root = roots.find((folder) => isWithin(folder, path)) ?? "/";
     return matchesBelow(root, `**/${pattern}`, path);
   }
+  const anchor = anchors.get(pattern) ?? anchorOf(pattern, roots);
+  anchors.set(pattern, anchor);
+  return anchor.folders.some((folder) => matchesBelow(folder, anchor.glob, path));
+}
+
+function anchorOf(pattern: string, roots: string[]): { folders: string[]; glob: string } {
   const names = expandHome(pattern).split("/");
   const firstGlob = names.findIndex((name) => /[*?[{]/.test(name));
   const glob = firstGlob === -1 ? "" : names.splice(firstGlob).join("/");
@@ -35,7 +57,7 @@ export function matchesPath(pattern: string, path: string, { roots }: Place): bo
   // One leading slash is the project folder in `.gitignore` and in Claude Code, and the root everywhere else.
   const folders = roots.map((root) => join(root, start));
   if (names[0] === "") folders.push(resolve(start));
-  return folders.some((folder) => matchesBelow(folder, glob, path) || matchesBelow(realPath(folder), glob, path));
+  return { folders: [...new Set([...folders, ...folders.map(realPath)])], glob };
 }
 
 export function isAnchored(pattern: string): boolean {
@@ -53,9 +75,4 @@ function matcherOf(glob: string): picomatch.Matcher {
   const matcher = matchers.get(glob) ?? picomatch([glob, `${glob}/**`], GLOB_OPTIONS);
   matchers.set(glob, matcher);
   return matcher;
-}
-
-function checkoutOf(folder: string): string | undefined {
-  if (existsSync(join(folder, ".git"))) return folder;
-  return folder === "/" ? undefined : checkoutOf(dirname(folder));
 }

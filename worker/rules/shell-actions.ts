@@ -2,6 +2,7 @@ import { basename, isAbsolute, resolve } from "node:path";
 import { clipLine } from "../../protocol/clip.ts";
 import { expandHome } from "../../protocol/home.ts";
 import { type Action, fileAction } from "./action.ts";
+import { expandGlob, filesSearched } from "./files-read.ts";
 import { isAnchored, matchesPath, type Place } from "./path-pattern.ts";
 import { type Step, stepsOf } from "./shell-steps.ts";
 import { couldMatchWildcard, matchesWildcard, UNKNOWN } from "./wildcard.ts";
@@ -12,13 +13,19 @@ const LABEL_LENGTH = 200;
 const COMPUTED = "part of it is known only when it runs";
 
 /** Every command that a script would run, and every file that it plainly reads or writes. */
-export function shellActions(script: string, place: Place): Action[] {
+export function shellActions(script: string, place: Place, withReads: boolean): Action[] {
   const steps = stepsOf(script);
   // Which `cd` is in force at a redirection depends on how the script runs, so each one counts.
   const folders = [place.cwd];
   const actions = steps.flatMap((step): Action[] => {
     if (step.kind === "opaque") return [opaqueAction(step.text, step.why)];
-    if (step.kind === "file") return folders.map((folder) => shellFileAction(step, folder, place));
+    if (step.kind === "file") {
+      if (step.tool === "read" && !withReads) return [];
+      return [...new Set(folders)].flatMap((folder) => [
+        shellFileAction(step, folder, place),
+        ...furtherReads(step, folder, place),
+      ]);
+    }
     if (step.words[0] === "cd" || step.words[0] === "pushd") {
       const target = destinationOf(step.words);
       if (folders.length >= MAX_FOLDERS || target.includes(UNKNOWN)) folders.splice(MAX_FOLDERS, 1, UNKNOWN);
@@ -76,6 +83,23 @@ function lineAction(script: string): Action {
 
 function opaqueAction(text: string, doubt: string): Action {
   return { tool: "bash", label: quote(text), doubt, matches: () => "maybe", isPlainly: () => false };
+}
+
+/** The files that a glob or a searched folder stands for. */
+function furtherReads({ tool, path, search }: Extract<Step, { kind: "file" }>, folder: string, place: Place): Action[] {
+  const full = below(folder, path);
+  if (tool !== "read" || full.includes(UNKNOWN)) return [];
+  const named = expandGlob(expandHome(path), folder);
+  const found = search ? filesSearched([full, ...named], search) : [];
+  if (!found) {
+    const doubt = "it holds too many files to look through";
+    return [{ tool, label: `a search of ${quote(path)}`, doubt, matches: () => "maybe", isPlainly: () => false }];
+  }
+  const advice = ", which this search would reach (the grep tool leaves it out)";
+  return [
+    ...named.map((file) => fileAction(tool, file, place)),
+    ...found.map((file) => ({ ...fileAction(tool, file, place, file), label: `read ${file}${advice}` })),
+  ];
 }
 
 function shellFileAction({ tool, path }: Extract<Step, { kind: "file" }>, folder: string, place: Place): Action {

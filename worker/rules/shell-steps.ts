@@ -1,17 +1,17 @@
 import { basename } from "node:path";
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from "unbash";
+import { readBy, type Search } from "./readers.ts";
 import { textOf } from "./shell-words.ts";
 import { UNKNOWN } from "./wildcard.ts";
 import { innerOf } from "./wrappers.ts";
 
 export type Step =
   | { kind: "command"; assignments: string[]; words: string[] }
-  | { kind: "file"; tool: "read" | "write"; path: string }
+  | { kind: "file"; tool: "read" | "write"; path: string; search?: Search }
   | { kind: "opaque"; text: string; why: string };
 
 /** Of wrappers and of scripts within scripts. */
 const MAX_DEPTH = 8;
-const READERS = new Set(["cat", "head", "tail", "less", "more", "source", "."]);
 const STREAM = /^\/dev\/(null|stdin|stdout|stderr|tty|fd\/\d+)$/;
 
 /** What a script would do, taking every branch. */
@@ -61,14 +61,14 @@ function runSteps(assignments: string[], words: string[], input: string | undefi
 
 function operandSteps([program = "", ...args]: string[]): Step[] {
   const name = basename(program);
-  const paths = args.filter((arg) => !arg.startsWith("-"));
-  if (name === "tee") return paths.flatMap((path) => fileSteps("write", path));
+  if (name === "tee") return args.flatMap((path) => (path.startsWith("-") ? [] : fileSteps("write", path)));
+  const { paths, search } = readBy(name, args);
   // `cat "$file"` is too common to stop for.
-  return READERS.has(name) ? paths.flatMap((path) => (path.includes(UNKNOWN) ? [] : fileSteps("read", path))) : [];
+  return paths.flatMap((path) => (path.includes(UNKNOWN) ? [] : fileSteps("read", path, search)));
 }
 
 function redirectSteps({ operator, target }: Redirect): Step[] {
-  const path = target ? textOf(target, { globs: "unknown" }) : "";
+  const path = target ? textOf(target, { globs: operator === "<" ? "literal" : "unknown" }) : "";
   if (operator.endsWith("&") && /^(\d+-?|-)$/.test(path)) return []; // As in `2>&1`.
   return [
     ...(operator.includes("<") ? fileSteps("read", path) : []),
@@ -76,6 +76,6 @@ function redirectSteps({ operator, target }: Redirect): Step[] {
   ];
 }
 
-const fileSteps = (tool: "read" | "write", path: string): Step[] =>
-  STREAM.test(path) ? [] : [{ kind: "file", tool, path }];
+const fileSteps = (tool: "read" | "write", path: string, search?: Search): Step[] =>
+  STREAM.test(path) ? [] : [{ kind: "file", tool, path, search }];
 const opaque = (text: string, why: string): Step => ({ kind: "opaque", text, why });

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { parseArgs } from "node:util";
+import { tokensOf } from "./options.ts";
 import { UNKNOWN } from "./wildcard.ts";
 
 /** What a command runs in its turn. `input` is a script on its standard input. */
@@ -103,11 +104,7 @@ function findInner(args: string[]): Inner[] {
 
 /** Parts a program's own options from the first operand and all that follows it. */
 function split(args: string[], valued: string) {
-  const known = valued.split(" ").map((entry) => {
-    const [short, long] = entry.split(":");
-    return [long || short, { type: "string", ...(short ? { short } : {}) }];
-  });
-  const { tokens } = parseArgs({ args, options: Object.fromEntries(known), strict: false, tokens: true });
+  const tokens = tokensOf(args, valued);
   const start = tokens.find(({ kind }) => kind === "positional")?.index ?? args.length;
   const options = new Map<string, string | undefined>();
   for (const token of tokens) if (token.kind === "option" && token.index < start) options.set(token.name, token.value);

@@ -1,10 +1,10 @@
 import { readFile } from "node:fs/promises";
 import { Type } from "typebox";
+import { seenIn } from "../seen-files.ts";
 import { applyEdits } from "./files/apply-edits.ts";
-import { holdFile, replaceFile } from "./files/replace-file.ts";
+import { lookAlikeOf } from "./files/look-alikes.ts";
+import { checkKeysKept, holdFile, MAX_FILE_BYTES, replaceFile } from "./files/replace-file.ts";
 import { tool } from "./tool.ts";
-
-const MAX_FILE_BYTES = 32_000_000;
 
 export const edit = tool({
   name: "edit",
@@ -15,18 +15,24 @@ export const edit = tool({
     path: Type.String(),
     edits: Type.Array(Type.Object({ oldText: Type.String(), newText: Type.String() }), { minItems: 1 }),
   }),
+  kind: "write",
   async execute({ path, edits }, call) {
     const file = await holdFile(path, call);
     call.confinement.checkRead(file.path);
-    if (!file.stats) throw new Error(`${file.path} does not exist. Use write to create it.`);
+    if (!file.stats)
+      throw new Error(`${file.path} does not exist. ${lookAlikeOf(file.path) ?? "Use write to create it."}`);
     if (file.stats.size > MAX_FILE_BYTES) {
       throw new Error(`${path} is over ${MAX_FILE_BYTES / 1e6} MB, too large for edit. Use a command such as sed.`);
     }
     const before = await readFile(file.path);
     const after = applyEdits(before, edits);
     if (after.equals(before)) return { text: `${path} is unchanged: the new text is the same as the old.` };
+    checkKeysKept(before, after, call.secrets);
     call.signal.throwIfAborted();
     await replaceFile(file, after);
-    return { text: `Made ${edits.length === 1 ? "1 edit" : `${edits.length} edits`} in ${path}.` };
+    return {
+      text: `Made ${edits.length === 1 ? "1 edit" : `${edits.length} edits`} in ${path}.`,
+      seen: call.hasSeen(file.path, before) === "all" ? seenIn(file.path, after) : undefined,
+    };
   },
 });

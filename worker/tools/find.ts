@@ -8,6 +8,7 @@ export const find = tool({
     pattern: Type.String({ minLength: 1, description: "Glob, e.g. *.md (at any depth) or src/**/*.ts" }),
     path: Type.Optional(Type.String()),
   }),
+  kind: "read",
   replaySafe: true,
   async execute({ pattern, path = "." }, call) {
     const { findPaths } = await import("./search/list-paths.ts");

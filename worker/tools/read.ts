@@ -10,9 +10,12 @@ import {
   startOf,
   withNotice,
 } from "../../protocol/result-limit.ts";
+import { realPath } from "../real-path.ts";
+import { seenIn } from "../seen-files.ts";
 import { imageType, readImage } from "./files/image.ts";
 import { isBinary, NEWLINE, OpenFile } from "./files/open-file.ts";
 import { locate, requireFile } from "./files/paths.ts";
+import { MAX_FILE_BYTES } from "./files/replace-file.ts";
 import { tool } from "./tool.ts";
 
 const SCAN_BYTES = 1 << 20;
@@ -30,6 +33,7 @@ export const read = tool({
     limit: Type.Optional(Type.Integer({ minimum: 1, description: "Number of lines" })),
     column: Type.Optional(Type.Integer({ minimum: 0, description: "Only to continue a cut line" })),
   }),
+  kind: "read",
   replaySafe: true,
   async execute({ path: given, offset, limit, column }, call) {
     const { path, stats } = locate(given, call);
@@ -47,7 +51,16 @@ export const read = tool({
       const position = (await startOfLine(file, from.line, call.signal)) + from.column - 1;
       const window = position === 0 ? start : file.read(position, buffer);
       if (window.length === 0) throw new Error(`Column ${from.column} of line ${from.line} is past the file's end.`);
-      return { text: page(window, from, limit).replace(/^\uFEFF/, "") };
+      const { text, notice } = page(window, from, limit);
+      const shown = Buffer.from(text);
+      const isAll = position === 0 && !notice;
+      const content = isAll ? window : stats.size <= MAX_FILE_BYTES && file.read(0, Buffer.allocUnsafe(stats.size));
+      // They differ for bytes that are not UTF-8, and for a file that was saved between the two reads.
+      const isAsShown = content && shown.equals(content.subarray(position, position + shown.length));
+      return {
+        text: (notice ? withNotice(text, notice) : text).replace(/^\uFEFF/, ""),
+        seen: isAsShown ? seenIn(realPath(path), content, position, position + shown.length) : undefined,
+      };
     } finally {
       file.close();
     }
@@ -79,23 +92,29 @@ interface Place {
   column: number;
 }
 
-function page(window: Buffer, from: Place, limit = MAX_LINES): string {
+interface Page {
+  text: string;
+  /** Says how to go on, when the file does. */
+  notice?: string;
+}
+
+function page(window: Buffer, from: Place, limit = MAX_LINES): Page {
   const text = window.toString();
-  if (fits(text) && countLines(text) <= limit) return text;
+  if (fits(text) && countLines(text) <= limit) return { text };
   const lines = startOf(text, LONGEST_NOTICE)
     .split(/(?<=\n)/, limit)
     .filter((line) => line.endsWith("\n"));
   if (lines.length === 0) return partOfLine(window, from);
   const next = from.line + lines.length;
-  return withNotice(lines.join(""), `[Lines ${from.line}-${next - 1}. Continue with offset=${next}.]`);
+  return { text: lines.join(""), notice: `[Lines ${from.line}-${next - 1}. Continue with offset=${next}.]` };
 }
 
-function partOfLine(window: Buffer, from: Place): string {
+function partOfLine(window: Buffer, from: Place): Page {
   const room = roomBeside(LONGEST_NOTICE);
   let end = Math.min(room - 3, window.length);
   // A byte that is not UTF-8 is shown as a character of three, and so is the piece of a character at the cut.
   if (Buffer.byteLength(window.toString("utf8", 0, end)) > end + 2) end = Math.floor(room / 3);
   for (let back = 0; back < 3 && isInsideCharacter(window, end); back++) end--;
   const notice = `[Line ${from.line} goes on. Continue with offset=${from.line}, column=${from.column + end}.]`;
-  return withNotice(window.toString("utf8", 0, end), notice);
+  return { text: window.toString("utf8", 0, end), notice };
 }

@@ -1,35 +1,50 @@
-import { Type } from "typebox";
+import { type TSchema, Type } from "typebox";
 import type { Assignment } from "../../protocol/assignment.ts";
-import { AgentsArguments, DelegateArguments, rosterOf } from "../../protocol/delegation.ts";
+import { AgentsArguments, DelegateArguments, isWait, rosterOf } from "../../protocol/delegation.ts";
 import type { Supervisor } from "../supervisor.ts";
-import type { Tool } from "./tool.ts";
+import { type Tool, tool } from "./tool.ts";
 
 /** The tools that the supervisor runs. It applies each call once, so all are replay-safe, and a wait is no timeout. */
 export function supervisedTools({ delegates }: Assignment, supervisor: Supervisor): Tool[] {
   const roster = rosterOf(delegates);
+  const served = (name: string, kind: Tool["kind"], description: string, parameters: TSchema) =>
+    tool({
+      name,
+      kind,
+      description,
+      parameters,
+      replaySafe: true,
+      timeoutMs: () => null,
+      async execute(given, { span, stepAside }) {
+        const args = given as Record<string, unknown>;
+        if (isWait({ tool: name, args })) {
+          // A worktree starts from the files as they are before the later calls.
+          if (name === "delegate") await supervisor.request("createChild", { span, args });
+          stepAside();
+        }
+        return supervisor.request("serve", { span, args });
+      },
+    });
   return [
-    {
-      name: "delegate",
-      description: roster
-        ? `Give a task to a new child agent, and get its answer. Agents:${roster}`
+    served(
+      "delegate",
+      "delegate",
+      roster
+        ? `Give a task to a new child agent, and get its answer. Your later calls do not wait for it. Agents:${roster}`
         : "Not available: you are at the limit of depth.",
-      parameters: DelegateArguments,
-    },
-    {
-      name: "agents",
-      description:
-        "Manage the agents below you. list them; wait for one, or for all; send one a message, which steers it or continues it after its end; abort one; merge its worktree into your files.",
-      parameters: AgentsArguments,
-    },
-    {
-      name: "ask",
-      description: "Ask the person a question, when only they can know.",
-      parameters: Type.Object({ question: Type.String({ minLength: 1 }) }),
-    },
-  ].map((declaration) => ({
-    ...declaration,
-    replaySafe: true,
-    timeoutMs: () => null,
-    execute: (args, { span }) => supervisor.request("serve", { span, args: args as Record<string, unknown> }),
-  }));
+      DelegateArguments,
+    ),
+    served(
+      "agents",
+      "alone",
+      "Manage the agents below you. list them; wait for one, or for all, while your later calls go ahead; send one a message, which steers it or continues it after its end; abort one; merge its worktree into your files.",
+      AgentsArguments,
+    ),
+    served(
+      "ask",
+      "alone",
+      "Ask the person a question, when only they can know. Your later calls do not wait for it.",
+      Type.Object({ question: Type.String({ minLength: 1 }) }),
+    ),
+  ];
 }

@@ -1,6 +1,7 @@
 import type { Static, TSchema } from "typebox";
 import type { ToolResult } from "../../protocol/conversation.ts";
 import type { KnownProcess } from "../../protocol/processes.ts";
+import type { Seen } from "../../protocol/seen.ts";
 import type { TraceCarrier } from "../../protocol/trace-context.ts";
 
 export interface Tool<Parameters extends TSchema = TSchema> {
@@ -9,12 +10,16 @@ export interface Tool<Parameters extends TSchema = TSchema> {
   aliases?: string[];
   description: string;
   parameters: Parameters;
+  /** Which of its neighbours in a reply a call may overlap: see `runInOrder`. Default: "command". */
+  kind?: "read" | "write" | "command" | "delegate" | "alone";
+  /** Whether an argument that `parameters` does not name is refused. Another's tool says so in its own schema. */
+  isBuiltIn?: boolean;
   /** Whether a call that a crash interrupted may simply run again. */
   replaySafe?: boolean;
   /** This call's own time limit in milliseconds, or null for none. Undefined leaves it to `timeouts.tool`. */
   timeoutMs?(args: Static<Parameters>): number | null | undefined;
   /** Gets arguments that fit `parameters`. What it throws becomes an error result with that message. */
-  execute(args: Static<Parameters>, call: CallContext): Promise<ToolResult>;
+  execute(args: Static<Parameters>, call: CallContext): Promise<ToolResult & { seen?: Seen }>;
 }
 
 export interface CallContext {
@@ -26,6 +31,11 @@ export interface CallContext {
   env: NodeJS.ProcessEnv;
   /** Where output that is too long for the model is kept whole. It may not exist yet. */
   outputFolder: string;
+  secrets: string[];
+  /** Whether the agent has read or written all of what a file holds, by its real path and its bytes. */
+  hasSeen(path: string, content: Buffer): "all" | "part" | "older" | "none";
+  /** Lets the later calls of the reply go ahead, since this one only waits from here on. */
+  stepAside(): void;
   /** Aborts when the call times out, with an `Error` that says so. The tool then has a few seconds to return. */
   signal: AbortSignal;
   confinement: Confinement;
@@ -33,7 +43,7 @@ export interface CallContext {
   maySearch(path: string): boolean;
   /** Shows output to whoever is watching, while the call runs. */
   stream(text: string): void;
-  /** Holds a file, by its real path, against every other agent of the run until this call ends. */
+  /** Holds a file, by its real path, against every other agent, of any run, until this call ends. */
   lockFile(path: string): Promise<void>;
   /** Makes a process known to the worker and the supervisor, either of which ends its group when the agent stops. */
   own(process: KnownProcess): void;
@@ -56,7 +66,7 @@ export const UNCONFINED: Confinement = {
   checkWrite() {},
 };
 
-/** Infers the type of `execute`'s arguments from the schema. */
+/** A built-in tool. The type of `execute`'s arguments is inferred from the schema. */
 export function tool<Parameters extends TSchema>(definition: Tool<Parameters>): Tool {
-  return definition;
+  return { ...definition, isBuiltIn: true };
 }

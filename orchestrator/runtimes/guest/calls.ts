@@ -94,7 +94,7 @@ export class Calls {
     const text = call.timeout && result.isError ? `${result.text}\nThis call ${call.timeout}`.trim() : result.text;
     await supervision.endTool({
       span: call.span,
-      result: { ...result, text: limitResult(text, assignment.outputFolder) },
+      result: { ...result, text: limitResult(text, assignment) },
     });
   }
 

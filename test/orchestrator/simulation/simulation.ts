@@ -72,6 +72,7 @@ export class Simulation {
       ledger,
       settings: { ...settings, limits: { ...settings.limits, concurrency: this.#concurrency, tokens } },
       runtimes: { for: () => runtime, close: async () => {} },
+      env: process.env,
       attended: false,
       retry: false,
       started: {

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { Value } from "typebox/value";
 import { expect, onTestFinished } from "vitest";
 import { endProcesses } from "../../../protocol/processes.ts";
+import { SeenFiles } from "../../../worker/seen-files.ts";
 import { builtInTools } from "../../../worker/tools/built-in.ts";
 import { UNCONFINED } from "../../../worker/tools/tool.ts";
 
@@ -19,6 +20,7 @@ export function workbench(files = {}) {
   }
   const owned = [];
   const locks = new Map();
+  const seenFiles = new SeenFiles([]);
   onTestFinished(async () => {
     if (owned.length > 0) await endProcesses({ known: owned });
     rmSync(root, { recursive: true, force: true });
@@ -29,10 +31,12 @@ export function workbench(files = {}) {
     expect(Value.Check(tool.parameters, args)).toBe(true);
     const ended = Promise.withResolvers();
     try {
-      const result = await tool.execute(args, {
+      const { seen, ...result } = await tool.execute(args, {
         cwd,
         env: process.env,
         outputFolder: join(root, "output"),
+        secrets: [],
+        hasSeen: (path, content) => seenFiles.extent(path, content),
         signal: new AbortController().signal,
         confinement: UNCONFINED,
         maySearch: () => true,
@@ -45,6 +49,7 @@ export function workbench(files = {}) {
         },
         ...overrides,
       });
+      if (seen) seenFiles.add(seen);
       expect(Buffer.byteLength(result.text)).toBeLessThanOrEqual(50_000);
       expect(result.text.replace(/\n$/, "").split("\n").length).toBeLessThanOrEqual(2000);
       expect(result.text.isWellFormed()).toBe(true);

@@ -1,4 +1,5 @@
 import { countLines } from "../../../protocol/result-limit.ts";
+import { describeDifference, findLookAlike } from "./look-alikes.ts";
 
 // The strings here hold one byte in each character (Latin-1), so that bytes which are not UTF-8 pass through unharmed.
 // Edits are found in the "plain" text, where every line ends in LF, and then made in the original.
@@ -59,6 +60,9 @@ function place(edit: Edit, name: string, plain: string): Change {
 
 function adviceFor(oldText: string, plain: string): string {
   if (oldText.includes("\uFFFD")) return "\uFFFD stands for a byte that is not UTF-8: quote only the text beside it.";
+  const twin = findLookAlike(Buffer.from(plain, "latin1").toString(), oldText.replaceAll("\r\n", "\n"));
+  if (twin)
+    return `The text from line ${twin.line} looks the same, but ${describeDifference(twin.passage, oldText.replaceAll("\r\n", "\n"))}.`;
   const squeeze = (text: string) => text.replace(/[ \t\r\n]+/g, "");
   return squeeze(plain).includes(squeeze(toPlain(oldText)))
     ? "The file has that text with different white space: read it and copy it exactly."

@@ -1,10 +1,14 @@
-import { constants, type Stats, statSync } from "node:fs";
-import { access, mkdir, open, rename, rm } from "node:fs/promises";
+import { constants, renameSync, type Stats, statSync } from "node:fs";
+import { access, mkdir, open, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { BLANK, secretsIn } from "../../../protocol/secrets.ts";
 import { realPath } from "../../real-path.ts";
 import type { CallContext } from "../tool.ts";
 import { unlessAborted } from "../unless-aborted.ts";
 import { absolutePath, requireFile } from "./paths.ts";
+
+/** The most that `write` and `edit` take into memory. */
+export const MAX_FILE_BYTES = 32_000_000;
 
 export interface HeldFile {
   /** With links resolved, so that a link stays a link and two names for one file share a lock. */
@@ -13,7 +17,7 @@ export interface HeldFile {
   stats: Stats | undefined;
 }
 
-/** Waits until no other call of the run is changing the file. */
+/** Waits until no other call, of any run, is changing the file. */
 export async function holdFile(given: string, call: CallContext): Promise<HeldFile> {
   call.signal.throwIfAborted();
   if (given.endsWith("/")) throw new Error(`${given} names a folder, not a file.`);
@@ -24,6 +28,17 @@ export async function holdFile(given: string, call: CallContext): Promise<HeldFi
   const stats = statSync(path, { throwIfNoEntry: false });
   if (stats) requireFile(path, stats);
   return { path, stats };
+}
+
+/** A model that was shown a blank for a key takes it for the file's own text. */
+export function checkKeysKept(before: Buffer, after: Buffer, secrets: string[]): void {
+  if (!after.includes(BLANK)) return;
+  const [old, next] = [before.toString(), after.toString()];
+  const losesKey = secretsIn(old, secrets).some((key) => next.split(key).length < old.split(key).length);
+  if (losesKey && next.split(BLANK).length > old.split(BLANK).length)
+    throw new Error(
+      `This would put ${BLANK} in the place of a real key. Nothing was changed. Edit only the other lines.`,
+    );
 }
 
 /** Writes beside the file and renames, so that whenever the worker dies the file is whole, old or new. */
@@ -40,7 +55,10 @@ export async function replaceFile({ path, stats }: HeldFile, content: string | B
       await file.chmod(stats.mode);
     }
     await file.datasync();
-    await rename(draft, path);
+    // The lock binds neither a person's editor nor a command.
+    if (versionOf(statSync(path, { throwIfNoEntry: false })) !== versionOf(stats))
+      throw new Error(`${path} was changed by someone else just now, and is left as it is. Read it again.`);
+    renameSync(draft, path);
   } catch (error) {
     await rm(draft, { force: true });
     throw error;
@@ -48,3 +66,5 @@ export async function replaceFile({ path, stats }: HeldFile, content: string | B
     await file.close();
   }
 }
+
+const versionOf = (stats: Stats | undefined) => stats && `${stats.ino} ${stats.size} ${stats.mtimeMs}`;

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { join, relative } from "node:path";
 import ignore, { type Ignore } from "ignore";
+import { checkoutOf } from "../../copies.ts";
 import type { Confinement } from "../tool.ts";
 
 const MAX_RULE_FILE_BYTES = 1_000_000;
@@ -20,7 +21,7 @@ export class IgnoreRules {
 
   /** The rules in a folder that the model named. If that folder is itself ignored, the rules above it are set aside. */
   static at(folder: string, cwd: string, confinement: Confinement): IgnoreRules {
-    const top = repositoryOf(folder) ?? (`${folder}/`.startsWith(`${cwd}/`) ? cwd : folder);
+    const top = checkoutOf(folder) ?? (`${folder}/`.startsWith(`${cwd}/`) ? cwd : folder);
     let rules = new IgnoreRules(top, confinement, []);
     for (const name of relative(top, folder).split("/").filter(Boolean)) {
       rules = rules.ignores(name, true)
@@ -71,8 +72,3 @@ export class IgnoreRules {
 }
 
 const noPatterns = () => ignore({ ignoreCase: false, allowRelativePaths: true });
-
-function repositoryOf(folder: string): string | undefined {
-  if (existsSync(join(folder, ".git"))) return folder;
-  return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
-}

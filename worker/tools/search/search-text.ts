@@ -2,25 +2,26 @@ import { messageOf } from "../../../protocol/errors.ts";
 import { countNewlines, isBinary, NEWLINE, OpenFile, SNIFFED_BYTES } from "../files/open-file.ts";
 import { locate, requireFile } from "../files/paths.ts";
 import type { CallContext } from "../tool.ts";
+import { FoundLines, type Piece } from "./found-lines.ts";
 import { matchingGlob } from "./glob.ts";
 import { listing } from "./listing.ts";
-import { type Hit, Matcher } from "./matcher.ts";
+import { Matcher } from "./matcher.ts";
 import { type Entry, Walk } from "./walk.ts";
 
 const PIECE_BYTES = 1 << 20;
 /** The pieces of a longer line overlap by this much, so that a match across the cut is found. */
 const OVERLAP_BYTES = 4096;
-const SHOWN_CHARACTERS = 300;
 
-/** Whole lines of a file, unless one line is longer than a piece. */
-interface Piece {
-  file: Entry;
-  firstLine: number;
-  text: string;
+interface Query {
+  pattern: string;
+  path: string;
+  glob?: string;
+  ignoreCase?: boolean;
+  context?: number;
 }
 
-export async function searchText(query: { pattern: string; path: string; glob?: string }, call: CallContext) {
-  const pattern = compile(query.pattern);
+export async function searchText(query: Query, call: CallContext) {
+  const pattern = compile(query);
   const { path, stats } = locate(query.path, call);
   if (!stats.isDirectory()) requireFile(path, stats);
   const walk = new Walk(path, call);
@@ -28,7 +29,7 @@ export async function searchText(query: { pattern: string; path: string; glob?: 
   try {
     const tree = query.glob ? matchingGlob(query.glob, walk, matcher) : walk.batches();
     const pieces = piecesOfAll(stats.isFile() ? [[{ path, kind: "file" }]] : searchable(tree, walk, call), walk);
-    return await listing(matchingLines(pattern, pieces, matcher, walk), walk, {
+    return await listing(matchingLines(pattern, pieces, matcher, new FoundLines(walk, query.context ?? 0)), walk, {
       ifNone: "No matches in text files.",
       ifCut: "Narrow the pattern, path or glob for the rest.",
     });
@@ -37,7 +38,7 @@ export async function searchText(query: { pattern: string; path: string; glob?: 
   }
 }
 
-function compile(pattern: string): RegExp {
+function compile({ pattern, ignoreCase }: Query): RegExp {
   // JavaScript would take [[:space:]] for a few letters and a bracket, and find nothing in silence.
   const posixClass = /\[:[a-z]+:\](?=.*\])/.exec(pattern.slice(0, 1000));
   if (posixClass) throw new Error(`JavaScript patterns have no ${posixClass[0]}. Use \\s, \\d, \\w or a range.`);
@@ -45,7 +46,7 @@ function compile(pattern: string): RegExp {
   // Only where it is needed, because Unicode mode refuses the harmless escapes that models write, such as \- and \".
   const unicode = /\\[pPu]\{|[\u{10000}-\u{10ffff}]/u.test(source);
   try {
-    return new RegExp(source, (source === pattern ? "" : "i") + (unicode ? "u" : ""));
+    return new RegExp(source, (ignoreCase || source !== pattern ? "i" : "") + (unicode ? "u" : ""));
   } catch (error) {
     throw new Error(`${messageOf(error)}. To find one of ( ) [ ] { } * + ? itself, put a backslash before it.`);
   }
@@ -61,25 +62,12 @@ async function* searchable(batches: AsyncIterable<Entry[]>, walk: Walk, call: Ca
   }
 }
 
-async function* matchingLines(pattern: RegExp, batches: AsyncIterable<Piece[]>, matcher: Matcher, walk: Walk) {
-  let previous = "";
+async function* matchingLines(pattern: RegExp, batches: AsyncIterable<Piece[]>, matcher: Matcher, found: FoundLines) {
   for await (const pieces of batches) {
-    const lines: string[] = [];
     const texts = pieces.map(({ text }) => text);
-    for (const hit of await matcher.match(pattern, texts)) {
-      const { file, firstLine } = pieces[hit.text] as Piece;
-      const place = `${walk.show(file)}:${firstLine + hit.line}`;
-      if (place !== previous) lines.push(`${place}:${excerpt(hit)}`);
-      previous = place;
-    }
-    yield lines;
+    const hits = Map.groupBy(await matcher.match(pattern, texts), (hit) => hit.text);
+    yield pieces.flatMap((piece, index) => found.in(piece, hits.get(index) ?? []));
   }
-}
-
-function excerpt({ content, column }: Hit): string {
-  const start = Math.max(0, Math.min(column - SHOWN_CHARACTERS / 3, content.length - SHOWN_CHARACTERS));
-  const end = start + SHOWN_CHARACTERS;
-  return `${start > 0 ? "…" : ""}${content.slice(start, end)}${end < content.length ? "…" : ""}`.toWellFormed();
 }
 
 async function* piecesOfAll(batches: AsyncIterable<Entry[]> | Entry[][], walk: Walk): AsyncGenerator<Piece[]> {

@@ -1,24 +1,27 @@
 import { StringDecoder } from "node:string_decoder";
-import { endOf, fits, KeptOutput, MAX_BYTES, withNotice } from "../../../protocol/result-limit.ts";
+import { KeptOutput } from "../../../protocol/kept-output.ts";
+import { endOf, fits, MAX_BYTES, withNotice } from "../../../protocol/result-limit.ts";
+import { redact } from "../../../protocol/secrets.ts";
+import { TerminalText } from "../../../protocol/terminal-text.ts";
 import type { CallContext } from "../tool.ts";
 
-/** More than a result holds, so that a character which was split at its start is never shown. */
-const TAIL_BYTES = MAX_BYTES + 8;
-const BUFFER_BYTES = 8 * MAX_BYTES;
+/** More than a result holds, so that a character or a key which was split at its start is never shown. */
+const TAIL_CHARACTERS = MAX_BYTES + 4096;
+const BUFFER_CHARACTERS = 4 * MAX_BYTES;
 /** A watcher sees the newest output, at a pace that a flood cannot raise. */
 const STREAM_EVERY_MS = 100;
-const STREAM_BYTES = 8000;
+const STREAM_CHARACTERS = 8000;
 
-type Audience = Pick<CallContext, "outputFolder" | "stream">;
+type Audience = Pick<CallContext, "outputFolder" | "secrets" | "stream">;
 
-/** What a command prints: its end in one fixed buffer, and all of it in a file if it is more than a result holds. */
+/** What a command prints, as a terminal would show it: its end in memory, and all of it in a file if that is needed. */
 export class CommandOutput {
   readonly #call: Audience;
-  readonly #buffer = Buffer.allocUnsafe(BUFFER_BYTES);
-  readonly #streamDecoder = new StringDecoder();
-  #filled = 0;
+  readonly #decoder = new StringDecoder();
+  readonly #terminal = new TerminalText();
+  #buffer = "";
   #total = 0;
-  #streamed = 0;
+  #unstreamed = "";
   #kept?: KeptOutput;
   #pause?: NodeJS.Timeout;
 
@@ -27,13 +30,11 @@ export class CommandOutput {
   }
 
   append(bytes: Buffer): void {
-    for (let copied = 0; copied < bytes.length; ) {
-      if (this.#filled === BUFFER_BYTES) this.#moveToFile(BUFFER_BYTES - TAIL_BYTES);
-      const count = bytes.copy(this.#buffer, this.#filled, copied);
-      this.#filled += count;
-      copied += count;
-    }
+    const output = this.#decoder.write(bytes);
+    this.#buffer += this.#terminal.write(output);
+    if (this.#buffer.length > BUFFER_CHARACTERS) this.#moveToFile(this.#buffer.length - TAIL_CHARACTERS);
     this.#total += bytes.length;
+    this.#unstreamed = (this.#unstreamed + output.slice(-STREAM_CHARACTERS)).slice(-STREAM_CHARACTERS);
     if (!this.#pause) this.#stream();
   }
 
@@ -41,33 +42,31 @@ export class CommandOutput {
   finish(failure: string | undefined): string {
     this.#stream();
     clearTimeout(this.#pause);
-    const text = this.#last(TAIL_BYTES).toString();
+    this.#buffer += this.#terminal.write(this.#decoder.end()) + this.#terminal.end();
+    const text = this.#buffer;
     const ending = failure === undefined ? [] : [`[${failure}]`];
     const whole = ending.reduce(withNotice, text);
     if (fits(whole)) return whole || "[No output.]";
-    const where = this.#moveToFile(this.#filled).close();
+    const where = this.#moveToFile(text.length).close();
     const notice = [`[Only the end of ${this.#total} bytes is shown. ${where}]`, ...ending].join("\n");
-    return withNotice(endOf(text, notice), notice);
-  }
-
-  #last(count: number): Buffer {
-    return this.#buffer.subarray(Math.max(0, this.#filled - count), this.#filled);
+    // Half of a key would not be known for one later.
+    return withNotice(endOf(redact(text, this.#call.secrets), notice), notice);
   }
 
   #moveToFile(count: number): KeptOutput {
-    this.#kept ??= new KeptOutput(this.#call.outputFolder);
-    this.#kept.append(this.#buffer.subarray(0, count));
-    this.#buffer.copyWithin(0, count, this.#filled);
-    this.#filled -= count;
+    const cut = this.#buffer.slice(count, count + 2).isWellFormed() ? count : count + 1;
+    this.#kept ??= new KeptOutput(this.#call);
+    this.#kept.append(this.#buffer.slice(0, cut));
+    this.#buffer = this.#buffer.slice(cut);
     return this.#kept;
   }
 
   #stream(): void {
     clearTimeout(this.#pause);
     this.#pause = undefined;
-    if (this.#streamed === this.#total) return;
-    this.#call.stream(this.#streamDecoder.write(this.#last(Math.min(this.#total - this.#streamed, STREAM_BYTES))));
-    this.#streamed = this.#total;
+    if (this.#unstreamed === "") return;
+    this.#call.stream(this.#unstreamed.toWellFormed());
+    this.#unstreamed = "";
     this.#pause = setTimeout(() => this.#stream(), STREAM_EVERY_MS);
   }
 }

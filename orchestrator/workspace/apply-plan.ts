@@ -1,0 +1,88 @@
+import { accessSync, constants, lstatSync, type Stats } from "node:fs";
+import { dirname, join, normalize } from "node:path";
+import { UsageError } from "../../protocol/errors.ts";
+import type { ApplyStep } from "../../protocol/events.ts";
+import { EMPTY_FOLDER, filesBelow, fingerprintOf, statsOf } from "./fingerprint.ts";
+import { namesOf } from "./names.ts";
+
+/** One file or link to add, replace or remove. */
+export interface FileChange {
+  /** From the folder's root. */
+  path: string;
+  /** The fingerprint of what the caller found there. */
+  before: string | undefined;
+  /** A file or link, anywhere, that is what it is to become. With none it is removed. */
+  source?: string;
+  /** Set when that is to change. Otherwise a file keeps its mode. */
+  executable?: boolean;
+  /** For a new file: the most that its mode may allow. */
+  mask?: number;
+}
+
+/** The journal keeps a step without these, which matter only until the new content is staged. */
+export interface PlannedStep extends ApplyStep {
+  source?: string;
+  mode?: number;
+  owner?: Pick<Stats, "uid" | "gid">;
+}
+
+/** Puts changes in an order in which each is one rename. Throws if they would destroy what they do not name. */
+export function planSteps(root: string, changes: FileChange[]): PlannedStep[] {
+  const steps: PlannedStep[] = [];
+  const removals = new Map(changes.flatMap(({ path, before, source }) => (source || !before ? [] : [[path, before]])));
+  const made = new Set<string>();
+  const foldedRemovals = new Map(removals.keys().map((path) => [path.normalize().toLowerCase(), path]));
+
+  function remove(paths: string[], forWhat: string): void {
+    const strangers = paths.filter((path) => !removals.has(path));
+    if (strangers.length > 0)
+      throw new UsageError(`There is a conflict: ${forWhat} would replace ${namesOf(strangers)}`);
+    for (const path of paths) {
+      steps.push({ path, before: removals.get(path) });
+      removals.delete(path);
+    }
+  }
+
+  function makeFolder(path: string): void {
+    if (path === "." || made.has(path) || statsOf(root, path)?.isDirectory()) return;
+    makeFolder(dirname(path));
+    if (statsOf(root, path)) remove([path], "a folder");
+    steps.push({ path, after: EMPTY_FOLDER });
+    made.add(path);
+  }
+
+  for (const change of changes) {
+    const { path, source } = change;
+    if (normalize(path) !== path || /^(\/|\.\.?(\/|$))/.test(path)) throw new Error(`${path} is not a path in ${root}`);
+    if (!source) continue;
+    // Where letter case does not count, the two names are one file.
+    const namesake = foldedRemovals.get(path.normalize().toLowerCase());
+    if (namesake && removals.has(namesake)) remove([namesake], path);
+    makeFolder(dirname(path));
+    const old = statsOf(root, path);
+    if (old?.isDirectory()) {
+      remove(filesBelow(root, path), `the file or link ${path}`);
+      steps.push({ path, before: EMPTY_FOLDER });
+    }
+    steps.push({
+      path,
+      before: old?.isDirectory() ? undefined : change.before,
+      ...contentOf(root, source, change, old),
+    });
+  }
+  // Last, so that a file that is moved has its new name before it loses the old.
+  remove([...removals.keys()], "");
+  return steps;
+}
+
+function contentOf(root: string, source: string, { path, executable, mask = 0o777 }: FileChange, old?: Stats) {
+  const stats = lstatSync(source);
+  const fingerprint = fingerprintOf(dirname(source), source.slice(dirname(source).length + 1));
+  // A rename needs only the folder's permission, and would replace a read-only file.
+  if (old?.isFile()) accessSync(join(root, path), constants.W_OK);
+  if (!stats.isFile()) return { source, after: fingerprint };
+  const kept = old?.isFile() ? old.mode & 0o7777 : stats.mode & mask;
+  const mode = executable === undefined ? kept : executable ? kept | ((kept & 0o444) >> 2) : kept & ~0o111;
+  const owner = old?.isFile() ? { uid: old.uid, gid: old.gid } : undefined;
+  return { source, mode, owner, after: fingerprint?.replace(/ \d+ /, ` ${mode.toString(8)} `) };
+}

@@ -1,0 +1,81 @@
+import { hash } from "node:crypto";
+import { addAbortListener, setMaxListeners } from "node:events";
+import { accessSync, constants, lstatSync, mkdirSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Countdown } from "../../protocol/countdown.ts";
+import { UsageError } from "../../protocol/errors.ts";
+import { lockExclusively } from "../journal/database.ts";
+import { Turnstile } from "../turnstile.ts";
+
+/** Paths share this many locks, which bounds both the lock files and the descriptors that a large merge holds. */
+const LOCKS = 256;
+const POLL_MS = 5;
+const MAX_WAIT_MS = 10 * 60_000;
+
+const inThisProcess = new Turnstile();
+
+/** Holds files, by their real paths, against every run of this user on this machine, until `held` aborts. */
+export async function lockFiles(paths: string[], held: AbortSignal): Promise<void> {
+  const numbers = new Set(paths.map((path) => hash("sha256", path, "buffer").readUInt16BE() % LOCKS));
+  // Always in one order, so that no two holders wait for each other.
+  for (const number of [...numbers].sort((a, b) => a - b)) await lock(String(number), held);
+}
+
+/** `signal` ends the wait for the locks, but not the work. */
+export async function withFilesLocked<Result>(paths: string[], signal: AbortSignal, work: () => Promise<Result>) {
+  const held = new AbortController();
+  setMaxListeners(0, held.signal);
+  try {
+    const waiting = addAbortListener(signal, () => held.abort(signal.reason));
+    await lockFiles(paths, held.signal).finally(() => waiting[Symbol.dispose]());
+    held.signal.throwIfAborted();
+    return await work();
+  } finally {
+    held.abort();
+  }
+}
+
+async function lock(name: string, held: AbortSignal): Promise<void> {
+  const { entered, leave } = inThisProcess.join(name);
+  let release: (() => void) | undefined;
+  let isLate = false;
+  addAbortListener(held, () => {
+    release?.();
+    leave();
+  });
+  await entered;
+  const patience = new Countdown(MAX_WAIT_MS, () => {
+    isLate = true;
+  });
+  try {
+    for (; !isLate; await sleep(POLL_MS)) {
+      held.throwIfAborted();
+      release = lockExclusively(join(lockFolder(), name), 0);
+      if (release) return;
+    }
+    throw new UsageError("Another run has held a lock on these files for ten minutes. It may have been stopped.");
+  } finally {
+    patience.stop();
+  }
+}
+
+/** Not in the store or under `TMPDIR`, if that can be helped: two runs need not agree on either. */
+function lockFolder(): string {
+  const user = process.getuid?.();
+  const folder = join(isWritable("/tmp") ? "/tmp" : tmpdir(), `brood-locks-${user}`);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  if (lstatSync(folder).uid !== user)
+    throw new UsageError(`Files cannot be locked, since ${folder} is another user's.`);
+  return folder;
+}
+
+function isWritable(folder: string): boolean {
+  try {
+    accessSync(folder, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,160 @@
+import { mkdir } from "node:fs/promises";
+import { basename, join, relative } from "node:path";
+import { messageOf, UsageError } from "../../protocol/errors.ts";
+import type { EventOf } from "../../protocol/events.ts";
+import { StoreError } from "../journal/journal.ts";
+import type { Ledger } from "../ledger.ts";
+import { realPath } from "../settings/places.ts";
+import type { WorktreeState } from "../state/state.ts";
+import { applyChanges, finishChanges, PartlyApplied } from "./apply.ts";
+import type { FileChange } from "./apply-plan.ts";
+import { ChangedMeanwhile } from "./apply-steps.ts";
+import { currentWork } from "./branch.ts";
+import { checkoutOf, type Workplace } from "./checkout.ts";
+import { fingerprintOf, statsOf } from "./fingerprint.ts";
+import type { Git } from "./git.ts";
+import { namesOf } from "./names.ts";
+import { ABSENT, type Difference, differences, EXECUTABLE, mergeTrees, overlay, renames, SUBMODULE } from "./trees.ts";
+import { WorkingFiles } from "./working-files.ts";
+
+/** Each is for one more save that came in between. */
+const MAX_TRIES = 4;
+
+export interface MergeRequest {
+  worktree: WorktreeState;
+  into: Workplace;
+  /** Paths that it must not change. */
+  frozen: string[];
+  /** The call that asks for it, which takes effect once however often it is replayed. */
+  toolCallId?: string;
+  /** How far the work is known to be merged, where the journal does not say. */
+  mergedUpTo?: string;
+}
+
+export type Merged = Pick<EventOf<"changes.merged">, "files" | "skipped">;
+
+/**
+ * Applies what an agent has changed, since its start or its last merge, to a workplace's files. The merge is made
+ * among git's objects first, so a conflict changes nothing, and the same merge again changes nothing more.
+ */
+export async function mergeWorktree(
+  git: Git,
+  ledger: Ledger,
+  request: MergeRequest,
+  signal: AbortSignal,
+): Promise<Merged> {
+  const { worktree, into, frozen, toolCallId } = request;
+  for (const intent of [...ledger.state.applying.values()])
+    if (intent.outcome.into === into.worktree?.branch) await finishChanges(ledger, intent);
+  const earlier = toolCallId && worktree.merges.find((merge) => merge.toolCallId === toolCallId);
+  if (earlier) return earlier;
+
+  const { gitDir, root } = await checkoutOf(git, into);
+  const commit = await currentWork(git, worktree);
+  const base = await baseOf(git.inRepository(worktree.repository), request);
+  const { cwd, project } = ledger.state.started;
+  const projectFolder = join(realPath(into.cwd), relative(cwd, project));
+
+  const mergeOnce = async (files: WorkingFiles): Promise<Merged> => {
+    const { changes, skipped } = await changesFor(files, root, {
+      base,
+      commit,
+      privateFiles: worktree.closed?.privateFiles,
+    });
+    const closed = frozen.map((path) => `${realPath(path)}/`);
+    const barred = changes.find(({ path }) => closed.some((folder) => folder.startsWith(`${join(root, path)}/`)));
+    if (barred) throw new UsageError(`The sandbox keeps ${barred.path} read-only`);
+    const merged = {
+      files: changes.map(({ path, change }) => ({ path: relative(projectFolder, join(root, path)), change })),
+      skipped: skipped.length > 0 ? skipped : undefined,
+    };
+    const facts = { agent: worktree.agent, by: "agent", commit, toolCallId, into: into.worktree?.branch } as const;
+    await applyChanges(ledger, { root, changes, outcome: { type: "changes.merged", ...facts, ...merged } }, signal);
+    return merged;
+  };
+
+  for (let tries = 1; ; tries++) {
+    try {
+      return await WorkingFiles.use(git, { root, gitDir }, mergeOnce);
+    } catch (error) {
+      if (error instanceof ChangedMeanwhile && tries < MAX_TRIES) continue;
+      if (error instanceof PartlyApplied || error instanceof StoreError) throw error;
+      throw new UsageError(
+        `${messageOf(error).replace(/\.$/, "")}, so nothing was changed. The work is kept: \`git diff ${base} ${commit}\` shows it.`,
+      );
+    }
+  }
+}
+
+/** What the agent's files were before the changes that are still to be merged. */
+async function baseOf(git: Git, { worktree, into, mergedUpTo }: MergeRequest): Promise<string> {
+  const last = worktree.merges.findLast((merge) => merge.into === into.worktree?.branch);
+  let base = last?.commit ?? mergedUpTo ?? worktree.base;
+  for (const { seq, from, paths } of worktree.divergences)
+    if (seq > (last?.seq ?? 0)) base = await overlay(git, base, from, paths);
+  return base;
+}
+
+type NamedChange = FileChange & Merged["files"][number];
+
+async function changesFor(
+  files: WorkingFiles,
+  root: string,
+  { base, commit, privateFiles = [] }: { base: string; commit: string; privateFiles?: string[] },
+): Promise<{ changes: NamedChange[]; skipped: string[] }> {
+  const { git } = files;
+  let ours = await files.read();
+  for (let tries = 1; ; tries++) {
+    const merged = await mergeTrees(git, base, ours, commit);
+    if (merged.conflicts.length > 0) throw new UsageError(`The merge has a conflict in ${namesOf(merged.shown)}`);
+    const all = await differences(git, ours, merged.tree);
+    const odd = all.filter(({ path }) => !path.isWellFormed()).map(({ path }) => path);
+    if (odd.length > 0) throw new UsageError(`The merge cannot write a name that is not UTF-8: ${namesOf(odd)}`);
+
+    // The fingerprints come first. If the files then still make the same tree, they are of what the merge was made for.
+    const found = new Map(all.map(({ path }) => [path, fingerprintOf(root, path)]));
+    const checked = await files.read([...found.keys()]);
+    const [moved] = (await differences(git, ours, checked)).filter(({ path }) => found.has(path));
+    if (moved && tries === MAX_TRIES) throw new ChangedMeanwhile(moved.path);
+    if (moved) {
+      ours = checked;
+      continue;
+    }
+
+    // A submodule's commit is in no file, and a file that a sparse checkout leaves out cannot be removed.
+    const isOutOfReach = ({ path, before, after }: Difference) =>
+      after.mode === SUBMODULE || (after.mode === ABSENT && (before.mode === SUBMODULE || !found.get(path)));
+    const reachable = all.filter((difference) => !isOutOfReach(difference));
+    const sources = await checkOut(files, merged.tree, reachable);
+    const origins = await renames(git, ours, merged.tree);
+    const changes = reachable.map(({ path, before, after }): NamedChange => {
+      const change = after.mode === ABSENT ? "deleted" : before.mode === ABSENT ? "added" : "modified";
+      const mode = statsOf(root, origins.get(path) ?? path)?.mode;
+      return {
+        path,
+        change,
+        before: found.get(path),
+        source: change === "deleted" ? undefined : join(sources, path),
+        executable: before.mode === after.mode || change === "added" ? undefined : after.mode === EXECUTABLE,
+        mask: privateFiles.includes(path) ? 0o700 : origins.has(path) && mode ? maskOf(mode) : undefined,
+      };
+    });
+    return { changes, skipped: all.filter(isOutOfReach).map(({ path }) => path) };
+  }
+}
+
+/** A file that is moved is opened to nobody who could not read it before. */
+const maskOf = (mode: number) => 0o700 | (mode & 0o066) | ((mode & 0o044) >> 2);
+
+/** Writes files as a checkout would, with the repository's line endings and filters, to a folder that it returns. */
+async function checkOut({ git, scratch }: WorkingFiles, tree: string, changes: Difference[]): Promise<string> {
+  const folder = join(scratch, "files");
+  const paths = changes.flatMap(({ path, after }) => (after.mode === ABSENT ? [] : path));
+  await mkdir(folder);
+  await git.run("read-tree", tree);
+  // Git prefers the attributes in its working folder to those in its index, so new ones count only in an empty folder.
+  if (changes.some(({ path }) => basename(path) === ".gitattributes"))
+    await git.with({ GIT_WORK_TREE: folder }, folder).feedRecords(paths, "checkout-index", "-z", "--stdin");
+  else await git.feedRecords(paths, "checkout-index", "-z", `--prefix=${folder}/`, "--stdin");
+  return folder;
+}

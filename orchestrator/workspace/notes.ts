@@ -1,0 +1,40 @@
+import { readFile, rename, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Checkout } from "./git.ts";
+
+/** What Brood remembers of an open worktree. Each note is a file in its git folder, and so goes with it. */
+interface Notes {
+  /** The commit that it was opened at, the tips that Brood knows its branch to have had, and the stashes at the time. */
+  start: { commit: string; tips: string[]; stashes: string[] };
+  /** Its files as `worktreeSetup` found them. */
+  "before-set-up": { tree: string };
+  /** What `worktreeSetup` left that no commit would take. */
+  "set-up-stamps": [path: string, stamp: string][];
+  /** Its work is committed, and these are to be kept before it is removed. */
+  leftovers: { paths: string[] };
+}
+
+export async function readNote<Name extends keyof Notes>(
+  { gitDir }: Checkout,
+  name: Name,
+): Promise<Notes[Name] | undefined> {
+  try {
+    return JSON.parse(await readFile(join(gitDir, `brood-${name}.json`), "utf8"));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+export function writeNote<Name extends keyof Notes>(
+  { gitDir }: Checkout,
+  name: Name,
+  note: Notes[Name],
+): Promise<void> {
+  return writeWhole(join(gitDir, `brood-${name}.json`), JSON.stringify(note));
+}
+
+export async function writeWhole(path: string, text: string): Promise<void> {
+  await writeFile(`${path}.new`, text, { flush: true });
+  await rename(`${path}.new`, path);
+}

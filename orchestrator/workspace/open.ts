@@ -1,0 +1,64 @@
+import { existsSync } from "node:fs";
+import { mkdir, rm } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { WorktreeState } from "../state/state.ts";
+import { currentWork, tipOf } from "./branch.ts";
+import { checkoutOf, openNoteOf } from "./checkout.ts";
+import { withFilesLocked } from "./file-lock.ts";
+import type { Git } from "./git.ts";
+import { keepLeftovers, removeFolder, restoreLeftovers } from "./leftovers.ts";
+import { readNote, writeNote, writeWhole } from "./notes.ts";
+
+// A worktree's folder. Every step here may be cut short by a crash and taken again.
+
+export interface Folders {
+  worktree: WorktreeState;
+  /** Where its leftovers are kept. */
+  kept: string;
+}
+
+export async function openWorktree(anywhere: Git, folders: Folders, signal: AbortSignal): Promise<void> {
+  const { worktree, kept } = folders;
+  const { repository, path, cwd } = worktree;
+  if (existsSync(openNoteOf(worktree))) {
+    if (!existsSync(path) || !(await readNote(await checkoutOf(anywhere, { cwd, worktree }), "leftovers"))) return;
+    await removeWorktree(anywhere, folders, signal);
+  }
+  const git = anywhere.inRepository(repository);
+  const commit = await currentWork(git, worktree);
+  await removeFolder(path);
+  await mkdir(dirname(path), { recursive: true });
+  // On no branch: one would hold the person's uncommitted files for as long as the agent works, or its run is suspended.
+  const add = () => git.run("worktree", "add", "--force", "--force", "--no-checkout", "--detach", path, commit);
+  // Git reads all of a repository's worktrees as it adds one, and trips over another that is half made.
+  await withFilesLocked([repository], signal, add);
+  const checkout = { root: path, gitDir: await git.from(path).run("rev-parse", "--absolute-git-dir") };
+  await git.inCheckout(checkout).run("reset", "--hard", "--quiet", "--no-recurse-submodules");
+  await restoreLeftovers(kept, path);
+  await mkdir(cwd, { recursive: true });
+  const tip = await tipOf(git, worktree);
+  await writeNote(checkout, "start", {
+    commit,
+    tips: tip ? [tip] : [],
+    stashes: await stashesOf(git.inCheckout(checkout)),
+  });
+  await writeWhole(openNoteOf(worktree), checkout.gitDir);
+}
+
+/** For a worktree whose work is committed and on record. */
+export async function removeWorktree(git: Git, { worktree, kept }: Folders, signal: AbortSignal): Promise<void> {
+  if (existsSync(openNoteOf(worktree))) {
+    const checkout = await checkoutOf(git, { cwd: worktree.cwd, worktree });
+    await keepLeftovers(git, checkout, kept, (await readNote(checkout, "leftovers"))?.paths ?? []);
+    await withFilesLocked([worktree.repository], signal, async () => {
+      await rm(openNoteOf(worktree));
+      await rm(checkout.gitDir, { recursive: true, force: true });
+    });
+  }
+  await removeFolder(worktree.path);
+}
+
+/** Each as its commit and the commit that it was made on. */
+export function stashesOf(git: Git): Promise<string[]> {
+  return git.lines("stash", "list", "--format=%H %P");
+}

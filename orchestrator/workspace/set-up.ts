@@ -1,0 +1,39 @@
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Checkout, Git } from "./git.ts";
+import { stampsOf } from "./leftovers.ts";
+import { readNote, writeNote, writeWhole } from "./notes.ts";
+import { mergeTrees, overlay } from "./trees.ts";
+import { WorkingFiles } from "./working-files.ts";
+
+// What `worktreeSetup` made is not the agent's work, whether git ignores it or not.
+
+/** Holds the trees before and after the set-up. */
+const treesNoteOf = ({ gitDir }: Checkout) => join(gitDir, "brood-set-up");
+
+/** Only the first call counts. */
+export async function beginSetUp(git: Git, checkout: Checkout): Promise<void> {
+  if (await readNote(checkout, "before-set-up")) return;
+  await writeNote(checkout, "before-set-up", { tree: await WorkingFiles.use(git, checkout, (files) => files.read()) });
+}
+
+/** Notes what a set-up that was begun has made, however it ended. Only the first call counts. */
+export async function endSetUp(git: Git, checkout: Checkout): Promise<void> {
+  const before = !existsSync(treesNoteOf(checkout)) && (await readNote(checkout, "before-set-up"));
+  if (!before) return;
+  await WorkingFiles.use(git, checkout, async (files) => {
+    const after = await files.read();
+    await writeNote(checkout, "set-up-stamps", await stampsOf(files, checkout));
+    await writeWhole(treesNoteOf(checkout), `${before.tree} ${after}`);
+  });
+}
+
+export async function withoutSetUp(git: Git, checkout: Checkout, tree: string): Promise<string> {
+  const note = treesNoteOf(checkout);
+  const [before, after] = existsSync(note) ? (await readFile(note, "utf8")).split(" ") : [];
+  if (!before || !after || before === after) return tree;
+  // Where the agent has built on what the set-up changed, the two cannot be told apart, and both are kept.
+  const undone = await mergeTrees(git, after, before, tree);
+  return overlay(git, undone.tree, tree, undone.conflicts);
+}

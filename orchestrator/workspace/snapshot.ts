@@ -1,0 +1,41 @@
+import { join } from "node:path";
+import type { Worktree } from "../../protocol/events.ts";
+import { type StoredRun, worktreesFolderOf } from "../journal/store.ts";
+import { startingPoint, type Workplace } from "./checkout.ts";
+import type { Git } from "./git.ts";
+import { commitOn } from "./trees.ts";
+import { WorkingFiles } from "./working-files.ts";
+
+const MESSAGE = "Uncommitted files that an agent started from";
+
+export interface Snapshot {
+  /** Where an agent that starts from it would work. */
+  planFor(run: StoredRun, agent: string): Worktree;
+  /** Files that it lacks, or has as they were last staged. */
+  unreadable: string[];
+}
+
+/** Commits a workplace's files as they are, uncommitted ones too, touching no branch, index or stash. */
+export async function takeSnapshot(anywhere: Git, workplace: Workplace): Promise<Snapshot> {
+  const { checkout, head, subfolder } = await startingPoint(anywhere, workplace);
+  return WorkingFiles.use(anywhere, checkout, async (files) => {
+    const { git } = files;
+    const base = await commitOn(git, head, await files.read(), MESSAGE);
+    const repository = await git.run("rev-parse", "--path-format=absolute", "--git-common-dir");
+    // Git cannot have both a branch `brood` and branches below it.
+    const prefix = (await git.ask("rev-parse", "--verify", "--quiet", "refs/heads/brood")) ? "brood-" : "brood/";
+    return {
+      unreadable: files.unreadable,
+      planFor(run, agent) {
+        const path = join(worktreesFolderOf(run), agent);
+        return { repository, base, path, cwd: join(path, subfolder), branch: `${prefix}${run.id}/${agent}` };
+      },
+    };
+  });
+}
+
+/** If a commit is a snapshot of uncommitted files: the HEAD that they lay on. */
+export async function headBelow(git: Git, commit: string): Promise<string | undefined> {
+  const [parent, subject] = await git.lines("show", "--no-patch", "--format=%P%n%s", commit);
+  return subject === MESSAGE ? parent : undefined;
+}

@@ -1,0 +1,97 @@
+import { type Git, GitError, recordsIn } from "./git.ts";
+
+// Work among git's objects alone. Nothing here touches a working file, an index of the person's or a ref.
+
+export const ABSENT = "000000";
+export const SUBMODULE = "160000";
+export const EXECUTABLE = "100755";
+const CONFLICT = 1;
+
+export interface Entry {
+  mode: string;
+  object: string;
+}
+
+export interface Difference {
+  path: string;
+  before: Entry;
+  after: Entry;
+}
+
+export const treeOf = (git: Git, commit: string) => git.run("rev-parse", "--verify", `${commit}^{tree}`);
+
+export function commitTree(git: Git, tree: string, parent: string | undefined, message: string): Promise<string> {
+  // The message is not an argument, where `pkill -f` would find it.
+  return git.feed(`${message}\n`, "commit-tree", "--no-gpg-sign", ...(parent ? ["-p", parent] : []), `${tree}^{tree}`);
+}
+
+/** A commit of `tree` on top of `parent`, or `parent` itself when they are the same. */
+export async function commitOn(git: Git, parent: string, tree: string, message: string): Promise<string> {
+  return tree === (await treeOf(git, parent)) ? parent : commitTree(git, tree, parent, message);
+}
+
+export async function isAncestor(git: Git, older: string, newer: string): Promise<boolean> {
+  return (await git.ask("merge-base", "--is-ancestor", older, newer)) !== undefined;
+}
+
+export async function differences(git: Git, from: string, to: string): Promise<Difference[]> {
+  const records = await git.records("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to);
+  return records.flatMap((record, index) => {
+    if (index % 2 === 1) return [];
+    const [oldMode = "", mode = "", oldObject = "", object = ""] = record.slice(1).split(" ");
+    return { path: records[index + 1] ?? "", before: { mode: oldMode, object: oldObject }, after: { mode, object } };
+  });
+}
+
+/** By its new path: where each file that was moved came from. */
+export async function renames(git: Git, from: string, to: string): Promise<Map<string, string>> {
+  const records = await git.records("diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=R", from, to);
+  return new Map(records.flatMap((path, index) => (index % 3 === 2 ? [[path, records[index - 1] ?? ""]] : [])));
+}
+
+/** Merges two trees as if each had been made from `base` in one step. A file in conflict is of no use in the result. */
+export async function mergeTrees(git: Git, base: string, ours: string, theirs: string) {
+  const root = await commitTree(git, base, undefined, "The base of a merge");
+  const sides = await Promise.all([ours, theirs].map((tree) => commitTree(git, tree, root, "One side of a merge")));
+  const output = await git
+    .bytes("", "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ...sides)
+    .catch((error) => {
+      if (error instanceof GitError && error.status === CONFLICT && error.output.length > 0) return error.output;
+      throw error;
+    });
+  const [tree = "", ...names] = recordsIn(output);
+  // Where a file and a folder want one name, git moves the file to that name with its side's id behind it.
+  const conflicts = names.flatMap((name) => [
+    name,
+    ...sides.flatMap((side) => (name.endsWith(`~${side}`) ? name.slice(0, -side.length - 1) : [])),
+  ]);
+  return { tree, conflicts, shown: conflicts.filter((name) => !sides.some((side) => name.endsWith(side))) };
+}
+
+/** `tree` with these files and folders as `source` has them, or without them where it has none. */
+export async function overlay(git: Git, tree: string, source: string, paths: string[]): Promise<string> {
+  if (paths.length === 0) return treeOf(git, tree);
+  const wanted = new Set(paths);
+  const isWanted = (path: string): boolean =>
+    wanted.has(path) || (path.includes("/") && isWanted(path.slice(0, path.lastIndexOf("/"))));
+  const changes = (await differences(git, tree, source)).filter(({ path }) => isWanted(path));
+  return withEntries(
+    git,
+    tree,
+    changes.map(({ path, after }) => [path, after]),
+  );
+}
+
+export function withEntries(git: Git, tree: string, entries: [path: string, entry: Entry][]): Promise<string> {
+  return git.withScratch(async (indexed) => {
+    await indexed.run("read-tree", tree);
+    await setEntries(indexed, entries);
+    return indexed.run("write-tree");
+  });
+}
+
+/** Puts entries in an index, or takes those with the mode `ABSENT` out of it. */
+export function setEntries(git: Git, entries: [path: string, entry: Entry][]): Promise<void> {
+  const records = entries.map(([path, { mode, object }]) => `${mode} ${object}\t${path}`);
+  return git.feedRecords(records, "update-index", "-z", "--index-info");
+}

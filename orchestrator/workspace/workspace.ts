@@ -1,0 +1,160 @@
+import { join } from "node:path";
+import { clipLine } from "../../protocol/clip.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import { redact } from "../../protocol/secrets.ts";
+import { asShown } from "../../protocol/terminal-text.ts";
+import { keptFolderOf, scratchFolderOf } from "../journal/store.ts";
+import type { Ledger } from "../ledger.ts";
+import { withoutKeys } from "../settings/providers.ts";
+import { lineageOf, usersOf } from "../state/activity.ts";
+import type { AgentState, WorktreeState } from "../state/state.ts";
+import { Turnstile } from "../turnstile.ts";
+import type { Workplace } from "./checkout.ts";
+import type { Git } from "./git.ts";
+import type { Merged, MergeRequest } from "./merge.ts";
+import type { Snapshot } from "./snapshot.ts";
+
+const SUBJECT_CHARACTERS = 72;
+
+/**
+ * All that a run does with git and to a person's files, for whoever holds its ledger. The steps on one folder are taken
+ * one at a time. Each can be stopped, or cut short by a crash, and taken again. Their code is loaded on first use.
+ */
+export class Workspace {
+  readonly #ledger: Ledger;
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #folders = new Turnstile();
+  readonly #stop = new AbortController();
+
+  constructor(ledger: Ledger, env: NodeJS.ProcessEnv) {
+    this.#ledger = ledger;
+    this.#env = env;
+  }
+
+  get isStopped(): boolean {
+    return this.#stop.signal.aborted;
+  }
+
+  /** Resolves when no git is left, and no change to files is half made. */
+  stop(): Promise<void> {
+    this.#stop.abort(new Error("The run was stopped"));
+    return this.#folders.idle();
+  }
+
+  snapshot(workplace: Workplace, signal?: AbortSignal): Promise<Snapshot> {
+    return this.#step(workplace.worktree, signal, async (git) => {
+      const snapshot = await (await import("./snapshot.ts")).takeSnapshot(git, workplace);
+      const { namesOf } = await import("./names.ts");
+      const message = `Worktrees start without what cannot be read in ${workplace.cwd}: ${namesOf(snapshot.unreadable)}`;
+      if (snapshot.unreadable.length > 0 && !this.#ledger.state.warnings.has(message))
+        this.#ledger.record({ type: "warning", message });
+      return snapshot;
+    });
+  }
+
+  open(worktree: WorktreeState, signal: AbortSignal): Promise<void> {
+    return this.#step(worktree, signal, async (git, stop) =>
+      (await import("./open.ts")).openWorktree(git, this.#foldersOf(worktree), stop),
+    );
+  }
+
+  /** Marks where `worktreeSetup` begins or ends, so that what it makes is not taken for work. */
+  noteSetUp(worktree: WorktreeState, edge: "beginSetUp" | "endSetUp", signal: AbortSignal): Promise<void> {
+    return this.#step(worktree, signal, async (git) => {
+      const [setUp, { checkoutOf }] = await Promise.all([import("./set-up.ts"), import("./checkout.ts")]);
+      await setUp[edge](git, await checkoutOf(git, { cwd: worktree.cwd, worktree }));
+    });
+  }
+
+  /** Commits a worktree's work, records that, and removes its folder. Throws when the work could not be committed. */
+  close(worktree: WorktreeState): Promise<void> {
+    const ledger = this.#ledger;
+    const { agent } = worktree;
+    const folders = this.#foldersOf(worktree);
+    return this.#step(worktree, undefined, async (git, stop) => {
+      if (!worktree.files) {
+        const { commitWorktree } = await import("./close.ts");
+        const closed = await commitWorktree(git, {
+          ...folders,
+          ...this.#factsOf(ledger.state.agents.get(agent) as AgentState, worktree),
+        });
+        ledger.record({ type: "worktree.closed", agent, ...closed });
+      }
+      await ledger.written();
+      await (await import("./open.ts")).removeWorktree(git, folders, stop).catch((error) => {
+        stop.throwIfAborted();
+        const message = `The work of agent ${agent} is committed, but the rest of its worktree stays in ${worktree.path}: ${messageOf(error)}`;
+        ledger.record({ type: "warning", agent, message });
+      });
+    });
+  }
+
+  merge(request: MergeRequest, signal?: AbortSignal): Promise<Merged> {
+    return this.#step(request.into.worktree, signal, async (git, stop) =>
+      (await import("./merge.ts")).mergeWorktree(git, this.#ledger, request, stop),
+    );
+  }
+
+  /** Deletes the refs that only the run's journal leads to. One stays if it has work that is nowhere else. */
+  async forget(worktree: WorktreeState): Promise<void> {
+    const { closed, merges } = worktree;
+    if (closed?.hasMore && !merges.some(({ commit }) => commit === closed.commit)) return;
+    const { setOwnRef, workRefOf } = await import("./branch.ts");
+    await this.#step(worktree, undefined, (git) =>
+      setOwnRef(git.inRepository(worktree.repository), worktree, workRefOf(worktree), undefined),
+    );
+  }
+
+  #foldersOf(worktree: WorktreeState) {
+    return { worktree, kept: join(keptFolderOf(this.#ledger.run), worktree.agent) };
+  }
+
+  #factsOf(owner: AgentState, worktree: WorktreeState) {
+    const events = usersOf(this.#ledger.state, worktree).flatMap(({ id }) => this.#ledger.eventsOf(id));
+    const task = asShown(redact(owner.task, this.#keyless().secrets).replaceAll("\r", " "));
+    return {
+      personsBase: lineageOf(owner).find((each) => each.worktree)?.worktree?.base ?? worktree.base,
+      message: clipLine(`Agent ${owner.id}: ${task.replace(/\p{Cc}|\p{Bidi_Control}/gu, " ")}`, SUBJECT_CHARACTERS),
+      written: events.flatMap(
+        (event) => (event.type === "tool.ended" && event.tool !== "read" && event.seen?.path) || [],
+      ),
+    };
+  }
+
+  #keyless() {
+    return withoutKeys(this.#env, this.#ledger.state.started.keyVariables);
+  }
+
+  /** With no worktree, the step is on the person's own folder. */
+  #step<Result>(
+    worktree: { path: string } | undefined,
+    interrupt: AbortSignal | undefined,
+    work: (git: Git, signal: AbortSignal) => Promise<Result>,
+  ): Promise<Result> {
+    const signal = AbortSignal.any([this.#stop.signal, ...(interrupt ? [interrupt] : [])]);
+    const { id: run, folder } = this.#ledger.run;
+    return this.#folders.pass(worktree?.path ?? "", async () => {
+      const { Git } = await import("./git.ts");
+      signal.throwIfAborted();
+      return work(
+        new Git({ run, cwd: folder, env: this.#keyless().env, scratch: scratchFolderOf(this.#ledger.run), signal }),
+        signal,
+      );
+    });
+  }
+}
+
+/** Throws unless a worktree could start from this folder. There is no run yet, and no filter is started. */
+export async function checkRepository(cwd: string, env: NodeJS.ProcessEnv): Promise<void> {
+  const [{ Git }, { startingPoint }] = await Promise.all([import("./git.ts"), import("./checkout.ts")]);
+  await startingPoint(new Git({ run: "check", cwd, env, scratch: "" }), { cwd });
+}
+
+/** Ends the changes to files that a crash left half made, and removes what ended ones have left. */
+export async function finishInterruptedChanges(ledger: Ledger): Promise<void> {
+  const { applying, spentStaging } = ledger.state;
+  if (applying.size + spentStaging.length === 0) return;
+  const { finishChanges, removeStaging } = await import("./apply.ts");
+  for (const intent of [...applying.values()]) await finishChanges(ledger, intent);
+  for (const folder of spentStaging) removeStaging(folder);
+}

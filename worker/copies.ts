@@ -1,0 +1,39 @@
+import { existsSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import type { Copies } from "../protocol/assignment.ts";
+import { isWithin, realPath } from "./real-path.ts";
+import type { Confinement } from "./tools/tool.ts";
+
+export function checkoutOf(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return folder === "/" ? undefined : checkoutOf(dirname(folder));
+}
+
+/** Gives the path in the person's checkout that a path in a copy stands for. Any other path stands for itself. */
+export function toOriginal({ folders, originalCwd }: Copies): (path: string) => string {
+  const checkout = checkoutOf(realPath(originalCwd));
+  const holders = [...new Set([...folders, ...folders.map(realPath)])];
+  return (path) => {
+    const holder = holders.find((folder) => path.startsWith(`${folder}/`));
+    return holder && checkout ? join(checkout, ...relative(holder, path).split("/").slice(1)) : path;
+  };
+}
+
+/** Keeps the file tools of an agent in a worktree out of the original, and out of other agents' worktrees. */
+export function withinOwnCopy(confinement: Confinement, copies: Copies): Confinement {
+  const checkout = copies.own && checkoutOf(realPath(copies.originalCwd));
+  if (!copies.own || !checkout) return confinement;
+  const own = realPath(copies.own);
+  const original = toOriginal(copies);
+  return {
+    ...confinement,
+    checkWrite(path) {
+      if (isWithin(own, path) || !isWithin(checkout, original(path))) return confinement.checkWrite(path);
+      const meant = join(own, relative(checkout, original(path)));
+      const advice = isWithin(own, realPath(meant))
+        ? `You probably mean ${meant}`
+        : `${meant} is a link that leads there.`;
+      throw new Error(`You work in a worktree, and ${path} is outside it. Nothing was changed. ${advice}`);
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import { type Dirent, globSync, readdirSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import picomatch from "picomatch";
+import { checkoutOf } from "../copies.ts";
+import { realPath } from "../real-path.ts";
+import { IgnoreRules } from "../tools/search/ignore-rules.ts";
+import { UNCONFINED } from "../tools/tool.ts";
+import type { Search } from "./readers.ts";
+
+const MAX_ENTRIES = 200_000;
+
+/** The paths that the shell would put in the place of a word. To bash, `**` is one more `*`. */
+export function expandGlob(word: string, cwd: string): string[] {
+  if (!/[*?[]/.test(word)) return [];
+  return globSync(word.replace(/\*+/g, "*"), { cwd }).map((path) => resolve(cwd, path));
+}
+
+/** The real paths of the files that a search of these folders would read. Undefined when there are too many to say. */
+export function filesSearched(folders: string[], search: Search): string[] | undefined {
+  const matcherOf = (globs: string[]) =>
+    picomatch(
+      globs.filter(Boolean).map((glob) => `**/${glob.replace(/^\/|\/$/g, "")}`),
+      { dot: true, nonegate: true },
+    );
+  const [isIncluded, isExcluded] = [matcherOf(search.include), matcherOf(search.exclude)];
+  const files: string[] = [];
+  let entries = 0;
+
+  function visit(root: string, folder: string, ignored?: IgnoreRules): void {
+    for (const entry of entriesOf(folder)) {
+      if (++entries > MAX_ENTRIES) return;
+      const path = join(folder, entry.name);
+      const name = relative(root, path);
+      if (isExcluded(name) || (search.skipsHidden && entry.name.startsWith("."))) continue;
+      if (ignored && (entry.name === ".git" || ignored.ignores(entry.name, entry.isDirectory()))) continue;
+      if (entry.isDirectory()) visit(root, path, ignored?.enter(entry.name));
+      else if (entry.isFile() && (search.include.length === 0 || isIncluded(name))) files.push(path);
+    }
+  }
+
+  for (const root of folders.map(realPath))
+    visit(root, root, search.skipsIgnored && checkoutOf(root) ? IgnoreRules.at(root, root, UNCONFINED) : undefined);
+  return entries > MAX_ENTRIES ? undefined : files;
+}
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return []; // It is a file, or one that the search could not enter either.
+  }
+}

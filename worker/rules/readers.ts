@@ -1,0 +1,75 @@
+import { tokensOf } from "./options.ts";
+
+/** Which files a program reads in a folder that it is given. */
+export interface Search {
+  /** Globs. Without any to include, all are. */
+  include: string[];
+  exclude: string[];
+  skipsHidden: boolean;
+  skipsIgnored: boolean;
+}
+
+/** Programs that show, or copy, each file among their operands. */
+const PLAIN = new Set(
+  `. base32 base64 bat cat cmp column comm cut diff expand fmt fold head hexdump iconv join less more nl od paste pr
+  rev sdiff shuf sort source strings tac tail uniq xxd zcat`.split(/\s+/),
+);
+
+const CONTEXT = "e:regexp f:file m:max-count A:after-context B:before-context C:context";
+const GREP = `${CONTEXT} d:directories D:devices :include :exclude :exclude-dir :label`;
+const AWK = "f:file e:source F:field-separator v:assign";
+/** Programs whose first operand is a pattern or a script, unless an option gives that: their options with a value. */
+const SCRIPTED = new Map([
+  ...["grep", "egrep", "fgrep", "rgrep", "zgrep", "git grep"].map((name) => [name, GREP] as const),
+  ...["awk", "gawk", "mawk"].map((name) => [name, AWK] as const),
+  ["rg", `${CONTEXT} g:glob :iglob t:type T:type-not r:replace d:max-depth M:max-columns j:threads :sort :color`],
+  ["sed", "e:expression f:file l:line-length"],
+  ["jq", "f:from-file :indent"],
+  ["yq", ":from-file o:output-format p:input-format"],
+]);
+
+/** The paths that an ordinary reader would read. Any other program reads none, as far as rules can tell. */
+export function readBy(program: string, args: string[]): { paths: string[]; search?: Search } {
+  if (program === "git" && args[0] === "grep") return readBy("git grep", args.slice(1));
+  if (program === "dd") return { paths: args.flatMap((arg) => /^if=(.*)/s.exec(arg)?.[1] ?? []) };
+  const valued = SCRIPTED.get(program);
+  if (valued === undefined) {
+    const operands = args.filter((arg) => !arg.startsWith("-"));
+    return { paths: PLAIN.has(program) ? operands : program === "cp" ? operands.slice(0, -1) : [] };
+  }
+
+  const tokens = tokensOf(args, valued);
+  const given = (...names: string[]) =>
+    tokens.flatMap((token) => (token.kind === "option" && names.includes(token.name) ? (token.value ?? "") : []));
+  const scripts = given("file", "from-file");
+  const hasScript = scripts.length + given("regexp", "expression", "source").length > 0;
+  const operands = tokens.flatMap((token) => (token.kind === "positional" ? token.value : [])).slice(hasScript ? 0 : 1);
+  const search = searchOf(program, given);
+  return { paths: [...scripts, ...(search && operands.length === 0 ? ["."] : operands)], search };
+}
+
+function searchOf(program: string, given: (...names: string[]) => string[]): Search | undefined {
+  const has = (...names: string[]) => given(...names).length > 0;
+  if (program === "git grep") return { include: [], exclude: [], skipsHidden: false, skipsIgnored: !has("no-index") };
+  if (program === "rg") {
+    if (has("files")) return undefined;
+    const globs = given("glob", "iglob");
+    const include = globs.filter((glob) => !glob.startsWith("!"));
+    // A glob that names a file wins over all that would hide it.
+    const unrestricted = include.length > 0 ? 2 : given("u", "unrestricted").length;
+    return {
+      include,
+      exclude: globs.flatMap((glob) => (glob.startsWith("!") ? glob.slice(1) : [])),
+      skipsHidden: unrestricted < 2 && !has("hidden", "."),
+      skipsIgnored: unrestricted < 1 && !has("no-ignore", "no-ignore-vcs"),
+    };
+  }
+  const recurses = has("r", "R", "recursive", "dereference-recursive") || given("directories").includes("recurse");
+  if (program !== "rgrep" && !(program.endsWith("grep") && recurses)) return undefined;
+  return {
+    include: given("include"),
+    exclude: given("exclude", "exclude-dir"),
+    skipsHidden: false,
+    skipsIgnored: false,
+  };
+}
