@@ -5,7 +5,7 @@ import { listen, startStream } from "./scripted-model/server.ts";
 
 export type { Call, ModelRequest };
 
-/** One reply: text, a call, or several of them, whose calls run side by side. A reply with no call ends the agent. */
+/** One reply: text, a call, or several of them, whose calls take effect in order. A reply with no call ends the agent. */
 export type Reply = string | Call | (string | Call)[];
 
 export type Script = ScriptOf<Reply>;

@@ -1,6 +1,6 @@
+import { misfitOf } from "../protocol/arguments.ts";
 import type { Assignment } from "../protocol/assignment.ts";
 import { clipLine } from "../protocol/clip.ts";
-import { misfitOf } from "./arguments.ts";
 import type { Tool } from "./tools/tool.ts";
 
 type Args = Record<string, unknown>;

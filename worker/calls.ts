@@ -1,3 +1,4 @@
+import { checkedArguments } from "../protocol/arguments.ts";
 import type { Assignment } from "../protocol/assignment.ts";
 import type { ToolCall, ToolResult } from "../protocol/conversation.ts";
 import { messageOf } from "../protocol/errors.ts";
@@ -6,7 +7,6 @@ import { placeholderIn } from "../protocol/secrets.ts";
 import type { Seen } from "../protocol/seen.ts";
 import { carrierToEnv } from "../protocol/trace-context.ts";
 import { admit } from "./admission.ts";
-import { checkedArguments } from "./arguments.ts";
 import { runInOrder } from "./call-order.ts";
 import { Execution } from "./execution.ts";
 import { SeenFiles } from "./seen-files.ts";
@@ -48,7 +48,7 @@ export class Calls {
     const tools = this.#toolbox.offered();
     return runInOrder(
       calls.map((call) => {
-        const kind = tools.find(({ name }) => name === call.name)?.kind ?? "command";
+        const kind = tools.find(({ name }) => name === call.name)?.kind ?? "alone";
         return {
           kind,
           file: () => (kind === "write" ? targetOf(String(call.args.path), this.#assignment.cwd) : undefined),

@@ -1,8 +1,8 @@
 import { type CodemodeResult, CodemodeSandbox, renderToolSignature } from "@earendil-works/pi-codemode";
 import { Type } from "typebox";
+import { isRecord } from "../protocol/arguments.ts";
 import { clipLine } from "../protocol/clip.ts";
 import type { ToolResult } from "../protocol/conversation.ts";
-import { isRecord } from "./arguments.ts";
 import { contentOf, resultOf } from "./content.ts";
 import { type CallContext, type Tool, tool } from "./tools/tool.ts";
 

@@ -1,6 +1,13 @@
-import { type CallToolResult, fromJsonSchema, McpServer, type ServerContext } from "@modelcontextprotocol/server";
+import {
+  type CallToolResult,
+  fromJsonSchema,
+  type JsonSchemaValidatorResult,
+  McpServer,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
 import { type Static, type TSchema, Type } from "typebox";
 import manifest from "../../package.json" with { type: "json" };
+import { checkedArguments, isRecord } from "../../protocol/arguments.ts";
 import { DelegateArguments, rosterOf } from "../../protocol/delegation.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import { AgentsArguments, agents, status } from "./agents.ts";
@@ -20,7 +27,13 @@ export function createServer(runs: Runs, settings: Settings, calls: Set<Promise<
     { parameters, description, readOnly }: { parameters: Schema; description: string; readOnly: boolean },
     execute: (runs: Runs, args: Static<Schema>, call: ServerContext["mcpReq"]) => Promise<CallToolResult>,
   ): void {
-    const inputSchema = fromJsonSchema({ ...parameters, additionalProperties: false });
+    const check = <Args>(given: unknown): JsonSchemaValidatorResult<Args> => {
+      const { args, fault } = checkedArguments({ name, parameters, isBuiltIn: true }, isRecord(given) ? given : {});
+      return fault
+        ? { valid: false, data: undefined, errorMessage: fault }
+        : { valid: true, data: args as Args, errorMessage: undefined };
+    };
+    const inputSchema = fromJsonSchema(parameters, { getValidator: () => check });
     server.registerTool(
       name,
       { description, inputSchema, annotations: { readOnlyHint: readOnly } },

@@ -12,7 +12,7 @@ import { ABSENT, commitOn, differences, mergeTrees, overlay } from "./trees.ts";
 // is for pushing, so it gets the same commits without the snapshot.
 
 /** Keeps the work's commit from git's garbage collection. It is no branch, so a push leaves it alone. */
-export const workRefOf = ({ branch }: Worktree) => `refs/brood/${branch.replace(/^brood[/-]/, "")}`;
+export const workRefOf = ({ branch }: Worktree) => `refs/brood-work/${branch.replace(/^brood[/-]/, "")}`;
 export const branchRefOf = ({ branch }: Worktree) => `refs/heads/${branch}`;
 
 export const tipOf = (git: Git, worktree: Worktree) =>

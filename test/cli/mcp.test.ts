@@ -160,6 +160,7 @@ test("the server's flags bind every run, and a wrong call gets an error that nam
   for (const [tool, args, fault] of [
     ["delegate", {}, /task/],
     ["delegate", { task: " " }, /empty/],
+    ["delegate", { task: "Go", workdir: "web" }, /no "workdir", only task, agent/],
     ["delegate", { task: "Go", agent: "nobody" }, /nobody/],
     ["delegate", { task: "Go", isolation: "worktree" }, /read-only/],
     ["delegate", { task: "Go", schema: { type: "string", pattern: "(" } }, /schema/i],
@@ -191,6 +192,10 @@ test("an isolated agent's answer fits its schema, and its work arrives only by m
   // Another server must know how far the first had merged.
   await (await connect(world)).use("agents", { action: "merge", agent });
   expect(world.read("note.txt")).toBe("two");
+  expect(only(await world.journal(), "changes.merged").map(({ files }) => files)).toEqual(
+    ["added", "modified"].map((change) => [{ path: "note.txt", change }]),
+  );
+  expect((await runsOf(world))[0].status).toBe("succeeded");
 });
 
 test("real Pi, set up by the manual's line, delegates in the background and waits", async () => {

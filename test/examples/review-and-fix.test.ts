@@ -16,8 +16,14 @@ test("two fixers work apart, a broken fix is sent back, and both fixes reach the
         "Both are fixed.",
       ],
       "Find faults": [call("read", { path: "add.js" }), "add subtracts, and half doubles."],
-      "Fix add": [write("add.js", "(a, b) => a +"), "Fixed.", write("add.js", "(a, b) => a + b"), "Really fixed."],
-      "Fix half": [write("half.js", "(a) => a / 2"), "Fixed."],
+      "Fix add": [
+        call("read", { path: "add.js" }),
+        write("add.js", "(a, b) => a +"),
+        "Fixed.",
+        write("add.js", "(a, b) => a + b"),
+        "Really fixed.",
+      ],
+      "Fix half": [call("read", { path: "half.js" }), write("half.js", "(a) => a / 2"), "Fixed."],
     },
     {
       git: true,
@@ -39,8 +45,8 @@ test("two fixers work apart, a broken fix is sent back, and both fixes reach the
     { agent: "1.2", text: expect.stringContaining("SyntaxError") },
   ]);
   expect(
-    only(events, "worktree.merged")
-      .flatMap(({ files }) => files)
+    only(events, "changes.merged")
+      .flatMap(({ files }) => files.map(({ path }) => path))
       .sort(),
   ).toEqual(["add.js", "half.js"]);
   expect([world.read("add.js"), world.read("half.js")]).toEqual(["(a, b) => a + b", "(a) => a / 2"]);

@@ -14,7 +14,11 @@ const script = {
     call("read", { path: "greeting.txt" }),
     ({ results }) => JSON.stringify({ faults: results[0].includes("hello") ? [] : ["It is misspelt"] }),
   ],
-  "Mend these faults:\n\n- It is misspelt": [write("hello"), "I mended the spelling."],
+  "Mend these faults:\n\n- It is misspelt": [
+    call("read", { path: "greeting.txt" }),
+    write("hello"),
+    "I mended the spelling.",
+  ],
 };
 
 test("it plans, builds, and mends until the review is clean", async () => {

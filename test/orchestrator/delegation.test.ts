@@ -284,3 +284,18 @@ test("a key that a tool prints does not reach the journal", async () => {
   expect(stdout).toContain("KEY=[key]");
   expect(stdout).not.toContain(key);
 });
+
+test("a parent gets the report that a late answer overtook, and only once", async () => {
+  const world = await createWorld({
+    Lead: [delegate("Audit"), agents("send", "1.1", "More"), agents("wait"), "done"],
+    Audit: [delegate("Check", { background: true }), "The leak is in pool.c.", "My report stands.", "Nothing more."],
+    Check: [hold(), "Agreed."],
+  });
+  const run = world.start("run", "--json", "Lead");
+  await run.event("model.ended", { agent: "1.1" }, 2);
+  world.write("go", "");
+  await run.exited;
+  const [first, , second] = requestsOf(world, "Lead").flatMap(({ results }) => results);
+  expect(first).toMatch(/^My report stands\.\n\n.*had answered:\nThe leak is in pool\.c\.\n\n\[agent 1\.1\]$/);
+  expect(second).toMatch(/has answered:\n\nNothing more\.$/);
+});

@@ -1,10 +1,12 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { expect, test } from "vitest";
 import { listRuns } from "../../orchestrator/journal/store.ts";
+import { install } from "../library/install.ts";
 import { bash, hold } from "../support/calls.ts";
 import { expectWhole, only } from "../support/journal.ts";
+import { asOrdinaryUser } from "../support/program.ts";
 import { BROOD, createWorld } from "../support/world.ts";
 
 const journalOf = (world) => join(listRuns(world.store)[0].folder, "journal.db");
@@ -79,4 +81,86 @@ test("a store too deep for a socket's path is still controlled, and is its user'
   expect(statSync(folder).mode & 0o077).toBe(0);
   expect((await world.brood("abort", "last")).status).toBe(0);
   expect((await run.exited).status).toBe(1);
+});
+
+/** A run of some finished commands, whose supervisor was killed with all its events still in the log. */
+async function killedRun() {
+  const world = await createWorld(({ turn }) =>
+    turn < 6 ? bash(`echo ${turn} >> log`) : turn === 6 ? hold() : "done",
+  );
+  const run = world.start("run", "--json", "Count");
+  await expect.poll(() => world.exists("held")).toBe(true);
+  run.kill("SIGKILL");
+  await expect.poll(world.leftovers).toEqual([]);
+  return world;
+}
+
+test("damage to the log is reported, and nothing runs again unless the person says so", async () => {
+  const world = await killedRun();
+  const log = `${journalOf(world)}-wal`;
+  const whole = readFileSync(log);
+  for (const damage of [
+    () => rmSync(log),
+    () => truncateSync(log, whole.length - 5000),
+    () => writeFileSync(log, Buffer.from(whole).fill(1, whole.length >> 1, (whole.length >> 1) + 64)),
+  ]) {
+    writeFileSync(log, whole);
+    damage();
+    for (const command of ["status", "resume"])
+      expect(await world.brood(command)).toMatchObject({ status: 2, stderr: expect.stringContaining("is damaged") });
+  }
+  expect(world.read("log")).toBe("0\n1\n2\n3\n4\n5\n");
+  rmSync(/ends at event \d+, but \d+ events were written.* delete (\S+)/.exec((await world.brood("resume")).stderr)[1]);
+  world.write("go", "");
+  expect((await world.brood("resume")).stdout).toBe("done\n");
+});
+
+test.each([
+  ["finished", async (world) => world.brood("resume"), ["-wal", "-shm"], "succeeded"],
+  ["killed", async () => {}, ["-shm"], "suspended"],
+])("a %s run is read from a read-only copy", async (_, goOn, leftOut, status) => {
+  const world = await killedRun();
+  await goOn(world);
+  const expected = await world.journal();
+  const copy = join(world.folder, "copy ?#");
+  cpSync(world.store, copy, {
+    recursive: true,
+    filter: (path) => ![...leftOut, ".sock"].some((end) => path.endsWith(end)),
+  });
+  const options = { ...asOrdinaryUser(world.folder), env: { BROOD_HOME: copy } };
+  const [{ folder }] = listRuns(copy);
+  for (const path of [...readdirSync(folder).map((name) => join(folder, name)), folder]) chmodSync(path, 0o500);
+  expect((await world.brood("events", options)).stdout.trim().split("\n").map(JSON.parse)).toEqual(expected);
+  expect(JSON.parse((await world.brood("status", "--json", options)).stdout).status).toBe(status);
+});
+
+test("a run stays locked and readable when its host copies the store, and the copy is not locked", async () => {
+  const world = await createWorld([hold(), bash("true"), "done"]);
+  install(world);
+  world.write(
+    "host.mjs",
+    `import fs from "node:fs";
+    import { start } from "brood";
+    const run = await start({ task: "Wait" });
+    for await (const { type } of run.events()) if (type === "tool.started") break;
+    await fs.promises.cp(process.env.BROOD_HOME, "backup", { recursive: true, filter: (path) => !path.endsWith(".sock") });
+    console.log("copied");
+    console.log((await run.outcome).result);`,
+  );
+  const host = world.spawn([process.execPath, "host.mjs"]);
+  await host.printed(/copied/);
+  const index = () => readFileSync(`${journalOf(world)}-shm`).subarray(0, 48);
+  await expect.poll(() => world.exists("held")).toBe(true);
+  const followed = world.start("events", "--follow");
+  await followed.event("process.started");
+  const before = index();
+  const statusIn = async (store) =>
+    JSON.parse((await world.brood("status", "--json", { env: { BROOD_HOME: store } })).stdout).status;
+  expect([await statusIn(world.store), index()]).toEqual(["running", before]);
+  expect(await world.brood("resume")).toMatchObject({ status: 2, stderr: expect.stringContaining("is live") });
+  expect(await statusIn(join(world.cwd, "backup"))).toBe("suspended");
+  world.write("go", "");
+  expect((await host.exited).stdout).toBe("copied\ndone\n");
+  await followed.exited;
+  expectWhole(followed.events());
 });

@@ -35,7 +35,7 @@ test("each fault of a stream costs one request, and no call runs twice", async (
 test("a killed worker's finished call stands, its read runs again, and its command is reported as interrupted", async () => {
   const world = await createWorld({
     Lead,
-    Child: [[bash("echo done >> log"), hold("echo begun >> log"), delegate("Leaf")], "ok"],
+    Child: [[delegate("Leaf"), bash("echo done >> log"), hold("echo begun >> log")], "ok"],
     Leaf: [bash("until [ -e go ]; do sleep 0.02; done"), "leaf-answer"],
   });
   const run = world.start("run", "--json", "Lead");
@@ -51,9 +51,10 @@ test("a killed worker's finished call stands, its read runs again, and its comma
     { agent: "1.1", cause: "crash", action: "restart", message: expect.stringContaining("SIGKILL") },
   ]);
   expect(world.read("log").split("\n").sort()).toEqual(["", "begun", "done"]);
-  expect(requestsOf(world, "Child")[1].results.slice(1)).toEqual([
-    expect.stringContaining("interrupted"),
+  expect(requestsOf(world, "Child")[1].results).toEqual([
     expect.stringContaining("leaf-answer"),
+    "[No output.]",
+    expect.stringContaining("interrupted"),
   ]);
   const [first, replayed] = only(events, "tool.started", { agent: "1.1", tool: "delegate" });
   expect(replayed.toolCallId).toBe(first.toolCallId);

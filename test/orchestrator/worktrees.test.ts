@@ -216,11 +216,89 @@ test("a child that undoes all its merged work can be merged again", async () => 
         agents("merge", "1.1"),
         "done",
       ],
-      Child: [write("a", "changed"), "ok", write("a", "first"), "ok"],
+      Child: [call("read", { path: "a" }), write("a", "changed"), "ok", write("a", "first"), "ok"],
     },
     { git: true, files: { a: "first" } },
   );
   const { events } = await world.run("Lead");
-  expect(only(events, "worktree.merged")).toMatchObject([{ files: ["a"] }, { files: ["a"] }]);
+  expect(only(events, "changes.merged")).toMatchObject(Array(2).fill({ files: [{ path: "a", change: "modified" }] }));
   expect([world.read("a"), branchesOf(world)]).toEqual(["first", []]);
+});
+
+test("a grandchild is continued in its parent's worktree, which opens and closes again for it", async () => {
+  const world = await createWorld(
+    {
+      Lead: [
+        isolated("Child"),
+        [agents("send", "1.1.1", "More"), agents("send", "1.1.2", "More")],
+        agents("wait"),
+        agents("merge", "1.1.1"),
+        "done",
+      ],
+      Child: [[delegate("Leaf a"), delegate("Leaf b")], "ok"],
+      "Leaf a": [write("a", "one"), "ok", bash("cat ready >> a"), "ok"],
+      "Leaf b": ["ok", bash("cp ready b"), "ok"],
+    },
+    { git: true, settings: { worktreeSetup: "echo set-up >> ready" } },
+  );
+  await world.run("Lead");
+  expect(requestsOf(world, "Lead")[3].results[0]).toMatch(/until you merge agent 1\.1\. It changes:\n- a\n- b/);
+  expect([world.read("a"), world.read("b"), world.exists("ready")]).toEqual(["oneset-up\n", "set-up\n", false]);
+  expect(worktreesOf(world)).toHaveLength(1);
+});
+
+test("a store inside the repository stays out of snapshots, and a child's file tools out of the original", async () => {
+  const world = await createWorld(
+    {
+      Lead: [[isolated("Child"), bash("git clean -qfd")], agents("merge", "1.1"), "done"],
+      Child: [() => [write(join(world.cwd, "sub/new"), "astray"), write("new", "meant"), bash("ls -A")], "ok"],
+    },
+    { git: true, files: { "sub/a": "" } },
+  );
+  world.env.BROOD_HOME = join(world.cwd, "store");
+  await world.run("Lead");
+  expect(requestsOf(world, "Child")[1].results).toEqual([
+    expect.stringMatching(/outside it.*You probably mean .*worktrees\/1\.1\/sub\/new$/),
+    expect.stringContaining("Created"),
+    ".git\nnew\nsub\n",
+  ]);
+  expect(world.git("status", "--short")).toBe("?? new\n");
+});
+
+test("neither git's filters nor a commit message get a key, from a supervisor or from prune", async () => {
+  const KEY = "sk-made-up-0123456789";
+  const task = `Child \x1b]0;title\x07\x1b[31m${"x".repeat(45)}${KEY}`;
+  const providers = { lab: { api: "anthropic", baseUrl: "http://127.0.0.1:9", apiKeyEnv: "LAB_KEY" } };
+  const world = await createWorld(
+    {
+      Lead: [isolated(task), isolated("Slow")],
+      Child: [write("m"), "ok"],
+      Slow: [write("m"), write("notes.log"), bash("sleep 300")],
+    },
+    {
+      git: true,
+      files: { ".gitattributes": "m filter=noting\n", ".gitignore": "*.log" },
+      env: { LAB_KEY: KEY, HEADER: `Bearer ${KEY}` },
+      settings: { providers, passEnv: ["LAB_KEY"] },
+    },
+  );
+  world.git("config", "filter.noting.clean", "env >> ~/seen; cat");
+  const run = world.start("run", "--json", "Lead");
+  await run.event("tool.started", { tool: "bash" });
+  run.kill("SIGINT");
+  await run.exited;
+  const { stderr } = await world.brood("prune", "--older-than", "0s");
+  expect(world.read(join(/kept in (.*): notes.log/.exec(stderr)[1], "notes.log"))).toBe("x");
+  expect(world.read(join(world.home, "seen"))).toMatch(/worktrees\/1\.1.*worktrees\/1\.2/s);
+  expect(world.read(join(world.home, "seen"))).not.toContain(KEY);
+  expect(world.git("log", "-1", "--format=%s", branchesOf(world)[0])).toMatch(/^Agent 1\.1: Child x+\[key\]#\w+…\n$/);
+});
+
+test("a build that makes and removes files fails no snapshot", async () => {
+  const build = bash("(while :; do touch tmp{1..200}; rm tmp*; done) &");
+  const world = await createWorld(
+    { Lead: [[build, ...Array(4).fill(isolated("Child"))], "done"], Child: ["ok"] },
+    { git: true },
+  );
+  expect(only((await world.run("Lead")).events, "agent.ended", { status: "succeeded" })).toHaveLength(5);
 });

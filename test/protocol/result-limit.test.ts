@@ -8,7 +8,7 @@ const store = (outputFolder, secrets = []) => ({ outputFolder, secrets });
 test.each(["", numbered(2000), "x".repeat(50_000)])("text %# is within the limits and comes back unchanged", (text) => {
   const { at } = workbench();
   expect(limitResult(text, store(at("out")))).toBe(text);
-  expect(existsSync(store(at("out")))).toBe(false);
+  expect(existsSync(at("out"))).toBe(false);
 });
 
 test.each([
@@ -25,7 +25,7 @@ test.each([
   expect(start.length).toBeGreaterThan(1900);
   expect(text.startsWith(start) && start.isWellFormed()).toBe(true);
   expect(readFileSync(path, "utf8")).toBe(text);
-  expect([statSync(path).mode & 0o777, statSync(store(at("out"))).mode & 0o777]).toEqual([0o600, 0o700]);
+  expect([statSync(path).mode & 0o777, statSync(at("out")).mode & 0o777]).toEqual([0o600, 0o700]);
   expect(limitResult(result, store(at("out")))).toBe(result);
 });
 
@@ -35,10 +35,21 @@ test("the same output gives the same result, and one that differs past the cut d
   expect(first).toContain("Cut in line 2000 of 3000");
   expect(again).toBe(first);
   expect(other).not.toBe(first);
-  expect(readdirSync(store(at("out")))).toHaveLength(2);
+  expect(readdirSync(at("out"))).toHaveLength(2);
 });
 
 test("a folder that cannot be written loses only the copy", () => {
   const { at } = workbench({ file: "" });
   expect(limitResult(numbered(3000), store(at("file/out")))).toMatch(/^1\n2\n.*could not be saved \(ENOTDIR\)/s);
+});
+
+test("an ending is never cut off, and a key is in neither the file nor half of it in the result", () => {
+  const { at } = workbench();
+  const key = "sk-made-up-0123456789";
+  const text = `${key} `.repeat(9000);
+  const result = limitResult(text, store(at("out"), [key]), "\n\nIts work is on a branch.");
+  expect(result).toMatch(/\.txt\]\n\nIts work is on a branch\.$/);
+  expect(Buffer.byteLength(result)).toBeLessThanOrEqual(50_000);
+  expect(result).not.toContain("sk-");
+  expect(readFileSync(/: (\S+)\]/.exec(result)[1], "utf8")).toMatch(/^(\[key\]#\w{6} ){9000}$/);
 });

@@ -1,11 +1,11 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { only, parseLines } from "./journal.ts";
 
 /** Starts a program in a process group of its own, and collects what it prints. */
-export function startProgram([command, ...args], { cwd, env, input = "" }) {
-  const child = spawn(command, args, { cwd, env, detached: true });
+export function startProgram([command, ...args], { cwd, env, input = "", uid, gid }) {
+  const child = spawn(command, args, { cwd, env, uid, gid, detached: true });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) {
     child[name].setEncoding("utf8").on("data", (text) => {
@@ -38,6 +38,13 @@ export function startProgram([command, ...args], { cwd, env, input = "" }) {
       until(() => only(parseLines(output.stdout), type, fields)[nth - 1], `${type} ${JSON.stringify(fields)}`),
     printed: (pattern: RegExp) => until(() => `${output.stdout}${output.stderr}`.match(pattern), pattern),
   };
+}
+
+/** Root ignores modes. So as root this gives a folder to `nobody`, and returns the options that start a program as that user. */
+export function asOrdinaryUser(folder) {
+  if (process.getuid() !== 0) return {};
+  execFileSync("chown", ["-R", "65534:65534", folder]);
+  return { uid: 65534, gid: 65534 };
 }
 
 /** The living processes that have this entry in their environment. */

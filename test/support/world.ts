@@ -34,6 +34,7 @@ export async function createWorld(script = {}, { api, settings = {}, files = {},
   onTestFinished(async () => {
     await expect.poll(() => leftovers().filter(({ pid }) => signal(pid, "SIGKILL"))).toEqual([]);
     await model.close();
+    if (process.getuid() !== 0) execFileSync("chmod", ["-R", "u+rwX", folder]);
     rmSync(folder, { recursive: true, force: true });
     expect(model.refusals).toEqual([]);
   });

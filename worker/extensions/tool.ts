@@ -12,7 +12,7 @@ export function toolOf(definition: ToolDefinition, context: Omit<ExtensionContex
     name,
     description,
     parameters,
-    kind: replaySafe === true ? "read" : "command",
+    kind: replaySafe === true ? "read" : undefined,
     replaySafe: replaySafe === true,
     async execute(args, { toolCallId, signal, env, stream }) {
       // Each update is the whole result so far, and watchers are sent only what is new.

@@ -63,7 +63,7 @@ export class Connection {
           aliases: name === original ? [] : [original],
           description: clipMiddle(declaration.description || declaration.name, DESCRIPTION_CHARACTERS),
           parameters: acceptableSchema(declaration.inputSchema),
-          kind: declaration.annotations?.readOnlyHint ? ("read" as const) : ("command" as const),
+          kind: declaration.annotations?.readOnlyHint ? ("read" as const) : undefined,
           execute: (args, call) => this.#call(declaration.name, args as Record<string, unknown>, call),
         };
       })

@@ -13,6 +13,7 @@ export const bash = tool({
     cwd: Type.Optional(Type.String({ description: "Default: the working folder" })),
     timeout: Type.Optional(Type.Number({ exclusiveMinimum: 0, description: "Seconds" })),
   }),
+  kind: "command",
   timeoutMs: ({ timeout }) => (timeout === undefined ? undefined : Math.ceil(timeout * 1000)),
   async execute({ command, cwd }, call) {
     const [{ runCommand }, { CommandOutput }] = await Promise.all([

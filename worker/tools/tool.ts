@@ -10,7 +10,7 @@ export interface Tool<Parameters extends TSchema = TSchema> {
   aliases?: string[];
   description: string;
   parameters: Parameters;
-  /** Which of its neighbours in a reply a call may overlap: see `runInOrder`. Default: "command". */
+  /** Which of its neighbours in a reply a call may overlap: see `runInOrder`. Default: "alone". */
   kind?: "read" | "write" | "command" | "delegate" | "alone";
   /** Whether an argument that `parameters` does not name is refused. Another's tool says so in its own schema. */
   isBuiltIn?: boolean;

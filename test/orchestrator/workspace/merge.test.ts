@@ -1,37 +1,24 @@
-import { execFileSync } from "node:child_process";
-import { join } from "node:path";
-import { expect, test } from "vitest";
-import { mergeWorktree } from "../../orchestrator/worktrees/merge.ts";
-import { closeWorktree, openWorktree, planWorktree, takeSnapshot } from "../../orchestrator/worktrees/worktree.ts";
-import { createWorld } from "../support/world.ts";
+import { describe, expect, test } from "vitest";
+import { worked } from "./worked.ts";
 
-/** A repository that `before` has prepared, and a closed worktree in which `work` was done. */
-async function worked(before, work, folder = ".") {
-  const world = await createWorld({}, { git: true, files: { ".gitignore": "*.env\nmodules/\nout\n", "sub/a": "a\n" } });
-  const sh = (command, cwd = world.cwd) => execFileSync("sh", ["-ec", command], { cwd, env: world.env }).toString();
-  sh(before);
-  const place = { cwd: join(world.cwd, folder) };
-  const worktree = planWorktree(await takeSnapshot(place), { id: "run", folder: world.store }, "1.1");
-  await openWorktree(worktree);
-  sh(work, worktree.cwd);
-  await closeWorktree(worktree, "Work");
-  return { world, sh, merge: (frozen) => mergeWorktree(worktree, worktree.base, place, frozen) };
-}
+const FILTER = "git config filter.case.clean 'tr A-Z a-z'; git config filter.case.smudge 'tr a-z A-Z'";
+const UNCOMMITTED = "sed -i 1s/.*/mine/ list; echo mine > draft";
 
 test.each([
   ["binary files", ":", "printf '\\0\\377' > b", "od -An -tx1 b", " 00 ff\n"],
   ["modes and links", ":", "chmod +x sub/a; ln -s sub/a l", "test -x l; readlink l", "sub/a\n"],
+  ["a private file", "chmod 600 sub/a", "echo b >> sub/a; chmod +x sub/a", "stat -c %a sub/a", "700\n"],
+  ["a private file that is moved", "chmod 640 list", "mv list moved", "stat -c %a moved", "640\n"],
+  ["a new private file", ":", "echo b > b; chmod 600 b", "stat -c %a b", "600\n"],
   ["a file that becomes a folder", ":", "rm sub/a; mkdir sub/a; echo b > sub/a/b", "cat sub/a/b", "b\n"],
+  ["a folder that becomes a link", ":", "mv sub new; ln -s new sub", "readlink sub; cat sub/a", "new\na\n"],
+  ["a folder that is emptied", ":", "rm -r sub", "ls", "list\n"],
   ["a branch named brood", "git switch -qc brood", "echo b > b", "cat b", "b\n"],
   ["odd names", ":", "echo x > ' é*\"'", "cat ' é*\"'", "x\n"],
   ["CRLF", "printf 'a\\r\\n' > c", "printf 'b\\r\\n' >> c", "cat c", "a\r\nb\r\n"],
-  [
-    "a strict core.safecrlf",
-    "git config core.autocrlf true; git config core.safecrlf true",
-    "echo b > b",
-    "cat b",
-    "b\r\n",
-  ],
+  ["a strict safecrlf", "git config core.autocrlf true; git config core.safecrlf true", "echo b > b", "cat b", "b\r\n"],
+  ["a filter", `${FILTER}; echo 'b filter=case' > .gitattributes`, "echo Word > b", "cat b", "WORD\n"],
+  ["new attributes", "touch .gitattributes", "echo 'b eol=crlf' > .gitattributes; echo b > b", "cat b", "b\r\n"],
   ["a repository that the child made", ":", "git init -q n; git init -q n/m; echo x > n/m/x", "cat n/m/x", "x\n"],
   ["a repository with no commit in the project", "git init -q n; touch n/x", "echo b > b", "cat b; ls n", "b\nx\n"],
   [
@@ -48,6 +35,20 @@ test.each([
     "git status --short; ls m",
     "?? b\nx\n",
   ],
+  [
+    "a sparse checkout",
+    "git sparse-checkout set --sparse-index in",
+    "mkdir out2; echo b > out2/b",
+    "ls; git status --short",
+    "list\nout2\n?? out2/\n",
+  ],
+  ...["--assume-unchanged", "--skip-worktree"].map((flag) => [
+    `an edit that ${flag} hides`,
+    `git update-index ${flag} list; sed -i 1s/.*/mine/ list`,
+    "sed -i 5s/.*/theirs/ list",
+    "echo $(cat list)",
+    "mine 2 3 4 theirs\n",
+  ]),
 ])("a merge copes with %s, and changes nothing the second time", async (_, before, work, look, seen) => {
   const { sh, merge } = await worked(before, work);
   await merge();
@@ -59,20 +60,66 @@ test.each([
   ["file", "my.env", "echo theirs > my.env; git add -f my.env"],
   ["folder, with a link", "modules/a", "ln -s elsewhere modules"],
   ["file, with a folder", "out", "rm .gitignore; mkdir out; touch out/a"],
+  ["file, by making its folder a link", "sub/my.env", "mv sub new; ln -s new sub"],
+  ["file, by making its folder a file", "sub/deep/my.env", "rm -r sub; touch sub"],
 ])("a merge does not overwrite an ignored %s", async (_, path, work) => {
-  const { world, merge } = await worked(":", work);
+  const { world, merge, sh } = await worked(":", `echo b > b; ${work}`);
   world.write(path, "precious");
-  await expect(merge()).rejects.toThrow(/conflict/);
-  expect(world.read(path)).toBe("precious");
+  await expect(merge()).rejects.toThrow(/conflict.*nothing was changed/);
+  expect([world.read(path), sh("git status --short")]).toEqual(["precious", ""]);
+});
+
+test("what the person saves while git is at work is merged, not overwritten", async () => {
+  const { sh, merge, world } = await worked("echo 'list filter=save' > .gitattributes", "sed -i 5s/.*/theirs/ list");
+  const once = `if mkdir ${world.folder}/saved; then sed -i 1s/.*/mine/ ${world.cwd}/list; fi`;
+  sh(`git config filter.save.smudge '${once}; cat'`);
+  await merge();
+  expect(sh("echo $(cat list)")).toBe("mine 2 3 4 theirs\n");
 });
 
 test("a merge does not change what the sandbox keeps read-only", async () => {
-  const { world, merge } = await worked(":", "echo changed > a", "sub");
-  await expect(merge([join(world.cwd, "sub/a")])).rejects.toThrow("keeps sub/a read-only");
+  const { world, merge } = await worked(":", "echo changed > a", { folder: "sub" });
+  await expect(merge([`${world.cwd}/sub/a`])).rejects.toThrow("keeps sub/a read-only");
   expect(world.read("sub/a")).toBe("a\n");
-  expect((await merge([join(world.cwd, "sub/ab")])).files).toEqual(["sub/a"]);
+  expect((await merge([`${world.cwd}/sub/ab`])).files).toEqual([{ path: "sub/a", change: "modified" }]);
+});
+
+test("a name that is not UTF-8 reaches the branch, and stops the merge", async () => {
+  const { sh, merge } = await worked(":", "touch b \"$(printf 'caf\\351')\"");
+  await expect(merge()).rejects.toThrow(/not UTF-8.*nothing was changed/);
+  expect(sh("git diff --name-only HEAD $BRANCH; git status --short")).toBe('b\n"caf\\351"\n');
 });
 
 test("a folder that the repository ignores gets no worktree", async () => {
-  await expect(worked("mkdir out", ":", "out")).rejects.toThrow(/ignores out/);
+  await expect(worked("mkdir out", ":", { folder: "out" })).rejects.toThrow(/ignores out/);
+});
+
+describe("a merge brings only what the child changed", () => {
+  const HISTORY = `git branch old; git switch -qc other; touch foreign; git add .; git commit -qm foreign; git switch -q main
+    touch newer; git add .; git commit -qm newer`;
+  const WORK = "sed -i 5s/.*/theirs/ list; touch work";
+
+  test.each([
+    `git checkout -qb fix main; ${WORK}`,
+    `git checkout -qb fix old; ${WORK}; git add .; git commit -qm work`,
+    `git checkout -q other; ${WORK}`,
+    `git reset -q --hard HEAD~2; git clean -qfd; ${WORK}`,
+    `${WORK}; git reset -q main`,
+    `${WORK}; git add .; git commit -q --amend -m work`,
+    `${WORK}; git add .; git commit -qm work; git rebase -q other`,
+    `git stash -qu; git checkout -q old; git checkout -q -; ${WORK}`,
+  ])("after %s", async (work) => {
+    const { sh, merge } = await worked(`${HISTORY}; ${UNCOMMITTED}`, work);
+    await merge();
+    expect(sh("echo $(ls) $(cat list draft)")).toBe("draft list newer sub work mine 2 3 4 theirs mine\n");
+    expect(sh("git diff --name-only HEAD $BRANCH; git show $BRANCH:list")).toBe("list\nwork\n1\n2\n3\n4\ntheirs\n");
+  });
+
+  test("and where that meets the person's uncommitted lines, there is a conflict", async () => {
+    const { sh, merge } = await worked(UNCOMMITTED, "git checkout -qb fix main; sed -i 1s/.*/theirs/ list");
+    await expect(merge()).rejects.toThrow("conflict in list");
+    sh("git checkout list");
+    await merge();
+    expect(sh("head -qn1 list draft")).toBe("theirs\nmine\n");
+  });
 });

@@ -89,14 +89,13 @@ describe("tools", () => {
   test("after a crash only a replaySafe tool runs again", async () => {
     const world = await extended(
       [[call("unsafe", {}), call("safe", {})], "done"],
-      `const running = Promise.withResolvers();
-      tool("unsafe", () => new Promise(() => running.resolve()));
-      tool("safe", async () => {
-        if (fs.existsSync("crashed")) return text("second time");
-        await running.promise;
-        fs.writeFileSync("crashed", "");
+      `const crashOnce = (name) => async () => {
+        if (fs.existsSync(name)) return text("second time");
+        fs.writeFileSync(name, "");
         process.exit(1);
-      }, { replaySafe: true });`,
+      };
+      tool("unsafe", crashOnce("first"));
+      tool("safe", crashOnce("second"), { replaySafe: true });`,
     );
     await world.run("Go");
     expect(world.model.requests[1].results).toEqual([expect.stringContaining("interrupted"), "second time"]);

@@ -6,11 +6,18 @@ import { judge, searchable } from "../../../worker/rules/judge.ts";
 
 const top = mkdtempSync(join(tmpdir(), "brood-rules-"));
 const project = join(top, "build", "project");
-const worktree = join(top, "worktree");
-for (const folder of [join(project, "secrets/deep"), join(project, "src"), join(worktree, "src")]) {
+const worktree = join(top, "worktrees/1.1");
+const copies = { folders: [join(top, "worktrees")], originalCwd: project };
+for (const folder of [
+  join(project, "secrets/deep"),
+  join(project, "src"),
+  join(project, ".git"),
+  join(worktree, "src"),
+]) {
   mkdirSync(folder, { recursive: true });
 }
 writeFileSync(join(worktree, ".git"), "gitdir: elsewhere");
+for (const file of [".env", "secrets/deep/key", "src/a.ts"]) writeFileSync(join(project, file), "");
 symlinkSync("prod.env", join(project, "dangling"));
 symlinkSync("secrets/deep", join(project, "shortcut"));
 symlinkSync("../notes", join(project, "src/named.env"));
@@ -18,7 +25,7 @@ afterAll(() => rmSync(top, { recursive: true }));
 
 const set = (lists) => ({ deny: [], ask: [], allow: [], ...lists });
 const verdict = async (sets, tool, args, cwd = project) =>
-  (await judge(sets.map(set), { tool, args }, { cwd, project })).verdict;
+  (await judge(sets.map(set), { tool, args }, { cwd, project, copies })).verdict;
 
 test.each([
   ["*.env", "prod.env", "deny"],
@@ -56,6 +63,22 @@ test("a pattern means the same in a subfolder, and in a worktree", async () => {
   for (const cwd of [join(project, "src"), join(worktree, "src")]) {
     expect(await verdict([{ deny: ["write(src/*.ts)"] }], "write", { path: "a.ts" }, cwd)).toBe("deny");
   }
+});
+
+test.each([`${project}/secrets/**`, `/${project}/secrets`, "shortcut/*", "./secrets"])(
+  "a rule on %s guards the copy in a worktree, against its own agent and any other",
+  async (pattern) => {
+    const rules = [{ deny: [`write(${pattern})`] }];
+    expect(await verdict(rules, "write", { path: "secrets/deep/key" }, worktree)).toBe("deny");
+    expect(await verdict(rules, "bash", { command: `echo > ${worktree}/secrets/deep/key` })).toBe("deny");
+    expect(await verdict(rules, "write", { path: "src/a.ts" }, worktree)).toBe("allow");
+  },
+);
+
+test("a command is judged in its cwd", async () => {
+  expect(await verdict([{ deny: ["write(secrets/**)"] }], "bash", { command: "echo > a", cwd: "secrets" })).toBe(
+    "deny",
+  );
 });
 
 test.each([
@@ -99,6 +122,18 @@ test.each([
   ["read(*.env)", "wc < .env", "deny"],
   ["read(*.env)", "head -n 3 .env", "deny"],
   ["read(*.env)", 'cat "$file"', "allow"],
+  ...[
+    ...["grep -in -A 2 KEY .env", "grep -e KEY .env", "grep -f .env a", "sed -n 1,5p .env", "sed -e p -- .env"],
+    ...["awk -F = '{print $2}' .env", "cut -d= -f2 .env", "sort .env", "base64 <.en?", "dd if=.env", "cp .env a"],
+    ...["cat .e*", "head src/../.[a-z]nv", "grep -rn KEY", "grep -R KEY .", "rg --hidden KEY", "rg -g .env KEY"],
+    "cd src && git grep KEY ..",
+  ].map((command) => ["read(.env)", command, "deny"]),
+  ...[
+    ...["grep .env .gitignore", "sed s/a/.env/ a", "cp example .env", "cat *", "grep -r KEY src", "rg KEY"],
+    ...["grep -r --include=*.ts KEY .", "grep -r --exclude=.env KEY .", "ls -l .env", "echo KEY | grep .env"],
+  ].map((command) => ["read(.env)", command, "allow"]),
+  ["read(secrets/**)", "rg KEY", "deny"],
+  ["read(secrets/**)", "grep -r --exclude-dir=secrets KEY .", "allow"],
 ])("the rule %s on the command %j gives %s", async (rule, command, expected) => {
   expect(await verdict([{ deny: [rule] }], "bash", { command })).toBe(expected);
 });

@@ -120,3 +120,18 @@ test("a shell that has gone before it is looked at is still reported, so that it
   new ProcessGroup(pid, "BROOD_CALL_test", { own: (known) => owned.push(known.pid) });
   expect(owned).toEqual([pid]);
 });
+
+test("a command runs in its cwd, or not at all", async () => {
+  const bench = workbench({ "web/file": "" });
+  expect(await bench.text("bash", { command: "echo $PWD; ls", cwd: "web" })).toBe(`${bench.at("web")}\nfile\n`);
+  await expect(bench.run("bash", { command: "touch ran", cwd: "api" })).rejects.toThrow("does not exist");
+  await expect(bench.run("bash", { command: "touch ran", cwd: "web/file" })).rejects.toThrow("not a folder");
+  expect(await bench.text("find", { pattern: "ran" })).toBe("[No matches.]");
+});
+
+test("a key is blanked in the file of a long output, wherever its pieces are cut", async () => {
+  const key = "sk-made-up-0123456789";
+  const text = await workbench().text("bash", { command: `yes ${key} | head -n 60000` }, { secrets: [key] });
+  expect(text).not.toContain("6789\n");
+  expect(readFileSync(/: (\S+)\]$/.exec(text)[1], "utf8").replace(/\[key\]#\w{6}\n/g, ".")).toBe(".".repeat(60_000));
+});

@@ -37,6 +37,7 @@ test.each(CALLS)("%s obeys the sandbox and a signal that has aborted", async (na
 test.each(CALLS)("%s takes ~ for the home folder", async (name, args) => {
   const bench = workbench({ "home/a.txt": "old" });
   vi.stubEnv("HOME", bench.at("home"));
+  await bench.run("read", { path: "home/a.txt" });
   const text = await bench.text(name, args("~")).finally(() => vi.unstubAllEnvs());
   if (name === "write" || name === "edit") expect(bench.content("home/a.txt")).toBe("new");
   else expect(text).toMatch(name === "read" ? "old" : "a.txt");

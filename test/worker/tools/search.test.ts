@@ -141,3 +141,21 @@ test.each([
   const bench = workbench({ ["a".repeat(200)]: `${"a".repeat(200)}!` });
   await expect(bench.run(name, { pattern }, { signal: AbortSignal.timeout(400) })).rejects.toThrow(/timeout/);
 });
+
+test("grep ignores case and shows the lines around a match when it is asked to", async () => {
+  const bench = workbench({ a: "1\nTODO\n3\ntodo\n5\n6\n7\nTodo\n", b: "todo\r\n2\r\n3\r\n" });
+  expect(await bench.lines("grep", { pattern: "todo", ignoreCase: true, context: 1 })).toEqual([
+    ...["a-1-1", "a:2:TODO", "a-3-3", "a:4:todo", "a-5-5", "--", "a-7-7", "a:8:Todo"],
+    ...["--", "b:1:todo", "b-2-2"],
+  ]);
+});
+
+test("the lines around a match are found across the pieces of a large file", async () => {
+  const lines = Array.from({ length: 70_000 }, (_, index) => String(index + 1).padStart(15));
+  const bench = workbench({ a: `${lines.join("\n")}\n` });
+  for (const line of [65_536, 65_537]) {
+    expect(await bench.lines("grep", { pattern: ` ${line}$`, context: 2 })).toEqual(
+      [-2, -1, 0, 1, 2].map((step) => ["a", line + step, lines[line + step - 1]].join(step ? "-" : ":")),
+    );
+  }
+});

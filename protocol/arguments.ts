@@ -1,8 +1,15 @@
+import type { TSchema } from "typebox";
 import { Value } from "typebox/value";
-import { messageOf } from "../protocol/errors.ts";
-import type { Tool } from "./tools/tool.ts";
+import { messageOf } from "./errors.ts";
 
 type Args = Record<string, unknown>;
+
+interface Tool {
+  name: string;
+  parameters: TSchema;
+  /** Whether an argument that `parameters` does not name is refused. */
+  isBuiltIn?: boolean;
+}
 
 /** The parts of a JSON Schema that say what shape a value has. */
 interface Shape {

@@ -1,0 +1,103 @@
+import { describe, expect, test } from "vitest";
+import { worked } from "./worked.ts";
+
+const UNCOMMITTED = "sed -i 1s/.*/mine/ list; echo salaries > draft";
+const PUSHED = "git rev-list --objects --branches --tags";
+
+describe("the branch", () => {
+  test("has the child's commits on top of the person's HEAD, and nothing of theirs that is uncommitted", async () => {
+    const { sh, notes } = await worked(
+      UNCOMMITTED,
+      "git switch -qc own; sed -i 5s/.*/theirs/ list; git commit -qam 'My reason'; touch b",
+    );
+    expect(sh("git log --format='%an: %s' $BRANCH")).toBe("Brood: Agent 1: Work\nTest: My reason\nTest: Start\n");
+    expect(sh("echo $(git show $BRANCH:list own:list)")).toBe("1 2 3 4 theirs 1 2 3 4 theirs\n");
+    expect([sh(PUSHED).includes("draft"), notes]).toEqual([false, ""]);
+  });
+
+  test("is not there to be pushed while the child works", async () => {
+    await worked(UNCOMMITTED, `test -e draft; ! ${PUSHED} | grep draft`);
+    expect((await worked(UNCOMMITTED, ":")).sh("git for-each-ref --format='%(refname)'")).toBe("refs/heads/main\n");
+  });
+
+  test.each(["echo more >> draft", "mv draft moved"])(
+    "lacks an untracked file after %s, which is merged",
+    async (work) => {
+      const { sh, notes, merge } = await worked(UNCOMMITTED, `${work}; sed -i 1s/$/!/ list`);
+      expect(notes).toMatch(/no branch may publish.*draft.*\n.*uncommitted edits.*: list$/);
+      expect(sh("git log -p --branches")).not.toContain("salaries");
+      await merge();
+      expect(sh("head -n1 list; cat draft moved || :")).toBe(
+        `mine!\nsalaries\n${work.includes("more") ? "more\n" : ""}`,
+      );
+    },
+  );
+
+  test("takes commits from the person, which a continued child and a merge both get", async () => {
+    const { sh, workOn, merge } = await worked(UNCOMMITTED, "echo one > b");
+    const commit = (name) =>
+      `git worktree add -q $HOME/${name} $BRANCH; cd $HOME/${name}; touch ${name}; git add .; git commit -qm ${name}; git switch -q --detach`;
+    sh(commit("between"));
+    expect(await workOn(`test -e between; echo two >> b; (${commit("meanwhile")})`)).toMatch(
+      /are now on brood\/\w+\/1-/,
+    );
+    await merge();
+    expect(sh("echo $(ls) $(cat b)")).toBe("b between draft list sub one two\n");
+    expect(sh("git log --branches --format=%s")).toContain("meanwhile");
+  });
+});
+
+describe("work that no merge brings is kept and named", () => {
+  test("ignored files, but not the set-up's, nor installed packages", async () => {
+    const { sh, notes, workOn, worktree } = await worked(
+      ":",
+      "echo findings > out/notes.md; echo more >> changed.env; mkdir node_modules; cd node_modules; touch $(seq 1001)",
+      { setUp: "mkdir -p out; touch out/built changed.env" },
+    );
+    expect(notes).toMatch(/kept in .*kept\/1: changed.env, out\/notes.md\n.*removed with the worktree: node_modules$/);
+    expect(sh("cd $KEPT; find . -type f | sort; cat out/notes.md")).toBe("./changed.env\n./out/notes.md\nfindings\n");
+    expect(worktree.files).toEqual([]);
+    await workOn("echo again >> out/notes.md");
+    expect(sh("cat $KEPT/out/notes.md")).toBe("findings\nagain\n");
+  });
+
+  const SUBMODULE = `git config --global protocol.file.allow always; git init -q $HOME/lib
+    (cd $HOME/lib; echo old > x; git add x; git commit -qm old); git submodule add -q $HOME/lib lib; git commit -qm lib`;
+  const INIT = "git submodule update -q --init";
+
+  test.each([
+    ["an edit in a submodule", `${INIT}; echo new > lib/x`, "git -C $KEPT/lib status --short", " M x\n"],
+    [
+      "a commit in one",
+      `${INIT}; git -C lib commit -qm new --allow-empty`,
+      "git -C $KEPT/lib log --format=%s",
+      "new\nold\n",
+    ],
+    ["a file in one that is not checked out", "echo new > lib/y", "cat $KEPT/lib/y", "new\n"],
+  ])("%s", async (_, work, look, seen) => {
+    const { sh, notes, merge, workOn } = await worked(SUBMODULE, work);
+    expect(notes).toMatch(/inside a submodule.*kept\/1: lib$/);
+    expect([sh(look), (await merge()).files, sh("git status --short")]).toEqual([seen, [], ""]);
+    await workOn(`test "$(${look.replace("$KEPT/", "")})" = "$(${look})"`);
+    expect(sh(look)).toBe(seen);
+  });
+
+  test("but a submodule that was only checked out is no work", async () => {
+    expect((await worked(SUBMODULE, INIT)).notes).toBe("");
+  });
+
+  test("the history of a repository that the child made", async () => {
+    const { sh, notes } = await worked(":", "git init -q n; touch n/x; git -C n add x; git -C n commit -qm first");
+    expect([notes, sh("git -C $KEPT/n log --format=%s")]).toEqual([expect.stringContaining("n/.git"), "first\n"]);
+  });
+
+  test("commits that it walked away from, and a stash", async () => {
+    const { sh, notes } = await worked(
+      UNCOMMITTED,
+      `touch a; git add a; git commit -qm loose; git switch -qc side main; touch b; git add b; git commit -qm side
+      git switch -q --detach main; touch c; git stash -qu`,
+    );
+    const [, loose, stash] = /commits that no merge brings, on: (\S+), side\n.*stashed.*: (\w+)$/.exec(notes);
+    expect(sh(`git diff --name-only main ${loose}; git stash show -u --name-only ${stash}`)).toBe("a\nc\n");
+  });
+});

@@ -1,0 +1,56 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { createRunFolder } from "../../../orchestrator/journal/store.ts";
+import { Ledger } from "../../../orchestrator/ledger.ts";
+import { Workspace } from "../../../orchestrator/workspace/workspace.ts";
+import { createWorld } from "../../support/world.ts";
+
+const FILES = { ".gitignore": "*.env\nmodules/\nnode_modules/\nout\n", "sub/a": "a\n", list: "1\n2\n3\n4\n5\n" };
+
+/**
+ * A repository that the script `before` has prepared, and a closed worktree in which `work` was done. Scripts find
+ * the agent's branch in $BRANCH, and its leftovers in $KEPT.
+ */
+export async function worked(before, work, { folder = ".", setUp } = {}) {
+  const world = await createWorld({}, { git: true, files: FILES });
+  const ledger = Ledger.create(createRunFolder(world.store, world.cwd));
+  onTestFinished(() => ledger.close());
+  const env = { ...world.env, BRANCH: `brood/${ledger.run.id}/1`, KEPT: join(ledger.run.folder, "kept/1") };
+  const sh = (script, cwd = world.cwd) =>
+    execFileSync("sh", ["-ec", script], { cwd, env, encoding: "utf8", stdio: "pipe" });
+  sh(before);
+
+  const into = { cwd: join(world.cwd, folder) };
+  const plan = { kind: "task", task: "Work" };
+  ledger.record({ type: "run.started", span: "1", project: world.cwd, cwd: into.cwd, plan, flags: {} });
+  const workspace = new Workspace(ledger, world.env);
+  const planned = (await workspace.snapshot(into)).planFor(ledger.run, "1");
+  ledger.record({
+    type: "agent.created",
+    agent: "1",
+    task: "Work",
+    parent: null,
+    parentToolCallId: null,
+    worktree: planned,
+  });
+  const { worktree } = ledger.state.agents.get("1");
+
+  /** Resolves to the notes for its parent. */
+  async function workOn(script) {
+    const { signal } = new AbortController();
+    if (worktree.files) ledger.record({ type: "agent.continued", agent: "1", parentToolCallId: null, by: null });
+    await workspace.open(worktree, signal);
+    if (setUp) {
+      await workspace.noteSetUp(worktree, "beginSetUp", signal);
+      sh(setUp, worktree.cwd);
+      await workspace.noteSetUp(worktree, "endSetUp", signal);
+    }
+    sh(script, worktree.cwd);
+    await workspace.close(worktree);
+    return worktree.closed.notes.join("\n");
+  }
+
+  const merge = (frozen = []) => workspace.merge({ worktree, into, frozen });
+  return { world, sh, worktree, notes: await workOn(work), workOn, merge };
+}

@@ -1,0 +1,118 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { bash, delegate, requestsOf, write } from "../support/calls.ts";
+import { only } from "../support/journal.ts";
+import { call } from "../support/model.ts";
+import { createWorld } from "../support/world.ts";
+
+const read = (path) => call("read", { path });
+const KEY = "sk-made-up-0123456789";
+const withKey = {
+  env: { LAB_KEY: KEY },
+  settings: { providers: { lab: { api: "anthropic", baseUrl: "http://127.0.0.1:9", apiKeyEnv: "LAB_KEY" } } },
+};
+
+test("a call that is probably a slip runs nothing, and no editor or progress bar gets in a command's way", async () => {
+  const world = await createWorld(
+    [
+      [
+        bash("touch ran", { workdir: "web" }),
+        bash("touch ran", { timeout: 120_000 }),
+        delegate("Child", { model: "other" }),
+        bash("git commit -q --amend && git rebase -qi --root && $VISUAL x", { timeout: 14_400 }),
+        bash(String.raw`echo stale; for n in $(seq 5000); do printf '\r\033[32m%d\033[0m' $n; done`),
+      ],
+      "done",
+    ],
+    { git: true, files: { a: "" }, env: { EDITOR: "sleep 300;", VISUAL: "sleep 300", GIT_EDITOR: "sleep 300;" } },
+  );
+  const { events } = await world.run("Go");
+  expect(world.model.requests[1].results).toEqual([
+    expect.stringContaining('no "workdir", only command, cwd, timeout'),
+    expect.stringContaining("probably milliseconds: give 120."),
+    expect.stringContaining('no "model"'),
+    expect.stringMatching(/^No editor opens here.*COMMIT_EDITMSG\n.*GIT_SEQUENCE_EDITOR.*todo\n$/),
+    "stale\n5000",
+  ]);
+  expect([world.exists("ran"), only(events, "agent.created").length]).toEqual([false, 1]);
+});
+
+test("what an agent has seen lasts over a resume, and holds against a person and another agent", async () => {
+  const world = await createWorld(
+    {
+      Lead: [
+        [read("same"), read("saved"), read("shared")],
+        delegate("Child"),
+        "done",
+        ["same", "saved", "shared"].map((path) => write(path, "lead")),
+        "done",
+      ],
+      Child: [write("same", "child"), read("shared"), write("shared", "child"), "ok"],
+    },
+    { files: { same: "old", saved: "old", shared: "old" } },
+  );
+  await world.run("Lead");
+  world.write("saved", "person");
+  await world.brood("resume", "--message", "Now write");
+  expect(["same", "saved", "shared"].map(world.read)).toEqual(["lead", "person", "child"]);
+});
+
+test("a file whose text a hook has changed was not seen", async () => {
+  const world = await createWorld([read("a"), ({ results }) => write("a", results[0]), "done"], {
+    files: {
+      a: "token=1234",
+      "hide.mjs": `export default (api) => api.on("tool_result", ({ content }) =>
+        ({ content: [{ type: "text", text: content[0].text.replace("1234", "****") }] }));`,
+    },
+  });
+  world.configure({ extensions: [join(world.cwd, "hide.mjs")] });
+  await world.run("Go");
+  expect(world.read("a")).toBe("token=1234");
+});
+
+test("two runs, each with a store of its own, keep every edit that they make in one file", async () => {
+  const marks = (who) => Array.from({ length: 10 }, (_, index) => `<${who} ${index}>`);
+  const both = Promise.withResolvers();
+  const edits = (who) => async () => {
+    if (world.model.requests.length === 2) both.resolve();
+    await both.promise;
+    return marks(who).map((mark) => call("edit", { path: "big", edits: [{ oldText: mark, newText: "made" }] }));
+  };
+  const filler = "a line\n".repeat(200_000);
+  const world = await createWorld(
+    { One: [edits("a"), "done"], Two: [edits("b"), "done"] },
+    { files: { big: [...marks("a"), ...marks("b"), filler].join("\n") } },
+  );
+  await Promise.all(
+    ["One", "Two"].map((task) => world.brood("run", task, { env: { BROOD_HOME: join(world.folder, task) } })),
+  );
+  expect(world.read("big") === "made\n".repeat(20) + filler).toBe(true);
+});
+
+test.each([
+  ["runs with its key", {}, `KEY=${KEY}`],
+  ["does not run if that key is gone", { LAB_KEY: "sk-made-up-replacement" }, undefined],
+])("a call that waited over a resume %s", async (_, env, expected) => {
+  const world = await createWorld([bash(`printf KEY=${KEY} > app.env`), "done"], withKey);
+  world.configure({ ...withKey.settings, permissions: { ask: ["write(*.env)"] } });
+  await world.brood("run", "Go", "--detach");
+  const followed = world.start("events", "--follow");
+  const { request } = await followed.event("request.opened");
+  process.kill((await followed.event("run.started")).pid, "SIGTERM");
+  expect((await followed.exited).stdout).not.toContain(KEY);
+  await world.brood("answer", "last", request, "allow");
+  expect((await world.brood("resume", { env })).status).toBe(0);
+  expect(world.exists("app.env") ? world.read("app.env") : undefined).toBe(expected);
+});
+
+test("a file that was read before a resume is not written back with a blank for its key", async () => {
+  const shown = ({ messages }) => messages.find(({ role }) => role === "tool").text;
+  const writeBack = (request) => [write("app.env", shown(request)), bash(`echo '${shown(request)}' > app.env`)];
+  const world = await createWorld([read("app.env"), "done", writeBack, "done"], withKey);
+  writeFileSync(join(world.cwd, "app.env"), `KEY=${KEY}`);
+  await world.run("Go");
+  await world.brood("resume", "--message", "Write it back");
+  expect(requestsOf(world, "Go").at(-1).results).toEqual(Array(2).fill(expect.stringContaining("is not a key")));
+  expect(world.read("app.env")).toBe(`KEY=${KEY}`);
+});
