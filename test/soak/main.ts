@@ -25,14 +25,15 @@ setTimeout(() => stop.abort(new Error(`The soak reached its limit of ${minutes} 
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop.abort(new Error(signal)));
 
 const deck = new Deck(seed);
-const findings = { "lost steps": [], "repeated side effects": [], orphans: [], "missing spans": [] };
-const totals = { runs: 0, steps: 0, requests: 0, spans: 0, "spans that came only by `brood trace`": 0 };
+const findings = { "lost steps": [], "repeated side effects": [], "wrong files": [], orphans: [], "missing spans": [] };
+const totals = { runs: 0 };
 
 try {
   while (deck.landed.length < faults) {
     const goal = Math.min(faults, (totals.runs + 1) * FAULTS_A_RUN);
-    const result = await new Round(deck, goal, stop.signal).play();
-    for (const name of Object.keys(totals)) totals[name] += result.totals[name];
+    const kind = { merges: totals.runs % 2 === 1, isOrdinary: [1, 2].includes(totals.runs % 4) };
+    const result = await new Round(deck, goal, stop.signal, kind).play();
+    for (const [name, count] of Object.entries(result.totals)) totals[name] = (totals[name] ?? 0) + count;
     for (const [name, found] of Object.entries(result.findings)) {
       findings[name].push(...found);
       for (const finding of found) console.error(`${name}: ${finding}`);

@@ -4,13 +4,16 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { signal } from "../../protocol/processes.ts";
 import { API_NAMES, startModel } from "../support/model.ts";
-import { processesWith, startProgram } from "../support/program.ts";
+import { asOrdinaryUser, processesWith, startProgram } from "../support/program.ts";
 import { Crew } from "./crew.ts";
+import { MergingCrew } from "./merging-crew.ts";
 import { startReceiver } from "./receiver.ts";
 import { Saboteur } from "./saboteur.ts";
+import { detached, inForeground } from "./supervisors.ts";
 
 const BROOD = [process.execPath, join(import.meta.dirname, "../../dist/brood.js")];
 const TIDY_MS = 10_000;
+const SAVE_EVERY_MS = 700;
 const SETTINGS = {
   limits: { turns: 1000 },
   timeouts: { heartbeat: "1s", modelSilence: "500ms", modelProgress: "2s" },
@@ -23,17 +26,26 @@ export class Round {
   #folder = mkdtempSync(join(tmpdir(), "brood-soak-"));
   /** In the environment of every process of this run, and of no other. */
   #mark = `SOAK=${this.#folder}`;
-  #crew = new Crew(join(this.#folder, "log"));
-  #findings = { "lost steps": [], "repeated side effects": [], orphans: [], "missing spans": [] };
+  #project = join(this.#folder, "project");
+  #crew;
+  #findings = { "lost steps": [], "repeated side effects": [], "wrong files": [], orphans: [], "missing spans": [] };
+  #approvals = 0;
   #deck;
   #stop;
   #saboteur;
   #env;
+  #isOrdinary;
+  #user;
 
-  constructor(deck, goal, stop) {
+  constructor(deck, goal, stop, { merges, isOrdinary }) {
+    mkdirSync(join(this.#project, ".brood"), { recursive: true });
+    this.#crew = merges
+      ? new MergingCrew(this.#project, join(this.#folder, "store"))
+      : new Crew(join(this.#folder, "log"));
+    this.#isOrdinary = isOrdinary;
     this.#deck = deck;
     this.#stop = stop;
-    this.#saboteur = new Saboteur(deck, goal, this.#mark);
+    this.#saboteur = new Saboteur(deck, goal, this.#mark, this.#project);
   }
 
   async play() {
@@ -45,28 +57,39 @@ export class Round {
     ]);
     const paths = { HOME: folder, BROOD_HOME: join(folder, "store"), LOG: join(folder, "log") };
     this.#env = { PATH: process.env.PATH, SOAK: folder, ...paths, ...receiver.env };
-    mkdirSync(join(folder, ".brood"));
-    writeFileSync(join(folder, "settings.json"), JSON.stringify({ ...model.settings, ...SETTINGS }));
+    writeFileSync(
+      join(folder, "settings.json"),
+      JSON.stringify({ ...model.settings, ...SETTINGS, ...this.#crew.settings }),
+    );
+    this.#user = this.#isOrdinary ? asOrdinaryUser(folder) : {};
+    this.#crew.begin?.(this.#user);
+    const saving = setInterval(() => this.#crew.save?.(), SAVE_EVERY_MS);
     const endAll = () => processesWith(this.#mark).filter(({ pid }) => signal(pid, "SIGKILL"));
     this.#stop.addEventListener("abort", endAll);
     try {
       const starts = await this.#runToItsEnd();
       const steps = this.#crew.written().length;
       const late = await this.#checkSpans(starts, receiver.spans, model.requests.length);
-      const { lost, repeated } = this.#crew.verdict();
+      const { lost, repeated, wrongFiles = [], merges = 0 } = this.#crew.verdict();
+      this.#findings["wrong files"].push(...wrongFiles);
       this.#findings["lost steps"].push(...lost, ...model.refusals.map((why) => `a request was malformed: ${why}`));
       this.#findings["repeated side effects"].push(...repeated);
       if (Object.values(this.#findings).flat().length === 0) rmSync(folder, { recursive: true });
       else console.error(`This run is kept in ${folder}`);
       const totals = {
         runs: 1,
+        "runs as an ordinary user": Number(this.#isOrdinary || process.getuid() !== 0),
         steps,
+        merges,
+        "merges that a kill left half made until the resume": this.#crew.halfMade ?? 0,
+        approvals: this.#approvals,
         requests: model.requests.length,
         spans: receiver.spans.size,
         "spans that came only by `brood trace`": late,
       };
       return { findings: this.#findings, totals };
     } finally {
+      clearInterval(saving);
       this.#stop.removeEventListener("abort", endAll);
       endAll();
       await Promise.all([model.close(), receiver.close()]);
@@ -84,17 +107,24 @@ export class Round {
   /** Resolves to the ids of the spans that each supervisor printed. */
   async #runToItsEnd() {
     const starts = [];
-    for (let args = ["run", "1", "--config", "settings.json"]; ; args = ["resume"]) {
-      const program = this.#brood(...args, "--json");
+    const brood = (...args) => this.#brood(...args);
+    for (let [args, after] = [["run", "1", "--config", "../settings.json"], 0]; ; args = ["resume"]) {
+      const program = this.#crew.isAttended ? await detached(brood, args, after) : inForeground(brood, args);
       const exit = await this.#saboteur.follow(program);
       this.#stop.throwIfAborted();
       starts.push(program.events().flatMap(({ type, span }) => (type.endsWith(".started") && span) || []));
+      after = program.events().at(-1)?.seq ?? after;
+      this.#approvals += program.events().filter(({ type }) => type === "request.opened").length;
       // A frozen worker cannot notice that it is alone. Like the commands of dead ones, it is left to the resume.
-      if (exit.killedBy === "supervisor killed" && !exit.hasFrozenWorker) {
-        for (let waited = 0; waited < TIDY_MS && processesWith(this.#mark).length > 0; waited += 50) await sleep(50);
-        this.#countOrphans(this.#mark, "after its supervisor was killed");
+      if (exit.killedBy && exit.killedBy !== "supervisor and workers killed" && !exit.hasFrozenWorker) {
+        await this.#letProcessesEnd();
+        this.#countOrphans(this.#mark, `after: ${exit.killedBy}`);
       }
-      if (exit.killedBy) continue;
+      if (exit.killedBy) {
+        this.#crew.lookAfter?.(exit.killedBy);
+        continue;
+      }
+      if (this.#crew.isAttended) await this.#letProcessesEnd(); // Its supervisor sends spans after its last event.
       this.#countOrphans(this.#mark, "after the run");
       if (exit.status !== 0) this.#findings["lost steps"].push(`the run did not succeed: ${exit.stderr.slice(-500)}`);
       return starts;
@@ -123,12 +153,16 @@ export class Round {
     return arrived.size - live;
   }
 
+  async #letProcessesEnd() {
+    for (let waited = 0; waited < TIDY_MS && processesWith(this.#mark).length > 0; waited += 50) await sleep(50);
+  }
+
   #countOrphans(mark, when) {
     for (const { pid, command } of processesWith(mark)) this.#findings.orphans.push(`${pid} ${command}, ${when}`);
   }
 
   #brood(...args) {
     this.#stop.throwIfAborted();
-    return startProgram([...BROOD, ...args], { cwd: this.#folder, env: this.#env });
+    return startProgram([...BROOD, ...args], { cwd: this.#project, env: this.#env, ...this.#user });
   }
 }

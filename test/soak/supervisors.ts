@@ -1,0 +1,42 @@
+import { createInterface } from "node:readline";
+
+// One start or resume of a run, as its events and its exit. `brood` starts the command with some arguments.
+
+const eventsOf = (program, take) =>
+  createInterface(program.child.stdout).on("line", (line) => line.endsWith("}") && take(JSON.parse(line)));
+
+export function inForeground(brood, args) {
+  const program = brood(...args, "--json");
+  return {
+    onEvent: (take) => eventsOf(program, take),
+    events: program.events,
+    exited: program.exited.then((exit) => ({ ...exit, wasStopped: exit.signal === "SIGKILL" })),
+  };
+}
+
+/** A detached run waits for approvals, and each is given. `after` is the last event of the starts before this one. */
+export async function detached(brood, args, after) {
+  const started = await brood(...args, "--detach").exited;
+  const follower = brood("events", "--follow");
+  const answers = [];
+  eventsOf(follower, ({ seq, type, request }) => {
+    if (seq > after && type === "request.opened") answers.push(brood("answer", "last", request, "allow").exited);
+  });
+  const events = () => {
+    const all = follower.events();
+    return all.slice(all.findLastIndex(({ type }) => type === "run.started"));
+  };
+  const exited = follower.exited.then(async () => {
+    await Promise.all(answers);
+    const { type, status, cause, message } = events().at(-1) ?? {};
+    const wasStopped = started.status === 0 && (type !== "run.ended" || cause === "signal" || cause === "crash");
+    return { status: status === "succeeded" ? 0 : 1, stderr: `${started.stderr}${message}`, wasStopped };
+  });
+  let hasBegun = false;
+  const onEvent = (take) =>
+    eventsOf(follower, (event) => {
+      hasBegun ||= event.seq > after && event.type === "run.started";
+      if (hasBegun) take(event);
+    });
+  return { onEvent, events, exited };
+}
