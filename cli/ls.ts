@@ -18,13 +18,13 @@ export default async function ls({ options }: Call<{ json?: boolean }>) {
 }
 
 function entryOf(run: StoredRun) {
-  const startedAt = new Date(run.startedAt).toISOString();
+  const iso = (time: number) => new Date(time).toISOString();
   try {
-    const { status, cause, title, project, usage, lastEventAt, requests } = summarize(run);
-    const last = new Date(lastEventAt).toISOString();
-    return { run: run.id, status, cause, title, project, usage, startedAt, lastEventAt: last, requests };
+    const { status, cause, title, project, usage, startedAt, lastEventAt, requests } = summarize(run);
+    const times = { startedAt: iso(startedAt), lastEventAt: iso(lastEventAt) };
+    return { run: run.id, status, cause, title, project, usage, ...times, requests };
   } catch (error) {
-    return { run: run.id, status: "unreadable" as const, startedAt, error: messageOf(error) };
+    return { run: run.id, status: "unreadable" as const, startedAt: iso(run.startedAt), error: messageOf(error) };
   }
 }
 

@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import { steadyNow } from "../protocol/clock.ts";
 import { messageOf, UsageError } from "../protocol/errors.ts";
 import type { Draft, Event } from "../protocol/events.ts";
+import { redact } from "../protocol/secrets.ts";
 import { Journal } from "./journal/journal.ts";
 import { takeLock } from "./journal/lock.ts";
 import type { StoredRun } from "./journal/store.ts";
@@ -71,6 +72,10 @@ export class Ledger extends EventEmitter<{ event: [Event]; written: []; broken: 
   /** Keeps these out of the journal, should a server or a tool ever repeat one. */
   conceal(secrets: string[]): void {
     this.#secrets = secrets;
+  }
+
+  redact(text: string): string {
+    return redact(text, this.#secrets);
   }
 
   record(draft: Draft): void {

@@ -20,8 +20,8 @@ export interface Assignment {
   conversation: Conversation;
   /** Deferred tools that its searches have found so far. */
   foundTools: string[];
-  /** What it has read and written so far, in order. */
-  seen: Seen[];
+  /** What it has read and written so far, in order. `isJustRead` marks the reads of a reply that is still open. */
+  seen: (Seen & { isJustRead?: boolean })[];
   /** The agents that `delegate` can name. None when this one cannot delegate. */
   delegates: { name: string; description: string }[];
   tools: ToolScope;

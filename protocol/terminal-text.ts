@@ -11,6 +11,8 @@ const CODE = /\x1b\[([0-?]*)[ -/]*([@-~])|\x1b[\]P_^X][^\x07\x1b\n]*(?:\x07|\x1b
 const UNFINISHED = /\x1b(?:\[[0-?]*[ -/]*|[\]P_^X][^\x07\x1b\n]*\x1b?|[ -/]*)$/;
 const HAS_CODE = /[\x1b\r\x07\x08]/;
 
+const lettersOf = (text: string) => text.replace(/\P{L}/gu, "");
+
 /** Output as a terminal would finally show it. */
 export function asShown(output: string): string {
   const terminal = new TerminalText();
@@ -22,6 +24,8 @@ export function asShown(output: string): string {
  * times only the last. A screen that is cleared is kept, as if it had scrolled away.
  */
 export class TerminalText {
+  /** Whether letters were drawn over with no erasing. A carriage return that is only data does that, and few bars do. */
+  hasCoveredWords = false;
   #lines = [""];
   #row = 0;
   #column = 0;
@@ -71,6 +75,8 @@ export class TerminalText {
     if (text === "") return;
     const line = this.#line;
     const start = this.#column === line.length ? line : line.slice(0, this.#column).padEnd(this.#column);
+    const covered = line.slice(this.#column, this.#column + text.length);
+    if (covered) this.hasCoveredWords ||= !lettersOf(text).startsWith(lettersOf(covered));
     this.#column += text.length;
     this.#line = start + text + (this.#column < line.length ? line.slice(this.#column) : "");
     if (this.#column > MAX_LINE) this.#settleAll();
@@ -78,7 +84,7 @@ export class TerminalText {
 
   #obey(command: string, number: number): void {
     const [count, column] = [number || 1, this.#column];
-    if (command === "\n" && this.#row === this.#lines.length - 1) this.#lines.push("");
+    if (["\n", "B", "E"].includes(command) && this.#row === this.#lines.length - 1) this.#lines.push("");
     if (command === "J" && number === 0) this.#lines.length = this.#row + 1;
 
     if (command === "\n" || command === "E") this.#move(count, 0);

@@ -19,6 +19,8 @@ export interface WorkflowStepResult {
   status: "succeeded" | "failed" | "aborted";
   /** The answer, or else what went wrong. */
   result: string;
+  /** What it had answered before a late message made it answer again, oldest first. */
+  earlierAnswers?: string[];
   /** The agent's id. */
   agent: string;
   cause?: string;

@@ -44,9 +44,9 @@ export class Calls {
     this.#seen = new SeenFiles(assignment.seen);
   }
 
-  runReply(calls: ToolCall[], onResult: (id: string, result: ToolResult) => void): Promise<void> {
+  async runReply(calls: ToolCall[], onResult: (id: string, result: ToolResult) => void): Promise<void> {
     const tools = this.#toolbox.offered();
-    return runInOrder(
+    await runInOrder(
       calls.map((call) => {
         const kind = tools.find(({ name }) => name === call.name)?.kind ?? "alone";
         return {
@@ -56,6 +56,7 @@ export class Calls {
         };
       }),
     );
+    this.#seen.endReply();
   }
 
   /** One of the user's own commands, such as `verify`. No rule or hook applies to it, but the sandbox does. */
@@ -104,9 +105,10 @@ export class Calls {
     });
     const { seen, ...whole }: Outcome = await work(new Execution(started, outer, stepAside)).catch(failure);
     const result = { ...whole, text: limitResult(whole.text, this.#assignment) };
-    const reachedAgent = seen && (result.text === whole.text || outer) ? seen : undefined;
-    if (reachedAgent) this.#seen.add(reachedAgent);
-    this.#supervisor.endTool({ span: started.span, result, seen: reachedAgent });
+    const reader = tool?.kind !== "read" ? undefined : outer ? "script" : "model";
+    const known = reader === "model" && result.text !== whole.text ? undefined : seen;
+    if (known) this.#seen.add(known, reader);
+    this.#supervisor.endTool({ span: started.span, result, seen: reader === "script" ? undefined : known });
     return outer ? whole : result; // A script has no context to spare, and may want to parse all of it.
   }
 
@@ -143,7 +145,11 @@ export class Calls {
       secrets,
       signal,
       stepAside,
-      hasSeen: (path, content) => this.#seen.extent(path, content),
+      hasSeen: (path, content) => {
+        const extent = this.#seen.extent(path, content);
+        // A script, unlike a model, has each result before it makes its next call.
+        return extent === "just read" && execution.outer ? "all" : extent;
+      },
       get env() {
         return { ...process.env, PWD: cwd, BROOD_RUN: run, ...carrierToEnv(started.trace) };
       },

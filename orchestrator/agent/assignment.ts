@@ -1,5 +1,7 @@
 import { dirname } from "node:path";
 import type { Assignment } from "../../protocol/assignment.ts";
+import type { Conversation } from "../../protocol/conversation.ts";
+import type { Event } from "../../protocol/events.ts";
 import type { AgentDefinition, Settings } from "../../protocol/settings.ts";
 import { keptFolderOf, outputFolderOf, worktreesFolderOf } from "../journal/store.ts";
 import type { Run } from "../run.ts";
@@ -30,6 +32,7 @@ export function assignmentFor(
     !tools.except.includes("delegate") &&
     [tools.only, tools.within].every((names) => names?.includes("delegate") ?? true);
   const delegates = mayDelegate ? [...settings.agents.values()].filter(({ name }) => name !== "lead") : [];
+  const conversation = conversationOf(events);
   return {
     run: state.id,
     agent: agent.id,
@@ -50,9 +53,9 @@ export function assignmentFor(
       isChild: agent.parent !== undefined,
     }),
     effort: definition.effort,
-    conversation: conversationOf(events),
+    conversation,
     foundTools: events.flatMap((event) => (event.type === "tool.ended" && event.found) || []),
-    seen: events.flatMap((event) => (event.type === "tool.ended" && event.seen) || []),
+    seen: seenIn(events, conversation.at(-1)),
     delegates: delegates.map(({ name, description }) => ({ name, description })),
     tools,
     timeouts: { heartbeat: definition.timeouts.heartbeat, tool: definition.timeouts.tool },
@@ -67,6 +70,15 @@ export function assignmentFor(
     mcpServers: settings.mcpServers,
     trace: carrierFor(state.started, span),
   };
+}
+
+function seenIn(events: Event[], last: Conversation[number] | undefined): Assignment["seen"] {
+  const open = last?.role === "assistant" ? last.results : {};
+  return events.flatMap((event) =>
+    event.type === "tool.ended" && event.seen
+      ? { ...event.seen, isJustRead: event.tool === "read" && Object.hasOwn(open, event.toolCallId) }
+      : [],
+  );
 }
 
 /** What Brood itself runs or trusts, and so no agent in the sandbox may change. */

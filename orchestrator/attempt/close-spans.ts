@@ -23,10 +23,14 @@ export function closeSpans(
     ledger.record({ type: "model.ended", agent: id, span: request.span, model: request.model, status: "interrupted" });
     streams?.drop(request.span);
   }
-  if (!mayReplay(agent)) recordUnstartedCalls(ledger, agent);
+  // The calls after one whose outcome is unknown may count on it, as a write does on the command that makes a backup.
+  if (!mayReplay(agent) || agent.tools.values().some((call) => !isReplayed(ledger, agent, call)))
+    recordUnstartedCalls(ledger, agent);
   // Latest first, so that an inner call ends before the call that made it.
   for (const call of [...agent.tools.values()].reverse()) {
-    const output = asShown(streams?.tailOf(call.span) ?? "")
+    // Half of a key would not be known for one later.
+    const output = ledger
+      .redact(asShown(streams?.tailOf(call.span) ?? ""))
       .slice(-LAST_OUTPUT_CHARACTERS)
       .toWellFormed();
     streams?.drop(call.span);
@@ -39,11 +43,19 @@ export function closeSpans(
 /** Only Brood's own worker takes up the calls that an earlier attempt left. */
 const mayReplay = ({ fate, attempt }: AgentState) => !fate && !attempt?.runtime;
 
+function isReplayed(
+  { state }: Ledger,
+  agent: AgentState,
+  { toolCallId, replaySafe }: EventOf<"tool.started">,
+): boolean {
+  const neverRan = requestsOf(state, agent).some((each) => each.toolCallId === toolCallId && each.kind === "approval");
+  return mayReplay(agent) && agent.calls.has(toolCallId) && (replaySafe || neverRan);
+}
+
 function interruptCall(ledger: Ledger, agent: AgentState, call: EventOf<"tool.started">, output?: string): void {
   const { span, toolCallId, parentToolCallId, tool } = call;
   const requests = requestsOf(ledger.state, agent).filter((request) => request.toolCallId === toolCallId);
-  const neverRan = requests.some(({ kind }) => kind === "approval");
-  const replay = mayReplay(agent) && agent.calls.has(toolCallId) && (call.replaySafe || neverRan);
+  const replay = isReplayed(ledger, agent, call);
   // A replayed call finds its request still open, so the person's answer is good across a crash.
   if (!replay)
     for (const { request, kind } of requests) ledger.record({ type: "request.closed", agent: agent.id, request, kind });

@@ -50,11 +50,16 @@ export class Journal {
   }
 
   static open(run: StoredRun, access: "read" | "write"): Journal {
-    if (access === "write") Journal.open(run, "read").close(); // A journal that is refused must stay untouched.
+    if (access === "write") Journal.#open(run, "look").close(); // A journal that is refused must stay untouched.
+    return Journal.#open(run, access);
+  }
+
+  /** A look only reads, but is as strict as a write. */
+  static #open(run: StoredRun, access: "read" | "look" | "write"): Journal {
     let journal: Journal | undefined;
     try {
       const watermark = readWatermark(run.folder); // First, since a live journal grows meanwhile.
-      journal = new Journal(run, access === "read");
+      journal = new Journal(run, access !== "write");
       const format = Number(journal.#database.prepare("PRAGMA user_version").get()?.user_version);
       if (format > FORMAT) {
         throw new NewerFormat(
@@ -62,7 +67,8 @@ export class Journal {
         );
       }
       if (access === "write") journal.#database.exec("PRAGMA synchronous = NORMAL");
-      if (journal.#lastSeq() < watermark) throw cutShort(run, journal.#lastSeq(), watermark);
+      if (journal.#lastSeq() < watermark.seq && !(watermark.isCopy && access === "read"))
+        throw cutShort(run, journal.#lastSeq(), watermark.seq);
       if (journal.#page({}, 1)[0]?.type !== "run.started") throw new Error("it does not begin with the run's start");
       return journal;
     } catch (error) {

@@ -28,7 +28,8 @@ export function storeFolder(env: NodeJS.ProcessEnv): string {
 
 export function createRunFolder(store: string, project: string): StoredRun {
   const id = randomBytes(5).toString("hex");
-  const startedAt = Date.now();
+  // Whatever has been done to the clock, this one is the project's last.
+  const startedAt = Math.max(Date.now(), (listRuns(store, project)[0]?.startedAt ?? 0) + 1);
   const folder = join(store, "runs", `${startedAt}-${keyOf(project)}-${id}`);
   const outermost = mkdirSync(folder, { recursive: true, mode: 0o700 }) ?? folder;
   // The store may lie in a repository, where `git add` and `git clean` must pass it by.

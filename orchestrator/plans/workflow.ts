@@ -3,6 +3,7 @@ import { Type } from "typebox";
 import { Value } from "typebox/value";
 import { DelegateArguments } from "../../protocol/delegation.ts";
 import { messageOf, UsageError } from "../../protocol/errors.ts";
+import { redact, unredacted } from "../../protocol/secrets.ts";
 import type { Workflow, WorkflowStep, WorkflowStepResult } from "../../protocol/workflow.ts";
 import { createAgent } from "../delegation/create.ts";
 import type { Run } from "../run.ts";
@@ -49,13 +50,16 @@ export async function pursueWorkflow(
     const { key, agent: name = state.started.flags.agent ?? "general", isolation, schema } = step;
     if (!steps.has(key)) steps.set(key, createAgent(run, { key, name, task: step.task, isolation, schema }));
     const agent = (await steps.get(key)) as AgentState;
-    if (agent.task !== step.task)
+    // After a resume the agent comes from the journal, which has a placeholder where there was a key.
+    const { secrets } = run.settings;
+    if (redact(agent.task, secrets) !== redact(step.task, secrets))
       throw new UsageError(`The key "${key}" is used for two different tasks. Give each step a key of its own.`);
-    const { status, result, cause, message, branch } = await endOf(run, agent);
+    const { status, result, earlierAnswers, cause, message, branch } = unredacted(await endOf(run, agent), secrets);
     await run.ledger.written();
     return {
       status,
       result: result ?? message ?? "",
+      earlierAnswers,
       agent: agent.id,
       cause,
       branch,
@@ -72,7 +76,10 @@ export async function pursueWorkflow(
   try {
     // An unhandled rejection arrives here too. The listener stays, because the workflow's timers outlive it.
     const stray = new Promise<never>((_, reject) => ownsProcess && process.on("uncaughtException", reject));
-    const result = await Promise.race([loadWorkflow(file).then((workflow) => workflow({ task, delegate })), stray]);
+    const result = await Promise.race([
+      loadWorkflow(file).then((workflow) => workflow({ task: unredacted(task, run.settings.secrets), delegate })),
+      stray,
+    ]);
     return { status: "succeeded", result: typeof result === "string" ? result : JSON.stringify(result) };
   } catch (error) {
     return { status: "failed", message: `The workflow threw: ${messageOf(error)}` };

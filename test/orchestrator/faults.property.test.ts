@@ -102,8 +102,13 @@ function expectSound(events) {
     expect(start.seq, `${name} is in the journal before it happens`).toBeLessThanOrEqual(seq);
   }
 
+  // A call that waited behind an interrupted one makes no child, and its model is told so.
+  const unmade = only(events, "tool.ended", { tool: "delegate", result: "This call was interrupted before it began." });
   for (const { agent, task, parent } of only(events, "agent.created")) {
-    expect(agent, "one child for each call, in their order").toBe(task);
+    const elders = only(events, "agent.created", { parent }).findIndex((sibling) => sibling.agent === agent);
+    const { seq } = only(events, "agent.created", { agent })[0];
+    const gaps = unmade.filter((call) => call.agent === parent && call.seq < seq).length;
+    expect(Number(task.split(".").at(-1)), "one child for each call, in their order").toBe(elders + gaps + 1);
     const told = toldTo(agent, events);
     for (const [, name] of told.matchAll(/did (<.+?>)/g)) expect(effects).toContain(name);
     const messages = only(events, "message.queued", { agent }).map(({ text }) => text);

@@ -115,6 +115,16 @@ test("damage to the log is reported, and nothing runs again unless the person sa
   expect((await world.brood("resume")).stdout).toBe("done\n");
 });
 
+test("a copy of a live run whose log is older than its watermark is read, but not resumed", async () => {
+  const world = await killedRun();
+  const env = { BROOD_HOME: join(world.folder, "copy") };
+  cpSync(world.store, env.BROOD_HOME, { recursive: true, filter: (path) => !/-shm$|\.sock$/.test(path) });
+  const log = `${journalOf(world)}-wal`.replace(world.store, env.BROOD_HOME);
+  truncateSync(log, readFileSync(log).length - 5000);
+  expect((await world.brood("status", { env })).stdout).toContain("suspended");
+  expect(await world.brood("resume", { env })).toMatchObject({ status: 2, stderr: expect.stringContaining("damaged") });
+});
+
 test.each([
   ["finished", async (world) => world.brood("resume"), ["-wal", "-shm"], "succeeded"],
   ["killed", async () => {}, ["-shm"], "suspended"],

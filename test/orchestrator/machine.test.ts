@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import { endProcesses, identify } from "../../protocol/processes.ts";
 import { bash, hold } from "../support/calls.ts";
-import { expectWhole } from "../support/journal.ts";
+import { expectWhole, parseLines } from "../support/journal.ts";
 import { httpError } from "../support/model.ts";
 import { createWorld } from "../support/world.ts";
 
@@ -60,6 +60,10 @@ test("a clock that is set back, in a run or before its resume, lengthens no wait
   expectWhole(events);
   const times = events.map(({ time }) => time);
   expect(times).toEqual(times.toSorted());
+
+  requests = 2;
+  const { stdout } = await world.brood("run", "Later", "--json", back("100"));
+  expect((await world.journal("last"))[0]).toEqual(parseLines(stdout)[0]);
 });
 
 test("doctor fails a machine whose temporary folder cannot be used", async () => {

@@ -83,3 +83,18 @@ test("resuming a failed workflow continues the step that it stopped at, and not 
   expect((await world.brood("resume")).stdout).toBe("mended\n");
   expect(requestsOf(world, "First")).toHaveLength(1);
 });
+
+test("a step that adds a word after a late message still hands over its report", async () => {
+  const world = await createWorld(
+    { Report: [hold(), "The report.", "It stands."] },
+    flow('return delegate({ key: "a", task: "Report" });'),
+  );
+  const run = world.start("run", "--workflow", "flow.ts", "Go");
+  await expect.poll(() => world.exists("held")).toBe(true);
+  await world.brood("steer", "last", "1", "--follow-up", "Are you sure?");
+  world.write("go", "");
+  expect(JSON.parse((await run.exited).stdout)).toMatchObject({
+    result: "It stands.",
+    earlierAnswers: ["The report."],
+  });
+});

@@ -10,6 +10,7 @@ const CASES = [
   ["several bars", "a 0%\nb 0%\n\x1b[2Aa 9%\n\x1b[Bend\n", "a 9%\nb 0%\nend\n"],
   ["a block drawn again", "keep\none\ntwo\n\x1b[2F\x1b[Jthree\n", "keep\nthree\n"],
   ["a saved place", "\x1b7one\ntwo\x1b8\x1b[Jthree\n", "three\n"],
+  ["a step below the last line", "error\x1b[Enext\n", "error\nnext\n"],
   ["CRLF", "a\r\nb\r\n", "a\nb\n"],
   ["titles and links", "\x1b]0;title\x07\x1b]8;;http://a\x1b\\link\x1b]8;;\x1b\\\n", "link\n"],
   ["a cleared screen", "warning\x1b[H\x1b[2Jfresh\n", "warning\nfresh\n"],

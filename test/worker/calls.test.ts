@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bash, delegate, requestsOf, write } from "../support/calls.ts";
+import { bash, delegate, hold, requestsOf, write } from "../support/calls.ts";
 import { only } from "../support/journal.ts";
 import { call } from "../support/model.ts";
 import { createWorld } from "../support/world.ts";
@@ -22,10 +22,16 @@ test("a call that is probably a slip runs nothing, and no editor or progress bar
         delegate("Child", { model: "other" }),
         bash("git commit -q --amend && git rebase -qi --root && $VISUAL x", { timeout: 14_400 }),
         bash(String.raw`echo stale; for n in $(seq 5000); do printf '\r\033[32m%d\033[0m' $n; done`),
+        bash(String.raw`printf 'ann,1\rbob,2\n'`),
+        bash("my-function() { echo named; }; my-function"),
       ],
       "done",
     ],
-    { git: true, files: { a: "" }, env: { EDITOR: "sleep 300;", VISUAL: "sleep 300", GIT_EDITOR: "sleep 300;" } },
+    {
+      git: true,
+      files: { a: "" },
+      env: { EDITOR: "sleep 300;", VISUAL: "sleep 300", GIT_EDITOR: "sleep 300;", SHELLOPTS: "hashall" },
+    },
   );
   const { events } = await world.run("Go");
   expect(world.model.requests[1].results).toEqual([
@@ -34,6 +40,8 @@ test("a call that is probably a slip runs nothing, and no editor or progress bar
     expect.stringContaining('no "model"'),
     expect.stringMatching(/^No editor opens here.*COMMIT_EDITMSG\n.*GIT_SEQUENCE_EDITOR.*todo\n$/),
     "stale\n5000",
+    expect.stringMatching(/^bob,2\n.*words were drawn over.*cat -v/s),
+    "named\n",
   ]);
   expect([world.exists("ran"), only(events, "agent.created").length]).toEqual([false, 1]);
 });
@@ -56,6 +64,72 @@ test("what an agent has seen lasts over a resume, and holds against a person and
   world.write("saved", "person");
   await world.brood("resume", "--message", "Now write");
   expect(["same", "saved", "shared"].map(world.read)).toEqual(["lead", "person", "child"]);
+});
+
+test("a read counts for a write only once the model has had its result", async () => {
+  const edit = call("edit", { path: "edited", edits: [{ oldText: "old", newText: "older" }] });
+  const names = ["blind", "edited", "measured", "scripted"];
+  const script = `await tools.write({ path: "scripted", content: (await tools.read({ path: "scripted" })) + "er" });
+    return (await tools.read({ path: "measured" })).length;`;
+  const world = await createWorld(
+    [
+      [read("blind"), write("blind", "unseen"), read("edited"), edit, call("codemode", { code: script })],
+      [read("edited"), write("edited", "new"), write("measured", "unseen")],
+      "done",
+    ],
+    { files: Object.fromEntries(names.map((name) => [name, "old"])) },
+  );
+  await world.run("Go", "--tools", "read,write,edit,codemode");
+  expect(names.map(world.read)).toEqual(["old", "new", "old", "older"]);
+  expect(world.model.requests[1].results[1]).toContain("read only in this reply");
+});
+
+test("so it does over a restart in the middle of the reply", async () => {
+  const world = await createWorld([[read("a"), write("a", "unseen")], "done"], {
+    files: { a: "old" },
+    settings: { permissions: { ask: ["write"] } },
+  });
+  await world.brood("run", "Go", "--detach");
+  const followed = world.start("events", "--follow");
+  const { request } = await followed.event("request.opened");
+  await world.brood("restart", "last", "1");
+  await followed.event("attempt.started", {}, 2);
+  await world.brood("answer", "last", request, "allow");
+  await followed.exited;
+  expect([world.read("a"), world.model.requests[1].results[1]]).toEqual(["old", expect.stringContaining("this reply")]);
+});
+
+test("the calls that waited behind an interrupted command do not run, and its output holds no part of a key", async () => {
+  const output = `printf '%s%01990d' ${KEY} 0`;
+  const world = await createWorld([read("a"), [hold(output), write("a", "new")], "done"], {
+    ...withKey,
+    files: { a: "old" },
+  });
+  await world.brood("run", "Go", "--detach");
+  await expect.poll(() => world.exists("held")).toBe(true);
+  await world.brood("restart", "last", "1");
+  await world.brood("wait");
+  const [command, later] = world.model.requests.at(-1).results;
+  expect([world.read("a"), later]).toEqual(["old", "This call was interrupted before it began."]);
+  expect(command).toMatch(/outcome is unknown.*0{1990}$/s);
+  expect(command).not.toContain(KEY.slice(-8));
+});
+
+test("a workflow gets a finished step's key back after a resume", async () => {
+  const flow = `export default async ({ delegate }) => {
+    const { result } = await delegate({ key: "a", task: "Quote ${KEY}" });
+    await delegate({ key: "b", task: "Hold" });
+    process.getBuiltinModule("node:fs").writeFileSync("app.env", result);
+  };`;
+  const world = await createWorld(
+    { Quote: [`KEY=${KEY}`], Hold: [hold(), "ok"] },
+    { ...withKey, files: { "flow.mjs": flow } },
+  );
+  const run = world.start("run", "--json", "--workflow", "flow.mjs", "Go");
+  await run.event("tool.started");
+  run.kill("SIGINT");
+  await run.exited;
+  expect([(await world.brood("resume")).status, world.read("app.env")]).toEqual([0, `KEY=${KEY}`]);
 });
 
 test("a file whose text a hook has changed was not seen", async () => {

@@ -1,3 +1,4 @@
+import { isWithin, realPath } from "../real-path.ts";
 import { absolutePath } from "../tools/files/paths.ts";
 import { type Action, fileAction } from "./action.ts";
 import type { Place } from "./path-pattern.ts";
@@ -13,12 +14,11 @@ const FILE_TOOLS = new Set(["read", "write", "edit", "grep", "find", "ls"]);
 /** What a command reads takes a look at the disk, so it is found only `withReads`. */
 export async function actionsOf({ tool, args }: Call, place: Place, withReads: boolean): Promise<Action[]> {
   if (tool === "bash") {
-    const { shellActions } = await import("./shell-actions.ts");
-    return shellActions(
-      String(args.command),
-      { ...place, cwd: absolutePath(String(args.cwd ?? "."), place.cwd) },
-      withReads,
-    );
+    const { commandAction, shellActions } = await import("./shell-actions.ts");
+    const cwd = absolutePath(String(args.cwd ?? "."), place.cwd);
+    // What a rule allows in the working folder, it does not allow everywhere.
+    const leaving = isWithin(place.cwd, realPath(cwd)) ? [] : [commandAction({ assignments: [], words: ["cd", cwd] })];
+    return [...leaving, ...shellActions(String(args.command), { ...place, cwd }, withReads)];
   }
   if (FILE_TOOLS.has(tool)) return [fileAction(tool, absolutePath(String(args.path ?? "."), place.cwd), place)];
   const texts = Object.values(args)

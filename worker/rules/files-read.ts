@@ -23,6 +23,7 @@ export function filesSearched(folders: string[], search: Search): string[] | und
       { dot: true, nonegate: true },
     );
   const [isIncluded, isExcluded] = [matcherOf(search.include), matcherOf(search.exclude)];
+  const isExcludedFolder = matcherOf(search.excludeFolders);
   const files: string[] = [];
   let entries = 0;
 
@@ -31,7 +32,8 @@ export function filesSearched(folders: string[], search: Search): string[] | und
       if (++entries > MAX_ENTRIES) return;
       const path = join(folder, entry.name);
       const name = relative(root, path);
-      if (isExcluded(name) || (search.skipsHidden && entry.name.startsWith("."))) continue;
+      if ((entry.isDirectory() ? isExcludedFolder : isExcluded)(name)) continue;
+      if (search.skipsHidden && entry.name.startsWith(".")) continue;
       if (ignored && (entry.name === ".git" || ignored.ignores(entry.name, entry.isDirectory()))) continue;
       if (entry.isDirectory()) visit(root, path, ignored?.enter(entry.name));
       else if (entry.isFile() && (search.include.length === 0 || isIncluded(name))) files.push(path);

@@ -1,13 +1,22 @@
 import { tokensOf } from "./options.ts";
+import { withoutGitOptions } from "./wrappers.ts";
 
 /** Which files a program reads in a folder that it is given. */
 export interface Search {
   /** Globs. Without any to include, all are. */
   include: string[];
   exclude: string[];
+  excludeFolders: string[];
   skipsHidden: boolean;
   skipsIgnored: boolean;
 }
+
+interface Reading {
+  paths: string[];
+  search?: Search;
+}
+
+const EVERY_FILE: Search = { include: [], exclude: [], excludeFolders: [], skipsHidden: false, skipsIgnored: false };
 
 /** Programs that show, or copy, each file among their operands. */
 const PLAIN = new Set(
@@ -24,21 +33,28 @@ const SCRIPTED = new Map([
   ...["awk", "gawk", "mawk"].map((name) => [name, AWK] as const),
   ["rg", `${CONTEXT} g:glob :iglob t:type T:type-not r:replace d:max-depth M:max-columns j:threads :sort :color`],
   ["sed", "e:expression f:file l:line-length"],
-  ["jq", "f:from-file :indent"],
+  ["jq", "f:from-file :indent :arg :argjson"],
   ["yq", ":from-file o:output-format p:input-format"],
 ]);
 
 /** The paths that an ordinary reader would read. Any other program reads none, as far as rules can tell. */
-export function readBy(program: string, args: string[]): { paths: string[]; search?: Search } {
-  if (program === "git" && args[0] === "grep") return readBy("git grep", args.slice(1));
+export function readBy(program: string, args: string[]): Reading {
+  if (program === "git") return readByGit(args);
+  if (program === "yq" && /^(e|ea|eval|eval-all)$/.test(args[0] ?? "")) return readBy(program, args.slice(1));
   if (program === "dd") return { paths: args.flatMap((arg) => /^if=(.*)/s.exec(arg)?.[1] ?? []) };
   const valued = SCRIPTED.get(program);
   if (valued === undefined) {
     const operands = args.filter((arg) => !arg.startsWith("-"));
-    return { paths: PLAIN.has(program) ? operands : program === "cp" ? operands.slice(0, -1) : [] };
+    if (program === "cp") return { paths: args.includes("-t") ? operands : operands.slice(0, -1) };
+    const recurses = program === "diff" && args.some((arg) => /^(-[a-zA-Z]*r|--recursive$)/.test(arg));
+    return { paths: PLAIN.has(program) ? operands : [], search: recurses ? EVERY_FILE : undefined };
   }
 
-  const tokens = tokensOf(args, valued);
+  // Of an option with two values, `tokensOf` would take the second for an operand.
+  const tokens = tokensOf(
+    args.filter((_, at) => !/^--arg(json)?$/.test(args[at - 2] ?? "")),
+    valued,
+  );
   const given = (...names: string[]) =>
     tokens.flatMap((token) => (token.kind === "option" && names.includes(token.name) ? (token.value ?? "") : []));
   const scripts = given("file", "from-file");
@@ -48,28 +64,44 @@ export function readBy(program: string, args: string[]): { paths: string[]; sear
   return { paths: [...scripts, ...(search && operands.length === 0 ? ["."] : operands)], search };
 }
 
+function readByGit(args: string[]): Reading {
+  const [, command, ...rest] = withoutGitOptions(["git", ...args]);
+  const folders = args.slice(0, -rest.length - 1).filter((_, at) => args[at - 1] === "-C");
+  const inFolder = (path: string) => [...folders, path].reduce((from, to) => (/^[/~]/.test(to) ? to : `${from}/${to}`));
+  if (command === "blame" || command === "diff") return { paths: readBy("cat", rest).paths.map(inFolder) };
+  if (command !== "grep") return { paths: [] };
+
+  const { paths: pathspecs, search = EVERY_FILE } = readBy("git grep", rest);
+  const exclude = pathspecs.flatMap((spec) => /^:(?:[!^]|\(exclude\))(.+)/.exec(spec)?.[1] ?? []);
+  const wanted = pathspecs.filter((spec) => !spec.startsWith(":"));
+  // Git matches a glob at any depth, as it does here.
+  const include = wanted.every((spec) => spec.startsWith("*")) ? wanted : [];
+  const paths = wanted.map((spec) => spec.replace(/[^/]*[*?[].*/, "") || ".");
+  return {
+    paths: (paths.length > 0 ? paths : ["."]).map(inFolder),
+    search: { ...search, include, exclude, excludeFolders: exclude },
+  };
+}
+
 function searchOf(program: string, given: (...names: string[]) => string[]): Search | undefined {
   const has = (...names: string[]) => given(...names).length > 0;
-  if (program === "git grep") return { include: [], exclude: [], skipsHidden: false, skipsIgnored: !has("no-index") };
+  if (program === "git grep") return { ...EVERY_FILE, skipsIgnored: !has("no-index") };
   if (program === "rg") {
     if (has("files")) return undefined;
     const globs = given("glob", "iglob");
     const include = globs.filter((glob) => !glob.startsWith("!"));
     // A glob that names a file wins over all that would hide it.
     const unrestricted = include.length > 0 ? 2 : given("u", "unrestricted").length;
+    const exclude = globs.flatMap((glob) => (glob.startsWith("!") ? glob.slice(1) : []));
     return {
       include,
-      exclude: globs.flatMap((glob) => (glob.startsWith("!") ? glob.slice(1) : [])),
+      exclude,
+      excludeFolders: exclude,
       skipsHidden: unrestricted < 2 && !has("hidden", "."),
       skipsIgnored: unrestricted < 1 && !has("no-ignore", "no-ignore-vcs"),
     };
   }
   const recurses = has("r", "R", "recursive", "dereference-recursive") || given("directories").includes("recurse");
   if (program !== "rgrep" && !(program.endsWith("grep") && recurses)) return undefined;
-  return {
-    include: given("include"),
-    exclude: given("exclude", "exclude-dir"),
-    skipsHidden: false,
-    skipsIgnored: false,
-  };
+  return { ...EVERY_FILE, include: given("include"), exclude: given("exclude"), excludeFolders: given("exclude-dir") };
 }

@@ -15,13 +15,15 @@ const COMPUTED = "part of it is known only when it runs";
 /** Every command that a script would run, and every file that it plainly reads or writes. */
 export function shellActions(script: string, place: Place, withReads: boolean): Action[] {
   const steps = stepsOf(script);
-  // Which `cd` is in force at a redirection depends on how the script runs, so each one counts.
+  // Which `cd` is in force at a redirection depends on how the script runs, so each one counts, but for those
+  // before a `cd` that must have succeeded.
   const folders = [place.cwd];
+  const firstFolders = new Map<Step | undefined, number>();
   const actions = steps.flatMap((step): Action[] => {
     if (step.kind === "opaque") return [opaqueAction(step.text, step.why)];
     if (step.kind === "file") {
       if (step.tool === "read" && !withReads) return [];
-      return [...new Set(folders)].flatMap((folder) => [
+      return [...new Set(folders.slice(firstFolders.get(step.after)))].flatMap((folder) => [
         shellFileAction(step, folder, place),
         ...furtherReads(step, folder, place),
       ]);
@@ -29,8 +31,12 @@ export function shellActions(script: string, place: Place, withReads: boolean): 
     if (step.words[0] === "cd" || step.words[0] === "pushd") {
       const target = destinationOf(step.words);
       if (folders.length >= MAX_FOLDERS || target.includes(UNKNOWN)) folders.splice(MAX_FOLDERS, 1, UNKNOWN);
-      else folders.push(...new Set([below(place.cwd, target), below(folders.at(-1) ?? place.cwd, target)]));
+      else {
+        firstFolders.set(step, folders.length);
+        folders.push(...new Set([below(place.cwd, target), below(folders.at(-1) ?? place.cwd, target)]));
+      }
     }
+    if (step.words[0] === "popd" || step.words.join(" ") === "cd -") firstFolders.clear();
     return [commandAction(step)];
   });
   const runsNothing = steps.every(({ kind }) => kind === "file");
@@ -42,7 +48,7 @@ function destinationOf([, ...args]: string[]): string {
   return args.findLast((word) => !/^-([LPe@n]+|-)$/.test(word)) ?? "~";
 }
 
-function commandAction({ assignments, words }: { assignments: string[]; words: string[] }): Action {
+export function commandAction({ assignments, words }: { assignments: string[]; words: string[] }): Action {
   const written = [...assignments, ...words].join(" ");
   const [program = "", ...args] = words;
   const named = [basename(program), ...args];

@@ -7,7 +7,8 @@ import { innerOf } from "./wrappers.ts";
 
 export type Step =
   | { kind: "command"; assignments: string[]; words: string[] }
-  | { kind: "file"; tool: "read" | "write"; path: string; search?: Search }
+  /** `after` is a `cd` that has succeeded whenever this is reached. */
+  | { kind: "file"; tool: "read" | "write"; path: string; search?: Search; after?: Step }
   | { kind: "opaque"; text: string; why: string };
 
 /** Of wrappers and of scripts within scripts. */
@@ -18,12 +19,22 @@ const STREAM = /^\/dev\/(null|stdin|stdout|stderr|tty|fd\/\d+)$/;
 export function stepsOf(script: string, depth = 0): Step[] {
   const steps: Step[] = [];
   if (script.includes(UNKNOWN)) steps.push(opaque(script, "the script is put together when it runs"));
-  const visit = (node: SyntaxNode) => {
+  const visit = (node: SyntaxNode, isPiped = false) => {
     const error = node.type === "Script" ? node.errors?.[0] : undefined;
     if (error) steps.push(opaque(script, `it does not parse (${error.message})`));
-    if (node.type === "Command") steps.push(...commandSteps(node, depth));
+    if (node.type === "Command") steps.push(...commandSteps(node, depth, isPiped));
     if (node.type === "Redirect") steps.push(...redirectSteps(node));
-    forEachChild(node, visit);
+    if (node.type === "AndOr" && !node.operators.includes("||")) return visitChain(node.commands);
+    forEachChild(node, (child) => visit(child, node.type === "Pipeline" && child !== node.commands[0]));
+  };
+  const visitChain = (commands: readonly SyntaxNode[]) => {
+    let after: Step | undefined;
+    for (const command of commands) {
+      const start = steps.length;
+      visit(command);
+      for (const step of steps.slice(start)) if (step.kind === "file") step.after ??= after;
+      if (command.type === "Command" && command.name?.value === "cd") after = steps[start];
+    }
   };
   try {
     visit(parse(script.replaceAll(UNKNOWN, () => "$_")));
@@ -34,7 +45,7 @@ export function stepsOf(script: string, depth = 0): Step[] {
   return steps;
 }
 
-function commandSteps({ name, args, prefix, redirects }: Command, depth: number): Step[] {
+function commandSteps({ name, args, prefix, redirects }: Command, depth: number, isPiped: boolean): Step[] {
   const assignments = prefix.flatMap((node) => (node.type === "Assignment" ? [node.text] : []));
   const words = name ? [textOf(name, { globs: "unknown" }), ...args.map((arg) => textOf(arg))] : [];
   const input = redirects.findLast(({ operator, descriptor }) => operator.startsWith("<") && !descriptor);
@@ -45,10 +56,18 @@ function commandSteps({ name, args, prefix, redirects }: Command, depth: number)
     // A script in a file is a program like any other: rules do not look into it.
     return input?.operator === "<" && !target?.startsWith("/dev/") ? "" : undefined;
   };
-  return runSteps(assignments, words, inputScript(), depth);
+  // With no path, rg searches its input if it has one.
+  const operands = (isPiped || input) && words[0] === "rg" ? [...words, "-"] : words;
+  return runSteps(assignments, words, inputScript(), depth, operands);
 }
 
-function runSteps(assignments: string[], words: string[], input: string | undefined, depth: number): Step[] {
+function runSteps(
+  assignments: string[],
+  words: string[],
+  input: string | undefined,
+  depth: number,
+  operands = words,
+): Step[] {
   const text = words.join(" ");
   if (depth > MAX_DEPTH) return [opaque(text, "it is nested too deeply")];
   const inner = innerOf(words).flatMap((run) => {
@@ -56,7 +75,7 @@ function runSteps(assignments: string[], words: string[], input: string | undefi
     const script = run.kind === "script" ? run.script : input;
     return script === undefined ? [opaque(text, "it runs commands from a pipe")] : stepsOf(script, depth + 1);
   });
-  return [{ kind: "command", assignments, words }, ...operandSteps(words), ...inner];
+  return [{ kind: "command", assignments, words }, ...operandSteps(operands), ...inner];
 }
 
 function operandSteps([program = "", ...args]: string[]): Step[] {

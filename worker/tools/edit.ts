@@ -32,7 +32,7 @@ export const edit = tool({
     await replaceFile(file, after);
     return {
       text: `Made ${edits.length === 1 ? "1 edit" : `${edits.length} edits`} in ${path}.`,
-      seen: call.hasSeen(file.path, before) === "all" ? seenIn(file.path, after) : undefined,
+      seen: ["all", "just read"].includes(call.hasSeen(file.path, before)) ? seenIn(file.path, after) : undefined,
     };
   },
 });

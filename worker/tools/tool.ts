@@ -3,6 +3,7 @@ import type { ToolResult } from "../../protocol/conversation.ts";
 import type { KnownProcess } from "../../protocol/processes.ts";
 import type { Seen } from "../../protocol/seen.ts";
 import type { TraceCarrier } from "../../protocol/trace-context.ts";
+import type { Extent } from "../seen-files.ts";
 
 export interface Tool<Parameters extends TSchema = TSchema> {
   name: string;
@@ -33,7 +34,7 @@ export interface CallContext {
   outputFolder: string;
   secrets: string[];
   /** Whether the agent has read or written all of what a file holds, by its real path and its bytes. */
-  hasSeen(path: string, content: Buffer): "all" | "part" | "older" | "none";
+  hasSeen(path: string, content: Buffer): Extent;
   /** Lets the later calls of the reply go ahead, since this one only waits from here on. */
   stepAside(): void;
   /** Aborts when the call times out, with an `Error` that says so. The tool then has a few seconds to return. */

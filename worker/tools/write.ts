@@ -10,6 +10,7 @@ import { type CallContext, tool } from "./tool.ts";
 
 const UNSEEN = {
   none: "exists, and you have not read it. Read it first, or use edit.",
+  "just read": "was read only in this reply, so you wrote this without seeing it. Look at it, and then write again.",
   part: "has parts that you have not read. Read the rest first, or use edit.",
   older: "has changed since you last read or wrote it. Read it again and keep what is new, or use edit.",
 };

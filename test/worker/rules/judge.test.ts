@@ -126,13 +126,25 @@ test.each([
     ...["grep -in -A 2 KEY .env", "grep -e KEY .env", "grep -f .env a", "sed -n 1,5p .env", "sed -e p -- .env"],
     ...["awk -F = '{print $2}' .env", "cut -d= -f2 .env", "sort .env", "base64 <.en?", "dd if=.env", "cp .env a"],
     ...["cat .e*", "head src/../.[a-z]nv", "grep -rn KEY", "grep -R KEY .", "rg --hidden KEY", "rg -g .env KEY"],
-    "cd src && git grep KEY ..",
+    ...["cd src && git grep KEY ..", "git --no-pager grep KEY", "git -C src grep KEY ..", "git grep KEY -- '*.env'"],
+    ...["git blame .env", "diff -ru . src", "cp -t src .env", "ls | rg KEY .env", "jq --arg a b . .env"],
+    ...["cd src; grep -r KEY .", "cd src || grep -r KEY .", "(cd src && ls); grep -r KEY .", "cd $a && grep -r KEY ."],
+    ...["cd src && cd .. && grep -r KEY .", "cd src && cd - && grep -r KEY ."],
   ].map((command) => ["read(.env)", command, "deny"]),
   ...[
     ...["grep .env .gitignore", "sed s/a/.env/ a", "cp example .env", "cat *", "grep -r KEY src", "rg KEY"],
     ...["grep -r --include=*.ts KEY .", "grep -r --exclude=.env KEY .", "ls -l .env", "echo KEY | grep .env"],
+    ...[
+      "cd src && ls && grep -r KEY . | head",
+      "git -C src grep KEY",
+      "git grep KEY -- '*.ts'",
+      "git grep KEY ':!.env'",
+    ],
+    ...["jq --arg a b .env package.json", "yq e .env package.json"],
   ].map((command) => ["read(.env)", command, "allow"]),
   ["read(secrets/**)", "rg KEY", "deny"],
+  ["read(secrets/**)", "git log | rg KEY", "allow"],
+  ["read(secrets/**)", "grep -r --exclude=secrets KEY .", "deny"],
   ["read(secrets/**)", "grep -r --exclude-dir=secrets KEY .", "allow"],
 ])("the rule %s on the command %j gives %s", async (rule, command, expected) => {
   expect(await verdict([{ deny: [rule] }], "bash", { command })).toBe(expected);
@@ -146,6 +158,15 @@ test.each([
   [[{ ask: ["write"] }, { deny: ["write(*.ts)"] }], "deny"],
 ])("sets add up, and allow lifts only the ask beside it: %j gives %s", async (sets, expected) => {
   expect(await verdict(sets, "write", { path: "src/a.ts" })).toBe(expected);
+});
+
+test.each([
+  ["src", "allow"],
+  ["..", "ask"],
+  ["~", "ask"],
+])("a command that is allowed here, with the cwd %s, gives %s", async (cwd, expected) => {
+  const rules = [{ ask: ["bash"], allow: ["bash(rm -rf build)"] }];
+  expect(await verdict(rules, "bash", { command: "rm -rf build", cwd })).toBe(expected);
 });
 
 test("a link in an allowed folder does not carry the allowance out of it", async () => {

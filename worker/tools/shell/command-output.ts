@@ -12,6 +12,8 @@ const BUFFER_CHARACTERS = 4 * MAX_BYTES;
 const STREAM_EVERY_MS = 100;
 const STREAM_CHARACTERS = 8000;
 
+const COVERED = "Some words were drawn over, as on a terminal. A pipe through `cat -v` shows them.";
+
 type Audience = Pick<CallContext, "outputFolder" | "secrets" | "stream">;
 
 /** What a command prints, as a terminal would show it: its end in memory, and all of it in a file if that is needed. */
@@ -44,7 +46,7 @@ export class CommandOutput {
     clearTimeout(this.#pause);
     this.#buffer += this.#terminal.write(this.#decoder.end()) + this.#terminal.end();
     const text = this.#buffer;
-    const ending = failure === undefined ? [] : [`[${failure}]`];
+    const ending = [this.#terminal.hasCoveredWords && COVERED, failure].flatMap((note) => (note ? `[${note}]` : []));
     const whole = ending.reduce(withNotice, text);
     if (fits(whole)) return whole || "[No output.]";
     const where = this.#moveToFile(text.length).close();

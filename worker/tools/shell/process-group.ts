@@ -23,7 +23,9 @@ export function withLimitMark(line: [string, ...string[]], env: NodeJS.ProcessEn
   const run = env.BROOD_RUN;
   const worker = run && env[markVariable(run)];
   if (!run || !worker || !hasProcessTable()) return line;
-  return ["bash", "--posix", "-c", `ulimit -Sx ${limitMarkOf(run, worker)} 2>/dev/null; exec "$@"`, "bash", ...line];
+  // An exported SHELLOPTS would pass the mode on.
+  const script = `ulimit -Sx ${limitMarkOf(run, worker)} 2>/dev/null; set +o posix; exec "$@"`;
+  return ["bash", "--posix", "-c", script, "bash", ...line];
 }
 
 /** The processes of one command. */
