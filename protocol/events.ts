@@ -42,6 +42,8 @@ const merge = {
   commit: Text(),
   into: Optional(Text()),
   toolCallId: Optional(Text()),
+  /** Old files of which a filter kept part from git, and where their copies are. */
+  copied: Optional(Type.Object({ folder: Text(), paths: Texts })),
   /** Changes that working files cannot take, such as a submodule's commit. */
   skipped: Optional(Texts),
 };
@@ -163,6 +165,10 @@ const AgentEvent = Type.Union([
     /** Where its branch was left, if one was. `hasMore` says that the work has changes which the branch lacks. */
     tip: Optional(Text()),
     hasMore: Optional(Flag()),
+    /** Has the work in place of its own branch, which was checked out somewhere. */
+    spareBranch: Optional(Text()),
+    /** Files that the work removes from git, but that were still in its folder. */
+    untracked: Optional(Texts),
     /** Files that the agent changed from their versions in the commit `from`, and not from those that it was given. */
     divergence: Optional(Type.Object({ from: Text(), paths: Texts })),
     /** New files that only their owner could read. */
@@ -179,6 +185,7 @@ const ChangesEvent = Type.Union([
   event("changes.applying", {
     agent,
     root: Text(),
+    cwd: Optional(Text()),
     folder: Text(),
     steps: Type.Array(ApplyStep),
     /** What to record once the steps are taken. */

@@ -22,7 +22,7 @@ export async function endAgent(ledger: Ledger, workspace: Workspace, agent: Agen
     if (worktree) await workspace.close(worktree);
   } catch (error) {
     if (workspace.isStopped) return;
-    const message = `Its work could not be committed, and stays in ${worktree?.path}: ${messageOf(error)}`;
+    const message = `Its work in ${worktree?.path} could not be committed: ${messageOf(error)}`;
     if (fate.status === "succeeded") fate = { status: "failed", cause: "setup", message };
     else ledger.record({ type: "warning", agent: id, message });
   }

@@ -5,7 +5,7 @@ import { takeLock } from "../journal/lock.ts";
 import { keptFolderOf, type StoredRun, worktreesFolderOf } from "../journal/store.ts";
 import { Ledger } from "../ledger.ts";
 import { clearAway, sweep } from "../take-over.ts";
-import { removeFolder } from "../workspace/leftovers.ts";
+import { removeFolder } from "../workspace/folders.ts";
 import { Workspace } from "../workspace/workspace.ts";
 
 /** Deletes a run. Resolves to what a person should hear of that, or to undefined when the run is live. */

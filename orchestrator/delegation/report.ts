@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { clipLine, clipMiddle } from "../../protocol/clip.ts";
 import { textOf } from "../../protocol/conversation.ts";
 import type { Event, EventOf } from "../../protocol/events.ts";
@@ -92,12 +93,12 @@ function whereWorkIs(agent: AgentState): string {
 /** `id` is what the reader calls the agent that the worktree was made for. */
 export function describeWork(worktree: WorktreeState, id: string): string {
   const { files, merges, closed, path } = worktree;
-  if (!files) return `Its work is in the worktree ${path}.`;
+  if (!files) return existsSync(path) ? `Its work is in the worktree ${path}.` : "";
   const notes = closed?.notes ?? [];
   const branch = branchOf(worktree);
   const summary =
     listOf(
-      `Its work is ${branch ? `on the branch ${branch}, and ` : ""}not in your files until you merge agent ${id}. It changes`,
+      `Its work is ${branch ? `on the branch ${branch}, and ` : ""}not in your files until you merge agent ${id}. ${merges.length > 0 ? "With what was merged before, it" : "It"} changes`,
       files.map(shownName),
     ) ||
     (merges.length > 0

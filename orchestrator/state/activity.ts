@@ -81,5 +81,6 @@ export function usersOf(run: RunState, worktree: WorktreeState): AgentState[] {
 
 /** The branch that holds a closed worktree's work. */
 export function branchOf({ files, closed, branch }: WorktreeState): string | undefined {
-  return files?.length && (closed?.tip || !closed?.commit) ? branch : undefined;
+  if (!files?.length) return undefined;
+  return closed?.spareBranch ?? (closed?.tip || !closed?.commit ? branch : undefined);
 }

@@ -25,7 +25,7 @@ export class PartlyApplied extends UsageError {}
  */
 export async function applyChanges(
   ledger: Recorder,
-  { root, changes, outcome }: { root: string; changes: FileChange[]; outcome: Intent["outcome"] },
+  { root, cwd, changes, outcome }: Pick<Intent, "root" | "cwd" | "outcome"> & { changes: FileChange[] },
   signal: AbortSignal,
 ): Promise<void> {
   const paths = changes.map(({ path }) => join(root, path));
@@ -35,7 +35,7 @@ export async function applyChanges(
     const steps = planned.map(({ path, before, after }) => ({ path, before, after }));
     // A rename stays within one file system, so the staging folder lies as near to the files as it can.
     const folder = join(root, commonFolder(steps.map(({ path }) => path)), `.brood-${randomUUID()}.tmp`);
-    const intent: Intent = { type: "changes.applying", agent: outcome.agent, root, folder, steps, outcome };
+    const intent: Intent = { type: "changes.applying", agent: outcome.agent, root, cwd, folder, steps, outcome };
     ledger.record(intent);
     await ledger.written();
     const failure = await carryOut(ledger, intent, (staging) => staging.stage(planned));
@@ -61,7 +61,7 @@ export function removeStaging(folder: string): void {
 
 /** Resolves to why the changes were given up, if they were. */
 async function carryOut(ledger: Recorder, intent: Intent, prepare: (staging: Staging) => Promise<void>) {
-  const { root, folder, steps, outcome } = intent;
+  const { root, cwd, folder, steps, outcome } = intent;
   const staging = new Staging(intent);
   try {
     await prepare(staging);
@@ -72,9 +72,10 @@ async function carryOut(ledger: Recorder, intent: Intent, prepare: (staging: Sta
   ledger.record({ ...outcome, folder });
   await ledger.written();
   removeStaging(folder);
-  // As git does, it leaves no folder that only held what was removed.
+  // As git does, it leaves no folder that only held what was removed, unless that is the one in which work goes on.
+  const remove = (folder: string) => folder !== root && folder !== cwd && attempt(() => rmdirSync(folder));
   for (const { path } of steps.filter(({ after }) => !after))
-    for (let up = dirname(path); up !== "." && attempt(() => rmdirSync(join(root, up))); ) up = dirname(up);
+    for (let up = join(root, dirname(path)); remove(up); ) up = dirname(up);
   return undefined;
 }
 

@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { UsageError } from "../../protocol/errors.ts";
 import type { Worktree } from "../../protocol/events.ts";
 import type { WorktreeState } from "../state/state.ts";
-import type { Git } from "./git.ts";
+import type { Checkout, Git } from "./git.ts";
 import { namesOf } from "./names.ts";
-import { headBelow } from "./snapshot.ts";
-import { ABSENT, commitOn, differences, mergeTrees, overlay } from "./trees.ts";
+import { readNote, writeNote } from "./notes.ts";
+import { commitOn, isAncestor, mergeTrees } from "./trees.ts";
 
 // An agent's work lies on top of a snapshot of the person's uncommitted files, and that is what a merge uses. A branch
 // is for pushing, so it gets the same commits without the snapshot.
@@ -50,85 +50,23 @@ export async function currentWork(anywhere: Git, worktree: WorktreeState): Promi
   return commitOn(git, commit, merged.tree, `Commits on ${worktree.branch}`);
 }
 
-/** Takes the person's uncommitted files out of commits that were made on top of them. */
-export class Publisher {
-  readonly #git: Git;
-  readonly #snapshot: string;
-  readonly #head: string;
-  /** Their untracked files, as paths and as contents. */
-  readonly #untracked: Set<string>;
-
-  /** Undefined if `base`, which an agent got from the person's own folder, holds nothing uncommitted. */
-  static async for(git: Git, base: string): Promise<Publisher | undefined> {
-    const head = await headBelow(git, base);
-    if (!head) return undefined;
-    const added = (await differences(git, head, base)).filter(({ before }) => before.mode === ABSENT);
-    return new Publisher(git, base, head, new Set(added.flatMap(({ path, after }) => [path, after.object])));
+/** Puts a worktree's branch at `wanted`, or deletes it, and never takes a commit or a checkout from under anyone. */
+export async function moveBranch(git: Git, checkout: Checkout, worktree: Worktree, wanted: string | undefined) {
+  const [tips, old] = [await readNote(checkout, "tips"), await tipOf(git, worktree)];
+  const holder = old !== wanted && (await git.run("for-each-ref", "--format=%(worktreepath)", branchRefOf(worktree)));
+  if (holder) {
+    const spareBranch = wanted && (await setSpareBranch(git, worktree, wanted));
+    return { tip: old, spareBranch, note: `${worktree.branch} is checked out in ${holder}, so it stays as it was.` };
   }
+  const isForeign = tips && old && !tips.includes(old) && !(wanted && (await isAncestor(git, old, wanted)));
+  const spare = isForeign && (await setSpareBranch(git, worktree, old));
+  if (tips && wanted) await writeNote(checkout, "tips", [...tips, wanted]);
+  await setOwnRef(git, worktree, branchRefOf(worktree), wanted);
+  return { tip: wanted, note: spare && `Commits that were put on its branch meanwhile are now on ${spare}.` };
+}
 
-  private constructor(git: Git, snapshot: string, head: string, untracked: Set<string>) {
-    this.#git = git;
-    this.#snapshot = snapshot;
-    this.#head = head;
-    this.#untracked = untracked;
-  }
-
-  /**
-   * The same commits, with their authors and messages, on top of the person's HEAD. `withheld` are untracked files that
-   * the agent changed, and `mixed` are files in which its changes cannot be parted from the person's.
-   */
-  async publish(tip: string): Promise<{ tip: string; withheld: string[]; mixed: string[] }> {
-    const git = this.#git;
-    const rewritten = new Map([[this.#snapshot, this.#head]]);
-    let last = { withheld: [] as string[], mixed: [] as string[] };
-    for (const commit of await git.lines(
-      "rev-list",
-      "--reverse",
-      "--topo-order",
-      "--ancestry-path",
-      `${this.#snapshot}..${tip}`,
-    )) {
-      const { tree, ...files } = await this.#strip(commit);
-      const raw = (await git.bytes("", "cat-file", "commit", commit)).toString("latin1");
-      const header = raw
-        .slice(0, raw.indexOf("\n\n") + 1)
-        .replace(/^tree \w+/, `tree ${tree}`)
-        .replace(/^parent (\w+)$/gm, (_, parent) => `parent ${rewritten.get(parent) ?? parent}`)
-        .replace(/^gpgsig.*\n( .*\n)*/gm, "");
-      const body = Buffer.from(header + raw.slice(raw.indexOf("\n\n") + 1), "latin1");
-      rewritten.set(commit, await git.feed(body, "hash-object", "-t", "commit", "-w", "--stdin"));
-      last = files;
-    }
-    return { tip: rewritten.get(tip) ?? tip, ...last };
-  }
-
-  /** Does the same to the branches that agents have started by themselves, but for those that one is on. */
-  async publishBranches(exceptUnder: string): Promise<void> {
-    const format = "--format=%(if)%(worktreepath)%(then)%(else)%(objectname) %(refname)%(end)";
-    for (const line of await this.#git.lines("for-each-ref", format, "--contains", this.#snapshot, "refs/heads")) {
-      const [old = "", ref = ""] = line.split(" ");
-      if (!ref.startsWith(exceptUnder)) await this.#git.run("update-ref", ref, (await this.publish(old)).tip, old);
-    }
-  }
-
-  async #strip(commit: string): Promise<{ tree: string; withheld: string[]; mixed: string[] }> {
-    const git = this.#git;
-    const { tree, conflicts, shown } = await mergeTrees(git, this.#snapshot, this.#head, commit);
-    const changes = await differences(git, this.#snapshot, commit);
-    const isPrivate = ({ path, after }: (typeof changes)[number]) =>
-      this.#untracked.has(path) || (conflicts.includes(path) && this.#untracked.has(after.object));
-    const withheld = changes.filter(isPrivate).map(({ path }) => path);
-    const mixed = shown.filter((path) => !withheld.includes(path));
-    const theirs = await overlay(git, tree, commit, conflicts);
-    return {
-      tree: await overlay(
-        git,
-        theirs,
-        this.#head,
-        withheld.filter((path) => conflicts.includes(path)),
-      ),
-      withheld,
-      mixed,
-    };
-  }
+export async function setSpareBranch(git: Git, worktree: Worktree, commit: string): Promise<string> {
+  const name = `${worktree.branch}-${commit.slice(0, 8)}`;
+  await setOwnRef(git, worktree, `refs/heads/${name}`, commit);
+  return name;
 }

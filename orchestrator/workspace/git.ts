@@ -27,6 +27,8 @@ const ENVIRONMENT = {
 const SETTINGS = [
   // Brood's bookkeeping is not the person's commit: none of their hooks should run for it.
   ...["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.safecrlf=false", "log.showSignature=false"],
+  // Brood reads git's logs, and a merge leaves each file in the folder that it was made in.
+  ...["i18n.commitEncoding=UTF-8", "i18n.logOutputEncoding=UTF-8", "merge.directoryRenames=false"],
   // A copy of an index must stand alone, and list every file.
   ...["core.splitIndex=false", "index.sparse=false", "core.ignoreStat=false"],
   // A worktree is removed once its work is committed.

@@ -1,8 +1,10 @@
-import { mkdir } from "node:fs/promises";
-import { basename, join, relative } from "node:path";
+import { readFileSync } from "node:fs";
+import { cp } from "node:fs/promises";
+import { basename, dirname, join, relative } from "node:path";
 import { messageOf, UsageError } from "../../protocol/errors.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import { StoreError } from "../journal/journal.ts";
+import { keptFolderOf } from "../journal/store.ts";
 import type { Ledger } from "../ledger.ts";
 import { realPath } from "../settings/places.ts";
 import type { WorktreeState } from "../state/state.ts";
@@ -12,7 +14,7 @@ import { ChangedMeanwhile } from "./apply-steps.ts";
 import { currentWork } from "./branch.ts";
 import { checkoutOf, type Workplace } from "./checkout.ts";
 import { fingerprintOf, statsOf } from "./fingerprint.ts";
-import type { Git } from "./git.ts";
+import { type Git, recordsIn } from "./git.ts";
 import { namesOf } from "./names.ts";
 import { ABSENT, type Difference, differences, EXECUTABLE, mergeTrees, overlay, renames, SUBMODULE } from "./trees.ts";
 import { WorkingFiles } from "./working-files.ts";
@@ -31,7 +33,7 @@ export interface MergeRequest {
   mergedUpTo?: string;
 }
 
-export type Merged = Pick<EventOf<"changes.merged">, "files" | "skipped">;
+export type Merged = Pick<EventOf<"changes.merged">, "files" | "skipped" | "copied">;
 
 /**
  * Applies what an agent has changed, since its start or its last merge, to a workplace's files. The merge is made
@@ -52,24 +54,31 @@ export async function mergeWorktree(
   const { gitDir, root } = await checkoutOf(git, into);
   const commit = await currentWork(git, worktree);
   const base = await baseOf(git.inRepository(worktree.repository), request);
+  // The agent's folder still has the files that it only stopped tracking.
+  const theirs = await overlay(git.inRepository(worktree.repository), commit, base, worktree.closed?.untracked ?? []);
   const { cwd, project } = ledger.state.started;
   const projectFolder = join(realPath(into.cwd), relative(cwd, project));
 
   const mergeOnce = async (files: WorkingFiles): Promise<Merged> => {
-    const { changes, skipped } = await changesFor(files, root, {
+    const { changes, skipped, ours } = await changesFor(files, root, {
       base,
-      commit,
+      theirs,
       privateFiles: worktree.closed?.privateFiles,
     });
     const closed = frozen.map((path) => `${realPath(path)}/`);
     const barred = changes.find(({ path }) => closed.some((folder) => folder.startsWith(`${join(root, path)}/`)));
     if (barred) throw new UsageError(`The sandbox keeps ${barred.path} read-only`);
+    const folder = join(keptFolderOf(ledger.run), `before-merge-${ledger.state.seq}`);
+    const replaced = changes.flatMap(({ path, change }) => (change === "added" ? [] : path));
+    const paths = await copyFiltered(files, root, ours, replaced, folder);
     const merged = {
       files: changes.map(({ path, change }) => ({ path: relative(projectFolder, join(root, path)), change })),
       skipped: skipped.length > 0 ? skipped : undefined,
+      copied: paths.length > 0 ? { folder, paths } : undefined,
     };
     const facts = { agent: worktree.agent, by: "agent", commit, toolCallId, into: into.worktree?.branch } as const;
-    await applyChanges(ledger, { root, changes, outcome: { type: "changes.merged", ...facts, ...merged } }, signal);
+    const outcome = { type: "changes.merged", ...facts, ...merged } as const;
+    await applyChanges(ledger, { root, cwd: realPath(into.cwd), changes, outcome }, signal);
     return merged;
   };
 
@@ -100,12 +109,13 @@ type NamedChange = FileChange & Merged["files"][number];
 async function changesFor(
   files: WorkingFiles,
   root: string,
-  { base, commit, privateFiles = [] }: { base: string; commit: string; privateFiles?: string[] },
-): Promise<{ changes: NamedChange[]; skipped: string[] }> {
+  { base, theirs, privateFiles = [] }: { base: string; theirs: string; privateFiles?: string[] },
+): Promise<{ changes: NamedChange[]; skipped: string[]; ours: string }> {
   const { git } = files;
-  let ours = await files.read();
+  // Also those that git has come to ignore here.
+  let ours = await files.read((await differences(git, base, theirs)).map(({ path }) => path));
   for (let tries = 1; ; tries++) {
-    const merged = await mergeTrees(git, base, ours, commit);
+    const merged = await mergeTrees(git, base, ours, theirs);
     if (merged.conflicts.length > 0) throw new UsageError(`The merge has a conflict in ${namesOf(merged.shown)}`);
     const all = await differences(git, ours, merged.tree);
     const odd = all.filter(({ path }) => !path.isWellFormed()).map(({ path }) => path);
@@ -125,36 +135,42 @@ async function changesFor(
     const isOutOfReach = ({ path, before, after }: Difference) =>
       after.mode === SUBMODULE || (after.mode === ABSENT && (before.mode === SUBMODULE || !found.get(path)));
     const reachable = all.filter((difference) => !isOutOfReach(difference));
-    const sources = await checkOut(files, merged.tree, reachable);
+    const written = reachable.flatMap(({ path, after }) => (after.mode === ABSENT ? [] : path));
+    const withNewAttributes = reachable.some(({ path }) => basename(path) === ".gitattributes");
+    const sources = await files.checkOut(merged.tree, written, { withNewAttributes });
     const origins = await renames(git, ours, merged.tree);
     const changes = reachable.map(({ path, before, after }): NamedChange => {
       const change = after.mode === ABSENT ? "deleted" : before.mode === ABSENT ? "added" : "modified";
-      const mode = statsOf(root, origins.get(path) ?? path)?.mode;
+      const origin = origins.get(path);
       return {
         path,
         change,
         before: found.get(path),
         source: change === "deleted" ? undefined : join(sources, path),
         executable: before.mode === after.mode || change === "added" ? undefined : after.mode === EXECUTABLE,
-        mask: privateFiles.includes(path) ? 0o700 : origins.has(path) && mode ? maskOf(mode) : undefined,
+        mask: privateFiles.includes(path) ? 0o700 : origin ? maskOf(root, origin, path) : undefined,
       };
     });
-    return { changes, skipped: all.filter(isOutOfReach).map(({ path }) => path) };
+    return { changes, skipped: all.filter(isOutOfReach).map(({ path }) => path), ours };
   }
 }
 
-/** A file that is moved is opened to nobody who could not read it before. */
-const maskOf = (mode: number) => 0o700 | (mode & 0o066) | ((mode & 0o044) >> 2);
+/** A file that is moved is opened to nobody who could not reach and read it before. */
+function maskOf(root: string, from: string, to: string): number | undefined {
+  const mode = statsOf(root, from)?.mode;
+  let mask = mode && 0o700 | (mode & 0o066) | ((mode & 0o044) >> 2);
+  for (let up = dirname(from); up !== "." && !to.startsWith(`${up}/`); up = dirname(up))
+    mask &&= mask & (0o700 | (((statsOf(root, up)?.mode ?? 0) & 0o011) * 7));
+  return mask;
+}
 
-/** Writes files as a checkout would, with the repository's line endings and filters, to a folder that it returns. */
-async function checkOut({ git, scratch }: WorkingFiles, tree: string, changes: Difference[]): Promise<string> {
-  const folder = join(scratch, "files");
-  const paths = changes.flatMap(({ path, after }) => (after.mode === ABSENT ? [] : path));
-  await mkdir(folder);
-  await git.run("read-tree", tree);
-  // Git prefers the attributes in its working folder to those in its index, so new ones count only in an empty folder.
-  if (changes.some(({ path }) => basename(path) === ".gitattributes"))
-    await git.with({ GIT_WORK_TREE: folder }, folder).feedRecords(paths, "checkout-index", "-z", "--stdin");
-  else await git.feedRecords(paths, "checkout-index", "-z", `--prefix=${folder}/`, "--stdin");
-  return folder;
+/** A filter may keep part of a file from git, as one that strips a notebook's outputs does. Returns the files copied. */
+async function copyFiltered(files: WorkingFiles, root: string, tree: string, paths: string[], to: string) {
+  const present = paths.filter((path) => statsOf(root, path)?.isFile());
+  const answers = recordsIn(await files.git.bytes(present.join("\0"), "check-attr", "-z", "--stdin", "filter"));
+  const filtered = present.filter((_, index) => answers[3 * index + 2] !== "unspecified");
+  const known = await files.checkOut(tree, filtered);
+  const partial = filtered.filter((path) => !readFileSync(join(root, path)).equals(readFileSync(join(known, path))));
+  for (const path of partial) await cp(join(root, path), join(to, path));
+  return partial;
 }

@@ -5,8 +5,9 @@ import type { WorktreeState } from "../state/state.ts";
 import { currentWork, tipOf } from "./branch.ts";
 import { checkoutOf, openNoteOf } from "./checkout.ts";
 import { withFilesLocked } from "./file-lock.ts";
+import { removeFolder } from "./folders.ts";
 import type { Git } from "./git.ts";
-import { keepLeftovers, removeFolder, restoreLeftovers } from "./leftovers.ts";
+import { keepLeftovers, restoreLeftovers } from "./kept.ts";
 import { readNote, writeNote, writeWhole } from "./notes.ts";
 
 // A worktree's folder. Every step here may be cut short by a crash and taken again.
@@ -37,11 +38,8 @@ export async function openWorktree(anywhere: Git, folders: Folders, signal: Abor
   await restoreLeftovers(kept, path);
   await mkdir(cwd, { recursive: true });
   const tip = await tipOf(git, worktree);
-  await writeNote(checkout, "start", {
-    commit,
-    tips: tip ? [tip] : [],
-    stashes: await stashesOf(git.inCheckout(checkout)),
-  });
+  await writeNote(checkout, "tips", tip ? [tip] : []);
+  await writeNote(checkout, "start", { commit, stashes: await stashesOf(git.inCheckout(checkout)) });
   await writeWhole(openNoteOf(worktree), checkout.gitDir);
 }
 

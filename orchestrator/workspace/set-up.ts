@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { cp, readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { statsOf } from "./fingerprint.ts";
 import type { Checkout, Git } from "./git.ts";
-import { stampsOf } from "./leftovers.ts";
+import { stampOf, stampsOf } from "./leftovers.ts";
 import { readNote, writeNote, writeWhole } from "./notes.ts";
-import { mergeTrees, overlay } from "./trees.ts";
+import { ABSENT, differences, mergeTrees, overlay } from "./trees.ts";
 import { WorkingFiles } from "./working-files.ts";
 
 // What `worktreeSetup` made is not the agent's work, whether git ignores it or not.
@@ -19,20 +20,31 @@ export async function beginSetUp(git: Git, checkout: Checkout): Promise<void> {
 }
 
 /** Notes what a set-up that was begun has made, however it ended. Only the first call counts. */
-export async function endSetUp(git: Git, checkout: Checkout): Promise<void> {
+export async function endSetUp(git: Git, checkout: Checkout, kept: string): Promise<void> {
   const before = !existsSync(treesNoteOf(checkout)) && (await readNote(checkout, "before-set-up"));
   if (!before) return;
   await WorkingFiles.use(git, checkout, async (files) => {
     const after = await files.read();
-    await writeNote(checkout, "set-up-stamps", await stampsOf(files, checkout));
+    const stamps = await stampsOf(files, checkout);
+    await writeNote(checkout, "set-up-stamps", stamps);
+    // An agent that is continued keeps its own version of a file that the set-up has made again.
+    for (const [path] of stamps)
+      if (statsOf(kept, path)?.isFile()) await cp(join(kept, path), join(checkout.root, path));
     await writeWhole(treesNoteOf(checkout), `${before.tree} ${after}`);
   });
 }
 
-export async function withoutSetUp(git: Git, checkout: Checkout, tree: string): Promise<string> {
+export async function withoutSetUp(git: Git, checkout: Checkout, whole: string): Promise<string> {
   const note = treesNoteOf(checkout);
   const [before, after] = existsSync(note) ? (await readFile(note, "utf8")).split(" ") : [];
-  if (!before || !after || before === after) return tree;
+  if (!before || !after) return whole;
+  // A new .gitignore may have uncovered files that were ignored, such as a copy of the person's .env.
+  const stamps = new Map(await readNote(checkout, "set-up-stamps"));
+  const uncovered = (await differences(git, after, whole)).flatMap(({ path, before }) =>
+    before.mode === ABSENT && stamps.get(path) === stampOf(checkout, path) ? path : [],
+  );
+  const tree = await overlay(git, whole, after, uncovered);
+  if (before === after) return tree;
   // Where the agent has built on what the set-up changed, the two cannot be told apart, and both are kept.
   const undone = await mergeTrees(git, after, before, tree);
   return overlay(git, undone.tree, tree, undone.conflicts);

@@ -3,10 +3,10 @@ import type { Worktree } from "../../protocol/events.ts";
 import { type StoredRun, worktreesFolderOf } from "../journal/store.ts";
 import { startingPoint, type Workplace } from "./checkout.ts";
 import type { Git } from "./git.ts";
-import { commitOn } from "./trees.ts";
+import { commitOn, isAncestor } from "./trees.ts";
 import { WorkingFiles } from "./working-files.ts";
 
-const MESSAGE = "Uncommitted files that an agent started from";
+export const SNAPSHOT_MESSAGE = "Uncommitted files that an agent started from";
 
 export interface Snapshot {
   /** Where an agent that starts from it would work. */
@@ -20,7 +20,10 @@ export async function takeSnapshot(anywhere: Git, workplace: Workplace): Promise
   const { checkout, head, subfolder } = await startingPoint(anywhere, workplace);
   return WorkingFiles.use(anywhere, checkout, async (files) => {
     const { git } = files;
-    const base = await commitOn(git, head, await files.read(), MESSAGE);
+    // Whatever an agent has done to its HEAD, its children descend from the person's snapshot, which can then be taken out.
+    const outer = workplace.worktree?.base;
+    const parent = outer && !(await isAncestor(git, outer, head)) ? outer : head;
+    const base = await commitOn(git, parent, await files.read(), SNAPSHOT_MESSAGE);
     const repository = await git.run("rev-parse", "--path-format=absolute", "--git-common-dir");
     // Git cannot have both a branch `brood` and branches below it.
     const prefix = (await git.ask("rev-parse", "--verify", "--quiet", "refs/heads/brood")) ? "brood-" : "brood/";
@@ -37,5 +40,5 @@ export async function takeSnapshot(anywhere: Git, workplace: Workplace): Promise
 /** If a commit is a snapshot of uncommitted files: the HEAD that they lay on. */
 export async function headBelow(git: Git, commit: string): Promise<string | undefined> {
   const [parent, subject] = await git.lines("show", "--no-patch", "--format=%P%n%s", commit);
-  return subject === MESSAGE ? parent : undefined;
+  return subject === SNAPSHOT_MESSAGE ? parent : undefined;
 }

@@ -1,4 +1,5 @@
 import type { Checkout, Git } from "./git.ts";
+import { headBelow, SNAPSHOT_MESSAGE } from "./snapshot.ts";
 import { commitOn, commitTree, differences, isAncestor, mergeTrees, overlay } from "./trees.ts";
 
 // Which of a worktree's files are its agent's work. An agent that checks out or resets to another commit gets that
@@ -7,6 +8,12 @@ import { commitOn, commitTree, differences, isAncestor, mergeTrees, overlay } fr
 const MAX_COMMITS = 10_000;
 /** The entries of a reflog that go to a commit and make none. */
 const JUMP = /^(checkout|reset):|^[^:]*\((start|abort)\):/;
+/** Git's commands that put a revision's files in place and leave no trace in the reflog. The group is that revision. */
+const RESTORES = [
+  /\srestore\s(?:.*\s)?(?:-s|--source)[= ]?(\S+)/,
+  /\scheckout(?: -[^bB\s]+)* (\w\S*) \S/,
+  /\sread-tree(?: -\S+)* (\S+)/,
+];
 
 export interface Work {
   /** Always a descendant of the worktree's base. */
@@ -38,7 +45,7 @@ export function sortVisits(visits: Visit[]): { jumped: string[]; made: string[] 
   const commits = [...new Set(visits.map(({ commit }) => commit))];
   return {
     jumped: commits.filter((commit) => firsts.get(commit)),
-    made: commits.filter((commit) => !firsts.get(commit)),
+    made: commits.slice(1).filter((commit) => !firsts.get(commit)), // It was opened at the first.
   };
 }
 
@@ -50,13 +57,15 @@ interface Situation {
   head: string | undefined;
   tree: string;
   visits: Visit[];
+  /** The shell commands that its agents ran. */
+  commands: string[];
   message: string;
 }
 
 /** Commits what the agent changed, and only that. No ref moves. */
 export async function commitWork(git: Git, situation: Situation): Promise<Work> {
   const { base, start, head, tree, message } = situation;
-  const wentTo = await destinationOf(git, situation);
+  const wentTo = (await destinationOf(git, situation)) ?? (await undoneTo(git, situation));
   if (!wentTo && head && (await isAncestor(git, base, head)))
     return { commit: await commitOn(git, head, tree, message) };
 
@@ -81,6 +90,19 @@ export async function commitWork(git: Git, situation: Situation): Promise<Work> 
   return { commit, wentTo, divergence: { from: wentTo, paths } };
 }
 
+/** To an agent the snapshot is one more commit, which it may revert or restore files past. Returns what lies below. */
+async function undoneTo(git: Git, { base, visits, commands }: Situation): Promise<string | undefined> {
+  if (visits.some(({ action }) => action.includes(`Revert "${SNAPSHOT_MESSAGE}"`))) return headBelow(git, base);
+  const parts = commands.flatMap(
+    (command) => command.replace(/["']/g, "").match(/\bgit .*?(?= *(?:[;&|)]|\d?>|$))/gm) ?? [],
+  );
+  for (const revision of new Set(parts.flatMap((part) => RESTORES.flatMap((form) => form.exec(part)?.[1] ?? [])))) {
+    const verify = ["rev-parse", "--verify", "--quiet", "--end-of-options", `${revision}^{tree}`];
+    if (revision !== "HEAD" && (await git.ask(...verify).catch(() => false))) return headBelow(git, base);
+  }
+  return undefined;
+}
+
 /** The commit that the agent's files come from, unless that is the one it started at or one of its own. */
 async function destinationOf(git: Git, { base, start, head, visits }: Situation): Promise<string | undefined> {
   const nothing = async () => commitTree(git, await git.run("mktree"), undefined, "No files");
@@ -88,10 +110,13 @@ async function destinationOf(git: Git, { base, start, head, visits }: Situation)
   const own = new Set([base, ...(await git.lines("rev-list", start, `^${base}`, "--"))]);
   const jumped = sortVisits(visits).jumped.filter((commit) => !own.has(commit));
   const line = await git.lines("rev-list", "--first-parent", `--max-count=${MAX_COMMITS}`, head, "--");
-  const origin = line.find((commit) => own.has(commit) || jumped.includes(commit));
+  const fork = await git.ask("merge-base", start, head);
+  // From where it jumped to, it may have caught up with the person's own commits.
+  const origin = line.find(
+    (commit) => own.has(commit) || jumped.includes(commit) || (commit === fork && jumped.length > 0),
+  );
   if (origin) return own.has(origin) ? undefined : origin;
 
-  const fork = await git.ask("merge-base", start, head);
   // An amended commit leaves the line, but takes no file away.
   const isAmended = visits.some(({ action }) => action.startsWith("commit (amend)"));
   return jumped.at(-1) ?? (isAmended ? undefined : (fork ?? nothing()));

@@ -1,5 +1,5 @@
 import { accessSync, constants, lstatSync } from "node:fs";
-import { copyFile, stat, utimes } from "node:fs/promises";
+import { copyFile, mkdir, mkdtemp, stat, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { bytesOf, type Checkout, type Git, GitError } from "./git.ts";
 import { type Entry, SUBMODULE, setEntries } from "./trees.ts";
@@ -8,17 +8,17 @@ import { type Entry, SUBMODULE, setEntries } from "./trees.ts";
 const MAX_TRIES = 6;
 /** What `write`, `edit` and a merge have in hand. */
 const DRAFT = /(^|\/)\.brood-[\da-f-]{36}\.tmp(\/|$)/;
+const CHECK_OUT = ["checkout-index", "-z", "--stdin"];
 
 /** A checkout's files as they are on the disk, in a scratch index. The real index is only read. */
 export class WorkingFiles {
   /** Works on the scratch index. */
   readonly git: Git;
-  /** An empty folder that goes with it. */
-  readonly scratch: string;
   /** What the latest `read` came upon and could not take, and where it found submodules. */
   unreadable: string[] = [];
   submodules: string[] = [];
   readonly #root: string;
+  readonly #scratch: string;
 
   static use<Result>(git: Git, checkout: Checkout, work: (files: WorkingFiles) => Promise<Result>): Promise<Result> {
     return git.inCheckout(checkout).withScratch(async (indexed, scratch) => {
@@ -32,7 +32,7 @@ export class WorkingFiles {
 
   private constructor(git: Git, scratch: string, root: string) {
     this.git = git;
-    this.scratch = scratch;
+    this.#scratch = scratch;
     this.#root = root;
   }
 
@@ -48,16 +48,20 @@ export class WorkingFiles {
     }
   }
 
-  /** Repositories among the untracked files. Git lists each as a folder, where it would list a plain folder's files. */
-  async innerRepositories(): Promise<string[]> {
-    return (await this.#untracked()).filter((path) => path.endsWith("/"));
+  /** Writes files of a tree as a checkout would, with line endings and filters, to a new folder that it returns. */
+  async checkOut(tree: string, paths: string[], { withNewAttributes = false } = {}): Promise<string> {
+    const scratch = await mkdtemp(join(this.#scratch, "checkout-"));
+    const [git, folder] = [this.git.with({ GIT_INDEX_FILE: join(scratch, "index") }), join(scratch, "files")];
+    await mkdir(folder);
+    if (paths.length > 0) await git.run("read-tree", tree);
+    // Git prefers the attributes in its working folder to those in its index, so new ones count only in an empty folder.
+    if (withNewAttributes) await git.with({ GIT_WORK_TREE: folder }, folder).feedRecords(paths, ...CHECK_OUT);
+    else await git.feedRecords(paths, ...CHECK_OUT, `--prefix=${folder}/`);
+    return folder;
   }
 
-  ignored(): Promise<string[]> {
-    return this.#untracked("--ignored");
-  }
-
-  async #untracked(...flags: string[]): Promise<string[]> {
+  /** A repository among them is listed as a folder. After a `read`, they are what git would not take. */
+  async untracked(...flags: string[]): Promise<string[]> {
     const paths = await this.git.records("ls-files", "-z", "--others", "--exclude-standard", ...flags);
     return paths.filter((path) => !DRAFT.test(path));
   }
@@ -68,18 +72,20 @@ export class WorkingFiles {
     const forced = new Set(also.filter((path) => kindOf(path) === "file"));
     const doubted: [string, Entry][] = [];
     const submodules = new Set<string>();
+    const unmerged: string[] = [];
     for (const record of await git.records("ls-files", "-z", "--stage", "-v")) {
       const [tag = "", mode = "", object = ""] = record.split(" ", 3);
       const path = record.slice(record.indexOf("\t") + 1);
       if (mode === SUBMODULE) submodules.add(path);
       // Git does not look at a file that it was told to assume unchanged, or to skip. A sparse checkout has none there.
       const isOverlooked = tag === "h" || (/s/i.test(tag) && kindOf(path) === "file");
-      if (tag !== "M" && (isOverlooked || forced.has(path))) doubted.push([path, { mode, object }]);
+      if (tag === "M") unmerged.push(path);
+      else if (isOverlooked || forced.has(path)) doubted.push([path, { mode, object }]);
     }
     await setEntries(git, doubted); // A new entry has neither flags nor a memory of the file's times.
 
-    const [modified, untracked] = await Promise.all([git.records("ls-files", "-z", "--modified"), this.#untracked()]);
-    const paths = new Set([...modified, ...untracked.filter((path) => !path.endsWith("/")), ...forced]);
+    const [modified, untracked] = await Promise.all([git.records("ls-files", "-z", "--modified"), this.untracked()]);
+    const paths = new Set([...modified, ...unmerged, ...untracked.filter((path) => !path.endsWith("/")), ...forced]);
     const {
       file = [],
       gone = [],

@@ -62,7 +62,7 @@ export class Workspace {
   noteSetUp(worktree: WorktreeState, edge: "beginSetUp" | "endSetUp", signal: AbortSignal): Promise<void> {
     return this.#step(worktree, signal, async (git) => {
       const [setUp, { checkoutOf }] = await Promise.all([import("./set-up.ts"), import("./checkout.ts")]);
-      await setUp[edge](git, await checkoutOf(git, { cwd: worktree.cwd, worktree }));
+      await setUp[edge](git, await checkoutOf(git, { cwd: worktree.cwd, worktree }), this.#foldersOf(worktree).kept);
     });
   }
 
@@ -115,6 +115,7 @@ export class Workspace {
     return {
       personsBase: lineageOf(owner).find((each) => each.worktree)?.worktree?.base ?? worktree.base,
       message: clipLine(`Agent ${owner.id}: ${task.replace(/\p{Cc}|\p{Bidi_Control}/gu, " ")}`, SUBJECT_CHARACTERS),
+      commands: events.flatMap((event) => (event.type === "tool.started" ? String(event.args.command ?? "") : [])),
       written: events.flatMap(
         (event) => (event.type === "tool.ended" && event.tool !== "read" && event.seen?.path) || [],
       ),

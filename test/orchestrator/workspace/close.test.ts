@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { branchOf } from "../../../orchestrator/state/activity.ts";
 import { worked } from "./worked.ts";
 
 const UNCOMMITTED = "sed -i 1s/.*/mine/ list; echo salaries > draft";
@@ -33,6 +34,40 @@ describe("the branch", () => {
     },
   );
 
+  test.each([
+    ["a copy", "cp draft copy"],
+    ["a copy with a change", "mv draft moved; echo more >> moved"],
+    ["a squashed branch", "git switch -qc own; git reset -q --soft main; git commit -qm all"],
+    ["an amended one", "git switch -qc own; echo more >> draft; git commit -qa --amend -m all"],
+    ["a rebased one", "git switch -qc own; git rebase -q other"],
+    ["a setting that garbles git's log", "git config i18n.logOutputEncoding UTF-16"],
+    ["tags", "git tag plain; git commit -q --allow-empty -m next; git tag -am Release annotated"],
+  ])("nor any other ref has an untracked file after %s", async (_, work) => {
+    const other = "git switch -qc other; git commit -qm other --allow-empty; git switch -q main";
+    const before = `${other}; seq -f salary%g 30 > draft`;
+    const { sh } = await worked(before, `${work}; touch b`);
+    expect(sh("git ls-tree --name-only $BRANCH b; git fsck --no-dangling")).toBe("b\n");
+    expect(sh(`${PUSHED} | cut -d' ' -f1 | git cat-file --batch`)).not.toContain("salary");
+  });
+
+  test("lacks an ignored file of the set-up's that a new .gitignore uncovers", async () => {
+    const { worktree } = await worked(":", "echo other > .gitignore", { setUp: "echo KEY > my.env" });
+    expect(worktree.files).toEqual([".gitignore"]);
+  });
+
+  test("stays where it is while the person has it checked out", async () => {
+    const { sh, workOn, merge, worktree } = await worked(":", "touch one");
+    sh("git switch -q $BRANCH");
+    expect(await workOn("touch two")).toContain("is checked out in");
+    expect(sh(`git status --short; git diff --name-only HEAD ${branchOf(worktree)}`)).toBe("two\n");
+    expect((await merge()).files).toEqual([{ path: "two", change: "added" }]);
+  });
+
+  test("is made though a git that was killed has left its lock", async () => {
+    const { worktree } = await worked(":", "touch b $(git rev-parse --git-dir)/HEAD.lock");
+    expect(worktree.files).toEqual(["b"]);
+  });
+
   test("takes commits from the person, which a continued child and a merge both get", async () => {
     const { sh, workOn, merge } = await worked(UNCOMMITTED, "echo one > b");
     const commit = (name) =>
@@ -59,6 +94,35 @@ describe("work that no merge brings is kept and named", () => {
     expect(worktree.files).toEqual([]);
     await workOn("echo again >> out/notes.md");
     expect(sh("cat $KEPT/out/notes.md")).toBe("findings\nagain\n");
+  });
+
+  test("its own version of a file that the set-up makes again when it is continued", async () => {
+    const { sh, workOn } = await worked(":", "echo one >> my.env", { setUp: "echo made > my.env" });
+    await workOn("echo two >> my.env");
+    expect(sh("cat $KEPT/my.env")).toBe("made\none\ntwo\n");
+  });
+
+  test.each([
+    ["a name that git refuses", ":", "touch git~1", "git~1"],
+    ["a .git that is no repository", ":", "mkdir -p n/.git; touch n/.git/HEAD", "n/.git"],
+    ["a repository around tracked files", ":", "git init -q sub", "sub/.git"],
+    ["one more checkout", ":", "git worktree add -q --detach baseline", "baseline"],
+    ["a mode that git is told to overlook", "git config core.fileMode false", "chmod +x list", "list"],
+    ["a mode that git cannot hold", ":", "chmod 600 list", "list"],
+    ["line endings", "echo '* text=auto' > .gitattributes", "sed -i 's/$/\\r/' list", "list"],
+  ])("%s", async (_, before, work, path) => {
+    const { sh, notes, worktree } = await worked(before, `touch sub/a; ${work}`);
+    expect([worktree.files, notes.split("kept/1: ")[1], sh(`cd $KEPT; ls -d ${path}`)]).toEqual([
+      [],
+      path,
+      `${path}\n`,
+    ]);
+  });
+
+  test("a commit that it walked away from, with its change to an untracked file", async () => {
+    const work = "git switch -qc try; echo more >> draft; git commit -qam try; git switch -q --detach HEAD~1";
+    const { sh, notes } = await worked(UNCOMMITTED, work);
+    expect(sh(`git show ${/refs\/brood-work\S+/.exec(notes)}:draft`)).toBe("salaries\nmore\n");
   });
 
   const SUBMODULE = `git config --global protocol.file.allow always; git init -q $HOME/lib

@@ -9,6 +9,21 @@ test.each([
   ["modes and links", ":", "chmod +x sub/a; ln -s sub/a l", "test -x l; readlink l", "sub/a\n"],
   ["a private file", "chmod 600 sub/a", "echo b >> sub/a; chmod +x sub/a", "stat -c %a sub/a", "700\n"],
   ["a private file that is moved", "chmod 640 list", "mv list moved", "stat -c %a moved", "640\n"],
+  ["a private folder that is moved", "chmod 700 sub", "mv sub new", "stat -c %a new/a", "600\n"],
+  [
+    "files that the child only stops tracking",
+    "echo mine >> list; echo mine > draft",
+    "printf 'list\\ndraft\\n' >> .gitignore; git rm -rq --cached .; git add .",
+    "tail -qn1 list draft .gitignore; git ls-tree --name-only $BRANCH",
+    "mine\nmine\ndraft\n.gitignore\nsub\n",
+  ],
+  [
+    "a merge of the person's own that is under way",
+    "git switch -qc o; git mv sub new; git commit -qm o; git switch -q main; touch sub/n; git add .; git commit -qm n; ! git merge o",
+    "echo b > b",
+    "cat b",
+    "b\n",
+  ],
   ["a new private file", ":", "echo b > b; chmod 600 b", "stat -c %a b", "600\n"],
   ["a file that becomes a folder", ":", "rm sub/a; mkdir sub/a; echo b > sub/a/b", "cat sub/a/b", "b\n"],
   ["a folder that becomes a link", ":", "mv sub new; ln -s new sub", "readlink sub; cat sub/a", "new\na\n"],
@@ -77,6 +92,29 @@ test("what the person saves while git is at work is merged, not overwritten", as
   expect(sh("echo $(cat list)")).toBe("mine 2 3 4 theirs\n");
 });
 
+test("what a filter keeps from git is copied before a merge replaces its file", async () => {
+  const { world, merge } = await worked(
+    "echo 'list filter=strip' > .gitattributes; git config filter.strip.clean 'sed /local/d'; echo local >> list",
+    "sed -i 1d list",
+  );
+  const { copied } = await merge();
+  expect([copied.paths, world.read(`${copied.folder}/list`)]).toEqual([["list"], "1\n2\n3\n4\n5\nlocal\n"]);
+});
+
+test("a file that git ignores is merged a second time", async () => {
+  const { world, merge, workOn } = await worked(":", "echo 1 > out; git add -f out");
+  await merge();
+  await workOn("echo 2 >> out");
+  await merge();
+  expect(world.read("out")).toBe("1\n2\n");
+});
+
+test("a merge that empties the working folder leaves it there", async () => {
+  const { sh, merge } = await worked(":", "mv a ..", { folder: "sub" });
+  await merge();
+  expect(sh("ls sub; cat a")).toBe("a\n");
+});
+
 test("a merge does not change what the sandbox keeps read-only", async () => {
   const { world, merge } = await worked(":", "echo changed > a", { folder: "sub" });
   await expect(merge([`${world.cwd}/sub/a`])).rejects.toThrow("keeps sub/a read-only");
@@ -108,11 +146,23 @@ describe("a merge brings only what the child changed", () => {
     `${WORK}; git add .; git commit -q --amend -m work`,
     `${WORK}; git add .; git commit -qm work; git rebase -q other`,
     `git stash -qu; git checkout -q old; git checkout -q -; ${WORK}`,
+    `git revert --no-edit HEAD; ${WORK}`,
+    `git restore --source=main .; ${WORK}`,
+    `git checkout -q main -- . && ${WORK}`,
+    `git read-tree -u --reset HEAD~1; ${WORK}`,
+    `git checkout -qb fix old; git merge -q main; ${WORK}`,
   ])("after %s", async (work) => {
     const { sh, merge } = await worked(`${HISTORY}; ${UNCOMMITTED}`, work);
     await merge();
     expect(sh("echo $(ls) $(cat list draft)")).toBe("draft list newer sub work mine 2 3 4 theirs mine\n");
     expect(sh("git diff --name-only HEAD $BRANCH; git show $BRANCH:list")).toBe("list\nwork\n1\n2\n3\n4\ntheirs\n");
+  });
+
+  test("which may well be the person's uncommitted lines and files", async () => {
+    const work = "git checkout -qb fix HEAD; git checkout -q HEAD -- .; git checkout -q list draft; git restore sub";
+    const { sh, merge } = await worked(UNCOMMITTED, `${work}; rm draft; sed -i s/mine/1/ list`);
+    await merge();
+    expect(sh("git status --short")).toBe("");
   });
 
   test("and where that meets the person's uncommitted lines, there is a conflict", async () => {

@@ -46,7 +46,11 @@ export async function worked(before, work, { folder = ".", setUp } = {}) {
       sh(setUp, worktree.cwd);
       await workspace.noteSetUp(worktree, "endSetUp", signal);
     }
+    const call = { agent: "1", span: "2", toolCallId: "call", tool: "bash" };
+    ledger.record({ type: "tool.started", ...call, args: { command: script } });
     sh(script, worktree.cwd);
+    ledger.record({ type: "tool.ended", ...call, status: "ok", result: "" });
+    await ledger.written();
     await workspace.close(worktree);
     return worktree.closed.notes.join("\n");
   }
