@@ -77,7 +77,10 @@ export class Crew {
     }
     for (const agent of ["1.1", "1.2", "1.1.1"]) {
       const told = this.#told.get(parentOf(agent))?.join("\n") ?? "";
-      expectOnce(`the answer of ${agent} arrived`, told.split(`<answer of ${agent}>`).length - 1);
+      // An agent that hears from a child after its answer gives another, and both are handed on.
+      const answers = told.match(new RegExp(`Turn \\d+, step \\d+, <answer of ${agent}>`, "g")) ?? [];
+      if (answers.length === 0) lost.push(`no answer of ${agent} arrived`);
+      for (const [answer, all] of Map.groupBy(answers, String)) expectOnce(`"${answer}" arrived`, all.length);
     }
     return { lost, repeated };
   }

@@ -107,16 +107,19 @@ export class Round {
   /** Resolves to the ids of the spans that each supervisor printed. */
   async #runToItsEnd() {
     const starts = [];
+    const unanswered = new Set();
     const brood = (...args) => this.#brood(...args);
     for (let [args, after] = [["run", "1", "--config", "../settings.json"], 0]; ; args = ["resume"]) {
-      const program = this.#crew.isAttended ? await detached(brood, args, after) : inForeground(brood, args);
+      const program = this.#crew.isAttended
+        ? await detached(brood, args, after, unanswered)
+        : inForeground(brood, args);
       const exit = await this.#saboteur.follow(program);
       this.#stop.throwIfAborted();
       starts.push(program.events().flatMap(({ type, span }) => (type.endsWith(".started") && span) || []));
       after = program.events().at(-1)?.seq ?? after;
       this.#approvals += program.events().filter(({ type }) => type === "request.opened").length;
-      // A frozen worker cannot notice that it is alone. Like the commands of dead ones, it is left to the resume.
-      if (exit.killedBy && exit.killedBy !== "supervisor and workers killed" && !exit.hasFrozenWorker) {
+      // A worker that was frozen or killed just then cannot tidy up. That is left to the resume.
+      if (exit.killedBy && exit.killedBy !== "supervisor and workers killed" && !exit.hasStruckWorker) {
         await this.#letProcessesEnd();
         this.#countOrphans(this.#mark, `after: ${exit.killedBy}`);
       }

@@ -39,7 +39,13 @@ export class Saboteur {
     live.supervisor = undefined;
     const killedBy = exit.wasStopped ? live.killedBy : undefined;
     if (killedBy) this.#deck.landed.push(killedBy);
-    return { ...exit, killedBy, hasFrozenWorker: live.awaited.some(({ kind }) => kind === "worker frozen") };
+    const isHit = live.awaited.some(({ kind }) => kind.startsWith("worker"));
+    // A worker may also have been frozen just as its agent left it, and then nothing is awaited.
+    return {
+      ...exit,
+      killedBy,
+      hasStruckWorker: isHit || processesWith(this.#mark).some(({ isStopped }) => isStopped),
+    };
   }
 
   /** The reply to one request, which `replyWith` makes. `lingerer` marks its command, should that be the target. */

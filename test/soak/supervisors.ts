@@ -14,13 +14,22 @@ export function inForeground(brood, args) {
   };
 }
 
-/** A detached run waits for approvals, and each is given. `after` is the last event of the starts before this one. */
-export async function detached(brood, args, after) {
+/**
+ * A detached run waits for approvals, and each is given. `after` is the last event of the starts before this one.
+ * `unanswered` holds the requests whose `brood answer` said that it failed, as it does when the supervisor dies under it.
+ */
+export async function detached(brood, args, after, unanswered) {
   const started = await brood(...args, "--detach").exited;
   const follower = brood("events", "--follow");
-  const answers = [];
+  const answer = async (request) => {
+    const { status } = await brood("answer", "last", request, "allow").exited;
+    if (status === 0) unanswered.delete(request);
+    else unanswered.add(request);
+  };
+  const answers = Array.from(unanswered, answer);
   eventsOf(follower, ({ seq, type, request }) => {
-    if (seq > after && type === "request.opened") answers.push(brood("answer", "last", request, "allow").exited);
+    if (seq > after && type === "request.opened") answers.push(answer(request));
+    if (type === "request.closed") unanswered.delete(request);
   });
   const events = () => {
     const all = follower.events();

@@ -58,5 +58,9 @@ export function processesWith(entry) {
   };
   return readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name) && read(name, "environ").includes(entry))
-    .map((pid) => ({ pid: Number(pid), command: read(pid, "cmdline").join(" ").trim() }));
+    .map((pid) => ({
+      pid: Number(pid),
+      command: read(pid, "cmdline").join(" ").trim(),
+      isStopped: /^State:\tT/m.test(read(pid, "status").join()),
+    }));
 }
