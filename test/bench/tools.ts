@@ -11,6 +11,7 @@ const call = {
   cwd,
   env: process.env,
   outputFolder: join(cwd, "output"),
+  secrets: [],
   signal: new AbortController().signal,
   confinement: UNCONFINED,
   maySearch: () => true,
