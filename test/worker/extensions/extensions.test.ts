@@ -88,7 +88,7 @@ describe("tools", () => {
 
   test("after a crash only a replaySafe tool runs again", async () => {
     const world = await extended(
-      [[call("unsafe", {}), call("safe", {})], "done"],
+      [[call("safe", {}), call("unsafe", {})], "done"],
       `const crashOnce = (name) => async () => {
         if (fs.existsSync(name)) return text("second time");
         fs.writeFileSync(name, "");
@@ -98,7 +98,7 @@ describe("tools", () => {
       tool("safe", crashOnce("second"), { replaySafe: true });`,
     );
     await world.run("Go");
-    expect(world.model.requests[1].results).toEqual([expect.stringContaining("interrupted"), "second time"]);
+    expect(world.model.requests[1].results).toEqual(["second time", expect.stringContaining("outcome is unknown")]);
   });
 
   test("an image reaches the model under its real type", async () => {
