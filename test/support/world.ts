@@ -25,6 +25,8 @@ export async function createWorld(script = {}, { api, settings = {}, files = {},
     HOME: home,
     TMPDIR: temporary,
     BROOD_HOME: store,
+    // Each world would otherwise compile every program anew, in its own temporary folder.
+    NODE_COMPILE_CACHE: join(ROOT, "node_modules/.cache/compiled"),
     // Marks every process that this world starts, however far down.
     TEST_WORLD: folder,
     ...extra,
