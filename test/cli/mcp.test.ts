@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
@@ -196,6 +197,21 @@ test("an isolated agent's answer fits its schema, and its work arrives only by m
     ["added", "modified"].map((change) => [{ path: "note.txt", change }]),
   );
   expect((await runsOf(world))[0].status).toBe("succeeded");
+});
+
+test("a merge that a stored run noted beside its journal is not made again", async () => {
+  const write = (content) => call("write", { path: "note.txt", content });
+  const world = await createWorld([write("one"), "ok", write("two"), "ok"], { git: true });
+  const { use } = await connect(world);
+  const { id: agent } = await use("delegate", { task: "Note it", isolation: "worktree" });
+  const [folder] = readdirSync(join(world.store, "runs"));
+  world.write(join(world.store, "runs", folder, "merged"), world.git("rev-parse", `brood/${agent}/1`).trim());
+  world.write("note.txt", "one");
+
+  await use("agents", { action: "send", agent, message: "Change it" });
+  await use("agents", { action: "wait", agent });
+  await use("agents", { action: "merge", agent });
+  expect(world.read("note.txt")).toBe("two");
 });
 
 test("real Pi, set up by the manual's line, delegates in the background and waits", async () => {
