@@ -16,8 +16,8 @@ import { readNote, writeNote } from "./notes.ts";
 import type { Folders } from "./open.ts";
 import { Publisher } from "./publisher.ts";
 import { endSetUp, withoutSetUp } from "./set-up.ts";
-import { nameAbandoned, publishOwnRefs } from "./side-work.ts";
-import { ABSENT, differences, SUBMODULE } from "./trees.ts";
+import { nameAbandoned, ownRefsOf, publishRefs } from "./side-work.ts";
+import { ABSENT, type Difference, differences, SUBMODULE } from "./trees.ts";
 import { commitWork, sortVisits, visitsOf } from "./work.ts";
 import { WorkingFiles } from "./working-files.ts";
 
@@ -52,8 +52,10 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
 
   const start = await readNote(checkout, "start");
   const head = await git.ask("rev-parse", "--verify", "--quiet", "HEAD");
-  const visits = await visitsOf(git, checkout);
-  const { commit, wentTo, divergence } = await commitWork(git, {
+  const visits = await visitsOf(git);
+  const publisher = await Publisher.for(git, personsBase, sortVisits(visits).made);
+  const { commit, wentTo, restored, divergence } = await commitWork(git, {
+    committed: publisher.head,
     base,
     start: start?.commit ?? base,
     head,
@@ -71,21 +73,28 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
   // Whatever branch the agent is on may be about to move. A lock can only be that of a git which was killed.
   await rm(join(checkout.gitDir, "HEAD.lock"), { force: true });
   if (head) await git.run("update-ref", "--no-deref", "-m", "checkout: off its branch", "HEAD", head);
-  const { made } = sortVisits(visits);
-  const publisher = await Publisher.for(git, personsBase, made);
   const published = await publisher.publish(commit);
   const withheld = published.withheld.filter((path) => !untracked.includes(path));
-  const wanted = files.some((path) => !published.withheld.includes(path)) ? published.tip : undefined;
-  const abandoned = await nameAbandoned(git, worktree, { head, visits, stashes: start?.stashes }, publisher);
-  await publishOwnRefs(git, worktree, [...made, personsBase], publisher);
+  const offBranch = [...published.withheld, ...published.removed];
+  const wanted = files.some((path) => !offBranch.includes(path)) ? published.tip : undefined;
+  const snapshot = personsBase === publisher.head ? undefined : personsBase;
+  const refs = await ownRefsOf(git, { worktree, checkout }, { visits, snapshot, known: start?.refs });
+  const abandoned = await nameAbandoned(git, worktree, { head, visits, refs, stashes: start?.stashes }, publisher);
+  await publishRefs(git, refs, publisher);
   const { tip, spareBranch, note: displaced } = await moveBranch(git, checkout, worktree, wanted);
   const isNeeded = commit !== tip && (files.length > 0 || worktree.merges.length > 0);
   await setOwnRef(git, worktree, workRefOf(worktree), isNeeded ? commit : undefined);
+
+  const discarded = (await discardedIn(git, publisher.head, base, changes)).filter((path) => !untracked.includes(path));
 
   await writeNote(checkout, "leftovers", { paths: leftovers.paths });
   const notes = [
     wentTo &&
       `It took files from the commit ${wentTo.slice(0, 12)}. Only what it changed from there counts as its work.`,
+    restored &&
+      `It restored files from another commit, and so took uncommitted changes away. That does not count as its work, and a merge keeps those changes: ${namesOf(restored)}`,
+    discarded.length > 0 &&
+      `It removed or undid all that is uncommitted of some files, and so will a merge. \`git restore --source=${base.slice(0, 12)} -- FILE\` brings one back: ${namesOf(discarded)}`,
     withheld.length > 0 &&
       `It changed or copied files that the person has not committed, which no branch may publish. A merge brings them, and so does \`git restore --source=${workRefOf(worktree)} -- FILE\`: ${namesOf(withheld)}`,
     untracked.length > 0 && `It stopped tracking these files. A merge leaves them as they are: ${namesOf(untracked)}`,
@@ -104,9 +113,19 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
     untracked,
     divergence,
     privateFiles: [...new Set(privateFiles)],
-    hasMore: withheld.length > 0,
+    hasMore: offBranch.some((path) => !untracked.includes(path)),
     notes,
   };
+}
+
+/** The files that `changes` take from their uncommitted state back to the committed one. */
+async function discardedIn(git: Git, committed: string, base: string, changes: Difference[]): Promise<string[]> {
+  const before = new Map((await differences(git, committed, base)).map(({ path, before }) => [path, before]));
+  const kept = new Set(changes.map(({ after }) => after.object));
+  return changes.flatMap(({ path, before: old, after }) => {
+    const isMoved = after.mode === ABSENT && kept.has(old.object);
+    return before.get(path)?.object === after.object && before.get(path)?.mode === after.mode && !isMoved ? path : [];
+  });
 }
 
 /** For a worktree that was never opened, or not since it was last closed. */

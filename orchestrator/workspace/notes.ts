@@ -5,8 +5,8 @@ import type { Checkout } from "./git.ts";
 
 /** What Brood remembers of an open worktree. Each note is a file in its git folder, and so goes with it. */
 interface Notes {
-  /** The commit that it was opened at, and the stashes at the time. */
-  start: { commit: string; stashes: string[] };
+  /** The commit that it was opened at, and the stashes, branches and tags at the time. */
+  start: { commit: string; stashes: string[]; refs: string[] };
   /** The tips that Brood knows its branch to have had. */
   tips: string[];
   /** Its files as `worktreeSetup` found them. */

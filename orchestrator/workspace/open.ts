@@ -39,7 +39,11 @@ export async function openWorktree(anywhere: Git, folders: Folders, signal: Abor
   await mkdir(cwd, { recursive: true });
   const tip = await tipOf(git, worktree);
   await writeNote(checkout, "tips", tip ? [tip] : []);
-  await writeNote(checkout, "start", { commit, stashes: await stashesOf(git.inCheckout(checkout)) });
+  await writeNote(checkout, "start", {
+    commit,
+    stashes: await stashesOf(git.inCheckout(checkout)),
+    refs: await refsOf(git),
+  });
   await writeWhole(openNoteOf(worktree), checkout.gitDir);
 }
 
@@ -59,4 +63,8 @@ export async function removeWorktree(git: Git, { worktree, kept }: Folders, sign
 /** Each as its commit and the commit that it was made on. */
 export function stashesOf(git: Git): Promise<string[]> {
   return git.lines("stash", "list", "--format=%H %P");
+}
+
+function refsOf(git: Git): Promise<string[]> {
+  return git.lines("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags");
 }

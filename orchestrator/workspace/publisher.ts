@@ -1,14 +1,14 @@
+import { copiesAmong } from "./copies.ts";
 import type { Git } from "./git.ts";
 import { headBelow } from "./snapshot.ts";
-import { ABSENT, type Difference, differences, mergeTrees, overlay, withEntries } from "./trees.ts";
-
-/** How much of an untracked file a new one must hold to count as its copy. */
-const COPY_LIKENESS = "75%";
+import { ABSENT, differences, mergeTrees, overlay, treeOf } from "./trees.ts";
 
 export interface Published {
   tip: string;
   /** The person's untracked files that the agent changed, and their copies. */
   withheld: string[];
+  /** Those that it removed, which a branch cannot show. */
+  removed: string[];
   /** Files in which the agent's changes cannot be parted from the person's. */
   mixed: string[];
 }
@@ -17,100 +17,97 @@ export interface Published {
 export class Publisher {
   readonly #git: Git;
   readonly #snapshot: string;
-  readonly #head: string;
-  /** What the snapshot changes, by path. */
-  readonly #uncommitted: Map<string, Difference>;
+  /** The person's last commit. */
+  readonly head: string;
   readonly #made: string[];
 
   /** `base` is what an agent got from the person's own folder, and `made` are the commits that it has made. */
   static async for(git: Git, base: string, made: string[]): Promise<Publisher> {
-    const head = (await headBelow(git, base)) ?? base;
-    return new Publisher(git, base, head, await differences(git, head, base), made);
+    return new Publisher(git, base, (await headBelow(git, base)) ?? base, made);
   }
 
-  private constructor(git: Git, snapshot: string, head: string, uncommitted: Difference[], made: string[]) {
+  private constructor(git: Git, snapshot: string, head: string, made: string[]) {
     this.#git = git;
     this.#snapshot = snapshot;
-    this.#head = head;
-    this.#uncommitted = new Map(uncommitted.map((difference) => [difference.path, difference]));
+    this.head = head;
     this.#made = made;
   }
 
   /** The same commits, with their authors and messages, without the snapshot. */
   async publish(tip: string): Promise<Published> {
     const git = this.#git;
-    const rewritten = new Map([[this.#snapshot, this.#head]]);
-    let last: Omit<Published, "tip"> = { withheld: [], mixed: [] };
-    if (this.#snapshot === this.#head) return { tip, ...last };
+    let last: Omit<Published, "tip"> = { withheld: [], removed: [], mixed: [] };
+    if (this.#snapshot === this.head) return { tip, ...last };
+    // `ground` has the files of others that the commit builds on, less the snapshot.
+    const done = new Map([[this.#snapshot, { copy: this.head, ground: this.head }]]);
     for (const line of await git.lines(
       "rev-list",
       "--reverse",
       "--topo-order",
       "--parents",
       tip,
-      `^${this.#head}`,
+      `^${this.head}`,
       "--",
     )) {
       const [commit = "", ...parents] = line.split(" ");
-      if (commit === this.#snapshot) continue;
-      if (!parents.some((parent) => rewritten.has(parent)) && !(await this.#bringsIn(commit, parents[0]))) continue;
-      const { tree, ...files } = await this.#strip(commit);
-      const copy = await copyObject(git, "commit", commit, (header) =>
-        header
-          .replace(/^tree \w+/, `tree ${tree}`)
-          .replace(/^parent (\w+)$/gm, (_, parent) => `parent ${rewritten.get(parent) ?? parent}`)
-          .replace(/^gpgsig.*\n( .*\n)*/gm, ""),
-      );
-      rewritten.set(commit, copy);
+      const own = parents.find((parent) => done.has(parent));
+      // After an amend, a squash or a rebase, a commit has the snapshot's files without descending from it.
+      if (commit === this.#snapshot || (!own && !this.#made.includes(commit))) continue;
+      const first = own ?? parents[0];
+      let ground = done.get(own ?? "")?.ground ?? first ?? this.head;
+      for (const other of parents.filter((parent) => parent !== first && !done.has(parent)))
+        ground = await this.#joined(ground, first ?? other, other);
+      const { tree, ...files } = await this.#strip(commit, ground);
+      const isSame =
+        tree === (await treeOf(git, commit)) &&
+        parents.every((parent) => (done.get(parent)?.copy ?? parent) === parent);
+      const copy = isSame
+        ? commit
+        : await copyObject(git, "commit", commit, (header) =>
+            header
+              .replace(/^tree \w+/, `tree ${tree}`)
+              .replace(/^parent (\w+)$/gm, (_, parent) => `parent ${done.get(parent)?.copy ?? parent}`)
+              .replace(/^gpgsig.*\n( .*\n)*/gm, ""),
+          );
+      done.set(commit, { copy, ground });
       last = files;
     }
-    return { tip: rewritten.get(tip) ?? tip, ...last };
+    return { tip: done.get(tip)?.copy ?? tip, ...last };
   }
 
-  /** Whether a commit has the snapshot's files without descending from it, as after an amend, a squash or a rebase. */
-  async #bringsIn(commit: string, parent: string | undefined): Promise<boolean> {
-    if (!this.#made.includes(commit)) return false;
-    return (await differences(this.#git, parent ?? (await this.#git.run("mktree")), commit)).some(
-      ({ path, before, after }) =>
-        this.#uncommitted.get(path)?.after.object === after.object ||
-        (before.mode === ABSENT && this.#isUntracked(path)),
-    );
-  }
-
-  #isUntracked(path: string): boolean {
-    return this.#uncommitted.get(path)?.before.mode === ABSENT;
-  }
-
-  async #strip(commit: string): Promise<Omit<Published, "tip"> & { tree: string }> {
+  /** `ground` with what a merge of `other` into `into` brought. The person may have committed their files there. */
+  async #joined(ground: string, into: string, other: string): Promise<string> {
     const git = this.#git;
-    const { tree, conflicts, shown } = await mergeTrees(git, this.#snapshot, this.#head, commit);
-    const changes = await differences(git, this.#snapshot, commit);
-    const copies = await this.#copiesAmong(changes.filter(({ before }) => before.mode === ABSENT));
-    const withheld = changes.map(({ path }) => path).filter((path) => this.#isUntracked(path) || copies.includes(path));
-    const removed = changes.flatMap(({ path, after }) => (after.mode === ABSENT ? path : []));
-    const mixed = shown.filter((path) => !withheld.includes(path) && !removed.includes(path));
-    const theirs = await overlay(git, tree, commit, conflicts);
-    // An untracked file that is gone may have made way for a folder.
-    const present = withheld.filter((path) => !removed.includes(path));
-    return { tree: await overlay(git, theirs, this.#head, present), withheld, mixed };
+    const fork = (await git.ask("merge-base", into, other)) ?? (await git.run("mktree"));
+    const { tree, conflicts } = await mergeTrees(git, fork, ground, other);
+    return overlay(git, tree, other, conflicts);
   }
 
-  async #copiesAmong(added: Difference[]): Promise<string[]> {
+  async #strip(commit: string, ground: string): Promise<Omit<Published, "tip"> & { tree: string }> {
     const git = this.#git;
-    const [noTree, noText] = await Promise.all([git.run("mktree"), git.run("hash-object", "--stdin")]);
-    const untracked = [...this.#uncommitted.values()].filter(({ path }) => this.#isUntracked(path));
-    const sides = [untracked, added].map((side) => side.filter(({ after }) => after.object !== noText));
-    if (sides.some((side) => side.length === 0)) return [];
-    const trees = await Promise.all(
-      sides.map((side) =>
-        withEntries(
-          git,
-          noTree,
-          side.map(({ path, after }) => [path, after]),
-        ),
-      ),
+    const moved = ground === this.head ? undefined : await mergeTrees(git, this.head, ground, this.#snapshot);
+    const snapshot = moved ? await overlay(git, moved.tree, ground, moved.conflicts) : this.#snapshot;
+    const uncommitted = await differences(git, ground, snapshot);
+    const untracked = new Set(uncommitted.flatMap(({ path, before }) => (before.mode === ABSENT ? path : [])));
+
+    const { tree, conflicts, shown } = await mergeTrees(git, snapshot, ground, commit);
+    const changes = await differences(git, snapshot, commit);
+    const gone = changes.flatMap(({ path, after }) => (after.mode === ABSENT ? path : []));
+    const present = changes.filter(({ after }) => after.mode !== ABSENT);
+    const copies = await copiesAmong(git, present, uncommitted);
+    const withheld = present.flatMap(({ path }) =>
+      untracked.has(path) || untracked.has(copies.get(path) ?? "") ? path : [],
     );
-    return git.records("diff-tree", "-r", "-z", `-C${COPY_LIKENESS}`, "--name-only", "--diff-filter=CR", ...trees);
+    const doubtful = present.flatMap(({ path }) => {
+      const origin = copies.get(path);
+      return shown.includes(path) || moved?.shown.includes(path) || (origin && !gone.includes(origin)) ? path : [];
+    });
+    return {
+      tree: await overlay(git, await overlay(git, tree, commit, conflicts), ground, withheld),
+      withheld,
+      removed: gone.filter((path) => untracked.has(path)),
+      mixed: doubtful.filter((path) => !withheld.includes(path)),
+    };
   }
 }
 

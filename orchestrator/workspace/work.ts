@@ -1,5 +1,5 @@
-import type { Checkout, Git } from "./git.ts";
-import { headBelow, SNAPSHOT_MESSAGE } from "./snapshot.ts";
+import type { Git } from "./git.ts";
+import { mendRestores } from "./restores.ts";
 import { commitOn, commitTree, differences, isAncestor, mergeTrees, overlay } from "./trees.ts";
 
 // Which of a worktree's files are its agent's work. An agent that checks out or resets to another commit gets that
@@ -8,18 +8,16 @@ import { commitOn, commitTree, differences, isAncestor, mergeTrees, overlay } fr
 const MAX_COMMITS = 10_000;
 /** The entries of a reflog that go to a commit and make none. */
 const JUMP = /^(checkout|reset):|^[^:]*\((start|abort)\):/;
-/** Git's commands that put a revision's files in place and leave no trace in the reflog. The group is that revision. */
-const RESTORES = [
-  /\srestore\s(?:.*\s)?(?:-s|--source)[= ]?(\S+)/,
-  /\scheckout(?: -[^bB\s]+)* (\w\S*) \S/,
-  /\sread-tree(?: -\S+)* (\S+)/,
-];
+/** Those that go to a commit of someone else's, and take all that leads to it for the agent's own work. */
+const FAST_FORWARD = /^(merge|pull|cherry-pick|rebase)[^:]*: fast-forward/i;
 
 export interface Work {
   /** Always a descendant of the worktree's base. */
   commit: string;
   /** The commit that the agent went to and worked from, if it did. */
   wentTo?: string;
+  /** Files whose uncommitted changes it took away by restoring them, which is no work. */
+  restored?: string[];
   /** Files whose changes do not fit what it started from. A merge must take them as changes to their versions in `from`. */
   divergence?: { from: string; paths: string[] };
 }
@@ -29,11 +27,9 @@ export interface Visit {
   action: string;
 }
 
-/** Where a checkout's HEAD has been, oldest first. */
-export async function visitsOf(git: Git, checkout: Checkout): Promise<Visit[]> {
-  const lines = await git
-    .inCheckout(checkout)
-    .lines("log", "--walk-reflogs", "--ignore-missing", "--format=%H %gs", "HEAD", "--");
+/** Where a HEAD has been, oldest first. */
+export async function visitsOf(git: Git, head = "HEAD"): Promise<Visit[]> {
+  const lines = await git.lines("log", "--walk-reflogs", "--ignore-missing", "--format=%H %gs", head, "--");
   return lines
     .reverse()
     .map((line) => ({ commit: line.split(" ", 1).join(), action: line.slice(line.indexOf(" ") + 1) }));
@@ -41,23 +37,26 @@ export async function visitsOf(git: Git, checkout: Checkout): Promise<Visit[]> {
 
 /** The commits that HEAD first came to by a jump, and those that it first came to by making them. */
 export function sortVisits(visits: Visit[]): { jumped: string[]; made: string[] } {
-  const firsts = new Map(visits.toReversed().map(({ commit, action }) => [commit, JUMP.test(action)]));
+  const firsts = new Map(visits.toReversed().map(({ commit, action }) => [commit, action]));
   const commits = [...new Set(visits.map(({ commit }) => commit))];
+  const cameBy = (commit: string, form: RegExp) => form.test(firsts.get(commit) ?? "");
   return {
-    jumped: commits.filter((commit) => firsts.get(commit)),
-    made: commits.slice(1).filter((commit) => !firsts.get(commit)), // It was opened at the first.
+    jumped: commits.filter((commit) => cameBy(commit, JUMP)),
+    // It was opened at the first.
+    made: commits.slice(1).filter((commit) => !cameBy(commit, JUMP) && !cameBy(commit, FAST_FORWARD)),
   };
 }
 
 interface Situation {
-  /** The worktree's base, and the commit that it was last opened at. */
+  /** The person's last commit, the worktree's base, and the commit that it was last opened at. */
+  committed: string;
   base: string;
   start: string;
   /** Undefined on a branch that has no commit yet. */
   head: string | undefined;
   tree: string;
   visits: Visit[];
-  /** The shell commands that its agents ran. */
+  /** The shell commands that its agents ran since then. */
   commands: string[];
   message: string;
 }
@@ -65,8 +64,9 @@ interface Situation {
 /** Commits what the agent changed, and only that. No ref moves. */
 export async function commitWork(git: Git, situation: Situation): Promise<Work> {
   const { base, start, head, tree, message } = situation;
-  const wentTo = (await destinationOf(git, situation)) ?? (await undoneTo(git, situation));
-  if (!wentTo && head && (await isAncestor(git, base, head)))
+  const wentTo = await destinationOf(git, situation);
+  const mended = wentTo ? undefined : await mendRestores(git, situation, situation.commands);
+  if (!wentTo && !mended && head && (await isAncestor(git, base, head)))
     return { commit: await commitOn(git, head, tree, message) };
 
   const own = head
@@ -82,25 +82,16 @@ export async function commitWork(git: Git, situation: Situation): Promise<Work> 
       )
     : [];
   const squashed = [message, own.join("\n").replace(/[^\P{Cc}\n]/gu, "")].filter(Boolean).join("\n\n");
+  if (mended) {
+    const divergence = mended.conflicts.length > 0 ? { from: situation.committed, paths: mended.conflicts } : undefined;
+    return { commit: await commitOn(git, start, mended.tree, squashed), restored: mended.paths, divergence };
+  }
   if (!wentTo) return { commit: await commitOn(git, start, tree, squashed) };
   const merged = await mergeTrees(git, wentTo, start, tree);
   if (merged.conflicts.length === 0) return { commit: await commitOn(git, start, merged.tree, squashed), wentTo };
   const paths = (await differences(git, wentTo, tree)).map(({ path }) => path);
   const commit = await commitTree(git, await overlay(git, start, tree, paths), start, squashed);
   return { commit, wentTo, divergence: { from: wentTo, paths } };
-}
-
-/** To an agent the snapshot is one more commit, which it may revert or restore files past. Returns what lies below. */
-async function undoneTo(git: Git, { base, visits, commands }: Situation): Promise<string | undefined> {
-  if (visits.some(({ action }) => action.includes(`Revert "${SNAPSHOT_MESSAGE}"`))) return headBelow(git, base);
-  const parts = commands.flatMap(
-    (command) => command.replace(/["']/g, "").match(/\bgit .*?(?= *(?:[;&|)]|\d?>|$))/gm) ?? [],
-  );
-  for (const revision of new Set(parts.flatMap((part) => RESTORES.flatMap((form) => form.exec(part)?.[1] ?? [])))) {
-    const verify = ["rev-parse", "--verify", "--quiet", "--end-of-options", `${revision}^{tree}`];
-    if (revision !== "HEAD" && (await git.ask(...verify).catch(() => false))) return headBelow(git, base);
-  }
-  return undefined;
 }
 
 /** The commit that the agent's files come from, unless that is the one it started at or one of its own. */

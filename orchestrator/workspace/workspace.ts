@@ -115,7 +115,11 @@ export class Workspace {
     return {
       personsBase: lineageOf(owner).find((each) => each.worktree)?.worktree?.base ?? worktree.base,
       message: clipLine(`Agent ${owner.id}: ${task.replace(/\p{Cc}|\p{Bidi_Control}/gu, " ")}`, SUBJECT_CHARACTERS),
-      commands: events.flatMap((event) => (event.type === "tool.started" ? String(event.args.command ?? "") : [])),
+      commands: events.flatMap((event) =>
+        event.type === "tool.started" && event.seq > (worktree.closed?.seq ?? 0)
+          ? String(event.args.command ?? "")
+          : [],
+      ),
       written: events.flatMap(
         (event) => (event.type === "tool.ended" && event.tool !== "read" && event.seen?.path) || [],
       ),

@@ -25,7 +25,7 @@ describe("the branch", () => {
     "lacks an untracked file after %s, which is merged",
     async (work) => {
       const { sh, notes, merge } = await worked(UNCOMMITTED, `${work}; sed -i 1s/$/!/ list`);
-      expect(notes).toMatch(/no branch may publish.*draft.*\n.*uncommitted edits.*: list$/);
+      expect(notes).toMatch(/no branch may publish.*: (draft|moved)\n.*uncommitted edits.*: list$/);
       expect(sh("git log -p --branches")).not.toContain("salaries");
       await merge();
       expect(sh("head -n1 list; cat draft moved || :")).toBe(
@@ -36,6 +36,12 @@ describe("the branch", () => {
 
   test.each([
     ["a copy", "cp draft copy"],
+    ["a copy of one that it then changes", "cp draft copy; echo more >> draft"],
+    ["a copy over a tracked file", "cp draft sub/a"],
+    [
+      "a checkout of its own",
+      "git worktree add -qb own ../w; git -C ../w commit -qm w --allow-empty; git worktree remove ../w",
+    ],
     ["a copy with a change", "mv draft moved; echo more >> moved"],
     ["a squashed branch", "git switch -qc own; git reset -q --soft main; git commit -qm all"],
     ["an amended one", "git switch -qc own; echo more >> draft; git commit -qa --amend -m all"],
@@ -48,6 +54,64 @@ describe("the branch", () => {
     const { sh } = await worked(before, `${work}; touch b`);
     expect(sh("git ls-tree --name-only $BRANCH b; git fsck --no-dangling")).toBe("b\n");
     expect(sh(`${PUSHED} | cut -d' ' -f1 | git cat-file --batch`)).not.toContain("salary");
+  });
+
+  test.each([
+    "sed 1d list > a.orig",
+    "cp list a.orig; cp list z.orig",
+    "sed -i 1d list; cp list a.orig; cp list z.orig",
+  ])("has an edit of a file that an untracked one is much like: %s", async (copy) => {
+    const before = `seq -f line%g 40 > list; git commit -qam long; ${copy}`;
+    const { sh, notes } = await worked(before, "echo more >> list");
+    expect([sh("git show $BRANCH:list | tail -n1"), notes]).toEqual(["more\n", ""]);
+  });
+
+  test("is said to have the person's edits in a copy of their file", async () => {
+    expect((await worked(UNCOMMITTED, "cp list copy")).notes).toMatch(/uncommitted edits.*: copy$/);
+  });
+
+  test("keeps what the person has committed meanwhile, when the child merges that", async () => {
+    const commit = "(cd $HOME/../project; git add .; git commit -qm mine)";
+    const { sh } = await worked(
+      UNCOMMITTED,
+      `${commit}; touch b; git add b; git commit -qm b; git merge -q main; touch c`,
+    );
+    expect(sh("git merge -q --ff-only $BRANCH; git diff --name-only HEAD@{1}; head -qn1 list draft")).toBe(
+      "b\nc\nmine\nsalaries\n",
+    );
+  });
+
+  test("and a branch or tag of the person's is never moved", async () => {
+    const commit =
+      "(cd $HOME/../project; git switch -qc wip; git add .; git commit -qm wip; git tag v1; git switch -q main)";
+    const { sh } = await worked(UNCOMMITTED, `${commit}; git checkout -qb fix main; git merge -q wip; touch b`);
+    expect(sh("git show wip:draft v1:draft")).toBe("salaries\nsalaries\n");
+  });
+
+  test.each(["git commit -qa --amend -m all", "git reset -q --soft main; git commit -qam all"])(
+    "and the child's own lacks the person's edit after %s",
+    async (squash) => {
+      const { sh } = await worked(
+        "sed -i 1s/.*/mine/ list",
+        `git switch -qc own; sed -i 5s/.*/theirs/ list; ${squash}`,
+      );
+      expect(sh("echo $(git show own:list)")).toBe("1 2 3 4 theirs\n");
+    },
+  );
+
+  test("and a continued child's own lack untracked files, while the person's stay", async () => {
+    const { sh, workOn, worktree } = await worked(UNCOMMITTED, "touch one");
+    sh(`git branch whole ${worktree.closed.commit}`);
+    await workOn("git switch -qc own; git tag v1; touch two");
+    const has = (ref) => sh(`echo $(git ls-tree --name-only ${ref} draft one)`);
+    expect(["own", "v1", "whole"].map(has)).toEqual(["one\n", "one\n", "draft one\n"]);
+  });
+
+  test("and a branch that a worktree still builds on is left to it", async () => {
+    const sibling =
+      "git worktree add -qb side $HOME/w; cd $HOME/w; git commit -qm side --allow-empty; git switch -q --detach";
+    const { sh, notes } = await worked(UNCOMMITTED, `touch b; ${sibling}`);
+    expect([sh("git rev-parse side"), notes]).toEqual([sh("git -C $HOME/w rev-parse HEAD"), ""]);
   });
 
   test("lacks an ignored file of the set-up's that a new .gitignore uncovers", async () => {

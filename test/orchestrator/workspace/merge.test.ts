@@ -147,7 +147,13 @@ describe("a merge brings only what the child changed", () => {
     `${WORK}; git add .; git commit -qm work; git rebase -q other`,
     `git stash -qu; git checkout -q old; git checkout -q -; ${WORK}`,
     `git revert --no-edit HEAD; ${WORK}`,
+    `git revert -n HEAD; ${WORK}`,
+    `git revert --no-commit HEAD; git commit -qm undo; ${WORK}`,
     `git restore --source=main .; ${WORK}`,
+    `BASE=main; git restore --source "$BASE" .; ${WORK}`,
+    `git checkout -q $(git merge-base HEAD main) -- .; ${WORK}`,
+    `git show main:list > list; ${WORK}`,
+    `echo list | xargs git checkout -q main --; ${WORK}`,
     `git checkout -q main -- . && ${WORK}`,
     `git read-tree -u --reset HEAD~1; ${WORK}`,
     `git checkout -qb fix old; git merge -q main; ${WORK}`,
@@ -165,11 +171,38 @@ describe("a merge brings only what the child changed", () => {
     expect(sh("git status --short")).toBe("");
   });
 
-  test("and where that meets the person's uncommitted lines, there is a conflict", async () => {
-    const { sh, merge } = await worked(UNCOMMITTED, "git checkout -qb fix main; sed -i 1s/.*/theirs/ list");
-    await expect(merge()).rejects.toThrow("conflict in list");
-    sh("git checkout list");
+  test.each([
+    "git checkout -q main -- sub/a",
+    "git restore -s main sub",
+    "git revert -n HEAD~9 || :",
+    "echo 'git checkout main -q' >/dev/null",
+  ])("and all of it, after %s", async (restore) => {
+    const { sh, merge, notes } = await worked(
+      `${UNCOMMITTED}; touch more`,
+      `${restore}; rm draft; sed -i s/mine/ours/ list`,
+    );
+    expect(notes).toMatch(/^It removed or undid.*: draft\n/);
     await merge();
-    expect(sh("head -qn1 list draft")).toBe("theirs\nmine\n");
+    expect(sh("echo $(ls) $(head -n1 list)")).toBe("list more sub ours\n");
+    expect(sh(`${/`(git restore.*)FILE/.exec(notes)[1]} draft; cat draft`)).toBe("mine\n");
   });
+
+  test("also when it is continued after a restore", async () => {
+    const { sh, merge, notes, workOn } = await worked(UNCOMMITTED, "git restore -s main .; touch debug work");
+    expect(notes).toMatch(/a merge keeps those changes: draft, list$/);
+    await workOn("rm debug draft");
+    await merge();
+    expect(sh("echo $(ls) $(head -n1 list)")).toBe("list sub work mine\n");
+  });
+
+  test.each(["-b fix main", "main list"])(
+    "and after checkout %s, the person's uncommitted lines are a conflict",
+    async (where) => {
+      const { sh, merge } = await worked(UNCOMMITTED, `git checkout -q ${where}; sed -i 1s/.*/theirs/ list`);
+      await expect(merge()).rejects.toThrow("conflict in list");
+      sh("git checkout list");
+      await merge();
+      expect(sh("head -qn1 list draft")).toBe("theirs\nmine\n");
+    },
+  );
 });
