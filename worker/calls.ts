@@ -105,10 +105,10 @@ export class Calls {
     });
     const { seen, ...whole }: Outcome = await work(new Execution(started, outer, stepAside)).catch(failure);
     const result = { ...whole, text: limitResult(whole.text, this.#assignment) };
-    const reader = tool?.kind !== "read" ? undefined : outer ? "script" : "model";
-    const known = reader === "model" && result.text !== whole.text ? undefined : seen;
-    if (known) this.#seen.add(known, reader);
-    this.#supervisor.endTool({ span: started.span, result, seen: reader === "script" ? undefined : known });
+    const how = { isRead: tool?.kind === "read", inScript: outer !== undefined };
+    const isCut = how.isRead && !outer && result.text !== whole.text;
+    const isKnown = seen && !isCut && this.#seen.add(seen, how);
+    this.#supervisor.endTool({ span: started.span, result, seen: isKnown ? seen : undefined });
     return outer ? whole : result; // A script has no context to spare, and may want to parse all of it.
   }
 
@@ -145,11 +145,7 @@ export class Calls {
       secrets,
       signal,
       stepAside,
-      hasSeen: (path, content) => {
-        const extent = this.#seen.extent(path, content);
-        // A script, unlike a model, has each result before it makes its next call.
-        return extent === "just read" && execution.outer ? "all" : extent;
-      },
+      hasSeen: (path, content) => this.#seen.extent(path, content, { inScript: execution.outer !== undefined }),
       get env() {
         return { ...process.env, PWD: cwd, BROOD_RUN: run, ...carrierToEnv(started.trace) };
       },

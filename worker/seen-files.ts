@@ -11,44 +11,57 @@ export type Extent = "all" | "just read" | "part" | "older" | "none";
 
 /** What one agent has read and written, so that it overwrites nothing that it does not know. */
 export class SeenFiles {
-  /** Of the latest content that it saw in each file. */
-  readonly #parts = new Map<string, Seen[]>();
-  /** The files of which the calls of this reply have read more, and who gets their text. */
-  readonly #justRead = new Map<string, Reader>();
+  readonly #known: Parts = new Map();
+  /** The files of which the model's own calls in this reply have read more. */
+  readonly #justRead = new Set<string>();
+  /** What only the scripts of this reply have seen. The model never gets it. */
+  readonly #scripts: Parts = new Map();
 
   constructor(earlier: Assignment["seen"]) {
-    for (const { isJustRead, ...seen } of earlier) this.add(seen, isJustRead ? "model" : undefined);
+    for (const { isJustRead, ...seen } of earlier) this.add(seen, { isRead: isJustRead });
   }
 
-  /** With no `reader` the agent wrote it, or has long known it. */
-  add(seen: Seen, reader?: Reader): void {
-    const { path } = seen;
-    const parts = (this.#parts.get(path) ?? []).filter(({ digest }) => digest === seen.digest);
-    if (reader && reachOf(parts, seen.from) < seen.to) this.#justRead.set(path, reader);
-    const others = parts.filter(({ from, to }) => from < seen.from || to > seen.to);
-    this.#parts.set(
-      path,
-      [...others, seen].sort((a, b) => a.from - b.from),
-    );
+  /** Returns whether it is the model that knows this. */
+  add(seen: Seen, { isRead = false, inScript = false } = {}): boolean {
+    const isNew = reachOf(partsLike(this.#known, seen), seen.from) < seen.to;
+    if (inScript && (isRead || this.#scripts.has(seen.path))) {
+      if (isNew) addTo(this.#scripts, seen);
+      return false;
+    }
+    if (isRead && isNew) this.#justRead.add(seen.path);
+    addTo(this.#known, seen);
+    return true;
   }
 
-  /** The model now gets what its own calls have read, and never what its scripts have. */
   endReply(): void {
-    for (const [path, reader] of this.#justRead) if (reader === "script") this.#parts.delete(path);
     this.#justRead.clear();
+    this.#scripts.clear();
   }
 
-  extent(path: string, content: Buffer): Extent {
+  extent(path: string, content: Buffer, { inScript = false } = {}): Extent {
     if (content.length === 0) return "all";
-    const parts = this.#parts.get(path);
-    if (!parts) return "none";
-    if (parts[0]?.digest !== digestOf(content)) return "older";
+    const all = [this.#known, ...(inScript ? [this.#scripts] : [])].flatMap((parts) => parts.get(path) ?? []);
+    if (all.length === 0) return "none";
+    const digest = digestOf(content);
+    const parts = all.filter((part) => part.digest === digest).sort(byStart);
+    if (parts.length === 0) return "older";
     if (reachOf(parts, 0) < content.length) return "part";
-    return this.#justRead.has(path) ? "just read" : "all";
+    // A script, unlike a model, has each result before it makes its next call.
+    return this.#justRead.has(path) && !inScript ? "just read" : "all";
   }
 }
 
-type Reader = "model" | "script";
+/** By path: those of the latest content that was seen. */
+type Parts = Map<string, Seen[]>;
+
+const byStart = (a: Seen, b: Seen) => a.from - b.from;
+const partsLike = (parts: Parts, seen: Seen) =>
+  (parts.get(seen.path) ?? []).filter(({ digest }) => digest === seen.digest);
+
+function addTo(parts: Parts, seen: Seen): void {
+  const others = partsLike(parts, seen).filter(({ from, to }) => from < seen.from || to > seen.to);
+  parts.set(seen.path, [...others, seen].sort(byStart));
+}
 
 /** How far the parts go on from a byte with no gap. */
 const reachOf = (parts: Seen[], start: number) =>

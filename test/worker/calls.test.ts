@@ -84,7 +84,20 @@ test("a read counts for a write only once the model has had its result", async (
   expect(world.model.requests[1].results[1]).toContain("read only in this reply");
 });
 
-test("so it does over a restart in the middle of the reply", async () => {
+test("what only a script has read stays unseen, after its edit and a resume too", async () => {
+  const code = `for (const path of ["a", "b"]) await tools.read({ path });
+    await tools.edit({ path: "a", edits: [{ oldText: "old", newText: "older" }] });`;
+  const world = await createWorld(
+    [[call("codemode", { code }), read("b")], write("b", "new"), "done", write("a", "unseen"), "done"],
+    { files: { a: "old", b: "old" } },
+  );
+  await world.run("Go", "--tools", "read,write,edit,codemode");
+  await world.brood("resume", "--message", "Now write");
+  expect(["a", "b"].map(world.read)).toEqual(["older", "new"]);
+  expect(world.model.requests.at(-1).results).toEqual([expect.stringContaining("Nothing was changed")]);
+});
+
+test("a read does not count early over a restart in the middle of the reply", async () => {
   const world = await createWorld([[read("a"), write("a", "unseen")], "done"], {
     files: { a: "old" },
     settings: { permissions: { ask: ["write"] } },
