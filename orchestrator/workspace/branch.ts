@@ -6,7 +6,7 @@ import type { WorktreeState } from "../state/state.ts";
 import type { Checkout, Git } from "./git.ts";
 import { namesOf } from "./names.ts";
 import { readNote, writeNote } from "./notes.ts";
-import { commitOn, isAncestor, mergeTrees } from "./trees.ts";
+import { commitOn, isAncestor, mergeTrees, objectOf } from "./trees.ts";
 
 // An agent's work lies on top of a snapshot of the person's uncommitted files, and that is what a merge uses. A branch
 // is for pushing, so it gets the same commits without the snapshot.
@@ -15,8 +15,7 @@ import { commitOn, isAncestor, mergeTrees } from "./trees.ts";
 export const workRefOf = ({ branch }: Worktree) => `refs/brood-work/${branch.replace(/^brood[/-]/, "")}`;
 export const branchRefOf = ({ branch }: Worktree) => `refs/heads/${branch}`;
 
-export const tipOf = (git: Git, worktree: Worktree) =>
-  git.ask("rev-parse", "--verify", "--quiet", branchRefOf(worktree));
+export const tipOf = (git: Git, worktree: Worktree) => objectOf(git, branchRefOf(worktree));
 
 /** Sets or deletes a ref that only this run writes. A lock on it is therefore one that a killed git has left. */
 export async function setOwnRef(
@@ -27,7 +26,7 @@ export async function setOwnRef(
 ): Promise<void> {
   await rm(join(repository, `${ref}.lock`), { force: true }).catch(() => {});
   if (commit) await git.run("update-ref", ref, commit);
-  else if (await git.ask("rev-parse", "--verify", "--quiet", ref)) await git.run("update-ref", "-d", ref);
+  else if (await objectOf(git, ref)) await git.run("update-ref", "-d", ref);
 }
 
 /** An agent's work as it was last committed, with whatever the person has since committed on its branch. */

@@ -3,6 +3,7 @@ import { relative } from "node:path";
 import { messageOf, UsageError } from "../../protocol/errors.ts";
 import type { Worktree } from "../../protocol/events.ts";
 import { type Checkout, type Git, GitError } from "./git.ts";
+import { objectOf } from "./trees.ts";
 
 /** Where an agent works: in the person's own checkout, or in a worktree. */
 export interface Workplace {
@@ -31,7 +32,7 @@ export async function checkoutOf(git: Git, { cwd, worktree }: Workplace): Promis
 export async function startingPoint(anywhere: Git, workplace: Workplace) {
   const checkout = await checkoutOf(anywhere, workplace);
   const git = anywhere.inCheckout(checkout);
-  const head = await git.ask("rev-parse", "--verify", "--quiet", "HEAD");
+  const head = await objectOf(git, "HEAD");
   if (!head) {
     throw new UsageError(
       `A worktree needs a commit to start from, and the repository in ${checkout.root} has none. Commit once, or delegate without isolation.`,

@@ -17,7 +17,7 @@ import type { Folders } from "./open.ts";
 import { Publisher } from "./publisher.ts";
 import { endSetUp, withoutSetUp } from "./set-up.ts";
 import { nameAbandoned, ownRefsOf, publishRefs } from "./side-work.ts";
-import { ABSENT, type Difference, differences, SUBMODULE } from "./trees.ts";
+import { ABSENT, type Difference, differences, objectOf, SUBMODULE } from "./trees.ts";
 import { commitWork, sortVisits, visitsOf } from "./work.ts";
 import { WorkingFiles } from "./working-files.ts";
 
@@ -51,12 +51,14 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
   });
 
   const start = await readNote(checkout, "start");
-  const head = await git.ask("rev-parse", "--verify", "--quiet", "HEAD");
+  const head = await objectOf(git, "HEAD");
   const visits = await visitsOf(git);
   const publisher = await Publisher.for(git, personsBase, sortVisits(visits).made);
+  const uncommitted = await differences(git, publisher.head, base);
   const { commit, wentTo, restored, divergence } = await commitWork(git, {
     committed: publisher.head,
     base,
+    uncommitted,
     start: start?.commit ?? base,
     head,
     tree,
@@ -85,7 +87,7 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
   const isNeeded = commit !== tip && (files.length > 0 || worktree.merges.length > 0);
   await setOwnRef(git, worktree, workRefOf(worktree), isNeeded ? commit : undefined);
 
-  const discarded = (await discardedIn(git, publisher.head, base, changes)).filter((path) => !untracked.includes(path));
+  const discarded = discardedIn(changes, uncommitted).filter((path) => !untracked.includes(path));
 
   await writeNote(checkout, "leftovers", { paths: leftovers.paths });
   const notes = [
@@ -119,12 +121,13 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
 }
 
 /** The files that `changes` take from their uncommitted state back to the committed one. */
-async function discardedIn(git: Git, committed: string, base: string, changes: Difference[]): Promise<string[]> {
-  const before = new Map((await differences(git, committed, base)).map(({ path, before }) => [path, before]));
+function discardedIn(changes: Difference[], uncommitted: Difference[]): string[] {
+  const committed = new Map(uncommitted.map(({ path, before }) => [path, before]));
   const kept = new Set(changes.map(({ after }) => after.object));
-  return changes.flatMap(({ path, before: old, after }) => {
-    const isMoved = after.mode === ABSENT && kept.has(old.object);
-    return before.get(path)?.object === after.object && before.get(path)?.mode === after.mode && !isMoved ? path : [];
+  return changes.flatMap(({ path, before, after }) => {
+    const isUndone = committed.get(path)?.object === after.object && committed.get(path)?.mode === after.mode;
+    const isMoved = after.mode === ABSENT && kept.has(before.object);
+    return isUndone && !isMoved ? path : [];
   });
 }
 
@@ -141,7 +144,7 @@ async function asLeft(git: Git, worktree: WorktreeState): Promise<Closed> {
 
 async function removalError(git: Git, worktree: WorktreeState): Promise<UsageError> {
   const gitDir = await readFile(openNoteOf(worktree), "utf8");
-  const head = existsSync(gitDir) && (await git.inRepository(gitDir).ask("rev-parse", "--verify", "--quiet", "HEAD"));
+  const head = existsSync(gitDir) && (await objectOf(git.inRepository(gitDir), "HEAD"));
   return new UsageError(`Someone has removed that folder.${head ? ` Its last commit is ${head}.` : ""}`);
 }
 

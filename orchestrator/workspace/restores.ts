@@ -26,14 +26,15 @@ interface Trees {
   base: string;
   start: string;
   tree: string;
+  /** From `committed` to `base`. */
+  uncommitted: Difference[];
 }
 
 /** Puts back the uncommitted changes that an agent's commands took away by the way. Undefined if there are none. */
 export async function mendRestores(git: Git, trees: Trees, commands: string[]): Promise<Mended | undefined> {
-  const { committed, base, start, tree } = trees;
+  const { committed, base, start, tree, uncommitted } = trees;
   const restores = commands.flatMap(restoresIn);
   if (restores.length === 0) return undefined;
-  const uncommitted = await differences(git, committed, base);
   const changed = new Map((await differences(git, start, tree)).map(({ path, after }) => [path, after]));
   const isUndone = ({ path, before }: Difference, { removes }: Restore) =>
     before.mode === ABSENT ? removes && changed.get(path)?.mode === ABSENT : changed.has(path);

@@ -6,7 +6,7 @@ import type { Checkout, Git } from "./git.ts";
 import { namesOf } from "./names.ts";
 import { stashesOf } from "./open.ts";
 import { copyObject, type Publisher } from "./publisher.ts";
-import { isAncestor } from "./trees.ts";
+import { isAncestor, objectOf } from "./trees.ts";
 import { sortVisits, type Visit, visitsOf } from "./work.ts";
 
 // What an agent has done with git beside its work: branches and tags of its own, commits that it left, and stashes.
@@ -100,7 +100,7 @@ export async function publishRefs(git: Git, refs: OwnRef[], publisher: Publisher
       object === commit ? tip : await copyObject(git, "tag", object, (header) => header.replace(commit, tip));
     // A sibling that ends at the same moment may have been first.
     await git.run("update-ref", "-m", "brood: without uncommitted files", ref, copy, object).catch(async (error) => {
-      if ((await git.ask("rev-parse", "--verify", "--quiet", ref)) === object) throw error;
+      if ((await objectOf(git, ref)) === object) throw error;
     });
   }
 }

@@ -3,10 +3,10 @@ import type { Worktree } from "../../protocol/events.ts";
 import { type StoredRun, worktreesFolderOf } from "../journal/store.ts";
 import { startingPoint, type Workplace } from "./checkout.ts";
 import type { Git } from "./git.ts";
-import { commitOn, isAncestor } from "./trees.ts";
+import { commitOn, isAncestor, objectOf } from "./trees.ts";
 import { WorkingFiles } from "./working-files.ts";
 
-export const SNAPSHOT_MESSAGE = "Uncommitted files that an agent started from";
+const SNAPSHOT_MESSAGE = "Uncommitted files that an agent started from";
 
 export interface Snapshot {
   /** Where an agent that starts from it would work. */
@@ -26,7 +26,7 @@ export async function takeSnapshot(anywhere: Git, workplace: Workplace): Promise
     const base = await commitOn(git, parent, await files.read(), SNAPSHOT_MESSAGE);
     const repository = await git.run("rev-parse", "--path-format=absolute", "--git-common-dir");
     // Git cannot have both a branch `brood` and branches below it.
-    const prefix = (await git.ask("rev-parse", "--verify", "--quiet", "refs/heads/brood")) ? "brood-" : "brood/";
+    const prefix = (await objectOf(git, "refs/heads/brood")) ? "brood-" : "brood/";
     return {
       unreadable: files.unreadable,
       planFor(run, agent) {

@@ -18,6 +18,9 @@ export interface Difference {
   after: Entry;
 }
 
+/** Undefined if there is no such ref. */
+export const objectOf = (git: Git, ref: string) => git.ask("rev-parse", "--verify", "--quiet", ref);
+
 export const treeOf = (git: Git, commit: string) => git.run("rev-parse", "--verify", `${commit}^{tree}`);
 
 export function commitTree(git: Git, tree: string, parent: string | undefined, message: string): Promise<string> {

@@ -1,6 +1,6 @@
 import type { Git } from "./git.ts";
 import { mendRestores } from "./restores.ts";
-import { commitOn, commitTree, differences, isAncestor, mergeTrees, overlay } from "./trees.ts";
+import { commitOn, commitTree, type Difference, differences, isAncestor, mergeTrees, overlay } from "./trees.ts";
 
 // Which of a worktree's files are its agent's work. An agent that checks out or resets to another commit gets that
 // commit's files without having changed one, and loses the uncommitted files that it started from.
@@ -52,6 +52,8 @@ interface Situation {
   committed: string;
   base: string;
   start: string;
+  /** From `committed` to `base`. */
+  uncommitted: Difference[];
   /** Undefined on a branch that has no commit yet. */
   head: string | undefined;
   tree: string;
