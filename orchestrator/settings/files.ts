@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../../protocol/errors.ts";
+import { decodeText } from "../../protocol/text.ts";
 import type { Findings } from "./findings.ts";
 
 const MAX_FILE_BYTES = 1024 * 1024;
@@ -13,9 +14,7 @@ export function readText(path: string): string {
   if (!stats) throw new UsageError("There is no such file.");
   if (!stats.isFile()) throw new UsageError("It is not a regular file.");
   if (stats.size > MAX_FILE_BYTES) throw new UsageError("It is over the limit of 1 MB. Make it smaller.");
-  const text = new TextDecoder().decode(readFileSync(path));
-  if (text.includes("\0")) throw new UsageError("It is not UTF-8 text. Save it as UTF-8.");
-  return text.replace(/\r\n?/g, "\n");
+  return decodeText(readFileSync(path)).replace(/\r\n?/g, "\n");
 }
 
 /** The Markdown files in and below a folder, the shallowest first. A folder that holds a `leaf` gives only that file. */
