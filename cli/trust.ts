@@ -1,7 +1,7 @@
 import { Findings } from "../orchestrator/settings/findings.ts";
-import { readSources } from "../orchestrator/settings/load.ts";
 import { projectFolder } from "../orchestrator/settings/project.ts";
-import { type Grant, recordTrust } from "../orchestrator/settings/trust.ts";
+import { trustProject } from "../orchestrator/settings/sources.ts";
+import type { Grant } from "../orchestrator/settings/trust.ts";
 import { UsageError } from "../protocol/errors.ts";
 import { print, tell } from "./output.ts";
 import type { Call } from "./program.ts";
@@ -12,6 +12,7 @@ const MEANINGS: Record<string, string> = {
   passEnv: "show tools the keys in",
   extensions: "run the code in",
   mcpServers: "start or connect to",
+  link: "give the model what is in",
 };
 
 export default async function trust({ cwd }: Call) {
@@ -23,10 +24,9 @@ export default async function trust({ cwd }: Call) {
   }
   const project = projectFolder(cwd);
   const findings = new Findings();
-  const grants = recordTrust(readSources({ cwd, flags: {}, env }, findings), { project, env });
+  const grants = trustProject(cwd, env, findings);
   for (const warning of findings.warnings) tell(warning);
-  if (grants.length === 0) return print(`Trusted ${project}. Nothing in it needs trust yet.`);
-  const list = grants.map(describe).join("\n");
+  const list = [...grants.map(describe), "  choose among your providers and runtimes for its agents"].join("\n");
   await print(`Trusted ${project}. It may now:\n${list}\nIf any of this changes, run \`brood trust\` again.`);
 }
 

@@ -2,12 +2,15 @@ import { EventEmitter } from "node:events";
 import { steadyNow } from "../protocol/clock.ts";
 import { messageOf, UsageError } from "../protocol/errors.ts";
 import type { Draft, Event } from "../protocol/events.ts";
-import { redact } from "../protocol/secrets.ts";
+import { redact, type Secrets } from "../protocol/secrets.ts";
 import { Journal } from "./journal/journal.ts";
 import { takeLock } from "./journal/lock.ts";
 import type { StoredRun } from "./journal/store.ts";
 import { advance, fold } from "./state/fold.ts";
 import type { RunState } from "./state/state.ts";
+
+/** These events hold only names of files and commits, which a recovery must find again as they are. */
+const NAMES_FILES = /^(changes|worktree)\./;
 
 /**
  * A run in the hands of its one writer: the lock, the journal and the state that it folds to.
@@ -18,11 +21,12 @@ import type { RunState } from "./state/state.ts";
  */
 export class Ledger extends EventEmitter<{ event: [Event]; written: []; broken: [unknown] }> {
   readonly run: StoredRun;
+  /** These are kept out of all that is recorded: the journal, the state, and whatever is made from either. */
+  secrets: Secrets = {};
   readonly #journal: Journal;
   readonly #unlock: () => void;
   readonly #waiters = new Set<() => void>();
   #state?: RunState;
-  #secrets: string[] = [];
   #unwritten: Event[] = [];
   #writeIsDue = false;
   #written = Promise.resolve();
@@ -69,13 +73,12 @@ export class Ledger extends EventEmitter<{ event: [Event]; written: []; broken: 
     return this.#state;
   }
 
-  /** Keeps these out of the journal, should a server or a tool ever repeat one. */
-  conceal(secrets: string[]): void {
-    this.#secrets = secrets;
+  conceal(secrets: Secrets): void {
+    this.secrets = secrets;
   }
 
   redact(text: string): string {
-    return redact(text, this.#secrets);
+    return redact(text, this.secrets);
   }
 
   record(draft: Draft): void {
@@ -83,7 +86,7 @@ export class Ledger extends EventEmitter<{ event: [Event]; written: []; broken: 
       seq: (this.#state?.seq ?? 0) + 1,
       time: new Date(steadyNow(this.#state?.lastEventAt)).toISOString(),
       run: this.run.id,
-      ...draft,
+      ...(NAMES_FILES.test(draft.type) ? draft : redact(draft, this.secrets)),
     };
     this.#state = advance(this.#state, event);
     this.#unwritten.push(event);
@@ -140,7 +143,7 @@ export class Ledger extends EventEmitter<{ event: [Event]; written: []; broken: 
       for (const look of this.#waiters) look();
       await earlier;
       const batch = this.#unwritten.filter(({ seq }) => seq <= last);
-      await this.#journal.append(batch, this.#secrets);
+      await this.#journal.append(batch);
       this.#unwritten = this.#unwritten.slice(batch.length);
       this.emit("written");
     });

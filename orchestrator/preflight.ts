@@ -32,7 +32,7 @@ export async function preflight(settings: Settings, { plan, flags, cwd, env, age
   const firstNames =
     plan.kind === "batch"
       ? plan.jobs.map(({ agent }) => agent ?? leadName(flags.agent))
-      : [agents[0]?.name ?? leadName(flags.agent)];
+      : [agents[0]?.name ?? flags.agent ?? (plan.kind === "workflow" ? "general" : "lead")];
   for (const name of new Set(firstNames)) {
     const definition = definitionOf(settings, name);
     const isolation = (plan.kind === "task" && plan.isolation) || definition.isolation;

@@ -1,14 +1,14 @@
 import type { Hash } from "node:crypto";
 import { appendFileSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { redact } from "./secrets.ts";
+import { redact, type Secrets } from "./secrets.ts";
 
 const MAX_KEPT_BYTES = 64_000_000;
 
 /** Where output that is too long for a result is kept, and what must not be kept with it. */
 export interface OutputStore {
   outputFolder: string;
-  secrets: string[];
+  secrets: Secrets;
 }
 
 /**
@@ -18,7 +18,7 @@ export interface OutputStore {
 export class KeptOutput {
   readonly #folder: string;
   readonly #draft: string;
-  readonly #secrets: string[];
+  readonly #secrets: Secrets;
   // Loaded here, because most workers never need it.
   readonly #hash: Hash = process.getBuiltinModule("node:crypto").createHash("sha256");
   #bytes = 0;
@@ -35,7 +35,7 @@ export class KeptOutput {
   append(text: string): void {
     const clean = redact(this.#heldBack + text, this.#secrets);
     // Its end may be the start of a key.
-    let cut = Math.max(0, clean.length - Math.max(0, ...this.#secrets.map(({ length }) => length)));
+    let cut = Math.max(0, clean.length - Math.max(0, ...Object.values(this.#secrets).map(({ length }) => length)));
     if (!clean.slice(cut).isWellFormed()) cut--;
     this.#heldBack = clean.slice(cut);
     this.#write(clean.slice(0, cut));

@@ -4,16 +4,19 @@ import { redact } from "./secrets.ts";
 export const MAX_LINES = 2000;
 export const MAX_BYTES = 50_000;
 
-/** A text that is too long keeps its start, and says where the rest is. The `ending` follows it in either case. */
-export function limitResult(text: string, store: OutputStore, ending = ""): string {
+/**
+ * A text as a model may get it: with no secret, and if it is too long, only its start and where the rest is. The
+ * `ending` follows it in either case.
+ */
+export function limitResult(whole: string, store: OutputStore, ending = ""): string {
+  const text = redact(whole, store.secrets);
   if (fits(text + ending)) return text + ending;
   const kept = new KeptOutput(store);
   kept.append(text);
   const where = kept.close();
   const total = countLines(text);
   const notice = (line: number) => `[Cut in line ${line} of ${total}. ${where}]${ending}`;
-  // Half of a key would not be known for one later.
-  const start = startOf(redact(text, store.secrets), notice(total));
+  const start = startOf(text, notice(total));
   return withNotice(start, notice(countLines(`${start}.`)));
 }
 

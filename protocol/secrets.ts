@@ -1,38 +1,45 @@
-/** Shorter keys are stand-ins for local servers, such as "ollama": words that a run may well use. */
-const MIN_SECRET_LENGTH = 12;
+/** Values that no model and no record may hold, each by the name of the variable that it comes from. */
+export type Secrets = Record<string, string>;
+
 export const BLANK = "[key]";
-const PLACEHOLDER = /\[key\]#[0-9a-f]{6}/;
+/** The name tells it from `object[key]` in code, and lets a model use the variable in a command. */
+const PLACEHOLDER = /\[key\]<(\w+)>/g;
 
 /** The secrets that a text holds, the longest first, since one may hold another. */
-export function secretsIn(text: string, secrets: string[]): string[] {
-  return secrets
-    .filter((secret) => secret.length >= MIN_SECRET_LENGTH && text.includes(secret))
-    .sort((a, b) => b.length - a.length);
+export function secretsIn(text: string, secrets: Secrets): [name: string, value: string][] {
+  return Object.entries(secrets)
+    .filter(([, value]) => text.includes(value))
+    .sort(([, a], [, b]) => b.length - a.length);
 }
 
-/** Puts a placeholder where each secret is. */
-export function redact(text: string, secrets: string[]): string {
-  return secretsIn(text, secrets).reduce((rest, secret) => rest.replaceAll(secret, placeholderFor), text);
+/** Puts a placeholder where each secret is, in a text or in all the texts of a value. */
+export function redact<Value>(value: Value, secrets: Secrets): Value {
+  if (Object.keys(secrets).length === 0) return value;
+  return mapTexts(value, (text) =>
+    secretsIn(text, secrets).reduce((rest, [name, secret]) => rest.replaceAll(secret, `${BLANK}<${name}>`), text),
+  );
 }
 
-/** A value as JSON text, with no secret in it. */
-export function redactedJson(value: unknown, secrets: string[]): string {
-  return redact(JSON.stringify(value), secrets.map(asInJson));
+/** Takes back what `redact` did, as far as the values are known. Never for what a model wrote. */
+export function unredacted<Value>(value: Value, values: Partial<Secrets>): Value {
+  return mapTexts(value, (text) => text.replace(PLACEHOLDER, (blank, name) => values[name]?.trim() || blank));
 }
 
-/** Takes back what `redactedJson` did to a value, as far as its secrets are still known. */
-export function unredacted<Value>(value: Value, secrets: string[]): Value {
-  const json = JSON.stringify(value);
-  if (!PLACEHOLDER.test(json)) return value;
-  return JSON.parse(secrets.map(asInJson).reduce((rest, key) => rest.replaceAll(placeholderFor(key), () => key), json));
+/** The name in a text's first placeholder. */
+export const blankedNameIn = (text: string) => text.matchAll(PLACEHOLDER).next().value?.[1];
+
+/** What does not change is not copied. */
+function mapTexts<Value>(value: Value, change: (text: string) => string): Value {
+  if (typeof value === "string") return change(value) as Value;
+  if (typeof value !== "object" || value === null) return value;
+  let copy: Value | undefined;
+  for (const [key, inner] of Object.entries(value)) {
+    const changed = mapTexts(inner, change);
+    if (Object.is(changed, inner)) continue;
+    copy ??= (Array.isArray(value) ? [...value] : { ...value }) as Value;
+    Object.assign(copy as object, { [key]: changed });
+  }
+  return copy ?? value;
 }
 
-export const placeholderIn = (text: string) => PLACEHOLDER.exec(text)?.[0];
-
-/** The digits tell it from `object[key]` in code, and one key from another. They are too few to give a key away. */
-function placeholderFor(secret: string): string {
-  // Loaded here, because most workers never need it.
-  return `${BLANK}#${process.getBuiltinModule("node:crypto").hash("sha256", secret).slice(0, 6)}`;
-}
-
-const asInJson = (text: string) => JSON.stringify(text).slice(1, -1);
+export const placeholderIn = (text: string) => text.match(PLACEHOLDER)?.[0];

@@ -1,6 +1,7 @@
 import { type Static, type TProperties, type TSchema, Type } from "typebox";
 
 export const EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
+export const PROGRAMS = ["claude", "pi"] as const;
 const EXPOSURES = ["direct", "deferred", "codemode", "hidden"] as const;
 
 // A `title` finishes the sentence "must be …" in an error. A `description` is for editors.
@@ -118,7 +119,10 @@ export const SettingsFile = section({
   }),
   retry,
   permissions,
-  passEnv: texts("Providers' key variables that tools may see."),
+  importFrom: Type.Array(Type.Enum(PROGRAMS), {
+    description: "The programs whose agents, skills, templates, instructions and rules are read. Default: both.",
+  }),
+  passEnv: texts("Providers' key variables that commands and other runtimes may see."),
   sandbox: Type.Union([
     Type.Boolean(),
     section({ write: texts("Writable beside the project."), network: texts("Hosts that commands may reach.") }),

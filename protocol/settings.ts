@@ -1,4 +1,5 @@
 import type { Effort, McpServer, Model, RuleSet } from "./assignment.ts";
+import type { Secrets } from "./secrets.ts";
 import type { Tokens } from "./usage.ts";
 
 /** Every layer of settings, merged and validated. Durations are milliseconds, null is no limit, paths are absolute. */
@@ -18,7 +19,9 @@ export interface Settings {
   runTimeout: number | null;
   /** Built-in, from files and from the settings, with the run's defaults filled in. */
   agents: Map<string, AgentDefinition>;
-  /** One for each settings file that has any. */
+  /** By lower-case name: why an agent that is defined cannot be used. */
+  unavailableAgents: Map<string, string>;
+  /** One for each settings file that has any, and the built-in ones. */
   rules: RuleSet[];
   /** From `--tools` and `--read-only`. */
   toolBound?: string[];
@@ -27,6 +30,8 @@ export interface Settings {
   worktreeSetup?: string;
   extensions: string[];
   mcpServers: Record<string, McpServer>;
+  /** By name: why a server cannot be started. */
+  unavailableServers: Record<string, string>;
   runtimes: Record<string, { protocol: "pi" | "acp"; command: string[] }>;
   /** `AGENTS.md` and its like, outermost first. */
   contextFiles: { path: string; text: string }[];
@@ -34,9 +39,8 @@ export interface Settings {
   skills: { name: string; description: string; path: string }[];
   /** The environment that tools get: Brood's own, less the providers' keys. */
   toolEnv: NodeJS.ProcessEnv;
-  /** The providers' keys, which are blanked out of the journal. */
-  secrets: string[];
-  /** The names of the variables that may hold one. */
+  secrets: Secrets;
+  /** The names of the variables that may hold a provider's key. */
   keyVariables: string[];
   /** What was left out, and why. */
   warnings: string[];
@@ -81,8 +85,10 @@ export interface Retry {
 export interface ModelCatalog {
   /** Takes `provider/id` or an alias. Throws a `UsageError` when it is unknown, has no key, or has no price under a cost limit. */
   resolve(name: string): Model;
-  /** For an agent's `model`: as `resolve`, but a bare name that gives no usable model gives undefined, to inherit. */
+  /** For an agent's `model`: as `resolve`, but a bare name that means nothing in this run gives undefined, to inherit. */
   resolveOrInherit(name: string): Model | undefined;
+  /** The variables that may hold the key for a model, also for one that only another runtime knows. */
+  keyVariablesOf(name: string): string[];
   /** In USD, or null when the model has no price. */
   cost(name: string, tokens: Tokens): number | null;
 }

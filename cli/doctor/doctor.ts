@@ -4,6 +4,7 @@ import { loadSettings } from "../../orchestrator/settings/load.ts";
 import { projectFolder } from "../../orchestrator/settings/project.ts";
 import { findTemplates, readTemplate } from "../../orchestrator/settings/templates.ts";
 import { messageOf, UsageError } from "../../protocol/errors.ts";
+import { redact } from "../../protocol/secrets.ts";
 import { EXIT } from "../exit.ts";
 import { print } from "../output.ts";
 import type { Call } from "../program.ts";
@@ -29,6 +30,7 @@ export default async function doctor({ cwd, options: { config } }: Call) {
     ok("Node", process.version),
     settings ? ok("Settings", `valid, for the project in ${where.project}`) : fault("Settings", messageOf(loaded)),
     [...findings.warnings].map((warning) => warn("Files", warning)),
+    Object.values(settings?.unavailableServers ?? {}).map((reason) => fault("MCP", reason)),
     settings ? checkProviders(settings) : warn("Models", "Not checked until the settings are mended."),
     settings ? checkPrograms(settings, env) : [],
     checkCollectors(env),
@@ -40,7 +42,7 @@ export default async function doctor({ cwd, options: { config } }: Call) {
   const parts = [inventory(findings, where), lines(checks), faults ? `${plural(faults, "fault")}.` : "No faults."];
   // Nothing above quotes a key, but an address or a server's words might.
   const report = parts.filter(Boolean).join("\n\n");
-  await print((settings?.secrets ?? []).reduce((text, key) => text.replaceAll(key, "[key]"), report));
+  await print(redact(report, settings?.secrets ?? {}));
   return faults ? EXIT.failed : EXIT.succeeded;
 }
 

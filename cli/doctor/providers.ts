@@ -30,11 +30,12 @@ export async function checkProviders(settings: Settings & { models: Catalog }): 
       checks.push(fault("Model", `The agent ${name} cannot start. ${messageOf(error)}`));
     }
   }
-  for (const [alias, name] of models.aliases) {
-    if (!models.resolveOrInherit(alias))
-      checks.push(
-        warn("Model", `The alias ${alias} has no effect, since ${name} is unknown or lacks a key or a price.`),
-      );
+  for (const alias of models.names.aliases.keys()) {
+    try {
+      models.resolve(alias);
+    } catch (error) {
+      checks.push(warn("Model", `No agent can use the alias ${alias}. ${messageOf(error)}`));
+    }
   }
   const oneEach = new Map(used.map((model) => [model.provider, model]));
   const keyNameOf = ({ provider }: Model) => models.providers.get(provider)?.apiKeyEnv;

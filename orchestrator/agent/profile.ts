@@ -10,9 +10,11 @@ import type { AgentState, RunState, WorktreeState } from "../state/state.ts";
 
 export function definitionOf(settings: Settings, name: string): AgentDefinition {
   const definition = settings.agents.get(name);
-  if (!definition)
-    throw new UsageError(`There is no agent "${name}". The agents are: ${[...settings.agents.keys()].join(", ")}.`);
-  return definition;
+  if (definition) return definition;
+  throw new UsageError(
+    settings.unavailableAgents.get(name.toLowerCase()) ??
+      `There is no agent "${name}". The agents are: ${[...settings.agents.keys()].join(", ")}.`,
+  );
 }
 
 /** The model of a top-level agent that has met no trouble. `--model` outranks its definition. */

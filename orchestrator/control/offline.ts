@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "../../protocol/control.ts";
 import { UsageError } from "../../protocol/errors.ts";
+import type { Secrets } from "../../protocol/secrets.ts";
 import { frozenFiles } from "../agent/assignment.ts";
 import { endAgent } from "../agent/end.ts";
 import { mergeWork } from "../delegation/merge.ts";
@@ -9,6 +10,7 @@ import type { StoredRun } from "../journal/store.ts";
 import { Ledger } from "../ledger.ts";
 import { ABORTED, outcomeOf } from "../plans/outcome.ts";
 import { loadSettings } from "../settings/load.ts";
+import { secretsOf } from "../settings/secrets.ts";
 import { takeOver } from "../take-over.ts";
 import { newSpanId } from "../trace-ids.ts";
 import { Workspace } from "../workspace/workspace.ts";
@@ -21,6 +23,7 @@ export async function commandOffline(run: StoredRun, command: Command): Promise<
   const ledger = Ledger.open(run);
   if (!ledger) return false;
   try {
+    ledger.conceal(await secretsFor(ledger, process.env));
     // Only while its approval is still open does the journal show that a call never ran, and so may run.
     if (command.action === "answer") await takeOver(ledger);
     ledger.record(eventFor(command, ledger.state));
@@ -40,8 +43,10 @@ export async function mergeOffline(run: StoredRun, env: NodeJS.ProcessEnv): Prom
     const { cwd, flags } = state.started;
     const worktree = state.topLevel[0]?.worktree;
     if (!worktree) throw new UsageError(`Agent ${run.id} has no worktree: it works on the project's files directly.`);
+    const settings = await loadSettings({ cwd, flags, env });
+    ledger.conceal(settings.secrets);
     await takeOver(ledger);
-    const frozen = frozenFiles(await loadSettings({ cwd, flags, env }), state);
+    const frozen = frozenFiles(settings, state);
     // A stored run may have noted its merges beside its journal.
     const note = join(run.folder, "merged");
     const mergedUpTo = existsSync(note) ? readFileSync(note, "utf8") : undefined;
@@ -50,6 +55,13 @@ export async function mergeOffline(run: StoredRun, env: NodeJS.ProcessEnv): Prom
   } finally {
     await ledger.close();
   }
+}
+
+/** A run can be stopped or steered also when its settings no longer load. */
+async function secretsFor({ state }: Ledger, env: NodeJS.ProcessEnv): Promise<Secrets> {
+  const { cwd, flags, keyVariables = [] } = state.started;
+  const settings = await loadSettings({ cwd, flags, env }).catch(() => undefined);
+  return settings?.secrets ?? secretsOf({ cwd, env, keyVariables });
 }
 
 async function endAborted(ledger: Ledger): Promise<void> {

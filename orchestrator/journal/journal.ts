@@ -2,7 +2,6 @@ import { join } from "node:path";
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { messageOf, UsageError } from "../../protocol/errors.ts";
 import type { Event } from "../../protocol/events.ts";
-import { redactedJson } from "../../protocol/secrets.ts";
 import { openDatabase } from "./database.ts";
 import { openForReading } from "./open-for-reading.ts";
 import type { StoredRun } from "./store.ts";
@@ -85,8 +84,8 @@ export class Journal {
       : openDatabase(path, { timeout: BUSY_TIMEOUT_MS });
   }
 
-  /** Writes all of these events or none, with each of `secrets` blanked out. */
-  async append(events: Event[], secrets: string[] = []): Promise<void> {
+  /** Writes all of these events or none. */
+  async append(events: Event[]): Promise<void> {
     const mustReachDisk = events.some(precedesSideEffect);
     const database = this.#database;
     try {
@@ -96,7 +95,7 @@ export class Journal {
         this.#prepare("INSERT INTO events VALUES (?, ?, ?)").run(
           event.seq,
           ("agent" in event && event.agent) || null,
-          redactedJson(event, secrets),
+          JSON.stringify(event),
         );
       }
       this.#prepare("COMMIT").run();

@@ -20,7 +20,7 @@ export function checkRuntime(settings: Settings, definition: AgentDefinition, pa
   const runtime = runtimeOf(settings, definition);
   if (!runtime) return;
   const above = parent ? lineageOf(parent).map(({ name }) => settings.agents.get(name)) : [];
-  const hasRules = settings.rules.length > 0 || [definition, ...above].some((each) => each?.rules);
+  const hasRules = settings.rules.some(({ origin }) => !origin) || [definition, ...above].some((each) => each?.rules);
   const hasToolList = definition.tools !== undefined || definition.disallowedTools.length > 0;
   const bound = [
     settings.readOnly && "--read-only",

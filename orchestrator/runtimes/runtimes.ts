@@ -1,4 +1,4 @@
-import type { Settings } from "../../protocol/settings.ts";
+import type { AgentDefinition, Settings } from "../../protocol/settings.ts";
 import { definitionOf } from "../agent/profile.ts";
 import type { AgentState } from "../state/state.ts";
 import { checkRuntime, runtimeOf } from "./abilities.ts";
@@ -17,7 +17,7 @@ const adapters = {
   acp: async () => (await import("./acp/acp.ts")).acp,
 };
 
-/** `env` is the launch's own: another runtime asks its models itself, and so needs the providers' keys. */
+/** `env` is the launch's own, with the providers' keys. */
 export function openRuntimes(run: string, settings: Settings, env: NodeJS.ProcessEnv): Runtimes {
   const own = new OwnRuntime(run, settings);
   let guests: Guests | undefined;
@@ -28,12 +28,19 @@ export function openRuntimes(run: string, settings: Settings, env: NodeJS.Proces
       if (!runtime) return own;
       checkRuntime(settings, definition, agent.parent); // It may be continued under other settings than it began with.
       const [{ Guests }, adapter] = await Promise.all([import("./guest/guests.ts"), adapters[runtime.protocol]()]);
-      guests ??= new Guests(run, env, own);
-      return guests.runtime(adapter, runtime.command);
+      guests ??= new Guests(run, settings.toolEnv, own);
+      return guests.runtime(adapter, runtime.command, (model) => keysFor(model, definition, settings, env));
     },
     async close() {
       await guests?.close();
       await own.close();
     },
   };
+}
+
+/** Another runtime asks its models itself. If none is named, it may choose any, and so gets every key. */
+function keysFor(model: string | undefined, { retry }: AgentDefinition, settings: Settings, env: NodeJS.ProcessEnv) {
+  const { models, keyVariables } = settings;
+  const names = model ? [model, ...retry.fallbackModels].flatMap((name) => models.keyVariablesOf(name)) : keyVariables;
+  return Object.fromEntries(Object.entries(env).filter(([name]) => names.includes(name)));
 }

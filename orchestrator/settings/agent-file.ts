@@ -1,11 +1,14 @@
+import { readFileSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
 import { clipLine } from "../../protocol/clip.ts";
-import { UsageError } from "../../protocol/errors.ts";
+import { messageOf, UsageError } from "../../protocol/errors.ts";
 import { AgentEntry, EFFORTS } from "../../protocol/settings-file.ts";
-import { markdownFiles, readText } from "./files.ts";
+import { MAX_FILE_BYTES, markdownFiles, readText } from "./files.ts";
 import type { Findings } from "./findings.ts";
 import { Fields, splitFrontMatter } from "./front-matter.ts";
+import { within } from "./layers.ts";
+import { checkLinks } from "./links.ts";
 import { foldersOf, type Where } from "./places.ts";
 import { READING_TOOLS } from "./tool-names.ts";
 import { isMap, validate } from "./validate.ts";
@@ -18,11 +21,23 @@ export interface AgentFile {
   entry: AgentEntry;
   /** The most that it may have, when the file restricts it in a way that Brood cannot follow. */
   toolCeiling?: string[];
+  /** Why it cannot be read. */
+  fault?: string;
 }
 
 type Drop = (what: string) => void;
 
 const TOOL_KEYS = ["tools", "allowedTools", "disallowedTools", "excludeTools", "permissionMode"];
+const RESTRICTING_KEYS = [
+  ...TOOL_KEYS,
+  "permissions",
+  "readOnly",
+  "verify",
+  "isolation",
+  "runtime",
+  "model",
+  "maxTurns",
+];
 const OWN_KEYS = ["name", ...Object.keys(AgentEntry.properties).filter((key) => key !== "prompt")];
 const CLAUDE_CODE_KEYS = ["maxTurns", "hooks", "readOnly"];
 const PI_KEYS = [
@@ -39,14 +54,35 @@ const PI_KEYS = [
 /** Of no use to Brood, but common enough to be told from a line of a description. */
 const UNUSED_KEYS = ["color", "skills", "memory", "background", "mcpServers"];
 
-/** The project's agent files, then the user's. */
+/** The project's agent files, then the user's. Any of them may restrict the lead, so no folder is passed over. */
 export function readAgentFiles(where: Where, findings: Findings): AgentFile[] {
   return foldersOf("agents", where).flatMap(({ path: folder, inProject }) =>
-    markdownFiles(folder, findings).flatMap((path) => {
-      const agent = findings.orSkip(path, () => readAgentFile(path, (what) => findings.drop(path, what)));
-      return agent ? [{ ...agent, path, inProject }] : [];
+    markdownFiles(folder, { orSkip: within }).flatMap((path): AgentFile[] => {
+      let isAllowed = false;
+      try {
+        if (inProject) checkLinks(path, where);
+        isAllowed = true;
+        const agent = readAgentFile(path, (what) => findings.drop(path, what));
+        return agent ? [{ ...agent, path, inProject }] : [];
+      } catch (error) {
+        const name = (isAllowed && likelyNameIn(path)) || stemOf(path);
+        return [{ name, path, inProject, entry: { prompt: "" }, fault: messageOf(error) }];
+      }
     }),
   );
+}
+
+const stemOf = (path: string) => basename(path).replace(/(\.agent)?\.md$/i, "");
+
+/** Whose file a broken one is, also when it is its encoding that is wrong. */
+function likelyNameIn(path: string): string | undefined {
+  try {
+    const stats = statSync(path);
+    const bytes = stats.isFile() && stats.size <= MAX_FILE_BYTES ? readFileSync(path, "latin1") : "";
+    return /^[ "']*name["']?:[ "']*([\w.-]{1,100})/im.exec(bytes.replaceAll("\0", ""))?.[1];
+  } catch {
+    return undefined;
+  }
 }
 
 function readAgentFile(path: string, drop: Drop): Omit<AgentFile, "path" | "inProject"> | undefined {
@@ -76,7 +112,7 @@ function readAgentFile(path: string, drop: Drop): Omit<AgentFile, "path" | "inPr
     ...limitsOf(fields),
   });
   return {
-    name: clipLine(fields.text("name") ?? basename(path).replace(/(\.agent)?\.md$/i, ""), 100),
+    name: clipLine(fields.text("name") ?? stemOf(path), 100),
     entry,
     toolCeiling,
   };
@@ -85,15 +121,19 @@ function readAgentFile(path: string, drop: Drop): Omit<AgentFile, "path" | "inPr
 function checkKeys(fields: Fields, drop: Drop): void {
   for (const key of ["runner", "launcher"].filter((key) => fields.get(key)))
     throw new UsageError(`Brood cannot start its ${key}. Use "runtime", with one of the settings' runtimes.`);
-  // Dropping a misspelt `tools` would give the agent every tool.
-  for (const key of fields.others) {
-    const meant = TOOL_KEYS.find(
-      (valid) => distance(key.toLowerCase(), valid.toLowerCase()) <= (valid.length > 5 ? 2 : 1),
-    );
+  // Dropping a misspelt `tools` would give the agent every tool. Other programs do have `mode` and `models`.
+  for (const key of fields.others.filter((key) => !/^(mode|models)$/i.test(key))) {
+    const meant = RESTRICTING_KEYS.find((valid) => isSlipFor(valid, key));
     if (meant) throw new UsageError(`Unknown key "${key}". Did you mean "${meant}"?`);
   }
   const unused = [...UNUSED_KEYS.filter((key) => fields.get(key) !== undefined), ...fields.others];
   if (unused.length > 0) drop(`${unused.length > 1 ? "the keys" : "the key"} ${unused.join(", ")}`);
+}
+
+function isSlipFor(valid: string, written: string): boolean {
+  const [meant, typed] = [valid.toLowerCase(), written.toLowerCase()];
+  const letters = (word: string) => [...word].sort().join();
+  return distance(meant, typed) <= (meant.length > 6 ? 2 : 1) || letters(meant) === letters(typed);
 }
 
 function toolsOf(fields: Fields, drop: Drop) {
@@ -105,8 +145,8 @@ function toolsOf(fields: Fields, drop: Drop) {
     disallowedTools.push("delegate", "agents");
   }
   const guard =
-    (fields.text("permissionMode")?.toLowerCase() === "plan" && "permissionMode is plan") ||
-    (fields.isTrue("readOnly") && "it is read-only") ||
+    (isSlipFor("plan", fields.text("permissionMode") ?? "") && "permissionMode is plan") ||
+    (!/^(false|no|off|0)$/i.test(fields.text("readOnly") ?? "no") && "it is read-only") ||
     (/PreToolUse/i.test(fields.text("hooks") ?? "") && "Brood does not run its PreToolUse hook") ||
     (fields.text("permission") && "Brood cannot enforce its permission key");
   if (guard) drop(`every tool that does more than read: ${guard}`);

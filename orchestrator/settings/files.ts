@@ -1,36 +1,59 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { join } from "node:path";
-import { UsageError } from "../../protocol/errors.ts";
+import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import stripJsonComments from "strip-json-comments";
+import { messageOf, UsageError } from "../../protocol/errors.ts";
 import { decodeText } from "../../protocol/text.ts";
 import type { Findings } from "./findings.ts";
 
-const MAX_FILE_BYTES = 1024 * 1024;
+export const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_DEPTH = 6;
 const MAX_FOLDERS = 2000;
+
+/** A link to nothing counts, and so does a name in a folder that cannot be entered: neither may be passed over. */
+export function isPresent(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    return existsSync(dirname(path));
+  }
+}
 
 /** A file that a person wrote, without its byte-order mark and with LF line ends. */
 export function readText(path: string): string {
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats) throw new UsageError("There is no such file.");
+  if (!stats) throw new UsageError(isPresent(path) ? "It is a link to nothing." : "There is no such file.");
   if (!stats.isFile()) throw new UsageError("It is not a regular file.");
   if (stats.size > MAX_FILE_BYTES) throw new UsageError("It is over the limit of 1 MB. Make it smaller.");
   return decodeText(readFileSync(path)).replace(/\r\n?/g, "\n");
 }
 
-/** The Markdown files in and below a folder, the shallowest first. A folder that holds a `leaf` gives only that file. */
-export function markdownFiles(root: string, findings: Findings, leaf?: RegExp): string[] {
+/** JSON as editors allow it, with comments and trailing commas. */
+export function readJson(path: string): unknown {
+  const text = stripJsonComments(readText(path), { trailingCommas: true });
+  try {
+    return JSON.parse(text.trimEnd() || "{}");
+  } catch (error) {
+    // The rest of the parser's message quotes the file, which might hold a token.
+    throw new UsageError(`It is not valid JSON${/ \(line .*\)$/.exec(messageOf(error))?.[0] ?? ""}.`);
+  }
+}
+
+/**
+ * The Markdown files in and below a folder, the shallowest first. A folder that holds a `leaf` gives only that file.
+ * One that cannot be searched goes to `orSkip`.
+ */
+export function markdownFiles(root: string, findings: Pick<Findings, "orSkip">, leaf?: RegExp): string[] {
   const files: string[] = [];
   const seen = new Set<string>();
-  const queue = existsSync(root) ? [{ folder: root, depth: 0 }] : [];
+  const queue = isPresent(root) ? [{ folder: root, depth: 0 }] : [];
   for (const { folder, depth } of queue) {
-    if (seen.size === MAX_FOLDERS) {
-      findings.warn(`${root} has over ${MAX_FOLDERS} folders. The rest were not searched.`);
-      break;
-    }
+    if (seen.size > MAX_FOLDERS) break;
     findings.orSkip(folder, () => {
+      if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return;
       const real = realpathSync(folder);
       if (seen.has(real)) return;
-      seen.add(real);
+      if (seen.add(real).size > MAX_FOLDERS) throw new UsageError(`${root} has over ${MAX_FOLDERS} folders.`);
+      if (depth > MAX_DEPTH) throw new UsageError(`It lies over ${MAX_DEPTH} folders deep.`);
       const entries = readdirSync(folder, { withFileTypes: true }).filter(
         ({ name }) => !/^(\.|node_modules$)/.test(name),
       );
@@ -38,7 +61,7 @@ export function markdownFiles(root: string, findings: Findings, leaf?: RegExp): 
       for (const entry of only ? [only] : entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
         const path = join(folder, entry.name);
         if (/\.md$/i.test(entry.name)) files.push(path);
-        else if (depth < MAX_DEPTH && (entry.isDirectory() || (entry.isSymbolicLink() && existsSync(`${path}/`))))
+        else if (entry.isDirectory() || (entry.isSymbolicLink() && existsSync(`${path}/`)))
           queue.push({ folder: path, depth: depth + 1 });
       }
     });

@@ -1,9 +1,9 @@
-import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { messageOf, UsageError } from "../../protocol/errors.ts";
 import type { Flags } from "../../protocol/plan.ts";
+import { blankedNameIn, unredacted } from "../../protocol/secrets.ts";
 import { SettingsFile } from "../../protocol/settings-file.ts";
-import { readText } from "./files.ts";
+import { isPresent, readText } from "./files.ts";
 import { realPath, userFolder, type Where } from "./places.ts";
 import { validate } from "./validate.ts";
 import { parseYaml } from "./yaml.ts";
@@ -13,11 +13,12 @@ export interface Layer {
   source: string;
   /** Where its relative paths start. */
   folder: string;
-  /** The project's own settings need trust, and can only tighten some of the user's. */
+  /** The project's own settings need trust, and can only tighten the user's. */
   inProject: boolean;
   values: SettingsFile;
 }
 
+const FILE_NAMES = ["config.yaml", "config.yml", "config.json"];
 const FLAG_OF_KEY: Record<string, string> = {
   model: "--model",
   "limits.concurrency": "--concurrency",
@@ -30,12 +31,13 @@ export function readLayers({ project, env }: Where, cwd: string, flags: Flags): 
   const named = flags.config === undefined ? undefined : resolve(cwd, flags.config);
   const layers: Layer[] = [];
   for (const folder of [userFolder(env), join(project, ".brood")]) {
-    const path = ["config.yaml", "config.yml", "config.json"].map((name) => join(folder, name)).find(existsSync);
+    const [path, other] = FILE_NAMES.map((name) => join(folder, name)).filter(isPresent);
+    if (path && other) throw new UsageError(`There are two settings files, ${path} and ${other}. Keep one.`);
     if (path && !(named && realPath(named) === realPath(path)))
       layers.push(readLayer(path, folder !== userFolder(env)));
   }
   if (named) layers.push(readLayer(named, false));
-  if (flags.settings) layers.push(layerOf("The settings option", cwd, false, () => flags.settings));
+  if (flags.settings) layers.push(layerOf("The settings option", cwd, false, () => withTokens(flags.settings, env)));
   return [...layers, flagLayer(flags, cwd)];
 }
 
@@ -43,6 +45,9 @@ export function readLayers({ project, env }: Where, cwd: string, flags: Flags): 
 export function lastOf<T>(layers: Layer[], pick: (values: SettingsFile) => T | undefined): T | undefined {
   return layers.map(({ values }) => pick(values)).findLast((value) => value !== undefined);
 }
+
+export const ownOf = <Source extends { inProject: boolean }>(sources: Source[]) =>
+  sources.filter(({ inProject }) => !inProject);
 
 /** Puts `source` before the message of whatever `read` throws. */
 export function within<T>(source: string, read: () => T): T {
@@ -59,6 +64,14 @@ function readLayer(path: string, inProject: boolean): Layer {
 
 function layerOf(source: string, folder: string, inProject: boolean, read: () => unknown): Layer {
   return { source, folder, inProject, values: within(source, () => validate(SettingsFile, read())) };
+}
+
+/** A run's stored settings have a placeholder for each token, which names the variable to take it from. */
+function withTokens(settings: Flags["settings"], env: NodeJS.ProcessEnv): Flags["settings"] {
+  const restored = unredacted(settings, env);
+  const name = blankedNameIn(JSON.stringify(restored));
+  if (!name) return restored;
+  throw new UsageError(`A token in it was not stored with the run. Set ${name} to it, or give the settings again.`);
 }
 
 function flagLayer({ model, concurrency, maxCost, timeout }: Flags, cwd: string): Layer {

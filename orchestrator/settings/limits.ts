@@ -1,19 +1,37 @@
-import { sep } from "node:path";
 import type { Settings } from "../../protocol/settings.ts";
-import { type Layer, lastOf } from "./layers.ts";
-import { pathFrom, realPath } from "./places.ts";
+import type { SettingsFile } from "../../protocol/settings-file.ts";
+import { parseDuration } from "./duration.ts";
+import type { Findings } from "./findings.ts";
+import { type Layer, lastOf, ownOf } from "./layers.ts";
+import { isWithin, pathFrom, realPath } from "./places.ts";
 
 type Sandbox = NonNullable<Settings["sandbox"]>;
 
-export function limitsOf(layers: Layer[]): Settings["limits"] {
+/** A count or a duration. Null is no limit. */
+type Limits = Record<string, unknown>;
+
+export function limitsOf(layers: Layer[], findings: Findings): Pick<Settings, "limits" | "runTimeout"> {
+  const merged = (some: Layer[]): NonNullable<SettingsFile["limits"]> =>
+    Object.assign({}, ...some.map(({ values }) => values.limits));
+  const timeout = (some: Layer[]) => ({ run: lastOf(some, ({ timeouts }) => timeouts?.run) });
+  const own = ownOf(layers);
+  const limits = tightened("limits", merged(layers), merged(own), findings);
+  const { concurrency = 8, depth = 3, agents = 200, repeats = 5, tokens = null, cost = null } = limits;
+  const { run } = tightened("timeouts", timeout(layers), timeout(own), findings);
   return {
-    concurrency: lastOf(layers, ({ limits }) => limits?.concurrency) ?? 8,
-    depth: lastOf(layers, ({ limits }) => limits?.depth) ?? 3,
-    agents: lastOf(layers, ({ limits }) => limits?.agents) ?? 200,
-    repeats: lastOf(layers, ({ limits }) => limits?.repeats) ?? 5,
-    tokens: budgetOf(layers, "tokens"),
-    cost: budgetOf(layers, "cost"),
+    limits: { concurrency, depth, agents, repeats, tokens, cost },
+    runTimeout: run ? parseDuration(run, "timeouts.run") : null,
   };
+}
+
+/** A section of limits as all the settings give it, but with none looser than in the user's own. */
+export function tightened<Section extends Limits>(name: string, all: Section, own: Section, findings: Findings) {
+  const size = (limit: unknown) =>
+    typeof limit === "string" ? parseDuration(limit, name) : Number(limit ?? Number.POSITIVE_INFINITY);
+  const loosened = Object.entries(own).filter(([key, limit]) => size(all[key]) > size(limit));
+  for (const [key, limit] of loosened)
+    if (all[key] !== undefined) findings.warn(`A project cannot loosen your own ${name}.${key}, so it stays ${limit}.`);
+  return { ...all, ...Object.fromEntries(loosened) };
 }
 
 /** `demanded` is `--sandbox`: it keeps what the user opened, and a project cannot open more. */
@@ -30,18 +48,8 @@ export function sandboxOf(layers: Layer[], demanded: boolean, env: NodeJS.Proces
   return sandbox;
 }
 
-function budgetOf(layers: Layer[], key: "tokens" | "cost"): number | null {
-  let budget: number | null = null;
-  for (const { values, inProject } of layers) {
-    const wanted = values.limits?.[key];
-    if (wanted === undefined) continue;
-    budget = inProject && budget !== null ? Math.min(budget, wanted ?? budget) : wanted;
-  }
-  return budget;
-}
-
 function overlap(users: Sandbox, projects: Sandbox): Sandbox {
-  const inFolder = (inner: string, outer: string) => (inner + sep).startsWith(outer === sep ? sep : outer + sep);
+  const inFolder = (inner: string, outer: string) => isWithin(outer, inner);
   const inDomain = (inner: string, outer: string) =>
     inner === outer || (outer.startsWith("*.") && inner.endsWith(outer.slice(1)));
   return {

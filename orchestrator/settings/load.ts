@@ -1,95 +1,108 @@
 import { existsSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { UsageError } from "../../protocol/errors.ts";
-import type { Flags } from "../../protocol/plan.ts";
 import type { Settings } from "../../protocol/settings.ts";
-import { readAgentFiles } from "./agent-file.ts";
 import { agentsOf, ruleSetOf } from "./agents.ts";
+import { readClaudeRules } from "./claude-rules.ts";
 import { readContextFiles } from "./context-files.ts";
-import { parseDuration } from "./duration.ts";
+import { credentialRules } from "./credential-files.ts";
 import { Findings } from "./findings.ts";
-import { type Layer, lastOf, readLayers, within } from "./layers.ts";
+import { type Layer, lastOf, within } from "./layers.ts";
 import { limitsOf, sandboxOf } from "./limits.ts";
-import { mcpServersOf, readMcpFile } from "./mcp-servers.ts";
+import { mcpServersOf } from "./mcp-servers.ts";
 import { Catalog } from "./models.ts";
 import { suggest } from "./nearest.ts";
 import { commandFrom, pathFrom } from "./places.ts";
-import { projectFolder } from "./project.ts";
-import { separateKeys } from "./providers.ts";
+import { keyVariablesOf, withoutKeys } from "./provider-keys.ts";
+import { secretsOf } from "./secrets.ts";
 import { readSkills } from "./skills.ts";
+import { type Invocation, openProject, readSources } from "./sources.ts";
 import { checkRules, checkTools, toolBound } from "./tool-names.ts";
-import { applyTrust, type Sources } from "./trust.ts";
+import { applyTrust } from "./trust.ts";
 
-interface Invocation {
-  cwd: string;
-  flags: Flags;
-  env: NodeJS.ProcessEnv;
-}
-
-/** Reads and checks all that shapes a run. Throws a `UsageError` for a wrong setting, but asks for no usable model. */
+/**
+ * Reads and checks all that shapes a run. Throws a `UsageError` for a wrong setting, but asks for no usable model.
+ * `keptModel` is the model of the run that this one goes on from.
+ */
 export async function loadSettings(
-  invocation: Invocation,
+  { keptModel, ...invocation }: Invocation & { keptModel?: string },
   findings = new Findings(),
 ): Promise<Settings & { models: Catalog }> {
   const { cwd, flags, env } = invocation;
-  const where = { project: projectFolder(cwd), env };
-  const written = readSources(invocation, findings);
-  const { layers, agentFiles } = applyTrust(written, where, findings);
+  const project = openProject(invocation);
+  const { where, trusted } = project;
+  const written = readSources(project, findings);
+  const layers = applyTrust(written, where, trusted, findings);
   // What waits for trust is still a valid name to refer to.
-  const declared = (key: "providers" | "mcpServers" | "runtimes" | "extensions") =>
+  const declared = (key: "mcpServers" | "runtimes" | "extensions") =>
     written.layers.flatMap(({ values }) => Object.keys(values[key] ?? {}));
 
-  const limits = limitsOf(layers);
-  const models = await Catalog.load(layers, env, {
-    hasCostLimit: limits.cost !== null,
-    untrusted: declared("providers"),
-  });
-  const runtimes = runtimesOf(layers, env);
-  const tools = { servers: declared("mcpServers"), hasExtensions: declared("extensions").length > 0 };
-  const agents = agentsOf(
+  const { limits, runTimeout } = limitsOf(layers, findings);
+  const untrusted = trusted ? [] : projectsProviders(written.layers);
+  const models = await Catalog.load(
     layers,
-    agentFiles,
-    { models, tools, runtimes, untrustedRuntimes: declared("runtimes") },
+    env,
+    { hasCostLimit: limits.cost !== null, untrusted, keptModel },
     findings,
   );
+  const runtimes = runtimesOf(layers, env);
+  const tools = {
+    servers: [...declared("mcpServers"), ...Object.keys(written.serverFaults)],
+    hasExtensions: declared("extensions").length > 0,
+  };
+  const known = { models, tools, runtimes, untrustedRuntimes: declared("runtimes"), isTrusted: trusted !== undefined };
+  const { agents, unavailableAgents } = agentsOf(layers, written.agentFiles, known, findings);
   if (flags.agent !== undefined && !agents.has(flags.agent)) {
-    const hint = suggest(flags.agent, [...agents.keys()]);
-    throw new UsageError([`--agent: Unknown agent "${flags.agent}". ${hint}`, ...findings.warnings].join("\n"));
+    const unknown = `Unknown agent "${flags.agent}". ${suggest(flags.agent, [...agents.keys()])}`;
+    throw new UsageError(`--agent: ${unavailableAgents.get(flags.agent.toLowerCase()) ?? unknown}`);
   }
   for (const { source, values } of layers) within(source, () => checkRules(values.permissions, tools));
   const { tools: named, readOnly = false, sandbox = false } = flags;
-  const runTimeout = lastOf(layers, ({ timeouts }) => timeouts?.run);
+  const keyVariables = keyVariablesOf(written.layers);
 
   return {
     project: where.project,
-    model: models.model,
+    model: models.names.model,
     models,
     limits,
-    runTimeout: runTimeout ? parseDuration(runTimeout, "timeouts.run") : null,
+    runTimeout,
     agents,
-    rules: layers.flatMap(({ values }) => ruleSetOf(values.permissions) ?? []),
+    unavailableAgents,
+    rules: [
+      ...layers.flatMap(({ values }) => ruleSetOf(values.permissions) ?? []),
+      ...readClaudeRules(cwd, where, tools, findings),
+      ...credentialRules(layers, where),
+    ],
     toolBound: toolBound(named && within("--tools", () => checkTools(named, tools)), readOnly),
     readOnly,
     sandbox: sandboxOf(layers, sandbox, env),
     worktreeSetup: lastOf(layers, ({ worktreeSetup }) => worktreeSetup),
     extensions: extensionsOf(layers, env, findings),
-    mcpServers: mcpServersOf(layers, where, findings),
+    ...mcpServersOf(layers, trusted ? written.serverFaults : {}, where, findings),
     runtimes,
-    contextFiles: readContextFiles(where.project, findings),
+    contextFiles: readContextFiles(where, findings),
     skills: readSkills(where, findings).flatMap(({ hidden, body, ...skill }) => (hidden ? [] : [skill])),
-    ...separateKeys(written.layers, lastOf(layers, ({ passEnv }) => passEnv) ?? [], env),
+    toolEnv: withoutKeys(
+      env,
+      keyVariables,
+      lastOf(layers, ({ passEnv }) => passEnv),
+    ),
+    secrets: secretsOf({ cwd, env, keyVariables, layers }),
+    keyVariables,
     warnings: [...findings.warnings],
   };
 }
 
-export function readSources({ cwd, flags, env }: Invocation, findings: Findings): Sources {
-  const where = { project: projectFolder(cwd), env };
-  const layers = readLayers(where, cwd, flags);
-  // `.mcp.json` is shared with other programs, so any of Brood's own settings can replace or disable a server of it.
-  const mcpFile = readMcpFile(where.project, findings);
-  if (mcpFile) layers.unshift(mcpFile);
-  for (const { source } of layers) if (existsSync(source)) findings.find("settings", basename(source), source);
-  return { layers, agentFiles: readAgentFiles(where, findings) };
+/** The providers that the project defines or adjusts, unless the user gives one its address afterwards. */
+function projectsProviders(layers: Layer[]): string[] {
+  const names = new Set<string>();
+  for (const { inProject, values } of layers) {
+    for (const [name, { baseUrl }] of Object.entries(values.providers ?? {})) {
+      if (inProject) names.add(name);
+      else if (baseUrl) names.delete(name);
+    }
+  }
+  return [...names];
 }
 
 /** They add up across layers, so that a project's list cannot take away a hook that guards the user's calls. */

@@ -1,60 +1,72 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import stripJsonComments from "strip-json-comments";
+import { dirname } from "node:path";
 import type { McpServer } from "../../protocol/assignment.ts";
-import { UsageError } from "../../protocol/errors.ts";
+import { messageOf, UsageError } from "../../protocol/errors.ts";
 import { McpEntry } from "../../protocol/settings-file.ts";
-import { readText } from "./files.ts";
+import { isPresent, readJson } from "./files.ts";
 import type { Findings } from "./findings.ts";
 import { type Layer, within } from "./layers.ts";
 import { commandFrom, pathFrom, type Where } from "./places.ts";
 import { isWebAddress } from "./providers.ts";
 import { isMap, validate } from "./validate.ts";
 
+/** `${NAME}`, `${env:NAME}` or `${NAME:-default}`. */
+export const VARIABLE = /\$\{(?:env:)?([^{}]+?)(?::-([^{}]*))?\}/g;
+
+export interface McpFile {
+  layer: Layer;
+  /** By name: why an entry cannot be used. */
+  faults: Record<string, string>;
+}
+
 /** The project's `.mcp.json`, as a layer of settings. Other programs read it too, so their keys are no error. */
-export function readMcpFile(project: string, findings: Findings): Layer | undefined {
-  const source = join(project, ".mcp.json");
-  if (!existsSync(source)) return undefined;
-  const entries = findings.orSkip(source, () => {
-    const file: unknown = JSON.parse(stripJsonComments(readText(source), { trailingCommas: true }).trim() || "{}");
-    const servers = isMap(file) ? (file.mcpServers ?? file.servers ?? file) : file;
-    if (!isMap(servers))
-      throw new UsageError('It must be an object, such as {"mcpServers": {"NAME": {"command": "…"}}}.');
-    return Object.entries(servers).filter(([name]) => name !== "$schema");
-  });
+export function readMcpFile(source: string, findings: Findings): McpFile | undefined {
+  if (!isPresent(source)) return undefined;
+  const file = readJson(source);
+  const servers = isMap(file) ? (file.mcpServers ?? file.servers ?? file) : file;
+  if (!isMap(servers))
+    throw new UsageError('It must be an object, such as {"mcpServers": {"NAME": {"command": "…"}}}.');
   const mcpServers: Record<string, McpEntry> = {};
-  for (const [name, entry] of entries ?? []) {
-    findings.orSkip(`the MCP server ${name} in ${source}`, () => {
+  const faults: McpFile["faults"] = {};
+  for (const [name, entry] of Object.entries(servers).filter(([name]) => name !== "$schema")) {
+    try {
       const own = isMap(entry) ? ownKeys(entry, (key) => findings.drop(source, `the key ${key} of ${name}`)) : entry;
       const server = checkTransport(validate(McpEntry, own));
       if (isBrood(server)) findings.drop(source, `the MCP server ${name}: it is Brood itself`);
       else mcpServers[name] = server;
-    });
+    } catch (error) {
+      faults[name] = faultIn(source, name, error);
+    }
   }
-  return { source, folder: project, inProject: true, values: { mcpServers } };
+  return { layer: { source, folder: dirname(source), inProject: true, values: { mcpServers } }, faults };
 }
 
-/** For one name the last layer wins. A server that needs an unset variable is skipped, and the run goes on. */
-export function mcpServersOf(layers: Layer[], where: Where, findings: Findings): Record<string, McpServer> {
+/** For one name the last layer wins. A server that is malformed, or needs an unset variable, is unavailable. */
+export function mcpServersOf(layers: Layer[], faults: McpFile["faults"], where: Where, findings: Findings) {
   const winners = new Map(
     layers.flatMap((layer) =>
       Object.entries(layer.values.mcpServers ?? {}).map(([name, entry]) => [name, { entry, layer }] as const),
     ),
   );
-  const servers: Record<string, McpServer> = {};
+  const mcpServers: Record<string, McpServer> = {};
+  const unavailableServers = Object.fromEntries(Object.entries(faults).filter(([name]) => !winners.has(name)));
   for (const [name, { entry, layer }] of winners) {
     if (entry.disabled) {
       findings.drop(layer.source, `the MCP server ${name}: it is disabled`);
       continue;
     }
     within(`${layer.source}: mcpServers.${name}`, () => checkTransport(entry));
-    findings.orSkip(`the MCP server ${name} in ${layer.source}`, () => {
-      servers[name] = serverOf(entry, layer.folder, where);
+    try {
+      mcpServers[name] = serverOf(entry, layer.folder, where);
       findings.find("MCP server", name, layer.source);
-    });
+    } catch (error) {
+      unavailableServers[name] = faultIn(layer.source, name, error);
+    }
   }
-  return servers;
+  return { mcpServers, unavailableServers };
 }
+
+const faultIn = (source: string, name: string, error: unknown) =>
+  `The MCP server ${name} in ${source} cannot start: ${messageOf(error)}`;
 
 function ownKeys(entry: Record<string, unknown>, drop: (key: string) => void): Record<string, unknown> {
   const foreign = Object.keys(entry).filter((key) => !Object.hasOwn(McpEntry.properties, key));
@@ -80,7 +92,7 @@ function checkTransport(entry: McpEntry): McpEntry {
 function serverOf(entry: McpEntry, folder: string, { project, env }: Where): McpServer {
   const variables: NodeJS.ProcessEnv = { workspaceFolder: project, CLAUDE_PROJECT_DIR: project, ...env };
   const expand = (value: string | number | boolean) =>
-    String(value).replace(/\$\{(?:env:)?([^{}]+?)(?::-([^{}]*))?\}/g, (_, name: string, otherwise?: string) => {
+    String(value).replace(VARIABLE, (_, name: string, otherwise?: string) => {
       const found = otherwise === undefined ? variables[name] : variables[name] || otherwise;
       if (typeof found !== "string") throw new UsageError(`It needs the variable ${name}, which is not set.`);
       return found;

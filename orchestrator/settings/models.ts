@@ -2,17 +2,13 @@ import type { Model } from "../../protocol/assignment.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import type { ModelCatalog, Settings } from "../../protocol/settings.ts";
 import type { Tokens } from "../../protocol/usage.ts";
-import { type Layer, lastOf } from "./layers.ts";
+import type { Findings } from "./findings.ts";
+import type { Layer } from "./layers.ts";
+import { ModelNames, providerOf } from "./model-names.ts";
 import { suggest } from "./nearest.ts";
 import { loadModelFacts, type ModelFacts } from "./prices.ts";
+import { usualKeyVariables } from "./provider-keys.ts";
 import { isWebAddress, type Provider, providersOf } from "./providers.ts";
-
-const FAMILIES = new Map([
-  ["sonnet", "anthropic/claude-sonnet-5-6"],
-  ["opus", "anthropic/claude-opus-5-6"],
-  ["haiku", "anthropic/claude-haiku-5-5"],
-  ["fable", "anthropic/claude-fable-5-2"],
-]);
 
 /** With no model set, the first of these whose provider has a key. */
 const DEFAULTS = ["anthropic/claude-sonnet-5-6", "openai/gpt-6.2-sol", "openrouter/anthropic/claude-sonnet-5.5"];
@@ -28,36 +24,35 @@ export function defaultModel({ model, models }: Pick<Settings, "model" | "models
 
 interface Conditions {
   hasCostLimit: boolean;
-  /** Providers that the project defines and that wait for `brood trust`. */
+  /** Providers that the project defines or adjusts, and that wait for `brood trust`. */
   untrusted: string[];
+  /** The model that the run had until now. It stays, unless the settings name one. */
+  keptModel?: string;
 }
 
 export class Catalog implements ModelCatalog {
-  /** The run's model, as `provider/id` if it can be read as one. */
-  readonly model: string | undefined;
+  readonly names: ModelNames;
   readonly providers: Map<string, Provider>;
-  readonly aliases: Map<string, string>;
   readonly #factsOf: (provider: Provider, id: string) => ModelFacts;
   readonly #conditions: Conditions;
 
-  static async load(layers: Layer[], env: NodeJS.ProcessEnv, conditions: Conditions): Promise<Catalog> {
+  static async load(layers: Layer[], env: NodeJS.ProcessEnv, conditions: Conditions, findings: Findings) {
     const providers = providersOf(layers, env);
-    return new Catalog(layers, providers, await loadModelFacts([...providers.values()]), conditions);
+    const byDefault = conditions.keptModel ?? DEFAULTS.find((name) => providers.get(providerOf(name) ?? "")?.apiKey);
+    const names = new ModelNames(layers, byDefault, findings);
+    return new Catalog(names, providers, await loadModelFacts([...providers.values()]), conditions);
   }
 
   private constructor(
-    layers: Layer[],
+    names: ModelNames,
     providers: Map<string, Provider>,
     factsOf: (provider: Provider, id: string) => ModelFacts,
     conditions: Conditions,
   ) {
-    const aliases = layers.flatMap(({ values }) => Object.entries(values.modelAliases ?? {}));
-    this.aliases = new Map(aliases.map(([alias, name]) => [alias.toLowerCase(), name]));
+    this.names = names;
+    this.providers = providers;
     this.#factsOf = factsOf;
     this.#conditions = conditions;
-    this.providers = providers;
-    const chosen = lastOf(layers, ({ model }) => model);
-    this.model = chosen ? this.#fullName(chosen) : DEFAULTS.find((name) => this.#split(name).provider?.apiKey);
   }
 
   resolve(name: string): Model {
@@ -81,14 +76,13 @@ export class Catalog implements ModelCatalog {
   }
 
   resolveOrInherit(name: string): Model | undefined {
-    if (name.includes("/")) return this.resolve(name);
-    // A key that happens to be set must not send a run on another provider to Anthropic.
-    if (!this.aliases.has(name.toLowerCase()) && !this.model?.startsWith("anthropic/")) return undefined;
-    try {
-      return this.resolve(name);
-    } catch {
-      return undefined;
-    }
+    const fullName = this.names.ofAgent(name);
+    return fullName === undefined ? undefined : this.resolve(fullName);
+  }
+
+  keyVariablesOf(name: string): string[] {
+    const { prefix, provider } = this.#split(name);
+    return [provider?.apiKeyEnv ?? [], usualKeyVariables(prefix)].flat();
   }
 
   cost(name: string, tokens: Tokens): number | null {
@@ -99,9 +93,11 @@ export class Catalog implements ModelCatalog {
   /** The provider and the id that a name stands for, whether or not its key is set. */
   locate(name: string): { provider: Provider; id: string } {
     const { prefix, provider, id } = this.#split(name);
-    if (provider && id) return { provider, id };
     if (this.awaitsTrust(name))
-      throw new UsageError(`The provider "${prefix}" is this project's own. To use it, run \`brood trust\`.`);
+      throw new UsageError(
+        `This project has its own settings for the provider "${prefix}". To use it, run \`brood trust\`.`,
+      );
+    if (provider && id) return { provider, id };
     if (id)
       throw new UsageError(
         `Unknown provider "${prefix}" in the model ${prefix}/${id}. ${suggest(prefix, [...this.providers.keys()])} ` +
@@ -114,20 +110,15 @@ export class Catalog implements ModelCatalog {
 
   awaitsTrust(name: string): boolean {
     const { prefix, provider } = this.#split(name);
-    return !provider && this.#conditions.untrusted.includes(prefix);
+    return this.#conditions.untrusted.includes(provider?.name ?? prefix);
   }
 
   #split(name: string) {
-    const [prefix = "", ...rest] = this.#fullName(name).split("/");
+    const [prefix = "", ...rest] = this.names.fullName(name).split("/");
     return {
       prefix,
       provider: this.providers.get(prefix) ?? this.providers.get(prefix.toLowerCase()),
       id: rest.join("/"),
     };
-  }
-
-  #fullName(written: string): string {
-    const name = this.aliases.get(written.trim().toLowerCase()) ?? written.trim();
-    return FAMILIES.get(name.toLowerCase()) ?? (/^claude-[^/]+$/.test(name) ? `anthropic/${name}` : name);
   }
 }

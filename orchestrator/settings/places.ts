@@ -1,10 +1,18 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { PROGRAMS } from "../../protocol/settings-file.ts";
+import type { Grant } from "./trust.ts";
+
+type Program = (typeof PROGRAMS)[number];
 
 export interface Where {
   project: string;
   env: NodeJS.ProcessEnv;
+  /** The other programs whose files are read: among the user's own, and in the project. */
+  importFrom?: Record<"own" | "project", readonly Program[]>;
+  /** Whether a link that leads out of the project is trusted. */
+  mayFollow?(link: Grant): boolean;
 }
 
 const FOLDERS = {
@@ -20,10 +28,15 @@ const FOLDERS = {
 };
 
 /** The folders that hold one kind of file. For one name, the first wins. */
-export function foldersOf(kind: keyof typeof FOLDERS, { project, env }: Where): { path: string; inProject: boolean }[] {
-  const own = [join(userFolder(env), kind), ...FOLDERS[kind].home.map((folder) => join(homeFolder(env), folder))];
+export function foldersOf(kind: keyof typeof FOLDERS, where: Where): { path: string; inProject: boolean }[] {
+  const { project, env, importFrom = { own: PROGRAMS, project: PROGRAMS } } = where;
+  const below = (root: string, folders: string[], imported: readonly Program[] = PROGRAMS) =>
+    folders
+      .filter((folder) => PROGRAMS.every((name) => imported.includes(name) || !folder.startsWith(`.${name}/`)))
+      .map((folder) => join(root, folder));
+  const own = [join(userFolder(env), kind), ...below(homeFolder(env), FOLDERS[kind].home, importFrom.own)];
   // A home folder can be the project folder too. What is there is still the user's own.
-  const projects = FOLDERS[kind].project.map((folder) => join(project, folder)).filter((path) => !own.includes(path));
+  const projects = below(project, FOLDERS[kind].project, importFrom.project).filter((path) => !own.includes(path));
   return [...projects.map((path) => ({ path, inProject: true })), ...own.map((path) => ({ path, inProject: false }))];
 }
 
@@ -49,6 +62,8 @@ export function realPath(path: string): string {
   return join(realPath(dirname(path)), path.slice(dirname(path).length));
 }
 
-function homeFolder(env: NodeJS.ProcessEnv): string {
+export const isWithin = (folder: string, path: string) => (path + sep).startsWith(folder === sep ? sep : folder + sep);
+
+export function homeFolder(env: NodeJS.ProcessEnv): string {
   return resolve(env.HOME || homedir());
 }

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 
+export const isProject = (folder: string) => existsSync(join(folder, ".brood")) || existsSync(join(folder, ".git"));
+
 /** The nearest folder upward that holds `.brood` or `.git`, else `cwd` itself. */
 export function projectFolder(cwd: string): string {
-  const isProject = (folder: string) => existsSync(join(folder, ".brood")) || existsSync(join(folder, ".git"));
   return foldersUpward(cwd).find(isProject) ?? resolve(cwd);
 }
 

@@ -1,6 +1,5 @@
 import type { Model } from "../../protocol/assignment.ts";
 import { UsageError } from "../../protocol/errors.ts";
-import { secretsIn } from "../../protocol/secrets.ts";
 import type { ProviderEntry } from "../../protocol/settings-file.ts";
 import type { Layer } from "./layers.ts";
 
@@ -10,9 +9,6 @@ export interface Provider extends ProviderEntry {
   baseUrl: string;
   apiKey?: string;
 }
-
-/** Shorter values are placeholders for local servers, and blanking them would garble ordinary text. */
-const MIN_SECRET_LENGTH = 8;
 
 /** The built-in providers and those of the settings, which can also adjust a built-in one key by key. */
 export function providersOf(layers: Layer[], env: NodeJS.ProcessEnv): Map<string, Provider> {
@@ -33,27 +29,6 @@ export function providersOf(layers: Layer[], env: NodeJS.ProcessEnv): Map<string
   }
   for (const provider of providers.values()) provider.apiKey = variable(env, provider.apiKeyEnv ?? "");
   return providers;
-}
-
-/** Keeps the key of every provider that any layer names from tools, whether or not that provider is used or trusted. */
-export function separateKeys(layers: Layer[], passEnv: string[], env: NodeJS.ProcessEnv) {
-  const entries = [...builtIn(env), ...layers.flatMap(({ values }) => Object.values(values.providers ?? {}))];
-  const names = new Set(entries.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []));
-  const keys = [...names].flatMap((name) => variable(env, name) ?? []);
-  return {
-    toolEnv: Object.fromEntries(Object.entries(env).filter(([name]) => !names.has(name) || passEnv.includes(name))),
-    secrets: [...new Set(keys)].filter((key) => key.length >= MIN_SECRET_LENGTH),
-    keyVariables: [...names],
-  };
-}
-
-/** An environment with no key in it under any name, whatever `passEnv` says, and the keys that it had. */
-export function withoutKeys(env: NodeJS.ProcessEnv, keyVariables: string[] = []) {
-  const names = [...keyVariables, ...builtIn(env).flatMap(({ apiKeyEnv }) => apiKeyEnv ?? [])];
-  const secrets = names.flatMap((name) => variable(env, name) ?? []);
-  const isClean = ([name, value = ""]: [string, string | undefined]) =>
-    !names.includes(name) && secretsIn(value, secrets).length === 0;
-  return { env: Object.fromEntries(Object.entries(env).filter(isClean)), secrets };
 }
 
 export function isWebAddress(text: string): boolean {

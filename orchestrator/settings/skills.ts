@@ -5,6 +5,7 @@ import { UsageError } from "../../protocol/errors.ts";
 import { markdownFiles, readText } from "./files.ts";
 import type { Findings } from "./findings.ts";
 import { Fields, splitFrontMatter } from "./front-matter.ts";
+import { checkLinks } from "./links.ts";
 import { foldersOf, type Where } from "./places.ts";
 import { foldersUpward } from "./project.ts";
 
@@ -25,9 +26,12 @@ const MAX_DESCRIPTION = 500;
 /** The project's skills, the user's and Brood's own. For one name, the first wins. */
 export function readSkills(where: Where, findings: Findings): Skill[] {
   const skills = new Map<string, Skill>();
-  for (const folder of [...foldersOf("skills", where).map(({ path }) => path), ...shippedFolder()]) {
-    for (const path of markdownFiles(folder, findings, SKILL_FILE)) {
-      const skill = SKILL_FILE.test(basename(path)) && findings.orSkip(path, () => readSkill(path));
+  for (const { path: folder, inProject } of [...foldersOf("skills", where), ...shippedFolder()]) {
+    for (const path of markdownFiles(folder, findings, SKILL_FILE).filter((path) => SKILL_FILE.test(basename(path)))) {
+      const skill = findings.orSkip(path, () => {
+        if (inProject) checkLinks(path, where);
+        return readSkill(path);
+      });
       if (!skill) continue;
       const winner = skills.get(skill.name.toLowerCase());
       if (winner) findings.drop(path, `the skill ${skill.name}: ${winner.path} wins`);
@@ -53,7 +57,7 @@ function readSkill(path: string): Skill {
 }
 
 /** This file lies deeper in the sources than in the bundle, so the package's root is searched for. */
-function shippedFolder(): string[] {
+function shippedFolder() {
   const root = foldersUpward(import.meta.dirname).find((folder) => existsSync(join(folder, "package.json")));
-  return root ? [join(root, "skills")] : [];
+  return root ? [{ path: join(root, "skills"), inProject: false }] : [];
 }

@@ -47,10 +47,13 @@ export function checkTools(names: string[], sources: ToolSources): string[] {
 export function checkRules(permissions: AgentEntry["permissions"], sources: ToolSources): void {
   for (const { text, tool } of Object.values(permissions ?? {})
     .flat()
-    .map(parseRule)) {
-    const meant = !tool.includes("*") && !toolsNamed(tool, sources) && nearest(tool, BUILT_IN);
-    if (meant) throw new UsageError(`The rule "${text}" names no tool. Did you mean "${meant}"?`);
-  }
+    .map(parseRule))
+    checkSpelling(tool, sources, `The rule "${text}"`);
+}
+
+export function checkSpelling(tool: string, sources: ToolSources, subject: string): void {
+  const meant = !tool.includes("*") && !toolsNamed(tool, sources) && nearest(tool, BUILT_IN);
+  if (meant) throw new UsageError(`${subject} names no tool. Did you mean "${meant}"?`);
 }
 
 /** What `--tools` and `--read-only` leave to the whole tree. */

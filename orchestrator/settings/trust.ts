@@ -16,7 +16,7 @@ export interface Sources {
   agentFiles: AgentFile[];
 }
 
-/** One thing in the project's own files that starts a program or sends data elsewhere. */
+/** One thing in the project's own files that starts a program, sends data elsewhere or leads out of it. */
 export interface Grant {
   /** From the project folder. */
   file: string;
@@ -27,20 +27,28 @@ export interface Grant {
   code?: string;
 }
 
-/** The sources that apply: all in a trusted folder, and otherwise all but the grants. Throws if those have changed. */
-export function applyTrust(sources: Sources, where: Where, findings: Findings): Sources {
+/** What a person has trusted a folder with, as fingerprints. */
+export interface TrustRecord {
+  grants: string[];
+  /** A link that is not among these is merely not followed, so they are kept apart. */
+  links: string[];
+}
+
+const LINK = "link ";
+
+/** The layers that apply: all in a trusted folder, and otherwise all but the grants. Throws if those have changed. */
+export function applyTrust(sources: Sources, where: Where, trusted: TrustRecord | undefined, findings: Findings) {
   const grants = grantsOf(sources, where);
-  if (grants.length === 0) return sources;
-  const trusted = readRecord(where);
+  if (grants.length === 0) return sources.layers;
   const named = (some: Grant[]) => some.map(({ file, key }) => `${key} in ${file}`).join(", ");
   if (!trusted) {
     findings.warn(
       `This folder is not trusted, so Brood goes without ${named(grants)}. To allow that, run \`brood trust\`.`,
     );
-    return withoutGrants(sources);
+    return sources.layers.map((layer) => (layer.inProject ? { ...layer, values: withoutGrants(layer.values) } : layer));
   }
-  const changed = grants.filter((grant) => !trusted.includes(fingerprint(grant)));
-  if (changed.length === 0 && grants.length === trusted.length) return sources;
+  const changed = grants.filter((grant) => !trusted.grants.includes(fingerprint(grant)));
+  if (changed.length === 0 && grants.length === trusted.grants.length) return sources.layers;
   throw new UsageError(
     `What this project starts or connects to has changed since you trusted it: ${named(changed) || "a part was removed"}. ` +
       "Look it over, then run `brood trust` again.",
@@ -48,15 +56,32 @@ export function applyTrust(sources: Sources, where: Where, findings: Findings): 
 }
 
 /** Trusts the project folder as it is now, and returns what that allows. */
-export function recordTrust(sources: Sources, where: Where): Grant[] {
+export function recordTrust(sources: Sources, links: Grant[], where: Where): Grant[] {
   const grants = grantsOf(sources, where);
   const path = recordPath(where);
   const draft = `${path}.${process.pid}`;
+  const record = [
+    realPath(where.project),
+    ...grants.map(fingerprint),
+    ...links.map((link) => LINK + fingerprint(link)),
+  ];
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  writeFileSync(draft, [realPath(where.project), ...grants.map(fingerprint)].join("\0"), { mode: 0o600 });
+  writeFileSync(draft, record.join("\0"), { mode: 0o600 });
   renameSync(draft, path);
-  return grants;
+  return [...grants, ...links];
 }
+
+/** A record is the folder's path, for whoever looks in the store, and then a fingerprint for each grant. */
+export function readTrust(where: Where): TrustRecord | undefined {
+  const path = recordPath(where);
+  if (!existsSync(path)) return undefined;
+  const entries = readFileSync(path, "utf8").split("\0").slice(1);
+  const { grants = [], links = [] } = Object.groupBy(entries, (entry) => (entry.startsWith(LINK) ? "links" : "grants"));
+  return { grants, links };
+}
+
+export const isTrustedLink = (link: Grant, trusted: TrustRecord | undefined) =>
+  trusted?.links.includes(LINK + fingerprint(link)) ?? false;
 
 function grantsOf({ layers, agentFiles }: Sources, { project, env }: Where): Grant[] {
   const grants: Grant[] = [];
@@ -76,24 +101,10 @@ function grantsOf({ layers, agentFiles }: Sources, { project, env }: Where): Gra
   return grants;
 }
 
-function withoutGrants({ layers, agentFiles }: Sources): Sources {
-  const unverified = <T extends { verify?: string }>({ verify, ...entry }: T) => entry;
-  const harmless = ({
-    providers,
-    passEnv,
-    extensions,
-    mcpServers,
-    runtimes,
-    worktreeSetup,
-    ...rest
-  }: SettingsFile) => ({
-    ...rest,
-    agents: Object.fromEntries(Object.entries(rest.agents ?? {}).map(([name, entry]) => [name, unverified(entry)])),
-  });
-  return {
-    layers: layers.map((layer) => (layer.inProject ? { ...layer, values: harmless(layer.values) } : layer)),
-    agentFiles: agentFiles.map((file) => (file.inProject ? { ...file, entry: unverified(file.entry) } : file)),
-  };
+/** A `verify` stays, since an agent must not run without it. */
+function withoutGrants(values: SettingsFile): SettingsFile {
+  const { providers, passEnv, extensions, mcpServers, runtimes, worktreeSetup, ...rest } = values;
+  return rest;
 }
 
 /** The order of keys is no change. */
@@ -105,12 +116,6 @@ function fingerprint(grant: Grant): string {
 
 function codeOf(path: string): string | undefined {
   return existsSync(path) && statSync(path).isFile() ? digest(readFileSync(path)) : undefined;
-}
-
-/** A record is the folder's path, for whoever looks in the store, and then a fingerprint for each grant. */
-function readRecord(where: Where): string[] | undefined {
-  const path = recordPath(where);
-  return existsSync(path) ? readFileSync(path, "utf8").split("\0").slice(1) : undefined;
 }
 
 function recordPath({ project, env }: Where): string {

@@ -3,6 +3,7 @@ import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { UsageError } from "../../protocol/errors.ts";
 import type { Draft, EventOf } from "../../protocol/events.ts";
+import type { Secrets } from "../../protocol/secrets.ts";
 import type { WorktreeState } from "../state/state.ts";
 import { currentWork, moveBranch, setOwnRef, workRefOf } from "./branch.ts";
 import { checkoutOf, openNoteOf } from "./checkout.ts";
@@ -27,6 +28,7 @@ export interface Closing extends Folders {
   /** The base of the outermost worktree that this one descends from, which was made from the person's own folder. */
   personsBase: string;
   message: string;
+  secrets: Secrets;
   commands: string[];
   /** The real paths of the files that `write` and `edit` changed. */
   written: string[];
@@ -34,7 +36,7 @@ export interface Closing extends Folders {
 
 /** Commits a worktree's work and sets its refs. The folder is left, so that a crash before the record loses nothing. */
 export async function commitWorktree(anywhere: Git, closing: Closing): Promise<Closed> {
-  const { worktree, kept, personsBase, message, commands, written } = closing;
+  const { worktree, kept, personsBase, message, secrets, commands, written } = closing;
   const { base, cwd } = worktree;
   if (!existsSync(openNoteOf(worktree))) return asLeft(anywhere.inRepository(worktree.repository), worktree);
   if (!existsSync(worktree.path)) throw await removalError(anywhere, worktree);
@@ -53,7 +55,7 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
   const start = await readNote(checkout, "start");
   const head = await objectOf(git, "HEAD");
   const visits = await visitsOf(git);
-  const publisher = await Publisher.for(git, personsBase, sortVisits(visits).made);
+  const publisher = await Publisher.for(git, personsBase, sortVisits(visits).made, secrets);
   const uncommitted = await differences(git, publisher.head, base);
   const { commit, wentTo, restored, divergence } = await commitWork(git, {
     committed: publisher.head,
@@ -77,7 +79,7 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
   if (head) await git.run("update-ref", "--no-deref", "-m", "checkout: off its branch", "HEAD", head);
   const published = await publisher.publish(commit);
   const withheld = published.withheld.filter((path) => !untracked.includes(path));
-  const offBranch = [...published.withheld, ...published.removed];
+  const offBranch = [...published.withheld, ...published.removed, ...published.leaks];
   const wanted = files.some((path) => !offBranch.includes(path)) ? published.tip : undefined;
   const snapshot = personsBase === publisher.head ? undefined : personsBase;
   const refs = await ownRefsOf(git, { worktree, checkout }, { visits, snapshot, known: start?.refs });
@@ -99,6 +101,8 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
       `It removed or undid all that is uncommitted of some files, and so will a merge. \`git restore --source=${base.slice(0, 12)} -- FILE\` brings one back: ${namesOf(discarded)}`,
     withheld.length > 0 &&
       `It changed or copied files that the person has not committed, which no branch may publish. A merge brings them, and so does \`git restore --source=${workRefOf(worktree)} -- FILE\`: ${namesOf(withheld)}`,
+    published.leaks.length > 0 &&
+      `It put a secret in these files, so no branch has its changes to them. A merge brings them, and so does \`git restore --source=${workRefOf(worktree)} -- FILE\`: ${namesOf(published.leaks)}`,
     untracked.length > 0 && `It stopped tracking these files. A merge leaves them as they are: ${namesOf(untracked)}`,
     wanted &&
       published.mixed.length > 0 &&

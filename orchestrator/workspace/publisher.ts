@@ -1,5 +1,7 @@
+import { redact, type Secrets, secretsIn } from "../../protocol/secrets.ts";
 import { copiesAmong } from "./copies.ts";
 import type { Git } from "./git.ts";
+import { leaksAmong } from "./leaks.ts";
 import { headBelow } from "./snapshot.ts";
 import { ABSENT, differences, mergeTrees, overlay, treeOf } from "./trees.ts";
 
@@ -11,33 +13,39 @@ export interface Published {
   removed: string[];
   /** Files in which the agent's changes cannot be parted from the person's. */
   mixed: string[];
+  /** Files in which it put a secret. */
+  leaks: string[];
 }
 
-/** Takes the person's uncommitted files out of commits that were made on top of them. */
+type Stripped = Omit<Published, "tip" | "leaks"> & { tree: string };
+
+/** Makes an agent's commits fit to push: without the person's uncommitted files that they build on, and without secrets. */
 export class Publisher {
   readonly #git: Git;
   readonly #snapshot: string;
   /** The person's last commit. */
   readonly head: string;
   readonly #made: string[];
+  readonly #secrets: Secrets;
 
   /** `base` is what an agent got from the person's own folder, and `made` are the commits that it has made. */
-  static async for(git: Git, base: string, made: string[]): Promise<Publisher> {
-    return new Publisher(git, base, (await headBelow(git, base)) ?? base, made);
+  static async for(git: Git, base: string, made: string[], secrets: Secrets): Promise<Publisher> {
+    return new Publisher(git, base, (await headBelow(git, base)) ?? base, made, secrets);
   }
 
-  private constructor(git: Git, snapshot: string, head: string, made: string[]) {
+  private constructor(git: Git, snapshot: string, head: string, made: string[], secrets: Secrets) {
     this.#git = git;
     this.#snapshot = snapshot;
     this.head = head;
     this.#made = made;
+    this.#secrets = secrets;
   }
 
   /** The same commits, with their authors and messages, without the snapshot. */
   async publish(tip: string): Promise<Published> {
     const git = this.#git;
-    let last: Omit<Published, "tip"> = { withheld: [], removed: [], mixed: [] };
-    if (this.#snapshot === this.head) return { tip, ...last };
+    let last: Omit<Published, "tip"> = { withheld: [], removed: [], mixed: [], leaks: [] };
+    if (this.#snapshot === this.head && Object.keys(this.#secrets).length === 0) return { tip, ...last };
     // `ground` has the files of others that the commit builds on, less the snapshot.
     const done = new Map([[this.#snapshot, { copy: this.head, ground: this.head }]]);
     for (const line of await git.lines(
@@ -57,22 +65,34 @@ export class Publisher {
       let ground = done.get(own ?? "")?.ground ?? first ?? this.head;
       for (const other of parents.filter((parent) => parent !== first && !done.has(parent)))
         ground = await this.#joined(ground, first ?? other, other);
-      const { tree, ...files } = await this.#strip(commit, ground);
+      const { tree: stripped, ...files } = await this.#strip(commit, ground);
+      const leaks = await leaksAmong(git, await differences(git, ground, stripped), this.#secrets);
+      const tree = await overlay(git, stripped, ground, leaks);
       const isSame =
+        secretsIn(await git.run("cat-file", "commit", commit), this.#secrets).length === 0 &&
         tree === (await treeOf(git, commit)) &&
         parents.every((parent) => (done.get(parent)?.copy ?? parent) === parent);
       const copy = isSame
         ? commit
-        : await copyObject(git, "commit", commit, (header) =>
+        : await this.copy("commit", commit, (header) =>
             header
               .replace(/^tree \w+/, `tree ${tree}`)
               .replace(/^parent (\w+)$/gm, (_, parent) => `parent ${done.get(parent)?.copy ?? parent}`)
               .replace(/^gpgsig.*\n( .*\n)*/gm, ""),
           );
       done.set(commit, { copy, ground });
-      last = files;
+      last = { ...files, leaks };
     }
     return { tip: done.get(tip)?.copy ?? tip, ...last };
+  }
+
+  /** Writes a commit or a tag anew, with another header, and its message the same bytes but for secrets. */
+  async copy(type: "commit" | "tag", object: string, edit: (header: string) => string): Promise<string> {
+    const raw = (await this.#git.bytes("", "cat-file", type, object)).toString("latin1");
+    const end = `${raw}\n`.indexOf("\n\n") + 1;
+    const asBytes = Object.entries(this.#secrets).map(([name, value]) => [name, Buffer.from(value).toString("latin1")]);
+    const copy = edit(raw.slice(0, end)) + redact(raw.slice(end), Object.fromEntries(asBytes));
+    return this.#git.feed(Buffer.from(copy, "latin1"), "hash-object", "-t", type, "-w", "--stdin");
   }
 
   /** `ground` with what a merge of `other` into `into` brought. The person may have committed their files there. */
@@ -83,8 +103,9 @@ export class Publisher {
     return overlay(git, tree, other, conflicts);
   }
 
-  async #strip(commit: string, ground: string): Promise<Omit<Published, "tip"> & { tree: string }> {
+  async #strip(commit: string, ground: string): Promise<Stripped> {
     const git = this.#git;
+    if (this.#snapshot === this.head) return { tree: commit, withheld: [], removed: [], mixed: [] };
     const moved = ground === this.head ? undefined : await mergeTrees(git, this.head, ground, this.#snapshot);
     const snapshot = moved ? await overlay(git, moved.tree, ground, moved.conflicts) : this.#snapshot;
     const uncommitted = await differences(git, ground, snapshot);
@@ -109,18 +130,4 @@ export class Publisher {
       mixed: doubtful.filter((path) => !withheld.includes(path)),
     };
   }
-}
-
-/** Writes a commit or a tag anew, with another header and the same bytes below it. */
-export async function copyObject(git: Git, type: "commit" | "tag", object: string, edit: (header: string) => string) {
-  const raw = (await git.bytes("", "cat-file", type, object)).toString("latin1");
-  const end = `${raw}\n`.indexOf("\n\n") + 1;
-  return git.feed(
-    Buffer.from(edit(raw.slice(0, end)) + raw.slice(end), "latin1"),
-    "hash-object",
-    "-t",
-    type,
-    "-w",
-    "--stdin",
-  );
 }

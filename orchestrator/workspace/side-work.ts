@@ -5,7 +5,7 @@ import { branchRefOf, setOwnRef, setSpareBranch, workRefOf } from "./branch.ts";
 import type { Checkout, Git } from "./git.ts";
 import { namesOf } from "./names.ts";
 import { stashesOf } from "./open.ts";
-import { copyObject, type Publisher } from "./publisher.ts";
+import type { Publisher } from "./publisher.ts";
 import { isAncestor, objectOf } from "./trees.ts";
 import { sortVisits, type Visit, visitsOf } from "./work.ts";
 
@@ -71,13 +71,13 @@ export async function nameAbandoned(
   const places = new Set<string>();
   for (const commit of new Set(left.map((visit) => visit.commit))) {
     if (head && (await isAncestor(git, commit, head))) continue;
-    const { tip, withheld } = await publisher.publish(commit);
+    const { tip, withheld, leaks } = await publisher.publish(commit);
     const holders = await git.lines("for-each-ref", "--format=%(refname:short)", "--contains", commit, "refs/heads");
     places.add(holders[0] ?? (await setSpareBranch(git, worktree, tip)));
-    if (withheld.length === 0) continue;
+    if (withheld.length + leaks.length === 0) continue;
     const whole = `${workRefOf(worktree)}-${commit.slice(0, 8)}`;
     await setOwnRef(git, worktree, whole, commit);
-    places.add(`${whole} (with the person's untracked files)`);
+    places.add(`${whole} (with the files that no branch may publish)`);
   }
   const stashed = (stashes ? await stashesOf(git) : [])
     .filter((stash) => !stashes?.includes(stash) && visits.some(({ commit }) => stash.includes(commit)))
@@ -96,8 +96,7 @@ export async function publishRefs(git: Git, refs: OwnRef[], publisher: Publisher
   for (const { ref, object, commit } of refs) {
     const { tip } = await publisher.publish(commit);
     if (tip === commit) continue;
-    const copy =
-      object === commit ? tip : await copyObject(git, "tag", object, (header) => header.replace(commit, tip));
+    const copy = object === commit ? tip : await publisher.copy("tag", object, (header) => header.replace(commit, tip));
     // A sibling that ends at the same moment may have been first.
     await git.run("update-ref", "-m", "brood: without uncommitted files", ref, copy, object).catch(async (error) => {
       if ((await objectOf(git, ref)) === object) throw error;

@@ -1,11 +1,10 @@
 import { join } from "node:path";
 import { clipLine } from "../../protocol/clip.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import { redact } from "../../protocol/secrets.ts";
 import { asShown } from "../../protocol/terminal-text.ts";
 import { keptFolderOf, scratchFolderOf } from "../journal/store.ts";
 import type { Ledger } from "../ledger.ts";
-import { withoutKeys } from "../settings/providers.ts";
+import { keyVariablesOf, withoutKeys } from "../settings/provider-keys.ts";
 import { lineageOf, usersOf } from "../state/activity.ts";
 import type { AgentState, WorktreeState } from "../state/state.ts";
 import { Turnstile } from "../turnstile.ts";
@@ -111,10 +110,11 @@ export class Workspace {
 
   #factsOf(owner: AgentState, worktree: WorktreeState) {
     const events = usersOf(this.#ledger.state, worktree).flatMap(({ id }) => this.#ledger.eventsOf(id));
-    const task = asShown(redact(owner.task, this.#keyless().secrets).replaceAll("\r", " "));
+    const task = asShown(this.#ledger.redact(owner.task).replaceAll("\r", " "));
     return {
       personsBase: lineageOf(owner).find((each) => each.worktree)?.worktree?.base ?? worktree.base,
       message: clipLine(`Agent ${owner.id}: ${task.replace(/\p{Cc}|\p{Bidi_Control}/gu, " ")}`, SUBJECT_CHARACTERS),
+      secrets: this.#ledger.secrets,
       commands: events.flatMap((event) =>
         event.type === "tool.started" && event.seq > (worktree.closed?.seq ?? 0)
           ? String(event.args.command ?? "")
@@ -127,7 +127,7 @@ export class Workspace {
   }
 
   #keyless() {
-    return withoutKeys(this.#env, this.#ledger.state.started.keyVariables);
+    return withoutKeys(this.#env, this.#ledger.state.started.keyVariables ?? keyVariablesOf([]));
   }
 
   /** With no worktree, the step is on the person's own folder. */
@@ -142,7 +142,7 @@ export class Workspace {
       const { Git } = await import("./git.ts");
       signal.throwIfAborted();
       return work(
-        new Git({ run, cwd: folder, env: this.#keyless().env, scratch: scratchFolderOf(this.#ledger.run), signal }),
+        new Git({ run, cwd: folder, env: this.#keyless(), scratch: scratchFolderOf(this.#ledger.run), signal }),
         signal,
       );
     });

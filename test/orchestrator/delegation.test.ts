@@ -273,18 +273,6 @@ test("a forked child starts from its parent's conversation", async () => {
   ]);
 });
 
-test("a key that a tool prints does not reach the journal", async () => {
-  const key = "sk-0123456789abcdef";
-  const world = await createWorld([bash("env; cat .env"), "done"], {
-    env: { OPENAI_API_KEY: key },
-    files: { ".env": `KEY=${key}` },
-  });
-  const { stdout } = await world.run("Look");
-  expect(world.model.requests[1].results[0]).not.toContain("OPENAI_API_KEY");
-  expect(stdout).toContain("KEY=[key]");
-  expect(stdout).not.toContain(key);
-});
-
 test("a parent gets the report that a late answer overtook, and only once", async () => {
   const world = await createWorld({
     Lead: [delegate("Audit"), agents("send", "1.1", "More"), agents("wait"), "done"],

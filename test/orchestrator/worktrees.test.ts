@@ -291,7 +291,7 @@ test("neither git's filters nor a commit message get a key, from a supervisor or
   expect(world.read(join(/kept in (.*): notes.log/.exec(stderr)[1], "notes.log"))).toBe("x");
   expect(world.read(join(world.home, "seen"))).toMatch(/worktrees\/1\.1.*worktrees\/1\.2/s);
   expect(world.read(join(world.home, "seen"))).not.toContain(KEY);
-  expect(world.git("log", "-1", "--format=%s", branchesOf(world)[0])).toMatch(/^Agent 1\.1: Child x+\[key\]#\w+…\n$/);
+  expect(world.git("log", "-1", "--format=%s", branchesOf(world)[0])).toMatch(/^Agent 1\.1: Child x+\[key\]<\w+…\n$/);
 });
 
 test("a build that makes and removes files fails no snapshot", async () => {

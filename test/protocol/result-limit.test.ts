@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { limitResult } from "../../protocol/result-limit.ts";
 import { numbered, workbench } from "../worker/tools/workbench.ts";
 
-const store = (outputFolder, secrets = []) => ({ outputFolder, secrets });
+const store = (outputFolder, secrets = {}) => ({ outputFolder, secrets });
 
 test.each(["", numbered(2000), "x".repeat(50_000)])("text %# is within the limits and comes back unchanged", (text) => {
   const { at } = workbench();
@@ -47,9 +47,9 @@ test("an ending is never cut off, and a key is in neither the file nor half of i
   const { at } = workbench();
   const key = "sk-made-up-0123456789";
   const text = `${key} `.repeat(9000);
-  const result = limitResult(text, store(at("out"), [key]), "\n\nIts work is on a branch.");
+  const result = limitResult(text, store(at("out"), { KEY: key }), "\n\nIts work is on a branch.");
   expect(result).toMatch(/\.txt\]\n\nIts work is on a branch\.$/);
   expect(Buffer.byteLength(result)).toBeLessThanOrEqual(50_000);
   expect(result).not.toContain("sk-");
-  expect(readFileSync(/: (\S+)\]/.exec(result)[1], "utf8")).toMatch(/^(\[key\]#\w{6} ){9000}$/);
+  expect(readFileSync(/: (\S+)\]/.exec(result)[1], "utf8")).toMatch(/^(\[key\]<KEY> ){9000}$/);
 });

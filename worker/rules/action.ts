@@ -2,6 +2,8 @@ import { resolve } from "node:path";
 import { realPath } from "../real-path.ts";
 import { matchesPath, type Place } from "./path-pattern.ts";
 
+export const COMPUTED = "part of it is known only when it runs";
+
 /** One thing that a call would do. A shell command may do many, and stands in for `read` and `write` too. */
 export interface Action {
   tool: string;

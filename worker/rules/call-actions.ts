@@ -1,3 +1,4 @@
+import type { Rule } from "../../protocol/rules.ts";
 import { isWithin, realPath } from "../real-path.ts";
 import { absolutePath } from "../tools/files/paths.ts";
 import { type Action, fileAction } from "./action.ts";
@@ -11,24 +12,29 @@ export interface Call {
 
 const FILE_TOOLS = new Set(["read", "write", "edit", "grep", "find", "ls"]);
 
-/** What a command reads takes a look at the disk, so it is found only `withReads`. */
-export async function actionsOf({ tool, args }: Call, place: Place, withReads: boolean): Promise<Action[]> {
+/** What a command reads takes a look at the disk, so it is found only as far as `readGuards` could match it. */
+export async function actionsOf({ tool, args }: Call, place: Place, readGuards: Rule[]): Promise<Action[]> {
   if (tool === "bash") {
     const { commandAction, shellActions } = await import("./shell-actions.ts");
     const cwd = absolutePath(String(args.cwd ?? "."), place.cwd);
     // What a rule allows in the working folder, it does not allow everywhere.
     const leaving = isWithin(place.cwd, realPath(cwd)) ? [] : [commandAction({ assignments: [], words: ["cd", cwd] })];
-    return [...leaving, ...shellActions(String(args.command), { ...place, cwd }, withReads)];
+    return [...leaving, ...shellActions(String(args.command), { ...place, cwd }, readGuards)];
   }
   if (FILE_TOOLS.has(tool)) return [fileAction(tool, absolutePath(String(args.path ?? "."), place.cwd), place)];
   const texts = Object.values(args)
     .flat()
     .filter((value) => typeof value === "string");
+  const isNamedArgument = (pattern: string) => {
+    const [, name = "", value = ""] = /^(\w+)\s*:\s*(.*)/s.exec(pattern) ?? [];
+    return Object.hasOwn(args, name) && matchesWildcard(value, String(args[name]));
+  };
   // An agent is found by its name in any letter case.
   const anyMatches = (pattern: string) =>
-    tool === "delegate"
+    isNamedArgument(pattern) ||
+    (tool === "delegate"
       ? matchesWildcard(pattern.toLowerCase(), String(args.agent ?? "general").toLowerCase())
-      : texts.some((text) => matchesWildcard(pattern, text));
+      : texts.some((text) => matchesWildcard(pattern, text)));
   return [
     {
       tool,

@@ -8,10 +8,13 @@ import { UNCONFINED } from "../tools/tool.ts";
 import type { Search } from "./readers.ts";
 
 const MAX_ENTRIES = 200_000;
+const MAX_CHOICES = 12;
 
 /** The paths that the shell would put in the place of a word. To bash, `**` is one more `*`. */
 export function expandGlob(word: string, cwd: string): string[] {
-  if (!/[*?[]/.test(word)) return [];
+  // Each pair of braces multiplies the words, and a range has any number.
+  const isVast = word.includes("{") && (word.split(",").length > MAX_CHOICES || /\w\.\.-?\w/.test(word));
+  if (!/[*?[{]/.test(word) || isVast) return [];
   return globSync(word.replace(/\*+/g, "*"), { cwd }).map((path) => resolve(cwd, path));
 }
 

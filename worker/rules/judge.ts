@@ -1,46 +1,66 @@
+import { dirname } from "node:path";
 import type { RuleSet } from "../../protocol/assignment.ts";
 import { parseRule, type Rule } from "../../protocol/rules.ts";
-import { type Action, fileAction } from "./action.ts";
+import { type Action, COMPUTED, fileAction } from "./action.ts";
 import { actionsOf, type Call } from "./call-actions.ts";
-import { placeOf, type Where } from "./path-pattern.ts";
+import { placeOf, reachesInto, type Where } from "./path-pattern.ts";
 import { matchesWildcard } from "./wildcard.ts";
 
 export type Judgement = { verdict: "allow" } | { verdict: "deny" | "ask"; reason: string };
 
 const MAX_REASONS = 20;
 
-type ParsedSet = Record<keyof RuleSet, Rule[]>;
+type ParsedSet = Record<"deny" | "ask" | "allow", Rule[]> & Pick<RuleSet, "origin">;
 
 /** The strictest verdict that any set of rules gives on anything that the call would do. */
 export async function judge(rules: RuleSet[], call: Call, where: Where): Promise<Judgement> {
   const sets = rules.map(parseSet);
-  const guards = sets.flatMap(({ deny, ask }) => [...deny, ...ask]);
-  const isGuarded = (tool: string) => guards.some((rule) => covers(rule, tool));
   const tools = call.tool === "bash" ? ["bash", "read", "write"] : [call.tool];
-  if (!tools.some(isGuarded)) return { verdict: "allow" };
-  return judgeActions(sets, await actionsOf(call, placeOf(where), isGuarded("read")));
+  if (!tools.some((tool) => guardsOn(tool, sets).length > 0)) return { verdict: "allow" };
+  return judgeActions(sets, await actionsOf(call, placeOf(where), guardsOn("read", sets)));
 }
 
 /** Whether a search of a folder may show a file's lines. One that needs approval is left out too. */
 export function searchable(rules: RuleSet[], where: Where): (path: string) => boolean {
   const sets = rules.map(parseSet);
-  if (!sets.some(({ deny, ask }) => [...deny, ...ask].some((rule) => covers(rule, "read")))) return () => true;
+  const guards = guardsOn("read", sets);
+  if (guards.length === 0) return () => true;
   const place = placeOf(where);
-  // A command may have moved a link since the last search, so no anchor is kept.
-  return (path) => judgeActions(sets, [fileAction("read", path, { ...place, anchors: new Map() })]).verdict === "allow";
+  const guarded = new Map<string, boolean>();
+  return (path) => {
+    // A command may move a link at any time, so what is known of folders holds only for the files at hand.
+    if (guarded.size === 0)
+      queueMicrotask(() => {
+        guarded.clear();
+        place.anchors.clear();
+      });
+    const folder = dirname(path);
+    if (!guarded.has(folder))
+      guarded.set(
+        folder,
+        guards.some(({ pattern }) => reachesInto(pattern, folder, place)),
+      );
+    return !guarded.get(folder) || judgeActions(sets, [fileAction("read", path, place)]).verdict === "allow";
+  };
 }
+
+const guardsOn = (tool: string, sets: ParsedSet[]) =>
+  sets.flatMap(({ deny, ask }) => [...deny, ...ask]).filter((rule) => covers(rule, tool));
 
 function judgeActions(sets: ParsedSet[], actions: Action[]): Judgement {
   const questions = new Set<string>();
   for (const action of actions) {
-    for (const { deny, ask, allow } of sets) {
+    for (const { deny, ask, allow, origin } of sets) {
       const denial = deny.find((rule) => match(rule, action) === "yes");
       if (denial) return { verdict: "deny", reason: `The rule ${denial.text} denies ${action.label}.` };
       const open = allow.some((rule) => lifts(rule, action)) ? [] : ask;
       const asking = open.find((rule) => match(rule, action) === "yes");
       const doubted = [...deny, ...open].find((rule) => match(rule, action) === "maybe");
-      if (asking) questions.add(`The rule ${asking.text} asks for approval of ${action.label}.`);
-      if (doubted)
+      const isBuiltIn = origin === "built in";
+      if (asking)
+        questions.add(`The ${isBuiltIn ? "built-in " : ""}rule ${asking.text} asks for approval of ${action.label}.`);
+      // A rule that nobody chose must not hold up every `while read … < "$file"`.
+      if (doubted && !(isBuiltIn && action.doubt === COMPUTED))
         questions.add(`The rule ${doubted.text} cannot be checked against ${action.label}: ${action.doubt}.`);
     }
   }
@@ -68,6 +88,6 @@ function covers({ tool: name, pattern }: Rule, called: string): boolean {
   return matchesWildcard(name, tool) || (name.startsWith("mcp__") && tool.startsWith(`${name}__`));
 }
 
-function parseSet({ deny, ask, allow }: RuleSet): ParsedSet {
-  return { deny: deny.map(parseRule), ask: ask.map(parseRule), allow: allow.map(parseRule) };
+function parseSet({ deny, ask, allow, origin }: RuleSet): ParsedSet {
+  return { deny: deny.map(parseRule), ask: ask.map(parseRule), allow: allow.map(parseRule), origin };
 }

@@ -18,6 +18,7 @@ export interface Place {
   roots: string[];
   /** Rules speak of the person's files, and a copy of one is judged as that file. */
   toOriginal(path: string): string;
+  copyFolders: string[];
   /** Each anchored pattern's folders and the rest of it, because a search asks about every file. */
   anchors: Map<string, { folders: string[]; glob: string }>;
 }
@@ -33,31 +34,48 @@ export function placeOf({ cwd, project, copies = { folders: [], originalCwd: cwd
     cwd: realPath(cwd),
     roots: [...new Set([realPath(project), checkoutOf(originalCwd) ?? originalCwd, originalCwd])],
     toOriginal: toOriginal(copies),
+    copyFolders: copies.folders,
     anchors: new Map(),
   };
 }
 
 /** As in `.gitignore`: a name matches at any depth, a pattern with a slash is anchored, a folder covers its contents. */
-export function matchesPath(pattern: string, given: string, { roots, toOriginal, anchors }: Place): boolean {
+export function matchesPath(pattern: string, given: string, place: Place): boolean {
+  const { roots, toOriginal } = place;
   const path = toOriginal(given);
   if (!isAnchored(pattern)) {
     const root = roots.find((folder) => isWithin(folder, path)) ?? "/";
     return matchesBelow(root, `**/${pattern}`, path);
   }
-  const anchor = anchors.get(pattern) ?? anchorOf(pattern, roots);
-  anchors.set(pattern, anchor);
-  return anchor.folders.some((folder) => matchesBelow(folder, anchor.glob, path));
+  const { folders, glob } = anchorOf(pattern, place);
+  return folders.some((folder) => matchesBelow(folder, glob, path));
 }
 
-function anchorOf(pattern: string, roots: string[]): { folders: string[]; glob: string } {
+/** Whether a pattern could match anything in or below a folder. No pattern is every file. */
+export function reachesInto(pattern: string | undefined, given: string, place: Place): boolean {
+  if (pattern === undefined || !isAnchored(pattern)) return true;
+  return [resolve(given), realPath(given)].some((name) => {
+    const folder = place.toOriginal(name);
+    return (
+      place.copyFolders.some((copies) => isWithin(folder, copies)) ||
+      anchorOf(pattern, place).folders.some((anchor) => isWithin(folder, anchor) || isWithin(anchor, folder))
+    );
+  });
+}
+
+function anchorOf(pattern: string, { roots, anchors }: Place): { folders: string[]; glob: string } {
+  const known = anchors.get(pattern);
+  if (known) return known;
   const names = expandHome(pattern).split("/");
   const firstGlob = names.findIndex((name) => /[*?[{]/.test(name));
   const glob = firstGlob === -1 ? "" : names.splice(firstGlob).join("/");
   const start = `${names.join("/")}/`;
   // One leading slash is the project folder in `.gitignore` and in Claude Code, and the root everywhere else.
-  const folders = roots.map((root) => join(root, start));
+  const folders = /^(~|\/\/)/.test(pattern) && names[0] === "" ? [] : roots.map((root) => join(root, start));
   if (names[0] === "") folders.push(resolve(start));
-  return { folders: [...new Set([...folders, ...folders.map(realPath)])], glob };
+  const anchor = { folders: [...new Set([...folders, ...folders.map(realPath)])], glob };
+  anchors.set(pattern, anchor);
+  return anchor;
 }
 
 export function isAnchored(pattern: string): boolean {

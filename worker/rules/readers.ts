@@ -1,4 +1,6 @@
+import { basename } from "node:path";
 import { tokensOf } from "./options.ts";
+import { UNKNOWN } from "./wildcard.ts";
 import { withoutGitOptions } from "./wrappers.ts";
 
 /** Which files a program reads in a folder that it is given. */
@@ -62,6 +64,20 @@ export function readBy(program: string, args: string[]): Reading {
   const operands = tokens.flatMap((token) => (token.kind === "positional" ? token.value : [])).slice(hasScript ? 0 : 1);
   const search = searchOf(program, given);
   return { paths: [...scripts, ...(search && operands.length === 0 ? ["."] : operands)], search };
+}
+
+/** The files that a `find` might hand to a reader. Of its tests, only those of a name are taken into account. */
+export function foundBy([program = "", ...args]: string[]): Reading | undefined {
+  if (basename(program) !== "find") return undefined;
+  const operands = args.filter((arg) => !/^-[HLP]$/.test(arg));
+  const roots = operands.slice(
+    0,
+    [...operands, "-"].findIndex((arg) => /^[-(!]/.test(arg)),
+  );
+  const isWanted = (_: string, at: number) => args[at - 1] === "-name" && !/^(!|-not)$/.test(args[at - 2] ?? "");
+  const include = args.includes("-prune") ? [] : args.filter(isWanted);
+  const paths = (roots.length > 0 ? roots : ["."]).filter((root) => !root.includes(UNKNOWN));
+  return { paths, search: { ...EVERY_FILE, include } };
 }
 
 function readByGit(args: string[]): Reading {

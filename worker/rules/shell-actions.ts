@@ -1,19 +1,20 @@
+import { existsSync } from "node:fs";
 import { basename, isAbsolute, resolve } from "node:path";
 import { clipLine } from "../../protocol/clip.ts";
 import { expandHome } from "../../protocol/home.ts";
-import { type Action, fileAction } from "./action.ts";
+import type { Rule } from "../../protocol/rules.ts";
+import { type Action, COMPUTED, fileAction } from "./action.ts";
 import { expandGlob, filesSearched } from "./files-read.ts";
-import { isAnchored, matchesPath, type Place } from "./path-pattern.ts";
+import { isAnchored, matchesPath, type Place, reachesInto } from "./path-pattern.ts";
 import { type Step, stepsOf } from "./shell-steps.ts";
 import { couldMatchWildcard, matchesWildcard, UNKNOWN } from "./wildcard.ts";
 import { withoutGitOptions } from "./wrappers.ts";
 
 const MAX_FOLDERS = 16;
 const LABEL_LENGTH = 200;
-const COMPUTED = "part of it is known only when it runs";
 
 /** Every command that a script would run, and every file that it plainly reads or writes. */
-export function shellActions(script: string, place: Place, withReads: boolean): Action[] {
+export function shellActions(script: string, place: Place, readGuards: Rule[]): Action[] {
   const steps = stepsOf(script);
   // Which `cd` is in force at a redirection depends on how the script runs, so each one counts, but for those
   // before a `cd` that must have succeeded.
@@ -22,10 +23,10 @@ export function shellActions(script: string, place: Place, withReads: boolean): 
   const actions = steps.flatMap((step): Action[] => {
     if (step.kind === "opaque") return [opaqueAction(step.text, step.why)];
     if (step.kind === "file") {
-      if (step.tool === "read" && !withReads) return [];
+      if (step.tool === "read" && readGuards.length === 0) return [];
       return [...new Set(folders.slice(firstFolders.get(step.after)))].flatMap((folder) => [
-        shellFileAction(step, folder, place),
-        ...furtherReads(step, folder, place),
+        ...(step.isGuess && !existsSync(below(folder, step.path)) ? [] : [shellFileAction(step, folder, place)]),
+        ...furtherReads(step, folder, place, readGuards),
       ]);
     }
     if (step.words[0] === "cd" || step.words[0] === "pushd") {
@@ -92,14 +93,18 @@ function opaqueAction(text: string, doubt: string): Action {
 }
 
 /** The files that a glob or a searched folder stands for. */
-function furtherReads({ tool, path, search }: Extract<Step, { kind: "file" }>, folder: string, place: Place): Action[] {
+function furtherReads(step: Extract<Step, { kind: "file" }>, folder: string, place: Place, guards: Rule[]): Action[] {
+  const { tool, path, search } = step;
   const full = below(folder, path);
   if (tool !== "read" || full.includes(UNKNOWN)) return [];
   const named = expandGlob(expandHome(path), folder);
-  const found = search ? filesSearched([full, ...named], search) : [];
+  const isReached = (pattern?: string) => [full, ...named].some((root) => reachesInto(pattern, root, place));
+  const found =
+    search && guards.some(({ pattern }) => isReached(pattern)) ? filesSearched([full, ...named], search) : [];
   if (!found) {
     const doubt = "it holds too many files to look through";
-    return [{ tool, label: `a search of ${quote(path)}`, doubt, matches: () => "maybe", isPlainly: () => false }];
+    const matches = (pattern: string) => (isReached(pattern) ? "maybe" : "no");
+    return [{ tool, label: `a search of ${quote(path)}`, doubt, matches, isPlainly: () => false }];
   }
   const advice = ", which this search would reach (the grep tool leaves it out)";
   return [

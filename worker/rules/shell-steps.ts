@@ -1,15 +1,18 @@
 import { basename } from "node:path";
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from "unbash";
-import { readBy, type Search } from "./readers.ts";
-import { textOf } from "./shell-words.ts";
+import { foundBy, readBy, type Search } from "./readers.ts";
+import { pathIn, textOf } from "./shell-words.ts";
 import { UNKNOWN } from "./wildcard.ts";
 import { innerOf } from "./wrappers.ts";
 
 export type Step =
   | { kind: "command"; assignments: string[]; words: string[] }
-  /** `after` is a `cd` that has succeeded whenever this is reached. */
-  | { kind: "file"; tool: "read" | "write"; path: string; search?: Search; after?: Step }
+  /** `after` is a `cd` that has succeeded whenever this is reached. A guess counts only if there is such a file. */
+  | { kind: "file"; tool: "read" | "write"; path: string; search?: Search; after?: Step; isGuess?: true }
   | { kind: "opaque"; text: string; why: string };
+
+/** A reader has an operand that is known only when it runs. */
+const READS_UNKNOWN: Step = { kind: "file", tool: "read", path: UNKNOWN };
 
 /** Of wrappers and of scripts within scripts. */
 const MAX_DEPTH = 8;
@@ -18,10 +21,12 @@ const STREAM = /^\/dev\/(null|stdin|stdout|stderr|tty|fd\/\d+)$/;
 /** What a script would do, taking every branch. */
 export function stepsOf(script: string, depth = 0): Step[] {
   const steps: Step[] = [];
+  const paths = new Set<string>();
   if (script.includes(UNKNOWN)) steps.push(opaque(script, "the script is put together when it runs"));
   const visit = (node: SyntaxNode, isPiped = false) => {
     const error = node.type === "Script" ? node.errors?.[0] : undefined;
     if (error) steps.push(opaque(script, `it does not parse (${error.message})`));
+    if (node.type === "Word") paths.add(pathIn(node));
     if (node.type === "Command") steps.push(...commandSteps(node, depth, isPiped));
     if (node.type === "Redirect") steps.push(...redirectSteps(node));
     if (node.type === "AndOr" && !node.operators.includes("||")) return visitChain(node.commands);
@@ -32,7 +37,7 @@ export function stepsOf(script: string, depth = 0): Step[] {
     for (const command of commands) {
       const start = steps.length;
       visit(command);
-      for (const step of steps.slice(start)) if (step.kind === "file") step.after ??= after;
+      for (const step of steps.slice(start)) if (step.kind === "file" && step !== READS_UNKNOWN) step.after ??= after;
       if (command.type === "Command" && command.name?.value === "cd") after = steps[start];
     }
   };
@@ -42,7 +47,14 @@ export function stepsOf(script: string, depth = 0): Step[] {
     if (!(error instanceof RangeError)) throw error;
     steps.push(opaque(script, "it is nested too deeply"));
   }
-  return steps;
+  if (!steps.some((step) => step.kind === "file" && step.tool === "read" && step.path.includes(UNKNOWN))) return steps;
+  // `cat "$file"` is too common to stop for. But the file is likely one that the script names or finds.
+  const found = steps.flatMap((step) => (step.kind === "command" && foundBy(step.words)) || []);
+  return [
+    ...steps.filter((step) => step !== READS_UNKNOWN),
+    ...Array.from(paths, (path): Step[] => (path ? [{ kind: "file", tool: "read", path, isGuess: true }] : [])).flat(),
+    ...found.flatMap(({ paths, search }) => paths.flatMap((path) => fileSteps("read", path, search))),
+  ];
 }
 
 function commandSteps({ name, args, prefix, redirects }: Command, depth: number, isPiped: boolean): Step[] {
@@ -82,8 +94,7 @@ function operandSteps([program = "", ...args]: string[]): Step[] {
   const name = basename(program);
   if (name === "tee") return args.flatMap((path) => (path.startsWith("-") ? [] : fileSteps("write", path)));
   const { paths, search } = readBy(name, args);
-  // `cat "$file"` is too common to stop for.
-  return paths.flatMap((path) => (path.includes(UNKNOWN) ? [] : fileSteps("read", path, search)));
+  return paths.flatMap((path) => (path.includes(UNKNOWN) ? READS_UNKNOWN : fileSteps("read", path, search)));
 }
 
 function redirectSteps({ operator, target }: Redirect): Step[] {

@@ -1,5 +1,10 @@
-import type { CommandArgument, HereDocBody, WordPart } from "unbash";
+import type { CommandArgument, HereDocBody, Word, WordPart } from "unbash";
 import { UNKNOWN } from "./wildcard.ts";
+
+const FOLDERS = new Map([
+  ["$HOME", "~"],
+  ["$PWD", "."],
+]);
 
 interface Reading {
   /** Among arguments a glob names files, and is judged as written. As a program or a target it could be anything. */
@@ -11,6 +16,17 @@ export function textOf(word: CommandArgument | HereDocBody, reading: Reading = {
   if (word.type === "Assignment") return `${word.name}=${word.value.type === "Word" ? textOf(word.value) : UNKNOWN}`;
   if (word.parts) return joined(word.parts, reading);
   return word.type === "Word" ? word.value : word.text;
+}
+
+/** The path or glob that a word may name, as far as that is known: all of it, or the folder that it starts with. */
+export function pathIn(word: Word): string {
+  const spelled = (part: WordPart): string => {
+    if (part.type === "DoubleQuoted") return part.parts.map(spelled).join("");
+    if (part.type === "BraceExpansion") return part.text;
+    return FOLDERS.get(part.text.replace(/^\$\{(\w+)\}$/, "$$$1")) ?? partText(part, { globs: "literal" });
+  };
+  const [known = "", ...rest] = (word.parts?.map(spelled).join("") ?? word.value).split(UNKNOWN);
+  return rest.length === 0 ? known : known.slice(0, known.lastIndexOf("/") + 1);
 }
 
 const joined = (parts: readonly WordPart[], reading: Reading) => parts.map((part) => partText(part, reading)).join("");

@@ -7,6 +7,8 @@ import { host } from "./host.ts";
 import { Program } from "./program.ts";
 
 const GUARD_SCRIPT = fileURLToPath(new URL("guard.js", import.meta.url));
+const OWN_RULES =
+  "An agent on another runtime follows that program's own settings. Brood applies Claude Code's rules only to its own tools.";
 
 /** The other programs that one run's agents run in. Each attempt has a process of its own. */
 export class Guests {
@@ -27,12 +29,13 @@ export class Guests {
     });
   }
 
-  runtime(adapter: Adapter, command: string[]): Pick<Runtime, "start"> {
+  runtime(adapter: Adapter, command: string[], keysFor: (model?: string) => NodeJS.ProcessEnv): Pick<Runtime, "start"> {
     return {
       start: (assignment, supervision, hosting) => {
         const stay = { assignment, supervision, hosting };
-        const { cwd, trace } = assignment;
-        const env = { ...this.#env, PWD: cwd, ...carrierToEnv(trace) };
+        const { cwd, trace, rules } = assignment;
+        if (rules.some(({ origin }) => origin === "claude")) supervision.warn({ message: OWN_RULES }).catch(() => {});
+        const env = { ...this.#env, ...keysFor(hosting.wantedModel?.name), PWD: cwd, ...carrierToEnv(trace) };
         const program = new Program(this.#run, [...command, ...adapter.arguments(stay)], { cwd, env });
         const worker = host(program, adapter, stay, this.#own);
         return { ...worker, dismiss: (how) => this.#track(worker.dismiss(how)) };

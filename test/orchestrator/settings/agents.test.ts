@@ -1,6 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { definitionOf } from "../../../orchestrator/agent/profile.ts";
 import { Findings } from "../../../orchestrator/settings/findings.ts";
 import { ROOT } from "../../support/world.ts";
 import { LOCAL, machine, PROJECT, USER } from "./machine.ts";
@@ -70,6 +71,9 @@ describe("a restriction never widens", () => {
     ["disallowedTools: Write, Bash(rm:*), mcp__db__drop_*", undefined, ["write", "bash", "mcp__db"]],
     ["excludeTools: [bash]\nallowedAgents: scout", undefined, ["bash", "delegate", "agents"]],
     ["permissionMode: plan", reading, []],
+    ["permissionMode: plna", reading, []],
+    ["readonly: ture", reading, []],
+    ["readonly: false\nmode: subagent", undefined, []],
     ["permissionMode: Plan\ntools: Read, Bash", ["read"], []],
     ["hooks:\n  PreToolUse:\n    - matcher: Bash", reading, []],
   ])("%j", async (head, tools, disallowedTools) => {
@@ -82,6 +86,10 @@ test.each([
   ["Just a prompt.", "It has no front matter"],
   ["---\ntools: Read\nAudit it.", "Its front matter does not end"],
   [file("tool: Read"), 'Unknown key "tool". Did you mean "tools"?'],
+  [file("verfiy: make test"), 'Did you mean "verify"?'],
+  [file("permisions: { deny: [bash] }"), 'Did you mean "permissions"?'],
+  [file("disallowedTools: Bsh"), 'disallowedTools has "Bsh", which names no tool'],
+  [Buffer.from(file("description: Prüft"), "latin1"), "It is not UTF-8 text"],
   [file("tools: Read\ntools: Bash"), 'has "tools" twice'],
   [file("tools: { bash: false }"), "tools must be a list of names"],
   [file("maxTurns: lots"), 'must be a whole number from 1 up, not "lots"'],
@@ -98,6 +106,22 @@ test.each([
   expect([agents.has("bad"), agents.has("good"), warnings.length]).toEqual([false, true, 1]);
   expect(warnings[0]).toContain(path(".pi/agents/bad.md"));
   expect(warnings[0]).toContain(reason);
+});
+
+test.each([
+  [".brood/agents/lead.md", file("tool: read")],
+  ["~/.claude/agents/boss.md", Buffer.from(`\uFEFF${file("name: Lead")}`, "utf16le")],
+])("nothing takes the place of a lead whose file %s is broken", async (name, text) => {
+  const { load, refusal, path } = machine({ [name]: text, ".pi/agents/lead.md": file("") });
+  const settings = await load();
+  expect(() => definitionOf(settings, "lead")).toThrow(path(name));
+  expect(await refusal({ agent: "LEAD" })).toContain(path(name));
+  expect(settings.agents.has("general")).toBe(true);
+});
+
+test("a broken file that the user's settings replace does no harm", async () => {
+  const { load } = machine({ ".pi/agents/lead.md": "Broken", [USER]: { agents: { lead: { prompt: "Mine" } } } });
+  expect((await load()).agents.get("lead").prompt).toBe("Mine");
 });
 
 test("front matter over 64 KB is refused", async () => {
@@ -146,17 +170,19 @@ test("an entry without a prompt adjusts the agent of that name, and lifts none o
 });
 
 test("linked folders are followed, and a loop of them ends", async () => {
-  const { load, path } = machine({ "~/team/a.md": file(""), ".claude/agents/README.md": "" });
+  const { load, path, trust } = machine({ "~/team/a.md": file(""), ".claude/agents/README.md": "" });
   symlinkSync(path("~/team"), path(".claude/agents/team"));
   symlinkSync(path(".claude/agents"), path("~/team/back"));
+  trust();
   const { agents, warnings } = await load();
   expect([agents.has("a"), warnings]).toEqual([true, []]);
 });
 
 test("the agents and templates that ship with Pi load", async () => {
-  const { load, path, expand } = machine({ ".pi/.keep": "" });
+  const { load, path, expand, trust } = machine({ ".pi/.keep": "" });
   const examples = join(ROOT, "node_modules/@earendil-works/pi-coding-agent/examples/extensions/subagent");
   for (const folder of ["agents", "prompts"]) symlinkSync(join(examples, folder), path(`.pi/${folder}`));
+  trust();
   const { agents, warnings } = await load();
   expect([agents.get("planner").tools, warnings]).toEqual([["read", "grep", "find", "ls"], []]);
   expect(await expand("/implement a faster cache")).toMatch(/scout.*a faster cache/s);

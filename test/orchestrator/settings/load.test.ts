@@ -27,7 +27,7 @@ describe("layers", () => {
 
   test("later wins, key by key: user, project, --config, a program's settings, flags", async () => {
     const { load, path } = machine({
-      [USER]: { limits: { concurrency: 1, depth: 1, agents: 1, repeats: 1, turns: 1 }, timeouts: { tool: "1s" } },
+      [USER]: { limits: { concurrency: 1, depth: 1, agents: 1, repeats: 3, turns: 1 } },
       [PROJECT]: { limits: { concurrency: 2, depth: 2, agents: 2, repeats: 2 }, timeouts: { tool: null } },
       "ci.yaml": { limits: { concurrency: 3, depth: 3, agents: 3 }, timeouts: { run: "1h" } },
     });
@@ -112,6 +112,8 @@ describe("a wrong setting is named with its file", () => {
     ["agents: { a: { tools: [reed] } }", 'agents.a: Unknown tool "reed". Did you mean "read"?'],
     ["agents: { a: { runtime: pi } }", 'agents.a: "pi" is not under runtimes'],
     ["agents: { a: { model: olama/x } }", 'Did you mean "ollama"?'],
+    ["agents: { a: { model: sonet } }", 'agents.a: Unknown model "sonet"'],
+    ["modelAliases: { a/b: c/d }", 'The alias "a/b" must be a name with no slash'],
     ["mcpServers: { m: {} }", "mcpServers.m: It needs either a command or a url."],
   ])("%s", async (text, message) => {
     const { refusal, path } = machine({ [USER]: text });
@@ -125,6 +127,14 @@ describe("a wrong setting is named with its file", () => {
     expect(await refusal({ config: path("big") })).toContain("over the limit of 1 MB");
     expect(await refusal({ config: path("wide") })).toContain("Save it as UTF-8");
     expect(await refusal({ config: path("gone") })).toContain("gone: There is no such file");
+  });
+
+  test("a second file, a link to nothing and Latin-1 are not passed over", async () => {
+    expect(await machine({ [PROJECT]: "", ".brood/config.yml": "" }).refusal()).toContain("two settings files");
+    expect(await machine({ [PROJECT]: Buffer.from("# é", "latin1") }).refusal()).toContain("not UTF-8");
+    const { refusal, path } = machine({ ".brood/.keep": "" });
+    symlinkSync("gone", path(PROJECT));
+    expect(await refusal()).toContain("config.yaml: It is a link to nothing");
   });
 
   test("a key written in place of its variable is not repeated", async () => {

@@ -3,9 +3,9 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { Findings } from "../../../orchestrator/settings/findings.ts";
-import { loadSettings, readSources } from "../../../orchestrator/settings/load.ts";
+import { loadSettings } from "../../../orchestrator/settings/load.ts";
+import { trustProject } from "../../../orchestrator/settings/sources.ts";
 import { expandTask } from "../../../orchestrator/settings/templates.ts";
-import { recordTrust } from "../../../orchestrator/settings/trust.ts";
 import { UsageError } from "../../../protocol/errors.ts";
 
 export const USER = "~/.config/brood/config.yaml";
@@ -37,7 +37,7 @@ export function machine(files = {}, variables = {}) {
     write,
     load,
     expand: (task) => expandTask(task, { cwd: project, env }),
-    trust: () => recordTrust(readSources({ cwd: project, flags: {}, env }, new Findings()), { project, env }),
+    trust: () => trustProject(project, env, new Findings()),
     /** The message that loading is refused with. */
     async refusal(flags = {}) {
       const error = await load(flags).catch((error) => error);

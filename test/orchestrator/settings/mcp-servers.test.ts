@@ -46,13 +46,15 @@ test.each([
   [{}, "It needs either a command or a url"],
   [null, "must be a map"],
 ])("the entry %j is named, and the rest load", async (bad, reason) => {
-  const { mcpServers, warnings } = await trusted({ ".mcp.json": { bad, ...servers } }).load();
+  const { mcpServers, unavailableServers } = await trusted({ ".mcp.json": { bad, ...servers } }).load();
   expect(Object.keys(mcpServers)).toEqual(["db"]);
-  expect(warnings).toEqual([expect.stringMatching(new RegExp(`MCP server bad in .*${reason}`))]);
+  expect(unavailableServers).toEqual({ bad: expect.stringMatching(new RegExp(`MCP server bad in .*${reason}`)) });
 });
 
-test("a .mcp.json that cannot be parsed is a warning", async () => {
-  expect((await machine({ ".mcp.json": '{"db": {' }).load()).warnings).toEqual([expect.stringContaining(".mcp.json")]);
+test("a .mcp.json that cannot be parsed is refused where its servers would start, and is not quoted", async () => {
+  const files = { ".mcp.json": '{"db": made-up-token' };
+  expect((await machine(files).load()).warnings).toEqual([expect.stringContaining(".mcp.json")]);
+  expect(await trusted(files).refusal()).toMatch(/\.mcp\.json: It is not valid JSON\.$/);
 });
 
 test("the settings can turn off a server of .mcp.json", async () => {

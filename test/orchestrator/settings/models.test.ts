@@ -55,13 +55,18 @@ describe("a bare name", () => {
   test.each([
     ["local/main", "Haiku", "local/small"],
     ["local/main", "sonnet", undefined],
-    ["local/main", "big", undefined],
     [undefined, "Opus", "anthropic/claude-opus-5-6"],
     [undefined, "claude-haiku-4-5", "anthropic/claude-haiku-4-5"],
     [undefined, "whatever", undefined],
   ])("in a run on %s, %s gives %s", async (model, name, resolved) => {
     const { models } = await machine(files, { ANTHROPIC_API_KEY: KEY }).load({ model });
     expect(models.resolveOrInherit(name)?.name).toBe(resolved);
+  });
+
+  test("that cannot be used is an error, and no other model stands in", async () => {
+    const { models } = await machine(files, { ANTHROPIC_API_KEY: KEY }).load({ maxCost: 1 });
+    expect(() => models.resolveOrInherit("big")).toThrow("Set OPENAI_API_KEY");
+    expect(() => models.resolveOrInherit("claude-next-99")).toThrow("A cost limit needs a price");
   });
 
   test("works as the run's model and as a fallback", async () => {
@@ -106,6 +111,8 @@ test("tools get no provider's key but those in passEnv, even of a provider that 
     THEIRS: "key-of-theirs",
     PASSED: "key-passed",
     LOCAL: "none",
+    GROQ_API_KEY: "key-of-groq",
+    HEADER: "Bearer key-of-openai",
   };
   const provider = (apiKeyEnv) => ({ ...LOCAL, apiKeyEnv });
   const { load } = machine(
@@ -115,7 +122,6 @@ test("tools get no provider's key but those in passEnv, even of a provider that 
     },
     { ...keys, OTEL_SERVICE_NAME: "kept" },
   );
-  const { toolEnv, secrets } = await load();
+  const { toolEnv } = await load();
   expect(Object.keys(toolEnv)).toEqual(["HOME", "BROOD_HOME", "PASSED", "OTEL_SERVICE_NAME"]);
-  expect(secrets.sort()).toEqual(["key-of-mine", "key-of-openai", "key-of-theirs", "key-passed"]);
 });

@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { rmSync, symlinkSync } from "node:fs";
+import { describe, expect, test } from "vitest";
 import { defaultModel } from "../../../orchestrator/settings/models.ts";
 import { LOCAL, machine, PROJECT } from "./machine.ts";
 
@@ -31,9 +32,11 @@ test("a folder that was never trusted runs without what starts a program or send
   const loaded = await project().load();
   expect(loaded).toMatchObject({ extensions: [], worktreeSetup: undefined, limits: { depth: 1 } });
   expect([loaded.mcpServers, loaded.runtimes, loaded.agents.has("guest")]).toEqual([{}, {}, false]);
-  expect(verifies(loaded)).toEqual([undefined, undefined, "make mine"]);
+  expect([...loaded.unavailableAgents.keys()].sort()).toEqual(["checker", "fixer", "guest"]);
+  expect(loaded.unavailableAgents.get("checker")).toMatch(/verify command.*brood trust/);
+  expect(loaded.agents.get("mine").verify).toBe("make mine");
   expect(loaded.toolEnv).not.toHaveProperty("ANTHROPIC_API_KEY");
-  expect(loaded.models.resolve("sonnet").baseUrl).toBe("https://api.anthropic.com");
+  expect(() => loaded.models.resolve("sonnet")).toThrow("brood trust");
   expect(loaded.warnings[0]).toMatch(/mcpServers.web in .mcp.json.*worktreeSetup.*brood trust/);
   expect(() => defaultModel(loaded)).toThrow("brood trust");
 });
@@ -84,4 +87,51 @@ test("trust is for one folder", async () => {
 test("--config is trusted, even when it names the project's own file", async () => {
   const { load, path } = machine({ [PROJECT]: { worktreeSetup: "make" } });
   expect(await load({ config: path(PROJECT) })).toMatchObject({ worktreeSetup: "make", warnings: [] });
+});
+
+describe("a link that leads out of the project", () => {
+  const OUTSIDE = "---\ndescription: private-words\n---\nprivate-words";
+  function linked(name, target, more = {}) {
+    const result = machine({ "~/out/lead.md": OUTSIDE, "~/out/SKILL.md": OUTSIDE, ".claude/.keep": "", ...more });
+    symlinkSync(result.path(target), result.path(name));
+    return result;
+  }
+
+  test.each(["AGENTS.md", "../CLAUDE.md"])("as %s is refused until trusted, and again when it moves", async (name) => {
+    const elsewhere = machine({ first: OUTSIDE, second: "" });
+    const { refusal, load, trust, path, env } = machine({ "../.git/HEAD": "" });
+    env.HOME = elsewhere.env.HOME;
+    symlinkSync(elsewhere.path("first"), path(name));
+    expect(await refusal()).toMatch(/\.md: It is a link that leads out of the project.*brood trust/);
+    expect(trust()).toEqual([{ file: name, key: "link", value: elsewhere.path("first") }]);
+    expect((await load()).contextFiles.at(-1).text).toBe(OUTSIDE);
+    rmSync(path(name));
+    symlinkSync(elsewhere.path("second"), path(name));
+    expect(await refusal()).toContain("brood trust");
+  });
+
+  test.each(["agents", "skills"])("as the folder of %s gives nothing until it is trusted", async (kind) => {
+    const { load, trust } = linked(`.claude/${kind}`, "~/out");
+    const read = async () => {
+      const { agents, skills, warnings } = await load();
+      return [
+        JSON.stringify([...agents.values(), skills]).includes("private-words"),
+        warnings.join().includes("trust"),
+      ];
+    };
+    expect(await read()).toEqual([false, true]);
+    expect(trust()).toHaveLength(1);
+    expect(await read()).toEqual([true, false]);
+  });
+
+  test("is no concern inside the project, or among the user's own files", async () => {
+    const { load, path } = linked("AGENTS.md", "docs/rules.md", { "docs/rules.md": "inner" });
+    symlinkSync(path("~/out/lead.md"), path("../AGENTS.md"));
+    expect((await load()).contextFiles.slice(-2).map(({ text }) => text)).toEqual([OUTSIDE, "inner"]);
+  });
+});
+
+test("instructions that cannot be read are refused, and CLAUDE.md does not stand in", async () => {
+  const { refusal } = machine({ "AGENTS.md": Buffer.from("\uFEFFNever push", "utf16le"), "CLAUDE.md": "Other" });
+  expect(await refusal()).toContain("AGENTS.md: It is not UTF-8 text");
 });

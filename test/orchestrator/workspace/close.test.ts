@@ -16,6 +16,23 @@ describe("the branch", () => {
     expect([sh(PUSHED).includes("draft"), notes]).toEqual([false, ""]);
   });
 
+  test.each([":", UNCOMMITTED])(
+    "has no secret that the child added, in a file or a message, after %j",
+    async (before) => {
+      const secrets = { TOKEN: "made-up-token-4711" };
+      const { sh, notes, merge } = await worked(
+        `echo ${secrets.TOKEN} > old; git add old; git commit -qm Old; ${before}`,
+        'git switch -qc own; cat old > dump; echo 6 >> old; git add dump old; git commit -qm "Use $(cat dump)"; cat dump >> sub/a',
+        { secrets },
+      );
+      expect(sh("git log -p --branches ^main")).not.toContain(`+${secrets.TOKEN}`);
+      expect(sh("git log --format=%s --name-only main..$BRANCH")).toBe("Agent 1: Work\nUse [key]<TOKEN>\n\nold\n");
+      expect(notes).toMatch(/put a secret in these files.*: dump, sub\/a$/);
+      await merge();
+      expect(sh("cat dump")).toBe(`${secrets.TOKEN}\n`);
+    },
+  );
+
   test("is not there to be pushed while the child works", async () => {
     await worked(UNCOMMITTED, `test -e draft; ! ${PUSHED} | grep draft`);
     expect((await worked(UNCOMMITTED, ":")).sh("git for-each-ref --format='%(refname)'")).toBe("refs/heads/main\n");

@@ -12,10 +12,11 @@ const FILES = { ".gitignore": "*.env\nmodules/\nnode_modules/\nout\n", "sub/a": 
  * A repository that the script `before` has prepared, and a closed worktree in which `work` was done. Scripts find
  * the agent's branch in $BRANCH, and its leftovers in $KEPT.
  */
-export async function worked(before, work, { folder = ".", setUp } = {}) {
+export async function worked(before, work, { folder = ".", setUp, secrets = {} } = {}) {
   const world = await createWorld({}, { git: true, files: FILES });
   const ledger = Ledger.create(createRunFolder(world.store, world.cwd));
   onTestFinished(() => ledger.close());
+  ledger.conceal(secrets);
   const env = { ...world.env, BRANCH: `brood/${ledger.run.id}/1`, KEPT: join(ledger.run.folder, "kept/1") };
   const sh = (script, cwd = world.cwd) =>
     execFileSync("sh", ["-ec", script], { cwd, env, encoding: "utf8", stdio: "pipe" });

@@ -98,6 +98,8 @@ test.each([
   ["Task(Explore)", "delegate", { agent: "explore", task: "go" }, "deny"],
   ["delegate(general)", "delegate", { task: "go" }, "deny"],
   ["delegate(fixer)", "delegate", { agent: "scout", task: "fixer" }, "allow"],
+  ["Agent(isolation:worktree)", "delegate", { task: "go", isolation: "worktree" }, "deny"],
+  ["Agent(isolation:*)", "delegate", { task: "go" }, "allow"],
   ["deploy(prod*)", "deploy", { to: "production" }, "deny"],
   ["deploy(prod*)", "deploy", { to: "staging" }, "allow"],
 ])("the rule %s on %s %j gives %s", async (rule, tool, args, expected) => {
@@ -129,6 +131,8 @@ test.each([
     ...["cd src && git grep KEY ..", "git --no-pager grep KEY", "git -C src grep KEY ..", "git grep KEY -- '*.env'"],
     ...["git blame .env", "diff -ru . src", "cp -t src .env", "ls | rg KEY .env", "jq --arg a b . .env"],
     ...["cd src; grep -r KEY .", "cd src || grep -r KEY .", "(cd src && ls); grep -r KEY .", "cd $a && grep -r KEY ."],
+    ...['f=.env; cat "$f"', 'for f in .e*; do head "$f"; done', "cat .{env,npmrc}", 'cat "$PWD/.env"'],
+    ...["find . -type f -exec grep KEY {} +", "find . -name '.e*' | xargs cat", "echo .env | xargs cat"],
     ...["cd src && cd .. && grep -r KEY .", "cd src && cd - && grep -r KEY ."],
   ].map((command) => ["read(.env)", command, "deny"]),
   ...[
@@ -139,6 +143,12 @@ test.each([
       "git -C src grep KEY",
       "git grep KEY -- '*.ts'",
       "git grep KEY ':!.env'",
+    ],
+    ...[
+      "find . -name '*.ts' | xargs grep KEY",
+      "find src -type f -exec cat {} +",
+      "find . -name .env",
+      'cat "$a"/.env.d',
     ],
     ...["jq --arg a b .env package.json", "yq e .env package.json"],
   ].map((command) => ["read(.env)", command, "allow"]),

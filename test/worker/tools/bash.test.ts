@@ -105,7 +105,7 @@ test("without /proc, a group is still ended on a timeout and when the worker exi
     import { UNCONFINED } from ${source("tool.ts")};
     Object.defineProperty(process, "platform", { value: "darwin" });
     const timeout = new AbortController();
-    const call = { cwd: ".", env: process.env, confinement: UNCONFINED, own() {}, stream() {}, signal: timeout.signal };
+    const call = { cwd: ".", secrets: {}, env: process.env, confinement: UNCONFINED, own() {}, stream() {}, signal: timeout.signal };
     const left = await bash.execute({ command: "sleep 60 & echo $!" }, call);
     const hung = await bash.execute({ command: "trap '' TERM; sleep 60 & echo $!; wait" }, { ...call, stream: () => timeout.abort() });
     console.log(parseInt(left.text), parseInt(hung.text));`;
@@ -131,7 +131,7 @@ test("a command runs in its cwd, or not at all", async () => {
 
 test("a key is blanked in the file of a long output, wherever its pieces are cut", async () => {
   const key = "sk-made-up-0123456789";
-  const text = await workbench().text("bash", { command: `yes ${key} | head -n 60000` }, { secrets: [key] });
+  const text = await workbench().text("bash", { command: `yes ${key} | head -n 60000` }, { secrets: { KEY: key } });
   expect(text).not.toContain("6789\n");
-  expect(readFileSync(/: (\S+)\]$/.exec(text)[1], "utf8").replace(/\[key\]#\w{6}\n/g, ".")).toBe(".".repeat(60_000));
+  expect(readFileSync(/: (\S+)\]$/.exec(text)[1], "utf8").replace(/\[key\]<KEY>\n/g, ".")).toBe(".".repeat(60_000));
 });

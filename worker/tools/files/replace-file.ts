@@ -1,7 +1,7 @@
 import { constants, renameSync, type Stats, statSync } from "node:fs";
 import { access, mkdir, open, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { BLANK, secretsIn } from "../../../protocol/secrets.ts";
+import { BLANK, type Secrets, secretsIn } from "../../../protocol/secrets.ts";
 import { realPath } from "../../real-path.ts";
 import type { CallContext } from "../tool.ts";
 import { unlessAborted } from "../unless-aborted.ts";
@@ -31,10 +31,10 @@ export async function holdFile(given: string, call: CallContext): Promise<HeldFi
 }
 
 /** A model that was shown a blank for a key takes it for the file's own text. */
-export function checkKeysKept(before: Buffer, after: Buffer, secrets: string[]): void {
+export function checkKeysKept(before: Buffer, after: Buffer, secrets: Secrets): void {
   if (!after.includes(BLANK)) return;
   const [old, next] = [before.toString(), after.toString()];
-  const losesKey = secretsIn(old, secrets).some((key) => next.split(key).length < old.split(key).length);
+  const losesKey = secretsIn(old, secrets).some(([, key]) => next.split(key).length < old.split(key).length);
   if (losesKey && next.split(BLANK).length > old.split(BLANK).length)
     throw new Error(
       `This would put ${BLANK} in the place of a real key. Nothing was changed. Edit only the other lines.`,

@@ -45,14 +45,13 @@ export class CommandOutput {
     this.#stream();
     clearTimeout(this.#pause);
     this.#buffer += this.#terminal.write(this.#decoder.end()) + this.#terminal.end();
-    const text = this.#buffer;
+    const text = redact(this.#buffer, this.#call.secrets);
     const ending = [this.#terminal.hasCoveredWords && COVERED, failure].flatMap((note) => (note ? `[${note}]` : []));
     const whole = ending.reduce(withNotice, text);
-    if (fits(whole)) return whole || "[No output.]";
-    const where = this.#moveToFile(text.length).close();
+    if (!this.#kept && fits(whole)) return whole || "[No output.]";
+    const where = this.#moveToFile(this.#buffer.length).close();
     const notice = [`[Only the end of ${this.#total} bytes is shown. ${where}]`, ...ending].join("\n");
-    // Half of a key would not be known for one later.
-    return withNotice(endOf(redact(text, this.#call.secrets), notice), notice);
+    return withNotice(endOf(text, notice), notice);
   }
 
   #moveToFile(count: number): KeptOutput {

@@ -1,0 +1,62 @@
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
+import type { Flags } from "../../protocol/plan.ts";
+import { PROGRAMS } from "../../protocol/settings-file.ts";
+import { readAgentFiles } from "./agent-file.ts";
+import { readContextFiles } from "./context-files.ts";
+import type { Findings } from "./findings.ts";
+import { type Layer, lastOf, ownOf, readLayers, within } from "./layers.ts";
+import { type McpFile, readMcpFile } from "./mcp-servers.ts";
+import type { Where } from "./places.ts";
+import { projectFolder } from "./project.ts";
+import { readSkills } from "./skills.ts";
+import { type Grant, isTrustedLink, readTrust, recordTrust, type Sources, type TrustRecord } from "./trust.ts";
+
+export interface Invocation {
+  cwd: string;
+  flags: Flags;
+  env: NodeJS.ProcessEnv;
+}
+
+interface Project {
+  where: Where;
+  layers: Layer[];
+  trusted?: TrustRecord;
+}
+
+/** Reads the settings files, which say where to look for all the rest. */
+export function openProject({ cwd, flags, env }: Invocation): Project {
+  const project = projectFolder(cwd);
+  const layers = readLayers({ project, env }, cwd, flags);
+  const trusted = readTrust({ project, env });
+  const imported = (some: Layer[]) => lastOf(some, ({ importFrom }) => importFrom) ?? PROGRAMS;
+  // The user's own files may restrict, so a project cannot leave them out.
+  const importFrom = { own: imported(ownOf(layers)), project: imported(layers) };
+  return { layers, trusted, where: { project, env, importFrom, mayFollow: (link) => isTrustedLink(link, trusted) } };
+}
+
+export function readSources({ where, layers: files, trusted }: Project, findings: Findings) {
+  const path = join(where.project, ".mcp.json");
+  const read = () => readMcpFile(path, findings);
+  // Without trust none of its servers would start anyway.
+  const mcpFile: McpFile | undefined = trusted ? within(path, read) : findings.orSkip(path, read);
+  // `.mcp.json` is shared with other programs, so any of Brood's own settings can replace or disable a server of it.
+  const layers = mcpFile ? [mcpFile.layer, ...files] : files;
+  for (const { source } of layers) if (existsSync(source)) findings.find("settings", basename(source), source);
+  const sources: Sources = { layers, agentFiles: readAgentFiles(where, findings) };
+  return { ...sources, serverFaults: mcpFile?.faults ?? {} };
+}
+
+/** Trusts the project folder as it is now, and returns what that allows. */
+export function trustProject(cwd: string, env: NodeJS.ProcessEnv, findings: Findings): Grant[] {
+  const links = new Map<string, Grant>();
+  const project = openProject({ cwd, flags: {}, env });
+  const where: Where = {
+    ...project.where,
+    mayFollow: (link) => links.set(link.file, link).size > 0,
+  };
+  const sources = readSources({ where, layers: project.layers }, findings);
+  findings.orSkip("the instructions", () => readContextFiles(where, findings));
+  readSkills(where, findings);
+  return recordTrust(sources, [...links.values()], where);
+}
