@@ -20,7 +20,7 @@ export async function foreground(
   start: (attended: boolean) => Promise<SupervisedRun>,
   { json = false }: { json?: boolean },
 ): Promise<number> {
-  // A workflow runs in this process, and what it logs is no part of the results.
+  // What a workflow logs comes through `console`, and is no part of the results.
   Object.assign(console, new Console(process.stderr));
   neverWaitForTerminal();
   const hasDashboard = canDrawOn(process.stderr) && !(json && process.stdout.isTTY);

@@ -17,7 +17,7 @@ export async function carryOut(order: Order, { json, detach }: { json?: boolean;
 
 export async function start(order: Order, attended: boolean): Promise<SupervisedRun> {
   const { launch, relaunch, fork } = await import("../library/launch.ts");
-  const how = { flags: order.flags, env: process.env, attended, ownsProcess: true };
+  const how = { flags: order.flags, env: process.env, attended };
   switch (order.kind) {
     case "launch":
       return launch(order.plan, { ...how, cwd: order.cwd });

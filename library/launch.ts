@@ -26,8 +26,6 @@ export interface Launch {
   env: NodeJS.ProcessEnv;
   /** Whether a request waits for a person. */
   attended: boolean;
-  /** Whether this process is there for this run alone. */
-  ownsProcess?: boolean;
   /** The trace that the run joins. Default: the one in `env`. */
   outer?: TraceCarrier;
   /** The folder whose `last` run this is. Default: the project folder of `cwd`. */
@@ -114,7 +112,7 @@ interface Start {
 async function supervise(
   ledger: Ledger,
   settings: Settings,
-  { flags, env, attended, message, ownsProcess }: Omit<Launch, "cwd">,
+  { flags, env, attended, message }: Omit<Launch, "cwd">,
   { after, retry, origin }: Start,
 ): Promise<SupervisedRun> {
   const { tokens, cost } = settings.limits;
@@ -137,7 +135,6 @@ async function supervise(
     started,
     message,
     retry,
-    ownsProcess,
   });
 
   const over = new AbortController();

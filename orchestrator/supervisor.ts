@@ -11,8 +11,8 @@ import { eventFor } from "./control/commands.ts";
 import { serveControl } from "./control/socket.ts";
 import type { Ledger } from "./ledger.ts";
 import { Places } from "./places.ts";
-import { ABORTED, type Outcome } from "./plans/outcome.ts";
-import { type Occasion, pursue } from "./plans/pursue.ts";
+import { ABORTED, LEFT_BEHIND, type Outcome } from "./plans/outcome.ts";
+import { type Defer, type Occasion, pursue } from "./plans/pursue.ts";
 import type { Run } from "./run.ts";
 import type { Runtimes } from "./runtimes/runtimes.ts";
 import { Streams } from "./streams.ts";
@@ -79,14 +79,16 @@ export async function startSupervisor({
   );
 
   const outcome = (async () => {
-    const verdict = await firstVerdict(run, occasion);
+    const cleanUps: (() => Promise<void>)[] = [];
+    const verdict = await firstVerdict(run, occasion, (cleanUp) => cleanUps.push(cleanUp));
     decided.abort();
+    const cleaned = Promise.all(cleanUps.map((cleanUp) => cleanUp()));
     if (verdict.status === "suspended") await run.workspace.stop();
     else abortStragglers(ledger);
     await lives.over();
     await run.workspace.stop();
     timeLimit.stop();
-    await runtimes.close();
+    await Promise.all([runtimes.close(), cleaned]);
     stopServing();
     ledger.record({ type: "run.ended", span: started.span, ...verdict, usage: ledger.state.usage });
     await ledger.close();
@@ -96,7 +98,7 @@ export async function startSupervisor({
   return { ...control, outcome, suspend };
 }
 
-async function firstVerdict(run: Run, occasion: Occasion): Promise<Outcome> {
+async function firstVerdict(run: Run, occasion: Occasion, defer: Defer): Promise<Outcome> {
   const { ledger, suspension } = run;
   const stopped = ledger
     .until(() => ledger.state.aborting, suspension.signal)
@@ -104,7 +106,7 @@ async function firstVerdict(run: Run, occasion: Occasion): Promise<Outcome> {
       const { cause, message } = suspension.reason ?? {};
       return { status: "suspended", cause, message };
     });
-  const reached = pursue(run, occasion).catch(
+  const reached = pursue(run, occasion, defer).catch(
     (error): Outcome => ({ status: "failed", cause: "setup", message: messageOf(error) }),
   );
   const verdict = await Promise.race([reached, stopped]);
@@ -120,7 +122,7 @@ function abortStragglers(ledger: Ledger): void {
         agent: id,
         status: "aborted",
         cause: "user",
-        message: "The run ended without it",
+        message: LEFT_BEHIND,
       });
   }
 }

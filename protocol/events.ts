@@ -71,6 +71,8 @@ const RunEvent = Type.Union([
     result: Optional(Text()),
     /** The lead's. */
     branch: Optional(Text()),
+    /** The agent by whose end a workflow failed. */
+    failedStep: Optional(agent),
     usage: Usage,
   }),
   /** A person aborted the whole run. Its agents end first. */

@@ -10,14 +10,15 @@ export interface WorkflowStep {
   isolation?: "worktree";
   /** A JSON Schema that the answer must fit. */
   schema?: Record<string, unknown>;
-  /** These two have no effect here: not awaiting a step is the background, and there is no conversation to fork. */
+  /** These two have no effect here, and the run says so: not awaiting a step is the background, and there is no conversation to fork. */
   background?: boolean;
   context?: "fresh" | "fork";
 }
 
+/** `delegate` rejects when its step does not succeed, with an `Error` that has these fields too. */
 export interface WorkflowStepResult {
   status: "succeeded" | "failed" | "aborted";
-  /** The answer, or else what went wrong. */
+  /** The answer, or in an error what went wrong. */
   result: string;
   /** What it had answered before a late message made it answer again, oldest first. */
   earlierAnswers?: string[];

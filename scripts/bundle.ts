@@ -10,6 +10,7 @@ const entryPoints = {
   main: "cli/main.ts",
   worker: "worker/start.ts",
   guard: "orchestrator/runtimes/guest/guard.ts",
+  "workflow-main": "orchestrator/plans/workflow-main.ts",
   library: "library/index.ts",
   testing: "library/scripted-model.ts",
   "sdk-thread": "tracing/sdk-thread.ts",

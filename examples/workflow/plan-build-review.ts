@@ -9,11 +9,8 @@ const REVIEW = {
 };
 
 const planBuildReview: Workflow = async ({ task, delegate }) => {
-  async function step(step: WorkflowStep): Promise<string> {
-    const { status, result } = await delegate(step);
-    if (status !== "succeeded") throw new Error(`The step "${step.key}" ${status}: ${result}`);
-    return result;
-  }
+  // A step that does not succeed rejects, which fails the run.
+  const step = async (step: WorkflowStep) => (await delegate(step)).result;
 
   const plan = await step({ key: "plan", agent: "scout", task: `Plan this change, file by file:\n\n${task}` });
   let account = await step({ key: "build", task: `Make this change:\n\n${task}\n\nThe plan:\n\n${plan}` });

@@ -2,9 +2,12 @@ import type { EventOf } from "../../protocol/events.ts";
 import type { Run } from "../run.ts";
 import type { AgentState } from "../state/state.ts";
 
-export type Outcome = Pick<EventOf<"run.ended">, "status" | "cause" | "message" | "result" | "branch">;
+export type Outcome = Pick<EventOf<"run.ended">, "status" | "cause" | "message" | "result" | "branch" | "failedStep">;
 
 export const ABORTED: Outcome = { status: "aborted", cause: "user", message: "A person aborted the run" };
+
+/** Why a step is aborted when its workflow ends first. */
+export const LEFT_BEHIND = "The run ended without it";
 
 export function outcomeOf({ status, cause, message, result, branch }: EventOf<"agent.ended">): Outcome {
   return { status, cause, message, result, branch };

@@ -1,9 +1,11 @@
 import type { EventOf } from "../../protocol/events.ts";
 import type { Job, Plan } from "../../protocol/plan.ts";
+import { checkBounds } from "../agent/bounds.ts";
+import { definitionOf } from "../agent/profile.ts";
 import { createAgent } from "../delegation/create.ts";
 import type { Run } from "../run.ts";
 import type { AgentState } from "../state/state.ts";
-import { endOf, type Outcome, outcomeOf } from "./outcome.ts";
+import { endOf, LEFT_BEHIND, type Outcome, outcomeOf } from "./outcome.ts";
 
 /** How the run was started this time. */
 export interface Occasion {
@@ -11,9 +13,10 @@ export interface Occasion {
   message?: string;
   /** The run had failed, so what failed is to be tried again. */
   retry: boolean;
-  /** No program of the user's is in this process but a workflow, so an error that nothing catches is the workflow's. */
-  ownsProcess?: boolean;
 }
+
+/** Takes what must be done once the run's outcome is decided, and before the run ends. */
+export type Defer = (cleanUp: () => Promise<void>) => void;
 
 /** How many of a batch's tasks wait as agents. The rest wait in the plan, where they cost next to nothing. */
 const MOST_QUEUED = 1000;
@@ -21,7 +24,7 @@ const MOST_QUEUED = 1000;
 export const leadName = (flag: string | undefined) => flag ?? "lead";
 
 /** Makes the top-level agents that are missing, and resolves to what they come to. It runs again at every resume. */
-export function pursue(run: Run, occasion: Occasion): Promise<Outcome> {
+export async function pursue(run: Run, occasion: Occasion, defer: Defer): Promise<Outcome> {
   const { plan } = run.ledger.state;
   switch (plan.kind) {
     case "task":
@@ -30,7 +33,7 @@ export function pursue(run: Run, occasion: Occasion): Promise<Outcome> {
       return pursueBatch(run, plan.jobs, occasion);
     case "workflow":
       if (occasion.retry) retryLastSteps(run);
-      return import("./workflow.ts").then(({ pursueWorkflow }) => pursueWorkflow(run, plan, occasion.ownsProcess));
+      return (await import("./workflow.ts")).pursueWorkflow(run, plan, defer);
   }
 }
 
@@ -74,16 +77,25 @@ async function pursueBatch(run: Run, jobs: Job[], { retry }: Occasion): Promise<
   };
 }
 
-/** A workflow that took further steps after a failure had dealt with it. Only the failures that it stopped at are undone. */
+/** Continues the steps that a workflow failed by or cut short. One that took further steps after a failure had dealt with it. */
 function retryLastSteps(run: Run): void {
-  const { topLevel } = run.ledger.state;
+  const { ledger, settings } = run;
+  const { topLevel, failedStep } = ledger.state;
   const lastStepAt = topLevel.at(-1)?.createdAt ?? 0;
-  for (const agent of topLevel) if (agent.lastEventAt > lastStepAt) tryAgain(run, agent);
+  const steps = topLevel.filter(
+    ({ id, ended, lastEventAt }) =>
+      id === failedStep || (ended?.status === "failed" ? lastEventAt > lastStepAt : ended?.message === LEFT_BEHIND),
+  );
+  for (const step of steps) checkBounds(settings, definitionOf(settings, step.name), step);
+  for (const step of steps) continueAgent(run, step);
 }
 
-function tryAgain({ ledger }: Run, agent: AgentState): void {
-  if (agent.ended?.status !== "failed") return;
-  const text = `You were stopped (${agent.ended.cause}) and have now been resumed. Go on with the task.`;
+function tryAgain(run: Run, agent: AgentState): void {
+  if (agent.ended?.status === "failed") continueAgent(run, agent);
+}
+
+function continueAgent({ ledger }: Run, agent: AgentState): void {
+  const text = `You were stopped (${agent.ended?.cause}) and have now been resumed. Go on with the task.`;
   ledger.record({ type: "agent.continued", agent: agent.id, parentToolCallId: null, by: null });
   // An answer that was turned down must not simply be given again.
   if (agent.answer) ledger.record({ type: "message.delivered", agent: agent.id, from: "brood", topic: "resume", text });

@@ -94,6 +94,7 @@ function resume(run: RunState, event: EventOf<"run.started">): void {
     if (modelGivenAnew && !agent.parent) agent.chosenModel = undefined;
   }
   run.started = event;
+  run.failedStep = run.ended?.failedStep;
   run.ended = undefined;
   run.ends.lately = 0;
   run.processes = [];

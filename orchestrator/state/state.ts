@@ -16,6 +16,8 @@ export interface RunState {
   /** The latest start or resume, and its end once it has one. */
   started: EventOf<"run.started">;
   ended?: EventOf<"run.ended">;
+  /** The step by which a workflow failed before that resume. */
+  failedStep?: string;
   aborting: boolean;
   usage: Usage;
   /** What budgets count: known usage, and estimates where a server gave none. */

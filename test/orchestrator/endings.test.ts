@@ -51,7 +51,7 @@ test("a step whose worktree is still being prepared when its workflow returns ne
     { git: true, files: { "workflow.mjs": workflow } },
   );
   const { outcome, events } = await world.run("Go", "--workflow", "workflow.mjs");
-  expect([outcome.result, only(events, "agent.created").length, requestsOf(world, "Late")]).toEqual(["done", 1, []]);
+  expect([outcome.status, only(events, "agent.created").length, requestsOf(world, "Late")]).toEqual(["failed", 1, []]);
 });
 
 test("an abort that a crash cut short takes no message, and then records the call that never began", async () => {

@@ -1,0 +1,70 @@
+import { randomUUID } from "node:crypto";
+import { Duplex, PassThrough } from "node:stream";
+import { fileURLToPath } from "node:url";
+import type { EventOf } from "../../protocol/events.ts";
+import { ChannelClosed, dispatch, Peer } from "../../protocol/rpc.ts";
+import type { WorkflowStep } from "../../protocol/workflow.ts";
+import { Child } from "../runtimes/child.ts";
+import type { Outcome } from "./outcome.ts";
+
+/** What the supervisor asks of a workflow's process. */
+export interface WorkflowMethods {
+  /** Only sees that the module is a workflow. */
+  load(workflow: { file: string }): Promise<void>;
+  run(workflow: { file: string; task: string }): Promise<Outcome>;
+}
+
+/** What that process asks of the supervisor. */
+export interface StepMethods {
+  delegate(step: WorkflowStep): Promise<StepEnd>;
+}
+
+export type StepEnd = Pick<EventOf<"agent.ended">, "agent" | "status" | "cause" | "earlierAnswers" | "branch"> & {
+  result: string;
+};
+
+const node = (script: string) => [process.execPath, fileURLToPath(new URL(script, import.meta.url))];
+
+/** A workflow's code, apart from the supervisor. A thread would not do: one that waits in `execSync` cannot be ended. */
+export class WorkflowProcess {
+  readonly #child: Child;
+  readonly #guard: Child;
+  readonly #peer: Peer<WorkflowMethods>;
+
+  constructor(run: string, steps: Partial<StepMethods>) {
+    const { env } = process;
+    // Code that never yields would not notice that its supervisor has died.
+    const mark = `BROOD_WORKFLOW_${randomUUID().slice(0, 8)}`;
+    this.#guard = new Child(run, [...node("guard.js"), `${mark}=`], { env, stdio: ["pipe", "ignore", "pipe"] });
+    this.#child = new Child(run, node("workflow-main.js"), {
+      env: { ...env, [mark]: "1" },
+      stdio: ["ignore", "pipe", "pipe", "pipe"],
+    });
+    const [, stdout, stderr, channel] = this.#child.process.stdio ?? [];
+    // Through `console`, which the command keeps away from its results.
+    stdout?.setEncoding("utf8").on("data", (text: string) => console.log(text.replace(/\n$/, "")));
+    stderr?.on("data", (text: string) => console.error(text.replace(/\n$/, "")));
+    this.#peer = new Peer(channel instanceof Duplex ? channel : new PassThrough().destroy(), (method, params) =>
+      dispatch(steps, method, params),
+    );
+  }
+
+  load(file: string): Promise<void> {
+    return this.#peer.request("load", { file }).catch((error) => this.#explain(error));
+  }
+
+  run(file: string, task: string): Promise<Outcome> {
+    return this.#peer.request("run", { file, task }).catch((error) => this.#explain(error));
+  }
+
+  /** Ends it with all that it has started. */
+  async end(): Promise<void> {
+    await this.#child.end();
+    await this.#guard.kill();
+  }
+
+  async #explain(error: unknown): Promise<never> {
+    if (!(error instanceof ChannelClosed)) throw error;
+    throw new Error((await this.#child.obituary()).replace("The worker", "The workflow's process"));
+  }
+}
