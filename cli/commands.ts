@@ -187,8 +187,10 @@ function addUpkeep(program: Command): void {
   });
 
   define(program, "prune", {
-    summary: "Delete old runs, never a live one",
+    summary: "Delete old runs that have ended",
     examples: ["brood prune --older-than 30d"],
     load: () => import("./prune.ts"),
-  }).requiredOption("--older-than <duration>", "how long ago a run's last event must be, such as 12h or 30d");
+  })
+    .requiredOption("--older-than <duration>", "how long ago a run's last event must be, such as 12h or 30d")
+    .option("--suspended", "also delete runs that are suspended, or whose supervisor died");
 }

@@ -1,5 +1,5 @@
 import { plural } from "../dashboard/text.ts";
-import { deleteUnlessLive } from "../orchestrator/control/delete.ts";
+import { clearUnlessLive, deleteUnlessLive } from "../orchestrator/control/delete.ts";
 import { NewerFormat } from "../orchestrator/journal/journal.ts";
 import { listRuns, type StoredRun, storeFolder } from "../orchestrator/journal/store.ts";
 import { summarize } from "../orchestrator/journal/summary.ts";
@@ -9,31 +9,40 @@ import { EXIT } from "./exit.ts";
 import { print, tell } from "./output.ts";
 import type { Call } from "./program.ts";
 
-export default async function prune({ options }: Call<{ olderThan: string }>) {
+export default async function prune({ options }: Call<{ olderThan: string; suspended?: boolean }>) {
   const cutoff = Date.now() - parseDuration(options.olderThan, "--older-than");
   const runs = listRuns(storeFolder(process.env));
-  const old = runs.filter((run) => run.startedAt <= cutoff && lastEventAt(run) <= cutoff);
-  let [deleted, live] = [0, 0];
-  for (const run of old) {
+  let [deleted, live, suspended, failed] = [0, 0, 0, 0];
+  for (const run of runs.filter(({ startedAt }) => startedAt <= cutoff)) {
+    const { lastEventAt, status } = lookAt(run);
+    if (lastEventAt > cutoff) continue;
     try {
+      if (status === "suspended" && !options.suspended) {
+        await clearUnlessLive(run);
+        suspended++;
+        continue;
+      }
       const notes = await deleteUnlessLive(run);
       for (const note of notes ?? []) tell(note);
       if (notes) deleted++;
       else live++;
     } catch (error) {
+      failed++;
       tell(`brood: Run ${run.id} stays in ${run.folder}, which may still hold work: ${messageOf(error)}`);
     }
   }
-  const spared = live > 0 ? `, and spared ${live} still live` : "";
-  await print(`Deleted ${deleted} of ${plural(runs.length, "run")}${spared}.`);
-  return deleted + live === old.length ? EXIT.succeeded : EXIT.failed;
+  const spared = [live > 0 && `${live} still live`, suspended > 0 && `${suspended} suspended`].filter(Boolean);
+  const also = spared.length > 0 ? `, and spared ${spared.join(" and ")}` : "";
+  const advice = suspended > 0 ? " To delete suspended runs too, add --suspended." : "";
+  await print(`Deleted ${deleted} of ${plural(runs.length, "run")}${also}.${advice}`);
+  return failed === 0 ? EXIT.succeeded : EXIT.failed;
 }
 
-function lastEventAt(run: StoredRun): number {
+function lookAt(run: StoredRun): { lastEventAt: number; status?: string } {
   try {
-    return summarize(run).lastEventAt;
+    return summarize(run);
   } catch (error) {
     // A damaged run has no other date. One that a newer Brood stored is left for that Brood to judge.
-    return error instanceof NewerFormat ? Number.POSITIVE_INFINITY : run.startedAt;
+    return { lastEventAt: error instanceof NewerFormat ? Number.POSITIVE_INFINITY : run.startedAt };
   }
 }

@@ -13,8 +13,7 @@ export async function deleteUnlessLive(run: StoredRun): Promise<string[] | undef
   const hasWorktrees = existsSync(worktreesFolderOf(run));
   let ledger: Ledger | undefined;
   try {
-    // A socket is left by a supervisor that died, and perhaps its processes too.
-    if (hasWorktrees || existsSync(join(run.folder, "control.sock"))) ledger = Ledger.open(run);
+    if (hasWorktrees || hasSocket(run)) ledger = Ledger.open(run);
   } catch (error) {
     if (hasWorktrees) throw error;
   }
@@ -22,7 +21,7 @@ export async function deleteUnlessLive(run: StoredRun): Promise<string[] | undef
   if (!unlock) return undefined;
   try {
     if (ledger) await clearAway(ledger);
-    else if (existsSync(join(run.folder, "control.sock"))) await sweep(run.id);
+    else if (hasSocket(run)) await sweep(run.id);
     const notes = ledger ? await saveWork(ledger) : [];
     if (existsSync(keptFolderOf(run)) && readdirSync(keptFolderOf(run)).length > 0)
       notes.push(`The files that run ${run.id} had kept from its worktrees were deleted with it.`);
@@ -32,6 +31,15 @@ export async function deleteUnlessLive(run: StoredRun): Promise<string[] | undef
     await unlock();
   }
 }
+
+/** Ends what the dead supervisor of a run that stays has left behind. */
+export async function clearUnlessLive(run: StoredRun): Promise<void> {
+  const ledger = hasSocket(run) ? Ledger.open(run) : undefined;
+  if (ledger) await clearAway(ledger).finally(() => ledger.close());
+}
+
+/** A socket is left by a supervisor that died, and perhaps its processes too. */
+const hasSocket = (run: StoredRun) => existsSync(join(run.folder, "control.sock"));
 
 /** Commits what still lies in open worktrees. Nobody has heard of their leftovers, so those outlive the run. */
 async function saveWork(ledger: Ledger): Promise<string[]> {

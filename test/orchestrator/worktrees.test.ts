@@ -83,7 +83,7 @@ test.each([
     async (world, _, run) => {
       run.kill("SIGKILL");
       await run.exited;
-      await world.brood("prune", "--older-than", "0s");
+      await world.brood("prune", "--older-than", "0s", "--suspended");
     },
   ],
 ])("a child's work survives %s", async (_, strike) => {
@@ -197,7 +197,7 @@ test("prune keeps work that it cannot commit, and goes on with the other runs", 
   run.kill("SIGINT");
   await run.exited;
   renameSync(worktree.repository, join(world.folder, "moved"));
-  expect(await world.brood("prune", "--older-than", "0s")).toMatchObject({
+  expect(await world.brood("prune", "--older-than", "0s", "--suspended")).toMatchObject({
     status: 1,
     stdout: "Deleted 1 of 2 runs.\n",
     stderr: expect.stringContaining("is gone"),
@@ -287,7 +287,7 @@ test("neither git's filters nor a commit message get a key, from a supervisor or
   await run.event("tool.started", { tool: "bash" });
   run.kill("SIGINT");
   await run.exited;
-  const { stderr } = await world.brood("prune", "--older-than", "0s");
+  const { stderr } = await world.brood("prune", "--older-than", "0s", "--suspended");
   expect(world.read(join(/kept in (.*): notes.log/.exec(stderr)[1], "notes.log"))).toBe("x");
   expect(world.read(join(world.home, "seen"))).toMatch(/worktrees\/1\.1.*worktrees\/1\.2/s);
   expect(world.read(join(world.home, "seen"))).not.toContain(KEY);
