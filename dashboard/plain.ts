@@ -50,7 +50,7 @@ function newsOf(run: RunState, agent: AgentState, event: Event): string | undefi
     case "recovery":
       return describeRecovery(event) + because(event.message);
     case "request.opened":
-      return `${event.kind} ${event.request}: ${oneLine(event.text, 1000)}`;
+      return `${event.kind} ${event.request}: ${oneLine(event.text, event.kind === "approval" ? event.text.length : 1000)}`;
     case "request.closed":
       return `${event.kind} ${event.request} ${event.answer === undefined ? "went unanswered" : "was answered"}`;
     case "agent.ended": {

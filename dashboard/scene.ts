@@ -57,6 +57,8 @@ export interface Prompt {
 export interface Choice {
   title: string;
   about: string;
+  /** The first line of `about` that is shown, and how many fit. Drawing sets the second and bounds the first. */
+  scroll?: { top: number; height: number };
   options: { key: string; label: string; choose?(): void }[];
 }
 

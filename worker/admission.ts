@@ -1,6 +1,5 @@
 import { misfitOf } from "../protocol/arguments.ts";
 import type { Assignment } from "../protocol/assignment.ts";
-import { clipLine } from "../protocol/clip.ts";
 import type { Tool } from "./tools/tool.ts";
 
 type Args = Record<string, unknown>;
@@ -28,7 +27,7 @@ export async function admit(tool: Tool, asked: Args, { assignment, revise, appro
   const subject =
     tool.name === "bash"
       ? [args.cwd && `(in ${args.cwd})`, args.command].filter(Boolean).join(" ")
-      : clipLine(JSON.stringify(args), 2000);
+      : JSON.stringify(args);
   if (await approve(`${tool.name} ${subject}\n${question}`)) return args;
   throw new Error(`This call needs a person's approval, and was denied. ${question}`);
 }

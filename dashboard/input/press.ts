@@ -40,6 +40,8 @@ function inDialog(ui: Ui, dialog: Prompt | Choice, key: Key): void {
     ui.dialog = undefined;
     if ("draft" in dialog) dialog.change?.("");
   } else if ("options" in dialog) {
+    const { scroll } = dialog;
+    if (scroll) scroll.top += { up: -1, down: 1, pageup: -scroll.height, pagedown: scroll.height }[key.name] ?? 0;
     const option = dialog.options.find((option) => option.key === key.name.toLowerCase());
     if (option) ui.dialog = undefined;
     option?.choose?.();

@@ -1,15 +1,17 @@
 import stringWidth from "string-width";
 import type { EventOf } from "../../protocol/events.ts";
 import { type Draft, graphemesOf } from "../input/editor.ts";
-import { isLive, type Scene, type Ui } from "../scene.ts";
+import { type Choice, isLive, type Scene, type Ui } from "../scene.ts";
 import { harmless, oneLine, plural } from "../text.ts";
 import { excerpt } from "./excerpt.ts";
-import { type Border, box, clamp, inside, type Size } from "./layout.ts";
+import { type Border, box, clamp, inside, type Size, wrap } from "./layout.ts";
 import { accent, alarm, bad, bold, dim, wary } from "./style.ts";
 
 /** Of a long draft, only this much on each side of the cursor is laid out. */
 const NEAR_CURSOR = 1500;
 const TALLEST_DRAFT = 6;
+
+const wrapped = new WeakMap<Choice, { width: number; lines: string[] }>();
 
 export interface Picture {
   lines: string[];
@@ -87,8 +89,8 @@ function drawInput(scene: Scene | undefined, ui: Ui, size: Size): Picture {
     cursor: cursor && { x: cursor.x + 2, y: cursor.y + above.length + 1 },
   });
   if (dialog) {
-    const about = excerpt(dialog.about ?? "", width, Math.max(1, height - 2)).slice(0, Math.max(0, height - 1));
     if ("draft" in dialog) {
+      const about = excerpt(dialog.about ?? "", width, Math.max(1, height - 2)).slice(0, Math.max(0, height - 1));
       return boxed(
         bold(dialog.title),
         about,
@@ -96,13 +98,26 @@ function drawInput(scene: Scene | undefined, ui: Ui, size: Size): Picture {
       );
     }
     const options = dialog.options.map(({ key, label }) => `${alarm(key)} ${label}`).join("   ");
-    return boxed(alarm(dialog.title), about, { lines: [options] }, wary);
+    return boxed(alarm(dialog.title), drawAbout(dialog, width, height - 1), { lines: [options] }, wary);
   }
   if (!composer) return { lines: [] };
   const toLead = !scene ? "What should be done?" : isLive(scene) ? "Steer the lead" : "Reply to the lead";
   const placeholder = questionInHand(scene, ui) ? "Your answer" : toLead;
   const draft = drawDraft(composer.draft, placeholder, width, height);
   return composer.focused ? boxed("", [], draft) : boxed("", [], { lines: draft.lines }, dim);
+}
+
+/** All of a call that needs approval can be read, however long it is. */
+function drawAbout(choice: Choice, width: number, height: number): string[] {
+  const known = wrapped.get(choice);
+  const lines = known?.width === width ? known.lines : wrap(choice.about.trimEnd(), width);
+  wrapped.set(choice, { width, lines });
+  if (lines.length <= height) return lines;
+  const room = Math.max(1, height - 1);
+  const top = clamp(choice.scroll?.top ?? 0, 0, lines.length - room);
+  choice.scroll = { top, height: room };
+  const where = wary(`Lines ${top + 1} to ${top + room} of ${lines.length}. ↑ ↓ pgup pgdn show the rest`);
+  return [...lines.slice(top, top + room), where].slice(0, Math.max(0, height));
 }
 
 function drawDraft({ text, cursor }: Draft, placeholder: string, width: number, height: number): Picture {

@@ -105,6 +105,16 @@ test.each([
   expect(effects).toEqual([{ action: "answer", request: "7", text }]);
 });
 
+test("an approval that is taller than the screen says so, and scrolls to its end", () => {
+  const told = busyStory();
+  const { press, screen } = dashboardOf(told);
+  request(told, "approval", `bash ${"true\n".repeat(99)}rm -r build`);
+  press("a");
+  expect(screen()).toMatch(/Lines 1 to \d+ of 100/);
+  press(...Array(20).fill("pagedown"));
+  expect(screen()).toContain("rm -r build");
+});
+
 test("a warning stays until it is dismissed", () => {
   const told = busyStory();
   const { press, screen } = dashboardOf(told);

@@ -10,10 +10,11 @@ import {
   type SessionUpdate,
   type SetSessionConfigOptionResponse,
   type Stream,
+  type ToolCallUpdate,
 } from "@agentclientprotocol/sdk/unstable";
-import { clipLine } from "../../../protocol/clip.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import type { Failure } from "../../../protocol/failure.ts";
+import { argsOf } from "../guest/calls.ts";
 import { failureIn } from "../guest/failure.ts";
 import type { Adapter, Guest, Stay } from "../guest/guest.ts";
 import { Inbox } from "../guest/inbox.ts";
@@ -135,8 +136,9 @@ class AcpAgent implements Guest {
         return this.#scribe.settle(news.ending);
       }
       if ("asks" in news) {
-        await this.#scribe.recordCall(news.asks.toolCall, { starts: true });
-        void this.#permission(news.asks).then(news.respond, () => news.respond(CANCELLED));
+        const toolCall = this.#scribe.withKnownFields(news.asks.toolCall);
+        await this.#scribe.recordCall(toolCall, { starts: true });
+        void this.#permission({ ...news.asks, toolCall }).then(news.respond, () => news.respond(CANCELLED));
       } else if ((await this.#scribe.record(news.update)) && !this.#recorder.isCancelling) {
         return this.#recorder.pause();
       }
@@ -146,9 +148,8 @@ class AcpAgent implements Guest {
   /** A person's answer is for this one call, so an option that lasts is taken only where there is no other. */
   async #permission({ toolCall, options }: RequestPermissionRequest): Promise<RequestPermissionResponse> {
     const recorder = this.#recorder;
-    const { toolCallId: id, title, rawInput } = toolCall;
-    const text = [title ?? "A call", clipLine(JSON.stringify(rawInput) ?? "", 2000)].join("\n").trim();
-    const isAllowed = !recorder.isCancelling && (await recorder.calls.approve(text, { id }));
+    const id = toolCall.toolCallId;
+    const isAllowed = !recorder.isCancelling && (await recorder.calls.approve(describeCall(toolCall), { id }));
     const kinds = isAllowed ? ["allow_once", "allow_always"] : ["reject_once", "reject_always"];
     const [option] = kinds.flatMap((kind) => options.filter((each) => each.kind === kind));
     if (!option || recorder.isCancelling) return CANCELLED;
@@ -163,6 +164,15 @@ class AcpAgent implements Guest {
   #noteModel(): void {
     this.#recorder.model = { name: `${this.#session.program}/${this.#modelOption()?.currentValue ?? "default"}` };
   }
+}
+
+/** All that the agent has said of a call, for the person who is to allow it. */
+function describeCall({ title, name, kind, rawInput, locations, content }: ToolCallUpdate): string {
+  const details = [argsOf(rawInput), ...(locations ?? []), ...(content ?? [])]
+    .map((detail) => JSON.stringify(detail))
+    .filter((json) => json !== "{}");
+  const heading = [name ?? kind, title].filter(Boolean).join(": ");
+  return [heading, ...(details.length > 0 ? details : ["The agent does not say what it would run."])].join("\n").trim();
 }
 
 /** Not every agent ends a call that was denied. */

@@ -56,12 +56,17 @@ export class Scribe {
     }
   }
 
+  withKnownFields(update: ToolCallUpdate): ToolCallUpdate & { hasEnded?: boolean } {
+    const { toolCallId } = update;
+    const changes = Object.entries(update).filter(([, value]) => value !== undefined && value !== null);
+    return { ...this.#calls.get(toolCallId), ...Object.fromEntries(changes), toolCallId };
+  }
+
   /** A call may be announced with empty arguments while they are still being written. It starts once they are there. */
   async recordCall(update: ToolCallUpdate, { starts = false } = {}): Promise<boolean> {
     const { calls } = this.#recorder;
     const id = update.toolCallId;
-    const changes = Object.entries(update).filter(([, value]) => value !== undefined && value !== null);
-    const call = { ...this.#calls.get(id), ...Object.fromEntries(changes), toolCallId: id };
+    const call = this.withKnownFields(update);
     if (call.hasEnded) return false;
     if (this.#calls.size >= MOST_CALLS) this.#calls.delete(this.#calls.keys().next().value ?? id);
     this.#calls.set(id, call);
