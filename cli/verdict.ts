@@ -25,10 +25,13 @@ export function verdictOf(run: string, ended: Ending): string {
   const resume = `brood resume ${run}`;
   if (!ended) return `Run ${run} is suspended: its supervisor died. To go on: ${resume}`;
   const branch = ended.branch ? ` Its work is on the branch ${ended.branch}.` : "";
-  const why = reasonOf(ended) + branch;
+  const servers = ended.unavailableServers ?? [];
+  const lacked =
+    servers.length > 0 ? ` The MCP server${servers.length > 1 ? "s" : ""} ${servers.join(", ")} did not start.` : "";
+  const why = reasonOf(ended) + branch + lacked;
   switch (ended.status) {
     case "succeeded":
-      return `Run ${run} succeeded: ${formatUsage(ended.usage)}.${branch}`;
+      return `Run ${run} succeeded: ${formatUsage(ended.usage)}.${branch}${lacked}`;
     case "failed":
       return `Run ${run} failed${why} To try again from there: ${resume}`;
     case "aborted":

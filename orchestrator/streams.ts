@@ -5,22 +5,29 @@ import type { Glimpse } from "../protocol/control.ts";
 const TAIL_CHARACTERS = 16 * 1024;
 const LINE_CHARACTERS = 200;
 
-/** The end of what each open span has streamed. It is kept for watchers only, and dies with its span. */
+/** The end of what each open span has streamed. It is kept for watchers, and dies with its span. */
 export class Streams {
-  readonly #spans = new Map<string, { agent: string; at: number; tail: string }>();
+  readonly #spans = new Map<string, { agent: string; at: number; size: number; tail: string }>();
 
   add(agent: string, span: string, text: string): void {
     const tail = this.tailOf(span) + text;
+    const size = this.sizeOf(span) + text.length;
     this.#spans.delete(span); // So that the map stays in the order of last use.
     this.#spans.set(span, {
       agent,
       at: steadyNow(),
+      size,
       tail: tail.length > 2 * TAIL_CHARACTERS ? tail.slice(-TAIL_CHARACTERS) : tail,
     });
   }
 
   tailOf(span: string): string {
     return this.#spans.get(span)?.tail ?? "";
+  }
+
+  /** How many characters have come in all. */
+  sizeOf(span: string): number {
+    return this.#spans.get(span)?.size ?? 0;
   }
 
   drop(span: string): void {

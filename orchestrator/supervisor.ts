@@ -90,7 +90,9 @@ export async function startSupervisor({
     timeLimit.stop();
     await Promise.all([runtimes.close(), cleaned]);
     stopServing();
-    ledger.record({ type: "run.ended", span: started.span, ...verdict, usage: ledger.state.usage });
+    const { usage, unavailableServers: servers } = ledger.state;
+    const unavailableServers = servers.size > 0 ? [...servers].sort() : undefined;
+    ledger.record({ type: "run.ended", span: started.span, ...verdict, unavailableServers, usage });
     await ledger.close();
     return ledger.state.ended as EventOf<"run.ended">;
   })();

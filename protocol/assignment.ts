@@ -18,6 +18,8 @@ export interface Assignment {
   effort?: Effort;
   /** The calls of its last turn that have no result yet are the first thing to run. */
   conversation: Conversation;
+  /** The ids of the calls whose results only say that they were interrupted. */
+  interruptedCalls: string[];
   /** Deferred tools that its searches have found so far. */
   foundTools: string[];
   /** What it has read and written so far, in order. `isJustRead` marks the reads of a reply that is still open. */
@@ -33,6 +35,8 @@ export interface Assignment {
   /** Absolute paths. */
   extensions: string[];
   mcpServers: Record<string, McpServer>;
+  /** Servers that the settings name but that cannot be started, each with the reason. */
+  unavailableServers: Record<string, string>;
   /** The attempt's span. */
   trace: TraceCarrier;
 }

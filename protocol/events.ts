@@ -73,12 +73,14 @@ const RunEvent = Type.Union([
     branch: Optional(Text()),
     /** The agent by whose end a workflow failed. */
     failedStep: Optional(agent),
+    /** The MCP servers that did not start for some agent, since the run's first start. */
+    unavailableServers: Optional(Texts),
     usage: Usage,
   }),
   /** A person aborted the whole run. Its agents end first. */
   event("run.aborting", {}),
-  /** Something that a person should know and that stops nothing. */
-  event("warning", { agent: Optional(agent), message: Text() }),
+  /** Something that a person should know and that stops nothing. `server` is an MCP server that did not start. */
+  event("warning", { agent: Optional(agent), message: Text(), server: Optional(Text()) }),
 ]);
 
 const AgentEvent = Type.Union([
@@ -209,6 +211,8 @@ const SpanEvent = Type.Union([
     model: Text(),
     purpose: Type.Enum(["reply", "summary"]),
     contextWindow: Optional(Count()),
+    /** Of the request alone, for whoever has to end it without its worker. */
+    estimate: Optional(Usage),
     /** How long it may be silent before it counts as stalled. */
     timeoutMs: Optional(Count()),
   }),
@@ -216,7 +220,7 @@ const SpanEvent = Type.Union([
     ...closes,
     model: Text(),
     usage: Optional(Usage),
-    /** Stands in for `usage` in budgets when the server gave none. */
+    /** Stands in for `usage` in budgets when the server gave none, or not all. */
     estimate: Optional(Usage),
     /** A later request's usage includes this one's. */
     usageFollows: Optional(Flag()),

@@ -80,9 +80,9 @@ export interface CallEvent {
 export interface HookShapes {
   /** Before a call runs. A handler may change `input` in place. One that throws blocks the call. */
   tool_call: { event: CallEvent; result: { block?: boolean; reason?: string } };
-  /** After a call has run, and before its result is recorded. */
+  /** Before a call's result is recorded, also a refusal. One that throws withholds the result. */
   tool_result: { event: CallEvent & Required<ToolOutput>; result: Partial<ToolOutput> };
-  /** Changes what one request sees. The journal keeps the conversation as it was. */
+  /** Changes what one request sees, a summary's too. The journal keeps the conversation as it was. */
   context: { event: { messages: AgentMessage[] }; result: { messages?: AgentMessage[] } };
   /** A `summary` is used as it is; `instructions` go to the model that writes one. */
   before_compact: {

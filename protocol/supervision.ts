@@ -22,10 +22,13 @@ export interface Supervision {
    * for a reply's leave along with its step, which saves a call when no hook has to run between the two.
    */
   next(context: { tokens: number; withLeave?: boolean }): Promise<Step>;
-  /** Asks leave for one request, to the agent's model unless another is named. */
-  startModel(request: { purpose: "reply" | "summary"; model?: string }): Promise<Leave>;
-  /** Returns the ids of the reply's calls, in order: each is the model's own, unless that was missing or taken. */
-  endModel(ending: { span: string; estimate: number } & ModelOutcome & GuestNotes): Promise<string[]>;
+  /** Asks leave for one request, to the agent's model unless another is named. `estimate` is its size in tokens. */
+  startModel(request: { purpose: "reply" | "summary"; model?: string; estimate: number }): Promise<Leave>;
+  /**
+   * Returns the ids of the reply's calls, in order: each is the model's own, unless that was missing or taken.
+   * `streamed` is how many characters came, from a worker that has not passed them all on.
+   */
+  endModel(ending: { span: string; streamed?: number } & ModelOutcome & GuestNotes): Promise<string[]>;
   compacted(compaction: Compaction): Promise<void>;
   startTool(call: CallStart): Promise<{ span: string; toolCallId: string; trace: TraceCarrier }>;
   endTool(ending: { span: string; result: ToolResult; seen?: Seen }): Promise<void>;
@@ -43,7 +46,8 @@ export interface Supervision {
   /** More text of a reply, or output of a tool. An empty text only says that there is progress. */
   stream(piece: { span: string; text: string }): Promise<void>;
   processStarted(process: KnownProcess): Promise<void>;
-  warn(warning: { message: string }): Promise<void>;
+  /** `server` is the MCP server that did not start, when that is the news. */
+  warn(warning: { message: string; server?: string }): Promise<void>;
 }
 
 export type Step =

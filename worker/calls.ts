@@ -1,7 +1,9 @@
+import { devNull } from "node:os";
 import { checkedArguments } from "../protocol/arguments.ts";
 import type { Assignment } from "../protocol/assignment.ts";
 import type { ToolCall, ToolResult } from "../protocol/conversation.ts";
 import { messageOf } from "../protocol/errors.ts";
+import type { CallEvent } from "../protocol/extension.ts";
 import { limitResult } from "../protocol/result-limit.ts";
 import { placeholderIn } from "../protocol/secrets.ts";
 import type { Seen } from "../protocol/seen.ts";
@@ -66,7 +68,10 @@ export class Calls {
   }
 
   #run(call: Call, tools: Tool[], origin: Origin): Promise<ToolResult> {
-    const refuse = (text: string) => this.#recorded(call, undefined, origin, async () => failure(text));
+    const refuse = (text: string) =>
+      this.#recorded(call, undefined, origin, (execution) =>
+        this.#filtered(call, execution, async () => failure(text)),
+      );
     const tool = tools.find(({ name }) => name === call.name);
     if (!tool)
       return refuse(`There is no tool "${call.name}". Your tools are: ${tools.map(({ name }) => name).join(", ")}.`);
@@ -74,7 +79,7 @@ export class Calls {
     const refusal = fault ?? this.#likelyMistakeIn(tool, args);
     if (refusal) return refuse(refusal);
     return this.#recorded({ ...call, args }, tool, origin, (execution) =>
-      this.#toolbox.hooks.inTrace(execution.started.trace, () => this.#guarded(tool, args, execution)),
+      this.#filtered({ ...call, args }, execution, (event) => this.#guarded(tool, event, execution)),
     );
   }
 
@@ -112,23 +117,35 @@ export class Calls {
     return outer ? whole : result; // A script has no context to spare, and may want to parse all of it.
   }
 
-  async #guarded(tool: Tool, asked: Call["args"], execution: Execution): Promise<Outcome> {
+  /** Whatever comes of `work` passes the `tool_result` hooks. */
+  #filtered({ name, args }: Call, execution: Execution, work: (call: CallEvent) => Promise<Outcome>): Promise<Outcome> {
     const { hooks } = this.#toolbox;
-    const { span, toolCallId } = execution.started;
-    const call = { toolName: tool.name, toolCallId, parentToolCallId: execution.outer?.started.toolCallId };
-    const input = await admit(tool, asked, {
+    const { toolCallId, trace } = execution.started;
+    const call = { toolName: name, toolCallId, parentToolCallId: execution.outer?.started.toolCallId, input: args };
+    return hooks.inTrace(trace, async () => {
+      const outcome: Outcome = await work(call).catch(failure);
+      const result = await hooks.afterCall(call, outcome);
+      // What a hook has changed or hidden in a file's text, the model has not seen.
+      return { ...result, seen: name !== "read" || result.text.includes(outcome.text) ? outcome.seen : undefined };
+    });
+  }
+
+  /** Leaves in `call` the input that it was run with. */
+  async #guarded(tool: Tool, call: CallEvent, execution: Execution): Promise<Outcome> {
+    const { hooks } = this.#toolbox;
+    const { span } = execution.started;
+    call.input = await admit(tool, call.input, {
       assignment: this.#assignment,
       revise: (input) => hooks.beforeCall({ ...call, input }),
       approve: (text) => execution.waiting(() => this.#supervisor.request("approve", { span, text })),
     });
-    const outcome: Outcome = await this.#execute(tool, input, execution).catch(failure);
-    const result = await hooks.afterCall({ ...call, input }, outcome);
-    // What a hook has changed or hidden in a file's text, the model has not seen.
-    return { ...result, seen: tool.kind !== "read" || result.text.includes(outcome.text) ? outcome.seen : undefined };
+    // Output that has yet to pass a hook is kept in no file, and watchers hear only that there is some.
+    const unseen = { outputFolder: devNull, stream: () => this.#supervisor.stream(span, "") };
+    return this.#execute(tool, call.input, execution, hooks.filtersResults ? unseen : {});
   }
 
-  #execute(tool: Tool, args: Call["args"], execution: Execution): Promise<Outcome> {
-    const work = () => tool.execute(args, this.#contextOf(execution));
+  #execute(tool: Tool, args: Call["args"], execution: Execution, changes: Partial<CallContext> = {}): Promise<Outcome> {
+    const work = () => tool.execute(args, Object.assign(this.#contextOf(execution), changes));
     const isWait = tool.timeoutMs?.(args) === null;
     return isWait ? execution.waiting(work) : execution.limited(this.#timeoutOf(tool, args), work);
   }

@@ -31,14 +31,15 @@ export async function planCompaction(
   });
   const { summary, instructions } = await hooks.beforeCompaction(conversation, asked);
   if (summary) return withSummary(summary);
+  const visible = await hooks.filter(conversation);
   if (withoutModel)
     return {
       ...kept,
-      summary: `No summary could be made. This is the record, cut short.\n\n${transcriptOf(conversation, summaryTokens)}`,
+      summary: `No summary could be made. This is the record, cut short.\n\n${transcriptOf(visible, summaryTokens)}`,
     };
 
   // The request may have failed for its own size, so each try reads half as much.
-  const transcript = transcriptOf(conversation, (ceiling * SHARE.transcript) / 2 ** failures);
+  const transcript = transcriptOf(visible, (ceiling * SHARE.transcript) / 2 ** failures);
   const text = [transcript, "Summarize the work above.", instructions].filter(Boolean).join("\n\n");
   const request = {
     system: SUMMARIZER,
@@ -46,7 +47,7 @@ export async function planCompaction(
     conversation: [{ role: "user" as const, from: "brood" as const, text }],
   };
   const { reply } = await requestReply(supervisor, request, { purpose: "summary", estimate: estimateTokens(request) });
-  return reply && withSummary(textOf(reply).trim() || transcriptOf(conversation, summaryTokens));
+  return reply && withSummary(textOf(reply).trim() || transcriptOf(visible, summaryTokens));
 }
 
 /** The latest turn always, cut down if it alone is too large, and as many before it as fit. */

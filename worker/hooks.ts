@@ -2,11 +2,15 @@ import type { Conversation, ToolResult } from "../protocol/conversation.ts";
 import type { CallEvent } from "../protocol/extension.ts";
 import type { TraceCarrier } from "../protocol/trace-context.ts";
 
-/** The places where extensions have a say, as the loop sees them. Only `beforeCall` can fail. */
+/** The places where extensions have a say, as the loop sees them. A hook that fails blocks what it guards. */
 export interface Hooks {
+  /** Whether `afterCall` may hide something, so that nobody may see a call's output before it. */
+  filtersResults: boolean;
   /** Gives the arguments to run with: the same object if they are unchanged. Throws to block the call. */
   beforeCall(call: CallEvent): Promise<Record<string, unknown>>;
   afterCall(call: CallEvent, result: ToolResult): Promise<ToolResult>;
+  /** Gives what a model may see of a conversation. This and the next two throw a `Failed`, which ends the agent. */
+  filter(conversation: Conversation): Promise<Conversation>;
   /** Gives what this request is to see, and a model if it is to go to another. */
   beforeRequest(
     conversation: Conversation,
@@ -22,6 +26,8 @@ export interface Hooks {
 }
 
 export const NO_HOOKS: Hooks = {
+  filtersResults: false,
+  filter: async (conversation) => conversation,
   beforeCall: async ({ input }) => input,
   afterCall: async (_call, result) => result,
   beforeRequest: async (conversation) => ({ conversation }),

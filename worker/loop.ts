@@ -4,15 +4,17 @@ import { unredacted } from "../protocol/secrets.ts";
 import { Calls } from "./calls.ts";
 import { planCompaction } from "./compaction.ts";
 import { Context } from "./context.ts";
-import { NO_HOOKS } from "./hooks.ts";
+import { type Hooks, NO_HOOKS } from "./hooks.ts";
 import { requestReply } from "./request.ts";
 import type { Supervisor } from "./supervisor.ts";
 import type { Toolbox } from "./toolbox.ts";
 
 /** The agent loop. It decides nothing: it reports each step, failed ones too, and the supervisor names the next. */
 export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervisor: Supervisor): Promise<void> {
-  const { system, effort } = assignment;
+  const { effort } = assignment;
   const { hooks } = toolbox;
+  const system = [assignment.system, toolbox.notice].filter(Boolean).join("\n\n");
+  if (hooks.filtersResults) await filterInterrupted(assignment, hooks);
   const context = new Context(assignment.conversation, { system, tools: toolbox.offered() });
   const calls = new Calls(assignment, toolbox, supervisor);
   const answerCalls = (turn: Turn, open = callsOf(turn)) =>
@@ -54,6 +56,16 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
         if (reply) await answerCalls(context.addReply(reply, tokens));
         break;
       }
+    }
+  }
+}
+
+/** The supervisor wrote these results, and it has no hooks. */
+async function filterInterrupted({ conversation, interruptedCalls }: Assignment, hooks: Hooks): Promise<void> {
+  for (const turn of conversation.filter((entry) => entry.role === "assistant")) {
+    for (const { id, name, args } of callsOf(turn)) {
+      const result = interruptedCalls.includes(id) && turn.results[id];
+      if (result) turn.results[id] = await hooks.afterCall({ toolName: name, toolCallId: id, input: args }, result);
     }
   }
 }

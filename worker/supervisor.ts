@@ -43,8 +43,8 @@ export class Supervisor {
     this.#peer.notify("processStarted", command);
   }
 
-  warn(message: string): void {
-    this.#peer.notify("warn", { message });
+  warn(message: string, server?: string): void {
+    this.#peer.notify("warn", { message, server });
   }
 
   #flush(): void {

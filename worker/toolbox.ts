@@ -13,6 +13,8 @@ export interface Toolbox {
   offered(): Tool[];
   /** The tools that a `codemode` script can call. */
   scriptable(): Tool[];
+  /** For the system prompt: what the agent should have, and does not. */
+  notice?: string;
   hooks: Hooks;
   confinement: Confinement;
   maySearch(path: string): boolean;
@@ -35,7 +37,7 @@ export async function openToolbox(assignment: Assignment, supervisor: Supervisor
     assignment.extensions.length > 0
       ? import("./extensions/open.ts").then(({ openExtensions }) => openExtensions(assignment, supervisor))
       : undefined,
-    Object.keys(assignment.mcpServers).length > 0
+    Object.keys({ ...assignment.mcpServers, ...assignment.unavailableServers }).length > 0
       ? import("./mcp/servers.ts").then(({ openServers }) => openServers(assignment, supervisor))
       : undefined,
   ]);
@@ -56,6 +58,7 @@ export async function openToolbox(assignment: Assignment, supervisor: Supervisor
   return {
     offered: () => (search ? [...new Set([...fixed, ...search.found()])] : fixed),
     scriptable,
+    notice: mcp?.notice(),
     hooks: extensions?.hooks ?? NO_HOOKS,
     confinement: withinOwnCopy(sandbox ?? UNCONFINED, assignment.copies),
     maySearch,

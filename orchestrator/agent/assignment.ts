@@ -54,6 +54,9 @@ export function assignmentFor(
     }),
     effort: definition.effort,
     conversation,
+    interruptedCalls: events.flatMap((event) =>
+      event.type === "tool.ended" && event.status === "interrupted" && !event.replay ? event.toolCallId : [],
+    ),
     foundTools: events.flatMap((event) => (event.type === "tool.ended" && event.found) || []),
     seen: seenIn(events, conversation.at(-1)),
     delegates: delegates.map(({ name, description }) => ({ name, description })),
@@ -68,6 +71,7 @@ export function assignmentFor(
     },
     extensions: settings.extensions,
     mcpServers: settings.mcpServers,
+    unavailableServers: {},
     trace: carrierFor(state.started, span),
   };
 }

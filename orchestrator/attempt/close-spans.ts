@@ -1,6 +1,7 @@
 import type { EventOf } from "../../protocol/events.ts";
 import type { Failure } from "../../protocol/failure.ts";
 import { asShown } from "../../protocol/terminal-text.ts";
+import type { Usage } from "../../protocol/usage.ts";
 import type { Ledger } from "../ledger.ts";
 import { requestsOf } from "../state/activity.ts";
 import type { AgentState } from "../state/state.ts";
@@ -11,17 +12,27 @@ const LAST_OUTPUT_CHARACTERS = 2000;
 const NEVER_RAN = "This call was interrupted before it began.";
 const INTERRUPTED = "This call was interrupted, and its outcome is unknown. Check what it did before you run it again.";
 
+/** What only the supervisor that ran the attempt knows. */
+interface Known {
+  failure?: Failure;
+  workedMs?: number;
+  streams?: Streams;
+  /** Of the open request, with as much of its reply as came. */
+  estimate?: Usage;
+}
+
 /** Writes the ends that an agent's worker no longer can, whether it died just now or with an earlier supervisor. */
 export function closeSpans(
   ledger: Ledger,
   agent: AgentState,
-  { failure, workedMs, streams }: { failure?: Failure; workedMs?: number; streams?: Streams },
+  { failure, workedMs, streams, estimate = agent.request?.estimate }: Known,
 ): void {
   const { id, attempt, request, fate } = agent;
   if (!attempt) return;
   if (request) {
-    ledger.record({ type: "model.ended", agent: id, span: request.span, model: request.model, status: "interrupted" });
-    streams?.drop(request.span);
+    const { span, model } = request;
+    ledger.record({ type: "model.ended", agent: id, span, model, status: "interrupted", estimate });
+    streams?.drop(span);
   }
   // The calls after one whose outcome is unknown may count on it, as a write does on the command that makes a backup.
   if (!mayReplay(agent) || agent.tools.values().some((call) => !isReplayed(ledger, agent, call)))

@@ -5,9 +5,13 @@ import { NO_USAGE } from "../../protocol/usage.ts";
 import { requestsOf } from "../state/activity.ts";
 import { conversationOf } from "../state/conversation.ts";
 import type { Attempt } from "./attempt.ts";
+import { tokensIn } from "./estimate.ts";
 import { isFreeId, openRequest } from "./model-requests.ts";
 
 type Recovery = Pick<EventOf<"recovery">, "cause" | "action" | "message" | "delayMs">;
+
+/** Claude Code's agent files name these, and an agent that cannot have one inherits its model. */
+const FAMILY = /^(sonnet|opus|haiku|fable)$/i;
 
 /** What another runtime needs beyond `Supervision`, because it has models, sessions and recoveries of its own. */
 export class Hosting {
@@ -31,11 +35,13 @@ export class Hosting {
   }
 
   /** The model that it should use, if anyone has named one. It inherits none: its parent's may mean nothing to it. */
-  get wantedModel(): { name: string; isFallback: boolean } | undefined {
+  get wantedModel(): { name: string; isFallback: boolean; mayInherit: boolean } | undefined {
     const { run, agent, definition } = this.#attempt;
     const flag = agent.parent ? undefined : run.ledger.state.started.flags.model;
-    const name = agent.fallbackModel ?? agent.chosenModel ?? flag ?? definition.model;
-    return name === undefined ? undefined : { name, isFallback: name === agent.fallbackModel };
+    const ordered = agent.fallbackModel ?? agent.chosenModel ?? flag;
+    const name = ordered ?? definition.model;
+    if (name === undefined) return undefined;
+    return { name, isFallback: name === agent.fallbackModel, mayInherit: !ordered && FAMILY.test(name) };
   }
 
   /** Whether the run has a cost limit that this model would escape, unless its program says what it costs. */
@@ -55,7 +61,8 @@ export class Hosting {
   /** Records a request that the program makes without asking leave. */
   noteRequest(model: { name: string; contextWindow?: number }, purpose: "reply" | "summary") {
     this.#attempt.signal.throwIfAborted();
-    return openRequest(this.#attempt, model, purpose);
+    const { context, task } = this.#attempt.agent;
+    return openRequest(this.#attempt, model, purpose, context.tokens || tokensIn(task.length));
   }
 
   noteRecovery(recovery: Recovery): void {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Model } from "../../protocol/assignment.ts";
 import { steadyNow } from "../../protocol/clock.ts";
 import { callsOf, type Reply } from "../../protocol/conversation.ts";
-import { messageOf } from "../../protocol/errors.ts";
+import { messageOf, UsageError } from "../../protocol/errors.ts";
 import type { Leave, Supervision } from "../../protocol/supervision.ts";
 import type { Tokens, Usage } from "../../protocol/usage.ts";
 import { modelOf } from "../agent/profile.ts";
@@ -10,6 +10,7 @@ import { recover } from "../agent/recover.ts";
 import { backoffUntil } from "../state/activity.ts";
 import { newSpanId } from "../trace-ids.ts";
 import type { Attempt } from "./attempt.ts";
+import { estimateAtEnd, estimateFor } from "./estimate.ts";
 
 export const newCallId = () => `brood_${newSpanId()}`;
 export const isFreeId = (id: string, used: Set<string>) => id !== "" && !(id in Object.prototype) && !used.has(id);
@@ -20,13 +21,14 @@ export async function startModel(attempt: Attempt, request: Parameters<Supervisi
   const model = routedModel(attempt, request.model) ?? modelOf(run, agent);
   const pausedMs = () => backoffUntil(ledger.state, agent, model.name) - steadyNow();
   while (pausedMs() > 0) await sleep(pausedMs(), undefined, { signal });
-  return { model, ...openRequest(attempt, model, request.purpose) };
+  return { model, ...openRequest(attempt, model, request.purpose, request.estimate) };
 }
 
 export function openRequest(
   attempt: Attempt,
   model: { name: string; contextWindow?: number },
   purpose: "reply" | "summary",
+  input: number,
 ): Omit<Leave, "model"> {
   const { run, agent, definition } = attempt;
   const { ledger } = run;
@@ -45,6 +47,7 @@ export function openRequest(
     model: model.name,
     purpose,
     contextWindow: model.contextWindow,
+    estimate: estimateFor(run, model.name, { input }),
     timeoutMs: silenceMs ?? undefined,
   });
   return { span, silenceMs, progressMs };
@@ -57,15 +60,7 @@ export function endModel({ run, agent }: Attempt, ending: Parameters<Supervision
   const { model, purpose } = agent.request;
   const priced = (counts: Tokens): Usage => ({ ...counts, cost: cost ?? settings.models.cost(model, counts) });
   const reply = ending.reply && withUniqueIds(ending.reply, ledger.state.callIds);
-  const estimate =
-    reply && !tokens && !usageFollows
-      ? {
-          input: ending.estimate,
-          cachedInput: 0,
-          cacheWrite: 0,
-          output: Math.ceil(JSON.stringify(reply.parts).length / 4),
-        }
-      : undefined;
+  const estimate = estimateAtEnd(run, agent, ending);
   run.streams.drop(span);
   ledger.record({
     type: "model.ended",
@@ -74,7 +69,7 @@ export function endModel({ run, agent }: Attempt, ending: Parameters<Supervision
     model,
     status: failure ? "error" : "ok",
     usage: tokens && priced(tokens),
-    estimate: estimate && priced(estimate),
+    estimate,
     usageFollows,
     reply,
     failure,
@@ -86,14 +81,12 @@ export function endModel({ run, agent }: Attempt, ending: Parameters<Supervision
 }
 
 /** An extension's choice, unless a person or a failure has already moved the agent to another model. */
-function routedModel({ run: { ledger, settings }, agent }: Attempt, name: string | undefined): Model | undefined {
+function routedModel({ run: { settings }, agent }: Attempt, name: string | undefined): Model | undefined {
   if (name === undefined || agent.chosenModel || agent.fallbackModel) return undefined;
   try {
     return settings.models.resolve(name);
   } catch (error) {
-    const message = `select_model chose a model that cannot be used, and was passed over: ${messageOf(error)}`;
-    if (!ledger.state.warnings.has(message)) ledger.record({ type: "warning", agent: agent.id, message });
-    return undefined;
+    throw new UsageError(`An extension's select_model hook chose a model that cannot be used: ${messageOf(error)}`);
   }
 }
 

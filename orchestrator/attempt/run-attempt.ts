@@ -15,6 +15,7 @@ import type { AgentState } from "../state/state.ts";
 import { newSpanId } from "../trace-ids.ts";
 import type { Attempt } from "./attempt.ts";
 import { closeSpans } from "./close-spans.ts";
+import { estimateSoFar } from "./estimate.ts";
 import { Hosting } from "./hosting.ts";
 import { supervise } from "./supervise.ts";
 import { Waits } from "./waits.ts";
@@ -114,7 +115,8 @@ async function watchWorker(
     void worker.failed.then(end);
 
     const failure = await ended.promise;
-    closeSpans(ledger, agent, { failure, workedMs: Math.round(clock.elapsedMs), streams: run.streams });
+    const workedMs = Math.round(clock.elapsedMs);
+    closeSpans(ledger, agent, { failure, workedMs, streams: run.streams, estimate: estimateSoFar(run, agent) });
     return { failure, gone: worker.dismiss({ finished: agent.fate?.status === "succeeded" }) };
   } finally {
     clock.stop();

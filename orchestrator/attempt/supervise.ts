@@ -1,6 +1,7 @@
 import type { Supervision } from "../../protocol/supervision.ts";
 import { recover } from "../agent/recover.ts";
 import type { Attempt } from "./attempt.ts";
+import { tokensIn } from "./estimate.ts";
 import { endModel, startModel } from "./model-requests.ts";
 import { nextStep } from "./next-step.ts";
 import { ToolCalls } from "./tool-calls.ts";
@@ -25,7 +26,13 @@ export function supervise(attempt: Attempt, heard: () => void): Supervision {
   const next: Supervision["next"] = guarded(async ({ tokens, withLeave }) => {
     const step = await nextStep(attempt, tokens);
     if (step.kind !== "reply" || !withLeave || signal.aborted) return step;
-    return { ...step, leave: await startModel(attempt, { purpose: "reply" }) };
+    return {
+      ...step,
+      leave: await startModel(attempt, {
+        purpose: "reply",
+        estimate: tokens + tokensIn(JSON.stringify(step.messages).length),
+      }),
+    };
   });
 
   return {
@@ -49,9 +56,9 @@ export function supervise(attempt: Attempt, heard: () => void): Supervision {
     processStarted: guarded(({ pid, since }) =>
       ledger.record({ type: "process.started", agent: agent.id, pid, since }),
     ),
-    warn: guarded(({ message }) => {
+    warn: guarded(({ message, server }) => {
       // Each agent meets a broken MCP server or hook anew; the person needs to hear of it once.
-      if (!ledger.state.warnings.has(message)) ledger.record({ type: "warning", agent: agent.id, message });
+      if (!ledger.state.warnings.has(message)) ledger.record({ type: "warning", agent: agent.id, message, server });
     }),
   };
 }

@@ -35,6 +35,7 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       break;
     case "warning":
       run.warnings.add(event.message);
+      if (event.server) run.unavailableServers.add(event.server);
       break;
     case "agent.created":
       addAgent(run, event);
@@ -49,7 +50,7 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       if (event.type === "model.ended" && !event.usageFollows) {
         const usage = event.usage ?? (event.reply && { ...NO_USAGE }); // A reply with no usage has an unknown cost.
         if (usage) [run.usage, agent.usage] = [addUsage(run.usage, usage), addUsage(agent.usage, usage)];
-        const { input, output, cost } = event.usage ?? event.estimate ?? NO_USAGE;
+        const { input, output, cost } = event.estimate ?? event.usage ?? NO_USAGE;
         run.spent = { tokens: run.spent.tokens + input + output, cost: run.spent.cost + (cost ?? 0) };
       }
     }
@@ -82,6 +83,7 @@ function begin(event: Event): RunState {
     applying: new Map(),
     spentStaging: [],
     warnings: new Set(),
+    unavailableServers: new Set(),
   };
 }
 

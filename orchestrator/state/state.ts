@@ -43,6 +43,8 @@ export interface RunState {
   spentStaging: string[];
   /** What the person has been warned of since then. */
   warnings: Set<string>;
+  /** The MCP servers that some agent has had to do without. */
+  unavailableServers: Set<string>;
 }
 
 export interface AgentState {

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { expect, onTestFinished, test } from "vitest";
 import { agents, bash, delegate, hold, requestsOf, userTexts } from "../support/calls.ts";
 import { expectWhole, only } from "../support/journal.ts";
-import { call, httpError, usage } from "../support/model.ts";
+import { call, fault, httpError, usage } from "../support/model.ts";
 import { createWorld } from "../support/world.ts";
 
 const tree = {
@@ -74,6 +74,21 @@ test("a server that gives no usage still spends a budget of tokens", async () =>
     settings: { limits: { tokens: 3000 } },
   });
   expect((await world.run("Spend")).outcome).toMatchObject({ cause: "budget", usage: { input: 0, cost: null } });
+});
+
+test("a reply that is cut off spends the budget, also with its supervisor, and a refused request does not", async () => {
+  const replies = [httpError(500), ["x".repeat(4000), fault("reset")], fault("silent")];
+  const world = await createWorld(() => replies.shift(), { settings: { limits: { tokens: 40_000 } } });
+  const run = world.start("run", "--json", "word ".repeat(20_000));
+  await expect.poll(() => replies).toEqual([]);
+  run.kill("SIGKILL");
+  await run.exited;
+  expect([(await world.brood("resume")).status, world.model.requests.length]).toEqual([3, 3]);
+  const counted = (await world.journal()).filter(({ type }) => type === "model.ended").map(({ estimate }) => estimate);
+  expect(counted).toMatchObject([undefined, { output: expect.closeTo(1000, -1) }, { output: 0 }]);
+  expect((await world.brood("prune", "--older-than", "0s")).stdout).toMatch(
+    /Deleted 0.*spared 1 suspended.*--suspended/,
+  );
 });
 
 test("the run's time limit suspends it", async () => {

@@ -1,46 +1,51 @@
 import { isDeepStrictEqual } from "node:util";
 import { clipLine } from "../../protocol/clip.ts";
-import type { Conversation } from "../../protocol/conversation.ts";
+import type { Conversation, ToolResult } from "../../protocol/conversation.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import type { ExtensionContext, Handler, HookEvent, HookName, HookShapes } from "../../protocol/extension.ts";
+import type { ExtensionContext, Handler, HookEvent, HookName } from "../../protocol/extension.ts";
+import { Failed } from "../../protocol/failure.ts";
 import { contentOf, resultOf } from "../content.ts";
 import type { Hooks } from "../hooks.ts";
 import { withinLimit } from "../time-limit.ts";
+import { checkedResult } from "./hook-result.ts";
 import type { Registry } from "./load.ts";
 import { conversationFrom, messagesOf } from "./messages.ts";
 import { detailsOf } from "./tool.ts";
 
 /** The hook may have been there to hide a secret, and what has been sent cannot be taken back. */
-const WITHHELD = "This call ran, but its result is withheld, because an extension's tool_result hook failed.";
+const WITHHELD = "This call may have run, but its result is withheld, because an extension's tool_result hook failed.";
 
 interface Setting {
   context: Omit<ExtensionContext, "signal">;
   limitMs: number;
   warn(message: string): void;
+  /** Aborts when no handler can be relied on any more. */
+  broken: AbortSignal;
 }
 
 /** Runs the extensions' handlers. Each gets a copy of its event, so one that fails or runs late has changed nothing. */
-export function hooksOf(handlers: Registry["handlers"], { context, limitMs, warn }: Setting): Omit<Hooks, "inTrace"> {
-  const ask = async <Name extends HookName>(handler: Handler<Name>, event: HookEvent<Name>) =>
-    ((await withinLimit(limitMs, async (signal) => handler(event, { ...context, signal }))) ??
-      {}) as HookShapes[Name]["result"];
+export function hooksOf(
+  handlers: Registry["handlers"],
+  { context, limitMs, warn, broken }: Setting,
+): Omit<Hooks, "inTrace"> {
+  async function ask<Name extends HookName>(handler: Handler<Name>, event: HookEvent<Name>) {
+    const given = await withinLimit(limitMs, async (signal) => handler(event, { ...context, signal }));
+    broken.throwIfAborted();
+    return checkedResult(event, given);
+  }
 
-  /** Hands a value from handler to handler. One that fails is named in a warning, and passed over unless `instead` is given. */
+  /** Hands a value from handler to handler, on its way to a model request. */
   async function chain<Name extends HookName, Value>(
     name: Name,
     first: Value,
     step: (value: Value, handler: Handler<Name>) => Promise<Value>,
-    instead?: Value,
   ): Promise<Value> {
     let value = first;
     for (const { file, handler } of handlers[name]) {
-      try {
-        value = await step(value, handler);
-      } catch (error) {
-        const outcome = instead ? "so a result was withheld" : "and was passed over";
-        warn(`The ${name} hook of ${file} failed, ${outcome}: ${clipLine(messageOf(error), 300)}`);
-        if (instead) return instead;
-      }
+      value = await step(value, handler).catch((error) => {
+        const message = `The ${name} hook of ${file} failed, so no request was sent: ${clipLine(messageOf(error), 300)}`;
+        throw new Failed({ cause: "setup", message });
+      });
     }
     return value;
   }
@@ -58,6 +63,9 @@ export function hooksOf(handlers: Registry["handlers"], { context, limitMs, warn
     });
 
   return {
+    filtersResults: handlers.tool_result.length > 0,
+    filter: rewrite,
+
     async beforeCall(call) {
       let { input } = call;
       for (const { file, handler } of handlers.tool_call) {
@@ -71,35 +79,33 @@ export function hooksOf(handlers: Registry["handlers"], { context, limitMs, warn
       return input;
     },
 
-    afterCall: (call, first) =>
-      chain(
-        "tool_result",
-        first,
-        async (result, handler) => {
-          const event = {
-            type: "tool_result" as const,
-            ...structuredClone(call),
-            content: contentOf(result),
-            details: detailsOf.get(result),
-            isError: result.isError ?? false,
-          };
-          const { content, isError, details } = await ask(handler, event);
-          const next = {
-            ...resultOf(content ?? event.content),
-            isError: Boolean(isError ?? event.isError),
-            found: result.found,
-          };
-          detailsOf.set(next, details ?? event.details);
-          return next;
-        },
-        { text: WITHHELD, isError: true },
-      ),
+    async afterCall(call, first) {
+      let result = first;
+      for (const { file, handler } of handlers.tool_result) {
+        const event = {
+          type: "tool_result" as const,
+          ...structuredClone(call),
+          content: contentOf(result),
+          details: detailsOf.get(result),
+          isError: result.isError ?? false,
+        };
+        try {
+          const { content = event.content, isError, details } = await ask(handler, event);
+          result = { ...resultOf(content), isError: Boolean(isError ?? event.isError), found: result.found };
+          detailsOf.set(result, details ?? event.details);
+        } catch (error) {
+          warn(`The tool_result hook of ${file} failed, so a result was withheld: ${withoutWordsOf(first, error)}`);
+          return { text: WITHHELD, isError: true };
+        }
+      }
+      return result;
+    },
 
     async beforeRequest(whole, usual, tokens) {
       const conversation = await rewrite(whole);
       const model = await chain("select_model", usual, async (model, handler) => {
         const choice = await ask(handler, { type: "select_model", model, tokens, messages: messagesOf(conversation) });
-        return textOr(model, typeof choice === "string" ? choice : choice.model);
+        return textOr(model, choice.model);
       });
       return { conversation, model: model === usual ? undefined : model };
     },
@@ -111,6 +117,11 @@ export function hooksOf(handlers: Registry["handlers"], { context, limitMs, warn
         return { summary: textOr(plan.summary, summary), instructions: textOr(plan.instructions, instructions) };
       }),
   };
+}
+
+/** An error often quotes its input, as that of `JSON.parse` does, and a warning is stored. */
+function withoutWordsOf({ text }: ToolResult, error: unknown): string {
+  return clipLine(messageOf(error), 300).replace(/[\p{L}\p{N}]{2,}/gu, (word) => (text.includes(word) ? "…" : word));
 }
 
 function textOr(otherwise: string, given: unknown): string {

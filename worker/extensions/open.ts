@@ -28,25 +28,47 @@ export async function openExtensions(assignment: Assignment, supervisor: Supervi
     warned.add(message);
     supervisor.warn(message);
   };
-  // A rejection that nothing handles arrives here too.
-  process.on("uncaughtException", (error) =>
-    warn(`An extension threw outside any call, and was ignored: ${clipLine(messageOf(error), 300)}`),
-  );
-
   const { traces, sdkEnv } = exportSettings(process.env);
   const spans = traces ? (await import("./spans.ts")).startSpans(sdkEnv) : undefined;
   // The run's own folder is out of a sandboxed command's reach, which a shared cache is not.
   const { tools, handlers, load } = createLoader(join(outputFolder, "../extensions"));
+  const broken = new AbortController();
+  const strays: string[] = [];
+  // A hook may depend on what has failed, such as a list of secrets that was being loaded, and would let all pass.
+  const judgeStrays = () => {
+    const hasHooks = Object.values(handlers).some(({ length }) => length > 0);
+    for (const message of strays.splice(0)) {
+      if (hasHooks) broken.abort(new Error(`${message}\nIts hooks cannot be relied on. Catch that error.`));
+      else warn(message);
+    }
+  };
+  let isLoaded = false;
+  // A rejection that nothing handles arrives here too.
+  process.on("uncaughtException", (error) => {
+    const file = assignment.extensions.find((file) => error?.stack?.includes(file));
+    const message = `${file ? `The extension ${file}` : "An extension"} threw outside any call: ${clipLine(messageOf(error), 300)}`;
+    if (strays.length < MAX_WARNINGS) strays.push(message);
+    if (isLoaded) judgeStrays();
+  });
   for (const file of assignment.extensions) {
     await load(file).catch((error) => {
       throw new Error(`The extension ${file} does not load: ${messageOf(error)}`);
     });
   }
+  isLoaded = true;
+  judgeStrays();
+  broken.signal.throwIfAborted();
+  broken.signal.onabort = () =>
+    supervisor.request("fail", { cause: "setup", message: messageOf(broken.signal.reason) }).catch(() => {});
+
   const context = { run, agent, cwd, hasUI: false as const };
   const limitMs = Math.min(timeouts.tool ?? HOOK_MS, HOOK_MS);
   return {
     tools: tools.map((definition) => toolOf(definition, context)),
-    hooks: { ...hooksOf(handlers, { context, limitMs, warn }), inTrace: (spans ?? NO_HOOKS).inTrace },
+    hooks: {
+      ...hooksOf(handlers, { context, limitMs, warn, broken: broken.signal }),
+      inTrace: (spans ?? NO_HOOKS).inTrace,
+    },
     close: async () => spans?.close(),
   };
 }

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
-  type CallToolResult,
   Client,
   type Tool as Declaration,
   ProtocolError,
@@ -18,6 +17,8 @@ import type { Supervisor } from "../supervisor.ts";
 import { withinLimit } from "../time-limit.ts";
 import type { CallContext, Tool } from "../tools/tool.ts";
 import { acceptableSchema, toolName } from "./declarations.ts";
+import { limitedFetch, MessageBuffer } from "./message-limit.ts";
+import { partsOf } from "./result.ts";
 
 const START_MS = 30_000;
 /** After this the supervisor ends what is left, with the worker. */
@@ -116,13 +117,18 @@ export class Connection {
     const server = this.#server;
     this.#stderr = "";
     if ("url" in server)
-      return new StreamableHTTPClientTransport(new URL(server.url), { requestInit: { headers: server.headers } });
+      return new StreamableHTTPClientTransport(new URL(server.url), {
+        requestInit: { headers: server.headers },
+        fetch: limitedFetch,
+      });
     const { command, args, cwd } = server;
     const env = { ...process.env, BROOD_RUN: this.#run, ...server.env };
     const transport = new StdioClientTransport({ command, args, cwd, env, stderr: "pipe" });
     transport.stderr?.on("data", (chunk: Buffer) => {
       this.#stderr = (this.#stderr + chunk).slice(-STDERR_CHARACTERS);
     });
+    // The SDK has no option for this. A test sends a message past the SDK's own limit, to see that it still works.
+    Object.assign(transport, { _readBuffer: new MessageBuffer() });
     return transport;
   }
 
@@ -142,18 +148,4 @@ export class Connection {
     const message = `The MCP server ${this.#name} ${what}: ${clipMiddle(messageOf(error), 1000)}${cause}`;
     return new Error(said ? `${message}\nIts last output: ${said}` : message);
   }
-}
-
-function partsOf({ content = [], structuredContent }: CallToolResult) {
-  const text = (text: string) => ({ type: "text", text });
-  if (content.length === 0 && structuredContent !== undefined) return [text(JSON.stringify(structuredContent))];
-  return content.map((part) => {
-    if (part.type === "text" || part.type === "image") return part;
-    if (part.type === "resource_link") return text(`[${part.name}: ${part.uri}]`);
-    if (part.type !== "resource") return text(`[Left out: ${part.mimeType}]`);
-    const { resource } = part;
-    if ("text" in resource) return text(resource.text);
-    const isImage = resource.mimeType?.startsWith("image/");
-    return isImage ? { type: "image", data: resource.blob } : text(`[Left out: ${resource.uri}]`);
-  });
 }

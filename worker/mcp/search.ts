@@ -29,13 +29,14 @@ They come from: ${deferred?.servers.join(", ") ?? "no server"}.`,
       async execute({ query }) {
         await deferred?.ready;
         const best = rank(candidates(), query).slice(0, MAX_FOUND);
+        const withNotice = (lines: string[]) => [...lines, deferred?.notice()].filter(Boolean).join("\n");
         if (best.length === 0) {
           const names = candidates().map(({ name }) => name);
-          return { text: `No tool matches. There are: ${clipLine(names.join(", "), 4000) || "none"}.` };
+          return { text: withNotice([`No tool matches. There are: ${clipLine(names.join(", "), 4000) || "none"}.`]) };
         }
         for (const { name } of best) found.add(name);
         return {
-          text: best.map(({ name, description }) => `${name}: ${clipLine(description, 200)}`).join("\n"),
+          text: withNotice(best.map(({ name, description }) => `${name}: ${clipLine(description, 200)}`)),
           found: best.map(({ name }) => name),
         };
       },

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Assignment, McpServer, ToolScope } from "../../protocol/assignment.ts";
+import type { Assignment, ToolScope } from "../../protocol/assignment.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { isInScope } from "../scope.ts";
 import type { Supervisor } from "../supervisor.ts";
@@ -15,6 +15,8 @@ export interface Servers {
   forScripts: Tool[];
   deferred?: Deferred;
   all(): Tool[];
+  /** Tells the agent of the servers that are known by now not to have started. */
+  notice(): string | undefined;
   close(): Promise<void>;
 }
 
@@ -24,13 +26,24 @@ export interface Deferred {
   tools(): Tool[];
   /** Resolves when each has answered or been given up. */
   ready: Promise<unknown>;
+  notice: Servers["notice"];
 }
 
-/** Starts the servers that the agent may use. One that does not start is a warning, and has no tools. */
+/** Starts the servers that the agent may use. Throws when one that a list of its tools names does not start. */
 export async function openServers(assignment: Assignment, supervisor: Supervisor): Promise<Servers | undefined> {
   const scope = assignment.tools;
-  const wanted = Object.entries(assignment.mcpServers).filter(([name, server]) => isUsed(name, server, scope));
-  if (wanted.length === 0) return undefined;
+  const asked = [...(scope.only ?? []), ...(scope.within ?? [])];
+  const failures = new Map<string, string>();
+  const noteFailure = (server: string, message: string) => {
+    failures.set(server, message);
+    supervisor.warn(message, server);
+  };
+  for (const [name, reason] of Object.entries(assignment.unavailableServers))
+    if (isUsed(name, scope)) noteFailure(name, `The MCP server ${name} did not start: ${reason}`);
+  const wanted = Object.entries(assignment.mcpServers).filter(
+    ([name, { exposure }]) => exposure !== "hidden" && isUsed(name, scope),
+  );
+  if (wanted.length + failures.size === 0) return undefined;
   const { Connection } = await import("./connection.ts");
 
   const servers = wanted.map(([name, settings]) => {
@@ -39,21 +52,29 @@ export async function openServers(assignment: Assignment, supervisor: Supervisor
     const isOurs = (tool: Tool) => isInScope([...namesOf(tool), ...prefixesOf(name)], scope);
     const ready = connection.listTools().then(
       (listed) => tools.push(...listed.filter(isOurs)),
-      (error) => connection.isClosed || supervisor.warn(`${messageOf(error)}\nAgents go on without its tools.`),
+      (error) => connection.isClosed || noteFailure(name, messageOf(error)),
     );
     return { name, exposure: settings.exposure, connection, tools, ready };
   });
   const exposed = (exposure: string) => servers.filter((server) => server.exposure === exposure);
   const toolsOf = (some: typeof servers) => uniqueByName(some.flatMap(({ tools }) => tools));
 
-  const named = [...(scope.only ?? []), ...assignment.foundTools];
   const canWait = ({ name, exposure }: (typeof servers)[number]) =>
-    exposure === "deferred" && !namesToolOf(name, named);
+    exposure === "deferred" && !isNamed(name, [...asked, ...assignment.foundTools]);
   await Promise.all(
     servers.map((server) =>
       canWait(server) ? Promise.race([server.ready, sleep(HEAD_START_MS, undefined, { ref: false })]) : server.ready,
     ),
   );
+  for (const [name, message] of failures)
+    if (isNamed(name, asked)) throw new Error(`The agent's tools name a server that it cannot have. ${message}`);
+  void Promise.all(servers.map(({ ready }) => ready)).then(() => {
+    for (const message of lostTools(servers, asked, scope)) supervisor.warn(message);
+  });
+  const notice = () =>
+    failures.size > 0
+      ? `These MCP servers did not start, so you lack their tools: ${[...failures.keys()].sort().join(", ")}. If your task needs them, say so in your answer.`
+      : undefined;
 
   const deferred = exposed("deferred");
   // A tool that the agent's own list names has no need to be searched for.
@@ -65,20 +86,36 @@ export async function openServers(assignment: Assignment, supervisor: Supervisor
       servers: deferred.map(({ name }) => name),
       tools: () => toolsOf(deferred),
       ready: Promise.all(deferred.map(({ ready }) => ready)),
+      notice,
     },
+    notice,
     all: () => toolsOf(servers),
     close: async () => void (await Promise.all(servers.map(({ connection }) => connection.close()))),
   };
 }
 
-function isUsed(name: string, { exposure }: McpServer, { only, except, within }: ToolScope): boolean {
-  const namesWhole = (list: string[]) => prefixesOf(name).some((prefix) => list.includes(prefix));
-  const allows = (list?: string[]) => !list || namesWhole(list) || namesToolOf(name, list);
-  return exposure !== "hidden" && !namesWhole(except) && allows(only) && allows(within);
+/** Tools that a list names and no server has, and those that another of the same name hides. */
+function lostTools(servers: { name: string; tools: Tool[] }[], asked: string[], scope: ToolScope): string[] {
+  const all = servers.flatMap(({ tools }) => tools);
+  const known = new Set(all.flatMap(namesOf));
+  const isMissing = (name: string) =>
+    !known.has(name) &&
+    servers.some((server) => namesToolOf(server.name, [name]) && isInScope([name, ...prefixesOf(server.name)], scope));
+  const shown = new Set(uniqueByName(all));
+  return [
+    ...asked.filter(isMissing).map((name) => `A list of tools names ${name}, which its MCP server does not have.`),
+    ...all.filter((tool) => !shown.has(tool)).map(({ name }) => `Two MCP tools are named ${name}. The later is used.`),
+  ];
+}
+
+function isUsed(name: string, { only, except, within }: ToolScope): boolean {
+  return !namesWhole(name, except) && [only, within].every((list) => !list || isNamed(name, list));
 }
 
 const prefixesOf = (server: string) => [`mcp__${server}`, acceptableName(`mcp__${server}`)];
 const namesOf = ({ name, aliases = [] }: Tool) => [name, ...aliases];
+const isNamed = (server: string, names: string[]) => namesWhole(server, names) || namesToolOf(server, names);
+const namesWhole = (server: string, names: string[]) => prefixesOf(server).some((prefix) => names.includes(prefix));
 const namesToolOf = (server: string, names: string[]) =>
   prefixesOf(server).some((prefix) => names.some((name) => name.startsWith(`${prefix}__`)));
 

@@ -24,7 +24,7 @@ export class Errands {
       done.resolve(undefined);
       return { kind: "stop" };
     };
-    const bare = { ...assignment, conversation: [], extensions: [], mcpServers: {} };
+    const bare = { ...assignment, conversation: [], extensions: [], mcpServers: {}, unavailableServers: {} };
     this.#worker = this.#own.start(bare, { ...supervision, next }, hosting);
     const failure = await Promise.race([done.promise, this.#worker.failed]);
     if (failure) throw new Failed(failure);

@@ -1,3 +1,4 @@
+import { Failed } from "../../../protocol/failure.ts";
 import type { Errands } from "./errands.ts";
 import type { Guest, Stay } from "./guest.ts";
 import { GO_ON, openingOf } from "./prompts.ts";
@@ -24,7 +25,8 @@ export async function runGuest(guest: Guest, opened: Opened): Promise<void> {
     if (refusal === undefined) return true;
     const message = `Agent ${assignment.agent} cannot use the model ${wanted.name}: ${refusal}`;
     if (wanted.isFallback) await recorder.refuseModel(wanted.name, message);
-    else await supervision.warn({ message: `${message}. It keeps its own.` });
+    else if (wanted.mayInherit) await supervision.warn({ message: `${message}. It keeps its own.` });
+    else throw new Failed({ cause: "setup", message });
     return !wanted.isFallback;
   };
 

@@ -72,7 +72,7 @@ export class Recorder {
     const span = this.#request ?? this.#stay.hosting.noteRequest(this.model, "reply").span;
     this.#request = undefined;
     this.watch();
-    const ids = await this.#stay.supervision.endModel({ span, estimate: 0, ...outcome });
+    const ids = await this.#stay.supervision.endModel({ span, ...outcome });
     if (!outcome.reply) return;
     this.#stall = undefined; // The reply crossed the cancellation.
     this.calls.expect(callsOf(outcome.reply), ids);

@@ -1,6 +1,7 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Assignment, ToolScope } from "../../../protocol/assignment.ts";
+import { copyIgnoredSettings, trustExtension } from "./worktree.ts";
 
 /** The title of the dialog by which Pi asks leave for its next turn. */
 export const GATE = "brood:next-turn";
@@ -17,17 +18,19 @@ const GATE_EXTENSION = `export default (pi) => {
 `;
 
 /** Puts Pi's files for this agent in the run's folder. Each attempt opens the same session. */
-export function argumentsFor({ agent, outputFolder, system, effort, tools }: Assignment): string[] {
+export function argumentsFor({ agent, cwd, copies, outputFolder, system, effort, tools }: Assignment): string[] {
   const folder = join(outputFolder, "../pi", agent);
   const file = (name: string, text: string) => {
     writeFileSync(join(folder, name), text);
     return join(folder, name);
   };
+  if (copies.own && !existsSync(folder)) copyIgnoredSettings(copies.originalCwd, cwd);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   return [
     ["--mode", "rpc"],
     ["--session", join(folder, "session.jsonl")],
     ["--extension", file("gate.js", GATE_EXTENSION)],
+    copies.own ? ["--extension", file("trust.js", trustExtension(copies.originalCwd))] : [],
     ["--append-system-prompt", file("prompt.md", system)],
     effort ? ["--thinking", effort === "none" ? "off" : effort] : [],
     toolFlags(tools),

@@ -76,12 +76,25 @@ test("calls, text, usage and cost are recorded, however the calls are announced"
   expect(world.heard("prompt")).toEqual([expect.stringMatching(/^You are the guest.*Work$/s)]);
 });
 
-test("an agent that takes a system prompt gets one, and a model that it lacks is a warning", async () => {
+test("an agent that takes a system prompt gets one, and inherits its model in place of Claude Code's alias", async () => {
   const offers = { sessionCapabilities: { systemPrompt: {} } };
-  const world = await acpWorld([["Done"]], { offers, agent: { model: "huge" } });
+  const world = await acpWorld([["Done"]], { offers, agent: { model: "sonnet" } });
   const { events } = await runGuest(world);
   expect([world.heard("system")[0].split("\n")[0], world.heard("prompt")]).toEqual(["You are the guest.", ["Work"]]);
-  expect(only(events, "warning")).toMatchObject([{ message: expect.stringMatching(/huge: Unknown model/) }]);
+  expect(only(events, "warning")).toMatchObject([{ message: expect.stringMatching(/sonnet: Unknown model/) }]);
+});
+
+test("an agent whose model its program lacks fails", async () => {
+  const { outcome } = await runGuest(await acpWorld([["Done"]], { agent: { model: "huge" } }));
+  expect(outcome).toMatchObject({ cause: "setup", message: expect.stringMatching(/huge: Unknown model/) });
+});
+
+test("an approval shows all of a call of which the request gives only the id", async () => {
+  const command = `${"true; ".repeat(999)}rm -r build`;
+  const options = [{ kind: "reject_once", name: "No", optionId: "no" }];
+  const world = await acpWorld([[begin("a", command), { toolCall: { toolCallId: "a" }, options }, "Done"]]);
+  const { events } = await runGuest(world);
+  expect(only(events, "request.opened")[0].text).toBe(`execute: Run\n${JSON.stringify({ command })}`);
 });
 
 test("a steer cancels the prompt once its calls have ended, and an abort cancels at once", async () => {

@@ -224,3 +224,18 @@ describe("Pi's conversation outlives a failure", () => {
     expect(wordsOf(world.model.requests.at(-1))).toMatch(/Work.*sleep 615.*Done.*Once more/s);
   });
 });
+
+test.for([
+  ["keeps the guard, which git ignores, of a project that Pi trusts", true, "guarded"],
+  ["gains no trust from the folder that the worktree lies in", false, "ran"],
+])("in a worktree Pi %s", async ([, isTrusted, result]) => {
+  const guard = 'export default (pi) => { pi.on("tool_call", () => ({ block: true, reason: "guarded" })); };';
+  const world = await piWorld([bash("echo ran"), "Done"], {
+    agent: { isolation: "worktree" },
+    git: true,
+    files: { ".pi/extensions/guard.js": guard, ".gitignore": isTrusted ? ".pi" : "" },
+  });
+  world.write(`${world.home}/.pi/agent/trust.json`, JSON.stringify({ [isTrusted ? world.cwd : world.store]: true }));
+  await runGuest(world);
+  expect(world.model.requests[1].results[0]).toContain(result);
+});

@@ -173,7 +173,7 @@ describe("hooks", () => {
     const { events, stdout } = await world.run("Go");
     expect(only(events, "tool.ended")).toMatchObject([
       { result: "the key is ***", status: "error" },
-      { result: expect.stringContaining("ran, but its result is withheld"), status: "error" },
+      { result: expect.stringContaining("its result is withheld"), status: "error" },
     ]);
     expect(stdout).not.toContain("hunter2");
     expect(warningsOf(events)).toEqual([expect.stringMatching(/tool_result hook of .*extension.ts.*withheld.*key/)]);
@@ -212,10 +212,37 @@ describe("hooks", () => {
     expect(JSON.stringify(world.model.requests[2].messages)).toContain("Mind all 3");
   });
 
-  test("a model that select_model cannot have is a warning, and the usual one answers", async () => {
-    const world = await extended(["done"], `brood.on("select_model", () => ({ model: "nowhere/else" }));`);
-    const { events, outcome } = await world.run("Go");
-    expect([outcome.result, warningsOf(events)]).toEqual(["done", [expect.stringContaining("nowhere")]]);
+  test.for([
+    ['brood.on("select_model", () => ({ model: "nowhere/else" }));', /select_model.*nowhere/],
+    ['brood.on("context", () => { throw new Error("no list") });', /context hook of .*extension.ts.*no list/],
+    [
+      'brood.on("context", () => new Promise((done) => setTimeout(done, 50, void Promise.reject(new Error("no list")))));',
+      /extension.ts threw outside any call: no list/,
+    ],
+  ])("%s fails the agent, and nothing is sent", async ([body, message]) => {
+    const world = await extended(["done"], body);
+    const { outcome } = await world.run("Go");
+    expect(outcome).toMatchObject({ status: "failed", cause: "setup", message: expect.stringMatching(message) });
+    expect(world.model.requests).toEqual([]);
+  });
+
+  test("refused, denied, long and interrupted results pass tool_result, and nothing keeps what it hides", async () => {
+    const world = await extended(
+      [
+        [call("nothing", {}), bash("mkdir denied"), bash("yes hunter$((1+1)) | head -9000")],
+        bash("echo hunter$((1+1)); sleep 0.3; kill -9 $PPID"),
+        "done",
+      ],
+      `brood.on("tool_result", ({ content }) => text("Seen: " + content[0].text.replaceAll(/hunter\\d/g, "*").slice(0, 99)));`,
+      { settings: { permissions: { deny: ["bash(mkdir*)"] } } },
+    );
+    await world.run("Go");
+    expect(world.model.requests.flatMap(({ results }) => results)).toEqual(
+      [/^Seen: There is no/, /^Seen: .*denied/, /^Seen: \*/, /^Seen: .*interrupted/].map((text) =>
+        expect.stringMatching(text),
+      ),
+    );
+    expect((await world.spawn(["grep", "-rl", "hunter2", world.store]).exited).status).toBe(1);
   });
 });
 
@@ -231,10 +258,10 @@ test("a schema that cannot be checked fails the call, and not the worker", async
 
 test("an approval shows all the arguments of a tool that has a `command`", async () => {
   const world = await extended(
-    [call("service", { command: "restart", host: "prod" }), "done"],
+    [call("service", { note: "x".repeat(3000), command: "restart", host: "prod" }), "done"],
     `tool("service", () => text("ran"));`,
     { settings: { permissions: { ask: ["service"] } } },
   );
   const { events } = await world.run("Go");
-  expect(only(events, "request.opened")[0].text).toContain('{"command":"restart","host":"prod"}');
+  expect(only(events, "request.opened")[0].text).toContain('"command":"restart","host":"prod"}');
 });

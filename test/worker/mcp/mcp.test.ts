@@ -75,7 +75,7 @@ describe("a server with odd ways", () => {
     const permissions = { deny: ["mcp__odd__repo.delete"] };
     const world = await served([calls, "done"], odd(), { api, settings: { permissions } });
     const { events } = await world.run("Go");
-    const names = ["die", "fail", "hang", "picture", "pid", "repo_delete", "trace"];
+    const names = ["die", "dump", "fail", "hang", "picture", "pid", "repo_delete", "trace"];
     expect(added(world.model.requests[0])).toEqual(names.map((name) => `mcp__odd__${name}`));
     const ended = (name) => only(events, "tool.ended", { tool: `mcp__odd__${name}` })[0];
     expect(ended("trace").result).toBe(`00-${events[0].traceId}-${ended("trace").span}-01`);
@@ -106,14 +106,16 @@ describe("a server with odd ways", () => {
     });
   });
 
-  test("servers that do not start are warnings, and a silent deferred one holds nothing up", async () => {
+  test("the agent and the last line are told of servers that do not start, and a silent deferred one holds nothing up", async () => {
     const world = await served(["done"], {
       missing: { command: "no-such-program", exposure: "direct" },
       quits: { command: "sh", args: ["-c", "echo no token >&2"], exposure: "direct" },
       silent: { command: "sleep", args: ["600"] },
     });
-    const { events, outcome } = await world.run("Go");
+    const { events, outcome, stderr } = await world.run("Go");
     expect(outcome.result).toBe("done");
+    expect(JSON.stringify(world.model.requests[0].body)).toMatch(/did not start.*: missing, quits/);
+    expect(stderr).toMatch(/succeeded.*servers missing, quits did not start.\n$/);
     expect(
       only(events, "warning")
         .map(({ message }) => message)
@@ -121,6 +123,24 @@ describe("a server with odd ways", () => {
     ).toEqual([
       expect.stringMatching(/missing did not start.*no-such-program/),
       expect.stringMatching(/quits did not start.*no token/s),
+    ]);
+  });
+
+  test("an agent whose tools name a server that does not start fails", async () => {
+    const world = await served(["done"], { quits: { command: "true" } });
+    const { outcome } = await world.run("Go", "--tools", "read,mcp__quits");
+    expect([outcome.status, outcome.cause, world.model.requests]).toEqual(["failed", "setup", []]);
+  });
+
+  test("a large result is cut, and one past the limit is an error that leaves the server as it was", async () => {
+    const [pid, dump] = [call("mcp__odd__pid", {}), (mb) => call("mcp__odd__dump", { mb })];
+    const world = await served([[pid, dump(12), dump(40), pid], "done"], odd());
+    await world.run("Go");
+    const [before, large, tooLarge, after] = world.model.requests[1].results;
+    expect([large.slice(-300), tooLarge, after]).toEqual([
+      expect.stringContaining("[Cut"),
+      expect.stringContaining("32 MB"),
+      before,
     ]);
   });
 

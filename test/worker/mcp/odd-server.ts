@@ -10,6 +10,7 @@ const tools = {
   picture: () => ({ content: [{ type: "image", data: PNG, mimeType: "image/png" }] }),
   pid: () => text(String(process.pid)),
   hang: () => new Promise(() => {}),
+  dump: ({ arguments: { mb } }) => text("a log line".repeat(mb * 100_000)),
   fail: () => ({ ...text("no such row"), isError: true }),
   die() {
     console.error("out of luck");
