@@ -9,6 +9,7 @@ import { preflight } from "../orchestrator/preflight.ts";
 import type { RunView } from "../orchestrator/run-view.ts";
 import { openRuntimes } from "../orchestrator/runtimes/runtimes.ts";
 import { loadSettings } from "../orchestrator/settings/load.ts";
+import { keptModelOf } from "../orchestrator/state/activity.ts";
 import type { RunState } from "../orchestrator/state/state.ts";
 import { type Commission, startSupervisor } from "../orchestrator/supervisor.ts";
 import { clearAway, closeOpenSpans } from "../orchestrator/take-over.ts";
@@ -32,6 +33,8 @@ export interface Launch {
   project?: string;
   /** For the lead, on top of its task. */
   message?: string;
+  /** The model of the run that it is forked from. */
+  keptModel?: string;
 }
 
 export interface SupervisedRun {
@@ -48,8 +51,8 @@ export interface SupervisedRun {
 
 /** Starts a new run. Whatever is wrong with it is a `UsageError`, before anything is stored. */
 export async function launch(plan: Plan, how: Launch): Promise<SupervisedRun> {
-  const { cwd, flags, env, outer = carrierFromEnv(env) } = how;
-  const settings = await loadSettings({ cwd, flags, env });
+  const { cwd, flags, env, keptModel, outer = carrierFromEnv(env) } = how;
+  const settings = await loadSettings({ cwd, flags, env, keptModel });
   await preflight(settings, { plan, flags, cwd, env });
   const ledger = createLedger(storeFolder(env), how.project ?? settings.project);
   const origin = { traceId: traceIdFor(outer), outer, project: settings.project, cwd, plan };
@@ -74,9 +77,9 @@ export async function relaunch(run: StoredRun, how: Omit<Launch, "cwd">): Promis
     const { traceId, outer, project, cwd } = state.started;
     const { seq: after, plan, ended } = state;
     await clearAway(ledger); // Also for a resume that is refused.
-    checkResumable(state, how.message);
+    checkResumable(state, how);
     const flags = withFlags(state.started.flags, how.flags);
-    const settings = await loadSettings({ cwd, flags, env: how.env });
+    const settings = await loadSettings({ cwd, flags, env: how.env, keptModel: keptModelOf(state) });
     await preflight(settings, { plan, flags, cwd, env: how.env, agents: [...state.agents.values()] });
     closeOpenSpans(ledger);
     return await supervise(
@@ -96,8 +99,8 @@ export function fork(run: StoredRun, { at, ...how }: Omit<Launch, "cwd"> & { at:
   if (how.message !== undefined) checkText(how.message, "message");
   const journal = Journal.open(run, "read");
   try {
-    const { plan, cwd, flags } = forkAt(journal, at, how.message !== undefined);
-    return launch(plan, { ...how, cwd, flags: withFlags(flags, how.flags) });
+    const { flags, plan, ...origin } = forkAt(journal, at, how.message !== undefined);
+    return launch(plan, { ...how, ...origin, flags: withFlags(flags, how.flags) });
   } finally {
     journal.close();
   }
@@ -124,6 +127,7 @@ async function supervise(
     flags,
     budget: { tokens, cost },
     keyVariables: settings.keyVariables,
+    model: settings.model,
   };
   const runtimes = openRuntimes(ledger.run.id, settings, env);
   const supervisor = await startSupervisor({
@@ -173,7 +177,11 @@ function createLedger(store: string, project: string): Ledger {
   }
 }
 
-function checkResumable({ id, plan, ended, aborting }: RunState, message: string | undefined): void {
+function checkResumable(state: RunState, { message, flags }: Pick<Launch, "message" | "flags">): void {
+  const { id, plan, ended, aborting } = state;
+  const lead = plan.kind === "task" ? state.topLevel[0]?.name : undefined;
+  if (lead && flags.agent && flags.agent.toLowerCase() !== lead.toLowerCase())
+    throw new UsageError(`Run ${id} has its agent, ${lead}. \`brood fork\` gives its conversation to another.`);
   if (message !== undefined && aborting)
     throw new UsageError(
       `Run ${id} was being aborted. \`brood abort ${id}\` finishes that, and then it takes a message.`,

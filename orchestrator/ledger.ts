@@ -73,12 +73,8 @@ export class Ledger extends EventEmitter<{ event: [Event]; written: []; broken: 
     return this.#state;
   }
 
-  conceal(secrets: Secrets): void {
-    this.secrets = secrets;
-  }
-
-  redact(text: string): string {
-    return redact(text, this.secrets);
+  redact<Value>(value: Value): Value {
+    return redact(value, this.secrets);
   }
 
   record(draft: Draft): void {
@@ -86,7 +82,7 @@ export class Ledger extends EventEmitter<{ event: [Event]; written: []; broken: 
       seq: (this.#state?.seq ?? 0) + 1,
       time: new Date(steadyNow(this.#state?.lastEventAt)).toISOString(),
       run: this.run.id,
-      ...(NAMES_FILES.test(draft.type) ? draft : redact(draft, this.secrets)),
+      ...(NAMES_FILES.test(draft.type) ? draft : this.redact(draft)),
     };
     this.#state = advance(this.#state, event);
     this.#unwritten.push(event);

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
-import { UsageError } from "../protocol/errors.ts";
+import { messageOf, UsageError } from "../protocol/errors.ts";
 import { checkText, type Flags, type Plan } from "../protocol/plan.ts";
 import type { Settings } from "../protocol/settings.ts";
 import { checkSchema } from "./agent/answer-schema.ts";
 import { checkBounds } from "./agent/bounds.ts";
-import { definitionOf, topLevelModel } from "./agent/profile.ts";
+import { definitionOf, modelUnder, topLevelModel } from "./agent/profile.ts";
 import { leadName } from "./plans/pursue.ts";
 import type { AgentState } from "./state/state.ts";
 import { checkRepository } from "./workspace/workspace.ts";
@@ -24,10 +24,14 @@ export async function preflight(settings: Settings, { plan, flags, cwd, env, age
   if (plan.kind === "task") checkText(plan.task, "task");
   if (plan.kind === "task" && plan.schema) checkSchema(plan.schema);
   if (plan.kind === "workflow") await (await import("./plans/workflow.ts")).loadWorkflow(plan.file);
-  // A top-level agent that has failed is tried again.
-  for (const agent of agents)
-    if (!agent.ended || (!agent.parent && agent.ended.status === "failed"))
-      checkBounds(settings, definitionOf(settings, agent.name), agent);
+  // A top-level agent that has failed is tried again, and a lead may be given a message.
+  for (const agent of agents) {
+    const isDone = agent.ended && (agent.parent || (agent.ended.status !== "failed" && plan.kind !== "task"));
+    if (isDone) continue;
+    const definition = definitionOf(settings, agent.name);
+    checkBounds(settings, definition, agent);
+    if (!definition.runtime) checkKeptModel(settings, flags, agent);
+  }
 
   const firstNames =
     plan.kind === "batch"
@@ -37,10 +41,20 @@ export async function preflight(settings: Settings, { plan, flags, cwd, env, age
     const definition = definitionOf(settings, name);
     const isolation = (plan.kind === "task" && plan.isolation) || definition.isolation;
     checkBounds(settings, definition, { isIsolated: isolation !== undefined });
-    if (!definition.runtime) topLevelModel(settings, definition, flags.model);
+    if (!definition.runtime && (plan.kind !== "task" || agents.length === 0))
+      topLevelModel(settings, definition.model, flags.model);
     if (isolation && agents.length === 0) await checkRepository(cwd, settings.toolEnv);
   }
   if (settings.sandbox) await (await import("./sandbox-check.ts")).checkSandbox(env);
   if (settings.extensions.length > 0)
     await (await import("./runtimes/check-extensions.ts")).checkExtensions(settings, cwd);
+}
+
+function checkKeptModel(settings: Settings, flags: Flags, agent: AgentState): void {
+  try {
+    modelUnder(settings, flags, agent, ({ chosenModel, parent }) => (parent || !flags.model ? chosenModel : undefined));
+  } catch (error) {
+    const remedy = agent.parent ? "" : " To go on with another model, name it with --model.";
+    throw new UsageError(`Agent ${agent.id} cannot go on. ${messageOf(error)}${remedy}`);
+  }
 }

@@ -8,9 +8,10 @@ const LINE_CHARACTERS = 200;
 /** The end of what each open span has streamed. It is kept for watchers, and dies with its span. */
 export class Streams {
   readonly #spans = new Map<string, { agent: string; at: number; size: number; tail: string }>();
+  readonly #filtered = new Set<string>();
 
   add(agent: string, span: string, text: string): void {
-    const tail = this.tailOf(span) + text;
+    const tail = (this.#spans.get(span)?.tail ?? "") + text;
     const size = this.sizeOf(span) + text.length;
     this.#spans.delete(span); // So that the map stays in the order of last use.
     this.#spans.set(span, {
@@ -21,8 +22,13 @@ export class Streams {
     });
   }
 
+  markFiltered(span: string): void {
+    this.#filtered.add(span);
+  }
+
+  /** For the journal, which gets nothing that has yet to pass a hook. */
   tailOf(span: string): string {
-    return this.#spans.get(span)?.tail ?? "";
+    return this.#filtered.has(span) ? "" : (this.#spans.get(span)?.tail ?? "");
   }
 
   /** How many characters have come in all. */
@@ -31,6 +37,7 @@ export class Streams {
   }
 
   drop(span: string): void {
+    this.#filtered.delete(span);
     this.#spans.delete(span);
   }
 

@@ -65,11 +65,11 @@ export async function startSupervisor({
       ledger.record(eventFor(command, ledger.state, settings.models));
       await ledger.written();
     },
-    glimpse: async ({ agent }) => run.streams.glimpse(agent),
+    glimpse: async ({ agent }) => ledger.redact(run.streams.glimpse(agent)),
   };
 
   const stopServing = await serveControl(ledger.run.folder, control);
-  ledger.conceal(settings.secrets);
+  ledger.secrets = settings.secrets;
   ledger.on("broken", (error) => suspend({ cause: "crash", message: messageOf(error) }));
   ledger.record(started);
   for (const message of settings.warnings) ledger.record({ type: "warning", message });

@@ -1,4 +1,5 @@
 import type { Conversation } from "./conversation.ts";
+import type { Secrets } from "./secrets.ts";
 import type { Seen } from "./seen.ts";
 import type { TraceCarrier } from "./trace-context.ts";
 
@@ -12,8 +13,7 @@ export interface Assignment {
   copies: Copies;
   /** Where a result that is too long for the model is kept whole. */
   outputFolder: string;
-  /** The providers' keys, to be kept out of that folder. */
-  secrets: string[];
+  secrets: Secrets;
   system: string;
   effort?: Effort;
   /** The calls of its last turn that have no result yet are the first thing to run. */
@@ -67,6 +67,10 @@ export interface RuleSet {
   deny: string[];
   ask: string[];
   allow: string[];
+  /** Of rules that nobody wrote for Brood. They bind its own tools, and refuse no other runtime. */
+  origin?: "claude" | "built in";
+  /** Why the built-in ones ask. */
+  reason?: string;
 }
 
 /** All paths are absolute. */

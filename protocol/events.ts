@@ -25,7 +25,10 @@ const verdict = { cause: Optional(Cause), message: Optional(Text()) };
 const AgentStatus = Type.Enum(["succeeded", "failed", "aborted"]);
 
 /** Where an isolated agent works. `base` is the commit that holds its parent's files as they were. */
-export const Worktree = Type.Object({ repository: Text(), path: Text(), cwd: Text(), branch: Text(), base: Text() });
+export const Worktree = Type.Object({ repository: Text(), path: Text(), cwd: Text(), branch: Text(), base: Text(),
+  /** Whether that commit has files which the person has not committed. */
+  hasUncommitted: Optional(Flag()),
+});
 export type Worktree = Static<typeof Worktree>;
 
 /** One rename in a set of changes. `before` and `after` are fingerprints of what is at the path, if anything is. */
@@ -63,6 +66,8 @@ const RunEvent = Type.Union([
     budget: Type.Object({ tokens: Nullable(Count()), cost: Nullable(Count()) }),
     /** The names of the providers' key variables, for whoever runs git for this run without its settings. */
     keyVariables: Optional(Texts),
+    /** Of the agents that name none. A resume keeps it, unless its settings name one. */
+    model: Optional(Text()),
   }),
   event("run.ended", {
     span: Text(),
@@ -201,8 +206,8 @@ const ChangesEvent = Type.Union([
 ]);
 
 const SpanEvent = Type.Union([
-  /** It has the `model` that it means to ask, or else another `runtime`. */
-  event("attempt.started", { ...opens, pid: Count(), model: Optional(Text()), runtime: Optional(Text()) }),
+  /** It has the `model` that it means to ask, or else another `runtime`. `ownModel` is the one that its definition names. */
+  event("attempt.started", { ...opens, pid: Count(), model: Optional(Text()), ownModel: Optional(Text()), runtime: Optional(Text()) }),
   /** `workedMs` is how much of the agent's time limit it has used. */
   event("attempt.ended", { ...closes, failure: Optional(Failure), workedMs: Optional(Count()) }),
   event("model.started", {

@@ -20,6 +20,15 @@ export function limitResult(whole: string, store: OutputStore, ending = ""): str
   return withNotice(start, notice(countLines(`${start}.`)));
 }
 
+/** For a command's output, where the end matters most. */
+export function limitOutput(text: string, store: OutputStore): string {
+  if (fits(text)) return text;
+  const kept = new KeptOutput(store);
+  kept.append(text);
+  const notice = `[Only the end is shown. ${kept.close()}]`;
+  return withNotice(endOf(text, notice), notice);
+}
+
 export function fits(text: string): boolean {
   return Buffer.byteLength(text) <= MAX_BYTES && countLines(text) <= MAX_LINES;
 }

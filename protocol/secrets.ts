@@ -3,7 +3,7 @@ export type Secrets = Record<string, string>;
 
 export const BLANK = "[key]";
 /** The name tells it from `object[key]` in code, and lets a model use the variable in a command. */
-const PLACEHOLDER = /\[key\]<(\w+)>/g;
+export const PLACEHOLDER = /\[key\]<(\w+)>/g;
 
 /** The secrets that a text holds, the longest first, since one may hold another. */
 export function secretsIn(text: string, secrets: Secrets): [name: string, value: string][] {
@@ -16,7 +16,7 @@ export function secretsIn(text: string, secrets: Secrets): [name: string, value:
 export function redact<Value>(value: Value, secrets: Secrets): Value {
   if (Object.keys(secrets).length === 0) return value;
   return mapTexts(value, (text) =>
-    secretsIn(text, secrets).reduce((rest, [name, secret]) => rest.replaceAll(secret, `${BLANK}<${name}>`), text),
+    secretsIn(text, secrets).reduce((rest, [name, secret]) => rest.replaceAll(secret, placeholderFor(name)), text),
   );
 }
 
@@ -24,6 +24,12 @@ export function redact<Value>(value: Value, secrets: Secrets): Value {
 export function unredacted<Value>(value: Value, values: Partial<Secrets>): Value {
   return mapTexts(value, (text) => text.replace(PLACEHOLDER, (blank, name) => values[name]?.trim() || blank));
 }
+
+const placeholderFor = (name: string) => `${BLANK}<${name}>`;
+
+/** For a model whose call would put a placeholder where a secret belongs. */
+export const placeholderRefusal = (name: string) =>
+  `${placeholderFor(name)} is not a key: it stands for a secret that you are not shown. Nothing was run. Leave the secret where it is, for example by an edit of other lines, or let a command copy it or take it from its variable.`;
 
 /** The name in a text's first placeholder. */
 export const blankedNameIn = (text: string) => text.matchAll(PLACEHOLDER).next().value?.[1];
@@ -41,5 +47,3 @@ function mapTexts<Value>(value: Value, change: (text: string) => string): Value 
   }
   return copy ?? value;
 }
-
-export const placeholderIn = (text: string) => text.match(PLACEHOLDER)?.[0];

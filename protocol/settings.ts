@@ -23,6 +23,8 @@ export interface Settings {
   unavailableAgents: Map<string, string>;
   /** One for each settings file that has any, and the built-in ones. */
   rules: RuleSet[];
+  /** For an agent whose worktree started from uncommitted files. */
+  pushRules: RuleSet;
   /** From `--tools` and `--read-only`. */
   toolBound?: string[];
   readOnly: boolean;
@@ -83,6 +85,8 @@ export interface Retry {
 }
 
 export interface ModelCatalog {
+  /** `ofAgent` gives what an agent's `model` stands for, whether or not that can be used. */
+  names: { ofAgent(name: string | undefined): string | undefined };
   /** Takes `provider/id` or an alias. Throws a `UsageError` when it is unknown, has no key, or has no price under a cost limit. */
   resolve(name: string): Model;
   /** For an agent's `model`: as `resolve`, but a bare name that means nothing in this run gives undefined, to inherit. */

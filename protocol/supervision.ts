@@ -91,4 +91,6 @@ export interface CallStart {
   timeoutMs?: number;
   /** The span of the `codemode` call that made this one. */
   within?: string;
+  /** Its result passes a hook, so what it streams is for watchers alone, and never for the journal. */
+  isFiltered?: boolean;
 }

@@ -1,11 +1,10 @@
-import { devNull } from "node:os";
 import { checkedArguments } from "../protocol/arguments.ts";
 import type { Assignment } from "../protocol/assignment.ts";
 import type { ToolCall, ToolResult } from "../protocol/conversation.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { CallEvent } from "../protocol/extension.ts";
-import { limitResult } from "../protocol/result-limit.ts";
-import { placeholderIn } from "../protocol/secrets.ts";
+import { fits, limitOutput, limitResult } from "../protocol/result-limit.ts";
+import { blankedNameIn, placeholderRefusal, redact } from "../protocol/secrets.ts";
 import type { Seen } from "../protocol/seen.ts";
 import { carrierToEnv } from "../protocol/trace-context.ts";
 import { admit } from "./admission.ts";
@@ -72,10 +71,11 @@ export class Calls {
       this.#recorded(call, undefined, origin, (execution) =>
         this.#filtered(call, execution, async () => failure(text)),
       );
+    if (call.fault) return refuse(call.fault);
     const tool = tools.find(({ name }) => name === call.name);
     if (!tool)
       return refuse(`There is no tool "${call.name}". Your tools are: ${tools.map(({ name }) => name).join(", ")}.`);
-    const { args, fault } = call.fault ? call : checkedArguments(tool, call.args);
+    const { args, fault } = checkedArguments(tool, call.args);
     const refusal = fault ?? this.#likelyMistakeIn(tool, args);
     if (refusal) return refuse(refusal);
     return this.#recorded({ ...call, args }, tool, origin, (execution) =>
@@ -89,9 +89,8 @@ export class Calls {
     if (timeoutMs > mostMs) {
       return `timeout is in seconds, and ${timeoutMs / 1000} is probably milliseconds: give ${timeoutMs / 1e6}. The most is ${mostMs / 1000}. Nothing was run.`;
     }
-    const placeholder = !tool.replaySafe && placeholderIn(JSON.stringify(args));
-    if (!placeholder) return undefined;
-    return `${placeholder} is not a key: it stands for one that Brood keeps out of its records. Nothing was run. Leave the key where it is, for example by an edit of other lines, or copy it with a command.`;
+    const name = !tool.replaySafe && blankedNameIn(JSON.stringify(args));
+    return name ? placeholderRefusal(name) : undefined;
   }
 
   async #recorded(
@@ -107,11 +106,13 @@ export class Calls {
       replaySafe: tool ? (tool.replaySafe ?? false) : true,
       timeoutMs: (tool && this.#timeoutOf(tool, args)) ?? undefined,
       within: outer?.started.span,
+      isFiltered: this.#toolbox.hooks.filtersResults || undefined,
     });
     const { seen, ...whole }: Outcome = await work(new Execution(started, outer, stepAside)).catch(failure);
-    const result = { ...whole, text: limitResult(whole.text, this.#assignment) };
+    const text = redact(whole.text, this.#assignment.secrets);
+    const result = { ...whole, text: (tool === bash ? limitOutput : limitResult)(text, this.#assignment) };
     const how = { isRead: tool?.kind === "read", inScript: outer !== undefined };
-    const isCut = how.isRead && !outer && result.text !== whole.text;
+    const isCut = how.isRead && !outer && !fits(text);
     const isKnown = seen && !isCut && this.#seen.add(seen, how);
     this.#supervisor.endTool({ span: started.span, result, seen: isKnown ? seen : undefined });
     return outer ? whole : result; // A script has no context to spare, and may want to parse all of it.
@@ -139,13 +140,11 @@ export class Calls {
       revise: (input) => hooks.beforeCall({ ...call, input }),
       approve: (text) => execution.waiting(() => this.#supervisor.request("approve", { span, text })),
     });
-    // Output that has yet to pass a hook is kept in no file, and watchers hear only that there is some.
-    const unseen = { outputFolder: devNull, stream: () => this.#supervisor.stream(span, "") };
-    return this.#execute(tool, call.input, execution, hooks.filtersResults ? unseen : {});
+    return this.#execute(tool, call.input, execution);
   }
 
-  #execute(tool: Tool, args: Call["args"], execution: Execution, changes: Partial<CallContext> = {}): Promise<Outcome> {
-    const work = () => tool.execute(args, Object.assign(this.#contextOf(execution), changes));
+  #execute(tool: Tool, args: Call["args"], execution: Execution): Promise<Outcome> {
+    const work = () => tool.execute(args, this.#contextOf(execution));
     const isWait = tool.timeoutMs?.(args) === null;
     return isWait ? execution.waiting(work) : execution.limited(this.#timeoutOf(tool, args), work);
   }
@@ -160,6 +159,7 @@ export class Calls {
       cwd,
       outputFolder,
       secrets,
+      isFiltered: this.#toolbox.hooks.filtersResults,
       signal,
       stepAside,
       hasSeen: (path, content) => this.#seen.extent(path, content, { inScript: execution.outer !== undefined }),

@@ -4,7 +4,7 @@ import type { TraceCarrier } from "../protocol/trace-context.ts";
 
 /** The places where extensions have a say, as the loop sees them. A hook that fails blocks what it guards. */
 export interface Hooks {
-  /** Whether `afterCall` may hide something, so that nobody may see a call's output before it. */
+  /** Whether `afterCall` may hide something, so that a call's output may not be stored before it. */
   filtersResults: boolean;
   /** Gives the arguments to run with: the same object if they are unchanged. Throws to block the call. */
   beforeCall(call: CallEvent): Promise<Record<string, unknown>>;

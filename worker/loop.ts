@@ -1,6 +1,6 @@
 import type { Assignment } from "../protocol/assignment.ts";
-import { callsOf, type Turn } from "../protocol/conversation.ts";
-import { unredacted } from "../protocol/secrets.ts";
+import { type Conversation, callsOf, type Turn } from "../protocol/conversation.ts";
+import { redact, type Secrets } from "../protocol/secrets.ts";
 import { Calls } from "./calls.ts";
 import { planCompaction } from "./compaction.ts";
 import { Context } from "./context.ts";
@@ -11,9 +11,9 @@ import type { Toolbox } from "./toolbox.ts";
 
 /** The agent loop. It decides nothing: it reports each step, failed ones too, and the supervisor names the next. */
 export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervisor: Supervisor): Promise<void> {
-  const { effort } = assignment;
+  const { effort, secrets } = assignment;
   const { hooks } = toolbox;
-  const system = [assignment.system, toolbox.notice].filter(Boolean).join("\n\n");
+  const system = [assignment.system, redact(toolbox.notice, secrets)].filter(Boolean).join("\n\n");
   if (hooks.filtersResults) await filterInterrupted(assignment, hooks);
   const context = new Context(assignment.conversation, { system, tools: toolbox.offered() });
   const calls = new Calls(assignment, toolbox, supervisor);
@@ -22,9 +22,7 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
 
   const unfinished = assignment.conversation.at(-1);
   if (unfinished?.role === "assistant") {
-    // These come from the journal, which has a placeholder where the model wrote a key.
-    const open = callsOf(unfinished).filter(({ id }) => !unfinished.results[id]);
-    await answerCalls(unfinished, unredacted(open, assignment.secrets));
+    await answerCalls(unfinished, callsOf(unfinished).filter(({ id }) => !unfinished.results[id]));
   }
 
   for (;;) {
@@ -46,7 +44,8 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
         context.addMessages(step.messages);
         const estimate = context.tokens;
         const { conversation, model } = await hooks.beforeRequest(context.conversation, step.model, estimate);
-        const request = { system, effort, conversation, tools: toolbox.offered() };
+        const tools = redact(toolbox.offered(), secrets);
+        const request = { system, effort, tools, conversation: hooks === NO_HOOKS ? conversation : blanked(conversation, secrets) };
         const { reply, tokens } = await requestReply(supervisor, request, {
           purpose: "reply",
           model,
@@ -59,6 +58,12 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
     }
   }
 }
+
+/** A hook may have put a secret in. What the model wrote itself stays, since its reasoning is signed. */
+const blanked = (conversation: Conversation, secrets: Secrets): Conversation =>
+  conversation.map((entry) =>
+    entry.role === "user" ? redact(entry, secrets) : { ...entry, results: redact(entry.results, secrets) },
+  );
 
 /** The supervisor wrote these results, and it has no hooks. */
 async function filterInterrupted({ conversation, interruptedCalls }: Assignment, hooks: Hooks): Promise<void> {

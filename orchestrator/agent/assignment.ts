@@ -45,13 +45,13 @@ export function assignmentFor(
     },
     outputFolder: outputFolderOf(ledger.run),
     secrets: settings.secrets,
-    system: systemPrompt(runtime?.readsContextFiles ? { ...settings, contextFiles: [] } : settings, definition, {
+    system: ledger.redact(systemPrompt(runtime?.readsContextFiles ? { ...settings, contextFiles: [] } : settings, definition, {
       cwd,
       mayDelegate,
       schema: agent.schema,
       isInWorktree: worktree !== undefined,
       isChild: agent.parent !== undefined,
-    }),
+    })),
     effort: definition.effort,
     conversation,
     interruptedCalls: events.flatMap((event) =>
@@ -62,7 +62,11 @@ export function assignmentFor(
     delegates: delegates.map(({ name, description }) => ({ name, description })),
     tools,
     timeouts: { heartbeat: definition.timeouts.heartbeat, tool: definition.timeouts.tool },
-    rules: [...settings.rules, ...lineage.flatMap(({ name }) => definitionOf(settings, name).rules ?? [])],
+    rules: [
+      ...settings.rules,
+      ...lineage.flatMap(({ name }) => definitionOf(settings, name).rules ?? []),
+      ...(worktree?.hasUncommitted ? [settings.pushRules] : []),
+    ],
     sandbox: settings.sandbox && {
       write: [project, ...settings.sandbox.write],
       network: settings.sandbox.network,
@@ -71,7 +75,7 @@ export function assignmentFor(
     },
     extensions: settings.extensions,
     mcpServers: settings.mcpServers,
-    unavailableServers: {},
+    unavailableServers: settings.unavailableServers,
     trace: carrierFor(state.started, span),
   };
 }

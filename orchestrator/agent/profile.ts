@@ -1,5 +1,6 @@
 import type { Model } from "../../protocol/assignment.ts";
 import { UsageError } from "../../protocol/errors.ts";
+import type { Flags } from "../../protocol/plan.ts";
 import type { AgentDefinition, Settings } from "../../protocol/settings.ts";
 import type { Run } from "../run.ts";
 import { defaultModel } from "../settings/models.ts";
@@ -18,17 +19,26 @@ export function definitionOf(settings: Settings, name: string): AgentDefinition 
 }
 
 /** The model of a top-level agent that has met no trouble. `--model` outranks its definition. */
-export function topLevelModel(settings: Settings, { model }: AgentDefinition, flag: string | undefined): Model {
-  return (flag === undefined && model && settings.models.resolveOrInherit(model)) || defaultModel(settings);
+export function topLevelModel(settings: Settings, own: string | undefined, flag: string | undefined): Model {
+  return (flag === undefined && own && settings.models.resolveOrInherit(own)) || defaultModel(settings);
 }
 
-export function modelOf(run: Run, agent: AgentState): Model {
-  const { settings, ledger } = run;
-  const chosen = agent.fallbackModel ?? agent.chosenModel;
+export function modelOf({ settings, ledger }: Pick<Run, "settings" | "ledger">, agent: AgentState): Model {
+  return modelUnder(settings, ledger.state.started.flags, agent, (each) => each.fallbackModel ?? each.chosenModel);
+}
+
+/** `chosenFor` gives the model that a person or a failure has moved an agent to. */
+export function modelUnder(
+  settings: Settings,
+  flags: Flags,
+  agent: AgentState,
+  chosenFor: (agent: AgentState) => string | undefined,
+): Model {
+  const chosen = chosenFor(agent);
   if (chosen) return settings.models.resolve(chosen);
-  const definition = definitionOf(settings, agent.name);
-  if (!agent.parent) return topLevelModel(settings, definition, ledger.state.started.flags.model);
-  return (definition.model && settings.models.resolveOrInherit(definition.model)) || modelOf(run, agent.parent);
+  const own = definitionOf(settings, agent.name).model ?? agent.ownModel;
+  if (!agent.parent) return topLevelModel(settings, own, flags.model);
+  return (own && settings.models.resolveOrInherit(own)) || modelUnder(settings, flags, agent.parent, chosenFor);
 }
 
 export function workplaceOf(

@@ -109,6 +109,7 @@ async function watchWorker(
       parentSpan,
       pid: worker.pid,
       model,
+      ownModel: model && run.settings.models.names.ofAgent(definition.model),
       runtime: definition.runtime,
     });
     interrupt.addEventListener("abort", () => end());

@@ -29,12 +29,13 @@ export class ToolCalls {
     });
   }
 
-  async start({ toolCallId = newCallId(), within, ...call }: CallStart) {
+  async start({ toolCallId = newCallId(), within, isFiltered, ...call }: CallStart) {
     const { run, agent, definition, place, signal } = this.#attempt;
     // It gave up its place while a call before this one waited for approval.
     if (!place.isHeld && !within && !definition.runtime) await place.take();
     signal.throwIfAborted();
     const span = newSpanId();
+    if (isFiltered) run.streams.markFiltered(span);
     run.ledger.record({
       type: "tool.started",
       agent: agent.id,

@@ -23,7 +23,7 @@ export async function commandOffline(run: StoredRun, command: Command): Promise<
   const ledger = Ledger.open(run);
   if (!ledger) return false;
   try {
-    ledger.conceal(await secretsFor(ledger, process.env));
+    ledger.secrets = await secretsFor(ledger, process.env);
     // Only while its approval is still open does the journal show that a call never ran, and so may run.
     if (command.action === "answer") await takeOver(ledger);
     ledger.record(eventFor(command, ledger.state));
@@ -44,7 +44,7 @@ export async function mergeOffline(run: StoredRun, env: NodeJS.ProcessEnv): Prom
     const worktree = state.topLevel[0]?.worktree;
     if (!worktree) throw new UsageError(`Agent ${run.id} has no worktree: it works on the project's files directly.`);
     const settings = await loadSettings({ cwd, flags, env });
-    ledger.conceal(settings.secrets);
+    ledger.secrets = settings.secrets;
     await takeOver(ledger);
     const frozen = frozenFiles(settings, state);
     // A stored run may have noted its merges beside its journal.
@@ -68,7 +68,7 @@ async function endAborted(ledger: Ledger): Promise<void> {
   const { state } = ledger;
   await takeOver(ledger);
   const { cause, message } = state.ended ?? {};
-  const { traceId, outer, project, cwd, flags, budget, keyVariables } = state.started;
+  const { traceId, outer, project, cwd, flags, budget, keyVariables, model } = state.started;
   const span = newSpanId();
   ledger.record({
     type: "run.started",
@@ -81,6 +81,7 @@ async function endAborted(ledger: Ledger): Promise<void> {
     flags,
     budget,
     keyVariables,
+    model,
   });
   const workspace = new Workspace(ledger, process.env);
   // A child is created after its parent, and so ends before it.

@@ -2,15 +2,24 @@ import { callsOf } from "../../protocol/conversation.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import type { Flags, Plan } from "../../protocol/plan.ts";
 import type { Journal } from "../journal/journal.ts";
+import { keptModelOf } from "../state/activity.ts";
 import { conversationOf, forkOf } from "../state/conversation.ts";
 import { fold } from "../state/fold.ts";
 
 const UNFINISHED =
   "This call was interrupted: the conversation was forked before it ended. Its outcome is unknown, and no earlier child can be reached.";
 
+interface Fork {
+  plan: Plan;
+  cwd: string;
+  flags: Flags;
+  keptModel?: string;
+}
+
 /** What a new run needs to go on from the lead's conversation as it stood at the event `at`. */
-export function forkAt(journal: Journal, at: number, hasMessage: boolean): { plan: Plan; cwd: string; flags: Flags } {
-  const { id, plan, seq, started, topLevel } = fold(journal.read());
+export function forkAt(journal: Journal, at: number, hasMessage: boolean): Fork {
+  const state = fold(journal.read());
+  const { id, plan, seq, started, topLevel } = state;
   if (plan.kind !== "task") throw new UsageError(`Run ${id} is a ${plan.kind}, which has no lead to fork.`);
   if (!Number.isInteger(at) || at < 1 || at > seq)
     throw new UsageError(`Run ${id} has the events 1 to ${seq}, and no ${at}. \`brood events ${id}\` lists them.`);
@@ -22,6 +31,7 @@ export function forkAt(journal: Journal, at: number, hasMessage: boolean): { pla
   return {
     plan: { kind: "task", task: plan.task, history },
     cwd: started.cwd,
+    keptModel: keptModelOf(state),
     flags: { ...started.flags, agent: topLevel[0]?.name },
   };
 }

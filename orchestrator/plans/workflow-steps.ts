@@ -3,7 +3,6 @@ import { Type } from "typebox";
 import { Value } from "typebox/value";
 import { DelegateArguments } from "../../protocol/delegation.ts";
 import { UsageError } from "../../protocol/errors.ts";
-import { redact, unredacted } from "../../protocol/secrets.ts";
 import type { WorkflowStep } from "../../protocol/workflow.ts";
 import { createAgent } from "../delegation/create.ts";
 import type { Run } from "../run.ts";
@@ -40,7 +39,7 @@ export class Steps {
   }
 
   async take(step: WorkflowStep): Promise<StepEnd> {
-    const { ledger, settings } = this.#run;
+    const { ledger } = this.#run;
     const [fault] = Value.Errors(Step, step);
     if (fault)
       throw new UsageError(
@@ -54,7 +53,7 @@ export class Steps {
       this.#ends.set(agent.id, end);
       await end.promise;
     }
-    const { status, result, earlierAnswers, cause, message, branch } = unredacted(agent.ended, settings.secrets);
+    const { status, result, earlierAnswers, cause, message, branch } = agent.ended;
     await ledger.written();
     return { status, result: result ?? message ?? "", earlierAnswers, agent: agent.id, cause, branch };
   }
@@ -72,13 +71,12 @@ export class Steps {
   }
 
   async #agentFor({ key, task, agent: given, isolation, schema }: WorkflowStep): Promise<AgentState> {
-    const { ledger, settings } = this.#run;
+    const { ledger } = this.#run;
     const name = given ?? ledger.state.started.flags.agent ?? "general";
     const found = this.#agents.get(key) ?? createAgent(this.#run, { key, name, task, isolation, schema });
     this.#agents.set(key, found);
     const agent = await found;
-    // After a resume the agent comes from the journal, which has a placeholder where there was a key.
-    if (redact(agent.task, settings.secrets) !== redact(task, settings.secrets))
+    if (ledger.redact(agent.task) !== ledger.redact(task))
       throw new UsageError(`The key "${key}" is used for two different tasks. Give each step a key of its own.`);
     return agent;
   }

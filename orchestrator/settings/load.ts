@@ -5,7 +5,7 @@ import type { Settings } from "../../protocol/settings.ts";
 import { agentsOf, ruleSetOf } from "./agents.ts";
 import { readClaudeRules } from "./claude-rules.ts";
 import { readContextFiles } from "./context-files.ts";
-import { credentialRules } from "./credential-files.ts";
+import { credentialRules, pushRules } from "./built-in-rules.ts";
 import { Findings } from "./findings.ts";
 import { type Layer, lastOf, within } from "./layers.ts";
 import { limitsOf, sandboxOf } from "./limits.ts";
@@ -73,6 +73,7 @@ export async function loadSettings(
       ...readClaudeRules(cwd, where, tools, findings),
       ...credentialRules(layers, where),
     ],
+    pushRules: pushRules(layers),
     toolBound: toolBound(named && within("--tools", () => checkTools(named, tools)), readOnly),
     readOnly,
     sandbox: sandboxOf(layers, sandbox, env),

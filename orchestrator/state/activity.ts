@@ -84,3 +84,7 @@ export function branchOf({ files, closed, branch }: WorktreeState): string | und
   if (!files?.length) return undefined;
   return closed?.spareBranch ?? (closed?.tip || !closed?.commit ? branch : undefined);
 }
+
+/** The model that a resume or a fork goes on with, unless something names another. */
+export const keptModelOf = ({ started, topLevel }: RunState) =>
+  started.model ?? topLevel.find(({ model, session }) => model && !session)?.model;

@@ -14,6 +14,7 @@ export function applyToSpans(run: RunState, agent: AgentState, event: Event): vo
   switch (event.type) {
     case "attempt.started":
       agent.attempt = event;
+      agent.ownModel = event.ownModel ?? agent.ownModel;
       break;
     case "attempt.ended":
       agent.attempt = undefined;

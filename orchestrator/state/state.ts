@@ -72,6 +72,8 @@ export interface AgentState {
   model?: string;
   chosenModel?: string;
   fallbackModel?: string;
+  /** The one that its definition named, when it last named one. */
+  ownModel?: string;
   session?: string;
   /** Whether it has a worktree of its own, or is to have one. */
   isIsolated: boolean;

@@ -27,11 +27,12 @@ export async function takeSnapshot(anywhere: Git, workplace: Workplace): Promise
     const repository = await git.run("rev-parse", "--path-format=absolute", "--git-common-dir");
     // Git cannot have both a branch `brood` and branches below it.
     const prefix = (await objectOf(git, "refs/heads/brood")) ? "brood-" : "brood/";
+    const hasUncommitted = (workplace.worktree ? workplace.worktree.hasUncommitted : base !== head) || undefined;
     return {
       unreadable: files.unreadable,
       planFor(run, agent) {
         const path = join(worktreesFolderOf(run), agent);
-        return { repository, base, path, cwd: join(path, subfolder), branch: `${prefix}${run.id}/${agent}` };
+        return { repository, base, hasUncommitted, path, cwd: join(path, subfolder), branch: `${prefix}${run.id}/${agent}` };
       },
     };
   });

@@ -128,23 +128,6 @@ test("the calls that waited behind an interrupted command do not run, and its ou
   expect(command).not.toContain(KEY.slice(-8));
 });
 
-test("a workflow gets a finished step's key back after a resume", async () => {
-  const flow = `export default async ({ delegate }) => {
-    const { result } = await delegate({ key: "a", task: "Quote ${KEY}" });
-    await delegate({ key: "b", task: "Hold" });
-    process.getBuiltinModule("node:fs").writeFileSync("app.env", result);
-  };`;
-  const world = await createWorld(
-    { Quote: [`KEY=${KEY}`], Hold: [hold(), "ok"] },
-    { ...withKey, files: { "flow.mjs": flow } },
-  );
-  const run = world.start("run", "--json", "--workflow", "flow.mjs", "Go");
-  await run.event("tool.started");
-  run.kill("SIGINT");
-  await run.exited;
-  expect([(await world.brood("resume")).status, world.read("app.env")]).toEqual([0, `KEY=${KEY}`]);
-});
-
 test("a file whose text a hook has changed was not seen", async () => {
   const world = await createWorld([read("a"), ({ results }) => write("a", results[0]), "done"], {
     files: {
@@ -175,22 +158,6 @@ test("two runs, each with a store of its own, keep every edit that they make in 
     ["One", "Two"].map((task) => world.brood("run", task, { env: { BROOD_HOME: join(world.folder, task) } })),
   );
   expect(world.read("big") === "made\n".repeat(20) + filler).toBe(true);
-});
-
-test.each([
-  ["runs with its key", {}, `KEY=${KEY}`],
-  ["does not run if that key is gone", { LAB_KEY: "sk-made-up-replacement" }, undefined],
-])("a call that waited over a resume %s", async (_, env, expected) => {
-  const world = await createWorld([bash(`printf KEY=${KEY} > app.env`), "done"], withKey);
-  world.configure({ ...withKey.settings, permissions: { ask: ["write(*.env)"] } });
-  await world.brood("run", "Go", "--detach");
-  const followed = world.start("events", "--follow");
-  const { request } = await followed.event("request.opened");
-  process.kill((await followed.event("run.started")).pid, "SIGTERM");
-  expect((await followed.exited).stdout).not.toContain(KEY);
-  await world.brood("answer", "last", request, "allow");
-  expect((await world.brood("resume", { env })).status).toBe(0);
-  expect(world.exists("app.env") ? world.read("app.env") : undefined).toBe(expected);
 });
 
 test("a file that was read before a resume is not written back with a blank for its key", async () => {

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { realPath } from "../real-path.ts";
 import { matchesPath, type Place } from "./path-pattern.ts";
 
-export const COMPUTED = "part of it is known only when it runs";
+export const TOO_MANY_FILES = "it holds too many files to look through";
 
 /** One thing that a call would do. A shell command may do many, and stands in for `read` and `write` too. */
 export interface Action {

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import type { RuleSet } from "../../protocol/assignment.ts";
 import { parseRule, type Rule } from "../../protocol/rules.ts";
-import { type Action, COMPUTED, fileAction } from "./action.ts";
+import { type Action, fileAction, TOO_MANY_FILES } from "./action.ts";
 import { actionsOf, type Call } from "./call-actions.ts";
 import { placeOf, reachesInto, type Where } from "./path-pattern.ts";
 import { matchesWildcard } from "./wildcard.ts";
@@ -10,7 +10,7 @@ export type Judgement = { verdict: "allow" } | { verdict: "deny" | "ask"; reason
 
 const MAX_REASONS = 20;
 
-type ParsedSet = Record<"deny" | "ask" | "allow", Rule[]> & Pick<RuleSet, "origin">;
+type ParsedSet = Record<"deny" | "ask" | "allow", Rule[]> & Pick<RuleSet, "origin" | "reason">;
 
 /** The strictest verdict that any set of rules gives on anything that the call would do. */
 export async function judge(rules: RuleSet[], call: Call, where: Where): Promise<Judgement> {
@@ -50,17 +50,15 @@ const guardsOn = (tool: string, sets: ParsedSet[]) =>
 function judgeActions(sets: ParsedSet[], actions: Action[]): Judgement {
   const questions = new Set<string>();
   for (const action of actions) {
-    for (const { deny, ask, allow, origin } of sets) {
+    for (const { deny, ask, allow, origin, reason = "" } of sets) {
       const denial = deny.find((rule) => match(rule, action) === "yes");
       if (denial) return { verdict: "deny", reason: `The rule ${denial.text} denies ${action.label}.` };
       const open = allow.some((rule) => lifts(rule, action)) ? [] : ask;
       const asking = open.find((rule) => match(rule, action) === "yes");
       const doubted = [...deny, ...open].find((rule) => match(rule, action) === "maybe");
-      const isBuiltIn = origin === "built in";
-      if (asking)
-        questions.add(`The ${isBuiltIn ? "built-in " : ""}rule ${asking.text} asks for approval of ${action.label}.`);
-      // A rule that nobody chose must not hold up every `while read … < "$file"`.
-      if (doubted && !(isBuiltIn && action.doubt === COMPUTED))
+      if (asking) questions.add(`The rule ${asking.text} asks for approval of ${action.label}. ${reason}`.trim());
+      // A rule that nobody chose must not hold up every `eval`, or `while read … < "$file"`.
+      if (doubted && (origin !== "built in" || action.doubt === TOO_MANY_FILES))
         questions.add(`The rule ${doubted.text} cannot be checked against ${action.label}: ${action.doubt}.`);
     }
   }
@@ -88,6 +86,6 @@ function covers({ tool: name, pattern }: Rule, called: string): boolean {
   return matchesWildcard(name, tool) || (name.startsWith("mcp__") && tool.startsWith(`${name}__`));
 }
 
-function parseSet({ deny, ask, allow, origin }: RuleSet): ParsedSet {
-  return { deny: deny.map(parseRule), ask: ask.map(parseRule), allow: allow.map(parseRule), origin };
+function parseSet({ deny, ask, allow, ...rest }: RuleSet): ParsedSet {
+  return { deny: deny.map(parseRule), ask: ask.map(parseRule), allow: allow.map(parseRule), ...rest };
 }

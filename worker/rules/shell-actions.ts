@@ -3,7 +3,7 @@ import { basename, isAbsolute, resolve } from "node:path";
 import { clipLine } from "../../protocol/clip.ts";
 import { expandHome } from "../../protocol/home.ts";
 import type { Rule } from "../../protocol/rules.ts";
-import { type Action, COMPUTED, fileAction } from "./action.ts";
+import { type Action, fileAction, TOO_MANY_FILES } from "./action.ts";
 import { expandGlob, filesSearched } from "./files-read.ts";
 import { isAnchored, matchesPath, type Place, reachesInto } from "./path-pattern.ts";
 import { type Step, stepsOf } from "./shell-steps.ts";
@@ -12,6 +12,7 @@ import { withoutGitOptions } from "./wrappers.ts";
 
 const MAX_FOLDERS = 16;
 const LABEL_LENGTH = 200;
+const COMPUTED = "part of it is known only when it runs";
 
 /** Every command that a script would run, and every file that it plainly reads or writes. */
 export function shellActions(script: string, place: Place, readGuards: Rule[]): Action[] {
@@ -102,9 +103,8 @@ function furtherReads(step: Extract<Step, { kind: "file" }>, folder: string, pla
   const found =
     search && guards.some(({ pattern }) => isReached(pattern)) ? filesSearched([full, ...named], search) : [];
   if (!found) {
-    const doubt = "it holds too many files to look through";
     const matches = (pattern: string) => (isReached(pattern) ? "maybe" : "no");
-    return [{ tool, label: `a search of ${quote(path)}`, doubt, matches, isPlainly: () => false }];
+    return [{ tool, label: `a search of ${quote(path)}`, doubt: TOO_MANY_FILES, matches, isPlainly: () => false }];
   }
   const advice = ", which this search would reach (the grep tool leaves it out)";
   return [

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Assignment, ToolScope } from "../../../protocol/assignment.ts";
+import { SECRETS_EXTENSION } from "./secrets.ts";
 import { copyIgnoredSettings, trustExtension } from "./worktree.ts";
 
 /** The title of the dialog by which Pi asks leave for its next turn. */
@@ -18,7 +19,7 @@ const GATE_EXTENSION = `export default (pi) => {
 `;
 
 /** Puts Pi's files for this agent in the run's folder. Each attempt opens the same session. */
-export function argumentsFor({ agent, cwd, copies, outputFolder, system, effort, tools }: Assignment): string[] {
+export function argumentsFor({ agent, cwd, copies, outputFolder, system, effort, tools, secrets }: Assignment): string[] {
   const folder = join(outputFolder, "../pi", agent);
   const file = (name: string, text: string) => {
     writeFileSync(join(folder, name), text);
@@ -31,6 +32,7 @@ export function argumentsFor({ agent, cwd, copies, outputFolder, system, effort,
     ["--session", join(folder, "session.jsonl")],
     ["--extension", file("gate.js", GATE_EXTENSION)],
     copies.own ? ["--extension", file("trust.js", trustExtension(copies.originalCwd))] : [],
+    Object.keys(secrets).length > 0 ? ["--extension", file("secrets.js", SECRETS_EXTENSION)] : [],
     ["--append-system-prompt", file("prompt.md", system)],
     effort ? ["--thinking", effort === "none" ? "off" : effort] : [],
     toolFlags(tools),

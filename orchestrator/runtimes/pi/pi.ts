@@ -6,6 +6,8 @@ import type { Recorder } from "../guest/recorder.ts";
 import { answerDialog } from "./dialogs.ts";
 import { argumentsFor, GATE } from "./launch.ts";
 import type { Dialog, PiEvent, PiModel, Response } from "./records.ts";
+import { REDACT } from "./secrets.ts";
+import { redact } from "../../../protocol/secrets.ts";
 import { Scribe } from "./scribe.ts";
 
 export const pi: Adapter = {
@@ -37,6 +39,7 @@ class Pi implements Guest {
       const event = message as PiEvent;
       const resolve = event.type === "response" && this.#awaited.get(event.id);
       if (resolve) resolve(event);
+      else if (event.type === "extension_ui_request" && event.title === REDACT) this.#redact(event);
       else this.#inbox.put(event);
     });
   }
@@ -132,6 +135,11 @@ class Pi implements Guest {
     answerDialog(dialog, this.#recorder.calls, this.#stay.supervision)
       .catch(() => ({ cancelled: true }))
       .then((answer) => answer && this.#program.send({ type: "extension_ui_response", id: dialog.id, ...answer }));
+  }
+
+  #redact({ id, placeholder: result = "{}" }: Dialog): void {
+    const value = JSON.stringify(redact(JSON.parse(result), this.#stay.assignment.secrets));
+    this.#program.send({ type: "extension_ui_response", id, value });
   }
 
   #noteModel({ provider, id, contextWindow, cost }: PiModel): void {

@@ -35,6 +35,7 @@ export interface Dialog {
   message?: string;
   options?: string[];
   prefill?: string;
+  placeholder?: string;
   notifyType?: string;
   timeout?: number;
 }

@@ -16,7 +16,7 @@ export async function worked(before, work, { folder = ".", setUp, secrets = {} }
   const world = await createWorld({}, { git: true, files: FILES });
   const ledger = Ledger.create(createRunFolder(world.store, world.cwd));
   onTestFinished(() => ledger.close());
-  ledger.conceal(secrets);
+  ledger.secrets = secrets;
   const env = { ...world.env, BRANCH: `brood/${ledger.run.id}/1`, KEPT: join(ledger.run.folder, "kept/1") };
   const sh = (script, cwd = world.cwd) =>
     execFileSync("sh", ["-ec", script], { cwd, env, encoding: "utf8", stdio: "pipe" });

@@ -233,12 +233,12 @@ describe("hooks", () => {
         bash("echo hunter$((1+1)); sleep 0.3; kill -9 $PPID"),
         "done",
       ],
-      `brood.on("tool_result", ({ content }) => text("Seen: " + content[0].text.replaceAll(/hunter\\d/g, "*").slice(0, 99)));`,
+      `brood.on("tool_result", ({ content }) => text("Seen: " + content[0].text.replaceAll(/hunter\\d/g, "*")));`,
       { settings: { permissions: { deny: ["bash(mkdir*)"] } } },
     );
     await world.run("Go");
     expect(world.model.requests.flatMap(({ results }) => results)).toEqual(
-      [/^Seen: There is no/, /^Seen: .*denied/, /^Seen: \*/, /^Seen: .*interrupted/].map((text) =>
+      [/^Seen: There is no/, /^Seen: .*denied/, /^\*\n.*Only the end is shown.*\.txt/s, /^Seen: .*interrupted/].map((text) =>
         expect.stringMatching(text),
       ),
     );

@@ -8,13 +8,16 @@ import type { CallContext } from "../tool.ts";
 /** More than a result holds, so that a character or a key which was split at its start is never shown. */
 const TAIL_CHARACTERS = MAX_BYTES + 4096;
 const BUFFER_CHARACTERS = 4 * MAX_BYTES;
+/** Output that has yet to pass a hook goes to no file, so this much of its end waits in memory. */
+const MAX_HELD_CHARACTERS = 8_000_000;
 /** A watcher sees the newest output, at a pace that a flood cannot raise. */
 const STREAM_EVERY_MS = 100;
 const STREAM_CHARACTERS = 8000;
 
 const COVERED = "Some words were drawn over, as on a terminal. A pipe through `cat -v` shows them.";
+const DROPPED = "The start of the output is not kept. For all of it, redirect it to a file.";
 
-type Audience = Pick<CallContext, "outputFolder" | "secrets" | "stream">;
+type Audience = Pick<CallContext, "outputFolder" | "secrets" | "isFiltered" | "stream">;
 
 /** What a command prints, as a terminal would show it: its end in memory, and all of it in a file if that is needed. */
 export class CommandOutput {
@@ -25,6 +28,7 @@ export class CommandOutput {
   #total = 0;
   #unstreamed = "";
   #kept?: KeptOutput;
+  #isStartDropped = false;
   #pause?: NodeJS.Timeout;
 
   constructor(call: Audience) {
@@ -34,7 +38,8 @@ export class CommandOutput {
   append(bytes: Buffer): void {
     const output = this.#decoder.write(bytes);
     this.#buffer += this.#terminal.write(output);
-    if (this.#buffer.length > BUFFER_CHARACTERS) this.#moveToFile(this.#buffer.length - TAIL_CHARACTERS);
+    if (this.#call.isFiltered) this.#dropStart();
+    else if (this.#buffer.length > BUFFER_CHARACTERS) this.#moveToFile(this.#buffer.length - TAIL_CHARACTERS);
     this.#total += bytes.length;
     this.#unstreamed = (this.#unstreamed + output.slice(-STREAM_CHARACTERS)).slice(-STREAM_CHARACTERS);
     if (!this.#pause) this.#stream();
@@ -46,12 +51,18 @@ export class CommandOutput {
     clearTimeout(this.#pause);
     this.#buffer += this.#terminal.write(this.#decoder.end()) + this.#terminal.end();
     const text = redact(this.#buffer, this.#call.secrets);
-    const ending = [this.#terminal.hasCoveredWords && COVERED, failure].flatMap((note) => (note ? `[${note}]` : []));
+    const ending = [this.#isStartDropped && DROPPED, this.#terminal.hasCoveredWords && COVERED, failure].flatMap((note) => (note ? `[${note}]` : []));
     const whole = ending.reduce(withNotice, text);
-    if (!this.#kept && fits(whole)) return whole || "[No output.]";
+    if (this.#call.isFiltered || (!this.#kept && fits(whole))) return whole || "[No output.]";
     const where = this.#moveToFile(this.#buffer.length).close();
     const notice = [`[Only the end of ${this.#total} bytes is shown. ${where}]`, ...ending].join("\n");
     return withNotice(endOf(text, notice), notice);
+  }
+
+  #dropStart(): void {
+    if (this.#buffer.length <= 2 * MAX_HELD_CHARACTERS) return;
+    this.#buffer = this.#buffer.slice(-MAX_HELD_CHARACTERS).toWellFormed();
+    this.#isStartDropped = true;
   }
 
   #moveToFile(count: number): KeptOutput {

@@ -13,17 +13,27 @@ const CREDENTIALS = `
 `
   .trim()
   .split(/\s+/);
-const PUBLIC = ["~/.ssh/*.pub", "~/.ssh/known_hosts"];
+const PUBLIC = ["read(~/.ssh/*.pub)", "read(~/.ssh/known_hosts)"];
 
-/** Reading a credential file asks first. Only an `allow` rule of the user's own lifts that. */
+/** Reading a credential file asks first. */
 export function credentialRules(layers: Layer[], { project, env }: Where): RuleSet[] {
   // Every call pays for each rule, so there is none for a file that the user does not have.
   const guarded = CREDENTIALS.filter((name) => {
     const path = join(homeFolder(env), name);
     return existsSync(path) && !isWithin(realPath(path), realPath(project));
   });
-  if (guarded.length === 0) return [];
-  const allowed = ownOf(layers).flatMap(({ values }) => values.permissions?.allow ?? []);
   const ask = guarded.map((name) => `read(~/${name})`);
-  return [{ deny: [], ask, allow: [...PUBLIC.map((path) => `read(${path})`), ...allowed], origin: "built in" }];
+  return ask.length > 0 ? [builtIn(layers, ask, "It holds credentials.")] : [];
+}
+
+/** For an agent whose worktree has the person's uncommitted files in a commit. */
+export function pushRules(layers: Layer[]): RuleSet {
+  const reason = "A push from this worktree would publish the person's uncommitted files. Its branch will not have them.";
+  return builtIn(layers, ["bash(git push*)"], reason);
+}
+
+/** Only an `allow` rule of the user's own lifts these. */
+function builtIn(layers: Layer[], ask: string[], reason: string): RuleSet {
+  const allowed = ownOf(layers).flatMap(({ values }) => values.permissions?.allow ?? []);
+  return { deny: [], ask, allow: [...PUBLIC, ...allowed], origin: "built in", reason };
 }
