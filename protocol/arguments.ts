@@ -1,6 +1,10 @@
 import type { TSchema } from "typebox";
 import { Value } from "typebox/value";
 import { messageOf } from "./errors.ts";
+import { timeBox } from "./time-box.ts";
+
+/** A worker sends no heartbeat meanwhile, and may check many calls in a row. */
+const MAX_CHECK_MS = 500;
 
 type Args = Record<string, unknown>;
 
@@ -22,11 +26,18 @@ interface Shape {
 export function checkedArguments(tool: Tool, given: Args): { args: Args; fault?: string } {
   try {
     const { parameters } = tool;
-    const args = Value.Check(parameters, given) ? given : (asMeant(parameters, withoutNulls(tool, given)) as Args);
+    const args = inTime(tool, () =>
+      Value.Check(parameters, given) ? given : (asMeant(parameters, withoutNulls(tool, given)) as Args),
+    );
     return { args, fault: misfitOf(tool, args) };
   } catch (error) {
     return { args: given, fault: `The schema of ${tool.name} is faulty: ${messageOf(error)}. Nothing was run.` };
   }
+}
+
+/** Only Brood's own schemas are known to have no pattern that backtracks. */
+function inTime<Result>({ isBuiltIn }: Tool, check: () => Result): Result {
+  return isBuiltIn ? check() : timeBox(MAX_CHECK_MS, check);
 }
 
 /** Many models send null for an argument that they mean to leave out. Where the tool takes null, it stays. */
@@ -56,7 +67,11 @@ function parsed(text: string): unknown {
   }
 }
 
-export function misfitOf({ name, parameters, isBuiltIn }: Tool, args: unknown): string | undefined {
+export function misfitOf(tool: Tool, args: unknown): string | undefined {
+  return inTime(tool, () => describeMisfit(tool, args));
+}
+
+function describeMisfit({ name, parameters, isBuiltIn }: Tool, args: unknown): string | undefined {
   const unknown = isBuiltIn ? unknownIn(parameters, args) : [];
   if (unknown.length === 0 && Value.Check(parameters, args)) return undefined;
   const faults = Value.Errors(parameters, args).map(({ instancePath, message, params }) => {

@@ -18,6 +18,17 @@ export interface Notice {
 /** A failure that lies in what the agent itself has done. `nudge` is what to tell it, if telling it can help. */
 export type Fault = Failure & { nudge?: Notice };
 
+/** What the check against its schema found in each answer. A check can be slow, and an answer is looked at many times. */
+const misfits = new WeakMap<object, string | undefined>();
+
+/** The check that must be waited for before `faultOf` can judge the agent's answer, if one is due. */
+export function checkAnswer({ agent: { answer, schema }, signal }: Attempt): Promise<void> | undefined {
+  if (!answer || !schema || answer.cutOff || misfits.has(answer)) return undefined;
+  return misfitOf(answer.text, schema, signal).then((misfit) => {
+    if (!signal.aborted) misfits.set(answer, misfit);
+  });
+}
+
 export function faultOf({ run, agent, definition }: Attempt, letters: Letter[]): Fault | undefined {
   const { work } = agent;
   const worktree = worktreeOf(agent);
@@ -36,12 +47,12 @@ export function faultOf({ run, agent, definition }: Attempt, letters: Letter[]):
   return fault;
 }
 
-function faultInAnswer({ answer, schema }: Attempt["agent"]): Fault | undefined {
+function faultInAnswer({ answer }: Attempt["agent"]): Fault | undefined {
   if (answer?.cutOff) {
     const text = "Your reply was cut off. Go on from exactly where it stopped.";
     return { cause: "length", message: "Its answer was cut off", nudge: { topic: "length", text } };
   }
-  const misfit = answer && schema && misfitOf(answer.text, schema);
+  const misfit = answer && misfits.get(answer);
   if (misfit) {
     const text = `Your answer does not fit its schema: ${misfit}. Answer again, with the JSON alone.`;
     return {

@@ -11,7 +11,7 @@ import type { Run } from "../run.ts";
 import { backoffUntil, hasLiveDescendant } from "../state/activity.ts";
 import type { AgentState, Letter } from "../state/state.ts";
 import type { Attempt } from "./attempt.ts";
-import { type Fault, faultOf, warningsFor } from "./faults.ts";
+import { checkAnswer, type Fault, faultOf, warningsFor } from "./faults.ts";
 import { setUpStep } from "./set-up.ts";
 
 /** The share of the window at which a conversation is compacted. The rest is room for a reply and its results. */
@@ -38,6 +38,8 @@ function stepOrWait(attempt: Attempt, tokens: number): Step | Promise<void> | un
     return ledger.until(() => lettersDue(agent).length > 0 || !hasLiveDescendant(agent), signal);
   }
 
+  const check = letters.length === 0 && checkAnswer(attempt);
+  if (check) return check;
   const fault = faultOf(attempt, letters);
   if (fault && !fault.nudge) return void recover(run, agent, fault);
   const isDone = agent.answer && letters.length === 0 && !fault;

@@ -1,3 +1,4 @@
+import { setImmediate as letOthersRun } from "node:timers/promises";
 import type { Conversation } from "../../protocol/conversation.ts";
 import type { DelegateArguments } from "../../protocol/delegation.ts";
 import { UsageError } from "../../protocol/errors.ts";
@@ -8,6 +9,9 @@ import { definitionOf, workplaceOf } from "../agent/profile.ts";
 import type { Run } from "../run.ts";
 import { descendantsOf, lineageOf } from "../state/activity.ts";
 import type { AgentState } from "../state/state.ts";
+import { Turnstile } from "../turnstile.ts";
+
+const schemaChecks = new Turnstile();
 
 export interface NewAgent extends Pick<DelegateArguments, "task" | "isolation" | "schema"> {
   name: string;
@@ -25,6 +29,11 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
   const isIsolated = (isolation ?? definition.isolation) === "worktree";
   checkText(task, "task");
   checkBounds(settings, definition, { parent: caller?.agent, isIsolated });
+  if (rest.schema && caller) {
+    // A script can bring hundreds at once, and a signal must be heard between them.
+    await schemaChecks.pass("one", letOthersRun);
+    caller.signal.throwIfAborted();
+  }
   if (rest.schema) checkSchema(rest.schema);
   const [taken] = isIsolated
     ? await Promise.allSettled([run.workspace.snapshot(workplaceOf(state, caller?.agent), caller?.signal)])

@@ -36,3 +36,9 @@ test("another's tool says in its own schema what it takes", () => {
   expect(checkedArguments(tool, { id: "7", more: 1 })).toEqual({ args: { id: 7, more: 1 }, fault: undefined });
   expect(checkedArguments(tool, { id: "12345678901234567890" }).fault).toContain("id must be integer");
 });
+
+test("a pattern in another's schema that backtracks is given up, and nothing runs", () => {
+  const parameters = { type: "object", properties: { title: { type: "string", pattern: "^(a+)+$" } } };
+  const { fault } = checkedArguments({ name: "file_bug", parameters }, { title: `${"a".repeat(60)}!` });
+  expect(fault).toMatch(/file_bug.*takes over 0.5 s.*Nothing was run/);
+});
