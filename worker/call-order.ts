@@ -1,3 +1,4 @@
+import { MAX_CALLS_AT_ONCE, Slots } from "./slots.ts";
 import type { Tool } from "./tools/tool.ts";
 
 export interface OrderedCall {
@@ -9,21 +10,25 @@ export interface OrderedCall {
 
 /**
  * Runs the calls of one reply so that they take effect in their order. Neighbours of one kind overlap, unless they
- * write one file. A call holds up those after it until it ends or steps aside.
+ * write one file. A call holds up those after it, and keeps its slot, until it ends or steps aside.
  */
 export async function runInOrder(calls: OrderedCall[]): Promise<void> {
   const ends: Promise<void>[] = [];
+  const slots = new Slots(MAX_CALLS_AT_ONCE);
+  const start = (call: OrderedCall) =>
+    new Promise<void>((stepAside, fail) => {
+      const end = call.run(stepAside);
+      ends.push(end);
+      end.then(stepAside, fail);
+    });
   for (const neighbours of groupNeighbours(calls)) {
     const lastWrites = new Map<string | undefined, Promise<void>>();
     const effects = neighbours.map((call) => {
-      const effect = Promise.withResolvers<void>();
       const file = call.file();
-      const run = () => call.run(effect.resolve);
-      const end = lastWrites.get(file)?.then(run) ?? run();
-      if (file !== undefined) lastWrites.set(file, end);
-      ends.push(end);
-      end.then(effect.resolve, effect.reject);
-      return effect.promise;
+      const run = () => slots.run(() => start(call));
+      const effect = lastWrites.get(file)?.then(run) ?? run();
+      if (file !== undefined) lastWrites.set(file, effect);
+      return effect;
     });
     await Promise.all(effects);
   }

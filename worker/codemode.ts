@@ -3,12 +3,13 @@ import { Type } from "typebox";
 import { isRecord } from "../protocol/arguments.ts";
 import { clipLine } from "../protocol/clip.ts";
 import type { ToolResult } from "../protocol/conversation.ts";
+import { isWait } from "../protocol/delegation.ts";
 import { contentOf, resultOf } from "./content.ts";
+import { MAX_CALLS_AT_ONCE, Slots } from "./slots.ts";
 import { type CallContext, type Tool, tool } from "./tools/tool.ts";
 
 const MEMORY_BYTES = 128 * 1024 * 1024;
 const MAX_CALLS = 1000;
-const CALLS_AT_ONCE = 32;
 /** Room in the description, which is in every request, for the tools that only a script can call. */
 const DECLARATION_CHARACTERS = 16_000;
 
@@ -28,15 +29,16 @@ export function codemode(declared: Tool[], scriptable: () => Tool[]): Tool {
 
 async function runScript(code: string, tools: Tool[], call: CallContext): Promise<ToolResult> {
   const excess = new AbortController();
-  const inTurn = turnstile(CALLS_AT_ONCE);
+  const slots = new Slots(MAX_CALLS_AT_ONCE);
   let calls = 0;
   const callTool = async (name: string, args: unknown, over: AbortSignal) => {
     if (++calls > MAX_CALLS) excess.abort(new Error(`A script may make at most ${MAX_CALLS} calls.`));
-    const result = await inTurn(() => {
+    const run = () => {
       for (const signal of [over, excess.signal]) signal.throwIfAborted();
       if (!isRecord(args)) throw new Error(`The argument of ${name} must be one object.`);
       return call.callTool(name, args);
-    });
+    };
+    const result = await (isRecord(args) && isWait({ tool: name, args }) ? run() : slots.run(run));
     if (result.isError) throw new Error(result.text);
     return result.images ? { text: result.text, images: contentOf(result).slice(1) } : result.text;
   };
@@ -84,21 +86,4 @@ function declarationsOf(tools: Tool[]): string[] {
 function declarationOf({ name, description, parameters }: Tool): string {
   const signature = renderToolSignature({ name, inputSchema: { ...parameters }, outputSchema: { type: "string" } });
   return `// ${clipLine(description, 300)}\ntools.${signature}`;
-}
-
-/** Runs at most `places` jobs at once, and the others in the order in which they came. */
-function turnstile(places: number) {
-  const queue: (() => void)[] = [];
-  let free = places;
-  return async <Result>(job: () => Promise<Result>): Promise<Result> => {
-    if (free > 0) free--;
-    else await new Promise<void>((enter) => queue.push(enter));
-    try {
-      return await job();
-    } finally {
-      const next = queue.shift();
-      if (next) next();
-      else free++;
-    }
-  };
 }

@@ -31,14 +31,16 @@ export class Waits {
   leavePlaceIfIdle(): void {
     if (this.#spans.size === 0 || this.#place.isQueued) return;
     const open = [...this.#agent.tools.values()];
+    const byParent = Map.groupBy(open, ({ parentSpan }) => parentSpan);
     const isWaiting = (span: string): boolean => {
-      const inner = open.filter((call) => call.parentSpan === span);
+      const inner = byParent.get(span) ?? [];
       return this.#spans.has(span) || (inner.length > 0 && inner.every((call) => isWaiting(call.span)));
     };
     const waitingIds = new Set(open.filter(({ span }) => isWaiting(span)).map(({ toolCallId }) => toolCallId));
     // A call that has not begun is about to, unless an approval holds it up.
     const isHeldUp = requestsOf(this.#ledger.state, this.#agent).some(({ kind }) => kind === "approval");
-    const isIdle = (id: string) => waitingIds.has(id) || (isHeldUp && !open.some((call) => call.toolCallId === id));
+    const openIds = new Set(open.map(({ toolCallId }) => toolCallId));
+    const isIdle = (id: string) => waitingIds.has(id) || (isHeldUp && !openIds.has(id));
     if (this.#agent.calls.keys().every(isIdle)) this.#place.leave();
   }
 }

@@ -42,5 +42,6 @@ export async function childOf(attempt: Attempt, call: EventOf<"tool.started">): 
 
 /** Children are numbered in the order of the calls, whichever of them a hook, an approval or a snapshot holds up. */
 function isNextInLine({ calls, reachedBy }: AgentState, toolCallId: string): boolean {
-  return calls.entries().find(([id, { tool }]) => tool === "delegate" && !reachedBy.has(id))?.[0] === toolCallId;
+  for (const [id, { tool }] of calls) if (tool === "delegate" && !reachedBy.has(id)) return id === toolCallId;
+  return false;
 }

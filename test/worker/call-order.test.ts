@@ -1,4 +1,6 @@
+import { setImmediate as tick } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { runInOrder } from "../../worker/call-order.ts";
 import { agents, bash, delegate, requestsOf, write } from "../support/calls.ts";
 import { only } from "../support/journal.ts";
 import { call } from "../support/model.ts";
@@ -54,4 +56,21 @@ test("a call that waits for approval keeps its place in the order, and leaves it
   await world.brood("answer", "last", request, "allow");
   await followed.exited;
   expect(requestsOf(world, "Asks")[1].results[1]).toBe("saved");
+});
+
+test("32 calls run at a time, in their order, and those that only wait are not counted", async () => {
+  const started = [];
+  const last = Promise.withResolvers();
+  let [open, most] = [0, 0];
+  const run = async (index, stepAside) => {
+    started.push(index);
+    if (index < 100) return Promise.all([stepAside(), last.promise]);
+    most = Math.max(most, ++open);
+    await tick();
+    open--;
+    if (index === 199) last.resolve();
+  };
+  const indexes = Array.from({ length: 200 }, (_, index) => index);
+  await runInOrder(indexes.map((index) => ({ kind: "read", file() {}, run: (stepAside) => run(index, stepAside) })));
+  expect([most, started]).toEqual([32, indexes]);
 });

@@ -101,3 +101,18 @@ test("a script that waits for a child holds no place", async () => {
   await world.run("Go", "--agent", "scripter");
   expect(world.model.requests.at(-1).results).toEqual([expect.stringContaining("at last")]);
 });
+
+test("a script's calls that wait for agents hold no slot", async () => {
+  const echoed = Promise.withResolvers();
+  const tools = ["delegate", "echo"].map((name) => ({ name, description: name, parameters: { type: "object" } }));
+  const callTool = async (name) => {
+    if (name === "echo") echoed.resolve();
+    return echoed.promise.then(() => ({ text: "" }));
+  };
+  const code = "return (await Promise.all([...Array(40).fill({}).map(tools.delegate), tools.echo()])).length";
+  const { text } = await codemode([], () => tools).execute(
+    { code },
+    { signal: new AbortController().signal, callTool },
+  );
+  expect(text).toBe("41");
+});

@@ -1,13 +1,15 @@
 import type { Part, ToolCall } from "../../protocol/conversation.ts";
 import { Failed } from "../../protocol/failure.ts";
+import { isTooDeep } from "../../protocol/json-depth.ts";
 import type { Tokens } from "../../protocol/usage.ts";
 
 export const LARGEST_REPLY = 16 * 1024 * 1024;
 export const TOO_LARGE = "The model's reply is larger than 16 MB.";
 /** What a part counts for before it has any text, so that endless empty parts reach the limit too. */
 const PART_SIZE = 64;
-/** `JSON.parse` reads deeper values than `JSON.stringify` can write to the journal. */
-const DEEPEST_ARGUMENTS = 200;
+export const MAX_CALLS = 1000;
+const TOO_MANY_CALLS =
+  "Your reply had over 1,000 calls, which is the limit. None was run, and only this one is shown. Make fewer at a time.";
 
 export interface DraftPart {
   type: Part["type"];
@@ -63,8 +65,12 @@ export class Draft {
   }
 
   finish(): Part[] {
+    const calls = this.parts.filter(({ type }) => type === "call");
     return this.parts.flatMap((part): Part[] => {
       const { type, text, aside, native } = part;
+      // Thousands of refusals would fill the context, so one stands for all.
+      if (type === "call" && calls.length > MAX_CALLS)
+        return part === calls[0] ? [{ ...callOf(part, false), fault: TOO_MANY_CALLS }] : [];
       if (type === "call") return [callOf(part, this.ending === "cut off" && part === this.parts.at(-1))];
       if (!text && (type === "text" || !native)) return [];
       return [{ type, text, ...(aside && { aside }), ...(native && { native }) }];
@@ -82,16 +88,11 @@ function callOf({ id = "", name = "", text, native }: DraftPart, cutOff: boolean
   if (!text.trim() && !cutOff) return call;
   try {
     const args = JSON.parse(text);
-    if (isDeeperThan(DEEPEST_ARGUMENTS, args)) return { ...call, fault: "The arguments are nested too deeply." };
+    if (isTooDeep(args)) return { ...call, fault: "The arguments are nested too deeply." };
     if (typeof args === "object" && args !== null && !Array.isArray(args)) return { ...call, args };
     return { ...call, fault: "The arguments must be a JSON object." };
   } catch (error) {
     if (cutOff) return { ...call, fault: "The arguments were cut off at the output limit. Make smaller calls." };
     return { ...call, fault: `The arguments are not valid JSON: ${(error as Error).message.toWellFormed()}` };
   }
-}
-
-function isDeeperThan(levels: number, value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((inner) => isDeeperThan(levels - 1, inner));
 }

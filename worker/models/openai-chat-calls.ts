@@ -1,4 +1,4 @@
-import type { Draft, DraftPart } from "./draft.ts";
+import { type Draft, type DraftPart, MAX_CALLS } from "./draft.ts";
 
 export interface CallPiece {
   index?: number | null;
@@ -30,6 +30,8 @@ export class CallSorter {
   }
 
   add({ index, id, function: call, extra_content }: CallPiece): void {
+    // The reply will be refused, and each further piece would be compared with ever more calls.
+    if (this.#calls.length > MAX_CALLS) return void this.#draft.keep(call);
     const args = call?.arguments ?? "";
     const json = typeof args === "string" ? args : JSON.stringify(args);
     const piece = { index: index ?? undefined, id: String(id ?? ""), name: call?.name ?? "", json };
