@@ -1,8 +1,9 @@
 import { UsageError } from "../../protocol/errors.ts";
+import { shownName } from "../../protocol/shown-name.ts";
 import { usersOf } from "../state/activity.ts";
 import type { RunState } from "../state/state.ts";
 import type { MergeRequest } from "../workspace/merge.ts";
-import { namesOf, shownName } from "../workspace/names.ts";
+import { namesOf } from "../workspace/names.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { listOf } from "./report.ts";
 

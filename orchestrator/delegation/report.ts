@@ -3,12 +3,12 @@ import { clipLine, clipMiddle } from "../../protocol/clip.ts";
 import { textOf } from "../../protocol/conversation.ts";
 import type { Event, EventOf } from "../../protocol/events.ts";
 import { limitResult } from "../../protocol/result-limit.ts";
+import { shownName } from "../../protocol/shown-name.ts";
 import { outputFolderOf } from "../journal/store.ts";
 import type { Ledger } from "../ledger.ts";
 import type { Run } from "../run.ts";
 import { branchOf, descendantsOf, worktreeOf } from "../state/activity.ts";
 import type { AgentState, WorktreeState } from "../state/state.ts";
-import { shownName } from "../workspace/names.ts";
 
 const MOST_CALLS = 20;
 const MOST_FILES = 50;
@@ -54,11 +54,14 @@ function postMortem(ledger: Ledger, agent: AgentState, { status, cause, message 
   const lastWords = events
     .map((event) => (event.type === "model.ended" && event.reply ? textOf(event.reply).trim() : ""))
     .findLast(Boolean);
-  const describe = ({ tool, args }: Call) =>
-    `${tool} ${clipLine(String(args.command ?? args.path ?? JSON.stringify(args)), 200)}`;
+  const describe = ({ tool, args }: Call) => `${shownName(tool)} ${clipLine(subjectOf(args), 200)}`;
   return [
     `Agent ${agent.id} (${agent.name}) ${status === "failed" ? "failed" : "was aborted"}. Cause: ${cause}. ${message ?? ""}`.trim(),
-    listOf("Files that it wrote or edited", [...new Set(changes.map(({ args }) => String(args.path)))], MOST_FILES),
+    listOf(
+      "Files that it wrote or edited",
+      [...new Set(changes.map(({ args }) => shownName(String(args.path))))],
+      MOST_FILES,
+    ),
     listOf(
       "Left unfinished, with an unknown outcome",
       [...calls, ...below].filter(({ outcome }) => outcome === "interrupted").map(describe),
@@ -74,6 +77,11 @@ function postMortem(ledger: Ledger, agent: AgentState, { status, cause, message 
 }
 
 type Call = Pick<EventOf<"tool.started">, "tool" | "args"> & { outcome?: EventOf<"tool.ended">["status"] };
+
+function subjectOf(args: Call["args"]): string {
+  if (typeof args.command === "string") return args.command;
+  return typeof args.path === "string" ? shownName(args.path) : JSON.stringify(args);
+}
 
 function callsIn(events: Event[]): Call[] {
   const calls = new Map<string, Call>();

@@ -2,6 +2,7 @@ import { accessSync, constants, lstatSync, type Stats } from "node:fs";
 import { dirname, join, normalize } from "node:path";
 import { UsageError } from "../../protocol/errors.ts";
 import type { ApplyStep } from "../../protocol/events.ts";
+import { shownName } from "../../protocol/shown-name.ts";
 import { EMPTY_FOLDER, filesBelow, fingerprintOf, statsOf } from "./fingerprint.ts";
 import { namesOf } from "./names.ts";
 
@@ -53,7 +54,8 @@ export function planSteps(root: string, changes: FileChange[]): PlannedStep[] {
 
   for (const change of changes) {
     const { path, source } = change;
-    if (normalize(path) !== path || /^(\/|\.\.?(\/|$))/.test(path)) throw new Error(`${path} is not a path in ${root}`);
+    if (normalize(path) !== path || /^(\/|\.\.?(\/|$))/.test(path))
+      throw new Error(`${shownName(path)} is not a path in ${root}`);
     if (!source) continue;
     // Where letter case does not count, the two names are one file.
     const namesake = foldedRemovals.get(path.normalize().toLowerCase());
@@ -61,7 +63,7 @@ export function planSteps(root: string, changes: FileChange[]): PlannedStep[] {
     makeFolder(dirname(path));
     const old = statsOf(root, path);
     if (old?.isDirectory()) {
-      remove(filesBelow(root, path), `the file or link ${path}`);
+      remove(filesBelow(root, path), `the file or link ${shownName(path)}`);
       steps.push({ path, before: EMPTY_FOLDER });
     }
     steps.push({

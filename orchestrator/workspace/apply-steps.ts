@@ -3,10 +3,10 @@ import { dirname, join } from "node:path";
 import { setImmediate as letOthersRun } from "node:timers/promises";
 import { UsageError } from "../../protocol/errors.ts";
 import type { ApplyStep } from "../../protocol/events.ts";
+import { shownName } from "../../protocol/shown-name.ts";
 import { syncToDisk } from "../../protocol/sync.ts";
 import type { PlannedStep } from "./apply-plan.ts";
 import { EMPTY_FOLDER, fingerprintOf, statsOf } from "./fingerprint.ts";
-import { shownName } from "./names.ts";
 
 /** A file is no longer what the changes were made for. */
 export class ChangedMeanwhile extends UsageError {

@@ -3,12 +3,13 @@ import { existsSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, UsageError } from "../../protocol/errors.ts";
 import type { Draft, EventOf } from "../../protocol/events.ts";
+import { shownName } from "../../protocol/shown-name.ts";
 import type { Ledger } from "../ledger.ts";
 import { type FileChange, planSteps } from "./apply-plan.ts";
 import { attempt, Staging } from "./apply-steps.ts";
 import { withFilesLocked } from "./file-lock.ts";
 import { EMPTY_FOLDER, fingerprintOf } from "./fingerprint.ts";
-import { namesOf, shownName } from "./names.ts";
+import { namesOf } from "./names.ts";
 
 type Intent = Draft<EventOf<"changes.applying">>;
 type Recorder = Pick<Ledger, "record" | "written">;

@@ -3,6 +3,7 @@ import { cp } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import { messageOf, UsageError } from "../../protocol/errors.ts";
 import type { EventOf } from "../../protocol/events.ts";
+import { shownName } from "../../protocol/shown-name.ts";
 import { StoreError } from "../journal/journal.ts";
 import { keptFolderOf } from "../journal/store.ts";
 import type { Ledger } from "../ledger.ts";
@@ -67,7 +68,7 @@ export async function mergeWorktree(
     });
     const closed = frozen.map((path) => `${realPath(path)}/`);
     const barred = changes.find(({ path }) => closed.some((folder) => folder.startsWith(`${join(root, path)}/`)));
-    if (barred) throw new UsageError(`The sandbox keeps ${barred.path} read-only`);
+    if (barred) throw new UsageError(`The sandbox keeps ${shownName(barred.path)} read-only`);
     const folder = join(keptFolderOf(ledger.run), `before-merge-${ledger.state.seq}`);
     const replaced = changes.flatMap(({ path, change }) => (change === "added" ? [] : path));
     const paths = await copyFiltered(files, root, ours, replaced, folder);

@@ -1,3 +1,5 @@
+import { shownName } from "../../protocol/shown-name.ts";
+
 const MAX_NAMES = 20;
 
 /** Files in a sentence. A name cannot begin a line of its own. */
@@ -5,5 +7,3 @@ export function namesOf(paths: string[]): string {
   const more = paths.length > MAX_NAMES ? ` and ${paths.length - MAX_NAMES} more` : "";
   return paths.slice(0, MAX_NAMES).map(shownName).join(", ") + more;
 }
-
-export const shownName = (path: string) => (/\p{Cc}|\p{Cs}/u.test(path) ? JSON.stringify(path) : path);

@@ -23,6 +23,7 @@ const SCAN_BYTES = 1 << 20;
 const WINDOW_BYTES = MAX_BYTES + 8;
 /** Stands for any notice below, when room is set aside for one. */
 const LONGEST_NOTICE = " ".repeat(120);
+const NOT_UTF8 = "[This text is not UTF-8. \uFFFD stands for bytes that cannot be shown, and is not in the file.]";
 
 export const read = tool({
   name: "read",
@@ -51,7 +52,7 @@ export const read = tool({
       const position = (await startOfLine(file, from.line, call.signal)) + from.column - 1;
       const window = position === 0 ? start : file.read(position, buffer);
       if (window.length === 0) throw new Error(`Column ${from.column} of line ${from.line} is past the file's end.`);
-      const { text, notice } = page(window, from, limit);
+      const { text, notice } = pageWithRemark(window, from, limit);
       const shown = Buffer.from(text);
       const isAll = position === 0 && !notice;
       const content = isAll ? window : stats.size <= MAX_FILE_BYTES && file.read(0, Buffer.allocUnsafe(stats.size));
@@ -98,19 +99,27 @@ interface Page {
   notice?: string;
 }
 
-function page(window: Buffer, from: Place, limit = MAX_LINES): Page {
+function pageWithRemark(window: Buffer, from: Place, limit = MAX_LINES): Page {
+  const plain = page(window, from, limit, LONGEST_NOTICE);
+  const shown = Buffer.from(plain.text);
+  if (shown.equals(window.subarray(0, shown.length))) return plain;
+  const { text, notice } = page(window, from, limit, withNotice(NOT_UTF8, LONGEST_NOTICE), NOT_UTF8);
+  return { text, notice: notice ? withNotice(NOT_UTF8, notice) : NOT_UTF8 };
+}
+
+/** Leaves room for `ifCut` after a part of the file, and for `ifWhole` after its end. */
+function page(window: Buffer, from: Place, limit: number, ifCut: string, ifWhole?: string): Page {
   const text = window.toString();
-  if (fits(text) && countLines(text) <= limit) return { text };
-  const lines = startOf(text, LONGEST_NOTICE)
+  if (fits(ifWhole ? withNotice(text, ifWhole) : text) && countLines(text) <= limit) return { text };
+  const lines = startOf(text, ifCut)
     .split(/(?<=\n)/, limit)
     .filter((line) => line.endsWith("\n"));
-  if (lines.length === 0) return partOfLine(window, from);
+  if (lines.length === 0) return partOfLine(window, from, roomBeside(ifCut));
   const next = from.line + lines.length;
   return { text: lines.join(""), notice: `[Lines ${from.line}-${next - 1}. Continue with offset=${next}.]` };
 }
 
-function partOfLine(window: Buffer, from: Place): Page {
-  const room = roomBeside(LONGEST_NOTICE);
+function partOfLine(window: Buffer, from: Place, room: number): Page {
   let end = Math.min(room - 3, window.length);
   // A byte that is not UTF-8 is shown as a character of three, and so is the piece of a character at the cut.
   if (Buffer.byteLength(window.toString("utf8", 0, end)) > end + 2) end = Math.floor(room / 3);

@@ -5,7 +5,7 @@ import { seenIn } from "../seen-files.ts";
 import { lookAlikeOf } from "./files/look-alikes.ts";
 import { isBinary } from "./files/open-file.ts";
 import { checkKeysKept, type HeldFile, holdFile, MAX_FILE_BYTES, replaceFile } from "./files/replace-file.ts";
-import { inFormatOf } from "./files/text-format.ts";
+import { checkEncodable, inFormatOf } from "./files/text-format.ts";
 import { type CallContext, tool } from "./tool.ts";
 
 const UNSEEN = {
@@ -22,6 +22,7 @@ export const write = tool({
   parameters: Type.Object({ path: Type.String(), content: Type.String() }),
   kind: "write",
   async execute({ path, content }, call) {
+    checkEncodable(content);
     const file = await holdFile(path, call);
     const twin = !file.stats && lookAlikeOf(file.path);
     if (twin) throw new Error(`${twin} Nothing was written. If you mean another file, create it with a command.`);

@@ -29,7 +29,7 @@ test.each([
   let seen = "";
   let pages = 0;
   for (let from = {}; from; pages++) {
-    const text = await bench.text("read", { path: "file", ...from });
+    const text = (await bench.text("read", { path: "file", ...from })).replace(/\n\[This text is not UTF-8.*/, "");
     const [notice, offset, column] = /\[Line.*offset=(\d+)(?:, column=(\d+))?\.\]$/.exec(text) ?? [""];
     seen += text.slice(0, text.length - notice.length - (column ? 1 : 0));
     from = offset && { offset: Number(offset), column: Number(column ?? 1) };

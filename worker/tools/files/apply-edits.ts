@@ -1,5 +1,8 @@
+import { isUtf8 } from "node:buffer";
 import { countLines } from "../../../protocol/result-limit.ts";
 import { describeDifference, findLookAlike } from "./look-alikes.ts";
+import { isBinary, isUtf16 } from "./open-file.ts";
+import { checkEncodable } from "./text-format.ts";
 
 // The strings here hold one byte in each character (Latin-1), so that bytes which are not UTF-8 pass through unharmed.
 // Edits are found in the "plain" text, where every line ends in LF, and then made in the original.
@@ -20,6 +23,8 @@ interface Change {
 
 /** Throws, saying why, unless each edit has one place of its own. */
 export function applyEdits(file: Buffer, edits: Edit[]): Buffer {
+  if (isBinary(file) || isUtf16(file)) throw refusal("The file is binary or UTF-16, not UTF-8 text. Use a command.");
+  const takesOnlyAscii = !isUtf8(file);
   const original = file.toString("latin1");
   const plain = original.replaceAll("\r\n", "\n");
   const changes = edits.map((edit, index) => place(edit, `edits[${index}]`, plain)).sort((a, b) => a.start - b.start);
@@ -33,6 +38,10 @@ export function applyEdits(file: Buffer, edits: Edit[]): Buffer {
   let copied = 0;
   for (const change of changes) {
     const { start, end, text } = narrow(change, plain);
+    if (takesOnlyAscii && /\P{ASCII}/u.test(text))
+      throw refusal(
+        `The file is not UTF-8, so ${change.name}.newText would leave it in two encodings. Write only ASCII, or convert the file with a command such as iconv.`,
+      );
     const [from, to] = [inOriginal(start), inOriginal(end)];
     result += original.slice(copied, from) + withEndings(text, original, from, to);
     copied = to;
@@ -41,6 +50,7 @@ export function applyEdits(file: Buffer, edits: Edit[]): Buffer {
 }
 
 function place(edit: Edit, name: string, plain: string): Change {
+  checkEncodable(edit.newText);
   const wanted = toPlain(edit.oldText);
   if (wanted === "") throw refusal(`${name}.oldText is empty. To insert, quote the text beside the place.`);
   const found: number[] = [];

@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { shownName } from "../../../protocol/shown-name.ts";
 
 /** What Unicode's own compatibility forms leave apart. */
 const LOOK_ALIKES: [RegExp, string][] = [
@@ -57,7 +58,7 @@ export function lookAlikeOf(path: string): string | undefined {
   const [folder, name] = [dirname(path), basename(path)];
   try {
     const twin = readdirSync(folder).find((other) => other !== name && appearanceOf(other) === appearanceOf(name));
-    return twin && `There is ${join(folder, twin)}, whose name ${describeDifference(twin, name)}.`;
+    return twin && `There is ${shownName(join(folder, twin))}, whose name ${describeDifference(twin, name)}.`;
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === "ENOENT" ? lookAlikeOf(folder) : undefined;
   }

@@ -31,6 +31,9 @@ export class OpenFile {
 
 export const isBinary = (start: Buffer) => start.subarray(0, SNIFFED_BYTES).includes(0);
 
+/** By its byte-order mark. */
+export const isUtf16 = (start: Buffer) => ["fffe", "feff"].includes(start.toString("hex", 0, 2));
+
 export function countNewlines(bytes: Buffer): number {
   let count = 0;
   for (let at = bytes.indexOf(NEWLINE); at !== -1; at = bytes.indexOf(NEWLINE, at + 1)) count++;

@@ -1,5 +1,11 @@
 const BYTE_ORDER_MARK = "\uFEFF";
 
+/** UTF-8 has no bytes for half of a character, and Node would write U+FFFD in its place. */
+export function checkEncodable(text: string): void {
+  if (!text.isWellFormed())
+    throw new Error("The new text has half of a surrogate pair, which UTF-8 cannot hold. Nothing was changed.");
+}
+
 /** Gives new text the line endings and the byte-order mark of the text that it replaces, and names what that changed. */
 export function inFormatOf(old: string, given: string): { text: string; kept: string[] } {
   const [oldBody, body] = [old.replace(/^\uFEFF/, ""), given.replace(/^\uFEFF/, "")];

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { shownName } from "../../../protocol/shown-name.ts";
 import { locate } from "../files/paths.ts";
 import type { CallContext } from "../tool.ts";
 import { matchingGlob } from "./glob.ts";
@@ -8,18 +9,15 @@ import { type Entry, Walk } from "./walk.ts";
 
 export async function findPaths(glob: string, folder: string, call: CallContext): Promise<string> {
   const walk = walkOf(folder, call);
-  const matcher = new Matcher(call.signal);
-  try {
+  return Matcher.lend(call.signal, (matcher) => {
     const paths = shown(matchingGlob(glob, walk, matcher), (entry) => walk.show(entry));
-    return await listing(paths, walk, { ifNone: "No matches.", ifCut: "Narrow the pattern or path for the rest." });
-  } finally {
-    await matcher.close();
-  }
+    return listing(paths, walk, { ifNone: "No matches.", ifCut: "Narrow the pattern or path for the rest." });
+  });
 }
 
 export function listFolder(folder: string, call: CallContext): Promise<string> {
   const walk = walkOf(folder, call);
-  const names = shown(walk.batches(1), ({ path, kind }) => basename(path) + (kind === "folder" ? "/" : ""));
+  const names = shown(walk.batches(1), ({ path, kind }) => shownName(basename(path) + (kind === "folder" ? "/" : "")));
   return listing(names, walk, { ifNone: "No entries.", ifCut: "Use find for the rest.", countIgnored: true });
 }
 

@@ -17,6 +17,7 @@ export async function listing(
       walk.ignored > 0 &&
       `Left out by .gitignore: ${walk.ignored}. To look into an ignored folder, give it as path.`,
     walk.unreadable > 0 && `Could not be read: ${walk.unreadable}.`,
+    walk.notUtf8 > 0 && `Files that are not UTF-8, so matches may be missing: ${walk.notUtf8}.`,
   ].filter(Boolean);
   return [...lines, ...(notes.length > 0 ? [`[${notes.join(" ")}]`] : [])].join("\n");
 }
@@ -25,8 +26,7 @@ async function gather(batches: AsyncIterable<string[]>): Promise<{ lines: string
   const lines: string[] = [];
   let bytes = NOTICE_BYTES;
   for await (const batch of batches) {
-    for (const found of batch) {
-      const line = found.replaceAll("\n", "\\n"); // A file's name may hold one.
+    for (const line of batch) {
       bytes += Buffer.byteLength(line) + 1;
       if (bytes > MAX_BYTES || lines.length === MAX_LINES - 1) return { lines, cut: true };
       lines.push(line);

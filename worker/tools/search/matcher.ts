@@ -2,10 +2,15 @@ import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { Countdown } from "../../../protocol/countdown.ts";
 import { MAX_LINES } from "../../../protocol/result-limit.ts";
+import { Slots } from "../../slots.ts";
 import { unlessAborted } from "../unless-aborted.ts";
 
 /** For one batch, which takes a sound pattern some milliseconds. */
-const LONGEST_MATCH_MS = 10_000;
+const MAX_MATCH_MS = 10_000;
+/** Each takes some 10 MB before it has any text. */
+const MAX_THREADS = 4;
+
+const threads = new Slots(MAX_THREADS);
 
 /** Source text, so that the thread needs no file of its own beside the bundle. */
 const PROGRAM = String.raw`
@@ -42,7 +47,17 @@ export class Matcher {
   readonly #failed = new AbortController();
   readonly #signal: AbortSignal;
 
-  constructor(signal: AbortSignal) {
+  /** Lends a matcher to one search, when its turn has come. */
+  static lend<Result>(signal: AbortSignal, search: (matcher: Matcher) => Promise<Result>): Promise<Result> {
+    const found = threads.run(async () => {
+      signal.throwIfAborted();
+      const matcher = new Matcher(signal);
+      return search(matcher).finally(() => matcher.#thread.terminate());
+    });
+    return unlessAborted(found, signal);
+  }
+
+  private constructor(signal: AbortSignal) {
     this.#signal = AbortSignal.any([signal, this.#failed.signal]);
     this.#thread.on("error", (error) => this.#failed.abort(error));
   }
@@ -50,7 +65,7 @@ export class Matcher {
   /** The lines that match, or the first of them when there are more than a result holds. One request at a time. */
   async match(pattern: RegExp, texts: string[]): Promise<Hit[]> {
     if (texts.length === 0) return [];
-    const countdown = new Countdown(LONGEST_MATCH_MS, () =>
+    const countdown = new Countdown(MAX_MATCH_MS, () =>
       this.#failed.abort(new Error("The pattern takes too long to match. Simplify it: avoid repeats such as (a+)+.")),
     );
     try {
@@ -60,9 +75,5 @@ export class Matcher {
     } finally {
       countdown.stop();
     }
-  }
-
-  async close(): Promise<void> {
-    await this.#thread.terminate();
   }
 }

@@ -1,5 +1,6 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { shownName } from "../../../protocol/shown-name.ts";
 import type { CallContext } from "../tool.ts";
 import { IgnoreRules } from "./ignore-rules.ts";
 
@@ -15,6 +16,8 @@ export interface Entry {
 export class Walk {
   ignored = 0;
   unreadable = 0;
+  /** Text files in another encoding, in which a search may have missed something. */
+  notUtf8 = 0;
   /** What each entry's path begins with. */
   readonly prefix: string;
   readonly #root: string;
@@ -46,7 +49,7 @@ export class Walk {
   /** A path as the model can pass it to another tool. */
   show({ path, kind }: Entry): string {
     const cwd = withSlash(this.#call.cwd);
-    return (path.startsWith(cwd) ? path.slice(cwd.length) : path) + (kind === "folder" ? "/" : "");
+    return shownName((path.startsWith(cwd) ? path.slice(cwd.length) : path) + (kind === "folder" ? "/" : ""));
   }
 
   /** Yields undefined for an entry that is left out, so that a long stretch of them can be interrupted too. */
