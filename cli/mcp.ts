@@ -1,8 +1,11 @@
+import { pipeline } from "node:stream";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { loadSettings } from "../orchestrator/settings/load.ts";
+import { MAX_REQUEST_BYTES } from "../protocol/control.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { Flags } from "../protocol/plan.ts";
 import { exitAfter, type StopSignal } from "./exit.ts";
+import { screenRequests } from "./mcp/requests.ts";
 import { Runs } from "./mcp/runs.ts";
 import { createServer } from "./mcp/server.ts";
 import { tell } from "./output.ts";
@@ -17,12 +20,17 @@ export default async function mcp({ cwd, options: flags }: Call<Flags>) {
   const runs = new Runs(cwd, flags);
   const calls = new Set<Promise<unknown>>();
   const stop = Promise.withResolvers<StopSignal | undefined>();
+  const requests = screenRequests((refusal) => {
+    tell(`warning: ${refusal.error.message}`);
+    transport.send(refusal).catch(() => {}); // The client has gone.
+  });
+  pipeline(process.stdin, requests, () => {}); // However it ends, the transport closes.
   const transport = new (class extends StdioServerTransport {
     override close() {
       stop.resolve(undefined);
       return super.close();
     }
-  })();
+  })(requests, process.stdout, { maxBufferSize: MAX_REQUEST_BYTES });
   const server = serveStdio(() => createServer(runs, settings, calls), {
     transport,
     onerror: (error) => tell(`warning: ${messageOf(error)}`),

@@ -1,14 +1,18 @@
 import { type Static, Type } from "typebox";
 
-const agent = Type.String();
+/** Of one request from another program, on a run's socket or to `brood mcp`. It has room for the longest task as JSON. */
+export const MAX_REQUEST_BYTES = 16 * 1024 * 1024;
+
+const name = Type.String({ maxLength: 1000 });
+const agent = name;
 
 /** What a person can do to a run. Keys, commands and the library all send these. */
 export const Command = Type.Union([
   Type.Object({ action: Type.Literal("steer"), agent, text: Type.String(), followUp: Type.Optional(Type.Boolean()) }),
   Type.Object({ action: Type.Literal("abort"), agent: Type.Optional(agent) }),
-  Type.Object({ action: Type.Literal("restart"), agent, model: Type.Optional(Type.String()) }),
+  Type.Object({ action: Type.Literal("restart"), agent, model: Type.Optional(name) }),
   Type.Object({ action: Type.Literal("compact"), agent, instructions: Type.Optional(Type.String()) }),
-  Type.Object({ action: Type.Literal("answer"), request: Type.String(), text: Type.String() }),
+  Type.Object({ action: Type.Literal("answer"), request: name, text: Type.String() }),
 ]);
 export type Command = Static<typeof Command>;
 

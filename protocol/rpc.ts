@@ -30,7 +30,7 @@ export class Peer<Remote> {
   readonly #pending = new Map<number, PromiseWithResolvers<unknown>>();
   #nextId = 1;
 
-  constructor(stream: Duplex, serve: (method: string, params: unknown) => unknown) {
+  constructor(stream: Duplex, serve: (method: string, params: unknown) => unknown, maxBytes?: number) {
     this.#stream = stream;
     this.#serve = serve;
     let reason = "the channel closed";
@@ -44,7 +44,7 @@ export class Peer<Remote> {
         resolve();
       });
     });
-    readLines(stream, (line) => this.#receive(JSON.parse(line)));
+    readLines(stream, (line) => this.#receive(JSON.parse(line)), maxBytes);
   }
 
   request<Name extends keyof Remote & string>(
@@ -77,6 +77,8 @@ export class Peer<Remote> {
   }
 
   #receive({ id, method, params, result, error }: Frame): void {
+    // It is sent back with the answer, which must not fail.
+    if (typeof id === "object" && id !== null) throw new Error("a message has an id that is no number");
     if (method !== undefined) return void this.#answer(id, method, params);
     if (id === undefined) return;
     const answer = this.#pending.get(id);
@@ -116,20 +118,23 @@ export function dispatch(methods: object, method: string, params: unknown): unkn
 export function readLines(
   stream: NodeJS.ReadableStream & { destroy(error: Error): void },
   onLine: (line: string) => void,
+  maxBytes = MAX_LINE_BYTES,
 ): void {
   let pieces: Buffer[] = [];
   let size = 0;
   stream.on("data", (chunk: Buffer) => {
     try {
-      let start = 0;
-      for (let end = chunk.indexOf(LINE_FEED); end !== -1; end = chunk.indexOf(LINE_FEED, start)) {
-        const line = Buffer.concat([...pieces, chunk.subarray(start, end)]).toString();
+      for (let start = 0; start < chunk.length; ) {
+        const end = chunk.indexOf(LINE_FEED, start);
+        const piece = chunk.subarray(start, end === -1 ? undefined : end);
+        pieces.push(piece);
+        size += piece.length;
+        if (size > maxBytes) throw new Error(`a message is over ${maxBytes} bytes`);
+        if (end === -1) break;
+        const line = Buffer.concat(pieces).toString();
         [pieces, size, start] = [[], 0, end + 1];
         onLine(line);
       }
-      if (start < chunk.length) pieces.push(chunk.subarray(start));
-      size += chunk.length - start;
-      if (size > MAX_LINE_BYTES) throw new Error(`a message is over ${MAX_LINE_BYTES} bytes`);
     } catch (error) {
       stream.destroy(new Error(messageOf(error)));
     }

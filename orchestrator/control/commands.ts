@@ -49,6 +49,7 @@ export function eventFor(command: Command, state: RunState, models?: ModelCatalo
       return { type: "recovery", agent, cause: "user", action: "restart", model };
     }
     case "compact": {
+      if (command.instructions?.trim()) checkText(command.instructions, "message");
       const agent = liveAgent(state, command.agent).id;
       return {
         type: "recovery",

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Command, ControlMethods } from "../../protocol/control.ts";
+import { type Command, type ControlMethods, MAX_REQUEST_BYTES } from "../../protocol/control.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import { ChannelClosed, type Peer } from "../../protocol/rpc.ts";
 import type { StoredRun } from "../journal/store.ts";
@@ -7,9 +7,14 @@ import { reachControl } from "./socket.ts";
 
 const POLL_MS = 100;
 const ANSWER_MS = 15_000;
+/** Room for what JSON-RPC puts around a command. */
+const FRAME_BYTES = 100;
 
 /** To the run's supervisor, or straight to the journal when it has none. One that is starting or ending is waited for. */
 export async function sendCommand(run: StoredRun, command: Command): Promise<void> {
+  // The supervisor would only hang up.
+  if (Buffer.byteLength(JSON.stringify(command)) + FRAME_BYTES > MAX_REQUEST_BYTES)
+    throw new UsageError("The command is over the limit of 16 MB. Put the bulk in a file, and name that file instead.");
   for (const deadline = performance.now() + ANSWER_MS; performance.now() < deadline; await sleep(POLL_MS)) {
     const peer = await reachControl(run.folder);
     if (peer) {

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { chmodSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
-import type { ControlMethods } from "../../protocol/control.ts";
+import { type ControlMethods, MAX_REQUEST_BYTES } from "../../protocol/control.ts";
 import { dispatch, Peer } from "../../protocol/rpc.ts";
 
 const NAME = "control.sock";
@@ -15,9 +15,8 @@ export async function serveControl(folder: string, methods: ControlMethods): Pro
   const connections = new Set<Socket>();
   const server = createServer((socket) => {
     connections.add(socket);
-    void new Peer(socket, (method, params) => dispatch(methods, method, params)).closed.then(() =>
-      connections.delete(socket),
-    );
+    const peer = new Peer(socket, (method, params) => dispatch(methods, method, params), MAX_REQUEST_BYTES);
+    void peer.closed.then(() => connections.delete(socket));
   });
   server.maxConnections = MOST_CONNECTIONS;
   rmSync(path, { force: true }); // A dead supervisor's. The caller holds the lock.

@@ -3,6 +3,7 @@ import type { ToolResult } from "../../protocol/conversation.ts";
 import type { AgentsArguments } from "../../protocol/delegation.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import type { EventOf } from "../../protocol/events.ts";
+import { checkText } from "../../protocol/plan.ts";
 import { frozenFiles } from "../agent/assignment.ts";
 import { checkBounds } from "../agent/bounds.ts";
 import { definitionOf, workplaceOf } from "../agent/profile.ts";
@@ -71,6 +72,7 @@ async function send(
   message?: string,
 ): Promise<ToolResult> {
   if (!message?.trim()) throw new UsageError("`send` needs a `message`.");
+  checkText(message, "message");
   if (!caller.sent.has(toolCallId)) {
     checkBounds(settings, definitionOf(settings, target.name), target);
     // Whichever agent of a worktree ends last closes it.

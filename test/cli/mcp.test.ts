@@ -236,3 +236,9 @@ test("real Pi, set up by the manual's line, delegates in the background and wait
   expect(only(await world.journal(), "run.ended")).toMatchObject([{ status: "succeeded" }]);
   await expect.poll(world.leftovers).toEqual([]);
 });
+
+test("a request that is too large gets an error, and the server goes on", async () => {
+  const { use } = await connect(await createWorld());
+  await expect(use("delegate", { task: '"}'.repeat(6_000_000) })).rejects.toThrow("over the limit of 16 MB");
+  expect((await use("status")).text).toBe("You have started no agent.");
+});
