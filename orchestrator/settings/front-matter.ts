@@ -1,12 +1,12 @@
 import { stripVTControlCharacters } from "node:util";
 import { UsageError } from "../../protocol/errors.ts";
 import { isMap } from "./validate.ts";
-import { parseYaml } from "./yaml.ts";
+import { AliasLimitError, parseYaml } from "./yaml.ts";
 
 const MAX_HEAD_LENGTH = 64 * 1024;
 const OPENING = /^\s*---+[ \t]*\n/;
 const CLOSING = /^(?:---+|\.\.\.)[ \t]*$/m;
-const KEY_LINE = /^(\s*)["']?([a-z][\w-]*)["']?[ \t]*:[ \t]*(.*)$/i;
+const KEY_LINE = /^(\s*)["']?([a-z][\w-]*)["']?[ \t]*:[ \t]*(.*)$/is;
 
 /** `head` is undefined when the file has no front matter. */
 export function splitFrontMatter(text: string): { head?: string; body: string } {
@@ -73,7 +73,8 @@ function yamlEntries(text: string): [string, unknown][] | undefined {
   try {
     const value = parseYaml(text);
     return isMap(value) ? Object.entries(value) : undefined;
-  } catch {
+  } catch (error) {
+    if (error instanceof AliasLimitError) throw error;
     return undefined;
   }
 }

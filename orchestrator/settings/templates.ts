@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { basename, dirname, relative, sep } from "node:path";
 import { UsageError } from "../../protocol/errors.ts";
 import { markdownFiles, readText } from "./files.ts";
+import { fillTemplate } from "./fill-template.ts";
 import { Findings } from "./findings.ts";
 import { splitFrontMatter } from "./front-matter.ts";
 import { within } from "./layers.ts";
@@ -10,9 +11,7 @@ import { foldersOf, type Where } from "./places.ts";
 import { projectFolder } from "./project.ts";
 import { readSkills } from "./skills.ts";
 
-const CALL = /^\s*\/([\p{L}\p{N}_.:-]+)(?:\s+|$)/u;
-const PLACEHOLDER =
-  /\$(?:ARGUMENTS\[(\d+)\]|ARGUMENTS\b|@|([1-9])(?![\d]|[.,]\d)|\{(\d+|@|ARGUMENTS)(?::-([^}]*)|:(\d+)(?::(\d+))?)?\})/g;
+const CALL = /^\s*\/([\p{L}\p{N}_.:-]{1,1000})(?:\s+|$)/u;
 
 /** Expands `/name args` and `/skill:name args`. Any other task comes back as it is. */
 export async function expandTask(task: string, { cwd, env }: { cwd: string; env: NodeJS.ProcessEnv }): Promise<string> {
@@ -25,7 +24,7 @@ export async function expandTask(task: string, { cwd, env }: { cwd: string; env:
 
   const templates = findTemplates(where, new Findings());
   const path = templates.get(name);
-  if (path) return fill(readTemplate(path), args);
+  if (path) return fillTemplate(readTemplate(path), args);
   // "/health returns 500" is a task. Only what can hardly be one is taken for a slip.
   const names = [...templates.keys()];
   if (existsSync(`/${written}`) || (args && !nearest(name, names))) return task;
@@ -51,24 +50,6 @@ export function readTemplate(path: string): string {
   return within(path, () => splitFrontMatter(readText(path)).body);
 }
 
-/** In one pass, so that a `$1` inside an argument stays as it was typed. */
-function fill(template: string, args: string): string {
-  if (template.search(PLACEHOLDER) < 0) return `${template}\n\n${args}`.trim();
-  const words = [...args.matchAll(/"([^"]*)"|'([^']*)'(?!\S)|\S+/g)].map(
-    ([word, double, single]) => double ?? single ?? word,
-  );
-  return template.replace(PLACEHOLDER, (_, index, digit, braced, otherwise = "", from, count) => {
-    if (index) return words[Number(index)] ?? "";
-    if (from)
-      return words
-        .slice(Math.max(0, from - 1))
-        .slice(0, count)
-        .join(" ");
-    const position = Number(digit ?? braced);
-    return (position ? words[position - 1] : args) || otherwise;
-  });
-}
-
 function withSkill(name: string, args: string, where: Where): string {
   const findings = new Findings();
   const skills = readSkills(where, findings);
@@ -82,6 +63,6 @@ function withSkill(name: string, args: string, where: Where): string {
   }
   const heading = `Follow the skill "${skill.name}". Its relative paths start at ${dirname(skill.path)}.`;
   // A skill's `$1` is more often part of a shell example than a placeholder.
-  const body = skill.body.includes("$ARGUMENTS") ? fill(skill.body, args) : `${skill.body}\n\n${args}`;
+  const body = skill.body.includes("$ARGUMENTS") ? fillTemplate(skill.body, args) : `${skill.body}\n\n${args}`;
   return `${heading}\n\n${body}`.trim();
 }

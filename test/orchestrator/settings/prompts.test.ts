@@ -44,6 +44,8 @@ describe("templates", () => {
     ["$2, then $1$3", `don't "b c"`, "b c, then don't"],
     ["$1 and $ARGUMENTS", "$2 $& $ARGUMENTS", "$2 and $2 $& $ARGUMENTS"],
     ["${1} ${4:-none} ${@:2} ${@:2:1} $ARGUMENTS[0] $@", "a b c", "a none b c b a a b c"],
+    ["Fix $2", 'a b "c d"\ne', 'Fix b\n\na "c d"\ne'],
+    ["Fix ${@:1:2}", "a b c", "Fix a b\n\nc"],
     ["Spend $100 or $1.50", "today", "Spend $100 or $1.50\n\ntoday"],
     ["\uFEFF---\r\nargument-hint: [a] [b]\r\n---\r\nFix $1\r\n", "it", "Fix it"],
   ])("%j with %j gives %j", async (template, args, task) => {
@@ -67,6 +69,11 @@ describe("templates", () => {
       expect(await machine(files).expand(task)).toBe(task);
     },
   );
+
+  test("one that would expand past a task's size is refused before it is built", async () => {
+    const { expand } = machine({ ".claude/commands/go.md": "$@ ".repeat(30_000) });
+    await expect(expand(`/go ${"x".repeat(100_000)}`)).rejects.toThrow("expands to over 4 MB");
+  });
 
   test("a slip in a name is refused", async () => {
     await expect(machine(files).expand("/reveiw this")).rejects.toThrow('Did you mean "review"?');

@@ -1,0 +1,75 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the placeholders under test
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { jsonIn } from "../../orchestrator/agent/answer-schema.ts";
+import { schemaFaults } from "../../orchestrator/agent/schema-faults.ts";
+import { fillTemplate } from "../../orchestrator/settings/fill-template.ts";
+import { Fields, splitFrontMatter } from "../../orchestrator/settings/front-matter.ts";
+import { parseYaml } from "../../orchestrator/settings/yaml.ts";
+import { UsageError } from "../../protocol/errors.ts";
+import { parseRule } from "../../protocol/rules.ts";
+import { matchesPath, placeOf } from "../../worker/rules/path-pattern.ts";
+import { couldMatchWildcard, matchesWildcard } from "../../worker/rules/wildcard.ts";
+
+const SEARCH = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 200) };
+const COMMON = [" ", "\n", "\r", "\t", "\u2028", "\ud83d", "\\", '"', "'", "a", "1"];
+
+/** Text made of a parser's own tokens and of any characters, with a few pieces repeated `repeats` times. */
+function textOf(tokens, repeats) {
+  const piece = fc.oneof(
+    { weight: 8, arbitrary: fc.constantFrom(...tokens, ...COMMON) },
+    fc.string({ unit: "binary", maxLength: 3 }),
+  );
+  const run = piece.map((text) => text.repeat(repeats));
+  return fc.array(fc.oneof({ weight: 20, arbitrary: piece }, run), { maxLength: 20 }).map((all) => all.join(""));
+}
+
+function onlyOwnErrors(texts, parse) {
+  const property = fc.property(...texts, (...given) => {
+    try {
+      parse(...given);
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+    }
+  });
+  fc.assert(property, SEARCH);
+}
+
+const template = textOf(["$", "$1", "$@", "$ARGUMENTS", "[0]", "${", "${1:-", "${@:2", "${0}", ":", "}"], 20_000);
+
+test("templates", () => onlyOwnErrors([template, template], fillTemplate));
+
+test("a template loses none of its arguments", () => {
+  const words = ["one", "two", "three", "four"];
+  onlyOwnErrors([template], (text) => {
+    const filled = fillTemplate(text, words.join(" "));
+    expect(words.filter((word) => !filled.includes(word))).toEqual([]);
+  });
+});
+
+test("rules", () => {
+  const text = textOf(["*", "**/", "/", "~", "..", "?", "[", "]", "{", ",", "}", "(", ")", "!", "+(", "|"], 1000);
+  const place = placeOf({ cwd: import.meta.dirname, project: import.meta.dirname });
+  onlyOwnErrors([textOf(["bash", "(", ")", "*"], 50_000)], parseRule);
+  onlyOwnErrors([text, text], (written, subject) => {
+    const { pattern = "*" } = parseRule(`read(${written})`);
+    if (matchesWildcard(pattern, subject)) expect(couldMatchWildcard(pattern, subject)).toBe(true);
+    matchesPath(pattern, `${import.meta.dirname}/src/a.ts`, place);
+  });
+});
+
+test("YAML and front matter", () => {
+  const tokens = ["tools: ", "description: ", "- ", "? ", ": ", "&a ", "*a", "<<: ", "!!set ", "!!binary ", "[", "]"];
+  const text = textOf([...tokens, "{", "}", "|", "#", "(", "---\n", "<example>", "</example>", "__proto__: "], 1500);
+  onlyOwnErrors([text], parseYaml);
+  onlyOwnErrors([text], (head) => {
+    const fields = new Fields(splitFrontMatter(`---\n${head}\n---\n`).head, ["tools", "description"]);
+    return [fields.text("description"), fields.list("tools")];
+  });
+});
+
+test("answers in fences", () => {
+  const text = textOf(["```", "```json\n", "[", "]", "{", "}", '{"a":', ",", "null"], 100_000);
+  onlyOwnErrors([text], (answer) => schemaFaults(jsonIn(answer), { items: { $ref: "#" } }));
+  onlyOwnErrors([fc.json()], (json) => expect(jsonIn(`\`\`\`json\n${json}\n\`\`\`\n`)).toBe(json));
+});
