@@ -1,29 +1,33 @@
-import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { messageOf, UsageError } from "../protocol/errors.ts";
 import { type Job, MAX_TASK_BYTES } from "../protocol/plan.ts";
-import { readAtMost } from "./input.ts";
+import { formatOf } from "./batch-format.ts";
+import { decodeInput, readAtMost } from "./input.ts";
 
 const MAX_TASKS = 100_000;
 const MAX_FILE_BYTES = 64 * 1024 * 1024;
 
 /** A batch's jobs in the file's order, each with the number of its line. */
 export async function readBatchFile(file: string): Promise<{ line: number; job: Job }[]> {
-  const hasRecords = /\.(jsonl|ndjson|json)$/i.test(file);
-  const jobs = [];
+  const rows = [];
   for (const [index, written] of (await readText(file)).split(/\r\n?|\n/).entries()) {
     const [line, text] = [index + 1, written.trim()];
     if (text === "") continue;
-    if (jobs.length === MAX_TASKS) throw new UsageError(`${file} has over 100,000 tasks. Split it into several files.`);
+    if (rows.length === MAX_TASKS) throw new UsageError(`${file} has over 100,000 tasks. Split it into several files.`);
     if (Buffer.byteLength(text) > MAX_TASK_BYTES) {
       throw new UsageError(
         `${file}:${line}: the task is over 4 MB. Put the material in a file, and name that in the task.`,
       );
     }
-    jobs.push({ line, job: hasRecords ? parseRecord(text, `${file}:${line}`) : { task: text } });
+    rows.push({ line, text });
   }
-  if (jobs.length === 0) throw new UsageError(`${file} has no tasks. Write one task a line.`);
-  return jobs;
+  if (rows.length === 0) throw new UsageError(`${file} has no tasks. Write one task a line.`);
+  const lines = rows.map(({ text }) => text);
+  const hasRecords = formatOf(file, lines) === "records";
+  return rows.map(({ line, text }) => ({
+    line,
+    job: hasRecords ? parseRecord(text, `${file}:${line}`) : { task: text },
+  }));
 }
 
 async function readText(file: string): Promise<string> {
@@ -31,8 +35,7 @@ async function readText(file: string): Promise<string> {
     throw new UsageError(`Cannot read ${file} (${messageOf(error)}). Name a file with one task a line.`);
   });
   if (!bytes) throw new UsageError(`${file} is over 64 MB. Split it into several files.`);
-  if (!isUtf8(bytes) || bytes.includes(0)) throw new UsageError(`${file} is not UTF-8 text. Save it as UTF-8.`);
-  return new TextDecoder().decode(bytes);
+  return decodeInput(bytes, file);
 }
 
 function parseRecord(text: string, place: string): Job {

@@ -33,7 +33,7 @@ function addStarting(program: Command): void {
   withRunFlags(
     define(program, "batch <file>", {
       summary: "Run each task in a file, and print a JSON line for each",
-      details: 'A task is a line of a text file, or a {"task", "agent"?} record of a .jsonl file.',
+      details: 'A task is a line of a text file, or a {"task", "agent"?} record on a line of its own.',
       examples: ["brood batch tasks.txt --concurrency 4 > results.jsonl"],
       load: () => import("./batch.ts"),
     }),

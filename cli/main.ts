@@ -3,11 +3,13 @@ import { messageOf } from "../protocol/errors.ts";
 import { addCommands } from "./commands.ts";
 import { EXIT, exitFor } from "./exit.ts";
 import { withSettingFlags } from "./flags.ts";
+import { checkArguments } from "./input.ts";
 import { canDrawOn, flush, ReaderLeft, tell } from "./output.ts";
 import { createProgram } from "./program.ts";
 
 try {
   const args = process.argv.slice(2);
+  checkArguments(args);
   await addCommands(createProgram()).parseAsync(isAlone(args) ? ["converse", ...args] : args, { from: "user" });
 } catch (error) {
   process.exitCode = explain(error);

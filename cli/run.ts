@@ -3,17 +3,47 @@ import { expandTask } from "../orchestrator/settings/templates.ts";
 import { UsageError } from "../protocol/errors.ts";
 import { MAX_TASK_BYTES, type Plan } from "../protocol/plan.ts";
 import type { RunOptions } from "./flags.ts";
-import { readAtMost } from "./input.ts";
-import { carryOut } from "./order.ts";
+import { decodeInput, readAtMost } from "./input.ts";
+import { carryOut, type Order, start } from "./order.ts";
 import { tell } from "./output.ts";
 import type { Call } from "./program.ts";
+import { isInputWaiting, onLateInput } from "./stray-input.ts";
+
+const STRAY_INPUT =
+  'Standard input has data that is not part of the task. To add it, put - after the task: brood run "TASK" -. To leave it out, add </dev/null.';
 
 export default async function run({ cwd, args, options }: Call<RunOptions & { workflow?: string }>) {
   const { workflow, json, detach, ...flags } = options;
   const task = await taskOf(args, cwd);
   const plan: Plan =
     workflow === undefined ? { kind: "task", task } : { kind: "workflow", file: resolve(workflow), task };
-  return carryOut({ kind: "launch", plan, cwd, flags }, { json, detach });
+  const order: Order = { kind: "launch", plan, cwd, flags };
+  const readsInput = args[0] === undefined || args.includes("-");
+  if (readsInput) return carryOut(order, { json, detach });
+  if (!detach) return runBesideInput(order, json);
+  if (isInputWaiting()) throw new UsageError(STRAY_INPUT);
+  return carryOut(order, { detach });
+}
+
+/** Data that comes once the run has begun suspends it, since its answer would be made without that data. */
+async function runBesideInput(order: Order, json?: boolean): Promise<number> {
+  // Loaded first, which gives a program on the other side of a pipe that much more time.
+  const [{ foreground }] = await Promise.all([import("./foreground.ts"), import("../library/launch.ts")]);
+  if (isInputWaiting()) throw new UsageError(STRAY_INPUT);
+  let isDropped = false;
+  const status = await foreground(
+    async (attended) => {
+      const run = await start(order, attended);
+      onLateInput(() => {
+        isDropped = true;
+        run.suspend("user", "Data came on standard input after the run had begun");
+      });
+      return run;
+    },
+    { json },
+  );
+  if (isDropped) throw new UsageError(STRAY_INPUT);
+  return status;
 }
 
 async function taskOf([first = "-", second]: Call["args"], cwd: string): Promise<string> {
@@ -34,8 +64,7 @@ async function readStandardInput(): Promise<string> {
   if (process.stdin.isTTY) tell("Type the task, then Ctrl-D on a line of its own.");
   const bytes = await readAtMost(process.stdin, MAX_TASK_BYTES);
   if (!bytes) throw tooLong();
-  if (bytes.includes(0)) throw new UsageError("Standard input is not UTF-8 text. Save the task as UTF-8.");
-  return new TextDecoder().decode(bytes).trimEnd();
+  return decodeInput(bytes, "Standard input").trimEnd();
 }
 
 const tooLong = () => new UsageError("The task is over 4 MB. Put the material in a file, and name that in the task.");

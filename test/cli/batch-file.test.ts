@@ -61,3 +61,37 @@ test("100,000 tasks are accepted, and an endless file is not", async () => {
   expect(await read("tasks.txt", "a\n\n".repeat(100_000))).toHaveLength(100_000);
   await expect(readBatchFile("/dev/zero")).rejects.toThrow("over 64 MB");
 });
+
+test("records are records in a file of any name", async () => {
+  expect(await read("tasks.txt", '{"task":"a","agent":"scout"}\n')).toEqual([
+    { line: 1, job: { task: "a", agent: "scout" } },
+  ]);
+  await expect(read("tasks.txt", 'a\n{"task":"b"}\n')).rejects.toThrow("tasks.txt:1: this is not JSON");
+});
+
+test.for([
+  ["tasks.txt", '["a","b"]', "JSON array"],
+  ["tasks.txt", JSON.stringify(["a", "b"], null, 2), "JSON array"],
+  ["tasks.txt", '["a",\n"b",', "JSON array"],
+  ["tasks.json", '[{"task":"a"}]', "JSON array"],
+  ["tasks.txt", JSON.stringify({ tasks: ["a"] }, null, 2), "indented JSON"],
+  ["tasks.CSV", "a\nb\n", "CSV"],
+  ["tasks.txt", "\uFEFFtask;agent\r\na;scout\r\n", "CSV"],
+  ["tasks.txt", 'Sprint 4,,\n,,\n"Row id","Task","Agent"\n1,a,scout\n', "CSV"],
+  ["tasks.txt", "Task\na\n", "CSV"],
+  ["tasks.txt", "a\tscout\nb\tscout\n", "CSV"],
+  ["tasks.txt", '"Look at src;\nchange nothing";scout\n', "CSV"],
+])("%s with %j is refused as %s", async ([name, content, cause]) => {
+  await expect(read(name, content)).rejects.toThrow(new RegExp(`${name} .*${cause}`));
+});
+
+test("tasks that only resemble JSON or columns stay tasks", async () => {
+  const tasks = [
+    "[urgent] Fix a, b; c",
+    "Rename job, task, and step",
+    '{"a":1} is rejected',
+    'Draw a 3" line',
+    "See [1]",
+  ];
+  expect((await read("tasks.txt", tasks.join("\n"))).map(({ job }) => job.task)).toEqual(tasks);
+});
