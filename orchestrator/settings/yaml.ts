@@ -34,7 +34,7 @@ function parse(text: string): unknown {
     const { line, col } = lineCounter.linePos(error.pos[0]);
     throw new UsageError(`It is not valid YAML. ${error.message} at line ${line}, column ${col}.`);
   }
-  visit(document, { Map: (_, map) => checkUnique(map) });
+  visit(document, { Map: (_, map) => checkUnique(map), Pair: (_, { key }) => checkPlain(key) });
   checkAliases(document.contents, Math.min(MAX_GROWTH * text.length, MAX_EXPANDED_LENGTH));
   return document.toJS({ maxAliasCount: -1 });
 }
@@ -59,6 +59,11 @@ function checkAliases(root: unknown, maxLength: number): void {
   };
   if (measure(root) > maxLength && count > 0)
     throw new AliasLimitError("Its aliases expand past the limit of 4 MB, or of 100 times its size. Use fewer.");
+}
+
+/** The library would write such a key out as text, in a time that doubles with each level. */
+function checkPlain(key: unknown): void {
+  if (isCollection(key)) throw new UsageError("It has a list or a map as a key. Put that text in quotes.");
 }
 
 function checkUnique({ items }: YAMLMap): void {

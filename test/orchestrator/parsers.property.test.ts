@@ -25,51 +25,51 @@ function textOf(tokens, repeats) {
 }
 
 function onlyOwnErrors(texts, parse) {
-  const property = fc.property(...texts, (...given) => {
+  const property = fc.property(fc.tuple(...texts), (given) => {
     try {
       parse(...given);
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
     }
   });
-  fc.assert(property, SEARCH);
+  return fc.assert(property, SEARCH);
 }
 
 const template = textOf(["$", "$1", "$@", "$ARGUMENTS", "[0]", "${", "${1:-", "${@:2", "${0}", ":", "}"], 20_000);
 
 test("templates", () => onlyOwnErrors([template, template], fillTemplate));
 
-test("a template loses none of its arguments", () => {
+test("a template loses none of its arguments", async () => {
   const words = ["one", "two", "three", "four"];
-  onlyOwnErrors([template], (text) => {
+  await onlyOwnErrors([template], (text) => {
     const filled = fillTemplate(text, words.join(" "));
     expect(words.filter((word) => !filled.includes(word))).toEqual([]);
   });
 });
 
-test("rules", () => {
+test("rules", async () => {
   const text = textOf(["*", "**/", "/", "~", "..", "?", "[", "]", "{", ",", "}", "(", ")", "!", "+(", "|"], 1000);
   const place = placeOf({ cwd: import.meta.dirname, project: import.meta.dirname });
-  onlyOwnErrors([textOf(["bash", "(", ")", "*"], 50_000)], parseRule);
-  onlyOwnErrors([text, text], (written, subject) => {
+  await onlyOwnErrors([textOf(["bash", "(", ")", "*"], 50_000)], parseRule);
+  await onlyOwnErrors([text, text], (written, subject) => {
     const { pattern = "*" } = parseRule(`read(${written})`);
     if (matchesWildcard(pattern, subject)) expect(couldMatchWildcard(pattern, subject)).toBe(true);
     matchesPath(pattern, `${import.meta.dirname}/src/a.ts`, place);
   });
 });
 
-test("YAML and front matter", () => {
+test("YAML and front matter", async () => {
   const tokens = ["tools: ", "description: ", "- ", "? ", ": ", "&a ", "*a", "<<: ", "!!set ", "!!binary ", "[", "]"];
   const text = textOf([...tokens, "{", "}", "|", "#", "(", "---\n", "<example>", "</example>", "__proto__: "], 1500);
-  onlyOwnErrors([text], parseYaml);
-  onlyOwnErrors([text], (head) => {
+  await onlyOwnErrors([text], parseYaml);
+  await onlyOwnErrors([text], (head) => {
     const fields = new Fields(splitFrontMatter(`---\n${head}\n---\n`).head, ["tools", "description"]);
     return [fields.text("description"), fields.list("tools")];
   });
 });
 
-test("answers in fences", () => {
+test("answers in fences", async () => {
   const text = textOf(["```", "```json\n", "[", "]", "{", "}", '{"a":', ",", "null"], 100_000);
-  onlyOwnErrors([text], (answer) => schemaFaults(jsonIn(answer), { items: { $ref: "#" } }));
-  onlyOwnErrors([fc.json()], (json) => expect(jsonIn(`\`\`\`json\n${json}\n\`\`\`\n`)).toBe(json));
+  await onlyOwnErrors([text], (answer) => schemaFaults(jsonIn(answer), { items: { $ref: "#" } }));
+  await onlyOwnErrors([fc.json()], (json) => expect(jsonIn(`\`\`\`json\n${json}\n\`\`\`\n`)).toBe(json));
 });

@@ -18,6 +18,10 @@ test.for([
   expect(() => new Fields(text, [])).toThrow(cause);
 });
 
+test("keys within keys are refused", () => {
+  expect(() => parseYaml("? ".repeat(100))).toThrow("a list or a map as a key");
+});
+
 test("hundreds of entries may share one anchor", () => {
   const parsed = parseYaml(`base: &base {tools: [read]}\n${lines(300, (n) => `a${n}: {<<: *base}`)}`);
   expect(parsed.a299).toEqual({ tools: ["read"] });

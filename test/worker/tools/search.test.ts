@@ -159,3 +159,7 @@ test("the lines around a match are found across the pieces of a large file", asy
     );
   }
 });
+
+test("a glob that the library would never finish reading is refused", async () => {
+  await expect(workbench().run("find", { pattern: `**/a${"\\".repeat(1000)}` })).rejects.toThrow("cannot be read");
+});
