@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { UsageError } from "../protocol/errors.ts";
+import { messageOf, UsageError } from "../protocol/errors.ts";
 import { readBatchFile } from "./batch-file.ts";
 import type { RunOptions } from "./flags.ts";
 import { carryOut } from "./order.ts";
@@ -11,12 +11,14 @@ export default async function batch({ cwd, args: [file], options }: Call<RunOpti
   if (records.some(({ job }) => job.agent)) {
     // The launch would refuse an unknown agent too, but could not name its line.
     const { loadSettings } = await import("../orchestrator/settings/load.ts");
-    const { agents } = await loadSettings({ cwd, flags, env: process.env });
-    const wrong = records.find(({ job }) => job.agent && !agents.get(job.agent));
-    if (wrong) {
-      throw new UsageError(
-        `${file}:${wrong.line}: there is no agent "${wrong.job.agent}". Use one of: ${[...agents.keys()].join(", ")}.`,
-      );
+    const { definitionOf } = await import("../orchestrator/agent/profile.ts");
+    const settings = await loadSettings({ cwd, flags, env: process.env });
+    for (const { line, job } of records) {
+      try {
+        if (job.agent) definitionOf(settings, job.agent);
+      } catch (error) {
+        throw new UsageError(`${file}:${line}: ${messageOf(error)}`);
+      }
     }
   }
   const jobs = records.map(({ job }) => job);

@@ -88,7 +88,7 @@ class Talk {
 
   async #deliver(typed: string): Promise<SupervisedRun["view"] | undefined> {
     const [cwd, flags, previous] = [this.#cwd, this.#flags, this.run];
-    const text = await expandTask(typed, { cwd, env: process.env });
+    const text = await expandTask(typed, { cwd, flags, env: process.env });
     if (previous && this.#state === "working" && (await steerLead(previous, text))) return undefined;
     await Promise.allSettled([previous?.outcome]);
     const stored = previous && findRun(storeFolder(process.env), previous.view.id, projectFolder(cwd));

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { expandTask } from "../orchestrator/settings/templates.ts";
 import { UsageError } from "../protocol/errors.ts";
-import { MAX_TASK_BYTES, type Plan } from "../protocol/plan.ts";
+import { type Flags, MAX_TASK_BYTES, type Plan } from "../protocol/plan.ts";
 import type { RunOptions } from "./flags.ts";
 import { decodeInput, readAtMost } from "./input.ts";
 import { carryOut, type Order, start } from "./order.ts";
@@ -14,7 +14,7 @@ const STRAY_INPUT =
 
 export default async function run({ cwd, args, options }: Call<RunOptions & { workflow?: string }>) {
   const { workflow, json, detach, ...flags } = options;
-  const task = await taskOf(args, cwd);
+  const task = await taskOf(args, cwd, flags);
   const plan: Plan =
     workflow === undefined ? { kind: "task", task } : { kind: "workflow", file: resolve(workflow), task };
   const order: Order = { kind: "launch", plan, cwd, flags };
@@ -46,12 +46,12 @@ async function runBesideInput(order: Order, json?: boolean): Promise<number> {
   return status;
 }
 
-async function taskOf([first = "-", second]: Call["args"], cwd: string): Promise<string> {
+async function taskOf([first = "-", second]: Call["args"], cwd: string, flags: Flags): Promise<string> {
   if (second !== undefined && (second !== "-" || first === "-")) {
     throw new UsageError('The task is one argument, and only - may follow it. Put it in quotes: brood run "TASK"');
   }
   const given = first === "-" ? await readStandardInput() : first;
-  const expanded = await expandTask(given, { cwd, env: process.env });
+  const expanded = await expandTask(given, { cwd, flags, env: process.env });
   const task = second ? `${expanded}\n\n${await readStandardInput()}`.trimEnd() : expanded;
   if (task.trim() === "") {
     throw new UsageError('The task is empty. Give one as in brood run "TASK", or on standard input.');

@@ -1,7 +1,7 @@
 import { Findings } from "../orchestrator/settings/findings.ts";
 import { projectFolder } from "../orchestrator/settings/project.ts";
-import { trustProject } from "../orchestrator/settings/sources.ts";
 import type { Grant } from "../orchestrator/settings/trust.ts";
+import { trustProject } from "../orchestrator/settings/trust-project.ts";
 import { UsageError } from "../protocol/errors.ts";
 import { print, tell } from "./output.ts";
 import type { Call } from "./program.ts";

@@ -25,7 +25,12 @@ const verdict = { cause: Optional(Cause), message: Optional(Text()) };
 const AgentStatus = Type.Enum(["succeeded", "failed", "aborted"]);
 
 /** Where an isolated agent works. `base` is the commit that holds its parent's files as they were. */
-export const Worktree = Type.Object({ repository: Text(), path: Text(), cwd: Text(), branch: Text(), base: Text(),
+export const Worktree = Type.Object({
+  repository: Text(),
+  path: Text(),
+  cwd: Text(),
+  branch: Text(),
+  base: Text(),
   /** Whether that commit has files which the person has not committed. */
   hasUncommitted: Optional(Flag()),
 });
@@ -207,7 +212,13 @@ const ChangesEvent = Type.Union([
 
 const SpanEvent = Type.Union([
   /** It has the `model` that it means to ask, or else another `runtime`. `ownModel` is the one that its definition names. */
-  event("attempt.started", { ...opens, pid: Count(), model: Optional(Text()), ownModel: Optional(Text()), runtime: Optional(Text()) }),
+  event("attempt.started", {
+    ...opens,
+    pid: Count(),
+    model: Optional(Text()),
+    ownModel: Optional(Text()),
+    runtime: Optional(Text()),
+  }),
   /** `workedMs` is how much of the agent's time limit it has used. */
   event("attempt.ended", { ...closes, failure: Optional(Failure), workedMs: Optional(Count()) }),
   event("model.started", {

@@ -9,6 +9,7 @@ export interface Rule {
   pattern?: string;
 }
 
+const MAX_RULE_LENGTH = 4096;
 const SHAPE = /^(?<name>[\w.*-]+)\s*(?:\((?<pattern>.*)\))?$/s;
 
 /** What Claude Code and Pi call Brood's tools, in lower case. */
@@ -25,6 +26,7 @@ export const FOREIGN_NAMES = new Map([
 /** Reads `tool` or `tool(pattern)`. */
 export function parseRule(written: string): Rule {
   const text = written.trim();
+  if (text.length > MAX_RULE_LENGTH) throw new UsageError("A rule is over the limit of 4,096 characters. Shorten it.");
   const groups = SHAPE.exec(text)?.groups;
   const name = groups?.name?.toLowerCase();
   const pattern = groups?.pattern?.trim();

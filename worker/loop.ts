@@ -22,7 +22,10 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
 
   const unfinished = assignment.conversation.at(-1);
   if (unfinished?.role === "assistant") {
-    await answerCalls(unfinished, callsOf(unfinished).filter(({ id }) => !unfinished.results[id]));
+    await answerCalls(
+      unfinished,
+      callsOf(unfinished).filter(({ id }) => !unfinished.results[id]),
+    );
   }
 
   for (;;) {
@@ -45,7 +48,12 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
         const estimate = context.tokens;
         const { conversation, model } = await hooks.beforeRequest(context.conversation, step.model, estimate);
         const tools = redact(toolbox.offered(), secrets);
-        const request = { system, effort, tools, conversation: hooks === NO_HOOKS ? conversation : blanked(conversation, secrets) };
+        const request = {
+          system,
+          effort,
+          tools,
+          conversation: hooks === NO_HOOKS ? conversation : blanked(conversation, secrets),
+        };
         const { reply, tokens } = await requestReply(supervisor, request, {
           purpose: "reply",
           model,

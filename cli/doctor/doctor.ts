@@ -2,7 +2,8 @@ import { plural } from "../../dashboard/text.ts";
 import { Findings } from "../../orchestrator/settings/findings.ts";
 import { loadSettings } from "../../orchestrator/settings/load.ts";
 import { projectFolder } from "../../orchestrator/settings/project.ts";
-import { findTemplates, readTemplate } from "../../orchestrator/settings/templates.ts";
+import { openProject } from "../../orchestrator/settings/sources.ts";
+import { checkTemplates } from "../../orchestrator/settings/templates.ts";
 import { messageOf, UsageError } from "../../protocol/errors.ts";
 import { redact } from "../../protocol/secrets.ts";
 import { EXIT } from "../exit.ts";
@@ -17,15 +18,15 @@ import { checkProviders } from "./providers.ts";
 export default async function doctor({ cwd, options: { config } }: Call) {
   const { env } = process;
   const where = { project: projectFolder(cwd), env };
+  const invocation = { cwd, flags: { config }, env };
   const findings = new Findings();
-  const loaded = await loadSettings({ cwd, flags: { config }, env }, findings).catch((error: unknown) => {
+  const loaded = await loadSettings(invocation, findings).catch((error: unknown) => {
     if (error instanceof UsageError) return error;
     throw error;
   });
-  for (const path of new Set(findTemplates(where, findings).values()))
-    findings.orSkip("a template", () => readTemplate(path));
-
   const settings = loaded instanceof UsageError ? undefined : loaded;
+  if (settings) checkTemplates(openProject(invocation).where, findings);
+
   const groups = await Promise.all([
     ok("Node", process.version),
     settings ? ok("Settings", `valid, for the project in ${where.project}`) : fault("Settings", messageOf(loaded)),

@@ -1,10 +1,10 @@
 import { sep } from "node:path";
 import { type Findings, KINDS } from "../../orchestrator/settings/findings.ts";
-import type { Where } from "../../orchestrator/settings/places.ts";
+import type { Folders } from "../../orchestrator/settings/places.ts";
 import { table } from "../table.ts";
 
 /** What was found and where, then what was dropped from each file. */
-export function inventory({ found, dropped }: Findings, { project, env }: Where): string {
+export function inventory({ found, dropped }: Findings, { project, env }: Folders): string {
   const short = (text: string) => {
     const inProject = project === sep ? text : text.replaceAll(project + sep, "");
     return env.HOME && env.HOME !== sep ? inProject.replaceAll(env.HOME + sep, `~${sep}`) : inProject;

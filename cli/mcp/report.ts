@@ -28,7 +28,7 @@ export function reportOn(run: StoredRun): Promise<CallToolResult> {
       // It comes from the journal, which holds no key.
       const answer = limitResult(lead?.ended ? withEarlierAnswers(lead.ended) : (ended?.result ?? ""), {
         outputFolder: outputFolderOf(run),
-        secrets: [],
+        secrets: {},
       });
       return say(answer, `[agent ${id}]`, branch);
     }

@@ -45,13 +45,15 @@ export function assignmentFor(
     },
     outputFolder: outputFolderOf(ledger.run),
     secrets: settings.secrets,
-    system: ledger.redact(systemPrompt(runtime?.readsContextFiles ? { ...settings, contextFiles: [] } : settings, definition, {
-      cwd,
-      mayDelegate,
-      schema: agent.schema,
-      isInWorktree: worktree !== undefined,
-      isChild: agent.parent !== undefined,
-    })),
+    system: ledger.redact(
+      systemPrompt(runtime?.readsContextFiles ? { ...settings, contextFiles: [] } : settings, definition, {
+        cwd,
+        mayDelegate,
+        schema: agent.schema,
+        isInWorktree: worktree !== undefined,
+        isChild: agent.parent !== undefined,
+      }),
+    ),
     effort: definition.effort,
     conversation,
     interruptedCalls: events.flatMap((event) =>

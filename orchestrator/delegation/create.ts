@@ -3,6 +3,7 @@ import type { Conversation } from "../../protocol/conversation.ts";
 import type { DelegateArguments } from "../../protocol/delegation.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import { checkText } from "../../protocol/plan.ts";
+import type { AgentDefinition } from "../../protocol/settings.ts";
 import { checkSchema } from "../agent/answer-schema.ts";
 import { checkBounds } from "../agent/bounds.ts";
 import { definitionOf, workplaceOf } from "../agent/profile.ts";
@@ -59,7 +60,15 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
     awaitsWorktree: taken?.status === "rejected" || undefined,
     ...rest,
   });
+  nameInheritedModel(run, definition);
   return state.agents.get(id) as AgentState;
+}
+
+/** Agent files for Claude Code name its models, and are meant to work in a run on any other. */
+function nameInheritedModel({ ledger, settings }: Run, { model, runtime }: AgentDefinition): void {
+  if (!model || runtime || /^inherit$/i.test(model) || settings.models.names.ofAgent(model)) return;
+  const message = `This run has no model "${model}", so agents that ask for it inherit theirs. To choose one, set modelAliases.${model}.`;
+  if (!ledger.state.warnings.has(message)) ledger.record({ type: "warning", message });
 }
 
 function checkRoom({ settings: { limits } }: Run, parent: AgentState): void {

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { RuleSet } from "../../protocol/assignment.ts";
 import { type Layer, ownOf } from "./layers.ts";
-import { homeFolder, isWithin, realPath, type Where } from "./places.ts";
+import { type Folders, homeFolder, isWithin, realPath } from "./places.ts";
 
 /** From the home folder. */
 const CREDENTIALS = `
@@ -16,7 +16,7 @@ const CREDENTIALS = `
 const PUBLIC = ["read(~/.ssh/*.pub)", "read(~/.ssh/known_hosts)"];
 
 /** Reading a credential file asks first. */
-export function credentialRules(layers: Layer[], { project, env }: Where): RuleSet[] {
+export function credentialRules(layers: Layer[], { project, env }: Folders): RuleSet[] {
   // Every call pays for each rule, so there is none for a file that the user does not have.
   const guarded = CREDENTIALS.filter((name) => {
     const path = join(homeFolder(env), name);
@@ -28,7 +28,8 @@ export function credentialRules(layers: Layer[], { project, env }: Where): RuleS
 
 /** For an agent whose worktree has the person's uncommitted files in a commit. */
 export function pushRules(layers: Layer[]): RuleSet {
-  const reason = "A push from this worktree would publish the person's uncommitted files. Its branch will not have them.";
+  const reason =
+    "A push from this worktree would publish the person's uncommitted files. Its branch will not have them.";
   return builtIn(layers, ["bash(git push*)"], reason);
 }
 

@@ -16,8 +16,8 @@ export function readClaudeRules(cwd: string, where: Where, tools: ToolSources, f
   const inFolders = (name: string) => [where.project, cwd].map((folder) => join(folder, ".claude", name));
   const paths = [
     // The local file is the user's own too, so a project cannot turn it off.
-    ...(where.importFrom?.own.includes("claude") ? [userFile, ...inFolders("settings.local.json")] : []),
-    ...(where.importFrom?.project.includes("claude") ? inFolders("settings.json") : []),
+    ...(where.importFrom.own.includes("claude") ? [userFile, ...inFolders("settings.local.json")] : []),
+    ...(where.importFrom.project.includes("claude") ? inFolders("settings.json") : []),
   ];
   return [...new Set(paths)].filter(isPresent).flatMap((path) => {
     const drop = (what: string) => findings.drop(path, what);

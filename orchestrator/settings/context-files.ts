@@ -20,7 +20,7 @@ export function readContextFiles(where: Where, findings: Findings): Settings["co
     .toReversed()
     .flatMap((folder) => {
       const root = projectAround(folder, where);
-      const isImported = where.importFrom?.[root ? "project" : "own"].includes("claude");
+      const isImported = where.importFrom[root ? "project" : "own"].includes("claude");
       const names = isImported ? [...COMMON_NAMES, ...CLAUDE_NAMES] : COMMON_NAMES;
       for (const path of names.map((name) => join(folder, name)).filter(isPresent)) {
         const text = within(path, () => {

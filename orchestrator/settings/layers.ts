@@ -4,7 +4,7 @@ import type { Flags } from "../../protocol/plan.ts";
 import { blankedNameIn, unredacted } from "../../protocol/secrets.ts";
 import { SettingsFile } from "../../protocol/settings-file.ts";
 import { isPresent, readText } from "./files.ts";
-import { realPath, userFolder, type Where } from "./places.ts";
+import { type Folders, realPath, userFolder } from "./places.ts";
 import { validate } from "./validate.ts";
 import { parseYaml } from "./yaml.ts";
 
@@ -27,7 +27,7 @@ const FLAG_OF_KEY: Record<string, string> = {
 };
 
 /** Each layer of settings, validated. Later wins. */
-export function readLayers({ project, env }: Where, cwd: string, flags: Flags): Layer[] {
+export function readLayers({ project, env }: Folders, cwd: string, flags: Flags): Layer[] {
   const named = flags.config === undefined ? undefined : resolve(cwd, flags.config);
   const layers: Layer[] = [];
   for (const folder of [userFolder(env), join(project, ".brood")]) {

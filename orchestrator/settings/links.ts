@@ -13,7 +13,7 @@ export function checkLinks(path: string, where: Where, root = where.project): vo
   const link = leaves(path) && foldersUpward(path).findLast(leaves);
   if (!link) return;
   const target = realPath(link);
-  if (where.mayFollow?.({ file: relative(where.project, link), key: "link", value: target })) return;
+  if (where.mayFollow({ file: relative(where.project, link), key: "link", value: target })) return;
   throw new UsageError(
     `${link === path ? "It" : link} is a link that leads out of the project, to ${target}. To allow that, run \`brood trust\`.`,
   );

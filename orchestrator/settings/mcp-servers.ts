@@ -5,12 +5,12 @@ import { McpEntry } from "../../protocol/settings-file.ts";
 import { isPresent, readJson } from "./files.ts";
 import type { Findings } from "./findings.ts";
 import { type Layer, within } from "./layers.ts";
-import { commandFrom, pathFrom, type Where } from "./places.ts";
+import { commandFrom, type Folders, pathFrom } from "./places.ts";
 import { isWebAddress } from "./providers.ts";
 import { isMap, validate } from "./validate.ts";
 
 /** `${NAME}`, `${env:NAME}` or `${NAME:-default}`. */
-export const VARIABLE = /\$\{(?:env:)?([^{}]+?)(?::-([^{}]*))?\}/g;
+export const VARIABLE = /\$\{(?:env:)?([^{}]{1,200}?)(?::-([^{}]*))?\}/g;
 
 export interface McpFile {
   layer: Layer;
@@ -41,7 +41,7 @@ export function readMcpFile(source: string, findings: Findings): McpFile | undef
 }
 
 /** For one name the last layer wins. A server that is malformed, or needs an unset variable, is unavailable. */
-export function mcpServersOf(layers: Layer[], faults: McpFile["faults"], where: Where, findings: Findings) {
+export function mcpServersOf(layers: Layer[], faults: McpFile["faults"], where: Folders, findings: Findings) {
   const winners = new Map(
     layers.flatMap((layer) =>
       Object.entries(layer.values.mcpServers ?? {}).map(([name, entry]) => [name, { entry, layer }] as const),
@@ -89,7 +89,7 @@ function checkTransport(entry: McpEntry): McpEntry {
   return entry;
 }
 
-function serverOf(entry: McpEntry, folder: string, { project, env }: Where): McpServer {
+function serverOf(entry: McpEntry, folder: string, { project, env }: Folders): McpServer {
   const variables: NodeJS.ProcessEnv = { workspaceFolder: project, CLAUDE_PROJECT_DIR: project, ...env };
   const expand = (value: string | number | boolean) =>
     String(value).replace(VARIABLE, (_, name: string, otherwise?: string) => {

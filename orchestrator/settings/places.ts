@@ -2,17 +2,20 @@ import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { PROGRAMS } from "../../protocol/settings-file.ts";
-import type { Grant } from "./trust.ts";
 
 type Program = (typeof PROGRAMS)[number];
 
-export interface Where {
+export interface Folders {
   project: string;
   env: NodeJS.ProcessEnv;
+}
+
+/** Where to look for the files that a person wrote. */
+export interface Where extends Folders {
   /** The other programs whose files are read: among the user's own, and in the project. */
-  importFrom?: Record<"own" | "project", readonly Program[]>;
+  importFrom: Record<"own" | "project", readonly Program[]>;
   /** Whether a link that leads out of the project is trusted. */
-  mayFollow?(link: Grant): boolean;
+  mayFollow(link: { file: string; key: "link"; value: string }): boolean;
 }
 
 const FOLDERS = {
@@ -29,8 +32,8 @@ const FOLDERS = {
 
 /** The folders that hold one kind of file. For one name, the first wins. */
 export function foldersOf(kind: keyof typeof FOLDERS, where: Where): { path: string; inProject: boolean }[] {
-  const { project, env, importFrom = { own: PROGRAMS, project: PROGRAMS } } = where;
-  const below = (root: string, folders: string[], imported: readonly Program[] = PROGRAMS) =>
+  const { project, env, importFrom } = where;
+  const below = (root: string, folders: string[], imported: readonly Program[]) =>
     folders
       .filter((folder) => PROGRAMS.every((name) => imported.includes(name) || !folder.startsWith(`.${name}/`)))
       .map((folder) => join(root, folder));

@@ -3,14 +3,12 @@ import { basename, join } from "node:path";
 import type { Flags } from "../../protocol/plan.ts";
 import { PROGRAMS } from "../../protocol/settings-file.ts";
 import { readAgentFiles } from "./agent-file.ts";
-import { readContextFiles } from "./context-files.ts";
 import type { Findings } from "./findings.ts";
 import { type Layer, lastOf, ownOf, readLayers, within } from "./layers.ts";
 import { type McpFile, readMcpFile } from "./mcp-servers.ts";
 import type { Where } from "./places.ts";
 import { projectFolder } from "./project.ts";
-import { readSkills } from "./skills.ts";
-import { type Grant, isTrustedLink, readTrust, recordTrust, type Sources, type TrustRecord } from "./trust.ts";
+import { isTrustedLink, readTrust, type Sources, type TrustRecord } from "./trust.ts";
 
 export interface Invocation {
   cwd: string;
@@ -45,18 +43,4 @@ export function readSources({ where, layers: files, trusted }: Project, findings
   for (const { source } of layers) if (existsSync(source)) findings.find("settings", basename(source), source);
   const sources: Sources = { layers, agentFiles: readAgentFiles(where, findings) };
   return { ...sources, serverFaults: mcpFile?.faults ?? {} };
-}
-
-/** Trusts the project folder as it is now, and returns what that allows. */
-export function trustProject(cwd: string, env: NodeJS.ProcessEnv, findings: Findings): Grant[] {
-  const links = new Map<string, Grant>();
-  const project = openProject({ cwd, flags: {}, env });
-  const where: Where = {
-    ...project.where,
-    mayFollow: (link) => links.set(link.file, link).size > 0,
-  };
-  const sources = readSources({ where, layers: project.layers }, findings);
-  findings.orSkip("the instructions", () => readContextFiles(where, findings));
-  readSkills(where, findings);
-  return recordTrust(sources, [...links.values()], where);
 }

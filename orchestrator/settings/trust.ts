@@ -7,7 +7,7 @@ import { storeFolder } from "../journal/store.ts";
 import type { AgentFile } from "./agent-file.ts";
 import type { Findings } from "./findings.ts";
 import type { Layer } from "./layers.ts";
-import { pathFrom, realPath, type Where } from "./places.ts";
+import { type Folders, pathFrom, realPath } from "./places.ts";
 import { isMap } from "./validate.ts";
 
 /** All that was written, before trust is applied. */
@@ -37,7 +37,7 @@ export interface TrustRecord {
 const LINK = "link ";
 
 /** The layers that apply: all in a trusted folder, and otherwise all but the grants. Throws if those have changed. */
-export function applyTrust(sources: Sources, where: Where, trusted: TrustRecord | undefined, findings: Findings) {
+export function applyTrust(sources: Sources, where: Folders, trusted: TrustRecord | undefined, findings: Findings) {
   const grants = grantsOf(sources, where);
   if (grants.length === 0) return sources.layers;
   const named = (some: Grant[]) => some.map(({ file, key }) => `${key} in ${file}`).join(", ");
@@ -56,7 +56,7 @@ export function applyTrust(sources: Sources, where: Where, trusted: TrustRecord 
 }
 
 /** Trusts the project folder as it is now, and returns what that allows. */
-export function recordTrust(sources: Sources, links: Grant[], where: Where): Grant[] {
+export function recordTrust(sources: Sources, links: Grant[], where: Folders): Grant[] {
   const grants = grantsOf(sources, where);
   const path = recordPath(where);
   const draft = `${path}.${process.pid}`;
@@ -72,7 +72,7 @@ export function recordTrust(sources: Sources, links: Grant[], where: Where): Gra
 }
 
 /** A record is the folder's path, for whoever looks in the store, and then a fingerprint for each grant. */
-export function readTrust(where: Where): TrustRecord | undefined {
+export function readTrust(where: Folders): TrustRecord | undefined {
   const path = recordPath(where);
   if (!existsSync(path)) return undefined;
   const entries = readFileSync(path, "utf8").split("\0").slice(1);
@@ -83,7 +83,7 @@ export function readTrust(where: Where): TrustRecord | undefined {
 export const isTrustedLink = (link: Grant, trusted: TrustRecord | undefined) =>
   trusted?.links.includes(LINK + fingerprint(link)) ?? false;
 
-function grantsOf({ layers, agentFiles }: Sources, { project, env }: Where): Grant[] {
+function grantsOf({ layers, agentFiles }: Sources, { project, env }: Folders): Grant[] {
   const grants: Grant[] = [];
   const add = (path: string, key: string, value: unknown, code?: string) => {
     if (value !== undefined) grants.push({ file: relative(project, path), key, value, code });
@@ -118,7 +118,7 @@ function codeOf(path: string): string | undefined {
   return existsSync(path) && statSync(path).isFile() ? digest(readFileSync(path)) : undefined;
 }
 
-function recordPath({ project, env }: Where): string {
+function recordPath({ project, env }: Folders): string {
   return join(storeFolder(env), "trusted", digest(realPath(project)));
 }
 

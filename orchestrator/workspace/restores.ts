@@ -62,8 +62,8 @@ export async function mendRestores(git: Git, trees: Trees, commands: string[]): 
 
 function restoresIn(command: string): Restore[] {
   const plain = command.replace(/\\\n|["']/g, "").replace(/\$\([^()]*\)|`[^`]*`/g, "$");
-  return (plain.match(/\bgit .*?(?= *(?:[;&|)]|\d?>|$))/gm) ?? []).flatMap((part) => {
-    const [, verb, rest = ""] = /\s(restore|checkout|reset|show|read-tree|revert)\s(.*)/.exec(part) ?? [];
+  return (plain.match(/\bgit .*?(?=[;&|)]|\d?>|$)/gm) ?? []).flatMap((part) => {
+    const [, verb, rest = ""] = /\s(restore|checkout|reset|show|read-tree|revert)\s(.*)/.exec(part.trimEnd()) ?? [];
     const words = rest.split(/\s+/).filter((word) => /^[^-]/.test(word));
     const source = /(?:^|\s)(?:-s|--source)[= ]?(\S+)/.exec(rest)?.[1];
     switch (verb) {

@@ -32,7 +32,14 @@ export async function takeSnapshot(anywhere: Git, workplace: Workplace): Promise
       unreadable: files.unreadable,
       planFor(run, agent) {
         const path = join(worktreesFolderOf(run), agent);
-        return { repository, base, hasUncommitted, path, cwd: join(path, subfolder), branch: `${prefix}${run.id}/${agent}` };
+        return {
+          repository,
+          base,
+          hasUncommitted,
+          path,
+          cwd: join(path, subfolder),
+          branch: `${prefix}${run.id}/${agent}`,
+        };
       },
     };
   });

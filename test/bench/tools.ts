@@ -11,7 +11,7 @@ const call = {
   cwd,
   env: process.env,
   outputFolder: join(cwd, "output"),
-  secrets: [],
+  secrets: {},
   signal: new AbortController().signal,
   confinement: UNCONFINED,
   maySearch: () => true,

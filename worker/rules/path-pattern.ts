@@ -2,6 +2,7 @@ import { join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import type { Copies } from "../../protocol/assignment.ts";
 import { expandHome } from "../../protocol/home.ts";
+import { timeBox } from "../../protocol/time-box.ts";
 import { checkoutOf, toOriginal } from "../copies.ts";
 import { isWithin, realPath } from "../real-path.ts";
 
@@ -24,6 +25,10 @@ export interface Place {
 }
 
 const GLOB_OPTIONS = { dot: true, nonegate: true, nocase: process.platform === "darwin" };
+
+/** The library takes for ever over some patterns with many stars in one name, or with a run of backslashes. */
+const MAY_NOT_END = /\\\\|(\*[^/*]+){3}|(\*\*\/.*){4}/;
+const MAX_MATCH_MS = 1000;
 
 /** One for each rule, because a search asks about every file. */
 const matchers = new Map<string, picomatch.Matcher>();
@@ -86,7 +91,9 @@ function matchesBelow(folder: string, pattern: string, path: string): boolean {
   if (!isWithin(folder, path)) return false;
   // Brackets are common in folders' names, and picomatch would read them as a group.
   const glob = pattern.replace(/\/$/, "").replace(/[()]/g, "\\$&");
-  return glob === "" || glob === "**" || matcherOf(glob)(relative(folder, path));
+  const matches = () => glob === "" || glob === "**" || matcherOf(glob)(relative(folder, path));
+  if (!MAY_NOT_END.test(glob)) return matches();
+  return timeBox(MAX_MATCH_MS, matches, `A rule's pattern cannot be checked, so the call is denied: ${pattern}`);
 }
 
 function matcherOf(glob: string): picomatch.Matcher {

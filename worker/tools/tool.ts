@@ -1,6 +1,7 @@
 import type { Static, TSchema } from "typebox";
 import type { ToolResult } from "../../protocol/conversation.ts";
 import type { KnownProcess } from "../../protocol/processes.ts";
+import type { Secrets } from "../../protocol/secrets.ts";
 import type { Seen } from "../../protocol/seen.ts";
 import type { TraceCarrier } from "../../protocol/trace-context.ts";
 import type { Extent } from "../seen-files.ts";
@@ -32,7 +33,9 @@ export interface CallContext {
   env: NodeJS.ProcessEnv;
   /** Where output that is too long for the model is kept whole. It may not exist yet. */
   outputFolder: string;
-  secrets: string[];
+  secrets: Secrets;
+  /** Whether a hook has yet to see the result, so that none of it may be stored. */
+  isFiltered: boolean;
   /** Whether the agent has read or written all of what a file holds, by its real path and its bytes. */
   hasSeen(path: string, content: Buffer): Extent;
   /** Lets the later calls of the reply go ahead, since this one only waits from here on. */

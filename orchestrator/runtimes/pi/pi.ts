@@ -1,4 +1,5 @@
 import { Failed } from "../../../protocol/failure.ts";
+import { redact } from "../../../protocol/secrets.ts";
 import type { Adapter, Guest, Stay } from "../guest/guest.ts";
 import { Inbox } from "../guest/inbox.ts";
 import type { Program } from "../guest/program.ts";
@@ -6,9 +7,8 @@ import type { Recorder } from "../guest/recorder.ts";
 import { answerDialog } from "./dialogs.ts";
 import { argumentsFor, GATE } from "./launch.ts";
 import type { Dialog, PiEvent, PiModel, Response } from "./records.ts";
-import { REDACT } from "./secrets.ts";
-import { redact } from "../../../protocol/secrets.ts";
 import { Scribe } from "./scribe.ts";
+import { REDACT } from "./secrets.ts";
 
 export const pi: Adapter = {
   arguments: ({ assignment }) => argumentsFor(assignment),

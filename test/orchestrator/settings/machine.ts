@@ -4,8 +4,8 @@ import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { Findings } from "../../../orchestrator/settings/findings.ts";
 import { loadSettings } from "../../../orchestrator/settings/load.ts";
-import { trustProject } from "../../../orchestrator/settings/sources.ts";
 import { expandTask } from "../../../orchestrator/settings/templates.ts";
+import { trustProject } from "../../../orchestrator/settings/trust-project.ts";
 import { UsageError } from "../../../protocol/errors.ts";
 
 export const USER = "~/.config/brood/config.yaml";
@@ -36,7 +36,7 @@ export function machine(files = {}, variables = {}) {
     path,
     write,
     load,
-    expand: (task) => expandTask(task, { cwd: project, env }),
+    expand: (task) => expandTask(task, { cwd: project, flags: {}, env }),
     trust: () => trustProject(project, env, new Findings()),
     /** The message that loading is refused with. */
     async refusal(flags = {}) {

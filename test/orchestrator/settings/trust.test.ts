@@ -124,6 +124,13 @@ describe("a link that leads out of the project", () => {
     expect(await read()).toEqual([true, false]);
   });
 
+  test("as a template is refused until it is trusted", async () => {
+    const { expand, trust } = linked(".claude/commands", "~/out");
+    await expect(expand("/lead")).rejects.toThrow("brood trust");
+    trust();
+    expect(await expand("/lead")).toBe("private-words");
+  });
+
   test("is no concern inside the project, or among the user's own files", async () => {
     const { load, path } = linked("AGENTS.md", "docs/rules.md", { "docs/rules.md": "inner" });
     symlinkSync(path("~/out/lead.md"), path("../AGENTS.md"));

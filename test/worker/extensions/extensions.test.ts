@@ -238,8 +238,8 @@ describe("hooks", () => {
     );
     await world.run("Go");
     expect(world.model.requests.flatMap(({ results }) => results)).toEqual(
-      [/^Seen: There is no/, /^Seen: .*denied/, /^\*\n.*Only the end is shown.*\.txt/s, /^Seen: .*interrupted/].map((text) =>
-        expect.stringMatching(text),
+      [/^Seen: There is no/, /^Seen: .*denied/, /^\*\n.*Only the end is shown.*\.txt/s, /^Seen: .*interrupted/].map(
+        (text) => expect.stringMatching(text),
       ),
     );
     expect((await world.spawn(["grep", "-rl", "hunter2", world.store]).exited).status).toBe(1);

@@ -189,3 +189,8 @@ test("a search leaves out the files that read rules guard", () => {
   const found = ["a.key", "a.env", "test.env", "a.ts"].filter((name) => maySearch(join(project, name)));
   expect(found).toEqual(["test.env", "a.ts"]);
 });
+
+test.each([`${"*a".repeat(12)}b`, "a\\\\\\\\"])("a pattern that never ends, %s, denies the call", async (pattern) => {
+  const asking = verdict([{ deny: [`read(${pattern})`] }], "read", { path: "a".repeat(200) });
+  await expect(asking).rejects.toThrow("the call is denied");
+});

@@ -35,7 +35,7 @@ export function workbench(files = {}) {
         cwd,
         env: process.env,
         outputFolder: join(root, "output"),
-        secrets: [],
+        secrets: {},
         hasSeen: (path, content) => seenFiles.extent(path, content),
         signal: new AbortController().signal,
         confinement: UNCONFINED,

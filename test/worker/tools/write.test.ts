@@ -135,11 +135,11 @@ test("a save in the middle of the call is not overwritten", async () => {
 });
 
 test("[key] does not take the place of a key, but is ordinary text elsewhere", async () => {
-  const secrets = ["sk-made-up-0123456789"];
-  const bench = workbench({ file: `KEY=${secrets[0]}\n` });
+  const secrets = { KEY: "sk-made-up-0123456789" };
+  const bench = workbench({ file: `KEY=${secrets.KEY}\n` });
   await bench.run(...read());
   await expect(bench.run("write", { path: "file", content: "KEY=[key]\n" }, { secrets })).rejects.toThrow("real key");
-  await expect(bench.run(...edit(secrets[0], "[key]"), { secrets })).rejects.toThrow("real key");
+  await expect(bench.run(...edit(secrets.KEY, "[key]"), { secrets })).rejects.toThrow("real key");
   await bench.run(...edit("\n", "\nvalues[key]\n"), { secrets });
-  expect(bench.content("file")).toBe(`KEY=${secrets[0]}\nvalues[key]\n`);
+  expect(bench.content("file")).toBe(`KEY=${secrets.KEY}\nvalues[key]\n`);
 });

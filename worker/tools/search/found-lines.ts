@@ -1,3 +1,4 @@
+import { redact, type Secrets } from "../../../protocol/secrets.ts";
 import type { Hit } from "./matcher.ts";
 import type { Entry, Walk } from "./walk.ts";
 
@@ -14,15 +15,17 @@ export interface Piece {
 export class FoundLines {
   readonly #walk: Walk;
   readonly #context: number;
+  readonly #secrets: Secrets;
   #hasShownAny = false;
   /** Of the file in hand: its last line that was shown and that matched, and its latest piece. */
   #shown = 0;
   #matched = Number.NEGATIVE_INFINITY;
   #earlier?: Piece;
 
-  constructor(walk: Walk, context: number) {
+  constructor(walk: Walk, context: number, secrets: Secrets) {
     this.#walk = walk;
     this.#context = context;
+    this.#secrets = secrets;
   }
 
   /** Takes every piece of a file, in order. */
@@ -50,7 +53,7 @@ export class FoundLines {
         const content = around
           .map(({ firstLine, lines }) => lines[line - firstLine])
           .find((text) => text !== undefined);
-        if (content !== undefined) show(line, "-", excerpt({ content, column: 0 }));
+        if (content !== undefined) show(line, "-", excerpt({ content, column: 0 }, this.#secrets));
       }
     };
     for (const hit of hits) {
@@ -58,7 +61,7 @@ export class FoundLines {
       if (line === this.#matched) continue; // A long line is in several pieces.
       showContext(0, Math.min(line - 1, this.#matched + this.#context));
       showContext(line - this.#context, line - 1);
-      show(line, ":", excerpt(hit));
+      show(line, ":", excerpt(hit, this.#secrets));
       this.#matched = line;
     }
     showContext(0, this.#matched + this.#context);
@@ -66,7 +69,10 @@ export class FoundLines {
   }
 }
 
-function excerpt({ content, column }: Pick<Hit, "content" | "column">): string {
+/** Half of a secret would not be known for one later. */
+function excerpt(hit: Pick<Hit, "content" | "column">, secrets: Secrets): string {
+  const content = redact(hit.content, secrets);
+  const column = redact(hit.content.slice(0, hit.column), secrets).length;
   const start = Math.max(0, Math.min(column - SHOWN_CHARACTERS / 3, content.length - SHOWN_CHARACTERS));
   const end = start + SHOWN_CHARACTERS;
   return `${start > 0 ? "…" : ""}${content.slice(start, end)}${end < content.length ? "…" : ""}`.toWellFormed();

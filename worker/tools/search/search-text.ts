@@ -33,10 +33,14 @@ export async function searchText(query: Query, call: CallContext) {
     const tree = query.glob ? matchingGlob(query.glob, walk, matcher) : walk.batches();
     const files = stats.isFile() ? [[{ path, kind: "file" as const }]] : searchable(tree, walk, call);
     const pieces = piecesOfAll(files, walk, NOT_ASCII.test(query.pattern));
-    return listing(matchingLines(pattern, pieces, matcher, new FoundLines(walk, query.context ?? 0)), walk, {
-      ifNone: "No matches in text files.",
-      ifCut: "Narrow the pattern, path or glob for the rest.",
-    });
+    return listing(
+      matchingLines(pattern, pieces, matcher, new FoundLines(walk, query.context ?? 0, call.secrets)),
+      walk,
+      {
+        ifNone: "No matches in text files.",
+        ifCut: "Narrow the pattern, path or glob for the rest.",
+      },
+    );
   });
 }
 

@@ -51,7 +51,9 @@ export class CommandOutput {
     clearTimeout(this.#pause);
     this.#buffer += this.#terminal.write(this.#decoder.end()) + this.#terminal.end();
     const text = redact(this.#buffer, this.#call.secrets);
-    const ending = [this.#isStartDropped && DROPPED, this.#terminal.hasCoveredWords && COVERED, failure].flatMap((note) => (note ? `[${note}]` : []));
+    const ending = [this.#isStartDropped && DROPPED, this.#terminal.hasCoveredWords && COVERED, failure].flatMap(
+      (note) => (note ? `[${note}]` : []),
+    );
     const whole = ending.reduce(withNotice, text);
     if (this.#call.isFiltered || (!this.#kept && fits(whole))) return whole || "[No output.]";
     const where = this.#moveToFile(this.#buffer.length).close();
