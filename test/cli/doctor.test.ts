@@ -74,7 +74,7 @@ describe("doctor", () => {
       expect.stringMatching(/refuses an export \(404\). Check OTEL_EXPORTER_OTLP_TRACES_ENDPOINT/),
       expect.stringMatching(/file is not a folder.*BROOD_HOME/),
     ]);
-    expect(stdout).toMatch(/warn .*alias haiku has no effect/);
+    expect(stdout).toMatch(/warn .*No agent can use the alias haiku.*"mian"/);
     expect(stdout).not.toContain(KEY);
   });
 
