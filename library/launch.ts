@@ -9,7 +9,7 @@ import { preflight } from "../orchestrator/preflight.ts";
 import type { RunView } from "../orchestrator/run-view.ts";
 import { openRuntimes } from "../orchestrator/runtimes/runtimes.ts";
 import { loadSettings } from "../orchestrator/settings/load.ts";
-import { keptModelOf } from "../orchestrator/state/activity.ts";
+import { keptBy } from "../orchestrator/state/activity.ts";
 import type { RunState } from "../orchestrator/state/state.ts";
 import { type Commission, startSupervisor } from "../orchestrator/supervisor.ts";
 import { clearAway, closeOpenSpans } from "../orchestrator/take-over.ts";
@@ -17,7 +17,7 @@ import { newSpanId, traceIdFor } from "../orchestrator/trace-ids.ts";
 import { messageOf, UsageError } from "../protocol/errors.ts";
 import type { EventOf } from "../protocol/events.ts";
 import { checkText, type Flags, type Plan } from "../protocol/plan.ts";
-import type { Settings } from "../protocol/settings.ts";
+import type { Kept, Settings } from "../protocol/settings.ts";
 import { carrierFromEnv, type TraceCarrier } from "../protocol/trace-context.ts";
 import { exportLive } from "../tracing/export.ts";
 
@@ -33,8 +33,8 @@ export interface Launch {
   project?: string;
   /** For the lead, on top of its task. */
   message?: string;
-  /** The model of the run that it is forked from. */
-  keptModel?: string;
+  /** From the run that it is forked from. */
+  kept?: Kept;
 }
 
 export interface SupervisedRun {
@@ -51,8 +51,8 @@ export interface SupervisedRun {
 
 /** Starts a new run. Whatever is wrong with it is a `UsageError`, before anything is stored. */
 export async function launch(plan: Plan, how: Launch): Promise<SupervisedRun> {
-  const { cwd, flags, env, keptModel, outer = carrierFromEnv(env) } = how;
-  const settings = await loadSettings({ cwd, flags, env, keptModel });
+  const { cwd, flags, env, kept, outer = carrierFromEnv(env) } = how;
+  const settings = await loadSettings({ cwd, flags, env, kept });
   await preflight(settings, { plan, flags, cwd, env });
   const ledger = createLedger(storeFolder(env), how.project ?? settings.project);
   const origin = { traceId: traceIdFor(outer), outer, project: settings.project, cwd, plan };
@@ -79,7 +79,7 @@ export async function relaunch(run: StoredRun, how: Omit<Launch, "cwd">): Promis
     await clearAway(ledger); // Also for a resume that is refused.
     checkResumable(state, how);
     const flags = withFlags(state.started.flags, how.flags);
-    const settings = await loadSettings({ cwd, flags, env: how.env, keptModel: keptModelOf(state) });
+    const settings = await loadSettings({ cwd, flags, env: how.env, kept: keptBy(state, how.flags) });
     await preflight(settings, { plan, flags, cwd, env: how.env, agents: [...state.agents.values()] });
     closeOpenSpans(ledger);
     return await supervise(
@@ -99,7 +99,7 @@ export function fork(run: StoredRun, { at, ...how }: Omit<Launch, "cwd"> & { at:
   if (how.message !== undefined) checkText(how.message, "message");
   const journal = Journal.open(run, "read");
   try {
-    const { flags, plan, ...origin } = forkAt(journal, at, how.message !== undefined);
+    const { flags, plan, ...origin } = forkAt(journal, at, how.message !== undefined, how.flags);
     return launch(plan, { ...how, ...origin, flags: withFlags(flags, how.flags) });
   } finally {
     journal.close();
@@ -128,6 +128,7 @@ async function supervise(
     budget: { tokens, cost },
     keyVariables: settings.keyVariables,
     model: settings.model,
+    hosts: settings.hosts,
   };
   const runtimes = openRuntimes(ledger.run.id, settings, env);
   const supervisor = await startSupervisor({

@@ -5,12 +5,10 @@ import type { Draft, Event } from "../protocol/events.ts";
 import { redact, type Secrets } from "../protocol/secrets.ts";
 import { Journal } from "./journal/journal.ts";
 import { takeLock } from "./journal/lock.ts";
+import { redactEvent } from "./journal/redact-event.ts";
 import type { StoredRun } from "./journal/store.ts";
 import { advance, fold } from "./state/fold.ts";
 import type { RunState } from "./state/state.ts";
-
-/** These events hold only names of files and commits, which a recovery must find again as they are. */
-const NAMES_FILES = /^(changes|worktree)\./;
 
 /**
  * A run in the hands of its one writer: the lock, the journal and the state that it folds to.
@@ -82,7 +80,7 @@ export class Ledger extends EventEmitter<{ event: [Event]; written: []; broken: 
       seq: (this.#state?.seq ?? 0) + 1,
       time: new Date(steadyNow(this.#state?.lastEventAt)).toISOString(),
       run: this.run.id,
-      ...(NAMES_FILES.test(draft.type) ? draft : this.redact(draft)),
+      ...redactEvent(draft, this.secrets),
     };
     this.#state = advance(this.#state, event);
     this.#unwritten.push(event);

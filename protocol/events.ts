@@ -73,6 +73,8 @@ const RunEvent = Type.Union([
     keyVariables: Optional(Texts),
     /** Of the agents that name none. A resume keeps it, unless its settings name one. */
     model: Optional(Text()),
+    /** By provider, the host that its requests go to. */
+    hosts: Optional(Type.Record(Text(), Text())),
   }),
   event("run.ended", {
     span: Text(),

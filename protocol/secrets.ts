@@ -3,7 +3,9 @@ export type Secrets = Record<string, string>;
 
 export const BLANK = "[key]";
 /** The name tells it from `object[key]` in code, and lets a model use the variable in a command. */
-export const PLACEHOLDER = /\[key\]<(\w+)>/g;
+const PLACEHOLDER = /\[key\]<(\w+)>/g;
+/** Tells one from `handlers[key]<T>()` with no list of secrets, which an earlier start of the run may have had. */
+export const LIKELY_PLACEHOLDER = /\[key\]<(\w*(?:_|KEY|TOKEN|SECRET|PASSWORD)\w*)>/;
 
 /** The secrets that a text holds, the longest first, since one may hold another. */
 export function secretsIn(text: string, secrets: Secrets): [name: string, value: string][] {
@@ -32,7 +34,23 @@ export const placeholderRefusal = (name: string) =>
   `${placeholderFor(name)} is not a key: it stands for a secret that you are not shown. Nothing was run. Leave the secret where it is, for example by an edit of other lines, or let a command copy it or take it from its variable.`;
 
 /** The name in a text's first placeholder. */
-export const blankedNameIn = (text: string) => text.matchAll(PLACEHOLDER).next().value?.[1];
+export const blankedNameIn = (text: string, secrets?: Secrets) =>
+  text
+    .matchAll(PLACEHOLDER)
+    .find(([blank, name = ""]) => !secrets || name in secrets || LIKELY_PLACEHOLDER.test(blank))?.[1];
+
+/** The place at or before `end` at which to cut `bytes`, so that no secret is cut in two. */
+export function cutBeforeSecret(bytes: Buffer, end: number, secrets: Secrets): number {
+  const starts = Object.values(secrets).map((value) => {
+    const secret = Buffer.from(value);
+    for (let start = Math.max(1, end - secret.length + 1); start < end; start++) {
+      const there = bytes.subarray(start, start + secret.length);
+      if (there.equals(secret.subarray(0, there.length))) return start;
+    }
+    return end;
+  });
+  return Math.min(end, ...starts);
+}
 
 /** What does not change is not copied. */
 function mapTexts<Value>(value: Value, change: (text: string) => string): Value {

@@ -44,9 +44,14 @@ export interface Settings {
   secrets: Secrets;
   /** The names of the variables that may hold a provider's key. */
   keyVariables: string[];
+  /** By provider, the host that its requests go to. */
+  hosts: Record<string, string>;
   /** What was left out, and why. */
   warnings: string[];
 }
+
+/** What a resume or a fork goes on with, unless a flag or a setting names something else. */
+export type Kept = Partial<Pick<Settings, "model" | "hosts">>;
 
 export interface AgentDefinition {
   name: string;

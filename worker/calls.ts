@@ -89,7 +89,7 @@ export class Calls {
     if (timeoutMs > mostMs) {
       return `timeout is in seconds, and ${timeoutMs / 1000} is probably milliseconds: give ${timeoutMs / 1e6}. The most is ${mostMs / 1000}. Nothing was run.`;
     }
-    const name = !tool.replaySafe && blankedNameIn(JSON.stringify(args));
+    const name = !tool.replaySafe && blankedNameIn(JSON.stringify(args), this.#assignment.secrets);
     return name ? placeholderRefusal(name) : undefined;
   }
 

@@ -1,8 +1,9 @@
 import { callsOf } from "../../protocol/conversation.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import type { Flags, Plan } from "../../protocol/plan.ts";
+import type { Kept } from "../../protocol/settings.ts";
 import type { Journal } from "../journal/journal.ts";
-import { keptModelOf } from "../state/activity.ts";
+import { keptBy } from "../state/activity.ts";
 import { conversationOf, forkOf } from "../state/conversation.ts";
 import { fold } from "../state/fold.ts";
 
@@ -13,11 +14,11 @@ interface Fork {
   plan: Plan;
   cwd: string;
   flags: Flags;
-  keptModel?: string;
+  kept: Kept;
 }
 
 /** What a new run needs to go on from the lead's conversation as it stood at the event `at`. */
-export function forkAt(journal: Journal, at: number, hasMessage: boolean): Fork {
+export function forkAt(journal: Journal, at: number, hasMessage: boolean, given: Flags): Fork {
   const state = fold(journal.read());
   const { id, plan, seq, started, topLevel } = state;
   if (plan.kind !== "task") throw new UsageError(`Run ${id} is a ${plan.kind}, which has no lead to fork.`);
@@ -31,7 +32,7 @@ export function forkAt(journal: Journal, at: number, hasMessage: boolean): Fork 
   return {
     plan: { kind: "task", task: plan.task, history },
     cwd: started.cwd,
-    keptModel: keptModelOf(state),
+    kept: keptBy(state, given),
     flags: { ...started.flags, agent: topLevel[0]?.name },
   };
 }

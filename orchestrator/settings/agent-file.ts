@@ -1,10 +1,10 @@
-import { readFileSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
 import { clipLine } from "../../protocol/clip.ts";
 import { messageOf, UsageError } from "../../protocol/errors.ts";
 import { AgentEntry, EFFORTS } from "../../protocol/settings-file.ts";
-import { MAX_FILE_BYTES, markdownFiles, readText } from "./files.ts";
+import { guessAt } from "./broken-agent-file.ts";
+import { markdownFiles, readText } from "./files.ts";
 import type { Findings } from "./findings.ts";
 import { Fields, splitFrontMatter } from "./front-matter.ts";
 import { within } from "./layers.ts";
@@ -65,25 +65,14 @@ export function readAgentFiles(where: Where, findings: Findings): AgentFile[] {
         const agent = readAgentFile(path, (what) => findings.drop(path, what));
         return agent ? [{ ...agent, path, inProject }] : [];
       } catch (error) {
-        const name = (isAllowed && likelyNameIn(path)) || stemOf(path);
-        return [{ name, path, inProject, entry: { prompt: "" }, fault: messageOf(error) }];
+        const { names, verify } = guessAt(isAllowed ? path : undefined, stemOf(path));
+        return names.map((name) => ({ name, path, inProject, entry: { prompt: "", verify }, fault: messageOf(error) }));
       }
     }),
   );
 }
 
 const stemOf = (path: string) => basename(path).replace(/(\.agent)?\.md$/i, "");
-
-/** Whose file a broken one is, also when it is its encoding that is wrong. */
-function likelyNameIn(path: string): string | undefined {
-  try {
-    const stats = statSync(path);
-    const bytes = stats.isFile() && stats.size <= MAX_FILE_BYTES ? readFileSync(path, "latin1") : "";
-    return /^[ "']*name["']?:[ "']*([\w.-]{1,100})/im.exec(bytes.replaceAll("\0", ""))?.[1];
-  } catch {
-    return undefined;
-  }
-}
 
 function readAgentFile(path: string, drop: Drop): Omit<AgentFile, "path" | "inProject"> | undefined {
   const { head, body } = splitFrontMatter(readText(path));
@@ -125,6 +114,8 @@ function checkKeys(fields: Fields, drop: Drop): void {
   for (const key of fields.others.filter((key) => !/^(mode|models)$/i.test(key))) {
     const meant = RESTRICTING_KEYS.find((valid) => isSlipFor(valid, key));
     if (meant) throw new UsageError(`Unknown key "${key}". Did you mean "${meant}"?`);
+    if (/^(deny|denied|forbid|blocked|sandbox|restrict)|.tools$/i.test(key))
+      throw new UsageError(`Brood cannot enforce the key "${key}". Use tools, disallowedTools or permissions.`);
   }
   const unused = [...UNUSED_KEYS.filter((key) => fields.get(key) !== undefined), ...fields.others];
   if (unused.length > 0) drop(`${unused.length > 1 ? "the keys" : "the key"} ${unused.join(", ")}`);
@@ -146,6 +137,7 @@ function toolsOf(fields: Fields, drop: Drop) {
   }
   const guard =
     (isSlipFor("plan", fields.text("permissionMode") ?? "") && "permissionMode is plan") ||
+    (/^read.?only$/i.test(fields.text("permissionMode") ?? "") && "it is read-only") ||
     (!/^(false|no|off|0)$/i.test(fields.text("readOnly") ?? "no") && "it is read-only") ||
     (/PreToolUse/i.test(fields.text("hooks") ?? "") && "Brood does not run its PreToolUse hook") ||
     (fields.text("permission") && "Brood cannot enforce its permission key");

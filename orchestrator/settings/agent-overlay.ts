@@ -47,11 +47,11 @@ export function withinOwn(all: AgentEntry, own: AgentEntry, standing: Standing):
   if (refused.length > 0)
     findings.warn(`A project cannot give your own agent ${name} more tools: ${refused.join(", ")}.`);
   const counts = ({ retry: { attempts, restarts } = {} }: AgentEntry) => ({ attempts, restarts });
-  const { model, fallbackModels } = modelsWithin(all, own, standing);
+  const fallbackModels = fallbacksWithin(all, own, standing);
   return {
     ...all,
     runtime,
-    model,
+    model: modelWithin(all, own, standing),
     tools: tools ?? all.tools,
     disallowedTools: union(own.disallowedTools, all.disallowedTools),
     permissions: overlay(own, all).permissions,
@@ -63,26 +63,42 @@ export function withinOwn(all: AgentEntry, own: AgentEntry, standing: Standing):
   };
 }
 
-/** The provider that the user gave this agent is final. One that it would only inherit, a trusted project may change. */
-function modelsWithin(all: AgentEntry, own: AgentEntry, { name, models, isTrusted, findings }: Standing) {
-  const [wanted, owned] = [models.ofAgent(all.model), models.own.ofAgent(own.model)];
-  const ownFallbacks = own.retry?.fallbackModels ?? [];
-  const ownModels = owned ? [owned] : [models.own.chosen, ...models.own.aliases.values()];
-  const mayUse = (model: string) =>
-    (!owned && (isTrusted || !models.own.chosen)) ||
-    [...ownModels, ...ownFallbacks].some((each) => providerOf(each) === providerOf(model));
-
-  const fallbacks = Object.groupBy(all.retry?.fallbackModels ?? [], (model) => (mayUse(model) ? "kept" : "refused"));
-  for (const model of fallbacks.refused ?? [])
-    findings.warn(`A project cannot add the fallback ${model}, since your own settings choose another provider.`);
-  const fallbackModels = fallbacks.refused ? union(fallbacks.kept, ownFallbacks) : fallbacks.kept;
-  if (owned) {
-    const model = keepProvider(`agents.${name}.model`, wanted, owned, findings);
+function modelWithin(all: AgentEntry, own: AgentEntry, standing: Standing): string | undefined {
+  const { name, models, findings } = standing;
+  const wanted = models.ofAgent(all.model);
+  const isRunsModel = name.toLowerCase() === "lead" && wanted && !all.runtime;
+  const fixed = models.own.ofAgent(own.model) ?? (isRunsModel ? models.own.chosen : undefined);
+  if (fixed) {
+    const model = keepProvider(`agents.${name}.model`, wanted, fixed, findings);
     // As written, since a name may mean more to another runtime.
-    return { model: model === wanted ? all.model : model, fallbackModels };
+    return model === wanted ? all.model : model;
   }
-  if (wanted && !mayUse(wanted)) throw needsTrust(`the model ${wanted}, of another provider than yours`);
-  return { model: all.model, fallbackModels };
+  if (wanted && !mayReplaceInherited(wanted, standing))
+    throw needsTrust(`the model ${wanted}, of another provider than yours`);
+  return all.model;
+}
+
+function fallbacksWithin(all: AgentEntry, own: AgentEntry, standing: Standing): string[] | undefined {
+  const [fixed, ownFallbacks = []] = [standing.models.own.ofAgent(own.model), own.retry?.fallbackModels];
+  const mayUse = (model: string) =>
+    [fixed, ...ownFallbacks].some((each) => providerOf(each) === providerOf(model)) ||
+    (!fixed && mayReplaceInherited(model, standing));
+  const { kept, refused } = Object.groupBy(all.retry?.fallbackModels ?? [], (model) =>
+    mayUse(model) ? "kept" : "refused",
+  );
+  for (const model of refused ?? [])
+    standing.findings.warn(
+      `A project cannot add the fallback ${model}, since your own settings choose another provider.`,
+    );
+  return refused ? union(kept, ownFallbacks) : kept;
+}
+
+/** Without trust, only a model of the provider that the user chose, or one that an alias of theirs stands for. */
+function mayReplaceInherited(model: string, { models: { own }, isTrusted }: Standing): boolean {
+  if (isTrusted || !own.chosen) return true;
+  return (
+    providerOf(model) === providerOf(own.chosen) || own.aliases.keys().some((alias) => own.fullName(alias) === model)
+  );
 }
 
 const needsTrust = (what: string) =>

@@ -19,7 +19,7 @@ export interface References {
 }
 
 /** An entry of the settings was written for Brood, so a name that leads nowhere is an error. */
-export function checked(entry: AgentEntry, known: References): AgentEntry {
+export function checked(entry: AgentEntry, inProject: boolean, known: References): AgentEntry {
   const { model, runtime, tools, disallowedTools, retry } = entry;
   const { models } = known;
   checkRuntime(runtime, known);
@@ -27,7 +27,7 @@ export function checked(entry: AgentEntry, known: References): AgentEntry {
   if (model && !runtime && !/^inherit$/i.test(model) && !models.awaitsTrust(model)) models.locate(model);
   const fallbackModels = retry?.fallbackModels
     ?.filter((name) => !models.awaitsTrust(name))
-    .map((name) => within("retry.fallbackModels", () => models.resolve(name).name));
+    .map((name) => within("retry.fallbackModels", () => fallbackOf(name, inProject, known)));
   return {
     ...entry,
     ...(tools && { tools: checkTools(tools, known.tools) }),
@@ -37,7 +37,11 @@ export function checked(entry: AgentEntry, known: References): AgentEntry {
 }
 
 /** A file may be another program's, so what Brood lacks is dropped, and always toward less. */
-export function adapted({ path, entry, toolCeiling }: AgentFile, known: References, findings: Findings): AgentEntry {
+export function adapted(
+  { path, inProject, entry, toolCeiling }: AgentFile,
+  known: References,
+  findings: Findings,
+): AgentEntry {
   checkRuntime(entry.runtime, known);
   checkRules(entry.permissions, known.tools);
   const drop = (what: string) => {
@@ -50,7 +54,7 @@ export function adapted({ path, entry, toolCeiling }: AgentFile, known: Referenc
   );
   const tools = toolCeiling ? (listed ?? toolCeiling).filter((name) => toolCeiling.includes(name)) : listed;
   const denied = entry.disallowedTools?.flatMap((name) => {
-    const stem = name.replace(/ ?\(.*/s, "");
+    const stem = name.replace(/ ?\(.*/s, "").replace(/^(sh|shell|terminal|execute|run_shell_command)$/i, "bash");
     checkSpelling(stem, known.tools, `disallowedTools has "${name}", which`);
     if (stem === "mcp__*") return known.tools.servers.map((server) => `mcp__${server}`);
     // A pattern within a server's tools, or within one tool's calls, takes away the whole.
@@ -58,7 +62,7 @@ export function adapted({ path, entry, toolCeiling }: AgentFile, known: Referenc
   });
   const fallbackModels = entry.retry?.fallbackModels?.flatMap((name) => {
     try {
-      return known.models.resolve(name).name;
+      return fallbackOf(name, inProject, known);
     } catch (error) {
       return drop(`the fallback ${name}: ${messageOf(error)}`);
     }
@@ -70,6 +74,10 @@ export function adapted({ path, entry, toolCeiling }: AgentFile, known: Referenc
     ...(fallbackModels && { retry: { ...entry.retry, fallbackModels } }),
   };
 }
+
+/** A project's alias does not change what a name means in the user's own files. */
+const fallbackOf = (name: string, inProject: boolean, { models }: References) =>
+  models.resolve(inProject ? name : models.names.own.fullName(name)).name;
 
 function checkRuntime(runtime: string | undefined, { runtimes, untrustedRuntimes }: References): void {
   const valid = [...Object.keys(runtimes), ...untrustedRuntimes];

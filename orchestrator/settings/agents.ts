@@ -89,18 +89,19 @@ function fromSettings(layers: Layer[], known: References): Source[] {
       name,
       path,
       inProject,
-      entry: within(`${path}: agents.${name}`, () => checked(entry, known)),
+      entry: within(`${path}: agents.${name}`, () => checked(entry, inProject, known)),
     })),
   );
 }
 
 function defaultsOf(layers: Layer[], known: References): AgentEntry {
-  return layers.reduce<AgentEntry>((below, { source, values: { effort = below.effort, limits, timeouts, retry } }) => {
+  return layers.reduce<AgentEntry>((below, { source, inProject, values }) => {
+    const { effort = below.effort, limits, timeouts, retry } = values;
     const [{ run, ...agentTimeouts } = {}, { turns } = {}] = [timeouts, limits];
     const entry = { effort, limits: turns ? { turns } : {}, timeouts: agentTimeouts, retry };
     return overlay(
       below,
-      within(source, () => checked(entry, known)),
+      within(source, () => checked(entry, inProject, known)),
     );
   }, {});
 }

@@ -24,7 +24,8 @@ export function readContextFiles(where: Where, findings: Findings): Settings["co
       const names = isImported ? [...COMMON_NAMES, ...CLAUDE_NAMES] : COMMON_NAMES;
       for (const path of names.map((name) => join(folder, name)).filter(isPresent)) {
         const text = within(path, () => {
-          if (root) checkLinks(path, where, root);
+          // A download has no `.git` to show where it begins.
+          if (!isWithin(folder, homeFolder(where.env))) checkLinks(path, where, root ?? folder);
           return readText(path).trim();
         });
         if (!text) continue;

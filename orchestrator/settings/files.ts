@@ -9,13 +9,19 @@ export const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_DEPTH = 6;
 const MAX_FOLDERS = 2000;
 
-/** A link to nothing counts, and so does a name in a folder that cannot be entered: neither may be passed over. */
+/**
+ * A link to nothing counts, and so does a name in a folder that cannot be entered: neither may be passed over. Throws
+ * when a folder above is a link to nothing, as to dotfiles that have moved.
+ */
 export function isPresent(path: string): boolean {
+  const folder = dirname(path);
   try {
-    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+    if (lstatSync(path, { throwIfNoEntry: false })) return true;
   } catch {
-    return existsSync(dirname(path));
+    return existsSync(folder);
   }
+  if (!existsSync(folder) && isPresent(folder)) throw new UsageError(`${folder} is a link to nothing.`);
+  return false;
 }
 
 /** A file that a person wrote, without its byte-order mark and with LF line ends. */
@@ -45,11 +51,14 @@ export function readJson(path: string): unknown {
 export function markdownFiles(root: string, findings: Pick<Findings, "orSkip">, leaf?: RegExp): string[] {
   const files: string[] = [];
   const seen = new Set<string>();
-  const queue = isPresent(root) ? [{ folder: root, depth: 0 }] : [];
+  const queue = [{ folder: root, depth: 0 }];
   for (const { folder, depth } of queue) {
     if (seen.size > MAX_FOLDERS) break;
     findings.orSkip(folder, () => {
-      if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return;
+      if (!isPresent(folder)) return;
+      const stats = statSync(folder, { throwIfNoEntry: false });
+      if (!stats) throw new UsageError("It is a link to nothing.");
+      if (!stats.isDirectory()) return;
       const real = realpathSync(folder);
       if (seen.has(real)) return;
       if (seen.add(real).size > MAX_FOLDERS) throw new UsageError(`${root} has over ${MAX_FOLDERS} folders.`);

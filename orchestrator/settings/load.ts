@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { UsageError } from "../../protocol/errors.ts";
-import type { Settings } from "../../protocol/settings.ts";
+import type { Kept, Settings } from "../../protocol/settings.ts";
 import { agentsOf, ruleSetOf } from "./agents.ts";
 import { credentialRules, pushRules } from "./built-in-rules.ts";
 import { readClaudeRules } from "./claude-rules.ts";
@@ -22,10 +22,10 @@ import { applyTrust } from "./trust.ts";
 
 /**
  * Reads and checks all that shapes a run. Throws a `UsageError` for a wrong setting, but asks for no usable model.
- * `keptModel` is the model of the run that this one goes on from.
+ * `kept` comes from the run that this one goes on from.
  */
 export async function loadSettings(
-  { keptModel, ...invocation }: Invocation & { keptModel?: string },
+  { kept = {}, ...invocation }: Invocation & { kept?: Kept },
   findings = new Findings(),
 ): Promise<Settings & { models: Catalog }> {
   const { cwd, flags, env } = invocation;
@@ -39,12 +39,7 @@ export async function loadSettings(
 
   const { limits, runTimeout } = limitsOf(layers, findings);
   const untrusted = trusted ? [] : projectsProviders(written.layers);
-  const models = await Catalog.load(
-    layers,
-    env,
-    { hasCostLimit: limits.cost !== null, untrusted, keptModel },
-    findings,
-  );
+  const models = await Catalog.load(layers, env, { hasCostLimit: limits.cost !== null, untrusted, kept }, findings);
   const runtimes = runtimesOf(layers, env);
   const tools = {
     servers: [...declared("mcpServers"), ...Object.keys(written.serverFaults)],
@@ -90,6 +85,7 @@ export async function loadSettings(
     ),
     secrets: secretsOf({ cwd, env, keyVariables, layers }),
     keyVariables,
+    hosts: models.hosts,
     warnings: [...findings.warnings],
   };
 }

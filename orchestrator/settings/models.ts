@@ -1,6 +1,6 @@
 import type { Model } from "../../protocol/assignment.ts";
 import { UsageError } from "../../protocol/errors.ts";
-import type { ModelCatalog, Settings } from "../../protocol/settings.ts";
+import type { Kept, ModelCatalog, Settings } from "../../protocol/settings.ts";
 import type { Tokens } from "../../protocol/usage.ts";
 import type { Findings } from "./findings.ts";
 import type { Layer } from "./layers.ts";
@@ -22,12 +22,13 @@ export function defaultModel({ model, models }: Pick<Settings, "model" | "models
   );
 }
 
+const hostOf = ({ baseUrl }: Provider) => URL.parse(baseUrl)?.hostname ?? "";
+
 interface Conditions {
   hasCostLimit: boolean;
   /** Providers that the project defines or adjusts, and that wait for `brood trust`. */
   untrusted: string[];
-  /** The model that the run had until now. It stays, unless the settings name one. */
-  keptModel?: string;
+  kept: Kept;
 }
 
 export class Catalog implements ModelCatalog {
@@ -38,7 +39,7 @@ export class Catalog implements ModelCatalog {
 
   static async load(layers: Layer[], env: NodeJS.ProcessEnv, conditions: Conditions, findings: Findings) {
     const providers = providersOf(layers, env);
-    const byDefault = conditions.keptModel ?? DEFAULTS.find((name) => providers.get(providerOf(name) ?? "")?.apiKey);
+    const byDefault = conditions.kept.model ?? DEFAULTS.find((name) => providers.get(providerOf(name) ?? "")?.apiKey);
     const names = new ModelNames(layers, byDefault, findings);
     return new Catalog(names, providers, await loadModelFacts([...providers.values()]), conditions);
   }
@@ -55,6 +56,14 @@ export class Catalog implements ModelCatalog {
     this.#conditions = conditions;
   }
 
+  /** A variable that another shell has or lacks moves no conversation. An address in the settings does. */
+  get hosts(): Record<string, string> {
+    const kept = this.#conditions.kept.hosts;
+    return Object.fromEntries(
+      Array.from(this.providers, ([name, each]) => [name, (!each.isAddressSet && kept?.[name]) || hostOf(each)]),
+    );
+  }
+
   resolve(name: string): Model {
     const { provider, id } = this.locate(name);
     const { api, baseUrl, apiKey, apiKeyEnv } = provider;
@@ -62,10 +71,14 @@ export class Catalog implements ModelCatalog {
     if (apiKeyEnv && !apiKey) throw new UsageError(`The model ${fullName} needs a key. Set ${apiKeyEnv}.`);
     if (apiKey && /[^ -~]/.test(apiKey))
       throw new UsageError(`${apiKeyEnv} holds a line break or another character that no key has. Set it again.`);
-    if (!isWebAddress(baseUrl)) {
-      const variable = provider.name === "ollama" ? "OLLAMA_HOST" : `${provider.name.toUpperCase()}_BASE_URL`;
+    const variable = provider.name === "ollama" ? "OLLAMA_HOST" : `${provider.name.toUpperCase()}_BASE_URL`;
+    if (!isWebAddress(baseUrl))
       throw new UsageError(`${variable} must be an address that starts with http:// or https://.`);
-    }
+    const host = this.hosts[provider.name];
+    if (host !== hostOf(provider))
+      throw new UsageError(
+        `For this run ${provider.name} was at ${host}, and now it is at ${hostOf(provider)}. Set ${variable} as it was, or move the run with --model.`,
+      );
     const { contextWindow, cost } = this.#factsOf(provider, id);
     if (this.#conditions.hasCostLimit && !cost)
       throw new UsageError(

@@ -2,7 +2,7 @@ import type { Layer } from "./layers.ts";
 
 /** Each provider's usual variables, and how the bare names of its models begin. */
 const PROVIDERS = [
-  { name: /^(anthropic|claude)/i, variables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"] },
+  { name: /^(anthropic|claude)/i, variables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN"] },
   { name: /^(openai|gpt|codex|o\d)/i, variables: ["OPENAI_API_KEY"] },
   { name: /^openrouter/i, variables: ["OPENROUTER_API_KEY"] },
   { name: /^(google|gemini)/i, variables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"] },
@@ -10,6 +10,16 @@ const PROVIDERS = [
   { name: /^groq/i, variables: ["GROQ_API_KEY"] },
   { name: /^(mistral|codestral|devstral)/i, variables: ["MISTRAL_API_KEY"] },
   { name: /^(xai|grok)/i, variables: ["XAI_API_KEY"] },
+  { name: /^azure/i, variables: ["AZURE_OPENAI_API_KEY"] },
+  { name: /^(amazon-)?bedrock/i, variables: ["AWS_BEARER_TOKEN_BEDROCK"] },
+  { name: /^vercel/i, variables: ["AI_GATEWAY_API_KEY"] },
+  { name: /^(moonshot|kimi)/i, variables: ["MOONSHOT_API_KEY", "KIMI_API_KEY"] },
+  { name: /^(zai|glm)/i, variables: ["ZAI_API_KEY"] },
+  { name: /^(qwen|dashscope)/i, variables: ["DASHSCOPE_API_KEY"] },
+  ...["baseten", "cerebras", "cohere", "fireworks", "minimax", "nvidia", "opencode", "together"].map((name) => ({
+    name: new RegExp(`^${name}`, "i"),
+    variables: [`${name.toUpperCase()}_API_KEY`],
+  })),
 ];
 
 /** For a provider's name, or a model's bare one. */

@@ -8,6 +8,8 @@ export interface Provider extends ProviderEntry {
   api: Model["api"];
   baseUrl: string;
   apiKey?: string;
+  /** Whether the settings give `baseUrl`. */
+  isAddressSet?: boolean;
 }
 
 /** The built-in providers and those of the settings, which can also adjust a built-in one key by key. */
@@ -24,7 +26,7 @@ export function providersOf(layers: Layer[], env: NodeJS.ProcessEnv): Map<string
       // What is there instead is often the key itself, so the message does not quote it.
       if (entry.apiKeyEnv && !/^[a-z_]\w*$/i.test(entry.apiKeyEnv))
         throw fault(".apiKeyEnv must be the name of the variable that holds the key, such as LOCAL_KEY.");
-      providers.set(name, { ...rest, name, api, baseUrl });
+      providers.set(name, { ...rest, name, api, baseUrl, isAddressSet: below?.isAddressSet || "baseUrl" in entry });
     }
   }
   for (const provider of providers.values()) provider.apiKey = variable(env, provider.apiKeyEnv ?? "");

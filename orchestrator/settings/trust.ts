@@ -48,7 +48,9 @@ export function applyTrust(sources: Sources, where: Folders, trusted: TrustRecor
     return sources.layers.map((layer) => (layer.inProject ? { ...layer, values: withoutGrants(layer.values) } : layer));
   }
   const changed = grants.filter((grant) => !trusted.grants.includes(fingerprint(grant)));
-  if (changed.length === 0 && grants.length === trusted.grants.length) return sources.layers;
+  // The `verify` of a broken file was not removed: its agent cannot run at all.
+  const unread = sources.agentFiles.filter(({ inProject, fault, entry }) => inProject && fault && entry.verify);
+  if (changed.length === 0 && grants.length + unread.length >= trusted.grants.length) return sources.layers;
   throw new UsageError(
     `What this project starts or connects to has changed since you trusted it: ${named(changed) || "a part was removed"}. ` +
       "Look it over, then run `brood trust` again.",
@@ -97,7 +99,8 @@ function grantsOf({ layers, agentFiles }: Sources, { project, env }: Folders): G
     add(source, "worktreeSetup", values.worktreeSetup);
     for (const [name, { verify }] of Object.entries(values.agents ?? {})) add(source, `agents.${name}.verify`, verify);
   }
-  for (const { path, inProject, entry } of agentFiles) if (inProject) add(path, "verify", entry.verify);
+  for (const { path, inProject, entry, fault } of agentFiles)
+    if (inProject && !fault) add(path, "verify", entry.verify);
   return grants;
 }
 

@@ -1,6 +1,8 @@
 import { steadyNow } from "../../protocol/clock.ts";
 import { isWait } from "../../protocol/delegation.ts";
 import type { EventOf } from "../../protocol/events.ts";
+import type { Flags } from "../../protocol/plan.ts";
+import type { Kept } from "../../protocol/settings.ts";
 import type { AgentState, RunState, WorktreeState } from "./state.ts";
 
 export type RunStatus = "running" | EventOf<"run.ended">["status"];
@@ -85,6 +87,8 @@ export function branchOf({ files, closed, branch }: WorktreeState): string | und
   return closed?.spareBranch ?? (closed?.tip || !closed?.commit ? branch : undefined);
 }
 
-/** The model that a resume or a fork goes on with, unless something names another. */
-export const keptModelOf = ({ started, topLevel }: RunState) =>
-  started.model ?? topLevel.find(({ model, session }) => model && !session)?.model;
+/** Whoever names a model has chosen where the conversation goes. */
+export const keptBy = ({ started, topLevel }: RunState, given: Flags): Kept => ({
+  hosts: given.model ? undefined : started.hosts,
+  model: started.model ?? topLevel.find(({ model, session }) => model && !session)?.model,
+});

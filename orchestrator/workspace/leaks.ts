@@ -1,29 +1,34 @@
 import type { Secrets } from "../../protocol/secrets.ts";
 import { type Git, GitError } from "./git.ts";
-import { ABSENT, type Difference, type Entry, SUBMODULE, withEntries } from "./trees.ts";
+import { ABSENT, type Difference, differences, type Entry, SUBMODULE, withEntries } from "./trees.ts";
 
 const NO_MATCH = 1;
 
-/** The files that have a secret on more lines after these changes than before. */
-export async function leaksAmong(git: Git, changes: Difference[], secrets: Secrets): Promise<string[]> {
-  const values = Object.values(secrets);
-  if (changes.length === 0 || values.length === 0) return [];
-  const versions = changes.flatMap((change, index) =>
-    (["before", "after"] as const).flatMap((side): [string, Entry][] =>
-      [ABSENT, SUBMODULE].includes(change[side].mode) ? [] : [[`${side}/${index}`, change[side]]],
-    ),
+/** The files of `tree` that have a secret which `base` has nowhere. One that it has was published already. */
+export async function leaksIn(git: Git, base: string, tree: string, secrets: Secrets): Promise<string[]> {
+  const [changes, values] = [await differences(git, base, tree), Object.values(secrets)];
+  if ((await holding(git, changes, values)).length === 0) return [];
+  const known = await grep(git, values, "--only-matching", "-h", base);
+  return holding(
+    git,
+    changes,
+    values.filter((value) => !known.includes(value)),
   );
-  const tree = await withEntries(git, await git.run("mktree"), versions);
-  // The secrets are not arguments, where any process could read them.
-  const output = await git
-    .feed(values.join("\n"), "grep", "--no-color", "--count", "--fixed-strings", "-f", "-", tree)
-    .catch((error) => {
-      if (error instanceof GitError && error.status === NO_MATCH) return "";
-      throw error;
-    });
-  const counts = new Map(
-    Array.from(output.matchAll(/:(\w+\/\d+):(\d+)$/gm), ([, name, count]) => [name, Number(count)]),
-  );
-  const countIn = (name: string) => counts.get(name) ?? 0;
-  return changes.flatMap(({ path }, index) => (countIn(`after/${index}`) > countIn(`before/${index}`) ? path : []));
 }
+
+async function holding(git: Git, changes: Difference[], values: string[]): Promise<string[]> {
+  if (changes.length === 0 || values.length === 0) return [];
+  const files = changes.flatMap(({ after }, index): [string, Entry][] =>
+    [ABSENT, SUBMODULE].includes(after.mode) ? [] : [[String(index), after]],
+  );
+  const tree = await withEntries(git, await git.run("mktree"), files);
+  const found = new Set((await grep(git, values, "--files-with-matches", tree)).split("\n"));
+  return changes.flatMap(({ path }, index) => (found.has(`${tree}:${index}`) ? path : []));
+}
+
+/** The secrets are not arguments, where any process could read them. */
+const grep = (git: Git, values: string[], ...args: string[]) =>
+  git.feed(values.join("\n"), "grep", "--no-color", "--text", "--fixed-strings", "-f", "-", ...args).catch((error) => {
+    if (error instanceof GitError && error.status === NO_MATCH) return "";
+    throw error;
+  });

@@ -1,7 +1,7 @@
 import { redact, type Secrets, secretsIn } from "../../protocol/secrets.ts";
 import { copiesAmong } from "./copies.ts";
 import type { Git } from "./git.ts";
-import { leaksAmong } from "./leaks.ts";
+import { leaksIn } from "./leaks.ts";
 import { headBelow } from "./snapshot.ts";
 import { ABSENT, differences, mergeTrees, overlay, treeOf } from "./trees.ts";
 
@@ -66,7 +66,7 @@ export class Publisher {
       for (const other of parents.filter((parent) => parent !== first && !done.has(parent)))
         ground = await this.#joined(ground, first ?? other, other);
       const { tree: stripped, ...files } = await this.#strip(commit, ground);
-      const leaks = await leaksAmong(git, await differences(git, ground, stripped), this.#secrets);
+      const leaks = await leaksIn(git, ground, stripped, this.#secrets);
       const tree = await overlay(git, stripped, ground, leaks);
       const isSame =
         secretsIn(await git.run("cat-file", "commit", commit), this.#secrets).length === 0 &&

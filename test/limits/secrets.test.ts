@@ -39,6 +39,15 @@ test("no part of a secret reaches a model or the store, by whatever way it comes
   ]);
 });
 
+test("read cuts a long line before a secret, and code that looks like a placeholder can be written", async () => {
+  const code = "handlers[key]<T>(x);";
+  const calls = [call("read", { path: "long" }), call("write", { path: "code", content: code })];
+  const world = await createWorld([calls, "done"], { env: { DESK_TOKEN: TOKEN }, files: { long: TOKEN.repeat(3000) } });
+  await world.run("Go");
+  expect(world.model.requests[1].results[0]).toMatch(/^(\[key\]<DESK_TOKEN>)+\s+\[Line 1 goes on/);
+  expect(world.read("code")).toBe(code);
+});
+
 test("Pi gets the key of its own provider alone, is shown no secret, and writes no placeholder", async () => {
   const keys = { SCRIPTED: "made-up-own-key-12", OPENAI_API_KEY: TOKEN, GROQ_API_KEY: "made-up-passed-12" };
   const writeBack = ({ results }) => call("write", { path: ".env", content: results[0] });

@@ -19,6 +19,25 @@ test("a resume or a fork stays with the provider that a key chose, whichever key
   expect(world.model.requests.map(({ model }) => model)).toEqual(["gpt-6.2-sol", "gpt-6.2-sol"]);
 });
 
+test("a resume does not follow a variable to another host, unless a model is named", async () => {
+  const world = await createWorld(["one", "two"], { api: "openai-responses", settings: { model: undefined } });
+  const { baseUrl } = Object.values(world.model.settings.providers)[0];
+  await world.brood("run", "Go", { env: { OPENAI_API_KEY: "made-up", OPENAI_BASE_URL: baseUrl } });
+
+  const env = { OPENAI_API_KEY: "made-up", OPENAI_BASE_URL: baseUrl.replace("127.0.0.1", "localhost") };
+  const { status, stderr } = await world.brood("resume", "--message", "More", { env });
+  expect([status, stderr]).toEqual([2, expect.stringContaining("was at 127.0.0.1, and now it is at localhost")]);
+  expect((await world.brood("resume", "--message", "More", "--model", "openai/next", { env })).stdout).toBe("two\n");
+});
+
+test("a model's name stays whole in the journal, even when a secret is part of it", async () => {
+  const world = await createWorld(["one", "two"], { env: { ODD_KEY: "large-model-2x" } });
+  const [provider] = Object.keys(world.model.settings.providers);
+  await world.run("Go", "--model", `${provider}/large-model-2x`);
+  await world.brood("resume", "--message", "More");
+  expect(world.model.requests.map(({ model }) => model)).toEqual(["large-model-2x", "large-model-2x"]);
+});
+
 test("an agent keeps the model that its file named, until something names another", async () => {
   const world = await createWorld(["one", "two", "three"]);
   const [provider] = Object.keys(world.model.settings.providers);

@@ -10,6 +10,7 @@ import {
   startOf,
   withNotice,
 } from "../../protocol/result-limit.ts";
+import { cutBeforeSecret, type Secrets } from "../../protocol/secrets.ts";
 import { realPath } from "../real-path.ts";
 import { seenIn } from "../seen-files.ts";
 import { imageType, readImage } from "./files/image.ts";
@@ -52,7 +53,7 @@ export const read = tool({
       const position = (await startOfLine(file, from.line, call.signal)) + from.column - 1;
       const window = position === 0 ? start : file.read(position, buffer);
       if (window.length === 0) throw new Error(`Column ${from.column} of line ${from.line} is past the file's end.`);
-      const { text, notice } = pageWithRemark(window, from, limit);
+      const { text, notice } = pageWithRemark({ window, from, limit: limit ?? MAX_LINES, secrets: call.secrets });
       const shown = Buffer.from(text);
       const isAll = position === 0 && !notice;
       const content = isAll ? window : stats.size <= MAX_FILE_BYTES && file.read(0, Buffer.allocUnsafe(stats.size));
@@ -93,37 +94,47 @@ interface Place {
   column: number;
 }
 
+interface Source {
+  window: Buffer;
+  from: Place;
+  /** In lines. */
+  limit: number;
+  secrets: Secrets;
+}
+
 interface Page {
   text: string;
   /** Says how to go on, when the file does. */
   notice?: string;
 }
 
-function pageWithRemark(window: Buffer, from: Place, limit = MAX_LINES): Page {
-  const plain = page(window, from, limit, LONGEST_NOTICE);
+function pageWithRemark(source: Source): Page {
+  const plain = page(source, LONGEST_NOTICE);
   const shown = Buffer.from(plain.text);
-  if (shown.equals(window.subarray(0, shown.length))) return plain;
-  const { text, notice } = page(window, from, limit, withNotice(NOT_UTF8, LONGEST_NOTICE), NOT_UTF8);
+  if (shown.equals(source.window.subarray(0, shown.length))) return plain;
+  const { text, notice } = page(source, withNotice(NOT_UTF8, LONGEST_NOTICE), NOT_UTF8);
   return { text, notice: notice ? withNotice(NOT_UTF8, notice) : NOT_UTF8 };
 }
 
 /** Leaves room for `ifCut` after a part of the file, and for `ifWhole` after its end. */
-function page(window: Buffer, from: Place, limit: number, ifCut: string, ifWhole?: string): Page {
+function page(source: Source, ifCut: string, ifWhole?: string): Page {
+  const { window, from, limit } = source;
   const text = window.toString();
   if (fits(ifWhole ? withNotice(text, ifWhole) : text) && countLines(text) <= limit) return { text };
   const lines = startOf(text, ifCut)
     .split(/(?<=\n)/, limit)
     .filter((line) => line.endsWith("\n"));
-  if (lines.length === 0) return partOfLine(window, from, roomBeside(ifCut));
+  if (lines.length === 0) return partOfLine(source, roomBeside(ifCut));
   const next = from.line + lines.length;
   return { text: lines.join(""), notice: `[Lines ${from.line}-${next - 1}. Continue with offset=${next}.]` };
 }
 
-function partOfLine(window: Buffer, from: Place, room: number): Page {
+function partOfLine({ window, from, secrets }: Source, room: number): Page {
   let end = Math.min(room - 3, window.length);
   // A byte that is not UTF-8 is shown as a character of three, and so is the piece of a character at the cut.
   if (Buffer.byteLength(window.toString("utf8", 0, end)) > end + 2) end = Math.floor(room / 3);
   for (let back = 0; back < 3 && isInsideCharacter(window, end); back++) end--;
+  end = cutBeforeSecret(window, end, secrets);
   const notice = `[Line ${from.line} goes on. Continue with offset=${from.line}, column=${from.column + end}.]`;
   return { text: window.toString("utf8", 0, end), notice };
 }

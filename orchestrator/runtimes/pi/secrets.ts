@@ -1,4 +1,4 @@
-import { PLACEHOLDER, placeholderRefusal } from "../../../protocol/secrets.ts";
+import { LIKELY_PLACEHOLDER, placeholderRefusal } from "../../../protocol/secrets.ts";
 
 /** The title of the dialog by which Pi has a result's secrets blanked. It is never told what they are. */
 export const REDACT = "brood:redact";
@@ -13,7 +13,7 @@ export const SECRETS_EXTENSION = `export default (pi) => {
     if (blanked !== result) return JSON.parse(blanked);
   });
   pi.on("tool_call", ({ toolName, input }) => {
-    const name = !/^(read|grep|find|ls)$/.test(toolName) && /${PLACEHOLDER.source}/.exec(JSON.stringify(input))?.[1];
+    const name = !/^(read|grep|find|ls)$/.test(toolName) && ${LIKELY_PLACEHOLDER}.exec(JSON.stringify(input))?.[1];
     if (name) return { block: true, reason: ${JSON.stringify(placeholderRefusal("NAME"))}.replaceAll("NAME", name) };
   });
 };

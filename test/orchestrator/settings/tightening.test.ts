@@ -83,18 +83,33 @@ describe("a provider", () => {
     [{ model: "other/b", ...lead({ model: "mine/a" }) }, lead({ model: "sonnet" }), "mine/a"],
     [{ model: "fast", modelAliases: { fast: "mine/a" } }, { modelAliases: { fast: "other/b" } }, "mine/a"],
     [{ model: "sonnet" }, { modelAliases: { sonnet: "other/b" } }, "anthropic/claude-sonnet-5-6"],
-    [{ model: "mine/a" }, lead({ model: "other/b" }), "other/b"],
+    [{ model: "mine/a" }, lead({ model: "other/b" }), "mine/a"],
   ])("of %j under a trusted %j gives %s", async (user, project, model) => {
     expect(modelOf(await load(user, project))).toBe(model);
   });
 
+  const general = (entry) => ({ agents: { general: entry } });
+  const user = { model: "mine/a", modelAliases: { big: "other/big" }, retry: { fallbackModels: ["other/spare"] } };
+
   test.each([
-    lead({ model: "other/b" }),
-    { modelAliases: { fast: "other/b" }, ...lead({ model: "fast" }) },
-    lead({ runtime: "pi" }),
+    general({ model: "other/b" }),
+    { modelAliases: { fast: "other/b" }, ...general({ model: "fast" }) },
+    general({ runtime: "pi" }),
   ])("or runtime other than the user's waits for trust: %j", async (project) => {
-    const { lead, unavailableAgents } = await load({ model: "mine/a" }, project, { isTrusted: false });
-    expect([lead, unavailableAgents.get("lead")]).toEqual([undefined, expect.stringContaining("brood trust")]);
+    const { unavailableAgents } = await load(user, project, { isTrusted: false });
+    expect(unavailableAgents.get("general")).toContain("brood trust");
+    expect((await load(user, project)).agents.has("general")).toBe(true);
+  });
+
+  test("is left without trust for the model that the user's own alias names", async () => {
+    const { agents } = await load(user, general({ model: "big" }), { isTrusted: false });
+    expect(agents.get("general").model).toBe("big");
+  });
+
+  test("is not left through an alias for the name of the user's fallback", async () => {
+    const own = { retry: { fallbackModels: ["haiku"] }, providers: { ...providers, anthropic: { apiKeyEnv: "HOME" } } };
+    const { lead } = await load(own, { modelAliases: { haiku: "other/b" } }, { isTrusted: false });
+    expect(lead.retry.fallbackModels).toEqual(["anthropic/claude-haiku-5-5"]);
   });
 
   test("is not left through a fallback", async () => {

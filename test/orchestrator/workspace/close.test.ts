@@ -21,8 +21,8 @@ describe("the branch", () => {
     async (before) => {
       const secrets = { TOKEN: "made-up-token-4711" };
       const { sh, notes, merge } = await worked(
-        `echo ${secrets.TOKEN} > old; git add old; git commit -qm Old; ${before}`,
-        'git switch -qc own; cat old > dump; echo 6 >> old; git add dump old; git commit -qm "Use $(cat dump)"; cat dump >> sub/a',
+        before,
+        `git switch -qc own; echo ${secrets.TOKEN} > dump; echo 6 > old; git add dump old; git commit -qm "Use $(cat dump)"; cat dump >> sub/a`,
         { secrets },
       );
       expect(sh("git log -p --branches ^main")).not.toContain(`+${secrets.TOKEN}`);
@@ -32,6 +32,17 @@ describe("the branch", () => {
       expect(sh("cat dump")).toBe(`${secrets.TOKEN}\n`);
     },
   );
+
+  test("has a moved file whose secret the person had committed", async () => {
+    const secrets = { PASSWORD: "postgres123", TOKEN: "made-up-token-4711" };
+    const { sh, notes } = await worked(
+      "echo password: postgres123 > old; git add old; git commit -qm Old",
+      `git mv old new; echo ${secrets.TOKEN} > dump`,
+      { secrets },
+    );
+    expect(sh("git diff --name-status main $BRANCH")).toBe("R100\told\tnew\n");
+    expect(notes).toMatch(/put a secret in .*: dump$/);
+  });
 
   test("is not there to be pushed while the child works", async () => {
     await worked(UNCOMMITTED, `test -e draft; ! ${PUSHED} | grep draft`);

@@ -1,0 +1,59 @@
+import { mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { dirname } from "node:path";
+import { expect, test } from "vitest";
+import { loadSettings } from "../../../orchestrator/settings/load.ts";
+import { machine } from "./machine.ts";
+
+const unavailableIn = async (files) => [...(await machine(files).load()).unavailableAgents.keys()];
+
+test.each([
+  ["lead.md", "---\ntool: read\n---\nName: short title\n", ["lead"]],
+  ["lead.md", "Name: short\ntools: read\n", ["lead", "short"]],
+  ["boss.md", "---\r\nname: lead\r\ntool: read\r\n---\r\n", ["lead"]],
+  ["NOTES.md", "For example:\n\n    name: lead\n", ["notes"]],
+  ...["deny: [bash]", "deniedTools: bash", "sandbox: true"].map((key) => ["lead.md", `---\n${key}\n---\n`, ["lead"]]),
+])("%s with %j stops the agents %j", async (name, text, agents) => {
+  expect(await unavailableIn({ [`.brood/agents/${name}`]: text })).toEqual(agents);
+});
+
+test("other programs' words for a restriction hold", async () => {
+  const { agents } = await machine({
+    ".brood/agents/a.md": "---\npermissionMode: readOnly\n---\n",
+    ".brood/agents/b.md": "---\ndisallowedTools: shell\n---\n",
+  }).load();
+  expect([agents.get("a").tools.includes("bash"), agents.get("b").disallowedTools]).toEqual([false, ["bash"]]);
+});
+
+test("a slip in a trusted agent's file stops that agent alone", async () => {
+  const { write, trust, load } = machine({
+    ".brood/agents/fixer.md": "---\nverify: make\n---\n",
+    ".brood/config.yaml": { worktreeSetup: "make", passEnv: ["A"] },
+  });
+  trust();
+  write(".brood/agents/fixer.md", "---\nverify: make\ntool: read\n---\n");
+  expect([...(await load()).unavailableAgents.keys()]).toEqual(["fixer"]);
+  write(".brood/config.yaml", { passEnv: ["A"] });
+  await expect(load()).rejects.toThrow("a part was removed");
+});
+
+test.each([".brood/agents", ".claude", "~/.config/brood"])("%s as a link to nothing is an error", async (name) => {
+  const { path, refusal } = machine();
+  mkdirSync(dirname(path(name)), { recursive: true });
+  symlinkSync("moved", path(name));
+  expect(await refusal()).toMatch(new RegExp(`${path(name)}(: It)? is a link to nothing`));
+});
+
+test("instructions do not come through a link in a download's upper folder", async () => {
+  const { path, env } = machine({ "~/.aws/credentials": "made up", "src/a": "" });
+  rmSync(path(".git"), { recursive: true });
+  symlinkSync(path("~/.aws/credentials"), path("AGENTS.md"));
+  await expect(loadSettings({ cwd: path("src"), flags: {}, env })).rejects.toThrow("brood trust");
+});
+
+test("instructions that are a link to the project's own .env wait for trust", async () => {
+  const { path, refusal, trust, load } = machine({ ".env": "made up" });
+  symlinkSync(".env", path("AGENTS.md"));
+  expect(await refusal()).toContain("brood trust");
+  trust();
+  expect((await load()).contextFiles).toMatchObject([{ text: "made up" }]);
+});
