@@ -23,10 +23,13 @@ export async function readBatchFile(file: string): Promise<{ line: number; job: 
   }
   if (rows.length === 0) throw new UsageError(`${file} has no tasks. Write one task a line.`);
   const lines = rows.map(({ text }) => text);
-  const hasRecords = formatOf(file, lines) === "records";
+  const format = formatOf(file, lines);
   return rows.map(({ line, text }) => ({
     line,
-    job: hasRecords ? parseRecord(text, `${file}:${line}`) : { task: text },
+    job:
+      format === "records"
+        ? parseRecord(text, `${file}:${line}`)
+        : { task: format === "strings" ? JSON.parse(text) : text },
   }));
 }
 

@@ -25,9 +25,7 @@ export function verdictOf(run: string, ended: Ending): string {
   const resume = `brood resume ${run}`;
   if (!ended) return `Run ${run} is suspended: its supervisor died. To go on: ${resume}`;
   const branch = ended.branch ? ` Its work is on the branch ${ended.branch}.` : "";
-  const servers = ended.unavailableServers ?? [];
-  const lacked =
-    servers.length > 0 ? ` The MCP server${servers.length > 1 ? "s" : ""} ${servers.join(", ")} did not start.` : "";
+  const lacked = lackedServers(ended);
   const why = reasonOf(ended) + branch + lacked;
   switch (ended.status) {
     case "succeeded":
@@ -39,6 +37,14 @@ export function verdictOf(run: string, ended: Ending): string {
     case "suspended":
       return `Run ${run} is suspended${why} ${(ended.cause && REMEDIES[ended.cause]) ?? "To go on"}: ${resume}`;
   }
+}
+
+/** A sentence with a space before it, or nothing. */
+export function lackedServers(ended: Ending): string {
+  const servers = ended?.unavailableServers ?? [];
+  return servers.length > 0
+    ? ` The MCP server${servers.length > 1 ? "s" : ""} ${servers.join(", ")} did not start.`
+    : "";
 }
 
 export function exitStatusOf(ended: Ending): number {

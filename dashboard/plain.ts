@@ -49,8 +49,12 @@ function newsOf(run: RunState, agent: AgentState, event: Event): string | undefi
       return `${oneLine(event.tool)} ${event.status === "error" ? "failed" : "was interrupted"}`;
     case "recovery":
       return describeRecovery(event) + because(event.message);
-    case "request.opened":
-      return `${event.kind} ${event.request}: ${oneLine(event.text, event.kind === "approval" ? event.text.length : 1000)}`;
+    case "request.opened": {
+      // Whole, and with its line ends: after a `#`, the next command would read as part of the comment.
+      const text =
+        event.kind === "approval" ? oneLine(event.text.replaceAll("\n", " ⏎ "), Infinity) : oneLine(event.text, 1000);
+      return `${event.kind} ${event.request}: ${text}`;
+    }
     case "request.closed":
       return `${event.kind} ${event.request} ${event.answer === undefined ? "went unanswered" : "was answered"}`;
     case "agent.ended": {

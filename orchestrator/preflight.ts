@@ -24,6 +24,8 @@ export async function preflight(settings: Settings, { plan, flags, cwd, env, age
   if (plan.kind === "task") checkText(plan.task, "task");
   if (plan.kind === "task" && plan.schema) checkSchema(plan.schema);
   if (plan.kind === "workflow") await (await import("./plans/workflow.ts")).loadWorkflow(plan.file);
+  if (settings.extensions.length > 0)
+    settings.guardingExtension = await (await import("./runtimes/check-extensions.ts")).checkExtensions(settings, cwd);
   // A top-level agent that has failed is tried again, and a lead may be given a message.
   for (const agent of agents) {
     const isDone = agent.ended && (agent.parent || (agent.ended.status !== "failed" && plan.kind !== "task"));
@@ -46,8 +48,6 @@ export async function preflight(settings: Settings, { plan, flags, cwd, env, age
     if (isolation && agents.length === 0) await checkRepository(cwd, settings.toolEnv);
   }
   if (settings.sandbox) await (await import("./sandbox-check.ts")).checkSandbox(env);
-  if (settings.extensions.length > 0)
-    await (await import("./runtimes/check-extensions.ts")).checkExtensions(settings, cwd);
 }
 
 function checkKeptModel(settings: Settings, flags: Flags, agent: AgentState): void {

@@ -85,7 +85,7 @@ const RunEvent = Type.Union([
     branch: Optional(Text()),
     /** The agent by whose end a workflow failed. */
     failedStep: Optional(agent),
-    /** The MCP servers that did not start for some agent, since the run's first start. */
+    /** The MCP servers that did not start for some agent, since the `run.ended` before this one. */
     unavailableServers: Optional(Texts),
     usage: Usage,
   }),

@@ -31,6 +31,8 @@ export interface Settings {
   sandbox: { write: string[]; network: string[] } | null;
   worktreeSetup?: string;
   extensions: string[];
+  /** One of them that has a `tool_call` hook. Only the preflight check can tell. */
+  guardingExtension?: string;
   mcpServers: Record<string, McpServer>;
   /** By name: why a server cannot be started. */
   unavailableServers: Record<string, string>;

@@ -12,7 +12,7 @@ export interface WorkerMethods {
   /** Runs one agent until it is told to stop. Afterwards a worker that is `reusable` holds nothing of that agent. */
   work(assignment: Assignment): Promise<{ reusable: boolean }>;
   /** Loads one more extension, only to see that it loads. The worker can run no agent afterwards. */
-  check(trial: { run: string; cwd: string; extension: string }): Promise<void>;
+  check(trial: { run: string; cwd: string; extension: string }): Promise<{ guardsCalls: boolean }>;
 }
 
 /** What a worker asks of the supervisor. When a call returns, what it reported is in the journal. */

@@ -13,9 +13,10 @@ import type { Toolbox } from "./toolbox.ts";
 export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervisor: Supervisor): Promise<void> {
   const { effort, secrets } = assignment;
   const { hooks } = toolbox;
-  const system = [assignment.system, redact(toolbox.notice, secrets)].filter(Boolean).join("\n\n");
+  // A deferred server may fail after the first request.
+  const system = () => [assignment.system, redact(toolbox.notice(), secrets)].filter(Boolean).join("\n\n");
   if (hooks.filtersResults) await filterInterrupted(assignment, hooks);
-  const context = new Context(assignment.conversation, { system, tools: toolbox.offered() });
+  const context = new Context(assignment.conversation, { system: system(), tools: toolbox.offered() });
   const calls = new Calls(assignment, toolbox, supervisor);
   const answerCalls = (turn: Turn, open = callsOf(turn)) =>
     calls.runReply(open, (id, result) => context.addResult(turn, id, result));
@@ -49,7 +50,7 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
         const { conversation, model } = await hooks.beforeRequest(context.conversation, step.model, estimate);
         const tools = redact(toolbox.offered(), secrets);
         const request = {
-          system,
+          system: system(),
           effort,
           tools,
           conversation: hooks === NO_HOOKS ? conversation : blanked(conversation, secrets),

@@ -30,7 +30,7 @@ const methods: WorkerMethods = {
   async check({ run, cwd, extension }) {
     marks = ownMarks(run);
     process.chdir(cwd);
-    await (await import("./extensions/check.ts")).checkExtension(extension);
+    return (await import("./extensions/check.ts")).checkExtension(extension);
   },
 };
 

@@ -14,7 +14,7 @@ export interface Toolbox {
   /** The tools that a `codemode` script can call. */
   scriptable(): Tool[];
   /** For the system prompt: what the agent should have, and does not. */
-  notice?: string;
+  notice(): string | undefined;
   hooks: Hooks;
   confinement: Confinement;
   maySearch(path: string): boolean;
@@ -58,7 +58,7 @@ export async function openToolbox(assignment: Assignment, supervisor: Supervisor
   return {
     offered: () => (search ? [...new Set([...fixed, ...search.found()])] : fixed),
     scriptable,
-    notice: mcp?.notice(),
+    notice: () => mcp?.notice(),
     hooks: extensions?.hooks ?? NO_HOOKS,
     confinement: withinOwnCopy(sandbox ?? UNCONFINED, assignment.copies),
     maySearch,

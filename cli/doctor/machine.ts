@@ -73,7 +73,7 @@ export async function checkPrograms(settings: Settings, env: NodeJS.ProcessEnv):
     if ("command" in server) need(server.command, `The MCP server ${name}`, fault, server.env.PATH);
   for (const [name, { command }] of Object.entries(runtimes)) need(command[0] ?? "", `The runtime ${name}`);
   if (checks.length === 0) checks.push(ok("Programs", "all that the settings name are there"));
-  const passes = (subject: string, text: string, trial: Promise<void>) =>
+  const passes = (subject: string, text: string, trial: Promise<unknown>) =>
     trial.then(
       () => ok(subject, text),
       (error: unknown) => fault(subject, messageOf(error)),

@@ -9,6 +9,7 @@ import { fold } from "../../orchestrator/state/fold.ts";
 import type { RunState } from "../../orchestrator/state/state.ts";
 import { clipLine } from "../../protocol/clip.ts";
 import { limitResult } from "../../protocol/result-limit.ts";
+import { lackedServers } from "../verdict.ts";
 
 const MOST_CALLS = 20;
 const MOST_AGENTS = 50;
@@ -30,7 +31,7 @@ export function reportOn(run: StoredRun): Promise<CallToolResult> {
         outputFolder: outputFolderOf(run),
         secrets: {},
       });
-      return say(answer, `[agent ${id}]`, branch);
+      return say(answer, `[agent ${id}]`, branch, lackedServers(ended).trim());
     }
     const { cause, message = "" } = ended ?? { cause: "crash", message: "Its supervisor died." };
     const fate = { failed: "failed", aborted: "was aborted", suspended: "is suspended, with its work kept" }[status];

@@ -1,4 +1,5 @@
 import type { AgentDefinition, Settings } from "../../protocol/settings.ts";
+import { shownName } from "../../protocol/shown-name.ts";
 
 const DELEGATION = `Delegate work that is independent of yours, or whose details would crowd your context; do small things yourself. \
 Several delegate calls in one reply run side by side: give them different files. \
@@ -34,7 +35,7 @@ export function systemPrompt(
     mayDelegate && DELEGATION,
     ...contextFiles.map(({ path, text }) => `Instructions from ${path}:\n\n${text.trim()}`),
     skills.length > 0 &&
-      `Skills. When one fits the task, read its file first.\n${skills.map(({ name, description, path }) => `- ${name}: ${description} (${path})`).join("\n")}`,
+      `Skills. When one fits the task, read its file first.\n${skills.map(({ name, description, path }) => `- ${name}: ${description} (${shownName(path)})`).join("\n")}`,
     `Working folder: ${cwd}`,
     isInWorktree && WORKTREE,
     sandbox && `${SANDBOX} Hosts that can be reached: ${sandbox.network.join(", ") || "none"}.`,

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { Socket } from "node:net";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { createJiti } from "jiti";
 import { messageOf, UsageError } from "../../protocol/errors.ts";
 import { dispatch, Peer } from "../../protocol/rpc.ts";
@@ -12,6 +12,12 @@ import type { StepEnd, StepMethods, WorkflowMethods } from "./workflow-process.t
 
 const SMALLEST = 'export default async ({ task, delegate }) => (await delegate({ key: "only", task })).result;';
 
+/** How long what a workflow has left behind, such as a file that is being written, may take once it has ended. */
+const DRAIN_MS = 2000;
+
+// Node would queue what a full pipe does not take, without a limit, and lose it when this process is ended.
+for (const stream of [process.stdout, process.stderr]) Reflect.get(stream, "_handle")?.setBlocking(true);
+
 const channel = new Socket({ fd: 3 });
 /** The keys of the calls that have not settled. */
 const atWork = new Set<{ key: unknown }>();
@@ -20,6 +26,7 @@ const failures = new WeakMap<object, Outcome>();
 /** Rejections by such an error that nothing has handled. The workflow may yet come to them. */
 const unseen = new Map<Promise<unknown>, Outcome>();
 const stray = Promise.withResolvers<Outcome>();
+let hasEnded = false;
 
 const failed = (message: string): Outcome => ({ status: "failed", message });
 const failureBy = (error: unknown) => failures.get(Object(error)) ?? failed(`The workflow threw: ${messageOf(error)}`);
@@ -46,6 +53,10 @@ async function load(file: string): Promise<Workflow> {
 
 async function delegate(step: WorkflowStep): Promise<WorkflowStepResult> {
   const call = { key: step?.key };
+  if (hasEnded) {
+    stray.resolve(failed(`The workflow returned before it came to its step "${call.key}". Await every step.`));
+    return new Promise(() => {});
+  }
   atWork.add(call);
   holdChannel();
   let end: StepEnd;
@@ -74,6 +85,23 @@ async function callWorkflow(file: string, task: string): Promise<Outcome> {
   return firstUnseen() ?? { status: "succeeded", result: typeof result === "string" ? result : JSON.stringify(result) };
 }
 
+async function runToEnd(file: string, task: string): Promise<Outcome> {
+  const outcome = await Promise.race([callWorkflow(file, task).catch(failureBy), stray.promise, deadlock()]);
+  hasEnded = true;
+  if (atWork.size > 0) return outcome;
+  const late = await Promise.race([stray.promise, drained()]);
+  return (outcome.status === "succeeded" && late) || outcome;
+}
+
+async function drained(): Promise<undefined> {
+  await nextTurn(); // After a deadlock, Node says `beforeExit` again only if it has had more to do.
+  const isLate = await Promise.race([
+    once(process, "beforeExit").then(() => false),
+    sleep(DRAIN_MS, true, { ref: false }),
+  ]);
+  if (isLate) console.error("The workflow has ended, so a timer, a connection or a process that it left is ended too.");
+}
+
 async function deadlock(): Promise<Outcome> {
   await once(process, "beforeExit");
   return firstUnseen() ?? failed("The workflow waits for a promise that nothing is left to settle.");
@@ -88,9 +116,7 @@ const methods: WorkflowMethods = {
   },
   run({ file, task }) {
     holdChannel();
-    return Promise.race([callWorkflow(file, task).catch(failureBy), stray.promise, deadlock()]).finally(() =>
-      channel.ref(),
-    );
+    return runToEnd(file, task).finally(() => channel.ref());
   },
 };
 

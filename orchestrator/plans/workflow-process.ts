@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { Duplex, PassThrough } from "node:stream";
+import { Duplex, PassThrough, type Readable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import type { EventOf } from "../../protocol/events.ts";
 import { ChannelClosed, dispatch, Peer } from "../../protocol/rpc.ts";
@@ -25,6 +25,19 @@ export type StepEnd = Pick<EventOf<"agent.ended">, "agent" | "status" | "cause" 
 
 const node = (script: string) => [process.execPath, fileURLToPath(new URL(script, import.meta.url))];
 
+const MAX_LINE_CHARACTERS = 1_000_000;
+
+function forwardLines(stream: Readable, print: (lines: string) => void): void {
+  let rest = "";
+  stream.setEncoding("utf8").on("data", (chunk: string) => {
+    const text = rest + chunk;
+    const end = rest.length > MAX_LINE_CHARACTERS ? text.length : text.lastIndexOf("\n");
+    if (end !== -1) print(text.slice(0, end));
+    rest = text.slice(end + 1);
+  });
+  stream.on("close", () => rest && print(rest));
+}
+
 /** A workflow's code, apart from the supervisor. A thread would not do: one that waits in `execSync` cannot be ended. */
 export class WorkflowProcess {
   readonly #child: Child;
@@ -42,8 +55,8 @@ export class WorkflowProcess {
     });
     const [, stdout, stderr, channel] = this.#child.process.stdio ?? [];
     // Through `console`, which the command keeps away from its results.
-    stdout?.setEncoding("utf8").on("data", (text: string) => console.log(text.replace(/\n$/, "")));
-    stderr?.on("data", (text: string) => console.error(text.replace(/\n$/, "")));
+    if (stdout) forwardLines(stdout, console.log);
+    if (stderr) forwardLines(stderr, console.error);
     this.#peer = new Peer(channel instanceof Duplex ? channel : new PassThrough().destroy(), (method, params) =>
       dispatch(steps, method, params),
     );
@@ -65,6 +78,6 @@ export class WorkflowProcess {
 
   async #explain(error: unknown): Promise<never> {
     if (!(error instanceof ChannelClosed)) throw error;
-    throw new Error((await this.#child.obituary()).replace("The worker", "The workflow's process"));
+    throw new Error(await this.#child.obituary("The workflow's process"));
   }
 }

@@ -61,13 +61,16 @@ export class Steps {
   #count(key: string): void {
     const calls = (this.#calls.get(key) ?? 0) + 1;
     this.#calls.set(key, calls);
-    const excess =
-      calls > MAX_STEPS
-        ? `The workflow has asked for its step "${key}" over ${MAX_STEPS} times. Give each round of a loop its own key.`
-        : this.#calls.size > MAX_STEPS && `The workflow has over ${MAX_STEPS} steps. Split it, or use a batch.`;
-    if (!excess) return;
-    this.#onExcess(excess);
-    throw new UsageError(excess);
+    if (calls > MAX_STEPS)
+      this.#stop(
+        `The workflow has asked for its step "${key}" over ${MAX_STEPS} times. Give each round of a loop its own key.`,
+      );
+    if (this.#calls.size > MAX_STEPS) this.#stop(`The workflow has over ${MAX_STEPS} steps. Split it, or use a batch.`);
+  }
+
+  #stop(message: string): never {
+    this.#onExcess(message);
+    throw new UsageError(message);
   }
 
   async #agentFor({ key, task, agent: given, isolation, schema }: WorkflowStep): Promise<AgentState> {

@@ -8,7 +8,7 @@ import { WorkflowProcess } from "./workflow-process.ts";
 import { Steps } from "./workflow-steps.ts";
 
 /** A module that takes longer to load is left to the run, which has a time limit and can be stopped. */
-const CHECK_MS = 10_000;
+const CHECK_MS = 5000;
 
 /** Refuses a module that is no workflow. */
 export async function loadWorkflow(file: string): Promise<void> {

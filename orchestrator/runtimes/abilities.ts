@@ -27,6 +27,7 @@ export function checkRuntime(settings: Settings, definition: AgentDefinition, pa
     settings.toolBound && "--tools",
     settings.sandbox && "the sandbox",
     hasRules && "deny and ask rules",
+    settings.guardingExtension && `the tool_call hook of ${settings.guardingExtension}`,
     hasToolList && !runtime.takesToolList && "the agent's list of tools",
   ].find(Boolean);
   if (!bound) return;

@@ -26,19 +26,28 @@ const SHAPE = `An extension that works:
     });
   }`;
 
-/** Loads the extensions once in a worker of their own, so that a user's code never runs in the supervisor. */
-export async function checkExtensions({ extensions, toolEnv }: Settings, cwd: string): Promise<void> {
+/**
+ * Loads the extensions once in a worker of their own, so that a user's code never runs in the supervisor. Resolves to the
+ * first that has a `tool_call` hook.
+ */
+export async function checkExtensions({ extensions, toolEnv }: Settings, cwd: string): Promise<string | undefined> {
   const { child, peer } = spawnWorker(RUN, toolEnv);
   const late = Promise.withResolvers<never>();
   const clock = new Countdown(CHECK_MS, () => late.reject(new Error(`It did not finish in ${ms(CHECK_MS)}.`)));
+  let guard: string | undefined;
   try {
     for (const extension of extensions) {
       clock.reset();
-      await Promise.race([peer.request("check", { run: RUN, cwd, extension }), late.promise]).catch(async (error) => {
+      const { guardsCalls } = await Promise.race([
+        peer.request("check", { run: RUN, cwd, extension }),
+        late.promise,
+      ]).catch(async (error) => {
         const reason = error instanceof ChannelClosed ? await child.obituary() : messageOf(error);
         throw new UsageError(`The extension ${extension} does not load: ${reason}\n\n${SHAPE}`);
       });
+      if (guardsCalls) guard ??= extension;
     }
+    return guard;
   } finally {
     clock.stop();
     peer.close();

@@ -15,6 +15,8 @@ export interface References {
   runtimes: Settings["runtimes"];
   /** Runtimes that the project defines and that wait for `brood trust`. */
   untrustedRuntimes: string[];
+  /** The same for MCP servers. */
+  untrustedServers: string[];
   isTrusted: boolean;
 }
 

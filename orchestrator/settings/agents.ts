@@ -59,6 +59,11 @@ export function agentsOf(layers: Layer[], files: AgentFile[], known: References,
       const entry = withinOwn(merged(all, defaults), own, standing);
       if (entry.runtime && !Object.hasOwn(known.runtimes, entry.runtime))
         throw new UsageError(`Its runtime, ${entry.runtime}, is this project's. To allow that, run \`brood trust\`.`);
+      const server = known.untrustedServers.find((server) =>
+        entry.tools?.some((tool) => `${tool}__`.startsWith(`mcp__${server}__`)),
+      );
+      if (server)
+        throw new UsageError(`Its tools name this project's MCP server ${server}. To allow that, run \`brood trust\`.`);
       agents.set(name, definitionOf(name, entry));
       findings.find("agent", name, path);
     } catch (error) {

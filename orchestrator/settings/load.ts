@@ -45,7 +45,17 @@ export async function loadSettings(
     servers: [...declared("mcpServers"), ...Object.keys(written.serverFaults)],
     hasExtensions: declared("extensions").length > 0,
   };
-  const known = { models, tools, runtimes, untrustedRuntimes: declared("runtimes"), isTrusted: trusted !== undefined };
+  const untrustedServers = declared("mcpServers").filter(
+    (name) => !lastOf(layers, ({ mcpServers }) => mcpServers?.[name]),
+  );
+  const known = {
+    models,
+    tools,
+    runtimes,
+    untrustedRuntimes: declared("runtimes"),
+    untrustedServers,
+    isTrusted: trusted !== undefined,
+  };
   const { agents, unavailableAgents } = agentsOf(layers, written.agentFiles, known, findings);
   if (flags.agent !== undefined && !agents.has(flags.agent)) {
     const unknown = `Unknown agent "${flags.agent}". ${suggest(flags.agent, [...agents.keys()])}`;

@@ -97,6 +97,7 @@ function resume(run: RunState, event: EventOf<"run.started">): void {
   }
   run.started = event;
   run.failedStep = run.ended?.failedStep;
+  if (run.ended) run.unavailableServers.clear();
   run.ended = undefined;
   run.ends.lately = 0;
   run.processes = [];

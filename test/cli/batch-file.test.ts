@@ -17,6 +17,7 @@ test.for([
   ["a byte-order mark and CRLF", "tasks.txt", "\uFEFFcafé\r\n日本\u2028語\r\n"],
   ["CR alone, and no last line ending", "tasks", "café\r日本\u2028語"],
   ["blank lines and stray spaces", "tasks.txt", "\n \t\n  café \n\n日本\u2028語\u00a0\n\n"],
+  ["JSON strings", "tasks.txt", '"caf\\u00e9"\n"日本\u2028語"\n'],
   ["records", "tasks.jsonl", '{"task":"café"}\n{"task":"日本\u2028語"}\n'],
   [
     "records with empty agents",
@@ -78,12 +79,20 @@ test.for([
   ["tasks.CSV", "a\nb\n", "CSV"],
   ["tasks.txt", "\uFEFFtask;agent\r\na;scout\r\n", "CSV"],
   ["tasks.txt", 'Sprint 4,,\n,,\n"Row id","Task","Agent"\n1,a,scout\n', "CSV"],
+  ["tasks.txt", '[["a","scout"],["b","scout"]]', "JSON array"],
+  ["tasks.txt", 'id,description,owner\n1,"Fix a, b",me\n', "CSV"],
+  ["tasks.txt", "Task description;Agent\nFix a, b;scout\n", "CSV"],
   ["tasks.txt", "Task\na\n", "CSV"],
   ["tasks.txt", "a\tscout\nb\tscout\n", "CSV"],
   ["tasks.txt", '"Look at src;\nchange nothing";scout\n', "CSV"],
 ])("%s with %j is refused as %s", async ([name, content, cause]) => {
   await expect(read(name, content)).rejects.toThrow(new RegExp(`${name} .*${cause}`));
 });
+
+test.for([[["docs", "prompts", "src"]], [["a.go:3:\t// TODO", "b.go:9:\t\t// TODO"]], [["Fix a, b", "Fix c, d"]]])(
+  "the lines %j are tasks",
+  async ([tasks]) => expect((await read("tasks.txt", tasks.join("\n"))).map(({ job }) => job.task)).toEqual(tasks),
+);
 
 test("tasks that only resemble JSON or columns stay tasks", async () => {
   const tasks = [

@@ -18,6 +18,7 @@ test.for([
 test.for([
   [{ description: "x".repeat(300_000) }, "256 KB"],
   [{ const: JSON.parse(nested(5000)) }, "200 levels"],
+  [{ properties: { type: { items: { type: "int" } } } }, 'the type "int" is none of'],
   [{ $ref: "#" }, "not a JSON Schema that can be used"],
 ])("an unusable schema is refused (%#)", ([schema, cause]) => expect(() => checkSchema(schema)).toThrow(cause));
 

@@ -28,11 +28,30 @@ test("a workflow resumes with its finished steps, and can catch a failed one", a
   expectWhole(await world.journal());
 });
 
+test("what a workflow prints or is still writing when it returns is not lost", async () => {
+  const world = await createWorld(
+    {},
+    flow(`
+      const file = (await import("node:fs")).createWriteStream("list");
+      for (let n = 0; n < 20000; n++) { console.log("line %d of a long and ordinary log", n); file.write("ab\\n"); }
+      file.end();
+      return "done";`),
+  );
+  const { status, stderr } = await world.brood("run", "--workflow", "flow.ts", "Go");
+  expect([status, stderr.match(/^line \d+ of a long and ordinary log$/gm).length]).toEqual([0, 20_000]);
+  expect(world.read("list")).toHaveLength(60_000);
+});
+
 test.each([
   [
     "throws",
     'delegate({ key: "a", task: "Linger" }); await delegate({ key: "b", task: "Quick" }); throw new Error("gave up");',
     /gave up/,
+  ],
+  [
+    "returns before it comes to a step",
+    '["flow.ts"].forEach(async (key) => { await (await import("node:fs/promises")).readFile(key); await delegate({ key, task: "Linger" }) });',
+    /its step "flow.ts".* Await every step/,
   ],
   [
     "uses a key twice",

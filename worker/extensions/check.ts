@@ -4,5 +4,10 @@ import { createLoader } from "./load.ts";
 
 process.on("uncaughtException", () => {}); // The run itself will deal with it.
 
+const { load, handlers } = createLoader();
+
 /** Throws what would keep this extension from loading after those before it. */
-export const checkExtension = createLoader().load;
+export async function checkExtension(file: string): Promise<{ guardsCalls: boolean }> {
+  await load(file);
+  return { guardsCalls: handlers.tool_call.length > 0 };
+}

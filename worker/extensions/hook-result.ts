@@ -17,7 +17,8 @@ export function checkedResult<Name extends HookName>(
 ): HookShapes[Name]["result"] {
   const keys = KEYS[event.type];
   const shape = `Return nothing, or an object with ${keys.join(" or ")}.`;
-  const result = event.type === "select_model" && typeof given === "string" ? { model: given } : (given ?? {});
+  if (!given) return {}; // As from `isGuarded && { block: true }`.
+  const result = event.type === "select_model" && typeof given === "string" ? { model: given } : given;
   if (!isRecord(result))
     throw new Error(`It returned ${Array.isArray(result) ? "a list" : `a ${typeof result}`}. ${shape}`);
   // A call that is blocked needs no more, and a handler may hand back the rest of its event.

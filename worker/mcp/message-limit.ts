@@ -27,7 +27,8 @@ export class MessageBuffer {
   append(chunk: Buffer): void {
     for (const { bytes, outline } of this.#lines.endedBy(chunk)) {
       try {
-        this.#messages.push(deserializeMessage(String(bytes)));
+        if (!bytes) throw new RangeError(TOO_LARGE);
+        this.#messages.push(deserializeMessage(bytes.toString()));
       } catch {
         // A line that answers no call is the server's log.
         const { id, method, jsonrpc } = outline();

@@ -8,7 +8,7 @@ import type { Recorder } from "../guest/recorder.ts";
 import { Spending } from "./spending.ts";
 
 /** The most text that is kept of one reply, and the most calls that are remembered of one prompt. */
-const MOST_CHARACTERS = 4_000_000;
+const MOST_CHARACTERS = 16_000_000;
 const MOST_CALLS = 10_000;
 
 /**
@@ -121,6 +121,7 @@ export class Scribe {
     // Some agents say `end_turn` of a prompt that was cancelled.
     const wasCut = finishReason === "cancelled" || this.#recorder.isCancelling;
     if (wasCut || !this.#lastWords) return failed("empty", "It stopped with no answer");
+    if (this.#lastWords.length >= MOST_CHARACTERS) return failed("length", "Its answer is larger than 16 MB");
     // An agent may give its answer and then make one last call, such as to tick off its plan.
     const parts: Part[] = [...reasoning, { type: "text", text: this.#lastWords }];
     const cutOff = finishReason === "max_tokens" || undefined;

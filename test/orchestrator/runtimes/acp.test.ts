@@ -179,3 +179,9 @@ test("nor does a resume start it over", async () => {
   expect([status, world.heard("prompt").length]).toEqual([1, 1]);
   expect(stderr).toContain("cannot load its conversation");
 });
+
+test("a hook that guards calls is not escaped through another runtime", async () => {
+  const world = await acpWorld([], { settings: { extensions: ["~/guard.js"] } });
+  world.write(join(world.home, "guard.js"), 'export default (brood) => brood.on("tool_call", () => {});');
+  expect((await world.run("Go")).outcome.result).toMatch(/refused.*cannot enforce the tool_call hook of .*guard.js/);
+});

@@ -239,3 +239,15 @@ test.for([
   await runGuest(world);
   expect(world.model.requests[1].results[0]).toContain(result);
 });
+
+test("in a worktree Pi keeps a guard that its project names by a path outside", async () => {
+  const guard = 'export default (pi) => { pi.on("tool_call", () => ({ block: true, reason: "guarded" })); };';
+  const world = await piWorld([bash("echo ran"), "Done"], {
+    agent: { isolation: "worktree" },
+    git: true,
+    files: { "../guards/guard.js": guard, ".pi/settings.json": '{"extensions": ["../../guards/guard.js"]}' },
+  });
+  world.write(`${world.home}/.pi/agent/trust.json`, JSON.stringify({ [world.cwd]: true }));
+  await runGuest(world);
+  expect(world.model.requests[1].results[0]).toContain("guarded");
+});

@@ -16,6 +16,14 @@ test.each([
   expect(await unavailableIn({ [`.brood/agents/${name}`]: text })).toEqual(agents);
 });
 
+test("an agent whose tools name an untrusted MCP server does not run without it", async () => {
+  const files = {
+    ".mcp.json": { desk: { command: "desk" } },
+    ".claude/agents/a.md": "---\ntools: mcp__desk__find\n---\n",
+  };
+  expect(await unavailableIn(files)).toEqual(["a"]);
+});
+
 test("other programs' words for a restriction hold", async () => {
   const { agents } = await machine({
     ".brood/agents/a.md": "---\npermissionMode: readOnly\n---\n",

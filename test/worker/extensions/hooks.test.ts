@@ -24,7 +24,7 @@ test.for([
   ["throws", () => JSON.parse("patient-4711")],
   ["hangs", () => new Promise(() => {})],
   ["returns a list", () => []],
-  ["returns false", () => false],
+  ["returns true", () => true],
   ["returns a key that has no effect", () => ({ input: { path: "other" } })],
 ])("a hook that %s blocks what it guards", async ([, handler]) => {
   await expect(hooked("tool_call", handler).beforeCall(call)).rejects.toThrow(/blocked.*guard.ts/);
@@ -34,6 +34,12 @@ test.for([
   const { afterCall, warnings } = hooked("tool_result", handler);
   expect((await afterCall(call, { text: "patient-4711" })).text).toContain("withheld");
   expect(warnings).toEqual([expect.not.stringMatching(/patient|4711/)]);
+});
+
+test("a handler that gives false has nothing to say", async () => {
+  const { beforeCall } = hooked("tool_call", ({ toolName }) => toolName === "bash" && { block: true });
+  await expect(beforeCall(call)).resolves.not.toThrow();
+  await expect(beforeCall({ ...call, toolName: "bash" })).rejects.toThrow("blocked");
 });
 
 test("a handler may hand back its event", async () => {

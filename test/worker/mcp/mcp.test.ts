@@ -126,6 +126,22 @@ describe("a server with odd ways", () => {
     ]);
   });
 
+  test("a server that fails late is told of in the next request, and not in a later start that has it", async () => {
+    const late = { command: "sh", args: ["-c", "until [ -e go ]; do sleep 0.1; done"] };
+    const world = await served(
+      [call("bash", { command: "touch go; until [ -e told ]; do sleep 0.1; done" }), "done", "more"],
+      { late },
+    );
+    const run = world.start("run", "--json", "Go");
+    await run.event("warning");
+    world.write("told", "");
+    await run.exited;
+    world.configure({});
+    const { stderr } = await world.brood("resume", "--message", "More");
+    expect(world.model.requests.map(({ system }) => system.includes("did not start"))).toEqual([false, true, false]);
+    expect(stderr).not.toContain("did not start");
+  });
+
   test("an agent whose tools name a server that does not start fails", async () => {
     const world = await served(["done"], { quits: { command: "true" } });
     const { outcome } = await world.run("Go", "--tools", "read,mcp__quits");

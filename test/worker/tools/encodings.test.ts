@@ -7,6 +7,7 @@ const edit = (path, oldText, newText) => ["edit", { path, edits: [{ oldText, new
 
 test.for([
   [edit("latin1", "hello", "grüß dich"), "two encodings"],
+  [edit("latin1", "e\ngreeting", "x\ngreeting"), "half of a character"],
   [edit("utf16", "h", "j"), "UTF-16"],
   [edit("utf8", "hello", "\ud83d"), "surrogate"],
   [["write", { path: "new", content: "\ud83d" }], "surrogate"],

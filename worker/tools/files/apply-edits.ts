@@ -42,6 +42,9 @@ export function applyEdits(file: Buffer, edits: Edit[]): Buffer {
       throw refusal(
         `The file is not UTF-8, so ${change.name}.newText would leave it in two encodings. Write only ASCII, or convert the file with a command such as iconv.`,
       );
+    // In Shift-JIS, GBK and Big5, the second byte of a character may look like a letter.
+    if (takesOnlyAscii && /^[\x81-\xfe][@-~]$/.test(plain.slice(start - 1, start + 1)))
+      throw refusal(`The file is not UTF-8, and ${change.name} may change half of a character. Use a command.`);
     const [from, to] = [inOriginal(start), inOriginal(end)];
     result += original.slice(copied, from) + withEndings(text, original, from, to);
     copied = to;
