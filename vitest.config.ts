@@ -8,8 +8,8 @@ export default defineConfig({
     include: ["test/**/*.test.{ts,tsx}"],
     globalSetup: "test/support/build-once.ts",
     env: { PATH: programs.join(delimiter) },
-    // Many tests start several processes of their own.
-    maxWorkers: 2,
+    // Tests start several processes each, and also wait for them: three files at a time keep two cores busy.
+    maxWorkers: 3,
     // Tests wait on events. These limits only end one that hangs, so they leave room for a busy machine.
     testTimeout: 90_000,
     hookTimeout: 90_000,
