@@ -33,6 +33,8 @@ build)
   ;;
 test)
   need_test_programs
+  # Git's corner cases start thousands of processes. They run when they are named, as in .ci/run.
+  [ $# -gt 0 ] || set -- --exclude 'test/orchestrator/workspace/**'
   exec vitest run "$@"
   ;;
 soak)
