@@ -5,8 +5,8 @@ const MAX_HEADER_ROW = 10;
 const TASK_COLUMN = /^(tasks?|prompts?)$/i;
 
 /**
- * Whether a batch file has a record, a JSON string or a task on each line, whatever its name. Throws for an array or a table, whose
- * lines would make garbled tasks. `lines` are trimmed, and none is empty.
+ * Whether a batch file has a record, a JSON string or a task on each line, whatever its name. Throws for an array
+ * or a table, whose lines would make garbled tasks. `lines` are trimmed, and none is empty.
  */
 export function formatOf(file: string, lines: string[]): "records" | "strings" | "text" {
   const remedy = 'Write one task a line, or one {"task": "…"} record a line';

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { messageOf, UsageError } from "../protocol/errors.ts";
+import { within } from "../protocol/errors.ts";
 import { readBatchFile } from "./batch-file.ts";
 import type { RunOptions } from "./flags.ts";
 import { carryOut } from "./order.ts";
@@ -13,13 +13,8 @@ export default async function batch({ cwd, args: [file], options }: Call<RunOpti
     const { loadSettings } = await import("../orchestrator/settings/load.ts");
     const { definitionOf } = await import("../orchestrator/agent/profile.ts");
     const settings = await loadSettings({ cwd, flags, env: process.env });
-    for (const { line, job } of records) {
-      try {
-        if (job.agent) definitionOf(settings, job.agent);
-      } catch (error) {
-        throw new UsageError(`${file}:${line}: ${messageOf(error)}`);
-      }
-    }
+    for (const { line, job } of records)
+      within(`${file}:${line}`, () => job.agent && definitionOf(settings, job.agent));
   }
   const jobs = records.map(({ job }) => job);
   return carryOut({ kind: "launch", plan: { kind: "batch", file: resolve(file), jobs }, cwd, flags }, { json, detach });

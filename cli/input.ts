@@ -1,15 +1,11 @@
 import { readFileSync } from "node:fs";
 import type { Readable } from "node:stream";
-import { messageOf, UsageError } from "../protocol/errors.ts";
+import { within } from "../protocol/errors.ts";
 import { decodeText } from "../protocol/text.ts";
 
 /** `source` says where the bytes are from. */
 export function decodeInput(bytes: Uint8Array, source: string): string {
-  try {
-    return decodeText(bytes);
-  } catch (error) {
-    throw new UsageError(`${source}: ${messageOf(error)}`);
-  }
+  return within(source, () => decodeText(bytes));
 }
 
 /** Node has put U+FFFD for an argument's bytes that are not UTF-8. Only Linux keeps them, until the title is set. */

@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import { steadyNow } from "../protocol/clock.ts";
 import { messageOf, UsageError } from "../protocol/errors.ts";
-import type { Draft, Event } from "../protocol/events.ts";
+import type { Draft, Event, EventOf } from "../protocol/events.ts";
 import { redact, type Secrets } from "../protocol/secrets.ts";
 import { Journal } from "./journal/journal.ts";
 import { takeLock } from "./journal/lock.ts";
@@ -86,6 +86,11 @@ export class Ledger extends EventEmitter<{ event: [Event]; written: []; broken: 
     this.#unwritten.push(event);
     this.#scheduleWrite();
     this.emit("event", event);
+  }
+
+  /** Each agent meets a broken server or a missing model anew; the person needs to hear of it once. */
+  warnOnce(warning: Omit<Draft<EventOf<"warning">>, "type">): void {
+    if (!this.state.warnings.has(this.redact(warning.message))) this.record({ type: "warning", ...warning });
   }
 
   /** Resolves when all that has been recorded is in the journal. After one failed write it always rejects. */

@@ -6,3 +6,12 @@ export class UsageError extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Puts `source` before the message of whatever `read` throws. */
+export function within<T>(source: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw new UsageError(`${source}: ${messageOf(error)}`, { cause: error });
+  }
+}

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import type { Copies } from "../protocol/assignment.ts";
-import { isWithin, realPath } from "./real-path.ts";
+import { isWithin } from "../protocol/is-within.ts";
+import { realPath } from "./real-path.ts";
 import type { Confinement } from "./tools/tool.ts";
 
 export function checkoutOf(folder: string): string | undefined {

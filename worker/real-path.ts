@@ -1,5 +1,5 @@
 import { lstatSync, readlinkSync } from "node:fs";
-import { dirname, isAbsolute, join, relative } from "node:path";
+import { dirname, isAbsolute, join } from "node:path";
 
 /** As many as Linux follows. */
 const MAX_LINKS = 40;
@@ -18,10 +18,6 @@ export function realPath(path: string): string {
     ahead.unshift(...target.split("/"));
   }
   return here;
-}
-
-export function isWithin(folder: string, path: string): boolean {
-  return relative(folder, path).split("/")[0] !== "..";
 }
 
 function linkTarget(path: string): string | undefined {

@@ -2,6 +2,7 @@ import type { Draft, EventOf } from "../../protocol/events.ts";
 import type { Failure } from "../../protocol/failure.ts";
 import type { Timeouts } from "../../protocol/settings.ts";
 import { NO_USAGE } from "../../protocol/usage.ts";
+import { isFamily } from "../settings/model-names.ts";
 import { requestsOf } from "../state/activity.ts";
 import { conversationOf } from "../state/conversation.ts";
 import type { Attempt } from "./attempt.ts";
@@ -9,9 +10,6 @@ import { tokensIn } from "./estimate.ts";
 import { isFreeId, openRequest } from "./model-requests.ts";
 
 type Recovery = Pick<EventOf<"recovery">, "cause" | "action" | "message" | "delayMs">;
-
-/** Claude Code's agent files name these, and an agent that cannot have one inherits its model. */
-const FAMILY = /^(sonnet|opus|haiku|fable)$/i;
 
 /** What another runtime needs beyond `Supervision`, because it has models, sessions and recoveries of its own. */
 export class Hosting {
@@ -41,7 +39,7 @@ export class Hosting {
     const ordered = agent.fallbackModel ?? agent.chosenModel ?? flag;
     const name = ordered ?? definition.model;
     if (name === undefined) return undefined;
-    return { name, isFallback: name === agent.fallbackModel, mayInherit: !ordered && FAMILY.test(name) };
+    return { name, isFallback: name === agent.fallbackModel, mayInherit: !ordered && isFamily(name) };
   }
 
   /** Whether the run has a cost limit that this model would escape, unless its program says what it costs. */

@@ -56,9 +56,6 @@ export function supervise(attempt: Attempt, heard: () => void): Supervision {
     processStarted: guarded(({ pid, since }) =>
       ledger.record({ type: "process.started", agent: agent.id, pid, since }),
     ),
-    warn: guarded(({ message, server }) => {
-      // Each agent meets a broken MCP server or hook anew; the person needs to hear of it once.
-      if (!ledger.state.warnings.has(message)) ledger.record({ type: "warning", agent: agent.id, message, server });
-    }),
+    warn: guarded(({ message, server }) => ledger.warnOnce({ agent: agent.id, message, server })),
   };
 }

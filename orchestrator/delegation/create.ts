@@ -68,7 +68,7 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
 function nameInheritedModel({ ledger, settings }: Run, { model, runtime }: AgentDefinition): void {
   if (!model || runtime || /^inherit$/i.test(model) || settings.models.names.ofAgent(model)) return;
   const message = `This run has no model "${model}", so agents that ask for it inherit theirs. To choose one, set modelAliases.${model}.`;
-  if (!ledger.state.warnings.has(message)) ledger.record({ type: "warning", message });
+  ledger.warnOnce({ message });
 }
 
 function checkRoom({ settings: { limits } }: Run, parent: AgentState): void {

@@ -1,10 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { Duplex, PassThrough, type Readable } from "node:stream";
-import { fileURLToPath } from "node:url";
 import type { EventOf } from "../../protocol/events.ts";
 import { ChannelClosed, dispatch, Peer } from "../../protocol/rpc.ts";
 import type { WorkflowStep } from "../../protocol/workflow.ts";
-import { Child } from "../runtimes/child.ts";
+import { Child, nodeCommand, startGuard } from "../runtimes/child.ts";
 import type { Outcome } from "./outcome.ts";
 
 /** What the supervisor asks of a workflow's process. */
@@ -22,8 +21,6 @@ export interface StepMethods {
 export type StepEnd = Pick<EventOf<"agent.ended">, "agent" | "status" | "cause" | "earlierAnswers" | "branch"> & {
   result: string;
 };
-
-const node = (script: string) => [process.execPath, fileURLToPath(new URL(script, import.meta.url))];
 
 const MAX_LINE_CHARACTERS = 1_000_000;
 
@@ -48,8 +45,8 @@ export class WorkflowProcess {
     const { env } = process;
     // Code that never yields would not notice that its supervisor has died.
     const mark = `BROOD_WORKFLOW_${randomUUID().slice(0, 8)}`;
-    this.#guard = new Child(run, [...node("guard.js"), `${mark}=`], { env, stdio: ["pipe", "ignore", "pipe"] });
-    this.#child = new Child(run, node("workflow-main.js"), {
+    this.#guard = startGuard(run, mark, env);
+    this.#child = new Child(run, nodeCommand("workflow-main.js"), {
       env: { ...env, [mark]: "1" },
       stdio: ["ignore", "pipe", "pipe", "pipe"],
     });

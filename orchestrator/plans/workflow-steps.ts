@@ -95,7 +95,6 @@ export class Steps {
       step.context === "fork" && "`context` has no effect in a workflow, which has no conversation to fork.",
       isAnother && `The step "${step.key}" keeps the agent, schema and isolation that it was first given.`,
     ];
-    for (const message of messages)
-      if (message && !ledger.state.warnings.has(message)) ledger.record({ type: "warning", message });
+    for (const message of messages) if (message) ledger.warnOnce({ message });
   }
 }

@@ -1,6 +1,7 @@
 import { type ChildProcess, type IOType, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
 import {
   endProcesses,
   identify,
@@ -91,3 +92,11 @@ export class Child {
     for (const stream of this.process.stdio) stream?.destroy();
   }
 }
+
+/** Starts the process that ends all with the variable `mark` in its environment, should the supervisor die. */
+export function startGuard(run: string, mark: string, env: NodeJS.ProcessEnv): Child {
+  return new Child(run, [...nodeCommand("guard.js"), `${mark}=`], { env, stdio: ["pipe", "ignore", "pipe"] });
+}
+
+/** For one of the bundle's entry points. */
+export const nodeCommand = (script: string) => [process.execPath, fileURLToPath(new URL(script, import.meta.url))];

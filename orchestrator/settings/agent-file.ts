@@ -1,13 +1,12 @@
 import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
 import { clipLine } from "../../protocol/clip.ts";
-import { messageOf, UsageError } from "../../protocol/errors.ts";
+import { messageOf, UsageError, within } from "../../protocol/errors.ts";
 import { AgentEntry, EFFORTS } from "../../protocol/settings-file.ts";
 import { guessAt } from "./broken-agent-file.ts";
 import { markdownFiles, readText } from "./files.ts";
 import type { Findings } from "./findings.ts";
 import { Fields, splitFrontMatter } from "./front-matter.ts";
-import { within } from "./layers.ts";
 import { checkLinks } from "./links.ts";
 import { foldersOf, type Where } from "./places.ts";
 import { READING_TOOLS } from "./tool-names.ts";

@@ -3,6 +3,7 @@ import type { AgentEntry } from "../../protocol/settings-file.ts";
 import type { Findings } from "./findings.ts";
 import { tightened } from "./limits.ts";
 import { keepProvider, type ModelNames, providerOf } from "./model-names.ts";
+import { isCoveredBy } from "./tool-names.ts";
 
 export function overlay(below: AgentEntry, above: AgentEntry): AgentEntry {
   const both = (kind: "deny" | "ask") => union(below.permissions?.[kind], above.permissions?.[kind]);
@@ -106,9 +107,7 @@ const needsTrust = (what: string) =>
 
 const union = <Item>(some: Item[] = [], others: Item[] = []) => [...new Set([...some, ...others])];
 
-/** The name of an MCP server stands for all of its tools. */
 function common(some: string[], others: string[]): string[] {
-  const covered = (tools: string[], by: string[]) =>
-    tools.filter((tool) => by.some((name) => `${tool}__`.startsWith(`${name}__`)));
+  const covered = (tools: string[], by: string[]) => tools.filter((tool) => by.some((name) => isCoveredBy(name, tool)));
   return union(covered(others, some), covered(some, others));
 }

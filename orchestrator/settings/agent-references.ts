@@ -1,9 +1,8 @@
-import { messageOf, UsageError } from "../../protocol/errors.ts";
+import { messageOf, UsageError, within } from "../../protocol/errors.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import type { AgentEntry } from "../../protocol/settings-file.ts";
 import type { AgentFile } from "./agent-file.ts";
 import type { Findings } from "./findings.ts";
-import { within } from "./layers.ts";
 import type { Catalog } from "./models.ts";
 import { suggest } from "./nearest.ts";
 import { checkRules, checkSpelling, checkTools, type ToolSources, toolsNamed } from "./tool-names.ts";

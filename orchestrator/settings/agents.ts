@@ -1,5 +1,5 @@
 import type { RuleSet } from "../../protocol/assignment.ts";
-import { messageOf, UsageError } from "../../protocol/errors.ts";
+import { messageOf, UsageError, within } from "../../protocol/errors.ts";
 import type { AgentDefinition } from "../../protocol/settings.ts";
 import type { AgentEntry } from "../../protocol/settings-file.ts";
 import type { AgentFile } from "./agent-file.ts";
@@ -8,7 +8,8 @@ import { adapted, checked, type References } from "./agent-references.ts";
 import { BUILT_IN_AGENTS } from "./built-in-agents.ts";
 import { parseDuration } from "./duration.ts";
 import type { Findings } from "./findings.ts";
-import { type Layer, ownOf, within } from "./layers.ts";
+import { type Layer, ownOf } from "./layers.ts";
+import { isCoveredBy } from "./tool-names.ts";
 
 /** What one file or one layer of settings says about one agent. */
 type Source = Omit<AgentFile, "toolCeiling">;
@@ -60,7 +61,7 @@ export function agentsOf(layers: Layer[], files: AgentFile[], known: References,
       if (entry.runtime && !Object.hasOwn(known.runtimes, entry.runtime))
         throw new UsageError(`Its runtime, ${entry.runtime}, is this project's. To allow that, run \`brood trust\`.`);
       const server = known.untrustedServers.find((server) =>
-        entry.tools?.some((tool) => `${tool}__`.startsWith(`mcp__${server}__`)),
+        entry.tools?.some((tool) => isCoveredBy(`mcp__${server}`, tool)),
       );
       if (server)
         throw new UsageError(`Its tools name this project's MCP server ${server}. To allow that, run \`brood trust\`.`);

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { RuleSet } from "../../protocol/assignment.ts";
+import { isWithin } from "../../protocol/is-within.ts";
 import { type Layer, ownOf } from "./layers.ts";
-import { type Folders, homeFolder, isWithin, realPath } from "./places.ts";
+import { type Folders, homeFolder, realPath } from "./places.ts";
 
 /** From the home folder. */
 const CREDENTIALS = `

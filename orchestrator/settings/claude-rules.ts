@@ -1,10 +1,9 @@
 import { basename, join } from "node:path";
 import type { RuleSet } from "../../protocol/assignment.ts";
-import { UsageError } from "../../protocol/errors.ts";
+import { UsageError, within } from "../../protocol/errors.ts";
 import { parseRule } from "../../protocol/rules.ts";
 import { isPresent, readJson } from "./files.ts";
 import type { Findings } from "./findings.ts";
-import { within } from "./layers.ts";
 import { homeFolder, type Where } from "./places.ts";
 import { type ToolSources, toolsNamed } from "./tool-names.ts";
 import { isMap } from "./validate.ts";

@@ -1,10 +1,11 @@
 import { basename, join } from "node:path";
+import { within } from "../../protocol/errors.ts";
+import { isWithin } from "../../protocol/is-within.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import { isPresent, readText } from "./files.ts";
 import type { Findings } from "./findings.ts";
-import { within } from "./layers.ts";
 import { checkLinks } from "./links.ts";
-import { homeFolder, isWithin, type Where } from "./places.ts";
+import { homeFolder, type Where } from "./places.ts";
 import { foldersUpward, isProject } from "./project.ts";
 
 const spellings = (...names: string[]) => names.flatMap((name) => [`${name}.md`, `${name}.MD`]);

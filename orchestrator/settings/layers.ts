@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from "node:path";
-import { messageOf, UsageError } from "../../protocol/errors.ts";
+import { UsageError, within } from "../../protocol/errors.ts";
 import type { Flags } from "../../protocol/plan.ts";
 import { blankedNameIn, unredacted } from "../../protocol/secrets.ts";
 import { SettingsFile } from "../../protocol/settings-file.ts";
@@ -48,15 +48,6 @@ export function lastOf<T>(layers: Layer[], pick: (values: SettingsFile) => T | u
 
 export const ownOf = <Source extends { inProject: boolean }>(sources: Source[]) =>
   sources.filter(({ inProject }) => !inProject);
-
-/** Puts `source` before the message of whatever `read` throws. */
-export function within<T>(source: string, read: () => T): T {
-  try {
-    return read();
-  } catch (error) {
-    throw new UsageError(`${source}: ${messageOf(error)}`, { cause: error });
-  }
-}
 
 function readLayer(path: string, inProject: boolean): Layer {
   return layerOf(path, dirname(path), inProject, () => parseYaml(readText(path)) ?? {});

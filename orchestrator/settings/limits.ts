@@ -1,9 +1,10 @@
+import { isWithin } from "../../protocol/is-within.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import type { SettingsFile } from "../../protocol/settings-file.ts";
 import { parseDuration } from "./duration.ts";
 import type { Findings } from "./findings.ts";
 import { type Layer, lastOf, ownOf } from "./layers.ts";
-import { isWithin, pathFrom, realPath } from "./places.ts";
+import { pathFrom, realPath } from "./places.ts";
 
 type Sandbox = NonNullable<Settings["sandbox"]>;
 

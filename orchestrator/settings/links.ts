@@ -1,6 +1,7 @@
 import { basename, relative } from "node:path";
 import { UsageError } from "../../protocol/errors.ts";
-import { isWithin, realPath, type Where } from "./places.ts";
+import { isWithin } from "../../protocol/is-within.ts";
+import { realPath, type Where } from "./places.ts";
 import { foldersUpward } from "./project.ts";
 
 /** Markdown, plain text, and editors' files such as `.cursorrules`. */

@@ -1,13 +1,13 @@
 import { existsSync, statSync } from "node:fs";
 import { basename } from "node:path";
-import { UsageError } from "../../protocol/errors.ts";
+import { UsageError, within } from "../../protocol/errors.ts";
 import type { Kept, Settings } from "../../protocol/settings.ts";
 import { agentsOf, ruleSetOf } from "./agents.ts";
 import { credentialRules, pushRules } from "./built-in-rules.ts";
 import { readClaudeRules } from "./claude-rules.ts";
 import { readContextFiles } from "./context-files.ts";
 import { Findings } from "./findings.ts";
-import { type Layer, lastOf, within } from "./layers.ts";
+import { type Layer, lastOf } from "./layers.ts";
 import { limitsOf, sandboxOf } from "./limits.ts";
 import { mcpServersOf } from "./mcp-servers.ts";
 import { Catalog } from "./models.ts";

@@ -1,10 +1,10 @@
 import { dirname } from "node:path";
 import type { McpServer } from "../../protocol/assignment.ts";
-import { messageOf, UsageError } from "../../protocol/errors.ts";
+import { messageOf, UsageError, within } from "../../protocol/errors.ts";
 import { McpEntry } from "../../protocol/settings-file.ts";
 import { isPresent, readJson } from "./files.ts";
 import type { Findings } from "./findings.ts";
-import { type Layer, within } from "./layers.ts";
+import type { Layer } from "./layers.ts";
 import { commandFrom, type Folders, pathFrom } from "./places.ts";
 import { isWebAddress } from "./providers.ts";
 import { isMap, validate } from "./validate.ts";

@@ -9,6 +9,9 @@ const FAMILIES = new Map([
   ["fable", "anthropic/claude-fable-5-2"],
 ]);
 
+/** Claude Code's agent files name these, and an agent that cannot have one inherits its model. */
+export const isFamily = (name: string) => FAMILIES.has(name.toLowerCase());
+
 export const providerOf = (name: string | undefined) => name?.split("/", 1)[0]?.toLowerCase();
 
 /** What the names of models stand for, whether or not those models can be used. */

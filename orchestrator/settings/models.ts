@@ -34,6 +34,8 @@ interface Conditions {
 export class Catalog implements ModelCatalog {
   readonly names: ModelNames;
   readonly providers: Map<string, Provider>;
+  /** A variable that another shell has or lacks moves no conversation. An address in the settings does. */
+  readonly hosts: Record<string, string>;
   readonly #factsOf: (provider: Provider, id: string) => ModelFacts;
   readonly #conditions: Conditions;
 
@@ -54,13 +56,11 @@ export class Catalog implements ModelCatalog {
     this.providers = providers;
     this.#factsOf = factsOf;
     this.#conditions = conditions;
-  }
-
-  /** A variable that another shell has or lacks moves no conversation. An address in the settings does. */
-  get hosts(): Record<string, string> {
-    const kept = this.#conditions.kept.hosts;
-    return Object.fromEntries(
-      Array.from(this.providers, ([name, each]) => [name, (!each.isAddressSet && kept?.[name]) || hostOf(each)]),
+    this.hosts = Object.fromEntries(
+      Array.from(providers, ([name, each]) => [
+        name,
+        (!each.isAddressSet && conditions.kept.hosts?.[name]) || hostOf(each),
+      ]),
     );
   }
 

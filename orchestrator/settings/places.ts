@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import { PROGRAMS } from "../../protocol/settings-file.ts";
 
 type Program = (typeof PROGRAMS)[number];
@@ -64,8 +64,6 @@ export function realPath(path: string): string {
   if (existsSync(path)) return realpathSync(path);
   return join(realPath(dirname(path)), path.slice(dirname(path).length));
 }
-
-export const isWithin = (folder: string, path: string) => (path + sep).startsWith(folder === sep ? sep : folder + sep);
 
 export function homeFolder(env: NodeJS.ProcessEnv): string {
   return resolve(env.HOME || homedir());

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
+import { within } from "../../protocol/errors.ts";
 import type { Flags } from "../../protocol/plan.ts";
 import { PROGRAMS } from "../../protocol/settings-file.ts";
 import { readAgentFiles } from "./agent-file.ts";
 import type { Findings } from "./findings.ts";
-import { type Layer, lastOf, ownOf, readLayers, within } from "./layers.ts";
+import { type Layer, lastOf, ownOf, readLayers } from "./layers.ts";
 import { type McpFile, readMcpFile } from "./mcp-servers.ts";
 import type { Where } from "./places.ts";
 import { projectFolder } from "./project.ts";

@@ -19,6 +19,9 @@ export interface ToolSources {
   hasExtensions: boolean;
 }
 
+/** The name of an MCP server stands for all of its tools. */
+export const isCoveredBy = (name: string, tool: string) => `${tool}__`.startsWith(`${name}__`);
+
 /** Brood's names for a tool, or undefined when it has no such tool. */
 export function toolsNamed(written: string, { servers, hasExtensions }: ToolSources): string[] | undefined {
   // Pi writes `mcp:server` and `mcp:server/tool`.
@@ -27,7 +30,7 @@ export function toolsNamed(written: string, { servers, hasExtensions }: ToolSour
     .replace(/^mcp:([^/]+)\/?(.*)/, (_, server, tool) => `mcp__${server}__${tool || "*"}`)
     .replace(/__\*$/, "");
   if (!/^[\w.-]+$/.test(name)) return undefined;
-  const isServed = servers.some((server) => `${name}__`.startsWith(`mcp__${server}__`));
+  const isServed = servers.some((server) => isCoveredBy(`mcp__${server}`, name));
   const mayExist = name.startsWith("mcp__") ? isServed : hasExtensions;
   return EQUIVALENTS.get(name.toLowerCase()) ?? (mayExist ? [name] : undefined);
 }

@@ -6,7 +6,9 @@ const NO_MATCH = 1;
 
 /** The files of `tree` that have a secret which `base` has nowhere. One that it has was published already. */
 export async function leaksIn(git: Git, base: string, tree: string, secrets: Secrets): Promise<string[]> {
-  const [changes, values] = [await differences(git, base, tree), Object.values(secrets)];
+  const values = Object.values(secrets);
+  if (values.length === 0) return [];
+  const changes = await differences(git, base, tree);
   if ((await holding(git, changes, values)).length === 0) return [];
   const known = await grep(git, values, "--only-matching", "-h", base);
   return holding(

@@ -45,8 +45,7 @@ export class Workspace {
       const snapshot = await (await import("./snapshot.ts")).takeSnapshot(git, workplace);
       const { namesOf } = await import("./names.ts");
       const message = `Worktrees start without what cannot be read in ${workplace.cwd}: ${namesOf(snapshot.unreadable)}`;
-      if (snapshot.unreadable.length > 0 && !this.#ledger.state.warnings.has(message))
-        this.#ledger.record({ type: "warning", message });
+      if (snapshot.unreadable.length > 0) this.#ledger.warnOnce({ message });
       return snapshot;
     });
   }

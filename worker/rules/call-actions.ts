@@ -1,5 +1,6 @@
+import { isWithin } from "../../protocol/is-within.ts";
 import type { Rule } from "../../protocol/rules.ts";
-import { isWithin, realPath } from "../real-path.ts";
+import { realPath } from "../real-path.ts";
 import { absolutePath } from "../tools/files/paths.ts";
 import { type Action, fileAction } from "./action.ts";
 import type { Place } from "./path-pattern.ts";

@@ -2,9 +2,10 @@ import { join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import type { Copies } from "../../protocol/assignment.ts";
 import { expandHome } from "../../protocol/home.ts";
+import { isWithin } from "../../protocol/is-within.ts";
 import { timeBox } from "../../protocol/time-box.ts";
 import { checkoutOf, toOriginal } from "../copies.ts";
-import { isWithin, realPath } from "../real-path.ts";
+import { realPath } from "../real-path.ts";
 
 /** Where a call is made. `project` is the person's own, also for an agent in a worktree. */
 export interface Where {

@@ -1,12 +1,10 @@
-import { fileURLToPath } from "node:url";
 import { carrierToEnv } from "../../../protocol/trace-context.ts";
-import { Child } from "../child.ts";
+import { type Child, startGuard } from "../child.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Adapter } from "./guest.ts";
 import { host } from "./host.ts";
 import { Program } from "./program.ts";
 
-const GUARD_SCRIPT = fileURLToPath(new URL("guard.js", import.meta.url));
 const OWN_RULES =
   "An agent on another runtime follows that program's own settings. Brood applies Claude Code's rules only to its own tools.";
 
@@ -23,10 +21,7 @@ export class Guests {
     this.#run = run;
     this.#env = { ...env, BROOD_RUN: run, [mark]: "1" };
     this.#own = own;
-    this.#guard = new Child(run, [process.execPath, GUARD_SCRIPT, `${mark}=`], {
-      env,
-      stdio: ["pipe", "ignore", "pipe"],
-    });
+    this.#guard = startGuard(run, mark, env);
   }
 
   runtime(adapter: Adapter, command: string[], keysFor: (model?: string) => NodeJS.ProcessEnv): Pick<Runtime, "start"> {
