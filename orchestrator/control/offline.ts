@@ -68,7 +68,7 @@ async function endAborted(ledger: Ledger): Promise<void> {
   const { state } = ledger;
   await takeOver(ledger);
   const { cause, message } = state.ended ?? {};
-  const { traceId, outer, project, cwd, flags, budget, keyVariables, model } = state.started;
+  const { traceId, outer, project, cwd, flags, budget, keyVariables, model, hosts } = state.started;
   const span = newSpanId();
   ledger.record({
     type: "run.started",
@@ -82,6 +82,7 @@ async function endAborted(ledger: Ledger): Promise<void> {
     budget,
     keyVariables,
     model,
+    hosts,
   });
   const workspace = new Workspace(ledger, process.env);
   // A child is created after its parent, and so ends before it.

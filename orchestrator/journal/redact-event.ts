@@ -6,7 +6,7 @@ const NAMES_FILES = /^(changes|worktree)\./;
 /** Brood goes by these fields, so they stay whole when a value that it takes for a secret happens to be in one. */
 const NAMES = new Set(
   [
-    ["agent", "name", "key", "runtime", "session", "server", "tool", "tools"],
+    ["agent", "name", "runtime", "session", "server", "tool", "tools"],
     ["model", "ownModel", "hosts", "schema"],
     ["project", "cwd", "config", "file", "worktree", "branch"],
   ].flat(),

@@ -73,8 +73,9 @@ export class Steps {
     throw new UsageError(message);
   }
 
-  async #agentFor({ key, task, agent: given, isolation, schema }: WorkflowStep): Promise<AgentState> {
+  async #agentFor({ key: written, task, agent: given, isolation, schema }: WorkflowStep): Promise<AgentState> {
     const { ledger } = this.#run;
+    const key = ledger.redact(written); // As a resume finds it in the journal.
     const name = given ?? ledger.state.started.flags.agent ?? "general";
     const found = this.#agents.get(key) ?? createAgent(this.#run, { key, name, task, isolation, schema });
     this.#agents.set(key, found);

@@ -48,6 +48,17 @@ test("read cuts a long line before a secret, and code that looks like a placehol
   expect(world.read("code")).toBe(code);
 });
 
+test("a secret in a step's key is not stored, and a resume still finds that step", async () => {
+  const flow = `export default async ({ task, delegate }) => {
+    await delegate({ key: task, task });
+    if (!process.env.GO_ON) throw new Error("not yet");
+  };`;
+  const world = await createWorld(["done"], { env: { DESK_TOKEN: TOKEN }, files: { "flow.js": flow } });
+  await world.run(`Try ${TOKEN}`, "--workflow", "flow.js");
+  const { status } = await world.brood("resume", { env: { GO_ON: "1" } });
+  expect([status, world.model.requests.length, await isStored(world, TOKEN)]).toEqual([0, 1, false]);
+});
+
 test("Pi gets the key of its own provider alone, is shown no secret, and writes no placeholder", async () => {
   const keys = { SCRIPTED: "made-up-own-key-12", OPENAI_API_KEY: TOKEN, GROQ_API_KEY: "made-up-passed-12" };
   const writeBack = ({ results }) => call("write", { path: ".env", content: results[0] });

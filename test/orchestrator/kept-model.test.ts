@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { bash } from "../support/calls.ts";
 import { only } from "../support/journal.ts";
 import { createWorld } from "../support/world.ts";
 
@@ -28,6 +29,20 @@ test("a resume does not follow a variable to another host, unless a model is nam
   const { status, stderr } = await world.brood("resume", "--message", "More", { env });
   expect([status, stderr]).toEqual([2, expect.stringContaining("was at 127.0.0.1, and now it is at localhost")]);
   expect((await world.brood("resume", "--message", "More", "--model", "openai/next", { env })).stdout).toBe("two\n");
+});
+
+test("an abort of a suspended run does not make it forget its host", async () => {
+  const world = await createWorld([bash("sleep 600")], { api: "openai-responses", settings: { model: undefined } });
+  const { baseUrl } = Object.values(world.model.settings.providers)[0];
+  const run = world.start("run", "--json", "Go", { env: { OPENAI_API_KEY: "made-up", OPENAI_BASE_URL: baseUrl } });
+  await run.event("tool.started");
+  run.kill("SIGTERM");
+  await run.exited;
+  await world.brood("abort", "last");
+
+  const env = { OPENAI_API_KEY: "made-up", OPENAI_BASE_URL: baseUrl.replace("127.0.0.1", "localhost") };
+  const { status, stderr } = await world.brood("resume", "--message", "More", { env });
+  expect([status, stderr]).toEqual([2, expect.stringContaining("was at 127.0.0.1")]);
 });
 
 test("a model's name stays whole in the journal, even when a secret is part of it", async () => {
