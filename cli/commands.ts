@@ -179,6 +179,13 @@ function addUpkeep(program: Command): void {
     load: () => import("./doctor/doctor.ts"),
   });
 
+  define(program, "models", {
+    summary: "List the models that can be used, with window, price, effort levels and image support",
+    details: "A hosted provider counts once its key is set. Ollama and your own providers are asked for their lists.",
+    examples: ["brood models", "brood models --json | jq -r '.[].name'"],
+    load: () => import("./models.ts"),
+  }).option("--json", "print an array");
+
   define(program, "trust", {
     summary: "Let this project's own settings start programs and name providers",
     details: "It prints what that allows, and holds until any of it changes.",

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { EFFORTS } from "../protocol/effort.ts";
 import type { Flags } from "../protocol/plan.ts";
 
 /** A flag that was not given is absent, which is how a resumed run knows to keep its own. */
@@ -15,6 +16,7 @@ export function withRunFlags(command: Command): Command {
 export function withSettingFlags(command: Command): Command {
   return command
     .option("--model <model>", "provider/id, or an alias")
+    .option("--effort <level>", `how hard the model thinks: ${EFFORTS.join(", ")}`)
     .option("--agent <name>", "the agent that gets the task")
     .option("--tools <list>", "the only tools that any agent may use, such as read,grep,bash", list)
     .option("--read-only", "let no agent change a file or run a command")

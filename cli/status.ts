@@ -1,4 +1,4 @@
-import { describeCall, formatCost, formatDuration, formatTokens, formatUsage } from "../dashboard/text.ts";
+import { describeCall, formatCost, formatCount, formatDuration, formatUsage } from "../dashboard/text.ts";
 import { activityOf, agentsOf, statusOf } from "../orchestrator/state/activity.ts";
 import { fold } from "../orchestrator/state/fold.ts";
 import type { AgentState, RunState } from "../orchestrator/state/state.ts";
@@ -43,7 +43,7 @@ function asText(run: RunState, supervised: boolean): string {
     "  ".repeat(agent.id.split(".").length - 1) + agent.id,
     agent.name,
     activityOf(run, agent, supervised),
-    formatTokens(agent.usage.input + agent.usage.output),
+    formatCount(agent.usage),
     formatCost(agent.usage.cost),
     detailOf(agent, status === "running"),
   ]);

@@ -36,8 +36,15 @@ export function formatCost(usd: number | null): string {
   return `$${usd.toFixed(usd > 0 && usd < 0.0995 ? 3 : 2)}`;
 }
 
-export function formatUsage({ input, output, cost }: Usage): string {
-  return `${formatTokens(input + output)} tokens${cost === null ? "" : `, ${formatCost(cost)}`}`;
+/** A count that the server did not give is a dash, never zero, and one that lacks some replies is marked as a floor. */
+export function formatCount(usage: Usage, count = usage.input + usage.output): string {
+  if (usage.input + usage.output === 0) return "–";
+  return `${usage.incomplete ? "≥" : ""}${formatTokens(count)}`;
+}
+
+export function formatUsage(usage: Usage): string {
+  const tokens = usage.input + usage.output === 0 ? "no token count" : `${formatCount(usage)} tokens`;
+  return `${tokens}${usage.cost === null ? "" : `, ${formatCost(usage.cost)}`}`;
 }
 
 /** The two largest units: `340ms`, `42s`, `3m07s`, `2h05m`, `3d04h`. */

@@ -1,8 +1,8 @@
-import type { Cause, Failure } from "../protocol/failure.ts";
+import { type Cause, type Failure, isWasted } from "../protocol/failure.ts";
 import type { Retry } from "../protocol/settings.ts";
 
 export type Decision = { failure: Failure } & (
-  | { action: "retry"; delayMs: number }
+  | { action: "retry"; delayMs: number; withoutExtras?: boolean }
   | { action: "fallback"; model: string }
   | { action: "restart" | "compact" | "nudge" | "fail" | "suspend" }
 );
@@ -11,6 +11,8 @@ export type Decision = { failure: Failure } & (
 export interface History {
   requests: number;
   stalls: number;
+  /** Replies that were paid for and of no use. */
+  wasted: number;
   overflows: number;
   restarts: number;
   /** How often the agent has already been spoken to about this cause. */
@@ -18,6 +20,8 @@ export interface History {
   /** Whether the request was for a summary, which the agent can do without. */
   isSummary: boolean;
   hasTurnsToCompact: boolean;
+  /** Whether the next request will differ in just the way that the server asked for. That ends by itself. */
+  isAvoided?: boolean;
   serverEverAnswered: boolean;
   /** The first of `fallbackModels` that has not failed yet. */
   nextModel?: string;
@@ -25,10 +29,11 @@ export interface History {
   leadModelFailure?: Failure;
 }
 
-const TRANSIENT: Cause[] = ["stall", "network", "server", "rate_limit", "empty"];
+const TRANSIENT: Cause[] = ["stall", "network", "server", "rate_limit"];
 const OUTAGE: Cause[] = ["auth", "quota", "rate_limit", "network", "server", "stall"];
-const NUDGES: Partial<Record<Cause, number>> = { loop: 1, length: 3, verify: 3, schema: 3 };
+const NUDGES: Partial<Record<Cause, number>> = { loop: 1, length: 3, verify: 3, schema: 3, malformed: 3 };
 const MOST_STALLS = 3;
+const MOST_WASTED = 3;
 const MOST_COMPACTIONS = 3;
 const MOST_SUMMARY_REQUESTS = 3;
 /** A server that has never answered is far more likely a wrong address than a passing fault. */
@@ -43,8 +48,11 @@ export function decide(failure: Failure, history: History, retry: Retry, chance:
   if (cause === "crash" || cause === "frozen") {
     return { failure, action: history.restarts < retry.restarts ? "restart" : "fail" };
   }
+  if (history.isAvoided) return { failure, action: "retry", delayMs: 0 };
+  // Nothing that a parent or a summary could do is worth the work that waiting keeps.
+  if (failure.resetsAt && !history.nextModel) return { failure, action: "suspend" };
   if (history.isSummary) {
-    const mayPass = TRANSIENT.includes(cause) || cause === "overflow";
+    const mayPass = TRANSIENT.includes(cause) || cause === "overflow" || cause === "empty";
     const again = mayPass && history.requests < Math.min(retry.attempts, MOST_SUMMARY_REQUESTS);
     return again ? { failure, action: "retry", delayMs } : { failure, action: "compact" };
   }
@@ -53,13 +61,21 @@ export function decide(failure: Failure, history: History, retry: Retry, chance:
   if (cause === "overflow" && history.hasTurnsToCompact && history.overflows <= MOST_COMPACTIONS) {
     return { failure, action: "compact" };
   }
-  if (TRANSIENT.includes(cause) && history.requests < retry.attempts && history.stalls < MOST_STALLS) {
+  if (failure.hadExtras) return { failure, action: "retry", delayMs: 0, withoutExtras: true };
+  const isUseless = isWasted(failure) && history.requests > 0;
+  if (isUseless && history.wasted < Math.min(retry.attempts, MOST_WASTED)) {
+    // A blank reply out of nowhere is more often the server's doing than the model's.
+    const isFluke = cause === "empty" && !failure.detail && history.wasted === 1;
+    return isFluke ? { failure, action: "retry", delayMs } : { failure, action: "nudge" };
+  }
+  const mayPass = TRANSIENT.includes(cause) && failure.detail !== "proxy";
+  if (mayPass && history.requests < retry.attempts && history.stalls < MOST_STALLS) {
     if (!failure.unreachable || history.serverEverAnswered) return { failure, action: "retry", delayMs };
     if (history.requests < NEVER_ANSWERED.requests) {
       return { failure, action: "retry", delayMs: Math.min(delayMs, NEVER_ANSWERED.delayMs) };
     }
   }
-  if (history.nextModel && (TRANSIENT.includes(cause) || OUTAGE.includes(cause))) {
+  if (history.nextModel && (OUTAGE.includes(cause) || isUseless || failure.detail === "allowance")) {
     return { failure, action: "fallback", model: history.nextModel };
   }
   const outage = history.leadModelFailure;

@@ -2,6 +2,8 @@ import type { Settings } from "../protocol/settings.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Places } from "./places.ts";
 import type { Runtimes } from "./runtimes/runtimes.ts";
+import type { KnownModels } from "./servers/known-models.ts";
+import type { ServerLoad } from "./servers/server-load.ts";
 import type { Streams } from "./streams.ts";
 import type { Suspension } from "./suspension.ts";
 import type { Workspace } from "./workspace/workspace.ts";
@@ -17,6 +19,8 @@ export interface Run {
   /** Aborts once it is known how this start will end. No agent is made after that. */
   readonly decided: AbortSignal;
   readonly runtimes: Runtimes;
+  readonly models: KnownModels;
+  readonly load: ServerLoad;
   readonly streams: Streams;
   readonly workspace: Workspace;
 }

@@ -15,6 +15,8 @@ import { ABORTED, LEFT_BEHIND, type Outcome } from "./plans/outcome.ts";
 import { type Defer, type Occasion, pursue } from "./plans/pursue.ts";
 import type { Run } from "./run.ts";
 import type { Runtimes } from "./runtimes/runtimes.ts";
+import { KnownModels } from "./servers/known-models.ts";
+import { ServerLoad } from "./servers/server-load.ts";
 import { Streams } from "./streams.ts";
 import { Suspension } from "./suspension.ts";
 import { Workspace } from "./workspace/workspace.ts";
@@ -55,6 +57,8 @@ export async function startSupervisor({
     places,
     suspension,
     decided: decided.signal,
+    models: new KnownModels(decided.signal),
+    load: new ServerLoad(),
     streams: new Streams(),
     workspace: new Workspace(ledger, env),
   };
@@ -71,6 +75,7 @@ export async function startSupervisor({
   const stopServing = await serveControl(ledger.run.folder, control);
   ledger.secrets = settings.secrets;
   ledger.on("broken", (error) => suspend({ cause: "crash", message: messageOf(error) }));
+  ledger.on("event", (event) => event.type === "model.ended" && run.load.close(event.span));
   ledger.record(started);
   for (const message of settings.warnings) ledger.record({ type: "warning", message });
   const lives = new Lives(run);

@@ -1,4 +1,5 @@
 import type { Conversation } from "./conversation.ts";
+import type { Effort } from "./effort.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Seen } from "./seen.ts";
 import type { TraceCarrier } from "./trace-context.ts";
@@ -15,6 +16,7 @@ export interface Assignment {
   outputFolder: string;
   secrets: Secrets;
   system: string;
+  /** As wanted. A worker is told with each request what its model is to be sent. */
   effort?: Effort;
   /** The calls of its last turn that have no result yet are the first thing to run. */
   conversation: Conversation;
@@ -50,8 +52,6 @@ export interface Copies {
   /** The worktree that this agent works in. */
   own?: string;
 }
-
-export type Effort = "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
 
 /** A name is a tool's, or `mcp__SERVER` for all the tools of a server. */
 export interface ToolScope {
@@ -96,8 +96,19 @@ export interface Model {
   name: string;
   provider: string;
   id: string;
-  api: "anthropic" | "openai-chat" | "openai-responses";
+  /** No setting names `ollama`: a server that turns out to be one is asked in its own API. */
+  api: "anthropic" | "openai-chat" | "openai-responses" | "ollama";
   baseUrl: string;
   apiKey?: string;
+  /** The provider's own, beside the key. */
+  headers?: Record<string, string>;
+  /** Whether a known maker serves it. Any other server may queue requests, or cut a prompt. */
+  isHosted?: boolean;
   contextWindow: number;
+  /** Whether the settings give the window. */
+  isWindowSet?: boolean;
+  /** These three are absent while they are unknown. */
+  outputLimit?: number;
+  efforts?: Effort[];
+  takesImages?: boolean;
 }

@@ -1,6 +1,6 @@
 import { type Static, Type } from "typebox";
 import { clipMiddle } from "./clip.ts";
-import { type Conversation, type Message, type Turn, withoutReasoning } from "./conversation.ts";
+import { type Conversation, callsOf, type Message, type Turn, withoutReasoning } from "./conversation.ts";
 
 /** How to shorten a conversation. The worker and the journal's reader both apply it, and so always agree. */
 export const Compaction = Type.Object({
@@ -9,24 +9,43 @@ export const Compaction = Type.Object({
   keep: Type.Integer(),
   /** When even those are too large: the most characters that each of their texts may keep. */
   clip: Type.Optional(Type.Integer()),
+  /** When the earlier instructions alone would crowd out the work: the most characters that each may keep. */
+  clipInstructions: Type.Optional(Type.Integer()),
 });
 export type Compaction = Static<typeof Compaction>;
 
-export function compact(conversation: Conversation, { summary, keep, clip }: Compaction): Conversation {
+export function compact(
+  conversation: Conversation,
+  { summary, keep, clip, clipInstructions }: Compaction,
+): Conversation {
   const cut = conversation.length - keep;
   const recap: Message = { role: "user", from: "brood", text: `A summary of your work so far:\n\n${summary}` };
   const latest = conversation.slice(cut).map((entry) => {
     if (entry.role === "assistant") return clip ? clipTurn(withoutReasoning(entry), clip) : withoutReasoning(entry);
     return clip && entry.from === "child" ? { ...entry, text: clipMiddle(entry.text, clip) } : entry;
   });
-  return [...standingOrders(conversation.slice(0, cut)), ...(summary ? [recap] : []), ...latest];
+  return [...instructionsIn(conversation.slice(0, cut), clipInstructions), ...(summary ? [recap] : []), ...latest];
 }
 
-/** The task and the latest instruction are kept word for word: a summary could bend them. */
-function standingOrders(dropped: Conversation): Message[] {
-  const messages = dropped.filter((entry) => entry.role === "user");
-  const latest = messages.findLast(({ from }) => from === "person" || from === "parent");
-  return messages.filter((message) => message.from === "task" || message === latest);
+/** What the person and the parent have said is kept word for word, because a summary could bend it. */
+export function instructionsIn(conversation: Conversation, clip?: number): Message[] {
+  const instructions = conversation.flatMap((entry) => {
+    if (entry.role === "assistant") return answersIn(entry);
+    return entry.from === "child" || entry.from === "brood" ? [] : [entry];
+  });
+  return instructions.map((message) =>
+    clip && message.from !== "task" && message !== instructions.at(-1)
+      ? { ...message, text: clipMiddle(message.text, clip) }
+      : message,
+  );
+}
+
+function answersIn(turn: Turn): Message[] {
+  return callsOf(turn).flatMap(({ id, name, args }): Message[] => {
+    const result = turn.results[id];
+    if (name !== "ask" || !result || result.isError) return [];
+    return [{ role: "user", from: "person", text: `You asked: ${args.question}\nThe answer: ${result.text}` }];
+  });
 }
 
 function clipTurn(turn: Turn, limit: number): Turn {

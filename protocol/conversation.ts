@@ -37,6 +37,12 @@ export const Reply = Type.Object({
   parts: Type.Array(Part),
   /** The model was stopped before it had finished. */
   cutOff: Type.Optional(Type.Boolean()),
+  /** It made no call, but wrote one out in its text. */
+  callAsText: Type.Optional(Type.Boolean()),
+  /** A digest of the system prompt and the tools, to which its reasoning is bound. */
+  binding: Type.Optional(Type.String()),
+  /** The server took its request only without images and past reasoning, so those before it stay out. */
+  withoutExtras: Type.Optional(Type.Boolean()),
 });
 export type Reply = Static<typeof Reply>;
 

@@ -1,6 +1,7 @@
 import { type Static, type TProperties, type TSchema, Type } from "typebox";
 import { Compaction } from "./compaction.ts";
 import { Conversation, Image, Reply, Sender } from "./conversation.ts";
+import { EFFORTS } from "./effort.ts";
 import { Cause, Failure } from "./failure.ts";
 import { Flags, Plan } from "./plan.ts";
 import { Seen } from "./seen.ts";
@@ -141,7 +142,9 @@ const AgentEvent = Type.Union([
     from: Sender,
     text: Text(),
     id: Optional(Count()),
-    topic: Optional(Type.Enum(["loop", "turns", "timeout", "length", "verify", "schema", "resume"])),
+    topic: Optional(
+      Type.Enum(["loop", "turns", "timeout", "length", "verify", "schema", "resume", "malformed", "empty", "repeat"]),
+    ),
   }),
   event("recovery", {
     agent,
@@ -152,6 +155,8 @@ const AgentEvent = Type.Union([
     delayMs: Optional(Count()),
     /** The model that takes over. */
     model: Optional(Text()),
+    /** The retry leaves out images and past reasoning. */
+    withoutExtras: Optional(Flag()),
     /** What a person wants a compaction to keep. */
     instructions: Optional(Text()),
     /** The runtime that made this recovery by itself. It asks nothing of Brood. */
@@ -229,6 +234,8 @@ const SpanEvent = Type.Union([
     model: Text(),
     purpose: Type.Enum(["reply", "summary"]),
     contextWindow: Optional(Count()),
+    /** The level that was sent. */
+    effort: Optional(Type.Enum(EFFORTS)),
     /** Of the request alone, for whoever has to end it without its worker. */
     estimate: Optional(Usage),
     /** How long it may be silent before it counts as stalled. */

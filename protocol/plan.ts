@@ -1,6 +1,7 @@
 import { type Static, Type } from "typebox";
 import { Conversation } from "./conversation.ts";
 import { DelegateArguments } from "./delegation.ts";
+import { EFFORTS } from "./effort.ts";
 import { UsageError } from "./errors.ts";
 
 export const MAX_TASK_BYTES = 4 * 1024 * 1024;
@@ -40,6 +41,7 @@ export const Flags = Type.Partial(
     /** A program's settings, in the file's format and with the standing of `config`. */
     settings: Type.Record(Type.String(), Type.Unknown()),
     model: Type.String(),
+    effort: Type.Enum(EFFORTS),
     agent: Type.String(),
     tools: Type.Array(Type.String()),
     concurrency: Type.Number(),

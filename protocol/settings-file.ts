@@ -1,6 +1,6 @@
 import { type Static, type TProperties, type TSchema, Type } from "typebox";
+import { EFFORTS } from "./effort.ts";
 
-export const EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
 export const PROGRAMS = ["claude", "pi"] as const;
 const EXPOSURES = ["direct", "deferred", "codemode", "hidden"] as const;
 
@@ -30,11 +30,13 @@ const Price = Type.Object(
 );
 export type Price = Static<typeof Price>;
 
+const scalar = Type.Union([Type.String(), Type.Number(), Type.Boolean()]);
 const modelFacts = { contextWindow: count(1, "In tokens."), price: Price };
 const ProviderEntry = section({
   api: Type.Enum(["anthropic", "openai-chat", "openai-responses"]),
   baseUrl: text("As that API's SDK takes it."),
   apiKeyEnv: text("The name of the environment variable that holds the key."),
+  headers: byName(scalar, "Sent with each request. A value can name a variable, as an MCP server's can."),
   ...modelFacts,
   models: byName(section(modelFacts), "A window or a price for one model."),
 });
@@ -81,7 +83,6 @@ export const AgentEntry = section({
 });
 export type AgentEntry = Static<typeof AgentEntry>;
 
-const scalar = Type.Union([Type.String(), Type.Number(), Type.Boolean()]);
 export const McpEntry = section({
   type: Type.Enum(["stdio", "http", "streamable-http"]),
   command: text("Starts a server that speaks on its standard input and output."),
@@ -100,7 +101,10 @@ export const SettingsFile = section({
   model: text("`provider/id` or an alias. Default: chosen by which key is in the environment."),
   effort: Type.Enum(EFFORTS),
   modelAliases: byName(text(), "Bare names for models."),
-  providers: byName(ProviderEntry, "anthropic, openai, openrouter and ollama are built in."),
+  providers: byName(
+    ProviderEntry,
+    "anthropic, openai, openrouter, google, deepseek, groq, mistral, xai and ollama are built in.",
+  ),
   limits: section({
     concurrency: count(1, "Agents at work at once. Default: 8."),
     depth: count(0, "Levels below a top-level agent. Default: 3."),

@@ -1,4 +1,5 @@
-import type { Effort, McpServer, Model, RuleSet } from "./assignment.ts";
+import type { McpServer, Model, RuleSet } from "./assignment.ts";
+import type { Effort } from "./effort.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Tokens } from "./usage.ts";
 
@@ -100,6 +101,6 @@ export interface ModelCatalog {
   resolveOrInherit(name: string): Model | undefined;
   /** The variables that may hold the key for a model, also for one that only another runtime knows. */
   keyVariablesOf(name: string): string[];
-  /** In USD, or null when the model has no price. */
-  cost(name: string, tokens: Tokens): number | null;
+  /** In USD: by the price in the settings, as `reported` by the server, or by the published price. Otherwise null. */
+  cost(name: string, tokens: Tokens, reported?: number): number | null;
 }

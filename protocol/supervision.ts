@@ -1,6 +1,7 @@
 import type { Assignment, Model } from "./assignment.ts";
 import type { Compaction } from "./compaction.ts";
 import type { Message, Reply, ToolResult } from "./conversation.ts";
+import type { Effort } from "./effort.ts";
 import type { Failure } from "./failure.ts";
 import type { KnownProcess } from "./processes.ts";
 import type { Seen } from "./seen.ts";
@@ -18,10 +19,10 @@ export interface WorkerMethods {
 /** What a worker asks of the supervisor. When a call returns, what it reported is in the journal. */
 export interface Supervision {
   /**
-   * Waits until the agent may go on. `tokens` is the size of its context, by the worker's estimate. `withLeave` asks
-   * for a reply's leave along with its step, which saves a call when no hook has to run between the two.
+   * Waits until the agent may go on. `withLeave` asks for a reply's leave along with its step, which saves a call when
+   * no hook has to run between the two.
    */
-  next(context: { tokens: number; withLeave?: boolean }): Promise<Step>;
+  next(context: ContextSize & { withLeave?: boolean }): Promise<Step>;
   /** Asks leave for one request, to the agent's model unless another is named. `estimate` is its size in tokens. */
   startModel(request: { purpose: "reply" | "summary"; model?: string; estimate: number }): Promise<Leave>;
   /**
@@ -29,6 +30,8 @@ export interface Supervision {
    * `streamed` is how many characters came, from a worker that has not passed them all on.
    */
   endModel(ending: { span: string; streamed?: number } & ModelOutcome & GuestNotes): Promise<string[]>;
+  /** For a request that has had no answer: how long ago its server last worked on one that may be ahead in its queue. */
+  queueMoved(request: { span: string }): Promise<number | null>;
   compacted(compaction: Compaction): Promise<void>;
   startTool(call: CallStart): Promise<{ span: string; toolCallId: string; trace: TraceCarrier }>;
   endTool(ending: { span: string; result: ToolResult; seen?: Seen }): Promise<void>;
@@ -50,9 +53,16 @@ export interface Supervision {
   warn(warning: { message: string; server?: string }): Promise<void>;
 }
 
+/** In tokens, by the worker's estimate. */
+export interface ContextSize {
+  tokens: number;
+  /** What a compaction would leave in any case. Another runtime, which compacts by itself, gives none. */
+  floor?: number;
+}
+
 export type Step =
-  /** Append these messages, and ask the model. `model` names the one that would answer. */
-  | { kind: "reply"; messages: Message[]; model: string; leave?: Leave }
+  /** Append these messages, and ask the model. `model` names the one that would answer, and `window` is its size. */
+  | { kind: "reply"; messages: Message[]; model: string; window?: number; leave?: Leave }
   /** Shorten the conversation to well under `ceiling` tokens. `failures` counts its summary requests so far. */
   | { kind: "compact"; ceiling: number; failures: number; withoutModel: boolean; instructions?: string }
   /** Run one of the user's own commands, as a call that is no part of the conversation. */
@@ -62,20 +72,23 @@ export type Step =
 export interface Leave {
   span: string;
   model: Model;
+  effort?: Effort;
+  /** The last reply ran out of output before it had an answer. */
+  needsRoom?: boolean;
+  withoutExtras?: boolean;
   /** The longest time without a byte, and without content. Null is no limit. */
   silenceMs: number | null;
   progressMs: number | null;
 }
 
-export type ModelOutcome = { tokens?: Tokens; responseModel?: string; finishReason?: string } & (
+/** `cost` is in USD, where the server or another runtime reports it. */
+export type ModelOutcome = { tokens?: Tokens; cost?: number; responseModel?: string; finishReason?: string } & (
   | { reply: Reply; failure?: undefined }
   | { failure: Failure; reply?: undefined }
 );
 
 /** What only another runtime says of a request. */
 export interface GuestNotes {
-  /** In USD, by its own prices. */
-  cost?: number;
   /** A later request's usage will include this one's. */
   usageFollows?: boolean;
   /** It deals with this failure by itself, so the policy is not asked. */

@@ -13,10 +13,17 @@ export const Tokens = Type.Object(counts);
 export type Tokens = Static<typeof Tokens>;
 
 /** `cost` is in USD, and null when any part of it is unknown. */
-export const Usage = Type.Object({ ...counts, cost: Type.Union([Type.Number(), Type.Null()]) });
+export const Usage = Type.Object({
+  ...counts,
+  cost: Type.Union([Type.Number(), Type.Null()]),
+  /** Some reply came with no count, so the true figures are higher. */
+  incomplete: Type.Optional(Type.Boolean()),
+});
 export type Usage = Static<typeof Usage>;
 
 export const NO_USAGE: Usage = { input: 0, cachedInput: 0, cacheWrite: 0, output: 0, cost: null };
+
+export const UNKNOWN_USAGE: Usage = { ...NO_USAGE, incomplete: true };
 
 export function addUsage(sum: Usage, more: Usage): Usage {
   if (sum === NO_USAGE) return more;
@@ -26,5 +33,6 @@ export function addUsage(sum: Usage, more: Usage): Usage {
     cacheWrite: sum.cacheWrite + more.cacheWrite,
     output: sum.output + more.output,
     cost: sum.cost === null || more.cost === null ? null : sum.cost + more.cost,
+    ...((sum.incomplete || more.incomplete) && { incomplete: true }),
   };
 }

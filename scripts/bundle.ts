@@ -1,6 +1,6 @@
 import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { build } from "esbuild";
+import { build, type Plugin } from "esbuild";
 import { slimSdks } from "./slim-sdks.ts";
 
 const root = join(import.meta.dirname, "..");
@@ -27,6 +27,16 @@ const unbundled = [
   "react-devtools-core",
 ];
 
+/** The catalogue goes in as its values alone: the package that they come from is 43 MB. */
+const catalogueData: Plugin = {
+  name: "catalogue-data",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /orchestrator\/settings\/catalogue\.ts$/ }, async ({ path }) => {
+      const json = JSON.stringify((await import(path)).CATALOGUE);
+      return { contents: `export const CATALOGUE = JSON.parse(${JSON.stringify(json)});` };
+    }),
+};
+
 const { outputFiles } = await build({
   absWorkingDir: root,
   entryPoints,
@@ -40,7 +50,7 @@ const { outputFiles } = await build({
   target: "node22.19",
   mainFields: ["module", "main"],
   external: unbundled,
-  plugins: [slimSdks],
+  plugins: [slimSdks, catalogueData],
   // Picks React's production build. Setting the variable itself would pass it on to the agents' commands.
   define: { "process.env.NODE_ENV": '"production"' },
   // Bundled CommonJS still calls `require` for Node's own modules.

@@ -24,10 +24,10 @@ need_packages() {
 # Tests that need a program which is still missing after this are skipped, and say so.
 need_test_programs() {
   PATH=$PATH:$tools/bin
-  for pair in jaeger-all-in-one otel-tui tmux socat bubblewrap:bwrap ripgrep:rg; do
+  for pair in jaeger-all-in-one otel-tui tmux socat bubblewrap:bwrap ripgrep:rg 'ollama=*=cpu*:ollama'; do
     package=${pair%:*} program=${pair#*:}
     command -v "$program" >/dev/null || fetch "$package" "$program" ||
-      echo "Tests that need $program cannot run: install $package, or micromamba so that it can be fetched." >&2
+      echo "Tests that need $program cannot run: install ${package%%=*}, or micromamba so that it can be fetched." >&2
   done
 }
 
@@ -50,7 +50,7 @@ is_recent() {
 # fetch PACKAGE PROGRAM...: installs a conda-forge package in a folder of its own, and links its programs.
 fetch() {
   command -v micromamba >/dev/null || return 1
-  folder=${1%=*}
+  folder=${1%%=*}
   echo "Fetching $1 from conda-forge into .tools/..." >&2
   micromamba create --yes --quiet --prefix "$tools/$folder" --override-channels --channel conda-forge "$1" >&2 ||
     return 1

@@ -1,15 +1,26 @@
 import { clipLine, clipMiddle } from "../protocol/clip.ts";
-import { type Compaction, compact } from "../protocol/compaction.ts";
+import { type Compaction, compact, instructionsIn } from "../protocol/compaction.ts";
 import { type Conversation, callsOf, textOf } from "../protocol/conversation.ts";
 import type { Step } from "../protocol/supervision.ts";
-import { BYTES_A_TOKEN, estimateTokens } from "./context.ts";
+import { BYTES_A_TOKEN, type Context, estimateTokens } from "./context.ts";
 import type { Hooks } from "./hooks.ts";
+import { PromptCounts } from "./models/prompt-count.ts";
 import { requestReply } from "./request.ts";
 import type { Supervisor } from "./supervisor.ts";
 
-/** Shares of the ceiling: for the turns that stay, for the latest turn alone, for what the model reads, and for its summary. */
-const SHARE = { kept: 0.2, latest: 0.4, transcript: 0.5, summary: 0.15 };
+/** Of the room beside what must stay: for the turns that stay, for the latest turn alone, and for the summary. */
+const SHARE = { kept: 0.2, latest: 0.4, summary: 0.15 };
+/** Of the ceiling: what the model reads for its summary, and the least room that is reckoned with. */
+const TRANSCRIPT = 0.5;
+const LEAST_ROOM = 0.1;
+/** Of the room beside the system prompt, the tools and the task. */
+const INSTRUCTIONS = 0.5;
 const SHORTEST_CLIP = 100;
+const SHORTEST_INSTRUCTION = 1000;
+
+const INSTRUCTIONS_CUT =
+  "The messages to this agent no longer fit its window, so a compaction has cut the middles of the longest. " +
+  "The task and the latest message are whole.";
 
 const SUMMARIZER = `You summarize an agent's work so far. The agent will go on from your summary, with the rest forgotten. \
 Keep what it was asked, what it found out, what it changed, the ids of its children, what failed and what is left to do. \
@@ -17,17 +28,21 @@ Keep paths, names and numbers exact. Do not continue the work.`;
 
 /** Works out how to shorten a conversation. Undefined when the request for a summary failed. */
 export async function planCompaction(
-  conversation: Conversation,
+  { conversation, fixed }: Context,
   { ceiling, failures, withoutModel, instructions: asked }: Extract<Step, { kind: "compact" }>,
   hooks: Hooks,
   supervisor: Supervisor,
 ): Promise<Compaction | undefined> {
   if (!conversation.some(({ role }) => role === "assistant")) return { summary: "", keep: conversation.length };
-  const kept = whatToKeep(conversation, ceiling);
-  const summaryTokens = ceiling * SHARE.summary;
+  const free = Math.max(ceiling - fixed, ceiling * LEAST_ROOM);
+  const { clipInstructions, tokens } = fitInstructions(conversation, free * INSTRUCTIONS);
+  if (clipInstructions) supervisor.warn(INSTRUCTIONS_CUT);
+  const room = free - Math.min(tokens, free * INSTRUCTIONS);
+  const kept = { ...whatToKeep(conversation, room), clipInstructions };
+  const summaryTokens = room * SHARE.summary;
   const withSummary = (summary: string) => ({
     ...kept,
-    summary: clipMiddle(summary, Math.max(summaryTokens, 1000) * BYTES_A_TOKEN),
+    summary: clipMiddle(summary, Math.max(summaryTokens, Math.min(1000, room / 3)) * BYTES_A_TOKEN),
   });
   const { summary, instructions } = await hooks.beforeCompaction(conversation, asked);
   if (summary) return withSummary(summary);
@@ -39,31 +54,52 @@ export async function planCompaction(
     };
 
   // The request may have failed for its own size, so each try reads half as much.
-  const transcript = transcriptOf(visible, (ceiling * SHARE.transcript) / 2 ** failures);
+  const transcript = transcriptOf(visible, (ceiling * TRANSCRIPT) / 2 ** failures);
   const text = [transcript, "Summarize the work above.", instructions].filter(Boolean).join("\n\n");
   const request = {
     system: SUMMARIZER,
     tools: [],
     conversation: [{ role: "user" as const, from: "brood" as const, text }],
   };
-  const { reply } = await requestReply(supervisor, request, { purpose: "summary", estimate: estimateTokens(request) });
+  const { reply } = await requestReply(supervisor, request, {
+    purpose: "summary",
+    estimate: estimateTokens(request),
+    counts: new PromptCounts(),
+  });
   return reply && withSummary(textOf(reply).trim() || transcriptOf(visible, summaryTokens));
 }
 
+/** The instructions stay whole unless they would leave no room to work. Then the long ones give way first. */
+function fitInstructions(conversation: Conversation, limit: number): { clipInstructions?: number; tokens: number } {
+  const sizeAt = (clip?: number) =>
+    estimateTokens(
+      instructionsIn(conversation, clip)
+        .slice(0, -1)
+        .filter(({ from }) => from !== "task"),
+    );
+  const whole = sizeAt();
+  if (whole <= limit) return { tokens: whole };
+  let clip = Math.floor(limit * BYTES_A_TOKEN);
+  while (sizeAt(clip) > limit && clip > SHORTEST_INSTRUCTION) clip = Math.floor(clip * 0.8);
+  clip = Math.max(clip, SHORTEST_INSTRUCTION);
+  const tokens = sizeAt(clip);
+  return tokens < whole ? { clipInstructions: clip, tokens } : { tokens: whole };
+}
+
 /** The latest turn always, cut down if it alone is too large, and as many before it as fit. */
-function whatToKeep(conversation: Conversation, ceiling: number): Omit<Compaction, "summary"> {
+function whatToKeep(conversation: Conversation, room: number): Omit<Compaction, "summary"> {
   let from = conversation.findLastIndex(({ role }) => role === "assistant");
   let tokens = estimateTokens(conversation.slice(from));
-  const room = Math.min(ceiling, estimateTokens(conversation)) * SHARE.kept;
+  const limit = Math.min(room, estimateTokens(conversation)) * SHARE.kept;
   for (; from > 1; from--) {
     tokens += estimateTokens(conversation[from - 1]);
-    if (tokens > room) break;
+    if (tokens > limit) break;
   }
   const keep = conversation.length - from;
   const sizeAt = (clip?: number) => estimateTokens(compact(conversation.slice(from), { summary: "", keep, clip }));
   let clip: number | undefined;
-  while (sizeAt(clip) > ceiling * SHARE.latest && (clip === undefined || clip > SHORTEST_CLIP)) {
-    clip = Math.floor(clip === undefined ? ceiling * SHARE.latest * BYTES_A_TOKEN : clip / 2);
+  while (sizeAt(clip) > room * SHARE.latest && (clip === undefined || clip > SHORTEST_CLIP)) {
+    clip = Math.floor(clip === undefined ? room * SHARE.latest * BYTES_A_TOKEN : clip / 2);
   }
   return { keep, clip };
 }

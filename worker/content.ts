@@ -2,9 +2,10 @@ import { Type } from "typebox";
 import { Value } from "typebox/value";
 import type { Image, ToolResult } from "../protocol/conversation.ts";
 import type { Content } from "../protocol/extension.ts";
-import { imageType, isTooLong, MAX_IMAGE_BYTES, MAX_SIDE } from "./tools/files/image.ts";
+import { fitImage } from "./tools/files/image.ts";
 
 const MAX_IMAGES = 20;
+const TOO_MANY = { fault: `is one too many, as a result holds at most ${MAX_IMAGES}` };
 
 const Parts = Type.Array(
   Type.Union([
@@ -24,9 +25,13 @@ export function resultOf(content: unknown): ToolResult {
       lines.push(part.text);
       continue;
     }
-    const image = images.length < MAX_IMAGES ? imageOf(part.data) : `a result holds at most ${MAX_IMAGES}`;
-    if (typeof image === "string") lines.push(`[An image was left out: ${image}.]`);
-    else images.push(image);
+    const fitted = images.length < MAX_IMAGES ? fitImage(Buffer.from(part.data, "base64")) : TOO_MANY;
+    if (fitted.fault !== undefined) {
+      lines.push(`[An image was left out: it ${fitted.fault}.]`);
+      continue;
+    }
+    images.push(fitted.image);
+    if (fitted.scaled) lines.push(`[An image was ${fitted.scaled}.]`);
   }
   const text = lines.join("\n").toWellFormed();
   return images.length > 0 ? { text: text || "[image]", images } : { text };
@@ -34,14 +39,4 @@ export function resultOf(content: unknown): ToolResult {
 
 export function contentOf({ text, images = [] }: ToolResult): Content[] {
   return [{ type: "text", text }, ...images.map((image) => ({ type: "image" as const, ...image }))];
-}
-
-/** The image, or why it cannot be sent. */
-function imageOf(base64: string): Image | string {
-  const bytes = Buffer.from(base64, "base64");
-  if (bytes.length > MAX_IMAGE_BYTES) return `it is over ${MAX_IMAGE_BYTES} bytes`;
-  const mimeType = imageType(bytes);
-  if (!mimeType) return "it is not a PNG, JPEG, GIF or WebP";
-  if (isTooLong(bytes)) return `it is over ${MAX_SIDE} pixels on one side`;
-  return { mimeType, data: bytes.toString("base64") };
 }

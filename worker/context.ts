@@ -4,6 +4,8 @@ import type { Tokens } from "../protocol/usage.ts";
 
 export const BYTES_A_TOKEN = 4;
 const TOKENS_AN_IMAGE = 1600;
+/** A count that is further above the estimate owes that to some one passage, and not to the tokenizer. */
+const MAX_SCALE = 2;
 
 /** A rough count of the tokens that any part of a request takes. */
 export function estimateTokens(value: unknown): number {
@@ -18,9 +20,13 @@ export function estimateTokens(value: unknown): number {
 /** An agent's conversation, and a running count of its size. */
 export class Context {
   conversation: Conversation;
-  readonly #prefix: number;
+  #prefix: number;
+  /** The size that the latest compaction left. */
+  #compacted = 0;
+  /** By how much the server's counts have run above the estimates. */
+  #scale = 1;
   #estimated: number;
-  /** What the server counted beyond the estimate. Never less: Ollama cuts a prompt and reports what it kept. */
+  /** What the server counted beyond the estimate. Never less: some leave out what they had cached. */
   #underestimate = 0;
 
   constructor(conversation: Conversation, prefix: unknown) {
@@ -33,6 +39,23 @@ export class Context {
     return this.#estimated + this.#underestimate;
   }
 
+  /** What no compaction can take away: the system prompt, the tools and the task. */
+  get fixed(): number {
+    const task = this.conversation.find((entry) => entry.role === "user" && entry.from === "task");
+    return Math.ceil(this.#scale * (this.#prefix + estimateTokens(task ?? "")));
+  }
+
+  get floor(): number {
+    return Math.max(this.fixed, Math.ceil(this.#scale * this.#compacted));
+  }
+
+  /** A search adds tools, and a server that fails adds a notice. */
+  setPrefix(prefix: unknown): void {
+    const tokens = estimateTokens(prefix);
+    this.#estimated += tokens - this.#prefix;
+    this.#prefix = tokens;
+  }
+
   addMessages(messages: Message[]): void {
     this.conversation.push(...messages);
     this.#estimated += estimateTokens(messages);
@@ -42,7 +65,10 @@ export class Context {
     const turn: Turn = { role: "assistant", ...reply, results: {} };
     this.conversation.push(turn);
     this.#estimated += estimateTokens(turn);
-    if (counted) this.#underestimate = Math.max(0, counted.input + counted.output - this.#estimated);
+    if (counted) {
+      this.#underestimate = Math.max(0, counted.input + counted.output - this.#estimated);
+      this.#scale = Math.min(MAX_SCALE, this.tokens / this.#estimated);
+    }
     return turn;
   }
 
@@ -54,6 +80,7 @@ export class Context {
   compact(compaction: Compaction): void {
     this.conversation = compact(this.conversation, compaction);
     this.#estimated = this.#prefix + estimateTokens(this.conversation);
+    this.#compacted = this.#estimated;
     this.#underestimate = 0;
   }
 }

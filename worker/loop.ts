@@ -5,18 +5,24 @@ import { Calls } from "./calls.ts";
 import { planCompaction } from "./compaction.ts";
 import { Context } from "./context.ts";
 import { type Hooks, NO_HOOKS } from "./hooks.ts";
+import { withoutRefused } from "./models/extras.ts";
+import { PromptCounts } from "./models/prompt-count.ts";
 import { requestReply } from "./request.ts";
 import type { Supervisor } from "./supervisor.ts";
 import type { Toolbox } from "./toolbox.ts";
 
+/** The share of a window above which the fixed part of a request leaves too little for the work. */
+const CROWDED = 0.7;
+
 /** The agent loop. It decides nothing: it reports each step, failed ones too, and the supervisor names the next. */
 export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervisor: Supervisor): Promise<void> {
-  const { effort, secrets } = assignment;
+  const { secrets } = assignment;
   const { hooks } = toolbox;
   // A deferred server may fail after the first request.
   const system = () => [assignment.system, redact(toolbox.notice(), secrets)].filter(Boolean).join("\n\n");
   if (hooks.filtersResults) await filterInterrupted(assignment, hooks);
   const context = new Context(assignment.conversation, { system: system(), tools: toolbox.offered() });
+  const counts = new PromptCounts();
   const calls = new Calls(assignment, toolbox, supervisor);
   const answerCalls = (turn: Turn, open = callsOf(turn)) =>
     calls.runReply(open, (id, result) => context.addResult(turn, id, result));
@@ -30,7 +36,11 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
   }
 
   for (;;) {
-    const step = await supervisor.request("next", { tokens: context.tokens, withLeave: hooks === NO_HOOKS });
+    const step = await supervisor.request("next", {
+      tokens: context.tokens,
+      floor: context.floor,
+      withLeave: hooks === NO_HOOKS,
+    });
     switch (step.kind) {
       case "stop":
         return;
@@ -38,28 +48,29 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
         await calls.runCommand(step.tool, step.command);
         break;
       case "compact": {
-        const compaction = await planCompaction(context.conversation, step, hooks, supervisor);
+        const compaction = await planCompaction(context, step, hooks, supervisor);
         if (!compaction) break;
         await supervisor.request("compacted", compaction);
         context.compact(compaction);
+        counts.forget();
         break;
       }
       case "reply": {
         context.addMessages(step.messages);
+        const prefix = { system: system(), tools: redact(toolbox.offered(), secrets) };
+        context.setPrefix(prefix);
+        if (context.fixed > CROWDED * (step.window ?? Number.POSITIVE_INFINITY)) supervisor.warn(crowdedWindow(step));
         const estimate = context.tokens;
-        const { conversation, model } = await hooks.beforeRequest(context.conversation, step.model, estimate);
-        const tools = redact(toolbox.offered(), secrets);
-        const request = {
-          system: system(),
-          effort,
-          tools,
-          conversation: hooks === NO_HOOKS ? conversation : blanked(conversation, secrets),
-        };
+        const whole = withoutRefused(context.conversation);
+        const { conversation, model } = await hooks.beforeRequest(whole, step.model, estimate);
+        if (conversation !== whole) counts.forget();
+        const request = { ...prefix, conversation: hooks === NO_HOOKS ? conversation : blanked(conversation, secrets) };
         const { reply, tokens } = await requestReply(supervisor, request, {
           purpose: "reply",
           model,
           estimate,
           leave: step.leave,
+          counts,
         });
         if (reply) await answerCalls(context.addReply(reply, tokens));
         break;
@@ -67,6 +78,10 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
     }
   }
 }
+
+const crowdedWindow = ({ model, window }: { model: string; window?: number }) =>
+  `The instructions, the tools and the task alone nearly fill the window of ${model}, which is ${window} tokens. ` +
+  "Little of the work will fit beside them. Shorten them, or use a larger window.";
 
 /** A hook may have put a secret in. What the model wrote itself stays, since its reasoning is signed. */
 const blanked = (conversation: Conversation, secrets: Secrets): Conversation =>

@@ -1,11 +1,20 @@
 import { formatTokens } from "../../dashboard/text.ts";
+import { askServer } from "../../orchestrator/servers/ask-server.ts";
+import { withFound } from "../../orchestrator/servers/known-models.ts";
+import { addressOf, findListed, type Listed, listModels } from "../../orchestrator/servers/listing.ts";
+import { probe } from "../../orchestrator/servers/probe.ts";
 import { type Catalog, defaultModel } from "../../orchestrator/settings/models.ts";
+import { suggest } from "../../orchestrator/settings/nearest.ts";
 import type { Model } from "../../protocol/assignment.ts";
 import { messageOf } from "../../protocol/errors.ts";
+import { ProxyRefusal, shownProxyFor } from "../../protocol/proxy.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import { NO_USAGE } from "../../protocol/usage.ts";
 import { type Check, fault, ok, warn } from "./check.ts";
-import { shownAddress, statusOf, whyUnreached } from "./reach.ts";
+import { shownAddress, whyUnreached } from "./reach.ts";
+
+/** Brood's own prompt and tools take a good part of this. */
+const SMALL_WINDOW = 8192;
 
 /** The keys, the models that a run here could use, and their providers. No other provider is contacted. */
 export async function checkProviders(settings: Settings & { models: Catalog }): Promise<Check[]> {
@@ -13,12 +22,7 @@ export async function checkProviders(settings: Settings & { models: Catalog }): 
   const checks = [keysOf(models)];
   const used: Model[] = [];
   try {
-    const model = defaultModel(settings);
-    const price = models.cost(model.name, NO_USAGE) === null ? "no known price" : "a known price";
-    checks.push(
-      ok("Model", `${model.name}, with a window of ${formatTokens(model.contextWindow)} tokens and ${price}`),
-    );
-    used.push(model);
+    used.push(defaultModel(settings));
   } catch (error) {
     // A lead that another runtime runs brings its own model.
     checks.push((agents.get("lead")?.runtime ? warn : fault)("Model", messageOf(error)));
@@ -37,9 +41,15 @@ export async function checkProviders(settings: Settings & { models: Catalog }): 
       checks.push(warn("Model", `No agent can use the alias ${alias}. ${messageOf(error)}`));
     }
   }
-  const oneEach = new Map(used.map((model) => [model.provider, model]));
-  const keyNameOf = ({ provider }: Model) => models.providers.get(provider)?.apiKeyEnv;
-  return [...checks, ...(await Promise.all(oneEach.values().map((model) => contact(model, keyNameOf(model)))))];
+  const byProvider = Map.groupBy(
+    new Map(used.map((model) => [model.name, model])).values(),
+    ({ provider }) => provider,
+  );
+  const ofProviders = byProvider.values().map(async (served) => {
+    const { check, listed } = await contact(served[0] as Model, models);
+    return [...(await Promise.all(served.map((model) => checkModel(model, listed, models)))), check];
+  });
+  return [...checks, ...(await Promise.all(ofProviders)).flat()];
 }
 
 function keysOf({ providers }: Catalog): Check {
@@ -52,27 +62,52 @@ function keysOf({ providers }: Catalog): Check {
 }
 
 /** Asks for the list of models, which tries the key and costs nothing. */
-async function contact({ provider, api, baseUrl, apiKey }: Model, keyName: string | undefined): Promise<Check> {
-  const url = new URL(baseUrl);
-  const subject = `${provider} at ${shownAddress(url)}`;
-  // OpenRouter lists its models to anyone.
-  const path = api === "anthropic" ? "/v1/models" : provider === "openrouter" ? "/key" : "/models";
-  url.pathname = url.pathname.replace(/\/*$/, path);
-  const headers: Record<string, string> = api === "anthropic" ? { "anthropic-version": "2023-06-01" } : {};
-  if (apiKey)
-    Object.assign(headers, api === "anthropic" ? { "x-api-key": apiKey } : { authorization: `Bearer ${apiKey}` });
-
-  try {
-    const status = await statusOf(url, headers);
-    const remedy = keyName ? `Set ${keyName} to a valid key.` : `Name its key in providers.${provider}.apiKeyEnv.`;
-    if (status === 401) return fault("Provider", `${subject} refuses the key (401). ${remedy}`);
+async function contact(model: Model, models: Catalog): Promise<{ check: Check; listed?: Listed[] }> {
+  const { provider } = model;
+  const url = new URL(model.baseUrl);
+  const proxy = shownProxyFor(url);
+  const subject = `${provider} at ${shownAddress(url)}${proxy ? `, through the proxy ${proxy},` : ""}`;
+  const keyName = models.providers.get(provider)?.apiKeyEnv;
+  const remedy = keyName ? `Set ${keyName} to a valid key.` : `Name its key in providers.${provider}.apiKeyEnv.`;
+  const checkOf = (status: number, hasList: boolean) => {
+    // Google and xAI answer a wrong key with a 400.
+    if (status === 401 || (status === 400 && model.isHosted))
+      return fault("Provider", `${subject} refuses the key (${status}). ${remedy}`);
     if (status === 403)
       return warn("Provider", `${subject} will not list its models (403). If runs fail too: ${remedy}`);
     if (status >= 500) return fault("Provider", `${subject} is failing (${status}). Check that server, or try later.`);
-    if (status >= 300)
-      return warn("Provider", `${subject} lists no models (${status}). If runs fail, check its address.`);
+    if (!hasList) return warn("Provider", `${subject} lists no models (${status}). If runs fail, check its address.`);
     return ok("Provider", `${subject} answers`);
+  };
+  try {
+    const { status, models: listed } = await listModels(model);
+    // OpenRouter lists its models to anyone.
+    const ofKey = provider === "openrouter" && listed && (await askServer(model, addressOf(model, "/key").href));
+    return { check: checkOf(ofKey ? ofKey.status : status, listed !== undefined), listed };
   } catch (error) {
-    return fault("Provider", `${subject} cannot be reached (${whyUnreached(error)}). Start it, or check its address.`);
+    const unreached = `${subject} cannot be reached (${whyUnreached(error)}). Start it, or check its address.`;
+    return { check: fault("Provider", error instanceof ProxyRefusal ? error.message : unreached) };
   }
+}
+
+async function checkModel(named: Model, listed: Listed[] | undefined, models: Catalog): Promise<Check> {
+  const { name, id, provider } = named;
+  if (listed && !findListed(listed, id, provider)) {
+    if (listed.length === 1 && listed[0]?.isLlamaServer)
+      return warn("Model", `${name} is not what its server has loaded. Runs will get ${listed[0].id}.`);
+    const pull = provider === "ollama" ? ` To get it: ollama pull ${id}` : "";
+    const ids = listed.map((each) => each.id);
+    // A maker takes some names that it does not list.
+    const level = named.isHosted && named.outputLimit ? warn : fault;
+    return level("Model", `${name} is not among its server's models. ${suggest(id, ids)}${pull}`);
+  }
+  const found = listed && !named.isHosted ? await probe(named, { listed }).catch(() => undefined) : undefined;
+  if (found?.takesTools === false)
+    return fault("Model", `${name} cannot call tools. Pick another from \`brood models\`.`);
+  const { contextWindow } = withFound(named, found);
+  const isKnown = found?.contextWindow !== undefined || !models.factsOf(name).isWindowAssumed;
+  const price = models.cost(name, NO_USAGE) === null ? "no known price" : "a known price";
+  const text = `${name}, with ${isKnown ? "a" : "an assumed"} window of ${formatTokens(contextWindow)} tokens and ${price}`;
+  if (contextWindow >= SMALL_WINDOW || !found?.advice) return ok("Model", text);
+  return warn("Model", `${text}. That leaves an agent little room. ${found.advice}`);
 }

@@ -1,6 +1,6 @@
 import { type Activity, lineageOf } from "../../orchestrator/state/activity.ts";
 import type { AgentState } from "../../orchestrator/state/state.ts";
-import { formatCost, formatDuration, formatTokens, oneLine } from "../text.ts";
+import { formatCost, formatCount, formatDuration, oneLine } from "../text.ts";
 import { type Lane, type Phase, segmentsOf } from "../timeline.ts";
 import { type Digest, elapsed } from "./digest.ts";
 import { type Html, html } from "./html.ts";
@@ -21,7 +21,7 @@ export function agentsSection(digest: Digest, agents: { agent: AgentState; state
         <span class="dim" title="${oneLine(agent.task)}">${oneLine(agent.task, 120)}</span></div></td>
       <td>${badge(state, agent.ended?.cause)}</td>
       <td>${lane && bar(digest, lane)}</td>
-      <td class="number">${formatTokens(agent.usage.input + agent.usage.output)}</td>
+      <td class="number">${formatCount(agent.usage)}</td>
       <td class="number">${formatCost(agent.usage.cost)}</td></tr>`;
   });
   const axis = [0, total / 2, total].map((ms) => html`<span>${ms ? formatDuration(ms) : "0"}</span>`);

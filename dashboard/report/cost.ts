@@ -1,5 +1,5 @@
 import type { Usage } from "../../protocol/usage.ts";
-import { formatCost, formatTokens, plural } from "../text.ts";
+import { formatCost, formatCount, plural } from "../text.ts";
 import type { Digest } from "./digest.ts";
 import { type Html, html } from "./html.ts";
 import { agentLink, longTable, percent } from "./parts.ts";
@@ -13,7 +13,7 @@ export function costSection({ run, models }: Digest): Html {
       .toSorted((a, b) => weigh(b.usage) - weigh(a.usage))
       .map(({ label, usage }) => {
         const share = weigh(usage) / weigh(run.usage) || 0;
-        const counts = [usage.input, usage.cachedInput, usage.output].map(formatTokens);
+        const counts = [usage.input, usage.cachedInput, usage.output].map((count) => formatCount(usage, count));
         return html`<tr><td>${label}</td>
           <td><div class="share"><div><i style="width:${percent(share)}"></i></div>${Math.round(100 * share)}%</div></td>
           ${[...counts, formatCost(usage.cost)].map((figure) => html`<td class="number">${figure}</td>`)}</tr>`;
@@ -28,6 +28,6 @@ export function costSection({ run, models }: Digest): Html {
   });
   const byAgent = [...run.agents.values()].map((agent) => ({ label: agentLink(agent), usage: agent.usage }));
   return html`<section id="cost"><h2>Cost</h2>${ranked("By model", byModel)}${ranked("By agent", byAgent)}
-    <p class="note">Input includes cached tokens. An agent's figures leave out its children's. A dash is an unknown cost.</p>
+    <p class="note">Input includes cached tokens. An agent's figures leave out its children's. A dash is an unknown figure.</p>
   </section>`;
 }

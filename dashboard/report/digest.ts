@@ -1,7 +1,7 @@
 import { advance } from "../../orchestrator/state/fold.ts";
 import type { RunState } from "../../orchestrator/state/state.ts";
 import type { Event, EventOf } from "../../protocol/events.ts";
-import { addUsage, NO_USAGE, type Usage } from "../../protocol/usage.ts";
+import { addUsage, NO_USAGE, UNKNOWN_USAGE, type Usage } from "../../protocol/usage.ts";
 import { emptyTimeline, extendTimeline, type Timeline } from "../timeline.ts";
 import { type ChangedFiles, noteChanges } from "./files.ts";
 
@@ -53,7 +53,7 @@ function countRequest(models: Digest["models"], { model, status, usage, reply }:
   sum.requests++;
   if (status !== "ok") sum.failed++;
   // As in the run's total, a reply with no usage makes the cost unknown.
-  if (usage || reply) sum.usage = addUsage(sum.usage, usage ?? { ...NO_USAGE });
+  if (usage || reply) sum.usage = addUsage(sum.usage, usage ?? UNKNOWN_USAGE);
   models.set(model, sum);
 }
 

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import type { RunStatus } from "../../orchestrator/state/activity.ts";
 import type { Plan } from "../../protocol/plan.ts";
-import { formatCost, formatDuration, formatTokens, oneLine, plural } from "../text.ts";
+import { formatCost, formatCount, formatDuration, oneLine, plural } from "../text.ts";
 import { type Digest, elapsed } from "./digest.ts";
 import { type Html, html } from "./html.ts";
 import { badge } from "./parts.ts";
@@ -13,7 +13,7 @@ export function outcomeSection(digest: Digest, status: RunStatus): Html {
   const figures = [
     ["Running time", formatDuration(elapsed(digest)), stretches.length > 1 && plural(stretches.length - 1, "resume")],
     ["Agents", run.agents.size, unsuccessful.length > 0 && `${unsuccessful.length} did not succeed`],
-    ["Tokens", formatTokens(usage.input + usage.output)],
+    ["Tokens", formatCount(usage)],
     ["Cost", formatCost(usage.cost), usage.cost === null && "not known"],
     ["Recoveries", recoveries.length],
     ["Files changed", files.size],

@@ -4,7 +4,7 @@ import { statusOf } from "../../orchestrator/state/activity.ts";
 import type { RunState } from "../../orchestrator/state/state.ts";
 import { batchProgress, describeProgress } from "../batch.ts";
 import { isLive, type Scene } from "../scene.ts";
-import { formatCost, formatTokens, oneLine, plural } from "../text.ts";
+import { formatCost, formatCount, formatTokens, oneLine, plural } from "../text.ts";
 import { conditionOf, elapsed, LOOKS } from "./condition.ts";
 import { asManyAsFit, gauge, spread } from "./layout.ts";
 import { accent, alarm, bold, chip, dim, good, wary } from "./style.ts";
@@ -23,7 +23,7 @@ export function drawHeader(scene: Scene, width: number): string[] {
   const totals = [
     isRoomy ? dim(run.id) : "",
     elapsed(now - run.startedAt),
-    `${formatTokens(usage.input + usage.output)} ${dim("tokens")}`,
+    `${formatCount(usage)} ${dim("tokens")}`,
     usage.cost === null ? "" : bold(formatCost(usage.cost)),
   ];
   const progress = progressOf(scene, isRoomy ? 12 : 0);

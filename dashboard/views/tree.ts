@@ -1,6 +1,6 @@
 import type { AgentState } from "../../orchestrator/state/state.ts";
 import type { Scene } from "../scene.ts";
-import { formatCost, formatTokens } from "../text.ts";
+import { formatCost, formatCount } from "../text.ts";
 import { type Condition, conditionOf, countdown, doing, elapsed, LOOKS, workOf } from "./condition.ts";
 import { fit, fitRight, type Size, spread } from "./layout.ts";
 import { type Listing, labelled } from "./rows.ts";
@@ -25,7 +25,7 @@ const FIGURES: Column[] = [
     cell: (_, { state, quietMs }) => (quietMs === undefined ? "" : (state === "quiet" ? alarm : dim)(elapsed(quietMs))),
   },
   { heading: "CTX", width: 4, cell: contextUsed },
-  { heading: "TOKENS", width: 6, cell: ({ usage }) => (usage.input ? formatTokens(usage.input + usage.output) : "") },
+  { heading: "TOKENS", width: 6, cell: ({ usage }) => (usage.input ? formatCount(usage) : "") },
 ];
 const COST: Column = { heading: "COST", width: 6, cell: ({ usage }) => (usage.input ? formatCost(usage.cost) : "") };
 

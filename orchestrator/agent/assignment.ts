@@ -54,7 +54,8 @@ export function assignmentFor(
         isChild: agent.parent !== undefined,
       }),
     ),
-    effort: definition.effort,
+    // `--effort` outranks the definition of a top-level agent, as `--model` does.
+    effort: (agent.parent ? undefined : state.started.flags.effort) ?? definition.effort,
     conversation,
     interruptedCalls: events.flatMap((event) =>
       event.type === "tool.ended" && event.status === "interrupted" && !event.replay ? event.toolCallId : [],

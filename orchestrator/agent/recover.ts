@@ -1,7 +1,7 @@
 import type { Failure } from "../../protocol/failure.ts";
 import { type Decision, decide, type History } from "../policy.ts";
 import type { Run } from "../run.ts";
-import { lineageOf } from "../state/activity.ts";
+import { hasTurnsToCompact, lineageOf } from "../state/activity.ts";
 import { providerOf } from "../state/fold-spans.ts";
 import type { AgentState } from "../state/state.ts";
 import { definitionOf, modelOf } from "./profile.ts";
@@ -10,6 +10,7 @@ import { definitionOf, modelOf } from "./profile.ts";
 export interface FailedRequest {
   model: string;
   purpose: "reply" | "summary";
+  isAvoided?: boolean;
 }
 
 /** Asks the policy about a failure and records its decision. The agent then acts on the state, not on this call. */
@@ -35,11 +36,13 @@ function historyOf(run: Run, agent: AgentState, { cause }: Failure, request?: Fa
   return {
     requests: (isSummary ? agent.compaction?.failures : onThisModel?.failures) ?? 0,
     stalls: onThisModel?.stalls ?? 0,
+    wasted: onThisModel?.wasted ?? 0,
     overflows: trouble.overflows,
     restarts: trouble.restarts,
     nudges: notices[cause] ?? 0,
     isSummary,
-    hasTurnsToCompact: agent.compactable || agent.context.tokens > 0,
+    hasTurnsToCompact: hasTurnsToCompact(agent),
+    isAvoided: request?.isAvoided,
     serverEverAnswered: request !== undefined && run.ledger.state.reached.has(providerOf(request.model)),
     nextModel:
       request &&

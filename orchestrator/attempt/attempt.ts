@@ -1,5 +1,7 @@
 import type { Countdown } from "../../protocol/countdown.ts";
+import type { Effort } from "../../protocol/effort.ts";
 import type { AgentDefinition } from "../../protocol/settings.ts";
+import type { Leave } from "../../protocol/supervision.ts";
 import type { Place } from "../places.ts";
 import type { Run } from "../run.ts";
 import type { AgentState } from "../state/state.ts";
@@ -10,6 +12,8 @@ export interface Attempt {
   readonly run: Run;
   readonly agent: AgentState;
   readonly definition: AgentDefinition;
+  /** The level that is wanted of its model. */
+  readonly effort?: Effort;
   readonly span: string;
   readonly place: Place;
   readonly waits: Waits;
@@ -17,4 +21,6 @@ export interface Attempt {
   readonly clock: Countdown;
   /** Aborts when the attempt is over. From then on its worker is not listened to. */
   readonly signal: AbortSignal;
+  /** Of its worker's latest request. Another runtime asks for none. */
+  leave?: Leave;
 }

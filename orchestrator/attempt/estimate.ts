@@ -10,7 +10,7 @@ type Ending = Parameters<Supervision["endModel"]>[0];
 
 const CHARACTERS_A_TOKEN = 4;
 /** A server that fails in one of these ways had taken the request, even if nothing came of it. */
-const WORKED_ON: Cause[] = ["stall", "empty", "length"];
+const WORKED_ON: Cause[] = ["stall", "empty", "length", "malformed"];
 
 export const tokensIn = (characters: number) => Math.ceil(characters / CHARACTERS_A_TOKEN);
 

@@ -2,13 +2,16 @@ import ms from "ms";
 import type { EventOf } from "../../protocol/events.ts";
 import type { Failure } from "../../protocol/failure.ts";
 import { misfitOf } from "../agent/answer-schema.ts";
-import { worktreeOf } from "../state/activity.ts";
+import { isFinished, worktreeOf } from "../state/activity.ts";
 import { repeatsOf } from "../state/repetition.ts";
 import type { Letter } from "../state/state.ts";
 import type { Attempt } from "./attempt.ts";
 
 /** The share of a limit at which an agent is told to wrap up. */
 const NEARLY_OUT = 0.75;
+
+const NO_CALL =
+  "Nothing ran: your tool call could not be read as one. Make it again, through the tool-calling interface.";
 
 export interface Notice {
   topic: NonNullable<EventOf<"message.delivered">["topic"]>;
@@ -23,7 +26,7 @@ const misfits = new WeakMap<object, string | undefined>();
 
 /** The check that must be waited for before `faultOf` can judge the agent's answer, if one is due. */
 export function checkAnswer({ agent: { answer, schema }, signal }: Attempt): Promise<void> | undefined {
-  if (!answer || !schema || answer.cutOff || misfits.has(answer)) return undefined;
+  if (!answer || !schema || answer.cutOff || answer.callAsText || misfits.has(answer)) return undefined;
   return misfitOf(answer.text, schema, signal).then((misfit) => {
     if (!signal.aborted) misfits.set(answer, misfit);
   });
@@ -37,7 +40,7 @@ export function faultOf({ run, agent, definition }: Attempt, letters: Letter[]):
   if (letters.some(({ from }) => from === "person" || from === "parent")) return undefined; // New orders, new limits.
 
   const fault = agent.answer
-    ? letters.length === 0 || agent.answer.cutOff
+    ? letters.length === 0 || !isFinished(agent)
       ? faultInAnswer(agent)
       : undefined
     : loopIn(work, run.settings.limits.repeats);
@@ -51,6 +54,10 @@ function faultInAnswer({ answer }: Attempt["agent"]): Fault | undefined {
   if (answer?.cutOff) {
     const text = "Your reply was cut off. Go on from exactly where it stopped.";
     return { cause: "length", message: "Its answer was cut off", nudge: { topic: "length", text } };
+  }
+  if (answer?.callAsText) {
+    const text = `${NO_CALL} If you meant to give an answer that quotes a call, put that in a code block.`;
+    return { cause: "malformed", message: "It wrote a tool call as text", nudge: { topic: "malformed", text } };
   }
   const misfit = answer && misfits.get(answer);
   if (misfit) {
@@ -81,6 +88,23 @@ function loopIn({ repetition, notices }: Attempt["agent"]["work"], limit: number
     message: `It made the same calls with the same results ${repeats} times`,
     nudge: { topic: "loop", text },
   };
+}
+
+/** A request whose reply was of no use is not paid for again as it was: the model is told what went wrong. */
+export function nudgeAfterFailure({ trouble: { nudge } }: Attempt["agent"]): Notice | undefined {
+  if (!nudge) return undefined;
+  if (nudge.cause === "malformed") return { topic: "malformed", text: NO_CALL };
+  if (nudge.cause === "loop")
+    return {
+      topic: "repeat",
+      text: "Your last reply kept repeating itself, and was dropped. Take the next step, briefly.",
+    };
+  return nudge.detail === "thinking"
+    ? {
+        topic: "empty",
+        text: "You reached your output limit while still thinking. Think less, and take the next step.",
+      }
+    : { topic: "empty", text: "Your last reply was empty. Go on with the task, or give your answer if it is done." };
 }
 
 /** An agent near a limit is told so once, in time to wrap up. */

@@ -2,26 +2,52 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Model } from "../../protocol/assignment.ts";
 import { steadyNow } from "../../protocol/clock.ts";
 import { callsOf, type Reply } from "../../protocol/conversation.ts";
+import type { Effort } from "../../protocol/effort.ts";
 import { messageOf, UsageError } from "../../protocol/errors.ts";
 import type { Leave, Supervision } from "../../protocol/supervision.ts";
-import type { Tokens, Usage } from "../../protocol/usage.ts";
 import { modelOf } from "../agent/profile.ts";
 import { recover } from "../agent/recover.ts";
 import { backoffUntil } from "../state/activity.ts";
 import { newSpanId } from "../trace-ids.ts";
 import type { Attempt } from "./attempt.ts";
+import { effortFor } from "./effort.ts";
 import { estimateAtEnd, estimateFor } from "./estimate.ts";
+import { learnFromFailure, learnFromReply } from "./learn.ts";
 
 export const newCallId = () => `brood_${newSpanId()}`;
 export const isFreeId = (id: string, used: Set<string>) => id !== "" && !(id in Object.prototype) && !used.has(id);
 
 export async function startModel(attempt: Attempt, request: Parameters<Supervision["startModel"]>[0]): Promise<Leave> {
-  const { run, agent, signal } = attempt;
-  const { ledger } = run;
-  const model = routedModel(attempt, request.model) ?? modelOf(run, agent);
-  const pausedMs = () => backoffUntil(ledger.state, agent, model.name) - steadyNow();
-  while (pausedMs() > 0) await sleep(pausedMs(), undefined, { signal });
-  return { model, ...openRequest(attempt, model, request.purpose, request.estimate) };
+  const { run, agent } = attempt;
+  const named = routedModel(attempt, request.model) ?? modelOf(run, agent);
+  for (let wait = waitForServer(attempt, named); wait; wait = waitForServer(attempt, named)) {
+    await wait;
+    // A run that has begun to stop meanwhile pays for nothing more.
+    if (run.suspension.reason) await run.ledger.until(() => false, attempt.signal);
+    attempt.signal.throwIfAborted();
+  }
+  const model = run.models.current(named);
+  const shape: Partial<Leave> =
+    request.purpose === "reply" ? { ...effortFor(attempt, model), withoutExtras: agent.trouble.withoutExtras } : {};
+  const opened = openRequest(attempt, model, request.purpose, request.estimate, shape.effort);
+  run.load.open(opened.span, agent.id, model, opened.silenceMs);
+  attempt.leave = { model, ...shape, ...opened };
+  return attempt.leave;
+}
+
+/** What stands between an agent and its next request to this model, if anything does. */
+export function waitForServer({ run, agent, signal }: Attempt, model: Model): Promise<void> | undefined {
+  const { ledger, models, load } = run;
+  return (
+    backoff({ run, agent, signal }, model.name) ??
+    models.probing(model) ??
+    (load.hasRoom(model) ? undefined : ledger.until(() => load.hasRoom(model), signal))
+  );
+}
+
+export function backoff({ run, agent, signal }: Pick<Attempt, "run" | "agent" | "signal">, model: string) {
+  const waitMs = backoffUntil(run.ledger.state, agent, model) - steadyNow();
+  return waitMs > 0 ? sleep(waitMs, undefined, { signal }).catch(() => {}) : undefined;
 }
 
 export function openRequest(
@@ -29,7 +55,8 @@ export function openRequest(
   model: { name: string; contextWindow?: number },
   purpose: "reply" | "summary",
   input: number,
-): Omit<Leave, "model"> {
+  effort?: Effort,
+): Pick<Leave, "span" | "silenceMs" | "progressMs"> {
   const { run, agent, definition } = attempt;
   const { ledger } = run;
   // Whoever allows a long silence has allowed a long wait for content too.
@@ -47,20 +74,29 @@ export function openRequest(
     model: model.name,
     purpose,
     contextWindow: model.contextWindow,
+    effort,
     estimate: estimateFor(run, model.name, { input }),
     timeoutMs: silenceMs ?? undefined,
   });
   return { span, silenceMs, progressMs };
 }
 
-export function endModel({ run, agent }: Attempt, ending: Parameters<Supervision["endModel"]>[0]): string[] {
+export function endModel(attempt: Attempt, ending: Parameters<Supervision["endModel"]>[0]): string[] {
+  const { run, agent, leave } = attempt;
   const { ledger, settings } = run;
-  const { span, tokens, failure, responseModel, finishReason, cost, usageFollows } = ending;
+  const { span, tokens, responseModel, finishReason, usageFollows } = ending;
   if (agent.request?.span !== span) throw new Error(`No request ${span} is open`);
   const { model, purpose } = agent.request;
-  const priced = (counts: Tokens): Usage => ({ ...counts, cost: cost ?? settings.models.cost(model, counts) });
+  // Another runtime has prices of its own, which may be for a model that Brood knows by the same name.
+  const usage = tokens && {
+    ...tokens,
+    cost: (leave ? undefined : ending.cost) ?? settings.models.cost(model, tokens, ending.cost),
+  };
   const reply = ending.reply && withUniqueIds(ending.reply, ledger.state.callIds);
   const estimate = estimateAtEnd(run, agent, ending);
+  const { failure, isAvoided } =
+    leave && ending.failure ? learnFromFailure(attempt, leave, ending.failure) : { failure: ending.failure };
+  if (leave && reply) learnFromReply(attempt, leave, usage ?? estimate);
   run.streams.drop(span);
   ledger.record({
     type: "model.ended",
@@ -68,7 +104,7 @@ export function endModel({ run, agent }: Attempt, ending: Parameters<Supervision
     span,
     model,
     status: failure ? "error" : "ok",
-    usage: tokens && priced(tokens),
+    usage,
     estimate,
     usageFollows,
     reply,
@@ -76,7 +112,7 @@ export function endModel({ run, agent }: Attempt, ending: Parameters<Supervision
     responseModel,
     finishReason,
   });
-  if (failure && !ending.isHandled) recover(run, agent, failure, { model, purpose });
+  if (failure && !ending.isHandled) recover(run, agent, failure, { model, purpose, isAvoided });
   return reply ? callsOf(reply).map(({ id }) => id) : [];
 }
 

@@ -1,39 +1,40 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { steadyNow } from "../../protocol/clock.ts";
 import type { Message } from "../../protocol/conversation.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import type { Failure } from "../../protocol/failure.ts";
-import type { Step } from "../../protocol/supervision.ts";
+import type { ContextSize, Step } from "../../protocol/supervision.ts";
 import { modelOf } from "../agent/profile.ts";
 import { recover } from "../agent/recover.ts";
 import { reportOf } from "../delegation/report.ts";
 import type { Run } from "../run.ts";
-import { backoffUntil, hasLiveDescendant } from "../state/activity.ts";
+import { hasLiveDescendant, isFinished } from "../state/activity.ts";
 import type { AgentState, Letter } from "../state/state.ts";
 import type { Attempt } from "./attempt.ts";
-import { checkAnswer, type Fault, faultOf, warningsFor } from "./faults.ts";
+import { checkAnswer, type Fault, faultOf, nudgeAfterFailure, warningsFor } from "./faults.ts";
+import { backoff, waitForServer } from "./model-requests.ts";
 import { setUpStep } from "./set-up.ts";
 
 /** The share of the window at which a conversation is compacted. The rest is room for a reply and its results. */
 const NEARLY_FULL = 0.8;
+/** Where much of the window cannot be freed: the share of the rest, taken as a tenth of the window at least. */
+const REST_NEARLY_FULL = 0.7;
 
 /** What an agent does next. Anything may change during a wait, so after each one the state is read anew. */
-export async function nextStep(attempt: Attempt, tokens: number): Promise<Step> {
+export async function nextStep(attempt: Attempt, size: ContextSize): Promise<Step> {
   const setUp = await setUpStep(attempt);
   if (setUp) return setUp;
   while (!attempt.signal.aborted) {
-    const step = await stepOrWait(attempt, tokens);
+    const step = await stepOrWait(attempt, size);
     if (step) return step;
   }
   return { kind: "stop" };
 }
 
-function stepOrWait(attempt: Attempt, tokens: number): Step | Promise<void> | undefined {
+function stepOrWait(attempt: Attempt, { tokens, floor = 0 }: ContextSize): Step | Promise<void> | undefined {
   const { run, agent, definition, place, signal } = attempt;
   const { ledger, suspension } = run;
   const letters = lettersDue(agent);
 
-  if (agent.answer && !agent.answer.cutOff && letters.length === 0 && hasLiveDescendant(agent)) {
+  if (isFinished(agent) && letters.length === 0 && hasLiveDescendant(agent)) {
     place.leave();
     return ledger.until(() => lettersDue(agent).length > 0 || !hasLiveDescendant(agent), signal);
   }
@@ -54,30 +55,34 @@ function stepOrWait(attempt: Attempt, tokens: number): Step | Promise<void> | un
   const overspent = overspending(run);
   if (overspent) return void suspension.begin(overspent, "budget");
   // Another runtime brings its own model, and makes room in its context by itself.
-  const model = definition.runtime
-    ? { name: agent.fallbackModel ?? agent.model ?? definition.runtime, contextWindow: Number.POSITIVE_INFINITY }
-    : modelOf(run, agent);
-  const waitMs = backoffUntil(ledger.state, agent, model.name) - steadyNow();
-  if (waitMs > 0) return sleep(waitMs, undefined, { signal }).catch(() => {});
+  const own = definition.runtime ? undefined : modelOf(run, agent);
+  const model = own?.name ?? agent.fallbackModel ?? agent.model ?? definition.runtime ?? "";
+  const wait = own ? waitForServer(attempt, own) : backoff(attempt, model);
+  if (wait) return wait;
+  const window = own && run.models.current(own).contextWindow;
 
-  if (!agent.compaction && agent.compactable && tokens > NEARLY_FULL * model.contextWindow) {
-    const message = `The context holds about ${tokens} of ${model.contextWindow} tokens`;
+  if (window && !agent.compaction && agent.compactable && tokens > compactionThreshold(window, floor)) {
+    const message = `The context holds about ${tokens} of ${window} tokens`;
     ledger.record({ type: "recovery", agent: agent.id, cause: "overflow", action: "compact", message });
   }
   if (agent.compaction) {
     // A server that has refused this conversation has less room than its size, whatever the settings say.
-    const ceiling = agent.trouble.overflows > 0 ? Math.min(tokens, model.contextWindow) : model.contextWindow;
+    const ceiling = Math.min(agent.trouble.overflows > 0 ? tokens : Infinity, window ?? Infinity);
     return { kind: "compact", ceiling, ...agent.compaction };
   }
 
   if (fault && recover(run, agent, fault) !== "nudge") return undefined;
-  return { kind: "reply", messages: deliver(attempt, letters, fault), model: model.name };
+  return { kind: "reply", messages: deliver(attempt, letters, fault), model, window };
+}
+
+function compactionThreshold(window: number, floor: number): number {
+  return Math.max(NEARLY_FULL * window, floor + REST_NEARLY_FULL * Math.max(window - floor, window / 10));
 }
 
 /** A follow-up is held until the agent would otherwise end. */
 function lettersDue(agent: AgentState): Letter[] {
   const urgent = agent.inbox.filter((letter) => letter.from === "child" || !letter.followUp);
-  const wouldEnd = agent.answer && !agent.answer.cutOff && urgent.length === 0 && !hasLiveDescendant(agent);
+  const wouldEnd = isFinished(agent) && urgent.length === 0 && !hasLiveDescendant(agent);
   return wouldEnd ? agent.inbox : urgent;
 }
 
@@ -99,7 +104,8 @@ function deliver(attempt: Attempt, letters: Letter[], fault: Fault | undefined):
     ledger.record({ type: "message.delivered", agent: attempt.agent.id, ...message });
     messages.push({ role: "user", from: message.from, text: message.text });
   };
-  if (fault?.nudge) say({ from: "brood", ...fault.nudge });
+  const nudge = fault?.nudge ?? nudgeAfterFailure(attempt.agent);
+  if (nudge) say({ from: "brood", ...nudge });
   for (const letter of letters) {
     say({
       id: letter.id,

@@ -93,6 +93,7 @@ async function watchWorker(
     run,
     agent,
     definition,
+    effort: assignment.effort,
     span,
     place,
     clock,

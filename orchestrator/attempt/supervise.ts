@@ -2,6 +2,7 @@ import type { Supervision } from "../../protocol/supervision.ts";
 import { recover } from "../agent/recover.ts";
 import type { Attempt } from "./attempt.ts";
 import { tokensIn } from "./estimate.ts";
+import { noteProgress } from "./learn.ts";
 import { endModel, startModel } from "./model-requests.ts";
 import { nextStep } from "./next-step.ts";
 import { ToolCalls } from "./tool-calls.ts";
@@ -23,8 +24,8 @@ export function supervise(attempt: Attempt, heard: () => void): Supervision {
       return result;
     };
 
-  const next: Supervision["next"] = guarded(async ({ tokens, withLeave }) => {
-    const step = await nextStep(attempt, tokens);
+  const next: Supervision["next"] = guarded(async ({ tokens, floor, withLeave }) => {
+    const step = await nextStep(attempt, { tokens, floor });
     if (step.kind !== "reply" || !withLeave || signal.aborted) return step;
     return {
       ...step,
@@ -39,6 +40,7 @@ export function supervise(attempt: Attempt, heard: () => void): Supervision {
     next: (context) => (signal.aborted ? Promise.resolve({ kind: "stop" }) : next(context)),
     startModel: guarded((request) => startModel(attempt, request)),
     endModel: guarded((ending) => endModel(attempt, ending)),
+    queueMoved: guarded(({ span }) => run.load.msSinceQueueMoved(span)),
     compacted: guarded((compaction) => ledger.record({ type: "agent.compacted", agent: agent.id, ...compaction })),
     startTool: guarded((call) => calls.start(call)),
     endTool: guarded(({ span, result, seen }) => calls.end(span, result, seen)),
@@ -52,6 +54,7 @@ export function supervise(attempt: Attempt, heard: () => void): Supervision {
     },
     stream: guarded(({ span, text }) => {
       if (agent.request?.span === span || agent.tools.has(span)) run.streams.add(agent.id, span, text);
+      noteProgress(run, span);
     }),
     processStarted: guarded(({ pid, since }) =>
       ledger.record({ type: "process.started", agent: agent.id, pid, since }),

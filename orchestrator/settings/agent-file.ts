@@ -1,8 +1,9 @@
 import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
 import { clipLine } from "../../protocol/clip.ts";
+import { EFFORTS } from "../../protocol/effort.ts";
 import { messageOf, UsageError, within } from "../../protocol/errors.ts";
-import { AgentEntry, EFFORTS } from "../../protocol/settings-file.ts";
+import { AgentEntry } from "../../protocol/settings-file.ts";
 import { guessAt } from "./broken-agent-file.ts";
 import { markdownFiles, readText } from "./files.ts";
 import type { Findings } from "./findings.ts";

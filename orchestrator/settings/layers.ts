@@ -21,6 +21,7 @@ export interface Layer {
 const FILE_NAMES = ["config.yaml", "config.yml", "config.json"];
 const FLAG_OF_KEY: Record<string, string> = {
   model: "--model",
+  effort: "--effort",
   "limits.concurrency": "--concurrency",
   "limits.cost": "--max-cost",
   "timeouts.run": "--timeout",
@@ -65,8 +66,8 @@ function withTokens(settings: Flags["settings"], env: NodeJS.ProcessEnv): Flags[
   throw new UsageError(`A token in it was not stored with the run. Set ${name} to it, or give the settings again.`);
 }
 
-function flagLayer({ model, concurrency, maxCost, timeout }: Flags, cwd: string): Layer {
-  const written = { model, limits: { concurrency, cost: maxCost }, timeouts: { run: timeout } };
+function flagLayer({ model, effort, concurrency, maxCost, timeout }: Flags, cwd: string): Layer {
+  const written = { model, effort, limits: { concurrency, cost: maxCost }, timeouts: { run: timeout } };
   const values = validate(SettingsFile, written, (keys) => FLAG_OF_KEY[keys.join(".")] ?? keys.join("."));
   return { source: "The command line", folder: cwd, inProject: false, values };
 }

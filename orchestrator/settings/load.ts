@@ -39,7 +39,7 @@ export async function loadSettings(
 
   const { limits, runTimeout } = limitsOf(layers, findings);
   const untrusted = trusted ? [] : projectsProviders(written.layers);
-  const models = await Catalog.load(layers, env, { hasCostLimit: limits.cost !== null, untrusted, kept }, findings);
+  const models = new Catalog(layers, env, { hasCostLimit: limits.cost !== null, untrusted, kept }, findings);
   const runtimes = runtimesOf(layers, env);
   const tools = {
     servers: [...declared("mcpServers"), ...Object.keys(written.serverFaults)],

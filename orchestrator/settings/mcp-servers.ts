@@ -8,9 +8,7 @@ import type { Layer } from "./layers.ts";
 import { commandFrom, type Folders, pathFrom } from "./places.ts";
 import { isWebAddress } from "./providers.ts";
 import { isMap, validate } from "./validate.ts";
-
-/** `${NAME}`, `${env:NAME}` or `${NAME:-default}`. */
-export const VARIABLE = /\$\{(?:env:)?([^{}]{1,200}?)(?::-([^{}]*))?\}/g;
+import { expandVariables } from "./variables.ts";
 
 export interface McpFile {
   layer: Layer;
@@ -91,12 +89,7 @@ function checkTransport(entry: McpEntry): McpEntry {
 
 function serverOf(entry: McpEntry, folder: string, { project, env }: Folders): McpServer {
   const variables: NodeJS.ProcessEnv = { workspaceFolder: project, CLAUDE_PROJECT_DIR: project, ...env };
-  const expand = (value: string | number | boolean) =>
-    String(value).replace(VARIABLE, (_, name: string, otherwise?: string) => {
-      const found = otherwise === undefined ? variables[name] : variables[name] || otherwise;
-      if (typeof found !== "string") throw new UsageError(`It needs the variable ${name}, which is not set.`);
-      return found;
-    });
+  const expand = (value: string | number | boolean) => expandVariables(value, variables);
   const expandAll = (values: McpEntry["env"] = {}) =>
     Object.fromEntries(Object.entries(values).map(([name, value]) => [name, expand(value)]));
 

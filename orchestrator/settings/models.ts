@@ -2,23 +2,23 @@ import type { Model } from "../../protocol/assignment.ts";
 import { UsageError } from "../../protocol/errors.ts";
 import type { Kept, ModelCatalog, Settings } from "../../protocol/settings.ts";
 import type { Tokens } from "../../protocol/usage.ts";
+import { MAKERS } from "./built-in-providers.ts";
 import type { Findings } from "./findings.ts";
 import type { Layer } from "./layers.ts";
+import { factsOf, type ModelFacts } from "./model-facts.ts";
 import { ModelNames, providerOf } from "./model-names.ts";
 import { suggest } from "./nearest.ts";
-import { loadModelFacts, type ModelFacts } from "./prices.ts";
 import { usualKeyVariables } from "./provider-keys.ts";
-import { isWebAddress, type Provider, providersOf } from "./providers.ts";
+import { headersOf, isWebAddress, type Provider, providersOf } from "./providers.ts";
 
-/** With no model set, the first of these whose provider has a key. */
-const DEFAULTS = ["anthropic/claude-sonnet-5-6", "openai/gpt-6.2-sol", "openrouter/anthropic/claude-sonnet-5.5"];
+const DEFAULTS = MAKERS.map(({ name, defaultModel }) => `${name}/${defaultModel}`);
 
 /** The model of a top-level agent that names none. */
 export function defaultModel({ model, models }: Pick<Settings, "model" | "models">): Model {
   if (model) return models.resolve(model);
   throw new UsageError(
-    "There is no model to use. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY, or name a local model " +
-      "with --model ollama/NAME. `brood demo` needs neither.",
+    "There is no model to use. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY, or another provider's key, " +
+      "or name a local model with --model ollama/NAME. `brood models` lists them, and `brood demo` needs none.",
   );
 }
 
@@ -36,25 +36,18 @@ export class Catalog implements ModelCatalog {
   readonly providers: Map<string, Provider>;
   /** A variable that another shell has or lacks moves no conversation. An address in the settings does. */
   readonly hosts: Record<string, string>;
-  readonly #factsOf: (provider: Provider, id: string) => ModelFacts;
+  readonly #env: NodeJS.ProcessEnv;
   readonly #conditions: Conditions;
 
-  static async load(layers: Layer[], env: NodeJS.ProcessEnv, conditions: Conditions, findings: Findings) {
+  constructor(layers: Layer[], env: NodeJS.ProcessEnv, conditions: Conditions, findings: Findings) {
     const providers = providersOf(layers, env);
-    const byDefault = conditions.kept.model ?? DEFAULTS.find((name) => providers.get(providerOf(name) ?? "")?.apiKey);
-    const names = new ModelNames(layers, byDefault, findings);
-    return new Catalog(names, providers, await loadModelFacts([...providers.values()]), conditions);
-  }
-
-  private constructor(
-    names: ModelNames,
-    providers: Map<string, Provider>,
-    factsOf: (provider: Provider, id: string) => ModelFacts,
-    conditions: Conditions,
-  ) {
-    this.names = names;
+    const byKey = DEFAULTS.find((name) => {
+      const { maker, name: own, apiKey } = providers.get(providerOf(name) ?? "") ?? {};
+      return apiKey && maker === own;
+    });
+    this.names = new ModelNames(layers, conditions.kept.model ?? byKey, findings);
     this.providers = providers;
-    this.#factsOf = factsOf;
+    this.#env = env;
     this.#conditions = conditions;
     this.hosts = Object.fromEntries(
       Array.from(providers, ([name, each]) => [
@@ -65,6 +58,19 @@ export class Catalog implements ModelCatalog {
   }
 
   resolve(name: string): Model {
+    const model = this.describe(name);
+    const { provider, id } = this.locate(name);
+    // OpenRouter reports what each request cost.
+    if (this.#conditions.hasCostLimit && !factsOf(provider, id).cost && provider.maker !== "openrouter")
+      throw new UsageError(
+        `A cost limit needs a price, and none is known for ${model.name}. Set providers.${provider.name}.models.${id}.price ` +
+          "to { input, output } in USD a million tokens, or set limits.tokens instead.",
+      );
+    return model;
+  }
+
+  /** As `resolve`, but with no regard to a cost limit. */
+  describe(name: string): Model {
     const { provider, id } = this.locate(name);
     const { api, baseUrl, apiKey, apiKeyEnv } = provider;
     const fullName = `${provider.name}/${id}`;
@@ -79,13 +85,22 @@ export class Catalog implements ModelCatalog {
       throw new UsageError(
         `For this run ${provider.name} was at ${host}, and now it is at ${hostOf(provider)}. Set ${variable} as it was, or move the run with --model.`,
       );
-    const { contextWindow, cost } = this.#factsOf(provider, id);
-    if (this.#conditions.hasCostLimit && !cost)
-      throw new UsageError(
-        `A cost limit needs a price, and none is known for ${fullName}. Set providers.${provider.name}.models.${id}.price ` +
-          "to { input, output } in USD a million tokens, or set limits.tokens instead.",
-      );
-    return { name: fullName, provider: provider.name, id, api, baseUrl, apiKey, contextWindow };
+    const headers = headersOf(provider, this.#env);
+    return {
+      name: fullName,
+      provider: provider.name,
+      id,
+      api,
+      baseUrl,
+      apiKey,
+      headers,
+      ...factsOf(provider, id).abilities,
+    };
+  }
+
+  factsOf(name: string): ModelFacts {
+    const { provider, id } = this.locate(name);
+    return factsOf(provider, id);
   }
 
   resolveOrInherit(name: string): Model | undefined {
@@ -98,9 +113,10 @@ export class Catalog implements ModelCatalog {
     return [provider?.apiKeyEnv ?? [], usualKeyVariables(prefix)].flat();
   }
 
-  cost(name: string, tokens: Tokens): number | null {
+  cost(name: string, tokens: Tokens, reported?: number): number | null {
     const { provider, id } = this.#split(name);
-    return (provider && this.#factsOf(provider, id).cost?.(tokens)) ?? null;
+    const facts = provider && factsOf(provider, id);
+    return (facts?.isPriceSet ? undefined : reported) ?? facts?.cost?.(tokens) ?? null;
   }
 
   /** The provider and the id that a name stands for, whether or not its key is set. */

@@ -1,4 +1,5 @@
 import type { Layer } from "./layers.ts";
+import { keysInHeaders } from "./secret-candidates.ts";
 
 /** Each provider's usual variables, and how the bare names of its models begin. */
 const PROVIDERS = [
@@ -33,7 +34,7 @@ export function keyVariablesOf(layers: Layer[]): string[] {
   return [
     ...new Set([
       ...PROVIDERS.flatMap(({ variables }) => variables),
-      ...named.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []),
+      ...named.flatMap(({ apiKeyEnv, headers }) => [apiKeyEnv ?? [], keysInHeaders(headers)].flat()),
     ]),
   ];
 }

@@ -1,24 +1,42 @@
-import type { Model } from "../../protocol/assignment.ts";
-import { UsageError } from "../../protocol/errors.ts";
+import { UsageError, within } from "../../protocol/errors.ts";
 import type { ProviderEntry } from "../../protocol/settings-file.ts";
+import { builtInProviders, MAKERS } from "./built-in-providers.ts";
 import type { Layer } from "./layers.ts";
+import { expandVariables, variable } from "./variables.ts";
 
 export interface Provider extends ProviderEntry {
   name: string;
-  api: Model["api"];
+  api: NonNullable<ProviderEntry["api"]>;
   baseUrl: string;
   apiKey?: string;
   /** Whether the settings give `baseUrl`. */
   isAddressSet?: boolean;
+  /** The built-in provider whose models it serves. */
+  maker?: string;
+  /** From its SDK's variables. */
+  sdkHeaders?: [name: string, value: string][];
 }
+
+/** People give their own servers the other makers' names, and such a server must not get that maker's key. */
+const ALWAYS_ADJUSTED = ["anthropic", "openai", "openrouter", "ollama"];
+/** The request itself decides these. */
+const RESERVED_HEADERS = /^(content-(length|encoding)|transfer-encoding|accept-encoding|connection)$/;
 
 /** The built-in providers and those of the settings, which can also adjust a built-in one key by key. */
 export function providersOf(layers: Layer[], env: NodeJS.ProcessEnv): Map<string, Provider> {
-  const providers = new Map(builtIn(env).map((provider) => [provider.name, provider]));
+  const builtIn = builtInProviders(env);
+  const providers = new Map(builtIn.map((provider) => [provider.name, provider]));
   for (const { source, values } of layers) {
     for (const [name, entry] of Object.entries(values.providers ?? {})) {
-      const below = providers.get(name);
-      const { api, baseUrl, ...rest } = { ...below, ...entry, models: { ...below?.models, ...entry.models } };
+      const known = providers.get(name);
+      const isNew = entry.api && entry.baseUrl && known && builtIn.includes(known) && !ALWAYS_ADJUSTED.includes(name);
+      const below = isNew && makerAt(entry.baseUrl) !== name ? undefined : known;
+      const { api, baseUrl, ...rest } = {
+        ...below,
+        ...entry,
+        headers: { ...below?.headers, ...entry.headers },
+        models: { ...below?.models, ...entry.models },
+      };
       const fault = (text: string) => new UsageError(`${source}: providers.${name}${text}`);
       if (!api || !baseUrl)
         throw fault(` needs ${api ? "baseUrl" : "api: anthropic, openai-chat or openai-responses"}.`);
@@ -29,54 +47,33 @@ export function providersOf(layers: Layer[], env: NodeJS.ProcessEnv): Map<string
       providers.set(name, { ...rest, name, api, baseUrl, isAddressSet: below?.isAddressSet || "baseUrl" in entry });
     }
   }
-  for (const provider of providers.values()) provider.apiKey = variable(env, provider.apiKeyEnv ?? "");
+  for (const provider of providers.values()) {
+    provider.apiKey = variable(env, provider.apiKeyEnv ?? "");
+    provider.maker ??= makerAt(provider.baseUrl);
+  }
   return providers;
+}
+
+const makerAt = (address = "") =>
+  MAKERS.find(({ baseUrl }) => new URL(baseUrl).host === URL.parse(address)?.host)?.name;
+
+/** Throws for one that cannot be sent. No message quotes a value, which may be a key. */
+export function headersOf({ name, sdkHeaders = [], headers = {} }: Provider, env: NodeJS.ProcessEnv) {
+  const written = Object.entries(headers).map(([header, value]) => [
+    header,
+    within(`providers.${name}.headers.${header}`, () => expandVariables(value, env)),
+  ]);
+  const all = [...sdkHeaders, ...written].map(([header = "", text = ""]) => {
+    const [key, value] = [header.trim().toLowerCase(), text.trim()];
+    const fault = (reason: string) => new UsageError(`The header "${header}" of the provider ${name} ${reason}.`);
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(key)) throw fault("has a name that no header can have");
+    if (RESERVED_HEADERS.test(key)) throw fault("is one that Brood sets itself. Leave it out");
+    if (/[^\t -~]/.test(value)) throw fault("holds a line break or a character that is not ASCII");
+    return [key, value] as const;
+  });
+  return Object.fromEntries(all);
 }
 
 export function isWebAddress(text: string): boolean {
   return /^https?:\/\//i.test(text) && URL.canParse(text);
-}
-
-function builtIn(env: NodeJS.ProcessEnv): Provider[] {
-  return [
-    {
-      name: "anthropic",
-      api: "anthropic",
-      baseUrl: variable(env, "ANTHROPIC_BASE_URL") ?? "https://api.anthropic.com",
-      apiKeyEnv: "ANTHROPIC_API_KEY",
-    },
-    {
-      name: "openai",
-      api: "openai-responses",
-      baseUrl: variable(env, "OPENAI_BASE_URL") ?? "https://api.openai.com/v1",
-      apiKeyEnv: "OPENAI_API_KEY",
-    },
-    {
-      name: "openrouter",
-      api: "openai-chat",
-      baseUrl: "https://openrouter.ai/api/v1",
-      apiKeyEnv: "OPENROUTER_API_KEY",
-    },
-    {
-      name: "ollama",
-      api: "openai-chat",
-      baseUrl: ollamaUrl(variable(env, "OLLAMA_HOST") ?? ""),
-      contextWindow: Number.parseInt(env.OLLAMA_CONTEXT_LENGTH ?? "", 10) || 32_768,
-    },
-  ];
-}
-
-/** `OLLAMA_HOST` is also where the server listens, so it may lack a scheme, a host or a port, or be `0.0.0.0`. */
-function ollamaUrl(host: string): string {
-  const hasScheme = host.includes("://");
-  const url = URL.parse(hasScheme ? host : `http://${host.replace(/^(?=:\d+$|$)/, "127.0.0.1")}`);
-  if (!url) return host;
-  if (!hasScheme && !/:\d+(\/|$)/.test(host)) url.port = "11434";
-  if (url.hostname === "0.0.0.0" || url.hostname === "[::]") url.hostname = "127.0.0.1";
-  return `${url.href.replace(/(\/v1)?\/*$/, "")}/v1`;
-}
-
-/** A value from an `.env` file saved on Windows ends in a carriage return. */
-function variable(env: NodeJS.ProcessEnv, name: string): string | undefined {
-  return (Object.hasOwn(env, name) && env[name]?.trim()) || undefined;
 }

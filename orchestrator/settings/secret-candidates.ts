@@ -1,6 +1,6 @@
 import type { Layer } from "./layers.ts";
-import { VARIABLE } from "./mcp-servers.ts";
 import type { Evidence } from "./plain-values.ts";
+import { VARIABLE } from "./variables.ts";
 
 export interface Candidate {
   name: string;
@@ -61,10 +61,20 @@ export function candidatesInSettings({ values }: Layer, env: NodeJS.ProcessEnv):
       ...inWords(server, [url, ...args]),
     ]),
     ...Object.entries(values.runtimes ?? {}).flatMap(([name, { command }]) => inWords(name, command)),
-    ...Object.entries(values.providers ?? {}).flatMap(([name, { baseUrl }]) => inWords(name, [baseUrl])),
+    ...Object.entries(values.providers ?? {}).flatMap(([name, { baseUrl, headers = {} }]) => [
+      ...inWords(name, [baseUrl]),
+      ...Object.entries(headers).flatMap(([key, value]) => inValue(nameFor(name, key), value, evidenceIn(key))),
+    ]),
     ...Object.entries(values.agents ?? {}).flatMap(([name, { verify }]) => inCommand(name, verify)),
     ...inCommand("setup", values.worktreeSetup),
   ];
+}
+
+/** The variables that a provider's headers take a key from. */
+export function keysInHeaders(headers: Record<string, unknown> = {}): string[] {
+  return Object.entries(headers).flatMap(([header, value]) =>
+    evidenceIn(header) === "name" ? Array.from(String(value).matchAll(VARIABLE), ([, variable = ""]) => variable) : [],
+  );
 }
 
 const nameFor = (owner: string, key: string) => `${owner}_${key}`.toUpperCase().replace(/^(\w+_)\1/, "$1");

@@ -50,6 +50,11 @@ export function waitsForPerson(run: RunState, agent: AgentState): boolean {
     .some((request) => request.agent === agent.id || (isWaiting && request.agent.startsWith(`${agent.id}.`)));
 }
 
+/** Whether its latest reply is an answer, with nothing left hanging. */
+export const isFinished = ({ answer }: AgentState) => answer !== undefined && !answer.cutOff && !answer.callAsText;
+
+export const hasTurnsToCompact = ({ compactable, context }: AgentState) => compactable || context.tokens > 0;
+
 export function hasLiveDescendant(agent: AgentState): boolean {
   return agent.children.some((child) => !child.ended || hasLiveDescendant(child));
 }

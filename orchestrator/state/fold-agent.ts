@@ -1,5 +1,6 @@
 import type { Event, EventOf } from "../../protocol/events.ts";
 import { NO_USAGE } from "../../protocol/usage.ts";
+import { isFinished } from "./activity.ts";
 import { giveWorktree } from "./fold-worktree.ts";
 import { noRepetition } from "./repetition.ts";
 import type { AgentState, RunState, Trouble, Work } from "./state.ts";
@@ -131,10 +132,11 @@ function deliver(agent: AgentState, { id, from, topic }: EventOf<"message.delive
   agent.inbox = agent.inbox.filter((letter) => letter.id !== id);
   if (from === "person" || from === "parent") agent.work = { ...noWork(), workedMs: agent.work.workedMs };
   if (topic) agent.work.notices[topic] = (agent.work.notices[topic] ?? 0) + 1;
+  if (topic) agent.trouble.nudge = undefined;
   const { answer } = agent;
   if (answer) agent.answerSoFar = topic === "length" ? answer.text : "";
   // With a schema each answer is whole by itself.
-  if (answer && !answer.cutOff && !answer.isGiven && !agent.schema) agent.earlierAnswers.push(answer.text);
+  if (answer && isFinished(agent) && !answer.isGiven && !agent.schema) agent.earlierAnswers.push(answer.text);
   agent.answer = undefined;
 }
 
@@ -144,6 +146,10 @@ function recover(run: RunState, agent: AgentState, event: EventOf<"recovery">): 
   switch (event.action) {
     case "retry":
       agent.retryAt = run.lastEventAt + (event.delayMs ?? 0);
+      agent.trouble.withoutExtras ||= event.withoutExtras;
+      break;
+    case "nudge":
+      agent.trouble.nudge = agent.trouble.models.get(agent.model ?? "")?.last;
       break;
     case "restart":
       if (event.cause !== "user") agent.trouble.restarts++;

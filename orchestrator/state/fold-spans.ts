@@ -1,7 +1,7 @@
 import { callsOf, type Reply, textOf } from "../../protocol/conversation.ts";
 import { isWait } from "../../protocol/delegation.ts";
 import type { Event, EventOf } from "../../protocol/events.ts";
-import type { Failure } from "../../protocol/failure.ts";
+import { type Failure, isWasted } from "../../protocol/failure.ts";
 import { worktreeOf } from "./activity.ts";
 import { noTrouble } from "./fold-agent.ts";
 import { afterTurn, noRepetition, repeatsOf } from "./repetition.ts";
@@ -71,10 +71,12 @@ function endRequest(run: RunState, agent: AgentState, event: EventOf<"model.ende
 
 function noteFailure({ trouble }: AgentState, { model, seq }: EventOf<"model.ended">, failure: Failure): void {
   if (failure.cause === "overflow") trouble.overflows++;
-  const { failures, stalls, since } = trouble.models.get(model) ?? { failures: 0, stalls: 0, since: seq };
+  const { failures = 0, stalls = 0, wasted = 0, outOfRoom = 0, since = seq } = trouble.models.get(model) ?? {};
   trouble.models.set(model, {
     failures: failures + 1,
     stalls: stalls + Number(failure.cause === "stall"),
+    wasted: wasted + Number(isWasted(failure)),
+    outOfRoom: outOfRoom + Number(failure.detail === "thinking"),
     since,
     last: failure,
   });
@@ -91,12 +93,17 @@ function noteReply(run: RunState, agent: AgentState, reply: Reply): void {
   );
   for (const id of agent.calls.keys()) run.callIds.add(id);
   if (agent.calls.size === 0) {
-    agent.answer = { text: agent.answerSoFar + textOf(reply), cutOff: reply.cutOff ?? false };
+    const text = agent.answerSoFar + textOf(reply);
+    // A call that was cut off as text cannot be finished as one.
+    agent.answer = reply.callAsText
+      ? { text, cutOff: false, callAsText: true }
+      : { text, cutOff: reply.cutOff ?? false };
     agent.work.repetition = noRepetition();
   } else {
     agent.answer = undefined;
   }
   if (!agent.answer?.cutOff) agent.work.notices.length = 0;
+  if (agent.calls.size > 0) agent.work.notices.malformed = 0;
   agent.answerSoFar = "";
 }
 

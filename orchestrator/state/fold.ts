@@ -1,5 +1,5 @@
 import type { Event, EventOf } from "../../protocol/events.ts";
-import { addUsage, NO_USAGE } from "../../protocol/usage.ts";
+import { addUsage, NO_USAGE, UNKNOWN_USAGE } from "../../protocol/usage.ts";
 import { addAgent, applyToAgent, doom, noTrouble } from "./fold-agent.ts";
 import { applyToSpans } from "./fold-spans.ts";
 import { applyToWorktree } from "./fold-worktree.ts";
@@ -48,7 +48,7 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       applyToSpans(run, agent, event);
       applyToWorktree(run, agent, event);
       if (event.type === "model.ended" && !event.usageFollows) {
-        const usage = event.usage ?? (event.reply && { ...NO_USAGE }); // A reply with no usage has an unknown cost.
+        const usage = event.usage ?? (event.reply && UNKNOWN_USAGE);
         if (usage) [run.usage, agent.usage] = [addUsage(run.usage, usage), addUsage(agent.usage, usage)];
         const { input, output, cost } = event.estimate ?? event.usage ?? NO_USAGE;
         run.spent = { tokens: run.spent.tokens + input + output, cost: run.spent.cost + (cost ?? 0) };

@@ -92,7 +92,13 @@ export interface AgentState {
   inbox: Letter[];
 
   /** Its latest reply, if that made no call and nothing has been said to it since. */
-  answer?: { text: string; cutOff: boolean; isGiven?: boolean; verified?: { passed: boolean; output: string } };
+  answer?: {
+    text: string;
+    cutOff: boolean;
+    callAsText?: boolean;
+    isGiven?: boolean;
+    verified?: { passed: boolean; output: string };
+  };
   /** The start of an answer that was cut off, to which the next reply is joined. */
   answerSoFar: string;
   /** Whole answers that nobody has been given, because a message came before the agent's end. */
@@ -138,7 +144,21 @@ export interface Trouble {
   restarts: number;
   overflows: number;
   /** By model, in the order in which they were tried. `since` is the `seq` of the first failure. */
-  models: Map<string, { failures: number; stalls: number; since: number; last: Failure }>;
+  models: Map<string, ModelTrouble>;
+  /** The failed request that the model has yet to be told of. */
+  nudge?: Failure;
+  /** Its requests leave out images and past reasoning. */
+  withoutExtras?: boolean;
+}
+
+export interface ModelTrouble {
+  failures: number;
+  stalls: number;
+  /** Replies that were paid for and of no use, and those of them that thinking had filled. */
+  wasted: number;
+  outOfRoom: number;
+  since: number;
+  last: Failure;
 }
 
 export interface WorktreeState extends Worktree {

@@ -7,16 +7,14 @@ import { clientPool, streamed } from "./client.ts";
 import type { Draft, DraftPart } from "./draft.ts";
 import { type Entry, historyOf, type Result } from "./history.ts";
 import type { ModelApi, ModelRequest } from "./model-api.ts";
+import { reportedCost } from "./reported-cost.ts";
 import { objectSchema } from "./tool-schema.ts";
 
 const CALL_ID = /^[\w-]{1,64}$/;
 const CACHED = { type: "ephemeral" } as const;
-/** These refuse adaptive thinking. */
-const OLDER_MODELS = /claude-(3|[a-z]+-4(-[015])?(-\d{8})?$)/;
 const IMAGE_TOKENS = 1600;
 
 const clientFor = clientPool(
-  "anthropic",
   (options) => new BaseAnthropic({ ...options, streamIdleTimeout: null, openTelemetry: false }),
 );
 
@@ -50,8 +48,8 @@ function bodyOf(request: ModelRequest): Api.MessageCreateParamsStreaming {
   };
 }
 
-function thinkingFor({ effort, model }: ModelRequest): Pick<Api.MessageCreateParams, "thinking" | "output_config"> {
-  if (!effort || OLDER_MODELS.test(model.id)) return {};
+function thinkingFor({ effort }: ModelRequest): Pick<Api.MessageCreateParams, "thinking" | "output_config"> {
+  if (!effort) return {};
   if (effort === "none") return { thinking: { type: "disabled" } };
   return {
     thinking: { type: "adaptive", display: "summarized" },
@@ -60,7 +58,7 @@ function thinkingFor({ effort, model }: ModelRequest): Pick<Api.MessageCreatePar
 }
 
 /** The API wants a limit, and refuses one that does not fit in the window beside the prompt. */
-function roomForReply({ model, effort, system, tools }: ModelRequest, history: Entry[]): number {
+function roomForReply({ model, effort, needsRoom, system, tools }: ModelRequest, history: Entry[]): number {
   let images = 0;
   let characters = system.length + JSON.stringify(tools).length;
   for (const entry of history) {
@@ -71,7 +69,8 @@ function roomForReply({ model, effort, system, tools }: ModelRequest, history: E
   }
   const room = model.contextWindow - characters / 3 - images * IMAGE_TOKENS;
   const least = Math.min(4096, model.contextWindow / 8);
-  const most = effort === "xhigh" || effort === "max" ? 64_000 : 32_000;
+  const usual = effort === "xhigh" || effort === "max" ? 64_000 : 32_000;
+  const most = Math.min(needsRoom ? 2 * usual : usual, model.outputLimit ?? usual);
   return Math.ceil(Math.min(most, Math.max(least, room)));
 }
 
@@ -127,6 +126,7 @@ async function read(events: AsyncIterable<Api.RawMessageStreamEvent>, draft: Dra
       case "message_delta":
         draft.finishReason = event.delta.stop_reason ?? draft.finishReason;
         draft.tokens = revise(draft.tokens, event.usage);
+        draft.cost = reportedCost(event.usage);
         explanation = event.delta.stop_details?.explanation ?? explanation;
         break;
       case "message_stop":

@@ -3,9 +3,11 @@ import { clipLine } from "../../protocol/clip.ts";
 import { textOf } from "../../protocol/conversation.ts";
 import { Failed, type Failure } from "../../protocol/failure.ts";
 import type { ModelOutcome } from "../../protocol/supervision.ts";
+import { isCallAsText } from "./call-as-text.ts";
 import { Draft } from "./draft.ts";
 import { Exchange } from "./exchange.ts";
 import type { AskModel, ModelApi, ModelRequest } from "./model-api.ts";
+import { withThoughtsApart } from "./think-tags.ts";
 
 const LONGEST_MESSAGE = 1000;
 /** Anything shorter is a stand-in for a key, such as "ollama", and may well be a word of the message. */
@@ -15,6 +17,7 @@ const APIS = {
   anthropic: () => import("./anthropic.ts"),
   "openai-chat": () => import("./openai-chat.ts"),
   "openai-responses": () => import("./openai-responses.ts"),
+  ollama: () => import("./ollama.ts"),
 } satisfies Record<string, () => Promise<{ ask: ModelApi }>>;
 
 export const askModel: AskModel = async (request) => {
@@ -33,26 +36,36 @@ export const askModel: AskModel = async (request) => {
   }
   exchange.close({ reusable: draft.ending !== undefined });
   if (outcome.failure) outcome = { failure: presentable(outcome.failure, request.model.apiKey) };
-  return { ...outcome, tokens: draft.tokens, responseModel: draft.responseModel, finishReason: draft.finishReason };
+  const { tokens, cost, responseModel, finishReason } = draft;
+  return { ...outcome, tokens, cost, responseModel, finishReason };
 };
 
-function replyOf({ model }: ModelRequest, draft: Draft): ModelOutcome {
-  const parts = draft.finish();
+function replyOf({ model, tools, conversation }: ModelRequest, draft: Draft): ModelOutcome {
+  const parts = withThoughtsApart(draft.finish());
   const cutOff = draft.ending === "cut off";
-  if (parts.some((part) => part.type === "call") || textOf({ parts }).trim()) {
-    return { reply: { model: model.name, parts, ...(cutOff && { cutOff }) } };
-  }
+  const reply = { model: model.name, parts, ...(cutOff && { cutOff }) };
+  if (parts.some((part) => part.type === "call")) return { reply };
+  const text = textOf(reply);
+  const names = tools.map(({ name }) => name);
+  if (text.trim()) return { reply: isCallAsText(text, names) ? { ...reply, callAsText: true } : reply };
   // Some servers trim a prompt to fit, and then have no room left to answer.
-  if (cutOff && (draft.tokens?.input ?? 0) >= 0.98 * model.contextWindow) {
+  const { input = 0, output = 0 } = draft.tokens ?? {};
+  if (cutOff && input > output && input + output >= 0.98 * model.contextWindow) {
     throw new Failed({
       cause: "overflow",
       message: "The prompt filled the context window, and left no room for a reply.",
     });
   }
-  throw new Failed({
-    cause: "empty",
-    message: `The model ${cutOff ? "was cut off" : "ended its reply"} with no text and no call.`,
-  });
+  const followsResult = conversation.at(-1)?.role === "assistant";
+  throw new Failed(
+    cutOff
+      ? { cause: "empty", detail: "thinking", message: "The model reached its output limit with no text and no call." }
+      : {
+          cause: "empty",
+          detail: followsResult ? "after_result" : undefined,
+          message: "The model ended its reply with no text and no call.",
+        },
+  );
 }
 
 /** Servers quote a wrong key back, and a failure's message is stored. */

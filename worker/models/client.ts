@@ -6,14 +6,12 @@ const NEVER_MS = 2 ** 31 - 1;
 
 type Routed = Pick<RequestInit, "redirect"> & { exchange: Exchange };
 
-/** One SDK's clients, each made once. Only the provider named `owner` is given that SDK's environment variables. */
-export function clientPool<Client>(owner: string, create: (options: ReturnType<typeof optionsFor>) => Client) {
+/** One SDK's clients, each made once. */
+export function clientPool<Client>(create: (options: ReturnType<typeof optionsFor>) => Client) {
   const clients = new Map<string, Client>();
-  return (model: Model): Client => {
-    const key = `${model.provider}\n${model.baseUrl}\n${model.apiKey}`;
-    const make = () => create(optionsFor(model));
-    const client = clients.get(key) ?? (model.provider === owner ? make() : withoutEnvironment(make));
-    clients.set(key, client);
+  return ({ baseUrl }: Model): Client => {
+    const client = clients.get(baseUrl) ?? withoutEnvironment(() => create(optionsFor(baseUrl)));
+    clients.set(baseUrl, client);
     return client;
   };
 }
@@ -26,16 +24,17 @@ export function streamed(body: object, exchange: Exchange): { body: object; stre
   return { body, stream: true, fetchOptions: { exchange } };
 }
 
-function optionsFor({ baseUrl, apiKey }: Model) {
+function optionsFor(baseURL: string) {
   return {
-    baseURL: baseUrl,
-    // Without a key one SDK throws, and the other looks for the user's own.
-    apiKey: apiKey || "none",
+    baseURL,
+    // Without a key one SDK throws, and the other looks for the user's own. The exchange adds the real one.
+    apiKey: "none",
     maxRetries: 0,
     timeout: NEVER_MS,
     logLevel: "off" as const,
     fetch(url: string | URL | Request, init?: RequestInit): Promise<Response> {
       const { exchange, headers, body } = init as Routed & { headers: Headers; body: string };
+      headers.delete("authorization");
       return exchange.fetch(new URL(String(url)), Object.fromEntries(headers), body);
     },
   };

@@ -1,7 +1,8 @@
 import type { Part, ToolCall } from "../../protocol/conversation.ts";
-import { Failed } from "../../protocol/failure.ts";
+import { Failed, type Failure } from "../../protocol/failure.ts";
 import { isTooDeep } from "../../protocol/json-depth.ts";
 import type { Tokens } from "../../protocol/usage.ts";
+import { isRepeating, RepetitionWatch } from "./repetition.ts";
 
 export const LARGEST_REPLY = 16 * 1024 * 1024;
 export const TOO_LARGE = "The model's reply is larger than 16 MB.";
@@ -10,6 +11,8 @@ const PART_SIZE = 64;
 export const MAX_CALLS = 1000;
 const TOO_MANY_CALLS =
   "Your reply had over 1,000 calls, which is the limit. None was run, and only this one is shown. Make fewer at a time.";
+
+const REPEATING: Failure = { cause: "loop", message: "The model repeated one passage without end, and was stopped." };
 
 export interface DraftPart {
   type: Part["type"];
@@ -28,8 +31,10 @@ export class Draft {
   finishReason?: string;
   responseModel?: string;
   tokens?: Tokens;
+  cost?: number;
   readonly parts: DraftPart[] = [];
   readonly #onContent: (text: string) => void;
+  readonly #repetition = new RepetitionWatch();
   #size = 0;
 
   constructor(onContent: (text: string) => void) {
@@ -49,6 +54,7 @@ export class Draft {
     this.#grow(Buffer.byteLength(text));
     part.text += text;
     this.#onContent(part.type === "call" ? "" : text);
+    if (this.#repetition.isEndless(part.text, part.type === "call" ? "call" : "prose")) throw new Failed(REPEATING);
   }
 
   /** Puts a part's final text in place of its pieces. */
@@ -65,6 +71,9 @@ export class Draft {
   }
 
   finish(): Part[] {
+    const last = this.parts.at(-1);
+    // Asked to go on from there, it would only repeat more.
+    if (this.ending === "cut off" && last?.type === "text" && isRepeating(last.text)) throw new Failed(REPEATING);
     const calls = this.parts.filter(({ type }) => type === "call");
     return this.parts.flatMap((part): Part[] => {
       const { type, text, aside, native } = part;

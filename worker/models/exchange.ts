@@ -3,9 +3,11 @@ import type { Readable } from "node:stream";
 import { classifyError, classifyTransport } from "../../protocol/classify.ts";
 import { Countdown } from "../../protocol/countdown.ts";
 import type { Failure } from "../../protocol/failure.ts";
+import { decompressed, send } from "../../protocol/http.ts";
+import { headersFor } from "../../protocol/model-headers.ts";
+import { shownProxyFor } from "../../protocol/proxy.ts";
 import { LARGEST_REPLY, TOO_LARGE } from "./draft.ts";
 import { Headers } from "./fetch-types.ts";
-import { decompressed, post } from "./http.ts";
 import type { ModelRequest } from "./model-api.ts";
 import { wellFormedJson } from "./well-formed.ts";
 
@@ -16,6 +18,8 @@ const LARGEST_ERROR = 64 * 1024;
 const LINGER_MS = 1000;
 const EVENT_END = Buffer.from("\n\n");
 
+type Limits = Pick<ModelRequest, "model" | "silenceMs" | "progressMs" | "queueMoved">;
+
 /**
  * One request's time on the wire: its connection, its two clocks, and what went wrong there. The SDKs hide pings,
  * and end a broken stream as they end a whole one, so all of that is watched here, beneath them.
@@ -25,26 +29,31 @@ export class Exchange {
   failure?: Failure;
   /** The SDK has asked for more after the last byte. */
   exhausted = false;
-  readonly #limits: Pick<ModelRequest, "silenceMs" | "progressMs">;
+  readonly #limits: Limits;
   readonly #interruption = Promise.withResolvers<undefined>();
   #address = "";
+  /** With no tunnel, an error may be the proxy's as well as the server's. */
+  #isProxiedOpenly = false;
   #silence?: Countdown;
   #progress?: Countdown;
   #request?: ClientRequest;
   #body?: Readable;
   #bodyEnded = false;
+  #isClosed = false;
   /** The start of the body, kept until it has proved to be a stream of events. */
   #opening?: Buffer[] = [];
   #bytesSinceEvent = 0;
 
-  constructor(limits: Pick<ModelRequest, "silenceMs" | "progressMs">) {
+  constructor(limits: Limits) {
     this.#limits = limits;
   }
 
   /** Does the work of `fetch` for an SDK. It rejects unless the status is a success. */
   async fetch(url: URL, headers: Record<string, string>, body: string): Promise<Response> {
-    this.#address = url.origin;
-    this.#silence = this.#stallAfter(this.#limits.silenceMs, "nothing");
+    const proxy = shownProxyFor(url);
+    this.#address = proxy ? `${url.origin} through the proxy ${proxy}` : url.origin;
+    this.#isProxiedOpenly = proxy !== undefined && url.protocol === "http:";
+    this.#countSilence(0);
     // Destroying a request does not settle it while a proxy has yet to open its tunnel.
     const response = await Promise.race([this.#send(url, headers, body), this.#interruption.promise]);
     if (!response || this.failure) throw new Error(this.failure?.message);
@@ -92,6 +101,7 @@ export class Exchange {
   }
 
   close({ reusable }: { reusable: boolean }): void {
+    this.#isClosed = true;
     this.#silence?.stop();
     this.#progress?.stop();
     if (!reusable) this.#disconnect();
@@ -107,7 +117,12 @@ export class Exchange {
       if (this.failure) this.#disconnect();
     };
     try {
-      const response = await post({ url, headers, body: wellFormedJson(body), onRequest });
+      const response = await send({
+        url,
+        headers: { ...headers, ...headersFor(this.#limits.model) },
+        body: wellFormedJson(body),
+        onRequest,
+      });
       this.#silence?.reset();
       this.#body = await decompressed(response);
       if ((response.statusCode ?? 0) < 300) return this.#body;
@@ -124,6 +139,7 @@ export class Exchange {
     for await (const _ of this.#read(body)) if (this.#bytesSinceEvent > LARGEST_ERROR) break;
     this.failure = classifyError(Buffer.concat(this.#opening ?? []).toString(), statusCode, headers);
     if (statusCode === 404) this.failure.message += ` (from ${this.#address}: check the model's id and the baseUrl)`;
+    else if (this.#isProxiedOpenly) this.failure.message += ` (from ${this.#address})`;
   }
 
   async *#read(body: Readable): AsyncGenerator<Buffer> {
@@ -147,10 +163,26 @@ export class Exchange {
     this.exhausted = true;
   }
 
+  /** Before its first byte a request may be in the server's queue, and is not stalled while that queue moves. */
+  #countSilence(elapsedMs: number): void {
+    const { silenceMs, queueMoved } = this.#limits;
+    this.#silence = new Countdown(silenceMs, async () => {
+      const hadBegun = this.#progress !== undefined;
+      const agoMs = hadBegun ? null : await queueMoved?.().catch(() => null);
+      if (this.#isClosed) return;
+      if (!hadBegun && this.#progress) this.#countSilence(0);
+      else if (typeof agoMs === "number" && agoMs < Number(silenceMs)) this.#countSilence(agoMs);
+      else this.#stall(silenceMs, "nothing");
+    });
+    this.#silence.elapsedMs = elapsedMs;
+  }
+
   #stallAfter(limitMs: number | null, what: string): Countdown {
-    return new Countdown(limitMs, () =>
-      this.#fail({ cause: "stall", message: `${this.#address} sent ${what} for ${Number(limitMs) / 1000}s.` }),
-    );
+    return new Countdown(limitMs, () => this.#stall(limitMs, what));
+  }
+
+  #stall(limitMs: number | null, what: string): void {
+    this.#fail({ cause: "stall", message: `${this.#address} sent ${what} for ${Number(limitMs) / 1000}s.` });
   }
 
   #fail(failure: Failure): void {

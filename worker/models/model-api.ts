@@ -1,4 +1,3 @@
-import type { Effort, Model } from "../../protocol/assignment.ts";
 import type { Conversation } from "../../protocol/conversation.ts";
 import type { Leave, ModelOutcome } from "../../protocol/supervision.ts";
 import type { Draft } from "./draft.ts";
@@ -11,15 +10,15 @@ export interface ToolDeclaration {
   parameters: object;
 }
 
-export interface ModelRequest extends Pick<Leave, "silenceMs" | "progressMs"> {
-  model: Model;
+export interface ModelRequest extends Omit<Leave, "span"> {
   system: string;
   /** Every call in it has its result. */
   conversation: Conversation;
   tools: ToolDeclaration[];
-  effort?: Effort;
   /** Called with each piece of text or reasoning, and with "" for other content, such as a call's arguments. */
   onContent(text: string): void;
+  /** How long ago the server last worked on a request that may be ahead of this one, if it has. */
+  queueMoved?(): Promise<number | null>;
 }
 
 /** Makes one request, and never rejects: whatever goes wrong comes back as a classified failure. */

@@ -4,6 +4,7 @@ import type { Tokens } from "../../protocol/usage.ts";
 import type { Draft, DraftPart } from "./draft.ts";
 import type { Exchange } from "./exchange.ts";
 import { type CallPiece, CallSorter } from "./openai-chat-calls.ts";
+import { reportedCost } from "./reported-cost.ts";
 
 /** After the finish reason only the usage is still to come, and some servers then neither end nor close. */
 const USAGE_WAIT_MS = 2000;
@@ -54,6 +55,7 @@ export async function readChunks(chunks: AsyncIterable<Chunk>, draft: Draft, exc
     const choice = chunk.choices?.[0];
     const usage = chunk.usage ?? choice?.usage ?? chunk.x_groq?.usage;
     if (usage?.prompt_tokens || usage?.completion_tokens) draft.tokens = tokensOf(usage);
+    draft.cost = reportedCost(usage) ?? draft.cost;
     draft.responseModel = chunk.model || draft.responseModel;
     const error = choice?.error ?? chunk.x_groq?.error ?? (chunk.object === "error" && chunk);
     if (error) throw new Failed(classifyError(error));
@@ -140,7 +142,8 @@ function endingOf(reason: string): Draft["ending"] {
   if (/content_filter|safety|sensitive|prohibited|refusal|recitation/i.test(reason))
     throw new Failed({ cause: "refusal", message });
   if (/context/i.test(reason)) throw new Failed({ cause: "overflow", message });
-  if (/error|abort|insufficient|malformed/i.test(reason)) throw new Failed({ cause: "server", message });
+  if (/malformed|unexpected_tool_call/i.test(reason)) throw new Failed({ cause: "malformed", message });
+  if (/error|abort|insufficient/i.test(reason)) throw new Failed({ cause: "server", message });
   return /length|max_\w*tokens|pause/i.test(reason) ? "cut off" : "complete";
 }
 

@@ -6,7 +6,7 @@ import { dataUrl, type Entry, historyOf, type Result } from "./history.ts";
 import type { ModelApi, ModelRequest } from "./model-api.ts";
 import { type Chunk, type ReasoningNative, readChunks } from "./openai-chat-stream.ts";
 import { clientFor } from "./openai-client.ts";
-import { objectSchema } from "./tool-schema.ts";
+import { functionTools } from "./tool-schema.ts";
 import { argumentsJson } from "./well-formed.ts";
 
 const CALL_ID = /^[!-~]{1,40}$/;
@@ -14,6 +14,10 @@ const MISTRAL_CALL_ID = /^[a-zA-Z0-9]{9}$/;
 const MISTRAL = /(mi|code|dev|magi|mini)stral|[mp]ixtral/i;
 /** These refuse a past call that has no `reasoning_content`, even when there was none to keep. */
 const NEEDS_REASONING = /deepseek\.com|moonshot\./;
+const DEEPSEEK = /deepseek\.com/;
+/** From Gemini 3 on, the first call of each reply needs a signature. This one stands in where none was kept. */
+const NEEDS_SIGNATURE = /gemini(?!-[12]\b)/i;
+const STAND_IN = { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } };
 
 export const ask: ModelApi = async (request, draft, exchange) => {
   const chunks = await clientFor(request.model).post<AsyncIterable<Chunk>>(
@@ -30,16 +34,13 @@ function bodyOf(request: ModelRequest): Api.ChatCompletionCreateParamsStreaming 
     model: model.id,
     stream: true,
     stream_options: { include_usage: true },
-    ...(effort && { reasoning_effort: effort }),
+    ...(effort === "none" && DEEPSEEK.test(model.baseUrl)
+      ? { thinking: { type: "disabled" } }
+      : effort && { reasoning_effort: effort }),
     // Other models cache without being asked.
     ...(model.provider === "openrouter" &&
       model.id.startsWith("anthropic/") && { cache_control: { type: "ephemeral" } }),
-    ...(tools.length > 0 && {
-      tools: tools.map(({ name, description, parameters }) => ({
-        type: "function",
-        function: { name, description, parameters: objectSchema(parameters) },
-      })),
-    }),
+    ...(tools.length > 0 && { tools: functionTools(tools) }),
     messages: messagesOf(request),
   };
 }
@@ -76,13 +77,15 @@ function spell(entry: Entry, model: Model): Api.ChatCompletionMessageParam[] {
 }
 
 function assistantMessageOf(parts: Part[], model: Model): Api.ChatCompletionAssistantMessageParam {
-  const calls = callsOf({ parts }).map(({ id, name, args, native }) => ({
+  const reasoning = parts.find((part) => part.type === "reasoning");
+  // OpenRouter carries the signature among the reasoning's details.
+  const needsSignature = NEEDS_SIGNATURE.test(model.id) && !reasoning?.native?.details;
+  const calls = callsOf({ parts }).map(({ id, name, args, native }, at) => ({
     id,
     type: "function" as const,
     function: { name, arguments: argumentsJson(args) },
-    ...native,
+    ...(native ?? (needsSignature && at === 0 && STAND_IN)),
   }));
-  const reasoning = parts.find((part) => part.type === "reasoning");
   return {
     role: "assistant",
     content: parts.map((part) => (part.type === "text" ? part.text : "")).join("") || null,

@@ -7,6 +7,7 @@ import type { Draft, DraftPart } from "./draft.ts";
 import { dataUrl, type Entry, historyOf, type Result } from "./history.ts";
 import type { ModelApi, ModelRequest } from "./model-api.ts";
 import { clientFor } from "./openai-client.ts";
+import { reportedCost } from "./reported-cost.ts";
 import { objectSchema } from "./tool-schema.ts";
 import { argumentsJson } from "./well-formed.ts";
 
@@ -68,7 +69,7 @@ function itemOf(part: Part, withIds: boolean): Api.ResponseInputItem {
     return { type: "function_call", id, call_id: part.id, name: part.name, arguments: argumentsJson(part.args) };
   }
   const phase = part.aside ? "commentary" : native.phase;
-  if (!id) return { role: "assistant", content: part.text, phase };
+  if (!id) return { type: "message", role: "assistant", content: part.text, phase };
   const content = [{ type: "output_text" as const, text: part.text, annotations: [] }];
   return { type: "message", id, role: "assistant", status: "completed", content, phase };
 }
@@ -193,6 +194,7 @@ function end({ type, response }: { type: string; response: Api.Response }, refus
   draft.responseModel = response.model;
   draft.finishReason = reason ?? status;
   if (usage) {
+    draft.cost = reportedCost(usage);
     const { cached_tokens, cache_write_tokens } = usage.input_tokens_details ?? {};
     const [input, output] = [usage.input_tokens ?? 0, usage.output_tokens ?? 0];
     draft.tokens = { input, cachedInput: cached_tokens ?? 0, cacheWrite: cache_write_tokens ?? 0, output };

@@ -1,3 +1,5 @@
+import type { ToolDeclaration } from "./model-api.ts";
+
 interface Schema {
   properties?: Record<string, unknown>;
   required?: string[];
@@ -13,6 +15,13 @@ interface Schema {
 export function objectSchema(parameters: object): { type: "object"; [keyword: string]: unknown } {
   return { ...flatten(parameters), type: "object" };
 }
+
+/** Tools as Chat Completions and Ollama declare them. */
+export const functionTools = (tools: ToolDeclaration[]) =>
+  tools.map(({ name, description, parameters }) => ({
+    type: "function" as const,
+    function: { name, description, parameters: objectSchema(parameters) },
+  }));
 
 function flatten({ anyOf = [], oneOf = [], allOf = [], ...root }: Schema): Schema {
   const all = [root, ...allOf.map(flatten)];

@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Type } from "typebox";
+import type { ToolResult } from "../../protocol/conversation.ts";
 import {
   countLines,
   fits,
@@ -13,7 +14,7 @@ import {
 import { cutBeforeSecret, type Secrets } from "../../protocol/secrets.ts";
 import { realPath } from "../real-path.ts";
 import { seenIn } from "../seen-files.ts";
-import { imageType, readImage } from "./files/image.ts";
+import { fitImage, imageType, MAX_IMAGE_BYTES } from "./files/image.ts";
 import { isBinary, NEWLINE, OpenFile } from "./files/open-file.ts";
 import { locate, requireFile } from "./files/paths.ts";
 import { MAX_FILE_BYTES } from "./files/replace-file.ts";
@@ -45,8 +46,7 @@ export const read = tool({
       const buffer = Buffer.allocUnsafe(WINDOW_BYTES);
       const start = file.read(0, buffer);
       if (start.length === 0) return { text: "[The file is empty.]" };
-      const mimeType = imageType(start);
-      if (mimeType) return readImage(file, stats.size, mimeType);
+      if (imageType(start)) return readImage(file, stats.size);
       if (isBinary(start)) throw new Error(`${path} is a binary file (${stats.size} bytes), not UTF-8 text.`);
 
       const from = { line: offset || 1, column: column || 1 };
@@ -68,6 +68,13 @@ export const read = tool({
     }
   },
 });
+
+function readImage(file: OpenFile, size: number): ToolResult {
+  const fitted = fitImage(file.read(0, Buffer.allocUnsafe(Math.min(size, MAX_IMAGE_BYTES + 1))));
+  if (fitted.fault !== undefined) throw new Error(`This image cannot be shown: it ${fitted.fault}.`);
+  const { image, scaled } = fitted;
+  return { text: `[${image.mimeType}, ${scaled ?? `${size} bytes`}]`, images: [image] };
+}
 
 async function startOfLine(file: OpenFile, wanted: number, signal: AbortSignal): Promise<number> {
   if (wanted === 1) return 0;

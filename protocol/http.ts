@@ -1,6 +1,6 @@
 import http, { type Agent, type ClientRequest, type IncomingMessage } from "node:http";
 import { pipeline, type Readable } from "node:stream";
-import { proxyFor } from "../../protocol/proxy.ts";
+import { ProxyRefusal, proxyFor } from "./proxy.ts";
 
 const MOST_SENDS = 6;
 const REDIRECTS = [301, 302, 307, 308];
@@ -11,27 +11,38 @@ const AGENT_OPTIONS = { keepAlive: true, autoSelectFamilyAttemptTimeout: 2000 };
 
 const agents = new Map<string, Promise<Agent>>();
 
-export interface Post {
+export interface HttpRequest {
   url: URL;
   headers: Record<string, string>;
-  body: string;
+  /** With one the request is a POST, and otherwise a GET. */
+  body?: string;
   /** Called with each request that is made, so that it can be destroyed. */
   onRequest(request: ClientRequest): void;
 }
 
-/** A POST on node:http, which starts sooner than Node's `fetch`, and has no time limits of its own. */
-export async function post({ url, headers, body, onRequest }: Post): Promise<IncomingMessage> {
+/** A request on node:http, which starts sooner than Node's `fetch`, and has no time limits of its own. */
+export async function send({ url, headers, body, onRequest }: HttpRequest): Promise<IncomingMessage> {
   for (let sends = 1; ; sends++) {
-    const options = { method: "POST", agent: await agentFor(url), headers: { ...headers, "accept-encoding": "gzip" } };
+    const method = body === undefined ? "GET" : "POST";
+    const options = { method, agent: await agentFor(url), headers: { ...headers, "accept-encoding": "gzip" } };
     const sent =
       url.protocol === "https:" ? (await import("node:https")).request(url, options) : http.request(url, options);
     const answer = new Promise<IncomingMessage | Error>((resolve) => sent.on("response", resolve).on("error", resolve));
+    // When a proxy opens no tunnel, its own answer is handed on as if it were the server's.
+    let tunnel = 200;
+    sent.once("proxyConnect", ({ statusCode }) => {
+      tunnel = statusCode;
+    });
     sent.end(body);
     onRequest(sent);
     const response = await answer;
     if (response instanceof Error) {
       if (sends < MOST_SENDS && wasStale(sent, response)) continue;
       throw response;
+    }
+    if (tunnel !== 200 || (proxyFor(url) && isProxysOwn(response))) {
+      response.destroy();
+      throw new ProxyRefusal(url, response);
     }
     const {
       statusCode = 0,
@@ -53,6 +64,12 @@ export async function decompressed(response: IncomingMessage): Promise<Readable>
   const zlib = await import("node:zlib");
   // An error reaches whoever reads the result, so the callback has nothing to do.
   return pipeline(response, encoding === "br" ? zlib.createBrotliDecompress() : zlib.createUnzip(), () => {});
+}
+
+/** Without a tunnel, only these tell a proxy's answer from one that it has passed on. */
+function isProxysOwn({ statusCode = 0, headers }: IncomingMessage): boolean {
+  const isMarked = headers["x-squid-error"] || /;\s*error=/.test(String(headers["proxy-status"]));
+  return statusCode === 407 || (statusCode >= 400 && Boolean(isMarked));
 }
 
 /** A server may close an idle connection just as a request is written to it. */

@@ -1,0 +1,138 @@
+import type { Model } from "../../protocol/assignment.ts";
+import { EFFORTS } from "../../protocol/effort.ts";
+import type { Failure } from "../../protocol/failure.ts";
+import type { Leave } from "../../protocol/supervision.ts";
+import type { Found } from "./probe.ts";
+
+const SMALLEST_WINDOW = 2048;
+const OLLAMA_PORT = "11434";
+
+/** A model as the settings give it, corrected by what its server says. A server has no more room than it says. */
+export function withFound(model: Model, found: Found = {}): Model {
+  const window = found.contextWindow ?? model.contextWindow;
+  return {
+    ...model,
+    api: found.api ?? model.api,
+    contextWindow: model.isWindowSet ? Math.min(window, model.contextWindow) : window,
+    efforts: found.efforts ?? model.efforts,
+    takesImages: found.takesImages ?? model.takesImages,
+  };
+}
+
+interface Knowledge {
+  found?: Found;
+  /** Settles when the server has been asked, with or without an answer. */
+  probing?: Promise<void>;
+  isProbed?: boolean;
+  /** It has cut a prompt, so the window in the settings cannot be relied on. */
+  isSuspect?: boolean;
+  /** The largest prompt that it took whole. */
+  largestPrompt: number;
+  /** What its refusals have shown. */
+  learned: Partial<Pick<Model, "contextWindow" | "outputLimit" | "efforts" | "takesImages">>;
+}
+
+/** What this start of a run has found out about its models. A resume finds out anew, since a server may have changed. */
+export class KnownModels {
+  readonly #known = new Map<string, Knowledge>();
+  readonly #signal: AbortSignal;
+
+  constructor(signal: AbortSignal) {
+    this.#signal = signal;
+  }
+
+  /** What must be waited for before the model is asked, if its server has yet to be. */
+  probing(model: Model): Promise<void> | undefined {
+    const known = this.#of(model);
+    const isOllama = model.provider === "ollama" || URL.parse(model.baseUrl)?.port === OLLAMA_PORT;
+    if (model.isHosted || known.isProbed || (model.isWindowSet && !isOllama && !known.isSuspect)) return undefined;
+    known.probing ??= import("./probe.ts")
+      .then(async ({ probe }) => {
+        known.found = await probe(model, { mayLoad: true, signal: this.#signal });
+        if (known.found.contextWindow && known.isSuspect) known.learned.contextWindow = undefined;
+      })
+      .catch(() => {}) // The request itself will meet the same fault, and report it.
+      .finally(() => Object.assign(known, { probing: undefined, isProbed: true }));
+    return known.probing;
+  }
+
+  current(model: Model): Model {
+    const { found, learned } = this.#of(model);
+    const { contextWindow, outputLimit, efforts, takesImages, ...rest } = withFound(model, found);
+    return {
+      ...rest,
+      contextWindow: Math.min(contextWindow, learned.contextWindow ?? contextWindow),
+      outputLimit: learned.outputLimit ?? outputLimit,
+      efforts: learned.efforts ?? efforts,
+      takesImages: learned.takesImages ?? takesImages,
+    };
+  }
+
+  adviceFor(model: Model): string | undefined {
+    return this.#of(model).found?.advice;
+  }
+
+  noteReply(model: Model, promptTokens = 0): void {
+    const known = this.#of(model);
+    known.largestPrompt = Math.max(known.largestPrompt, promptTokens);
+  }
+
+  /** Takes in a failure. Returns whether the same conversation will now be sent in a way that avoids it. */
+  noteFailure({ model, effort }: Leave, failure: Failure, canCompact: boolean): boolean {
+    const known = this.#of(model);
+    const { learned } = known;
+    if (!known.found?.contextWindow && (failure.cause === "network" || failure.cause === "server"))
+      known.isProbed = false;
+    if (failure.cause === "overflow") return this.#noteOverflow(model, failure, canCompact);
+    switch (failure.detail) {
+      case "effort": {
+        if (!effort) return false;
+        const left = learned.efforts ?? model.efforts ?? EFFORTS;
+        learned.efforts = left.filter((level) => level !== effort && (failure.efforts?.includes(level) ?? true));
+        return true;
+      }
+      case "images":
+        learned.takesImages = false;
+        return model.takesImages !== false;
+      case "output_limit":
+        if (model.api !== "anthropic" || !failure.limit || failure.limit >= (model.outputLimit ?? Infinity))
+          return false;
+        learned.outputLimit = failure.limit;
+        return true;
+      default:
+        return false;
+    }
+  }
+
+  #noteOverflow(model: Model, { detail, limit }: Failure, canCompact: boolean): boolean {
+    const known = this.#of(model);
+    const { found, learned } = known;
+    const narrow = (window: number) => {
+      learned.contextWindow = Math.min(window, learned.contextWindow ?? window);
+    };
+    if (detail === "cut" && limit) {
+      // A server that drops whole messages counts less than its window, which is nearly always a power of two.
+      narrow(2 ** Math.ceil(Math.log2(Math.max(limit, known.largestPrompt))));
+      if (found || known.isSuspect) return false;
+      Object.assign(known, { isSuspect: true, isProbed: false });
+      return true;
+    }
+    if (limit) narrow(limit);
+    if (model.api !== "ollama" || !found) return false;
+    if (detail === "memory") {
+      if (model.contextWindow <= SMALLEST_WINDOW) return false;
+      narrow(Math.floor(model.contextWindow / 2));
+      found.largestWindow = undefined;
+      return true;
+    }
+    if (canCompact || model.contextWindow >= (found.largestWindow ?? 0)) return false;
+    found.contextWindow = Math.min(2 * model.contextWindow, found.largestWindow ?? 0);
+    return true;
+  }
+
+  #of({ name }: Model): Knowledge {
+    const known = this.#known.get(name) ?? { largestPrompt: 0, learned: {} };
+    this.#known.set(name, known);
+    return known;
+  }
+}

@@ -1,0 +1,38 @@
+import type { Model } from "../../protocol/assignment.ts";
+import { findListed, type Listed, listModels } from "./listing.ts";
+import { probeOllama } from "./ollama.ts";
+
+/** What a server says of one model. What it does not say is absent. */
+export interface Found extends Partial<Pick<Model, "api" | "contextWindow" | "efforts" | "takesImages">> {
+  takesTools?: boolean;
+  /** How far the window can be raised by asking. */
+  largestWindow?: number;
+  /** A sentence on how a person can raise it. */
+  advice?: string;
+}
+
+interface Options {
+  mayLoad?: boolean;
+  /** The server's list, if it is at hand. */
+  listed?: Listed[];
+  signal?: AbortSignal;
+}
+
+/** Asks a server that is no known maker's what it really offers. Rejects when it does not answer. */
+export async function probe(model: Model, { mayLoad = false, listed, signal }: Options = {}): Promise<Found> {
+  const isOllama = model.provider === "ollama";
+  const asOllama = () => probeOllama(model, mayLoad, signal);
+  const found = isOllama && (await asOllama());
+  if (found) return found;
+
+  const models = listed ?? (await listModels(model, signal)).models ?? [];
+  // llama-server gives its one model to a request for any name.
+  const entry =
+    findListed(models, model.id, model.provider) ?? (models[0]?.isLlamaServer && !models[1] ? models[0] : undefined);
+  if (!entry) return {};
+  const { contextWindow, takesImages, isLlamaServer } = entry;
+  // Every id of Ollama's has a tag.
+  if (!isOllama && !contextWindow && entry.id.includes(":")) return (await asOllama()) ?? {};
+  const advice = isLlamaServer ? "To raise its window, start llama-server with a larger -c." : undefined;
+  return { contextWindow, takesImages, advice };
+}

@@ -1,0 +1,17 @@
+import { UsageError } from "../../protocol/errors.ts";
+
+/** `${NAME}`, `${env:NAME}` or `${NAME:-default}`. */
+export const VARIABLE = /\$\{(?:env:)?([^{}]{1,200}?)(?::-([^{}]*))?\}/g;
+
+export function expandVariables(value: string | number | boolean, variables: NodeJS.ProcessEnv): string {
+  return String(value).replace(VARIABLE, (_, name: string, otherwise?: string) => {
+    const found = otherwise === undefined ? variables[name] : variables[name] || otherwise;
+    if (typeof found !== "string") throw new UsageError(`It needs the variable ${name}, which is not set.`);
+    return found;
+  });
+}
+
+/** A value from an `.env` file saved on Windows ends in a carriage return. */
+export function variable(env: NodeJS.ProcessEnv, name: string): string | undefined {
+  return (Object.hasOwn(env, name) && env[name]?.trim()) || undefined;
+}
