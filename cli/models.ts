@@ -26,7 +26,7 @@ export default async function models({ cwd, options: { config, json } }: Call<{ 
 
 function rowOf({ name, isDefault, contextWindow, price, efforts, images }: UsableModel): string[] {
   const dollars = (amount?: number) =>
-    amount === undefined ? UNKNOWN : `$${Number(amount.toPrecision(4))}${price?.tiers?.length ? "+" : ""}`;
+    amount === undefined ? UNKNOWN : `$${amount.toFixed(3).replace(/0$/, "")}${price?.tiers?.length ? "+" : ""}`;
   return [
     isDefault ? `${name} *` : name,
     contextWindow === null ? UNKNOWN : formatTokens(contextWindow),

@@ -52,6 +52,7 @@ const ALLOWANCE = /per min.{0,20}limit:? (\d[\d,]*)\W+requested:? (\d[\d,]*)/i;
 const OUTPUT_LIMIT =
   /max_tokens\W+\d+ > (\d+), which|max_tokens.{0,60}(?:at most|less than or equal to|range of max_tokens is \[1,) \W?(\d+)/i;
 const aboutEffort = says(
+  /unsupported value\W+(none|minimal|low|medium|x?high|max)\b/,
   /reasoning[_. ]?effort|output_config|\beffort\b|invalid (reasoning|think) value|think value/,
   /thinking\.type|adaptive thinking|(disable|enable) (thinking|reasoning)|reasoning is mandatory|thinking.?level/,
   /not support (thinking|reasoning)|(thinking|reasoning)\W{0,3}(is not (supported|enabled)|extra inputs)|parameter\W{1,4}reasoning\W/,

@@ -30,7 +30,7 @@ export async function send({ url, headers, body, onRequest }: HttpRequest): Prom
     const answer = new Promise<IncomingMessage | Error>((resolve) => sent.on("response", resolve).on("error", resolve));
     // When a proxy opens no tunnel, its own answer is handed on as if it were the server's.
     let tunnel = 200;
-    sent.once("proxyConnect", ({ statusCode }) => {
+    sent.once("proxyConnect", ({ statusCode = tunnel }) => {
       tunnel = statusCode;
     });
     sent.end(body);

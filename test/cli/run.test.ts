@@ -85,8 +85,8 @@ test("`wait` exits as the run did, though its reader has left", async () => {
 test("a header that cannot be sent is no outage", async () => {
   const world = await createWorld({ Work: ["done"] });
   const env = { OPENAI_API_KEY: "sk-test", OPENAI_BASE_URL: `${world.model.url}/v1`, OPENAI_ORG_ID: "“org”" };
-  const { outcome } = await world.run("Work", "--model", "openai/gpt-5.5", { env });
-  expect(outcome).toMatchObject({ status: "failed", cause: "bad_request" });
+  const { status, stderr } = await world.brood("run", "Work", "--model", "openai/gpt-5.5", { env });
+  expect([status, stderr]).toEqual([2, expect.stringContaining('"openai-organization"')]);
 });
 
 test("an answer that cannot be written is no success", async () => {

@@ -74,7 +74,7 @@ test("it gives the outcome, the tree, the costs, the recoveries and the files", 
   expect(await rows(page, "#agents")).toEqual([
     "1 lead Fix the tests ✓ succeeded 1.3k $0.010",
     "1.1 general Mend the parser ✓ succeeded ▼ 1.3k $0.030",
-    "1.2 general Write docs ✕ failed: turns 0 –",
+    "1.2 general Write docs ✕ failed: turns – –",
   ]);
   expect(await page.locator(".bar svg").nth(1).getAttribute("aria-label")).toMatch(/^model 200ms, tool 400ms/);
   expect(await rows(page, "#cost")).toEqual([

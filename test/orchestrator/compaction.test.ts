@@ -1,5 +1,8 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { conversationOf } from "../../orchestrator/state/conversation.ts";
+import { compact } from "../../protocol/compaction.ts";
+import { planCompaction } from "../../worker/compaction.ts";
+import { NO_HOOKS } from "../../worker/hooks.ts";
 import { bash, recoveriesIn, userTexts } from "../support/calls.ts";
 import { only } from "../support/journal.ts";
 import { httpError } from "../support/model.ts";
@@ -57,6 +60,58 @@ test.each([
   expect(outcome.result).toBe("done");
   expect(only(events, "model.started", { purpose: "summary" })).toHaveLength(requests);
   expect(userTexts(world.model.requests.at(-1)).join()).toMatch(/^Keep these exact words\n.*echo step-1/s);
+});
+
+test("instructions that nearly fill the window are named once, and do not cause a compaction at every turn", async () => {
+  const world = await worldOf({ steps: 8, bytes: 10, contextWindow: 8000 });
+  world.write("AGENTS.md", "Be plain. ".repeat(2100));
+  const { events, outcome } = await world.run(TASK);
+  expect([outcome.result, recoveriesIn(events)]).toEqual(["done", []]);
+  expect(only(events, "warning")).toMatchObject([{ message: expect.stringContaining("nearly fill the window") }]);
+});
+
+describe("what the person and the parent have said", () => {
+  const said = (from, text) => ({ role: "user", from, text });
+  const turn = (name, args, text) => ({
+    role: "assistant",
+    model: "m",
+    parts: [{ type: "call", id: "1", name, args }],
+    results: { 1: { text } },
+  });
+  const work = turn("bash", {}, "x".repeat(9000));
+
+  async function compacted(conversation) {
+    const warnings = [];
+    const step = { ceiling: 10_000, failures: 3, withoutModel: true };
+    const plan = await planCompaction({ conversation, fixed: 0 }, step, NO_HOOKS, {
+      warn: (text) => warnings.push(text),
+    });
+    const after = compact(conversation, plan);
+    return { after, warnings, orders: after.filter(({ from }) => from && from !== "brood").map(({ text }) => text) };
+  }
+
+  test("outlives one compaction after another, with no summary", async () => {
+    const asked = turn("ask", { question: "Which port?" }, "8443");
+    const start = [said("task", TASK), work, said("person", "No tabs"), asked, said("child", "A report"), work];
+    const first = await compacted([...start, said("parent", "Hurry"), work, work]);
+    const { orders, warnings } = await compacted([...first.after, work, said("person", "Stop at noon"), work, work]);
+    expect(orders).toEqual([TASK, "No tabs", "You asked: Which port?\nThe answer: 8443", "Hurry", "Stop at noon"]);
+    expect(warnings).toEqual([]);
+  });
+
+  test("is cut only when it leaves no room, the longest first and with a warning", async () => {
+    const log = said("person", `Start ${"y".repeat(30_000)} end`);
+    const { orders, warnings } = await compacted([
+      said("task", TASK),
+      said("person", "No tabs"),
+      log,
+      work,
+      said("person", "Go"),
+      work,
+    ]);
+    expect(orders).toEqual([TASK, "No tabs", expect.stringMatching(/^Start.*left out.*end$/s), "Go"]);
+    expect(warnings).toHaveLength(1);
+  });
 });
 
 test("a task that cannot fit fails at once", async () => {

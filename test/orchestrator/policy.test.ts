@@ -5,6 +5,7 @@ const retry = { attempts: 8, baseDelay: 1000, maxDelay: 60_000, restarts: 3, fal
 const calm = {
   requests: 1,
   stalls: 0,
+  wasted: 0,
   overflows: 0,
   restarts: 0,
   nudges: 0,
@@ -24,7 +25,7 @@ test.each([
 
   [{ cause: "server" },                          { requests: 1 },                              { action: "retry", delayMs: 1000 }],
   [{ cause: "network" },                         { requests: 4 },                              { action: "retry", delayMs: 8000 }],
-  [{ cause: "empty" },                           { requests: 7 },                              { action: "retry", delayMs: 60_000 }],
+  [{ cause: "server" },                          { requests: 7 },                              { action: "retry", delayMs: 60_000 }],
   [{ cause: "rate_limit", retryAfterMs: 90_000 }, {},                                          { action: "retry", delayMs: 90_000 }],
   [{ cause: "stall" },                           { requests: 2, stalls: 2 },                   { action: "retry" }],
   [{ cause: "stall" },                           { requests: 3, stalls: 3 },                   { action: "fail" }],
@@ -44,7 +45,19 @@ test.each([
   [{ cause: "server" },                          { requests: 8, ...down("server") },           { action: "suspend" }],
   [{ cause: "auth" },                            down("server"),                               { action: "suspend", failure: { cause: "server" } }],
   [{ cause: "auth" },                            {},                                           { action: "fail" }],
-  [{ cause: "empty" },                           { requests: 8, ...down("empty") },            { action: "fail" }],
+  [{ cause: "empty" },                           { requests: 3, wasted: 3, ...down("empty") }, { action: "fail" }],
+  [{ cause: "quota", resetsAt: "soon" },         {},                                           { action: "suspend" }],
+  [{ cause: "quota", resetsAt: "soon" },         { isSummary: true },                          { action: "suspend" }],
+  [{ cause: "quota", resetsAt: "soon" },         spare,                                        { action: "fallback" }],
+  [{ cause: "network", detail: "proxy" },        down("network"),                              { action: "suspend" }],
+
+  [{ cause: "empty" },                           { wasted: 1 },                                { action: "retry" }],
+  [{ cause: "empty" },                           { requests: 2, wasted: 2 },                   { action: "nudge" }],
+  [{ cause: "empty", detail: "after_result" },   { wasted: 1 },                                { action: "nudge" }],
+  [{ cause: "loop" },                            { wasted: 1 },                                { action: "nudge" }],
+  [{ cause: "malformed" },                       { requests: 3, wasted: 3, ...spare },         { action: "fallback" }],
+  [{ cause: "bad_request" },                     { requests: 9, isAvoided: true },             { action: "retry", delayMs: 0 }],
+  [{ cause: "bad_request", hadExtras: true },    {},                                           { action: "retry", withoutExtras: true }],
 
   [{ cause: "overflow" },                        { overflows: 3 },                             { action: "compact" }],
   [{ cause: "overflow" },                        { overflows: 4 },                             { action: "fail" }],

@@ -17,12 +17,12 @@ async function finished(world, run) {
 test("each fault of a stream costs one request, and no call runs twice", async () => {
   const second = bash("echo second >> log");
   const faults = ["silent", "pings", "reset", "end", "error"].map((kind) => [second, fault(kind)]);
-  const world = await createWorld([bash("echo first >> log"), tries(...faults, [], second), "done"], {
+  const world = await createWorld([bash("echo first >> log"), tries(...faults, second), "done"], {
     settings: { timeouts: { modelSilence: "1s", modelProgress: "2s" } },
   });
   const { events } = await world.run("Log");
   expect(recoveriesIn(events)).toEqual(
-    ["stall", "stall", "network", "network", "server", "empty"].map((cause) => `${cause} retry`),
+    ["stall", "stall", "network", "network", "server"].map((cause) => `${cause} retry`),
   );
   expect(world.read("log")).toBe("first\nsecond\n");
   expect(

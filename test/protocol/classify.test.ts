@@ -14,7 +14,6 @@ test.each([
   "Please reduce the length of the messages or completion.",
   "Prompt contains 40000 tokens, too large for model with 32768 maximum context length",
   "the request exceeds the available context size, try increasing it",
-  "Context size has been exceeded.",
   "The number of tokens to keep from the initial prompt is greater than the context length",
   "Trying to keep the first 9000 tokens when context the overflows. However, the model is loaded with context length of only 4096 tokens",
   "the input length exceeds the context length",
@@ -37,7 +36,7 @@ test.each([
   ["quota", 402, ""],
   ["rate_limit", 429, error("You exceeded your current quota.\nPlease retry in 21.5s.")],
   ["rate_limit", 429, error("Too many tokens, please wait. Upgrade at /settings/billing")],
-  ["rate_limit", 413, error("Request too large on tokens per minute (TPM)", { code: "rate_limit_exceeded" })],
+  ["overflow", 413, error("Request too large on tokens per minute (TPM)", { code: "rate_limit_exceeded" })],
   ["rate_limit", undefined, error("Upstream says no", { code: 429 })],
   ["auth", 401, ""],
   ["auth", 403, ""],
@@ -63,6 +62,50 @@ test.each([
   [{}, undefined],
 ])("the delay of %j is %s", (headers, delay) => {
   expect(classifyError("", 429, headers).retryAfterMs).toBe(delay);
+});
+
+// biome-ignore format: a table
+test.each([
+  [500, "Context size has been exceeded.", { cause: "server", detail: "shared_cache" }],
+  [400, "request (11009 tokens) exceeds the available context size (8192 tokens), try increasing it", { cause: "overflow", limit: 8192 }],
+  [400, "prompt is too long: 204511 tokens > 200000 maximum", { cause: "overflow", limit: 200_000 }],
+  [429, "Request too large for m on tokens per min (TPM): Limit 30000, Requested 31200.", { cause: "overflow", detail: "allowance", limit: 30_000 }],
+  [429, "Rate limit reached on tokens per min (TPM): Limit 30000, Used 29000, Requested 4000. Please try again in 6s.", { cause: "rate_limit", retryAfterMs: 6000 }],
+  [402, "in_flight_budget_exhausted", { cause: "rate_limit" }],
+  [500, "model requires more system memory (9 GiB) than is available (4 GiB)", { cause: "overflow", detail: "memory" }],
+  [500, "image input is not supported - hint: you may need to provide the mmproj", { cause: "bad_request", detail: "images" }],
+  [404, "No endpoints found that support image input", { cause: "bad_request", detail: "images" }],
+  [400, "Could not process image", { cause: "bad_request", detail: undefined }],
+  [500, "error parsing tool call: raw='{', err=unexpected end of JSON input", { cause: "malformed" }],
+  [400, "max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens", { detail: "output_limit", limit: 8192 }],
+  [400, '"tiny" does not support thinking', { detail: "effort", efforts: [] }],
+  [400, "Unsupported parameter: 'reasoning.effort' is not supported with this model.", { detail: "effort", efforts: [] }],
+  [400, `invalid reasoning value: 'xhigh' (must be "high", "low", or "none")`, { detail: "effort", efforts: ["none", "low", "high"] }],
+  [400, "Unsupported value: 'none' is not supported with the 'x' model. Supported values are: 'low' and 'high'.", { detail: "effort", efforts: ["low", "high"] }],
+  [400, "messages.1.content.0: Invalid `signature` in `thinking` block.", { cause: "bad_request", detail: undefined }],
+])("%i %s is %j", (status, message, failure) => {
+  expect(classifyError(error(message), status)).toMatchObject(failure);
+});
+
+test.each([
+  ["Please retry in 21.5s.", 21_500],
+  ["Please try again in 1m30.5s. Need more tokens?", 90_500],
+  ["Please try again in 250ms.", 250],
+  ["Please retry after 20 seconds.", 20_000],
+  ["Try again in 2 minutes and 5 seconds", 125_000],
+  ['[{"error":{"details":[{"retryDelay": "17s"}]}}]', 17_000],
+  ['{"error":{"resets_in_seconds":40}}', 40_000],
+  ["Try again in 3 different ways, or later.", undefined],
+])("the delay in %s is %s", (text, delay) => {
+  expect(classifyError(text, 429).retryAfterMs).toBe(delay);
+});
+
+test("a limit that resets in hours says when, after however many words", () => {
+  const { cause, message, resetsAt } = classifyError(`${"No. ".repeat(400)} Try again in 2h30m.`, 429);
+  expect([cause, Math.round((Date.parse(resetsAt) - Date.now()) / 60_000)]).toEqual(["quota", 150]);
+  expect(message.slice(0, 600)).toContain(
+    `resets at ${resetsAt.slice(11, 16)} UTC on ${resetsAt.slice(0, 10)}, in 2h 30m.`,
+  );
 });
 
 test("no server is waited for longer than ten minutes", () => {

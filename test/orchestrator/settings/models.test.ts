@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { MAKERS } from "../../../orchestrator/settings/built-in-providers.ts";
 import { defaultModel } from "../../../orchestrator/settings/models.ts";
 import { LOCAL, machine, PROJECT, USER } from "./machine.ts";
 
@@ -19,6 +20,23 @@ describe("a key in the environment is all the set-up there is", () => {
     [{ OPENROUTER_API_KEY: KEY }, { provider: "openrouter", api: "openai-chat", id: expect.stringContaining("/") }],
   ])("%j", async (env, model) => {
     expect(defaultModel(await machine({}, env).load())).toMatchObject({ ...model, apiKey: KEY });
+  });
+
+  test.each(MAKERS.flatMap(({ name, keys }) => keys.map((key) => [key, name])))(
+    "%s gives a model of %s that has a price, and commands do not see it",
+    async (key, provider) => {
+      const settings = await machine({}, { [key]: KEY }).load({ maxCost: 1 });
+      const model = defaultModel(settings);
+      expect(model).toMatchObject({ provider, apiKey: KEY, isHosted: true, outputLimit: expect.any(Number) });
+      expect(settings.models.cost(model.name, TOKENS)).toBeGreaterThan(0);
+      expect(settings.toolEnv).not.toHaveProperty(key);
+    },
+  );
+
+  test("a server of one's own under a maker's name gets neither its key nor its prices", async () => {
+    const { models } = await machine({ [USER]: { providers: { mistral: LOCAL } } }, { MISTRAL_API_KEY: KEY }).load();
+    const name = "mistral/mistral-medium-latest";
+    expect([models.resolve(name).apiKey, models.cost(name, TOKENS)]).toEqual([undefined, null]);
   });
 
   test.each([
@@ -97,10 +115,57 @@ describe("prices and windows", () => {
     expect(models.resolve("anthropic/claude-next-99").contextWindow).toBe(200_000);
   });
 
+  test("step up with the prompt's size, and give way to what a server reports", async () => {
+    const { models } = await machine({}, { ANTHROPIC_API_KEY: KEY }).load();
+    const cost = (input, reported) =>
+      models.cost("anthropic/claude-haiku-5-5", { input, cachedInput: 0, cacheWrite: 0, output: 0 }, reported);
+    expect(cost(100_001) / cost(100_000)).toBeCloseTo(5);
+    expect(cost(100, 0.25)).toBe(0.25);
+  });
+
+  test("are there for every family, for an older model and for another host, but not for a router", async () => {
+    const together = { api: "openai-chat", baseUrl: "https://api.together.xyz/v1", apiKeyEnv: "OPENAI_API_KEY" };
+    const env = { ANTHROPIC_API_KEY: KEY, OPENAI_API_KEY: KEY, OPENROUTER_API_KEY: KEY };
+    const { models } = await machine({ [USER]: { providers: { together } } }, env).load();
+    const older = ["openai/gpt-4-turbo", "together/mistralai/Mixtral-8x7B-Instruct-v0.1"];
+    for (const name of ["sonnet", "opus", "haiku", "fable", ...older])
+      expect(models.cost(name, TOKENS), name).toBeGreaterThan(0);
+    expect(models.cost("openrouter/openrouter/auto", TOKENS)).toBeNull();
+  });
+
   test("in the settings win over published ones", async () => {
     const anthropic = { models: { "claude-haiku-4-5": { price: { input: 0, output: 10 } } } };
     const { models } = await machine({ [USER]: { providers: { anthropic } } }, { ANTHROPIC_API_KEY: KEY }).load();
-    expect(models.cost("anthropic/claude-haiku-4-5", TOKENS)).toBe(1);
+    expect(models.cost("anthropic/claude-haiku-4-5", TOKENS, 7)).toBe(1);
+  });
+});
+
+describe("a provider's headers", () => {
+  const withHeaders = (headers, env) =>
+    machine({ [USER]: { providers: { local: { ...LOCAL, headers } } } }, env).load();
+
+  test("take variables, and a key among them is a secret that commands do not get", async () => {
+    const env = { TEAM: "tools\r", GATE: "gate-key-4711-abc" };
+    const { models, secrets, toolEnv } = await withHeaders({ "X-Team": `\${TEAM}`, "Api-Key": `\${GATE}`, N: 2 }, env);
+    expect(models.resolve("local/x").headers).toEqual({ "x-team": "tools", "api-key": env.GATE, n: "2" });
+    expect([secrets, toolEnv.GATE, toolEnv.TEAM]).toEqual([{ GATE: env.GATE }, undefined, env.TEAM]);
+  });
+
+  test.each([
+    [{ A: `\${UNSET}` }, "providers.local.headers.A: It needs the variable UNSET"],
+    [{ A: "one\r\nB: two" }, "holds a line break"],
+    [{ "A B": "x" }, "has a name that no header can have"],
+    [{ "Content-Length": 3 }, "Brood sets itself"],
+  ])("%j refuses that provider's models", async (headers, message) => {
+    const { models } = await withHeaders(headers);
+    expect(() => models.resolve("local/x")).toThrow(message);
+  });
+
+  test("come from an SDK's variables only for the provider of that name", async () => {
+    const env = { OPENAI_API_KEY: KEY, OPENAI_ORG_ID: "org", OPENAI_CUSTOM_HEADERS: "A: b:c\nD: e" };
+    const { models } = await withHeaders({}, env);
+    expect(models.resolve("openai/x").headers).toEqual({ "openai-organization": "org", a: "b:c", d: "e" });
+    expect(models.resolve("local/x").headers).toEqual({});
   });
 });
 

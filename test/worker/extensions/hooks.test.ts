@@ -49,6 +49,10 @@ test("a handler may hand back its event", async () => {
 
 test("a summary is made of what the context hook lets through", async () => {
   const hooks = hooked("context", ({ messages }) => ({ messages: messages.slice(0, 2) }));
-  const { summary } = await planCompaction(conversation, { ceiling: 10_000, failures: 3, withoutModel: true }, hooks);
+  const { summary } = await planCompaction(
+    { conversation, fixed: 0 },
+    { ceiling: 10_000, failures: 3, withoutModel: true },
+    hooks,
+  );
   expect(summary).toMatch(/\[call\] read {}\n\[Left out.\]$/);
 });

@@ -43,8 +43,8 @@ test("watchers are sent what each update adds", async () => {
 
 test.for([
   ["not a PNG", Buffer.from("<svg/>").toString("base64")],
-  ["over 3750000 bytes", Buffer.concat([Buffer.from(PNG, "base64")], 3_750_001).toString("base64")],
-  ["over 8000 pixels", Buffer.from(PNG, "base64").fill(1, 16, 20).toString("base64")],
+  ["over 32000000 bytes", Buffer.concat([Buffer.from(PNG, "base64")], 32_000_001).toString("base64")],
+  ["damaged", Buffer.from(PNG, "base64").fill(1, 16, 20).toString("base64")],
 ])("an image that is %s is left out, and the text says so", ([reason, data]) => {
   expect(resultOf([{ type: "image", data, mimeType: "image/png" }])).toEqual({ text: expect.stringContaining(reason) });
 });

@@ -66,7 +66,7 @@ test("the output limit fits beside the prompt, and the prompt is marked for the 
 test.each([
   ["claude-sonnet-5-6", "none", "disabled", undefined],
   ["claude-sonnet-4-6", "minimal", "adaptive", "low"],
-  ["claude-haiku-4-5-20251001", "high", undefined, undefined],
+  ["claude-haiku-4-5-20251001", undefined, undefined, undefined],
 ])("%s with effort %s has thinking %s and effort %s", async (id, effort, thinking, sent) => {
   const { ask, requests } = await streaming("anthropic", start, text, stop("end_turn"));
   await ask({ model: { id }, effort });

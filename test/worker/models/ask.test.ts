@@ -146,7 +146,7 @@ describe.each(API_NAMES)("%s", (api) => {
     expect(failure.message.length).toBeLessThanOrEqual(1000);
   });
 
-  test("gives another provider nothing from the SDKs' variables, and logs nothing", async () => {
+  test("sends the model's own headers and nothing from the SDKs' variables, and logs nothing", async () => {
     onTestFinished(() => void vi.unstubAllEnvs());
     for (const name of ["OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"])
       vi.stubEnv(name, "private");
@@ -156,9 +156,10 @@ describe.each(API_NAMES)("%s", (api) => {
     const logs = ["debug", "info", "warn", "error"].map((level) => vi.spyOn(console, level));
     const { ask, requests } = await scripted(api, "Done");
     await ask();
-    await ask({ model: { provider: api.split("-")[0] } });
+    await ask({ model: { apiKey: "key", headers: { "x-gateway": "own" } } });
     expect(JSON.stringify(requests[0].headers)).not.toContain("private");
-    expect(requests[1].headers["x-gateway"]).toBe("private");
+    expect(requests[0].headers).not.toHaveProperty("authorization");
+    expect(requests[1].headers).toMatchObject({ "x-gateway": "own", authorization: "Bearer key" });
     for (const log of logs) expect(log).not.toHaveBeenCalled();
   });
 });

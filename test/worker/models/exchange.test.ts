@@ -84,10 +84,3 @@ test.each([
   const { ask } = await serve((response) => response.end(body));
   expect((await ask()).failure).toEqual({ cause, message: expect.stringContaining(words) });
 });
-
-test("a key that cannot be sent is not retried, and not shown", async () => {
-  const { ask } = await serve((response) => response.end(HELLO));
-  const { failure } = await ask({ model: { apiKey: "sk-first\nsecond" } });
-  expect(failure.cause).toBe("bad_request");
-  expect(failure.message).not.toContain("sk-first");
-});

@@ -105,6 +105,43 @@ test("no proxy is used for this machine, or for a host in NO_PROXY", () => {
   expect(hosts.map((host) => proxyFor(new URL(`http://${host}`)))).toEqual(["", "", "", "", "http://proxy.test"]);
 });
 
+test("a request to a host in NO_PROXY goes straight there", async () => {
+  const [proxy, server] = [await serve(sayHello), await serve(sayHello)];
+  // This is loopback under a name that is not exempt by itself.
+  const ask = asker("openai-chat", `http://[::ffff:127.0.0.1]:${server.port}`);
+  vi.stubEnv("HTTP_PROXY", proxy.url);
+  await ask();
+  vi.stubEnv("NO_PROXY", "other.test,[::ffff:7f00:1]");
+  expect(await ask()).toMatchObject(hello);
+  expect([proxy.requests.length, server.requests.length]).toEqual([1, 1]);
+});
+
+test.each([
+  ["http", 407, "proxy"],
+  ["https", 407, "proxy"],
+  ["https", 403, "proxy"],
+  ["https", 502, undefined],
+])("over %s, a proxy's %i is named as the proxy's, without its password", async (scheme, status, detail) => {
+  const proxy = await serve((response) => response.writeHead(status).end("Invalid API key"));
+  proxy.server.on("connect", (_, socket) => socket.end(`HTTP/1.1 ${status} No\r\n\r\n`));
+  vi.stubEnv("ALL_PROXY", proxy.url.replace("//", "//ann:hunter2@"));
+  const { failure } = await asker("openai-chat", `${scheme}://models.test`)();
+  expect(failure).toMatchObject({ cause: "network", detail });
+  expect(failure.message).toContain(`The proxy ${proxy.url} refused a request to ${scheme}://models.test: ${status}`);
+});
+
+test("a proxy that is down, or whose error may be the server's, is named", async () => {
+  const proxy = await serve((response) => response.writeHead(403).end("Blocked"));
+  vi.stubEnv("HTTP_PROXY", proxy.url);
+  const ask = asker("openai-chat", "http://models.test");
+  expect((await ask()).failure.message).toBe(`403 Blocked (from http://models.test through the proxy ${proxy.url})`);
+  proxy.close();
+  expect((await ask()).failure).toMatchObject({
+    unreachable: true,
+    message: expect.stringContaining(`proxy ${proxy.url}`),
+  });
+});
+
 test("a proxy that never opens its tunnel is a stall", async () => {
   const proxy = await serve(sayHello);
   proxy.server.on("connect", (_, socket) => socket.unref());

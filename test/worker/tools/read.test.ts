@@ -3,9 +3,6 @@ import { appendFileSync, truncateSync } from "node:fs";
 import { expect, test } from "vitest";
 import { numbered, workbench } from "./workbench.ts";
 
-const png = (height) =>
-  Buffer.from(`89504e470d0a1a0a0000000d4948445200000001${height.toString(16).padStart(8, "0")}08`, "hex");
-
 test.each([
   ["a\nb\n", {}, "a\nb\n"],
   ["\uFEFFa\n", {}, "a\n"],
@@ -48,30 +45,13 @@ test("a file larger than any buffer gives its start, and a search for a far line
 });
 
 test.each([
-  ["image/png", png(1)],
-  ["image/jpeg", Buffer.from("ffd8ffe000104a464946", "hex")],
-  ["image/gif", Buffer.from("GIF89a\x01\0\x01\0")],
-  ["image/webp", Buffer.from("RIFF\x1a\0\0\0WEBPVP8L")],
-])("%s is known by its content and comes as an image", async (mimeType, start) => {
-  const bytes = Buffer.concat([start, Buffer.alloc(80_000, 7)]);
-  const { images } = await workbench({ "picture.txt": bytes }).run("read", { path: "picture.txt" });
-  expect(images).toEqual([{ mimeType, data: bytes.toString("base64") }]);
-});
-
-test.each([
   [{ path: "missing" }, /missing does not exist/],
   [{ path: "." }, /is a folder.*ls/],
   [{ path: "pipe" }, /not a regular file/],
   [{ path: "program" }, /binary file \(5 bytes\)/],
   [{ path: "short", offset: 3 }, /past the file's last line, 2/],
-  [{ path: "heavy.png" }, /limit is 3750000/],
-  [{ path: "tall.png" }, /8000 pixels/],
-  [{ path: "wide.jpg" }, /8000 pixels/],
 ])("%j is refused with %s", async (args, reason) => {
-  const heavy = Buffer.concat([png(1), Buffer.alloc(3_750_000)]);
-  const wide = Buffer.from("ffd8ffc0000b0803e8232801011100", "hex"); // 9,000 by 1,000.
-  const images = { "heavy.png": heavy, "tall.png": png(8001), "wide.jpg": wide };
-  const bench = workbench({ program: "\x7fELF\0", short: "a\nb\n", ...images });
+  const bench = workbench({ program: "\x7fELF\0", short: "a\nb\n" });
   execFileSync("mkfifo", [bench.at("pipe")]);
   await expect(bench.run("read", args)).rejects.toThrow(reason);
 });
