@@ -91,9 +91,17 @@ function subjectOf(tool: string, args: Record<string, unknown>): string {
 }
 
 /** What went wrong and what is done about it: `stall: retry in 2s`. */
-export function describeRecovery({ cause, action, delayMs, model, runtime }: EventOf<"recovery">): string {
+export function describeRecovery({
+  cause,
+  action,
+  delayMs,
+  model,
+  runtime,
+  withoutExtras,
+}: EventOf<"recovery">): string {
   const when = delayMs ? ` in ${formatDuration(delayMs)}` : "";
-  return oneLine(`${cause}: ${action}${when}${model ? ` with ${model}` : ""}${runtime ? `, by ${runtime}` : ""}`);
+  const how = withoutExtras ? " without images and past reasoning" : "";
+  return oneLine(`${cause}: ${action}${when}${how}${model ? ` with ${model}` : ""}${runtime ? `, by ${runtime}` : ""}`);
 }
 
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {

@@ -20,8 +20,8 @@ export interface History {
   /** Whether the request was for a summary, which the agent can do without. */
   isSummary: boolean;
   hasTurnsToCompact: boolean;
-  /** Whether the next request will differ in just the way that the server asked for. That ends by itself. */
-  isAvoided?: boolean;
+  /** Whether the next request will differ in just the way that the server asked for. */
+  isAdjusted?: boolean;
   serverEverAnswered: boolean;
   /** The first of `fallbackModels` that has not failed yet. */
   nextModel?: string;
@@ -34,6 +34,7 @@ const OUTAGE: Cause[] = ["auth", "quota", "rate_limit", "network", "server", "st
 const NUDGES: Partial<Record<Cause, number>> = { loop: 1, length: 3, verify: 3, schema: 3, malformed: 3 };
 const MOST_STALLS = 3;
 const MOST_WASTED = 3;
+const MOST_ADJUSTMENTS = 8;
 const MOST_COMPACTIONS = 3;
 const MOST_SUMMARY_REQUESTS = 3;
 /** A server that has never answered is far more likely a wrong address than a passing fault. */
@@ -48,7 +49,8 @@ export function decide(failure: Failure, history: History, retry: Retry, chance:
   if (cause === "crash" || cause === "frozen") {
     return { failure, action: history.restarts < retry.restarts ? "restart" : "fail" };
   }
-  if (history.isAvoided) return { failure, action: "retry", delayMs: 0 };
+  if (history.isAdjusted && history.requests < retry.attempts + MOST_ADJUSTMENTS)
+    return { failure, action: "retry", delayMs: 0 };
   // Nothing that a parent or a summary could do is worth the work that waiting keeps.
   if (failure.resetsAt && !history.nextModel) return { failure, action: "suspend" };
   if (history.isSummary) {

@@ -102,7 +102,7 @@ export interface Model {
   apiKey?: string;
   /** The provider's own, beside the key. */
   headers?: Record<string, string>;
-  /** Whether a known maker serves it. Any other server may queue requests, or cut a prompt. */
+  /** Whether it is in the catalogue, or at a known maker's address. Any other may queue requests, or cut a prompt. */
   isHosted?: boolean;
   contextWindow: number;
   /** Whether the settings give the window. */

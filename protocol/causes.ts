@@ -64,9 +64,12 @@ const OFFERED = /(?:must be|supported values|supported levels|one of|should be|e
 
 /** From a server's answer to its cause. The first row that fits decides, since the servers' words overlap. */
 export const CAUSES: Row[] = [
-  // OpenRouter's 402 for requests in flight passes, like any that says when to come back.
+  // OpenRouter's 402 for requests in flight passes, like any such limit that says when to come back.
   { cause: "rate_limit", when: (error) => says(/in[_ -]flight/)(error) && isCode(402)(error) },
-  { cause: "rate_limit", when: (error) => isCode(402)(error) && error.delayMs !== undefined },
+  {
+    cause: "rate_limit",
+    when: (error) => error.delayMs !== undefined && (isCode(402)(error) || says(/usage[_ ]limit/)(error)),
+  },
   { cause: "quota", when: (error) => isCode(402)(error) || spentQuota(error) },
   {
     cause: "overflow",
@@ -100,7 +103,7 @@ export const CAUSES: Row[] = [
   },
   {
     cause: "malformed",
-    when: says(/(error parsing|failed to parse) tool call|tool_use_failed|malformed_function_call/),
+    when: says(/(error parsing|failed to parse) (tool call|input at pos)|tool_use_failed|malformed_function_call/),
   },
   { cause: "server", when: ({ status = 0 }) => status >= 500 || status === 408 || status === 409 },
   {

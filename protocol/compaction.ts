@@ -2,6 +2,9 @@ import { type Static, Type } from "typebox";
 import { clipMiddle } from "./clip.ts";
 import { type Conversation, callsOf, type Message, type Turn, withoutReasoning } from "./conversation.ts";
 
+/** The share of a window above which what must stay in it leaves too little for the work. */
+export const CROWDED_WINDOW = 0.7;
+
 /** How to shorten a conversation. The worker and the journal's reader both apply it, and so always agree. */
 export const Compaction = Type.Object({
   summary: Type.String(),
@@ -49,6 +52,7 @@ function answersIn(turn: Turn): Message[] {
 }
 
 function clipTurn(turn: Turn, limit: number): Turn {
+  const isAnswer = (id: string) => callsOf(turn).some((call) => call.id === id && call.name === "ask");
   const clipStrings = (_key: string, value: unknown) => (typeof value === "string" ? clipMiddle(value, limit) : value);
   return {
     ...turn,
@@ -60,7 +64,7 @@ function clipTurn(turn: Turn, limit: number): Turn {
     results: Object.fromEntries(
       Object.entries(turn.results).map(([id, { images: _, ...result }]) => [
         id,
-        { ...result, text: clipMiddle(result.text, limit) },
+        isAnswer(id) ? result : { ...result, text: clipMiddle(result.text, limit) },
       ]),
     ),
   };

@@ -35,10 +35,11 @@ export async function planCompaction(
 ): Promise<Compaction | undefined> {
   if (!conversation.some(({ role }) => role === "assistant")) return { summary: "", keep: conversation.length };
   const free = Math.max(ceiling - fixed, ceiling * LEAST_ROOM);
-  const { clipInstructions, tokens } = fitInstructions(conversation, free * INSTRUCTIONS);
+  const room = free - Math.min(sizeOfInstructions(conversation), free * INSTRUCTIONS);
+  const latest = whatToKeep(conversation, room);
+  const clipInstructions = clipToFit(conversation.slice(0, -latest.keep), free * INSTRUCTIONS);
   if (clipInstructions) supervisor.warn(INSTRUCTIONS_CUT);
-  const room = free - Math.min(tokens, free * INSTRUCTIONS);
-  const kept = { ...whatToKeep(conversation, room), clipInstructions };
+  const kept = { ...latest, clipInstructions };
   const summaryTokens = room * SHARE.summary;
   const withSummary = (summary: string) => ({
     ...kept,
@@ -64,26 +65,25 @@ export async function planCompaction(
   const { reply } = await requestReply(supervisor, request, {
     purpose: "summary",
     estimate: estimateTokens(request),
-    counts: new PromptCounts(),
+    counts: new PromptCounts((message) => supervisor.warn(message)),
   });
   return reply && withSummary(textOf(reply).trim() || transcriptOf(visible, summaryTokens));
 }
 
+/** Less the task and the latest, which are never cut. */
+function sizeOfInstructions(conversation: Conversation, clip?: number): number {
+  const earlier = instructionsIn(conversation, clip).slice(0, -1);
+  return estimateTokens(earlier.filter(({ from }) => from !== "task"));
+}
+
 /** The instructions stay whole unless they would leave no room to work. Then the long ones give way first. */
-function fitInstructions(conversation: Conversation, limit: number): { clipInstructions?: number; tokens: number } {
-  const sizeAt = (clip?: number) =>
-    estimateTokens(
-      instructionsIn(conversation, clip)
-        .slice(0, -1)
-        .filter(({ from }) => from !== "task"),
-    );
-  const whole = sizeAt();
-  if (whole <= limit) return { tokens: whole };
+function clipToFit(dropped: Conversation, limit: number): number | undefined {
+  const whole = sizeOfInstructions(dropped);
+  if (whole <= limit) return undefined;
   let clip = Math.floor(limit * BYTES_A_TOKEN);
-  while (sizeAt(clip) > limit && clip > SHORTEST_INSTRUCTION) clip = Math.floor(clip * 0.8);
+  while (sizeOfInstructions(dropped, clip) > limit && clip > SHORTEST_INSTRUCTION) clip = Math.floor(clip * 0.8);
   clip = Math.max(clip, SHORTEST_INSTRUCTION);
-  const tokens = sizeAt(clip);
-  return tokens < whole ? { clipInstructions: clip, tokens } : { tokens: whole };
+  return sizeOfInstructions(dropped, clip) < whole ? clip : undefined;
 }
 
 /** The latest turn always, cut down if it alone is too large, and as many before it as fit. */

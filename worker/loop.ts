@@ -1,4 +1,5 @@
 import type { Assignment } from "../protocol/assignment.ts";
+import { CROWDED_WINDOW } from "../protocol/compaction.ts";
 import { type Conversation, callsOf, type Turn } from "../protocol/conversation.ts";
 import { redact, type Secrets } from "../protocol/secrets.ts";
 import { Calls } from "./calls.ts";
@@ -11,9 +12,6 @@ import { requestReply } from "./request.ts";
 import type { Supervisor } from "./supervisor.ts";
 import type { Toolbox } from "./toolbox.ts";
 
-/** The share of a window above which the fixed part of a request leaves too little for the work. */
-const CROWDED = 0.7;
-
 /** The agent loop. It decides nothing: it reports each step, failed ones too, and the supervisor names the next. */
 export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervisor: Supervisor): Promise<void> {
   const { secrets } = assignment;
@@ -22,7 +20,7 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
   const system = () => [assignment.system, redact(toolbox.notice(), secrets)].filter(Boolean).join("\n\n");
   if (hooks.filtersResults) await filterInterrupted(assignment, hooks);
   const context = new Context(assignment.conversation, { system: system(), tools: toolbox.offered() });
-  const counts = new PromptCounts();
+  const counts = new PromptCounts((message) => supervisor.warn(message));
   const calls = new Calls(assignment, toolbox, supervisor);
   const answerCalls = (turn: Turn, open = callsOf(turn)) =>
     calls.runReply(open, (id, result) => context.addResult(turn, id, result));
@@ -59,7 +57,8 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
         context.addMessages(step.messages);
         const prefix = { system: system(), tools: redact(toolbox.offered(), secrets) };
         context.setPrefix(prefix);
-        if (context.fixed > CROWDED * (step.window ?? Number.POSITIVE_INFINITY)) supervisor.warn(crowdedWindow(step));
+        if (context.fixed > CROWDED_WINDOW * (step.window ?? Number.POSITIVE_INFINITY))
+          supervisor.warn(crowdedWindow(step));
         const estimate = context.tokens;
         const whole = withoutRefused(context.conversation);
         const { conversation, model } = await hooks.beforeRequest(whole, step.model, estimate);

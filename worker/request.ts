@@ -40,7 +40,7 @@ export async function requestReply(
     },
     queueMoved: () => supervisor.request("queueMoved", { span }),
   };
-  const outcome = withVerdict(await askModel(request), request, counts, leaveFor.estimate);
+  const outcome = withVerdict(await askModel(request), request, counts, binding);
   if (outcome.reply) Object.assign(outcome.reply, { binding, withoutExtras: leave.withoutExtras });
   supervisor.endStream(span);
   const ids = await supervisor.request("endModel", { span, streamed, ...outcome });
@@ -58,11 +58,11 @@ function withVerdict(
   outcome: ModelOutcome,
   request: ModelRequest,
   counts: PromptCounts,
-  estimate: number,
+  binding: string,
 ): ModelOutcome {
   const { tokens, failure } = outcome;
   const { conversation } = request;
-  const cut = tokens && (!failure || failure.cause === "empty") && counts.check(request, tokens.input, estimate);
+  const cut = tokens && (!failure || failure.cause === "empty") && counts.check(request, binding, tokens.input);
   if (cut) return { ...outcome, reply: undefined, failure: cut };
   if (failure?.cause !== "bad_request") return outcome;
   const detail = failure.detail === "images" && !hasImages(conversation) ? undefined : failure.detail;

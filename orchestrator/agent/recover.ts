@@ -10,7 +10,7 @@ import { definitionOf, modelOf } from "./profile.ts";
 export interface FailedRequest {
   model: string;
   purpose: "reply" | "summary";
-  isAvoided?: boolean;
+  isAdjusted?: boolean;
 }
 
 /** Asks the policy about a failure and records its decision. The agent then acts on the state, not on this call. */
@@ -42,7 +42,7 @@ function historyOf(run: Run, agent: AgentState, { cause }: Failure, request?: Fa
     nudges: notices[cause] ?? 0,
     isSummary,
     hasTurnsToCompact: hasTurnsToCompact(agent),
-    isAvoided: request?.isAvoided,
+    isAdjusted: request?.isAdjusted,
     serverEverAnswered: request !== undefined && run.ledger.state.reached.has(providerOf(request.model)),
     nextModel:
       request &&

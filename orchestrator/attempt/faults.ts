@@ -56,7 +56,7 @@ function faultInAnswer({ answer }: Attempt["agent"]): Fault | undefined {
     return { cause: "length", message: "Its answer was cut off", nudge: { topic: "length", text } };
   }
   if (answer?.callAsText) {
-    const text = `${NO_CALL} If you meant to give an answer that quotes a call, put that in a code block.`;
+    const text = `${NO_CALL} If you only meant to quote a call, give your whole answer again, with the call in a code block after a sentence that says what it is.`;
     return { cause: "malformed", message: "It wrote a tool call as text", nudge: { topic: "malformed", text } };
   }
   const misfit = answer && misfits.get(answer);

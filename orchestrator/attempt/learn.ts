@@ -25,22 +25,46 @@ export function learnFromReply({ run, agent, effort }: Attempt, leave: Leave, us
   }
 }
 
-/** `isAvoided` says that the next request will differ in just the way that the server asked for. */
+/** `isAdjusted` says that the same conversation is worth sending again, because of what the failure has taught. */
 export function learnFromFailure(
-  { run, agent }: Attempt,
+  attempt: Attempt,
   leave: Leave,
   reported: Failure,
-): { failure: Failure; isAvoided?: boolean } {
-  const canCompact = hasTurnsToCompact(agent);
-  let failure = reported;
-  if (failure.detail === "shared_cache" && !run.load.noteFullCache(leave.span)) {
-    // With the cache to itself, and for the second time, it is this conversation that is too large.
-    const before = agent.trouble.models.get(leave.model.name)?.last;
-    if (before?.detail === "shared_cache" && canCompact) failure = { cause: "overflow", message: failure.message };
+): { failure: Failure; isAdjusted?: boolean } {
+  const { run, agent } = attempt;
+  const { models, load } = run;
+  const { model, span } = leave;
+  const isRepeated = agent.trouble.models.get(model.name)?.last.detail === reported.detail;
+  // A server that only leaves its cache out of a count shows that when it gets the same prompt again.
+  if (
+    reported.detail === "cut" &&
+    !isRepeated &&
+    (!models.hasServersWindow(model) || models.current(model).api !== model.api)
+  ) {
+    models.suspect(model);
+    return { failure: reported, isAdjusted: true };
   }
-  const isAvoided = run.models.noteFailure(leave, failure, canCompact);
-  const advice = failure.cause === "overflow" && failure.detail !== "memory" && run.models.adviceFor(leave.model);
-  if (!advice) return { failure, isAvoided };
-  const message = `${failure.message.replace(/\.$/, "")}. The window is ${leave.model.contextWindow} tokens. ${advice}`;
-  return { failure: { ...failure, message }, isAvoided };
+  // With the cache to itself, and for the second time, it is this conversation that is too large.
+  const isAlone = reported.detail === "shared_cache" && !load.noteFullCache(span);
+  const failure: Failure =
+    isAlone && isRepeated && hasTurnsToCompact(agent) ? { cause: "overflow", message: reported.message } : reported;
+
+  models.noteFailure(leave, failure);
+  if (failure.cause === "overflow" && failure.detail !== "memory" && !agent.compactable)
+    models.widen(model, model.contextWindow + 1);
+  const advice = failure.cause === "overflow" && failure.detail !== "memory" && models.adviceFor(model);
+  const message = `${failure.message.replace(/\.$/, "")}. The window is ${model.contextWindow} tokens. ${advice}`;
+  return { failure: advice ? { ...failure, message } : failure, isAdjusted: differs(attempt, leave, failure) };
+}
+
+/** Whether the next request will differ from the failed one in the very thing that it failed for. */
+function differs({ run, agent }: Attempt, { model: sent, effort }: Leave, { cause, detail }: Failure): boolean {
+  const next = run.models.current(sent);
+  if (detail === "effort") return effort !== undefined;
+  if (detail === "images") return next.takesImages !== sent.takesImages;
+  // Only these two APIs are told of a window or of the room for a reply.
+  if (sent.api === "ollama") return cause === "overflow" && next.contextWindow !== sent.contextWindow;
+  if (sent.api !== "anthropic") return false;
+  if (detail === "output_limit") return next.outputLimit !== sent.outputLimit;
+  return cause === "overflow" && !detail && !hasTurnsToCompact(agent) && next.contextWindow < sent.contextWindow;
 }

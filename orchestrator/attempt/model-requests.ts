@@ -27,8 +27,8 @@ export async function startModel(attempt: Attempt, request: Parameters<Supervisi
     attempt.signal.throwIfAborted();
   }
   const model = run.models.current(named);
-  const shape: Partial<Leave> =
-    request.purpose === "reply" ? { ...effortFor(attempt, model), withoutExtras: agent.trouble.withoutExtras } : {};
+  const { withoutExtras } = agent.trouble;
+  const shape = { ...effortFor(attempt, model, request.purpose), withoutExtras };
   const opened = openRequest(attempt, model, request.purpose, request.estimate, shape.effort);
   run.load.open(opened.span, agent.id, model, opened.silenceMs);
   attempt.leave = { model, ...shape, ...opened };
@@ -94,7 +94,7 @@ export function endModel(attempt: Attempt, ending: Parameters<Supervision["endMo
   };
   const reply = ending.reply && withUniqueIds(ending.reply, ledger.state.callIds);
   const estimate = estimateAtEnd(run, agent, ending);
-  const { failure, isAvoided } =
+  const { failure, isAdjusted } =
     leave && ending.failure ? learnFromFailure(attempt, leave, ending.failure) : { failure: ending.failure };
   if (leave && reply) learnFromReply(attempt, leave, usage ?? estimate);
   run.streams.drop(span);
@@ -112,7 +112,7 @@ export function endModel(attempt: Attempt, ending: Parameters<Supervision["endMo
     responseModel,
     finishReason,
   });
-  if (failure && !ending.isHandled) recover(run, agent, failure, { model, purpose, isAvoided });
+  if (failure && !ending.isHandled) recover(run, agent, failure, { model, purpose, isAdjusted });
   return reply ? callsOf(reply).map(({ id }) => id) : [];
 }
 

@@ -1,3 +1,4 @@
+import { CROWDED_WINDOW } from "../../protocol/compaction.ts";
 import type { Message } from "../../protocol/conversation.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import type { Failure } from "../../protocol/failure.ts";
@@ -59,6 +60,7 @@ function stepOrWait(attempt: Attempt, { tokens, floor = 0 }: ContextSize): Step 
   const model = own?.name ?? agent.fallbackModel ?? agent.model ?? definition.runtime ?? "";
   const wait = own ? waitForServer(attempt, own) : backoff(attempt, model);
   if (wait) return wait;
+  if (own) run.models.widen(own, floor / CROWDED_WINDOW);
   const window = own && run.models.current(own).contextWindow;
 
   if (window && !agent.compaction && agent.compactable && tokens > compactionThreshold(window, floor)) {

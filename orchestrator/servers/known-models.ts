@@ -24,7 +24,7 @@ interface Knowledge {
   /** Settles when the server has been asked, with or without an answer. */
   probing?: Promise<void>;
   isProbed?: boolean;
-  /** It has cut a prompt, so the window in the settings cannot be relied on. */
+  /** It seems to have cut a prompt, so the window in the settings cannot be relied on. */
   isSuspect?: boolean;
   /** The largest prompt that it took whole. */
   largestPrompt: number;
@@ -49,7 +49,6 @@ export class KnownModels {
     known.probing ??= import("./probe.ts")
       .then(async ({ probe }) => {
         known.found = await probe(model, { mayLoad: true, signal: this.#signal });
-        if (known.found.contextWindow && known.isSuspect) known.learned.contextWindow = undefined;
       })
       .catch(() => {}) // The request itself will meet the same fault, and report it.
       .finally(() => Object.assign(known, { probing: undefined, isProbed: true }));
@@ -72,62 +71,53 @@ export class KnownModels {
     return this.#of(model).found?.advice;
   }
 
+  /** Doubles the window until it has this many tokens, where the server lets it be asked for. */
+  widen(model: Model, tokens: number): void {
+    const { found } = this.#of(model);
+    const largest = found?.largestWindow ?? 0;
+    while (found?.contextWindow && found.contextWindow < Math.min(tokens, largest))
+      found.contextWindow = Math.min(2 * found.contextWindow, largest);
+  }
+
+  /** Has its server asked before the next request, also if the settings give a window. */
+  suspect(model: Model): void {
+    const known = this.#of(model);
+    if (!known.isSuspect) Object.assign(known, { isSuspect: true, isProbed: false });
+  }
+
+  hasServersWindow(model: Model): boolean {
+    return this.#of(model).found?.contextWindow !== undefined;
+  }
+
   noteReply(model: Model, promptTokens = 0): void {
     const known = this.#of(model);
     known.largestPrompt = Math.max(known.largestPrompt, promptTokens);
   }
 
-  /** Takes in a failure. Returns whether the same conversation will now be sent in a way that avoids it. */
-  noteFailure({ model, effort }: Leave, failure: Failure, canCompact: boolean): boolean {
-    const known = this.#of(model);
-    const { learned } = known;
-    if (!known.found?.contextWindow && (failure.cause === "network" || failure.cause === "server"))
-      known.isProbed = false;
-    if (failure.cause === "overflow") return this.#noteOverflow(model, failure, canCompact);
-    switch (failure.detail) {
-      case "effort": {
-        if (!effort) return false;
-        const left = learned.efforts ?? model.efforts ?? EFFORTS;
-        learned.efforts = left.filter((level) => level !== effort && (failure.efforts?.includes(level) ?? true));
-        return true;
-      }
-      case "images":
-        learned.takesImages = false;
-        return model.takesImages !== false;
-      case "output_limit":
-        if (model.api !== "anthropic" || !failure.limit || failure.limit >= (model.outputLimit ?? Infinity))
-          return false;
-        learned.outputLimit = failure.limit;
-        return true;
-      default:
-        return false;
-    }
-  }
-
-  #noteOverflow(model: Model, { detail, limit }: Failure, canCompact: boolean): boolean {
+  noteFailure({ model, effort }: Leave, { cause, detail, limit, efforts }: Failure): void {
     const known = this.#of(model);
     const { found, learned } = known;
     const narrow = (window: number) => {
       learned.contextWindow = Math.min(window, learned.contextWindow ?? window);
     };
-    if (detail === "cut" && limit) {
+    // A server that was down, or still loading its model, may have more to say now.
+    if (!this.hasServersWindow(model) && (cause === "network" || cause === "server")) known.isProbed = false;
+
+    if (detail === "effort" && effort) {
+      const left = learned.efforts ?? model.efforts ?? EFFORTS;
+      learned.efforts = left.filter((level) => level !== effort && (efforts?.includes(level) ?? true));
+    } else if (detail === "images") {
+      learned.takesImages = false;
+    } else if (detail === "output_limit" && limit) {
+      learned.outputLimit = Math.min(limit, learned.outputLimit ?? limit);
+    } else if (detail === "memory" && model.api === "ollama" && found) {
+      narrow(Math.max(SMALLEST_WINDOW, Math.floor(model.contextWindow / 2)));
+    } else if (detail === "cut" && limit && !found?.contextWindow) {
       // A server that drops whole messages counts less than its window, which is nearly always a power of two.
       narrow(2 ** Math.ceil(Math.log2(Math.max(limit, known.largestPrompt))));
-      if (found || known.isSuspect) return false;
-      Object.assign(known, { isSuspect: true, isProbed: false });
-      return true;
+    } else if (cause === "overflow" && detail !== "cut" && limit && model.api !== "ollama") {
+      narrow(limit);
     }
-    if (limit) narrow(limit);
-    if (model.api !== "ollama" || !found) return false;
-    if (detail === "memory") {
-      if (model.contextWindow <= SMALLEST_WINDOW) return false;
-      narrow(Math.floor(model.contextWindow / 2));
-      found.largestWindow = undefined;
-      return true;
-    }
-    if (canCompact || model.contextWindow >= (found.largestWindow ?? 0)) return false;
-    found.contextWindow = Math.min(2 * model.contextWindow, found.largestWindow ?? 0);
-    return true;
   }
 
   #of({ name }: Model): Knowledge {

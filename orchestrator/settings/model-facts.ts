@@ -5,7 +5,7 @@ import { EFFORTS } from "../../protocol/effort.ts";
 import type { Tokens } from "../../protocol/usage.ts";
 import { CATALOGUE, type CatalogueEntry } from "./catalogue.ts";
 import { costAt, type TieredPrice } from "./prices.ts";
-import type { Provider } from "./providers.ts";
+import { makerAt, type Provider } from "./providers.ts";
 
 type Abilities = Pick<Model, "contextWindow" | "isWindowSet" | "isHosted" | "outputLimit" | "efforts" | "takesImages">;
 
@@ -36,7 +36,7 @@ export function factsOf(provider: Provider, id: string): ModelFacts {
     abilities: {
       contextWindow: known ?? assumedWindow(provider, id),
       isWindowSet: set.contextWindow !== undefined,
-      isHosted: provider.maker !== undefined && provider.baseUrl.startsWith("https:"),
+      isHosted: listed !== undefined || makerAt(provider.baseUrl) !== undefined,
       outputLimit: listed?.outputLimit,
       efforts: listed?.efforts ?? (provider.api === "anthropic" ? claudeEfforts(id) : undefined),
       takesImages: listed?.takesImages,

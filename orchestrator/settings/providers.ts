@@ -54,7 +54,7 @@ export function providersOf(layers: Layer[], env: NodeJS.ProcessEnv): Map<string
   return providers;
 }
 
-const makerAt = (address = "") =>
+export const makerAt = (address = "") =>
   MAKERS.find(({ baseUrl }) => new URL(baseUrl).host === URL.parse(address)?.host)?.name;
 
 /** Throws for one that cannot be sent. No message quotes a value, which may be a key. */

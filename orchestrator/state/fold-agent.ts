@@ -6,7 +6,7 @@ import { noRepetition } from "./repetition.ts";
 import type { AgentState, RunState, Trouble, Work } from "./state.ts";
 
 export const noTrouble = (): Trouble => ({ restarts: 0, overflows: 0, models: new Map() });
-const noWork = (): Work => ({ turns: 0, workedMs: 0, notices: {}, repetition: noRepetition() });
+const noWork = (): Work => ({ turns: 0, workedMs: 0, outOfRoom: 0, notices: {}, repetition: noRepetition() });
 
 export function addAgent(run: RunState, event: EventOf<"agent.created">): void {
   const parent = event.parent === null ? undefined : run.agents.get(event.parent);

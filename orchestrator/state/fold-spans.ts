@@ -58,6 +58,8 @@ function endRequest(run: RunState, agent: AgentState, event: EventOf<"model.ende
   if (failure?.cause === "rate_limit" && failure.retryAfterMs) {
     run.pausedUntil.set(model, Math.max(run.pausedUntil.get(model) ?? 0, run.lastEventAt + failure.retryAfterMs));
   }
+  const thinker = isSummary ? agent.compaction : agent.work;
+  if (thinker && failure?.detail === "thinking") thinker.outOfRoom = (thinker.outOfRoom ?? 0) + 1;
   if (isSummary) {
     if (failure && agent.compaction) agent.compaction.failures++;
   } else if (failure) {
@@ -71,12 +73,11 @@ function endRequest(run: RunState, agent: AgentState, event: EventOf<"model.ende
 
 function noteFailure({ trouble }: AgentState, { model, seq }: EventOf<"model.ended">, failure: Failure): void {
   if (failure.cause === "overflow") trouble.overflows++;
-  const { failures = 0, stalls = 0, wasted = 0, outOfRoom = 0, since = seq } = trouble.models.get(model) ?? {};
+  const { failures = 0, stalls = 0, wasted = 0, since = seq } = trouble.models.get(model) ?? {};
   trouble.models.set(model, {
     failures: failures + 1,
     stalls: stalls + Number(failure.cause === "stall"),
     wasted: wasted + Number(isWasted(failure)),
-    outOfRoom: outOfRoom + Number(failure.detail === "thinking"),
     since,
     last: failure,
   });
@@ -94,13 +95,14 @@ function noteReply(run: RunState, agent: AgentState, reply: Reply): void {
   for (const id of agent.calls.keys()) run.callIds.add(id);
   if (agent.calls.size === 0) {
     const text = agent.answerSoFar + textOf(reply);
+    const isCall = reply.callAsText && !(agent.schema && /^\s*(?:```|[[{])/.test(text)); // A schema may ask for one.
+    if (!isCall && agent.doubtedAnswer && !agent.schema) agent.earlierAnswers.push(agent.doubtedAnswer);
+    agent.doubtedAnswer = isCall ? (agent.doubtedAnswer ?? text) : undefined;
     // A call that was cut off as text cannot be finished as one.
-    agent.answer = reply.callAsText
-      ? { text, cutOff: false, callAsText: true }
-      : { text, cutOff: reply.cutOff ?? false };
+    agent.answer = isCall ? { text, cutOff: false, callAsText: true } : { text, cutOff: reply.cutOff ?? false };
     agent.work.repetition = noRepetition();
   } else {
-    agent.answer = undefined;
+    agent.answer = agent.doubtedAnswer = undefined;
   }
   if (!agent.answer?.cutOff) agent.work.notices.length = 0;
   if (agent.calls.size > 0) agent.work.notices.malformed = 0;

@@ -103,9 +103,11 @@ export interface AgentState {
   answerSoFar: string;
   /** Whole answers that nobody has been given, because a message came before the agent's end. */
   earlierAnswers: string[];
+  /** A reply that was taken for a call written as text. It was an answer if no call follows it. */
+  doubtedAnswer?: string;
   work: Work;
   trouble: Trouble;
-  compaction?: { instructions?: string; failures: number; withoutModel: boolean };
+  compaction?: { instructions?: string; failures: number; outOfRoom?: number; withoutModel: boolean };
   /** Whether it has replied since it was last compacted, so that there is something to gain. */
   compactable: boolean;
   /** Its latest recovery, until its next reply shows that it is over. */
@@ -134,6 +136,8 @@ export type Letter = { id: number } & (
 export interface Work {
   turns: number;
   workedMs: number;
+  /** Replies that thinking filled before they had an answer. */
+  outOfRoom: number;
   /** How often Brood has spoken to it about each topic. */
   notices: Partial<Record<NonNullable<EventOf<"message.delivered">["topic"]>, number>>;
   repetition: Repetition;
@@ -154,9 +158,8 @@ export interface Trouble {
 export interface ModelTrouble {
   failures: number;
   stalls: number;
-  /** Replies that were paid for and of no use, and those of them that thinking had filled. */
+  /** Replies that were paid for and of no use. */
   wasted: number;
-  outOfRoom: number;
   since: number;
   last: Failure;
 }

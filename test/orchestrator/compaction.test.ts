@@ -99,6 +99,12 @@ describe("what the person and the parent have said", () => {
     expect(warnings).toEqual([]);
   });
 
+  test("stays whole as an answer in a latest turn that is cut down", async () => {
+    const answer = "z".repeat(24_000);
+    const { after } = await compacted([said("task", TASK), work, turn("ask", { question: "Which?" }, answer)]);
+    expect(after.at(-1).results[1].text).toBe(answer);
+  });
+
   test("is cut only when it leaves no room, the longest first and with a warning", async () => {
     const log = said("person", `Start ${"y".repeat(30_000)} end`);
     const { orders, warnings } = await compacted([
@@ -107,6 +113,7 @@ describe("what the person and the parent have said", () => {
       log,
       work,
       said("person", "Go"),
+      work,
       work,
     ]);
     expect(orders).toEqual([TASK, "No tabs", expect.stringMatching(/^Start.*left out.*end$/s), "Go"]);

@@ -56,7 +56,8 @@ test.each([
   [{ cause: "empty", detail: "after_result" },   { wasted: 1 },                                { action: "nudge" }],
   [{ cause: "loop" },                            { wasted: 1 },                                { action: "nudge" }],
   [{ cause: "malformed" },                       { requests: 3, wasted: 3, ...spare },         { action: "fallback" }],
-  [{ cause: "bad_request" },                     { requests: 9, isAvoided: true },             { action: "retry", delayMs: 0 }],
+  [{ cause: "bad_request" },                     { requests: 9, isAdjusted: true },             { action: "retry", delayMs: 0 }],
+  [{ cause: "bad_request" },                     { requests: 16, isAdjusted: true },           { action: "fail" }],
   [{ cause: "bad_request", hadExtras: true },    {},                                           { action: "retry", withoutExtras: true }],
 
   [{ cause: "overflow" },                        { overflows: 3 },                             { action: "compact" }],

@@ -71,6 +71,8 @@ test.each([
   [400, "prompt is too long: 204511 tokens > 200000 maximum", { cause: "overflow", limit: 200_000 }],
   [429, "Request too large for m on tokens per min (TPM): Limit 30000, Requested 31200.", { cause: "overflow", detail: "allowance", limit: 30_000 }],
   [429, "Rate limit reached on tokens per min (TPM): Limit 30000, Used 29000, Requested 4000. Please try again in 6s.", { cause: "rate_limit", retryAfterMs: 6000 }],
+  [429, "Usage limit reached, retry in 2s", { cause: "rate_limit", retryAfterMs: 2000 }],
+  [500, "Failed to parse input at pos 12: <tool_call>", { cause: "malformed" }],
   [402, "in_flight_budget_exhausted", { cause: "rate_limit" }],
   [500, "model requires more system memory (9 GiB) than is available (4 GiB)", { cause: "overflow", detail: "memory" }],
   [500, "image input is not supported - hint: you may need to provide the mmproj", { cause: "bad_request", detail: "images" }],

@@ -1,8 +1,10 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
+import { learnFromFailure } from "../../orchestrator/attempt/learn.ts";
 import { KnownModels } from "../../orchestrator/servers/known-models.ts";
 import { findListed } from "../../orchestrator/servers/listing.ts";
+import { noTrouble } from "../../orchestrator/state/fold-agent.ts";
 
 /** A run's knowledge of a model whose server gives these answers by path. A number is a status. */
 async function knownAt(answers, fields = {}) {
@@ -25,9 +27,12 @@ async function knownAt(answers, fields = {}) {
   };
   const known = new KnownModels(new AbortController().signal);
   await known.probing(model);
+  const attempt = { run: { models: known }, agent: { trouble: noTrouble(), context: { tokens: 0 } } };
   return {
     current: () => known.current(model),
-    fail: (failure) => known.noteFailure({ model: known.current(model) }, failure, false),
+    widen: (tokens) => known.widen(model, tokens),
+    fail: (failure) =>
+      learnFromFailure(attempt, { model: known.current(model) }, { message: "", ...failure }).isAdjusted,
   };
 }
 
@@ -52,7 +57,7 @@ test.each([
 
 test("Ollama's window grows to the model's for a task that does not fit, and shrinks for want of memory", async () => {
   const { current, fail } = await knownAt({ ...ollama, "/api/chat": 400 });
-  const after = (detail) => [fail({ cause: "overflow", detail }), current().contextWindow];
+  const after = (detail) => [fail({ cause: "overflow", detail, limit: 32_768 }), current().contextWindow];
   expect([after(), after(), after(), after("memory"), after()]).toEqual([
     [true, 65_536],
     [true, 100_000],
@@ -60,6 +65,22 @@ test("Ollama's window grows to the model's for a task that does not fit, and shr
     [true, 50_000],
     [false, 50_000],
   ]);
+});
+
+test("it is widened ahead for what no compaction can free, unless the settings give it", async () => {
+  for (const [fields, window] of [
+    [{}, 65_536],
+    [{ contextWindow: 8192, isWindowSet: true }, 8192],
+  ]) {
+    const { current, widen } = await knownAt({ ...ollama, "/api/chat": 400 }, { provider: "ollama", ...fields });
+    widen(50_000);
+    expect(current().contextWindow).toBe(window);
+  }
+});
+
+test("a first request that only its room for a reply made too large is sent again, once", async () => {
+  const { fail } = await knownAt({}, { api: "anthropic" });
+  expect([1, 2].map(() => fail({ cause: "overflow", limit: 16_384 }))).toEqual([true, false]);
 });
 
 test.each([

@@ -101,6 +101,29 @@ test("a blank reply to a result, and a call written as text, are each answered w
   expect(only(events, "agent.ended")[0].earlierAnswers).toBeUndefined();
 });
 
+test("a report that was taken for a call still reaches the parent, and a schema may ask for a call", async () => {
+  const report = "Two bugs. The log's end\n<function=bash>";
+  const schema = { type: "object", required: ["name"] };
+  const world = await createWorld({
+    Lead: [[delegate("Report"), delegate("Draft", { schema })], "done"],
+    Report: [report, "That was a quote."],
+    Draft: ['{"name":"ls","arguments":{}}'],
+  });
+  const { events } = await world.run("Lead");
+  expect(recoveriesIn(events)).toEqual(["malformed nudge"]);
+  expect(only(events, "agent.ended", { agent: "1.1" })).toMatchObject([{ earlierAnswers: [report] }]);
+  expect(only(events, "agent.ended", { agent: "1.2" })).toMatchObject([{ status: "succeeded" }]);
+});
+
+test("an effort that thinking has lowered stays low for the next replies, and that is said", async () => {
+  const world = await createWorld(({ body, turn }) =>
+    body.reasoning_effort === "high" ? [reasoning("and so on"), cutOff] : [bash("true"), "done"][turn],
+  );
+  const { events } = await world.run("Think", "--effort", "high");
+  expect(world.model.requests.map(({ body }) => body.reasoning_effort)).toEqual(["high", "medium", "medium"]);
+  expect(only(events, "warning")).toMatchObject([{ message: expect.stringContaining("goes on at the effort medium") }]);
+});
+
 test("a model that only ever writes its calls as text fails", async () => {
   const world = await createWorld(() => '<invoke name="ls"></invoke>');
   expect((await world.run("List")).outcome).toMatchObject({ status: "failed", cause: "malformed" });

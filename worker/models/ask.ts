@@ -41,8 +41,9 @@ export const askModel: AskModel = async (request) => {
 };
 
 function replyOf({ model, tools, conversation }: ModelRequest, draft: Draft): ModelOutcome {
-  const parts = withThoughtsApart(draft.finish());
   const cutOff = draft.ending === "cut off";
+  const continues = conversation.findLast((entry) => entry.role === "assistant")?.cutOff;
+  const parts = withThoughtsApart(draft.finish(), { cutOff, mayLackOpening: !model.isHosted && !continues });
   const reply = { model: model.name, parts, ...(cutOff && { cutOff }) };
   if (parts.some((part) => part.type === "call")) return { reply };
   const text = textOf(reply);

@@ -1,5 +1,7 @@
 import { callsOf, textOf } from "../../protocol/conversation.ts";
 import type { Failure } from "../../protocol/failure.ts";
+import { estimateTokens } from "../context.ts";
+import { hasExtras } from "./extras.ts";
 import type { ModelRequest } from "./model-api.ts";
 
 type Prompt = Pick<ModelRequest, "model" | "system" | "tools" | "conversation">;
@@ -11,50 +13,67 @@ const WORD = /[a-z\d]{1,16}|[^\0-\x7f]{1,8}/gi;
 /** Templates drop a few words here and there, such as an earlier turn's markers. */
 const SLACK = 200;
 
+interface Counter {
+  /** The first two different counts that were believed. */
+  figures: Set<number>;
+  /** It leaves out what it had cached, or makes its figures up, so nothing can be told from them. */
+  isUnreliable?: boolean;
+  /** The last request, if the next must count for more. Images and reasoning may be left out of that one. */
+  last?: { binding: string; counted: number; words: number };
+}
+
 /** Compares a server's count of one agent's prompts with what was sent, since some servers cut one without a word. */
 export class PromptCounts {
-  /** Servers that leave out what they had cached, or that make their figures up. Nothing can be told from those. */
-  readonly #unreliable = new Set<string>();
-  #last?: { model: string; system: string; counted: number; words: number };
+  readonly #counters = new Map<string, Counter>();
+  readonly #warn: (message: string) => void;
 
-  /** `estimate` is the likely count, where the words are the least. */
-  check(prompt: Prompt, counted: number, estimate: number): Failure | undefined {
-    const { name, isHosted } = prompt.model;
-    if (isHosted || this.#unreliable.has(name)) return undefined;
+  constructor(warn: (message: string) => void) {
+    this.#warn = warn;
+  }
+
+  check(prompt: Prompt, binding: string, counted: number): Failure | undefined {
+    const { model, system, tools, conversation } = prompt;
+    const counter = this.#counters.get(model.name) ?? { figures: new Set() };
+    this.#counters.set(model.name, counter);
+    if (model.isHosted || counter.isUnreliable) return undefined;
+
+    const { figures, last } = counter;
     const words = wordsIn(prompt);
-    if (counted < SMALLEST_CUT) {
-      if (counted < words) this.#unreliable.add(name);
+    const estimate = () => estimateTokens({ system, tools, conversation });
+    const isAtWindow = counted >= SMALLEST_CUT && isPowerOfTwo(counted) && estimate() > 1.2 * counted;
+    const hasLostTurns =
+      last?.binding === binding &&
+      last.counted !== counted &&
+      counted - last.counted < 0.8 * (words - last.words) - SLACK;
+    if (counted >= words - SLACK && !isAtWindow && !(hasLostTurns && words >= last.words)) {
+      if (figures.size < 2) figures.add(counted);
+      counter.last = hasExtras(conversation) ? undefined : { binding, counted, words };
       return undefined;
     }
-    const isAtWindow = estimate > 1.2 * counted && [counted, counted + 1].some((size) => Math.log2(size) % 1 === 0);
-    if (counted >= words - SLACK && !isAtWindow && !this.#hasLostTurns(prompt, counted, words)) {
-      this.#last = { model: name, system: prompt.system, counted, words };
-      return undefined;
+
+    const isFixedFigure = figures.size === 1 && figures.has(counted);
+    if (counted >= SMALLEST_CUT && (isAtWindow || !isFixedFigure)) {
+      const message = `The server cut the prompt: it counted ${counted} tokens, and about ${estimate()} were sent.`;
+      return { cause: "overflow", detail: "cut", limit: counted, message };
     }
-    return {
-      cause: "overflow",
-      detail: "cut",
-      limit: counted,
-      message: `The server cut the prompt: it counted ${counted} tokens, and about ${estimate} were sent.`,
-    };
+    counter.isUnreliable = true;
+    // One that never gave a likely count has not changed its ways now.
+    if (words > SMALLEST_CUT && [...figures].some((figure) => figure !== counted || figure >= SMALLEST_CUT))
+      this.#warn(
+        `The server of ${model.name} counts fewer tokens than it is sent. It may leave out what it has cached, or it may ` +
+          "be cutting prompts: check that its window is as large as Brood takes it to be.",
+      );
+    return undefined;
   }
 
   /** Call it when a conversation has lost a part, so that the next count may well be lower. */
   forget(): void {
-    this.#last = undefined;
-  }
-
-  /** A conversation that has only grown must count for more. Its reasoning may not, since templates drop that. */
-  #hasLostTurns({ model, system, conversation }: Prompt, counted: number, words: number): boolean {
-    const last = this.#last;
-    if (last?.model !== model.name || last.system !== system || last.counted === counted || words < last.words)
-      return false;
-    const mayShrink = conversation.some(
-      (entry) => entry.role === "assistant" && entry.parts.some(({ native }) => native),
-    );
-    return !mayShrink && counted - last.counted < 0.8 * (words - last.words) - SLACK;
+    for (const counter of this.#counters.values()) counter.last = undefined;
   }
 }
+
+/** Some servers keep one token free for the reply. */
+const isPowerOfTwo = (count: number) => [count, count + 1].some((size) => Number.isInteger(Math.log2(size)));
 
 function wordsIn({ system, tools, conversation }: Prompt): number {
   const texts = conversation.flatMap((entry) =>

@@ -27,6 +27,15 @@ test.each([
   `[${JSON_CALL}]`,
   fenced(JSON_CALL),
   `Let me build it.\n${fenced(JSON_CALL)}`,
+  `I'll build it now ${QWEN}`,
+  `我来构建${QWEN}`,
+  `[Step 1] The build.\n${QWEN}`,
+  `Running this:\n${QWEN}\nThat should do.`,
+  fenced(QWEN),
+  '[bash(command="make")]',
+  '{"arguments": {}, "name": "ls"}',
+  `{"tool_calls": [{"type": "function", "function": ${JSON_CALL}}]}`,
+  "```tool_code\nprint(default_api.ls())\n```",
 ])("is a call written as text: %j", (text) => {
   expect(isCallAsText(text, TOOLS)).toBe(true);
 });
@@ -44,6 +53,15 @@ test.each([
   '{"name": "weather", "arguments": {"city": "Oslo"}}',
   `{"found": [${JSON_CALL}], "count": 1}`,
   JSON.stringify({ example: "<function=bash>" }),
+  `Found in:\ntest/a.txt:3:<function=bash>`,
+  `The form:\n\n    <tool_call>${JSON_CALL}</tool_call>`,
+  `1. The form\n     \`\`\`\n     <function=bash>\n     \`\`\``,
+  "| Qwen | <function=bash> |",
+  "- Qwen: <function=bash>",
+  "**<|python_tag|>** is the token.",
+  `It wrote <tool_call>${JSON_CALL}</tool_call>.`,
+  `Let me know if this is the form:\n${fenced(QWEN)}`,
+  "See [ls(1)] and [map(key=1)]",
 ])("is an answer: %j", (text) => {
   expect(isCallAsText(text, TOOLS)).toBe(false);
 });
@@ -52,13 +70,16 @@ test.each([
   ["<think>\nHm.\n</think>\n\nYes.", ["Hm.", "Yes."]],
   [" <thinking>Hm.</thinking>Yes, <think>no</think>", ["Hm.", "Yes, <think>no</think>"]],
   ["[THINK]Hm.[/THINK]Yes.", ["Hm.", "Yes."]],
-  ["Hm.\n</think>\nYes.", ["Hm.", "Yes."]],
+  ["Hm.\n</think>\n\nYes.", ["Hm.", "Yes."]],
+  ["<think>Hm.</think><think>Ah.</think>Yes.", ["Hm.\nAh.", "Yes."]],
+  ["A stray line:\n</think>\n\nNo more.", [undefined, "A stray line:\n</think>\n\nNo more."]],
+  ["<think> tags hold reasoning.", [undefined, "<think> tags hold reasoning."]],
   ["<think>\n\n</think>\n\nYes.", [undefined, "Yes."]],
-  ["<think>Hm, and", ["Hm, and", undefined]],
+  ["<think>\nHm, and", ["Hm, and", undefined]],
   ["Use <think>\nthis\n</think>\nfor it.", [undefined, "Use <think>\nthis\n</think>\nfor it."]],
-  ["```\n</think>\n```", [undefined, "```\n</think>\n```"]],
+  ["~~~\nHm.\n</think>\n\n~~~", [undefined, "~~~\nHm.\n</think>\n\n~~~"]],
 ])("%j is the reasoning and the answer %j", (text, expected) => {
-  const parts = withThoughtsApart([{ type: "text", text }]);
+  const parts = withThoughtsApart([{ type: "text", text }], { mayLackOpening: true });
   expect(["reasoning", "text"].map((kind) => parts.find(({ type }) => type === kind)?.text)).toEqual(expected);
 });
 

@@ -25,6 +25,13 @@ test.each([
   expect(text).toBe(`[image/${format}, scaled from ${width}x${height} to ${size.width}x${size.height}]`);
 });
 
+test("a scaled photograph keeps the note of which way up it is", async () => {
+  const exif = Buffer.from("ffe1000c45786966000049492a00", "hex");
+  const jpeg = picture("jpeg", 2400, 16);
+  const { images } = await read(Buffer.concat([jpeg.subarray(0, 2), exif, jpeg.subarray(2)]));
+  expect(Buffer.from(images[0].data, "base64").indexOf(exif)).toBe(2);
+});
+
 test("an image with too many bytes for a request becomes a JPEG", async () => {
   const [{ mimeType, data }] = (await read(picture("png", 1100, 1000, { isNoise: true }))).images;
   expect([mimeType, data.length < 5_000_000]).toEqual(["image/jpeg", true]);

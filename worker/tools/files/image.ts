@@ -11,6 +11,7 @@ const MAX_SIDE = 2000;
 export const MAX_IMAGE_BYTES = 32_000_000;
 const MAX_PIXELS = 64_000_000;
 const REMEMBERED = 1000;
+const DAMAGED = { fault: "is damaged or incomplete" };
 const PHOTON = "@silvia-odwyer/photon-node";
 
 const SIGNATURES = [
@@ -39,6 +40,8 @@ export function fitImage(bytes: Buffer): Fitted {
   if (!mimeType) return { fault: "is not a PNG, JPEG, GIF or WebP" };
   const { width = 0, height = 0 } = imageDimensionsFromData(bytes) ?? {};
   if (width * height > MAX_PIXELS) return { fault: `has over ${MAX_PIXELS} pixels` };
+  // The decoder makes do with the start of a lossy WebP.
+  if (mimeType === "image/webp" && bytes.length < bytes.readUInt32LE(4) + 8) return DAMAGED;
   const digest = process.getBuiltinModule("node:crypto").hash("sha1", bytes);
   const smaller = sound.has(digest) ? undefined : withPhoton((photon) => shrunk(photon, bytes, mimeType));
   if (smaller) return smaller;
@@ -57,7 +60,7 @@ function shrunk(photon: typeof Photon, bytes: Buffer, mimeType: string): Fitted 
     const scale = (length: number) => Math.max(1, Math.round((length * side) / Math.max(width, height)));
     const small = photon.resize(whole, scale(width), scale(height), photon.SamplingFilter.CatmullRom);
     const png = mimeType === "image/jpeg" ? undefined : small.get_bytes();
-    const encoded = png && png.length <= MAX_SENT_BYTES ? png : small.get_bytes_jpeg(85);
+    const encoded = png && png.length <= MAX_SENT_BYTES ? png : withExifOf(bytes, small.get_bytes_jpeg(85));
     if (encoded.length > MAX_SENT_BYTES) continue;
     return {
       image: { mimeType: encoded === png ? "image/png" : "image/jpeg", data: Buffer.from(encoded).toString("base64") },
@@ -69,6 +72,14 @@ function shrunk(photon: typeof Photon, bytes: Buffer, mimeType: string): Fitted 
   }
 }
 
+/** A camera says there which way up a photograph is. */
+function withExifOf(original: Buffer, jpeg: Uint8Array): Uint8Array {
+  const start = original.subarray(0, 1024).indexOf("Exif\0\0") - 4;
+  if (start < 2 || original.readUInt16BE(start) !== 0xffe1) return jpeg;
+  const segment = original.subarray(start, start + 2 + original.readUInt16BE(start + 2));
+  return Buffer.concat([jpeg.subarray(0, 2), segment, jpeg.subarray(2)]);
+}
+
 /** Its WebAssembly is of no use after a failure, and never gives memory back. So it is kept only after a mere check. */
 function withPhoton(work: (photon: typeof Photon) => Fitted | undefined): Fitted | undefined {
   const load = createRequire(import.meta.url);
@@ -77,7 +88,7 @@ function withPhoton(work: (photon: typeof Photon) => Fitted | undefined): Fitted
   try {
     result = work(photon);
   } catch {
-    result = { fault: "is damaged or incomplete" };
+    result = DAMAGED;
   }
   if (result) delete load.cache[load.resolve(PHOTON)];
   return result;
