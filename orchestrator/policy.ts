@@ -70,7 +70,7 @@ export function decide(failure: Failure, history: History, retry: Retry, chance:
     const isFluke = cause === "empty" && !failure.detail && history.wasted === 1;
     return isFluke ? { failure, action: "retry", delayMs } : { failure, action: "nudge" };
   }
-  const mayPass = TRANSIENT.includes(cause) && failure.detail !== "proxy";
+  const mayPass = TRANSIENT.includes(cause) && failure.detail !== "final";
   if (mayPass && history.requests < retry.attempts && history.stalls < MOST_STALLS) {
     if (!failure.unreachable || history.serverEverAnswered) return { failure, action: "retry", delayMs };
     if (history.requests < NEVER_ANSWERED.requests) {

@@ -107,8 +107,11 @@ export interface Model {
   contextWindow: number;
   /** Whether the settings give the window. */
   isWindowSet?: boolean;
-  /** These three are absent while they are unknown. */
+  /** Whether a request must say how long its reply may be. */
+  needsOutputLimit?: boolean;
+  /** These are absent while they are unknown. */
   outputLimit?: number;
   efforts?: Effort[];
   takesImages?: boolean;
+  summarizesReasoning?: boolean;
 }

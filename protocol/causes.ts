@@ -31,7 +31,7 @@ const numberAfter = (pattern: RegExp, text: string) =>
 const spentQuota = says(
   /insufficient[_ ](quota|balance|credits|funds)/,
   /spend(ing)?[_ ]limit|usage[_ ]limit|billing_(error|hard_limit|not_active)/,
-  /credit balance is too low|out of credits/,
+  /credit balance is too low|credit_balance_exhausted|out of credits/,
   /exceeded your current quota(?!.*retry in \d)/, // Gemini says this of its per-minute limit too, with a delay
   /"quotaId": ?"\w*PerDay/, // And it gives a short delay for its daily one
 );
@@ -44,10 +44,17 @@ const fullWindow = says(
   /(input|prompt) (token count|tokens|length).{0,60}exceed|prompt exceeds|range of input length/, // Gemini, Qwen, z.ai
   /reduce the length of the (messages|prompt|input)/, // Groq, Cerebras
   /too many (input |prompt )?tokens|token limit exceeded|exceeded model token limit/, // Cohere, Kimi
+  /request_json_values_limit_exceeded|decoded body exceeds/, // Anthropic
   /`inputs`.{0,40}(must be <=|must have less than)/, // Text Generation Inference
 );
+/** Google, xAI and Anthropic say some of this with a 400, or inside a stream. */
+const wrongKey = says(
+  /api key (not valid|expired)|pass a valid api key|(incorrect|invalid)[_ ]api[_ ]key/,
+  /"(authentication_error|permission_error|organization_on_hold|claude_code_key_creator_not_member|cmek_key_disabled)"/,
+);
+const lastingFault = says(/"(invalid_request_error|data_residency_mismatch|\w*image_\w+|invalid_\w*image)"/);
 const WINDOW =
-  /(?:context|prompt|model) (?:length|size) (?:is |of only |of |\()(\d[\d,]{3,})|tokens > (\d{4,}) maximum/i;
+  /(?:context|prompt|model) (?:length|size) (?:is |of only |of |\()(\d[\d,]{3,})|(\d{4,}) maximum|tokens allowed \((\d{4,})/i;
 const ALLOWANCE = /per min.{0,20}limit:? (\d[\d,]*)\W+requested:? (\d[\d,]*)/i;
 const OUTPUT_LIMIT =
   /max_tokens\W+\d+ > (\d+), which|max_tokens.{0,60}(?:at most|less than or equal to|range of max_tokens is \[1,) \W?(\d+)/i;
@@ -64,6 +71,14 @@ const OFFERED = /(?:must be|supported values|supported levels|one of|should be|e
 
 /** From a server's answer to its cause. The first row that fits decides, since the servers' words overlap. */
 export const CAUSES: Row[] = [
+  // These quote the model or the prompt, which may hold any of the phrases below.
+  {
+    cause: "malformed",
+    when: says(
+      /(error parsing|failed to parse) (tool call|input at pos)|tool_use_failed|output_parse_failed|malformed_function_call/,
+    ),
+  },
+  { cause: "refusal", when: says(/input was flagged|"flagged_input"/) },
   // OpenRouter's 402 for requests in flight passes, like any such limit that says when to come back.
   { cause: "rate_limit", when: (error) => says(/in[_ -]flight/)(error) && isCode(402)(error) },
   {
@@ -101,18 +116,16 @@ export const CAUSES: Row[] = [
     cause: "bad_request",
     when: says(/(failed|unable|could not) (to )?(load|decode|process) (the )?image|image: unknown format/),
   },
-  {
-    cause: "malformed",
-    when: says(/(error parsing|failed to parse) (tool call|input at pos)|tool_use_failed|malformed_function_call/),
-  },
-  { cause: "server", when: ({ status = 0 }) => status >= 500 || status === 408 || status === 409 },
+  { cause: "server", when: ({ status = 0 }) => status >= 500 || [408, 409, 498].includes(status) },
   {
     cause: "refusal",
-    when: says(/content[_ ](filter|policy|management policy)|"(invalid_prompt|\w+_policy)"|input was flagged/),
+    when: says(/content[_ ](filter|policy|management policy)|"(invalid_prompt|\w+_policy(_violation)?)"/),
   },
+  { cause: "auth", when: (error) => error.status !== undefined && isCode(401, 403, 407)(error) },
+  { cause: "auth", when: wrongKey },
+  { cause: "bad_request", when: (error) => !error.status && lastingFault(error) },
   { cause: "server", when: ({ status }) => !status },
-  { cause: "auth", when: isCode(401, 403, 407) },
-  { cause: "auth", when: says(/api key not valid|(incorrect|invalid)[_ ]api[_ ]key/) }, // Gemini and xAI, with a 400
+  { cause: "bad_request", detail: "reasoning_summary", when: says(/reasoning\.summary|generate reasoning summaries/) },
   {
     cause: "bad_request",
     detail: "output_limit",

@@ -23,6 +23,10 @@ export function classifyError(body: unknown, status?: number, headers: IncomingH
   const words = wordsOf(typeof body === "string" ? parsed(body) : body) || text || "The server gave no reason.";
   const message = status ? `${status} ${words}` : words;
   const failure: Failure = { cause: row?.cause ?? "bad_request", detail: row?.detail, message, ...row?.read?.(text) };
+  // Both SDKs let this header overrule the status.
+  const shouldRetry = headers["x-should-retry"];
+  if (shouldRetry === "true" && !row) failure.cause = "server";
+  if (shouldRetry === "false" && failure.cause === "server") failure.detail = "final";
   if (delayMs === undefined) return failure;
   if (delayMs <= LONGEST_WAIT_MS || (failure.cause !== "rate_limit" && failure.cause !== "quota"))
     return { ...failure, retryAfterMs: Math.min(delayMs, LONGEST_WAIT_MS) };
@@ -48,7 +52,7 @@ export function classifyTransport(error: NodeJS.ErrnoException, address: string)
   const { code = "", message } = error;
   // A proxy's 5xx says that it could not get through just now. Anything else is its decision.
   if (error instanceof ProxyRefusal)
-    return { cause: "network", message, unreachable: true, detail: error.status < 500 ? "proxy" : undefined };
+    return { cause: "network", message, unreachable: true, detail: error.status < 500 ? "final" : undefined };
   const reason = message.includes(code) ? message : `${message} (${code})`.trimStart();
   return UNREACHABLE.test(code)
     ? { cause: "network", message: `Cannot connect to ${address}: ${reason}`, unreachable: true }

@@ -39,7 +39,8 @@ export const Detail = Type.Enum([
   "shared_cache", // Its requests together have filled its cache.
   "thinking", // The reply reached its output limit before it had an answer.
   "after_result", // The model had nothing to say to its calls' results.
-  "proxy", // The request never got past a proxy.
+  "reasoning_summary", // This account is given no summaries of reasoning.
+  "final", // A proxy has refused the request, or the server has said not to send it again.
 ]);
 export type Detail = Static<typeof Detail>;
 

@@ -62,9 +62,12 @@ function differs({ run, agent }: Attempt, { model: sent, effort }: Leave, { caus
   const next = run.models.current(sent);
   if (detail === "effort") return effort !== undefined;
   if (detail === "images") return next.takesImages !== sent.takesImages;
-  // Only these two APIs are told of a window or of the room for a reply.
+  if (detail === "reasoning_summary") return next.summarizesReasoning !== sent.summarizesReasoning;
+  // A window changes only a request that names it, or that names the room for a reply.
   if (sent.api === "ollama") return cause === "overflow" && next.contextWindow !== sent.contextWindow;
-  if (sent.api !== "anthropic") return false;
+  if (!sent.needsOutputLimit) return false;
   if (detail === "output_limit") return next.outputLimit !== sent.outputLimit;
-  return cause === "overflow" && !detail && !hasTurnsToCompact(agent) && next.contextWindow < sent.contextWindow;
+  return (
+    cause === "overflow" && detail !== "cut" && !hasTurnsToCompact(agent) && next.contextWindow < sent.contextWindow
+  );
 }

@@ -29,7 +29,7 @@ interface Knowledge {
   /** The largest prompt that it took whole. */
   largestPrompt: number;
   /** What its refusals have shown. */
-  learned: Partial<Pick<Model, "contextWindow" | "outputLimit" | "efforts" | "takesImages">>;
+  learned: Partial<Pick<Model, "contextWindow" | "outputLimit" | "efforts" | "takesImages" | "summarizesReasoning">>;
 }
 
 /** What this start of a run has found out about its models. A resume finds out anew, since a server may have changed. */
@@ -57,14 +57,8 @@ export class KnownModels {
 
   current(model: Model): Model {
     const { found, learned } = this.#of(model);
-    const { contextWindow, outputLimit, efforts, takesImages, ...rest } = withFound(model, found);
-    return {
-      ...rest,
-      contextWindow: Math.min(contextWindow, learned.contextWindow ?? contextWindow),
-      outputLimit: learned.outputLimit ?? outputLimit,
-      efforts: learned.efforts ?? efforts,
-      takesImages: learned.takesImages ?? takesImages,
-    };
+    const { contextWindow, ...rest } = withFound(model, found);
+    return { ...rest, ...learned, contextWindow: Math.min(contextWindow, learned.contextWindow ?? contextWindow) };
   }
 
   adviceFor(model: Model): string | undefined {
@@ -108,6 +102,8 @@ export class KnownModels {
       learned.efforts = left.filter((level) => level !== effort && (efforts?.includes(level) ?? true));
     } else if (detail === "images") {
       learned.takesImages = false;
+    } else if (detail === "reasoning_summary") {
+      learned.summarizesReasoning = false;
     } else if (detail === "output_limit" && limit) {
       learned.outputLimit = Math.min(limit, learned.outputLimit ?? limit);
     } else if (detail === "memory" && model.api === "ollama" && found) {

@@ -7,7 +7,7 @@ import { CATALOGUE, type CatalogueEntry } from "./catalogue.ts";
 import { costAt, type TieredPrice } from "./prices.ts";
 import { makerAt, type Provider } from "./providers.ts";
 
-type Abilities = Pick<Model, "contextWindow" | "isWindowSet" | "isHosted" | "outputLimit" | "efforts" | "takesImages">;
+type Abilities = Omit<Model, "name" | "provider" | "id" | "api" | "baseUrl">;
 
 export interface ModelFacts {
   abilities: Abilities;
@@ -37,6 +37,8 @@ export function factsOf(provider: Provider, id: string): ModelFacts {
       contextWindow: known ?? assumedWindow(provider, id),
       isWindowSet: set.contextWindow !== undefined,
       isHosted: listed !== undefined || makerAt(provider.baseUrl) !== undefined,
+      // Groq's own default is too small for a model that thinks.
+      needsOutputLimit: provider.api === "anthropic" || provider.maker === "groq",
       outputLimit: listed?.outputLimit,
       efforts: listed?.efforts ?? (provider.api === "anthropic" ? claudeEfforts(id) : undefined),
       takesImages: listed?.takesImages,

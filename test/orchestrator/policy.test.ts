@@ -49,7 +49,7 @@ test.each([
   [{ cause: "quota", resetsAt: "soon" },         {},                                           { action: "suspend" }],
   [{ cause: "quota", resetsAt: "soon" },         { isSummary: true },                          { action: "suspend" }],
   [{ cause: "quota", resetsAt: "soon" },         spare,                                        { action: "fallback" }],
-  [{ cause: "network", detail: "proxy" },        down("network"),                              { action: "suspend" }],
+  [{ cause: "network", detail: "final" },        down("network"),                              { action: "suspend" }],
 
   [{ cause: "empty" },                           { wasted: 1 },                                { action: "retry" }],
   [{ cause: "empty" },                           { requests: 2, wasted: 2 },                   { action: "nudge" }],

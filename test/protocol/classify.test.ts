@@ -42,6 +42,13 @@ test.each([
   ["auth", 403, ""],
   ["auth", 400, error("API key not valid. Please pass a valid API key.")],
   ["refusal", 400, error("Filtered.", { code: "content_filter" })],
+  ["refusal", 403, error("Stopped.", { code: "misalignment_policy_violation" })],
+  ["refusal", undefined, error("Stopped.", { code: "misalignment_policy_violation" })],
+  ["auth", 400, error("No.", { error_code: "organization_on_hold" })],
+  ["auth", undefined, error("No.", { type: "authentication_error" })],
+  ["bad_request", undefined, error("No.", { code: "image_too_large" })],
+  ["bad_request", undefined, error("No.", { type: "invalid_request_error" })],
+  ["server", 498, error("capacity_exceeded")],
   ["server", 529, error("Overloaded")],
   ["server", 408, ""],
   ["server", 500, error("context deadline exceeded")],
@@ -73,6 +80,10 @@ test.each([
   [429, "Rate limit reached on tokens per min (TPM): Limit 30000, Used 29000, Requested 4000. Please try again in 6s.", { cause: "rate_limit", retryAfterMs: 6000 }],
   [429, "Usage limit reached, retry in 2s", { cause: "rate_limit", retryAfterMs: 2000 }],
   [500, "Failed to parse input at pos 12: <tool_call>", { cause: "malformed" }],
+  [400, "tool_use_failed: grep 'rate limit: insufficient funds'", { cause: "malformed" }],
+  [400, "Please pass a valid API key", { cause: "auth" }],
+  [400, "Your organization must be verified to generate reasoning summaries.", { detail: "reasoning_summary" }],
+  [400, "The input token count (1100000) exceeds the maximum number of tokens allowed (1048576).", { limit: 1_048_576 }],
   [402, "in_flight_budget_exhausted", { cause: "rate_limit" }],
   [500, "model requires more system memory (9 GiB) than is available (4 GiB)", { cause: "overflow", detail: "memory" }],
   [500, "image input is not supported - hint: you may need to provide the mmproj", { cause: "bad_request", detail: "images" }],
@@ -108,6 +119,11 @@ test("a limit that resets in hours says when, after however many words", () => {
   expect(message.slice(0, 600)).toContain(
     `resets at ${resetsAt.slice(11, 16)} UTC on ${resetsAt.slice(0, 10)}, in 2h 30m.`,
   );
+});
+
+test("x-should-retry overrules the status", () => {
+  expect(classifyError("", 400, { "x-should-retry": "true" }).cause).toBe("server");
+  expect(classifyError("", 500, { "x-should-retry": "false" })).toMatchObject({ cause: "server", detail: "final" });
 });
 
 test("no server is waited for longer than ten minutes", () => {

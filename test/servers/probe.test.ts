@@ -79,7 +79,7 @@ test("it is widened ahead for what no compaction can free, unless the settings g
 });
 
 test("a first request that only its room for a reply made too large is sent again, once", async () => {
-  const { fail } = await knownAt({}, { api: "anthropic" });
+  const { fail } = await knownAt({}, { needsOutputLimit: true });
   expect([1, 2].map(() => fail({ cause: "overflow", limit: 16_384 }))).toEqual([true, false]);
 });
 

@@ -24,6 +24,14 @@ test("an unknown model's levels are learned once for the whole run, with one war
   ]);
 });
 
+test("an account that is given no summaries of reasoning keeps its effort", async () => {
+  const refusal = httpError(400, "Your organization must be verified to generate reasoning summaries.");
+  const world = await createWorld(({ body }) => (body.reasoning.summary ? refusal : body.reasoning.effort), {
+    api: "openai-responses",
+  });
+  expect((await world.run("Go", "--effort", "high")).outcome.result).toBe("high");
+});
+
 test("a model that takes no images gets a line of text, and is not sent another", async () => {
   const script = (request) =>
     has(request, IMAGE) ? httpError(500, "image input is not supported") : request.turn < 2 ? readImage : "done";

@@ -8,11 +8,11 @@ import type { Draft, DraftPart } from "./draft.ts";
 import { type Entry, historyOf, type Result } from "./history.ts";
 import type { ModelApi, ModelRequest } from "./model-api.ts";
 import { reportedCost } from "./reported-cost.ts";
+import { roomForReply } from "./room-for-reply.ts";
 import { objectSchema } from "./tool-schema.ts";
 
 const CALL_ID = /^[\w-]{1,64}$/;
 const CACHED = { type: "ephemeral" } as const;
-const IMAGE_TOKENS = 1600;
 
 const clientFor = clientPool(
   (options) => new BaseAnthropic({ ...options, streamIdleTimeout: null, openTelemetry: false }),
@@ -57,23 +57,6 @@ function thinkingFor({ effort }: ModelRequest): Pick<Api.MessageCreateParams, "t
   };
 }
 
-/** The API wants a limit, and refuses one that does not fit in the window beside the prompt. */
-function roomForReply({ model, effort, needsRoom, system, tools }: ModelRequest, history: Entry[]): number {
-  let images = 0;
-  let characters = system.length + JSON.stringify(tools).length;
-  for (const entry of history) {
-    for (const piece of entry.role === "user" ? [entry] : [...entry.parts, ...entry.results]) {
-      characters += "args" in piece ? JSON.stringify(piece.args).length : piece.text.length;
-      if ("images" in piece) images += piece.images.length;
-    }
-  }
-  const room = model.contextWindow - characters / 3 - images * IMAGE_TOKENS;
-  const least = Math.min(4096, model.contextWindow / 8);
-  const usual = effort === "xhigh" || effort === "max" ? 64_000 : 32_000;
-  const most = Math.min(needsRoom ? 2 * usual : usual, model.outputLimit ?? usual);
-  return Math.ceil(Math.min(most, Math.max(least, room)));
-}
-
 function messagesOf(history: Entry[]): Api.MessageParam[] {
   const messages: { role: "user" | "assistant"; content: Api.ContentBlockParam[] }[] = [];
   const add = (role: Entry["role"], content: Api.ContentBlockParam[]) => {
@@ -105,7 +88,8 @@ function resultBlockOf({ id, text, isError, images }: Result): Api.ToolResultBlo
     }),
   );
   const content = pictures.length > 0 ? [{ type: "text" as const, text }, ...pictures] : text;
-  return { type: "tool_result", tool_use_id: id, content, ...(isError && { is_error: true }) };
+  // An error may hold only text.
+  return { type: "tool_result", tool_use_id: id, content, ...(isError && pictures.length === 0 && { is_error: true }) };
 }
 
 async function read(events: AsyncIterable<Api.RawMessageStreamEvent>, draft: Draft): Promise<void> {

@@ -60,7 +60,7 @@ function replyOf({ model, tools, conversation }: ModelRequest, draft: Draft): Mo
   const followsResult = conversation.at(-1)?.role === "assistant";
   throw new Failed(
     cutOff
-      ? { cause: "empty", detail: "thinking", message: "The model reached its output limit with no text and no call." }
+      ? { cause: "empty", detail: "thinking", message: "The model was cut off with no text and no call." }
       : {
           cause: "empty",
           detail: followsResult ? "after_result" : undefined,

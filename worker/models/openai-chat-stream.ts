@@ -44,7 +44,7 @@ interface Usage {
 const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"] as const;
 
 export type ReasoningNative = {
-  field?: (typeof REASONING_FIELDS)[number];
+  field?: (typeof REASONING_FIELDS)[number] | "content";
   /** OpenRouter's signed blocks. In place of its text, each says where that lies in the part's. */
   details?: (Detail & { slice?: { key: "text" | "summary"; start: number; end: number } })[];
 };
@@ -104,7 +104,7 @@ class DeltaReader {
     if (typeof content === "object") {
       for (const { text, thinking } of [content].flat()) this.#addContent(text ?? thinking, isThought || !!thinking);
     } else if (isThought) {
-      this.#think(content);
+      this.#think(content, { field: "content" });
     } else {
       this.#text ??= this.#draft.begin("text");
       this.#draft.append(this.#text, String(content));

@@ -6,14 +6,16 @@ import { dataUrl, type Entry, historyOf, type Result } from "./history.ts";
 import type { ModelApi, ModelRequest } from "./model-api.ts";
 import { type Chunk, type ReasoningNative, readChunks } from "./openai-chat-stream.ts";
 import { clientFor } from "./openai-client.ts";
+import { roomForReply } from "./room-for-reply.ts";
 import { functionTools } from "./tool-schema.ts";
 import { argumentsJson } from "./well-formed.ts";
 
 const CALL_ID = /^[!-~]{1,40}$/;
 const MISTRAL_CALL_ID = /^[a-zA-Z0-9]{9}$/;
 const MISTRAL = /(mi|code|dev|magi|mini)stral|[mp]ixtral/i;
-/** These refuse a past call that has no `reasoning_content`, even when there was none to keep. */
+/** These refuse a past reply that has no `reasoning_content`, even when there was none to keep. */
 const NEEDS_REASONING = /deepseek\.com|moonshot\./;
+const MISTRALS_API = /mistral\.ai/;
 const DEEPSEEK = /deepseek\.com/;
 /** From Gemini 3 on, the first call of each reply needs a signature. This one stands in where none was kept. */
 const NEEDS_SIGNATURE = /gemini(?!-[12]\b)/i;
@@ -27,13 +29,17 @@ export const ask: ModelApi = async (request, draft, exchange) => {
   await readChunks(chunks, draft, exchange);
 };
 
-/** No output limit is sent: servers disagree on its name and its range, and each has a default that fits. */
+/** As a rule no output limit is sent: servers disagree on its name and its range, and most have a default that fits. */
 function bodyOf(request: ModelRequest): Api.ChatCompletionCreateParamsStreaming {
   const { model, tools, effort } = request;
+  const isMistral = MISTRAL.test(model.id) || MISTRALS_API.test(model.baseUrl);
+  const history = historyOf(request, isMistral ? MISTRAL_CALL_ID : CALL_ID);
   return {
     model: model.id,
     stream: true,
-    stream_options: { include_usage: true },
+    // Mistral sends its usage unasked, and refuses a field that it does not know.
+    ...(!MISTRALS_API.test(model.baseUrl) && { stream_options: { include_usage: true } }),
+    ...(model.needsOutputLimit && { max_completion_tokens: roomForReply(request, history) }),
     ...(effort === "none" && DEEPSEEK.test(model.baseUrl)
       ? { thinking: { type: "disabled" } }
       : effort && { reasoning_effort: effort }),
@@ -41,17 +47,17 @@ function bodyOf(request: ModelRequest): Api.ChatCompletionCreateParamsStreaming 
     ...(model.provider === "openrouter" &&
       model.id.startsWith("anthropic/") && { cache_control: { type: "ephemeral" } }),
     ...(tools.length > 0 && { tools: functionTools(tools) }),
-    messages: messagesOf(request),
+    messages: messagesOf(request, history, isMistral),
   };
 }
 
-function messagesOf(request: ModelRequest): Api.ChatCompletionMessageParam[] {
-  const { model, system } = request;
-  const isMistral = MISTRAL.test(model.id);
+function messagesOf(
+  { model, system }: ModelRequest,
+  history: Entry[],
+  isMistral: boolean,
+): Api.ChatCompletionMessageParam[] {
   const messages: Api.ChatCompletionMessageParam[] = system.trim() ? [{ role: "system", content: system }] : [];
-  for (const message of historyOf(request, isMistral ? MISTRAL_CALL_ID : CALL_ID).flatMap((entry) =>
-    spell(entry, model),
-  )) {
+  for (const message of history.flatMap((entry) => spell(entry, model))) {
     const last = messages.at(-1);
     // Many local models' templates refuse two user messages in a row, and Mistral's refuse one after a result.
     if (message.role === "user" && last?.role === "user") {
@@ -86,19 +92,22 @@ function assistantMessageOf(parts: Part[], model: Model): Api.ChatCompletionAssi
     function: { name, arguments: argumentsJson(args) },
     ...(native ?? (needsSignature && at === 0 && STAND_IN)),
   }));
+  const said = parts.map((part) => (part.type === "text" ? part.text : "")).join("");
   return {
     role: "assistant",
-    content: parts.map((part) => (part.type === "text" ? part.text : "")).join("") || null,
-    ...(calls.length > 0 && {
-      tool_calls: calls,
-      ...(NEEDS_REASONING.test(model.baseUrl) && { reasoning_content: "" }),
-    }),
-    ...(reasoning && reasoningFields(reasoning.text, reasoning.native ?? {})),
+    content: said || null,
+    ...(calls.length > 0 && { tool_calls: calls }),
+    ...(NEEDS_REASONING.test(model.baseUrl) && { reasoning_content: "" }),
+    ...(reasoning && reasoningFields(reasoning.text, reasoning.native ?? {}, said)),
   };
 }
 
 /** Reasoning goes back in the field that it came in. */
-function reasoningFields(text: string, { field, details }: ReasoningNative): object {
+function reasoningFields(text: string, { field, details }: ReasoningNative, said: string): object {
+  if (field === "content") {
+    const blocks = (...texts: string[]) => texts.filter(Boolean).map((each) => ({ type: "text", text: each }));
+    return { content: [{ type: "thinking", thinking: blocks(text) }, ...blocks(said)] };
+  }
   if (!details) return field ? { [field]: text } : {};
   return {
     reasoning_details: details.map(({ slice, ...detail }) =>

@@ -39,7 +39,9 @@ function bodyOf(request: ModelRequest): Api.ResponseCreateParamsStreaming {
     stream: true,
     store: false,
     include: ["reasoning.encrypted_content"],
-    ...(effort && { reasoning: effort === "none" ? { effort } : { effort, summary: "auto" } }),
+    ...(effort && {
+      reasoning: effort === "none" || model.summarizesReasoning === false ? { effort } : { effort, summary: "auto" },
+    }),
     ...(tools.length > 0 && {
       tools: tools.map(({ name, description, parameters }) => ({
         type: "function",

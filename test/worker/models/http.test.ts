@@ -117,9 +117,9 @@ test("a request to a host in NO_PROXY goes straight there", async () => {
 });
 
 test.each([
-  ["http", 407, "proxy"],
-  ["https", 407, "proxy"],
-  ["https", 403, "proxy"],
+  ["http", 407, "final"],
+  ["https", 407, "final"],
+  ["https", 403, "final"],
   ["https", 502, undefined],
 ])("over %s, a proxy's %i is named as the proxy's, without its password", async (scheme, status, detail) => {
   const proxy = await serve((response) => response.writeHead(status).end("Invalid API key"));

@@ -1,6 +1,6 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { withoutUnbound } from "../../../worker/models/extras.ts";
-import { chunk, DONE, scripted, streaming, toolCall, turn, user } from "./asking.ts";
+import { asker, chunk, DONE, HELLO, scripted, streaming, toolCall, turn, user } from "./asking.ts";
 
 test("reasoning goes up to the last turn that had another system prompt or other tools", () => {
   const thought = { type: "reasoning", text: "Hm", native: { signature: "s" } };
@@ -41,4 +41,46 @@ test.each([
   const usage = { prompt_tokens: 1, completion_tokens: 1, ...billed };
   const { ask } = await streaming("openai-chat", chunk({ content: "Hi" }, "stop"), { choices: [], usage }, DONE);
   expect((await ask()).cost).toBe(cost);
+});
+
+test("a failed call's image goes to Anthropic, which takes only text in an error", async () => {
+  const { ask, requests } = await scripted("anthropic", "Done");
+  const result = { text: "No", isError: true, images: [{ mimeType: "image/png", data: "x" }] };
+  await ask({ conversation: [user("Go"), turn([toolCall("a")], result)] });
+  expect(requests[0].body.messages.at(-1).content[0]).not.toHaveProperty("is_error");
+});
+
+describe("a maker's own ways in Chat Completions", () => {
+  /** The body of a request, to a server whose address has this in it. */
+  async function sentTo(host, { model, ...request }) {
+    const { url, requests } = await streaming("openai-chat", HELLO);
+    await asker("openai-chat", `${url}/${host}`)({ model, ...request });
+    return requests[0].body;
+  }
+  const said = { type: "text", text: "Yes" };
+
+  test("DeepSeek gets reasoning on every past reply, and turns thinking off by its own field", async () => {
+    const body = await sentTo("deepseek.com", {
+      effort: "none",
+      conversation: [user("Go"), turn([said]), user("More")],
+    });
+    expect([body.thinking, body.reasoning_effort, body.messages[2].reasoning_content]).toEqual([
+      { type: "disabled" },
+      undefined,
+      "",
+    ]);
+  });
+
+  test("Mistral gets its thinking back as a block, and no stream_options", async () => {
+    const thought = { type: "reasoning", text: "Hm", native: { field: "content" } };
+    const body = await sentTo("mistral.ai", { conversation: [user("Go"), turn([thought, said]), user("More")] });
+    expect(body).not.toHaveProperty("stream_options");
+    expect(body.messages[2].content).toEqual([{ type: "thinking", thinking: [{ type: "text", text: "Hm" }] }, said]);
+  });
+
+  test("Groq gets a limit on output", async () => {
+    expect(
+      (await sentTo("groq.com", { model: { needsOutputLimit: true, outputLimit: 16_384 } })).max_completion_tokens,
+    ).toBe(16_384);
+  });
 });
