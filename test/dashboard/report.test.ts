@@ -82,7 +82,7 @@ test("it gives the outcome, the tree, the costs, the recoveries and the files", 
     "anthropic/sonnet 2 requests, 1 failed 25% 1.2k 800 60 $0.010",
     "1.1 general 75% 1.2k 800 60 $0.030",
     "1 lead 25% 1.2k 800 60 $0.010",
-    "1.2 general 0% 0 0 0 –",
+    "1.2 general 0% – – – –",
   ]);
   expect(await rows(page, "#recoveries")).toEqual(["1s 1.1 general stall: retry in 2s No bytes"]);
   expect(await rows(page, "#files")).toEqual([
