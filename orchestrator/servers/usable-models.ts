@@ -57,7 +57,7 @@ async function modelsOf(provider: Provider, catalog: Catalog, notes: string[]): 
   if (typeof listed === "string") {
     // Most people have no Ollama.
     if (provider.name !== "ollama" || named.length > 0)
-      notes.push(`${provider.name} was not asked for its models: ${listed}.`);
+      notes.push(`Only the models in the settings are shown for ${provider.name}: ${listed}.`);
     return [...new Set(named)].map((id) => rowOf(describe(id), catalog));
   }
   // A name in the settings may lack the tag that the list gives, and its facts are under that name.
