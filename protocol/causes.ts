@@ -80,10 +80,10 @@ export const CAUSES: Row[] = [
   },
   { cause: "refusal", when: says(/input was flagged|"flagged_input"/) },
   // OpenRouter's 402 for requests in flight passes, like any such limit that says when to come back.
-  { cause: "rate_limit", when: (error) => says(/in[_ -]flight/)(error) && isCode(402)(error) },
+  { cause: "rate_limit", when: (error) => isCode(402)(error) && /in[_ -]flight/i.test(error.text) },
   {
     cause: "rate_limit",
-    when: (error) => error.delayMs !== undefined && (isCode(402)(error) || says(/usage[_ ]limit/)(error)),
+    when: (error) => error.delayMs !== undefined && (isCode(402)(error) || /usage[_ ]limit/i.test(error.text)),
   },
   { cause: "quota", when: (error) => isCode(402)(error) || spentQuota(error) },
   {

@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import { CAUSES } from "./causes.ts";
 import { clipLine } from "./clip.ts";
 import { Failed, type Failure } from "./failure.ts";
+import { parseJson } from "./parse-json.ts";
 import { ProxyRefusal } from "./proxy.ts";
 import { delayAskedFor } from "./retry-delay.ts";
 
@@ -20,7 +21,8 @@ export function classifyError(body: unknown, status?: number, headers: IncomingH
   const delayMs = delayAskedFor(text, headers);
   const code = status ?? Number(/"code": ?"?(\d{3})\b/.exec(text)?.[1]);
   const row = CAUSES.find(({ when }) => when({ text, status, code, delayMs }));
-  const words = wordsOf(typeof body === "string" ? parsed(body) : body) || text || "The server gave no reason.";
+  const words =
+    wordsOf(typeof body === "string" ? (parseJson(body) ?? body) : body) || text || "The server gave no reason.";
   const message = status ? `${status} ${words}` : words;
   const failure: Failure = { cause: row?.cause ?? "bad_request", detail: row?.detail, message, ...row?.read?.(text) };
   // Both SDKs let this header overrule the status.
@@ -67,12 +69,4 @@ function wordsOf(error: unknown, depth = 0): string {
   const words = [message, inner, detail, first].map((each) => wordsOf(each, depth + 1)).find(Boolean) ?? "";
   const upstream = (metadata as { raw?: unknown } | undefined)?.raw;
   return typeof upstream === "string" ? `${words}: ${upstream}` : words;
-}
-
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }

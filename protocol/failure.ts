@@ -29,7 +29,7 @@ export const Cause = Type.Enum([
 export type Cause = Static<typeof Cause>;
 
 /** Narrows a cause, where that tells what the next request must do differently. */
-export const Detail = Type.Enum([
+const Detail = Type.Enum([
   "effort", // The model lacks the level that was sent.
   "images", // It takes none.
   "output_limit", // The request allowed more output than the model can give.
@@ -42,7 +42,6 @@ export const Detail = Type.Enum([
   "reasoning_summary", // This account is given no summaries of reasoning.
   "final", // A proxy has refused the request, or the server has said not to send it again.
 ]);
-export type Detail = Static<typeof Detail>;
 
 /** What went wrong, as data. Whoever meets a failure classifies it; only the policy decides what follows. */
 export const Failure = Type.Object({

@@ -3,7 +3,7 @@ import type { Conversation, Message, Reply, ToolResult, Turn } from "../protocol
 import type { Tokens } from "../protocol/usage.ts";
 
 export const BYTES_A_TOKEN = 4;
-const TOKENS_AN_IMAGE = 1600;
+export const TOKENS_AN_IMAGE = 1600;
 /** A count that is further above the estimate owes that to some one passage, and not to the tokenizer. */
 const MAX_SCALE = 2;
 
@@ -20,6 +20,7 @@ export function estimateTokens(value: unknown): number {
 /** An agent's conversation, and a running count of its size. */
 export class Context {
   conversation: Conversation;
+  readonly #task: number;
   #prefix: number;
   /** The size that the latest compaction left. */
   #compacted = 0;
@@ -31,6 +32,7 @@ export class Context {
 
   constructor(conversation: Conversation, prefix: unknown) {
     this.conversation = conversation;
+    this.#task = estimateTokens(conversation.find((entry) => entry.role === "user" && entry.from === "task") ?? "");
     this.#prefix = estimateTokens(prefix);
     this.#estimated = this.#prefix + estimateTokens(conversation);
   }
@@ -41,8 +43,7 @@ export class Context {
 
   /** What no compaction can take away: the system prompt, the tools and the task. */
   get fixed(): number {
-    const task = this.conversation.find((entry) => entry.role === "user" && entry.from === "task");
-    return Math.ceil(this.#scale * (this.#prefix + estimateTokens(task ?? "")));
+    return Math.ceil(this.#scale * (this.#prefix + this.#task));
   }
 
   get floor(): number {

@@ -1,7 +1,7 @@
 import { formatTokens } from "../../dashboard/text.ts";
 import { askServer } from "../../orchestrator/servers/ask-server.ts";
 import { withFound } from "../../orchestrator/servers/known-models.ts";
-import { addressOf, findListed, type Listed, listModels } from "../../orchestrator/servers/listing.ts";
+import { addressOf, findListed, type Listed, listModels, onlyModel } from "../../orchestrator/servers/listing.ts";
 import { probe } from "../../orchestrator/servers/probe.ts";
 import { type Catalog, defaultModel } from "../../orchestrator/settings/models.ts";
 import { suggest } from "../../orchestrator/settings/nearest.ts";
@@ -93,8 +93,8 @@ async function contact(model: Model, models: Catalog): Promise<{ check: Check; l
 async function checkModel(named: Model, listed: Listed[] | undefined, models: Catalog): Promise<Check> {
   const { name, id, provider } = named;
   if (listed && !findListed(listed, id, provider)) {
-    if (listed.length === 1 && listed[0]?.isLlamaServer)
-      return warn("Model", `${name} is not what its server has loaded. Runs will get ${listed[0].id}.`);
+    const only = onlyModel(listed);
+    if (only) return warn("Model", `${name} is not what its server has loaded. Runs will get ${only.id}.`);
     const pull = provider === "ollama" ? ` To get it: ollama pull ${id}` : "";
     const ids = listed.map((each) => each.id);
     // A maker takes some names that it does not list.

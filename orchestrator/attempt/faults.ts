@@ -25,8 +25,9 @@ export type Fault = Failure & { nudge?: Notice };
 const misfits = new WeakMap<object, string | undefined>();
 
 /** The check that must be waited for before `faultOf` can judge the agent's answer, if one is due. */
-export function checkAnswer({ agent: { answer, schema }, signal }: Attempt): Promise<void> | undefined {
-  if (!answer || !schema || answer.cutOff || answer.callAsText || misfits.has(answer)) return undefined;
+export function checkAnswer({ agent, signal }: Attempt): Promise<void> | undefined {
+  const { answer, schema } = agent;
+  if (!answer || !schema || !isFinished(agent) || misfits.has(answer)) return undefined;
   return misfitOf(answer.text, schema, signal).then((misfit) => {
     if (!signal.aborted) misfits.set(answer, misfit);
   });

@@ -50,11 +50,13 @@ export function learnFromFailure(
     isAlone && isRepeated && hasTurnsToCompact(agent) ? { cause: "overflow", message: reported.message } : reported;
 
   models.noteFailure(leave, failure);
-  if (failure.cause === "overflow" && failure.detail !== "memory" && !agent.compactable)
-    models.widen(model, model.contextWindow + 1);
-  const advice = failure.cause === "overflow" && failure.detail !== "memory" && models.adviceFor(model);
+  const needsRoom = failure.cause === "overflow" && failure.detail !== "memory";
+  if (needsRoom && !agent.compactable) models.widen(model, model.contextWindow + 1);
+  const isAdjusted = differs(attempt, leave, failure);
+  const advice = needsRoom && models.adviceFor(model);
+  if (!advice) return { failure, isAdjusted };
   const message = `${failure.message.replace(/\.$/, "")}. The window is ${model.contextWindow} tokens. ${advice}`;
-  return { failure: advice ? { ...failure, message } : failure, isAdjusted: differs(attempt, leave, failure) };
+  return { failure: { ...failure, message }, isAdjusted };
 }
 
 /** Whether the next request will differ from the failed one in the very thing that it failed for. */

@@ -36,16 +36,16 @@ export async function startModel(attempt: Attempt, request: Parameters<Supervisi
 }
 
 /** What stands between an agent and its next request to this model, if anything does. */
-export function waitForServer({ run, agent, signal }: Attempt, model: Model): Promise<void> | undefined {
-  const { ledger, models, load } = run;
+export function waitForServer(attempt: Attempt, model: Model): Promise<void> | undefined {
+  const { ledger, models, load } = attempt.run;
   return (
-    backoff({ run, agent, signal }, model.name) ??
+    backoff(attempt, model.name) ??
     models.probing(model) ??
-    (load.hasRoom(model) ? undefined : ledger.until(() => load.hasRoom(model), signal))
+    (load.hasRoom(model) ? undefined : ledger.until(() => load.hasRoom(model), attempt.signal))
   );
 }
 
-export function backoff({ run, agent, signal }: Pick<Attempt, "run" | "agent" | "signal">, model: string) {
+export function backoff({ run, agent, signal }: Attempt, model: string) {
   const waitMs = backoffUntil(run.ledger.state, agent, model) - steadyNow();
   return waitMs > 0 ? sleep(waitMs, undefined, { signal }).catch(() => {}) : undefined;
 }

@@ -2,9 +2,9 @@ import type { ClientRequest } from "node:http";
 import type { Model } from "../../protocol/assignment.ts";
 import { decompressed, send } from "../../protocol/http.ts";
 import { headersFor } from "../../protocol/model-headers.ts";
+import { parseJson } from "../../protocol/parse-json.ts";
 
 const LIMIT_MS = 5000;
-/** OpenRouter's list of models, the longest, has under a tenth of this. */
 const LARGEST_ANSWER = 16 * 1024 * 1024;
 
 export type Server = Pick<Model, "provider" | "api" | "baseUrl" | "apiKey" | "headers">;
@@ -52,20 +52,13 @@ export async function askServer<Answer>(
       if (size > LARGEST_ANSWER) return { status };
       chunks.push(chunk);
     }
-    return { status, json: status < 300 ? parsed<Answer>(Buffer.concat(chunks).toString()) : undefined };
+    const json = status < 300 ? parseJson(Buffer.concat(chunks).toString()) : undefined;
+    return { status, json: (json ?? undefined) as Answer | undefined };
   };
   limit.addEventListener("abort", giveUp);
   try {
     return await Promise.race([read(), givenUp.promise]);
   } finally {
     limit.removeEventListener("abort", giveUp);
-  }
-}
-
-function parsed<Answer>(text: string): Answer | undefined {
-  try {
-    return JSON.parse(text) ?? undefined;
-  } catch {
-    return undefined;
   }
 }

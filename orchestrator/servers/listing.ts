@@ -69,3 +69,7 @@ export function findListed(models: Listed[], wanted: string, provider: string): 
     (model) => model.id === wanted || [model.id, ...model.aliases].some((name) => isMeant(String(name).toLowerCase())),
   );
 }
+
+/** The model that a request for any name gets, as at a llama-server that has loaded one. */
+export const onlyModel = (models: Listed[]) =>
+  models.length === 1 && models[0]?.isLlamaServer ? models[0] : undefined;

@@ -1,5 +1,5 @@
 import type { Model } from "../../protocol/assignment.ts";
-import { findListed, type Listed, listModels } from "./listing.ts";
+import { findListed, type Listed, listModels, onlyModel } from "./listing.ts";
 import { probeOllama } from "./ollama.ts";
 
 /** What a server says of one model. What it does not say is absent. */
@@ -26,9 +26,7 @@ export async function probe(model: Model, { mayLoad = false, listed, signal }: O
   if (found) return found;
 
   const models = listed ?? (await listModels(model, signal)).models ?? [];
-  // llama-server gives its one model to a request for any name.
-  const entry =
-    findListed(models, model.id, model.provider) ?? (models[0]?.isLlamaServer && !models[1] ? models[0] : undefined);
+  const entry = findListed(models, model.id, model.provider) ?? onlyModel(models);
   if (!entry) return {};
   const { contextWindow, takesImages, isLlamaServer } = entry;
   // Every id of Ollama's has a tag.

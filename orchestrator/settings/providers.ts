@@ -54,8 +54,9 @@ export function providersOf(layers: Layer[], env: NodeJS.ProcessEnv): Map<string
   return providers;
 }
 
-export const makerAt = (address = "") =>
-  MAKERS.find(({ baseUrl }) => new URL(baseUrl).host === URL.parse(address)?.host)?.name;
+const MAKER_BY_HOST = new Map(MAKERS.map(({ name, baseUrl }) => [new URL(baseUrl).host, name]));
+
+export const makerAt = (address = "") => MAKER_BY_HOST.get(URL.parse(address)?.host ?? "");
 
 /** Throws for one that cannot be sent. No message quotes a value, which may be a key. */
 export function headersOf({ name, sdkHeaders = [], headers = {} }: Provider, env: NodeJS.ProcessEnv) {

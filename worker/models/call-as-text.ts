@@ -1,3 +1,5 @@
+import { parseJson } from "../../protocol/parse-json.ts";
+
 /** A call that the model wrote out lies near the end of its reply, and a longer text is slow to search. */
 const SEARCHED = 200_000;
 
@@ -32,8 +34,8 @@ export function isCallAsText(whole: string, tools: string[]): boolean {
   const text = whole.slice(-SEARCHED).trimEnd();
   if (tools.length === 0) return false;
   // An answer in JSON may hold anything, as a string or as one of its fields.
-  const json = parsed(text);
-  return json ? isCall(json, tools) : hasBareCall(text, tools) || endsInFencedCall(text, tools);
+  const json = parseJson(text);
+  return json instanceof Object ? isCall(json, tools) : hasBareCall(text, tools) || endsInFencedCall(text, tools);
 }
 
 function hasBareCall(text: string, tools: string[]): boolean {
@@ -56,7 +58,7 @@ function endsInFencedCall(text: string, tools: string[]): boolean {
   const [language = "", code = ""] = fence.slice(2).map((part) => part.trim());
   const before = text.slice(0, fence.index);
   const looksLikeCall =
-    /^tool_(code|call)$/.test(language) || isCall(parsed(code), tools) || openingIn(code, tools)?.index === 0;
+    /^tool_(code|call)$/.test(language) || isCall(parseJson(code), tools) || openingIn(code, tools)?.index === 0;
   return looksLikeCall && (before.trim() === "" || announcesAction(before));
 }
 
@@ -78,12 +80,4 @@ function isCall(value: unknown, tools: string[], depth = 0): boolean {
   return ["0", "function", "function_call", "tool_call", "tool_calls"].some((key) =>
     isCall(fields[key], tools, depth + 1),
   );
-}
-
-function parsed(text: string): unknown {
-  try {
-    return /^\s*[[{]/.test(text) ? JSON.parse(text) : undefined;
-  } catch {
-    return undefined;
-  }
 }

@@ -36,7 +36,7 @@ function bodyOf(request: ModelRequest): object {
   return {
     model: model.id,
     options: { num_ctx: model.contextWindow },
-    // With these it would drop the start of a long prompt, or of one that a long reply pushes out.
+    // By default it drops the start of a long prompt, or of one that a long reply pushes out.
     truncate: false,
     shift: false,
     ...(effort && { think: effort !== "none" && effort }),

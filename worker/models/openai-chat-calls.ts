@@ -1,3 +1,4 @@
+import { parseJson } from "../../protocol/parse-json.ts";
 import { type Draft, type DraftPart, MAX_CALLS } from "./draft.ts";
 
 export interface CallPiece {
@@ -82,11 +83,5 @@ function opensObject(json: string): boolean {
 }
 
 function isWhole(json: string): boolean {
-  if (!json.trimEnd().endsWith("}")) return false;
-  try {
-    JSON.parse(json);
-    return true;
-  } catch {
-    return false;
-  }
+  return json.trimEnd().endsWith("}") && parseJson(json) !== undefined;
 }

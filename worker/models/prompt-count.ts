@@ -1,4 +1,4 @@
-import { callsOf, textOf } from "../../protocol/conversation.ts";
+import { type Conversation, callsOf, textOf } from "../../protocol/conversation.ts";
 import type { Failure } from "../../protocol/failure.ts";
 import { estimateTokens } from "../context.ts";
 import { hasExtras } from "./extras.ts";
@@ -44,8 +44,9 @@ export class PromptCounts {
     const hasLostTurns =
       last?.binding === binding &&
       last.counted !== counted &&
+      words >= last.words &&
       counted - last.counted < 0.8 * (words - last.words) - SLACK;
-    if (counted >= words - SLACK && !isAtWindow && !(hasLostTurns && words >= last.words)) {
+    if (counted >= words - SLACK && !isAtWindow && !hasLostTurns) {
       if (figures.size < 2) figures.add(counted);
       counter.last = hasExtras(conversation) ? undefined : { binding, counted, words };
       return undefined;
@@ -75,14 +76,26 @@ export class PromptCounts {
 /** Some servers keep one token free for the reply. */
 const isPowerOfTwo = (count: number) => [count, count + 1].some((size) => Number.isInteger(Math.log2(size)));
 
+/** Each request repeats the entries of the one before, and an entry that has been sent does not change. */
+const wordsByEntry = new WeakMap<Conversation[number], number>();
+
 function wordsIn({ system, tools, conversation }: Prompt): number {
-  const texts = conversation.flatMap((entry) =>
-    entry.role === "user"
-      ? entry.text
-      : [textOf(entry), ...callsOf(entry).map(({ id }) => entry.results[id]?.text ?? "")],
-  );
+  let words = countWords([system, ...tools.map(({ description }) => description)]);
+  for (const entry of conversation) {
+    const count = wordsByEntry.get(entry) ?? countWords(textsOf(entry));
+    wordsByEntry.set(entry, count);
+    words += count;
+  }
+  return words;
+}
+
+const textsOf = (entry: Conversation[number]) =>
+  entry.role === "user"
+    ? [entry.text]
+    : [textOf(entry), ...callsOf(entry).map(({ id }) => entry.results[id]?.text ?? "")];
+
+function countWords(texts: string[]): number {
   let words = 0;
-  for (const text of [system, ...tools.map(({ description }) => description), ...texts])
-    for (WORD.lastIndex = 0; WORD.test(text); ) words++;
+  for (const text of texts) for (WORD.lastIndex = 0; WORD.test(text); ) words++;
   return words;
 }

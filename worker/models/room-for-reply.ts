@@ -1,7 +1,6 @@
+import { TOKENS_AN_IMAGE } from "../context.ts";
 import type { Entry } from "./history.ts";
 import type { ModelRequest } from "./model-api.ts";
-
-const IMAGE_TOKENS = 1600;
 
 /** For a server that wants a limit on output. It refuses one that does not fit in the window beside the prompt. */
 export function roomForReply({ model, effort, needsRoom, system, tools }: ModelRequest, history: Entry[]): number {
@@ -13,7 +12,7 @@ export function roomForReply({ model, effort, needsRoom, system, tools }: ModelR
       if ("images" in piece) images += piece.images.length;
     }
   }
-  const room = model.contextWindow - characters / 3 - images * IMAGE_TOKENS;
+  const room = model.contextWindow - characters / 3 - images * TOKENS_AN_IMAGE;
   const least = Math.min(4096, model.contextWindow / 8);
   const usual = effort === "xhigh" || effort === "max" ? 64_000 : 32_000;
   const most = Math.min(needsRoom ? 2 * usual : usual, model.outputLimit ?? usual);
