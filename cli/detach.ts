@@ -1,13 +1,12 @@
 import { spawn } from "node:child_process";
 import { EXIT } from "./exit.ts";
-import type { Order } from "./order.ts";
-import { print, tell } from "./output.ts";
+import { print, tell } from "./output/print.ts";
 
 /** All that a detached supervisor says to the command that started it. */
 export type Receipt = { run: string; warnings: string[] } | { error: string; status: number };
 
 /** Hands an order to `brood supervise` in a session of its own, which no terminal's signals reach. */
-export async function detach(order: Order): Promise<number> {
+export async function detach(order: object): Promise<number> {
   // It holds none of the caller's streams, or `$(brood run --detach …)` would wait for the whole run.
   const supervisor = spawn(process.execPath, [...process.argv.slice(1, 2), "supervise"], {
     detached: true,

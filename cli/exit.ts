@@ -1,6 +1,6 @@
 import { constants } from "node:os";
-import { StoreError } from "../orchestrator/journal/journal.ts";
-import { UsageError } from "../protocol/errors.ts";
+import { StoreError } from "../orchestrator/store/journal.ts";
+import { UsageError } from "../system/errors.ts";
 
 export const EXIT = { succeeded: 0, failed: 1, wrongCall: 2, suspended: 3 } as const;
 

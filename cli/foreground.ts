@@ -1,14 +1,14 @@
 import { Console } from "node:console";
 import { setTimeout as sleep } from "node:timers/promises";
 import { printProgress } from "../dashboard/plain.ts";
-import type { SupervisedRun } from "../library/launch.ts";
-import { StoreError } from "../orchestrator/journal/journal.ts";
-import { messageOf } from "../protocol/errors.ts";
+import type { SupervisedRun } from "../orchestrator/runs/start.ts";
+import { StoreError } from "../orchestrator/store/journal.ts";
+import { messageOf } from "../system/errors.ts";
 import { EXIT } from "./exit.ts";
-import { canDrawOn, neverWaitForTerminal, ReaderLeft, tell } from "./output.ts";
-import { printResults } from "./results.ts";
+import { canDrawOn, neverWaitForTerminal, ReaderLeft, tell } from "./output/print.ts";
+import { printResults } from "./output/results.ts";
+import { exitStatusOf, verdictOf } from "./output/verdict.ts";
 import { catchSignals } from "./signals.ts";
-import { exitStatusOf, verdictOf } from "./verdict.ts";
 
 const RESTORE_TERMINAL_MS = 500;
 
@@ -65,7 +65,7 @@ export async function foreground(
 }
 
 async function dashboard({ view }: SupervisedRun, onInterrupt: () => void, signal: AbortSignal): Promise<void> {
-  const { showDashboard } = await import("../dashboard/show.tsx");
+  const { showDashboard } = await import("../dashboard/terminal/show.tsx");
   await showDashboard(view, { out: process.stderr, mode: "run", onInterrupt, signal });
 }
 

@@ -1,10 +1,10 @@
 import { CommanderError } from "commander";
-import { messageOf } from "../protocol/errors.ts";
-import { addCommands } from "./commands.ts";
+import { messageOf } from "../system/errors.ts";
+import { addCommands } from "./commands/definitions.ts";
+import { withSettingFlags } from "./commands/flags.ts";
 import { EXIT, exitFor } from "./exit.ts";
-import { withSettingFlags } from "./flags.ts";
-import { checkArguments } from "./input.ts";
-import { canDrawOn, flush, ReaderLeft, tell } from "./output.ts";
+import { checkArguments } from "./input/read.ts";
+import { canDrawOn, flush, ReaderLeft, tell } from "./output/print.ts";
 import { createProgram } from "./program.ts";
 
 try {

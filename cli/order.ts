@@ -1,5 +1,5 @@
-import type { SupervisedRun } from "../library/launch.ts";
-import type { StoredRun } from "../orchestrator/journal/store.ts";
+import type { SupervisedRun } from "../orchestrator/runs/start.ts";
+import type { StoredRun } from "../orchestrator/store/folders.ts";
 import type { Flags, Plan } from "../protocol/plan.ts";
 
 /** A start as plain data, so that it can be handed to a detached supervisor. */
@@ -16,7 +16,7 @@ export async function carryOut(order: Order, { json, detach }: { json?: boolean;
 }
 
 export async function start(order: Order, attended: boolean): Promise<SupervisedRun> {
-  const { launch, relaunch, fork } = await import("../library/launch.ts");
+  const { launch, relaunch, fork } = await import("../orchestrator/runs/start.ts");
   const how = { flags: order.flags, env: process.env, attended };
   switch (order.kind) {
     case "launch":

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
-import { UsageError } from "../protocol/errors.ts";
-import { tell } from "./output.ts";
+import { UsageError } from "../system/errors.ts";
+import { tell } from "./output/print.ts";
 
 /** What a command's function is given. `-C` has taken effect, so `cwd` is also the process's own folder. */
 export interface Call<Options = unknown, Args = (string | undefined)[]> {

@@ -1,5 +1,5 @@
 import type { Command } from "../protocol/control.ts";
-import { tell } from "./output.ts";
+import { tell } from "./output/print.ts";
 import { withView } from "./stored.ts";
 
 /** Resolves once the command is in the run's journal, and says so in the words of `done`. */

@@ -1,4 +1,4 @@
-import type { SupervisedRun } from "../library/launch.ts";
+import type { SupervisedRun } from "../orchestrator/runs/start.ts";
 import { exitAfter, STOP_SIGNALS, type StopSignal } from "./exit.ts";
 
 /** `npm` and `timeout` pass on a signal that the whole group got as well. An echo so soon is no second Ctrl-C. */

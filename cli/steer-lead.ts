@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { SupervisedRun } from "../library/launch.ts";
+import type { SupervisedRun } from "../orchestrator/runs/start.ts";
 
 /** How long a run whose lead has ended may take to end as well. */
 const ENDING_MS = 5000;

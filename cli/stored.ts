@@ -1,7 +1,8 @@
 import { withView as withOpenView } from "../library/reading.ts";
-import { findRun, type StoredRun, storeFolder } from "../orchestrator/journal/store.ts";
-import type { RunView } from "../orchestrator/run-view.ts";
+import type { RunView } from "../orchestrator/runs/run-view.ts";
+import { storeFolder } from "../orchestrator/settings/paths.ts";
 import { projectFolder } from "../orchestrator/settings/project.ts";
+import { findRun, type StoredRun } from "../orchestrator/store/folders.ts";
 
 /** The run that a command's RUN argument names. */
 export function storedRun(cwd: string, reference = "last"): StoredRun {

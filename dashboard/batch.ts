@@ -1,4 +1,4 @@
-import type { RunState } from "../orchestrator/state/state.ts";
+import type { RunState } from "../state/state.ts";
 import { formatDuration } from "./text.ts";
 
 export interface BatchProgress {

@@ -1,7 +1,7 @@
-import type { RunView } from "../orchestrator/run-view.ts";
-import { advance } from "../orchestrator/state/fold.ts";
-import type { AgentState, RunState } from "../orchestrator/state/state.ts";
+import type { RunView } from "../orchestrator/runs/run-view.ts";
 import type { Event } from "../protocol/events.ts";
+import { advance } from "../state/fold.ts";
+import type { AgentState, RunState } from "../state/state.ts";
 import { batchProgress, describeProgress } from "./batch.ts";
 import { describeCall, describeRecovery, formatDuration, formatUsage, harmless, oneLine } from "./text.ts";
 

@@ -1,6 +1,6 @@
-import { clipLine } from "../protocol/clip.ts";
 import type { EventOf } from "../protocol/events.ts";
 import type { Usage } from "../protocol/usage.ts";
+import { clipLine } from "../system/text/clip.ts";
 
 /** C0 and C1 controls but for tab and line feed, and the marks that reverse the direction of text. */
 const CONTROLS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;

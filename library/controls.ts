@@ -1,6 +1,6 @@
 import { Value } from "typebox/value";
 import { Command } from "../protocol/control.ts";
-import { UsageError } from "../protocol/errors.ts";
+import { UsageError } from "../system/errors.ts";
 import type { Run } from "./run.ts";
 
 export function controlsOf(send: (command: Command) => Promise<void>): Pick<Run, Command["action"]> {

@@ -2,8 +2,8 @@ import type { OwnRun, ResumeOptions, Run, StartOptions } from "./run.ts";
 
 // All that is exported here is promised for ever. The supervisor is loaded by the first call, not by the import.
 
+export type { SettingsFile as Settings } from "../orchestrator/settings/settings-file.ts";
 export { defineTool, type ExtensionAPI } from "../protocol/extension.ts";
-export type { SettingsFile as Settings } from "../protocol/settings-file.ts";
 export type { Workflow, WorkflowStep, WorkflowStepResult } from "../protocol/workflow.ts";
 export type { RunEvent } from "./events.ts";
 export type { OwnRun, RequestHandler, ResumeOptions, Run, StartOptions } from "./run.ts";

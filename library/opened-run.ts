@@ -1,7 +1,7 @@
-import { openView } from "../orchestrator/open-view.ts";
-import type { RunView } from "../orchestrator/run-view.ts";
-import { advance, fold } from "../orchestrator/state/fold.ts";
-import { UsageError } from "../protocol/errors.ts";
+import { openView } from "../orchestrator/runs/open-view.ts";
+import type { RunView } from "../orchestrator/runs/run-view.ts";
+import { advance, fold } from "../state/fold.ts";
+import { UsageError } from "../system/errors.ts";
 import { controlsOf } from "./controls.ts";
 import type { RunEvent } from "./events.ts";
 import { eventsFrom, nextPage, storedRun, withView } from "./reading.ts";

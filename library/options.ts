@@ -1,4 +1,4 @@
-import { UsageError } from "../protocol/errors.ts";
+import { UsageError } from "../system/errors.ts";
 import type { ResumeOptions, StartOptions } from "./run.ts";
 
 const common = { settings: "object", onRequest: "function", signal: "AbortSignal" };

@@ -1,13 +1,13 @@
 import { addAbortListener } from "node:events";
 import { resolve } from "node:path";
-import { realPath } from "../orchestrator/settings/places.ts";
+import { launch, relaunch, type SupervisedRun } from "../orchestrator/runs/start.ts";
 import type { Plan } from "../protocol/plan.ts";
+import { realPath } from "../system/real-path.ts";
 import { activeTrace } from "./active-trace.ts";
-import { attend, warn } from "./attend.ts";
 import { controlsOf } from "./controls.ts";
-import { launch, relaunch, type SupervisedRun } from "./launch.ts";
 import { checkOptions } from "./options.ts";
 import { eventsFrom, nextPage, storedRun, withView } from "./reading.ts";
+import { attend, warn } from "./requests.ts";
 import type { OwnRun, ResumeOptions, StartOptions } from "./run.ts";
 
 export async function start(options: StartOptions): Promise<OwnRun> {

@@ -1,9 +1,10 @@
-import { findRun, type StoredRun, storeFolder } from "../orchestrator/journal/store.ts";
-import { openView } from "../orchestrator/open-view.ts";
-import type { RunView } from "../orchestrator/run-view.ts";
+import { openView } from "../orchestrator/runs/open-view.ts";
+import type { RunView } from "../orchestrator/runs/run-view.ts";
+import { storeFolder } from "../orchestrator/settings/paths.ts";
 import { projectFolder } from "../orchestrator/settings/project.ts";
-import { UsageError } from "../protocol/errors.ts";
+import { findRun, type StoredRun } from "../orchestrator/store/folders.ts";
 import type { Event, EventOf } from "../protocol/events.ts";
+import { UsageError } from "../system/errors.ts";
 import type { RunEvent } from "./events.ts";
 
 // A program may drop a run or an iterator at any moment, and has nothing to close. So no file stays open between calls.

@@ -1,4 +1,4 @@
-import type { SettingsFile } from "../protocol/settings-file.ts";
+import type { SettingsFile } from "../orchestrator/settings/settings-file.ts";
 import type { RunEvent } from "./events.ts";
 
 /** Each control resolves once it is in the journal, and rejects when it makes no sense, as for an agent that has ended. */

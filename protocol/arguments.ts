@@ -1,7 +1,7 @@
 import type { TSchema } from "typebox";
 import { Value } from "typebox/value";
-import { messageOf } from "./errors.ts";
-import { timeBox } from "./time-box.ts";
+import { messageOf } from "../system/errors.ts";
+import { timeBox } from "../system/time-box.ts";
 
 /** A worker sends no heartbeat meanwhile, and may check many calls in a row. */
 const MAX_CHECK_MS = 500;

@@ -1,9 +1,9 @@
 import type { IncomingHttpHeaders } from "node:http";
+import { ProxyRefusal } from "../system/proxy.ts";
+import { clipLine } from "../system/text/clip.ts";
+import { parseJson } from "../system/text/parse-json.ts";
 import { CAUSES } from "./causes.ts";
-import { clipLine } from "./clip.ts";
 import { Failed, type Failure } from "./failure.ts";
-import { parseJson } from "./parse-json.ts";
-import { ProxyRefusal } from "./proxy.ts";
 import { delayAskedFor } from "./retry-delay.ts";
 
 /** No server is waited for longer. A rate limit that asks for more is a quota. */

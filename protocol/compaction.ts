@@ -1,5 +1,5 @@
 import { type Static, Type } from "typebox";
-import { clipMiddle } from "./clip.ts";
+import { clipMiddle } from "../system/text/clip.ts";
 import { type Conversation, callsOf, type Message, type Turn, withoutReasoning } from "./conversation.ts";
 
 /** The share of a window above which what must stay in it leaves too little for the work. */

@@ -1,5 +1,5 @@
 import { type Static, Type } from "typebox";
-import { clipLine } from "./clip.ts";
+import { clipLine } from "../system/text/clip.ts";
 
 const DESCRIPTION_CHARACTERS = 400;
 

@@ -1,8 +1,8 @@
 import { type Static, Type } from "typebox";
+import { UsageError } from "../system/errors.ts";
 import { Conversation } from "./conversation.ts";
 import { DelegateArguments } from "./delegation.ts";
 import { EFFORTS } from "./effort.ts";
-import { UsageError } from "./errors.ts";
 
 export const MAX_TASK_BYTES = 4 * 1024 * 1024;
 

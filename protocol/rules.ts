@@ -1,4 +1,4 @@
-import { UsageError } from "./errors.ts";
+import { UsageError } from "../system/errors.ts";
 
 export interface Rule {
   /** As the user wrote it, for messages. */

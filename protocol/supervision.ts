@@ -1,9 +1,9 @@
+import type { KnownProcess } from "../system/processes.ts";
 import type { Assignment, Model } from "./assignment.ts";
 import type { Compaction } from "./compaction.ts";
 import type { Message, Reply, ToolResult } from "./conversation.ts";
 import type { Effort } from "./effort.ts";
 import type { Failure } from "./failure.ts";
-import type { KnownProcess } from "./processes.ts";
 import type { Seen } from "./seen.ts";
 import type { TraceCarrier } from "./trace-context.ts";
 import type { Tokens } from "./usage.ts";

@@ -9,8 +9,8 @@ const dist = join(root, "dist");
 const entryPoints = {
   main: "cli/main.ts",
   worker: "worker/start.ts",
-  guard: "orchestrator/runtimes/guest/guard.ts",
-  "workflow-main": "orchestrator/plans/workflow-main.ts",
+  guard: "system/guard.ts",
+  "workflow-main": "orchestrator/engine/plans/workflow-main.ts",
   library: "library/index.ts",
   testing: "library/scripted-model.ts",
   "sdk-thread": "tracing/sdk-thread.ts",
@@ -31,7 +31,7 @@ const unbundled = [
 const catalogueData: Plugin = {
   name: "catalogue-data",
   setup: ({ onLoad }) =>
-    onLoad({ filter: /orchestrator\/settings\/catalogue\.ts$/ }, async ({ path }) => {
+    onLoad({ filter: /orchestrator\/settings\/models\/catalogue\.ts$/ }, async ({ path }) => {
       const json = JSON.stringify((await import(path)).CATALOGUE);
       return { contents: `export const CATALOGUE = JSON.parse(${JSON.stringify(json)});` };
     }),
@@ -74,4 +74,4 @@ for (const name of readdirSync(dist))
   if (name.endsWith(".js") && !files.has(join(dist, name))) rmSync(join(dist, name));
 
 chmodSync(join(dist, "brood.js"), 0o755);
-cpSync(join(root, "examples/demo/shop"), join(dist, "shop"), { recursive: true });
+cpSync(join(root, "cli/demo/shop"), join(dist, "shop"), { recursive: true });

@@ -1,7 +1,7 @@
 import type { Attributes } from "@opentelemetry/api";
-import { providerOf } from "../orchestrator/state/fold-spans.ts";
-import { clipLine } from "../protocol/clip.ts";
 import type { EventOf } from "../protocol/events.ts";
+import { providerOf } from "../state/fold-spans.ts";
+import { clipLine } from "../system/text/clip.ts";
 import { BROOD, ERROR_TYPE, GEN_AI, OPERATIONS } from "./names.ts";
 
 // What spans and metrics always say. Nothing here reads a task, a reply, an argument, a result or a failure's message.

@@ -1,7 +1,7 @@
 import type { Attributes } from "@opentelemetry/api";
-import { clipMiddle } from "../protocol/clip.ts";
 import type { Part } from "../protocol/conversation.ts";
 import type { Event, EventOf } from "../protocol/events.ts";
+import { clipMiddle } from "../system/text/clip.ts";
 import type { End, Start } from "./attributes.ts";
 import { BROOD, GEN_AI } from "./names.ts";
 

@@ -1,6 +1,6 @@
-import type { RunView } from "../orchestrator/run-view.ts";
-import { messageOf, UsageError } from "../protocol/errors.ts";
 import { exportSettings } from "../protocol/export-settings.ts";
+import type { EventSource } from "../state/event-source.ts";
+import { messageOf, UsageError } from "../system/errors.ts";
 
 /** A run's exit may be delayed by five seconds, and ending the SDK's thread takes a little of them. */
 const GRACE_MS = 4500;
@@ -10,7 +10,7 @@ const GRACE_MS = 4500;
  * It never rejects: what went wrong is the warning that it resolves to.
  */
 export async function exportLive(
-  view: RunView,
+  view: EventSource,
   after: number,
   env: NodeJS.ProcessEnv,
   graceMs = GRACE_MS,
@@ -25,7 +25,10 @@ export async function exportLive(
 }
 
 /** Exports every span of a stored run, or rejects. Of a live run, it exports those that have ended. */
-export async function exportStored(view: RunView, env: NodeJS.ProcessEnv): Promise<{ spans: number; traceId: string }> {
+export async function exportStored(
+  view: EventSource,
+  env: NodeJS.ProcessEnv,
+): Promise<{ spans: number; traceId: string }> {
   // Whoever asks for one run by name wants it whatever a sampler thinks. Metrics describe the present only.
   const settings = exportSettings({ ...env, OTEL_TRACES_SAMPLER: "always_on", OTEL_METRICS_EXPORTER: "none" });
   if (!settings.traces) throw new UsageError(settings.whyNoTraces);

@@ -2,7 +2,7 @@ import { format } from "node:util";
 import { parentPort, workerData } from "node:worker_threads";
 import { DiagLogLevel, diag, metrics, type ProxyTracerProvider, type TracerProvider, trace } from "@opentelemetry/api";
 import { NodeSDK } from "@opentelemetry/sdk-node";
-import { clipLine } from "../protocol/clip.ts";
+import { clipLine } from "../system/text/clip.ts";
 import { INSTRUMENTS } from "./names.ts";
 import { journalIds, replay } from "./replay.ts";
 import type { Order } from "./sdk.ts";

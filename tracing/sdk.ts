@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { getCompileCacheDir } from "node:module";
 import { extname } from "node:path";
 import { Worker } from "node:worker_threads";
-import { messageOf } from "../protocol/errors.ts";
 import type { ExportSettings } from "../protocol/export-settings.ts";
+import { messageOf } from "../system/errors.ts";
 import type { Measurement } from "./metrics.ts";
 import type { SpanData } from "./spans.ts";
 

@@ -1,7 +1,7 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
-import type { RunView } from "../orchestrator/run-view.ts";
-import { messageOf } from "../protocol/errors.ts";
 import type { ExportSettings } from "../protocol/export-settings.ts";
+import type { EventSource } from "../state/event-source.ts";
+import { messageOf } from "../system/errors.ts";
 import { Meter } from "./metrics.ts";
 import { Sdk } from "./sdk.ts";
 import { SpanPairs } from "./spans.ts";
@@ -14,7 +14,7 @@ const EVENTS_A_SLICE = 500;
  * and nothing piles up in memory.
  */
 export async function sendLive(
-  view: RunView,
+  view: EventSource,
   after: number,
   settings: ExportSettings,
   graceMs: number,
@@ -64,7 +64,7 @@ export async function sendLive(
 }
 
 /** The `seq` of this start's end, which is not the end that it may write for a dead supervisor's start. */
-async function lastEventOfStart(view: RunView, after: number, signal: AbortSignal): Promise<number> {
+async function lastEventOfStart(view: EventSource, after: number, signal: AbortSignal): Promise<number> {
   let span: string | undefined;
   let seq = after;
   for await (const events of view.follow({ after, signal })) {

@@ -1,11 +1,14 @@
-import type { RunView } from "../orchestrator/run-view.ts";
-import { messageOf, UsageError } from "../protocol/errors.ts";
 import type { ExportSettings } from "../protocol/export-settings.ts";
+import type { EventSource } from "../state/event-source.ts";
+import { messageOf, UsageError } from "../system/errors.ts";
 import { Sdk } from "./sdk.ts";
 import { type SpanData, SpanPairs } from "./spans.ts";
 
 /** One batch is under way at a time, so a run of any size takes the same memory. It stops at the first failure. */
-export async function sendStored(view: RunView, settings: ExportSettings): Promise<{ spans: number; traceId: string }> {
+export async function sendStored(
+  view: EventSource,
+  settings: ExportSettings,
+): Promise<{ spans: number; traceId: string }> {
   const sdk = new Sdk(settings);
   const pairs = new SpanPairs(settings.content);
   let spans = 0;
@@ -29,7 +32,7 @@ export async function sendStored(view: RunView, settings: ExportSettings): Promi
   }
 }
 
-function* spansOf(view: RunView, pairs: SpanPairs): Iterable<SpanData> {
+function* spansOf(view: EventSource, pairs: SpanPairs): Iterable<SpanData> {
   const wasLive = view.isSupervised();
   for (const event of view.read()) {
     const span = pairs.take(event);

@@ -1,11 +1,11 @@
 import { type CodemodeResult, CodemodeSandbox, renderToolSignature } from "@earendil-works/pi-codemode";
 import { Type } from "typebox";
 import { isRecord } from "../protocol/arguments.ts";
-import { clipLine } from "../protocol/clip.ts";
 import type { ToolResult } from "../protocol/conversation.ts";
 import { isWait } from "../protocol/delegation.ts";
+import { clipLine } from "../system/text/clip.ts";
+import { MAX_CALLS_AT_ONCE, Slots } from "./calls/semaphore.ts";
 import { contentOf, resultOf } from "./content.ts";
-import { MAX_CALLS_AT_ONCE, Slots } from "./slots.ts";
 import { type CallContext, type Tool, tool } from "./tools/tool.ts";
 
 const MEMORY_BYTES = 128 * 1024 * 1024;

@@ -1,11 +1,11 @@
-import { clipLine, clipMiddle } from "../protocol/clip.ts";
 import { type Compaction, compact, instructionsIn } from "../protocol/compaction.ts";
 import { type Conversation, callsOf, textOf } from "../protocol/conversation.ts";
 import type { Step } from "../protocol/supervision.ts";
+import { clipLine, clipMiddle } from "../system/text/clip.ts";
 import { BYTES_A_TOKEN, type Context, estimateTokens } from "./context.ts";
 import type { Hooks } from "./hooks.ts";
+import { requestReply } from "./model-request.ts";
 import { PromptCounts } from "./models/prompt-count.ts";
-import { requestReply } from "./request.ts";
 import type { Supervisor } from "./supervisor.ts";
 
 /** Of the room beside what must stay: for the turns that stay, for the latest turn alone, and for the summary. */

@@ -1,18 +1,12 @@
-import { existsSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { join, relative } from "node:path";
 import type { Copies } from "../protocol/assignment.ts";
-import { isWithin } from "../protocol/is-within.ts";
-import { realPath } from "./real-path.ts";
+import { findCheckout, isWithin } from "../system/paths.ts";
+import { realPath } from "../system/real-path.ts";
 import type { Confinement } from "./tools/tool.ts";
-
-export function checkoutOf(folder: string): string | undefined {
-  if (existsSync(join(folder, ".git"))) return folder;
-  return folder === "/" ? undefined : checkoutOf(dirname(folder));
-}
 
 /** Gives the path in the person's checkout that a path in a copy stands for. Any other path stands for itself. */
 export function toOriginal({ folders, originalCwd }: Copies): (path: string) => string {
-  const checkout = checkoutOf(realPath(originalCwd));
+  const checkout = findCheckout(realPath(originalCwd));
   const holders = [...new Set([...folders, ...folders.map(realPath)])];
   return (path) => {
     const holder = holders.find((folder) => path.startsWith(`${folder}/`));
@@ -22,7 +16,7 @@ export function toOriginal({ folders, originalCwd }: Copies): (path: string) => 
 
 /** Keeps the file tools of an agent in a worktree out of the original, and out of other agents' worktrees. */
 export function withinOwnCopy(confinement: Confinement, copies: Copies): Confinement {
-  const checkout = copies.own && checkoutOf(realPath(copies.originalCwd));
+  const checkout = copies.own && findCheckout(realPath(copies.originalCwd));
   if (!copies.own || !checkout) return confinement;
   const own = realPath(copies.own);
   const original = toOriginal(copies);

@@ -2,13 +2,13 @@ import type { Assignment } from "../protocol/assignment.ts";
 import { CROWDED_WINDOW } from "../protocol/compaction.ts";
 import { type Conversation, callsOf, type Turn } from "../protocol/conversation.ts";
 import { redact, type Secrets } from "../protocol/secrets.ts";
-import { Calls } from "./calls.ts";
+import { Calls } from "./calls/calls.ts";
 import { planCompaction } from "./compaction.ts";
 import { Context } from "./context.ts";
 import { type Hooks, NO_HOOKS } from "./hooks.ts";
+import { requestReply } from "./model-request.ts";
 import { withoutRefused } from "./models/extras.ts";
 import { PromptCounts } from "./models/prompt-count.ts";
-import { requestReply } from "./request.ts";
 import type { Supervisor } from "./supervisor.ts";
 import type { Toolbox } from "./toolbox.ts";
 

@@ -1,8 +1,8 @@
 import { flushCompileCache } from "node:module";
 import { Socket } from "node:net";
-import { endProcesses, hasProcessTable, type KnownProcess, marksOf, markVariable } from "../protocol/processes.ts";
-import { dispatch, Peer } from "../protocol/rpc.ts";
 import type { Supervision, WorkerMethods } from "../protocol/supervision.ts";
+import { endProcesses, hasProcessTable, type KnownProcess, marksOf, markVariable } from "../system/processes.ts";
+import { dispatch, Peer } from "../system/rpc.ts";
 import { Supervisor } from "./supervisor.ts";
 import { work } from "./work.ts";
 

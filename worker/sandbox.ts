@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Sandbox } from "../protocol/assignment.ts";
-import { realPath } from "./real-path.ts";
+import { realPath } from "../system/real-path.ts";
 import { type Bounds, checkRead, checkWrite } from "./sandbox/bounds.ts";
 import { frozenPaths } from "./sandbox/frozen.ts";
 import { openShell } from "./sandbox/shell.ts";

@@ -1,6 +1,6 @@
-import type { KnownProcess } from "../protocol/processes.ts";
-import type { Peer } from "../protocol/rpc.ts";
 import type { Supervision } from "../protocol/supervision.ts";
+import type { KnownProcess } from "../system/processes.ts";
+import type { Peer } from "../system/rpc.ts";
 
 const STREAM_INTERVAL_MS = 50;
 /** Watchers see only the end of a stream, so no more than this is sent in one interval. */

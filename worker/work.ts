@@ -1,6 +1,6 @@
 import type { Assignment } from "../protocol/assignment.ts";
-import { messageOf, UsageError } from "../protocol/errors.ts";
 import { Failed } from "../protocol/failure.ts";
+import { messageOf, UsageError } from "../system/errors.ts";
 import { runAgent } from "./loop.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { openToolbox, type Toolbox } from "./toolbox.ts";

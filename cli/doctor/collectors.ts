@@ -1,5 +1,5 @@
 import { parseKeyPairsIntoRecord } from "@opentelemetry/core";
-import { isWebAddress } from "../../orchestrator/settings/providers.ts";
+import { isWebAddress } from "../../orchestrator/settings/models/providers.ts";
 import { exportSettings } from "../../protocol/export-settings.ts";
 import { type Check, fault, ok } from "./check.ts";
 import { knock, shownAddress, statusOf, whyUnreached } from "./reach.ts";

@@ -1,7 +1,7 @@
 import { sep } from "node:path";
 import { type Findings, KINDS } from "../../orchestrator/settings/findings.ts";
-import type { Folders } from "../../orchestrator/settings/places.ts";
-import { table } from "../table.ts";
+import type { Folders } from "../../orchestrator/settings/paths.ts";
+import { table } from "../output/table.ts";
 
 /** What was found and where, then what was dropped from each file. */
 export function inventory({ found, dropped }: Findings, { project, env }: Folders): string {

@@ -1,15 +1,21 @@
 import { formatTokens } from "../../dashboard/text.ts";
-import { askServer } from "../../orchestrator/servers/ask-server.ts";
-import { withFound } from "../../orchestrator/servers/known-models.ts";
-import { addressOf, findListed, type Listed, listModels, onlyModel } from "../../orchestrator/servers/listing.ts";
-import { probe } from "../../orchestrator/servers/probe.ts";
-import { type Catalog, defaultModel } from "../../orchestrator/settings/models.ts";
+import { type Catalog, defaultModel } from "../../orchestrator/settings/models/models.ts";
 import { suggest } from "../../orchestrator/settings/nearest.ts";
+import { askServer } from "../../orchestrator/settings/servers/ask-server.ts";
+import { withFound } from "../../orchestrator/settings/servers/found.ts";
+import {
+  addressOf,
+  findListed,
+  type Listed,
+  listModels,
+  onlyModel,
+} from "../../orchestrator/settings/servers/listing.ts";
+import { probe } from "../../orchestrator/settings/servers/probe.ts";
+import type { Settings } from "../../orchestrator/settings/settings.ts";
 import type { Model } from "../../protocol/assignment.ts";
-import { messageOf } from "../../protocol/errors.ts";
-import { ProxyRefusal, shownProxyFor } from "../../protocol/proxy.ts";
-import type { Settings } from "../../protocol/settings.ts";
 import { NO_USAGE } from "../../protocol/usage.ts";
+import { messageOf } from "../../system/errors.ts";
+import { ProxyRefusal, shownProxyFor } from "../../system/proxy.ts";
 import { type Check, fault, ok, warn } from "./check.ts";
 import { shownAddress, whyUnreached } from "./reach.ts";
 

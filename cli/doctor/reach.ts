@@ -4,8 +4,8 @@ import { request as secureRequest } from "node:https";
 import { connect } from "node:net";
 import { HttpProxyAgent } from "http-proxy-agent";
 import { HttpsProxyAgent } from "https-proxy-agent";
-import { messageOf } from "../../protocol/errors.ts";
-import { proxyFor } from "../../protocol/proxy.ts";
+import { messageOf } from "../../system/errors.ts";
+import { proxyFor } from "../../system/proxy.ts";
 
 const LIMIT_SECONDS = 5;
 

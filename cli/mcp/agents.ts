@@ -1,11 +1,11 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { type Static, Type } from "typebox";
-import { mergeOffline } from "../../orchestrator/control/offline.ts";
-import type { StoredRun } from "../../orchestrator/journal/store.ts";
-import { Turnstile } from "../../orchestrator/turnstile.ts";
+import { mergeOffline } from "../../orchestrator/runs/offline.ts";
+import type { StoredRun } from "../../orchestrator/store/folders.ts";
 import { AgentsArguments as ToolArguments } from "../../protocol/delegation.ts";
-import { UsageError } from "../../protocol/errors.ts";
 import { checkText } from "../../protocol/plan.ts";
+import { UsageError } from "../../system/errors.ts";
+import { Turnstile } from "../../system/keyed-mutex.ts";
 import { steerLead } from "../steer-lead.ts";
 import { follow, type McpCall, progressOf } from "./progress.ts";
 import { describeRun, reportOn, say, withState } from "./report.ts";

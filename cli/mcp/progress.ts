@@ -1,9 +1,9 @@
 import type { ServerContext } from "@modelcontextprotocol/server";
 import { plainLine } from "../../dashboard/plain.ts";
 import { withView } from "../../library/reading.ts";
-import type { StoredRun } from "../../orchestrator/journal/store.ts";
-import { advance } from "../../orchestrator/state/fold.ts";
-import type { RunState } from "../../orchestrator/state/state.ts";
+import type { StoredRun } from "../../orchestrator/store/folders.ts";
+import { advance } from "../../state/fold.ts";
+import type { RunState } from "../../state/state.ts";
 
 export type McpCall = ServerContext["mcpReq"];
 

@@ -1,15 +1,15 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { describeCall, formatUsage } from "../../dashboard/text.ts";
 import { withView } from "../../library/reading.ts";
-import { describeWork, listOf, withEarlierAnswers } from "../../orchestrator/delegation/report.ts";
-import { outputFolderOf, type StoredRun } from "../../orchestrator/journal/store.ts";
-import type { RunView } from "../../orchestrator/run-view.ts";
-import { activityOf, agentsOf, statusOf } from "../../orchestrator/state/activity.ts";
-import { fold } from "../../orchestrator/state/fold.ts";
-import type { RunState } from "../../orchestrator/state/state.ts";
-import { clipLine } from "../../protocol/clip.ts";
+import { describeWork, listOf, withEarlierAnswers } from "../../orchestrator/engine/delegation/report.ts";
+import type { RunView } from "../../orchestrator/runs/run-view.ts";
+import { outputFolderOf, type StoredRun } from "../../orchestrator/store/folders.ts";
 import { limitResult } from "../../protocol/result-limit.ts";
-import { lackedServers } from "../verdict.ts";
+import { activityOf, agentsOf, statusOf } from "../../state/activity.ts";
+import { fold } from "../../state/fold.ts";
+import type { RunState } from "../../state/state.ts";
+import { clipLine } from "../../system/text/clip.ts";
+import { lackedServers } from "../output/verdict.ts";
 
 const MOST_CALLS = 20;
 const MOST_AGENTS = 50;

@@ -1,9 +1,9 @@
 import { Transform } from "node:stream";
 import type { JSONRPCErrorResponse } from "@modelcontextprotocol/server";
 import { MAX_REQUEST_BYTES } from "../../protocol/control.ts";
-import { messageOf } from "../../protocol/errors.ts";
-import { RpcLines } from "../../protocol/rpc-lines.ts";
-import { decodeText } from "../../protocol/text.ts";
+import { messageOf } from "../../system/errors.ts";
+import { RpcLines } from "../../system/rpc-lines.ts";
+import { decodeText } from "../../system/text/decode.ts";
 
 const INVALID_REQUEST = -32600;
 const TOO_LONG = "It is over the limit of 16 MB. Put the material in a file, and name that file instead.";

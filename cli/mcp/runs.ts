@@ -1,11 +1,12 @@
-import { launch, relaunch, type SupervisedRun } from "../../library/launch.ts";
-import { listRuns, type StoredRun, storeFolder } from "../../orchestrator/journal/store.ts";
+import { launch, relaunch, type SupervisedRun } from "../../orchestrator/runs/start.ts";
+import { storeFolder } from "../../orchestrator/settings/paths.ts";
 import { projectFolder } from "../../orchestrator/settings/project.ts";
+import { listRuns, type StoredRun } from "../../orchestrator/store/folders.ts";
 import type { DelegateArguments } from "../../protocol/delegation.ts";
-import { messageOf, UsageError } from "../../protocol/errors.ts";
 import type { Flags } from "../../protocol/plan.ts";
 import type { TraceCarrier } from "../../protocol/trace-context.ts";
-import { tell } from "../output.ts";
+import { messageOf, UsageError } from "../../system/errors.ts";
+import { tell } from "../output/print.ts";
 
 /** Each run has workers and limits of its own, so only this bounds a client's fan-out. */
 const MOST_LIVE = 32;

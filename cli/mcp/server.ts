@@ -6,10 +6,10 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { type Static, type TSchema, Type } from "typebox";
+import type { Settings } from "../../orchestrator/settings/settings.ts";
 import manifest from "../../package.json" with { type: "json" };
 import { checkedArguments, isRecord } from "../../protocol/arguments.ts";
 import { DelegateArguments, rosterOf } from "../../protocol/delegation.ts";
-import type { Settings } from "../../protocol/settings.ts";
 import { AgentsArguments, agents, status } from "./agents.ts";
 import { delegate } from "./delegate.ts";
 import type { Runs } from "./runs.ts";

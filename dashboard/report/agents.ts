@@ -1,7 +1,7 @@
-import { type Activity, lineageOf } from "../../orchestrator/state/activity.ts";
-import type { AgentState } from "../../orchestrator/state/state.ts";
+import { type Activity, lineageOf } from "../../state/activity.ts";
+import type { AgentState } from "../../state/state.ts";
+import { type Lane, type Phase, segmentsOf } from "../../state/timeline.ts";
 import { formatCost, formatCount, formatDuration, oneLine } from "../text.ts";
-import { type Lane, type Phase, segmentsOf } from "../timeline.ts";
 import { type Digest, elapsed } from "./digest.ts";
 import { type Html, html } from "./html.ts";
 import { agentLink, badge, percent } from "./parts.ts";

@@ -1,5 +1,5 @@
-import type { AgentState } from "../../orchestrator/state/state.ts";
 import type { Image } from "../../protocol/conversation.ts";
+import type { AgentState } from "../../state/state.ts";
 import { diffOf, type Edit, isEdit } from "../edits.ts";
 import { describeCall, formatDuration } from "../text.ts";
 import { type Html, html } from "./html.ts";

@@ -1,7 +1,7 @@
-import type { Activity } from "../../orchestrator/state/activity.ts";
-import type { AgentState } from "../../orchestrator/state/state.ts";
 import { type Conversation, callsOf, type Reply, type Sender } from "../../protocol/conversation.ts";
 import type { Event, EventOf } from "../../protocol/events.ts";
+import type { Activity } from "../../state/activity.ts";
+import type { AgentState } from "../../state/state.ts";
 import { describeRecovery, formatDuration, oneLine } from "../text.ts";
 import { call } from "./call.ts";
 import { type Digest, elapsed } from "./digest.ts";

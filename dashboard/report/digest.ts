@@ -1,8 +1,8 @@
-import { advance } from "../../orchestrator/state/fold.ts";
-import type { RunState } from "../../orchestrator/state/state.ts";
 import type { Event, EventOf } from "../../protocol/events.ts";
 import { addUsage, NO_USAGE, UNKNOWN_USAGE, type Usage } from "../../protocol/usage.ts";
-import { emptyTimeline, extendTimeline, type Timeline } from "../timeline.ts";
+import { advance } from "../../state/fold.ts";
+import type { RunState } from "../../state/state.ts";
+import { emptyTimeline, extendTimeline, type Timeline } from "../../state/timeline.ts";
 import { type ChangedFiles, noteChanges } from "./files.ts";
 
 /** All that the report says above the conversations. */

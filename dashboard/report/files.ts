@@ -1,8 +1,8 @@
 import { relative, resolve } from "node:path";
-import { worktreeOf } from "../../orchestrator/state/activity.ts";
-import type { AgentState, RunState } from "../../orchestrator/state/state.ts";
 import type { Event } from "../../protocol/events.ts";
-import { expandHome } from "../../protocol/home.ts";
+import { worktreeOf } from "../../state/activity.ts";
+import type { AgentState, RunState } from "../../state/state.ts";
+import { expandHome } from "../../system/paths.ts";
 import { type Html, html } from "./html.ts";
 import { agentLink, longTable } from "./parts.ts";
 

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
-import type { RunStatus } from "../../orchestrator/state/activity.ts";
 import type { Plan } from "../../protocol/plan.ts";
+import type { RunStatus } from "../../state/activity.ts";
 import { formatCost, formatCount, formatDuration, oneLine, plural } from "../text.ts";
 import { type Digest, elapsed } from "./digest.ts";
 import { type Html, html } from "./html.ts";

@@ -1,5 +1,5 @@
-import type { RunView } from "../../orchestrator/run-view.ts";
-import { activityOf, agentsOf, statusOf } from "../../orchestrator/state/activity.ts";
+import type { RunView } from "../../orchestrator/runs/run-view.ts";
+import { activityOf, agentsOf, statusOf } from "../../state/activity.ts";
 import { agentsSection } from "./agents.ts";
 import { conversation } from "./conversation.ts";
 import { costSection } from "./cost.ts";

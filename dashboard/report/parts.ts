@@ -1,5 +1,5 @@
-import type { Activity, RunStatus } from "../../orchestrator/state/activity.ts";
-import type { AgentState } from "../../orchestrator/state/state.ts";
+import type { Activity, RunStatus } from "../../state/activity.ts";
+import type { AgentState } from "../../state/state.ts";
 import { type Html, html } from "./html.ts";
 
 const SIGNS: Partial<Record<Activity | RunStatus, string>> = {

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
-import { messageOf } from "../../protocol/errors.ts";
+import { messageOf } from "../../system/errors.ts";
 
 interface Exchange {
   incoming: IncomingMessage;

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { RuleSet } from "../../protocol/assignment.ts";
-import { isWithin } from "../../protocol/is-within.ts";
+import { isWithin } from "../../system/paths.ts";
+import { realPath } from "../../system/real-path.ts";
 import { type Layer, ownOf } from "./layers.ts";
-import { type Folders, homeFolder, realPath } from "./places.ts";
+import { type Folders, homeFolder } from "./paths.ts";
 
 /** From the home folder. */
 const CREDENTIALS = `

@@ -1,11 +1,11 @@
 import { basename, join } from "node:path";
 import type { RuleSet } from "../../protocol/assignment.ts";
-import { UsageError, within } from "../../protocol/errors.ts";
 import { parseRule } from "../../protocol/rules.ts";
+import { UsageError, within } from "../../system/errors.ts";
+import { type ToolSources, toolsNamed } from "./agents/tool-names.ts";
 import { isPresent, readJson } from "./files.ts";
 import type { Findings } from "./findings.ts";
-import { homeFolder, type Where } from "./places.ts";
-import { type ToolSources, toolsNamed } from "./tool-names.ts";
+import { homeFolder, type Where } from "./paths.ts";
 import { isMap } from "./validate.ts";
 
 /** The `deny` and `ask` rules of Claude Code's settings. They only restrict, so they need no trust. */

@@ -1,12 +1,12 @@
 import { basename, join } from "node:path";
-import { within } from "../../protocol/errors.ts";
-import { isWithin } from "../../protocol/is-within.ts";
-import type { Settings } from "../../protocol/settings.ts";
+import { within } from "../../system/errors.ts";
+import { foldersUpward, isWithin } from "../../system/paths.ts";
 import { isPresent, readText } from "./files.ts";
 import type { Findings } from "./findings.ts";
 import { checkLinks } from "./links.ts";
-import { homeFolder, type Where } from "./places.ts";
-import { foldersUpward, isProject } from "./project.ts";
+import { homeFolder, type Where } from "./paths.ts";
+import { isProject } from "./project.ts";
+import type { Settings } from "./settings.ts";
 
 const spellings = (...names: string[]) => names.flatMap((name) => [`${name}.md`, `${name}.MD`]);
 const COMMON_NAMES = spellings("AGENTS", "Agents", "agents");

@@ -1,5 +1,5 @@
 import ms from "ms";
-import { UsageError } from "../../protocol/errors.ts";
+import { UsageError } from "../../system/errors.ts";
 
 /** In milliseconds. `name` is the flag or key, for the error. */
 export function parseDuration(text: string, name: string): number {

@@ -1,8 +1,8 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import stripJsonComments from "strip-json-comments";
-import { messageOf, UsageError } from "../../protocol/errors.ts";
-import { decodeText } from "../../protocol/text.ts";
+import { messageOf, UsageError } from "../../system/errors.ts";
+import { decodeText } from "../../system/text/decode.ts";
 import type { Findings } from "./findings.ts";
 
 export const MAX_FILE_BYTES = 1024 * 1024;

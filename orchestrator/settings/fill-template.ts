@@ -1,5 +1,5 @@
-import { UsageError } from "../../protocol/errors.ts";
 import { MAX_TASK_BYTES } from "../../protocol/plan.ts";
+import { UsageError } from "../../system/errors.ts";
 
 // A default ends at the next `${`, or a template full of unclosed ones would be searched to its end for each.
 const PLACEHOLDER =

@@ -1,4 +1,4 @@
-import { messageOf } from "../../protocol/errors.ts";
+import { messageOf } from "../../system/errors.ts";
 
 export const KINDS = ["settings", "context", "agent", "skill", "template", "extension", "MCP server"] as const;
 type Kind = (typeof KINDS)[number];

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { UsageError } from "../../protocol/errors.ts";
+import { UsageError } from "../../system/errors.ts";
 import { isMap } from "./validate.ts";
 import { AliasLimitError, parseYaml } from "./yaml.ts";
 

@@ -1,10 +1,11 @@
 import { dirname, join, resolve } from "node:path";
-import { UsageError, within } from "../../protocol/errors.ts";
 import type { Flags } from "../../protocol/plan.ts";
 import { blankedNameIn, unredacted } from "../../protocol/secrets.ts";
-import { SettingsFile } from "../../protocol/settings-file.ts";
+import { UsageError, within } from "../../system/errors.ts";
+import { realPath } from "../../system/real-path.ts";
 import { isPresent, readText } from "./files.ts";
-import { type Folders, realPath, userFolder } from "./places.ts";
+import { type Folders, userFolder } from "./paths.ts";
+import { SettingsFile } from "./settings-file.ts";
 import { validate } from "./validate.ts";
 import { parseYaml } from "./yaml.ts";
 

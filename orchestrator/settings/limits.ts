@@ -1,10 +1,11 @@
-import { isWithin } from "../../protocol/is-within.ts";
-import type { Settings } from "../../protocol/settings.ts";
-import type { SettingsFile } from "../../protocol/settings-file.ts";
+import { isWithin } from "../../system/paths.ts";
+import { realPath } from "../../system/real-path.ts";
 import { parseDuration } from "./duration.ts";
 import type { Findings } from "./findings.ts";
 import { type Layer, lastOf, ownOf } from "./layers.ts";
-import { pathFrom, realPath } from "./places.ts";
+import { pathFrom } from "./paths.ts";
+import type { Settings } from "./settings.ts";
+import type { SettingsFile } from "./settings-file.ts";
 
 type Sandbox = NonNullable<Settings["sandbox"]>;
 

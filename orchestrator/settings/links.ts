@@ -1,8 +1,8 @@
 import { basename, relative } from "node:path";
-import { UsageError } from "../../protocol/errors.ts";
-import { isWithin } from "../../protocol/is-within.ts";
-import { realPath, type Where } from "./places.ts";
-import { foldersUpward } from "./project.ts";
+import { UsageError } from "../../system/errors.ts";
+import { foldersUpward, isWithin } from "../../system/paths.ts";
+import { realPath } from "../../system/real-path.ts";
+import type { Where } from "./paths.ts";
 
 /** Markdown, plain text, and editors' files such as `.cursorrules`. */
 const PROSE = /\.(md[cx]?|markdown|txt)$|rules$|^readme$/i;

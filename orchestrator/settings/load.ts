@@ -1,8 +1,8 @@
 import { existsSync, statSync } from "node:fs";
 import { basename } from "node:path";
-import { UsageError, within } from "../../protocol/errors.ts";
-import type { Kept, Settings } from "../../protocol/settings.ts";
-import { agentsOf, ruleSetOf } from "./agents.ts";
+import { UsageError, within } from "../../system/errors.ts";
+import { agentsOf, ruleSetOf } from "./agents/agents.ts";
+import { checkRules, checkTools, toolBound } from "./agents/tool-names.ts";
 import { credentialRules, pushRules } from "./built-in-rules.ts";
 import { readClaudeRules } from "./claude-rules.ts";
 import { readContextFiles } from "./context-files.ts";
@@ -10,14 +10,14 @@ import { Findings } from "./findings.ts";
 import { type Layer, lastOf } from "./layers.ts";
 import { limitsOf, sandboxOf } from "./limits.ts";
 import { mcpServersOf } from "./mcp-servers.ts";
-import { Catalog } from "./models.ts";
+import { Catalog } from "./models/models.ts";
+import { keyVariablesOf, withoutKeys } from "./models/provider-keys.ts";
 import { suggest } from "./nearest.ts";
-import { commandFrom, pathFrom } from "./places.ts";
-import { keyVariablesOf, withoutKeys } from "./provider-keys.ts";
+import { commandFrom, pathFrom } from "./paths.ts";
 import { secretsOf } from "./secrets.ts";
+import type { Kept, Settings } from "./settings.ts";
 import { readSkills } from "./skills.ts";
 import { type Invocation, openProject, readSources } from "./sources.ts";
-import { checkRules, checkTools, toolBound } from "./tool-names.ts";
 import { applyTrust } from "./trust.ts";
 
 /**

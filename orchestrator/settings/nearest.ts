@@ -1,5 +1,5 @@
 import { closest, distance } from "fastest-levenshtein";
-import { clipLine } from "../../protocol/clip.ts";
+import { clipLine } from "../../system/text/clip.ts";
 
 /** The sentence that follows "there is no such name": the likely one, or else all of them. */
 export function suggest(wrong: string, valid: string[]): string {

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Secrets } from "../../protocol/secrets.ts";
-import { storeFolder } from "../journal/store.ts";
 import type { Layer } from "./layers.ts";
+import { storeFolder } from "./paths.ts";
 import { isPlain } from "./plain-values.ts";
 import { candidatesInSettings, candidatesInVariables } from "./secret-candidates.ts";
 

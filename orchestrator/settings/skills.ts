@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { clipLine } from "../../protocol/clip.ts";
-import { UsageError } from "../../protocol/errors.ts";
+import { UsageError } from "../../system/errors.ts";
+import { foldersUpward } from "../../system/paths.ts";
+import { clipLine } from "../../system/text/clip.ts";
 import { markdownFiles, readText } from "./files.ts";
 import type { Findings } from "./findings.ts";
 import { Fields, splitFrontMatter } from "./front-matter.ts";
 import { checkLinks } from "./links.ts";
-import { foldersOf, type Where } from "./places.ts";
-import { foldersUpward } from "./project.ts";
+import { foldersOf, type Where } from "./paths.ts";
 
 export interface Skill {
   name: string;

@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { within } from "../../protocol/errors.ts";
 import type { Flags } from "../../protocol/plan.ts";
-import { PROGRAMS } from "../../protocol/settings-file.ts";
-import { readAgentFiles } from "./agent-file.ts";
+import { within } from "../../system/errors.ts";
+import { readAgentFiles } from "./agents/agent-file.ts";
 import type { Findings } from "./findings.ts";
 import { type Layer, lastOf, ownOf, readLayers } from "./layers.ts";
 import { type McpFile, readMcpFile } from "./mcp-servers.ts";
-import type { Where } from "./places.ts";
+import type { Where } from "./paths.ts";
 import { projectFolder } from "./project.ts";
+import { PROGRAMS } from "./settings-file.ts";
 import { isTrustedLink, readTrust, type Sources, type TrustRecord } from "./trust.ts";
 
 export interface Invocation {

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, relative, sep } from "node:path";
-import { UsageError, within } from "../../protocol/errors.ts";
+import { UsageError, within } from "../../system/errors.ts";
 import { markdownFiles, readText } from "./files.ts";
 import { fillTemplate } from "./fill-template.ts";
 import { Findings } from "./findings.ts";
 import { splitFrontMatter } from "./front-matter.ts";
 import { checkLinks } from "./links.ts";
 import { nearest, suggest } from "./nearest.ts";
-import { foldersOf, type Where } from "./places.ts";
+import { foldersOf, type Where } from "./paths.ts";
 import { readSkills } from "./skills.ts";
 import { type Invocation, openProject } from "./sources.ts";
 

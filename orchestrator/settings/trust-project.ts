@@ -1,6 +1,6 @@
 import { readContextFiles } from "./context-files.ts";
 import type { Findings } from "./findings.ts";
-import type { Where } from "./places.ts";
+import type { Where } from "./paths.ts";
 import { readSkills } from "./skills.ts";
 import { openProject, readSources } from "./sources.ts";
 import { checkTemplates } from "./templates.ts";

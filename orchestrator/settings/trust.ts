@@ -1,13 +1,13 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { UsageError } from "../../protocol/errors.ts";
-import type { SettingsFile } from "../../protocol/settings-file.ts";
-import { storeFolder } from "../journal/store.ts";
-import type { AgentFile } from "./agent-file.ts";
+import { UsageError } from "../../system/errors.ts";
+import { realPath } from "../../system/real-path.ts";
+import type { AgentFile } from "./agents/agent-file.ts";
 import type { Findings } from "./findings.ts";
 import type { Layer } from "./layers.ts";
-import { type Folders, pathFrom, realPath } from "./places.ts";
+import { type Folders, pathFrom, storeFolder } from "./paths.ts";
+import type { SettingsFile } from "./settings-file.ts";
 import { isMap } from "./validate.ts";
 
 /** All that was written, before trust is applied. */

@@ -1,7 +1,7 @@
 import type { Static, TSchema } from "typebox";
 import { Errors, Pointer } from "typebox/schema";
-import { clipLine } from "../../protocol/clip.ts";
-import { UsageError } from "../../protocol/errors.ts";
+import { UsageError } from "../../system/errors.ts";
+import { clipLine } from "../../system/text/clip.ts";
 import { suggest } from "./nearest.ts";
 
 /** The parts of JSON Schema that the settings use. */

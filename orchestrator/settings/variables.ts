@@ -1,4 +1,4 @@
-import { UsageError } from "../../protocol/errors.ts";
+import { UsageError } from "../../system/errors.ts";
 
 /** `${NAME}`, `${env:NAME}` or `${NAME:-default}`. */
 export const VARIABLE = /\$\{(?:env:)?([^{}]{1,200}?)(?::-([^{}]*))?\}/g;

@@ -1,5 +1,5 @@
 import { isAlias, isCollection, isNode, isPair, isScalar, LineCounter, parseDocument, visit, type YAMLMap } from "yaml";
-import { messageOf, UsageError } from "../../protocol/errors.ts";
+import { messageOf, UsageError } from "../../system/errors.ts";
 
 /** Of anchors and aliases together. The library looks through all of them for each alias. */
 const MAX_ALIASES = 2000;

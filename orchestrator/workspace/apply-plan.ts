@@ -1,8 +1,8 @@
 import { accessSync, constants, lstatSync, type Stats } from "node:fs";
 import { dirname, join, normalize } from "node:path";
-import { UsageError } from "../../protocol/errors.ts";
 import type { ApplyStep } from "../../protocol/events.ts";
-import { shownName } from "../../protocol/shown-name.ts";
+import { UsageError } from "../../system/errors.ts";
+import { shownName } from "../../system/text/shown-name.ts";
 import { EMPTY_FOLDER, filesBelow, fingerprintOf, statsOf } from "./fingerprint.ts";
 import { namesOf } from "./names.ts";
 

@@ -1,10 +1,10 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate as letOthersRun } from "node:timers/promises";
-import { UsageError } from "../../protocol/errors.ts";
 import type { ApplyStep } from "../../protocol/events.ts";
-import { shownName } from "../../protocol/shown-name.ts";
-import { syncToDisk } from "../../protocol/sync.ts";
+import { UsageError } from "../../system/errors.ts";
+import { syncToDisk } from "../../system/sync.ts";
+import { shownName } from "../../system/text/shown-name.ts";
 import type { PlannedStep } from "./apply-plan.ts";
 import { EMPTY_FOLDER, fingerprintOf, statsOf } from "./fingerprint.ts";
 

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { messageOf, UsageError } from "../../protocol/errors.ts";
 import type { Draft, EventOf } from "../../protocol/events.ts";
-import { shownName } from "../../protocol/shown-name.ts";
-import type { Ledger } from "../ledger.ts";
+import { messageOf, UsageError } from "../../system/errors.ts";
+import { shownName } from "../../system/text/shown-name.ts";
+import type { Ledger } from "../store/run-writer.ts";
 import { type FileChange, planSteps } from "./apply-plan.ts";
 import { attempt, Staging } from "./apply-steps.ts";
 import { withFilesLocked } from "./file-lock.ts";

@@ -1,8 +1,8 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { UsageError } from "../../protocol/errors.ts";
 import type { Worktree } from "../../protocol/events.ts";
-import type { WorktreeState } from "../state/state.ts";
+import type { WorktreeState } from "../../state/state.ts";
+import { UsageError } from "../../system/errors.ts";
 import type { Checkout, Git } from "./git.ts";
 import { namesOf } from "./names.ts";
 import { readNote, writeNote } from "./notes.ts";

@@ -1,7 +1,7 @@
 import { readFile, realpath } from "node:fs/promises";
 import { relative } from "node:path";
-import { messageOf, UsageError } from "../../protocol/errors.ts";
 import type { Worktree } from "../../protocol/events.ts";
+import { messageOf, UsageError } from "../../system/errors.ts";
 import { type Checkout, type Git, GitError } from "./git.ts";
 import { objectOf } from "./trees.ts";
 

@@ -1,14 +1,14 @@
 import { existsSync, lstatSync } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { UsageError } from "../../protocol/errors.ts";
 import type { Draft, EventOf } from "../../protocol/events.ts";
 import type { Secrets } from "../../protocol/secrets.ts";
-import type { WorktreeState } from "../state/state.ts";
+import type { WorktreeState } from "../../state/state.ts";
+import { UsageError } from "../../system/errors.ts";
+import { openFolders } from "../../system/remove-folder.ts";
 import { currentWork, moveBranch, setOwnRef, workRefOf } from "./branch.ts";
 import { checkoutOf, openNoteOf } from "./checkout.ts";
 import { statsOf } from "./fingerprint.ts";
-import { openFolders } from "./folders.ts";
 import { bytesOf, type Checkout, type Git } from "./git.ts";
 import { dissolveInnerRepositories } from "./kept.ts";
 import { findLeftovers } from "./leftovers.ts";

@@ -4,10 +4,10 @@ import { accessSync, constants, lstatSync, mkdirSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Countdown } from "../../protocol/countdown.ts";
-import { UsageError } from "../../protocol/errors.ts";
-import { lockExclusively } from "../journal/database.ts";
-import { Turnstile } from "../turnstile.ts";
+import { Countdown } from "../../system/countdown.ts";
+import { UsageError } from "../../system/errors.ts";
+import { Turnstile } from "../../system/keyed-mutex.ts";
+import { lockExclusively } from "../store/database.ts";
 
 /** Paths share this many locks, which bounds both the lock files and the descriptors that a large merge holds. */
 const LOCKS = 256;

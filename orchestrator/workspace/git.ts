@@ -4,10 +4,10 @@ import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import ms from "ms";
-import { Countdown } from "../../protocol/countdown.ts";
-import { UsageError } from "../../protocol/errors.ts";
-import { signal } from "../../protocol/processes.ts";
-import { Child } from "../runtimes/child.ts";
+import { Child } from "../../system/child.ts";
+import { Countdown } from "../../system/countdown.ts";
+import { UsageError } from "../../system/errors.ts";
+import { signal } from "../../system/processes.ts";
 
 const TIMEOUT_MS = 10 * 60_000;
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;

@@ -1,4 +1,4 @@
-import { shownName } from "../../protocol/shown-name.ts";
+import { shownName } from "../../system/text/shown-name.ts";
 
 const MAX_NAMES = 20;
 

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { dirname } from "node:path";
-import type { WorktreeState } from "../state/state.ts";
+import type { WorktreeState } from "../../state/state.ts";
+import { removeFolder } from "../../system/remove-folder.ts";
 import { currentWork, tipOf } from "./branch.ts";
 import { checkoutOf, openNoteOf } from "./checkout.ts";
 import { withFilesLocked } from "./file-lock.ts";
-import { removeFolder } from "./folders.ts";
 import type { Git } from "./git.ts";
 import { keepLeftovers, restoreLeftovers } from "./kept.ts";
 import { readNote, writeNote, writeWhole } from "./notes.ts";

@@ -1,6 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
-import type { WorktreeState } from "../state/state.ts";
+import type { WorktreeState } from "../../state/state.ts";
 import { branchRefOf, setOwnRef, setSpareBranch, workRefOf } from "./branch.ts";
 import type { Checkout, Git } from "./git.ts";
 import { namesOf } from "./names.ts";

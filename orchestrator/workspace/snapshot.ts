@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Worktree } from "../../protocol/events.ts";
-import { type StoredRun, worktreesFolderOf } from "../journal/store.ts";
+import { type StoredRun, worktreesFolderOf } from "../store/folders.ts";
 import { startingPoint, type Workplace } from "./checkout.ts";
 import type { Git } from "./git.ts";
 import { commitOn, isAncestor, objectOf } from "./trees.ts";

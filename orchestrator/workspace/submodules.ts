@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, readFileSync } from "node:fs";
 import { cp, rename, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { realPath } from "../settings/places.ts";
+import { realPath } from "../../system/real-path.ts";
 import { attempt } from "./apply-steps.ts";
 import type { Checkout, Git } from "./git.ts";
 

@@ -2,7 +2,7 @@
 //   node test/bench/scale.ts [--only NAME] [--minutes 10]
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { parseArgs } from "node:util";
-import { table } from "../../cli/table.ts";
+import { table } from "../../cli/output/table.ts";
 import { dashboard, idle } from "./scale/screens.ts";
 import { events, ls } from "./scale/stored.ts";
 import { batch, children, queue, task, turns } from "./scale/work.ts";

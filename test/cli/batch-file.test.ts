@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { readBatchFile } from "../../cli/batch-file.ts";
-import { UsageError } from "../../protocol/errors.ts";
+import { readBatchFile } from "../../cli/input/batch-file.ts";
+import { UsageError } from "../../system/errors.ts";
 
 function read(name, content) {
   const folder = mkdtempSync(join(tmpdir(), "brood-batch-"));

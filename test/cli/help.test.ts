@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { addCommands } from "../../cli/commands.ts";
+import { addCommands } from "../../cli/commands/definitions.ts";
 import { createProgram } from "../../cli/program.ts";
 import { ROOT } from "../support/world.ts";
 

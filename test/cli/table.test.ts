@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { table } from "../../cli/table.ts";
+import { table } from "../../cli/output/table.ts";
 
 test("columns line up around wide characters and control codes, and the last is cut to fit", () => {
   const rows = [

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { exitStatusOf, verdictOf } from "../../cli/verdict.ts";
+import { exitStatusOf, verdictOf } from "../../cli/output/verdict.ts";
 
 const usage = { input: 1000, cachedInput: 0, cacheWrite: 0, output: 500, cost: 0.25 };
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { edit } from "../../dashboard/input/editor.ts";
-import { keysOf } from "../../dashboard/input/key.ts";
+import { edit } from "../../dashboard/terminal/input/editor.ts";
+import { keysOf } from "../../dashboard/terminal/input/key.ts";
 
 // `|` is the cursor.
 test.each([

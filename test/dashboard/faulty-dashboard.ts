@@ -1,6 +1,6 @@
 // The dashboard on a journal that goes wrong in the way that its argument names.
 import { setTimeout as sleep } from "node:timers/promises";
-import { showDashboard } from "../../dashboard/show.tsx";
+import { showDashboard } from "../../dashboard/terminal/show.tsx";
 import { story } from "./story.ts";
 
 const fault = process.argv[2];

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { pasted } from "../../dashboard/input/key.ts";
+import { pasted } from "../../dashboard/terminal/input/key.ts";
 import { busyStory, dashboardOf } from "./story.ts";
 
 const request = (told, kind, text, agent = "1.2.1") => told.add("request.opened", { agent, request: "7", kind, text });

@@ -1,9 +1,9 @@
 import { stripVTControlCharacters } from "node:util";
-import { Feed } from "../../dashboard/feed.ts";
-import { situationOf } from "../../dashboard/input/bindings.ts";
-import { press } from "../../dashboard/input/press.ts";
-import { initialUi } from "../../dashboard/scene.ts";
-import { drawFrame } from "../../dashboard/views/frame.ts";
+import { Feed } from "../../dashboard/terminal/feed.ts";
+import { situationOf } from "../../dashboard/terminal/input/context.ts";
+import { press } from "../../dashboard/terminal/input/press.ts";
+import { initialUi } from "../../dashboard/terminal/scene.ts";
+import { drawFrame } from "../../dashboard/terminal/views/frame.ts";
 
 export const START = Date.parse("2026-01-01T00:00:00Z");
 const USAGE = { input: 12_000, cachedInput: 0, cacheWrite: 0, output: 300, cost: 0.03 };

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import stringWidth from "string-width";
 import { expect, test } from "vitest";
-import { BINDINGS } from "../../dashboard/input/bindings.ts";
+import { BINDINGS } from "../../dashboard/terminal/input/bindings.ts";
 import { busyStory, dashboardOf, story } from "./story.ts";
 
 function leadAlone() {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkSchema, jsonIn, misfitOf } from "../../orchestrator/agent/answer-schema.ts";
+import { checkSchema, jsonIn, misfitOf } from "../../orchestrator/engine/agent/answer-schema.ts";
 import { delegate, requestsOf } from "../support/calls.ts";
 import { createWorld } from "../support/world.ts";
 

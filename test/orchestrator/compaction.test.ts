@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { conversationOf } from "../../orchestrator/state/conversation.ts";
 import { compact } from "../../protocol/compaction.ts";
+import { conversationOf } from "../../state/conversation.ts";
 import { planCompaction } from "../../worker/compaction.ts";
 import { NO_HOOKS } from "../../worker/hooks.ts";
 import { bash, recoveriesIn, userTexts } from "../support/calls.ts";

@@ -2,9 +2,9 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { sendCommand } from "../../orchestrator/control/send.ts";
-import { reachControl, serveControl } from "../../orchestrator/control/socket.ts";
-import { ChannelClosed } from "../../protocol/rpc.ts";
+import { sendCommand } from "../../orchestrator/runs/send.ts";
+import { reachControl, serveControl } from "../../orchestrator/store/socket.ts";
+import { ChannelClosed } from "../../system/rpc.ts";
 
 test("a message that is too large ends only its own connection", async () => {
   const folder = mkdtempSync(join(tmpdir(), "brood-test-"));

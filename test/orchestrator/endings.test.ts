@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { createRunFolder } from "../../orchestrator/journal/store.ts";
-import { Ledger } from "../../orchestrator/ledger.ts";
+import { createRunFolder } from "../../orchestrator/store/folders.ts";
+import { Ledger } from "../../orchestrator/store/run-writer.ts";
 import { bash, delegate, hold, requestsOf } from "../support/calls.ts";
 import { expectWhole, only } from "../support/journal.ts";
 import { call, usage } from "../support/model.ts";

@@ -2,7 +2,7 @@ import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, statSync, truncat
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { expect, test } from "vitest";
-import { listRuns } from "../../orchestrator/journal/store.ts";
+import { listRuns } from "../../orchestrator/store/folders.ts";
 import { install } from "../library/install.ts";
 import { bash, hold } from "../support/calls.ts";
 import { expectWhole, only } from "../support/journal.ts";

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
-import { endProcesses, identify } from "../../protocol/processes.ts";
+import { endProcesses, identify } from "../../system/processes.ts";
 import { bash, hold } from "../support/calls.ts";
 import { expectWhole, parseLines } from "../support/journal.ts";
 import { httpError } from "../support/model.ts";

@@ -1,13 +1,13 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the placeholders under test
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { jsonIn } from "../../orchestrator/agent/answer-schema.ts";
-import { schemaFaults } from "../../orchestrator/agent/schema-faults.ts";
+import { jsonIn } from "../../orchestrator/engine/agent/answer-schema.ts";
+import { schemaFaults } from "../../orchestrator/engine/agent/schema-errors.ts";
 import { fillTemplate } from "../../orchestrator/settings/fill-template.ts";
 import { Fields, splitFrontMatter } from "../../orchestrator/settings/front-matter.ts";
 import { parseYaml } from "../../orchestrator/settings/yaml.ts";
-import { UsageError } from "../../protocol/errors.ts";
 import { parseRule } from "../../protocol/rules.ts";
+import { UsageError } from "../../system/errors.ts";
 import { matchesPath, placeOf } from "../../worker/rules/path-pattern.ts";
 import { couldMatchWildcard, matchesWildcard } from "../../worker/rules/wildcard.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { decide } from "../../orchestrator/policy.ts";
+import { decide } from "../../orchestrator/engine/policy.ts";
 
 const retry = { attempts: 8, baseDelay: 1000, maxDelay: 60_000, restarts: 3, fallbackModels: [] };
 const calm = {

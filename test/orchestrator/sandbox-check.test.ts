@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { checkSandbox } from "../../orchestrator/sandbox-check.ts";
-import { UsageError } from "../../protocol/errors.ts";
+import { checkSandbox } from "../../orchestrator/runs/check-sandbox.ts";
+import { UsageError } from "../../system/errors.ts";
 import { needs } from "../support/needs.ts";
 
 const withPrograms = needs("bwrap", "socat", "rg");

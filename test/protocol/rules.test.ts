@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { UsageError } from "../../protocol/errors.ts";
 import { parseRule } from "../../protocol/rules.ts";
+import { UsageError } from "../../system/errors.ts";
 
 test.each([
   ["bash", "bash", undefined],

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { signal } from "../../protocol/processes.ts";
+import { signal } from "../../system/processes.ts";
 import { API_NAMES, startModel } from "../support/model.ts";
 import { asOrdinaryUser, processesWith, startProgram } from "../support/program.ts";
 import { Crew } from "./crew.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { watch } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { signal } from "../../protocol/processes.ts";
+import { signal } from "../../system/processes.ts";
 import { processesWith } from "../support/program.ts";
 import { FAULTS } from "./deck.ts";
 

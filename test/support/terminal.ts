@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { signal } from "../../protocol/processes.ts";
+import { signal } from "../../system/processes.ts";
 import { BROOD } from "./world.ts";
 
 // The shell outlives a Ctrl-C to record the exit status, and then keeps the screen as the command left it.

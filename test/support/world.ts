@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync,
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { signal } from "../../protocol/processes.ts";
+import { signal } from "../../system/processes.ts";
 import { expectWhole, parseLines } from "./journal.ts";
 import { startModel } from "./model.ts";
 import { processesWith, startProgram } from "./program.ts";

@@ -1,7 +1,7 @@
 import { context, propagation, trace } from "@opentelemetry/api";
 import { expect, test } from "vitest";
-import { UsageError } from "../../protocol/errors.ts";
 import { exportSettings } from "../../protocol/export-settings.ts";
+import { UsageError } from "../../system/errors.ts";
 import { exportLive, exportStored } from "../../tracing/export.ts";
 import { expectTraceOf, freePorts, startCollector } from "../support/collector.ts";
 import { createStory, TRACE_ID } from "../support/story.ts";

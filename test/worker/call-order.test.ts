@@ -1,6 +1,6 @@
 import { setImmediate as tick } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { runInOrder } from "../../worker/call-order.ts";
+import { runInOrder } from "../../worker/calls/call-order.ts";
 import { agents, bash, delegate, requestsOf, write } from "../support/calls.ts";
 import { only } from "../support/journal.ts";
 import { call } from "../support/model.ts";

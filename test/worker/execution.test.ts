@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { Execution } from "../../worker/execution.ts";
+import { Execution } from "../../worker/calls/execution.ts";
 
 const forever = () => new Promise(() => {});
 beforeEach(() => void vi.useFakeTimers());

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
-import { clipLine } from "../../protocol/clip.ts";
 import type { Conversation, ToolResult } from "../../protocol/conversation.ts";
-import { messageOf } from "../../protocol/errors.ts";
 import type { ExtensionContext, Handler, HookEvent, HookName } from "../../protocol/extension.ts";
 import { Failed } from "../../protocol/failure.ts";
+import { messageOf } from "../../system/errors.ts";
+import { clipLine } from "../../system/text/clip.ts";
+import { withinLimit } from "../calls/time-limit.ts";
 import { contentOf, resultOf } from "../content.ts";
 import type { Hooks } from "../hooks.ts";
-import { withinLimit } from "../time-limit.ts";
 import { checkedResult } from "./hook-result.ts";
 import type { Registry } from "./load.ts";
 import { conversationFrom, messagesOf } from "./messages.ts";

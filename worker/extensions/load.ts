@@ -8,7 +8,7 @@ import {
   type HookName,
   type ToolDefinition,
 } from "../../protocol/extension.ts";
-import { withinLimit } from "../time-limit.ts";
+import { withinLimit } from "../calls/time-limit.ts";
 import { builtInTools } from "../tools/built-in.ts";
 
 const LOAD_MS = 30_000;

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import type { Assignment } from "../../protocol/assignment.ts";
-import { clipLine } from "../../protocol/clip.ts";
-import { messageOf } from "../../protocol/errors.ts";
 import { exportSettings } from "../../protocol/export-settings.ts";
+import { messageOf } from "../../system/errors.ts";
+import { clipLine } from "../../system/text/clip.ts";
 import { type Hooks, NO_HOOKS } from "../hooks.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { Tool } from "../tools/tool.ts";

@@ -8,13 +8,13 @@ import {
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import manifest from "../../package.json" with { type: "json" };
 import type { McpServer } from "../../protocol/assignment.ts";
-import { clipMiddle } from "../../protocol/clip.ts";
 import type { ToolResult } from "../../protocol/conversation.ts";
-import { messageOf } from "../../protocol/errors.ts";
-import { identify } from "../../protocol/processes.ts";
+import { messageOf } from "../../system/errors.ts";
+import { identify } from "../../system/processes.ts";
+import { clipMiddle } from "../../system/text/clip.ts";
+import { withinLimit } from "../calls/time-limit.ts";
 import { resultOf } from "../content.ts";
 import type { Supervisor } from "../supervisor.ts";
-import { withinLimit } from "../time-limit.ts";
 import type { CallContext, Tool } from "../tools/tool.ts";
 import { acceptableSchema, toolName } from "./declarations.ts";
 import { limitedFetch, MessageBuffer } from "./message-limit.ts";

@@ -5,7 +5,7 @@ import {
   ProtocolError,
   ProtocolErrorCode,
 } from "@modelcontextprotocol/client";
-import { RpcLines } from "../../protocol/rpc-lines.ts";
+import { RpcLines } from "../../system/rpc-lines.ts";
 
 const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 const TOO_LARGE = "Its answer is too large: the limit is 32 MB. Ask for less at a time.";

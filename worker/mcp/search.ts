@@ -1,6 +1,6 @@
 import { Type } from "typebox";
 import type { Assignment } from "../../protocol/assignment.ts";
-import { clipLine } from "../../protocol/clip.ts";
+import { clipLine } from "../../system/text/clip.ts";
 import { type Tool, tool } from "../tools/tool.ts";
 import type { Deferred } from "./servers.ts";
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Assignment, ToolScope } from "../../protocol/assignment.ts";
-import { messageOf } from "../../protocol/errors.ts";
+import { messageOf } from "../../system/errors.ts";
 import { isInScope } from "../scope.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { Tool } from "../tools/tool.ts";

@@ -6,8 +6,9 @@ import type { Tokens } from "../../protocol/usage.ts";
 import { clientPool, streamed } from "./client.ts";
 import type { Draft, DraftPart } from "./draft.ts";
 import { type Entry, historyOf, type Result } from "./history.ts";
-import type { ModelApi, ModelRequest } from "./model-api.ts";
+import type { ModelApi } from "./model-api.ts";
 import { reportedCost } from "./reported-cost.ts";
+import type { ModelRequest } from "./request.ts";
 import { roomForReply } from "./room-for-reply.ts";
 import { objectSchema } from "./tool-schema.ts";
 

@@ -1,12 +1,13 @@
 import { classifyThrown } from "../../protocol/classify.ts";
-import { clipLine } from "../../protocol/clip.ts";
 import { textOf } from "../../protocol/conversation.ts";
 import { Failed, type Failure } from "../../protocol/failure.ts";
 import type { ModelOutcome } from "../../protocol/supervision.ts";
+import { clipLine } from "../../system/text/clip.ts";
 import { isCallAsText } from "./call-as-text.ts";
 import { Draft } from "./draft.ts";
 import { Exchange } from "./exchange.ts";
-import type { AskModel, ModelApi, ModelRequest } from "./model-api.ts";
+import type { ModelApi } from "./model-api.ts";
+import type { AskModel, ModelRequest } from "./request.ts";
 import { withThoughtsApart } from "./think-tags.ts";
 
 const LONGEST_MESSAGE = 1000;

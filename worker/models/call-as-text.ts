@@ -1,4 +1,4 @@
-import { parseJson } from "../../protocol/parse-json.ts";
+import { parseJson } from "../../system/text/parse-json.ts";
 
 /** A call that the model wrote out lies near the end of its reply, and a longer text is slow to search. */
 const SEARCHED = 200_000;

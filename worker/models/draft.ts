@@ -1,7 +1,7 @@
 import type { Part, ToolCall } from "../../protocol/conversation.ts";
 import { Failed, type Failure } from "../../protocol/failure.ts";
-import { isTooDeep } from "../../protocol/json-depth.ts";
 import type { Tokens } from "../../protocol/usage.ts";
+import { isTooDeep } from "../../system/text/json-depth.ts";
 import { isRepeating, RepetitionWatch } from "./repetition.ts";
 
 export const LARGEST_REPLY = 16 * 1024 * 1024;

@@ -1,14 +1,14 @@
 import type { ClientRequest, IncomingMessage } from "node:http";
 import type { Readable } from "node:stream";
 import { classifyError, classifyTransport } from "../../protocol/classify.ts";
-import { Countdown } from "../../protocol/countdown.ts";
 import type { Failure } from "../../protocol/failure.ts";
-import { decompressed, send } from "../../protocol/http.ts";
 import { headersFor } from "../../protocol/model-headers.ts";
-import { shownProxyFor } from "../../protocol/proxy.ts";
+import { Countdown } from "../../system/countdown.ts";
+import { decompressed, send } from "../../system/http.ts";
+import { shownProxyFor } from "../../system/proxy.ts";
 import { LARGEST_REPLY, TOO_LARGE } from "./draft.ts";
 import { Headers } from "./fetch-types.ts";
-import type { ModelRequest } from "./model-api.ts";
+import type { ModelRequest } from "./request.ts";
 import { wellFormedJson } from "./well-formed.ts";
 
 /** An SDK holds an event until it is whole. One event may repeat the entire reply, escaped. */

@@ -1,5 +1,5 @@
 import { type Image, type Part, type ToolResult, type Turn, withoutReasoning } from "../../protocol/conversation.ts";
-import type { ModelRequest } from "./model-api.ts";
+import type { ModelRequest } from "./request.ts";
 
 const TOOL_NAME = /^[\w-]{1,64}$/;
 const IMAGE_TYPES = /^image\/(png|jpeg|gif|webp)$/;

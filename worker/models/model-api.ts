@@ -1,28 +1,6 @@
-import type { Conversation } from "../../protocol/conversation.ts";
-import type { Leave, ModelOutcome } from "../../protocol/supervision.ts";
 import type { Draft } from "./draft.ts";
 import type { Exchange } from "./exchange.ts";
-
-/** A tool as a model sees it. `parameters` is a JSON Schema. */
-export interface ToolDeclaration {
-  name: string;
-  description: string;
-  parameters: object;
-}
-
-export interface ModelRequest extends Omit<Leave, "span"> {
-  system: string;
-  /** Every call in it has its result. */
-  conversation: Conversation;
-  tools: ToolDeclaration[];
-  /** Called with each piece of text or reasoning, and with "" for other content, such as a call's arguments. */
-  onContent(text: string): void;
-  /** How long ago the server last worked on a request that may be ahead of this one, if it has. */
-  queueMoved?(): Promise<number | null>;
-}
-
-/** Makes one request, and never rejects: whatever goes wrong comes back as a classified failure. */
-export type AskModel = (request: ModelRequest) => Promise<ModelOutcome>;
+import type { ModelRequest } from "./request.ts";
 
 /**
  * One API's part in a request: send it through the exchange, and write what comes back into the draft. The reply is

@@ -4,7 +4,8 @@ import { Failed } from "../../protocol/failure.ts";
 import { ollamaRoot } from "../../protocol/ollama.ts";
 import type { Draft, DraftPart } from "./draft.ts";
 import { type Entry, historyOf } from "./history.ts";
-import type { ModelApi, ModelRequest } from "./model-api.ts";
+import type { ModelApi } from "./model-api.ts";
+import type { ModelRequest } from "./request.ts";
 import { functionTools } from "./tool-schema.ts";
 
 // Ollama's own API. Its copies of the other three take no window, and cut a prompt that does not fit the default one.

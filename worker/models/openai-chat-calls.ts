@@ -1,4 +1,4 @@
-import { parseJson } from "../../protocol/parse-json.ts";
+import { parseJson } from "../../system/text/parse-json.ts";
 import { type Draft, type DraftPart, MAX_CALLS } from "./draft.ts";
 
 export interface CallPiece {

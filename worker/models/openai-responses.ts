@@ -5,9 +5,10 @@ import { Failed } from "../../protocol/failure.ts";
 import { streamed } from "./client.ts";
 import type { Draft, DraftPart } from "./draft.ts";
 import { dataUrl, type Entry, historyOf, type Result } from "./history.ts";
-import type { ModelApi, ModelRequest } from "./model-api.ts";
+import type { ModelApi } from "./model-api.ts";
 import { clientFor } from "./openai-client.ts";
 import { reportedCost } from "./reported-cost.ts";
+import type { ModelRequest } from "./request.ts";
 import { objectSchema } from "./tool-schema.ts";
 import { argumentsJson } from "./well-formed.ts";
 

@@ -2,7 +2,7 @@ import { type Conversation, callsOf, textOf } from "../../protocol/conversation.
 import type { Failure } from "../../protocol/failure.ts";
 import { estimateTokens } from "../context.ts";
 import { hasExtras } from "./extras.ts";
-import type { ModelRequest } from "./model-api.ts";
+import type { ModelRequest } from "./request.ts";
 
 type Prompt = Pick<ModelRequest, "model" | "system" | "tools" | "conversation">;
 

@@ -1,6 +1,6 @@
 import { TOKENS_AN_IMAGE } from "../context.ts";
 import type { Entry } from "./history.ts";
-import type { ModelRequest } from "./model-api.ts";
+import type { ModelRequest } from "./request.ts";
 
 /** For a server that wants a limit on output. It refuses one that does not fit in the window beside the prompt. */
 export function roomForReply({ model, effort, needsRoom, system, tools }: ModelRequest, history: Entry[]): number {

@@ -1,4 +1,4 @@
-import type { ToolDeclaration } from "./model-api.ts";
+import type { ToolDeclaration } from "./request.ts";
 
 interface Schema {
   properties?: Record<string, unknown>;

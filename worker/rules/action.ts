@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { realPath } from "../real-path.ts";
+import { realPath } from "../../system/real-path.ts";
 import { matchesPath, type Place } from "./path-pattern.ts";
 
 export const TOO_MANY_FILES = "it holds too many files to look through";

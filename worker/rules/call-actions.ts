@@ -1,6 +1,6 @@
-import { isWithin } from "../../protocol/is-within.ts";
 import type { Rule } from "../../protocol/rules.ts";
-import { realPath } from "../real-path.ts";
+import { isWithin } from "../../system/paths.ts";
+import { realPath } from "../../system/real-path.ts";
 import { absolutePath } from "../tools/files/paths.ts";
 import { type Action, fileAction } from "./action.ts";
 import type { Place } from "./path-pattern.ts";

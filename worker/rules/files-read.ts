@@ -1,8 +1,8 @@
 import { type Dirent, globSync, readdirSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
-import { checkoutOf } from "../copies.ts";
-import { realPath } from "../real-path.ts";
+import { findCheckout } from "../../system/paths.ts";
+import { realPath } from "../../system/real-path.ts";
 import { IgnoreRules } from "../tools/search/ignore-rules.ts";
 import { UNCONFINED } from "../tools/tool.ts";
 import type { Search } from "./readers.ts";
@@ -44,7 +44,7 @@ export function filesSearched(folders: string[], search: Search): string[] | und
   }
 
   for (const root of folders.map(realPath))
-    visit(root, root, search.skipsIgnored && checkoutOf(root) ? IgnoreRules.at(root, root, UNCONFINED) : undefined);
+    visit(root, root, search.skipsIgnored && findCheckout(root) ? IgnoreRules.at(root, root, UNCONFINED) : undefined);
   return entries > MAX_ENTRIES ? undefined : files;
 }
 

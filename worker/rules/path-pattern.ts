@@ -1,11 +1,10 @@
 import { join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import type { Copies } from "../../protocol/assignment.ts";
-import { expandHome } from "../../protocol/home.ts";
-import { isWithin } from "../../protocol/is-within.ts";
-import { timeBox } from "../../protocol/time-box.ts";
-import { checkoutOf, toOriginal } from "../copies.ts";
-import { realPath } from "../real-path.ts";
+import { expandHome, findCheckout, isWithin } from "../../system/paths.ts";
+import { realPath } from "../../system/real-path.ts";
+import { timeBox } from "../../system/time-box.ts";
+import { toOriginal } from "../copies.ts";
 
 /** Where a call is made. `project` is the person's own, also for an agent in a worktree. */
 export interface Where {
@@ -38,7 +37,7 @@ export function placeOf({ cwd, project, copies = { folders: [], originalCwd: cwd
   const originalCwd = realPath(copies.originalCwd);
   return {
     cwd: realPath(cwd),
-    roots: [...new Set([realPath(project), checkoutOf(originalCwd) ?? originalCwd, originalCwd])],
+    roots: [...new Set([realPath(project), findCheckout(originalCwd) ?? originalCwd, originalCwd])],
     toOriginal: toOriginal(copies),
     copyFolders: copies.folders,
     anchors: new Map(),

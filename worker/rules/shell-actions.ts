@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { basename, isAbsolute, resolve } from "node:path";
-import { clipLine } from "../../protocol/clip.ts";
-import { expandHome } from "../../protocol/home.ts";
 import type { Rule } from "../../protocol/rules.ts";
+import { expandHome } from "../../system/paths.ts";
+import { clipLine } from "../../system/text/clip.ts";
 import { type Action, fileAction, TOO_MANY_FILES } from "./action.ts";
 import { expandGlob, filesSearched } from "./files-read.ts";
 import { isAnchored, matchesPath, type Place, reachesInto } from "./path-pattern.ts";

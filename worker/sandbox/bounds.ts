@@ -1,6 +1,6 @@
 import { relative } from "node:path";
-import { isWithin } from "../../protocol/is-within.ts";
-import { realPath } from "../real-path.ts";
+import { isWithin } from "../../system/paths.ts";
+import { realPath } from "../../system/real-path.ts";
 
 /** All are real paths. */
 export interface Bounds {

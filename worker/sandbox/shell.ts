@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { SandboxRuntimeConfig } from "@anthropic-ai/sandbox-runtime";
-import { isWithin } from "../../protocol/is-within.ts";
+import { isWithin } from "../../system/paths.ts";
 import type { Bounds } from "./bounds.ts";
 
 interface Options {

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { Type } from "typebox";
-import { seenIn } from "../seen-files.ts";
+import { seenIn } from "../calls/seen-files.ts";
 import { applyEdits } from "./files/apply-edits.ts";
 import { lookAlikeOf } from "./files/look-alikes.ts";
 import { checkKeysKept, holdFile, MAX_FILE_BYTES, replaceFile } from "./files/replace-file.ts";

@@ -12,8 +12,8 @@ import {
   withNotice,
 } from "../../protocol/result-limit.ts";
 import { cutBeforeSecret, type Secrets } from "../../protocol/secrets.ts";
-import { realPath } from "../real-path.ts";
-import { seenIn } from "../seen-files.ts";
+import { realPath } from "../../system/real-path.ts";
+import { seenIn } from "../calls/seen-files.ts";
 import { fitImage, imageType, MAX_IMAGE_BYTES } from "./files/image.ts";
 import { isBinary, NEWLINE, OpenFile } from "./files/open-file.ts";
 import { locate, requireFile } from "./files/paths.ts";

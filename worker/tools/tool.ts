@@ -1,10 +1,10 @@
 import type { Static, TSchema } from "typebox";
 import type { ToolResult } from "../../protocol/conversation.ts";
-import type { KnownProcess } from "../../protocol/processes.ts";
 import type { Secrets } from "../../protocol/secrets.ts";
 import type { Seen } from "../../protocol/seen.ts";
 import type { TraceCarrier } from "../../protocol/trace-context.ts";
-import type { Extent } from "../seen-files.ts";
+import type { KnownProcess } from "../../system/processes.ts";
+import type { Extent } from "../calls/seen-files.ts";
 
 export interface Tool<Parameters extends TSchema = TSchema> {
   name: string;

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { readFile } from "node:fs/promises";
 import { Type } from "typebox";
-import { seenIn } from "../seen-files.ts";
+import { seenIn } from "../calls/seen-files.ts";
 import { lookAlikeOf } from "./files/look-alikes.ts";
 import { isBinary } from "./files/open-file.ts";
 import { checkKeysKept, type HeldFile, holdFile, MAX_FILE_BYTES, replaceFile } from "./files/replace-file.ts";

@@ -8,7 +8,7 @@ import { stripVTControlCharacters } from "node:util";
 import { openaiChat } from "../../../library/scripted-model/openai-chat.ts";
 import { answerOf } from "../../../library/scripted-model/script.ts";
 import { listen, startStream } from "../../../library/scripted-model/server.ts";
-import { signal } from "../../../protocol/processes.ts";
+import { signal } from "../../../system/processes.ts";
 import { processesWith, startProgram } from "../../support/program.ts";
 
 const BROOD = join(import.meta.dirname, "../../../dist/brood.js");

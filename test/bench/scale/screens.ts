@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { call } from "../../../library/scripted-model.ts";
-import { serveControl } from "../../../orchestrator/control/socket.ts";
-import { Streams } from "../../../orchestrator/streams.ts";
+import { Streams } from "../../../orchestrator/engine/streams.ts";
+import { serveControl } from "../../../orchestrator/store/socket.ts";
 import { processesWith } from "../../support/program.ts";
+import { Scribe } from "./journal-writer.ts";
 import { cpuMsOf, never, range, withMachine } from "./machine.ts";
-import { Scribe } from "./scribe.ts";
 
 const [DOWN, UP] = ["\x1b[B", "\x1b[A"];
 const KEYS = 60;

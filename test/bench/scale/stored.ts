@@ -3,9 +3,9 @@ import { cpSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { listen } from "../../../library/scripted-model/server.ts";
 import { call } from "../../../library/scripted-model.ts";
-import { createRunFolder, listRuns } from "../../../orchestrator/journal/store.ts";
+import { createRunFolder, listRuns } from "../../../orchestrator/store/folders.ts";
+import { Scribe } from "./journal-writer.ts";
 import { range, withMachine } from "./machine.ts";
-import { Scribe } from "./scribe.ts";
 
 /** With the events around them, this many turns make 500. */
 const TURNS_A_CHILD = 123;

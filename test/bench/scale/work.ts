@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { call } from "../../../library/scripted-model.ts";
-import { listRuns } from "../../../orchestrator/journal/store.ts";
+import { listRuns } from "../../../orchestrator/store/folders.ts";
 import { MAX_TASK_BYTES } from "../../../protocol/plan.ts";
 import { parseLines } from "../../support/journal.ts";
 import { never, range, withMachine } from "./machine.ts";

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { only, parseLines } from "../../support/journal.ts";
 import { call } from "../../support/model.ts";
 import { createWorld, ROOT } from "../../support/world.ts";
-import { order, recoveriesIn, runGuest, startGuest } from "./guest-run.ts";
+import { order, recoveriesIn, runGuest, startGuest } from "./external-run.ts";
 
 const EXAMPLE = join(ROOT, "node_modules/acp-sdk-examples/dist/examples/agent.js");
 const SCRIPTED = join(import.meta.dirname, "acp-agent.ts");

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { failureIn } from "../../../orchestrator/runtimes/guest/failure.ts";
+import { failureIn } from "../../../orchestrator/engine/runtimes/external/failure.ts";
 
 test.for([
   ['401 {"error":{"message":"Wrong key"}}', "auth"],

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { only } from "../../support/journal.ts";
 import { call, fault, httpError, usage } from "../../support/model.ts";
-import { order, recoveriesIn, runGuest, running, startGuest } from "./guest-run.ts";
+import { order, recoveriesIn, runGuest, running, startGuest } from "./external-run.ts";
 import { piWorld } from "./pi-world.ts";
 
 const bash = (command) => call("bash", { command });

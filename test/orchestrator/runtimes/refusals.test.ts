@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { only } from "../../support/journal.ts";
 import { call } from "../../support/model.ts";
 import { createWorld } from "../../support/world.ts";
-import { recoveriesIn } from "./guest-run.ts";
+import { recoveriesIn } from "./external-run.ts";
 
 const RULES = { permissions: { deny: ["bash(rm*)"] } };
 

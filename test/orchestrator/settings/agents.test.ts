@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { definitionOf } from "../../../orchestrator/agent/profile.ts";
+import { definitionOf } from "../../../orchestrator/settings/agents/definition.ts";
 import { Findings } from "../../../orchestrator/settings/findings.ts";
 import { ROOT } from "../../support/world.ts";
 import { LOCAL, machine, PROJECT, USER } from "./machine.ts";

@@ -3,8 +3,8 @@ import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { parseDuration } from "../../../orchestrator/settings/duration.ts";
 import { projectFolder } from "../../../orchestrator/settings/project.ts";
+import { SettingsFile } from "../../../orchestrator/settings/settings-file.ts";
 import { validate } from "../../../orchestrator/settings/validate.ts";
-import { SettingsFile } from "../../../protocol/settings-file.ts";
 import { LOCAL, machine, PROJECT, USER } from "./machine.ts";
 
 describe("layers", () => {

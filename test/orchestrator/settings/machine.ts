@@ -6,7 +6,7 @@ import { Findings } from "../../../orchestrator/settings/findings.ts";
 import { loadSettings } from "../../../orchestrator/settings/load.ts";
 import { expandTask } from "../../../orchestrator/settings/templates.ts";
 import { trustProject } from "../../../orchestrator/settings/trust-project.ts";
-import { UsageError } from "../../../protocol/errors.ts";
+import { UsageError } from "../../../system/errors.ts";
 
 export const USER = "~/.config/brood/config.yaml";
 export const PROJECT = ".brood/config.yaml";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { MAKERS } from "../../../orchestrator/settings/built-in-providers.ts";
-import { defaultModel } from "../../../orchestrator/settings/models.ts";
+import { MAKERS } from "../../../orchestrator/settings/models/built-in-providers.ts";
+import { defaultModel } from "../../../orchestrator/settings/models/models.ts";
 import { LOCAL, machine, PROJECT, USER } from "./machine.ts";
 
 const KEY = "made-up-key-123";

@@ -1,6 +1,6 @@
 import { rmSync, symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { defaultModel } from "../../../orchestrator/settings/models.ts";
+import { defaultModel } from "../../../orchestrator/settings/models/models.ts";
 import { LOCAL, machine, PROJECT } from "./machine.ts";
 
 const settings = {

@@ -1,6 +1,6 @@
 import { Duplex } from "node:stream";
 import { setImmediate as tick } from "node:timers/promises";
-import { dispatch, Peer } from "../../../protocol/rpc.ts";
+import { dispatch, Peer } from "../../../system/rpc.ts";
 import { Supervisor } from "../../../worker/supervisor.ts";
 import { work } from "../../../worker/work.ts";
 
@@ -9,7 +9,7 @@ export function inMemoryRuntime(onMessage) {
   const workers = new Set();
   return {
     workers,
-    start(assignment, supervision) {
+    start({ assignment, supervision }) {
       const [near, far] = channel(onMessage);
       const failed = Promise.withResolvers();
       const cut = () => [near, far].map((end) => end.destroy());

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
-import { Journal } from "../../../orchestrator/journal/journal.ts";
-import { createRunFolder } from "../../../orchestrator/journal/store.ts";
-import { Ledger } from "../../../orchestrator/ledger.ts";
-import { startSupervisor } from "../../../orchestrator/supervisor.ts";
-import { takeOver } from "../../../orchestrator/take-over.ts";
-import { newSpanId, traceIdFor } from "../../../orchestrator/trace-ids.ts";
+import { startSupervisor } from "../../../orchestrator/engine/supervisor.ts";
+import { takeOver } from "../../../orchestrator/engine/take-over.ts";
+import { newSpanId, traceIdFor } from "../../../orchestrator/engine/trace-ids.ts";
+import { createRunFolder } from "../../../orchestrator/store/folders.ts";
+import { Journal } from "../../../orchestrator/store/journal.ts";
+import { Ledger } from "../../../orchestrator/store/run-writer.ts";
 import { COSTLY_TOKENS, outside } from "./outside.ts";
 import { inMemoryRuntime } from "./runtime.ts";
 import { MODEL_FAULTS } from "./scenario.ts";

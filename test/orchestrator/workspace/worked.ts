@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { createRunFolder } from "../../../orchestrator/journal/store.ts";
-import { Ledger } from "../../../orchestrator/ledger.ts";
+import { createRunFolder } from "../../../orchestrator/store/folders.ts";
+import { Ledger } from "../../../orchestrator/store/run-writer.ts";
 import { Workspace } from "../../../orchestrator/workspace/workspace.ts";
 import { createWorld } from "../../support/world.ts";
 

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { getCACertificates, setDefaultCACertificates } from "node:tls";
 import { brotliCompressSync, createGzip, gzipSync } from "node:zlib";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { proxyFor } from "../../../protocol/proxy.ts";
+import { proxyFor } from "../../../system/proxy.ts";
 import { API_NAMES } from "../../support/model.ts";
 import { needs } from "../../support/needs.ts";
 import { asker, HELLO, scripted, serve } from "./asking.ts";

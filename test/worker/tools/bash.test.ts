@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { expect, test, vi } from "vitest";
-import { identify } from "../../../protocol/processes.ts";
+import { identify } from "../../../system/processes.ts";
 import { bash } from "../../../worker/tools/bash.ts";
 import { ProcessGroup } from "../../../worker/tools/shell/process-group.ts";
 import { UNCONFINED } from "../../../worker/tools/tool.ts";

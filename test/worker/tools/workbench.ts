@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { Value } from "typebox/value";
 import { expect, onTestFinished } from "vitest";
-import { endProcesses } from "../../../protocol/processes.ts";
-import { SeenFiles } from "../../../worker/seen-files.ts";
+import { endProcesses } from "../../../system/processes.ts";
+import { SeenFiles } from "../../../worker/calls/seen-files.ts";
 import { builtInTools } from "../../../worker/tools/built-in.ts";
 import { UNCONFINED } from "../../../worker/tools/tool.ts";
 

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { shownName } from "../../../protocol/shown-name.ts";
+import { shownName } from "../../../system/text/shown-name.ts";
 
 /** What Unicode's own compatibility forms leave apart. */
 const LOOK_ALIKES: [RegExp, string][] = [

@@ -1,7 +1,7 @@
 import { type Stats, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { expandHome } from "../../../protocol/home.ts";
-import { realPath } from "../../real-path.ts";
+import { expandHome } from "../../../system/paths.ts";
+import { realPath } from "../../../system/real-path.ts";
 import type { CallContext } from "../tool.ts";
 import { lookAlikeOf } from "./look-alikes.ts";
 

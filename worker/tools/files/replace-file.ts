@@ -2,7 +2,7 @@ import { constants, renameSync, type Stats, statSync } from "node:fs";
 import { access, mkdir, open, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { BLANK, type Secrets, secretsIn } from "../../../protocol/secrets.ts";
-import { realPath } from "../../real-path.ts";
+import { realPath } from "../../../system/real-path.ts";
 import type { CallContext } from "../tool.ts";
 import { unlessAborted } from "../unless-aborted.ts";
 import { absolutePath, requireFile } from "./paths.ts";

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import picomatch from "picomatch";
-import { timeBox } from "../../../protocol/time-box.ts";
+import { timeBox } from "../../../system/time-box.ts";
 import type { Matcher } from "./matcher.ts";
 import type { Entry, Walk } from "./walk.ts";
 

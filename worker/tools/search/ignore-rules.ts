@@ -1,7 +1,7 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import ignore, { type Ignore } from "ignore";
-import { checkoutOf } from "../../copies.ts";
+import { findCheckout, isCheckout } from "../../../system/paths.ts";
 import type { Confinement } from "../tool.ts";
 
 const MAX_RULE_FILE_BYTES = 1_000_000;
@@ -21,7 +21,7 @@ export class IgnoreRules {
 
   /** The rules in a folder that the model named. If that folder is itself ignored, the rules above it are set aside. */
   static at(folder: string, cwd: string, confinement: Confinement): IgnoreRules {
-    const top = checkoutOf(folder) ?? (`${folder}/`.startsWith(`${cwd}/`) ? cwd : folder);
+    const top = findCheckout(folder) ?? (`${folder}/`.startsWith(`${cwd}/`) ? cwd : folder);
     let rules = new IgnoreRules(top, confinement, []);
     for (const name of relative(top, folder).split("/").filter(Boolean)) {
       rules = rules.ignores(name, true)
@@ -34,7 +34,7 @@ export class IgnoreRules {
   private constructor(folder: string, confinement: Confinement, outer: Layer[]) {
     this.#folder = folder;
     this.#confinement = confinement;
-    const inherited = existsSync(join(folder, ".git")) ? this.#load(".git/info/exclude") : outer;
+    const inherited = isCheckout(folder) ? this.#load(".git/info/exclude") : outer;
     this.#layers = [...this.#load(".gitignore"), ...inherited];
   }
 

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { shownName } from "../../../protocol/shown-name.ts";
+import { shownName } from "../../../system/text/shown-name.ts";
 import { locate } from "../files/paths.ts";
 import type { CallContext } from "../tool.ts";
 import { matchingGlob } from "./glob.ts";

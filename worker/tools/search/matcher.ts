@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
-import { Countdown } from "../../../protocol/countdown.ts";
 import { MAX_LINES } from "../../../protocol/result-limit.ts";
-import { Slots } from "../../slots.ts";
+import { Countdown } from "../../../system/countdown.ts";
+import { Slots } from "../../calls/semaphore.ts";
 import { unlessAborted } from "../unless-aborted.ts";
 
 /** For one batch, which takes a sound pattern some milliseconds. */

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import type { Stats } from "node:fs";
-import { messageOf } from "../../../protocol/errors.ts";
+import { messageOf } from "../../../system/errors.ts";
 import { countNewlines, isBinary, isUtf16, NEWLINE, OpenFile, SNIFFED_BYTES } from "../files/open-file.ts";
 import { locate, requireFile } from "../files/paths.ts";
 import type { CallContext } from "../tool.ts";

@@ -1,6 +1,6 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { shownName } from "../../../protocol/shown-name.ts";
+import { shownName } from "../../../system/text/shown-name.ts";
 import type { CallContext } from "../tool.ts";
 import { IgnoreRules } from "./ignore-rules.ts";
 

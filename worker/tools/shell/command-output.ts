@@ -2,7 +2,7 @@ import { StringDecoder } from "node:string_decoder";
 import { KeptOutput } from "../../../protocol/kept-output.ts";
 import { endOf, fits, MAX_BYTES, withNotice } from "../../../protocol/result-limit.ts";
 import { redact } from "../../../protocol/secrets.ts";
-import { TerminalText } from "../../../protocol/terminal-text.ts";
+import { TerminalText } from "../../../system/text/terminal-text.ts";
 import type { CallContext } from "../tool.ts";
 
 /** More than a result holds, so that a character or a key which was split at its start is never shown. */

@@ -8,7 +8,7 @@ import {
   markVariable,
   membersOf,
   signal,
-} from "../../../protocol/processes.ts";
+} from "../../../system/processes.ts";
 import type { CallContext } from "../tool.ts";
 
 const GRACE_MS = 1000;

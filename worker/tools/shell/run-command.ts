@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, existsSync } from "node:fs";
-import { messageOf } from "../../../protocol/errors.ts";
+import { messageOf } from "../../../system/errors.ts";
 import type { CallContext } from "../tool.ts";
 import { unlessAborted } from "../unless-aborted.ts";
 import { openPipe } from "./pipe.ts";

@@ -1,0 +1,41 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { EFFORTS } from "../../protocol/effort.ts";
+import type { Flags } from "../../protocol/plan.ts";
+
+/** A flag that was not given is absent, which is how a resumed run knows to keep its own. */
+export type RunOptions = Flags & { json?: boolean; detach?: boolean };
+
+/** The flags of every command that starts or continues a run. */
+export function withRunFlags(command: Command): Command {
+  return withSettingFlags(command)
+    .option("--json", "print the events in place of the answer")
+    .option("--detach", "print the run's id and leave it running in the background");
+}
+
+/** The flags that are the last layer of settings. */
+export function withSettingFlags(command: Command): Command {
+  return command
+    .option("--model <model>", "provider/id, or an alias")
+    .option("--effort <level>", `how hard the model thinks: ${EFFORTS.join(", ")}`)
+    .option("--agent <name>", "the agent that gets the task")
+    .option("--tools <list>", "the only tools that any agent may use, such as read,grep,bash", list)
+    .option("--read-only", "let no agent change a file or run a command")
+    .option("--sandbox", "confine what tools can write and reach")
+    .option("--concurrency <n>", "how many agents work at once", wholeNumber)
+    .option("--max-cost <usd>", "suspend the run once it has cost this much", dollars)
+    .option("--timeout <duration>", "suspend the run after this long, such as 90s or 2h");
+}
+
+export function wholeNumber(text: string): number {
+  const number = Number(text);
+  if (!Number.isSafeInteger(number) || number < 1) throw new InvalidArgumentError("Give a whole number from 1 up.");
+  return number;
+}
+
+function dollars(text: string): number {
+  const amount = Number(text);
+  if (!Number.isFinite(amount) || amount <= 0) throw new InvalidArgumentError("Give an amount above 0, such as 2.50.");
+  return amount;
+}
+
+const list = (text: string) => text.split(/[\s,]+/).filter(Boolean);

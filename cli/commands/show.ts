@@ -1,0 +1,39 @@
+import type { Message, Part, Sender, Turn } from "../../protocol/conversation.ts";
+import { conversationOf } from "../../state/conversation.ts";
+import { UsageError } from "../../system/errors.ts";
+import { print, printJson } from "../output/print.ts";
+import type { Call } from "../program.ts";
+import { withView } from "../stored.ts";
+
+const SENDERS: Record<Sender, string> = {
+  task: "Task",
+  person: "From you",
+  parent: "From its parent",
+  child: "From a child",
+  brood: "From Brood",
+};
+
+export default async function show({ cwd, args: [run, agent], options }: Call<{ json?: boolean }, [string, string]>) {
+  await withView(cwd, run, async (view) => {
+    const conversation = conversationOf(view.read({ agent }));
+    if (agent === "" || conversation.length === 0) {
+      throw new UsageError(`Run ${view.id} has no agent ${agent}. To see its agents: brood status ${view.id}`);
+    }
+    if (options.json) return printJson([conversation]);
+    for (const entry of conversation) await print(`${describeEntry(entry)}\n`);
+  });
+}
+
+function describeEntry(entry: Message | Turn): string {
+  if (entry.role === "user") return `── ${SENDERS[entry.from]}\n${entry.text}`;
+  const parts = entry.parts.map((part) => describePart(part, entry));
+  return [`── ${entry.model}${entry.cutOff ? " (cut off)" : ""}`, ...parts.filter(Boolean)].join("\n");
+}
+
+function describePart(part: Part, { results }: Turn): string {
+  if (part.type === "text") return part.text;
+  if (part.type === "reasoning") return part.text && `(thinking) ${part.text}`;
+  const result = results[part.id];
+  const text = result ? `${result.isError ? "error: " : ""}${result.text.trimEnd()}` : "(no result yet)";
+  return `→ ${part.name} ${JSON.stringify(part.args)}\n${text.replace(/^/gm, "  │ ")}`;
+}

@@ -1,0 +1,66 @@
+import { formatUsage } from "../../dashboard/text.ts";
+import type { EventOf } from "../../protocol/events.ts";
+import type { Cause } from "../../protocol/failure.ts";
+import { clipLine } from "../../system/text/clip.ts";
+import { EXIT, exitAfter, STOP_SIGNALS } from "../exit.ts";
+
+/** Undefined for a run whose supervisor died before it could record an end. */
+type Ending = EventOf<"run.ended"> | undefined;
+
+const MESSAGE_LENGTH = 600;
+
+/** What has to change before a suspended run can get further. */
+const REMEDIES: Partial<Record<Cause, string>> = {
+  budget: "Raise --max-cost, or limits.cost or limits.tokens in the settings, then",
+  auth: "Mend the key, or choose another --model, then",
+  quota: "When the quota is back, or with another --model",
+  rate_limit: "When the provider has room again, or with another --model",
+  network: "When the provider can be reached, or with another --model",
+  server: "When the provider is back, or with another --model",
+  stall: "When the provider is back, or with another --model",
+};
+
+/** One line that says how a run ended, why, and how to go on. */
+export function verdictOf(run: string, ended: Ending): string {
+  const resume = `brood resume ${run}`;
+  if (!ended) return `Run ${run} is suspended: its supervisor died. To go on: ${resume}`;
+  const branch = ended.branch ? ` Its work is on the branch ${ended.branch}.` : "";
+  const lacked = lackedServers(ended);
+  const why = reasonOf(ended) + branch + lacked;
+  switch (ended.status) {
+    case "succeeded":
+      return `Run ${run} succeeded: ${formatUsage(ended.usage)}.${branch}${lacked}`;
+    case "failed":
+      return `Run ${run} failed${why} To try again from there: ${resume}`;
+    case "aborted":
+      return `Run ${run} was aborted${why} To see how far it got: brood status ${run}`;
+    case "suspended":
+      return `Run ${run} is suspended${why} ${(ended.cause && REMEDIES[ended.cause]) ?? "To go on"}: ${resume}`;
+  }
+}
+
+/** A sentence with a space before it, or nothing. */
+export function lackedServers(ended: Ending): string {
+  const servers = ended?.unavailableServers ?? [];
+  return servers.length > 0
+    ? ` The MCP server${servers.length > 1 ? "s" : ""} ${servers.join(", ")} did not start.`
+    : "";
+}
+
+export function exitStatusOf(ended: Ending): number {
+  if (ended?.status === "succeeded") return EXIT.succeeded;
+  if (ended?.status === "failed" || ended?.status === "aborted") return EXIT.failed;
+  const signal = ended?.cause === "signal" && STOP_SIGNALS.find((name) => ended.message?.includes(name));
+  return signal ? exitAfter(signal) : EXIT.suspended;
+}
+
+function reasonOf({ cause, message }: { cause?: Cause; message?: string }): string {
+  const reason = `${cause ? ` (${cause})` : ""}${message ? `: ${clipLine(message, MESSAGE_LENGTH)}` : ""}`;
+  return /[.!?…]$/.test(reason) ? reason : `${reason}.`;
+}
+
+/** What an agent wants of a person, and the command that gives it. */
+export function describeRequest({ run, agent, request, kind, text }: EventOf<"request.opened">): string {
+  const [wants, reply] = kind === "approval" ? ["needs approval", "allow   (or deny)"] : ["asks", '"YOUR ANSWER"'];
+  return `Agent ${agent} ${wants} (request ${request}): ${text.trim().replaceAll("\n", "\n    ")}\n  brood answer ${run} ${request} ${reply}`;
+}

@@ -1,0 +1,110 @@
+import { steadyNow } from "../../system/clock.ts";
+import { messageOf } from "../../system/errors.ts";
+import type { Feed } from "./feed.ts";
+import { type Effects, situationOf } from "./input/context.ts";
+import type { Key } from "./input/key.ts";
+import { press } from "./input/press.ts";
+import { initialUi, isLive, type Ui } from "./scene.ts";
+import { takeTerminal } from "./terminal.tsx";
+import { drawFrame, type Frame } from "./views/frame.ts";
+import type { Size } from "./views/layout.ts";
+
+/** The run redraws the screen at most this often. A key redraws it at once. */
+const FRAME_MS = 125;
+const NOTICE_MS = 4000;
+
+/** The longer nothing has happened, the more seldom it asks what streams and moves the clocks on. */
+function paceAfter(calmMs: number): { glimpseMs: number; clockMs: number } {
+  if (calmMs < 1000) return { glimpseMs: 0, clockMs: 1000 };
+  return calmMs < 15_000 ? { glimpseMs: 250, clockMs: 1000 } : { glimpseMs: 1000, clockMs: 5000 };
+}
+
+export interface Host {
+  out: NodeJS.WriteStream;
+  mode: Ui["mode"];
+  /** Ends the dashboard. */
+  signal: AbortSignal;
+  interrupt(): void;
+  quit(): void;
+  say?(text: string): Promise<void>;
+}
+
+/** Shows a feed until the host's signal aborts, and rejects on any fault. Either way the terminal is given back. */
+export async function runDashboard(feed: Feed, host: Host): Promise<void> {
+  const { promise: over, resolve, reject: fail } = Promise.withResolvers<void>();
+  const ui = initialUi(host.mode);
+  let drawn: { frame: Frame; version: number; at: number } | undefined;
+  let [stirredAt, glimpsedAt, noticedAt] = [steadyNow(), 0, 0];
+  let pendingRedraw: NodeJS.Immediate | undefined;
+  let isOpen = true;
+
+  const effects: Effects = {
+    command: (command, done, undo) => report(feed.view?.command(command), done, undo),
+    say: (text, undo) => report(host.say?.(text), undefined, undo),
+    interrupt: host.interrupt,
+    quit: host.quit,
+  };
+  const terminal = takeTerminal(host.out, { draw, press: (keys) => guarded(() => pressAll(keys)), fail });
+  const ticker = setInterval(guarded, FRAME_MS, tick);
+  host.signal.addEventListener("abort", () => resolve());
+  try {
+    if (!host.signal.aborted) await over;
+  } finally {
+    isOpen = false;
+    clearInterval(ticker);
+    await terminal.release();
+  }
+
+  function draw(size: Size): Frame {
+    drawn = { frame: drawFrame(situationOf(feed.scene(), ui), size), version: feed.version, at: steadyNow() };
+    return drawn.frame;
+  }
+
+  function tick(): void {
+    if (host.out.writableLength > 0) return; // The terminal has yet to take the last frame.
+    const now = steadyNow();
+    const scene = feed.scene();
+    const hasNews = feed.version !== drawn?.version;
+    if (hasNews) stirredAt = now;
+    const { glimpseMs, clockMs } = paceAfter(now - stirredAt);
+    const clocksMoved = scene && isLive(scene) && Math.floor(now / clockMs) > Math.floor((drawn?.at ?? 0) / clockMs);
+    const isNoticeStale = ui.notice && now - noticedAt > NOTICE_MS;
+    if (isNoticeStale) ui.notice = undefined;
+    if (hasNews || clocksMoved || isNoticeStale) terminal.redraw();
+    if (now - glimpsedAt < glimpseMs) return;
+    glimpsedAt = now;
+    feed.glimpse().catch(fail);
+  }
+
+  function pressAll(keys: Key[]): void {
+    for (const key of keys) press({ ...situationOf(feed.scene(), ui), effects, detail: drawn?.frame.detail }, key);
+    redrawSoon();
+  }
+
+  async function report(outcome: Promise<void> | undefined, done?: string, undo?: () => void): Promise<void> {
+    try {
+      await outcome;
+      ui.notice = done;
+    } catch (error) {
+      ui.error = messageOf(error);
+      undo?.();
+    }
+    redrawSoon();
+  }
+
+  /** Keys that arrive together get one frame. */
+  function redrawSoon(): void {
+    stirredAt = noticedAt = steadyNow();
+    clearImmediate(pendingRedraw);
+    pendingRedraw = setImmediate(guarded, terminal.redraw);
+  }
+
+  /** What a timer or a key throws would end the process, and the run that it supervises. */
+  function guarded(work: () => void): void {
+    try {
+      if (isOpen) work();
+    } catch (error) {
+      fail(error);
+    }
+  }
+}

@@ -1,0 +1,114 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import type { RunView } from "../../orchestrator/runs/run-view.ts";
+import type { Glimpse } from "../../protocol/control.ts";
+import type { Event, EventOf } from "../../protocol/events.ts";
+import { advance } from "../../state/fold.ts";
+import type { AgentState, RunState } from "../../state/state.ts";
+import { emptyTimeline, extendTimeline } from "../../state/timeline.ts";
+import { type Entry, Transcript } from "../../state/transcript.ts";
+import { steadyNow } from "../../system/clock.ts";
+import type { Scene } from "./scene.ts";
+
+/** The detail is read from between one and two strides before an agent's latest event, however long its life. */
+const STRIDE = 400;
+const MOST_WARNINGS = 50;
+const RESUME_POLL_MS = 1000;
+const NOTHING_STREAMS: Glimpse = { agents: {}, tails: {} };
+
+/** Keeps up with a run: its state, its timeline, what streams, and the transcript of the one agent being looked at. */
+export class Feed {
+  /** Goes up whenever there is something new to draw. */
+  version = 0;
+  view?: RunView;
+  #run?: RunState;
+  #supervised = false;
+  #glimpse = NOTHING_STREAMS;
+  #isGlimpsing = false;
+  #transcript?: Transcript;
+  readonly #timeline = emptyTimeline();
+  readonly #warnings: EventOf<"warning">[] = [];
+  readonly #strides = new Map<string, { events: number; older: number; newer: number }>();
+
+  /** Catches up at once, and resolves when no supervisor is left. A resumed run may come with a new view. */
+  async follow(view: RunView, signal: AbortSignal): Promise<void> {
+    this.view = view;
+    this.#setSupervised(view.isSupervised());
+    this.#take(view.read({ after: this.#run?.seq }));
+    for await (const events of view.follow({ after: this.#run?.seq, signal })) {
+      this.#take(events);
+      if (!this.#supervised) this.#setSupervised(view.isSupervised());
+    }
+    if (!signal.aborted && this.view === view) this.#setSupervised(false);
+  }
+
+  /** Goes on past the run's end, since it may be resumed from elsewhere. */
+  async watch(view: RunView, signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      await this.follow(view, signal);
+      await sleep(RESUME_POLL_MS, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  /** Asks what streams. A supervisor that is slow to say is not asked again meanwhile. */
+  async glimpse(): Promise<void> {
+    if (!this.view || !this.#supervised || this.#isGlimpsing) return;
+    this.#isGlimpsing = true;
+    const glimpse = await this.view.glimpse(this.#transcript?.agent).catch(() => NOTHING_STREAMS);
+    this.#isGlimpsing = false;
+    if (isDeepStrictEqual(glimpse, this.#glimpse)) return;
+    this.#glimpse = glimpse;
+    this.version++;
+  }
+
+  scene(now = steadyNow()): Scene | undefined {
+    const run = this.#run;
+    return (
+      run && {
+        run,
+        supervised: this.#supervised,
+        now: this.#supervised && !run.ended ? Math.max(now, run.lastEventAt) : run.lastEventAt,
+        glimpse: this.#supervised ? this.#glimpse : NOTHING_STREAMS,
+        timeline: this.#timeline,
+        warnings: this.#warnings,
+        transcriptOf: (agent) => this.#transcriptOf(agent),
+      }
+    );
+  }
+
+  #transcriptOf({ id }: AgentState): Entry[] {
+    if (this.#transcript?.agent !== id) {
+      this.#transcript = new Transcript(id, this.view?.read({ agent: id, after: this.#strides.get(id)?.older }) ?? []);
+    }
+    return this.#transcript.entries;
+  }
+
+  #take(events: Iterable<Event>): void {
+    for (const event of events) {
+      if (event.seq <= (this.#run?.seq ?? 0)) continue;
+      this.#run = advance(this.#run, event);
+      extendTimeline(this.#timeline, this.#run, event);
+      this.#transcript?.add(event);
+      if ("agent" in event && event.agent) this.#count(event.agent, event.seq);
+      if (event.type === "warning") this.#warn(event);
+      this.version++;
+    }
+  }
+
+  #count(agent: string, seq: number): void {
+    const stride = this.#strides.get(agent) ?? { events: 0, older: 0, newer: 0 };
+    if (++stride.events % STRIDE === 0) [stride.older, stride.newer] = [stride.newer, seq];
+    this.#strides.set(agent, stride);
+  }
+
+  /** Each resume reads the settings afresh, and so repeats their warnings. */
+  #warn(warning: EventOf<"warning">): void {
+    if (this.#warnings.some(({ message }) => message === warning.message)) return;
+    if (this.#warnings.push(warning) > MOST_WARNINGS) this.#warnings.shift();
+  }
+
+  #setSupervised(supervised: boolean): void {
+    if (supervised !== this.#supervised) this.version++;
+    this.#supervised = supervised;
+  }
+}

@@ -1,0 +1,31 @@
+import type { Command } from "../../../protocol/control.ts";
+import type { AgentState } from "../../../state/state.ts";
+import { isLive, type Scene, type Ui } from "../scene.ts";
+import type { Size } from "../views/layout.ts";
+import { type Listing, listingOf } from "../views/rows.ts";
+
+/** What is on the screen. A conversation has no scene before its first message. */
+export interface Situation {
+  ui: Ui;
+  scene?: Scene;
+  listing: Listing;
+  agent?: AgentState;
+  isLive: boolean;
+}
+
+/** What keys can do beyond changing the `Ui`. */
+export interface Effects {
+  /** Shows `done` once the command is in the journal. If it is refused, shows why and calls `undo`. */
+  command(command: Command, done: string, undo?: () => void): void;
+  /** A conversation's next message. */
+  say(text: string, undo: () => void): void;
+  interrupt(): void;
+  quit(): void;
+}
+
+export type Context = Situation & { effects: Effects; detail?: Size };
+
+export function situationOf(scene: Scene | undefined, ui: Ui): Situation {
+  const listing = scene ? listingOf(scene, ui) : { rows: [], index: 0 };
+  return { ui, scene, listing, agent: listing.rows[listing.index]?.agent, isLive: scene ? isLive(scene) : false };
+}

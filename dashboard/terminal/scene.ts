@@ -1,0 +1,79 @@
+import type { Glimpse } from "../../protocol/control.ts";
+import type { EventOf } from "../../protocol/events.ts";
+import type { AgentState, RunState } from "../../state/state.ts";
+import type { Timeline } from "../../state/timeline.ts";
+import type { Entry } from "../../state/transcript.ts";
+import type { Draft } from "./input/editor.ts";
+import type { Anchor } from "./views/scroll.ts";
+
+/** A run at one moment. Every view is a pure function of this and of `Ui`. */
+export interface Scene {
+  run: RunState;
+  supervised: boolean;
+  now: number;
+  glimpse: Glimpse;
+  timeline: Timeline;
+  warnings: EventOf<"warning">[];
+  transcriptOf(agent: AgentState): Entry[];
+}
+
+/** What the person has chosen. */
+export interface Ui {
+  /** Beside a run in the foreground; looking at one from outside; or in conversation with its lead. */
+  mode: "run" | "watch" | "converse";
+  page: "tree" | "timeline" | "detail";
+  help: boolean;
+  /**
+   * An agent's id. When that is out of sight, the nearest one above it stands in. Until the first key it is the
+   * first agent still at work, so that an untouched screen keeps up with a batch.
+   */
+  selected?: string;
+  folded: Set<string>;
+  filter: string;
+  /** Whether the detail shows long texts and results whole. */
+  expanded: boolean;
+  /** The detail's first line. Without one it follows the end. */
+  anchor?: Anchor;
+  /** The `seq` of the latest warning that was dismissed. */
+  warningsRead: number;
+  dialog?: Prompt | Choice;
+  /** The next message of a conversation, whether the keys go to it, and the question that showed as it was begun. */
+  composer?: { draft: Draft; focused: boolean; begunAt?: string };
+  /** What came of the latest key: a few words for the footer, or why a command was refused. */
+  notice?: string;
+  error?: string;
+}
+
+export interface Prompt {
+  title: string;
+  /** What is being answered. */
+  about?: string;
+  placeholder: string;
+  draft: Draft;
+  submit(text: string): void;
+  change?(text: string): void;
+}
+
+export interface Choice {
+  title: string;
+  about: string;
+  /** The first line of `about` that is shown, and how many fit. Drawing sets the second and bounds the first. */
+  scroll?: { top: number; height: number };
+  options: { key: string; label: string; choose?(): void }[];
+}
+
+export function initialUi(mode: Ui["mode"]): Ui {
+  const composer = mode === "converse" ? { draft: { text: "", cursor: 0 }, focused: true } : undefined;
+  return {
+    mode,
+    page: "tree",
+    help: false,
+    folded: new Set(),
+    filter: "",
+    expanded: false,
+    warningsRead: 0,
+    composer,
+  };
+}
+
+export const isLive = ({ run, supervised }: Scene) => supervised && !run.ended;

@@ -1,0 +1,82 @@
+import stringWidth from "string-width";
+import type { Entry } from "../../../state/transcript.ts";
+import { diffOf, type Edit, isEdit } from "../../edits.ts";
+import { describeCall, formatDuration, oneLine, plural } from "../../text.ts";
+import { elapsed } from "./condition.ts";
+import { excerpt, indent, WHOLE } from "./excerpt.ts";
+import { spread } from "./layout.ts";
+import { accent, bad, bold, dim, good, plain, wary } from "./style.ts";
+
+type Call = Extract<Entry, { kind: "call" }>;
+
+const BRIEF = { arguments: 4, diff: 16, result: 4, output: 10 };
+/** What matters in their output is its end. */
+const COMMANDS = ["bash", "verify", "setup"];
+const CONTEXT_LINES = 2;
+const ENDS = { ok: good("✓"), error: bad("✗"), interrupted: wary("⊘") };
+
+export interface CallView {
+  width: number;
+  expanded: boolean;
+  /** Only for a call that still runs. */
+  live?: { now: number; output: string };
+}
+
+/** A call: its heading, the arguments that the heading had no room for, and its output so far or its result. */
+export function drawCall({ start, end }: Call, { width, expanded, live }: CallView): string[] {
+  const most = (part: keyof typeof BRIEF) => (expanded ? WHOLE : BRIEF[part]);
+  const tool = oneLine(start.tool);
+  const subject = describeCall(start.tool, start.args).slice(tool.length);
+  const took = (end ? Date.parse(end.time) : (live?.now ?? 0)) - Date.parse(start.time);
+  const sign = end ? ENDS[end.status] : accent("▸");
+  const heading = spread(`${sign} ${bold(tool)}${subject}`, dim(end ? formatDuration(took) : elapsed(took)), width);
+
+  const room = width - 4;
+  const changes = changesOf(start.tool, start.args, room, most("diff"));
+  const saysAll = !expanded && stringWidth(tool + subject) < width - 9 && !subject.endsWith("…");
+  const given = changes ?? (saysAll ? [] : excerpt(argumentsOf(start.args), room, most("arguments")));
+  const isCommand = COMMANDS.includes(start.tool);
+  const result = (isCommand ? asLastDrawn(end?.result ?? "") : end?.result) ?? "";
+  const output = end
+    ? excerpt(
+        expanded ? result : result.replace(/\n{2,}/g, "\n"),
+        room,
+        most("result"),
+        end.status === "error" ? bad : dim,
+        isCommand,
+      )
+    : excerpt(asLastDrawn(live?.output ?? ""), room, most("output"), plain, true);
+  return [heading, ...indent("  ", given), ...indent(dim("  │ "), output)];
+}
+
+/** A progress bar draws itself over and over on one line. */
+function asLastDrawn(output: string): string {
+  return output
+    .split("\n")
+    .map((line) => line.split("\r").findLast(Boolean) ?? "")
+    .join("\n");
+}
+
+function argumentsOf(args: Record<string, unknown>): string {
+  return Object.entries(args)
+    .map(([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`)
+    .join("\n");
+}
+
+/** An edit or a write as a diff. The arguments are a model's, and may have any shape. */
+function changesOf(tool: string, args: Record<string, unknown>, width: number, most: number): string[] | undefined {
+  const edits: unknown = tool === "write" ? [{ oldText: "", newText: args.content }] : tool === "edit" && args.edits;
+  if (!Array.isArray(edits) || !edits.every(isEdit)) return undefined;
+  const lines = edits.flatMap((edit, index) => [...(index > 0 ? ["⋮"] : []), ...diff(edit)]);
+  const styleOf = (line: string) => (line.startsWith("+") ? good : line.startsWith("-") ? bad : dim);
+  const shown = lines.slice(0, most).flatMap((line) => excerpt(line, width, 3, styleOf(line)));
+  return lines.length > most ? [...shown, dim(`… ${plural(lines.length - most, "more line")}`)] : shown;
+}
+
+function diff(edit: Edit): string[] {
+  return diffOf(edit).flatMap(({ value, added, removed }) => {
+    const lines = indent(added ? "+ " : removed ? "- " : "  ", value ? value.replace(/\n$/, "").split("\n") : []);
+    if (added || removed || lines.length <= 2 * CONTEXT_LINES + 1) return lines;
+    return [...lines.slice(0, CONTEXT_LINES), "⋮", ...lines.slice(-CONTEXT_LINES)];
+  });
+}

@@ -1,0 +1,67 @@
+import stringWidth from "string-width";
+import { BINDINGS } from "../input/bindings.ts";
+import type { Situation } from "../input/context.ts";
+
+import { LOOKS } from "./condition.ts";
+import { asManyAsFit, box, fit, inside, type Size, spread } from "./layout.ts";
+import { accent, bold, dim } from "./style.ts";
+
+const HELP_COLUMN = 38;
+const EDITING: [string, string][] = [
+  ["alt-↵", "a new line"],
+  ["^a ^e", "start or end of the line"],
+  ["alt-b f", "a word back or on"],
+  ["^w ^u ^k", "cut a word, to start, to end"],
+];
+
+const hint = (key: string, label: string) => `${accent(key)} ${dim(label)}`;
+
+/** The keys that do something just now, or what came of the latest one. */
+export function drawFooter(situation: Situation, width: number): string {
+  const { notice, dialog, composer, help } = situation.ui;
+  if (notice) return fit(` ${bold(notice)}`, width);
+  const line = (hints: string[], always = "") =>
+    `${spread(` ${asManyAsFit(hints, "  ", width - stringWidth(always) - 4)}`, always, width - 1)} `;
+  if (help) return line([hint("esc", "back")]);
+  if (dialog) return line([...("draft" in dialog ? [hint("↵", "confirm")] : []), hint("esc", "cancel")]);
+  if (composer?.focused) {
+    const look = situation.scene ? [hint("tab", "agents"), hint("pgup", "scroll")] : [];
+    return line(
+      [hint("↵", "send"), hint("alt-↵", "new line"), ...look],
+      hint("^c", situation.isLive ? "suspend" : "quit"),
+    );
+  }
+  const hints = BINDINGS.flatMap(({ shown, hint: label, when }) =>
+    label && when?.(situation) !== false ? [hint(shown, label)] : [],
+  );
+  return line(hints, `${hint("?", "keys")}  ${hint("q", "quit")}`);
+}
+
+export function drawHelp(size: Size): string[] {
+  const { width, height } = inside(size);
+  const section = (title: string, keys: [string, string][]) => [
+    bold(title),
+    ...keys.map(([key, meaning]) => `${accent(fit(key, 8))} ${meaning}`),
+    "",
+  ];
+  const keysFor = (group: string) =>
+    BINDINGS.filter((binding) => binding.group === group && binding.help).map(
+      ({ shown, help = "" }): [string, string] => [shown, help],
+    );
+  const states = Object.values(LOOKS).map(
+    ({ sign, word, style, meaning }) => `${style(fit(`${sign} ${word}`, 10))}${meaning}`,
+  );
+  const columns = [
+    section("Look", keysFor("look")),
+    [...section("Step in", keysFor("act")), ...section("While typing", EDITING)],
+    [bold("States"), ...states],
+  ].slice(0, Math.floor(width / HELP_COLUMN));
+  const columnWidth = Math.min(HELP_COLUMN + 8, Math.floor(width / Math.max(1, columns.length)));
+  const lines =
+    columns.length < 2
+      ? [...section("Step in", keysFor("act")), ...section("Look", keysFor("look"))]
+      : Array.from({ length: height }, (_, row) =>
+          columns.map((column) => fit(column[row] ?? "", columnWidth)).join(""),
+        );
+  return box(lines, size, { title: bold("Keys"), style: accent });
+}

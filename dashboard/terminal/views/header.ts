@@ -1,0 +1,90 @@
+import { basename } from "node:path";
+import stringWidth from "string-width";
+import { statusOf } from "../../../state/activity.ts";
+import type { RunState } from "../../../state/state.ts";
+import { batchProgress, describeProgress } from "../../batch.ts";
+import { formatCost, formatCount, formatTokens, oneLine, plural } from "../../text.ts";
+import { isLive, type Scene } from "../scene.ts";
+import { conditionOf, elapsed, LOOKS } from "./condition.ts";
+import { asManyAsFit, gauge, spread } from "./layout.ts";
+import { accent, alarm, bold, chip, dim, good, wary } from "./style.ts";
+
+export const BRAND = chip(" brood ");
+const ROOMY = 120;
+const FRESH_MS = 8000;
+const NEARLY_SPENT = 0.8;
+
+/** The run and its totals; then how many agents are in each state, and what is left of the budget. */
+export function drawHeader(scene: Scene, width: number): string[] {
+  const { run, now } = scene;
+  const { plan, usage } = run;
+  const title = oneLine(plan.kind === "task" ? plan.task : `${plan.kind} ${basename(plan.file)}`, width);
+  const isRoomy = width >= ROOMY;
+  const totals = [
+    isRoomy ? dim(run.id) : "",
+    elapsed(now - run.startedAt),
+    `${formatCount(usage)} ${dim("tokens")}`,
+    usage.cost === null ? "" : bold(formatCost(usage.cost)),
+  ];
+  const progress = progressOf(scene, isRoomy ? 12 : 0);
+  const budget = asManyAsFit(
+    budgetsOf(run, isRoomy ? 12 : 5),
+    "  ",
+    Math.min(width * 0.7, width - stringWidth(progress) - 4),
+  );
+  const counts = asManyAsFit(
+    [progress, freshRecovery(scene), ...censusOf(scene)],
+    "  ",
+    width - stringWidth(budget) - 4,
+  );
+  return [
+    `${spread(`${BRAND} ${statusLine(scene)}  ${title}`, ` ${totals.filter(Boolean).join(dim(" · "))}`, width - 1)} `,
+    `${spread(` ${counts}`, budget, width - 1)} `,
+  ];
+}
+
+function statusLine({ run, supervised }: Scene): string {
+  const status = statusOf(run, supervised);
+  if (status === "running") return run.aborting ? wary("⊘ aborting") : good("● running");
+  const { sign, style } = LOOKS[status];
+  return style(`${sign} ${status}${run.ended?.cause ? ` (${run.ended.cause})` : ""}`);
+}
+
+function progressOf({ run, now }: Scene, gaugeWidth: number): string {
+  const batch = batchProgress(run, now);
+  return batch ? `${gauge(batch.done / batch.total, gaugeWidth, accent)} ${describeProgress(batch)}`.trimStart() : "";
+}
+
+/** A restart is over in an instant, and its agent may be out of sight. */
+function freshRecovery(scene: Scene): string {
+  const lasts = scene.timeline.lanes
+    .entries()
+    .flatMap(([agent, { marks }]) => marks.slice(-1).map((mark) => ({ agent, ...mark })));
+  const [latest] = lasts.toArray().sort((a, b) => b.at - a.at);
+  const isFresh = latest && isLive(scene) && scene.now - latest.at < FRESH_MS;
+  return isFresh ? wary(`↻ ${latest.agent} ${latest.cause}: ${latest.action}`) : "";
+}
+
+/** The states that need a person come first, so a narrow terminal keeps them. */
+function censusOf(scene: Scene): string[] {
+  const agents = [...scene.run.agents.values()];
+  const byState = Map.groupBy(agents, (agent): string => conditionOf(scene, agent).state);
+  const recoveries = agents.reduce((sum, agent) => sum + agent.recoveries, 0);
+  return [
+    ...Object.entries(LOOKS).map(([state, { sign, word, style }]) => {
+      const count = byState.get(state)?.length;
+      return count ? `${style(`${sign} ${count}`)} ${dim(word)}` : "";
+    }),
+    recoveries > 0 ? dim(`(${plural(recoveries, "recovery", "recoveries")})`) : "",
+  ];
+}
+
+function budgetsOf({ started: { budget }, spent }: RunState, gaugeWidth: number): string[] {
+  const left = (limit: number | null, used: number, format: (amount: number) => string) => {
+    if (limit === null) return "";
+    const share = limit > 0 ? used / limit : 1;
+    const bar = gauge(1 - share, gaugeWidth, share >= NEARLY_SPENT ? alarm : good);
+    return `${bar} ${format(Math.max(0, limit - used))} ${dim(`of ${format(limit)} left`)}`;
+  };
+  return [left(budget.cost, spent.cost, formatCost), left(budget.tokens, spent.tokens, formatTokens)];
+}

@@ -1,0 +1,74 @@
+import type { AgentState } from "../../../state/state.ts";
+import { formatCost, formatCount } from "../../text.ts";
+import type { Scene } from "../scene.ts";
+import { type Condition, conditionOf, countdown, doing, elapsed, LOOKS, workOf } from "./condition.ts";
+import { fit, fitRight, type Size, spread } from "./layout.ts";
+import { type Listing, labelled } from "./rows.ts";
+import { alarm, dim, wary } from "./style.ts";
+
+const STATE_WIDTH = 9;
+const NARROWEST_DOING = 20;
+const ROOMY = 96;
+const NEARLY_FULL = 0.8;
+
+interface Column {
+  heading: string;
+  width: number;
+  cell(agent: AgentState, condition: Condition): string;
+}
+
+/** A narrow terminal loses them from the last. */
+const FIGURES: Column[] = [
+  {
+    heading: "IDLE",
+    width: 6,
+    cell: (_, { state, quietMs }) => (quietMs === undefined ? "" : (state === "quiet" ? alarm : dim)(elapsed(quietMs))),
+  },
+  { heading: "CTX", width: 4, cell: contextUsed },
+  { heading: "TOKENS", width: 6, cell: ({ usage }) => (usage.input ? formatCount(usage) : "") },
+];
+const COST: Column = { heading: "COST", width: 6, cell: ({ usage }) => (usage.input ? formatCost(usage.cost) : "") };
+
+/** A heading, and a line for each agent that has room. */
+export function drawTree(scene: Scene, listing: Listing, { width, height }: Size): string[] {
+  const { rows, labelWidth } = labelled(scene, listing, height - 1, Math.floor(width * 0.3));
+  const columns = scene.run.spent.cost > 0 ? [...FIGURES, COST] : [...FIGURES];
+  const gap = width >= ROOMY ? 2 : 1;
+  const doingWidth = () =>
+    columns.reduce((left, column) => left - column.width - gap, width - labelWidth - STATE_WIDTH - 2 * gap);
+  while (columns.length > 0 && doingWidth() < NARROWEST_DOING) columns.pop();
+  const line = (label: string, state: string, work: string, figure: (column: Column) => string) =>
+    [label, fit(state, STATE_WIDTH), work, ...columns.map((column) => fitRight(figure(column), column.width))].join(
+      " ".repeat(gap),
+    );
+
+  return [
+    dim(line(fit("  AGENT", labelWidth), "STATE", fit("DOING", doingWidth()), ({ heading }) => heading)),
+    ...rows.map(({ agent, label }) => {
+      const condition = conditionOf(scene, agent);
+      const { sign, word, style } = LOOKS[condition.state];
+      const hasRoom = doingWidth() >= 2 * NARROWEST_DOING;
+      const remark = (hasRoom && clockOf(scene, agent, condition)) || recoveriesOf(scene, agent, hasRoom);
+      const work = spread(doing(scene, agent, condition), remark, doingWidth());
+      return line(label, style(`${sign} ${word}`), work, ({ cell }) => cell(agent, condition));
+    }),
+  ];
+}
+
+function clockOf({ now }: Scene, agent: AgentState, { state, leftMs }: Condition): string {
+  if (state === "quiet" && leftMs) return wary(`times out in ${countdown(leftMs)}`);
+  const call = state === "tool" ? workOf(agent)[0] : undefined;
+  return call ? dim(`for ${elapsed(now - Date.parse(call.time))}`) : "";
+}
+
+/** How often it has recovered, and from what the last time. While it still does, its row begins with the cause. */
+function recoveriesOf({ timeline }: Scene, { id, recoveries, recovery }: AgentState, hasRoom: boolean): string {
+  const latest = timeline.lanes.get(id)?.marks.at(-1);
+  return latest && !recovery ? wary(`↻${recoveries}${hasRoom ? ` ${latest.cause}` : ""}`) : "";
+}
+
+function contextUsed({ context: { tokens, window } }: AgentState): string {
+  if (tokens === 0) return "";
+  if (!window) return dim(tokens < 1000 ? String(tokens) : `${Math.round(tokens / 1000)}k`);
+  return (tokens / window >= NEARLY_FULL ? alarm : dim)(`${Math.ceil((100 * tokens) / window)}%`);
+}

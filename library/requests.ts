@@ -1,0 +1,58 @@
+import type { RunView } from "../orchestrator/runs/run-view.ts";
+import type { SupervisedRun } from "../orchestrator/runs/start.ts";
+import type { EventOf } from "../protocol/events.ts";
+import { messageOf } from "../system/errors.ts";
+import type { RequestHandler } from "./run.ts";
+
+type Request = EventOf<"request.opened">;
+
+const REFUSALS = { approval: "deny", question: "Nobody could answer. Decide for yourself, and say what you assumed." };
+
+export const warn = (message: string) => process.emitWarning(message, "BroodWarning");
+
+/** Passes on to the program what a dashboard would show a person: warnings and requests. It never rejects. */
+export async function attend({ view, after }: SupervisedRun, handler?: RequestHandler): Promise<void> {
+  const fresh = new Map<string, Request>();
+  const handed = new Map<string, AbortController>();
+  try {
+    // A request may have been open since before a resume, so a handler's reading begins at the first event.
+    for await (const events of view.follow({ after: handler ? 0 : after })) {
+      for (const event of events) {
+        if (event.type === "warning" && event.seq > after) warn(event.message);
+        if (event.type === "request.opened") fresh.set(event.request, event);
+        if (event.type !== "request.closed") continue;
+        handed.get(event.request)?.abort();
+        for (const requests of [fresh, handed]) requests.delete(event.request);
+      }
+      if (!handler || !view.isSupervised() || (events.at(-1)?.seq ?? 0) <= after) continue;
+      for (const request of fresh.values()) {
+        const needed = new AbortController();
+        handed.set(request.request, needed);
+        void handOver(view, request, handler, needed.signal);
+      }
+      fresh.clear();
+    }
+  } catch (error) {
+    warn(messageOf(error));
+  }
+  for (const needed of handed.values()) needed.abort();
+}
+
+async function handOver(view: RunView, opened: Request, handler: RequestHandler, signal: AbortSignal): Promise<void> {
+  const { request, agent, kind, text } = opened;
+  const answer = async (text: string) => {
+    if (!signal.aborted) await view.command({ action: "answer", request, text });
+  };
+  try {
+    const reply = await handler({ request, agent, kind, text, signal });
+    if (reply === undefined) return;
+    if (typeof reply !== "string") throw new Error(`It returned ${String(reply)}, which is not a string.`);
+    await answer(reply);
+  } catch (error) {
+    if (signal.aborted) return;
+    await answer(REFUSALS[kind]).then(
+      () => warn(`onRequest failed, so ${kind} ${request} of run ${view.id} was refused: ${messageOf(error)}`),
+      () => {}, // Someone else has answered it.
+    );
+  }
+}

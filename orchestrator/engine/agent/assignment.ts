@@ -1,0 +1,102 @@
+import { dirname } from "node:path";
+import type { Assignment } from "../../../protocol/assignment.ts";
+import type { Conversation } from "../../../protocol/conversation.ts";
+import type { Event } from "../../../protocol/events.ts";
+import { lineageOf } from "../../../state/activity.ts";
+import { conversationOf } from "../../../state/conversation.ts";
+import type { AgentState, RunState } from "../../../state/state.ts";
+import { definitionOf } from "../../settings/agents/definition.ts";
+import type { AgentDefinition, Settings } from "../../settings/settings.ts";
+import { keptFolderOf, outputFolderOf, worktreesFolderOf } from "../../store/folders.ts";
+import type { Run } from "../run.ts";
+import { runtimeOf } from "../runtimes/abilities.ts";
+import { carrierFor } from "../trace-ids.ts";
+import { workplaceOf } from "./profile.ts";
+import { systemPrompt } from "./prompt.ts";
+
+/** The start message for one attempt, from the journal and the settings alone. */
+export function assignmentFor(
+  { ledger, settings }: Run,
+  agent: AgentState,
+  definition: AgentDefinition,
+  span: string,
+): Assignment {
+  const { state } = ledger;
+  const { cwd, project, worktree } = workplaceOf(state, agent);
+  const events = ledger.eventsOf(agent.id);
+  const lineage = lineageOf(agent);
+  const tools = { only: definition.tools, except: definition.disallowedTools, within: settings.toolBound };
+  const runtime = runtimeOf(settings, definition);
+  const mayDelegate =
+    !runtime &&
+    lineage.length <= settings.limits.depth &&
+    !tools.except.includes("delegate") &&
+    [tools.only, tools.within].every((names) => names?.includes("delegate") ?? true);
+  const delegates = mayDelegate ? [...settings.agents.values()].filter(({ name }) => name !== "lead") : [];
+  const conversation = conversationOf(events);
+  return {
+    run: state.id,
+    agent: agent.id,
+    cwd,
+    project: state.started.project,
+    copies: {
+      folders: [worktreesFolderOf(ledger.run), keptFolderOf(ledger.run)],
+      originalCwd: state.started.cwd,
+      own: worktree?.path,
+    },
+    outputFolder: outputFolderOf(ledger.run),
+    secrets: settings.secrets,
+    system: ledger.redact(
+      systemPrompt(runtime?.readsContextFiles ? { ...settings, contextFiles: [] } : settings, definition, {
+        cwd,
+        mayDelegate,
+        schema: agent.schema,
+        isInWorktree: worktree !== undefined,
+        isChild: agent.parent !== undefined,
+      }),
+    ),
+    // `--effort` outranks the definition of a top-level agent, as `--model` does.
+    effort: (agent.parent ? undefined : state.started.flags.effort) ?? definition.effort,
+    conversation,
+    interruptedCalls: events.flatMap((event) =>
+      event.type === "tool.ended" && event.status === "interrupted" && !event.replay ? event.toolCallId : [],
+    ),
+    foundTools: events.flatMap((event) => (event.type === "tool.ended" && event.found) || []),
+    seen: seenIn(events, conversation.at(-1)),
+    delegates: delegates.map(({ name, description }) => ({ name, description })),
+    tools,
+    timeouts: { heartbeat: definition.timeouts.heartbeat, tool: definition.timeouts.tool },
+    rules: [
+      ...settings.rules,
+      ...lineage.flatMap(({ name }) => definitionOf(settings, name).rules ?? []),
+      ...(worktree?.hasUncommitted ? [settings.pushRules] : []),
+    ],
+    sandbox: settings.sandbox && {
+      write: [project, ...settings.sandbox.write],
+      network: settings.sandbox.network,
+      hidden: [dirname(dirname(ledger.run.folder))],
+      frozen: frozenFiles(settings, state),
+    },
+    extensions: settings.extensions,
+    mcpServers: settings.mcpServers,
+    unavailableServers: settings.unavailableServers,
+    trace: carrierFor(state.started, span),
+  };
+}
+
+function seenIn(events: Event[], last: Conversation[number] | undefined): Assignment["seen"] {
+  const open = last?.role === "assistant" ? last.results : {};
+  return events.flatMap((event) =>
+    event.type === "tool.ended" && event.seen
+      ? { ...event.seen, isJustRead: event.tool === "read" && Object.hasOwn(open, event.toolCallId) }
+      : [],
+  );
+}
+
+/** What Brood itself runs or trusts, and so no agent in the sandbox may change. */
+export function frozenFiles({ sandbox, extensions }: Settings, { started, plan }: RunState): string[] {
+  if (!sandbox) return [];
+  return [...extensions, started.flags.config, plan.kind === "workflow" && plan.file].filter(
+    (path) => typeof path === "string",
+  );
+}

@@ -1,0 +1,20 @@
+import { worktreeOf } from "../../../state/activity.ts";
+import type { AgentState } from "../../../state/state.ts";
+import { UsageError } from "../../../system/errors.ts";
+import type { AgentDefinition, Settings } from "../../settings/settings.ts";
+import { checkRuntime } from "../runtimes/abilities.ts";
+
+/** Refuses an agent that would escape the run's bounds. A resume may tighten those, so old agents are checked again. */
+export function checkBounds(
+  settings: Settings,
+  definition: AgentDefinition,
+  { parent, isIsolated }: { parent?: AgentState; isIsolated: boolean },
+): void {
+  checkRuntime(settings, definition, parent);
+  const worktree = isIsolated || (parent && worktreeOf(parent));
+  if (settings.readOnly && (worktree || definition.verify)) {
+    throw new UsageError(
+      `The agent "${definition.name}" has ${worktree ? "a worktree" : "a verify command"}, which --read-only does not allow.`,
+    );
+  }
+}

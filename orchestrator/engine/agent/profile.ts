@@ -1,0 +1,43 @@
+import type { Model } from "../../../protocol/assignment.ts";
+import type { Flags } from "../../../protocol/plan.ts";
+import { worktreeOf } from "../../../state/activity.ts";
+import type { AgentState, RunState, WorktreeState } from "../../../state/state.ts";
+import { definitionOf } from "../../settings/agents/definition.ts";
+import { defaultModel } from "../../settings/models/models.ts";
+import type { Settings } from "../../settings/settings.ts";
+import type { Run } from "../run.ts";
+
+// Who an agent is, what it thinks with and where it works: always derived, so a resume reads the settings afresh.
+
+/** The model of a top-level agent that has met no trouble. `--model` outranks its definition. */
+export function topLevelModel(settings: Settings, own: string | undefined, flag: string | undefined): Model {
+  return (flag === undefined && own && settings.models.resolveOrInherit(own)) || defaultModel(settings);
+}
+
+export function modelOf({ settings, ledger }: Pick<Run, "settings" | "ledger">, agent: AgentState): Model {
+  return modelUnder(settings, ledger.state.started.flags, agent, (each) => each.fallbackModel ?? each.chosenModel);
+}
+
+/** `chosenFor` gives the model that a person or a failure has moved an agent to. */
+export function modelUnder(
+  settings: Settings,
+  flags: Flags,
+  agent: AgentState,
+  chosenFor: (agent: AgentState) => string | undefined,
+): Model {
+  const chosen = chosenFor(agent);
+  if (chosen) return settings.models.resolve(chosen);
+  const own = definitionOf(settings, agent.name).model ?? agent.ownModel;
+  if (!agent.parent) return topLevelModel(settings, own, flags.model);
+  return (own && settings.models.resolveOrInherit(own)) || modelUnder(settings, flags, agent.parent, chosenFor);
+}
+
+export function workplaceOf(
+  state: RunState,
+  agent?: AgentState,
+): { cwd: string; project: string; worktree?: WorktreeState } {
+  const worktree = agent && worktreeOf(agent);
+  return worktree
+    ? { cwd: worktree.cwd, project: worktree.path, worktree }
+    : { cwd: state.started.cwd, project: state.started.project };
+}

@@ -1,0 +1,60 @@
+import type { Failure } from "../../../protocol/failure.ts";
+import { hasTurnsToCompact, lineageOf } from "../../../state/activity.ts";
+import { providerOf } from "../../../state/fold-spans.ts";
+import type { AgentState } from "../../../state/state.ts";
+import { definitionOf } from "../../settings/agents/definition.ts";
+import { type Decision, decide, type History } from "../policy.ts";
+import type { Run } from "../run.ts";
+import { modelOf } from "./profile.ts";
+
+/** The model request that failed, when one did. */
+export interface FailedRequest {
+  model: string;
+  purpose: "reply" | "summary";
+  isAdjusted?: boolean;
+}
+
+/** Asks the policy about a failure and records its decision. The agent then acts on the state, not on this call. */
+export function recover(run: Run, agent: AgentState, failure: Failure, request?: FailedRequest): Decision["action"] {
+  const retry = run.settings.agents.get(agent.name)?.retry;
+  const decision: Decision = retry
+    ? decide(failure, historyOf(run, agent, failure, request), retry, Math.random())
+    : { failure, action: "fail" };
+  const { failure: decided, ...what } = decision;
+  const { cause, message } = decided;
+  if (what.action === "suspend") run.suspension.begin(decided, "outage");
+  else if (what.action === "fail")
+    run.ledger.record({ type: "agent.ending", agent: agent.id, status: "failed", cause, message });
+  else run.ledger.record({ type: "recovery", agent: agent.id, cause, message, ...what, action: what.action });
+  return what.action;
+}
+
+function historyOf(run: Run, agent: AgentState, { cause }: Failure, request?: FailedRequest): History {
+  const { trouble, work } = agent;
+  const isSummary = request?.purpose === "summary";
+  const onThisModel = request && trouble.models.get(request.model);
+  const notices: Partial<Record<string, number>> = work.notices;
+  return {
+    requests: (isSummary ? agent.compaction?.failures : onThisModel?.failures) ?? 0,
+    stalls: onThisModel?.stalls ?? 0,
+    wasted: onThisModel?.wasted ?? 0,
+    overflows: trouble.overflows,
+    restarts: trouble.restarts,
+    nudges: notices[cause] ?? 0,
+    isSummary,
+    hasTurnsToCompact: hasTurnsToCompact(agent),
+    isAdjusted: request?.isAdjusted,
+    serverEverAnswered: request !== undefined && run.ledger.state.reached.has(providerOf(request.model)),
+    nextModel:
+      request &&
+      definitionOf(run.settings, agent.name).retry.fallbackModels.find((model) => !trouble.models.has(model)),
+    leadModelFailure: request && leadModelFailure(run, agent, request.model),
+  };
+}
+
+function leadModelFailure(run: Run, agent: AgentState, failedModel: string): Failure | undefined {
+  const [lead] = lineageOf(agent);
+  const model = lead === agent ? failedModel : modelOf(run, lead).name;
+  const trouble = agent.trouble.models.get(model);
+  return trouble && (run.ledger.state.lastReply.get(model) ?? 0) < trouble.since ? trouble.last : undefined;
+}

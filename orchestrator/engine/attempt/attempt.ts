@@ -1,0 +1,26 @@
+import type { Effort } from "../../../protocol/effort.ts";
+import type { Leave } from "../../../protocol/supervision.ts";
+import type { AgentState } from "../../../state/state.ts";
+import type { Countdown } from "../../../system/countdown.ts";
+import type { AgentDefinition } from "../../settings/settings.ts";
+import type { Run } from "../run.ts";
+import type { Place } from "../slots.ts";
+import type { Waits } from "./waits.ts";
+
+/** One stay of an agent in a worker. */
+export interface Attempt {
+  readonly run: Run;
+  readonly agent: AgentState;
+  readonly definition: AgentDefinition;
+  /** The level that is wanted of its model. */
+  readonly effort?: Effort;
+  readonly span: string;
+  readonly place: Place;
+  readonly waits: Waits;
+  /** Counts `timeouts.agent`. */
+  readonly clock: Countdown;
+  /** Aborts when the attempt is over. From then on its worker is not listened to. */
+  readonly signal: AbortSignal;
+  /** Of its worker's latest request. Another runtime asks for none. */
+  leave?: Leave;
+}

@@ -1,0 +1,45 @@
+import type { Cause } from "../../../protocol/failure.ts";
+import type { Supervision } from "../../../protocol/supervision.ts";
+import type { Tokens, Usage } from "../../../protocol/usage.ts";
+import type { AgentState } from "../../../state/state.ts";
+import type { Run } from "../run.ts";
+
+// What budgets count for a request whose server has not said, or not to the end, what it used.
+
+type Ending = Parameters<Supervision["endModel"]>[0];
+
+const CHARACTERS_A_TOKEN = 4;
+/** A server that fails in one of these ways had taken the request, even if nothing came of it. */
+const WORKED_ON: Cause[] = ["stall", "empty", "length", "malformed"];
+
+export const tokensIn = (characters: number) => Math.ceil(characters / CHARACTERS_A_TOKEN);
+
+export function estimateFor({ settings }: Run, model: string, counts: Partial<Tokens>): Usage {
+  const tokens = { input: 0, cachedInput: 0, cacheWrite: 0, output: 0, ...counts };
+  return { ...tokens, cost: settings.models.cost(model, tokens) };
+}
+
+/** For the agent's open request, as far as its reply has come. */
+export function estimateSoFar(run: Run, { request }: AgentState, { tokens, streamed }: Partial<Ending> = {}) {
+  if (!request) return undefined;
+  return estimateFor(run, request.model, {
+    ...tokens,
+    input: tokens?.input || (request.estimate?.input ?? 0),
+    output: Math.max(tokens?.output ?? 0, tokensIn(streamed ?? run.streams.sizeOf(request.span))),
+  });
+}
+
+/** Undefined when the server's count is whole or is yet to come, and when the server refused the request. */
+export function estimateAtEnd(run: Run, agent: AgentState, ending: Ending): Usage | undefined {
+  const { reply, failure, tokens, usageFollows, streamed, responseModel } = ending;
+  if (usageFollows || (reply && tokens)) return undefined;
+  if (reply) return estimateSoFar(run, agent, { streamed: JSON.stringify(reply.parts).length });
+  const estimate = estimateSoFar(run, agent, ending);
+  if (!estimate) return undefined;
+  if (tokens) {
+    const isWhole = estimate.input === tokens.input && estimate.output === tokens.output;
+    return isWhole ? undefined : { ...estimate, cost: ending.cost ?? estimate.cost };
+  }
+  const hadBegun = estimate.output > 0 || (streamed !== undefined && responseModel !== undefined);
+  return hadBegun || WORKED_ON.includes(failure.cause) ? estimate : undefined;
+}

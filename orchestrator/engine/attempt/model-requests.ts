@@ -1,0 +1,139 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Model } from "../../../protocol/assignment.ts";
+import { callsOf, type Reply } from "../../../protocol/conversation.ts";
+import type { Effort } from "../../../protocol/effort.ts";
+import type { Leave, Supervision } from "../../../protocol/supervision.ts";
+import { backoffUntil } from "../../../state/activity.ts";
+import { steadyNow } from "../../../system/clock.ts";
+import { messageOf, UsageError } from "../../../system/errors.ts";
+import { modelOf } from "../agent/profile.ts";
+import { recover } from "../agent/recover.ts";
+import { newSpanId } from "../trace-ids.ts";
+import type { Attempt } from "./attempt.ts";
+import { effortFor } from "./effort.ts";
+import { estimateAtEnd, estimateFor } from "./estimate.ts";
+import { learnFromFailure, learnFromReply } from "./learn.ts";
+
+export const newCallId = () => `brood_${newSpanId()}`;
+export const isFreeId = (id: string, used: Set<string>) => id !== "" && !(id in Object.prototype) && !used.has(id);
+
+export async function startModel(attempt: Attempt, request: Parameters<Supervision["startModel"]>[0]): Promise<Leave> {
+  const { run, agent } = attempt;
+  const named = routedModel(attempt, request.model) ?? modelOf(run, agent);
+  for (let wait = waitForServer(attempt, named); wait; wait = waitForServer(attempt, named)) {
+    await wait;
+    // A run that has begun to stop meanwhile pays for nothing more.
+    if (run.suspension.reason) await run.ledger.until(() => false, attempt.signal);
+    attempt.signal.throwIfAborted();
+  }
+  const model = run.models.current(named);
+  const { withoutExtras } = agent.trouble;
+  const shape = { ...effortFor(attempt, model, request.purpose), withoutExtras };
+  const opened = openRequest(attempt, model, request.purpose, request.estimate, shape.effort);
+  run.load.open(opened.span, agent.id, model, opened.silenceMs);
+  attempt.leave = { model, ...shape, ...opened };
+  return attempt.leave;
+}
+
+/** What stands between an agent and its next request to this model, if anything does. */
+export function waitForServer(attempt: Attempt, model: Model): Promise<void> | undefined {
+  const { ledger, models, load } = attempt.run;
+  return (
+    backoff(attempt, model.name) ??
+    models.probing(model) ??
+    (load.hasRoom(model) ? undefined : ledger.until(() => load.hasRoom(model), attempt.signal))
+  );
+}
+
+export function backoff({ run, agent, signal }: Attempt, model: string) {
+  const waitMs = backoffUntil(run.ledger.state, agent, model) - steadyNow();
+  return waitMs > 0 ? sleep(waitMs, undefined, { signal }).catch(() => {}) : undefined;
+}
+
+export function openRequest(
+  attempt: Attempt,
+  model: { name: string; contextWindow?: number },
+  purpose: "reply" | "summary",
+  input: number,
+  effort?: Effort,
+): Pick<Leave, "span" | "silenceMs" | "progressMs"> {
+  const { run, agent, definition } = attempt;
+  const { ledger } = run;
+  // Whoever allows a long silence has allowed a long wait for content too.
+  const { modelSilence, modelProgress } = definition.timeouts;
+  const progressMs = modelProgress && Math.max(modelProgress, modelSilence ?? 0);
+  const stalls = agent.trouble.models.get(model.name)?.stalls ?? 0;
+  const silenceMs = modelSilence && Math.min(modelSilence * 2 ** stalls, progressMs ?? Number.POSITIVE_INFINITY);
+
+  const span = newSpanId();
+  ledger.record({
+    type: "model.started",
+    agent: agent.id,
+    span,
+    parentSpan: attempt.span,
+    model: model.name,
+    purpose,
+    contextWindow: model.contextWindow,
+    effort,
+    estimate: estimateFor(run, model.name, { input }),
+    timeoutMs: silenceMs ?? undefined,
+  });
+  return { span, silenceMs, progressMs };
+}
+
+export function endModel(attempt: Attempt, ending: Parameters<Supervision["endModel"]>[0]): string[] {
+  const { run, agent, leave } = attempt;
+  const { ledger, settings } = run;
+  const { span, tokens, responseModel, finishReason, usageFollows } = ending;
+  if (agent.request?.span !== span) throw new Error(`No request ${span} is open`);
+  const { model, purpose } = agent.request;
+  // Another runtime has prices of its own, which may be for a model that Brood knows by the same name.
+  const usage = tokens && {
+    ...tokens,
+    cost: (leave ? undefined : ending.cost) ?? settings.models.cost(model, tokens, ending.cost),
+  };
+  const reply = ending.reply && withUniqueIds(ending.reply, ledger.state.callIds);
+  const estimate = estimateAtEnd(run, agent, ending);
+  const { failure, isAdjusted } =
+    leave && ending.failure ? learnFromFailure(attempt, leave, ending.failure) : { failure: ending.failure };
+  if (leave && reply) learnFromReply(attempt, leave, usage ?? estimate);
+  run.streams.drop(span);
+  ledger.record({
+    type: "model.ended",
+    agent: agent.id,
+    span,
+    model,
+    status: failure ? "error" : "ok",
+    usage,
+    estimate,
+    usageFollows,
+    reply,
+    failure,
+    responseModel,
+    finishReason,
+  });
+  if (failure && !ending.isHandled) recover(run, agent, failure, { model, purpose, isAdjusted });
+  return reply ? callsOf(reply).map(({ id }) => id) : [];
+}
+
+/** An extension's choice, unless a person or a failure has already moved the agent to another model. */
+function routedModel({ run: { settings }, agent }: Attempt, name: string | undefined): Model | undefined {
+  if (name === undefined || agent.chosenModel || agent.fallbackModel) return undefined;
+  try {
+    return settings.models.resolve(name);
+  } catch (error) {
+    throw new UsageError(`An extension's select_model hook chose a model that cannot be used: ${messageOf(error)}`);
+  }
+}
+
+/** Some servers give every call the same id, or none. Here an id names one call in the whole run. */
+function withUniqueIds(reply: Reply, used: Set<string>): Reply {
+  const inThisReply = new Set<string>();
+  const parts = reply.parts.map((part) => {
+    if (part.type !== "call") return part;
+    const isUsable = isFreeId(part.id, used) && !inThisReply.has(part.id);
+    inThisReply.add(part.id);
+    return isUsable ? part : { ...part, id: newCallId() };
+  });
+  return { ...reply, parts };
+}

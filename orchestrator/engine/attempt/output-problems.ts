@@ -1,0 +1,131 @@
+import ms from "ms";
+import type { EventOf } from "../../../protocol/events.ts";
+import type { Failure } from "../../../protocol/failure.ts";
+import { isFinished, worktreeOf } from "../../../state/activity.ts";
+import { repeatsOf } from "../../../state/repetition.ts";
+import type { Letter } from "../../../state/state.ts";
+import { misfitOf } from "../agent/answer-schema.ts";
+import type { Attempt } from "./attempt.ts";
+
+/** The share of a limit at which an agent is told to wrap up. */
+const NEARLY_OUT = 0.75;
+
+const NO_CALL =
+  "Nothing ran: your tool call could not be read as one. Make it again, through the tool-calling interface.";
+
+export interface Notice {
+  topic: NonNullable<EventOf<"message.delivered">["topic"]>;
+  text: string;
+}
+
+/** A failure that lies in what the agent itself has done. `nudge` is what to tell it, if telling it can help. */
+export type Fault = Failure & { nudge?: Notice };
+
+/** What the check against its schema found in each answer. A check can be slow, and an answer is looked at many times. */
+const misfits = new WeakMap<object, string | undefined>();
+
+/** The check that must be waited for before `faultOf` can judge the agent's answer, if one is due. */
+export function checkAnswer({ agent, signal }: Attempt): Promise<void> | undefined {
+  const { answer, schema } = agent;
+  if (!answer || !schema || !isFinished(agent) || misfits.has(answer)) return undefined;
+  return misfitOf(answer.text, schema, signal).then((misfit) => {
+    if (!signal.aborted) misfits.set(answer, misfit);
+  });
+}
+
+export function faultOf({ run, agent, definition }: Attempt, letters: Letter[]): Fault | undefined {
+  const { work } = agent;
+  const worktree = worktreeOf(agent);
+  if (worktree?.setup?.passed === false)
+    return { cause: "setup", message: `worktreeSetup failed:\n${worktree.setup.output}` };
+  if (letters.some(({ from }) => from === "person" || from === "parent")) return undefined; // New orders, new limits.
+
+  const fault = agent.answer
+    ? letters.length === 0 || !isFinished(agent)
+      ? faultInAnswer(agent)
+      : undefined
+    : loopIn(work, run.settings.limits.repeats);
+  const needsAnotherTurn = !agent.answer || letters.length > 0 || fault;
+  if (needsAnotherTurn && work.turns >= definition.turns)
+    return { cause: "turns", message: `It used all of its ${definition.turns} turns` };
+  return fault;
+}
+
+function faultInAnswer({ answer }: Attempt["agent"]): Fault | undefined {
+  if (answer?.cutOff) {
+    const text = "Your reply was cut off. Go on from exactly where it stopped.";
+    return { cause: "length", message: "Its answer was cut off", nudge: { topic: "length", text } };
+  }
+  if (answer?.callAsText) {
+    const text = `${NO_CALL} If you only meant to quote a call, give your whole answer again, with the call in a code block after a sentence that says what it is.`;
+    return { cause: "malformed", message: "It wrote a tool call as text", nudge: { topic: "malformed", text } };
+  }
+  const misfit = answer && misfits.get(answer);
+  if (misfit) {
+    const text = `Your answer does not fit its schema: ${misfit}. Answer again, with the JSON alone.`;
+    return {
+      cause: "schema",
+      message: `Its answer does not fit the schema: ${misfit}`,
+      nudge: { topic: "schema", text },
+    };
+  }
+  if (answer?.verified?.passed === false) {
+    const text = `You are not done: the check of your work failed. Mend the cause, then answer again.\n\n${answer.verified.output}`;
+    return {
+      cause: "verify",
+      message: `Its check failed:\n${answer.verified.output.slice(-2000).toWellFormed()}`,
+      nudge: { topic: "verify", text },
+    };
+  }
+  return undefined;
+}
+
+function loopIn({ repetition, notices }: Attempt["agent"]["work"], limit: number): Fault | undefined {
+  const repeats = repeatsOf(repetition);
+  if (repeats < 2 || repeats < limit * (1 + (notices.loop ?? 0))) return undefined;
+  const text = `You have made the same calls with the same results ${repeats} times. Try another way, or answer with what is in your way. If you go on like this you will be stopped.`;
+  return {
+    cause: "loop",
+    message: `It made the same calls with the same results ${repeats} times`,
+    nudge: { topic: "loop", text },
+  };
+}
+
+/** A request whose reply was of no use is not paid for again as it was: the model is told what went wrong. */
+export function nudgeAfterFailure({ trouble: { nudge } }: Attempt["agent"]): Notice | undefined {
+  if (!nudge) return undefined;
+  if (nudge.cause === "malformed") return { topic: "malformed", text: NO_CALL };
+  if (nudge.cause === "loop")
+    return {
+      topic: "repeat",
+      text: "Your last reply kept repeating itself, and was dropped. Take the next step, briefly.",
+    };
+  return nudge.detail === "thinking"
+    ? {
+        topic: "empty",
+        text: "You reached your output limit while still thinking. Think less, and take the next step.",
+      }
+    : { topic: "empty", text: "Your last reply was empty. Go on with the task, or give your answer if it is done." };
+}
+
+/** An agent near a limit is told so once, in time to wrap up. */
+export function warningsFor({ agent: { work }, definition, clock }: Attempt): Notice[] {
+  const wrapUp = "Wrap up, and answer with what is done and what is not.";
+  const warnings: Notice[] = [];
+  const turnsLeft = definition.turns - work.turns;
+  if (
+    !work.notices.turns &&
+    work.turns > 0 &&
+    turnsLeft <= Math.min(10, Math.max(2, definition.turns * (1 - NEARLY_OUT)))
+  ) {
+    warnings.push({ topic: "turns", text: `You are near your limit of turns: ${turnsLeft} left. ${wrapUp}` });
+  }
+  const limitMs = definition.timeouts.agent;
+  if (!work.notices.timeout && limitMs !== null && clock.elapsedMs >= limitMs * NEARLY_OUT) {
+    warnings.push({
+      topic: "timeout",
+      text: `You are near your time limit: about ${ms(Math.round(limitMs - clock.elapsedMs))} left. ${wrapUp}`,
+    });
+  }
+  return warnings;
+}

@@ -1,0 +1,22 @@
+import type { EventOf } from "../../../protocol/events.ts";
+import { requestsOf } from "../../../state/activity.ts";
+import type { Attempt } from "./attempt.ts";
+
+/** Resolves to the person's answer, or to undefined when nobody is there. A replayed call finds its request again. */
+export async function askPerson(
+  { run, agent, waits }: Attempt,
+  { span, toolCallId }: EventOf<"tool.started">,
+  kind: "approval" | "question",
+  text: string,
+): Promise<string | undefined> {
+  const { ledger } = run;
+  const answer = () => agent.answers.get(`${kind} ${toolCallId}`);
+  if (answer() !== undefined) return answer();
+
+  const earlier = requestsOf(ledger.state, agent).find((open) => open.toolCallId === toolCallId && open.kind === kind);
+  const request = earlier?.request ?? `r${ledger.state.requestCount + 1}`;
+  if (!earlier) ledger.record({ type: "request.opened", agent: agent.id, request, kind, toolCallId, text });
+  if (!run.attended) ledger.record({ type: "request.closed", agent: agent.id, request, kind });
+  await waits.until(span, () => !ledger.state.requests.has(request));
+  return answer();
+}

@@ -1,0 +1,132 @@
+import { setMaxListeners } from "node:events";
+import { existsSync } from "node:fs";
+import ms from "ms";
+import type { Failure } from "../../../protocol/failure.ts";
+import { waitsForPerson } from "../../../state/activity.ts";
+import type { AgentState } from "../../../state/state.ts";
+import { Countdown } from "../../../system/countdown.ts";
+import { messageOf } from "../../../system/errors.ts";
+import { definitionOf } from "../../settings/agents/definition.ts";
+import { assignmentFor } from "../agent/assignment.ts";
+import { modelOf, workplaceOf } from "../agent/profile.ts";
+import { recover } from "../agent/recover.ts";
+import type { Run } from "../run.ts";
+import type { Runtime } from "../runtimes/runtime.ts";
+import type { Place } from "../slots.ts";
+import { newSpanId } from "../trace-ids.ts";
+import type { Attempt } from "./attempt.ts";
+import { closeSpans } from "./close-spans.ts";
+import { estimateSoFar } from "./estimate.ts";
+import { superviseExternal } from "./external-supervision.ts";
+import { supervise } from "./supervise.ts";
+import { Waits } from "./waits.ts";
+
+/** Many workers starting at once on a busy machine are slow, not frozen. */
+const START_UP_MS = 10_000;
+
+export interface AttemptEnd {
+  /** Absent when the supervisor itself ended the attempt. */
+  failure?: Failure;
+  /** Resolves when the attempt's processes are. */
+  gone?: Promise<void>;
+}
+
+/** Runs an agent in one worker until that worker fails, or `interrupt` aborts because the agent is done with it. */
+export async function runAttempt(
+  run: Run,
+  agent: AgentState,
+  place: Place,
+  interrupt: AbortSignal,
+): Promise<AttemptEnd> {
+  try {
+    const { ledger, workspace } = run;
+    if (agent.isIsolated && !agent.worktree) {
+      const { planFor } = await workspace.snapshot(workplaceOf(ledger.state, agent.parent), interrupt);
+      ledger.record({ type: "worktree.planned", agent: agent.id, worktree: planFor(ledger.run, agent.id) });
+    }
+    const { cwd, worktree } = workplaceOf(ledger.state, agent);
+    // A folder that the journal does not know of would never be removed.
+    if (worktree) await ledger.written().then(() => workspace.open(worktree, interrupt));
+    if (!existsSync(cwd)) throw new Error(`Its folder ${cwd} no longer exists`);
+    const runtime = await run.runtimes.for(agent);
+    return interrupt.aborted ? {} : await watchWorker(run, agent, runtime, place, interrupt);
+  } catch (error) {
+    return interrupt.aborted ? {} : { failure: { cause: "setup", message: messageOf(error) } };
+  }
+}
+
+async function watchWorker(
+  run: Run,
+  agent: AgentState,
+  runtime: Pick<Runtime, "start">,
+  place: Place,
+  interrupt: AbortSignal,
+): Promise<AttemptEnd> {
+  const { ledger } = run;
+  const definition = definitionOf(run.settings, agent.name);
+  const { timeouts } = definition;
+  const span = newSpanId();
+  const assignment = assignmentFor(run, agent, definition, span);
+  const model = definition.runtime ? undefined : modelOf(run, agent).name;
+
+  const ended = Promise.withResolvers<Failure | undefined>();
+  const over = new AbortController();
+  setMaxListeners(0, over.signal); // One for each call that waits.
+  const end = (failure?: Failure) => {
+    ended.resolve(failure);
+    over.abort();
+  };
+  const listenFor = (limitMs: number) =>
+    new Countdown(limitMs, () => end({ cause: "frozen", message: `The worker said nothing for ${ms(limitMs)}` }));
+  const outOfTime = () =>
+    recover(run, agent, { cause: "timeout", message: `It reached its time limit of ${ms(timeouts.agent ?? 0)}` });
+  const clock = new Countdown(timeouts.agent, outOfTime, () => !place.isQueued && !waitsForPerson(ledger.state, agent));
+  clock.elapsedMs = agent.work.workedMs;
+  const startUp = listenFor(Math.max(timeouts.heartbeat, START_UP_MS));
+  let silence = startUp;
+  const heard = () => {
+    if (silence !== startUp) return silence.reset();
+    startUp.stop();
+    silence = listenFor(timeouts.heartbeat);
+  };
+
+  const attempt: Attempt = {
+    run,
+    agent,
+    definition,
+    effort: assignment.effort,
+    span,
+    place,
+    clock,
+    signal: over.signal,
+    waits: new Waits(ledger, agent, place, over.signal),
+  };
+  try {
+    const worker = runtime.start({
+      assignment,
+      supervision: supervise(attempt, heard),
+      hosting: superviseExternal(attempt),
+    });
+    const parentSpan = agent.parentSpan ?? ledger.state.started.span;
+    ledger.record({
+      type: "attempt.started",
+      agent: agent.id,
+      span,
+      parentSpan,
+      pid: worker.pid,
+      model,
+      ownModel: model && run.settings.models.names.ofAgent(definition.model),
+      runtime: definition.runtime,
+    });
+    interrupt.addEventListener("abort", () => end());
+    void worker.failed.then(end);
+
+    const failure = await ended.promise;
+    const workedMs = Math.round(clock.elapsedMs);
+    closeSpans(ledger, agent, { failure, workedMs, streams: run.streams, estimate: estimateSoFar(run, agent) });
+    return { failure, gone: worker.dismiss({ finished: agent.fate?.status === "succeeded" }) };
+  } finally {
+    clock.stop();
+    silence.stop();
+  }
+}

@@ -1,0 +1,64 @@
+import type { Supervision } from "../../../protocol/supervision.ts";
+import { recover } from "../agent/recover.ts";
+import type { Attempt } from "./attempt.ts";
+import { tokensIn } from "./estimate.ts";
+import { noteProgress } from "./learn.ts";
+import { endModel, startModel } from "./model-requests.ts";
+import { nextStep } from "./next-step.ts";
+import { ToolCalls } from "./tool-calls.ts";
+
+/** The supervisor's side of the channel to one attempt. `heard` is told of every sign of life. */
+export function supervise(attempt: Attempt, heard: () => void): Supervision {
+  const { run, agent, signal } = attempt;
+  const { ledger } = run;
+  const calls = new ToolCalls(attempt);
+
+  /** A worker that has been given up changes nothing, and one that has not hears nothing before it is in the journal. */
+  const guarded =
+    <Params, Result>(handle: (params: Params) => Result | Promise<Result>) =>
+    async (params: Params): Promise<Result> => {
+      signal.throwIfAborted();
+      heard();
+      const result = await handle(params);
+      await ledger.written();
+      return result;
+    };
+
+  const next: Supervision["next"] = guarded(async ({ tokens, floor, withLeave }) => {
+    const step = await nextStep(attempt, { tokens, floor });
+    if (step.kind !== "reply" || !withLeave || signal.aborted) return step;
+    return {
+      ...step,
+      leave: await startModel(attempt, {
+        purpose: "reply",
+        estimate: tokens + tokensIn(JSON.stringify(step.messages).length),
+      }),
+    };
+  });
+
+  return {
+    next: (context) => (signal.aborted ? Promise.resolve({ kind: "stop" }) : next(context)),
+    startModel: guarded((request) => startModel(attempt, request)),
+    endModel: guarded((ending) => endModel(attempt, ending)),
+    queueMoved: guarded(({ span }) => run.load.msSinceQueueMoved(span)),
+    compacted: guarded((compaction) => ledger.record({ type: "agent.compacted", agent: agent.id, ...compaction })),
+    startTool: guarded((call) => calls.start(call)),
+    endTool: guarded(({ span, result, seen }) => calls.end(span, result, seen)),
+    createChild: guarded(({ span, args }) => calls.createChild(span, args)),
+    serve: guarded(({ span, args }) => calls.serve(span, args)),
+    approve: guarded(({ span, text }) => calls.approve(span, text)),
+    lockFile: guarded(({ span, path }) => calls.lockFile(span, path)),
+    fail: guarded((failure) => void recover(run, agent, failure)),
+    heartbeat: async () => {
+      if (!signal.aborted) heard();
+    },
+    stream: guarded(({ span, text }) => {
+      if (agent.request?.span === span || agent.tools.has(span)) run.streams.add(agent.id, span, text);
+      noteProgress(run, span);
+    }),
+    processStarted: guarded(({ pid, since }) =>
+      ledger.record({ type: "process.started", agent: agent.id, pid, since }),
+    ),
+    warn: guarded(({ message, server }) => ledger.warnOnce({ agent: agent.id, message, server })),
+  };
+}

@@ -1,0 +1,123 @@
+import { createHash } from "node:crypto";
+import type { ToolResult } from "../../../protocol/conversation.ts";
+import type { EventOf } from "../../../protocol/events.ts";
+import type { Seen } from "../../../protocol/seen.ts";
+import type { CallStart } from "../../../protocol/supervision.ts";
+import { UsageError } from "../../../system/errors.ts";
+import { lockFiles } from "../../workspace/file-lock.ts";
+import { childOf, delegate } from "../delegation/delegate.ts";
+import { manageAgents } from "../delegation/manage.ts";
+import { Reports } from "../delegation/reports.ts";
+import { carrierFor, newSpanId } from "../trace-ids.ts";
+import type { Attempt } from "./attempt.ts";
+import { newCallId } from "./model-requests.ts";
+import { askPerson } from "./person.ts";
+
+const NOBODY = "Nobody is there to answer. Decide by yourself, and say in your answer what you assumed.";
+
+/** The tool calls of one attempt: their records, their locks, and the tools that the supervisor runs itself. */
+export class ToolCalls {
+  readonly #attempt: Attempt;
+  readonly #reports: Reports;
+  readonly #locks = new Map<string, AbortController>();
+
+  constructor(attempt: Attempt) {
+    this.#attempt = attempt;
+    this.#reports = new Reports(attempt);
+    attempt.signal.addEventListener("abort", () => {
+      for (const span of this.#locks.keys()) this.#unlock(span);
+    });
+  }
+
+  async start({ toolCallId = newCallId(), within, isFiltered, ...call }: CallStart) {
+    const { run, agent, definition, place, signal } = this.#attempt;
+    // It gave up its place while a call before this one waited for approval.
+    if (!place.isHeld && !within && !definition.runtime) await place.take();
+    signal.throwIfAborted();
+    const span = newSpanId();
+    if (isFiltered) run.streams.markFiltered(span);
+    run.ledger.record({
+      type: "tool.started",
+      agent: agent.id,
+      span,
+      parentSpan: within ?? this.#attempt.span,
+      toolCallId,
+      parentToolCallId: within ? this.#open(within).toolCallId : agent.parentToolCallId,
+      ...call,
+    });
+    return { span, toolCallId, trace: carrierFor(run.ledger.state.started, span) };
+  }
+
+  end(span: string, { text, isError, images, found }: ToolResult, seen?: Seen): void {
+    const { run, agent, waits } = this.#attempt;
+    const { toolCallId, parentToolCallId, tool, args } = this.#open(span);
+    // Each child has an id of its own, which must not hide a loop of delegations.
+    const child = agent.reachedBy.get(toolCallId);
+    const essence = JSON.stringify([tool, args, child ? text.replaceAll(child.id, "") : text, images]);
+    this.#unlock(span);
+    run.streams.drop(span);
+    run.ledger.record({
+      type: "tool.ended",
+      agent: agent.id,
+      span,
+      toolCallId,
+      parentToolCallId,
+      tool,
+      status: isError ? "error" : "ok",
+      result: text,
+      images,
+      found,
+      seen,
+      takes: this.#reports.takenBy(span),
+      digest: createHash("sha256").update(essence).digest("base64url").slice(0, 11),
+    });
+    waits.leavePlaceIfIdle();
+  }
+
+  async createChild(span: string, args: Record<string, unknown>): Promise<void> {
+    await childOf(this.#attempt, { ...this.#open(span), args });
+  }
+
+  async serve(span: string, args: Record<string, unknown>): Promise<ToolResult> {
+    const call = { ...this.#open(span), args };
+    try {
+      const result = await this.#run(call);
+      this.#attempt.signal.throwIfAborted(); // A merge can outlast its agent, who must then take no place.
+      if (call.parentSpan !== this.#attempt.span) await this.#attempt.place.take(); // The script that called it goes on.
+      return result;
+    } catch (error) {
+      if (error instanceof UsageError) return { text: error.message, isError: true };
+      throw error;
+    }
+  }
+
+  async approve(span: string, text: string): Promise<boolean> {
+    const isAllowed = (await askPerson(this.#attempt, this.#open(span), "approval", text)) === "allow";
+    if (isAllowed) await this.#attempt.place.take();
+    return isAllowed;
+  }
+
+  lockFile(span: string, path: string): Promise<void> {
+    const held = this.#locks.get(span) ?? new AbortController();
+    this.#locks.set(span, held);
+    return lockFiles([path], held.signal);
+  }
+
+  async #run(call: EventOf<"tool.started">): Promise<ToolResult> {
+    if (call.tool === "delegate") return delegate(this.#attempt, call, this.#reports);
+    if (call.tool === "agents") return manageAgents(this.#attempt, call, this.#reports);
+    const answer = await askPerson(this.#attempt, call, "question", String(call.args.question));
+    return answer === undefined ? { text: NOBODY, isError: true } : { text: answer };
+  }
+
+  #open(span: string): EventOf<"tool.started"> {
+    const call = this.#attempt.agent.tools.get(span);
+    if (!call) throw new Error(`No call ${span} is open`);
+    return call;
+  }
+
+  #unlock(span: string): void {
+    this.#locks.get(span)?.abort();
+    this.#locks.delete(span);
+  }
+}

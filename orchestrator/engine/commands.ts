@@ -1,0 +1,89 @@
+import type { Command } from "../../protocol/control.ts";
+import type { Draft } from "../../protocol/events.ts";
+import { checkText } from "../../protocol/plan.ts";
+import type { AgentState, RunState } from "../../state/state.ts";
+import { UsageError } from "../../system/errors.ts";
+import type { ModelCatalog } from "../settings/settings.ts";
+
+/**
+ * A command is only an event; the agents then act on the state. So one that is in the journal takes effect
+ * once, before a crash or after it. `models` is absent when the run is not live.
+ */
+export function eventFor(command: Command, state: RunState, models?: ModelCatalog): Draft {
+  switch (command.action) {
+    case "steer": {
+      const { text, followUp } = command;
+      checkText(text, "message");
+      return {
+        type: "message.queued",
+        agent: liveAgent(state, command.agent).id,
+        from: "person",
+        text,
+        followUp,
+      };
+    }
+    case "abort": {
+      if (command.agent !== undefined) {
+        const agent = liveAgent(state, command.agent).id;
+        return {
+          type: "agent.ending",
+          agent,
+          status: "aborted",
+          cause: "user",
+          message: "A person aborted it",
+        };
+      }
+      if (state.ended && state.ended.status !== "suspended")
+        throw new UsageError(`Run ${state.id} has already ended (${state.ended.status}).`);
+      return { type: "run.aborting" };
+    }
+    case "restart": {
+      const { id: agent, attempt } = liveAgent(state, command.agent);
+      if (!models)
+        throw new UsageError(
+          `Run ${state.id} is not live. \`brood resume ${state.id}\` gives every agent a new worker.`,
+        );
+      // Another runtime has models of its own.
+      const model =
+        command.model === undefined || attempt?.runtime ? command.model : models.resolve(command.model).name;
+      return { type: "recovery", agent, cause: "user", action: "restart", model };
+    }
+    case "compact": {
+      if (command.instructions?.trim()) checkText(command.instructions, "message");
+      const agent = liveAgent(state, command.agent).id;
+      return {
+        type: "recovery",
+        agent,
+        cause: "user",
+        action: "compact",
+        instructions: command.instructions,
+      };
+    }
+    case "answer":
+      return answer(state, command.request, command.text);
+  }
+}
+
+function answer({ requests }: RunState, id: string, text: string): Draft {
+  const open = requests.get(id);
+  if (!open)
+    throw new UsageError(
+      `No request "${id}" is open. ${requests.size > 0 ? `These are: ${[...requests.keys()].join(", ")}.` : "None is."}`,
+    );
+  const { agent, request, kind } = open;
+  checkText(text, "answer");
+  const verdict = text.trim().toLowerCase();
+  if (kind === "approval" && verdict !== "allow" && verdict !== "deny")
+    throw new UsageError(`Request ${id} is an approval: answer \`allow\` or \`deny\`.`);
+  return { type: "request.closed", agent, request, kind, answer: kind === "approval" ? verdict : text };
+}
+
+function liveAgent(state: RunState, id: string): AgentState {
+  const agent = state.agents.get(id);
+  if (!agent)
+    throw new UsageError(`Run ${state.id} has no agent "${id}". \`brood status ${state.id}\` lists its agents.`);
+  if (!agent.fate) return agent;
+  const remedy =
+    agent.parent || state.plan.kind !== "task" ? "" : ` \`brood resume ${state.id} --message TEXT\` continues it.`;
+  throw new UsageError(`Agent ${id} has ended (${agent.fate.status}).${remedy}`);
+}

@@ -1,0 +1,105 @@
+import type { ToolResult } from "../../../protocol/conversation.ts";
+import type { AgentsArguments } from "../../../protocol/delegation.ts";
+import type { EventOf } from "../../../protocol/events.ts";
+import { checkText } from "../../../protocol/plan.ts";
+import { activityOf, descendantsOf, usersOf, worktreeOf } from "../../../state/activity.ts";
+import type { AgentState } from "../../../state/state.ts";
+import { UsageError } from "../../../system/errors.ts";
+import { clipLine } from "../../../system/text/clip.ts";
+import { definitionOf } from "../../settings/agents/definition.ts";
+import { frozenFiles } from "../agent/assignment.ts";
+import { checkBounds } from "../agent/bounds.ts";
+import { workplaceOf } from "../agent/profile.ts";
+import type { Attempt } from "../attempt/attempt.ts";
+import { mergeWork } from "./merge.ts";
+import type { Reports } from "./reports.ts";
+
+type Call = EventOf<"tool.started">;
+
+/** The `agents` tool. */
+export async function manageAgents(attempt: Attempt, call: Call, reports: Reports): Promise<ToolResult> {
+  const { agent: caller, run } = attempt;
+  const { action, agent: id, message } = call.args as AgentsArguments;
+  const below = [...descendantsOf(caller)];
+  if (action === "list")
+    return { text: below.map((agent) => describe(attempt, agent)).join("\n") || "You have no children." };
+  if (action === "wait" && !id) {
+    const hasNews = (agent: AgentState) =>
+      caller.inbox.some((letter) => letter.from === "child" && letter.ended.agent === agent.id);
+    const awaited = below.filter((agent) => hasNews(agent) || (agent.reportsTo === caller && !agent.ended));
+    return awaited.length > 0
+      ? reports.waitFor(call.span, awaited, "message")
+      : { text: "No child of yours is at work." };
+  }
+
+  const target = below.find((agent) => agent.id === id);
+  if (!target) {
+    const fault = id ? `There is no agent ${id} below you` : `\`${action}\` needs an \`agent\``;
+    throw new UsageError(`${fault}. Yours are: ${below.map((agent) => agent.id).join(", ") || "none"}.`);
+  }
+  switch (action) {
+    case "wait":
+      return reports.waitFor(call.span, [target], "message");
+    case "send":
+      return send(attempt, call, target, message);
+    case "merge":
+      return merge(attempt, call, target);
+    case "abort":
+      if (!target.fate)
+        run.ledger.record({
+          type: "agent.ending",
+          agent: target.id,
+          status: "aborted",
+          cause: "user",
+          message: `Agent ${caller.id} aborted it`,
+        });
+      return { ...(await reports.waitFor(call.span, [target], "message")), isError: false };
+  }
+}
+
+function describe({ run }: Attempt, agent: AgentState): string {
+  const state = [
+    activityOf(run.ledger.state, agent, true),
+    agent.ended?.cause,
+    ...agent.calls.values().map(({ tool }) => tool),
+  ];
+  return `${agent.id} ${agent.name} (${state.filter(Boolean).join(", ")}; ${agent.work.turns} turns): ${clipLine(agent.task, 100)}`;
+}
+
+async function send(
+  { run: { ledger, settings }, agent: caller, waits }: Attempt,
+  { span, toolCallId }: Call,
+  target: AgentState,
+  message?: string,
+): Promise<ToolResult> {
+  if (!message?.trim()) throw new UsageError("`send` needs a `message`.");
+  checkText(message, "message");
+  if (!caller.sent.has(toolCallId)) {
+    checkBounds(settings, definitionOf(settings, target.name), target);
+    // Whichever agent of a worktree ends last closes it.
+    const worktree = worktreeOf(target);
+    const isEnding = ({ fate, ended }: AgentState) => fate && !ended;
+    const mustWait = () =>
+      isEnding(target) || (target.ended && worktree && usersOf(ledger.state, worktree).some(isEnding));
+    while (mustWait()) await waits.until(span, () => !mustWait());
+    if (target.ended)
+      ledger.record({ type: "agent.continued", agent: target.id, parentToolCallId: toolCallId, by: caller.id });
+    ledger.record({ type: "message.queued", agent: target.id, from: "parent", text: message, toolCallId });
+  }
+  return { text: `Agent ${target.id} has your message, and works in the background.` };
+}
+
+async function merge(
+  { run, agent: caller, signal }: Attempt,
+  { toolCallId }: Call,
+  target: AgentState,
+): Promise<ToolResult> {
+  const { ledger, settings, workspace } = run;
+  const { state } = ledger;
+  const [worktree, into] = [worktreeOf(target), workplaceOf(state, caller)];
+  if (settings.readOnly) throw new UsageError("This run is read-only, so it merges nothing.");
+  if (!worktree || worktree === into.worktree)
+    throw new UsageError(`Agent ${target.id} has no worktree: it works on your files directly.`);
+  const request = { worktree, into, frozen: frozenFiles(settings, state), toolCallId };
+  return { text: await mergeWork({ state, workspace, signal }, worktree.agent, request) };
+}

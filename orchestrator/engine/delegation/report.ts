@@ -1,0 +1,125 @@
+import { existsSync } from "node:fs";
+import { textOf } from "../../../protocol/conversation.ts";
+import type { Event, EventOf } from "../../../protocol/events.ts";
+import { limitResult } from "../../../protocol/result-limit.ts";
+import { branchOf, descendantsOf, worktreeOf } from "../../../state/activity.ts";
+import type { AgentState, WorktreeState } from "../../../state/state.ts";
+import { clipLine, clipMiddle } from "../../../system/text/clip.ts";
+import { shownName } from "../../../system/text/shown-name.ts";
+import { outputFolderOf } from "../../store/folders.ts";
+import type { Ledger } from "../../store/run-writer.ts";
+import type { Run } from "../run.ts";
+
+const MOST_CALLS = 20;
+const MOST_FILES = 50;
+const LAST_WORDS_CHARACTERS = 2000;
+const MAX_ENDING_CHARACTERS = 12_000;
+
+/** What a parent is told of a child's end: as the `result` of the call that made it, or as a `message` of its own. */
+export function reportOf({ ledger, settings }: Run, ended: EventOf<"agent.ended">, form: "result" | "message"): string {
+  const agent = ledger.state.agents.get(ended.agent) as AgentState;
+  const answer = withEarlierAnswers(ended);
+  const succeeded = ended.status === "succeeded";
+  const sections = !succeeded
+    ? [...postMortem(ledger, agent, ended), answer]
+    : [form === "message" && `Agent ${agent.id} (${agent.name}) has answered:`, answer];
+  // However long the answer is, these are not cut off with its end.
+  const ending = [
+    succeeded && form === "result" && !agent.schema && `[agent ${agent.id}]`,
+    clipMiddle(whereWorkIs(agent), MAX_ENDING_CHARACTERS),
+  ];
+  const [text, rest] = [sections, ending].map((parts) => parts.filter(Boolean).join("\n\n")) as [string, string];
+  const store = { outputFolder: outputFolderOf(ledger.run), secrets: settings.secrets };
+  return limitResult(text, store, text && rest ? `\n\n${rest}` : rest);
+}
+
+/** An agent that hears something after its report often adds only a word, and takes the report for delivered. */
+export function withEarlierAnswers({ result = "", earlierAnswers = [] }: EventOf<"agent.ended">): string {
+  const earlier = earlierAnswers
+    .toReversed()
+    .map((text) => `Before a later message reached it, it had answered:\n${text}`);
+  return [result, ...earlier].filter(Boolean).join("\n\n");
+}
+
+/** Enough for the parent to carry on from where the child stopped. */
+function postMortem(ledger: Ledger, agent: AgentState, { status, cause, message }: EventOf<"agent.ended">): string[] {
+  const events = ledger.eventsOf(agent.id);
+  const calls = callsIn(events);
+  const below = [...descendantsOf(agent)]
+    .filter(({ worktree }) => !worktree)
+    .flatMap(({ id }) => callsIn(ledger.eventsOf(id)));
+  const changes = [...calls, ...below].filter(
+    ({ tool, outcome }) => outcome === "ok" && (tool === "write" || tool === "edit"),
+  );
+  const lastWords = events
+    .map((event) => (event.type === "model.ended" && event.reply ? textOf(event.reply).trim() : ""))
+    .findLast(Boolean);
+  const describe = ({ tool, args }: Call) => `${shownName(tool)} ${clipLine(subjectOf(args), 200)}`;
+  return [
+    `Agent ${agent.id} (${agent.name}) ${status === "failed" ? "failed" : "was aborted"}. Cause: ${cause}. ${message ?? ""}`.trim(),
+    listOf(
+      "Files that it wrote or edited",
+      [...new Set(changes.map(({ args }) => shownName(String(args.path))))],
+      MOST_FILES,
+    ),
+    listOf(
+      "Left unfinished, with an unknown outcome",
+      [...calls, ...below].filter(({ outcome }) => outcome === "interrupted").map(describe),
+      MOST_CALLS,
+    ),
+    listOf(
+      "Its calls",
+      calls.map((call) => `${describe(call)} (${call.outcome})`),
+      MOST_CALLS,
+    ),
+    lastWords ? `Its last words:\n${clipMiddle(lastWords, LAST_WORDS_CHARACTERS)}` : "",
+  ];
+}
+
+type Call = Pick<EventOf<"tool.started">, "tool" | "args"> & { outcome?: EventOf<"tool.ended">["status"] };
+
+function subjectOf(args: Call["args"]): string {
+  if (typeof args.command === "string") return args.command;
+  return typeof args.path === "string" ? shownName(args.path) : JSON.stringify(args);
+}
+
+function callsIn(events: Event[]): Call[] {
+  const calls = new Map<string, Call>();
+  for (const event of events) {
+    if (event.type === "tool.started") calls.set(event.toolCallId, { tool: event.tool, args: event.args });
+    if (event.type === "tool.ended") Object.assign(calls.get(event.toolCallId) ?? {}, { outcome: event.status });
+  }
+  return [...calls.values()];
+}
+
+function whereWorkIs(agent: AgentState): string {
+  const worktree = worktreeOf(agent);
+  const isShared = agent.reportsTo && worktreeOf(agent.reportsTo) === worktree;
+  return worktree && !isShared ? describeWork(worktree, worktree.agent) : "";
+}
+
+/** `id` is what the reader calls the agent that the worktree was made for. */
+export function describeWork(worktree: WorktreeState, id: string): string {
+  const { files, merges, closed, path } = worktree;
+  if (!files) return existsSync(path) ? `Its work is in the worktree ${path}.` : "";
+  const notes = closed?.notes ?? [];
+  const branch = branchOf(worktree);
+  const summary =
+    listOf(
+      `Its work is ${branch ? `on the branch ${branch}, and ` : ""}not in your files until you merge agent ${id}. ${merges.length > 0 ? "With what was merged before, it" : "It"} changes`,
+      files.map(shownName),
+    ) ||
+    (merges.length > 0
+      ? `Its worktree is back as it began. To undo what you merged earlier, merge agent ${id} again.`
+      : notes.length > 0
+        ? "It left nothing to merge."
+        : "It changed nothing in its worktree.");
+  return [summary, ...notes].join("\n");
+}
+
+/** The last `most` items. */
+export function listOf(title: string, items: string[], most = MOST_FILES): string {
+  if (items.length === 0) return "";
+  const leftOut = items.length > most ? [`(${items.length - most} more)`] : [];
+  return [`${title}:`, ...[...leftOut, ...items.slice(-most)].map((item) => `- ${item}`)].join("\n");
+}

@@ -1,0 +1,22 @@
+import type { EventOf } from "../../../protocol/events.ts";
+import type { AgentState } from "../../../state/state.ts";
+import type { Run } from "../run.ts";
+
+export type Outcome = Pick<EventOf<"run.ended">, "status" | "cause" | "message" | "result" | "branch" | "failedStep">;
+
+export const ABORTED: Outcome = { status: "aborted", cause: "user", message: "A person aborted the run" };
+
+/** Why a step is aborted when its workflow ends first. */
+export const LEFT_BEHIND = "The run ended without it";
+
+export function outcomeOf({ status, cause, message, result, branch }: EventOf<"agent.ended">): Outcome {
+  return { status, cause, message, result, branch };
+}
+
+export async function endOf({ ledger }: Run, agent: AgentState): Promise<EventOf<"agent.ended">> {
+  while (!agent.ended) await ledger.until(() => agent.ended);
+  return agent.ended;
+}
+
+/** Takes what must be done once the run's outcome is decided, and before the run ends. */
+export type Defer = (cleanUp: () => Promise<void>) => void;

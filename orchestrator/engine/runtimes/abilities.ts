@@ -1,0 +1,37 @@
+import { lineageOf } from "../../../state/activity.ts";
+import type { AgentState } from "../../../state/state.ts";
+import { UsageError } from "../../../system/errors.ts";
+import type { AgentDefinition, Settings } from "../../settings/settings.ts";
+
+/** What must be known of each protocol before its adapter is loaded. */
+const ABILITIES = {
+  pi: { readsContextFiles: true, takesToolList: true },
+  acp: { readsContextFiles: false, takesToolList: false },
+};
+
+/** Undefined for an agent that runs in Brood's own worker. */
+export function runtimeOf({ runtimes }: Settings, { runtime }: AgentDefinition) {
+  const entry = runtime === undefined ? undefined : runtimes[runtime];
+  return entry && { ...entry, ...ABILITIES[entry.protocol] };
+}
+
+/** Refuses an agent whose runtime would escape a bound that it is under. */
+export function checkRuntime(settings: Settings, definition: AgentDefinition, parent?: AgentState): void {
+  const runtime = runtimeOf(settings, definition);
+  if (!runtime) return;
+  const above = parent ? lineageOf(parent).map(({ name }) => settings.agents.get(name)) : [];
+  const hasRules = settings.rules.some(({ origin }) => !origin) || [definition, ...above].some((each) => each?.rules);
+  const hasToolList = definition.tools !== undefined || definition.disallowedTools.length > 0;
+  const bound = [
+    settings.readOnly && "--read-only",
+    settings.toolBound && "--tools",
+    settings.sandbox && "the sandbox",
+    hasRules && "deny and ask rules",
+    settings.guardingExtension && `the tool_call hook of ${settings.guardingExtension}`,
+    hasToolList && !runtime.takesToolList && "the agent's list of tools",
+  ].find(Boolean);
+  if (!bound) return;
+  throw new UsageError(
+    `The agent "${definition.name}" is refused: its runtime, ${definition.runtime}, runs its own tools and cannot enforce ${bound}. Use an agent that has no runtime.`,
+  );
+}

@@ -1,0 +1,29 @@
+import type { Stay } from "../runtime.ts";
+import type { Program } from "./jsonl-process.ts";
+import type { Recorder } from "./recorder.ts";
+
+/** How to start and drive the programs of one protocol. */
+export interface Adapter {
+  /** What is added to the user's command. */
+  arguments(stay: Stay): string[];
+  connect(program: Program, recorder: Recorder, stay: Stay): Guest;
+}
+
+/** A running program, as the loop sees it. What it does goes to its recorder. */
+export interface Guest {
+  /** Resolves to whether the program has this agent's earlier conversation. */
+  open(): Promise<{ remembers: boolean }>;
+  /** Whether it has paused between two turns of a prompt, and would go on without being told. */
+  readonly isAtWork: boolean;
+  /** Whether a new process could go on with its conversation. */
+  readonly survivesRestart: boolean;
+  /** Tells it `text`, if there is any, and follows it to the end of its next turn. */
+  advance(text: string): Promise<void>;
+  /** Asks it to drop the prompt that it is working on, and does not wait. */
+  cancel(): void;
+  /** Resolves to why not, if it cannot. */
+  useModel(name: string): Promise<string | undefined>;
+  compact(instructions?: string): Promise<void>;
+  /** Resolves when it has shown that it is alive. */
+  ping(): Promise<unknown>;
+}

@@ -1,0 +1,178 @@
+import ms from "ms";
+import type { ToolCall, ToolResult } from "../../../../protocol/conversation.ts";
+import { limitResult } from "../../../../protocol/result-limit.ts";
+import { Countdown } from "../../../../system/countdown.ts";
+import type { Stay } from "../runtime.ts";
+
+const UNFINISHED = { text: "This call was interrupted, and its outcome is unknown.", isError: true };
+
+export interface GuestCall {
+  /** The program's own ids, of this call and of the one that made it. */
+  id: string;
+  within?: string;
+  tool: string;
+  args: Record<string, unknown>;
+  /** The program itself keeps this call's time. */
+  isTimed?: boolean;
+}
+
+interface OpenCall extends GuestCall {
+  span: string;
+  clock: Countdown;
+  output: string;
+  timeout?: string;
+  hasAsked?: boolean;
+}
+
+/** A guest's calls, by the program's own ids, and what it asks of the person. */
+export class Calls {
+  readonly #stay: Stay;
+  readonly #onTimeout: (note: string) => void;
+  readonly #open: OpenCall[] = [];
+  /** The calls of its latest reply that have not started, with the ids that the journal gave them. */
+  #expected: (ToolCall & { journalId?: string })[] = [];
+  /** The spans of open dialogs, each with the span that it lies in. */
+  readonly #dialogs = new Map<string, string | undefined>();
+  #isStopped = false;
+
+  constructor(stay: Stay, onTimeout: (note: string) => void) {
+    this.#stay = stay;
+    this.#onTimeout = onTimeout;
+  }
+
+  get areOpen(): boolean {
+    return this.#open.length > 0 || this.#dialogs.size > 0;
+  }
+
+  has(id: string): boolean {
+    return this.#find(id) !== undefined;
+  }
+
+  expect(calls: ToolCall[], ids: string[]): void {
+    this.#expected = calls.map((call, index) => ({ ...call, journalId: ids[index] }));
+  }
+
+  async start(call: GuestCall): Promise<void> {
+    const { supervision, hosting } = this.#stay;
+    const { id, tool, args } = call;
+    const expected = this.#expected.find((each) => each.id === id);
+    this.#expected = this.#expected.filter((each) => each !== expected);
+    const limitMs = call.isTimed ? null : hosting.timeouts.tool;
+    const { span } = await supervision.startTool({
+      toolCallId: expected?.journalId ?? (hosting.isFreeCallId(id) ? id : undefined),
+      tool,
+      args,
+      replaySafe: false,
+      timeoutMs: limitMs ?? undefined,
+      within: this.#find(call.within)?.span,
+    });
+    const timedOut = () => {
+      open.timeout = `timed out after ${ms(limitMs ?? 0)}`;
+      this.#onTimeout(`Your call of ${tool} ${open.timeout}, and was stopped. Go on with your task.`);
+    };
+    const clock = new Countdown(this.#isStopped ? null : limitMs, timedOut, () => this.#dialogs.size === 0);
+    const open: OpenCall = { ...call, span, clock, output: "" };
+    this.#open.push(open);
+  }
+
+  /** `output` is all that the call has to show so far. */
+  async show(id: string, output: string): Promise<void> {
+    const call = this.#find(id);
+    if (!call) return;
+    const text = output.startsWith(call.output) ? output.slice(call.output.length) : output;
+    call.output = output;
+    await this.#stay.supervision.stream({ span: call.span, text });
+  }
+
+  async end(id: string, result: ToolResult): Promise<void> {
+    const call = this.#find(id);
+    if (!call) return;
+    const { supervision, assignment } = this.#stay;
+    this.#open.splice(this.#open.indexOf(call), 1);
+    call.clock.stop();
+    this.withdrawRequests(call.span);
+    const text = call.timeout && result.isError ? `${result.text}\nThis call ${call.timeout}`.trim() : result.text;
+    await supervision.endTool({
+      span: call.span,
+      result: { ...result, text: limitResult(text, assignment) },
+    });
+  }
+
+  /** Every call that a model makes is recorded, also one that its program dropped. */
+  async endAll(): Promise<void> {
+    for (const { id, name, args } of this.#expected) await this.start({ id, tool: name, args });
+    for (const { id } of this.#open.toReversed()) await this.end(id, UNFINISHED);
+  }
+
+  /** Asks the person whether the call `id` may run. Without one, it is the latest call that asks. */
+  async approve(text: string, { id, timeoutMs }: { id?: string; timeoutMs?: number }): Promise<boolean> {
+    const { supervision } = this.#stay;
+    const call = id === undefined ? this.#open.at(-1) : this.#find(id);
+    const approve = (span: string) => supervision.approve({ span, text });
+    // The journal keeps one answer for each call, so a second request needs a call of its own.
+    if (!call || call.hasAsked) {
+      const verdict = async (span: string) => ({ text: (await approve(span)) ? "allow" : "deny" });
+      return (await this.#asCall(text, call, timeoutMs, verdict)).text === "allow";
+    }
+    call.hasAsked = true;
+    return this.#dialog(call.span, call.span, timeoutMs, approve);
+  }
+
+  /** Resolves to undefined when nobody answers. */
+  async ask(question: string, timeoutMs?: number): Promise<string | undefined> {
+    const serve = (span: string) => this.#stay.supervision.serve({ span, args: { question } });
+    const { text, isError } = await this.#asCall(question, this.#open.at(-1), timeoutMs, serve);
+    return isError ? undefined : text;
+  }
+
+  /** Those inside one call, or all. */
+  withdrawRequests(within?: string): void {
+    if (this.#isStopped) return;
+    for (const [span, outer] of this.#dialogs)
+      if (within === undefined || within === outer) this.#stay.hosting.withdrawRequests(span);
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    for (const { clock } of this.#open) clock.stop();
+  }
+
+  async #asCall(
+    question: string,
+    outer: OpenCall | undefined,
+    timeoutMs: number | undefined,
+    wait: (span: string) => Promise<ToolResult>,
+  ): Promise<ToolResult> {
+    const { supervision } = this.#stay;
+    const within = outer?.span;
+    const { span } = await supervision.startTool({ tool: "ask", args: { question }, replaySafe: false, within });
+    const result = await this.#dialog(span, within, timeoutMs, wait);
+    await supervision.endTool({ span, result });
+    return result;
+  }
+
+  async #dialog<Answer>(
+    span: string,
+    within: string | undefined,
+    timeoutMs: number | undefined,
+    wait: (span: string) => Promise<Answer>,
+  ): Promise<Answer> {
+    const clock = new Countdown(timeoutMs ?? null, () => this.#isStopped || this.#stay.hosting.withdrawRequests(span));
+    this.#dialogs.set(span, within);
+    try {
+      return await wait(span);
+    } finally {
+      clock.stop();
+      this.#dialogs.delete(span);
+    }
+  }
+
+  #find(id: string | undefined): OpenCall | undefined {
+    return this.#open.find((call) => call.id === id);
+  }
+}
+
+export function argsOf(given: unknown): Record<string, unknown> {
+  if (given === undefined || given === null) return {};
+  return typeof given === "object" && !Array.isArray(given) ? { ...given } : { input: given };
+}

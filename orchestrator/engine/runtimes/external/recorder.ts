@@ -1,0 +1,125 @@
+import ms from "ms";
+import { callsOf } from "../../../../protocol/conversation.ts";
+import type { Failure } from "../../../../protocol/failure.ts";
+import type { GuestNotes, ModelOutcome } from "../../../../protocol/supervision.ts";
+import { Countdown } from "../../../../system/countdown.ts";
+import type { Stay } from "../runtime.ts";
+import { Calls } from "./calls.ts";
+
+/** The least time that a program gets to drop what it was doing. */
+const CANCEL_MS = 5000;
+
+interface Handles {
+  cancel(): void;
+  onIgnored(message: string): void;
+}
+
+/** Turns what a program does into spans, and keeps the clocks that a worker would keep for itself. */
+export class Recorder {
+  readonly calls: Calls;
+  /** The model of its next request. */
+  model: { name: string; contextWindow?: number } = { name: "unknown" };
+  /** Whether it has been asked to drop its prompt, and has yet to come to rest. */
+  isCancelling = false;
+  readonly #stay: Stay;
+  readonly #handles: Handles;
+  #request?: string;
+  #stall?: Failure;
+  #notes: string[] = [];
+  /** Counts its silence or, once it has been cancelled, its delay. */
+  #clock?: Countdown;
+  #isStopped = false;
+
+  constructor(stay: Stay, handles: Handles) {
+    this.#stay = stay;
+    this.#handles = handles;
+    this.calls = new Calls(stay, (note) => {
+      this.#notes.push(note);
+      this.cancel();
+    });
+  }
+
+  get hasRequest(): boolean {
+    return this.#request !== undefined;
+  }
+
+  /** From here until `pause` or `settle`, the program is expected to show progress. */
+  watch(limitMs = this.#stay.hosting.timeouts.modelProgress): void {
+    if (this.isCancelling) return;
+    const stalled = () => {
+      this.#stall = { cause: "stall", message: `Nothing came from ${this.model.name} for ${ms(limitMs ?? 0)}` };
+      this.cancel();
+    };
+    this.#count(limitMs, stalled, () => !this.calls.areOpen);
+  }
+
+  pause(): void {
+    if (!this.isCancelling) this.#clock?.stop();
+  }
+
+  startRequest(purpose: "reply" | "summary" = "reply"): void {
+    const { span, silenceMs, progressMs } = this.#stay.hosting.noteRequest(this.model, purpose);
+    this.#request = span;
+    this.watch(purpose === "summary" ? progressMs : (silenceMs ?? progressMs)); // A summary is not streamed.
+  }
+
+  async stream(text: string): Promise<void> {
+    if (!this.isCancelling) this.#clock?.reset();
+    if (this.#request) await this.#stay.supervision.stream({ span: this.#request, text });
+  }
+
+  async endRequest(outcome: ModelOutcome & GuestNotes): Promise<void> {
+    const span = this.#request ?? this.#stay.hosting.noteRequest(this.model, "reply").span;
+    this.#request = undefined;
+    this.watch();
+    const ids = await this.#stay.supervision.endModel({ span, ...outcome });
+    if (!outcome.reply) return;
+    this.#stall = undefined; // The reply crossed the cancellation.
+    this.calls.expect(callsOf(outcome.reply), ids);
+  }
+
+  /** Shows the policy that a model is of no use, so that it moves on. */
+  async refuseModel(name: string, message: string): Promise<void> {
+    this.#request = this.#stay.hosting.noteRequest({ name }, "reply").span;
+    await this.endRequest({ failure: { cause: "auth", message } });
+    this.pause();
+  }
+
+  cancel(): void {
+    if (this.isCancelling) return;
+    this.isCancelling = true;
+    const limitMs = Math.max(CANCEL_MS, this.#stay.hosting.timeouts.heartbeat);
+    this.#count(limitMs, () => this.#handles.onIgnored(`Its program did not stop within ${ms(limitMs)} when asked to`));
+    this.calls.withdrawRequests();
+    this.#handles.cancel();
+  }
+
+  /** The program has come to rest, with this outcome of its last request if that is not recorded yet. */
+  async settle(outcome?: ModelOutcome & GuestNotes): Promise<void> {
+    await this.calls.endAll();
+    const { tokens, cost } = outcome ?? {};
+    const failure =
+      this.#stall ?? (this.hasRequest && { cause: "empty" as const, message: "It stopped with no reply" });
+    if (outcome?.reply || (outcome && !this.#stall)) await this.endRequest(outcome);
+    else if (failure) await this.endRequest({ failure, tokens, cost });
+    this.#stall = undefined;
+    this.isCancelling = false;
+    this.pause();
+  }
+
+  /** What the program must be told with its next prompt. */
+  takeNotes(): string[] {
+    return this.#notes.splice(0);
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    this.#clock?.stop();
+    this.calls.stop();
+  }
+
+  #count(limitMs: number | null, onExpiry: () => void, counts?: () => boolean): void {
+    this.#clock?.stop();
+    if (!this.#isStopped) this.#clock = new Countdown(limitMs, onExpiry, counts);
+  }
+}

@@ -1,0 +1,30 @@
+import type { EventOf } from "../../../../protocol/events.ts";
+import type { Failure } from "../../../../protocol/failure.ts";
+import type { Leave } from "../../../../protocol/supervision.ts";
+import type { Timeouts } from "../../../settings/settings.ts";
+
+/** What an external runtime needs beyond `Supervision`, because it has models, sessions and recoveries of its own. */
+export interface Hosting {
+  readonly timeouts: Timeouts;
+  /** The program's own name for this agent's conversation, once it has one. */
+  readonly session: string | undefined;
+  readonly costSoFar: number;
+  /** The model that it should use, if anyone has named one. It inherits none: its parent's may mean nothing to it. */
+  readonly wantedModel: { name: string; isFallback: boolean; mayInherit: boolean } | undefined;
+  /** Whether the run has a cost limit that this model would escape, unless its program says what it costs. */
+  needsPrice(model: string): boolean;
+  isFreeCallId(id: string): boolean;
+  keepSession(session: string): void;
+  /** Records a model request that the program makes without asking permission. */
+  noteRequest(
+    model: { name: string; contextWindow?: number },
+    purpose: "reply" | "summary",
+  ): Pick<Leave, "span" | "silenceMs" | "progressMs">;
+  noteRecovery(recovery: Pick<EventOf<"recovery">, "cause" | "action" | "message" | "delayMs">): void;
+  /** Settles a compaction that could not be made, by keeping everything. */
+  declineCompaction(reason: string): void;
+  /** Closes what a call has asked of the person, when the program no longer waits for the answer. */
+  withdrawRequests(span: string): void;
+  /** Fails the agent where a restart would otherwise follow. */
+  giveUp(failure: Failure): void;
+}

@@ -1,0 +1,92 @@
+import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promises";
+import { Failed, type Failure } from "../../../../protocol/failure.ts";
+import { Countdown } from "../../../../system/countdown.ts";
+import { messageOf } from "../../../../system/errors.ts";
+import type { Runtime, Stay, Worker } from "../runtime.ts";
+import type { Adapter } from "./adapter.ts";
+import { Errands } from "./command-runner.ts";
+import type { Program } from "./jsonl-process.ts";
+import { runGuest } from "./loop.ts";
+import { Recorder } from "./recorder.ts";
+
+const BEATS = 4;
+/** How long a program may take to start. One that has already written something else gets less. */
+const START_UP_MS = { quiet: 30_000, noisy: 10_000 };
+/** How long it gets to put its things away. */
+const TIDY_MS = { finished: 2000, dismissed: 300 };
+/** How long the recording of a dead program's last words may take. */
+const DRAIN_MS = 1000;
+
+/** Watches over one program for one attempt: its start, its pulse and its end. */
+export function host(program: Program, adapter: Adapter, stay: Stay, own: Runtime): Worker {
+  const { supervision, hosting } = stay;
+  const failed = Promise.withResolvers<Failure>();
+  const recorder = new Recorder(stay, { cancel: () => guest.cancel(), onIgnored: (message) => fail(frozen(message)) });
+  const guest = adapter.connect(program, recorder, stay);
+  const errands = new Errands(own, stay);
+  let phase: "starting" | "open" | "over" = "starting";
+
+  const fail = (failure: Failure) => {
+    const isLost = failure.cause !== "setup" && phase === "open" && !guest.survivesRestart;
+    const why = "It cannot load its conversation again, so it was not restarted.";
+    if (isLost) hosting.giveUp({ ...failure, message: `${failure.message}\n${why}` });
+    phase = "over";
+    failed.resolve(failure);
+  };
+  const die = async (what?: string) => {
+    const cause = phase === "starting" || program.isBabbling ? "setup" : "crash";
+    fail({ cause, message: await program.obituary(what) });
+  };
+
+  const startUpMs = Math.max(hosting.timeouts.heartbeat, START_UP_MS.quiet);
+  const giveUpOnStart = () => void die("did not answer when it was started").catch(failed.reject);
+  const startUp = [
+    new Countdown(startUpMs, giveUpOnStart),
+    new Countdown(START_UP_MS.noisy, giveUpOnStart, () => program.noise !== undefined),
+  ];
+
+  let isPinging = false;
+  const beat = async () => {
+    if (isPinging || errands.isRunning) return; // A borrowed worker has a pulse of its own.
+    isPinging = true;
+    if (phase === "open") await guest.ping();
+    isPinging = false;
+    await supervision.heartbeat();
+  };
+  const pulse = setInterval(() => beat().catch(() => {}), hosting.timeouts.heartbeat / BEATS);
+
+  const work = async () => {
+    await nextTick();
+    const opened = await guest.open();
+    for (const clock of startUp) clock.stop();
+    if (phase === "starting") phase = "open";
+    await runGuest(guest, { ...stay, ...opened, recorder, errands });
+    return new Promise<never>(() => {});
+  };
+  Promise.race([work(), program.closed.then(() => sleep(DRAIN_MS, undefined, { ref: false }))])
+    .then(
+      () => die(),
+      (error) => {
+        if (error instanceof Failed) return fail(error.failure);
+        return die(program.isClosed ? undefined : `could not be followed (${messageOf(error)})`);
+      },
+    )
+    .catch(failed.reject);
+
+  return {
+    pid: program.pid,
+    // Reporting throws once the attempt is over, and then there is nobody to tell.
+    failed: failed.promise.catch((error): Failure => ({ cause: "crash", message: messageOf(error) })),
+    async dismiss({ finished }) {
+      phase = "over";
+      clearInterval(pulse);
+      for (const clock of startUp) clock.stop();
+      recorder.stop();
+      if (!finished) guest.cancel();
+      await nextTick();
+      await Promise.all([program.end(finished ? TIDY_MS.finished : TIDY_MS.dismissed), errands.end()]);
+    },
+  };
+}
+
+const frozen = (message: string): Failure => ({ cause: "frozen", message });

@@ -1,0 +1,60 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Assignment, ToolScope } from "../../../../protocol/assignment.ts";
+import { SECRETS_EXTENSION } from "./secrets.ts";
+import { copyIgnoredSettings, trustExtension } from "./worktree.ts";
+
+/** The title of the dialog by which Pi asks leave for its next turn. */
+export const GATE = "brood:next-turn";
+
+/**
+ * Pi's RPC tells of a turn's end but does not wait there, so a steer or a limit would come one request late.
+ * This extension makes it wait, whenever it would go on by itself.
+ */
+const GATE_EXTENSION = `export default (pi) => {
+  pi.on("turn_end", async ({ toolResults }, { ui, signal }) => {
+    if (toolResults.length > 0) await ui.input("${GATE}", "", { signal });
+  });
+};
+`;
+
+/** Puts Pi's files for this agent in the run's folder. Each attempt opens the same session. */
+export function argumentsFor({
+  agent,
+  cwd,
+  copies,
+  outputFolder,
+  system,
+  effort,
+  tools,
+  secrets,
+}: Assignment): string[] {
+  const folder = join(outputFolder, "../pi", agent);
+  const file = (name: string, text: string) => {
+    writeFileSync(join(folder, name), text);
+    return join(folder, name);
+  };
+  if (copies.own && !existsSync(folder)) copyIgnoredSettings(copies.originalCwd, cwd);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return [
+    ["--mode", "rpc"],
+    ["--session", join(folder, "session.jsonl")],
+    ["--extension", file("gate.js", GATE_EXTENSION)],
+    copies.own ? ["--extension", file("trust.js", trustExtension(copies.originalCwd))] : [],
+    Object.keys(secrets).length > 0 ? ["--extension", file("secrets.js", SECRETS_EXTENSION)] : [],
+    ["--append-system-prompt", file("prompt.md", system)],
+    effort ? ["--thinking", effort === "none" ? "off" : effort] : [],
+    toolFlags(tools),
+  ].flat();
+}
+
+function toolFlags({ only, except }: ToolScope): string[] {
+  const list = (names: string[]) =>
+    names.flatMap((name) => (name.startsWith("mcp__") ? [name, `${name}__*`] : name)).join();
+  const excluded = except.length > 0 ? ["--exclude-tools", list(except)] : [];
+  if (!only) return excluded;
+  if (only.length === 0) return ["--no-tools"];
+  // Unless a list names one of them, Pi adds all its MCP tools to it.
+  const mcp = only.some((name) => name.startsWith("mcp__")) ? [] : ["--no-mcp"];
+  return ["--tools", list(only), ...mcp, ...excluded];
+}

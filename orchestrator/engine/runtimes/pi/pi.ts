@@ -1,0 +1,157 @@
+import { Failed } from "../../../../protocol/failure.ts";
+import { redact } from "../../../../protocol/secrets.ts";
+import type { Adapter, Guest } from "../external/adapter.ts";
+import { Inbox } from "../external/inbox.ts";
+import type { Program } from "../external/jsonl-process.ts";
+import type { Recorder } from "../external/recorder.ts";
+import type { Stay } from "../runtime.ts";
+import { answerDialog } from "./dialogs.ts";
+import { argumentsFor, GATE } from "./launch.ts";
+import type { Dialog, PiEvent, PiModel, Response } from "./records.ts";
+import { REDACT } from "./secrets.ts";
+import { Scribe } from "./translator.ts";
+
+export const pi: Adapter = {
+  arguments: ({ assignment }) => argumentsFor(assignment),
+  connect: (program, recorder, stay) => new Pi(program, recorder, stay),
+};
+
+/** Drives `pi --mode rpc`. */
+class Pi implements Guest {
+  readonly survivesRestart = true;
+  readonly #program: Program;
+  readonly #recorder: Recorder;
+  readonly #stay: Stay;
+  readonly #scribe: Scribe;
+  readonly #inbox: Inbox<PiEvent>;
+  readonly #awaited = new Map<string | undefined, (response: Response) => void>();
+  #commands = 0;
+  #hasPrice = false;
+  /** The dialog at which it waits between two turns. */
+  #gate?: string;
+
+  constructor(program: Program, recorder: Recorder, stay: Stay) {
+    this.#program = program;
+    this.#recorder = recorder;
+    this.#stay = stay;
+    this.#scribe = new Scribe(recorder, stay);
+    this.#inbox = new Inbox(program.closed);
+    program.listen((message) => {
+      const event = message as PiEvent;
+      const resolve = event.type === "response" && this.#awaited.get(event.id);
+      if (resolve) resolve(event);
+      else if (event.type === "extension_ui_request" && event.title === REDACT) this.#redact(event);
+      else this.#inbox.put(event);
+    });
+  }
+
+  get isAtWork(): boolean {
+    return this.#gate !== undefined;
+  }
+
+  async open(): Promise<{ remembers: boolean }> {
+    const { data, error } = await this.#ask<{ model?: PiModel; sessionFile?: string; messageCount: number }>(
+      "get_state",
+    );
+    if (!data) throw new Error(error ?? "it gave no state");
+    if (data.model) this.#noteModel(data.model);
+    if (data.sessionFile) this.#stay.hosting.keepSession(data.sessionFile);
+    return { remembers: data.messageCount > 0 };
+  }
+
+  async advance(message: string): Promise<void> {
+    const { name } = this.#recorder.model;
+    if (!this.#hasPrice && this.#stay.hosting.needsPrice(name)) {
+      const why = `The run has a cost limit, and neither Pi nor Brood has a price for ${name}. Give it a cost in Pi's models.json.`;
+      throw new Failed({ cause: "setup", message: why });
+    }
+    this.#recorder.watch();
+    // With a message, the gate opens once Pi has taken it.
+    if (message) this.#program.send({ type: "prompt", message, streamingBehavior: "steer" });
+    else this.#openGate();
+    await this.#follow();
+  }
+
+  cancel(): void {
+    this.#program.send({ type: "abort" });
+  }
+
+  async useModel(name: string): Promise<string | undefined> {
+    const { data } = await this.#ask<{ models: PiModel[] }>("get_available_models");
+    const model = data?.models.find(({ provider, id }) => name === `${provider}/${id}` || name === id);
+    if (!model) return "Pi has no such model, or no key for it";
+    const { error } = await this.#ask("set_model", { provider: model.provider, modelId: model.id });
+    if (!error) this.#noteModel(model);
+    return error;
+  }
+
+  async compact(customInstructions?: string): Promise<void> {
+    if (this.isAtWork) {
+      this.#gate = undefined;
+      this.#recorder.cancel();
+      await this.#follow();
+    }
+    this.#program.send({ type: "compact", customInstructions });
+    await this.#follow();
+  }
+
+  ping(): Promise<unknown> {
+    return this.#ask("get_state");
+  }
+
+  /** Records what Pi does until it waits at the gate or comes to rest. */
+  async #follow(): Promise<void> {
+    for (;;) {
+      const event = await this.#inbox.take();
+      if (event.type === "agent_settled") return this.#scribe.settle();
+      if (event.type === "response") {
+        if (await this.#endsWith(event)) return this.#scribe.settle();
+      } else if (event.type !== "extension_ui_request") await this.#scribe.record(event);
+      else if (event.title !== GATE) this.#answer(event);
+      else if (!this.#recorder.isCancelling) {
+        this.#gate = event.id;
+        return this.#recorder.pause();
+      }
+    }
+  }
+
+  /** Whether nothing more follows this response. */
+  async #endsWith({ command, data, error }: Response): Promise<boolean> {
+    if (command === "compact" && error) this.#stay.hosting.declineCompaction(error);
+    if (command !== "prompt") return command === "compact";
+    if (error) throw new Failed({ cause: "setup", message: `Pi did not take its prompt: ${error}` });
+    const startsNothing = !this.isAtWork && (data as { disposition?: string })?.disposition === "handled";
+    if (startsNothing) this.#recorder.startRequest(); // It ends with no reply, so that the policy bounds the tries.
+    this.#openGate();
+    return startsNothing;
+  }
+
+  #openGate(): void {
+    if (this.#gate) this.#program.send({ type: "extension_ui_response", id: this.#gate, cancelled: true });
+    this.#gate = undefined;
+  }
+
+  /** Does not wait: Pi's other calls go on meanwhile. */
+  #answer(dialog: Dialog): void {
+    answerDialog(dialog, this.#recorder.calls, this.#stay.supervision)
+      .catch(() => ({ cancelled: true }))
+      .then((answer) => answer && this.#program.send({ type: "extension_ui_response", id: dialog.id, ...answer }));
+  }
+
+  #redact({ id, placeholder: result = "{}" }: Dialog): void {
+    const value = JSON.stringify(redact(JSON.parse(result), this.#stay.assignment.secrets));
+    this.#program.send({ type: "extension_ui_response", id, value });
+  }
+
+  #noteModel({ provider, id, contextWindow, cost }: PiModel): void {
+    this.#recorder.model = { name: `${provider}/${id}`, contextWindow };
+    this.#hasPrice = Boolean(cost?.input || cost?.output);
+  }
+
+  async #ask<Data>(type: string, fields = {}): Promise<Response<Data>> {
+    const id = String(++this.#commands);
+    const response = new Promise<Response>((resolve) => this.#awaited.set(id, resolve));
+    this.#program.send({ type, id, ...fields });
+    return (await response.finally(() => this.#awaited.delete(id))) as Response<Data>;
+  }
+}

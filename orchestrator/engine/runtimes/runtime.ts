@@ -1,0 +1,38 @@
+import type { Assignment } from "../../../protocol/assignment.ts";
+import type { Failure } from "../../../protocol/failure.ts";
+import type { Supervision } from "../../../protocol/supervision.ts";
+import type { AgentState } from "../../../state/state.ts";
+import type { Hosting } from "./external/supervision.ts";
+
+/** All that a runtime is given for one attempt of an agent. */
+export interface Stay {
+  assignment: Assignment;
+  supervision: Supervision;
+  hosting: Hosting;
+}
+
+/** A kind of process that an agent can run in. */
+export interface Runtime {
+  /** Sets a process to work. It reports nothing before this returns. */
+  start(stay: Stay): Worker;
+  /** Resolves when every process that it started is gone. */
+  close(): Promise<void>;
+}
+
+/** One process, for the length of one attempt. */
+export interface Worker {
+  readonly pid: number;
+  /** Resolves if the process dies or gives up before it has been dismissed. */
+  readonly failed: Promise<Failure>;
+  /**
+   * Resolves when nothing of this agent is left running. A worker that is `finished` has been told to stop and gets
+   * a moment to do so; any other is ended at once.
+   */
+  dismiss(how: { finished: boolean }): Promise<void>;
+}
+
+/** The runtimes of one run. */
+export interface Runtimes {
+  for(agent: AgentState): Promise<Pick<Runtime, "start">>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,42 @@
+import { definitionOf } from "../../settings/agents/definition.ts";
+import type { AgentDefinition, Settings } from "../../settings/settings.ts";
+import { checkRuntime, runtimeOf } from "./abilities.ts";
+import type { Guests } from "./external/external-runtimes.ts";
+import { OwnRuntime } from "./own.ts";
+import type { Runtimes } from "./runtime.ts";
+
+const adapters = {
+  pi: async () => (await import("./pi/pi.ts")).pi,
+  acp: async () => (await import("./acp/acp.ts")).acp,
+};
+
+/** `env` is the launch's own, with the providers' keys. */
+export function openRuntimes(run: string, settings: Settings, env: NodeJS.ProcessEnv): Runtimes {
+  const own = new OwnRuntime(run, settings);
+  let guests: Guests | undefined;
+  return {
+    async for(agent) {
+      const definition = definitionOf(settings, agent.name);
+      const runtime = runtimeOf(settings, definition);
+      if (!runtime) return own;
+      checkRuntime(settings, definition, agent.parent); // It may be continued under other settings than it began with.
+      const [{ Guests }, adapter] = await Promise.all([
+        import("./external/external-runtimes.ts"),
+        adapters[runtime.protocol](),
+      ]);
+      guests ??= new Guests(run, settings.toolEnv, own);
+      return guests.runtime(adapter, runtime.command, (model) => keysFor(model, definition, settings, env));
+    },
+    async close() {
+      await guests?.close();
+      await own.close();
+    },
+  };
+}
+
+/** Another runtime asks its models itself. If none is named, it may choose any, and so gets every key. */
+function keysFor(model: string | undefined, { retry }: AgentDefinition, settings: Settings, env: NodeJS.ProcessEnv) {
+  const { models, keyVariables } = settings;
+  const names = model ? [model, ...retry.fallbackModels].flatMap((name) => models.keyVariablesOf(name)) : keyVariables;
+  return Object.fromEntries(Object.entries(env).filter(([name]) => names.includes(name)));
+}

@@ -1,0 +1,61 @@
+import { existsSync } from "node:fs";
+import { checkText, type Flags, type Plan } from "../../protocol/plan.ts";
+import type { AgentState } from "../../state/state.ts";
+import { messageOf, UsageError } from "../../system/errors.ts";
+import { checkSchema } from "../engine/agent/answer-schema.ts";
+import { checkBounds } from "../engine/agent/bounds.ts";
+import { modelUnder, topLevelModel } from "../engine/agent/profile.ts";
+import { leadName } from "../engine/plans/run-plan.ts";
+import { definitionOf } from "../settings/agents/definition.ts";
+import type { Settings } from "../settings/settings.ts";
+import { checkRepository } from "../workspace/workspace.ts";
+
+export interface Flight {
+  plan: Plan;
+  flags: Flags;
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  /** On a resume: the agents that the run already has. */
+  agents?: AgentState[];
+}
+
+/** Finds what is wrong with a run while that costs nothing: before an event is stored or a model asked. */
+export async function preflight(settings: Settings, { plan, flags, cwd, env, agents = [] }: Flight): Promise<void> {
+  if (!existsSync(cwd)) throw new UsageError(`The run's folder ${cwd} does not exist.`);
+  if (plan.kind === "task") checkText(plan.task, "task");
+  if (plan.kind === "task" && plan.schema) checkSchema(plan.schema);
+  if (plan.kind === "workflow") await (await import("../engine/plans/workflow.ts")).loadWorkflow(plan.file);
+  if (settings.extensions.length > 0)
+    settings.guardingExtension = await (await import("./check-extensions.ts")).checkExtensions(settings, cwd);
+  // A top-level agent that has failed is tried again, and a lead may be given a message.
+  for (const agent of agents) {
+    const isDone = agent.ended && (agent.parent || (agent.ended.status !== "failed" && plan.kind !== "task"));
+    if (isDone) continue;
+    const definition = definitionOf(settings, agent.name);
+    checkBounds(settings, definition, agent);
+    if (!definition.runtime) checkKeptModel(settings, flags, agent);
+  }
+
+  const firstNames =
+    plan.kind === "batch"
+      ? plan.jobs.map(({ agent }) => agent ?? leadName(flags.agent))
+      : [agents[0]?.name ?? flags.agent ?? (plan.kind === "workflow" ? "general" : "lead")];
+  for (const name of new Set(firstNames)) {
+    const definition = definitionOf(settings, name);
+    const isolation = (plan.kind === "task" && plan.isolation) || definition.isolation;
+    checkBounds(settings, definition, { isIsolated: isolation !== undefined });
+    if (!definition.runtime && (plan.kind !== "task" || agents.length === 0))
+      topLevelModel(settings, definition.model, flags.model);
+    if (isolation && agents.length === 0) await checkRepository(cwd, settings.toolEnv);
+  }
+  if (settings.sandbox) await (await import("./check-sandbox.ts")).checkSandbox(env);
+}
+
+function checkKeptModel(settings: Settings, flags: Flags, agent: AgentState): void {
+  try {
+    modelUnder(settings, flags, agent, ({ chosenModel, parent }) => (parent || !flags.model ? chosenModel : undefined));
+  } catch (error) {
+    const remedy = agent.parent ? "" : " To go on with another model, name it with --model.";
+    throw new UsageError(`Agent ${agent.id} cannot go on. ${messageOf(error)}${remedy}`);
+  }
+}

@@ -1,0 +1,11 @@
+import { UsageError } from "../../../system/errors.ts";
+import type { AgentDefinition, Settings } from "../settings.ts";
+
+export function definitionOf(settings: Settings, name: string): AgentDefinition {
+  const definition = settings.agents.get(name);
+  if (definition) return definition;
+  throw new UsageError(
+    settings.unavailableAgents.get(name.toLowerCase()) ??
+      `There is no agent "${name}". The agents are: ${[...settings.agents.keys()].join(", ")}.`,
+  );
+}

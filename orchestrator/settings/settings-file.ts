@@ -1,0 +1,146 @@
+import { type Static, type TProperties, type TSchema, Type } from "typebox";
+import { EFFORTS } from "../../protocol/effort.ts";
+
+export const PROGRAMS = ["claude", "pi"] as const;
+const EXPOSURES = ["direct", "deferred", "codemode", "hidden"] as const;
+
+// A `title` finishes the sentence "must be …" in an error. A `description` is for editors.
+const UNITS = "ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?";
+const delay = (description: string) =>
+  Type.String({ pattern: `^\\d*\\.?\\d+ ?(${UNITS})$`, title: "a duration with its unit, such as 90s", description });
+const duration = (description?: string) =>
+  Type.String({
+    pattern: `^(?=.*[1-9])\\d*\\.?\\d+ ?(${UNITS})$`,
+    title: "a duration above zero with its unit, such as 90s",
+    description,
+  });
+const count = (minimum: number, description?: string) =>
+  Type.Integer({ minimum, title: `a whole number from ${minimum} up`, description });
+const text = (description?: string) => Type.String({ pattern: "\\S", title: "text that is not empty", description });
+const texts = (description: string) => Type.Array(text(), { description });
+const orNone = <T extends TSchema>(limit: T, description: string) => Type.Union([limit, Type.Null()], { description });
+const byName = <T extends TSchema>(entry: T, description: string) => Type.Record(Type.String(), entry, { description });
+const section = <T extends TProperties>(keys: T, description?: string) =>
+  Type.Partial(Type.Object(keys), { additionalProperties: false, description });
+
+const dollars = Type.Number({ minimum: 0, title: "a number of US dollars" });
+const Price = Type.Object(
+  { input: dollars, cachedInput: Type.Optional(dollars), cacheWrite: Type.Optional(dollars), output: dollars },
+  { additionalProperties: false, description: "USD a million tokens. A cache price that is left out is `input`." },
+);
+export type Price = Static<typeof Price>;
+
+const scalar = Type.Union([Type.String(), Type.Number(), Type.Boolean()]);
+const modelFacts = { contextWindow: count(1, "In tokens."), price: Price };
+const ProviderEntry = section({
+  api: Type.Enum(["anthropic", "openai-chat", "openai-responses"]),
+  baseUrl: text("As that API's SDK takes it."),
+  apiKeyEnv: text("The name of the environment variable that holds the key."),
+  headers: byName(scalar, "Sent with each request. A value can name a variable, as an MCP server's can."),
+  ...modelFacts,
+  models: byName(section(modelFacts), "A window or a price for one model."),
+});
+export type ProviderEntry = Static<typeof ProviderEntry>;
+
+const turns = count(1, "Model replies for one agent, for each message it is given. Default: 200.");
+const agentTimeouts = {
+  heartbeat: duration("The worker says nothing. Default: 30s."),
+  modelSilence: orNone(duration(), "No bytes from the model. Doubles each time a request times out. Default: 2m."),
+  modelProgress: orNone(duration(), "Bytes from the model, but no content. Default: 10m."),
+  tool: orNone(duration(), "One tool call, unless it names its own limit. Default: 10m."),
+  agent: orNone(duration(), "One agent, less its time queued or waiting for a person. Default: none."),
+};
+const retry = section({
+  attempts: count(1, "Requests to one model for one reply, in all. Default: 8."),
+  baseDelay: delay("The first wait, which then grows. Default: 1s."),
+  maxDelay: delay("The longest wait, unless the server asks for more. Default: 60s."),
+  restarts: count(0, "Worker restarts in a row, with no model reply between them. Default: 3."),
+  fallbackModels: texts("Take over, in order, when a model's retries, key or quota are spent."),
+});
+const permissions = section(
+  {
+    deny: texts("Calls that are refused, such as `bash(git push*)`."),
+    ask: texts("Calls that wait for a person's approval."),
+    allow: texts("Exceptions to the `ask` rules beside them."),
+  },
+  "Rules add up across settings files and down the tree of agents.",
+);
+
+export const AgentEntry = section({
+  description: Type.String({ description: "Tells other agents when to delegate to this one." }),
+  prompt: Type.String({ description: "Without one, the entry adjusts the agent that already has this name." }),
+  tools: texts("All the tools it has. Default: the default tools."),
+  disallowedTools: texts("Tools that it does not have."),
+  model: text("`provider/id` or an alias. Default: its parent's."),
+  effort: Type.Enum(EFFORTS),
+  runtime: text("A key of `runtimes`. Default: Brood's own worker."),
+  isolation: Type.Enum(["worktree"]),
+  verify: text("A command that must exit 0 before the agent may succeed."),
+  limits: section({ turns }),
+  timeouts: section(agentTimeouts),
+  retry,
+  permissions,
+});
+export type AgentEntry = Static<typeof AgentEntry>;
+
+export const McpEntry = section({
+  type: Type.Enum(["stdio", "http", "streamable-http"]),
+  command: text("Starts a server that speaks on its standard input and output."),
+  args: Type.Array(scalar),
+  env: byName(scalar, "Added to the server's environment."),
+  cwd: text(),
+  url: text("Of a server that speaks streamable HTTP."),
+  headers: byName(scalar, "Sent with each request to `url`."),
+  exposure: Type.Enum(EXPOSURES, { description: "How the model meets its tools. Default: deferred." }),
+  disabled: Type.Boolean(),
+});
+export type McpEntry = Static<typeof McpEntry>;
+
+export const SettingsFile = section({
+  $schema: Type.String(),
+  model: text("`provider/id` or an alias. Default: chosen by which key is in the environment."),
+  effort: Type.Enum(EFFORTS),
+  modelAliases: byName(text(), "Bare names for models."),
+  providers: byName(
+    ProviderEntry,
+    "anthropic, openai, openrouter, google, deepseek, groq, mistral, xai and ollama are built in.",
+  ),
+  limits: section({
+    concurrency: count(1, "Agents at work at once. Default: 8."),
+    depth: count(0, "Levels below a top-level agent. Default: 3."),
+    agents: count(0, "Delegated agents below one top-level agent. Default: 200."),
+    turns,
+    repeats: count(1, "The same calls with the same results, before a warning. Default: 5."),
+    tokens: orNone(count(1), "Input and output of the whole run, across resumes. Default: none."),
+    cost: orNone(
+      Type.Number({ exclusiveMinimum: 0, title: "a number of US dollars above zero" }),
+      "USD for the whole run, across resumes. Default: none.",
+    ),
+  }),
+  timeouts: section({
+    ...agentTimeouts,
+    run: orNone(duration(), "From the start or the latest resume. Default: none."),
+  }),
+  retry,
+  permissions,
+  importFrom: Type.Array(Type.Enum(PROGRAMS), {
+    description: "The programs whose agents, skills, templates, instructions and rules are read. Default: both.",
+  }),
+  passEnv: texts("Providers' key variables that commands and other runtimes may see."),
+  sandbox: Type.Union([
+    Type.Boolean(),
+    section({ write: texts("Writable beside the project."), network: texts("Hosts that commands may reach.") }),
+  ]),
+  worktreeSetup: text("A command that runs once in each new worktree."),
+  extensions: texts("TypeScript or JavaScript modules that add tools and hooks."),
+  mcpServers: byName(McpEntry, "As in .mcp.json."),
+  runtimes: byName(
+    Type.Object(
+      { protocol: Type.Enum(["pi", "acp"]), command: Type.Array(text(), { minItems: 1 }) },
+      { additionalProperties: false },
+    ),
+    "Other agent programs that can run an agent.",
+  ),
+  agents: byName(AgentEntry, "Beside the built-in agents and those from Markdown files."),
+});
+export type SettingsFile = Static<typeof SettingsFile>;

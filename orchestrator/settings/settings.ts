@@ -1,0 +1,106 @@
+import type { McpServer, Model, RuleSet } from "../../protocol/assignment.ts";
+import type { Effort } from "../../protocol/effort.ts";
+import type { Secrets } from "../../protocol/secrets.ts";
+import type { Tokens } from "../../protocol/usage.ts";
+
+/** Every layer of settings, merged and validated. Durations are milliseconds, null is no limit, paths are absolute. */
+export interface Settings {
+  project: string;
+  /** `provider/id`, when one is set or a key in the environment suggests one. */
+  model?: string;
+  models: ModelCatalog;
+  limits: {
+    concurrency: number;
+    depth: number;
+    agents: number;
+    repeats: number;
+    tokens: number | null;
+    cost: number | null;
+  };
+  runTimeout: number | null;
+  /** Built-in, from files and from the settings, with the run's defaults filled in. */
+  agents: Map<string, AgentDefinition>;
+  /** By lower-case name: why an agent that is defined cannot be used. */
+  unavailableAgents: Map<string, string>;
+  /** One for each settings file that has any, and the built-in ones. */
+  rules: RuleSet[];
+  /** For an agent whose worktree started from uncommitted files. */
+  pushRules: RuleSet;
+  /** From `--tools` and `--read-only`. */
+  toolBound?: string[];
+  readOnly: boolean;
+  sandbox: { write: string[]; network: string[] } | null;
+  worktreeSetup?: string;
+  extensions: string[];
+  /** One of them that has a `tool_call` hook. Only the preflight check can tell. */
+  guardingExtension?: string;
+  mcpServers: Record<string, McpServer>;
+  /** By name: why a server cannot be started. */
+  unavailableServers: Record<string, string>;
+  runtimes: Record<string, { protocol: "pi" | "acp"; command: string[] }>;
+  /** `AGENTS.md` and its like, outermost first. */
+  contextFiles: { path: string; text: string }[];
+  /** Those that the model may know of. */
+  skills: { name: string; description: string; path: string }[];
+  /** The environment that tools get: Brood's own, less the providers' keys. */
+  toolEnv: NodeJS.ProcessEnv;
+  secrets: Secrets;
+  /** The names of the variables that may hold a provider's key. */
+  keyVariables: string[];
+  /** By provider, the host that its requests go to. */
+  hosts: Record<string, string>;
+  /** What was left out, and why. */
+  warnings: string[];
+}
+
+/** What a resume or a fork goes on with, unless a flag or a setting names something else. */
+export type Kept = Partial<Pick<Settings, "model" | "hosts">>;
+
+export interface AgentDefinition {
+  name: string;
+  description: string;
+  prompt: string;
+  tools?: string[];
+  disallowedTools: string[];
+  /** As written: `provider/id` or a bare name. */
+  model?: string;
+  effort?: Effort;
+  /** A key of `runtimes`. */
+  runtime?: string;
+  isolation?: "worktree";
+  verify?: string;
+  turns: number;
+  timeouts: Timeouts;
+  retry: Retry;
+  rules?: RuleSet;
+}
+
+export interface Timeouts {
+  heartbeat: number;
+  modelSilence: number | null;
+  modelProgress: number | null;
+  tool: number | null;
+  agent: number | null;
+}
+
+export interface Retry {
+  attempts: number;
+  baseDelay: number;
+  maxDelay: number;
+  restarts: number;
+  /** Each `provider/id`. */
+  fallbackModels: string[];
+}
+
+export interface ModelCatalog {
+  /** `ofAgent` gives what an agent's `model` stands for, whether or not that can be used. */
+  names: { ofAgent(name: string | undefined): string | undefined };
+  /** Takes `provider/id` or an alias. Throws a `UsageError` when it is unknown, has no key, or has no price under a cost limit. */
+  resolve(name: string): Model;
+  /** For an agent's `model`: as `resolve`, but a bare name that means nothing in this run gives undefined, to inherit. */
+  resolveOrInherit(name: string): Model | undefined;
+  /** The variables that may hold the key for a model, also for one that only another runtime knows. */
+  keyVariablesOf(name: string): string[];
+  /** In USD: by the price in the settings, as `reported` by the server, or by the published price. Otherwise null. */
+  cost(name: string, tokens: Tokens, reported?: number): number | null;
+}

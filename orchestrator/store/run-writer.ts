@@ -1,0 +1,151 @@
+import { EventEmitter } from "node:events";
+import type { Draft, Event, EventOf } from "../../protocol/events.ts";
+import { redact, type Secrets } from "../../protocol/secrets.ts";
+import { advance, fold } from "../../state/fold.ts";
+import type { RunState } from "../../state/state.ts";
+import { steadyNow } from "../../system/clock.ts";
+import { messageOf, UsageError } from "../../system/errors.ts";
+import type { StoredRun } from "./folders.ts";
+import { Journal } from "./journal.ts";
+import { takeLock } from "./lock.ts";
+import { redactEvent } from "./redact-event.ts";
+
+/**
+ * A run in the hands of its one writer: the lock, the journal and the state that it folds to.
+ *
+ * `record` is synchronous, so a decision and the events that follow from it can never be parted by another decision.
+ * Events recorded in one turn of the event loop are written in one transaction. Whoever is about to act on the
+ * outside world first awaits `written`.
+ */
+export class Ledger extends EventEmitter<{ event: [Event]; written: []; broken: [unknown] }> {
+  readonly run: StoredRun;
+  /** These are kept out of all that is recorded: the journal, the state, and whatever is made from either. */
+  secrets: Secrets = {};
+  readonly #journal: Journal;
+  readonly #unlock: () => void;
+  readonly #waiters = new Set<() => void>();
+  #state?: RunState;
+  #unwritten: Event[] = [];
+  #writeIsDue = false;
+  #written = Promise.resolve();
+
+  static create(run: StoredRun): Ledger {
+    const unlock = takeLock(run.folder);
+    if (!unlock) throw new Error(`the new folder ${run.folder} is in use`);
+    return new Ledger(run, Journal.create(run), unlock);
+  }
+
+  /** Returns undefined when someone else holds the run. */
+  static open(run: StoredRun): Ledger | undefined {
+    let unlock: (() => void) | undefined;
+    let journal: Journal | undefined;
+    try {
+      unlock = takeLock(run.folder);
+      if (!unlock) return undefined;
+      journal = Journal.open(run, "write");
+      return new Ledger(run, journal, unlock, fold(journal.read()));
+    } catch (error) {
+      journal?.close();
+      unlock?.();
+      throw error instanceof UsageError
+        ? error
+        : new UsageError(`Run ${run.id} in ${run.folder} cannot be opened for writing: ${messageOf(error)}`);
+    }
+  }
+
+  private constructor(run: StoredRun, journal: Journal, unlock: () => void, state?: RunState) {
+    super();
+    this.setMaxListeners(0); // One for each follower.
+    this.run = run;
+    this.#journal = journal;
+    this.#unlock = unlock;
+    this.#state = state;
+  }
+
+  get isEmpty(): boolean {
+    return this.#state === undefined;
+  }
+
+  get state(): RunState {
+    if (!this.#state) throw new Error("the run has not started");
+    return this.#state;
+  }
+
+  redact<Value>(value: Value): Value {
+    return redact(value, this.secrets);
+  }
+
+  record(draft: Draft): void {
+    const event: Event = {
+      seq: (this.#state?.seq ?? 0) + 1,
+      time: new Date(steadyNow(this.#state?.lastEventAt)).toISOString(),
+      run: this.run.id,
+      ...redactEvent(draft, this.secrets),
+    };
+    this.#state = advance(this.#state, event);
+    this.#unwritten.push(event);
+    this.#scheduleWrite();
+    this.emit("event", event);
+  }
+
+  /** Each agent meets a broken server or a missing model anew; the person needs to hear of it once. */
+  warnOnce(warning: Omit<Draft<EventOf<"warning">>, "type">): void {
+    if (!this.state.warnings.has(this.redact(warning.message))) this.record({ type: "warning", ...warning });
+  }
+
+  /** Resolves when all that has been recorded is in the journal. After one failed write it always rejects. */
+  written(): Promise<void> {
+    return this.#written;
+  }
+
+  /** Resolves when `condition` has held, which is looked at after each batch of events, or when `signal` aborts. */
+  until(condition: () => unknown, signal?: AbortSignal): Promise<void> {
+    if (signal?.aborted || condition()) return Promise.resolve();
+    return new Promise((resolve) => {
+      const look = () => {
+        if (!signal?.aborted && !condition()) return;
+        this.#waiters.delete(look);
+        signal?.removeEventListener("abort", look);
+        resolve();
+      };
+      this.#waiters.add(look);
+      signal?.addEventListener("abort", look);
+    });
+  }
+
+  /** One agent's events, with those that are not written yet. */
+  eventsOf(agent: string): Event[] {
+    const stored = [...this.#journal.read({ agent })];
+    const after = stored.at(-1)?.seq ?? 0;
+    return stored.concat(
+      this.#unwritten.filter((event) => event.seq > after && "agent" in event && event.agent === agent),
+    );
+  }
+
+  async close(): Promise<void> {
+    try {
+      await this.#written;
+      this.#journal.consolidate();
+    } finally {
+      this.#journal.close();
+      this.#unlock();
+    }
+  }
+
+  #scheduleWrite(): void {
+    if (this.#writeIsDue) return;
+    this.#writeIsDue = true;
+    const earlier = this.#written;
+    this.#written = new Promise<void>((resolve) => setImmediate(resolve)).then(async () => {
+      const last = this.state.seq;
+      this.#writeIsDue = false;
+      for (const look of this.#waiters) look();
+      await earlier;
+      const batch = this.#unwritten.filter(({ seq }) => seq <= last);
+      await this.#journal.append(batch);
+      this.#unwritten = this.#unwritten.slice(batch.length);
+      this.emit("written");
+    });
+    this.#written.catch((error) => this.emit("broken", error));
+  }
+}

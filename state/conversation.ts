@@ -1,0 +1,58 @@
+import { compact } from "../protocol/compaction.ts";
+import { type Conversation, callsOf, type Turn, withoutReasoning } from "../protocol/conversation.ts";
+import type { Event } from "../protocol/events.ts";
+
+/** An agent's conversation as its model would see it after these events, which are all that agent's. */
+export function conversationOf(events: Iterable<Event>): Conversation {
+  let conversation: Conversation = [];
+  let turn: Turn | undefined;
+  let isSummary = false;
+  for (const event of events) {
+    switch (event.type) {
+      case "agent.created":
+        conversation = [...(event.history ?? [])];
+        if (!conversation.some((entry) => entry.role === "user" && entry.from === "task")) {
+          conversation.push({ role: "user", from: "task", text: event.task });
+        }
+        break;
+      case "message.delivered":
+        conversation.push({ role: "user", from: event.from, text: event.text });
+        break;
+      case "model.started":
+        isSummary = event.purpose === "summary";
+        break;
+      case "model.ended":
+        if (!event.reply || isSummary) break;
+        turn = { role: "assistant", ...event.reply, results: {} };
+        conversation.push(turn);
+        break;
+      case "tool.ended":
+        if (turn && !event.replay && callsOf(turn).some(({ id }) => id === event.toolCallId)) {
+          turn.results[event.toolCallId] = { text: event.result, isError: event.status !== "ok", images: event.images };
+        }
+        break;
+      case "agent.ended":
+        // Whoever continues an agent that was stopped between two steps must not set its old calls off.
+        if (turn) answerOpenCalls(turn, "This call was interrupted: the agent was stopped before it finished.");
+        break;
+      case "agent.compacted":
+        conversation = compact(conversation, event);
+        break;
+    }
+  }
+  return conversation;
+}
+
+/** A conversation for another agent to start from. Calls that are still open are answered with `note`. */
+export function forkOf(conversation: Conversation, note: string): Conversation {
+  return conversation.map((entry) => {
+    if (entry.role === "user") return entry;
+    const turn = { ...withoutReasoning(entry), results: { ...entry.results } };
+    answerOpenCalls(turn, note);
+    return turn;
+  });
+}
+
+function answerOpenCalls(turn: Turn, text: string): void {
+  for (const { id } of callsOf(turn)) turn.results[id] ??= { text, isError: true };
+}

@@ -1,0 +1,15 @@
+import type { Glimpse } from "../protocol/control.ts";
+import type { Event } from "../protocol/events.ts";
+
+/** Where a reader gets a run from. It is the same whether the run is supervised in this process, in another, or by none. */
+export interface EventSource {
+  readonly id: string;
+  /** Whether a supervisor holds the run now. */
+  isSupervised(): boolean;
+  /** The stored events after `seq` number `after`: all of them, or one agent's. They are read a page at a time. */
+  read(filter?: { after?: number; agent?: string }): Iterable<Event>;
+  /** The same in batches, going on as more are written, until no supervisor is left or `signal` aborts. */
+  follow(filter?: { after?: number; signal?: AbortSignal }): AsyncIterable<Event[]>;
+  /** Empty when the run is not live. */
+  glimpse(agent?: string): Promise<Glimpse>;
+}

@@ -1,0 +1,177 @@
+import type { Event, EventOf } from "../protocol/events.ts";
+import { NO_USAGE } from "../protocol/usage.ts";
+import { isFinished } from "./activity.ts";
+import { giveWorktree } from "./fold-worktree.ts";
+import { noRepetition } from "./repetition.ts";
+import type { AgentState, RunState, Trouble, Work } from "./state.ts";
+
+export const noTrouble = (): Trouble => ({ restarts: 0, overflows: 0, models: new Map() });
+const noWork = (): Work => ({ turns: 0, workedMs: 0, outOfRoom: 0, notices: {}, repetition: noRepetition() });
+
+export function addAgent(run: RunState, event: EventOf<"agent.created">): void {
+  const parent = event.parent === null ? undefined : run.agents.get(event.parent);
+  const agent: AgentState = {
+    id: event.agent,
+    name: event.name,
+    task: event.task,
+    key: event.key,
+    schema: event.schema,
+    parent,
+    children: [],
+    parentToolCallId: null,
+    reachedBy: new Map(),
+    sent: new Set(),
+    createdAt: run.lastEventAt,
+    lastEventAt: run.lastEventAt,
+    usage: NO_USAGE,
+    context: { tokens: 0 },
+    isIsolated: event.worktree !== undefined || event.awaitsWorktree === true,
+    tools: new Map(),
+    calls: new Map(),
+    answers: new Map(),
+    inbox: [],
+    answerSoFar: "",
+    earlierAnswers: [],
+    work: noWork(),
+    trouble: noTrouble(),
+    compactable: event.history !== undefined,
+    recoveries: 0,
+  };
+  if (event.worktree) giveWorktree(agent, event.worktree);
+  run.agents.set(agent.id, agent);
+  (parent?.children ?? run.topLevel).push(agent);
+  putUnder(agent, parent, event.parentToolCallId);
+  for (const entry of event.history ?? []) {
+    if (entry.role === "assistant") for (const id of Object.keys(entry.results)) run.callIds.add(id);
+  }
+}
+
+/** An agent's life between its spans: its end, its messages, its recoveries and what it asks of a person. */
+export function applyToAgent(run: RunState, agent: AgentState, event: Event): void {
+  switch (event.type) {
+    case "agent.ending":
+      doom(agent, { status: event.status, cause: event.cause, message: event.message });
+      break;
+    case "agent.ended":
+      agent.ended = event;
+      countEnd(run, agent, +1);
+      agent.calls.clear();
+      agent.earlierAnswers = [];
+      if (agent.answer) agent.answer.isGiven = true;
+      agent.recovery = agent.retryAt = undefined;
+      agent.reportsTo?.inbox.push({ id: event.seq, from: "child", ended: event });
+      break;
+    case "agent.continued":
+      countEnd(run, agent, -1);
+      agent.ended = agent.fate = undefined;
+      agent.work = noWork();
+      agent.trouble = noTrouble();
+      putUnder(agent, event.by === null ? undefined : run.agents.get(event.by), event.parentToolCallId);
+      break;
+    case "agent.compacted":
+      agent.compaction = undefined;
+      agent.compactable = false;
+      break;
+    case "agent.session":
+      agent.session = event.session;
+      break;
+    case "message.queued":
+      if (event.from === "child") break;
+      agent.inbox.push({ id: event.seq, from: event.from, text: event.text, followUp: event.followUp ?? false });
+      if (event.toolCallId) senderOf(agent, event.toolCallId)?.sent.add(event.toolCallId);
+      break;
+    case "message.delivered":
+      deliver(agent, event);
+      break;
+    case "recovery":
+      recover(run, agent, event);
+      break;
+    case "request.opened":
+      run.requests.set(event.request, event);
+      run.requestCount++;
+      break;
+    case "request.closed": {
+      const opened = run.requests.get(event.request);
+      if (opened && event.answer !== undefined) agent.answers.set(`${opened.kind} ${opened.toolCallId}`, event.answer);
+      run.requests.delete(event.request);
+      break;
+    }
+  }
+}
+
+/** The first fate stands. Whatever still works below the agent is aborted with it. */
+export function doom(agent: AgentState, fate: NonNullable<AgentState["fate"]>): void {
+  agent.fate ??= fate;
+  const inherited =
+    fate.status === "aborted"
+      ? fate
+      : { status: "aborted" as const, cause: fate.cause, message: `Agent ${agent.id} ${fate.status}` };
+  for (const child of agent.children) doom(child, inherited);
+}
+
+function countEnd({ ends, started }: RunState, { parent, ended }: AgentState, change: 1 | -1): void {
+  if (parent || !ended) return;
+  ends.all += change;
+  if (ended.status !== "succeeded") ends.unsuccessful += change;
+  if (ended.seq > started.seq) ends.lately += change;
+}
+
+function putUnder(agent: AgentState, caller: AgentState | undefined, toolCallId: string | null): void {
+  agent.reportsTo = caller;
+  agent.parentToolCallId = toolCallId;
+  agent.parentSpan = caller?.tools.values().find((call) => call.toolCallId === toolCallId)?.span;
+  if (toolCallId !== null) caller?.reachedBy.set(toolCallId, agent);
+}
+
+function senderOf({ parent }: AgentState, toolCallId: string): AgentState | undefined {
+  if (!parent) return undefined;
+  return parent.tools.values().some((call) => call.toolCallId === toolCallId) ? parent : senderOf(parent, toolCallId);
+}
+
+function deliver(agent: AgentState, { id, from, topic }: EventOf<"message.delivered">): void {
+  agent.inbox = agent.inbox.filter((letter) => letter.id !== id);
+  if (from === "person" || from === "parent") agent.work = { ...noWork(), workedMs: agent.work.workedMs };
+  if (topic) agent.work.notices[topic] = (agent.work.notices[topic] ?? 0) + 1;
+  if (topic) agent.trouble.nudge = undefined;
+  const { answer } = agent;
+  if (answer) agent.answerSoFar = topic === "length" ? answer.text : "";
+  // With a schema each answer is whole by itself.
+  if (answer && isFinished(agent) && !answer.isGiven && !agent.schema) agent.earlierAnswers.push(answer.text);
+  agent.answer = undefined;
+}
+
+function recover(run: RunState, agent: AgentState, event: EventOf<"recovery">): void {
+  agent.recovery = event;
+  agent.recoveries++;
+  switch (event.action) {
+    case "retry":
+      agent.retryAt = run.lastEventAt + (event.delayMs ?? 0);
+      agent.trouble.withoutExtras ||= event.withoutExtras;
+      break;
+    case "nudge":
+      agent.trouble.nudge = agent.trouble.models.get(agent.model ?? "")?.last;
+      break;
+    case "restart":
+      if (event.cause !== "user") agent.trouble.restarts++;
+      else {
+        agent.trouble = noTrouble();
+        agent.retryAt = undefined;
+        if (event.model) [agent.chosenModel, agent.fallbackModel] = [event.model, undefined];
+      }
+      break;
+    case "fallback":
+      agent.fallbackModel = event.model;
+      break;
+    case "compact": {
+      if (event.runtime) break;
+      // The policy answers a summary that keeps failing with `compact` again: that one goes without the model.
+      const failures = event.cause === "user" ? 0 : (agent.compaction?.failures ?? 0);
+      agent.compaction = {
+        instructions: event.instructions ?? agent.compaction?.instructions,
+        failures,
+        withoutModel: failures > 0,
+      };
+      break;
+    }
+  }
+}

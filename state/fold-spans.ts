@@ -1,0 +1,131 @@
+import { callsOf, type Reply, textOf } from "../protocol/conversation.ts";
+import { isWait } from "../protocol/delegation.ts";
+import type { Event, EventOf } from "../protocol/events.ts";
+import { type Failure, isWasted } from "../protocol/failure.ts";
+import { worktreeOf } from "./activity.ts";
+import { noTrouble } from "./fold-agent.ts";
+import { afterTurn, noRepetition, repeatsOf } from "./repetition.ts";
+import type { AgentState, RunState } from "./state.ts";
+
+export const providerOf = (model: string) => model.split("/", 1)[0] ?? model;
+
+/** What an agent does inside its worker: attempts, model requests and tool calls. */
+export function applyToSpans(run: RunState, agent: AgentState, event: Event): void {
+  switch (event.type) {
+    case "attempt.started":
+      agent.attempt = event;
+      agent.ownModel = event.ownModel ?? agent.ownModel;
+      break;
+    case "attempt.ended":
+      agent.attempt = undefined;
+      agent.work.workedMs = event.workedMs ?? agent.work.workedMs;
+      break;
+    case "model.started":
+      agent.request = event;
+      agent.model = event.model;
+      agent.context.window = event.contextWindow;
+      agent.retryAt = undefined;
+      agent.hasWaited = false;
+      break;
+    case "model.ended":
+      endRequest(run, agent, event);
+      break;
+    case "tool.started": {
+      agent.tools.set(event.span, event);
+      run.callIds.add(event.toolCallId);
+      const pending = agent.calls.get(event.toolCallId);
+      if (pending) pending.unstartedIn = undefined;
+      agent.hasWaited ||= isWait(event);
+      const child = agent.reachedBy.get(event.toolCallId);
+      if (child?.parentToolCallId === event.toolCallId) child.parentSpan = event.span; // A replayed call has a new span.
+      break;
+    }
+    case "tool.ended":
+      endCall(agent, event);
+      break;
+    case "process.started":
+      run.processes.push({ pid: event.pid, since: event.since });
+      break;
+  }
+}
+
+function endRequest(run: RunState, agent: AgentState, event: EventOf<"model.ended">): void {
+  const { model, reply, failure } = event;
+  const isSummary = agent.request?.purpose === "summary";
+  agent.request = undefined;
+  if (reply || (failure && !failure.unreachable)) run.reached.add(providerOf(model));
+  if (reply) run.lastReply.set(model, event.seq);
+  if (failure?.cause === "rate_limit" && failure.retryAfterMs) {
+    run.pausedUntil.set(model, Math.max(run.pausedUntil.get(model) ?? 0, run.lastEventAt + failure.retryAfterMs));
+  }
+  const thinker = isSummary ? agent.compaction : agent.work;
+  if (thinker && failure?.detail === "thinking") thinker.outOfRoom = (thinker.outOfRoom ?? 0) + 1;
+  if (isSummary) {
+    if (failure && agent.compaction) agent.compaction.failures++;
+  } else if (failure) {
+    noteFailure(agent, event, failure);
+  } else if (reply) {
+    const size = event.usage ?? event.estimate;
+    if (size) agent.context.tokens = size.input + size.output;
+    noteReply(run, agent, reply);
+  }
+}
+
+function noteFailure({ trouble }: AgentState, { model, seq }: EventOf<"model.ended">, failure: Failure): void {
+  if (failure.cause === "overflow") trouble.overflows++;
+  const { failures = 0, stalls = 0, wasted = 0, since = seq } = trouble.models.get(model) ?? {};
+  trouble.models.set(model, {
+    failures: failures + 1,
+    stalls: stalls + Number(failure.cause === "stall"),
+    wasted: wasted + Number(isWasted(failure)),
+    since,
+    last: failure,
+  });
+}
+
+function noteReply(run: RunState, agent: AgentState, reply: Reply): void {
+  agent.trouble = noTrouble();
+  agent.recovery = undefined;
+  agent.compactable = true;
+  agent.work.turns++;
+  agent.answers.clear();
+  agent.calls = new Map(
+    callsOf(reply).map(({ id, name, args }) => [id, { tool: name, args, unstartedIn: agent.attempt?.span }]),
+  );
+  for (const id of agent.calls.keys()) run.callIds.add(id);
+  if (agent.calls.size === 0) {
+    const text = agent.answerSoFar + textOf(reply);
+    const isCall = reply.callAsText && !(agent.schema && /^\s*(?:```|[[{])/.test(text)); // A schema may ask for one.
+    if (!isCall && agent.doubtedAnswer && !agent.schema) agent.earlierAnswers.push(agent.doubtedAnswer);
+    agent.doubtedAnswer = isCall ? (agent.doubtedAnswer ?? text) : undefined;
+    // A call that was cut off as text cannot be finished as one.
+    agent.answer = isCall ? { text, cutOff: false, callAsText: true } : { text, cutOff: reply.cutOff ?? false };
+    agent.work.repetition = noRepetition();
+  } else {
+    agent.answer = agent.doubtedAnswer = undefined;
+  }
+  if (!agent.answer?.cutOff) agent.work.notices.length = 0;
+  if (agent.calls.size > 0) agent.work.notices.malformed = 0;
+  agent.answerSoFar = "";
+}
+
+function endCall(agent: AgentState, event: EventOf<"tool.ended">): void {
+  const isOutermost = agent.tools.get(event.span)?.parentSpan === agent.attempt?.span;
+  agent.tools.delete(event.span);
+  const { takes, replay, status, result } = event;
+  if (takes) agent.inbox = agent.inbox.filter(({ id }) => !takes.includes(id));
+  if (replay) return;
+  const { work } = agent;
+  if (agent.calls.delete(event.toolCallId)) {
+    // An interrupted call has no digest. It stands for itself, since its outcome is unknown.
+    work.repetition.turn.push(event.digest ?? event.span);
+    if (agent.calls.size > 0) return;
+    work.repetition = afterTurn(work.repetition);
+    if (repeatsOf(work.repetition) === 1) work.notices.loop = 0;
+  } else if (isOutermost && status !== "interrupted") {
+    const outcome = { passed: status === "ok", output: result };
+    if (event.tool === "verify" && agent.answer) agent.answer.verified = outcome;
+    const worktree = worktreeOf(agent);
+    if (event.tool === "setup" && worktree) worktree.setup = outcome;
+  }
+}

@@ -1,0 +1,106 @@
+import type { Event, EventOf } from "../protocol/events.ts";
+import { addUsage, NO_USAGE, UNKNOWN_USAGE } from "../protocol/usage.ts";
+import { addAgent, applyToAgent, doom, noTrouble } from "./fold-agent.ts";
+import { applyToSpans } from "./fold-spans.ts";
+import { applyToWorktree } from "./fold-worktree.ts";
+import type { RunState } from "./state.ts";
+
+/** The state after these events. It reads no clock, setting or file, so every reader of a journal sees the same run. */
+export function fold(events: Iterable<Event>): RunState {
+  let state: RunState | undefined;
+  for (const event of events) state = advance(state, event);
+  if (!state) throw new Error("the journal is empty");
+  return state;
+}
+
+/** One step of the fold. It changes `state` in place: copying it for each event would make a long run quadratic. */
+export function advance(state: RunState | undefined, event: Event): RunState {
+  const run = state ?? begin(event);
+  run.seq = event.seq;
+  // A merge may come days after the run, and adds nothing to its time.
+  const isLate = run.ended !== undefined && event.type.startsWith("changes.");
+  if (!isLate) run.lastEventAt = Date.parse(event.time);
+  switch (event.type) {
+    case "run.started":
+      if (state) resume(run, event);
+      break;
+    case "run.ended":
+      run.ended = event;
+      if (event.status !== "suspended") run.aborting = false;
+      break;
+    case "run.aborting":
+      run.aborting = true;
+      for (const agent of run.topLevel)
+        doom(agent, { status: "aborted", cause: "user", message: "The run was aborted" });
+      break;
+    case "warning":
+      run.warnings.add(event.message);
+      if (event.server) run.unavailableServers.add(event.server);
+      break;
+    case "agent.created":
+      addAgent(run, event);
+      break;
+    default: {
+      const agent = run.agents.get(event.agent);
+      if (!agent) break; // A type of event that a later release added.
+      if (!isLate) agent.lastEventAt = run.lastEventAt;
+      applyToAgent(run, agent, event);
+      applyToSpans(run, agent, event);
+      applyToWorktree(run, agent, event);
+      if (event.type === "model.ended" && !event.usageFollows) {
+        const usage = event.usage ?? (event.reply && UNKNOWN_USAGE);
+        if (usage) [run.usage, agent.usage] = [addUsage(run.usage, usage), addUsage(agent.usage, usage)];
+        const { input, output, cost } = event.estimate ?? event.usage ?? NO_USAGE;
+        run.spent = { tokens: run.spent.tokens + input + output, cost: run.spent.cost + (cost ?? 0) };
+      }
+    }
+  }
+  return run;
+}
+
+function begin(event: Event): RunState {
+  if (event.type !== "run.started" || !event.plan) throw new Error("the journal does not begin with the run's start");
+  return {
+    id: event.run,
+    seq: 0,
+    plan: event.plan,
+    startedAt: Date.parse(event.time),
+    lastEventAt: 0,
+    started: event,
+    aborting: false,
+    usage: NO_USAGE,
+    spent: { tokens: 0, cost: 0 },
+    agents: new Map(),
+    topLevel: [],
+    ends: { all: 0, unsuccessful: 0, lately: 0 },
+    requests: new Map(),
+    requestCount: 0,
+    callIds: new Set(),
+    pausedUntil: new Map(),
+    lastReply: new Map(),
+    reached: new Set(),
+    processes: [],
+    applying: new Map(),
+    spentStaging: [],
+    warnings: new Set(),
+    unavailableServers: new Set(),
+  };
+}
+
+/** Whoever resumes a run has had the chance to mend things, so every agent gets its retries and its first model back. */
+function resume(run: RunState, event: EventOf<"run.started">): void {
+  const modelGivenAnew = event.flags.model !== run.started.flags.model;
+  for (const agent of run.agents.values()) {
+    agent.trouble = noTrouble();
+    agent.fallbackModel = agent.retryAt = agent.recovery = undefined;
+    if (modelGivenAnew && !agent.parent) agent.chosenModel = undefined;
+  }
+  run.started = event;
+  run.failedStep = run.ended?.failedStep;
+  if (run.ended) run.unavailableServers.clear();
+  run.ended = undefined;
+  run.ends.lately = 0;
+  run.processes = [];
+  run.spentStaging = [];
+  run.warnings.clear();
+}

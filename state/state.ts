@@ -1,0 +1,179 @@
+import type { Sender } from "../protocol/conversation.ts";
+import type { EventOf, Worktree } from "../protocol/events.ts";
+import type { Cause, Failure } from "../protocol/failure.ts";
+import type { Plan } from "../protocol/plan.ts";
+import type { Usage } from "../protocol/usage.ts";
+import type { Repetition } from "./repetition.ts";
+
+/** What the journal says about a run. Replies and results stay in the journal, so this grows only by ids and outcomes. */
+export interface RunState {
+  id: string;
+  seq: number;
+  plan: Plan;
+  /** Of the first and the latest event, in epoch milliseconds. */
+  startedAt: number;
+  lastEventAt: number;
+  /** The latest start or resume, and its end once it has one. */
+  started: EventOf<"run.started">;
+  ended?: EventOf<"run.ended">;
+  /** The step by which a workflow failed before that resume. */
+  failedStep?: string;
+  aborting: boolean;
+  usage: Usage;
+  /** What budgets count: known usage, and estimates where a server gave none. */
+  spent: { tokens: number; cost: number };
+  /** In the order of their creation. */
+  agents: Map<string, AgentState>;
+  topLevel: AgentState[];
+  /** How many of those have ended: in all, without success, and since the latest start or resume. */
+  ends: { all: number; unsuccessful: number; lately: number };
+  /** Requests that wait for a person, and how many there have ever been. */
+  requests: Map<string, EventOf<"request.opened">>;
+  requestCount: number;
+  callIds: Set<string>;
+  /** By model: until when its server asked to be left alone, and the `seq` of its latest reply. */
+  pausedUntil: Map<string, number>;
+  lastReply: Map<string, number>;
+  /** Providers that have accepted a connection in this run. */
+  reached: Set<string>;
+  /** Commands started since the latest start or resume. */
+  processes: { pid: number; since: string }[];
+  /** By their staging folder: changes to files that have begun and not ended. And the folders of those that have. */
+  applying: Map<string, EventOf<"changes.applying">>;
+  spentStaging: string[];
+  /** What the person has been warned of since then. */
+  warnings: Set<string>;
+  /** The MCP servers that some agent has had to do without. */
+  unavailableServers: Set<string>;
+}
+
+export interface AgentState {
+  id: string;
+  name: string;
+  task: string;
+  key?: string;
+  schema?: Record<string, unknown>;
+  parent?: AgentState;
+  children: AgentState[];
+  /** The call that it runs under, and the agent that made that call and gets its answer. */
+  parentToolCallId: string | null;
+  reportsTo?: AgentState;
+  /** The span of that call. A top-level agent has none. */
+  parentSpan?: string;
+  /** So that a replayed call takes effect once: the agent that each call started or continued, and the calls that sent a message. */
+  reachedBy: Map<string, AgentState>;
+  sent: Set<string>;
+  createdAt: number;
+  lastEventAt: number;
+  usage: Usage;
+  /** Tokens in its context at its latest reply, and the room that its model has. */
+  context: { tokens: number; window?: number };
+  /** The model of its latest request, the one that a person chose, and the one that it fell back to. */
+  model?: string;
+  chosenModel?: string;
+  fallbackModel?: string;
+  /** The one that its definition named, when it last named one. */
+  ownModel?: string;
+  session?: string;
+  /** Whether it has a worktree of its own, or is to have one. */
+  isIsolated: boolean;
+  worktree?: WorktreeState;
+
+  /** Its open spans. */
+  attempt?: EventOf<"attempt.started">;
+  request?: EventOf<"model.started">;
+  tools: Map<string, EventOf<"tool.started">>;
+  /** The calls of its latest reply that have no result yet, in order. */
+  calls: Map<string, PendingCall>;
+  /** Whether it has waited for others since its latest request, and so may have to queue for a place. */
+  hasWaited?: boolean;
+  /** What the person answered, by the call that asked. It outlives a crash, so that nobody is asked twice. */
+  answers: Map<string, string>;
+  inbox: Letter[];
+
+  /** Its latest reply, if that made no call and nothing has been said to it since. */
+  answer?: {
+    text: string;
+    cutOff: boolean;
+    callAsText?: boolean;
+    isGiven?: boolean;
+    verified?: { passed: boolean; output: string };
+  };
+  /** The start of an answer that was cut off, to which the next reply is joined. */
+  answerSoFar: string;
+  /** Whole answers that nobody has been given, because a message came before the agent's end. */
+  earlierAnswers: string[];
+  /** A reply that was taken for a call written as text. It was an answer if no call follows it. */
+  doubtedAnswer?: string;
+  work: Work;
+  trouble: Trouble;
+  compaction?: { instructions?: string; failures: number; outOfRoom?: number; withoutModel: boolean };
+  /** Whether it has replied since it was last compacted, so that there is something to gain. */
+  compactable: boolean;
+  /** Its latest recovery, until its next reply shows that it is over. */
+  recovery?: EventOf<"recovery">;
+  recoveries: number;
+  retryAt?: number;
+
+  fate?: { status: EventOf<"agent.ended">["status"]; cause?: Cause; message?: string };
+  ended?: EventOf<"agent.ended">;
+}
+
+export interface PendingCall {
+  tool: string;
+  args: Record<string, unknown>;
+  /** Until its first start: the span of the attempt in which the model made it. */
+  unstartedIn?: string;
+}
+
+/** A message that has not reached its agent yet. A child's report is written from that child's end when it does. */
+export type Letter = { id: number } & (
+  | { from: Exclude<Sender, "child">; text: string; followUp: boolean }
+  | { from: "child"; ended: EventOf<"agent.ended"> }
+);
+
+/** What an agent has used of its limits since it was last given a message. */
+export interface Work {
+  turns: number;
+  workedMs: number;
+  /** Replies that thinking filled before they had an answer. */
+  outOfRoom: number;
+  /** How often Brood has spoken to it about each topic. */
+  notices: Partial<Record<NonNullable<EventOf<"message.delivered">["topic"]>, number>>;
+  repetition: Repetition;
+}
+
+/** What has gone wrong since an agent's latest reply. */
+export interface Trouble {
+  restarts: number;
+  overflows: number;
+  /** By model, in the order in which they were tried. `since` is the `seq` of the first failure. */
+  models: Map<string, ModelTrouble>;
+  /** The failed request that the model has yet to be told of. */
+  nudge?: Failure;
+  /** Its requests leave out images and past reasoning. */
+  withoutExtras?: boolean;
+}
+
+export interface ModelTrouble {
+  failures: number;
+  stalls: number;
+  /** Replies that were paid for and of no use. */
+  wasted: number;
+  since: number;
+  last: Failure;
+}
+
+export interface WorktreeState extends Worktree {
+  /** The agent that it was made for. Its descendants work there too, unless they have their own. */
+  agent: string;
+  /** Whether `worktreeSetup` has run in it, and how that went. */
+  setup?: { passed: boolean; output: string };
+  /** What its work changes, while it is closed. */
+  files?: string[];
+  /** Its latest closing, also when it has been opened again. */
+  closed?: EventOf<"worktree.closed">;
+  divergences: { seq: number; from: string; paths: string[] }[];
+  /** Each merge of its work, in order. */
+  merges: Pick<EventOf<"changes.merged">, "seq" | "commit" | "into" | "toolCallId" | "files" | "skipped">[];
+}

@@ -1,0 +1,46 @@
+import { misfitOf } from "../../protocol/arguments.ts";
+import type { Assignment } from "../../protocol/assignment.ts";
+import type { Tool } from "../tools/tool.ts";
+
+type Args = Record<string, unknown>;
+
+interface Gate {
+  assignment: Assignment;
+  /** The `tool_call` hooks. */
+  revise(args: Args): Promise<Args>;
+  approve(text: string): Promise<boolean>;
+}
+
+/**
+ * Takes a call past the rules, the hooks and a person, and gives the arguments to run it with. The rules judge both
+ * what the model asked for and what a hook made of it, and the person is asked once, about what would run.
+ */
+export async function admit(tool: Tool, asked: Args, { assignment, revise, approve }: Gate): Promise<Args> {
+  let question = await questionOn(tool, asked, assignment);
+  const args = await revise(asked);
+  if (args !== asked) {
+    const misfit = misfitOf(tool, args);
+    if (misfit) throw new Error(`A tool_call hook changed this call. ${misfit}`);
+    question = (await questionOn(tool, args, assignment)) ?? question;
+  }
+  if (question === undefined) return args;
+  const subject =
+    tool.name === "bash"
+      ? [args.cwd && `(in ${args.cwd})`, args.command].filter(Boolean).join(" ")
+      : JSON.stringify(args);
+  if (await approve(`${tool.name} ${subject}\n${question}`)) return args;
+  throw new Error(`This call needs a person's approval, and was denied. ${question}`);
+}
+
+/** Why a person must be asked, if one must. Throws for a call that is denied. */
+async function questionOn({ name, aliases = [] }: Tool, args: Args, where: Assignment): Promise<string | undefined> {
+  if (where.rules.length === 0) return undefined;
+  const { judge } = await import("../rules/judge.ts");
+  let question: string | undefined;
+  for (const tool of [name, ...aliases]) {
+    const judgement = await judge(where.rules, { tool, args }, where);
+    if (judgement.verdict === "deny") throw new Error(`This call is denied. ${judgement.reason}`);
+    if (judgement.verdict === "ask") question ??= judgement.reason;
+  }
+  return question;
+}

@@ -1,0 +1,183 @@
+import { checkedArguments } from "../../protocol/arguments.ts";
+import type { Assignment } from "../../protocol/assignment.ts";
+import type { ToolCall, ToolResult } from "../../protocol/conversation.ts";
+import type { CallEvent } from "../../protocol/extension.ts";
+import { fits, limitOutput, limitResult } from "../../protocol/result-limit.ts";
+import { blankedNameIn, placeholderRefusal, redact } from "../../protocol/secrets.ts";
+import type { Seen } from "../../protocol/seen.ts";
+import { carrierToEnv } from "../../protocol/trace-context.ts";
+import { messageOf } from "../../system/errors.ts";
+import type { Supervisor } from "../supervisor.ts";
+import type { Toolbox } from "../toolbox.ts";
+import { bash } from "../tools/bash.ts";
+import { targetOf } from "../tools/files/paths.ts";
+import type { CallContext, Tool } from "../tools/tool.ts";
+import { admit } from "./admission.ts";
+import { runInOrder } from "./call-order.ts";
+import { Execution } from "./execution.ts";
+import { SeenFiles } from "./seen-files.ts";
+
+type Call = Pick<ToolCall, "name" | "args" | "fault"> & { id?: string };
+type Outcome = ToolResult & { seen?: Seen };
+
+/** Where a call comes from: the script of another call, or a reply whose later calls it holds up. */
+interface Origin {
+  outer?: Execution;
+  stepAside?: () => void;
+}
+
+/** Other tools count milliseconds, and models mix them up. */
+const MAX_LIKELY_TIMEOUT_MS = 4 * 3_600_000;
+
+const failure = (error: unknown): ToolResult => ({ text: messageOf(error), isError: true });
+
+/** Runs one agent's tool calls. Each is in the journal before it begins, and whatever happens to it is a result. */
+export class Calls {
+  readonly #assignment: Assignment;
+  readonly #toolbox: Toolbox;
+  readonly #supervisor: Supervisor;
+  readonly #seen: SeenFiles;
+
+  constructor(assignment: Assignment, toolbox: Toolbox, supervisor: Supervisor) {
+    this.#assignment = assignment;
+    this.#toolbox = toolbox;
+    this.#supervisor = supervisor;
+    this.#seen = new SeenFiles(assignment.seen);
+  }
+
+  async runReply(calls: ToolCall[], onResult: (id: string, result: ToolResult) => void): Promise<void> {
+    const tools = this.#toolbox.offered();
+    await runInOrder(
+      calls.map((call) => {
+        const kind = tools.find(({ name }) => name === call.name)?.kind ?? "alone";
+        return {
+          kind,
+          file: () => (kind === "write" ? targetOf(String(call.args.path), this.#assignment.cwd) : undefined),
+          run: async (stepAside) => onResult(call.id, await this.#run(call, tools, { stepAside })),
+        };
+      }),
+    );
+    this.#seen.endReply();
+  }
+
+  /** One of the user's own commands, such as `verify`. No rule or hook applies to it, but the sandbox does. */
+  runCommand(name: string, command: string): Promise<ToolResult> {
+    const args = { command };
+    return this.#recorded({ name, args }, bash, {}, (execution) => this.#execute(bash, args, execution));
+  }
+
+  #run(call: Call, tools: Tool[], origin: Origin): Promise<ToolResult> {
+    const refuse = (text: string) =>
+      this.#recorded(call, undefined, origin, (execution) =>
+        this.#filtered(call, execution, async () => failure(text)),
+      );
+    if (call.fault) return refuse(call.fault);
+    const tool = tools.find(({ name }) => name === call.name);
+    if (!tool)
+      return refuse(`There is no tool "${call.name}". Your tools are: ${tools.map(({ name }) => name).join(", ")}.`);
+    const { args, fault } = checkedArguments(tool, call.args);
+    const refusal = fault ?? this.#likelyMistakeIn(tool, args);
+    if (refusal) return refuse(refusal);
+    return this.#recorded({ ...call, args }, tool, origin, (execution) =>
+      this.#filtered({ ...call, args }, execution, (event) => this.#guarded(tool, event, execution)),
+    );
+  }
+
+  #likelyMistakeIn(tool: Tool, args: Call["args"]): string | undefined {
+    const mostMs = Math.max(MAX_LIKELY_TIMEOUT_MS, this.#assignment.timeouts.tool ?? Number.POSITIVE_INFINITY);
+    const timeoutMs = tool.timeoutMs?.(args) ?? 0;
+    if (timeoutMs > mostMs) {
+      return `timeout is in seconds, and ${timeoutMs / 1000} is probably milliseconds: give ${timeoutMs / 1e6}. The most is ${mostMs / 1000}. Nothing was run.`;
+    }
+    const name = !tool.replaySafe && blankedNameIn(JSON.stringify(args), this.#assignment.secrets);
+    return name ? placeholderRefusal(name) : undefined;
+  }
+
+  async #recorded(
+    { id, name, args }: Call,
+    tool: Tool | undefined,
+    { outer, stepAside }: Origin,
+    work: (execution: Execution) => Promise<Outcome>,
+  ): Promise<ToolResult> {
+    const started = await this.#supervisor.request("startTool", {
+      toolCallId: id,
+      tool: name,
+      args,
+      replaySafe: tool ? (tool.replaySafe ?? false) : true,
+      timeoutMs: (tool && this.#timeoutOf(tool, args)) ?? undefined,
+      within: outer?.started.span,
+      isFiltered: this.#toolbox.hooks.filtersResults || undefined,
+    });
+    const { seen, ...whole }: Outcome = await work(new Execution(started, outer, stepAside)).catch(failure);
+    const text = redact(whole.text, this.#assignment.secrets);
+    const result = { ...whole, text: (tool === bash ? limitOutput : limitResult)(text, this.#assignment) };
+    const how = { isRead: tool?.kind === "read", inScript: outer !== undefined };
+    const isCut = how.isRead && !outer && !fits(text);
+    const isKnown = seen && !isCut && this.#seen.add(seen, how);
+    this.#supervisor.endTool({ span: started.span, result, seen: isKnown ? seen : undefined });
+    return outer ? whole : result; // A script has no context to spare, and may want to parse all of it.
+  }
+
+  /** Whatever comes of `work` passes the `tool_result` hooks. */
+  #filtered({ name, args }: Call, execution: Execution, work: (call: CallEvent) => Promise<Outcome>): Promise<Outcome> {
+    const { hooks } = this.#toolbox;
+    const { toolCallId, trace } = execution.started;
+    const call = { toolName: name, toolCallId, parentToolCallId: execution.outer?.started.toolCallId, input: args };
+    return hooks.inTrace(trace, async () => {
+      const outcome: Outcome = await work(call).catch(failure);
+      const result = await hooks.afterCall(call, outcome);
+      // What a hook has changed or hidden in a file's text, the model has not seen.
+      return { ...result, seen: name !== "read" || result.text.includes(outcome.text) ? outcome.seen : undefined };
+    });
+  }
+
+  /** Leaves in `call` the input that it was run with. */
+  async #guarded(tool: Tool, call: CallEvent, execution: Execution): Promise<Outcome> {
+    const { hooks } = this.#toolbox;
+    const { span } = execution.started;
+    call.input = await admit(tool, call.input, {
+      assignment: this.#assignment,
+      revise: (input) => hooks.beforeCall({ ...call, input }),
+      approve: (text) => execution.waiting(() => this.#supervisor.request("approve", { span, text })),
+    });
+    return this.#execute(tool, call.input, execution);
+  }
+
+  #execute(tool: Tool, args: Call["args"], execution: Execution): Promise<Outcome> {
+    const work = () => tool.execute(args, this.#contextOf(execution));
+    const isWait = tool.timeoutMs?.(args) === null;
+    return isWait ? execution.waiting(work) : execution.limited(this.#timeoutOf(tool, args), work);
+  }
+
+  #contextOf(execution: Execution): CallContext {
+    const { run, cwd, outputFolder, secrets } = this.#assignment;
+    const supervisor = this.#supervisor;
+    const { started, signal, stepAside } = execution;
+    const { span } = started;
+    return {
+      ...started,
+      cwd,
+      outputFolder,
+      secrets,
+      isFiltered: this.#toolbox.hooks.filtersResults,
+      signal,
+      stepAside,
+      hasSeen: (path, content) => this.#seen.extent(path, content, { inScript: execution.outer !== undefined }),
+      get env() {
+        return { ...process.env, PWD: cwd, BROOD_RUN: run, ...carrierToEnv(started.trace) };
+      },
+      confinement: this.#toolbox.confinement,
+      maySearch: this.#toolbox.maySearch,
+      stream: (text) => supervisor.stream(span, text),
+      lockFile: (path) => supervisor.request("lockFile", { span, path }),
+      own: (command) => supervisor.own(command),
+      callTool: (name, args) =>
+        execution.adopt(this.#run({ name, args }, this.#toolbox.scriptable(), { outer: execution })),
+    };
+  }
+
+  #timeoutOf(tool: Tool, args: Call["args"]): number | null {
+    const own = tool.timeoutMs?.(args);
+    return own === undefined ? this.#assignment.timeouts.tool : own;
+  }
+}

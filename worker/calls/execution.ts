@@ -1,0 +1,65 @@
+import ms from "ms";
+import type { TraceCarrier } from "../../protocol/trace-context.ts";
+import { Countdown } from "../../system/countdown.ts";
+
+/** How long a tool that has been told to stop may take to do so, and to say what it had. */
+const STOP_MS = 4000;
+
+export type Started = { span: string; toolCallId: string; trace: TraceCarrier };
+
+/** One call that is under way: its clock, and the calls that it makes in turn. */
+export class Execution {
+  readonly started: Started;
+  readonly outer?: Execution;
+  readonly stepAside: () => void;
+  /** Aborts when the call's time is up, or the call that made it is over. */
+  readonly signal: AbortSignal;
+  readonly #timeout = new AbortController();
+  readonly #over = new AbortController();
+  readonly #inner = new Set<Promise<unknown>>();
+  #innerWaits = 0;
+
+  constructor(started: Started, outer?: Execution, stepAside = () => {}) {
+    this.started = started;
+    this.outer = outer;
+    this.stepAside = stepAside;
+    this.signal = outer ? AbortSignal.any([this.#timeout.signal, outer.#over.signal]) : this.#timeout.signal;
+  }
+
+  /** Work that outlasts its limit is told to stop, and then abandoned. No call that it made is open afterwards. */
+  async limited<Result>(limitMs: number | null, work: () => Promise<Result>): Promise<Result> {
+    const { signal } = this;
+    const abandoned = Promise.withResolvers<never>();
+    const abandon = () => setTimeout(() => abandoned.reject(signal.reason), STOP_MS);
+    const expire = () => this.#timeout.abort(new Error(`This call timed out after ${ms(limitMs ?? 0)}`));
+    const clock = new Countdown(limitMs, expire, () => this.#innerWaits === 0);
+    try {
+      signal.throwIfAborted();
+      signal.addEventListener("abort", abandon);
+      return await Promise.race([work(), abandoned.promise]);
+    } catch (error) {
+      throw signal.aborted ? signal.reason : error;
+    } finally {
+      clock.stop();
+      signal.removeEventListener("abort", abandon);
+      if (this.#inner.size > 0) this.#over.abort(new Error("This call was stopped, because its script had ended"));
+      await Promise.allSettled(this.#inner);
+    }
+  }
+
+  /** A wait for agents or a person. It cannot be stopped, and the clock of the call above stands still meanwhile. */
+  async waiting<Result>(wait: () => Promise<Result>): Promise<Result> {
+    this.signal.throwIfAborted();
+    if (this.outer) this.outer.#innerWaits++;
+    try {
+      return await wait();
+    } finally {
+      if (this.outer) this.outer.#innerWaits--;
+    }
+  }
+
+  adopt<Result>(call: Promise<Result>): Promise<Result> {
+    this.#inner.add(call);
+    return call.finally(() => this.#inner.delete(call));
+  }
+}

@@ -1,0 +1,74 @@
+import { callsOf } from "../protocol/conversation.ts";
+import type { Leave, ModelOutcome } from "../protocol/supervision.ts";
+import { BYTES_A_TOKEN } from "./context.ts";
+import { askModel } from "./models/ask.ts";
+import { hasExtras, hasImages, withoutExtras, withoutImages, withoutUnbound } from "./models/extras.ts";
+import type { PromptCounts } from "./models/prompt-count.ts";
+import type { ModelRequest } from "./models/request.ts";
+import type { Supervisor } from "./supervisor.ts";
+
+type Prompt = Pick<ModelRequest, "system" | "conversation" | "tools">;
+
+interface Occasion {
+  purpose: "reply" | "summary";
+  model?: string;
+  estimate: number;
+  leave?: Leave;
+  counts: PromptCounts;
+}
+
+/** One model request, from leave to record. A reply comes back with the call ids that the journal gave it. */
+export async function requestReply(
+  supervisor: Supervisor,
+  prompt: Prompt,
+  { leave: given, counts, ...leaveFor }: Occasion,
+): Promise<ModelOutcome> {
+  const { span, ...leave } = given ?? (await supervisor.request("startModel", leaveFor));
+  const binding = digestOf(prompt);
+  let conversation = withoutUnbound(prompt.conversation, binding);
+  if (leave.model.takesImages === false) conversation = withoutImages(conversation);
+  if (leave.withoutExtras) conversation = withoutExtras(conversation);
+
+  let streamed = 0;
+  const request: ModelRequest = {
+    ...prompt,
+    ...leave,
+    conversation,
+    onContent: (text) => {
+      streamed += text.length || BYTES_A_TOKEN; // The pieces of a call's arguments come without their text.
+      supervisor.stream(span, text);
+    },
+    queueMoved: () => supervisor.request("queueMoved", { span }),
+  };
+  const outcome = withVerdict(await askModel(request), request, counts, binding);
+  if (outcome.reply) Object.assign(outcome.reply, { binding, withoutExtras: leave.withoutExtras });
+  supervisor.endStream(span);
+  const ids = await supervisor.request("endModel", { span, streamed, ...outcome });
+  for (const [index, call] of callsOf(outcome.reply ?? { parts: [] }).entries()) call.id = ids[index] ?? call.id;
+  return outcome;
+}
+
+function digestOf({ system, tools }: Prompt): string {
+  const { hash } = process.getBuiltinModule("node:crypto");
+  return hash("sha256", JSON.stringify([system, tools]), "base64url").slice(0, 12);
+}
+
+/** Adds what only the request can tell about its outcome. */
+function withVerdict(
+  outcome: ModelOutcome,
+  request: ModelRequest,
+  counts: PromptCounts,
+  binding: string,
+): ModelOutcome {
+  const { tokens, failure } = outcome;
+  const { conversation } = request;
+  const cut = tokens && (!failure || failure.cause === "empty") && counts.check(request, binding, tokens.input);
+  if (cut) return { ...outcome, reply: undefined, failure: cut };
+  if (failure?.cause !== "bad_request") return outcome;
+  const detail = failure.detail === "images" && !hasImages(conversation) ? undefined : failure.detail;
+  return {
+    ...outcome,
+    reply: undefined,
+    failure: { ...failure, detail, hadExtras: hasExtras(conversation) || undefined },
+  };
+}
