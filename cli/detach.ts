@@ -26,6 +26,6 @@ export async function detach(order: object): Promise<number> {
 
   for (const warning of receipt.warnings) tell(`warning: ${warning}`);
   await print(receipt.run);
-  if (process.stdout.isTTY) tell(`It runs in the background. Look in with: brood watch ${receipt.run}`);
+  if (process.stdout.isTTY) tell(`The run goes on in the background. Look in with: brood watch ${receipt.run}`);
   return EXIT.succeeded;
 }

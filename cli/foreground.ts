@@ -14,10 +14,10 @@ const RESTORE_TERMINAL_MS = 500;
 
 /**
  * Starts a run and presents it until it ends: results on standard output, progress on standard error, and a last
- * line that says how it ended. Resolves to the exit status. `attended` says whether a person can answer requests.
+ * line that says how it ended. Resolves to the exit status. `interactive` says whether a person can answer requests.
  */
 export async function foreground(
-  start: (attended: boolean) => Promise<SupervisedRun>,
+  start: (interactive: boolean) => Promise<SupervisedRun>,
   { json = false }: { json?: boolean },
 ): Promise<number> {
   // What a workflow logs comes through `console`, and is no part of the results.

@@ -12,12 +12,12 @@ export type Order = { flags: Flags } & (
 /** Resolves to the command's exit status. */
 export async function carryOut(order: Order, { json, detach }: { json?: boolean; detach?: boolean }): Promise<number> {
   if (detach) return (await import("./detach.ts")).detach(order);
-  return (await import("./foreground.ts")).foreground((attended) => start(order, attended), { json });
+  return (await import("./foreground.ts")).foreground((interactive) => start(order, interactive), { json });
 }
 
-export async function start(order: Order, attended: boolean): Promise<SupervisedRun> {
+export async function start(order: Order, interactive: boolean): Promise<SupervisedRun> {
   const { launch, relaunch, fork } = await import("../orchestrator/runs/start.ts");
-  const how = { flags: order.flags, env: process.env, attended };
+  const how = { flags: order.flags, env: process.env, interactive };
   switch (order.kind) {
     case "launch":
       return launch(order.plan, { ...how, cwd: order.cwd });

@@ -5,7 +5,7 @@ import { UsageError } from "../system/errors.ts";
 import { tell } from "./output/print.ts";
 
 /** What a command's function is given. `-C` has taken effect, so `cwd` is also the process's own folder. */
-export interface Call<Options = unknown, Args = (string | undefined)[]> {
+export interface Invocation<Options = unknown, Args = (string | undefined)[]> {
   cwd: string;
   args: Args;
   /** `config` is an absolute path. */
@@ -64,7 +64,7 @@ function withCommonOptions(command: Command): Command {
     .optionsGroup("Options:");
 }
 
-function callOf(command: Command): Call {
+function callOf(command: Command): Invocation {
   const { C: folder, config, ...options } = { ...command.parent?.opts(), ...command.opts() };
   try {
     if (folder !== undefined) process.chdir(folder);

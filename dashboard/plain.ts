@@ -3,7 +3,7 @@ import type { Event } from "../protocol/events.ts";
 import { advance } from "../state/fold.ts";
 import type { AgentState, RunState } from "../state/state.ts";
 import { batchProgress, describeProgress } from "./batch.ts";
-import { describeCall, describeRecovery, formatDuration, formatUsage, harmless, oneLine } from "./text.ts";
+import { describeCall, describeRecovery, formatDuration, formatUsage, oneLine, sanitize } from "./text.ts";
 
 /** Prints a line for each event after `after` that a person would want to know of, until no supervisor is left. */
 export async function printProgress(
@@ -28,7 +28,7 @@ export async function printProgress(
 /** `run` is the state just after the event. */
 export function plainLine(run: RunState, event: Event): string | undefined {
   if (event.type === "warning")
-    return `warning: ${event.agent ? `agent ${event.agent}: ` : ""}${harmless(event.message)}`;
+    return `warning: ${event.agent ? `agent ${event.agent}: ` : ""}${sanitize(event.message)}`;
   if (event.type === "run.started") return `run ${run.id} ${event.seq === 1 ? "started" : "resumed"}`;
   const agent = "agent" in event ? run.agents.get(event.agent) : undefined;
   const news = agent && newsOf(run, agent, event);

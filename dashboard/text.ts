@@ -6,10 +6,10 @@ import { clipLine } from "../system/text/clip.ts";
 const CONTROLS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes begin with one
 const COLOURS = /\x1b\[[\d;]*m/g;
-const LONGEST_CALL = 240;
+const MAX_CALL_CHARACTERS = 240;
 
 /** Text that a terminal will only show: colours are dropped, and any other control code becomes its picture, as ␛. */
-export function harmless(text: string): string {
+export function sanitize(text: string): string {
   return text.replaceAll("\r\n", "\n").replace(COLOURS, "").replace(CONTROLS, pictureOf);
 }
 
@@ -18,9 +18,9 @@ function pictureOf(control: string): string {
   return code < 0x20 ? String.fromCharCode(0x2400 + code) : "\ufffd";
 }
 
-/** The start of a text as one harmless line. */
-export function oneLine(text: string, limit = LONGEST_CALL): string {
-  return harmless(clipLine(text, limit));
+/** The start of a text as one sanitized line. */
+export function oneLine(text: string, limit = MAX_CALL_CHARACTERS): string {
+  return sanitize(clipLine(text, limit));
 }
 
 export function formatTokens(count: number): string {
@@ -59,14 +59,14 @@ export function formatDuration(ms: number): string {
   return pair(seconds / 3600, 24, "d", "h");
 }
 
-/** A call as one harmless line that begins with its tool: `bash npm test`, `grep TODO in src`. */
+/** A call as one sanitized line that begins with its tool: `bash npm test`, `grep TODO in src`. */
 export function describeCall(tool: string, args: Record<string, unknown>): string {
   return oneLine(`${tool} ${subjectOf(tool, args)}`);
 }
 
 function subjectOf(tool: string, args: Record<string, unknown>): string {
   const text = (name: string, before = "", after = "") =>
-    typeof args[name] === "string" ? before + args[name].slice(0, 4 * LONGEST_CALL) + after : "";
+    typeof args[name] === "string" ? before + args[name].slice(0, 4 * MAX_CALL_CHARACTERS) + after : "";
   switch (tool) {
     case "read":
     case "write":

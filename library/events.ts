@@ -18,11 +18,11 @@ interface Fields {
   "attempt.ended": EndedSpan;
   "model.started": Span & { model: string };
   "model.ended": EndedSpan & { model: string; usage?: Usage };
-  "tool.started": Span & Call & { args: Record<string, unknown> };
-  "tool.ended": EndedSpan & Call & { result: string };
+  "tool.started": Span & CallFields & { args: Record<string, unknown> };
+  "tool.ended": EndedSpan & CallFields & { result: string };
   recovery: { agent: string; cause: string; action: "retry" | "restart" | "compact" | "fallback" | "nudge" };
-  "request.opened": Request;
-  "request.closed": Request;
+  "request.opened": InputFields;
+  "request.closed": InputFields;
   "changes.merged": {
     agent?: string;
     files: { path: string; change: "added" | "modified" | "deleted" }[];
@@ -35,8 +35,8 @@ type Verdict = { cause?: string; result?: string };
 type Span = { agent: string; span: string };
 type EndedSpan = Span & { status: "ok" | "error" | "interrupted" };
 type UnderCall = { parentToolCallId: string | null };
-type Call = UnderCall & { toolCallId: string; tool: string };
-type Request = { agent: string; request: string; kind: "approval" | "question" };
+type CallFields = UnderCall & { toolCallId: string; tool: string };
+type InputFields = { agent: string; request: string; kind: "approval" | "question" };
 
 interface Usage {
   /** Includes both cache counts. */

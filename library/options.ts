@@ -10,8 +10,8 @@ const TYPES = {
 /** For callers with no type checker. A misspelt `readOnly` must not start a run that can write. */
 export function checkOptions(call: keyof typeof TYPES, options: unknown): void {
   const types = new Map(Object.entries(TYPES[call]));
-  const wrong = (fault: string) =>
-    new UsageError(`${call}(): ${fault}. Its options are: ${[...types.keys()].join(", ")}.`);
+  const wrong = (problem: string) =>
+    new UsageError(`${call}(): ${problem}. Its options are: ${[...types.keys()].join(", ")}.`);
   if (typeOf(options) !== "object") throw wrong("the options must be an object");
   const given = new Map(Object.entries(options as object).filter(([, value]) => value !== undefined));
   for (const [name, value] of given) {

@@ -28,7 +28,7 @@ export async function resume(id: string, options: ResumeOptions): Promise<OwnRun
 
 function surroundings({ onRequest, signal }: ResumeOptions) {
   signal?.throwIfAborted();
-  return { env: { ...process.env }, attended: onRequest !== undefined };
+  return { env: { ...process.env }, interactive: onRequest !== undefined };
 }
 
 function own(supervised: SupervisedRun, { onRequest, signal }: ResumeOptions): OwnRun {
@@ -36,7 +36,7 @@ function own(supervised: SupervisedRun, { onRequest, signal }: ResumeOptions): O
   const controls = controlsOf(view.command);
   // The run may be ending by itself already.
   const listener = signal && addAbortListener(signal, () => void controls.abort().catch(() => {}));
-  const attended = attend(supervised, onRequest);
+  const interactive = attend(supervised, onRequest);
   let lastSeq = Number.POSITIVE_INFINITY;
 
   const outcome = supervised.outcome
@@ -46,7 +46,7 @@ function own(supervised: SupervisedRun, { onRequest, signal }: ResumeOptions): O
     })
     .finally(async () => {
       listener?.[Symbol.dispose]();
-      const [warning] = await Promise.all([supervised.exported, attended]);
+      const [warning] = await Promise.all([supervised.exported, interactive]);
       if (warning) warn(warning);
       view.close();
     });

@@ -46,7 +46,7 @@ async function handOver(view: RunView, opened: Request, handler: RequestHandler,
   try {
     const reply = await handler({ request, agent, kind, text, signal });
     if (reply === undefined) return;
-    if (typeof reply !== "string") throw new Error(`It returned ${String(reply)}, which is not a string.`);
+    if (typeof reply !== "string") throw new Error(`The handler returned ${String(reply)}, which is not a string.`);
     await answer(reply);
   } catch (error) {
     if (signal.aborted) return;

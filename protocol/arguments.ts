@@ -23,15 +23,15 @@ interface Shape {
 }
 
 /** The arguments to run a call with, and what is wrong with them, if anything is. */
-export function checkedArguments(tool: Tool, given: Args): { args: Args; fault?: string } {
+export function checkedArguments(tool: Tool, given: Args): { args: Args; error?: string } {
   try {
     const { parameters } = tool;
     const args = inTime(tool, () =>
       Value.Check(parameters, given) ? given : (asMeant(parameters, withoutNulls(tool, given)) as Args),
     );
-    return { args, fault: misfitOf(tool, args) };
+    return { args, error: validateArguments(tool, args) };
   } catch (error) {
-    return { args: given, fault: `The schema of ${tool.name} is faulty: ${messageOf(error)}. Nothing was run.` };
+    return { args: given, error: `The schema of ${tool.name} is faulty: ${messageOf(error)}. Nothing was run.` };
   }
 }
 
@@ -67,18 +67,18 @@ function parsed(text: string): unknown {
   }
 }
 
-export function misfitOf(tool: Tool, args: unknown): string | undefined {
+export function validateArguments(tool: Tool, args: unknown): string | undefined {
   return inTime(tool, () => describeMisfit(tool, args));
 }
 
 function describeMisfit({ name, parameters, isBuiltIn }: Tool, args: unknown): string | undefined {
   const unknown = isBuiltIn ? unknownIn(parameters, args) : [];
   if (unknown.length === 0 && Value.Check(parameters, args)) return undefined;
-  const faults = Value.Errors(parameters, args).map(({ instancePath, message, params }) => {
+  const errors = Value.Errors(parameters, args).map(({ instancePath, message, params }) => {
     const allowed = "allowedValues" in params ? `: ${params.allowedValues.join(", ")}` : "";
     return `${instancePath.slice(1) || "they"} ${message}${allowed}`;
   });
-  return `The arguments of ${name} are wrong: ${[...new Set(unknown), ...faults].join("; ")}. Nothing was run.`;
+  return `The arguments of ${name} are wrong: ${[...new Set(unknown), ...errors].join("; ")}. Nothing was run.`;
 }
 
 function unknownIn({ properties, items }: Shape, value: unknown, within = ""): string[] {

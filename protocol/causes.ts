@@ -52,7 +52,7 @@ const wrongKey = says(
   /api key (not valid|expired)|pass a valid api key|(incorrect|invalid)[_ ]api[_ ]key/,
   /"(authentication_error|permission_error|organization_on_hold|claude_code_key_creator_not_member|cmek_key_disabled)"/,
 );
-const lastingFault = says(/"(invalid_request_error|data_residency_mismatch|\w*image_\w+|invalid_\w*image)"/);
+const isLastingError = says(/"(invalid_request_error|data_residency_mismatch|\w*image_\w+|invalid_\w*image)"/);
 const WINDOW =
   /(?:context|prompt|model) (?:length|size) (?:is |of only |of |\()(\d[\d,]{3,})|(\d{4,}) maximum|tokens allowed \((\d{4,})/i;
 const ALLOWANCE = /per min.{0,20}limit:? (\d[\d,]*)\W+requested:? (\d[\d,]*)/i;
@@ -123,7 +123,7 @@ export const CAUSES: Row[] = [
   },
   { cause: "auth", when: (error) => error.status !== undefined && isCode(401, 403, 407)(error) },
   { cause: "auth", when: wrongKey },
-  { cause: "bad_request", when: (error) => !error.status && lastingFault(error) },
+  { cause: "bad_request", when: (error) => !error.status && isLastingError(error) },
   { cause: "server", when: ({ status }) => !status },
   { cause: "bad_request", detail: "reasoning_summary", when: says(/reasoning\.summary|generate reasoning summaries/) },
   {

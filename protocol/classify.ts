@@ -7,9 +7,9 @@ import { Failed, type Failure } from "./failure.ts";
 import { delayAskedFor } from "./retry-delay.ts";
 
 /** No server is waited for longer. A rate limit that asks for more is a quota. */
-const LONGEST_WAIT_MS = 10 * 60_000;
+const MAX_WAIT_MS = 10 * 60_000;
 /** A delay past this is a mistake, and no date to pass on. */
-const LONGEST_RESET_MS = 366 * 86_400_000;
+const MAX_RESET_MS = 366 * 86_400_000;
 /** How much of an error is searched for known phrases. */
 const SEARCHED = 8000;
 
@@ -30,9 +30,9 @@ export function classifyError(body: unknown, status?: number, headers: IncomingH
   if (shouldRetry === "true" && !row) failure.cause = "server";
   if (shouldRetry === "false" && failure.cause === "server") failure.detail = "final";
   if (delayMs === undefined) return failure;
-  if (delayMs <= LONGEST_WAIT_MS || (failure.cause !== "rate_limit" && failure.cause !== "quota"))
-    return { ...failure, retryAfterMs: Math.min(delayMs, LONGEST_WAIT_MS) };
-  return delayMs > LONGEST_RESET_MS ? { cause: "quota", message } : spentUntil(message, delayMs);
+  if (delayMs <= MAX_WAIT_MS || (failure.cause !== "rate_limit" && failure.cause !== "quota"))
+    return { ...failure, retryAfterMs: Math.min(delayMs, MAX_WAIT_MS) };
+  return delayMs > MAX_RESET_MS ? { cause: "quota", message } : spentUntil(message, delayMs);
 }
 
 /** The server's words are cut, so that no later limit on a message's length takes the time off its end. */

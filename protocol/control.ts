@@ -17,7 +17,7 @@ export const Command = Type.Union([
 export type Command = Static<typeof Command>;
 
 /** What is streaming right now. It is in no event, and a watcher asks for it, so a slow one costs the run nothing. */
-export interface Glimpse {
+export interface LiveOutput {
   /** For each agent that streams: when it last did (epoch ms), and the line that it is on. */
   agents: Record<string, { at: number; line: string }>;
   /** For the agent that was asked about: the end of each open span's text or output, by span. */
@@ -27,5 +27,5 @@ export interface Glimpse {
 /** What a live run's socket serves. */
 export interface ControlMethods {
   command(command: Command): Promise<void>;
-  glimpse(about: { agent?: string }): Promise<Glimpse>;
+  liveOutput(about: { agent?: string }): Promise<LiveOutput>;
 }

@@ -3,7 +3,7 @@ export interface ExportSettings {
   traces: boolean;
   whyNoTraces: string;
   /** What is wrong with the collector's address. */
-  fault?: string;
+  error?: string;
   metrics: boolean;
   /** Whether tasks, replies, arguments, results and failure messages go out too. */
   content: boolean;
@@ -28,7 +28,7 @@ export function exportSettings(env: NodeJS.ProcessEnv): ExportSettings {
   return {
     traces: isOn(traces),
     whyNoTraces: whyNoTraces(disabled, traces),
-    fault: isOn(traces) && traces === "otlp" ? addressFault(otlp, protocol) : undefined,
+    error: isOn(traces) && traces === "otlp" ? addressError(otlp, protocol) : undefined,
     metrics: isOn(metrics),
     content: /^(true|span_only|span_and_event)$/i.test(read("INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT") ?? ""),
     batchSize,
@@ -45,7 +45,7 @@ export function exportSettings(env: NodeJS.ProcessEnv): ExportSettings {
       // The SDK's queue drops spans and hides failures when it sends by itself. Never being full, it waits to be flushed.
       OTEL_BSP_MAX_EXPORT_BATCH_SIZE: String(batchSize + 1),
       OTEL_BSP_MAX_QUEUE_SIZE: String(batchSize + 1),
-      // The SDK's log is how Brood hears of trouble, and a host program's preloaded SDK must not start a second time.
+      // The SDK's log is how Brood hears of errors, and a host program's preloaded SDK must not start a second time.
       OTEL_LOG_LEVEL: "",
       NODE_OPTIONS: "",
     },
@@ -53,7 +53,7 @@ export function exportSettings(env: NodeJS.ProcessEnv): ExportSettings {
 }
 
 /** `localhost:4318` is an easy slip, and the SDK's own words for it name no remedy. Only gRPC takes a bare address. */
-function addressFault(endpoint: string | undefined, protocol: string | undefined): string | undefined {
+function addressError(endpoint: string | undefined, protocol: string | undefined): string | undefined {
   if (!endpoint || protocol === "grpc" || /^https?:\/\//i.test(endpoint)) return undefined;
   return "OTEL_EXPORTER_OTLP_ENDPOINT and OTEL_EXPORTER_OTLP_TRACES_ENDPOINT must begin with http:// or https://";
 }

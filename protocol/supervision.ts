@@ -19,17 +19,17 @@ export interface WorkerMethods {
 /** What a worker asks of the supervisor. When a call returns, what it reported is in the journal. */
 export interface Supervision {
   /**
-   * Waits until the agent may go on. `withLeave` asks for a reply's leave along with its step, which saves a call when
+   * Waits until the agent may go on. `withGrant` asks for a reply's grant along with its step, which saves a call when
    * no hook has to run between the two.
    */
-  next(context: ContextSize & { withLeave?: boolean }): Promise<Step>;
-  /** Asks leave for one request, to the agent's model unless another is named. `estimate` is its size in tokens. */
-  startModel(request: { purpose: "reply" | "summary"; model?: string; estimate: number }): Promise<Leave>;
+  next(context: ContextSize & { withGrant?: boolean }): Promise<Step>;
+  /** Asks permission for one request, to the agent's model unless another is named. `estimate` is its size in tokens. */
+  startModel(request: { purpose: "reply" | "summary"; model?: string; estimate: number }): Promise<ModelGrant>;
   /**
    * Returns the ids of the reply's calls, in order: each is the model's own, unless that was missing or taken.
    * `streamed` is how many characters came, from a worker that has not passed them all on.
    */
-  endModel(ending: { span: string; streamed?: number } & ModelOutcome & GuestNotes): Promise<string[]>;
+  endModel(ending: { span: string; streamed?: number } & ModelOutcome & ExternalNotes): Promise<string[]>;
   /** For a request that has had no answer: how long ago its server last worked on one that may be ahead in its queue. */
   queueMoved(request: { span: string }): Promise<number | null>;
   compacted(compaction: Compaction): Promise<void>;
@@ -62,14 +62,14 @@ export interface ContextSize {
 
 export type Step =
   /** Append these messages, and ask the model. `model` names the one that would answer, and `window` is its size. */
-  | { kind: "reply"; messages: Message[]; model: string; window?: number; leave?: Leave }
+  | { kind: "reply"; messages: Message[]; model: string; window?: number; grant?: ModelGrant }
   /** Shorten the conversation to well under `ceiling` tokens. `failures` counts its summary requests so far. */
   | { kind: "compact"; ceiling: number; failures: number; withoutModel: boolean; instructions?: string }
   /** Run one of the user's own commands, as a call that is no part of the conversation. */
   | { kind: "command"; tool: "verify" | "setup"; command: string }
   | { kind: "stop" };
 
-export interface Leave {
+export interface ModelGrant {
   span: string;
   model: Model;
   effort?: Effort;
@@ -88,7 +88,7 @@ export type ModelOutcome = { tokens?: Tokens; cost?: number; responseModel?: str
 );
 
 /** What only another runtime says of a request. */
-export interface GuestNotes {
+export interface ExternalNotes {
   /** A later request's usage will include this one's. */
   usageFollows?: boolean;
   /** It deals with this failure by itself, so the policy is not asked. */

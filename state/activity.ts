@@ -17,8 +17,8 @@ export function activityOf(run: RunState, agent: AgentState, supervised: boolean
   if (agent.ended) return agent.ended.status;
   if (statusOf(run, supervised) !== "running") return "suspended";
   if (!agent.attempt) return "queued";
-  if (requestsOf(run, agent).length > 0) return "blocked";
-  if (agent.request) return "model";
+  if (pendingInputsOf(run, agent).length > 0) return "blocked";
+  if (agent.modelRequest) return "model";
   if (agent.calls.size > 0) return agent.calls.values().every(isWait) ? "waiting" : "tool";
   if (agent.tools.size > 0) return "tool";
   if (agent.answer && hasLiveDescendant(agent)) return "waiting";
@@ -36,14 +36,14 @@ function nextModelOf({ fallbackModel, chosenModel, model, attempt }: AgentState)
   return fallbackModel ?? chosenModel ?? model ?? attempt?.model;
 }
 
-export function requestsOf(run: RunState, agent: AgentState): EventOf<"request.opened">[] {
-  return [...run.requests.values()].filter((request) => request.agent === agent.id);
+export function pendingInputsOf(run: RunState, agent: AgentState): EventOf<"request.opened">[] {
+  return [...run.pendingInputs.values()].filter((request) => request.agent === agent.id);
 }
 
 /** Whether a person is what holds an agent up: it has asked one, or it waits for agents of which one has. */
 export function waitsForPerson(run: RunState, agent: AgentState): boolean {
   const isWaiting = activityOf(run, agent, true) === "waiting";
-  return run.requests
+  return run.pendingInputs
     .values()
     .some((request) => request.agent === agent.id || (isWaiting && request.agent.startsWith(`${agent.id}.`)));
 }

@@ -1,4 +1,4 @@
-import type { Glimpse } from "../protocol/control.ts";
+import type { LiveOutput } from "../protocol/control.ts";
 import type { Event } from "../protocol/events.ts";
 
 /** Where a reader gets a run from. It is the same whether the run is supervised in this process, in another, or by none. */
@@ -11,5 +11,5 @@ export interface EventSource {
   /** The same in batches, going on as more are written, until no supervisor is left or `signal` aborts. */
   follow(filter?: { after?: number; signal?: AbortSignal }): AsyncIterable<Event[]>;
   /** Empty when the run is not live. */
-  glimpse(agent?: string): Promise<Glimpse>;
+  liveOutput(agent?: string): Promise<LiveOutput>;
 }

@@ -3,9 +3,9 @@ import { NO_USAGE } from "../protocol/usage.ts";
 import { isFinished } from "./activity.ts";
 import { giveWorktree } from "./fold-worktree.ts";
 import { noRepetition } from "./repetition.ts";
-import type { AgentState, RunState, Trouble, Work } from "./state.ts";
+import type { AgentState, FailureCounts, RunState, Work } from "./state.ts";
 
-export const noTrouble = (): Trouble => ({ restarts: 0, overflows: 0, models: new Map() });
+export const noFailures = (): FailureCounts => ({ restarts: 0, overflows: 0, models: new Map() });
 const noWork = (): Work => ({ turns: 0, workedMs: 0, outOfRoom: 0, notices: {}, repetition: noRepetition() });
 
 export function addAgent(run: RunState, event: EventOf<"agent.created">): void {
@@ -33,7 +33,7 @@ export function addAgent(run: RunState, event: EventOf<"agent.created">): void {
     answerSoFar: "",
     earlierAnswers: [],
     work: noWork(),
-    trouble: noTrouble(),
+    failures: noFailures(),
     compactable: event.history !== undefined,
     recoveries: 0,
   };
@@ -50,7 +50,7 @@ export function addAgent(run: RunState, event: EventOf<"agent.created">): void {
 export function applyToAgent(run: RunState, agent: AgentState, event: Event): void {
   switch (event.type) {
     case "agent.ending":
-      doom(agent, { status: event.status, cause: event.cause, message: event.message });
+      setOutcome(agent, { status: event.status, cause: event.cause, message: event.message });
       break;
     case "agent.ended":
       agent.ended = event;
@@ -63,9 +63,9 @@ export function applyToAgent(run: RunState, agent: AgentState, event: Event): vo
       break;
     case "agent.continued":
       countEnd(run, agent, -1);
-      agent.ended = agent.fate = undefined;
+      agent.ended = agent.pendingOutcome = undefined;
       agent.work = noWork();
-      agent.trouble = noTrouble();
+      agent.failures = noFailures();
       putUnder(agent, event.by === null ? undefined : run.agents.get(event.by), event.parentToolCallId);
       break;
     case "agent.compacted":
@@ -87,26 +87,30 @@ export function applyToAgent(run: RunState, agent: AgentState, event: Event): vo
       recover(run, agent, event);
       break;
     case "request.opened":
-      run.requests.set(event.request, event);
-      run.requestCount++;
+      run.pendingInputs.set(event.request, event);
+      run.inputCount++;
       break;
     case "request.closed": {
-      const opened = run.requests.get(event.request);
+      const opened = run.pendingInputs.get(event.request);
       if (opened && event.answer !== undefined) agent.answers.set(`${opened.kind} ${opened.toolCallId}`, event.answer);
-      run.requests.delete(event.request);
+      run.pendingInputs.delete(event.request);
       break;
     }
   }
 }
 
-/** The first fate stands. Whatever still works below the agent is aborted with it. */
-export function doom(agent: AgentState, fate: NonNullable<AgentState["fate"]>): void {
-  agent.fate ??= fate;
+/** The first outcome stands. Whatever still works below the agent is aborted with it. */
+export function setOutcome(agent: AgentState, pendingOutcome: NonNullable<AgentState["pendingOutcome"]>): void {
+  agent.pendingOutcome ??= pendingOutcome;
   const inherited =
-    fate.status === "aborted"
-      ? fate
-      : { status: "aborted" as const, cause: fate.cause, message: `Agent ${agent.id} ${fate.status}` };
-  for (const child of agent.children) doom(child, inherited);
+    pendingOutcome.status === "aborted"
+      ? pendingOutcome
+      : {
+          status: "aborted" as const,
+          cause: pendingOutcome.cause,
+          message: `Agent ${agent.id} ${pendingOutcome.status}`,
+        };
+  for (const child of agent.children) setOutcome(child, inherited);
 }
 
 function countEnd({ ends, started }: RunState, { parent, ended }: AgentState, change: 1 | -1): void {
@@ -132,7 +136,7 @@ function deliver(agent: AgentState, { id, from, topic }: EventOf<"message.delive
   agent.inbox = agent.inbox.filter((letter) => letter.id !== id);
   if (from === "person" || from === "parent") agent.work = { ...noWork(), workedMs: agent.work.workedMs };
   if (topic) agent.work.notices[topic] = (agent.work.notices[topic] ?? 0) + 1;
-  if (topic) agent.trouble.nudge = undefined;
+  if (topic) agent.failures.nudge = undefined;
   const { answer } = agent;
   if (answer) agent.answerSoFar = topic === "length" ? answer.text : "";
   // With a schema each answer is whole by itself.
@@ -146,15 +150,15 @@ function recover(run: RunState, agent: AgentState, event: EventOf<"recovery">): 
   switch (event.action) {
     case "retry":
       agent.retryAt = run.lastEventAt + (event.delayMs ?? 0);
-      agent.trouble.withoutExtras ||= event.withoutExtras;
+      agent.failures.withoutExtras ||= event.withoutExtras;
       break;
     case "nudge":
-      agent.trouble.nudge = agent.trouble.models.get(agent.model ?? "")?.last;
+      agent.failures.nudge = agent.failures.models.get(agent.model ?? "")?.last;
       break;
     case "restart":
-      if (event.cause !== "user") agent.trouble.restarts++;
+      if (event.cause !== "user") agent.failures.restarts++;
       else {
-        agent.trouble = noTrouble();
+        agent.failures = noFailures();
         agent.retryAt = undefined;
         if (event.model) [agent.chosenModel, agent.fallbackModel] = [event.model, undefined];
       }

@@ -3,7 +3,7 @@ import { isWait } from "../protocol/delegation.ts";
 import type { Event, EventOf } from "../protocol/events.ts";
 import { type Failure, isWasted } from "../protocol/failure.ts";
 import { worktreeOf } from "./activity.ts";
-import { noTrouble } from "./fold-agent.ts";
+import { noFailures } from "./fold-agent.ts";
 import { afterTurn, noRepetition, repeatsOf } from "./repetition.ts";
 import type { AgentState, RunState } from "./state.ts";
 
@@ -21,7 +21,7 @@ export function applyToSpans(run: RunState, agent: AgentState, event: Event): vo
       agent.work.workedMs = event.workedMs ?? agent.work.workedMs;
       break;
     case "model.started":
-      agent.request = event;
+      agent.modelRequest = event;
       agent.model = event.model;
       agent.context.window = event.contextWindow;
       agent.retryAt = undefined;
@@ -51,8 +51,8 @@ export function applyToSpans(run: RunState, agent: AgentState, event: Event): vo
 
 function endRequest(run: RunState, agent: AgentState, event: EventOf<"model.ended">): void {
   const { model, reply, failure } = event;
-  const isSummary = agent.request?.purpose === "summary";
-  agent.request = undefined;
+  const isSummary = agent.modelRequest?.purpose === "summary";
+  agent.modelRequest = undefined;
   if (reply || (failure && !failure.unreachable)) run.reached.add(providerOf(model));
   if (reply) run.lastReply.set(model, event.seq);
   if (failure?.cause === "rate_limit" && failure.retryAfterMs) {
@@ -71,11 +71,11 @@ function endRequest(run: RunState, agent: AgentState, event: EventOf<"model.ende
   }
 }
 
-function noteFailure({ trouble }: AgentState, { model, seq }: EventOf<"model.ended">, failure: Failure): void {
-  if (failure.cause === "overflow") trouble.overflows++;
-  const { failures = 0, stalls = 0, wasted = 0, since = seq } = trouble.models.get(model) ?? {};
-  trouble.models.set(model, {
-    failures: failures + 1,
+function noteFailure({ failures }: AgentState, { model, seq }: EventOf<"model.ended">, failure: Failure): void {
+  if (failure.cause === "overflow") failures.overflows++;
+  const { count = 0, stalls = 0, wasted = 0, since = seq } = failures.models.get(model) ?? {};
+  failures.models.set(model, {
+    count: count + 1,
     stalls: stalls + Number(failure.cause === "stall"),
     wasted: wasted + Number(isWasted(failure)),
     since,
@@ -84,7 +84,7 @@ function noteFailure({ trouble }: AgentState, { model, seq }: EventOf<"model.end
 }
 
 function noteReply(run: RunState, agent: AgentState, reply: Reply): void {
-  agent.trouble = noTrouble();
+  agent.failures = noFailures();
   agent.recovery = undefined;
   agent.compactable = true;
   agent.work.turns++;

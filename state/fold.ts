@@ -1,6 +1,6 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { addUsage, NO_USAGE, UNKNOWN_USAGE } from "../protocol/usage.ts";
-import { addAgent, applyToAgent, doom, noTrouble } from "./fold-agent.ts";
+import { addAgent, applyToAgent, noFailures, setOutcome } from "./fold-agent.ts";
 import { applyToSpans } from "./fold-spans.ts";
 import { applyToWorktree } from "./fold-worktree.ts";
 import type { RunState } from "./state.ts";
@@ -31,7 +31,7 @@ export function advance(state: RunState | undefined, event: Event): RunState {
     case "run.aborting":
       run.aborting = true;
       for (const agent of run.topLevel)
-        doom(agent, { status: "aborted", cause: "user", message: "The run was aborted" });
+        setOutcome(agent, { status: "aborted", cause: "user", message: "The run was aborted" });
       break;
     case "warning":
       run.warnings.add(event.message);
@@ -73,8 +73,8 @@ function begin(event: Event): RunState {
     agents: new Map(),
     topLevel: [],
     ends: { all: 0, unsuccessful: 0, lately: 0 },
-    requests: new Map(),
-    requestCount: 0,
+    pendingInputs: new Map(),
+    inputCount: 0,
     callIds: new Set(),
     pausedUntil: new Map(),
     lastReply: new Map(),
@@ -87,11 +87,11 @@ function begin(event: Event): RunState {
   };
 }
 
-/** Whoever resumes a run has had the chance to mend things, so every agent gets its retries and its first model back. */
+/** Whoever resumes a run has had the chance to fix things, so every agent gets its retries and its first model back. */
 function resume(run: RunState, event: EventOf<"run.started">): void {
   const modelGivenAnew = event.flags.model !== run.started.flags.model;
   for (const agent of run.agents.values()) {
-    agent.trouble = noTrouble();
+    agent.failures = noFailures();
     agent.fallbackModel = agent.retryAt = agent.recovery = undefined;
     if (modelGivenAnew && !agent.parent) agent.chosenModel = undefined;
   }

@@ -1,5 +1,5 @@
 /** The longest cycle of turns that counts as a loop. */
-const LONGEST_CYCLE = 8;
+const MAX_CYCLE_TURNS = 8;
 
 /** Just enough of an agent's past turns to tell how often it has gone round the same cycle. */
 export interface Repetition {
@@ -17,7 +17,7 @@ export function afterTurn({ turn, recent, matches }: Repetition): Repetition {
   const digest = turn.toSorted().join(); // Calls that run side by side end in any order.
   return {
     turn: [],
-    recent: [digest, ...recent].slice(0, LONGEST_CYCLE),
+    recent: [digest, ...recent].slice(0, MAX_CYCLE_TURNS),
     matches: recent.map((earlier, back) => (earlier === digest ? (matches[back] ?? 0) + 1 : 0)),
   };
 }

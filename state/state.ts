@@ -28,8 +28,8 @@ export interface RunState {
   /** How many of those have ended: in all, without success, and since the latest start or resume. */
   ends: { all: number; unsuccessful: number; lately: number };
   /** Requests that wait for a person, and how many there have ever been. */
-  requests: Map<string, EventOf<"request.opened">>;
-  requestCount: number;
+  pendingInputs: Map<string, EventOf<"request.opened">>;
+  inputCount: number;
   callIds: Set<string>;
   /** By model: until when its server asked to be left alone, and the `seq` of its latest reply. */
   pausedUntil: Map<string, number>;
@@ -81,11 +81,11 @@ export interface AgentState {
 
   /** Its open spans. */
   attempt?: EventOf<"attempt.started">;
-  request?: EventOf<"model.started">;
+  modelRequest?: EventOf<"model.started">;
   tools: Map<string, EventOf<"tool.started">>;
   /** The calls of its latest reply that have no result yet, in order. */
   calls: Map<string, PendingCall>;
-  /** Whether it has waited for others since its latest request, and so may have to queue for a place. */
+  /** Whether it has waited for others since its latest request, and so may have to queue for a slot. */
   hasWaited?: boolean;
   /** What the person answered, by the call that asked. It outlives a crash, so that nobody is asked twice. */
   answers: Map<string, string>;
@@ -106,7 +106,7 @@ export interface AgentState {
   /** A reply that was taken for a call written as text. It was an answer if no call follows it. */
   doubtedAnswer?: string;
   work: Work;
-  trouble: Trouble;
+  failures: FailureCounts;
   compaction?: { instructions?: string; failures: number; outOfRoom?: number; withoutModel: boolean };
   /** Whether it has replied since it was last compacted, so that there is something to gain. */
   compactable: boolean;
@@ -115,7 +115,7 @@ export interface AgentState {
   recoveries: number;
   retryAt?: number;
 
-  fate?: { status: EventOf<"agent.ended">["status"]; cause?: Cause; message?: string };
+  pendingOutcome?: { status: EventOf<"agent.ended">["status"]; cause?: Cause; message?: string };
   ended?: EventOf<"agent.ended">;
 }
 
@@ -144,19 +144,19 @@ export interface Work {
 }
 
 /** What has gone wrong since an agent's latest reply. */
-export interface Trouble {
+export interface FailureCounts {
   restarts: number;
   overflows: number;
   /** By model, in the order in which they were tried. `since` is the `seq` of the first failure. */
-  models: Map<string, ModelTrouble>;
+  models: Map<string, ModelFailures>;
   /** The failed request that the model has yet to be told of. */
   nudge?: Failure;
   /** Its requests leave out images and past reasoning. */
   withoutExtras?: boolean;
 }
 
-export interface ModelTrouble {
-  failures: number;
+export interface ModelFailures {
+  count: number;
   stalls: number;
   /** Replies that were paid for and of no use. */
   wasted: number;

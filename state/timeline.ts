@@ -3,7 +3,7 @@ import { type Activity, activityOf } from "./activity.ts";
 import type { RunState } from "./state.ts";
 
 /** Of segments and of marks in one lane. More could not be told apart on any screen. */
-const FINEST = 2000;
+const MAX_SEGMENTS = 2000;
 
 export type Phase = "model" | "tool" | "waiting" | "backoff";
 
@@ -64,11 +64,11 @@ export function extendTimeline(timeline: Timeline, run: RunState, event: Event):
   }
   if (event.type === "recovery") {
     lane.marks.push({ at, cause: event.cause, action: event.action });
-    if (lane.marks.length > FINEST) lane.marks.shift();
+    if (lane.marks.length > MAX_SEGMENTS) lane.marks.shift();
   }
   const phase = PHASES[activityOf(run, agent, true, at)];
   // An agent between two steps is about to ask its model, but that time is not the model's.
-  enter(lane, phase === "model" && !agent.request ? undefined : phase, at);
+  enter(lane, phase === "model" && !agent.modelRequest ? undefined : phase, at);
 }
 
 /** All of a lane's segments, with the current one drawn out to `now`. */
@@ -83,7 +83,7 @@ function enter(lane: Lane, phase: Phase | undefined, at: number): void {
   if (!current || at <= current.start) return;
   lane.spent[current.phase] += at - current.start;
   lane.segments.push({ phase: current.phase, start: current.start, end: at });
-  if (lane.segments.length > FINEST) lane.segments = coarsen(lane.segments, at);
+  if (lane.segments.length > MAX_SEGMENTS) lane.segments = coarsen(lane.segments, at);
 }
 
 /** Ends a lane at a time that may lie before the end of its latest segments. */
@@ -98,7 +98,7 @@ function stop(lane: Lane, at: number): void {
 
 /** Joins neighbours that together are too short to see. The longer one gives its phase. */
 function coarsen(segments: Segment[], end: number): Segment[] {
-  const grain = (end - (segments[0]?.start ?? end)) / (FINEST / 4);
+  const grain = (end - (segments[0]?.start ?? end)) / (MAX_SEGMENTS / 4);
   const joined: Segment[] = [];
   let longest = 0;
   for (const segment of segments) {

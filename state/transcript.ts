@@ -1,11 +1,11 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { clipMiddle } from "../system/text/clip.ts";
 
-const MOST_ENTRIES = 400;
-const LONGEST_TEXT = 32_000;
+const MAX_ENTRIES = 400;
+const MAX_TEXT_CHARACTERS = 32_000;
 
 /** One block of an agent's detail. It never changes, so its lines can be kept; a call that ends is a new entry. */
-export type Entry = { seq: number } & (
+export type TranscriptEntry = { seq: number } & (
   | { kind: "reply"; parts: { type: "text" | "reasoning"; text: string }[] }
   | { kind: "call"; start: EventOf<"tool.started">; end?: Pick<EventOf<"tool.ended">, "status" | "result" | "time"> }
   | { kind: "gap" }
@@ -27,7 +27,7 @@ const isNotable = (event: Event): event is Notable => NOTABLE.some((type) => typ
 /** The latest part of what one agent was told, said and did. */
 export class Transcript {
   readonly agent: string;
-  readonly entries: Entry[] = [];
+  readonly entries: TranscriptEntry[] = [];
   #seq = 0;
 
   constructor(agent: string, events: Iterable<Event>) {
@@ -44,13 +44,13 @@ export class Transcript {
     else if (event.type === "tool.ended") this.#endCall(event);
     else if (event.type === "model.ended") this.#addReply(event);
     else if (isNotable(event)) this.entries.push({ seq, kind: "event", event });
-    if (this.entries.length > MOST_ENTRIES) this.entries.splice(0, 2, { seq: 0, kind: "gap" });
+    if (this.entries.length > MAX_ENTRIES) this.entries.splice(0, 2, { seq: 0, kind: "gap" });
   }
 
   #addReply({ seq, reply }: EventOf<"model.ended">): void {
     const parts = (reply?.parts ?? [])
       .filter((part) => part.type !== "call")
-      .map(({ type, text }) => ({ type, text: clipMiddle(text.trim(), LONGEST_TEXT) }))
+      .map(({ type, text }) => ({ type, text: clipMiddle(text.trim(), MAX_TEXT_CHARACTERS) }))
       .filter(({ text }) => text);
     if (parts.length > 0) this.entries.push({ seq, kind: "reply", parts });
   }

@@ -55,7 +55,7 @@ export class Child {
   }
 
   /** For a process that has stopped talking: how it ended, and the last of its standard error. */
-  async obituary(name = "The worker"): Promise<string> {
+  async describeExit(name = "The worker"): Promise<string> {
     const how = await Promise.race([this.exited, sleep(EXIT_WAIT_MS, "closed its channel", { ref: false })]);
     return [`${name} ${how}`, this.lastWords].filter(Boolean).join(":\n");
   }

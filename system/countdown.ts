@@ -1,4 +1,4 @@
-const LONGEST_SLICE_MS = 1000;
+const MAX_SLICE_MS = 1000;
 
 /**
  * A timeout that counts only time in which this process ran. It counts in short slices, each for no more than its
@@ -32,7 +32,7 @@ export class Countdown {
   }
 
   #startSlice(): void {
-    const slice = Math.max(1, Math.min(this.#limitMs - this.elapsedMs, this.#limitMs / 8, LONGEST_SLICE_MS));
+    const slice = Math.max(1, Math.min(this.#limitMs - this.elapsedMs, this.#limitMs / 8, MAX_SLICE_MS));
     this.#sliceStart = performance.now();
     this.#timer = setTimeout(() => {
       if (this.#counts()) this.elapsedMs += Math.min(performance.now() - this.#sliceStart, slice * 1.5);

@@ -2,7 +2,7 @@ import http, { type Agent, type ClientRequest, type IncomingMessage } from "node
 import { pipeline, type Readable } from "node:stream";
 import { ProxyRefusal, proxyFor } from "./proxy.ts";
 
-const MOST_SENDS = 6;
+const MAX_SENDS = 6;
 const REDIRECTS = [301, 302, 307, 308];
 /** All that follows a redirect to another server: any other header may be a secret. */
 const PUBLIC_HEADERS = /^(accept|content-|user-agent|anthropic-version)/;
@@ -37,7 +37,7 @@ export async function send({ url, headers, body, onRequest }: HttpRequest): Prom
     onRequest(sent);
     const response = await answer;
     if (response instanceof Error) {
-      if (sends < MOST_SENDS && wasStale(sent, response)) continue;
+      if (sends < MAX_SENDS && wasStale(sent, response)) continue;
       throw response;
     }
     if (tunnel !== 200 || (proxyFor(url) && isProxysOwn(response))) {
@@ -48,7 +48,7 @@ export async function send({ url, headers, body, onRequest }: HttpRequest): Prom
       statusCode = 0,
       headers: { location },
     } = response;
-    if (sends === MOST_SENDS || !location || !REDIRECTS.includes(statusCode)) return response;
+    if (sends === MAX_SENDS || !location || !REDIRECTS.includes(statusCode)) return response;
     response.destroy();
     const target = new URL(location, url);
     if (!isSameServer(url, target)) {

@@ -47,7 +47,7 @@ export class Peer<Remote> {
     readLines(stream, (line) => this.#receive(JSON.parse(line)), maxBytes);
   }
 
-  request<Name extends keyof Remote & string>(
+  rpc<Name extends keyof Remote & string>(
     method: Name,
     ...[params]: Params<Remote[Name]>
   ): Promise<Result<Remote[Name]>> {

@@ -7,14 +7,14 @@ import { BROOD, ERROR_TYPE, GEN_AI, OPERATIONS } from "./names.ts";
 // What spans and metrics always say. Nothing here reads a task, a reply, an argument, a result or a failure's message.
 
 type Spanned = keyof typeof OPERATIONS;
-export type Start = EventOf<`${Spanned}.started`>;
-export type End = EventOf<`${Spanned}.ended`>;
+export type SpanStart = EventOf<`${Spanned}.started`>;
+export type SpanEnd = EventOf<`${Spanned}.ended`>;
 
 /** A model can call a tool by any name at all. */
-const LONGEST_TOOL_NAME = 128;
+const MAX_TOOL_NAME_CHARACTERS = 128;
 
 export function atStart(
-  event: Start,
+  event: SpanStart,
   agent?: { name: string; parentToolCallId: string | null },
 ): { name: string; isClient?: boolean; attributes: Attributes } {
   const named = (operation: string, subject: string, attributes: Attributes) => ({
@@ -36,7 +36,7 @@ export function atStart(
       return { ...named(OPERATIONS.model, idOf(event.model), attributes), isClient: true };
     }
     case "tool.started": {
-      const tool = clipLine(event.tool, LONGEST_TOOL_NAME);
+      const tool = clipLine(event.tool, MAX_TOOL_NAME_CHARACTERS);
       return named(OPERATIONS.tool, tool, {
         ...ofAgent,
         [BROOD.parentToolCallId]: event.parentToolCallId ?? undefined,
@@ -48,7 +48,7 @@ export function atStart(
 }
 
 /** Only `chat` spans carry usage, so that a sum over any part of a trace counts each token once. */
-export function atEnd(event: End): Attributes {
+export function atEnd(event: SpanEnd): Attributes {
   const error = { [ERROR_TYPE]: errorOf(event) };
   if (event.type === "run.ended") return { ...error, [BROOD.runStatus]: event.status };
   if (event.type !== "model.ended") return error;
@@ -65,7 +65,7 @@ export function atEnd(event: End): Attributes {
 }
 
 /** Why a span did not end well, in one word: the failure's cause where it has one. */
-export function errorOf(event: End): string | undefined {
+export function errorOf(event: SpanEnd): string | undefined {
   if (event.status === "ok" || event.status === "succeeded") return undefined;
   if (event.type === "run.ended") return event.cause ?? event.status;
   if (event.type === "tool.ended") return event.status === "error" ? "tool_error" : event.status;

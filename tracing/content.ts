@@ -2,19 +2,19 @@ import type { Attributes } from "@opentelemetry/api";
 import type { Part } from "../protocol/conversation.ts";
 import type { Event, EventOf } from "../protocol/events.ts";
 import { clipMiddle } from "../system/text/clip.ts";
-import type { End, Start } from "./attributes.ts";
+import type { SpanEnd, SpanStart } from "./attributes.ts";
 import { BROOD, GEN_AI } from "./names.ts";
 
 /** Collectors refuse large spans, and with them the whole batch. A tool's whole result still fits. */
-const LONGEST_TEXT = 64_000;
+const MAX_TEXT_CHARACTERS = 64_000;
 const MESSAGES_A_REQUEST = 8;
 
-const clip = (text: string) => clipMiddle(text, LONGEST_TEXT);
+const clip = (text: string) => clipMiddle(text, MAX_TEXT_CHARACTERS);
 const json = (value: unknown) => JSON.stringify(value, (_, part) => (typeof part === "string" ? clip(part) : part));
 const textMessage = (role: string, content: string) => ({ role, parts: [{ type: "text", content }] });
 
 /** Everything that a person, a model, a tool or a server wrote. It reaches a span through here, or not at all. */
-export class Content {
+export class CapturedContent {
   /** By agent: what it was told since its last reply. Whole conversations would make a trace quadratic. */
   readonly #unanswered = new Map<string, string[]>();
 
@@ -24,14 +24,14 @@ export class Content {
     if (event.type === "model.ended" && event.reply) this.#unanswered.delete(event.agent);
   }
 
-  atStart(event: Start): Attributes {
+  atStart(event: SpanStart): Attributes {
     if (event.type === "tool.started") return { [GEN_AI.toolArguments]: json(event.args) };
     const task = event.type === "run.started" && event.plan && "task" in event.plan ? [event.plan.task] : undefined;
     const texts = event.type === "run.started" ? task : this.#unanswered.get(event.agent);
     return { [GEN_AI.inputMessages]: texts && json(texts.map((text) => textMessage("user", text))) };
   }
 
-  atEnd(event: End): Attributes {
+  atEnd(event: SpanEnd): Attributes {
     if (event.type === "tool.ended") return { [GEN_AI.toolResult]: clip(event.result) };
     if (event.type === "run.ended" && event.result !== undefined) {
       return { [GEN_AI.outputMessages]: json([{ ...textMessage("assistant", event.result), finish_reason: "stop" }]) };
@@ -42,7 +42,7 @@ export class Content {
   }
 
   /** A server's complaint may quote the prompt. */
-  explain(error: string, event: End): string {
+  explain(error: string, event: SpanEnd): string {
     const message = "failure" in event ? event.failure?.message : "message" in event ? event.message : undefined;
     return message ? `${error}: ${clip(message)}` : error;
   }

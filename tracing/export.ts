@@ -18,9 +18,9 @@ export async function exportLive(
   const settings = exportSettings(env);
   if (!settings.traces && !settings.metrics) return undefined;
   const send = async () => (await import("./send-live.ts")).sendLive(view, after, settings, graceMs);
-  const trouble = settings.fault ?? (await send().catch(messageOf));
-  if (!trouble) return undefined;
-  const warning = `The export to OpenTelemetry is incomplete: ${trouble.replace(/\.$/, "")}.`;
+  const error = settings.error ?? (await send().catch(messageOf));
+  if (!error) return undefined;
+  const warning = `The export to OpenTelemetry is incomplete: ${error.replace(/\.$/, "")}.`;
   return settings.traces ? `${warning} \`brood trace ${view.id}\` sends the trace again.` : warning;
 }
 
@@ -32,7 +32,7 @@ export async function exportStored(
   // Whoever asks for one run by name wants it whatever a sampler thinks. Metrics describe the present only.
   const settings = exportSettings({ ...env, OTEL_TRACES_SAMPLER: "always_on", OTEL_METRICS_EXPORTER: "none" });
   if (!settings.traces) throw new UsageError(settings.whyNoTraces);
-  if (settings.fault) throw new UsageError(settings.fault);
+  if (settings.error) throw new UsageError(settings.error);
   const { sendStored } = await import("./send-stored.ts");
   return sendStored(view, settings);
 }

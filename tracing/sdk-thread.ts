@@ -5,15 +5,15 @@ import { NodeSDK } from "@opentelemetry/sdk-node";
 import { clipLine } from "../system/text/clip.ts";
 import { INSTRUMENTS } from "./names.ts";
 import { journalIds, replay } from "./replay.ts";
-import type { Order } from "./sdk.ts";
+import type { SdkMessage } from "./sdk.ts";
 
 // The entry of the thread that `sdk.ts` starts. The globals that are set here are this thread's own.
 
-let trouble: string | undefined;
+let error: string | undefined;
 
 // A wrong variable, spans that a collector rejects and a failed export of metrics are told only to the SDK's log.
 const complain = (...parts: unknown[]) => {
-  trouble ??= clipLine(format(...parts), 300);
+  error ??= clipLine(format(...parts), 300);
 };
 const ignore = () => {};
 diag.setLogger({ error: complain, warn: complain, info: ignore, debug: ignore, verbose: ignore }, DiagLogLevel.WARN);
@@ -28,7 +28,7 @@ const sdk = new NodeSDK({
 sdk.start();
 
 // After a wrong variable the SDK falls back to its default address, where the user never meant anything to go.
-if (trouble) throw new Error(trouble);
+if (error) throw new Error(error);
 
 const tracer = trace.getTracer("brood");
 const provider: TracerProvider & { forceFlush?(): Promise<void> } = (
@@ -42,22 +42,22 @@ const agents = meter.createUpDownCounter(INSTRUMENTS.agents.name, INSTRUMENTS.ag
 const recoveries = meter.createCounter(INSTRUMENTS.recoveries.name, INSTRUMENTS.recoveries);
 const instruments = { tokens, duration, agents, recoveries };
 
-parentPort?.on("message", async (order: Order) => {
-  await carryOut(order).catch((failure) => complain(describe(failure)));
-  parentPort?.postMessage(trouble);
-  if (order === "close") parentPort?.close();
+parentPort?.on("message", async (message: SdkMessage) => {
+  await carryOut(message).catch((failure) => complain(describe(failure)));
+  parentPort?.postMessage(error);
+  if (message === "close") parentPort?.close();
 });
 
-async function carryOut(order: Order): Promise<void> {
-  if (order === "close") return sdk.shutdown();
-  for (const { of, value, attributes } of order.measurements) {
+async function carryOut(message: SdkMessage): Promise<void> {
+  if (message === "close") return sdk.shutdown();
+  for (const { of, value, attributes } of message.measurements) {
     const instrument = instruments[of];
     if ("record" in instrument) instrument.record(value, attributes);
     else instrument.add(value, attributes);
   }
-  const earlier = trouble;
-  for (const span of order.spans) replay(tracer, span);
-  trouble = earlier; // The SDK remarks on a clock that was set back and on the user's own limits, but keeps the span.
+  const earlier = error;
+  for (const span of message.spans) replay(tracer, span);
+  error = earlier; // The SDK remarks on a clock that was set back and on the user's own limits, but keeps the span.
   await provider.forceFlush?.();
 }
 

@@ -8,7 +8,7 @@ import type { Measurement } from "./metrics.ts";
 import type { SpanData } from "./spans.ts";
 
 /** To the thread. It answers each with the first thing that has gone wrong, if anything has. */
-export type Order = { spans: SpanData[]; measurements: Measurement[] } | "close";
+export type SdkMessage = { spans: SpanData[]; measurements: Measurement[] } | "close";
 
 /** Collectors refuse a request of more than 4 MB by default, and a character may take three bytes. */
 const CHARACTERS_A_BATCH = 1_000_000;
@@ -21,7 +21,7 @@ const CHARACTERS_A_BATCH = 1_000_000;
  */
 export class Sdk {
   /** The first thing that went wrong. Later batches are still tried. */
-  trouble?: string;
+  error?: string;
   readonly #thread: Worker;
   readonly #gone = new AbortController();
   readonly #batchSize: number;
@@ -52,12 +52,12 @@ export class Sdk {
   async flush(): Promise<void> {
     const batch = { spans: this.#spans, measurements: this.#measurements };
     [this.#spans, this.#measurements, this.#characters] = [[], [], 0];
-    if (batch.spans.length + batch.measurements.length > 0 || this.#gone.signal.aborted) await this.#order(batch);
+    if (batch.spans.length + batch.measurements.length > 0 || this.#gone.signal.aborted) await this.#message(batch);
   }
 
   /** Sends the last metrics, and lets the thread finish what it prints. */
   async close(): Promise<void> {
-    await Promise.all([this.#order("close"), this.#next("exit")]);
+    await Promise.all([this.#message("close"), this.#next("exit")]);
   }
 
   /** Ends the thread with its sockets and timers. Whatever waits for it rejects with `reason`. */
@@ -66,10 +66,10 @@ export class Sdk {
     void this.#thread.terminate();
   }
 
-  async #order(order: Order): Promise<void> {
-    this.#thread.postMessage(order);
-    const [trouble] = await this.#next("message");
-    this.trouble ??= trouble;
+  async #message(message: SdkMessage): Promise<void> {
+    this.#thread.postMessage(message);
+    const [error] = await this.#next("message");
+    this.error ??= error;
   }
 
   #next(event: "message" | "exit") {

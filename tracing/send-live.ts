@@ -54,9 +54,9 @@ export async function sendLive(
     }
     await catchUp();
     await sdk.close();
-    return sdk.trouble;
+    return sdk.error;
   } catch (error) {
-    return sdk.trouble ?? messageOf(error);
+    return sdk.error ?? messageOf(error);
   } finally {
     done.abort();
     sdk.abandon("the export is over");

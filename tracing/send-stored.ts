@@ -15,12 +15,12 @@ export async function sendStored(
   try {
     for (const span of spansOf(view, pairs)) {
       await sdk.add(span);
-      if (sdk.trouble) throw new Error(sdk.trouble);
+      if (sdk.error) throw new Error(sdk.error);
       spans++;
     }
     await sdk.flush();
-    if (!sdk.trouble) await sdk.close();
-    if (sdk.trouble) throw new Error(sdk.trouble);
+    if (!sdk.error) await sdk.close();
+    if (sdk.error) throw new Error(sdk.error);
     return { spans, traceId: pairs.traceId };
   } catch (error) {
     if (error instanceof UsageError) throw error;

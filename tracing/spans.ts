@@ -1,8 +1,8 @@
 import type { Attributes } from "@opentelemetry/api";
 import type { Event, EventOf } from "../protocol/events.ts";
 import type { TraceCarrier } from "../protocol/trace-context.ts";
-import { atEnd, atStart, type End, errorOf, ofRecovery, type Start } from "./attributes.ts";
-import { Content } from "./content.ts";
+import { atEnd, atStart, errorOf, ofRecovery, type SpanEnd, type SpanStart } from "./attributes.ts";
+import { CapturedContent } from "./content.ts";
 import { BROOD, ERROR_TYPE } from "./names.ts";
 
 /** A span as plain data. Times are ISO 8601. */
@@ -38,10 +38,10 @@ export class SpanPairs {
   readonly #agents = new Map<string, Agent>();
   /** By agent: recoveries made while it had no attempt. They go to its next one, or else to the run's span. */
   readonly #waiting = new Map<string, SpanData["events"]>();
-  readonly #content?: Content;
+  readonly #content?: CapturedContent;
 
   constructor(withContent: boolean) {
-    if (withContent) this.#content = new Content();
+    if (withContent) this.#content = new CapturedContent();
   }
 
   /** Takes a journal's events in order, from the first. Returns the span that this one ends. */
@@ -82,7 +82,7 @@ export class SpanPairs {
     }
   }
 
-  #start(event: Start): void {
+  #start(event: SpanStart): void {
     const agent = event.type === "run.started" ? undefined : this.#agents.get(event.agent);
     if (event.type === "run.started") [this.traceId, this.#outer] = [event.traceId, event.outer];
     const span: SpanData = {
@@ -104,7 +104,7 @@ export class SpanPairs {
     }
   }
 
-  #end(event: End): SpanData | undefined {
+  #end(event: SpanEnd): SpanData | undefined {
     const span = this.#open.get(event.span);
     if (!span) return undefined;
     Object.assign(span.attributes, atEnd(event), this.#content?.atEnd(event));

@@ -4,7 +4,7 @@ import { isRecord } from "../protocol/arguments.ts";
 import type { ToolResult } from "../protocol/conversation.ts";
 import { isWait } from "../protocol/delegation.ts";
 import { clipLine } from "../system/text/clip.ts";
-import { MAX_CALLS_AT_ONCE, Slots } from "./calls/semaphore.ts";
+import { MAX_CALLS_AT_ONCE, Semaphore } from "./calls/semaphore.ts";
 import { contentOf, resultOf } from "./content.ts";
 import { type CallContext, type Tool, tool } from "./tools/tool.ts";
 
@@ -29,7 +29,7 @@ export function codemode(declared: Tool[], scriptable: () => Tool[]): Tool {
 
 async function runScript(code: string, tools: Tool[], call: CallContext): Promise<ToolResult> {
   const excess = new AbortController();
-  const slots = new Slots(MAX_CALLS_AT_ONCE);
+  const semaphore = new Semaphore(MAX_CALLS_AT_ONCE);
   let calls = 0;
   const callTool = async (name: string, args: unknown, over: AbortSignal) => {
     if (++calls > MAX_CALLS) excess.abort(new Error(`A script may make at most ${MAX_CALLS} calls.`));
@@ -38,7 +38,7 @@ async function runScript(code: string, tools: Tool[], call: CallContext): Promis
       if (!isRecord(args)) throw new Error(`The argument of ${name} must be one object.`);
       return call.callTool(name, args);
     };
-    const result = await (isRecord(args) && isWait({ tool: name, args }) ? run() : slots.run(run));
+    const result = await (isRecord(args) && isWait({ tool: name, args }) ? run() : semaphore.run(run));
     if (result.isError) throw new Error(result.text);
     return result.images ? { text: result.text, images: contentOf(result).slice(1) } : result.text;
   };
@@ -66,8 +66,8 @@ function reportOf(outcome: CodemodeResult, signal: AbortSignal): ToolResult {
   const withEnding = (text?: string) => resultOf([...outcome.output, ...(text ? [{ type: "text", text }] : [])]);
   if (!outcome.ok) {
     const { name = "Error", message, stack = "" } = outcome.error;
-    const fault = stack.includes(message) ? stack : `${name}: ${message}\n${stack}`;
-    return { ...withEnding(signal.aborted ? signal.reason.message : fault.trim()), isError: true };
+    const problem = stack.includes(message) ? stack : `${name}: ${message}\n${stack}`;
+    return { ...withEnding(signal.aborted ? signal.reason.message : problem.trim()), isError: true };
   }
   const result = withEnding(typeof outcome.value === "string" ? outcome.value : JSON.stringify(outcome.value));
   return { ...result, text: result.text || "[The script returned nothing.]" };

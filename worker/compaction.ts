@@ -12,11 +12,11 @@ import type { Supervisor } from "./supervisor.ts";
 const SHARE = { kept: 0.2, latest: 0.4, summary: 0.15 };
 /** Of the ceiling: what the model reads for its summary, and the least room that is reckoned with. */
 const TRANSCRIPT = 0.5;
-const LEAST_ROOM = 0.1;
+const MIN_ROOM = 0.1;
 /** Of the room beside the system prompt, the tools and the task. */
 const INSTRUCTIONS = 0.5;
-const SHORTEST_CLIP = 100;
-const SHORTEST_INSTRUCTION = 1000;
+const MIN_CLIP = 100;
+const MIN_INSTRUCTION = 1000;
 
 const INSTRUCTIONS_CUT =
   "The messages to this agent no longer fit its window, so a compaction has cut the middles of the longest. " +
@@ -34,7 +34,7 @@ export async function planCompaction(
   supervisor: Supervisor,
 ): Promise<Compaction | undefined> {
   if (!conversation.some(({ role }) => role === "assistant")) return { summary: "", keep: conversation.length };
-  const free = Math.max(ceiling - fixed, ceiling * LEAST_ROOM);
+  const free = Math.max(ceiling - fixed, ceiling * MIN_ROOM);
   const room = free - Math.min(sizeOfInstructions(conversation), free * INSTRUCTIONS);
   const latest = whatToKeep(conversation, room);
   const clipInstructions = clipToFit(conversation.slice(0, -latest.keep), free * INSTRUCTIONS);
@@ -81,8 +81,8 @@ function clipToFit(dropped: Conversation, limit: number): number | undefined {
   const whole = sizeOfInstructions(dropped);
   if (whole <= limit) return undefined;
   let clip = Math.floor(limit * BYTES_A_TOKEN);
-  while (sizeOfInstructions(dropped, clip) > limit && clip > SHORTEST_INSTRUCTION) clip = Math.floor(clip * 0.8);
-  clip = Math.max(clip, SHORTEST_INSTRUCTION);
+  while (sizeOfInstructions(dropped, clip) > limit && clip > MIN_INSTRUCTION) clip = Math.floor(clip * 0.8);
+  clip = Math.max(clip, MIN_INSTRUCTION);
   return sizeOfInstructions(dropped, clip) < whole ? clip : undefined;
 }
 
@@ -98,7 +98,7 @@ function whatToKeep(conversation: Conversation, room: number): Omit<Compaction, 
   const keep = conversation.length - from;
   const sizeAt = (clip?: number) => estimateTokens(compact(conversation.slice(from), { summary: "", keep, clip }));
   let clip: number | undefined;
-  while (sizeAt(clip) > room * SHARE.latest && (clip === undefined || clip > SHORTEST_CLIP)) {
+  while (sizeAt(clip) > room * SHARE.latest && (clip === undefined || clip > MIN_CLIP)) {
     clip = Math.floor(clip === undefined ? room * SHARE.latest * BYTES_A_TOKEN : clip / 2);
   }
   return { keep, clip };
@@ -119,7 +119,7 @@ function transcriptOf(conversation: Conversation, tokens: number): string {
   );
   const render = (clip: number) => passages.map((passage) => clipMiddle(passage, clip)).join("\n\n");
   let clip = Math.floor(tokens * BYTES_A_TOKEN);
-  while (clip > 4 * SHORTEST_CLIP && estimateTokens(render(clip)) > tokens) clip = Math.floor(clip * 0.7);
+  while (clip > 4 * MIN_CLIP && estimateTokens(render(clip)) > tokens) clip = Math.floor(clip * 0.7);
   const text = render(clip);
   return clipMiddle(text, Math.floor(text.length * Math.min(1, tokens / estimateTokens(text))));
 }

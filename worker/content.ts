@@ -5,7 +5,7 @@ import type { Content } from "../protocol/extension.ts";
 import { fitImage } from "./tools/files/image.ts";
 
 const MAX_IMAGES = 20;
-const TOO_MANY = { fault: `is one too many, as a result holds at most ${MAX_IMAGES}` };
+const TOO_MANY = { problem: `is one too many, as a result holds at most ${MAX_IMAGES}` };
 
 const Parts = Type.Array(
   Type.Union([
@@ -26,8 +26,8 @@ export function resultOf(content: unknown): ToolResult {
       continue;
     }
     const fitted = images.length < MAX_IMAGES ? fitImage(Buffer.from(part.data, "base64")) : TOO_MANY;
-    if (fitted.fault !== undefined) {
-      lines.push(`[An image was left out: it ${fitted.fault}.]`);
+    if (fitted.problem !== undefined) {
+      lines.push(`[An image was left out: it ${fitted.problem}.]`);
       continue;
     }
     images.push(fitted.image);

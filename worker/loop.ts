@@ -34,10 +34,10 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
   }
 
   for (;;) {
-    const step = await supervisor.request("next", {
+    const step = await supervisor.rpc("next", {
       tokens: context.tokens,
       floor: context.floor,
-      withLeave: hooks === NO_HOOKS,
+      withGrant: hooks === NO_HOOKS,
     });
     switch (step.kind) {
       case "stop":
@@ -48,7 +48,7 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
       case "compact": {
         const compaction = await planCompaction(context, step, hooks, supervisor);
         if (!compaction) break;
-        await supervisor.request("compacted", compaction);
+        await supervisor.rpc("compacted", compaction);
         context.compact(compaction);
         counts.forget();
         break;
@@ -68,7 +68,7 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
           purpose: "reply",
           model,
           estimate,
-          leave: step.leave,
+          grant: step.grant,
           counts,
         });
         if (reply) await answerCalls(context.addReply(reply, tokens));

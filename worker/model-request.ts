@@ -1,5 +1,5 @@
 import { callsOf } from "../protocol/conversation.ts";
-import type { Leave, ModelOutcome } from "../protocol/supervision.ts";
+import type { ModelGrant, ModelOutcome } from "../protocol/supervision.ts";
 import { BYTES_A_TOKEN } from "./context.ts";
 import { askModel } from "./models/ask.ts";
 import { hasExtras, hasImages, withoutExtras, withoutImages, withoutUnbound } from "./models/extras.ts";
@@ -9,41 +9,41 @@ import type { Supervisor } from "./supervisor.ts";
 
 type Prompt = Pick<ModelRequest, "system" | "conversation" | "tools">;
 
-interface Occasion {
+interface RequestOptions {
   purpose: "reply" | "summary";
   model?: string;
   estimate: number;
-  leave?: Leave;
+  grant?: ModelGrant;
   counts: PromptCounts;
 }
 
-/** One model request, from leave to record. A reply comes back with the call ids that the journal gave it. */
+/** One model request, from its grant to its record. A reply comes back with the call ids that the journal gave it. */
 export async function requestReply(
   supervisor: Supervisor,
   prompt: Prompt,
-  { leave: given, counts, ...leaveFor }: Occasion,
+  { grant: given, counts, ...wanted }: RequestOptions,
 ): Promise<ModelOutcome> {
-  const { span, ...leave } = given ?? (await supervisor.request("startModel", leaveFor));
+  const { span, ...grant } = given ?? (await supervisor.rpc("startModel", wanted));
   const binding = digestOf(prompt);
   let conversation = withoutUnbound(prompt.conversation, binding);
-  if (leave.model.takesImages === false) conversation = withoutImages(conversation);
-  if (leave.withoutExtras) conversation = withoutExtras(conversation);
+  if (grant.model.takesImages === false) conversation = withoutImages(conversation);
+  if (grant.withoutExtras) conversation = withoutExtras(conversation);
 
   let streamed = 0;
   const request: ModelRequest = {
     ...prompt,
-    ...leave,
+    ...grant,
     conversation,
     onContent: (text) => {
       streamed += text.length || BYTES_A_TOKEN; // The pieces of a call's arguments come without their text.
       supervisor.stream(span, text);
     },
-    queueMoved: () => supervisor.request("queueMoved", { span }),
+    queueMoved: () => supervisor.rpc("queueMoved", { span }),
   };
   const outcome = withVerdict(await askModel(request), request, counts, binding);
-  if (outcome.reply) Object.assign(outcome.reply, { binding, withoutExtras: leave.withoutExtras });
+  if (outcome.reply) Object.assign(outcome.reply, { binding, withoutExtras: grant.withoutExtras });
   supervisor.endStream(span);
-  const ids = await supervisor.request("endModel", { span, streamed, ...outcome });
+  const ids = await supervisor.rpc("endModel", { span, streamed, ...outcome });
   for (const [index, call] of callsOf(outcome.reply ?? { parts: [] }).entries()) call.id = ids[index] ?? call.id;
   return outcome;
 }

@@ -8,14 +8,14 @@ const STREAM_CHARACTERS = 16 * 1024;
 
 /** The worker's side of the channel. */
 export class Supervisor {
-  readonly request: Peer<Supervision>["request"];
+  readonly rpc: Peer<Supervision>["rpc"];
   readonly #peer: Peer<Supervision>;
   readonly #onCommand: (command: KnownProcess) => void;
   readonly #unsent = new Map<string, string>();
   #timer?: NodeJS.Timeout;
 
   constructor(peer: Peer<Supervision>, onCommand: (command: KnownProcess) => void) {
-    this.request = peer.request.bind(peer);
+    this.rpc = peer.rpc.bind(peer);
     this.#peer = peer;
     this.#onCommand = onCommand;
   }

@@ -8,7 +8,7 @@ import { openToolbox, type Toolbox } from "./toolbox.ts";
 /** Sets one agent up, runs it, and puts its things away. */
 export async function work(assignment: Assignment, supervisor: Supervisor): Promise<{ reusable: boolean }> {
   const giveUp = async (error: unknown) => {
-    await supervisor.request("fail", { cause: "setup", message: messageOf(error) });
+    await supervisor.rpc("fail", { cause: "setup", message: messageOf(error) });
     return { reusable: false };
   };
   let toolbox: Toolbox;
@@ -22,7 +22,7 @@ export async function work(assignment: Assignment, supervisor: Supervisor): Prom
     await runAgent(assignment, toolbox, supervisor);
     return { reusable: toolbox.leavesNothing };
   } catch (error) {
-    // A restart would mend neither a hook that has failed nor a request that the supervisor has refused.
+    // A restart would fix neither a hook that has failed nor a request that the supervisor has refused.
     if (error instanceof Failed || error instanceof UsageError) return await giveUp(error);
     throw error;
   } finally {

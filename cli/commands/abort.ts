@@ -1,11 +1,11 @@
 import { fold } from "../../state/fold.ts";
 import { exportLive } from "../../tracing/export.ts";
 import { tell } from "../output/print.ts";
-import type { Call } from "../program.ts";
+import type { Invocation } from "../program.ts";
 import { send } from "../send.ts";
 import { withView } from "../stored.ts";
 
-export default function abort({ cwd, args: [run, agent] }: Call<unknown, [string, string?]>) {
+export default function abort({ cwd, args: [run, agent] }: Invocation<unknown, [string, string?]>) {
   const done = agent === undefined ? "The run is aborted." : `Agent ${agent} and all below it are aborted.`;
   return withView(cwd, run, async (view) => {
     // With no supervisor, this process ends the run's spans, and so must export them.

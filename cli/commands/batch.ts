@@ -2,10 +2,10 @@ import { resolve } from "node:path";
 import { within } from "../../system/errors.ts";
 import { readBatchFile } from "../input/batch-file.ts";
 import { carryOut } from "../order.ts";
-import type { Call } from "../program.ts";
+import type { Invocation } from "../program.ts";
 import type { RunOptions } from "./flags.ts";
 
-export default async function batch({ cwd, args: [file], options }: Call<RunOptions, [string]>) {
+export default async function batch({ cwd, args: [file], options }: Invocation<RunOptions, [string]>) {
   const { json, detach, ...flags } = options;
   const records = await readBatchFile(file);
   if (records.some(({ job }) => job.agent)) {

@@ -12,12 +12,12 @@ import { type Order, start } from "../order.ts";
 import { canDrawOn, neverWaitForTerminal, tell } from "../output/print.ts";
 import { printResults } from "../output/results.ts";
 import { exitStatusOf, verdictOf } from "../output/verdict.ts";
-import type { Call } from "../program.ts";
+import type { Invocation } from "../program.ts";
 import { catchSignals } from "../signals.ts";
 import { steerLead } from "../steer-lead.ts";
 
 /** `brood` alone: the dashboard with a prompt, in which each message continues the lead of one run. */
-export default async function converse({ cwd, options }: Call<Flags>): Promise<number> {
+export default async function converse({ cwd, options }: Invocation<Flags>): Promise<number> {
   if (!canDrawOn(process.stderr))
     throw new UsageError('A conversation needs a terminal. Elsewhere use brood run "TASK".');
   neverWaitForTerminal();

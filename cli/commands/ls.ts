@@ -6,11 +6,11 @@ import { listRuns, type StoredRun } from "../../orchestrator/store/folders.ts";
 import { messageOf } from "../../system/errors.ts";
 import { print, printJson } from "../output/print.ts";
 import { table } from "../output/table.ts";
-import type { Call } from "../program.ts";
+import type { Invocation } from "../program.ts";
 
 type Entry = ReturnType<typeof entryOf>;
 
-export default async function ls({ options }: Call<{ json?: boolean }>) {
+export default async function ls({ options }: Invocation<{ json?: boolean }>) {
   const entries = listRuns(storeFolder(process.env)).map(entryOf);
   if (options.json) return printJson([entries]);
   if (entries.length === 0) return print('There are no runs yet. Try brood demo, or brood run "TASK".');

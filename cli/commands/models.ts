@@ -5,13 +5,13 @@ import { type UsableModel, usableModels } from "../../orchestrator/settings/serv
 import { redact } from "../../protocol/secrets.ts";
 import { print, printJson, tell } from "../output/print.ts";
 import { table } from "../output/table.ts";
-import type { Call } from "../program.ts";
+import type { Invocation } from "../program.ts";
 
 const UNKNOWN = "?";
 const LEGEND =
   "Prices are USD a million tokens, and + is more for a long prompt. * is the default model, and ? unknown.";
 
-export default async function models({ cwd, options: { config, json } }: Call<{ json?: boolean }>) {
+export default async function models({ cwd, options: { config, json } }: Invocation<{ json?: boolean }>) {
   const settings = await loadSettings({ cwd, flags: { config }, env: process.env });
   const { models, notes } = await usableModels(settings.models);
   for (const note of notes) tell(redact(note, settings.secrets));

@@ -8,9 +8,9 @@ import { NewerFormat } from "../../orchestrator/store/journal.ts";
 import { messageOf } from "../../system/errors.ts";
 import { EXIT } from "../exit.ts";
 import { print, tell } from "../output/print.ts";
-import type { Call } from "../program.ts";
+import type { Invocation } from "../program.ts";
 
-export default async function prune({ options }: Call<{ olderThan: string; suspended?: boolean }>) {
+export default async function prune({ options }: Invocation<{ olderThan: string; suspended?: boolean }>) {
   const cutoff = Date.now() - parseDuration(options.olderThan, "--older-than");
   const runs = listRuns(storeFolder(process.env));
   let [deleted, live, suspended, failed] = [0, 0, 0, 0];

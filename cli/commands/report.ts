@@ -3,10 +3,10 @@ import { resolve } from "node:path";
 import { reportOf } from "../../dashboard/report/page.ts";
 import { UsageError } from "../../system/errors.ts";
 import { tell, write } from "../output/print.ts";
-import type { Call } from "../program.ts";
+import type { Invocation } from "../program.ts";
 import { withView } from "../stored.ts";
 
-export default async function report({ cwd, args: [run], options }: Call<{ output: string }>) {
+export default async function report({ cwd, args: [run], options }: Invocation<{ output: string }>) {
   await withView(cwd, run, async (view) => {
     const pieces = reportOf(view);
     if (options.output === "-") {

@@ -6,13 +6,13 @@ import { decodeInput, readAtMost } from "../input/read.ts";
 import { isInputWaiting, onLateInput } from "../input/stray-input.ts";
 import { carryOut, type Order, start } from "../order.ts";
 import { tell } from "../output/print.ts";
-import type { Call } from "../program.ts";
+import type { Invocation } from "../program.ts";
 import type { RunOptions } from "./flags.ts";
 
 const STRAY_INPUT =
   'Standard input has data that is not part of the task. To add it, put - after the task: brood run "TASK" -. To leave it out, add </dev/null.';
 
-export default async function run({ cwd, args, options }: Call<RunOptions & { workflow?: string }>) {
+export default async function run({ cwd, args, options }: Invocation<RunOptions & { workflow?: string }>) {
   const { workflow, json, detach, ...flags } = options;
   const task = await taskOf(args, cwd, flags);
   const plan: Plan =
@@ -32,8 +32,8 @@ async function runBesideInput(order: Order, json?: boolean): Promise<number> {
   if (isInputWaiting()) throw new UsageError(STRAY_INPUT);
   let isDropped = false;
   const status = await foreground(
-    async (attended) => {
-      const run = await start(order, attended);
+    async (interactive) => {
+      const run = await start(order, interactive);
       onLateInput(() => {
         isDropped = true;
         run.suspend("user", "Data came on standard input after the run had begun");
@@ -46,7 +46,7 @@ async function runBesideInput(order: Order, json?: boolean): Promise<number> {
   return status;
 }
 
-async function taskOf([first = "-", second]: Call["args"], cwd: string, flags: Flags): Promise<string> {
+async function taskOf([first = "-", second]: Invocation["args"], cwd: string, flags: Flags): Promise<string> {
   if (second !== undefined && (second !== "-" || first === "-")) {
     throw new UsageError('The task is one argument, and only - may follow it. Put it in quotes: brood run "TASK"');
   }

@@ -2,7 +2,7 @@ import type { Message, Part, Sender, Turn } from "../../protocol/conversation.ts
 import { conversationOf } from "../../state/conversation.ts";
 import { UsageError } from "../../system/errors.ts";
 import { print, printJson } from "../output/print.ts";
-import type { Call } from "../program.ts";
+import type { Invocation } from "../program.ts";
 import { withView } from "../stored.ts";
 
 const SENDERS: Record<Sender, string> = {
@@ -13,7 +13,11 @@ const SENDERS: Record<Sender, string> = {
   brood: "From Brood",
 };
 
-export default async function show({ cwd, args: [run, agent], options }: Call<{ json?: boolean }, [string, string]>) {
+export default async function show({
+  cwd,
+  args: [run, agent],
+  options,
+}: Invocation<{ json?: boolean }, [string, string]>) {
   await withView(cwd, run, async (view) => {
     const conversation = conversationOf(view.read({ agent }));
     if (agent === "" || conversation.length === 0) {

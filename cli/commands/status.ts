@@ -5,10 +5,10 @@ import type { AgentState, RunState } from "../../state/state.ts";
 import { print, printJson } from "../output/print.ts";
 import { table } from "../output/table.ts";
 import { describeRequest, verdictOf } from "../output/verdict.ts";
-import type { Call } from "../program.ts";
+import type { Invocation } from "../program.ts";
 import { withView } from "../stored.ts";
 
-export default async function status({ cwd, args: [reference], options }: Call<{ json?: boolean }>) {
+export default async function status({ cwd, args: [reference], options }: Invocation<{ json?: boolean }>) {
   await withView(cwd, reference, (view) => {
     // Asked first: a run that ends in between then has its end in what is read, and does not look abandoned.
     const supervised = view.isSupervised();
@@ -31,7 +31,12 @@ function asJson(run: RunState, supervised: boolean) {
       state: activityOf(run, agent, supervised),
       usage: agent.usage,
     })),
-    requests: Array.from(run.requests.values(), ({ request, agent, kind, text }) => ({ request, agent, kind, text })),
+    requests: Array.from(run.pendingInputs.values(), ({ request, agent, kind, text }) => ({
+      request,
+      agent,
+      kind,
+      text,
+    })),
   };
 }
 
@@ -48,7 +53,7 @@ function asText(run: RunState, supervised: boolean): string {
     detailOf(agent, status === "running"),
   ]);
   const tree = table([["AGENT", "NAME", "STATE", "TOKENS", "COST", "WORK"], ...rows]);
-  const requests = Array.from(run.requests.values(), describeRequest);
+  const requests = Array.from(run.pendingInputs.values(), describeRequest);
   const next = { running: `To look in: brood watch ${run.id}`, succeeded: `For its answer: brood wait ${run.id}` };
   const advice = status === "running" || status === "succeeded" ? next[status] : verdictOf(run.id, run.ended);
   const halfMade = Array.from(

@@ -4,7 +4,7 @@ import type { Grant } from "../../orchestrator/settings/trust.ts";
 import { trustProject } from "../../orchestrator/settings/trust-project.ts";
 import { UsageError } from "../../system/errors.ts";
 import { print, tell } from "../output/print.ts";
-import type { Call } from "../program.ts";
+import type { Invocation } from "../program.ts";
 
 /** By a grant's key. The others run a command. */
 const MEANINGS: Record<string, string> = {
@@ -15,7 +15,7 @@ const MEANINGS: Record<string, string> = {
   link: "give the model what is in",
 };
 
-export default async function trust({ cwd }: Call) {
+export default async function trust({ cwd }: Invocation) {
   const { env } = process;
   if (env.BROOD_RUN) {
     throw new UsageError(

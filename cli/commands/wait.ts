@@ -3,10 +3,10 @@ import { advance, fold } from "../../state/fold.ts";
 import { ReaderLeft, tell } from "../output/print.ts";
 import { printResults } from "../output/results.ts";
 import { describeRequest, exitStatusOf, verdictOf } from "../output/verdict.ts";
-import type { Call } from "../program.ts";
+import type { Invocation } from "../program.ts";
 import { withView } from "../stored.ts";
 
-export default async function wait({ cwd, args: [run], options: { json } }: Call<{ json?: boolean }>) {
+export default async function wait({ cwd, args: [run], options: { json } }: Invocation<{ json?: boolean }>) {
   return withView(cwd, run, async (view) => {
     const printed = printResults(view, { json, after: 0 }).catch((error) => {
       if (!(error instanceof ReaderLeft)) throw error; // The exit status is still the run's.
@@ -22,7 +22,7 @@ async function endOf(view: RunView) {
   const state = fold(view.read());
   let told = 0;
   const tellRequests = () => {
-    for (const request of state.requests.values()) if (request.seq > told) tell(describeRequest(request));
+    for (const request of state.pendingInputs.values()) if (request.seq > told) tell(describeRequest(request));
     told = state.seq;
   };
   if (view.isSupervised()) tellRequests();

@@ -1,10 +1,10 @@
 import { printProgress } from "../../dashboard/plain.ts";
 import { exitAfter, STOP_SIGNALS } from "../exit.ts";
 import { canDrawOn } from "../output/print.ts";
-import type { Call } from "../program.ts";
+import type { Invocation } from "../program.ts";
 import { withView } from "../stored.ts";
 
-export default async function watch({ cwd, args: [run] }: Call) {
+export default async function watch({ cwd, args: [run] }: Invocation) {
   return withView(cwd, run, async (view) => {
     if (!canDrawOn(process.stdout)) {
       const readerLeft = new Promise((resolve) => process.stdout.once("error", resolve));

@@ -2,10 +2,10 @@ import { projectFolder } from "../../orchestrator/settings/project.ts";
 import { EXIT } from "../exit.ts";
 import { foreground } from "../foreground.ts";
 import { tell } from "../output/print.ts";
-import type { Call } from "../program.ts";
+import type { Invocation } from "../program.ts";
 import { prepareDemo } from "./demo.ts";
 
-export default async function demo({ cwd, options }: Call<{ json?: boolean }>) {
+export default async function demo({ cwd, options }: Invocation<{ json?: boolean }>) {
   const { start, removeFolder } = await prepareDemo(projectFolder(cwd));
   process.on("exit", removeFolder);
   tell("In this demo only the model is scripted. The processes, the tools, the bug and the journal are real.");

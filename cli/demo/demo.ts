@@ -24,8 +24,8 @@ export async function prepareDemo(project: string) {
   mkdirSync(join(cwd, ".brood"));
 
   return {
-    async start(attended: boolean): Promise<SupervisedRun> {
-      const how = { cwd, project, attended, flags: { settings }, env: environmentIn(home) };
+    async start(interactive: boolean): Promise<SupervisedRun> {
+      const how = { cwd, project, interactive, flags: { settings }, env: environmentIn(home) };
       const run = await launch({ kind: "task", task: TASK }, how);
       view.resolve(run.view);
       return run;

@@ -5,7 +5,7 @@ export const TASK = "Demo, in which only the model is scripted: find out why a t
 export const AGENTS = {
   tracer: { description: "Follows a value through the code", prompt: "You follow one value through the code." },
   prober: { description: "Runs one experiment", prompt: "You run one experiment.", tools: ["bash"] },
-  fixer: { description: "Mends a known bug", prompt: "You mend one bug.", tools: ["read", "edit", "bash"] },
+  fixer: { description: "Fixes a known bug", prompt: "You fix one bug.", tools: ["read", "edit", "bash"] },
 };
 
 /** Each makes one request go wrong, and lets the next through. */

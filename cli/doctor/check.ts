@@ -7,4 +7,4 @@ export interface Check {
 
 export const ok = (subject: string, text: string): Check => ({ subject, level: "ok", text });
 export const warn = (subject: string, text: string): Check => ({ subject, level: "warn", text });
-export const fault = (subject: string, text: string): Check => ({ subject, level: "FAULT", text });
+export const problem = (subject: string, text: string): Check => ({ subject, level: "FAULT", text });

@@ -1,7 +1,7 @@
 import { parseKeyPairsIntoRecord } from "@opentelemetry/core";
 import { isWebAddress } from "../../orchestrator/settings/models/providers.ts";
 import { exportSettings } from "../../protocol/export-settings.ts";
-import { type Check, fault, ok } from "./check.ts";
+import { type Check, ok, problem } from "./check.ts";
 import { knock, shownAddress, statusOf, whyUnreached } from "./reach.ts";
 
 interface Collector {
@@ -21,7 +21,7 @@ export async function checkCollectors(env: NodeJS.ProcessEnv): Promise<Check[]> 
       if (exporter === "otlp") return contact(subject, otlp(signal, env));
       if (exporter === "zipkin" && signal === "TRACES") return contact(subject, zipkin(env));
       if (exporter === "console" || (exporter === "prometheus" && signal === "METRICS")) return ok(subject, exporter);
-      return fault(subject, `There is no exporter "${exporter}". Set OTEL_${signal}_EXPORTER to otlp, or unset it.`);
+      return problem(subject, `There is no exporter "${exporter}". Set OTEL_${signal}_EXPORTER to otlp, or unset it.`);
     });
   return Promise.all([
     ...(traces
@@ -56,7 +56,7 @@ function zipkin(env: NodeJS.ProcessEnv): Collector {
 }
 
 async function contact(subject: string, { address, variable, emptyExport }: Collector): Promise<Check> {
-  if (!isWebAddress(address)) return fault(subject, `${variable} must start with http:// or https://.`);
+  if (!isWebAddress(address)) return problem(subject, `${variable} must start with http:// or https://.`);
   const url = new URL(address);
   const collector = `collector at ${shownAddress(url)}`;
   try {
@@ -64,9 +64,9 @@ async function contact(subject: string, { address, variable, emptyExport }: Coll
     // Some collectors call an export of nothing a bad request, which still shows that they are there.
     if (!status || status < 300 || status === 400) return ok(subject, `the ${collector} answers`);
     const culprit = status === 401 || status === 403 ? "OTEL_EXPORTER_OTLP_HEADERS" : variable;
-    return fault(subject, `The ${collector} refuses an export (${status}). Check ${culprit}.`);
+    return problem(subject, `The ${collector} refuses an export (${status}). Check ${culprit}.`);
   } catch (error) {
-    return fault(
+    return problem(
       subject,
       `The ${collector} cannot be reached (${whyUnreached(error)}). Start it, or check ${variable}.`,
     );

@@ -8,14 +8,14 @@ import { redact } from "../../protocol/secrets.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { EXIT } from "../exit.ts";
 import { print } from "../output/print.ts";
-import type { Call } from "../program.ts";
-import { type Check, fault, ok, warn } from "./check.ts";
+import type { Invocation } from "../program.ts";
+import { type Check, ok, problem, warn } from "./check.ts";
 import { checkCollectors } from "./collectors.ts";
 import { inventory } from "./inventory.ts";
 import { checkPrograms, checkStore, checkTemporaryFolder } from "./machine.ts";
 import { checkProviders } from "./providers.ts";
 
-export default async function doctor({ cwd, options: { config } }: Call) {
+export default async function doctor({ cwd, options: { config } }: Invocation) {
   const { env } = process;
   const where = { project: projectFolder(cwd), env };
   const invocation = { cwd, flags: { config }, env };
@@ -29,22 +29,22 @@ export default async function doctor({ cwd, options: { config } }: Call) {
 
   const groups = await Promise.all([
     ok("Node", process.version),
-    settings ? ok("Settings", `valid, for the project in ${where.project}`) : fault("Settings", messageOf(loaded)),
+    settings ? ok("Settings", `valid, for the project in ${where.project}`) : problem("Settings", messageOf(loaded)),
     [...findings.warnings].map((warning) => warn("Files", warning)),
-    Object.values(settings?.unavailableServers ?? {}).map((reason) => fault("MCP", reason)),
-    settings ? checkProviders(settings) : warn("Models", "Not checked until the settings are mended."),
+    Object.values(settings?.unavailableServers ?? {}).map((reason) => problem("MCP", reason)),
+    settings ? checkProviders(settings) : warn("Models", "Not checked until the settings are fixed."),
     settings ? checkPrograms(settings, env) : [],
     checkCollectors(env),
     checkStore(env),
     checkTemporaryFolder(),
   ]);
   const checks = groups.flat();
-  const faults = checks.filter(({ level }) => level === "FAULT").length;
-  const parts = [inventory(findings, where), lines(checks), faults ? `${plural(faults, "fault")}.` : "No faults."];
+  const problems = checks.filter(({ level }) => level === "FAULT").length;
+  const parts = [inventory(findings, where), lines(checks), problems ? `${plural(problems, "fault")}.` : "No faults."];
   // Nothing above quotes a key, but an address or a server's words might.
   const report = parts.filter(Boolean).join("\n\n");
   await print(redact(report, settings?.secrets ?? {}));
-  return faults ? EXIT.failed : EXIT.succeeded;
+  return problems ? EXIT.failed : EXIT.succeeded;
 }
 
 function lines(checks: Check[]): string {

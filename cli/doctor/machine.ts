@@ -14,7 +14,7 @@ import type { Settings } from "../../orchestrator/settings/settings.ts";
 import { listRuns } from "../../orchestrator/store/folders.ts";
 import { messageOf } from "../../system/errors.ts";
 import { foldersUpward } from "../../system/paths.ts";
-import { type Check, fault, ok, warn } from "./check.ts";
+import { type Check, ok, problem, warn } from "./check.ts";
 
 const LOW_SPACE_MB = 100;
 const NEWEST_RUNS_READ = 50;
@@ -25,14 +25,14 @@ export function checkStore(env: NodeJS.ProcessEnv): Check[] {
   const store = storeFolder(env);
   const existing = foldersUpward(store).find(existsSync) ?? store;
   if (!statSync(existing).isDirectory() || !may(constants.R_OK | constants.W_OK | constants.X_OK, existing))
-    return [fault("Store", `${existing} is not a folder that you can write in. Mend that, or set BROOD_HOME to one.`)];
+    return [problem("Store", `${existing} is not a folder that you can write in. Fix that, or set BROOD_HOME to one.`)];
 
   const { bavail, bsize } = statfsSync(existing);
   const freeMb = Math.floor((bavail * bsize) / 2 ** 20);
   const runs = listRuns(store);
   const checks = [ok("Store", `${store} holds ${plural(runs.length, "run")}`)];
   if (freeMb < LOW_SPACE_MB)
-    checks.push(fault("Store", `Only ${freeMb} MB are free. \`brood prune\` deletes old runs.`));
+    checks.push(problem("Store", `Only ${freeMb} MB are free. \`brood prune\` deletes old runs.`));
   for (const run of runs.slice(0, NEWEST_RUNS_READ)) {
     try {
       summarize(run);
@@ -52,7 +52,7 @@ export async function checkTemporaryFolder(): Promise<Check> {
     return ok("Temporary folder", tmpdir());
   } catch (error) {
     const reason = (error as { stderr?: string }).stderr?.trim() || messageOf(error);
-    return fault(
+    return problem(
       "Temporary folder",
       `No command can run, since ${tmpdir()} cannot be used (${reason}). Set TMPDIR to a folder that you can write in.`,
     );
@@ -63,21 +63,21 @@ export async function checkTemporaryFolder(): Promise<Check> {
 export async function checkPrograms(settings: Settings, env: NodeJS.ProcessEnv): Promise<Check[]> {
   const { mcpServers, runtimes, sandbox, extensions, project } = settings;
   const checks: Check[] = [];
-  const need = (program: string, user: string, level = fault, path = env.PATH) => {
-    const places = (path ?? "").split(delimiter).map((folder) => resolve(folder, program));
-    if (!places.some((place) => may(constants.X_OK, place)))
+  const need = (program: string, user: string, level = problem, path = env.PATH) => {
+    const paths = (path ?? "").split(delimiter).map((folder) => resolve(folder, program));
+    if (!paths.some((file) => may(constants.X_OK, file)))
       checks.push(level("Programs", `${user} needs ${program}, which was not found. Install it, or put it on PATH.`));
   };
   need("bash", "The bash tool");
   need("git", "A worktree", warn);
   for (const [name, server] of Object.entries(mcpServers))
-    if ("command" in server) need(server.command, `The MCP server ${name}`, fault, server.env.PATH);
+    if ("command" in server) need(server.command, `The MCP server ${name}`, problem, server.env.PATH);
   for (const [name, { command }] of Object.entries(runtimes)) need(command[0] ?? "", `The runtime ${name}`);
   if (checks.length === 0) checks.push(ok("Programs", "all that the settings name are there"));
   const passes = (subject: string, text: string, trial: Promise<unknown>) =>
     trial.then(
       () => ok(subject, text),
-      (error: unknown) => fault(subject, messageOf(error)),
+      (error: unknown) => problem(subject, messageOf(error)),
     );
   if (sandbox) checks.push(await passes("Sandbox", "starts", checkSandbox(env)));
   if (extensions.length > 0) checks.push(await passes("Extensions", "load", checkExtensions(settings, project)));

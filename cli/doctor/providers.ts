@@ -16,7 +16,7 @@ import type { Model } from "../../protocol/assignment.ts";
 import { NO_USAGE } from "../../protocol/usage.ts";
 import { messageOf } from "../../system/errors.ts";
 import { ProxyRefusal, shownProxyFor } from "../../system/proxy.ts";
-import { type Check, fault, ok, warn } from "./check.ts";
+import { type Check, ok, problem, warn } from "./check.ts";
 import { shownAddress, whyUnreached } from "./reach.ts";
 
 /** Brood's own prompt and tools take a good part of this. */
@@ -31,13 +31,13 @@ export async function checkProviders(settings: Settings & { models: Catalog }): 
     used.push(defaultModel(settings));
   } catch (error) {
     // A lead that another runtime runs brings its own model.
-    checks.push((agents.get("lead")?.runtime ? warn : fault)("Model", messageOf(error)));
+    checks.push((agents.get("lead")?.runtime ? warn : problem)("Model", messageOf(error)));
   }
   for (const { name, model, retry } of agents.values().filter(({ runtime }) => !runtime)) {
     try {
       used.push(...[model ?? [], retry.fallbackModels].flat().flatMap((name) => models.resolveOrInherit(name) ?? []));
     } catch (error) {
-      checks.push(fault("Model", `The agent ${name} cannot start. ${messageOf(error)}`));
+      checks.push(problem("Model", `The agent ${name} cannot start. ${messageOf(error)}`));
     }
   }
   for (const alias of models.names.aliases.keys()) {
@@ -78,10 +78,11 @@ async function contact(model: Model, models: Catalog): Promise<{ check: Check; l
   const checkOf = (status: number, hasList: boolean) => {
     // Google and xAI answer a wrong key with a 400.
     if (status === 401 || (status === 400 && model.isHosted))
-      return fault("Provider", `${subject} refuses the key (${status}). ${remedy}`);
+      return problem("Provider", `${subject} refuses the key (${status}). ${remedy}`);
     if (status === 403)
       return warn("Provider", `${subject} will not list its models (403). If runs fail too: ${remedy}`);
-    if (status >= 500) return fault("Provider", `${subject} is failing (${status}). Check that server, or try later.`);
+    if (status >= 500)
+      return problem("Provider", `${subject} is failing (${status}). Check that server, or try later.`);
     if (!hasList) return warn("Provider", `${subject} lists no models (${status}). If runs fail, check its address.`);
     return ok("Provider", `${subject} answers`);
   };
@@ -92,7 +93,7 @@ async function contact(model: Model, models: Catalog): Promise<{ check: Check; l
     return { check: checkOf(ofKey ? ofKey.status : status, listed !== undefined), listed };
   } catch (error) {
     const unreached = `${subject} cannot be reached (${whyUnreached(error)}). Start it, or check its address.`;
-    return { check: fault("Provider", error instanceof ProxyRefusal ? error.message : unreached) };
+    return { check: problem("Provider", error instanceof ProxyRefusal ? error.message : unreached) };
   }
 }
 
@@ -104,12 +105,12 @@ async function checkModel(named: Model, listed: Listed[] | undefined, models: Ca
     const pull = provider === "ollama" ? ` To get it: ollama pull ${id}` : "";
     const ids = listed.map((each) => each.id);
     // A maker takes some names that it does not list.
-    const level = named.isHosted && named.outputLimit ? warn : fault;
+    const level = named.isHosted && named.outputLimit ? warn : problem;
     return level("Model", `${name} is not among its server's models. ${suggest(id, ids)}${pull}`);
   }
   const found = listed && !named.isHosted ? await probe(named, { listed }).catch(() => undefined) : undefined;
   if (found?.takesTools === false)
-    return fault("Model", `${name} cannot call tools. Pick another from \`brood models\`.`);
+    return problem("Model", `${name} cannot call tools. Pick another from \`brood models\`.`);
   const { contextWindow } = withFound(named, found);
   const isKnown = found?.contextWindow !== undefined || !models.factsOf(name).isWindowAssumed;
   const price = models.cost(name, NO_USAGE) === null ? "no known price" : "a known price";

@@ -41,9 +41,9 @@ async function readText(file: string): Promise<string> {
   return decodeInput(bytes, file);
 }
 
-function parseRecord(text: string, place: string): Job {
-  const wrong = (fault: string) =>
-    new UsageError(`${place}: ${fault}. Each line is one record: {"task": "…"} or {"task": "…", "agent": "NAME"}.`);
+function parseRecord(text: string, source: string): Job {
+  const wrong = (problem: string) =>
+    new UsageError(`${source}: ${problem}. Each line is one record: {"task": "…"} or {"task": "…", "agent": "NAME"}.`);
   let record: unknown;
   try {
     record = JSON.parse(text);

@@ -5,7 +5,7 @@ import type { StoredRun } from "../../orchestrator/store/folders.ts";
 import { AgentsArguments as ToolArguments } from "../../protocol/delegation.ts";
 import { checkText } from "../../protocol/plan.ts";
 import { UsageError } from "../../system/errors.ts";
-import { Turnstile } from "../../system/keyed-mutex.ts";
+import { KeyedMutex } from "../../system/keyed-mutex.ts";
 import { steerLead } from "../steer-lead.ts";
 import { follow, type McpCall, progressOf } from "./progress.ts";
 import { describeRun, reportOn, say, withState } from "./report.ts";
@@ -13,7 +13,7 @@ import type { Runs } from "./runs.ts";
 
 /** Clients commonly give up on a call after 60 seconds. */
 const WAIT_SECONDS = 45;
-const MOST_LISTED = 50;
+const MAX_LISTED = 50;
 
 export const AgentsArguments = Type.Object({
   ...ToolArguments.properties,
@@ -23,7 +23,7 @@ export const AgentsArguments = Type.Object({
   ),
 });
 
-const merges = new Turnstile();
+const merges = new KeyedMutex();
 
 /** The `agents` tool. To the client a run is one agent, which has the run's id. */
 export async function agents(runs: Runs, args: Static<typeof AgentsArguments>, call: McpCall): Promise<CallToolResult> {
@@ -51,7 +51,7 @@ export async function status(runs: Runs, { agent }: { agent?: string }): Promise
 }
 
 async function list(runs: Runs, deep: boolean): Promise<CallToolResult> {
-  const listed = runs.stored([...runs.known].slice(-MOST_LISTED));
+  const listed = runs.stored([...runs.known].slice(-MAX_LISTED));
   const lines = await Promise.all(listed.map((run) => describeRun(run, deep)));
   return say(lines.join("\n") || "You have started no agent.");
 }
@@ -80,7 +80,7 @@ async function send(runs: Runs, run: StoredRun, message: string): Promise<CallTo
 async function merge(runs: Runs, run: StoredRun): Promise<CallToolResult> {
   if (runs.flags.readOnly) throw new UsageError("This server is read-only, so it merges nothing.");
   if (await withState(run, ({ topLevel }) => topLevel[0]?.ended)) await runs.live(run.id)?.outcome;
-  const said = await merges.pass(run.id, () => mergeOffline(run, process.env));
+  const said = await merges.runExclusive(run.id, () => mergeOffline(run, process.env));
   if (!said) throw new UsageError(`Agent ${run.id} is still at work. Wait for it first.`);
   return say(said);
 }

@@ -6,13 +6,13 @@ import type { Flags } from "../../protocol/plan.ts";
 import { messageOf } from "../../system/errors.ts";
 import { exitAfter, type StopSignal } from "../exit.ts";
 import { tell } from "../output/print.ts";
-import type { Call } from "../program.ts";
+import type { Invocation } from "../program.ts";
 import { catchSignals } from "../signals.ts";
 import { screenRequests } from "./requests.ts";
 import { Runs } from "./runs.ts";
 import { createServer } from "./server.ts";
 
-export default async function mcp({ cwd, options: flags }: Call<Flags>) {
+export default async function mcp({ cwd, options: flags }: Invocation<Flags>) {
   const settings = await loadSettings({ cwd, flags, env: process.env });
   for (const warning of settings.warnings) tell(`warning: ${warning}`);
   if (process.stdin.isTTY) tell("This serves MCP on standard input and output, for an agent to start. Ctrl-D ends it.");
@@ -37,7 +37,7 @@ export default async function mcp({ cwd, options: flags }: Call<Flags>) {
   });
 
   const outcome = stop.promise.then(async (signal) => {
-    await (signal ? runs.suspend("signal", signal) : runs.suspend("user", "Its MCP client went away"));
+    await (signal ? runs.suspend("signal", signal) : runs.suspend("user", "The MCP client went away"));
     await Promise.allSettled(calls); // After a signal, the client is still there to hear how its calls ended.
     await new Promise(setImmediate);
     await server.close();

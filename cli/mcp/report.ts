@@ -11,8 +11,8 @@ import type { RunState } from "../../state/state.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { lackedServers } from "../output/verdict.ts";
 
-const MOST_CALLS = 20;
-const MOST_AGENTS = 50;
+const MAX_CALLS = 20;
+const MAX_AGENTS = 50;
 
 export const say = (...texts: string[]): CallToolResult => ({
   content: texts.filter(Boolean).map((text) => ({ type: "text", text })),
@@ -33,11 +33,13 @@ export function reportOn(run: StoredRun): Promise<CallToolResult> {
       });
       return say(answer, `[agent ${id}]`, branch, lackedServers(ended).trim());
     }
-    const { cause, message = "" } = ended ?? { cause: "crash", message: "Its supervisor died." };
-    const fate = { failed: "failed", aborted: "was aborted", suspended: "is suspended, with its work kept" }[status];
-    const verdict = `Agent ${id} ${fate}. Cause: ${cause}. ${clipLine(message, 2000)}`;
-    const next = status === "aborted" ? "" : "Once the cause is mended, `agents` with `send` continues it.";
-    return { ...say(verdict, listOf("Its calls", callsIn(view), MOST_CALLS), branch, next), isError: true };
+    const { cause, message = "" } = ended ?? { cause: "crash", message: "The supervisor died." };
+    const pendingOutcome = { failed: "failed", aborted: "was aborted", suspended: "is suspended, with its work kept" }[
+      status
+    ];
+    const verdict = `Agent ${id} ${pendingOutcome}. Cause: ${cause}. ${clipLine(message, 2000)}`;
+    const next = status === "aborted" ? "" : "Once the cause is fixed, `agents` with `send` continues it.";
+    return { ...say(verdict, listOf("Its calls", callsIn(view), MAX_CALLS), branch, next), isError: true };
   });
 }
 
@@ -68,7 +70,7 @@ function treeOf(state: RunState, supervised: boolean): string {
     const work = clipLine(calls.join("; ") || agent.task, 200);
     return `${agent.id} ${agent.name} (${activityOf(state, agent, supervised)}): ${work}`;
   });
-  return listOf("Inside it", lines, MOST_AGENTS);
+  return listOf("Inside it", lines, MAX_AGENTS);
 }
 
 function callsIn(view: RunView): string[] {

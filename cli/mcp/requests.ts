@@ -6,7 +6,7 @@ import { RpcLines } from "../../system/rpc-lines.ts";
 import { decodeText } from "../../system/text/decode.ts";
 
 const INVALID_REQUEST = -32600;
-const TOO_LONG = "It is over the limit of 16 MB. Put the material in a file, and name that file instead.";
+const TOO_LONG = "The message is over the limit of 16 MB. Put the material in a file, and name that file instead.";
 
 /**
  * Passes on a client's lines, but for those that are too long or not UTF-8, which get an error. The SDK would close the

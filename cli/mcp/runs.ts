@@ -9,7 +9,7 @@ import { messageOf, UsageError } from "../../system/errors.ts";
 import { tell } from "../output/print.ts";
 
 /** Each run has workers and limits of its own, so only this bounds a client's fan-out. */
-const MOST_LIVE = 32;
+const MAX_LIVE = 32;
 
 /** The runs that one server supervises. */
 export class Runs {
@@ -56,13 +56,13 @@ export class Runs {
 
   start({ task, agent, isolation, schema }: DelegateArguments, outer?: TraceCarrier): Promise<SupervisedRun> {
     const flags = { ...this.flags, agent: agent || this.flags.agent || "general" };
-    const how = { cwd: this.#cwd, flags, env: process.env, attended: false, outer };
+    const how = { cwd: this.#cwd, flags, env: process.env, interactive: false, outer };
     return this.#supervise(() => launch({ kind: "task", task, isolation, schema }, how));
   }
 
   resume(run: StoredRun, message: string): Promise<SupervisedRun> {
     const flags = { ...this.flags, agent: undefined };
-    return this.#supervise(() => relaunch(run, { flags, env: process.env, attended: false, message }));
+    return this.#supervise(() => relaunch(run, { flags, env: process.env, interactive: false, message }));
   }
 
   /** Resolves when every run has stopped and sent its spans. */
@@ -75,8 +75,8 @@ export class Runs {
 
   #supervise(begin: () => Promise<SupervisedRun>): Promise<SupervisedRun> {
     if (this.#suspension) throw new UsageError("Brood is shutting down.");
-    if (this.#tenures.size >= MOST_LIVE)
-      throw new UsageError(`${MOST_LIVE} agents of yours are at work, which is the limit. Wait for one first.`);
+    if (this.#tenures.size >= MAX_LIVE)
+      throw new UsageError(`${MAX_LIVE} agents of yours are at work, which is the limit. Wait for one first.`);
     const begun = begin();
     const tenure = begun
       .then((run) => this.#seeThrough(run))

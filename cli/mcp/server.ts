@@ -28,9 +28,9 @@ export function createServer(runs: Runs, settings: Settings, calls: Set<Promise<
     execute: (runs: Runs, args: Static<Schema>, call: ServerContext["mcpReq"]) => Promise<CallToolResult>,
   ): void {
     const check = <Args>(given: unknown): JsonSchemaValidatorResult<Args> => {
-      const { args, fault } = checkedArguments({ name, parameters, isBuiltIn: true }, isRecord(given) ? given : {});
-      return fault
-        ? { valid: false, data: undefined, errorMessage: fault }
+      const { args, error } = checkedArguments({ name, parameters, isBuiltIn: true }, isRecord(given) ? given : {});
+      return error
+        ? { valid: false, data: undefined, errorMessage: error }
         : { valid: true, data: args as Args, errorMessage: undefined };
     };
     const inputSchema = fromJsonSchema(parameters, { getValidator: () => check });

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { harmless } from "../../dashboard/text.ts";
+import { sanitize } from "../../dashboard/text.ts";
 
 // A write's failure reaches its callback. Unheard, the same failure as an event would end the process, and a run in it.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
@@ -23,7 +23,7 @@ export function write(text: string): Promise<void> {
 
 /** Lines for a person, on standard output. */
 export function print(text: string): Promise<void> {
-  return write(`${harmless(text)}\n`);
+  return write(`${sanitize(text)}\n`);
 }
 
 /** One JSON value a line. What JSON allows raw but a terminal or a line reader would act on is escaped too. */
@@ -40,7 +40,7 @@ export async function printJson(values: Iterable<unknown>): Promise<void> {
 
 /** Lines for a person, on standard error. */
 export function tell(text: string): void {
-  process.stderr.write(`${harmless(text)}\n`);
+  process.stderr.write(`${sanitize(text)}\n`);
 }
 
 /** `process.exit` drops whatever a pipe has not taken yet. */

@@ -1,20 +1,20 @@
 import stringWidth from "string-width";
-import { harmless } from "../../dashboard/text.ts";
+import { sanitize } from "../../dashboard/text.ts";
 import { clipLine } from "../../system/text/clip.ts";
 
 const GAP = "  ";
 const WIDTH_OFF_TERMINAL = 160;
-const LEAST_LAST_WIDTH = 24;
+const MIN_LAST_WIDTH = 24;
 
 /** Aligned columns. The last is free text, and is cut to the room that is left. */
 export function table(rows: string[][], width = process.stdout.columns || WIDTH_OFF_TERMINAL): string {
-  const fixed = rows.map((row) => row.slice(0, -1).map((cell) => harmless(cell).replace(/[\n\t]/g, " ")));
+  const fixed = rows.map((row) => row.slice(0, -1).map((cell) => sanitize(cell).replace(/[\n\t]/g, " ")));
   const widths: number[] = [];
   for (const cells of fixed) {
     for (const [column, cell] of cells.entries()) widths[column] = Math.max(widths[column] ?? 0, stringWidth(cell));
   }
   const room = Math.max(
-    LEAST_LAST_WIDTH,
+    MIN_LAST_WIDTH,
     widths.reduce((left, used) => left - used - GAP.length, width),
   );
   const pad = (cell: string, column: number) => cell + " ".repeat((widths[column] ?? 0) - stringWidth(cell));
@@ -24,7 +24,7 @@ export function table(rows: string[][], width = process.stdout.columns || WIDTH_
 }
 
 function fit(text: string, room: number): string {
-  let line = clipLine(harmless(clipLine(text, room)), room);
+  let line = clipLine(sanitize(clipLine(text, room)), room);
   while (stringWidth(line) > room) line = clipLine(line, line.length - 1);
   return line;
 }

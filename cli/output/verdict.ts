@@ -12,7 +12,7 @@ const MESSAGE_LENGTH = 600;
 /** What has to change before a suspended run can get further. */
 const REMEDIES: Partial<Record<Cause, string>> = {
   budget: "Raise --max-cost, or limits.cost or limits.tokens in the settings, then",
-  auth: "Mend the key, or choose another --model, then",
+  auth: "Fix the key, or choose another --model, then",
   quota: "When the quota is back, or with another --model",
   rate_limit: "When the provider has room again, or with another --model",
   network: "When the provider can be reached, or with another --model",

@@ -5,7 +5,7 @@ import { describeCall, formatDuration } from "../text.ts";
 import { type Html, html } from "./html.ts";
 import { agentLink } from "./parts.ts";
 
-interface Call {
+interface ReportedCall {
   tool: string;
   args: Record<string, unknown>;
   /** These are absent while it has not ended. */
@@ -18,7 +18,7 @@ interface Call {
 }
 
 /** One line that unfolds into the call's arguments and its result. */
-export function call({ tool, args, status, result, images = [], ms, child }: Call): Html {
+export function call({ tool, args, status, result, images = [], ms, child }: ReportedCall): Html {
   const [name, ...subject] = describeCall(tool, args).split(" ");
   const fields = Object.entries(args).map(([key, value]) => html`<dt>${key}</dt><dd>${argument(key, value)}</dd>`);
   const pictures = images

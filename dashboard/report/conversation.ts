@@ -51,7 +51,7 @@ function entryOf(event: Event): Html | undefined {
       if (event.reply) return replyOf(event.reply);
       return event.failure && notice(`${event.model} failed (${event.failure.cause})`, event.failure.message);
     case "attempt.ended":
-      return event.failure && notice(`Its worker stopped (${event.failure.cause})`, event.failure.message);
+      return event.failure && notice(`The worker stopped (${event.failure.cause})`, event.failure.message);
     case "recovery":
       return notice(`▼ ${describeRecovery(event)}`, event.instructions);
     case "agent.compacted":
@@ -62,7 +62,7 @@ function entryOf(event: Event): Html | undefined {
       return event.answer === undefined ? notice("Nobody answered") : message("The person answered", event.answer);
     case "agent.ended":
       return html`${badge(event.status, event.cause)}<div class="prose dim">${event.message}</div>
-        ${event.result && folded("Its result", event.result)}`;
+        ${event.result && folded("The result", event.result)}`;
     default:
       return undefined;
   }

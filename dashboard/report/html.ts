@@ -1,4 +1,4 @@
-import { harmless } from "../text.ts";
+import { sanitize } from "../text.ts";
 
 /** Markup that Brood wrote. Any other value that goes into a template is text, and is escaped. */
 export interface Html {
@@ -15,5 +15,5 @@ function markupOf(piece: Piece): string {
   if (piece === false || piece === null || piece === undefined) return "";
   if (Array.isArray(piece)) return piece.map(markupOf).join("");
   if (typeof piece === "object") return piece.markup;
-  return harmless(String(piece)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+  return sanitize(String(piece)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }

@@ -20,7 +20,7 @@ export function outcomeSection(digest: Digest, status: RunStatus): Html {
   ];
   const began = `${new Date(run.startedAt).toISOString().slice(0, 16).replace("T", " ")} UTC`;
   const isTaskCut = plan.kind !== "batch" && plan.task.trim() !== titleOf(plan);
-  const why = ended?.message ?? (!ended && status === "suspended" && "Its supervisor died before the run ended.");
+  const why = ended?.message ?? (!ended && status === "suspended" && "The supervisor died before the run ended.");
   return html`<section id="outcome">
     <p>${badge(status, ended?.cause)}</p>
     <h1>${titleOf(plan)}</h1>
@@ -29,7 +29,7 @@ export function outcomeSection(digest: Digest, status: RunStatus): Html {
       ([label, value, remark]) => html`<div><dt>${label}</dt><dd>${value} <small>${remark}</small></dd></div>`,
     )}</dl>
     ${isTaskCut && block("Task", plan.task)}
-    ${why && block("Why it stopped", why, "trouble")}
+    ${why && block("Why it stopped", why, "problem")}
     ${status === "suspended" && html`<p class="note"><code>brood resume ${run.id}</code> continues it.</p>`}
     ${ended?.result && block("Answer", ended.result)}
     ${warnings.size > 0 && block("Warnings", [...warnings].join("\n"))}

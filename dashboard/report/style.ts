@@ -29,7 +29,7 @@ pre { margin: 0; max-height: 30rem; overflow: auto; white-space: pre-wrap; tab-s
 img { max-width: 100%; }
 ins, del { display: block; text-decoration: none; background: color-mix(in srgb, currentColor 10%, transparent); }
 ins, .succeeded { color: var(--green); }
-del, .failed, .error, .trouble h3 { color: var(--red); }
+del, .failed, .error, .problem h3 { color: var(--red); }
 .aborted, .suspended, .interrupted, .mark, .notice > b { color: var(--amber); }
 .dim, .note, small, time { color: var(--dim); }
 .note, small, time { font-size: 0.78rem; font-weight: 400; }

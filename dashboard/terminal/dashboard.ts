@@ -14,9 +14,9 @@ const FRAME_MS = 125;
 const NOTICE_MS = 4000;
 
 /** The longer nothing has happened, the more seldom it asks what streams and moves the clocks on. */
-function paceAfter(calmMs: number): { glimpseMs: number; clockMs: number } {
-  if (calmMs < 1000) return { glimpseMs: 0, clockMs: 1000 };
-  return calmMs < 15_000 ? { glimpseMs: 250, clockMs: 1000 } : { glimpseMs: 1000, clockMs: 5000 };
+function paceAfter(calmMs: number): { outputMs: number; clockMs: number } {
+  if (calmMs < 1000) return { outputMs: 0, clockMs: 1000 };
+  return calmMs < 15_000 ? { outputMs: 250, clockMs: 1000 } : { outputMs: 1000, clockMs: 5000 };
 }
 
 export interface Host {
@@ -34,7 +34,7 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
   const { promise: over, resolve, reject: fail } = Promise.withResolvers<void>();
   const ui = initialUi(host.mode);
   let drawn: { frame: Frame; version: number; at: number } | undefined;
-  let [stirredAt, glimpsedAt, noticedAt] = [steadyNow(), 0, 0];
+  let [stirredAt, outputAskedAt, noticedAt] = [steadyNow(), 0, 0];
   let pendingRedraw: NodeJS.Immediate | undefined;
   let isOpen = true;
 
@@ -66,14 +66,14 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
     const scene = feed.scene();
     const hasNews = feed.version !== drawn?.version;
     if (hasNews) stirredAt = now;
-    const { glimpseMs, clockMs } = paceAfter(now - stirredAt);
+    const { outputMs, clockMs } = paceAfter(now - stirredAt);
     const clocksMoved = scene && isLive(scene) && Math.floor(now / clockMs) > Math.floor((drawn?.at ?? 0) / clockMs);
     const isNoticeStale = ui.notice && now - noticedAt > NOTICE_MS;
     if (isNoticeStale) ui.notice = undefined;
     if (hasNews || clocksMoved || isNoticeStale) terminal.redraw();
-    if (now - glimpsedAt < glimpseMs) return;
-    glimpsedAt = now;
-    feed.glimpse().catch(fail);
+    if (now - outputAskedAt < outputMs) return;
+    outputAskedAt = now;
+    feed.liveOutput().catch(fail);
   }
 
   function pressAll(keys: Key[]): void {

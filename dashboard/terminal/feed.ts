@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { RunView } from "../../orchestrator/runs/run-view.ts";
-import type { Glimpse } from "../../protocol/control.ts";
+import type { LiveOutput } from "../../protocol/control.ts";
 import type { Event, EventOf } from "../../protocol/events.ts";
 import { advance } from "../../state/fold.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
 import { emptyTimeline, extendTimeline } from "../../state/timeline.ts";
-import { type Entry, Transcript } from "../../state/transcript.ts";
+import { Transcript, type TranscriptEntry } from "../../state/transcript.ts";
 import { steadyNow } from "../../system/clock.ts";
 import type { Scene } from "./scene.ts";
 
 /** The detail is read from between one and two strides before an agent's latest event, however long its life. */
 const STRIDE = 400;
-const MOST_WARNINGS = 50;
+const MAX_WARNINGS = 50;
 const RESUME_POLL_MS = 1000;
-const NOTHING_STREAMS: Glimpse = { agents: {}, tails: {} };
+const NOTHING_STREAMS: LiveOutput = { agents: {}, tails: {} };
 
 /** Keeps up with a run: its state, its timeline, what streams, and the transcript of the one agent being looked at. */
 export class Feed {
@@ -23,8 +23,8 @@ export class Feed {
   view?: RunView;
   #run?: RunState;
   #supervised = false;
-  #glimpse = NOTHING_STREAMS;
-  #isGlimpsing = false;
+  #liveOutput = NOTHING_STREAMS;
+  #isAskingForOutput = false;
   #transcript?: Transcript;
   readonly #timeline = emptyTimeline();
   readonly #warnings: EventOf<"warning">[] = [];
@@ -51,13 +51,13 @@ export class Feed {
   }
 
   /** Asks what streams. A supervisor that is slow to say is not asked again meanwhile. */
-  async glimpse(): Promise<void> {
-    if (!this.view || !this.#supervised || this.#isGlimpsing) return;
-    this.#isGlimpsing = true;
-    const glimpse = await this.view.glimpse(this.#transcript?.agent).catch(() => NOTHING_STREAMS);
-    this.#isGlimpsing = false;
-    if (isDeepStrictEqual(glimpse, this.#glimpse)) return;
-    this.#glimpse = glimpse;
+  async liveOutput(): Promise<void> {
+    if (!this.view || !this.#supervised || this.#isAskingForOutput) return;
+    this.#isAskingForOutput = true;
+    const liveOutput = await this.view.liveOutput(this.#transcript?.agent).catch(() => NOTHING_STREAMS);
+    this.#isAskingForOutput = false;
+    if (isDeepStrictEqual(liveOutput, this.#liveOutput)) return;
+    this.#liveOutput = liveOutput;
     this.version++;
   }
 
@@ -68,7 +68,7 @@ export class Feed {
         run,
         supervised: this.#supervised,
         now: this.#supervised && !run.ended ? Math.max(now, run.lastEventAt) : run.lastEventAt,
-        glimpse: this.#supervised ? this.#glimpse : NOTHING_STREAMS,
+        liveOutput: this.#supervised ? this.#liveOutput : NOTHING_STREAMS,
         timeline: this.#timeline,
         warnings: this.#warnings,
         transcriptOf: (agent) => this.#transcriptOf(agent),
@@ -76,7 +76,7 @@ export class Feed {
     );
   }
 
-  #transcriptOf({ id }: AgentState): Entry[] {
+  #transcriptOf({ id }: AgentState): TranscriptEntry[] {
     if (this.#transcript?.agent !== id) {
       this.#transcript = new Transcript(id, this.view?.read({ agent: id, after: this.#strides.get(id)?.older }) ?? []);
     }
@@ -104,7 +104,7 @@ export class Feed {
   /** Each resume reads the settings afresh, and so repeats their warnings. */
   #warn(warning: EventOf<"warning">): void {
     if (this.#warnings.some(({ message }) => message === warning.message)) return;
-    if (this.#warnings.push(warning) > MOST_WARNINGS) this.#warnings.shift();
+    if (this.#warnings.push(warning) > MAX_WARNINGS) this.#warnings.shift();
   }
 
   #setSupervised(supervised: boolean): void {

@@ -1,9 +1,9 @@
-import type { Glimpse } from "../../protocol/control.ts";
+import type { LiveOutput } from "../../protocol/control.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
 import type { Timeline } from "../../state/timeline.ts";
-import type { Entry } from "../../state/transcript.ts";
-import type { Draft } from "./input/editor.ts";
+import type { TranscriptEntry } from "../../state/transcript.ts";
+import type { TextDraft } from "./input/editor.ts";
 import type { Anchor } from "./views/scroll.ts";
 
 /** A run at one moment. Every view is a pure function of this and of `Ui`. */
@@ -11,10 +11,10 @@ export interface Scene {
   run: RunState;
   supervised: boolean;
   now: number;
-  glimpse: Glimpse;
+  liveOutput: LiveOutput;
   timeline: Timeline;
   warnings: EventOf<"warning">[];
-  transcriptOf(agent: AgentState): Entry[];
+  transcriptOf(agent: AgentState): TranscriptEntry[];
 }
 
 /** What the person has chosen. */
@@ -38,7 +38,7 @@ export interface Ui {
   warningsRead: number;
   dialog?: Prompt | Choice;
   /** The next message of a conversation, whether the keys go to it, and the question that showed as it was begun. */
-  composer?: { draft: Draft; focused: boolean; begunAt?: string };
+  composer?: { draft: TextDraft; focused: boolean; begunAt?: string };
   /** What came of the latest key: a few words for the footer, or why a command was refused. */
   notice?: string;
   error?: string;
@@ -49,7 +49,7 @@ export interface Prompt {
   /** What is being answered. */
   about?: string;
   placeholder: string;
-  draft: Draft;
+  draft: TextDraft;
   submit(text: string): void;
   change?(text: string): void;
 }

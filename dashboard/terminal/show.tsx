@@ -27,9 +27,9 @@ export async function showDashboard(
     show(feed, { out, mode, signal: ended, interrupt: leave, quit: leave }).finally(() => end.abort()),
     followed,
   ]);
-  const fault = [shown, fed].find((outcome) => outcome.status === "rejected");
-  if (!fault) return;
-  out.write(`The dashboard stopped (${oneLine(messageOf(fault.reason))}). The run is not affected.\n`);
+  const failure = [shown, fed].find((outcome) => outcome.status === "rejected");
+  if (!failure) return;
+  out.write(`The dashboard stopped (${oneLine(messageOf(failure.reason))}). The run is not affected.\n`);
   await printProgress(view, feed.scene()?.run.seq ?? 0, out, signal).catch(() => {});
 }
 

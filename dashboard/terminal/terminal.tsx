@@ -6,7 +6,7 @@ import type { Picture } from "./views/dock.ts";
 import type { Size } from "./views/layout.ts";
 import { withoutColour } from "./views/style.ts";
 
-export interface Program {
+export interface TerminalApp {
   draw(size: Size): Picture;
   press(keys: Key[]): void;
   /** Drawing has failed, or the terminal is gone. */
@@ -19,12 +19,12 @@ export interface Terminal {
   release(): Promise<void>;
 }
 
-export function takeTerminal(out: NodeJS.WriteStream, program: Program): Terminal {
+export function takeTerminal(out: NodeJS.WriteStream, app: TerminalApp): Terminal {
   const keyboard = process.stdin.isTTY ? process.stdin : controllingTerminal();
   // A closed terminal fails every read and write from then on, so these listeners stay.
-  for (const stream of [out, keyboard]) stream?.on("error", program.fail);
+  for (const stream of [out, keyboard]) stream?.on("error", app.fail);
   const hasColours = !process.env.NO_COLOR;
-  const screen = () => <Screen program={program} hasKeys={keyboard !== undefined} hasColours={hasColours} />;
+  const screen = () => <Screen app={app} hasKeys={keyboard !== undefined} hasColours={hasColours} />;
   const ink = render(screen(), {
     stdout: out,
     stdin: keyboard,
@@ -36,7 +36,7 @@ export function takeTerminal(out: NodeJS.WriteStream, program: Program): Termina
     // The caller paces its frames. Ink's own pause after each would only hold up the answer to a key.
     maxFps: 200,
   });
-  const exited = ink.waitUntilExit().catch(program.fail);
+  const exited = ink.waitUntilExit().catch(app.fail);
   return {
     redraw: () => ink.rerender(screen()),
     async release() {
@@ -47,11 +47,11 @@ export function takeTerminal(out: NodeJS.WriteStream, program: Program): Termina
   };
 }
 
-function Screen({ program, hasKeys, hasColours }: { program: Program; hasKeys: boolean; hasColours: boolean }) {
+function Screen({ app, hasKeys, hasColours }: { app: TerminalApp; hasKeys: boolean; hasColours: boolean }) {
   const { columns, rows } = useWindowSize();
-  useInput((input, flags) => program.press(keysOf(input, flags)), { isActive: hasKeys });
-  usePaste((text) => program.press([pasted(text)]), { isActive: hasKeys });
-  const { lines, cursor } = program.draw({ width: columns, height: rows });
+  useInput((input, flags) => app.press(keysOf(input, flags)), { isActive: hasKeys });
+  usePaste((text) => app.press([pasted(text)]), { isActive: hasKeys });
+  const { lines, cursor } = app.draw({ width: columns, height: rows });
   useCursor().setCursorPosition(cursor);
   // The lines already fit. As children of <Text>, Ink would measure each again, at over twice the cost of a frame.
   return (

@@ -27,8 +27,8 @@ const planBuildReview: Workflow = async ({ task, delegate }) => {
 
     const list = faults.map((fault) => `- ${fault}`).join("\n");
     if (round === ROUNDS) throw new Error(`Faults remain after ${ROUNDS} reviews:\n${list}`);
-    const mended = await step({ key: `mend ${round}`, task: `Mend these faults:\n\n${list}\n\nThe goal:\n\n${task}` });
-    account += `\n\n${mended}`;
+    const fixed = await step({ key: `fix ${round}`, task: `Fix these faults:\n\n${list}\n\nThe goal:\n\n${task}` });
+    account += `\n\n${fixed}`;
   }
 };
 

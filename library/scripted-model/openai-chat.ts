@@ -1,11 +1,11 @@
 import type { Answer, Prompt } from "./script.ts";
 import { piecesOf } from "./server.ts";
 
-type Content = string | { text?: string }[] | null | undefined;
+type MessageContent = string | { text?: string }[] | null | undefined;
 
 interface Body {
   model: string;
-  messages: { role: "system" | "developer" | "user" | "assistant" | "tool"; content: Content }[];
+  messages: { role: "system" | "developer" | "user" | "assistant" | "tool"; content: MessageContent }[];
   tools?: { function: { name: string } }[];
 }
 
@@ -52,6 +52,6 @@ function frames({ model, reasoning = "", text, calls, usage, cutOff }: Answer) {
 }
 
 /** All three APIs write content as a string or as a list of parts. */
-export function textOf(content: Content): string {
+export function textOf(content: MessageContent): string {
   return typeof content === "string" ? content : (content ?? []).flatMap((part) => part.text ?? []).join("\n");
 }

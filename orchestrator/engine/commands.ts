@@ -64,7 +64,7 @@ export function eventFor(command: Command, state: RunState, models?: ModelCatalo
   }
 }
 
-function answer({ requests }: RunState, id: string, text: string): Draft {
+function answer({ pendingInputs: requests }: RunState, id: string, text: string): Draft {
   const open = requests.get(id);
   if (!open)
     throw new UsageError(
@@ -82,8 +82,8 @@ function liveAgent(state: RunState, id: string): AgentState {
   const agent = state.agents.get(id);
   if (!agent)
     throw new UsageError(`Run ${state.id} has no agent "${id}". \`brood status ${state.id}\` lists its agents.`);
-  if (!agent.fate) return agent;
+  if (!agent.pendingOutcome) return agent;
   const remedy =
     agent.parent || state.plan.kind !== "task" ? "" : ` \`brood resume ${state.id} --message TEXT\` continues it.`;
-  throw new UsageError(`Agent ${id} has ended (${agent.fate.status}).${remedy}`);
+  throw new UsageError(`Agent ${id} has ended (${agent.pendingOutcome.status}).${remedy}`);
 }

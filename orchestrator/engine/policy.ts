@@ -32,11 +32,11 @@ export interface History {
 const TRANSIENT: Cause[] = ["stall", "network", "server", "rate_limit"];
 const OUTAGE: Cause[] = ["auth", "quota", "rate_limit", "network", "server", "stall"];
 const NUDGES: Partial<Record<Cause, number>> = { loop: 1, length: 3, verify: 3, schema: 3, malformed: 3 };
-const MOST_STALLS = 3;
-const MOST_WASTED = 3;
-const MOST_ADJUSTMENTS = 8;
-const MOST_COMPACTIONS = 3;
-const MOST_SUMMARY_REQUESTS = 3;
+const MAX_STALLS = 3;
+const MAX_WASTED = 3;
+const MAX_ADJUSTMENTS = 8;
+const MAX_COMPACTIONS = 3;
+const MAX_SUMMARY_REQUESTS = 3;
 /** A server that has never answered is far more likely a wrong address than a passing fault. */
 const NEVER_ANSWERED = { requests: 3, delayMs: 1000 };
 
@@ -49,29 +49,29 @@ export function decide(failure: Failure, history: History, retry: Retry, chance:
   if (cause === "crash" || cause === "frozen") {
     return { failure, action: history.restarts < retry.restarts ? "restart" : "fail" };
   }
-  if (history.isAdjusted && history.requests < retry.attempts + MOST_ADJUSTMENTS)
+  if (history.isAdjusted && history.requests < retry.attempts + MAX_ADJUSTMENTS)
     return { failure, action: "retry", delayMs: 0 };
   // Nothing that a parent or a summary could do is worth the work that waiting keeps.
   if (failure.resetsAt && !history.nextModel) return { failure, action: "suspend" };
   if (history.isSummary) {
     const mayPass = TRANSIENT.includes(cause) || cause === "overflow" || cause === "empty";
-    const again = mayPass && history.requests < Math.min(retry.attempts, MOST_SUMMARY_REQUESTS);
+    const again = mayPass && history.requests < Math.min(retry.attempts, MAX_SUMMARY_REQUESTS);
     return again ? { failure, action: "retry", delayMs } : { failure, action: "compact" };
   }
   // With a request behind it, `length` is a reply too large to take: there is nothing to continue from.
   if (history.requests === 0 && history.nudges < (NUDGES[cause] ?? 0)) return { failure, action: "nudge" };
-  if (cause === "overflow" && history.hasTurnsToCompact && history.overflows <= MOST_COMPACTIONS) {
+  if (cause === "overflow" && history.hasTurnsToCompact && history.overflows <= MAX_COMPACTIONS) {
     return { failure, action: "compact" };
   }
   if (failure.hadExtras) return { failure, action: "retry", delayMs: 0, withoutExtras: true };
   const isUseless = isWasted(failure) && history.requests > 0;
-  if (isUseless && history.wasted < Math.min(retry.attempts, MOST_WASTED)) {
+  if (isUseless && history.wasted < Math.min(retry.attempts, MAX_WASTED)) {
     // A blank reply out of nowhere is more often the server's doing than the model's.
     const isFluke = cause === "empty" && !failure.detail && history.wasted === 1;
     return isFluke ? { failure, action: "retry", delayMs } : { failure, action: "nudge" };
   }
   const mayPass = TRANSIENT.includes(cause) && failure.detail !== "final";
-  if (mayPass && history.requests < retry.attempts && history.stalls < MOST_STALLS) {
+  if (mayPass && history.requests < retry.attempts && history.stalls < MAX_STALLS) {
     if (!failure.unreachable || history.serverEverAnswered) return { failure, action: "retry", delayMs };
     if (history.requests < NEVER_ANSWERED.requests) {
       return { failure, action: "retry", delayMs: Math.min(delayMs, NEVER_ANSWERED.delayMs) };

@@ -1,20 +1,20 @@
 import type { Settings } from "../settings/settings.ts";
-import type { Ledger } from "../store/run-writer.ts";
+import type { RunWriter } from "../store/run-writer.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { KnownModels } from "./models/known-models.ts";
 import type { ServerLoad } from "./models/server-load.ts";
 import type { Runtimes } from "./runtimes/runtime.ts";
-import type { Places } from "./slots.ts";
+import type { Slots } from "./slots.ts";
 import type { Streams } from "./streams.ts";
 import type { Suspension } from "./suspension.ts";
 
-/** The parts of a live run that its agents have in common. All that must outlast the process is in the ledger. */
+/** The parts of a live run that its agents have in common. All that must outlast the process is in the journal. */
 export interface Run {
-  readonly ledger: Ledger;
+  readonly writer: RunWriter;
   readonly settings: Settings;
   /** Whether a request waits for a person. Otherwise it is declined at once. */
-  readonly attended: boolean;
-  readonly places: Places;
+  readonly interactive: boolean;
+  readonly slots: Slots;
   readonly suspension: Suspension;
   /** Aborts once it is known how this start will end. No agent is made after that. */
   readonly decided: AbortSignal;

@@ -1,17 +1,17 @@
 import type { AgentState } from "../../state/state.ts";
 
-/** One agent's claim on one of the run's places. */
-export interface Place {
+/** One agent's claim on one of the run's slots. */
+export interface Slot {
   readonly isHeld: boolean;
   readonly isQueued: boolean;
   /** Resolves once it is held, or has been given up. */
-  take(): Promise<void>;
-  /** Gives up the place, or the turn in the queue. */
-  leave(): void;
+  acquire(): Promise<void>;
+  /** Gives up the slot, or the turn in the queue. */
+  release(): void;
 }
 
-/** Holds `limits.concurrency`: an agent needs a place to work, and gives it up while it waits for others. */
-export class Places {
+/** Holds `limits.concurrency`: an agent needs a slot to work, and gives it up while it waits for others. */
+export class Slots {
   readonly holders = new Set<AgentState>();
   readonly #limit: number;
   /** Served in this order, so that work that has begun is finished before more begins. Each is first come, first served. */
@@ -25,7 +25,7 @@ export class Places {
     this.#limit = limit;
   }
 
-  placeOf(agent: AgentState): Place {
+  slotFor(agent: AgentState): Slot {
     const { holders } = this;
     let turn: Promise<void> | undefined;
     return {
@@ -35,7 +35,7 @@ export class Places {
       get isQueued() {
         return turn !== undefined;
       },
-      take: async () => {
+      acquire: async () => {
         if (holders.has(agent)) return;
         turn ??= new Promise((resolve) => {
           const { returning, children, topLevel } = this.#queues;
@@ -45,7 +45,7 @@ export class Places {
         await turn;
         turn = undefined;
       },
-      leave: () => {
+      release: () => {
         for (const queue of Object.values(this.#queues)) {
           queue.get(agent)?.();
           queue.delete(agent);

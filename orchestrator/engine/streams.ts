@@ -1,4 +1,4 @@
-import type { Glimpse } from "../../protocol/control.ts";
+import type { LiveOutput } from "../../protocol/control.ts";
 import { steadyNow } from "../../system/clock.ts";
 import { clipLine } from "../../system/text/clip.ts";
 
@@ -41,16 +41,16 @@ export class Streams {
     this.#spans.delete(span);
   }
 
-  glimpse(about?: string): Glimpse {
-    const glimpse: Glimpse = { agents: {}, tails: {} };
+  liveOutput(about?: string): LiveOutput {
+    const liveOutput: LiveOutput = { agents: {}, tails: {} };
     for (const [span, { agent, at, tail }] of this.#spans) {
       const end = tail.slice(-4 * LINE_CHARACTERS).trimEnd();
-      glimpse.agents[agent] = {
+      liveOutput.agents[agent] = {
         at,
         line: clipLine(end.slice(end.lastIndexOf("\n") + 1).slice(-LINE_CHARACTERS), LINE_CHARACTERS),
       };
-      if (agent === about) glimpse.tails[span] = tail.toWellFormed();
+      if (agent === about) liveOutput.tails[span] = tail.toWellFormed();
     }
-    return glimpse;
+    return liveOutput;
   }
 }

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Failure } from "../../protocol/failure.ts";
-import type { Places } from "./slots.ts";
+import type { Slots } from "./slots.ts";
 
 const POLL_MS = 25;
 /** How long running requests and calls may go on. Each of them has a time limit of its own as well. */
@@ -11,11 +11,11 @@ const GRACE_MS = { budget: Number.POSITIVE_INFINITY, outage: 2000, none: 0 };
 export class Suspension {
   /** Set from the first step on. */
   reason?: Failure;
-  readonly #places: Places;
+  readonly #slots: Slots;
   readonly #stop = new AbortController();
 
-  constructor(places: Places) {
-    this.#places = places;
+  constructor(slots: Slots) {
+    this.#slots = slots;
     setMaxListeners(0, this.#stop.signal);
   }
 
@@ -33,9 +33,11 @@ export class Suspension {
 
   async #drain(graceMs: number): Promise<void> {
     const isBusy = () =>
-      this.#places.holders
+      this.#slots.holders
         .values()
-        .some(({ attempt, request, calls, tools }) => attempt && (request || calls.size > 0 || tools.size > 0));
+        .some(
+          ({ attempt, modelRequest, calls, tools }) => attempt && (modelRequest || calls.size > 0 || tools.size > 0),
+        );
     for (let waited = 0; waited < graceMs && !this.signal.aborted && isBusy(); waited += POLL_MS) await sleep(POLL_MS);
     this.#stop.abort();
   }

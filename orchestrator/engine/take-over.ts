@@ -1,34 +1,34 @@
 import { rm } from "node:fs/promises";
 import { endProcesses, type KnownProcess, marksOf } from "../../system/processes.ts";
 import { scratchFolderOf } from "../store/folders.ts";
-import type { Ledger } from "../store/run-writer.ts";
+import type { RunWriter } from "../store/run-writer.ts";
 import { finishInterruptedChanges } from "../workspace/workspace.ts";
 import { closeSpans } from "./attempt/close-spans.ts";
 
 /** Puts a run whose supervisor died into the state that a suspension would have left. */
-export async function takeOver(ledger: Ledger): Promise<void> {
-  await clearAway(ledger);
-  closeOpenSpans(ledger);
+export async function takeOver(writer: RunWriter): Promise<void> {
+  await clearAway(writer);
+  closeOpenSpans(writer);
 }
 
 /** Ends what the run's last holder left in the world: its processes, and changes to files that are half made. */
-export async function clearAway(ledger: Ledger): Promise<void> {
-  await sweep(ledger.state.id, ledger.state.processes);
-  await rm(scratchFolderOf(ledger.run), { recursive: true, force: true });
-  await finishInterruptedChanges(ledger);
+export async function clearAway(writer: RunWriter): Promise<void> {
+  await sweep(writer.state.id, writer.state.processes);
+  await rm(scratchFolderOf(writer.run), { recursive: true, force: true });
+  await finishInterruptedChanges(writer);
 }
 
-export function closeOpenSpans(ledger: Ledger): void {
-  const { state } = ledger;
+export function closeOpenSpans(writer: RunWriter): void {
+  const { state } = writer;
   if (state.ended) return;
   // A child is created after its parent, and so is closed before the call that it runs under.
-  for (const agent of [...state.agents.values()].reverse()) closeSpans(ledger, agent, {});
-  ledger.record({
+  for (const agent of [...state.agents.values()].reverse()) closeSpans(writer, agent, {});
+  writer.record({
     type: "run.ended",
     span: state.started.span,
     status: "suspended",
     cause: "crash",
-    message: "Its supervisor died",
+    message: "The supervisor died",
     usage: state.usage,
   });
 }

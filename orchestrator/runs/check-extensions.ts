@@ -33,18 +33,17 @@ const SHAPE = `An extension that works:
 export async function checkExtensions({ extensions, toolEnv }: Settings, cwd: string): Promise<string | undefined> {
   const { child, peer } = spawnWorker(RUN, toolEnv);
   const late = Promise.withResolvers<never>();
-  const clock = new Countdown(CHECK_MS, () => late.reject(new Error(`It did not finish in ${ms(CHECK_MS)}.`)));
+  const clock = new Countdown(CHECK_MS, () => late.reject(new Error(`The module did not finish in ${ms(CHECK_MS)}.`)));
   let guard: string | undefined;
   try {
     for (const extension of extensions) {
       clock.reset();
-      const { guardsCalls } = await Promise.race([
-        peer.request("check", { run: RUN, cwd, extension }),
-        late.promise,
-      ]).catch(async (error) => {
-        const reason = error instanceof ChannelClosed ? await child.obituary() : messageOf(error);
-        throw new UsageError(`The extension ${extension} does not load: ${reason}\n\n${SHAPE}`);
-      });
+      const { guardsCalls } = await Promise.race([peer.rpc("check", { run: RUN, cwd, extension }), late.promise]).catch(
+        async (error) => {
+          const reason = error instanceof ChannelClosed ? await child.describeExit() : messageOf(error);
+          throw new UsageError(`The extension ${extension} does not load: ${reason}\n\n${SHAPE}`);
+        },
+      );
       if (guardsCalls) guard ??= extension;
     }
     return guard;

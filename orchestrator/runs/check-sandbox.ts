@@ -12,7 +12,7 @@ const CLOSED = {
   filesystem: { allowWrite: [], denyWrite: [], denyRead: [] },
 };
 const REMEDY =
-  "On Linux it needs bwrap, socat and rg on PATH (apt install bubblewrap socat ripgrep), and leave to make user " +
+  "On Linux it needs bwrap, socat and rg on PATH (apt install bubblewrap socat ripgrep), and permission to make user " +
   "namespaces, which some containers and Ubuntu's AppArmor profile withhold. Or turn the sandbox off.";
 
 /** Runs a command in a sandbox. It takes a process of its own, because the runtime installs signal handlers. */

@@ -37,7 +37,7 @@ export function summarize(run: StoredRun): RunSummary {
       usage: ended?.usage ?? state.usage,
       startedAt: state.startedAt,
       lastEventAt: state.lastEventAt,
-      requests: state.requests.size,
+      requests: state.pendingInputs.size,
     };
   } finally {
     journal.close();

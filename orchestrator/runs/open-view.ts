@@ -1,5 +1,5 @@
 import { setImmediate as letOthersRun, setTimeout as sleep } from "node:timers/promises";
-import type { ControlMethods, Glimpse } from "../../protocol/control.ts";
+import type { ControlMethods, LiveOutput } from "../../protocol/control.ts";
 import type { Peer } from "../../system/rpc.ts";
 import type { StoredRun } from "../store/folders.ts";
 import { Journal, PAGE_EVENTS } from "../store/journal.ts";
@@ -11,7 +11,7 @@ import { sendCommand, withinTime } from "./send.ts";
 const POLL_MS = 100;
 /** How long a follower lets events gather, so that a busy run is read in batches. */
 const GATHER_MS = 25;
-const NOTHING: Glimpse = { agents: {}, tails: {} };
+const NOTHING: LiveOutput = { agents: {}, tails: {} };
 
 /** A supervisor in this process, which can be asked directly. */
 export interface Nearby extends ControlMethods {
@@ -46,12 +46,12 @@ export function openView(run: StoredRun, nearby?: Nearby): RunView {
       }
     },
 
-    async glimpse(agent) {
-      if (nearby) return nearby.glimpse({ agent });
+    async liveOutput(agent) {
+      if (nearby) return nearby.liveOutput({ agent });
       if (!peer?.isOpen) peer = await reachControl(run.folder);
       const asked = peer;
       if (isClosed) asked?.close();
-      return asked ? withinTime(asked, asked.request("glimpse", { agent })).catch(() => NOTHING) : NOTHING;
+      return asked ? withinTime(asked, asked.rpc("liveOutput", { agent })).catch(() => NOTHING) : NOTHING;
     },
 
     command: (command) => (nearby && !nearby.over.aborted ? nearby.command(command) : sendCommand(run, command)),

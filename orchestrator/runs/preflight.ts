@@ -10,7 +10,7 @@ import { definitionOf } from "../settings/agents/definition.ts";
 import type { Settings } from "../settings/settings.ts";
 import { checkRepository } from "../workspace/workspace.ts";
 
-export interface Flight {
+export interface PreflightInput {
   plan: Plan;
   flags: Flags;
   cwd: string;
@@ -20,7 +20,10 @@ export interface Flight {
 }
 
 /** Finds what is wrong with a run while that costs nothing: before an event is stored or a model asked. */
-export async function preflight(settings: Settings, { plan, flags, cwd, env, agents = [] }: Flight): Promise<void> {
+export async function preflight(
+  settings: Settings,
+  { plan, flags, cwd, env, agents = [] }: PreflightInput,
+): Promise<void> {
   if (!existsSync(cwd)) throw new UsageError(`The run's folder ${cwd} does not exist.`);
   if (plan.kind === "task") checkText(plan.task, "task");
   if (plan.kind === "task" && plan.schema) checkSchema(plan.schema);

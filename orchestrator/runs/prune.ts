@@ -5,24 +5,24 @@ import { removeFolder } from "../../system/remove-folder.ts";
 import { clearAway, sweep } from "../engine/take-over.ts";
 import { keptFolderOf, type StoredRun, worktreesFolderOf } from "../store/folders.ts";
 import { takeLock } from "../store/lock.ts";
-import { Ledger } from "../store/run-writer.ts";
+import { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
 
 /** Deletes a run. Resolves to what a person should hear of that, or to undefined when the run is live. */
 export async function deleteUnlessLive(run: StoredRun): Promise<string[] | undefined> {
   const hasWorktrees = existsSync(worktreesFolderOf(run));
-  let ledger: Ledger | undefined;
+  let writer: RunWriter | undefined;
   try {
-    if (hasWorktrees || hasSocket(run)) ledger = Ledger.open(run);
+    if (hasWorktrees || hasSocket(run)) writer = RunWriter.open(run);
   } catch (error) {
     if (hasWorktrees) throw error;
   }
-  const unlock = ledger ? () => ledger.close() : !hasWorktrees && takeLock(run.folder);
+  const unlock = writer ? () => writer.close() : !hasWorktrees && takeLock(run.folder);
   if (!unlock) return undefined;
   try {
-    if (ledger) await clearAway(ledger);
+    if (writer) await clearAway(writer);
     else if (hasSocket(run)) await sweep(run.id);
-    const notes = ledger ? await saveWork(ledger) : [];
+    const notes = writer ? await saveWork(writer) : [];
     if (existsSync(keptFolderOf(run)) && readdirSync(keptFolderOf(run)).length > 0)
       notes.push(`The files that run ${run.id} had kept from its worktrees were deleted with it.`);
     await removeFolder(run.folder);
@@ -34,17 +34,17 @@ export async function deleteUnlessLive(run: StoredRun): Promise<string[] | undef
 
 /** Ends what the dead supervisor of a run that stays has left behind. */
 export async function clearUnlessLive(run: StoredRun): Promise<void> {
-  const ledger = hasSocket(run) ? Ledger.open(run) : undefined;
-  if (ledger) await clearAway(ledger).finally(() => ledger.close());
+  const writer = hasSocket(run) ? RunWriter.open(run) : undefined;
+  if (writer) await clearAway(writer).finally(() => writer.close());
 }
 
 /** A socket is left by a supervisor that died, and perhaps its processes too. */
 const hasSocket = (run: StoredRun) => existsSync(join(run.folder, "control.sock"));
 
 /** Commits what still lies in open worktrees. Nobody has heard of their leftovers, so those outlive the run. */
-async function saveWork(ledger: Ledger): Promise<string[]> {
-  const { run, state } = ledger;
-  const workspace = new Workspace(ledger, process.env);
+async function saveWork(writer: RunWriter): Promise<string[]> {
+  const { run, state } = writer;
+  const workspace = new Workspace(writer, process.env);
   const notes: string[] = [];
   for (const { worktree } of state.agents.values()) {
     if (!worktree) continue;
@@ -64,6 +64,6 @@ async function saveWork(ledger: Ledger): Promise<string[]> {
     }
     await workspace.forget(worktree);
   }
-  await ledger.written();
+  await writer.written();
   return notes;
 }

@@ -18,7 +18,7 @@ export async function sendCommand(run: StoredRun, command: Command): Promise<voi
   for (const deadline = performance.now() + ANSWER_MS; performance.now() < deadline; await sleep(POLL_MS)) {
     const peer = await reachControl(run.folder);
     if (peer) {
-      return withinTime(peer, peer.request("command", command))
+      return withinTime(peer, peer.rpc("command", command))
         .catch((error) => {
           if (!(error instanceof ChannelClosed)) throw error;
           throw new UsageError(

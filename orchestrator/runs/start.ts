@@ -7,7 +7,7 @@ import type { RunState } from "../../state/state.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { exportLive } from "../../tracing/export.ts";
 import { openRuntimes } from "../engine/runtimes/runtimes.ts";
-import { type Commission, startSupervisor } from "../engine/supervisor.ts";
+import { type SupervisorOptions, startSupervisor } from "../engine/supervisor.ts";
 import { clearAway, closeOpenSpans } from "../engine/take-over.ts";
 import { newSpanId, traceIdFor } from "../engine/trace-ids.ts";
 import { loadSettings } from "../settings/load.ts";
@@ -15,7 +15,7 @@ import { storeFolder } from "../settings/paths.ts";
 import type { Kept, Settings } from "../settings/settings.ts";
 import { createRunFolder, type StoredRun } from "../store/folders.ts";
 import { Journal } from "../store/journal.ts";
-import { Ledger } from "../store/run-writer.ts";
+import { RunWriter } from "../store/run-writer.ts";
 import { forkAt } from "./fork.ts";
 import { keptBy, withFlags } from "./kept.ts";
 import { openView } from "./open-view.ts";
@@ -27,7 +27,7 @@ export interface Launch {
   flags: Flags;
   env: NodeJS.ProcessEnv;
   /** Whether a request waits for a person. */
-  attended: boolean;
+  interactive: boolean;
   /** The trace that the run joins. Default: the one in `env`. */
   outer?: TraceCarrier;
   /** The folder whose `last` run this is. Default: the project folder of `cwd`. */
@@ -55,42 +55,42 @@ export async function launch(plan: Plan, how: Launch): Promise<SupervisedRun> {
   const { cwd, flags, env, kept, outer = carrierFromEnv(env) } = how;
   const settings = await loadSettings({ cwd, flags, env, kept });
   await preflight(settings, { plan, flags, cwd, env });
-  const ledger = createLedger(storeFolder(env), how.project ?? settings.project);
+  const writer = createWriter(storeFolder(env), how.project ?? settings.project);
   const origin = { traceId: traceIdFor(outer), outer, project: settings.project, cwd, plan };
   try {
-    return await supervise(ledger, settings, how, { after: 0, retry: false, origin });
+    return await supervise(writer, settings, how, { after: 0, retry: false, origin });
   } catch (error) {
-    await ledger.close().catch(() => {});
-    if (ledger.isEmpty) rmSync(ledger.run.folder, { recursive: true, force: true });
+    await writer.close().catch(() => {});
+    if (writer.isEmpty) rmSync(writer.run.folder, { recursive: true, force: true });
     throw error;
   }
 }
 
 /** Continues a stored run, with its settings read afresh. */
 export async function relaunch(run: StoredRun, how: Omit<Launch, "cwd">): Promise<SupervisedRun> {
-  const ledger = Ledger.open(run);
-  if (!ledger)
+  const writer = RunWriter.open(run);
+  if (!writer)
     throw new UsageError(
       `Run ${run.id} is live. \`brood watch ${run.id}\` shows it, and \`brood steer\` gives it a message.`,
     );
   try {
-    const { state } = ledger;
+    const { state } = writer;
     const { traceId, outer, project, cwd } = state.started;
     const { seq: after, plan, ended } = state;
-    await clearAway(ledger); // Also for a resume that is refused.
+    await clearAway(writer); // Also for a resume that is refused.
     checkResumable(state, how);
     const flags = withFlags(state.started.flags, how.flags);
     const settings = await loadSettings({ cwd, flags, env: how.env, kept: keptBy(state, how.flags) });
     await preflight(settings, { plan, flags, cwd, env: how.env, agents: [...state.agents.values()] });
-    closeOpenSpans(ledger);
+    closeOpenSpans(writer);
     return await supervise(
-      ledger,
+      writer,
       settings,
       { ...how, flags },
       { after, retry: ended?.status === "failed", origin: { traceId, outer, project, cwd } },
     );
   } catch (error) {
-    await ledger.close().catch(() => {});
+    await writer.close().catch(() => {});
     throw error;
   }
 }
@@ -110,13 +110,13 @@ export function fork(run: StoredRun, { at, ...how }: Omit<Launch, "cwd"> & { at:
 interface Start {
   after: number;
   retry: boolean;
-  origin: Pick<Commission["started"], "traceId" | "outer" | "project" | "cwd" | "plan">;
+  origin: Pick<SupervisorOptions["started"], "traceId" | "outer" | "project" | "cwd" | "plan">;
 }
 
 async function supervise(
-  ledger: Ledger,
+  writer: RunWriter,
   settings: Settings,
-  { flags, env, attended, message }: Omit<Launch, "cwd">,
+  { flags, env, interactive, message }: Omit<Launch, "cwd">,
   { after, retry, origin }: Start,
 ): Promise<SupervisedRun> {
   const { tokens, cost } = settings.limits;
@@ -131,13 +131,13 @@ async function supervise(
     model: settings.model,
     hosts: settings.hosts,
   };
-  const runtimes = openRuntimes(ledger.run.id, settings, env);
+  const runtimes = openRuntimes(writer.run.id, settings, env);
   const supervisor = await startSupervisor({
-    ledger,
+    writer,
     settings,
     runtimes,
     env,
-    attended,
+    interactive,
     started,
     message,
     retry,
@@ -147,30 +147,30 @@ async function supervise(
   setMaxListeners(0, over.signal); // One for each follower.
   const outcome = supervisor.outcome.finally(() => over.abort());
   outcome.catch(() => {}); // A caller may come to it late.
-  const view = openView(ledger.run, {
+  const view = openView(writer.run, {
     ...supervisor,
     over: over.signal,
     changed: (signal) =>
-      once(ledger, "written", { signal: AbortSignal.any([over.signal, ...(signal ? [signal] : [])]) }).then(
+      once(writer, "written", { signal: AbortSignal.any([over.signal, ...(signal ? [signal] : [])]) }).then(
         () => {},
         () => {},
       ),
   });
   return {
-    stored: ledger.run,
+    stored: writer.run,
     view,
     after,
     outcome,
     exported: exportLive(view, after, env),
-    suspend: (cause, message = "It was asked to stop") => supervisor.suspend({ cause, message }),
+    suspend: (cause, message = "The run was asked to stop") => supervisor.suspend({ cause, message }),
   };
 }
 
-function createLedger(store: string, project: string): Ledger {
+function createWriter(store: string, project: string): RunWriter {
   let run: StoredRun | undefined;
   try {
     run = createRunFolder(store, project);
-    return Ledger.create(run);
+    return RunWriter.create(run);
   } catch (error) {
     if (run) rmSync(run.folder, { recursive: true, force: true });
     throw new UsageError(

@@ -25,7 +25,7 @@ export function credentialRules(layers: Layer[], { project, env }: Folders): Rul
     return existsSync(path) && !isWithin(realPath(path), realPath(project));
   });
   const ask = guarded.map((name) => `read(~/${name})`);
-  return ask.length > 0 ? [builtIn(layers, ask, "It holds credentials.")] : [];
+  return ask.length > 0 ? [builtIn(layers, ask, "The file holds credentials.")] : [];
 }
 
 /** For an agent whose worktree has the person's uncommitted files in a commit. */

@@ -27,9 +27,9 @@ export function isPresent(path: string): boolean {
 /** A file that a person wrote, without its byte-order mark and with LF line ends. */
 export function readText(path: string): string {
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats) throw new UsageError(isPresent(path) ? "It is a link to nothing." : "There is no such file.");
-  if (!stats.isFile()) throw new UsageError("It is not a regular file.");
-  if (stats.size > MAX_FILE_BYTES) throw new UsageError("It is over the limit of 1 MB. Make it smaller.");
+  if (!stats) throw new UsageError(isPresent(path) ? "The path is a link to nothing." : "There is no such file.");
+  if (!stats.isFile()) throw new UsageError("The path is not a regular file.");
+  if (stats.size > MAX_FILE_BYTES) throw new UsageError("The file is over the limit of 1 MB. Make it smaller.");
   return decodeText(readFileSync(path)).replace(/\r\n?/g, "\n");
 }
 
@@ -40,7 +40,7 @@ export function readJson(path: string): unknown {
     return JSON.parse(text.trimEnd() || "{}");
   } catch (error) {
     // The rest of the parser's message quotes the file, which might hold a token.
-    throw new UsageError(`It is not valid JSON${/ \(line .*\)$/.exec(messageOf(error))?.[0] ?? ""}.`);
+    throw new UsageError(`The file is not valid JSON${/ \(line .*\)$/.exec(messageOf(error))?.[0] ?? ""}.`);
   }
 }
 
@@ -57,12 +57,12 @@ export function markdownFiles(root: string, findings: Pick<Findings, "orSkip">, 
     findings.orSkip(folder, () => {
       if (!isPresent(folder)) return;
       const stats = statSync(folder, { throwIfNoEntry: false });
-      if (!stats) throw new UsageError("It is a link to nothing.");
+      if (!stats) throw new UsageError("The path is a link to nothing.");
       if (!stats.isDirectory()) return;
       const real = realpathSync(folder);
       if (seen.has(real)) return;
       if (seen.add(real).size > MAX_FOLDERS) throw new UsageError(`${root} has over ${MAX_FOLDERS} folders.`);
-      if (depth > MAX_DEPTH) throw new UsageError(`It lies over ${MAX_DEPTH} folders deep.`);
+      if (depth > MAX_DEPTH) throw new UsageError(`The folder lies over ${MAX_DEPTH} folders deep.`);
       const entries = readdirSync(folder, { withFileTypes: true }).filter(
         ({ name }) => !/^(\.|node_modules$)/.test(name),
       );

@@ -14,8 +14,8 @@ export function splitFrontMatter(text: string): { head?: string; body: string } 
   if (!opening) return { body: text.trim() };
   const rest = text.slice(opening[0].length);
   const closing = CLOSING.exec(rest);
-  if (!closing) throw new UsageError("Its front matter does not end. Add a line of --- after it.");
-  if (closing.index > MAX_HEAD_LENGTH) throw new UsageError("Its front matter is over the limit of 64 KB. Shorten it.");
+  if (!closing) throw new UsageError("The front matter does not end. Add a line of --- after it.");
+  if (closing.index > MAX_HEAD_LENGTH) throw new UsageError("The front matter is over the limit of 64 KB. Shorten it.");
   return {
     head: stripVTControlCharacters(rest.slice(0, closing.index)),
     body: rest.slice(closing.index + closing[0].length).trim(),
@@ -32,7 +32,7 @@ export class Fields {
     const plainKeys = known.map(plainKey);
     for (const [key, value] of yamlEntries(head) ?? looseEntries(head, plainKeys)) {
       if (!plainKeys.includes(plainKey(key))) this.others.push(key);
-      else if (this.get(key) !== undefined) throw new UsageError(`Its front matter has "${key}" twice. Keep one.`);
+      else if (this.get(key) !== undefined) throw new UsageError(`The front matter has "${key}" twice. Keep one.`);
       else this.#values.set(plainKey(key), value);
     }
   }

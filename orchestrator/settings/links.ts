@@ -20,6 +20,6 @@ export function checkLinks(path: string, where: Where, root = where.project): vo
   const target = realPath(link);
   if (where.mayFollow({ file: relative(where.project, link), key: "link", value: target })) return;
   throw new UsageError(
-    `${link === path ? "It" : link} is a link that leads ${exit ? "out of the project, " : ""}to ${target}. To allow that, run \`brood trust\`.`,
+    `${link === path ? "The path" : link} is a link that leads ${exit ? "out of the project, " : ""}to ${target}. To allow that, run \`brood trust\`.`,
   );
 }

@@ -42,7 +42,7 @@ export async function loadSettings(
   const models = new Catalog(layers, env, { hasCostLimit: limits.cost !== null, untrusted, kept }, findings);
   const runtimes = runtimesOf(layers, env);
   const tools = {
-    servers: [...declared("mcpServers"), ...Object.keys(written.serverFaults)],
+    servers: [...declared("mcpServers"), ...Object.keys(written.serverErrors)],
     hasExtensions: declared("extensions").length > 0,
   };
   const untrustedServers = declared("mcpServers").filter(
@@ -84,7 +84,7 @@ export async function loadSettings(
     sandbox: sandboxOf(layers, sandbox, env),
     worktreeSetup: lastOf(layers, ({ worktreeSetup }) => worktreeSetup),
     extensions: extensionsOf(layers, env, findings),
-    ...mcpServersOf(layers, trusted ? written.serverFaults : {}, where, findings),
+    ...mcpServersOf(layers, trusted ? written.serverErrors : {}, where, findings),
     runtimes,
     contextFiles: readContextFiles(where, findings),
     skills: readSkills(where, findings).flatMap(({ hidden, body, ...skill }) => (hidden ? [] : [skill])),

@@ -13,7 +13,7 @@ import { expandVariables } from "./variables.ts";
 export interface McpFile {
   layer: Layer;
   /** By name: why an entry cannot be used. */
-  faults: Record<string, string>;
+  errors: Record<string, string>;
 }
 
 /** The project's `.mcp.json`, as a layer of settings. Other programs read it too, so their keys are no error. */
@@ -24,7 +24,7 @@ export function readMcpFile(source: string, findings: Findings): McpFile | undef
   if (!isMap(servers))
     throw new UsageError('It must be an object, such as {"mcpServers": {"NAME": {"command": "…"}}}.');
   const mcpServers: Record<string, McpEntry> = {};
-  const faults: McpFile["faults"] = {};
+  const errors: McpFile["errors"] = {};
   for (const [name, entry] of Object.entries(servers).filter(([name]) => name !== "$schema")) {
     try {
       const own = isMap(entry) ? ownKeys(entry, (key) => findings.drop(source, `the key ${key} of ${name}`)) : entry;
@@ -32,21 +32,21 @@ export function readMcpFile(source: string, findings: Findings): McpFile | undef
       if (isBrood(server)) findings.drop(source, `the MCP server ${name}: it is Brood itself`);
       else mcpServers[name] = server;
     } catch (error) {
-      faults[name] = faultIn(source, name, error);
+      errors[name] = errorIn(source, name, error);
     }
   }
-  return { layer: { source, folder: dirname(source), inProject: true, values: { mcpServers } }, faults };
+  return { layer: { source, folder: dirname(source), inProject: true, values: { mcpServers } }, errors };
 }
 
 /** For one name the last layer wins. A server that is malformed, or needs an unset variable, is unavailable. */
-export function mcpServersOf(layers: Layer[], faults: McpFile["faults"], where: Folders, findings: Findings) {
+export function mcpServersOf(layers: Layer[], errors: McpFile["errors"], where: Folders, findings: Findings) {
   const winners = new Map(
     layers.flatMap((layer) =>
       Object.entries(layer.values.mcpServers ?? {}).map(([name, entry]) => [name, { entry, layer }] as const),
     ),
   );
   const mcpServers: Record<string, McpServer> = {};
-  const unavailableServers = Object.fromEntries(Object.entries(faults).filter(([name]) => !winners.has(name)));
+  const unavailableServers = Object.fromEntries(Object.entries(errors).filter(([name]) => !winners.has(name)));
   for (const [name, { entry, layer }] of winners) {
     if (entry.disabled) {
       findings.drop(layer.source, `the MCP server ${name}: it is disabled`);
@@ -57,13 +57,13 @@ export function mcpServersOf(layers: Layer[], faults: McpFile["faults"], where: 
       mcpServers[name] = serverOf(entry, layer.folder, where);
       findings.find("MCP server", name, layer.source);
     } catch (error) {
-      unavailableServers[name] = faultIn(layer.source, name, error);
+      unavailableServers[name] = errorIn(layer.source, name, error);
     }
   }
   return { mcpServers, unavailableServers };
 }
 
-const faultIn = (source: string, name: string, error: unknown) =>
+const errorIn = (source: string, name: string, error: unknown) =>
   `The MCP server ${name} in ${source} cannot start: ${messageOf(error)}`;
 
 function ownKeys(entry: Record<string, unknown>, drop: (key: string) => void): Record<string, unknown> {
@@ -83,7 +83,8 @@ function isBrood({ command, args = [] }: McpEntry): boolean {
 }
 
 function checkTransport(entry: McpEntry): McpEntry {
-  if (!entry.disabled && !entry.command === !entry.url) throw new UsageError("It needs either a command or a url.");
+  if (!entry.disabled && !entry.command === !entry.url)
+    throw new UsageError("The server needs either a command or a url.");
   return entry;
 }
 
@@ -96,7 +97,7 @@ function serverOf(entry: McpEntry, folder: string, { project, env }: Folders): M
   const { exposure = "deferred", command = "", args = [], cwd } = entry;
   if (entry.url) {
     const url = expand(entry.url);
-    if (!isWebAddress(url)) throw new UsageError("Its url must start with http:// or https://.");
+    if (!isWebAddress(url)) throw new UsageError("The url must start with http:// or https://.");
     return { exposure, url, headers: expandAll(entry.headers) };
   }
   const [program = "", ...rest] = commandFrom(folder, [command, ...args].map(expand), env);

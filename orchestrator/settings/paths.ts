@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { PROGRAMS } from "./settings-file.ts";
 
-type Program = (typeof PROGRAMS)[number];
+type ImportedProgram = (typeof PROGRAMS)[number];
 
 export interface Folders {
   project: string;
@@ -12,7 +12,7 @@ export interface Folders {
 /** Where to look for the files that a person wrote. */
 export interface Where extends Folders {
   /** The other programs whose files are read: among the user's own, and in the project. */
-  importFrom: Record<"own" | "project", readonly Program[]>;
+  importFrom: Record<"own" | "project", readonly ImportedProgram[]>;
   /** Whether a link that leads out of the project is trusted. */
   mayFollow(link: { file: string; key: "link"; value: string }): boolean;
 }
@@ -32,7 +32,7 @@ const FOLDERS = {
 /** The folders that hold one kind of file. For one name, the first wins. */
 export function foldersOf(kind: keyof typeof FOLDERS, where: Where): { path: string; inProject: boolean }[] {
   const { project, env, importFrom } = where;
-  const below = (root: string, folders: string[], imported: readonly Program[]) =>
+  const below = (root: string, folders: string[], imported: readonly ImportedProgram[]) =>
     folders
       .filter((folder) => PROGRAMS.every((name) => imported.includes(name) || !folder.startsWith(`.${name}/`)))
       .map((folder) => join(root, folder));

@@ -43,5 +43,5 @@ export function readSources({ where, layers: files, trusted }: Project, findings
   const layers = mcpFile ? [mcpFile.layer, ...files] : files;
   for (const { source } of layers) if (existsSync(source)) findings.find("settings", basename(source), source);
   const sources: Sources = { layers, agentFiles: readAgentFiles(where, findings) };
-  return { ...sources, serverFaults: mcpFile?.faults ?? {} };
+  return { ...sources, serverErrors: mcpFile?.errors ?? {} };
 }

@@ -49,7 +49,7 @@ export function applyTrust(sources: Sources, where: Folders, trusted: TrustRecor
   }
   const changed = grants.filter((grant) => !trusted.grants.includes(fingerprint(grant)));
   // The `verify` of a broken file was not removed: its agent cannot run at all.
-  const unread = sources.agentFiles.filter(({ inProject, fault, entry }) => inProject && fault && entry.verify);
+  const unread = sources.agentFiles.filter(({ inProject, problem, entry }) => inProject && problem && entry.verify);
   if (changed.length === 0 && grants.length + unread.length >= trusted.grants.length) return sources.layers;
   throw new UsageError(
     `What this project starts or connects to has changed since you trusted it: ${named(changed) || "a part was removed"}. ` +
@@ -99,8 +99,8 @@ function grantsOf({ layers, agentFiles }: Sources, { project, env }: Folders): G
     add(source, "worktreeSetup", values.worktreeSetup);
     for (const [name, { verify }] of Object.entries(values.agents ?? {})) add(source, `agents.${name}.verify`, verify);
   }
-  for (const { path, inProject, entry, fault } of agentFiles)
-    if (inProject && !fault) add(path, "verify", entry.verify);
+  for (const { path, inProject, entry, problem } of agentFiles)
+    if (inProject && !problem) add(path, "verify", entry.verify);
   return grants;
 }
 

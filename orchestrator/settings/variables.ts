@@ -6,7 +6,7 @@ export const VARIABLE = /\$\{(?:env:)?([^{}]{1,200}?)(?::-([^{}]*))?\}/g;
 export function expandVariables(value: string | number | boolean, variables: NodeJS.ProcessEnv): string {
   return String(value).replace(VARIABLE, (_, name: string, otherwise?: string) => {
     const found = otherwise === undefined ? variables[name] : variables[name] || otherwise;
-    if (typeof found !== "string") throw new UsageError(`It needs the variable ${name}, which is not set.`);
+    if (typeof found !== "string") throw new UsageError(`The value needs the variable ${name}, which is not set.`);
     return found;
   });
 }

@@ -16,7 +16,7 @@ export function parseYaml(text: string): unknown {
     return parse(text);
   } catch (error) {
     // Such as an alias with no anchor, or nesting that is too deep for the stack.
-    throw error instanceof UsageError ? error : new UsageError(`It is not valid YAML. ${messageOf(error)}.`);
+    throw error instanceof UsageError ? error : new UsageError(`The text is not valid YAML. ${messageOf(error)}.`);
   } finally {
     Error.stackTraceLimit = stackTraceLimit;
   }
@@ -32,7 +32,7 @@ function parse(text: string): unknown {
   const [error] = document.errors;
   if (error) {
     const { line, col } = lineCounter.linePos(error.pos[0]);
-    throw new UsageError(`It is not valid YAML. ${error.message} at line ${line}, column ${col}.`);
+    throw new UsageError(`The text is not valid YAML. ${error.message} at line ${line}, column ${col}.`);
   }
   visit(document, { Map: (_, map) => checkUnique(map), Pair: (_, { key }) => checkPlain(key) });
   checkAliases(document.contents, Math.min(MAX_GROWTH * text.length, MAX_EXPANDED_LENGTH));
@@ -47,7 +47,9 @@ function checkAliases(root: unknown, maxLength: number): void {
     if (isPair(node)) return measure(node.key) + measure(node.value);
     if (!isNode(node)) return 0;
     if ((isAlias(node) || node.anchor) && ++count > MAX_ALIASES)
-      throw new AliasLimitError("It has over 2,000 anchors and aliases, which is the limit. Write the values out.");
+      throw new AliasLimitError(
+        "The YAML has over 2,000 anchors and aliases, which is the limit. Write the values out.",
+      );
     if (isAlias(node)) return anchored.get(node.source) ?? 0;
     // An alias inside its own anchor never ends.
     if (node.anchor) anchored.set(node.anchor, Number.POSITIVE_INFINITY);
@@ -58,19 +60,19 @@ function checkAliases(root: unknown, maxLength: number): void {
     return length;
   };
   if (measure(root) > maxLength && count > 0)
-    throw new AliasLimitError("Its aliases expand past the limit of 4 MB, or of 100 times its size. Use fewer.");
+    throw new AliasLimitError("The aliases expand past the limit of 4 MB, or of 100 times its size. Use fewer.");
 }
 
 /** The library would write such a key out as text, in a time that doubles with each level. */
 function checkPlain(key: unknown): void {
-  if (isCollection(key)) throw new UsageError("It has a list or a map as a key. Put that text in quotes.");
+  if (isCollection(key)) throw new UsageError("The YAML has a list or a map as a key. Put that text in quotes.");
 }
 
 function checkUnique({ items }: YAMLMap): void {
   const seen = new Set<unknown>();
   for (const { key } of items) {
     const name = isScalar(key) ? key.value : key;
-    if (seen.has(name)) throw new UsageError(`It has "${name}" twice. Keep one.`);
+    if (seen.has(name)) throw new UsageError(`The YAML has "${name}" twice. Keep one.`);
     seen.add(name);
   }
 }

@@ -17,7 +17,7 @@ import { redactEvent } from "./redact-event.ts";
  * Events recorded in one turn of the event loop are written in one transaction. Whoever is about to act on the
  * outside world first awaits `written`.
  */
-export class Ledger extends EventEmitter<{ event: [Event]; written: []; broken: [unknown] }> {
+export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broken: [unknown] }> {
   readonly run: StoredRun;
   /** These are kept out of all that is recorded: the journal, the state, and whatever is made from either. */
   secrets: Secrets = {};
@@ -29,21 +29,21 @@ export class Ledger extends EventEmitter<{ event: [Event]; written: []; broken: 
   #writeIsDue = false;
   #written = Promise.resolve();
 
-  static create(run: StoredRun): Ledger {
+  static create(run: StoredRun): RunWriter {
     const unlock = takeLock(run.folder);
     if (!unlock) throw new Error(`the new folder ${run.folder} is in use`);
-    return new Ledger(run, Journal.create(run), unlock);
+    return new RunWriter(run, Journal.create(run), unlock);
   }
 
   /** Returns undefined when someone else holds the run. */
-  static open(run: StoredRun): Ledger | undefined {
+  static open(run: StoredRun): RunWriter | undefined {
     let unlock: (() => void) | undefined;
     let journal: Journal | undefined;
     try {
       unlock = takeLock(run.folder);
       if (!unlock) return undefined;
       journal = Journal.open(run, "write");
-      return new Ledger(run, journal, unlock, fold(journal.read()));
+      return new RunWriter(run, journal, unlock, fold(journal.read()));
     } catch (error) {
       journal?.close();
       unlock?.();

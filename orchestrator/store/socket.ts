@@ -6,8 +6,8 @@ import { type ControlMethods, MAX_REQUEST_BYTES } from "../../protocol/control.t
 import { dispatch, Peer } from "../../system/rpc.ts";
 
 const NAME = "control.sock";
-const LONGEST_PATH_BYTES = 100;
-const MOST_CONNECTIONS = 256;
+const MAX_PATH_BYTES = 100;
+const MAX_CONNECTIONS = 256;
 
 /** Serves a live run on a socket in its folder, which only its user can enter. Returns the function that stops that. */
 export async function serveControl(folder: string, methods: ControlMethods): Promise<() => void> {
@@ -18,7 +18,7 @@ export async function serveControl(folder: string, methods: ControlMethods): Pro
     const peer = new Peer(socket, (method, params) => dispatch(methods, method, params), MAX_REQUEST_BYTES);
     void peer.closed.then(() => connections.delete(socket));
   });
-  server.maxConnections = MOST_CONNECTIONS;
+  server.maxConnections = MAX_CONNECTIONS;
   rmSync(path, { force: true }); // A dead supervisor's. The caller holds the lock.
   await byShortPath(folder, (short) => once(server.listen(short), "listening"));
   chmodSync(path, 0o600);
@@ -40,7 +40,7 @@ export function reachControl(folder: string): Promise<Peer<ControlMethods> | und
 
 /** The kernel limits a socket's path, but follows a link in it. `/tmp` is named because `TMPDIR` may be long too. */
 async function byShortPath<Result>(folder: string, use: (path: string) => Promise<Result>): Promise<Result> {
-  if (Buffer.byteLength(join(folder, NAME)) <= LONGEST_PATH_BYTES) return use(join(folder, NAME));
+  if (Buffer.byteLength(join(folder, NAME)) <= MAX_PATH_BYTES) return use(join(folder, NAME));
   const scratch = mkdtempSync("/tmp/brood-");
   try {
     symlinkSync(folder, join(scratch, "run"));

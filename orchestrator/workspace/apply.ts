@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import type { Draft, EventOf } from "../../protocol/events.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { shownName } from "../../system/text/shown-name.ts";
-import type { Ledger } from "../store/run-writer.ts";
+import type { RunWriter } from "../store/run-writer.ts";
 import { type FileChange, planSteps } from "./apply-plan.ts";
 import { attempt, Staging } from "./apply-steps.ts";
 import { withFilesLocked } from "./file-lock.ts";
@@ -12,7 +12,7 @@ import { EMPTY_FOLDER, fingerprintOf } from "./fingerprint.ts";
 import { namesOf } from "./names.ts";
 
 type Intent = Draft<EventOf<"changes.applying">>;
-type Recorder = Pick<Ledger, "record" | "written">;
+type Recorder = Pick<RunWriter, "record" | "written">;
 
 /** The changes were not made, and could not all be taken back either. The message says how things stand. */
 export class PartlyApplied extends UsageError {}
@@ -25,31 +25,31 @@ export class PartlyApplied extends UsageError {}
  * between, `finishChanges` takes it from there. `signal` can stop it only before it has begun.
  */
 export async function applyChanges(
-  ledger: Recorder,
+  writer: Recorder,
   { root, cwd, changes, outcome }: Pick<Intent, "root" | "cwd" | "outcome"> & { changes: FileChange[] },
   signal: AbortSignal,
 ): Promise<void> {
   const paths = changes.map(({ path }) => join(root, path));
   return withFilesLocked(paths, signal, async () => {
     const planned = planSteps(root, changes);
-    if (planned.length === 0) return ledger.record(outcome);
+    if (planned.length === 0) return writer.record(outcome);
     const steps = planned.map(({ path, before, after }) => ({ path, before, after }));
     // A rename stays within one file system, so the staging folder lies as near to the files as it can.
     const folder = join(root, commonFolder(steps.map(({ path }) => path)), `.brood-${randomUUID()}.tmp`);
     const intent: Intent = { type: "changes.applying", agent: outcome.agent, root, cwd, folder, steps, outcome };
-    ledger.record(intent);
-    await ledger.written();
-    const failure = await carryOut(ledger, intent, (staging) => staging.stage(planned));
+    writer.record(intent);
+    await writer.written();
+    const failure = await carryOut(writer, intent, (staging) => staging.stage(planned));
     if (failure) throw failure;
   });
 }
 
 /** Ends changes that a crash cut short: forward if the files still allow it, and otherwise back. */
-export function finishChanges(ledger: Recorder, intent: Intent): Promise<void> {
+export function finishChanges(writer: Recorder, intent: Intent): Promise<void> {
   const paths = intent.steps.map(({ path }) => join(intent.root, path));
   return withFilesLocked(paths, new AbortController().signal, async () => {
-    await carryOut(ledger, intent, async (staging) => {
-      if (staging.direction !== "forward") throw new UsageError("It was interrupted");
+    await carryOut(writer, intent, async (staging) => {
+      if (staging.direction !== "forward") throw new UsageError("The merge was interrupted");
       staging.checkStaged();
     });
   });
@@ -61,17 +61,17 @@ export function removeStaging(folder: string): void {
 }
 
 /** Resolves to why the changes were given up, if they were. */
-async function carryOut(ledger: Recorder, intent: Intent, prepare: (staging: Staging) => Promise<void>) {
+async function carryOut(writer: Recorder, intent: Intent, prepare: (staging: Staging) => Promise<void>) {
   const { root, cwd, folder, steps, outcome } = intent;
   const staging = new Staging(intent);
   try {
     await prepare(staging);
     staging.forward();
   } catch (error) {
-    return takeBack(ledger, intent, staging, error);
+    return takeBack(writer, intent, staging, error);
   }
-  ledger.record({ ...outcome, folder });
-  await ledger.written();
+  writer.record({ ...outcome, folder });
+  await writer.written();
   removeStaging(folder);
   // As git does, it leaves no folder that only held what was removed, unless that is the one in which work goes on.
   const remove = (folder: string) => folder !== root && folder !== cwd && attempt(() => rmdirSync(folder));
@@ -80,7 +80,7 @@ async function carryOut(ledger: Recorder, intent: Intent, prepare: (staging: Sta
   return undefined;
 }
 
-async function takeBack(ledger: Recorder, intent: Intent, staging: Staging, cause: unknown): Promise<unknown> {
+async function takeBack(writer: Recorder, intent: Intent, staging: Staging, cause: unknown): Promise<unknown> {
   const { agent, root, folder } = intent;
   let left: ReturnType<Staging["back"]>;
   try {
@@ -93,15 +93,15 @@ async function takeBack(ledger: Recorder, intent: Intent, staging: Staging, caus
   }
   const copies = left.flatMap(({ path, old }) => (old ? ` What ${shownName(path)} held before is in ${old}` : []));
   const warning = `Changes to ${root} were given up (${messageOf(cause)}), but not taken out of ${namesOf(left.map(({ path }) => path))}, which someone else has had a hand in since.${copies.join(".")}`;
-  ledger.record({
+  writer.record({
     type: "changes.abandoned",
     agent,
     folder,
     message: messageOf(cause),
     keepsFolder: copies.length > 0,
   });
-  if (left.length > 0) ledger.record({ type: "warning", agent, message: warning });
-  await ledger.written();
+  if (left.length > 0) writer.record({ type: "warning", agent, message: warning });
+  await writer.written();
   if (copies.length === 0) removeStaging(folder);
   return left.length > 0 ? new PartlyApplied(warning) : cause;
 }

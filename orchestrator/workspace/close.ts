@@ -94,16 +94,17 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
   await writeNote(checkout, "leftovers", { paths: leftovers.paths });
   const notes = [
     wentTo &&
-      `It took files from the commit ${wentTo.slice(0, 12)}. Only what it changed from there counts as its work.`,
+      `The agent took files from the commit ${wentTo.slice(0, 12)}. Only what it changed from there counts as its work.`,
     restored &&
-      `It restored files from another commit, and so took uncommitted changes away. That does not count as its work, and a merge keeps those changes: ${namesOf(restored)}`,
+      `The agent restored files from another commit, and so took uncommitted changes away. That does not count as its work, and a merge keeps those changes: ${namesOf(restored)}`,
     discarded.length > 0 &&
-      `It removed or undid all that is uncommitted of some files, and so will a merge. \`git restore --source=${base.slice(0, 12)} -- FILE\` brings one back: ${namesOf(discarded)}`,
+      `The agent removed or undid all that is uncommitted of some files, and so will a merge. \`git restore --source=${base.slice(0, 12)} -- FILE\` brings one back: ${namesOf(discarded)}`,
     withheld.length > 0 &&
-      `It changed or copied files that the person has not committed, which no branch may publish. A merge brings them, and so does \`git restore --source=${workRefOf(worktree)} -- FILE\`: ${namesOf(withheld)}`,
+      `The agent changed or copied files that the person has not committed, which no branch may publish. A merge brings them, and so does \`git restore --source=${workRefOf(worktree)} -- FILE\`: ${namesOf(withheld)}`,
     published.leaks.length > 0 &&
-      `It put a secret in these files, so no branch has its changes to them. A merge brings them, and so does \`git restore --source=${workRefOf(worktree)} -- FILE\`: ${namesOf(published.leaks)}`,
-    untracked.length > 0 && `It stopped tracking these files. A merge leaves them as they are: ${namesOf(untracked)}`,
+      `The agent put a secret in these files, so no branch has its changes to them. A merge brings them, and so does \`git restore --source=${workRefOf(worktree)} -- FILE\`: ${namesOf(published.leaks)}`,
+    untracked.length > 0 &&
+      `The agent stopped tracking these files. A merge leaves them as they are: ${namesOf(untracked)}`,
     wanted &&
       published.mixed.length > 0 &&
       `The branch also has the person's uncommitted edits in files where the two overlap: ${namesOf(published.mixed)}`,

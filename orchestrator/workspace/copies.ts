@@ -1,5 +1,5 @@
 import type { Git } from "./git.ts";
-import { ABSENT, type Difference, type Entry, withEntries } from "./trees.ts";
+import { ABSENT, type Difference, type TreeEntry, withEntries } from "./trees.ts";
 
 /** How much of a file another one must hold to count as its copy. */
 const COPY_LIKENESS = "75%";
@@ -17,7 +17,7 @@ export async function copiesAmong(
   const paths = [...new Set([...dirty, ...changes.map(({ path }) => path)])];
   const numbers = new Map(paths.map((path, index) => [path, index]));
   const entries = (folder: string, side: "before" | "after", files: Difference[]) =>
-    files.flatMap(({ path, [side]: entry }): [string, Entry][] =>
+    files.flatMap(({ path, [side]: entry }): [string, TreeEntry][] =>
       entry.mode === ABSENT || entry.object === noText ? [] : [[`${folder}/${numbers.get(path)}`, entry]],
     );
   const sources = [

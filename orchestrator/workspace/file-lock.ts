@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Countdown } from "../../system/countdown.ts";
 import { UsageError } from "../../system/errors.ts";
-import { Turnstile } from "../../system/keyed-mutex.ts";
+import { KeyedMutex } from "../../system/keyed-mutex.ts";
 import { lockExclusively } from "../store/database.ts";
 
 /** Paths share this many locks, which bounds both the lock files and the descriptors that a large merge holds. */
@@ -14,7 +14,7 @@ const LOCKS = 256;
 const POLL_MS = 5;
 const MAX_WAIT_MS = 10 * 60_000;
 
-const inThisProcess = new Turnstile();
+const inThisProcess = new KeyedMutex();
 
 /** Holds files, by their real paths, against every run of this user on this machine, until `held` aborts. */
 export async function lockFiles(paths: string[], held: AbortSignal): Promise<void> {
@@ -38,22 +38,22 @@ export async function withFilesLocked<Result>(paths: string[], signal: AbortSign
 }
 
 async function lock(name: string, held: AbortSignal): Promise<void> {
-  const { entered, leave } = inThisProcess.join(name);
-  let release: (() => void) | undefined;
+  const { acquired, release } = inThisProcess.acquire(name);
+  let unlock: (() => void) | undefined;
   let isLate = false;
   addAbortListener(held, () => {
-    release?.();
-    leave();
+    unlock?.();
+    release();
   });
-  await entered;
+  await acquired;
   const patience = new Countdown(MAX_WAIT_MS, () => {
     isLate = true;
   });
   try {
     for (; !isLate; await sleep(POLL_MS)) {
       held.throwIfAborted();
-      release = lockExclusively(join(lockFolder(), name), 0);
-      if (release) return;
+      unlock = lockExclusively(join(lockFolder(), name), 0);
+      if (unlock) return;
     }
     throw new UsageError("Another run has held a lock on these files for ten minutes. It may have been stopped.");
   } finally {

@@ -1,6 +1,6 @@
 import type { Secrets } from "../../protocol/secrets.ts";
 import { type Git, GitError } from "./git.ts";
-import { ABSENT, type Difference, differences, type Entry, SUBMODULE, withEntries } from "./trees.ts";
+import { ABSENT, type Difference, differences, SUBMODULE, type TreeEntry, withEntries } from "./trees.ts";
 
 const NO_MATCH = 1;
 
@@ -20,7 +20,7 @@ export async function leaksIn(git: Git, base: string, tree: string, secrets: Sec
 
 async function holding(git: Git, changes: Difference[], values: string[]): Promise<string[]> {
   if (changes.length === 0 || values.length === 0) return [];
-  const files = changes.flatMap(({ after }, index): [string, Entry][] =>
+  const files = changes.flatMap(({ after }, index): [string, TreeEntry][] =>
     [ABSENT, SUBMODULE].includes(after.mode) ? [] : [[String(index), after]],
   );
   const tree = await withEntries(git, await git.run("mktree"), files);

@@ -8,7 +8,7 @@ import { realPath } from "../../system/real-path.ts";
 import { shownName } from "../../system/text/shown-name.ts";
 import { keptFolderOf } from "../store/folders.ts";
 import { StoreError } from "../store/journal.ts";
-import type { Ledger } from "../store/run-writer.ts";
+import type { RunWriter } from "../store/run-writer.ts";
 import { applyChanges, finishChanges, PartlyApplied } from "./apply.ts";
 import type { FileChange } from "./apply-plan.ts";
 import { ChangedMeanwhile } from "./apply-steps.ts";
@@ -42,13 +42,13 @@ export type Merged = Pick<EventOf<"changes.merged">, "files" | "skipped" | "copi
  */
 export async function mergeWorktree(
   git: Git,
-  ledger: Ledger,
+  writer: RunWriter,
   request: MergeRequest,
   signal: AbortSignal,
 ): Promise<Merged> {
   const { worktree, into, frozen, toolCallId } = request;
-  for (const intent of [...ledger.state.applying.values()])
-    if (intent.outcome.into === into.worktree?.branch) await finishChanges(ledger, intent);
+  for (const intent of [...writer.state.applying.values()])
+    if (intent.outcome.into === into.worktree?.branch) await finishChanges(writer, intent);
   const earlier = toolCallId && worktree.merges.find((merge) => merge.toolCallId === toolCallId);
   if (earlier) return earlier;
 
@@ -57,7 +57,7 @@ export async function mergeWorktree(
   const base = await baseOf(git.inRepository(worktree.repository), request);
   // The agent's folder still has the files that it only stopped tracking.
   const theirs = await overlay(git.inRepository(worktree.repository), commit, base, worktree.closed?.untracked ?? []);
-  const { cwd, project } = ledger.state.started;
+  const { cwd, project } = writer.state.started;
   const projectFolder = join(realPath(into.cwd), relative(cwd, project));
 
   const mergeOnce = async (files: WorkingFiles): Promise<Merged> => {
@@ -69,7 +69,7 @@ export async function mergeWorktree(
     const closed = frozen.map((path) => `${realPath(path)}/`);
     const barred = changes.find(({ path }) => closed.some((folder) => folder.startsWith(`${join(root, path)}/`)));
     if (barred) throw new UsageError(`The sandbox keeps ${shownName(barred.path)} read-only`);
-    const folder = join(keptFolderOf(ledger.run), `before-merge-${ledger.state.seq}`);
+    const folder = join(keptFolderOf(writer.run), `before-merge-${writer.state.seq}`);
     const replaced = changes.flatMap(({ path, change }) => (change === "added" ? [] : path));
     const paths = await copyFiltered(files, root, ours, replaced, folder);
     const merged = {
@@ -79,7 +79,7 @@ export async function mergeWorktree(
     };
     const facts = { agent: worktree.agent, by: "agent", commit, toolCallId, into: into.worktree?.branch } as const;
     const outcome = { type: "changes.merged", ...facts, ...merged } as const;
-    await applyChanges(ledger, { root, cwd: realPath(into.cwd), changes, outcome }, signal);
+    await applyChanges(writer, { root, cwd: realPath(into.cwd), changes, outcome }, signal);
     return merged;
   };
 

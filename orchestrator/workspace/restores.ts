@@ -12,7 +12,7 @@ interface Restore {
   removes: boolean;
 }
 
-export interface Mended {
+export interface Repaired {
   tree: string;
   /** The files that had lost uncommitted changes. */
   paths: string[];
@@ -31,7 +31,7 @@ interface Trees {
 }
 
 /** Puts back the uncommitted changes that an agent's commands took away by the way. Undefined if there are none. */
-export async function mendRestores(git: Git, trees: Trees, commands: string[]): Promise<Mended | undefined> {
+export async function repairRestores(git: Git, trees: Trees, commands: string[]): Promise<Repaired | undefined> {
   const { committed, base, start, tree, uncommitted } = trees;
   const restores = commands.flatMap(restoresIn);
   if (restores.length === 0) return undefined;
@@ -55,9 +55,9 @@ export async function mendRestores(git: Git, trees: Trees, commands: string[]): 
     inDoubt.map(({ path }) => path),
   );
   const merged = await mergeTrees(git, committed, lost, tree);
-  const mended = await overlay(git, merged.tree, tree, merged.conflicts);
-  const paths = [...(await differences(git, tree, mended)).map(({ path }) => path), ...merged.shown];
-  return paths.length > 0 ? { tree: mended, paths, conflicts: merged.shown } : undefined;
+  const repaired = await overlay(git, merged.tree, tree, merged.conflicts);
+  const paths = [...(await differences(git, tree, repaired)).map(({ path }) => path), ...merged.shown];
+  return paths.length > 0 ? { tree: repaired, paths, conflicts: merged.shown } : undefined;
 }
 
 function restoresIn(command: string): Restore[] {

@@ -68,22 +68,22 @@ export async function nameAbandoned(
     // Made in a checkout of its own.
     ...refs.filter(({ commit }) => !visits.some((visit) => visit.commit === commit)),
   ];
-  const places = new Set<string>();
+  const holdingRefs = new Set<string>();
   for (const commit of new Set(left.map((visit) => visit.commit))) {
     if (head && (await isAncestor(git, commit, head))) continue;
     const { tip, withheld, leaks } = await publisher.publish(commit);
     const holders = await git.lines("for-each-ref", "--format=%(refname:short)", "--contains", commit, "refs/heads");
-    places.add(holders[0] ?? (await setSpareBranch(git, worktree, tip)));
+    holdingRefs.add(holders[0] ?? (await setSpareBranch(git, worktree, tip)));
     if (withheld.length + leaks.length === 0) continue;
     const whole = `${workRefOf(worktree)}-${commit.slice(0, 8)}`;
     await setOwnRef(git, worktree, whole, commit);
-    places.add(`${whole} (with the files that no branch may publish)`);
+    holdingRefs.add(`${whole} (with the files that no branch may publish)`);
   }
   const stashed = (stashes ? await stashesOf(git) : [])
     .filter((stash) => !stashes?.includes(stash) && visits.some(({ commit }) => stash.includes(commit)))
     .map((stash) => stash.slice(0, 12));
   return [
-    ...(places.size > 0 ? [`It left commits that no merge brings, on: ${namesOf([...places])}`] : []),
+    ...(holdingRefs.size > 0 ? [`The agent left commits that no merge brings, on: ${namesOf([...holdingRefs])}`] : []),
     ...(stashed.length > 0
       ? [
           `Changes were stashed while it worked, and no merge brings them. \`git stash show -p ID\` shows each: ${namesOf(stashed)}`,

@@ -7,15 +7,15 @@ export const SUBMODULE = "160000";
 export const EXECUTABLE = "100755";
 const CONFLICT = 1;
 
-export interface Entry {
+export interface TreeEntry {
   mode: string;
   object: string;
 }
 
 export interface Difference {
   path: string;
-  before: Entry;
-  after: Entry;
+  before: TreeEntry;
+  after: TreeEntry;
 }
 
 /** Undefined if there is no such ref. */
@@ -85,7 +85,7 @@ export async function overlay(git: Git, tree: string, source: string, paths: str
   );
 }
 
-export function withEntries(git: Git, tree: string, entries: [path: string, entry: Entry][]): Promise<string> {
+export function withEntries(git: Git, tree: string, entries: [path: string, entry: TreeEntry][]): Promise<string> {
   return git.withScratch(async (indexed) => {
     await indexed.run("read-tree", tree);
     await setEntries(indexed, entries);
@@ -94,7 +94,7 @@ export function withEntries(git: Git, tree: string, entries: [path: string, entr
 }
 
 /** Puts entries in an index, or takes those with the mode `ABSENT` out of it. */
-export function setEntries(git: Git, entries: [path: string, entry: Entry][]): Promise<void> {
+export function setEntries(git: Git, entries: [path: string, entry: TreeEntry][]): Promise<void> {
   const records = entries.map(([path, { mode, object }]) => `${mode} ${object}\t${path}`);
   return git.feedRecords(records, "update-index", "-z", "--index-info");
 }

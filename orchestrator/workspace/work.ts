@@ -1,5 +1,5 @@
 import type { Git } from "./git.ts";
-import { mendRestores } from "./restores.ts";
+import { repairRestores } from "./restores.ts";
 import { commitOn, commitTree, type Difference, differences, isAncestor, mergeTrees, overlay } from "./trees.ts";
 
 // Which of a worktree's files are its agent's work. An agent that checks out or resets to another commit gets that
@@ -67,8 +67,8 @@ interface Situation {
 export async function commitWork(git: Git, situation: Situation): Promise<Work> {
   const { base, start, head, tree, message } = situation;
   const wentTo = await destinationOf(git, situation);
-  const mended = wentTo ? undefined : await mendRestores(git, situation, situation.commands);
-  if (!wentTo && !mended && head && (await isAncestor(git, base, head)))
+  const repaired = wentTo ? undefined : await repairRestores(git, situation, situation.commands);
+  if (!wentTo && !repaired && head && (await isAncestor(git, base, head)))
     return { commit: await commitOn(git, head, tree, message) };
 
   const own = head
@@ -84,9 +84,10 @@ export async function commitWork(git: Git, situation: Situation): Promise<Work> 
       )
     : [];
   const squashed = [message, own.join("\n").replace(/[^\P{Cc}\n]/gu, "")].filter(Boolean).join("\n\n");
-  if (mended) {
-    const divergence = mended.conflicts.length > 0 ? { from: situation.committed, paths: mended.conflicts } : undefined;
-    return { commit: await commitOn(git, start, mended.tree, squashed), restored: mended.paths, divergence };
+  if (repaired) {
+    const divergence =
+      repaired.conflicts.length > 0 ? { from: situation.committed, paths: repaired.conflicts } : undefined;
+    return { commit: await commitOn(git, start, repaired.tree, squashed), restored: repaired.paths, divergence };
   }
   if (!wentTo) return { commit: await commitOn(git, start, tree, squashed) };
   const merged = await mergeTrees(git, wentTo, start, tree);

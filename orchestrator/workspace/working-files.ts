@@ -2,7 +2,7 @@ import { accessSync, constants, lstatSync } from "node:fs";
 import { copyFile, mkdir, mkdtemp, stat, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { bytesOf, type Checkout, type Git, GitError } from "./git.ts";
-import { type Entry, SUBMODULE, setEntries } from "./trees.ts";
+import { SUBMODULE, setEntries, type TreeEntry } from "./trees.ts";
 
 /** A build may remove a file just as git reads it. */
 const MAX_TRIES = 6;
@@ -70,7 +70,7 @@ export class WorkingFiles {
     const { git } = this;
     const kindOf = kindsIn(this.#root);
     const forced = new Set(also.filter((path) => kindOf(path) === "file"));
-    const doubted: [string, Entry][] = [];
+    const doubted: [string, TreeEntry][] = [];
     const submodules = new Set<string>();
     const unmerged: string[] = [];
     for (const record of await git.records("ls-files", "-z", "--stage", "-v")) {

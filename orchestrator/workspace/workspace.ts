@@ -2,12 +2,12 @@ import { join } from "node:path";
 import { lineageOf, usersOf } from "../../state/activity.ts";
 import type { AgentState, WorktreeState } from "../../state/state.ts";
 import { messageOf } from "../../system/errors.ts";
-import { Turnstile } from "../../system/keyed-mutex.ts";
+import { KeyedMutex } from "../../system/keyed-mutex.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { asShown } from "../../system/text/terminal-text.ts";
 import { keyVariablesOf, withoutKeys } from "../settings/models/provider-keys.ts";
 import { keptFolderOf, scratchFolderOf } from "../store/folders.ts";
-import type { Ledger } from "../store/run-writer.ts";
+import type { RunWriter } from "../store/run-writer.ts";
 import type { Workplace } from "./checkout.ts";
 import type { Git } from "./git.ts";
 import type { Merged, MergeRequest } from "./merge.ts";
@@ -16,17 +16,17 @@ import type { Snapshot } from "./snapshot.ts";
 const SUBJECT_CHARACTERS = 72;
 
 /**
- * All that a run does with git and to a person's files, for whoever holds its ledger. The steps on one folder are taken
+ * All that a run does with git and to a person's files, for whoever holds its writer. The steps on one folder are taken
  * one at a time. Each can be stopped, or cut short by a crash, and taken again. Their code is loaded on first use.
  */
 export class Workspace {
-  readonly #ledger: Ledger;
+  readonly #writer: RunWriter;
   readonly #env: NodeJS.ProcessEnv;
-  readonly #folders = new Turnstile();
+  readonly #folders = new KeyedMutex();
   readonly #stop = new AbortController();
 
-  constructor(ledger: Ledger, env: NodeJS.ProcessEnv) {
-    this.#ledger = ledger;
+  constructor(writer: RunWriter, env: NodeJS.ProcessEnv) {
+    this.#writer = writer;
     this.#env = env;
   }
 
@@ -45,7 +45,7 @@ export class Workspace {
       const snapshot = await (await import("./snapshot.ts")).takeSnapshot(git, workplace);
       const { namesOf } = await import("./names.ts");
       const message = `Worktrees start without what cannot be read in ${workplace.cwd}: ${namesOf(snapshot.unreadable)}`;
-      if (snapshot.unreadable.length > 0) this.#ledger.warnOnce({ message });
+      if (snapshot.unreadable.length > 0) this.#writer.warnOnce({ message });
       return snapshot;
     });
   }
@@ -66,7 +66,7 @@ export class Workspace {
 
   /** Commits a worktree's work, records that, and removes its folder. Throws when the work could not be committed. */
   close(worktree: WorktreeState): Promise<void> {
-    const ledger = this.#ledger;
+    const writer = this.#writer;
     const { agent } = worktree;
     const folders = this.#foldersOf(worktree);
     return this.#step(worktree, undefined, async (git, stop) => {
@@ -74,22 +74,22 @@ export class Workspace {
         const { commitWorktree } = await import("./close.ts");
         const closed = await commitWorktree(git, {
           ...folders,
-          ...this.#factsOf(ledger.state.agents.get(agent) as AgentState, worktree),
+          ...this.#factsOf(writer.state.agents.get(agent) as AgentState, worktree),
         });
-        ledger.record({ type: "worktree.closed", agent, ...closed });
+        writer.record({ type: "worktree.closed", agent, ...closed });
       }
-      await ledger.written();
+      await writer.written();
       await (await import("./open.ts")).removeWorktree(git, folders, stop).catch((error) => {
         stop.throwIfAborted();
         const message = `The work of agent ${agent} is committed, but the rest of its worktree stays in ${worktree.path}: ${messageOf(error)}`;
-        ledger.record({ type: "warning", agent, message });
+        writer.record({ type: "warning", agent, message });
       });
     });
   }
 
   merge(request: MergeRequest, signal?: AbortSignal): Promise<Merged> {
     return this.#step(request.into.worktree, signal, async (git, stop) =>
-      (await import("./merge.ts")).mergeWorktree(git, this.#ledger, request, stop),
+      (await import("./merge.ts")).mergeWorktree(git, this.#writer, request, stop),
     );
   }
 
@@ -104,16 +104,16 @@ export class Workspace {
   }
 
   #foldersOf(worktree: WorktreeState) {
-    return { worktree, kept: join(keptFolderOf(this.#ledger.run), worktree.agent) };
+    return { worktree, kept: join(keptFolderOf(this.#writer.run), worktree.agent) };
   }
 
   #factsOf(owner: AgentState, worktree: WorktreeState) {
-    const events = usersOf(this.#ledger.state, worktree).flatMap(({ id }) => this.#ledger.eventsOf(id));
-    const task = asShown(this.#ledger.redact(owner.task).replaceAll("\r", " "));
+    const events = usersOf(this.#writer.state, worktree).flatMap(({ id }) => this.#writer.eventsOf(id));
+    const task = asShown(this.#writer.redact(owner.task).replaceAll("\r", " "));
     return {
       personsBase: lineageOf(owner).find((each) => each.worktree)?.worktree?.base ?? worktree.base,
       message: clipLine(`Agent ${owner.id}: ${task.replace(/\p{Cc}|\p{Bidi_Control}/gu, " ")}`, SUBJECT_CHARACTERS),
-      secrets: this.#ledger.secrets,
+      secrets: this.#writer.secrets,
       commands: events.flatMap((event) =>
         event.type === "tool.started" && event.seq > (worktree.closed?.seq ?? 0)
           ? String(event.args.command ?? "")
@@ -126,7 +126,7 @@ export class Workspace {
   }
 
   #keyless() {
-    return withoutKeys(this.#env, this.#ledger.state.started.keyVariables ?? keyVariablesOf([]));
+    return withoutKeys(this.#env, this.#writer.state.started.keyVariables ?? keyVariablesOf([]));
   }
 
   /** With no worktree, the step is on the person's own folder. */
@@ -136,12 +136,12 @@ export class Workspace {
     work: (git: Git, signal: AbortSignal) => Promise<Result>,
   ): Promise<Result> {
     const signal = AbortSignal.any([this.#stop.signal, ...(interrupt ? [interrupt] : [])]);
-    const { id: run, folder } = this.#ledger.run;
-    return this.#folders.pass(worktree?.path ?? "", async () => {
+    const { id: run, folder } = this.#writer.run;
+    return this.#folders.runExclusive(worktree?.path ?? "", async () => {
       const { Git } = await import("./git.ts");
       signal.throwIfAborted();
       return work(
-        new Git({ run, cwd: folder, env: this.#keyless(), scratch: scratchFolderOf(this.#ledger.run), signal }),
+        new Git({ run, cwd: folder, env: this.#keyless(), scratch: scratchFolderOf(this.#writer.run), signal }),
         signal,
       );
     });
@@ -155,10 +155,10 @@ export async function checkRepository(cwd: string, env: NodeJS.ProcessEnv): Prom
 }
 
 /** Ends the changes to files that a crash left half made, and removes what ended ones have left. */
-export async function finishInterruptedChanges(ledger: Ledger): Promise<void> {
-  const { applying, spentStaging } = ledger.state;
+export async function finishInterruptedChanges(writer: RunWriter): Promise<void> {
+  const { applying, spentStaging } = writer.state;
   if (applying.size + spentStaging.length === 0) return;
   const { finishChanges, removeStaging } = await import("./apply.ts");
-  for (const intent of [...applying.values()]) await finishChanges(ledger, intent);
+  for (const intent of [...applying.values()]) await finishChanges(writer, intent);
   for (const folder of spentStaging) removeStaging(folder);
 }

@@ -7,5 +7,5 @@ export function decodeText(bytes: Uint8Array): string {
     // UTF-16 without a mark is valid UTF-8, with a zero after each letter.
     if (!text.includes("\0")) return text;
   } catch {}
-  throw new UsageError("It is not UTF-8 text. Save it as UTF-8.");
+  throw new UsageError("This is not UTF-8 text. Save it as UTF-8.");
 }

@@ -11,7 +11,7 @@ const USUAL = { batch, turns, events, ls, dashboard, idle };
 /** The largest input that is accepted. These run only when named. */
 const EXTREME = { queue, children, task };
 /** Ten times the work may cost this much more: ten times, and room for noise. */
-const MOST_GROWTH = 12;
+const MAX_GROWTH = 12;
 
 const { values: options } = parseArgs({
   options: { only: { type: "string" }, minutes: { type: "string", default: "0.25" } },
@@ -40,7 +40,7 @@ function verdictOn([usual, tenfold], limit) {
   if (limit === undefined && tenfold === undefined) return "";
   const [isMet, claim] =
     limit === undefined
-      ? [tenfold / usual <= MOST_GROWTH, `grows ${format(tenfold / usual)} times, at most ${MOST_GROWTH}`]
+      ? [tenfold / usual <= MAX_GROWTH, `grows ${format(tenfold / usual)} times, at most ${MAX_GROWTH}`]
       : [Math.max(usual, tenfold ?? usual) < limit, `under ${format(limit)}`];
   if (!isMet) process.exitCode = 1;
   return `${isMet ? "met" : "MISSED"}: ${claim}`;

@@ -9,7 +9,7 @@ import { benchOf, fanOut } from "./workloads.ts";
 
 /** The run, 17 attempts, 341 requests and 336 calls. */
 const SPANS = 695;
-const MOST_PERCENT = 5;
+const MAX_PERCENT = 5;
 const pairs = Number(parseArgs({ options: { pairs: { type: "string", default: "60" } } }).values.pairs);
 const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
 
@@ -40,10 +40,10 @@ try {
   }
   const percent = (ms) => (100 * ms) / mean(plain);
   const error = Math.sqrt(mean(added.map((ms) => (ms - mean(added)) ** 2)) / (pairs - 1));
-  const isMet = percent(mean(added)) < MOST_PERCENT;
+  const isMet = percent(mean(added)) < MAX_PERCENT;
   console.log(
     `Export adds ${mean(added).toFixed(0)} ms to ${mean(plain).toFixed(0)}: ${percent(mean(added)).toFixed(1)}% ` +
-      `(standard error ${percent(error).toFixed(1)}) over ${pairs} pairs. Under ${MOST_PERCENT}%: ${isMet ? "met" : "MISSED"}`,
+      `(standard error ${percent(error).toFixed(1)}) over ${pairs} pairs. Under ${MAX_PERCENT}%: ${isMet ? "met" : "MISSED"}`,
   );
   if (!isMet) process.exitCode = 1;
 } finally {

@@ -10,7 +10,7 @@ import { put } from "./systems.ts";
 
 const FILES = 20;
 const LINES_A_FILE = 60;
-const LONGEST_RUN_MS = 180_000;
+const MAX_RUN_MS = 180_000;
 /** Long enough for Brood's spare worker to have started, so that it is counted. */
 const SETTLE_MS = 4000;
 const range = (count) => Array.from({ length: count }, (_, index) => index);
@@ -111,7 +111,7 @@ export function benchOf(system) {
         cwd,
         env: { ...baseEnv, ...env },
       });
-      const limit = setTimeout(() => process.kill(-program.pid, "SIGKILL"), LONGEST_RUN_MS);
+      const limit = setTimeout(() => process.kill(-program.pid, "SIGKILL"), MAX_RUN_MS);
       await once(program.child, "exit");
       const ms = performance.now() - startedAt;
       clearTimeout(limit);

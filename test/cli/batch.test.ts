@@ -25,14 +25,14 @@ test("a line waits only for those before it, and resume and wait print them all"
 });
 
 test("a failed task has its cause and stops no other, and a resume prints its new outcome", async () => {
-  let isMended = false;
+  let isFixed = false;
   const files = { "tasks.txt": "Bad\nQuick\n" };
-  const world = await createWorld({ ...script, Bad: () => (isMended ? "mended" : httpError(400, "No")) }, { files });
+  const world = await createWorld({ ...script, Bad: () => (isFixed ? "fixed" : httpError(400, "No")) }, { files });
   const { status, stdout } = await world.brood("batch", "tasks.txt");
   expect(status).toBe(1);
   expect(parseLines(stdout)).toMatchObject([{ status: "failed", cause: "bad_request" }, { status: "succeeded" }]);
-  isMended = true;
-  expect(brief((await world.brood("resume")).stdout)).toEqual(["Bad succeeded mended", "Quick succeeded quick"]);
+  isFixed = true;
+  expect(brief((await world.brood("resume")).stdout)).toEqual(["Bad succeeded fixed", "Quick succeeded quick"]);
 });
 
 test("an aborted batch has a line for each task, even one that never began", async () => {

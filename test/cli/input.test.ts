@@ -5,7 +5,7 @@ import { BROOD, createWorld } from "../support/world.ts";
 test.for([
   ['echo diff | "$@" run Work', /put - after the task/],
   ['"$@" run Work --detach < notes.txt', /put - after the task/],
-  ['printf "caf\\351" | "$@" run', /Standard input: It is not UTF-8/],
+  ['printf "caf\\351" | "$@" run', /Standard input: This is not UTF-8/],
   ...(process.platform === "linux" ? [['"$@" steer last 1 "$(printf "caf\\351")"', /argument.*not UTF-8/]] : []),
 ])("%s exits 2 before any request", async ([line, cause]) => {
   const world = await createWorld({}, { files: { "notes.txt": "notes\n" } });

@@ -9,7 +9,7 @@ test.for([
   [{ status: "aborted", cause: "user" }, 1, /aborted.*brood status abc$/],
   [{ status: "suspended", cause: "budget" }, 3, /\(budget\).*--max-cost.*brood resume abc$/],
   [{ status: "suspended", cause: "timeout" }, 3, /\(timeout\).*brood resume abc$/],
-  [{ status: "suspended", cause: "auth", message: "Bad key." }, 3, /Bad key\. Mend the key.*brood resume abc$/],
+  [{ status: "suspended", cause: "auth", message: "Bad key." }, 3, /Bad key\. Fix the key.*brood resume abc$/],
   [{ status: "suspended", cause: "server", message: "Upstream got SIGTERM" }, 3, /brood resume abc$/],
   [{ status: "suspended", cause: "signal", message: "SIGHUP" }, 129, /SIGHUP.*brood resume abc$/],
   [undefined, 3, /supervisor died.*brood resume abc$/],

@@ -12,7 +12,7 @@ let follows = 0;
 
 const view = {
   isSupervised: () => true,
-  glimpse: async () => ({ agents: {}, tails: {} }),
+  liveOutput: async () => ({ agents: {}, tails: {} }),
   read({ after = 0, agent } = {}) {
     if (isBroken) throw new Error("no such page");
     return told.events.slice(after).filter((event) => !agent || event.agent === agent);

@@ -50,7 +50,7 @@ const overflows = (page) => page.evaluate(() => document.documentElement.scrollW
 function eventfulRun() {
   return createStory().tell((story) => {
     story.reply("1", "I will ask for help.");
-    story.delegate("1.1", "Mend the parser", () => {
+    story.delegate("1.1", "Fix the parser", () => {
       story.request("1.1")({ status: "error", failure: { cause: "stall", message: "No bytes for 2m" } });
       story.add("recovery", { agent: "1.1", cause: "stall", action: "retry", delayMs: 2000, message: "No bytes" });
       story.request("1.1", { model: "local/qwen" })({ usage: { ...USAGE, cost: 0.03 } });
@@ -73,7 +73,7 @@ test("it gives the outcome, the tree, the costs, the recoveries and the files", 
   expect(await page.innerText("#outcome")).toMatch(/succeeded\s+Fix the tests.*\$0\.040.*Answer\s+Fixed/s);
   expect(await rows(page, "#agents")).toEqual([
     "1 lead Fix the tests ✓ succeeded 1.3k $0.010",
-    "1.1 general Mend the parser ✓ succeeded ▼ 1.3k $0.030",
+    "1.1 general Fix the parser ✓ succeeded ▼ 1.3k $0.030",
     "1.2 general Write docs ✕ failed: turns – –",
   ]);
   expect(await page.locator(".bar svg").nth(1).getAttribute("aria-label")).toMatch(/^model 200ms, tool 400ms/);

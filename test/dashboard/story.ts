@@ -15,7 +15,7 @@ export function story({ plan = { kind: "task", task: "Fix the failing test" }, b
   const told = {
     events,
     now: START,
-    glimpse: { agents: {}, tails: {} },
+    liveOutput: { agents: {}, tails: {} },
     add(type, fields = {}) {
       events.push({ seq: events.length + 1, time: new Date(told.now).toISOString(), run: "r1", type, ...fields });
       return events.at(-1);
@@ -84,7 +84,7 @@ export function dashboardOf(told, { width = 100, height = 30, mode = "watch", su
   };
   const situation = () => {
     void feed.follow(view, new AbortController().signal);
-    return situationOf({ ...feed.scene(told.now), glimpse: told.glimpse }, ui);
+    return situationOf({ ...feed.scene(told.now), liveOutput: told.liveOutput }, ui);
   };
   const record =
     (name) =>
@@ -141,7 +141,7 @@ export function busyStory() {
   told.fail("1.4", "rate_limit", 12_000);
   const tests = told.call("1.2.1", "bash", { command: "npm test" });
   told.wait(3);
-  told.glimpse = {
+  told.liveOutput = {
     agents: { 1.5: { at: told.now, line: "The change looks right" }, "1.2.1": { at: told.now, line: "ok 2" } },
     tails: { [tests.span]: "ok 1 - rounds up\nok 2 - 消費税\n" },
   };

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { describeCall, formatCost, formatDuration, formatTokens, harmless } from "../../dashboard/text.ts";
+import { describeCall, formatCost, formatDuration, formatTokens, sanitize } from "../../dashboard/text.ts";
 
 test.each([
   ["a title", "\x1b]0;taken\x07", "␛]0;taken␇"],
@@ -11,7 +11,7 @@ test.each([
   ["Windows line ends", "a\r\nb", "a\nb"],
   ["tabs, lines and any script", "a\tb\n日本語 👩‍💻", "a\tb\n日本語 👩‍💻"],
 ])("text with %s is only shown", (_, text, shown) => {
-  expect(harmless(text)).toBe(shown);
+  expect(sanitize(text)).toBe(shown);
 });
 
 test.each([

@@ -32,7 +32,7 @@ test("a silent model stands out well before a short timeout, and streaming clear
   expect(row("1")).toContain("● model");
   told.wait(1);
   expect(row("1")).toMatch(/! quiet +the model is silent +times out in 6s/);
-  told.glimpse.agents[1] = { at: told.now, line: "At last" };
+  told.liveOutput.agents[1] = { at: told.now, line: "At last" };
   expect(row("1")).toMatch(/● model +At last/);
 });
 
@@ -155,8 +155,8 @@ test("whatever the text, the keys and the size, a frame fills the screen exactly
     told.reply("1", text, { type: "reasoning", text });
     told.call("1", text, { [text]: text }).end(text, "error");
     told.call("1", "edit", { path: text, edits: [{ oldText: text, newText: `${text}!` }] }).end(text);
-    told.glimpse.tails[told.call("1", "bash", { command: text }).span] = text;
-    told.glimpse.agents[1.7] = { at: told.now, line: text };
+    told.liveOutput.tails[told.call("1", "bash", { command: text }).span] = text;
+    told.liveOutput.agents[1.7] = { at: told.now, line: text };
     told.ask("1.7", { model: text });
     told.add("warning", { message: text });
     if (text.length % 2) told.add("request.opened", { agent: "1.7", request: "1", kind: "question", text });
@@ -174,6 +174,6 @@ test("whatever the text, the keys and the size, a frame fills the screen exactly
 });
 
 test("a run whose supervisor died says so, and how to go on", () => {
-  expect(dashboardOf(busyStory(), { supervised: false }).screen()).toMatch(/Its supervisor died.*brood resume r1/s);
+  expect(dashboardOf(busyStory(), { supervised: false }).screen()).toMatch(/The supervisor died.*brood resume r1/s);
   expect(dashboardOf(busyStory()).screen()).not.toContain("brood resume");
 });

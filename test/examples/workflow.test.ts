@@ -14,25 +14,25 @@ const script = {
     call("read", { path: "greeting.txt" }),
     ({ results }) => JSON.stringify({ faults: results[0].includes("hello") ? [] : ["It is misspelt"] }),
   ],
-  "Mend these faults:\n\n- It is misspelt": [
+  "Fix these faults:\n\n- It is misspelt": [
     call("read", { path: "greeting.txt" }),
     write("hello"),
-    "I mended the spelling.",
+    "I fixed the spelling.",
   ],
 };
 
-test("it plans, builds, and mends until the review is clean", async () => {
+test("it plans, builds, and fixes until the review is clean", async () => {
   const world = await createWorld(script);
   const { events, outcome } = await world.run("Greet the user", "--workflow", workflow);
   const steps = only(events, "agent.created");
-  expect(steps.map(({ key }) => key)).toEqual(["plan", "build", "review 1", "mend 1", "review 2"]);
+  expect(steps.map(({ key }) => key)).toEqual(["plan", "build", "review 1", "fix 1", "review 2"]);
   expect(steps[1].task).toContain("Write greeting.txt.");
-  expect(outcome).toMatchObject({ status: "succeeded", result: "I wrote it.\n\nI mended the spelling." });
+  expect(outcome).toMatchObject({ status: "succeeded", result: "I wrote it.\n\nI fixed the spelling." });
   expect(world.read("greeting.txt")).toBe("hello");
 });
 
 test("it fails with the faults that three reviews leave, when a program starts it too", async () => {
-  const world = await createWorld({ ...script, "Review the files": ['{"faults": ["Too plain"]}'], Mend: ["No."] });
+  const world = await createWorld({ ...script, "Review the files": ['{"faults": ["Too plain"]}'], Fix: ["No."] });
   install(world);
   const options = JSON.stringify({ task: "Greet the user", workflow });
   const { printed } = await runProgram(world, `print(await (await start(${options})).outcome);`);

@@ -70,7 +70,7 @@ test("Pi gets the key of its own provider alone, is shown no secret, and writes 
   const { runtimes, agents, providers } = JSON.parse(world.read(join(world.home, ".config/brood/config.yaml")));
   const scripted = { ...Object.values(providers)[0], apiKeyEnv: "SCRIPTED" };
   world.configure({ runtimes, agents, providers: { scripted }, passEnv: ["GROQ_API_KEY"] });
-  const { events } = await world.run("Work", "--agent", "guest");
+  const { events } = await world.run("Work", "--agent", "external");
 
   expect(Object.values(keys).map((key) => world.read("seen").includes(key))).toEqual([true, false, true]);
   expect(world.model.requests.flatMap(({ results }) => results)).toEqual([

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkSchema, jsonIn, misfitOf } from "../../orchestrator/engine/agent/answer-schema.ts";
+import { checkSchema, jsonIn, validateAnswer } from "../../orchestrator/engine/agent/answer-schema.ts";
 import { delegate, requestsOf } from "../support/calls.ts";
 import { createWorld } from "../support/world.ts";
 
@@ -23,16 +23,16 @@ test.for([
 ])("an unusable schema is refused (%#)", ([schema, cause]) => expect(() => checkSchema(schema)).toThrow(cause));
 
 test("an answer that is too deep does not fit, and a large one gets its true verdict", async () => {
-  expect(await misfitOf(nested(5000), {}, signal)).toBe("it is nested over 200 levels deep");
+  expect(await validateAnswer(nested(5000), {}, signal)).toBe("it is nested over 200 levels deep");
   const items = Array.from({ length: 8000 }, (_, id) => ({ id }));
   const schema = { items: { required: ["id"] }, uniqueItems: true };
-  expect(await misfitOf(JSON.stringify(items), schema, signal)).toBeUndefined();
-  expect(await misfitOf(JSON.stringify([...items, {}]), schema, signal)).toMatch(/^\/8000 /);
+  expect(await validateAnswer(JSON.stringify(items), schema, signal)).toBeUndefined();
+  expect(await validateAnswer(JSON.stringify([...items, {}]), schema, signal)).toMatch(/^\/8000 /);
 });
 
 test("checks that never end can be stopped, and are no success", async () => {
   const stop = new AbortController();
-  const checks = Array.from({ length: 3 }, () => misfitOf(SENTENCE, BACKTRACKS, stop.signal));
+  const checks = Array.from({ length: 3 }, () => validateAnswer(SENTENCE, BACKTRACKS, stop.signal));
   setImmediate(() => stop.abort());
   expect(await Promise.all(checks)).toEqual(Array(3).fill(expect.stringContaining("could not be checked")));
 });

@@ -17,7 +17,7 @@ test("a message that is too large ends only its own connection", async () => {
   const steer = (text) => ({ action: "steer", agent: "1", text });
   const huge = steer("x".repeat(17_000_000));
 
-  await expect((await reachControl(folder)).request("command", huge)).rejects.toThrow(ChannelClosed);
+  await expect((await reachControl(folder)).rpc("command", huge)).rejects.toThrow(ChannelClosed);
   await expect(sendCommand({ folder }, huge)).rejects.toThrow("over the limit of 16 MB");
   await sendCommand({ folder }, steer("small"));
   expect(taken).toEqual(["small"]);

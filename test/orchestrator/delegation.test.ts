@@ -7,12 +7,12 @@ import { createWorld } from "../support/world.ts";
 const echo = ({ results }) => results.join("\n");
 const countIn = (request, text) => JSON.stringify(request.messages).split(text).length - 1;
 
-test.each(API_NAMES)("%s: three levels of agents mend a bug, each under the call that made it", async (api) => {
+test.each(API_NAMES)("%s: three levels of agents fix a bug, each under the call that made it", async (api) => {
   const spent = usage({ input: 1000, cachedInput: 500, output: 100 });
   const world = await createWorld(
     {
-      Lead: [[reasoning("split it"), delegate("Mend"), spent], ({ results }) => [results[0], spent]],
-      Mend: [
+      Lead: [[reasoning("split it"), delegate("Fix"), spent], ({ results }) => [results[0], spent]],
+      Fix: [
         [call("edit", { path: "sum.js", edits: [{ oldText: "-", newText: "+" }] }), spent],
         [delegate("Try"), spent],
         ({ results }) => [results[0], spent],
@@ -112,7 +112,7 @@ test("calls that share an id get their own", async () => {
   expect(world.model.requests[1].results.map((text) => text.trim())).toEqual(["a", "b"]);
 });
 
-test("with one place, a waiting parent holds none and queued children start in order", async () => {
+test("with one slot, a waiting parent holds none and queued children start in order", async () => {
   const world = await createWorld(
     {
       Lead: [[delegate("Middle"), delegate("Leaf"), delegate("Leaf")], "done"],
@@ -230,30 +230,30 @@ test("an answer goes back until it fits the schema and passes the check", async 
       Lead: [
         [
           delegate("Count", { schema }),
-          delegate("Mend", { agent: "checked" }),
+          delegate("Fix", { agent: "checked" }),
           delegate("Pretend", { agent: "hopeless" }),
         ],
         "done",
       ],
       Count: ["three", '{"count": "3"}', '```json\n{"count": 3}\n```'],
-      Mend: ["trust me", write("mended"), "really"],
+      Fix: ["trust me", write("fixed"), "really"],
       Pretend: () => "all is well",
     },
     {
       settings: {
         agents: {
-          checked: { description: "d", prompt: "p", verify: "ls mended" },
+          checked: { description: "d", prompt: "p", verify: "ls fixed" },
           hopeless: { description: "d", prompt: "p", verify: "false" },
         },
       },
     },
   );
   const { events } = await world.run("Lead");
-  const [counted, mended, pretended] = requestsOf(world, "Lead")[1].results;
+  const [counted, fixed, pretended] = requestsOf(world, "Lead")[1].results;
   expect(JSON.parse(counted)).toEqual({ count: 3 });
-  expect([mended, pretended]).toEqual([expect.stringMatching(/^really/), expect.stringMatching(/Cause: verify/)]);
+  expect([fixed, pretended]).toEqual([expect.stringMatching(/^really/), expect.stringMatching(/Cause: verify/)]);
   expect(userTexts(requestsOf(world, "Count")[2]).at(-1)).toMatch(/\/count must be number/);
-  expect(userTexts(requestsOf(world, "Mend")[1]).at(-1)).toMatch(/cannot access 'mended'/);
+  expect(userTexts(requestsOf(world, "Fix")[1]).at(-1)).toMatch(/cannot access 'fixed'/);
   expect(only(events, "tool.ended", { agent: "1.3", tool: "verify", status: "error" })).toHaveLength(4);
 });
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { createRunFolder } from "../../orchestrator/store/folders.ts";
-import { Ledger } from "../../orchestrator/store/run-writer.ts";
+import { RunWriter } from "../../orchestrator/store/run-writer.ts";
 import { bash, delegate, hold, requestsOf } from "../support/calls.ts";
 import { expectWhole, only } from "../support/journal.ts";
 import { call, usage } from "../support/model.ts";
@@ -56,7 +56,7 @@ test("a step whose worktree is still being prepared when its workflow returns ne
 
 test("an abort that a crash cut short takes no message, and then records the call that never began", async () => {
   const world = await createWorld();
-  const ledger = Ledger.create(createRunFolder(world.store, world.cwd));
+  const writer = RunWriter.create(createRunFolder(world.store, world.cwd));
   const [run, attempt, request] = ["1", "2", "3"].map((digit) => digit.repeat(16));
   const model = { agent: "1", span: request, model: "scripted/model" };
   const reply = { model: model.model, parts: [{ type: "call", id: "late", name: "ls", args: {} }] };
@@ -70,8 +70,8 @@ test("an abort that a crash cut short takes no message, and then records the cal
     { type: "attempt.ended", agent: "1", span: attempt, status: "interrupted" },
     { type: "run.aborting" },
   ])
-    ledger.record(event);
-  await ledger.close();
+    writer.record(event);
+  await writer.close();
 
   expect(await world.brood("resume", "--message", "More")).toMatchObject({
     status: 2,

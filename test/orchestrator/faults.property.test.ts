@@ -24,7 +24,7 @@ vi.spyOn(Journal.prototype, "append").mockImplementation(async function (...args
 });
 
 const SEARCH = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 60) };
-const place = {};
+const site = {};
 
 beforeAll(async () => {
   const [began, folder] = [process.cwd(), mkdtempSync(join(tmpdir(), "brood-test-"))];
@@ -38,7 +38,7 @@ beforeAll(async () => {
     retry: { baseDelay: "1ms", maxDelay: "1ms" },
   };
   const settings = await loadSettings({ cwd, flags: { settings: given }, env: { HOME: folder } });
-  Object.assign(place, { cwd, store: join(folder, "store"), settings });
+  Object.assign(site, { cwd, store: join(folder, "store"), settings });
   return () => {
     process.chdir(began);
     rmSync(folder, { recursive: true });
@@ -47,7 +47,7 @@ beforeAll(async () => {
 
 test("whatever the tree and the faults, nothing is lost and nothing happens twice", { timeout: 0 }, async () => {
   const property = fc.asyncProperty(scenario, async (scenario) => {
-    const simulation = new Simulation(place, scenario);
+    const simulation = new Simulation(site, scenario);
     await simulation.finish();
     expectSound(simulation.events);
     for (const hundredths of scenario.crashes) {
@@ -63,7 +63,7 @@ test("whatever the tree and the faults, nothing is lost and nothing happens twic
 test("every prefix of a journal resumes to a finished run", async () => {
   const worker = [[{ kind: "effect" }, { kind: "look" }]];
   const delegate = (program, background) => ({ kind: "delegate", program, background });
-  const simulation = new Simulation(place, {
+  const simulation = new Simulation(site, {
     program: [
       [delegate([[delegate([], true)]], false), delegate(worker, true)],
       [

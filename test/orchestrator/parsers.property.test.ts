@@ -2,13 +2,13 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { jsonIn } from "../../orchestrator/engine/agent/answer-schema.ts";
-import { schemaFaults } from "../../orchestrator/engine/agent/schema-errors.ts";
+import { schemaErrors } from "../../orchestrator/engine/agent/schema-errors.ts";
 import { fillTemplate } from "../../orchestrator/settings/fill-template.ts";
 import { Fields, splitFrontMatter } from "../../orchestrator/settings/front-matter.ts";
 import { parseYaml } from "../../orchestrator/settings/yaml.ts";
 import { parseRule } from "../../protocol/rules.ts";
 import { UsageError } from "../../system/errors.ts";
-import { matchesPath, placeOf } from "../../worker/rules/path-pattern.ts";
+import { matchesPath, pathContextOf } from "../../worker/rules/path-pattern.ts";
 import { couldMatchWildcard, matchesWildcard } from "../../worker/rules/wildcard.ts";
 
 const SEARCH = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 200) };
@@ -49,12 +49,12 @@ test("a template loses none of its arguments", async () => {
 
 test("rules", async () => {
   const text = textOf(["*", "**/", "/", "~", "..", "?", "[", "]", "{", ",", "}", "(", ")", "!", "+(", "|"], 1000);
-  const place = placeOf({ cwd: import.meta.dirname, project: import.meta.dirname });
+  const paths = pathContextOf({ cwd: import.meta.dirname, project: import.meta.dirname });
   await onlyOwnErrors([textOf(["bash", "(", ")", "*"], 50_000)], parseRule);
   await onlyOwnErrors([text, text], (written, subject) => {
     const { pattern = "*" } = parseRule(`read(${written})`);
     if (matchesWildcard(pattern, subject)) expect(couldMatchWildcard(pattern, subject)).toBe(true);
-    matchesPath(pattern, `${import.meta.dirname}/src/a.ts`, place);
+    matchesPath(pattern, `${import.meta.dirname}/src/a.ts`, paths);
   });
 });
 
@@ -70,6 +70,6 @@ test("YAML and front matter", async () => {
 
 test("answers in fences", async () => {
   const text = textOf(["```", "```json\n", "[", "]", "{", "}", '{"a":', ",", "null"], 100_000);
-  await onlyOwnErrors([text], (answer) => schemaFaults(jsonIn(answer), { items: { $ref: "#" } }));
+  await onlyOwnErrors([text], (answer) => schemaErrors(jsonIn(answer), { items: { $ref: "#" } }));
   await onlyOwnErrors([fc.json()], (json) => expect(jsonIn(`\`\`\`json\n${json}\n\`\`\`\n`)).toBe(json));
 });

@@ -95,12 +95,12 @@ test("a module that is no workflow is refused before a run is stored", async () 
 });
 
 test("a workflow fails by its step, and a resume continues that and what it cut short, not what was dealt with", async () => {
-  let isMended = false;
+  let isFixed = false;
   const world = await createWorld(
     {
       First: [httpError(400)],
-      Second: [tries(httpError(400, "retired"), "mended")],
-      Slow: [() => (isMended ? "late" : fault("silent"))],
+      Second: [tries(httpError(400, "retired"), "fixed")],
+      Slow: [() => (isFixed ? "late" : fault("silent"))],
     },
     flow(`
       await delegate({ key: "first", task: "First", background: true }).catch(() => {});
@@ -112,14 +112,14 @@ test("a workflow fails by its step, and a resume continues that and what it cut 
     outcome: { cause: "bad_request", message: 'The step "Second" failed: 400 retired' },
     stderr: expect.stringContaining("warning: `background` has no effect"),
   });
-  isMended = true;
-  expect((await world.brood("resume")).stdout).toBe("mended,late\n");
+  isFixed = true;
+  expect((await world.brood("resume")).stdout).toBe("fixed,late\n");
   expect(requestsOf(world, "First")).toHaveLength(1);
 });
 
-test("a failure may be handled late, and one that never is fails the run until a resume mends it", async () => {
+test("a failure may be handled late, and one that never is fails the run until a resume fixes it", async () => {
   const world = await createWorld(
-    { Late: [httpError(400)], Never: [tries(httpError(400, "retired"), "mended")], Quick: ["ok"] },
+    { Late: [httpError(400)], Never: [tries(httpError(400, "retired"), "fixed")], Quick: ["ok"] },
     flow(`
       const late = delegate({ key: "late", task: "Late" });
       delegate({ key: "never", task: "Never" });

@@ -16,7 +16,7 @@ test.each([
   ["edit", { path: "a", edits: JSON.stringify([edit]) }, { path: "a", edits: [edit] }],
   ["edit", { path: "a", edits: [JSON.stringify(edit)] }, { path: "a", edits: [edit] }],
 ])("%s takes %j for what it can only mean", (name, given, args) => {
-  expect(check(name, given)).toEqual({ args, fault: undefined });
+  expect(check(name, given)).toEqual({ args, error: undefined });
 });
 
 test.each([
@@ -28,17 +28,17 @@ test.each([
   ["bash", { command: "true", timeout: "30s" }, "timeout must be number"],
   ["grep", { pattern: "a", ignoreCase: "no" }, "ignoreCase must be boolean"],
 ])("%s refuses %j", (name, given, reason) => {
-  expect(check(name, given).fault).toContain(reason);
+  expect(check(name, given).error).toContain(reason);
 });
 
 test("another's tool says in its own schema what it takes", () => {
   const tool = { name: "theirs", parameters: { type: "object", properties: { id: { type: "integer" } } } };
-  expect(checkedArguments(tool, { id: "7", more: 1 })).toEqual({ args: { id: 7, more: 1 }, fault: undefined });
-  expect(checkedArguments(tool, { id: "12345678901234567890" }).fault).toContain("id must be integer");
+  expect(checkedArguments(tool, { id: "7", more: 1 })).toEqual({ args: { id: 7, more: 1 }, error: undefined });
+  expect(checkedArguments(tool, { id: "12345678901234567890" }).error).toContain("id must be integer");
 });
 
 test("a pattern in another's schema that backtracks is given up, and nothing runs", () => {
   const parameters = { type: "object", properties: { title: { type: "string", pattern: "^(a+)+$" } } };
-  const { fault } = checkedArguments({ name: "file_bug", parameters }, { title: `${"a".repeat(60)}!` });
-  expect(fault).toMatch(/file_bug.*takes over 0.5 s.*Nothing was run/);
+  const { error } = checkedArguments({ name: "file_bug", parameters }, { title: `${"a".repeat(60)}!` });
+  expect(error).toMatch(/file_bug.*takes over 0.5 s.*Nothing was run/);
 });

@@ -19,7 +19,7 @@ const slotOf = (id) => (Number(id.slice(2)) - 1) % SLOTS.length;
  * every merge changes. Like `Crew`, it finds its place from the conversation alone.
  */
 export class MergingCrew {
-  isAttended = true;
+  isInteractive = true;
   settings = { permissions: { ask: ["write(work/**)"] }, limits: { turns: 1000, agents: 1000 } };
   /** Kills after which some of a merge's files were old and some new. */
   halfMade = 0;

@@ -110,7 +110,7 @@ export class Round {
     const unanswered = new Set();
     const brood = (...args) => this.#brood(...args);
     for (let [args, after] = [["run", "1", "--config", "../settings.json"], 0]; ; args = ["resume"]) {
-      const program = this.#crew.isAttended
+      const program = this.#crew.isInteractive
         ? await detached(brood, args, after, unanswered)
         : inForeground(brood, args);
       const exit = await this.#saboteur.follow(program);
@@ -127,7 +127,7 @@ export class Round {
         this.#crew.lookAfter?.(exit.killedBy);
         continue;
       }
-      if (this.#crew.isAttended) await this.#letProcessesEnd(); // Its supervisor sends spans after its last event.
+      if (this.#crew.isInteractive) await this.#letProcessesEnd(); // Its supervisor sends spans after its last event.
       this.#countOrphans(this.#mark, "after the run");
       if (exit.status !== 0) this.#findings["lost steps"].push(`the run did not succeed: ${exit.stderr.slice(-500)}`);
       return starts;

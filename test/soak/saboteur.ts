@@ -7,7 +7,7 @@ import { FAULTS } from "./deck.ts";
 
 const SHARE_OF_REQUESTS = 0.6;
 /** More in a row would rightly spend an agent's retries. */
-const MOST_FAULTS_A_TURN = 2;
+const MAX_FAULTS_A_TURN = 2;
 const LATEST_STRIKE_MS = 40;
 const COMMAND_START_MS = 4000;
 const LATEST_GIT_STRIKE_MS = 400;
@@ -51,7 +51,7 @@ export class Saboteur {
   /** The reply to one request, which `replyWith` makes. `lingerer` marks its command, should that be the target. */
   meddle({ agent, turn, leadsTo }, replyWith, lingerer) {
     const earlier = this.#faultsByTurn.get(`${agent} ${turn}`) ?? 0;
-    const isDue = earlier < MOST_FAULTS_A_TURN && this.#deck.chance() < SHARE_OF_REQUESTS;
+    const isDue = earlier < MAX_FAULTS_A_TURN && this.#deck.chance() < SHARE_OF_REQUESTS;
     // A task alone cannot be compacted, and a second stall in a row is waited for twice as long.
     const fits = (kind) => {
       const { cause, at = leadsTo } = FAULTS[kind];

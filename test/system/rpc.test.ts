@@ -27,14 +27,14 @@ test("lines arrive whole wherever the bytes are cut, U+2028 included", () => {
 
 test("a usage error stays one across the channel, and only an object's own methods are served", async () => {
   const { peer } = connected({ refuse: () => Promise.reject(new UsageError("No")), echo: (params) => params });
-  expect(await peer.request("echo", { a: 1 })).toEqual({ a: 1 });
-  await expect(peer.request("refuse")).rejects.toBeInstanceOf(UsageError);
-  await expect(peer.request("constructor")).rejects.toThrow("no method");
+  expect(await peer.rpc("echo", { a: 1 })).toEqual({ a: 1 });
+  await expect(peer.rpc("refuse")).rejects.toBeInstanceOf(UsageError);
+  await expect(peer.rpc("constructor")).rejects.toThrow("no method");
 });
 
 test("a line that is not JSON closes the channel and fails what was waiting", async () => {
   const { peer, far } = connected({ wait: () => new Promise(() => {}) });
-  const waiting = peer.request("wait");
+  const waiting = peer.rpc("wait");
   far.write("stray output\n");
   await expect(waiting).rejects.toBeInstanceOf(ChannelClosed);
 });

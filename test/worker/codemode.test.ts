@@ -93,7 +93,7 @@ test("a script that never yields times out, and its worker lives on", async () =
   expect([world.model.requests[1].results, only(events, "recovery")]).toEqual([["This call timed out after 2s"], []]);
 });
 
-test("a script that waits for a child holds no place", async () => {
+test("a script that waits for a child holds no slot", async () => {
   const world = await createWorld(
     { Go: [script('return await tools.delegate({ task: "Help" })'), "done"], Help: ["at last"] },
     { settings: { agents, limits: { concurrency: 1 } } },

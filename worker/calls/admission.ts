@@ -1,4 +1,4 @@
-import { misfitOf } from "../../protocol/arguments.ts";
+import { validateArguments } from "../../protocol/arguments.ts";
 import type { Assignment } from "../../protocol/assignment.ts";
 import type { Tool } from "../tools/tool.ts";
 
@@ -19,8 +19,8 @@ export async function admit(tool: Tool, asked: Args, { assignment, revise, appro
   let question = await questionOn(tool, asked, assignment);
   const args = await revise(asked);
   if (args !== asked) {
-    const misfit = misfitOf(tool, args);
-    if (misfit) throw new Error(`A tool_call hook changed this call. ${misfit}`);
+    const validationError = validateArguments(tool, args);
+    if (validationError) throw new Error(`A tool_call hook changed this call. ${validationError}`);
     question = (await questionOn(tool, args, assignment)) ?? question;
   }
   if (question === undefined) return args;

@@ -1,5 +1,5 @@
 import type { Tool } from "../tools/tool.ts";
-import { MAX_CALLS_AT_ONCE, Slots } from "./semaphore.ts";
+import { MAX_CALLS_AT_ONCE, Semaphore } from "./semaphore.ts";
 
 export interface OrderedCall {
   kind: NonNullable<Tool["kind"]>;
@@ -14,7 +14,7 @@ export interface OrderedCall {
  */
 export async function runInOrder(calls: OrderedCall[]): Promise<void> {
   const ends: Promise<void>[] = [];
-  const slots = new Slots(MAX_CALLS_AT_ONCE);
+  const semaphore = new Semaphore(MAX_CALLS_AT_ONCE);
   const start = (call: OrderedCall) =>
     new Promise<void>((stepAside, fail) => {
       const end = call.run(stepAside);
@@ -25,7 +25,7 @@ export async function runInOrder(calls: OrderedCall[]): Promise<void> {
     const lastWrites = new Map<string | undefined, Promise<void>>();
     const effects = neighbours.map((call) => {
       const file = call.file();
-      const run = () => slots.run(() => start(call));
+      const run = () => semaphore.run(() => start(call));
       const effect = lastWrites.get(file)?.then(run) ?? run();
       if (file !== undefined) lastWrites.set(file, effect);
       return effect;

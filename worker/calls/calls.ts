@@ -17,7 +17,7 @@ import { runInOrder } from "./call-order.ts";
 import { Execution } from "./execution.ts";
 import { SeenFiles } from "./seen-files.ts";
 
-type Call = Pick<ToolCall, "name" | "args" | "fault"> & { id?: string };
+type RequestedCall = Pick<ToolCall, "name" | "args" | "fault"> & { id?: string };
 type Outcome = ToolResult & { seen?: Seen };
 
 /** Where a call comes from: the script of another call, or a reply whose later calls it holds up. */
@@ -66,7 +66,7 @@ export class Calls {
     return this.#recorded({ name, args }, bash, {}, (execution) => this.#execute(bash, args, execution));
   }
 
-  #run(call: Call, tools: Tool[], origin: Origin): Promise<ToolResult> {
+  #run(call: RequestedCall, tools: Tool[], origin: Origin): Promise<ToolResult> {
     const refuse = (text: string) =>
       this.#recorded(call, undefined, origin, (execution) =>
         this.#filtered(call, execution, async () => failure(text)),
@@ -75,15 +75,15 @@ export class Calls {
     const tool = tools.find(({ name }) => name === call.name);
     if (!tool)
       return refuse(`There is no tool "${call.name}". Your tools are: ${tools.map(({ name }) => name).join(", ")}.`);
-    const { args, fault } = checkedArguments(tool, call.args);
-    const refusal = fault ?? this.#likelyMistakeIn(tool, args);
+    const { args, error } = checkedArguments(tool, call.args);
+    const refusal = error ?? this.#likelyMistakeIn(tool, args);
     if (refusal) return refuse(refusal);
     return this.#recorded({ ...call, args }, tool, origin, (execution) =>
       this.#filtered({ ...call, args }, execution, (event) => this.#guarded(tool, event, execution)),
     );
   }
 
-  #likelyMistakeIn(tool: Tool, args: Call["args"]): string | undefined {
+  #likelyMistakeIn(tool: Tool, args: RequestedCall["args"]): string | undefined {
     const mostMs = Math.max(MAX_LIKELY_TIMEOUT_MS, this.#assignment.timeouts.tool ?? Number.POSITIVE_INFINITY);
     const timeoutMs = tool.timeoutMs?.(args) ?? 0;
     if (timeoutMs > mostMs) {
@@ -94,12 +94,12 @@ export class Calls {
   }
 
   async #recorded(
-    { id, name, args }: Call,
+    { id, name, args }: RequestedCall,
     tool: Tool | undefined,
     { outer, stepAside }: Origin,
     work: (execution: Execution) => Promise<Outcome>,
   ): Promise<ToolResult> {
-    const started = await this.#supervisor.request("startTool", {
+    const started = await this.#supervisor.rpc("startTool", {
       toolCallId: id,
       tool: name,
       args,
@@ -119,7 +119,11 @@ export class Calls {
   }
 
   /** Whatever comes of `work` passes the `tool_result` hooks. */
-  #filtered({ name, args }: Call, execution: Execution, work: (call: CallEvent) => Promise<Outcome>): Promise<Outcome> {
+  #filtered(
+    { name, args }: RequestedCall,
+    execution: Execution,
+    work: (call: CallEvent) => Promise<Outcome>,
+  ): Promise<Outcome> {
     const { hooks } = this.#toolbox;
     const { toolCallId, trace } = execution.started;
     const call = { toolName: name, toolCallId, parentToolCallId: execution.outer?.started.toolCallId, input: args };
@@ -138,12 +142,12 @@ export class Calls {
     call.input = await admit(tool, call.input, {
       assignment: this.#assignment,
       revise: (input) => hooks.beforeCall({ ...call, input }),
-      approve: (text) => execution.waiting(() => this.#supervisor.request("approve", { span, text })),
+      approve: (text) => execution.waiting(() => this.#supervisor.rpc("approve", { span, text })),
     });
     return this.#execute(tool, call.input, execution);
   }
 
-  #execute(tool: Tool, args: Call["args"], execution: Execution): Promise<Outcome> {
+  #execute(tool: Tool, args: RequestedCall["args"], execution: Execution): Promise<Outcome> {
     const work = () => tool.execute(args, this.#contextOf(execution));
     const isWait = tool.timeoutMs?.(args) === null;
     return isWait ? execution.waiting(work) : execution.limited(this.#timeoutOf(tool, args), work);
@@ -169,14 +173,14 @@ export class Calls {
       confinement: this.#toolbox.confinement,
       maySearch: this.#toolbox.maySearch,
       stream: (text) => supervisor.stream(span, text),
-      lockFile: (path) => supervisor.request("lockFile", { span, path }),
+      lockFile: (path) => supervisor.rpc("lockFile", { span, path }),
       own: (command) => supervisor.own(command),
       callTool: (name, args) =>
         execution.adopt(this.#run({ name, args }, this.#toolbox.scriptable(), { outer: execution })),
     };
   }
 
-  #timeoutOf(tool: Tool, args: Call["args"]): number | null {
+  #timeoutOf(tool: Tool, args: RequestedCall["args"]): number | null {
     const own = tool.timeoutMs?.(args);
     return own === undefined ? this.#assignment.timeouts.tool : own;
   }

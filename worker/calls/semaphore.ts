@@ -2,7 +2,7 @@
 export const MAX_CALLS_AT_ONCE = 32;
 
 /** Runs a bounded number of jobs at once, and the others in the order in which they came. */
-export class Slots {
+export class Semaphore {
   readonly #queue: (() => void)[] = [];
   #free: number;
 

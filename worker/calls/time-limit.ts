@@ -8,7 +8,7 @@ export async function withinLimit<Result>(
   work: (signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   const timeout = new AbortController();
-  const clock = new Countdown(limitMs, () => timeout.abort(new Error(`It did not finish in ${ms(limitMs)}.`)));
+  const clock = new Countdown(limitMs, () => timeout.abort(new Error(`The code did not finish in ${ms(limitMs)}.`)));
   try {
     return await unlessAborted(work(timeout.signal), timeout.signal);
   } finally {

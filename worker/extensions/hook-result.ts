@@ -20,12 +20,12 @@ export function checkedResult<Name extends HookName>(
   if (!given) return {}; // As from `isGuarded && { block: true }`.
   const result = event.type === "select_model" && typeof given === "string" ? { model: given } : given;
   if (!isRecord(result))
-    throw new Error(`It returned ${Array.isArray(result) ? "a list" : `a ${typeof result}`}. ${shape}`);
+    throw new Error(`The hook returned ${Array.isArray(result) ? "a list" : `a ${typeof result}`}. ${shape}`);
   // A call that is blocked needs no more, and a handler may hand back the rest of its event.
   if (event.type === "tool_call" && result.block) return result;
   for (const [key, value] of Object.entries(result)) {
     if (!keys.includes(key) && !isDeepStrictEqual(value, Reflect.get(event, key)))
-      throw new Error(`It returned "${key}", which has no effect. ${shape}`);
+      throw new Error(`The hook returned "${key}", which has no effect. ${shape}`);
   }
   return result;
 }

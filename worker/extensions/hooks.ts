@@ -126,6 +126,6 @@ function withoutWordsOf({ text }: ToolResult, error: unknown): string {
 
 function textOr(otherwise: string, given: unknown): string {
   if (given === undefined || given === null) return otherwise;
-  if (typeof given !== "string") throw new Error(`It gave a value of type ${typeof given} in place of a text.`);
+  if (typeof given !== "string") throw new Error(`The hook gave a value of type ${typeof given} in place of a text.`);
   return given.trim().toWellFormed() || otherwise;
 }

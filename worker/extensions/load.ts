@@ -39,7 +39,7 @@ export function createLoader(cache?: string): Registry & { load(file: string): P
   const jiti = createJiti(import.meta.url, { virtualModules, fsCache: cache ?? false });
   const load = async (file: string) => {
     const setUp = await jiti.import(file, { default: true });
-    if (typeof setUp !== "function") throw new Error("Its default export is not a function.");
+    if (typeof setUp !== "function") throw new Error("The default export is not a function.");
     await setUp(apiFor(file, registry));
   };
   return { ...registry, load: (file) => withinLimit(LOAD_MS, () => load(file)) };

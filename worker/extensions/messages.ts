@@ -63,7 +63,7 @@ export function conversationFrom(given: AgentMessage[]): Conversation {
     const turn: Turn = { role: "assistant", model: "", parts, results: Object.fromEntries(answers) };
     return parts.length > 0 ? [turn] : [];
   });
-  if (conversation.length === 0) throw new Error("It left no message.");
+  if (conversation.length === 0) throw new Error("The hook left no message.");
   return conversation[0]?.role === "user"
     ? conversation
     : [{ role: "user", from: "brood", text: LEFT_OUT }, ...conversation];

@@ -59,7 +59,7 @@ export async function openExtensions(assignment: Assignment, supervisor: Supervi
   judgeStrays();
   broken.signal.throwIfAborted();
   broken.signal.onabort = () =>
-    supervisor.request("fail", { cause: "setup", message: messageOf(broken.signal.reason) }).catch(() => {});
+    supervisor.rpc("fail", { cause: "setup", message: messageOf(broken.signal.reason) }).catch(() => {});
 
   const context = { run, agent, cwd, hasUI: false as const };
   const limitMs = Math.min(timeouts.tool ?? HOOK_MS, HOOK_MS);

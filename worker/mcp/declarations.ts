@@ -17,13 +17,13 @@ export function toolName(original: string, siblings: string[]): string {
 
 /** Servers write every draft of JSON Schema, and one schema that an API refuses fails the whole request. */
 export function acceptableSchema(schema: object): TSchema {
-  const mend = (_key: string, value: unknown) =>
-    typeof value === "object" && value !== null && !Array.isArray(value) ? mended({ ...value }) : value;
-  const { $schema: _, not: _not, enum: _enum, ...root } = JSON.parse(JSON.stringify(schema), mend);
+  const repair = (_key: string, value: unknown) =>
+    typeof value === "object" && value !== null && !Array.isArray(value) ? repaired({ ...value }) : value;
+  const { $schema: _, not: _not, enum: _enum, ...root } = JSON.parse(JSON.stringify(schema), repair);
   return root;
 }
 
-function mended(schema: Record<string, unknown>): Record<string, unknown> {
+function repaired(schema: Record<string, unknown>): Record<string, unknown> {
   // Anthropic takes only the 2020 draft.
   if (Array.isArray(schema.items)) [schema.prefixItems, schema.items] = [schema.items, {}];
   for (const key of ["required", "exclusiveMinimum", "exclusiveMaximum"])

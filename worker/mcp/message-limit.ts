@@ -8,7 +8,7 @@ import {
 import { RpcLines } from "../../system/rpc-lines.ts";
 
 const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
-const TOO_LARGE = "Its answer is too large: the limit is 32 MB. Ask for less at a time.";
+const TOO_LARGE = "The server's answer is too large: the limit is 32 MB. Ask for less at a time.";
 
 const refusal = (id: string | number, message: string): JSONRPCMessage => ({
   jsonrpc: "2.0",
@@ -33,7 +33,7 @@ export class MessageBuffer {
         // A line that answers no call is the server's log.
         const { id, method, jsonrpc } = outline();
         if (id !== undefined && jsonrpc && !method)
-          this.#messages.push(refusal(id, bytes ? "Its answer is no JSON-RPC response." : TOO_LARGE));
+          this.#messages.push(refusal(id, bytes ? "The server's answer is no JSON-RPC response." : TOO_LARGE));
       }
     }
   }

@@ -4,8 +4,8 @@ import type { Part } from "../../protocol/conversation.ts";
 import { Failed } from "../../protocol/failure.ts";
 import type { Tokens } from "../../protocol/usage.ts";
 import { clientPool, streamed } from "./client.ts";
-import type { Draft, DraftPart } from "./draft.ts";
-import { type Entry, historyOf, type Result } from "./history.ts";
+import type { DraftPart, ReplyDraft } from "./draft.ts";
+import { type HistoryEntry, historyOf, type Result } from "./history.ts";
 import type { ModelApi } from "./model-api.ts";
 import { reportedCost } from "./reported-cost.ts";
 import type { ModelRequest } from "./request.ts";
@@ -58,9 +58,9 @@ function thinkingFor({ effort }: ModelRequest): Pick<Api.MessageCreateParams, "t
   };
 }
 
-function messagesOf(history: Entry[]): Api.MessageParam[] {
+function messagesOf(history: HistoryEntry[]): Api.MessageParam[] {
   const messages: { role: "user" | "assistant"; content: Api.ContentBlockParam[] }[] = [];
-  const add = (role: Entry["role"], content: Api.ContentBlockParam[]) => {
+  const add = (role: HistoryEntry["role"], content: Api.ContentBlockParam[]) => {
     const last = messages.at(-1);
     if (last?.role === role) last.content.push(...content);
     else if (content.length > 0) messages.push({ role, content });
@@ -93,7 +93,7 @@ function resultBlockOf({ id, text, isError, images }: Result): Api.ToolResultBlo
   return { type: "tool_result", tool_use_id: id, content, ...(isError && pictures.length === 0 && { is_error: true }) };
 }
 
-async function read(events: AsyncIterable<Api.RawMessageStreamEvent>, draft: Draft): Promise<void> {
+async function read(events: AsyncIterable<Api.RawMessageStreamEvent>, draft: ReplyDraft): Promise<void> {
   const blocks = new Map<number, DraftPart | undefined>();
   let explanation: string | null | undefined;
   for await (const event of events) {
@@ -121,7 +121,7 @@ async function read(events: AsyncIterable<Api.RawMessageStreamEvent>, draft: Dra
   }
 }
 
-function begin(block: Api.ContentBlock, draft: Draft): DraftPart | undefined {
+function begin(block: Api.ContentBlock, draft: ReplyDraft): DraftPart | undefined {
   if (block.type === "tool_use") {
     const call = Object.assign(draft.begin("call"), draft.keep({ id: block.id ?? "", name: block.name ?? "" }));
     // Gateways that translate another API's reply put the whole of the arguments here.
@@ -138,7 +138,7 @@ function begin(block: Api.ContentBlock, draft: Draft): DraftPart | undefined {
   return part;
 }
 
-function extend(part: DraftPart | undefined, delta: Api.RawContentBlockDelta, draft: Draft): void {
+function extend(part: DraftPart | undefined, delta: Api.RawContentBlockDelta, draft: ReplyDraft): void {
   if (!part) return;
   if (delta.type === "text_delta") draft.append(part, delta.text);
   if (delta.type === "thinking_delta") draft.append(part, delta.thinking);
@@ -146,7 +146,7 @@ function extend(part: DraftPart | undefined, delta: Api.RawContentBlockDelta, dr
   if (delta.type === "signature_delta") part.native = { signature: draft.keep(delta.signature) };
 }
 
-function endingOf(reason: string | undefined, explanation?: string | null): Draft["ending"] {
+function endingOf(reason: string | undefined, explanation?: string | null): ReplyDraft["ending"] {
   if (reason === "refusal")
     throw new Failed({ cause: "refusal", message: explanation || "The model refused to answer." });
   if (reason === "model_context_window_exceeded")

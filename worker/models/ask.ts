@@ -4,15 +4,15 @@ import { Failed, type Failure } from "../../protocol/failure.ts";
 import type { ModelOutcome } from "../../protocol/supervision.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { isCallAsText } from "./call-as-text.ts";
-import { Draft } from "./draft.ts";
+import { ReplyDraft } from "./draft.ts";
 import { Exchange } from "./exchange.ts";
 import type { ModelApi } from "./model-api.ts";
 import type { AskModel, ModelRequest } from "./request.ts";
 import { withThoughtsApart } from "./think-tags.ts";
 
-const LONGEST_MESSAGE = 1000;
+const MAX_MESSAGE_CHARACTERS = 1000;
 /** Anything shorter is a stand-in for a key, such as "ollama", and may well be a word of the message. */
-const SHORTEST_KEY = 8;
+const MIN_KEY = 8;
 
 const APIS = {
   anthropic: () => import("./anthropic.ts"),
@@ -23,7 +23,7 @@ const APIS = {
 
 export const askModel: AskModel = async (request) => {
   const exchange = new Exchange(request);
-  const draft = new Draft((text) => {
+  const draft = new ReplyDraft((text) => {
     exchange.progressed();
     request.onContent(text);
   });
@@ -41,7 +41,7 @@ export const askModel: AskModel = async (request) => {
   return { ...outcome, tokens, cost, responseModel, finishReason };
 };
 
-function replyOf({ model, tools, conversation }: ModelRequest, draft: Draft): ModelOutcome {
+function replyOf({ model, tools, conversation }: ModelRequest, draft: ReplyDraft): ModelOutcome {
   const cutOff = draft.ending === "cut off";
   const continues = conversation.findLast((entry) => entry.role === "assistant")?.cutOff;
   const parts = withThoughtsApart(draft.finish(), { cutOff, mayLackOpening: !model.isHosted && !continues });
@@ -72,6 +72,6 @@ function replyOf({ model, tools, conversation }: ModelRequest, draft: Draft): Mo
 
 /** Servers quote a wrong key back, and a failure's message is stored. */
 function presentable(failure: Failure, key = ""): Failure {
-  const message = key.length < SHORTEST_KEY ? failure.message : failure.message.replaceAll(key, "[key]");
-  return { ...failure, message: clipLine(message, LONGEST_MESSAGE) };
+  const message = key.length < MIN_KEY ? failure.message : failure.message.replaceAll(key, "[key]");
+  return { ...failure, message: clipLine(message, MAX_MESSAGE_CHARACTERS) };
 }

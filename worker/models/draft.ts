@@ -4,7 +4,7 @@ import type { Tokens } from "../../protocol/usage.ts";
 import { isTooDeep } from "../../system/text/json-depth.ts";
 import { isRepeating, RepetitionWatch } from "./repetition.ts";
 
-export const LARGEST_REPLY = 16 * 1024 * 1024;
+export const MAX_REPLY_SIZE = 16 * 1024 * 1024;
 export const TOO_LARGE = "The model's reply is larger than 16 MB.";
 /** What a part counts for before it has any text, so that endless empty parts reach the limit too. */
 const PART_SIZE = 64;
@@ -24,8 +24,8 @@ export interface DraftPart {
   native?: Record<string, unknown>;
 }
 
-/** A reply as it arrives, in the same shape for every API. It refuses to grow past `LARGEST_REPLY`. */
-export class Draft {
+/** A reply as it arrives, in the same shape for every API. It refuses to grow past `MAX_REPLY_SIZE`. */
+export class ReplyDraft {
   /** Set when the server has said that the reply is over. */
   ending?: "complete" | "cut off";
   finishReason?: string;
@@ -88,7 +88,7 @@ export class Draft {
 
   #grow(bytes: number): void {
     this.#size += bytes;
-    if (this.#size > LARGEST_REPLY) throw new Failed({ cause: "length", message: TOO_LARGE });
+    if (this.#size > MAX_REPLY_SIZE) throw new Failed({ cause: "length", message: TOO_LARGE });
   }
 }
 

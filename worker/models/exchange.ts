@@ -6,14 +6,14 @@ import { headersFor } from "../../protocol/model-headers.ts";
 import { Countdown } from "../../system/countdown.ts";
 import { decompressed, send } from "../../system/http.ts";
 import { shownProxyFor } from "../../system/proxy.ts";
-import { LARGEST_REPLY, TOO_LARGE } from "./draft.ts";
+import { MAX_REPLY_SIZE, TOO_LARGE } from "./draft.ts";
 import { Headers } from "./fetch-types.ts";
 import type { ModelRequest } from "./request.ts";
 import { wellFormedJson } from "./well-formed.ts";
 
 /** An SDK holds an event until it is whole. One event may repeat the entire reply, escaped. */
-const LARGEST_EVENT = 2 * LARGEST_REPLY;
-const LARGEST_ERROR = 64 * 1024;
+const MAX_EVENT_BYTES = 2 * MAX_REPLY_SIZE;
+const MAX_ERROR_BYTES = 64 * 1024;
 /** How long a server that has finished its reply may take to end the response, before its connection is given up. */
 const LINGER_MS = 1000;
 const EVENT_END = Buffer.from("\n\n");
@@ -136,7 +136,7 @@ export class Exchange {
     // The status stands even if the body breaks off or stalls.
     this.failure ??= classifyError("", statusCode, headers);
     this.expectEndWithin(2 * LINGER_MS);
-    for await (const _ of this.#read(body)) if (this.#bytesSinceEvent > LARGEST_ERROR) break;
+    for await (const _ of this.#read(body)) if (this.#bytesSinceEvent > MAX_ERROR_BYTES) break;
     this.failure = classifyError(Buffer.concat(this.#opening ?? []).toString(), statusCode, headers);
     if (statusCode === 404) this.failure.message += ` (from ${this.#address}: check the model's id and the baseUrl)`;
     else if (this.#isProxiedOpenly) this.failure.message += ` (from ${this.#address})`;
@@ -147,9 +147,9 @@ export class Exchange {
       for await (const chunk of body.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
         this.#silence?.reset();
         this.#progress ??= this.#stallAfter(this.#limits.progressMs, "no content");
-        if (this.#bytesSinceEvent < LARGEST_ERROR) this.#opening?.push(chunk);
+        if (this.#bytesSinceEvent < MAX_ERROR_BYTES) this.#opening?.push(chunk);
         this.#bytesSinceEvent += chunk.length;
-        if (this.#bytesSinceEvent > LARGEST_EVENT) this.#fail({ cause: "length", message: TOO_LARGE });
+        if (this.#bytesSinceEvent > MAX_EVENT_BYTES) this.#fail({ cause: "length", message: TOO_LARGE });
         if (this.failure?.cause === "length") throw new Error(TOO_LARGE);
         yield chunk;
       }

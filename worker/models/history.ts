@@ -4,17 +4,17 @@ import type { ModelRequest } from "./request.ts";
 const TOOL_NAME = /^[\w-]{1,64}$/;
 const IMAGE_TYPES = /^image\/(png|jpeg|gif|webp)$/;
 /** In base64. Anthropic's limit, which is the lowest. */
-const LARGEST_IMAGE = 5 * 1024 * 1024;
+const MAX_IMAGE_SIZE = 5 * 1024 * 1024;
 
 export type Result = ToolResult & { id: string; images: Image[] };
-export type Entry = { role: "user"; text: string } | { role: "assistant"; parts: Part[]; results: Result[] };
+export type HistoryEntry = { role: "user"; text: string } | { role: "assistant"; parts: Part[]; results: Result[] };
 
 /**
  * The conversation, less whatever an API would refuse it for. An entry depends on nothing that comes after it, so each
  * request begins with the bytes of the one before, which is what a prompt cache needs.
  */
-export function historyOf({ conversation, model }: ModelRequest, allowedId: RegExp): Entry[] {
-  const history = conversation.flatMap((entry): Entry[] => {
+export function historyOf({ conversation, model }: ModelRequest, allowedId: RegExp): HistoryEntry[] {
+  const history = conversation.flatMap((entry): HistoryEntry[] => {
     if (entry.role === "user") return entry.text.trim() ? [entry] : [];
     return entryOf(entry.model === model.name ? entry : withoutReasoning(entry), allowedId);
   });
@@ -24,7 +24,7 @@ export function historyOf({ conversation, model }: ModelRequest, allowedId: RegE
   return history;
 }
 
-function entryOf(turn: Turn, allowedId: RegExp): Entry[] {
+function entryOf(turn: Turn, allowedId: RegExp): HistoryEntry[] {
   const results: Result[] = [];
   const parts = turn.parts.flatMap((part): Part[] => {
     if (part.type === "text") return part.text.trim() ? [part] : [];
@@ -40,7 +40,7 @@ function entryOf(turn: Turn, allowedId: RegExp): Entry[] {
 
 function resultOf(id: string, { text, isError, images = [] }: ToolResult): Result {
   const shown = images.filter(
-    ({ mimeType, data }) => IMAGE_TYPES.test(mimeType) && data && data.length <= LARGEST_IMAGE,
+    ({ mimeType, data }) => IMAGE_TYPES.test(mimeType) && data && data.length <= MAX_IMAGE_SIZE,
   );
   if (shown.length < images.length)
     text += "\n[An image was left out: it must be PNG, JPEG, GIF or WebP, under 3.7 MB.]";

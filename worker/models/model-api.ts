@@ -1,4 +1,4 @@
-import type { Draft } from "./draft.ts";
+import type { ReplyDraft } from "./draft.ts";
 import type { Exchange } from "./exchange.ts";
 import type { ModelRequest } from "./request.ts";
 
@@ -6,4 +6,4 @@ import type { ModelRequest } from "./request.ts";
  * One API's part in a request: send it through the exchange, and write what comes back into the draft. The reply is
  * whole only if the draft has been given an `ending`. It throws `Failed`, or whatever its SDK throws.
  */
-export type ModelApi = (request: ModelRequest, draft: Draft, exchange: Exchange) => Promise<void>;
+export type ModelApi = (request: ModelRequest, draft: ReplyDraft, exchange: Exchange) => Promise<void>;

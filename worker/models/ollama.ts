@@ -2,8 +2,8 @@ import { classifyError } from "../../protocol/classify.ts";
 import { callsOf } from "../../protocol/conversation.ts";
 import { Failed } from "../../protocol/failure.ts";
 import { ollamaRoot } from "../../protocol/ollama.ts";
-import type { Draft, DraftPart } from "./draft.ts";
-import { type Entry, historyOf } from "./history.ts";
+import type { DraftPart, ReplyDraft } from "./draft.ts";
+import { type HistoryEntry, historyOf } from "./history.ts";
 import type { ModelApi } from "./model-api.ts";
 import type { ModelRequest } from "./request.ts";
 import { functionTools } from "./tool-schema.ts";
@@ -49,7 +49,7 @@ function bodyOf(request: ModelRequest): object {
   };
 }
 
-function messagesOf(entry: Entry): object[] {
+function messagesOf(entry: HistoryEntry): object[] {
   if (entry.role === "user") return [{ role: "user", content: entry.text }];
   const joined = (type: "text" | "reasoning") =>
     entry.parts.map((part) => (part.type === type ? part.text : "")).join("");
@@ -84,7 +84,7 @@ async function* chunksIn(body: AsyncIterable<Uint8Array>): AsyncGenerator<Chunk>
   }
 }
 
-async function read(chunks: AsyncIterable<Chunk>, draft: Draft): Promise<void> {
+async function read(chunks: AsyncIterable<Chunk>, draft: ReplyDraft): Promise<void> {
   let reasoning: DraftPart | undefined;
   let text: DraftPart | undefined;
   for await (const { message = {}, error, ...chunk } of chunks) {

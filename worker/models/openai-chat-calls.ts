@@ -1,5 +1,5 @@
 import { parseJson } from "../../system/text/parse-json.ts";
-import { type Draft, type DraftPart, MAX_CALLS } from "./draft.ts";
+import { type DraftPart, MAX_CALLS, type ReplyDraft } from "./draft.ts";
 
 export interface CallPiece {
   index?: number | null;
@@ -22,11 +22,11 @@ interface Piece {
  */
 export class CallSorter {
   readonly #calls: { index?: number; part: DraftPart }[] = [];
-  readonly #draft: Draft;
+  readonly #draft: ReplyDraft;
   /** The latest piece, if it only named a whole call again. That is its end or the start of another: the next piece tells. */
   #heading?: Piece;
 
-  constructor(draft: Draft) {
+  constructor(draft: ReplyDraft) {
     this.#draft = draft;
   }
 

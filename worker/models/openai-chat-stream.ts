@@ -1,7 +1,7 @@
 import { classifyError } from "../../protocol/classify.ts";
 import { Failed } from "../../protocol/failure.ts";
 import type { Tokens } from "../../protocol/usage.ts";
-import type { Draft, DraftPart } from "./draft.ts";
+import type { DraftPart, ReplyDraft } from "./draft.ts";
 import type { Exchange } from "./exchange.ts";
 import { type CallPiece, CallSorter } from "./openai-chat-calls.ts";
 import { reportedCost } from "./reported-cost.ts";
@@ -19,7 +19,7 @@ export interface Chunk {
 }
 
 interface Delta {
-  content?: Content;
+  content?: DeltaContent;
   refusal?: string | null;
   reasoning_content?: string | null;
   reasoning?: string | null;
@@ -28,8 +28,8 @@ interface Delta {
   tool_calls?: CallPiece[] | null;
 }
 
-type Content = string | null | Block | Block[];
-type Block = { text?: string; thinking?: Content };
+type DeltaContent = string | null | Block | Block[];
+type Block = { text?: string; thinking?: DeltaContent };
 type Detail = { type?: string; index?: number; text?: string; summary?: string };
 
 interface Usage {
@@ -49,7 +49,7 @@ export type ReasoningNative = {
   details?: (Detail & { slice?: { key: "text" | "summary"; start: number; end: number } })[];
 };
 
-export async function readChunks(chunks: AsyncIterable<Chunk>, draft: Draft, exchange: Exchange): Promise<void> {
+export async function readChunks(chunks: AsyncIterable<Chunk>, draft: ReplyDraft, exchange: Exchange): Promise<void> {
   const reader = new DeltaReader(draft);
   for await (const chunk of exchange.watch(chunks)) {
     const choice = chunk.choices?.[0];
@@ -78,9 +78,9 @@ class DeltaReader {
   #text?: DraftPart;
   #reasoning?: DraftPart & { native?: ReasoningNative };
   readonly #calls: CallSorter;
-  readonly #draft: Draft;
+  readonly #draft: ReplyDraft;
 
-  constructor(draft: Draft) {
+  constructor(draft: ReplyDraft) {
     this.#draft = draft;
     this.#calls = new CallSorter(draft);
   }
@@ -99,7 +99,7 @@ class DeltaReader {
   }
 
   /** Mistral sends a list of blocks, with its reasoning among them. */
-  #addContent(content: Content | undefined, isThought = false): void {
+  #addContent(content: DeltaContent | undefined, isThought = false): void {
     if (!content) return;
     if (typeof content === "object") {
       for (const { text, thinking } of [content].flat()) this.#addContent(text ?? thinking, isThought || !!thinking);
@@ -137,7 +137,7 @@ class DeltaReader {
   }
 }
 
-function endingOf(reason: string): Draft["ending"] {
+function endingOf(reason: string): ReplyDraft["ending"] {
   const message = `The server ended the reply with "${reason}".`;
   if (/content_filter|safety|sensitive|prohibited|refusal|recitation/i.test(reason))
     throw new Failed({ cause: "refusal", message });

@@ -2,7 +2,7 @@ import type * as Api from "openai/resources/chat/completions";
 import type { Model } from "../../protocol/assignment.ts";
 import { callsOf, type Part } from "../../protocol/conversation.ts";
 import { streamed } from "./client.ts";
-import { dataUrl, type Entry, historyOf, type Result } from "./history.ts";
+import { dataUrl, type HistoryEntry, historyOf, type Result } from "./history.ts";
 import type { ModelApi } from "./model-api.ts";
 import { type Chunk, type ReasoningNative, readChunks } from "./openai-chat-stream.ts";
 import { clientFor } from "./openai-client.ts";
@@ -54,11 +54,11 @@ function bodyOf(request: ModelRequest): Api.ChatCompletionCreateParamsStreaming 
 
 function messagesOf(
   { model, system }: ModelRequest,
-  history: Entry[],
+  history: HistoryEntry[],
   isMistral: boolean,
 ): Api.ChatCompletionMessageParam[] {
   const messages: Api.ChatCompletionMessageParam[] = system.trim() ? [{ role: "system", content: system }] : [];
-  for (const message of history.flatMap((entry) => spell(entry, model))) {
+  for (const message of history.flatMap((entry) => serialize(entry, model))) {
     const last = messages.at(-1);
     // Many local models' templates refuse two user messages in a row, and Mistral's refuse one after a result.
     if (message.role === "user" && last?.role === "user") {
@@ -72,7 +72,7 @@ function messagesOf(
   return messages;
 }
 
-function spell(entry: Entry, model: Model): Api.ChatCompletionMessageParam[] {
+function serialize(entry: HistoryEntry, model: Model): Api.ChatCompletionMessageParam[] {
   if (entry.role === "user") return [{ role: "user", content: entry.text }];
   // A tool message holds only text, so images follow in a user message.
   const pictures = entry.results.flatMap(picturesOf);

@@ -3,8 +3,8 @@ import { classifyError } from "../../protocol/classify.ts";
 import type { Part } from "../../protocol/conversation.ts";
 import { Failed } from "../../protocol/failure.ts";
 import { streamed } from "./client.ts";
-import type { Draft, DraftPart } from "./draft.ts";
-import { dataUrl, type Entry, historyOf, type Result } from "./history.ts";
+import type { DraftPart, ReplyDraft } from "./draft.ts";
+import { dataUrl, type HistoryEntry, historyOf, type Result } from "./history.ts";
 import type { ModelApi } from "./model-api.ts";
 import { clientFor } from "./openai-client.ts";
 import { reportedCost } from "./reported-cost.ts";
@@ -57,7 +57,7 @@ function bodyOf(request: ModelRequest): Api.ResponseCreateParamsStreaming {
   };
 }
 
-function itemsOf(entry: Entry): Api.ResponseInputItem[] {
+function itemsOf(entry: HistoryEntry): Api.ResponseInputItem[] {
   if (entry.role === "user") return [{ role: "user", content: entry.text }];
   // An item's id ties it to the reasoning before it, and is refused without that.
   const withIds = entry.parts.some((part) => part.type === "reasoning");
@@ -99,7 +99,7 @@ function outputOf({ id, text, images }: Result): Api.ResponseInputItem {
   return { type: "function_call_output", call_id: id, output };
 }
 
-async function read(events: AsyncIterable<Api.ResponseStreamEvent>, draft: Draft): Promise<void> {
+async function read(events: AsyncIterable<Api.ResponseStreamEvent>, draft: ReplyDraft): Promise<void> {
   const open = new Map<number, DraftPart>();
   const partAt = (index: number, type: Part["type"]) => {
     const known = open.get(index);
@@ -147,7 +147,7 @@ async function read(events: AsyncIterable<Api.ResponseStreamEvent>, draft: Draft
 }
 
 /** Some servers send an item whole, or at all, only in their last event. */
-function fillGaps(output: Api.ResponseOutputItem[], open: Set<DraftPart>, draft: Draft): void {
+function fillGaps(output: Api.ResponseOutputItem[], open: Set<DraftPart>, draft: ReplyDraft): void {
   const streamed = Map.groupBy(draft.parts, (part) => part.type);
   for (const item of output) {
     const type = PART_TYPES[item.type];
@@ -162,7 +162,7 @@ function refusalIn(item: Api.ResponseOutputItem): string | undefined {
 }
 
 /** Only an item that is done can be trusted: before that, its encrypted reasoning is a shorter, useless one. */
-function fill(part: DraftPart, item: Api.ResponseOutputItem, done: boolean, draft: Draft): void {
+function fill(part: DraftPart, item: Api.ResponseOutputItem, done: boolean, draft: ReplyDraft): void {
   let text = "";
   let native: Native | undefined;
   if (item.type === "function_call") {
@@ -191,7 +191,11 @@ function fill(part: DraftPart, item: Api.ResponseOutputItem, done: boolean, draf
   part.native = draft.keep(native);
 }
 
-function end({ type, response }: { type: string; response: Api.Response }, refusal: string | undefined, draft: Draft) {
+function end(
+  { type, response }: { type: string; response: Api.Response },
+  refusal: string | undefined,
+  draft: ReplyDraft,
+) {
   const { usage, error, status } = response;
   const reason = response.incomplete_details?.reason;
   draft.responseModel = response.model;

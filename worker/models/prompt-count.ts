@@ -7,7 +7,7 @@ import type { ModelRequest } from "./request.ts";
 type Prompt = Pick<ModelRequest, "model" | "system" | "tools" | "conversation">;
 
 /** No server has a smaller window, so a smaller count is not that of a prompt which was cut to fit. */
-const SMALLEST_CUT = 1024;
+const MIN_CUT = 1024;
 /** No tokenizer makes fewer tokens of a text than it has of these. */
 const WORD = /[a-z\d]{1,16}|[^\0-\x7f]{1,8}/gi;
 /** Templates drop a few words here and there, such as an earlier turn's markers. */
@@ -40,7 +40,7 @@ export class PromptCounts {
     const { figures, last } = counter;
     const words = wordsIn(prompt);
     const estimate = () => estimateTokens({ system, tools, conversation });
-    const isAtWindow = counted >= SMALLEST_CUT && isPowerOfTwo(counted) && estimate() > 1.2 * counted;
+    const isAtWindow = counted >= MIN_CUT && isPowerOfTwo(counted) && estimate() > 1.2 * counted;
     const hasLostTurns =
       last?.binding === binding &&
       last.counted !== counted &&
@@ -53,13 +53,13 @@ export class PromptCounts {
     }
 
     const isFixedFigure = figures.size === 1 && figures.has(counted);
-    if (counted >= SMALLEST_CUT && (isAtWindow || !isFixedFigure)) {
+    if (counted >= MIN_CUT && (isAtWindow || !isFixedFigure)) {
       const message = `The server cut the prompt: it counted ${counted} tokens, and about ${estimate()} were sent.`;
       return { cause: "overflow", detail: "cut", limit: counted, message };
     }
     counter.isUnreliable = true;
     // One that never gave a likely count has not changed its ways now.
-    if (words > SMALLEST_CUT && [...figures].some((figure) => figure !== counted || figure >= SMALLEST_CUT))
+    if (words > MIN_CUT && [...figures].some((figure) => figure !== counted || figure >= MIN_CUT))
       this.#warn(
         `The server of ${model.name} counts fewer tokens than it is sent. It may leave out what it has cached, or it may ` +
           "be cutting prompts: check that its window is as large as Brood takes it to be.",

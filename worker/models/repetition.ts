@@ -1,11 +1,11 @@
 /** A text repeats when its end, at least this long, is one passage over and over. */
 const TAIL = 16_000;
-const LONGEST_PASSAGE = 4000;
+const MAX_PASSAGE_CHARACTERS = 4000;
 
 export function isRepeating(text: string): boolean {
   if (text.length < TAIL) return false;
   const tail = text.slice(-TAIL);
-  return tail.includes(tail.slice(0, TAIL - LONGEST_PASSAGE), 1);
+  return tail.includes(tail.slice(0, TAIL - MAX_PASSAGE_CHARACTERS), 1);
 }
 
 const LOOK_EVERY_MS = 1000;

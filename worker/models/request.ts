@@ -1,5 +1,5 @@
 import type { Conversation } from "../../protocol/conversation.ts";
-import type { Leave, ModelOutcome } from "../../protocol/supervision.ts";
+import type { ModelGrant, ModelOutcome } from "../../protocol/supervision.ts";
 
 /** A tool as a model sees it. `parameters` is a JSON Schema. */
 export interface ToolDeclaration {
@@ -8,7 +8,7 @@ export interface ToolDeclaration {
   parameters: object;
 }
 
-export interface ModelRequest extends Omit<Leave, "span"> {
+export interface ModelRequest extends Omit<ModelGrant, "span"> {
   system: string;
   /** Every call in it has its result. */
   conversation: Conversation;

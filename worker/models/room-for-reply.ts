@@ -1,9 +1,12 @@
 import { TOKENS_AN_IMAGE } from "../context.ts";
-import type { Entry } from "./history.ts";
+import type { HistoryEntry } from "./history.ts";
 import type { ModelRequest } from "./request.ts";
 
 /** For a server that wants a limit on output. It refuses one that does not fit in the window beside the prompt. */
-export function roomForReply({ model, effort, needsRoom, system, tools }: ModelRequest, history: Entry[]): number {
+export function roomForReply(
+  { model, effort, needsRoom, system, tools }: ModelRequest,
+  history: HistoryEntry[],
+): number {
   let images = 0;
   let characters = system.length + JSON.stringify(tools).length;
   for (const entry of history) {

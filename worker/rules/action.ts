@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { realPath } from "../../system/real-path.ts";
-import { matchesPath, type Place } from "./path-pattern.ts";
+import { matchesPath, type PathContext } from "./path-pattern.ts";
 
 export const TOO_MANY_FILES = "it holds too many files to look through";
 
@@ -19,12 +19,17 @@ export interface Action {
 }
 
 /** A link is guarded under its own name and under its target's, and is allowed by its target's alone. */
-export function fileAction(tool: string, absolutePath: string, place: Place, real = realPath(absolutePath)): Action {
+export function fileAction(
+  tool: string,
+  absolutePath: string,
+  paths: PathContext,
+  real = realPath(absolutePath),
+): Action {
   const names = [...new Set([real, resolve(absolutePath)])];
   return {
     tool,
     label: `${tool} ${real}`,
-    matches: (pattern) => (names.some((name) => matchesPath(pattern, name, place)) ? "yes" : "no"),
-    isPlainly: (pattern) => matchesPath(pattern, real, place),
+    matches: (pattern) => (names.some((name) => matchesPath(pattern, name, paths)) ? "yes" : "no"),
+    isPlainly: (pattern) => matchesPath(pattern, real, paths),
   };
 }

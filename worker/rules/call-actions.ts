@@ -3,10 +3,10 @@ import { isWithin } from "../../system/paths.ts";
 import { realPath } from "../../system/real-path.ts";
 import { absolutePath } from "../tools/files/paths.ts";
 import { type Action, fileAction } from "./action.ts";
-import type { Place } from "./path-pattern.ts";
+import type { PathContext } from "./path-pattern.ts";
 import { matchesWildcard } from "./wildcard.ts";
 
-export interface Call {
+export interface JudgedCall {
   tool: string;
   args: Record<string, unknown>;
 }
@@ -14,15 +14,15 @@ export interface Call {
 const FILE_TOOLS = new Set(["read", "write", "edit", "grep", "find", "ls"]);
 
 /** What a command reads takes a look at the disk, so it is found only as far as `readGuards` could match it. */
-export async function actionsOf({ tool, args }: Call, place: Place, readGuards: Rule[]): Promise<Action[]> {
+export async function actionsOf({ tool, args }: JudgedCall, paths: PathContext, readGuards: Rule[]): Promise<Action[]> {
   if (tool === "bash") {
     const { commandAction, shellActions } = await import("./shell-actions.ts");
-    const cwd = absolutePath(String(args.cwd ?? "."), place.cwd);
+    const cwd = absolutePath(String(args.cwd ?? "."), paths.cwd);
     // What a rule allows in the working folder, it does not allow everywhere.
-    const leaving = isWithin(place.cwd, realPath(cwd)) ? [] : [commandAction({ assignments: [], words: ["cd", cwd] })];
-    return [...leaving, ...shellActions(String(args.command), { ...place, cwd }, readGuards)];
+    const leaving = isWithin(paths.cwd, realPath(cwd)) ? [] : [commandAction({ assignments: [], words: ["cd", cwd] })];
+    return [...leaving, ...shellActions(String(args.command), { ...paths, cwd }, readGuards)];
   }
-  if (FILE_TOOLS.has(tool)) return [fileAction(tool, absolutePath(String(args.path ?? "."), place.cwd), place)];
+  if (FILE_TOOLS.has(tool)) return [fileAction(tool, absolutePath(String(args.path ?? "."), paths.cwd), paths)];
   const texts = Object.values(args)
     .flat()
     .filter((value) => typeof value === "string");

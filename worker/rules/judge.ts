@@ -2,8 +2,8 @@ import { dirname } from "node:path";
 import type { RuleSet } from "../../protocol/assignment.ts";
 import { parseRule, type Rule } from "../../protocol/rules.ts";
 import { type Action, fileAction, TOO_MANY_FILES } from "./action.ts";
-import { actionsOf, type Call } from "./call-actions.ts";
-import { placeOf, reachesInto, type Where } from "./path-pattern.ts";
+import { actionsOf, type JudgedCall } from "./call-actions.ts";
+import { pathContextOf, reachesInto, type Where } from "./path-pattern.ts";
 import { matchesWildcard } from "./wildcard.ts";
 
 export type Judgement = { verdict: "allow" } | { verdict: "deny" | "ask"; reason: string };
@@ -13,11 +13,11 @@ const MAX_REASONS = 20;
 type ParsedSet = Record<"deny" | "ask" | "allow", Rule[]> & Pick<RuleSet, "origin" | "reason">;
 
 /** The strictest verdict that any set of rules gives on anything that the call would do. */
-export async function judge(rules: RuleSet[], call: Call, where: Where): Promise<Judgement> {
+export async function judge(rules: RuleSet[], call: JudgedCall, where: Where): Promise<Judgement> {
   const sets = rules.map(parseSet);
   const tools = call.tool === "bash" ? ["bash", "read", "write"] : [call.tool];
   if (!tools.some((tool) => guardsOn(tool, sets).length > 0)) return { verdict: "allow" };
-  return judgeActions(sets, await actionsOf(call, placeOf(where), guardsOn("read", sets)));
+  return judgeActions(sets, await actionsOf(call, pathContextOf(where), guardsOn("read", sets)));
 }
 
 /** Whether a search of a folder may show a file's lines. One that needs approval is left out too. */
@@ -25,22 +25,22 @@ export function searchable(rules: RuleSet[], where: Where): (path: string) => bo
   const sets = rules.map(parseSet);
   const guards = guardsOn("read", sets);
   if (guards.length === 0) return () => true;
-  const place = placeOf(where);
+  const paths = pathContextOf(where);
   const guarded = new Map<string, boolean>();
   return (path) => {
     // A command may move a link at any time, so what is known of folders holds only for the files at hand.
     if (guarded.size === 0)
       queueMicrotask(() => {
         guarded.clear();
-        place.anchors.clear();
+        paths.anchors.clear();
       });
     const folder = dirname(path);
     if (!guarded.has(folder))
       guarded.set(
         folder,
-        guards.some(({ pattern }) => reachesInto(pattern, folder, place)),
+        guards.some(({ pattern }) => reachesInto(pattern, folder, paths)),
       );
-    return !guarded.get(folder) || judgeActions(sets, [fileAction("read", path, place)]).verdict === "allow";
+    return !guarded.get(folder) || judgeActions(sets, [fileAction("read", path, paths)]).verdict === "allow";
   };
 }
 

@@ -13,7 +13,7 @@ export interface Where {
   copies?: Copies;
 }
 
-export interface Place {
+export interface PathContext {
   cwd: string;
   /** The person's folders that a relative pattern starts from. */
   roots: string[];
@@ -33,7 +33,7 @@ const MAX_MATCH_MS = 1000;
 /** One for each rule, because a search asks about every file. */
 const matchers = new Map<string, picomatch.Matcher>();
 
-export function placeOf({ cwd, project, copies = { folders: [], originalCwd: cwd } }: Where): Place {
+export function pathContextOf({ cwd, project, copies = { folders: [], originalCwd: cwd } }: Where): PathContext {
   const originalCwd = realPath(copies.originalCwd);
   return {
     cwd: realPath(cwd),
@@ -45,30 +45,30 @@ export function placeOf({ cwd, project, copies = { folders: [], originalCwd: cwd
 }
 
 /** As in `.gitignore`: a name matches at any depth, a pattern with a slash is anchored, a folder covers its contents. */
-export function matchesPath(pattern: string, given: string, place: Place): boolean {
-  const { roots, toOriginal } = place;
+export function matchesPath(pattern: string, given: string, paths: PathContext): boolean {
+  const { roots, toOriginal } = paths;
   const path = toOriginal(given);
   if (!isAnchored(pattern)) {
     const root = roots.find((folder) => isWithin(folder, path)) ?? "/";
     return matchesBelow(root, `**/${pattern}`, path);
   }
-  const { folders, glob } = anchorOf(pattern, place);
+  const { folders, glob } = anchorOf(pattern, paths);
   return folders.some((folder) => matchesBelow(folder, glob, path));
 }
 
 /** Whether a pattern could match anything in or below a folder. No pattern is every file. */
-export function reachesInto(pattern: string | undefined, given: string, place: Place): boolean {
+export function reachesInto(pattern: string | undefined, given: string, paths: PathContext): boolean {
   if (pattern === undefined || !isAnchored(pattern)) return true;
   return [resolve(given), realPath(given)].some((name) => {
-    const folder = place.toOriginal(name);
+    const folder = paths.toOriginal(name);
     return (
-      place.copyFolders.some((copies) => isWithin(folder, copies)) ||
-      anchorOf(pattern, place).folders.some((anchor) => isWithin(folder, anchor) || isWithin(anchor, folder))
+      paths.copyFolders.some((copies) => isWithin(folder, copies)) ||
+      anchorOf(pattern, paths).folders.some((anchor) => isWithin(folder, anchor) || isWithin(anchor, folder))
     );
   });
 }
 
-function anchorOf(pattern: string, { roots, anchors }: Place): { folders: string[]; glob: string } {
+function anchorOf(pattern: string, { roots, anchors }: PathContext): { folders: string[]; glob: string } {
   const known = anchors.get(pattern);
   if (known) return known;
   const names = expandHome(pattern).split("/");

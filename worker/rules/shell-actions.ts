@@ -5,7 +5,7 @@ import { expandHome } from "../../system/paths.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { type Action, fileAction, TOO_MANY_FILES } from "./action.ts";
 import { expandGlob, filesSearched } from "./files-read.ts";
-import { isAnchored, matchesPath, type Place, reachesInto } from "./path-pattern.ts";
+import { isAnchored, matchesPath, type PathContext, reachesInto } from "./path-pattern.ts";
 import { type Step, stepsOf } from "./shell-steps.ts";
 import { couldMatchWildcard, matchesWildcard, UNKNOWN } from "./wildcard.ts";
 import { withoutGitOptions } from "./wrappers.ts";
@@ -15,19 +15,19 @@ const LABEL_LENGTH = 200;
 const COMPUTED = "part of it is known only when it runs";
 
 /** Every command that a script would run, and every file that it plainly reads or writes. */
-export function shellActions(script: string, place: Place, readGuards: Rule[]): Action[] {
+export function shellActions(script: string, paths: PathContext, readGuards: Rule[]): Action[] {
   const steps = stepsOf(script);
   // Which `cd` is in force at a redirection depends on how the script runs, so each one counts, but for those
   // before a `cd` that must have succeeded.
-  const folders = [place.cwd];
+  const folders = [paths.cwd];
   const firstFolders = new Map<Step | undefined, number>();
   const actions = steps.flatMap((step): Action[] => {
     if (step.kind === "opaque") return [opaqueAction(step.text, step.why)];
     if (step.kind === "file") {
       if (step.tool === "read" && readGuards.length === 0) return [];
       return [...new Set(folders.slice(firstFolders.get(step.after)))].flatMap((folder) => [
-        ...(step.isGuess && !existsSync(below(folder, step.path)) ? [] : [shellFileAction(step, folder, place)]),
-        ...furtherReads(step, folder, place, readGuards),
+        ...(step.isGuess && !existsSync(below(folder, step.path)) ? [] : [shellFileAction(step, folder, paths)]),
+        ...furtherReads(step, folder, paths, readGuards),
       ]);
     }
     if (step.words[0] === "cd" || step.words[0] === "pushd") {
@@ -35,7 +35,7 @@ export function shellActions(script: string, place: Place, readGuards: Rule[]): 
       if (folders.length >= MAX_FOLDERS || target.includes(UNKNOWN)) folders.splice(MAX_FOLDERS, 1, UNKNOWN);
       else {
         firstFolders.set(step, folders.length);
-        folders.push(...new Set([below(place.cwd, target), below(folders.at(-1) ?? place.cwd, target)]));
+        folders.push(...new Set([below(paths.cwd, target), below(folders.at(-1) ?? paths.cwd, target)]));
       }
     }
     if (step.words[0] === "popd" || step.words.join(" ") === "cd -") firstFolders.clear();
@@ -94,12 +94,17 @@ function opaqueAction(text: string, doubt: string): Action {
 }
 
 /** The files that a glob or a searched folder stands for. */
-function furtherReads(step: Extract<Step, { kind: "file" }>, folder: string, place: Place, guards: Rule[]): Action[] {
+function furtherReads(
+  step: Extract<Step, { kind: "file" }>,
+  folder: string,
+  paths: PathContext,
+  guards: Rule[],
+): Action[] {
   const { tool, path, search } = step;
   const full = below(folder, path);
   if (tool !== "read" || full.includes(UNKNOWN)) return [];
   const named = expandGlob(expandHome(path), folder);
-  const isReached = (pattern?: string) => [full, ...named].some((root) => reachesInto(pattern, root, place));
+  const isReached = (pattern?: string) => [full, ...named].some((root) => reachesInto(pattern, root, paths));
   const found =
     search && guards.some(({ pattern }) => isReached(pattern)) ? filesSearched([full, ...named], search) : [];
   if (!found) {
@@ -108,14 +113,14 @@ function furtherReads(step: Extract<Step, { kind: "file" }>, folder: string, pla
   }
   const advice = ", which this search would reach (the grep tool leaves it out)";
   return [
-    ...named.map((file) => fileAction(tool, file, place)),
-    ...found.map((file) => ({ ...fileAction(tool, file, place, file), label: `read ${file}${advice}` })),
+    ...named.map((file) => fileAction(tool, file, paths)),
+    ...found.map((file) => ({ ...fileAction(tool, file, paths, file), label: `read ${file}${advice}` })),
   ];
 }
 
-function shellFileAction({ tool, path }: Extract<Step, { kind: "file" }>, folder: string, place: Place): Action {
+function shellFileAction({ tool, path }: Extract<Step, { kind: "file" }>, folder: string, paths: PathContext): Action {
   const full = below(folder, path);
-  if (!full.includes(UNKNOWN)) return fileAction(tool, full, place);
+  if (!full.includes(UNKNOWN)) return fileAction(tool, full, paths);
   const name = basename(full);
   return {
     tool,
@@ -123,7 +128,7 @@ function shellFileAction({ tool, path }: Extract<Step, { kind: "file" }>, folder
     doubt: COMPUTED,
     matches(pattern) {
       if (isAnchored(pattern)) return "maybe";
-      if (matchesPath(pattern, resolve(place.cwd, full.replaceAll(UNKNOWN, "_")), place)) return "yes";
+      if (matchesPath(pattern, resolve(paths.cwd, full.replaceAll(UNKNOWN, "_")), paths)) return "yes";
       return name.includes(UNKNOWN) && couldMatchWildcard(basename(pattern).replace(/[?[{].*/, "*"), name)
         ? "maybe"
         : "no";

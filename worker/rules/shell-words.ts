@@ -20,12 +20,12 @@ export function textOf(word: CommandArgument | HereDocBody, reading: Reading = {
 
 /** The path or glob that a word may name, as far as that is known: all of it, or the folder that it starts with. */
 export function pathIn(word: Word): string {
-  const spelled = (part: WordPart): string => {
-    if (part.type === "DoubleQuoted") return part.parts.map(spelled).join("");
+  const serialize = (part: WordPart): string => {
+    if (part.type === "DoubleQuoted") return part.parts.map(serialize).join("");
     if (part.type === "BraceExpansion") return part.text;
     return FOLDERS.get(part.text.replace(/^\$\{(\w+)\}$/, "$$$1")) ?? partText(part, { globs: "literal" });
   };
-  const [known = "", ...rest] = (word.parts?.map(spelled).join("") ?? word.value).split(UNKNOWN);
+  const [known = "", ...rest] = (word.parts?.map(serialize).join("") ?? word.value).split(UNKNOWN);
   return rest.length === 0 ? known : known.slice(0, known.lastIndexOf("/") + 1);
 }
 

@@ -24,7 +24,7 @@ const SCAN_BYTES = 1 << 20;
 /** A little more than a result holds, so that a window which does not reach the file's end never fits in one. */
 const WINDOW_BYTES = MAX_BYTES + 8;
 /** Stands for any notice below, when room is set aside for one. */
-const LONGEST_NOTICE = " ".repeat(120);
+const ROOM_FOR_NOTICE = " ".repeat(120);
 const NOT_UTF8 = "[This text is not UTF-8. \uFFFD stands for bytes that cannot be shown, and is not in the file.]";
 
 export const read = tool({
@@ -71,7 +71,7 @@ export const read = tool({
 
 function readImage(file: OpenFile, size: number): ToolResult {
   const fitted = fitImage(file.read(0, Buffer.allocUnsafe(Math.min(size, MAX_IMAGE_BYTES + 1))));
-  if (fitted.fault !== undefined) throw new Error(`This image cannot be shown: it ${fitted.fault}.`);
+  if (fitted.problem !== undefined) throw new Error(`This image cannot be shown: it ${fitted.problem}.`);
   const { image, scaled } = fitted;
   return { text: `[${image.mimeType}, ${scaled ?? `${size} bytes`}]`, images: [image] };
 }
@@ -95,7 +95,7 @@ async function startOfLine(file: OpenFile, wanted: number, signal: AbortSignal):
   }
 }
 
-interface Place {
+interface FilePosition {
   line: number;
   /** In bytes, from 1. */
   column: number;
@@ -103,7 +103,7 @@ interface Place {
 
 interface Source {
   window: Buffer;
-  from: Place;
+  from: FilePosition;
   /** In lines. */
   limit: number;
   secrets: Secrets;
@@ -116,10 +116,10 @@ interface Page {
 }
 
 function pageWithRemark(source: Source): Page {
-  const plain = page(source, LONGEST_NOTICE);
+  const plain = page(source, ROOM_FOR_NOTICE);
   const shown = Buffer.from(plain.text);
   if (shown.equals(source.window.subarray(0, shown.length))) return plain;
-  const { text, notice } = page(source, withNotice(NOT_UTF8, LONGEST_NOTICE), NOT_UTF8);
+  const { text, notice } = page(source, withNotice(NOT_UTF8, ROOM_FOR_NOTICE), NOT_UTF8);
   return { text, notice: notice ? withNotice(NOT_UTF8, notice) : NOT_UTF8 };
 }
 

@@ -19,10 +19,10 @@ export function supervisedTools({ delegates }: Assignment, supervisor: Superviso
         const args = given as Record<string, unknown>;
         if (isWait({ tool: name, args })) {
           // A worktree starts from the files as they are before the later calls.
-          if (name === "delegate") await supervisor.request("createChild", { span, args });
+          if (name === "delegate") await supervisor.rpc("createChild", { span, args });
           stepAside();
         }
-        return supervisor.request("serve", { span, args });
+        return supervisor.rpc("serve", { span, args });
       },
     });
   return [

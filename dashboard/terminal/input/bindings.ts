@@ -23,7 +23,7 @@ const way = (key: string) => (["up", "k", "pageup", "ctrl-u", "home", "g", "left
 // biome-ignore format: a table
 export const BINDINGS: Binding[] = [
   { group: "act", keys: ["a"], shown: "a", hint: "answer", help: "answer a question or approval", act: dialogs.answer,
-    when: ({ scene }) => Boolean(scene?.run.requests.size) },
+    when: ({ scene }) => Boolean(scene?.run.pendingInputs.size) },
   { group: "look", keys: ["tab"], shown: "tab", hint: "prompt", act: moves.toComposer,
     when: ({ ui }) => ui.composer !== undefined },
   { group: "look", keys: ["up", "k", "down", "j"], shown: "↑↓", hint: "move", help: "move, or scroll (also j k)",
@@ -32,8 +32,8 @@ export const BINDINGS: Binding[] = [
     when: inDetail, act: (context, key) => moves.scroll(context, way(key)) },
   { group: "look", keys: ["home", "g", "end", "G"], shown: "g G", help: "to the first or the last",
     act: (context, key) => (inDetail(context) ? moves.scrollToEnd : moves.stepToEnd)(context, way(key)) },
-  { group: "look", keys: ["n"], shown: "n", hint: "trouble", help: "next agent in trouble", act: moves.nextTrouble,
-    when: (situation) => moves.troubled(situation).length > 0 },
+  { group: "look", keys: ["n"], shown: "n", hint: "attention", help: "next that needs attention", act: moves.selectNextNeedingAttention,
+    when: (situation) => moves.needingAttention(situation).length > 0 },
   { group: "look", keys: ["enter"], shown: "↵", hint: "open", help: "open the detail",
     when: inList, act: ({ ui }) => moves.turnTo(ui, "detail") },
   { group: "look", keys: ["escape", "enter"], shown: "esc", hint: "back",

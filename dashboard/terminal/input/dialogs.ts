@@ -3,7 +3,7 @@ import { descendantsOf } from "../../../state/activity.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { oneLine, plural } from "../../text.ts";
 import type { Prompt } from "../scene.ts";
-import { frontRequest, titleOf } from "../views/dock.ts";
+import { frontInput, titleOf } from "../views/dock.ts";
 import type { Context } from "./context.ts";
 import { draftOf } from "./editor.ts";
 
@@ -17,7 +17,7 @@ const forAgent = (open: (context: Context, agent: AgentState) => void) => (conte
 export const steer = forAgent((context, agent) =>
   ask(context, {
     title: `Steer ${nameOf(agent)}`,
-    placeholder: "It reads this before its next model request",
+    placeholder: "The agent reads this before its next model request",
     command: (text) => text && { action: "steer", agent: agent.id, text },
     done: `Sent to ${agent.id}`,
   }),
@@ -26,7 +26,7 @@ export const steer = forAgent((context, agent) =>
 export const followUp = forAgent((context, agent) =>
   ask(context, {
     title: `Follow up with ${nameOf(agent)}`,
-    placeholder: "It reads this when it would otherwise end",
+    placeholder: "The agent reads this when it would otherwise end",
     command: (text) => text && { action: "steer", agent: agent.id, text, followUp: true },
     done: `Held for ${agent.id}`,
   }),
@@ -51,8 +51,11 @@ export const compact = forAgent((context, agent) =>
 );
 
 export const restart = forAgent((context, agent) =>
-  confirm(context, `Restart ${nameOf(agent)}?`, "It keeps its conversation. A running call is interrupted.", () =>
-    context.effects.command({ action: "restart", agent: agent.id }, `Restarting ${agent.id}`),
+  confirm(
+    context,
+    `Restart ${nameOf(agent)}?`,
+    "The agent keeps its conversation. A running call is interrupted.",
+    () => context.effects.command({ action: "restart", agent: agent.id }, `Restarting ${agent.id}`),
   ),
 );
 
@@ -78,7 +81,7 @@ export function quit(context: Context): void {
 
 export function answer(context: Context): void {
   const { ui, scene, effects } = context;
-  const opened = scene && frontRequest(scene, ui.selected);
+  const opened = scene && frontInput(scene, ui.selected);
   if (!opened) return;
   const { request, agent, kind, text: about } = opened;
   const [title, done] = [titleOf(scene, opened), `Answered ${agent}`];

@@ -1,17 +1,17 @@
 import type { Key } from "./key.ts";
 
 /** Text being typed. `cursor` is an index into it, never inside a character. */
-export interface Draft {
+export interface TextDraft {
   text: string;
   cursor: number;
 }
 
 const segmenter = new Intl.Segmenter();
 
-export const draftOf = (text = ""): Draft => ({ text, cursor: text.length });
+export const draftOf = (text = ""): TextDraft => ({ text, cursor: text.length });
 export const graphemesOf = (text: string) => Array.from(segmenter.segment(text), ({ segment }) => segment);
 
-type Motion = (draft: Draft) => number;
+type Motion = (draft: TextDraft) => number;
 
 const back: Motion = ({ text, cursor }) => segmenter.segment(text).containing(cursor - 1)?.index ?? 0;
 const on: Motion = ({ text, cursor }) => cursor + (segmenter.segment(text).containing(cursor)?.segment.length ?? 0);
@@ -56,7 +56,7 @@ const CUTS: Record<string, Motion> = {
   "ctrl-k": lineEnd,
 };
 
-export function edit(draft: Draft, key: Key): Draft {
+export function edit(draft: TextDraft, key: Key): TextDraft {
   const { text, cursor } = draft;
   const typed = key.name === "alt-enter" || key.name === "ctrl-j" ? "\n" : key.text;
   if (typed) return { text: text.slice(0, cursor) + typed + text.slice(cursor), cursor: cursor + typed.length };
@@ -67,7 +67,7 @@ export function edit(draft: Draft, key: Key): Draft {
 }
 
 /** As far into the line that holds `index` as the cursor is into its own. */
-function sameColumn(draft: Draft, index: number): number {
+function sameColumn(draft: TextDraft, index: number): number {
   const there = { text: draft.text, cursor: index };
   const wanted = Math.min(lineStart(there) + draft.cursor - lineStart(draft), lineEnd(there));
   return segmenter.segment(draft.text).containing(wanted)?.index ?? wanted;

@@ -50,16 +50,16 @@ export function toggleAllFolds({ ui, scene }: Context): void {
   ui.folded = new Set(ui.folded.size > 0 ? [] : branches.map(({ id }) => id));
 }
 
-export function troubled({ scene }: Situation): AgentState[] {
+export function needingAttention({ scene }: Situation): AgentState[] {
   return scene ? [...scene.run.agents.values()].filter((agent) => needsAttention(conditionOf(scene, agent))) : [];
 }
 
 /** Goes round in the order of the tree, and brings its find out from under any fold or filter. */
-export function nextTrouble(context: Context): void {
+export function selectNextNeedingAttention(context: Context): void {
   const { ui, scene, agent } = context;
-  const inTrouble = new Set(troubled(context));
+  const candidates = new Set(needingAttention(context));
   const all = scene ? agentsOf(scene.run) : [];
-  const next = [...all.slice(agent ? all.indexOf(agent) + 1 : 0), ...all].find((other) => inTrouble.has(other));
+  const next = [...all.slice(agent ? all.indexOf(agent) + 1 : 0), ...all].find((other) => candidates.has(other));
   if (!next) return;
   for (const { id } of lineageOf(next).slice(0, -1)) ui.folded.delete(id);
   if (!context.listing.rows.some((row) => row.agent === next)) ui.filter = "";

@@ -1,5 +1,5 @@
 import stringWidth from "string-width";
-import type { Entry } from "../../../state/transcript.ts";
+import type { TranscriptEntry } from "../../../state/transcript.ts";
 import { diffOf, type Edit, isEdit } from "../../edits.ts";
 import { describeCall, formatDuration, oneLine, plural } from "../../text.ts";
 import { elapsed } from "./condition.ts";
@@ -7,7 +7,7 @@ import { excerpt, indent, WHOLE } from "./excerpt.ts";
 import { spread } from "./layout.ts";
 import { accent, bad, bold, dim, good, plain, wary } from "./style.ts";
 
-type Call = Extract<Entry, { kind: "call" }>;
+type CallEntry = Extract<TranscriptEntry, { kind: "call" }>;
 
 const BRIEF = { arguments: 4, diff: 16, result: 4, output: 10 };
 /** What matters in their output is its end. */
@@ -23,7 +23,7 @@ export interface CallView {
 }
 
 /** A call: its heading, the arguments that the heading had no room for, and its output so far or its result. */
-export function drawCall({ start, end }: Call, { width, expanded, live }: CallView): string[] {
+export function drawCall({ start, end }: CallEntry, { width, expanded, live }: CallView): string[] {
   const most = (part: keyof typeof BRIEF) => (expanded ? WHOLE : BRIEF[part]);
   const tool = oneLine(start.tool);
   const subject = describeCall(start.tool, start.args).slice(tool.length);

@@ -1,5 +1,5 @@
 import { isWait } from "../../../protocol/delegation.ts";
-import { type Activity, activityOf, backoffUntil, requestsOf } from "../../../state/activity.ts";
+import { type Activity, activityOf, backoffUntil, pendingInputsOf } from "../../../state/activity.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { describeCall, formatDuration, oneLine, plural } from "../../text.ts";
 import type { Scene } from "../scene.ts";
@@ -17,7 +17,7 @@ export const LOOKS: Record<Activity | "quiet", { sign: string; word: string; sty
   model: { sign: "●", word: "model", style: thought, meaning: "its model is answering" },
   tool: { sign: "▸", word: "tool", style: accent, meaning: "a call is running" },
   waiting: { sign: "○", word: "waiting", style: patient, meaning: "for its children" },
-  queued: { sign: "·", word: "queued", style: dim, meaning: "for a place to work" },
+  queued: { sign: "·", word: "queued", style: dim, meaning: "for a slot to work in" },
   suspended: { sign: "‖", word: "paused", style: wary, meaning: "the run is suspended" },
   succeeded: { sign: "✓", word: "done", style: good, meaning: "it has answered" },
   aborted: { sign: "⊘", word: "aborted", style: dim, meaning: "stopped from above" },
@@ -32,17 +32,17 @@ export interface Condition {
   leftMs?: number;
 }
 
-export function conditionOf({ run, supervised, now, glimpse, timeline }: Scene, agent: AgentState): Condition {
+export function conditionOf({ run, supervised, now, liveOutput, timeline }: Scene, agent: AgentState): Condition {
   const activity = activityOf(run, agent, supervised, now);
   if (activity !== "model" && activity !== "tool") return { state: activity, activity };
   // Not its latest event: a message sent to a stuck agent is no progress. Nor does the wait for an approval count.
   const phaseStart = timeline.lanes.get(agent.id)?.current?.start ?? agent.lastEventAt;
   const startOf = (span?: { time: string }) => Math.max(phaseStart, span ? Date.parse(span.time) : 0);
   const calls = workOf(agent);
-  const progressAt = Math.max(startOf(agent.request ?? calls.at(-1)), glimpse.agents[agent.id]?.at ?? 0);
+  const progressAt = Math.max(startOf(agent.modelRequest ?? calls.at(-1)), liveOutput.agents[agent.id]?.at ?? 0);
   const quietMs = Math.max(0, now - progressAt);
-  const call = agent.request ? undefined : calls[0];
-  const timeoutMs = (call ?? agent.request)?.timeoutMs ?? Number.POSITIVE_INFINITY;
+  const call = agent.modelRequest ? undefined : calls[0];
+  const timeoutMs = (call ?? agent.modelRequest)?.timeoutMs ?? Number.POSITIVE_INFINITY;
   // A call's clock runs from its start; a model's starts again whenever it streams.
   const leftMs = (call ? startOf(call) : progressAt) + timeoutMs - now;
   return {
@@ -59,16 +59,16 @@ export function needsAttention({ state }: Condition): boolean {
 
 /** What an agent is doing, as one styled line. */
 export function doing(scene: Scene, agent: AgentState, { state, activity }: Condition): string {
-  const { run, now, glimpse } = scene;
+  const { run, now, liveOutput } = scene;
   const { recovery, ended } = agent;
   const recovering = recovery ? wary(`↻ ${recovery.cause} `) : "";
   if (ended?.status === "succeeded") return dim(oneLine(ended.result ?? ""));
   if (ended) return LOOKS[ended.status].style(oneLine([ended.cause, ended.message].filter(Boolean).join(": ")));
   switch (activity) {
     case "model": {
-      const line = oneLine(glimpse.agents[agent.id]?.line ?? "");
+      const line = oneLine(liveOutput.agents[agent.id]?.line ?? "");
       if (state === "quiet") return recovering + alarm("the model is silent");
-      if (agent.request?.purpose === "summary") return recovering + dim("summarising its conversation");
+      if (agent.modelRequest?.purpose === "summary") return recovering + dim("summarising its conversation");
       return recovering + (line || dim("thinking…"));
     }
     case "tool": {
@@ -87,7 +87,7 @@ export function doing(scene: Scene, agent: AgentState, { state, activity }: Cond
     case "backoff":
       return wary(`${recovery?.cause ?? "rate_limit"}, ${countdown(backoffUntil(run, agent) - now)} left`);
     case "blocked":
-      return alarm(oneLine(requestsOf(run, agent)[0]?.text ?? ""));
+      return alarm(oneLine(pendingInputsOf(run, agent)[0]?.text ?? ""));
     default:
       return recovering + dim(oneLine(agent.task));
   }

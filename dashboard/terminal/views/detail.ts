@@ -1,6 +1,6 @@
 import type { Sender } from "../../../protocol/conversation.ts";
 import type { AgentState } from "../../../state/state.ts";
-import type { Entry, Notable } from "../../../state/transcript.ts";
+import type { Notable, TranscriptEntry } from "../../../state/transcript.ts";
 import { describeRecovery, formatTokens, oneLine } from "../../text.ts";
 import type { Scene, Ui } from "../scene.ts";
 import { drawCall } from "./call.ts";
@@ -19,7 +19,7 @@ const SENDERS: Record<Sender, string> = {
   brood: "from Brood",
 };
 
-const drawn = new WeakMap<Entry, { as: string; lines: string[] }>();
+const drawn = new WeakMap<TranscriptEntry, { as: string; lines: string[] }>();
 
 export function drawDetail(scene: Scene, ui: Ui, agent: AgentState, size: Size): string[] {
   const { width, height } = inside(size);
@@ -35,9 +35,9 @@ export function drawDetail(scene: Scene, ui: Ui, agent: AgentState, size: Size):
 
 /** The agent's transcript, and below it what it is doing now. */
 export function blocksOf(scene: Scene, { expanded }: Ui, agent: AgentState, width: number): Block[] {
-  const linesOf = (entry: Entry) => {
+  const linesOf = (entry: TranscriptEntry) => {
     if (entry.kind === "call" && !entry.end) {
-      const live = { now: scene.now, output: scene.glimpse.tails[entry.start.span] ?? "" };
+      const live = { now: scene.now, output: scene.liveOutput.tails[entry.start.span] ?? "" };
       return drawCall(entry, { width, expanded, live });
     }
     const as = `${width} ${expanded}`;
@@ -52,7 +52,8 @@ export function blocksOf(scene: Scene, { expanded }: Ui, agent: AgentState, widt
   };
   const entries = scene.transcriptOf(agent);
   // A reply and its calls form one paragraph.
-  const joins = (entry: Entry, before?: Entry) => !before || (entry.kind === "call" && before.kind !== "event");
+  const joins = (entry: TranscriptEntry, before?: TranscriptEntry) =>
+    !before || (entry.kind === "call" && before.kind !== "event");
   return [
     ...entries.map((entry, index) =>
       block(entry.seq, () => (joins(entry, entries[index - 1]) ? linesOf(entry) : ["", ...linesOf(entry)])),
@@ -61,7 +62,7 @@ export function blocksOf(scene: Scene, { expanded }: Ui, agent: AgentState, widt
   ];
 }
 
-function drawEntry(entry: Entry, width: number, expanded: boolean): string[] {
+function drawEntry(entry: TranscriptEntry, width: number, expanded: boolean): string[] {
   switch (entry.kind) {
     case "gap":
       return [dim("… `brood show` has the earlier steps")];
@@ -102,7 +103,13 @@ function drawEvent(event: Notable, width: number, expanded: boolean): string[] {
 
 function drawPresent(scene: Scene, agent: AgentState, width: number): string[] {
   if (agent.ended) return [];
-  const stream = excerpt(scene.glimpse.tails[agent.request?.span ?? ""] ?? "", width, BRIEF.stream, plain, true);
+  const stream = excerpt(
+    scene.liveOutput.tails[agent.modelRequest?.span ?? ""] ?? "",
+    width,
+    BRIEF.stream,
+    plain,
+    true,
+  );
   const letters = agent.inbox
     .filter((letter) => letter.from !== "child")
     .map(({ from, text }) => quote(`${SENDERS[from]} (not delivered yet)`, excerpt(text, width - 2, BRIEF.remark)));

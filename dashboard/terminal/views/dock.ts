@@ -1,7 +1,7 @@
 import stringWidth from "string-width";
 import type { EventOf } from "../../../protocol/events.ts";
-import { harmless, oneLine, plural } from "../../text.ts";
-import { type Draft, graphemesOf } from "../input/editor.ts";
+import { oneLine, plural, sanitize } from "../../text.ts";
+import { graphemesOf, type TextDraft } from "../input/editor.ts";
 import { type Choice, isLive, type Scene, type Ui } from "../scene.ts";
 import { excerpt } from "./excerpt.ts";
 import { type Border, box, clamp, inside, type Size, wrap } from "./layout.ts";
@@ -29,8 +29,8 @@ export function drawDock(scene: Scene | undefined, ui: Ui, size: Size): Picture 
 }
 
 /** The selected agent's request, or else the one that has waited longest. */
-export function frontRequest({ run }: Scene, selected?: string): EventOf<"request.opened"> | undefined {
-  const requests = [...run.requests.values()];
+export function frontInput({ run }: Scene, selected?: string): EventOf<"request.opened"> | undefined {
+  const requests = [...run.pendingInputs.values()];
   return requests.find(({ agent }) => agent === selected) ?? requests[0];
 }
 
@@ -38,7 +38,7 @@ export function frontRequest({ run }: Scene, selected?: string): EventOf<"reques
 export function questionInHand(scene: Scene | undefined, ui: Ui): EventOf<"request.opened"> | undefined {
   if (!scene || !ui.composer || !isLive(scene)) return undefined;
   const { draft, begunAt = "" } = ui.composer;
-  const request = draft.text ? scene.run.requests.get(begunAt) : frontRequest(scene, ui.selected);
+  const request = draft.text ? scene.run.pendingInputs.get(begunAt) : frontInput(scene, ui.selected);
   return request?.kind === "question" ? request : undefined;
 }
 
@@ -54,9 +54,9 @@ function drawBanner(scene: Scene | undefined, ui: Ui, size: Size): string[] {
   };
   if (ui.error) return banner(ui.error, { title: bad("✗ That did not work") });
   if (!scene || ui.dialog) return [];
-  const request = frontRequest(scene, ui.selected);
+  const request = frontInput(scene, ui.selected);
   if (request) {
-    const others = scene.run.requests.size - 1;
+    const others = scene.run.pendingInputs.size - 1;
     const keys = !ui.composer?.focused ? "a" : questionInHand(scene, ui) === request ? "↵" : "tab, a";
     return banner(request.text, {
       title: alarm(`? ${titleOf(scene, request)}`),
@@ -73,7 +73,7 @@ function drawBanner(scene: Scene | undefined, ui: Ui, size: Size): string[] {
     });
   }
   if (!ended && !scene.supervised) {
-    return banner("Its supervisor died", { title: alarm("The run was suspended"), foot: `brood resume ${id}` });
+    return banner("The supervisor died", { title: alarm("The run was suspended"), foot: `brood resume ${id}` });
   }
   const warnings = scene.warnings.filter(({ seq }) => seq > ui.warningsRead);
   if (warnings.length === 0) return [];
@@ -120,11 +120,11 @@ function drawAbout(choice: Choice, width: number, height: number): string[] {
   return [...lines.slice(top, top + room), where].slice(0, Math.max(0, height));
 }
 
-function drawDraft({ text, cursor }: Draft, placeholder: string, width: number, height: number): Picture {
+function drawDraft({ text, cursor }: TextDraft, placeholder: string, width: number, height: number): Picture {
   const rows = [""];
   let column = 0;
   const lay = (part: string) => {
-    for (const grapheme of graphemesOf(harmless(part.toWellFormed()).replaceAll("\t", "  "))) {
+    for (const grapheme of graphemesOf(sanitize(part.toWellFormed()).replaceAll("\t", "  "))) {
       const columns = stringWidth(grapheme);
       if (grapheme === "\n" || column + columns > width - 2) [rows[rows.length], column] = ["", 0];
       if (grapheme !== "\n") [rows[rows.length - 1], column] = [rows.at(-1) + grapheme, column + columns];

@@ -1,7 +1,7 @@
 import cliTruncate from "cli-truncate";
 import stringWidth from "string-width";
 import wrapAnsi from "wrap-ansi";
-import { harmless } from "../../text.ts";
+import { sanitize } from "../../text.ts";
 import { dim, plain, type Style } from "./style.ts";
 
 export interface Size {
@@ -39,9 +39,9 @@ export function asManyAsFit(items: string[], separator: string, width: number): 
   return line;
 }
 
-/** Anyone's text as harmless lines of at most `width` columns. */
+/** Anyone's text as sanitized lines of at most `width` columns. */
 export function wrap(text: string, width: number, style: Style = plain): string[] {
-  const safe = harmless(text).replaceAll("\t", "  ");
+  const safe = sanitize(text).replaceAll("\t", "  ");
   return safe.split("\n").flatMap((line) => {
     // Indentation stays, but not the space at which a line was broken.
     const [first = "", ...rest] = wrapAnsi(line, Math.max(2, width), { hard: true, trim: false }).split("\n");

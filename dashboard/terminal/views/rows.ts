@@ -66,7 +66,7 @@ function labelOf(scene: Scene, { agent, guide, isFolded }: Row, isSelected: bool
   const name = oneLine(agent.key ?? agent.name, 40);
   const title = isSelected ? chip(`${agent.id} ${name}`) : `${bold(agent.id)} ${name}`;
   const hidden = isFolded ? [...descendantsOf(agent)] : [];
-  const hidesTrouble = hidden.some((below) => needsAttention(conditionOf(scene, below)));
-  const fold = hidesTrouble ? alarm(` +${hidden.length}!`) : dim(isFolded ? ` +${hidden.length}` : "");
+  const hidesProblem = hidden.some((below) => needsAttention(conditionOf(scene, below)));
+  const fold = hidesProblem ? alarm(` +${hidden.length}!`) : dim(isFolded ? ` +${hidden.length}` : "");
   return (isSelected ? accent("❯ ") : "  ") + dim(guide) + title + fold;
 }

@@ -12,7 +12,7 @@ export interface Anchor {
   line: number;
 }
 
-interface Place {
+interface LinePosition {
   block: number;
   line: number;
 }
@@ -29,20 +29,20 @@ export function visibleLines(blocks: Block[], anchor: Anchor | undefined, height
 
 /** The anchor after scrolling down by some lines. At the end there is none, and the page follows again. */
 export function scrolled(blocks: Block[], anchor: Anchor | undefined, height: number, by: number): Anchor | undefined {
-  const place = move(blocks, topOf(blocks, anchor, height), by);
-  const block = blocks[place.block];
-  return block && isBefore(place, lastPage(blocks, height)) ? { seq: block.seq, line: place.line } : undefined;
+  const position = move(blocks, topOf(blocks, anchor, height), by);
+  const block = blocks[position.block];
+  return block && isBefore(position, lastPage(blocks, height)) ? { seq: block.seq, line: position.line } : undefined;
 }
 
-function topOf(blocks: Block[], anchor: Anchor | undefined, height: number): Place {
+function topOf(blocks: Block[], anchor: Anchor | undefined, height: number): LinePosition {
   const last = lastPage(blocks, height);
   const block = anchor ? blocks.findIndex(({ seq }) => seq >= anchor.seq) : -1;
   if (!anchor || block < 0) return last;
-  const place = { block, line: clamp(anchor.line, 0, lengthOf(blocks, block) - 1) };
-  return isBefore(place, last) ? place : last;
+  const position = { block, line: clamp(anchor.line, 0, lengthOf(blocks, block) - 1) };
+  return isBefore(position, last) ? position : last;
 }
 
-function move(blocks: Block[], from: Place, by: number): Place {
+function move(blocks: Block[], from: LinePosition, by: number): LinePosition {
   let [block, line] = [from.block, from.line + by];
   while (line < 0 && block > 0) line += lengthOf(blocks, --block);
   while (block < blocks.length && line >= lengthOf(blocks, block)) line -= lengthOf(blocks, block++);
@@ -51,4 +51,4 @@ function move(blocks: Block[], from: Place, by: number): Place {
 
 const lastPage = (blocks: Block[], height: number) => move(blocks, { block: blocks.length, line: 0 }, -height);
 const lengthOf = (blocks: Block[], index: number) => blocks[index]?.lines().length ?? 0;
-const isBefore = (a: Place, b: Place) => a.block < b.block || (a.block === b.block && a.line < b.line);
+const isBefore = (a: LinePosition, b: LinePosition) => a.block < b.block || (a.block === b.block && a.line < b.line);

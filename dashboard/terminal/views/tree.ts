@@ -7,7 +7,7 @@ import { type Listing, labelled } from "./rows.ts";
 import { alarm, dim, wary } from "./style.ts";
 
 const STATE_WIDTH = 9;
-const NARROWEST_DOING = 20;
+const MIN_DOING_WIDTH = 20;
 const ROOMY = 96;
 const NEARLY_FULL = 0.8;
 
@@ -36,7 +36,7 @@ export function drawTree(scene: Scene, listing: Listing, { width, height }: Size
   const gap = width >= ROOMY ? 2 : 1;
   const doingWidth = () =>
     columns.reduce((left, column) => left - column.width - gap, width - labelWidth - STATE_WIDTH - 2 * gap);
-  while (columns.length > 0 && doingWidth() < NARROWEST_DOING) columns.pop();
+  while (columns.length > 0 && doingWidth() < MIN_DOING_WIDTH) columns.pop();
   const line = (label: string, state: string, work: string, figure: (column: Column) => string) =>
     [label, fit(state, STATE_WIDTH), work, ...columns.map((column) => fitRight(figure(column), column.width))].join(
       " ".repeat(gap),
@@ -47,7 +47,7 @@ export function drawTree(scene: Scene, listing: Listing, { width, height }: Size
     ...rows.map(({ agent, label }) => {
       const condition = conditionOf(scene, agent);
       const { sign, word, style } = LOOKS[condition.state];
-      const hasRoom = doingWidth() >= 2 * NARROWEST_DOING;
+      const hasRoom = doingWidth() >= 2 * MIN_DOING_WIDTH;
       const remark = (hasRoom && clockOf(scene, agent, condition)) || recoveriesOf(scene, agent, hasRoom);
       const work = spread(doing(scene, agent, condition), remark, doingWidth());
       return line(label, style(`${sign} ${word}`), work, ({ cell }) => cell(agent, condition));

@@ -3,7 +3,7 @@ import { isRecord } from "../../../protocol/arguments.ts";
 import { messageOf, UsageError } from "../../../system/errors.ts";
 import { isTooDeep, MAX_JSON_DEPTH } from "../../../system/text/json-depth.ts";
 import { timeBox } from "../../../system/time-box.ts";
-import { schemaFaults } from "./schema-errors.ts";
+import { schemaErrors } from "./schema-errors.ts";
 
 const MAX_SCHEMA_BYTES = 256 * 1024;
 const MAX_COMPILE_MS = 1000;
@@ -25,13 +25,13 @@ export function jsonIn(answer: string): string {
 }
 
 /** Why an answer does not fit a JSON Schema, or undefined when it does. One that cannot be checked does not fit. */
-export async function misfitOf(answer: string, schema: object, signal: AbortSignal): Promise<string | undefined> {
+export async function validateAnswer(answer: string, schema: object, signal: AbortSignal): Promise<string | undefined> {
   const json = jsonIn(answer);
   try {
-    return timeBox(MAX_BLOCKING_MS, () => schemaFaults(json, schema));
+    return timeBox(MAX_BLOCKING_MS, () => schemaErrors(json, schema));
   } catch {
-    const { schemaFaultsInThread } = await import("./schema-thread.ts");
-    return schemaFaultsInThread(json, schema, signal).catch((error) => `it could not be checked (${messageOf(error)})`);
+    const { schemaErrorsInThread } = await import("./schema-thread.ts");
+    return schemaErrorsInThread(json, schema, signal).catch((error) => `it could not be checked (${messageOf(error)})`);
   }
 }
 

@@ -16,14 +16,14 @@ import { systemPrompt } from "./prompt.ts";
 
 /** The start message for one attempt, from the journal and the settings alone. */
 export function assignmentFor(
-  { ledger, settings }: Run,
+  { writer, settings }: Run,
   agent: AgentState,
   definition: AgentDefinition,
   span: string,
 ): Assignment {
-  const { state } = ledger;
+  const { state } = writer;
   const { cwd, project, worktree } = workplaceOf(state, agent);
-  const events = ledger.eventsOf(agent.id);
+  const events = writer.eventsOf(agent.id);
   const lineage = lineageOf(agent);
   const tools = { only: definition.tools, except: definition.disallowedTools, within: settings.toolBound };
   const runtime = runtimeOf(settings, definition);
@@ -40,13 +40,13 @@ export function assignmentFor(
     cwd,
     project: state.started.project,
     copies: {
-      folders: [worktreesFolderOf(ledger.run), keptFolderOf(ledger.run)],
+      folders: [worktreesFolderOf(writer.run), keptFolderOf(writer.run)],
       originalCwd: state.started.cwd,
       own: worktree?.path,
     },
-    outputFolder: outputFolderOf(ledger.run),
+    outputFolder: outputFolderOf(writer.run),
     secrets: settings.secrets,
-    system: ledger.redact(
+    system: writer.redact(
       systemPrompt(runtime?.readsContextFiles ? { ...settings, contextFiles: [] } : settings, definition, {
         cwd,
         mayDelegate,
@@ -74,7 +74,7 @@ export function assignmentFor(
     sandbox: settings.sandbox && {
       write: [project, ...settings.sandbox.write],
       network: settings.sandbox.network,
-      hidden: [dirname(dirname(ledger.run.folder))],
+      hidden: [dirname(dirname(writer.run.folder))],
       frozen: frozenFiles(settings, state),
     },
     extensions: settings.extensions,

@@ -9,13 +9,13 @@ import type { Run } from "../run.ts";
 
 // Who an agent is, what it thinks with and where it works: always derived, so a resume reads the settings afresh.
 
-/** The model of a top-level agent that has met no trouble. `--model` outranks its definition. */
+/** The model of a top-level agent that has met no failure. `--model` outranks its definition. */
 export function topLevelModel(settings: Settings, own: string | undefined, flag: string | undefined): Model {
   return (flag === undefined && own && settings.models.resolveOrInherit(own)) || defaultModel(settings);
 }
 
-export function modelOf({ settings, ledger }: Pick<Run, "settings" | "ledger">, agent: AgentState): Model {
-  return modelUnder(settings, ledger.state.started.flags, agent, (each) => each.fallbackModel ?? each.chosenModel);
+export function modelOf({ settings, writer }: Pick<Run, "settings" | "writer">, agent: AgentState): Model {
+  return modelUnder(settings, writer.state.started.flags, agent, (each) => each.fallbackModel ?? each.chosenModel);
 }
 
 /** `chosenFor` gives the model that a person or a failure has moved an agent to. */

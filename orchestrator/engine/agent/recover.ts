@@ -24,30 +24,30 @@ export function recover(run: Run, agent: AgentState, failure: Failure, request?:
   const { cause, message } = decided;
   if (what.action === "suspend") run.suspension.begin(decided, "outage");
   else if (what.action === "fail")
-    run.ledger.record({ type: "agent.ending", agent: agent.id, status: "failed", cause, message });
-  else run.ledger.record({ type: "recovery", agent: agent.id, cause, message, ...what, action: what.action });
+    run.writer.record({ type: "agent.ending", agent: agent.id, status: "failed", cause, message });
+  else run.writer.record({ type: "recovery", agent: agent.id, cause, message, ...what, action: what.action });
   return what.action;
 }
 
 function historyOf(run: Run, agent: AgentState, { cause }: Failure, request?: FailedRequest): History {
-  const { trouble, work } = agent;
+  const { failures, work } = agent;
   const isSummary = request?.purpose === "summary";
-  const onThisModel = request && trouble.models.get(request.model);
+  const onThisModel = request && failures.models.get(request.model);
   const notices: Partial<Record<string, number>> = work.notices;
   return {
-    requests: (isSummary ? agent.compaction?.failures : onThisModel?.failures) ?? 0,
+    requests: (isSummary ? agent.compaction?.failures : onThisModel?.count) ?? 0,
     stalls: onThisModel?.stalls ?? 0,
     wasted: onThisModel?.wasted ?? 0,
-    overflows: trouble.overflows,
-    restarts: trouble.restarts,
+    overflows: failures.overflows,
+    restarts: failures.restarts,
     nudges: notices[cause] ?? 0,
     isSummary,
     hasTurnsToCompact: hasTurnsToCompact(agent),
     isAdjusted: request?.isAdjusted,
-    serverEverAnswered: request !== undefined && run.ledger.state.reached.has(providerOf(request.model)),
+    serverEverAnswered: request !== undefined && run.writer.state.reached.has(providerOf(request.model)),
     nextModel:
       request &&
-      definitionOf(run.settings, agent.name).retry.fallbackModels.find((model) => !trouble.models.has(model)),
+      definitionOf(run.settings, agent.name).retry.fallbackModels.find((model) => !failures.models.has(model)),
     leadModelFailure: request && leadModelFailure(run, agent, request.model),
   };
 }
@@ -55,6 +55,6 @@ function historyOf(run: Run, agent: AgentState, { cause }: Failure, request?: Fa
 function leadModelFailure(run: Run, agent: AgentState, failedModel: string): Failure | undefined {
   const [lead] = lineageOf(agent);
   const model = lead === agent ? failedModel : modelOf(run, lead).name;
-  const trouble = agent.trouble.models.get(model);
-  return trouble && (run.ledger.state.lastReply.get(model) ?? 0) < trouble.since ? trouble.last : undefined;
+  const failures = agent.failures.models.get(model);
+  return failures && (run.writer.state.lastReply.get(model) ?? 0) < failures.since ? failures.last : undefined;
 }

@@ -1,13 +1,13 @@
 import type { Effort } from "../../../protocol/effort.ts";
-import type { Leave } from "../../../protocol/supervision.ts";
+import type { ModelGrant } from "../../../protocol/supervision.ts";
 import type { AgentState } from "../../../state/state.ts";
 import type { Countdown } from "../../../system/countdown.ts";
 import type { AgentDefinition } from "../../settings/settings.ts";
 import type { Run } from "../run.ts";
-import type { Place } from "../slots.ts";
+import type { Slot } from "../slots.ts";
 import type { Waits } from "./waits.ts";
 
-/** One stay of an agent in a worker. */
+/** One worker's time with an agent. */
 export interface Attempt {
   readonly run: Run;
   readonly agent: AgentState;
@@ -15,12 +15,12 @@ export interface Attempt {
   /** The level that is wanted of its model. */
   readonly effort?: Effort;
   readonly span: string;
-  readonly place: Place;
+  readonly slot: Slot;
   readonly waits: Waits;
   /** Counts `timeouts.agent`. */
   readonly clock: Countdown;
   /** Aborts when the attempt is over. From then on its worker is not listened to. */
   readonly signal: AbortSignal;
   /** Of its worker's latest request. Another runtime asks for none. */
-  leave?: Leave;
+  grant?: ModelGrant;
 }

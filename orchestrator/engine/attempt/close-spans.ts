@@ -1,10 +1,10 @@
 import type { EventOf } from "../../../protocol/events.ts";
 import type { Failure } from "../../../protocol/failure.ts";
 import type { Usage } from "../../../protocol/usage.ts";
-import { requestsOf } from "../../../state/activity.ts";
+import { pendingInputsOf } from "../../../state/activity.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { asShown } from "../../../system/text/terminal-text.ts";
-import type { Ledger } from "../../store/run-writer.ts";
+import type { RunWriter } from "../../store/run-writer.ts";
 import type { Streams } from "../streams.ts";
 import { newSpanId } from "../trace-ids.ts";
 
@@ -23,59 +23,62 @@ interface Known {
 
 /** Writes the ends that an agent's worker no longer can, whether it died just now or with an earlier supervisor. */
 export function closeSpans(
-  ledger: Ledger,
+  writer: RunWriter,
   agent: AgentState,
-  { failure, workedMs, streams, estimate = agent.request?.estimate }: Known,
+  { failure, workedMs, streams, estimate = agent.modelRequest?.estimate }: Known,
 ): void {
-  const { id, attempt, request, fate } = agent;
+  const { id, attempt, modelRequest, pendingOutcome } = agent;
   if (!attempt) return;
-  if (request) {
-    const { span, model } = request;
-    ledger.record({ type: "model.ended", agent: id, span, model, status: "interrupted", estimate });
+  if (modelRequest) {
+    const { span, model } = modelRequest;
+    writer.record({ type: "model.ended", agent: id, span, model, status: "interrupted", estimate });
     streams?.drop(span);
   }
   // The calls after one whose outcome is unknown may count on it, as a write does on the command that makes a backup.
-  if (!mayReplay(agent) || agent.tools.values().some((call) => !isReplayed(ledger, agent, call)))
-    recordUnstartedCalls(ledger, agent);
+  if (!mayReplay(agent) || agent.tools.values().some((call) => !isReplayed(writer, agent, call)))
+    recordUnstartedCalls(writer, agent);
   // Latest first, so that an inner call ends before the call that made it.
   for (const call of [...agent.tools.values()].reverse()) {
     // Half of a key would not be known for one later.
-    const output = ledger
+    const output = writer
       .redact(asShown(streams?.tailOf(call.span) ?? ""))
       .slice(-LAST_OUTPUT_CHARACTERS)
       .toWellFormed();
     streams?.drop(call.span);
-    interruptCall(ledger, agent, call, output);
+    interruptCall(writer, agent, call, output);
   }
-  const status = fate?.status === "succeeded" ? "ok" : fate?.status === "failed" ? "error" : "interrupted";
-  ledger.record({ type: "attempt.ended", agent: id, span: attempt.span, status, failure, workedMs });
+  const status =
+    pendingOutcome?.status === "succeeded" ? "ok" : pendingOutcome?.status === "failed" ? "error" : "interrupted";
+  writer.record({ type: "attempt.ended", agent: id, span: attempt.span, status, failure, workedMs });
 }
 
 /** Only Brood's own worker takes up the calls that an earlier attempt left. */
-const mayReplay = ({ fate, attempt }: AgentState) => !fate && !attempt?.runtime;
+const mayReplay = ({ pendingOutcome, attempt }: AgentState) => !pendingOutcome && !attempt?.runtime;
 
 function isReplayed(
-  { state }: Ledger,
+  { state }: RunWriter,
   agent: AgentState,
   { toolCallId, replaySafe }: EventOf<"tool.started">,
 ): boolean {
-  const neverRan = requestsOf(state, agent).some((each) => each.toolCallId === toolCallId && each.kind === "approval");
+  const neverRan = pendingInputsOf(state, agent).some(
+    (each) => each.toolCallId === toolCallId && each.kind === "approval",
+  );
   return mayReplay(agent) && agent.calls.has(toolCallId) && (replaySafe || neverRan);
 }
 
-function interruptCall(ledger: Ledger, agent: AgentState, call: EventOf<"tool.started">, output?: string): void {
+function interruptCall(writer: RunWriter, agent: AgentState, call: EventOf<"tool.started">, output?: string): void {
   const { span, toolCallId, parentToolCallId, tool } = call;
-  const requests = requestsOf(ledger.state, agent).filter((request) => request.toolCallId === toolCallId);
-  const replay = isReplayed(ledger, agent, call);
+  const requests = pendingInputsOf(writer.state, agent).filter((request) => request.toolCallId === toolCallId);
+  const replay = isReplayed(writer, agent, call);
   // A replayed call finds its request still open, so the person's answer is good across a crash.
   if (!replay)
-    for (const { request, kind } of requests) ledger.record({ type: "request.closed", agent: agent.id, request, kind });
+    for (const { request, kind } of requests) writer.record({ type: "request.closed", agent: agent.id, request, kind });
   const result = replay
     ? "This call was interrupted, and runs again."
     : output
       ? `${INTERRUPTED} Its last output:\n${output}`
       : INTERRUPTED;
-  ledger.record({
+  writer.record({
     type: "tool.ended",
     agent: agent.id,
     span,
@@ -89,12 +92,12 @@ function interruptCall(ledger: Ledger, agent: AgentState, call: EventOf<"tool.st
 }
 
 /** Every call that a model makes is recorded, also one that its agent's end overtook. */
-export function recordUnstartedCalls(ledger: Ledger, agent: AgentState): void {
+export function recordUnstartedCalls(writer: RunWriter, agent: AgentState): void {
   const { id, parentToolCallId } = agent;
   for (const [toolCallId, { tool, args, unstartedIn: parentSpan }] of agent.calls) {
     if (!parentSpan) continue;
     const call = { agent: id, span: newSpanId(), toolCallId, parentToolCallId, tool };
-    ledger.record({ type: "tool.started", ...call, parentSpan, args, replaySafe: false });
-    ledger.record({ type: "tool.ended", ...call, status: "interrupted", result: NEVER_RAN });
+    writer.record({ type: "tool.started", ...call, parentSpan, args, replaySafe: false });
+    writer.record({ type: "tool.ended", ...call, status: "interrupted", result: NEVER_RAN });
   }
 }

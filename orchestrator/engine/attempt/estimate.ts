@@ -20,12 +20,12 @@ export function estimateFor({ settings }: Run, model: string, counts: Partial<To
 }
 
 /** For the agent's open request, as far as its reply has come. */
-export function estimateSoFar(run: Run, { request }: AgentState, { tokens, streamed }: Partial<Ending> = {}) {
-  if (!request) return undefined;
-  return estimateFor(run, request.model, {
+export function estimateSoFar(run: Run, { modelRequest }: AgentState, { tokens, streamed }: Partial<Ending> = {}) {
+  if (!modelRequest) return undefined;
+  return estimateFor(run, modelRequest.model, {
     ...tokens,
-    input: tokens?.input || (request.estimate?.input ?? 0),
-    output: Math.max(tokens?.output ?? 0, tokensIn(streamed ?? run.streams.sizeOf(request.span))),
+    input: tokens?.input || (modelRequest.estimate?.input ?? 0),
+    output: Math.max(tokens?.output ?? 0, tokensIn(streamed ?? run.streams.sizeOf(modelRequest.span))),
   });
 }
 

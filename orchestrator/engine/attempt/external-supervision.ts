@@ -1,20 +1,20 @@
 import type { Draft } from "../../../protocol/events.ts";
 import { NO_USAGE } from "../../../protocol/usage.ts";
-import { requestsOf } from "../../../state/activity.ts";
+import { pendingInputsOf } from "../../../state/activity.ts";
 import { conversationOf } from "../../../state/conversation.ts";
 import { isFamily } from "../../settings/models/model-names.ts";
-import type { Hosting } from "../runtimes/external/supervision.ts";
+import type { ExternalSupervision } from "../runtimes/external/supervision.ts";
 import type { Attempt } from "./attempt.ts";
 import { tokensIn } from "./estimate.ts";
 import { isFreeId, openRequest } from "./model-requests.ts";
 
 /** The supervisor's side of an attempt in an external runtime. */
-export function superviseExternal(attempt: Attempt): Hosting {
+export function superviseExternal(attempt: Attempt): ExternalSupervision {
   const { run, agent, definition, signal } = attempt;
-  const { ledger, settings } = run;
+  const { writer, settings } = run;
   const record = (draft: Draft) => {
     signal.throwIfAborted();
-    ledger.record(draft);
+    writer.record(draft);
   };
 
   return {
@@ -26,14 +26,14 @@ export function superviseExternal(attempt: Attempt): Hosting {
       return agent.usage.cost ?? 0;
     },
     get wantedModel() {
-      const flag = agent.parent ? undefined : ledger.state.started.flags.model;
+      const flag = agent.parent ? undefined : writer.state.started.flags.model;
       const ordered = agent.fallbackModel ?? agent.chosenModel ?? flag;
       const name = ordered ?? definition.model;
       if (name === undefined) return undefined;
       return { name, isFallback: name === agent.fallbackModel, mayInherit: !ordered && isFamily(name) };
     },
     needsPrice: (model) => settings.limits.cost !== null && settings.models.cost(model, NO_USAGE) === null,
-    isFreeCallId: (id) => isFreeId(id, ledger.state.callIds),
+    isFreeCallId: (id) => isFreeId(id, writer.state.callIds),
     keepSession(session) {
       if (session !== agent.session) record({ type: "agent.session", agent: agent.id, session });
     },
@@ -44,12 +44,12 @@ export function superviseExternal(attempt: Attempt): Hosting {
     noteRecovery: (recovery) => record({ type: "recovery", agent: agent.id, ...recovery, runtime: definition.runtime }),
     declineCompaction(reason) {
       if (!agent.compaction) return;
-      const keep = conversationOf(ledger.eventsOf(agent.id)).length;
+      const keep = conversationOf(writer.eventsOf(agent.id)).length;
       record({ type: "warning", agent: agent.id, message: `Agent ${agent.id} was not compacted: ${reason}` });
       record({ type: "agent.compacted", agent: agent.id, summary: "", keep });
     },
-    withdrawRequests(span) {
-      for (const { request, kind, toolCallId } of requestsOf(ledger.state, agent)) {
+    withdrawInputs(span) {
+      for (const { request, kind, toolCallId } of pendingInputsOf(writer.state, agent)) {
         if (toolCallId === agent.tools.get(span)?.toolCallId)
           record({ type: "request.closed", agent: agent.id, request, kind });
       }

@@ -1,5 +1,5 @@
 import type { Failure } from "../../../protocol/failure.ts";
-import type { Leave } from "../../../protocol/supervision.ts";
+import type { ModelGrant } from "../../../protocol/supervision.ts";
 import type { Usage } from "../../../protocol/usage.ts";
 import { hasTurnsToCompact } from "../../../state/activity.ts";
 import type { Run } from "../run.ts";
@@ -13,14 +13,14 @@ export function noteProgress({ load, streams }: Run, span: string): void {
   for (const behind of load.noteProgress(span)) streams.add(behind.agent, behind.span, "");
 }
 
-export function learnFromReply({ run, agent, effort }: Attempt, leave: Leave, usage: Usage | undefined): void {
-  noteProgress(run, leave.span);
-  run.load.noteReply(leave.span);
-  run.models.noteReply(leave.model, usage?.input);
-  const message = agent.request?.purpose === "reply" && effortWarning(effort, leave);
-  if (message) run.ledger.warnOnce({ message });
+export function learnFromReply({ run, agent, effort }: Attempt, grant: ModelGrant, usage: Usage | undefined): void {
+  noteProgress(run, grant.span);
+  run.load.noteReply(grant.span);
+  run.models.noteReply(grant.model, usage?.input);
+  const message = agent.modelRequest?.purpose === "reply" && effortWarning(effort, grant);
+  if (message) run.writer.warnOnce({ message });
   if (usage?.cost === null && run.settings.limits.cost !== null) {
-    const message = `${leave.model.name} has no known price and its server reported no cost, so the cost limit cannot be kept. Give it a price in the settings`;
+    const message = `${grant.model.name} has no known price and its server reported no cost, so the cost limit cannot be kept. Give it a price in the settings`;
     run.suspension.begin({ cause: "budget", message }, "budget");
   }
 }
@@ -28,13 +28,13 @@ export function learnFromReply({ run, agent, effort }: Attempt, leave: Leave, us
 /** `isAdjusted` says that the same conversation is worth sending again, because of what the failure has taught. */
 export function learnFromFailure(
   attempt: Attempt,
-  leave: Leave,
+  grant: ModelGrant,
   reported: Failure,
 ): { failure: Failure; isAdjusted?: boolean } {
   const { run, agent } = attempt;
   const { models, load } = run;
-  const { model, span } = leave;
-  const isRepeated = agent.trouble.models.get(model.name)?.last.detail === reported.detail;
+  const { model, span } = grant;
+  const isRepeated = agent.failures.models.get(model.name)?.last.detail === reported.detail;
   // A server that only leaves its cache out of a count shows that when it gets the same prompt again.
   if (
     reported.detail === "cut" &&
@@ -49,10 +49,10 @@ export function learnFromFailure(
   const failure: Failure =
     isAlone && isRepeated && hasTurnsToCompact(agent) ? { cause: "overflow", message: reported.message } : reported;
 
-  models.noteFailure(leave, failure);
+  models.noteFailure(grant, failure);
   const needsRoom = failure.cause === "overflow" && failure.detail !== "memory";
   if (needsRoom && !agent.compactable) models.widen(model, model.contextWindow + 1);
-  const isAdjusted = differs(attempt, leave, failure);
+  const isAdjusted = differs(attempt, grant, failure);
   const advice = needsRoom && models.adviceFor(model);
   if (!advice) return { failure, isAdjusted };
   const message = `${failure.message.replace(/\.$/, "")}. The window is ${model.contextWindow} tokens. ${advice}`;
@@ -60,7 +60,7 @@ export function learnFromFailure(
 }
 
 /** Whether the next request will differ from the failed one in the very thing that it failed for. */
-function differs({ run, agent }: Attempt, { model: sent, effort }: Leave, { cause, detail }: Failure): boolean {
+function differs({ run, agent }: Attempt, { model: sent, effort }: ModelGrant, { cause, detail }: Failure): boolean {
   const next = run.models.current(sent);
   if (detail === "effort") return effort !== undefined;
   if (detail === "images") return next.takesImages !== sent.takesImages;

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Model } from "../../../protocol/assignment.ts";
 import { callsOf, type Reply } from "../../../protocol/conversation.ts";
 import type { Effort } from "../../../protocol/effort.ts";
-import type { Leave, Supervision } from "../../../protocol/supervision.ts";
+import type { ModelGrant, Supervision } from "../../../protocol/supervision.ts";
 import { backoffUntil } from "../../../state/activity.ts";
 import { steadyNow } from "../../../system/clock.ts";
 import { messageOf, UsageError } from "../../../system/errors.ts";
@@ -17,36 +17,39 @@ import { learnFromFailure, learnFromReply } from "./learn.ts";
 export const newCallId = () => `brood_${newSpanId()}`;
 export const isFreeId = (id: string, used: Set<string>) => id !== "" && !(id in Object.prototype) && !used.has(id);
 
-export async function startModel(attempt: Attempt, request: Parameters<Supervision["startModel"]>[0]): Promise<Leave> {
+export async function startModel(
+  attempt: Attempt,
+  request: Parameters<Supervision["startModel"]>[0],
+): Promise<ModelGrant> {
   const { run, agent } = attempt;
   const named = routedModel(attempt, request.model) ?? modelOf(run, agent);
   for (let wait = waitForServer(attempt, named); wait; wait = waitForServer(attempt, named)) {
     await wait;
     // A run that has begun to stop meanwhile pays for nothing more.
-    if (run.suspension.reason) await run.ledger.until(() => false, attempt.signal);
+    if (run.suspension.reason) await run.writer.until(() => false, attempt.signal);
     attempt.signal.throwIfAborted();
   }
   const model = run.models.current(named);
-  const { withoutExtras } = agent.trouble;
+  const { withoutExtras } = agent.failures;
   const shape = { ...effortFor(attempt, model, request.purpose), withoutExtras };
   const opened = openRequest(attempt, model, request.purpose, request.estimate, shape.effort);
   run.load.open(opened.span, agent.id, model, opened.silenceMs);
-  attempt.leave = { model, ...shape, ...opened };
-  return attempt.leave;
+  attempt.grant = { model, ...shape, ...opened };
+  return attempt.grant;
 }
 
 /** What stands between an agent and its next request to this model, if anything does. */
 export function waitForServer(attempt: Attempt, model: Model): Promise<void> | undefined {
-  const { ledger, models, load } = attempt.run;
+  const { writer, models, load } = attempt.run;
   return (
     backoff(attempt, model.name) ??
     models.probing(model) ??
-    (load.hasRoom(model) ? undefined : ledger.until(() => load.hasRoom(model), attempt.signal))
+    (load.hasRoom(model) ? undefined : writer.until(() => load.hasRoom(model), attempt.signal))
   );
 }
 
 export function backoff({ run, agent, signal }: Attempt, model: string) {
-  const waitMs = backoffUntil(run.ledger.state, agent, model) - steadyNow();
+  const waitMs = backoffUntil(run.writer.state, agent, model) - steadyNow();
   return waitMs > 0 ? sleep(waitMs, undefined, { signal }).catch(() => {}) : undefined;
 }
 
@@ -56,17 +59,17 @@ export function openRequest(
   purpose: "reply" | "summary",
   input: number,
   effort?: Effort,
-): Pick<Leave, "span" | "silenceMs" | "progressMs"> {
+): Pick<ModelGrant, "span" | "silenceMs" | "progressMs"> {
   const { run, agent, definition } = attempt;
-  const { ledger } = run;
+  const { writer } = run;
   // Whoever allows a long silence has allowed a long wait for content too.
   const { modelSilence, modelProgress } = definition.timeouts;
   const progressMs = modelProgress && Math.max(modelProgress, modelSilence ?? 0);
-  const stalls = agent.trouble.models.get(model.name)?.stalls ?? 0;
+  const stalls = agent.failures.models.get(model.name)?.stalls ?? 0;
   const silenceMs = modelSilence && Math.min(modelSilence * 2 ** stalls, progressMs ?? Number.POSITIVE_INFINITY);
 
   const span = newSpanId();
-  ledger.record({
+  writer.record({
     type: "model.started",
     agent: agent.id,
     span,
@@ -82,23 +85,23 @@ export function openRequest(
 }
 
 export function endModel(attempt: Attempt, ending: Parameters<Supervision["endModel"]>[0]): string[] {
-  const { run, agent, leave } = attempt;
-  const { ledger, settings } = run;
+  const { run, agent, grant } = attempt;
+  const { writer, settings } = run;
   const { span, tokens, responseModel, finishReason, usageFollows } = ending;
-  if (agent.request?.span !== span) throw new Error(`No request ${span} is open`);
-  const { model, purpose } = agent.request;
+  if (agent.modelRequest?.span !== span) throw new Error(`No request ${span} is open`);
+  const { model, purpose } = agent.modelRequest;
   // Another runtime has prices of its own, which may be for a model that Brood knows by the same name.
   const usage = tokens && {
     ...tokens,
-    cost: (leave ? undefined : ending.cost) ?? settings.models.cost(model, tokens, ending.cost),
+    cost: (grant ? undefined : ending.cost) ?? settings.models.cost(model, tokens, ending.cost),
   };
-  const reply = ending.reply && withUniqueIds(ending.reply, ledger.state.callIds);
+  const reply = ending.reply && withUniqueIds(ending.reply, writer.state.callIds);
   const estimate = estimateAtEnd(run, agent, ending);
   const { failure, isAdjusted } =
-    leave && ending.failure ? learnFromFailure(attempt, leave, ending.failure) : { failure: ending.failure };
-  if (leave && reply) learnFromReply(attempt, leave, usage ?? estimate);
+    grant && ending.failure ? learnFromFailure(attempt, grant, ending.failure) : { failure: ending.failure };
+  if (grant && reply) learnFromReply(attempt, grant, usage ?? estimate);
   run.streams.drop(span);
-  ledger.record({
+  writer.record({
     type: "model.ended",
     agent: agent.id,
     span,

@@ -11,7 +11,7 @@ import { reportOf } from "../delegation/report.ts";
 import type { Run } from "../run.ts";
 import type { Attempt } from "./attempt.ts";
 import { backoff, waitForServer } from "./model-requests.ts";
-import { checkAnswer, type Fault, faultOf, nudgeAfterFailure, warningsFor } from "./output-problems.ts";
+import { checkAnswer, findProblem, nudgeAfterFailure, type OutputProblem, warningsFor } from "./output-problems.ts";
 import { setUpStep } from "./set-up.ts";
 
 /** The share of the window at which a conversation is compacted. The rest is room for a reply and its results. */
@@ -31,26 +31,26 @@ export async function nextStep(attempt: Attempt, size: ContextSize): Promise<Ste
 }
 
 function stepOrWait(attempt: Attempt, { tokens, floor = 0 }: ContextSize): Step | Promise<void> | undefined {
-  const { run, agent, definition, place, signal } = attempt;
-  const { ledger, suspension } = run;
+  const { run, agent, definition, slot, signal } = attempt;
+  const { writer, suspension } = run;
   const letters = lettersDue(agent);
 
   if (isFinished(agent) && letters.length === 0 && hasLiveDescendant(agent)) {
-    place.leave();
-    return ledger.until(() => lettersDue(agent).length > 0 || !hasLiveDescendant(agent), signal);
+    slot.release();
+    return writer.until(() => lettersDue(agent).length > 0 || !hasLiveDescendant(agent), signal);
   }
 
   const check = letters.length === 0 && checkAnswer(attempt);
   if (check) return check;
-  const fault = faultOf(attempt, letters);
-  if (fault && !fault.nudge) return void recover(run, agent, fault);
-  const isDone = agent.answer && letters.length === 0 && !fault;
+  const problem = findProblem(attempt, letters);
+  if (problem && !problem.nudge) return void recover(run, agent, problem);
+  const isDone = agent.answer && letters.length === 0 && !problem;
   if (isDone && (!definition.verify || agent.answer?.verified)) {
-    return void ledger.record({ type: "agent.ending", agent: agent.id, status: "succeeded" });
+    return void writer.record({ type: "agent.ending", agent: agent.id, status: "succeeded" });
   }
 
-  if (suspension.reason) return ledger.until(() => false, signal);
-  if (!place.isHeld) return place.take();
+  if (suspension.reason) return writer.until(() => false, signal);
+  if (!slot.isHeld) return slot.acquire();
   if (isDone && definition.verify) return { kind: "command", tool: "verify", command: definition.verify };
 
   const overspent = overspending(run);
@@ -65,16 +65,16 @@ function stepOrWait(attempt: Attempt, { tokens, floor = 0 }: ContextSize): Step 
 
   if (window && !agent.compaction && agent.compactable && tokens > compactionThreshold(window, floor)) {
     const message = `The context holds about ${tokens} of ${window} tokens`;
-    ledger.record({ type: "recovery", agent: agent.id, cause: "overflow", action: "compact", message });
+    writer.record({ type: "recovery", agent: agent.id, cause: "overflow", action: "compact", message });
   }
   if (agent.compaction) {
     // A server that has refused this conversation has less room than its size, whatever the settings say.
-    const ceiling = Math.min(agent.trouble.overflows > 0 ? tokens : Infinity, window ?? Infinity);
+    const ceiling = Math.min(agent.failures.overflows > 0 ? tokens : Infinity, window ?? Infinity);
     return { kind: "compact", ceiling, ...agent.compaction };
   }
 
-  if (fault && recover(run, agent, fault) !== "nudge") return undefined;
-  return { kind: "reply", messages: deliver(attempt, letters, fault), model, window };
+  if (problem && recover(run, agent, problem) !== "nudge") return undefined;
+  return { kind: "reply", messages: deliver(attempt, letters, problem), model, window };
 }
 
 function compactionThreshold(window: number, floor: number): number {
@@ -88,25 +88,25 @@ function lettersDue(agent: AgentState): Letter[] {
   return wouldEnd ? agent.inbox : urgent;
 }
 
-function overspending({ ledger, settings: { limits } }: Run): Failure | undefined {
-  const { tokens, cost } = ledger.state.spent;
+function overspending({ writer, settings: { limits } }: Run): Failure | undefined {
+  const { tokens, cost } = writer.state.spent;
   if (limits.tokens !== null && tokens >= limits.tokens) {
-    return { cause: "budget", message: `It has used ${tokens} tokens, and limits.tokens is ${limits.tokens}` };
+    return { cause: "budget", message: `The run has used ${tokens} tokens, and limits.tokens is ${limits.tokens}` };
   }
   if (limits.cost !== null && cost >= limits.cost) {
-    return { cause: "budget", message: `It has spent $${cost.toFixed(4)}, and the limit is $${limits.cost}` };
+    return { cause: "budget", message: `The run has spent $${cost.toFixed(4)}, and the limit is $${limits.cost}` };
   }
   return undefined;
 }
 
-function deliver(attempt: Attempt, letters: Letter[], fault: Fault | undefined): Message[] {
-  const { ledger } = attempt.run;
+function deliver(attempt: Attempt, letters: Letter[], problem: OutputProblem | undefined): Message[] {
+  const { writer } = attempt.run;
   const messages: Message[] = [];
   const say = (message: Pick<EventOf<"message.delivered">, "from" | "text" | "id" | "topic">) => {
-    ledger.record({ type: "message.delivered", agent: attempt.agent.id, ...message });
+    writer.record({ type: "message.delivered", agent: attempt.agent.id, ...message });
     messages.push({ role: "user", from: message.from, text: message.text });
   };
-  const nudge = fault?.nudge ?? nudgeAfterFailure(attempt.agent);
+  const nudge = problem?.nudge ?? nudgeAfterFailure(attempt.agent);
   if (nudge) say({ from: "brood", ...nudge });
   for (const letter of letters) {
     say({

@@ -4,7 +4,7 @@ import type { Failure } from "../../../protocol/failure.ts";
 import { isFinished, worktreeOf } from "../../../state/activity.ts";
 import { repeatsOf } from "../../../state/repetition.ts";
 import type { Letter } from "../../../state/state.ts";
-import { misfitOf } from "../agent/answer-schema.ts";
+import { validateAnswer } from "../agent/answer-schema.ts";
 import type { Attempt } from "./attempt.ts";
 
 /** The share of a limit at which an agent is told to wrap up. */
@@ -19,80 +19,80 @@ export interface Notice {
 }
 
 /** A failure that lies in what the agent itself has done. `nudge` is what to tell it, if telling it can help. */
-export type Fault = Failure & { nudge?: Notice };
+export type OutputProblem = Failure & { nudge?: Notice };
 
 /** What the check against its schema found in each answer. A check can be slow, and an answer is looked at many times. */
-const misfits = new WeakMap<object, string | undefined>();
+const validationErrors = new WeakMap<object, string | undefined>();
 
-/** The check that must be waited for before `faultOf` can judge the agent's answer, if one is due. */
+/** The check that must be waited for before `findProblem` can judge the agent's answer, if one is due. */
 export function checkAnswer({ agent, signal }: Attempt): Promise<void> | undefined {
   const { answer, schema } = agent;
-  if (!answer || !schema || !isFinished(agent) || misfits.has(answer)) return undefined;
-  return misfitOf(answer.text, schema, signal).then((misfit) => {
-    if (!signal.aborted) misfits.set(answer, misfit);
+  if (!answer || !schema || !isFinished(agent) || validationErrors.has(answer)) return undefined;
+  return validateAnswer(answer.text, schema, signal).then((validationError) => {
+    if (!signal.aborted) validationErrors.set(answer, validationError);
   });
 }
 
-export function faultOf({ run, agent, definition }: Attempt, letters: Letter[]): Fault | undefined {
+export function findProblem({ run, agent, definition }: Attempt, letters: Letter[]): OutputProblem | undefined {
   const { work } = agent;
   const worktree = worktreeOf(agent);
   if (worktree?.setup?.passed === false)
     return { cause: "setup", message: `worktreeSetup failed:\n${worktree.setup.output}` };
   if (letters.some(({ from }) => from === "person" || from === "parent")) return undefined; // New orders, new limits.
 
-  const fault = agent.answer
+  const problem = agent.answer
     ? letters.length === 0 || !isFinished(agent)
-      ? faultInAnswer(agent)
+      ? problemInAnswer(agent)
       : undefined
     : loopIn(work, run.settings.limits.repeats);
-  const needsAnotherTurn = !agent.answer || letters.length > 0 || fault;
+  const needsAnotherTurn = !agent.answer || letters.length > 0 || problem;
   if (needsAnotherTurn && work.turns >= definition.turns)
-    return { cause: "turns", message: `It used all of its ${definition.turns} turns` };
-  return fault;
+    return { cause: "turns", message: `The agent used all of its ${definition.turns} turns` };
+  return problem;
 }
 
-function faultInAnswer({ answer }: Attempt["agent"]): Fault | undefined {
+function problemInAnswer({ answer }: Attempt["agent"]): OutputProblem | undefined {
   if (answer?.cutOff) {
     const text = "Your reply was cut off. Go on from exactly where it stopped.";
-    return { cause: "length", message: "Its answer was cut off", nudge: { topic: "length", text } };
+    return { cause: "length", message: "The answer was cut off", nudge: { topic: "length", text } };
   }
   if (answer?.callAsText) {
     const text = `${NO_CALL} If you only meant to quote a call, give your whole answer again, with the call in a code block after a sentence that says what it is.`;
-    return { cause: "malformed", message: "It wrote a tool call as text", nudge: { topic: "malformed", text } };
+    return { cause: "malformed", message: "The model wrote a tool call as text", nudge: { topic: "malformed", text } };
   }
-  const misfit = answer && misfits.get(answer);
-  if (misfit) {
-    const text = `Your answer does not fit its schema: ${misfit}. Answer again, with the JSON alone.`;
+  const validationError = answer && validationErrors.get(answer);
+  if (validationError) {
+    const text = `Your answer does not fit its schema: ${validationError}. Answer again, with the JSON alone.`;
     return {
       cause: "schema",
-      message: `Its answer does not fit the schema: ${misfit}`,
+      message: `The answer does not fit the schema: ${validationError}`,
       nudge: { topic: "schema", text },
     };
   }
   if (answer?.verified?.passed === false) {
-    const text = `You are not done: the check of your work failed. Mend the cause, then answer again.\n\n${answer.verified.output}`;
+    const text = `You are not done: the check of your work failed. Fix the cause, then answer again.\n\n${answer.verified.output}`;
     return {
       cause: "verify",
-      message: `Its check failed:\n${answer.verified.output.slice(-2000).toWellFormed()}`,
+      message: `The verify command failed:\n${answer.verified.output.slice(-2000).toWellFormed()}`,
       nudge: { topic: "verify", text },
     };
   }
   return undefined;
 }
 
-function loopIn({ repetition, notices }: Attempt["agent"]["work"], limit: number): Fault | undefined {
+function loopIn({ repetition, notices }: Attempt["agent"]["work"], limit: number): OutputProblem | undefined {
   const repeats = repeatsOf(repetition);
   if (repeats < 2 || repeats < limit * (1 + (notices.loop ?? 0))) return undefined;
   const text = `You have made the same calls with the same results ${repeats} times. Try another way, or answer with what is in your way. If you go on like this you will be stopped.`;
   return {
     cause: "loop",
-    message: `It made the same calls with the same results ${repeats} times`,
+    message: `The agent made the same calls with the same results ${repeats} times`,
     nudge: { topic: "loop", text },
   };
 }
 
 /** A request whose reply was of no use is not paid for again as it was: the model is told what went wrong. */
-export function nudgeAfterFailure({ trouble: { nudge } }: Attempt["agent"]): Notice | undefined {
+export function nudgeAfterFailure({ failures: { nudge } }: Attempt["agent"]): Notice | undefined {
   if (!nudge) return undefined;
   if (nudge.cause === "malformed") return { topic: "malformed", text: NO_CALL };
   if (nudge.cause === "loop")

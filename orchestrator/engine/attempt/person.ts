@@ -1,5 +1,5 @@
 import type { EventOf } from "../../../protocol/events.ts";
-import { requestsOf } from "../../../state/activity.ts";
+import { pendingInputsOf } from "../../../state/activity.ts";
 import type { Attempt } from "./attempt.ts";
 
 /** Resolves to the person's answer, or to undefined when nobody is there. A replayed call finds its request again. */
@@ -9,14 +9,16 @@ export async function askPerson(
   kind: "approval" | "question",
   text: string,
 ): Promise<string | undefined> {
-  const { ledger } = run;
+  const { writer } = run;
   const answer = () => agent.answers.get(`${kind} ${toolCallId}`);
   if (answer() !== undefined) return answer();
 
-  const earlier = requestsOf(ledger.state, agent).find((open) => open.toolCallId === toolCallId && open.kind === kind);
-  const request = earlier?.request ?? `r${ledger.state.requestCount + 1}`;
-  if (!earlier) ledger.record({ type: "request.opened", agent: agent.id, request, kind, toolCallId, text });
-  if (!run.attended) ledger.record({ type: "request.closed", agent: agent.id, request, kind });
-  await waits.until(span, () => !ledger.state.requests.has(request));
+  const earlier = pendingInputsOf(writer.state, agent).find(
+    (open) => open.toolCallId === toolCallId && open.kind === kind,
+  );
+  const request = earlier?.request ?? `r${writer.state.inputCount + 1}`;
+  if (!earlier) writer.record({ type: "request.opened", agent: agent.id, request, kind, toolCallId, text });
+  if (!run.interactive) writer.record({ type: "request.closed", agent: agent.id, request, kind });
+  await waits.until(span, () => !writer.state.pendingInputs.has(request));
   return answer();
 }

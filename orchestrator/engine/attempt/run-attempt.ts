@@ -12,7 +12,7 @@ import { modelOf, workplaceOf } from "../agent/profile.ts";
 import { recover } from "../agent/recover.ts";
 import type { Run } from "../run.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
-import type { Place } from "../slots.ts";
+import type { Slot } from "../slots.ts";
 import { newSpanId } from "../trace-ids.ts";
 import type { Attempt } from "./attempt.ts";
 import { closeSpans } from "./close-spans.ts";
@@ -32,24 +32,19 @@ export interface AttemptEnd {
 }
 
 /** Runs an agent in one worker until that worker fails, or `interrupt` aborts because the agent is done with it. */
-export async function runAttempt(
-  run: Run,
-  agent: AgentState,
-  place: Place,
-  interrupt: AbortSignal,
-): Promise<AttemptEnd> {
+export async function runAttempt(run: Run, agent: AgentState, slot: Slot, interrupt: AbortSignal): Promise<AttemptEnd> {
   try {
-    const { ledger, workspace } = run;
+    const { writer, workspace } = run;
     if (agent.isIsolated && !agent.worktree) {
-      const { planFor } = await workspace.snapshot(workplaceOf(ledger.state, agent.parent), interrupt);
-      ledger.record({ type: "worktree.planned", agent: agent.id, worktree: planFor(ledger.run, agent.id) });
+      const { planFor } = await workspace.snapshot(workplaceOf(writer.state, agent.parent), interrupt);
+      writer.record({ type: "worktree.planned", agent: agent.id, worktree: planFor(writer.run, agent.id) });
     }
-    const { cwd, worktree } = workplaceOf(ledger.state, agent);
+    const { cwd, worktree } = workplaceOf(writer.state, agent);
     // A folder that the journal does not know of would never be removed.
-    if (worktree) await ledger.written().then(() => workspace.open(worktree, interrupt));
-    if (!existsSync(cwd)) throw new Error(`Its folder ${cwd} no longer exists`);
+    if (worktree) await writer.written().then(() => workspace.open(worktree, interrupt));
+    if (!existsSync(cwd)) throw new Error(`The agent's folder ${cwd} no longer exists`);
     const runtime = await run.runtimes.for(agent);
-    return interrupt.aborted ? {} : await watchWorker(run, agent, runtime, place, interrupt);
+    return interrupt.aborted ? {} : await watchWorker(run, agent, runtime, slot, interrupt);
   } catch (error) {
     return interrupt.aborted ? {} : { failure: { cause: "setup", message: messageOf(error) } };
   }
@@ -59,10 +54,10 @@ async function watchWorker(
   run: Run,
   agent: AgentState,
   runtime: Pick<Runtime, "start">,
-  place: Place,
+  slot: Slot,
   interrupt: AbortSignal,
 ): Promise<AttemptEnd> {
-  const { ledger } = run;
+  const { writer } = run;
   const definition = definitionOf(run.settings, agent.name);
   const { timeouts } = definition;
   const span = newSpanId();
@@ -79,8 +74,11 @@ async function watchWorker(
   const listenFor = (limitMs: number) =>
     new Countdown(limitMs, () => end({ cause: "frozen", message: `The worker said nothing for ${ms(limitMs)}` }));
   const outOfTime = () =>
-    recover(run, agent, { cause: "timeout", message: `It reached its time limit of ${ms(timeouts.agent ?? 0)}` });
-  const clock = new Countdown(timeouts.agent, outOfTime, () => !place.isQueued && !waitsForPerson(ledger.state, agent));
+    recover(run, agent, {
+      cause: "timeout",
+      message: `The agent reached its time limit of ${ms(timeouts.agent ?? 0)}`,
+    });
+  const clock = new Countdown(timeouts.agent, outOfTime, () => !slot.isQueued && !waitsForPerson(writer.state, agent));
   clock.elapsedMs = agent.work.workedMs;
   const startUp = listenFor(Math.max(timeouts.heartbeat, START_UP_MS));
   let silence = startUp;
@@ -96,19 +94,19 @@ async function watchWorker(
     definition,
     effort: assignment.effort,
     span,
-    place,
+    slot,
     clock,
     signal: over.signal,
-    waits: new Waits(ledger, agent, place, over.signal),
+    waits: new Waits(writer, agent, slot, over.signal),
   };
   try {
     const worker = runtime.start({
       assignment,
       supervision: supervise(attempt, heard),
-      hosting: superviseExternal(attempt),
+      external: superviseExternal(attempt),
     });
-    const parentSpan = agent.parentSpan ?? ledger.state.started.span;
-    ledger.record({
+    const parentSpan = agent.parentSpan ?? writer.state.started.span;
+    writer.record({
       type: "attempt.started",
       agent: agent.id,
       span,
@@ -123,8 +121,8 @@ async function watchWorker(
 
     const failure = await ended.promise;
     const workedMs = Math.round(clock.elapsedMs);
-    closeSpans(ledger, agent, { failure, workedMs, streams: run.streams, estimate: estimateSoFar(run, agent) });
-    return { failure, gone: worker.dismiss({ finished: agent.fate?.status === "succeeded" }) };
+    closeSpans(writer, agent, { failure, workedMs, streams: run.streams, estimate: estimateSoFar(run, agent) });
+    return { failure, gone: worker.dismiss({ finished: agent.pendingOutcome?.status === "succeeded" }) };
   } finally {
     clock.stop();
     silence.stop();

@@ -20,7 +20,7 @@ export async function setUpStep(attempt: Attempt): Promise<Step | undefined> {
       await run.workspace.noteSetUp(worktree, "beginSetUp", signal);
       return { kind: "command", tool: "setup", command };
     }
-    await run.ledger.until(() => worktree.setup || other.signal.aborted, signal);
+    await run.writer.until(() => worktree.setup || other.signal.aborted, signal);
   }
   await run.workspace.noteSetUp(worktree, "endSetUp", signal);
   return undefined;

@@ -10,7 +10,7 @@ import { ToolCalls } from "./tool-calls.ts";
 /** The supervisor's side of the channel to one attempt. `heard` is told of every sign of life. */
 export function supervise(attempt: Attempt, heard: () => void): Supervision {
   const { run, agent, signal } = attempt;
-  const { ledger } = run;
+  const { writer } = run;
   const calls = new ToolCalls(attempt);
 
   /** A worker that has been given up changes nothing, and one that has not hears nothing before it is in the journal. */
@@ -20,16 +20,16 @@ export function supervise(attempt: Attempt, heard: () => void): Supervision {
       signal.throwIfAborted();
       heard();
       const result = await handle(params);
-      await ledger.written();
+      await writer.written();
       return result;
     };
 
-  const next: Supervision["next"] = guarded(async ({ tokens, floor, withLeave }) => {
+  const next: Supervision["next"] = guarded(async ({ tokens, floor, withGrant }) => {
     const step = await nextStep(attempt, { tokens, floor });
-    if (step.kind !== "reply" || !withLeave || signal.aborted) return step;
+    if (step.kind !== "reply" || !withGrant || signal.aborted) return step;
     return {
       ...step,
-      leave: await startModel(attempt, {
+      grant: await startModel(attempt, {
         purpose: "reply",
         estimate: tokens + tokensIn(JSON.stringify(step.messages).length),
       }),
@@ -41,7 +41,7 @@ export function supervise(attempt: Attempt, heard: () => void): Supervision {
     startModel: guarded((request) => startModel(attempt, request)),
     endModel: guarded((ending) => endModel(attempt, ending)),
     queueMoved: guarded(({ span }) => run.load.msSinceQueueMoved(span)),
-    compacted: guarded((compaction) => ledger.record({ type: "agent.compacted", agent: agent.id, ...compaction })),
+    compacted: guarded((compaction) => writer.record({ type: "agent.compacted", agent: agent.id, ...compaction })),
     startTool: guarded((call) => calls.start(call)),
     endTool: guarded(({ span, result, seen }) => calls.end(span, result, seen)),
     createChild: guarded(({ span, args }) => calls.createChild(span, args)),
@@ -53,12 +53,12 @@ export function supervise(attempt: Attempt, heard: () => void): Supervision {
       if (!signal.aborted) heard();
     },
     stream: guarded(({ span, text }) => {
-      if (agent.request?.span === span || agent.tools.has(span)) run.streams.add(agent.id, span, text);
+      if (agent.modelRequest?.span === span || agent.tools.has(span)) run.streams.add(agent.id, span, text);
       noteProgress(run, span);
     }),
     processStarted: guarded(({ pid, since }) =>
-      ledger.record({ type: "process.started", agent: agent.id, pid, since }),
+      writer.record({ type: "process.started", agent: agent.id, pid, since }),
     ),
-    warn: guarded(({ message, server }) => ledger.warnOnce({ agent: agent.id, message, server })),
+    warn: guarded(({ message, server }) => writer.warnOnce({ agent: agent.id, message, server })),
   };
 }

@@ -30,13 +30,13 @@ export class ToolCalls {
   }
 
   async start({ toolCallId = newCallId(), within, isFiltered, ...call }: CallStart) {
-    const { run, agent, definition, place, signal } = this.#attempt;
-    // It gave up its place while a call before this one waited for approval.
-    if (!place.isHeld && !within && !definition.runtime) await place.take();
+    const { run, agent, definition, slot, signal } = this.#attempt;
+    // It gave up its slot while a call before this one waited for approval.
+    if (!slot.isHeld && !within && !definition.runtime) await slot.acquire();
     signal.throwIfAborted();
     const span = newSpanId();
     if (isFiltered) run.streams.markFiltered(span);
-    run.ledger.record({
+    run.writer.record({
       type: "tool.started",
       agent: agent.id,
       span,
@@ -45,7 +45,7 @@ export class ToolCalls {
       parentToolCallId: within ? this.#open(within).toolCallId : agent.parentToolCallId,
       ...call,
     });
-    return { span, toolCallId, trace: carrierFor(run.ledger.state.started, span) };
+    return { span, toolCallId, trace: carrierFor(run.writer.state.started, span) };
   }
 
   end(span: string, { text, isError, images, found }: ToolResult, seen?: Seen): void {
@@ -56,7 +56,7 @@ export class ToolCalls {
     const essence = JSON.stringify([tool, args, child ? text.replaceAll(child.id, "") : text, images]);
     this.#unlock(span);
     run.streams.drop(span);
-    run.ledger.record({
+    run.writer.record({
       type: "tool.ended",
       agent: agent.id,
       span,
@@ -71,7 +71,7 @@ export class ToolCalls {
       takes: this.#reports.takenBy(span),
       digest: createHash("sha256").update(essence).digest("base64url").slice(0, 11),
     });
-    waits.leavePlaceIfIdle();
+    waits.releaseSlotIfIdle();
   }
 
   async createChild(span: string, args: Record<string, unknown>): Promise<void> {
@@ -82,8 +82,8 @@ export class ToolCalls {
     const call = { ...this.#open(span), args };
     try {
       const result = await this.#run(call);
-      this.#attempt.signal.throwIfAborted(); // A merge can outlast its agent, who must then take no place.
-      if (call.parentSpan !== this.#attempt.span) await this.#attempt.place.take(); // The script that called it goes on.
+      this.#attempt.signal.throwIfAborted(); // A merge can outlast its agent, who must then take no slot.
+      if (call.parentSpan !== this.#attempt.span) await this.#attempt.slot.acquire(); // The script that called it goes on.
       return result;
     } catch (error) {
       if (error instanceof UsageError) return { text: error.message, isError: true };
@@ -93,7 +93,7 @@ export class ToolCalls {
 
   async approve(span: string, text: string): Promise<boolean> {
     const isAllowed = (await askPerson(this.#attempt, this.#open(span), "approval", text)) === "allow";
-    if (isAllowed) await this.#attempt.place.take();
+    if (isAllowed) await this.#attempt.slot.acquire();
     return isAllowed;
   }
 

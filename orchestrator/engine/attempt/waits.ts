@@ -1,20 +1,20 @@
-import { requestsOf } from "../../../state/activity.ts";
+import { pendingInputsOf } from "../../../state/activity.ts";
 import type { AgentState } from "../../../state/state.ts";
-import type { Ledger } from "../../store/run-writer.ts";
-import type { Place } from "../slots.ts";
+import type { RunWriter } from "../../store/run-writer.ts";
+import type { Slot } from "../slots.ts";
 
-/** The calls of one attempt that wait for other agents or for a person. While no other is left, the agent holds no place. */
+/** The calls of one attempt that wait for other agents or for a person. While no other is left, the agent holds no slot. */
 export class Waits {
   readonly #spans = new Set<string>();
-  readonly #ledger: Ledger;
+  readonly #writer: RunWriter;
   readonly #agent: AgentState;
-  readonly #place: Place;
+  readonly #slot: Slot;
   readonly #signal: AbortSignal;
 
-  constructor(ledger: Ledger, agent: AgentState, place: Place, signal: AbortSignal) {
-    this.#ledger = ledger;
+  constructor(writer: RunWriter, agent: AgentState, slot: Slot, signal: AbortSignal) {
+    this.#writer = writer;
     this.#agent = agent;
-    this.#place = place;
+    this.#slot = slot;
     this.#signal = signal;
   }
 
@@ -22,14 +22,14 @@ export class Waits {
   async until(span: string, condition: () => unknown): Promise<void> {
     if (condition()) return;
     this.#spans.add(span);
-    this.leavePlaceIfIdle();
-    await this.#ledger.until(condition, this.#signal);
+    this.releaseSlotIfIdle();
+    await this.#writer.until(condition, this.#signal);
     this.#spans.delete(span);
     this.#signal.throwIfAborted();
   }
 
-  leavePlaceIfIdle(): void {
-    if (this.#spans.size === 0 || this.#place.isQueued) return;
+  releaseSlotIfIdle(): void {
+    if (this.#spans.size === 0 || this.#slot.isQueued) return;
     const open = [...this.#agent.tools.values()];
     const byParent = Map.groupBy(open, ({ parentSpan }) => parentSpan);
     const isWaiting = (span: string): boolean => {
@@ -38,9 +38,9 @@ export class Waits {
     };
     const waitingIds = new Set(open.filter(({ span }) => isWaiting(span)).map(({ toolCallId }) => toolCallId));
     // A call that has not begun is about to, unless an approval holds it up.
-    const isHeldUp = requestsOf(this.#ledger.state, this.#agent).some(({ kind }) => kind === "approval");
+    const isHeldUp = pendingInputsOf(this.#writer.state, this.#agent).some(({ kind }) => kind === "approval");
     const openIds = new Set(open.map(({ toolCallId }) => toolCallId));
     const isIdle = (id: string) => waitingIds.has(id) || (isHeldUp && !openIds.has(id));
-    if (this.#agent.calls.keys().every(isIdle)) this.#place.leave();
+    if (this.#agent.calls.keys().every(isIdle)) this.#slot.release();
   }
 }

@@ -5,7 +5,7 @@ import { checkText } from "../../../protocol/plan.ts";
 import { descendantsOf, lineageOf } from "../../../state/activity.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { UsageError } from "../../../system/errors.ts";
-import { Turnstile } from "../../../system/keyed-mutex.ts";
+import { KeyedMutex } from "../../../system/keyed-mutex.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
 import type { AgentDefinition } from "../../settings/settings.ts";
 import { checkSchema } from "../agent/answer-schema.ts";
@@ -13,7 +13,7 @@ import { checkBounds } from "../agent/bounds.ts";
 import { workplaceOf } from "../agent/profile.ts";
 import type { Run } from "../run.ts";
 
-const schemaChecks = new Turnstile();
+const schemaChecks = new KeyedMutex();
 
 export interface NewAgent extends Pick<DelegateArguments, "task" | "isolation" | "schema"> {
   name: string;
@@ -25,15 +25,15 @@ export interface NewAgent extends Pick<DelegateArguments, "task" | "isolation" |
 
 /** Records a new agent, which is all that it takes to start one. Throws a `UsageError` when it may not be. */
 export async function createAgent(run: Run, { name, task, caller, isolation, ...rest }: NewAgent): Promise<AgentState> {
-  const { ledger, settings } = run;
-  const { state } = ledger;
+  const { writer, settings } = run;
+  const { state } = writer;
   const definition = definitionOf(settings, name);
   const isIsolated = (isolation ?? definition.isolation) === "worktree";
   checkText(task, "task");
   checkBounds(settings, definition, { parent: caller?.agent, isIsolated });
   if (rest.schema && caller) {
     // A script can bring hundreds at once, and a signal must be heard between them.
-    await schemaChecks.pass("one", letOthersRun);
+    await schemaChecks.runExclusive("one", letOthersRun);
     caller.signal.throwIfAborted();
   }
   if (rest.schema) checkSchema(rest.schema);
@@ -50,14 +50,14 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
 
   const parent = caller?.agent;
   const id = parent ? `${parent.id}.${parent.children.length + 1}` : String(state.topLevel.length + 1);
-  ledger.record({
+  writer.record({
     type: "agent.created",
     agent: id,
     name: definition.name,
     task,
     parent: parent?.id ?? null,
     parentToolCallId: caller?.toolCallId ?? null,
-    worktree: taken?.status === "fulfilled" ? taken.value.planFor(ledger.run, id) : undefined,
+    worktree: taken?.status === "fulfilled" ? taken.value.planFor(writer.run, id) : undefined,
     awaitsWorktree: taken?.status === "rejected" || undefined,
     ...rest,
   });
@@ -66,10 +66,10 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
 }
 
 /** Agent files for Claude Code name its models, and are meant to work in a run on any other. */
-function nameInheritedModel({ ledger, settings }: Run, { model, runtime }: AgentDefinition): void {
+function nameInheritedModel({ writer, settings }: Run, { model, runtime }: AgentDefinition): void {
   if (!model || runtime || /^inherit$/i.test(model) || settings.models.names.ofAgent(model)) return;
   const message = `This run has no model "${model}", so agents that ask for it inherit theirs. To choose one, set modelAliases.${model}.`;
-  ledger.warnOnce({ message });
+  writer.warnOnce({ message });
 }
 
 function checkRoom({ settings: { limits } }: Run, parent: AgentState): void {

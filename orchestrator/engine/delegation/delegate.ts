@@ -26,7 +26,7 @@ export async function childOf(attempt: Attempt, call: EventOf<"tool.started">): 
   const made = agent.reachedBy.get(toolCallId);
   if (made) return made;
   if (agent.calls.has(toolCallId)) await attempt.waits.until(span, () => isNextInLine(agent, toolCallId));
-  const history = args.context === "fork" ? forkOf(conversationOf(run.ledger.eventsOf(agent.id)), FORKED) : undefined;
+  const history = args.context === "fork" ? forkOf(conversationOf(run.writer.eventsOf(agent.id)), FORKED) : undefined;
   return createAgent(run, {
     name: args.agent ?? "general",
     task: args.task,

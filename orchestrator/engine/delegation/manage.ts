@@ -14,10 +14,10 @@ import type { Attempt } from "../attempt/attempt.ts";
 import { mergeWork } from "./merge.ts";
 import type { Reports } from "./reports.ts";
 
-type Call = EventOf<"tool.started">;
+type AgentsCall = EventOf<"tool.started">;
 
 /** The `agents` tool. */
-export async function manageAgents(attempt: Attempt, call: Call, reports: Reports): Promise<ToolResult> {
+export async function manageAgents(attempt: Attempt, call: AgentsCall, reports: Reports): Promise<ToolResult> {
   const { agent: caller, run } = attempt;
   const { action, agent: id, message } = call.args as AgentsArguments;
   const below = [...descendantsOf(caller)];
@@ -34,8 +34,8 @@ export async function manageAgents(attempt: Attempt, call: Call, reports: Report
 
   const target = below.find((agent) => agent.id === id);
   if (!target) {
-    const fault = id ? `There is no agent ${id} below you` : `\`${action}\` needs an \`agent\``;
-    throw new UsageError(`${fault}. Yours are: ${below.map((agent) => agent.id).join(", ") || "none"}.`);
+    const problem = id ? `There is no agent ${id} below you` : `\`${action}\` needs an \`agent\``;
+    throw new UsageError(`${problem}. Yours are: ${below.map((agent) => agent.id).join(", ") || "none"}.`);
   }
   switch (action) {
     case "wait":
@@ -45,8 +45,8 @@ export async function manageAgents(attempt: Attempt, call: Call, reports: Report
     case "merge":
       return merge(attempt, call, target);
     case "abort":
-      if (!target.fate)
-        run.ledger.record({
+      if (!target.pendingOutcome)
+        run.writer.record({
           type: "agent.ending",
           agent: target.id,
           status: "aborted",
@@ -59,7 +59,7 @@ export async function manageAgents(attempt: Attempt, call: Call, reports: Report
 
 function describe({ run }: Attempt, agent: AgentState): string {
   const state = [
-    activityOf(run.ledger.state, agent, true),
+    activityOf(run.writer.state, agent, true),
     agent.ended?.cause,
     ...agent.calls.values().map(({ tool }) => tool),
   ];
@@ -67,8 +67,8 @@ function describe({ run }: Attempt, agent: AgentState): string {
 }
 
 async function send(
-  { run: { ledger, settings }, agent: caller, waits }: Attempt,
-  { span, toolCallId }: Call,
+  { run: { writer, settings }, agent: caller, waits }: Attempt,
+  { span, toolCallId }: AgentsCall,
   target: AgentState,
   message?: string,
 ): Promise<ToolResult> {
@@ -78,24 +78,24 @@ async function send(
     checkBounds(settings, definitionOf(settings, target.name), target);
     // Whichever agent of a worktree ends last closes it.
     const worktree = worktreeOf(target);
-    const isEnding = ({ fate, ended }: AgentState) => fate && !ended;
+    const isEnding = ({ pendingOutcome, ended }: AgentState) => pendingOutcome && !ended;
     const mustWait = () =>
-      isEnding(target) || (target.ended && worktree && usersOf(ledger.state, worktree).some(isEnding));
+      isEnding(target) || (target.ended && worktree && usersOf(writer.state, worktree).some(isEnding));
     while (mustWait()) await waits.until(span, () => !mustWait());
     if (target.ended)
-      ledger.record({ type: "agent.continued", agent: target.id, parentToolCallId: toolCallId, by: caller.id });
-    ledger.record({ type: "message.queued", agent: target.id, from: "parent", text: message, toolCallId });
+      writer.record({ type: "agent.continued", agent: target.id, parentToolCallId: toolCallId, by: caller.id });
+    writer.record({ type: "message.queued", agent: target.id, from: "parent", text: message, toolCallId });
   }
   return { text: `Agent ${target.id} has your message, and works in the background.` };
 }
 
 async function merge(
   { run, agent: caller, signal }: Attempt,
-  { toolCallId }: Call,
+  { toolCallId }: AgentsCall,
   target: AgentState,
 ): Promise<ToolResult> {
-  const { ledger, settings, workspace } = run;
-  const { state } = ledger;
+  const { writer, settings, workspace } = run;
+  const { state } = writer;
   const [worktree, into] = [worktreeOf(target), workplaceOf(state, caller)];
   if (settings.readOnly) throw new UsageError("This run is read-only, so it merges nothing.");
   if (!worktree || worktree === into.worktree)

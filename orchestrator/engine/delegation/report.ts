@@ -7,21 +7,21 @@ import type { AgentState, WorktreeState } from "../../../state/state.ts";
 import { clipLine, clipMiddle } from "../../../system/text/clip.ts";
 import { shownName } from "../../../system/text/shown-name.ts";
 import { outputFolderOf } from "../../store/folders.ts";
-import type { Ledger } from "../../store/run-writer.ts";
+import type { RunWriter } from "../../store/run-writer.ts";
 import type { Run } from "../run.ts";
 
-const MOST_CALLS = 20;
-const MOST_FILES = 50;
+const MAX_CALLS = 20;
+const MAX_FILES = 50;
 const LAST_WORDS_CHARACTERS = 2000;
 const MAX_ENDING_CHARACTERS = 12_000;
 
 /** What a parent is told of a child's end: as the `result` of the call that made it, or as a `message` of its own. */
-export function reportOf({ ledger, settings }: Run, ended: EventOf<"agent.ended">, form: "result" | "message"): string {
-  const agent = ledger.state.agents.get(ended.agent) as AgentState;
+export function reportOf({ writer, settings }: Run, ended: EventOf<"agent.ended">, form: "result" | "message"): string {
+  const agent = writer.state.agents.get(ended.agent) as AgentState;
   const answer = withEarlierAnswers(ended);
   const succeeded = ended.status === "succeeded";
   const sections = !succeeded
-    ? [...postMortem(ledger, agent, ended), answer]
+    ? [...postMortem(writer, agent, ended), answer]
     : [form === "message" && `Agent ${agent.id} (${agent.name}) has answered:`, answer];
   // However long the answer is, these are not cut off with its end.
   const ending = [
@@ -29,7 +29,7 @@ export function reportOf({ ledger, settings }: Run, ended: EventOf<"agent.ended"
     clipMiddle(whereWorkIs(agent), MAX_ENDING_CHARACTERS),
   ];
   const [text, rest] = [sections, ending].map((parts) => parts.filter(Boolean).join("\n\n")) as [string, string];
-  const store = { outputFolder: outputFolderOf(ledger.run), secrets: settings.secrets };
+  const store = { outputFolder: outputFolderOf(writer.run), secrets: settings.secrets };
   return limitResult(text, store, text && rest ? `\n\n${rest}` : rest);
 }
 
@@ -42,49 +42,53 @@ export function withEarlierAnswers({ result = "", earlierAnswers = [] }: EventOf
 }
 
 /** Enough for the parent to carry on from where the child stopped. */
-function postMortem(ledger: Ledger, agent: AgentState, { status, cause, message }: EventOf<"agent.ended">): string[] {
-  const events = ledger.eventsOf(agent.id);
+function postMortem(
+  writer: RunWriter,
+  agent: AgentState,
+  { status, cause, message }: EventOf<"agent.ended">,
+): string[] {
+  const events = writer.eventsOf(agent.id);
   const calls = callsIn(events);
   const below = [...descendantsOf(agent)]
     .filter(({ worktree }) => !worktree)
-    .flatMap(({ id }) => callsIn(ledger.eventsOf(id)));
+    .flatMap(({ id }) => callsIn(writer.eventsOf(id)));
   const changes = [...calls, ...below].filter(
     ({ tool, outcome }) => outcome === "ok" && (tool === "write" || tool === "edit"),
   );
   const lastWords = events
     .map((event) => (event.type === "model.ended" && event.reply ? textOf(event.reply).trim() : ""))
     .findLast(Boolean);
-  const describe = ({ tool, args }: Call) => `${shownName(tool)} ${clipLine(subjectOf(args), 200)}`;
+  const describe = ({ tool, args }: CallOutcome) => `${shownName(tool)} ${clipLine(subjectOf(args), 200)}`;
   return [
     `Agent ${agent.id} (${agent.name}) ${status === "failed" ? "failed" : "was aborted"}. Cause: ${cause}. ${message ?? ""}`.trim(),
     listOf(
       "Files that it wrote or edited",
       [...new Set(changes.map(({ args }) => shownName(String(args.path))))],
-      MOST_FILES,
+      MAX_FILES,
     ),
     listOf(
       "Left unfinished, with an unknown outcome",
       [...calls, ...below].filter(({ outcome }) => outcome === "interrupted").map(describe),
-      MOST_CALLS,
+      MAX_CALLS,
     ),
     listOf(
       "Its calls",
       calls.map((call) => `${describe(call)} (${call.outcome})`),
-      MOST_CALLS,
+      MAX_CALLS,
     ),
     lastWords ? `Its last words:\n${clipMiddle(lastWords, LAST_WORDS_CHARACTERS)}` : "",
   ];
 }
 
-type Call = Pick<EventOf<"tool.started">, "tool" | "args"> & { outcome?: EventOf<"tool.ended">["status"] };
+type CallOutcome = Pick<EventOf<"tool.started">, "tool" | "args"> & { outcome?: EventOf<"tool.ended">["status"] };
 
-function subjectOf(args: Call["args"]): string {
+function subjectOf(args: CallOutcome["args"]): string {
   if (typeof args.command === "string") return args.command;
   return typeof args.path === "string" ? shownName(args.path) : JSON.stringify(args);
 }
 
-function callsIn(events: Event[]): Call[] {
-  const calls = new Map<string, Call>();
+function callsIn(events: Event[]): CallOutcome[] {
+  const calls = new Map<string, CallOutcome>();
   for (const event of events) {
     if (event.type === "tool.started") calls.set(event.toolCallId, { tool: event.tool, args: event.args });
     if (event.type === "tool.ended") Object.assign(calls.get(event.toolCallId) ?? {}, { outcome: event.status });
@@ -118,7 +122,7 @@ export function describeWork(worktree: WorktreeState, id: string): string {
 }
 
 /** The last `most` items. */
-export function listOf(title: string, items: string[], most = MOST_FILES): string {
+export function listOf(title: string, items: string[], most = MAX_FILES): string {
   if (items.length === 0) return "";
   const leftOut = items.length > most ? [`(${items.length - most} more)`] : [];
   return [`${title}:`, ...[...leftOut, ...items.slice(-most)].map((item) => `- ${item}`)].join("\n");

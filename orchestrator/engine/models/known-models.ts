@@ -1,11 +1,11 @@
 import type { Model } from "../../../protocol/assignment.ts";
 import { EFFORTS } from "../../../protocol/effort.ts";
 import type { Failure } from "../../../protocol/failure.ts";
-import type { Leave } from "../../../protocol/supervision.ts";
+import type { ModelGrant } from "../../../protocol/supervision.ts";
 import type { Found } from "../../settings/servers/found.ts";
 import { withFound } from "../../settings/servers/found.ts";
 
-const SMALLEST_WINDOW = 2048;
+const MIN_WINDOW = 2048;
 const OLLAMA_PORT = "11434";
 
 interface Knowledge {
@@ -77,7 +77,7 @@ export class KnownModels {
     known.largestPrompt = Math.max(known.largestPrompt, promptTokens);
   }
 
-  noteFailure({ model, effort }: Leave, { cause, detail, limit, efforts }: Failure): void {
+  noteFailure({ model, effort }: ModelGrant, { cause, detail, limit, efforts }: Failure): void {
     const known = this.#of(model);
     const { found, learned } = known;
     const narrow = (window: number) => {
@@ -96,7 +96,7 @@ export class KnownModels {
     } else if (detail === "output_limit" && limit) {
       learned.outputLimit = Math.min(limit, learned.outputLimit ?? limit);
     } else if (detail === "memory" && model.api === "ollama" && found) {
-      narrow(Math.max(SMALLEST_WINDOW, Math.floor(model.contextWindow / 2)));
+      narrow(Math.max(MIN_WINDOW, Math.floor(model.contextWindow / 2)));
     } else if (detail === "cut" && limit && !found?.contextWindow) {
       // A server that drops whole messages counts less than its window, which is nearly always a power of two.
       narrow(2 ** Math.ceil(Math.log2(Math.max(limit, known.largestPrompt))));

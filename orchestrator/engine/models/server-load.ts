@@ -1,7 +1,7 @@
 import type { Model } from "../../../protocol/assignment.ts";
 import { steadyNow } from "../../../system/clock.ts";
 
-/** A request that got its leave this much later than another may still have reached the server first. */
+/** A request that got its grant this much later than another may still have reached the server first. */
 const OVERTAKING_MS = 5000;
 /** Replies in a row after which a server is tried with one more request at a time. */
 const REPLIES_TO_RAISE = 20;

@@ -13,8 +13,8 @@ export function outcomeOf({ status, cause, message, result, branch }: EventOf<"a
   return { status, cause, message, result, branch };
 }
 
-export async function endOf({ ledger }: Run, agent: AgentState): Promise<EventOf<"agent.ended">> {
-  while (!agent.ended) await ledger.until(() => agent.ended);
+export async function endOf({ writer }: Run, agent: AgentState): Promise<EventOf<"agent.ended">> {
+  while (!agent.ended) await writer.until(() => agent.ended);
   return agent.ended;
 }
 

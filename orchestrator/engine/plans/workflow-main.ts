@@ -61,7 +61,7 @@ async function delegate(step: WorkflowStep): Promise<WorkflowStepResult> {
   holdChannel();
   let end: StepEnd;
   try {
-    end = await peer.request("delegate", step);
+    end = await peer.rpc("delegate", step);
   } catch (error) {
     failures.set(Object(error), failed(`A step was refused: ${messageOf(error)}`));
     throw error;

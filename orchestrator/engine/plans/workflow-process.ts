@@ -60,11 +60,11 @@ export class WorkflowProcess {
   }
 
   load(file: string): Promise<void> {
-    return this.#peer.request("load", { file }).catch((error) => this.#explain(error));
+    return this.#peer.rpc("load", { file }).catch((error) => this.#explain(error));
   }
 
   run(file: string, task: string): Promise<Outcome> {
-    return this.#peer.request("run", { file, task }).catch((error) => this.#explain(error));
+    return this.#peer.rpc("run", { file, task }).catch((error) => this.#explain(error));
   }
 
   /** Ends it with all that it has started. */
@@ -75,6 +75,6 @@ export class WorkflowProcess {
 
   async #explain(error: unknown): Promise<never> {
     if (!(error instanceof ChannelClosed)) throw error;
-    throw new Error(await this.#child.obituary("The workflow's process"));
+    throw new Error(await this.#child.describeExit("The workflow's process"));
   }
 }

@@ -22,7 +22,7 @@ export class Steps {
   readonly #run: Run;
   readonly #agents: Map<string | undefined, AgentState | Promise<AgentState>>;
   readonly #calls = new Map<string, number>();
-  /** By agent. `Ledger.until` would look at every open step after each event. */
+  /** By agent. `RunWriter.until` would look at every open step after each event. */
   readonly #ends = new Map<string, PromiseWithResolvers<void>>();
   readonly #onExcess: (message: string) => void;
 
@@ -30,8 +30,8 @@ export class Steps {
   constructor(run: Run, onExcess: (message: string) => void) {
     this.#run = run;
     this.#onExcess = onExcess;
-    this.#agents = new Map(run.ledger.state.topLevel.map((agent) => [agent.key, agent]));
-    run.ledger.on("event", (event) => {
+    this.#agents = new Map(run.writer.state.topLevel.map((agent) => [agent.key, agent]));
+    run.writer.on("event", (event) => {
       if (event.type !== "agent.ended") return;
       this.#ends.get(event.agent)?.resolve();
       this.#ends.delete(event.agent);
@@ -39,11 +39,11 @@ export class Steps {
   }
 
   async take(step: WorkflowStep): Promise<StepEnd> {
-    const { ledger } = this.#run;
-    const [fault] = Value.Errors(Step, step);
-    if (fault)
+    const { writer } = this.#run;
+    const [problem] = Value.Errors(Step, step);
+    if (problem)
       throw new UsageError(
-        `delegate() needs a \`key\` and a \`task\`: ${fault.instancePath.slice(1) || "its argument"} ${fault.message}`,
+        `delegate() needs a \`key\` and a \`task\`: ${problem.instancePath.slice(1) || "its argument"} ${problem.message}`,
       );
     this.#count(step.key);
     const agent = await this.#agentFor(step);
@@ -54,7 +54,7 @@ export class Steps {
       await end.promise;
     }
     const { status, result, earlierAnswers, cause, message, branch } = agent.ended;
-    await ledger.written();
+    await writer.written();
     return { status, result: result ?? message ?? "", earlierAnswers, agent: agent.id, cause, branch };
   }
 
@@ -74,19 +74,19 @@ export class Steps {
   }
 
   async #agentFor({ key: written, task, agent: given, isolation, schema }: WorkflowStep): Promise<AgentState> {
-    const { ledger } = this.#run;
-    const key = ledger.redact(written); // As a resume finds it in the journal.
-    const name = given ?? ledger.state.started.flags.agent ?? "general";
+    const { writer } = this.#run;
+    const key = writer.redact(written); // As a resume finds it in the journal.
+    const name = given ?? writer.state.started.flags.agent ?? "general";
     const found = this.#agents.get(key) ?? createAgent(this.#run, { key, name, task, isolation, schema });
     this.#agents.set(key, found);
     const agent = await found;
-    if (ledger.redact(agent.task) !== ledger.redact(task))
+    if (writer.redact(agent.task) !== writer.redact(task))
       throw new UsageError(`The key "${key}" is used for two different tasks. Give each step a key of its own.`);
     return agent;
   }
 
   #nameUnusedArguments(step: WorkflowStep, agent: AgentState): void {
-    const { ledger } = this.#run;
+    const { writer } = this.#run;
     const isAnother =
       (step.agent && step.agent.toLowerCase() !== agent.name.toLowerCase()) ||
       (step.isolation && !agent.isIsolated) ||
@@ -96,6 +96,6 @@ export class Steps {
       step.context === "fork" && "`context` has no effect in a workflow, which has no conversation to fork.",
       isAnother && `The step "${step.key}" keeps the agent, schema and isolation that it was first given.`,
     ];
-    for (const message of messages) if (message) ledger.warnOnce({ message });
+    for (const message of messages) if (message) writer.warnOnce({ message });
   }
 }

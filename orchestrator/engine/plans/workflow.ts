@@ -24,12 +24,12 @@ export async function loadWorkflow(file: string): Promise<void> {
 }
 
 /** Runs the user's function. */
-export function pursueWorkflow(run: Run, { file, task }: { file: string; task: string }, defer: Defer) {
+export function runWorkflow(run: Run, { file, task }: { file: string; task: string }, defer: Defer) {
   run.decided.throwIfAborted();
   const outcome = Promise.withResolvers<Outcome>();
   const fail = (message: string) => outcome.resolve({ status: "failed", message });
   const steps = new Steps(run, fail);
-  const code = new WorkflowProcess(run.ledger.state.id, { delegate: (step) => steps.take(step) });
+  const code = new WorkflowProcess(run.writer.state.id, { delegate: (step) => steps.take(step) });
   defer(() => code.end());
   code.run(file, unredacted(task, run.settings.secrets)).then(outcome.resolve, (error) => fail(messageOf(error)));
   return outcome.promise;

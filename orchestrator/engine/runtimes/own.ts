@@ -7,7 +7,7 @@ import { Child } from "../../../system/child.ts";
 import { messageOf } from "../../../system/errors.ts";
 import { ChannelClosed, dispatch, Peer } from "../../../system/rpc.ts";
 import type { Settings } from "../../settings/settings.ts";
-import type { Runtime, Stay, Worker } from "./runtime.ts";
+import type { AttemptContext, Runtime, Worker } from "./runtime.ts";
 
 const WORKER_SCRIPT = fileURLToPath(new URL("worker.js", import.meta.url));
 /**
@@ -34,7 +34,7 @@ export class OwnRuntime implements Runtime {
   readonly #run: string;
   readonly #settings: Settings;
   readonly #idle: WorkerProcess[] = [];
-  readonly #leaving = new Set<Promise<void>>();
+  readonly #ending = new Set<Promise<void>>();
   readonly #trim = setInterval(() => this.#endIdle(1), IDLE_MS).unref();
   #spareTimer?: NodeJS.Timeout;
   #closed = false;
@@ -44,7 +44,7 @@ export class OwnRuntime implements Runtime {
     this.#settings = settings;
   }
 
-  start({ assignment, supervision }: Stay): Worker {
+  start({ assignment, supervision }: AttemptContext): Worker {
     const worker = this.#idle.pop() ?? this.#spawn();
     const { child, peer } = worker;
     worker.serves = {
@@ -54,7 +54,7 @@ export class OwnRuntime implements Runtime {
         return supervision.processStarted(command);
       },
     };
-    const work = peer.request("work", assignment);
+    const work = peer.rpc("work", assignment);
     if (assignment.delegates.length > 0) this.#planSpare();
     return {
       pid: child.pid,
@@ -62,7 +62,7 @@ export class OwnRuntime implements Runtime {
         () => new Promise<Failure>(() => {}),
         async (error) => ({
           cause: "crash",
-          message: error instanceof ChannelClosed ? await child.obituary() : messageOf(error),
+          message: error instanceof ChannelClosed ? await child.describeExit() : messageOf(error),
         }),
       ),
       dismiss: ({ finished }) => this.#track(this.#dismiss(worker, finished ? work : undefined)),
@@ -74,7 +74,7 @@ export class OwnRuntime implements Runtime {
     clearInterval(this.#trim);
     clearTimeout(this.#spareTimer);
     this.#endIdle(0);
-    await Promise.all(this.#leaving);
+    await Promise.all(this.#ending);
   }
 
   async #dismiss(worker: WorkerProcess, work?: Promise<{ reusable: boolean }>): Promise<void> {
@@ -112,9 +112,9 @@ export class OwnRuntime implements Runtime {
     for (const { child } of this.#idle.splice(0, this.#idle.length - keep)) this.#track(child.kill());
   }
 
-  #track(leaving: Promise<void>): Promise<void> {
-    this.#leaving.add(leaving);
-    return leaving.finally(() => this.#leaving.delete(leaving));
+  #track(ending: Promise<void>): Promise<void> {
+    this.#ending.add(ending);
+    return ending.finally(() => this.#ending.delete(ending));
   }
 }
 

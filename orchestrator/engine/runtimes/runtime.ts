@@ -2,19 +2,19 @@ import type { Assignment } from "../../../protocol/assignment.ts";
 import type { Failure } from "../../../protocol/failure.ts";
 import type { Supervision } from "../../../protocol/supervision.ts";
 import type { AgentState } from "../../../state/state.ts";
-import type { Hosting } from "./external/supervision.ts";
+import type { ExternalSupervision } from "./external/supervision.ts";
 
 /** All that a runtime is given for one attempt of an agent. */
-export interface Stay {
+export interface AttemptContext {
   assignment: Assignment;
   supervision: Supervision;
-  hosting: Hosting;
+  external: ExternalSupervision;
 }
 
 /** A kind of process that an agent can run in. */
 export interface Runtime {
   /** Sets a process to work. It reports nothing before this returns. */
-  start(stay: Stay): Worker;
+  start(context: AttemptContext): Worker;
   /** Resolves when every process that it started is gone. */
   close(): Promise<void>;
 }

@@ -1,7 +1,7 @@
 import { definitionOf } from "../../settings/agents/definition.ts";
 import type { AgentDefinition, Settings } from "../../settings/settings.ts";
 import { checkRuntime, runtimeOf } from "./abilities.ts";
-import type { Guests } from "./external/external-runtimes.ts";
+import type { ExternalRuntimes } from "./external/external-runtimes.ts";
 import { OwnRuntime } from "./own.ts";
 import type { Runtimes } from "./runtime.ts";
 
@@ -13,22 +13,22 @@ const adapters = {
 /** `env` is the launch's own, with the providers' keys. */
 export function openRuntimes(run: string, settings: Settings, env: NodeJS.ProcessEnv): Runtimes {
   const own = new OwnRuntime(run, settings);
-  let guests: Guests | undefined;
+  let externals: ExternalRuntimes | undefined;
   return {
     async for(agent) {
       const definition = definitionOf(settings, agent.name);
       const runtime = runtimeOf(settings, definition);
       if (!runtime) return own;
       checkRuntime(settings, definition, agent.parent); // It may be continued under other settings than it began with.
-      const [{ Guests }, adapter] = await Promise.all([
+      const [{ ExternalRuntimes }, adapter] = await Promise.all([
         import("./external/external-runtimes.ts"),
         adapters[runtime.protocol](),
       ]);
-      guests ??= new Guests(run, settings.toolEnv, own);
-      return guests.runtime(adapter, runtime.command, (model) => keysFor(model, definition, settings, env));
+      externals ??= new ExternalRuntimes(run, settings.toolEnv, own);
+      return externals.runtime(adapter, runtime.command, (model) => keysFor(model, definition, settings, env));
     },
     async close() {
-      await guests?.close();
+      await externals?.close();
       await own.close();
     },
   };

@@ -22,7 +22,7 @@ export interface AgentFile {
   /** The most that it may have, when the file restricts it in a way that Brood cannot follow. */
   toolCeiling?: string[];
   /** Why it cannot be read. */
-  fault?: string;
+  problem?: string;
 }
 
 type Drop = (what: string) => void;
@@ -66,7 +66,13 @@ export function readAgentFiles(where: Where, findings: Findings): AgentFile[] {
         return agent ? [{ ...agent, path, inProject }] : [];
       } catch (error) {
         const { names, verify } = guessAt(isAllowed ? path : undefined, stemOf(path));
-        return names.map((name) => ({ name, path, inProject, entry: { prompt: "", verify }, fault: messageOf(error) }));
+        return names.map((name) => ({
+          name,
+          path,
+          inProject,
+          entry: { prompt: "", verify },
+          problem: messageOf(error),
+        }));
       }
     }),
   );
@@ -78,7 +84,9 @@ function readAgentFile(path: string, drop: Drop): Omit<AgentFile, "path" | "inPr
   const { head, body } = splitFrontMatter(readText(path));
   if (head === undefined) {
     if (!/^(readme|agents|claude)\./i.test(basename(path)))
-      throw new UsageError("It has no front matter. An agent file starts with its keys between two lines of ---.");
+      throw new UsageError(
+        "The file has no front matter. An agent file starts with its keys between two lines of ---.",
+      );
     drop("the whole file: it is not an agent");
     return undefined;
   }

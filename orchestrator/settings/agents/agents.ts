@@ -59,12 +59,16 @@ export function agentsOf(layers: Layer[], files: AgentFile[], known: References,
       const standing = { name, models: known.models.names, isTrusted: known.isTrusted, findings };
       const entry = withinOwn(merged(all, defaults), own, standing);
       if (entry.runtime && !Object.hasOwn(known.runtimes, entry.runtime))
-        throw new UsageError(`Its runtime, ${entry.runtime}, is this project's. To allow that, run \`brood trust\`.`);
+        throw new UsageError(
+          `The agent's runtime, ${entry.runtime}, is this project's. To allow that, run \`brood trust\`.`,
+        );
       const server = known.untrustedServers.find((server) =>
         entry.tools?.some((tool) => isCoveredBy(`mcp__${server}`, tool)),
       );
       if (server)
-        throw new UsageError(`Its tools name this project's MCP server ${server}. To allow that, run \`brood trust\`.`);
+        throw new UsageError(
+          `The agent's tools name this project's MCP server ${server}. To allow that, run \`brood trust\`.`,
+        );
       agents.set(name, definitionOf(name, entry));
       findings.find("agent", name, path);
     } catch (error) {
@@ -85,7 +89,7 @@ function fromFile(file: AgentFile, known: References, findings: Findings): Sourc
   try {
     return { ...file, entry: adapted(file, known, findings) };
   } catch (error) {
-    return { ...file, fault: messageOf(error) };
+    return { ...file, problem: messageOf(error) };
   }
 }
 
@@ -123,8 +127,8 @@ function inEffect(sources: Source[]): Source[] {
 }
 
 function merged(sources: Source[], defaults: AgentEntry): AgentEntry {
-  return inEffect(sources).reduce((below, { path, entry, fault }) => {
-    if (fault) throw new UsageError(`${path}: ${fault}`);
+  return inEffect(sources).reduce((below, { path, entry, problem }) => {
+    if (problem) throw new UsageError(`${path}: ${problem}`);
     return overlay(below, entry);
   }, defaults);
 }

@@ -24,13 +24,13 @@ export function providersOf(layers: Layer[], env: NodeJS.ProcessEnv): Map<string
         headers: { ...below?.headers, ...entry.headers },
         models: { ...below?.models, ...entry.models },
       };
-      const fault = (text: string) => new UsageError(`${source}: providers.${name}${text}`);
+      const problem = (text: string) => new UsageError(`${source}: providers.${name}${text}`);
       if (!api || !baseUrl)
-        throw fault(` needs ${api ? "baseUrl" : "api: anthropic, openai-chat or openai-responses"}.`);
-      if (entry.baseUrl && !isWebAddress(baseUrl)) throw fault(".baseUrl must start with http:// or https://.");
+        throw problem(` needs ${api ? "baseUrl" : "api: anthropic, openai-chat or openai-responses"}.`);
+      if (entry.baseUrl && !isWebAddress(baseUrl)) throw problem(".baseUrl must start with http:// or https://.");
       // What is there instead is often the key itself, so the message does not quote it.
       if (entry.apiKeyEnv && !/^[a-z_]\w*$/i.test(entry.apiKeyEnv))
-        throw fault(".apiKeyEnv must be the name of the variable that holds the key, such as LOCAL_KEY.");
+        throw problem(".apiKeyEnv must be the name of the variable that holds the key, such as LOCAL_KEY.");
       providers.set(name, { ...rest, name, api, baseUrl, isAddressSet: below?.isAddressSet || "baseUrl" in entry });
     }
   }
@@ -53,10 +53,10 @@ export function headersOf({ name, sdkHeaders = [], headers = {} }: Provider, env
   ]);
   const all = [...sdkHeaders, ...written].map(([header = "", text = ""]) => {
     const [key, value] = [header.trim().toLowerCase(), text.trim()];
-    const fault = (reason: string) => new UsageError(`The header "${header}" of the provider ${name} ${reason}.`);
-    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(key)) throw fault("has a name that no header can have");
-    if (RESERVED_HEADERS.test(key)) throw fault("is one that Brood sets itself. Leave it out");
-    if (/[^\t -~]/.test(value)) throw fault("holds a line break or a character that is not ASCII");
+    const problem = (reason: string) => new UsageError(`The header "${header}" of the provider ${name} ${reason}.`);
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(key)) throw problem("has a name that no header can have");
+    if (RESERVED_HEADERS.test(key)) throw problem("is one that Brood sets itself. Leave it out");
+    if (/[^\t -~]/.test(value)) throw problem("holds a line break or a character that is not ASCII");
     return [key, value] as const;
   });
   return Object.fromEntries(all);

@@ -5,7 +5,7 @@ import { decompressed, send } from "../../../system/http.ts";
 import { parseJson } from "../../../system/text/parse-json.ts";
 
 const LIMIT_MS = 5000;
-const LARGEST_ANSWER = 16 * 1024 * 1024;
+const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
 
 export type Server = Pick<Model, "provider" | "api" | "baseUrl" | "apiKey" | "headers">;
 
@@ -49,7 +49,7 @@ export async function askServer<Answer>(
     let size = 0;
     for await (const chunk of await decompressed(response)) {
       size += chunk.length;
-      if (size > LARGEST_ANSWER) return { status };
+      if (size > MAX_ANSWER_BYTES) return { status };
       chunks.push(chunk);
     }
     const json = status < 300 ? parseJson(Buffer.concat(chunks).toString()) : undefined;

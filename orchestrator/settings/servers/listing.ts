@@ -1,7 +1,7 @@
 import { askServer, type Server } from "./ask-server.ts";
 
 /** One model in a server's list. Each kind of server has its own field for the window. */
-interface Entry {
+interface ListedEntry {
   id?: unknown;
   aliases?: string[];
   owned_by?: string;
@@ -13,7 +13,7 @@ interface Entry {
 }
 
 interface Answer {
-  data?: Entry[] | null;
+  data?: ListedEntry[] | null;
   has_more?: boolean;
   models?: { model?: string; capabilities?: string[] }[];
 }
@@ -46,7 +46,7 @@ export function addressOf({ baseUrl }: Server, path: string): URL {
   return url;
 }
 
-function listedAs(entry: Entry & { id: string }, answer: Answer | undefined): Listed {
+function listedAs(entry: ListedEntry & { id: string }, answer: Answer | undefined): Listed {
   const { id, aliases, meta, max_model_len, max_input_tokens, context_length, context_window } = entry;
   const isLlamaServer = entry.owned_by === "llamacpp";
   const capabilities = isLlamaServer ? answer?.models?.find(({ model }) => model === id)?.capabilities : undefined;

@@ -1,6 +1,6 @@
 import { newSpanId, traceIdFor } from "../../../orchestrator/engine/trace-ids.ts";
 import { createRunFolder } from "../../../orchestrator/store/folders.ts";
-import { Ledger } from "../../../orchestrator/store/run-writer.ts";
+import { RunWriter } from "../../../orchestrator/store/run-writer.ts";
 
 const MODEL = "scripted/model";
 const USAGE = { input: 20_000, output: 200, cachedInput: 0, cacheWrite: 0, cost: 0.01 };
@@ -9,13 +9,13 @@ const CODE = '\tconst total = lines.reduce((sum, line) => sum + price(line, "net
 const RESULTS = [200, 1000, 300, 6000, 500, 2000, 200, 22_000].map((length) => "".padEnd(length, CODE));
 
 /** Writes what a supervisor would for a lead and its children, without the hours that their work would take. */
-export class Scribe {
+export class JournalWriter {
   /** How many spans it has opened. */
   spans = 0;
   #calls = 0;
 
   constructor({ store, cwd }) {
-    this.ledger = Ledger.create(createRunFolder(store, cwd));
+    this.writer = RunWriter.create(createRunFolder(store, cwd));
     const plan = { kind: "task", task: "Review every module" };
     const origin = { traceId: traceIdFor(undefined), pid: process.pid, project: cwd, cwd, plan };
     this.#open({ type: "run.started", ...origin, flags: {}, budget: { tokens: null, cost: null } });
@@ -47,31 +47,31 @@ export class Scribe {
     const result = RESULTS[1];
     this.ask(child);
     this.#reply(child);
-    this.ledger.record({ type: "agent.ending", agent, status: "succeeded" });
-    this.ledger.record({ type: "attempt.ended", agent, span: child.attempt.span, status: "ok" });
-    this.ledger.record({ type: "agent.ended", agent, status: "succeeded", result });
+    this.writer.record({ type: "agent.ending", agent, status: "succeeded" });
+    this.writer.record({ type: "attempt.ended", agent, span: child.attempt.span, status: "ok" });
+    this.writer.record({ type: "agent.ended", agent, status: "succeeded", result });
     this.#endCall(this.lead.tools.get(parentSpan), { result, takes: [child.ended.seq] });
   }
 
   #begin(created) {
-    this.ledger.record({ type: "agent.created", ...created });
-    const { agents, started } = this.ledger.state;
+    this.writer.record({ type: "agent.created", ...created });
+    const { agents, started } = this.writer.state;
     const agent = agents.get(created.agent);
     this.#open({ type: "attempt.started", agent: agent.id, parentSpan: agent.parentSpan ?? started.span, pid: 0 });
     return agent;
   }
 
-  #reply({ id: agent, request, attempt, parentToolCallId }, tool, ...argumentsOfEach) {
+  #reply({ id: agent, modelRequest, attempt, parentToolCallId }, tool, ...argumentsOfEach) {
     const calls = argumentsOfEach.map((args) => ({ type: "call", id: `call_${++this.#calls}`, name: tool, args }));
     const reply = { model: MODEL, parts: [{ type: "text", text: "I will look at this next. ".repeat(8) }, ...calls] };
-    const { span } = request;
-    this.ledger.record({ type: "model.ended", agent, span, status: "ok", model: MODEL, usage: USAGE, reply });
+    const { span } = modelRequest;
+    this.writer.record({ type: "model.ended", agent, span, status: "ok", model: MODEL, usage: USAGE, reply });
     const started = { type: "tool.started", agent, parentSpan: attempt.span, parentToolCallId, tool, replaySafe: true };
     return calls.map(({ id, args }) => this.#open({ ...started, toolCallId: id, args }));
   }
 
   #endCall({ agent, span, toolCallId, parentToolCallId, tool }, outcome) {
-    this.ledger.record({
+    this.writer.record({
       type: "tool.ended",
       agent,
       span,
@@ -85,7 +85,7 @@ export class Scribe {
 
   #open(draft) {
     const opened = { ...draft, span: newSpanId() };
-    this.ledger.record(opened);
+    this.writer.record(opened);
     this.spans++;
     return opened;
   }

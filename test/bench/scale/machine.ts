@@ -13,8 +13,8 @@ import { processesWith, startProgram } from "../../support/program.ts";
 
 const BROOD = join(import.meta.dirname, "../../../dist/brood.js");
 const NODE = [process.execPath, "--import", join(import.meta.dirname, "probe.mjs")];
-const LONGEST_RUN_MS = 900_000;
-const LONGEST_DRAW_MS = 20_000;
+const MAX_RUN_MS = 900_000;
+const MAX_DRAW_MS = 20_000;
 const POLL_MS = 10;
 const MS_A_TICK = 10;
 
@@ -37,7 +37,7 @@ export async function withMachine({ reply = never, settings = {} }, use) {
   const clear = () => {
     for (const { pid } of leftovers()) signal(pid, "SIGKILL");
   };
-  const watchdog = setTimeout(clear, LONGEST_RUN_MS);
+  const watchdog = setTimeout(clear, MAX_RUN_MS);
   // The command has a process group of its own, which Ctrl-C does not reach. Its end fails the measure.
   process.once("SIGINT", clear);
   let started = 0;
@@ -85,7 +85,7 @@ function startBrood(args, { terminal, cwd, env, input }) {
       Promise.race([promise, program.exited.then(({ stderr }) => assert.fail(stderr.slice(-2000)))]),
     /** Waits until what it draws from now on matches. */
     async draws(pattern) {
-      const late = AbortSignal.timeout(LONGEST_DRAW_MS);
+      const late = AbortSignal.timeout(MAX_DRAW_MS);
       const drawn = () => stripVTControlCharacters(program.output.stdout);
       program.output.stdout = "";
       while (!pattern.test(drawn())) {

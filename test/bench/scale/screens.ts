@@ -3,7 +3,7 @@ import { call } from "../../../library/scripted-model.ts";
 import { Streams } from "../../../orchestrator/engine/streams.ts";
 import { serveControl } from "../../../orchestrator/store/socket.ts";
 import { processesWith } from "../../support/program.ts";
-import { Scribe } from "./journal-writer.ts";
+import { JournalWriter } from "./journal-writer.ts";
 import { cpuMsOf, never, range, withMachine } from "./machine.ts";
 
 const [DOWN, UP] = ["\x1b[B", "\x1b[A"];
@@ -58,29 +58,29 @@ export const idle = {
 
 /** This process stands in for the supervisor, since 200 real workers would be most of what is measured. */
 async function streamAgents(machine, size) {
-  const scribe = new Scribe(machine);
+  const journal = new JournalWriter(machine);
   const streams = new Streams();
-  const agents = scribe.delegate(range(size).map((index) => `Review module ${index}`));
-  for (const agent of agents) scribe.ask(agent);
-  await scribe.ledger.written();
-  const stopServing = await serveControl(scribe.ledger.run.folder, {
-    glimpse: async ({ agent }) => streams.glimpse(agent),
+  const agents = journal.delegate(range(size).map((index) => `Review module ${index}`));
+  for (const agent of agents) journal.ask(agent);
+  await journal.writer.written();
+  const stopServing = await serveControl(journal.writer.run.folder, {
+    liveOutput: async ({ agent }) => streams.liveOutput(agent),
   });
   let tick = 0;
   const timer = setInterval(() => {
     tick++;
     for (const [index, agent] of agents.entries()) {
-      streams.add(agent.id, agent.request.span, (tick + index) % 15 ? `word${tick} ` : "end.\n");
+      streams.add(agent.id, agent.modelRequest.span, (tick + index) % 15 ? `word${tick} ` : "end.\n");
       if ((tick + index) % 200) continue; // A turn takes 200 words.
-      streams.drop(agent.request.span);
-      scribe.read(agent);
-      scribe.ask(agent);
+      streams.drop(agent.modelRequest.span);
+      journal.read(agent);
+      journal.ask(agent);
     }
   }, WORD_MS);
   return () => {
     clearInterval(timer);
     stopServing();
-    return scribe.ledger.close();
+    return journal.writer.close();
   };
 }
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { listen } from "../../../library/scripted-model/server.ts";
 import { call } from "../../../library/scripted-model.ts";
 import { createRunFolder, listRuns } from "../../../orchestrator/store/folders.ts";
-import { Scribe } from "./journal-writer.ts";
+import { JournalWriter } from "./journal-writer.ts";
 import { range, withMachine } from "./machine.ts";
 
 /** With the events around them, this many turns make 500. */
@@ -21,8 +21,8 @@ export const events = {
       return `${turn} children`;
     }
     return withMachine({ reply, settings: { limits: { turns: 1000 } } }, async (machine) => {
-      const scribe = await storeRun(machine, size);
-      const count = scribe.lead.children.length;
+      const journal = await storeRun(machine, size);
+      const count = journal.lead.children.length;
 
       const status = await machine.run(["status", "--json"]);
       assert.equal(JSON.parse(status.stdout).agents.length, count + 1);
@@ -41,7 +41,7 @@ export const events = {
       assert.equal(resumed.stdout, `${count} children\n`);
 
       return {
-        "journal, MB": statSync(join(scribe.ledger.run.folder, "journal.db")).size / 2 ** 20,
+        "journal, MB": statSync(join(journal.writer.run.folder, "journal.db")).size / 2 ** 20,
         "status, ms": status.ms,
         "status, CPU ms": status.cpuMs,
         "watch, first frame, ms": watch.ms,
@@ -50,7 +50,7 @@ export const events = {
         "resume, CPU ms": resume.cpuMs,
         "trace, CPU ms": trace.cpuMs,
         "largest peak of the four, MB": Math.max(status.peakMb, watch.mb, resumed.peakMb, trace.peakMb),
-        "spans lost": Math.abs(scribe.spans - trace.spans),
+        "spans lost": Math.abs(journal.spans - trace.spans),
       };
     });
   },
@@ -76,18 +76,18 @@ export const ls = {
 };
 
 async function storeRun(machine, size) {
-  const scribe = new Scribe(machine);
-  while (scribe.ledger.state.seq < size) {
-    const [child] = scribe.delegate([`Review module ${scribe.lead.children.length}`]);
+  const journal = new JournalWriter(machine);
+  while (journal.writer.state.seq < size) {
+    const [child] = journal.delegate([`Review module ${journal.lead.children.length}`]);
     for (const _ of range(TURNS_A_CHILD)) {
-      scribe.ask(child);
-      scribe.read(child);
+      journal.ask(child);
+      journal.read(child);
     }
-    scribe.answer(child);
-    await scribe.ledger.written();
+    journal.answer(child);
+    await journal.writer.written();
   }
-  await scribe.ledger.close();
-  return scribe;
+  await journal.writer.close();
+  return journal;
 }
 
 async function traceOf(machine) {

@@ -3,21 +3,24 @@ import { describe, expect, test } from "vitest";
 import { only, parseLines } from "../../support/journal.ts";
 import { call } from "../../support/model.ts";
 import { createWorld, ROOT } from "../../support/world.ts";
-import { order, recoveriesIn, runGuest, startGuest } from "./external-run.ts";
+import { order, recoveriesIn, runExternal, startExternal } from "./external-run.ts";
 
 const EXAMPLE = join(ROOT, "node_modules/acp-sdk-examples/dist/examples/agent.js");
 const SCRIPTED = join(import.meta.dirname, "acp-agent.ts");
 
-/** A world whose agent `guest` plays `prompts`. A lead hands its task to it, and answers with what it is told. */
+/** A world whose agent `external` plays `prompts`. A lead hands its task to it, and answers with what it is told. */
 async function acpWorld(prompts, { offers, program = SCRIPTED, agent = {}, settings = {} } = {}) {
-  const world = await createWorld([call("delegate", { task: "Work", agent: "guest" }), ({ results }) => results[0]], {
-    files: { "script.json": JSON.stringify({ offers, prompts }) },
-    settings: {
-      runtimes: { other: { protocol: "acp", command: [process.execPath, program] } },
-      agents: { guest: { prompt: "You are the guest.", runtime: "other", ...agent } },
-      ...settings,
+  const world = await createWorld(
+    [call("delegate", { task: "Work", agent: "external" }), ({ results }) => results[0]],
+    {
+      files: { "script.json": JSON.stringify({ offers, prompts }) },
+      settings: {
+        runtimes: { other: { protocol: "acp", command: [process.execPath, program] } },
+        agents: { external: { prompt: "You are the external.", runtime: "other", ...agent } },
+        ...settings,
+      },
     },
-  });
+  );
   return { ...world, heard: (key) => parseLines(world.read("heard.jsonl")).flatMap((what) => what[key] ?? []) };
 }
 
@@ -34,7 +37,7 @@ const untilCancelled = { until: "cancelled" };
 
 describe("the SDK's example agent", () => {
   test("its edit is denied when nobody is there", async () => {
-    const { events, outcome } = await runGuest(await acpWorld([], { program: EXAMPLE }));
+    const { events, outcome } = await runExternal(await acpWorld([], { program: EXAMPLE }));
     expect(only(events, "tool.ended")).toMatchObject([
       { tool: "read", status: "ok", result: expect.stringContaining("My Project") },
       { tool: "edit", status: "error", result: expect.stringContaining("denied") },
@@ -44,7 +47,7 @@ describe("the SDK's example agent", () => {
 
   test("its edit runs when a person allows it", async () => {
     const world = await acpWorld([], { program: EXAMPLE });
-    await order(world, "run", "--detach", "--agent", "guest", "Work");
+    await order(world, "run", "--detach", "--agent", "external", "Work");
     const follower = world.start("events", "--follow");
     const { request, kind, toolCallId } = await follower.event("request.opened");
     await order(world, "answer", "last", request, "allow");
@@ -62,7 +65,7 @@ test("calls, text, usage and cost are recorded, however the calls are announced"
   const world = await acpWorld([["Looking", ...calls, begin("a", "three"), end("a"), "All ", "done", ...spent]], {
     agent: { model: "large" },
   });
-  const { events, outcome } = await runGuest(world);
+  const { events, outcome } = await runExternal(world);
   expect(only(events, "tool.started")).toMatchObject([
     { toolCallId: "a", tool: "execute", args: { command: "one" } },
     { toolCallId: "b", args: { command: "two" } },
@@ -73,19 +76,19 @@ test("calls, text, usage and cost are recorded, however the calls are announced"
     result: "All done",
     usage: { input: 120, cachedInput: 100, output: 10, cost: 0.25 },
   });
-  expect(world.heard("prompt")).toEqual([expect.stringMatching(/^You are the guest.*Work$/s)]);
+  expect(world.heard("prompt")).toEqual([expect.stringMatching(/^You are the external.*Work$/s)]);
 });
 
 test("an agent that takes a system prompt gets one, and inherits its model in place of Claude Code's alias", async () => {
   const offers = { sessionCapabilities: { systemPrompt: {} } };
   const world = await acpWorld([["Done"]], { offers, agent: { model: "sonnet" } });
-  const { events } = await runGuest(world);
-  expect([world.heard("system")[0].split("\n")[0], world.heard("prompt")]).toEqual(["You are the guest.", ["Work"]]);
+  const { events } = await runExternal(world);
+  expect([world.heard("system")[0].split("\n")[0], world.heard("prompt")]).toEqual(["You are the external.", ["Work"]]);
   expect(only(events, "warning")).toMatchObject([{ message: expect.stringMatching(/sonnet: Unknown model/) }]);
 });
 
 test("an agent whose model its program lacks fails", async () => {
-  const { outcome } = await runGuest(await acpWorld([["Done"]], { agent: { model: "huge" } }));
+  const { outcome } = await runExternal(await acpWorld([["Done"]], { agent: { model: "huge" } }));
   expect(outcome).toMatchObject({ cause: "setup", message: expect.stringMatching(/huge: Unknown model/) });
 });
 
@@ -93,7 +96,7 @@ test("an approval shows all of a call of which the request gives only the id", a
   const command = `${"true; ".repeat(999)}rm -r build`;
   const options = [{ kind: "reject_once", name: "No", optionId: "no" }];
   const world = await acpWorld([[begin("a", command), { toolCall: { toolCallId: "a" }, options }, "Done"]]);
-  const { events } = await runGuest(world);
+  const { events } = await runExternal(world);
   expect(only(events, "request.opened")[0].text).toBe(`execute: Run\n${JSON.stringify({ command })}`);
 });
 
@@ -102,7 +105,7 @@ test("a steer cancels the prompt once its calls have ended, and an abort cancels
     [begin("a", "one"), { until: "go" }, end("a"), untilCancelled],
     [begin("b", "two"), untilCancelled],
   ]);
-  const run = startGuest(world);
+  const run = startExternal(world);
   await run.event("tool.started");
   await order(world, "steer", "last", "1", "Turn left");
   world.write("go", "");
@@ -124,7 +127,7 @@ test.for([
   ["a slow call", [begin("a", "slow"), untilCancelled], { tool: "200ms" }, [], /timed out after 200ms/],
 ])("after %s it is prompted again in the same session", async ([, steps, timeouts, recoveries, prompt]) => {
   const world = await acpWorld([steps, ["Done"]], { settings: { timeouts } });
-  const { events, outcome } = await runGuest(world);
+  const { events, outcome } = await runExternal(world);
   expect([outcome.result, recoveriesIn(events)]).toEqual(["Done", recoveries]);
   expect(world.heard("prompt")[1]).toMatch(prompt);
   expect(only(events, "attempt.started")).toHaveLength(1);
@@ -139,7 +142,7 @@ test.for([{ loadSession: true }, { sessionCapabilities: { resume: {} } }])(
   "after a crash its session is opened again, given %j",
   async (offers) => {
     const world = await acpWorld(crashing, { offers });
-    const { events, outcome } = await runGuest(world);
+    const { events, outcome } = await runExternal(world);
     expect([outcome.result, recoveriesIn(events)]).toEqual(["Done", ["crash restart"]]);
     expect(world.heard("loaded")).toEqual(only(events, "agent.session").map(({ session }) => session));
     expect(world.heard("prompt")[1]).toMatch(/^You were interrupted/);
@@ -156,7 +159,7 @@ test.for([
     ["Second", costs(total)],
   ];
   const world = await acpWorld(prompts, { offers: { loadSession: true } });
-  await runGuest(world);
+  await runExternal(world);
   await order(world, "resume", "--message", "More");
   expect((await world.journal()).at(-1)).toMatchObject({ result: "Second", usage: { cost: 0.75 } });
   expect(world.heard("prompt")[1]).toBe("More");
@@ -171,7 +174,7 @@ test("one that cannot load its session fails with what it had done", async () =>
 
 test("nor does a resume start it over", async () => {
   const world = await acpWorld([[begin("a", "make"), untilCancelled], ["Done"]]);
-  const run = startGuest(world);
+  const run = startExternal(world);
   await run.event("tool.started");
   run.kill("SIGINT");
   await run.ended();

@@ -1,11 +1,11 @@
 import { expect } from "vitest";
 import { expectWhole, only } from "../../support/journal.ts";
 
-export const runGuest = (world, ...flags) => world.run("Work", "--agent", "guest", ...flags);
+export const runExternal = (world, ...flags) => world.run("Work", "--agent", "external", ...flags);
 
-/** Starts the agent `guest` as a lead. `ended` checks that its journal is whole and that no process is left. */
-export function startGuest(world) {
-  const run = world.start("run", "--json", "--agent", "guest", "Work");
+/** Starts the agent `external` as a lead. `ended` checks that its journal is whole and that no process is left. */
+export function startExternal(world) {
+  const run = world.start("run", "--json", "--agent", "external", "Work");
   const ended = async () => {
     await run.exited;
     const events = run.events();

@@ -3,7 +3,7 @@ import { createWorld } from "../../support/world.ts";
 
 const PRICE = { input: 2, output: 10, cacheRead: 0.2, cacheWrite: 2.5 };
 
-/** A world in which the agent `guest` is the real Pi, pointed at the scripted model. Brood itself has no model unless `leads`. */
+/** A world in which the agent `external` is the real Pi, pointed at the scripted model. Brood itself has no model unless `leads`. */
 export async function piWorld(script, { agent = {}, settings = {}, pi = {}, extension, leads, ...options } = {}) {
   const world = await createWorld(script, {
     ...options,
@@ -11,7 +11,7 @@ export async function piWorld(script, { agent = {}, settings = {}, pi = {}, exte
     settings: {
       ...(!leads && { model: undefined }),
       runtimes: { pi: { protocol: "pi", command: ["pi", "--model", "scripted/first"] } },
-      agents: { guest: { description: "Runs on Pi", prompt: "You are the guest.", runtime: "pi", ...agent } },
+      agents: { external: { description: "Runs on Pi", prompt: "You are the external.", runtime: "pi", ...agent } },
       ...settings,
     },
   });

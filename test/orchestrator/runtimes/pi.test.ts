@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { only } from "../../support/journal.ts";
 import { call, fault, httpError, usage } from "../../support/model.ts";
-import { order, recoveriesIn, runGuest, running, startGuest } from "./external-run.ts";
+import { order, recoveriesIn, runExternal, running, startExternal } from "./external-run.ts";
 import { piWorld } from "./pi-world.ts";
 
 const bash = (command) => call("bash", { command });
@@ -18,7 +18,7 @@ describe("what Pi does is recorded", () => {
     const spent = usage({ input: 1000, cachedInput: 400, output: 100 });
     const world = await piWorld(
       {
-        Lead: [{ ...call("delegate", { task: "Count", agent: "guest" }), id: "taken" }, ({ results }) => results[0]],
+        Lead: [{ ...call("delegate", { task: "Count", agent: "external" }), id: "taken" }, ({ results }) => results[0]],
         Count: [
           [{ ...bash("echo $BROOD_RUN"), id: "free" }, spent],
           [{ ...bash("exit 3"), id: "taken" }, spent],
@@ -40,7 +40,7 @@ describe("what Pi does is recorded", () => {
     const request = { model: "scripted/first", status: "ok", usage: each };
     expect(only(events, "model.ended", { agent: "1.1" })).toMatchObject([request, request, request]);
     const { system, headers } = world.model.requests[1];
-    expect(system).toContain("You are the guest.");
+    expect(system).toContain("You are the external.");
     expect(system.match(/Mind the gap|Delegate work/g)).toEqual(["Mind the gap"]);
     expect(headers["x-api-key"]).toBe("key-of-pi");
   });
@@ -57,7 +57,7 @@ describe("what Pi does is recorded", () => {
       },
     });`;
     const world = await piWorld([call("outer"), ({ results }) => results[0]], { extension });
-    await order(world, "run", "--detach", "--agent", "guest", "Work");
+    await order(world, "run", "--detach", "--agent", "external", "Work");
     const follower = world.start("events", "--follow");
     for (const [request, answer] of Object.entries({ r1: "allow", r2: "deny", r3: "green", r4: "2" })) {
       await follower.event("request.opened", { request });
@@ -76,7 +76,7 @@ describe("what Pi does is recorded", () => {
 describe("Pi is controlled like any agent", () => {
   test("a steer reaches its very next request, and a follow-up waits for its answer", async () => {
     const world = await piWorld([untilGo, "First", "Second"]);
-    const run = startGuest(world);
+    const run = startExternal(world);
     await run.event("tool.started");
     await order(world, "steer", "last", "1", "--follow-up", "And then this");
     await order(world, "steer", "last", "1", "Turn left");
@@ -93,7 +93,7 @@ describe("Pi is controlled like any agent", () => {
     const replies = [[bash("seq 2000")], untilGo, bash("sleep 611"), "Done"];
     const script = ({ tools }) => (tools.length > 0 ? replies.shift() : "The gist");
     const world = await piWorld(script, { pi: { compaction: { keepRecentTokens: 10 } } });
-    const run = startGuest(world);
+    const run = startExternal(world);
     await run.event("tool.started", {}, 2);
     await order(world, "compact", "last", "1", "Keep the numbers");
     world.write("go", "");
@@ -109,7 +109,7 @@ describe("Pi is controlled like any agent", () => {
 
   test("a compaction that Pi declines is a warning, and an abort ends its commands", async () => {
     const world = await piWorld([untilGo, bash("sleep 612")]);
-    const run = startGuest(world);
+    const run = startExternal(world);
     await run.event("tool.started");
     await order(world, "compact", "last", "1");
     world.write("go", "");
@@ -126,7 +126,7 @@ describe("Pi is controlled like any agent", () => {
     ["loop", { limits: { repeats: 2 } }, "failed", 4],
   ])("the limit behind %s stops it before another request", async ([cause, settings, status, requests]) => {
     const world = await piWorld(() => bash("true"), { settings });
-    expect((await runGuest(world)).outcome).toMatchObject({ status, cause });
+    expect((await runExternal(world)).outcome).toMatchObject({ status, cause });
     expect(world.model.requests).toHaveLength(requests);
   });
 
@@ -136,7 +136,7 @@ describe("Pi is controlled like any agent", () => {
       agent: { tools: ["read", "write", "ask"], isolation: "worktree", verify: "ls ready proof" },
       settings: { worktreeSetup: "touch ready" },
     });
-    const { events, outcome } = await runGuest(world);
+    const { events, outcome } = await runExternal(world);
     expect(only(events, "tool.ended").map(({ tool, status }) => `${tool} ${status}`)).toEqual([
       "setup ok",
       "verify error",
@@ -148,7 +148,7 @@ describe("Pi is controlled like any agent", () => {
 
   test("a cost limit refuses a model that has no price", async () => {
     const world = await piWorld(["Done"], { agent: { model: "unpriced/free" } });
-    const { outcome } = await runGuest(world, "--max-cost", "1");
+    const { outcome } = await runExternal(world, "--max-cost", "1");
     expect(outcome).toMatchObject({ cause: "setup", message: expect.stringContaining("unpriced/free") });
     expect(world.model.requests).toEqual([]);
   });
@@ -167,7 +167,7 @@ describe("Pi's conversation outlives a failure", () => {
       settings: { timeouts: { modelSilence: recoveries[0] === "stall retry" ? "3s" : "1m" } },
       pi: { compaction: { keepRecentTokens: 10 } },
     });
-    const { events, outcome } = await runGuest(world);
+    const { events, outcome } = await runExternal(world);
     expect([outcome.result, recoveriesIn(events), world.read("log")]).toEqual(["Done", recoveries, "once\n"]);
     expect(JSON.stringify(world.model.requests.at(-1).body)).toContain("echo once");
     expect(only(events, "attempt.started")).toHaveLength(1);
@@ -180,14 +180,14 @@ describe("Pi's conversation outlives a failure", () => {
         settings: { retry: { fallbackModels: ["scripted/unknown", "scripted/second"] } },
       },
     );
-    const { events, outcome } = await runGuest(world);
+    const { events, outcome } = await runExternal(world);
     expect([outcome.result, recoveriesIn(events)]).toEqual(["Done", ["auth fallback", "auth fallback"]]);
     expect(world.model.requests.map(({ model }) => model)).toEqual(["first", "second"]);
   });
 
   test("a call that takes too long is stopped, and the model is told", async () => {
     const world = await piWorld([bash("sleep 613"), "Done"], { settings: { timeouts: { tool: "500ms" } } });
-    const { events, outcome } = await runGuest(world);
+    const { events, outcome } = await runExternal(world);
     expect(only(events, "tool.ended")).toMatchObject([
       { status: "error", result: expect.stringContaining("timed out") },
     ]);
@@ -202,7 +202,7 @@ describe("Pi's conversation outlives a failure", () => {
     const world = await piWorld([bash("echo once >> log"), bash("sleep 614"), "Done"], {
       settings: { timeouts: { heartbeat: "4s" } },
     });
-    const run = startGuest(world);
+    const run = startExternal(world);
     await expect.poll(() => running(world, "sleep 614")).toBe(true);
     process.kill((await run.event("attempt.started")).pid, signal);
     const { events, outcome } = await run.ended();
@@ -212,7 +212,7 @@ describe("Pi's conversation outlives a failure", () => {
 
   test("a killed supervisor leaves nothing running; a resume goes on, and a fork is told the past", async () => {
     const world = await piWorld(inOrder(bash("nohup sleep 615 >/dev/null 2>&1 &"), bash("sleep 616"), "Done"));
-    const run = startGuest(world);
+    const run = startExternal(world);
     await expect.poll(() => running(world, "sleep 616")).toBe(true);
     run.kill("SIGKILL");
     await expect.poll(() => world.leftovers()).toEqual([]);
@@ -236,7 +236,7 @@ test.for([
     files: { ".pi/extensions/guard.js": guard, ".gitignore": isTrusted ? ".pi" : "" },
   });
   world.write(`${world.home}/.pi/agent/trust.json`, JSON.stringify({ [isTrusted ? world.cwd : world.store]: true }));
-  await runGuest(world);
+  await runExternal(world);
   expect(world.model.requests[1].results[0]).toContain(result);
 });
 
@@ -248,6 +248,6 @@ test("in a worktree Pi keeps a guard that its project names by a path outside", 
     files: { "../guards/guard.js": guard, ".pi/settings.json": '{"extensions": ["../../guards/guard.js"]}' },
   });
   world.write(`${world.home}/.pi/agent/trust.json`, JSON.stringify({ [world.cwd]: true }));
-  await runGuest(world);
+  await runExternal(world);
   expect(world.model.requests[1].results[0]).toContain("guarded");
 });

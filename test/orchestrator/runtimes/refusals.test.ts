@@ -6,11 +6,11 @@ import { recoveriesIn } from "./external-run.ts";
 
 const RULES = { permissions: { deny: ["bash(rm*)"] } };
 
-function worldWith({ protocol = "acp", command = ["touch", "started"], settings, guest, lead = {} }) {
-  return createWorld([call("delegate", { task: "Work", agent: "guest" }), ({ results }) => results[0]], {
+function worldWith({ protocol = "acp", command = ["touch", "started"], settings, external, lead = {} }) {
+  return createWorld([call("delegate", { task: "Work", agent: "external" }), ({ results }) => results[0]], {
     settings: {
       runtimes: { other: { protocol, command } },
-      agents: { lead, guest: { runtime: "other", ...guest } },
+      agents: { lead, external: { runtime: "other", ...external } },
       ...settings,
     },
   });
@@ -21,11 +21,11 @@ test.for([
   ["--tools", { protocol: "pi" }, ["--tools", "read"]],
   ["the sandbox", { protocol: "pi" }, ["--sandbox"]],
   ["deny and ask rules", { settings: RULES }, []],
-  ["deny and ask rules", { guest: RULES }, []],
-  ["the agent's list of tools", { guest: { tools: ["read"] } }, []],
+  ["deny and ask rules", { external: RULES }, []],
+  ["the agent's list of tools", { external: { tools: ["read"] } }, []],
 ])("a top-level agent whose runtime cannot enforce %s is a wrong call", async ([bound, setUp, flags]) => {
   const world = await worldWith(setUp);
-  const { status, stderr } = await world.brood("run", "--agent", "guest", "Work", ...flags);
+  const { status, stderr } = await world.brood("run", "--agent", "external", "Work", ...flags);
   expect([status, world.exists("started")]).toEqual([2, false]);
   expect(stderr).toContain(`cannot enforce ${bound}`);
 });

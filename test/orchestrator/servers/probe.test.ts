@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { learnFromFailure } from "../../../orchestrator/engine/attempt/learn.ts";
 import { KnownModels } from "../../../orchestrator/engine/models/known-models.ts";
 import { findListed } from "../../../orchestrator/settings/servers/listing.ts";
-import { noTrouble } from "../../../state/fold-agent.ts";
+import { noFailures } from "../../../state/fold-agent.ts";
 
 /** A run's knowledge of a model whose server gives these answers by path. A number is a status. */
 async function knownAt(answers, fields = {}) {
@@ -27,7 +27,7 @@ async function knownAt(answers, fields = {}) {
   };
   const known = new KnownModels(new AbortController().signal);
   await known.probing(model);
-  const attempt = { run: { models: known }, agent: { trouble: noTrouble(), context: { tokens: 0 } } };
+  const attempt = { run: { models: known }, agent: { failures: noFailures(), context: { tokens: 0 } } };
   return {
     current: () => known.current(model),
     widen: (tokens) => known.widen(model, tokens),

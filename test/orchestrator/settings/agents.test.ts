@@ -83,13 +83,13 @@ describe("a restriction never widens", () => {
 });
 
 test.each([
-  ["Just a prompt.", "It has no front matter"],
-  ["---\ntools: Read\nAudit it.", "Its front matter does not end"],
+  ["Just a prompt.", "The file has no front matter"],
+  ["---\ntools: Read\nAudit it.", "The front matter does not end"],
   [file("tool: Read"), 'Unknown key "tool". Did you mean "tools"?'],
   [file("verfiy: make test"), 'Did you mean "verify"?'],
   [file("permisions: { deny: [bash] }"), 'Did you mean "permissions"?'],
   [file("disallowedTools: Bsh"), 'disallowedTools has "Bsh", which names no tool'],
-  [Buffer.from(file("description: Prüft"), "latin1"), "It is not UTF-8 text"],
+  [Buffer.from(file("description: Prüft"), "latin1"), "This is not UTF-8 text"],
   [file("tools: Read\ntools: Bash"), 'has "tools" twice'],
   [file("tools: { bash: false }"), "tools must be a list of names"],
   [file("maxTurns: lots"), 'must be a whole number from 1 up, not "lots"'],

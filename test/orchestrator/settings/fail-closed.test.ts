@@ -48,7 +48,7 @@ test.each([".brood/agents", ".claude", "~/.config/brood"])("%s as a link to noth
   const { path, refusal } = machine();
   mkdirSync(dirname(path(name)), { recursive: true });
   symlinkSync("moved", path(name));
-  expect(await refusal()).toMatch(new RegExp(`${path(name)}(: It)? is a link to nothing`));
+  expect(await refusal()).toMatch(new RegExp(`${path(name)}(: The path)? is a link to nothing`));
 });
 
 test("instructions do not come through a link in a download's upper folder", async () => {

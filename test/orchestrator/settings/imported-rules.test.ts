@@ -56,7 +56,7 @@ describe("Claude Code's rules", () => {
   });
 
   test.each([
-    ['{"permissions": {', "It is not valid JSON"],
+    ['{"permissions": {', "The file is not valid JSON"],
     [{ permissions: { deny: "Bash" } }, "must be lists of rules"],
     [deny("Bash(rm"), "is not a rule"],
     [Buffer.from('{"permissions":{"deny":["Read(é)"]}}', "latin1"), "not UTF-8"],

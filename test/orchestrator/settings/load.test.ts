@@ -100,8 +100,8 @@ describe("a wrong setting is named with its file", () => {
     ["effort: huge", "effort must be one of none, minimal, low"],
     ["passEnv: KEY", 'passEnv must be a list, not "KEY".'],
     ["- model", "The content must be a map of keys and values, not a list."],
-    ["model: a\nmodel: b", 'It has "model" twice.'],
-    ["limits:\n\tdepth: 1", "It is not valid YAML. Tabs are not allowed as indentation at line 2, column 1."],
+    ["model: a\nmodel: b", 'The YAML has "model" twice.'],
+    ["limits:\n\tdepth: 1", "The text is not valid YAML. Tabs are not allowed as indentation at line 2, column 1."],
     ["runtimes: { pi: { protocol: pi } }", "runtimes.pi needs command."],
     ["providers: { p: { api: anthropic } }", "providers.p needs baseUrl."],
     ["providers: { ollama: { baseUrl: 'localhost:1' } }", "providers.ollama.baseUrl must start with http://"],
@@ -114,7 +114,7 @@ describe("a wrong setting is named with its file", () => {
     ["agents: { a: { model: olama/x } }", 'Did you mean "ollama"?'],
     ["agents: { a: { model: sonet } }", 'agents.a: Unknown model "sonet"'],
     ["modelAliases: { a/b: c/d }", 'The alias "a/b" must be a name with no slash'],
-    ["mcpServers: { m: {} }", "mcpServers.m: It needs either a command or a url."],
+    ["mcpServers: { m: {} }", "mcpServers.m: The server needs either a command or a url."],
   ])("%s", async (text, message) => {
     const { refusal, path } = machine({ [USER]: text });
     const said = await refusal();
@@ -134,7 +134,7 @@ describe("a wrong setting is named with its file", () => {
     expect(await machine({ [PROJECT]: Buffer.from("# é", "latin1") }).refusal()).toContain("not UTF-8");
     const { refusal, path } = machine({ ".brood/.keep": "" });
     symlinkSync("gone", path(PROJECT));
-    expect(await refusal()).toContain("config.yaml: It is a link to nothing");
+    expect(await refusal()).toContain("config.yaml: The path is a link to nothing");
   });
 
   test("a key written in place of its variable is not repeated", async () => {

@@ -38,12 +38,12 @@ test("variables are expanded, and plain paths start at the file", async () => {
 });
 
 test.each([
-  [{ command: "x", env: { T: "${UNSET}" } }, "It needs the variable UNSET"],
+  [{ command: "x", env: { T: "${UNSET}" } }, "The value needs the variable UNSET"],
   [{ type: "sse", url: "http://127.0.0.1:1" }, "type must be one of stdio, http"],
   [{ command: "x", args: "a b" }, "args must be a list"],
   [{ command: "x", disabledTools: ["drop"] }, "cannot enforce its disabledTools"],
-  [{ url: "127.0.0.1" }, "Its url must start with http://"],
-  [{}, "It needs either a command or a url"],
+  [{ url: "127.0.0.1" }, "The url must start with http://"],
+  [{}, "The server needs either a command or a url"],
   [null, "must be a map"],
 ])("the entry %j is named, and the rest load", async (bad, reason) => {
   const { mcpServers, unavailableServers } = await trusted({ ".mcp.json": { bad, ...servers } }).load();
@@ -54,7 +54,7 @@ test.each([
 test("a .mcp.json that cannot be parsed is refused where its servers would start, and is not quoted", async () => {
   const files = { ".mcp.json": '{"db": made-up-token' };
   expect((await machine(files).load()).warnings).toEqual([expect.stringContaining(".mcp.json")]);
-  expect(await trusted(files).refusal()).toMatch(/\.mcp\.json: It is not valid JSON\.$/);
+  expect(await trusted(files).refusal()).toMatch(/\.mcp\.json: The file is not valid JSON\.$/);
 });
 
 test("the settings can turn off a server of .mcp.json", async () => {

@@ -152,7 +152,7 @@ describe("a provider's headers", () => {
   });
 
   test.each([
-    [{ A: `\${UNSET}` }, "providers.local.headers.A: It needs the variable UNSET"],
+    [{ A: `\${UNSET}` }, "providers.local.headers.A: The value needs the variable UNSET"],
     [{ A: "one\r\nB: two" }, "holds a line break"],
     [{ "A B": "x" }, "has a name that no header can have"],
     [{ "Content-Length": 3 }, "Brood sets itself"],

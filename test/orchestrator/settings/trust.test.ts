@@ -15,7 +15,7 @@ const settings = {
   worktreeSetup: "make",
   agents: {
     fixer: { prompt: "Fix.", verify: "make test", tools: ["mcp__db", "of_the_extension"] },
-    guest: { runtime: "pi" },
+    external: { runtime: "pi" },
   },
 };
 const files = {
@@ -31,8 +31,8 @@ const verifies = ({ agents }) => ["fixer", "checker", "mine"].map((name) => agen
 test("a folder that was never trusted runs without what starts a program or sends data, and says so", async () => {
   const loaded = await project().load();
   expect(loaded).toMatchObject({ extensions: [], worktreeSetup: undefined, limits: { depth: 1 } });
-  expect([loaded.mcpServers, loaded.runtimes, loaded.agents.has("guest")]).toEqual([{}, {}, false]);
-  expect([...loaded.unavailableAgents.keys()].sort()).toEqual(["checker", "fixer", "guest"]);
+  expect([loaded.mcpServers, loaded.runtimes, loaded.agents.has("external")]).toEqual([{}, {}, false]);
+  expect([...loaded.unavailableAgents.keys()].sort()).toEqual(["checker", "external", "fixer"]);
   expect(loaded.unavailableAgents.get("checker")).toMatch(/verify command.*brood trust/);
   expect(loaded.agents.get("mine").verify).toBe("make mine");
   expect(loaded.toolEnv).not.toHaveProperty("ANTHROPIC_API_KEY");
@@ -46,7 +46,7 @@ test("once trusted, it all applies", async () => {
   trust();
   const loaded = await load();
   expect(loaded).toMatchObject({ extensions: [path("tool.ts")], worktreeSetup: "make", warnings: [] });
-  expect([Object.keys(loaded.mcpServers), loaded.agents.get("guest").runtime]).toEqual([["web", "db"], "pi"]);
+  expect([Object.keys(loaded.mcpServers), loaded.agents.get("external").runtime]).toEqual([["web", "db"], "pi"]);
   expect(verifies(loaded)).toEqual(["make test", "make check", "make mine"]);
   expect(defaultModel(loaded).baseUrl).toBe(LOCAL.baseUrl);
 });
@@ -102,7 +102,7 @@ describe("a link that leads out of the project", () => {
     const { refusal, load, trust, path, env } = machine({ "../.git/HEAD": "" });
     env.HOME = elsewhere.env.HOME;
     symlinkSync(elsewhere.path("first"), path(name));
-    expect(await refusal()).toMatch(/\.md: It is a link that leads out of the project.*brood trust/);
+    expect(await refusal()).toMatch(/\.md: The path is a link that leads out of the project.*brood trust/);
     expect(trust()).toEqual([{ file: name, key: "link", value: elsewhere.path("first") }]);
     expect((await load()).contextFiles.at(-1).text).toBe(OUTSIDE);
     rmSync(path(name));
@@ -140,5 +140,5 @@ describe("a link that leads out of the project", () => {
 
 test("instructions that cannot be read are refused, and CLAUDE.md does not stand in", async () => {
   const { refusal } = machine({ "AGENTS.md": Buffer.from("\uFEFFNever push", "utf16le"), "CLAUDE.md": "Other" });
-  expect(await refusal()).toContain("AGENTS.md: It is not UTF-8 text");
+  expect(await refusal()).toContain("AGENTS.md: This is not UTF-8 text");
 });

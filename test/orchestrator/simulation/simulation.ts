@@ -5,7 +5,7 @@ import { takeOver } from "../../../orchestrator/engine/take-over.ts";
 import { newSpanId, traceIdFor } from "../../../orchestrator/engine/trace-ids.ts";
 import { createRunFolder } from "../../../orchestrator/store/folders.ts";
 import { Journal } from "../../../orchestrator/store/journal.ts";
-import { Ledger } from "../../../orchestrator/store/run-writer.ts";
+import { RunWriter } from "../../../orchestrator/store/run-writer.ts";
 import { COSTLY_TOKENS, outside } from "./outside.ts";
 import { inMemoryRuntime } from "./runtime.ts";
 import { MODEL_FAULTS } from "./scenario.ts";
@@ -17,7 +17,7 @@ export class Simulation {
   events = [];
   /** The `seq` at which each transaction ended. A real crash leaves one of these prefixes. */
   commits = [];
-  #place;
+  #site;
   #concurrency;
   #faults;
   #run;
@@ -25,8 +25,8 @@ export class Simulation {
   #supervisor;
   #steers = 0;
 
-  constructor(place, { program, concurrency, faults }) {
-    this.#place = place;
+  constructor(site, { program, concurrency, faults }) {
+    this.#site = site;
     this.#concurrency = concurrency;
     this.#faults = structuredClone(faults);
     Object.assign(outside, { programs: new Map([["1", program]]), modelFaults: [], replies: new Map(), effects: [] });
@@ -48,7 +48,7 @@ export class Simulation {
     this.events = events.slice(0, seq);
     this.commits = commits.filter((commit) => commit <= seq);
     outside.effects = effects.filter((effect) => effect.seq <= seq);
-    this.#run = createRunFolder(this.#place.store, this.#place.cwd);
+    this.#run = createRunFolder(this.#site.store, this.#site.cwd);
     const journal = Journal.create(this.#run);
     await journal.append(this.events);
     journal.close();
@@ -59,21 +59,21 @@ export class Simulation {
   }
 
   async #supervise() {
-    const { store, cwd, settings } = this.#place;
+    const { store, cwd, settings } = this.#site;
     const isNew = !this.#run;
     this.#run ??= createRunFolder(store, cwd);
-    const ledger = isNew ? Ledger.create(this.#run) : Ledger.open(this.#run);
-    ledger.on("written", () => this.#readJournal());
-    if (!isNew) await takeOver(ledger);
+    const writer = isNew ? RunWriter.create(this.#run) : RunWriter.open(this.#run);
+    writer.on("written", () => this.#readJournal());
+    if (!isNew) await takeOver(writer);
 
-    const tokens = COSTLY_TOKENS + (isNew ? 0 : ledger.state.spent.tokens);
-    const runtime = inMemoryRuntime(() => this.#injectIfDue(runtime, ledger.state));
+    const tokens = COSTLY_TOKENS + (isNew ? 0 : writer.state.spent.tokens);
+    const runtime = inMemoryRuntime(() => this.#injectIfDue(runtime, writer.state));
     this.#supervisor = await startSupervisor({
-      ledger,
+      writer,
       settings: { ...settings, limits: { ...settings.limits, concurrency: this.#concurrency, tokens } },
       runtimes: { for: () => runtime, close: async () => {} },
       env: process.env,
-      attended: false,
+      interactive: false,
       retry: false,
       started: {
         type: "run.started",
@@ -93,7 +93,7 @@ export class Simulation {
     expect(ended, `The run hangs after ${JSON.stringify(this.events.slice(-5))}`).toBeDefined();
   }
 
-  /** From the file, so that a ledger that says it has written more than it has is found out. */
+  /** From the file, so that a writer that says it has written more than it has is found out. */
   #readJournal() {
     this.#reader ??= Journal.open(this.#run, "read");
     this.events.push(...this.#reader.read({ after: this.events.length }));
@@ -109,7 +109,7 @@ export class Simulation {
     if (kind === "kill" || kind === "freeze") return pick([...runtime.workers])?.[kind]();
     if (kind === "suspend") return supervisor.suspend({ cause: "signal", message: "SIGINT" });
 
-    const agent = pick([...state.agents.values()].filter(({ fate }) => !fate).reverse())?.id;
+    const agent = pick([...state.agents.values()].filter(({ pendingOutcome }) => !pendingOutcome).reverse())?.id;
     const command =
       kind === "steer" || kind === "followUp"
         ? { action: "steer", text: `<steer ${this.#steers++}>`, followUp: kind === "followUp" }

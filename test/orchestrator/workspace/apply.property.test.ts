@@ -107,7 +107,7 @@ async function tryOut({ before, paths, wanted }, { at, strike, kills }) {
     if (steps++ === at) fault = strike(args);
     if (fault && (kills || steps === at + 1)) throw fault;
   };
-  const ledger = {
+  const writer = {
     record: (event) => void unwritten.push(event),
     async written() {
       const events = unwritten.splice(0);
@@ -116,7 +116,7 @@ async function tryOut({ before, paths, wanted }, { at, strike, kills }) {
     },
   };
   const outcome = { type: "changes.merged", agent: "1" };
-  const error = await applyChanges(ledger, { root, changes, outcome }, undefined).catch((error) => error);
+  const error = await applyChanges(writer, { root, changes, outcome }, undefined).catch((error) => error);
   if (!kills) journal.push(...unwritten);
   disk.beforeStep = () => {};
   const isMerged = () => journal.some(({ type }) => type === "changes.merged");
@@ -124,7 +124,7 @@ async function tryOut({ before, paths, wanted }, { at, strike, kills }) {
   async function resume() {
     unwritten = [];
     const [intent, end] = journal;
-    if (intent?.steps && !end) await finishChanges(ledger, JSON.parse(JSON.stringify(intent)));
+    if (intent?.steps && !end) await finishChanges(writer, JSON.parse(JSON.stringify(intent)));
     else if (end && !end.keepsFolder) removeStaging(intent.folder);
   }
   return { error, journal, isMerged, resume, wasStruck: steps > at };

@@ -181,7 +181,7 @@ describe("a merge brings only what the child changed", () => {
       `${UNCOMMITTED}; touch more`,
       `${restore}; rm draft; sed -i s/mine/ours/ list`,
     );
-    expect(notes).toMatch(/^It removed or undid.*: draft\n/);
+    expect(notes).toMatch(/^The agent removed or undid.*: draft\n/);
     await merge();
     expect(sh("echo $(ls) $(head -n1 list)")).toBe("list more sub ours\n");
     expect(sh(`${/`(git restore.*)FILE/.exec(notes)[1]} draft; cat draft`)).toBe("mine\n");

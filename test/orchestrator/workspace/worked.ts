@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { createRunFolder } from "../../../orchestrator/store/folders.ts";
-import { Ledger } from "../../../orchestrator/store/run-writer.ts";
+import { RunWriter } from "../../../orchestrator/store/run-writer.ts";
 import { Workspace } from "../../../orchestrator/workspace/workspace.ts";
 import { createWorld } from "../../support/world.ts";
 
@@ -14,20 +14,20 @@ const FILES = { ".gitignore": "*.env\nmodules/\nnode_modules/\nout\n", "sub/a": 
  */
 export async function worked(before, work, { folder = ".", setUp, secrets = {} } = {}) {
   const world = await createWorld({}, { git: true, files: FILES });
-  const ledger = Ledger.create(createRunFolder(world.store, world.cwd));
-  onTestFinished(() => ledger.close());
-  ledger.secrets = secrets;
-  const env = { ...world.env, BRANCH: `brood/${ledger.run.id}/1`, KEPT: join(ledger.run.folder, "kept/1") };
+  const writer = RunWriter.create(createRunFolder(world.store, world.cwd));
+  onTestFinished(() => writer.close());
+  writer.secrets = secrets;
+  const env = { ...world.env, BRANCH: `brood/${writer.run.id}/1`, KEPT: join(writer.run.folder, "kept/1") };
   const sh = (script, cwd = world.cwd) =>
     execFileSync("sh", ["-ec", script], { cwd, env, encoding: "utf8", stdio: "pipe" });
   sh(before);
 
   const into = { cwd: join(world.cwd, folder) };
   const plan = { kind: "task", task: "Work" };
-  ledger.record({ type: "run.started", span: "1", project: world.cwd, cwd: into.cwd, plan, flags: {} });
-  const workspace = new Workspace(ledger, world.env);
-  const planned = (await workspace.snapshot(into)).planFor(ledger.run, "1");
-  ledger.record({
+  writer.record({ type: "run.started", span: "1", project: world.cwd, cwd: into.cwd, plan, flags: {} });
+  const workspace = new Workspace(writer, world.env);
+  const planned = (await workspace.snapshot(into)).planFor(writer.run, "1");
+  writer.record({
     type: "agent.created",
     agent: "1",
     task: "Work",
@@ -35,12 +35,12 @@ export async function worked(before, work, { folder = ".", setUp, secrets = {} }
     parentToolCallId: null,
     worktree: planned,
   });
-  const { worktree } = ledger.state.agents.get("1");
+  const { worktree } = writer.state.agents.get("1");
 
   /** Resolves to the notes for its parent. */
   async function workOn(script) {
     const { signal } = new AbortController();
-    if (worktree.files) ledger.record({ type: "agent.continued", agent: "1", parentToolCallId: null, by: null });
+    if (worktree.files) writer.record({ type: "agent.continued", agent: "1", parentToolCallId: null, by: null });
     await workspace.open(worktree, signal);
     if (setUp) {
       await workspace.noteSetUp(worktree, "beginSetUp", signal);
@@ -48,10 +48,10 @@ export async function worked(before, work, { folder = ".", setUp, secrets = {} }
       await workspace.noteSetUp(worktree, "endSetUp", signal);
     }
     const call = { agent: "1", span: "2", toolCallId: "call", tool: "bash" };
-    ledger.record({ type: "tool.started", ...call, args: { command: script } });
+    writer.record({ type: "tool.started", ...call, args: { command: script } });
     sh(script, worktree.cwd);
-    ledger.record({ type: "tool.ended", ...call, status: "ok", result: "" });
-    await ledger.written();
+    writer.record({ type: "tool.ended", ...call, status: "ok", result: "" });
+    await writer.written();
     await workspace.close(worktree);
     return worktree.closed.notes.join("\n");
   }

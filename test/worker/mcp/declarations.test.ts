@@ -16,8 +16,8 @@ test.for([
   [{ minimum: 0, exclusiveMinimum: true, required: true }, { minimum: 0 }],
   [{ pattern: "(?P<name>a)" }, {}],
   [{ pattern: "^a$" }, { pattern: "^a$" }],
-])("the schema %j is declared as %j", ([given, mended]) => {
-  expect(acceptableSchema({ $schema: "draft-07", properties: { a: given } })).toEqual({ properties: { a: mended } });
+])("the schema %j is declared as %j", ([given, repaired]) => {
+  expect(acceptableSchema({ $schema: "draft-07", properties: { a: given } })).toEqual({ properties: { a: repaired } });
 });
 
 test("arguments are checked through a schema's references", () => {

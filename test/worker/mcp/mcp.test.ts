@@ -84,8 +84,8 @@ describe("a server with odd ways", () => {
     expect(JSON.stringify(world.model.requests[1].body)).toContain(PNG);
   });
 
-  async function between(trouble, settings) {
-    const calls = ["pid", trouble, "pid"].map((name) => call(`mcp__odd__${name}`, {}));
+  async function between(middle, settings) {
+    const calls = ["pid", middle, "pid"].map((name) => call(`mcp__odd__${name}`, {}));
     const world = await served([...calls, "done"], odd(), { settings });
     const [before, result, after] = only((await world.run("Go")).events, "tool.ended").map(({ result }) => result);
     expect(after).toMatch(/^\d+$/);

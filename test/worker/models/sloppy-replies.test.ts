@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { isCallAsText } from "../../../worker/models/call-as-text.ts";
-import { Draft } from "../../../worker/models/draft.ts";
+import { ReplyDraft } from "../../../worker/models/draft.ts";
 import { withThoughtsApart } from "../../../worker/models/think-tags.ts";
 
 const TOOLS = ["bash", "ls"];
@@ -89,7 +89,7 @@ describe("a stream", () => {
   /** After how many seconds it is stopped, if it is within a minute. */
   function stoppedAfter(type, pieceAt) {
     vi.useFakeTimers();
-    const draft = new Draft(() => {});
+    const draft = new ReplyDraft(() => {});
     const part = draft.begin(type);
     for (let second = 1; second <= 60; second++) {
       vi.advanceTimersByTime(1000);

@@ -11,7 +11,7 @@ const MAX_SIDE = 2000;
 export const MAX_IMAGE_BYTES = 32_000_000;
 const MAX_PIXELS = 64_000_000;
 const REMEMBERED = 1000;
-const DAMAGED = { fault: "is damaged or incomplete" };
+const DAMAGED = { problem: "is damaged or incomplete" };
 const PHOTON = "@silvia-odwyer/photon-node";
 
 const SIGNATURES = [
@@ -27,19 +27,19 @@ export function imageType(start: Buffer): string | undefined {
   return SIGNATURES.find(([, signature]) => signature.test(hex))?.[0];
 }
 
-/** `scaled` says how its size was changed. A `fault` finishes a sentence that begins with "it". */
-type Fitted = { image: Image; scaled?: string; fault?: undefined } | { fault: string };
+/** `scaled` says how its size was changed. A `problem` finishes a sentence that begins with "it". */
+type Fitted = { image: Image; scaled?: string; problem?: undefined } | { problem: string };
 
 /** Digests of images that can be sent as they are. Hooks hand back the same ones at every request. */
 const sound = new Set<string>();
 
 /** An image as every provider takes it, or why it cannot be sent. */
 export function fitImage(bytes: Buffer): Fitted {
-  if (bytes.length > MAX_IMAGE_BYTES) return { fault: `is over ${MAX_IMAGE_BYTES} bytes` };
+  if (bytes.length > MAX_IMAGE_BYTES) return { problem: `is over ${MAX_IMAGE_BYTES} bytes` };
   const mimeType = imageType(bytes);
-  if (!mimeType) return { fault: "is not a PNG, JPEG, GIF or WebP" };
+  if (!mimeType) return { problem: "is not a PNG, JPEG, GIF or WebP" };
   const { width = 0, height = 0 } = imageDimensionsFromData(bytes) ?? {};
-  if (width * height > MAX_PIXELS) return { fault: `has over ${MAX_PIXELS} pixels` };
+  if (width * height > MAX_PIXELS) return { problem: `has over ${MAX_PIXELS} pixels` };
   // The decoder makes do with the start of a lossy WebP.
   if (mimeType === "image/webp" && bytes.length < bytes.readUInt32LE(4) + 8) return DAMAGED;
   const digest = process.getBuiltinModule("node:crypto").hash("sha1", bytes);

@@ -43,7 +43,7 @@ export function checkKeysKept(before: Buffer, after: Buffer, secrets: Secrets): 
 
 /** Writes beside the file and renames, so that whenever the worker dies the file is whole, old or new. */
 export async function replaceFile({ path, stats }: HeldFile, content: string | Buffer): Promise<void> {
-  // A rename asks only the folder's leave, and would replace a read-only file.
+  // A rename asks only the folder's permission, and would replace a read-only file.
   if (stats) await access(path, constants.W_OK);
   else await mkdir(dirname(path), { recursive: true });
   const draft = join(dirname(path), `.brood-${crypto.randomUUID()}.tmp`);

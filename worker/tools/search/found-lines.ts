@@ -1,12 +1,12 @@
 import { redact, type Secrets } from "../../../protocol/secrets.ts";
 import type { Hit } from "./matcher.ts";
-import type { Entry, Walk } from "./walk.ts";
+import type { FolderEntry, Walk } from "./walk.ts";
 
 const SHOWN_CHARACTERS = 300;
 
 /** Whole lines of a file, unless one line is longer than a piece. */
 export interface Piece {
-  file: Entry;
+  file: FolderEntry;
   firstLine: number;
   text: string;
 }

@@ -5,7 +5,7 @@ import type { CallContext } from "../tool.ts";
 import { matchingGlob } from "./glob.ts";
 import { listing } from "./listing.ts";
 import { Matcher } from "./matcher.ts";
-import { type Entry, Walk } from "./walk.ts";
+import { type FolderEntry, Walk } from "./walk.ts";
 
 export async function findPaths(glob: string, folder: string, call: CallContext): Promise<string> {
   const walk = walkOf(folder, call);
@@ -27,6 +27,9 @@ function walkOf(folder: string, call: CallContext): Walk {
   return new Walk(path, call);
 }
 
-async function* shown(batches: AsyncIterable<Entry[]>, show: (entry: Entry) => string): AsyncGenerator<string[]> {
+async function* shown(
+  batches: AsyncIterable<FolderEntry[]>,
+  show: (entry: FolderEntry) => string,
+): AsyncGenerator<string[]> {
   for await (const batch of batches) yield batch.map(show);
 }

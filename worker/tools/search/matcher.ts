@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { MAX_LINES } from "../../../protocol/result-limit.ts";
 import { Countdown } from "../../../system/countdown.ts";
-import { Slots } from "../../calls/semaphore.ts";
+import { Semaphore } from "../../calls/semaphore.ts";
 import { unlessAborted } from "../unless-aborted.ts";
 
 /** For one batch, which takes a sound pattern some milliseconds. */
@@ -10,7 +10,7 @@ const MAX_MATCH_MS = 10_000;
 /** Each takes some 10 MB before it has any text. */
 const MAX_THREADS = 4;
 
-const threads = new Slots(MAX_THREADS);
+const threads = new Semaphore(MAX_THREADS);
 
 /** Source text, so that the thread needs no file of its own beside the bundle. */
 const PROGRAM = String.raw`

@@ -8,7 +8,7 @@ import { FoundLines, type Piece } from "./found-lines.ts";
 import { matchingGlob } from "./glob.ts";
 import { listing } from "./listing.ts";
 import { Matcher } from "./matcher.ts";
-import { type Entry, Walk } from "./walk.ts";
+import { type FolderEntry, Walk } from "./walk.ts";
 
 const PIECE_BYTES = 1 << 20;
 /** The pieces of a longer line overlap by this much, so that a match across the cut is found. */
@@ -71,7 +71,11 @@ function compile({ pattern, ignoreCase }: Query): RegExp {
 }
 
 /** A file that the model names has been judged with the call. Those that a walk comes upon have not. */
-async function* searchable(batches: AsyncIterable<Entry[]>, walk: Walk, call: CallContext): AsyncGenerator<Entry[]> {
+async function* searchable(
+  batches: AsyncIterable<FolderEntry[]>,
+  walk: Walk,
+  call: CallContext,
+): AsyncGenerator<FolderEntry[]> {
   for await (const batch of batches) {
     const files = batch.filter(({ kind }) => kind === "file");
     const allowed = files.filter(({ path }) => call.maySearch(path));
@@ -89,7 +93,7 @@ async function* matchingLines(pattern: RegExp, batches: AsyncIterable<Piece[]>, 
 }
 
 async function* piecesOfAll(
-  batches: AsyncIterable<Entry[]> | Entry[][],
+  batches: AsyncIterable<FolderEntry[]> | FolderEntry[][],
   walk: Walk,
   needsUtf8: boolean,
 ): AsyncGenerator<Piece[]> {
@@ -114,7 +118,7 @@ async function* piecesOfAll(
   }
 }
 
-function* piecesOf(file: Entry, buffer: Buffer, walk: Walk, needsUtf8: boolean): Generator<Piece> {
+function* piecesOf(file: FolderEntry, buffer: Buffer, walk: Walk, needsUtf8: boolean): Generator<Piece> {
   const opened = new OpenFile(file.path);
   try {
     const start = opened.read(0, buffer.subarray(0, SNIFFED_BYTES));

@@ -5,9 +5,9 @@ import type { CallContext } from "../tool.ts";
 import { IgnoreRules } from "./ignore-rules.ts";
 
 const BATCH_ENTRIES = 1000;
-const LONGEST_TURN_MS = 20;
+const MAX_TURN_MS = 20;
 
-export interface Entry {
+export interface FolderEntry {
   path: string;
   kind: "file" | "folder" | "other";
 }
@@ -30,10 +30,10 @@ export class Walk {
   }
 
   /** The listing blocks, for speed, so the event loop gets a turn between batches. */
-  async *batches(depth = Number.POSITIVE_INFINITY): AsyncGenerator<Entry[]> {
+  async *batches(depth = Number.POSITIVE_INFINITY): AsyncGenerator<FolderEntry[]> {
     const { cwd, confinement, signal } = this.#call;
-    let batch: Entry[] = [];
-    let turnEnds = performance.now() + LONGEST_TURN_MS;
+    let batch: FolderEntry[] = [];
+    let turnEnds = performance.now() + MAX_TURN_MS;
     for (const entry of this.#visit(this.#root, IgnoreRules.at(this.#root, cwd, confinement), depth)) {
       if (entry) batch.push(entry);
       if (batch.length < BATCH_ENTRIES && performance.now() < turnEnds) continue;
@@ -41,21 +41,21 @@ export class Walk {
       batch = [];
       await nextTurn();
       signal.throwIfAborted();
-      turnEnds = performance.now() + LONGEST_TURN_MS;
+      turnEnds = performance.now() + MAX_TURN_MS;
     }
     yield batch;
   }
 
   /** A path as the model can pass it to another tool. */
-  show({ path, kind }: Entry): string {
+  show({ path, kind }: FolderEntry): string {
     const cwd = withSlash(this.#call.cwd);
     return shownName((path.startsWith(cwd) ? path.slice(cwd.length) : path) + (kind === "folder" ? "/" : ""));
   }
 
   /** Yields undefined for an entry that is left out, so that a long stretch of them can be interrupted too. */
-  *#visit(folder: string, rules: IgnoreRules, depth: number): Generator<Entry | undefined> {
+  *#visit(folder: string, rules: IgnoreRules, depth: number): Generator<FolderEntry | undefined> {
     for (const child of this.#list(folder)) {
-      const entry: Entry = { path: withSlash(folder) + child.name, kind: kindOf(child) };
+      const entry: FolderEntry = { path: withSlash(folder) + child.name, kind: kindOf(child) };
       const admitted = child.name !== ".git" && this.#admits(entry, child.name, rules);
       yield admitted ? entry : undefined;
       if (admitted && entry.kind === "folder" && depth > 1) {
@@ -74,7 +74,7 @@ export class Walk {
     }
   }
 
-  #admits({ path, kind }: Entry, name: string, rules: IgnoreRules): boolean {
+  #admits({ path, kind }: FolderEntry, name: string, rules: IgnoreRules): boolean {
     if (rules.ignores(name, kind === "folder")) {
       this.ignored++;
       return false;

@@ -14,19 +14,19 @@ import {
 } from "@agentclientprotocol/sdk/unstable";
 import type { Failure } from "../../../../protocol/failure.ts";
 import { messageOf } from "../../../../system/errors.ts";
-import type { Adapter, Guest } from "../external/adapter.ts";
+import type { Adapter, ExternalAgent } from "../external/adapter.ts";
 import { argsOf } from "../external/calls.ts";
 import { failureIn } from "../external/failure.ts";
 import { Inbox } from "../external/inbox.ts";
-import type { Program } from "../external/jsonl-process.ts";
+import type { JsonlProcess } from "../external/jsonl-process.ts";
 import type { Recorder } from "../external/recorder.ts";
-import type { Stay } from "../runtime.ts";
+import type { AttemptContext } from "../runtime.ts";
 import { openSession, type Session } from "./session.ts";
-import { Scribe } from "./translator.ts";
+import { AcpTranslator } from "./translator.ts";
 
 export const acp: Adapter = {
   arguments: () => [],
-  connect: (program, recorder, stay) => new AcpAgent(program, recorder, stay),
+  connect: (program, recorder, context) => new AcpAgent(program, recorder, context),
 };
 
 const CANCELLED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
@@ -37,20 +37,20 @@ type News =
   | { ending: PromptResponse | Failure };
 
 /** Drives an agent that speaks the Agent Client Protocol. */
-class AcpAgent implements Guest {
+class AcpAgent implements ExternalAgent {
   isAtWork = false;
   readonly #recorder: Recorder;
-  readonly #stay: Stay;
-  readonly #scribe: Scribe;
+  readonly #context: AttemptContext;
+  readonly #translator: AcpTranslator;
   readonly #inbox: Inbox<News>;
   readonly #agent: ClientContext;
   #session: Session = { id: "", program: "acp", canBeLoaded: false, options: [] };
   #answersPings = false;
 
-  constructor(program: Program, recorder: Recorder, stay: Stay) {
+  constructor(program: JsonlProcess, recorder: Recorder, context: AttemptContext) {
     this.#recorder = recorder;
-    this.#stay = stay;
-    this.#scribe = new Scribe(recorder, stay);
+    this.#context = context;
+    this.#translator = new AcpTranslator(recorder, context);
     this.#inbox = new Inbox(program.closed);
     this.#agent = client({ name: "brood" })
       .onNotification("session/update", ({ params: { update, sessionId } }) => {
@@ -64,13 +64,13 @@ class AcpAgent implements Guest {
   }
 
   get survivesRestart(): boolean {
-    return this.#session.canBeLoaded || this.#stay.hosting.session === undefined;
+    return this.#session.canBeLoaded || this.#context.external.session === undefined;
   }
 
   async open(): Promise<{ remembers: boolean }> {
-    this.#session = await openSession(this.#agent, this.#stay);
+    this.#session = await openSession(this.#agent, this.#context);
     this.#noteModel();
-    return { remembers: this.#stay.hosting.session !== undefined };
+    return { remembers: this.#context.external.session !== undefined };
   }
 
   async advance(text: string): Promise<void> {
@@ -101,7 +101,7 @@ class AcpAgent implements Guest {
   }
 
   async compact(): Promise<void> {
-    this.#stay.hosting.declineCompaction("an ACP agent compacts only by itself.");
+    this.#context.external.declineCompaction("an ACP agent compacts only by itself.");
   }
 
   /** ACP has no ping, but a refusal is an answer too. An agent that passes over unknown methods is taken on trust. */
@@ -118,7 +118,7 @@ class AcpAgent implements Guest {
   #prompt(text: string): void {
     const { id: sessionId, preamble } = this.#session;
     this.#session.preamble = undefined;
-    this.#stay.hosting.keepSession(sessionId);
+    this.#context.external.keepSession(sessionId);
     this.isAtWork = true;
     const prompt = [{ type: "text" as const, text: preamble ? `${preamble}\n\nYour task:\n\n${text}` : text }];
     void this.#agent
@@ -134,13 +134,13 @@ class AcpAgent implements Guest {
       const news = await this.#inbox.take();
       if ("ending" in news) {
         this.isAtWork = false;
-        return this.#scribe.settle(news.ending);
+        return this.#translator.settle(news.ending);
       }
       if ("asks" in news) {
-        const toolCall = this.#scribe.withKnownFields(news.asks.toolCall);
-        await this.#scribe.recordCall(toolCall, { starts: true });
+        const toolCall = this.#translator.withKnownFields(news.asks.toolCall);
+        await this.#translator.recordCall(toolCall, { starts: true });
         void this.#permission({ ...news.asks, toolCall }).then(news.respond, () => news.respond(CANCELLED));
-      } else if ((await this.#scribe.record(news.update)) && !this.#recorder.isCancelling) {
+      } else if ((await this.#translator.record(news.update)) && !this.#recorder.isCancelling) {
         return this.#recorder.pause();
       }
     }
@@ -189,7 +189,7 @@ function failureOf(error: unknown): Failure {
 }
 
 /** In place of the SDK's `ndJsonStream`, which would hide a program that speaks something else. */
-function streamOf(program: Program): Stream {
+function streamOf(program: JsonlProcess): Stream {
   return {
     writable: new WritableStream({ write: (message) => program.send(message) }),
     readable: new ReadableStream({

@@ -8,7 +8,7 @@ import {
 } from "@agentclientprotocol/sdk/unstable";
 import { Failed } from "../../../../protocol/failure.ts";
 import { messageOf } from "../../../../system/errors.ts";
-import type { Stay } from "../runtime.ts";
+import type { AttemptContext } from "../runtime.ts";
 
 export interface Session {
   id: string;
@@ -20,7 +20,7 @@ export interface Session {
 }
 
 /** Shakes hands, and then opens the agent's earlier session or, if it has none, a new one. */
-export async function openSession(agent: ClientContext, { assignment, hosting }: Stay): Promise<Session> {
+export async function openSession(agent: ClientContext, { assignment, external }: AttemptContext): Promise<Session> {
   const hello = await agent.request("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} });
   if (hello.protocolVersion !== PROTOCOL_VERSION)
     throw new Error(`it speaks version ${hello.protocolVersion} of ACP, and Brood version ${PROTOCOL_VERSION}`);
@@ -30,7 +30,7 @@ export async function openSession(agent: ClientContext, { assignment, hosting }:
   const setUp = { cwd: assignment.cwd, mcpServers: [], ...(takesSystem && { systemPrompt: system }) };
   const about = { program: hello.agentInfo?.name.split("/").at(-1) ?? "acp", canBeLoaded: method !== undefined };
 
-  const sessionId = hosting.session;
+  const sessionId = external.session;
   if (sessionId === undefined) {
     const { sessionId: id, configOptions } = await agent.request<NewSessionResponse>("session/new", setUp);
     return { ...about, id, options: configOptions ?? [], preamble: takesSystem ? undefined : assignment.system };

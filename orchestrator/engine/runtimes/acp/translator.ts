@@ -4,30 +4,30 @@ import type { Failure } from "../../../../protocol/failure.ts";
 import type { ModelOutcome } from "../../../../protocol/supervision.ts";
 import { argsOf } from "../external/calls.ts";
 import type { Recorder } from "../external/recorder.ts";
-import type { Stay } from "../runtime.ts";
+import type { AttemptContext } from "../runtime.ts";
 import { Spending } from "./spending.ts";
 
 /** The most text that is kept of one reply, and the most calls that are remembered of one prompt. */
-const MOST_CHARACTERS = 16_000_000;
-const MOST_CALLS = 10_000;
+const MAX_CHARACTERS = 16_000_000;
+const MAX_CALLS = 10_000;
 
 /**
  * Records an ACP agent's updates as Brood's events. The protocol shows no model requests, so each stretch in which
  * no call runs is recorded as one. It ends with the next call, or with the answer.
  */
-export class Scribe {
+export class AcpTranslator {
   readonly #recorder: Recorder;
-  readonly #stay: Stay;
+  readonly #context: AttemptContext;
   readonly #spending: Spending;
   /** All that is known of each call of this prompt. Updates carry only what has changed. */
   readonly #calls = new Map<string, ToolCallUpdate & { hasEnded?: boolean }>();
   #said = { text: "", reasoning: "" };
   #lastWords = "";
 
-  constructor(recorder: Recorder, stay: Stay) {
+  constructor(recorder: Recorder, context: AttemptContext) {
     this.#recorder = recorder;
-    this.#stay = stay;
-    this.#spending = new Spending(stay.hosting.costSoFar);
+    this.#context = context;
+    this.#spending = new Spending(context.external.costSoFar);
   }
 
   /** Resolves to whether this ends a turn. */
@@ -37,7 +37,7 @@ export class Scribe {
       case "agent_thought_chunk": {
         const kind = update.sessionUpdate === "agent_message_chunk" ? "text" : "reasoning";
         const text = update.content.type === "text" ? update.content.text : "";
-        if (this.#said[kind].length < MOST_CHARACTERS) this.#said[kind] += text;
+        if (this.#said[kind].length < MAX_CHARACTERS) this.#said[kind] += text;
         await this.#recorder.stream(text);
         return false;
       }
@@ -68,7 +68,7 @@ export class Scribe {
     const id = update.toolCallId;
     const call = this.withKnownFields(update);
     if (call.hasEnded) return false;
-    if (this.#calls.size >= MOST_CALLS) this.#calls.delete(this.#calls.keys().next().value ?? id);
+    if (this.#calls.size >= MAX_CALLS) this.#calls.delete(this.#calls.keys().next().value ?? id);
     this.#calls.set(id, call);
 
     const { status = "pending", rawInput } = call;
@@ -92,9 +92,9 @@ export class Scribe {
     this.#said = { text: "", reasoning: "" };
     this.#lastWords = "";
     this.#calls.clear();
-    if (outcome?.reply && outcome.cost === undefined && this.#stay.hosting.needsPrice(recorder.model.name)) {
+    if (outcome?.reply && outcome.cost === undefined && this.#context.external.needsPrice(recorder.model.name)) {
       const message = `${recorder.model.name} does not say what it costs, so the cost limit does not count it.`;
-      await this.#stay.supervision.warn({ message });
+      await this.#context.supervision.warn({ message });
     }
     await recorder.settle(outcome);
   }
@@ -115,13 +115,14 @@ export class Scribe {
     if ("cause" in ending) return { failure: ending };
     const { stopReason: finishReason } = ending;
     const failed = (cause: Failure["cause"], message: string) => ({ finishReason, failure: { cause, message } });
-    if (finishReason === "refusal") return failed("refusal", this.#said.text || "It refused to go on");
-    if (finishReason === "max_turn_requests") return failed("turns", "It reached its program's own limit of turns");
+    if (finishReason === "refusal") return failed("refusal", this.#said.text || "The agent refused to go on");
+    if (finishReason === "max_turn_requests")
+      return failed("turns", "The agent reached its program's own limit of turns");
     const reasoning = this.#takeWords().filter(({ type }) => type === "reasoning");
     // Some agents say `end_turn` of a prompt that was cancelled.
     const wasCut = finishReason === "cancelled" || this.#recorder.isCancelling;
-    if (wasCut || !this.#lastWords) return failed("empty", "It stopped with no answer");
-    if (this.#lastWords.length >= MOST_CHARACTERS) return failed("length", "Its answer is larger than 16 MB");
+    if (wasCut || !this.#lastWords) return failed("empty", "The agent stopped with no answer");
+    if (this.#lastWords.length >= MAX_CHARACTERS) return failed("length", "The answer is larger than 16 MB");
     // An agent may give its answer and then make one last call, such as to tick off its plan.
     const parts: Part[] = [...reasoning, { type: "text", text: this.#lastWords }];
     const cutOff = finishReason === "max_tokens" || undefined;

@@ -1,16 +1,16 @@
-import type { Stay } from "../runtime.ts";
-import type { Program } from "./jsonl-process.ts";
+import type { AttemptContext } from "../runtime.ts";
+import type { JsonlProcess } from "./jsonl-process.ts";
 import type { Recorder } from "./recorder.ts";
 
 /** How to start and drive the programs of one protocol. */
 export interface Adapter {
   /** What is added to the user's command. */
-  arguments(stay: Stay): string[];
-  connect(program: Program, recorder: Recorder, stay: Stay): Guest;
+  arguments(context: AttemptContext): string[];
+  connect(program: JsonlProcess, recorder: Recorder, context: AttemptContext): ExternalAgent;
 }
 
 /** A running program, as the loop sees it. What it does goes to its recorder. */
-export interface Guest {
+export interface ExternalAgent {
   /** Resolves to whether the program has this agent's earlier conversation. */
   open(): Promise<{ remembers: boolean }>;
   /** Whether it has paused between two turns of a prompt, and would go on without being told. */

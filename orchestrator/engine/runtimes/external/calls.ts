@@ -2,11 +2,11 @@ import ms from "ms";
 import type { ToolCall, ToolResult } from "../../../../protocol/conversation.ts";
 import { limitResult } from "../../../../protocol/result-limit.ts";
 import { Countdown } from "../../../../system/countdown.ts";
-import type { Stay } from "../runtime.ts";
+import type { AttemptContext } from "../runtime.ts";
 
 const UNFINISHED = { text: "This call was interrupted, and its outcome is unknown.", isError: true };
 
-export interface GuestCall {
+export interface ExternalCall {
   /** The program's own ids, of this call and of the one that made it. */
   id: string;
   within?: string;
@@ -16,7 +16,7 @@ export interface GuestCall {
   isTimed?: boolean;
 }
 
-interface OpenCall extends GuestCall {
+interface OpenCall extends ExternalCall {
   span: string;
   clock: Countdown;
   output: string;
@@ -24,9 +24,9 @@ interface OpenCall extends GuestCall {
   hasAsked?: boolean;
 }
 
-/** A guest's calls, by the program's own ids, and what it asks of the person. */
+/** An external agent's calls, by the program's own ids, and what it asks of the person. */
 export class Calls {
-  readonly #stay: Stay;
+  readonly #context: AttemptContext;
   readonly #onTimeout: (note: string) => void;
   readonly #open: OpenCall[] = [];
   /** The calls of its latest reply that have not started, with the ids that the journal gave them. */
@@ -35,8 +35,8 @@ export class Calls {
   readonly #dialogs = new Map<string, string | undefined>();
   #isStopped = false;
 
-  constructor(stay: Stay, onTimeout: (note: string) => void) {
-    this.#stay = stay;
+  constructor(context: AttemptContext, onTimeout: (note: string) => void) {
+    this.#context = context;
     this.#onTimeout = onTimeout;
   }
 
@@ -52,14 +52,14 @@ export class Calls {
     this.#expected = calls.map((call, index) => ({ ...call, journalId: ids[index] }));
   }
 
-  async start(call: GuestCall): Promise<void> {
-    const { supervision, hosting } = this.#stay;
+  async start(call: ExternalCall): Promise<void> {
+    const { supervision, external } = this.#context;
     const { id, tool, args } = call;
     const expected = this.#expected.find((each) => each.id === id);
     this.#expected = this.#expected.filter((each) => each !== expected);
-    const limitMs = call.isTimed ? null : hosting.timeouts.tool;
+    const limitMs = call.isTimed ? null : external.timeouts.tool;
     const { span } = await supervision.startTool({
-      toolCallId: expected?.journalId ?? (hosting.isFreeCallId(id) ? id : undefined),
+      toolCallId: expected?.journalId ?? (external.isFreeCallId(id) ? id : undefined),
       tool,
       args,
       replaySafe: false,
@@ -81,16 +81,16 @@ export class Calls {
     if (!call) return;
     const text = output.startsWith(call.output) ? output.slice(call.output.length) : output;
     call.output = output;
-    await this.#stay.supervision.stream({ span: call.span, text });
+    await this.#context.supervision.stream({ span: call.span, text });
   }
 
   async end(id: string, result: ToolResult): Promise<void> {
     const call = this.#find(id);
     if (!call) return;
-    const { supervision, assignment } = this.#stay;
+    const { supervision, assignment } = this.#context;
     this.#open.splice(this.#open.indexOf(call), 1);
     call.clock.stop();
-    this.withdrawRequests(call.span);
+    this.withdrawInputs(call.span);
     const text = call.timeout && result.isError ? `${result.text}\nThis call ${call.timeout}`.trim() : result.text;
     await supervision.endTool({
       span: call.span,
@@ -106,7 +106,7 @@ export class Calls {
 
   /** Asks the person whether the call `id` may run. Without one, it is the latest call that asks. */
   async approve(text: string, { id, timeoutMs }: { id?: string; timeoutMs?: number }): Promise<boolean> {
-    const { supervision } = this.#stay;
+    const { supervision } = this.#context;
     const call = id === undefined ? this.#open.at(-1) : this.#find(id);
     const approve = (span: string) => supervision.approve({ span, text });
     // The journal keeps one answer for each call, so a second request needs a call of its own.
@@ -120,16 +120,16 @@ export class Calls {
 
   /** Resolves to undefined when nobody answers. */
   async ask(question: string, timeoutMs?: number): Promise<string | undefined> {
-    const serve = (span: string) => this.#stay.supervision.serve({ span, args: { question } });
+    const serve = (span: string) => this.#context.supervision.serve({ span, args: { question } });
     const { text, isError } = await this.#asCall(question, this.#open.at(-1), timeoutMs, serve);
     return isError ? undefined : text;
   }
 
   /** Those inside one call, or all. */
-  withdrawRequests(within?: string): void {
+  withdrawInputs(within?: string): void {
     if (this.#isStopped) return;
     for (const [span, outer] of this.#dialogs)
-      if (within === undefined || within === outer) this.#stay.hosting.withdrawRequests(span);
+      if (within === undefined || within === outer) this.#context.external.withdrawInputs(span);
   }
 
   stop(): void {
@@ -143,7 +143,7 @@ export class Calls {
     timeoutMs: number | undefined,
     wait: (span: string) => Promise<ToolResult>,
   ): Promise<ToolResult> {
-    const { supervision } = this.#stay;
+    const { supervision } = this.#context;
     const within = outer?.span;
     const { span } = await supervision.startTool({ tool: "ask", args: { question }, replaySafe: false, within });
     const result = await this.#dialog(span, within, timeoutMs, wait);
@@ -157,7 +157,10 @@ export class Calls {
     timeoutMs: number | undefined,
     wait: (span: string) => Promise<Answer>,
   ): Promise<Answer> {
-    const clock = new Countdown(timeoutMs ?? null, () => this.#isStopped || this.#stay.hosting.withdrawRequests(span));
+    const clock = new Countdown(
+      timeoutMs ?? null,
+      () => this.#isStopped || this.#context.external.withdrawInputs(span),
+    );
     this.#dialogs.set(span, within);
     try {
       return await wait(span);

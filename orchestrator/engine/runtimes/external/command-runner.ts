@@ -1,21 +1,21 @@
 import { Failed } from "../../../../protocol/failure.ts";
 import type { Step } from "../../../../protocol/supervision.ts";
-import type { Runtime, Stay, Worker } from "../runtime.ts";
+import type { AttemptContext, Runtime, Worker } from "../runtime.ts";
 
-/** Runs the user's own commands, such as `verify`, for a guest: each in a borrowed worker that takes one step. */
-export class Errands {
+/** Runs the user's own commands, such as `verify`, for an external agent: each in a borrowed worker that takes one step. */
+export class CommandRunner {
   isRunning = false;
   readonly #own: Runtime;
-  readonly #stay: Stay;
+  readonly #context: AttemptContext;
   #worker?: Worker;
 
-  constructor(own: Runtime, stay: Stay) {
+  constructor(own: Runtime, context: AttemptContext) {
     this.#own = own;
-    this.#stay = stay;
+    this.#context = context;
   }
 
   async run(step: Step & { kind: "command" }): Promise<void> {
-    const { assignment, supervision, hosting } = this.#stay;
+    const { assignment, supervision, external } = this.#context;
     const done = Promise.withResolvers<undefined>();
     const next = async (): Promise<Step> => {
       this.isRunning = !this.isRunning;
@@ -24,7 +24,7 @@ export class Errands {
       return { kind: "stop" };
     };
     const bare = { ...assignment, conversation: [], extensions: [], mcpServers: {}, unavailableServers: {} };
-    this.#worker = this.#own.start({ assignment: bare, supervision: { ...supervision, next }, hosting });
+    this.#worker = this.#own.start({ assignment: bare, supervision: { ...supervision, next }, external });
     const failure = await Promise.race([done.promise, this.#worker.failed]);
     if (failure) throw new Failed(failure);
     await this.end({ finished: true });

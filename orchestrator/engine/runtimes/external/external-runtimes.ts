@@ -2,22 +2,22 @@ import { carrierToEnv } from "../../../../protocol/trace-context.ts";
 import { type Child, startGuard } from "../../../../system/child.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Adapter } from "./adapter.ts";
-import { Program } from "./jsonl-process.ts";
-import { host } from "./watch-process.ts";
+import { JsonlProcess } from "./jsonl-process.ts";
+import { watchProcess } from "./watch-process.ts";
 
 const OWN_RULES =
   "An agent on another runtime follows that program's own settings. Brood applies Claude Code's rules only to its own tools.";
 
 /** The other programs that one run's agents run in. Each attempt has a process of its own. */
-export class Guests {
+export class ExternalRuntimes {
   readonly #run: string;
   readonly #env: NodeJS.ProcessEnv;
   readonly #own: Runtime;
   readonly #guard: Child;
-  readonly #leaving = new Set<Promise<void>>();
+  readonly #ending = new Set<Promise<void>>();
 
   constructor(run: string, env: NodeJS.ProcessEnv, own: Runtime) {
-    const mark = `BROOD_GUEST_${run}`;
+    const mark = `BROOD_EXTERNAL_${run}`;
     this.#run = run;
     this.#env = { ...env, BROOD_RUN: run, [mark]: "1" };
     this.#own = own;
@@ -26,25 +26,25 @@ export class Guests {
 
   runtime(adapter: Adapter, command: string[], keysFor: (model?: string) => NodeJS.ProcessEnv): Pick<Runtime, "start"> {
     return {
-      start: (stay) => {
-        const { assignment, supervision, hosting } = stay;
+      start: (context) => {
+        const { assignment, supervision, external } = context;
         const { cwd, trace, rules } = assignment;
         if (rules.some(({ origin }) => origin === "claude")) supervision.warn({ message: OWN_RULES }).catch(() => {});
-        const env = { ...this.#env, ...keysFor(hosting.wantedModel?.name), PWD: cwd, ...carrierToEnv(trace) };
-        const program = new Program(this.#run, [...command, ...adapter.arguments(stay)], { cwd, env });
-        const worker = host(program, adapter, stay, this.#own);
+        const env = { ...this.#env, ...keysFor(external.wantedModel?.name), PWD: cwd, ...carrierToEnv(trace) };
+        const program = new JsonlProcess(this.#run, [...command, ...adapter.arguments(context)], { cwd, env });
+        const worker = watchProcess(program, adapter, context, this.#own);
         return { ...worker, dismiss: (how) => this.#track(worker.dismiss(how)) };
       },
     };
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#leaving);
+    await Promise.all(this.#ending);
     await this.#guard.end();
   }
 
-  #track(leaving: Promise<void>): Promise<void> {
-    this.#leaving.add(leaving);
-    return leaving.finally(() => this.#leaving.delete(leaving));
+  #track(ending: Promise<void>): Promise<void> {
+    this.#ending.add(ending);
+    return ending.finally(() => this.#ending.delete(ending));
   }
 }

@@ -1,6 +1,6 @@
 import { Failed } from "../../../../protocol/failure.ts";
 
-const MOST_ITEMS = 100_000;
+const MAX_ITEMS = 100_000;
 
 /** What a program has said and its adapter has yet to record. Recording waits for the journal; a program does not. */
 export class Inbox<Item> {
@@ -14,8 +14,8 @@ export class Inbox<Item> {
 
   put(item: Item): void {
     if (this.#end) return;
-    if (this.#items.push(item) > MOST_ITEMS)
-      this.#close(new Failed({ cause: "crash", message: "Its program said more than could be recorded" }));
+    if (this.#items.push(item) > MAX_ITEMS)
+      this.#close(new Failed({ cause: "crash", message: "The program said more than could be recorded" }));
     this.#wake?.();
   }
 

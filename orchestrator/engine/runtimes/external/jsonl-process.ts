@@ -4,12 +4,12 @@ import { readLines } from "../../../../system/rpc.ts";
 import { clipLine } from "../../../../system/text/clip.ts";
 
 /** A banner or a stray log line is passed over. This many in a row are another language. */
-const MOST_NOISE = 100;
+const MAX_NOISY_LINES = 100;
 /** How long its last words may take to arrive. Its own children can hold the pipe open for ever. */
 const LAST_WORDS_MS = 200;
 
 /** Another program, which reads and writes one JSON object a line. */
-export class Program {
+export class JsonlProcess {
   /** Resolves when it will say no more. */
   readonly closed: Promise<void>;
   /** The latest line that was no JSON object. */
@@ -35,7 +35,7 @@ export class Program {
   }
 
   get isBabbling(): boolean {
-    return this.#noisyLines > MOST_NOISE;
+    return this.#noisyLines > MAX_NOISY_LINES;
   }
 
   listen(onMessage: (message: object) => void): void {
@@ -56,8 +56,8 @@ export class Program {
   }
 
   /** `what` has gone wrong, or else how it ended; then the end of its standard error. */
-  async obituary(what?: string): Promise<string> {
-    const [ending = "", ...stderr] = (await this.#child.obituary()).split("\n");
+  async describeExit(what?: string): Promise<string> {
+    const [ending = "", ...stderr] = (await this.#child.describeExit()).split("\n");
     const how = what ?? ending.replace(/^The worker |:$/g, "");
     const noise = this.noise ? `. It wrote "${this.noise}", which is no part of its protocol` : "";
     return [`The program ${this.#name} ${how}${noise}${stderr.length > 0 ? ":" : ""}`, ...stderr].join("\n");

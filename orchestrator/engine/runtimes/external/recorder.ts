@@ -1,9 +1,9 @@
 import ms from "ms";
 import { callsOf } from "../../../../protocol/conversation.ts";
 import type { Failure } from "../../../../protocol/failure.ts";
-import type { GuestNotes, ModelOutcome } from "../../../../protocol/supervision.ts";
+import type { ExternalNotes, ModelOutcome } from "../../../../protocol/supervision.ts";
 import { Countdown } from "../../../../system/countdown.ts";
-import type { Stay } from "../runtime.ts";
+import type { AttemptContext } from "../runtime.ts";
 import { Calls } from "./calls.ts";
 
 /** The least time that a program gets to drop what it was doing. */
@@ -21,7 +21,7 @@ export class Recorder {
   model: { name: string; contextWindow?: number } = { name: "unknown" };
   /** Whether it has been asked to drop its prompt, and has yet to come to rest. */
   isCancelling = false;
-  readonly #stay: Stay;
+  readonly #context: AttemptContext;
   readonly #handles: Handles;
   #request?: string;
   #stall?: Failure;
@@ -30,10 +30,10 @@ export class Recorder {
   #clock?: Countdown;
   #isStopped = false;
 
-  constructor(stay: Stay, handles: Handles) {
-    this.#stay = stay;
+  constructor(context: AttemptContext, handles: Handles) {
+    this.#context = context;
     this.#handles = handles;
-    this.calls = new Calls(stay, (note) => {
+    this.calls = new Calls(context, (note) => {
       this.#notes.push(note);
       this.cancel();
     });
@@ -44,7 +44,7 @@ export class Recorder {
   }
 
   /** From here until `pause` or `settle`, the program is expected to show progress. */
-  watch(limitMs = this.#stay.hosting.timeouts.modelProgress): void {
+  watch(limitMs = this.#context.external.timeouts.modelProgress): void {
     if (this.isCancelling) return;
     const stalled = () => {
       this.#stall = { cause: "stall", message: `Nothing came from ${this.model.name} for ${ms(limitMs ?? 0)}` };
@@ -58,21 +58,21 @@ export class Recorder {
   }
 
   startRequest(purpose: "reply" | "summary" = "reply"): void {
-    const { span, silenceMs, progressMs } = this.#stay.hosting.noteRequest(this.model, purpose);
+    const { span, silenceMs, progressMs } = this.#context.external.noteRequest(this.model, purpose);
     this.#request = span;
     this.watch(purpose === "summary" ? progressMs : (silenceMs ?? progressMs)); // A summary is not streamed.
   }
 
   async stream(text: string): Promise<void> {
     if (!this.isCancelling) this.#clock?.reset();
-    if (this.#request) await this.#stay.supervision.stream({ span: this.#request, text });
+    if (this.#request) await this.#context.supervision.stream({ span: this.#request, text });
   }
 
-  async endRequest(outcome: ModelOutcome & GuestNotes): Promise<void> {
-    const span = this.#request ?? this.#stay.hosting.noteRequest(this.model, "reply").span;
+  async endRequest(outcome: ModelOutcome & ExternalNotes): Promise<void> {
+    const span = this.#request ?? this.#context.external.noteRequest(this.model, "reply").span;
     this.#request = undefined;
     this.watch();
-    const ids = await this.#stay.supervision.endModel({ span, ...outcome });
+    const ids = await this.#context.supervision.endModel({ span, ...outcome });
     if (!outcome.reply) return;
     this.#stall = undefined; // The reply crossed the cancellation.
     this.calls.expect(callsOf(outcome.reply), ids);
@@ -80,7 +80,7 @@ export class Recorder {
 
   /** Shows the policy that a model is of no use, so that it moves on. */
   async refuseModel(name: string, message: string): Promise<void> {
-    this.#request = this.#stay.hosting.noteRequest({ name }, "reply").span;
+    this.#request = this.#context.external.noteRequest({ name }, "reply").span;
     await this.endRequest({ failure: { cause: "auth", message } });
     this.pause();
   }
@@ -88,18 +88,18 @@ export class Recorder {
   cancel(): void {
     if (this.isCancelling) return;
     this.isCancelling = true;
-    const limitMs = Math.max(CANCEL_MS, this.#stay.hosting.timeouts.heartbeat);
-    this.#count(limitMs, () => this.#handles.onIgnored(`Its program did not stop within ${ms(limitMs)} when asked to`));
-    this.calls.withdrawRequests();
+    const limitMs = Math.max(CANCEL_MS, this.#context.external.timeouts.heartbeat);
+    this.#count(limitMs, () => this.#handles.onIgnored(`The program did not stop within ${ms(limitMs)} when asked to`));
+    this.calls.withdrawInputs();
     this.#handles.cancel();
   }
 
   /** The program has come to rest, with this outcome of its last request if that is not recorded yet. */
-  async settle(outcome?: ModelOutcome & GuestNotes): Promise<void> {
+  async settle(outcome?: ModelOutcome & ExternalNotes): Promise<void> {
     await this.calls.endAll();
     const { tokens, cost } = outcome ?? {};
     const failure =
-      this.#stall ?? (this.hasRequest && { cause: "empty" as const, message: "It stopped with no reply" });
+      this.#stall ?? (this.hasRequest && { cause: "empty" as const, message: "The agent stopped with no reply" });
     if (outcome?.reply || (outcome && !this.#stall)) await this.endRequest(outcome);
     else if (failure) await this.endRequest({ failure, tokens, cost });
     this.#stall = undefined;

@@ -1,10 +1,10 @@
 import type { EventOf } from "../../../../protocol/events.ts";
 import type { Failure } from "../../../../protocol/failure.ts";
-import type { Leave } from "../../../../protocol/supervision.ts";
+import type { ModelGrant } from "../../../../protocol/supervision.ts";
 import type { Timeouts } from "../../../settings/settings.ts";
 
 /** What an external runtime needs beyond `Supervision`, because it has models, sessions and recoveries of its own. */
-export interface Hosting {
+export interface ExternalSupervision {
   readonly timeouts: Timeouts;
   /** The program's own name for this agent's conversation, once it has one. */
   readonly session: string | undefined;
@@ -19,12 +19,12 @@ export interface Hosting {
   noteRequest(
     model: { name: string; contextWindow?: number },
     purpose: "reply" | "summary",
-  ): Pick<Leave, "span" | "silenceMs" | "progressMs">;
+  ): Pick<ModelGrant, "span" | "silenceMs" | "progressMs">;
   noteRecovery(recovery: Pick<EventOf<"recovery">, "cause" | "action" | "message" | "delayMs">): void;
   /** Settles a compaction that could not be made, by keeping everything. */
   declineCompaction(reason: string): void;
   /** Closes what a call has asked of the person, when the program no longer waits for the answer. */
-  withdrawRequests(span: string): void;
+  withdrawInputs(span: string): void;
   /** Fails the agent where a restart would otherwise follow. */
   giveUp(failure: Failure): void;
 }

@@ -2,11 +2,11 @@ import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promi
 import { Failed, type Failure } from "../../../../protocol/failure.ts";
 import { Countdown } from "../../../../system/countdown.ts";
 import { messageOf } from "../../../../system/errors.ts";
-import type { Runtime, Stay, Worker } from "../runtime.ts";
+import type { AttemptContext, Runtime, Worker } from "../runtime.ts";
 import type { Adapter } from "./adapter.ts";
-import { Errands } from "./command-runner.ts";
-import type { Program } from "./jsonl-process.ts";
-import { runGuest } from "./loop.ts";
+import { CommandRunner } from "./command-runner.ts";
+import type { JsonlProcess } from "./jsonl-process.ts";
+import { runExternalLoop } from "./loop.ts";
 import { Recorder } from "./recorder.ts";
 
 const BEATS = 4;
@@ -18,27 +18,30 @@ const TIDY_MS = { finished: 2000, dismissed: 300 };
 const DRAIN_MS = 1000;
 
 /** Watches over one program for one attempt: its start, its pulse and its end. */
-export function host(program: Program, adapter: Adapter, stay: Stay, own: Runtime): Worker {
-  const { supervision, hosting } = stay;
+export function watchProcess(program: JsonlProcess, adapter: Adapter, context: AttemptContext, own: Runtime): Worker {
+  const { supervision, external } = context;
   const failed = Promise.withResolvers<Failure>();
-  const recorder = new Recorder(stay, { cancel: () => guest.cancel(), onIgnored: (message) => fail(frozen(message)) });
-  const guest = adapter.connect(program, recorder, stay);
-  const errands = new Errands(own, stay);
+  const recorder = new Recorder(context, {
+    cancel: () => agent.cancel(),
+    onIgnored: (message) => fail(frozen(message)),
+  });
+  const agent = adapter.connect(program, recorder, context);
+  const commandRunner = new CommandRunner(own, context);
   let phase: "starting" | "open" | "over" = "starting";
 
   const fail = (failure: Failure) => {
-    const isLost = failure.cause !== "setup" && phase === "open" && !guest.survivesRestart;
-    const why = "It cannot load its conversation again, so it was not restarted.";
-    if (isLost) hosting.giveUp({ ...failure, message: `${failure.message}\n${why}` });
+    const isLost = failure.cause !== "setup" && phase === "open" && !agent.survivesRestart;
+    const why = "The program cannot load its conversation again, so it was not restarted.";
+    if (isLost) external.giveUp({ ...failure, message: `${failure.message}\n${why}` });
     phase = "over";
     failed.resolve(failure);
   };
   const die = async (what?: string) => {
     const cause = phase === "starting" || program.isBabbling ? "setup" : "crash";
-    fail({ cause, message: await program.obituary(what) });
+    fail({ cause, message: await program.describeExit(what) });
   };
 
-  const startUpMs = Math.max(hosting.timeouts.heartbeat, START_UP_MS.quiet);
+  const startUpMs = Math.max(external.timeouts.heartbeat, START_UP_MS.quiet);
   const giveUpOnStart = () => void die("did not answer when it was started").catch(failed.reject);
   const startUp = [
     new Countdown(startUpMs, giveUpOnStart),
@@ -47,20 +50,20 @@ export function host(program: Program, adapter: Adapter, stay: Stay, own: Runtim
 
   let isPinging = false;
   const beat = async () => {
-    if (isPinging || errands.isRunning) return; // A borrowed worker has a pulse of its own.
+    if (isPinging || commandRunner.isRunning) return; // A borrowed worker has a pulse of its own.
     isPinging = true;
-    if (phase === "open") await guest.ping();
+    if (phase === "open") await agent.ping();
     isPinging = false;
     await supervision.heartbeat();
   };
-  const pulse = setInterval(() => beat().catch(() => {}), hosting.timeouts.heartbeat / BEATS);
+  const pulse = setInterval(() => beat().catch(() => {}), external.timeouts.heartbeat / BEATS);
 
   const work = async () => {
     await nextTick();
-    const opened = await guest.open();
+    const opened = await agent.open();
     for (const clock of startUp) clock.stop();
     if (phase === "starting") phase = "open";
-    await runGuest(guest, { ...stay, ...opened, recorder, errands });
+    await runExternalLoop(agent, { ...context, ...opened, recorder, commandRunner });
     return new Promise<never>(() => {});
   };
   Promise.race([work(), program.closed.then(() => sleep(DRAIN_MS, undefined, { ref: false }))])
@@ -82,9 +85,9 @@ export function host(program: Program, adapter: Adapter, stay: Stay, own: Runtim
       clearInterval(pulse);
       for (const clock of startUp) clock.stop();
       recorder.stop();
-      if (!finished) guest.cancel();
+      if (!finished) agent.cancel();
       await nextTick();
-      await Promise.all([program.end(finished ? TIDY_MS.finished : TIDY_MS.dismissed), errands.end()]);
+      await Promise.all([program.end(finished ? TIDY_MS.finished : TIDY_MS.dismissed), commandRunner.end()]);
     },
   };
 }

@@ -4,7 +4,7 @@ import type { Assignment, ToolScope } from "../../../../protocol/assignment.ts";
 import { SECRETS_EXTENSION } from "./secrets.ts";
 import { copyIgnoredSettings, trustExtension } from "./worktree.ts";
 
-/** The title of the dialog by which Pi asks leave for its next turn. */
+/** The title of the dialog by which Pi asks permission for its next turn. */
 export const GATE = "brood:next-turn";
 
 /**

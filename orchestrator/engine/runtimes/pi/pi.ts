@@ -1,28 +1,28 @@
 import { Failed } from "../../../../protocol/failure.ts";
 import { redact } from "../../../../protocol/secrets.ts";
-import type { Adapter, Guest } from "../external/adapter.ts";
+import type { Adapter, ExternalAgent } from "../external/adapter.ts";
 import { Inbox } from "../external/inbox.ts";
-import type { Program } from "../external/jsonl-process.ts";
+import type { JsonlProcess } from "../external/jsonl-process.ts";
 import type { Recorder } from "../external/recorder.ts";
-import type { Stay } from "../runtime.ts";
+import type { AttemptContext } from "../runtime.ts";
 import { answerDialog } from "./dialogs.ts";
 import { argumentsFor, GATE } from "./launch.ts";
 import type { Dialog, PiEvent, PiModel, Response } from "./records.ts";
 import { REDACT } from "./secrets.ts";
-import { Scribe } from "./translator.ts";
+import { PiTranslator } from "./translator.ts";
 
 export const pi: Adapter = {
   arguments: ({ assignment }) => argumentsFor(assignment),
-  connect: (program, recorder, stay) => new Pi(program, recorder, stay),
+  connect: (program, recorder, context) => new Pi(program, recorder, context),
 };
 
 /** Drives `pi --mode rpc`. */
-class Pi implements Guest {
+class Pi implements ExternalAgent {
   readonly survivesRestart = true;
-  readonly #program: Program;
+  readonly #program: JsonlProcess;
   readonly #recorder: Recorder;
-  readonly #stay: Stay;
-  readonly #scribe: Scribe;
+  readonly #context: AttemptContext;
+  readonly #translator: PiTranslator;
   readonly #inbox: Inbox<PiEvent>;
   readonly #awaited = new Map<string | undefined, (response: Response) => void>();
   #commands = 0;
@@ -30,11 +30,11 @@ class Pi implements Guest {
   /** The dialog at which it waits between two turns. */
   #gate?: string;
 
-  constructor(program: Program, recorder: Recorder, stay: Stay) {
+  constructor(program: JsonlProcess, recorder: Recorder, context: AttemptContext) {
     this.#program = program;
     this.#recorder = recorder;
-    this.#stay = stay;
-    this.#scribe = new Scribe(recorder, stay);
+    this.#context = context;
+    this.#translator = new PiTranslator(recorder, context);
     this.#inbox = new Inbox(program.closed);
     program.listen((message) => {
       const event = message as PiEvent;
@@ -55,13 +55,13 @@ class Pi implements Guest {
     );
     if (!data) throw new Error(error ?? "it gave no state");
     if (data.model) this.#noteModel(data.model);
-    if (data.sessionFile) this.#stay.hosting.keepSession(data.sessionFile);
+    if (data.sessionFile) this.#context.external.keepSession(data.sessionFile);
     return { remembers: data.messageCount > 0 };
   }
 
   async advance(message: string): Promise<void> {
     const { name } = this.#recorder.model;
-    if (!this.#hasPrice && this.#stay.hosting.needsPrice(name)) {
+    if (!this.#hasPrice && this.#context.external.needsPrice(name)) {
       const why = `The run has a cost limit, and neither Pi nor Brood has a price for ${name}. Give it a cost in Pi's models.json.`;
       throw new Failed({ cause: "setup", message: why });
     }
@@ -103,10 +103,10 @@ class Pi implements Guest {
   async #follow(): Promise<void> {
     for (;;) {
       const event = await this.#inbox.take();
-      if (event.type === "agent_settled") return this.#scribe.settle();
+      if (event.type === "agent_settled") return this.#translator.settle();
       if (event.type === "response") {
-        if (await this.#endsWith(event)) return this.#scribe.settle();
-      } else if (event.type !== "extension_ui_request") await this.#scribe.record(event);
+        if (await this.#endsWith(event)) return this.#translator.settle();
+      } else if (event.type !== "extension_ui_request") await this.#translator.record(event);
       else if (event.title !== GATE) this.#answer(event);
       else if (!this.#recorder.isCancelling) {
         this.#gate = event.id;
@@ -117,7 +117,7 @@ class Pi implements Guest {
 
   /** Whether nothing more follows this response. */
   async #endsWith({ command, data, error }: Response): Promise<boolean> {
-    if (command === "compact" && error) this.#stay.hosting.declineCompaction(error);
+    if (command === "compact" && error) this.#context.external.declineCompaction(error);
     if (command !== "prompt") return command === "compact";
     if (error) throw new Failed({ cause: "setup", message: `Pi did not take its prompt: ${error}` });
     const startsNothing = !this.isAtWork && (data as { disposition?: string })?.disposition === "handled";
@@ -133,13 +133,13 @@ class Pi implements Guest {
 
   /** Does not wait: Pi's other calls go on meanwhile. */
   #answer(dialog: Dialog): void {
-    answerDialog(dialog, this.#recorder.calls, this.#stay.supervision)
+    answerDialog(dialog, this.#recorder.calls, this.#context.supervision)
       .catch(() => ({ cancelled: true }))
       .then((answer) => answer && this.#program.send({ type: "extension_ui_response", id: dialog.id, ...answer }));
   }
 
   #redact({ id, placeholder: result = "{}" }: Dialog): void {
-    const value = JSON.stringify(redact(JSON.parse(result), this.#stay.assignment.secrets));
+    const value = JSON.stringify(redact(JSON.parse(result), this.#context.assignment.secrets));
     this.#program.send({ type: "extension_ui_response", id, value });
   }
 

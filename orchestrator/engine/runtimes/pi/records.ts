@@ -1,5 +1,5 @@
 import type { Part } from "../../../../protocol/conversation.ts";
-import type { GuestNotes, ModelOutcome } from "../../../../protocol/supervision.ts";
+import type { ExternalNotes, ModelOutcome } from "../../../../protocol/supervision.ts";
 import { argsOf } from "../external/calls.ts";
 import { failureIn } from "../external/failure.ts";
 
@@ -85,7 +85,7 @@ export function outcomeOf(message: AssistantMessage, model: string): ModelOutcom
 }
 
 /** Pi counts the cache apart from the input, and gives 0 for what it does not know. */
-export function spendingOf(usages: PiUsage[]): Pick<ModelOutcome & GuestNotes, "tokens" | "cost"> {
+export function spendingOf(usages: PiUsage[]): Pick<ModelOutcome & ExternalNotes, "tokens" | "cost"> {
   const sum = (count: (usage: PiUsage) => number) => usages.reduce((total, usage) => total + (count(usage) || 0), 0);
   const tokens = {
     input: sum(({ input, cacheRead, cacheWrite }) => input + cacheRead + cacheWrite),

@@ -1,31 +1,31 @@
-import type { GuestNotes, ModelOutcome } from "../../../../protocol/supervision.ts";
+import type { ExternalNotes, ModelOutcome } from "../../../../protocol/supervision.ts";
 import { argsOf } from "../external/calls.ts";
 import { failureIn } from "../external/failure.ts";
 import type { Recorder } from "../external/recorder.ts";
-import type { Stay } from "../runtime.ts";
+import type { AttemptContext } from "../runtime.ts";
 import { outcomeOf, type PiEvent, type PiUsage, spendingOf, textIn } from "./records.ts";
 
 /** Records Pi's events as Brood's. */
-export class Scribe {
+export class PiTranslator {
   readonly #recorder: Recorder;
-  readonly #stay: Stay;
+  readonly #context: AttemptContext;
   /** A failed request stays open until it is clear who recovers from it: Pi, or else the policy. */
-  #failed?: ModelOutcome & GuestNotes;
+  #failed?: ModelOutcome & ExternalNotes;
   /** What Pi's tools have spent on models of their own. It is counted with the next request. */
   #owed: PiUsage[] = [];
 
-  constructor(recorder: Recorder, stay: Stay) {
+  constructor(recorder: Recorder, context: AttemptContext) {
     this.#recorder = recorder;
-    this.#stay = stay;
+    this.#context = context;
   }
 
   async record(event: PiEvent): Promise<void> {
     const recorder = this.#recorder;
-    const { supervision, hosting } = this.#stay;
+    const { supervision, external } = this.#context;
     switch (event.type) {
       case "turn_start":
         if (recorder.isCancelling) return;
-        await this.#leaveFailureToPi();
+        await this.#letPiHandleFailure();
         return recorder.startRequest();
       case "message_update":
         return recorder.stream(event.assistantMessageEvent.delta ?? "");
@@ -42,8 +42,8 @@ export class Scribe {
         return recorder.calls.end(event.toolCallId, { text: textIn(event.result), isError: event.isError });
       case "auto_retry_start": {
         const { cause, message } = failureIn(event.errorMessage);
-        await this.#leaveFailureToPi();
-        hosting.noteRecovery({ cause, message, action: "retry", delayMs: event.delayMs });
+        await this.#letPiHandleFailure();
+        external.noteRecovery({ cause, message, action: "retry", delayMs: event.delayMs });
         return recorder.pause();
       }
       case "compaction_start":
@@ -72,18 +72,18 @@ export class Scribe {
   }
 
   async #startCompaction(reason: string): Promise<void> {
-    const message = this.#failed?.failure?.message ?? "Its context is nearly full";
+    const message = this.#failed?.failure?.message ?? "The context is nearly full";
     if (reason === "overflow" && this.#failed?.failure) this.#failed.failure.cause = "overflow";
     // Before any other failure has been through the policy, Pi's compaction is no cure for it.
     const unsolved = reason === "overflow" ? undefined : this.#failed;
     if (unsolved) await this.#recorder.endRequest(unsolved);
-    else await this.#leaveFailureToPi();
+    else await this.#letPiHandleFailure();
     this.#failed = undefined;
-    if (reason !== "manual") this.#stay.hosting.noteRecovery({ cause: "overflow", action: "compact", message });
+    if (reason !== "manual") this.#context.external.noteRecovery({ cause: "overflow", action: "compact", message });
     this.#recorder.startRequest("summary");
   }
 
-  async #endCompaction({ result, errorMessage = "It was stopped" }: PiEvent & { type: "compaction_end" }) {
+  async #endCompaction({ result, errorMessage = "The compaction was stopped" }: PiEvent & { type: "compaction_end" }) {
     const recorder = this.#recorder;
     if (!recorder.hasRequest) return;
     if (this.#failed?.failure) {
@@ -95,10 +95,10 @@ export class Scribe {
     const { summary, usage } = result;
     const reply = { model: recorder.model.name, parts: [{ type: "text" as const, text: summary }] };
     await recorder.endRequest({ reply, ...spendingOf(usage ? [usage] : []) });
-    await this.#stay.supervision.compacted({ summary, keep: 1 }); // Pi does not say how much it kept.
+    await this.#context.supervision.compacted({ summary, keep: 1 }); // Pi does not say how much it kept.
   }
 
-  async #leaveFailureToPi(): Promise<void> {
+  async #letPiHandleFailure(): Promise<void> {
     if (this.#failed) await this.#recorder.endRequest({ ...this.#failed, isHandled: true });
     this.#failed = undefined;
   }
