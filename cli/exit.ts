@@ -1,6 +1,5 @@
 import { constants } from "node:os";
-import { StoreError } from "../orchestrator/store/journal.ts";
-import { UsageError } from "../system/errors.ts";
+import { StoreError, UsageError } from "../system/errors.ts";
 
 export const EXIT = { succeeded: 0, failed: 1, wrongCall: 2, suspended: 3 } as const;
 

@@ -1,11 +1,10 @@
 import { Console } from "node:console";
 import { setTimeout as sleep } from "node:timers/promises";
 import { printProgress } from "../dashboard/plain.ts";
-import type { SupervisedRun } from "../orchestrator/runs/start.ts";
-import { StoreError } from "../orchestrator/store/journal.ts";
-import { messageOf } from "../system/errors.ts";
+import type { SupervisedRun } from "../orchestrator/runs/run-view.ts";
+import { messageOf, StoreError } from "../system/errors.ts";
 import { EXIT } from "./exit.ts";
-import { canDrawOn, neverWaitForTerminal, ReaderLeft, tell } from "./output/print.ts";
+import { canDrawOn, neverWaitForTerminal, ReaderLeft, tell, warn } from "./output/print.ts";
 import { printResults } from "./output/results.ts";
 import { exitStatusOf, verdictOf } from "./output/verdict.ts";
 import { catchSignals } from "./signals.ts";
@@ -32,7 +31,7 @@ export async function foreground(
   const signals = catchSignals(async () => {
     closeDashboard.abort();
     if (hasDashboard) await Promise.race([progress, sleep(RESTORE_TERMINAL_MS)]);
-    if (run) tell(lastLine ?? `Run ${run.view.id} was stopped at once. To go on: brood resume ${run.view.id}`);
+    if (run) tell(lastLine ?? `Run ${run.id} was stopped at once. To go on: brood resume ${run.id}`);
   });
   run = await start(hasDashboard);
   signals.suspend(run);
@@ -40,7 +39,7 @@ export async function foreground(
 
   progress = (
     hasDashboard ? dashboard(run, signals.interrupt, closeDashboard.signal) : printProgress(view, after, process.stderr)
-  ).catch((error) => tell(`warning: Progress cannot be shown (${messageOf(error)}). The run goes on.`));
+  ).catch((error) => warn(`Progress cannot be shown (${messageOf(error)}). The run goes on.`));
   // What is printed to the dashboard's terminal while it is open would vanish with it.
   const isHeld = hasDashboard && process.stdout.isTTY;
   const printed = (isHeld ? progress : Promise.resolve())
@@ -50,7 +49,7 @@ export async function foreground(
   let status: number;
   try {
     const ended = await run.outcome;
-    [status, lastLine] = [exitStatusOf(ended), verdictOf(view.id, ended)];
+    [status, lastLine] = [exitStatusOf(ended), verdictOf(ended)];
   } catch (error) {
     closeDashboard.abort();
     if (!(error instanceof StoreError)) throw await progress.then(() => error);
@@ -59,7 +58,7 @@ export async function foreground(
   }
 
   const [isPrinted, warning] = await Promise.all([printed, run.exported, progress]);
-  if (warning) tell(`warning: ${warning}`);
+  if (warning) warn(warning);
   tell(lastLine);
   return isPrinted ? status : status || EXIT.failed;
 }

@@ -12,8 +12,8 @@ export interface Invocation<Options = unknown, Args = (string | undefined)[]> {
   options: Options & { config?: string };
 }
 
-/** A command's file. Its function resolves to the exit status, or to nothing for 0. */
-type Implementation = { default(call: never): Promise<unknown> };
+/** Resolves to the exit status, or to nothing for 0. */
+type Implementation = (invocation: never) => Promise<unknown>;
 
 export function createProgram(): Command {
   return withCommonOptions(new Command("brood"))
@@ -49,8 +49,8 @@ export function define(
     .action(async () => {
       // An agent's `pkill -f WORD` must not find Brood by a word of its task.
       process.title = `brood ${command.name()}`;
-      const call = callOf(command);
-      const status = await (await about.load()).default(call as never);
+      const invocation = readInvocation(command);
+      const status = await (await about.load())(invocation as never);
       if (typeof status === "number") process.exitCode = status;
     });
 }
@@ -64,7 +64,7 @@ function withCommonOptions(command: Command): Command {
     .optionsGroup("Options:");
 }
 
-function callOf(command: Command): Invocation {
+function readInvocation(command: Command): Invocation {
   const { C: folder, config, ...options } = { ...command.parent?.opts(), ...command.opts() };
   try {
     if (folder !== undefined) process.chdir(folder);

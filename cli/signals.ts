@@ -1,4 +1,3 @@
-import type { SupervisedRun } from "../orchestrator/runs/start.ts";
 import { exitAfter, STOP_SIGNALS, type StopSignal } from "./exit.ts";
 
 /** `npm` and `timeout` pass on a signal that the whole group got as well. An echo so soon is no second Ctrl-C. */
@@ -6,7 +5,7 @@ const ECHO_MS = 100;
 
 export interface Signals {
   /** Suspends this run at the first signal, which may have come already. */
-  suspend(run: Pick<SupervisedRun, "suspend"> & { outcome: Promise<unknown> }): void;
+  suspend(run: { suspend(why: { signal: StopSignal }): void; outcome: Promise<unknown> }): void;
   /** For a terminal in raw mode, where Ctrl-C is a key and sends no signal. */
   interrupt(): void;
 }
@@ -34,7 +33,7 @@ export function catchSignals(beforeExit?: () => Promise<void>): Signals {
   return {
     interrupt: () => receive("SIGINT", 0),
     suspend(run) {
-      void first.promise.then((signal) => hasEnded || run.suspend("signal", signal));
+      void first.promise.then((signal) => hasEnded || run.suspend({ signal }));
       void Promise.allSettled([run.outcome]).then(() => {
         hasEnded = true;
       });

@@ -1,27 +1,35 @@
-import type { RunView } from "../orchestrator/runs/run-view.ts";
 import type { Event } from "../protocol/events.ts";
-import { advance } from "../state/fold.ts";
+import { batchProgress } from "../state/batch.ts";
+import type { EventSource } from "../state/event-source.ts";
+import { RunReader } from "../state/reader.ts";
+import { runningMs } from "../state/running-time.ts";
 import type { AgentState, RunState } from "../state/state.ts";
-import { batchProgress, describeProgress } from "./batch.ts";
-import { describeCall, describeRecovery, formatDuration, formatUsage, oneLine, sanitize } from "./text.ts";
+import {
+  describeCall,
+  describeProgress,
+  describeRecovery,
+  formatDuration,
+  formatUsage,
+  oneLine,
+  sanitize,
+} from "./text.ts";
 
 /** Prints a line for each event after `after` that a person would want to know of, until no supervisor is left. */
 export async function printProgress(
-  view: RunView,
+  source: EventSource,
   after: number,
   out: NodeJS.WritableStream,
   signal?: AbortSignal,
 ): Promise<void> {
-  let run: RunState | undefined;
-  for await (const events of view.follow({ signal })) {
-    let text = "";
-    for (const event of events) {
-      run = advance(run, event);
-      const line = event.seq > after && plainLine(run, event);
-      if (line) text += `${line}\n`;
-    }
+  let text = "";
+  const reader = new RunReader(source, (event, run) => {
+    const line = event.seq > after && plainLine(run, event);
+    if (line) text += `${line}\n`;
+  });
+  for await (const _ of reader.follow(signal)) {
     // What a slow reader has not taken waits in the journal, not in memory.
     if (text) await new Promise((taken) => out.write(text, taken));
+    text = "";
   }
 }
 
@@ -58,7 +66,8 @@ function newsOf(run: RunState, agent: AgentState, event: Event): string | undefi
     case "request.closed":
       return `${event.kind} ${event.request} ${event.answer === undefined ? "went unanswered" : "was answered"}`;
     case "agent.ended": {
-      const took = formatDuration(run.lastEventAt - agent.createdAt);
+      const moment = { run, supervised: true, now: run.lastEventAt };
+      const took = formatDuration(runningMs(moment) - runningMs(moment, agent.createdAt));
       const why = event.cause ? `: ${event.cause}${because(event.message)}` : "";
       const batch = agent.parent ? undefined : batchProgress(run, run.lastEventAt);
       return `${event.status} after ${took}, ${formatUsage(agent.usage)}${why}${batch ? ` [${describeProgress(batch)}]` : ""}`;

@@ -1,5 +1,7 @@
 import type { EventOf } from "../protocol/events.ts";
 import type { Usage } from "../protocol/usage.ts";
+import type { AgentSummary } from "../state/agent-summary.ts";
+import type { BatchProgress } from "../state/batch.ts";
 import { clipLine } from "../system/text/clip.ts";
 
 /** C0 and C1 controls but for tab and line feed, and the marks that reverse the direction of text. */
@@ -107,3 +109,11 @@ export function describeRecovery({
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : nouns}`;
 }
+
+export function describeProgress({ done, failed, total, leftMs }: BatchProgress): string {
+  const left = leftMs === undefined ? "" : `, about ${formatDuration(Math.max(leftMs, 1000))} left`;
+  return `${done}/${total} done${failed > 0 ? `, ${failed} failed` : ""}${left}`;
+}
+
+export const describeState = ({ state, quiet, idleMs }: AgentSummary) =>
+  quiet ? `${state}, quiet for ${formatDuration(idleMs)}` : state;

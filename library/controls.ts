@@ -1,9 +1,9 @@
 import { Value } from "typebox/value";
-import { Command } from "../protocol/control.ts";
+import { Command, type RecordedCommand } from "../protocol/control.ts";
 import { UsageError } from "../system/errors.ts";
 import type { Run } from "./run.ts";
 
-export function controlsOf(send: (command: Command) => Promise<void>): Pick<Run, Command["action"]> {
+export function controlsOf(send: (command: Command) => Promise<void>): Pick<Run, RecordedCommand["action"]> {
   const checked = async (command: Command) => {
     const { action } = command;
     if (!Value.Check(Command, command))

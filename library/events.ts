@@ -9,7 +9,7 @@ export type RunEvent<Type extends keyof Fields = keyof Fields> = {
 }[Type];
 
 interface Fields {
-  "run.started": { span: string; traceId: string; pid: number };
+  "run.started": { span: string; traceId: string; pid: number; version?: string; host?: string; commit?: string };
   "run.ended": Verdict & { span: string; status: AgentStatus | "suspended"; usage: Usage };
   "agent.created": { agent: string; name: string; task: string; parent: string | null } & UnderCall;
   "agent.ended": Verdict & { agent: string; status: AgentStatus };

@@ -1,18 +1,16 @@
-import type { RunView } from "../orchestrator/runs/run-view.ts";
-import type { SupervisedRun } from "../orchestrator/runs/start.ts";
+import type { RunView, SupervisedRun } from "../orchestrator/runs/run-view.ts";
 import type { EventOf } from "../protocol/events.ts";
 import { messageOf } from "../system/errors.ts";
 import type { RequestHandler } from "./run.ts";
+import { warn } from "./service.ts";
 
-type Request = EventOf<"request.opened">;
+type PendingInput = EventOf<"request.opened">;
 
 const REFUSALS = { approval: "deny", question: "Nobody could answer. Decide for yourself, and say what you assumed." };
 
-export const warn = (message: string) => process.emitWarning(message, "BroodWarning");
-
 /** Passes on to the program what a dashboard would show a person: warnings and requests. It never rejects. */
-export async function attend({ view, after }: SupervisedRun, handler?: RequestHandler): Promise<void> {
-  const fresh = new Map<string, Request>();
+export async function forwardToProgram({ view, after }: SupervisedRun, handler?: RequestHandler): Promise<void> {
+  const fresh = new Map<string, PendingInput>();
   const handed = new Map<string, AbortController>();
   try {
     // A request may have been open since before a resume, so a handler's reading begins at the first event.
@@ -38,7 +36,12 @@ export async function attend({ view, after }: SupervisedRun, handler?: RequestHa
   for (const needed of handed.values()) needed.abort();
 }
 
-async function handOver(view: RunView, opened: Request, handler: RequestHandler, signal: AbortSignal): Promise<void> {
+async function handOver(
+  view: RunView,
+  opened: PendingInput,
+  handler: RequestHandler,
+  signal: AbortSignal,
+): Promise<void> {
   const { request, agent, kind, text } = opened;
   const answer = async (text: string) => {
     if (!signal.aborted) await view.command({ action: "answer", request, text });

@@ -14,6 +14,8 @@ export interface Assignment {
   copies: Copies;
   /** Where a result that is too long for the model is kept whole. */
   outputFolder: string;
+  /** For what a runtime keeps with the run, and what goes when that is pruned. */
+  runFolder: string;
   secrets: Secrets;
   system: string;
   /** As wanted. A worker is told with each request what its model is to be sent. */
@@ -115,3 +117,6 @@ export interface Model {
   takesImages?: boolean;
   summarizesReasoning?: boolean;
 }
+
+/** Of a model's full name, `provider/id`. */
+export const providerOf = (model: string) => model.split("/", 1)[0] ?? model;

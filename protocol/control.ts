@@ -13,8 +13,11 @@ export const Command = Type.Union([
   Type.Object({ action: Type.Literal("restart"), agent, model: Type.Optional(name) }),
   Type.Object({ action: Type.Literal("compact"), agent, instructions: Type.Optional(Type.String()) }),
   Type.Object({ action: Type.Literal("answer"), request: name, text: Type.String() }),
+  Type.Object({ action: Type.Literal("suspend"), graceMs: Type.Optional(Type.Number({ minimum: 0 })) }),
 ]);
 export type Command = Static<typeof Command>;
+/** These take effect as one event. A suspension is recorded only by the end that it leads to. */
+export type RecordedCommand = Exclude<Command, { action: "suspend" }>;
 
 /** What is streaming right now. It is in no event, and a watcher asks for it, so a slow one costs the run nothing. */
 export interface LiveOutput {

@@ -62,6 +62,10 @@ const RunEvent = Type.Union([
     span: Text(),
     traceId: Text(),
     pid: Count(),
+    /** Of Brood, of the machine, and of `HEAD` in a git project, each as this start found it. */
+    version: Optional(Text()),
+    host: Optional(Text()),
+    commit: Optional(Text()),
     /** The trace context that Brood itself was started in. */
     outer: Optional(TraceCarrier),
     project: Text(),
@@ -82,6 +86,8 @@ const RunEvent = Type.Union([
     status: Type.Enum(["succeeded", "failed", "aborted", "suspended"]),
     ...verdict,
     result: Optional(Text()),
+    /** The one that suspended it, such as `SIGINT`. */
+    signal: Optional(Text()),
     /** The lead's. */
     branch: Optional(Text()),
     /** The agent by whose end a workflow failed. */
@@ -109,8 +115,9 @@ const AgentEvent = Type.Union([
     worktree: Optional(Worktree),
     /** It is to have a worktree, whose snapshot could not be taken yet. */
     awaitsWorktree: Optional(Flag()),
-    /** The conversation that it was forked from. */
+    /** The conversation that it was forked from, and the deferred tools that had been found in it. */
     history: Optional(Conversation),
+    foundTools: Optional(Texts),
   }),
   /** Its outcome is decided. It ends once its processes, its descendants and its worktree have been put away. */
   event("agent.ending", { agent, status: AgentStatus, ...verdict }),

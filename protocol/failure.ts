@@ -40,6 +40,7 @@ const Detail = Type.Enum([
   "thinking", // The reply reached its output limit before it had an answer.
   "after_result", // The model had nothing to say to its calls' results.
   "reasoning_summary", // This account is given no summaries of reasoning.
+  "unusable", // Another runtime cannot switch to this model.
   "final", // A proxy has refused the request, or the server has said not to send it again.
 ]);
 

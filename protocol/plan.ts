@@ -24,6 +24,7 @@ export const Plan = Type.Union([
     task: Type.String(),
     /** In a fork: the conversation that the lead starts from, task included. */
     history: Type.Optional(Conversation),
+    foundTools: Type.Optional(Type.Array(Type.String())),
     /** For the lead, when an MCP client delegates. */
     isolation: DelegateArguments.properties.isolation,
     schema: DelegateArguments.properties.schema,

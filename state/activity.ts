@@ -1,21 +1,15 @@
 import { isWait } from "../protocol/delegation.ts";
 import type { EventOf } from "../protocol/events.ts";
 import { steadyNow } from "../system/clock.ts";
-import type { AgentState, RunState, WorktreeState } from "./state.ts";
-
-export type RunStatus = "running" | EventOf<"run.ended">["status"];
+import type { AgentState, RunState } from "./state.ts";
+import { hasLiveDescendant } from "./tree.ts";
 
 export type Activity =
   "queued" | "model" | "tool" | "waiting" | "backoff" | "blocked" | "suspended" | EventOf<"agent.ended">["status"];
 
-/** A journal cannot say that its supervisor has died, so the caller says whether one holds the run's lock. */
-export function statusOf(run: RunState, supervised: boolean): RunStatus {
-  return run.ended?.status ?? (supervised ? "running" : "suspended");
-}
-
 export function activityOf(run: RunState, agent: AgentState, supervised: boolean, now = steadyNow()): Activity {
   if (agent.ended) return agent.ended.status;
-  if (statusOf(run, supervised) !== "running") return "suspended";
+  if (run.ended || !supervised) return "suspended";
   if (!agent.attempt) return "queued";
   if (pendingInputsOf(run, agent).length > 0) return "blocked";
   if (agent.modelRequest) return "model";
@@ -52,40 +46,3 @@ export function waitsForPerson(run: RunState, agent: AgentState): boolean {
 export const isFinished = ({ answer }: AgentState) => answer !== undefined && !answer.cutOff && !answer.callAsText;
 
 export const hasTurnsToCompact = ({ compactable, context }: AgentState) => compactable || context.tokens > 0;
-
-export function hasLiveDescendant(agent: AgentState): boolean {
-  return agent.children.some((child) => !child.ended || hasLiveDescendant(child));
-}
-
-/** In the order of the tree. */
-export const agentsOf = (run: RunState) => run.topLevel.flatMap((agent) => [agent, ...descendantsOf(agent)]);
-
-/** Depth first, which is the order of their ids. */
-export function* descendantsOf(agent: AgentState): Generator<AgentState> {
-  for (const child of agent.children) {
-    yield child;
-    yield* descendantsOf(child);
-  }
-}
-
-/** The agent and all above it, top-level agent first. */
-export function lineageOf(agent: AgentState): [AgentState, ...AgentState[]] {
-  return agent.parent ? [...lineageOf(agent.parent), agent] : [agent];
-}
-
-/** An agent without a worktree of its own works where its parent does. */
-export function worktreeOf({ worktree, parent }: AgentState): WorktreeState | undefined {
-  return worktree ?? (parent && worktreeOf(parent));
-}
-
-/** The agents that work in a worktree, or did. */
-export function usersOf(run: RunState, worktree: WorktreeState): AgentState[] {
-  const owner = run.agents.get(worktree.agent) as AgentState;
-  return [owner, ...descendantsOf(owner)].filter((agent) => worktreeOf(agent) === worktree);
-}
-
-/** The branch that holds a closed worktree's work. */
-export function branchOf({ files, closed, branch }: WorktreeState): string | undefined {
-  if (!files?.length) return undefined;
-  return closed?.spareBranch ?? (closed?.tip || !closed?.commit ? branch : undefined);
-}

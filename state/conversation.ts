@@ -43,14 +43,23 @@ export function conversationOf(events: Iterable<Event>): Conversation {
   return conversation;
 }
 
-/** A conversation for another agent to start from. Calls that are still open are answered with `note`. */
-export function forkOf(conversation: Conversation, note: string): Conversation {
-  return conversation.map((entry) => {
+/** The deferred tools that an agent has after these events. They stay with it when their search is compacted away. */
+export function foundToolsOf(events: Event[]): string[] {
+  const found = events.flatMap((event) =>
+    event.type === "agent.created" ? (event.foundTools ?? []) : event.type === "tool.ended" ? (event.found ?? []) : [],
+  );
+  return [...new Set(found)];
+}
+
+/** What another agent needs to start from where this one is. Calls that are still open are answered with `note`. */
+export function forkOf(events: Event[], note: string): { history: Conversation; foundTools: string[] } {
+  const history = conversationOf(events).map((entry) => {
     if (entry.role === "user") return entry;
     const turn = { ...withoutReasoning(entry), results: { ...entry.results } };
     answerOpenCalls(turn, note);
     return turn;
   });
+  return { history, foundTools: foundToolsOf(events) };
 }
 
 function answerOpenCalls(turn: Turn, text: string): void {

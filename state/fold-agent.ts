@@ -3,14 +3,14 @@ import { NO_USAGE } from "../protocol/usage.ts";
 import { isFinished } from "./activity.ts";
 import { giveWorktree } from "./fold-worktree.ts";
 import { noRepetition } from "./repetition.ts";
-import type { AgentState, FailureCounts, RunState, Work } from "./state.ts";
+import type { FailureCounts, MutableAgentState, MutableRunState, Work } from "./state.ts";
 
 export const noFailures = (): FailureCounts => ({ restarts: 0, overflows: 0, models: new Map() });
 const noWork = (): Work => ({ turns: 0, workedMs: 0, outOfRoom: 0, notices: {}, repetition: noRepetition() });
 
-export function addAgent(run: RunState, event: EventOf<"agent.created">): void {
+export function addAgent(run: MutableRunState, event: EventOf<"agent.created">): void {
   const parent = event.parent === null ? undefined : run.agents.get(event.parent);
-  const agent: AgentState = {
+  const agent: MutableAgentState = {
     id: event.agent,
     name: event.name,
     task: event.task,
@@ -21,6 +21,7 @@ export function addAgent(run: RunState, event: EventOf<"agent.created">): void {
     parentToolCallId: null,
     reachedBy: new Map(),
     sent: new Set(),
+    createdSeq: event.seq,
     createdAt: run.lastEventAt,
     lastEventAt: run.lastEventAt,
     usage: NO_USAGE,
@@ -47,7 +48,7 @@ export function addAgent(run: RunState, event: EventOf<"agent.created">): void {
 }
 
 /** An agent's life between its spans: its end, its messages, its recoveries and what it asks of a person. */
-export function applyToAgent(run: RunState, agent: AgentState, event: Event): void {
+export function applyToAgent(run: MutableRunState, agent: MutableAgentState, event: Event): void {
   switch (event.type) {
     case "agent.ending":
       setOutcome(agent, { status: event.status, cause: event.cause, message: event.message });
@@ -94,13 +95,17 @@ export function applyToAgent(run: RunState, agent: AgentState, event: Event): vo
       const opened = run.pendingInputs.get(event.request);
       if (opened && event.answer !== undefined) agent.answers.set(`${opened.kind} ${opened.toolCallId}`, event.answer);
       run.pendingInputs.delete(event.request);
+      agent.answeredAt = run.lastEventAt;
       break;
     }
   }
 }
 
 /** The first outcome stands. Whatever still works below the agent is aborted with it. */
-export function setOutcome(agent: AgentState, pendingOutcome: NonNullable<AgentState["pendingOutcome"]>): void {
+export function setOutcome(
+  agent: MutableAgentState,
+  pendingOutcome: NonNullable<MutableAgentState["pendingOutcome"]>,
+): void {
   agent.pendingOutcome ??= pendingOutcome;
   const inherited =
     pendingOutcome.status === "aborted"
@@ -113,26 +118,26 @@ export function setOutcome(agent: AgentState, pendingOutcome: NonNullable<AgentS
   for (const child of agent.children) setOutcome(child, inherited);
 }
 
-function countEnd({ ends, started }: RunState, { parent, ended }: AgentState, change: 1 | -1): void {
+function countEnd({ ends, started }: MutableRunState, { parent, ended }: MutableAgentState, change: 1 | -1): void {
   if (parent || !ended) return;
   ends.all += change;
   if (ended.status !== "succeeded") ends.unsuccessful += change;
   if (ended.seq > started.seq) ends.lately += change;
 }
 
-function putUnder(agent: AgentState, caller: AgentState | undefined, toolCallId: string | null): void {
+function putUnder(agent: MutableAgentState, caller: MutableAgentState | undefined, toolCallId: string | null): void {
   agent.reportsTo = caller;
   agent.parentToolCallId = toolCallId;
   agent.parentSpan = caller?.tools.values().find((call) => call.toolCallId === toolCallId)?.span;
   if (toolCallId !== null) caller?.reachedBy.set(toolCallId, agent);
 }
 
-function senderOf({ parent }: AgentState, toolCallId: string): AgentState | undefined {
+function senderOf({ parent }: MutableAgentState, toolCallId: string): MutableAgentState | undefined {
   if (!parent) return undefined;
   return parent.tools.values().some((call) => call.toolCallId === toolCallId) ? parent : senderOf(parent, toolCallId);
 }
 
-function deliver(agent: AgentState, { id, from, topic }: EventOf<"message.delivered">): void {
+function deliver(agent: MutableAgentState, { id, from, topic }: EventOf<"message.delivered">): void {
   agent.inbox = agent.inbox.filter((letter) => letter.id !== id);
   if (from === "person" || from === "parent") agent.work = { ...noWork(), workedMs: agent.work.workedMs };
   if (topic) agent.work.notices[topic] = (agent.work.notices[topic] ?? 0) + 1;
@@ -144,7 +149,7 @@ function deliver(agent: AgentState, { id, from, topic }: EventOf<"message.delive
   agent.answer = undefined;
 }
 
-function recover(run: RunState, agent: AgentState, event: EventOf<"recovery">): void {
+function recover(run: MutableRunState, agent: MutableAgentState, event: EventOf<"recovery">): void {
   agent.recovery = event;
   agent.recoveries++;
   switch (event.action) {

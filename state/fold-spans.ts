@@ -1,16 +1,15 @@
+import { providerOf } from "../protocol/assignment.ts";
 import { callsOf, type Reply, textOf } from "../protocol/conversation.ts";
 import { isWait } from "../protocol/delegation.ts";
 import type { Event, EventOf } from "../protocol/events.ts";
 import { type Failure, isWasted } from "../protocol/failure.ts";
-import { worktreeOf } from "./activity.ts";
 import { noFailures } from "./fold-agent.ts";
 import { afterTurn, noRepetition, repeatsOf } from "./repetition.ts";
-import type { AgentState, RunState } from "./state.ts";
-
-export const providerOf = (model: string) => model.split("/", 1)[0] ?? model;
+import type { MutableAgentState, MutableRunState } from "./state.ts";
+import { worktreeOf } from "./tree.ts";
 
 /** What an agent does inside its worker: attempts, model requests and tool calls. */
-export function applyToSpans(run: RunState, agent: AgentState, event: Event): void {
+export function applyToSpans(run: MutableRunState, agent: MutableAgentState, event: Event): void {
   switch (event.type) {
     case "attempt.started":
       agent.attempt = event;
@@ -49,7 +48,7 @@ export function applyToSpans(run: RunState, agent: AgentState, event: Event): vo
   }
 }
 
-function endRequest(run: RunState, agent: AgentState, event: EventOf<"model.ended">): void {
+function endRequest(run: MutableRunState, agent: MutableAgentState, event: EventOf<"model.ended">): void {
   const { model, reply, failure } = event;
   const isSummary = agent.modelRequest?.purpose === "summary";
   agent.modelRequest = undefined;
@@ -71,7 +70,7 @@ function endRequest(run: RunState, agent: AgentState, event: EventOf<"model.ende
   }
 }
 
-function noteFailure({ failures }: AgentState, { model, seq }: EventOf<"model.ended">, failure: Failure): void {
+function noteFailure({ failures }: MutableAgentState, { model, seq }: EventOf<"model.ended">, failure: Failure): void {
   if (failure.cause === "overflow") failures.overflows++;
   const { count = 0, stalls = 0, wasted = 0, since = seq } = failures.models.get(model) ?? {};
   failures.models.set(model, {
@@ -83,7 +82,7 @@ function noteFailure({ failures }: AgentState, { model, seq }: EventOf<"model.en
   });
 }
 
-function noteReply(run: RunState, agent: AgentState, reply: Reply): void {
+function noteReply(run: MutableRunState, agent: MutableAgentState, reply: Reply): void {
   agent.failures = noFailures();
   agent.recovery = undefined;
   agent.compactable = true;
@@ -109,7 +108,7 @@ function noteReply(run: RunState, agent: AgentState, reply: Reply): void {
   agent.answerSoFar = "";
 }
 
-function endCall(agent: AgentState, event: EventOf<"tool.ended">): void {
+function endCall(agent: MutableAgentState, event: EventOf<"tool.ended">): void {
   const isOutermost = agent.tools.get(event.span)?.parentSpan === agent.attempt?.span;
   agent.tools.delete(event.span);
   const { takes, replay, status, result } = event;

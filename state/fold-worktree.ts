@@ -1,9 +1,9 @@
 import type { Event, Worktree } from "../protocol/events.ts";
-import { worktreeOf } from "./activity.ts";
-import type { AgentState, RunState } from "./state.ts";
+import type { MutableAgentState, MutableRunState } from "./state.ts";
+import { worktreeOf } from "./tree.ts";
 
 /** An agent's worktree, and the merges of its work. */
-export function applyToWorktree(run: RunState, agent: AgentState, event: Event): void {
+export function applyToWorktree(run: MutableRunState, agent: MutableAgentState, event: Event): void {
   const worktree = worktreeOf(agent);
   switch (event.type) {
     case "worktree.planned":
@@ -34,6 +34,6 @@ export function applyToWorktree(run: RunState, agent: AgentState, event: Event):
   }
 }
 
-export function giveWorktree(agent: AgentState, worktree: Worktree): void {
+export function giveWorktree(agent: MutableAgentState, worktree: Worktree): void {
   agent.worktree = { ...worktree, agent: agent.id, divergences: [], merges: [] };
 }

@@ -3,7 +3,8 @@ import { addUsage, NO_USAGE, UNKNOWN_USAGE } from "../protocol/usage.ts";
 import { addAgent, applyToAgent, noFailures, setOutcome } from "./fold-agent.ts";
 import { applyToSpans } from "./fold-spans.ts";
 import { applyToWorktree } from "./fold-worktree.ts";
-import type { RunState } from "./state.ts";
+import { showsSupervisorAlive } from "./running-time.ts";
+import type { MutableAgentState, MutableRunState, RunState } from "./state.ts";
 
 /** The state after these events. It reads no clock, setting or file, so every reader of a journal sees the same run. */
 export function fold(events: Iterable<Event>): RunState {
@@ -15,17 +16,21 @@ export function fold(events: Iterable<Event>): RunState {
 
 /** One step of the fold. It changes `state` in place: copying it for each event would make a long run quadratic. */
 export function advance(state: RunState | undefined, event: Event): RunState {
-  const run = state ?? begin(event);
+  const run = (state as MutableRunState | undefined) ?? begin(event);
   run.seq = event.seq;
   // A merge may come days after the run, and adds nothing to its time.
   const isLate = run.ended !== undefined && event.type.startsWith("changes.");
   if (!isLate) run.lastEventAt = Date.parse(event.time);
+  const period = run.periods.at(-1);
+  if (period && !run.ended && showsSupervisorAlive(event)) period.end = Math.max(period.end, run.lastEventAt);
   switch (event.type) {
     case "run.started":
+      run.periods.push({ start: run.lastEventAt, end: run.lastEventAt });
       if (state) resume(run, event);
       break;
     case "run.ended":
       run.ended = event;
+      if (event.status === "failed") run.lastFailure = event;
       if (event.status !== "suspended") run.aborting = false;
       break;
     case "run.aborting":
@@ -47,18 +52,26 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       applyToAgent(run, agent, event);
       applyToSpans(run, agent, event);
       applyToWorktree(run, agent, event);
-      if (event.type === "model.ended" && !event.usageFollows) {
-        const usage = event.usage ?? (event.reply && UNKNOWN_USAGE);
-        if (usage) [run.usage, agent.usage] = [addUsage(run.usage, usage), addUsage(agent.usage, usage)];
-        const { input, output, cost } = event.estimate ?? event.usage ?? NO_USAGE;
-        run.spent = { tokens: run.spent.tokens + input + output, cost: run.spent.cost + (cost ?? 0) };
-      }
+      if (event.type === "model.ended") countUsage(run, agent, event);
     }
   }
   return run;
 }
 
-function begin(event: Event): RunState {
+/** One sum for the run, the agent and the model, so that the three always agree. */
+function countUsage(run: MutableRunState, agent: MutableAgentState, event: EventOf<"model.ended">): void {
+  const model = run.models.get(event.model) ?? { requests: 0, failed: 0, usage: NO_USAGE };
+  run.models.set(event.model, model);
+  model.requests++;
+  if (event.status !== "ok") model.failed++;
+  if (event.usageFollows) return;
+  const usage = event.usage ?? (event.reply && UNKNOWN_USAGE);
+  if (usage) for (const sum of [run, agent, model]) sum.usage = addUsage(sum.usage, usage);
+  const { input, output, cost } = event.estimate ?? event.usage ?? NO_USAGE;
+  run.spent = { tokens: run.spent.tokens + input + output, cost: run.spent.cost + (cost ?? 0) };
+}
+
+function begin(event: Event): MutableRunState {
   if (event.type !== "run.started" || !event.plan) throw new Error("the journal does not begin with the run's start");
   return {
     id: event.run,
@@ -67,8 +80,10 @@ function begin(event: Event): RunState {
     startedAt: Date.parse(event.time),
     lastEventAt: 0,
     started: event,
+    periods: [],
     aborting: false,
     usage: NO_USAGE,
+    models: new Map(),
     spent: { tokens: 0, cost: 0 },
     agents: new Map(),
     topLevel: [],
@@ -88,7 +103,7 @@ function begin(event: Event): RunState {
 }
 
 /** Whoever resumes a run has had the chance to fix things, so every agent gets its retries and its first model back. */
-function resume(run: RunState, event: EventOf<"run.started">): void {
+function resume(run: MutableRunState, event: EventOf<"run.started">): void {
   const modelGivenAnew = event.flags.model !== run.started.flags.model;
   for (const agent of run.agents.values()) {
     agent.failures = noFailures();
@@ -96,7 +111,6 @@ function resume(run: RunState, event: EventOf<"run.started">): void {
     if (modelGivenAnew && !agent.parent) agent.chosenModel = undefined;
   }
   run.started = event;
-  run.failedStep = run.ended?.failedStep;
   if (run.ended) run.unavailableServers.clear();
   run.ended = undefined;
   run.ends.lately = 0;

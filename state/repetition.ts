@@ -23,6 +23,6 @@ export function afterTurn({ turn, recent, matches }: Repetition): Repetition {
 }
 
 /** How many times in a row the latest turns have been the same calls with the same results. */
-export function repeatsOf({ matches }: Repetition): number {
+export function repeatsOf({ matches }: { matches: readonly number[] }): number {
   return Math.max(1, ...matches.map((count, back) => 1 + Math.floor(count / (back + 1))));
 }

@@ -1,12 +1,28 @@
 import type { Sender } from "../protocol/conversation.ts";
-import type { EventOf, Worktree } from "../protocol/events.ts";
+import type { Event, EventOf, Worktree } from "../protocol/events.ts";
 import type { Cause, Failure } from "../protocol/failure.ts";
 import type { Plan } from "../protocol/plan.ts";
 import type { Usage } from "../protocol/usage.ts";
 import type { Repetition } from "./repetition.ts";
 
+// Only the fold changes state. All other code gets these read-only types.
+export type RunState = Frozen<MutableRunState>;
+export type AgentState = Frozen<MutableAgentState>;
+export type WorktreeState = Frozen<MutableWorktreeState>;
+
+/** Values that come straight from the journal keep their own types. */
+type Frozen<Value> = Value extends Event | Plan | Failure
+  ? Value
+  : Value extends Map<infer Key, infer Item>
+    ? ReadonlyMap<Key, Frozen<Item>>
+    : Value extends Set<infer Item>
+      ? ReadonlySet<Item>
+      : Value extends object
+        ? { readonly [Key in keyof Value]: Frozen<Value[Key]> }
+        : Value;
+
 /** What the journal says about a run. Replies and results stay in the journal, so this grows only by ids and outcomes. */
-export interface RunState {
+export interface MutableRunState {
   id: string;
   seq: number;
   plan: Plan;
@@ -16,15 +32,18 @@ export interface RunState {
   /** The latest start or resume, and its end once it has one. */
   started: EventOf<"run.started">;
   ended?: EventOf<"run.ended">;
-  /** The step by which a workflow failed before that resume. */
-  failedStep?: string;
+  /** Its latest end as `failed`. What had failed by then is tried again by a later start. */
+  lastFailure?: EventOf<"run.ended">;
+  /** Each start or resume, up to the last moment at which its supervisor is known to have lived. */
+  periods: { start: number; end: number }[];
   aborting: boolean;
   usage: Usage;
+  models: Map<string, ModelUsage>;
   /** What budgets count: known usage, and estimates where a server gave none. */
   spent: { tokens: number; cost: number };
   /** In the order of their creation. */
-  agents: Map<string, AgentState>;
-  topLevel: AgentState[];
+  agents: Map<string, MutableAgentState>;
+  topLevel: MutableAgentState[];
   /** How many of those have ended: in all, without success, and since the latest start or resume. */
   ends: { all: number; unsuccessful: number; lately: number };
   /** Requests that wait for a person, and how many there have ever been. */
@@ -47,22 +66,23 @@ export interface RunState {
   unavailableServers: Set<string>;
 }
 
-export interface AgentState {
+export interface MutableAgentState {
   id: string;
   name: string;
   task: string;
   key?: string;
   schema?: Record<string, unknown>;
-  parent?: AgentState;
-  children: AgentState[];
+  parent?: MutableAgentState;
+  children: MutableAgentState[];
   /** The call that it runs under, and the agent that made that call and gets its answer. */
   parentToolCallId: string | null;
-  reportsTo?: AgentState;
+  reportsTo?: MutableAgentState;
   /** The span of that call. A top-level agent has none. */
   parentSpan?: string;
   /** So that a replayed call takes effect once: the agent that each call started or continued, and the calls that sent a message. */
-  reachedBy: Map<string, AgentState>;
+  reachedBy: Map<string, MutableAgentState>;
   sent: Set<string>;
+  createdSeq: number;
   createdAt: number;
   lastEventAt: number;
   usage: Usage;
@@ -77,7 +97,7 @@ export interface AgentState {
   session?: string;
   /** Whether it has a worktree of its own, or is to have one. */
   isIsolated: boolean;
-  worktree?: WorktreeState;
+  worktree?: MutableWorktreeState;
 
   /** Its open spans. */
   attempt?: EventOf<"attempt.started">;
@@ -89,6 +109,8 @@ export interface AgentState {
   hasWaited?: boolean;
   /** What the person answered, by the call that asked. It outlives a crash, so that nobody is asked twice. */
   answers: Map<string, string>;
+  /** When it last stopped waiting for a person. */
+  answeredAt?: number;
   inbox: Letter[];
 
   /** Its latest reply, if that made no call and nothing has been said to it since. */
@@ -117,6 +139,12 @@ export interface AgentState {
 
   pendingOutcome?: { status: EventOf<"agent.ended">["status"]; cause?: Cause; message?: string };
   ended?: EventOf<"agent.ended">;
+}
+
+export interface ModelUsage {
+  requests: number;
+  failed: number;
+  usage: Usage;
 }
 
 export interface PendingCall {
@@ -164,7 +192,7 @@ export interface ModelFailures {
   last: Failure;
 }
 
-export interface WorktreeState extends Worktree {
+export interface MutableWorktreeState extends Worktree {
   /** The agent that it was made for. Its descendants work there too, unless they have their own. */
   agent: string;
   /** Whether `worktreeSetup` has run in it, and how that went. */

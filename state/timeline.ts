@@ -1,5 +1,7 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { type Activity, activityOf } from "./activity.ts";
+import { runningMs } from "./running-time.ts";
+import type { RunSnapshot } from "./snapshot.ts";
 import type { RunState } from "./state.ts";
 
 /** Of segments and of marks in one lane. More could not be told apart on any screen. */
@@ -7,7 +9,7 @@ const MAX_SEGMENTS = 2000;
 
 export type Phase = "model" | "tool" | "waiting" | "backoff";
 
-/** Times are epoch milliseconds. */
+/** Times are milliseconds: since the epoch in a lane, and of running time from `segmentsOf`. */
 export interface Segment {
   phase: Phase;
   start: number;
@@ -24,14 +26,8 @@ export interface Lane {
   spent: Record<Phase, number>;
 }
 
-export interface Timeline {
-  /** Of the first and the latest event. */
-  start: number;
-  end: number;
-  /** Of the latest event that did more than close what was left open. */
-  lastWorkAt: number;
-  lanes: Map<string, Lane>;
-}
+/** By agent. */
+export type Timeline = Map<string, Lane>;
 
 const PHASES: Partial<Record<Activity, Phase>> = {
   model: "model",
@@ -41,26 +37,17 @@ const PHASES: Partial<Record<Activity, Phase>> = {
   backoff: "backoff",
 };
 
-export const emptyTimeline = (): Timeline => ({ start: 0, end: 0, lastWorkAt: 0, lanes: new Map() });
-
 /** One step, in place. `run` is the state just after the event. */
 export function extendTimeline(timeline: Timeline, run: RunState, event: Event): void {
   const at = run.lastEventAt;
-  if (event.type === "run.ended") {
-    // A dead supervisor's open spans are closed by the next one, perhaps days later. Nothing worked meanwhile.
-    const hasDied = event.status === "suspended" && event.cause === "crash";
-    for (const lane of timeline.lanes.values()) stop(lane, hasDied ? timeline.lastWorkAt : at);
-  }
-  const isTidying = event.type === "request.closed" || ("status" in event && event.status === "interrupted");
-  if (!isTidying) timeline.lastWorkAt = at;
-  timeline.start = run.startedAt;
-  timeline.end = at;
+  // A dead supervisor's open spans are closed by the next one, perhaps days later. Nothing worked meanwhile.
+  if (event.type === "run.ended") for (const lane of timeline.values()) stop(lane, run.periods.at(-1)?.end ?? at);
   const agent = "agent" in event && event.agent ? run.agents.get(event.agent) : undefined;
   if (!agent) return;
-  let lane = timeline.lanes.get(agent.id);
+  let lane = timeline.get(agent.id);
   if (!lane) {
     lane = { segments: [], marks: [], spent: { model: 0, tool: 0, waiting: 0, backoff: 0 } };
-    timeline.lanes.set(agent.id, lane);
+    timeline.set(agent.id, lane);
   }
   if (event.type === "recovery") {
     lane.marks.push({ at, cause: event.cause, action: event.action });
@@ -71,9 +58,21 @@ export function extendTimeline(timeline: Timeline, run: RunState, event: Event):
   enter(lane, phase === "model" && !agent.modelRequest ? undefined : phase, at);
 }
 
-/** All of a lane's segments, with the current one drawn out to `now`. */
-export function segmentsOf({ segments, current }: Lane, now: number): Segment[] {
-  return current ? [...segments, { ...current, end: Math.max(now, current.start) }] : segments;
+/** All of a lane's segments in running time, which is every view's axis. The current one is drawn out to the present. */
+export function segmentsOf(snapshot: RunSnapshot, { segments, current }: Lane): Segment[] {
+  const all = current ? [...segments, { ...current, end: Math.max(snapshot.now, current.start) }] : segments;
+  return all.map(({ phase, start, end }) => ({
+    phase,
+    start: runningMs(snapshot, start),
+    end: runningMs(snapshot, end),
+  }));
+}
+
+/** Milliseconds in each phase, the current one included. */
+export function timeByPhase(snapshot: RunSnapshot, { spent, current }: Lane): Record<Phase, number> {
+  if (!current) return spent;
+  const ms = Math.max(0, runningMs(snapshot) - runningMs(snapshot, current.start));
+  return { ...spent, [current.phase]: spent[current.phase] + ms };
 }
 
 function enter(lane: Lane, phase: Phase | undefined, at: number): void {

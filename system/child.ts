@@ -54,10 +54,19 @@ export class Child {
     return this.#stderr.trim().toWellFormed();
   }
 
-  /** For a process that has stopped talking: how it ended, and the last of its standard error. */
+  /** A shell that it was started through reports a signal as a status above 128. */
+  get wasKilled(): boolean {
+    return this.process.signalCode !== null || (this.process.exitCode ?? 0) > 128;
+  }
+
+  /** For a process that has stopped talking, in words. */
+  howItEnded(): Promise<string> {
+    return Promise.race([this.exited, sleep(EXIT_WAIT_MS, "closed its channel", { ref: false })]);
+  }
+
+  /** The same as a sentence, with the last of its standard error. */
   async describeExit(name = "The worker"): Promise<string> {
-    const how = await Promise.race([this.exited, sleep(EXIT_WAIT_MS, "closed its channel", { ref: false })]);
-    return [`${name} ${how}`, this.lastWords].filter(Boolean).join(":\n");
+    return [`${name} ${await this.howItEnded()}`, this.lastWords].filter(Boolean).join(":\n");
   }
 
   own(command: KnownProcess): void {

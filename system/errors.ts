@@ -15,3 +15,8 @@ export function within<T>(source: string, read: () => T): T {
     throw new UsageError(`${source}: ${messageOf(error)}`, { cause: error });
   }
 }
+
+/** The journal cannot be written. What it already holds is intact. */
+export class StoreError extends Error {
+  override name = "StoreError";
+}

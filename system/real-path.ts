@@ -1,5 +1,6 @@
 import { lstatSync, readlinkSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
+import { UsageError } from "./errors.ts";
 
 /** As many as Linux follows. */
 const MAX_LINKS = 40;
@@ -13,7 +14,7 @@ export function realPath(path: string): string {
     here = join(here, name);
     const target = linkTarget(here);
     if (target === undefined) continue;
-    if (++links > MAX_LINKS) throw new Error(`${path} leads through too many symbolic links.`);
+    if (++links > MAX_LINKS) throw new UsageError(`${path} leads through too many symbolic links.`);
     here = isAbsolute(target) ? "/" : dirname(here);
     ahead.unshift(...target.split("/"));
   }

@@ -1,6 +1,6 @@
 import type { Attributes } from "@opentelemetry/api";
+import { providerOf } from "../protocol/assignment.ts";
 import type { EventOf } from "../protocol/events.ts";
-import { providerOf } from "../state/fold-spans.ts";
 import { clipLine } from "../system/text/clip.ts";
 import { BROOD, ERROR_TYPE, GEN_AI, OPERATIONS } from "./names.ts";
 

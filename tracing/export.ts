@@ -6,18 +6,19 @@ import { messageOf, UsageError } from "../system/errors.ts";
 const GRACE_MS = 4500;
 
 /**
- * Exports the spans and metrics of the start that begins after event number `after`, until `graceMs` after its end.
+ * Exports the spans and metrics of the events after number `after`: up to `upTo`, or else to the end of the start that
+ * begins there. It gives up `graceMs` after that.
  * It never rejects: what went wrong is the warning that it resolves to.
  */
 export async function exportLive(
   view: EventSource,
-  after: number,
+  range: { after: number; upTo?: number },
   env: NodeJS.ProcessEnv,
   graceMs = GRACE_MS,
 ): Promise<string | undefined> {
   const settings = exportSettings(env);
   if (!settings.traces && !settings.metrics) return undefined;
-  const send = async () => (await import("./send-live.ts")).sendLive(view, after, settings, graceMs);
+  const send = async () => (await import("./send-live.ts")).sendLive(view, range, settings, graceMs);
   const error = settings.error ?? (await send().catch(messageOf));
   if (!error) return undefined;
   const warning = `The export to OpenTelemetry is incomplete: ${error.replace(/\.$/, "")}.`;

@@ -15,7 +15,7 @@ const EVENTS_A_SLICE = 500;
  */
 export async function sendLive(
   view: EventSource,
-  after: number,
+  { after, upTo }: { after: number; upTo?: number },
   settings: ExportSettings,
   graceMs: number,
 ): Promise<string | undefined> {
@@ -40,7 +40,7 @@ export async function sendLive(
   }
 
   async function keepDeadline(): Promise<void> {
-    lastSeq = await lastEventOfStart(view, after, done.signal);
+    lastSeq = upTo ?? (await lastEventOfStart(view, after, done.signal));
     ended.abort();
     await setTimeout(graceMs, undefined, { signal: done.signal });
     sdk.abandon("the collector is down or did not answer in time");

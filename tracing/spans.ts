@@ -1,5 +1,6 @@
 import type { Attributes } from "@opentelemetry/api";
 import type { Event, EventOf } from "../protocol/events.ts";
+import type { Failure } from "../protocol/failure.ts";
 import type { TraceCarrier } from "../protocol/trace-context.ts";
 import { atEnd, atStart, errorOf, ofRecovery, type SpanEnd, type SpanStart } from "./attributes.ts";
 import { CapturedContent } from "./content.ts";
@@ -27,6 +28,8 @@ interface Agent {
   name: string;
   parentToolCallId: string | null;
   attempt?: SpanData;
+  /** Why it is ending as failed. The end of its attempt names only a fault of the worker. */
+  failure?: Failure;
 }
 
 /** Pairs each `.started` with its `.ended`. It holds only the open spans, and a name for each agent. */
@@ -54,7 +57,13 @@ export class SpanPairs {
         return;
       case "agent.continued": {
         const agent = this.#agents.get(event.agent);
-        if (agent) agent.parentToolCallId = event.parentToolCallId;
+        if (agent) [agent.parentToolCallId, agent.failure] = [event.parentToolCallId, undefined];
+        return;
+      }
+      case "agent.ending": {
+        const { status, cause, message = "" } = event;
+        const agent = this.#agents.get(event.agent);
+        if (agent && status === "failed" && cause) agent.failure ??= { cause, message };
         return;
       }
       case "recovery":
@@ -66,8 +75,9 @@ export class SpanPairs {
       case "tool.started":
         this.#start(event);
         return;
-      case "run.ended":
       case "attempt.ended":
+        return this.#end({ ...event, failure: event.failure ?? this.#agents.get(event.agent)?.failure });
+      case "run.ended":
       case "model.ended":
       case "tool.ended":
         return this.#end(event);

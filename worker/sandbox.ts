@@ -1,5 +1,5 @@
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import type { Sandbox } from "../protocol/assignment.ts";
 import { realPath } from "../system/real-path.ts";
 import { type Bounds, checkRead, checkWrite } from "./sandbox/bounds.ts";
@@ -9,6 +9,7 @@ import type { Confinement } from "./tools/tool.ts";
 
 interface Where {
   cwd: string;
+  runFolder: string;
   outputFolder: string;
   /** Files that Brood itself runs or trusts, such as extensions. */
   frozen?: string[];
@@ -21,7 +22,7 @@ interface Where {
 export async function confine(sandbox: Sandbox, where: Where): Promise<Confinement & { close(): Promise<void> }> {
   await mkdir(where.outputFolder, { recursive: true, mode: 0o700 });
   // It lies with the run, so what a killed worker leaves goes when the run is pruned.
-  const scratch = realPath(await mkdtemp(join(dirname(where.outputFolder), "sandbox-")));
+  const scratch = realPath(await mkdtemp(join(where.runFolder, "sandbox-")));
   const temporary = join(scratch, "tmp");
   await mkdir(temporary);
 

@@ -5,8 +5,8 @@ import { wholeNumber, withRunFlags, withSettingFlags } from "./flags.ts";
 /** Every command, in the order of `brood --help`. */
 export function addCommands(program: Command): Command {
   addStarting(program.commandsGroup("Start work:"));
-  addReading(program.commandsGroup("Look at a run:"));
-  addSteering(program.commandsGroup("Step in:"));
+  addInspecting(program.commandsGroup("Look at a run:"));
+  addControlling(program.commandsGroup("Step in:"));
   addUpkeep(program.commandsGroup("Set up and tidy:"));
   return program.helpCommand("help [command]", "Show a command's help");
 }
@@ -16,7 +16,7 @@ function addStarting(program: Command): void {
     summary: "Watch agents fix a sample project, through a stall and a crash",
     details: "Only the model is scripted. It needs no key and no network, and reads none of your settings.",
     examples: ["brood demo"],
-    load: () => import("../demo/command.ts"),
+    load: async () => (await import("../demo/command.ts")).demo,
   }).option("--json", "print the events in place of the answer");
 
   withRunFlags(
@@ -26,7 +26,7 @@ function addStarting(program: Command): void {
         "Standard input is the task when none is given, and is added to the task after -. " +
         "A task `/name args` expands a prompt template.",
       examples: ['brood run "Find out why the build fails"', 'git diff | brood run "Review this" - --read-only'],
-      load: () => import("./run.ts"),
+      load: async () => (await import("./start.ts")).run,
     }),
   ).option("--workflow <file>", "give the task to this workflow module in place of a lead");
 
@@ -35,7 +35,7 @@ function addStarting(program: Command): void {
       summary: "Run each task in a file, and print a JSON line for each",
       details: 'A task is a line of a text file, or a {"task", "agent"?} record on a line of its own.',
       examples: ["brood batch tasks.txt --concurrency 4 > results.jsonl"],
-      load: () => import("./batch.ts"),
+      load: async () => (await import("./start.ts")).batch,
     }),
   );
 
@@ -44,7 +44,7 @@ function addStarting(program: Command): void {
       summary: "Continue a suspended or failed run",
       details: "It goes on in the folder where it began, and keeps its flags unless they are given anew.",
       examples: ["brood resume --max-cost 20", 'brood resume last --message "Now add tests"'],
-      load: () => import("./resume.ts"),
+      load: async () => (await import("./start.ts")).resume,
     }).option("--message <text>", "a message for the lead; a finished run needs one"),
   );
 
@@ -53,7 +53,7 @@ function addStarting(program: Command): void {
       summary: "Start a new run from an earlier point in a run",
       details: "The new lead has the old one's conversation as it stood at that event. Files are not rolled back.",
       examples: ['brood fork last --at 42 --message "Try it without the cache"'],
-      load: () => import("./fork.ts"),
+      load: async () => (await import("./start.ts")).fork,
     })
       .requiredOption("--at <seq>", "the event's `seq`, as `brood events` shows it", wholeNumber)
       .option("--message <text>", "a message for the new lead"),
@@ -64,7 +64,7 @@ function addStarting(program: Command): void {
       summary: "Let another agent delegate to Brood, over MCP",
       details: "It serves on standard input and output. Each task is a run of its own, with these flags.",
       examples: ["claude mcp add brood -- brood mcp --max-cost 5"],
-      load: () => import("../mcp/command.ts"),
+      load: async () => (await import("../mcp/command.ts")).mcp,
     }),
   );
 
@@ -72,7 +72,7 @@ function addStarting(program: Command): void {
     define(program, "converse", {
       summary: "Talk with a lead in the dashboard, as `brood` alone does on a terminal",
       examples: ["brood", "brood --model ollama/qwen3 --read-only"],
-      load: () => import("./converse.ts"),
+      load: async () => (await import("./converse.ts")).converse,
       hidden: true,
     }),
   );
@@ -80,94 +80,101 @@ function addStarting(program: Command): void {
   define(program, "supervise", {
     summary: "The background process of --detach",
     examples: ['brood run --detach "Upgrade the dependencies"'],
-    load: () => import("./supervise.ts"),
+    load: async () => (await import("./start.ts")).supervise,
     hidden: true,
   });
 }
 
-function addReading(program: Command): void {
+function addInspecting(program: Command): void {
   define(program, "ls", {
     summary: "List all runs, newest first",
     examples: ["brood ls", "brood ls --json | jq -r '.[].run'"],
-    load: () => import("./ls.ts"),
+    load: async () => (await import("./ls.ts")).ls,
   }).option("--json", "print an array");
 
   define(program, "status [run]", {
     summary: "Show a run's tree of agents, and what it needs from you",
     examples: ["brood status", "brood status last --json"],
-    load: () => import("./status.ts"),
+    load: async () => (await import("./status.ts")).status,
   }).option("--json", "print an object");
 
   define(program, "watch [run]", {
     summary: "Open the dashboard on a live or finished run",
     details: "q leaves without touching the run. Off a terminal it prints plain lines until the run ends.",
     examples: ["brood watch"],
-    load: () => import("./watch.ts"),
+    load: async () => (await import("./inspect.ts")).watch,
   });
 
   define(program, "show <run> <agent>", {
     summary: "Show one agent's conversation",
     examples: ["brood show last 1.2"],
-    load: () => import("./show.ts"),
+    load: async () => (await import("./show.ts")).show,
   }).option("--json", "print an array of messages and replies");
 
   define(program, "events [run]", {
     summary: "Print a run's journal as JSON Lines",
     examples: [`brood events --follow | jq 'select(.type == "recovery")'`],
-    load: () => import("./events.ts"),
+    load: async () => (await import("./inspect.ts")).events,
   }).option("-f, --follow", "go on until the run ends");
 
   define(program, "wait [run]", {
     summary: "Wait for a run to end, then print and exit as `run` would",
     examples: ['id=$(brood run --detach "Fix the tests") && brood wait "$id"'],
-    load: () => import("./wait.ts"),
+    load: async () => (await import("./inspect.ts")).wait,
   }).option("--json", "print the events in place of the answer");
 
   define(program, "report [run]", {
     summary: "Write a run's outcome, costs and conversations as one HTML page",
     examples: ["brood report last -o run.html"],
-    load: () => import("./report.ts"),
+    load: async () => (await import("./inspect.ts")).report,
   }).requiredOption("-o, --output <file>", "the page to write, or - for standard output");
 
   define(program, "trace [run]", {
     summary: "Export a stored run's spans to an OpenTelemetry collector",
     details: "The spans have the ids and times that they had live. The standard OTEL_* variables name the collector.",
     examples: ["OTEL_EXPORTER_OTLP_ENDPOINT=http://localhost:4318 brood trace last"],
-    load: () => import("./trace.ts"),
+    load: async () => (await import("./inspect.ts")).trace,
   });
 }
 
-function addSteering(program: Command): void {
+function addControlling(program: Command): void {
   define(program, "steer <run> <agent> <text>", {
     summary: "Give an agent a message before its next model request",
     details: "If it is waiting for children, the wait ends and they go on in the background.",
     examples: ['brood steer last 1.2 "Leave the migrations alone"'],
-    load: () => import("./steer.ts"),
+    load: async () => (await import("./control.ts")).steer,
   }).option("--follow-up", "hold the message until the agent would otherwise end");
 
   define(program, "answer <run> <request> <text>", {
     summary: "Answer a question, or allow or deny a call",
     details: "`brood status` shows the requests that wait, with their ids.",
     examples: ["brood answer last r1 allow", 'brood answer last r2 "Use port 8443"'],
-    load: () => import("./answer.ts"),
+    load: async () => (await import("./control.ts")).answer,
   });
 
   define(program, "restart <run> <agent>", {
     summary: "Replace a live agent's worker, keeping its conversation",
     examples: ["brood restart last 1.2 --model ollama/qwen3"],
-    load: () => import("./restart.ts"),
+    load: async () => (await import("./control.ts")).restart,
   }).option("--model <model>", "go on with this model");
 
   define(program, "compact <run> <agent> [instructions]", {
     summary: "Shorten an agent's conversation before its next model request",
     examples: ['brood compact last 1 "Keep the list of failing tests"'],
-    load: () => import("./compact.ts"),
+    load: async () => (await import("./control.ts")).compact,
   });
+
+  define(program, "suspend [run]", {
+    summary: "Stop a live run so that it can be resumed",
+    details: "It returns once the run has stopped. A call that is interrupted is not run again by the resume.",
+    examples: ["brood suspend", "brood suspend last --grace 2m"],
+    load: async () => (await import("./control.ts")).suspend,
+  }).option("--grace <duration>", "start nothing new, and let running requests and calls finish for this long");
 
   define(program, "abort <run> [agent]", {
     summary: "End an agent and all below it, or the whole run",
     examples: ["brood abort last 1.2", "brood abort last"],
-    load: () => import("./abort.ts"),
+    load: async () => (await import("./control.ts")).abort,
   });
 }
 
@@ -176,27 +183,27 @@ function addUpkeep(program: Command): void {
     summary: "Check the set-up, and list the agents, skills and templates that were found",
     details: "It contacts the providers in use and the collector, and asks no model anything. It exits 1 on a fault.",
     examples: ["brood doctor"],
-    load: () => import("../doctor/doctor.ts"),
+    load: async () => (await import("../doctor/doctor.ts")).doctor,
   });
 
   define(program, "models", {
     summary: "List the models that can be used, with window, price, effort levels and image support",
     details: "A hosted provider counts once its key is set. Ollama and your own providers are asked for their lists.",
     examples: ["brood models", "brood models --json | jq -r '.[].name'"],
-    load: () => import("./models.ts"),
+    load: async () => (await import("./models.ts")).models,
   }).option("--json", "print an array");
 
   define(program, "trust", {
     summary: "Let this project's own settings start programs and name providers",
     details: "It prints what that allows, and holds until any of it changes.",
     examples: ["brood trust"],
-    load: () => import("./trust.ts"),
+    load: async () => (await import("./trust.ts")).trust,
   });
 
   define(program, "prune", {
     summary: "Delete old runs that have ended",
     examples: ["brood prune --older-than 30d"],
-    load: () => import("./prune.ts"),
+    load: async () => (await import("./prune.ts")).prune,
   })
     .requiredOption("--older-than <duration>", "how long ago a run's last event must be, such as 12h or 30d")
     .option("--suspended", "also delete runs that are suspended, or whose supervisor died");

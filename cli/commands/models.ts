@@ -11,7 +11,7 @@ const UNKNOWN = "?";
 const LEGEND =
   "Prices are USD a million tokens, and + is more for a long prompt. * is the default model, and ? unknown.";
 
-export default async function models({ cwd, options: { config, json } }: Invocation<{ json?: boolean }>) {
+export async function models({ cwd, options: { config, json } }: Invocation<{ json?: boolean }>) {
   const settings = await loadSettings({ cwd, flags: { config }, env: process.env });
   const { models, notes } = await usableModels(settings.models);
   for (const note of notes) tell(redact(note, settings.secrets));

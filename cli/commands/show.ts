@@ -3,7 +3,7 @@ import { conversationOf } from "../../state/conversation.ts";
 import { UsageError } from "../../system/errors.ts";
 import { print, printJson } from "../output/print.ts";
 import type { Invocation } from "../program.ts";
-import { withView } from "../stored.ts";
+import { withRun } from "../service.ts";
 
 const SENDERS: Record<Sender, string> = {
   task: "Task",
@@ -13,12 +13,8 @@ const SENDERS: Record<Sender, string> = {
   brood: "From Brood",
 };
 
-export default async function show({
-  cwd,
-  args: [run, agent],
-  options,
-}: Invocation<{ json?: boolean }, [string, string]>) {
-  await withView(cwd, run, async (view) => {
+export async function show({ cwd, args: [run, agent], options }: Invocation<{ json?: boolean }, [string, string]>) {
+  await withRun(cwd, run, async (view) => {
     const conversation = conversationOf(view.read({ agent }));
     if (agent === "" || conversation.length === 0) {
       throw new UsageError(`Run ${view.id} has no agent ${agent}. To see its agents: brood status ${view.id}`);

@@ -15,7 +15,7 @@ const MEANINGS: Record<string, string> = {
   link: "give the model what is in",
 };
 
-export default async function trust({ cwd }: Invocation) {
+export async function trust({ cwd }: Invocation) {
   const { env } = process;
   if (env.BROOD_RUN) {
     throw new UsageError(

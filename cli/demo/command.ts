@@ -5,7 +5,7 @@ import { tell } from "../output/print.ts";
 import type { Invocation } from "../program.ts";
 import { prepareDemo } from "./demo.ts";
 
-export default async function demo({ cwd, options }: Invocation<{ json?: boolean }>) {
+export async function demo({ cwd, options }: Invocation<{ json?: boolean }>) {
   const { start, removeFolder } = await prepareDemo(projectFolder(cwd));
   process.on("exit", removeFolder);
   tell("In this demo only the model is scripted. The processes, the tools, the bug and the journal are real.");

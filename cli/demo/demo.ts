@@ -2,9 +2,9 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { scriptedModel } from "../../library/scripted-model.ts";
-import type { RunView } from "../../orchestrator/runs/run-view.ts";
-import { launch, type SupervisedRun } from "../../orchestrator/runs/start.ts";
+import type { RunView, SupervisedRun } from "../../orchestrator/runs/run-view.ts";
 import { storeFolder } from "../../orchestrator/settings/paths.ts";
+import { openService } from "../service.ts";
 import { faultsIn } from "./faults.ts";
 import { AGENTS, scriptWith, TASK } from "./script.ts";
 
@@ -25,8 +25,9 @@ export async function prepareDemo(project: string) {
 
   return {
     async start(interactive: boolean): Promise<SupervisedRun> {
-      const how = { cwd, project, interactive, flags: { settings }, env: environmentIn(home) };
-      const run = await launch({ kind: "task", task: TASK }, how);
+      const runs = openService(cwd, environmentIn(home));
+      const plan = { kind: "task", task: TASK } as const;
+      const run = await runs.start({ kind: "new", plan, cwd, project, interactive, flags: { settings } });
       view.resolve(run.view);
       return run;
     },

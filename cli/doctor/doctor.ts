@@ -15,7 +15,7 @@ import { inventory } from "./inventory.ts";
 import { checkPrograms, checkStore, checkTemporaryFolder } from "./machine.ts";
 import { checkProviders } from "./providers.ts";
 
-export default async function doctor({ cwd, options: { config } }: Invocation) {
+export async function doctor({ cwd, options: { config } }: Invocation) {
   const { env } = process;
   const where = { project: projectFolder(cwd), env };
   const invocation = { cwd, flags: { config }, env };
@@ -35,7 +35,7 @@ export default async function doctor({ cwd, options: { config } }: Invocation) {
     settings ? checkProviders(settings) : warn("Models", "Not checked until the settings are fixed."),
     settings ? checkPrograms(settings, env) : [],
     checkCollectors(env),
-    checkStore(env),
+    checkStore(cwd, env),
     checkTemporaryFolder(),
   ]);
   const checks = groups.flat();

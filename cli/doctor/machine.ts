@@ -8,12 +8,11 @@ import { promisify } from "node:util";
 import { plural } from "../../dashboard/text.ts";
 import { checkExtensions } from "../../orchestrator/runs/check-extensions.ts";
 import { checkSandbox } from "../../orchestrator/runs/check-sandbox.ts";
-import { summarize } from "../../orchestrator/runs/list.ts";
 import { storeFolder } from "../../orchestrator/settings/paths.ts";
 import type { Settings } from "../../orchestrator/settings/settings.ts";
-import { listRuns } from "../../orchestrator/store/folders.ts";
 import { messageOf } from "../../system/errors.ts";
 import { foldersUpward } from "../../system/paths.ts";
+import { openService } from "../service.ts";
 import { type Check, ok, problem, warn } from "./check.ts";
 
 const LOW_SPACE_MB = 100;
@@ -21,7 +20,7 @@ const NEWEST_RUNS_READ = 50;
 const MKFIFO_MS = 10_000;
 
 /** It changes nothing: a store that does not exist yet is judged by the folder that it would be made in. */
-export function checkStore(env: NodeJS.ProcessEnv): Check[] {
+export async function checkStore(cwd: string, env: NodeJS.ProcessEnv): Promise<Check[]> {
   const store = storeFolder(env);
   const existing = foldersUpward(store).find(existsSync) ?? store;
   if (!statSync(existing).isDirectory() || !may(constants.R_OK | constants.W_OK | constants.X_OK, existing))
@@ -29,17 +28,12 @@ export function checkStore(env: NodeJS.ProcessEnv): Check[] {
 
   const { bavail, bsize } = statfsSync(existing);
   const freeMb = Math.floor((bavail * bsize) / 2 ** 20);
-  const runs = listRuns(store);
-  const checks = [ok("Store", `${store} holds ${plural(runs.length, "run")}`)];
+  const runs = openService(cwd, env);
+  const checks = [ok("Store", `${store} holds ${plural((await runs.stored()).length, "run")}`)];
   if (freeMb < LOW_SPACE_MB)
     checks.push(problem("Store", `Only ${freeMb} MB are free. \`brood prune\` deletes old runs.`));
-  for (const run of runs.slice(0, NEWEST_RUNS_READ)) {
-    try {
-      summarize(run);
-    } catch (error) {
-      checks.push(warn("Store", messageOf(error)));
-    }
-  }
+  for (const listing of await runs.list({ limit: NEWEST_RUNS_READ }))
+    if (listing.status === "unreadable") checks.push(warn("Store", listing.error));
   return checks;
 }
 

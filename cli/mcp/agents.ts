@@ -1,15 +1,12 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { type Static, Type } from "typebox";
-import { mergeOffline } from "../../orchestrator/runs/offline.ts";
-import type { StoredRun } from "../../orchestrator/store/folders.ts";
 import { AgentsArguments as ToolArguments } from "../../protocol/delegation.ts";
 import { checkText } from "../../protocol/plan.ts";
+import { statusOf } from "../../state/snapshot.ts";
 import { UsageError } from "../../system/errors.ts";
-import { KeyedMutex } from "../../system/keyed-mutex.ts";
-import { steerLead } from "../steer-lead.ts";
 import { follow, type McpCall, progressOf } from "./progress.ts";
-import { describeRun, reportOn, say, withState } from "./report.ts";
-import type { Runs } from "./runs.ts";
+import { describeRun, reportOn, say } from "./report.ts";
+import type { McpSession } from "./session.ts";
 
 /** Clients commonly give up on a call after 60 seconds. */
 const WAIT_SECONDS = 45;
@@ -23,64 +20,58 @@ export const AgentsArguments = Type.Object({
   ),
 });
 
-const merges = new KeyedMutex();
-
 /** The `agents` tool. To the client a run is one agent, which has the run's id. */
-export async function agents(runs: Runs, args: Static<typeof AgentsArguments>, call: McpCall): Promise<CallToolResult> {
+export async function agents(
+  session: McpSession,
+  args: Static<typeof AgentsArguments>,
+  call: McpCall,
+): Promise<CallToolResult> {
+  const { runs, unreported, flags } = session;
   const { action, agent, message = "", timeout = WAIT_SECONDS } = args;
-  if (action === "list") return list(runs, false);
+  if (action === "list") return list(session, false);
   if (action === "wait")
-    return wait(runs, agent ? [runs.find(agent)] : runs.stored([...runs.unreported]), timeout, call);
+    return wait(session, agent ? [await session.find(agent)] : await session.stored([...unreported]), timeout, call);
   if (!agent) throw new UsageError(`\`${action}\` needs an \`agent\`. \`list\` shows their ids.`);
 
-  const run = runs.find(agent);
+  const id = await session.find(agent);
+  const isOwn = runs.supervisors.get(id) !== undefined;
+  const status = statusOf(await runs.snapshot(id));
   // Another supervisor's agents are not bound by this server's flags, so they take no orders through it.
-  if (!runs.live(agent) && (await withState(run, (_, status) => status === "running")))
-    throw new UsageError(`Agent ${agent} is at work for another process. You can only wait for it.`);
-  if (action === "send") return send(runs, run, message);
-  if (action === "merge") return merge(runs, run);
-  await withState(run, (_, status, view) =>
-    status === "running" || status === "suspended" ? view.command({ action: "abort" }) : undefined,
-  );
-  return { ...(await wait(runs, [run], timeout, call)), isError: false };
+  if (!isOwn && status === "running")
+    throw new UsageError(`Agent ${id} is at work for another process. You can only wait for it.`);
+  switch (action) {
+    case "send":
+      checkText(message, "message");
+      await session.message(id, message);
+      return say(`Agent ${id} has your message, and works in the background.`);
+    case "merge":
+      if (flags.readOnly) throw new UsageError("This server is read-only, so it merges nothing.");
+      return say(await runs.merge(id));
+    case "abort":
+      if (status === "running" || status === "suspended") await runs.command(id, { action: "abort" });
+      return { ...(await wait(session, [id], timeout, call)), isError: false };
+  }
 }
 
 /** The `status` tool. */
-export async function status(runs: Runs, { agent }: { agent?: string }): Promise<CallToolResult> {
-  return agent ? say(await describeRun(runs.find(agent), true)) : list(runs, true);
+export async function status(session: McpSession, { agent }: { agent?: string }): Promise<CallToolResult> {
+  return agent ? say(await describeRun(session.runs, await session.find(agent), true)) : list(session, true);
 }
 
-async function list(runs: Runs, deep: boolean): Promise<CallToolResult> {
-  const listed = runs.stored([...runs.known].slice(-MAX_LISTED));
-  const lines = await Promise.all(listed.map((run) => describeRun(run, deep)));
+async function list(session: McpSession, deep: boolean): Promise<CallToolResult> {
+  const listed = await session.stored([...session.known].slice(-MAX_LISTED));
+  const lines = await Promise.all(listed.map((id) => describeRun(session.runs, id, deep)));
   return say(lines.join("\n") || "You have started no agent.");
 }
 
-async function wait(runs: Runs, awaited: StoredRun[], seconds: number, call: McpCall): Promise<CallToolResult> {
-  if (awaited.length === 0) return say("No agent of yours is at work.");
+async function wait(session: McpSession, ids: string[], seconds: number, call: McpCall): Promise<CallToolResult> {
+  if (ids.length === 0) return say("No agent of yours is at work.");
+  const { runs, unreported, closed } = session;
   const timeUp = AbortSignal.timeout(Math.ceil(seconds * 1000));
   using progress = progressOf(call);
-  await Promise.all(
-    awaited.map((run) => follow(run, progress, "now", AbortSignal.any([call.signal, runs.closed, timeUp]))),
-  );
+  await Promise.all(ids.map((id) => follow(runs, id, progress, "now", AbortSignal.any([call.signal, closed, timeUp]))));
   call.signal.throwIfAborted(); // Nobody would read the reports, and they must not count as given.
-  for (const { id } of awaited) if (!runs.live(id)) runs.unreported.delete(id);
-  const reports = await Promise.all(awaited.map(reportOn));
+  for (const id of ids) if (!runs.supervisors.get(id)) unreported.delete(id);
+  const reports = await Promise.all(ids.map((id) => reportOn(runs, id)));
   return { content: reports.flatMap(({ content }) => content), isError: reports.every(({ isError }) => isError) };
-}
-
-async function send(runs: Runs, run: StoredRun, message: string): Promise<CallToolResult> {
-  checkText(message, "message");
-  const live = runs.live(run.id);
-  const isSteered = live && (await steerLead(live, message));
-  if (!isSteered) await runs.resume(run, message);
-  return say(`Agent ${run.id} has your message, and works in the background.`);
-}
-
-async function merge(runs: Runs, run: StoredRun): Promise<CallToolResult> {
-  if (runs.flags.readOnly) throw new UsageError("This server is read-only, so it merges nothing.");
-  if (await withState(run, ({ topLevel }) => topLevel[0]?.ended)) await runs.live(run.id)?.outcome;
-  const said = await merges.runExclusive(run.id, () => mergeOffline(run, process.env));
-  if (!said) throw new UsageError(`Agent ${run.id} is still at work. Wait for it first.`);
-  return say(said);
 }

@@ -1,9 +1,7 @@
 import type { ServerContext } from "@modelcontextprotocol/server";
 import { plainLine } from "../../dashboard/plain.ts";
-import { withView } from "../../library/reading.ts";
-import type { StoredRun } from "../../orchestrator/store/folders.ts";
-import { advance } from "../../state/fold.ts";
-import type { RunState } from "../../state/state.ts";
+import type { Runs } from "../../orchestrator/runs/runs.ts";
+import { RunReader } from "../../state/reader.ts";
 
 export type McpCall = ServerContext["mcpReq"];
 
@@ -30,16 +28,16 @@ export function progressOf({ _meta, notify }: McpCall): Progress {
 }
 
 /** Reports what happens in a run, from its start or from now on, until it ends or `signal` aborts. */
-export function follow(run: StoredRun, progress: Progress, from: "start" | "now", signal: AbortSignal) {
-  return withView(run, async (view) => {
-    let state: RunState | undefined;
-    if (from === "now") for (const event of view.read()) state = advance(state, event);
-    for await (const events of view.follow({ after: state?.seq, signal })) {
-      for (const event of events) {
-        state = advance(state, event);
-        const line = plainLine(state, event);
-        if (line) await progress.report(line);
-      }
-    }
+export function follow(runs: Runs, id: string, progress: Progress, from: "start" | "now", signal: AbortSignal) {
+  return runs.withView(id, async (view) => {
+    const lines: string[] = [];
+    let isWanted = from === "start";
+    const reader = new RunReader(view, (event, run) => {
+      const line = isWanted && plainLine(run, event);
+      if (line) lines.push(line);
+    });
+    if (!isWanted) reader.read();
+    isWanted = true;
+    for await (const _ of reader.follow(signal)) for (const line of lines.splice(0)) await progress.report(line);
   });
 }

@@ -12,20 +12,20 @@ import { checkedArguments, isRecord } from "../../protocol/arguments.ts";
 import { DelegateArguments, rosterOf } from "../../protocol/delegation.ts";
 import { AgentsArguments, agents, status } from "./agents.ts";
 import { delegate } from "./delegate.ts";
-import type { Runs } from "./runs.ts";
+import type { McpSession } from "./session.ts";
 
 const INSTRUCTIONS =
   "Runs sub-agents in this project under supervision: retried, restarted and recorded. " +
   "For a task that may take over a minute, call `delegate` with `background`, then `agents` with `wait` until it ends.";
 
 /** `calls` is kept filled with the calls that are in progress. */
-export function createServer(runs: Runs, settings: Settings, calls: Set<Promise<unknown>>): McpServer {
+export function createServer(session: McpSession, settings: Settings, calls: Set<Promise<unknown>>): McpServer {
   const server = new McpServer({ name: "brood", version: manifest.version }, { instructions: INSTRUCTIONS });
 
   function offer<Schema extends TSchema>(
     name: string,
     { parameters, description, readOnly }: { parameters: Schema; description: string; readOnly: boolean },
-    execute: (runs: Runs, args: Static<Schema>, call: ServerContext["mcpReq"]) => Promise<CallToolResult>,
+    execute: (session: McpSession, args: Static<Schema>, call: ServerContext["mcpReq"]) => Promise<CallToolResult>,
   ): void {
     const check = <Args>(given: unknown): JsonSchemaValidatorResult<Args> => {
       const { args, error } = checkedArguments({ name, parameters, isBuiltIn: true }, isRecord(given) ? given : {});
@@ -38,7 +38,7 @@ export function createServer(runs: Runs, settings: Settings, calls: Set<Promise<
       name,
       { description, inputSchema, annotations: { readOnlyHint: readOnly } },
       (args, context) => {
-        const call = execute(runs, args as Static<Schema>, context.mcpReq);
+        const call = execute(session, args as Static<Schema>, context.mcpReq);
         calls.add(call);
         return call.finally(() => calls.delete(call));
       },
@@ -53,7 +53,7 @@ export function createServer(runs: Runs, settings: Settings, calls: Set<Promise<
       description: `Give a task to a new agent, and get its answer. It sees nothing of your conversation. Agents:${roster}`,
       parameters: Type.Object({
         task,
-        agent: Type.Optional(Type.String({ description: `Default: ${runs.flags.agent ?? "general"}` })),
+        agent: Type.Optional(Type.String({ description: `Default: ${session.flags.agent ?? "general"}` })),
         background: Type.Optional(Type.Boolean({ description: "Return its id at once. Use this for a long task" })),
         isolation,
         schema,

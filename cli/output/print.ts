@@ -43,6 +43,8 @@ export function tell(text: string): void {
   process.stderr.write(`${sanitize(text)}\n`);
 }
 
+export const warn = (message: string) => tell(`warning: ${message}`);
+
 /** `process.exit` drops whatever a pipe has not taken yet. */
 export async function flush(): Promise<void> {
   await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));

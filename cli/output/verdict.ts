@@ -4,8 +4,7 @@ import type { Cause } from "../../protocol/failure.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { EXIT, exitAfter, STOP_SIGNALS } from "../exit.ts";
 
-/** Undefined for a run whose supervisor died before it could record an end. */
-type Ending = EventOf<"run.ended"> | undefined;
+type Ending = EventOf<"run.ended">;
 
 const MESSAGE_LENGTH = 600;
 
@@ -21,9 +20,9 @@ const REMEDIES: Partial<Record<Cause, string>> = {
 };
 
 /** One line that says how a run ended, why, and how to go on. */
-export function verdictOf(run: string, ended: Ending): string {
+export function verdictOf(ended: Ending): string {
+  const { run } = ended;
   const resume = `brood resume ${run}`;
-  if (!ended) return `Run ${run} is suspended: its supervisor died. To go on: ${resume}`;
   const branch = ended.branch ? ` Its work is on the branch ${ended.branch}.` : "";
   const lacked = lackedServers(ended);
   const why = reasonOf(ended) + branch + lacked;
@@ -41,16 +40,16 @@ export function verdictOf(run: string, ended: Ending): string {
 
 /** A sentence with a space before it, or nothing. */
 export function lackedServers(ended: Ending): string {
-  const servers = ended?.unavailableServers ?? [];
+  const servers = ended.unavailableServers ?? [];
   return servers.length > 0
     ? ` The MCP server${servers.length > 1 ? "s" : ""} ${servers.join(", ")} did not start.`
     : "";
 }
 
 export function exitStatusOf(ended: Ending): number {
-  if (ended?.status === "succeeded") return EXIT.succeeded;
-  if (ended?.status === "failed" || ended?.status === "aborted") return EXIT.failed;
-  const signal = ended?.cause === "signal" && STOP_SIGNALS.find((name) => ended.message?.includes(name));
+  if (ended.status === "succeeded") return EXIT.succeeded;
+  if (ended.status === "failed" || ended.status === "aborted") return EXIT.failed;
+  const signal = ended.cause === "signal" && STOP_SIGNALS.find((name) => name === (ended.signal ?? ended.message));
   return signal ? exitAfter(signal) : EXIT.suspended;
 }
 

@@ -1,8 +1,9 @@
-import { type Activity, lineageOf } from "../../state/activity.ts";
-import type { AgentState } from "../../state/state.ts";
-import { type Lane, type Phase, segmentsOf } from "../../state/timeline.ts";
+import type { AgentSummary } from "../../state/agent-summary.ts";
+import { runningMs } from "../../state/running-time.ts";
+import { type Lane, type Phase, segmentsOf, timeByPhase } from "../../state/timeline.ts";
+import { depthOf } from "../../state/tree.ts";
 import { formatCost, formatCount, formatDuration, oneLine } from "../text.ts";
-import { type Digest, elapsed } from "./digest.ts";
+import type { Digest } from "./digest.ts";
 import { type Html, html } from "./html.ts";
 import { agentLink, badge, percent } from "./parts.ts";
 
@@ -12,14 +13,14 @@ const PHASES: Phase[] = ["model", "tool", "waiting", "backoff"];
 const WIDTH = 1000;
 
 /** The tree, with each agent's timeline beside it. */
-export function agentsSection(digest: Digest, agents: { agent: AgentState; state: Activity }[]): Html {
-  const total = elapsed(digest);
-  const rows = agents.map(({ agent, state }) => {
-    const lane = digest.timeline.lanes.get(agent.id);
+export function agentsSection(digest: Digest, agents: AgentSummary[]): Html {
+  const total = runningMs(digest);
+  const rows = agents.map((agent) => {
+    const lane = digest.timeline.get(agent.agent);
     return html`<tr>
-      <td class="tree" style="--depth:${lineageOf(agent).length - 1}"><div>${agentLink(agent)}
+      <td class="tree" style="--depth:${depthOf(agent.agent)}"><div>${agentLink({ id: agent.agent, name: agent.name })}
         <span class="dim" title="${oneLine(agent.task)}">${oneLine(agent.task, 120)}</span></div></td>
-      <td>${badge(state, agent.ended?.cause)}</td>
+      <td>${badge(agent.state, agent.quiet ? "quiet" : agent.failure?.cause)}</td>
       <td>${lane && bar(digest, lane)}</td>
       <td class="number">${formatCount(agent.usage)}</td>
       <td class="number">${formatCost(agent.usage.cost)}</td></tr>`;
@@ -31,13 +32,15 @@ export function agentsSection(digest: Digest, agents: { agent: AgentState; state
     </tr></thead><tbody>${rows}</tbody></table></div>
     <p class="note legend">${PHASES.map((phase) => html`<span><i class="${phase}"></i>${phase}</span>`)}
       <span><b class="mark">▼</b> recovery</span>
-      ${digest.stretches.length > 1 && html`<span><i class="resume"></i>resume (time spent suspended is left out)</span>`}
+      ${digest.run.periods.length > 1 && html`<span><i class="resume"></i>resume (time spent suspended is left out)</span>`}
     </p></section>`;
 }
 
 function bar(digest: Digest, lane: Lane): Html {
-  const share = (at: number) => elapsed(digest, at) / (elapsed(digest) || 1);
-  const segments = segmentsOf(lane, digest.timeline.end);
+  const share = (ms: number) => ms / (runningMs(digest) || 1);
+  const left = (at: number) => percent(share(runningMs(digest, at)));
+  const times = timeByPhase(digest, lane);
+  const segments = segmentsOf(digest, lane);
   // One path a phase keeps the page light with hundreds of agents and thousands of segments.
   const paths = PHASES.map((phase) => {
     const own = segments.filter((segment) => segment.phase === phase);
@@ -47,16 +50,15 @@ function bar(digest: Digest, lane: Lane): Html {
     });
     return own.length > 0 && html`<path class="${phase}" d="${strokes.join("")}"/>`;
   });
-  const spent = PHASES.filter((phase) => lane.spent[phase] > 0)
-    .map((phase) => `${phase} ${formatDuration(lane.spent[phase])}`)
+  const spent = PHASES.filter((phase) => times[phase] > 0)
+    .map((phase) => `${phase} ${formatDuration(times[phase])}`)
     .join(", ");
   const marks = lane.marks.map(
-    ({ at, cause, action }) =>
-      html`<b class="mark" style="left:${percent(share(at))}" title="${cause}: ${action}">▼</b>`,
+    ({ at, cause, action }) => html`<b class="mark" style="left:${left(at)}" title="${cause}: ${action}">▼</b>`,
   );
-  const resumes = digest.stretches
+  const resumes = digest.run.periods
     .slice(1)
-    .map(({ start }) => html`<i class="resume" style="left:${percent(share(start))}"></i>`);
+    .map(({ start }) => html`<i class="resume" style="left:${left(start)}"></i>`);
   return html`<div class="bar" title="${spent}"><svg role="img" aria-label="${spent}" viewBox="0 0 ${WIDTH} 14"
     preserveAspectRatio="none">${paths}</svg>${resumes}${marks}</div>`;
 }

@@ -1,10 +1,11 @@
 import { type Conversation, callsOf, type Reply, type Sender } from "../../protocol/conversation.ts";
 import type { Event, EventOf } from "../../protocol/events.ts";
-import type { Activity } from "../../state/activity.ts";
+import { summarizeAgent } from "../../state/agent-summary.ts";
+import { runningMs } from "../../state/running-time.ts";
 import type { AgentState } from "../../state/state.ts";
 import { describeRecovery, formatDuration, oneLine } from "../text.ts";
 import { call } from "./call.ts";
-import { type Digest, elapsed } from "./digest.ts";
+import type { Digest } from "./digest.ts";
 import { type Html, html } from "./html.ts";
 import { badge } from "./parts.ts";
 
@@ -17,7 +18,8 @@ const SENDERS: Record<Sender, string> = {
 };
 
 /** Drawn from an agent's events and not from what its model last saw, so a compaction hides nothing. */
-export function conversation(digest: Digest, agent: AgentState, state: Activity, events: Event[]): Html {
+export function conversation(digest: Digest, agent: AgentState, events: Event[]): Html {
+  const { state, failure } = summarizeAgent(digest, agent);
   const ends = new Map(events.filter((event) => event.type === "tool.ended").map((event) => [event.span, event]));
   const summaries = new Set(
     events.flatMap((event) => (event.type === "model.started" && event.purpose === "summary" ? [event.span] : [])),
@@ -25,11 +27,11 @@ export function conversation(digest: Digest, agent: AgentState, state: Activity,
   const items = events.map((event) => {
     if (event.type === "model.ended" && event.reply && summaries.has(event.span)) return undefined; // See `agent.compacted`.
     const entry = event.type === "tool.started" ? callEntry(agent, event, ends.get(event.span)) : entryOf(event);
-    const time = html`<time title="${event.time}">${formatDuration(elapsed(digest, event.time))}</time>`;
+    const time = html`<time title="${event.time}">${formatDuration(runningMs(digest, Date.parse(event.time)))}</time>`;
     return entry && html`<li id="event-${event.seq}">${time}<div>${entry}</div></li>`;
   });
   return html`<details class="conversation"><summary><span class="agent"><b>${agent.id}</b> ${agent.name}</span>
-    <span class="dim line">${oneLine(agent.task, 160)}</span>${badge(state, agent.ended?.cause)}</summary>
+    <span class="dim line">${oneLine(agent.task, 160)}</span>${badge(state, failure?.cause)}</summary>
     <ol id="agent-${agent.id}">${items}</ol></details>`;
 }
 

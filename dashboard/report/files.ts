@@ -1,16 +1,13 @@
 import { relative, resolve } from "node:path";
-import type { Event } from "../../protocol/events.ts";
-import { worktreeOf } from "../../state/activity.ts";
+import type { Event, EventOf } from "../../protocol/events.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
+import { worktreeOf } from "../../state/tree.ts";
 import { expandHome } from "../../system/paths.ts";
 import { type Html, html } from "./html.ts";
 import { agentLink, longTable } from "./parts.ts";
 
-/** By path, by agent: what it did, how often, and the `seq` of the first call that did it. */
-export type ChangedFiles = Map<string, Map<AgentState, { deeds: Map<string, number>; seq?: number }>>;
-
 export function filesSection(files: ChangedFiles): Html {
-  const rows = [...files]
+  const rows = [...files.byPath]
     .sort(([a], [b]) => a.localeCompare(b))
     .map(([path, agents]) => {
       const lines = [...agents].map(([agent, { deeds, seq }]) => {
@@ -25,33 +22,41 @@ export function filesSection(files: ChangedFiles): Html {
   </section>`;
 }
 
-/** `run` is the state just before the event. */
-export function noteChanges(files: ChangedFiles, run: RunState, event: Event): void {
-  const agent = "agent" in event && event.agent ? run.agents.get(event.agent) : undefined;
-  if (!agent) return;
-  const worktree = worktreeOf(agent);
-  const cwd = worktree?.cwd ?? run.started.cwd;
-  const note = (base: string, path: string, deed: string, seq?: number) => {
-    const absolute = resolve(base, path);
-    const isInside = absolute.startsWith(`${worktree?.path ?? run.started.project}/`);
-    const name = isInside ? relative(cwd, absolute) : absolute;
-    const agents = files.get(name) ?? new Map();
-    const change = agents.get(agent) ?? { deeds: new Map(), seq };
-    change.deeds.set(deed, (change.deeds.get(deed) ?? 0) + 1);
-    files.set(name, agents.set(agent, change));
-  };
+export class ChangedFiles {
+  /** By path, by agent: what it did, how often, and the `seq` of the first call that did it. */
+  readonly byPath = new Map<string, Map<AgentState, { deeds: Map<string, number>; seq?: number }>>();
+  readonly #openCalls = new Map<string, EventOf<"tool.started">>();
 
-  if (event.type === "tool.ended" && (event.tool === "write" || event.tool === "edit") && event.status !== "error") {
-    const call = agent.tools.get(event.span);
-    const deed = event.tool === "write" ? "written" : "edited";
-    if (typeof call?.args.path !== "string") return;
-    note(cwd, expandHome(call.args.path), event.status === "ok" ? deed : `perhaps ${deed} (interrupted)`, call.seq);
-  } else if (worktree && (event.type === "worktree.closed" || event.type === "worktree.merged")) {
-    const deed =
-      event.type === "worktree.merged" ? "merged" : event.hasMore ? "committed" : `committed on ${worktree.branch}`;
-    for (const file of event.files) note(worktree.path, file, deed);
-  } else if (worktree && event.type === "changes.merged") {
-    const project = resolve(cwd, relative(run.started.cwd, run.started.project));
-    for (const { path } of event.files) note(project, path, "merged");
+  note(run: RunState, event: Event): void {
+    const agent = "agent" in event && event.agent ? run.agents.get(event.agent) : undefined;
+    if (!agent) return;
+    const worktree = worktreeOf(agent);
+    const cwd = worktree?.cwd ?? run.started.cwd;
+    const note = (base: string, path: string, deed: string, seq?: number) => {
+      const absolute = resolve(base, path);
+      const isInside = absolute.startsWith(`${worktree?.path ?? run.started.project}/`);
+      const name = isInside ? relative(cwd, absolute) : absolute;
+      const agents = this.byPath.get(name) ?? new Map();
+      const change = agents.get(agent) ?? { deeds: new Map(), seq };
+      change.deeds.set(deed, (change.deeds.get(deed) ?? 0) + 1);
+      this.byPath.set(name, agents.set(agent, change));
+    };
+
+    if (event.type === "tool.started" && (event.tool === "write" || event.tool === "edit")) {
+      this.#openCalls.set(event.span, event);
+    } else if (event.type === "tool.ended") {
+      const call = this.#openCalls.get(event.span);
+      this.#openCalls.delete(event.span);
+      const deed = event.tool === "write" ? "written" : "edited";
+      if (event.status === "error" || typeof call?.args.path !== "string") return;
+      note(cwd, expandHome(call.args.path), event.status === "ok" ? deed : `perhaps ${deed} (interrupted)`, call.seq);
+    } else if (worktree && (event.type === "worktree.closed" || event.type === "worktree.merged")) {
+      const deed =
+        event.type === "worktree.merged" ? "merged" : event.hasMore ? "committed" : `committed on ${worktree.branch}`;
+      for (const file of event.files) note(worktree.path, file, deed);
+    } else if (worktree && event.type === "changes.merged") {
+      const project = resolve(cwd, relative(run.started.cwd, run.started.project));
+      for (const { path } of event.files) note(project, path, "merged");
+    }
   }
 }

@@ -1,44 +1,36 @@
-import { basename } from "node:path";
-import type { Plan } from "../../protocol/plan.ts";
-import type { RunStatus } from "../../state/activity.ts";
+import type { RunSummary } from "../../state/run-summary.ts";
 import { formatCost, formatCount, formatDuration, oneLine, plural } from "../text.ts";
-import { type Digest, elapsed } from "./digest.ts";
+import type { Digest } from "./digest.ts";
 import { type Html, html } from "./html.ts";
 import { badge } from "./parts.ts";
 
-export function outcomeSection(digest: Digest, status: RunStatus): Html {
-  const { run, stretches, recoveries, files, warnings } = digest;
-  const { plan, ended, usage } = run;
+export function outcomeSection({ run, recoveries, files, warnings }: Digest, summary: RunSummary): Html {
+  const { plan } = run;
+  const { status, end, usage, resumes, title } = summary;
   const unsuccessful = [...run.agents.values()].filter((agent) => agent.ended && agent.ended.status !== "succeeded");
   const figures = [
-    ["Running time", formatDuration(elapsed(digest)), stretches.length > 1 && plural(stretches.length - 1, "resume")],
+    ["Running time", formatDuration(summary.runningMs), resumes > 0 && plural(resumes, "resume")],
     ["Agents", run.agents.size, unsuccessful.length > 0 && `${unsuccessful.length} did not succeed`],
     ["Tokens", formatCount(usage)],
     ["Cost", formatCost(usage.cost), usage.cost === null && "not known"],
     ["Recoveries", recoveries.length],
-    ["Files changed", files.size],
+    ["Files changed", files.byPath.size],
   ];
   const began = `${new Date(run.startedAt).toISOString().slice(0, 16).replace("T", " ")} UTC`;
-  const isTaskCut = plan.kind !== "batch" && plan.task.trim() !== titleOf(plan);
-  const why = ended?.message ?? (!ended && status === "suspended" && "The supervisor died before the run ended.");
+  const isTaskCut = plan.kind !== "batch" && plan.task.trim() !== title;
   return html`<section id="outcome">
-    <p>${badge(status, ended?.cause)}</p>
-    <h1>${titleOf(plan)}</h1>
+    <p>${badge(status, end?.cause)}</p>
+    <h1>${oneLine(title)}</h1>
     <p class="dim">Run <code>${run.id}</code> · ${began} · <code>${run.started.cwd}</code></p>
     <dl class="figures card">${figures.map(
       ([label, value, remark]) => html`<div><dt>${label}</dt><dd>${value} <small>${remark}</small></dd></div>`,
     )}</dl>
     ${isTaskCut && block("Task", plan.task)}
-    ${why && block("Why it stopped", why, "problem")}
+    ${end?.message && block("Why it stopped", end.message, "problem")}
     ${status === "suspended" && html`<p class="note"><code>brood resume ${run.id}</code> continues it.</p>`}
-    ${ended?.result && block("Answer", ended.result)}
+    ${end?.result && block("Answer", end.result)}
     ${warnings.size > 0 && block("Warnings", [...warnings].join("\n"))}
   </section>`;
-}
-
-export function titleOf(plan: Plan): string {
-  if (plan.kind === "batch") return `${plural(plan.jobs.length, "task")} from ${basename(plan.file)}`;
-  return oneLine(plan.task, 140) || (plan.kind === "workflow" ? basename(plan.file) : "");
 }
 
 function block(label: string, text: string, tone = ""): Html {

@@ -1,12 +1,15 @@
-import type { RunView } from "../../orchestrator/runs/run-view.ts";
-import { activityOf, agentsOf, statusOf } from "../../state/activity.ts";
+import { summarizeAgents } from "../../state/agent-summary.ts";
+import type { EventSource } from "../../state/event-source.ts";
+import { summarizeRun } from "../../state/run-summary.ts";
+import { agentsOf } from "../../state/tree.ts";
+import { oneLine } from "../text.ts";
 import { agentsSection } from "./agents.ts";
 import { conversation } from "./conversation.ts";
 import { costSection } from "./cost.ts";
-import { type Digest, digestOf } from "./digest.ts";
+import { type Digest, readDigest } from "./digest.ts";
 import { filesSection } from "./files.ts";
 import { html } from "./html.ts";
-import { outcomeSection, titleOf } from "./outcome.ts";
+import { outcomeSection } from "./outcome.ts";
 import { recoveriesSection } from "./recoveries.ts";
 import { STYLE } from "./style.ts";
 
@@ -17,34 +20,33 @@ const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; ba
  * A run as one HTML page, in pieces, so that no more than one agent's conversation is in memory.
  * A damaged journal throws at once, before the caller has overwritten anything.
  */
-export function reportOf(view: RunView): Iterable<string> {
-  const isLive = view.isSupervised();
-  return pieces(view, digestOf(view.read()), isLive);
+export async function renderReport(source: EventSource): Promise<Iterable<string>> {
+  return pieces(source, await readDigest(source));
 }
 
-function* pieces(view: RunView, digest: Digest, isLive: boolean): Iterable<string> {
-  const { run } = digest;
-  const agents = agentsOf(run).map((agent) => ({ agent, state: activityOf(run, agent, isLive) }));
+function* pieces(source: EventSource, digest: Digest): Iterable<string> {
+  const summary = summarizeRun(digest);
+  const agents = summarizeAgents(digest);
 
   yield html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${POLICY}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${titleOf(run.plan)} · Brood</title>
+<title>${oneLine(summary.title)} · Brood</title>
 <link rel="icon" href="data:,">
 <style>${STYLE}</style></head>
 <body><nav><div><b>Brood</b>
   <a href="#outcome">Outcome</a><a href="#agents">Agents</a><a href="#cost">Cost</a>
   <a href="#recoveries">Recoveries</a><a href="#files">Files</a><a href="#conversations">Conversations</a>
 </div></nav><main>
-${outcomeSection(digest, statusOf(run, isLive))}
+${outcomeSection(digest, summary)}
 ${agentsSection(digest, agents)}
-${costSection(digest)}
+${costSection(summary, agents)}
 ${recoveriesSection(digest)}
 ${filesSection(digest.files)}
 <section id="conversations"><h2>Conversations</h2><div class="card">`.markup;
-  for (const { agent, state } of agents) {
-    yield conversation(digest, agent, state, [...view.read({ agent: agent.id })]).markup;
+  for (const agent of agentsOf(digest.run)) {
+    yield conversation(digest, agent, [...source.read({ agent: agent.id })]).markup;
   }
   yield "</div></section></main></body></html>\n";
 }

@@ -1,4 +1,5 @@
-import type { Activity, RunStatus } from "../../state/activity.ts";
+import type { Activity } from "../../state/activity.ts";
+import type { RunStatus } from "../../state/snapshot.ts";
 import type { AgentState } from "../../state/state.ts";
 import { type Html, html } from "./html.ts";
 

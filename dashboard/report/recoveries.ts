@@ -1,12 +1,13 @@
+import { runningMs } from "../../state/running-time.ts";
 import { describeRecovery, formatDuration, oneLine } from "../text.ts";
-import { type Digest, elapsed } from "./digest.ts";
+import type { Digest } from "./digest.ts";
 import { type Html, html } from "./html.ts";
 import { agentLink, longTable } from "./parts.ts";
 
 export function recoveriesSection(digest: Digest): Html {
   const rows = digest.recoveries.map((recovery) => {
     const agent = digest.run.agents.get(recovery.agent);
-    return html`<tr><td class="number">${formatDuration(elapsed(digest, recovery.time))}</td>
+    return html`<tr><td class="number">${formatDuration(runningMs(digest, Date.parse(recovery.time)))}</td>
       <td>${agent && agentLink(agent, `event-${recovery.seq}`)}</td>
       <td>${describeRecovery(recovery)}</td>
       <td class="dim">${oneLine(recovery.message ?? "")}</td></tr>`;

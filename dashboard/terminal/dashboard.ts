@@ -1,10 +1,11 @@
+import { isLive } from "../../state/snapshot.ts";
 import { steadyNow } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
 import type { Feed } from "./feed.ts";
 import { type Effects, situationOf } from "./input/context.ts";
 import type { Key } from "./input/key.ts";
 import { press } from "./input/press.ts";
-import { initialUi, isLive, type Ui } from "./scene.ts";
+import { initialUi, type Ui } from "./scene.ts";
 import { takeTerminal } from "./terminal.tsx";
 import { drawFrame, type Frame } from "./views/frame.ts";
 import type { Size } from "./views/layout.ts";
@@ -73,7 +74,7 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
     if (hasNews || clocksMoved || isNoticeStale) terminal.redraw();
     if (now - outputAskedAt < outputMs) return;
     outputAskedAt = now;
-    feed.liveOutput().catch(fail);
+    feed.askForOutput().catch(fail);
   }
 
   function pressAll(keys: Key[]): void {

@@ -1,45 +1,39 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { RunView } from "../../orchestrator/runs/run-view.ts";
-import type { LiveOutput } from "../../protocol/control.ts";
 import type { Event, EventOf } from "../../protocol/events.ts";
-import { advance } from "../../state/fold.ts";
+import { RunReader } from "../../state/reader.ts";
+import { NO_OUTPUT, type RunSnapshot } from "../../state/snapshot.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
-import { emptyTimeline, extendTimeline } from "../../state/timeline.ts";
+import { extendTimeline, type Timeline } from "../../state/timeline.ts";
 import { Transcript, type TranscriptEntry } from "../../state/transcript.ts";
-import { steadyNow } from "../../system/clock.ts";
 import type { Scene } from "./scene.ts";
 
 /** The detail is read from between one and two strides before an agent's latest event, however long its life. */
 const STRIDE = 400;
 const MAX_WARNINGS = 50;
 const RESUME_POLL_MS = 1000;
-const NOTHING_STREAMS: LiveOutput = { agents: {}, tails: {} };
 
 /** Keeps up with a run: its state, its timeline, what streams, and the transcript of the one agent being looked at. */
 export class Feed {
   /** Goes up whenever there is something new to draw. */
   version = 0;
   view?: RunView;
-  #run?: RunState;
+  #reader?: RunReader;
   #supervised = false;
-  #liveOutput = NOTHING_STREAMS;
+  #liveOutput = NO_OUTPUT;
   #isAskingForOutput = false;
   #transcript?: Transcript;
-  readonly #timeline = emptyTimeline();
+  readonly #timeline: Timeline = new Map();
   readonly #warnings: EventOf<"warning">[] = [];
   readonly #strides = new Map<string, { events: number; older: number; newer: number }>();
 
   /** Catches up at once, and resolves when no supervisor is left. A resumed run may come with a new view. */
   async follow(view: RunView, signal: AbortSignal): Promise<void> {
-    this.view = view;
-    this.#setSupervised(view.isSupervised());
-    this.#take(view.read({ after: this.#run?.seq }));
-    for await (const events of view.follow({ after: this.#run?.seq, signal })) {
-      this.#take(events);
-      if (!this.#supervised) this.#setSupervised(view.isSupervised());
-    }
-    if (!signal.aborted && this.view === view) this.#setSupervised(false);
+    this.#reader ??= new RunReader(view, (event, run) => this.#take(event, run));
+    this.view = this.#reader.source = view;
+    this.#noteLiveness(this.#reader.read());
+    for await (const snapshot of this.#reader.follow(signal)) this.#noteLiveness(snapshot);
   }
 
   /** Goes on past the run's end, since it may be resumed from elsewhere. */
@@ -51,29 +45,24 @@ export class Feed {
   }
 
   /** Asks what streams. A supervisor that is slow to say is not asked again meanwhile. */
-  async liveOutput(): Promise<void> {
+  async askForOutput(): Promise<void> {
     if (!this.view || !this.#supervised || this.#isAskingForOutput) return;
     this.#isAskingForOutput = true;
-    const liveOutput = await this.view.liveOutput(this.#transcript?.agent).catch(() => NOTHING_STREAMS);
+    const liveOutput = await this.view.liveOutput(this.#transcript?.agent).catch(() => NO_OUTPUT);
     this.#isAskingForOutput = false;
     if (isDeepStrictEqual(liveOutput, this.#liveOutput)) return;
     this.#liveOutput = liveOutput;
     this.version++;
   }
 
-  scene(now = steadyNow()): Scene | undefined {
-    const run = this.#run;
-    return (
-      run && {
-        run,
-        supervised: this.#supervised,
-        now: this.#supervised && !run.ended ? Math.max(now, run.lastEventAt) : run.lastEventAt,
-        liveOutput: this.#supervised ? this.#liveOutput : NOTHING_STREAMS,
-        timeline: this.#timeline,
-        warnings: this.#warnings,
-        transcriptOf: (agent) => this.#transcriptOf(agent),
-      }
-    );
+  scene(now?: number): Scene | undefined {
+    if (!this.#reader?.seq) return undefined;
+    return {
+      ...this.#reader.snapshot(this.#liveOutput, now),
+      timeline: this.#timeline,
+      warnings: this.#warnings,
+      transcriptOf: (agent) => this.#transcriptOf(agent),
+    };
   }
 
   #transcriptOf({ id }: AgentState): TranscriptEntry[] {
@@ -83,16 +72,12 @@ export class Feed {
     return this.#transcript.entries;
   }
 
-  #take(events: Iterable<Event>): void {
-    for (const event of events) {
-      if (event.seq <= (this.#run?.seq ?? 0)) continue;
-      this.#run = advance(this.#run, event);
-      extendTimeline(this.#timeline, this.#run, event);
-      this.#transcript?.add(event);
-      if ("agent" in event && event.agent) this.#count(event.agent, event.seq);
-      if (event.type === "warning") this.#warn(event);
-      this.version++;
-    }
+  #take(event: Event, run: RunState): void {
+    extendTimeline(this.#timeline, run, event);
+    this.#transcript?.add(event);
+    if ("agent" in event && event.agent) this.#count(event.agent, event.seq);
+    if (event.type === "warning") this.#warn(event);
+    this.version++;
   }
 
   #count(agent: string, seq: number): void {
@@ -107,7 +92,7 @@ export class Feed {
     if (this.#warnings.push(warning) > MAX_WARNINGS) this.#warnings.shift();
   }
 
-  #setSupervised(supervised: boolean): void {
+  #noteLiveness({ supervised }: RunSnapshot): void {
     if (supervised !== this.#supervised) this.version++;
     this.#supervised = supervised;
   }

@@ -1,17 +1,13 @@
-import type { LiveOutput } from "../../protocol/control.ts";
 import type { EventOf } from "../../protocol/events.ts";
-import type { AgentState, RunState } from "../../state/state.ts";
+import type { RunSnapshot } from "../../state/snapshot.ts";
+import type { AgentState } from "../../state/state.ts";
 import type { Timeline } from "../../state/timeline.ts";
 import type { TranscriptEntry } from "../../state/transcript.ts";
 import type { TextDraft } from "./input/editor.ts";
 import type { Anchor } from "./views/scroll.ts";
 
-/** A run at one moment. Every view is a pure function of this and of `Ui`. */
-export interface Scene {
-  run: RunState;
-  supervised: boolean;
-  now: number;
-  liveOutput: LiveOutput;
+/** Every view is a pure function of this and of `Ui`. */
+export interface Scene extends RunSnapshot {
   timeline: Timeline;
   warnings: EventOf<"warning">[];
   transcriptOf(agent: AgentState): TranscriptEntry[];
@@ -75,5 +71,3 @@ export function initialUi(mode: Ui["mode"]): Ui {
     composer,
   };
 }
-
-export const isLive = ({ run, supervised }: Scene) => supervised && !run.ended;

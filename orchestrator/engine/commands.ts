@@ -1,4 +1,4 @@
-import type { Command } from "../../protocol/control.ts";
+import type { RecordedCommand } from "../../protocol/control.ts";
 import type { Draft } from "../../protocol/events.ts";
 import { checkText } from "../../protocol/plan.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
@@ -9,7 +9,7 @@ import type { ModelCatalog } from "../settings/settings.ts";
  * A command is only an event; the agents then act on the state. So one that is in the journal takes effect
  * once, before a crash or after it. `models` is absent when the run is not live.
  */
-export function eventFor(command: Command, state: RunState, models?: ModelCatalog): Draft {
+export function eventFor(command: RecordedCommand, state: RunState, models?: ModelCatalog): Draft {
   switch (command.action) {
     case "steer": {
       const { text, followUp } = command;
@@ -33,8 +33,7 @@ export function eventFor(command: Command, state: RunState, models?: ModelCatalo
           message: "A person aborted it",
         };
       }
-      if (state.ended && state.ended.status !== "suspended")
-        throw new UsageError(`Run ${state.id} has already ended (${state.ended.status}).`);
+      checkUnfinished(state);
       return { type: "run.aborting" };
     }
     case "restart": {
@@ -62,6 +61,10 @@ export function eventFor(command: Command, state: RunState, models?: ModelCatalo
     case "answer":
       return answer(state, command.request, command.text);
   }
+}
+
+export function checkUnfinished({ id, ended }: RunState): void {
+  if (ended && ended.status !== "suspended") throw new UsageError(`Run ${id} has already ended (${ended.status}).`);
 }
 
 function answer({ pendingInputs: requests }: RunState, id: string, text: string): Draft {

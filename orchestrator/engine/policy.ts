@@ -31,6 +31,7 @@ export interface History {
 
 const TRANSIENT: Cause[] = ["stall", "network", "server", "rate_limit"];
 const OUTAGE: Cause[] = ["auth", "quota", "rate_limit", "network", "server", "stall"];
+const NEEDS_ANOTHER_MODEL: Failure["detail"][] = ["allowance", "unusable"];
 const NUDGES: Partial<Record<Cause, number>> = { loop: 1, length: 3, verify: 3, schema: 3, malformed: 3 };
 const MAX_STALLS = 3;
 const MAX_WASTED = 3;
@@ -77,7 +78,7 @@ export function decide(failure: Failure, history: History, retry: Retry, chance:
       return { failure, action: "retry", delayMs: Math.min(delayMs, NEVER_ANSWERED.delayMs) };
     }
   }
-  if (history.nextModel && (OUTAGE.includes(cause) || isUseless || failure.detail === "allowance")) {
+  if (history.nextModel && (OUTAGE.includes(cause) || isUseless || NEEDS_ANOTHER_MODEL.includes(failure.detail))) {
     return { failure, action: "fallback", model: history.nextModel };
   }
   const outage = history.leadModelFailure;

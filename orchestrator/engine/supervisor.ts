@@ -2,50 +2,46 @@ import ms from "ms";
 import { Value } from "typebox/value";
 import { Command, type ControlMethods } from "../../protocol/control.ts";
 import type { Draft, EventOf } from "../../protocol/events.ts";
-import type { Failure } from "../../protocol/failure.ts";
 import { Countdown } from "../../system/countdown.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { RunWriter } from "../store/run-writer.ts";
-import { serveControl } from "../store/socket.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { AgentRunners } from "./agent/runners.ts";
 import { eventFor } from "./commands.ts";
 import { KnownModels } from "./models/known-models.ts";
 import { ServerLoad } from "./models/server-load.ts";
 import { ABORTED, type Defer, LEFT_BEHIND, type Outcome } from "./plans/outcome.ts";
-import { type PlanOptions, runPlan } from "./plans/run-plan.ts";
+import { runPlan } from "./plans/run-plan.ts";
 import type { Run } from "./run.ts";
 import type { Runtimes } from "./runtimes/runtime.ts";
 import { Slots } from "./slots.ts";
 import { Streams } from "./streams.ts";
-import { Suspension } from "./suspension.ts";
+import { ASKED_TO_STOP, Suspension, type SuspensionReason } from "./suspension.ts";
 
 export interface Supervisor extends ControlMethods {
   /** Resolves when every process is gone and the run has been let go. Rejects when the journal cannot be written. */
   readonly outcome: Promise<EventOf<"run.ended">>;
-  suspend(reason: Failure): void;
+  suspend(reason: SuspensionReason): void;
 }
 
-export interface SupervisorOptions extends PlanOptions {
+export interface SupervisorOptions {
   writer: RunWriter;
   settings: Settings;
   runtimes: Runtimes;
   env: NodeJS.ProcessEnv;
+  /** Whether a question or an approval waits for a person. */
   interactive: boolean;
   started: Draft<EventOf<"run.started">>;
+  /** For the lead, on top of its task. */
+  message?: string;
+  /** Begins to take commands from other processes. Resolves to the function that stops that. */
+  serve(methods: ControlMethods): Promise<() => void>;
 }
 
 /** Takes a run from one `run.started` to its `run.ended`. Resolves once it is in the journal and can be controlled. */
-export async function startSupervisor({
-  writer,
-  settings,
-  runtimes,
-  env,
-  interactive,
-  started,
-  ...planOptions
-}: SupervisorOptions): Promise<Supervisor> {
+export async function startSupervisor(options: SupervisorOptions): Promise<Supervisor> {
+  const { writer, settings, runtimes, env, interactive, started } = options;
   const slots = new Slots(settings.limits.concurrency);
   const suspension = new Suspension(slots);
   const decided = new AbortController();
@@ -62,17 +58,18 @@ export async function startSupervisor({
     streams: new Streams(),
     workspace: new Workspace(writer, env),
   };
-  const suspend = (reason: Failure) => suspension.begin(reason, "none");
+  const suspend = (reason: SuspensionReason) => suspension.begin(reason);
   const control: ControlMethods = {
     async command(command) {
       if (!Value.Check(Command, command)) throw new UsageError("That is not a command that this run knows.");
+      if (command.action === "suspend") return suspension.begin(ASKED_TO_STOP, command.graceMs);
       writer.record(eventFor(command, writer.state, settings.models));
       await writer.written();
     },
     liveOutput: async ({ agent }) => writer.redact(run.streams.liveOutput(agent)),
   };
 
-  const stopServing = await serveControl(writer.run.folder, control);
+  const stopServing = await options.serve(control);
   writer.secrets = settings.secrets;
   writer.on("broken", (error) => suspend({ cause: "crash", message: messageOf(error) }));
   writer.on("event", (event) => event.type === "model.ended" && run.load.close(event.span));
@@ -85,7 +82,7 @@ export async function startSupervisor({
 
   const outcome = (async () => {
     const cleanUps: (() => Promise<void>)[] = [];
-    const verdict = await firstVerdict(run, planOptions, (cleanUp) => cleanUps.push(cleanUp));
+    const verdict = await firstVerdict(run, options.message, (cleanUp) => cleanUps.push(cleanUp));
     decided.abort();
     const cleaned = Promise.all(cleanUps.map((cleanUp) => cleanUp()));
     if (verdict.status === "suspended") await run.workspace.stop();
@@ -105,15 +102,15 @@ export async function startSupervisor({
   return { ...control, outcome, suspend };
 }
 
-async function firstVerdict(run: Run, planOptions: PlanOptions, defer: Defer): Promise<Outcome> {
+async function firstVerdict(run: Run, message: string | undefined, defer: Defer): Promise<Outcome> {
   const { writer, suspension } = run;
   const stopped = writer
     .until(() => writer.state.aborting, suspension.signal)
     .then((): Outcome => {
-      const { cause, message } = suspension.reason ?? {};
-      return { status: "suspended", cause, message };
+      const { cause, message, signal } = suspension.reason ?? {};
+      return { status: "suspended", cause, message, signal };
     });
-  const reached = runPlan(run, planOptions, defer).catch(
+  const reached = runPlan(run, message, defer).catch(
     (error): Outcome => ({ status: "failed", cause: "setup", message: messageOf(error) }),
   );
   const verdict = await Promise.race([reached, stopped]);

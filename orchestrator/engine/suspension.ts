@@ -4,13 +4,17 @@ import type { Failure } from "../../protocol/failure.ts";
 import type { Slots } from "./slots.ts";
 
 const POLL_MS = 25;
-/** How long running requests and calls may go on. Each of them has a time limit of its own as well. */
-const GRACE_MS = { budget: Number.POSITIVE_INFINITY, outage: 2000, none: 0 };
+/** How long running requests and calls may go on, where nobody has said. Each has a time limit of its own as well. */
+export const GRACE_MS = { budget: Number.POSITIVE_INFINITY, outage: 2000 };
+
+export type SuspensionReason = Pick<Failure, "cause" | "message"> & { signal?: string };
+
+export const ASKED_TO_STOP: SuspensionReason = { cause: "user", message: "A person suspended the run" };
 
 /** Stops a whole run in two steps: first nothing new begins, then whatever is still running is interrupted. */
 export class Suspension {
   /** Set from the first step on. */
-  reason?: Failure;
+  reason?: SuspensionReason;
   readonly #slots: Slots;
   readonly #stop = new AbortController();
 
@@ -24,11 +28,12 @@ export class Suspension {
     return this.#stop.signal;
   }
 
-  begin(reason: Failure, grace: keyof typeof GRACE_MS): void {
-    if (this.signal.aborted || (this.reason && grace !== "none")) return;
-    this.reason = reason;
-    if (grace === "none") this.#stop.abort();
-    else void this.#drain(GRACE_MS[grace]);
+  /** The first reason stands, unless a later one allows no grace. A person can still cut a grace short. */
+  begin(reason: SuspensionReason, graceMs = 0): void {
+    if (this.signal.aborted || (this.reason && graceMs > 0 && reason.cause !== "user")) return;
+    if (graceMs === 0 || !this.reason) this.reason = reason;
+    if (graceMs === 0) this.#stop.abort();
+    else void this.#drain(graceMs);
   }
 
   async #drain(graceMs: number): Promise<void> {
@@ -38,7 +43,8 @@ export class Suspension {
         .some(
           ({ attempt, modelRequest, calls, tools }) => attempt && (modelRequest || calls.size > 0 || tools.size > 0),
         );
-    for (let waited = 0; waited < graceMs && !this.signal.aborted && isBusy(); waited += POLL_MS) await sleep(POLL_MS);
+    const deadline = performance.now() + graceMs;
+    while (performance.now() < deadline && !this.signal.aborted && isBusy()) await sleep(POLL_MS);
     this.#stop.abort();
   }
 }

@@ -1,45 +1,43 @@
-import { basename } from "node:path";
-import type { Cause } from "../../protocol/failure.ts";
-import type { Usage } from "../../protocol/usage.ts";
-import { type RunStatus, statusOf } from "../../state/activity.ts";
 import { fold } from "../../state/fold.ts";
-import { clipLine } from "../../system/text/clip.ts";
-import type { StoredRun } from "../store/folders.ts";
-import { Journal } from "../store/journal.ts";
-import { isLocked } from "../store/lock.ts";
+import { RunReader } from "../../state/reader.ts";
+import { type RunSummary, summarizeRun } from "../../state/run-summary.ts";
+import { NO_OUTPUT } from "../../state/snapshot.ts";
+import { messageOf, UsageError } from "../../system/errors.ts";
+import { NewerFormat } from "../store/journal.ts";
+import type { JournalView, RunStore, StoredRun } from "../store/store.ts";
 
-export interface RunSummary {
-  id: string;
-  project: string;
-  title: string;
-  status: RunStatus;
-  cause?: Cause;
-  usage: Usage;
-  startedAt: number;
-  lastEventAt: number;
-  /** How many requests wait for a person, in a run that has not ended. */
-  requests: number;
+/** The part of a run's summary that can be had without its agents' events, once it has finished. */
+export type RunListing =
+  | Omit<RunSummary, "runningMs" | "models" | "interruptedMerges">
+  | { run: string; status: "unreadable"; startedAt: number; error: string; isNewer: boolean };
+
+export async function listRun(store: RunStore, { id, startedAt }: StoredRun): Promise<RunListing> {
+  let view: JournalView | undefined;
+  try {
+    view = await store.open(id);
+    const run = fold(view.readRunEvents());
+    if (!run.ended || run.ended.status === "suspended") return summarizeRun(new RunReader(view).read());
+    const summary = summarizeRun({ run, supervised: false, now: run.lastEventAt, liveOutput: NO_OUTPUT });
+    return { ...summary, usage: run.ended.usage };
+  } catch (error) {
+    return { run: id, status: "unreadable", startedAt, error: messageOf(error), isNewer: error instanceof NewerFormat };
+  } finally {
+    view?.close();
+  }
 }
 
-/** One line's worth of a run. For one that has ended, the run's own few events are enough. */
-export function summarize(run: StoredRun): RunSummary {
-  const journal = Journal.open(run, "read");
-  try {
-    const outline = fold(journal.read({ agent: null }));
-    const state = outline.ended ? outline : fold(journal.read());
-    const { plan, ended } = state;
-    return {
-      id: run.id,
-      project: state.started.project,
-      title: plan.kind === "batch" ? `${plan.jobs.length} tasks from ${basename(plan.file)}` : clipLine(plan.task, 200),
-      status: statusOf(state, !ended && isLocked(run.folder)),
-      cause: ended?.cause,
-      usage: ended?.usage ?? state.usage,
-      startedAt: state.startedAt,
-      lastEventAt: state.lastEventAt,
-      requests: state.pendingInputs.size,
-    };
-  } finally {
-    journal.close();
+export async function findRun(store: RunStore, reference: string, project: string): Promise<string> {
+  if (reference === "last") {
+    const [last] = await store.list(project);
+    if (!last) throw new UsageError(`There is no run of ${project} yet. \`brood ls\` lists the runs of all folders.`);
+    return last.id;
   }
+  const matches = reference ? (await store.list()).filter(({ id }) => id.startsWith(reference)) : [];
+  if (matches.length > 1) {
+    throw new UsageError(
+      `${matches.length} runs begin with "${reference}", such as ${matches[0]?.id} and ${matches[1]?.id}. Give more of the id.`,
+    );
+  }
+  if (!matches[0]) throw new UsageError(`There is no run "${reference}". \`brood ls\` lists the runs.`);
+  return matches[0].id;
 }

@@ -10,7 +10,7 @@ import { definitionOf } from "../settings/agents/definition.ts";
 import type { Settings } from "../settings/settings.ts";
 import { checkRepository } from "../workspace/workspace.ts";
 
-export interface PreflightInput {
+interface PreflightInput {
   plan: Plan;
   flags: Flags;
   cwd: string;

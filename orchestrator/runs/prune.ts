@@ -1,50 +1,75 @@
 import { existsSync, readdirSync } from "node:fs";
 import { mkdir, rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { removeFolder } from "../../system/remove-folder.ts";
+import { messageOf } from "../../system/errors.ts";
 import { clearAway, sweep } from "../engine/take-over.ts";
-import { keptFolderOf, type StoredRun, worktreesFolderOf } from "../store/folders.ts";
-import { takeLock } from "../store/lock.ts";
-import { RunWriter } from "../store/run-writer.ts";
+import type { RunPaths } from "../store/folders.ts";
+import type { RunWriter } from "../store/run-writer.ts";
+import type { RunStore } from "../store/store.ts";
 import { Workspace } from "../workspace/workspace.ts";
+import type { ServiceContext } from "./context.ts";
+import { listRun } from "./list.ts";
 
-/** Deletes a run. Resolves to what a person should hear of that, or to undefined when the run is live. */
-export async function deleteUnlessLive(run: StoredRun): Promise<string[] | undefined> {
-  const hasWorktrees = existsSync(worktreesFolderOf(run));
+/** `notes` are what a person should hear of it. */
+export interface Pruned {
+  outcome: "deleted" | "live" | "suspended" | "failed";
+  notes: string[];
+}
+
+export async function* pruneRuns(
+  context: ServiceContext,
+  { cutoff, suspended }: { cutoff: number; suspended?: boolean },
+): AsyncGenerator<Pruned> {
+  const { store } = context;
+  for (const run of (await store.list()).filter(({ startedAt }) => startedAt <= cutoff)) {
+    const listing = await listRun(store, run);
+    // A damaged run has no other date than its start. One that a newer Brood stored is left for that Brood to judge.
+    if (listing.status === "unreadable" ? listing.isNewer : listing.lastEventAt > cutoff) continue;
+    const paths = await store.pathsOf(run.id).catch(() => undefined);
+    if (!paths) continue; // Another prune has come first.
+    const pruned = listing.status === "suspended" && !suspended ? spare(store, run.id) : remove(context, run.id, paths);
+    yield pruned.catch((error) => ({
+      outcome: "failed" as const,
+      notes: [`Run ${run.id} stays in ${paths.run}, which may still hold work: ${messageOf(error)}`],
+    }));
+  }
+}
+
+async function remove({ store, env }: ServiceContext, id: string, paths: RunPaths): Promise<Pruned> {
+  const hasWorktrees = existsSync(paths.worktrees);
+  const mayHaveProcesses = await store.wasLeftServing(id);
   let writer: RunWriter | undefined;
   try {
-    if (hasWorktrees || hasSocket(run)) writer = RunWriter.open(run);
+    if (hasWorktrees || mayHaveProcesses) writer = await store.acquire(id);
   } catch (error) {
     if (hasWorktrees) throw error;
   }
-  const unlock = writer ? () => writer.close() : !hasWorktrees && takeLock(run.folder);
-  if (!unlock) return undefined;
+  const release = writer ? () => writer.close() : !hasWorktrees && (await store.lock(id));
+  if (!release) return { outcome: "live", notes: [] };
   try {
     if (writer) await clearAway(writer);
-    else if (hasSocket(run)) await sweep(run.id);
-    const notes = writer ? await saveWork(writer) : [];
-    if (existsSync(keptFolderOf(run)) && readdirSync(keptFolderOf(run)).length > 0)
-      notes.push(`The files that run ${run.id} had kept from its worktrees were deleted with it.`);
-    await removeFolder(run.folder);
-    return notes;
+    else if (mayHaveProcesses) await sweep(id);
+    const notes = writer ? await saveWork(writer, env) : [];
+    if (existsSync(paths.kept) && readdirSync(paths.kept).length > 0)
+      notes.push(`The files that run ${id} had kept from its worktrees were deleted with it.`);
+    await store.remove(id);
+    return { outcome: "deleted", notes };
   } finally {
-    await unlock();
+    await release();
   }
 }
 
 /** Ends what the dead supervisor of a run that stays has left behind. */
-export async function clearUnlessLive(run: StoredRun): Promise<void> {
-  const writer = hasSocket(run) ? RunWriter.open(run) : undefined;
+async function spare(store: RunStore, id: string): Promise<Pruned> {
+  const writer = (await store.wasLeftServing(id)) ? await store.acquire(id) : undefined;
   if (writer) await clearAway(writer).finally(() => writer.close());
+  return { outcome: "suspended", notes: [] };
 }
 
-/** A socket is left by a supervisor that died, and perhaps its processes too. */
-const hasSocket = (run: StoredRun) => existsSync(join(run.folder, "control.sock"));
-
 /** Commits what still lies in open worktrees. Nobody has heard of their leftovers, so those outlive the run. */
-async function saveWork(writer: RunWriter): Promise<string[]> {
-  const { run, state } = writer;
-  const workspace = new Workspace(writer, process.env);
+async function saveWork(writer: RunWriter, env: NodeJS.ProcessEnv): Promise<string[]> {
+  const { id, paths, state } = writer;
+  const workspace = new Workspace(writer, env);
   const notes: string[] = [];
   for (const { worktree } of state.agents.values()) {
     if (!worktree) continue;
@@ -55,12 +80,12 @@ async function saveWork(writer: RunWriter): Promise<string[]> {
     }
     if (existsSync(worktree.path)) {
       await workspace.close(worktree);
-      const kept = join(keptFolderOf(run), worktree.agent);
-      const saved = join(run.folder, "../../kept", run.id, worktree.agent);
+      const kept = join(paths.kept, worktree.agent);
+      const saved = join(paths.keptAfterPrune, worktree.agent);
       if (existsSync(kept))
         await mkdir(dirname(saved), { recursive: true, mode: 0o700 }).then(() => rename(kept, saved));
       for (const note of worktree.closed?.notes ?? [])
-        notes.push(`Agent ${worktree.agent} of run ${run.id}: ${note.replaceAll(kept, saved)}`);
+        notes.push(`Agent ${worktree.agent} of run ${id}: ${note.replaceAll(kept, saved)}`);
     }
     await workspace.forget(worktree);
   }

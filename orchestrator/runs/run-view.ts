@@ -1,9 +1,28 @@
 import type { Command } from "../../protocol/control.ts";
+import type { EventOf } from "../../protocol/events.ts";
 import type { EventSource } from "../../state/event-source.ts";
 
-/** An open run, to read and to command. */
+/** An open run, to read and to command. Whoever gets one closes it. */
 export interface RunView extends EventSource {
   /** Resolves once the command is in the journal. Rejects with a `UsageError` when it makes no sense. */
   command(command: Command): Promise<void>;
   close(): void;
+}
+
+/** Why a front end suspends a run: a signal that it got, or else something that it can put in words. */
+export type Interruption = { signal: string } | { message?: string };
+
+/** One start of a run, which this process supervises. */
+export interface SupervisedRun {
+  id: string;
+  view: RunView;
+  /** The `seq` before the first event of this start. */
+  after: number;
+  /** Resolves once every process is gone. Rejects with a `StoreError` when the journal cannot be written. */
+  outcome: Promise<EventOf<"run.ended">>;
+  /** Resolves soon after the outcome, when its spans have been sent: to a warning, if they could not be. */
+  exported: Promise<string | undefined>;
+  /** Whether this process has asked it to stop. */
+  readonly isSuspending: boolean;
+  suspend(why?: Interruption): void;
 }

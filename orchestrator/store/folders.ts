@@ -1,66 +1,61 @@
 import { createHash, randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { UsageError } from "../../system/errors.ts";
 import { syncToDisk } from "../../system/sync.ts";
 
 // A run's folder is named START-PROJECT-ID, so that runs are listed and found without opening any journal.
 const FOLDER_NAME = /^(?<startedAt>\d+)-(?<project>[0-9a-f]{8})-(?<id>[0-9a-f]+)$/;
 
-export interface StoredRun {
+export interface RunFolder {
   id: string;
-  folder: string;
   /** In epoch milliseconds. */
   startedAt: number;
+  store: string;
+  folder: string;
 }
 
-/** Each agent's worktree is a folder in here, and what no commit could take from it is one in the other. */
-export const worktreesFolderOf = ({ folder }: StoredRun) => join(folder, "worktrees");
-export const keptFolderOf = ({ folder }: StoredRun) => join(folder, "kept");
-export const scratchFolderOf = ({ folder }: StoredRun) => join(folder, "scratch");
-export const outputFolderOf = ({ folder }: StoredRun) => join(folder, "output");
+/** Where this machine keeps a run's files. No path in a store is derived anywhere else. */
+export function pathsOf({ id, store, folder }: RunFolder) {
+  return {
+    store,
+    run: folder,
+    /** Each agent's worktree is a folder in here, and what no commit could take from it is one in `kept`. */
+    worktrees: join(folder, "worktrees"),
+    kept: join(folder, "kept"),
+    /** What is kept of those once the run is pruned. */
+    keptAfterPrune: join(store, "kept", id),
+    scratch: join(folder, "scratch"),
+    output: join(folder, "output"),
+    /** A stored run may have noted its merges here, and not in its journal. */
+    mergeNote: join(folder, "merged"),
+  };
+}
+export type RunPaths = ReturnType<typeof pathsOf>;
 
-export function createRunFolder(store: string, project: string): StoredRun {
+export function createRunFolder(store: string, project: string): RunFolder {
   const id = randomBytes(5).toString("hex");
   // Whatever has been done to the clock, this one is the project's last.
-  const startedAt = Math.max(Date.now(), (listRuns(store, project)[0]?.startedAt ?? 0) + 1);
+  const startedAt = Math.max(Date.now(), (listRunFolders(store, project)[0]?.startedAt ?? 0) + 1);
   const folder = join(store, "runs", `${startedAt}-${keyOf(project)}-${id}`);
   const outermost = mkdirSync(folder, { recursive: true, mode: 0o700 }) ?? folder;
   // The store may lie in a repository, where `git add` and `git clean` must pass it by.
   writeFileSync(join(folder, ".gitignore"), "*\n");
   // A new name lasts only once the folder that holds it is synced. SQLite does that for the journal's own files.
   for (let made = folder; made.length >= outermost.length; made = dirname(made)) syncToDisk(dirname(made));
-  return { id, folder, startedAt };
+  return { id, startedAt, store, folder };
 }
 
 /** Newest first: those of one project folder, or all. */
-export function listRuns(store: string, project?: string): StoredRun[] {
+export function listRunFolders(store: string, project?: string): RunFolder[] {
   const runs = join(store, "runs");
   const wanted = project && keyOf(project);
   return (existsSync(runs) ? readdirSync(runs) : [])
     .flatMap((name) => {
       const parts = FOLDER_NAME.exec(name)?.groups;
       if (!parts?.id || (wanted && parts.project !== wanted)) return [];
-      return [{ id: parts.id, folder: join(runs, name), startedAt: Number(parts.startedAt) }];
+      return [{ id: parts.id, startedAt: Number(parts.startedAt), store, folder: join(runs, name) }];
     })
     .sort((a, b) => b.startedAt - a.startedAt);
-}
-
-/** `reference` is an id, a unique prefix of one, or `last`. */
-export function findRun(store: string, reference: string, project: string): StoredRun {
-  if (reference === "last") {
-    const [last] = listRuns(store, project);
-    if (!last) throw new UsageError(`There is no run of ${project} yet. \`brood ls\` lists the runs of all folders.`);
-    return last;
-  }
-  const matches = reference ? listRuns(store).filter(({ id }) => id.startsWith(reference)) : [];
-  if (matches.length > 1) {
-    throw new UsageError(
-      `${matches.length} runs begin with "${reference}", such as ${matches[0]?.id} and ${matches[1]?.id}. Give more of the id.`,
-    );
-  }
-  if (!matches[0]) throw new UsageError(`There is no run "${reference}". \`brood ls\` lists the runs.`);
-  return matches[0];
 }
 
 const keyOf = (project: string) => createHash("sha256").update(project).digest("hex").slice(0, 8);

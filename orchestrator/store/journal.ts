@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import type { Event } from "../../protocol/events.ts";
-import { messageOf, UsageError } from "../../system/errors.ts";
+import { messageOf, StoreError, UsageError } from "../../system/errors.ts";
 import { openDatabase } from "./database.ts";
-import type { StoredRun } from "./folders.ts";
+import type { RunFolder } from "./folders.ts";
 import { openForReading } from "./open-for-reading.ts";
 import { readWatermark, WatermarkWriter, watermarkPath } from "./watermark.ts";
 
@@ -20,11 +20,6 @@ const SCHEMA = `
   PRAGMA user_version = ${FORMAT};
   COMMIT;`;
 
-/** The journal cannot be written. What it already holds is intact. */
-export class StoreError extends Error {
-  override name = "StoreError";
-}
-
 /** The journal is sound, but only a later release can read it. */
 export class NewerFormat extends UsageError {}
 
@@ -37,24 +32,24 @@ export interface EventFilter {
 
 /** One run's events, in one SQLite file. Any number of processes read it; the holder of the run's lock writes it. */
 export class Journal {
-  readonly #run: StoredRun;
+  readonly #run: RunFolder;
   readonly #database: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
   #watermark?: WatermarkWriter;
 
-  static create(run: StoredRun): Journal {
+  static create(run: RunFolder): Journal {
     const journal = new Journal(run, false);
     journal.#database.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; ${SCHEMA}`);
     return journal;
   }
 
-  static open(run: StoredRun, access: "read" | "write"): Journal {
+  static open(run: RunFolder, access: "read" | "write"): Journal {
     if (access === "write") Journal.#open(run, "look").close(); // A journal that is refused must stay untouched.
     return Journal.#open(run, access);
   }
 
   /** A look only reads, but is as strict as a write. */
-  static #open(run: StoredRun, access: "read" | "look" | "write"): Journal {
+  static #open(run: RunFolder, access: "read" | "look" | "write"): Journal {
     let journal: Journal | undefined;
     try {
       const watermark = readWatermark(run.folder); // First, since a live journal grows meanwhile.
@@ -76,7 +71,7 @@ export class Journal {
     }
   }
 
-  private constructor(run: StoredRun, readOnly: boolean) {
+  private constructor(run: RunFolder, readOnly: boolean) {
     this.#run = run;
     const path = join(run.folder, "journal.db");
     this.#database = readOnly
@@ -171,14 +166,14 @@ function precedesSideEffect(event: Event): boolean {
   return event.type.startsWith("changes.") || event.type === "worktree.closed";
 }
 
-function cutShort({ id, folder }: StoredRun, last: number, watermark: number): UsageError {
+function cutShort({ id, folder }: RunFolder, last: number, watermark: number): UsageError {
   return new UsageError(
     `Run ${id} is damaged: its journal ends at event ${last}, but ${watermark} events were written. ` +
       `A resume would do finished work again, commands too. To use what is left all the same, delete ${watermarkPath(folder)}`,
   );
 }
 
-function damaged(run: StoredRun, error: unknown): UsageError {
+function damaged(run: RunFolder, error: unknown): UsageError {
   if (error instanceof UsageError) return error;
   return new UsageError(
     `Run ${run.id} is damaged or cannot be read (${messageOf(error)}). Its files are in ${run.folder}`,

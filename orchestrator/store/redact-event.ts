@@ -8,7 +8,7 @@ const NAMES = new Set(
   [
     ["agent", "name", "runtime", "session", "server", "tool", "tools"],
     ["model", "ownModel", "hosts", "schema"],
-    ["project", "cwd", "config", "file", "worktree", "branch"],
+    ["version", "host", "commit", "project", "cwd", "config", "file", "worktree", "branch"],
   ].flat(),
 );
 const HOLDS_NAMES = new Set(["plan", "flags"]);

@@ -5,7 +5,7 @@ import { advance, fold } from "../../state/fold.ts";
 import type { RunState } from "../../state/state.ts";
 import { steadyNow } from "../../system/clock.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
-import type { StoredRun } from "./folders.ts";
+import { pathsOf, type RunFolder, type RunPaths } from "./folders.ts";
 import { Journal } from "./journal.ts";
 import { takeLock } from "./lock.ts";
 import { redactEvent } from "./redact-event.ts";
@@ -18,7 +18,8 @@ import { redactEvent } from "./redact-event.ts";
  * outside world first awaits `written`.
  */
 export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broken: [unknown] }> {
-  readonly run: StoredRun;
+  readonly id: string;
+  readonly paths: RunPaths;
   /** These are kept out of all that is recorded: the journal, the state, and whatever is made from either. */
   secrets: Secrets = {};
   readonly #journal: Journal;
@@ -29,14 +30,14 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
   #writeIsDue = false;
   #written = Promise.resolve();
 
-  static create(run: StoredRun): RunWriter {
+  static create(run: RunFolder): RunWriter {
     const unlock = takeLock(run.folder);
     if (!unlock) throw new Error(`the new folder ${run.folder} is in use`);
     return new RunWriter(run, Journal.create(run), unlock);
   }
 
   /** Returns undefined when someone else holds the run. */
-  static open(run: StoredRun): RunWriter | undefined {
+  static open(run: RunFolder): RunWriter | undefined {
     let unlock: (() => void) | undefined;
     let journal: Journal | undefined;
     try {
@@ -53,10 +54,11 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
     }
   }
 
-  private constructor(run: StoredRun, journal: Journal, unlock: () => void, state?: RunState) {
+  private constructor(run: RunFolder, journal: Journal, unlock: () => void, state?: RunState) {
     super();
     this.setMaxListeners(0); // One for each follower.
-    this.run = run;
+    this.id = run.id;
+    this.paths = pathsOf(run);
     this.#journal = journal;
     this.#unlock = unlock;
     this.#state = state;
@@ -79,7 +81,7 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
     const event: Event = {
       seq: (this.#state?.seq ?? 0) + 1,
       time: new Date(steadyNow(this.#state?.lastEventAt)).toISOString(),
-      run: this.run.id,
+      run: this.id,
       ...redactEvent(draft, this.secrets),
     };
     this.#state = advance(this.#state, event);

@@ -1,13 +1,17 @@
 import { once } from "node:events";
-import { chmodSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
-import { type ControlMethods, MAX_REQUEST_BYTES } from "../../protocol/control.ts";
-import { dispatch, Peer } from "../../system/rpc.ts";
+import { type Command, type ControlMethods, MAX_REQUEST_BYTES } from "../../protocol/control.ts";
+import { UsageError } from "../../system/errors.ts";
+import { ChannelClosed, dispatch, Peer } from "../../system/rpc.ts";
 
 const NAME = "control.sock";
 const MAX_PATH_BYTES = 100;
 const MAX_CONNECTIONS = 256;
+const ANSWER_MS = 15_000;
+/** Room for what JSON-RPC puts around a command. */
+const FRAME_BYTES = 100;
 
 /** Serves a live run on a socket in its folder, which only its user can enter. Returns the function that stops that. */
 export async function serveControl(folder: string, methods: ControlMethods): Promise<() => void> {
@@ -27,6 +31,33 @@ export async function serveControl(folder: string, methods: ControlMethods): Pro
     rmSync(path, { force: true });
     for (const socket of connections) socket.unref().destroySoon();
   };
+}
+
+export const hasSocket = (folder: string) => existsSync(join(folder, NAME));
+
+/** Resolves to false when nobody serves the run. */
+export async function sendControl({ id, folder }: { id: string; folder: string }, command: Command): Promise<boolean> {
+  // The supervisor would only hang up.
+  if (Buffer.byteLength(JSON.stringify(command)) + FRAME_BYTES > MAX_REQUEST_BYTES)
+    throw new UsageError("The command is over the limit of 16 MB. Put the bulk in a file, and name that file instead.");
+  const peer = await reachControl(folder);
+  if (!peer) return false;
+  try {
+    await withinTime(peer, peer.rpc("command", command), ANSWER_MS);
+    return true;
+  } catch (error) {
+    if (!(error instanceof ChannelClosed)) throw error;
+    throw new UsageError(
+      `The supervisor of run ${id} did not answer. \`brood events ${id}\` shows whether it took the command.`,
+    );
+  } finally {
+    peer.close();
+  }
+}
+
+export function withinTime<Result>(peer: Peer<ControlMethods>, answer: Promise<Result>, ms: number): Promise<Result> {
+  const timer = setTimeout(() => peer.close(), ms);
+  return answer.finally(() => clearTimeout(timer));
 }
 
 /** Resolves to undefined when nobody serves the run. */

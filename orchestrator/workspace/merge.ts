@@ -3,11 +3,9 @@ import { cp } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import type { EventOf } from "../../protocol/events.ts";
 import type { WorktreeState } from "../../state/state.ts";
-import { messageOf, UsageError } from "../../system/errors.ts";
+import { messageOf, StoreError, UsageError } from "../../system/errors.ts";
 import { realPath } from "../../system/real-path.ts";
 import { shownName } from "../../system/text/shown-name.ts";
-import { keptFolderOf } from "../store/folders.ts";
-import { StoreError } from "../store/journal.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { applyChanges, finishChanges, PartlyApplied } from "./apply.ts";
 import type { FileChange } from "./apply-plan.ts";
@@ -50,7 +48,7 @@ export async function mergeWorktree(
   for (const intent of [...writer.state.applying.values()])
     if (intent.outcome.into === into.worktree?.branch) await finishChanges(writer, intent);
   const earlier = toolCallId && worktree.merges.find((merge) => merge.toolCallId === toolCallId);
-  if (earlier) return earlier;
+  if (earlier) return { ...earlier, files: [...earlier.files], skipped: earlier.skipped && [...earlier.skipped] };
 
   const { gitDir, root } = await checkoutOf(git, into);
   const commit = await currentWork(git, worktree);
@@ -69,7 +67,7 @@ export async function mergeWorktree(
     const closed = frozen.map((path) => `${realPath(path)}/`);
     const barred = changes.find(({ path }) => closed.some((folder) => folder.startsWith(`${join(root, path)}/`)));
     if (barred) throw new UsageError(`The sandbox keeps ${shownName(barred.path)} read-only`);
-    const folder = join(keptFolderOf(writer.run), `before-merge-${writer.state.seq}`);
+    const folder = join(writer.paths.kept, `before-merge-${writer.state.seq}`);
     const replaced = changes.flatMap(({ path, change }) => (change === "added" ? [] : path));
     const paths = await copyFiltered(files, root, ours, replaced, folder);
     const merged = {
@@ -101,7 +99,7 @@ async function baseOf(git: Git, { worktree, into, mergedUpTo }: MergeRequest): P
   const last = worktree.merges.findLast((merge) => merge.into === into.worktree?.branch);
   let base = last?.commit ?? mergedUpTo ?? worktree.base;
   for (const { seq, from, paths } of worktree.divergences)
-    if (seq > (last?.seq ?? 0)) base = await overlay(git, base, from, paths);
+    if (seq > (last?.seq ?? 0)) base = await overlay(git, base, from, [...paths]);
   return base;
 }
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Worktree } from "../../protocol/events.ts";
-import { type StoredRun, worktreesFolderOf } from "../store/folders.ts";
+import type { RunWriter } from "../store/run-writer.ts";
 import { startingPoint, type Workplace } from "./checkout.ts";
 import type { Git } from "./git.ts";
 import { commitOn, isAncestor, objectOf } from "./trees.ts";
@@ -10,7 +10,7 @@ const SNAPSHOT_MESSAGE = "Uncommitted files that an agent started from";
 
 export interface Snapshot {
   /** Where an agent that starts from it would work. */
-  planFor(run: StoredRun, agent: string): Worktree;
+  planFor(run: Pick<RunWriter, "id" | "paths">, agent: string): Worktree;
   /** Files that it lacks, or has as they were last staged. */
   unreadable: string[];
 }
@@ -31,7 +31,7 @@ export async function takeSnapshot(anywhere: Git, workplace: Workplace): Promise
     return {
       unreadable: files.unreadable,
       planFor(run, agent) {
-        const path = join(worktreesFolderOf(run), agent);
+        const path = join(run.paths.worktrees, agent);
         return {
           repository,
           base,

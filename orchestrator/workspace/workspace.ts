@@ -1,12 +1,11 @@
 import { join } from "node:path";
-import { lineageOf, usersOf } from "../../state/activity.ts";
 import type { AgentState, WorktreeState } from "../../state/state.ts";
+import { lineageOf, usersOf } from "../../state/tree.ts";
 import { messageOf } from "../../system/errors.ts";
 import { KeyedMutex } from "../../system/keyed-mutex.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { asShown } from "../../system/text/terminal-text.ts";
 import { keyVariablesOf, withoutKeys } from "../settings/models/provider-keys.ts";
-import { keptFolderOf, scratchFolderOf } from "../store/folders.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import type { Workplace } from "./checkout.ts";
 import type { Git } from "./git.ts";
@@ -104,7 +103,7 @@ export class Workspace {
   }
 
   #foldersOf(worktree: WorktreeState) {
-    return { worktree, kept: join(keptFolderOf(this.#writer.run), worktree.agent) };
+    return { worktree, kept: join(this.#writer.paths.kept, worktree.agent) };
   }
 
   #factsOf(owner: AgentState, worktree: WorktreeState) {
@@ -136,14 +135,11 @@ export class Workspace {
     work: (git: Git, signal: AbortSignal) => Promise<Result>,
   ): Promise<Result> {
     const signal = AbortSignal.any([this.#stop.signal, ...(interrupt ? [interrupt] : [])]);
-    const { id: run, folder } = this.#writer.run;
+    const { id: run, paths } = this.#writer;
     return this.#folders.runExclusive(worktree?.path ?? "", async () => {
       const { Git } = await import("./git.ts");
       signal.throwIfAborted();
-      return work(
-        new Git({ run, cwd: folder, env: this.#keyless(), scratch: scratchFolderOf(this.#writer.run), signal }),
-        signal,
-      );
+      return work(new Git({ run, cwd: paths.run, env: this.#keyless(), scratch: paths.scratch, signal }), signal);
     });
   }
 }

@@ -1,36 +1,14 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { expectTraceOf, startCollector } from "../support/collector.ts";
 import { expectWhole, only, parseLines } from "../support/journal.ts";
+import { connect } from "../support/mcp-client.ts";
 import { call } from "../support/model.ts";
 import { BROOD, createWorld } from "../support/world.ts";
 
 const bash = (command) => call("bash", { command });
 const gated = bash("until [ -e go ]; do sleep 0.05; done");
-
-async function connect(world, flags = [], options = {}) {
-  const [command, ...args] = [...BROOD, "mcp", ...flags];
-  const client = new Client({ name: "test", version: "1" }, options);
-  await client.connect(new StdioClientTransport({ command, args, cwd: world.cwd, env: world.env, stderr: "ignore" }));
-  onTestFinished(() => client.close());
-
-  async function use(name, args = {}, { _meta, ...options } = {}) {
-    const { content, isError = false } = await client.callTool({ name, arguments: args, _meta }, options);
-    const text = content.map(({ text }) => text).join("\n");
-    return { text, isError, blocks: content, id: text.match(/gent ([0-9a-f]{10})/)?.[1] };
-  }
-  /** Resolves, with the call still open, once its progress shows a command. */
-  function untilCommand(name, args, options) {
-    return new Promise((resolve) => {
-      const onprogress = ({ message }) => message.includes("bash") && resolve({ result });
-      const result = use(name, args, { ...options, onprogress }).catch((error) => error);
-    });
-  }
-  return { client, use, untilCommand };
-}
 
 const runsOf = async (world) => JSON.parse((await world.brood("ls", "--json")).stdout);
 

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { exitStatusOf, verdictOf } from "../../cli/output/verdict.ts";
+import { crashEnd } from "../../state/snapshot.ts";
 
 const usage = { input: 1000, cachedInput: 0, cacheWrite: 0, output: 500, cost: 0.25 };
 
@@ -12,10 +13,10 @@ test.for([
   [{ status: "suspended", cause: "auth", message: "Bad key." }, 3, /Bad key\. Fix the key.*brood resume abc$/],
   [{ status: "suspended", cause: "server", message: "Upstream got SIGTERM" }, 3, /brood resume abc$/],
   [{ status: "suspended", cause: "signal", message: "SIGHUP" }, 129, /SIGHUP.*brood resume abc$/],
-  [undefined, 3, /supervisor died.*brood resume abc$/],
+  [crashEnd({ started: {} }), 3, /supervisor died.*brood resume abc$/],
 ])("%j exits %i, with one line that says why and how to go on", ([end, status, words]) => {
-  const ended = end && { ...end, usage };
+  const ended = { ...end, run: "abc", usage };
   expect(exitStatusOf(ended)).toBe(status);
-  expect(verdictOf("abc", ended)).toMatch(words);
-  expect(verdictOf("abc", ended)).not.toContain("\n");
+  expect(verdictOf(ended)).toMatch(words);
+  expect(verdictOf(ended)).not.toContain("\n");
 });

@@ -6,7 +6,7 @@ import { story } from "./story.ts";
 async function linesOf({ events }, after = 0) {
   let text = "";
   await printProgress(
-    { follow: () => [events] },
+    { follow: () => [events], isSupervised: () => false },
     after,
     new PassThrough().on("data", (more) => (text += more)),
   );

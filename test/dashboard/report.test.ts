@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Browser, chromium } from "playwright-core";
 import { afterAll, expect, onTestFinished } from "vitest";
-import { reportOf } from "../../dashboard/report/page.ts";
+import { renderReport } from "../../dashboard/report/page.ts";
 import { call } from "../support/model.ts";
 import { findProgram, needs } from "../support/needs.ts";
 import { createStory, USAGE } from "../support/story.ts";
@@ -19,9 +19,9 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
-function open(story) {
+async function open(story) {
   const file = pathToFileURL(join(folder, "report.html"));
-  writeFileSync(file, [...reportOf(story.view)].join(""));
+  writeFileSync(file, [...(await renderReport(story.view))].join(""));
   return visit(file);
 }
 
@@ -153,7 +153,7 @@ test("a run whose supervisor died says so, and the night until its resume is not
   endDeadAttempt({ status: "interrupted" });
   endDeadRun({ status: "suspended", cause: "crash" });
   story.run()();
-  expect(await (await open(story)).innerText(".figures")).toMatch(/Running time\s+400ms\s+1 resume/);
+  expect(await (await open(story)).innerText(".figures")).toMatch(/Running time\s+300ms\s+1 resume/);
 });
 
 test("200 agents with long words fit a desktop and a phone, and the last is a click away", async () => {

@@ -12,11 +12,11 @@ function leadAlone() {
 
 test("at 80x24 each agent has its state, call, idle time, context, tokens and cost, in words and signs", () => {
   const { row, screen } = dashboardOf(busyStory(), { width: 80, height: 24 });
-  expect(row("1.1")).toMatch(/✓ done +Rounding is in/);
-  expect(row("1.2")).toMatch(/○ waiting for 1\.2\.1/);
+  expect(row("1.1")).toMatch(/✓ succeeded +Rounding is in/);
+  expect(row("1.2")).toMatch(/○ waiting +for 1\.2\.1/);
   expect(row("1.2.1")).toMatch(/▸ tool +bash npm test +0s +13% +12\.3k \$0\.030/);
   expect(row("1.3")).toMatch(/! quiet +bash \.\/hangs\.sh +43s/);
-  expect(row("1.4")).toContain("↻ backoff rate_limit, 9s left");
+  expect(row("1.4")).toContain("↻ backoff   rate_limit for 9s");
   expect(row("1.5")).toMatch(/● model +The change looks/);
   expect(row("1.6")).toMatch(/✗ failed +loop/);
   expect(screen()).toMatch(
@@ -114,14 +114,16 @@ test("a batch shows its progress, and an untouched screen keeps up with the task
   told.wait(90);
   for (let job = 1; job <= 50; job++) told.end(String(job));
   const { screen, selected } = dashboardOf(told, { width: 80, height: 24 });
-  expect(screen()).toMatch(/batch tasks\.txt.*50\/100 done, about 1m30s left.*\$5\.00 left/s);
+  expect(screen()).toMatch(/100 tasks from tasks\.txt.*50\/100 done, about 1m30s left.*\$5\.00 left/s);
   expect(selected()).toBe("51");
 });
 
 test("a suspended run says why, and how to go on", () => {
   const told = leadAlone();
   told.add("run.ended", { status: "suspended", cause: "budget", message: "The run has cost $2" });
-  expect(dashboardOf(told).screen()).toMatch(/suspended \(budget\).*‖ paused.*The run has cost \$2.*brood resume r1/s);
+  expect(dashboardOf(told).screen()).toMatch(
+    /suspended \(budget\).*‖ suspended.*The run has cost \$2.*brood resume r1/s,
+  );
   expect(dashboardOf(told).screen()).not.toContain("r restart");
 });
 

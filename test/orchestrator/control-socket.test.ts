@@ -2,8 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { sendCommand } from "../../orchestrator/runs/send.ts";
-import { reachControl, serveControl } from "../../orchestrator/store/socket.ts";
+import { reachControl, sendControl, serveControl } from "../../orchestrator/store/socket.ts";
 import { ChannelClosed } from "../../system/rpc.ts";
 
 test("a message that is too large ends only its own connection", async () => {
@@ -18,7 +17,7 @@ test("a message that is too large ends only its own connection", async () => {
   const huge = steer("x".repeat(17_000_000));
 
   await expect((await reachControl(folder)).rpc("command", huge)).rejects.toThrow(ChannelClosed);
-  await expect(sendCommand({ folder }, huge)).rejects.toThrow("over the limit of 16 MB");
-  await sendCommand({ folder }, steer("small"));
+  await expect(sendControl({ folder }, huge)).rejects.toThrow("over the limit of 16 MB");
+  await sendControl({ folder }, steer("small"));
   expect(taken).toEqual(["small"]);
 });

@@ -2,14 +2,14 @@ import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, statSync, truncat
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { expect, test } from "vitest";
-import { listRuns } from "../../orchestrator/store/folders.ts";
+import { listRunFolders } from "../../orchestrator/store/folders.ts";
 import { install } from "../library/install.ts";
 import { bash, hold } from "../support/calls.ts";
 import { expectWhole, only } from "../support/journal.ts";
 import { asOrdinaryUser } from "../support/program.ts";
 import { BROOD, createWorld } from "../support/world.ts";
 
-const journalOf = (world) => join(listRuns(world.store)[0].folder, "journal.db");
+const journalOf = (world) => join(listRunFolders(world.store)[0].folder, "journal.db");
 
 test("a journal that cannot grow stops the run before any unrecorded tool, and what was recorded resumes", async () => {
   const STEPS = 30;
@@ -55,7 +55,7 @@ test("a journal from a newer Brood is refused untouched, and a damaged one break
     spoil(journalOf(world));
   }
   const [newer, damaged, sound] = ids;
-  const bytes = () => readFileSync(join(listRuns(world.store).at(-1).folder, "journal.db"));
+  const bytes = () => readFileSync(join(listRunFolders(world.store).at(-1).folder, "journal.db"));
   const before = bytes();
   expect(await world.brood("resume", newer, "--message", "More")).toMatchObject({
     status: 2,
@@ -76,7 +76,7 @@ test("a store too deep for a socket's path is still controlled, and is its user'
   world.env.BROOD_HOME = join(world.folder, "deep".repeat(40));
   const run = world.start("run", "--json", "Wait");
   await run.event("tool.started");
-  const [{ folder }] = listRuns(world.env.BROOD_HOME);
+  const [{ folder }] = listRunFolders(world.env.BROOD_HOME);
   expect(readdirSync(folder)).toContain("control.sock");
   expect(statSync(folder).mode & 0o077).toBe(0);
   expect((await world.brood("abort", "last")).status).toBe(0);
@@ -138,7 +138,7 @@ test.each([
     filter: (path) => ![...leftOut, ".sock"].some((end) => path.endsWith(end)),
   });
   const options = { ...asOrdinaryUser(world.folder), env: { BROOD_HOME: copy } };
-  const [{ folder }] = listRuns(copy);
+  const [{ folder }] = listRunFolders(copy);
   for (const path of [...readdirSync(folder).map((name) => join(folder, name)), folder]) chmodSync(path, 0o500);
   expect((await world.brood("events", options)).stdout.trim().split("\n").map(JSON.parse)).toEqual(expected);
   expect(JSON.parse((await world.brood("status", "--json", options)).stdout).status).toBe(status);

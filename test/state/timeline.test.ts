@@ -1,20 +1,21 @@
 import { expect, test } from "vitest";
-import { advance } from "../../state/fold.ts";
-import { emptyTimeline, extendTimeline, segmentsOf } from "../../state/timeline.ts";
+import { RunReader } from "../../state/reader.ts";
+import { extendTimeline, segmentsOf } from "../../state/timeline.ts";
 import { START, story } from "../dashboard/story.ts";
 
-function timelineOf([first, ...rest]) {
-  const timeline = emptyTimeline();
-  const run = advance(undefined, first);
-  extendTimeline(timeline, run, first);
-  for (const event of rest) extendTimeline(timeline, advance(run, event), event);
-  return timeline;
+function read(told) {
+  const timeline = new Map();
+  const source = { isSupervised: () => true, read: () => told.events };
+  const reader = new RunReader(source, (event, run) => extendTimeline(timeline, run, event));
+  reader.read();
+  return { snapshot: reader.snapshot(undefined, told.now), lane: timeline.get("1") };
 }
 
-const seconds = (time) => (time - START) / 1000;
-const laneOf = (told) => timelineOf(told.events).lanes.get("1");
-const phasesOf = (told) =>
-  segmentsOf(laneOf(told), told.now).map(({ phase, start, end }) => `${phase} ${seconds(start)}-${seconds(end)}`);
+const laneOf = (told) => read(told).lane;
+function phasesOf(told) {
+  const { snapshot, lane } = read(told);
+  return segmentsOf(snapshot, lane).map(({ phase, start, end }) => `${phase} ${start / 1000}-${end / 1000}`);
+}
 
 test("an agent's time is split into model, backoff, tool and waiting, with its recoveries marked", () => {
   const told = story();

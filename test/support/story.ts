@@ -103,6 +103,7 @@ export function createStory() {
     view: {
       id: "r1",
       isSupervised: () => isSupervised,
+      liveOutput: async () => ({ agents: {}, tails: {} }),
       read: ({ after = 0, agent = undefined } = {}) =>
         events.slice(after).filter((event) => !agent || event.agent === agent),
       async *follow({ after = 0, signal = undefined } = {}) {

@@ -114,7 +114,7 @@ test("a hanging collector does not keep a host program alive", async () => {
     const endRun = story.run();
     story.attempt("1")();
     process.stdin.on("end", endRun).resume();
-    console.log(await exportLive(story.view, 0, process.env));`,
+    console.log(await exportLive(story.view, { after: 0 }, process.env));`,
   );
   const host = world.spawn([process.execPath, "host.mjs"], { input: null });
   await expect.poll(() => requests).toHaveLength(1);

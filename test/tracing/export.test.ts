@@ -178,5 +178,5 @@ test("metrics that do not arrive give a warning too", async () => {
 test.each(["TRACES", "METRICS"])("a collector of %s that never answers is given up, with a warning", async (signal) => {
   const collector = await startCollector(() => "hang");
   const env = { [`OTEL_EXPORTER_OTLP_${signal}_ENDPOINT`]: collector.url };
-  expect(await exportLive(shortRun().view, 0, env, 2000)).toContain("did not answer in time");
+  expect(await exportLive(shortRun().view, { after: 0 }, env, 2000)).toContain("did not answer in time");
 });

@@ -174,3 +174,21 @@ test("a clock that was set back loses no span", async () => {
   const story = createStory().tell((story) => story.wait(-60_000));
   expectTraceOf(story.events, (await exported(story)).spans);
 });
+
+test("a failed agent's span names the cause, and the span of its next try does not", async () => {
+  const story = createStory();
+  const endRun = story.run();
+  story.create("1", "Fix");
+  const endFirst = story.attempt("1");
+  story.add("agent.ending", { agent: "1", status: "failed", cause: "loop", message: "The same call again" });
+  endFirst({ status: "error" });
+  story.add("agent.ended", { agent: "1", status: "failed", cause: "loop" });
+  story.add("agent.continued", { agent: "1", parentToolCallId: null, by: null });
+  story.attempt("1")({ status: "interrupted" });
+  endRun({ status: "suspended" });
+  const { named } = await exported(story);
+  expect(named("invoke_agent").map(({ attributes, error }) => [attributes["error.type"], error])).toEqual([
+    ["loop", "loop"],
+    ["interrupted", "interrupted"],
+  ]);
+});

@@ -21,7 +21,7 @@ async function sandboxed({ setUp = "", network = [], inside = "project", frozen 
   const cwd = at(inside);
   const box = await confine(
     { write: [cwd], network, hidden: [at("store")] },
-    { cwd, outputFolder: at("store/run/output"), frozen: frozen.map(at) },
+    { cwd, runFolder: at("store/run"), outputFolder: at("store/run/output"), frozen: frozen.map(at) },
   );
   onTestFinished(async () => {
     await box.close();

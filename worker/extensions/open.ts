@@ -21,7 +21,7 @@ export interface Extensions {
 
 /** Loads the extensions for one agent. The worker can serve no other afterwards. */
 export async function openExtensions(assignment: Assignment, supervisor: Supervisor): Promise<Extensions> {
-  const { run, agent, cwd, outputFolder, timeouts } = assignment;
+  const { run, agent, cwd, runFolder, timeouts } = assignment;
   const warned = new Set<string>();
   const warn = (message: string) => {
     if (warned.size === MAX_WARNINGS || warned.has(message)) return;
@@ -31,7 +31,7 @@ export async function openExtensions(assignment: Assignment, supervisor: Supervi
   const { traces, sdkEnv } = exportSettings(process.env);
   const spans = traces ? (await import("./spans.ts")).startSpans(sdkEnv) : undefined;
   // The run's own folder is out of a sandboxed command's reach, which a shared cache is not.
-  const { tools, handlers, load } = createLoader(join(outputFolder, "../extensions"));
+  const { tools, handlers, load } = createLoader(join(runFolder, "extensions"));
   const broken = new AbortController();
   const strays: string[] = [];
   // A hook may depend on what has failed, such as a list of secrets that was being loaded, and would let all pass.

@@ -9,10 +9,8 @@ const MAX_FOUND = 8;
 const NAME_WEIGHT = 3;
 
 /** `tool_search`, and the tools that it has found for this agent, in the order in which it found them. */
-export function openSearch(deferred: Deferred | undefined, { foundTools, conversation }: Assignment) {
-  // A fork inherits its parent's searches with the conversation.
-  const inherited = conversation.flatMap((entry) => (entry.role === "user" ? [] : Object.values(entry.results)));
-  const found = new Set([...foundTools, ...inherited.flatMap((result) => result.found ?? [])]);
+export function openSearch(deferred: Deferred | undefined, { foundTools }: Assignment) {
+  const found = new Set(foundTools);
   const candidates = () => deferred?.tools() ?? [];
   return {
     found(): Tool[] {

@@ -1,6 +1,7 @@
 import type { Command } from "../../../protocol/control.ts";
+import { isLive } from "../../../state/snapshot.ts";
 import type { AgentState } from "../../../state/state.ts";
-import { isLive, type Scene, type Ui } from "../scene.ts";
+import type { Scene, Ui } from "../scene.ts";
 import type { Size } from "../views/layout.ts";
 import { type Listing, listingOf } from "../views/rows.ts";
 

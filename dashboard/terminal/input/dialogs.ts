@@ -1,6 +1,6 @@
 import type { Command } from "../../../protocol/control.ts";
-import { descendantsOf } from "../../../state/activity.ts";
 import type { AgentState } from "../../../state/state.ts";
+import { descendantsOf } from "../../../state/tree.ts";
 import { oneLine, plural } from "../../text.ts";
 import type { Prompt } from "../scene.ts";
 import { frontInput, titleOf } from "../views/dock.ts";

@@ -1,7 +1,7 @@
-import { agentsOf, lineageOf } from "../../../state/activity.ts";
+import { needsAttention, summarizeAgent } from "../../../state/agent-summary.ts";
 import type { AgentState } from "../../../state/state.ts";
+import { agentsOf, lineageOf } from "../../../state/tree.ts";
 import type { Ui } from "../scene.ts";
-import { conditionOf, needsAttention } from "../views/condition.ts";
 import { blocksOf } from "../views/detail.ts";
 import { clamp } from "../views/layout.ts";
 import { scrolled } from "../views/scroll.ts";
@@ -51,7 +51,7 @@ export function toggleAllFolds({ ui, scene }: Context): void {
 }
 
 export function needingAttention({ scene }: Situation): AgentState[] {
-  return scene ? [...scene.run.agents.values()].filter((agent) => needsAttention(conditionOf(scene, agent))) : [];
+  return scene ? [...scene.run.agents.values()].filter((agent) => needsAttention(summarizeAgent(scene, agent))) : [];
 }
 
 /** Goes round in the order of the tree, and brings its find out from under any fold or filter. */

@@ -2,9 +2,9 @@ import stringWidth from "string-width";
 import type { TranscriptEntry } from "../../../state/transcript.ts";
 import { diffOf, type Edit, isEdit } from "../../edits.ts";
 import { describeCall, formatDuration, oneLine, plural } from "../../text.ts";
-import { elapsed } from "./condition.ts";
 import { excerpt, indent, WHOLE } from "./excerpt.ts";
 import { spread } from "./layout.ts";
+import { elapsed } from "./looks.ts";
 import { accent, bad, bold, dim, good, plain, wary } from "./style.ts";
 
 type CallEntry = Extract<TranscriptEntry, { kind: "call" }>;

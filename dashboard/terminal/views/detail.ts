@@ -1,12 +1,13 @@
 import type { Sender } from "../../../protocol/conversation.ts";
+import { summarizeAgent } from "../../../state/agent-summary.ts";
 import type { AgentState } from "../../../state/state.ts";
 import type { Notable, TranscriptEntry } from "../../../state/transcript.ts";
 import { describeRecovery, formatTokens, oneLine } from "../../text.ts";
 import type { Scene, Ui } from "../scene.ts";
 import { drawCall } from "./call.ts";
-import { conditionOf, countdown, doing, elapsed, LOOKS } from "./condition.ts";
 import { excerpt, indent, WHOLE } from "./excerpt.ts";
 import { box, inside, type Size } from "./layout.ts";
+import { countdown, doing, elapsed, LOOKS, lookOf } from "./looks.ts";
 import { type Block, visibleLines } from "./scroll.ts";
 import { accent, alarm, aside, bold, dim, plain, type Style, wary } from "./style.ts";
 
@@ -95,8 +96,8 @@ function drawEvent(event: Notable, width: number, expanded: boolean): string[] {
     case "agent.compacted":
       return remark(wary, "≡ compacted", event.summary);
     case "agent.ended": {
-      const { sign, word, style } = LOOKS[event.status];
-      return remark(style, `${sign} ${word}${event.cause ? `: ${event.cause}` : ""}`, event.message);
+      const { sign, style } = LOOKS[event.status];
+      return remark(style, `${sign} ${event.status}${event.cause ? `: ${event.cause}` : ""}`, event.message);
     }
   }
 }
@@ -113,20 +114,20 @@ function drawPresent(scene: Scene, agent: AgentState, width: number): string[] {
   const letters = agent.inbox
     .filter((letter) => letter.from !== "child")
     .map(({ from, text }) => quote(`${SENDERS[from]} (not delivered yet)`, excerpt(text, width - 2, BRIEF.remark)));
-  const status = statusOf(scene, agent, stream.length > 0);
+  const status = drawStatus(scene, agent, stream.length > 0);
   return [stream, ...letters, status ? [status] : []].flatMap((lines) => (lines.length > 0 ? ["", ...lines] : []));
 }
 
 /** Nothing when the lines above already show what it does. */
-function statusOf(scene: Scene, agent: AgentState, isStreaming: boolean): string | undefined {
-  const condition = conditionOf(scene, agent);
-  const { state, activity, quietMs = 0, leftMs } = condition;
-  const { sign, word, style } = LOOKS[state];
+function drawStatus(scene: Scene, agent: AgentState, isStreaming: boolean): string | undefined {
+  const summary = summarizeAgent(scene, agent);
+  const state = lookOf(summary);
+  const { sign, style } = LOOKS[state];
   if (state === "tool" || (state === "model" && isStreaming)) return undefined;
-  if (state === "blocked" || state === "queued" || state === "suspended") return style(`${sign} ${word}`);
-  if (state !== "quiet") return `${style(`${sign} ${word}`)} ${doing(scene, agent, condition)}`;
-  const silence = `${activity === "model" ? "nothing from the model" : "no output"} for ${elapsed(quietMs)}`;
-  return style(`${sign} ${silence}${leftMs ? `; times out in ${countdown(leftMs)}` : ""}`);
+  if (state === "blocked" || state === "queued" || state === "suspended") return style(`${sign} ${state}`);
+  if (state !== "quiet") return `${style(`${sign} ${state}`)} ${doing(scene, agent, summary)}`;
+  const silence = `${summary.state === "model" ? "nothing from the model" : "no output"} for ${elapsed(summary.idleMs)}`;
+  return style(`${sign} ${silence}${summary.timeoutInMs ? `; times out in ${countdown(summary.timeoutInMs)}` : ""}`);
 }
 
 const quote = (sender: string, lines: string[]) => indent(accent("▌ "), [accent(sender), ...lines]);

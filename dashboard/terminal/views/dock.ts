@@ -1,8 +1,9 @@
 import stringWidth from "string-width";
 import type { EventOf } from "../../../protocol/events.ts";
+import { endOf, isLive } from "../../../state/snapshot.ts";
 import { oneLine, plural, sanitize } from "../../text.ts";
 import { graphemesOf, type TextDraft } from "../input/editor.ts";
-import { type Choice, isLive, type Scene, type Ui } from "../scene.ts";
+import type { Choice, Scene, Ui } from "../scene.ts";
 import { excerpt } from "./excerpt.ts";
 import { type Border, box, clamp, inside, type Size, wrap } from "./layout.ts";
 import { accent, alarm, bad, bold, dim, wary } from "./style.ts";
@@ -64,16 +65,13 @@ function drawBanner(scene: Scene | undefined, ui: Ui, size: Size): string[] {
       foot: `${bold(keys)} answer`,
     });
   }
-  const { ended, id } = scene.run;
+  const [ended, { id }] = [endOf(scene), scene.run];
   if (ended?.message && ended.status !== "succeeded") {
     const foot = ended.status === "aborted" || ui.composer ? "" : `brood resume ${id}`;
     return banner(ended.message, {
       title: alarm(`The run ${ended.status === "failed" ? "" : "was "}${ended.status}`),
       foot,
     });
-  }
-  if (!ended && !scene.supervised) {
-    return banner("The supervisor died", { title: alarm("The run was suspended"), foot: `brood resume ${id}` });
   }
   const warnings = scene.warnings.filter(({ seq }) => seq > ui.warningsRead);
   if (warnings.length === 0) return [];

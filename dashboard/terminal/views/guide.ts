@@ -1,9 +1,8 @@
 import stringWidth from "string-width";
 import { BINDINGS } from "../input/bindings.ts";
 import type { Situation } from "../input/context.ts";
-
-import { LOOKS } from "./condition.ts";
 import { asManyAsFit, box, fit, inside, type Size, spread } from "./layout.ts";
+import { LOOKS } from "./looks.ts";
 import { accent, bold, dim } from "./style.ts";
 
 const HELP_COLUMN = 38;
@@ -48,8 +47,8 @@ export function drawHelp(size: Size): string[] {
     BINDINGS.filter((binding) => binding.group === group && binding.help).map(
       ({ shown, help = "" }): [string, string] => [shown, help],
     );
-  const states = Object.values(LOOKS).map(
-    ({ sign, word, style, meaning }) => `${style(fit(`${sign} ${word}`, 10))}${meaning}`,
+  const states = Object.entries(LOOKS).map(
+    ([word, { sign, style, meaning }]) => `${style(fit(`${sign} ${word}`, 12))}${meaning}`,
   );
   const columns = [
     section("Look", keysFor("look")),

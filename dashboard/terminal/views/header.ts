@@ -1,12 +1,13 @@
-import { basename } from "node:path";
 import stringWidth from "string-width";
-import { statusOf } from "../../../state/activity.ts";
+import { summarizeAgent } from "../../../state/agent-summary.ts";
+import { batchProgress } from "../../../state/batch.ts";
+import { type RunSummary, summarizeRun } from "../../../state/run-summary.ts";
+import { isLive } from "../../../state/snapshot.ts";
 import type { RunState } from "../../../state/state.ts";
-import { batchProgress, describeProgress } from "../../batch.ts";
-import { formatCost, formatCount, formatTokens, oneLine, plural } from "../../text.ts";
-import { isLive, type Scene } from "../scene.ts";
-import { conditionOf, elapsed, LOOKS } from "./condition.ts";
+import { describeProgress, formatCost, formatCount, formatTokens, oneLine, plural } from "../../text.ts";
+import type { Scene } from "../scene.ts";
 import { asManyAsFit, gauge, spread } from "./layout.ts";
+import { elapsed, LOOKS, lookOf } from "./looks.ts";
 import { accent, alarm, bold, chip, dim, good, wary } from "./style.ts";
 
 export const BRAND = chip(" brood ");
@@ -16,19 +17,19 @@ const NEARLY_SPENT = 0.8;
 
 /** The run and its totals; then how many agents are in each state, and what is left of the budget. */
 export function drawHeader(scene: Scene, width: number): string[] {
-  const { run, now } = scene;
-  const { plan, usage } = run;
-  const title = oneLine(plan.kind === "task" ? plan.task : `${plan.kind} ${basename(plan.file)}`, width);
+  const summary = summarizeRun(scene);
+  const { usage } = summary;
+  const title = oneLine(summary.title, width);
   const isRoomy = width >= ROOMY;
   const totals = [
-    isRoomy ? dim(run.id) : "",
-    elapsed(now - run.startedAt),
+    isRoomy ? dim(summary.run) : "",
+    elapsed(summary.runningMs),
     `${formatCount(usage)} ${dim("tokens")}`,
     usage.cost === null ? "" : bold(formatCost(usage.cost)),
   ];
   const progress = progressOf(scene, isRoomy ? 12 : 0);
   const budget = asManyAsFit(
-    budgetsOf(run, isRoomy ? 12 : 5),
+    budgetsOf(scene.run, isRoomy ? 12 : 5),
     "  ",
     Math.min(width * 0.7, width - stringWidth(progress) - 4),
   );
@@ -38,16 +39,15 @@ export function drawHeader(scene: Scene, width: number): string[] {
     width - stringWidth(budget) - 4,
   );
   return [
-    `${spread(`${BRAND} ${statusLine(scene)}  ${title}`, ` ${totals.filter(Boolean).join(dim(" · "))}`, width - 1)} `,
+    `${spread(`${BRAND} ${statusLine(scene, summary)}  ${title}`, ` ${totals.filter(Boolean).join(dim(" · "))}`, width - 1)} `,
     `${spread(` ${counts}`, budget, width - 1)} `,
   ];
 }
 
-function statusLine({ run, supervised }: Scene): string {
-  const status = statusOf(run, supervised);
+function statusLine({ run }: Scene, { status, end }: RunSummary): string {
   if (status === "running") return run.aborting ? wary("⊘ aborting") : good("● running");
   const { sign, style } = LOOKS[status];
-  return style(`${sign} ${status}${run.ended?.cause ? ` (${run.ended.cause})` : ""}`);
+  return style(`${sign} ${status}${end?.cause ? ` (${end.cause})` : ""}`);
 }
 
 function progressOf({ run, now }: Scene, gaugeWidth: number): string {
@@ -57,7 +57,7 @@ function progressOf({ run, now }: Scene, gaugeWidth: number): string {
 
 /** A restart is over in an instant, and its agent may be out of sight. */
 function freshRecovery(scene: Scene): string {
-  const lasts = scene.timeline.lanes
+  const lasts = scene.timeline
     .entries()
     .flatMap(([agent, { marks }]) => marks.slice(-1).map((mark) => ({ agent, ...mark })));
   const [latest] = lasts.toArray().sort((a, b) => b.at - a.at);
@@ -68,12 +68,12 @@ function freshRecovery(scene: Scene): string {
 /** The states that need a person come first, so a narrow terminal keeps them. */
 function censusOf(scene: Scene): string[] {
   const agents = [...scene.run.agents.values()];
-  const byState = Map.groupBy(agents, (agent): string => conditionOf(scene, agent).state);
+  const byState = Map.groupBy(agents, (agent): string => lookOf(summarizeAgent(scene, agent)));
   const recoveries = agents.reduce((sum, agent) => sum + agent.recoveries, 0);
   return [
-    ...Object.entries(LOOKS).map(([state, { sign, word, style }]) => {
+    ...Object.entries(LOOKS).map(([state, { sign, style }]) => {
       const count = byState.get(state)?.length;
-      return count ? `${style(`${sign} ${count}`)} ${dim(word)}` : "";
+      return count ? `${style(`${sign} ${count}`)} ${dim(state)}` : "";
     }),
     recoveries > 0 ? dim(`(${plural(recoveries, "recovery", "recoveries")})`) : "",
   ];

@@ -1,8 +1,9 @@
-import { type Lane, type Phase, segmentsOf } from "../../../state/timeline.ts";
+import { runningMs } from "../../../state/running-time.ts";
+import { type Lane, type Phase, segmentsOf, timeByPhase } from "../../../state/timeline.ts";
 import { formatDuration } from "../../text.ts";
 import type { Scene } from "../scene.ts";
-import { elapsed } from "./condition.ts";
 import { clamp, fit, fitRight, type Size } from "./layout.ts";
+import { elapsed } from "./looks.ts";
 import { type Listing, labelled } from "./rows.ts";
 import { accent, alarm, dim, patient, plain, type Style, thought, wary } from "./style.ts";
 
@@ -26,35 +27,33 @@ export const LEGEND = (["model", "tool", "waiting", "backoff", "recovery"] as co
 
 /** A time axis, and a bar for each agent that has room. */
 export function drawLanes(scene: Scene, listing: Listing, { width, height }: Size): string[] {
-  const { timeline, now } = scene;
+  const { timeline } = scene;
   const { rows, labelWidth } = labelled(scene, listing, height - 1, Math.floor(width * 0.3));
   const hasCauses = width >= 70 && rows.some(({ agent }) => agent.recoveries > 0);
   const cells = Math.max(1, width - labelWidth - TOTAL_WIDTH - 2 - (hasCauses ? CAUSES_WIDTH : 0));
-  const cellMs = Math.max(1, now - timeline.start) / cells;
+  const cellMs = Math.max(1, runningMs(scene)) / cells;
   const heading = `${fit("  AGENT", labelWidth)} ${axis(cells, cellMs)} ${fitRight("TIME", TOTAL_WIDTH)}`;
   return [
     dim(hasCauses ? `${heading}  RECOVERIES` : heading),
     ...rows.map(({ agent, label }) => {
-      const lane = timeline.lanes.get(agent.id);
+      const lane = timeline.get(agent.id);
       if (!lane) return label;
-      const total = Object.values(lane.spent).reduce(
-        (sum, ms) => sum + ms,
-        lane.current ? now - lane.current.start : 0,
-      );
+      const total = Object.values(timeByPhase(scene, lane)).reduce((sum, ms) => sum + ms, 0);
       const causes = hasCauses ? `  ${wary([...new Set(lane.marks.map(({ cause }) => cause))].join(", "))}` : "";
-      const bar = paint(sample(lane, timeline.start, now, cells));
+      const bar = paint(sample(scene, lane, cells));
       return `${label} ${bar} ${dim(fitRight(total > 0 ? elapsed(total) : "", TOTAL_WIDTH))}${causes}`;
     }),
   ];
 }
 
 /** Each cell shows the phase that took most of its time. */
-function sample(lane: Lane, start: number, end: number, cells: number): Cell[] {
-  const position = (time: number) => ((time - start) / Math.max(1, end - start)) * cells;
+function sample(scene: Scene, lane: Lane, cells: number): Cell[] {
+  const totalMs = Math.max(1, runningMs(scene));
+  const position = (time: number) => (time / totalMs) * cells;
   const cellAt = (time: number) => clamp(Math.floor(position(time)), 0, cells - 1);
   const bar = new Array<Cell>(cells).fill("idle");
   const shares: Partial<Record<Cell, number>>[] = [];
-  for (const segment of segmentsOf(lane, end)) {
+  for (const segment of segmentsOf(scene, lane)) {
     for (let cell = cellAt(segment.start); cell <= cellAt(segment.end); cell++) {
       const share = shares[cell] ?? {};
       const overlap = Math.min(position(segment.end), cell + 1) - Math.max(position(segment.start), cell);
@@ -64,7 +63,7 @@ function sample(lane: Lane, start: number, end: number, cells: number): Cell[] {
       shares[cell] = share;
     }
   }
-  for (const { at } of lane.marks) bar[cellAt(at)] = "recovery";
+  for (const { at } of lane.marks) bar[cellAt(runningMs(scene, at))] = "recovery";
   return bar;
 }
 

@@ -1,10 +1,11 @@
 import stringWidth from "string-width";
-import { descendantsOf, lineageOf } from "../../../state/activity.ts";
+import { needsAttention, summarizeAgent } from "../../../state/agent-summary.ts";
 import type { AgentState } from "../../../state/state.ts";
+import { descendantsOf, lineageOf } from "../../../state/tree.ts";
 import { describeCall, oneLine } from "../../text.ts";
 import type { Scene, Ui } from "../scene.ts";
-import { conditionOf, LOOKS, needsAttention } from "./condition.ts";
 import { clamp, fit } from "./layout.ts";
+import { lookOf } from "./looks.ts";
 import { accent, alarm, bold, chip, dim } from "./style.ts";
 
 export interface Row {
@@ -24,7 +25,7 @@ export interface Listing {
 export function listingOf(scene: Scene, { folded, filter, selected }: Ui): Listing {
   const shown = filter ? matching(scene, filter) : undefined;
   const rows: Row[] = [];
-  const list = (siblings: AgentState[], indent?: string) => {
+  const list = (siblings: readonly AgentState[], indent?: string) => {
     const visible = shown ? siblings.filter((agent) => shown.has(agent)) : siblings;
     for (const agent of visible) {
       const [tie, stem] = agent === visible.at(-1) ? ["└ ", "  "] : ["├ ", "│ "];
@@ -43,9 +44,9 @@ export function listingOf(scene: Scene, { folded, filter, selected }: Ui): Listi
 /** Those whose id, name, state, task or call holds the text, with the agents above them. */
 function matching(scene: Scene, filter: string): Set<AgentState> {
   const matches = (agent: AgentState) => {
-    const { state, activity } = conditionOf(scene, agent);
+    const summary = summarizeAgent(scene, agent);
     const calls = agent.tools.values().map(({ tool, args }) => (tool === "delegate" ? "" : describeCall(tool, args)));
-    const facts = [agent.id, agent.name, LOOKS[state].word, activity, agent.task.slice(0, 1000), ...calls];
+    const facts = [agent.id, agent.name, lookOf(summary), summary.state, agent.task.slice(0, 1000), ...calls];
     return facts.join(" ").toLowerCase().includes(filter.toLowerCase());
   };
   return new Set(scene.run.agents.values().filter(matches).flatMap(lineageOf));
@@ -66,7 +67,7 @@ function labelOf(scene: Scene, { agent, guide, isFolded }: Row, isSelected: bool
   const name = oneLine(agent.key ?? agent.name, 40);
   const title = isSelected ? chip(`${agent.id} ${name}`) : `${bold(agent.id)} ${name}`;
   const hidden = isFolded ? [...descendantsOf(agent)] : [];
-  const hidesProblem = hidden.some((below) => needsAttention(conditionOf(scene, below)));
+  const hidesProblem = hidden.some((below) => needsAttention(summarizeAgent(scene, below)));
   const fold = hidesProblem ? alarm(` +${hidden.length}!`) : dim(isFolded ? ` +${hidden.length}` : "");
   return (isSelected ? accent("❯ ") : "  ") + dim(guide) + title + fold;
 }

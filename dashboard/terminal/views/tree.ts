@@ -1,20 +1,21 @@
+import { type AgentSummary, isWorking, summarizeAgent } from "../../../state/agent-summary.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { formatCost, formatCount } from "../../text.ts";
 import type { Scene } from "../scene.ts";
-import { type Condition, conditionOf, countdown, doing, elapsed, LOOKS, workOf } from "./condition.ts";
 import { fit, fitRight, type Size, spread } from "./layout.ts";
+import { countdown, doing, elapsed, LOOKS, lookOf } from "./looks.ts";
 import { type Listing, labelled } from "./rows.ts";
 import { alarm, dim, wary } from "./style.ts";
 
-const STATE_WIDTH = 9;
-const MIN_DOING_WIDTH = 20;
+const STATE_WIDTH = 11;
+const MIN_DOING_WIDTH = 18;
 const ROOMY = 96;
 const NEARLY_FULL = 0.8;
 
 interface Column {
   heading: string;
   width: number;
-  cell(agent: AgentState, condition: Condition): string;
+  cell(agent: AgentState, summary: AgentSummary): string;
 }
 
 /** A narrow terminal loses them from the last. */
@@ -22,7 +23,7 @@ const FIGURES: Column[] = [
   {
     heading: "IDLE",
     width: 6,
-    cell: (_, { state, quietMs }) => (quietMs === undefined ? "" : (state === "quiet" ? alarm : dim)(elapsed(quietMs))),
+    cell: (_, { state, quiet, idleMs }) => (isWorking(state) ? (quiet ? alarm : dim)(elapsed(idleMs)) : ""),
   },
   { heading: "CTX", width: 4, cell: contextUsed },
   { heading: "TOKENS", width: 6, cell: ({ usage }) => (usage.input ? formatCount(usage) : "") },
@@ -45,25 +46,25 @@ export function drawTree(scene: Scene, listing: Listing, { width, height }: Size
   return [
     dim(line(fit("  AGENT", labelWidth), "STATE", fit("DOING", doingWidth()), ({ heading }) => heading)),
     ...rows.map(({ agent, label }) => {
-      const condition = conditionOf(scene, agent);
-      const { sign, word, style } = LOOKS[condition.state];
+      const summary = summarizeAgent(scene, agent);
+      const word = lookOf(summary);
+      const { sign, style } = LOOKS[word];
       const hasRoom = doingWidth() >= 2 * MIN_DOING_WIDTH;
-      const remark = (hasRoom && clockOf(scene, agent, condition)) || recoveriesOf(scene, agent, hasRoom);
-      const work = spread(doing(scene, agent, condition), remark, doingWidth());
-      return line(label, style(`${sign} ${word}`), work, ({ cell }) => cell(agent, condition));
+      const remark = (hasRoom && clockOf(summary)) || recoveriesOf(scene, agent, hasRoom);
+      const work = spread(doing(scene, agent, summary), remark, doingWidth());
+      return line(label, style(`${sign} ${word}`), work, ({ cell }) => cell(agent, summary));
     }),
   ];
 }
 
-function clockOf({ now }: Scene, agent: AgentState, { state, leftMs }: Condition): string {
-  if (state === "quiet" && leftMs) return wary(`times out in ${countdown(leftMs)}`);
-  const call = state === "tool" ? workOf(agent)[0] : undefined;
-  return call ? dim(`for ${elapsed(now - Date.parse(call.time))}`) : "";
+function clockOf({ state, quiet, timeoutInMs, calls: [call] }: AgentSummary): string {
+  if (quiet) return timeoutInMs ? wary(`times out in ${countdown(timeoutInMs)}`) : "";
+  return state === "tool" && call ? dim(`for ${elapsed(call.runningMs)}`) : "";
 }
 
 /** How often it has recovered, and from what the last time. While it still does, its row begins with the cause. */
 function recoveriesOf({ timeline }: Scene, { id, recoveries, recovery }: AgentState, hasRoom: boolean): string {
-  const latest = timeline.lanes.get(id)?.marks.at(-1);
+  const latest = timeline.get(id)?.marks.at(-1);
   return latest && !recovery ? wary(`↻${recoveries}${hasRoom ? ` ${latest.cause}` : ""}`) : "";
 }
 

@@ -1,13 +1,11 @@
-import { dirname } from "node:path";
 import type { Assignment } from "../../../protocol/assignment.ts";
 import type { Conversation } from "../../../protocol/conversation.ts";
 import type { Event } from "../../../protocol/events.ts";
-import { lineageOf } from "../../../state/activity.ts";
-import { conversationOf } from "../../../state/conversation.ts";
+import { conversationOf, foundToolsOf } from "../../../state/conversation.ts";
 import type { AgentState, RunState } from "../../../state/state.ts";
+import { lineageOf } from "../../../state/tree.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
 import type { AgentDefinition, Settings } from "../../settings/settings.ts";
-import { keptFolderOf, outputFolderOf, worktreesFolderOf } from "../../store/folders.ts";
 import type { Run } from "../run.ts";
 import { runtimeOf } from "../runtimes/abilities.ts";
 import { carrierFor } from "../trace-ids.ts";
@@ -40,11 +38,12 @@ export function assignmentFor(
     cwd,
     project: state.started.project,
     copies: {
-      folders: [worktreesFolderOf(writer.run), keptFolderOf(writer.run)],
+      folders: [writer.paths.worktrees, writer.paths.kept],
       originalCwd: state.started.cwd,
       own: worktree?.path,
     },
-    outputFolder: outputFolderOf(writer.run),
+    runFolder: writer.paths.run,
+    outputFolder: writer.paths.output,
     secrets: settings.secrets,
     system: writer.redact(
       systemPrompt(runtime?.readsContextFiles ? { ...settings, contextFiles: [] } : settings, definition, {
@@ -61,7 +60,7 @@ export function assignmentFor(
     interruptedCalls: events.flatMap((event) =>
       event.type === "tool.ended" && event.status === "interrupted" && !event.replay ? event.toolCallId : [],
     ),
-    foundTools: events.flatMap((event) => (event.type === "tool.ended" && event.found) || []),
+    foundTools: foundToolsOf(events),
     seen: seenIn(events, conversation.at(-1)),
     delegates: delegates.map(({ name, description }) => ({ name, description })),
     tools,
@@ -74,7 +73,7 @@ export function assignmentFor(
     sandbox: settings.sandbox && {
       write: [project, ...settings.sandbox.write],
       network: settings.sandbox.network,
-      hidden: [dirname(dirname(writer.run.folder))],
+      hidden: [writer.paths.store],
       frozen: frozenFiles(settings, state),
     },
     extensions: settings.extensions,

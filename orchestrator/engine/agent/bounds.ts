@@ -1,5 +1,5 @@
-import { worktreeOf } from "../../../state/activity.ts";
 import type { AgentState } from "../../../state/state.ts";
+import { worktreeOf } from "../../../state/tree.ts";
 import { UsageError } from "../../../system/errors.ts";
 import type { AgentDefinition, Settings } from "../../settings/settings.ts";
 import { checkRuntime } from "../runtimes/abilities.ts";

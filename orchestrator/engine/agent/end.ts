@@ -1,5 +1,6 @@
-import { branchOf, hasLiveDescendant, pendingInputsOf, usersOf, worktreeOf } from "../../../state/activity.ts";
+import { pendingInputsOf } from "../../../state/activity.ts";
 import type { AgentState } from "../../../state/state.ts";
+import { branchOf, hasLiveDescendant, usersOf, worktreeOf } from "../../../state/tree.ts";
 import { messageOf } from "../../../system/errors.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import type { Workspace } from "../../workspace/workspace.ts";

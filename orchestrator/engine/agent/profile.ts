@@ -1,7 +1,7 @@
 import type { Model } from "../../../protocol/assignment.ts";
 import type { Flags } from "../../../protocol/plan.ts";
-import { worktreeOf } from "../../../state/activity.ts";
 import type { AgentState, RunState, WorktreeState } from "../../../state/state.ts";
+import { worktreeOf } from "../../../state/tree.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
 import { defaultModel } from "../../settings/models/models.ts";
 import type { Settings } from "../../settings/settings.ts";

@@ -1,10 +1,12 @@
+import { providerOf } from "../../../protocol/assignment.ts";
 import type { Failure } from "../../../protocol/failure.ts";
-import { hasTurnsToCompact, lineageOf } from "../../../state/activity.ts";
-import { providerOf } from "../../../state/fold-spans.ts";
+import { hasTurnsToCompact } from "../../../state/activity.ts";
 import type { AgentState } from "../../../state/state.ts";
+import { lineageOf } from "../../../state/tree.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
 import { type Decision, decide, type History } from "../policy.ts";
 import type { Run } from "../run.ts";
+import { GRACE_MS } from "../suspension.ts";
 import { modelOf } from "./profile.ts";
 
 /** The model request that failed, when one did. */
@@ -22,7 +24,7 @@ export function recover(run: Run, agent: AgentState, failure: Failure, request?:
     : { failure, action: "fail" };
   const { failure: decided, ...what } = decision;
   const { cause, message } = decided;
-  if (what.action === "suspend") run.suspension.begin(decided, "outage");
+  if (what.action === "suspend") run.suspension.begin(decided, GRACE_MS.outage);
   else if (what.action === "fail")
     run.writer.record({ type: "agent.ending", agent: agent.id, status: "failed", cause, message });
   else run.writer.record({ type: "recovery", agent: agent.id, cause, message, ...what, action: what.action });
@@ -54,7 +56,10 @@ function historyOf(run: Run, agent: AgentState, { cause }: Failure, request?: Fa
 
 function leadModelFailure(run: Run, agent: AgentState, failedModel: string): Failure | undefined {
   const [lead] = lineageOf(agent);
-  const model = lead === agent ? failedModel : modelOf(run, lead).name;
+  // A fallback that could not even be chosen says nothing of why the agent is stuck.
+  const [tried = failedModel] = [...agent.failures.models].findLast(([, { last }]) => last.detail !== "unusable") ?? [];
+  const isUnusable = agent.failures.models.get(failedModel)?.last.detail === "unusable";
+  const model = lead !== agent ? modelOf(run, lead).name : isUnusable ? tried : failedModel;
   const failures = agent.failures.models.get(model);
   return failures && (run.writer.state.lastReply.get(model) ?? 0) < failures.since ? failures.last : undefined;
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Event } from "../../../protocol/events.ts";
-import { descendantsOf, worktreeOf } from "../../../state/activity.ts";
 import type { AgentState } from "../../../state/state.ts";
+import { descendantsOf, worktreeOf } from "../../../state/tree.ts";
 import { messageOf } from "../../../system/errors.ts";
 import { runAttempt } from "../attempt/run-attempt.ts";
 import type { Run } from "../run.ts";
@@ -57,7 +57,7 @@ export class AgentRunners {
     const runner: Runner = { slot: this.#run.slots.slotFor(agent) };
     this.#runners.set(agent, runner);
     runner.done = this.#live(agent, runner)
-      .catch((error) => this.#run.suspension.begin({ cause: "crash", message: messageOf(error) }, "none"))
+      .catch((error) => this.#run.suspension.begin({ cause: "crash", message: messageOf(error) }))
       .finally(() => this.#runners.get(agent) === runner && this.#runners.delete(agent));
   }
 

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import type { Effort } from "../../../protocol/effort.ts";
 import type { ModelGrant } from "../../../protocol/supervision.ts";
 import type { AgentState } from "../../../state/state.ts";
@@ -23,4 +24,8 @@ export interface Attempt {
   readonly signal: AbortSignal;
   /** Of its worker's latest request. Another runtime asks for none. */
   grant?: ModelGrant;
+}
+
+export async function untilOver({ signal }: Attempt): Promise<void> {
+  if (!signal.aborted) await once(signal, "abort");
 }

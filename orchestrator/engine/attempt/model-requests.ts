@@ -9,13 +9,14 @@ import { messageOf, UsageError } from "../../../system/errors.ts";
 import { modelOf } from "../agent/profile.ts";
 import { recover } from "../agent/recover.ts";
 import { newSpanId } from "../trace-ids.ts";
-import type { Attempt } from "./attempt.ts";
+import { type Attempt, untilOver } from "./attempt.ts";
 import { effortFor } from "./effort.ts";
 import { estimateAtEnd, estimateFor } from "./estimate.ts";
 import { learnFromFailure, learnFromReply } from "./learn.ts";
 
 export const newCallId = () => `brood_${newSpanId()}`;
-export const isFreeId = (id: string, used: Set<string>) => id !== "" && !(id in Object.prototype) && !used.has(id);
+export const isFreeId = (id: string, used: ReadonlySet<string>) =>
+  id !== "" && !(id in Object.prototype) && !used.has(id);
 
 export async function startModel(
   attempt: Attempt,
@@ -26,7 +27,7 @@ export async function startModel(
   for (let wait = waitForServer(attempt, named); wait; wait = waitForServer(attempt, named)) {
     await wait;
     // A run that has begun to stop meanwhile pays for nothing more.
-    if (run.suspension.reason) await run.writer.until(() => false, attempt.signal);
+    if (run.suspension.reason) await untilOver(attempt);
     attempt.signal.throwIfAborted();
   }
   const model = run.models.current(named);
@@ -130,7 +131,7 @@ function routedModel({ run: { settings }, agent }: Attempt, name: string | undef
 }
 
 /** Some servers give every call the same id, or none. Here an id names one call in the whole run. */
-function withUniqueIds(reply: Reply, used: Set<string>): Reply {
+function withUniqueIds(reply: Reply, used: ReadonlySet<string>): Reply {
   const inThisReply = new Set<string>();
   const parts = reply.parts.map((part) => {
     if (part.type !== "call") return part;

@@ -1,9 +1,10 @@
 import ms from "ms";
 import type { EventOf } from "../../../protocol/events.ts";
 import type { Failure } from "../../../protocol/failure.ts";
-import { isFinished, worktreeOf } from "../../../state/activity.ts";
+import { isFinished } from "../../../state/activity.ts";
 import { repeatsOf } from "../../../state/repetition.ts";
 import type { Letter } from "../../../state/state.ts";
+import { worktreeOf } from "../../../state/tree.ts";
 import { validateAnswer } from "../agent/answer-schema.ts";
 import type { Attempt } from "./attempt.ts";
 
@@ -24,13 +25,14 @@ export type OutputProblem = Failure & { nudge?: Notice };
 /** What the check against its schema found in each answer. A check can be slow, and an answer is looked at many times. */
 const validationErrors = new WeakMap<object, string | undefined>();
 
-/** The check that must be waited for before `findProblem` can judge the agent's answer, if one is due. */
-export function checkAnswer({ agent, signal }: Attempt): Promise<void> | undefined {
-  const { answer, schema } = agent;
-  if (!answer || !schema || !isFinished(agent) || validationErrors.has(answer)) return undefined;
-  return validateAnswer(answer.text, schema, signal).then((validationError) => {
-    if (!signal.aborted) validationErrors.set(answer, validationError);
-  });
+/** Whether `checkAnswer` must come before `findProblem` can judge the agent's answer. */
+export const isCheckDue = (agent: Attempt["agent"]) =>
+  agent.answer !== undefined && agent.schema !== undefined && isFinished(agent) && !validationErrors.has(agent.answer);
+
+export async function checkAnswer({ agent: { answer, schema }, signal }: Attempt): Promise<void> {
+  if (!answer || !schema) return;
+  const validationError = await validateAnswer(answer.text, schema, signal);
+  if (!signal.aborted) validationErrors.set(answer, validationError);
 }
 
 export function findProblem({ run, agent, definition }: Attempt, letters: Letter[]): OutputProblem | undefined {

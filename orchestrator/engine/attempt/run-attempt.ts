@@ -37,7 +37,7 @@ export async function runAttempt(run: Run, agent: AgentState, slot: Slot, interr
     const { writer, workspace } = run;
     if (agent.isIsolated && !agent.worktree) {
       const { planFor } = await workspace.snapshot(workplaceOf(writer.state, agent.parent), interrupt);
-      writer.record({ type: "worktree.planned", agent: agent.id, worktree: planFor(writer.run, agent.id) });
+      writer.record({ type: "worktree.planned", agent: agent.id, worktree: planFor(writer, agent.id) });
     }
     const { cwd, worktree } = workplaceOf(writer.state, agent);
     // A folder that the journal does not know of would never be removed.
@@ -104,6 +104,7 @@ async function watchWorker(
       assignment,
       supervision: supervise(attempt, heard),
       external: superviseExternal(attempt),
+      fail: end,
     });
     const parentSpan = agent.parentSpan ?? writer.state.started.span;
     writer.record({
@@ -117,7 +118,6 @@ async function watchWorker(
       runtime: definition.runtime,
     });
     interrupt.addEventListener("abort", () => end());
-    void worker.failed.then(end);
 
     const failure = await ended.promise;
     const workedMs = Math.round(clock.elapsedMs);

@@ -1,6 +1,6 @@
 import type { Step } from "../../../protocol/supervision.ts";
-import { worktreeOf } from "../../../state/activity.ts";
 import type { WorktreeState } from "../../../state/state.ts";
+import { worktreeOf } from "../../../state/tree.ts";
 import type { Attempt } from "./attempt.ts";
 
 /** Several agents of one worktree can be continued at once, and only one of them sets it up. */

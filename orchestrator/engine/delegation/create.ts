@@ -2,8 +2,8 @@ import { setImmediate as letOthersRun } from "node:timers/promises";
 import type { Conversation } from "../../../protocol/conversation.ts";
 import type { DelegateArguments } from "../../../protocol/delegation.ts";
 import { checkText } from "../../../protocol/plan.ts";
-import { descendantsOf, lineageOf } from "../../../state/activity.ts";
 import type { AgentState } from "../../../state/state.ts";
+import { descendantsOf, lineageOf } from "../../../state/tree.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { KeyedMutex } from "../../../system/keyed-mutex.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
@@ -21,6 +21,7 @@ export interface NewAgent extends Pick<DelegateArguments, "task" | "isolation" |
   caller?: { agent: AgentState; toolCallId: string; signal: AbortSignal };
   key?: string;
   history?: Conversation;
+  foundTools?: string[];
 }
 
 /** Records a new agent, which is all that it takes to start one. Throws a `UsageError` when it may not be. */
@@ -41,8 +42,7 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
     ? await Promise.allSettled([run.workspace.snapshot(workplaceOf(state, caller?.agent), caller?.signal)])
     : [];
   caller?.signal.throwIfAborted();
-  // A workflow must not take this for a failure of its step, which a resume may yet make.
-  if (run.decided.aborted) return new Promise(() => {});
+  run.decided.throwIfAborted();
   if (state.aborting) throw new UsageError("The run has been aborted.");
   // Nobody could catch this for a batch, so its task tries again when its turn comes, and fails by itself.
   if (taken?.status === "rejected" && (caller || state.plan.kind !== "batch")) throw taken.reason;
@@ -57,7 +57,7 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
     task,
     parent: parent?.id ?? null,
     parentToolCallId: caller?.toolCallId ?? null,
-    worktree: taken?.status === "fulfilled" ? taken.value.planFor(writer.run, id) : undefined,
+    worktree: taken?.status === "fulfilled" ? taken.value.planFor(writer, id) : undefined,
     awaitsWorktree: taken?.status === "rejected" || undefined,
     ...rest,
   });

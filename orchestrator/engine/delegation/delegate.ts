@@ -1,7 +1,7 @@
 import type { ToolResult } from "../../../protocol/conversation.ts";
 import type { DelegateArguments } from "../../../protocol/delegation.ts";
 import type { EventOf } from "../../../protocol/events.ts";
-import { conversationOf, forkOf } from "../../../state/conversation.ts";
+import { forkOf } from "../../../state/conversation.ts";
 import type { AgentState } from "../../../state/state.ts";
 import type { Attempt } from "../attempt/attempt.ts";
 import { createAgent } from "./create.ts";
@@ -26,15 +26,16 @@ export async function childOf(attempt: Attempt, call: EventOf<"tool.started">): 
   const made = agent.reachedBy.get(toolCallId);
   if (made) return made;
   if (agent.calls.has(toolCallId)) await attempt.waits.until(span, () => isNextInLine(agent, toolCallId));
-  const history = args.context === "fork" ? forkOf(conversationOf(run.writer.eventsOf(agent.id)), FORKED) : undefined;
+  const fork = args.context === "fork" ? forkOf(run.writer.eventsOf(agent.id), FORKED) : undefined;
   return createAgent(run, {
     name: args.agent ?? "general",
     task: args.task,
     isolation: args.isolation,
     schema: args.schema,
     caller: { agent, toolCallId, signal },
+    foundTools: fork?.foundTools,
     // The parent's task is only background to the child, which has its own.
-    history: history?.map((entry) =>
+    history: fork?.history.map((entry) =>
       entry.role === "user" && entry.from === "task" ? { ...entry, from: "brood" } : entry,
     ),
   });

@@ -1,11 +1,11 @@
-import { usersOf } from "../../../state/activity.ts";
 import type { RunState } from "../../../state/state.ts";
+import { usersOf } from "../../../state/tree.ts";
 import { UsageError } from "../../../system/errors.ts";
+import { formatList } from "../../../system/text/list.ts";
 import { shownName } from "../../../system/text/shown-name.ts";
 import type { MergeRequest } from "../../workspace/merge.ts";
 import { namesOf } from "../../workspace/names.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
-import { listOf } from "./report.ts";
 
 /** Merges a worktree's work, for a parent or an MCP client, and says what that did. `id` is their name for its agent. */
 export async function mergeWork(
@@ -30,7 +30,7 @@ export async function mergeWork(
       ? `Agent ${id} has nothing new since its last merge, so none of your files was changed.`
       : `Merging agent ${id} changed none of your files.`;
   return [
-    listOf(
+    formatList(
       `Merged agent ${id} into your files, with no commit`,
       merged.map(({ path }) => shownName(path)),
     ) || nothing,

@@ -2,16 +2,15 @@ import { existsSync } from "node:fs";
 import { textOf } from "../../../protocol/conversation.ts";
 import type { Event, EventOf } from "../../../protocol/events.ts";
 import { limitResult } from "../../../protocol/result-limit.ts";
-import { branchOf, descendantsOf, worktreeOf } from "../../../state/activity.ts";
 import type { AgentState, WorktreeState } from "../../../state/state.ts";
+import { branchOf, descendantsOf, worktreeOf } from "../../../state/tree.ts";
 import { clipLine, clipMiddle } from "../../../system/text/clip.ts";
+import { formatList } from "../../../system/text/list.ts";
 import { shownName } from "../../../system/text/shown-name.ts";
-import { outputFolderOf } from "../../store/folders.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import type { Run } from "../run.ts";
 
 const MAX_CALLS = 20;
-const MAX_FILES = 50;
 const LAST_WORDS_CHARACTERS = 2000;
 const MAX_ENDING_CHARACTERS = 12_000;
 
@@ -29,7 +28,7 @@ export function reportOf({ writer, settings }: Run, ended: EventOf<"agent.ended"
     clipMiddle(whereWorkIs(agent), MAX_ENDING_CHARACTERS),
   ];
   const [text, rest] = [sections, ending].map((parts) => parts.filter(Boolean).join("\n\n")) as [string, string];
-  const store = { outputFolder: outputFolderOf(writer.run), secrets: settings.secrets };
+  const store = { outputFolder: writer.paths.output, secrets: settings.secrets };
   return limitResult(text, store, text && rest ? `\n\n${rest}` : rest);
 }
 
@@ -61,17 +60,13 @@ function postMortem(
   const describe = ({ tool, args }: CallOutcome) => `${shownName(tool)} ${clipLine(subjectOf(args), 200)}`;
   return [
     `Agent ${agent.id} (${agent.name}) ${status === "failed" ? "failed" : "was aborted"}. Cause: ${cause}. ${message ?? ""}`.trim(),
-    listOf(
-      "Files that it wrote or edited",
-      [...new Set(changes.map(({ args }) => shownName(String(args.path))))],
-      MAX_FILES,
-    ),
-    listOf(
+    formatList("Files that it wrote or edited", [...new Set(changes.map(({ args }) => shownName(String(args.path))))]),
+    formatList(
       "Left unfinished, with an unknown outcome",
       [...calls, ...below].filter(({ outcome }) => outcome === "interrupted").map(describe),
       MAX_CALLS,
     ),
-    listOf(
+    formatList(
       "Its calls",
       calls.map((call) => `${describe(call)} (${call.outcome})`),
       MAX_CALLS,
@@ -109,7 +104,7 @@ export function describeWork(worktree: WorktreeState, id: string): string {
   const notes = closed?.notes ?? [];
   const branch = branchOf(worktree);
   const summary =
-    listOf(
+    formatList(
       `Its work is ${branch ? `on the branch ${branch}, and ` : ""}not in your files until you merge agent ${id}. ${merges.length > 0 ? "With what was merged before, it" : "It"} changes`,
       files.map(shownName),
     ) ||
@@ -119,11 +114,4 @@ export function describeWork(worktree: WorktreeState, id: string): string {
         ? "It left nothing to merge."
         : "It changed nothing in its worktree.");
   return [summary, ...notes].join("\n");
-}
-
-/** The last `most` items. */
-export function listOf(title: string, items: string[], most = MAX_FILES): string {
-  if (items.length === 0) return "";
-  const leftOut = items.length > most ? [`(${items.length - most} more)`] : [];
-  return [`${title}:`, ...[...leftOut, ...items.slice(-most)].map((item) => `- ${item}`)].join("\n");
 }

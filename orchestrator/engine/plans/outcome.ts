@@ -2,7 +2,10 @@ import type { EventOf } from "../../../protocol/events.ts";
 import type { AgentState } from "../../../state/state.ts";
 import type { Run } from "../run.ts";
 
-export type Outcome = Pick<EventOf<"run.ended">, "status" | "cause" | "message" | "result" | "branch" | "failedStep">;
+export type Outcome = Pick<
+  EventOf<"run.ended">,
+  "status" | "cause" | "message" | "signal" | "result" | "branch" | "failedStep"
+>;
 
 export const ABORTED: Outcome = { status: "aborted", cause: "user", message: "A person aborted the run" };
 

@@ -27,6 +27,9 @@ const failures = new WeakMap<object, Outcome>();
 const unseen = new Map<Promise<unknown>, Outcome>();
 const stray = Promise.withResolvers<Outcome>();
 let hasEnded = false;
+let isAskedIfIdle = false;
+/** The supervisor has its answer, and ends this process when it is ready. */
+let isAnswered = false;
 
 const failed = (message: string): Outcome => ({ status: "failed", message });
 const failureBy = (error: unknown) => failures.get(Object(error)) ?? failed(`The workflow threw: ${messageOf(error)}`);
@@ -38,7 +41,7 @@ process.on("unhandledRejection", (error, promise) =>
 process.on("rejectionHandled", (promise) => unseen.delete(promise));
 
 /** While no step is at work the channel does not keep this process alive, so Node tells when nothing else does. */
-const holdChannel = () => (atWork.size > 0 ? channel.ref() : channel.unref());
+const holdChannel = () => (isAnswered || (atWork.size > 0 && !isAskedIfIdle) ? channel.ref() : channel.unref());
 
 async function load(file: string): Promise<Workflow> {
   // Compiled code would be cached in the project, where a sandboxed command could change it.
@@ -55,7 +58,7 @@ async function delegate(step: WorkflowStep): Promise<WorkflowStepResult> {
   const call = { key: step?.key };
   if (hasEnded) {
     stray.resolve(failed(`The workflow returned before it came to its step "${call.key}". Await every step.`));
-    return new Promise(() => {});
+    await peer.closed; // This process exits then, before the workflow can act on the step.
   }
   atWork.add(call);
   holdChannel();
@@ -103,20 +106,33 @@ async function drained(): Promise<undefined> {
 }
 
 async function deadlock(): Promise<Outcome> {
-  await once(process, "beforeExit");
+  do await once(process, "beforeExit");
+  while (atWork.size > 0);
   return firstUnseen() ?? failed("The workflow waits for a promise that nothing is left to settle.");
 }
 
 const firstUnseen = () => unseen.values().next().value;
 
+function answer<Result>(work: Promise<Result>): Promise<Result> {
+  holdChannel();
+  return work.finally(() => {
+    isAnswered = true;
+    holdChannel();
+  });
+}
+
 const methods: WorkflowMethods = {
-  async load({ file }) {
+  load: async ({ file }) => void (await answer(Promise.race([load(file), deadlock()]))),
+  run: ({ file, task }) => answer(runToEnd(file, task)),
+  async untilIdle({ limitMs }) {
+    isAskedIfIdle = true;
     holdChannel();
-    await Promise.race([load(file), deadlock()]).finally(() => channel.ref());
-  },
-  run({ file, task }) {
+    const over = new AbortController();
+    const { signal } = over;
+    await Promise.race([once(process, "beforeExit", { signal }), sleep(limitMs, undefined, { ref: false, signal })]);
+    over.abort();
+    isAskedIfIdle = false;
     holdChannel();
-    return runToEnd(file, task).finally(() => channel.ref());
   },
 };
 

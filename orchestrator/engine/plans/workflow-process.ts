@@ -11,6 +11,8 @@ export interface WorkflowMethods {
   /** Only sees that the module is a workflow. */
   load(workflow: { file: string }): Promise<void>;
   run(workflow: { file: string; task: string }): Promise<Outcome>;
+  /** Resolves when the workflow has nothing to do but wait for steps, or after `limitMs`. */
+  untilIdle(wait: { limitMs: number }): Promise<void>;
 }
 
 /** What that process asks of the supervisor. */
@@ -67,8 +69,13 @@ export class WorkflowProcess {
     return this.#peer.rpc("run", { file, task }).catch((error) => this.#explain(error));
   }
 
+  untilIdle(limitMs: number): Promise<void> {
+    return this.#peer.rpc("untilIdle", { limitMs });
+  }
+
   /** Ends it with all that it has started. */
   async end(): Promise<void> {
+    this.#peer.close(); // First, so that it cannot take the run's end for the failure of a step, and act on that.
     await this.#child.end();
     await this.#guard.kill();
   }

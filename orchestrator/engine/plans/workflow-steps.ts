@@ -8,6 +8,7 @@ import { UsageError } from "../../../system/errors.ts";
 import { createAgent } from "../delegation/create.ts";
 import type { Run } from "../run.ts";
 import type { StepEnd } from "./workflow-process.ts";
+import type { StepRetries } from "./workflow-retries.ts";
 
 /** Also the most calls with one key. */
 const MAX_STEPS = 10_000;
@@ -24,11 +25,13 @@ export class Steps {
   readonly #calls = new Map<string, number>();
   /** By agent. `RunWriter.until` would look at every open step after each event. */
   readonly #ends = new Map<string, PromiseWithResolvers<void>>();
+  readonly #retries: StepRetries;
   readonly #onExcess: (message: string) => void;
 
   /** A limit ends the workflow by `onExcess`, since a loop could catch a rejection and go on for ever. */
-  constructor(run: Run, onExcess: (message: string) => void) {
+  constructor(run: Run, retries: StepRetries, onExcess: (message: string) => void) {
     this.#run = run;
+    this.#retries = retries;
     this.#onExcess = onExcess;
     this.#agents = new Map(run.writer.state.topLevel.map((agent) => [agent.key, agent]));
     run.writer.on("event", (event) => {
@@ -38,7 +41,12 @@ export class Steps {
     });
   }
 
-  async take(step: WorkflowStep): Promise<StepEnd> {
+  take(step: WorkflowStep): Promise<StepEnd> {
+    this.#retries.noteTraffic();
+    return this.#take(step).finally(() => this.#retries.noteTraffic());
+  }
+
+  async #take(step: WorkflowStep): Promise<StepEnd> {
     const { writer } = this.#run;
     const [problem] = Value.Errors(Step, step);
     if (problem)
@@ -48,6 +56,7 @@ export class Steps {
     this.#count(step.key);
     const agent = await this.#agentFor(step);
     this.#nameUnusedArguments(step, agent);
+    await this.#retries.retryIfDue(agent);
     while (!agent.ended) {
       const end = this.#ends.get(agent.id) ?? Promise.withResolvers();
       this.#ends.set(agent.id, end);

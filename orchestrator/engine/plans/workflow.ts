@@ -4,6 +4,7 @@ import { messageOf, UsageError } from "../../../system/errors.ts";
 import type { Run } from "../run.ts";
 import type { Defer, Outcome } from "./outcome.ts";
 import { WorkflowProcess } from "./workflow-process.ts";
+import { StepRetries } from "./workflow-retries.ts";
 import { Steps } from "./workflow-steps.ts";
 
 /** A module that takes longer to load is left to the run, which has a time limit and can be stopped. */
@@ -28,8 +29,8 @@ export function runWorkflow(run: Run, { file, task }: { file: string; task: stri
   run.decided.throwIfAborted();
   const outcome = Promise.withResolvers<Outcome>();
   const fail = (message: string) => outcome.resolve({ status: "failed", message });
-  const steps = new Steps(run, fail);
-  const code = new WorkflowProcess(run.writer.state.id, { delegate: (step) => steps.take(step) });
+  const steps = new Steps(run, new StepRetries(run, (limitMs) => code.untilIdle(limitMs)), fail);
+  const code: WorkflowProcess = new WorkflowProcess(run.writer.state.id, { delegate: (step) => steps.take(step) });
   defer(() => code.end());
   code.run(file, unredacted(task, run.settings.secrets)).then(outcome.resolve, (error) => fail(messageOf(error)));
   return outcome.promise;

@@ -1,5 +1,5 @@
-import { lineageOf } from "../../../state/activity.ts";
 import type { AgentState } from "../../../state/state.ts";
+import { lineageOf } from "../../../state/tree.ts";
 import { UsageError } from "../../../system/errors.ts";
 import type { AgentDefinition, Settings } from "../../settings/settings.ts";
 

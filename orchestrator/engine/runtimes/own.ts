@@ -1,7 +1,6 @@
 import { Duplex, PassThrough } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import type { Failure } from "../../../protocol/failure.ts";
 import type { Supervision, WorkerMethods } from "../../../protocol/supervision.ts";
 import { Child } from "../../../system/child.ts";
 import { messageOf } from "../../../system/errors.ts";
@@ -44,7 +43,7 @@ export class OwnRuntime implements Runtime {
     this.#settings = settings;
   }
 
-  start({ assignment, supervision }: AttemptContext): Worker {
+  start({ assignment, supervision, fail }: AttemptContext): Worker {
     const worker = this.#idle.pop() ?? this.#spawn();
     const { child, peer } = worker;
     worker.serves = {
@@ -55,16 +54,12 @@ export class OwnRuntime implements Runtime {
       },
     };
     const work = peer.rpc("work", assignment);
+    work.catch(async (error) => {
+      fail({ cause: "crash", message: error instanceof ChannelClosed ? await child.describeExit() : messageOf(error) });
+    });
     if (assignment.delegates.length > 0) this.#planSpare();
     return {
       pid: child.pid,
-      failed: work.then(
-        () => new Promise<Failure>(() => {}),
-        async (error) => ({
-          cause: "crash",
-          message: error instanceof ChannelClosed ? await child.describeExit() : messageOf(error),
-        }),
-      ),
       dismiss: ({ finished }) => this.#track(this.#dismiss(worker, finished ? work : undefined)),
     };
   }

@@ -9,6 +9,8 @@ export interface AttemptContext {
   assignment: Assignment;
   supervision: Supervision;
   external: ExternalSupervision;
+  /** Says that the process has died or given up. Only the first call counts, and none after its dismissal. */
+  fail(failure: Failure): void;
 }
 
 /** A kind of process that an agent can run in. */
@@ -22,8 +24,6 @@ export interface Runtime {
 /** One process, for the length of one attempt. */
 export interface Worker {
   readonly pid: number;
-  /** Resolves if the process dies or gives up before it has been dismissed. */
-  readonly failed: Promise<Failure>;
   /**
    * Resolves when nothing of this agent is left running. A worker that is `finished` has been told to stop and gets
    * a moment to do so; any other is ended at once.

@@ -63,7 +63,7 @@ async function streamAgents(machine, size) {
   const agents = journal.delegate(range(size).map((index) => `Review module ${index}`));
   for (const agent of agents) journal.ask(agent);
   await journal.writer.written();
-  const stopServing = await serveControl(journal.writer.run.folder, {
+  const stopServing = await serveControl(journal.writer.paths.run, {
     liveOutput: async ({ agent }) => streams.liveOutput(agent),
   });
   let tick = 0;

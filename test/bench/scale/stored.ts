@@ -3,7 +3,7 @@ import { cpSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { listen } from "../../../library/scripted-model/server.ts";
 import { call } from "../../../library/scripted-model.ts";
-import { createRunFolder, listRuns } from "../../../orchestrator/store/folders.ts";
+import { createRunFolder, listRunFolders } from "../../../orchestrator/store/folders.ts";
 import { JournalWriter } from "./journal-writer.ts";
 import { range, withMachine } from "./machine.ts";
 
@@ -28,7 +28,7 @@ export const events = {
       assert.equal(JSON.parse(status.stdout).agents.length, count + 1);
 
       const watching = machine.start(["watch"], { terminal: true });
-      await watching.draws(new RegExp(`${count} done`));
+      await watching.draws(new RegExp(`${count} succeeded`));
       const watch = watching.soFar();
       watching.press("q");
       await watching.ended();
@@ -41,7 +41,7 @@ export const events = {
       assert.equal(resumed.stdout, `${count} children\n`);
 
       return {
-        "journal, MB": statSync(join(journal.writer.run.folder, "journal.db")).size / 2 ** 20,
+        "journal, MB": statSync(join(journal.writer.paths.run, "journal.db")).size / 2 ** 20,
         "status, ms": status.ms,
         "status, CPU ms": status.cpuMs,
         "watch, first frame, ms": watch.ms,
@@ -64,7 +64,7 @@ export const ls = {
     return withMachine({ reply }, async (machine) => {
       machine.write("notes", "A line of the notes.\n".repeat(100));
       await machine.run(["run", "Read the notes"]);
-      const [{ folder }] = listRuns(machine.store);
+      const [{ folder }] = listRunFolders(machine.store);
       for (const _ of range(size - 1)) {
         cpSync(folder, createRunFolder(machine.store, machine.cwd).folder, { recursive: true });
       }

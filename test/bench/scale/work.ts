@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { call } from "../../../library/scripted-model.ts";
-import { listRuns } from "../../../orchestrator/store/folders.ts";
+import { listRunFolders } from "../../../orchestrator/store/folders.ts";
 import { MAX_TASK_BYTES } from "../../../protocol/plan.ts";
 import { parseLines } from "../../support/journal.ts";
 import { never, range, withMachine } from "./machine.ts";
@@ -10,7 +10,7 @@ import { never, range, withMachine } from "./machine.ts";
 const SUSPENDED_BY_SIGINT = 130;
 const linesOf = (count) => range(count).map((line) => `This is line ${line} of the notes, and no other line is.\n`);
 const tasksOf = (count) => range(count).map((index) => `Read the notes, and say what they mean for item ${index}`);
-const journalKb = ({ store }) => statSync(join(listRuns(store)[0].folder, "journal.db")).size / 1024;
+const journalKb = ({ store }) => statSync(join(listRunFolders(store)[0].folder, "journal.db")).size / 1024;
 const costOf = ({ ms, cpuMs, peakMb }) => ({
   "time, s": ms / 1000,
   "supervisor's CPU, s": cpuMs / 1000,

@@ -181,8 +181,35 @@ describe("Pi's conversation outlives a failure", () => {
       },
     );
     const { events, outcome } = await runExternal(world);
-    expect([outcome.result, recoveriesIn(events)]).toEqual(["Done", ["auth fallback", "auth fallback"]]);
+    expect([outcome.result, recoveriesIn(events)]).toEqual(["Done", ["auth fallback", "setup fallback"]]);
     expect(world.model.requests.map(({ model }) => model)).toEqual(["first", "second"]);
+  });
+
+  test("an outage with no fallback that Pi has suspends the run for that outage", async () => {
+    const settings = { retry: { fallbackModels: ["scripted/unknown"], attempts: 1 } };
+    const { outcome } = await runExternal(await piWorld([httpError(503, "Down for repairs")], { settings }));
+    expect(outcome).toMatchObject({
+      status: "suspended",
+      cause: "server",
+      message: expect.stringContaining("repairs"),
+    });
+  });
+
+  test.for([
+    ["kill -9 $$", "succeeded", ["crash restart", "crash restart"]],
+    ["sh -c 'kill -9 $$'; exit $?", "succeeded", ["crash restart", "crash restart"]],
+    ["exit 1", "failed", ["crash restart"]],
+  ])("after `%s` while it restarts, it has %s", async ([death, status, recoveries]) => {
+    const command = ["sh", "-c", `if rm die; then ${death}; fi; exec pi --model scripted/first "$@"`, "sh"];
+    const world = await piWorld([bash("sleep 617"), "Done"], {
+      settings: { runtimes: { pi: { protocol: "pi", command } } },
+    });
+    const run = startExternal(world);
+    await expect.poll(() => running(world, "sleep 617")).toBe(true);
+    world.write("die", "");
+    process.kill((await run.event("attempt.started")).pid, "SIGKILL");
+    const { events, outcome } = await run.ended();
+    expect([outcome.status, recoveriesIn(events)]).toEqual([status, recoveries]);
   });
 
   test("a call that takes too long is stopped, and the model is told", async () => {

@@ -9,26 +9,24 @@ export function inMemoryRuntime(onMessage) {
   const workers = new Set();
   return {
     workers,
-    start({ assignment, supervision }) {
+    start({ assignment, supervision, fail }) {
       const [near, far] = channel(onMessage);
-      const failed = Promise.withResolvers();
       const cut = () => [near, far].map((end) => end.destroy());
       const worker = {
         kill() {
           cut();
-          failed.resolve({ cause: "crash", message: "Killed" });
+          fail({ cause: "crash", message: "Killed" });
         },
         /** It is given up for frozen, and wakes before it has been ended. */
-        freeze: () => failed.resolve({ cause: "frozen", message: "Silent" }),
+        freeze: () => fail({ cause: "frozen", message: "Silent" }),
       };
       workers.add(worker);
       new Peer(near, (method, params) => dispatch(supervision, method, params));
       work(structuredClone(assignment), new Supervisor(new Peer(far, () => {}), () => {})).catch((error) =>
-        failed.resolve({ cause: "crash", message: error.message }),
+        fail({ cause: "crash", message: error.message }),
       );
       return {
         pid: 0,
-        failed: failed.promise,
         async dismiss() {
           for (let turn = 0; turn < 4; turn++) await tick();
           cut();

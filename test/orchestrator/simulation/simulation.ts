@@ -74,7 +74,7 @@ export class Simulation {
       runtimes: { for: () => runtime, close: async () => {} },
       env: process.env,
       interactive: false,
-      retry: false,
+      serve: async () => () => {},
       started: {
         type: "run.started",
         span: newSpanId(),

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { branchOf } from "../../../state/activity.ts";
+import { branchOf } from "../../../state/tree.ts";
 import { worked } from "./worked.ts";
 
 const UNCOMMITTED = "sed -i 1s/.*/mine/ list; echo salaries > draft";

@@ -17,7 +17,7 @@ export async function worked(before, work, { folder = ".", setUp, secrets = {} }
   const writer = RunWriter.create(createRunFolder(world.store, world.cwd));
   onTestFinished(() => writer.close());
   writer.secrets = secrets;
-  const env = { ...world.env, BRANCH: `brood/${writer.run.id}/1`, KEPT: join(writer.run.folder, "kept/1") };
+  const env = { ...world.env, BRANCH: `brood/${writer.id}/1`, KEPT: join(writer.paths.kept, "1") };
   const sh = (script, cwd = world.cwd) =>
     execFileSync("sh", ["-ec", script], { cwd, env, encoding: "utf8", stdio: "pipe" });
   sh(before);
@@ -26,7 +26,7 @@ export async function worked(before, work, { folder = ".", setUp, secrets = {} }
   const plan = { kind: "task", task: "Work" };
   writer.record({ type: "run.started", span: "1", project: world.cwd, cwd: into.cwd, plan, flags: {} });
   const workspace = new Workspace(writer, world.env);
-  const planned = (await workspace.snapshot(into)).planFor(writer.run, "1");
+  const planned = (await workspace.snapshot(into)).planFor(writer, "1");
   writer.record({
     type: "agent.created",
     agent: "1",

@@ -42,6 +42,16 @@ describe("exposures, with the real filesystem server", () => {
     expect([third.tools, last.results]).toEqual([second.tools, ["apple"]]);
   });
 
+  test("found tools go with the conversation to a forked child, to its own fork, and to a forked run", async () => {
+    const fork = (task) => call("delegate", { task, context: "fork" });
+    const replies = [call("tool_search", { query: READ }), fork("Child"), fork("Grandchild")];
+    const world = await served(() => replies.shift() ?? "done", files());
+    const { events } = await world.run("Go");
+    expect(only(events, "agent.created").map(({ agent }) => agent)).toEqual(["1", "1.1", "1.1.1"]);
+    expect((await world.brood("fork", "--at", String(events.length), "--message", "Again")).status).toBe(0);
+    expect(world.model.requests.map(({ tools }) => tools.includes(READ))).toEqual([false, ...Array(6).fill(true)]);
+  });
+
   test("codemode tools are declared to scripts, and reach nothing else", async () => {
     const script = call("codemode", { code: `return (await tools.${READ}({ path: "a.txt" })).length` });
     const world = await served([[script, call(READ, { path: "a.txt" })], "done"], files("codemode"));

@@ -1,4 +1,4 @@
-import { Failed } from "../../../../protocol/failure.ts";
+import { Failed, type Failure } from "../../../../protocol/failure.ts";
 import type { Step } from "../../../../protocol/supervision.ts";
 import type { AttemptContext, Runtime, Worker } from "../runtime.ts";
 
@@ -16,7 +16,7 @@ export class CommandRunner {
 
   async run(step: Step & { kind: "command" }): Promise<void> {
     const { assignment, supervision, external } = this.#context;
-    const done = Promise.withResolvers<undefined>();
+    const done = Promise.withResolvers<Failure | undefined>();
     const next = async (): Promise<Step> => {
       this.isRunning = !this.isRunning;
       if (this.isRunning) return step;
@@ -24,8 +24,13 @@ export class CommandRunner {
       return { kind: "stop" };
     };
     const bare = { ...assignment, conversation: [], extensions: [], mcpServers: {}, unavailableServers: {} };
-    this.#worker = this.#own.start({ assignment: bare, supervision: { ...supervision, next }, external });
-    const failure = await Promise.race([done.promise, this.#worker.failed]);
+    this.#worker = this.#own.start({
+      assignment: bare,
+      supervision: { ...supervision, next },
+      external,
+      fail: done.resolve,
+    });
+    const failure = await done.promise;
     if (failure) throw new Failed(failure);
     await this.end({ finished: true });
   }

@@ -34,6 +34,10 @@ export class JsonlProcess {
     return this.#child.pid;
   }
 
+  get wasKilled(): boolean {
+    return this.#child.wasKilled;
+  }
+
   get isBabbling(): boolean {
     return this.#noisyLines > MAX_NOISY_LINES;
   }
@@ -57,10 +61,9 @@ export class JsonlProcess {
 
   /** `what` has gone wrong, or else how it ended; then the end of its standard error. */
   async describeExit(what?: string): Promise<string> {
-    const [ending = "", ...stderr] = (await this.#child.describeExit()).split("\n");
-    const how = what ?? ending.replace(/^The worker |:$/g, "");
+    const ending = await this.#child.howItEnded();
     const noise = this.noise ? `. It wrote "${this.noise}", which is no part of its protocol` : "";
-    return [`The program ${this.#name} ${how}${noise}${stderr.length > 0 ? ":" : ""}`, ...stderr].join("\n");
+    return [`The program ${this.#name} ${what ?? ending}${noise}`, this.#child.lastWords].filter(Boolean).join(":\n");
   }
 
   /** Closes its input, which asks it to put its things away, and ends all that is left of it after `graceMs`. */

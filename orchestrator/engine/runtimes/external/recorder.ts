@@ -81,7 +81,7 @@ export class Recorder {
   /** Shows the policy that a model is of no use, so that it moves on. */
   async refuseModel(name: string, message: string): Promise<void> {
     this.#request = this.#context.external.noteRequest({ name }, "reply").span;
-    await this.endRequest({ failure: { cause: "auth", message } });
+    await this.endRequest({ failure: { cause: "setup", detail: "unusable", message } });
     this.pause();
   }
 

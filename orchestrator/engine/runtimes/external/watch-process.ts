@@ -20,7 +20,6 @@ const DRAIN_MS = 1000;
 /** Watches over one program for one attempt: its start, its pulse and its end. */
 export function watchProcess(program: JsonlProcess, adapter: Adapter, context: AttemptContext, own: Runtime): Worker {
   const { supervision, external } = context;
-  const failed = Promise.withResolvers<Failure>();
   const recorder = new Recorder(context, {
     cancel: () => agent.cancel(),
     onIgnored: (message) => fail(frozen(message)),
@@ -34,15 +33,20 @@ export function watchProcess(program: JsonlProcess, adapter: Adapter, context: A
     const why = "The program cannot load its conversation again, so it was not restarted.";
     if (isLost) external.giveUp({ ...failure, message: `${failure.message}\n${why}` });
     phase = "over";
-    failed.resolve(failure);
+    context.fail(failure);
   };
+  // Reporting throws once the attempt is over, and then there is nobody to tell.
+  const crash = (error: unknown) => context.fail({ cause: "crash", message: messageOf(error) });
   const die = async (what?: string) => {
-    const cause = phase === "starting" || program.isBabbling ? "setup" : "crash";
-    fail({ cause, message: await program.describeExit(what) });
+    const isStarting = phase === "starting";
+    const message = await program.describeExit(what);
+    // A program that cannot start would not start the next time either. One that was killed may well.
+    const isHopeless = program.isBabbling || (isStarting && !program.wasKilled);
+    fail({ cause: isHopeless ? "setup" : "crash", message });
   };
 
   const startUpMs = Math.max(external.timeouts.heartbeat, START_UP_MS.quiet);
-  const giveUpOnStart = () => void die("did not answer when it was started").catch(failed.reject);
+  const giveUpOnStart = () => void die("did not answer when it was started").catch(crash);
   const startUp = [
     new Countdown(startUpMs, giveUpOnStart),
     new Countdown(START_UP_MS.noisy, giveUpOnStart, () => program.noise !== undefined),
@@ -64,22 +68,20 @@ export function watchProcess(program: JsonlProcess, adapter: Adapter, context: A
     for (const clock of startUp) clock.stop();
     if (phase === "starting") phase = "open";
     await runExternalLoop(agent, { ...context, ...opened, recorder, commandRunner });
-    return new Promise<never>(() => {});
   };
-  Promise.race([work(), program.closed.then(() => sleep(DRAIN_MS, undefined, { ref: false }))])
-    .then(
-      () => die(),
-      (error) => {
-        if (error instanceof Failed) return fail(error.failure);
-        return die(program.isClosed ? undefined : `could not be followed (${messageOf(error)})`);
-      },
-    )
-    .catch(failed.reject);
+  work()
+    .catch((error) => {
+      if (error instanceof Failed) return fail(error.failure);
+      return die(program.isClosed ? undefined : `could not be followed (${messageOf(error)})`);
+    })
+    .catch(crash);
+  program.closed
+    .then(() => sleep(DRAIN_MS, undefined, { ref: false }))
+    .then(() => die())
+    .catch(crash);
 
   return {
     pid: program.pid,
-    // Reporting throws once the attempt is over, and then there is nobody to tell.
-    failed: failed.promise.catch((error): Failure => ({ cause: "crash", message: messageOf(error) })),
     async dismiss({ finished }) {
       phase = "over";
       clearInterval(pulse);

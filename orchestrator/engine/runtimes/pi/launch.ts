@@ -19,17 +19,8 @@ const GATE_EXTENSION = `export default (pi) => {
 `;
 
 /** Puts Pi's files for this agent in the run's folder. Each attempt opens the same session. */
-export function argumentsFor({
-  agent,
-  cwd,
-  copies,
-  outputFolder,
-  system,
-  effort,
-  tools,
-  secrets,
-}: Assignment): string[] {
-  const folder = join(outputFolder, "../pi", agent);
+export function argumentsFor({ agent, cwd, copies, runFolder, system, effort, tools, secrets }: Assignment): string[] {
+  const folder = join(runFolder, "pi", agent);
   const file = (name: string, text: string) => {
     writeFileSync(join(folder, name), text);
     return join(folder, name);

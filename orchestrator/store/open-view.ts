@@ -1,29 +1,23 @@
 import { setImmediate as letOthersRun, setTimeout as sleep } from "node:timers/promises";
-import type { ControlMethods, LiveOutput } from "../../protocol/control.ts";
+import type { ControlMethods } from "../../protocol/control.ts";
+import { NO_OUTPUT } from "../../state/snapshot.ts";
 import type { Peer } from "../../system/rpc.ts";
-import type { StoredRun } from "../store/folders.ts";
-import { Journal, PAGE_EVENTS } from "../store/journal.ts";
-import { isLocked } from "../store/lock.ts";
-import { reachControl } from "../store/socket.ts";
-import type { RunView } from "./run-view.ts";
-import { sendCommand, withinTime } from "./send.ts";
+import type { RunFolder } from "./folders.ts";
+import { Journal, PAGE_EVENTS } from "./journal.ts";
+import { isLocked } from "./lock.ts";
+import { reachControl, withinTime } from "./socket.ts";
+import type { JournalView, OwnSupervisor } from "./store.ts";
 
 const POLL_MS = 100;
 /** How long a follower lets events gather, so that a busy run is read in batches. */
 const GATHER_MS = 25;
-const NOTHING: LiveOutput = { agents: {}, tails: {} };
-
-/** A supervisor in this process, which can be asked directly. */
-export interface Nearby extends ControlMethods {
-  over: AbortSignal;
-  /** Resolves when more events have been written, or when it is over. */
-  changed(signal?: AbortSignal): Promise<void>;
-}
+/** A supervisor that is frozen must not keep `brood status` from saying what the journal holds. */
+const OUTPUT_MS = 3000;
 
 /** Readers take their events from the journal, never from the supervisor, so no reader can slow a run. */
-export function openView(run: StoredRun, nearby?: Nearby): RunView {
+export function openView(run: RunFolder, own?: OwnSupervisor): JournalView {
   const journal = Journal.open(run, "read");
-  const isSupervised = () => (nearby ? !nearby.over.aborted : isLocked(run.folder));
+  const isSupervised = () => (own ? !own.over.aborted : isLocked(run.folder));
   let peer: Peer<ControlMethods> | undefined;
   let isClosed = false;
 
@@ -31,6 +25,7 @@ export function openView(run: StoredRun, nearby?: Nearby): RunView {
     id: run.id,
     isSupervised,
     read: (filter) => journal.read(filter),
+    readRunEvents: () => journal.read({ agent: null }),
 
     async *follow({ after = 0, signal } = {}) {
       while (!signal?.aborted && !isClosed) {
@@ -40,21 +35,21 @@ export function openView(run: StoredRun, nearby?: Nearby): RunView {
         // A follower that catches up on a long run would otherwise hold a supervisor in this process still.
         if (page.length > 0) yield await letOthersRun(page);
         else if (!mayGrow) return;
-        else await (nearby ? nearby.changed(signal) : sleep(POLL_MS));
+        else await (own ? own.changed(signal) : sleep(POLL_MS));
         if (page.length < PAGE_EVENTS && isSupervised())
-          await sleep(GATHER_MS, undefined, { signal: nearby?.over }).catch(() => {});
+          await sleep(GATHER_MS, undefined, { signal: own?.over }).catch(() => {});
       }
     },
 
     async liveOutput(agent) {
-      if (nearby) return nearby.liveOutput({ agent });
+      if (own) return own.liveOutput({ agent });
       if (!peer?.isOpen) peer = await reachControl(run.folder);
       const asked = peer;
       if (isClosed) asked?.close();
-      return asked ? withinTime(asked, asked.rpc("liveOutput", { agent })).catch(() => NOTHING) : NOTHING;
+      return asked
+        ? withinTime(asked, asked.rpc("liveOutput", { agent }), OUTPUT_MS).catch(() => NO_OUTPUT)
+        : NO_OUTPUT;
     },
-
-    command: (command) => (nearby && !nearby.over.aborted ? nearby.command(command) : sendCommand(run, command)),
 
     close() {
       isClosed = true;

@@ -1,5 +1,4 @@
-import type { RunState } from "../state/state.ts";
-import { formatDuration } from "./text.ts";
+import type { RunState } from "./state.ts";
 
 export interface BatchProgress {
   done: number;
@@ -21,9 +20,4 @@ export function batchProgress(run: RunState, now: number): BatchProgress | undef
     failed,
     leftMs: canTell ? ((now - Date.parse(run.started.time)) / lately) * (total - done) : undefined,
   };
-}
-
-export function describeProgress({ done, failed, total, leftMs }: BatchProgress): string {
-  const left = leftMs === undefined ? "" : `, about ${formatDuration(Math.max(leftMs, 1000))} left`;
-  return `${done}/${total} done${failed > 0 ? `, ${failed} failed` : ""}${left}`;
 }

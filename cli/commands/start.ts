@@ -1,0 +1,102 @@
+import { resolve } from "node:path";
+import type { StartRequest } from "../../orchestrator/runs/start-request.ts";
+import type { Plan } from "../../protocol/plan.ts";
+import { UsageError, within } from "../../system/errors.ts";
+import { EXIT } from "../exit.ts";
+import { isInputWaiting, onLateInput } from "../input/stray-input.ts";
+import { readTask } from "../input/task.ts";
+import { print, tell, warn } from "../output/print.ts";
+import type { Invocation } from "../program.ts";
+import { openService } from "../service.ts";
+import { catchSignals } from "../signals.ts";
+import type { RunOptions } from "./flags.ts";
+
+const STRAY_INPUT =
+  'Standard input has data that is not part of the task. To add it, put - after the task: brood run "TASK" -. To leave it out, add </dev/null.';
+
+export async function run({ cwd, args, options }: Invocation<RunOptions & { workflow?: string }>) {
+  const { workflow, json, detach, ...flags } = options;
+  const task = await readTask(args, cwd, flags);
+  const plan: Plan =
+    workflow === undefined ? { kind: "task", task } : { kind: "workflow", file: resolve(workflow), task };
+  const request: StartRequest = { kind: "new", plan, cwd, flags };
+  const readsInput = args[0] === undefined || args.includes("-");
+  if (!readsInput && !detach) return runBesideInput(cwd, request, json);
+  if (!readsInput && isInputWaiting()) throw new UsageError(STRAY_INPUT);
+  return start(cwd, request, { json, detach });
+}
+
+export async function batch({ cwd, args: [file], options }: Invocation<RunOptions, [string]>) {
+  const { json, detach, ...flags } = options;
+  const records = await (await import("../input/batch-file.ts")).readBatchFile(file);
+  if (records.some(({ job }) => job.agent)) {
+    // The start would refuse an unknown agent too, but could not name its line.
+    const { loadSettings } = await import("../../orchestrator/settings/load.ts");
+    const { definitionOf } = await import("../../orchestrator/settings/agents/definition.ts");
+    const settings = await loadSettings({ cwd, flags, env: process.env });
+    for (const { line, job } of records)
+      within(`${file}:${line}`, () => job.agent && definitionOf(settings, job.agent));
+  }
+  const plan: Plan = { kind: "batch", file: resolve(file), jobs: records.map(({ job }) => job) };
+  return start(cwd, { kind: "new", plan, cwd, flags }, { json, detach });
+}
+
+export async function resume({ cwd, args: [reference], options }: Invocation<RunOptions & { message?: string }>) {
+  const { message, json, detach, ...flags } = options;
+  const run = await openService(cwd).find(reference);
+  return start(cwd, { kind: "resume", run, message, flags }, { json, detach });
+}
+
+export async function fork({
+  cwd,
+  args: [reference],
+  options,
+}: Invocation<RunOptions & { at: number; message?: string }>) {
+  const { at, message, json, detach, ...flags } = options;
+  const run = await openService(cwd).find(reference);
+  return start(cwd, { kind: "fork", run, at, message, flags }, { json, detach });
+}
+
+/** The far side of `--detach`. */
+export async function supervise({ cwd }: Invocation) {
+  const signals = catchSignals();
+  const run = await openService(cwd).acceptDetached();
+  if (!run) return;
+  signals.suspend(run);
+  await Promise.allSettled([run.outcome, run.exported]);
+}
+
+/** Resolves to the command's exit status. */
+async function start(cwd: string, request: StartRequest, { json, detach }: RunOptions): Promise<number> {
+  const runs = openService(cwd);
+  if (!detach) {
+    const { foreground } = await import("../foreground.ts");
+    return foreground((interactive) => runs.start({ ...request, interactive }), { json });
+  }
+  const { run, warnings } = await runs.detach(request);
+  for (const warning of warnings) warn(warning);
+  await print(run);
+  if (process.stdout.isTTY) tell(`The run goes on in the background. Look in with: brood watch ${run}`);
+  return EXIT.succeeded;
+}
+
+/** Data that comes once the run has begun suspends it, since its answer would be made without that data. */
+async function runBesideInput(cwd: string, request: StartRequest, json?: boolean): Promise<number> {
+  // Loaded first, which gives a program on the other side of a pipe that much more time.
+  const [{ foreground }] = await Promise.all([import("../foreground.ts"), import("../../orchestrator/runs/start.ts")]);
+  if (isInputWaiting()) throw new UsageError(STRAY_INPUT);
+  let isDropped = false;
+  const status = await foreground(
+    async (interactive) => {
+      const run = await openService(cwd).start({ ...request, interactive });
+      onLateInput(() => {
+        isDropped = true;
+        run.suspend({ message: "Data came on standard input after the run had begun" });
+      });
+      return run;
+    },
+    { json },
+  );
+  if (isDropped) throw new UsageError(STRAY_INPUT);
+  return status;
+}

@@ -1,0 +1,63 @@
+import { type Activity, backoffUntil, pendingInputsOf } from "../../../state/activity.ts";
+import type { AgentSummary } from "../../../state/agent-summary.ts";
+import type { AgentState } from "../../../state/state.ts";
+import { describeCall, formatDuration, oneLine, plural } from "../../text.ts";
+import type { Scene } from "../scene.ts";
+import { accent, alarm, bad, dim, good, patient, plain, type Style, thought, wary } from "./style.ts";
+
+/** Every state is shown by its own sign and its name, so none is told by colour alone. */
+export const LOOKS: Record<Activity | "quiet", { sign: string; style: Style; meaning: string }> = {
+  blocked: { sign: "?", style: alarm, meaning: "waits for your answer" },
+  quiet: { sign: "!", style: alarm, meaning: "no progress for a while" },
+  backoff: { sign: "↻", style: wary, meaning: "waits to ask its model again" },
+  failed: { sign: "✗", style: bad, meaning: "past all recovery" },
+  model: { sign: "●", style: thought, meaning: "its model is answering" },
+  tool: { sign: "▸", style: accent, meaning: "a call is running" },
+  waiting: { sign: "○", style: patient, meaning: "for its children" },
+  queued: { sign: "·", style: dim, meaning: "for a slot to work in" },
+  suspended: { sign: "‖", style: wary, meaning: "the run is suspended" },
+  succeeded: { sign: "✓", style: good, meaning: "it has answered" },
+  aborted: { sign: "⊘", style: dim, meaning: "stopped from above" },
+};
+
+export const lookOf = ({ state, quiet }: AgentSummary) => (quiet ? "quiet" : state);
+
+/** What an agent is doing, as one styled line. */
+export function doing(scene: Scene, agent: AgentState, { state, quiet, calls }: AgentSummary): string {
+  const { run, now, liveOutput } = scene;
+  const { recovery, ended } = agent;
+  const recovering = recovery ? wary(`↻ ${recovery.cause} `) : "";
+  if (ended?.status === "succeeded") return dim(oneLine(ended.result ?? ""));
+  if (ended) return LOOKS[ended.status].style(oneLine([ended.cause, ended.message].filter(Boolean).join(": ")));
+  switch (state) {
+    case "model": {
+      const line = oneLine(liveOutput.agents[agent.id]?.line ?? "");
+      if (quiet) return recovering + alarm("the model is silent");
+      if (agent.modelRequest?.purpose === "summary") return recovering + dim("summarising its conversation");
+      return recovering + (line || dim("thinking…"));
+    }
+    case "tool": {
+      const [call = agent.calls.values().next().value, ...others] = calls;
+      const style = quiet ? alarm : plain;
+      const more = others.length > 0 ? dim(`(+${others.length}) `) : "";
+      return recovering + more + (call ? style(describeCall(call.tool, call.args)) : "");
+    }
+    case "waiting": {
+      const ids = agent.children.filter((child) => !child.ended).map(({ id }) => id);
+      return (
+        recovering +
+        dim(ids.length > 3 ? `for ${plural(ids.length, "agent")}` : ids.length > 0 ? `for ${ids.join(", ")}` : "")
+      );
+    }
+    case "backoff":
+      return wary(`${recovery?.cause ?? "rate_limit"} for ${countdown(backoffUntil(run, agent) - now)}`);
+    case "blocked":
+      return alarm(oneLine(pendingInputsOf(run, agent)[0]?.text ?? ""));
+    default:
+      return recovering + dim(oneLine(agent.task));
+  }
+}
+
+/** Clocks tick in whole seconds: finer ones would only flicker. */
+export const elapsed = (ms: number) => (ms < 1000 ? "0s" : formatDuration(ms));
+export const countdown = (ms: number) => elapsed(Math.ceil(ms / 1000) * 1000);

@@ -1,0 +1,62 @@
+import type { Failure } from "../../../protocol/failure.ts";
+import type { ContextSize } from "../../../protocol/supervision.ts";
+import { isFinished } from "../../../state/activity.ts";
+import type { AgentState, Letter } from "../../../state/state.ts";
+import { hasLiveDescendant } from "../../../state/tree.ts";
+import type { Run } from "../run.ts";
+import type { Attempt } from "./attempt.ts";
+import { findProblem, isCheckDue, type OutputProblem } from "./output-problems.ts";
+
+/** The share of the window at which a conversation is compacted. The rest is room for a reply and its results. */
+const NEARLY_FULL = 0.8;
+/** Where much of the window cannot be freed: the share of the rest, taken as a tenth of the window at least. */
+const REST_NEARLY_FULL = 0.7;
+
+/** What is due between two steps of an agent. */
+export type Move =
+  | { kind: "waitForChildren" | "checkAnswer" | "succeed" | "waitForStop" | "acquireSlot" }
+  | { kind: "recover" | "suspend"; failure: Failure }
+  | { kind: "verify"; command: string }
+  | { kind: "request"; letters: Letter[]; problem?: OutputProblem };
+
+/** It only reads. `next-step.ts` carries the move out. */
+export function chooseMove(attempt: Attempt): Move {
+  const { run, agent, definition, slot } = attempt;
+  const letters = lettersDue(agent);
+  if (letters.length === 0 && isFinished(agent) && hasLiveDescendant(agent)) return { kind: "waitForChildren" };
+  if (letters.length === 0 && isCheckDue(agent)) return { kind: "checkAnswer" };
+
+  const problem = findProblem(attempt, letters);
+  if (problem && !problem.nudge) return { kind: "recover", failure: problem };
+  const isDone = agent.answer && letters.length === 0 && !problem;
+  if (isDone && (!definition.verify || agent.answer?.verified)) return { kind: "succeed" };
+
+  if (run.suspension.reason) return { kind: "waitForStop" };
+  if (!slot.isHeld) return { kind: "acquireSlot" };
+  if (isDone && definition.verify) return { kind: "verify", command: definition.verify };
+  const overspent = overspending(run);
+  return overspent ? { kind: "suspend", failure: overspent } : { kind: "request", letters, problem };
+}
+
+export function needsCompaction(agent: AgentState, { tokens, floor = 0 }: ContextSize, window: number): boolean {
+  const threshold = Math.max(NEARLY_FULL * window, floor + REST_NEARLY_FULL * Math.max(window - floor, window / 10));
+  return !agent.compaction && agent.compactable && tokens > threshold;
+}
+
+/** A follow-up is held until the agent would otherwise end. */
+export function lettersDue(agent: AgentState): Letter[] {
+  const urgent = agent.inbox.filter((letter) => letter.from === "child" || !letter.followUp);
+  const wouldEnd = isFinished(agent) && urgent.length === 0 && !hasLiveDescendant(agent);
+  return wouldEnd ? [...agent.inbox] : urgent;
+}
+
+function overspending({ writer, settings: { limits } }: Run): Failure | undefined {
+  const { tokens, cost } = writer.state.spent;
+  if (limits.tokens !== null && tokens >= limits.tokens) {
+    return { cause: "budget", message: `The run has used ${tokens} tokens, and limits.tokens is ${limits.tokens}` };
+  }
+  if (limits.cost !== null && cost >= limits.cost) {
+    return { cause: "budget", message: `The run has spent $${cost.toFixed(4)}, and the limit is $${limits.cost}` };
+  }
+  return undefined;
+}

@@ -1,0 +1,63 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Command } from "../../protocol/control.ts";
+import type { EventOf } from "../../protocol/events.ts";
+import { RunReader } from "../../state/reader.ts";
+import { endOf, isCrashEnd } from "../../state/snapshot.ts";
+import { Countdown } from "../../system/countdown.ts";
+import { UsageError } from "../../system/errors.ts";
+import type { ServiceContext } from "./context.ts";
+import type { RunView } from "./run-view.ts";
+
+const POLL_MS = 100;
+/** How long a supervisor that is starting or ending is waited for. */
+const REACH_MS = 15_000;
+/** How long a run may take to stop, once its grace is over. */
+const STOP_MS = 60_000;
+
+/** To the supervisor in another process, or straight to the journal when there is none. */
+export async function sendCommand(context: ServiceContext, id: string, command: Command): Promise<void> {
+  if (command.action === "answer" && context.env.BROOD_RUN) {
+    throw new UsageError(
+      "Only a person may answer a request, and BROOD_RUN says that this is an agent's command. Use your own terminal.",
+    );
+  }
+  for (const deadline = performance.now() + REACH_MS; performance.now() < deadline; await sleep(POLL_MS)) {
+    if (await context.store.send(id, command)) return;
+    if (await (await import("./offline.ts")).commandOffline(context, id, command)) return;
+  }
+  throw new UsageError(`Run ${id} is held by a supervisor that cannot be reached.`);
+}
+
+export interface SuspendOptions {
+  /** How long running requests and calls may go on. */
+  graceMs?: number;
+  /** Called when a live run has taken the command, and the wait for it begins. */
+  onAsked?(): void;
+}
+
+export async function suspendAndWait(
+  view: RunView,
+  { graceMs = 0, onAsked }: SuspendOptions,
+): Promise<EventOf<"run.ended">> {
+  let stopped: EventOf<"run.ended"> | undefined;
+  const reader = new RunReader(view, (event) => {
+    // By the time that this is read, someone may have resumed it. A crash's end is that of an earlier start.
+    if (event.type === "run.ended" && !isCrashEnd(event)) stopped ??= event;
+  });
+  reader.read();
+  stopped = undefined;
+  await view.command({ action: "suspend", graceMs });
+  if (view.isSupervised()) onAsked?.();
+
+  const timeUp = new AbortController();
+  const clock = new Countdown(graceMs + STOP_MS, () => timeUp.abort());
+  try {
+    for await (const snapshot of reader.follow(timeUp.signal)) {
+      const end = stopped ?? (snapshot.supervised ? undefined : endOf(snapshot));
+      if (end) return end;
+    }
+  } finally {
+    clock.stop();
+  }
+  throw new Error(`Run ${view.id} was told to suspend, and has not stopped. \`brood status ${view.id}\` shows it.`);
+}

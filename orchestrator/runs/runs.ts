@@ -1,0 +1,139 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Command } from "../../protocol/control.ts";
+import type { EventOf } from "../../protocol/events.ts";
+import { takeSnapshot } from "../../state/reader.ts";
+import type { RunSnapshot } from "../../state/snapshot.ts";
+import type { RunState } from "../../state/state.ts";
+import { storeFolder } from "../settings/paths.ts";
+import { projectFolder } from "../settings/project.ts";
+import { LocalStore } from "../store/local-store.ts";
+import type { StoredRun } from "../store/store.ts";
+import { type SuspendOptions, sendCommand, suspendAndWait } from "./command.ts";
+import type { ServiceContext } from "./context.ts";
+import { findRun, listRun, type RunListing } from "./list.ts";
+import type { RunView, SupervisedRun } from "./run-view.ts";
+import type { Resume, StartRequest } from "./start-request.ts";
+import { Supervisors } from "./supervisors.ts";
+
+/** How long a run whose lead has ended may take to end as well. */
+const ENDING_MS = 5000;
+
+export interface RunsOptions extends Partial<Pick<ServiceContext, "env">>, Pick<ServiceContext, "warn"> {
+  /** Its project is the one that `last` refers to. */
+  cwd: string;
+}
+
+/**
+ * The one service behind the command, the library and the MCP server. Each method takes a run's whole id, which `find`
+ * gives. The engine is loaded only by those that need it.
+ */
+export class Runs {
+  /** The runs that this service has started, for as long as they go on. */
+  readonly supervisors = new Supervisors();
+  readonly #cwd: string;
+  readonly #context: ServiceContext;
+
+  constructor({ cwd, env = process.env, warn }: RunsOptions) {
+    this.#cwd = cwd;
+    this.#context = { env, warn, store: new LocalStore(storeFolder(env)) };
+  }
+
+  /** `reference` is an id, a unique prefix of one, or `last`. */
+  find(reference = "last"): Promise<string> {
+    return findRun(this.#context.store, reference, projectFolder(this.#cwd));
+  }
+
+  /** Newest first, without opening any: all runs, or this project's. */
+  stored({ here = false } = {}): Promise<StoredRun[]> {
+    return this.#context.store.list(here ? projectFolder(this.#cwd) : undefined);
+  }
+
+  /** Newest first, a line's worth of each. */
+  async list({ limit }: { limit?: number } = {}): Promise<RunListing[]> {
+    const listings: RunListing[] = [];
+    for (const run of (await this.stored()).slice(0, limit)) listings.push(await listRun(this.#context.store, run));
+    return listings;
+  }
+
+  async open(id: string): Promise<RunView> {
+    const view = await this.#context.store.open(id);
+    return { ...view, command: (command) => this.command(id, command) };
+  }
+
+  async withView<Result>(id: string, use: (view: RunView) => Result | Promise<Result>): Promise<Result> {
+    const view = await this.open(id);
+    try {
+      return await use(view);
+    } finally {
+      view.close();
+    }
+  }
+
+  snapshot(id: string): Promise<RunSnapshot> {
+    return this.withView(id, (view) => takeSnapshot(view));
+  }
+
+  /** Starts, resumes or forks a run in this process. What is wrong with it is a `UsageError`, before anything is stored. */
+  start(request: StartRequest): Promise<SupervisedRun> {
+    return this.supervisors.add(async () => (await import("./start.ts")).startRun(this.#context, request));
+  }
+
+  /** The same in a process of its own, which outlives this one. */
+  async detach(request: StartRequest): Promise<{ run: string; warnings: string[] }> {
+    return (await import("./detach.ts")).detachRun(this.#context, request);
+  }
+
+  /** The far side of `detach`. Resolves to the run that it was handed, if that has started. */
+  async acceptDetached(): Promise<SupervisedRun | undefined> {
+    return (await import("./detach.ts")).acceptDetached((request) => this.start(request));
+  }
+
+  /**
+   * Gives the lead a message: as a steer while this service supervises it, and else by a resume. Resolves to that new
+   * start, if it took one.
+   */
+  async message(request: Omit<Resume, "kind"> & { message: string }): Promise<SupervisedRun | undefined> {
+    const live = this.supervisors.get(request.run);
+    if (live && !live.isSuspending) {
+      try {
+        await live.view.command({ action: "steer", agent: "1", text: request.message });
+        return undefined;
+      } catch (error) {
+        // The lead may have ended just as the message was sent.
+        if (!(await Promise.race([live.outcome, sleep(ENDING_MS)]))) throw error;
+      }
+    }
+    await Promise.allSettled([live?.outcome]);
+    return this.start({ kind: "resume", ...request });
+  }
+
+  /** Resolves once the command is in the journal, whether or not the run is live. */
+  command(id: string, command: Command): Promise<void> {
+    return this.supervisors.get(id)?.view.command(command) ?? sendCommand(this.#context, id, command);
+  }
+
+  /** Resolves once the run has stopped, to its end. Within its grace it may yet finish. */
+  suspend(id: string, options: SuspendOptions = {}): Promise<EventOf<"run.ended">> {
+    return this.withView(id, (view) => suspendAndWait(view, options));
+  }
+
+  /** Merges the work of a run's lead into the person's files, and says what that did. */
+  async merge(id: string): Promise<string> {
+    return (await import("./merge.ts")).mergeRun(this.#context, id, this.supervisors.get(id));
+  }
+
+  /** A run's answer as a model may be given it, and where its work lies. */
+  async answerForModel(run: RunState): Promise<{ answer: string; work: string }> {
+    return (await import("./answer.ts")).answerForModel(run, await this.#context.store.pathsOf(run.id));
+  }
+
+  /** Sends every span that has ended to the collector, or rejects. */
+  async exportTrace(view: RunView): Promise<{ spans: number; traceId: string }> {
+    return (await import("../../tracing/export.ts")).exportStored(view, this.#context.env);
+  }
+
+  /** Deletes the runs whose last event was before `cutoff`, and yields what became of each. */
+  async *prune(options: { cutoff: number; suspended?: boolean }) {
+    yield* (await import("./prune.ts")).pruneRuns(this.#context, options);
+  }
+}

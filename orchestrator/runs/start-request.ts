@@ -1,0 +1,36 @@
+import type { Flags, Plan } from "../../protocol/plan.ts";
+import type { TraceCarrier } from "../../protocol/trace-context.ts";
+
+/** Any start of a run. It is plain data, so that it can be handed to another process. */
+export type StartRequest = NewRun | Resume | Fork;
+
+interface Common {
+  /** For a resume or a fork, those that replace the run's own. */
+  flags: Flags;
+  /** Whether a question or an approval waits for a person. Otherwise it is declined at once. */
+  interactive?: boolean;
+  /** For the lead, on top of its task. */
+  message?: string;
+}
+
+export interface NewRun extends Common {
+  kind: "new";
+  plan: Plan;
+  cwd: string;
+  /** The trace that the run joins. Default: the one in the environment. */
+  outer?: TraceCarrier;
+  /** The folder whose `last` run this is. Default: the project folder of `cwd`. */
+  project?: string;
+}
+
+export interface Resume extends Common {
+  kind: "resume";
+  run: string;
+}
+
+export interface Fork extends Common {
+  kind: "fork";
+  run: string;
+  /** The `seq` at which the lead's conversation is taken. */
+  at: number;
+}

@@ -1,0 +1,62 @@
+import { once, setMaxListeners } from "node:events";
+import type { Command } from "../../protocol/control.ts";
+import { exportLive } from "../../tracing/export.ts";
+import { openRuntimes } from "../engine/runtimes/runtimes.ts";
+import { type SupervisorOptions, startSupervisor } from "../engine/supervisor.ts";
+import { ASKED_TO_STOP, type SuspensionReason } from "../engine/suspension.ts";
+import { sendCommand } from "./command.ts";
+import type { ServiceContext } from "./context.ts";
+import type { Interruption, SupervisedRun } from "./run-view.ts";
+
+type Checked = Pick<SupervisorOptions, "writer" | "settings" | "interactive" | "message"> & {
+  started: Omit<SupervisorOptions["started"], "budget">;
+};
+
+/** Puts a start that has been checked together with its supervisor, its view and the export of its spans. */
+export async function supervise(context: ServiceContext, start: Checked, after: number): Promise<SupervisedRun> {
+  const { store, env } = context;
+  const { writer, settings } = start;
+  const { id } = writer;
+  const { limits, keyVariables, model, hosts } = settings;
+  const supervisor = await startSupervisor({
+    ...start,
+    env,
+    started: { ...start.started, budget: { tokens: limits.tokens, cost: limits.cost }, keyVariables, model, hosts },
+    runtimes: openRuntimes(id, settings, env),
+    serve: (methods) => store.serve(id, methods),
+  });
+
+  const over = new AbortController();
+  setMaxListeners(0, over.signal); // One for each follower.
+  const outcome = supervisor.outcome.finally(() => over.abort());
+  outcome.catch(() => {}); // A caller may come to it late.
+  const journal = await store.open(id, {
+    liveOutput: supervisor.liveOutput,
+    over: over.signal,
+    changed: (signal) =>
+      once(writer, "written", { signal: AbortSignal.any([over.signal, ...(signal ? [signal] : [])]) }).then(
+        () => {},
+        () => {},
+      ),
+  });
+  const command = (given: Command) =>
+    over.signal.aborted ? sendCommand(context, id, given) : supervisor.command(given);
+  const run = {
+    id,
+    view: { ...journal, command },
+    after,
+    outcome,
+    exported: exportLive(journal, { after }, env),
+    isSuspending: false,
+    suspend(why: Interruption = {}) {
+      run.isSuspending = true;
+      supervisor.suspend(reasonFor(why));
+    },
+  };
+  return run;
+}
+
+function reasonFor(why: Interruption): SuspensionReason {
+  if ("signal" in why) return { cause: "signal", message: why.signal, signal: why.signal };
+  return { cause: "user", message: why.message ?? ASKED_TO_STOP.message };
+}

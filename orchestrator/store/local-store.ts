@@ -1,0 +1,84 @@
+import { existsSync, rmSync } from "node:fs";
+import type { Command, ControlMethods } from "../../protocol/control.ts";
+import { messageOf, UsageError } from "../../system/errors.ts";
+import { removeFolder } from "../../system/remove-folder.ts";
+import { createRunFolder, listRunFolders, pathsOf, type RunFolder } from "./folders.ts";
+import { takeLock } from "./lock.ts";
+import { openView } from "./open-view.ts";
+import { RunWriter } from "./run-writer.ts";
+import { hasSocket, sendControl, serveControl } from "./socket.ts";
+import type { OwnSupervisor, RunStore } from "./store.ts";
+
+/** The store on this machine: a folder for each run, with its journal, its lock and its supervisor's socket. */
+export class LocalStore implements RunStore {
+  readonly #root: string;
+  /** As last listed. Opening each of a thousand runs would otherwise list them all each time. */
+  #folders = new Map<string, RunFolder>();
+
+  constructor(root: string) {
+    this.#root = root;
+  }
+
+  async list(project?: string) {
+    return this.#list(project).map(({ id, startedAt }) => ({ id, startedAt }));
+  }
+
+  async create(project: string) {
+    let run: RunFolder | undefined;
+    try {
+      run = createRunFolder(this.#root, project);
+      this.#folders.set(run.id, run);
+      return RunWriter.create(run);
+    } catch (error) {
+      if (run) rmSync(run.folder, { recursive: true, force: true });
+      throw new UsageError(
+        `Runs cannot be stored in ${this.#root}: ${messageOf(error)}. Make room there, or set BROOD_HOME to another folder.`,
+      );
+    }
+  }
+
+  async acquire(id: string) {
+    return RunWriter.open(this.#find(id));
+  }
+
+  async lock(id: string) {
+    return takeLock(this.#find(id).folder);
+  }
+
+  async open(id: string, supervisor?: OwnSupervisor) {
+    return openView(this.#find(id), supervisor);
+  }
+
+  async serve(id: string, methods: ControlMethods) {
+    return serveControl(this.#find(id).folder, methods);
+  }
+
+  async send(id: string, command: Command) {
+    return sendControl(this.#find(id), command);
+  }
+
+  async wasLeftServing(id: string) {
+    return hasSocket(this.#find(id).folder);
+  }
+
+  async pathsOf(id: string) {
+    return pathsOf(this.#find(id));
+  }
+
+  async remove(id: string) {
+    await removeFolder(this.#find(id).folder);
+  }
+
+  #list(project?: string): RunFolder[] {
+    const runs = listRunFolders(this.#root, project);
+    this.#folders = new Map(runs.map((run) => [run.id, run]));
+    return runs;
+  }
+
+  #find(id: string): RunFolder {
+    const known = this.#folders.get(id);
+    const run = known && existsSync(known.folder) ? known : this.#list().find((each) => each.id === id);
+    if (!run) throw new UsageError(`There is no run "${id}". \`brood ls\` lists the runs.`);
+    return run;
+  }
+}

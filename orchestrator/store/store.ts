@@ -1,0 +1,49 @@
+import type { Command, ControlMethods } from "../../protocol/control.ts";
+import type { Event } from "../../protocol/events.ts";
+import type { EventSource } from "../../state/event-source.ts";
+import type { RunPaths } from "./folders.ts";
+import type { RunWriter } from "./run-writer.ts";
+
+/**
+ * Where runs are kept, and the way to a live one's supervisor. A run is named by its id alone, and every method may
+ * wait, so that a store can be on another machine. Once a run is open, its journal is a local file.
+ */
+export interface RunStore {
+  /** Newest first: the runs of one project folder, or all. */
+  list(project?: string): Promise<StoredRun[]>;
+  /** A new run, which its caller holds. */
+  create(project: string): Promise<RunWriter>;
+  /** Makes the caller the run's one writer. Resolves to undefined when someone else is. */
+  acquire(id: string): Promise<RunWriter | undefined>;
+  /** As `acquire`, for a run whose journal is of no use. Resolves to the function that releases it. */
+  lock(id: string): Promise<(() => void) | undefined>;
+  open(id: string, supervisor?: OwnSupervisor): Promise<JournalView>;
+  /** Takes commands for a run that the caller holds. Resolves to the function that stops that. */
+  serve(id: string, methods: ControlMethods): Promise<() => void>;
+  /** Resolves to false when no supervisor serves the run. */
+  send(id: string, command: Command): Promise<boolean>;
+  /** Whether a supervisor began to serve the run and never stopped: it is live, or may have left processes. */
+  wasLeftServing(id: string): Promise<boolean>;
+  pathsOf(id: string): Promise<RunPaths>;
+  /** Deletes a run that the caller holds. */
+  remove(id: string): Promise<void>;
+}
+
+export interface StoredRun {
+  id: string;
+  /** In epoch milliseconds. */
+  startedAt: number;
+}
+
+export interface JournalView extends EventSource {
+  /** The few events that belong to no agent. */
+  readRunEvents(): Iterable<Event>;
+  close(): void;
+}
+
+/** A supervisor in this process, which a view can ask directly. */
+export interface OwnSupervisor extends Pick<ControlMethods, "liveOutput"> {
+  over: AbortSignal;
+  /** Resolves when more events have been written, or when it is over. */
+  changed(signal?: AbortSignal): Promise<void>;
+}

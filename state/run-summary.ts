@@ -1,0 +1,61 @@
+import type { EventOf } from "../protocol/events.ts";
+import type { Plan } from "../protocol/plan.ts";
+import type { Usage } from "../protocol/usage.ts";
+import { clipLine } from "../system/text/clip.ts";
+import { runningMs } from "./running-time.ts";
+import { endOf, isLive, type RunSnapshot, type RunStatus, statusOf } from "./snapshot.ts";
+import type { ModelUsage } from "./state.ts";
+
+const MAX_TITLE_CHARACTERS = 200;
+
+/** What any view says of a run as a whole. */
+export interface RunSummary {
+  run: string;
+  title: string;
+  project: string;
+  cwd: string;
+  status: RunStatus;
+  /** Absent only while it is running. */
+  end?: EventOf<"run.ended">;
+  /** Of the first and the latest event, in epoch milliseconds. */
+  startedAt: number;
+  lastEventAt: number;
+  runningMs: number;
+  resumes: number;
+  usage: Usage;
+  /** These add up to `usage`. */
+  models: ({ model: string } & ModelUsage)[];
+  /** The questions and approvals that wait for an answer. */
+  pendingInputs: EventOf<"request.opened">[];
+  /** Whether it is live and waits for one. */
+  needsPerson: boolean;
+  /** The folders into which a merge was cut short, and may be half made. */
+  interruptedMerges: string[];
+}
+
+export function summarizeRun(snapshot: RunSnapshot): RunSummary {
+  const { run, supervised } = snapshot;
+  return {
+    run: run.id,
+    title: titleOf(run.plan),
+    project: run.started.project,
+    cwd: run.started.cwd,
+    status: statusOf(snapshot),
+    end: endOf(snapshot),
+    startedAt: run.startedAt,
+    lastEventAt: run.lastEventAt,
+    runningMs: runningMs(snapshot),
+    resumes: run.periods.length - 1,
+    usage: run.usage,
+    models: Array.from(run.models, ([model, usage]) => ({ model, ...usage })),
+    pendingInputs: [...run.pendingInputs.values()],
+    needsPerson: isLive(snapshot) && run.pendingInputs.size > 0,
+    interruptedMerges: supervised ? [] : Array.from(run.applying.values(), ({ root }) => root),
+  };
+}
+
+function titleOf(plan: Plan): string {
+  const file = plan.kind === "task" ? "" : plan.file.slice(plan.file.lastIndexOf("/") + 1);
+  if (plan.kind === "batch") return `${plan.jobs.length} ${plan.jobs.length === 1 ? "task" : "tasks"} from ${file}`;
+  return clipLine(plan.task, MAX_TITLE_CHARACTERS) || file;
+}
