@@ -1,6 +1,7 @@
 import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build, type Plugin } from "esbuild";
+import { collectLicences } from "./licences.ts";
 import { slimSdks } from "./slim-sdks.ts";
 
 const root = join(import.meta.dirname, "..");
@@ -16,6 +17,8 @@ const entryPoints = {
   "sdk-thread": "tracing/sdk-thread.ts",
 };
 
+// All that is bundled is a development dependency. Users install only these, the two that `createRequire` loads,
+// typebox for the published types, and ms for `bundleDependencies`: see setup.sh.
 const unbundled = [
   // These read files that lie beside their own code.
   "jiti",
@@ -37,7 +40,7 @@ const catalogueData: Plugin = {
     }),
 };
 
-const { outputFiles } = await build({
+const { outputFiles, metafile } = await build({
   absWorkingDir: root,
   entryPoints,
   outdir: dist,
@@ -60,11 +63,13 @@ const { outputFiles } = await build({
   minifyWhitespace: true,
   lineLimit: 200,
   write: false,
+  metafile: true,
   logLevel: "warning",
 });
 
 const files = new Map(outputFiles.map(({ path, text }) => [path, text]));
 files.set(join(dist, "brood.js"), readFileSync(join(root, "scripts/launcher.js"), "utf8"));
+files.set(join(dist, "THIRD-PARTY-LICENSES.txt"), collectLicences(root, Object.keys(metafile.inputs)));
 
 // `npm start` always builds, perhaps while a run is starting workers from here. So only what has changed is touched.
 mkdirSync(dist, { recursive: true });
