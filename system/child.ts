@@ -81,9 +81,12 @@ export class Child {
   }
 
   async end(): Promise<void> {
-    await endProcesses({ ...this.#marks, known: [...this.#self, ...this.#commands] });
-    await Promise.race([this.exited, sleep(EXIT_WAIT_MS, undefined, { ref: false })]);
-    await this.kill();
+    try {
+      await endProcesses({ ...this.#marks, known: [...this.#self, ...this.#commands] });
+      await Promise.race([this.exited, sleep(EXIT_WAIT_MS, undefined, { ref: false })]);
+    } finally {
+      await this.kill();
+    }
   }
 
   /** Enough for a process that is known to have nothing running, and nothing to put away. */

@@ -1,5 +1,7 @@
-import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { procTable } from "./proc-table.ts";
+import type { ProcessEntry, ProcessTable } from "./process-table.ts";
+import { psTable } from "./ps-table.ts";
 
 // A pid alone proves nothing: it may have been reused. A process is Brood's only if it has a recorded start time
 // or carries one of the run's marks, or shares a process group with one that does.
@@ -7,13 +9,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 const GRACE_MS = 1000;
 const KILL_WAIT_MS = 2000;
 const POLL_MS = 10;
-const LIMIT_MARK = /^Max file locks +(\d{18}) /m;
 
-let boot: string | undefined;
+/** The variable lets tests run macOS's table on Linux. Workers inherit it. */
+export const processTable: ProcessTable =
+  process.platform === "linux" && process.env.BROOD_TEST_PROCESS_TABLE !== "ps" ? procTable : psTable;
 
 export interface KnownProcess {
   pid: number;
-  /** The boot and the clock tick in which it started. */
+  /** When it started, as the process table puts it. */
   since: string;
 }
 
@@ -47,28 +50,38 @@ export function limitMarkOf(run: string, worker?: string): string {
   return `${digits(run, 12)}${worker === undefined ? "" : digits(worker, 6)}`;
 }
 
-/** Tells this start of the machine from any other. Empty without `/proc`. */
-export function bootId(): string {
-  boot ??= readProc("sys/kernel/random/boot_id").slice(0, 8);
-  return boot;
-}
+/** Tells this start of the machine from any other. Empty if that is not known. */
+export const bootId = () => processTable.readBootId();
 
-export const hasProcessTable = () => process.platform === "linux";
-
+/** For the record of a new process. If the table cannot be read there is none, and its marks must find it. */
 export function identify(pid: number): KnownProcess | undefined {
-  const entry = inspect(pid);
-  return entry && { pid, since: entry.since };
+  try {
+    const entry = processTable.inspect(pid);
+    return entry && { pid, since: entry.since };
+  } catch {
+    return undefined;
+  }
 }
 
+/** As `identify`, for a whole group. */
 export function membersOf(group: number): KnownProcess[] {
-  return processTable().flatMap((entry) => (entry.group === group ? [{ pid: entry.pid, since: entry.since }] : []));
+  try {
+    return processTable
+      .read()
+      .entries.flatMap(({ pid, since, ...entry }) => (entry.group === group ? [{ pid, since }] : []));
+  } catch {
+    return [];
+  }
 }
 
-/** Asks, waits a moment, kills. Looks again each time, because a process may start another as it goes. */
+/**
+ * Asks, waits a moment, kills. Looks again each time, because a process may start another as it goes.
+ * Rejects if the table cannot be read: the caller must not go on as if they were gone.
+ */
 export async function endProcesses({ known, ...marks }: Ownership): Promise<void> {
   const ours = new Set(Array.from(known, keyOf));
   const asked = new Set<string>();
-  for (let waited = 0; waited < GRACE_MS + KILL_WAIT_MS; waited += POLL_MS) {
+  for (let waited = 0; waited < GRACE_MS + KILL_WAIT_MS; ) {
     const living = findOurs(ours, marks);
     if (living.length === 0) return;
     for (const entry of living) {
@@ -80,7 +93,7 @@ export async function endProcesses({ known, ...marks }: Ownership): Promise<void
         signal(entry.pid, "SIGCONT"); // A stopped process cannot hear the request.
       }
     }
-    await sleep(POLL_MS);
+    waited += await waitForNextLook(living);
   }
 }
 
@@ -93,40 +106,20 @@ export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
   }
 }
 
-interface Entry extends KnownProcess {
-  group: number;
-}
-
 const keyOf = ({ pid, since }: KnownProcess) => `${pid} ${since}`;
 
-function findOurs(ours: Set<string>, { mark, limitMark, spare }: Omit<Ownership, "known">): Entry[] {
-  const others = processTable().filter(({ pid }) => pid !== process.pid && pid !== spare);
-  const isOurs = (entry: Entry) =>
-    ours.has(keyOf(entry)) ||
-    (mark !== undefined && `\0${readProc(`${entry.pid}/environ`)}`.includes(`\0${mark}`)) ||
-    (limitMark !== undefined && LIMIT_MARK.exec(readProc(`${entry.pid}/limits`))?.[1]?.startsWith(limitMark));
-  const groups = new Set(others.filter(isOurs).map(({ group }) => group));
+function findOurs(ours: Set<string>, { spare, ...marks }: Omit<Ownership, "known">): ProcessEntry[] {
+  const { entries, findMarked } = processTable.read(marks);
+  const others = entries.filter(({ pid }) => pid !== process.pid && pid !== spare);
+  const groups = new Set(others.filter((entry) => ours.has(keyOf(entry))).map(({ group }) => group));
+  for (const { group } of findMarked(others.filter(({ group }) => !groups.has(group)))) groups.add(group);
   return others.filter(({ group }) => groups.has(group));
 }
 
-/** Empty where there is no `/proc`. There a command's group is ended by its worker alone. */
-function processTable(): Entry[] {
-  if (!hasProcessTable()) return [];
-  return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) && inspect(Number(name))) || []);
-}
-
-function inspect(pid: number): Entry | undefined {
-  const stat = readProc(`${pid}/stat`);
-  // The command's name, in brackets, may hold spaces. The numbered fields of proc_pid_stat(5) go on from 3 after it.
-  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  if (stat === "" || fields[0] === "Z") return undefined;
-  return { pid, group: Number(fields[5 - 3]), since: `${bootId()}:${fields[22 - 3]}` };
-}
-
-function readProc(path: string): string {
-  try {
-    return readFileSync(`/proc/${path}`, "utf8");
-  } catch {
-    return ""; // It has ended, or is another user's.
-  }
+/** Returns how long it waited. Where a look is costly, the next comes early only once all of these are gone. */
+async function waitForNextLook(living: KnownProcess[]): Promise<number> {
+  let waited = 0;
+  do waited += await sleep(POLL_MS, POLL_MS);
+  while (waited < processTable.pollMs && living.some(({ pid }) => signal(pid, 0)));
+  return waited;
 }

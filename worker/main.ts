@@ -1,7 +1,7 @@
 import { flushCompileCache } from "node:module";
 import { Socket } from "node:net";
 import type { Supervision, WorkerMethods } from "../protocol/supervision.ts";
-import { endProcesses, hasProcessTable, type KnownProcess, marksOf, markVariable } from "../system/processes.ts";
+import { endProcesses, type KnownProcess, marksOf, markVariable } from "../system/processes.ts";
 import { dispatch, Peer } from "../system/rpc.ts";
 import { Supervisor } from "./supervisor.ts";
 import { work } from "./work.ts";
@@ -19,9 +19,7 @@ const methods: WorkerMethods = {
     commands = [];
     const heartbeat = setInterval(() => peer.notify("heartbeat"), assignment.timeouts.heartbeat / BEATS);
     try {
-      const { reusable } = await work(assignment, new Supervisor(peer, (command) => commands.push(command)));
-      // Without `/proc`, only this process's exit ends what its commands have left.
-      return { reusable: reusable && (hasProcessTable() || commands.length === 0) };
+      return await work(assignment, new Supervisor(peer, (command) => commands.push(command)));
     } finally {
       clearInterval(heartbeat);
       flushCompileCache(); // Node would write it at a normal exit, which a worker seldom has.

@@ -77,6 +77,8 @@ export class Journal {
     this.#database = readOnly
       ? openForReading(path, BUSY_TIMEOUT_MS)
       : openDatabase(path, { timeout: BUSY_TIMEOUT_MS });
+    // On macOS a plain sync leaves the data in the drive's cache. Elsewhere these change nothing.
+    if (!readOnly) this.#database.exec("PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON");
   }
 
   /** Writes all of these events or none. */

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { identify } from "../../system/processes.ts";
+import { processTable } from "../../system/processes.ts";
 import { failedWith, lockExclusively, openDatabase, SQLITE } from "./database.ts";
 
 // The kernel drops a process's lock on a file when any part of that process closes the file, as a host program does
@@ -12,10 +12,10 @@ const HOLDER = /^holder-(?<pid>\d+)-/;
 
 /** Returns the function that releases the lock, or undefined when someone else holds it. */
 export function takeLock(folder: string): (() => void) | undefined {
+  const name = holderName(folder, process.pid); // First, since it throws if processes cannot be listed.
   const release = lockExclusively(join(folder, "lock"), PATIENCE_MS);
   if (!release) return undefined;
   if (hasLivingHolder(folder)) return void release();
-  const name = holderName(folder, process.pid);
   const removeHolders = () => {
     for (const holder of holdersIn(folder)) rmSync(join(folder, holder), { force: true });
   };
@@ -57,7 +57,11 @@ function hasKernelLock(folder: string): boolean {
 function hasLivingHolder(folder: string): boolean {
   return holdersIn(folder).some((name) => {
     const pid = Number(HOLDER.exec(name)?.groups?.pid);
-    return pid !== process.pid && name === holderName(folder, pid);
+    try {
+      return pid !== process.pid && name === holderName(folder, pid);
+    } catch {
+      return true; // Something has that pid, and nothing shows that it is not the holder.
+    }
   });
 }
 
@@ -66,6 +70,6 @@ const holdersIn = (folder: string) =>
 
 /** The start time tells the process from a later one with its pid, and the inode tells the folder from a copy. */
 function holderName(folder: string, pid: number): string | undefined {
-  const since = identify(pid)?.since;
+  const since = processTable.inspect(pid)?.since;
   return since && `holder-${pid}-${since.replace(":", "-")}-${statSync(folder, { throwIfNoEntry: false })?.ino}`;
 }

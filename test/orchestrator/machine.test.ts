@@ -6,25 +6,30 @@ import { endProcesses, identify } from "../../system/processes.ts";
 import { bash, hold } from "../support/calls.ts";
 import { expectWhole, parseLines } from "../support/journal.ts";
 import { httpError } from "../support/model.ts";
+import { forEachTable } from "../support/process-tables.ts";
 import { createWorld } from "../support/world.ts";
 
-test.each([["resume"], ["prune", "--older-than", "0s"]])(
-  "after both its worker and the supervisor were killed, %s ends a daemon that has shed its group and environment",
-  async (...command) => {
-    const daemon = "env -i setsid sh -c 'echo $$ > pid; exec sleep 300' & until [ -s pid ]; do sleep 0.02; done";
-    const world = await createWorld([hold(daemon), "done"]);
-    const run = world.start("run", "--json", "Serve");
-    await expect.poll(() => world.exists("held")).toBe(true);
-    const known = identify(Number(world.read("pid")));
-    onTestFinished(() => endProcesses({ known: [known] }));
-    const pids = [run.pid, (await run.event("attempt.started")).pid];
-    for (const signal of ["SIGSTOP", "SIGKILL"]) for (const pid of pids) process.kill(pid, signal);
-    await run.exited;
-    expect(identify(known.pid)).toEqual(known);
-    expect((await world.brood(...command)).status).toBe(0);
-    expect([identify(known.pid), world.leftovers()]).toEqual([undefined, []]);
-  },
-);
+forEachTable((table) => {
+  test.each([["resume"], ["prune", "--older-than", "0s"]])(
+    "after both its worker and the supervisor were killed, %s ends a daemon that has shed all that it can",
+    async (...command) => {
+      // Only /proc shows the mark that is left without an environment.
+      const shed = table === "proc" ? "env -i setsid" : "setsid";
+      const daemon = `${shed} sh -c 'echo $$ > pid; exec sleep 300' & until [ -s pid ]; do sleep 0.02; done`;
+      const world = await createWorld([hold(daemon), "done"]);
+      const run = world.start("run", "--json", "Serve");
+      await expect.poll(() => world.exists("held")).toBe(true);
+      const known = identify(Number(world.read("pid")));
+      onTestFinished(() => endProcesses({ known: [known] }));
+      const pids = [run.pid, (await run.event("attempt.started")).pid];
+      for (const signal of ["SIGSTOP", "SIGKILL"]) for (const pid of pids) process.kill(pid, signal);
+      await run.exited;
+      expect(identify(known.pid)).toEqual(known);
+      expect((await world.brood(...command)).status).toBe(0);
+      expect([identify(known.pid), world.leftovers()]).toEqual([undefined, []]);
+    },
+  );
+});
 
 test("no process of Brood's has the task or a message in its command line", async () => {
   const world = await createWorld([hold(), "done", hold("rm go held"), "done"]);

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { bash, delegate, hold, recoveriesIn, requestsOf, userTexts } from "../support/calls.ts";
 import { expectWhole, only } from "../support/journal.ts";
 import { call, cutOff, fault, httpError, reasoning, tries } from "../support/model.ts";
+import { forEachTable } from "../support/process-tables.ts";
 import { createWorld } from "../support/world.ts";
 
 const Lead = [delegate("Child"), ({ results }) => results[0]];
@@ -32,33 +33,35 @@ test("each fault of a stream costs one request, and no call runs twice", async (
   ).toEqual([1000, 2000, 2000]);
 });
 
-test("a killed worker's finished call stands, its read runs again, and its command is reported as interrupted", async () => {
-  const world = await createWorld({
-    Lead,
-    Child: [[delegate("Leaf"), bash("echo done >> log"), hold("echo begun >> log")], "ok"],
-    Leaf: [bash("until [ -e go ]; do sleep 0.02; done"), "leaf-answer"],
-  });
-  const run = world.start("run", "--json", "Lead");
-  await run.event("tool.ended", { tool: "bash" });
-  await run.event("tool.started", { agent: "1.1.1" });
-  await expect.poll(() => world.exists("held")).toBe(true);
-  process.kill((await run.event("attempt.started", { agent: "1.1" })).pid, "SIGKILL");
-  await run.event("attempt.started", { agent: "1.1" }, 2);
-  world.write("go", "");
+forEachTable(() => {
+  test("a killed worker's finished call stands, its read runs again, and its command is reported as interrupted", async () => {
+    const world = await createWorld({
+      Lead,
+      Child: [[delegate("Leaf"), bash("echo done >> log"), hold("echo begun >> log")], "ok"],
+      Leaf: [bash("until [ -e go ]; do sleep 0.02; done"), "leaf-answer"],
+    });
+    const run = world.start("run", "--json", "Lead");
+    await run.event("tool.ended", { tool: "bash" });
+    await run.event("tool.started", { agent: "1.1.1" });
+    await expect.poll(() => world.exists("held")).toBe(true);
+    process.kill((await run.event("attempt.started", { agent: "1.1" })).pid, "SIGKILL");
+    await run.event("attempt.started", { agent: "1.1" }, 2);
+    world.write("go", "");
 
-  const events = await finished(world, run);
-  expect(only(events, "recovery")).toMatchObject([
-    { agent: "1.1", cause: "crash", action: "restart", message: expect.stringContaining("SIGKILL") },
-  ]);
-  expect(world.read("log").split("\n").sort()).toEqual(["", "begun", "done"]);
-  expect(requestsOf(world, "Child")[1].results).toEqual([
-    expect.stringContaining("leaf-answer"),
-    "[No output.]",
-    expect.stringContaining("interrupted"),
-  ]);
-  const [first, replayed] = only(events, "tool.started", { agent: "1.1", tool: "delegate" });
-  expect(replayed.toolCallId).toBe(first.toolCallId);
-  expect(only(events, "attempt.started", { agent: "1.1.1" })).toHaveLength(1);
+    const events = await finished(world, run);
+    expect(only(events, "recovery")).toMatchObject([
+      { agent: "1.1", cause: "crash", action: "restart", message: expect.stringContaining("SIGKILL") },
+    ]);
+    expect(world.read("log").split("\n").sort()).toEqual(["", "begun", "done"]);
+    expect(requestsOf(world, "Child")[1].results).toEqual([
+      expect.stringContaining("leaf-answer"),
+      "[No output.]",
+      expect.stringContaining("interrupted"),
+    ]);
+    const [first, replayed] = only(events, "tool.started", { agent: "1.1", tool: "delegate" });
+    expect(replayed.toolCallId).toBe(first.toolCallId);
+    expect(only(events, "attempt.started", { agent: "1.1.1" })).toHaveLength(1);
+  });
 });
 
 test("a frozen worker is replaced, until the limit of restarts", async () => {

@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { agents, bash, delegate, hold, requestsOf, userTexts } from "../support/calls.ts";
 import { expectWhole, only } from "../support/journal.ts";
 import { call, fault, httpError, usage } from "../support/model.ts";
+import { forEachTable } from "../support/process-tables.ts";
 import { createWorld } from "../support/world.ts";
 
 const tree = {
@@ -29,24 +30,26 @@ async function expectResumed(world) {
   expectWhole(await world.journal());
 }
 
-test.each(["SIGINT", "SIGHUP", "SIGKILL"])("after %s nothing runs, and resume finishes the tree", async (signal) => {
-  const { world, run } = await interrupted();
-  run.kill(signal);
-  await run.exited;
-  await expect.poll(world.leftovers).toEqual([]);
-  await expectResumed(world);
-});
+forEachTable(() => {
+  test.each(["SIGINT", "SIGHUP", "SIGKILL"])("after %s nothing runs, and resume finishes the tree", async (signal) => {
+    const { world, run } = await interrupted();
+    run.kill(signal);
+    await run.exited;
+    await expect.poll(world.leftovers).toEqual([]);
+    await expectResumed(world);
+  });
 
-test("when all die together, resume ends the command that they left, and nothing else", async () => {
-  const { world, run } = await interrupted();
-  const bystander = spawn("sleep", ["300"], { cwd: world.cwd, detached: true });
-  onTestFinished(() => bystander.kill());
-  const pids = [run.pid, ...only(run.events(), "attempt.started").map(({ pid }) => pid)];
-  for (const signal of ["SIGSTOP", "SIGKILL"]) for (const pid of pids) process.kill(pid, signal);
-  await run.exited;
-  await expect.poll(() => world.leftovers().map(({ command }) => command)).toContain("sleep 300");
-  await expectResumed(world);
-  expect([bystander.exitCode, bystander.signalCode]).toEqual([null, null]);
+  test("when all die together, resume ends the command that they left, and nothing else", async () => {
+    const { world, run } = await interrupted();
+    const bystander = spawn("sleep", ["300"], { cwd: world.cwd, detached: true });
+    onTestFinished(() => bystander.kill());
+    const pids = [run.pid, ...only(run.events(), "attempt.started").map(({ pid }) => pid)];
+    for (const signal of ["SIGSTOP", "SIGKILL"]) for (const pid of pids) process.kill(pid, signal);
+    await run.exited;
+    await expect.poll(() => world.leftovers().map(({ command }) => command)).toContain("sleep 300");
+    await expectResumed(world);
+    expect([bystander.exitCode, bystander.signalCode]).toEqual([null, null]);
+  });
 });
 
 test("of two resumes at once, one wins", async () => {

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { bash, hold, requestsOf } from "../support/calls.ts";
 import { expectWhole, only } from "../support/journal.ts";
 import { fault, httpError, tries } from "../support/model.ts";
+import { forEachTable } from "../support/process-tables.ts";
 import { createWorld } from "../support/world.ts";
 
 const flow = (body) => ({
@@ -131,17 +132,19 @@ test("a failure may be handled late, and one that never is fails the run until a
   expect((await world.brood("resume")).stdout).toBe("bad_request\n");
 });
 
-test.for([
-  ["a backtracking pattern", "SIGINT", '/^(a+)+$/.test("a".repeat(99) + "b");', 130],
-  ["a command", "SIGTERM", 'process.getBuiltinModule("child_process").execSync("sleep 300");', 143],
-  ["a busy loop", "SIGKILL", "for (;;);", null],
-])("a workflow that is stuck in %s ends with its supervisor at %s", async ([, signal, code, status]) => {
-  const world = await createWorld([], flow(`process.getBuiltinModule("fs").writeFileSync("held", ""); ${code}`));
-  const run = world.start("run", "--workflow", "flow.ts", "Go");
-  await expect.poll(() => world.exists("held")).toBe(true);
-  run.kill(signal);
-  expect((await run.exited).status).toBe(status);
-  await expect.poll(world.leftovers).toEqual([]);
+forEachTable(() => {
+  test.for([
+    ["a backtracking pattern", "SIGINT", '/^(a+)+$/.test("a".repeat(99) + "b");', 130],
+    ["a command", "SIGTERM", 'process.getBuiltinModule("child_process").execSync("sleep 300");', 143],
+    ["a busy loop", "SIGKILL", "for (;;);", null],
+  ])("a workflow that is stuck in %s ends with its supervisor at %s", async ([, signal, code, status]) => {
+    const world = await createWorld([], flow(`process.getBuiltinModule("fs").writeFileSync("held", ""); ${code}`));
+    const run = world.start("run", "--workflow", "flow.ts", "Go");
+    await expect.poll(() => world.exists("held")).toBe(true);
+    run.kill(signal);
+    expect((await run.exited).status).toBe(status);
+    await expect.poll(world.leftovers).toEqual([]);
+  });
 });
 
 test("a step that adds a word after a late message still hands over its report", async () => {

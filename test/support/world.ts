@@ -29,6 +29,7 @@ export async function createWorld(script = {}, { api, settings = {}, files = {},
     NODE_COMPILE_CACHE: join(ROOT, "node_modules/.cache/compiled"),
     // Marks every process that this world starts, however far down.
     TEST_WORLD: folder,
+    BROOD_TEST_PROCESS_TABLE: process.env.BROOD_TEST_PROCESS_TABLE,
     ...extra,
   };
   const leftovers = () => processesWith(`TEST_WORLD=${folder}`);

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { only } from "../../support/journal.ts";
 import { call, fault, httpError, usage } from "../../support/model.ts";
+import { forEachTable } from "../../support/process-tables.ts";
 import { order, recoveriesIn, runExternal, running, startExternal } from "./external-run.ts";
 import { piWorld } from "./pi-world.ts";
 
@@ -237,18 +238,20 @@ describe("Pi's conversation outlives a failure", () => {
     expect(world.model.requests.at(-1).messages.at(-1).text).toContain("You were interrupted");
   });
 
-  test("a killed supervisor leaves nothing running; a resume goes on, and a fork is told the past", async () => {
-    const world = await piWorld(inOrder(bash("nohup sleep 615 >/dev/null 2>&1 &"), bash("sleep 616"), "Done"));
-    const run = startExternal(world);
-    await expect.poll(() => running(world, "sleep 616")).toBe(true);
-    run.kill("SIGKILL");
-    await expect.poll(() => world.leftovers()).toEqual([]);
+  forEachTable(() => {
+    test("a killed supervisor leaves nothing running; a resume goes on, and a fork is told the past", async () => {
+      const world = await piWorld(inOrder(bash("nohup sleep 615 >/dev/null 2>&1 &"), bash("sleep 616"), "Done"));
+      const run = startExternal(world);
+      await expect.poll(() => running(world, "sleep 616")).toBe(true);
+      run.kill("SIGKILL");
+      await expect.poll(() => world.leftovers()).toEqual([]);
 
-    expect((await world.brood("resume")).stdout).toBe("Done\n");
-    expect(world.model.requests.at(-1).turn).toBe(2);
-    const at = String((await world.journal()).length);
-    await order(world, "fork", "last", "--at", at, "--message", "Once more");
-    expect(wordsOf(world.model.requests.at(-1))).toMatch(/Work.*sleep 615.*Done.*Once more/s);
+      expect((await world.brood("resume")).stdout).toBe("Done\n");
+      expect(world.model.requests.at(-1).turn).toBe(2);
+      const at = String((await world.journal()).length);
+      await order(world, "fork", "last", "--at", at, "--message", "Once more");
+      expect(wordsOf(world.model.requests.at(-1))).toMatch(/Work.*sleep 615.*Done.*Once more/s);
+    });
   });
 });
 

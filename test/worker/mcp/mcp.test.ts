@@ -8,6 +8,7 @@ import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/
 import { describe, expect, onTestFinished, test } from "vitest";
 import { only } from "../../support/journal.ts";
 import { API_NAMES, call } from "../../support/model.ts";
+import { forEachTable } from "../../support/process-tables.ts";
 import { createWorld } from "../../support/world.ts";
 import { PNG } from "../extensions/extended.ts";
 import { oddServer } from "./odd-server.ts";
@@ -170,12 +171,14 @@ describe("a server with odd ways", () => {
     ]);
   });
 
-  test("it does not outlive a supervisor that is killed", async () => {
-    const world = await served([call("mcp__odd__hang", {})], odd());
-    const run = world.start("run", "--json", "Go");
-    await run.event("tool.started");
-    run.kill("SIGKILL");
-    await expect.poll(world.leftovers).toEqual([]);
+  forEachTable(() => {
+    test("it does not outlive a supervisor that is killed", async () => {
+      const world = await served([call("mcp__odd__hang", {})], odd());
+      const run = world.start("run", "--json", "Go");
+      await run.event("tool.started");
+      run.kill("SIGKILL");
+      await expect.poll(world.leftovers).toEqual([]);
+    });
   });
 });
 

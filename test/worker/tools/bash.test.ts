@@ -1,10 +1,11 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { identify } from "../../../system/processes.ts";
 import { bash } from "../../../worker/tools/bash.ts";
 import { ProcessGroup } from "../../../worker/tools/shell/process-group.ts";
 import { UNCONFINED } from "../../../worker/tools/tool.ts";
+import { forEachTable } from "../../support/process-tables.ts";
 import { numbered, workbench } from "./workbench.ts";
 
 const keptFile = (text) => /: (\S+\.txt)\]/.exec(text)[1];
@@ -87,32 +88,18 @@ test("a background process is owned, does not hold up the call, and may go on pr
   await eventually(() => expect(existsSync(bench.at("printed"))).toBe(true));
 }, 30_000);
 
-test("a timeout ends all that the command started, and nothing of another call", async () => {
-  const bench = workbench();
-  const other = Number(await bench.text("bash", { command: "sleep 60 & echo $!" }));
-  const command = `trap '' TERM; sleep 60 & echo $!; env -i sleep 60 & echo $!
+forEachTable(() => {
+  test("a timeout ends all that the command started, and nothing of another call", async () => {
+    const bench = (await import("./workbench.ts")).workbench();
+    const other = Number(await bench.text("bash", { command: "sleep 60 & echo $!" }));
+    const command = `trap '' TERM; sleep 60 & echo $!; env -i sleep 60 & echo $!
     (setsid sh -c 'echo $$; exec sleep 60' &); echo $$; wait`;
-  const result = await bench.run("bash", { command }, timeoutAfter(/(\d+\n){4}/));
-  expect(result).toEqual({ isError: true, text: expect.stringMatching(/^(\d+\n){4}\[Stopped.*Timed out\]$/) });
-  expect(result.text.match(/\d+/g).filter((pid) => identify(Number(pid)))).toEqual([]);
-  expect(identify(other)).toBeDefined();
-}, 30_000);
-
-test("without /proc, a group is still ended on a timeout and when the worker exits", async () => {
-  const source = (name) => JSON.stringify(new URL(`../../../worker/tools/${name}`, import.meta.url));
-  const worker = `
-    import { bash } from ${source("bash.ts")};
-    import { UNCONFINED } from ${source("tool.ts")};
-    Object.defineProperty(process, "platform", { value: "darwin" });
-    const timeout = new AbortController();
-    const call = { cwd: ".", secrets: {}, env: process.env, confinement: UNCONFINED, own() {}, stream() {}, signal: timeout.signal };
-    const left = await bash.execute({ command: "sleep 60 & echo $!" }, call);
-    const hung = await bash.execute({ command: "trap '' TERM; sleep 60 & echo $!; wait" }, { ...call, stream: () => timeout.abort() });
-    console.log(parseInt(left.text), parseInt(hung.text));`;
-  const printed = execFileSync(process.execPath, ["--input-type=module", "-e", worker], { encoding: "utf8" });
-  const pids = printed.match(/\d+/g).map(Number);
-  await eventually(() => expect(pids.map(identify)).toEqual([undefined, undefined]));
-}, 30_000);
+    const result = await bench.run("bash", { command }, timeoutAfter(/(\d+\n){4}/));
+    expect(result).toEqual({ isError: true, text: expect.stringMatching(/^(\d+\n){4}\[Stopped.*Timed out\]$/) });
+    expect(result.text.match(/\d+/g).filter((pid) => identify(Number(pid)))).toEqual([]);
+    expect(identify(other)).toBeDefined();
+  }, 30_000);
+});
 
 test("a shell that has gone before it is looked at is still reported, so that its daemons are searched for", () => {
   const owned = [];
