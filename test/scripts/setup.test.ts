@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findProgram } from "../support/needs.ts";
@@ -30,4 +30,24 @@ test("npm start runs the command in the caller's folder, and adds nothing to sta
     .exited;
   expect({ status, stdout }, stderr).toEqual({ status: 0, stdout: "Hello.\n" });
   expect((await world.journal())[0].cwd).toBe(world.cwd);
+});
+
+/** A clone whose one package cannot be installed. */
+async function brokenClone() {
+  const dependencies = { gone: "file:gone.tgz" };
+  const packages = { "": { dependencies }, "node_modules/gone": { version: "1.0.0", resolved: "file:gone.tgz" } };
+  const { scripts } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+  const files = {
+    "package.json": JSON.stringify({ scripts, dependencies }),
+    "package-lock.json": JSON.stringify({ lockfileVersion: 3, packages }),
+  };
+  const world = await createWorld([], { files, env: { npm_config_offline: "true" } });
+  for (const name of ["scripts", ".npmrc"]) cpSync(join(ROOT, name), join(world.cwd, name), { recursive: true });
+  return world;
+}
+
+test.each(["start"])("when a package cannot be installed, npm %s prints the error", async (command) => {
+  const { status, stderr } = await (await brokenClone()).spawn(["npm", command]).exited;
+  expect(status).not.toBe(0);
+  expect(stderr).toMatch(/ENOENT.*gone\.tgz/);
 });
