@@ -24,10 +24,18 @@ test("with neither a recent Node nor micromamba, one sentence says what to insta
   expect(stderr).toMatch(/^Install Node 22\.19 or later .* or micromamba .*\n$/);
 });
 
-test("npm start runs the command in the caller's folder, and adds nothing to standard output", async () => {
+test("npm start -s runs the command in the caller's folder, and adds nothing to standard output", async () => {
   const world = await createWorld(["Hello."]);
-  const { status, stdout, stderr } = await world.spawn(["npm", "--prefix", ROOT, "start", "--", "run", "Greet me"])
-    .exited;
+  const { status, stdout, stderr } = await world.spawn([
+    "npm",
+    "--prefix",
+    ROOT,
+    "start",
+    "-s",
+    "--",
+    "run",
+    "Greet me",
+  ]).exited;
   expect({ status, stdout }, stderr).toEqual({ status: 0, stdout: "Hello.\n" });
   expect((await world.journal())[0].cwd).toBe(world.cwd);
 });
@@ -46,7 +54,7 @@ async function brokenClone() {
   return world;
 }
 
-test.each(["start"])("when a package cannot be installed, npm %s prints the error", async (command) => {
+test.each(["install", "start"])("when a package cannot be installed, npm %s prints the error", async (command) => {
   const { status, stderr } = await (await brokenClone()).spawn(["npm", command]).exited;
   expect(status).not.toBe(0);
   expect(stderr).toMatch(/ENOENT.*gone\.tgz/);
