@@ -128,13 +128,13 @@ describe("a handler for requests", () => {
   const say = (word) => call("bash", { command: `echo ${word}` });
 
   test("answers them, and one that fails refuses them with a warning", async () => {
-    const calls = [ask("Port?"), say("wanted"), ask("throws"), say("throws"), say("misfit"), ask("Later?")];
+    const calls = [ask("Port?"), say("wanted"), ask("throws"), say("throws"), say("invalid"), ask("Later?")];
     const world = await worldOf([calls, echo], { settings });
     const { printed, stderr } = await runProgram(
       world,
       `const run = await start({ task: "Go", onRequest: async ({ kind, text, request }) => {
          if (text.includes("throws")) throw new Error("no terminal");
-         if (text.includes("misfit")) return true;
+         if (text.includes("invalid")) return true;
          if (text === "Later?") return void setImmediate(() => run.answer(request, "Yes, later"));
          return kind === "approval" ? "allow" : "8443";
        } });

@@ -29,7 +29,7 @@ test("while ps fails, a supervisor that has lost its kernel lock still counts as
       status: 2,
       stderr: expect.stringContaining("cannot be listed"),
     });
-  ps.mend();
+  ps.repair();
   world.write("go", "");
   expect((await run.exited).status).toBe(0);
 });
@@ -42,7 +42,7 @@ test("if ps fails when a worker dies, its agent does not go on beside its comman
   expect(status).toBe(3);
   expect(stderr).toContain("Processes cannot be listed");
   expect(world.model.requests).toHaveLength(1);
-  ps.mend();
+  ps.repair();
   expect(await world.brood("resume")).toMatchObject({ status: 0, stdout: "done\n" });
   expect([world.read("log"), world.leftovers()]).toEqual(["once\n", []]);
 });

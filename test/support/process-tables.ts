@@ -29,6 +29,6 @@ export function wrapPs(folder: string) {
     env: { ...FORCE_PS, PATH: `${bin}${delimiter}${process.env.PATH}` },
     countCalls: () => readFileSync(log).length,
     doFirst: (command: string) => writeFileSync(first, command),
-    mend: () => rmSync(first),
+    repair: () => rmSync(first),
   };
 }
