@@ -4,6 +4,8 @@ import { type Conversation, callsOf, type Message, type Turn, withoutReasoning }
 
 /** The share of a window above which what must stay in it leaves too little for the work. */
 export const CROWDED_WINDOW = 0.7;
+/** The share of the window at which a conversation is compacted. The rest is room for a reply and its results. */
+export const NEARLY_FULL = 0.8;
 
 /** How to shorten a conversation. The worker and the journal's reader both apply it, and so always agree. */
 export const Compaction = Type.Object({

@@ -1,7 +1,7 @@
 import { isWait } from "../protocol/delegation.ts";
 import type { Cause } from "../protocol/failure.ts";
 import type { Usage } from "../protocol/usage.ts";
-import { type Activity, activityOf } from "./activity.ts";
+import { type DisplayState, displayStateOf } from "./display-state.ts";
 import { isLive, type RunSnapshot } from "./snapshot.ts";
 import type { AgentState } from "./state.ts";
 import { agentsOf } from "./tree.ts";
@@ -17,7 +17,7 @@ export interface AgentSummary {
   /** A workflow's key for this step. */
   label?: string;
   task: string;
-  state: Activity;
+  state: DisplayState;
   /** Whether it should be making progress, and has made none for a while. */
   quiet: boolean;
   /** Since its last progress. It is 0 unless it `isWorking`. */
@@ -32,7 +32,7 @@ export interface AgentSummary {
   calls: { tool: string; args: Record<string, unknown>; runningMs: number }[];
 }
 
-export const isWorking = (state: Activity) => state === "model" || state === "tool";
+export const isWorking = (state: DisplayState) => state === "model" || state === "tool";
 
 export function needsAttention({ state, quiet }: AgentSummary): boolean {
   return quiet || state === "blocked" || state === "backoff" || state === "failed";
@@ -44,7 +44,7 @@ export const summarizeAgents = (snapshot: RunSnapshot) =>
 
 export function summarizeAgent(snapshot: RunSnapshot, agent: AgentState): AgentSummary {
   const { run, supervised, now } = snapshot;
-  const state = activityOf(run, agent, supervised, now);
+  const state = displayStateOf(run, agent, supervised, now);
   const retry = isLive(snapshot) && agent.recovery?.action === "retry" ? agent.recovery : undefined;
   const { cause, message } = agent.ended ?? retry ?? {};
   const calls = isLive(snapshot) ? workingCalls(agent) : [];

@@ -1,6 +1,6 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { NO_USAGE } from "../protocol/usage.ts";
-import { isFinished } from "./activity.ts";
+import { isFinished } from "./display-state.ts";
 import { giveWorktree } from "./fold-worktree.ts";
 import { noRepetition } from "./repetition.ts";
 import type { FailureCounts, MutableAgentState, MutableRunState, Work } from "./state.ts";
@@ -41,7 +41,7 @@ export function addAgent(run: MutableRunState, event: EventOf<"agent.created">):
   if (event.worktree) giveWorktree(agent, event.worktree);
   run.agents.set(agent.id, agent);
   (parent?.children ?? run.topLevel).push(agent);
-  putUnder(agent, parent, event.parentToolCallId);
+  attachToCall(agent, parent, event.parentToolCallId);
   for (const entry of event.history ?? []) {
     if (entry.role === "assistant") for (const id of Object.keys(entry.results)) run.callIds.add(id);
   }
@@ -67,7 +67,7 @@ export function applyToAgent(run: MutableRunState, agent: MutableAgentState, eve
       agent.ended = agent.pendingOutcome = undefined;
       agent.work = noWork();
       agent.failures = noFailures();
-      putUnder(agent, event.by === null ? undefined : run.agents.get(event.by), event.parentToolCallId);
+      attachToCall(agent, event.by === null ? undefined : run.agents.get(event.by), event.parentToolCallId);
       break;
     case "agent.compacted":
       agent.compaction = undefined;
@@ -125,7 +125,11 @@ function countEnd({ ends, started }: MutableRunState, { parent, ended }: Mutable
   if (ended.seq > started.seq) ends.lately += change;
 }
 
-function putUnder(agent: MutableAgentState, caller: MutableAgentState | undefined, toolCallId: string | null): void {
+function attachToCall(
+  agent: MutableAgentState,
+  caller: MutableAgentState | undefined,
+  toolCallId: string | null,
+): void {
   agent.reportsTo = caller;
   agent.parentToolCallId = toolCallId;
   agent.parentSpan = caller?.tools.values().find((call) => call.toolCallId === toolCallId)?.span;

@@ -1,7 +1,7 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { addUsage, NO_USAGE, UNKNOWN_USAGE } from "../protocol/usage.ts";
 import { addAgent, applyToAgent, noFailures, setOutcome } from "./fold-agent.ts";
-import { applyToSpans } from "./fold-spans.ts";
+import { applyToSpans } from "./fold-attempt.ts";
 import { applyToWorktree } from "./fold-worktree.ts";
 import { showsSupervisorAlive } from "./running-time.ts";
 import type { MutableAgentState, MutableRunState, RunState } from "./state.ts";
@@ -91,7 +91,7 @@ function begin(event: Event): MutableRunState {
     pendingInputs: new Map(),
     inputCount: 0,
     callIds: new Set(),
-    pausedUntil: new Map(),
+    rateLimitedUntil: new Map(),
     lastReply: new Map(),
     reached: new Set(),
     processes: [],

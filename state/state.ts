@@ -51,7 +51,7 @@ export interface MutableRunState {
   inputCount: number;
   callIds: Set<string>;
   /** By model: until when its server asked to be left alone, and the `seq` of its latest reply. */
-  pausedUntil: Map<string, number>;
+  rateLimitedUntil: Map<string, number>;
   lastReply: Map<string, number>;
   /** Providers that have accepted a connection in this run. */
   reached: Set<string>;

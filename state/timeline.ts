@@ -1,5 +1,5 @@
 import type { Event, EventOf } from "../protocol/events.ts";
-import { type Activity, activityOf } from "./activity.ts";
+import { type DisplayState, displayStateOf } from "./display-state.ts";
 import { runningMs } from "./running-time.ts";
 import type { RunSnapshot } from "./snapshot.ts";
 import type { RunState } from "./state.ts";
@@ -29,7 +29,7 @@ export interface Lane {
 /** By agent. */
 export type Timeline = Map<string, Lane>;
 
-const PHASES: Partial<Record<Activity, Phase>> = {
+const PHASES: Partial<Record<DisplayState, Phase>> = {
   model: "model",
   tool: "tool",
   waiting: "waiting",
@@ -53,7 +53,7 @@ export function extendTimeline(timeline: Timeline, run: RunState, event: Event):
     lane.marks.push({ at, cause: event.cause, action: event.action });
     if (lane.marks.length > MAX_SEGMENTS) lane.marks.shift();
   }
-  const phase = PHASES[activityOf(run, agent, true, at)];
+  const phase = PHASES[displayStateOf(run, agent, true, at)];
   // An agent between two steps is about to ask its model, but that time is not the model's.
   enter(lane, phase === "model" && !agent.modelRequest ? undefined : phase, at);
 }

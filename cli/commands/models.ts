@@ -1,6 +1,6 @@
 import { formatTokens } from "../../dashboard/text.ts";
 import { loadSettings } from "../../orchestrator/settings/load.ts";
-import { MAKERS } from "../../orchestrator/settings/models/built-in-providers.ts";
+import { HOSTED_PROVIDERS } from "../../orchestrator/settings/models/built-in-providers.ts";
 import { type UsableModel, usableModels } from "../../orchestrator/settings/servers/usable-models.ts";
 import { redact } from "../../protocol/secrets.ts";
 import { print, printJson, tell } from "../output/print.ts";
@@ -17,7 +17,7 @@ export async function models({ cwd, options: { config, json } }: Invocation<{ js
   for (const note of notes) tell(redact(note, settings.secrets));
   if (json) return printJson([models]);
   if (models.length === 0) {
-    const keys = MAKERS.map(({ keys }) => keys[0]).join(", ");
+    const keys = HOSTED_PROVIDERS.map(({ keys }) => keys[0]).join(", ");
     return print(`There is no model to use. Start Ollama and pull one, or set one of these:\n${keys}`);
   }
   const rows = [["MODEL", "WINDOW", "INPUT", "OUTPUT", "IMAGES", "EFFORT"], ...models.map(rowOf)];

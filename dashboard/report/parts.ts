@@ -1,9 +1,9 @@
-import type { Activity } from "../../state/activity.ts";
+import type { DisplayState } from "../../state/display-state.ts";
 import type { RunStatus } from "../../state/snapshot.ts";
 import type { AgentState } from "../../state/state.ts";
 import { type Html, html } from "./html.ts";
 
-const SIGNS: Partial<Record<Activity | RunStatus, string>> = {
+const SIGNS: Partial<Record<DisplayState | RunStatus, string>> = {
   succeeded: "✓",
   failed: "✕",
   aborted: "■",
@@ -11,7 +11,7 @@ const SIGNS: Partial<Record<Activity | RunStatus, string>> = {
 };
 
 /** A sign and a word, so that colour is never the only signal. */
-export function badge(status: Activity | RunStatus, cause?: string): Html {
+export function badge(status: DisplayState | RunStatus, cause?: string): Html {
   return html`<span class="badge ${status}">${SIGNS[status] ?? "●"} ${status}${cause && `: ${cause}`}</span>`;
 }
 

@@ -9,7 +9,7 @@ import type { ModelCatalog } from "../settings/settings.ts";
  * A command is only an event; the agents then act on the state. So one that is in the journal takes effect
  * once, before a crash or after it. `models` is absent when the run is not live.
  */
-export function eventFor(command: RecordedCommand, state: RunState, models?: ModelCatalog): Draft {
+export function commandToEvent(command: RecordedCommand, state: RunState, models?: ModelCatalog): Draft {
   switch (command.action) {
     case "steer": {
       const { text, followUp } = command;

@@ -8,7 +8,7 @@ import type { Settings } from "../settings/settings.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { AgentRunners } from "./agent/runners.ts";
-import { eventFor } from "./commands.ts";
+import { commandToEvent } from "./commands.ts";
 import { KnownModels } from "./models/known-models.ts";
 import { ServerLoad } from "./models/server-load.ts";
 import { ABORTED, type Defer, LEFT_BEHIND, type Outcome } from "./plans/outcome.ts";
@@ -63,7 +63,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     async command(command) {
       if (!Value.Check(Command, command)) throw new UsageError("That is not a command that this run knows.");
       if (command.action === "suspend") return suspension.begin(ASKED_TO_STOP, command.graceMs);
-      writer.record(eventFor(command, writer.state, settings.models));
+      writer.record(commandToEvent(command, writer.state, settings.models));
       await writer.written();
     },
     liveOutput: async ({ agent }) => writer.redact(run.streams.liveOutput(agent)),

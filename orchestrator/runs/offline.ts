@@ -2,7 +2,7 @@ import type { Command } from "../../protocol/control.ts";
 import type { Secrets } from "../../protocol/secrets.ts";
 import { exportLive } from "../../tracing/export.ts";
 import { endAgent } from "../engine/agent/end.ts";
-import { checkUnfinished, eventFor } from "../engine/commands.ts";
+import { checkUnfinished, commandToEvent } from "../engine/commands.ts";
 import { ABORTED, outcomeOf } from "../engine/plans/outcome.ts";
 import { takeOver } from "../engine/take-over.ts";
 import { loadSettings } from "../settings/load.ts";
@@ -52,7 +52,7 @@ export function commandOffline(context: ServiceContext, id: string, command: Com
     }
     // Only while its approval is still open does the journal show that a call never ran, and so may run.
     if (command.action === "answer") await takeOver(writer);
-    writer.record(eventFor(command, writer.state));
+    writer.record(commandToEvent(command, writer.state));
     if (command.action === "abort") await endAborted(writer, context.env);
     return true;
   });

@@ -1,12 +1,12 @@
-import { type Activity, backoffUntil, pendingInputsOf } from "../../../state/activity.ts";
 import type { AgentSummary } from "../../../state/agent-summary.ts";
+import { backoffUntil, type DisplayState, pendingInputsOf } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { describeCall, formatDuration, oneLine, plural } from "../../text.ts";
 import type { Scene } from "../scene.ts";
 import { accent, alarm, bad, dim, good, patient, plain, type Style, thought, wary } from "./style.ts";
 
 /** Every state is shown by its own sign and its name, so none is told by colour alone. */
-export const LOOKS: Record<Activity | "quiet", { sign: string; style: Style; meaning: string }> = {
+export const LOOKS: Record<DisplayState | "quiet", { sign: string; style: Style; meaning: string }> = {
   blocked: { sign: "?", style: alarm, meaning: "waits for your answer" },
   quiet: { sign: "!", style: alarm, meaning: "no progress for a while" },
   backoff: { sign: "↻", style: wary, meaning: "waits to ask its model again" },

@@ -1,3 +1,4 @@
+import { NEARLY_FULL } from "../../../protocol/compaction.ts";
 import { type AgentSummary, isWorking, summarizeAgent } from "../../../state/agent-summary.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { formatCost, formatCount } from "../../text.ts";
@@ -10,7 +11,6 @@ import { alarm, dim, wary } from "./style.ts";
 const STATE_WIDTH = 11;
 const MIN_DOING_WIDTH = 18;
 const ROOMY = 96;
-const NEARLY_FULL = 0.8;
 
 interface Column {
   heading: string;

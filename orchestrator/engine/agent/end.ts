@@ -1,4 +1,4 @@
-import { pendingInputsOf } from "../../../state/activity.ts";
+import { pendingInputsOf } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { branchOf, hasLiveDescendant, usersOf, worktreeOf } from "../../../state/tree.ts";
 import { messageOf } from "../../../system/errors.ts";

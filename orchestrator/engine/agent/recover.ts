@@ -1,6 +1,6 @@
 import { providerOf } from "../../../protocol/assignment.ts";
 import type { Failure } from "../../../protocol/failure.ts";
-import { hasTurnsToCompact } from "../../../state/activity.ts";
+import { hasTurnsToCompact } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { lineageOf } from "../../../state/tree.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";

@@ -1,14 +1,13 @@
+import { NEARLY_FULL } from "../../../protocol/compaction.ts";
 import type { Failure } from "../../../protocol/failure.ts";
 import type { ContextSize } from "../../../protocol/supervision.ts";
-import { isFinished } from "../../../state/activity.ts";
+import { isFinished } from "../../../state/display-state.ts";
 import type { AgentState, Letter } from "../../../state/state.ts";
 import { hasLiveDescendant } from "../../../state/tree.ts";
 import type { Run } from "../run.ts";
 import type { Attempt } from "./attempt.ts";
 import { findProblem, isCheckDue, type OutputProblem } from "./output-problems.ts";
 
-/** The share of the window at which a conversation is compacted. The rest is room for a reply and its results. */
-const NEARLY_FULL = 0.8;
 /** Where much of the window cannot be freed: the share of the rest, taken as a tenth of the window at least. */
 const REST_NEARLY_FULL = 0.7;
 

@@ -1,7 +1,7 @@
 import type { EventOf } from "../../../protocol/events.ts";
 import type { Failure } from "../../../protocol/failure.ts";
 import type { Usage } from "../../../protocol/usage.ts";
-import { pendingInputsOf } from "../../../state/activity.ts";
+import { pendingInputsOf } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { asShown } from "../../../system/text/terminal-text.ts";
 import type { RunWriter } from "../../store/run-writer.ts";

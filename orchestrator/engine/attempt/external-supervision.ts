@@ -1,7 +1,7 @@
 import type { Draft } from "../../../protocol/events.ts";
 import { NO_USAGE } from "../../../protocol/usage.ts";
-import { pendingInputsOf } from "../../../state/activity.ts";
 import { conversationOf } from "../../../state/conversation.ts";
+import { pendingInputsOf } from "../../../state/display-state.ts";
 import { isFamily } from "../../settings/models/model-names.ts";
 import type { ExternalSupervision } from "../runtimes/external/supervision.ts";
 import type { Attempt } from "./attempt.ts";

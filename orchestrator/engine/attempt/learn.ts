@@ -1,7 +1,7 @@
 import type { Failure } from "../../../protocol/failure.ts";
 import type { ModelGrant } from "../../../protocol/supervision.ts";
 import type { Usage } from "../../../protocol/usage.ts";
-import { hasTurnsToCompact } from "../../../state/activity.ts";
+import { hasTurnsToCompact } from "../../../state/display-state.ts";
 import type { Run } from "../run.ts";
 import { GRACE_MS } from "../suspension.ts";
 import type { Attempt } from "./attempt.ts";

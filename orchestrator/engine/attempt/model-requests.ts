@@ -3,7 +3,7 @@ import type { Model } from "../../../protocol/assignment.ts";
 import { callsOf, type Reply } from "../../../protocol/conversation.ts";
 import type { Effort } from "../../../protocol/effort.ts";
 import type { ModelGrant, Supervision } from "../../../protocol/supervision.ts";
-import { backoffUntil } from "../../../state/activity.ts";
+import { backoffUntil } from "../../../state/display-state.ts";
 import { steadyNow } from "../../../system/clock.ts";
 import { messageOf, UsageError } from "../../../system/errors.ts";
 import { modelOf } from "../agent/profile.ts";

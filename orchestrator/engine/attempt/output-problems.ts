@@ -1,7 +1,7 @@
 import ms from "ms";
 import type { EventOf } from "../../../protocol/events.ts";
 import type { Failure } from "../../../protocol/failure.ts";
-import { isFinished } from "../../../state/activity.ts";
+import { isFinished } from "../../../state/display-state.ts";
 import { repeatsOf } from "../../../state/repetition.ts";
 import type { Letter } from "../../../state/state.ts";
 import { worktreeOf } from "../../../state/tree.ts";

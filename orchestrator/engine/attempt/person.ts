@@ -1,5 +1,5 @@
 import type { EventOf } from "../../../protocol/events.ts";
-import { pendingInputsOf } from "../../../state/activity.ts";
+import { pendingInputsOf } from "../../../state/display-state.ts";
 import type { Attempt } from "./attempt.ts";
 
 /** Resolves to the person's answer, or to undefined when nobody is there. A replayed call finds its request again. */

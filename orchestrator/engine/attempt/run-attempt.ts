@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { existsSync } from "node:fs";
 import ms from "ms";
 import type { Failure } from "../../../protocol/failure.ts";
-import { waitsForPerson } from "../../../state/activity.ts";
+import { waitsForPerson } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { Countdown } from "../../../system/countdown.ts";
 import { messageOf } from "../../../system/errors.ts";

@@ -1,4 +1,4 @@
-import { pendingInputsOf } from "../../../state/activity.ts";
+import { pendingInputsOf } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import type { Slot } from "../slots.ts";

@@ -2,7 +2,7 @@ import type { ToolResult } from "../../../protocol/conversation.ts";
 import type { AgentsArguments } from "../../../protocol/delegation.ts";
 import type { EventOf } from "../../../protocol/events.ts";
 import { checkText } from "../../../protocol/plan.ts";
-import { activityOf } from "../../../state/activity.ts";
+import { displayStateOf } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { descendantsOf, usersOf, worktreeOf } from "../../../state/tree.ts";
 import { UsageError } from "../../../system/errors.ts";
@@ -60,7 +60,7 @@ export async function manageAgents(attempt: Attempt, call: AgentsCall, reports: 
 
 function describe({ run }: Attempt, agent: AgentState): string {
   const state = [
-    activityOf(run.writer.state, agent, true),
+    displayStateOf(run.writer.state, agent, true),
     agent.ended?.cause,
     ...agent.calls.values().map(({ tool }) => tool),
   ];

@@ -15,7 +15,7 @@ export interface Provider extends ProviderEntry {
   sdkHeaders?: [name: string, value: string][];
 }
 
-interface Maker extends Pick<Provider, "name" | "api" | "baseUrl"> {
+interface HostedProvider extends Pick<Provider, "name" | "api" | "baseUrl"> {
   /** The first of these that is set holds the key. */
   keys: [string, ...string[]];
   defaultModel: string;
@@ -25,7 +25,7 @@ interface Maker extends Pick<Provider, "name" | "api" | "baseUrl"> {
 
 /** With no model set, the first of these that has a key gives it. */
 // biome-ignore format: a table
-export const MAKERS: Maker[] = [
+export const HOSTED_PROVIDERS: HostedProvider[] = [
   { name: "anthropic", api: "anthropic", baseUrl: "https://api.anthropic.com",
     keys: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"], defaultModel: "claude-sonnet-5-6", hasVariables: true },
   { name: "openai", api: "openai-responses", baseUrl: "https://api.openai.com/v1",
@@ -46,7 +46,7 @@ export const MAKERS: Maker[] = [
 
 export function builtInProviders(env: NodeJS.ProcessEnv): Provider[] {
   return [
-    ...MAKERS.map(({ name, api, baseUrl, keys, hasVariables }) => ({
+    ...HOSTED_PROVIDERS.map(({ name, api, baseUrl, keys, hasVariables }) => ({
       name,
       maker: name,
       api,

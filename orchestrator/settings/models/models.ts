@@ -5,13 +5,13 @@ import type { Findings } from "../findings.ts";
 import type { Layer } from "../layers.ts";
 import { suggest } from "../nearest.ts";
 import type { Kept, ModelCatalog, Settings } from "../settings.ts";
-import { MAKERS, type Provider } from "./built-in-providers.ts";
+import { HOSTED_PROVIDERS, type Provider } from "./built-in-providers.ts";
 import { factsOf, type ModelFacts } from "./model-facts.ts";
 import { ModelNames, providerOf } from "./model-names.ts";
 import { usualKeyVariables } from "./provider-keys.ts";
 import { headersOf, isWebAddress, providersOf } from "./providers.ts";
 
-const DEFAULTS = MAKERS.map(({ name, defaultModel }) => `${name}/${defaultModel}`);
+const DEFAULTS = HOSTED_PROVIDERS.map(({ name, defaultModel }) => `${name}/${defaultModel}`);
 
 /** The model of a top-level agent that names none. */
 export function defaultModel({ model, models }: Pick<Settings, "model" | "models">): Model {

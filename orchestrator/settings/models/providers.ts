@@ -2,7 +2,7 @@ import { UsageError, within } from "../../../system/errors.ts";
 import type { Layer } from "../layers.ts";
 import { expandVariables, variable } from "../variables.ts";
 import type { Provider } from "./built-in-providers.ts";
-import { builtInProviders, MAKERS } from "./built-in-providers.ts";
+import { builtInProviders, HOSTED_PROVIDERS } from "./built-in-providers.ts";
 
 /** People give their own servers the other makers' names, and such a server must not get that maker's key. */
 const ALWAYS_ADJUSTED = ["anthropic", "openai", "openrouter", "ollama"];
@@ -41,7 +41,7 @@ export function providersOf(layers: Layer[], env: NodeJS.ProcessEnv): Map<string
   return providers;
 }
 
-const MAKER_BY_HOST = new Map(MAKERS.map(({ name, baseUrl }) => [new URL(baseUrl).host, name]));
+const MAKER_BY_HOST = new Map(HOSTED_PROVIDERS.map(({ name, baseUrl }) => [new URL(baseUrl).host, name]));
 
 export const makerAt = (address = "") => MAKER_BY_HOST.get(URL.parse(address)?.host ?? "");
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { MAKERS } from "../../../orchestrator/settings/models/built-in-providers.ts";
+import { HOSTED_PROVIDERS } from "../../../orchestrator/settings/models/built-in-providers.ts";
 import { defaultModel } from "../../../orchestrator/settings/models/models.ts";
 import { LOCAL, machine, PROJECT, USER } from "./machine.ts";
 
@@ -22,7 +22,7 @@ describe("a key in the environment is all the set-up there is", () => {
     expect(defaultModel(await machine({}, env).load())).toMatchObject({ ...model, apiKey: KEY });
   });
 
-  test.each(MAKERS.flatMap(({ name, keys }) => keys.map((key) => [key, name])))(
+  test.each(HOSTED_PROVIDERS.flatMap(({ name, keys }) => keys.map((key) => [key, name])))(
     "%s gives a model of %s that has a price, and commands do not see it",
     async (key, provider) => {
       const settings = await machine({}, { [key]: KEY }).load({ maxCost: 1 });

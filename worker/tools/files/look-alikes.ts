@@ -12,7 +12,7 @@ const LOOK_ALIKES: [RegExp, string][] = [
 const MAX_NAMED = 8;
 
 /** The same for two texts that a reader could not tell apart. */
-export function appearanceOf(text: string): string {
+function appearanceOf(text: string): string {
   return LOOK_ALIKES.reduce((rest, [fancy, plain]) => rest.replace(fancy, plain), text.normalize("NFKD"));
 }
 

@@ -4,10 +4,11 @@ import { steadyNow } from "../system/clock.ts";
 import type { AgentState, RunState } from "./state.ts";
 import { hasLiveDescendant } from "./tree.ts";
 
-export type Activity =
+/** The one word for what an agent is doing, which is its `state` in every view. */
+export type DisplayState =
   "queued" | "model" | "tool" | "waiting" | "backoff" | "blocked" | "suspended" | EventOf<"agent.ended">["status"];
 
-export function activityOf(run: RunState, agent: AgentState, supervised: boolean, now = steadyNow()): Activity {
+export function displayStateOf(run: RunState, agent: AgentState, supervised: boolean, now = steadyNow()): DisplayState {
   if (agent.ended) return agent.ended.status;
   if (run.ended || !supervised) return "suspended";
   if (!agent.attempt) return "queued";
@@ -22,7 +23,7 @@ export function activityOf(run: RunState, agent: AgentState, supervised: boolean
 
 /** When an agent may ask its model again: after its own delay, and any pause that the server asked of everyone. */
 export function backoffUntil(run: RunState, agent: AgentState, model = nextModelOf(agent)): number {
-  return Math.max(agent.retryAt ?? 0, (model && run.pausedUntil.get(model)) || 0);
+  return Math.max(agent.retryAt ?? 0, (model && run.rateLimitedUntil.get(model)) || 0);
 }
 
 /** Its attempt names one only until a request has shown which it really asks. */
@@ -36,7 +37,7 @@ export function pendingInputsOf(run: RunState, agent: AgentState): EventOf<"requ
 
 /** Whether a person is what holds an agent up: it has asked one, or it waits for agents of which one has. */
 export function waitsForPerson(run: RunState, agent: AgentState): boolean {
-  const isWaiting = activityOf(run, agent, true) === "waiting";
+  const isWaiting = displayStateOf(run, agent, true) === "waiting";
   return run.pendingInputs
     .values()
     .some((request) => request.agent === agent.id || (isWaiting && request.agent.startsWith(`${agent.id}.`)));

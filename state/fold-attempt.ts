@@ -55,7 +55,10 @@ function endRequest(run: MutableRunState, agent: MutableAgentState, event: Event
   if (reply || (failure && !failure.unreachable)) run.reached.add(providerOf(model));
   if (reply) run.lastReply.set(model, event.seq);
   if (failure?.cause === "rate_limit" && failure.retryAfterMs) {
-    run.pausedUntil.set(model, Math.max(run.pausedUntil.get(model) ?? 0, run.lastEventAt + failure.retryAfterMs));
+    run.rateLimitedUntil.set(
+      model,
+      Math.max(run.rateLimitedUntil.get(model) ?? 0, run.lastEventAt + failure.retryAfterMs),
+    );
   }
   const thinker = isSummary ? agent.compaction : agent.work;
   if (thinker && failure?.detail === "thinking") thinker.outOfRoom = (thinker.outOfRoom ?? 0) + 1;
