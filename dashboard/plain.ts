@@ -37,7 +37,7 @@ export async function printProgress(
 export function plainLine(run: RunState, event: Event): string | undefined {
   if (event.type === "warning")
     return `warning: ${event.agent ? `agent ${event.agent}: ` : ""}${sanitize(event.message)}`;
-  if (event.type === "run.started") return `run ${run.id} ${event.seq === 1 ? "started" : "resumed"}`;
+  if (event.type === "run.started" && !event.offline) return `run ${run.id} ${event.seq === 1 ? "started" : "resumed"}`;
   const agent = "agent" in event ? run.agents.get(event.agent) : undefined;
   const news = agent && newsOf(run, agent, event);
   return news && `[${agent.id} ${oneLine(agent.name, 40)}] ${news}`;

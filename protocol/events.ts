@@ -66,6 +66,8 @@ const RunEvent = Type.Union([
     version: Optional(Text()),
     host: Optional(Text()),
     commit: Optional(Text()),
+    /** It only ends what was aborted while the run lay suspended, and is no resume. */
+    offline: Optional(Flag()),
     /** The trace context that Brood itself was started in. */
     outer: Optional(TraceCarrier),
     project: Text(),

@@ -3,7 +3,7 @@ import { addUsage, NO_USAGE, UNKNOWN_USAGE } from "../protocol/usage.ts";
 import { addAgent, applyToAgent, noFailures, setOutcome } from "./fold-agent.ts";
 import { applyToSpans } from "./fold-attempt.ts";
 import { applyToWorktree } from "./fold-worktree.ts";
-import { showsSupervisorAlive } from "./running-time.ts";
+import { currentPeriod, showsSupervisorAlive } from "./running-time.ts";
 import type { MutableAgentState, MutableRunState, RunState } from "./state.ts";
 
 /** The state after these events. It reads no clock, setting or file, so every reader of a journal sees the same run. */
@@ -21,11 +21,11 @@ export function advance(state: RunState | undefined, event: Event): RunState {
   // A merge may come days after the run, and adds nothing to its time.
   const isLate = run.ended !== undefined && event.type.startsWith("changes.");
   if (!isLate) run.lastEventAt = Date.parse(event.time);
-  const period = run.periods.at(-1);
-  if (period && !run.ended && showsSupervisorAlive(event)) period.end = Math.max(period.end, run.lastEventAt);
+  const period = currentPeriod(run);
+  if (period && showsSupervisorAlive(event)) period.end = Math.max(period.end, run.lastEventAt);
   switch (event.type) {
     case "run.started":
-      run.periods.push({ start: run.lastEventAt, end: run.lastEventAt });
+      if (!event.offline) run.periods.push({ start: run.lastEventAt, end: run.lastEventAt });
       if (state) resume(run, event);
       break;
     case "run.ended":

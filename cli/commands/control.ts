@@ -40,7 +40,7 @@ export function abort({ cwd, args: [run, agent] }: Invocation<unknown, [string, 
 export async function suspend({ cwd, args: [reference], options: { grace } }: Invocation<{ grace?: string }>) {
   const graceMs = grace === undefined ? 0 : parseDuration(grace, "--grace");
   const runs = openService(cwd);
-  const onAsked = () => graceMs > 0 && tell(`Running requests and calls have ${grace} to finish.`);
+  const onAsked = () => graceMs > 0 && tell(`Waiting up to ${grace} for running requests and calls to finish.`);
   tell(verdictOf(await runs.suspend(await runs.find(reference), { graceMs, onAsked })));
 }
 

@@ -53,6 +53,7 @@ export async function converse({ cwd, options }: Invocation<Flags>): Promise<num
 /** One run, started by the first message, steered while it works, and resumed when it has ended. */
 class Talk {
   run?: SupervisedRun;
+  #suspended?: SupervisedRun;
   #latest: Promise<unknown> = Promise.resolve();
   readonly #runs: Runs;
   readonly #cwd: string;
@@ -74,7 +75,8 @@ class Talk {
   /** Whether there was work to suspend. */
   suspend(why?: Interruption): boolean {
     const live = this.run && this.#runs.supervisors.get(this.run.id);
-    if (!live || live.isSuspending) return false;
+    if (!live || live === this.#suspended) return false;
+    this.#suspended = live;
     live.suspend(why);
     return true;
   }

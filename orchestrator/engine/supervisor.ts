@@ -23,6 +23,7 @@ export interface Supervisor extends ControlMethods {
   /** Resolves when every process is gone and the run has been let go. Rejects when the journal cannot be written. */
   readonly outcome: Promise<EventOf<"run.ended">>;
   suspend(reason: SuspensionReason): void;
+  isSuspending(): boolean;
 }
 
 export interface SupervisorOptions {
@@ -43,7 +44,7 @@ export interface SupervisorOptions {
 export async function startSupervisor(options: SupervisorOptions): Promise<Supervisor> {
   const { writer, settings, runtimes, env, interactive, started } = options;
   const slots = new Slots(settings.limits.concurrency);
-  const suspension = new Suspension(slots);
+  const suspension = new Suspension(slots, writer);
   const decided = new AbortController();
   const run: Run = {
     writer,
@@ -99,7 +100,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     return writer.state.ended as EventOf<"run.ended">;
   })();
   await writer.written().catch(() => outcome);
-  return { ...control, outcome, suspend };
+  return { ...control, outcome, suspend, isSuspending: () => suspension.reason !== undefined };
 }
 
 async function firstVerdict(run: Run, message: string | undefined, defer: Defer): Promise<Outcome> {

@@ -1,6 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isWait } from "../../protocol/delegation.ts";
 import type { Failure } from "../../protocol/failure.ts";
+import { isFinished } from "../../state/display-state.ts";
+import type { AgentState } from "../../state/state.ts";
+import type { RunWriter } from "../store/run-writer.ts";
 import type { Slots } from "./slots.ts";
 
 const POLL_MS = 25;
@@ -16,9 +20,11 @@ export class Suspension {
   /** Set from the first step on. */
   reason?: SuspensionReason;
   readonly #slots: Slots;
+  readonly #writer: RunWriter;
   readonly #stop = new AbortController();
 
-  constructor(slots: Slots) {
+  constructor(slots: Slots, writer: RunWriter) {
+    this.#writer = writer;
     this.#slots = slots;
     setMaxListeners(0, this.#stop.signal);
   }
@@ -26,6 +32,11 @@ export class Suspension {
   /** Aborts at the second step. */
   get signal(): AbortSignal {
     return this.#stop.signal;
+  }
+
+  /** A person's grace is for what is running. A call that began now could be cut off, where it can wait for the resume. */
+  get holdsCalls(): boolean {
+    return this.reason?.cause === "user";
   }
 
   /** The first reason stands, unless a later one allows no grace. A person can still cut a grace short. */
@@ -37,12 +48,14 @@ export class Suspension {
   }
 
   async #drain(graceMs: number): Promise<void> {
+    const isWorking = (agent: AgentState) =>
+      agent.modelRequest ||
+      isFinished(agent) ||
+      (this.holdsCalls ? agent.tools.values().some((call) => !isWait(call)) : agent.calls.size + agent.tools.size > 0);
+    // An agent that is about to end may take the run's outcome with it.
     const isBusy = () =>
-      this.#slots.holders
-        .values()
-        .some(
-          ({ attempt, modelRequest, calls, tools }) => attempt && (modelRequest || calls.size > 0 || tools.size > 0),
-        );
+      this.#slots.holders.values().some((agent) => agent.attempt && isWorking(agent)) ||
+      this.#writer.state.agents.values().some(({ pendingOutcome, ended }) => pendingOutcome && !ended);
     const deadline = performance.now() + graceMs;
     while (performance.now() < deadline && !this.signal.aborted && isBusy()) await sleep(POLL_MS);
     this.#stop.abort();

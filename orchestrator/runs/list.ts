@@ -11,12 +11,17 @@ export type RunListing =
   | Omit<RunSummary, "runningMs" | "models" | "interruptedMerges">
   | { run: string; status: "unreadable"; startedAt: number; error: string; isNewer: boolean };
 
-export async function listRun(store: RunStore, { id, startedAt }: StoredRun): Promise<RunListing> {
+/** A suspended run is read whole only `withInputs`, for the questions that it still has open. */
+export async function listRun(
+  store: RunStore,
+  { id, startedAt }: StoredRun,
+  { withInputs = false } = {},
+): Promise<RunListing> {
   let view: JournalView | undefined;
   try {
     view = await store.open(id);
     const run = fold(view.readRunEvents());
-    if (!run.ended || run.ended.status === "suspended") return summarizeRun(new RunReader(view).read());
+    if (!run.ended || (withInputs && run.ended.status === "suspended")) return summarizeRun(new RunReader(view).read());
     const summary = summarizeRun({ run, supervised: false, now: run.lastEventAt, liveOutput: NO_OUTPUT });
     return { ...summary, usage: run.ended.usage };
   } catch (error) {

@@ -70,7 +70,11 @@ async function endAborted(writer: RunWriter, env: NodeJS.ProcessEnv): Promise<vo
   await takeOver(writer);
   const { cause, message, signal } = state.ended ?? {};
   const { seq, time, run, plan, ...kept } = state.started;
-  const started = { ...kept, ...(await describeStart(kept.cwd, withoutKeys(env, kept.keyVariables ?? []))) };
+  const started = {
+    ...kept,
+    offline: true,
+    ...(await describeStart(kept.cwd, withoutKeys(env, kept.keyVariables ?? []))),
+  };
   writer.record(started);
   const workspace = new Workspace(writer, env);
   // A child is created after its parent, and so ends before it.

@@ -22,7 +22,7 @@ export interface SupervisedRun {
   outcome: Promise<EventOf<"run.ended">>;
   /** Resolves soon after the outcome, when its spans have been sent: to a warning, if they could not be. */
   exported: Promise<string | undefined>;
-  /** Whether this process has asked it to stop. */
-  readonly isSuspending: boolean;
+  /** Whether it has begun to stop, whoever asked for that. */
+  isSuspending(): boolean;
   suspend(why?: Interruption): void;
 }

@@ -51,7 +51,8 @@ export class Runs {
   /** Newest first, a line's worth of each. */
   async list({ limit }: { limit?: number } = {}): Promise<RunListing[]> {
     const listings: RunListing[] = [];
-    for (const run of (await this.stored()).slice(0, limit)) listings.push(await listRun(this.#context.store, run));
+    for (const run of (await this.stored()).slice(0, limit))
+      listings.push(await listRun(this.#context.store, run, { withInputs: true }));
     return listings;
   }
 
@@ -94,7 +95,7 @@ export class Runs {
    */
   async message(request: Omit<Resume, "kind"> & { message: string }): Promise<SupervisedRun | undefined> {
     const live = this.supervisors.get(request.run);
-    if (live && !live.isSuspending) {
+    if (live && !live.isSuspending()) {
       try {
         await live.view.command({ action: "steer", agent: "1", text: request.message });
         return undefined;

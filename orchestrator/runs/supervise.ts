@@ -41,19 +41,15 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
   });
   const command = (given: Command) =>
     over.signal.aborted ? sendCommand(context, id, given) : supervisor.command(given);
-  const run = {
+  return {
     id,
     view: { ...journal, command },
     after,
     outcome,
     exported: exportLive(journal, { after }, env),
-    isSuspending: false,
-    suspend(why: Interruption = {}) {
-      run.isSuspending = true;
-      supervisor.suspend(reasonFor(why));
-    },
+    isSuspending: supervisor.isSuspending,
+    suspend: (why = {}) => supervisor.suspend(reasonFor(why)),
   };
-  return run;
 }
 
 function reasonFor(why: Interruption): SuspensionReason {

@@ -17,8 +17,8 @@ export function isPresent(path: string): boolean {
   const folder = dirname(path);
   try {
     if (lstatSync(path, { throwIfNoEntry: false })) return true;
-  } catch {
-    return existsSync(folder);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ELOOP") return existsSync(folder);
   }
   if (!existsSync(folder) && isPresent(folder)) throw new UsageError(`${folder} is a link to nothing.`);
   return false;
@@ -70,7 +70,7 @@ export function markdownFiles(root: string, findings: Pick<Findings, "orSkip">, 
       for (const entry of only ? [only] : entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
         const path = join(folder, entry.name);
         if (/\.md$/i.test(entry.name)) files.push(path);
-        else if (entry.isDirectory() || (entry.isSymbolicLink() && existsSync(`${path}/`)))
+        else if (entry.isDirectory() || (entry.isSymbolicLink() && (existsSync(`${path}/`) || !existsSync(path))))
           queue.push({ folder: path, depth: depth + 1 });
       }
     });

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { basename, relative } from "node:path";
 import { UsageError } from "../../system/errors.ts";
 import { foldersUpward, isWithin } from "../../system/paths.ts";
@@ -12,6 +13,7 @@ const PROSE = /\.(md[cx]?|markdown|txt)$|rules$|^readme$/i;
  * trusted. Otherwise a cloned repository could have any of the person's files sent to the model.
  */
 export function checkLinks(path: string, where: Where, root = where.project): void {
+  if (!existsSync(path)) return; // Nothing can be read through it, and reading it says why.
   const inside = realPath(root);
   const leaves = (each: string) => each !== root && isWithin(root, each) && !isWithin(inside, realPath(each));
   const exit = leaves(path) && foldersUpward(path).findLast(leaves);

@@ -2,8 +2,10 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { expect, test } from "vitest";
+import { openDatabase } from "../../orchestrator/store/database.ts";
+import { listRunFolders } from "../../orchestrator/store/folders.ts";
 import { expectWhole, only, parseLines } from "../support/journal.ts";
-import { call } from "../support/model.ts";
+import { call, httpError } from "../support/model.ts";
 import { needs } from "../support/needs.ts";
 import { openTerminal } from "../support/terminal.ts";
 import { createWorld } from "../support/world.ts";
@@ -123,4 +125,24 @@ test("prune leaves a newer Brood's run alone", async () => {
   journal.exec("PRAGMA user_version = 99");
   journal.close();
   expect((await world.brood("prune", "--older-than", "0s")).stdout).toContain("Deleted 0 of 1");
+});
+
+test("prune spares a suspended run whose agents' events are damaged", async () => {
+  const world = await createWorld([httpError(401)]);
+  const { outcome } = await world.run("Go");
+  const journal = openDatabase(join(listRunFolders(world.store)[0].folder, "journal.db"), {});
+  journal.exec("UPDATE events SET body = '{' WHERE agent IS NOT NULL");
+  journal.close();
+  expect(outcome.status).toBe("suspended");
+  expect((await world.brood("prune", "--older-than", "1ms")).stdout).toContain("spared 1 suspended");
+});
+
+test("aborting a suspended run is no resume, and adds nothing to its running time", async () => {
+  const world = await createWorld([httpError(401)]);
+  await world.run("Go");
+  const figures = async () => /Running time.*?Agents/s.exec((await world.brood("report", "-o", "-")).stdout)[0];
+  const before = await figures();
+  expect((await world.brood("abort", "last")).status).toBe(0);
+  expect(await figures()).toBe(before);
+  expect((await world.brood("watch")).stdout).not.toContain("resumed");
 });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { bash, delegate, hold } from "../support/calls.ts";
+import { bash, delegate, hold, write } from "../support/calls.ts";
 import { expectWhole, only } from "../support/journal.ts";
+import { httpError } from "../support/model.ts";
 import { createWorld } from "../support/world.ts";
 
 async function heldRun(script = [hold(), "Done"]) {
@@ -28,13 +29,32 @@ test("suspend returns once a detached run has stopped, and a resume finishes it"
 });
 
 test("with a grace, a running call finishes and nothing new begins", async () => {
-  const { world, run } = await heldRun([hold(), bash("touch next"), "Done"]);
+  const { world, run } = await heldRun([[hold(), write("next")], "Done"]);
   const suspend = world.start("suspend", "--grace", "1h");
   await suspend.printed(/1h/);
   world.write("go", "");
   expect([(await suspend.exited).status, (await run.exited).status]).toEqual([0, 3]);
   expect(only(run.events(), "tool.ended")).toMatchObject([{ status: "ok" }]);
-  expect(world.model.requests).toHaveLength(1);
+  expect([world.model.requests.length, world.exists("next")]).toEqual([1, false]);
+  expect([(await world.brood("resume")).stdout, world.exists("next")]).toEqual(["Done\n", true]);
+});
+
+test.for([
+  ["an answer", "Done", 0],
+  ["a refusal", httpError(400), 1],
+  ["a call", write("next"), 3],
+])("a reply with %s that comes within the grace counts", async ([, reply, status]) => {
+  const [asked, answered] = [Promise.withResolvers(), Promise.withResolvers()];
+  const world = await createWorld(() => {
+    asked.resolve();
+    return answered.promise;
+  });
+  const run = world.start("run", "Go");
+  await asked.promise;
+  const suspend = world.start("suspend", "--grace", "1h");
+  await suspend.printed(/1h/);
+  answered.resolve(reply);
+  expect([(await run.exited).status, (await suspend.exited).status, world.exists("next")]).toEqual([status, 0, false]);
 });
 
 test("a call that outlasts the grace is interrupted, and a second suspend cuts a long grace short", async () => {

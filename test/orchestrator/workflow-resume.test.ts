@@ -15,13 +15,13 @@ async function failThenResume(body, order) {
   const world = await createWorld(
     async ({ task }) => {
       if (isFixed) return task;
-      await gateOf(task).promise;
+      await gateOf(task.split(" ")[0]).promise;
       return task.startsWith("bad") ? httpError(400) : task;
     },
     {
       files: {
         "flow.mjs": `export default async ({ delegate }) => {
-          const step = async (key) => (await delegate({ key, task: key })).result;
+          const step = async (key, more = "") => (await delegate({ key, task: key + more })).result;
           const pause = () => new Promise((resolve) => setTimeout(resolve, 200));
           const settled = async (...branches) => {
             const ends = await Promise.allSettled(branches);
@@ -46,7 +46,7 @@ async function failThenResume(body, order) {
   expectWhole(await world.journal());
   const askedAgain = world.model.requests.slice(before).map(({ task }) => task);
   for (const gate of gates.values()) gate.resolve();
-  return { world, answer: stdout.trim() || stderr, askedAgain: askedAgain.sort() };
+  return { world, answer: stdout.trim(), stderr, askedAgain: askedAgain.sort() };
 }
 
 const BRANCHES = 'step("bad1"), step("a").then(() => step("b")), step("bad2")';
@@ -91,4 +91,31 @@ test("a step that is asked for twice is tried again once", async () => {
   const body = `return settled(step("bad1"), step("bad1"), step("a").then(() => step("b")));`;
   const { world, answer } = await failThenResume(body, ["bad1", "a", "b"]);
   expect([answer, requestsOf(world, "bad1").length]).toEqual(["bad1,bad1,b", 2]);
+});
+
+test("a failure that one branch has dealt with does not keep a later one in another branch", async () => {
+  const body = `return settled(Promise.all([step("bad1").catch(() => {}), step("a")]).then(() => step("b")), step("bad2"));`;
+  const resumed = await failThenResume(body, ["bad1", "bad2", "a", "b"]);
+  expect(resumed).toMatchObject({ answer: "b,bad2", askedAgain: ["bad2"] });
+});
+
+test.for([
+  ['const best = await Promise.any([step("bad1"), step("a")]); return step("bad2", " " + best);', "bad2 a"],
+  ['let note; step("bad1").catch(() => (note = " noted")); await step("a"); return step("bad2", note);', "bad2 noted"],
+])("a failure that was dealt with, though nothing waited for it, stays: %s", async ([body, answer]) => {
+  expect(await failThenResume(body, ["bad1", "a", "bad2"])).toMatchObject({ answer, askedAgain: [answer] });
+});
+
+test("each of several failures is tried again when the workflow throws only the first", async () => {
+  const body = `const ends = await Promise.allSettled([${BRANCHES}]);
+    return ends.map(({ value, reason }) => { if (reason) throw reason; return value; }).join();`;
+  const resumed = await failThenResume(body, ["bad1", "bad2", "a", "b"]);
+  expect(resumed).toMatchObject({ answer: "bad1,b,bad2", askedAgain: ["bad1", "bad2"] });
+});
+
+test("a resume that cannot get further says which failures stay, and keeps the workflow's own error", async () => {
+  const body = `await step("bad1").catch(() => step("spare")); throw new Error("Not good enough");`;
+  const { stderr, askedAgain } = await failThenResume(body, ["bad1", "spare"]);
+  expect(stderr).toMatch(/stay failed.*"bad1".*new key.*Not good enough/s);
+  expect(askedAgain).toEqual([]);
 });

@@ -39,6 +39,7 @@ function makeMove(attempt: Attempt, move: Move, size: ContextSize): Step | Promi
     case "succeed":
       return void run.writer.record({ type: "agent.ending", agent: agent.id, status: "succeeded" });
     case "waitForStop":
+      slot.release();
       return untilOver(attempt);
     case "acquireSlot":
       return slot.acquire();

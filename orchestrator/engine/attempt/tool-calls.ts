@@ -9,7 +9,7 @@ import { childOf, delegate } from "../delegation/delegate.ts";
 import { manageAgents } from "../delegation/manage.ts";
 import { Reports } from "../delegation/reports.ts";
 import { carrierFor, newSpanId } from "../trace-ids.ts";
-import type { Attempt } from "./attempt.ts";
+import { type Attempt, untilOver } from "./attempt.ts";
 import { newCallId } from "./model-requests.ts";
 import { askPerson } from "./person.ts";
 
@@ -31,8 +31,11 @@ export class ToolCalls {
 
   async start({ toolCallId = newCallId(), within, isFiltered, ...call }: CallStart) {
     const { run, agent, definition, slot, signal } = this.#attempt;
+    // A call inside another is part of that one, and an external runtime only reports what it has begun.
+    const canWait = !within && !definition.runtime;
     // It gave up its slot while a call before this one waited for approval.
-    if (!slot.isHeld && !within && !definition.runtime) await slot.acquire();
+    if (canWait && !slot.isHeld) await slot.acquire();
+    if (canWait && run.suspension.holdsCalls) await untilOver(this.#attempt);
     signal.throwIfAborted();
     const span = newSpanId();
     if (isFiltered) run.streams.markFiltered(span);

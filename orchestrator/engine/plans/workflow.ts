@@ -1,6 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { unredacted } from "../../../protocol/secrets.ts";
 import { messageOf, UsageError } from "../../../system/errors.ts";
+import { clipLine } from "../../../system/text/clip.ts";
 import type { Run } from "../run.ts";
 import type { Defer, Outcome } from "./outcome.ts";
 import { WorkflowProcess } from "./workflow-process.ts";
@@ -24,14 +25,49 @@ export async function loadWorkflow(file: string): Promise<void> {
   }
 }
 
-/** Runs the user's function. */
-export function runWorkflow(run: Run, { file, task }: { file: string; task: string }, defer: Defer) {
-  run.decided.throwIfAborted();
-  const outcome = Promise.withResolvers<Outcome>();
-  const fail = (message: string) => outcome.resolve({ status: "failed", message });
-  const steps = new Steps(run, new StepRetries(run, (limitMs) => code.untilIdle(limitMs)), fail);
-  const code: WorkflowProcess = new WorkflowProcess(run.writer.state.id, { delegate: (step) => steps.take(step) });
-  defer(() => code.end());
-  code.run(file, unredacted(task, run.settings.secrets)).then(outcome.resolve, (error) => fail(messageOf(error)));
-  return outcome.promise;
+/** Runs the user's function, and after a resume perhaps again: see `StepRetries`. */
+export async function runWorkflow(
+  run: Run,
+  { file, task }: { file: string; task: string },
+  defer: Defer,
+): Promise<Outcome> {
+  const { writer, settings, decided } = run;
+  const excess = Promise.withResolvers<Outcome>();
+  const retries = new StepRetries(run);
+  const steps = new Steps(run, retries, (message) => excess.resolve({ status: "failed", message }));
+  let current: WorkflowProcess | undefined;
+  defer(async () => current?.end());
+
+  async function replay(): Promise<Outcome> {
+    if (current) await current.end();
+    decided.throwIfAborted();
+    const code = new WorkflowProcess(writer.state.id, { delegate: (step) => steps.take(step) });
+    current = code;
+    retries.beginReplay(async (limitMs) => {
+      await writer.written().then(() => nextTurn()); // The steps that are ready go out first.
+      await code.untilIdle(limitMs);
+    });
+    return code
+      .run(file, unredacted(task, settings.secrets))
+      .catch((error) => ({ status: "failed", message: messageOf(error) }));
+  }
+
+  async function replayUntilSettled(): Promise<Outcome> {
+    let latest = await replay();
+    let outcome = latest;
+    while (latest.status === "failed" && retries.endReplay(latest)) {
+      const before = retries.count;
+      latest = await replay();
+      // One that tried nothing again may have failed only for a failure that was held back.
+      if (latest.status === "succeeded" || retries.count > before) outcome = latest;
+    }
+    if (outcome.status === "failed" && !outcome.failedStep && retries.kept.length > 0 && !decided.aborted) {
+      const keys = clipLine(retries.kept.map((key) => `"${key}"`).join(", "), 500);
+      const message = `These steps stay failed, since the workflow had continued from their failure: ${keys}. To run one again, give it a new key.`;
+      writer.warnOnce({ message });
+    }
+    return outcome;
+  }
+
+  return Promise.race([replayUntilSettled(), excess.promise]);
 }

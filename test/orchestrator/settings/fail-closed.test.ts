@@ -44,6 +44,22 @@ test("a slip in a trusted agent's file stops that agent alone", async () => {
   await expect(load()).rejects.toThrow("a part was removed");
 });
 
+test.each([
+  [".claude", ".claude"],
+  ["AGENTS.md", "/nowhere/outside.md"],
+])("%s as a link to %s is named as a link to nothing", async (name, target) => {
+  const { path, refusal } = machine();
+  symlinkSync(target, path(name));
+  expect(await refusal()).toContain("is a link to nothing");
+});
+
+test("a skill's folder that is a link to nothing is named", async () => {
+  const { path, load } = machine();
+  mkdirSync(path(".brood/skills"), { recursive: true });
+  symlinkSync("moved", path(".brood/skills/deploy"));
+  expect((await load()).warnings).toEqual([expect.stringMatching(/deploy.*link to nothing/)]);
+});
+
 test.each([".brood/agents", ".claude", "~/.config/brood"])("%s as a link to nothing is an error", async (name) => {
   const { path, refusal } = machine();
   mkdirSync(dirname(path(name)), { recursive: true });
