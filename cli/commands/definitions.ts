@@ -166,7 +166,7 @@ function addControlling(program: Command): void {
 
   define(program, "suspend [run]", {
     summary: "Stop a live run so that it can be resumed",
-    details: "It returns once the run has stopped. A call that is interrupted is not run again by the resume.",
+    details: "It returns once the run has stopped. Without a grace, running requests and calls are interrupted.",
     examples: ["brood suspend", "brood suspend last --grace 2m"],
     load: async () => (await import("./control.ts")).suspend,
   }).option("--grace <duration>", "start nothing new, and let running requests and calls finish for this long");
