@@ -4,6 +4,7 @@ import type { EventSource } from "../state/event-source.ts";
 import { RunReader } from "../state/reader.ts";
 import { runningMs } from "../state/running-time.ts";
 import type { AgentState, RunState } from "../state/state.ts";
+import { agentOf } from "../state/tree.ts";
 import {
   describeCall,
   describeProgress,
@@ -38,7 +39,7 @@ export function plainLine(run: RunState, event: Event): string | undefined {
   if (event.type === "warning")
     return `warning: ${event.agent ? `agent ${event.agent}: ` : ""}${sanitize(event.message)}`;
   if (event.type === "run.started" && !event.offline) return `run ${run.id} ${event.seq === 1 ? "started" : "resumed"}`;
-  const agent = "agent" in event ? run.agents.get(event.agent) : undefined;
+  const agent = agentOf(run, event);
   const news = agent && newsOf(run, agent, event);
   return news && `[${agent.id} ${oneLine(agent.name, 40)}] ${news}`;
 }

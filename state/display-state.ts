@@ -47,3 +47,6 @@ export function waitsForPerson(run: RunState, agent: AgentState): boolean {
 export const isFinished = ({ answer }: AgentState) => answer !== undefined && !answer.cutOff && !answer.callAsText;
 
 export const hasTurnsToCompact = ({ compactable, context }: AgentState) => compactable || context.tokens > 0;
+
+/** Whether its outcome is decided, and it is still being put away. */
+export const isEnding = ({ pendingOutcome, ended }: AgentState) => pendingOutcome !== undefined && !ended;

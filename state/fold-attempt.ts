@@ -9,7 +9,7 @@ import type { MutableAgentState, MutableRunState } from "./state.ts";
 import { worktreeOf } from "./tree.ts";
 
 /** What an agent does inside its worker: attempts, model requests and tool calls. */
-export function applyToSpans(run: MutableRunState, agent: MutableAgentState, event: Event): void {
+export function applyToAttempt(run: MutableRunState, agent: MutableAgentState, event: Event): void {
   switch (event.type) {
     case "attempt.started":
       agent.attempt = event;

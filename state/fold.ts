@@ -1,7 +1,7 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { addUsage, NO_USAGE, UNKNOWN_USAGE } from "../protocol/usage.ts";
 import { addAgent, applyToAgent, noFailures, setOutcome } from "./fold-agent.ts";
-import { applyToSpans } from "./fold-attempt.ts";
+import { applyToAttempt } from "./fold-attempt.ts";
 import { applyToWorktree } from "./fold-worktree.ts";
 import { currentPeriod, showsSupervisorAlive } from "./running-time.ts";
 import type { MutableAgentState, MutableRunState, RunState } from "./state.ts";
@@ -50,7 +50,7 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       if (!agent) break; // A type of event that a later release added.
       if (!isLate) agent.lastEventAt = run.lastEventAt;
       applyToAgent(run, agent, event);
-      applyToSpans(run, agent, event);
+      applyToAttempt(run, agent, event);
       applyToWorktree(run, agent, event);
       if (event.type === "model.ended") countUsage(run, agent, event);
     }

@@ -3,6 +3,7 @@ import { type DisplayState, displayStateOf } from "./display-state.ts";
 import { runningMs } from "./running-time.ts";
 import type { RunSnapshot } from "./snapshot.ts";
 import type { RunState } from "./state.ts";
+import { agentOf } from "./tree.ts";
 
 /** Of segments and of marks in one lane. More could not be told apart on any screen. */
 const MAX_SEGMENTS = 2000;
@@ -42,7 +43,7 @@ export function extendTimeline(timeline: Timeline, run: RunState, event: Event):
   const at = run.lastEventAt;
   // A dead supervisor's open spans are closed by the next one, perhaps days later. Nothing worked meanwhile.
   if (event.type === "run.ended") for (const lane of timeline.values()) stop(lane, run.periods.at(-1)?.end ?? at);
-  const agent = "agent" in event && event.agent ? run.agents.get(event.agent) : undefined;
+  const agent = agentOf(run, event);
   if (!agent) return;
   let lane = timeline.get(agent.id);
   if (!lane) {

@@ -1,3 +1,4 @@
+import type { Event } from "../protocol/events.ts";
 import type { AgentState, RunState, WorktreeState } from "./state.ts";
 
 export function hasLiveDescendant(agent: AgentState): boolean {
@@ -42,3 +43,7 @@ export function branchOf({ files, closed, branch }: WorktreeState): string | und
 
 /** How many agents are above the one with this id. */
 export const depthOf = (id: string) => id.split(".").length - 1;
+
+/** The agent that an event is about, unless it is about the run. */
+export const agentOf = (run: RunState, event: Event) =>
+  "agent" in event && event.agent ? run.agents.get(event.agent) : undefined;

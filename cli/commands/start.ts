@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import type { Runs } from "../../orchestrator/runs/runs.ts";
 import type { StartRequest } from "../../orchestrator/runs/start-request.ts";
 import type { Plan } from "../../protocol/plan.ts";
 import { UsageError, within } from "../../system/errors.ts";
@@ -23,7 +24,7 @@ export async function run({ cwd, args, options }: Invocation<RunOptions & { work
   const readsInput = args[0] === undefined || args.includes("-");
   if (!readsInput && !detach) return runBesideInput(cwd, request, json);
   if (!readsInput && isInputWaiting()) throw new UsageError(STRAY_INPUT);
-  return start(cwd, request, { json, detach });
+  return start(openService(cwd), request, { json, detach });
 }
 
 export async function batch({ cwd, args: [file], options }: Invocation<RunOptions, [string]>) {
@@ -38,13 +39,14 @@ export async function batch({ cwd, args: [file], options }: Invocation<RunOption
       within(`${file}:${line}`, () => job.agent && definitionOf(settings, job.agent));
   }
   const plan: Plan = { kind: "batch", file: resolve(file), jobs: records.map(({ job }) => job) };
-  return start(cwd, { kind: "new", plan, cwd, flags }, { json, detach });
+  return start(openService(cwd), { kind: "new", plan, cwd, flags }, { json, detach });
 }
 
 export async function resume({ cwd, args: [reference], options }: Invocation<RunOptions & { message?: string }>) {
   const { message, json, detach, ...flags } = options;
-  const run = await openService(cwd).find(reference);
-  return start(cwd, { kind: "resume", run, message, flags }, { json, detach });
+  const runs = openService(cwd);
+  const run = await runs.find(reference);
+  return start(runs, { kind: "resume", run, message, flags }, { json, detach });
 }
 
 export async function fork({
@@ -53,8 +55,9 @@ export async function fork({
   options,
 }: Invocation<RunOptions & { at: number; message?: string }>) {
   const { at, message, json, detach, ...flags } = options;
-  const run = await openService(cwd).find(reference);
-  return start(cwd, { kind: "fork", run, at, message, flags }, { json, detach });
+  const runs = openService(cwd);
+  const run = await runs.find(reference);
+  return start(runs, { kind: "fork", run, at, message, flags }, { json, detach });
 }
 
 /** The far side of `--detach`. */
@@ -67,8 +70,7 @@ export async function supervise({ cwd }: Invocation) {
 }
 
 /** Resolves to the command's exit status. */
-async function start(cwd: string, request: StartRequest, { json, detach }: RunOptions): Promise<number> {
-  const runs = openService(cwd);
+async function start(runs: Runs, request: StartRequest, { json, detach }: RunOptions): Promise<number> {
   if (!detach) {
     const { foreground } = await import("../foreground.ts");
     return foreground((interactive) => runs.start({ ...request, interactive }), { json });

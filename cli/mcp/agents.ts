@@ -2,6 +2,7 @@ import type { CallToolResult } from "@modelcontextprotocol/server";
 import { type Static, Type } from "typebox";
 import { AgentsArguments as ToolArguments } from "../../protocol/delegation.ts";
 import { checkText } from "../../protocol/plan.ts";
+import { RunReader } from "../../state/reader.ts";
 import { statusOf } from "../../state/snapshot.ts";
 import { UsageError } from "../../system/errors.ts";
 import { follow, type McpCall, progressOf } from "./progress.ts";
@@ -34,10 +35,9 @@ export async function agents(
   if (!agent) throw new UsageError(`\`${action}\` needs an \`agent\`. \`list\` shows their ids.`);
 
   const id = await session.find(agent);
-  const isOwn = runs.supervisors.get(id) !== undefined;
-  const status = statusOf(await runs.snapshot(id));
+  const readStatus = () => runs.withView(id, (view) => statusOf(new RunReader(view).read()));
   // Another supervisor's agents are not bound by this server's flags, so they take no orders through it.
-  if (!isOwn && status === "running")
+  if (!runs.supervisors.get(id) && (await readStatus()) === "running")
     throw new UsageError(`Agent ${id} is at work for another process. You can only wait for it.`);
   switch (action) {
     case "send":
@@ -48,7 +48,7 @@ export async function agents(
       if (flags.readOnly) throw new UsageError("This server is read-only, so it merges nothing.");
       return say(await runs.merge(id));
     case "abort":
-      if (status === "running" || status === "suspended") await runs.command(id, { action: "abort" });
+      if (["running", "suspended"].includes(await readStatus())) await runs.command(id, { action: "abort" });
       return { ...(await wait(session, [id], timeout, call)), isError: false };
   }
 }

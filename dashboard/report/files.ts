@@ -1,7 +1,7 @@
 import { relative, resolve } from "node:path";
 import type { Event, EventOf } from "../../protocol/events.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
-import { worktreeOf } from "../../state/tree.ts";
+import { agentOf, worktreeOf } from "../../state/tree.ts";
 import { expandHome } from "../../system/paths.ts";
 import { type Html, html } from "./html.ts";
 import { agentLink, longTable } from "./parts.ts";
@@ -28,7 +28,7 @@ export class ChangedFiles {
   readonly #openCalls = new Map<string, EventOf<"tool.started">>();
 
   note(run: RunState, event: Event): void {
-    const agent = "agent" in event && event.agent ? run.agents.get(event.agent) : undefined;
+    const agent = agentOf(run, event);
     if (!agent) return;
     const worktree = worktreeOf(agent);
     const cwd = worktree?.cwd ?? run.started.cwd;

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isWait } from "../../protocol/delegation.ts";
 import type { Failure } from "../../protocol/failure.ts";
-import { isFinished } from "../../state/display-state.ts";
+import { isEnding, isFinished } from "../../state/display-state.ts";
 import type { AgentState } from "../../state/state.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import type { Slots } from "./slots.ts";
@@ -55,7 +55,7 @@ export class Suspension {
     // An agent that is about to end may take the run's outcome with it.
     const isBusy = () =>
       this.#slots.holders.values().some((agent) => agent.attempt && isWorking(agent)) ||
-      this.#writer.state.agents.values().some(({ pendingOutcome, ended }) => pendingOutcome && !ended);
+      this.#writer.state.agents.values().some(isEnding);
     const deadline = performance.now() + graceMs;
     while (performance.now() < deadline && !this.signal.aborted && isBusy()) await sleep(POLL_MS);
     this.#stop.abort();

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Event } from "../../../protocol/events.ts";
 import type { AgentState } from "../../../state/state.ts";
-import { descendantsOf, worktreeOf } from "../../../state/tree.ts";
+import { agentOf, descendantsOf, worktreeOf } from "../../../state/tree.ts";
 import { messageOf } from "../../../system/errors.ts";
 import { runAttempt } from "../attempt/run-attempt.ts";
 import type { Run } from "../run.ts";
@@ -38,7 +38,7 @@ export class AgentRunners {
 
   #react(event: Event): void {
     if (event.type === "run.aborting") this.#interrupt(this.#runners.keys());
-    const agent = "agent" in event && event.agent && this.#run.writer.state.agents.get(event.agent);
+    const agent = agentOf(this.#run.writer.state, event);
     if (!agent) return;
     if (event.type === "agent.created" || event.type === "agent.continued") this.#begin(agent);
     if (event.type === "agent.ending") this.#interrupt([agent, ...descendantsOf(agent)]);

@@ -2,7 +2,7 @@ import type { ToolResult } from "../../../protocol/conversation.ts";
 import type { AgentsArguments } from "../../../protocol/delegation.ts";
 import type { EventOf } from "../../../protocol/events.ts";
 import { checkText } from "../../../protocol/plan.ts";
-import { displayStateOf } from "../../../state/display-state.ts";
+import { displayStateOf, isEnding } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { descendantsOf, usersOf, worktreeOf } from "../../../state/tree.ts";
 import { UsageError } from "../../../system/errors.ts";
@@ -79,7 +79,6 @@ async function send(
     checkBounds(settings, definitionOf(settings, target.name), target);
     // Whichever agent of a worktree ends last closes it.
     const worktree = worktreeOf(target);
-    const isEnding = ({ pendingOutcome, ended }: AgentState) => pendingOutcome && !ended;
     const mustWait = () =>
       isEnding(target) || (target.ended && worktree && usersOf(writer.state, worktree).some(isEnding));
     while (mustWait()) await waits.until(span, () => !mustWait());

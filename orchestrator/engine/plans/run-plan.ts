@@ -1,5 +1,6 @@
 import type { EventOf } from "../../../protocol/events.ts";
 import type { Job, Plan } from "../../../protocol/plan.ts";
+import { isEnding } from "../../../state/display-state.ts";
 import { createAgent } from "../delegation/create.ts";
 import type { Run } from "../run.ts";
 import type { Defer } from "./outcome.ts";
@@ -33,7 +34,7 @@ async function runTask(
   const { topLevel, started } = writer.state;
   const lead = topLevel[0] ?? (await createAgent(run, { name: leadName(started.flags.agent), ...job }));
   if (message !== undefined) {
-    if (lead.pendingOutcome && !lead.ended) await endOf(run, lead);
+    if (isEnding(lead)) await endOf(run, lead);
     if (lead.ended) writer.record({ type: "agent.continued", agent: lead.id, parentToolCallId: null, by: null });
     writer.record({ type: "message.queued", agent: lead.id, from: "person", text: message });
   } else if (hasFailedBefore(writer.state, lead)) {
