@@ -9,6 +9,9 @@ is_built() {
   [ -z "$(find . \( -name '.?*' -o -name node_modules -o -name dist \) -prune -o -newer dist/brood.js -print)" ]
 }
 
+# These start the most processes. `test` leaves them out unless they are named, and .ci/run runs both.
+slow_tests="test/orchestrator/workspace test/orchestrator/runtimes test/orchestrator/servers test/orchestrator/workflow-resume"
+
 task=$1
 shift
 users_path=$PATH
@@ -33,9 +36,14 @@ build)
   ;;
 test)
   need_test_programs
-  # Git's corner cases start thousands of processes. They run when they are named, as in .ci/run.
-  [ $# -gt 0 ] || set -- --exclude 'test/orchestrator/workspace/**'
+  if [ $# -eq 0 ]; then
+    for path in $slow_tests; do set -- "$@" --exclude "$path*" --exclude "$path/**"; done
+  fi
   exec vitest run "$@"
+  ;;
+test:slow)
+  need_test_programs
+  exec vitest run $slow_tests "$@"
   ;;
 soak)
   node scripts/bundle.ts
