@@ -1,3 +1,4 @@
+import { messageOf } from "./errors.ts";
 import type { ProcessEntry } from "./process-table.ts";
 
 const MAX_TRIES = 3;
@@ -35,7 +36,7 @@ export function runPs(pids: number[] | "all", detail: Detail): Row[] {
     try {
       return runOnce(args).filter(({ pid }) => pids === "all" || pids.includes(pid));
     } catch (error) {
-      if (tries === MAX_TRIES) throw new Error(`Processes cannot be listed: ${(error as Error).message}`);
+      if (tries === MAX_TRIES) throw new Error(`Processes cannot be listed: ${messageOf(error)}`);
     }
   }
 }

@@ -14,24 +14,12 @@ export function commandToEvent(command: RecordedCommand, state: RunState, models
     case "steer": {
       const { text, followUp } = command;
       checkText(text, "message");
-      return {
-        type: "message.queued",
-        agent: liveAgent(state, command.agent).id,
-        from: "person",
-        text,
-        followUp,
-      };
+      return { type: "message.queued", agent: liveAgent(state, command.agent).id, from: "person", text, followUp };
     }
     case "abort": {
       if (command.agent !== undefined) {
         const agent = liveAgent(state, command.agent).id;
-        return {
-          type: "agent.ending",
-          agent,
-          status: "aborted",
-          cause: "user",
-          message: "A person aborted it",
-        };
+        return { type: "agent.ending", agent, status: "aborted", cause: "user", message: "A person aborted it" };
       }
       checkUnfinished(state);
       return { type: "run.aborting" };
@@ -50,13 +38,7 @@ export function commandToEvent(command: RecordedCommand, state: RunState, models
     case "compact": {
       if (command.instructions?.trim()) checkText(command.instructions, "message");
       const agent = liveAgent(state, command.agent).id;
-      return {
-        type: "recovery",
-        agent,
-        cause: "user",
-        action: "compact",
-        instructions: command.instructions,
-      };
+      return { type: "recovery", agent, cause: "user", action: "compact", instructions: command.instructions };
     }
     case "answer":
       return answer(state, command.request, command.text);

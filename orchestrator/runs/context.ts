@@ -1,4 +1,4 @@
-import type { RunStore } from "../store/store.ts";
+import type { JournalView, RunStore } from "../store/store.ts";
 
 /** What every operation of the service works with. */
 export interface ServiceContext {
@@ -6,4 +6,17 @@ export interface ServiceContext {
   env: NodeJS.ProcessEnv;
   /** Tells the person of something that went wrong beside an operation, and did not stop it. */
   warn(message: string): void;
+}
+
+export async function withJournal<Result>(
+  { store }: ServiceContext,
+  id: string,
+  use: (journal: JournalView) => Result | Promise<Result>,
+): Promise<Result> {
+  const journal = await store.open(id);
+  try {
+    return await use(journal);
+  } finally {
+    journal.close();
+  }
 }

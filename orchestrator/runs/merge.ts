@@ -8,7 +8,7 @@ import { takeOver } from "../engine/take-over.ts";
 import { loadSettings } from "../settings/load.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
-import type { ServiceContext } from "./context.ts";
+import { type ServiceContext, withJournal } from "./context.ts";
 import { withWriter } from "./offline.ts";
 import type { SupervisedRun } from "./run-view.ts";
 
@@ -18,9 +18,7 @@ const merges = new KeyedMutex();
 /** `live` is the run's start, if this process supervises it. One whose lead has ended is about to end too. */
 export async function mergeRun(context: ServiceContext, id: string, live?: SupervisedRun): Promise<string> {
   if (live) {
-    const view = await context.store.open(id);
-    const { run } = new RunReader(view).read();
-    view.close();
+    const { run } = await withJournal(context, id, (journal) => new RunReader(journal).read());
     if (run.topLevel[0]?.ended) await live.outcome;
   }
   const said = await merges.runExclusive(id, () => withWriter(context, id, (writer) => mergeLead(writer, context.env)));

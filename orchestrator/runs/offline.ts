@@ -10,7 +10,7 @@ import { withoutKeys } from "../settings/models/provider-keys.ts";
 import { secretsOf } from "../settings/secrets.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
-import type { ServiceContext } from "./context.ts";
+import { type ServiceContext, withJournal } from "./context.ts";
 import { describeStart } from "./start-event.ts";
 
 // What can be done to a run that has no supervisor, by holding it for a moment.
@@ -36,10 +36,9 @@ export async function withWriter<Result>(
   }
 }
 
-async function exportEnded({ store, env, warn }: ServiceContext, id: string, range: { after: number; upTo: number }) {
-  const view = await store.open(id);
-  const warning = await exportLive(view, range, env).finally(() => view.close());
-  if (warning) warn(warning);
+async function exportEnded(context: ServiceContext, id: string, range: { after: number; upTo: number }) {
+  const warning = await withJournal(context, id, (journal) => exportLive(journal, range, context.env));
+  if (warning) context.warn(warning);
 }
 
 export function commandOffline(context: ServiceContext, id: string, command: Command): Promise<boolean | undefined> {

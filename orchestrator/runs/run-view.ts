@@ -2,7 +2,7 @@ import type { Command } from "../../protocol/control.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import type { EventSource } from "../../state/event-source.ts";
 
-/** An open run, to read and to command. Whoever gets one closes it. */
+/** An open run, to read and to command. The caller closes that of a `SupervisedRun`. */
 export interface RunView extends EventSource {
   /** Resolves once the command is in the journal. Rejects with a `UsageError` when it makes no sense. */
   command(command: Command): Promise<void>;

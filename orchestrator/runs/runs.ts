@@ -9,7 +9,7 @@ import { projectFolder } from "../settings/project.ts";
 import { LocalStore } from "../store/local-store.ts";
 import type { StoredRun } from "../store/store.ts";
 import { type SuspendOptions, sendCommand, suspendAndWait } from "./command.ts";
-import type { ServiceContext } from "./context.ts";
+import { type ServiceContext, withJournal } from "./context.ts";
 import { findRun, listRun, type RunListing } from "./list.ts";
 import type { RunView, SupervisedRun } from "./run-view.ts";
 import type { Resume, StartRequest } from "./start-request.ts";
@@ -56,18 +56,10 @@ export class Runs {
     return listings;
   }
 
-  async open(id: string): Promise<RunView> {
-    const view = await this.#context.store.open(id);
-    return { ...view, command: (command) => this.command(id, command) };
-  }
-
-  async withView<Result>(id: string, use: (view: RunView) => Result | Promise<Result>): Promise<Result> {
-    const view = await this.open(id);
-    try {
-      return await use(view);
-    } finally {
-      view.close();
-    }
+  /** Opens a run for as long as `use` takes. */
+  withView<Result>(id: string, use: (view: RunView) => Result | Promise<Result>): Promise<Result> {
+    const command = (given: Command) => this.command(id, given);
+    return withJournal(this.#context, id, (journal) => use({ ...journal, command }));
   }
 
   snapshot(id: string): Promise<RunSnapshot> {

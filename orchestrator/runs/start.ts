@@ -6,7 +6,7 @@ import { clearAway, closeOpenSpans } from "../engine/take-over.ts";
 import { traceIdFor } from "../engine/trace-ids.ts";
 import { loadSettings } from "../settings/load.ts";
 import type { Kept } from "../settings/settings.ts";
-import type { ServiceContext } from "./context.ts";
+import { type ServiceContext, withJournal } from "./context.ts";
 import { planFork } from "./fork.ts";
 import { keptBy, withFlags } from "./kept.ts";
 import { preflight } from "./preflight.ts";
@@ -78,13 +78,8 @@ async function resume(context: ServiceContext, request: Resume): Promise<Supervi
 }
 
 async function fork(context: ServiceContext, request: Fork): Promise<SupervisedRun> {
-  const view = await context.store.open(request.run);
-  try {
-    const { kept, ...forked } = planFork(view, request);
-    return startNew(context, { ...request, ...forked, kind: "new" }, kept);
-  } finally {
-    view.close();
-  }
+  const { kept, ...forked } = await withJournal(context, request.run, (journal) => planFork(journal, request));
+  return startNew(context, { ...request, ...forked, kind: "new" }, kept);
 }
 
 function checkResumable(state: RunState, { message, flags }: Resume): void {
