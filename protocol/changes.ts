@@ -1,0 +1,87 @@
+import { type Static, Type } from "typebox";
+
+/** `path` is from the project folder. */
+export const ChangedFile = Type.Object({ path: Type.String(), change: Type.Enum(["added", "modified", "deleted"]) });
+export type ChangedFile = Static<typeof ChangedFile>;
+
+/**
+ * What is at a path: `MODE OBJECT`, with the whole mode in octal and a blob of the run's checkpoints. Null is nothing.
+ * For a file whose content is not kept it is `unkept`, and then something that changes when the file does.
+ */
+export const Version = Type.Union([Type.String(), Type.Null()]);
+export type Version = Static<typeof Version>;
+
+export const UNKEPT = "unkept";
+export const isKept = (version: Version) => !version?.startsWith(UNKEPT);
+
+/** One change of one file. */
+export interface Transition {
+  path: string;
+  before: Version;
+  after: Version;
+}
+
+export function toChangedFile({ path, before, after }: Transition): ChangedFile {
+  return { path, change: before === null ? "added" : after === null ? "deleted" : "modified" };
+}
+
+/** As an event holds them: the public list, and beside it each file's two versions. */
+export function toEventFields(transitions: Transition[]) {
+  return {
+    files: transitions.map(toChangedFile),
+    versions: transitions.map(({ before, after }): [Version, Version] => [before, after]),
+  };
+}
+
+export interface DiffRequest {
+  /** It and its descendants, wherever they worked. Without one: the whole run, in the person's folder. */
+  agent?: string;
+  /** Leaves each `patch` empty. */
+  statOnly?: boolean;
+}
+
+export interface FileDiff extends ChangedFile {
+  /** Lines. Null for a binary file, and for one whose content is not on record. */
+  added: number | null;
+  removed: number | null;
+  /** Bytes, since a file's text need not be UTF-8. Empty when its content is not on record. */
+  patch: Uint8Array;
+}
+
+export interface Diff {
+  /** By path. Their patches, one after another, are what `git apply` takes. */
+  files: FileDiff[];
+  /** Sentences on what the patch lacks, and on changes whose author is not known. */
+  notes: string[];
+}
+
+export const MergeRequest = Type.Object({
+  /** Default: every top-level agent that has succeeded. */
+  agent: Type.Optional(Type.String({ maxLength: 1000 })),
+  markers: Type.Optional(Type.Boolean()),
+});
+export type MergeRequest = Static<typeof MergeRequest>;
+
+export const UndoRequest = Type.Object({
+  agent: Type.Optional(Type.String({ maxLength: 1000 })),
+  /** A `seq`. */
+  after: Type.Optional(Type.Integer({ minimum: 0 })),
+  redo: Type.Optional(Type.Boolean()),
+  /** Also the changes that may be someone else's. */
+  uncertain: Type.Optional(Type.Boolean()),
+});
+export type UndoRequest = Static<typeof UndoRequest>;
+
+/** What a merge, an undo or a redo did to the files. */
+export interface Applied {
+  files: ChangedFile[];
+  /** The same for a reader, with all that was left out. Its first line is a summary. */
+  message: string;
+}
+
+/** The work of one run. `merge` and `undo` change all of the files or none: a refusal is a `UsageError` that says why. */
+export interface ChangeControls {
+  diff(request?: DiffRequest): Promise<Diff>;
+  merge(request?: MergeRequest): Promise<Applied>;
+  undo(request?: UndoRequest): Promise<Applied>;
+}
