@@ -2,8 +2,10 @@ import { Console } from "node:console";
 import { setTimeout as sleep } from "node:timers/promises";
 import { printProgress } from "../dashboard/plain.ts";
 import type { SupervisedRun } from "../orchestrator/runs/run-view.ts";
+import type { EventOf } from "../protocol/events.ts";
 import { messageOf, StoreError } from "../system/errors.ts";
 import { EXIT } from "./exit.ts";
+import { tellEnd } from "./output/digest.ts";
 import { canDrawOn, neverWaitForTerminal, ReaderLeft, tell, warn } from "./output/print.ts";
 import { printResults } from "./output/results.ts";
 import { exitStatusOf, verdictOf } from "./output/verdict.ts";
@@ -47,8 +49,9 @@ export async function foreground(
     .then(() => true, isNoLoss);
 
   let status: number;
+  let ended: EventOf<"run.ended"> | undefined;
   try {
-    const ended = await run.outcome;
+    ended = await run.outcome;
     [status, lastLine] = [exitStatusOf(ended), verdictOf(ended)];
   } catch (error) {
     closeDashboard.abort();
@@ -59,7 +62,9 @@ export async function foreground(
 
   const [isPrinted, warning] = await Promise.all([printed, run.exported, progress]);
   if (warning) warn(warning);
-  tell(lastLine);
+  // After the dashboard has closed, in which the person may have merged or undone.
+  if (ended) await tellEnd(ended, run.summarizeWork());
+  else tell(lastLine);
   return isPrinted ? status : status || EXIT.failed;
 }
 

@@ -23,13 +23,23 @@ interface Fields {
   recovery: { agent: string; cause: string; action: "retry" | "restart" | "compact" | "fallback" | "nudge" };
   "request.opened": InputFields;
   "request.closed": InputFields;
-  "changes.merged": {
-    agent?: string;
-    files: { path: string; change: "added" | "modified" | "deleted" }[];
-    by: "agent" | "person";
+  /** `agent` and `toolCallId` are null where they cannot be known. */
+  "files.changed": {
+    agent: string | null;
+    toolCallId: string | null;
+    files: ChangedFile[];
+    candidates?: { agent: string; toolCallId: string; background?: boolean }[];
+    maybePerson?: boolean;
   };
+  "changes.merged": Applied;
+  "changes.undone": Applied;
+  "changes.redone": Applied;
 }
 
+/** `path` is from the project folder. */
+export type ChangedFile = { path: string; change: "added" | "modified" | "deleted" };
+
+type Applied = { agent?: string; files: ChangedFile[]; by: "agent" | "person" };
 type AgentStatus = "succeeded" | "failed" | "aborted";
 type Verdict = { cause?: string; result?: string };
 type Span = { agent: string; span: string };

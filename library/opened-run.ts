@@ -3,6 +3,7 @@ import { controlsOf } from "./controls.ts";
 import { eventsFrom, nextPage } from "./event-pages.ts";
 import type { Run } from "./run.ts";
 import { findRun, openService } from "./service.ts";
+import { workOf } from "./work.ts";
 
 export async function open(reference: string): Promise<Run> {
   const runs = openService();
@@ -20,5 +21,6 @@ export async function open(reference: string): Promise<Run> {
       return outcome;
     },
     ...controlsOf((command) => runs.command(id, command)),
+    ...workOf(runs.changes(id)),
   };
 }

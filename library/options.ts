@@ -5,7 +5,12 @@ const common = { settings: "object", onRequest: "function", signal: "AbortSignal
 const TYPES = {
   start: { task: "string", cwd: "string", agent: "string", workflow: "string", readOnly: "boolean", ...common },
   resume: { message: "string", ...common },
-} satisfies { start: Record<keyof StartOptions, string>; resume: Record<keyof ResumeOptions, string> };
+  merge: { markers: "boolean" },
+  undo: { after: "number", redo: "boolean", uncertain: "boolean" },
+} satisfies Record<string, object> & {
+  start: Record<keyof StartOptions, string>;
+  resume: Record<keyof ResumeOptions, string>;
+};
 
 /** For callers with no type checker. A misspelt `readOnly` must not start a run that can write. */
 export function checkOptions(call: keyof typeof TYPES, options: unknown): void {

@@ -11,6 +11,7 @@ import { checkOptions } from "./options.ts";
 import { forwardToProgram } from "./requests.ts";
 import type { OwnRun, ResumeOptions, StartOptions } from "./run.ts";
 import { findRun, openService, warn } from "./service.ts";
+import { workOf } from "./work.ts";
 
 export async function start(options: StartOptions): Promise<OwnRun> {
   checkOptions("start", options);
@@ -64,6 +65,7 @@ async function own(runs: Runs, request: StartRequest, { onRequest, signal }: Res
     events: () => eventsFrom(pageAfter),
     outcome,
     ...controls,
+    ...workOf(view),
     suspend: () => supervised.suspend(),
   };
 }

@@ -1,5 +1,5 @@
 import type { SettingsFile } from "../orchestrator/settings/settings-file.ts";
-import type { RunEvent } from "./events.ts";
+import type { ChangedFile, RunEvent } from "./events.ts";
 
 /** Each control resolves once it is in the journal, and rejects when it makes no sense, as for an agent that has ended. */
 export interface Run {
@@ -18,6 +18,25 @@ export interface Run {
   compact(agent: string, instructions?: string): Promise<void>;
   /** `text` is `allow` or `deny` for an approval, and any text for a question. */
   answer(request: string, text: string): Promise<void>;
+  /** What the run changed in the project's files, or what one agent and all below it changed wherever they worked. */
+  diff(agent?: string): Promise<{
+    /** What `git apply` takes. It is bytes, since a file's text need not be UTF-8. */
+    patch: Buffer;
+    /** The counts are of lines, and null for a binary file or one whose content is not on record. */
+    files: (ChangedFile & { added: number | null; removed: number | null })[];
+    /** What the patch lacks, and which changes have no known author. */
+    notes: string[];
+  }>;
+  /** Applies an isolated agent's work, or that of every top-level agent that succeeded. A conflict rejects. */
+  merge(agent?: string, options?: { markers?: boolean }): Promise<Applied>;
+  /** Takes the changes of the run or of an agent back out of the project's files. A conflict rejects. */
+  undo(agent?: string, options?: { after?: number; redo?: boolean; uncertain?: boolean }): Promise<Applied>;
+}
+
+/** All of `files` were changed. `message` says so in words, and names what was left out. */
+interface Applied {
+  files: ChangedFile[];
+  message: string;
 }
 
 /** A run that this process supervises. By its `outcome`, its processes are gone and its spans have been sent. */

@@ -62,15 +62,14 @@ export const MergeRequest = Type.Object({
 });
 export type MergeRequest = Static<typeof MergeRequest>;
 
-export const UndoRequest = Type.Object({
-  agent: Type.Optional(Type.String({ maxLength: 1000 })),
+export interface UndoRequest {
+  agent?: string;
   /** A `seq`. */
-  after: Type.Optional(Type.Integer({ minimum: 0 })),
-  redo: Type.Optional(Type.Boolean()),
+  after?: number;
+  redo?: boolean;
   /** Also the changes that may be someone else's. */
-  uncertain: Type.Optional(Type.Boolean()),
-});
-export type UndoRequest = Static<typeof UndoRequest>;
+  uncertain?: boolean;
+}
 
 /** What a merge, an undo or a redo did to the files. */
 export interface Applied {

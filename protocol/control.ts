@@ -1,4 +1,5 @@
 import { type Static, Type } from "typebox";
+import type { Applied, MergeRequest } from "./changes.ts";
 
 /** Of one request from another program, on a run's socket or to `brood mcp`. It has room for the longest task as JSON. */
 export const MAX_REQUEST_BYTES = 16 * 1024 * 1024;
@@ -30,5 +31,7 @@ export interface LiveOutput {
 /** What a live run's socket serves. */
 export interface ControlMethods {
   command(command: Command): Promise<void>;
+  /** Into the person's files. Null when the run is ending, and can be held in a moment. */
+  merge(request: MergeRequest): Promise<{ applied: Applied } | { refusal: string } | null>;
   liveOutput(about: { agent?: string }): Promise<LiveOutput>;
 }

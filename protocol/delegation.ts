@@ -26,7 +26,7 @@ export const DelegateArguments = Type.Object({
 export type DelegateArguments = Static<typeof DelegateArguments>;
 
 export const AgentsArguments = Type.Object({
-  action: Type.Enum(["list", "wait", "send", "abort", "merge"]),
+  action: Type.Enum(["list", "wait", "send", "abort", "diff", "merge", "sync"]),
   agent: Type.Optional(Type.String({ description: "An id, such as 1.2" })),
   message: Type.Optional(Type.String()),
 });

@@ -1,8 +1,10 @@
-import { type Static, type TProperties, type TSchema, Type } from "typebox";
+import { type Static, Type } from "typebox";
 import { Compaction } from "./compaction.ts";
 import { Conversation, Image, Reply, Sender } from "./conversation.ts";
 import { EFFORTS } from "./effort.ts";
+import { agent, Count, event, Flag, Nullable, Optional, Text, Texts } from "./event-fields.ts";
 import { Cause, Failure } from "./failure.ts";
+import { ChangesEvent, RecordingEvent } from "./file-events.ts";
 import { Flags, Plan } from "./plan.ts";
 import { Seen } from "./seen.ts";
 import { TraceCarrier } from "./trace-context.ts";
@@ -10,15 +12,7 @@ import { Usage } from "./usage.ts";
 
 // These schemas are the journal's format. Stored runs must stay readable: add optional fields and new types only.
 
-const { String: Text, Number: Count, Boolean: Flag, Optional } = Type;
-const Nullable = <Schema extends TSchema>(schema: Schema) => Type.Union([schema, Type.Null()]);
-const Texts = Type.Array(Text());
 const Json = Type.Record(Text(), Type.Unknown());
-
-const event = <Name extends string, Fields extends TProperties>(type: Name, fields: Fields) =>
-  Type.Object({ seq: Count(), time: Text(), run: Text(), type: Type.Literal(type), ...fields });
-
-const agent = Text();
 const opens = { agent, span: Text(), parentSpan: Text() };
 const closes = { agent, span: Text(), status: Type.Enum(["ok", "error", "interrupted"]) };
 const call = { toolCallId: Text(), parentToolCallId: Nullable(Text()), tool: Text() };
@@ -37,26 +31,6 @@ export const Worktree = Type.Object({
 });
 export type Worktree = Static<typeof Worktree>;
 
-/** One rename in a set of changes. `before` and `after` are fingerprints of what is at the path, if anything is. */
-const ApplyStep = Type.Object({ path: Text(), before: Optional(Text()), after: Optional(Text()) });
-export type ApplyStep = Static<typeof ApplyStep>;
-
-const merge = {
-  /** Whose worktree it was. */
-  agent,
-  /** With paths from the project folder. */
-  files: Type.Array(Type.Object({ path: Text(), change: Type.Enum(["added", "modified", "deleted"]) })),
-  by: Type.Enum(["agent", "person"]),
-  /** How far the work has been applied to the files of the worktree with the branch `into`, or else of the person. */
-  commit: Text(),
-  into: Optional(Text()),
-  toolCallId: Optional(Text()),
-  /** Old files of which a filter kept part from git, and where their copies are. */
-  copied: Optional(Type.Object({ folder: Text(), paths: Texts })),
-  /** Changes that working files cannot take, such as a submodule's commit. */
-  skipped: Optional(Texts),
-};
-
 const RunEvent = Type.Union([
   event("run.started", {
     span: Text(),
@@ -72,6 +46,8 @@ const RunEvent = Type.Union([
     outer: Optional(TraceCarrier),
     project: Text(),
     cwd: Text(),
+    /** The top of the person's folder, as checkpoints see it. A start without it has recorded no changes. */
+    root: Optional(Text()),
     /** Only in a run's first event. */
     plan: Optional(Plan),
     flags: Flags,
@@ -206,24 +182,21 @@ const AgentEvent = Type.Union([
     /** Sentences on the work that no merge brings or no branch holds, and where it lies. */
     notes: Optional(Texts),
   }),
+  /** Its work now lies on `base`, a new snapshot of its parent's files. `tip` is where its branch stands meanwhile. */
+  event("worktree.synced", {
+    agent,
+    toolCallId: Optional(Text()),
+    base: Text(),
+    hasUncommitted: Optional(Flag()),
+    commit: Text(),
+    tip: Optional(Text()),
+    files: Texts,
+    /** Files in conflict: those that got markers, and those that cannot hold any and stay as the agent had them. */
+    marked: Texts,
+    unmarked: Texts,
+  }),
   /** Stored runs have this where `changes.merged` is written now. */
   event("worktree.merged", { agent, toolCallId: Text(), into: Optional(Text()), commit: Text(), files: Texts }),
-]);
-
-/** These may follow `run.ended`. An intent and its end share a `folder`, in which the changes are staged. */
-const ChangesEvent = Type.Union([
-  event("changes.applying", {
-    agent,
-    root: Text(),
-    cwd: Optional(Text()),
-    folder: Text(),
-    steps: Type.Array(ApplyStep),
-    /** What to record once the steps are taken. */
-    outcome: Type.Object({ type: Type.Literal("changes.merged"), ...merge }),
-  }),
-  event("changes.merged", { ...merge, folder: Optional(Text()) }),
-  /** `keepsFolder` says that the folder has an old file which could not be put back. */
-  event("changes.abandoned", { agent, folder: Text(), message: Text(), keepsFolder: Flag() }),
 ]);
 
 const SpanEvent = Type.Union([
@@ -235,8 +208,14 @@ const SpanEvent = Type.Union([
     ownModel: Optional(Text()),
     runtime: Optional(Text()),
   }),
-  /** `workedMs` is how much of the agent's time limit it has used. */
-  event("attempt.ended", { ...closes, failure: Optional(Failure), workedMs: Optional(Count()) }),
+  event("attempt.ended", {
+    ...closes,
+    failure: Optional(Failure),
+    /** How much of the agent's time limit it has used. */
+    workedMs: Optional(Count()),
+    /** The calls whose processes were still running, and were stopped. */
+    stopped: Optional(Texts),
+  }),
   event("model.started", {
     ...opens,
     /** `provider/id`. */
@@ -278,14 +257,20 @@ const SpanEvent = Type.Union([
     /** Of the call and its result, so that loops can be seen without keeping either. */
     digest: Optional(Text()),
     seen: Optional(Seen),
+    /** Of a command that exited by itself. */
+    exitStatus: Optional(Count()),
   }),
   /** `since` is the kernel's start time, which tells this process from a later one with its pid. */
   event("process.started", { agent, pid: Count(), since: Text() }),
 ]);
 
-export const Event = Type.Union([RunEvent, AgentEvent, ChangesEvent, SpanEvent]);
+export const Event = Type.Union([RunEvent, AgentEvent, RecordingEvent, ChangesEvent, SpanEvent]);
 export type Event =
-  Static<typeof RunEvent> | Static<typeof AgentEvent> | Static<typeof ChangesEvent> | Static<typeof SpanEvent>;
+  | Static<typeof RunEvent>
+  | Static<typeof AgentEvent>
+  | Static<typeof RecordingEvent>
+  | Static<typeof ChangesEvent>
+  | Static<typeof SpanEvent>;
 export type EventOf<Name extends Event["type"]> = Extract<Event, { type: Name }>;
 
 /** An event before the supervisor has given it its place in the journal. */

@@ -51,6 +51,10 @@ export const Flags = Type.Partial(
     timeout: Type.String(),
     readOnly: Type.Boolean(),
     sandbox: Type.Boolean(),
+    /** These three are for the top-level agents. */
+    worktree: Type.Boolean(),
+    verify: Type.String(),
+    schema: Type.Record(Type.String(), Type.Unknown()),
   }),
 );
 export type Flags = Static<typeof Flags>;

@@ -34,14 +34,16 @@ export interface Supervision {
   queueMoved(request: { span: string }): Promise<number | null>;
   compacted(compaction: Compaction): Promise<void>;
   startTool(call: CallStart): Promise<{ span: string; toolCallId: string; trace: TraceCarrier }>;
-  endTool(ending: { span: string; result: ToolResult; seen?: Seen }): Promise<void>;
+  /** What changes from here to the call's end is the call's work. */
+  recordChanges(request: { span: string } & RecordingScope): Promise<void>;
+  endTool(ending: { span: string; result: ToolResult; seen?: Seen; command?: CommandEnd }): Promise<void>;
   /** Makes the child of a `delegate` call, and does not wait for it. */
   createChild(call: { span: string; args: Record<string, unknown> }): Promise<void>;
   /** Runs `delegate`, `agents` or `ask`, which are the supervisor's own. */
-  serve(call: { span: string; args: Record<string, unknown> }): Promise<ToolResult>;
+  serve(call: { span: string; args: Record<string, unknown> }): Promise<Served>;
   /** Asks the person whether a call may run. */
   approve(request: { span: string; text: string }): Promise<boolean>;
-  /** Holds a file against every other agent, of any run, until the call ends. */
+  /** Holds a file against every other agent, of any run, until the call ends, and records its change. */
   lockFile(request: { span: string; path: string }): Promise<void>;
   /** The agent cannot be run at all. */
   fail(failure: Failure): Promise<void>;
@@ -52,6 +54,9 @@ export interface Supervision {
   /** `server` is the MCP server that did not start, when that is the news. */
   warn(warning: { message: string; server?: string }): Promise<void>;
 }
+
+/** Each of `patches` follows the text, unless a rule guards its file, which is named by its absolute path. */
+export type Served = ToolResult & { patches?: { path: string; text: string }[] };
 
 /** In tokens, by the worker's estimate. */
 export interface ContextSize {
@@ -93,6 +98,21 @@ export interface ExternalNotes {
   usageFollows?: boolean;
   /** It deals with this failure by itself, so the policy is not asked. */
   isHandled?: boolean;
+}
+
+export interface RecordingScope {
+  wholeFolder?: boolean;
+  /** The absolute path of a file that the call names. It counts even if it is ignored. */
+  path?: string;
+  /** For a call that does not wait for the answer: see the event `recording.opened`. */
+  since?: number;
+  isLate?: boolean;
+}
+
+export interface CommandEnd {
+  exitStatus?: number;
+  /** The processes that it has left running, and the mark of any that those start. */
+  left?: { known: KnownProcess[]; mark: string };
 }
 
 export interface CallStart {

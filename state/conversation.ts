@@ -2,33 +2,41 @@ import { compact } from "../protocol/compaction.ts";
 import { type Conversation, callsOf, type Turn, withoutReasoning } from "../protocol/conversation.ts";
 import type { Event } from "../protocol/events.ts";
 
-/** An agent's conversation as its model would see it after these events, which are all that agent's. */
-export function conversationOf(events: Iterable<Event>): Conversation {
+/**
+ * An agent's conversation as its model would see it after these events, which are all that agent's. `withSeq` gives
+ * each message, reply and result the `seq` of the event that brought it.
+ */
+export function conversationOf(events: Iterable<Event>, { withSeq = false } = {}): Conversation {
   let conversation: Conversation = [];
   let turn: Turn | undefined;
   let isSummary = false;
   for (const event of events) {
+    const numbered = <Entry extends object>(entry: Entry) => (withSeq ? { ...entry, seq: event.seq } : entry);
     switch (event.type) {
       case "agent.created":
         conversation = [...(event.history ?? [])];
         if (!conversation.some((entry) => entry.role === "user" && entry.from === "task")) {
-          conversation.push({ role: "user", from: "task", text: event.task });
+          conversation.push(numbered({ role: "user", from: "task", text: event.task }));
         }
         break;
       case "message.delivered":
-        conversation.push({ role: "user", from: event.from, text: event.text });
+        conversation.push(numbered({ role: "user", from: event.from, text: event.text }));
         break;
       case "model.started":
         isSummary = event.purpose === "summary";
         break;
       case "model.ended":
         if (!event.reply || isSummary) break;
-        turn = { role: "assistant", ...event.reply, results: {} };
+        turn = numbered<Turn>({ role: "assistant", ...event.reply, results: {} });
         conversation.push(turn);
         break;
       case "tool.ended":
         if (turn && !event.replay && callsOf(turn).some(({ id }) => id === event.toolCallId)) {
-          turn.results[event.toolCallId] = { text: event.result, isError: event.status !== "ok", images: event.images };
+          turn.results[event.toolCallId] = numbered({
+            text: event.result,
+            isError: event.status !== "ok",
+            images: event.images,
+          });
         }
         break;
       case "agent.ended":

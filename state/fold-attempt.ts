@@ -3,6 +3,7 @@ import { callsOf, type Reply, textOf } from "../protocol/conversation.ts";
 import { isWait } from "../protocol/delegation.ts";
 import type { Event, EventOf } from "../protocol/events.ts";
 import { type Failure, isWasted } from "../protocol/failure.ts";
+import { commandOutcomeOf } from "./calls.ts";
 import { noFailures } from "./fold-agent.ts";
 import { afterTurn, noRepetition, repeatsOf } from "./repetition.ts";
 import type { MutableAgentState, MutableRunState } from "./state.ts";
@@ -40,6 +41,7 @@ export function applyToAttempt(run: MutableRunState, agent: MutableAgentState, e
       break;
     }
     case "tool.ended":
+      noteCheck(run, agent.tools.get(event.span), event);
       endCall(agent, event);
       break;
     case "process.started":
@@ -109,6 +111,11 @@ function noteReply(run: MutableRunState, agent: MutableAgentState, reply: Reply)
   if (!agent.answer?.cutOff) agent.work.notices.length = 0;
   if (agent.calls.size > 0) agent.work.notices.malformed = 0;
   agent.answerSoFar = "";
+}
+
+function noteCheck(run: MutableRunState, start: EventOf<"tool.started"> | undefined, end: EventOf<"tool.ended">) {
+  const outcome = start && commandOutcomeOf(start, end);
+  if (outcome && (outcome.tool === "verify" || run.lastCheck?.tool !== "verify")) run.lastCheck = outcome;
 }
 
 function endCall(agent: MutableAgentState, event: EventOf<"tool.ended">): void {

@@ -1,7 +1,9 @@
 import type { Event, EventOf } from "../protocol/events.ts";
+import type { Flags } from "../protocol/plan.ts";
 import { addUsage, NO_USAGE, UNKNOWN_USAGE } from "../protocol/usage.ts";
 import { addAgent, applyToAgent, noFailures, setOutcome } from "./fold-agent.ts";
 import { applyToAttempt } from "./fold-attempt.ts";
+import { applyToChanges } from "./fold-changes.ts";
 import { applyToWorktree } from "./fold-worktree.ts";
 import { currentPeriod, showsSupervisorAlive } from "./running-time.ts";
 import type { MutableAgentState, MutableRunState, RunState } from "./state.ts";
@@ -26,6 +28,7 @@ export function advance(state: RunState | undefined, event: Event): RunState {
   switch (event.type) {
     case "run.started":
       if (!event.offline) run.periods.push({ start: run.lastEventAt, end: run.lastEventAt });
+      run.predatesCheckpoints ||= !event.root && !event.offline;
       if (state) resume(run, event);
       break;
     case "run.ended":
@@ -46,15 +49,16 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       addAgent(run, event);
       break;
     default: {
-      const agent = run.agents.get(event.agent);
-      if (!agent) break; // A type of event that a later release added.
+      const agent = run.agents.get(event.agent ?? "");
+      if (!agent) break; // It is about files alone, or of a type that a later release added.
       if (!isLate) agent.lastEventAt = run.lastEventAt;
       applyToAgent(run, agent, event);
       applyToAttempt(run, agent, event);
-      applyToWorktree(run, agent, event);
+      applyToWorktree(agent, event);
       if (event.type === "model.ended") countUsage(run, agent, event);
     }
   }
+  applyToChanges(run, event);
   return run;
 }
 
@@ -95,11 +99,22 @@ function begin(event: Event): MutableRunState {
     lastReply: new Map(),
     reached: new Set(),
     processes: [],
+    changes: [],
+    undone: new Map(),
+    unrecorded: [],
+    predatesCheckpoints: false,
+    folders: new Map(),
     applying: new Map(),
     spentStaging: [],
     warnings: new Set(),
     unavailableServers: new Set(),
   };
+}
+
+/** An answer is held to the `--verify` and the `--schema` of the latest start. A workflow's step keeps its own schema. */
+function renewDemands(agent: MutableAgentState, before: Flags, now: Flags): void {
+  if (agent.answer && now.verify !== before.verify) agent.answer.verified = undefined;
+  if (now.schema && JSON.stringify(agent.schema) === JSON.stringify(before.schema)) agent.schema = now.schema;
 }
 
 /** Whoever resumes a run has had the chance to fix things, so every agent gets its retries and its first model back. */
@@ -110,6 +125,7 @@ function resume(run: MutableRunState, event: EventOf<"run.started">): void {
     agent.fallbackModel = agent.retryAt = agent.recovery = undefined;
     if (modelGivenAnew && !agent.parent) agent.chosenModel = undefined;
   }
+  for (const agent of run.topLevel) renewDemands(agent, run.started.flags, event.flags);
   run.started = event;
   if (run.ended) run.unavailableServers.clear();
   run.ended = undefined;

@@ -1,3 +1,4 @@
+import type { Version } from "../protocol/changes.ts";
 import type { Sender } from "../protocol/conversation.ts";
 import type { Event, EventOf, Worktree } from "../protocol/events.ts";
 import type { Cause, Failure } from "../protocol/failure.ts";
@@ -57,6 +58,16 @@ export interface MutableRunState {
   reached: Set<string>;
   /** Commands started since the latest start or resume. */
   processes: { pid: number; since: string }[];
+  /** All that changed files, in order. And by the `seq` of each that is undone, that of its undo. */
+  changes: Change[];
+  undone: Map<number, number>;
+  unrecorded: EventOf<"files.unrecorded">[];
+  /** Whether some start of it kept no record of changes. */
+  predatesCheckpoints: boolean;
+  /** By the agent whose worktree it is, or `PERSONS_FOLDER`. */
+  folders: Map<string, FolderRecord>;
+  /** The latest `verify` that has ended, or while there is none, the latest command. */
+  lastCheck?: CommandOutcome;
   /** By their staging folder: changes to files that have begun and not ended. And the folders of those that have. */
   applying: Map<string, EventOf<"changes.applying">>;
   spentStaging: string[];
@@ -141,6 +152,22 @@ export interface MutableAgentState {
   ended?: EventOf<"agent.ended">;
 }
 
+export type Change = EventOf<"files.changed" | "changes.merged" | "changes.undone" | "changes.redone">;
+
+export interface FolderRecord {
+  latest?: EventOf<"checkpoint.taken">;
+  /** By path: versions on record that are newer than that checkpoint. */
+  known: Map<string, Version>;
+  /** By call: those that are open. */
+  recordings: Map<string, EventOf<"recording.opened">>;
+}
+
+export interface CommandOutcome extends Pick<EventOf<"tool.ended">, "agent" | "tool" | "status" | "exitStatus"> {
+  command: string;
+  /** Of its start. */
+  seq: number;
+}
+
 export interface ModelUsage {
   requests: number;
   failed: number;
@@ -195,13 +222,18 @@ export interface ModelFailures {
 export interface MutableWorktreeState extends Worktree {
   /** The agent that it was made for. Its descendants work there too, unless they have their own. */
   agent: string;
+  /** The snapshot of the person's own folder that it descends from. */
+  personsBase: string;
   /** Whether `worktreeSetup` has run in it, and how that went. */
   setup?: { passed: boolean; output: string };
   /** What its work changes, while it is closed. */
   files?: string[];
   /** Its latest closing, also when it has been opened again. */
   closed?: EventOf<"worktree.closed">;
+  /** Whether it has been closed more than once. */
+  isReworked?: boolean;
+  synced?: EventOf<"worktree.synced">;
   divergences: { seq: number; from: string; paths: string[] }[];
   /** Each merge of its work, in order. */
-  merges: Pick<EventOf<"changes.merged">, "seq" | "commit" | "into" | "toolCallId" | "files" | "skipped">[];
+  merges: Pick<EventOf<"changes.merged">, "seq" | "commit" | "into" | "toolCallId" | "files">[];
 }

@@ -1,5 +1,12 @@
 import type { Event } from "../protocol/events.ts";
+import { UsageError } from "../system/errors.ts";
 import type { AgentState, RunState, WorktreeState } from "./state.ts";
+
+export function findAgent(run: RunState, id: string): AgentState {
+  const agent = run.agents.get(id);
+  if (!agent) throw new UsageError(`Run ${run.id} has no agent "${id}". \`brood status ${run.id}\` lists its agents.`);
+  return agent;
+}
 
 export function hasLiveDescendant(agent: AgentState): boolean {
   return agent.children.some((child) => !child.ended || hasLiveDescendant(child));

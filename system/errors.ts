@@ -3,6 +3,12 @@ export class UsageError extends Error {
   override name = "UsageError";
 }
 
+/** A merge or an undo was rightly asked for and could not be made, as at a conflict. No file was changed. */
+export class NotApplied extends UsageError {}
+
+/** The changes were not made, and could not all be taken back either. The message says how things stand. */
+export class PartlyApplied extends UsageError {}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

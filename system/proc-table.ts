@@ -12,10 +12,18 @@ export const procTable: ProcessTable = {
   readBootId,
   inspect,
   read: (marks = {}) => ({
-    entries: readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) && inspect(Number(name))) || []),
+    entries: listPids().flatMap((pid) => inspect(pid) ?? []),
     findMarked: (among) => among.filter(({ pid }) => isMarked(pid, marks)),
   }),
+  findStartedAfter(first, mark) {
+    // Pids count up, and begin again when they run out.
+    const last = Number(readProc("loadavg").split(" ").at(-1));
+    const newer = listPids().filter((pid) => pid > first || (last < first && pid <= last));
+    return newer.flatMap((pid) => (isMarked(pid, { mark }) && inspect(pid)) || []);
+  },
 };
+
+const listPids = () => readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) ? Number(name) : []));
 
 function readBootId(): string {
   boot ??= readProc("sys/kernel/random/boot_id").slice(0, 8);

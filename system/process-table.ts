@@ -28,4 +28,6 @@ export interface ProcessTable {
   readBootId(): string;
   inspect(pid: number): ProcessEntry | undefined;
   read(marks?: Marks): ProcessList;
+  /** Those with a mark that are newer than a process, if that is cheap enough to ask after every command. */
+  findStartedAfter?(pid: number, mark: string): ProcessEntry[];
 }

@@ -74,6 +74,15 @@ export function membersOf(group: number): KnownProcess[] {
   }
 }
 
+/** Those that `endProcesses` would end. If the table cannot be read, it is taken that the known ones live. */
+export function findProcesses({ known, ...marks }: Ownership & { known: KnownProcess[] }): KnownProcess[] {
+  try {
+    return findOurs(new Set(known.map(keyOf)), marks);
+  } catch {
+    return known;
+  }
+}
+
 /**
  * Asks, waits a moment, kills. Looks again each time, because a process may start another as it goes.
  * Rejects if the table cannot be read: the caller must not go on as if they were gone.

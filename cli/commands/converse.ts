@@ -6,9 +6,10 @@ import { expandTask } from "../../orchestrator/settings/templates.ts";
 import type { Flags } from "../../protocol/plan.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { EXIT } from "../exit.ts";
-import { canDrawOn, neverWaitForTerminal, tell, warn } from "../output/print.ts";
+import { tellEnd } from "../output/digest.ts";
+import { canDrawOn, neverWaitForTerminal, warn } from "../output/print.ts";
 import { printResults } from "../output/results.ts";
-import { exitStatusOf, verdictOf } from "../output/verdict.ts";
+import { exitStatusOf } from "../output/verdict.ts";
 import type { Invocation } from "../program.ts";
 import { openService } from "../service.ts";
 import { catchSignals } from "../signals.ts";
@@ -46,7 +47,7 @@ export async function converse({ cwd, options }: Invocation<Flags>): Promise<num
   await printResults(view, { json: false, after });
   const warning = await exported;
   if (warning) warn(warning);
-  tell(verdictOf(ended));
+  await tellEnd(ended, talk.run.summarizeWork());
   return exitStatusOf(ended);
 }
 

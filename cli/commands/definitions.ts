@@ -1,12 +1,13 @@
 import type { Command } from "commander";
 import { define } from "../program.ts";
-import { wholeNumber, withRunFlags, withSettingFlags } from "./flags.ts";
+import { seqNumber, wholeNumber, withRunFlags, withSettingFlags } from "./flags.ts";
 
 /** Every command, in the order of `brood --help`. */
 export function addCommands(program: Command): Command {
   addStarting(program.commandsGroup("Start work:"));
   addInspecting(program.commandsGroup("Look at a run:"));
   addControlling(program.commandsGroup("Step in:"));
+  addChanging(program.commandsGroup("Keep work or take it back:"));
   addUpkeep(program.commandsGroup("Set up and tidy:"));
   return program.helpCommand("help [command]", "Show a command's help");
 }
@@ -51,11 +52,12 @@ function addStarting(program: Command): void {
   withRunFlags(
     define(program, "fork [run]", {
       summary: "Start a new run from an earlier point in a run",
-      details: "The new lead has the old one's conversation as it stood at that event. Files are not rolled back.",
+      details:
+        "The new lead has the old one's conversation as it stood at that event. Files are not rolled back: `brood undo --after` does that.",
       examples: ['brood fork last --at 42 --message "Try it without the cache"'],
       load: async () => (await import("./start.ts")).fork,
     })
-      .requiredOption("--at <seq>", "the event's `seq`, as `brood events` shows it", wholeNumber)
+      .requiredOption("--at <seq>", "the event's `seq`, as `brood show` prints it", wholeNumber)
       .option("--message <text>", "a message for the new lead"),
   );
 
@@ -110,6 +112,16 @@ function addInspecting(program: Command): void {
     examples: ["brood show last 1.2"],
     load: async () => (await import("./show.ts")).show,
   }).option("--json", "print an array of messages and replies");
+
+  define(program, "diff [run] [agent]", {
+    summary: "Print what a run changed in your files, as a patch",
+    details:
+      "With an agent: what it and all below it changed, wherever they worked. What the patch lacks is said on standard error.",
+    examples: ["brood diff", "brood diff last 1.2 --stat", "brood diff > run.patch"],
+    load: async () => (await import("./changes.ts")).diff,
+  })
+    .option("--stat", "print only the files, with their counts of lines")
+    .option("--json", "print an object");
 
   define(program, "events [run]", {
     summary: "Print a run's journal as JSON Lines",
@@ -176,6 +188,26 @@ function addControlling(program: Command): void {
     examples: ["brood abort last 1.2", "brood abort last"],
     load: async () => (await import("./control.ts")).abort,
   });
+}
+
+function addChanging(program: Command): void {
+  define(program, "merge <run> [agent]", {
+    summary: "Apply the work of an agent in a worktree to your files",
+    details:
+      "With no agent: that of every top-level agent that succeeded, in order. It makes no commit, and changes all of the files or none.",
+    examples: ["brood merge last", "brood merge last 1.2 --markers"],
+    load: async () => (await import("./changes.ts")).merge,
+  }).option("--markers", "leave conflict markers in place of refusing");
+
+  define(program, "undo <run> [agent]", {
+    summary: "Take a run's or an agent's changes back out of your files",
+    details: "All other changes stay. It lists what it takes back, and changes all of the files or none.",
+    examples: ["brood undo last 1.2", "brood undo last 1.2 --redo", "brood undo last --after 42"],
+    load: async () => (await import("./changes.ts")).undo,
+  })
+    .option("--after <seq>", "only the changes after this event, as `brood show` numbers them", seqNumber)
+    .option("--redo", "put back what has been undone")
+    .option("--uncertain", "also take back the changes that may be someone else's");
 }
 
 function addUpkeep(program: Command): void {

@@ -3,11 +3,14 @@ import { EFFORTS } from "../../protocol/effort.ts";
 import type { Flags } from "../../protocol/plan.ts";
 
 /** A flag that was not given is absent, which is how a resumed run knows to keep its own. */
-export type RunOptions = Flags & { json?: boolean; detach?: boolean };
+export type RunOptions = Omit<Flags, "schema"> & { schema?: string; json?: boolean; detach?: boolean };
 
 /** The flags of every command that starts or continues a run. */
 export function withRunFlags(command: Command): Command {
   return withSettingFlags(command)
+    .option("--worktree", "let each top-level agent work in a git worktree, and not in your files")
+    .option("--verify <command>", "a command that must exit 0 before a top-level agent may succeed", commandLine)
+    .option("--schema <file>", "a JSON Schema that a top-level agent's answer must fit")
     .option("--json", "print the events in place of the answer")
     .option("--detach", "print the run's id and leave it running in the background");
 }
@@ -30,6 +33,14 @@ export function wholeNumber(text: string): number {
   const number = Number(text);
   if (!Number.isSafeInteger(number) || number < 1) throw new InvalidArgumentError("Give a whole number from 1 up.");
   return number;
+}
+
+/** 0 is before the first event. */
+export const seqNumber = (text: string) => (text === "0" ? 0 : wholeNumber(text));
+
+function commandLine(text: string): string {
+  if (text.trim() === "") throw new InvalidArgumentError('Give a command, such as "npm test".');
+  return text;
 }
 
 function dollars(text: string): number {

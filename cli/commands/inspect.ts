@@ -5,9 +5,10 @@ import { plural } from "../../dashboard/text.ts";
 import { RunReader } from "../../state/reader.ts";
 import { UsageError } from "../../system/errors.ts";
 import { exitAfter, STOP_SIGNALS } from "../exit.ts";
+import { tellEnd } from "../output/digest.ts";
 import { canDrawOn, print, printJson, ReaderLeft, tell, write } from "../output/print.ts";
 import { printResults } from "../output/results.ts";
-import { describeRequest, exitStatusOf, verdictOf } from "../output/verdict.ts";
+import { describeRequest, exitStatusOf } from "../output/verdict.ts";
 import type { Invocation } from "../program.ts";
 import { withRun } from "../service.ts";
 
@@ -34,19 +35,20 @@ export function events({ cwd, args: [run], options }: Invocation<{ follow?: bool
 }
 
 export function wait({ cwd, args: [reference], options: { json } }: Invocation<{ json?: boolean }>) {
-  return withRun(cwd, reference, async (view) => {
+  return withRun(cwd, reference, async (view, runs) => {
     const printed = printResults(view, { json, after: 0 }).catch((error) => {
       if (!(error instanceof ReaderLeft)) throw error; // The exit status is still the run's.
     });
     let told = 0;
     // A silent wait for a run that waits for its person would never end.
-    const stopped = new RunReader(view).untilStopped(({ run, supervised }) => {
+    const reader = new RunReader(view);
+    const stopped = reader.untilStopped(({ run, supervised }) => {
       if (!supervised) return;
       for (const request of run.pendingInputs.values()) if (request.seq > told) tell(describeRequest(request));
       told = run.seq;
     });
     const [ended] = await Promise.all([stopped, printed]);
-    tell(verdictOf(ended));
+    await tellEnd(ended, runs.summarizeWork(reader.snapshot().run));
     return exitStatusOf(ended);
   });
 }

@@ -15,7 +15,7 @@ const SENDERS: Record<Sender, string> = {
 
 export async function show({ cwd, args: [run, agent], options }: Invocation<{ json?: boolean }, [string, string]>) {
   await withRun(cwd, run, async (view) => {
-    const conversation = conversationOf(view.read({ agent }));
+    const conversation = conversationOf(view.read({ agent }), { withSeq: true });
     if (agent === "" || conversation.length === 0) {
       throw new UsageError(`Run ${view.id} has no agent ${agent}. To see its agents: brood status ${view.id}`);
     }
@@ -24,10 +24,13 @@ export async function show({ cwd, args: [run, agent], options }: Invocation<{ js
   });
 }
 
+/** A summary, and what a fork began with, has none. */
+const seqOf = (entry: object | undefined) => (entry && "seq" in entry ? `  [seq ${entry.seq}]` : "");
+
 function describeEntry(entry: Message | Turn): string {
-  if (entry.role === "user") return `── ${SENDERS[entry.from]}\n${entry.text}`;
+  if (entry.role === "user") return `── ${SENDERS[entry.from]}${seqOf(entry)}\n${entry.text}`;
   const parts = entry.parts.map((part) => describePart(part, entry));
-  return [`── ${entry.model}${entry.cutOff ? " (cut off)" : ""}`, ...parts.filter(Boolean)].join("\n");
+  return [`── ${entry.model}${entry.cutOff ? " (cut off)" : ""}${seqOf(entry)}`, ...parts.filter(Boolean)].join("\n");
 }
 
 function describePart(part: Part, { results }: Turn): string {
@@ -35,5 +38,5 @@ function describePart(part: Part, { results }: Turn): string {
   if (part.type === "reasoning") return part.text && `(thinking) ${part.text}`;
   const result = results[part.id];
   const text = result ? `${result.isError ? "error: " : ""}${result.text.trimEnd()}` : "(no result yet)";
-  return `→ ${part.name} ${JSON.stringify(part.args)}\n${text.replace(/^/gm, "  │ ")}`;
+  return `→ ${part.name} ${JSON.stringify(part.args)}${seqOf(result)}\n${text.replace(/^/gm, "  │ ")}`;
 }

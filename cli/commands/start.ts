@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
 import type { StartRequest } from "../../orchestrator/runs/start-request.ts";
-import type { Plan } from "../../protocol/plan.ts";
+import type { Flags, Plan } from "../../protocol/plan.ts";
 import { UsageError, within } from "../../system/errors.ts";
 import { EXIT } from "../exit.ts";
 import { isInputWaiting, onLateInput } from "../input/stray-input.ts";
@@ -16,7 +16,8 @@ const STRAY_INPUT =
   'Standard input has data that is not part of the task. To add it, put - after the task: brood run "TASK" -. To leave it out, add </dev/null.';
 
 export async function run({ cwd, args, options }: Invocation<RunOptions & { workflow?: string }>) {
-  const { workflow, json, detach, ...flags } = options;
+  const { workflow, json, detach, ...given } = options;
+  const flags = await readFlags(given);
   const task = await readTask(args, cwd, flags);
   const plan: Plan =
     workflow === undefined ? { kind: "task", task } : { kind: "workflow", file: resolve(workflow), task };
@@ -28,7 +29,8 @@ export async function run({ cwd, args, options }: Invocation<RunOptions & { work
 }
 
 export async function batch({ cwd, args: [file], options }: Invocation<RunOptions, [string]>) {
-  const { json, detach, ...flags } = options;
+  const { json, detach, ...given } = options;
+  const flags = await readFlags(given);
   const records = await (await import("../input/batch-file.ts")).readBatchFile(file);
   if (records.some(({ job }) => job.agent)) {
     // The start would refuse an unknown agent too, but could not name its line.
@@ -43,7 +45,8 @@ export async function batch({ cwd, args: [file], options }: Invocation<RunOption
 }
 
 export async function resume({ cwd, args: [reference], options }: Invocation<RunOptions & { message?: string }>) {
-  const { message, json, detach, ...flags } = options;
+  const { message, json, detach, ...given } = options;
+  const flags = await readFlags(given);
   const runs = openService(cwd);
   const run = await runs.find(reference);
   return start(runs, { kind: "resume", run, message, flags }, { json, detach });
@@ -54,7 +57,8 @@ export async function fork({
   args: [reference],
   options,
 }: Invocation<RunOptions & { at: number; message?: string }>) {
-  const { at, message, json, detach, ...flags } = options;
+  const { at, message, json, detach, ...given } = options;
+  const flags = await readFlags(given);
   const runs = openService(cwd);
   const run = await runs.find(reference);
   return start(runs, { kind: "fork", run, at, message, flags }, { json, detach });
@@ -67,6 +71,12 @@ export async function supervise({ cwd }: Invocation) {
   if (!run) return;
   signals.suspend(run);
   await Promise.allSettled([run.outcome, run.exported]);
+}
+
+/** A run keeps the schema itself, so that a resume does not need its file. */
+async function readFlags({ schema, ...flags }: RunOptions): Promise<Flags> {
+  if (schema === undefined) return flags;
+  return { ...flags, schema: await (await import("../input/schema-file.ts")).readSchemaFile(schema) };
 }
 
 /** Resolves to the command's exit status. */

@@ -6,9 +6,11 @@ import {
   formatDuration,
   formatUsage,
 } from "../../dashboard/text.ts";
+import type { WorkSummary } from "../../orchestrator/runs/review.ts";
 import { type AgentSummary, summarizeAgents } from "../../state/agent-summary.ts";
 import { type RunSummary, summarizeRun } from "../../state/run-summary.ts";
 import { depthOf } from "../../state/tree.ts";
+import { describeDigest } from "../output/digest.ts";
 import { print, printJson } from "../output/print.ts";
 import { table } from "../output/table.ts";
 import { describeRequest, verdictOf } from "../output/verdict.ts";
@@ -19,7 +21,20 @@ export async function status({ cwd, args: [reference], options }: Invocation<{ j
   const runs = openService(cwd);
   const snapshot = await runs.snapshot(await runs.find(reference));
   const [run, agents] = [summarizeRun(snapshot), summarizeAgents(snapshot)];
-  await (options.json ? printJson([asJson(run, agents)]) : print(asText(run, agents)));
+  const work = await runs.summarizeWork(snapshot.run);
+  await (options.json
+    ? printJson([{ ...asJson(run, agents), work: workAsJson(work) }])
+    : print(asText(run, agents, work)));
+}
+
+function workAsJson({ files, notes, lastCheck, unmerged }: WorkSummary) {
+  const { agent, tool, command, status, exitStatus } = lastCheck ?? {};
+  return {
+    files: files.map(({ patch, ...file }) => file),
+    notes,
+    lastCheck: lastCheck && { agent, tool, command, status, exitStatus },
+    unmerged,
+  };
 }
 
 function asJson({ run, status, end, usage, pendingInputs }: RunSummary, agents: AgentSummary[]) {
@@ -43,7 +58,7 @@ function asJson({ run, status, end, usage, pendingInputs }: RunSummary, agents: 
   };
 }
 
-function asText(summary: RunSummary, agents: AgentSummary[]): string {
+function asText(summary: RunSummary, agents: AgentSummary[], work: WorkSummary): string {
   const { run, status, end, usage, cwd } = summary;
   const times = `started ${formatDuration(Date.now() - summary.startedAt)} ago, ran for ${formatDuration(summary.runningMs)}`;
   const rows = agents.map((agent) => [
@@ -57,16 +72,19 @@ function asText(summary: RunSummary, agents: AgentSummary[]): string {
   return [
     `Run ${run}: ${status}, ${times}, ${formatUsage(usage)}\nIn ${cwd}`,
     table([["AGENT", "NAME", "STATE", "TOKENS", "COST", "WORK"], ...rows]),
+    describeDigest(work).join("\n"),
     ...summary.pendingInputs.map(describeRequest),
     ...summary.interruptedMerges.map(
-      (root) => `A merge into ${root} was cut short, and may be half made. To finish it: brood resume ${run}`,
+      (root) => `A merge or an undo in ${root} was cut short, and may be half made. To finish it: brood resume ${run}`,
     ),
     !end
       ? `To look in: brood watch ${run}`
       : status === "succeeded"
         ? `For its answer: brood wait ${run}`
         : verdictOf(end),
-  ].join("\n\n");
+  ]
+    .filter(Boolean)
+    .join("\n\n");
 }
 
 /** What is most worth knowing about an agent: what went wrong, else the call that it is in, else its task. */

@@ -5,6 +5,7 @@ import { checkText } from "../../protocol/plan.ts";
 import { RunReader } from "../../state/reader.ts";
 import { statusOf } from "../../state/snapshot.ts";
 import { UsageError } from "../../system/errors.ts";
+import { changeFiles, describeDiff } from "./changes.ts";
 import { follow, type McpCall, progressOf } from "./progress.ts";
 import { describeRun, reportOn, say } from "./report.ts";
 import type { McpSession } from "./session.ts";
@@ -15,6 +16,7 @@ const MAX_LISTED = 50;
 
 export const AgentsArguments = Type.Object({
   ...ToolArguments.properties,
+  action: Type.Enum([...ToolArguments.properties.action.enum, "undo", "redo"]),
   agent: Type.Optional(Type.String({ description: "The id that `delegate` gave" })),
   timeout: Type.Optional(
     Type.Number({ exclusiveMinimum: 0, maximum: 3600, description: `Seconds to wait. Default: ${WAIT_SECONDS}` }),
@@ -35,6 +37,7 @@ export async function agents(
   if (!agent) throw new UsageError(`\`${action}\` needs an \`agent\`. \`list\` shows their ids.`);
 
   const id = await session.find(agent);
+  if (action === "diff") return say(await runs.limitForModel(id, await describeDiff(runs, id)));
   const readStatus = () => runs.withView(id, (view) => statusOf(new RunReader(view).read()));
   // Another supervisor's agents are not bound by this server's flags, so they take no orders through it.
   if (!runs.supervisors.get(id) && (await readStatus()) === "running")
@@ -45,8 +48,12 @@ export async function agents(
       await session.message(id, message);
       return say(`Agent ${id} has your message, and works in the background.`);
     case "merge":
-      if (flags.readOnly) throw new UsageError("This server is read-only, so it merges nothing.");
-      return say(await runs.merge(id));
+    case "sync":
+    case "undo":
+    case "redo":
+      if (flags.readOnly)
+        throw new UsageError(`This server is read-only, so it ${action === "merge" ? "merges" : "changes"} nothing.`);
+      return say(await runs.limitForModel(id, await changeFiles(runs, id, action)));
     case "abort":
       if (["running", "suspended"].includes(await readStatus())) await runs.command(id, { action: "abort" });
       return { ...(await wait(session, [id], timeout, call)), isError: false };

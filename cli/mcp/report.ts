@@ -2,6 +2,7 @@ import type { CallToolResult } from "@modelcontextprotocol/server";
 import { describeCall, describeState, formatUsage } from "../../dashboard/text.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
 import { summarizeAgents } from "../../state/agent-summary.ts";
+import { callsIn } from "../../state/calls.ts";
 import type { EventSource } from "../../state/event-source.ts";
 import { takeSnapshot } from "../../state/reader.ts";
 import { summarizeRun } from "../../state/run-summary.ts";
@@ -24,12 +25,12 @@ export function reportOn(runs: Runs, id: string): Promise<CallToolResult> {
     const snapshot = await takeSnapshot(view);
     const end = endOf(snapshot);
     if (!end) return say(`Agent ${id} is still running. Wait again.\n${describeTree(snapshot)}`);
-    const { answer, work } = await runs.answerForModel(snapshot.run);
+    const { answer, work } = await runs.answerForModel(view, snapshot.run);
     const { status, cause, message = "" } = end;
     if (status === "succeeded") return say(answer, `[agent ${id}]`, work, lackedServers(end).trim());
     const verdict = `Agent ${id} ${ENDINGS[status]}. Cause: ${cause}. ${clipLine(message, 2000)}`;
     const next = status === "aborted" ? "" : "Once the cause is fixed, `agents` with `send` continues it.";
-    return { ...say(verdict, formatList("Its calls", callsIn(view), MAX_CALLS), work, next), isError: true };
+    return { ...say(verdict, formatList("Its calls", describeCalls(view), MAX_CALLS), work, next), isError: true };
   });
 }
 
@@ -51,11 +52,8 @@ function describeTree(snapshot: RunSnapshot): string {
   return formatList("Inside it", lines, MAX_AGENTS);
 }
 
-function callsIn(source: EventSource): string[] {
-  const calls = new Map<string, string>();
-  for (const event of source.read()) {
-    if (event.type === "tool.started") calls.set(event.span, describeCall(event.tool, event.args));
-    if (event.type === "tool.ended") calls.set(event.span, `${calls.get(event.span)} (${event.status})`);
-  }
-  return [...calls.values()];
+function describeCalls(source: EventSource): string[] {
+  return callsIn(source.read()).map(
+    ({ start, end }) => describeCall(start.tool, start.args) + (end ? ` (${end.status})` : ""),
+  );
 }

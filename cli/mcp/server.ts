@@ -67,7 +67,8 @@ export function createServer(session: McpSession, settings: Settings, calls: Set
     {
       description:
         "Manage the agents that you started. list them; wait for one, or for all; send one a message, which steers " +
-        "it or continues it after its end; abort one; merge its worktree into the project's files.",
+        "it or continues it after its end; abort one; diff what it changed; merge its worktree into the project's " +
+        "files; after a conflict, sync its worktree with them; undo its changes to them, or redo those.",
       parameters: AgentsArguments,
       readOnly: settings.readOnly,
     },

@@ -11,7 +11,7 @@ const READER_LEFT = new Set(["EPIPE", "ECONNRESET", "EIO", "ERR_STREAM_DESTROYED
 const CHUNK_LENGTH = 64 * 1024;
 
 /** Writes to standard output as it is. Resolves once the system has taken it, so a slow reader holds the caller back. */
-export function write(text: string): Promise<void> {
+export function write(text: string | Uint8Array): Promise<void> {
   return new Promise((resolve, reject) => {
     process.stdout.write(text, (error?: NodeJS.ErrnoException | null) => {
       if (!error) resolve();

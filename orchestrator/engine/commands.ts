@@ -2,6 +2,7 @@ import type { RecordedCommand } from "../../protocol/control.ts";
 import type { Draft } from "../../protocol/events.ts";
 import { checkText } from "../../protocol/plan.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
+import { findAgent } from "../../state/tree.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { ModelCatalog } from "../settings/settings.ts";
 
@@ -64,9 +65,7 @@ function answer({ pendingInputs: requests }: RunState, id: string, text: string)
 }
 
 function liveAgent(state: RunState, id: string): AgentState {
-  const agent = state.agents.get(id);
-  if (!agent)
-    throw new UsageError(`Run ${state.id} has no agent "${id}". \`brood status ${state.id}\` lists its agents.`);
+  const agent = findAgent(state, id);
   if (!agent.pendingOutcome) return agent;
   const remedy =
     agent.parent || state.plan.kind !== "task" ? "" : ` \`brood resume ${state.id} --message TEXT\` continues it.`;

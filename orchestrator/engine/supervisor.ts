@@ -9,6 +9,7 @@ import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { AgentRunners } from "./agent/runners.ts";
 import { commandToEvent } from "./commands.ts";
+import { mergeWhileLive } from "./merge.ts";
 import { KnownModels } from "./models/known-models.ts";
 import { ServerLoad } from "./models/server-load.ts";
 import { ABORTED, type Defer, LEFT_BEHIND, type Outcome } from "./plans/outcome.ts";
@@ -67,6 +68,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
       writer.record(commandToEvent(command, writer.state, settings.models));
       await writer.written();
     },
+    merge: (request) => mergeWhileLive(run, request),
     liveOutput: async ({ agent }) => writer.redact(run.streams.liveOutput(agent)),
   };
 
@@ -89,7 +91,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     if (verdict.status === "suspended") await run.workspace.stop();
     else abortStragglers(writer);
     await runners.over();
-    await run.workspace.stop();
+    await Promise.all([run.workspace.stop(), run.workspace.stopRecorder()]);
     timeLimit.stop();
     await Promise.all([runtimes.close(), cleaned]);
     stopServing();

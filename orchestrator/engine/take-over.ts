@@ -2,20 +2,21 @@ import { rm } from "node:fs/promises";
 import { crashEnd } from "../../state/snapshot.ts";
 import { endProcesses, type KnownProcess, marksOf } from "../../system/processes.ts";
 import type { RunWriter } from "../store/run-writer.ts";
-import { finishInterruptedChanges } from "../workspace/workspace.ts";
+import { finishInterruptedChanges, Workspace } from "../workspace/workspace.ts";
 import { closeSpans } from "./attempt/close-spans.ts";
 
 /** Puts a run whose supervisor died into the state that a suspension would have left. */
-export async function takeOver(writer: RunWriter): Promise<void> {
-  await clearAway(writer);
+export async function takeOver(writer: RunWriter, env: NodeJS.ProcessEnv): Promise<void> {
+  await clearAway(writer, env);
   closeOpenSpans(writer);
 }
 
-/** Ends what the run's last holder left in the world: its processes, and changes to files that are half made. */
-export async function clearAway(writer: RunWriter): Promise<void> {
+/** Ends what the run's last holder left in the world: its processes, and changes that are half made or not recorded. */
+export async function clearAway(writer: RunWriter, env: NodeJS.ProcessEnv): Promise<void> {
   await sweep(writer.state.id, writer.state.processes);
   await rm(writer.paths.scratch, { recursive: true, force: true });
   await finishInterruptedChanges(writer);
+  await new Workspace(writer, env).closeRecordings();
 }
 
 export function closeOpenSpans(writer: RunWriter): void {

@@ -8,9 +8,9 @@ import { UsageError } from "../../system/errors.ts";
 import type { ServiceContext } from "./context.ts";
 import type { RunView } from "./run-view.ts";
 
-const POLL_MS = 100;
+export const POLL_MS = 100;
 /** How long a supervisor that is starting or ending is waited for. */
-const REACH_MS = 15_000;
+export const REACH_MS = 15_000;
 /** How long a run may take to stop, once its grace is over. */
 const STOP_MS = 60_000;
 

@@ -1,5 +1,6 @@
 import type { Command } from "../../protocol/control.ts";
 import type { Secrets } from "../../protocol/secrets.ts";
+import type { RunState } from "../../state/state.ts";
 import { exportLive } from "../../tracing/export.ts";
 import { endAgent } from "../engine/agent/end.ts";
 import { checkUnfinished, commandToEvent } from "../engine/commands.ts";
@@ -43,14 +44,14 @@ async function exportEnded(context: ServiceContext, id: string, range: { after: 
 
 export function commandOffline(context: ServiceContext, id: string, command: Command): Promise<boolean | undefined> {
   return withWriter(context, id, async (writer) => {
-    writer.secrets = await secretsFor(writer, context.env);
+    writer.secrets = await secretsFor(writer.state, context.env);
     if (command.action === "suspend") {
       checkUnfinished(writer.state);
-      await takeOver(writer);
+      await takeOver(writer, context.env);
       return true;
     }
     // Only while its approval is still open does the journal show that a call never ran, and so may run.
-    if (command.action === "answer") await takeOver(writer);
+    if (command.action === "answer") await takeOver(writer, context.env);
     writer.record(commandToEvent(command, writer.state));
     if (command.action === "abort") await endAborted(writer, context.env);
     return true;
@@ -58,7 +59,7 @@ export function commandOffline(context: ServiceContext, id: string, command: Com
 }
 
 /** A run can be stopped or steered also when its settings no longer load. */
-async function secretsFor({ state }: RunWriter, env: NodeJS.ProcessEnv): Promise<Secrets> {
+export async function secretsFor(state: RunState, env: NodeJS.ProcessEnv): Promise<Secrets> {
   const { cwd, flags, keyVariables = [] } = state.started;
   const settings = await loadSettings({ cwd, flags, env }).catch(() => undefined);
   return settings?.secrets ?? secretsOf({ cwd, env, keyVariables });
@@ -66,7 +67,7 @@ async function secretsFor({ state }: RunWriter, env: NodeJS.ProcessEnv): Promise
 
 async function endAborted(writer: RunWriter, env: NodeJS.ProcessEnv): Promise<void> {
   const { state } = writer;
-  await takeOver(writer);
+  await takeOver(writer, env);
   const { cause, message, signal } = state.ended ?? {};
   const { seq, time, run, plan, ...kept } = state.started;
   const started = {

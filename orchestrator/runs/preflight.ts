@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { checkText, type Flags, type Plan } from "../../protocol/plan.ts";
+import { blankedNameIn } from "../../protocol/secrets.ts";
 import type { AgentState } from "../../state/state.ts";
-import { messageOf, UsageError } from "../../system/errors.ts";
+import { messageOf, UsageError, within } from "../../system/errors.ts";
 import { checkSchema } from "../engine/agent/answer-schema.ts";
 import { checkBounds } from "../engine/agent/bounds.ts";
 import { modelUnder, topLevelModel } from "../engine/agent/profile.ts";
@@ -27,6 +28,7 @@ export async function preflight(
   if (!existsSync(cwd)) throw new UsageError(`The run's folder ${cwd} does not exist.`);
   if (plan.kind === "task") checkText(plan.task, "task");
   if (plan.kind === "task" && plan.schema) checkSchema(plan.schema);
+  checkTopLevelFlags(settings, flags, agents);
   if (plan.kind === "workflow") await (await import("../engine/plans/workflow.ts")).loadWorkflow(plan.file);
   if (settings.extensions.length > 0)
     settings.guardingExtension = await (await import("./check-extensions.ts")).checkExtensions(settings, cwd);
@@ -45,13 +47,32 @@ export async function preflight(
       : [agents[0]?.name ?? flags.agent ?? (plan.kind === "workflow" ? "general" : "lead")];
   for (const name of new Set(firstNames)) {
     const definition = definitionOf(settings, name);
-    const isolation = (plan.kind === "task" && plan.isolation) || definition.isolation;
+    const isolation = flags.worktree || (plan.kind === "task" && plan.isolation) || definition.isolation;
     checkBounds(settings, definition, { isIsolated: isolation !== undefined });
     if (!definition.runtime && (plan.kind !== "task" || agents.length === 0))
       topLevelModel(settings, definition.model, flags.model);
     if (isolation && agents.length === 0) await checkRepository(cwd, settings.toolEnv);
   }
   if (settings.sandbox) await (await import("./check-sandbox.ts")).checkSandbox(env);
+}
+
+function checkTopLevelFlags(
+  { secrets }: Settings,
+  { verify, schema, worktree, readOnly }: Flags,
+  agents: AgentState[],
+): void {
+  if (schema) within("--schema", () => checkSchema(schema));
+  if (readOnly && (verify || worktree))
+    throw new UsageError(
+      `${verify ? "--verify runs a command" : "--worktree makes a branch"}, which --read-only does not allow.`,
+    );
+  if (verify && blankedNameIn(verify, secrets))
+    throw new UsageError("The run's --verify had a secret in it, which was not stored. Give --verify again.");
+  const atHome = agents.find(({ parent, isIsolated }) => !parent && !isIsolated);
+  if (worktree && atHome)
+    throw new UsageError(
+      `--worktree comes too late: agent ${atHome.id} has begun in your own files. \`brood fork --worktree\` starts anew from a task's conversation.`,
+    );
 }
 
 function checkKeptModel(settings: Settings, flags: Flags, agent: AgentState): void {

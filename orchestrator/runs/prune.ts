@@ -5,7 +5,6 @@ import { messageOf } from "../../system/errors.ts";
 import { clearAway, sweep } from "../engine/take-over.ts";
 import type { RunPaths } from "../store/folders.ts";
 import type { RunWriter } from "../store/run-writer.ts";
-import type { RunStore } from "../store/store.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import type { ServiceContext } from "./context.ts";
 import { listRun } from "./list.ts";
@@ -27,7 +26,8 @@ export async function* pruneRuns(
     if (listing.status === "unreadable" ? listing.isNewer : listing.lastEventAt > cutoff) continue;
     const paths = await store.pathsOf(run.id).catch(() => undefined);
     if (!paths) continue; // Another prune has come first.
-    const pruned = listing.status === "suspended" && !suspended ? spare(store, run.id) : remove(context, run.id, paths);
+    const pruned =
+      listing.status === "suspended" && !suspended ? spare(context, run.id) : remove(context, run.id, paths);
     yield pruned.catch((error) => ({
       outcome: "failed" as const,
       notes: [`Run ${run.id} stays in ${paths.run}, which may still hold work: ${messageOf(error)}`],
@@ -47,7 +47,7 @@ async function remove({ store, env }: ServiceContext, id: string, paths: RunPath
   const release = writer ? () => writer.close() : !hasWorktrees && (await store.lock(id));
   if (!release) return { outcome: "live", notes: [] };
   try {
-    if (writer) await clearAway(writer);
+    if (writer) await clearAway(writer, env);
     else if (mayHaveProcesses) await sweep(id);
     const notes = writer ? await saveWork(writer, env) : [];
     if (existsSync(paths.kept) && readdirSync(paths.kept).length > 0)
@@ -60,9 +60,9 @@ async function remove({ store, env }: ServiceContext, id: string, paths: RunPath
 }
 
 /** Ends what the dead supervisor of a run that stays has left behind. */
-async function spare(store: RunStore, id: string): Promise<Pruned> {
+async function spare({ store, env }: ServiceContext, id: string): Promise<Pruned> {
   const writer = (await store.wasLeftServing(id)) ? await store.acquire(id) : undefined;
-  if (writer) await clearAway(writer).finally(() => writer.close());
+  if (writer) await clearAway(writer, env).finally(() => writer.close());
   return { outcome: "suspended", notes: [] };
 }
 

@@ -1,9 +1,11 @@
+import type { ChangeControls } from "../../protocol/changes.ts";
 import type { Command } from "../../protocol/control.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import type { EventSource } from "../../state/event-source.ts";
+import type { WorkSummary } from "./review.ts";
 
-/** An open run, to read and to command. The caller closes that of a `SupervisedRun`. */
-export interface RunView extends EventSource {
+/** An open run, to read, to command and to take work from. The caller closes that of a `SupervisedRun`. */
+export interface RunView extends EventSource, ChangeControls {
   /** Resolves once the command is in the journal. Rejects with a `UsageError` when it makes no sense. */
   command(command: Command): Promise<void>;
   close(): void;
@@ -22,6 +24,7 @@ export interface SupervisedRun {
   outcome: Promise<EventOf<"run.ended">>;
   /** Resolves soon after the outcome, when its spans have been sent: to a warning, if they could not be. */
   exported: Promise<string | undefined>;
+  summarizeWork(): Promise<WorkSummary>;
   /** Whether it has begun to stop, whoever asked for that. */
   isSuspending(): boolean;
   suspend(why?: Interruption): void;

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { ChangeControls } from "../../protocol/changes.ts";
 import type { Command } from "../../protocol/control.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import { takeSnapshot } from "../../state/reader.ts";
@@ -8,9 +9,11 @@ import { storeFolder } from "../settings/paths.ts";
 import { projectFolder } from "../settings/project.ts";
 import { LocalStore } from "../store/local-store.ts";
 import type { StoredRun } from "../store/store.ts";
+import { changeControls } from "./change-controls.ts";
 import { type SuspendOptions, sendCommand, suspendAndWait } from "./command.ts";
 import { type ServiceContext, withJournal } from "./context.ts";
 import { findRun, listRun, type RunListing } from "./list.ts";
+import { findLeftOut, summarizeWork, type WorkSummary } from "./review.ts";
 import type { RunView, SupervisedRun } from "./run-view.ts";
 import type { Resume, StartRequest } from "./start-request.ts";
 import { Supervisors } from "./supervisors.ts";
@@ -59,7 +62,7 @@ export class Runs {
   /** Opens a run for as long as `use` takes. */
   withView<Result>(id: string, use: (view: RunView) => Result | Promise<Result>): Promise<Result> {
     const command = (given: Command) => this.command(id, given);
-    return withJournal(this.#context, id, (journal) => use({ ...journal, command }));
+    return withJournal(this.#context, id, (journal) => use({ ...journal, ...this.changes(id), command }));
   }
 
   snapshot(id: string): Promise<RunSnapshot> {
@@ -110,14 +113,33 @@ export class Runs {
     return this.withView(id, (view) => suspendAndWait(view, options));
   }
 
-  /** Merges the work of a run's lead into the person's files, and says what that did. */
-  async merge(id: string): Promise<string> {
-    return (await import("./merge.ts")).mergeRun(this.#context, id, this.supervisors.get(id));
+  /** `client` is for an agent to which the whole run is one child. */
+  changes(id: string, { client = false } = {}): ChangeControls {
+    return changeControls(this.#context, id, client);
   }
 
-  /** A run's answer as a model may be given it, and where its work lies. */
-  async answerForModel(run: RunState): Promise<{ answer: string; work: string }> {
-    return (await import("./answer.ts")).answerForModel(run, await this.#context.store.pathsOf(run.id));
+  /** What a run has changed in the person's files, and the work that is still to be merged. */
+  summarizeWork(run: RunState): Promise<WorkSummary> {
+    return summarizeWork(this.#context, run);
+  }
+
+  async findLeftOut(id: string) {
+    return findLeftOut(this.#context, (await this.snapshot(id)).run);
+  }
+
+  /** Brings the lead's worktree up to the project's files, and says what that did. */
+  async sync(id: string): Promise<string> {
+    return (await import("./apply.ts")).syncRun(this.#context, id);
+  }
+
+  /** A text as a model may be given it: without secrets, and cut if it is long. */
+  async limitForModel(id: string, text: string): Promise<string> {
+    return (await import("./answer.ts")).limitForModel(this.#context, id, text);
+  }
+
+  /** A run's answer as a model may be given it, what the journal saw, and where its work lies. */
+  async answerForModel(view: RunView, run: RunState): Promise<{ answer: string; work: string }> {
+    return (await import("./answer.ts")).answerForModel(view, run, await this.#context.store.pathsOf(run.id));
   }
 
   /** Sends every span that has ended to the collector, or rejects. */

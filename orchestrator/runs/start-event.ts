@@ -4,6 +4,7 @@ import { promisify } from "node:util";
 import manifest from "../../package.json" with { type: "json" };
 import { findCheckout } from "../../system/paths.ts";
 import { newSpanId } from "../engine/trace-ids.ts";
+import { holdsHome } from "../workspace/checkpoints/folder.ts";
 
 const GIT_MS = 5000;
 
@@ -15,14 +16,22 @@ export async function describeStart(cwd: string, env: NodeJS.ProcessEnv) {
     pid: process.pid,
     version: manifest.version,
     host: hostname(),
-    commit: findCheckout(cwd) && (await headCommit(cwd, env)),
+    commit: findCheckout(cwd) && (await askGit(cwd, env, "rev-parse", "--verify", "HEAD")),
   };
 }
 
-/** A repository with no commit has none to name, and a run needs no git. */
-async function headCommit(cwd: string, env: NodeJS.ProcessEnv): Promise<string | undefined> {
+/** The top of what checkpoints take in: the whole checkout, unless that ignores the run's folder or is a home folder. */
+export async function findRoot({ cwd, project }: { cwd: string; project: string }, env: NodeJS.ProcessEnv) {
+  const checkout = findCheckout(cwd);
+  const isIgnored = checkout && checkout !== cwd && (await askGit(cwd, env, "check-ignore", "."));
+  const folders = [checkout ?? project, project].filter((folder) => !(isIgnored && folder === checkout));
+  return folders.find((folder) => !holdsHome(folder, env)) ?? cwd;
+}
+
+/** Undefined for any failure: a repository may have no commit, and a run needs no git. */
+async function askGit(cwd: string, env: NodeJS.ProcessEnv, ...args: string[]): Promise<string | undefined> {
   // Started from a git hook, Brood would inherit the folder of the person's own commit.
   const options = { cwd, env: { ...env, GIT_DIR: undefined }, timeout: GIT_MS };
-  const git = await promisify(execFile)("git", ["rev-parse", "--verify", "HEAD"], options).catch(() => undefined);
+  const git = await promisify(execFile)("git", ["-c", "core.fsmonitor=false", ...args], options).catch(() => undefined);
   return git?.stdout.trim();
 }

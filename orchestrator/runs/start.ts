@@ -11,7 +11,7 @@ import { planFork } from "./fork.ts";
 import { keptBy, withFlags } from "./kept.ts";
 import { preflight } from "./preflight.ts";
 import type { SupervisedRun } from "./run-view.ts";
-import { describeStart } from "./start-event.ts";
+import { describeStart, findRoot } from "./start-event.ts";
 import type { Fork, NewRun, Resume, StartRequest } from "./start-request.ts";
 import { supervise } from "./supervise.ts";
 
@@ -33,8 +33,10 @@ async function startNew(context: ServiceContext, request: NewRun, kept?: Kept): 
   const settings = await loadSettings({ cwd, flags, env, kept });
   await preflight(settings, { plan, flags, cwd, env });
   const { project, toolEnv } = settings;
+  const [begun, root] = await Promise.all([describeStart(cwd, toolEnv), findRoot({ cwd, project }, toolEnv)]);
   const started = {
-    ...(await describeStart(cwd, toolEnv)),
+    ...begun,
+    root,
     traceId: traceIdFor(outer),
     outer,
     project,
@@ -63,12 +65,13 @@ async function resume(context: ServiceContext, request: Resume): Promise<Supervi
     const { state } = writer;
     const { traceId, outer, project, cwd } = state.started;
     const { seq: after, plan } = state;
-    await clearAway(writer); // Also for a resume that is refused.
+    await clearAway(writer, env); // Also for a resume that is refused.
     checkResumable(state, request);
     const flags = withFlags(state.started.flags, request.flags);
     const settings = await loadSettings({ cwd, flags, env, kept: keptBy(state, request.flags) });
     await preflight(settings, { plan, flags, cwd, env, agents: [...state.agents.values()] });
-    const started = { ...(await describeStart(cwd, settings.toolEnv)), traceId, outer, project, cwd, flags };
+    const root = state.started.root ?? (await findRoot(state.started, settings.toolEnv));
+    const started = { ...(await describeStart(cwd, settings.toolEnv)), traceId, outer, project, cwd, root, flags };
     closeOpenSpans(writer);
     return await supervise(context, { writer, settings, started, interactive, message }, after);
   } catch (error) {

@@ -1,11 +1,16 @@
 import { once, setMaxListeners } from "node:events";
 import type { Command } from "../../protocol/control.ts";
+import type { EventSource } from "../../state/event-source.ts";
+import { advance } from "../../state/fold.ts";
+import type { RunState } from "../../state/state.ts";
 import { exportLive } from "../../tracing/export.ts";
 import { openRuntimes } from "../engine/runtimes/runtimes.ts";
 import { type SupervisorOptions, startSupervisor } from "../engine/supervisor.ts";
 import { ASKED_TO_STOP, type SuspensionReason } from "../engine/suspension.ts";
+import { changeControls } from "./change-controls.ts";
 import { sendCommand } from "./command.ts";
-import type { ServiceContext } from "./context.ts";
+import { type ServiceContext, withJournal } from "./context.ts";
+import { summarizeWork } from "./review.ts";
 import type { Interruption, SupervisedRun } from "./run-view.ts";
 
 type Checked = Pick<SupervisorOptions, "writer" | "settings" | "interactive" | "message"> & {
@@ -43,13 +48,21 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
     over.signal.aborted ? sendCommand(context, id, given) : supervisor.command(given);
   return {
     id,
-    view: { ...journal, command },
+    view: { ...journal, ...changeControls(context, id), command },
     after,
     outcome,
     exported: exportLive(journal, { after }, env),
+    summarizeWork: async () =>
+      summarizeWork(context, await withJournal(context, id, (stored) => catchUp(writer.state, stored))),
     isSuspending: supervisor.isSuspending,
     suspend: (why = {}) => supervisor.suspend(reasonFor(why)),
   };
+}
+
+/** A merge or an undo may have followed the run's end. To read the whole journal again would take longer. */
+function catchUp(state: RunState, journal: EventSource): RunState {
+  for (const event of journal.read({ after: state.seq })) advance(state, event);
+  return state;
 }
 
 function reasonFor(why: Interruption): SuspensionReason {

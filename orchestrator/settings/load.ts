@@ -83,6 +83,8 @@ export async function loadSettings(
     readOnly,
     sandbox: sandboxOf(layers, sandbox, env),
     worktreeSetup: lastOf(layers, ({ worktreeSetup }) => worktreeSetup),
+    verify: flags.verify,
+    checkpoints: lastOf(layers, ({ checkpoints }) => checkpoints) ?? true,
     extensions: extensionsOf(layers, env, findings),
     ...mcpServersOf(layers, trusted ? written.serverErrors : {}, where, findings),
     runtimes,

@@ -132,6 +132,9 @@ export const SettingsFile = section({
     section({ write: texts("Writable beside the project."), network: texts("Hosts that commands may reach.") }),
   ]),
   worktreeSetup: text("A command that runs once in each new worktree."),
+  checkpoints: Type.Boolean({
+    description: "Whether what commands change is recorded, for diff and undo. Default: true.",
+  }),
   extensions: texts("TypeScript or JavaScript modules that add tools and hooks."),
   mcpServers: byName(McpEntry, "As in .mcp.json."),
   runtimes: byName(

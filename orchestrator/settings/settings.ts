@@ -31,6 +31,9 @@ export interface Settings {
   readOnly: boolean;
   sandbox: { write: string[]; network: string[] } | null;
   worktreeSetup?: string;
+  checkpoints: boolean;
+  /** From `--verify`. */
+  verify?: string;
   extensions: string[];
   /** One of them that has a `tool_call` hook. Only the preflight check can tell. */
   guardingExtension?: string;

@@ -24,6 +24,7 @@ export function pathsOf({ id, store, folder }: RunFolder) {
     kept: join(folder, "kept"),
     /** What is kept of those once the run is pruned. */
     keptAfterPrune: join(store, "kept", id),
+    checkpoints: join(folder, "checkpoints"),
     scratch: join(folder, "scratch"),
     output: join(folder, "output"),
     /** A stored run may have noted its merges here, and not in its journal. */

@@ -165,7 +165,7 @@ export class Journal {
 function precedesSideEffect(event: Event): boolean {
   if (event.type === "tool.started") return !event.replaySafe;
   // After these, files are changed, or their old copies or a worktree removed.
-  return event.type.startsWith("changes.") || event.type === "worktree.closed";
+  return event.type.startsWith("changes.") || event.type === "recording.opened" || event.type === "worktree.closed";
 }
 
 function cutShort({ id, folder }: RunFolder, last: number, watermark: number): UsageError {

@@ -1,4 +1,5 @@
 import { existsSync, rmSync } from "node:fs";
+import type { MergeRequest } from "../../protocol/changes.ts";
 import type { Command, ControlMethods } from "../../protocol/control.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { removeFolder } from "../../system/remove-folder.ts";
@@ -6,7 +7,7 @@ import { createRunFolder, listRunFolders, pathsOf, type RunFolder } from "./fold
 import { takeLock } from "./lock.ts";
 import { openView } from "./open-view.ts";
 import { RunWriter } from "./run-writer.ts";
-import { hasSocket, sendControl, serveControl } from "./socket.ts";
+import { hasSocket, sendControl, sendMerge, serveControl } from "./socket.ts";
 import type { OwnSupervisor, RunStore } from "./store.ts";
 
 /** The store on this machine: a folder for each run, with its journal, its lock and its supervisor's socket. */
@@ -55,6 +56,10 @@ export class LocalStore implements RunStore {
 
   async send(id: string, command: Command) {
     return sendControl(this.#find(id), command);
+  }
+
+  async merge(id: string, request: MergeRequest) {
+    return sendMerge(this.#find(id), request);
   }
 
   async wasLeftServing(id: string) {

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { chmodSync, existsSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
+import type { MergeRequest } from "../../protocol/changes.ts";
 import { type Command, type ControlMethods, MAX_REQUEST_BYTES } from "../../protocol/control.ts";
 import { UsageError } from "../../system/errors.ts";
 import { ChannelClosed, dispatch, Peer } from "../../system/rpc.ts";
@@ -10,6 +11,7 @@ const NAME = "control.sock";
 const MAX_PATH_BYTES = 100;
 const MAX_CONNECTIONS = 256;
 const ANSWER_MS = 15_000;
+const MERGE_MS = 30 * 60_000;
 /** Room for what JSON-RPC puts around a command. */
 const FRAME_BYTES = 100;
 
@@ -49,6 +51,22 @@ export async function sendControl({ id, folder }: { id: string; folder: string }
     if (!(error instanceof ChannelClosed)) throw error;
     throw new UsageError(
       `The supervisor of run ${id} did not answer. \`brood events ${id}\` shows whether it took the command.`,
+    );
+  } finally {
+    peer.close();
+  }
+}
+
+/** Resolves to null when nobody serves the run. */
+export async function sendMerge({ id, folder }: { id: string; folder: string }, request: MergeRequest) {
+  const peer = await reachControl(folder);
+  if (!peer) return null;
+  try {
+    return await withinTime(peer, peer.rpc("merge", request), MERGE_MS);
+  } catch (error) {
+    if (!(error instanceof ChannelClosed)) throw error;
+    throw new Error(
+      `The supervisor of run ${id} did not answer. \`brood status ${id}\` shows whether the work is merged.`,
     );
   } finally {
     peer.close();

@@ -1,3 +1,4 @@
+import type { MergeRequest } from "../../protocol/changes.ts";
 import type { Command, ControlMethods } from "../../protocol/control.ts";
 import type { Event } from "../../protocol/events.ts";
 import type { EventSource } from "../../state/event-source.ts";
@@ -22,6 +23,8 @@ export interface RunStore {
   serve(id: string, methods: ControlMethods): Promise<() => void>;
   /** Resolves to false when no supervisor serves the run. */
   send(id: string, command: Command): Promise<boolean>;
+  /** Has the run's supervisor merge. Resolves to null when there is none that can. */
+  merge(id: string, request: MergeRequest): ReturnType<ControlMethods["merge"]>;
   /** Whether a supervisor began to serve the run and never stopped: it is live, or may have left processes. */
   wasLeftServing(id: string): Promise<boolean>;
   pathsOf(id: string): Promise<RunPaths>;

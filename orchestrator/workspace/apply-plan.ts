@@ -1,10 +1,10 @@
 import { accessSync, constants, lstatSync, type Stats } from "node:fs";
 import { dirname, join, normalize } from "node:path";
-import type { ApplyStep } from "../../protocol/events.ts";
+import type { ApplyStep } from "../../protocol/file-events.ts";
 import { UsageError } from "../../system/errors.ts";
+import { namesOf } from "../../system/text/names.ts";
 import { shownName } from "../../system/text/shown-name.ts";
 import { EMPTY_FOLDER, filesBelow, fingerprintOf, statsOf } from "./fingerprint.ts";
-import { namesOf } from "./names.ts";
 
 /** One file or link to add, replace or remove. */
 export interface FileChange {
@@ -14,10 +14,8 @@ export interface FileChange {
   before: string | undefined;
   /** A file or link, anywhere, that is what it is to become. With none it is removed. */
   source?: string;
-  /** Set when that is to change. Otherwise a file keeps its mode. */
-  executable?: boolean;
-  /** For a new file: the most that its mode may allow. */
-  mask?: number;
+  /** For a file: its permissions. Default: those of the file that it replaces, or else of its source. */
+  mode?: number;
 }
 
 /** The journal keeps a step without these, which matter only until the new content is staged. */
@@ -77,14 +75,13 @@ export function planSteps(root: string, changes: FileChange[]): PlannedStep[] {
   return steps;
 }
 
-function contentOf(root: string, source: string, { path, executable, mask = 0o777 }: FileChange, old?: Stats) {
+function contentOf(root: string, source: string, { path, mode: given }: FileChange, old?: Stats) {
   const stats = lstatSync(source);
   const fingerprint = fingerprintOf(dirname(source), source.slice(dirname(source).length + 1));
   // A rename needs only the folder's permission, and would replace a read-only file.
   if (old?.isFile()) accessSync(join(root, path), constants.W_OK);
   if (!stats.isFile()) return { source, after: fingerprint };
-  const kept = old?.isFile() ? old.mode & 0o7777 : stats.mode & mask;
-  const mode = executable === undefined ? kept : executable ? kept | ((kept & 0o444) >> 2) : kept & ~0o111;
+  const mode = given ?? (old?.isFile() ? old : stats).mode & 0o7777;
   const owner = old?.isFile() ? { uid: old.uid, gid: old.gid } : undefined;
   return { source, mode, owner, after: fingerprint?.replace(/ \d+ /, ` ${mode.toString(8)} `) };
 }

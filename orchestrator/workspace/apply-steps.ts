@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate as letOthersRun } from "node:timers/promises";
-import type { ApplyStep } from "../../protocol/events.ts";
+import type { ApplyStep } from "../../protocol/file-events.ts";
 import { UsageError } from "../../system/errors.ts";
 import { syncToDisk } from "../../system/sync.ts";
 import { shownName } from "../../system/text/shown-name.ts";

@@ -2,20 +2,36 @@ import { randomUUID } from "node:crypto";
 import { existsSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Draft, EventOf } from "../../protocol/events.ts";
-import { messageOf, UsageError } from "../../system/errors.ts";
+import { messageOf, NotApplied, PartlyApplied, StoreError, UsageError } from "../../system/errors.ts";
+import { namesOf } from "../../system/text/names.ts";
 import { shownName } from "../../system/text/shown-name.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { type FileChange, planSteps } from "./apply-plan.ts";
-import { attempt, Staging } from "./apply-steps.ts";
+import { attempt, ChangedMeanwhile, Staging } from "./apply-steps.ts";
 import { withFilesLocked } from "./file-lock.ts";
 import { EMPTY_FOLDER, fingerprintOf } from "./fingerprint.ts";
-import { namesOf } from "./names.ts";
 
 type Intent = Draft<EventOf<"changes.applying">>;
 type Recorder = Pick<RunWriter, "record" | "written">;
 
-/** The changes were not made, and could not all be taken back either. The message says how things stand. */
-export class PartlyApplied extends UsageError {}
+/** Each is for one more save that came in between. */
+const MAX_TRIES = 4;
+
+interface Order extends Pick<Intent, "root" | "cwd" | "outcome" | "laterOutcomes"> {
+  changes: FileChange[];
+  /** Runs the part in which files change, once their locks are held. */
+  around?(apply: () => Promise<void>): Promise<void>;
+}
+
+/** Why changes cannot be made, and what can be done about it. */
+export class Refusal extends UsageError {
+  readonly remedy?: string;
+
+  constructor(message: string, remedy?: string) {
+    super(message);
+    this.remedy = remedy;
+  }
+}
 
 /**
  * The one way in which Brood changes a person's files: all of these changes in `root`, or none. It records `outcome`
@@ -26,22 +42,41 @@ export class PartlyApplied extends UsageError {}
  */
 export async function applyChanges(
   writer: Recorder,
-  { root, cwd, changes, outcome }: Pick<Intent, "root" | "cwd" | "outcome"> & { changes: FileChange[] },
+  { root, cwd, changes, outcome, laterOutcomes, around = (apply) => apply() }: Order,
   signal: AbortSignal,
 ): Promise<void> {
-  const paths = changes.map(({ path }) => join(root, path));
-  return withFilesLocked(paths, signal, async () => {
+  const apply = async () => {
     const planned = planSteps(root, changes);
-    if (planned.length === 0) return writer.record(outcome);
+    if (planned.length === 0) {
+      for (const each of [outcome, ...(laterOutcomes ?? [])]) writer.record(each);
+      return;
+    }
     const steps = planned.map(({ path, before, after }) => ({ path, before, after }));
     // A rename stays within one file system, so the staging folder lies as near to the files as it can.
     const folder = join(root, commonFolder(steps.map(({ path }) => path)), `.brood-${randomUUID()}.tmp`);
-    const intent: Intent = { type: "changes.applying", agent: outcome.agent, root, cwd, folder, steps, outcome };
+    const { agent } = outcome;
+    const intent: Intent = { type: "changes.applying", agent, root, cwd, folder, steps, outcome, laterOutcomes };
     writer.record(intent);
     await writer.written();
     const failure = await carryOut(writer, intent, (staging) => staging.stage(planned));
     if (failure) throw failure;
-  });
+  };
+  const paths = changes.map(({ path }) => join(root, path));
+  return withFilesLocked(paths, signal, () => around(apply));
+}
+
+/** For work that plans changes and applies them. It starts again after a save. `aside` follows the reason of a refusal. */
+export async function withRetries<Result>(work: () => Promise<Result>, aside?: string): Promise<Result> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (error instanceof ChangedMeanwhile && tries < MAX_TRIES) continue;
+      if (error instanceof PartlyApplied || error instanceof StoreError) throw error;
+      const reason = `${messageOf(error).replace(/\.$/, "")}, so nothing was changed.`;
+      throw new NotApplied([reason, aside, error instanceof Refusal && error.remedy].filter(Boolean).join(" "));
+    }
+  }
 }
 
 /** Ends changes that a crash cut short: forward if the files still allow it, and otherwise back. */
@@ -49,7 +84,8 @@ export function finishChanges(writer: Recorder, intent: Intent): Promise<void> {
   const paths = intent.steps.map(({ path }) => join(intent.root, path));
   return withFilesLocked(paths, new AbortController().signal, async () => {
     await carryOut(writer, intent, async (staging) => {
-      if (staging.direction !== "forward") throw new UsageError("The merge was interrupted");
+      if (staging.direction !== "forward")
+        throw new UsageError(`The ${intent.outcome.type === "changes.merged" ? "merge" : "undo"} was interrupted`);
       staging.checkStaged();
     });
   });
@@ -70,7 +106,7 @@ async function carryOut(writer: Recorder, intent: Intent, prepare: (staging: Sta
   } catch (error) {
     return takeBack(writer, intent, staging, error);
   }
-  writer.record({ ...outcome, folder });
+  for (const each of [{ ...outcome, folder }, ...(intent.laterOutcomes ?? [])]) writer.record(each);
   await writer.written();
   removeStaging(folder);
   // As git does, it leaves no folder that only held what was removed, unless that is the one in which work goes on.
@@ -88,7 +124,7 @@ async function takeBack(writer: Recorder, intent: Intent, staging: Staging, caus
   } catch (error) {
     throw new PartlyApplied(
       `Changes to ${root} are half made (${messageOf(cause)}), and could not be taken back (${messageOf(error)}). ` +
-        `The old files are in ${folder}. Once the cause is fixed, the next merge or resume of this run puts that right.`,
+        `The old files are in ${folder}. Once the cause is fixed, the next merge, undo or resume of this run puts that right.`,
     );
   }
   const copies = left.flatMap(({ path, old }) => (old ? ` What ${shownName(path)} held before is in ${old}` : []));

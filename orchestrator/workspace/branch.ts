@@ -3,8 +3,8 @@ import { join } from "node:path";
 import type { Worktree } from "../../protocol/events.ts";
 import type { WorktreeState } from "../../state/state.ts";
 import { UsageError } from "../../system/errors.ts";
+import { namesOf } from "../../system/text/names.ts";
 import type { Checkout, Git } from "./git.ts";
-import { namesOf } from "./names.ts";
 import { readNote, writeNote } from "./notes.ts";
 import { commitOn, isAncestor, mergeTrees, objectOf } from "./trees.ts";
 

@@ -6,13 +6,13 @@ import type { Secrets } from "../../protocol/secrets.ts";
 import type { WorktreeState } from "../../state/state.ts";
 import { UsageError } from "../../system/errors.ts";
 import { openFolders } from "../../system/remove-folder.ts";
+import { namesOf } from "../../system/text/names.ts";
 import { currentWork, moveBranch, setOwnRef, workRefOf } from "./branch.ts";
 import { checkoutOf, openNoteOf } from "./checkout.ts";
 import { statsOf } from "./fingerprint.ts";
 import { bytesOf, type Checkout, type Git } from "./git.ts";
 import { dissolveInnerRepositories } from "./kept.ts";
 import { findLeftovers } from "./leftovers.ts";
-import { namesOf } from "./names.ts";
 import { readNote, writeNote } from "./notes.ts";
 import type { Folders } from "./open.ts";
 import { Publisher } from "./publisher.ts";
@@ -25,8 +25,6 @@ import { WorkingFiles } from "./working-files.ts";
 type Closed = Omit<Draft<EventOf<"worktree.closed">>, "type" | "agent">;
 
 export interface Closing extends Folders {
-  /** The base of the outermost worktree that this one descends from, which was made from the person's own folder. */
-  personsBase: string;
   message: string;
   secrets: Secrets;
   commands: string[];
@@ -36,8 +34,8 @@ export interface Closing extends Folders {
 
 /** Commits a worktree's work and sets its refs. The folder is left, so that a crash before the record loses nothing. */
 export async function commitWorktree(anywhere: Git, closing: Closing): Promise<Closed> {
-  const { worktree, kept, personsBase, message, secrets, commands, written } = closing;
-  const { base, cwd } = worktree;
+  const { worktree, kept, message, secrets, commands, written } = closing;
+  const { base, personsBase, cwd } = worktree;
   if (!existsSync(openNoteOf(worktree))) return asLeft(anywhere.inRepository(worktree.repository), worktree);
   if (!existsSync(worktree.path)) throw await removalError(anywhere, worktree);
 

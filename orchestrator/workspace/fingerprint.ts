@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { closeSync, constants, lstatSync, openSync, readdirSync, readlinkSync, readSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
+import { bytesOf } from "./git.ts";
 
 /** A folder with nothing in it but folders. */
 export const EMPTY_FOLDER = "folder";
@@ -29,7 +30,7 @@ export function fingerprintOf(root: string, path: string): string | undefined {
 /** No link is followed, on the way either: what lies behind one is not in `root`. */
 export function statsOf(root: string, path: string): Stats | undefined {
   if (dirname(path) !== "." && !statsOf(root, dirname(path))?.isDirectory()) return undefined;
-  return lstatSync(join(root, path), { throwIfNoEntry: false });
+  return lstatSync(bytesOf(join(root, path)), { throwIfNoEntry: false });
 }
 
 /** All in a folder that is not a folder, at any depth. */

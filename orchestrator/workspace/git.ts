@@ -63,6 +63,11 @@ export class GitError extends UsageError {
     this.status = status;
     this.output = output;
   }
+
+  /** Node gives the system's error number, negated, as the status of a program that it could not start. */
+  get wasNotStarted(): boolean {
+    return (this.status ?? 0) < 0;
+  }
 }
 
 /** Runs git as any command of a run is run: marked, in a group of its own, and for a limited time. */
@@ -90,6 +95,11 @@ export class Git {
 
   with(variables: NodeJS.ProcessEnv, cwd = this.#options.cwd): Git {
     return new Git({ ...this.#options, cwd }, { ...this.#variables, ...variables });
+  }
+
+  until(signal: AbortSignal): Git {
+    const signals = [signal, this.#options.signal ?? signal];
+    return new Git({ ...this.#options, signal: AbortSignal.any(signals) }, this.#variables);
   }
 
   /** Lends `work` an empty folder, and a git whose index is the file `index` in it. */

@@ -1,10 +1,10 @@
 import { accessSync, constants, existsSync, lstatSync, readdirSync } from "node:fs";
 import { cp, mkdir, rename, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { namesOf } from "../../system/text/names.ts";
 import { attempt } from "./apply-steps.ts";
 import { statsOf } from "./fingerprint.ts";
 import { bytesOf, type Checkout, type Git } from "./git.ts";
-import { namesOf } from "./names.ts";
 import { embed, submoduleGitDir } from "./submodules.ts";
 import type { WorkingFiles } from "./working-files.ts";
 

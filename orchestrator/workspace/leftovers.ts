@@ -1,9 +1,9 @@
 import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import { join, relative } from "node:path";
+import { namesOf } from "../../system/text/names.ts";
 import { attempt } from "./apply-steps.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { bytesOf, type Checkout } from "./git.ts";
-import { namesOf } from "./names.ts";
 import { noteTime, readNote } from "./notes.ts";
 import { changesInSubmodule } from "./submodules.ts";
 import { differences } from "./trees.ts";

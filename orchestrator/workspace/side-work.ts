@@ -1,9 +1,9 @@
 import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { WorktreeState } from "../../state/state.ts";
+import { namesOf } from "../../system/text/names.ts";
 import { branchRefOf, setOwnRef, setSpareBranch, workRefOf } from "./branch.ts";
 import type { Checkout, Git } from "./git.ts";
-import { namesOf } from "./names.ts";
 import { stashesOf } from "./open.ts";
 import type { Publisher } from "./publisher.ts";
 import { isAncestor, objectOf } from "./trees.ts";

@@ -46,6 +46,16 @@ export async function differences(git: Git, from: string, to: string): Promise<D
   });
 }
 
+/** Those of a tree's files, at any depth, that are wanted. */
+export async function entriesOf(git: Git, tree: string, isWanted: (path: string) => boolean) {
+  return (await git.records("ls-tree", "-r", "-z", tree)).flatMap((record): [string, TreeEntry][] => {
+    const path = record.slice(record.indexOf("\t") + 1);
+    if (!isWanted(path)) return [];
+    const [mode = "", , object = ""] = record.split(/[ \t]/, 3);
+    return [[path, { mode, object }]];
+  });
+}
+
 /** By its new path: where each file that was moved came from. */
 export async function renames(git: Git, from: string, to: string): Promise<Map<string, string>> {
   const records = await git.records("diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=R", from, to);
@@ -68,7 +78,7 @@ export async function mergeTrees(git: Git, base: string, ours: string, theirs: s
     name,
     ...sides.flatMap((side) => (name.endsWith(`~${side}`) ? name.slice(0, -side.length - 1) : [])),
   ]);
-  return { tree, conflicts, shown: conflicts.filter((name) => !sides.some((side) => name.endsWith(side))) };
+  return { tree, sides, conflicts, shown: conflicts.filter((name) => !sides.some((side) => name.endsWith(side))) };
 }
 
 /** `tree` with these files and folders as `source` has them, or without them where it has none. */

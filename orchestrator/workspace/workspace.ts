@@ -1,16 +1,23 @@
 import { join } from "node:path";
+import type { Applied, Diff, DiffRequest } from "../../protocol/changes.ts";
+import type { EventOf } from "../../protocol/events.ts";
+import { mergesInEffect } from "../../state/changes.ts";
 import type { AgentState, WorktreeState } from "../../state/state.ts";
-import { lineageOf, usersOf } from "../../state/tree.ts";
+import { usersOf } from "../../state/tree.ts";
 import { messageOf } from "../../system/errors.ts";
 import { KeyedMutex } from "../../system/keyed-mutex.ts";
 import { clipLine } from "../../system/text/clip.ts";
+import { namesOf } from "../../system/text/names.ts";
 import { asShown } from "../../system/text/terminal-text.ts";
-import { keyVariablesOf, withoutKeys } from "../settings/models/provider-keys.ts";
+import { runEnvironment } from "../settings/models/provider-keys.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import type { Workplace } from "./checkout.ts";
+import type { ChangeRecorder } from "./checkpoints/recorder.ts";
+import type { UndoOrder } from "./checkpoints/undo.ts";
 import type { Git } from "./git.ts";
-import type { Merged, MergeRequest } from "./merge.ts";
+import type { Merged, MergeOrder } from "./merge.ts";
 import type { Snapshot } from "./snapshot.ts";
+import type { SyncRequest } from "./sync.ts";
 
 const SUBJECT_CHARACTERS = 72;
 
@@ -23,6 +30,7 @@ export class Workspace {
   readonly #env: NodeJS.ProcessEnv;
   readonly #folders = new KeyedMutex();
   readonly #stop = new AbortController();
+  #recorder?: Promise<ChangeRecorder>;
 
   constructor(writer: RunWriter, env: NodeJS.ProcessEnv) {
     this.#writer = writer;
@@ -42,7 +50,6 @@ export class Workspace {
   snapshot(workplace: Workplace, signal?: AbortSignal): Promise<Snapshot> {
     return this.#step(workplace.worktree, signal, async (git) => {
       const snapshot = await (await import("./snapshot.ts")).takeSnapshot(git, workplace);
-      const { namesOf } = await import("./names.ts");
       const message = `Worktrees start without what cannot be read in ${workplace.cwd}: ${namesOf(snapshot.unreadable)}`;
       if (snapshot.unreadable.length > 0) this.#writer.warnOnce({ message });
       return snapshot;
@@ -78,6 +85,7 @@ export class Workspace {
         writer.record({ type: "worktree.closed", agent, ...closed });
       }
       await writer.written();
+      await (await this.#recorder)?.forget(agent);
       await (await import("./open.ts")).removeWorktree(git, folders, stop).catch((error) => {
         stop.throwIfAborted();
         const message = `The work of agent ${agent} is committed, but the rest of its worktree stays in ${worktree.path}: ${messageOf(error)}`;
@@ -86,15 +94,58 @@ export class Workspace {
     });
   }
 
-  merge(request: MergeRequest, signal?: AbortSignal): Promise<Merged> {
-    return this.#step(request.into.worktree, signal, async (git, stop) =>
-      (await import("./merge.ts")).mergeWorktree(git, this.#writer, request, stop),
+  merge(order: MergeOrder, signal?: AbortSignal): Promise<Merged[]> {
+    return this.#step(order.into.worktree, signal, async (git, stop) =>
+      (await import("./merge.ts")).mergeWorktrees(git, this.#writer, await this.recorder(), order, stop),
     );
+  }
+
+  sync(request: SyncRequest, signal?: AbortSignal): Promise<EventOf<"worktree.synced">> {
+    return this.#step(request.from.worktree, signal, async (git) =>
+      (await import("./sync.ts")).syncWorktree(git, this.#writer, request),
+    );
+  }
+
+  /** For a run in which no agent is at work. */
+  undo(order: UndoOrder): Promise<Applied> {
+    return this.#step(undefined, undefined, async (_, stop) =>
+      (await import("./checkpoints/undo.ts")).undoChanges((await this.recorder()).store, this.#writer, order, stop),
+    );
+  }
+
+  async diff(request: DiffRequest, signal?: AbortSignal): Promise<Diff> {
+    const { state: run, paths } = this.#writer;
+    return (await import("./checkpoints/diff.ts")).readDiff({ run, paths, env: this.#keyless(), signal }, request);
+  }
+
+  /** It outlasts `stop`, since what a command has changed can be recorded only once that command has been ended. */
+  recorder(): Promise<ChangeRecorder> {
+    this.#recorder ??= Promise.all([import("./checkpoints/recorder.ts"), this.#git()]).then(
+      ([{ ChangeRecorder }, git]) => new ChangeRecorder(this.#writer, git, this.#env),
+    );
+    // Its folder could not be made, which may pass.
+    this.#recorder.catch(() => {
+      this.#recorder = undefined;
+    });
+    return this.#recorder;
+  }
+
+  async stopRecorder(): Promise<void> {
+    await (await this.#recorder?.catch(() => undefined))?.stop();
+  }
+
+  /** Records what the calls of a supervisor that died had changed. Their processes must be gone. */
+  async closeRecordings(): Promise<void> {
+    const open = [...this.#writer.state.folders.values()].flatMap(({ recordings }) => [...recordings.values()]);
+    if (open.length === 0) return;
+    const recorder = await this.recorder();
+    await Promise.all(open.map((recording) => recorder.close(recording, { hasCrashed: true })));
   }
 
   /** Deletes the refs that only the run's journal leads to. One stays if it has work that is nowhere else. */
   async forget(worktree: WorktreeState): Promise<void> {
-    const { closed, merges } = worktree;
+    const { closed } = worktree;
+    const merges = mergesInEffect(this.#writer.state, worktree);
     if (closed?.hasMore && !merges.some(({ commit }) => commit === closed.commit)) return;
     const { setOwnRef, workRefOf } = await import("./branch.ts");
     await this.#step(worktree, undefined, (git) =>
@@ -110,7 +161,6 @@ export class Workspace {
     const events = usersOf(this.#writer.state, worktree).flatMap(({ id }) => this.#writer.eventsOf(id));
     const task = asShown(this.#writer.redact(owner.task).replaceAll("\r", " "));
     return {
-      personsBase: lineageOf(owner).find((each) => each.worktree)?.worktree?.base ?? worktree.base,
       message: clipLine(`Agent ${owner.id}: ${task.replace(/\p{Cc}|\p{Bidi_Control}/gu, " ")}`, SUBJECT_CHARACTERS),
       secrets: this.#writer.secrets,
       commands: events.flatMap((event) =>
@@ -125,7 +175,7 @@ export class Workspace {
   }
 
   #keyless() {
-    return withoutKeys(this.#env, this.#writer.state.started.keyVariables ?? keyVariablesOf([]));
+    return runEnvironment(this.#env, this.#writer.state.started);
   }
 
   /** With no worktree, the step is on the person's own folder. */
@@ -135,12 +185,16 @@ export class Workspace {
     work: (git: Git, signal: AbortSignal) => Promise<Result>,
   ): Promise<Result> {
     const signal = AbortSignal.any([this.#stop.signal, ...(interrupt ? [interrupt] : [])]);
-    const { id: run, paths } = this.#writer;
     return this.#folders.runExclusive(worktree?.path ?? "", async () => {
-      const { Git } = await import("./git.ts");
+      const git = await this.#git();
       signal.throwIfAborted();
-      return work(new Git({ run, cwd: paths.run, env: this.#keyless(), scratch: paths.scratch, signal }), signal);
+      return work(git.until(signal), signal);
     });
+  }
+
+  async #git(): Promise<Git> {
+    const { id: run, paths } = this.#writer;
+    return new (await import("./git.ts")).Git({ run, cwd: paths.run, env: this.#keyless(), scratch: paths.scratch });
   }
 }
 

@@ -17,6 +17,7 @@ const call = {
   maySearch: () => true,
   stream() {},
   own() {},
+  noteCommandEnd() {},
 };
 
 try {

@@ -61,9 +61,10 @@ export class Calls {
   }
 
   /** One of the user's own commands, such as `verify`. No rule or hook applies to it, but the sandbox does. */
-  runCommand(name: string, command: string): Promise<ToolResult> {
+  runCommand(name: "verify" | "setup", command: string): Promise<ToolResult> {
     const args = { command };
-    return this.#recorded({ name, args }, bash, {}, (execution) => this.#execute(bash, args, execution));
+    const tool = { ...bash, mayChangeFiles: name !== "setup" }; // What a set-up makes is nobody's work.
+    return this.#recorded({ name, args }, bash, {}, (execution) => this.#execute(tool, args, execution));
   }
 
   #run(call: RequestedCall, tools: Tool[], origin: Origin): Promise<ToolResult> {
@@ -108,13 +109,19 @@ export class Calls {
       within: outer?.started.span,
       isFiltered: this.#toolbox.hooks.filtersResults || undefined,
     });
-    const { seen, ...whole }: Outcome = await work(new Execution(started, outer, stepAside)).catch(failure);
+    const execution = new Execution(started, outer, stepAside);
+    const { seen, ...whole }: Outcome = await work(execution).catch(failure);
     const text = redact(whole.text, this.#assignment.secrets);
     const result = { ...whole, text: (tool === bash ? limitOutput : limitResult)(text, this.#assignment) };
     const how = { isRead: tool?.kind === "read", inScript: outer !== undefined };
     const isCut = how.isRead && !outer && !fits(text);
     const isKnown = seen && !isCut && this.#seen.add(seen, how);
-    this.#supervisor.endTool({ span: started.span, result, seen: isKnown ? seen : undefined });
+    this.#supervisor.endTool({
+      span: started.span,
+      result,
+      seen: isKnown ? seen : undefined,
+      command: execution.command,
+    });
     return outer ? whole : result; // A script has no context to spare, and may want to parse all of it.
   }
 
@@ -147,7 +154,10 @@ export class Calls {
     return this.#execute(tool, call.input, execution);
   }
 
-  #execute(tool: Tool, args: RequestedCall["args"], execution: Execution): Promise<Outcome> {
+  async #execute(tool: Tool, args: RequestedCall["args"], execution: Execution): Promise<Outcome> {
+    // Not sooner: what a person saves while the call waits for their approval is not its work.
+    if (tool.mayChangeFiles)
+      await this.#supervisor.rpc("recordChanges", { span: execution.started.span, wholeFolder: true });
     const work = () => tool.execute(args, this.#contextOf(execution));
     const isWait = tool.timeoutMs?.(args) === null;
     return isWait ? execution.waiting(work) : execution.limited(this.#timeoutOf(tool, args), work);
@@ -175,6 +185,9 @@ export class Calls {
       stream: (text) => supervisor.stream(span, text),
       lockFile: (path) => supervisor.rpc("lockFile", { span, path }),
       own: (command) => supervisor.own(command),
+      noteCommandEnd(end) {
+        execution.command = end;
+      },
       callTool: (name, args) =>
         execution.adopt(this.#run({ name, args }, this.#toolbox.scriptable(), { outer: execution })),
     };

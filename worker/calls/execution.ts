@@ -1,4 +1,5 @@
 import ms from "ms";
+import type { CommandEnd } from "../../protocol/supervision.ts";
 import type { TraceCarrier } from "../../protocol/trace-context.ts";
 import { Countdown } from "../../system/countdown.ts";
 
@@ -14,6 +15,7 @@ export class Execution {
   readonly stepAside: () => void;
   /** Aborts when the call's time is up, or the call that made it is over. */
   readonly signal: AbortSignal;
+  command?: CommandEnd;
   readonly #timeout = new AbortController();
   readonly #over = new AbortController();
   readonly #inner = new Set<Promise<unknown>>();

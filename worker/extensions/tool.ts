@@ -14,6 +14,7 @@ export function toolOf(definition: ToolDefinition, context: Omit<ExtensionContex
     parameters,
     kind: replaySafe === true ? "read" : undefined,
     replaySafe: replaySafe === true,
+    mayChangeFiles: true, // To be safe to run twice is not to change nothing.
     async execute(args, { toolCallId, signal, env, stream }) {
       // Each update is the whole result so far, and watchers are sent only what is new.
       let shown = "";

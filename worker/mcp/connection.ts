@@ -65,6 +65,7 @@ export class Connection {
           description: clipMiddle(declaration.description || declaration.name, DESCRIPTION_CHARACTERS),
           parameters: acceptableSchema(declaration.inputSchema),
           kind: declaration.annotations?.readOnlyHint ? ("read" as const) : undefined,
+          mayChangeFiles: !declaration.annotations?.readOnlyHint,
           execute: (args, call) => this.#call(declaration.name, args as Record<string, unknown>, call),
         };
       })

@@ -14,6 +14,7 @@ export const bash = tool({
     timeout: Type.Optional(Type.Number({ exclusiveMinimum: 0, description: "Seconds" })),
   }),
   kind: "command",
+  mayChangeFiles: true,
   timeoutMs: ({ timeout }) => (timeout === undefined ? undefined : Math.ceil(timeout * 1000)),
   async execute({ command, cwd }, call) {
     const [{ runCommand }, { CommandOutput }] = await Promise.all([

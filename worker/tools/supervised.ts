@@ -1,6 +1,7 @@
 import { type TSchema, Type } from "typebox";
 import type { Assignment } from "../../protocol/assignment.ts";
 import { AgentsArguments, DelegateArguments, isWait, rosterOf } from "../../protocol/delegation.ts";
+import { shownName } from "../../system/text/shown-name.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { type Tool, tool } from "./tool.ts";
 
@@ -15,14 +16,18 @@ export function supervisedTools({ delegates }: Assignment, supervisor: Superviso
       parameters,
       replaySafe: true,
       timeoutMs: () => null,
-      async execute(given, { span, stepAside }) {
+      async execute(given, { span, stepAside, maySearch }) {
         const args = given as Record<string, unknown>;
         if (isWait({ tool: name, args })) {
           // A worktree starts from the files as they are before the later calls.
           if (name === "delegate") await supervisor.rpc("createChild", { span, args });
           stepAside();
         }
-        return supervisor.rpc("serve", { span, args });
+        const { patches = [], ...result } = await supervisor.rpc("serve", { span, args });
+        const shown = patches.map(({ path, text }) =>
+          maySearch(path) ? text : `[A rule guards ${shownName(path)}.]\n`,
+        );
+        return { ...result, text: [result.text, shown.join("")].filter(Boolean).join("\n\n") };
       },
     });
   return [
@@ -37,7 +42,7 @@ export function supervisedTools({ delegates }: Assignment, supervisor: Superviso
     served(
       "agents",
       "alone",
-      "Manage the agents below you. list them; wait for one, or for all, while your later calls go ahead; send one a message, which steers it or continues it after its end; abort one; merge its worktree into your files.",
+      "Manage the agents below you. list them; wait for one, or for all, while your later calls go ahead; send one a message, which steers it or continues it after its end; abort one; diff what it changed; merge its worktree into your files; after a conflict, sync its worktree with your files.",
       AgentsArguments,
     ),
     served(

@@ -2,6 +2,7 @@ import type { Static, TSchema } from "typebox";
 import type { ToolResult } from "../../protocol/conversation.ts";
 import type { Secrets } from "../../protocol/secrets.ts";
 import type { Seen } from "../../protocol/seen.ts";
+import type { CommandEnd } from "../../protocol/supervision.ts";
 import type { TraceCarrier } from "../../protocol/trace-context.ts";
 import type { KnownProcess } from "../../system/processes.ts";
 import type { Extent } from "../calls/seen-files.ts";
@@ -16,6 +17,8 @@ export interface Tool<Parameters extends TSchema = TSchema> {
   kind?: "read" | "write" | "command" | "delegate" | "alone";
   /** Whether an argument that `parameters` does not name is refused. Another's tool says so in its own schema. */
   isBuiltIn?: boolean;
+  /** Whether it may change files that it does not hold with `lockFile`. A checkpoint is then taken before and after. */
+  mayChangeFiles?: boolean;
   /** Whether a call that a crash interrupted may simply run again. */
   replaySafe?: boolean;
   /** This call's own time limit in milliseconds, or null for none. Undefined leaves it to `timeouts.tool`. */
@@ -51,6 +54,7 @@ export interface CallContext {
   lockFile(path: string): Promise<void>;
   /** Makes a process known to the worker and the supervisor, either of which ends its group when the agent stops. */
   own(process: KnownProcess): void;
+  noteCommandEnd(end: CommandEnd): void;
   /** Runs another tool under this call, past the same rules and hooks. */
   callTool(name: string, args: Record<string, unknown>): Promise<ToolResult>;
 }

@@ -68,9 +68,9 @@ export class AgentRunners {
       await runner.slot.acquire();
       if (!runner.slot.isHeld || !mayGoOn()) continue;
       runner.interrupt = new AbortController();
-      const { failure, gone } = await runAttempt(run, agent, runner.slot, runner.interrupt.signal);
+      const { failure, gone, isRecording } = await runAttempt(run, agent, runner.slot, runner.interrupt.signal);
       if (failure && !agent.pendingOutcome) recover(run, agent, failure);
-      const isAnswerReady = agent.pendingOutcome?.status === "succeeded" && !worktreeOf(agent);
+      const isAnswerReady = agent.pendingOutcome?.status === "succeeded" && !worktreeOf(agent) && !isRecording;
       await (isAnswerReady ? Promise.race([gone, sleep(HAND_BACK_MS, undefined, { ref: false })]) : gone);
     }
     runner.slot.release();

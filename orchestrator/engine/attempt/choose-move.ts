@@ -4,6 +4,7 @@ import type { ContextSize } from "../../../protocol/supervision.ts";
 import { isFinished } from "../../../state/display-state.ts";
 import type { AgentState, Letter } from "../../../state/state.ts";
 import { hasLiveDescendant } from "../../../state/tree.ts";
+import { joinChecks } from "../../settings/agents/definition.ts";
 import type { Run } from "../run.ts";
 import type { Attempt } from "./attempt.ts";
 import { findProblem, isCheckDue, type OutputProblem } from "./output-problems.ts";
@@ -28,11 +29,12 @@ export function chooseMove(attempt: Attempt): Move {
   const problem = findProblem(attempt, letters);
   if (problem && !problem.nudge) return { kind: "recover", failure: problem };
   const isDone = agent.answer && letters.length === 0 && !problem;
-  if (isDone && (!definition.verify || agent.answer?.verified)) return { kind: "succeed" };
+  const check = joinChecks([definition.verify, agent.parent ? undefined : run.settings.verify]);
+  if (isDone && (!check || agent.answer?.verified)) return { kind: "succeed" };
 
   if (run.suspension.reason) return { kind: "waitForStop" };
   if (!slot.isHeld) return { kind: "acquireSlot" };
-  if (isDone && definition.verify) return { kind: "verify", command: definition.verify };
+  if (isDone && check) return { kind: "verify", command: check };
   const overspent = overspending(run);
   return overspent ? { kind: "suspend", failure: overspent } : { kind: "request", letters, problem };
 }

@@ -17,6 +17,7 @@ interface Known {
   failure?: Failure;
   workedMs?: number;
   streams?: Streams;
+  stopped?: string[];
   /** Of the open request, with as much of its reply as came. */
   estimate?: Usage;
 }
@@ -25,7 +26,7 @@ interface Known {
 export function closeSpans(
   writer: RunWriter,
   agent: AgentState,
-  { failure, workedMs, streams, estimate = agent.modelRequest?.estimate }: Known,
+  { failure, workedMs, streams, stopped, estimate = agent.modelRequest?.estimate }: Known,
 ): void {
   const { id, attempt, modelRequest, pendingOutcome } = agent;
   if (!attempt) return;
@@ -49,7 +50,7 @@ export function closeSpans(
   }
   const status =
     pendingOutcome?.status === "succeeded" ? "ok" : pendingOutcome?.status === "failed" ? "error" : "interrupted";
-  writer.record({ type: "attempt.ended", agent: id, span: attempt.span, status, failure, workedMs });
+  writer.record({ type: "attempt.ended", agent: id, span: attempt.span, status, failure, workedMs, stopped });
 }
 
 /** Only Brood's own worker takes up the calls that an earlier attempt left. */

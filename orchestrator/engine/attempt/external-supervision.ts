@@ -5,11 +5,12 @@ import { pendingInputsOf } from "../../../state/display-state.ts";
 import { isFamily } from "../../settings/models/model-names.ts";
 import type { ExternalSupervision } from "../runtimes/external/supervision.ts";
 import type { Attempt } from "./attempt.ts";
+import type { CallChanges } from "./call-changes.ts";
 import { tokensIn } from "./estimate.ts";
 import { isFreeId, openRequest } from "./model-requests.ts";
 
 /** The supervisor's side of an attempt in an external runtime. */
-export function superviseExternal(attempt: Attempt): ExternalSupervision {
+export function superviseExternal(attempt: Attempt, changes: CallChanges): ExternalSupervision {
   const { run, agent, definition, signal } = attempt;
   const { writer, settings } = run;
   const record = (draft: Draft) => {
@@ -33,6 +34,7 @@ export function superviseExternal(attempt: Attempt): ExternalSupervision {
       return { name, isFallback: name === agent.fallbackModel, mayInherit: !ordered && isFamily(name) };
     },
     needsPrice: (model) => settings.limits.cost !== null && settings.models.cost(model, NO_USAGE) === null,
+    takeCheckpoint: () => changes.takeCheckpoint(),
     isFreeCallId: (id) => isFreeId(id, writer.state.callIds),
     keepSession(session) {
       if (session !== agent.session) record({ type: "agent.session", agent: agent.id, session });

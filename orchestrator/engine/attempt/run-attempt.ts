@@ -15,10 +15,12 @@ import type { Runtime } from "../runtimes/runtime.ts";
 import type { Slot } from "../slots.ts";
 import { newSpanId } from "../trace-ids.ts";
 import type { Attempt } from "./attempt.ts";
+import { CallChanges } from "./call-changes.ts";
 import { closeSpans } from "./close-spans.ts";
 import { estimateSoFar } from "./estimate.ts";
 import { superviseExternal } from "./external-supervision.ts";
 import { supervise } from "./supervise.ts";
+import { ToolCalls } from "./tool-calls.ts";
 import { Waits } from "./waits.ts";
 
 /** Many workers starting at once on a busy machine are slow, not frozen. */
@@ -29,6 +31,8 @@ export interface AttemptEnd {
   failure?: Failure;
   /** Resolves when the attempt's processes are. */
   gone?: Promise<void>;
+  /** Whether some of its changes are not on record until then. */
+  isRecording?: boolean;
 }
 
 /** Runs an agent in one worker until that worker fails, or `interrupt` aborts because the agent is done with it. */
@@ -99,11 +103,12 @@ async function watchWorker(
     signal: over.signal,
     waits: new Waits(writer, agent, slot, over.signal),
   };
+  const changes = new CallChanges(attempt);
   try {
     const worker = runtime.start({
       assignment,
-      supervision: supervise(attempt, heard),
-      external: superviseExternal(attempt),
+      supervision: supervise(attempt, new ToolCalls(attempt, changes), heard),
+      external: superviseExternal(attempt, changes),
       fail: end,
     });
     const parentSpan = agent.parentSpan ?? writer.state.started.span;
@@ -121,8 +126,11 @@ async function watchWorker(
 
     const failure = await ended.promise;
     const workedMs = Math.round(clock.elapsedMs);
-    closeSpans(writer, agent, { failure, workedMs, streams: run.streams, estimate: estimateSoFar(run, agent) });
-    return { failure, gone: worker.dismiss({ finished: agent.pendingOutcome?.status === "succeeded" }) };
+    const [estimate, stopped] = [estimateSoFar(run, agent), changes.background.stopWatching()];
+    closeSpans(writer, agent, { failure, workedMs, streams: run.streams, estimate, stopped });
+    const dismissed = worker.dismiss({ finished: agent.pendingOutcome?.status === "succeeded" });
+    // What its processes change is known only once they are gone.
+    return { failure, gone: dismissed.finally(() => changes.endAll()), isRecording: changes.isRecording };
   } finally {
     clock.stop();
     silence.stop();

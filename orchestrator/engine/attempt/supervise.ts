@@ -5,13 +5,12 @@ import { tokensIn } from "./estimate.ts";
 import { noteProgress } from "./learn.ts";
 import { endModel, startModel } from "./model-requests.ts";
 import { nextStep } from "./next-step.ts";
-import { ToolCalls } from "./tool-calls.ts";
+import type { ToolCalls } from "./tool-calls.ts";
 
 /** The supervisor's side of the channel to one attempt. `heard` is told of every sign of life. */
-export function supervise(attempt: Attempt, heard: () => void): Supervision {
+export function supervise(attempt: Attempt, calls: ToolCalls, heard: () => void): Supervision {
   const { run, agent, signal } = attempt;
   const { writer } = run;
-  const calls = new ToolCalls(attempt);
 
   /** A worker that has been given up changes nothing, and one that has not hears nothing before it is in the journal. */
   const guarded =
@@ -24,7 +23,11 @@ export function supervise(attempt: Attempt, heard: () => void): Supervision {
       return result;
     };
 
-  const next: Supervision["next"] = guarded(async ({ tokens, floor, withGrant }) => {
+  /** A worker does not wait for a call's end to be recorded, which may take a checkpoint. Its next step does. */
+  const afterEnds = <Params, Result>(handle: (params: Params) => Result | Promise<Result>) =>
+    guarded((params: Params) => calls.afterEnds(() => handle(params)));
+
+  const next: Supervision["next"] = afterEnds(async ({ tokens, floor, withGrant }) => {
     const step = await nextStep(attempt, { tokens, floor });
     if (step.kind !== "reply" || !withGrant || signal.aborted) return step;
     return {
@@ -38,12 +41,13 @@ export function supervise(attempt: Attempt, heard: () => void): Supervision {
 
   return {
     next: (context) => (signal.aborted ? Promise.resolve({ kind: "stop" }) : next(context)),
-    startModel: guarded((request) => startModel(attempt, request)),
+    startModel: afterEnds((request) => startModel(attempt, request)),
     endModel: guarded((ending) => endModel(attempt, ending)),
     queueMoved: guarded(({ span }) => run.load.msSinceQueueMoved(span)),
     compacted: guarded((compaction) => writer.record({ type: "agent.compacted", agent: agent.id, ...compaction })),
-    startTool: guarded((call) => calls.start(call)),
-    endTool: guarded(({ span, result, seen }) => calls.end(span, result, seen)),
+    startTool: afterEnds((call) => calls.start(call)),
+    recordChanges: guarded(({ span, ...scope }) => calls.recordChanges(span, scope)),
+    endTool: guarded((ending) => calls.end(ending)),
     createChild: guarded(({ span, args }) => calls.createChild(span, args)),
     serve: guarded(({ span, args }) => calls.serve(span, args)),
     approve: guarded(({ span, text }) => calls.approve(span, text)),

@@ -1,8 +1,6 @@
 import { createHash } from "node:crypto";
-import type { ToolResult } from "../../../protocol/conversation.ts";
 import type { EventOf } from "../../../protocol/events.ts";
-import type { Seen } from "../../../protocol/seen.ts";
-import type { CallStart } from "../../../protocol/supervision.ts";
+import type { CallStart, RecordingScope, Served, Supervision } from "../../../protocol/supervision.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { lockFiles } from "../../workspace/file-lock.ts";
 import { childOf, delegate } from "../delegation/delegate.ts";
@@ -10,8 +8,11 @@ import { manageAgents } from "../delegation/manage.ts";
 import { Reports } from "../delegation/reports.ts";
 import { carrierFor, newSpanId } from "../trace-ids.ts";
 import { type Attempt, untilOver } from "./attempt.ts";
+import type { CallChanges } from "./call-changes.ts";
 import { newCallId } from "./model-requests.ts";
 import { askPerson } from "./person.ts";
+
+type CallEnd = Parameters<Supervision["endTool"]>[0];
 
 const NOBODY = "Nobody is there to answer. Decide by yourself, and say in your answer what you assumed.";
 
@@ -19,12 +20,17 @@ const NOBODY = "Nobody is there to answer. Decide by yourself, and say in your a
 export class ToolCalls {
   readonly #attempt: Attempt;
   readonly #reports: Reports;
+  readonly #changes: CallChanges;
   readonly #locks = new Map<string, AbortController>();
+  /** By span: calls that have their result, and wait for their changes to be recorded. */
+  readonly #ending = new Map<string, { ending: CallEnd; done: Promise<void> }>();
 
-  constructor(attempt: Attempt) {
+  constructor(attempt: Attempt, changes: CallChanges) {
+    this.#changes = changes;
     this.#attempt = attempt;
     this.#reports = new Reports(attempt);
     attempt.signal.addEventListener("abort", () => {
+      for (const span of this.#ending.keys()) this.#finishEnding(span);
       for (const span of this.#locks.keys()) this.#unlock(span);
     });
   }
@@ -51,7 +57,34 @@ export class ToolCalls {
     return { span, toolCallId, trace: carrierFor(run.writer.state.started, span) };
   }
 
-  end(span: string, { text, isError, images, found }: ToolResult, seen?: Seen): void {
+  recordChanges(span: string, scope: RecordingScope): Promise<void> {
+    return this.#changes.begin(this.#open(span).toolCallId, scope);
+  }
+
+  end(ending: CallEnd): Promise<void> | void {
+    const { span, command } = ending;
+    const recorded = this.#changes.end(this.#open(span).toolCallId, command?.left);
+    if (!recorded) return this.#recordEnd(ending);
+    const done = recorded.finally(() => this.#finishEnding(span));
+    this.#ending.set(span, { ending, done });
+    return done;
+  }
+
+  afterEnds<Result>(step: () => Result | Promise<Result>): Result | Promise<Result> {
+    if (this.#ending.size === 0) return step();
+    return Promise.all(this.#ending.values().map(({ done }) => done)).then(() => {
+      this.#attempt.signal.throwIfAborted();
+      return step();
+    });
+  }
+
+  #finishEnding(span: string): void {
+    const { ending } = this.#ending.get(span) ?? {};
+    this.#ending.delete(span);
+    if (ending) this.#recordEnd(ending);
+  }
+
+  #recordEnd({ span, result: { text, isError, images, found }, seen, command }: CallEnd): void {
     const { run, agent, waits } = this.#attempt;
     const { toolCallId, parentToolCallId, tool, args } = this.#open(span);
     // Each child has an id of its own, which must not hide a loop of delegations.
@@ -71,6 +104,7 @@ export class ToolCalls {
       images,
       found,
       seen,
+      exitStatus: command?.exitStatus,
       takes: this.#reports.takenBy(span),
       digest: createHash("sha256").update(essence).digest("base64url").slice(0, 11),
     });
@@ -81,7 +115,7 @@ export class ToolCalls {
     await childOf(this.#attempt, { ...this.#open(span), args });
   }
 
-  async serve(span: string, args: Record<string, unknown>): Promise<ToolResult> {
+  async serve(span: string, args: Record<string, unknown>): Promise<Served> {
     const call = { ...this.#open(span), args };
     try {
       const result = await this.#run(call);
@@ -95,18 +129,22 @@ export class ToolCalls {
   }
 
   async approve(span: string, text: string): Promise<boolean> {
-    const isAllowed = (await askPerson(this.#attempt, this.#open(span), "approval", text)) === "allow";
-    if (isAllowed) await this.#attempt.slot.acquire();
-    return isAllowed;
+    const call = this.#open(span);
+    return this.#changes.whilePaused(call.toolCallId, async () => {
+      const isAllowed = (await askPerson(this.#attempt, call, "approval", text)) === "allow";
+      if (isAllowed) await this.#attempt.slot.acquire();
+      return isAllowed;
+    });
   }
 
-  lockFile(span: string, path: string): Promise<void> {
+  async lockFile(span: string, path: string): Promise<void> {
     const held = this.#locks.get(span) ?? new AbortController();
     this.#locks.set(span, held);
-    return lockFiles([path], held.signal);
+    await lockFiles([path], held.signal);
+    await this.#changes.begin(this.#open(span).toolCallId, { path }, held.signal);
   }
 
-  async #run(call: EventOf<"tool.started">): Promise<ToolResult> {
+  async #run(call: EventOf<"tool.started">): Promise<Served> {
     if (call.tool === "delegate") return delegate(this.#attempt, call, this.#reports);
     if (call.tool === "agents") return manageAgents(this.#attempt, call, this.#reports);
     const answer = await askPerson(this.#attempt, call, "question", String(call.args.question));

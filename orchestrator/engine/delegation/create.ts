@@ -29,7 +29,8 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
   const { writer, settings } = run;
   const { state } = writer;
   const definition = definitionOf(settings, name);
-  const isIsolated = (isolation ?? definition.isolation) === "worktree";
+  const flags = caller ? {} : state.started.flags;
+  const isIsolated = flags.worktree === true || (isolation ?? definition.isolation) === "worktree";
   checkText(task, "task");
   checkBounds(settings, definition, { parent: caller?.agent, isIsolated });
   if (rest.schema && caller) {
@@ -60,6 +61,7 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
     worktree: taken?.status === "fulfilled" ? taken.value.planFor(writer, id) : undefined,
     awaitsWorktree: taken?.status === "rejected" || undefined,
     ...rest,
+    schema: rest.schema ?? flags.schema,
   });
   nameInheritedModel(run, definition);
   return state.agents.get(id) as AgentState;

@@ -2,23 +2,22 @@ import type { ToolResult } from "../../../protocol/conversation.ts";
 import type { AgentsArguments } from "../../../protocol/delegation.ts";
 import type { EventOf } from "../../../protocol/events.ts";
 import { checkText } from "../../../protocol/plan.ts";
+import type { Served } from "../../../protocol/supervision.ts";
 import { displayStateOf, isEnding } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { descendantsOf, usersOf, worktreeOf } from "../../../state/tree.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { clipLine } from "../../../system/text/clip.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
-import { frozenFiles } from "../agent/assignment.ts";
 import { checkBounds } from "../agent/bounds.ts";
-import { workplaceOf } from "../agent/profile.ts";
 import type { Attempt } from "../attempt/attempt.ts";
-import { mergeWork } from "./merge.ts";
+import { diffChild, mergeChild, syncChild } from "./child-work.ts";
 import type { Reports } from "./reports.ts";
 
 type AgentsCall = EventOf<"tool.started">;
 
 /** The `agents` tool. */
-export async function manageAgents(attempt: Attempt, call: AgentsCall, reports: Reports): Promise<ToolResult> {
+export async function manageAgents(attempt: Attempt, call: AgentsCall, reports: Reports): Promise<Served> {
   const { agent: caller, run } = attempt;
   const { action, agent: id, message } = call.args as AgentsArguments;
   const below = [...descendantsOf(caller)];
@@ -44,7 +43,11 @@ export async function manageAgents(attempt: Attempt, call: AgentsCall, reports: 
     case "send":
       return send(attempt, call, target, message);
     case "merge":
-      return merge(attempt, call, target);
+      return mergeChild(attempt, call, target);
+    case "sync":
+      return syncChild(attempt, call, target);
+    case "diff":
+      return diffChild(attempt, target);
     case "abort":
       if (!target.pendingOutcome)
         run.writer.record({
@@ -87,19 +90,4 @@ async function send(
     writer.record({ type: "message.queued", agent: target.id, from: "parent", text: message, toolCallId });
   }
   return { text: `Agent ${target.id} has your message, and works in the background.` };
-}
-
-async function merge(
-  { run, agent: caller, signal }: Attempt,
-  { toolCallId }: AgentsCall,
-  target: AgentState,
-): Promise<ToolResult> {
-  const { writer, settings, workspace } = run;
-  const { state } = writer;
-  const [worktree, into] = [worktreeOf(target), workplaceOf(state, caller)];
-  if (settings.readOnly) throw new UsageError("This run is read-only, so it merges nothing.");
-  if (!worktree || worktree === into.worktree)
-    throw new UsageError(`Agent ${target.id} has no worktree: it works on your files directly.`);
-  const request = { worktree, into, frozen: frozenFiles(settings, state), toolCallId };
-  return { text: await mergeWork({ state, workspace, signal }, worktree.agent, request) };
 }

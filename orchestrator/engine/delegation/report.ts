@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
 import { textOf } from "../../../protocol/conversation.ts";
-import type { Event, EventOf } from "../../../protocol/events.ts";
+import type { EventOf } from "../../../protocol/events.ts";
 import { limitResult } from "../../../protocol/result-limit.ts";
+import { type CallRecord, callsIn } from "../../../state/calls.ts";
+import { receiptOf } from "../../../state/receipt.ts";
 import type { AgentState, WorktreeState } from "../../../state/state.ts";
 import { branchOf, descendantsOf, worktreeOf } from "../../../state/tree.ts";
 import { clipLine, clipMiddle } from "../../../system/text/clip.ts";
@@ -25,6 +27,7 @@ export function reportOf({ writer, settings }: Run, ended: EventOf<"agent.ended"
   // However long the answer is, these are not cut off with its end.
   const ending = [
     succeeded && form === "result" && !agent.schema && `[agent ${agent.id}]`,
+    !(succeeded && agent.schema) && receiptOf(writer.state, ended, (id) => writer.eventsOf(id)),
     clipMiddle(whereWorkIs(agent), MAX_ENDING_CHARACTERS),
   ];
   const [text, rest] = [sections, ending].map((parts) => parts.filter(Boolean).join("\n\n")) as [string, string];
@@ -51,44 +54,29 @@ function postMortem(
   const below = [...descendantsOf(agent)]
     .filter(({ worktree }) => !worktree)
     .flatMap(({ id }) => callsIn(writer.eventsOf(id)));
-  const changes = [...calls, ...below].filter(
-    ({ tool, outcome }) => outcome === "ok" && (tool === "write" || tool === "edit"),
-  );
   const lastWords = events
     .map((event) => (event.type === "model.ended" && event.reply ? textOf(event.reply).trim() : ""))
     .findLast(Boolean);
-  const describe = ({ tool, args }: CallOutcome) => `${shownName(tool)} ${clipLine(subjectOf(args), 200)}`;
+  const describe = ({ start: { tool, args } }: CallRecord) => `${shownName(tool)} ${clipLine(subjectOf(args), 200)}`;
   return [
     `Agent ${agent.id} (${agent.name}) ${status === "failed" ? "failed" : "was aborted"}. Cause: ${cause}. ${message ?? ""}`.trim(),
-    formatList("Files that it wrote or edited", [...new Set(changes.map(({ args }) => shownName(String(args.path))))]),
     formatList(
       "Left unfinished, with an unknown outcome",
-      [...calls, ...below].filter(({ outcome }) => outcome === "interrupted").map(describe),
+      [...calls, ...below].filter(({ end }) => end?.status === "interrupted").map(describe),
       MAX_CALLS,
     ),
     formatList(
       "Its calls",
-      calls.map((call) => `${describe(call)} (${call.outcome})`),
+      calls.map((call) => `${describe(call)} (${call.end?.status})`),
       MAX_CALLS,
     ),
     lastWords ? `Its last words:\n${clipMiddle(lastWords, LAST_WORDS_CHARACTERS)}` : "",
   ];
 }
 
-type CallOutcome = Pick<EventOf<"tool.started">, "tool" | "args"> & { outcome?: EventOf<"tool.ended">["status"] };
-
-function subjectOf(args: CallOutcome["args"]): string {
+function subjectOf(args: Record<string, unknown>): string {
   if (typeof args.command === "string") return args.command;
   return typeof args.path === "string" ? shownName(args.path) : JSON.stringify(args);
-}
-
-function callsIn(events: Event[]): CallOutcome[] {
-  const calls = new Map<string, CallOutcome>();
-  for (const event of events) {
-    if (event.type === "tool.started") calls.set(event.toolCallId, { tool: event.tool, args: event.args });
-    if (event.type === "tool.ended") Object.assign(calls.get(event.toolCallId) ?? {}, { outcome: event.status });
-  }
-  return [...calls.values()];
 }
 
 function whereWorkIs(agent: AgentState): string {

@@ -3,6 +3,7 @@ import type { Findings } from "../findings.ts";
 import { tightened } from "../limits.ts";
 import { keepProvider, type ModelNames, providerOf } from "../models/model-names.ts";
 import type { AgentEntry } from "../settings-file.ts";
+import { joinChecks } from "./definition.ts";
 import { isCoveredBy } from "./tool-names.ts";
 
 export function overlay(below: AgentEntry, above: AgentEntry): AgentEntry {
@@ -36,7 +37,6 @@ interface Standing {
  */
 export function withinOwn(all: AgentEntry, own: AgentEntry, standing: Standing): AgentEntry {
   const { name, isTrusted, findings } = standing;
-  const verify = union([own.verify], [all.verify]).filter((command) => command !== undefined);
   const runtime = own.runtime || own.model ? own.runtime : all.runtime;
   if (all.runtime && all.runtime !== runtime)
     findings.warn(`A project cannot move your own agent ${name} to the runtime ${all.runtime}.`);
@@ -57,7 +57,7 @@ export function withinOwn(all: AgentEntry, own: AgentEntry, standing: Standing):
     disallowedTools: union(own.disallowedTools, all.disallowedTools),
     permissions: overlay(own, all).permissions,
     isolation: own.isolation ?? all.isolation,
-    verify: verify.length > 1 ? verify.map((command) => `(${command}\n)`).join(" && ") : verify[0],
+    verify: joinChecks([own.verify, all.verify]),
     limits: tightened("limits", all.limits ?? {}, own.limits ?? {}, findings),
     timeouts: tightened("timeouts", all.timeouts ?? {}, own.timeouts ?? {}, findings),
     retry: { ...all.retry, ...tightened("retry", counts(all), counts(own), findings), fallbackModels },

@@ -9,3 +9,9 @@ export function definitionOf(settings: Settings, name: string): AgentDefinition 
       `There is no agent "${name}". The agents are: ${[...settings.agents.keys()].join(", ")}.`,
   );
 }
+
+/** One command that passes when all of these do. */
+export function joinChecks(checks: (string | undefined)[]): string | undefined {
+  const commands = [...new Set(checks)].filter((command) => command !== undefined);
+  return commands.length > 1 ? commands.map((command) => `(${command}\n)`).join(" && ") : commands[0];
+}

@@ -49,3 +49,7 @@ export function withoutKeys(env: NodeJS.ProcessEnv, keyVariables: string[], pass
     Object.entries(env).filter(([name, value]) => passed.includes(name) || !isKey(name, value)),
   );
 }
+
+/** For git, in a run whose settings are not at hand. */
+export const runEnvironment = (env: NodeJS.ProcessEnv, started: { keyVariables?: string[] }) =>
+  withoutKeys(env, started.keyVariables ?? keyVariablesOf([]));

@@ -1,8 +1,9 @@
 import { dirname, join } from "node:path";
 import * as fc from "fast-check";
 import { afterAll, expect, test, vi } from "vitest";
-import { applyChanges, finishChanges, PartlyApplied, removeStaging } from "../../../orchestrator/workspace/apply.ts";
+import { applyChanges, finishChanges, removeStaging } from "../../../orchestrator/workspace/apply.ts";
 import { fingerprintOf } from "../../../orchestrator/workspace/fingerprint.ts";
+import { PartlyApplied } from "../../../system/errors.ts";
 
 // Every call that changes the disk, and every write of the journal, is a step. The test acts just before one of them.
 

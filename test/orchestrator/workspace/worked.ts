@@ -56,6 +56,6 @@ export async function worked(before, work, { folder = ".", setUp, secrets = {} }
     return worktree.closed.notes.join("\n");
   }
 
-  const merge = (frozen = []) => workspace.merge({ worktree, into, frozen });
+  const merge = async (frozen = []) => (await workspace.merge({ worktrees: [worktree], into, by: "agent", frozen }))[0];
   return { world, sh, worktree, notes: await workOn(work), workOn, merge };
 }

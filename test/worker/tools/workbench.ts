@@ -41,6 +41,7 @@ export function workbench(files = {}) {
         confinement: UNCONFINED,
         maySearch: () => true,
         stream() {},
+        noteCommandEnd() {},
         own: (known) => owned.push(known),
         async lockFile(path) {
           const before = locks.get(path);

@@ -1,3 +1,4 @@
+import type { CommandEnd } from "../../../protocol/supervision.ts";
 import {
   endProcesses,
   identify,
@@ -38,8 +39,12 @@ export class ProcessGroup {
   }
 
   /** Once the shell is gone, it no longer vouches for those that it left in the background. */
-  ownSurvivors(): void {
-    for (const member of this.#members()) this.#call.own(member);
+  ownSurvivors(): CommandEnd["left"] {
+    const mark = `${this.#mark}=`;
+    const known = [...this.#members(), ...(processTable.findStartedAfter?.(this.#id, mark) ?? [])];
+    for (const { pid, since } of new Map(known.map((each) => [each.pid, each])).values())
+      this.#call.own({ pid, since });
+    return known.length > 0 ? { known, mark } : undefined;
   }
 
   end(): Promise<void> {

@@ -28,20 +28,23 @@ export async function runCommand(
     } finally {
       closeSync(pipe.inlet);
     }
-    return await waitFor(shell, new ProcessGroup(shell.pid, mark, call), call.signal);
+    return await waitFor(shell, new ProcessGroup(shell.pid, mark, call), call);
   } finally {
     await pipe.drain();
   }
 }
 
-async function waitFor(shell: ChildProcess, group: ProcessGroup, signal: AbortSignal): Promise<string | undefined> {
+async function waitFor(shell: ChildProcess, group: ProcessGroup, call: CallContext): Promise<string | undefined> {
   try {
-    await unlessAborted(once(shell, "exit"), signal);
+    await unlessAborted(once(shell, "exit"), call.signal);
   } catch (reason) {
     await group.end();
     return `Stopped, with all that it started: ${messageOf(reason)}`;
   } finally {
-    group.ownSurvivors();
+    call.noteCommandEnd({
+      exitStatus: call.signal.aborted ? undefined : (shell.exitCode ?? undefined),
+      left: group.ownSurvivors(),
+    });
   }
   if (shell.signalCode) return `Killed by ${shell.signalCode}`;
   return shell.exitCode === 0 ? undefined : `Exit status ${shell.exitCode}`;

@@ -50,8 +50,8 @@ class AcpAgent implements ExternalAgent {
   constructor(program: JsonlProcess, recorder: Recorder, context: AttemptContext) {
     this.#recorder = recorder;
     this.#context = context;
-    this.#translator = new AcpTranslator(recorder, context);
     this.#inbox = new Inbox(program.closed);
+    this.#translator = new AcpTranslator(recorder, context, this.#inbox);
     this.#agent = client({ name: "brood" })
       .onNotification("session/update", ({ params: { update, sessionId } }) => {
         // What comes outside a prompt is a loaded conversation's replay, which the journal already holds.
@@ -78,6 +78,7 @@ class AcpAgent implements ExternalAgent {
       this.#recorder.cancel(); // ACP has no way to speak to an agent that is at work.
       await this.#follow();
     }
+    if (text) await this.#context.external.takeCheckpoint();
     this.#recorder.startRequest();
     if (text) this.#prompt(text);
     await this.#follow();

@@ -10,6 +10,9 @@ import { Spending } from "./spending.ts";
 /** The most text that is kept of one reply, and the most calls that are remembered of one prompt. */
 const MAX_CHARACTERS = 16_000_000;
 const MAX_CALLS = 10_000;
+/** An agent tells of a call and goes ahead, so the call may have begun this long before that is read. */
+const NOTICE_MS = 1000;
+const READING_KINDS = ["read", "search", "think", "fetch", "switch_mode"];
 
 /**
  * Records an ACP agent's updates as Brood's events. The protocol shows no model requests, so each stretch in which
@@ -18,13 +21,15 @@ const MAX_CALLS = 10_000;
 export class AcpTranslator {
   readonly #recorder: Recorder;
   readonly #context: AttemptContext;
+  readonly #inbox: { receivedAt: number };
   readonly #spending: Spending;
   /** All that is known of each call of this prompt. Updates carry only what has changed. */
   readonly #calls = new Map<string, ToolCallUpdate & { hasEnded?: boolean }>();
   #said = { text: "", reasoning: "" };
   #lastWords = "";
 
-  constructor(recorder: Recorder, context: AttemptContext) {
+  constructor(recorder: Recorder, context: AttemptContext, inbox: { receivedAt: number }) {
+    this.#inbox = inbox;
     this.#recorder = recorder;
     this.#context = context;
     this.#spending = new Spending(context.external.costSoFar);
@@ -99,7 +104,7 @@ export class AcpTranslator {
     await recorder.settle(outcome);
   }
 
-  async #start({ toolCallId: id, name, kind, title, rawInput, locations }: ToolCallUpdate): Promise<void> {
+  async #start({ toolCallId: id, name, kind, title, rawInput, locations, status }: ToolCallUpdate): Promise<void> {
     const recorder = this.#recorder;
     const tool = name ?? kind ?? "tool";
     const given = argsOf(rawInput);
@@ -108,7 +113,9 @@ export class AcpTranslator {
       const parts: Part[] = [...this.#takeWords(), { type: "call", id, name: tool, args }];
       await recorder.endRequest({ reply: { model: recorder.model.name, parts }, usageFollows: true });
     }
-    await recorder.calls.start({ id, tool, args });
+    const isLate = status === "completed" || status === "failed" || undefined;
+    const changes = { wholeFolder: true, since: this.#inbox.receivedAt - NOTICE_MS, isLate };
+    await recorder.calls.start({ id, tool, args, changes: READING_KINDS.includes(kind ?? "") ? undefined : changes });
   }
 
   #outcomeOf(ending: PromptResponse | Failure): ModelOutcome {

@@ -1,6 +1,7 @@
 import ms from "ms";
 import type { ToolCall, ToolResult } from "../../../../protocol/conversation.ts";
 import { limitResult } from "../../../../protocol/result-limit.ts";
+import type { RecordingScope } from "../../../../protocol/supervision.ts";
 import { Countdown } from "../../../../system/countdown.ts";
 import type { AttemptContext } from "../runtime.ts";
 
@@ -14,6 +15,8 @@ export interface ExternalCall {
   args: Record<string, unknown>;
   /** The program itself keeps this call's time. */
   isTimed?: boolean;
+  /** What it may change, if anything. */
+  changes?: RecordingScope;
 }
 
 interface OpenCall extends ExternalCall {
@@ -66,6 +69,7 @@ export class Calls {
       timeoutMs: limitMs ?? undefined,
       within: this.#find(call.within)?.span,
     });
+    if (call.changes) await supervision.recordChanges({ span, ...call.changes });
     const timedOut = () => {
       open.timeout = `timed out after ${ms(limitMs ?? 0)}`;
       this.#onTimeout(`Your call of ${tool} ${open.timeout}, and was stopped. Go on with your task.`);

@@ -4,7 +4,9 @@ const MAX_ITEMS = 100_000;
 
 /** What a program has said and its adapter has yet to record. Recording waits for the journal; a program does not. */
 export class Inbox<Item> {
-  readonly #items: Item[] = [];
+  /** When the item that was last taken had come, in epoch milliseconds. */
+  receivedAt = 0;
+  readonly #items: { item: Item; at: number }[] = [];
   #wake?: () => void;
   #end?: Error;
 
@@ -14,7 +16,7 @@ export class Inbox<Item> {
 
   put(item: Item): void {
     if (this.#end) return;
-    if (this.#items.push(item) > MAX_ITEMS)
+    if (this.#items.push({ item, at: Date.now() }) > MAX_ITEMS)
       this.#close(new Failed({ cause: "crash", message: "The program said more than could be recorded" }));
     this.#wake?.();
   }
@@ -22,8 +24,11 @@ export class Inbox<Item> {
   /** Throws once the program has gone and all that it said has been taken. */
   async take(): Promise<Item> {
     for (;;) {
-      const item = this.#items.shift();
-      if (item !== undefined) return item;
+      const next = this.#items.shift();
+      if (next) {
+        this.receivedAt = next.at;
+        return next.item;
+      }
       if (this.#end) throw this.#end;
       await new Promise<void>((resolve) => {
         this.#wake = resolve;

@@ -13,6 +13,8 @@ export interface ExternalSupervision {
   readonly wantedModel: { name: string; isFallback: boolean; mayInherit: boolean } | undefined;
   /** Whether the run has a cost limit that this model would escape, unless its program says what it costs. */
   needsPrice(model: string): boolean;
+  /** For a program whose calls do not wait for one. */
+  takeCheckpoint(): Promise<void>;
   isFreeCallId(id: string): boolean;
   keepSession(session: string): void;
   /** Records a model request that the program makes without asking permission. */

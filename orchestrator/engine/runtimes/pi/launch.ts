@@ -6,14 +6,20 @@ import { copyIgnoredSettings, trustExtension } from "./worktree.ts";
 
 /** The title of the dialog by which Pi asks permission for its next turn. */
 export const GATE = "brood:next-turn";
+/** And of the one by which a call waits for the checkpoint before it. */
+export const CALL_GATE = "brood:next-call";
+export const READING_TOOLS = ["read", "grep", "find", "ls"];
 
 /**
  * Pi's RPC tells of a turn's end but does not wait there, so a steer or a limit would come one request late.
- * This extension makes it wait, whenever it would go on by itself.
+ * This extension makes it wait, whenever it would go on by itself, and before a call that may change files.
  */
 const GATE_EXTENSION = `export default (pi) => {
   pi.on("turn_end", async ({ toolResults }, { ui, signal }) => {
     if (toolResults.length > 0) await ui.input("${GATE}", "", { signal });
+  });
+  pi.on("tool_call", async ({ toolName }, { ui, signal }) => {
+    if (!${JSON.stringify(READING_TOOLS)}.includes(toolName)) await ui.input("${CALL_GATE}", "", { signal });
   });
 };
 `;

@@ -6,7 +6,7 @@ import type { JsonlProcess } from "../external/jsonl-process.ts";
 import type { Recorder } from "../external/recorder.ts";
 import type { AttemptContext } from "../runtime.ts";
 import { answerDialog } from "./dialogs.ts";
-import { argumentsFor, GATE } from "./launch.ts";
+import { argumentsFor, CALL_GATE, GATE } from "./launch.ts";
 import type { Dialog, PiEvent, PiModel, Response } from "./records.ts";
 import { REDACT } from "./secrets.ts";
 import { PiTranslator } from "./translator.ts";
@@ -107,6 +107,9 @@ class Pi implements ExternalAgent {
       if (event.type === "response") {
         if (await this.#endsWith(event)) return this.#translator.settle();
       } else if (event.type !== "extension_ui_request") await this.#translator.record(event);
+      // The call's start came before this, and has been recorded.
+      else if (event.title === CALL_GATE)
+        this.#program.send({ type: "extension_ui_response", id: event.id, cancelled: true });
       else if (event.title !== GATE) this.#answer(event);
       else if (!this.#recorder.isCancelling) {
         this.#gate = event.id;

@@ -1,8 +1,11 @@
-import type { ExternalNotes, ModelOutcome } from "../../../../protocol/supervision.ts";
+import { resolve } from "node:path";
+import type { ExternalNotes, ModelOutcome, RecordingScope } from "../../../../protocol/supervision.ts";
+import { expandHome } from "../../../../system/paths.ts";
 import { argsOf } from "../external/calls.ts";
 import { failureIn } from "../external/failure.ts";
 import type { Recorder } from "../external/recorder.ts";
 import type { AttemptContext } from "../runtime.ts";
+import { READING_TOOLS } from "./launch.ts";
 import { outcomeOf, type PiEvent, type PiUsage, spendingOf, textIn } from "./records.ts";
 
 /** Records Pi's events as Brood's. */
@@ -34,7 +37,8 @@ export class PiTranslator {
       case "tool_execution_start": {
         const { toolCallId: id, parentToolCallId: within, toolName: tool } = event;
         const args = argsOf(event.args);
-        return recorder.calls.start({ id, within, tool, args, isTimed: tool === "bash" && Number(args.timeout) > 0 });
+        const isTimed = tool === "bash" && Number(args.timeout) > 0;
+        return recorder.calls.start({ id, within, tool, args, isTimed, changes: this.#scopeOf(tool, args) });
       }
       case "tool_execution_update":
         return recorder.calls.show(event.toolCallId, textIn(event.partialResult));
@@ -59,6 +63,13 @@ export class PiTranslator {
     const failed = this.#failed;
     this.#failed = undefined;
     return this.#recorder.settle(failed);
+  }
+
+  /** An extension may replace `write` or `edit`, so the rest of the folder is looked at too. */
+  #scopeOf(tool: string, { path }: Record<string, unknown>): RecordingScope | undefined {
+    if (READING_TOOLS.includes(tool)) return undefined;
+    const namesFile = (tool === "write" || tool === "edit") && typeof path === "string";
+    return { wholeFolder: true, path: namesFile ? resolve(this.#context.assignment.cwd, expandHome(path)) : undefined };
   }
 
   async #endMessage(message: (PiEvent & { type: "message_end" })["message"]): Promise<void> {

@@ -1,4 +1,4 @@
-import { shownName } from "../../system/text/shown-name.ts";
+import { shownName } from "./shown-name.ts";
 
 const MAX_NAMES = 20;
 

@@ -1,0 +1,49 @@
+import { isUtf8 } from "node:buffer";
+import type { FileDiff, MergeRequest, UndoRequest } from "../../protocol/changes.ts";
+import { readablePatch } from "../../state/diff-text.ts";
+import { describeLeftOut, describeTotal, fileLines } from "../output/digest.ts";
+import { print, printJson, tell, write } from "../output/print.ts";
+import type { Invocation } from "../program.ts";
+import { openService } from "../service.ts";
+import { catchSignals } from "../signals.ts";
+
+export async function diff({ cwd, args: [reference, agent], options }: Invocation<{ stat?: boolean; json?: boolean }>) {
+  const { stat, json } = options;
+  const runs = openService(cwd);
+  const id = await runs.find(reference);
+  const { files, notes } = await runs.changes(id).diff({ agent, statOnly: stat });
+  if (json) return printJson([{ files: files.map((file) => asJson(file, stat)), notes }]);
+  if (stat && files.length > 0) await print([...fileLines(files), describeTotal(files)].join("\n"));
+  // A terminal gets text to read, and anything else the very bytes.
+  for (const file of stat ? [] : files)
+    await (process.stdout.isTTY ? print(readablePatch(file).replace(/\n$/, "")) : write(file.patch));
+  if (files.length === 0)
+    tell(`No change ${agent === undefined ? "to your files" : `of agent ${agent}`} is on record.`);
+  for (const note of notes) tell(note);
+  if (agent === undefined) for (const line of describeLeftOut(id, await runs.findLeftOut(id))) tell(line);
+}
+
+/** JSON has no room for bytes that are not UTF-8. */
+function asJson({ patch, ...file }: FileDiff, statOnly?: boolean) {
+  return statOnly ? file : { ...file, patch: isUtf8(patch) ? Buffer.from(patch).toString() : null };
+}
+
+export async function merge({ cwd, args: [reference, agent], options: { markers } }: Invocation<MergeRequest>) {
+  const runs = openService(cwd);
+  const changes = runs.changes(await runs.find(reference));
+  catchSignals(); // Only a second Ctrl-C cuts it short.
+  await print((await changes.merge({ agent, markers })).message);
+}
+
+export async function undo({ cwd, args: [reference, agent], options }: Invocation<UndoRequest>) {
+  const { after, redo, uncertain } = options;
+  const runs = openService(cwd);
+  const id = await runs.find(reference);
+  catchSignals();
+  const { files, message } = await runs.changes(id).undo({ agent, after, redo, uncertain });
+  await print(message);
+  const again = ["brood undo", id, agent, after !== undefined && `--after ${after}`, "--redo"]
+    .filter(Boolean)
+    .join(" ");
+  if (!redo && files.length > 0) tell(`To put them back: ${again}`);
+}

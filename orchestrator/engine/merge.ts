@@ -1,0 +1,120 @@
+import { Value } from "typebox/value";
+import { type Applied, MergeRequest } from "../../protocol/changes.ts";
+import type { ControlMethods } from "../../protocol/control.ts";
+import { unmergedWork } from "../../state/changes.ts";
+import type { RunState, WorktreeState } from "../../state/state.ts";
+import { findAgent, usersOf, worktreeOf } from "../../state/tree.ts";
+import { NotApplied, PartlyApplied, UsageError } from "../../system/errors.ts";
+import { formatList } from "../../system/text/list.ts";
+import { namesOf } from "../../system/text/names.ts";
+import { shownName } from "../../system/text/shown-name.ts";
+import type { Merged, MergeOrder } from "../workspace/merge.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import type { Run } from "./run.ts";
+
+export interface MergeContext {
+  state: RunState;
+  workspace: Workspace;
+  signal?: AbortSignal;
+  /** What the reader calls the agent, if not by its id. */
+  alias?: string;
+}
+
+/** Throws unless a worktree's work is committed, and nobody works there. */
+export function checkClosed({ state, alias }: Omit<MergeContext, "workspace">, worktree: WorktreeState): void {
+  const id = alias ?? worktree.agent;
+  const busy = usersOf(state, worktree).find(({ ended }) => !ended);
+  const remedy = state.ended ? "The run is suspended: resume it, or abort that agent." : "Wait for it first.";
+  if (busy) throw new UsageError(`Agent ${busy.worktree ? id : busy.id} is still at work. ${remedy}`);
+  if (!worktree.files) throw new UsageError(`The work of agent ${id} in ${worktree.path} could not be committed.`);
+}
+
+/** Merges worktrees, all or none, and says what that did. */
+export async function mergeWork(context: MergeContext, order: MergeOrder): Promise<Applied> {
+  for (const worktree of order.worktrees) checkClosed(context, worktree);
+  const worktrees = order.worktrees.filter(
+    ({ files, merges }) => files?.length || merges.length > 0 || order.mergedUpTo,
+  );
+  const before = new Map(worktrees.map(({ agent, merges }) => [agent, merges.at(-1)?.commit ?? order.mergedUpTo]));
+  const outcomes = worktrees.length > 0 ? await context.workspace.merge({ ...order, worktrees }, context.signal) : [];
+  const byAgent = new Map(outcomes.map((outcome) => [outcome.agent, outcome]));
+  const lines = order.worktrees.flatMap(({ agent, closed }) => {
+    const [id, merged, notes] = [context.alias ?? agent, byAgent.get(agent), closed?.notes ?? []];
+    const nothing = `Agent ${id} ${notes.length > 0 ? "left nothing to merge" : "changed nothing"}.`;
+    return [...(merged ? describeMerge(id, merged, before.get(agent)) : [nothing]), ...notes];
+  });
+  return { files: outcomes.flatMap(({ files }) => files), message: lines.join("\n") };
+}
+
+function describeMerge(id: string, merged: Merged, earlier: string | undefined): string[] {
+  const { files, by, commit, skipped, copied, marked, unmarked } = merged;
+  const names = files.map(({ path }) => shownName(path));
+  const nothing =
+    earlier === commit
+      ? `Agent ${id} has nothing new since its last merge, so none of your files was changed.`
+      : `Merging agent ${id} changed none of your files.`;
+  return [
+    formatList(
+      `Merged agent ${id} into your files, with no commit`,
+      names,
+      by === "person" ? names.length : undefined,
+    ) || nothing,
+    marked && `These files have conflict markers, for you to resolve: ${namesOf(marked)}`,
+    unmarked &&
+      `Not merged, as a conflict that no marker can show. \`git show ${commit.slice(0, 12)}:FILE\` gives the agent's version, if it has one: ${namesOf(unmarked)}`,
+    skipped &&
+      `Not merged, as a submodule or a removal outside the sparse checkout: ${namesOf(skipped)}. Use git for these.`,
+    copied &&
+      `A git filter kept part of these files out of the merge. Their old content is in ${copied.folder}: ${namesOf(copied.paths)}`,
+  ].filter((line): line is string => Boolean(line));
+}
+
+/** Merges into the person's own files, as they or an MCP client ask. */
+export async function mergeIntoProject(
+  context: MergeContext,
+  { agent, markers }: MergeRequest,
+  given: Partial<MergeOrder> = {},
+): Promise<Applied> {
+  const { state } = context;
+  const succeeded = state.topLevel.flatMap(({ ended, worktree }) => (ended?.status === "succeeded" && worktree) || []);
+  const worktrees = agent === undefined ? succeeded : [ownWorktreeOf(context, agent)];
+  const others = agent === undefined ? unmergedWork(state).filter((each) => !worktrees.includes(each)) : [];
+  const busy = agent === undefined ? state.topLevel.filter(({ ended, isIsolated }) => isIsolated && !ended) : [];
+  const left = [
+    others.length > 0 &&
+      `Left out, as a child's work or that of an agent that did not succeed: ${namesOf(others.map((each) => each.agent))}. To merge one: brood merge ${state.id} ${others[0]?.agent}`,
+    busy.length > 0 && `Left out, as not finished: ${namesOf(busy.map(({ id }) => id))}.`,
+  ].filter((line) => line !== false);
+  if (worktrees.length === 0)
+    throw new UsageError([`No top-level agent of run ${state.id} has succeeded in a worktree.`, ...left].join("\n"));
+  const wayOut = () => "With --markers the conflicts are marked in your files instead.";
+  const order = { worktrees, into: { cwd: state.started.cwd }, by: "person" as const, frozen: [], markers, wayOut };
+  const { files, message } = await mergeWork(context, { ...order, ...given });
+  return { files, message: [message, ...left].join("\n") };
+}
+
+export function ownWorktreeOf({ state, alias }: Omit<MergeContext, "workspace">, id: string): WorktreeState {
+  const agent = findAgent(state, id);
+  if (agent.worktree) return agent.worktree;
+  const shared = worktreeOf(agent)?.agent;
+  const where = shared ? `in that of agent ${shared}` : "on the project's files directly";
+  if (agent.isIsolated) throw new UsageError(`Agent ${alias ?? id} has not got its worktree yet.`);
+  throw new UsageError(`Agent ${alias ?? id} has no worktree: it works ${where}.`);
+}
+
+/** A person's merge while other agents work on. A refusal is data, since its kind would not cross the socket. */
+export async function mergeWhileLive(
+  { writer, workspace }: Run,
+  request: MergeRequest,
+): ReturnType<ControlMethods["merge"]> {
+  if (!Value.Check(MergeRequest, request)) throw new UsageError("That is not a merge that this run knows.");
+  try {
+    const applied = await mergeIntoProject({ state: writer.state, workspace }, request);
+    await writer.written();
+    return { applied };
+  } catch (error) {
+    if (workspace.isStopped && !(error instanceof PartlyApplied)) return null;
+    if (error instanceof NotApplied || error instanceof PartlyApplied) return { refusal: error.message };
+    throw error;
+  }
+}

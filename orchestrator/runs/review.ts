@@ -1,0 +1,61 @@
+import { existsSync, readFileSync } from "node:fs";
+import type { Diff, DiffRequest } from "../../protocol/changes.ts";
+import { unmergedWork } from "../../state/changes.ts";
+import { RunReader } from "../../state/reader.ts";
+import type { CommandOutcome, RunState } from "../../state/state.ts";
+import { branchOf } from "../../state/tree.ts";
+import { runEnvironment } from "../settings/models/provider-keys.ts";
+import type { RunPaths } from "../store/folders.ts";
+import { type ServiceContext, withJournal } from "./context.ts";
+
+/** A summary that takes longer goes without its counts of lines. */
+const SUMMARY_MS = 5000;
+
+/** What a person wants to know of a run's work. Its `files` are their own, and have no patches. */
+export interface WorkSummary extends Diff {
+  run: string;
+  lastCheck?: CommandOutcome;
+  /** `branch` is absent where no branch may publish the work. */
+  unmerged: { agent: string; branch?: string; files: number }[];
+  /** Whether a redo would put something back. */
+  hasUndone: boolean;
+}
+
+export async function diffRun(context: ServiceContext, id: string, request: DiffRequest): Promise<Diff> {
+  const { run } = await withJournal(context, id, (journal) => new RunReader(journal).read());
+  return diffOf(context, run, request);
+}
+
+export async function summarizeWork(context: ServiceContext, run: RunState): Promise<WorkSummary> {
+  const isOnRecord = run.changes.length + run.unrecorded.length + run.folders.size > 0;
+  const diff = isOnRecord && (await diffOf(context, run, { statOnly: true }, AbortSignal.timeout(SUMMARY_MS)));
+  return {
+    run: run.id,
+    ...(diff || { files: [], notes: [] }),
+    lastCheck: run.predatesCheckpoints && !diff ? undefined : run.lastCheck,
+    ...(await findLeftOut(context, run)),
+  };
+}
+
+/** The work that is not in the person's files. */
+export async function findLeftOut(
+  { store }: ServiceContext,
+  run: RunState,
+): Promise<Pick<WorkSummary, "unmerged" | "hasUndone">> {
+  const all = unmergedWork(run);
+  const noted = all.length > 0 && readMergeNote(await store.pathsOf(run.id));
+  const unmerged = all.filter(({ agent, closed }) => !(noted && agent === "1" && (closed?.commit ?? noted) === noted));
+  return {
+    unmerged: unmerged.map((each) => ({ agent: each.agent, branch: branchOf(each), files: each.files?.length ?? 0 })),
+    hasUndone: run.undone.size > 0,
+  };
+}
+
+/** The commit up to which a stored run has merged its lead, if it noted that beside its journal. */
+export const readMergeNote = ({ mergeNote }: RunPaths) =>
+  existsSync(mergeNote) ? readFileSync(mergeNote, "utf8") : undefined;
+
+async function diffOf({ store, env }: ServiceContext, run: RunState, request: DiffRequest, signal?: AbortSignal) {
+  const [{ readDiff }, paths] = await Promise.all([import("../workspace/checkpoints/diff.ts"), store.pathsOf(run.id)]);
+  return readDiff({ run, paths, env: runEnvironment(env, run.started), signal }, request);
+}

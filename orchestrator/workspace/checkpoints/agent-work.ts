@@ -1,0 +1,84 @@
+import { existsSync } from "node:fs";
+import type { Transition } from "../../../protocol/changes.ts";
+import { describeDoubts, describeGaps } from "../../../state/change-notes.ts";
+import { select } from "../../../state/change-selection.ts";
+import { folderOf, isAtOrBelow, mayBeBy, targetOf, workFolderOf } from "../../../state/changes.ts";
+import type { AgentState, RunState, WorktreeState } from "../../../state/state.ts";
+import { descendantsOf } from "../../../state/tree.ts";
+import { currentWork } from "../branch.ts";
+import { type Git, GitError } from "../git.ts";
+import { baseOf } from "../merge-base.ts";
+import { differences } from "../trees.ts";
+import { folderNamed, fromProject } from "./folder.ts";
+import { toVersion } from "./versions.ts";
+
+/**
+ * What an agent and its descendants changed, wherever they worked. For a worktree that has been closed this is its
+ * commit, which is what a merge brings; for any other folder it is the record of their calls.
+ */
+export async function workOf(
+  git: Git,
+  run: RunState,
+  agent: AgentState,
+): Promise<{ steps: Transition[][]; notes: string[] }> {
+  const home = workFolderOf(agent);
+  const own = agent.worktree;
+  const worktrees = [agent, ...descendantsOf(agent)].flatMap(({ worktree }) => worktree ?? []);
+  const isOurs = (folder: string) => folder === home || isAtOrBelow(folder, agent.id);
+  const committed = new Map<string, { seq: number; step: Transition[] }>();
+  for (const worktree of worktrees) {
+    const merged = worktree.merges.findLast((merge) => isOurs(targetOf(merge)));
+    const step = await committedWork(git, run, worktree, merged);
+    if (step && worktree.closed) committed.set(worktree.agent, { seq: worktree.closed.seq, step });
+  }
+
+  const counts = (folder: string, seq: number) => isOurs(folder) && seq > (committed.get(folder)?.seq ?? 0);
+  // A sync has moved what was merged before it into the worktree's base.
+  const mergedBeforeSync = new Set(own?.merges.flatMap(({ seq }) => (seq < (own.synced?.seq ?? 0) ? seq : [])));
+  const recorded = run.changes
+    .filter(
+      (change) =>
+        mergedBeforeSync.has(change.seq) || (mayBeBy(change, agent.id) && counts(folderOf(change), change.seq)),
+    )
+    .map(select);
+  const steps = [
+    ...recorded.map(({ change, transitions }) => ({ seq: change.seq, step: transitions })),
+    ...committed.values(),
+  ];
+  return {
+    steps: steps.sort((a, b) => a.seq - b.seq).map(({ step }) => step),
+    notes: [
+      ...describeDoubts(recorded),
+      ...describeGaps(run, agent.id, counts),
+      ...worktrees.flatMap(({ agent, closed }) => closed?.notes?.map((note) => `Agent ${agent}: ${note}`) ?? []),
+    ],
+  };
+}
+
+/** What came after the merge `merged`, or all. Undefined when there is no commit, or its repository has lost it. */
+async function committedWork(
+  git: Git,
+  run: RunState,
+  worktree: WorktreeState,
+  merged?: WorktreeState["merges"][number],
+) {
+  if (!worktree.closed || !existsSync(worktree.repository)) return undefined;
+  const repository = git.inRepository(worktree.repository);
+  const folder = folderNamed(run, worktree.agent);
+  try {
+    const commit = await currentWork(git, worktree).catch(() => worktree.closed?.commit ?? worktree.branch);
+    const changes = await differences(repository, await baseOf(repository, worktree, merged), commit);
+    // The store cannot borrow the objects of a repository that names them by SHA-256.
+    if (changes.some(({ after }) => after.object.length > 40)) return undefined;
+    return changes
+      .filter(({ path }) => !worktree.closed?.untracked?.includes(path))
+      .map(({ path, before, after }) => ({
+        path: fromProject(folder, path),
+        before: toVersion(before),
+        after: toVersion(after),
+      }));
+  } catch (error) {
+    if (error instanceof GitError) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,81 @@
+import { dirname } from "node:path";
+import { type Transition, toEventFields, UNKEPT } from "../../../protocol/changes.ts";
+import type { Draft, EventOf } from "../../../protocol/events.ts";
+import { attempt } from "../apply-steps.ts";
+import { statsOf } from "../fingerprint.ts";
+import { type Folder, fromRoot } from "./folder.ts";
+
+type Recording = EventOf<"recording.opened">;
+
+/** The clock that stamps files is coarser than Node's. */
+const CLOCK_TICK_MS = 20;
+
+/** Times are in epoch milliseconds. */
+export interface Circumstances {
+  folder: Folder;
+  /** Those that were open while the changes were made. */
+  recordings: Recording[];
+  lastCheckpointAt: number;
+  /** After a crash: the last moment at which their calls are known to have been running. */
+  aliveUntil?: number;
+}
+
+/** One event for each set of authors. A change that no call can have made is the person's, and gets none. */
+export function attribute(changes: Transition[], circumstances: Circumstances): Draft<EventOf<"files.changed">>[] {
+  const judged = changes.flatMap((change) => {
+    const verdict = judge(change, circumstances);
+    return verdict ? { change, verdict } : [];
+  });
+  const groups = Map.groupBy(judged, ({ verdict: { authors, maybePerson } }) =>
+    [maybePerson, ...authors.map(({ seq }) => seq)].join(),
+  );
+  return [...groups.values()].map((group) => {
+    const { authors = [], maybePerson = false } = group[0]?.verdict ?? {};
+    const theOnly = (ids: string[]) => (!maybePerson && new Set(ids).size === 1 ? (ids[0] ?? null) : null);
+    const toolCallId = theOnly(authors.map((author) => author.toolCallId));
+    return {
+      type: "files.changed",
+      agent: theOnly(authors.map((author) => author.agent)),
+      toolCallId,
+      ...toEventFields(group.map(({ change }) => change)),
+      worktree: circumstances.folder.worktree && circumstances.folder.id,
+      candidates: toolCallId
+        ? undefined
+        : authors.map(({ agent, toolCallId, background }) => ({ agent, toolCallId, background })),
+      maybePerson: maybePerson || undefined,
+    };
+  });
+}
+
+function judge(change: Transition, circumstances: Circumstances) {
+  const { folder, recordings, lastCheckpointAt, aliveUntil } = circumstances;
+  const wasIgnored = change.before === UNKEPT;
+  const needsTime = wasIgnored || aliveUntil !== undefined || recordings.some(({ since }) => since !== undefined);
+  const at = needsTime ? changedAt(folder.root, fromRoot(folder, change.path), wasIgnored ? 0 : lastCheckpointAt) : 0;
+  if (wasIgnored && at < lastCheckpointAt - CLOCK_TICK_MS) return undefined; // It has only come into view.
+  const hadBegun = ({ since = 0 }: Recording) => since <= at;
+  const authors = recordings.filter((recording) => hadBegun(recording) || recording.isLate);
+  if (authors.length === 0) return undefined;
+  const wasInCall = authors.some((author) => !author.background && hadBegun(author)) && at <= (aliveUntil ?? at);
+  // Nobody saves into a worktree.
+  return { authors, maybePerson: !wasInCall && !folder.worktree };
+}
+
+/** The latest that it can have been. A file that is gone, or came with a moved folder, has only the times of folders. */
+function changedAt(root: string, path: string, notBefore: number): number {
+  const timeOf = (each: string) => {
+    let time: number | undefined;
+    attempt(() => {
+      time = statsOf(root, each)?.ctimeMs;
+    });
+    return time;
+  };
+  let latest = timeOf(path);
+  if (latest !== undefined && latest >= notBefore) return latest;
+  for (let up = dirname(path); up !== "."; up = dirname(up)) {
+    const time = timeOf(up);
+    if (time !== undefined) latest = Math.max(latest ?? 0, time);
+    if ((latest ?? 0) >= notBefore) return latest ?? 0;
+  }
+  return Math.max(latest ?? 0, timeOf(".") ?? Date.now());
+}

@@ -1,0 +1,30 @@
+import { homedir } from "node:os";
+import { join, relative } from "node:path";
+import type { Worktree } from "../../../protocol/events.ts";
+import type { RunState } from "../../../state/state.ts";
+import { findCheckout, isWithin } from "../../../system/paths.ts";
+import { realPath } from "../../../system/real-path.ts";
+
+/** Where agents work: the person's own folder, or a worktree. Events name its files from `project`, and git from `root`. */
+export interface Folder {
+  id: string;
+  root: string;
+  project: string;
+  worktree?: Worktree;
+}
+
+export function folderNamed({ started, agents }: RunState, id: string): Folder {
+  const { cwd, project, root = findCheckout(project) ?? project } = started;
+  const worktree = agents.get(id)?.worktree;
+  if (!worktree) return { id, root, project };
+  return { id, worktree, root: realPath(worktree.path), project: join(realPath(worktree.cwd), relative(cwd, project)) };
+}
+
+export const fromRoot = ({ root, project }: Pick<Folder, "root" | "project">, path: string) =>
+  root === project ? path : relative(root, join(project, path));
+
+export const fromProject = ({ root, project }: Pick<Folder, "root" | "project">, path: string) =>
+  root === project ? path : relative(project, join(root, path));
+
+export const holdsHome = (folder: string, env: NodeJS.ProcessEnv) =>
+  isWithin(realPath(folder), realPath(env.HOME || homedir()));

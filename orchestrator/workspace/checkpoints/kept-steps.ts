@@ -1,0 +1,27 @@
+import { isKept, type Transition } from "../../../protocol/changes.ts";
+import { namesOf } from "../../../system/text/names.ts";
+import { type Folder, fromRoot } from "./folder.ts";
+import { isInReach } from "./versions.ts";
+
+/**
+ * Parts the files whose every version is in the store from the others, of which only the change is known. The `steps`
+ * that it returns have paths from the folder's root.
+ */
+export function keptSteps(folder: Folder, all: Transition[][]): { steps: Transition[][]; unkept: Transition[] } {
+  const flat = all.flat();
+  const isUsable = ({ path, before, after }: Transition) =>
+    isKept(before) && isKept(after) && isInReach(fromRoot(folder, path));
+  const lost = new Set(flat.filter((each) => !isUsable(each)).map(({ path }) => path));
+  return {
+    steps: all.map((step) =>
+      step.filter(({ path }) => !lost.has(path)).map((each) => ({ ...each, path: fromRoot(folder, each.path) })),
+    ),
+    unkept: flat.filter(({ path }) => lost.has(path)),
+  };
+}
+
+export function describeUnkept(unkept: { path: string }[]): string[] {
+  const names = namesOf([...new Set(unkept.map(({ path }) => path))]);
+  const why = "over 32 MB, unreadable, ignored until then, outside the project, or merged by an older Brood";
+  return names ? [`The content of these changed files is not on record, as they were ${why}: ${names}`] : [];
+}

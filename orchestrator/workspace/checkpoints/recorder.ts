@@ -1,0 +1,167 @@
+import { join, relative } from "node:path";
+import type { EventOf } from "../../../protocol/events.ts";
+import type { Author } from "../../../protocol/file-events.ts";
+import type { RecordingScope } from "../../../protocol/supervision.ts";
+import { PERSONS_FOLDER } from "../../../state/changes.ts";
+import { messageOf } from "../../../system/errors.ts";
+import { KeyedMutex } from "../../../system/keyed-mutex.ts";
+import { realPath } from "../../../system/real-path.ts";
+import type { RunWriter } from "../../store/run-writer.ts";
+import type { Git } from "../git.ts";
+import { noteUnrecorded } from "../unrecorded.ts";
+import { attribute } from "./attribution.ts";
+import { folderNamed, fromRoot } from "./folder.ts";
+import { Pulse } from "./pulse.ts";
+import { Scanner } from "./scanner.ts";
+import { CheckpointStore } from "./store.ts";
+import { readVersion } from "./versions.ts";
+
+type Recording = EventOf<"recording.opened">;
+
+interface Turn {
+  agent: string;
+  needsScan(): boolean;
+  aliveUntil?: number;
+  /** Gets the reason, if the scan failed. */
+  finish(failure?: string): Promise<void> | void;
+}
+
+/**
+ * Records what calls change. A folder is scanned whenever a command in it starts or ends, so the changes between two
+ * scans are by those whose recordings were open, or else by the person. A call that names its file needs no scan.
+ */
+export class ChangeRecorder {
+  readonly store: CheckpointStore;
+  readonly #writer: RunWriter;
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #pulse: Pulse;
+  readonly #stop = new AbortController();
+  readonly #scanners = new Map<string, Scanner>();
+  readonly #folders = new KeyedMutex();
+  /** By folder: those that wait for the next scan, which serves them all. */
+  readonly #waiting = new Map<string, { turns: Turn[]; done: Promise<void> }>();
+
+  constructor(writer: RunWriter, git: Git, env: NodeJS.ProcessEnv) {
+    this.#writer = writer;
+    this.#env = env;
+    this.store = new CheckpointStore(git.until(this.#stop.signal), writer.paths.checkpoints);
+    this.#pulse = new Pulse(this.store.folder);
+  }
+
+  /** Resolves when the call may begin. Once `signal` has aborted, no recording is opened. */
+  async open(id: string, author: Author, scope: RecordingScope, signal: AbortSignal): Promise<void> {
+    const { path, since, isLate } = scope;
+    const folder = folderNamed(this.#writer.state, id);
+    const where = { agent: author.agent, worktree: folder.worktree && id };
+    const begin = (wholeFolder: boolean, file?: Recording["file"]) => {
+      if (signal.aborted || !(wholeFolder || file)) return;
+      this.#writer.record({ type: "recording.opened", ...author, ...where, wholeFolder, file, since, isLate });
+      this.#pulse.keepUpWhile(() => this.#writer.state.folders.values().some(({ recordings }) => recordings.size > 0));
+    };
+    // It is under way already, so a scan now would take its first changes for the person's.
+    if (since !== undefined && this.#writer.state.folders.get(id)?.latest?.checkpoint) return begin(true);
+    await this.#take(id, {
+      agent: author.agent,
+      needsScan: () => !signal.aborted && (scope.wholeFolder || this.#scanner(id).recordings.length > 0),
+      finish: async (failure) => {
+        if (signal.aborted) return;
+        const reason = failure ?? (since === undefined ? undefined : "its call began before a checkpoint was taken");
+        if (reason && scope.wholeFolder) noteUnrecorded(this.#writer, { ...where, reason });
+        const file = path === undefined ? undefined : await this.#read(where, path);
+        begin(scope.wholeFolder === true && !failure, file);
+      },
+    });
+  }
+
+  /** Resolves once its changes are recorded. With `background`, it goes on for what the call has left running. */
+  close(recording: Recording, { background = false, hasCrashed = false } = {}): Promise<void> {
+    const { agent, toolCallId, worktree, wholeFolder, file } = recording;
+    const id = worktree ?? PERSONS_FOLDER;
+    const aliveUntil = hasCrashed ? this.#pulse.stoppedAt : undefined;
+    const isOpen = () => this.#writer.state.folders.get(id)?.recordings.has(toolCallId) === true;
+    return this.#take(id, {
+      agent,
+      aliveUntil,
+      needsScan: () => wholeFolder && isOpen(),
+      finish: async () => {
+        if (!isOpen()) return;
+        const folder = folderNamed(this.#writer.state, id);
+        const after = file && (await this.#read({ agent, worktree }, join(folder.project, file.path)))?.version;
+        const before = file && this.#writer.state.folders.get(id)?.known.get(file.path);
+        if (file && after !== undefined && before !== undefined && before !== after) {
+          const circumstances = { folder, recordings: [recording], lastCheckpointAt: 0, aliveUntil };
+          for (const event of attribute([{ path: file.path, before, after }], circumstances))
+            this.#writer.record(event);
+        }
+        this.#writer.record(
+          background
+            ? { type: "recording.opened", agent, toolCallId, worktree, wholeFolder, background }
+            : { type: "recording.closed", agent, toolCallId, worktree },
+        );
+      },
+    });
+  }
+
+  /** For an agent whose calls will not wait for one. */
+  takeCheckpoint(id: string, agent: string): Promise<void> {
+    return this.#take(id, { agent, needsScan: () => true, finish() {} });
+  }
+
+  /** For Brood's own changes to a folder, which no scan may see half made or take for a command's. */
+  betweenScans<Result>(id: string, work: () => Promise<Result>): Promise<Result> {
+    return this.#folders.runExclusive(id, async () => {
+      const [recording] = this.#scanner(id).recordings;
+      if (recording) await this.#scanner(id).scan(recording.agent);
+      return work();
+    });
+  }
+
+  /** For a worktree that has been removed. */
+  forget(id: string): Promise<void> {
+    return this.#folders.runExclusive(id, async () => {
+      await this.#scanners.get(id)?.index.remove();
+      this.#scanners.delete(id);
+    });
+  }
+
+  /** For when every recording is closed. It ends a scan that an agent has asked for and no longer waits for. */
+  stop(): Promise<void> {
+    this.#stop.abort(new Error("The run was stopped"));
+    this.#pulse.stop();
+    return this.#folders.idle();
+  }
+
+  #take(id: string, turn: Turn): Promise<void> {
+    const batch = this.#waiting.get(id) ?? { turns: [], done: this.#folders.runExclusive(id, () => this.#serve(id)) };
+    this.#waiting.set(id, batch);
+    batch.turns.push(turn);
+    return batch.done;
+  }
+
+  async #serve(id: string): Promise<void> {
+    const turns = this.#waiting.get(id)?.turns ?? [];
+    this.#waiting.delete(id);
+    const first = turns.find((turn) => turn.needsScan());
+    const failure = first && (await this.#scanner(id).scan(first.agent, first.aliveUntil));
+    for (const turn of turns) await turn.finish(failure);
+  }
+
+  #scanner(id: string): Scanner {
+    const folder = () => folderNamed(this.#writer.state, id);
+    const scanner = this.#scanners.get(id) ?? new Scanner(this.#writer, this.store, folder(), this.#env);
+    this.#scanners.set(id, scanner);
+    return scanner;
+  }
+
+  /** Undefined if that failed, which does not stop the call. */
+  async #read(where: Pick<Recording, "agent" | "worktree">, absolute: string): Promise<Recording["file"]> {
+    const folder = folderNamed(this.#writer.state, where.worktree ?? PERSONS_FOLDER);
+    try {
+      const path = relative(folder.project, realPath(absolute));
+      return { path, version: await readVersion(folder.root, fromRoot(folder, path), this.store) };
+    } catch (error) {
+      noteUnrecorded(this.#writer, { ...where, reason: `a checkpoint failed (${messageOf(error)})` });
+      return undefined;
+    }
+  }
+}

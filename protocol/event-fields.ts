@@ -1,0 +1,11 @@
+import { type TProperties, type TSchema, Type } from "typebox";
+
+// The short names in which the journal's schemas are written.
+
+export const { String: Text, Number: Count, Boolean: Flag, Optional } = Type;
+export const Nullable = <Schema extends TSchema>(schema: Schema) => Type.Union([schema, Type.Null()]);
+export const Texts = Type.Array(Text());
+export const agent = Text();
+
+export const event = <Name extends string, Fields extends TProperties>(type: Name, fields: Fields) =>
+  Type.Object({ seq: Count(), time: Text(), run: Text(), type: Type.Literal(type), ...fields });

@@ -1,0 +1,36 @@
+import type { Event, EventOf } from "../protocol/events.ts";
+import type { CommandOutcome } from "./state.ts";
+
+/** The tools that run a shell command: Brood's own and Pi's, and the kind that ACP gives to any. */
+const COMMAND_TOOLS = ["bash", "verify", "execute"];
+
+export interface CallRecord {
+  start: EventOf<"tool.started">;
+  end?: EventOf<"tool.ended">;
+}
+
+/** In order. A call that ran again after a crash counts once, as its latest run. */
+export function callsIn(events: Iterable<Event>): CallRecord[] {
+  const calls = new Map<string, CallRecord>();
+  for (const event of events) {
+    if (event.type === "tool.started") calls.set(event.toolCallId, { start: event });
+    if (event.type === "tool.ended") Object.assign(calls.get(event.toolCallId) ?? {}, { end: event });
+  }
+  return [...calls.values()];
+}
+
+/** Undefined for a call that is no command. */
+export function commandOutcomeOf(
+  { agent, tool, args, seq }: EventOf<"tool.started">,
+  { status, exitStatus }: EventOf<"tool.ended">,
+): CommandOutcome | undefined {
+  if (!COMMAND_TOOLS.includes(tool.toLowerCase())) return undefined;
+  const command = [args.command ?? args.title ?? tool].flat().join(" ");
+  return { agent, tool, command, seq, status, exitStatus };
+}
+
+export function describeEnding({ status, exitStatus }: CommandOutcome): string {
+  if (status === "interrupted") return "was interrupted";
+  if (exitStatus === undefined) return status === "ok" ? "succeeded" : "failed";
+  return exitStatus === 0 ? "exited 0" : `failed with exit status ${exitStatus}`;
+}
