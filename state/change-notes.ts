@@ -55,6 +55,9 @@ export function describeGaps(
       gaps,
       ([reason, events]) => `Not on record: what commands of ${agentsIn(events)} changed, since ${reason}.`,
     ),
+    ...(run.applying.size > 0 && counts(PERSONS_FOLDER, run.seq)
+      ? ["Not on record yet: what is changed by a merge or an undo that has not finished."]
+      : []),
     ...(open.length > 0
       ? [
           `Not on record yet: what is changed by calls of ${agentsIn(open)} that still run, or were killed with the run.`,

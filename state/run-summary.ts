@@ -29,8 +29,8 @@ export interface RunSummary {
   pendingInputs: EventOf<"request.opened">[];
   /** Whether it is live and waits for one. */
   needsPerson: boolean;
-  /** The folders into which a merge was cut short, and may be half made. */
-  interruptedMerges: string[];
+  /** The merges and undos that were cut short, and may be half made. */
+  interruptedChanges: { root: string; isMerge: boolean }[];
 }
 
 export function summarizeRun(snapshot: RunSnapshot): RunSummary {
@@ -50,7 +50,10 @@ export function summarizeRun(snapshot: RunSnapshot): RunSummary {
     models: Array.from(run.models, ([model, usage]) => ({ model, ...usage })),
     pendingInputs: [...run.pendingInputs.values()],
     needsPerson: isLive(snapshot) && run.pendingInputs.size > 0,
-    interruptedMerges: supervised ? [] : Array.from(run.applying.values(), ({ root }) => root),
+    interruptedChanges: Array.from(supervised ? [] : run.applying.values(), ({ root, outcome }) => ({
+      root,
+      isMerge: outcome.type === "changes.merged",
+    })),
   };
 }
 

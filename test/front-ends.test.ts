@@ -35,7 +35,7 @@ const FRONT_ENDS = {
 };
 
 const CLOCKS = ["time", "start", "end", "startTimeUnixNano", "endTimeUnixNano", "timeUnixNano", "workedMs"];
-const CHANCE = ["binding", "pid", "since", "process.pid", "delayMs", "brood.recovery.delay_ms", "resource"];
+const CHANCE = ["binding", "tree", "pid", "since", "process.pid", "delayMs", "brood.recovery.delay_ms", "resource"];
 
 /** Leaves out clocks and chance, and numbers ids by their first use, so that what points to what is still compared. */
 function comparable(value, world) {

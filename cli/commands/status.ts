@@ -74,9 +74,10 @@ function asText(summary: RunSummary, agents: AgentSummary[], work: WorkSummary):
     table([["AGENT", "NAME", "STATE", "TOKENS", "COST", "WORK"], ...rows]),
     describeDigest(work).join("\n"),
     ...summary.pendingInputs.map(describeRequest),
-    ...summary.interruptedMerges.map(
-      (root) => `A merge or an undo in ${root} was cut short, and may be half made. To finish it: brood resume ${run}`,
-    ),
+    ...summary.interruptedChanges.map(({ root, isMerge }) => {
+      const remedy = status === "suspended" ? `: brood resume ${run}` : ", give that command again.";
+      return `${isMerge ? "A merge into" : "An undo in"} ${root} was cut short, and may be half made. To finish it${remedy}`;
+    }),
     !end
       ? `To look in: brood watch ${run}`
       : status === "succeeded"

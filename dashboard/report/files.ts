@@ -1,12 +1,14 @@
 import { relative, resolve } from "node:path";
 import type { Event, EventOf } from "../../protocol/events.ts";
+import { describeGaps } from "../../state/change-notes.ts";
+import { authorsOf } from "../../state/changes.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
 import { agentOf, worktreeOf } from "../../state/tree.ts";
 import { expandHome } from "../../system/paths.ts";
 import { type Html, html } from "./html.ts";
 import { agentLink, longTable } from "./parts.ts";
 
-export function filesSection(files: ChangedFiles): Html {
+export function filesSection(files: ChangedFiles, run: RunState): Html {
   const rows = [...files.byPath]
     .sort(([a], [b]) => a.localeCompare(b))
     .map(([path, agents]) => {
@@ -18,9 +20,11 @@ export function filesSection(files: ChangedFiles): Html {
     });
   return html`<section id="files"><h2>Files changed</h2>
     ${rows.length > 0 ? longTable(["File", "By"], rows, 25) : html`<p>None that the journal knows of.</p>`}
-    <p class="note">From write and edit calls and from worktrees. What a command changed outside a worktree is not listed.</p>
+    ${describeGaps(run, undefined, () => true).map((gap) => html`<p class="note">${gap}</p>`)}
   </section>`;
 }
+
+const isFileTool = (tool?: string) => tool === "write" || tool === "edit";
 
 export class ChangedFiles {
   /** By path, by agent: what it did, how often, and the `seq` of the first call that did it. */
@@ -28,35 +32,64 @@ export class ChangedFiles {
   readonly #openCalls = new Map<string, EventOf<"tool.started">>();
 
   note(run: RunState, event: Event): void {
-    const agent = agentOf(run, event);
-    if (!agent) return;
-    const worktree = worktreeOf(agent);
-    const cwd = worktree?.cwd ?? run.started.cwd;
-    const note = (base: string, path: string, deed: string, seq?: number) => {
-      const absolute = resolve(base, path);
-      const isInside = absolute.startsWith(`${worktree?.path ?? run.started.project}/`);
-      const name = isInside ? relative(cwd, absolute) : absolute;
-      const agents = this.byPath.get(name) ?? new Map();
-      const change = agents.get(agent) ?? { deeds: new Map(), seq };
-      change.deeds.set(deed, (change.deeds.get(deed) ?? 0) + 1);
-      this.byPath.set(name, agents.set(agent, change));
-    };
+    if (event.type === "tool.started") this.#openCalls.set(event.toolCallId, event);
+    else if (event.type === "tool.ended") this.#noteCall(run, event);
+    else if (event.type === "files.changed") this.#noteChange(run, event);
+    else if (event.type === "changes.undone" || event.type === "changes.redone") this.#noteUndo(run, event);
+    else this.#noteWorktree(run, event);
+  }
 
-    if (event.type === "tool.started" && (event.tool === "write" || event.tool === "edit")) {
-      this.#openCalls.set(event.span, event);
-    } else if (event.type === "tool.ended") {
-      const call = this.#openCalls.get(event.span);
-      this.#openCalls.delete(event.span);
-      const deed = event.tool === "write" ? "written" : "edited";
-      if (event.status === "error" || typeof call?.args.path !== "string") return;
-      note(cwd, expandHome(call.args.path), event.status === "ok" ? deed : `perhaps ${deed} (interrupted)`, call.seq);
-    } else if (worktree && (event.type === "worktree.closed" || event.type === "worktree.merged")) {
+  /** From the call itself, which is all that a run stored without checkpoints has. */
+  #noteCall(run: RunState, { toolCallId, agent, tool, status }: EventOf<"tool.ended">): void {
+    const call = this.#openCalls.get(toolCallId);
+    this.#openCalls.delete(toolCallId);
+    if (!isFileTool(tool) || status === "error" || typeof call?.args.path !== "string") return;
+    const deed = tool === "write" ? "written" : "edited";
+    const path = expandHome(call.args.path);
+    this.#add(run, agent, { from: "cwd", path }, status === "ok" ? deed : `perhaps ${deed} (interrupted)`, call.seq);
+  }
+
+  #noteChange(run: RunState, event: EventOf<"files.changed">): void {
+    const call = this.#openCalls.get(event.toolCallId ?? "");
+    if (isFileTool(call?.tool) && event.files.length === 1) return;
+    for (const agent of authorsOf(event)) {
+      for (const { path, change } of event.files)
+        this.#add(run, agent, { from: "project", path }, event.agent ? change : `perhaps ${change}`, call?.seq);
+    }
+  }
+
+  #noteUndo(run: RunState, event: EventOf<"changes.undone" | "changes.redone">): void {
+    const [meant, paths] = [new Set(event.of), new Set(event.files.map(({ path }) => path))];
+    const deed = event.type === "changes.undone" ? "undone" : "redone";
+    for (const change of run.changes.filter(({ seq }) => meant.has(seq))) {
+      for (const { path } of change.files.filter(({ path }) => paths.has(path)))
+        for (const agent of authorsOf(change)) this.#add(run, agent, { from: "project", path }, deed);
+    }
+  }
+
+  #noteWorktree(run: RunState, event: Event): void {
+    const agent = agentOf(run, event);
+    const worktree = agent && worktreeOf(agent);
+    if (!agent || !worktree) return;
+    if (event.type === "worktree.closed" || event.type === "worktree.merged") {
       const deed =
         event.type === "worktree.merged" ? "merged" : event.hasMore ? "committed" : `committed on ${worktree.branch}`;
-      for (const file of event.files) note(worktree.path, file, deed);
-    } else if (worktree && event.type === "changes.merged") {
-      const project = resolve(cwd, relative(run.started.cwd, run.started.project));
-      for (const { path } of event.files) note(project, path, "merged");
+      for (const file of event.files)
+        this.#add(run, agent.id, { from: "cwd", path: resolve(worktree.path, file) }, deed);
+    } else if (event.type === "changes.merged") {
+      for (const { path } of event.files) this.#add(run, agent.id, { from: "project", path }, "merged");
     }
+  }
+
+  #add(run: RunState, id: string, file: { from: "cwd" | "project"; path: string }, deed: string, seq?: number): void {
+    const agent = run.agents.get(id) as AgentState;
+    const { started } = run;
+    const { cwd = started.cwd, path: top = started.project } = worktreeOf(agent) ?? {};
+    const absolute = resolve(cwd, relative(started.cwd, started[file.from]), file.path);
+    const name = absolute.startsWith(`${top}/`) ? relative(cwd, absolute) : absolute;
+    const agents = this.byPath.get(name) ?? new Map();
+    const change = agents.get(agent) ?? { deeds: new Map(), seq };
+    change.deeds.set(deed, (change.deeds.get(deed) ?? 0) + 1);
+    this.byPath.set(name, agents.set(agent, change));
   }
 }

@@ -43,7 +43,7 @@ ${outcomeSection(digest, summary)}
 ${agentsSection(digest, agents)}
 ${costSection(summary, agents)}
 ${recoveriesSection(digest)}
-${filesSection(digest.files)}
+${filesSection(digest.files, digest.run)}
 <section id="conversations"><h2>Conversations</h2><div class="card">`.markup;
   for (const agent of agentsOf(digest.run)) {
     yield conversation(digest, agent, [...source.read({ agent: agent.id })]).markup;

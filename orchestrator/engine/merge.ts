@@ -87,7 +87,8 @@ export async function mergeIntoProject(
   ].filter((line) => line !== false);
   if (worktrees.length === 0)
     throw new UsageError([`No top-level agent of run ${state.id} has succeeded in a worktree.`, ...left].join("\n"));
-  const wayOut = () => "With --markers the conflicts are marked in your files instead.";
+  const wayOut = () =>
+    `To have the conflicts marked in your files: ${["brood merge", state.id, agent, "--markers"].filter(Boolean).join(" ")}`;
   const order = { worktrees, into: { cwd: state.started.cwd }, by: "person" as const, frozen: [], markers, wayOut };
   const { files, message } = await mergeWork(context, { ...order, ...given });
   return { files, message: [message, ...left].join("\n") };

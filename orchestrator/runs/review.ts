@@ -27,7 +27,7 @@ export async function diffRun(context: ServiceContext, id: string, request: Diff
 }
 
 export async function summarizeWork(context: ServiceContext, run: RunState): Promise<WorkSummary> {
-  const isOnRecord = run.changes.length + run.unrecorded.length + run.folders.size > 0;
+  const isOnRecord = run.changes.length + run.unrecorded.length + run.folders.size + run.applying.size > 0;
   const diff = isOnRecord && (await diffOf(context, run, { statOnly: true }, AbortSignal.timeout(SUMMARY_MS)));
   return {
     run: run.id,

@@ -38,7 +38,9 @@ test("a detached run can be steered at once, and waits for the answer that `ls`,
   expect((await world.brood("answer", id, request, "80", { env: { BROOD_RUN: id } })).status).toBe(2);
   expect((await world.brood("answer", id, request, "8443")).status).toBe(0);
   expect(await waiting.exited).toMatchObject({ status: 0, stdout: "last\n" });
-  expect((await world.brood("show", id, "1")).stdout).toMatch(/→ ask[\s\S]*│ .*8443[\s\S]*From you\n.*One more thing/);
+  expect((await world.brood("show", id, "1")).stdout).toMatch(
+    /→ ask[\s\S]*│ .*8443[\s\S]*From you .*\n.*One more thing/,
+  );
   await expect.poll(world.leftovers).toEqual([]);
 });
 

@@ -77,7 +77,7 @@ test("a terminal that has stopped reading does not hold up the run, and gets the
   expect(terminal.screen()).not.toContain("The answer");
   terminal.flow("on");
   expect(await terminal.exited()).toBe(0);
-  expect(terminal.screen()).toMatch(/^The answer\nRun \S+ succeeded/);
+  expect(terminal.screen()).toMatch(/^The answer\nChanged 1 file.*\nRun \S+ succeeded/s);
   expect(terminal.isRestored()).toBe(true);
 });
 
@@ -119,7 +119,7 @@ test("brood alone is one conversation: it starts, steers and continues the lead"
   await terminal.shows(/then "one\\n二".*Reply to the lead/s);
   terminal.press("C-d");
   expect(await terminal.exited()).toBe(0);
-  expect(terminal.screen()).toMatch(/then "one\\n二"\s+Run \S+ succeeded/);
+  expect(terminal.screen()).toMatch(/then "one\\n二"\s+Changed 1 file.*\nRun \S+ succeeded/s);
   expect(JSON.parse((await world.brood("ls", "--json")).stdout)).toHaveLength(1);
 });
 

@@ -26,7 +26,9 @@ test.each(API_NAMES)("%s: three levels of agents fix a bug, each under the call 
   );
   const { events, outcome } = await world.run("Lead");
 
-  expect(outcome.result).toBe("It gives 5\n\n[agent 1.1.1]\n\n[agent 1.1]");
+  expect(outcome.result).toMatch(
+    /^It gives 5\n\n\[agent 1\.1\.1\]\n.*\[agent 1\.1\]\n.*modified sum\.js\n.*of agent 1\.1\.1 exited 0$/s,
+  );
   expect(outcome.usage).toEqual({
     input: 7000,
     cachedInput: 3500,
@@ -205,7 +207,7 @@ test("a failed child's error has the cause, its files, its calls and its last wo
   });
   const { events, outcome } = await world.run("Lead");
   expect(outcome.result).toMatch(
-    /Agent 1\.1 .*bad_request.*no such parameter.*- notes\.txt.*write notes\.txt \(ok\).*I begin with the notes/s,
+    /Agent 1\.1 .*bad_request.*no such parameter.*write notes\.txt \(ok\).*I begin with the notes.*added notes\.txt/s,
   );
   expect(only(events, "tool.ended", { tool: "delegate" })[0].status).toBe("error");
 });
@@ -284,6 +286,6 @@ test("a parent gets the report that a late answer overtook, and only once", asyn
   world.write("go", "");
   await run.exited;
   const [first, , second] = requestsOf(world, "Lead").flatMap(({ results }) => results);
-  expect(first).toMatch(/^My report stands\.\n\n.*had answered:\nThe leak is in pool\.c\.\n\n\[agent 1\.1\]$/);
+  expect(first).toMatch(/^My report stands\.\n\n.*had answered:\nThe leak is in pool\.c\.\n\n\[agent 1\.1\]\n/);
   expect(second).toMatch(/has answered:\n\nNothing more\.$/);
 });

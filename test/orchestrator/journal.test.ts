@@ -152,7 +152,7 @@ test("a run stays locked and readable when its host copies the store, and the co
     `import fs from "node:fs";
     import { start } from "brood";
     const run = await start({ task: "Wait" });
-    for await (const { type } of run.events()) if (type === "tool.started") break;
+    for await (const { type } of run.events()) if (type === "process.started") break;
     await fs.promises.cp(process.env.BROOD_HOME, "backup", { recursive: true, filter: (path) => !path.endsWith(".sock") });
     console.log("copied");
     console.log((await run.outcome).result);`,

@@ -64,8 +64,9 @@ export class ToolCalls {
   end(ending: CallEnd): Promise<void> | void {
     const { span, command } = ending;
     const recorded = this.#changes.end(this.#open(span).toolCallId, command?.left);
-    if (!recorded) return this.#recordEnd(ending);
-    const done = recorded.finally(() => this.#finishEnding(span));
+    const inner = [...this.#ending].flatMap(([each, { done }]) => (this.#open(each).parentSpan === span ? [done] : []));
+    if (!recorded && inner.length === 0) return this.#recordEnd(ending);
+    const done = Promise.all([recorded, ...inner]).then(() => this.#finishEnding(span));
     this.#ending.set(span, { ending, done });
     return done;
   }

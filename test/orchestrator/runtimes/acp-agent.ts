@@ -30,6 +30,7 @@ async function play({ params: { sessionId, prompt }, client }) {
     if (typeof step === "string") await client.notify("session/update", { sessionId, update: say(step) });
     else if (step.sessionUpdate) await client.notify("session/update", { sessionId, update: step });
     else if (step.toolCall) hear(await client.request("session/request_permission", { sessionId, ...step }));
+    else if (step.writes) appendFileSync(step.writes, "");
     else if (step.stopReason) return step;
     else if (step.error) throw new RequestError(-32603, step.error);
     else if (step.signal) process.kill(process.pid, step.signal);
