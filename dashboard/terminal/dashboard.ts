@@ -1,3 +1,4 @@
+import type { ChangeControls } from "../../protocol/changes.ts";
 import { isLive } from "../../state/snapshot.ts";
 import { steadyNow } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
@@ -5,6 +6,7 @@ import type { Feed } from "./feed.ts";
 import { type Effects, situationOf } from "./input/context.ts";
 import type { Key } from "./input/key.ts";
 import { press } from "./input/press.ts";
+import { printOutcome } from "./print-outcome.ts";
 import { initialUi, type Ui } from "./scene.ts";
 import { takeTerminal } from "./terminal.tsx";
 import { drawFrame, type Frame } from "./views/frame.ts";
@@ -42,6 +44,9 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
   const effects: Effects = {
     command: (command, done, undo) => report(feed.view?.command(command), done, undo),
     say: (text, undo) => report(host.say?.(text), undefined, undo),
+    diff: (request) => ask((view) => view.diff(request)),
+    merge: (request) => ask((view) => view.merge(request)),
+    undo: (request) => ask((view) => view.undo(request)),
     interrupt: host.interrupt,
     quit: host.quit,
   };
@@ -53,7 +58,10 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
   } finally {
     isOpen = false;
     clearInterval(ticker);
+    const { review } = ui;
+    ui.review = undefined;
     await terminal.release();
+    if (review) await printOutcome(review, host.out);
   }
 
   function draw(size: Size): Frame {
@@ -91,6 +99,12 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
       undo?.();
     }
     redrawSoon();
+  }
+
+  /** The frame is drawn after the caller has taken the reply. */
+  async function ask<Reply>(request: (view: ChangeControls) => Promise<Reply>): Promise<Reply> {
+    if (!feed.view) throw new Error("no run has started");
+    return request(feed.view as unknown as ChangeControls).finally(redrawSoon);
   }
 
   /** Keys that arrive together get one frame. */

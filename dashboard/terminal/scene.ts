@@ -4,6 +4,7 @@ import type { AgentState } from "../../state/state.ts";
 import type { Timeline } from "../../state/timeline.ts";
 import type { TranscriptEntry } from "../../state/transcript.ts";
 import type { TextDraft } from "./input/editor.ts";
+import type { Review } from "./review.ts";
 import type { Anchor } from "./views/scroll.ts";
 
 /** Every view is a pure function of this and of `Ui`. */
@@ -32,6 +33,8 @@ export interface Ui {
   anchor?: Anchor;
   /** The `seq` of the latest warning that was dismissed. */
   warningsRead: number;
+  /** An agent's diff. It lies over the page, and has keys of its own. */
+  review?: Review;
   dialog?: Prompt | Choice;
   /** The next message of a conversation, whether the keys go to it, and the question that showed as it was begun. */
   composer?: { draft: TextDraft; focused: boolean; begunAt?: string };

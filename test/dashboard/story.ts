@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import { Feed } from "../../dashboard/terminal/feed.ts";
 import { situationOf } from "../../dashboard/terminal/input/context.ts";
@@ -23,9 +24,9 @@ export function story({ plan = { kind: "task", task: "Fix the failing test" }, b
     wait: (seconds) => (told.now += seconds * 1000),
     start: (fields = {}) =>
       told.add("run.started", { flags: {}, budget: { tokens: null, cost: null, ...budget }, ...fields }),
-    agent(agent, name = "general", task = `Task of ${name}`) {
+    agent(agent, name = "general", task = `Task of ${name}`, fields = {}) {
       const parent = agent.includes(".") ? agent.replace(/\.\d+$/, "") : null;
-      told.add("agent.created", { agent, name, task, parent, parentToolCallId: null });
+      told.add("agent.created", { agent, name, task, parent, parentToolCallId: null, ...fields });
       told.add("attempt.started", { agent, span: `attempt ${agent}` });
     },
     ask(agent, fields = {}) {
@@ -93,9 +94,20 @@ export function dashboardOf(told, { width = 100, height = 30, mode = "watch", su
       dashboard.refuse = rest.at(-1);
     };
   const effects = Object.fromEntries(["command", "say", "interrupt", "quit"].map((name) => [name, record(name)]));
+  for (const name of ["diff", "merge", "undo"]) {
+    effects[name] = (request) =>
+      new Promise((resolve, reject) => dashboard.asked.push({ name, request, resolve, reject }));
+  }
   const send = (key) => press({ ...situation(), effects, detail: dashboard.frame().detail }, key);
   const dashboard = {
     effects: [],
+    /** Each diff, merge and undo that it has asked for. */
+    asked: [],
+    /** Answers one of those, or refuses it with an error, and lets the dashboard take that in. */
+    answer(reply, { resolve, reject } = dashboard.asked.at(-1)) {
+      (reply instanceof Error ? reject : resolve)(reply);
+      return setImmediate();
+    },
     /** Acts as if the latest command had been refused. */
     refuse: undefined,
     frame: (size = { width, height }) => drawFrame(situation(), size),

@@ -1,6 +1,9 @@
+import { notesOf } from "../review.ts";
+import type { Ui } from "../scene.ts";
 import type { Context, Situation } from "./context.ts";
 import * as dialogs from "./dialogs.ts";
 import * as moves from "./moves.ts";
+import * as review from "./review.ts";
 
 export interface Binding {
   keys: string[];
@@ -19,7 +22,11 @@ const isAtWork = ({ agent }: Situation) => agent !== undefined && !agent.ended;
 const hasSupervisor = (situation: Situation) => isAtWork(situation) && situation.isLive;
 const way = (key: string) => (["up", "k", "pageup", "ctrl-u", "home", "g", "left", "h"].includes(key) ? -1 : 1);
 
-/** The one table behind the keys, the footer and the help. The footer shows them in this order, as far as they fit. */
+const pageOf = ({ detail }: Context, key: string) => way(key) * Math.max(1, (detail?.height ?? 0) - 1);
+
+/** The table behind the keys, the footer and the help. The footer shows them in this order, as far as they fit. */
+export const bindingsOf = (ui: Ui) => (ui.review ? REVIEW_BINDINGS : BINDINGS);
+
 // biome-ignore format: a table
 export const BINDINGS: Binding[] = [
   { group: "act", keys: ["a"], shown: "a", hint: "answer", help: "answer a question or approval", act: dialogs.answer,
@@ -44,6 +51,7 @@ export const BINDINGS: Binding[] = [
   { group: "look", keys: ["t"], shown: "t", hint: "tree",
     when: ({ ui }) => ui.page === "timeline", act: ({ ui }) => moves.turnTo(ui, "tree") },
   { group: "act", keys: ["s"], shown: "s", hint: "steer", help: "steer before its next step", when: isAtWork, act: dialogs.steer },
+  { group: "look", keys: ["d"], shown: "d", hint: "diff", help: "its diff, to merge or undo", act: review.open },
   { group: "act", keys: ["r"], shown: "r", hint: "restart", help: "restart its worker", when: hasSupervisor, act: dialogs.restart },
   { group: "act", keys: ["x"], shown: "x", hint: "abort", help: "abort it and all below it", when: isAtWork, act: dialogs.abort },
   { group: "look", keys: ["/"], shown: "/", hint: "filter", help: "filter the agents", act: dialogs.filter },
@@ -58,9 +66,38 @@ export const BINDINGS: Binding[] = [
   { group: "act", keys: ["c"], shown: "c", hint: "compact", help: "compact its conversation", when: isAtWork, act: dialogs.compact },
   { group: "act", keys: ["X"], shown: "X", help: "abort the whole run", act: dialogs.abortRun },
   { group: "look", keys: ["pageup", "ctrl-u", "pagedown", "ctrl-d"], shown: "pgup dn", help: "scroll the detail",
-    act: (context, key) => moves.scroll(context, way(key) * Math.max(1, (context.detail?.height ?? 0) - 1)) },
+    act: (context, key) => moves.scroll(context, pageOf(context, key)) },
   { group: "look", keys: ["o"], shown: "o", help: "whole or brief output", act: moves.expand },
   { group: "look", keys: ["escape"], shown: "esc", help: "back, clear, or dismiss", act: moves.backOut },
   { group: "look", keys: ["?"], shown: "?", help: "this page", act: moves.showHelp },
   { group: "look", keys: ["q"], shown: "q", help: "quit", act: dialogs.quit },
+];
+
+// A merge or an undo keeps the diff open, for its outcome, and keeps the prompt shut, since a message resumes the run.
+const isSettled = ({ ui }: Situation) => !ui.review?.pending;
+const inDiff = (situation: Situation) => isSettled(situation) && !situation.ui.review?.sheet;
+
+// biome-ignore format: a table
+export const REVIEW_BINDINGS: Binding[] = [
+  ...BINDINGS.filter(({ shown }) => shown === "a"),
+  { group: "look", keys: ["escape"], shown: "esc", hint: "back", help: "back", when: isSettled, act: review.back },
+  { group: "look", keys: ["enter"], shown: "↵", when: ({ ui }) => ui.review?.sheet !== undefined, act: review.back },
+  { group: "look", keys: ["left", "h", "right", "l"], shown: "←→", hint: "file", help: "another file (also h l)",
+    when: ({ ui }) => !ui.review?.sheet, act: (context, key) => review.step(context, way(key)) },
+  { group: "look", keys: ["up", "k", "down", "j"], shown: "↑↓", hint: "scroll", help: "scroll (also j k)",
+    act: (context, key) => review.scroll(context, way(key)) },
+  { group: "act", keys: ["m"], shown: "m", hint: "merge", help: "merge its worktree", act: review.merge,
+    when: (situation) => inDiff(situation) && review.reviewed(situation)?.worktree !== undefined },
+  { group: "act", keys: ["u"], shown: "u", hint: "undo", help: "undo its changes", when: inDiff, act: review.undo },
+  { group: "act", keys: ["U"], shown: "U", hint: "redo", help: "redo what was undone", when: inDiff, act: review.redo },
+  { group: "look", keys: ["n"], shown: "n", hint: "notes", help: "read the notes whole", act: review.showNotes,
+    when: (situation) => inDiff(situation) && Boolean(situation.ui.review && notesOf(situation.ui.review).length) },
+  { group: "look", keys: ["tab"], shown: "tab", hint: "prompt", act: moves.toComposer,
+    when: (situation) => isSettled(situation) && situation.ui.composer !== undefined },
+  { group: "look", keys: ["r"], shown: "r", hint: "refresh", help: "read the diff again", when: inDiff, act: review.readAgain },
+  { group: "look", keys: ["pageup", "ctrl-u", "pagedown", "ctrl-d", " "], shown: "pgup dn", help: "scroll by a page",
+    act: (context, key) => review.scroll(context, pageOf(context, key)) },
+  { group: "look", keys: ["home", "g", "end", "G"], shown: "g G", help: "to the start or the end",
+    act: (context, key) => review.scrollToEnd(context, way(key)) },
+  ...BINDINGS.filter(({ shown }) => shown === "?" || shown === "q"),
 ];

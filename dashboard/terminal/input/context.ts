@@ -1,3 +1,4 @@
+import type { ChangeControls } from "../../../protocol/changes.ts";
 import type { Command } from "../../../protocol/control.ts";
 import { isLive } from "../../../state/snapshot.ts";
 import type { AgentState } from "../../../state/state.ts";
@@ -15,7 +16,7 @@ export interface Situation {
 }
 
 /** What keys can do beyond changing the `Ui`. */
-export interface Effects {
+export interface Effects extends ChangeControls {
   /** Shows `done` once the command is in the journal. If it is refused, shows why and calls `undo`. */
   command(command: Command, done: string, undo?: () => void): void;
   /** A conversation's next message. */

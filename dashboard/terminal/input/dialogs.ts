@@ -9,7 +9,7 @@ import { draftOf } from "./editor.ts";
 
 // A dialog is bound to its agent or request as it opens, so that nothing which happens meanwhile can redirect it.
 
-const nameOf = ({ id, name }: AgentState) => `${id} ${oneLine(name, 40)}`;
+export const nameOf = ({ id, name }: AgentState) => `${id} ${oneLine(name, 40)}`;
 const forAgent = (open: (context: Context, agent: AgentState) => void) => (context: Context) => {
   if (context.agent) open(context, context.agent);
 };
@@ -131,7 +131,7 @@ function ask({ ui, effects }: Context, { command, done, ...wording }: Question):
   ui.dialog = prompt;
 }
 
-function confirm({ ui }: Context, title: string, about: string, choose: () => void): void {
+export function confirm({ ui }: Context, title: string, about: string, choose: () => void): void {
   ui.dialog = {
     title,
     about,

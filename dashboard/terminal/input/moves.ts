@@ -4,7 +4,7 @@ import { agentsOf, lineageOf } from "../../../state/tree.ts";
 import type { Ui } from "../scene.ts";
 import { blocksOf } from "../views/detail.ts";
 import { clamp } from "../views/layout.ts";
-import { scrolled } from "../views/scroll.ts";
+import { scrolled, TOP } from "../views/scroll.ts";
 import type { Context, Situation } from "./context.ts";
 
 export function step({ ui, listing: { rows, index } }: Context, by: number): void {
@@ -25,7 +25,7 @@ export function scroll({ ui, scene, agent, detail }: Context, by: number): void 
 }
 
 export function scrollToEnd(context: Context, way: number): void {
-  context.ui.anchor = way < 0 ? { seq: 0, line: 0 } : undefined;
+  context.ui.anchor = way < 0 ? TOP : undefined;
   scroll(context, 0);
 }
 

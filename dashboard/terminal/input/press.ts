@@ -1,6 +1,6 @@
 import type { Choice, Prompt, Ui } from "../scene.ts";
 import { questionInHand } from "../views/dock.ts";
-import { BINDINGS } from "./bindings.ts";
+import { bindingsOf } from "./bindings.ts";
 import type { Context } from "./context.ts";
 import { draftOf, edit } from "./editor.ts";
 import type { Key } from "./key.ts";
@@ -26,11 +26,14 @@ function interrupt({ ui, isLive, effects }: Context): void {
 }
 
 function act(context: Context, { name }: Key): void {
-  const bound = BINDINGS.filter(({ keys }) => keys.includes(name));
+  const bound = bindingsOf(context.ui).filter(({ keys }) => keys.includes(name));
   const binding = bound.find(({ when }) => when?.(context) !== false);
   if (binding) binding.act(context, name);
   else if (name === "a") context.ui.notice = "Nobody is waiting for an answer";
-  else if (bound[0]?.group === "act" && context.agent) {
+  else if (context.ui.review) {
+    const { agent, pending, sheet } = context.ui.review;
+    if (name === "m" && !pending && !sheet) context.ui.notice = `Agent ${agent} has no worktree of its own to merge`;
+  } else if (bound[0]?.group === "act" && context.agent) {
     const { id, ended } = context.agent;
     context.ui.notice = ended ? `Agent ${id} has ended` : "The run is not live";
   }
@@ -82,6 +85,6 @@ function send({ ui, scene, effects }: Context, composer: Composer): void {
     return;
   }
   select(ui, scene?.run.topLevel[0]);
-  ui.anchor = undefined;
+  ui.anchor = ui.review = undefined;
   effects.say(text, undo);
 }

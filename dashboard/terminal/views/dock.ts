@@ -65,6 +65,7 @@ function drawBanner(scene: Scene | undefined, ui: Ui, size: Size): string[] {
       foot: `${bold(keys)} answer`,
     });
   }
+  if (ui.review) return [];
   const [ended, { id }] = [endOf(scene), scene.run];
   if (ended?.message && ended.status !== "succeeded") {
     const foot = ended.status === "aborted" || ui.composer ? "" : `brood resume ${id}`;

@@ -7,6 +7,7 @@ import { drawFooter, drawHelp } from "./guide.ts";
 import { BRAND, drawHeader } from "./header.ts";
 import { drawLanes, LEGEND } from "./lanes.ts";
 import { box, clamp, fit, inside, type Size, wrap } from "./layout.ts";
+import { drawReview } from "./review.ts";
 import type { Listing } from "./rows.ts";
 import { accent, bold, dim, wary } from "./style.ts";
 import { drawTree } from "./tree.ts";
@@ -20,7 +21,7 @@ const LOWEST_DETAIL = 5;
 const WELCOME = "Give the lead a task. It hands parts to other agents, and you can watch and steer each of them here.";
 
 export interface Frame extends Picture {
-  /** The room inside the detail, which scrolling needs to know. */
+  /** The room inside the detail or the patch, which scrolling needs to know. */
   detail?: Size;
 }
 
@@ -35,7 +36,7 @@ export function drawFrame(situation: Situation, { width, height }: Size): Frame 
   const dock = ui.help ? { lines: [] } : drawDock(scene, ui, { width, height: Math.max(4, Math.floor(room * 0.6)) });
   const size = { width, height: room - dock.lines.length };
   const body: Frame = ui.help
-    ? { lines: drawHelp(size) }
+    ? { lines: drawHelp(ui, size) }
     : scene
       ? drawPanes(scene, ui, listing, size)
       : { lines: ["", ...wrap(WELCOME, width - 2, (line) => ` ${dim(line)}`)] };
@@ -48,6 +49,7 @@ export function drawFrame(situation: Situation, { width, height }: Size): Frame 
 }
 
 function drawPanes(scene: Scene, ui: Ui, listing: Listing, size: Size): Frame {
+  if (ui.review) return drawReview(scene, ui.review, size);
   const agent = listing.rows[listing.index]?.agent;
   const list = (page: Ui["page"], room: Size) => drawList(scene, ui, listing, page, room);
   const detail = (room: Size) => (agent ? drawDetail(scene, ui, agent, room) : box([], room, { title: "" }));

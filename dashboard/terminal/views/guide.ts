@@ -1,6 +1,7 @@
 import stringWidth from "string-width";
-import { BINDINGS } from "../input/bindings.ts";
+import { bindingsOf } from "../input/bindings.ts";
 import type { Situation } from "../input/context.ts";
+import type { Ui } from "../scene.ts";
 import { asManyAsFit, box, fit, inside, type Size, spread } from "./layout.ts";
 import { LOOKS } from "./looks.ts";
 import { accent, bold, dim } from "./style.ts";
@@ -17,7 +18,7 @@ const hint = (key: string, label: string) => `${accent(key)} ${dim(label)}`;
 
 /** The keys that do something just now, or what came of the latest one. */
 export function drawFooter(situation: Situation, width: number): string {
-  const { notice, dialog, composer, help } = situation.ui;
+  const { notice, dialog, composer, help, review } = situation.ui;
   if (notice) return fit(` ${bold(notice)}`, width);
   const line = (hints: string[], always = "") =>
     `${spread(` ${asManyAsFit(hints, "  ", width - stringWidth(always) - 4)}`, always, width - 1)} `;
@@ -30,13 +31,14 @@ export function drawFooter(situation: Situation, width: number): string {
       hint("^c", situation.isLive ? "suspend" : "quit"),
     );
   }
-  const hints = BINDINGS.flatMap(({ shown, hint: label, when }) =>
+  if (review?.pending) return fit(` ${bold(`${review.pending.name} is under way…`)}`, width);
+  const hints = bindingsOf(situation.ui).flatMap(({ shown, hint: label, when }) =>
     label && when?.(situation) !== false ? [hint(shown, label)] : [],
   );
   return line(hints, `${hint("?", "keys")}  ${hint("q", "quit")}`);
 }
 
-export function drawHelp(size: Size): string[] {
+export function drawHelp(ui: Ui, size: Size): string[] {
   const { width, height } = inside(size);
   const section = (title: string, keys: [string, string][]) => [
     bold(title),
@@ -44,9 +46,9 @@ export function drawHelp(size: Size): string[] {
     "",
   ];
   const keysFor = (group: string) =>
-    BINDINGS.filter((binding) => binding.group === group && binding.help).map(
-      ({ shown, help = "" }): [string, string] => [shown, help],
-    );
+    bindingsOf(ui)
+      .filter((binding) => binding.group === group && binding.help)
+      .map(({ shown, help = "" }): [string, string] => [shown, help]);
   const states = Object.entries(LOOKS).map(
     ([word, { sign, style, meaning }]) => `${style(fit(`${sign} ${word}`, 12))}${meaning}`,
   );
@@ -62,5 +64,5 @@ export function drawHelp(size: Size): string[] {
       : Array.from({ length: height }, (_, row) =>
           columns.map((column) => fit(column[row] ?? "", columnWidth)).join(""),
         );
-  return box(lines, size, { title: bold("Keys"), style: accent });
+  return box(lines, size, { title: bold(ui.review ? "Keys of the diff" : "Keys"), style: accent });
 }

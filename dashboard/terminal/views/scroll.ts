@@ -12,6 +12,8 @@ export interface Anchor {
   line: number;
 }
 
+export const TOP: Anchor = { seq: 0, line: 0 };
+
 interface LinePosition {
   block: number;
   line: number;
