@@ -104,7 +104,7 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
   /** The frame is drawn after the caller has taken the reply. */
   async function ask<Reply>(request: (view: ChangeControls) => Promise<Reply>): Promise<Reply> {
     if (!feed.view) throw new Error("no run has started");
-    return request(feed.view as unknown as ChangeControls).finally(redrawSoon);
+    return request(feed.view).finally(redrawSoon);
   }
 
   /** Keys that arrive together get one frame. */

@@ -146,6 +146,15 @@ test.each([
   expect(screen()).toContain("Cut here. `brood diff r1 1.1`");
 });
 
+test("a large binary patch is not said to be cut, unless another patch follows it", async () => {
+  const binary = `${header("a")}GIT binary patch\n${`${"z".repeat(66)}\n`.repeat(30_000)}`;
+  const files = [binary, binary + header("a")].map((text) => fileOf("a", "", { patch: Buffer.from(text) }));
+  const { press, screen } = await opened(diffOf(...files));
+  expect(screen()).not.toContain("is cut");
+  press("right");
+  expect(screen()).toMatch(/is cut.*A binary file/s);
+});
+
 test.each([
   ["m", "Merge", ["merge", { agent: "1.1" }]],
   ["u", "Undo", ["undo", { agent: "1.1" }]],

@@ -53,7 +53,7 @@ export function merge(context: Context): void {
 }
 
 export function undo(context: Context): void {
-  const about = "This takes back what it and the agents below it changed, in every file.";
+  const about = "This takes back what it and the agents below it changed, not only in this file.";
   offer(context, "undo", about, (agent) => context.effects.undo({ agent }));
 }
 

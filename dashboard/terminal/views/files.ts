@@ -1,6 +1,7 @@
 import cliTruncate from "cli-truncate";
 import stringWidth from "string-width";
 import type { Diff, FileDiff } from "../../../protocol/changes.ts";
+import { shownName } from "../../../system/text/shown-name.ts";
 import { oneLine, plural } from "../../text.ts";
 import { clamp, fit, type Size, spread } from "./layout.ts";
 import { accent, bad, chip, dim, good, plain, wary } from "./style.ts";
@@ -26,7 +27,7 @@ export function drawFiles({ files }: Diff, index: number, { width, height }: Siz
 
 /** A long path keeps its end, which names the file. */
 export const pathOf = ({ path }: FileDiff, width: number) =>
-  cliTruncate(oneLine(path, LONGEST_PATH), Math.max(1, width), { position: "start" });
+  cliTruncate(oneLine(shownName(path), LONGEST_PATH), Math.max(1, width), { position: "start" });
 
 export function countsOf({ added, removed, patch }: FileDiff): string {
   if (added === null || removed === null) return dim(patch.length > 0 ? "binary" : "not recorded");

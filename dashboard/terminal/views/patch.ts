@@ -19,7 +19,7 @@ export function patchLines({ patch }: FileDiff, command: string): Line[] {
   const lines: Line[] = [];
   let part: "header" | "hunks" | "binary" = "header";
   for (const text of texts.slice(0, MAX_LINES)) {
-    // A file that became a link has two patches.
+    // A file that became a link has two patches, and so may one that someone else changed in between.
     if (text.startsWith("diff --git ")) part = "header";
     else if (part === "header" && text.startsWith("@@")) part = "hunks";
     // A colour code in a file is part of the change, so it is shown where `sanitize` would drop it.
@@ -30,7 +30,11 @@ export function patchLines({ patch }: FileDiff, command: string): Line[] {
     } else if (part === "header" && !REDUNDANT.test(text)) lines.push({ text, style: dim });
   }
   if (lines.length === 0) return [{ text: "An empty file.", style: dim }];
-  if (part === "binary" || (patch.length <= MAX_BYTES && texts.length <= MAX_LINES)) return lines;
+  const isCut = patch.length > MAX_BYTES || texts.length > MAX_LINES;
+  if (!isCut || (part === "binary" && !hasLaterPatch(patch))) return lines;
   const warn = (text: string) => ({ text: `${text} \`${command}\` has all of it.`, style: alarm });
   return [warn("This patch is cut."), ...lines, warn("… Cut here.")];
 }
+
+const hasLaterPatch = ({ buffer, byteOffset, length }: Uint8Array) =>
+  Buffer.from(buffer, byteOffset, length).includes("\ndiff --git ", MAX_BYTES);
