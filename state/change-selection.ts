@@ -35,14 +35,22 @@ export function changesInPersonsFiles(run: RunState, top?: string): Selected[] {
   });
 }
 
-/** What the run has changed of the person's files, less what has been undone. */
-export function changesInEffect(run: RunState): Selected[] {
-  const undoneInMerges = run.changes
-    .filter((change) => run.undone.has(change.seq) && folderOf(change) !== PERSONS_FOLDER)
-    .flatMap((change) => carried(run, change))
-    .map(({ change, transitions }) => ({ change, transitions: invert(transitions) }));
-  const direct = changesInPersonsFiles(run).filter(({ change }) => !run.undone.has(change.seq));
-  return [...direct, ...undoneInMerges.reverse()];
+/** What the run has changed of the person's files and is not undone, and the steps that lead there from the start. */
+export function changesInEffect(run: RunState): { changes: Selected[]; steps: Transition[][] } {
+  const direct = changesInPersonsFiles(run);
+  const changes = direct.filter(({ change }) => !run.undone.has(change.seq));
+  const undone = run.changes
+    .filter(({ seq }) => run.undone.has(seq))
+    .flatMap((change) => (folderOf(change) === PERSONS_FOLDER ? select(change) : carried(run, change)));
+  // Merely to leave out what is undone would make it part of the start, for the changes that came after it.
+  const steps = [
+    ...direct.map(({ change, transitions }) => ({ seq: change.seq, transitions })),
+    ...undone
+      .reverse()
+      .map(({ change, transitions }) => ({ seq: run.undone.get(change.seq) ?? 0, transitions: invert(transitions) })),
+  ].sort((a, b) => a.seq - b.seq);
+  const paths = new Set(changes.flatMap(({ transitions }) => transitions.map(({ path }) => path)));
+  return { changes, steps: steps.map(({ transitions }) => transitions.filter(({ path }) => paths.has(path))) };
 }
 
 /** The part of a change in a worktree that later merges have brought to the person. */

@@ -8,7 +8,7 @@ import type { JournalView, RunStore, StoredRun } from "../store/store.ts";
 
 /** The part of a run's summary that can be had without its agents' events, once it has finished. */
 export type RunListing =
-  | Omit<RunSummary, "runningMs" | "models" | "interruptedMerges">
+  | Omit<RunSummary, "runningMs" | "models" | "interruptedChanges">
   | { run: string; status: "unreadable"; startedAt: number; error: string; isNewer: boolean };
 
 /** A suspended run is read whole only `withInputs`, for the questions that it still has open. */

@@ -60,9 +60,9 @@ export async function readDiff({ run, paths, env, signal }: DiffSource, request:
 }
 
 function inPersonsFolder(run: RunState) {
-  const changes = changesInEffect(run);
+  const { changes, steps } = changesInEffect(run);
   return {
-    steps: changes.map(({ transitions }) => transitions),
+    steps,
     notes: [...describeDoubts(changes), ...describeGaps(run, undefined, (folder) => folder === PERSONS_FOLDER)],
   };
 }

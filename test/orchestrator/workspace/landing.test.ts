@@ -20,7 +20,7 @@ describe("a person's merge", () => {
     expect(only(await world.journal(), "changes.merged")).toMatchObject([{ agent: "1", by: "person" }, { agent: "2" }]);
     await world.undo("1");
     expect([world.words("a"), world.exists("b")]).toEqual(["one TWO three", true]);
-    expect((await world.merge()).stdout).toMatch(/Merged agent 1 [^]*Agent 2 has nothing new/);
+    expect((await world.merge()).stdout).toMatch(/Merged agent 1 [\s\S]*Agent 2 has nothing new/);
     expect(world.words("a")).toBe("ONE TWO three");
     await world.undo();
     expect(world.git("status", "--short")).toBe("");

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
+import { install, runProgram } from "../../../library/install.ts";
 import { agents, bash, delegate, requestsOf, write } from "../../../support/calls.ts";
 import { only } from "../../../support/journal.ts";
 import { connect } from "../../../support/mcp-client.ts";
 import { call } from "../../../support/model.ts";
-import { ROOT } from "../../../support/world.ts";
 import { edit, LINES, reviewWorld } from "./review.ts";
 
 test("a run ends with a digest of its work, and status has the same", async () => {
@@ -44,7 +44,7 @@ To review: brood diff ${id} 1.1. To merge: brood merge ${id} 1.1
   await world.merge("1.1");
   expect((await world.brood("status")).stdout).not.toContain("Not merged");
   await world.undo("1.1");
-  expect((await world.brood("status")).stdout).toMatch(/Not merged[^]*have been undone/);
+  expect((await world.brood("status")).stdout).toMatch(/Not merged[\s\S]*have been undone/);
 });
 
 async function reportOf(steps, more = {}) {
@@ -99,7 +99,7 @@ test("a parent gets a child's diff, less the files that a rule keeps from it", a
   );
   await world.run("Go");
   const [diff] = requestsOf(world, "Go").at(-1).results;
-  expect(diff).toMatch(/- a \(modified, \+1 -1\)[^]*\n-two\n\+TWO\n[^]*A rule guards .*private/);
+  expect(diff).toMatch(/- a \(modified, \+1 -1\)[\s\S]*\n-two\n\+TWO\n[\s\S]*A rule guards .*private/);
   expect(diff).not.toContain("hidden");
 });
 
@@ -120,13 +120,15 @@ test("an MCP client gets the receipt, the diff without secrets, and can undo and
 test("a program can diff, merge and undo", async () => {
   const world = await reviewWorld([write("made", "new\n"), "Done"], { git: true });
   await world.run("Go", "--worktree");
-  const program = `import { open } from "${ROOT}/dist/index.js";
-    const run = await open("last");
+  install(world);
+  const { printed } = await runProgram(
+    world,
+    `const run = await open("last");
     const { patch, files } = await run.diff("1");
     const refused = await run.undo({ redo: true }).catch((error) => error.name);
-    console.log(JSON.stringify([patch.includes("+new"), files, refused, (await run.merge()).files, (await run.undo()).files]));`;
-  const { stdout, stderr } = await world.spawn([process.execPath, "--input-type=module", "-e", program]).exited;
-  expect(JSON.parse(stdout || "0"), stderr).toEqual([
+    print([patch.includes("+new"), files, refused, (await run.merge()).files, (await run.undo()).files]);`,
+  );
+  expect(printed).toEqual([
     true,
     [{ path: "made", change: "added", added: 1, removed: 0 }],
     "UsageError",

@@ -239,7 +239,7 @@ describe("what a checkpoint takes", () => {
     const inside = (...args) => world.brood("-C", "pkg", ...args);
     await inside("run", "Go");
     expect((await inside("diff", "--stat")).stdout).toMatch(/\.\.\/there\n.* here\n/);
-    expect((await inside("diff")).stdout).toMatch(/a\/there[^]*a\/pkg\/here/);
+    expect((await inside("diff")).stdout).toMatch(/a\/there[\s\S]*a\/pkg\/here/);
     await inside("undo", "last");
     expect(world.git("status", "--short")).toBe("");
   });

@@ -1,14 +1,13 @@
 import { expect, test } from "vitest";
-import { bash, delegate, requestsOf, userTexts, write } from "../../../support/calls.ts";
+import { bash, delegate, userTexts, write } from "../../../support/calls.ts";
 import { only } from "../../../support/journal.ts";
 import { call } from "../../../support/model.ts";
 import { edit, LINES, raise, reviewWorld, until } from "./review.ts";
 
 const TWO_CHILDREN = {
-  Go: [delegate("First"), delegate("Second"), "Done"],
+  Go: [delegate("First"), delegate("Second"), "Done", "Fine"],
   First: [bash("sed -i s/one/ONE/ a; touch first"), "Ok"],
   Second: [edit("a", "two", "TWO"), write("second"), "Ok"],
-  Again: ["Fine"],
 };
 
 async function worked() {
@@ -89,7 +88,7 @@ test("a lead that goes on is told of an undo", async () => {
   const world = await worked();
   await world.undo("1.1");
   await world.brood("resume", "--message", "Again");
-  expect(userTexts(requestsOf(world, "Again")[0]).join("\n")).toMatch(/have been taken back in: a, first/);
+  expect(userTexts(world.model.requests.at(-1)).join("\n")).toMatch(/have been taken back in: a, first/);
 });
 
 test("while an agent works it is refused, and in a suspended run it is not", async () => {
