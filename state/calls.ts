@@ -4,6 +4,8 @@ import type { CommandOutcome } from "./state.ts";
 /** The tools that run a shell command: Brood's own and Pi's, and the kind that ACP gives to any. */
 const COMMAND_TOOLS = ["bash", "verify", "execute"];
 
+const HALF_COMMAND_CHARACTERS = 50;
+
 export interface CallRecord {
   start: EventOf<"tool.started">;
   end?: EventOf<"tool.ended">;
@@ -33,4 +35,11 @@ export function describeEnding({ status, exitStatus }: CommandOutcome): string {
   if (status === "interrupted") return "was interrupted";
   if (exitStatus === undefined) return status === "ok" ? "succeeded" : "failed";
   return exitStatus === 0 ? "exited 0" : `failed with exit status ${exitStatus}`;
+}
+
+/** On one line. A long one keeps its end too, where the check comes after what prepares it. */
+export function quoteCommand(command: string): string {
+  const line = command.replace(/\s+/g, " ").trim();
+  const half = HALF_COMMAND_CHARACTERS;
+  return `\`${line.length > 2 * half ? `${line.slice(0, half)} … ${line.slice(-half)}`.toWellFormed() : line}\``;
 }

@@ -1,7 +1,6 @@
 import type { Event, EventOf } from "../protocol/events.ts";
-import { clipLine } from "../system/text/clip.ts";
 import { namesOf } from "../system/text/names.ts";
-import { type CallRecord, callsIn, commandOutcomeOf, describeEnding } from "./calls.ts";
+import { type CallRecord, callsIn, commandOutcomeOf, describeEnding, quoteCommand } from "./calls.ts";
 import { describeDoubts, describeGaps } from "./change-notes.ts";
 import { select } from "./change-selection.ts";
 import { folderOf, isCertainlyBy, mayBeBy, netFiles, workFolderOf } from "./changes.ts";
@@ -11,7 +10,6 @@ import { descendantsOf } from "./tree.ts";
 const LAST_COMMANDS = 2;
 /** Of those before the last: a check that failed must not hide behind an `ls`. */
 const EARLIER_FAILURES = 2;
-const COMMAND_CHARACTERS = 100;
 const MAX_STOPPED = 3;
 
 /** What the journal saw an agent and its descendants do since its last answer, up to `ended`. Empty if that is nothing. */
@@ -64,7 +62,7 @@ function describeCommands({ id }: AgentState, calls: CallRecord[]): string[] {
   const latest = [...new Map(all.map((each) => [each.command, each])).values()].sort((a, b) => a.seq - b.seq);
   const failures = latest.slice(0, -LAST_COMMANDS).filter(({ status }) => status !== "ok");
   const describe = (outcome: CommandOutcome) =>
-    `${quote(outcome.command)}${outcome.agent === id ? "" : ` of agent ${outcome.agent}`} ${describeEnding(outcome)}`;
+    `${quoteCommand(outcome.command)}${outcome.agent === id ? "" : ` of agent ${outcome.agent}`} ${describeEnding(outcome)}`;
   const more = failures.length > EARLIER_FAILURES ? `; and ${failures.length - EARLIER_FAILURES} more before` : "";
   return [
     ...(failures.length > 0 ? [`Earlier: ${failures.slice(-EARLIER_FAILURES).map(describe).join("; ")}${more}`] : []),
@@ -76,11 +74,9 @@ function describeStopped(events: Event[], calls: CallRecord[]): string[] {
   const ids = new Set(events.flatMap((event) => (event.type === "attempt.ended" && event.stopped) || []));
   const commands = calls
     .filter(({ start }) => ids.has(start.toolCallId))
-    .map(({ start }) => quote(String(start.args.command)));
+    .map(({ start }) => quoteCommand(String(start.args.command)));
   const more = commands.length > MAX_STOPPED ? ` and ${commands.length - MAX_STOPPED} more` : "";
   return commands.length > 0
-    ? [`Stopped at its end: what ${commands.slice(0, MAX_STOPPED).join(", ")}${more} had left running`]
+    ? [`Stopped by Brood: what ${commands.slice(0, MAX_STOPPED).join(", ")}${more} had left running`]
     : [];
 }
-
-const quote = (command: string) => `\`${clipLine(command, COMMAND_CHARACTERS)}\``;

@@ -1,8 +1,8 @@
-import { formatUsage, oneLine, plural } from "../../dashboard/text.ts";
+import { formatUsage, plural } from "../../dashboard/text.ts";
 import type { WorkSummary } from "../../orchestrator/runs/review.ts";
 import type { FileDiff } from "../../protocol/changes.ts";
 import type { EventOf } from "../../protocol/events.ts";
-import { describeEnding } from "../../state/calls.ts";
+import { describeEnding, quoteCommand } from "../../state/calls.ts";
 import { describeLines } from "../../state/diff-text.ts";
 import { messageOf } from "../../system/errors.ts";
 import { shownName } from "../../system/text/shown-name.ts";
@@ -11,7 +11,6 @@ import { verdictOf } from "./verdict.ts";
 
 const MAX_FILES = 15;
 const MAX_BRANCHES = 5;
-const COMMAND_CHARACTERS = 100;
 
 /** The end of a run on standard error: the digest of its work, and a last line that says how it ended. */
 export async function tellEnd(ended: EventOf<"run.ended">, work: Promise<WorkSummary>): Promise<void> {
@@ -37,7 +36,7 @@ export function describeDigest(work: WorkSummary): string[] {
     ...changed,
     ...notes,
     lastCheck &&
-      `Last ${label}, by agent ${lastCheck.agent}: \`${oneLine(lastCheck.command, COMMAND_CHARACTERS)}\` ${describeEnding(lastCheck)}.`,
+      `Last ${label}, by agent ${lastCheck.agent}: ${quoteCommand(lastCheck.command)} ${describeEnding(lastCheck)}.`,
     files.length > 0 && `To review: brood diff ${run}. To take it back: brood undo ${run}`,
     ...describeLeftOut(run, work),
   ].filter((line): line is string => Boolean(line));

@@ -27,14 +27,13 @@ export async function diffRun(context: ServiceContext, id: string, request: Diff
 }
 
 export async function summarizeWork(context: ServiceContext, run: RunState): Promise<WorkSummary> {
-  const isOnRecord = run.changes.length + run.unrecorded.length + run.folders.size + run.applying.size > 0;
-  const diff = isOnRecord && (await diffOf(context, run, { statOnly: true }, AbortSignal.timeout(SUMMARY_MS)));
-  return {
-    run: run.id,
-    ...(diff || { files: [], notes: [] }),
-    lastCheck: run.predatesCheckpoints && !diff ? undefined : run.lastCheck,
-    ...(await findLeftOut(context, run)),
-  };
+  const { id, changes, unrecorded, folders, applying, lastCheck } = run;
+  const leftOut = await findLeftOut(context, run);
+  // A run that only read is spared the loading of the diff's code.
+  const count = changes.length + unrecorded.length + folders.size + applying.size + leftOut.unmerged.length;
+  const diff =
+    (count > 0 || lastCheck) && (await diffOf(context, run, { statOnly: true }, AbortSignal.timeout(SUMMARY_MS)));
+  return { run: id, ...(diff || { files: [], notes: [] }), lastCheck, ...leftOut };
 }
 
 /** The work that is not in the person's files. */

@@ -13,12 +13,19 @@ import type { CheckpointStore } from "./store.ts";
 import { canKeep, isFileOrLink, isInReach } from "./versions.ts";
 
 const MAX_FILES = 200_000;
-const MAX_NEW_BYTES = 2_000_000_000;
+/** Of all the versions that one start of a run takes from a folder. */
+const MAX_BYTES = 4_000_000_000;
 /** A build may remove a file just as git reads it. */
 const MAX_TRIES = 6;
 /** From this many files on, they go into one pack and not into a file each. */
 const PACK_FROM = 100;
-const INTO_PACK = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "core.bigFileThreshold", GIT_CONFIG_VALUE_0: "1" };
+const INTO_PACK = {
+  GIT_CONFIG_COUNT: "1",
+  GIT_CONFIG_KEY_0: "core.bigFileThreshold",
+  GIT_CONFIG_VALUE_0: "1",
+  // Git makes a new compressor for each file. Without this, glibc gives its memory back each time, which doubles the work.
+  MALLOC_TOP_PAD_: "4000000",
+};
 /** Git compares times in whole seconds, so it overlooks a `chmod` in the second in which it last saw the file. */
 const RECENT_MS = 2000;
 const FILES_PER_TURN = 2000;
@@ -50,6 +57,7 @@ export class FolderIndex {
   readonly #missing = new Set<string>();
   /** By path, the time of the last change. */
   readonly #recent = new Map<string, number>();
+  #bytes = 0;
 
   constructor(store: CheckpointStore, folder: Folder) {
     this.#store = store;
@@ -133,11 +141,12 @@ export class FolderIndex {
       else extras.noteGone(path);
       if (indexed.has(path) || this.#recent.has(path)) removed.push(path);
     }
-    if (bytes > MAX_NEW_BYTES) throw new OverLimit("its folder has over 2 GB of new files that are not ignored");
+    if (this.#bytes + bytes > MAX_BYTES) throw new OverLimit("its folder's checkpoints would take in over 4 GB");
 
     await git.feedRecords(removed, "update-index", "-z", "--force-remove", "--stdin");
     const adding = added.length >= PACK_FROM ? git.with(INTO_PACK) : git;
     await adding.feedRecords(added, "update-index", "-z", "--add", "--remove", "--replace", "--stdin");
+    this.#bytes += bytes;
     for (const path of added) this.#missing.delete(path);
     for (const path of removed) if (this.#wanted.has(path)) this.#missing.add(path);
     for (const path of removed) this.#recent.delete(path);

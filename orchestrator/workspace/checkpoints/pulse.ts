@@ -1,4 +1,4 @@
-import { statSync, writeFileSync } from "node:fs";
+import { appendFileSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { attempt } from "../apply-steps.ts";
 
@@ -20,8 +20,9 @@ export class Pulse {
   }
 
   keepUpWhile(isNeeded: () => boolean): void {
-    const beat = () => attempt(() => writeFileSync(this.#file, ".", { flag: "w" }));
     if (this.#timer) return;
+    const beat = () => attempt(() => utimesSync(this.#file, new Date(), new Date()));
+    attempt(() => appendFileSync(this.#file, ""));
     beat();
     this.#timer = setInterval(() => (isNeeded() ? beat() : this.stop()), BEAT_MS).unref();
   }

@@ -64,7 +64,7 @@ What Brood recorded:
 - Files: modified a; added b
 - Earlier: \`exit 7\` failed with exit status 7
 - Last: \`sleep 60 &\` exited 0; \`touch b\` exited 0
-- Stopped at its end: what \`sleep 60 &\` had left running`);
+- Stopped by Brood: what \`sleep 60 &\` had left running`);
 });
 
 test("a check that passed in the end is no failure, and no change is said", async () => {
