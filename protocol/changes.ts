@@ -1,4 +1,5 @@
 import { type Static, Type } from "typebox";
+import { shownName } from "../system/text/shown-name.ts";
 
 /** `path` is from the project folder. */
 export const ChangedFile = Type.Object({ path: Type.String(), change: Type.Enum(["added", "modified", "deleted"]) });
@@ -12,6 +13,8 @@ export const Version = Type.Union([Type.String(), Type.Null()]);
 export type Version = Static<typeof Version>;
 
 export const UNKEPT = "unkept";
+/** The version before, of a file that came to its path from one that is not on record. */
+export const MOVED_IN = `${UNKEPT} elsewhere`;
 export const isKept = (version: Version) => !version?.startsWith(UNKEPT);
 
 /** One change of one file. */
@@ -22,7 +25,7 @@ export interface Transition {
 }
 
 export function toChangedFile({ path, before, after }: Transition): ChangedFile {
-  return { path, change: before === null ? "added" : after === null ? "deleted" : "modified" };
+  return { path, change: before === null || before === MOVED_IN ? "added" : after === null ? "deleted" : "modified" };
 }
 
 /** As an event holds them: the public list, and beside it each file's two versions. */
@@ -47,6 +50,9 @@ export interface FileDiff extends ChangedFile {
   /** Bytes, since a file's text need not be UTF-8. Empty when its content is not on record. */
   patch: Uint8Array;
 }
+
+/** What a model gets in place of the patch of a file that it may not read. */
+export const guardedPatch = (path: string) => `[A rule guards ${shownName(path)}.]\n`;
 
 export interface Diff {
   /** By path. Their patches, one after another, are what `git apply` takes. */

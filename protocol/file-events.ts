@@ -71,8 +71,8 @@ const merge = {
   unmarked: Optional(Texts),
 };
 
-/** `of` is the `seq` of each event whose changes it takes back, or puts back. */
-const undo = { agent: Optional(agent), files, versions, by, of: Type.Array(Count()) };
+/** `of` is the `seq` of each event whose changes it takes back or puts back, in all files but those of `except`. */
+const undo = { agent: Optional(agent), files, versions, by, of: Type.Array(Count()), except: Optional(Texts) };
 
 const Outcome = Type.Union([
   Type.Object({ type: Type.Literal("changes.merged"), ...merge }),

@@ -14,6 +14,8 @@ export interface WorkerMethods {
   work(assignment: Assignment): Promise<{ reusable: boolean }>;
   /** Loads one more extension, only to see that it loads. The worker can run no agent afterwards. */
   check(trial: { run: string; cwd: string; extension: string }): Promise<{ guardsCalls: boolean }>;
+  /** For each absolute path: whether the rules let a model see that file's lines. */
+  mayRead(question: Pick<Assignment, "rules" | "cwd" | "project"> & { paths: string[] }): Promise<boolean[]>;
 }
 
 /** What a worker asks of the supervisor. When a call returns, what it reported is in the journal. */

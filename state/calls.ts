@@ -1,4 +1,5 @@
 import type { Event, EventOf } from "../protocol/events.ts";
+import { shownName } from "../system/text/shown-name.ts";
 import type { CommandOutcome } from "./state.ts";
 
 /** The tools that run a shell command: Brood's own and Pi's, and the kind that ACP gives to any. */
@@ -28,10 +29,14 @@ export function commandOutcomeOf(
 ): CommandOutcome | undefined {
   if (!COMMAND_TOOLS.includes(tool.toLowerCase())) return undefined;
   const command = [args.command ?? args.title ?? tool].flat().join(" ");
-  return { agent, tool, command, seq, status, exitStatus };
+  return { agent, tool, command, cwd: typeof args.cwd === "string" ? args.cwd : undefined, seq, status, exitStatus };
 }
 
-export function describeEnding({ status, exitStatus }: CommandOutcome): string {
+export function describeEnding(outcome: CommandOutcome): string {
+  return `${outcome.cwd === undefined ? "" : `in ${shownName(outcome.cwd)} `}${describeStatus(outcome)}`;
+}
+
+function describeStatus({ status, exitStatus }: CommandOutcome): string {
   if (status === "interrupted") return "was interrupted";
   if (exitStatus === undefined) return status === "ok" ? "succeeded" : "failed";
   return exitStatus === 0 ? "exited 0" : `failed with exit status ${exitStatus}`;

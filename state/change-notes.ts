@@ -15,7 +15,7 @@ export function describeCandidates({ candidates = [], maybePerson }: EventOf<"fi
   const names = candidates.map(
     ({ agent, background }) => `${background ? "a background process of " : ""}agent ${agent}`,
   );
-  return either([...new Set(names), ...(maybePerson ? ["someone outside the run"] : [])]);
+  return either([...new Set(names.sort()), ...(maybePerson ? ["someone outside the run"] : [])]);
 }
 
 /** One sentence for each set of candidates. */

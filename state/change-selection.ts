@@ -1,14 +1,5 @@
-import type { Transition, UndoRequest } from "../protocol/changes.ts";
-import {
-  folderOf,
-  isAtOrBelow,
-  isCertainlyBy,
-  mayBeBy,
-  mergesInEffect,
-  PERSONS_FOLDER,
-  targetOf,
-  transitionsOf,
-} from "./changes.ts";
+import type { Transition } from "../protocol/changes.ts";
+import { folderOf, isAtOrBelow, mayBeBy, mergesInEffect, PERSONS_FOLDER, targetOf, transitionsOf } from "./changes.ts";
 import type { Change, RunState } from "./state.ts";
 
 // Which of a run's changes a diff shows, and which an undo takes back.
@@ -20,6 +11,18 @@ export interface Selected {
 }
 
 export const select = (change: Change): Selected => ({ change, transitions: transitionsOf(change) });
+
+/** Leaves out the files that are not wanted, and then the changes that have none. */
+export function narrow(selected: Selected[], isWanted: (change: Change, path: string) => boolean): Selected[] {
+  return selected
+    .map(({ change, transitions }) => ({
+      change,
+      transitions: transitions.filter(({ path }) => isWanted(change, path)),
+    }))
+    .filter(({ transitions }) => transitions.length > 0);
+}
+
+export const undoOf = (run: RunState, seq: number, path: string) => run.undone.get(seq)?.get(path);
 
 export const invert = (transitions: Transition[]) =>
   transitions.map(({ path, before, after }) => ({ path, before: after, after: before }));
@@ -35,20 +38,27 @@ export function changesInPersonsFiles(run: RunState, top?: string): Selected[] {
   });
 }
 
+/** What has been taken back out of the person's files. */
+export function undoneChanges(run: RunState): Selected[] {
+  const all = run.changes
+    .filter(({ seq }) => run.undone.has(seq))
+    .flatMap((change) => (folderOf(change) === PERSONS_FOLDER ? select(change) : carried(run, change)));
+  return narrow(all, ({ seq }, path) => undoOf(run, seq, path) !== undefined);
+}
+
 /** What the run has changed of the person's files and is not undone, and the steps that lead there from the start. */
 export function changesInEffect(run: RunState): { changes: Selected[]; steps: Transition[][] } {
   const direct = changesInPersonsFiles(run);
-  const changes = direct.filter(({ change }) => !run.undone.has(change.seq));
-  const undone = run.changes
-    .filter(({ seq }) => run.undone.has(seq))
-    .flatMap((change) => (folderOf(change) === PERSONS_FOLDER ? select(change) : carried(run, change)));
+  const changes = narrow(direct, ({ seq }, path) => !undoOf(run, seq, path));
   // Merely to leave out what is undone would make it part of the start, for the changes that came after it.
-  const steps = [
-    ...direct.map(({ change, transitions }) => ({ seq: change.seq, transitions })),
-    ...undone
-      .reverse()
-      .map(({ change, transitions }) => ({ seq: run.undone.get(change.seq) ?? 0, transitions: invert(transitions) })),
-  ].sort((a, b) => a.seq - b.seq);
+  const undone = undoneChanges(run).flatMap(({ change, transitions }) =>
+    Array.from(
+      Map.groupBy(transitions, ({ path }) => undoOf(run, change.seq, path) ?? 0),
+      ([seq, some]) => ({ seq, transitions: invert(some) }),
+    ),
+  );
+  const made = direct.map(({ change, transitions }) => ({ seq: change.seq, transitions }));
+  const steps = [...made, ...undone.reverse()].sort((a, b) => a.seq - b.seq);
   const paths = new Set(changes.flatMap(({ transitions }) => transitions.map(({ path }) => path)));
   return { changes, steps: steps.map(({ transitions }) => transitions.filter(({ path }) => paths.has(path))) };
 }
@@ -71,33 +81,4 @@ function pathsMergedFrom(run: RunState, folder: string, after: number): Set<stri
       return paths.filter((path) => further.has(path));
     }),
   );
-}
-
-export interface UndoPlan {
-  /** The changes that it takes back or puts back, and what that takes, in order. */
-  chosen: Selected[];
-  steps: Transition[][];
-  /** Those that it leaves, since they may be someone else's. */
-  spared: Selected[];
-}
-
-export function planUndo(run: RunState, { agent, after = 0, redo = false, uncertain }: UndoRequest): UndoPlan {
-  const all = changesInPersonsFiles(run, agent).filter(
-    ({ change: { seq }, transitions }) => seq > after && run.undone.has(seq) === redo && transitions.length > 0,
-  );
-  if (redo) return { chosen: all, steps: stepsOfRedo(run, all), spared: [] };
-  const { chosen = [], spared = [] } = Object.groupBy(all, ({ change }) =>
-    uncertain || isCertainlyBy(change, agent) ? "chosen" : "spared",
-  );
-  return { chosen, spared, steps: chosen.map(({ transitions }) => invert(transitions)).reverse() };
-}
-
-/** A whole undo is itself taken back, which restores the very bytes that it found. Part of one is made anew. */
-function stepsOfRedo(run: RunState, chosen: Selected[]): Transition[][] {
-  const byUndo = Map.groupBy(chosen, ({ change }) => run.undone.get(change.seq));
-  return run.changes.toReversed().flatMap((undo) => {
-    const some = byUndo.get(undo.seq) ?? [];
-    const isWhole = undo.type === "changes.undone" && some.length === undo.of.length;
-    return isWhole ? [invert(transitionsOf(undo))] : some.map(({ transitions }) => transitions);
-  });
 }

@@ -38,7 +38,8 @@ export function applyToChanges(run: MutableRunState, event: Event): void {
     case "changes.undone":
     case "changes.redone":
       addChange(run, event);
-      if (event.type !== "changes.merged") markUndone(run, event);
+      if (event.type === "changes.merged") markMerged(run, event);
+      else markUndone(run, event);
       if (event.folder && run.applying.delete(event.folder)) run.spentStaging.push(event.folder);
       break;
     case "changes.abandoned":
@@ -53,15 +54,24 @@ function addChange(run: MutableRunState, change: Change): void {
   for (const { path, after } of transitionsOf(change)) known.set(path, after);
 }
 
+/** A merge that follows an undone one brings all of the worktree's work again. */
+function markMerged(run: MutableRunState, { agent, files }: EventOf<"changes.merged">): void {
+  if (!run.undone.has(run.agents.get(agent)?.worktree?.merges.at(-2)?.seq ?? 0)) return;
+  for (const change of run.changes.filter((each) => folderOf(each) === agent))
+    for (const { path } of files) run.undone.get(change.seq)?.delete(path);
+}
+
 function markUndone(run: MutableRunState, event: EventOf<"changes.undone" | "changes.redone">): void {
-  for (const seq of event.of) {
-    if (event.type === "changes.undone") run.undone.set(seq, event.seq);
+  const [meant, except] = [new Set(event.of), new Set(event.except)];
+  const changes = run.changes.filter(({ seq }) => meant.has(seq));
+  for (const { seq, files } of changes) {
+    const taken = files.flatMap(({ path }): [string, number][] => (except.has(path) ? [] : [[path, event.seq]]));
+    if (event.type === "changes.undone") run.undone.set(seq, new Map([...taken, ...(run.undone.get(seq) ?? [])]));
     else run.undone.delete(seq);
   }
   if (event.files.length === 0) return;
   // An agent that goes on must not count on work that is gone.
-  const meant = new Set(event.of);
-  const authors = new Set(run.changes.filter(({ seq }) => meant.has(seq)).flatMap(authorsOf));
+  const authors = new Set(changes.flatMap(authorsOf));
   const deed = event.type === "changes.undone" ? "taken back" : "put back";
   const text = `Changes of yours or of agents below you have been ${deed} in: ${namesOf(event.files.map(({ path }) => path))}`;
   const told = new Set<MutableAgentState>();

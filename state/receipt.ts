@@ -58,8 +58,10 @@ function describeFiles(
 
 function describeCommands({ id }: AgentState, calls: CallRecord[]): string[] {
   const all = calls.flatMap(({ start, end }) => (end && commandOutcomeOf(start, end)) ?? []);
-  // Only a command's latest run counts.
-  const latest = [...new Map(all.map((each) => [each.command, each])).values()].sort((a, b) => a.seq - b.seq);
+  // Only an agent's latest run of a command in a folder counts.
+  const latest = [
+    ...new Map(all.map((each) => [JSON.stringify([each.agent, each.cwd, each.command]), each])).values(),
+  ].sort((a, b) => a.seq - b.seq);
   const failures = latest.slice(0, -LAST_COMMANDS).filter(({ status }) => status !== "ok");
   const describe = (outcome: CommandOutcome) =>
     `${quoteCommand(outcome.command)}${outcome.agent === id ? "" : ` of agent ${outcome.agent}`} ${describeEnding(outcome)}`;

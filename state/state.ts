@@ -58,9 +58,10 @@ export interface MutableRunState {
   reached: Set<string>;
   /** Commands started since the latest start or resume. */
   processes: { pid: number; since: string }[];
-  /** All that changed files, in order. And by the `seq` of each that is undone, that of its undo. */
+  /** All that changed files, in order. */
   changes: Change[];
-  undone: Map<number, number>;
+  /** By the `seq` of a change that has been undone, by path: the `seq` of the undo that took it out of that file. */
+  undone: Map<number, Map<string, number>>;
   unrecorded: EventOf<"files.unrecorded">[];
   /** Whether some start of it kept no record of changes. */
   predatesCheckpoints: boolean;
@@ -164,6 +165,8 @@ export interface FolderRecord {
 
 export interface CommandOutcome extends Pick<EventOf<"tool.ended">, "agent" | "tool" | "status" | "exitStatus"> {
   command: string;
+  /** If the call named one. */
+  cwd?: string;
   /** Of its start. */
   seq: number;
 }
@@ -235,5 +238,5 @@ export interface MutableWorktreeState extends Worktree {
   synced?: EventOf<"worktree.synced">;
   divergences: { seq: number; from: string; paths: string[] }[];
   /** Each merge of its work, in order. */
-  merges: Pick<EventOf<"changes.merged">, "seq" | "commit" | "into" | "toolCallId" | "files">[];
+  merges: Pick<EventOf<"changes.merged">, "seq" | "commit" | "into" | "toolCallId" | "files" | "unmarked">[];
 }

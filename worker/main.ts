@@ -30,6 +30,9 @@ const methods: WorkerMethods = {
     process.chdir(cwd);
     return (await import("./extensions/check.ts")).checkExtension(extension);
   },
+  async mayRead({ rules, paths, ...where }) {
+    return paths.map((await import("./rules/judge.ts")).searchable(rules, where));
+  },
 };
 
 const ownMarks = (run: string) => marksOf(run, process.env[markVariable(run)]);

@@ -30,7 +30,11 @@ export function describeDigest(work: WorkSummary): string[] {
   const changed =
     files.length > 0
       ? [`Changed ${describeTotal(files)}:`, ...fileLines(files.slice(0, MAX_FILES)), more > 0 && `  and ${more} more`]
-      : [notes.length === 0 && (lastCheck || work.unmerged.length > 0) && "Changed none of your files."];
+      : [
+          notes.length === 0 &&
+            (lastCheck || work.unmerged.length > 0) &&
+            "Changed none of your files, of those that git does not ignore.",
+        ];
   const label = lastCheck?.tool === "verify" ? "check" : "command";
   return [
     ...changed,

@@ -38,10 +38,17 @@ export async function mergeWork(context: MergeContext, order: MergeOrder): Promi
   const before = new Map(worktrees.map(({ agent, merges }) => [agent, merges.at(-1)?.commit ?? order.mergedUpTo]));
   const outcomes = worktrees.length > 0 ? await context.workspace.merge({ ...order, worktrees }, context.signal) : [];
   const byAgent = new Map(outcomes.map((outcome) => [outcome.agent, outcome]));
-  const lines = order.worktrees.flatMap(({ agent, closed }) => {
+  const lines = order.worktrees.flatMap((worktree) => {
+    const { agent, closed, merges, synced } = worktree;
+    const isPartUndone = merges.some(({ seq }) => seq < (synced?.seq ?? 0) && context.state.undone.has(seq));
+    const undone = `What was merged of it before its sync has been undone, and no merge brings that. This does: brood undo ${context.state.id} ${agent} --redo`;
     const [id, merged, notes] = [context.alias ?? agent, byAgent.get(agent), closed?.notes ?? []];
     const nothing = `Agent ${id} ${notes.length > 0 ? "left nothing to merge" : "changed nothing"}.`;
-    return [...(merged ? describeMerge(id, merged, before.get(agent)) : [nothing]), ...notes];
+    return [
+      ...(merged ? describeMerge(id, merged, before.get(agent)) : [nothing]),
+      ...(isPartUndone ? [undone] : []),
+      ...notes,
+    ];
   });
   return { files: outcomes.flatMap(({ files }) => files), message: lines.join("\n") };
 }

@@ -4,6 +4,7 @@ import { unmergedWork } from "../../state/changes.ts";
 import { RunReader } from "../../state/reader.ts";
 import type { CommandOutcome, RunState } from "../../state/state.ts";
 import { branchOf } from "../../state/tree.ts";
+import { endsWithUndo } from "../../state/undo-plan.ts";
 import { runEnvironment } from "../settings/models/provider-keys.ts";
 import type { RunPaths } from "../store/folders.ts";
 import { type ServiceContext, withJournal } from "./context.ts";
@@ -46,7 +47,7 @@ export async function findLeftOut(
   const unmerged = all.filter(({ agent, closed }) => !(noted && agent === "1" && (closed?.commit ?? noted) === noted));
   return {
     unmerged: unmerged.map((each) => ({ agent: each.agent, branch: branchOf(each), files: each.files?.length ?? 0 })),
-    hasUndone: run.undone.size > 0,
+    hasUndone: endsWithUndo(run),
   };
 }
 

@@ -132,6 +132,10 @@ export class Runs {
     return (await import("./apply.ts")).syncRun(this.#context, id);
   }
 
+  async findReadable(run: RunState, paths: string[]): Promise<boolean[]> {
+    return (await import("./readable-files.ts")).findReadable(run, paths, this.#context.env);
+  }
+
   /** A text as a model may be given it: without secrets, and cut if it is long. */
   async limitForModel(id: string, text: string): Promise<string> {
     return (await import("./answer.ts")).limitForModel(this.#context, id, text);

@@ -16,6 +16,7 @@ export interface FileChange {
   source?: string;
   /** For a file: its permissions. Default: those of the file that it replaces, or else of its source. */
   mode?: number;
+  evenIfReadOnly?: boolean;
 }
 
 /** The journal keeps a step without these, which matter only until the new content is staged. */
@@ -26,7 +27,11 @@ export interface PlannedStep extends ApplyStep {
 }
 
 /** Puts changes in an order in which each is one rename. Throws if they would destroy what they do not name. */
-export function planSteps(root: string, changes: FileChange[]): PlannedStep[] {
+export function planSteps(
+  root: string,
+  changes: FileChange[],
+  folderModes?: ReadonlyMap<string, number>,
+): PlannedStep[] {
   const steps: PlannedStep[] = [];
   const removals = new Map(changes.flatMap(({ path, before, source }) => (source || !before ? [] : [[path, before]])));
   const made = new Set<string>();
@@ -46,7 +51,7 @@ export function planSteps(root: string, changes: FileChange[]): PlannedStep[] {
     if (path === "." || made.has(path) || statsOf(root, path)?.isDirectory()) return;
     makeFolder(dirname(path));
     if (statsOf(root, path)) remove([path], "a folder");
-    steps.push({ path, after: EMPTY_FOLDER });
+    steps.push({ path, after: EMPTY_FOLDER, mode: folderModes?.get(path) });
     made.add(path);
   }
 
@@ -75,11 +80,11 @@ export function planSteps(root: string, changes: FileChange[]): PlannedStep[] {
   return steps;
 }
 
-function contentOf(root: string, source: string, { path, mode: given }: FileChange, old?: Stats) {
+function contentOf(root: string, source: string, { path, mode: given, evenIfReadOnly }: FileChange, old?: Stats) {
   const stats = lstatSync(source);
   const fingerprint = fingerprintOf(dirname(source), source.slice(dirname(source).length + 1));
   // A rename needs only the folder's permission, and would replace a read-only file.
-  if (old?.isFile()) accessSync(join(root, path), constants.W_OK);
+  if (old?.isFile() && !evenIfReadOnly) accessSync(join(root, path), constants.W_OK);
   if (!stats.isFile()) return { source, after: fingerprint };
   const mode = given ?? (old?.isFile() ? old : stats).mode & 0o7777;
   const owner = old?.isFile() ? { uid: old.uid, gid: old.gid } : undefined;

@@ -43,7 +43,7 @@ export class Staging {
     fs.writeFileSync(this.#at(".gitignore"), "*\n");
     for (const [index, { after, source, mode, owner }] of planned.entries()) {
       const staged = this.#at(`new-${index}`);
-      if (after === EMPTY_FOLDER) fs.mkdirSync(staged);
+      if (after === EMPTY_FOLDER) fs.mkdirSync(staged, { mode });
       if (!source) continue;
       await copy(source, staged);
       if (mode === undefined) continue;

@@ -19,6 +19,8 @@ const MAX_TRIES = 4;
 
 interface Order extends Pick<Intent, "root" | "cwd" | "outcome" | "laterOutcomes"> {
   changes: FileChange[];
+  /** By path: the most that a folder may allow, if it has to be made. */
+  folderModes?: ReadonlyMap<string, number>;
   /** Runs the part in which files change, once their locks are held. */
   around?(apply: () => Promise<void>): Promise<void>;
 }
@@ -42,11 +44,11 @@ export class Refusal extends UsageError {
  */
 export async function applyChanges(
   writer: Recorder,
-  { root, cwd, changes, outcome, laterOutcomes, around = (apply) => apply() }: Order,
+  { root, cwd, changes, folderModes, outcome, laterOutcomes, around = (apply) => apply() }: Order,
   signal: AbortSignal,
 ): Promise<void> {
   const apply = async () => {
-    const planned = planSteps(root, changes);
+    const planned = planSteps(root, changes, folderModes);
     if (planned.length === 0) {
       for (const each of [outcome, ...(laterOutcomes ?? [])]) writer.record(each);
       return;

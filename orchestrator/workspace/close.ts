@@ -56,6 +56,8 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
   const publisher = await Publisher.for(git, personsBase, sortVisits(visits).made, secrets);
   const uncommitted = await differences(git, publisher.head, base);
   const { commit, wentTo, restored, divergence } = await commitWork(git, {
+    // The commit of a sync that left markers has the person's uncommitted lines between them.
+    squashes: Boolean(worktree.synced?.marked.length) && worktree.synced?.commit === worktree.closed?.commit,
     committed: publisher.head,
     base,
     uncommitted,

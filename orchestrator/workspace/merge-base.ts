@@ -5,7 +5,7 @@ import { mergeTrees, overlay } from "./trees.ts";
 
 // What a merge takes as the common start of an agent's files and its target's.
 
-type EarlierMerge = Pick<WorktreeState["merges"][number], "seq" | "commit">;
+type EarlierMerge = Pick<WorktreeState["merges"][number], "seq" | "commit" | "unmarked">;
 
 /** The latest merge into the worktree with the branch `into`, or else the person's files, that has not been undone. */
 export const lastMergeOf = (run: RunState, worktree: WorktreeState, into: string | undefined) =>
@@ -15,6 +15,7 @@ export const lastMergeOf = (run: RunState, worktree: WorktreeState, into: string
 export async function baseOf(git: Git, worktree: WorktreeState, merged?: EarlierMerge): Promise<string> {
   const last = merged && merged.seq >= (worktree.synced?.seq ?? 0) ? merged : undefined;
   let base = last?.commit ?? worktree.base;
+  if (last?.unmarked) base = await overlay(git, base, worktree.base, [...last.unmarked]);
   for (const { seq, from, paths } of worktree.divergences)
     if (seq > (last?.seq ?? 0)) base = await overlay(git, base, from, [...paths]);
   return base;

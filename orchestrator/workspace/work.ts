@@ -61,6 +61,8 @@ interface Situation {
   /** The shell commands that its agents ran since then. */
   commands: string[];
   message: string;
+  /** Whether all since `base` is to become one commit. */
+  squashes?: boolean;
 }
 
 /** Commits what the agent changed, and only that. No ref moves. */
@@ -68,7 +70,8 @@ export async function commitWork(git: Git, situation: Situation): Promise<Work> 
   const { base, start, head, tree, message } = situation;
   const wentTo = await destinationOf(git, situation);
   const repaired = wentTo ? undefined : await repairRestores(git, situation, situation.commands);
-  if (!wentTo && !repaired && head && (await isAncestor(git, base, head)))
+  const parent = situation.squashes ? base : start;
+  if (!situation.squashes && !wentTo && !repaired && head && (await isAncestor(git, base, head)))
     return { commit: await commitOn(git, head, tree, message) };
 
   const own = head
@@ -87,13 +90,13 @@ export async function commitWork(git: Git, situation: Situation): Promise<Work> 
   if (repaired) {
     const divergence =
       repaired.conflicts.length > 0 ? { from: situation.committed, paths: repaired.conflicts } : undefined;
-    return { commit: await commitOn(git, start, repaired.tree, squashed), restored: repaired.paths, divergence };
+    return { commit: await commitOn(git, parent, repaired.tree, squashed), restored: repaired.paths, divergence };
   }
-  if (!wentTo) return { commit: await commitOn(git, start, tree, squashed) };
+  if (!wentTo) return { commit: await commitOn(git, parent, tree, squashed) };
   const merged = await mergeTrees(git, wentTo, start, tree);
-  if (merged.conflicts.length === 0) return { commit: await commitOn(git, start, merged.tree, squashed), wentTo };
+  if (merged.conflicts.length === 0) return { commit: await commitOn(git, parent, merged.tree, squashed), wentTo };
   const paths = (await differences(git, wentTo, tree)).map(({ path }) => path);
-  const commit = await commitTree(git, await overlay(git, start, tree, paths), start, squashed);
+  const commit = await commitTree(git, await overlay(git, start, tree, paths), parent, squashed);
   return { commit, wentTo, divergence: { from: wentTo, paths } };
 }
 

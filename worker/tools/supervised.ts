@@ -1,7 +1,7 @@
 import { type TSchema, Type } from "typebox";
 import type { Assignment } from "../../protocol/assignment.ts";
+import { guardedPatch } from "../../protocol/changes.ts";
 import { AgentsArguments, DelegateArguments, isWait, rosterOf } from "../../protocol/delegation.ts";
-import { shownName } from "../../system/text/shown-name.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { type Tool, tool } from "./tool.ts";
 
@@ -24,9 +24,7 @@ export function supervisedTools({ delegates }: Assignment, supervisor: Superviso
           stepAside();
         }
         const { patches = [], ...result } = await supervisor.rpc("serve", { span, args });
-        const shown = patches.map(({ path, text }) =>
-          maySearch(path) ? text : `[A rule guards ${shownName(path)}.]\n`,
-        );
+        const shown = patches.map(({ path, text }) => (maySearch(path) ? text : guardedPatch(path)));
         return { ...result, text: [result.text, shown.join("")].filter(Boolean).join("\n\n") };
       },
     });

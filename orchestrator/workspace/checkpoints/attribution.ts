@@ -1,3 +1,4 @@
+import type { Stats } from "node:fs";
 import { dirname } from "node:path";
 import { type Transition, toEventFields, UNKEPT } from "../../../protocol/changes.ts";
 import type { Draft, EventOf } from "../../../protocol/events.ts";
@@ -51,7 +52,7 @@ function judge(change: Transition, circumstances: Circumstances) {
   const { folder, recordings, lastCheckpointAt, aliveUntil } = circumstances;
   const wasIgnored = change.before === UNKEPT;
   const needsTime = wasIgnored || aliveUntil !== undefined || recordings.some(({ since }) => since !== undefined);
-  const at = needsTime ? changedAt(folder.root, fromRoot(folder, change.path), wasIgnored ? 0 : lastCheckpointAt) : 0;
+  const at = needsTime ? changedAt(change, circumstances) : 0;
   if (wasIgnored && at < lastCheckpointAt - CLOCK_TICK_MS) return undefined; // It has only come into view.
   const hadBegun = ({ since = 0 }: Recording) => since <= at;
   const authors = recordings.filter((recording) => hadBegun(recording) || recording.isLate);
@@ -62,20 +63,18 @@ function judge(change: Transition, circumstances: Circumstances) {
 }
 
 /** The latest that it can have been. A file that is gone, or came with a moved folder, has only the times of folders. */
-function changedAt(root: string, path: string, notBefore: number): number {
-  const timeOf = (each: string) => {
-    let time: number | undefined;
-    attempt(() => {
-      time = statsOf(root, each)?.ctimeMs;
-    });
-    return time;
-  };
-  let latest = timeOf(path);
-  if (latest !== undefined && latest >= notBefore) return latest;
-  for (let up = dirname(path); up !== "."; up = dirname(up)) {
-    const time = timeOf(up);
-    if (time !== undefined) latest = Math.max(latest ?? 0, time);
-    if ((latest ?? 0) >= notBefore) return latest ?? 0;
-  }
-  return Math.max(latest ?? 0, timeOf(".") ?? Date.now());
+function changedAt({ path, before }: Transition, { folder, lastCheckpointAt, aliveUntil }: Circumstances): number {
+  const found: (Stats | undefined)[] = [];
+  for (let up = fromRoot(folder, path); up !== "."; up = dirname(up))
+    if (!attempt(() => found.push(statsOf(folder.root, up)))) found.push(undefined);
+  const [own, ...above] = found;
+  if (own && before === UNKEPT) return own.ctimeMs;
+  const folders = above.filter((stats) => stats !== undefined);
+  const nearest = [own, ...folders].find((stats) => stats && stats.ctimeMs >= lastCheckpointAt - CLOCK_TICK_MS);
+  // A move changes only the one time of a folder, unless something was put there afterwards.
+  const moved = folders.filter(
+    ({ ctimeMs, mtimeMs }) => before === null && (ctimeMs > mtimeMs || aliveUntil !== undefined),
+  );
+  const all = nearest ? [nearest, ...moved] : [own, ...folders, statsOf(folder.root, ".")];
+  return Math.max(...all.map((stats) => stats?.ctimeMs ?? 0));
 }

@@ -1,4 +1,4 @@
-import { type Transition, UNKEPT, type Version } from "../../../protocol/changes.ts";
+import { MOVED_IN, type Transition, UNKEPT, type Version } from "../../../protocol/changes.ts";
 import type { Git } from "../git.ts";
 import { differences, entriesOf } from "../trees.ts";
 import type { OpenCheckpoint, Scan } from "./folder-index.ts";
@@ -31,7 +31,10 @@ export async function changesIn(
   });
   const changed = changes.filter(({ before, after }) => before !== after);
   const hasNewRules = scan.hasNewRules || [...inTrees.keys()].some(isRuleFile);
-  return hasNewRules ? underBothRules(git, scan, changed, known) : changed;
+  // To undo the coming of a file that was elsewhere before would delete its only copy.
+  return (hasNewRules ? await underBothRules(git, scan, changed, known) : changed).map((change) =>
+    change.before === null && scan.strangers.has(change.path) ? { ...change, before: MOVED_IN } : change,
+  );
 }
 
 /** A file that is no longer ignored is not new: to undo that as an addition would delete a person's `.env`. */

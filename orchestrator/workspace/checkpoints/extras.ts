@@ -8,22 +8,32 @@ export class Extras {
   readonly #umask: number;
   readonly #byPath: Map<string, number | string>;
 
-  constructor(umask = process.umask(), entries: Iterable<[string, number | string]> = []) {
+  /** Of those that are more private than a new one. A folder that is gone keeps its entry, for an undo that makes it again. */
+  readonly folderModes: Map<string, number>;
+
+  constructor(
+    umask = process.umask(),
+    entries: Iterable<[string, number | string]> = [],
+    folders: Iterable<[string, number]> = [],
+  ) {
+    this.folderModes = new Map(folders);
     this.#umask = umask;
     this.#byPath = new Map(entries);
   }
 
   static parse(blob: Buffer): Extras {
-    const { umask, entries } = JSON.parse(blob.toString());
-    return new Extras(umask, entries);
+    const { umask, entries, folders } = JSON.parse(blob.toString());
+    return new Extras(umask, entries, folders);
   }
 
   toBlob(): Buffer {
-    return Buffer.from(JSON.stringify({ umask: this.#umask, entries: [...this.#byPath] }));
+    return Buffer.from(
+      JSON.stringify({ umask: this.#umask, entries: [...this.#byPath], folders: [...this.folderModes] }),
+    );
   }
 
   copy(): Extras {
-    return new Extras(this.#umask, this.#byPath);
+    return new Extras(this.#umask, this.#byPath, this.folderModes);
   }
 
   get unkeptPaths(): string[] {
@@ -34,6 +44,11 @@ export class Extras {
     const permissions = stats.mode & 0o7777;
     if (!stats.isFile() || permissions === this.#usual((permissions & 0o100) !== 0)) this.#byPath.delete(path);
     else this.#byPath.set(path, permissions);
+  }
+
+  noteFolder(path: string, { mode }: Stats): void {
+    if (this.#usual(true) & ~mode & 0o077) this.folderModes.set(path, (mode & 0o077) | 0o700);
+    else this.folderModes.delete(path);
   }
 
   noteUnkept(path: string, stats: Stats): void {

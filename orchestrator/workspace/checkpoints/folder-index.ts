@@ -1,15 +1,15 @@
-import { fstatSync, lstatSync, type Stats } from "node:fs";
-import { open, rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
 import { setImmediate as letOthersRun } from "node:timers/promises";
 import type { Checkpoint } from "../../../protocol/file-events.ts";
-import { attempt } from "../apply-steps.ts";
-import { bytesOf, type Git, GitError } from "../git.ts";
+import { type Git, GitError } from "../git.ts";
 import { Extras } from "./extras.ts";
+import { FileStats } from "./file-stats.ts";
 import type { Folder } from "./folder.ts";
-import { adoptRules } from "./ignore-rules.ts";
+import { countEntries, readInodes } from "./index-file.ts";
 import { listChanged, OverLimit } from "./list-files.ts";
 import type { CheckpointStore } from "./store.ts";
+import { TrackedFiles } from "./tracked-files.ts";
 import { canKeep, isFileOrLink, isInReach } from "./versions.ts";
 
 const MAX_FILES = 200_000;
@@ -43,6 +43,8 @@ export interface Scan {
   knownAbsent: Set<string>;
   /** Whether files may have come into view for another reason than a change of a `.gitignore`. */
   hasNewRules: boolean;
+  /** New paths of files that are older than the run and were in no checkpoint: ignored ones that have been moved, say. */
+  strangers: Set<string>;
 }
 
 /** The git index through which one folder's checkpoints are taken. It spares reading the files that look unchanged. */
@@ -50,6 +52,8 @@ export class FolderIndex {
   readonly #store: CheckpointStore;
   readonly #folder: Folder;
   readonly #file: string;
+  readonly #tracked: TrackedFiles;
+  readonly #runStartedAt: number;
   /** What the index holds, while that is known. */
   #current?: OpenCheckpoint;
   /** Files that count although they may be ignored, and those of them that are not in the index. */
@@ -59,7 +63,9 @@ export class FolderIndex {
   readonly #recent = new Map<string, number>();
   #bytes = 0;
 
-  constructor(store: CheckpointStore, folder: Folder) {
+  constructor(store: CheckpointStore, folder: Folder, runStartedAt: number) {
+    this.#tracked = new TrackedFiles(store, folder);
+    this.#runStartedAt = runStartedAt;
     this.#store = store;
     this.#folder = folder;
     this.#file = join(store.folder, `index-${folder.id}`);
@@ -69,22 +75,21 @@ export class FolderIndex {
   async scan(previous: Checkpoint | undefined, also: string[]): Promise<Scan> {
     const { root } = this.#folder;
     const git = this.#store.git.with({ GIT_WORK_TREE: root, GIT_INDEX_FILE: this.#file }, root);
-    const [knownAbsent, hasNewRules] = [new Set(this.#missing), !this.#current];
-    let before = this.#current;
+    const knownAbsent = new Set(this.#missing);
+    const [current, wantedSoFar] = [this.#current, this.#wanted.size];
     this.#current = undefined;
-    if (!before) {
-      const [loaded, tracked] = await Promise.all([this.#load(git, previous), adoptRules(this.#store, this.#folder)]);
-      before = loaded;
-      this.#want(tracked);
-    }
+    const [before, tracked] = await Promise.all([current ?? this.#load(git, previous), this.#tracked.listIgnored()]);
+    this.#want(tracked.filter((path) => !this.#wanted.has(path)));
+    const hasNewRules = !current || this.#wanted.size > wantedSoFar;
+    const strangers = new Set<string>();
     this.#want(also.filter(isInReach));
     const extras = before?.extras.copy() ?? new Extras();
     for (let tries = 1; ; tries++) {
       try {
-        const isChanged = (await this.#update(git, extras)) || tries > 1;
+        const isChanged = (await this.#update(git, extras, before && strangers)) || tries > 1;
         const tree = before && !isChanged ? before.checkpoint.tree : await git.run("write-tree");
         this.#current = { checkpoint: { tree, extras: await this.#store.add(extras.toBlob()) }, extras };
-        return { before, after: this.#current, knownAbsent, hasNewRules };
+        return { before, after: this.#current, knownAbsent, hasNewRules, strangers };
       } catch (error) {
         if (!(error instanceof GitError) || error.wasNotStarted || tries === MAX_TRIES) throw error;
         await rm(`${this.#file}.lock`, { force: true });
@@ -114,21 +119,33 @@ export class FolderIndex {
     for (const path of paths) for (const set of [this.#wanted, this.#missing]) set.add(path);
   }
 
+  async #findStrangers(git: Git, fresh: string[], files: FileStats): Promise<string[]> {
+    const old = fresh.flatMap((path) => {
+      const { birthtimeMs = 0, ino = 0 } = files.at(path) ?? {};
+      return birthtimeMs > 0 && birthtimeMs < this.#runStartedAt ? { path, ino } : [];
+    });
+    if (old.length === 0) return [];
+    const wasIndexed = await readInodes(git);
+    return old.flatMap(({ path, ino }) => (wasIndexed(ino) ? [] : path));
+  }
+
   /** Resolves to whether it changed the index. */
-  async #update(git: Git, extras: Extras): Promise<boolean> {
+  async #update(git: Git, extras: Extras, strangers?: Set<string>): Promise<boolean> {
     const { root } = this.#folder;
     const startedAt = Date.now();
-    const { stale, fresh } = await listChanged(git);
+    const { stale, fresh, repositories } = await listChanged(git);
+    for (const path of repositories) this.#want(await this.#tracked.listInner(path));
     if (fresh.length > 0 && fresh.length + (await countEntries(this.#file)) > MAX_FILES)
       throw new OverLimit(`its folder has over ${MAX_FILES.toLocaleString("en")} files that are not ignored`);
-    const look = lookIn(root);
+    const files = new FileStats(root);
+    if (strangers) for (const path of await this.#findStrangers(git, fresh, files)) strangers.add(path);
     const indexed = new Set(stale);
     const listed = new Set([...stale, ...fresh, ...this.#missing, ...extras.unkeptPaths]);
     const [added, removed]: [string[], string[]] = [[], []];
     let [bytes, count] = [0, 0];
     for (const path of new Set([...listed, ...this.#recent.keys()])) {
       if (++count % FILES_PER_TURN === 0) await letOthersRun();
-      const stats = look(path);
+      const stats = files.at(path);
       if (!listed.has(path) && stats?.ctimeMs === this.#recent.get(path)) continue;
       if (isFileOrLink(stats) && canKeep(root, path, stats)) {
         extras.noteKept(path, stats);
@@ -141,6 +158,7 @@ export class FolderIndex {
       else extras.noteGone(path);
       if (indexed.has(path) || this.#recent.has(path)) removed.push(path);
     }
+    for (const [path, stats] of files.folders) if (stats?.isDirectory()) extras.noteFolder(path, stats);
     if (this.#bytes + bytes > MAX_BYTES) throw new OverLimit("its folder's checkpoints would take in over 4 GB");
 
     await git.feedRecords(removed, "update-index", "-z", "--force-remove", "--stdin");
@@ -153,27 +171,4 @@ export class FolderIndex {
     for (const [path, time] of this.#recent) if (time < startedAt - RECENT_MS) this.#recent.delete(path);
     return added.length + removed.length > 0;
   }
-}
-
-/** What git would find at a path: it follows no link on the way. Brood's own output, if it is sent there, is left out. */
-function lookIn(root: string): (path: string) => Stats | undefined {
-  const outputs: Stats[] = [];
-  for (const descriptor of [1, 2]) attempt(() => outputs.push(fstatSync(descriptor)));
-  const folders = new Map([[".", true]]);
-  const isFolder = (path: string): boolean =>
-    folders.get(path) ?? (folders.set(path, look(path)?.isDirectory() === true).get(path) as boolean);
-  const look = (path: string) => {
-    let stats: Stats | undefined;
-    attempt(() => {
-      stats = isFolder(dirname(path)) ? lstatSync(bytesOf(`${root}/${path}`), { throwIfNoEntry: false }) : undefined;
-    });
-    return outputs.some(({ ino, dev }) => ino === stats?.ino && dev === stats.dev) ? undefined : stats;
-  };
-  return look;
-}
-
-/** An index begins with its signature, its version and this number, of four bytes each. */
-async function countEntries(index: string): Promise<number> {
-  await using file = await open(index).catch(() => undefined);
-  return file ? (await file.read(Buffer.alloc(12))).buffer.readUInt32BE(8) : 0;
 }

@@ -22,6 +22,6 @@ export function keptSteps(folder: Folder, all: Transition[][]): { steps: Transit
 
 export function describeUnkept(unkept: { path: string }[]): string[] {
   const names = namesOf([...new Set(unkept.map(({ path }) => path))]);
-  const why = "over 32 MB, unreadable, ignored until then, outside the project, or merged by an older Brood";
+  const why = "over 32 MB, unreadable, ignored or outside the project before or after, or merged by an older Brood";
   return names ? [`The content of these changed files is not on record, as they were ${why}: ${names}`] : [];
 }

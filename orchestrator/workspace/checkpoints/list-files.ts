@@ -18,8 +18,8 @@ const PLACEHOLDER = { mode: "100644", object: blobIdOf(Buffer.alloc(0)) };
 /** The folder cannot have checkpoints, and trying again would not help. The message is the reason. */
 export class OverLimit extends UsageError {}
 
-/** What may differ between a folder and an index: entries whose files look changed, and files that have no entry. */
-export async function listChanged(anyTime: Git): Promise<{ stale: string[]; fresh: string[] }> {
+/** What may differ between a folder and an index: entries whose files look changed, files that have no entry, and repositories that have none. */
+export async function listChanged(anyTime: Git): Promise<{ stale: string[]; fresh: string[]; repositories: string[] }> {
   const timeUp = AbortSignal.timeout(MAX_LISTING_MS);
   const git = anyTime.until(timeUp);
   try {
@@ -28,7 +28,8 @@ export async function listChanged(anyTime: Git): Promise<{ stale: string[]; fres
     const entered = new Set<string>();
     for (;;) {
       const repositories = fresh.filter((path) => path.endsWith("/") && !entered.has(path));
-      if (repositories.length === 0) return { stale, fresh: fresh.filter((path) => !entered.has(path)) };
+      if (repositories.length === 0)
+        return { stale, fresh: fresh.filter((path) => !entered.has(path)), repositories: [...entered] };
       const placeholders = repositories.map((path) => `${path}.brood-placeholder.tmp`);
       await setEntries(
         git,

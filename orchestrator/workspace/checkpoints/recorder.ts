@@ -18,6 +18,9 @@ import { readVersion } from "./versions.ts";
 
 type Recording = EventOf<"recording.opened">;
 
+/** Each is for one more write by a command to the very file that a call is about to change. */
+const MAX_RESCANS = 5;
+
 interface Turn {
   agent: string;
   needsScan(): boolean;
@@ -60,14 +63,22 @@ export class ChangeRecorder {
     };
     // It is under way already, so a scan now would take its first changes for the person's.
     if (since !== undefined && this.#writer.state.folders.get(id)?.latest?.checkpoint) return begin(true);
+    const read = async () => (path === undefined ? undefined : this.#read(where, realPath(path)));
+    const hasCommands = () => this.#scanner(id).recordings.length > 0;
+    let earlier = hasCommands() ? await read() : undefined;
     await this.#take(id, {
       agent: author.agent,
-      needsScan: () => !signal.aborted && (scope.wholeFolder || this.#scanner(id).recordings.length > 0),
+      needsScan: () => !signal.aborted && (scope.wholeFolder || hasCommands()),
       finish: async (failure) => {
         if (signal.aborted) return;
         const reason = failure ?? (since === undefined ? undefined : "its call began before a checkpoint was taken");
         if (reason && scope.wholeFolder) noteUnrecorded(this.#writer, { ...where, reason });
-        const file = path === undefined ? undefined : await this.#read(where, path);
+        let file = await read();
+        // What a command has done to the file since the scan would be in no record.
+        for (let scans = 0; scans < MAX_RESCANS && hasCommands() && file?.version !== earlier?.version; scans++) {
+          await this.#scanner(id).scan(author.agent);
+          [earlier, file] = [file, await read()];
+        }
         begin(scope.wholeFolder === true && !failure, file);
       },
     });
@@ -157,7 +168,7 @@ export class ChangeRecorder {
   async #read(where: Pick<Recording, "agent" | "worktree">, absolute: string): Promise<Recording["file"]> {
     const folder = folderNamed(this.#writer.state, where.worktree ?? PERSONS_FOLDER);
     try {
-      const path = relative(folder.project, realPath(absolute));
+      const path = relative(folder.project, absolute);
       return { path, version: await readVersion(folder.root, fromRoot(folder, path), this.store) };
     } catch (error) {
       noteUnrecorded(this.#writer, { ...where, reason: `a checkpoint failed (${messageOf(error)})` });

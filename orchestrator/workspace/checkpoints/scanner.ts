@@ -23,7 +23,7 @@ export class Scanner {
     this.#writer = writer;
     this.#store = store;
     this.#folder = folder;
-    this.index = new FolderIndex(store, folder);
+    this.index = new FolderIndex(store, folder, writer.state.startedAt);
     if (holdsHome(folder.root, env)) this.#obstacle = "it works in a home folder, of which no checkpoint is taken";
   }
 

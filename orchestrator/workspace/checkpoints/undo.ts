@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import {
   type Applied,
   isKept,
@@ -9,20 +9,21 @@ import {
 } from "../../../protocol/changes.ts";
 import type { EventOf } from "../../../protocol/events.ts";
 import { describeDoubts, describeGaps } from "../../../state/change-notes.ts";
-import { planUndo } from "../../../state/change-selection.ts";
-import { byPath, netFiles, PERSONS_FOLDER } from "../../../state/changes.ts";
+import { byPath, PERSONS_FOLDER } from "../../../state/changes.ts";
+import type { RunState } from "../../../state/state.ts";
 import { findAgent } from "../../../state/tree.ts";
+import { planRedo, planUndo } from "../../../state/undo-plan.ts";
 import { NotApplied, UsageError } from "../../../system/errors.ts";
-import { formatList } from "../../../system/text/list.ts";
 import { namesOf } from "../../../system/text/names.ts";
-import { shownName } from "../../../system/text/shown-name.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import { applyChanges, withRetries } from "../apply.ts";
 import { fingerprintOf } from "../fingerprint.ts";
+import { Extras } from "./extras.ts";
 import { type Folder, folderNamed, fromProject } from "./folder.ts";
-import { describeUnkept, keptSteps } from "./kept-steps.ts";
+import { keptSteps } from "./kept-steps.ts";
 import { applyRound, roundsOf } from "./replay.ts";
 import { blobIdOf, type CheckpointStore } from "./store.ts";
+import { describeDone, describeLeft } from "./undo-report.ts";
 import { checkOut, permissionsOf, readVersion, toEntry, treeWith } from "./versions.ts";
 
 export type UndoOrder = UndoRequest & Pick<EventOf<"changes.undone">, "by">;
@@ -40,29 +41,22 @@ export async function undoChanges(
   if (!Number.isInteger(after) || after < 0 || after > state.seq)
     throw new UsageError(`Run ${state.id} has the events 1 to ${state.seq}, and no ${after}.`);
   const folder = folderNamed(state, PERSONS_FOLDER);
-  const plan = planUndo(state, order);
+  const plan = redo ? planRedo(state, order) : planUndo(state, order);
   const { steps, unkept } = keptSteps(folder, plan.steps);
-  const all = roundsOf(steps);
-  const rounds = all.map((round) => round.filter(({ path }) => path.isWellFormed()));
-  const odd = new Set(all.flat().flatMap(({ path }) => (path.isWellFormed() ? [] : fromProject(folder, path))));
+  const odd = [...new Set(steps.flat().flatMap(({ path }) => (path.isWellFormed() ? [] : fromProject(folder, path))))];
+  const rounds = roundsOf(steps.map((step) => step.filter(({ path }) => path.isWellFormed())));
   const left = redo
     ? []
-    : [
-        ...describeDoubts(plan.spared).map((doubt) => `${doubt}. Those changes stay, unless you add --uncertain.`),
-        ...describeUnkept(netFiles(unkept)).map((note) => `${note}. They stay as they are.`),
-        ...(odd.size > 0 ? [`These names are not UTF-8, so their files stay as they are: ${namesOf([...odd])}`] : []),
-        ...describeGaps(state, agent, (id) => id === PERSONS_FOLDER),
-      ];
-  if (rounds.flat().length === 0) {
-    if (left.length > 0) throw new NotApplied(["Nothing was undone.", ...left].join("\n"));
+    : [...describeLeft(plan, unkept, odd), ...describeGaps(state, agent, (id) => id === PERSONS_FOLDER)];
+  if (rounds.flat().length === 0 && left.length > 0) throw new NotApplied(["Nothing was undone.", ...left].join("\n"));
+  if (plan.chosen.length === 0)
     return { files: [], message: `There is nothing to ${redo ? "redo" : "undo"}, so no file was changed.` };
-  }
 
   const type = redo ? "changes.redone" : "changes.undone";
-  const of = plan.chosen.map(({ change }) => change.seq);
-  const files = await withRetries(() =>
+  const of = [...new Set(plan.chosen.map(({ change }) => change.seq))];
+  const { files, needless } = await withRetries(() =>
     store.git.withScratch(async (_, sources) => {
-      const changes = await changesFor(store, folder, rounds);
+      const { changes, needless } = await changesFor(store, folder, rounds);
       const written = changes.map(({ after }, index): [string, Version] => [String(index), after]);
       await checkOut(store.git, await treeWith(store.git, written), sources);
       const fields = toEventFields(changes.map((change) => ({ ...change, path: fromProject(folder, change.path) })));
@@ -71,16 +65,23 @@ export async function undoChanges(
         before: fingerprint,
         source: after === null ? undefined : join(sources, String(index)),
         mode: permissionsOf(after),
+        evenIfReadOnly: true,
       }));
-      const outcome = { type, agent, by, of, ...fields } as const;
-      await applyChanges(writer, { root: folder.root, cwd: state.started.cwd, changes: fileChanges, outcome }, signal);
-      return fields.files;
+      const except = [...new Set([...needless, ...plan.remains, ...odd, ...unkept.map(({ path }) => path)])];
+      const outcome = { type, agent, by, of, except, ...fields } as const;
+      const where = { root: folder.root, cwd: state.started.cwd, folderModes: await readFolderModes(store, state) };
+      await applyChanges(writer, { ...where, changes: fileChanges, outcome }, signal);
+      return { files: fields.files, needless };
     }),
   );
-  const doubts = redo ? [] : describeDoubts(plan.chosen.filter(() => order.uncertain));
-  return { files, message: [describe(files, order), ...doubts, ...left].join("\n") };
+  const doubts = order.uncertain && !redo ? describeDoubts(plan.chosen) : [];
+  return {
+    files,
+    message: [...describeDone(folder, order, { files, needless, ...plan }), ...doubts, ...left].join("\n"),
+  };
 }
 
+/** `needless` are the files that are already as the rounds would leave them. */
 async function changesFor(store: CheckpointStore, folder: Folder, rounds: Transition[][]) {
   const found = new Map<string, { fingerprint?: string; version: Version }>();
   // Most files are as the run left them, and so are in the store already.
@@ -96,15 +97,19 @@ async function changesFor(store: CheckpointStore, folder: Folder, rounds: Transi
   }
   const files = new Map(Array.from(found, ([path, { version }]) => [path, version]));
   const conflicts = new Set([...files].flatMap(([path, version]) => (isKept(version) ? [] : path)));
+  const needless = new Set<string>();
   for (const round of rounds) {
     const open = round.filter(({ path }) => !conflicts.has(path));
+    for (const { path, after } of open) if (files.get(path) === after) needless.add(path);
     for (const path of await applyRound(store.git, files, open)) conflicts.add(path);
   }
-  if (conflicts.size > 0) {
-    const names = namesOf([...conflicts].map((path) => fromProject(folder, path)));
-    throw new UsageError(`There is a conflict with other changes to ${names}`);
-  }
-  return Array.from(found, ([path, { fingerprint, version }]) => ({
+  // A file cannot be a folder too.
+  for (const [path, version] of files)
+    for (let up = dirname(path); version && up !== "."; up = dirname(up)) if (files.get(up)) conflicts.add(up);
+  const named = (paths: Set<string>) => Array.from(paths, (path) => fromProject(folder, path));
+  if (conflicts.size > 0)
+    throw new UsageError(`There is a conflict with other changes to ${namesOf(named(conflicts))}`);
+  const changes = Array.from(found, ([path, { fingerprint, version }]) => ({
     path,
     fingerprint,
     before: version,
@@ -112,15 +117,12 @@ async function changesFor(store: CheckpointStore, folder: Folder, rounds: Transi
   }))
     .filter(({ before, after }) => before !== after)
     .sort(byPath);
+  for (const { path } of changes) needless.delete(path);
+  return { changes, needless: named(needless) };
 }
 
-const DEEDS = { added: "restored", modified: "changed", deleted: "removed" };
-
-function describe(files: Applied["files"], { agent, redo }: UndoRequest): string {
-  const whose = agent === undefined ? "the run" : `agent ${agent}`;
-  const lines = files.map(({ path, change }) => `${shownName(path)} (${DEEDS[change]})`);
-  return (
-    formatList(`${redo ? "Put back" : "Took back"} the changes of ${whose}`, lines, Number.POSITIVE_INFINITY) ||
-    `The files are already ${redo ? "with" : "without"} the changes of ${whose}, so none was changed.`
-  );
+/** So that a private folder comes back private. */
+async function readFolderModes(store: CheckpointStore, { folders }: RunState) {
+  const extras = folders.get(PERSONS_FOLDER)?.latest?.checkpoint?.extras;
+  return extras ? Extras.parse(await store.read(extras)).folderModes : undefined;
 }

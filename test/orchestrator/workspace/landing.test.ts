@@ -44,6 +44,17 @@ describe("a person's merge", () => {
     ]);
   });
 
+  test("that leaves a binary file out is not taken for whole", async () => {
+    const world = await batch([bash("printf '\\0a' > bin")]);
+    await world.started.exited;
+    world.write("bin", "\0mine");
+    await world.merge("--markers");
+    expect((await world.brood("status")).stdout).toContain("Not merged");
+    world.sh("rm bin");
+    await world.merge();
+    expect(world.read("bin")).toBe("\0a");
+  });
+
   test("works while other tasks go on", async () => {
     const world = await batch([bash("touch first"), bash(until("go"))]);
     await world.started.event("agent.ended", { agent: "1" });
@@ -134,9 +145,9 @@ describe("the way out of a conflict", () => {
     ]);
   });
 
-  test("an MCP client can sync too", async () => {
+  test("an MCP client can sync too, and no commit on the branch has the person's lines between markers", async () => {
     const world = await reviewWorld(
-      { Go: [bash("echo theirs > log"), "Ok"], Resolve: [bash("grep -v '^[<=>]' log > new; mv new log"), "Ok"] },
+      { Go: [bash("echo theirs > log"), "Ok"], Resolve: [bash("grep theirs log > new; mv new log"), "Ok"] },
       { git: true, files: { log: "start\n" } },
     );
     const { use } = await connect(world);
@@ -150,7 +161,8 @@ describe("the way out of a conflict", () => {
     await use("agents", { action: "send", agent, message: "Resolve" });
     await use("agents", { action: "wait", agent });
     await use("agents", { action: "merge", agent });
-    expect(world.words("log")).toBe("mine theirs");
+    expect(world.words("log")).toBe("theirs");
+    expect(world.sh("git log --branches --patch")).not.toContain("mine");
   });
 });
 

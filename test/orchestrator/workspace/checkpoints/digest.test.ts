@@ -74,6 +74,13 @@ test("a check that passed in the end is no failure, and no change is said", asyn
   );
 });
 
+test("a check that passes in another folder does not hide its failure", async () => {
+  const steps = [bash("test -e a", { cwd: ".brood" }), bash("test -e a"), "All tests pass."];
+  expect(await reportOf(steps)).toContain(
+    "- Last: `test -e a` in .brood failed with exit status 1; `test -e a` exited 0",
+  );
+});
+
 test("there is no receipt for a child that only read, or for an answer with a schema", async () => {
   expect(await reportOf([call("read", { path: "a" }), "Read it."])).toBe("Read it.\n\n[agent 1.1]");
   expect(await reportOf([bash("touch b"), "{}"], { schema: { type: "object" } })).toBe("{}");
@@ -103,13 +110,19 @@ test("a parent gets a child's diff, less the files that a rule keeps from it", a
   expect(diff).not.toContain("hidden");
 });
 
-test("an MCP client gets the receipt, the diff without secrets, and can undo and redo", async () => {
+test("an MCP client gets the receipt, the diff without secrets or guarded files, and can undo and redo", async () => {
   const token = "t0ken-5ecret-12345";
-  const world = await reviewWorld([bash("echo $MY_TOKEN > made"), "Done"], { env: { MY_TOKEN: token } });
+  const world = await reviewWorld([bash("echo $MY_TOKEN > made; echo x >> private"), "Done"], {
+    env: { MY_TOKEN: token },
+    files: { private: "hidden\n" },
+    settings: { permissions: { deny: ["read(private)"] } },
+  });
   const { use } = await connect(world);
   const { text, id: agent } = await use("delegate", { task: "Go" });
   expect(text).toContain("- Files: added made");
-  expect((await use("agents", { action: "diff", agent })).text).toContain("+[key]<MY_TOKEN>");
+  expect((await use("agents", { action: "diff", agent })).text).toMatch(
+    /\+\[key\]<MY_TOKEN>\n\[A rule guards private\.\]\n$/,
+  );
   expect((await use("agents", { action: "undo", agent })).text).toContain("made (removed)");
   expect(world.exists("made")).toBe(false);
   await use("agents", { action: "redo", agent });

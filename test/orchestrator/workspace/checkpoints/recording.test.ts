@@ -155,6 +155,21 @@ describe("when processes die", () => {
   });
 });
 
+test("a folder that the person moves after kill -9 is not taken for the command's", async () => {
+  const world = await reviewWorld([bash(`echo more >> src/a; ${raise("held")}; sleep 60`)], {
+    files: { "src/a": "mine\n" },
+  });
+  const run = world.start("run", "Go");
+  await world.raised("held");
+  for (const { pid } of world.leftovers()) process.kill(pid, "SIGKILL");
+  await run.exited;
+  const diedAt = Date.now();
+  await expect.poll(() => Date.now() - diedAt).toBeGreaterThan(500);
+  world.sh("mv src lib");
+  expect((await world.brood("undo", "last")).status).toBe(1);
+  expect(world.read("lib/a")).toBe("mine\nmore\n");
+});
+
 describe("what a checkpoint takes", () => {
   async function after(before, command, options = {}) {
     const world = await reviewWorld([...[command].flat().map((each) => (each.tool ? each : bash(each))), "Done"], {
@@ -209,6 +224,40 @@ describe("what a checkpoint takes", () => {
     expect(world.sh("find . -name .env | xargs cat")).toBe("KEY\n");
   });
 
+  test.each([
+    [
+      "an ignored one that is moved",
+      "echo app/.env > .gitignore; mkdir app; touch app/a; echo KEY > app/.env",
+      "mv app server",
+      "server/.env",
+    ],
+    ["a large one that is packed", "truncate -s 40M data", "gzip data; echo > .gitignore", "data.gz"],
+  ])("an undo keeps the only copy of a file: %s", async (_, before, command, copy) => {
+    const world = await after(`touch .gitignore; ${before}`, command);
+    expect((await world.diff()).stdout).not.toContain("KEY");
+    expect((await world.undo()).stdout).toContain(copy);
+    expect(world.exists(copy)).toBe(true);
+  });
+
+  test("what a repository tracks, also an inner one or since a checkout, but not what its own settings ignore", async () => {
+    const world = await after(
+      `echo build > .gitignore; git init -q sub; mkdir sub/build build; echo old > sub/build/rules; git -C sub add -f build
+      git switch -qc other; touch build/app; git add -f build; git commit -qm App; git switch -q main
+      echo notes > ../ignored; git config core.excludesFile "$PWD/../ignored"`,
+      ["echo new > sub/build/rules; touch notes", "git switch -q other", "echo new > build/app"],
+    );
+    expect((await world.stat()).files).toEqual(["modified build/app", "modified sub/build/rules"]);
+  });
+
+  test("a private folder comes back private, and a .git that is left alone is named", async () => {
+    const world = await after(
+      "mkdir -m 700 keys; touch keys/a; git init -q lib; touch lib/a",
+      "rm -r keys; mv lib vendor",
+    );
+    expect((await world.undo()).stdout).toMatch(/keep theirs.*: vendor/);
+    expect(world.sh("stat -c %a keys lib")).toBe("700\n755\n");
+  });
+
   test("a cache that ignores itself is no change", async () => {
     const world = await after("true", "mkdir .cache; echo '*' > .cache/.gitignore; touch .cache/a");
     expect((await world.stat()).files).toEqual([]);
@@ -255,13 +304,14 @@ describe("what a checkpoint takes", () => {
 
   test("a file that is too large, or outside the project, is named and left", async () => {
     const world = await after("echo small > grows; truncate -s 40M big", [
-      "truncate -s 40M grows; rm big; touch new",
+      "truncate -s 40M grows; rm big",
+      "touch new",
       write("../outside"),
     ]);
     const { files, notes } = await world.stat();
     expect(files).toEqual(["added ../outside", "deleted big", "modified grows", "added new"]);
     expect(notes).toMatch(/not on record.*: \.\.\/outside, big, grows/);
-    expect((await world.undo()).stdout).toMatch(/new \(removed\)\n.*big, grows\. They stay/);
+    expect((await world.undo()).stdout).toMatch(/new \(removed\)\n.*big, grows\. Those changes stay/);
     expect([world.sh("ls"), world.exists("../outside")]).toEqual(["grows\n", true]);
   });
 });

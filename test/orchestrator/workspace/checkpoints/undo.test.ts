@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { bash, delegate, userTexts, write } from "../../../support/calls.ts";
 import { only } from "../../../support/journal.ts";
 import { call } from "../../../support/model.ts";
+import { asOrdinaryUser } from "../../../support/program.ts";
 import { edit, LINES, raise, reviewWorld, until } from "./review.ts";
 
 const TWO_CHILDREN = {
@@ -135,4 +136,52 @@ test("one agent's share of a worktree can be taken out of that worktree's merge"
   expect((await world.diff()).stdout.match(/^\+\w+/gm)).toEqual(["+ONE"]);
   await world.undo();
   expect(world.git("status", "--short")).toBe("");
+});
+
+test("a redo after a retry restores the latest undo, and leaves the first attempt out", async () => {
+  const world = await reviewWorld({ Go: [write("n", "first"), "Done", write("n", "second"), "Done"] });
+  await world.run("Go");
+  await world.undo();
+  await world.brood("resume", "--message", "Once more");
+  await world.undo();
+  expect((await world.undo("--redo")).stdout).toMatch(/n \(restored\)\n.*stays out/);
+  expect(world.read("n")).toBe("second");
+});
+
+test("a file that a sibling has moved is named, and counts as not undone", async () => {
+  const world = await reviewWorld({
+    Go: [delegate("First"), delegate("Second"), "Done"],
+    First: [write("src/n"), "Ok"],
+    Second: [bash("mv src lib"), "Ok"],
+  });
+  await world.run("Go");
+  expect((await world.undo("1.1")).stdout).toMatch(/^No file was changed\.\n.*moved elsewhere since: src\/n/);
+  expect((await world.stat()).files).toEqual(["added lib/n"]);
+  await world.undo();
+  expect(world.sh("ls")).toBe("");
+});
+
+test("a child's share of the lead's worktree can be redone, and is in effect again after a new merge", async () => {
+  const world = await reviewWorld(
+    { Go: [write("b"), delegate("Inner"), "Done"], Inner: [edit("a", "one", "ONE"), "Ok"] },
+    { git: true, files: { a: LINES } },
+  );
+  await world.run("Go", "--worktree");
+  await world.merge();
+  await world.undo("1.1");
+  await world.undo("--redo");
+  expect(world.words("a")).toBe("ONE two three");
+  for (const step of [() => world.undo("1.1"), world.undo, world.merge]) await step();
+  expect((await world.stat()).files).toEqual(["modified a", "added b"]);
+  expect((await world.brood("status")).stdout).not.toContain("undone");
+  await world.undo("1.1");
+  expect(world.words("a")).toBe("one two three");
+});
+
+test("a file that the run made read-only is taken back too", async () => {
+  const world = await reviewWorld([bash("echo new > a; chmod 444 a"), "Done"], { files: { a: "old" } });
+  await world.run("Go");
+  const user = asOrdinaryUser(world.folder);
+  expect(await world.undo(user)).toMatchObject({ stdout: expect.stringContaining("a (changed)") });
+  expect([world.read("a"), world.sh("stat -c %a a")]).toEqual(["old", "644\n"]);
 });

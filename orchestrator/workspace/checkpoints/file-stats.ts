@@ -1,0 +1,29 @@
+import { fstatSync, lstatSync, type Stats } from "node:fs";
+import { dirname } from "node:path";
+import { attempt } from "../apply-steps.ts";
+import { bytesOf } from "../git.ts";
+
+/** What git would find at a path, for the length of one scan. It follows no link on the way. */
+export class FileStats {
+  /** Those on the way to the paths that were asked for. */
+  readonly folders = new Map<string, Stats | undefined>();
+  readonly #root: string;
+  /** Brood's own output, if it is sent to a file in the folder, is no work. */
+  readonly #outputs: Stats[] = [];
+
+  constructor(root: string) {
+    this.#root = root;
+    for (const descriptor of [1, 2]) attempt(() => this.#outputs.push(fstatSync(descriptor)));
+  }
+
+  at(path: string): Stats | undefined {
+    const folder = dirname(path);
+    if (folder !== "." && !this.folders.has(folder)) this.folders.set(folder, this.at(folder));
+    if (folder !== "." && !this.folders.get(folder)?.isDirectory()) return undefined;
+    let stats: Stats | undefined;
+    attempt(() => {
+      stats = lstatSync(bytesOf(`${this.#root}/${path}`), { throwIfNoEntry: false });
+    });
+    return this.#outputs.some(({ ino, dev }) => ino === stats?.ino && dev === stats.dev) ? undefined : stats;
+  }
+}
