@@ -1,13 +1,37 @@
-import { existsSync, readFileSync } from "node:fs";
-import { bash, delegate } from "../support/calls.ts";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { bash, delegate, write } from "../support/calls.ts";
+import { call } from "../support/model.ts";
 
 /** Each agent's task is its id. `true` is a child in the background. */
 const CHILDREN = { 1: [true, false], 1.1: [true] };
+const AGENTS = ["1", "1.1", "1.2", "1.1.1"];
 const parentOf = (agent) => agent.slice(0, -2);
+
+const CUT = /\n\[… \d+ characters left out …\]\n/;
+
+/** A compaction may take the middle out of a text of the latest turn. */
+function stillSays(text, earlier) {
+  const [now, then] = [text, earlier].map((each) => each.split(CUT));
+  return now.length === 1 ? text.startsWith(earlier) : then[0].startsWith(now[0]) && then.at(-1).endsWith(now.at(-1));
+}
+
+/** What a step's command does to the project. It may be cut short anywhere, and run again. */
+const changesOf = (agent, step) =>
+  [
+    `echo ${agent}/${step} | tee -a steps >> board`,
+    `mkdir -p ${agent}`,
+    `printf '\\0${step}' > ${agent}/new`,
+    `chmod ${step % 2 ? 755 : 644} ${agent}/new`,
+    `mv ${agent}/new ${agent}/${step}`,
+    `ln -sfn ${step} ${agent}/latest`,
+    `rm -f ${agent}/${step - 3} old-${agent}`,
+  ].join("; ");
 
 /**
  * The model of one run's four agents, and the witness of what they do. Each writes numbered steps to one file, until
  * there is no fault left. It finds its place from the conversation alone: a step that Brood has lost is done again.
+ * Every step also changes files in the project, by its command and by `edit` or `write`.
  */
 export class Crew {
   #log;
@@ -17,8 +41,10 @@ export class Crew {
   #steps = new Map();
   #setbacks = [];
 
-  constructor(log) {
+  constructor(log, project) {
     this.#log = log;
+    writeFileSync(join(project, "board"), AGENTS.map((agent) => `<${agent}>\n`).join(""));
+    for (const agent of AGENTS) writeFileSync(join(project, `old-${agent}`), "start\n");
   }
 
   /** Notes where a request stands. `turn` and `step` are those of the reply that it follows. */
@@ -29,8 +55,10 @@ export class Crew {
     const news = turn === 0 ? [] : messages.slice(latest + 1).map(({ text }) => text);
     const told = this.#told.get(agent) ?? this.#told.set(agent, []).get(agent);
     if (turn < told.length - 1) this.#setbacks.push(`${agent} went back from turn ${told.length - 1} to ${turn}`);
-    if (told[turn] && !news.join("\n").startsWith(told[turn])) this.#setbacks.push(`${agent} forgot "${told[turn]}"`);
-    told[turn] = news.join("\n");
+    const earlier = told[turn] ?? [];
+    for (const [index, text] of earlier.entries())
+      if (!stillSays(news[index] ?? "", text)) this.#setbacks.push(`${agent} forgot "${text}"`);
+    told[turn] = news.map((text, index) => (CUT.test(text) && earlier[index]) || text);
 
     const wasCommand = messages[latest]?.text.endsWith("runs");
     const isInDoubt = wasCommand && !news[0].startsWith("finished");
@@ -52,7 +80,13 @@ export class Crew {
     // As Brood asks, it looks before it repeats a command whose outcome is unknown. Any other it runs blindly.
     const look = isInDoubt ? `grep -qs '^${name} ' "$LOG" || ` : "";
     const linger = lingers ? `export LEFT_BY=${this.lingererOf(agent, turn + 1)}; setsid sleep 600 & sleep 5; ` : "";
-    return [says(next, "runs"), bash(`${look}echo "${name} $TRACEPARENT" >> "$LOG"; ${linger}echo finished`)];
+    return [
+      says(next, "runs"),
+      bash(`${look}echo "${name} $TRACEPARENT" >> "$LOG"; ${changesOf(agent, next)}; ${linger}echo finished`),
+      next % 2 === 1
+        ? call("edit", { path: "board", edits: [{ oldText: `<${agent}>`, newText: `<${agent}> ${next}` }] })
+        : write(`notes/${agent}-${next % 3}`, name),
+    ];
   }
 
   lingererOf = (agent, turn) => `${this.#log}/${agent}/${turn}`;
@@ -75,8 +109,8 @@ export class Crew {
     for (const name of new Set([...finished, ...written.keys()])) {
       expectOnce(`step ${name} was written`, written.get(name)?.length ?? 0);
     }
-    for (const agent of ["1.1", "1.2", "1.1.1"]) {
-      const told = this.#told.get(parentOf(agent))?.join("\n") ?? "";
+    for (const agent of AGENTS.slice(1)) {
+      const told = this.#told.get(parentOf(agent))?.flat().join("\n") ?? "";
       // An agent that hears from a child after its answer gives another, and both are handed on.
       const answers = told.match(new RegExp(`Turn \\d+, step \\d+, <answer of ${agent}>`, "g")) ?? [];
       if (answers.length === 0) lost.push(`no answer of ${agent} arrived`);

@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
 import { Deck } from "./deck.ts";
-import { Round } from "./round.ts";
+import { noFindings, Round } from "./round.ts";
 
 // npm run soak -- [--faults 1000] [--seed 1] [--minutes 20]. docs/recovery.md gives the method.
 
@@ -25,7 +25,7 @@ setTimeout(() => stop.abort(new Error(`The soak reached its limit of ${minutes} 
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop.abort(new Error(signal)));
 
 const deck = new Deck(seed);
-const findings = { "lost steps": [], "repeated side effects": [], "wrong files": [], orphans: [], "missing spans": [] };
+const findings = noFindings();
 const totals = { runs: 0 };
 
 try {

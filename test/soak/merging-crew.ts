@@ -109,6 +109,10 @@ export class MergingCrew {
     this.#saves += line;
   }
 
+  addSaves(folder) {
+    appendFileSync(join(folder, "shared"), this.#saves);
+  }
+
   /** Between a supervisor's end and the resume. */
   lookAfter(fault) {
     const files = this.#files();

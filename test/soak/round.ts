@@ -9,6 +9,7 @@ import { Crew } from "./crew.ts";
 import { MergingCrew } from "./merging-crew.ts";
 import { startReceiver } from "./receiver.ts";
 import { Saboteur } from "./saboteur.ts";
+import { StartCopy } from "./start-copy.ts";
 import { detached, inForeground } from "./supervisors.ts";
 
 const BROOD = [process.execPath, join(import.meta.dirname, "../../dist/brood.js")];
@@ -21,6 +22,15 @@ const SETTINGS = {
   retry: { baseDelay: "5ms", restarts: 100 },
 };
 
+export const noFindings = () => ({
+  "lost steps": [],
+  "repeated side effects": [],
+  "wrong files": [],
+  "wrong diffs": [],
+  orphans: [],
+  "missing spans": [],
+});
+
 /** One run, from its start through each resume to its answer, and what was seen of it from outside. */
 export class Round {
   #folder = mkdtempSync(join(tmpdir(), "brood-soak-"));
@@ -28,7 +38,7 @@ export class Round {
   #mark = `SOAK=${this.#folder}`;
   #project = join(this.#folder, "project");
   #crew;
-  #findings = { "lost steps": [], "repeated side effects": [], "wrong files": [], orphans: [], "missing spans": [] };
+  #findings = noFindings();
   #approvals = 0;
   #deck;
   #stop;
@@ -41,7 +51,7 @@ export class Round {
     mkdirSync(join(this.#project, ".brood"), { recursive: true });
     this.#crew = merges
       ? new MergingCrew(this.#project, join(this.#folder, "store"))
-      : new Crew(join(this.#folder, "log"));
+      : new Crew(join(this.#folder, "log"), this.#project);
     this.#isOrdinary = isOrdinary;
     this.#deck = deck;
     this.#stop = stop;
@@ -61,6 +71,7 @@ export class Round {
       join(folder, "settings.json"),
       JSON.stringify({ ...model.settings, ...SETTINGS, ...this.#crew.settings }),
     );
+    const start = new StartCopy(this.#project, join(folder, "start"));
     this.#user = this.#isOrdinary ? asOrdinaryUser(folder) : {};
     this.#crew.begin?.(this.#user);
     const saving = setInterval(() => this.#crew.save?.(), SAVE_EVERY_MS);
@@ -70,6 +81,8 @@ export class Round {
       const starts = await this.#runToItsEnd();
       const steps = this.#crew.written().length;
       const late = await this.#checkSpans(starts, receiver.spans, model.requests.length);
+      const diff = await this.#brood("diff").exited;
+      this.#findings["wrong diffs"].push(...start.faultsOf(diff, (copy) => this.#crew.addSaves?.(copy)));
       const { lost, repeated, wrongFiles = [], merges = 0 } = this.#crew.verdict();
       this.#findings["wrong files"].push(...wrongFiles);
       this.#findings["lost steps"].push(...lost, ...model.refusals.map((why) => `a request was malformed: ${why}`));
@@ -82,6 +95,7 @@ export class Round {
         steps,
         merges,
         "merges that a kill left half made until the resume": this.#crew.halfMade ?? 0,
+        "files in diffs": diff.stdout.match(/^diff --git /gm)?.length ?? 0,
         approvals: this.#approvals,
         requests: model.requests.length,
         spans: receiver.spans.size,
