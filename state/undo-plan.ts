@@ -1,5 +1,13 @@
 import { isKept, type Transition, type UndoRequest } from "../protocol/changes.ts";
-import { changesInPersonsFiles, invert, narrow, type Selected, undoneChanges, undoOf } from "./change-selection.ts";
+import {
+  changesInPersonsFiles,
+  invert,
+  narrow,
+  type Selected,
+  select,
+  undoneChanges,
+  undoOf,
+} from "./change-selection.ts";
 import { authorsOf, folderOf, isCertainlyBy, mayBeBy, PERSONS_FOLDER, transitionsOf } from "./changes.ts";
 import type { Change, RunState } from "./state.ts";
 
@@ -35,7 +43,7 @@ function remainsIn(transitions: Transition[]): string[] {
 
 /**
  * A chosen change was made to a file that had an earlier one, which has been undone since. To get back to the start,
- * that undo and all that it took from the file are reversed in their turn.
+ * that undo and all that it took back are reversed in their turn.
  */
 function entangledWith(run: RunState, chosen: Selected[]): Selected[] {
   const seqs = new Map<string, number[]>();
@@ -48,8 +56,7 @@ function entangledWith(run: RunState, chosen: Selected[]): Selected[] {
       its,
       ({ seq }, path) => seqs.get(path)?.some((each) => seq < each && each < undo.seq) === true,
     );
-    const paths = new Set(around.flatMap(({ transitions }) => transitions.map(({ path }) => path)));
-    return narrow([{ change: undo, transitions: transitionsOf(undo) }, ...its], (_, path) => paths.has(path));
+    return around.length > 0 ? [select(undo), ...its] : [];
   });
 }
 
@@ -78,7 +85,7 @@ function stepsOfRedo(run: RunState, undo: Change & { of: number[] }, chosen: Sel
   );
   const paths = new Set(chosen.flatMap(({ transitions }) => transitions.map(({ path }) => path)));
   return [
-    invert(transitionsOf(undo).filter(({ path }) => paths.has(path) && !shared.has(path))),
+    invert(transitionsOf(undo).filter(({ path }) => others.size === 0 || (paths.has(path) && !shared.has(path)))),
     ...narrow(chosen, (_, path) => shared.has(path)).map(({ transitions }) => transitions),
   ];
 }
