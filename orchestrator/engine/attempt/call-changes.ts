@@ -1,9 +1,10 @@
 import { join } from "node:path";
+import type { ToolScope } from "../../../protocol/assignment.ts";
 import type { EventOf } from "../../../protocol/events.ts";
 import type { CommandEnd, RecordingScope } from "../../../protocol/supervision.ts";
-import { workFolderOf } from "../../../state/changes.ts";
+import { PERSONS_FOLDER, workFolderOf } from "../../../state/changes.ts";
 import { messageOf } from "../../../system/errors.ts";
-import { folderNamed } from "../../workspace/checkpoints/folder.ts";
+import { folderNamed, isLarge } from "../../workspace/checkpoints/folder.ts";
 import type { ChangeRecorder } from "../../workspace/checkpoints/recorder.ts";
 import { noteUnrecorded } from "../../workspace/unrecorded.ts";
 import type { Attempt } from "./attempt.ts";
@@ -59,6 +60,14 @@ export class CallChanges {
   async takeCheckpoint(): Promise<void> {
     const { run, agent } = this.#attempt;
     if (run.settings.checkpoints) await this.#use((recorder) => recorder.takeCheckpoint(this.#folder, agent.id));
+  }
+
+  /** A large project's first checkpoint takes seconds, which can pass while the model thinks. */
+  prepare({ only, except, within }: ToolScope): void {
+    const { state } = this.#attempt.run.writer;
+    const hasShell = !except.includes("bash") && [only, within].every((names) => names?.includes("bash") ?? true);
+    if (!hasShell || this.#folder !== PERSONS_FOLDER || state.folders.get(PERSONS_FOLDER)?.latest) return;
+    if (isLarge(folderNamed(state, PERSONS_FOLDER))) void this.takeCheckpoint();
   }
 
   /** For when the attempt's processes are gone. */

@@ -1,9 +1,13 @@
+import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
 import type { Worktree } from "../../../protocol/events.ts";
 import type { RunState } from "../../../state/state.ts";
 import { findCheckout, isWithin } from "../../../system/paths.ts";
 import { realPath } from "../../../system/real-path.ts";
+
+/** Of a git index with about 5,000 files. */
+const LARGE_INDEX_BYTES = 500_000;
 
 /** Where agents work: the person's own folder, or a worktree. Events name its files from `project`, and git from `root`. */
 export interface Folder {
@@ -25,6 +29,15 @@ export const fromRoot = ({ root, project }: Pick<Folder, "root" | "project">, pa
 
 export const fromProject = ({ root, project }: Pick<Folder, "root" | "project">, path: string) =>
   root === project ? path : relative(project, join(root, path));
+
+/** As far as that can be told without looking through it. */
+export function isLarge({ root }: Folder): boolean {
+  const gitDir = join(root, ".git");
+  const index =
+    statSync(gitDir, { throwIfNoEntry: false })?.isDirectory() &&
+    statSync(join(gitDir, "index"), { throwIfNoEntry: false });
+  return Boolean(index && index.size > LARGE_INDEX_BYTES);
+}
 
 export const holdsHome = (folder: string, env: NodeJS.ProcessEnv) =>
   isWithin(realPath(folder), realPath(env.HOME || homedir()));

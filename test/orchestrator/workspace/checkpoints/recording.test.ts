@@ -39,6 +39,18 @@ describe("whose a change is", () => {
     expect(stderr).toMatch(/succeeded after.*\nRun \w+ succeeded[^\n]*\n$/);
   });
 
+  test("a large project's first checkpoint begins beside the first request, unless no command can run", async () => {
+    const reply = Promise.withResolvers();
+    const world = await reviewWorld([() => reply.promise], { git: true });
+    world.sh("seq -f %0200.0f 2000 | xargs touch; git add --all");
+    const run = world.start("run", "--json", "Go");
+    await run.event("checkpoint.taken");
+    reply.resolve("Done");
+    expect((await run.exited).status).toBe(0);
+    await world.run("Go", "--read-only");
+    expect(world.sh(`ls -d ${world.store}/runs/*/checkpoints | wc -l`)).toBe("1\n");
+  });
+
   test("commands that overlap are both named, while an edit between them has its author", async () => {
     const world = await reviewWorld(
       {
