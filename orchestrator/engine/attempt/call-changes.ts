@@ -63,11 +63,15 @@ export class CallChanges {
   }
 
   /** A large project's first checkpoint takes seconds, which can pass while the model thinks. */
-  prepare({ only, except, within }: ToolScope): void {
-    const { state } = this.#attempt.run.writer;
+  async prepare({ only, except, within }: ToolScope): Promise<void> {
+    const { run, agent, signal } = this.#attempt;
+    const { state } = run.writer;
     const hasShell = !except.includes("bash") && [only, within].every((names) => names?.includes("bash") ?? true);
     if (!hasShell || this.#folder !== PERSONS_FOLDER || state.folders.get(PERSONS_FOLDER)?.latest) return;
-    if (isLarge(folderNamed(state, PERSONS_FOLDER))) void this.takeCheckpoint();
+    if (!isLarge(folderNamed(state, PERSONS_FOLDER))) return;
+    // Not sooner, since it would take the processor from the worker that is starting.
+    await run.writer.until(() => agent.modelRequest, signal);
+    if (!signal.aborted) await this.takeCheckpoint();
   }
 
   /** For when the attempt's processes are gone. */

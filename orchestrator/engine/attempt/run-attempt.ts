@@ -123,7 +123,7 @@ async function watchWorker(
       runtime: definition.runtime,
     });
     interrupt.addEventListener("abort", () => end());
-    changes.prepare(assignment.tools);
+    void changes.prepare(assignment.tools);
 
     const failure = await ended.promise;
     const workedMs = Math.round(clock.elapsedMs);

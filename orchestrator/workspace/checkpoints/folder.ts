@@ -32,11 +32,11 @@ export const fromProject = ({ root, project }: Pick<Folder, "root" | "project">,
 
 /** As far as that can be told without looking through it. */
 export function isLarge({ root }: Folder): boolean {
-  const gitDir = join(root, ".git");
-  const index =
-    statSync(gitDir, { throwIfNoEntry: false })?.isDirectory() &&
-    statSync(join(gitDir, "index"), { throwIfNoEntry: false });
-  return Boolean(index && index.size > LARGE_INDEX_BYTES);
+  try {
+    return statSync(join(root, ".git/index")).size > LARGE_INDEX_BYTES;
+  } catch {
+    return false;
+  }
 }
 
 export const holdsHome = (folder: string, env: NodeJS.ProcessEnv) =>
