@@ -41,7 +41,7 @@ export function describeDigest(work: WorkSummary): string[] {
     ...notes,
     lastCheck &&
       `Last ${label}, by agent ${lastCheck.agent}: ${quoteCommand(lastCheck.command)} ${describeEnding(lastCheck)}.`,
-    files.length > 0 && `To review: brood diff ${run}. To take it back: brood undo ${run}`,
+    files.length > 0 && `To review: brood diff ${run}   To take it back: brood undo ${run}`,
     ...describeLeftOut(run, work),
   ].filter((line): line is string => Boolean(line));
 }
@@ -60,7 +60,7 @@ export function describeLeftOut(
     "Not merged:",
     ...branches.slice(0, MAX_BRANCHES),
     ...(more > 0 ? [`  and ${more} more`] : []),
-    `To review: brood diff ${run} ${agent}. To merge: brood merge ${run} ${agent}`,
+    `To review: brood diff ${run} ${agent}   To merge: brood merge ${run} ${agent}`,
   ];
   return [
     ...(branches.length > 0 ? merges : []),

@@ -25,10 +25,10 @@ test("a run ends with a digest of its work, and status has the same", async () =
   modified  +2 -1  a
   added            bin
 Last check, by agent 1: \`test -e bin\` exited 0.
-To review: brood diff ${id}. To take it back: brood undo ${id}
+To review: brood diff ${id}   To take it back: brood undo ${id}
 Not merged:
   agent 1.1: 1 file, on the branch brood/${id}/1.1
-To review: brood diff ${id} 1.1. To merge: brood merge ${id} 1.1
+To review: brood diff ${id} 1.1   To merge: brood merge ${id} 1.1
 `;
   expect(stderr).toContain(`${digest}Run ${id} succeeded: `);
   expect((await world.brood("status")).stdout).toContain(digest);
