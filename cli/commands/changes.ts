@@ -10,8 +10,8 @@ import { catchSignals } from "../signals.ts";
 export async function diff({ cwd, args: [reference, agent], options }: Invocation<{ stat?: boolean; json?: boolean }>) {
   const { stat, json } = options;
   const runs = openService(cwd);
-  const id = await runs.find(reference);
-  const { files, notes } = await runs.changes(id).diff({ agent, statOnly: stat });
+  const run = await runs.read(await runs.find(reference));
+  const { files, notes } = await runs.diff(run, { agent, statOnly: stat });
   if (json) return printJson([{ files: files.map((file) => asJson(file, stat)), notes }]);
   if (stat && files.length > 0) await print([...fileLines(files), describeTotal(files)].join("\n"));
   // A terminal gets text to read, and anything else the very bytes.
@@ -20,7 +20,7 @@ export async function diff({ cwd, args: [reference, agent], options }: Invocatio
   if (files.length === 0)
     tell(`No change ${agent === undefined ? "to your files" : `of agent ${agent}`} is on record.`);
   for (const note of notes) tell(note);
-  if (agent === undefined) for (const line of describeLeftOut(id, await runs.findLeftOut(id))) tell(line);
+  if (agent === undefined) for (const line of describeLeftOut(run.id, await runs.findLeftOut(run))) tell(line);
 }
 
 /** JSON has no room for bytes that are not UTF-8. */

@@ -37,7 +37,7 @@ export async function agents(
   if (!agent) throw new UsageError(`\`${action}\` needs an \`agent\`. \`list\` shows their ids.`);
 
   const id = await session.find(agent);
-  if (action === "diff") return say(await runs.limitForModel(id, await describeDiff(runs, id)));
+  if (action === "diff") return say(await describeDiff(runs, id));
   const readStatus = () => runs.withView(id, (view) => statusOf(new RunReader(view).read()));
   // Another supervisor's agents are not bound by this server's flags, so they take no orders through it.
   if (!runs.supervisors.get(id) && (await readStatus()) === "running")
@@ -53,7 +53,7 @@ export async function agents(
     case "redo":
       if (flags.readOnly)
         throw new UsageError(`This server is read-only, so it ${action === "merge" ? "merges" : "changes"} nothing.`);
-      return say(await runs.limitForModel(id, await changeFiles(runs, id, action)));
+      return say(await runs.limitForModel(await runs.read(id), await changeFiles(runs, id, action)));
     case "abort":
       if (["running", "suspended"].includes(await readStatus())) await runs.command(id, { action: "abort" });
       return { ...(await wait(session, [id], timeout, call)), isError: false };

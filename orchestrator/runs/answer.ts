@@ -1,11 +1,10 @@
 import { limitResult } from "../../protocol/result-limit.ts";
 import type { EventSource } from "../../state/event-source.ts";
-import { RunReader } from "../../state/reader.ts";
 import { receiptOf } from "../../state/receipt.ts";
 import type { RunState } from "../../state/state.ts";
 import { describeWork, withEarlierAnswers } from "../engine/delegation/report.ts";
 import type { RunPaths } from "../store/folders.ts";
-import { type ServiceContext, withJournal } from "./context.ts";
+import type { ServiceContext } from "./context.ts";
 import { secretsFor } from "./offline.ts";
 
 /** What a parent is told of a child, for a client to which a whole run is one agent. */
@@ -25,8 +24,7 @@ export function answerForModel(source: EventSource, run: RunState, paths: RunPat
   };
 }
 
-export async function limitForModel(context: ServiceContext, id: string, text: string): Promise<string> {
-  const { run } = await withJournal(context, id, (journal) => new RunReader(journal).read());
-  const [paths, secrets] = await Promise.all([context.store.pathsOf(id), secretsFor(run, context.env)]);
+export async function limitForModel(context: ServiceContext, run: RunState, text: string): Promise<string> {
+  const [paths, secrets] = await Promise.all([context.store.pathsOf(run.id), secretsFor(run, context.env)]);
   return limitResult(text, { outputFolder: paths.output, secrets });
 }

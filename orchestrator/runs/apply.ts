@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Applied, MergeRequest, UndoRequest } from "../../protocol/changes.ts";
-import { RunReader } from "../../state/reader.ts";
 import { isLive } from "../../state/snapshot.ts";
 import { NotApplied, UsageError } from "../../system/errors.ts";
 import { KeyedMutex } from "../../system/keyed-mutex.ts";
@@ -12,7 +11,7 @@ import { loadSettings } from "../settings/load.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { POLL_MS, REACH_MS } from "./command.ts";
-import { type ServiceContext, withJournal } from "./context.ts";
+import { readRun, type ServiceContext } from "./context.ts";
 import { withWriter } from "./offline.ts";
 import { readMergeNote } from "./review.ts";
 
@@ -87,7 +86,7 @@ function whenHeld<Result>(
 
 /** A task whose lead has ended is about to end too, and is waited for. */
 async function refuseWhileAtWork(context: ServiceContext, id: string, isClient: boolean): Promise<undefined> {
-  const snapshot = await withJournal(context, id, (journal) => new RunReader(journal).read());
+  const snapshot = await readRun(context, id);
   const { plan, topLevel } = snapshot.run;
   if (!isLive(snapshot) || (plan.kind === "task" && topLevel[0]?.ended)) return undefined;
   throw new UsageError(

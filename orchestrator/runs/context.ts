@@ -1,3 +1,5 @@
+import { RunReader } from "../../state/reader.ts";
+import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { JournalView, RunStore } from "../store/store.ts";
 
 /** What every operation of the service works with. */
@@ -19,4 +21,9 @@ export async function withJournal<Result>(
   } finally {
     journal.close();
   }
+}
+
+/** From its journal alone: no supervisor is asked for live output. */
+export function readRun(context: ServiceContext, id: string): Promise<RunSnapshot> {
+  return withJournal(context, id, (journal) => new RunReader(journal).read());
 }

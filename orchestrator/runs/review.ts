@@ -1,13 +1,12 @@
 import { existsSync, readFileSync } from "node:fs";
 import type { Diff, DiffRequest } from "../../protocol/changes.ts";
 import { unmergedWork } from "../../state/changes.ts";
-import { RunReader } from "../../state/reader.ts";
 import type { CommandOutcome, RunState } from "../../state/state.ts";
 import { branchOf } from "../../state/tree.ts";
 import { endsWithUndo } from "../../state/undo-plan.ts";
 import { runEnvironment } from "../settings/models/provider-keys.ts";
 import type { RunPaths } from "../store/folders.ts";
-import { type ServiceContext, withJournal } from "./context.ts";
+import type { ServiceContext } from "./context.ts";
 
 /** A summary that takes longer goes without its counts of lines. */
 const SUMMARY_MS = 5000;
@@ -20,11 +19,6 @@ export interface WorkSummary extends Diff {
   unmerged: { agent: string; branch?: string; files: number }[];
   /** Whether a redo would put something back. */
   hasUndone: boolean;
-}
-
-export async function diffRun(context: ServiceContext, id: string, request: DiffRequest): Promise<Diff> {
-  const { run } = await withJournal(context, id, (journal) => new RunReader(journal).read());
-  return diffOf(context, run, request);
 }
 
 export async function summarizeWork(context: ServiceContext, run: RunState): Promise<WorkSummary> {
@@ -55,7 +49,12 @@ export async function findLeftOut(
 export const readMergeNote = ({ mergeNote }: RunPaths) =>
   existsSync(mergeNote) ? readFileSync(mergeNote, "utf8") : undefined;
 
-async function diffOf({ store, env }: ServiceContext, run: RunState, request: DiffRequest, signal?: AbortSignal) {
+export async function diffOf(
+  { store, env }: ServiceContext,
+  run: RunState,
+  request: DiffRequest,
+  signal?: AbortSignal,
+): Promise<Diff> {
   const [{ readDiff }, paths] = await Promise.all([import("../workspace/checkpoints/diff.ts"), store.pathsOf(run.id)]);
   return readDiff({ run, paths, env: runEnvironment(env, run.started), signal }, request);
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ChangeControls } from "../../protocol/changes.ts";
+import type { ChangeControls, Diff, DiffRequest } from "../../protocol/changes.ts";
 import type { Command } from "../../protocol/control.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import { takeSnapshot } from "../../state/reader.ts";
@@ -11,9 +11,9 @@ import { LocalStore } from "../store/local-store.ts";
 import type { StoredRun } from "../store/store.ts";
 import { changeControls } from "./change-controls.ts";
 import { type SuspendOptions, sendCommand, suspendAndWait } from "./command.ts";
-import { type ServiceContext, withJournal } from "./context.ts";
+import { readRun, type ServiceContext, withJournal } from "./context.ts";
 import { findRun, listRun, type RunListing } from "./list.ts";
-import { findLeftOut, summarizeWork, type WorkSummary } from "./review.ts";
+import { diffOf, findLeftOut, summarizeWork, type WorkSummary } from "./review.ts";
 import type { RunView, SupervisedRun } from "./run-view.ts";
 import type { Resume, StartRequest } from "./start-request.ts";
 import { Supervisors } from "./supervisors.ts";
@@ -63,6 +63,11 @@ export class Runs {
   withView<Result>(id: string, use: (view: RunView) => Result | Promise<Result>): Promise<Result> {
     const command = (given: Command) => this.command(id, given);
     return withJournal(this.#context, id, (journal) => use({ ...journal, ...this.changes(id), command }));
+  }
+
+  /** The state in its journal. `snapshot` adds what a live run is streaming. */
+  async read(id: string): Promise<RunState> {
+    return (await readRun(this.#context, id)).run;
   }
 
   snapshot(id: string): Promise<RunSnapshot> {
@@ -123,8 +128,12 @@ export class Runs {
     return summarizeWork(this.#context, run);
   }
 
-  async findLeftOut(id: string) {
-    return findLeftOut(this.#context, (await this.snapshot(id)).run);
+  diff(run: RunState, request: DiffRequest): Promise<Diff> {
+    return diffOf(this.#context, run, request);
+  }
+
+  findLeftOut(run: RunState) {
+    return findLeftOut(this.#context, run);
   }
 
   /** Brings the lead's worktree up to the project's files, and says what that did. */
@@ -137,8 +146,8 @@ export class Runs {
   }
 
   /** A text as a model may be given it: without secrets, and cut if it is long. */
-  async limitForModel(id: string, text: string): Promise<string> {
-    return (await import("./answer.ts")).limitForModel(this.#context, id, text);
+  async limitForModel(run: RunState, text: string): Promise<string> {
+    return (await import("./answer.ts")).limitForModel(this.#context, run, text);
   }
 
   /** A run's answer as a model may be given it, what the journal saw, and where its work lies. */
