@@ -42,32 +42,33 @@ export async function sendControl({ id, folder }: { id: string; folder: string }
   // The supervisor would only hang up.
   if (Buffer.byteLength(JSON.stringify(command)) + FRAME_BYTES > MAX_REQUEST_BYTES)
     throw new UsageError("The command is over the limit of 16 MB. Put the bulk in a file, and name that file instead.");
-  const peer = await reachControl(folder);
-  if (!peer) return false;
-  try {
-    await withinTime(peer, peer.rpc("command", command), ANSWER_MS);
-    return true;
-  } catch (error) {
-    if (!(error instanceof ChannelClosed)) throw error;
-    throw new UsageError(
+  const unanswered = () =>
+    new UsageError(
       `The supervisor of run ${id} did not answer. \`brood events ${id}\` shows whether it took the command.`,
     );
-  } finally {
-    peer.close();
-  }
+  return (await ask(folder, (peer) => peer.rpc("command", command), ANSWER_MS, unanswered)) !== undefined;
 }
 
 /** Resolves to null when nobody serves the run. */
 export async function sendMerge({ id, folder }: { id: string; folder: string }, request: MergeRequest) {
+  const unanswered = () =>
+    new Error(`The supervisor of run ${id} did not answer. \`brood status ${id}\` shows whether the work is merged.`);
+  return (await ask(folder, (peer) => peer.rpc("merge", request), MERGE_MS, unanswered))?.answer ?? null;
+}
+
+/** One request on a connection of its own. Resolves to undefined when nobody serves the run. */
+async function ask<Answer>(
+  folder: string,
+  request: (peer: Peer<ControlMethods>) => Promise<Answer>,
+  ms: number,
+  unanswered: () => Error,
+): Promise<{ answer: Answer } | undefined> {
   const peer = await reachControl(folder);
-  if (!peer) return null;
+  if (!peer) return undefined;
   try {
-    return await withinTime(peer, peer.rpc("merge", request), MERGE_MS);
+    return { answer: await withinTime(peer, request(peer), ms) };
   } catch (error) {
-    if (!(error instanceof ChannelClosed)) throw error;
-    throw new Error(
-      `The supervisor of run ${id} did not answer. \`brood status ${id}\` shows whether the work is merged.`,
-    );
+    throw error instanceof ChannelClosed ? unanswered() : error;
   } finally {
     peer.close();
   }
