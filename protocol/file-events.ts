@@ -79,7 +79,6 @@ const Outcome = Type.Union([
   Type.Object({ type: Type.Literal("changes.undone"), ...undo }),
   Type.Object({ type: Type.Literal("changes.redone"), ...undo }),
 ]);
-export type ApplyOutcome = Static<typeof Outcome>;
 
 /** These may follow `run.ended`. An intent and its end share a `folder`, in which the changes are staged. */
 export const ChangesEvent = Type.Union([

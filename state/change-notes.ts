@@ -11,7 +11,7 @@ const MAX_DOUBTS = 10;
 const either = (names: string[]) => new Intl.ListFormat("en", { type: "disjunction" }).format(names);
 
 /** Who may have made a change whose agent is not known. */
-export function describeCandidates({ candidates = [], maybePerson }: EventOf<"files.changed">): string {
+function describeCandidates({ candidates = [], maybePerson }: EventOf<"files.changed">): string {
   const names = candidates.map(
     ({ agent, background }) => `${background ? "a background process of " : ""}agent ${agent}`,
   );

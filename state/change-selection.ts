@@ -66,8 +66,7 @@ export function changesInEffect(run: RunState): { changes: Selected[]; steps: Tr
 /** The part of a change in a worktree that later merges have brought to the person. */
 function carried(run: RunState, change: Change): Selected[] {
   const paths = pathsMergedFrom(run, folderOf(change), change.seq);
-  const transitions = transitionsOf(change).filter(({ path }) => paths.has(path));
-  return transitions.length > 0 ? [{ change, transitions }] : [];
+  return narrow([select(change)], (_, path) => paths.has(path));
 }
 
 function pathsMergedFrom(run: RunState, folder: string, after: number): Set<string> {

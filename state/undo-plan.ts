@@ -51,7 +51,7 @@ function entangledWith(run: RunState, chosen: Selected[]): Selected[] {
     for (const { path } of transitions) seqs.set(path, [...(seqs.get(path) ?? []), change.seq]);
   const undone = undoneChanges(run);
   return undosIn(run).flatMap((undo) => {
-    const its = narrow(undone, ({ seq }, path) => undoOf(run, seq, path) === undo.seq);
+    const its = takenBackBy(run, undo, undone);
     const around = narrow(
       its,
       ({ seq }, path) => seqs.get(path)?.some((each) => seq < each && each < undo.seq) === true,
@@ -63,13 +63,13 @@ function entangledWith(run: RunState, chosen: Selected[]): Selected[] {
 /** As in an editor, work that came after an undo parts it from later ones: what was given up before a retry stays out. */
 export function planRedo(run: RunState, { agent, after = 0 }: UndoRequest): UndoPlan {
   const all = undoneChanges(run).filter(({ change }) => change.seq > after && mayBeBy(change, agent));
-  const by = (undo: Change, some: Selected[]) => narrow(some, ({ seq }, path) => undoOf(run, seq, path) === undo.seq);
-  const matching = undosIn(run).filter((undo) => by(undo, all).length > 0);
+  const by = (undo: Change) => takenBackBy(run, undo, all);
+  const matching = undosIn(run).filter((undo) => by(undo).length > 0);
   const since = lastWorkBefore(run, matching.at(-1)?.seq ?? 0);
   const undos = matching.filter(({ seq }) => seq > since).reverse();
   return {
-    chosen: undos.flatMap((undo) => by(undo, all)),
-    steps: undos.flatMap((undo) => stepsOfRedo(run, undo, by(undo, all))),
+    chosen: undos.flatMap(by),
+    steps: undos.flatMap((undo) => stepsOfRedo(run, undo, by(undo))),
     doubted: [],
     remains: [],
     hasEarlier: undos.length < matching.length,
@@ -96,6 +96,9 @@ export function endsWithUndo(run: RunState): boolean {
   const undos = new Set(run.undone.values().flatMap((paths) => paths.values()));
   return undosIn(run).some(({ seq, files }) => seq > since && files.length > 0 && undos.has(seq));
 }
+
+const takenBackBy = (run: RunState, undo: Change, selected: Selected[]) =>
+  narrow(selected, ({ seq }, path) => undoOf(run, seq, path) === undo.seq);
 
 const undosIn = (run: RunState) => run.changes.filter((change) => change.type === "changes.undone");
 

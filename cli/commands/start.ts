@@ -16,21 +16,20 @@ const STRAY_INPUT =
   'Standard input has data that is not part of the task. To add it, put - after the task: brood run "TASK" -. To leave it out, add </dev/null.';
 
 export async function run({ cwd, args, options }: Invocation<RunOptions & { workflow?: string }>) {
-  const { workflow, json, detach, ...given } = options;
+  const { workflow, ...given } = options;
   const flags = await readFlags(given);
   const task = await readTask(args, cwd, flags);
   const plan: Plan =
     workflow === undefined ? { kind: "task", task } : { kind: "workflow", file: resolve(workflow), task };
   const request: StartRequest = { kind: "new", plan, cwd, flags };
   const readsInput = args[0] === undefined || args.includes("-");
-  if (!readsInput && !detach) return runBesideInput(cwd, request, json);
+  if (!readsInput && !options.detach) return runBesideInput(cwd, request, options.json);
   if (!readsInput && isInputWaiting()) throw new UsageError(STRAY_INPUT);
-  return start(openService(cwd), request, { json, detach });
+  return start(openService(cwd), request, options);
 }
 
 export async function batch({ cwd, args: [file], options }: Invocation<RunOptions, [string]>) {
-  const { json, detach, ...given } = options;
-  const flags = await readFlags(given);
+  const flags = await readFlags(options);
   const records = await (await import("../input/batch-file.ts")).readBatchFile(file);
   if (records.some(({ job }) => job.agent)) {
     // The start would refuse an unknown agent too, but could not name its line.
@@ -41,15 +40,15 @@ export async function batch({ cwd, args: [file], options }: Invocation<RunOption
       within(`${file}:${line}`, () => job.agent && definitionOf(settings, job.agent));
   }
   const plan: Plan = { kind: "batch", file: resolve(file), jobs: records.map(({ job }) => job) };
-  return start(openService(cwd), { kind: "new", plan, cwd, flags }, { json, detach });
+  return start(openService(cwd), { kind: "new", plan, cwd, flags }, options);
 }
 
 export async function resume({ cwd, args: [reference], options }: Invocation<RunOptions & { message?: string }>) {
-  const { message, json, detach, ...given } = options;
+  const { message, ...given } = options;
   const flags = await readFlags(given);
   const runs = openService(cwd);
   const run = await runs.find(reference);
-  return start(runs, { kind: "resume", run, message, flags }, { json, detach });
+  return start(runs, { kind: "resume", run, message, flags }, options);
 }
 
 export async function fork({
@@ -57,11 +56,11 @@ export async function fork({
   args: [reference],
   options,
 }: Invocation<RunOptions & { at: number; message?: string }>) {
-  const { at, message, json, detach, ...given } = options;
+  const { at, message, ...given } = options;
   const flags = await readFlags(given);
   const runs = openService(cwd);
   const run = await runs.find(reference);
-  return start(runs, { kind: "fork", run, at, message, flags }, { json, detach });
+  return start(runs, { kind: "fork", run, at, message, flags }, options);
 }
 
 /** The far side of `--detach`. */
@@ -73,8 +72,8 @@ export async function supervise({ cwd }: Invocation) {
   await Promise.allSettled([run.outcome, run.exported]);
 }
 
-/** A run keeps the schema itself, so that a resume does not need its file. */
-async function readFlags({ schema, ...flags }: RunOptions): Promise<Flags> {
+/** The options that a run keeps. It has the schema itself, so that a resume does not need its file. */
+async function readFlags({ json, detach, schema, ...flags }: RunOptions): Promise<Flags> {
   if (schema === undefined) return flags;
   return { ...flags, schema: await (await import("../input/schema-file.ts")).readSchemaFile(schema) };
 }

@@ -1,7 +1,7 @@
 import { mergesInEffect } from "../../state/changes.ts";
 import type { RunState, WorktreeState } from "../../state/state.ts";
 import type { Git } from "./git.ts";
-import { mergeTrees, overlay } from "./trees.ts";
+import { countLines, mergeTrees, overlay } from "./trees.ts";
 
 // What a merge takes as the common start of an agent's files and its target's.
 
@@ -21,7 +21,7 @@ export async function baseOf(git: Git, worktree: WorktreeState, merged?: Earlier
   return base;
 }
 
-export interface Sides {
+interface Sides {
   base: string;
   ours: string;
   theirs: string;
@@ -63,22 +63,12 @@ function mergedInto(run: RunState, into: string | undefined) {
 async function alreadyHeld(git: Git, { base, ours, theirs }: Sides, paths: string[]): Promise<string[]> {
   if (paths.length === 0) return [];
   const [first, second, whole] = await Promise.all([
-    countLines(git, base, ours),
-    countLines(git, ours, theirs),
-    countLines(git, base, theirs),
+    countLines(git, base, ours, "--minimal"),
+    countLines(git, ours, theirs, "--minimal"),
+    countLines(git, base, theirs, "--minimal"),
   ]);
   const length = ({ added = Number.NaN, removed = 0 } = {}) => added + removed;
   return paths.filter(
     (path) => first.get(path)?.added && length(first.get(path)) + length(second.get(path)) === length(whole.get(path)),
-  );
-}
-
-async function countLines(git: Git, from: string, to: string) {
-  const records = await git.records("diff-tree", "-r", "-z", "--no-renames", "--minimal", "--numstat", from, to);
-  return new Map(
-    records.map((record) => {
-      const [added, removed, ...path] = record.split("\t");
-      return [path.join("\t"), { added: Number(added), removed: Number(removed) }];
-    }),
   );
 }

@@ -1,6 +1,7 @@
 import { join, relative } from "node:path";
 import { toEventFields } from "../../protocol/changes.ts";
 import type { Draft, EventOf } from "../../protocol/events.ts";
+import { PERSONS_FOLDER } from "../../state/changes.ts";
 import type { RunState, WorktreeState } from "../../state/state.ts";
 import { UsageError } from "../../system/errors.ts";
 import { realPath } from "../../system/real-path.ts";
@@ -108,7 +109,7 @@ export async function mergeWorktrees(
     );
     const [first, ...later] = outcomes as [Merged, ...Merged[]];
     const outcome = { ...first, copied: paths.length > 0 ? { folder, paths } : undefined };
-    const around = (apply: () => Promise<void>) => recorder.betweenScans(into.worktree?.agent ?? "", apply);
+    const around = (apply: () => Promise<void>) => recorder.betweenScans(into.worktree?.agent ?? PERSONS_FOLDER, apply);
     await applyChanges(
       writer,
       { root, cwd, changes: changes.all, outcome, laterOutcomes: orNone(later), around },

@@ -46,6 +46,17 @@ export async function differences(git: Git, from: string, to: string): Promise<D
   });
 }
 
+/** By path, in git's order: the lines added and removed. Both are NaN for a binary file. */
+export async function countLines(git: Git, from: string, to: string, ...options: string[]) {
+  const records = await git.records("diff-tree", "-r", "-z", "--no-renames", ...options, "--numstat", from, to);
+  return new Map(
+    records.map((record) => {
+      const [added, removed, ...path] = record.split("\t");
+      return [path.join("\t"), { added: Number(added), removed: Number(removed) }];
+    }),
+  );
+}
+
 /** Those of a tree's files, at any depth, that are wanted. */
 export async function entriesOf(git: Git, tree: string, isWanted: (path: string) => boolean) {
   return (await git.records("ls-tree", "-r", "-z", tree)).flatMap((record): [string, TreeEntry][] => {

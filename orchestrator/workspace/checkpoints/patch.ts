@@ -1,5 +1,6 @@
 import { type FileDiff, type Transition, toChangedFile } from "../../../protocol/changes.ts";
 import type { Git } from "../git.ts";
+import { countLines } from "../trees.ts";
 import { treeWith } from "./versions.ts";
 
 const NO_PATCH = new Uint8Array();
@@ -28,25 +29,21 @@ export async function patchesOf(git: Git, changes: Transition[], { statOnly = fa
 }
 
 async function compare(git: Git, changes: Transition[], statOnly: boolean) {
-  const trees = await Promise.all(
-    (["before", "after"] as const).map((side) =>
-      treeWith(
-        git,
-        changes.map((change) => [change.path, change[side]]),
-      ),
-    ),
-  );
-  const diff = ["diff-tree", "-r", "--no-renames"];
+  const treeOf = (side: "before" | "after") =>
+    treeWith(
+      git,
+      changes.map((change) => [change.path, change[side]]),
+    );
+  const [from, to] = await Promise.all([treeOf("before"), treeOf("after")]);
   const [counts, patches] = await Promise.all([
-    git.records(...diff, "-z", "--numstat", ...trees),
-    statOnly ? [] : git.bytes("", ...diff, "--patch", "--binary", ...trees).then(splitByFile),
+    countLines(git, from, to),
+    statOnly ? [] : git.bytes("", "diff-tree", "-r", "--no-renames", "--patch", "--binary", from, to).then(splitByFile),
   ]);
-  return counts.map((record, index) => {
-    const [added = "", removed = ""] = record.split("\t", 2);
-    const [path, isBinary] = [record.slice(added.length + removed.length + 2), added === "-"];
-    const patch = patches[index] ?? NO_PATCH;
-    return { path, added: isBinary ? null : Number(added), removed: isBinary ? null : Number(removed), patch };
-  });
+  return Array.from(counts, ([path, lines], index) => ({
+    path,
+    ...(Number.isNaN(lines.added) ? { added: null, removed: null } : lines),
+    patch: patches[index] ?? NO_PATCH,
+  }));
 }
 
 /** A file that became a link, or the reverse, has two sections with one heading. */

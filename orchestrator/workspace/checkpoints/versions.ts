@@ -9,7 +9,7 @@ import { ABSENT, EXECUTABLE, setEntries, type TreeEntry } from "../trees.ts";
 import type { CheckpointStore } from "./store.ts";
 
 /** As large as `edit` takes. */
-export const MAX_FILE_BYTES = 32_000_000;
+const MAX_FILE_BYTES = 32_000_000;
 const LINK = "120000";
 export const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
