@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
-import stringWidth from "string-width";
 import { expect, test } from "vitest";
 import { REVIEW_BINDINGS } from "../../dashboard/terminal/input/bindings.ts";
+import { expectCleanLines, oddText } from "./odd-text.ts";
 import { dashboardOf, story } from "./story.ts";
 
 const header = (path) => `diff --git a/${path} b/${path}\nindex 1111111..2222222 100644\n`;
@@ -241,34 +241,14 @@ test("the help of the diff has room for every key at 80x24", async () => {
 });
 
 test("whatever the text, the keys and the size, a diff fills the screen exactly and holds no code but styles", async () => {
-  const pieces = [
-    "a/",
-    "word ",
-    "日本語",
-    "👩‍💻",
-    "\n+",
-    "\n",
-    "\t",
-    "\r",
-    "\x1b[2J",
-    "\x1b]0;x\x07",
-    "\x9b",
-    "\u202e",
-  ];
-  const text = fc.array(fc.constantFrom(...pieces), { maxLength: 80, size: "max" }).map((parts) => parts.join(""));
+  const text = oddText("a/", "\n+");
   const keys = fc.array(fc.constantFrom(...REVIEW_BINDINGS.flatMap(({ keys }) => keys)), { maxLength: 5 });
   const size = fc.record({ width: fc.integer({ min: 20, max: 220 }), height: fc.integer({ min: 6, max: 40 }) });
   const modes = fc.constantFrom("watch", "converse");
   const property = fc.asyncProperty(text, keys, size, modes, async (text, keys, size, mode) => {
     const diff = { files: [fileOf(text, text), fileOf("b", "", { patch: Buffer.from(text) })], notes: [text, text] };
     const { frame, press, answer } = await opened(diff, { ...size, mode });
-    const check = () => {
-      const { lines } = frame();
-      expect(lines).toHaveLength(size.height);
-      expect(lines.filter((line) => stringWidth(line) > size.width)).toEqual([]);
-      // biome-ignore lint/suspicious/noControlCharactersInRegex: styles begin with one
-      expect(lines.join("").replace(/\x1b\[\d+m/g, "")).not.toMatch(/[\p{Cc}\u202e]/u);
-    };
+    const check = () => expectCleanLines(frame().lines, size);
     for (const key of [...keys, "u", "y"]) {
       check();
       press(key);

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
-import stringWidth from "string-width";
 import { expect, test } from "vitest";
 import { BINDINGS } from "../../dashboard/terminal/input/bindings.ts";
+import { expectCleanLines, oddText } from "./odd-text.ts";
 import { busyStory, dashboardOf, story } from "./story.ts";
 
 function leadAlone() {
@@ -134,21 +134,7 @@ test("the help has room for every key at 80x24", () => {
 });
 
 test("whatever the text, the keys and the size, a frame fills the screen exactly and holds no code but styles", () => {
-  const pieces = [
-    "a",
-    "word ",
-    "日本語",
-    "👩‍💻",
-    "e\u0301",
-    "\n",
-    "\t",
-    "\r",
-    "\x1b[2J",
-    "\x1b]0;x\x07",
-    "\x9b",
-    "\u202e",
-  ];
-  const text = fc.array(fc.constantFrom(...pieces), { maxLength: 80, size: "max" }).map((parts) => parts.join(""));
+  const text = oddText("a", "e\u0301");
   const keys = fc.array(fc.constantFrom(...BINDINGS.flatMap(({ keys }) => keys), "paste"), { maxLength: 8 });
   const size = fc.record({ width: fc.integer({ min: 1, max: 220 }), height: fc.integer({ min: 1, max: 70 }) });
   const property = fc.property(text, keys, size, fc.constantFrom("watch", "converse"), (text, keys, size, mode) => {
@@ -166,10 +152,7 @@ test("whatever the text, the keys and the size, a frame fills the screen exactly
     for (const name of keys) send({ name, text: name === "paste" ? text : undefined });
 
     const { lines, cursor = { x: 0, y: 0 } } = frame();
-    expect(lines).toHaveLength(size.height);
-    expect(lines.filter((line) => stringWidth(line) > size.width)).toEqual([]);
-    // biome-ignore lint/suspicious/noControlCharactersInRegex: styles begin with one
-    expect(lines.join("").replace(/\x1b\[\d+m/g, "")).not.toMatch(/[\p{Cc}\u202e]/u);
+    expectCleanLines(lines, size);
     expect(cursor.x < size.width && cursor.y < size.height).toBe(true);
   });
   fc.assert(property, { seed: 4, numRuns: 80 });
