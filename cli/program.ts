@@ -36,7 +36,8 @@ export function define(
   const command = program.command(usage, { hidden: about.hidden });
   const notes = [
     about.details,
-    /[<[]run[>\]]/.test(usage) && "run is a run's id, a unique prefix of one, or `last`: this project's newest.",
+    /[<[]run[>\]]/.test(usage) &&
+      "run is a run's id, a unique prefix of one, its --name, or `last`: this project's newest.",
   ];
   const quoting = /task|text|instructions/.test(usage)
     ? " Quote a text, and put -- before one that starts with -."

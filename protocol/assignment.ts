@@ -9,6 +9,8 @@ export interface Assignment {
   run: string;
   agent: string;
   cwd: string;
+  /** For its commands, on top of the worker's own environment. */
+  variables: Record<string, string>;
   /** The person's own, also for an agent that works in a copy. */
   project: string;
   copies: Copies;

@@ -72,6 +72,8 @@ const RunEvent = Type.Union([
     failedStep: Optional(agent),
     /** The MCP servers that did not start for some agent, since the `run.ended` before this one. */
     unavailableServers: Optional(Texts),
+    /** How many agents below the top-level ones stand failed. */
+    failedChildren: Optional(Count()),
     usage: Usage,
   }),
   /** A person aborted the whole run. Its agents end first. */
@@ -206,6 +208,8 @@ const SpanEvent = Type.Union([
     pid: Count(),
     model: Optional(Text()),
     ownModel: Optional(Text()),
+    /** A digest of the prompt in its definition. */
+    prompt: Optional(Text()),
     runtime: Optional(Text()),
   }),
   event("attempt.ended", {

@@ -23,6 +23,7 @@ export const Cause = Type.Enum([
   "schema",
   "setup",
   "budget",
+  "failures",
   "signal",
   "user",
 ]);

@@ -95,6 +95,8 @@ export const ChangesEvent = Type.Union([
   event("changes.merged", { ...merge, folder: Optional(Text()) }),
   event("changes.undone", { ...undo, folder: Optional(Text()) }),
   event("changes.redone", { ...undo, folder: Optional(Text()) }),
+  /** The work in `commit`, of this agent's worktree, is on the person's `branch` as the commit `landed`. */
+  event("changes.landed", { agent, branch: Text(), commit: Text(), landed: Text() }),
   /** `keepsFolder` says that the folder has an old file which could not be put back. */
   event("changes.abandoned", { agent: Optional(agent), folder: Text(), message: Text(), keepsFolder: Flag() }),
 ]);

@@ -14,7 +14,16 @@ export function checkText(text: string, what: "task" | "message" | "answer"): vo
   }
 }
 
-export const Job = Type.Object({ task: Type.String(), agent: Type.Optional(Type.String()) });
+/** One task of a batch. */
+export const Job = Type.Object({
+  task: Type.String(),
+  id: Type.Optional(Type.String()),
+  agent: Type.Optional(Type.String()),
+  verify: Type.Optional(Type.String()),
+  model: Type.Optional(Type.String()),
+  /** From the run's folder, and inside its project. */
+  cwd: Type.Optional(Type.String()),
+});
 export type Job = Static<typeof Job>;
 
 /** What a run sets out to do, which decides its top-level agents. */
@@ -47,6 +56,8 @@ export const Flags = Type.Partial(
     tools: Type.Array(Type.String()),
     concurrency: Type.Number(),
     maxCost: Type.Number(),
+    maxFailures: Type.Number(),
+    name: Type.String(),
     /** A duration with its unit. */
     timeout: Type.String(),
     readOnly: Type.Boolean(),

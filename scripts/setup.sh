@@ -24,7 +24,7 @@ need_packages() {
 # Tests that need a program which is still missing after this are skipped, and say so.
 need_test_programs() {
   PATH=$PATH:$tools/bin
-  for pair in jaeger-all-in-one otel-tui tmux socat bubblewrap:bwrap ripgrep:rg procps-ng:ps 'ollama=*=cpu*:ollama'; do
+  for pair in jaeger-all-in-one otel-tui tmux actionlint socat bubblewrap:bwrap ripgrep:rg procps-ng:ps 'ollama=*=cpu*:ollama'; do
     package=${pair%:*} program=${pair#*:}
     command -v "$program" >/dev/null || fetch "$package" "$program" ||
       echo "Tests that need $program cannot run: install ${package%%=*}, or micromamba so that it can be fetched." >&2

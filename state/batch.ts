@@ -1,4 +1,13 @@
+import type { Job, Plan } from "../protocol/plan.ts";
 import type { RunState } from "./state.ts";
+
+/** The task of a batch that an agent, or one above it, was given. Task N is top-level agent N. */
+export const jobOf = (plan: Plan, agent: string): Job | undefined =>
+  plan.kind === "batch" ? plan.jobs[Number.parseInt(agent, 10) - 1] : undefined;
+
+/** A task that was given no id goes by its number. */
+export const taskIdOf = (plan: Plan, agent: string) =>
+  plan.kind === "batch" ? (jobOf(plan, agent)?.id ?? String(Number.parseInt(agent, 10))) : undefined;
 
 export interface BatchProgress {
   done: number;

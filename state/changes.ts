@@ -58,10 +58,12 @@ export const byPath = (a: { path: string }, b: { path: string }) => Number(a.pat
 export const mergesInEffect = (run: RunState, { merges }: WorktreeState) =>
   merges.filter(({ seq }) => !run.undone.has(seq));
 
+export const hasLanded = ({ landed, closed }: WorktreeState) => landed !== undefined && landed.seq > (closed?.seq ?? 0);
+
 /** Closed worktrees with work that no merge has taken anywhere, or not all of it. */
 export function unmergedWork(run: RunState): WorktreeState[] {
   return [...run.agents.values()].flatMap(({ worktree }) => {
-    if (!worktree?.files?.length) return [];
+    if (!worktree?.files?.length || hasLanded(worktree)) return [];
     const { commit, seq = 0 } = worktree.closed ?? {};
     const isMerged = mergesInEffect(run, worktree).some(
       (merge) => (merge.commit === commit || merge.seq > seq) && !merge.unmarked,

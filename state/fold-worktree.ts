@@ -28,6 +28,9 @@ export function applyToWorktree(agent: MutableAgentState, event: Event): void {
     case "changes.merged":
       worktree?.merges.push(event);
       break;
+    case "changes.landed":
+      if (worktree) worktree.landed = event;
+      break;
   }
 }
 

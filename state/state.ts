@@ -237,6 +237,8 @@ export interface MutableWorktreeState extends Worktree {
   isReworked?: boolean;
   synced?: EventOf<"worktree.synced">;
   divergences: { seq: number; from: string; paths: string[] }[];
+  /** The latest time that its work was committed to a branch of the person's. */
+  landed?: EventOf<"changes.landed">;
   /** Each merge of its work, in order. */
   merges: Pick<EventOf<"changes.merged">, "seq" | "commit" | "into" | "toolCallId" | "files" | "unmarked">[];
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { define } from "../program.ts";
-import { seqNumber, wholeNumber, withRunFlags, withSettingFlags } from "./flags.ts";
+import { commandLine, seqNumber, wholeNumber, withRunFlags, withSettingFlags } from "./flags.ts";
 
 /** Every command, in the order of `brood --help`. */
 export function addCommands(program: Command): Command {
@@ -136,10 +136,23 @@ function addInspecting(program: Command): void {
   }).option("--json", "print the events in place of the answer");
 
   define(program, "report [run]", {
-    summary: "Write a run's outcome, costs and conversations as one HTML page",
-    examples: ["brood report last -o run.html"],
+    summary: "Write a run as one HTML page, or as a summary in Markdown",
+    details: "The page has its outcome, costs and conversations. The summary fits a pull request or a CI job's page.",
+    examples: ["brood report last -o run.html", 'brood report last --format md >> "$GITHUB_STEP_SUMMARY"'],
     load: async () => (await import("./inspect.ts")).report,
-  }).requiredOption("-o, --output <file>", "the page to write, or - for standard output");
+  })
+    .option("-o, --output <file>", "the file to write, or - for standard output, which is the default for md")
+    .option("--format <format>", "html or md; a file name that ends in .md implies md");
+
+  define(program, "usage", {
+    summary: "Add up cost, tokens, time and success over stored runs",
+    examples: ["brood usage --since 7d", "brood usage --here --by prompt --json"],
+    load: async () => (await import("./usage.ts")).usage,
+  })
+    .option("--since <duration>", "only what was done in this time, such as 12h or 30d")
+    .option("--by <key>", "model, agent, name, day or prompt", "model")
+    .option("--here", "only this project's runs")
+    .option("--json", "print an array");
 
   define(program, "trace [run]", {
     summary: "Export a stored run's spans to an OpenTelemetry collector",
@@ -192,12 +205,20 @@ function addControlling(program: Command): void {
 
 function addChanging(program: Command): void {
   define(program, "merge <run> [agent]", {
-    summary: "Apply the work of an agent in a worktree to your files",
+    summary: "Apply the work of an agent in a worktree to your files, or commit it to a branch",
     details:
-      "With no agent: that of every top-level agent that succeeded, in order. It makes no commit, and changes all of the files or none.",
-    examples: ["brood merge last", "brood merge last 1.2 --markers"],
+      "With no agent: that of every top-level agent that succeeded, in order. It makes no commit, and changes all of the files or none. " +
+      "With --branch it makes a commit for each agent there instead, and your files stay as they are.",
+    examples: [
+      "brood merge last",
+      "brood merge last 1.2 --markers",
+      'brood merge last --branch migration --verify "npm test"',
+    ],
     load: async () => (await import("./changes.ts")).merge,
-  }).option("--markers", "leave conflict markers in place of refusing");
+  })
+    .option("--markers", "leave conflict markers in place of refusing")
+    .option("--branch <name>", "commit the work to this branch, which is made if there is none")
+    .option("--verify <command>", "with --branch: must exit 0 after each commit, or that is left out", commandLine);
 
   define(program, "undo <run> [agent]", {
     summary: "Take a run's or an agent's changes back out of your files",
@@ -233,10 +254,11 @@ function addUpkeep(program: Command): void {
   });
 
   define(program, "prune", {
-    summary: "Delete old runs that have ended",
-    examples: ["brood prune --older-than 30d"],
+    summary: "Delete old runs that have ended, and branches whose work has landed",
+    examples: ["brood prune --older-than 30d", "brood prune --branches"],
     load: async () => (await import("./prune.ts")).prune,
   })
-    .requiredOption("--older-than <duration>", "how long ago a run's last event must be, such as 12h or 30d")
-    .option("--suspended", "also delete runs that are suspended, or whose supervisor died");
+    .option("--older-than <duration>", "how long ago a run's last event must be, such as 12h or 30d")
+    .option("--suspended", "also delete runs that are suspended, or whose supervisor died")
+    .option("--branches", "remove Brood's branches in this repository whose work has landed, and name the others");
 }

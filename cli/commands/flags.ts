@@ -11,6 +11,8 @@ export function withRunFlags(command: Command): Command {
     .option("--worktree", "let each top-level agent work in a git worktree, and not in your files")
     .option("--verify <command>", "a command that must exit 0 before a top-level agent may succeed", commandLine)
     .option("--schema <file>", "a JSON Schema that a top-level agent's answer must fit")
+    .option("--name <name>", "a label, which stands for the newest run that has it")
+    .option("--max-failures <n>", "suspend a batch once this many of its tasks have failed", wholeNumber)
     .option("--json", "print the events in place of the answer")
     .option("--detach", "print the run's id and leave it running in the background");
 }
@@ -38,7 +40,7 @@ export function wholeNumber(text: string): number {
 /** 0 is before the first event. */
 export const seqNumber = (text: string) => (text === "0" ? 0 : wholeNumber(text));
 
-function commandLine(text: string): string {
+export function commandLine(text: string): string {
   if (text.trim() === "") throw new InvalidArgumentError('Give a command, such as "npm test".');
   return text;
 }

@@ -95,9 +95,11 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     timeLimit.stop();
     await Promise.all([runtimes.close(), cleaned]);
     stopServing();
-    const { usage, unavailableServers: servers } = writer.state;
+    const { usage, agents, unavailableServers: servers } = writer.state;
+    const failed = [...agents.values()].filter(({ parent, ended }) => parent && ended?.status === "failed");
     const unavailableServers = servers.size > 0 ? [...servers].sort() : undefined;
-    writer.record({ type: "run.ended", span: started.span, ...verdict, unavailableServers, usage });
+    const failedChildren = failed.length || undefined;
+    writer.record({ type: "run.ended", span: started.span, ...verdict, unavailableServers, failedChildren, usage });
     await writer.close();
     return writer.state.ended as EventOf<"run.ended">;
   })();

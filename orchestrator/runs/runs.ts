@@ -12,11 +12,13 @@ import type { StoredRun } from "../store/store.ts";
 import { changeControls } from "./change-controls.ts";
 import { type SuspendOptions, sendCommand, suspendAndWait } from "./command.ts";
 import { readRun, type ServiceContext, withJournal } from "./context.ts";
+import type { LandRequest } from "./land.ts";
 import { findRun, listRun, type RunListing } from "./list.ts";
 import { diffOf, findLeftOut, summarizeWork, type WorkSummary } from "./review.ts";
 import type { RunView, SupervisedRun } from "./run-view.ts";
 import type { Resume, StartRequest } from "./start-request.ts";
 import { Supervisors } from "./supervisors.ts";
+import type { UsageRequest } from "./usage.ts";
 
 /** How long a run whose lead has ended may take to end as well. */
 const ENDING_MS = 5000;
@@ -41,7 +43,7 @@ export class Runs {
     this.#context = { env, warn, store: new LocalStore(storeFolder(env)) };
   }
 
-  /** `reference` is an id, a unique prefix of one, or `last`. */
+  /** `reference` is an id, a unique prefix of one, a name, or `last`. */
   find(reference = "last"): Promise<string> {
     return findRun(this.#context.store, reference, projectFolder(this.#cwd));
   }
@@ -52,9 +54,9 @@ export class Runs {
   }
 
   /** Newest first, a line's worth of each. */
-  async list({ limit }: { limit?: number } = {}): Promise<RunListing[]> {
+  async list({ limit, here }: { limit?: number; here?: boolean } = {}): Promise<RunListing[]> {
     const listings: RunListing[] = [];
-    for (const run of (await this.stored()).slice(0, limit))
+    for (const run of (await this.stored({ here })).slice(0, limit))
       listings.push(await listRun(this.#context.store, run, { withInputs: true }));
     return listings;
   }
@@ -153,6 +155,19 @@ export class Runs {
   /** A run's answer as a model may be given it, what the journal saw, and where its work lies. */
   async answerForModel(view: RunView, run: RunState): Promise<{ answer: string; work: string }> {
     return (await import("./answer.ts")).answerForModel(view, run, await this.#context.store.pathsOf(run.id));
+  }
+
+  /** Commits the work of isolated agents to a branch, one commit for each. */
+  async land(id: string, request: LandRequest) {
+    return (await import("./land.ts")).landRun(this.#context, id, request);
+  }
+
+  async pruneBranches() {
+    return (await import("./prune-branches.ts")).pruneBranches(this.#context, this.#cwd);
+  }
+
+  async usage({ here, ...request }: UsageRequest & { here?: boolean }) {
+    return (await import("./usage.ts")).sumUsage(this.#context, await this.stored({ here }), request);
   }
 
   /** Sends every span that has ended to the collector, or rejects. */

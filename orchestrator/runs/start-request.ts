@@ -11,6 +11,8 @@ interface Common {
   interactive?: boolean;
   /** For the lead, on top of its task. */
   message?: string;
+  /** The whole environment of its commands, in place of the service's. It is never stored. */
+  commandEnv?: NodeJS.ProcessEnv;
 }
 
 export interface NewRun extends Common {

@@ -29,8 +29,8 @@ export function startRun(context: ServiceContext, request: StartRequest): Promis
 /** `kept` is from the run that it is forked from. */
 async function startNew(context: ServiceContext, request: NewRun, kept?: Kept): Promise<SupervisedRun> {
   const { store, env } = context;
-  const { plan, cwd, flags, interactive = false, message, outer = carrierFromEnv(env) } = request;
-  const settings = await loadSettings({ cwd, flags, env, kept });
+  const { plan, cwd, flags, interactive = false, message, commandEnv, outer = carrierFromEnv(env) } = request;
+  const settings = await loadSettings({ cwd, flags, env, commandEnv, kept });
   await preflight(settings, { plan, flags, cwd, env });
   const { project, toolEnv } = settings;
   const [begun, root] = await Promise.all([describeStart(cwd, toolEnv), findRoot({ cwd, project }, toolEnv)]);
@@ -57,7 +57,7 @@ async function startNew(context: ServiceContext, request: NewRun, kept?: Kept): 
 /** Continues a stored run, with its settings read afresh. */
 async function resume(context: ServiceContext, request: Resume): Promise<SupervisedRun> {
   const { store, env } = context;
-  const { run: id, interactive = false, message } = request;
+  const { run: id, interactive = false, message, commandEnv } = request;
   const writer = await store.acquire(id);
   if (!writer)
     throw new UsageError(`Run ${id} is live. \`brood watch ${id}\` shows it, and \`brood steer\` gives it a message.`);
@@ -68,7 +68,7 @@ async function resume(context: ServiceContext, request: Resume): Promise<Supervi
     await clearAway(writer, env); // Also for a resume that is refused.
     checkResumable(state, request);
     const flags = withFlags(state.started.flags, request.flags);
-    const settings = await loadSettings({ cwd, flags, env, kept: keptBy(state, request.flags) });
+    const settings = await loadSettings({ cwd, flags, env, commandEnv, kept: keptBy(state, request.flags) });
     await preflight(settings, { plan, flags, cwd, env, agents: [...state.agents.values()] });
     const root = state.started.root ?? (await findRoot(state.started, settings.toolEnv));
     const started = { ...(await describeStart(cwd, settings.toolEnv)), traceId, outer, project, cwd, root, flags };

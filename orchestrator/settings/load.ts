@@ -25,7 +25,7 @@ import { applyTrust } from "./trust.ts";
  * `kept` comes from the run that this one goes on from.
  */
 export async function loadSettings(
-  { kept = {}, ...invocation }: Invocation & { kept?: Kept },
+  { kept = {}, commandEnv, ...invocation }: Invocation & { kept?: Kept; commandEnv?: NodeJS.ProcessEnv },
   findings = new Findings(),
 ): Promise<Settings & { models: Catalog }> {
   const { cwd, flags, env } = invocation;
@@ -91,7 +91,7 @@ export async function loadSettings(
     contextFiles: readContextFiles(where, findings),
     skills: readSkills(where, findings).flatMap(({ hidden, body, ...skill }) => (hidden ? [] : [skill])),
     toolEnv: withoutKeys(
-      env,
+      commandEnv ?? env,
       keyVariables,
       lastOf(layers, ({ passEnv }) => passEnv),
     ),

@@ -33,8 +33,9 @@ export function pathsOf({ id, store, folder }: RunFolder) {
 }
 export type RunPaths = ReturnType<typeof pathsOf>;
 
-export function createRunFolder(store: string, project: string): RunFolder {
-  const id = randomBytes(5).toString("hex");
+export function createRunFolder(store: string, project: string, wanted?: string): RunFolder {
+  const isFree = wanted && !listRunFolders(store).some(({ id }) => id === wanted);
+  const id = isFree ? wanted : randomBytes(5).toString("hex");
   // Whatever has been done to the clock, this one is the project's last.
   const startedAt = Math.max(Date.now(), (listRunFolders(store, project)[0]?.startedAt ?? 0) + 1);
   const folder = join(store, "runs", `${startedAt}-${keyOf(project)}-${id}`);

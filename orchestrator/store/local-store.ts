@@ -24,10 +24,10 @@ export class LocalStore implements RunStore {
     return this.#list(project).map(({ id, startedAt }) => ({ id, startedAt }));
   }
 
-  async create(project: string) {
+  async create(project: string, id?: string) {
     let run: RunFolder | undefined;
     try {
-      run = createRunFolder(this.#root, project);
+      run = createRunFolder(this.#root, project, id);
       this.#folders.set(run.id, run);
       return RunWriter.create(run);
     } catch (error) {

@@ -12,8 +12,8 @@ import type { RunWriter } from "./run-writer.ts";
 export interface RunStore {
   /** Newest first: the runs of one project folder, or all. */
   list(project?: string): Promise<StoredRun[]>;
-  /** A new run, which its caller holds. */
-  create(project: string): Promise<RunWriter>;
+  /** A new run, which its caller holds. It gets `id` unless another has that. */
+  create(project: string, id?: string): Promise<RunWriter>;
   /** Makes the caller the run's one writer. Resolves to undefined when someone else is. */
   acquire(id: string): Promise<RunWriter | undefined>;
   /** As `acquire`, for a run whose journal is of no use. Resolves to the function that releases it. */

@@ -164,7 +164,7 @@ export class Calls {
   }
 
   #contextOf(execution: Execution): CallContext {
-    const { run, cwd, outputFolder, secrets } = this.#assignment;
+    const { variables, cwd, outputFolder, secrets } = this.#assignment;
     const supervisor = this.#supervisor;
     const { started, signal, stepAside } = execution;
     const { span } = started;
@@ -178,7 +178,7 @@ export class Calls {
       stepAside,
       hasSeen: (path, content) => this.#seen.extent(path, content, { inScript: execution.outer !== undefined }),
       get env() {
-        return { ...process.env, PWD: cwd, BROOD_RUN: run, ...carrierToEnv(started.trace) };
+        return { ...process.env, PWD: cwd, ...variables, ...carrierToEnv(started.trace) };
       },
       confinement: this.#toolbox.confinement,
       maySearch: this.#toolbox.maySearch,

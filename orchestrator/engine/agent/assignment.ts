@@ -1,6 +1,7 @@
 import type { Assignment } from "../../../protocol/assignment.ts";
 import type { Conversation } from "../../../protocol/conversation.ts";
 import type { Event } from "../../../protocol/events.ts";
+import { taskIdOf } from "../../../state/batch.ts";
 import { conversationOf, foundToolsOf } from "../../../state/conversation.ts";
 import type { AgentState, RunState } from "../../../state/state.ts";
 import { lineageOf } from "../../../state/tree.ts";
@@ -32,10 +33,12 @@ export function assignmentFor(
     [tools.only, tools.within].every((names) => names?.includes("delegate") ?? true);
   const delegates = mayDelegate ? [...settings.agents.values()].filter(({ name }) => name !== "lead") : [];
   const conversation = conversationOf(events);
+  const taskId = taskIdOf(state.plan, agent.id);
   return {
     run: state.id,
     agent: agent.id,
     cwd,
+    variables: { BROOD_RUN: state.id, ...(taskId !== undefined && { BROOD_TASK: taskId }) },
     project: state.started.project,
     copies: {
       folders: [writer.paths.worktrees, writer.paths.kept],

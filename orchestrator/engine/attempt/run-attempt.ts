@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { existsSync } from "node:fs";
 import ms from "ms";
@@ -25,6 +26,7 @@ import { Waits } from "./waits.ts";
 
 /** Many workers starting at once on a busy machine are slow, not frozen. */
 const START_UP_MS = 10_000;
+const PROMPT_DIGEST_CHARACTERS = 12;
 
 export interface AttemptEnd {
   /** Absent when the supervisor itself ended the attempt. */
@@ -120,6 +122,7 @@ async function watchWorker(
       pid: worker.pid,
       model,
       ownModel: model && run.settings.models.names.ofAgent(definition.model),
+      prompt: hash("sha256", definition.prompt).slice(0, PROMPT_DIGEST_CHARACTERS),
       runtime: definition.runtime,
     });
     interrupt.addEventListener("abort", () => end());

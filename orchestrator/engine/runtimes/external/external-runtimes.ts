@@ -19,7 +19,7 @@ export class ExternalRuntimes {
   constructor(run: string, env: NodeJS.ProcessEnv, own: Runtime) {
     const mark = `BROOD_EXTERNAL_${run}`;
     this.#run = run;
-    this.#env = { ...env, BROOD_RUN: run, [mark]: "1" };
+    this.#env = { ...env, [mark]: "1" };
     this.#own = own;
     this.#guard = startGuard(run, mark, env);
   }
@@ -28,9 +28,10 @@ export class ExternalRuntimes {
     return {
       start: (context) => {
         const { assignment, supervision, external } = context;
-        const { cwd, trace, rules } = assignment;
+        const { cwd, trace, rules, variables } = assignment;
         if (rules.some(({ origin }) => origin === "claude")) supervision.warn({ message: OWN_RULES }).catch(() => {});
-        const env = { ...this.#env, ...keysFor(external.wantedModel?.name), PWD: cwd, ...carrierToEnv(trace) };
+        const keys = keysFor(external.wantedModel?.name);
+        const env = { ...this.#env, ...keys, ...variables, PWD: cwd, ...carrierToEnv(trace) };
         const program = new JsonlProcess(this.#run, [...command, ...adapter.arguments(context)], { cwd, env });
         const worker = watchProcess(program, adapter, context, this.#own);
         return { ...worker, dismiss: (how) => this.#track(worker.dismiss(how)) };
