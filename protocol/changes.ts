@@ -39,6 +39,8 @@ export function toEventFields(transitions: Transition[]) {
 export interface DiffRequest {
   /** It and its descendants, wherever they worked. Without one: the whole run, in the person's folder. */
   agent?: string;
+  /** For an imported run, whose whole work is otherwise meant: only what has been merged. */
+  inPersonsFiles?: boolean;
   /** Leaves each `patch` empty. */
   statOnly?: boolean;
 }

@@ -31,6 +31,20 @@ export const Worktree = Type.Object({
 });
 export type Worktree = Static<typeof Worktree>;
 
+/** A worktree's files as two trees among the run's checkpoints: what its agent started from, and what it made of that. */
+export const SavedWork = Type.Object({
+  agent,
+  /** The person's commit below it, which another checkout may lack. */
+  head: Optional(Text()),
+  base: Text(),
+  work: Text(),
+  files: Texts,
+  /** As in `worktree.closed`. */
+  untracked: Optional(Texts),
+  privateFiles: Optional(Texts),
+});
+export type SavedWork = Static<typeof SavedWork>;
+
 const RunEvent = Type.Union([
   event("run.started", {
     span: Text(),
@@ -76,6 +90,17 @@ const RunEvent = Type.Union([
     failedChildren: Optional(Count()),
     usage: Usage,
   }),
+  /** It has come from another checkout. These paths replace all earlier ones. */
+  event("run.imported", {
+    project: Text(),
+    cwd: Text(),
+    root: Text(),
+    /** Where its long outputs are. */
+    output: Text(),
+    config: Optional(Text()),
+    workflow: Optional(Text()),
+    worktrees: Type.Array(Type.Object({ ...SavedWork.properties, worktree: Worktree })),
+  }),
   /** A person aborted the whole run. Its agents end first. */
   event("run.aborting", {}),
   /** Something that a person should know and that stops nothing. `server` is an MCP server that did not start. */
@@ -111,8 +136,14 @@ const AgentEvent = Type.Union([
     /** Has its work, if it changed anything in a worktree. */
     branch: Optional(Text()),
   }),
-  /** `by` is the agent that continued it, and so gets its next answer. */
-  event("agent.continued", { agent, parentToolCallId: Nullable(Text()), by: Nullable(agent) }),
+  event("agent.continued", {
+    agent,
+    parentToolCallId: Nullable(Text()),
+    /** The agent that continued it, and so gets its next answer. */
+    by: Nullable(agent),
+    /** It starts over with this, and has neither its conversation nor its worktree any more. */
+    task: Optional(Text()),
+  }),
   event("agent.compacted", { agent, ...Compaction.properties }),
   /** Another runtime's own name for this agent's conversation. */
   event("agent.session", { agent, session: Text() }),
@@ -130,7 +161,19 @@ const AgentEvent = Type.Union([
     text: Text(),
     id: Optional(Count()),
     topic: Optional(
-      Type.Enum(["loop", "turns", "timeout", "length", "verify", "schema", "resume", "malformed", "empty", "repeat"]),
+      Type.Enum([
+        "loop",
+        "turns",
+        "timeout",
+        "length",
+        "verify",
+        "schema",
+        "resume",
+        "malformed",
+        "empty",
+        "repeat",
+        "moved",
+      ]),
     ),
   }),
   event("recovery", {
@@ -196,6 +239,18 @@ const AgentEvent = Type.Union([
     /** Files in conflict: those that got markers, and those that cannot hold any and stay as the agent had them. */
     marked: Texts,
     unmarked: Texts,
+  }),
+  /** Its commits were lost or never here, and have been made anew. The fields are as in the two events above. */
+  event("worktree.rebuilt", {
+    agent,
+    base: Text(),
+    hasUncommitted: Optional(Flag()),
+    commit: Text(),
+    tip: Optional(Text()),
+    hasMore: Optional(Flag()),
+    files: Texts,
+    untracked: Optional(Texts),
+    privateFiles: Optional(Texts),
   }),
   /** Stored runs have this where `changes.merged` is written now. */
   event("worktree.merged", { agent, toolCallId: Text(), into: Optional(Text()), commit: Text(), files: Texts }),

@@ -1,5 +1,5 @@
 import type { Job, Plan } from "../protocol/plan.ts";
-import type { RunState } from "./state.ts";
+import type { AgentState, RunState } from "./state.ts";
 
 /** The task of a batch that an agent, or one above it, was given. Task N is top-level agent N. */
 export const jobOf = (plan: Plan, agent: string): Job | undefined =>
@@ -8,6 +8,15 @@ export const jobOf = (plan: Plan, agent: string): Job | undefined =>
 /** A task that was given no id goes by its number. */
 export const taskIdOf = (plan: Plan, agent: string) =>
   plan.kind === "batch" ? (jobOf(plan, agent)?.id ?? String(Number.parseInt(agent, 10))) : undefined;
+
+export const failedTasks = (run: RunState) => run.topLevel.filter(({ ended }) => ended?.status === "failed");
+
+/** Those that a start may yet run, each with its agent's id: all but those that have succeeded or been aborted. */
+export function jobsToRun(plan: Plan, agents: readonly AgentState[]): { job: Job; agent: string }[] {
+  const over = new Set(agents.flatMap(({ id, ended }) => (ended && ended.status !== "failed" ? id : [])));
+  const all = plan.kind === "batch" ? plan.jobs.map((job, index) => ({ job, agent: String(index + 1) })) : [];
+  return all.filter(({ agent }) => !over.has(agent));
+}
 
 export interface BatchProgress {
   done: number;

@@ -1,6 +1,7 @@
 import type { Transition } from "../protocol/changes.ts";
 import { folderOf, isAtOrBelow, mayBeBy, mergesInEffect, PERSONS_FOLDER, targetOf, transitionsOf } from "./changes.ts";
 import type { Change, RunState } from "./state.ts";
+import { worktreeNamed } from "./tree.ts";
 
 // Which of a run's changes a diff shows, and which an undo takes back.
 
@@ -70,7 +71,7 @@ function carried(run: RunState, change: Change): Selected[] {
 }
 
 function pathsMergedFrom(run: RunState, folder: string, after: number): Set<string> {
-  const worktree = run.agents.get(folder)?.worktree;
+  const worktree = worktreeNamed(run, folder);
   const merges = (worktree ? mergesInEffect(run, worktree) : []).filter(({ seq }) => seq > after);
   return new Set(
     merges.flatMap((merge) => {

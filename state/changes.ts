@@ -1,6 +1,6 @@
 import { type ChangedFile, type Transition, toChangedFile, UNKEPT } from "../protocol/changes.ts";
 import type { AgentState, Change, RunState, WorktreeState } from "./state.ts";
-import { worktreeOf } from "./tree.ts";
+import { worktreeOf, worktreesOf } from "./tree.ts";
 
 // Who changed what, and where. A folder is named by the agent whose worktree it is.
 
@@ -61,13 +61,16 @@ export const mergesInEffect = (run: RunState, { merges }: WorktreeState) =>
 export const hasLanded = ({ landed, closed }: WorktreeState) => landed !== undefined && landed.seq > (closed?.seq ?? 0);
 
 /** Closed worktrees with work that no merge has taken anywhere, or not all of it. */
-export function unmergedWork(run: RunState): WorktreeState[] {
-  return [...run.agents.values()].flatMap(({ worktree }) => {
-    if (!worktree?.files?.length || hasLanded(worktree)) return [];
-    const { commit, seq = 0 } = worktree.closed ?? {};
-    const isMerged = mergesInEffect(run, worktree).some(
-      (merge) => (merge.commit === commit || merge.seq > seq) && !merge.unmarked,
-    );
-    return isMerged ? [] : worktree;
-  });
+export const unmergedWork = (run: RunState) =>
+  worktreesOf(run).filter((worktree) => worktree.files?.length && !hasLanded(worktree) && !isMerged(run, worktree));
+
+export function isMerged(run: RunState, worktree: WorktreeState): boolean {
+  const { commit, seq = 0 } = worktree.closed ?? {};
+  return mergesInEffect(run, worktree).some((merge) => (merge.commit === commit || merge.seq > seq) && !merge.unmarked);
+}
+
+/** What a merge of the whole run takes, in order. */
+export function deliveredWork({ sharedWorktree, topLevel }: RunState): WorktreeState[] {
+  const own = topLevel.flatMap(({ ended, worktree }) => (ended?.status === "succeeded" && worktree) || []);
+  return sharedWorktree && sharedWorktree.files?.length !== 0 ? [sharedWorktree, ...own] : own;
 }

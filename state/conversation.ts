@@ -19,6 +19,9 @@ export function conversationOf(events: Iterable<Event>, { withSeq = false } = {}
           conversation.push(numbered({ role: "user", from: "task", text: event.task }));
         }
         break;
+      case "agent.continued":
+        if (event.task !== undefined) conversation = [numbered({ role: "user", from: "task", text: event.task })];
+        break;
       case "message.delivered":
         conversation.push(numbered({ role: "user", from: event.from, text: event.text }));
         break;

@@ -1,7 +1,8 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { NO_USAGE } from "../protocol/usage.ts";
+import { jobOf } from "./batch.ts";
 import { isFinished } from "./display-state.ts";
-import { giveWorktree } from "./fold-worktree.ts";
+import { dropWorktrees, giveWorktree } from "./fold-worktree.ts";
 import { noRepetition } from "./repetition.ts";
 import type { FailureCounts, MutableAgentState, MutableRunState, Work } from "./state.ts";
 
@@ -25,8 +26,10 @@ export function addAgent(run: MutableRunState, event: EventOf<"agent.created">):
     createdAt: run.lastEventAt,
     lastEventAt: run.lastEventAt,
     usage: NO_USAGE,
+    chosenModel: parent || run.isModelReplaced ? undefined : jobOf(run.plan, event.agent)?.model,
     context: { tokens: 0 },
     isIsolated: event.worktree !== undefined || event.awaitsWorktree === true,
+    sharedWorktree: parent ? undefined : run.sharedWorktree,
     tools: new Map(),
     calls: new Map(),
     answers: new Map(),
@@ -38,7 +41,7 @@ export function addAgent(run: MutableRunState, event: EventOf<"agent.created">):
     compactable: event.history !== undefined,
     recoveries: 0,
   };
-  if (event.worktree) giveWorktree(agent, event.worktree);
+  if (event.worktree) giveWorktree(run, agent, event.worktree);
   run.agents.set(agent.id, agent);
   (parent?.children ?? run.topLevel).push(agent);
   attachToCall(agent, parent, event.parentToolCallId);
@@ -67,6 +70,7 @@ export function applyToAgent(run: MutableRunState, agent: MutableAgentState, eve
       agent.ended = agent.pendingOutcome = undefined;
       agent.work = noWork();
       agent.failures = noFailures();
+      if (event.task !== undefined) startOver(run, agent, event.task, event.seq);
       attachToCall(agent, event.by === null ? undefined : run.agents.get(event.by), event.parentToolCallId);
       break;
     case "agent.compacted":
@@ -118,6 +122,18 @@ export function setOutcome(
   for (const child of agent.children) setOutcome(child, inherited);
 }
 
+function startOver(run: MutableRunState, agent: MutableAgentState, task: string, seq: number): void {
+  agent.task = task;
+  agent.startedOverSeq = seq;
+  agent.answer = agent.doubtedAnswer = agent.session = agent.compaction = undefined;
+  agent.answerSoFar = "";
+  agent.context.tokens = 0;
+  agent.compactable = agent.hasMoved = false;
+  // What a person has told it, and it has not heard yet, still holds.
+  agent.inbox = agent.inbox.filter(({ from }) => from === "person");
+  dropWorktrees(run, agent);
+}
+
 function countEnd({ ends, started }: MutableRunState, { parent, ended }: MutableAgentState, change: 1 | -1): void {
   if (parent || !ended) return;
   ends.all += change;
@@ -146,6 +162,7 @@ function deliver(agent: MutableAgentState, { id, from, topic }: EventOf<"message
   if (from === "person" || from === "parent") agent.work = { ...noWork(), workedMs: agent.work.workedMs };
   if (topic) agent.work.notices[topic] = (agent.work.notices[topic] ?? 0) + 1;
   if (topic) agent.failures.nudge = undefined;
+  if (topic === "moved") agent.hasMoved = false;
   const { answer } = agent;
   if (answer) agent.answerSoFar = topic === "length" ? answer.text : "";
   // With a schema each answer is whole by itself.

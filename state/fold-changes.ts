@@ -2,6 +2,7 @@ import type { Event, EventOf } from "../protocol/events.ts";
 import { namesOf } from "../system/text/names.ts";
 import { authorsOf, folderOf, PERSONS_FOLDER, transitionsOf } from "./changes.ts";
 import type { Change, FolderRecord, MutableAgentState, MutableRunState } from "./state.ts";
+import { worktreeNamed } from "./tree.ts";
 
 /** What is on record of the files: checkpoints, changes, merges and undos. Some of these events name no agent. */
 export function applyToChanges(run: MutableRunState, event: Event): void {
@@ -56,7 +57,7 @@ function addChange(run: MutableRunState, change: Change): void {
 
 /** A merge that follows an undone one brings all of the worktree's work again. */
 function markMerged(run: MutableRunState, { agent, files }: EventOf<"changes.merged">): void {
-  if (!run.undone.has(run.agents.get(agent)?.worktree?.merges.at(-2)?.seq ?? 0)) return;
+  if (!run.undone.has(worktreeNamed(run, agent)?.merges.at(-2)?.seq ?? 0)) return;
   for (const change of run.changes.filter((each) => folderOf(each) === agent))
     for (const { path } of files) run.undone.get(change.seq)?.delete(path);
 }
@@ -79,7 +80,7 @@ function markUndone(run: MutableRunState, event: EventOf<"changes.undone" | "cha
   for (const { inbox } of told) inbox.push({ id: event.seq, from: "brood", text, followUp: false });
 }
 
-const isClosed = (run: MutableRunState, folder: string) => run.agents.get(folder)?.worktree?.files !== undefined;
+const isClosed = (run: MutableRunState, folder: string) => worktreeNamed(run, folder)?.files !== undefined;
 
 function recordOf(run: MutableRunState, id = PERSONS_FOLDER): FolderRecord {
   const folder = run.folders.get(id) ?? { known: new Map(), recordings: new Map() };

@@ -1,16 +1,25 @@
 import type { Event, EventOf, Worktree } from "../protocol/events.ts";
-import type { MutableAgentState, MutableWorktreeState } from "./state.ts";
-import { worktreeOf } from "./tree.ts";
+import { folderOf, isAtOrBelow, PERSONS_FOLDER } from "./changes.ts";
+import type { MutableAgentState, MutableRunState, MutableWorktreeState } from "./state.ts";
+import { topLevelSource, usersOf, worktreeNamed, worktreeOf, worktreesOf } from "./tree.ts";
 
-/** An agent's worktree, and the merges of its work. */
-export function applyToWorktree(agent: MutableAgentState, event: Event): void {
-  const worktree = worktreeOf(agent);
+/** The worktree that an event's agent works in, and the merges of its work. */
+export function applyToWorktree(run: MutableRunState, event: Event): void {
+  if (!("agent" in event) || !event.agent) return;
+  const agent = run.agents.get(event.agent);
+  const worktree = agent ? worktreeOf(agent) : worktreeNamed(run, event.agent);
   switch (event.type) {
     case "worktree.planned":
-      giveWorktree(agent, event.worktree);
+      if (agent) giveWorktree(run, agent, event.worktree);
       break;
     case "agent.continued":
-      if (worktree && (worktree.files || worktree.setup?.passed === false)) worktree.setup = worktree.files = undefined;
+      if (worktree && (worktree.files || worktree.setup?.passed === false)) reopen(worktree);
+      break;
+    case "worktree.rebuilt":
+      if (!worktree) break;
+      worktree.needsRebuild = false;
+      rebase(worktree, event);
+      run.folders.delete(worktree.agent);
       break;
     case "worktree.closed":
       if (!worktree) break;
@@ -20,7 +29,7 @@ export function applyToWorktree(agent: MutableAgentState, event: Event): void {
       if (event.divergence) worktree.divergences.push({ seq: event.seq, ...event.divergence });
       break;
     case "worktree.synced":
-      if (worktree) sync(agent, worktree, event);
+      if (worktree) sync(worktree, event, (agent && sourceOf(run, agent)?.personsBase) ?? event.base);
       break;
     case "worktree.merged":
       worktree?.merges.push({ ...event, files: event.files.map((path) => ({ path, change: "modified" })) });
@@ -34,18 +43,55 @@ export function applyToWorktree(agent: MutableAgentState, event: Event): void {
   }
 }
 
-export function giveWorktree(agent: MutableAgentState, worktree: Worktree): void {
-  const personsBase = personsBaseOf(agent, worktree.base);
-  agent.worktree = { ...worktree, agent: agent.id, personsBase, divergences: [], merges: [] };
+export function giveWorktree(run: MutableRunState, agent: MutableAgentState, worktree: Worktree): void {
+  agent.worktree = newWorktree(agent.id, worktree, sourceOf(run, agent)?.personsBase ?? worktree.base);
+}
+
+export function newWorktree(agent: string, worktree: Worktree, personsBase: string): MutableWorktreeState {
+  return { ...worktree, agent, personsBase, divergences: [], merges: [] };
+}
+
+/** An import and a rebuild leave a worktree closed, also one in which agents are still at work. */
+export function reopenWorktreesInUse(run: MutableRunState): void {
+  for (const worktree of worktreesOf(run)) {
+    const isInUse = () =>
+      worktree === run.sharedWorktree || usersOf(run, worktree).some((user) => !user.pendingOutcome);
+    if (worktree.files && worktree.synced && !worktree.needsRebuild && isInUse()) reopen(worktree);
+  }
+}
+
+function reopen(worktree: MutableWorktreeState): void {
+  worktree.setup = worktree.files = undefined;
+}
+
+/** For an agent that starts over: what it and those below it did in worktrees is no longer their work. */
+export function dropWorktrees(run: MutableRunState, top: MutableAgentState): void {
+  const drop = (agent: MutableAgentState) => {
+    agent.worktree = undefined;
+    run.folders.delete(agent.id);
+    agent.children.forEach(drop);
+  };
+  drop(top);
+  run.changes = run.changes.filter((change) => !isAtOrBelow(folderOf(change), top.id));
+  run.unrecorded = run.unrecorded.filter(({ worktree = PERSONS_FOLDER }) => !isAtOrBelow(worktree, top.id));
 }
 
 /** From here on it is as if the agent had started from the new base, and ended with the new commit. */
-function sync(agent: MutableAgentState, worktree: MutableWorktreeState, event: EventOf<"worktree.synced">): void {
+function sync(worktree: MutableWorktreeState, event: EventOf<"worktree.synced">, personsBase: string): void {
   const { seq, base, hasUncommitted, commit, tip, files } = event;
   const closed = worktree.closed && { ...worktree.closed, seq, commit, tip, files, hasMore: true, untracked: [] };
-  const personsBase = personsBaseOf(agent, base);
   Object.assign(worktree, { base, hasUncommitted, personsBase, files, closed, divergences: [], synced: event });
 }
 
-const personsBaseOf = ({ parent }: MutableAgentState, base: string) =>
-  (parent && worktreeOf(parent)?.personsBase) ?? base;
+/** As a sync and a closing in one, on a base that descends from no other worktree's. */
+export function rebase(worktree: MutableWorktreeState, rebuilt: Omit<EventOf<"worktree.rebuilt">, "type" | "agent">) {
+  const { seq, time, run, base, hasUncommitted, commit, tip, files, hasMore, untracked, privateFiles } = rebuilt;
+  const { marked = [], unmarked = [] } = worktree.synced ?? {};
+  const common = { seq, time, run, agent: worktree.agent, commit, tip, files };
+  sync(worktree, { type: "worktree.synced", ...common, base, hasUncommitted, marked, unmarked }, base);
+  const { notes } = worktree.closed ?? {};
+  worktree.closed = { type: "worktree.closed", ...common, hasMore, untracked, privateFiles, notes };
+}
+
+const sourceOf = (run: MutableRunState, { parent }: MutableAgentState) =>
+  parent ? worktreeOf(parent) : topLevelSource(run);

@@ -4,7 +4,8 @@ import { addUsage, NO_USAGE, UNKNOWN_USAGE } from "../protocol/usage.ts";
 import { addAgent, applyToAgent, noFailures, setOutcome } from "./fold-agent.ts";
 import { applyToAttempt } from "./fold-attempt.ts";
 import { applyToChanges } from "./fold-changes.ts";
-import { applyToWorktree } from "./fold-worktree.ts";
+import { applyImport } from "./fold-import.ts";
+import { applyToWorktree, reopenWorktreesInUse } from "./fold-worktree.ts";
 import { currentPeriod, showsSupervisorAlive } from "./running-time.ts";
 import type { MutableAgentState, MutableRunState, RunState } from "./state.ts";
 
@@ -21,7 +22,7 @@ export function advance(state: RunState | undefined, event: Event): RunState {
   const run = (state as MutableRunState | undefined) ?? begin(event);
   run.seq = event.seq;
   // A merge may come days after the run, and adds nothing to its time.
-  const isLate = run.ended !== undefined && event.type.startsWith("changes.");
+  const isLate = run.ended !== undefined && (event.type.startsWith("changes.") || event.type === "worktree.rebuilt");
   if (!isLate) run.lastEventAt = Date.parse(event.time);
   const period = currentPeriod(run);
   if (period && showsSupervisorAlive(event)) period.end = Math.max(period.end, run.lastEventAt);
@@ -33,8 +34,12 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       break;
     case "run.ended":
       run.ended = event;
-      if (event.status === "failed") run.lastFailure = event;
+      if (event.status === "failed" || event.cause === "failures") run.lastFailure = event;
+      run.hasStoppedForFailures ||= event.cause === "failures";
       if (event.status !== "suspended") run.aborting = false;
+      break;
+    case "run.imported":
+      applyImport(run, event);
       break;
     case "run.aborting":
       run.aborting = true;
@@ -54,10 +59,10 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       if (!isLate) agent.lastEventAt = run.lastEventAt;
       applyToAgent(run, agent, event);
       applyToAttempt(run, agent, event);
-      applyToWorktree(agent, event);
       if (event.type === "model.ended") countUsage(run, agent, event);
     }
   }
+  applyToWorktree(run, event);
   applyToChanges(run, event);
   return run;
 }
@@ -84,7 +89,10 @@ function begin(event: Event): MutableRunState {
     startedAt: Date.parse(event.time),
     lastEventAt: 0,
     started: event,
+    firstCommit: event.commit,
     periods: [],
+    hasStoppedForFailures: false,
+    isModelReplaced: false,
     aborting: false,
     usage: NO_USAGE,
     models: new Map(),
@@ -125,7 +133,12 @@ function resume(run: MutableRunState, event: EventOf<"run.started">): void {
     agent.fallbackModel = agent.retryAt = agent.recovery = undefined;
     if (modelGivenAnew && !agent.parent) agent.chosenModel = undefined;
   }
-  for (const agent of run.topLevel) renewDemands(agent, run.started.flags, event.flags);
+  for (const agent of run.topLevel) renewDemands(agent, { ...run.started.flags, ...run.untrusted }, event.flags);
+  run.isModelReplaced ||= modelGivenAnew;
+  if (!event.offline) {
+    run.untrusted = undefined;
+    reopenWorktreesInUse(run);
+  }
   run.started = event;
   if (run.ended) run.unavailableServers.clear();
   run.ended = undefined;

@@ -57,7 +57,7 @@ export function summarizeRun(snapshot: RunSnapshot): RunSummary {
   };
 }
 
-function titleOf(plan: Plan): string {
+export function titleOf(plan: Plan): string {
   const file = plan.kind === "task" ? "" : plan.file.slice(plan.file.lastIndexOf("/") + 1);
   if (plan.kind === "batch") return `${plan.jobs.length} ${plan.jobs.length === 1 ? "task" : "tasks"} from ${file}`;
   return clipLine(plan.task, MAX_TITLE_CHARACTERS) || file;

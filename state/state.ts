@@ -1,8 +1,8 @@
 import type { Version } from "../protocol/changes.ts";
 import type { Sender } from "../protocol/conversation.ts";
-import type { Event, EventOf, Worktree } from "../protocol/events.ts";
+import type { Event, EventOf, SavedWork, Worktree } from "../protocol/events.ts";
 import type { Cause, Failure } from "../protocol/failure.ts";
-import type { Plan } from "../protocol/plan.ts";
+import type { Flags, Plan } from "../protocol/plan.ts";
 import type { Usage } from "../protocol/usage.ts";
 import type { Repetition } from "./repetition.ts";
 
@@ -12,7 +12,7 @@ export type AgentState = Frozen<MutableAgentState>;
 export type WorktreeState = Frozen<MutableWorktreeState>;
 
 /** Values that come straight from the journal keep their own types. */
-type Frozen<Value> = Value extends Event | Plan | Failure
+type Frozen<Value> = Value extends Event | Plan | Flags | Failure
   ? Value
   : Value extends Map<infer Key, infer Item>
     ? ReadonlyMap<Key, Frozen<Item>>
@@ -33,8 +33,19 @@ export interface MutableRunState {
   /** The latest start or resume, and its end once it has one. */
   started: EventOf<"run.started">;
   ended?: EventOf<"run.ended">;
-  /** Its latest end as `failed`. What had failed by then is tried again by a later start. */
+  /** Its latest end as `failed`, or for too many failures. What had failed by then is tried again by a later start. */
   lastFailure?: EventOf<"run.ended">;
+  hasStoppedForFailures: boolean;
+  /** Whether a resume has named another model, which then outranks those of a batch's tasks. */
+  isModelReplaced: boolean;
+  /** The person's `HEAD` at its first start. */
+  firstCommit?: string;
+  /** Its latest import. From the first one on, no agent works in the person's folder. */
+  imported?: EventOf<"run.imported">;
+  /** From an import to the next resume: the flags that run code or bring settings, which `started` then lacks. */
+  untrusted?: Pick<Flags, "config" | "settings" | "verify">;
+  /** Where the agents of an imported run work that have no worktree of their own. */
+  sharedWorktree?: MutableWorktreeState;
   /** Each start or resume, up to the last moment at which its supervisor is known to have lived. */
   periods: { start: number; end: number }[];
   aborting: boolean;
@@ -95,6 +106,8 @@ export interface MutableAgentState {
   reachedBy: Map<string, MutableAgentState>;
   sent: Set<string>;
   createdSeq: number;
+  /** Of the event at which it last started over. */
+  startedOverSeq?: number;
   createdAt: number;
   lastEventAt: number;
   usage: Usage;
@@ -110,6 +123,10 @@ export interface MutableAgentState {
   /** Whether it has a worktree of its own, or is to have one. */
   isIsolated: boolean;
   worktree?: MutableWorktreeState;
+  /** The run's, for a top-level agent. */
+  sharedWorktree?: MutableWorktreeState;
+  /** Whether it has yet to be told that the run was imported. */
+  hasMoved?: boolean;
 
   /** Its open spans. */
   attempt?: EventOf<"attempt.started">;
@@ -235,7 +252,11 @@ export interface MutableWorktreeState extends Worktree {
   closed?: EventOf<"worktree.closed">;
   /** Whether it has been closed more than once. */
   isReworked?: boolean;
+  /** Its latest sync. A rebuild counts as one, since it too gives the work a new base. */
   synced?: EventOf<"worktree.synced">;
+  /** Its files as an import brought them. While it `needsRebuild`, its base and its commit are those two trees. */
+  saved?: SavedWork & { seq: number };
+  needsRebuild?: boolean;
   divergences: { seq: number; from: string; paths: string[] }[];
   /** The latest time that its work was committed to a branch of the person's. */
   landed?: EventOf<"changes.landed">;

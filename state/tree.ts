@@ -28,18 +28,40 @@ export function lineageOf(agent: AgentState): [AgentState, ...AgentState[]] {
   return agent.parent ? [...lineageOf(agent.parent), agent] : [agent];
 }
 
+/** What the worktree of an imported run, which belongs to no agent, has in place of an agent's id. */
+export const SHARED_WORKTREE = "0";
+
+/** For a sentence. */
+export const ownerOf = (id: string) => (id === SHARED_WORKTREE ? "the run" : `agent ${id}`);
+
 /** An agent without a worktree of its own works where its parent does. */
-export function worktreeOf<Worktree>({ worktree, parent }: InWorktree<Worktree>): Worktree | undefined {
-  return worktree ?? (parent && worktreeOf(parent));
+export function worktreeOf<Worktree>({ worktree, parent, sharedWorktree }: InWorktree<Worktree>): Worktree | undefined {
+  return worktree ?? (parent ? worktreeOf(parent) : sharedWorktree);
+}
+
+/** The worktree from which those of top-level agents start, if not from the person's folder. Only steps build on each other. */
+export const topLevelSource = <Worktree>({ plan, sharedWorktree }: WithWorktrees<Worktree> & Pick<RunState, "plan">) =>
+  plan.kind === "workflow" ? sharedWorktree : undefined;
+
+export function worktreesOf<Worktree>({ sharedWorktree, agents }: WithWorktrees<Worktree>): Worktree[] {
+  return [sharedWorktree, ...agents.values().map(({ worktree }) => worktree)].filter((each) => each !== undefined);
+}
+
+export function worktreeNamed<Worktree>(run: WithWorktrees<Worktree>, id: string): Worktree | undefined {
+  return id === SHARED_WORKTREE ? run.sharedWorktree : run.agents.get(id)?.worktree;
 }
 
 /** So that the fold gets a worktree that it may change, and others one that they may not. */
-type InWorktree<Worktree> = { readonly worktree?: Worktree; readonly parent?: InWorktree<Worktree> };
+type InWorktree<Worktree> = Readonly<{ worktree?: Worktree; sharedWorktree?: Worktree; parent?: InWorktree<Worktree> }>;
+type WithWorktrees<Worktree> = Readonly<{
+  sharedWorktree?: Worktree;
+  agents: ReadonlyMap<string, InWorktree<Worktree>>;
+}>;
 
 /** The agents that work in a worktree, or did. */
 export function usersOf(run: RunState, worktree: WorktreeState): AgentState[] {
-  const owner = run.agents.get(worktree.agent) as AgentState;
-  return [owner, ...descendantsOf(owner)].filter((agent) => worktreeOf(agent) === worktree);
+  const owner = run.agents.get(worktree.agent);
+  return (owner ? [owner, ...descendantsOf(owner)] : agentsOf(run)).filter((agent) => worktreeOf(agent) === worktree);
 }
 
 /** The branch that holds a closed worktree's work. */

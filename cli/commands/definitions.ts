@@ -2,12 +2,15 @@ import type { Command } from "commander";
 import { define } from "../program.ts";
 import { commandLine, seqNumber, wholeNumber, withRunFlags, withSettingFlags } from "./flags.ts";
 
+const TRUST_RUN = "let an imported run use the commands, workflow and settings that it names";
+
 /** Every command, in the order of `brood --help`. */
 export function addCommands(program: Command): Command {
   addStarting(program.commandsGroup("Start work:"));
   addInspecting(program.commandsGroup("Look at a run:"));
   addControlling(program.commandsGroup("Step in:"));
   addChanging(program.commandsGroup("Keep work or take it back:"));
+  addMoving(program.commandsGroup("Move a run:"));
   addUpkeep(program.commandsGroup("Set up and tidy:"));
   return program.helpCommand("help [command]", "Show a command's help");
 }
@@ -34,7 +37,9 @@ function addStarting(program: Command): void {
   withRunFlags(
     define(program, "batch <file>", {
       summary: "Run each task in a file, and print a JSON line for each",
-      details: 'A task is a line of a text file, or a {"task", "agent"?} record on a line of its own.',
+      details:
+        "A task is a line of a text file, a JSON record on a line of its own, or a row of a CSV file. " +
+        "A record or a row has a task, and may have an id, agent, model, cwd and verify.",
       examples: ["brood batch tasks.txt --concurrency 4 > results.jsonl"],
       load: async () => (await import("./start.ts")).batch,
     }),
@@ -44,9 +49,18 @@ function addStarting(program: Command): void {
     define(program, "resume [run]", {
       summary: "Continue a suspended or failed run",
       details: "It goes on in the folder where it began, and keeps its flags unless they are given anew.",
-      examples: ["brood resume --max-cost 20", 'brood resume last --message "Now add tests"'],
+      examples: [
+        "brood resume --max-cost 20",
+        'brood resume last --message "Now add tests"',
+        'brood resume migration --fresh --message "Keep the old export as an alias"',
+      ],
       load: async () => (await import("./start.ts")).resume,
-    }).option("--message <text>", "a message for the lead; a finished run needs one"),
+    })
+      .option("--message <text>", "for the lead, or for a batch's tasks that failed; a finished run needs one")
+      .option("--fresh", "start a batch's failed tasks over, from clean files, with the message added to each")
+      .option("--restore", "put back work that is missing from your files")
+      .option("--allow-missing", "go on without work that is missing")
+      .option("--trust-run", TRUST_RUN),
   );
 
   withRunFlags(
@@ -58,7 +72,8 @@ function addStarting(program: Command): void {
       load: async () => (await import("./start.ts")).fork,
     })
       .requiredOption("--at <seq>", "the event's `seq`, as `brood show` prints it", wholeNumber)
-      .option("--message <text>", "a message for the new lead"),
+      .option("--message <text>", "a message for the new lead")
+      .option("--trust-run", TRUST_RUN),
   );
 
   withSettingFlags(
@@ -229,6 +244,24 @@ function addChanging(program: Command): void {
     .option("--after <seq>", "only the changes after this event, as `brood show` numbers them", seqNumber)
     .option("--redo", "put back what has been undone")
     .option("--uncertain", "also take back the changes that may be someone else's");
+}
+
+function addMoving(program: Command): void {
+  define(program, "export [run]", {
+    summary: "Write a stopped run as one file",
+    details: "It holds the journal, the long outputs, and the project's files as the run saw and left them.",
+    examples: ["brood export last -o ../run.brood"],
+    load: async () => (await import("./travel.ts")).exportRun,
+  })
+    .requiredOption("-o, --output <file>", "the file to write")
+    .option("--with-secrets", "write it even if a file in it holds a known secret");
+
+  define(program, "import <file>", {
+    summary: "Take an exported run into this project, and print its id",
+    details: "It changes none of your files. The run goes on in worktrees, and `brood merge` brings you its work.",
+    examples: ['brood resume "$(brood import ../run.brood)"'],
+    load: async () => (await import("./travel.ts")).importRun,
+  });
 }
 
 function addUpkeep(program: Command): void {

@@ -1,8 +1,8 @@
-import { resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
-import type { StartRequest } from "../../orchestrator/runs/start-request.ts";
+import type { ResumeChoices, StartRequest } from "../../orchestrator/runs/start-request.ts";
 import type { Flags, Plan } from "../../protocol/plan.ts";
-import { UsageError, within } from "../../system/errors.ts";
+import { UsageError } from "../../system/errors.ts";
 import { EXIT } from "../exit.ts";
 import { isInputWaiting, onLateInput } from "../input/stray-input.ts";
 import { readTask } from "../input/task.ts";
@@ -31,36 +31,31 @@ export async function run({ cwd, args, options }: Invocation<RunOptions & { work
 export async function batch({ cwd, args: [file], options }: Invocation<RunOptions, [string]>) {
   const flags = await readFlags(options);
   const records = await (await import("../input/batch-file.ts")).readBatchFile(file);
-  if (records.some(({ job }) => job.agent)) {
-    // The start would refuse an unknown agent too, but could not name its line.
-    const { loadSettings } = await import("../../orchestrator/settings/load.ts");
-    const { definitionOf } = await import("../../orchestrator/settings/agents/definition.ts");
-    const settings = await loadSettings({ cwd, flags, env: process.env });
-    for (const { line, job } of records)
-      within(`${file}:${line}`, () => job.agent && definitionOf(settings, job.agent));
-  }
-  const plan: Plan = { kind: "batch", file: resolve(file), jobs: records.map(({ job }) => job) };
-  return start(openService(cwd), { kind: "new", plan, cwd, flags }, options);
+  // Relative, so that it holds in a worktree and in another checkout.
+  const jobs = records.map(({ job }) => (job.cwd ? { ...job, cwd: relative(cwd, resolve(job.cwd)) || "." } : job));
+  const plan: Plan = { kind: "batch", file: resolve(file), jobs };
+  const source = { file, lines: records.map(({ line }) => line) };
+  return start(openService(cwd), { kind: "new", plan, source, cwd, flags }, options);
 }
 
-export async function resume({ cwd, args: [reference], options }: Invocation<RunOptions & { message?: string }>) {
-  const { message, ...given } = options;
+export async function resume({ cwd, args: [reference], options }: Invocation<RunOptions & ResumeChoices>) {
+  const { message, fresh, restore, allowMissing, trustRun, ...given } = options;
   const flags = await readFlags(given);
   const runs = openService(cwd);
   const run = await runs.find(reference);
-  return start(runs, { kind: "resume", run, message, flags }, options);
+  return start(runs, { kind: "resume", run, message, fresh, restore, allowMissing, trustRun, flags }, options);
 }
 
 export async function fork({
   cwd,
   args: [reference],
   options,
-}: Invocation<RunOptions & { at: number; message?: string }>) {
-  const { at, message, ...given } = options;
+}: Invocation<RunOptions & { at: number; message?: string; trustRun?: boolean }>) {
+  const { at, message, trustRun, ...given } = options;
   const flags = await readFlags(given);
   const runs = openService(cwd);
   const run = await runs.find(reference);
-  return start(runs, { kind: "fork", run, at, message, flags }, options);
+  return start(runs, { kind: "fork", run, at, message, trustRun, flags }, options);
 }
 
 /** The far side of `--detach`. */

@@ -82,7 +82,8 @@ export class ChangedFiles {
   }
 
   #add(run: RunState, id: string, file: { from: "cwd" | "project"; path: string }, deed: string, seq?: number): void {
-    const agent = run.agents.get(id) as AgentState;
+    const agent = run.agents.get(id);
+    if (!agent) return; // A merge of the shared worktree, whose agents' own changes are listed.
     const { started } = run;
     const { cwd = started.cwd, path: top = started.project } = worktreeOf(agent) ?? {};
     const absolute = resolve(cwd, relative(started.cwd, started[file.from]), file.path);

@@ -7,12 +7,15 @@ import { messageOf, UsageError } from "../../system/errors.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
+import { endSharedWork } from "./agent/end.ts";
 import { AgentRunners } from "./agent/runners.ts";
+import { dropImportedCalls } from "./attempt/close-spans.ts";
 import { commandToEvent } from "./commands.ts";
 import { mergeWhileLive } from "./merge.ts";
 import { KnownModels } from "./models/known-models.ts";
 import { ServerLoad } from "./models/server-load.ts";
 import { ABORTED, type Defer, LEFT_BEHIND, type Outcome } from "./plans/outcome.ts";
+import type { Correction } from "./plans/retry.ts";
 import { runPlan } from "./plans/run-plan.ts";
 import type { Run } from "./run.ts";
 import type { Runtimes } from "./runtimes/runtime.ts";
@@ -27,7 +30,7 @@ export interface Supervisor extends ControlMethods {
   isSuspending(): boolean;
 }
 
-export interface SupervisorOptions {
+export interface SupervisorOptions extends Correction {
   writer: RunWriter;
   settings: Settings;
   runtimes: Runtimes;
@@ -35,8 +38,6 @@ export interface SupervisorOptions {
   /** Whether a question or an approval waits for a person. */
   interactive: boolean;
   started: Draft<EventOf<"run.started">>;
-  /** For the lead, on top of its task. */
-  message?: string;
   /** Begins to take commands from other processes. Resolves to the function that stops that. */
   serve(methods: ControlMethods): Promise<() => void>;
 }
@@ -76,7 +77,9 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   writer.secrets = settings.secrets;
   writer.on("broken", (error) => suspend({ cause: "crash", message: messageOf(error) }));
   writer.on("event", (event) => event.type === "model.ended" && run.load.close(event.span));
+  const isJustImported = !writer.isEmpty && writer.state.untrusted !== undefined;
   writer.record(started);
+  if (isJustImported) for (const agent of writer.state.agents.values()) dropImportedCalls(writer, agent);
   for (const message of settings.warnings) writer.record({ type: "warning", message });
   const runners = new AgentRunners(run);
   const timeLimit = new Countdown(settings.runTimeout, () =>
@@ -85,21 +88,22 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
 
   const outcome = (async () => {
     const cleanUps: (() => Promise<void>)[] = [];
-    const verdict = await firstVerdict(run, options.message, (cleanUp) => cleanUps.push(cleanUp));
+    const verdict = await firstVerdict(run, options, (cleanUp) => cleanUps.push(cleanUp));
     decided.abort();
     const cleaned = Promise.all(cleanUps.map((cleanUp) => cleanUp()));
     if (verdict.status === "suspended") await run.workspace.stop();
     else abortStragglers(writer);
-    await runners.over();
+    await Promise.all([runners.over(), cleaned]);
+    const final = await endSharedWork(writer, run.workspace, verdict);
     await Promise.all([run.workspace.stop(), run.workspace.stopRecorder()]);
     timeLimit.stop();
-    await Promise.all([runtimes.close(), cleaned]);
+    await runtimes.close();
     stopServing();
     const { usage, agents, unavailableServers: servers } = writer.state;
     const failed = [...agents.values()].filter(({ parent, ended }) => parent && ended?.status === "failed");
     const unavailableServers = servers.size > 0 ? [...servers].sort() : undefined;
     const failedChildren = failed.length || undefined;
-    writer.record({ type: "run.ended", span: started.span, ...verdict, unavailableServers, failedChildren, usage });
+    writer.record({ type: "run.ended", span: started.span, ...final, unavailableServers, failedChildren, usage });
     await writer.close();
     return writer.state.ended as EventOf<"run.ended">;
   })();
@@ -107,7 +111,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   return { ...control, outcome, suspend, isSuspending: () => suspension.reason !== undefined };
 }
 
-async function firstVerdict(run: Run, message: string | undefined, defer: Defer): Promise<Outcome> {
+async function firstVerdict(run: Run, correction: Correction, defer: Defer): Promise<Outcome> {
   const { writer, suspension } = run;
   const stopped = writer
     .until(() => writer.state.aborting, suspension.signal)
@@ -115,7 +119,7 @@ async function firstVerdict(run: Run, message: string | undefined, defer: Defer)
       const { cause, message, signal } = suspension.reason ?? {};
       return { status: "suspended", cause, message, signal };
     });
-  const reached = runPlan(run, message, defer).catch(
+  const reached = runPlan(run, correction, defer).catch(
     (error): Outcome => ({ status: "failed", cause: "setup", message: messageOf(error) }),
   );
   const verdict = await Promise.race([reached, stopped]);

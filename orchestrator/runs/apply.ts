@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Applied, MergeRequest, UndoRequest } from "../../protocol/changes.ts";
+import { deliveredWork } from "../../state/changes.ts";
 import { isLive } from "../../state/snapshot.ts";
 import { NotApplied, UsageError } from "../../system/errors.ts";
 import { KeyedMutex } from "../../system/keyed-mutex.ts";
@@ -12,7 +13,8 @@ import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { POLL_MS, REACH_MS } from "./command.ts";
 import { readRun, type ServiceContext } from "./context.ts";
-import { withWriter } from "./offline.ts";
+import { secretsFor, withWriter } from "./offline.ts";
+import { describeLoss, tryToRestore } from "./restore.ts";
 import { readMergeNote } from "./review.ts";
 
 // Merges and undos that come from outside the run.
@@ -26,8 +28,10 @@ export function mergeRun(
   request: MergeRequest,
   isClient: boolean,
 ): Promise<Applied> {
-  const merge = async ({ state, paths }: RunWriter, workspace: Workspace) => {
+  const merge = async (writer: RunWriter, workspace: Workspace) => {
+    const { state, paths } = writer;
     const mergedUpTo = readMergeNote(paths);
+    await restoreForMerge(context, writer, workspace, request.agent);
     if (!isClient) return mergeIntoProject({ state, workspace }, request, { mergedUpTo });
     const { cwd, flags } = state.started;
     const frozen = frozenFiles(await loadSettings({ cwd, flags, env: context.env }), state);
@@ -41,6 +45,15 @@ export function mergeRun(
     if (answer && "refusal" in answer) throw new NotApplied(answer.refusal);
     return answer?.applied;
   });
+}
+
+/** Work that is lost for good stops only a merge that would take it. */
+async function restoreForMerge(context: ServiceContext, writer: RunWriter, workspace: Workspace, agent?: string) {
+  writer.secrets = await secretsFor(writer.state, context.env);
+  const { lost } = await tryToRestore(writer, workspace);
+  const wanted = agent === undefined ? deliveredWork(writer.state).map((worktree) => worktree.agent) : [agent];
+  const needed = lost.filter((loss) => wanted.includes(loss.agent));
+  if (needed.length > 0) throw new UsageError(needed.map(describeLoss).join("\n"));
 }
 
 export function undoRun(

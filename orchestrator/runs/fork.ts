@@ -5,6 +5,7 @@ import type { EventSource } from "../../state/event-source.ts";
 import { RunReader } from "../../state/reader.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { Kept } from "../settings/settings.ts";
+import { flagsToGoOn } from "./imported-flags.ts";
 import { keptBy, withFlags } from "./kept.ts";
 import type { Fork, NewRun } from "./start-request.ts";
 
@@ -12,10 +13,11 @@ const UNFINISHED =
   "This call was interrupted: the conversation was forked before it ended. Its outcome is unknown, and no earlier child can be reached.";
 
 /** What a new run needs to go on from the lead's conversation as it stood at one event. */
-export function planFork(
+export async function planFork(
   source: EventSource,
-  { at, message, flags }: Fork,
-): Pick<NewRun, "plan" | "cwd" | "flags"> & { kept: Kept } {
+  { at, message, flags, trustRun }: Fork,
+  env: NodeJS.ProcessEnv,
+): Promise<Pick<NewRun, "plan" | "cwd" | "flags"> & { kept: Kept }> {
   if (message !== undefined) checkText(message, "message");
   const { run: state } = new RunReader(source).read();
   const { id, plan, seq, started, topLevel } = state;
@@ -32,6 +34,6 @@ export function planFork(
     plan: { kind: "task", task: plan.task, history, foundTools },
     cwd: started.cwd,
     kept: keptBy(state, flags),
-    flags: withFlags({ ...started.flags, agent: topLevel[0]?.name }, flags),
+    flags: await flagsToGoOn(state, { flags: withFlags({ agent: topLevel[0]?.name }, flags), trustRun }, env),
   };
 }

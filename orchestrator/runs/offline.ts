@@ -2,7 +2,7 @@ import type { Command } from "../../protocol/control.ts";
 import type { Secrets } from "../../protocol/secrets.ts";
 import type { RunState } from "../../state/state.ts";
 import { exportLive } from "../../tracing/export.ts";
-import { endAgent } from "../engine/agent/end.ts";
+import { endAgent, endSharedWork } from "../engine/agent/end.ts";
 import { checkUnfinished, commandToEvent } from "../engine/commands.ts";
 import { ABORTED, outcomeOf } from "../engine/plans/outcome.ts";
 import { takeOver } from "../engine/take-over.ts";
@@ -53,7 +53,7 @@ export function commandOffline(context: ServiceContext, id: string, command: Com
     // Only while its approval is still open does the journal show that a call never ran, and so may run.
     if (command.action === "answer") await takeOver(writer, context.env);
     writer.record(commandToEvent(command, writer.state));
-    if (command.action === "abort") await endAborted(writer, context.env);
+    if (command.action === "abort") await endDecided(writer, context.env);
     return true;
   });
 }
@@ -65,7 +65,8 @@ export async function secretsFor(state: RunState, env: NodeJS.ProcessEnv): Promi
   return settings?.secrets ?? secretsOf({ cwd, env, keyVariables });
 }
 
-async function endAborted(writer: RunWriter, env: NodeJS.ProcessEnv): Promise<void> {
+/** Ends the agents whose outcome is decided, as by an abort, and the run if that decides it. */
+export async function endDecided(writer: RunWriter, env: NodeJS.ProcessEnv): Promise<void> {
   const { state } = writer;
   await takeOver(writer, env);
   const { cause, message, signal } = state.ended ?? {};
@@ -85,5 +86,6 @@ async function endAborted(writer: RunWriter, env: NodeJS.ProcessEnv): Promise<vo
     : leadEnded
       ? outcomeOf(leadEnded)
       : { status: "suspended" as const, cause, message, signal };
-  writer.record({ type: "run.ended", span: started.span, ...outcome, usage: state.usage });
+  const final = await endSharedWork(writer, workspace, outcome);
+  writer.record({ type: "run.ended", span: started.span, ...final, usage: state.usage });
 }

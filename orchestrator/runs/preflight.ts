@@ -1,20 +1,20 @@
 import { existsSync } from "node:fs";
-import { checkText, type Flags, type Plan } from "../../protocol/plan.ts";
+import { checkText, type Flags, type Job } from "../../protocol/plan.ts";
 import { blankedNameIn } from "../../protocol/secrets.ts";
+import { jobsToRun, taskIdOf } from "../../state/batch.ts";
 import type { AgentState } from "../../state/state.ts";
 import { messageOf, UsageError, within } from "../../system/errors.ts";
 import { checkSchema } from "../engine/agent/answer-schema.ts";
 import { checkBounds } from "../engine/agent/bounds.ts";
 import { modelUnder, topLevelModel } from "../engine/agent/profile.ts";
-import { leadName } from "../engine/plans/run-plan.ts";
+import { leadName } from "../engine/delegation/create.ts";
 import { definitionOf } from "../settings/agents/definition.ts";
 import type { Settings } from "../settings/settings.ts";
 import { checkRepository } from "../workspace/workspace.ts";
+import { checkJob } from "./check-job.ts";
+import type { NewRun } from "./start-request.ts";
 
-interface PreflightInput {
-  plan: Plan;
-  flags: Flags;
-  cwd: string;
+interface PreflightInput extends Pick<NewRun, "plan" | "source" | "flags" | "cwd"> {
   env: NodeJS.ProcessEnv;
   /** On a resume: the agents that the run already has. */
   agents?: AgentState[];
@@ -23,11 +23,13 @@ interface PreflightInput {
 /** Finds what is wrong with a run while that costs nothing: before an event is stored or a model asked. */
 export async function preflight(
   settings: Settings,
-  { plan, flags, cwd, env, agents = [] }: PreflightInput,
+  { plan, source, flags, cwd, env, agents = [] }: PreflightInput,
 ): Promise<void> {
   if (!existsSync(cwd)) throw new UsageError(`The run's folder ${cwd} does not exist.`);
   if (plan.kind === "task") checkText(plan.task, "task");
   if (plan.kind === "task" && plan.schema) checkSchema(plan.schema);
+  if (flags.maxFailures !== undefined && plan.kind !== "batch")
+    throw new UsageError(`--max-failures counts the tasks of a batch, and this run is a ${plan.kind}.`);
   checkTopLevelFlags(settings, flags, agents);
   if (plan.kind === "workflow") await (await import("../engine/plans/workflow.ts")).loadWorkflow(plan.file);
   if (settings.extensions.length > 0)
@@ -41,16 +43,26 @@ export async function preflight(
     if (!definition.runtime) checkKeptModel(settings, flags, agent);
   }
 
+  const topLevelCount = agents.filter(({ parent }) => !parent).length;
+  const jobs = plan.kind === "batch" ? jobsToRun(plan, agents) : [];
+  for (const { job, agent } of jobs) {
+    const where = source ? `${source.file}:${source.lines[Number(agent) - 1]}` : `Task ${taskIdOf(plan, agent)}`;
+    // On a resume, the model of one that has begun was checked above, and --model outranks that of the others.
+    const model = agents.length > 0 && (flags.model || Number(agent) <= topLevelCount) ? undefined : job.model;
+    within(where, () => checkJob(settings, { ...job, model }, { cwd, flags }));
+  }
+  const nameOf = ({ job }: { job: Job }) => job.agent ?? leadName(flags.agent);
+  const withoutModel = new Set(jobs.filter(({ job }) => !job.model).map(nameOf));
   const firstNames =
     plan.kind === "batch"
-      ? plan.jobs.map(({ agent }) => agent ?? leadName(flags.agent))
+      ? jobs.map(nameOf)
       : [agents[0]?.name ?? flags.agent ?? (plan.kind === "workflow" ? "general" : "lead")];
   for (const name of new Set(firstNames)) {
     const definition = definitionOf(settings, name);
     const isolation = flags.worktree || (plan.kind === "task" && plan.isolation) || definition.isolation;
     checkBounds(settings, definition, { isIsolated: isolation !== undefined });
-    if (!definition.runtime && (plan.kind !== "task" || agents.length === 0))
-      topLevelModel(settings, definition.model, flags.model);
+    const needsModel = plan.kind === "batch" ? withoutModel.has(name) : plan.kind === "workflow" || agents.length === 0;
+    if (!definition.runtime && needsModel) topLevelModel(settings, definition.model, flags.model);
     if (isolation && agents.length === 0) await checkRepository(cwd, settings.toolEnv);
   }
   if (settings.sandbox) await (await import("./check-sandbox.ts")).checkSandbox(env);

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { mkdir, rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { worktreesOf } from "../../state/tree.ts";
 import { messageOf } from "../../system/errors.ts";
 import { clearAway, sweep } from "../engine/take-over.ts";
 import type { RunPaths } from "../store/folders.ts";
@@ -71,8 +72,7 @@ async function saveWork(writer: RunWriter, env: NodeJS.ProcessEnv): Promise<stri
   const { id, paths, state } = writer;
   const workspace = new Workspace(writer, env);
   const notes: string[] = [];
-  for (const { worktree } of state.agents.values()) {
-    if (!worktree) continue;
+  for (const worktree of worktreesOf(state)) {
     if (!existsSync(worktree.repository)) {
       if (!worktree.files && existsSync(worktree.path))
         throw new Error(`The repository ${worktree.repository} is gone.`);

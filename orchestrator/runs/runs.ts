@@ -18,6 +18,7 @@ import { diffOf, findLeftOut, summarizeWork, type WorkSummary } from "./review.t
 import type { RunView, SupervisedRun } from "./run-view.ts";
 import type { Resume, StartRequest } from "./start-request.ts";
 import { Supervisors } from "./supervisors.ts";
+import type { ExportRequest } from "./travel/export.ts";
 import type { UsageRequest } from "./usage.ts";
 
 /** How long a run whose lead has ended may take to end as well. */
@@ -107,7 +108,8 @@ export class Runs {
       }
     }
     await Promise.allSettled([live?.outcome]);
-    return this.start({ kind: "resume", ...request });
+    // Whoever talks with a lead may throw its work away between two messages.
+    return this.start({ kind: "resume", allowMissing: true, ...request });
   }
 
   /** Resolves once the command is in the journal, whether or not the run is live. */
@@ -160,6 +162,15 @@ export class Runs {
   /** Commits the work of isolated agents to a branch, one commit for each. */
   async land(id: string, request: LandRequest) {
     return (await import("./land.ts")).landRun(this.#context, id, request);
+  }
+
+  /** Writes a stopped run as one file. Resolves to sentences on what that does not hold. */
+  async export(id: string, request: ExportRequest): Promise<string[]> {
+    return (await import("./travel/export.ts")).exportRun(this.#context, id, request);
+  }
+
+  async import(file: string) {
+    return (await import("./travel/import.ts")).importRun(this.#context, file, this.#cwd);
   }
 
   async pruneBranches() {

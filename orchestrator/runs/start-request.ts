@@ -9,7 +9,7 @@ interface Common {
   flags: Flags;
   /** Whether a question or an approval waits for a person. Otherwise it is declined at once. */
   interactive?: boolean;
-  /** For the lead, on top of its task. */
+  /** For the lead, on top of its task. In a batch: for the tasks that have failed. */
   message?: string;
   /** The whole environment of its commands, in place of the service's. It is never stored. */
   commandEnv?: NodeJS.ProcessEnv;
@@ -18,6 +18,8 @@ interface Common {
 export interface NewRun extends Common {
   kind: "new";
   plan: Plan;
+  /** For a batch: where each of its tasks was written, for an error to name. */
+  source?: { file: string; lines: number[] };
   cwd: string;
   /** The trace that the run joins. Default: the one in the environment. */
   outer?: TraceCarrier;
@@ -25,12 +27,22 @@ export interface NewRun extends Common {
   project?: string;
 }
 
-export interface Resume extends Common {
+export interface ResumeChoices extends Pick<Common, "message"> {
+  /** Whether the tasks of a batch that have failed start over. */
+  fresh?: boolean;
+  /** What to do about work that is missing: put it back in the person's files, or go on without it. */
+  restore?: boolean;
+  allowMissing?: boolean;
+  /** Whether the commands and settings that an imported run names may be used. */
+  trustRun?: boolean;
+}
+
+export interface Resume extends Common, ResumeChoices {
   kind: "resume";
   run: string;
 }
 
-export interface Fork extends Common {
+export interface Fork extends Common, Pick<ResumeChoices, "trustRun"> {
   kind: "fork";
   run: string;
   /** The `seq` at which the lead's conversation is taken. */

@@ -2,7 +2,7 @@ import type { Draft } from "../../protocol/events.ts";
 import { redact, type Secrets } from "../../protocol/secrets.ts";
 
 /** These events hold only names of files and commits, which a recovery must find again as they are. */
-const NAMES_FILES = /^(changes|worktree|files|recording|checkpoint)\./;
+const NAMES_FILES = /^(changes|worktree|files|recording|checkpoint)\.|^run\.imported$/;
 /** Brood goes by these fields, so they stay whole when a value that it takes for a secret happens to be in one. */
 const NAMES = new Set(
   [

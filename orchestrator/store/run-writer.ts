@@ -84,10 +84,15 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
       run: this.id,
       ...redactEvent(draft, this.secrets),
     };
-    this.#state = advance(this.#state, event);
-    this.#unwritten.push(event);
+    this.adopt(event);
     this.#scheduleWrite();
     this.emit("event", event);
+  }
+
+  /** Takes an event of another journal as it is. It is written only with the next one that is recorded. */
+  adopt(event: Event): void {
+    this.#state = advance(this.#state, event);
+    this.#unwritten.push(event);
   }
 
   /** Each agent meets a broken server or a missing model anew; the person needs to hear of it once. */
@@ -113,6 +118,11 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
       this.#waiters.add(look);
       signal?.addEventListener("abort", look);
     });
+  }
+
+  /** All that has been written. */
+  events(): Iterable<Event> {
+    return this.#journal.read();
   }
 
   /** One agent's events, with those that are not written yet. */

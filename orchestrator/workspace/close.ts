@@ -1,40 +1,30 @@
-import { existsSync, lstatSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Draft, EventOf } from "../../protocol/events.ts";
-import type { Secrets } from "../../protocol/secrets.ts";
 import type { WorktreeState } from "../../state/state.ts";
 import { UsageError } from "../../system/errors.ts";
 import { openFolders } from "../../system/remove-folder.ts";
 import { namesOf } from "../../system/text/names.ts";
 import { currentWork, moveBranch, setOwnRef, workRefOf } from "./branch.ts";
 import { checkoutOf, openNoteOf } from "./checkout.ts";
-import { statsOf } from "./fingerprint.ts";
-import { bytesOf, type Checkout, type Git } from "./git.ts";
+import type { Closing } from "./closing.ts";
+import { commitFiles } from "./commit-files.ts";
+import type { Git } from "./git.ts";
 import { dissolveInnerRepositories } from "./kept.ts";
 import { findLeftovers } from "./leftovers.ts";
-import { readNote, writeNote } from "./notes.ts";
-import type { Folders } from "./open.ts";
-import { Publisher } from "./publisher.ts";
+import { writeNote } from "./notes.ts";
+import type { Publisher } from "./publisher.ts";
 import { endSetUp, withoutSetUp } from "./set-up.ts";
 import { nameAbandoned, ownRefsOf, publishRefs } from "./side-work.ts";
-import { ABSENT, type Difference, differences, objectOf, SUBMODULE } from "./trees.ts";
-import { commitWork, sortVisits, visitsOf } from "./work.ts";
+import { ABSENT, type Difference, differences, objectOf } from "./trees.ts";
 import { WorkingFiles } from "./working-files.ts";
 
 type Closed = Omit<Draft<EventOf<"worktree.closed">>, "type" | "agent">;
 
-export interface Closing extends Folders {
-  message: string;
-  secrets: Secrets;
-  commands: string[];
-  /** The real paths of the files that `write` and `edit` changed. */
-  written: string[];
-}
-
 /** Commits a worktree's work and sets its refs. The folder is left, so that a crash before the record loses nothing. */
 export async function commitWorktree(anywhere: Git, closing: Closing): Promise<Closed> {
-  const { worktree, kept, message, secrets, commands, written } = closing;
+  const { worktree, kept, written } = closing;
   const { base, personsBase, cwd } = worktree;
   if (!existsSync(openNoteOf(worktree))) return asLeft(anywhere.inRepository(worktree.repository), worktree);
   if (!existsSync(worktree.path)) throw await removalError(anywhere, worktree);
@@ -50,37 +40,16 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
     return { tree: await withoutSetUp(git, checkout, whole), leftovers, dissolved };
   });
 
-  const start = await readNote(checkout, "start");
-  const head = await objectOf(git, "HEAD");
-  const visits = await visitsOf(git);
-  const publisher = await Publisher.for(git, personsBase, sortVisits(visits).made, secrets);
-  const uncommitted = await differences(git, publisher.head, base);
-  const { commit, wentTo, restored, divergence } = await commitWork(git, {
-    // The commit of a sync that left markers has the person's uncommitted lines between them.
-    squashes: Boolean(worktree.synced?.marked.length) && worktree.synced?.commit === worktree.closed?.commit,
-    committed: publisher.head,
-    base,
-    uncommitted,
-    start: start?.commit ?? base,
-    head,
-    tree,
-    visits,
-    commands,
-    message,
-  });
-  const changes = await differences(git, base, commit);
+  const work = await commitFiles(git, checkout, closing, tree);
+  const { commit, wentTo, restored, divergence, changes, untracked, privateFiles } = work;
+  const { start, head, visits, publisher, uncommitted } = work;
   const files = [...new Set([...changes.map(({ path }) => path), ...(divergence?.paths ?? [])])];
-  const untracked = changes.flatMap(({ path, before, after }) =>
-    after.mode === ABSENT && before.mode !== SUBMODULE && isStillThere(checkout, path) ? path : [],
-  );
 
   // Whatever branch the agent is on may be about to move. A lock can only be that of a git which was killed.
   await rm(join(checkout.gitDir, "HEAD.lock"), { force: true });
   if (head) await git.run("update-ref", "--no-deref", "-m", "checkout: off its branch", "HEAD", head);
-  const published = await publisher.publish(commit);
+  const { published, wanted, hasMore } = await publishWork(publisher, { commit, files, untracked });
   const withheld = published.withheld.filter((path) => !untracked.includes(path));
-  const offBranch = [...published.withheld, ...published.removed, ...published.leaks];
-  const wanted = files.some((path) => !offBranch.includes(path)) ? published.tip : undefined;
   const snapshot = personsBase === publisher.head ? undefined : personsBase;
   const refs = await ownRefsOf(git, { worktree, checkout }, { visits, snapshot, known: start?.refs });
   const abandoned = await nameAbandoned(git, worktree, { head, visits, refs, stashes: start?.stashes }, publisher);
@@ -110,19 +79,18 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
       `The branch also has the person's uncommitted edits in files where the two overlap: ${namesOf(published.mixed)}`,
     ...[displaced, ...abandoned, ...dissolved, ...leftovers.notes],
   ].filter((note): note is string => Boolean(note));
-  const added = changes.flatMap(({ path, before }) => (before.mode === ABSENT ? path : []));
-  const privateFiles = [...added.filter((path) => isPrivate(checkout, path)), ...(worktree.closed?.privateFiles ?? [])];
-  return {
-    files,
-    commit,
-    tip,
-    spareBranch,
-    untracked,
-    divergence,
-    privateFiles: [...new Set(privateFiles)],
-    hasMore: offBranch.some((path) => !untracked.includes(path)),
-    notes,
-  };
+  return { files, commit, tip, spareBranch, untracked, divergence, privateFiles, hasMore, notes };
+}
+
+/** `wanted` is the tip for the work's branch, if it is to have one. `hasMore` says that the branch lacks some of it. */
+export async function publishWork(
+  publisher: Publisher,
+  { commit, files, untracked }: { commit: string; files: string[]; untracked: string[] },
+) {
+  const published = await publisher.publish(commit);
+  const offBranch = [...published.withheld, ...published.removed, ...published.leaks];
+  const wanted = files.some((path) => !offBranch.includes(path)) ? published.tip : undefined;
+  return { published, wanted, hasMore: offBranch.some((path) => !untracked.includes(path)) };
 }
 
 /** The files that `changes` take from their uncommitted state back to the committed one. */
@@ -151,14 +119,4 @@ async function removalError(git: Git, worktree: WorktreeState): Promise<UsageErr
   const gitDir = await readFile(openNoteOf(worktree), "utf8");
   const head = existsSync(gitDir) && (await objectOf(git.inRepository(gitDir), "HEAD"));
   return new UsageError(`Someone has removed that folder.${head ? ` Its last commit is ${head}.` : ""}`);
-}
-
-function isStillThere({ root }: Checkout, path: string): boolean {
-  return path.isWellFormed() && statsOf(root, path)?.isDirectory() === false;
-}
-
-/** Git keeps no more of a mode than whether the file is a program. */
-function isPrivate({ root }: Checkout, path: string): boolean {
-  const stats = lstatSync(bytesOf(join(root, path)), { throwIfNoEntry: false });
-  return stats?.isFile() === true && (stats.mode & 0o077) === 0;
 }

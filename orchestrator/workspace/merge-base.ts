@@ -1,11 +1,12 @@
 import { mergesInEffect } from "../../state/changes.ts";
 import type { RunState, WorktreeState } from "../../state/state.ts";
+import { worktreesOf } from "../../state/tree.ts";
 import type { Git } from "./git.ts";
 import { countLines, mergeTrees, overlay } from "./trees.ts";
 
 // What a merge takes as the common start of an agent's files and its target's.
 
-type EarlierMerge = Pick<WorktreeState["merges"][number], "seq" | "commit" | "unmarked">;
+export type EarlierMerge = Pick<WorktreeState["merges"][number], "seq" | "commit" | "unmarked">;
 
 /** The latest merge into the worktree with the branch `into`, or else the person's files, that has not been undone. */
 export const lastMergeOf = (run: RunState, worktree: WorktreeState, into: string | undefined) =>
@@ -50,9 +51,9 @@ export async function mergeResolved(
 
 /** The work that a target has had, latest first, each with the commits by which an agent may have merged it too. */
 function mergedInto(run: RunState, into: string | undefined) {
-  const all = [...run.agents.values()].flatMap(({ worktree }) => {
-    const merge = worktree && lastMergeOf(run, worktree, into);
-    if (!worktree || !merge) return [];
+  const all = worktreesOf(run).flatMap((worktree) => {
+    const merge = lastMergeOf(run, worktree, into);
+    if (!merge) return [];
     const tip = worktree.closed?.commit === merge.commit ? worktree.closed.tip : undefined;
     return { worktree, ...merge, commits: [merge.commit, tip ?? merge.commit] };
   });

@@ -3,6 +3,7 @@ import { toEventFields } from "../../protocol/changes.ts";
 import type { Draft, EventOf } from "../../protocol/events.ts";
 import { PERSONS_FOLDER } from "../../state/changes.ts";
 import type { RunState, WorktreeState } from "../../state/state.ts";
+import { ownerOf } from "../../state/tree.ts";
 import { UsageError } from "../../system/errors.ts";
 import { realPath } from "../../system/real-path.ts";
 import { namesOf } from "../../system/text/names.ts";
@@ -12,6 +13,7 @@ import { applyChanges, finishChanges, Refusal, withRetries } from "./apply.ts";
 import { ChangedMeanwhile } from "./apply-steps.ts";
 import { currentWork } from "./branch.ts";
 import { checkoutOf, type Workplace } from "./checkout.ts";
+import { folderNamed } from "./checkpoints/folder.ts";
 import type { ChangeRecorder } from "./checkpoints/recorder.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import type { Git } from "./git.ts";
@@ -72,7 +74,12 @@ export async function mergeWorktrees(
     toolCallId && state.changes.find((each) => each.type === "changes.merged" && each.toolCallId === toolCallId);
   if (earlier) return [earlier as Merged];
 
-  const { gitDir, root } = await checkoutOf(git, into);
+  // A run that was imported into a plain folder has its checkpoints for a repository.
+  const { checkpoints } = writer.paths;
+  const { gitDir, root } =
+    !into.worktree && order.worktrees[0]?.repository === checkpoints
+      ? { gitDir: checkpoints, root: folderNamed(state, PERSONS_FOLDER).root }
+      : await checkoutOf(git, into);
   const works: Work[] = [];
   for (const worktree of order.worktrees) works.push(await workOf(git, state, worktree, order));
   const cwd = realPath(into.cwd);
@@ -141,7 +148,7 @@ async function mergeWork(git: Git, run: RunState, work: Work, ours: string, orde
   const merged = await mergeResolved(git, run, work, { ...work, ours });
   const unresolved = await stillMarked(git, work.theirs, [...(synced?.marked ?? [])], SYNC_LABEL);
   if (order.markers) {
-    const result = await markConflicts(git, merged, { fallback: ours, labels: ["your files", `agent ${agent}`] });
+    const result = await markConflicts(git, merged, { fallback: ours, labels: ["your files", ownerOf(agent)] });
     return { ...result, marked: [...new Set([...result.marked, ...unresolved])] };
   }
   if (unresolved.length > 0)
@@ -149,7 +156,7 @@ async function mergeWork(git: Git, run: RunState, work: Work, ours: string, orde
       `Agent ${agent} has yet to resolve the conflict markers of its sync in ${namesOf(unresolved)}`,
     );
   if (merged.conflicts.length === 0) return { tree: merged.tree, marked: [], unmarked: [] };
-  const which = order.worktrees.length > 1 ? `The merge of agent ${agent}` : "The merge";
+  const which = order.worktrees.length > 1 ? `The merge of ${ownerOf(agent)}` : "The merge";
   throw new Refusal(`${which} has a conflict in ${namesOf(merged.shown)}`, order.wayOut?.(agent));
 }
 

@@ -1,22 +1,16 @@
 import { existsSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { dirname } from "node:path";
-import type { WorktreeState } from "../../state/state.ts";
 import { removeFolder } from "../../system/remove-folder.ts";
 import { currentWork, tipOf } from "./branch.ts";
 import { checkoutOf, openNoteOf } from "./checkout.ts";
+import type { Folders } from "./closing.ts";
 import { withFilesLocked } from "./file-lock.ts";
 import type { Git } from "./git.ts";
 import { keepLeftovers, restoreLeftovers } from "./kept.ts";
 import { readNote, writeNote, writeWhole } from "./notes.ts";
 
 // A worktree's folder. Every step here may be cut short by a crash and taken again.
-
-export interface Folders {
-  worktree: WorktreeState;
-  /** Where its leftovers are kept. */
-  kept: string;
-}
 
 export async function openWorktree(anywhere: Git, folders: Folders, signal: AbortSignal): Promise<void> {
   const { worktree, kept } = folders;

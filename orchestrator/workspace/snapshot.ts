@@ -6,7 +6,7 @@ import type { Git } from "./git.ts";
 import { commitOn, isAncestor, objectOf } from "./trees.ts";
 import { WorkingFiles } from "./working-files.ts";
 
-const SNAPSHOT_MESSAGE = "Uncommitted files that an agent started from";
+export const SNAPSHOT_MESSAGE = "Uncommitted files that an agent started from";
 
 export interface Snapshot {
   /** Where an agent that starts from it would work. */
@@ -24,25 +24,21 @@ export async function takeSnapshot(anywhere: Git, workplace: Workplace): Promise
     const outer = workplace.worktree?.base;
     const parent = outer && !(await isAncestor(git, outer, head)) ? outer : head;
     const base = await commitOn(git, parent, await files.read(), SNAPSHOT_MESSAGE);
-    const repository = await git.run("rev-parse", "--path-format=absolute", "--git-common-dir");
-    // Git cannot have both a branch `brood` and branches below it.
-    const prefix = (await objectOf(git, "refs/heads/brood")) ? "brood-" : "brood/";
+    const place = await placeWorktrees(git, subfolder);
     const hasUncommitted = (workplace.worktree ? workplace.worktree.hasUncommitted : base !== head) || undefined;
-    return {
-      unreadable: files.unreadable,
-      planFor(run, agent) {
-        const path = join(run.paths.worktrees, agent);
-        return {
-          repository,
-          base,
-          hasUncommitted,
-          path,
-          cwd: join(path, subfolder),
-          branch: `${prefix}${run.id}/${agent}`,
-        };
-      },
-    };
+    return { unreadable: files.unreadable, planFor: (run, agent) => ({ ...place(run, agent), base, hasUncommitted }) };
   });
+}
+
+/** Gives each agent's worktree its folder and its branch, in the repository that `git` works in. */
+export async function placeWorktrees(git: Git, subfolder: string) {
+  const repository = await git.run("rev-parse", "--path-format=absolute", "--git-common-dir");
+  // Git cannot have both a branch `brood` and branches below it.
+  const prefix = (await objectOf(git, "refs/heads/brood")) ? "brood-" : "brood/";
+  return (run: Pick<RunWriter, "id" | "paths">, agent: string): Omit<Worktree, "base"> => {
+    const path = join(run.paths.worktrees, agent);
+    return { repository, path, cwd: join(path, subfolder), branch: `${prefix}${run.id}/${agent}` };
+  };
 }
 
 /** If a commit is a snapshot of uncommitted files: the HEAD that they lay on. */

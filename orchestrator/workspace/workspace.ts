@@ -1,25 +1,21 @@
-import { join } from "node:path";
 import type { Applied, Diff, DiffRequest } from "../../protocol/changes.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import { mergesInEffect } from "../../state/changes.ts";
-import type { AgentState, WorktreeState } from "../../state/state.ts";
-import { usersOf } from "../../state/tree.ts";
+import type { WorktreeState } from "../../state/state.ts";
 import { messageOf } from "../../system/errors.ts";
 import { KeyedMutex } from "../../system/keyed-mutex.ts";
-import { clipLine } from "../../system/text/clip.ts";
 import { namesOf } from "../../system/text/names.ts";
-import { asShown } from "../../system/text/terminal-text.ts";
 import { runEnvironment } from "../settings/models/provider-keys.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import type { Workplace } from "./checkout.ts";
 import type { ChangeRecorder } from "./checkpoints/recorder.ts";
+import type { CheckpointStore } from "./checkpoints/store.ts";
 import type { UndoOrder } from "./checkpoints/undo.ts";
+import { closingOf, foldersOf } from "./closing.ts";
 import type { Git } from "./git.ts";
 import type { Merged, MergeOrder } from "./merge.ts";
 import type { Snapshot } from "./snapshot.ts";
 import type { SyncRequest } from "./sync.ts";
-
-const SUBJECT_CHARACTERS = 72;
 
 /**
  * All that a run does with git and to a person's files, for whoever holds its writer. The steps on one folder are taken
@@ -56,9 +52,9 @@ export class Workspace {
     });
   }
 
-  open(worktree: WorktreeState, signal: AbortSignal): Promise<void> {
+  open(worktree: WorktreeState, signal?: AbortSignal): Promise<void> {
     return this.#step(worktree, signal, async (git, stop) =>
-      (await import("./open.ts")).openWorktree(git, this.#foldersOf(worktree), stop),
+      (await import("./open.ts")).openWorktree(git, foldersOf(this.#writer, worktree), stop),
     );
   }
 
@@ -66,7 +62,11 @@ export class Workspace {
   noteSetUp(worktree: WorktreeState, edge: "beginSetUp" | "endSetUp", signal: AbortSignal): Promise<void> {
     return this.#step(worktree, signal, async (git) => {
       const [setUp, { checkoutOf }] = await Promise.all([import("./set-up.ts"), import("./checkout.ts")]);
-      await setUp[edge](git, await checkoutOf(git, { cwd: worktree.cwd, worktree }), this.#foldersOf(worktree).kept);
+      await setUp[edge](
+        git,
+        await checkoutOf(git, { cwd: worktree.cwd, worktree }),
+        foldersOf(this.#writer, worktree).kept,
+      );
     });
   }
 
@@ -74,14 +74,11 @@ export class Workspace {
   close(worktree: WorktreeState): Promise<void> {
     const writer = this.#writer;
     const { agent } = worktree;
-    const folders = this.#foldersOf(worktree);
+    const folders = foldersOf(this.#writer, worktree);
     return this.#step(worktree, undefined, async (git, stop) => {
       if (!worktree.files) {
         const { commitWorktree } = await import("./close.ts");
-        const closed = await commitWorktree(git, {
-          ...folders,
-          ...this.#factsOf(writer.state.agents.get(agent) as AgentState, worktree),
-        });
+        const closed = await commitWorktree(git, closingOf(writer, worktree));
         writer.record({ type: "worktree.closed", agent, ...closed });
       }
       await writer.written();
@@ -108,8 +105,8 @@ export class Workspace {
 
   /** For a run in which no agent is at work. */
   undo(order: UndoOrder): Promise<Applied> {
-    return this.#step(undefined, undefined, async (_, stop) =>
-      (await import("./checkpoints/undo.ts")).undoChanges((await this.recorder()).store, this.#writer, order, stop),
+    return this.alone(async (_, store, stop) =>
+      (await import("./checkpoints/undo.ts")).undoChanges(store, this.#writer, order, stop),
     );
   }
 
@@ -153,25 +150,9 @@ export class Workspace {
     );
   }
 
-  #foldersOf(worktree: WorktreeState) {
-    return { worktree, kept: join(this.#writer.paths.kept, worktree.agent) };
-  }
-
-  #factsOf(owner: AgentState, worktree: WorktreeState) {
-    const events = usersOf(this.#writer.state, worktree).flatMap(({ id }) => this.#writer.eventsOf(id));
-    const task = asShown(this.#writer.redact(owner.task).replaceAll("\r", " "));
-    return {
-      message: clipLine(`Agent ${owner.id}: ${task.replace(/\p{Cc}|\p{Bidi_Control}/gu, " ")}`, SUBJECT_CHARACTERS),
-      secrets: this.#writer.secrets,
-      commands: events.flatMap((event) =>
-        event.type === "tool.started" && event.seq > (worktree.closed?.seq ?? 0)
-          ? String(event.args.command ?? "")
-          : [],
-      ),
-      written: events.flatMap(
-        (event) => (event.type === "tool.ended" && event.tool !== "read" && event.seen?.path) || [],
-      ),
-    };
+  /** For a step that is taken while no agent works, such as a restoration or an export. */
+  alone<Result>(work: (git: Git, store: CheckpointStore, signal: AbortSignal) => Promise<Result>): Promise<Result> {
+    return this.#step(undefined, undefined, async (git, stop) => work(git, (await this.recorder()).store, stop));
   }
 
   #keyless() {

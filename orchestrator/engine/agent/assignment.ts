@@ -10,7 +10,7 @@ import type { AgentDefinition, Settings } from "../../settings/settings.ts";
 import type { Run } from "../run.ts";
 import { runtimeOf } from "../runtimes/abilities.ts";
 import { carrierFor } from "../trace-ids.ts";
-import { workplaceOf } from "./profile.ts";
+import { cwdOf, workplaceOf } from "./profile.ts";
 import { systemPrompt } from "./prompt.ts";
 
 /** The start message for one attempt, from the journal and the settings alone. */
@@ -21,8 +21,9 @@ export function assignmentFor(
   span: string,
 ): Assignment {
   const { state } = writer;
-  const { cwd, project, worktree } = workplaceOf(state, agent);
-  const events = writer.eventsOf(agent.id);
+  const { project, worktree } = workplaceOf(state, agent);
+  const cwd = cwdOf(state, agent);
+  const events = writer.eventsOf(agent.id).filter(({ seq }) => seq >= (agent.startedOverSeq ?? 0));
   const lineage = lineageOf(agent);
   const tools = { only: definition.tools, except: definition.disallowedTools, within: settings.toolBound };
   const runtime = runtimeOf(settings, definition);

@@ -1,10 +1,11 @@
 import { pendingInputsOf } from "../../../state/display-state.ts";
-import type { AgentState } from "../../../state/state.ts";
+import type { AgentState, WorktreeState } from "../../../state/state.ts";
 import { branchOf, hasLiveDescendant, usersOf, worktreeOf } from "../../../state/tree.ts";
 import { messageOf } from "../../../system/errors.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { recordUnstartedCalls } from "../attempt/close-spans.ts";
+import type { Outcome } from "../plans/outcome.ts";
 import { jsonIn } from "./answer-schema.ts";
 
 /** Ends an agent whose outcome is decided, once nothing runs in it or below it. A suspension may leave that to the resume. */
@@ -16,9 +17,11 @@ export async function endAgent(writer: RunWriter, workspace: Workspace, agent: A
   for (const { request, kind } of pendingInputsOf(writer.state, agent))
     writer.record({ type: "request.closed", agent: id, request, kind });
 
-  const shared = worktreeOf(agent);
-  const worktree =
-    shared && usersOf(writer.state, shared).every((user) => user === agent || user.ended) ? shared : undefined;
+  const isLastIn = (worktree: WorktreeState) =>
+    worktree !== writer.state.sharedWorktree &&
+    usersOf(writer.state, worktree).every((user) => user === agent || user.ended);
+  const used = worktreeOf(agent);
+  const worktree = used && isLastIn(used) ? used : undefined;
   try {
     if (worktree) await workspace.close(worktree);
   } catch (error) {
@@ -42,4 +45,19 @@ export async function endAgent(writer: RunWriter, workspace: Workspace, agent: A
     earlierAnswers: earlier.length > 0 ? earlier : undefined,
     branch: worktree && branchOf(worktree),
   });
+}
+
+/** An imported run's shared worktree outlasts its agents, since more may come. It is closed when the run has finished. */
+export async function endSharedWork(writer: RunWriter, workspace: Workspace, outcome: Outcome): Promise<Outcome> {
+  const worktree = writer.state.sharedWorktree;
+  if (!worktree || outcome.status === "suspended") return outcome;
+  try {
+    await workspace.close(worktree);
+  } catch (error) {
+    const message = `The run's work in ${worktree.path} could not be committed: ${messageOf(error)}`;
+    if (outcome.status === "succeeded") return { status: "failed", cause: "setup", message };
+    writer.record({ type: "warning", message });
+  }
+  if (worktree.files) for (const message of worktree.closed?.notes ?? []) writer.record({ type: "warning", message });
+  return { ...outcome, branch: outcome.branch ?? branchOf(worktree) };
 }

@@ -1,7 +1,9 @@
+import { join } from "node:path";
 import type { Model } from "../../../protocol/assignment.ts";
 import type { Flags } from "../../../protocol/plan.ts";
+import { jobOf } from "../../../state/batch.ts";
 import type { AgentState, RunState, WorktreeState } from "../../../state/state.ts";
-import { worktreeOf } from "../../../state/tree.ts";
+import { topLevelSource, worktreeOf } from "../../../state/tree.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
 import { defaultModel } from "../../settings/models/models.ts";
 import type { Settings } from "../../settings/settings.ts";
@@ -32,11 +34,15 @@ export function modelUnder(
   return (own && settings.models.resolveOrInherit(own)) || modelUnder(settings, flags, agent.parent, chosenFor);
 }
 
+/** A task of a batch may name a folder of its own, which holds for the agents below it too. */
+export const cwdOf = (state: RunState, agent: AgentState) =>
+  join(workplaceOf(state, agent).cwd, jobOf(state.plan, agent.id)?.cwd ?? "");
+
 export function workplaceOf(
   state: RunState,
   agent?: AgentState,
 ): { cwd: string; project: string; worktree?: WorktreeState } {
-  const worktree = agent && worktreeOf(agent);
+  const worktree = agent ? worktreeOf(agent) : topLevelSource(state);
   return worktree
     ? { cwd: worktree.cwd, project: worktree.path, worktree }
     : { cwd: state.started.cwd, project: state.started.project };

@@ -4,7 +4,7 @@ import type { ContextSize } from "../../../protocol/supervision.ts";
 import { isFinished } from "../../../state/display-state.ts";
 import type { AgentState, Letter } from "../../../state/state.ts";
 import { hasLiveDescendant } from "../../../state/tree.ts";
-import { joinChecks } from "../../settings/agents/definition.ts";
+import { checkOf } from "../agent/checks.ts";
 import type { Run } from "../run.ts";
 import type { Attempt } from "./attempt.ts";
 import { findProblem, isCheckDue, type OutputProblem } from "./output-problems.ts";
@@ -29,7 +29,7 @@ export function chooseMove(attempt: Attempt): Move {
   const problem = findProblem(attempt, letters);
   if (problem && !problem.nudge) return { kind: "recover", failure: problem };
   const isDone = agent.answer && letters.length === 0 && !problem;
-  const check = joinChecks([definition.verify, agent.parent ? undefined : run.settings.verify]);
+  const check = checkOf(run, agent, definition);
   if (isDone && (!check || agent.answer?.verified)) return { kind: "succeed" };
 
   if (run.suspension.reason) return { kind: "waitForStop" };

@@ -1,8 +1,9 @@
+import { isWait } from "../../../protocol/delegation.ts";
 import type { EventOf } from "../../../protocol/events.ts";
 import type { Failure } from "../../../protocol/failure.ts";
 import type { Usage } from "../../../protocol/usage.ts";
 import { pendingInputsOf } from "../../../state/display-state.ts";
-import type { AgentState } from "../../../state/state.ts";
+import type { AgentState, PendingCall } from "../../../state/state.ts";
 import { asShown } from "../../../system/text/terminal-text.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import type { Streams } from "../streams.ts";
@@ -69,11 +70,9 @@ function isReplayed(
 
 function interruptCall(writer: RunWriter, agent: AgentState, call: EventOf<"tool.started">, output?: string): void {
   const { span, toolCallId, parentToolCallId, tool } = call;
-  const requests = pendingInputsOf(writer.state, agent).filter((request) => request.toolCallId === toolCallId);
   const replay = isReplayed(writer, agent, call);
   // A replayed call finds its request still open, so the person's answer is good across a crash.
-  if (!replay)
-    for (const { request, kind } of requests) writer.record({ type: "request.closed", agent: agent.id, request, kind });
+  if (!replay) closeRequests(writer, agent, toolCallId);
   const result = replay
     ? "This call was interrupted, and runs again."
     : output
@@ -94,11 +93,27 @@ function interruptCall(writer: RunWriter, agent: AgentState, call: EventOf<"tool
 
 /** Every call that a model makes is recorded, also one that its agent's end overtook. */
 export function recordUnstartedCalls(writer: RunWriter, agent: AgentState): void {
-  const { id, parentToolCallId } = agent;
-  for (const [toolCallId, { tool, args, unstartedIn: parentSpan }] of agent.calls) {
-    if (!parentSpan) continue;
-    const call = { agent: id, span: newSpanId(), toolCallId, parentToolCallId, tool };
-    writer.record({ type: "tool.started", ...call, parentSpan, args, replaySafe: false });
-    writer.record({ type: "tool.ended", ...call, status: "interrupted", result: NEVER_RAN });
+  for (const [toolCallId, { unstartedIn }] of agent.calls)
+    if (unstartedIn) skipCall(writer, agent, toolCallId, unstartedIn);
+}
+
+/** An imported file is data, so no call in it runs. One that waits for an agent or a person is joined again. */
+export function dropImportedCalls(writer: RunWriter, agent: AgentState): void {
+  for (const [toolCallId, call] of agent.calls) {
+    if (isWait(call)) continue;
+    closeRequests(writer, agent, toolCallId);
+    skipCall(writer, agent, toolCallId, call.unstartedIn ?? writer.state.started.span);
   }
+}
+
+function skipCall(writer: RunWriter, agent: AgentState, toolCallId: string, parentSpan: string): void {
+  const { tool, args } = agent.calls.get(toolCallId) as PendingCall;
+  const call = { agent: agent.id, span: newSpanId(), toolCallId, parentToolCallId: agent.parentToolCallId, tool };
+  writer.record({ type: "tool.started", ...call, parentSpan, args, replaySafe: false });
+  writer.record({ type: "tool.ended", ...call, status: "interrupted", result: NEVER_RAN });
+}
+
+function closeRequests(writer: RunWriter, agent: AgentState, call: string): void {
+  for (const { request, kind, toolCallId } of pendingInputsOf(writer.state, agent))
+    if (toolCallId === call) writer.record({ type: "request.closed", agent: agent.id, request, kind });
 }

@@ -3,9 +3,10 @@ import type { EventOf } from "../../../protocol/events.ts";
 import type { Failure } from "../../../protocol/failure.ts";
 import { isFinished } from "../../../state/display-state.ts";
 import { repeatsOf } from "../../../state/repetition.ts";
-import type { Letter } from "../../../state/state.ts";
+import type { AgentState, Letter, RunState } from "../../../state/state.ts";
 import { worktreeOf } from "../../../state/tree.ts";
 import { validateAnswer } from "../agent/answer-schema.ts";
+import { cwdOf } from "../agent/profile.ts";
 import type { Attempt } from "./attempt.ts";
 
 /** The share of a limit at which an agent is told to wrap up. */
@@ -110,10 +111,19 @@ export function nudgeAfterFailure({ failures: { nudge } }: Attempt["agent"]): No
     : { topic: "empty", text: "Your last reply was empty. Go on with the task, or give your answer if it is done." };
 }
 
-/** An agent near a limit is told so once, in time to wrap up. */
-export function warningsFor({ agent: { work }, definition, clock }: Attempt): Notice[] {
+function describeMove(state: RunState, agent: AgentState): string {
+  return (
+    `This run has moved to another checkout. Your files are now in ${cwdOf(state, agent)}, and the files with long outputs in ${state.imported?.output}: use no earlier path. ` +
+    "Your changes came along, and may be committed. Files that git ignores, your processes and any branch or stash of yours did not."
+  );
+}
+
+/** An agent near a limit is told so once, in time to wrap up. So is one that has been moved. */
+export function warningsFor({ run, agent, definition, clock }: Attempt): Notice[] {
+  const { work } = agent;
   const wrapUp = "Wrap up, and answer with what is done and what is not.";
   const warnings: Notice[] = [];
+  if (agent.hasMoved) warnings.push({ topic: "moved", text: describeMove(run.writer.state, agent) });
   const turnsLeft = definition.turns - work.turns;
   if (
     !work.notices.turns &&

@@ -9,7 +9,7 @@ import { Countdown } from "../../../system/countdown.ts";
 import { messageOf } from "../../../system/errors.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
 import { assignmentFor } from "../agent/assignment.ts";
-import { modelOf, workplaceOf } from "../agent/profile.ts";
+import { cwdOf, modelOf, workplaceOf } from "../agent/profile.ts";
 import { recover } from "../agent/recover.ts";
 import type { Run } from "../run.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
@@ -45,7 +45,7 @@ export async function runAttempt(run: Run, agent: AgentState, slot: Slot, interr
       const { planFor } = await workspace.snapshot(workplaceOf(writer.state, agent.parent), interrupt);
       writer.record({ type: "worktree.planned", agent: agent.id, worktree: planFor(writer, agent.id) });
     }
-    const { cwd, worktree } = workplaceOf(writer.state, agent);
+    const [{ worktree }, cwd] = [workplaceOf(writer.state, agent), cwdOf(writer.state, agent)];
     // A folder that the journal does not know of would never be removed.
     if (worktree) await writer.written().then(() => workspace.open(worktree, interrupt));
     if (!existsSync(cwd)) throw new Error(`The agent's folder ${cwd} no longer exists`);

@@ -15,6 +15,8 @@ import type { Run } from "../run.ts";
 
 const schemaChecks = new KeyedMutex();
 
+export const leadName = (flag: string | undefined) => flag ?? "lead";
+
 export interface NewAgent extends Pick<DelegateArguments, "task" | "isolation" | "schema"> {
   name: string;
   /** The agent and the call that ask for it. A top-level agent has none. */

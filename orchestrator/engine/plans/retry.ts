@@ -1,9 +1,21 @@
 import type { AgentState, RunState } from "../../../state/state.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 
-/** Whether an agent had failed when the run last did. A run that was only suspended tries nothing again. */
+/** What a person adds to a start. It is for the lead, or for the tasks of a batch that have failed. */
+export interface Correction {
+  message?: string;
+  /** Whether those tasks start over. */
+  fresh?: boolean;
+}
+
+/** Whether an agent had failed when the run last stopped for a failure. Any other suspension tries nothing again. */
 export function hasFailedBefore({ lastFailure }: RunState, { ended }: AgentState): boolean {
   return ended?.status === "failed" && ended.seq < (lastFailure?.seq ?? 0);
+}
+
+export function giveMessage(writer: RunWriter, { id, ended }: AgentState, text: string): void {
+  if (ended) writer.record({ type: "agent.continued", agent: id, parentToolCallId: null, by: null });
+  writer.record({ type: "message.queued", agent: id, from: "person", text });
 }
 
 /** Continues a top-level agent that ended without success, from where it stopped. */

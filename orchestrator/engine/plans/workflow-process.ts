@@ -43,12 +43,13 @@ export class WorkflowProcess {
   readonly #guard: Child;
   readonly #peer: Peer<WorkflowMethods>;
 
-  constructor(run: string, steps: Partial<StepMethods>) {
+  constructor(run: string, steps: Partial<StepMethods>, cwd?: string) {
     const { env } = process;
     // Code that never yields would not notice that its supervisor has died.
     const mark = `BROOD_WORKFLOW_${randomUUID().slice(0, 8)}`;
     this.#guard = startGuard(run, mark, env);
     this.#child = new Child(run, nodeCommand("workflow-main.js"), {
+      cwd,
       env: { ...env, [mark]: "1" },
       stdio: ["ignore", "pipe", "pipe", "pipe"],
     });

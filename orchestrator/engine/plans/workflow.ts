@@ -41,7 +41,11 @@ export async function runWorkflow(
   async function replay(): Promise<Outcome> {
     if (current) await current.end();
     decided.throwIfAborted();
-    const code = new WorkflowProcess(writer.state.id, { delegate: (step) => steps.take(step) });
+    const code = new WorkflowProcess(
+      writer.id,
+      { delegate: (step) => steps.take(step) },
+      writer.state.sharedWorktree?.cwd,
+    );
     current = code;
     retries.beginReplay(async (limitMs) => {
       await writer.written().then(() => nextTurn()); // The steps that are ready go out first.

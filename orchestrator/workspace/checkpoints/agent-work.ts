@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import type { Transition } from "../../../protocol/changes.ts";
 import { describeDoubts, describeGaps } from "../../../state/change-notes.ts";
 import { select } from "../../../state/change-selection.ts";
-import { folderOf, isAtOrBelow, mayBeBy, targetOf, workFolderOf } from "../../../state/changes.ts";
-import type { AgentState, RunState, WorktreeState } from "../../../state/state.ts";
-import { descendantsOf } from "../../../state/tree.ts";
+import { deliveredWork, folderOf, isAtOrBelow, mayBeBy, targetOf, workFolderOf } from "../../../state/changes.ts";
+import type { RunState, WorktreeState } from "../../../state/state.ts";
+import { descendantsOf, findAgent, worktreeNamed } from "../../../state/tree.ts";
 import { currentWork } from "../branch.ts";
 import { type Git, GitError } from "../git.ts";
 import { baseOf } from "../merge-base.ts";
@@ -12,23 +12,40 @@ import { differences } from "../trees.ts";
 import { folderNamed, fromProject } from "./folder.ts";
 import { toVersion } from "./versions.ts";
 
+/** What a diff of a worktree needs. An imported one's trees are only in `checkpoints` until it is rebuilt. */
+export interface WorkSource {
+  git: Git;
+  run: RunState;
+  checkpoints: string;
+}
+
+type Work = { steps: Transition[][]; notes: string[] };
+
+/** An imported run counts as isolated, so its work is what a merge of it would bring. */
+export async function workOfRun(source: WorkSource): Promise<Work> {
+  const all: Work[] = [];
+  for (const { agent } of deliveredWork(source.run)) all.push(await workOf(source, agent));
+  return { steps: all.flatMap(({ steps }) => steps), notes: all.flatMap(({ notes }) => notes) };
+}
+
 /**
  * What an agent and its descendants changed, wherever they worked. For a worktree that has been closed this is its
  * commit, which is what a merge brings; for any other folder it is the record of their calls.
  */
-export async function workOf(
-  git: Git,
-  run: RunState,
-  agent: AgentState,
-): Promise<{ steps: Transition[][]; notes: string[] }> {
-  const home = workFolderOf(agent);
-  const own = agent.worktree;
-  const worktrees = [agent, ...descendantsOf(agent)].flatMap(({ worktree }) => worktree ?? []);
-  const isOurs = (folder: string) => folder === home || isAtOrBelow(folder, agent.id);
+export async function workOf(source: WorkSource, id: string): Promise<Work> {
+  const { run } = source;
+  const own = worktreeNamed(run, id);
+  // The shared worktree has the work of every agent.
+  const agent = own && own === run.sharedWorktree ? undefined : findAgent(run, id);
+  const home = agent ? workFolderOf(agent) : id;
+  const worktrees = [own, ...(agent ? Array.from(descendantsOf(agent), ({ worktree }) => worktree) : [])].filter(
+    (worktree) => worktree !== undefined,
+  );
+  const isOurs = (folder: string) => folder === home || isAtOrBelow(folder, id);
   const committed = new Map<string, { seq: number; step: Transition[] }>();
   for (const worktree of worktrees) {
     const merged = worktree.merges.findLast((merge) => isOurs(targetOf(merge)));
-    const step = await committedWork(git, run, worktree, merged);
+    const step = await committedWork(source, worktree, merged);
     if (step && worktree.closed) committed.set(worktree.agent, { seq: worktree.closed.seq, step });
   }
 
@@ -38,7 +55,7 @@ export async function workOf(
   const recorded = run.changes
     .filter(
       (change) =>
-        mergedBeforeSync.has(change.seq) || (mayBeBy(change, agent.id) && counts(folderOf(change), change.seq)),
+        mergedBeforeSync.has(change.seq) || (mayBeBy(change, agent?.id) && counts(folderOf(change), change.seq)),
     )
     .map(select);
   const steps = [
@@ -49,7 +66,7 @@ export async function workOf(
     steps: steps.sort((a, b) => a.seq - b.seq).map(({ step }) => step),
     notes: [
       ...describeDoubts(recorded),
-      ...describeGaps(run, agent.id, counts),
+      ...describeGaps(run, agent?.id, counts),
       ...worktrees.flatMap(({ agent, closed }) => closed?.notes?.map((note) => `Agent ${agent}: ${note}`) ?? []),
     ],
   };
@@ -57,13 +74,12 @@ export async function workOf(
 
 /** What came after the merge `merged`, or all. Undefined when there is no commit, or its repository has lost it. */
 async function committedWork(
-  git: Git,
-  run: RunState,
+  { git, run, checkpoints }: WorkSource,
   worktree: WorktreeState,
   merged?: WorktreeState["merges"][number],
 ) {
   if (!worktree.closed || !existsSync(worktree.repository)) return undefined;
-  const repository = git.inRepository(worktree.repository);
+  const repository = git.inRepository(worktree.needsRebuild ? checkpoints : worktree.repository);
   const folder = folderNamed(run, worktree.agent);
   try {
     const commit = await currentWork(git, worktree).catch(() => worktree.closed?.commit ?? worktree.branch);

@@ -6,12 +6,12 @@ import { describeDoubts, describeGaps } from "../../../state/change-notes.ts";
 import { changesInEffect } from "../../../state/change-selection.ts";
 import { byPath, netFiles, PERSONS_FOLDER } from "../../../state/changes.ts";
 import type { RunState } from "../../../state/state.ts";
-import { findAgent } from "../../../state/tree.ts";
+import { worktreesOf } from "../../../state/tree.ts";
 import { messageOf, UsageError } from "../../../system/errors.ts";
 import { namesOf } from "../../../system/text/names.ts";
 import type { RunPaths } from "../../store/folders.ts";
 import { Git, GitError } from "../git.ts";
-import { workOf } from "./agent-work.ts";
+import { type WorkSource, workOf, workOfRun } from "./agent-work.ts";
 import { folderNamed, fromProject } from "./folder.ts";
 import { describeUnkept, keptSteps } from "./kept-steps.ts";
 import { patchesOf } from "./patch.ts";
@@ -28,18 +28,15 @@ export interface DiffSource {
 
 /** Needs no hold on the run, and writes nothing to its folder. Without git, or past `signal`, it has only the names. */
 export async function readDiff({ run, paths, env, signal }: DiffSource, request: DiffRequest): Promise<Diff> {
-  const agent = request.agent === undefined ? undefined : findAgent(run, request.agent);
   const scratch = await mkdtemp(join(tmpdir(), "brood-diff-"));
   try {
     // It carries no run's mark, or the end of that run would end it too.
     const git = new Git({ run: "diff", cwd: scratch, env, scratch });
-    const { steps: all, notes } = agent ? await workOf(git, run, agent) : inPersonsFolder(run);
+    const { steps: all, notes } = await stepsFor({ git, run, checkpoints: paths.checkpoints }, request);
     const folder = folderNamed(run, PERSONS_FOLDER);
     const { steps, unkept } = keptSteps(folder, all);
     const store = new CheckpointStore(signal ? git.until(signal) : git, join(scratch, "store"));
-    const repositories = new Set(
-      run.agents.values().flatMap(({ worktree }) => (worktree ? [worktree.repository] : [])),
-    );
+    const repositories = new Set(worktreesOf(run).map(({ repository }) => repository));
     store.borrowFrom([paths.checkpoints, ...repositories]);
     const named = <File extends { path: string }>(file: File) => ({ ...file, path: fromProject(folder, file.path) });
     try {
@@ -59,7 +56,10 @@ export async function readDiff({ run, paths, env, signal }: DiffSource, request:
   }
 }
 
-function inPersonsFolder(run: RunState) {
+async function stepsFor(source: WorkSource, { agent, inPersonsFiles }: DiffRequest) {
+  const { run } = source;
+  if (agent !== undefined) return workOf(source, agent);
+  if (run.imported && !inPersonsFiles) return workOfRun(source);
   const { changes, steps } = changesInEffect(run);
   return {
     steps,

@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { join, relative } from "node:path";
 import type { Worktree } from "../../../protocol/events.ts";
 import type { RunState } from "../../../state/state.ts";
+import { worktreeNamed } from "../../../state/tree.ts";
 import { findCheckout, isWithin } from "../../../system/paths.ts";
 import { realPath } from "../../../system/real-path.ts";
 
@@ -17,9 +18,9 @@ export interface Folder {
   worktree?: Worktree;
 }
 
-export function folderNamed({ started, agents }: RunState, id: string): Folder {
-  const { cwd, project, root = findCheckout(project) ?? project } = started;
-  const worktree = agents.get(id)?.worktree;
+export function folderNamed(run: RunState, id: string): Folder {
+  const { cwd, project, root = findCheckout(project) ?? project } = run.started;
+  const worktree = worktreeNamed(run, id);
   if (!worktree) return { id, root, project };
   return { id, worktree, root: realPath(worktree.path), project: join(realPath(worktree.cwd), relative(cwd, project)) };
 }

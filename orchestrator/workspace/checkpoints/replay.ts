@@ -81,3 +81,12 @@ export async function netChanges(git: Git, steps: Transition[][]): Promise<Trans
   }
   return [...earlier, ...starts.keys().map(stretchOf)].filter(({ before, after }) => before !== after);
 }
+
+/** As `netChanges`, but each file once: from before its first stretch to after its last. */
+export async function wholeChanges(git: Git, steps: Transition[][]): Promise<Transition[]> {
+  const stretches = await netChanges(git, steps);
+  return Array.from(
+    Map.groupBy(stretches, ({ path }) => path),
+    ([path, all]) => ({ path, before: all[0]?.before ?? null, after: all.at(-1)?.after ?? null }),
+  ).filter(({ before, after }) => before !== after);
+}

@@ -7,7 +7,7 @@ import {
   type UndoRequest,
   type Version,
 } from "../../../protocol/changes.ts";
-import type { EventOf } from "../../../protocol/events.ts";
+import type { Draft, EventOf } from "../../../protocol/events.ts";
 import { describeDoubts, describeGaps } from "../../../state/change-notes.ts";
 import { byPath, PERSONS_FOLDER } from "../../../state/changes.ts";
 import type { RunState } from "../../../state/state.ts";
@@ -54,7 +54,35 @@ export async function undoChanges(
 
   const type = redo ? "changes.redone" : "changes.undone";
   const of = [...new Set(plan.chosen.map(({ change }) => change.seq))];
-  const { files, needless } = await withRetries(() =>
+  const stays = [...plan.remains, ...odd, ...unkept.map(({ path }) => path)];
+  const outcome = (needless: string[]): Outcome => ({
+    type,
+    agent,
+    by,
+    of,
+    except: [...new Set([...needless, ...stays])],
+  });
+  const { files, needless } = await applyRounds(store, writer, rounds, outcome, signal);
+  const doubts = order.uncertain && !redo ? describeDoubts(plan.chosen) : [];
+  return {
+    files,
+    message: [...describeDone(folder, order, { files, needless, ...plan }), ...doubts, ...left].join("\n"),
+  };
+}
+
+type Outcome = Omit<Draft<EventOf<"changes.undone" | "changes.redone">>, "files" | "versions">;
+
+/** Makes recorded changes to the person's files, all or none, and records that. */
+export function applyRounds(
+  store: CheckpointStore,
+  writer: RunWriter,
+  rounds: Transition[][],
+  outcomeFor: (needless: string[]) => Outcome,
+  signal: AbortSignal,
+) {
+  const { state } = writer;
+  const folder = folderNamed(state, PERSONS_FOLDER);
+  return withRetries(() =>
     store.git.withScratch(async (_, sources) => {
       const { changes, needless } = await changesFor(store, folder, rounds);
       const written = changes.map(({ after }, index): [string, Version] => [String(index), after]);
@@ -67,18 +95,12 @@ export async function undoChanges(
         mode: permissionsOf(after),
         evenIfReadOnly: true,
       }));
-      const except = [...new Set([...needless, ...plan.remains, ...odd, ...unkept.map(({ path }) => path)])];
-      const outcome = { type, agent, by, of, except, ...fields } as const;
+      const outcome = { ...outcomeFor(needless), ...fields };
       const where = { root: folder.root, cwd: state.started.cwd, folderModes: await readFolderModes(store, state) };
       await applyChanges(writer, { ...where, changes: fileChanges, outcome }, signal);
       return { files: fields.files, needless };
     }),
   );
-  const doubts = order.uncertain && !redo ? describeDoubts(plan.chosen) : [];
-  return {
-    files,
-    message: [...describeDone(folder, order, { files, needless, ...plan }), ...doubts, ...left].join("\n"),
-  };
 }
 
 /** `needless` are the files that are already as the rounds would leave them. */

@@ -1,0 +1,96 @@
+import { checkText } from "../../protocol/plan.ts";
+import { failedTasks } from "../../state/batch.ts";
+import { isEnding } from "../../state/display-state.ts";
+import type { RunState } from "../../state/state.ts";
+import { topLevelSource } from "../../state/tree.ts";
+import { UsageError } from "../../system/errors.ts";
+import { clearAway, closeOpenSpans } from "../engine/take-over.ts";
+import { loadSettings } from "../settings/load.ts";
+import type { RunWriter } from "../store/run-writer.ts";
+import { Workspace } from "../workspace/workspace.ts";
+import type { ServiceContext } from "./context.ts";
+import { flagsToGoOn } from "./imported-flags.ts";
+import { keptBy } from "./kept.ts";
+import { endDecided } from "./offline.ts";
+import { preflight } from "./preflight.ts";
+import { checkPersonsFiles, restoreWork } from "./restore.ts";
+import type { SupervisedRun } from "./run-view.ts";
+import { describeStart, findRoot } from "./start-event.ts";
+import type { Resume } from "./start-request.ts";
+import { supervise } from "./supervise.ts";
+
+/** Continues a stored run, with its settings read afresh. */
+export async function resumeRun(context: ServiceContext, request: Resume): Promise<SupervisedRun> {
+  const { store, env } = context;
+  const { run: id, interactive = false, message, fresh, commandEnv } = request;
+  const writer = await store.acquire(id);
+  if (!writer)
+    throw new UsageError(`Run ${id} is live. \`brood watch ${id}\` shows it, and \`brood steer\` gives it a message.`);
+  try {
+    const { state } = writer;
+    const { traceId, outer, project, cwd } = state.started;
+    const { seq: after, plan } = state;
+    await clearAway(writer, env); // Also for a resume that is refused.
+    checkResumable(state, request);
+    const flags = await flagsToGoOn(state, request, env);
+    const settings = await loadSettings({ cwd, flags, env, commandEnv, kept: keptBy(state, request.flags) });
+    await preflight(settings, { plan, flags, cwd, env, agents: [...state.agents.values()] });
+    const root = state.started.root ?? (await findRoot(state.started, settings.toolEnv));
+    writer.secrets = settings.secrets;
+    settings.warnings.push(...(await prepareFiles(writer, request, env)));
+    const started = { ...(await describeStart(cwd, settings.toolEnv)), traceId, outer, project, cwd, root, flags };
+    closeOpenSpans(writer);
+    const start = { writer, settings, started, interactive, message, fresh };
+    return await supervise(context, start, after);
+  } catch (error) {
+    await writer.close().catch(() => {});
+    throw error;
+  }
+}
+
+/** Sees that the files are as the agents take them to be. Resolves to what the person should hear of that. */
+async function prepareFiles(writer: RunWriter, request: Resume, env: NodeJS.ProcessEnv): Promise<string[]> {
+  const { state } = writer;
+  const { message, fresh, allowMissing } = request;
+  const workspace = new Workspace(writer, env);
+  const notes = [
+    ...(await checkPersonsFiles(writer, workspace, request)),
+    ...(await restoreWork(writer, workspace, { allowMissing, withBranches: true })),
+  ];
+  // A task that was failing as the run stopped is among those that are corrected.
+  if (state.plan.kind === "batch" && (fresh || message !== undefined) && state.topLevel.some(isEnding))
+    await endDecided(writer, env);
+  if (fresh) notes.push(...(await (await import("./start-over.ts")).clearFailedWork(writer, workspace)));
+  // A workflow's own code works there, before any of its agents does.
+  const source = topLevelSource(state);
+  if (source) await workspace.open(source);
+  return notes;
+}
+
+function checkResumable(state: RunState, { message, fresh, flags }: Resume): void {
+  const { id, plan, ended, aborting, topLevel } = state;
+  const lead = plan.kind === "task" ? topLevel[0]?.name : undefined;
+  if (lead && flags.agent && flags.agent.toLowerCase() !== lead.toLowerCase())
+    throw new UsageError(`Run ${id} has its agent, ${lead}. \`brood fork\` gives its conversation to another.`);
+  if ((message !== undefined || fresh) && aborting)
+    throw new UsageError(
+      `Run ${id} was being aborted. \`brood abort ${id}\` finishes that, and then it takes a message.`,
+    );
+  if (message !== undefined) checkText(message, "message");
+  if (message !== undefined && plan.kind === "workflow")
+    throw new UsageError(`Run ${id} is a workflow, which has no lead to take a message.`);
+  if (fresh && plan.kind !== "batch")
+    throw new UsageError(`--fresh is for the failed tasks of a batch, and run ${id} is a ${plan.kind}.`);
+  if (ended?.status === "succeeded" || ended?.status === "aborted") {
+    if (plan.kind !== "task") throw new UsageError(`Run ${id} has finished (${ended.status}).`);
+    if (message === undefined)
+      throw new UsageError(`Run ${id} has finished (${ended.status}). To continue it, give its lead a --message.`);
+  }
+  const hasFailure =
+    failedTasks(state).length > 0 ||
+    topLevel.some((agent) => isEnding(agent) && agent.pendingOutcome?.status === "failed");
+  if (plan.kind === "batch" && (message !== undefined || fresh) && !hasFailure)
+    throw new UsageError(
+      `No task of run ${id} has failed, so ${fresh ? "none would start over" : "none would get the message"}. \`brood steer\` gives a message to one that has not ended.`,
+    );
+}

@@ -1,0 +1,61 @@
+import { existsSync } from "node:fs";
+import { mkdir, readFile, rename, rm } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import type { WorktreeState } from "../../state/state.ts";
+import { UsageError } from "../../system/errors.ts";
+import { realPath } from "../../system/real-path.ts";
+import type { RunWriter } from "../store/run-writer.ts";
+import { branchRefOf, setOwnRef, setSpareBranch, tipOf, workRefOf } from "./branch.ts";
+import { openNoteOf } from "./checkout.ts";
+import { foldersOf } from "./closing.ts";
+import type { Git } from "./git.ts";
+
+// Making room for a worktree that starts anew under an old name.
+
+/** The git folder of an open worktree, unless its repository has forgotten it. */
+export async function gitDirOf(worktree: WorktreeState): Promise<string | undefined> {
+  const gitDir = await readFile(openNoteOf(worktree), "utf8").catch(() => undefined);
+  // Another run's worktree may have got its name since.
+  const link = gitDir && (await readFile(join(gitDir, "gitdir"), "utf8").catch(() => undefined));
+  const isOurs = gitDir && link && realPath(resolve(gitDir, link.trimEnd())) === realPath(join(worktree.path, ".git"));
+  return isOurs ? gitDir : undefined;
+}
+
+/** Moves a worktree's folder to where it goes only with the run, and returns that place if there was a folder. */
+export async function setFolderAside(writer: RunWriter, worktree: WorktreeState): Promise<string | undefined> {
+  const gitDir = await gitDirOf(worktree);
+  const aside = await moveAside(writer, worktree.path, `${worktree.agent}-folder`);
+  await rm(openNoteOf(worktree), { force: true });
+  if (gitDir) await rm(gitDir, { recursive: true, force: true });
+  return aside;
+}
+
+/** Frees a worktree's branch. Returns a note if someone else's commits had to be put on another. */
+export async function freeBranch(git: Git, worktree: WorktreeState): Promise<string | undefined> {
+  const tip = await tipOf(git, worktree);
+  if (!tip) return undefined;
+  const holder = await git.run("for-each-ref", "--format=%(worktreepath)", branchRefOf(worktree));
+  if (holder)
+    throw new UsageError(`The branch ${worktree.branch} is checked out in ${holder}. Switch to another there.`);
+  const spare = tip !== worktree.closed?.tip && (await setSpareBranch(git, worktree, tip));
+  await setOwnRef(git, worktree, branchRefOf(worktree), undefined);
+  return spare ? `The commits that were on ${worktree.branch} are now on ${spare}.` : undefined;
+}
+
+/** For an agent that starts over. */
+export async function discardWorktree(anywhere: Git, writer: RunWriter, worktree: WorktreeState): Promise<void> {
+  const git = anywhere.inRepository(worktree.repository);
+  const message = await freeBranch(git, worktree);
+  if (message) writer.record({ type: "warning", message });
+  await setOwnRef(git, worktree, workRefOf(worktree), undefined);
+  await setFolderAside(writer, worktree);
+  await moveAside(writer, foldersOf(writer, worktree).kept, worktree.agent);
+}
+
+async function moveAside({ paths, state }: RunWriter, folder: string, name: string): Promise<string | undefined> {
+  if (!existsSync(folder)) return undefined;
+  const aside = join(paths.kept, `${name}-before-${state.seq}`);
+  await mkdir(paths.kept, { recursive: true });
+  await rename(folder, aside);
+  return aside;
+}

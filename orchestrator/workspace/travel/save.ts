@@ -1,0 +1,93 @@
+import { existsSync, readdirSync } from "node:fs";
+import type { SavedWork } from "../../../protocol/events.ts";
+import { PERSONS_FOLDER } from "../../../state/changes.ts";
+import type { RunState } from "../../../state/state.ts";
+import { ownerOf, worktreesOf } from "../../../state/tree.ts";
+import { UsageError } from "../../../system/errors.ts";
+import { findCheckout, isCheckout } from "../../../system/paths.ts";
+import { namesOf } from "../../../system/text/names.ts";
+import type { RunWriter } from "../../store/run-writer.ts";
+import { checkoutOf } from "../checkout.ts";
+import { folderNamed } from "../checkpoints/folder.ts";
+import type { CheckpointStore } from "../checkpoints/store.ts";
+import { type Git, recordsIn } from "../git.ts";
+import { savePersonsFolder } from "./persons-folder.ts";
+import { lastMergeHome, type Saving, saveWorktree } from "./saved-work.ts";
+
+/** Every folder of a run as trees that `store` can read, and sentences on what those do not hold. */
+export async function saveAllWork(
+  git: Git,
+  store: CheckpointStore,
+  writer: RunWriter,
+  env: NodeJS.ProcessEnv,
+): Promise<{ worktrees: SavedWork[]; notes: string[] }> {
+  const { state, paths } = writer;
+  const { root } = folderNamed(state, PERSONS_FOLDER);
+  const worktrees = worktreesOf(state);
+  const sharesFolder = usesPersonsFolder(state);
+  const repository = sharesFolder || worktrees.length > 0 ? await repositoryOf(git, state, root) : undefined;
+  store.borrowFrom([paths.checkpoints, ...(repository ? [repository] : [])]);
+
+  const shared = sharesFolder ? await savePersonsFolder(git, store, state, env) : undefined;
+  const all: Saving[] = shared ? [shared] : [];
+  for (const worktree of worktrees) {
+    const merged = lastMergeHome(state, worktree);
+    // What was merged into a person's folder that stays behind is still to be merged there.
+    const counts = merged?.into !== undefined || sharesFolder;
+    const { saved, needsRebuild } = worktree;
+    all.push(
+      saved && needsRebuild
+        ? { saved, left: [] }
+        : await saveWorktree(git, writer, worktree, counts ? merged : undefined),
+    );
+  }
+  const inLfs = repository ? await storedByLfs(git.from(root), all) : [];
+  const notes = [
+    ...(shared?.notes ?? []),
+    ...all.flatMap(({ saved, left }) =>
+      left.length > 0
+        ? `Left behind, as files of ${ownerOf(saved.agent)} that git ignores or cannot take: ${namesOf(left)}`
+        : [],
+    ),
+    existsSync(paths.kept) &&
+      readdirSync(paths.kept).length > 0 &&
+      `Left behind: the files that no commit took, in ${paths.kept}`,
+    inLfs.length > 0 &&
+      `Left behind: the content of changed files that Git LFS keeps. \`git lfs push --all origin\` sends it: ${namesOf(inLfs)}`,
+  ];
+  return { worktrees: all.map(({ saved }) => saved), notes: notes.filter((note) => note !== false) };
+}
+
+/** Whether agents have worked there, or may yet. */
+function usesPersonsFolder({ plan, topLevel, started, imported }: RunState): boolean {
+  if (imported || started.flags.readOnly) return false;
+  const mayGrow = topLevel.length < (plan.kind === "batch" ? plan.jobs.length : 1);
+  // A workflow's own code works there too.
+  return (
+    plan.kind === "workflow" || topLevel.some(({ isIsolated }) => !isIsolated) || (mayGrow && !started.flags.worktree)
+  );
+}
+
+async function repositoryOf(git: Git, run: RunState, root: string): Promise<string | undefined> {
+  const refuse = (why: string) => new UsageError(`Run ${run.id} cannot be exported: ${why}.`);
+  if (!existsSync(root)) throw refuse(`its folder ${root} is gone`);
+  if (!isCheckout(root)) {
+    if (!run.imported && worktreesOf(run).length > 0) throw refuse(`its worktrees are of all of ${findCheckout(root)}`);
+    return undefined;
+  }
+  const inside = git.inCheckout(await checkoutOf(git, { cwd: root }));
+  const [format, repository] = await inside.lines(
+    "rev-parse",
+    "--show-object-format",
+    "--path-format=absolute",
+    "--git-common-dir",
+  );
+  if (format !== "sha1") throw refuse(`its repository names objects by ${format}`);
+  return repository;
+}
+
+async function storedByLfs(git: Git, all: Saving[]): Promise<string[]> {
+  const paths = [...new Set(all.flatMap(({ saved }) => saved.files))].filter((path) => path.isWellFormed());
+  const answers = recordsIn(await git.bytes(paths.join("\0"), "check-attr", "-z", "--stdin", "filter"));
+  return paths.filter((_, index) => answers[3 * index + 2] === "lfs");
+}

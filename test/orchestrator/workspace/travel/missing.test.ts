@@ -1,0 +1,109 @@
+import { execFileSync } from "node:child_process";
+import { globSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { bash, requestsOf, userTexts, write } from "../../../support/calls.ts";
+import { parseLines } from "../../../support/journal.ts";
+import { fault } from "../../../support/model.ts";
+import { createWorld } from "../../../support/world.ts";
+import { interrupt, ok } from "./elsewhere.ts";
+
+/** A batch that is stopped when One has finished and Two is half done. */
+async function halfDone({ flags = [], settings = {}, signal = "SIGTERM", isDirty = false, inCommand = false }) {
+  let isHeld = true;
+  const wait = bash("touch $TMPDIR/held; sleep 600");
+  const world = await createWorld(
+    {
+      One: [[bash("sed -i s/1/one/ a; rm old"), write("new", "new\n")], "ok"],
+      Two: [bash("echo half > b"), () => (!isHeld ? "ok" : inCommand ? wait : fault("silent")), "ok"],
+    },
+    { git: true, files: { a: "1\n2\n3\n4\n5\n", old: "old\n", "tasks.txt": "One\nTwo\n" }, settings },
+  );
+  if (isDirty) world.write("draft", "mine\n");
+  const isReady = () => (inCommand ? world.exists("../tmp/held") : requestsOf(world, "Two").length === 2);
+  const batch = ["batch", "tasks.txt", "--concurrency", "1", ...flags];
+  await interrupt(
+    world,
+    batch,
+    async () => isReady() && /1 +lead +succeeded/.test((await world.brood("status")).stdout),
+    signal,
+  );
+  isHeld = false;
+  return world;
+}
+
+const cloneAfresh = ({ folder, env }) =>
+  execFileSync(
+    "sh",
+    ["-ec", "git clone -q --single-branch --no-local project fresh; rm -rf project; mv fresh project"],
+    { cwd: folder, env },
+  );
+const removeWorktrees = ({ store }) => rmSync(globSync(join(store, "runs/*/worktrees"))[0], { recursive: true });
+const changedOn = (world, { stdout }) =>
+  parseLines(stdout).map(
+    ({ branch }) => branch && world.git("diff", "--name-only", "main", branch).replaceAll("\n", " "),
+  );
+
+test.each([
+  ["the repository is a fresh clone", cloneAfresh, { isDirty: true }],
+  ["the supervisor was killed too", cloneAfresh, { signal: "SIGKILL", inCommand: true }],
+  ["the worktrees' folders are gone", removeWorktrees, {}],
+  ["a branch was deleted", (world) => world.git("branch", "-D", world.git("branch", "--list", "brood/*").trim()), {}],
+])("a resume restores the work of worktrees when %s", async (_, lose, options) => {
+  const world = await halfDone({ flags: ["--worktree"], ...options });
+  lose(world);
+  expect(changedOn(world, await ok(world, "resume"))).toEqual(["a new old ", "b "]);
+  await ok(world, "merge", "last");
+  expect(["a", "new", "b"].map(world.read)).toEqual(["one\n2\n3\n4\n5\n", "new\n", "half\n"]);
+});
+
+test("without checkpoints it says what is missing, and goes on only when told to", async () => {
+  const world = await halfDone({ flags: ["--worktree"], settings: { checkpoints: false } });
+  cloneAfresh(world);
+  const asked = world.model.requests.length;
+  const lost =
+    /agent 1 is gone.*: a, new, old\.\n.*agent 2 is gone.*commands changed. Its files are still in .*--allow-missing/s;
+  expect(await world.brood("resume")).toMatchObject({ status: 2, stdout: "", stderr: expect.stringMatching(lost) });
+  expect(await world.brood("merge", "last")).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/agent 1 is gone/),
+  });
+  expect((await world.brood("export", "-o", "../run.brood")).status).toBe(2);
+  expect(world.model.requests).toHaveLength(asked);
+  const resumed = await ok(world, "resume", "--allow-missing");
+  expect([changedOn(world, resumed), resumed.stderr]).toEqual([
+    ["new ", undefined],
+    expect.stringMatching(/agent 1 is gone/),
+  ]);
+});
+
+test.each([
+  ["suspended", {}],
+  ["killed in a command", { signal: "SIGKILL", inCommand: true }],
+])("work that is missing from the person's files stops the resume of a run that was %s", async (_, options) => {
+  const world = await halfDone(options);
+  cloneAfresh(world);
+  world.write("a", "1\n2\n3\n4\nmine\n");
+  const missing = /missing from your files: a, old, new, b\n.*--restore\n.*--allow-missing/;
+  for (const _ of [1, 2])
+    expect(await world.brood("resume")).toMatchObject({ status: 2, stderr: expect.stringMatching(missing) });
+  await ok(world, "resume", "--restore");
+  expect([...["a", "new", "b"].map(world.read), world.exists("old")]).toEqual([
+    "one\n2\n3\n4\nmine\n",
+    "new\n",
+    "half\n",
+    false,
+  ]);
+  expect((await ok(world, "diff", "--stat")).stdout).toContain("4 files");
+});
+
+test("work that the person has built on is not missing, and what they threw away the agent is told of", async () => {
+  const world = await halfDone({});
+  world.write("a", "ONE\n2\n3\n4\n5\n");
+  world.git("commit", "-qam", "Mine");
+  rmSync(join(world.cwd, "b"));
+  expect((await world.brood("resume")).stderr).toMatch(/missing from your files: b\n/);
+  await ok(world, "resume", "--allow-missing");
+  expect(userTexts(requestsOf(world, "Two").at(-1)).at(-1)).toMatch(/taken back in: b$/);
+  expect((await ok(world, "diff", "--stat")).stdout).toContain("3 files");
+});
