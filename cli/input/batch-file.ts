@@ -1,36 +1,42 @@
 import { createReadStream } from "node:fs";
-import { type Job, MAX_TASK_BYTES } from "../../protocol/plan.ts";
-import { messageOf, UsageError } from "../../system/errors.ts";
-import { formatOf } from "./batch-format.ts";
+import type { Job } from "../../protocol/plan.ts";
+import { messageOf, UsageError, within } from "../../system/errors.ts";
+import { formatOf, type Line } from "./batch-format.ts";
+import { findHeader } from "./batch-header.ts";
+import { parseRecord, quote, toJob } from "./batch-record.ts";
 import { decodeInput, readAtMost } from "./read.ts";
 
 const MAX_TASKS = 100_000;
 const MAX_FILE_BYTES = 64 * 1024 * 1024;
 
-/** A batch's jobs in the file's order, each with the number of its line. */
-export async function readBatchFile(file: string): Promise<{ line: number; job: Job }[]> {
-  const rows = [];
-  for (const [index, written] of (await readText(file)).split(/\r\n?|\n/).entries()) {
-    const [line, text] = [index + 1, written.trim()];
-    if (text === "") continue;
-    if (rows.length === MAX_TASKS) throw new UsageError(`${file} has over 100,000 tasks. Split it into several files.`);
-    if (Buffer.byteLength(text) > MAX_TASK_BYTES) {
-      throw new UsageError(
-        `${file}:${line}: the task is over 4 MB. Put the material in a file, and name that in the task.`,
-      );
-    }
-    rows.push({ line, text });
+type NumberedJob = { line: number; job: Job };
+
+const RECORD_FROM = {
+  records: parseRecord,
+  strings: (text: string) => ({ task: JSON.parse(text) }),
+  text: (task: string) => ({ task }),
+};
+
+/** A batch's jobs in the file's order, each with the number of the line on which it begins. */
+export async function readBatchFile(file: string): Promise<NumberedJob[]> {
+  const text = await readText(file);
+  const jobs: NumberedJob[] = [];
+  const add = (line: number, read: () => Record<string, unknown>) => {
+    if (jobs.length === MAX_TASKS) throw new UsageError(`${file} has over 100,000 tasks. Split it into several files.`);
+    jobs.push({ line, job: within(`${file}:${line}`, () => toJob(read())) });
+  };
+
+  // One too many is enough to refuse a list, and a table is read from the text.
+  const lines = [...linesOf(text).take(MAX_TASKS + 1)];
+  const header = findHeader(file, lines);
+  if (header) (await import("./batch-table.ts")).readTable(file, text, header, add);
+  else {
+    const recordFrom = RECORD_FROM[formatOf(file, lines)];
+    for (const { line, text } of lines) add(line, () => recordFrom(text));
   }
-  if (rows.length === 0) throw new UsageError(`${file} has no tasks. Write one task a line.`);
-  const lines = rows.map(({ text }) => text);
-  const format = formatOf(file, lines);
-  return rows.map(({ line, text }) => ({
-    line,
-    job:
-      format === "records"
-        ? parseRecord(text, `${file}:${line}`)
-        : { task: format === "strings" ? JSON.parse(text) : text },
-  }));
+  if (jobs.length === 0) throw new UsageError(`${file} has no tasks. Write one task a line.`);
+  checkIds(file, jobs);
+  return jobs;
 }
 
 async function readText(file: string): Promise<string> {
@@ -38,24 +44,30 @@ async function readText(file: string): Promise<string> {
     throw new UsageError(`Cannot read ${file} (${messageOf(error)}). Name a file with one task a line.`);
   });
   if (!bytes) throw new UsageError(`${file} is over 64 MB. Split it into several files.`);
-  return decodeInput(bytes, file);
+  return decodeInput(bytes, file).replace(/\r\n?/g, "\n");
 }
 
-function parseRecord(text: string, source: string): Job {
-  const wrong = (problem: string) =>
-    new UsageError(`${source}: ${problem}. Each line is one record: {"task": "…"} or {"task": "…", "agent": "NAME"}.`);
-  let record: unknown;
-  try {
-    record = JSON.parse(text);
-  } catch (error) {
-    throw wrong(`this is not JSON (${messageOf(error)})`);
+function* linesOf(whole: string): Generator<Line> {
+  for (let [line, start] = [1, 0]; start < whole.length; line++) {
+    const end = whole.indexOf("\n", start) + 1 || whole.length;
+    const text = whole.slice(start, end).trim();
+    if (text !== "") yield { line, start, text };
+    start = end;
   }
-  if (typeof record !== "object" || record === null || Array.isArray(record)) throw wrong("this is not an object");
-  const { task, agent, ...others } = record as Record<string, unknown>;
-  const [unknown] = Object.keys(others);
-  if (unknown !== undefined) throw wrong(`"${unknown}" is not a known key`);
-  if (typeof task !== "string" || task.trim() === "") throw wrong('"task" must be a text that is not empty');
-  if (agent === undefined || agent === null || agent === "") return { task };
-  if (typeof agent !== "string") throw wrong('"agent" must be a name');
-  return { task, agent: agent.trim() };
+}
+
+/** A task with no id goes by its number, so another cannot have that as its id. */
+function checkIds(file: string, jobs: NumberedJob[]): void {
+  const owners = new Map<string, NumberedJob>();
+  for (const [index, each] of jobs.entries()) {
+    const id = each.job.id ?? String(index + 1);
+    const owner = owners.get(id);
+    if (owner) {
+      const why = owner.job.id && each.job.id ? "" : ", since a task with no id goes by its number";
+      throw new UsageError(
+        `${file}:${each.line}: the id ${quote(id)} is also that of line ${owner.line}${why}. Give each task its own.`,
+      );
+    }
+    owners.set(id, each);
+  }
 }
