@@ -1,6 +1,9 @@
 import type { RunView } from "../../orchestrator/runs/run-view.ts";
-import type { Event, EventOf } from "../../protocol/events.ts";
-import type { Job } from "../../protocol/plan.ts";
+import type { Event } from "../../protocol/events.ts";
+import { RunReader } from "../../state/reader.ts";
+import type { RunSnapshot } from "../../state/snapshot.ts";
+import { summarizeTask } from "../../state/task-summary.ts";
+import { signal } from "../../system/processes.ts";
 import { print, printJson, write } from "./print.ts";
 
 /** Follows a run to its end and writes what belongs on standard output: its events, a batch's lines, or its answer. */
@@ -11,7 +14,7 @@ export async function printResults(view: RunView, { json, after }: { json?: bool
   }
   const [first] = view.read();
   const plan = first?.type === "run.started" ? first.plan : undefined;
-  return plan?.kind === "batch" ? printBatch(view, plan.jobs) : printAnswer(view, after);
+  return plan?.kind === "batch" ? printBatch(view, plan.jobs.length) : printAnswer(view, after);
 }
 
 async function printAnswer(view: RunView, after: number): Promise<void> {
@@ -22,39 +25,28 @@ async function printAnswer(view: RunView, after: number): Promise<void> {
   await (process.stdout.isTTY ? print(answer) : write(`${answer}\n`));
 }
 
-/** The job at index N is top-level agent N + 1. Its line is printed once it and all before it have ended. */
-async function printBatch(view: RunView, jobs: Job[]): Promise<void> {
-  const ends = new Map<string, EventOf<"agent.ended">>();
+/** A task's line is printed once it and all before it have ended. */
+async function printBatch(view: RunView, total: number): Promise<void> {
   let printed = 0;
-  let seq = 0;
-  let last: Event | undefined;
 
-  function note(event: Event): void {
-    seq = event.seq;
-    if (isRunEdge(event)) last = event;
-    if (event.type === "agent.ended" && !event.agent.includes(".")) ends.set(event.agent, event);
-    if (event.type === "agent.continued") ends.delete(event.agent);
+  function* readyLines(snapshot: RunSnapshot) {
+    for (; printed < total && isSettled(snapshot, printed + 1); printed++) yield summarizeTask(snapshot, printed + 1);
   }
 
-  function* readyLines() {
-    const isAborted = last?.type === "run.ended" && last.status === "aborted";
-    for (let job = jobs[printed]; job; job = jobs[++printed]) {
-      const agent = String(printed + 1);
-      const end = ends.get(agent);
-      if (!end && !isAborted) return;
-      ends.delete(agent);
-      const { status = "aborted", result = null, cause, message, branch } = end ?? {};
-      yield { task: job.task, status, result, cause, message, branch };
-    }
-  }
-
+  const reader = new RunReader(view);
   // All that is stored comes first, because a resume may have taken up a task that had failed.
-  for (const event of view.read()) note(event);
-  await printJson(readyLines());
-  for await (const events of view.follow({ after: seq })) {
-    events.forEach(note);
-    await printJson(readyLines());
-  }
+  await printJson(readyLines(reader.read()));
+  for await (const snapshot of reader.follow()) await printJson(readyLines(snapshot));
+}
+
+/** Whether a task has ended, and no resume that is under way may still take it up. */
+function isSettled({ run, supervised }: RunSnapshot, number: number): boolean {
+  const ended = run.agents.get(String(number))?.ended;
+  if (!ended) return run.ended?.status === "aborted";
+  if (ended.status === "succeeded" || !supervised) return true;
+  // A resume holds the run for a while before it records its start, and takes up tasks before any ends.
+  const isBetweenStarts = run.ended !== undefined || !signal(run.started.pid, 0);
+  return !isBetweenStarts && run.ends.lately > 0;
 }
 
 const isRunEdge = (event: Event) => event.type === "run.started" || event.type === "run.ended";

@@ -1,6 +1,8 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { printResults } from "../../cli/output/results.ts";
 import { expectWhole, parseLines } from "../support/journal.ts";
 import { call, httpError } from "../support/model.ts";
+import { createStory } from "../support/story.ts";
 import { createWorld } from "../support/world.ts";
 
 const script = {
@@ -71,4 +73,54 @@ test("a long batch queues 1,000 tasks, takes in another for each that ends, and 
   expect(brief((await resumed.exited).stdout)).toEqual(Array(1100).fill("Slow aborted null"));
   expect(await agentCount()).toBe(1003);
   expectWhole(await world.journal());
+});
+
+test("a row's line has its id, its agent and the usage of all below it, over every start", async () => {
+  let isFixed = false;
+  const world = await createWorld(
+    {
+      Parent: [call("delegate", { task: "Quick" }), "parent"],
+      Quick: ["quick"],
+      Bad: ({ turn }) => (turn === 0 ? call("ls", {}) : isFixed ? "fixed" : httpError(400, "No")),
+    },
+    { files: { "tasks.csv": "\uFEFFID;Task\r\n007;Parent\r\n;Bad\r\n" } },
+  );
+  await world.brood("batch", "tasks.csv");
+  isFixed = true;
+  const lines = parseLines((await world.brood("resume")).stdout);
+  expect(lines).toMatchObject([
+    { id: "007", agent: "1", result: "parent" },
+    { id: "2", agent: "2", result: "fixed" },
+  ]);
+  const events = await world.journal();
+  const inputOf = (...agents) =>
+    events
+      .filter(({ type, agent }) => type === "model.ended" && agents.includes(agent))
+      .reduce((sum, { usage }) => sum + (usage?.input ?? 0), 0);
+  expect(inputOf("1.1")).toBeGreaterThan(0);
+  expect(lines.map(({ usage }) => usage.input)).toEqual([inputOf("1", "1.1"), inputOf("2")]);
+  expect(lines[0].usage.input + lines[1].usage.input).toBe(events.at(-1).usage.input);
+});
+
+test.for(["ended", "died"])("a failure is not printed while a resume takes over a run that %s", async (how) => {
+  const story = createStory();
+  const endRun = story.run({ plan: { kind: "batch", file: "/tasks.txt", jobs: [{ task: "Bad" }] }, pid: 2 ** 30 });
+  story.create("1", "Bad");
+  story.add("agent.ended", { agent: "1", status: "failed", cause: "turns" });
+  if (how === "ended") endRun({ status: "failed" });
+  const written = vi.spyOn(process.stdout, "write").mockImplementation((_text, done) => done());
+  onTestFinished(() => written.mockRestore());
+  const view = {
+    ...story.view,
+    isSupervised: () => true,
+    async *follow() {
+      story.run({ pid: process.pid });
+      yield story.events;
+      story.add("agent.continued", { agent: "1", parentToolCallId: null, by: null });
+      story.add("agent.ended", { agent: "1", status: "succeeded", result: "fixed" });
+      yield story.events;
+    },
+  };
+  await printResults(view, { after: 0 });
+  expect(brief(written.mock.calls.map(([text]) => text).join(""))).toEqual(["Bad succeeded fixed"]);
 });
