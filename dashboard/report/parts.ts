@@ -10,9 +10,11 @@ const SIGNS: Partial<Record<DisplayState | RunStatus, string>> = {
   suspended: "‖",
 };
 
+export const signOf = (status: DisplayState | RunStatus) => SIGNS[status] ?? "●";
+
 /** A sign and a word, so that colour is never the only signal. */
 export function badge(status: DisplayState | RunStatus, cause?: string): Html {
-  return html`<span class="badge ${status}">${SIGNS[status] ?? "●"} ${status}${cause && `: ${cause}`}</span>`;
+  return html`<span class="badge ${status}">${signOf(status)} ${status}${cause && `: ${cause}`}</span>`;
 }
 
 /** The target lies inside the agent's folded conversation, which a browser unfolds to reach it. */

@@ -1,0 +1,60 @@
+import type { Job } from "../../protocol/plan.ts";
+import { summarizeAgents } from "../../state/agent-summary.ts";
+import type { RunSnapshot } from "../../state/snapshot.ts";
+import type { RunState } from "../../state/state.ts";
+import { summarizeTask, type TaskSummary } from "../../state/task-summary.ts";
+import { formatCost } from "../text.ts";
+import { withoutLocalPaths } from "./local-paths.ts";
+import { code, formatNumber, linesWithin, listWithin, paragraphs, row, tableHead } from "./markdown.ts";
+import { signOf } from "./parts.ts";
+
+const CHILDREN_BYTES = 6000;
+const TASK_CHARACTERS = 60;
+const ANSWER_CHARACTERS = 120;
+
+/** The order in which tasks get a row when not all can. */
+const rankOf = ({ status }: TaskSummary) => (status === "failed" ? 0 : status === "succeeded" ? 2 : 1);
+
+export function tasksSection(snapshot: RunSnapshot, jobs: Job[], room: number): string {
+  const { run } = snapshot;
+  const tasks = jobs.map((_, index) => summarizeTask(snapshot, index + 1));
+  const rowOf = (task: TaskSummary) =>
+    row(
+      code(task.id),
+      code(task.task, TASK_CHARACTERS),
+      `${signOf(task.status)}\u00a0${task.status}`,
+      task.result === null ? describeFailure(run, task) : code(task.result, ANSWER_CHARACTERS),
+      formatCost(task.usage.cost),
+    );
+  const inOrder = linesWithin(room, tasks, rowOf);
+  const shown = inOrder.length === tasks.length ? tasks : tasks.toSorted((a, b) => rankOf(a) - rankOf(b));
+  const rows = shown === tasks ? inOrder : linesWithin(room, shown, rowOf);
+  const leftOut = shown.slice(rows.length);
+  return paragraphs(
+    "### Tasks",
+    `${countByStatus(tasks)}.`,
+    [tableHead("Id", "Task", "Status", "Answer or cause", "Cost"), ...rows].join("\n"),
+    leftOut.length > 0 &&
+      `Left out: ${formatNumber(leftOut.length)} more (${countByStatus(leftOut)}). Failures come first. See ${code(`brood wait ${run.id}`)}.`,
+  );
+}
+
+function countByStatus(tasks: TaskSummary[]): string {
+  const groups = Map.groupBy(tasks, ({ status }) => status);
+  return Array.from(groups, ([status, { length }]) => `${formatNumber(length)} ${status}`).join(", ");
+}
+
+export function failedChildrenSection(snapshot: RunSnapshot): string {
+  const { run } = snapshot;
+  const table = listWithin(
+    { room: CHILDREN_BYTES, head: tableHead("Agent", "Task", "Cause"), command: `brood status ${run.id}` },
+    summarizeAgents(snapshot).filter(({ parent, state }) => parent !== null && state === "failed"),
+    ({ agent, name, task, failure }) =>
+      row(code(`${agent} ${name}`), code(task, TASK_CHARACTERS), describeFailure(run, failure ?? {})),
+  );
+  return table && paragraphs("### Children that failed", table);
+}
+
+function describeFailure(run: RunState, { cause, message }: { cause?: string; message?: string }): string {
+  return code([cause, message && withoutLocalPaths(run, message)].filter(Boolean).join(": "));
+}

@@ -1,0 +1,107 @@
+import type { WorkSummary } from "../../orchestrator/runs/review.ts";
+import type { EventOf } from "../../protocol/events.ts";
+import { describeEnding, quoteCommand } from "../../state/calls.ts";
+import type { EventSource } from "../../state/event-source.ts";
+import { type RunSummary, summarizeRun } from "../../state/run-summary.ts";
+import type { RunState } from "../../state/state.ts";
+import { formatDuration, formatUsage, plural } from "../text.ts";
+import { type Digest, readDigest } from "./digest.ts";
+import { withoutLocalPaths } from "./local-paths.ts";
+import { bytesOf, code, codeBlock, formatNumber, listWithin, paragraphs } from "./markdown.ts";
+import { signOf } from "./parts.ts";
+import { failedChildrenSection, tasksSection } from "./summary-agents.ts";
+import { filesSection } from "./summary-files.ts";
+
+/** A pull request's description holds 65,536 characters. This leaves room under 60,000 bytes for headings and notes. */
+const MAX_BYTES = 59_000;
+const WARNINGS_BYTES = 5000;
+
+/** What the journal alone does not give. */
+interface Sources {
+  summarizeWork(run: RunState): Promise<WorkSummary>;
+  /** The line that says how a run ended, why, and how to go on. */
+  verdictOf(end: EventOf<"run.ended">): string;
+}
+
+/** A run in Markdown. Each lesser section has a bound of its own, and the answer or the tasks get all that is left. */
+export async function renderSummary(source: EventSource, { summarizeWork, verdictOf }: Sources): Promise<string> {
+  const digest = await readDigest(source);
+  const { run } = digest;
+  const summary = summarizeRun(digest);
+  const work = await summarizeWork(run);
+  const before = paragraphs(heading(run, summary), nextStep(run, summary, verdictOf));
+  const after = paragraphs(
+    failedChildrenSection(digest),
+    filesSection(run, work),
+    checkSection(run, work),
+    warningsSection(digest),
+  );
+  const room = MAX_BYTES - bytesOf(before) - bytesOf(after);
+  const main = run.plan.kind === "batch" ? tasksSection(digest, run.plan.jobs, room) : answerSection(summary, room);
+  return `${paragraphs(before, main, after)}\n`;
+}
+
+function heading(run: RunState, { status, title, runningMs, resumes, usage }: RunSummary): string {
+  const { name } = run.started.flags;
+  const figures = [
+    `Run ${code(run.id)}`,
+    formatDuration(runningMs) + (resumes > 0 ? `, with ${plural(resumes, "resume")}` : ""),
+    formatUsage(usage) + (usage.cost === null ? ", cost not known" : ""),
+  ];
+  return paragraphs(
+    `## ${signOf(status)} Brood run ${name ? `${code(name)} ` : ""}${STATUS_WORDS[status] ?? status}`,
+    code(title),
+    figures.join(" · "),
+  );
+}
+
+const STATUS_WORDS: Partial<Record<RunSummary["status"], string>> = {
+  running: "is still running",
+  suspended: "is suspended",
+  aborted: "was aborted",
+};
+
+function nextStep(run: RunState, { end, needsPerson }: RunSummary, verdictOf: Sources["verdictOf"]): string {
+  if (!end) return `${needsPerson ? "It waits for an answer. " : ""}To follow it: ${code(`brood watch ${run.id}`)}`;
+  if (end.status === "succeeded") return "";
+  // The files' section has the branch as it is now.
+  const message = end.message && withoutLocalPaths(run, end.message);
+  return code(verdictOf({ ...end, message, branch: undefined }), 1500);
+}
+
+function answerSection({ run, end }: RunSummary, room: number): string {
+  const answer = end?.result;
+  if (!answer?.trim()) return "";
+  let length = Math.min(answer.length, room);
+  let block = codeBlock(answer.slice(0, length));
+  while (bytesOf(block) > room) {
+    length = Math.floor(length * Math.min(room / bytesOf(block), 0.98));
+    block = codeBlock(answer.slice(0, length));
+  }
+  const more = answer.length - length;
+  return paragraphs(
+    "### Answer",
+    block,
+    more > 0 && `Left out: its last ${formatNumber(more)} characters. See ${code(`brood wait ${run}`)}.`,
+  );
+}
+
+function checkSection(run: RunState, { lastCheck }: WorkSummary): string {
+  if (!lastCheck) return "";
+  const { tool, command, cwd, agent } = lastCheck;
+  const folder = cwd ? ` in ${code(withoutLocalPaths(run, cwd))}` : "";
+  const ending = describeEnding({ ...lastCheck, cwd: undefined });
+  return paragraphs(
+    `### Last ${tool === "verify" ? "check" : "command"}`,
+    `By agent ${code(agent)}: ${code(quoteCommand(command).slice(1, -1))}${folder} ${ending}.`,
+  );
+}
+
+function warningsSection({ run, warnings }: Digest): string {
+  const list = listWithin(
+    { room: WARNINGS_BYTES, command: `brood events ${run.id}` },
+    [...warnings],
+    (warning) => `- ${code(withoutLocalPaths(run, warning), 500)}`,
+  );
+  return list && paragraphs("### Warnings", list);
+}
