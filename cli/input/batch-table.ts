@@ -4,8 +4,9 @@ import { UsageError, within } from "../../system/errors.ts";
 import { type Header, isEmptyRow } from "./batch-header.ts";
 import { FIELD_NAMES, isField, quote } from "./batch-record.ts";
 
-/** Empty ones count for no other limit, and take as long to read. */
-const MAX_CELLS = 3_000_000;
+// Empty cells count for no other limit, and take long to read. No spreadsheet has more columns than this.
+const MAX_EMPTY_COLUMNS = 16_384;
+const MAX_EMPTY_ROWS = 100_000;
 /** No text has it, so a table of one column keeps its commas and semicolons, of which the locale quotes only one. */
 const NO_SEPARATOR = "\0";
 const QUOTING = 'Put quotes around the whole cell, and write each quote inside it as ""';
@@ -18,17 +19,21 @@ export function readTable(
   header: Header,
   add: (line: number, read: () => Record<string, string>) => void,
 ): void {
+  const tooEmpty = () => new UsageError(`${file} has too many empty rows or columns. Delete them.`);
+  if (header.separator && text.includes(header.separator.repeat(MAX_EMPTY_COLUMNS))) throw tooEmpty();
   let columns: string[] | undefined;
+  let emptyRows = 0;
   forEachRow(file, text, header, (line, cells) => {
     const known = columns;
     if (!known) columns = within(`${file}:${line}`, () => columnsOf(cells));
     else if (cells.some((cell) => cell !== "")) add(line, () => recordOf(known, cells));
+    else if (++emptyRows > MAX_EMPTY_ROWS) throw tooEmpty();
   });
 }
 
 function forEachRow(file: string, text: string, header: Header, onRow: (line: number, cells: string[]) => void): void {
   const { separator = NO_SEPARATOR } = header;
-  let [nextLine, blankLines, cellCount] = [header.line, 0, 0];
+  let [nextLine, blankLines] = [header.line, 0];
   /** The parser counts to a row's end, and skips blank lines. */
   const lineAfter = (blankSoFar: number) => nextLine + blankSoFar - blankLines;
   try {
@@ -42,10 +47,6 @@ function forEachRow(file: string, text: string, header: Header, onRow: (line: nu
       relax_quotes: true,
       raw: true,
       max_record_size: 2 * MAX_TASK_BYTES,
-      cast(cell) {
-        if (++cellCount <= MAX_CELLS) return cell;
-        throw new UsageError(`${file} has over 3 million cells. Delete its empty rows and columns.`);
-      },
       on_record(row, { lines, empty_lines }) {
         const { record, raw } = row as unknown as { record: string[]; raw: string };
         const line = lineAfter(empty_lines);

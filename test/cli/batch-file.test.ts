@@ -181,5 +181,6 @@ test.for([
 test("a table has the limits of a list", async () => {
   await expect(read("a.csv", `task\n${"a\n".repeat(5_000_000)}`)).rejects.toThrow("over 100,000 tasks");
   await expect(read("a.csv", `task\na\n${"é".repeat(2 * 1024 * 1024 + 1)}`)).rejects.toThrow(":3: the task is over 4");
+  await expect(read("a.csv", `id,task\na,b${",".repeat(20_000)}c`)).rejects.toThrow("too many empty rows or columns");
   expect(await read("a.csv", `id,task\na,b\n${",\n".repeat(2_000_000)}`)).toHaveLength(1);
 });
