@@ -61,7 +61,7 @@ function worktreesPart(run: RunState, work: WorkSummary): string {
     table && `In ${plural(rows.length, "worktree")}${unmerged.size > 0 ? `, ${unmerged.size} not merged` : ""}:`,
     table,
     unmerged.size > 0 &&
-      `To review: ${code(`brood diff ${run.id} AGENT`)}. To merge: ${code(`brood merge ${run.id}`)}.`,
+      `To review: ${code(`brood diff ${run.id} AGENT`)}. To merge: ${code(`brood merge ${run.id} [AGENT]`)}.`,
     open > 0 && `Not listed: the work in ${plural(open, "worktree")} still open.`,
   );
 }
