@@ -50,6 +50,9 @@ export function attribute(changes: Transition[], circumstances: Circumstances): 
 
 function judge(change: Transition, circumstances: Circumstances) {
   const { folder, recordings, lastCheckpointAt, aliveUntil } = circumstances;
+  // Someone has put another folder in its place since the crash, such as a fresh clone.
+  const bornAt = aliveUntil === undefined ? 0 : (statsOf(folder.root, ".")?.birthtimeMs ?? 0);
+  if (recordings.every(({ time }) => Date.parse(time) < bornAt)) return undefined;
   const wasIgnored = change.before === UNKEPT;
   const needsTime = wasIgnored || aliveUntil !== undefined || recordings.some(({ since }) => since !== undefined);
   const at = needsTime ? changedAt(change, circumstances) : 0;

@@ -44,3 +44,6 @@ export async function interrupt(place, args, isReady, signal = "SIGTERM") {
 }
 
 export const filesIn = ({ stdout }) => JSON.parse(stdout).files.map(({ path, change }) => `${change} ${path}`);
+
+export const hasSucceeded = async (place, task) =>
+  JSON.parse((await place.brood("status", "--json")).stdout).agents[task - 1].state === "succeeded";

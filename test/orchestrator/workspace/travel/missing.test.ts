@@ -6,7 +6,7 @@ import { bash, requestsOf, userTexts, write } from "../../../support/calls.ts";
 import { parseLines } from "../../../support/journal.ts";
 import { fault } from "../../../support/model.ts";
 import { createWorld } from "../../../support/world.ts";
-import { interrupt, ok } from "./elsewhere.ts";
+import { hasSucceeded, interrupt, ok } from "./elsewhere.ts";
 
 /** A batch that is stopped when One has finished and Two is half done. */
 async function halfDone({ flags = [], settings = {}, signal = "SIGTERM", isDirty = false, inCommand = false }) {
@@ -25,7 +25,7 @@ async function halfDone({ flags = [], settings = {}, signal = "SIGTERM", isDirty
   await interrupt(
     world,
     batch,
-    async () => isReady() && /1 +lead +succeeded/.test((await world.brood("status")).stdout),
+    async () => isReady() && (await hasSucceeded(world, 1)),
     signal,
   );
   isHeld = false;

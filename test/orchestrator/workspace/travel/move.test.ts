@@ -5,7 +5,7 @@ import { agents, bash, delegate, requestsOf, userTexts, write } from "../../../s
 import { expectWhole, parseLines } from "../../../support/journal.ts";
 import { call, fault } from "../../../support/model.ts";
 import { createWorld } from "../../../support/world.ts";
-import { elsewhere, filesIn, interrupt, move, ok } from "./elsewhere.ts";
+import { elsewhere, filesIn, hasSucceeded, interrupt, move, ok } from "./elsewhere.ts";
 
 /** A reply that does not come until the test says so. */
 function gate() {
@@ -32,7 +32,7 @@ test("a batch goes on elsewhere, with the work of tasks that had finished, begun
     },
   );
   world.write("draft", "mine\n");
-  await interrupt(world, ["batch", "tasks.txt", "--worktree", "--concurrency", "1"], () => held.isReached);
+  await interrupt(world, ["batch", "tasks.txt", "--worktree", "--concurrency", "1"], async () => held.isReached && (await hasSucceeded(world, 1)));
   held.isOpen = true;
   const there = elsewhere(world);
   const refsBefore = there.git("for-each-ref") + there.git("count-objects");
