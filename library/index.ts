@@ -1,4 +1,4 @@
-import type { OwnRun, ResumeOptions, Run, StartOptions } from "./run.ts";
+import type { ListedRun, ListOptions, OwnRun, ResumeOptions, Run, StartOptions } from "./run.ts";
 
 // All that is exported here is promised for ever. The supervisor is loaded by the first call, not by the import.
 
@@ -6,7 +6,7 @@ export type { SettingsFile as Settings } from "../orchestrator/settings/settings
 export { defineTool, type ExtensionAPI } from "../protocol/extension.ts";
 export type { Workflow, WorkflowStep, WorkflowStepResult } from "../protocol/workflow.ts";
 export type { RunEvent } from "./events.ts";
-export type { OwnRun, RequestHandler, ResumeOptions, Run, StartOptions } from "./run.ts";
+export type { ListedRun, OwnRun, RequestHandler, ResumeOptions, Run, StartOptions } from "./run.ts";
 
 /** Starts a run that this process supervises. A wrong option or setting rejects, before anything is stored. */
 export async function start(options: StartOptions): Promise<OwnRun> {
@@ -18,7 +18,12 @@ export async function resume(id: string, options: ResumeOptions = {}): Promise<O
   return (await import("./own-run.ts")).resume(id, options);
 }
 
-/** Reads and controls a run, live or not, without supervising it. `id` may be a unique prefix, or `last`. */
+/** Reads and controls a run, live or not, without supervising it. `id` may be a unique prefix, a name, or `last`. */
 export async function open(id: string): Promise<Run> {
   return (await import("./opened-run.ts")).open(id);
+}
+
+/** The stored runs, newest first, as `brood ls --json` gives them. */
+export async function list(options: ListOptions = {}): Promise<ListedRun[]> {
+  return (await import("./list.ts")).list(options);
 }

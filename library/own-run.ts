@@ -7,10 +7,11 @@ import { realPath } from "../system/real-path.ts";
 import { activeTrace } from "./active-trace.ts";
 import { controlsOf } from "./controls.ts";
 import { eventsFrom, nextPage } from "./event-pages.ts";
-import { checkOptions } from "./options.ts";
+import { checkOptions, copyEnv } from "./options.ts";
 import { forwardToProgram } from "./requests.ts";
 import type { OwnRun, ResumeOptions, StartOptions } from "./run.ts";
 import { findRun, openService, warn } from "./service.ts";
+import { suspendRun } from "./suspend.ts";
 import { workOf } from "./work.ts";
 
 export async function start(options: StartOptions): Promise<OwnRun> {
@@ -30,9 +31,13 @@ export async function resume(id: string, options: ResumeOptions): Promise<OwnRun
   return own(runs, { kind: "resume", run: await findRun(runs, id), flags: { settings }, message }, options);
 }
 
-async function own(runs: Runs, request: StartRequest, { onRequest, signal }: ResumeOptions): Promise<OwnRun> {
+async function own(runs: Runs, request: StartRequest, { env, onRequest, signal }: ResumeOptions): Promise<OwnRun> {
   signal?.throwIfAborted();
-  const supervised = await runs.start({ ...request, interactive: onRequest !== undefined });
+  const supervised = await runs.start({
+    ...request,
+    commandEnv: env && copyEnv(env),
+    interactive: onRequest !== undefined,
+  });
   const { id, view } = supervised;
   const controls = controlsOf(view.command);
   // The run may be ending by itself already.
@@ -66,6 +71,6 @@ async function own(runs: Runs, request: StartRequest, { onRequest, signal }: Res
     outcome,
     ...controls,
     ...workOf(view),
-    suspend: () => supervised.suspend(),
+    suspend: (options) => suspendRun(supervised, options),
   };
 }

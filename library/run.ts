@@ -41,8 +41,11 @@ interface Applied {
 
 /** A run that this process supervises. By its `outcome`, its processes are gone and its spans have been sent. */
 export interface OwnRun extends Run {
-  /** Stops the run so that `resume` can continue it. */
-  suspend(): void;
+  /**
+   * Stops the run so that `resume` can continue it, and resolves once it has stopped. Running requests and calls may go
+   * on for `grace`: a duration such as `"30s"`, or milliseconds. Default: none.
+   */
+  suspend(options?: { grace?: string | number }): Promise<void>;
 }
 
 /**
@@ -62,6 +65,11 @@ export type RequestHandler = (request: {
 interface Options {
   /** As in a settings file. They win over the user's and the project's, and need no trust. */
   settings?: SettingsFile;
+  /**
+   * The whole environment of the run's commands, MCP servers and other runtimes. Default: `process.env`.
+   * It is never stored, so a run that has had one needs one at each resume.
+   */
+  env?: Record<string, string | undefined>;
   /** Without one, an approval is denied and a question is declined at once. */
   onRequest?: RequestHandler;
   /** Aborts the run. */
@@ -85,3 +93,28 @@ export interface ResumeOptions extends Options {
   /** For the lead. */
   message?: string;
 }
+
+export interface ListOptions {
+  /** Only the runs of the current folder's project. */
+  here?: boolean;
+  /** Only this many of the newest. */
+  limit?: number;
+}
+
+/** `run` is its id, and times are ISO 8601. */
+export type ListedRun =
+  | {
+      run: string;
+      name?: string;
+      status: "running" | RunEvent<"run.ended">["status"];
+      cause?: string;
+      /** The start of its task. */
+      title: string;
+      project: string;
+      usage: RunEvent<"run.ended">["usage"];
+      startedAt: string;
+      lastEventAt: string;
+      /** How many questions and approvals wait for an answer. */
+      requests: number;
+    }
+  | { run: string; status: "unreadable"; startedAt: string; error: string };

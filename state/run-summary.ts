@@ -11,6 +11,8 @@ const MAX_TITLE_CHARACTERS = 200;
 /** What any view says of a run as a whole. */
 export interface RunSummary {
   run: string;
+  /** From `--name`. */
+  name?: string;
   title: string;
   project: string;
   cwd: string;
@@ -37,6 +39,7 @@ export function summarizeRun(snapshot: RunSnapshot): RunSummary {
   const { run, supervised } = snapshot;
   return {
     run: run.id,
+    name: run.started.flags.name,
     title: titleOf(run.plan),
     project: run.started.project,
     cwd: run.started.cwd,

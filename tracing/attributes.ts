@@ -1,8 +1,12 @@
 import type { Attributes } from "@opentelemetry/api";
 import { providerOf } from "../protocol/assignment.ts";
 import type { EventOf } from "../protocol/events.ts";
+import type { Plan } from "../protocol/plan.ts";
+import type { Usage } from "../protocol/usage.ts";
+import { jobOf, taskIdOf } from "../state/batch.ts";
+import { depthOf } from "../state/tree.ts";
 import { clipLine } from "../system/text/clip.ts";
-import { BROOD, ERROR_TYPE, GEN_AI, OPERATIONS } from "./names.ts";
+import { BROOD, ERROR_TYPE, EXIT_CODE, GEN_AI, OPERATIONS, TOTAL } from "./names.ts";
 
 // What spans and metrics always say. Nothing here reads a task, a reply, an argument, a result or a failure's message.
 
@@ -10,33 +14,47 @@ type Spanned = keyof typeof OPERATIONS;
 export type SpanStart = EventOf<`${Spanned}.started`>;
 export type SpanEnd = EventOf<`${Spanned}.ended`>;
 
-/** A model can call a tool by any name at all. */
-const MAX_TOOL_NAME_CHARACTERS = 128;
+/** A model can call a tool by any name at all, and a batch can give a task any id. */
+const MAX_NAME_CHARACTERS = 128;
+
+/** What a span says of its run. The name is that of the start that it lies in. */
+export interface RunLabels {
+  name?: string;
+  plan?: Plan;
+}
 
 export function atStart(
   event: SpanStart,
+  { name, plan }: RunLabels,
   agent?: { name: string; parentToolCallId: string | null },
 ): { name: string; isClient?: boolean; attributes: Attributes } {
   const named = (operation: string, subject: string, attributes: Attributes) => ({
     name: `${operation} ${subject}`,
-    attributes: { [GEN_AI.operation]: operation, [BROOD.runId]: event.run, ...attributes },
+    attributes: { [GEN_AI.operation]: operation, [BROOD.runId]: event.run, [BROOD.runName]: name, ...attributes },
   });
-  if (event.type === "run.started") return named(OPERATIONS.run, "brood", { [GEN_AI.workflowName]: "brood" });
+  if (event.type === "run.started")
+    return named(OPERATIONS.run, name ?? "brood", { [GEN_AI.workflowName]: name ?? "brood" });
+  const taskId = plan && taskIdOf(plan, event.agent);
   const ofAgent = {
     [BROOD.agentId]: event.agent,
+    [BROOD.taskId]: taskId,
     [BROOD.parentToolCallId]: agent?.parentToolCallId ?? undefined,
     [GEN_AI.agentName]: agent?.name,
     [GEN_AI.conversation]: `${event.run}/${event.agent}`,
   };
   switch (event.type) {
-    case "attempt.started":
-      return named(OPERATIONS.attempt, agent?.name ?? event.agent, { ...ofAgent, [BROOD.runtime]: event.runtime });
+    case "attempt.started": {
+      // A bare number would tell a reader nothing, and a child's span lies under its task's.
+      const givenId = plan && depthOf(event.agent) === 0 && jobOf(plan, event.agent)?.id;
+      const subject = `${agent?.name ?? event.agent}${givenId ? ` [${clipLine(givenId, MAX_NAME_CHARACTERS)}]` : ""}`;
+      return named(OPERATIONS.attempt, subject, { ...ofAgent, [BROOD.runtime]: event.runtime });
+    }
     case "model.started": {
       const attributes = { ...ofAgent, ...ofModel(event.model), [BROOD.purpose]: event.purpose };
       return { ...named(OPERATIONS.model, idOf(event.model), attributes), isClient: true };
     }
     case "tool.started": {
-      const tool = clipLine(event.tool, MAX_TOOL_NAME_CHARACTERS);
+      const tool = clipLine(event.tool, MAX_NAME_CHARACTERS);
       return named(OPERATIONS.tool, tool, {
         ...ofAgent,
         [BROOD.parentToolCallId]: event.parentToolCallId ?? undefined,
@@ -47,10 +65,11 @@ export function atStart(
   }
 }
 
-/** Only `chat` spans carry usage, so that a sum over any part of a trace counts each token once. */
+/** Only `chat` spans carry usage under these names, so that a sum over any part of a trace counts each token once. */
 export function atEnd(event: SpanEnd): Attributes {
   const error = { [ERROR_TYPE]: errorOf(event) };
   if (event.type === "run.ended") return { ...error, [BROOD.runStatus]: event.status };
+  if (event.type === "tool.ended") return { ...error, [EXIT_CODE]: event.exitStatus };
   if (event.type !== "model.ended") return error;
   return {
     ...error,
@@ -61,6 +80,17 @@ export function atEnd(event: SpanEnd): Attributes {
     [GEN_AI.cacheReadTokens]: event.usage?.cachedInput,
     [GEN_AI.cacheWriteTokens]: event.usage?.cacheWrite,
     [BROOD.cost]: event.usage?.cost ?? undefined,
+  };
+}
+
+export function ofTotal({ input, output, cachedInput, cacheWrite, cost, incomplete }: Usage): Attributes {
+  return {
+    [TOTAL.inputTokens]: input,
+    [TOTAL.outputTokens]: output,
+    [TOTAL.cacheReadTokens]: cachedInput,
+    [TOTAL.cacheWriteTokens]: cacheWrite,
+    [TOTAL.cost]: cost ?? undefined,
+    [TOTAL.incomplete]: incomplete,
   };
 }
 

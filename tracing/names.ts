@@ -27,8 +27,22 @@ export const GEN_AI = {
 
 export const ERROR_TYPE = "error.type";
 
+export const EXIT_CODE = "process.exit.code";
+
+/** Sums over the requests of a run's or an agent's span. No `chat` span has these names. */
+export const TOTAL = {
+  cost: "brood.total.cost_usd",
+  inputTokens: "brood.total.input_tokens",
+  outputTokens: "brood.total.output_tokens",
+  cacheReadTokens: "brood.total.cache_read_tokens",
+  cacheWriteTokens: "brood.total.cache_write_tokens",
+  incomplete: "brood.total.incomplete",
+};
+
 export const BROOD = {
   runId: "brood.run.id",
+  runName: "brood.run.name",
+  taskId: "brood.task.id",
   runStatus: "brood.run.status",
   agentId: "brood.agent.id",
   runtime: "brood.runtime",

@@ -2,7 +2,18 @@ import type { Attributes } from "@opentelemetry/api";
 import type { Event, EventOf } from "../protocol/events.ts";
 import type { Failure } from "../protocol/failure.ts";
 import type { TraceCarrier } from "../protocol/trace-context.ts";
-import { atEnd, atStart, errorOf, ofRecovery, type SpanEnd, type SpanStart } from "./attributes.ts";
+import { addUsage, NO_USAGE, type Usage } from "../protocol/usage.ts";
+import { countedUsage } from "../state/counted-usage.ts";
+import {
+  atEnd,
+  atStart,
+  errorOf,
+  ofRecovery,
+  ofTotal,
+  type RunLabels,
+  type SpanEnd,
+  type SpanStart,
+} from "./attributes.ts";
 import { CapturedContent } from "./content.ts";
 import { BROOD, ERROR_TYPE } from "./names.ts";
 
@@ -37,6 +48,10 @@ export class SpanPairs {
   traceId = "";
   #outer?: TraceCarrier;
   #time = "";
+  #labels: RunLabels = {};
+  #root?: SpanData;
+  /** Of the open spans of the run and its agents. */
+  readonly #totals = new Map<SpanData, Usage>();
   readonly #open = new Map<string, SpanData>();
   readonly #agents = new Map<string, Agent>();
   /** By agent: recoveries made while it had no attempt. They go to its next one, or else to the run's span. */
@@ -77,8 +92,10 @@ export class SpanPairs {
         return;
       case "attempt.ended":
         return this.#end({ ...event, failure: event.failure ?? this.#agents.get(event.agent)?.failure });
-      case "run.ended":
       case "model.ended":
+        this.#count(event);
+        return this.#end(event);
+      case "run.ended":
       case "tool.ended":
         return this.#end(event);
     }
@@ -94,9 +111,12 @@ export class SpanPairs {
 
   #start(event: SpanStart): void {
     const agent = event.type === "run.started" ? undefined : this.#agents.get(event.agent);
-    if (event.type === "run.started") [this.traceId, this.#outer] = [event.traceId, event.outer];
+    if (event.type === "run.started") {
+      [this.traceId, this.#outer] = [event.traceId, event.outer];
+      this.#labels = { name: event.flags.name, plan: event.plan ?? this.#labels.plan };
+    }
     const span: SpanData = {
-      ...atStart(event, agent),
+      ...atStart(event, this.#labels, agent),
       traceId: this.traceId,
       spanId: event.span,
       parentSpanId: event.type === "run.started" ? undefined : event.parentSpan,
@@ -107,11 +127,18 @@ export class SpanPairs {
     };
     Object.assign(span.attributes, this.#content?.atStart(event));
     this.#open.set(event.span, span);
+    if (event.type === "run.started") this.#root = span;
     if (event.type === "attempt.started" && agent) {
       agent.attempt = span;
       span.events = this.#waiting.get(event.agent) ?? [];
       this.#waiting.delete(event.agent);
     }
+  }
+
+  #count(event: EventOf<"model.ended">): void {
+    const usage = countedUsage(event);
+    for (const span of [this.#root, this.#agents.get(event.agent)?.attempt])
+      if (span && usage) this.#totals.set(span, addUsage(this.#totals.get(span) ?? NO_USAGE, usage));
   }
 
   #end(event: SpanEnd): SpanData | undefined {
@@ -126,6 +153,9 @@ export class SpanPairs {
   #close(span: SpanData): SpanData {
     this.#open.delete(span.spanId);
     span.end = this.#time;
+    const total = this.#totals.get(span);
+    if (total) Object.assign(span.attributes, ofTotal(total));
+    this.#totals.delete(span);
     const agent = this.#agents.get(String(span.attributes[BROOD.agentId]));
     if (agent?.attempt === span) agent.attempt = undefined;
     if (!span.parentSpanId) {

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { formatCost, formatDuration } from "../../dashboard/text.ts";
-import type { RunListing } from "../../orchestrator/runs/list.ts";
+import { listingAsJson, type RunListing } from "../../orchestrator/runs/list.ts";
 import { print, printJson } from "../output/print.ts";
 import { table } from "../output/table.ts";
 import type { Invocation } from "../program.ts";
@@ -8,27 +8,19 @@ import { openService } from "../service.ts";
 
 export async function ls({ cwd, options }: Invocation<{ json?: boolean }>) {
   const listings = await openService(cwd).list();
-  if (options.json) return printJson([listings.map(asJson)]);
+  if (options.json) return printJson([listings.map(listingAsJson)]);
   if (listings.length === 0) return print('There are no runs yet. Try brood demo, or brood run "TASK".');
-  const runs = table([["RUN", "STATUS", "AGE", "COST", "FOLDER", "TASK"], ...listings.map(asRow)]);
+  const rows = [["RUN", "NAME", "STATUS", "AGE", "COST", "FOLDER", "TASK"], ...listings.map(asRow)];
+  const hasNames = listings.some((listing) => listing.status !== "unreadable" && listing.name);
+  const runs = table(hasNames ? rows : rows.map((row) => row.toSpliced(1, 1)));
   await print([runs, adviceFor(listings)].filter(Boolean).join("\n\n"));
-}
-
-function asJson(listing: RunListing) {
-  const iso = (time: number) => new Date(time).toISOString();
-  const startedAt = iso(listing.startedAt);
-  if (listing.status === "unreadable")
-    return { run: listing.run, status: listing.status, startedAt, error: listing.error };
-  const { run, status, end, title, project, usage, lastEventAt, pendingInputs } = listing;
-  const times = { startedAt, lastEventAt: iso(lastEventAt) };
-  return { run, status, cause: end?.cause, title, project, usage, ...times, requests: pendingInputs.length };
 }
 
 function asRow(listing: RunListing): string[] {
   const age = formatDuration(Date.now() - listing.startedAt);
-  if (listing.status === "unreadable") return [listing.run, listing.status, age, "", "", ""];
-  const { run, status, needsPerson, usage, project, title } = listing;
-  return [run, needsPerson ? "needs you" : status, age, formatCost(usage.cost), shorten(project), title];
+  if (listing.status === "unreadable") return [listing.run, "", listing.status, age, "", "", ""];
+  const { run, name = "", status, needsPerson, usage, project, title } = listing;
+  return [run, name, needsPerson ? "needs you" : status, age, formatCost(usage.cost), shorten(project), title];
 }
 
 /** Each unreadable run, each that waits for a person, and the newest suspended one as the example for all. */

@@ -5,8 +5,10 @@ import {
   formatCount,
   formatDuration,
   formatUsage,
+  oneLine,
 } from "../../dashboard/text.ts";
 import type { WorkSummary } from "../../orchestrator/runs/review.ts";
+import type { Plan } from "../../protocol/plan.ts";
 import { type AgentSummary, summarizeAgents } from "../../state/agent-summary.ts";
 import { type RunSummary, summarizeRun } from "../../state/run-summary.ts";
 import { depthOf } from "../../state/tree.ts";
@@ -24,7 +26,7 @@ export async function status({ cwd, args: [reference], options }: Invocation<{ j
   const work = await runs.summarizeWork(snapshot.run);
   await (options.json
     ? printJson([{ ...asJson(run, agents), work: workAsJson(work) }])
-    : print(asText(run, agents, work)));
+    : print(asText(run, agents, work, snapshot.run.plan)));
 }
 
 function workAsJson({ files, notes, lastCheck, unmerged }: WorkSummary) {
@@ -37,9 +39,10 @@ function workAsJson({ files, notes, lastCheck, unmerged }: WorkSummary) {
   };
 }
 
-function asJson({ run, status, end, usage, pendingInputs }: RunSummary, agents: AgentSummary[]) {
+function asJson({ run, name, status, end, usage, pendingInputs }: RunSummary, agents: AgentSummary[]) {
   return {
     run,
+    name,
     status,
     cause: end?.cause,
     usage,
@@ -58,8 +61,8 @@ function asJson({ run, status, end, usage, pendingInputs }: RunSummary, agents: 
   };
 }
 
-function asText(summary: RunSummary, agents: AgentSummary[], work: WorkSummary): string {
-  const { run, status, end, usage, cwd } = summary;
+function asText(summary: RunSummary, agents: AgentSummary[], work: WorkSummary, plan: Plan): string {
+  const { run, name, status, end, usage, cwd } = summary;
   const times = `started ${formatDuration(Date.now() - summary.startedAt)} ago, ran for ${formatDuration(summary.runningMs)}`;
   const rows = agents.map((agent) => [
     "  ".repeat(depthOf(agent.agent)) + agent.agent,
@@ -70,7 +73,7 @@ function asText(summary: RunSummary, agents: AgentSummary[], work: WorkSummary):
     describeWork(agent),
   ]);
   return [
-    `Run ${run}: ${status}, ${times}, ${formatUsage(usage)}\nIn ${cwd}`,
+    `Run ${run}${name ? ` (${oneLine(name)})` : ""}: ${status}, ${times}, ${formatUsage(usage)}\nIn ${cwd}`,
     table([["AGENT", "NAME", "STATE", "TOKENS", "COST", "WORK"], ...rows]),
     describeDigest(work).join("\n"),
     ...summary.pendingInputs.map(describeRequest),
@@ -82,7 +85,7 @@ function asText(summary: RunSummary, agents: AgentSummary[], work: WorkSummary):
       ? `To look in: brood watch ${run}`
       : status === "succeeded"
         ? `For its answer: brood wait ${run}`
-        : verdictOf(end),
+        : verdictOf(end, plan),
   ]
     .filter(Boolean)
     .join("\n\n");

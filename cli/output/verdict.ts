@@ -1,6 +1,7 @@
-import { formatUsage } from "../../dashboard/text.ts";
+import { formatUsage, plural } from "../../dashboard/text.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import type { Cause } from "../../protocol/failure.ts";
+import type { Plan } from "../../protocol/plan.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { EXIT, exitAfter, STOP_SIGNALS } from "../exit.ts";
 
@@ -11,6 +12,7 @@ const MESSAGE_LENGTH = 600;
 /** What has to change before a suspended run can get further. */
 const REMEDIES: Partial<Record<Cause, string>> = {
   budget: "Raise --max-cost, or limits.cost or limits.tokens in the settings, then",
+  failures: "Fix the cause, for example with another --verify or a --message, then",
   auth: "Fix the key, or choose another --model, then",
   quota: "When the quota is back, or with another --model",
   rate_limit: "When the provider has room again, or with another --model",
@@ -20,17 +22,22 @@ const REMEDIES: Partial<Record<Cause, string>> = {
 };
 
 /** One line that says how a run ended, why, and how to go on. */
-export function verdictOf(ended: Ending): string {
+export function verdictOf(ended: Ending, plan?: Pick<Plan, "kind">): string {
   const { run } = ended;
   const resume = `brood resume ${run}`;
   const branch = ended.branch ? ` Its work is on the branch ${ended.branch}.` : "";
-  const lacked = lackedServers(ended);
-  const why = reasonOf(ended) + branch + lacked;
+  const children = ended.failedChildren ? ` ${plural(ended.failedChildren, "child", "children")} failed.` : "";
+  const notes = children + branch + lackedServers(ended);
+  const why = reasonOf(ended) + notes;
+  const retry =
+    plan?.kind === "batch"
+      ? "To try the failed tasks again, with a --message if they need one"
+      : "To try again from there";
   switch (ended.status) {
     case "succeeded":
-      return `Run ${run} succeeded: ${formatUsage(ended.usage)}.${branch}${lacked}`;
+      return `Run ${run} succeeded: ${formatUsage(ended.usage)}.${notes}`;
     case "failed":
-      return `Run ${run} failed${why} To try again from there: ${resume}`;
+      return `Run ${run} failed${why} ${retry}: ${resume}`;
     case "aborted":
       return `Run ${run} was aborted${why} To see how far it got: brood status ${run}`;
     case "suspended":

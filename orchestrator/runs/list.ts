@@ -5,6 +5,7 @@ import { NO_OUTPUT } from "../../state/snapshot.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { NewerFormat } from "../store/journal.ts";
 import type { JournalView, RunStore, StoredRun } from "../store/store.ts";
+import { findNamed } from "./name.ts";
 
 /** The part of a run's summary that can be had without its agents' events, once it has finished. */
 export type RunListing =
@@ -31,13 +32,29 @@ export async function listRun(
   }
 }
 
+/** As `ls --json` and the library give it. */
+export function listingAsJson(listing: RunListing) {
+  const iso = (time: number) => new Date(time).toISOString();
+  const startedAt = iso(listing.startedAt);
+  if (listing.status === "unreadable")
+    return { run: listing.run, status: listing.status, startedAt, error: listing.error };
+  const { run, name, status, end, title, project, usage, lastEventAt, pendingInputs } = listing;
+  const times = { startedAt, lastEventAt: iso(lastEventAt) };
+  return { run, name, status, cause: end?.cause, title, project, usage, ...times, requests: pendingInputs.length };
+}
+
+/** A whole id comes first, then a name, then a prefix: a name such as `42` must not open a run whose id begins so. */
 export async function findRun(store: RunStore, reference: string, project: string): Promise<string> {
   if (reference === "last") {
     const [last] = await store.list(project);
     if (!last) throw new UsageError(`There is no run of ${project} yet. \`brood ls\` lists the runs of all folders.`);
     return last.id;
   }
-  const matches = reference ? (await store.list()).filter(({ id }) => id.startsWith(reference)) : [];
+  const all = await store.list();
+  if (all.some(({ id }) => id === reference)) return reference;
+  const named = await findNamed(store, [...(await store.list(project)), ...all], reference);
+  if (named) return named;
+  const matches = reference ? all.filter(({ id }) => id.startsWith(reference)) : [];
   if (matches.length > 1) {
     throw new UsageError(
       `${matches.length} runs begin with "${reference}", such as ${matches[0]?.id} and ${matches[1]?.id}. Give more of the id.`,

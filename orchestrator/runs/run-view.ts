@@ -27,5 +27,6 @@ export interface SupervisedRun {
   summarizeWork(): Promise<WorkSummary>;
   /** Whether it has begun to stop, whoever asked for that. */
   isSuspending(): boolean;
-  suspend(why?: Interruption): void;
+  /** For `graceMs`, which must be finite, running requests and calls may go on. */
+  suspend(why?: Interruption | { graceMs: number }): void;
 }

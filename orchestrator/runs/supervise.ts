@@ -10,6 +10,7 @@ import { ASKED_TO_STOP, type SuspensionReason } from "../engine/suspension.ts";
 import { changeControls } from "./change-controls.ts";
 import { sendCommand } from "./command.ts";
 import { type ServiceContext, withJournal } from "./context.ts";
+import { checkEnvGiven } from "./given-env.ts";
 import { summarizeWork } from "./review.ts";
 import type { Interruption, SupervisedRun } from "./run-view.ts";
 
@@ -22,11 +23,19 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
   const { store, env } = context;
   const { writer, settings } = start;
   const { id } = writer;
-  const { limits, keyVariables, model, hosts } = settings;
+  const { limits, keyVariables, model, hosts, commandEnv } = settings;
+  if (!writer.isEmpty) checkEnvGiven(writer.state, commandEnv);
   const supervisor = await startSupervisor({
     ...start,
     env,
-    started: { ...start.started, budget: { tokens: limits.tokens, cost: limits.cost }, keyVariables, model, hosts },
+    started: {
+      ...start.started,
+      budget: { tokens: limits.tokens, cost: limits.cost },
+      keyVariables,
+      model,
+      hosts,
+      ...(commandEnv && { hasOwnEnv: true }),
+    },
     runtimes: openRuntimes(id, settings, env),
     serve: (methods) => store.serve(id, methods),
   });
@@ -55,7 +64,10 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
     summarizeWork: async () =>
       summarizeWork(context, await withJournal(context, id, (stored) => catchUp(writer.state, stored))),
     isSuspending: supervisor.isSuspending,
-    suspend: (why = {}) => supervisor.suspend(reasonFor(why)),
+    suspend: (why = {}) =>
+      "graceMs" in why
+        ? void supervisor.command({ action: "suspend", graceMs: why.graceMs })
+        : supervisor.suspend(reasonFor(why)),
   };
 }
 

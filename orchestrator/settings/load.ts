@@ -6,12 +6,13 @@ import { checkRules, checkTools, toolBound } from "./agents/tool-names.ts";
 import { credentialRules, pushRules } from "./built-in-rules.ts";
 import { readClaudeRules } from "./claude-rules.ts";
 import { readContextFiles } from "./context-files.ts";
+import { environmentsOf } from "./environments.ts";
 import { Findings } from "./findings.ts";
 import { type Layer, lastOf } from "./layers.ts";
 import { limitsOf, sandboxOf } from "./limits.ts";
 import { mcpServersOf } from "./mcp-servers.ts";
 import { Catalog } from "./models/models.ts";
-import { keyVariablesOf, withoutKeys } from "./models/provider-keys.ts";
+import { keyVariablesOf } from "./models/provider-keys.ts";
 import { suggest } from "./nearest.ts";
 import { commandFrom, pathFrom } from "./paths.ts";
 import { secretsOf } from "./secrets.ts";
@@ -86,16 +87,12 @@ export async function loadSettings(
     verify: flags.verify,
     checkpoints: lastOf(layers, ({ checkpoints }) => checkpoints) ?? true,
     extensions: extensionsOf(layers, env, findings),
-    ...mcpServersOf(layers, trusted ? written.serverErrors : {}, where, findings),
+    ...mcpServersOf(layers, trusted ? written.serverErrors : {}, { ...where, commandEnv }, findings),
     runtimes,
     contextFiles: readContextFiles(where, findings),
     skills: readSkills(where, findings).flatMap(({ hidden, body, ...skill }) => (hidden ? [] : [skill])),
-    toolEnv: withoutKeys(
-      commandEnv ?? env,
-      keyVariables,
-      lastOf(layers, ({ passEnv }) => passEnv),
-    ),
-    secrets: secretsOf({ cwd, env, keyVariables, layers }),
+    ...environmentsOf({ env, commandEnv, keyVariables, passEnv: lastOf(layers, ({ passEnv }) => passEnv) }, findings),
+    secrets: secretsOf({ cwd, env, commandEnv, keyVariables, layers }),
     keyVariables,
     hosts: models.hosts,
     warnings: [...findings.warnings],

@@ -10,6 +10,9 @@ import { McpEntry } from "./settings-file.ts";
 import { isMap, validate } from "./validate.ts";
 import { expandVariables } from "./variables.ts";
 
+/** A `${NAME}` in a server's entry is a way into its environment, so it is looked up where commands would find it. */
+type Where = Folders & { commandEnv?: NodeJS.ProcessEnv };
+
 export interface McpFile {
   layer: Layer;
   /** By name: why an entry cannot be used. */
@@ -39,7 +42,7 @@ export function readMcpFile(source: string, findings: Findings): McpFile | undef
 }
 
 /** For one name the last layer wins. A server that is malformed, or needs an unset variable, is unavailable. */
-export function mcpServersOf(layers: Layer[], errors: McpFile["errors"], where: Folders, findings: Findings) {
+export function mcpServersOf(layers: Layer[], errors: McpFile["errors"], where: Where, findings: Findings) {
   const winners = new Map(
     layers.flatMap((layer) =>
       Object.entries(layer.values.mcpServers ?? {}).map(([name, entry]) => [name, { entry, layer }] as const),
@@ -88,8 +91,8 @@ function checkTransport(entry: McpEntry): McpEntry {
   return entry;
 }
 
-function serverOf(entry: McpEntry, folder: string, { project, env }: Folders): McpServer {
-  const variables: NodeJS.ProcessEnv = { workspaceFolder: project, CLAUDE_PROJECT_DIR: project, ...env };
+function serverOf(entry: McpEntry, folder: string, { project, env, commandEnv = env }: Where): McpServer {
+  const variables: NodeJS.ProcessEnv = { workspaceFolder: project, CLAUDE_PROJECT_DIR: project, ...commandEnv };
   const expand = (value: string | number | boolean) => expandVariables(value, variables);
   const expandAll = (values: McpEntry["env"] = {}) =>
     Object.fromEntries(Object.entries(values).map(([name, value]) => [name, expand(value)]));

@@ -9,18 +9,22 @@ import { candidatesInSettings, candidatesInVariables } from "./secret-candidates
 interface Sources {
   cwd: string;
   env: NodeJS.ProcessEnv;
+  commandEnv?: NodeJS.ProcessEnv;
   keyVariables: string[];
   layers?: Layer[];
 }
 
 /** The one list of values that are kept from models and from everything that Brood stores or sends. */
-export function secretsOf({ cwd, env, keyVariables, layers = [] }: Sources): Secrets {
+export function secretsOf({ cwd, env, commandEnv, keyVariables, layers = [] }: Sources): Secrets {
+  const environments = commandEnv ? [commandEnv, env] : [env];
   const isPath = (text: string) =>
     [cwd, storeFolder(env)].some((path) => path.includes(text)) || existsSync(resolve(cwd, text));
-  const found = [
-    ...candidatesInVariables(env, keyVariables),
-    ...layers.flatMap((layer) => candidatesInSettings(layer, env)),
-  ].filter(({ text, evidence }) => !isPlain(text, evidence) && !isPath(text));
+  const found = environments
+    .flatMap((each) => [
+      ...candidatesInVariables(each, keyVariables),
+      ...layers.flatMap((layer) => candidatesInSettings(layer, each)),
+    ])
+    .filter(({ text, evidence }) => !isPlain(text, evidence) && !isPath(text));
 
   const secrets: Secrets = {};
   for (const { name: written, text } of found) {
@@ -28,7 +32,8 @@ export function secretsOf({ cwd, env, keyVariables, layers = [] }: Sources): Sec
       if (Object.values(secrets).includes(value)) continue;
       // A placeholder that is a variable's name stands for all of that variable.
       const stem = written.replace(/\W/g, "_");
-      const isFree = (name: string) => !(name in secrets) && (env[name]?.trim() ?? value) === value;
+      const isFree = (name: string) =>
+        !(name in secrets) && environments.every((each) => (each[name]?.trim() ?? value) === value);
       let name = stem;
       for (let count = 1; !isFree(name); count++) name = `${stem}_${count}`;
       secrets[name] = value;

@@ -45,8 +45,10 @@ export interface Settings {
   contextFiles: { path: string; text: string }[];
   /** Those that the model may know of. */
   skills: { name: string; description: string; path: string }[];
-  /** The environment that tools get: Brood's own, less the providers' keys. */
+  /** The environment of workers and of Brood's own git: the host's, less the providers' keys. */
   toolEnv: NodeJS.ProcessEnv;
+  /** What commands, MCP servers and other runtimes get in its place, if the run was given one. */
+  commandEnv?: NodeJS.ProcessEnv;
   secrets: Secrets;
   /** The names of the variables that may hold a provider's key. */
   keyVariables: string[];

@@ -4,6 +4,7 @@ import type { Event } from "../../protocol/events.ts";
 import { messageOf, StoreError, UsageError } from "../../system/errors.ts";
 import { openDatabase } from "./database.ts";
 import type { RunFolder } from "./folders.ts";
+import { markName } from "./name-marks.ts";
 import { openForReading } from "./open-for-reading.ts";
 import { readWatermark, WatermarkWriter, watermarkPath } from "./watermark.ts";
 
@@ -20,14 +21,21 @@ const SCHEMA = `
   PRAGMA user_version = ${FORMAT};
   COMMIT;`;
 
+/** Calls are the bulk of a journal. Most name their type in their first few characters, and need not be parsed. */
+const IS_PLAINLY_A_CALL = `substr(body, 1, 100) GLOB '*","type":"tool.*'`;
+
 /** The journal is sound, but only a later release can read it. */
 export class NewerFormat extends UsageError {}
+
+export type TypeBesideCalls = Exclude<Event["type"], `tool.${string}`>;
 
 export interface EventFilter {
   /** A `seq`. */
   after?: number;
   /** Null selects the events that belong to the run itself. */
   agent?: string | null;
+  /** In place of `agent`. */
+  types?: TypeBesideCalls[];
 }
 
 /** One run's events, in one SQLite file. Any number of processes read it; the holder of the run's lock writes it. */
@@ -86,6 +94,8 @@ export class Journal {
     const mustReachDisk = events.some(precedesSideEffect);
     const database = this.#database;
     try {
+      for (const event of events)
+        if (event.type === "run.started" && event.flags.name) markName(this.#run.folder, event.flags.name);
       if (mustReachDisk) database.exec("PRAGMA synchronous = FULL");
       this.#prepare("BEGIN").run();
       for (const event of events) {
@@ -139,14 +149,21 @@ export class Journal {
     return Number(this.#prepare("SELECT max(seq) AS seq FROM events").get()?.seq);
   }
 
-  #page({ after = 0, agent }: EventFilter, limit: number): Event[] {
-    const rows =
-      agent === undefined
-        ? this.#prepare("SELECT body FROM events WHERE seq > ? ORDER BY seq").iterate(after)
-        : this.#prepare("SELECT body FROM events WHERE agent IS ? AND seq > ? ORDER BY seq").iterate(agent, after);
+  #rows({ after = 0, agent, types }: EventFilter) {
+    const select = (condition: string) =>
+      this.#prepare(`SELECT body FROM events WHERE ${condition} seq > ? ORDER BY seq`);
+    if (types)
+      return select(`NOT ${IS_PLAINLY_A_CALL} AND body ->> 'type' IN (${types.map(() => "?")}) AND`).iterate(
+        ...types,
+        after,
+      );
+    return agent === undefined ? select("").iterate(after) : select("agent IS ? AND").iterate(agent, after);
+  }
+
+  #page(filter: EventFilter, limit: number): Event[] {
     const events: Event[] = [];
     let characters = 0;
-    for (const row of rows) {
+    for (const row of this.#rows(filter)) {
       const body = String(row.body);
       characters += body.length;
       if (events.push(JSON.parse(body)) >= limit || characters >= PAGE_CHARACTERS) break;

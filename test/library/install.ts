@@ -15,7 +15,7 @@ export function install(world, ...packages) {
 export async function runProgram(world, source, options) {
   world.write(
     "program.mjs",
-    `import { open, resume, start } from "brood";
+    `import { list, open, resume, start } from "brood";
      const print = (value) => console.log(JSON.stringify(value));
      const until = async (run, type, n = 1) => { for await (const e of run.events()) if (e.type === type && !--n) return e; };
      ${source}`,

@@ -17,7 +17,7 @@ async function worldOf(script, options) {
 
 test("the package exports these values and no others", async () => {
   const { printed } = await runProgram(await worldOf(), `print(Object.keys(await import("brood")));`);
-  expect(printed).toEqual(["defineTool", "open", "resume", "start"]);
+  expect(printed).toEqual(["defineTool", "list", "open", "resume", "start"]);
 });
 
 describe("a run", () => {

@@ -35,6 +35,12 @@ export async function startJaeger() {
   return {
     url,
     env: { OTEL_TRACES_EXPORTER: "zipkin", OTEL_EXPORTER_ZIPKIN_ENDPOINT: `http://${addresses[1]}/api/v2/spans` },
+    /** The ids of the traces that Jaeger's own search finds. */
+    async search(tags) {
+      const query = new URLSearchParams({ service: "brood", tags: JSON.stringify(tags), start: "1" });
+      const { data } = await (await fetch(`${url}/api/traces?${query}`)).json();
+      return (data ?? []).map(({ traceID }) => traceID.padStart(32, "0"));
+    },
     async spansOf(traceId) {
       const { data } = await (await fetch(`${url}/api/traces/${traceId}`)).json();
       return (data?.[0].spans ?? []).map((span) => ({

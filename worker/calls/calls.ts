@@ -7,6 +7,7 @@ import { blankedNameIn, placeholderRefusal, redact } from "../../protocol/secret
 import type { Seen } from "../../protocol/seen.ts";
 import { carrierToEnv } from "../../protocol/trace-context.ts";
 import { messageOf } from "../../system/errors.ts";
+import { commandEnvOf } from "../command-env.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { Toolbox } from "../toolbox.ts";
 import { bash } from "../tools/bash.ts";
@@ -164,7 +165,8 @@ export class Calls {
   }
 
   #contextOf(execution: Execution): CallContext {
-    const { variables, cwd, outputFolder, secrets } = this.#assignment;
+    const assignment = this.#assignment;
+    const { variables, cwd, outputFolder, secrets } = assignment;
     const supervisor = this.#supervisor;
     const { started, signal, stepAside } = execution;
     const { span } = started;
@@ -178,7 +180,7 @@ export class Calls {
       stepAside,
       hasSeen: (path, content) => this.#seen.extent(path, content, { inScript: execution.outer !== undefined }),
       get env() {
-        return { ...process.env, PWD: cwd, ...variables, ...carrierToEnv(started.trace) };
+        return { ...commandEnvOf(assignment), PWD: cwd, ...variables, ...carrierToEnv(started.trace) };
       },
       confinement: this.#toolbox.confinement,
       maySearch: this.#toolbox.maySearch,

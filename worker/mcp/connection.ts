@@ -5,14 +5,15 @@ import {
   ProtocolError,
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { DEFAULT_INHERITED_ENV_VARS, StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import manifest from "../../package.json" with { type: "json" };
-import type { McpServer } from "../../protocol/assignment.ts";
+import type { Assignment, McpServer } from "../../protocol/assignment.ts";
 import type { ToolResult } from "../../protocol/conversation.ts";
 import { messageOf } from "../../system/errors.ts";
 import { identify } from "../../system/processes.ts";
 import { clipMiddle } from "../../system/text/clip.ts";
 import { withinLimit } from "../calls/time-limit.ts";
+import { commandEnvOf } from "../command-env.ts";
 import { resultOf } from "../content.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { CallContext, Tool } from "../tools/tool.ts";
@@ -33,15 +34,15 @@ export class Connection {
   isClosed = false;
   readonly #name: string;
   readonly #server: McpServer;
-  readonly #run: string;
+  readonly #assignment: Assignment;
   readonly #supervisor: Supervisor;
   #line?: { client: Client; ready: Promise<void> };
   #stderr = "";
 
-  constructor(name: string, server: McpServer, run: string, supervisor: Supervisor) {
+  constructor(name: string, server: McpServer, assignment: Assignment, supervisor: Supervisor) {
     this.#name = name;
     this.#server = server;
-    this.#run = run;
+    this.#assignment = assignment;
     this.#supervisor = supervisor;
   }
 
@@ -123,7 +124,9 @@ export class Connection {
         fetch: limitedFetch,
       });
     const { command, args, cwd } = server;
-    const env = { ...process.env, BROOD_RUN: this.#run, ...server.env };
+    // The SDK fills in a few of the worker's own variables, unless they are named.
+    const unset = Object.fromEntries(DEFAULT_INHERITED_ENV_VARS.map((name) => [name, undefined]));
+    const env = { ...unset, ...commandEnvOf(this.#assignment), BROOD_RUN: this.#assignment.run, ...server.env };
     const transport = new StdioClientTransport({ command, args, cwd, env, stderr: "pipe" });
     transport.stderr?.on("data", (chunk: Buffer) => {
       this.#stderr = (this.#stderr + chunk).slice(-STDERR_CHARACTERS);

@@ -47,7 +47,7 @@ export async function openServers(assignment: Assignment, supervisor: Supervisor
   const { Connection } = await import("./connection.ts");
 
   const servers = wanted.map(([name, settings]) => {
-    const connection = new Connection(name, settings, assignment.run, supervisor);
+    const connection = new Connection(name, settings, assignment, supervisor);
     const tools: Tool[] = [];
     const isOurs = (tool: Tool) => isInScope([...namesOf(tool), ...prefixesOf(name)], scope);
     const ready = connection.listTools().then(

@@ -14,9 +14,12 @@ interface Options {
 
 const LOOPBACK = /^(localhost|127\.|\[?::1)/;
 
-/** Runs inside, where the runtime has given the first three variables values of its own. */
-const ENTER = `export TMPDIR="$BROOD_TMPDIR" NO_PROXY="$BROOD_DIRECT" no_proxy="$BROOD_DIRECT"
-set -- "$BROOD_COMMAND"; unset BROOD_COMMAND BROOD_TMPDIR BROOD_DIRECT; exec bash -c "$1"`;
+/** Runs outside. The sandbox's own programs are on the worker's PATH, which a command's need not be. */
+const PREPARE = 'export BROOD_PATH="$PATH" PATH="$BROOD_OWN_PATH"; unset BROOD_OWN_PATH';
+
+/** Runs inside, where the first four variables have been given other values. */
+const ENTER = `export PATH="$BROOD_PATH" TMPDIR="$BROOD_TMPDIR" NO_PROXY="$BROOD_DIRECT" no_proxy="$BROOD_DIRECT"
+set -- "$BROOD_COMMAND"; unset BROOD_COMMAND BROOD_PATH BROOD_TMPDIR BROOD_DIRECT; exec bash -c "$1"`;
 
 /** Runs outside, with the files to remove as its arguments. */
 const LEAVE = 'status=$?; rm -f -- "$@"; exit $status';
@@ -56,7 +59,17 @@ export async function openShell(bounds: Bounds, { network, scratch, temporary }:
       );
       latest = current.catch(() => before); // Only this command fails. The next one builds again.
       const variables = [`BROOD_COMMAND=${command}`, `BROOD_TMPDIR=${temporary}`, `BROOD_DIRECT=${direct}`];
-      return ["env", ...variables, "bash", "-c", `${(await current).line}\n${LEAVE}`, "sandbox", ...strays];
+      const script = [PREPARE, (await current).line, LEAVE].join("\n");
+      return [
+        "env",
+        ...variables,
+        `BROOD_OWN_PATH=${process.env.PATH ?? ""}`,
+        "bash",
+        "-c",
+        script,
+        "sandbox",
+        ...strays,
+      ];
     },
     async close() {
       for (const path of strays) rmSync(path, { force: true });

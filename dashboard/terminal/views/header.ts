@@ -19,7 +19,7 @@ const NEARLY_SPENT = 0.8;
 export function drawHeader(scene: Scene, width: number): string[] {
   const summary = summarizeRun(scene);
   const { usage } = summary;
-  const title = oneLine(summary.title, width);
+  const title = oneLine(summary.name ? `${summary.name}: ${summary.title}` : summary.title, width);
   const isRoomy = width >= ROOMY;
   const totals = [
     isRoomy ? dim(summary.run) : "",

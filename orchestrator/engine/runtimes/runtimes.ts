@@ -24,7 +24,7 @@ export function openRuntimes(run: string, settings: Settings, env: NodeJS.Proces
         import("./external/external-runtimes.ts"),
         adapters[runtime.protocol](),
       ]);
-      externals ??= new ExternalRuntimes(run, settings.toolEnv, own);
+      externals ??= new ExternalRuntimes(run, settings, own);
       return externals.runtime(adapter, runtime.command, (model) => keysFor(model, definition, settings, env));
     },
     async close() {

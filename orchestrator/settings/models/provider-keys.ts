@@ -39,9 +39,18 @@ export function keyVariablesOf(layers: Layer[]): string[] {
   ];
 }
 
-/** An environment with none of these keys, also not under another name. The variables in `passed` stay. */
-export function withoutKeys(env: NodeJS.ProcessEnv, keyVariables: string[], passed: string[] = []): NodeJS.ProcessEnv {
-  const valuesOf = (names: string[]) => names.flatMap((name) => env[name]?.trim() || []);
+/**
+ * An environment with none of these keys, also not under another name. The variables in `passed` stay.
+ * `host` has the keys that Brood itself uses, where those are not in `env`.
+ */
+export function withoutKeys(
+  env: NodeJS.ProcessEnv,
+  keyVariables: string[],
+  passed: string[] = [],
+  host = env,
+): NodeJS.ProcessEnv {
+  const valuesOf = (names: string[]) =>
+    names.flatMap((name) => [env, host].flatMap((each) => each[name]?.trim() || []));
   // A shorter key is a stand-in for a local server, such as "ollama": a word that any variable may hold.
   const keys = valuesOf(keyVariables).filter((key) => key.length >= 12 && !valuesOf(passed).includes(key));
   const isKey = (name: string, value = "") => keyVariables.includes(name) || keys.some((key) => value.includes(key));

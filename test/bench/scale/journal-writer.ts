@@ -14,11 +14,11 @@ export class JournalWriter {
   spans = 0;
   #calls = 0;
 
-  constructor({ store, cwd }) {
+  constructor({ store, cwd }, flags = {}) {
     this.writer = RunWriter.create(createRunFolder(store, cwd));
     const plan = { kind: "task", task: "Review every module" };
     const origin = { traceId: traceIdFor(undefined), pid: process.pid, project: cwd, cwd, plan };
-    this.#open({ type: "run.started", ...origin, flags: {}, budget: { tokens: null, cost: null } });
+    this.#open({ type: "run.started", ...origin, flags, budget: { tokens: null, cost: null } });
     this.lead = this.#begin({ agent: "1", name: "lead", task: plan.task, parent: null, parentToolCallId: null });
   }
 
@@ -51,6 +51,22 @@ export class JournalWriter {
     this.writer.record({ type: "attempt.ended", agent, span: child.attempt.span, status: "ok" });
     this.writer.record({ type: "agent.ended", agent, status: "succeeded", result });
     this.#endCall(this.lead.tools.get(parentSpan), { result, takes: [child.ended.seq] });
+  }
+
+  /** The lead answers, and the run ends. */
+  finish() {
+    const { writer, lead } = this;
+    this.ask(lead);
+    this.#reply(lead);
+    writer.record({ type: "attempt.ended", agent: "1", span: lead.attempt.span, status: "ok" });
+    writer.record({ type: "agent.ended", agent: "1", status: "succeeded" });
+    writer.record({
+      type: "run.ended",
+      span: writer.state.started.span,
+      status: "succeeded",
+      usage: writer.state.usage,
+    });
+    return writer.close();
   }
 
   #begin(created) {

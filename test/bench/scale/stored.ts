@@ -75,6 +75,39 @@ export const ls = {
   },
 };
 
+export const usage = {
+  title: "stored runs of 3 agents and 42 calls",
+  sizes: [100, 1000],
+  limits: { "usage, ms": 2000 },
+  measure: (size) =>
+    withMachine({}, async (machine) => {
+      for (const number of range(size)) {
+        const journal = new JournalWriter(machine, { name: `job-${number}` });
+        for (const child of journal.delegate(["Review the client", "Review the server"])) {
+          for (const _ of range(20)) {
+            journal.ask(child);
+            journal.read(child);
+          }
+          journal.answer(child);
+        }
+        await journal.finish();
+      }
+      const summed = await machine.run(["usage", "--json"]);
+      const [{ agents, usage }] = JSON.parse(summed.stdout);
+      assert.deepEqual([agents, usage.output], [3 * size, 44 * 200 * size]);
+      const byName = await machine.run(["status", "job-0", "--json"]);
+      const { run, name } = JSON.parse(byName.stdout);
+      assert.equal(name, "job-0");
+      return {
+        "usage, ms": summed.ms,
+        "usage, CPU ms": summed.cpuMs,
+        "usage, peak MB": summed.peakMb,
+        "status of the oldest by name, ms": byName.ms,
+        "by id, ms": (await machine.run(["status", run, "--json"])).ms,
+      };
+    }),
+};
+
 async function storeRun(machine, size) {
   const journal = new JournalWriter(machine);
   while (journal.writer.state.seq < size) {

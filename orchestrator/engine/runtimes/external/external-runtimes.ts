@@ -1,5 +1,6 @@
 import { carrierToEnv } from "../../../../protocol/trace-context.ts";
 import { type Child, startGuard } from "../../../../system/child.ts";
+import type { Settings } from "../../../settings/settings.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Adapter } from "./adapter.ts";
 import { JsonlProcess } from "./jsonl-process.ts";
@@ -16,12 +17,12 @@ export class ExternalRuntimes {
   readonly #guard: Child;
   readonly #ending = new Set<Promise<void>>();
 
-  constructor(run: string, env: NodeJS.ProcessEnv, own: Runtime) {
+  constructor(run: string, { toolEnv, commandEnv = toolEnv }: Settings, own: Runtime) {
     const mark = `BROOD_EXTERNAL_${run}`;
     this.#run = run;
-    this.#env = { ...env, [mark]: "1" };
+    this.#env = { ...commandEnv, [mark]: "1" };
     this.#own = own;
-    this.#guard = startGuard(run, mark, env);
+    this.#guard = startGuard(run, mark, toolEnv);
   }
 
   runtime(adapter: Adapter, command: string[], keysFor: (model?: string) => NodeJS.ProcessEnv): Pick<Runtime, "start"> {
