@@ -42,15 +42,8 @@ interface Tracked {
   lastKey?: string;
 }
 
-/** All that `shareOut` looks at. */
-export const USAGE_EVENTS = [
-  "agent.created",
-  "agent.ended",
-  "attempt.started",
-  "attempt.ended",
-  "model.started",
-  "model.ended",
-] satisfies Event["type"][];
+/** The bulk of a journal, at which `shareOut` does not look. */
+export const UNNEEDED_EVENTS: Event["type"][] = ["tool.ended", "tool.started", "model.started"];
 
 /** Divides a run's time and usage among the rows. Of the snapshot it needs only the run's starts and their times. */
 export function shareOut(snapshot: RunSnapshot, events: Iterable<Event>, { by, since }: UsageQuery): AttemptShares[] {
@@ -95,7 +88,6 @@ export function shareOut(snapshot: RunSnapshot, events: Iterable<Event>, { by, s
   function countRequest(agent: Tracked, event: EventOf<"model.ended">, at: number): void {
     const usage = countedUsage(event);
     if (!usage || at < since) return;
-    agent.model = event.model;
     const share = shareAt(agent, at);
     share.usage = addUsage(share.usage, usage);
     share.knownCost += usage.cost ?? 0;
@@ -120,12 +112,10 @@ export function shareOut(snapshot: RunSnapshot, events: Iterable<Event>, { by, s
         begin(agent, event.span, at);
         [agent.model, agent.prompt, agent.countedTo] = [event.model, event.prompt, at];
         break;
-      case "model.started":
-        // Another runtime names its model only now, and the time so far goes to that.
-        if (agent.model !== undefined) countTime(agent, at);
-        agent.model = event.model;
-        break;
       case "model.ended":
+        // The time since its last request went into this one, or into the calls that led to it.
+        agent.model = event.model;
+        countTime(agent, at);
         countRequest(agent, event, at);
         break;
       case "attempt.ended":

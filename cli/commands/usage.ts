@@ -16,7 +16,7 @@ export async function usage({
   const { rows, total } = await openService(cwd).usage({ by, since: cutoff, here });
   if (json) return printJson([rows.map(({ knownCost, ...row }) => row)]);
   if (rows.length === 0)
-    return print(`No agent has worked${here ? " in this project" : ""}${since ? ` in the last ${since}` : " yet"}.`);
+    return print(`No usage was found${here ? " for this project" : ""}${since ? ` in the last ${since}` : ""}.`);
   const heading = [by.toUpperCase(), "AGENTS", "SUCCEEDED", "TIME", "INPUT", "CACHED", "OUTPUT", "COST"];
   const text = table([heading, ...(rows.length > 1 ? [...rows, total] : rows).map(asRow)]);
   await print(total.usage.incomplete || isCostAFloor(total) ? `${text}\n\n${FLOOR_NOTE}` : text);

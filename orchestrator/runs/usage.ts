@@ -1,7 +1,7 @@
 import { fold } from "../../state/fold.ts";
 import { RunReader } from "../../state/reader.ts";
 import { isCrashEnd, NO_OUTPUT } from "../../state/snapshot.ts";
-import { type AttemptShares, GROUPINGS, shareOut, USAGE_EVENTS, type UsageQuery } from "../../state/usage-shares.ts";
+import { type AttemptShares, GROUPINGS, shareOut, UNNEEDED_EVENTS, type UsageQuery } from "../../state/usage-shares.ts";
 import { tabulate, type UsageTable } from "../../state/usage-table.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import type { JournalView, StoredRun } from "../store/store.ts";
@@ -38,5 +38,5 @@ function readShares(journal: JournalView, query: UsageQuery): AttemptShares[] {
   const snapshot = isPlain
     ? { run, supervised: false, now: run.lastEventAt, liveOutput: NO_OUTPUT }
     : new RunReader(journal).read();
-  return shareOut(snapshot, journal.readTypes(USAGE_EVENTS), query);
+  return shareOut(snapshot, journal.skim(UNNEEDED_EVENTS), query);
 }

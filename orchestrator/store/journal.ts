@@ -21,21 +21,22 @@ const SCHEMA = `
   PRAGMA user_version = ${FORMAT};
   COMMIT;`;
 
-/** Calls are the bulk of a journal. Most name their type in their first few characters, and need not be parsed. */
-const IS_PLAINLY_A_CALL = `substr(body, 1, 100) GLOB '*","type":"tool.*'`;
+/**
+ * Where an event has its type, if that comes right after `seq`, `time` and `run`. To look there costs a fraction of
+ * parsing it.
+ */
+const HEAD = "substr(body, 50, 50)";
 
 /** The journal is sound, but only a later release can read it. */
 export class NewerFormat extends UsageError {}
-
-export type TypeBesideCalls = Exclude<Event["type"], `tool.${string}`>;
 
 export interface EventFilter {
   /** A `seq`. */
   after?: number;
   /** Null selects the events that belong to the run itself. */
   agent?: string | null;
-  /** In place of `agent`. */
-  types?: TypeBesideCalls[];
+  /** In place of `agent`: types that the reader has no use for. Most events of them are left out. */
+  unneeded?: Event["type"][];
 }
 
 /** One run's events, in one SQLite file. Any number of processes read it; the holder of the run's lock writes it. */
@@ -149,14 +150,13 @@ export class Journal {
     return Number(this.#prepare("SELECT max(seq) AS seq FROM events").get()?.seq);
   }
 
-  #rows({ after = 0, agent, types }: EventFilter) {
+  #rows({ after = 0, agent, unneeded }: EventFilter) {
     const select = (condition: string) =>
       this.#prepare(`SELECT body FROM events WHERE ${condition} seq > ? ORDER BY seq`);
-    if (types)
-      return select(`NOT ${IS_PLAINLY_A_CALL} AND body ->> 'type' IN (${types.map(() => "?")}) AND`).iterate(
-        ...types,
-        after,
-      );
+    if (unneeded) {
+      const patterns = unneeded.map((type) => `","type":"${type}"`);
+      return select(`NOT instr(${HEAD}, ?) AND `.repeat(patterns.length)).iterate(...patterns, after);
+    }
     return agent === undefined ? select("").iterate(after) : select("agent IS ? AND").iterate(agent, after);
   }
 

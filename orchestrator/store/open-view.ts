@@ -26,7 +26,7 @@ export function openView(run: RunFolder, own?: OwnSupervisor): JournalView {
     isSupervised,
     read: (filter) => journal.read(filter),
     readRunEvents: () => journal.read({ agent: null }),
-    readTypes: (types) => journal.read({ types }),
+    skim: (unneeded) => journal.read({ unneeded }),
 
     async *follow({ after = 0, signal } = {}) {
       while (!signal?.aborted && !isClosed) {

@@ -3,7 +3,6 @@ import type { Command, ControlMethods } from "../../protocol/control.ts";
 import type { Event } from "../../protocol/events.ts";
 import type { EventSource } from "../../state/event-source.ts";
 import type { RunPaths } from "./folders.ts";
-import type { TypeBesideCalls } from "./journal.ts";
 import type { RunWriter } from "./run-writer.ts";
 
 /**
@@ -42,7 +41,8 @@ export interface StoredRun {
 export interface JournalView extends EventSource {
   /** The few events that belong to no agent. */
   readRunEvents(): Iterable<Event>;
-  readTypes(types: TypeBesideCalls[]): Iterable<Event>;
+  /** All events, less most of those that have these types. */
+  skim(unneeded: Event["type"][]): Iterable<Event>;
   close(): void;
 }
 

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { bash, hold, write } from "../support/calls.ts";
 import { only } from "../support/journal.ts";
 import { needs } from "../support/needs.ts";
-import { createWorld, ROOT } from "../support/world.ts";
+import { BROOD, createWorld, ROOT } from "../support/world.ts";
 import { install, runProgram } from "./install.ts";
 
 const HOST_KEY = "sk-host-4f9a1c77e2b05d38";
@@ -112,11 +112,13 @@ test("a grace lets a running call finish, list shows the run, and a resume takes
   install(world);
   const { printed, stderr } = await runProgram(
     world,
-    `import { existsSync, writeFileSync } from "node:fs";
+    `import { execFileSync } from "node:child_process";
+     import { existsSync, writeFileSync } from "node:fs";
      const run = await start({ task: "Go", env: { STAGE: "first" } });
      await until(run, "tool.started");
      run.suspend({ grace: "soon" });
      const live = await list();
+     const usage = JSON.parse(execFileSync(process.execPath, ["${BROOD[1]}", "usage", "--json"]));
      const stopped = run.suspend({ grace: "1h" });
      writeFileSync("go", "");
      await stopped;
@@ -124,11 +126,12 @@ test("a grace lets a running call finish, list shows the run, and a resume takes
      const resumed = await resume(run.id, { env: { STAGE: "second" } });
      const { result } = await resumed.outcome;
      await resumed.suspend("SIGTERM");
-     print({ live, suspended, began, result, last: await list() });`,
+     print({ live, usage, suspended, began, result, last: await list() });`,
   );
   expect(stderr).toMatch(/was not suspended.*"soon"/);
   expect(printed).toMatchObject({
     live: [{ status: "running", title: "Go" }],
+    usage: [{ agents: 1, succeeded: 0, usage: printed.live[0].usage, ms: expect.toSatisfy((ms) => ms > 0) }],
     suspended: [{ status: "suspended", cause: "user" }],
     began: false,
     result: expect.stringContaining("second"),

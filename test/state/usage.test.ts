@@ -44,8 +44,8 @@ function resumed({ stopsEarly = false } = {}) {
 test("an agent is in each row that it worked in, and its success only in the last", () => {
   const story = resumed();
   expect(rowsOf([story], "model")).toEqual([
-    ["anthropic/sonnet", 1, 0, 600, 0.01],
-    ["local/small", 1, 1, 200, null],
+    ["anthropic/sonnet", 1, 0, 500, 0.01],
+    ["local/small", 1, 1, 300, null],
   ]);
   expect(rowsOf([story], "prompt")).toEqual([
     ["lead aaa", 1, 0, 300, 0.01],
