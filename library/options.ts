@@ -4,7 +4,14 @@ import type { ResumeOptions, StartOptions } from "./run.ts";
 const common = { settings: "object", env: "object", onRequest: "function", signal: "AbortSignal" };
 const TYPES = {
   start: { task: "string", cwd: "string", agent: "string", workflow: "string", readOnly: "boolean", ...common },
-  resume: { message: "string", ...common },
+  resume: {
+    message: "string",
+    fresh: "boolean",
+    restore: "boolean",
+    allowMissing: "boolean",
+    trustRun: "boolean",
+    ...common,
+  },
   list: { here: "boolean", limit: "number" },
   suspend: { grace: "string or number" },
   merge: { markers: "boolean" },

@@ -26,9 +26,9 @@ export async function start(options: StartOptions): Promise<OwnRun> {
 
 export async function resume(id: string, options: ResumeOptions): Promise<OwnRun> {
   checkOptions("resume", options);
-  const { settings, message } = options;
+  const { settings, env, onRequest, signal, ...choices } = options;
   const runs = openService();
-  return own(runs, { kind: "resume", run: await findRun(runs, id), flags: { settings }, message }, options);
+  return own(runs, { kind: "resume", run: await findRun(runs, id), flags: { settings }, ...choices }, options);
 }
 
 async function own(runs: Runs, request: StartRequest, { env, onRequest, signal }: ResumeOptions): Promise<OwnRun> {

@@ -90,8 +90,16 @@ export interface StartOptions extends Options {
 
 /** A run keeps its `settings`, unless others are given in their place. */
 export interface ResumeOptions extends Options {
-  /** For the lead. */
+  /** For the lead, or for the tasks of a batch that have failed. */
   message?: string;
+  /** Starts those tasks over, from clean files. */
+  fresh?: boolean;
+  /** Puts back work that is missing from the project's files. */
+  restore?: boolean;
+  /** Goes on without work that is missing. */
+  allowMissing?: boolean;
+  /** Lets an imported run use the commands, workflow and settings that it names. */
+  trustRun?: boolean;
 }
 
 export interface ListOptions {

@@ -9,7 +9,9 @@ export interface Assignment {
   run: string;
   agent: string;
   cwd: string;
-  /** For its commands, on top of the worker's own environment. */
+  /** For its commands and MCP servers, in place of the worker's own environment. */
+  commandEnv?: NodeJS.ProcessEnv;
+  /** For its commands, on top of that. */
   variables: Record<string, string>;
   /** The person's own, also for an agent that works in a copy. */
   project: string;
@@ -51,7 +53,9 @@ export interface Assignment {
 export interface Copies {
   /** Each folder in one of these is a copy. */
   folders: string[];
-  /** The working folder in the original. */
+  /** The top of the original, for an imported run. That may be in no git checkout. */
+  originalRoot?: string;
+  /** The run's working folder in the original. */
   originalCwd: string;
   /** The worktree that this agent works in. */
   own?: string;

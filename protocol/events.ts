@@ -68,6 +68,8 @@ const RunEvent = Type.Union([
     budget: Type.Object({ tokens: Nullable(Count()), cost: Nullable(Count()) }),
     /** The names of the providers' key variables, for whoever runs git for this run without its settings. */
     keyVariables: Optional(Texts),
+    /** Its commands had an environment of their own, which is not stored. */
+    hasOwnEnv: Optional(Flag()),
     /** Of the agents that name none. A resume keeps it, unless its settings name one. */
     model: Optional(Text()),
     /** By provider, the host that its requests go to. */
@@ -86,7 +88,8 @@ const RunEvent = Type.Union([
     failedStep: Optional(agent),
     /** The MCP servers that did not start for some agent, since the `run.ended` before this one. */
     unavailableServers: Optional(Texts),
-    /** How many agents below the top-level ones stand failed. */
+    /** How many tasks of a batch that has failed stand failed, and how many agents below the top-level ones. */
+    failedTasks: Optional(Count()),
     failedChildren: Optional(Count()),
     usage: Usage,
   }),

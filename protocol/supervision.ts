@@ -73,7 +73,7 @@ export type Step =
   /** Shorten the conversation to well under `ceiling` tokens. `failures` counts its summary requests so far. */
   | { kind: "compact"; ceiling: number; failures: number; withoutModel: boolean; instructions?: string }
   /** Run one of the user's own commands, as a call that is no part of the conversation. */
-  | { kind: "command"; tool: "verify" | "setup"; command: string }
+  | { kind: "command"; tool: "verify" | "setup"; command: string; cwd?: string }
   | { kind: "stop" };
 
 export interface ModelGrant {

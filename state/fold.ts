@@ -1,6 +1,7 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import type { Flags } from "../protocol/plan.ts";
-import { addUsage, NO_USAGE, UNKNOWN_USAGE } from "../protocol/usage.ts";
+import { addUsage, NO_USAGE } from "../protocol/usage.ts";
+import { countedUsage } from "./counted-usage.ts";
 import { addAgent, applyToAgent, noFailures, setOutcome } from "./fold-agent.ts";
 import { applyToAttempt } from "./fold-attempt.ts";
 import { applyToChanges } from "./fold-changes.ts";
@@ -74,7 +75,7 @@ function countUsage(run: MutableRunState, agent: MutableAgentState, event: Event
   model.requests++;
   if (event.status !== "ok") model.failed++;
   if (event.usageFollows) return;
-  const usage = event.usage ?? (event.reply && UNKNOWN_USAGE);
+  const usage = countedUsage(event);
   if (usage) for (const sum of [run, agent, model]) sum.usage = addUsage(sum.usage, usage);
   const { input, output, cost } = event.estimate ?? event.usage ?? NO_USAGE;
   run.spent = { tokens: run.spent.tokens + input + output, cost: run.spent.cost + (cost ?? 0) };

@@ -1,9 +1,9 @@
-import type { OwnAssignment } from "../protocol/own-assignment.ts";
+import type { Assignment } from "../protocol/assignment.ts";
 import { withoutEditors } from "../system/editors.ts";
 import { markVariable } from "../system/processes.ts";
 
 /** The environment that an agent's commands and MCP servers start from. */
-export function commandEnvOf({ commandEnv }: OwnAssignment): NodeJS.ProcessEnv {
+export function commandEnvOf({ commandEnv }: Assignment): NodeJS.ProcessEnv {
   if (!commandEnv) return process.env;
   // By these, what a command leaves running is found and ended.
   const marks = Object.entries(process.env).filter(([name]) => name.startsWith(markVariable("")));

@@ -4,9 +4,11 @@ import { findCheckout, isWithin } from "../system/paths.ts";
 import { realPath } from "../system/real-path.ts";
 import type { Confinement } from "./tools/tool.ts";
 
+const originalOf = ({ originalRoot, originalCwd }: Copies) => originalRoot ?? findCheckout(realPath(originalCwd));
+
 /** Gives the path in the person's checkout that a path in a copy stands for. Any other path stands for itself. */
-export function toOriginal({ folders, originalCwd }: Copies): (path: string) => string {
-  const checkout = findCheckout(realPath(originalCwd));
+export function toOriginal(copies: Copies): (path: string) => string {
+  const [{ folders }, checkout] = [copies, originalOf(copies)];
   const holders = [...new Set([...folders, ...folders.map(realPath)])];
   return (path) => {
     const holder = holders.find((folder) => path.startsWith(`${folder}/`));
@@ -16,7 +18,7 @@ export function toOriginal({ folders, originalCwd }: Copies): (path: string) => 
 
 /** Keeps the file tools of an agent in a worktree out of the original, and out of other agents' worktrees. */
 export function withinOwnCopy(confinement: Confinement, copies: Copies): Confinement {
-  const checkout = copies.own && findCheckout(realPath(copies.originalCwd));
+  const checkout = copies.own && originalOf(copies);
   if (!copies.own || !checkout) return confinement;
   const own = realPath(copies.own);
   const original = toOriginal(copies);

@@ -43,7 +43,7 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
       case "stop":
         return;
       case "command":
-        await calls.runCommand(step.tool, step.command);
+        await calls.runCommand(step.tool, step.command, step.cwd);
         break;
       case "compact": {
         const compaction = await planCompaction(context, step, hooks, supervisor);

@@ -8,7 +8,6 @@ import {
   oneLine,
 } from "../../dashboard/text.ts";
 import type { WorkSummary } from "../../orchestrator/runs/review.ts";
-import type { Plan } from "../../protocol/plan.ts";
 import { type AgentSummary, summarizeAgents } from "../../state/agent-summary.ts";
 import { type RunSummary, summarizeRun } from "../../state/run-summary.ts";
 import { depthOf } from "../../state/tree.ts";
@@ -26,7 +25,7 @@ export async function status({ cwd, args: [reference], options }: Invocation<{ j
   const work = await runs.summarizeWork(snapshot.run);
   await (options.json
     ? printJson([{ ...asJson(run, agents), work: workAsJson(work) }])
-    : print(asText(run, agents, work, snapshot.run.plan)));
+    : print(asText(run, agents, work)));
 }
 
 function workAsJson({ files, notes, lastCheck, unmerged }: WorkSummary) {
@@ -61,7 +60,7 @@ function asJson({ run, name, status, end, usage, pendingInputs }: RunSummary, ag
   };
 }
 
-function asText(summary: RunSummary, agents: AgentSummary[], work: WorkSummary, plan: Plan): string {
+function asText(summary: RunSummary, agents: AgentSummary[], work: WorkSummary): string {
   const { run, name, status, end, usage, cwd } = summary;
   const times = `started ${formatDuration(Date.now() - summary.startedAt)} ago, ran for ${formatDuration(summary.runningMs)}`;
   const rows = agents.map((agent) => [
@@ -85,7 +84,7 @@ function asText(summary: RunSummary, agents: AgentSummary[], work: WorkSummary, 
       ? `To look in: brood watch ${run}`
       : status === "succeeded"
         ? `For its answer: brood wait ${run}`
-        : verdictOf(end, plan),
+        : verdictOf(end),
   ]
     .filter(Boolean)
     .join("\n\n");

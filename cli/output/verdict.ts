@@ -1,7 +1,6 @@
 import { formatUsage, plural } from "../../dashboard/text.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import type { Cause } from "../../protocol/failure.ts";
-import type { Plan } from "../../protocol/plan.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { EXIT, exitAfter, STOP_SIGNALS } from "../exit.ts";
 
@@ -22,17 +21,16 @@ const REMEDIES: Partial<Record<Cause, string>> = {
 };
 
 /** One line that says how a run ended, why, and how to go on. */
-export function verdictOf(ended: Ending, plan?: Pick<Plan, "kind">): string {
+export function verdictOf(ended: Ending): string {
   const { run } = ended;
   const resume = `brood resume ${run}`;
   const branch = ended.branch ? ` Its work is on the branch ${ended.branch}.` : "";
   const children = ended.failedChildren ? ` ${plural(ended.failedChildren, "child", "children")} failed.` : "";
   const notes = children + branch + lackedServers(ended);
   const why = reasonOf(ended) + notes;
-  const retry =
-    plan?.kind === "batch"
-      ? "To try the failed tasks again, with a --message if they need one"
-      : "To try again from there";
+  const retry = ended.failedTasks
+    ? "To try the failed tasks again, with a --message if they need one"
+    : "To try again from there";
   switch (ended.status) {
     case "succeeded":
       return `Run ${run} succeeded: ${formatUsage(ended.usage)}.${notes}`;

@@ -3,6 +3,7 @@ import { taskIdOf } from "../../state/batch.ts";
 import { hasLanded } from "../../state/changes.ts";
 import { describeLines } from "../../state/diff-text.ts";
 import type { RunState, WorktreeState } from "../../state/state.ts";
+import { ownerOf, SHARED_WORKTREE, usersOf, worktreesOf } from "../../state/tree.ts";
 import { shownName } from "../../system/text/shown-name.ts";
 import { plural } from "../text.ts";
 import { withoutLocalPaths } from "./local-paths.ts";
@@ -12,8 +13,6 @@ const FILES_BYTES = 7000;
 const WORKTREES_BYTES = 9000;
 const NOTES_BYTES = 3500;
 const FILES_IN_ROW = 5;
-/** The owner of a worktree that holds the work of a whole run, which is no agent. */
-const WHOLE_RUN = "0";
 
 export function filesSection(run: RunState, work: WorkSummary): string {
   const command = `brood diff ${run.id} --stat`;
@@ -38,7 +37,7 @@ export function filesSection(run: RunState, work: WorkSummary): string {
 }
 
 function worktreesPart(run: RunState, work: WorkSummary): string {
-  const all = [...run.agents.values()].flatMap(({ worktree }) => worktree ?? []);
+  const all = worktreesOf(run);
   const byAgent = new Map(all.map((worktree) => [worktree.agent, worktree]));
   const unmerged = new Set(work.unmerged.map(({ agent }) => agent));
   const taken = all.filter(({ agent, files }) => files?.length && !unmerged.has(agent));
@@ -53,10 +52,10 @@ function worktreesPart(run: RunState, work: WorkSummary): string {
   const table = listWithin(
     { room: WORKTREES_BYTES, head: tableHead("Work of", "Files", "Where"), command: `brood diff ${run.id} AGENT` },
     rows,
-    ({ agent, count, where }) => row(ownerOf(run, agent), filesOf(byAgent.get(agent)?.files ?? [], count), where),
+    ({ agent, count, where }) => row(describeOwner(run, agent), filesOf(byAgent.get(agent)?.files ?? [], count), where),
   );
   // A worktree's files are known once it is closed. That of an agent which has yet to ask its model has none.
-  const open = all.filter(({ agent, files }) => !files && run.agents.get(agent)?.model).length;
+  const open = all.filter((each) => !each.files && usersOf(run, each).some(({ model }) => model)).length;
   return paragraphs(
     table && `In ${plural(rows.length, "worktree")}${unmerged.size > 0 ? `, ${unmerged.size} not merged` : ""}:`,
     table,
@@ -71,8 +70,8 @@ function whereTaken(worktree: WorktreeState): string {
   return landed && hasLanded(worktree) ? `committed to ${code(landed.branch)}` : "merged";
 }
 
-function ownerOf({ plan }: RunState, agent: string): string {
-  if (agent === WHOLE_RUN) return "the run";
+function describeOwner({ plan }: RunState, agent: string): string {
+  if (agent === SHARED_WORKTREE) return ownerOf(agent);
   const id = taskIdOf(plan, agent) ?? agent;
   return id === agent ? `agent ${code(agent)}` : `${code(id)}, agent ${code(agent)}`;
 }

@@ -6,7 +6,7 @@ import { RunReader } from "../../state/reader.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { Kept } from "../settings/settings.ts";
 import { flagsToGoOn } from "./imported-flags.ts";
-import { keptBy, withFlags } from "./kept.ts";
+import { checkEnvGiven, keptBy, withFlags } from "./kept.ts";
 import type { Fork, NewRun } from "./start-request.ts";
 
 const UNFINISHED =
@@ -22,6 +22,7 @@ export async function planFork(
   const { run: state } = new RunReader(source).read();
   const { id, plan, seq, started, topLevel } = state;
   if (plan.kind !== "task") throw new UsageError(`Run ${id} is a ${plan.kind}, which has no lead to fork.`);
+  checkEnvGiven(state);
   if (!Number.isInteger(at) || at < 1 || at > seq)
     throw new UsageError(`Run ${id} has the events 1 to ${seq}, and no ${at}. \`brood events ${id}\` lists them.`);
   const events = [...source.read({ agent: "1" })].filter((event) => event.seq <= at);

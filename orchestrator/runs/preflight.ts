@@ -12,6 +12,7 @@ import { definitionOf } from "../settings/agents/definition.ts";
 import type { Settings } from "../settings/settings.ts";
 import { checkRepository } from "../workspace/workspace.ts";
 import { checkJob } from "./check-job.ts";
+import { checkName } from "./name.ts";
 import type { NewRun } from "./start-request.ts";
 
 interface PreflightInput extends Pick<NewRun, "plan" | "source" | "flags" | "cwd"> {
@@ -28,6 +29,7 @@ export async function preflight(
   if (!existsSync(cwd)) throw new UsageError(`The run's folder ${cwd} does not exist.`);
   if (plan.kind === "task") checkText(plan.task, "task");
   if (plan.kind === "task" && plan.schema) checkSchema(plan.schema);
+  if (flags.name !== undefined) checkName(flags.name);
   if (flags.maxFailures !== undefined && plan.kind !== "batch")
     throw new UsageError(`--max-failures counts the tasks of a batch, and this run is a ${plan.kind}.`);
   checkTopLevelFlags(settings, flags, agents);

@@ -10,7 +10,7 @@ import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import type { ServiceContext } from "./context.ts";
 import { flagsToGoOn } from "./imported-flags.ts";
-import { keptBy } from "./kept.ts";
+import { checkEnvGiven, keptBy } from "./kept.ts";
 import { endDecided } from "./offline.ts";
 import { preflight } from "./preflight.ts";
 import { checkPersonsFiles, restoreWork } from "./restore.ts";
@@ -32,6 +32,7 @@ export async function resumeRun(context: ServiceContext, request: Resume): Promi
     const { seq: after, plan } = state;
     await clearAway(writer, env); // Also for a resume that is refused.
     checkResumable(state, request);
+    checkEnvGiven(state, commandEnv);
     const flags = await flagsToGoOn(state, request, env);
     const settings = await loadSettings({ cwd, flags, env, commandEnv, kept: keptBy(state, request.flags) });
     await preflight(settings, { plan, flags, cwd, env, agents: [...state.agents.values()] });
@@ -40,8 +41,7 @@ export async function resumeRun(context: ServiceContext, request: Resume): Promi
     settings.warnings.push(...(await prepareFiles(writer, request, env)));
     const started = { ...(await describeStart(cwd, settings.toolEnv)), traceId, outer, project, cwd, root, flags };
     closeOpenSpans(writer);
-    const start = { writer, settings, started, interactive, message, fresh };
-    return await supervise(context, start, after);
+    return await supervise(context, { writer, settings, started, interactive, message, fresh }, after);
   } catch (error) {
     await writer.close().catch(() => {});
     throw error;

@@ -10,11 +10,10 @@ import { ASKED_TO_STOP, type SuspensionReason } from "../engine/suspension.ts";
 import { changeControls } from "./change-controls.ts";
 import { sendCommand } from "./command.ts";
 import { type ServiceContext, withJournal } from "./context.ts";
-import { checkEnvGiven } from "./given-env.ts";
 import { summarizeWork } from "./review.ts";
 import type { Interruption, SupervisedRun } from "./run-view.ts";
 
-type Checked = Pick<SupervisorOptions, "writer" | "settings" | "interactive" | "message"> & {
+type Checked = Pick<SupervisorOptions, "writer" | "settings" | "interactive" | "message" | "fresh"> & {
   started: Omit<SupervisorOptions["started"], "budget">;
 };
 
@@ -24,7 +23,6 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
   const { writer, settings } = start;
   const { id } = writer;
   const { limits, keyVariables, model, hosts, commandEnv } = settings;
-  if (!writer.isEmpty) checkEnvGiven(writer.state, commandEnv);
   const supervisor = await startSupervisor({
     ...start,
     env,

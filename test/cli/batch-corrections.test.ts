@@ -15,7 +15,7 @@ test("a task has its own id, check, model and folder, which its children share",
     {
       git: true,
       files: { "packages/a/index.js": "" },
-      settings: { worktreeSetup: "pwd > $TMPDIR/set-up-$BROOD_TASK" },
+      settings: { worktreeSetup: 'pwd > "$TMPDIR/set-up-$BROOD_TASK"' },
     },
   );
   const other = `${world.model.settings.model.split("/")[0]}/other`;

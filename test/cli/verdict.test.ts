@@ -26,6 +26,6 @@ test.for([
 
 test("only a batch is told that its failed tasks take a message", () => {
   const ended = { status: "failed", run: "abc", usage };
-  expect(verdictOf(ended, { kind: "batch" })).toMatch(/failed tasks again.*--message.*brood resume abc$/);
-  expect(verdictOf(ended, { kind: "workflow" })).not.toContain("--message");
+  expect(verdictOf({ ...ended, failedTasks: 2 })).toMatch(/failed tasks again.*--message.*brood resume abc$/);
+  expect(verdictOf(ended)).not.toContain("--message");
 });

@@ -11,17 +11,25 @@ import { BROOD, createWorld, ROOT } from "../support/world.ts";
 const file = join(ROOT, "examples/ci/brood.yml");
 const workflow = parse(readFileSync(file, "utf8"));
 
-test("actionlint accepts the workflow", (context) => {
-  needs(context, "actionlint");
+needs("actionlint")("actionlint accepts the workflow", () => {
   expect(execFileSync("actionlint", [file], { encoding: "utf8" })).toBe("");
 });
 
 /** Runs a job's steps as a new runner would: in a fresh clone, with an empty store. Resolves to its summary. */
 async function runJob(world, name) {
   const [cwd, temp, prefix] = ["checkout", "temp", "global"].map((part) => join(world.folder, name, part));
-  const values = { "runner.temp": temp, "vars.BROOD_PACKAGE": join(world.folder, "package"), "secrets.ANTHROPIC_API_KEY": "sk-ant-not-a-real-key-1234" };
+  const values = {
+    "runner.temp": temp,
+    "vars.BROOD_PACKAGE": join(world.folder, "package"),
+    "secrets.ANTHROPIC_API_KEY": "sk-ant-not-a-real-key-1234",
+  };
   const filled = (fields = {}) =>
-    Object.fromEntries(Object.entries(fields).map(([key, text]) => [key, String(text).replace(/\$\{\{ (\S+) \}\}/g, (_, variable) => values[variable])]));
+    Object.fromEntries(
+      Object.entries(fields).map(([key, text]) => [
+        key,
+        String(text).replace(/\$\{\{ (\S+) \}\}/g, (_, variable) => values[variable]),
+      ]),
+    );
   const summary = join(temp, "summary.md");
   const runner = {
     PATH: `${prefix}/bin:${process.env.PATH}`,
@@ -54,18 +62,28 @@ test("its jobs start a batch, continue it and push a branch, each in a fresh clo
   const world = await createWorld(
     ({ system, turn }) => {
       if (turn === 0) return bash('echo "export default 1" > index.js');
-      return isDown && system.includes("packages/web") ? httpError(401, "The key has expired") : "It is an ES module now.";
+      return isDown && system.includes("packages/web")
+        ? httpError(401, "The key has expired")
+        : "It is an ES module now.";
     },
     {
       git: true,
       files: {
         "tasks.csv": readFileSync(join(ROOT, "examples/ci/tasks.csv")),
-        ...Object.fromEntries(["api", "web"].flatMap((name) => [[`packages/${name}/package.json`, manifest], [`packages/${name}/index.js`, "module.exports = 1\n"]])),
+        ...Object.fromEntries(
+          ["api", "web"].flatMap((name) => [
+            [`packages/${name}/package.json`, manifest],
+            [`packages/${name}/index.js`, "module.exports = 1\n"],
+          ]),
+        ),
       },
     },
   );
   const [name, provider] = Object.entries(world.model.settings.providers)[0];
-  world.configure({ providers: { [name]: { ...provider, price: { input: 1, output: 1 } } }, limits: { concurrency: 1 } });
+  world.configure({
+    providers: { [name]: { ...provider, price: { input: 1, output: 1 } } },
+    limits: { concurrency: 1 },
+  });
   world.write("../package/package.json", JSON.stringify({ name: "brood", version: "0.0.0", bin: { brood: "brood" } }));
   world.write("../package/brood", `#!/bin/sh\nexec ${BROOD.map((word) => `'${word}'`).join(" ")} "$@"\n`);
   chmodSync(join(world.folder, "package/brood"), 0o755);

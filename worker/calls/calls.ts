@@ -62,8 +62,8 @@ export class Calls {
   }
 
   /** One of the user's own commands, such as `verify`. No rule or hook applies to it, but the sandbox does. */
-  runCommand(name: "verify" | "setup", command: string): Promise<ToolResult> {
-    const args = { command };
+  runCommand(name: "verify" | "setup", command: string, cwd?: string): Promise<ToolResult> {
+    const args = cwd === undefined ? { command } : { command, cwd };
     const tool = { ...bash, mayChangeFiles: name !== "setup" }; // What a set-up makes is nobody's work.
     return this.#recorded({ name, args }, bash, {}, (execution) => this.#execute(tool, args, execution));
   }

@@ -35,10 +35,13 @@ const matchers = new Map<string, picomatch.Matcher>();
 
 export function pathContextOf({ cwd, project, copies = { folders: [], originalCwd: cwd } }: Where): PathContext {
   const originalCwd = realPath(copies.originalCwd);
+  const original = toOriginal(copies);
+  // A task of a batch may have a working folder of its own.
+  const ownCwd = original(realPath(cwd));
   return {
     cwd: realPath(cwd),
-    roots: [...new Set([realPath(project), findCheckout(originalCwd) ?? originalCwd, originalCwd])],
-    toOriginal: toOriginal(copies),
+    roots: [...new Set([realPath(project), findCheckout(originalCwd) ?? originalCwd, originalCwd, ownCwd])],
+    toOriginal: original,
     copyFolders: copies.folders,
     anchors: new Map(),
   };

@@ -39,10 +39,12 @@ export function assignmentFor(
     run: state.id,
     agent: agent.id,
     cwd,
+    commandEnv: settings.commandEnv,
     variables: { BROOD_RUN: state.id, ...(taskId !== undefined && { BROOD_TASK: taskId }) },
     project: state.started.project,
     copies: {
       folders: [writer.paths.worktrees, writer.paths.kept],
+      originalRoot: state.imported?.root,
       originalCwd: state.started.cwd,
       own: worktree?.path,
     },

@@ -1,6 +1,7 @@
 import type { Step } from "../../../protocol/supervision.ts";
 import type { WorktreeState } from "../../../state/state.ts";
 import { worktreeOf } from "../../../state/tree.ts";
+import { cwdOf } from "../agent/profile.ts";
 import type { Attempt } from "./attempt.ts";
 
 /** Several agents of one worktree can be continued at once, and only one of them sets it up. */
@@ -18,7 +19,9 @@ export async function setUpStep(attempt: Attempt): Promise<Step | undefined> {
     if (!other || other === attempt || other.signal.aborted) {
       settingUp.set(worktree, attempt);
       await run.workspace.noteSetUp(worktree, "beginSetUp", signal);
-      return { kind: "command", tool: "setup", command };
+      // It is written for the run's folder, also where a task has one of its own.
+      const cwd = cwdOf(run.writer.state, agent) === worktree.cwd ? undefined : worktree.cwd;
+      return { kind: "command", tool: "setup", command, cwd };
     }
     await run.writer.until(() => worktree.setup || other.signal.aborted, signal);
   }

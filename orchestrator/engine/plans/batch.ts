@@ -32,6 +32,7 @@ export async function runBatch(run: Run, jobs: Job[], correction: Correction): P
     status: "failed",
     cause: unsuccessful[0]?.cause,
     message: `${unsuccessful.length} of ${jobs.length} tasks did not succeed`,
+    failedTasks: failedTasks(writer.state).length,
   };
 }
 

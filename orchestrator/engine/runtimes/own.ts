@@ -1,7 +1,6 @@
 import { Duplex, PassThrough } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import type { OwnAssignment } from "../../../protocol/own-assignment.ts";
 import type { Supervision, WorkerMethods } from "../../../protocol/supervision.ts";
 import { Child } from "../../../system/child.ts";
 import { messageOf } from "../../../system/errors.ts";
@@ -54,8 +53,7 @@ export class OwnRuntime implements Runtime {
         return supervision.processStarted(command);
       },
     };
-    const own: OwnAssignment = { ...assignment, commandEnv: this.#settings.commandEnv };
-    const work = peer.rpc("work", own);
+    const work = peer.rpc("work", assignment);
     work.catch(async (error) => {
       fail({ cause: "crash", message: error instanceof ChannelClosed ? await child.describeExit() : messageOf(error) });
     });

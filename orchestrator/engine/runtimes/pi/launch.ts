@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Assignment, ToolScope } from "../../../../protocol/assignment.ts";
 import { SECRETS_EXTENSION } from "./secrets.ts";
@@ -24,13 +24,15 @@ const GATE_EXTENSION = `export default (pi) => {
 };
 `;
 
-/** Puts Pi's files for this agent in the run's folder. Each attempt opens the same session. */
-export function argumentsFor({ agent, cwd, copies, runFolder, system, effort, tools, secrets }: Assignment): string[] {
+/** Puts Pi's files for this agent in the run's folder. Each attempt opens the same session, until the agent starts over. */
+export function argumentsFor(assignment: Assignment, hasSession: boolean): string[] {
+  const { agent, cwd, copies, runFolder, system, effort, tools, secrets } = assignment;
   const folder = join(runFolder, "pi", agent);
   const file = (name: string, text: string) => {
     writeFileSync(join(folder, name), text);
     return join(folder, name);
   };
+  if (!hasSession) rmSync(folder, { recursive: true, force: true });
   if (copies.own && !existsSync(folder)) copyIgnoredSettings(copies.originalCwd, cwd);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   return [

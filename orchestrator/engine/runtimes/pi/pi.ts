@@ -12,7 +12,7 @@ import { REDACT } from "./secrets.ts";
 import { PiTranslator } from "./translator.ts";
 
 export const pi: Adapter = {
-  arguments: ({ assignment }) => argumentsFor(assignment),
+  arguments: ({ assignment, external }) => argumentsFor(assignment, external.session !== undefined),
   connect: (program, recorder, context) => new Pi(program, recorder, context),
 };
 

@@ -22,12 +22,7 @@ async function halfDone({ flags = [], settings = {}, signal = "SIGTERM", isDirty
   if (isDirty) world.write("draft", "mine\n");
   const isReady = () => (inCommand ? world.exists("../tmp/held") : requestsOf(world, "Two").length === 2);
   const batch = ["batch", "tasks.txt", "--concurrency", "1", ...flags];
-  await interrupt(
-    world,
-    batch,
-    async () => isReady() && (await hasSucceeded(world, 1)),
-    signal,
-  );
+  await interrupt(world, batch, async () => isReady() && (await hasSucceeded(world, 1)), signal);
   isHeld = false;
   return world;
 }

@@ -32,7 +32,11 @@ test("a batch goes on elsewhere, with the work of tasks that had finished, begun
     },
   );
   world.write("draft", "mine\n");
-  await interrupt(world, ["batch", "tasks.txt", "--worktree", "--concurrency", "1"], async () => held.isReached && (await hasSucceeded(world, 1)));
+  await interrupt(
+    world,
+    ["batch", "tasks.txt", "--worktree", "--concurrency", "1"],
+    async () => held.isReached && (await hasSucceeded(world, 1)),
+  );
   held.isOpen = true;
   const there = elsewhere(world);
   const refsBefore = there.git("for-each-ref") + there.git("count-objects");
