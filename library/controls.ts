@@ -3,7 +3,9 @@ import { Command, type RecordedCommand } from "../protocol/control.ts";
 import { UsageError } from "../system/errors.ts";
 import type { Run } from "./run.ts";
 
-export function controlsOf(send: (command: Command) => Promise<void>): Pick<Run, RecordedCommand["action"]> {
+export function controlsOf(
+  send: (command: Command) => Promise<void>,
+): Pick<Run, Exclude<RecordedCommand["action"], "landed">> {
   const checked = async (command: Command) => {
     const { action } = command;
     if (!Value.Check(Command, command))

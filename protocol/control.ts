@@ -15,6 +15,15 @@ export const Command = Type.Union([
   Type.Object({ action: Type.Literal("compact"), agent, instructions: Type.Optional(Type.String()) }),
   Type.Object({ action: Type.Literal("answer"), request: name, text: Type.String() }),
   Type.Object({ action: Type.Literal("suspend"), graceMs: Type.Optional(Type.Number({ minimum: 0 })) }),
+  // No control, but a report from `merge --branch`. `closed` is the `seq` of the closing whose work it took.
+  Type.Object({
+    action: Type.Literal("landed"),
+    agent,
+    branch: name,
+    commit: name,
+    landed: name,
+    closed: Type.Number(),
+  }),
 ]);
 export type Command = Static<typeof Command>;
 /** These take effect as one event. A suspension is recorded only by the end that it leads to. */

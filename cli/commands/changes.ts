@@ -1,6 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import type { FileDiff, MergeRequest, UndoRequest } from "../../protocol/changes.ts";
 import { readablePatch } from "../../state/diff-text.ts";
+import { UsageError } from "../../system/errors.ts";
+import { EXIT } from "../exit.ts";
 import { describeLeftOut, describeTotal, fileLines } from "../output/digest.ts";
 import { print, printJson, tell, write } from "../output/print.ts";
 import type { Invocation } from "../program.ts";
@@ -28,11 +30,20 @@ function asJson({ patch, ...file }: FileDiff, statOnly?: boolean) {
   return statOnly ? file : { ...file, patch: isUtf8(patch) ? Buffer.from(patch).toString() : null };
 }
 
-export async function merge({ cwd, args: [reference, agent], options: { markers } }: Invocation<MergeRequest>) {
+type MergeOptions = MergeRequest & { branch?: string; verify?: string };
+
+export async function merge({ cwd, args: [reference, agent], options }: Invocation<MergeOptions>) {
+  const { markers, branch, verify } = options;
+  if (branch === undefined && verify !== undefined)
+    throw new UsageError("--verify checks each commit that --branch makes. Add --branch NAME, or leave it out.");
+  if (branch !== undefined && markers)
+    throw new UsageError("--markers would commit conflict markers to the branch. Give either it or --branch.");
   const runs = openService(cwd);
-  const changes = runs.changes(await runs.find(reference));
+  const id = await runs.find(reference);
+  if (branch !== undefined) return (await import("./land.ts")).land(runs, id, { agent, branch, verify });
   catchSignals(); // Only a second Ctrl-C cuts it short.
-  await print((await changes.merge({ agent, markers })).message);
+  await print((await runs.changes(id).merge({ agent, markers })).message);
+  return EXIT.succeeded;
 }
 
 export async function undo({ cwd, args: [reference, agent], options }: Invocation<UndoRequest>) {

@@ -1,16 +1,45 @@
 import { plural } from "../../dashboard/text.ts";
+import type { Runs } from "../../orchestrator/runs/runs.ts";
 import { parseDuration } from "../../orchestrator/settings/duration.ts";
+import { UsageError } from "../../system/errors.ts";
 import { EXIT } from "../exit.ts";
 import { print, tell } from "../output/print.ts";
 import type { Invocation } from "../program.ts";
 import { openService } from "../service.ts";
+import { printRegardless } from "./land.ts";
 
-export async function prune({ cwd, options }: Invocation<{ olderThan: string; suspended?: boolean }>) {
-  const cutoff = Date.now() - parseDuration(options.olderThan, "--older-than");
+export async function prune({
+  cwd,
+  options,
+}: Invocation<{ olderThan?: string; suspended?: boolean; branches?: boolean }>) {
+  const { olderThan, suspended, branches } = options;
+  if (olderThan === undefined && !branches)
+    throw new UsageError("Say what to prune: --older-than <duration> for runs, --branches for branches, or both.");
+  if (olderThan === undefined && suspended)
+    throw new UsageError("--suspended is about runs, and needs --older-than <duration>.");
+  const cutoff = olderThan === undefined ? undefined : Date.now() - parseDuration(olderThan, "--older-than");
   const runs = openService(cwd);
+  // First, while the runs can still say what their branches lack.
+  if (branches) await pruneBranches(runs);
+  return cutoff === undefined ? EXIT.succeeded : pruneRuns(runs, { cutoff, suspended });
+}
+
+async function pruneBranches(runs: Runs): Promise<void> {
+  let [total, removed] = [0, 0];
+  for await (const { name, commit, reason } of await runs.pruneBranches()) {
+    total++;
+    if (!reason) removed++;
+    await printRegardless(reason ? `Kept ${name}: ${reason}.` : `Removed ${name} (was ${commit.slice(0, 10)}).`);
+  }
+  await printRegardless(
+    total > 0 ? `Removed ${removed} of Brood's ${plural(total, "branch", "branches")}.` : "Brood has no branch here.",
+  );
+}
+
+async function pruneRuns(runs: Runs, options: { cutoff: number; suspended?: boolean }): Promise<number> {
   const total = (await runs.stored()).length;
   const counts = { deleted: 0, live: 0, suspended: 0, failed: 0 };
-  for await (const { outcome, notes } of runs.prune({ cutoff, suspended: options.suspended })) {
+  for await (const { outcome, notes } of runs.prune(options)) {
     counts[outcome]++;
     for (const note of notes) tell(outcome === "failed" ? `brood: ${note}` : note);
   }

@@ -1,10 +1,11 @@
 import { formatUsage, plural } from "../../dashboard/text.ts";
-import type { WorkSummary } from "../../orchestrator/runs/review.ts";
+import type { WorkElsewhere, WorkSummary } from "../../orchestrator/runs/review.ts";
 import type { FileDiff } from "../../protocol/changes.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import { describeEnding, quoteCommand } from "../../state/calls.ts";
 import { describeLines } from "../../state/diff-text.ts";
 import { messageOf } from "../../system/errors.ts";
+import { namesOf } from "../../system/text/names.ts";
 import { shownName } from "../../system/text/shown-name.ts";
 import { tell, warn } from "./print.ts";
 import { verdictOf } from "./verdict.ts";
@@ -32,7 +33,7 @@ export function describeDigest(work: WorkSummary): string[] {
       ? [`Changed ${describeTotal(files)}:`, ...fileLines(files.slice(0, MAX_FILES)), more > 0 && `  and ${more} more`]
       : [
           notes.length === 0 &&
-            (lastCheck || work.unmerged.length > 0) &&
+            (lastCheck || work.unmerged.length + work.landed.length > 0) &&
             "Changed none of your files, of those that git does not ignore.",
         ];
   const label = lastCheck?.tool === "verify" ? "check" : "command";
@@ -46,10 +47,7 @@ export function describeDigest(work: WorkSummary): string[] {
   ].filter((line): line is string => Boolean(line));
 }
 
-export function describeLeftOut(
-  run: string,
-  { unmerged, hasUndone }: Pick<WorkSummary, "unmerged" | "hasUndone">,
-): string[] {
+export function describeLeftOut(run: string, { unmerged, mergeable, landed, hasUndone }: WorkElsewhere): string[] {
   const branches = unmerged.map(
     ({ agent, branch, files }) =>
       `  agent ${agent}: ${plural(files, "file")}${branch ? `, on the branch ${branch}` : ""}`,
@@ -61,8 +59,14 @@ export function describeLeftOut(
     ...branches.slice(0, MAX_BRANCHES),
     ...(more > 0 ? [`  and ${more} more`] : []),
     `To review: brood diff ${run} ${agent}   To merge: brood merge ${run} ${agent}`,
+    ...(mergeable > 1 ? [`For a commit of each that succeeded: brood merge ${run} --branch NAME`] : []),
   ];
+  const commits = [...Map.groupBy(landed, ({ branch }) => branch)].map(
+    ([branch, works]) =>
+      `Committed to the branch ${branch}: ${works.length === 1 ? "agent" : "agents"} ${namesOf(works.map((each) => each.agent))}`,
+  );
   return [
+    ...commits,
     ...(branches.length > 0 ? merges : []),
     ...(hasUndone ? [`Some of its changes have been undone. To put them back: brood undo ${run} --redo`] : []),
   ];

@@ -43,6 +43,12 @@ export function commandToEvent(command: RecordedCommand, state: RunState, models
     }
     case "answer":
       return answer(state, command.request, command.text);
+    case "landed": {
+      const { agent, branch, commit, landed, closed } = command;
+      if ((findAgent(state, agent).worktree?.closed?.seq ?? 0) !== closed)
+        throw new UsageError(`Agent ${agent} has done more work meanwhile. Give the command again.`);
+      return { type: "changes.landed", agent, branch, commit, landed };
+    }
   }
 }
 

@@ -2,7 +2,7 @@ import { Value } from "typebox/value";
 import { type Applied, MergeRequest } from "../../protocol/changes.ts";
 import type { ControlMethods } from "../../protocol/control.ts";
 import { unmergedWork } from "../../state/changes.ts";
-import type { RunState, WorktreeState } from "../../state/state.ts";
+import type { AgentState, RunState, WorktreeState } from "../../state/state.ts";
 import { findAgent, usersOf, worktreeOf } from "../../state/tree.ts";
 import { NotApplied, PartlyApplied, UsageError } from "../../system/errors.ts";
 import { formatList } from "../../system/text/list.ts";
@@ -76,6 +76,31 @@ function describeMerge(id: string, merged: Merged, earlier: string | undefined):
   ].filter((line): line is string => Boolean(line));
 }
 
+/** The worktrees that a person's merge takes, in order, and sentences on those that it leaves. Throws if there is none. */
+export function chooseWork(context: Omit<MergeContext, "workspace">, agent?: string, { toBranch = false } = {}) {
+  if (agent !== undefined) return { worktrees: [ownWorktreeOf(context, agent)], left: [] };
+  const { state } = context;
+  const worktrees = state.topLevel.flatMap(({ ended, worktree }) => (ended?.status === "succeeded" && worktree) || []);
+  const others = unmergedWork(state).flatMap((each) => (worktrees.includes(each) ? [] : each.agent));
+  const idsOf = (isWanted: (agent: AgentState) => unknown) => state.topLevel.filter(isWanted).map(({ id }) => id);
+  const busy = idsOf(({ ended, isIsolated }) => (isIsolated || toBranch) && !ended);
+  // A branch is taken for the whole of a run, so it also accounts for the tasks that have no work to bring.
+  const failed = idsOf(({ id, ended }) => toBranch && ended && ended.status !== "succeeded" && !others.includes(id));
+  const inPlace = idsOf(({ ended, worktree }) => toBranch && ended?.status === "succeeded" && !worktree);
+  const unstarted = toBranch && state.plan.kind === "batch" ? state.plan.jobs.length - state.topLevel.length : 0;
+  const left = [
+    others.length > 0 &&
+      `Left out, as a child's work or that of an agent that did not succeed: ${namesOf(others)}. To merge one: brood merge ${state.id} ${others[0]}${toBranch ? " --branch NAME" : ""}`,
+    failed.length > 0 && `Left out, as not succeeded: ${namesOf(failed)}.`,
+    busy.length > 0 && `Left out, as not finished: ${namesOf(busy)}.`,
+    unstarted > 0 && `Left out, as not started: ${unstarted} of the batch's tasks.`,
+    inPlace.length > 0 && `Left out, as having worked in your own files and in no worktree: ${namesOf(inPlace)}.`,
+  ].filter((line) => line !== false);
+  if (worktrees.length === 0)
+    throw new UsageError([`No top-level agent of run ${state.id} has succeeded in a worktree.`, ...left].join("\n"));
+  return { worktrees, left };
+}
+
 /** Merges into the person's own files, as they or an MCP client ask. */
 export async function mergeIntoProject(
   context: MergeContext,
@@ -83,17 +108,7 @@ export async function mergeIntoProject(
   given: Partial<MergeOrder> = {},
 ): Promise<Applied> {
   const { state } = context;
-  const succeeded = state.topLevel.flatMap(({ ended, worktree }) => (ended?.status === "succeeded" && worktree) || []);
-  const worktrees = agent === undefined ? succeeded : [ownWorktreeOf(context, agent)];
-  const others = agent === undefined ? unmergedWork(state).filter((each) => !worktrees.includes(each)) : [];
-  const busy = agent === undefined ? state.topLevel.filter(({ ended, isIsolated }) => isIsolated && !ended) : [];
-  const left = [
-    others.length > 0 &&
-      `Left out, as a child's work or that of an agent that did not succeed: ${namesOf(others.map((each) => each.agent))}. To merge one: brood merge ${state.id} ${others[0]?.agent}`,
-    busy.length > 0 && `Left out, as not finished: ${namesOf(busy.map(({ id }) => id))}.`,
-  ].filter((line) => line !== false);
-  if (worktrees.length === 0)
-    throw new UsageError([`No top-level agent of run ${state.id} has succeeded in a worktree.`, ...left].join("\n"));
+  const { worktrees, left } = chooseWork(context, agent);
   const wayOut = () =>
     `To have the conflicts marked in your files: ${["brood merge", state.id, agent, "--markers"].filter(Boolean).join(" ")}`;
   const order = { worktrees, into: { cwd: state.started.cwd }, by: "person" as const, frozen: [], markers, wayOut };

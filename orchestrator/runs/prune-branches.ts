@@ -1,6 +1,33 @@
-import { UsageError } from "../../system/errors.ts";
-import type { ServiceContext } from "./context.ts";
+import { tmpdir } from "node:os";
+import { isLive, type RunSnapshot } from "../../state/snapshot.ts";
+import { usersOf } from "../../state/tree.ts";
+import { messageOf, UsageError } from "../../system/errors.ts";
+import { runEnvironment } from "../settings/models/provider-keys.ts";
+import { Git, GitError } from "../workspace/git.ts";
+import { type Owner, type PrunedBranch, pruneLanded } from "../workspace/landing/prune.ts";
+import { readRun, type ServiceContext } from "./context.ts";
 
-export async function pruneBranches(_context: ServiceContext, _cwd: string): Promise<never> {
-  throw new UsageError("Branches cannot be pruned yet.");
+/** For the repository that `cwd` is in. */
+export async function* pruneBranches(context: ServiceContext, cwd: string): AsyncGenerator<PrunedBranch> {
+  const git = new Git({ run: "prune", cwd, env: runEnvironment(context.env, {}), scratch: tmpdir() });
+  const repository = await git.run("rev-parse", "--path-format=absolute", "--git-common-dir").catch((error) => {
+    if (!(error instanceof GitError)) throw error;
+    throw new UsageError(`--branches needs a git repository, and ${cwd} is in none. (${messageOf(error)})`);
+  });
+  const stored = new Set((await context.store.list()).map(({ id }) => id));
+  // Refs come in the order of their names, so one run at a time is enough.
+  let latest: { id: string; snapshot: Promise<RunSnapshot> } | undefined;
+
+  async function ownerOf(id: string, agent: string): Promise<Owner> {
+    if (!stored.has(id)) return {};
+    if (latest?.id !== id) latest = { id, snapshot: readRun(context, id) };
+    const snapshot = await latest.snapshot.catch(messageOf);
+    if (typeof snapshot === "string") return { busy: `run ${id} cannot be read (${snapshot})` };
+    if (isLive(snapshot)) return { busy: `run ${id} is live` };
+    const worktree = snapshot.run.agents.get(agent)?.worktree;
+    const isAtWork = worktree && (!worktree.files || usersOf(snapshot.run, worktree).some(({ ended }) => !ended));
+    return isAtWork ? { busy: `agent ${agent} of run ${id} has not ended` } : { worktree };
+  }
+
+  yield* pruneLanded(git.inRepository(repository), repository, { isStored: (id) => stored.has(id), ownerOf });
 }

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import type { Diff, DiffRequest } from "../../protocol/changes.ts";
-import { unmergedWork } from "../../state/changes.ts";
+import { hasLanded, unmergedWork } from "../../state/changes.ts";
 import type { CommandOutcome, RunState } from "../../state/state.ts";
 import { branchOf } from "../../state/tree.ts";
 import { endsWithUndo } from "../../state/undo-plan.ts";
@@ -17,9 +17,15 @@ export interface WorkSummary extends Diff {
   lastCheck?: CommandOutcome;
   /** `branch` is absent where no branch may publish the work. */
   unmerged: { agent: string; branch?: string; files: number }[];
+  /** How many of those a merge with no agent would take. */
+  mergeable: number;
+  /** Work that was committed to a branch of the person's, as `commit`, and has not been added to since. */
+  landed: { agent: string; branch: string; commit: string }[];
   /** Whether a redo would put something back. */
   hasUndone: boolean;
 }
+
+export type WorkElsewhere = Pick<WorkSummary, "unmerged" | "mergeable" | "landed" | "hasUndone">;
 
 export async function summarizeWork(context: ServiceContext, run: RunState): Promise<WorkSummary> {
   const { id, changes, unrecorded, folders, applying, lastCheck } = run;
@@ -32,15 +38,18 @@ export async function summarizeWork(context: ServiceContext, run: RunState): Pro
 }
 
 /** The work that is not in the person's files. */
-export async function findLeftOut(
-  { store }: ServiceContext,
-  run: RunState,
-): Promise<Pick<WorkSummary, "unmerged" | "hasUndone">> {
+export async function findLeftOut({ store }: ServiceContext, run: RunState): Promise<WorkElsewhere> {
   const all = unmergedWork(run);
   const noted = all.length > 0 && readMergeNote(await store.pathsOf(run.id));
   const unmerged = all.filter(({ agent, closed }) => !(noted && agent === "1" && (closed?.commit ?? noted) === noted));
+  const succeeded = new Set(run.topLevel.flatMap(({ id, ended }) => (ended?.status === "succeeded" ? id : [])));
   return {
     unmerged: unmerged.map((each) => ({ agent: each.agent, branch: branchOf(each), files: each.files?.length ?? 0 })),
+    mergeable: unmerged.filter(({ agent }) => succeeded.has(agent)).length,
+    landed: [...run.agents.values()].flatMap(({ worktree }) => {
+      const event = worktree?.files && hasLanded(worktree) && worktree.landed;
+      return event ? { agent: event.agent, branch: event.branch, commit: event.landed } : [];
+    }),
     hasUndone: endsWithUndo(run),
   };
 }

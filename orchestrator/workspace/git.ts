@@ -14,11 +14,9 @@ const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 /** For the last of its standard error, which a filter's daemon may hold open. */
 const LINGER_MS = 100;
 
-const ENVIRONMENT = {
-  // Started from a git hook, Brood would inherit the folder and the index of the person's own commit.
-  GIT_DIR: undefined,
-  GIT_WORK_TREE: undefined,
-  GIT_INDEX_FILE: undefined,
+/** Started from a git hook, Brood would inherit the folder and the index of the person's own commit. */
+export const OUTSIDE_ANY_HOOK = { GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined };
+const IDENTITY = {
   GIT_AUTHOR_NAME: "Brood",
   GIT_AUTHOR_EMAIL: "brood@localhost",
   GIT_COMMITTER_NAME: "Brood",
@@ -51,6 +49,7 @@ export interface GitOptions {
   /** For files that last for one step. */
   scratch: string;
   signal?: AbortSignal;
+  isPersons?: boolean;
 }
 
 /** Git ran, and said no. */
@@ -95,6 +94,11 @@ export class Git {
 
   with(variables: NodeJS.ProcessEnv, cwd = this.#options.cwd): Git {
     return new Git({ ...this.#options, cwd }, { ...this.#variables, ...variables });
+  }
+
+  /** With the person's own identity and settings, and none of Brood's. */
+  asPerson(): Git {
+    return new Git({ ...this.#options, isPersons: true }, this.#variables);
   }
 
   until(signal: AbortSignal): Git {
@@ -144,11 +148,11 @@ export class Git {
   }
 
   async bytes(input: string | Buffer, ...args: string[]): Promise<Buffer> {
-    const { run, cwd, env, signal: stop } = this.#options;
+    const { run, cwd, env, signal: stop, isPersons } = this.#options;
     stop?.throwIfAborted();
-    const child = new Child(run, ["git", ...SETTINGS, ...args], {
+    const child = new Child(run, ["git", ...(isPersons ? [] : SETTINGS), ...args], {
       cwd,
-      env: { ...env, ...ENVIRONMENT, ...this.#variables },
+      env: { ...env, ...OUTSIDE_ANY_HOOK, ...(!isPersons && IDENTITY), ...this.#variables },
       stdio: ["pipe", "pipe", "pipe"],
     });
     const { stdin, stdout } = child.process;

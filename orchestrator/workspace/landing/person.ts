@@ -1,0 +1,51 @@
+import { accessSync, constants } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { UsageError } from "../../../system/errors.ts";
+import { type Checkout, type Git, GitError } from "../git.ts";
+
+const COMMIT_HOOKS = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
+
+/** How git would commit in the person's own checkout. A worktree elsewhere might find other settings, or other hooks. */
+export interface Person {
+  /** As git's variables. */
+  identity: NodeJS.ProcessEnv;
+  hooksFolder: string;
+  hasHooks: boolean;
+  /** The text of their own list of files to ignore. */
+  ignored: string;
+}
+
+export async function readPerson(anywhere: Git, checkout: Checkout, env: NodeJS.ProcessEnv): Promise<Person> {
+  const git = anywhere.inCheckout(checkout).asPerson();
+  const identity: NodeJS.ProcessEnv = {};
+  for (const role of ["AUTHOR", "COMMITTER"]) {
+    const ident = await git.run("var", `GIT_${role}_IDENT`).catch((error) => {
+      if (!(error instanceof GitError)) throw error;
+      throw new UsageError(
+        'The commits would be yours, and git does not know who you are. Tell it: git config user.name "Your Name" && git config user.email you@example.com',
+      );
+    });
+    [, identity[`GIT_${role}_NAME`], identity[`GIT_${role}_EMAIL`]] = /^(.*) <(.*)>/.exec(ident) ?? [];
+  }
+  const hooksFolder = resolve(checkout.root, await git.run("rev-parse", "--git-path", "hooks"));
+  const ignoreFile =
+    (await git.ask("config", "--type=path", "core.excludesFile")) ??
+    join(env.XDG_CONFIG_HOME || join(env.HOME ?? homedir(), ".config"), "git/ignore");
+  return {
+    identity,
+    hooksFolder,
+    hasHooks: COMMIT_HOOKS.some((name) => isProgram(join(hooksFolder, name))),
+    ignored: await readFile(resolve(checkout.root, ignoreFile), "utf8").catch(() => ""),
+  };
+}
+
+function isProgram(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
