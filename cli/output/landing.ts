@@ -56,21 +56,22 @@ function describeOutcome(task: TaskLanding, asked: Asked): string[] {
 
 function nextSteps({ kind, agent, trailer }: TaskLanding & { outcome: "left out" }, asked: Asked): string[] {
   const { run, branch } = asked;
-  const [review, again] = [`To review: brood diff ${run} ${agent}`, mergeCommand(asked, agent)];
+  const again = mergeCommand(asked, agent);
+  const byHand = (what: string, flag = "") => [
+    `To ${what}, with ${branch} checked out: brood merge ${run} ${agent}${flag}`,
+    `Then commit that with: git commit --trailer ${quoteWord(trailer ?? "")}`,
+  ];
   switch (kind) {
     case "conflict":
-      return [
-        `To resolve it, with ${branch} checked out: brood merge ${run} ${agent} --markers`,
-        `Then commit that with: git commit --trailer ${quoteWord(trailer ?? "")}`,
-      ];
+      return byHand("resolve it", " --markers");
     case "uncommitted":
       return [`Commit those files as the agent found them, and then: ${again}`];
     case "secret":
-      return [`To have the work in your files, and take the secret out there: brood merge ${run} ${agent}`];
+      return byHand("take the secret out");
     case "rejected":
-      return [`${review}   To try again: ${again}`];
+      return [`To try again: ${again}`, ...byHand("fix it")];
     case "unusable":
-      return [review];
+      return [`To review: brood diff ${run} ${agent}`];
   }
 }
 

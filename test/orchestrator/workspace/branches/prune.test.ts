@@ -25,7 +25,7 @@ test.each([
   await world.merge("7");
   world.sh(`rm .git/hooks/pre-commit; git branch -qD deleted; git branch brood/mine
     git merge -q ${own}/2; git cherry-pick ${own}/3; git merge -q --no-edit ${own}/9
-    git worktree add -q ../other -b squashed main; cd ../other; git merge -q --squash ${own}/4; git commit -qm Squashed
+    git worktree add -q ../other -b squashed main; cd ../other; git merge -q --squash ${own}/4 2>&1; git commit -qm Squashed
     git update-ref refs/remotes/origin/squashed HEAD; git update-ref refs/remotes/origin/${own}/7 ${own}/7
     git switch -q ${own}/5; touch extra; git add extra; git commit -qm Extra; git switch -q ${own}/6; git branch -qD squashed
     ${forget}`);

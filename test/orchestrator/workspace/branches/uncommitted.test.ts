@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { batch } from "./batch.ts";
+import { agents, bash, delegate } from "../../../support/calls.ts";
+import { batch, branchWorld } from "./batch.ts";
 
 const before = "sed -i s/one/PRIVATE/ a; seq -f PRIVATE%g 20 > notes";
 const KEY = "sk-test-8f3b2a9c7d1e4f60";
@@ -71,4 +72,25 @@ test("work that the person has committed already makes no branch, and work that 
     /Agent 1 is already in HEAD.\n.*Agent 2 is left out: this repository no longer has its commit/,
   );
   expect([status, world.branches().includes("out")]).toEqual([1, false]);
+});
+
+test("a child that was synced lands once its markers are resolved, and never without what was merged before", async () => {
+  const isolated = { isolation: "worktree" };
+  const world = await branchWorld({
+    Lead: [
+      delegate("Marked", isolated),
+      delegate("Partly", isolated),
+      agents("merge", "1.2"),
+      bash("sed -i s/one/mine/ a"),
+      agents("sync", "1.1"),
+      agents("sync", "1.2"),
+      "Done",
+    ],
+    Marked: [bash("sed -i s/one/theirs/ a"), "Ok"],
+    Partly: [bash("echo b > b"), "Ok"],
+  });
+  await world.run("Lead");
+  expect((await world.land("1.1")).stdout).toContain("yet to resolve the conflict markers of its sync in a.");
+  expect((await world.land("1.2")).stdout).toContain("it builds on what you had not committed of b.");
+  expect(world.branches()).not.toContain("out");
 });
