@@ -10,11 +10,12 @@ export type RunEvent<Type extends keyof Fields = keyof Fields> = {
 
 interface Fields {
   "run.started": { span: string; traceId: string; pid: number; version?: string; host?: string; commit?: string };
-  "run.ended": Verdict & { span: string; status: AgentStatus | "suspended"; usage: Usage };
+  "run.ended": Verdict & { span: string; status: AgentStatus | "suspended"; usage: Usage; failedChildren?: number };
+  "run.imported": { project: string; cwd: string };
   "agent.created": { agent: string; name: string; task: string; parent: string | null } & UnderCall;
   "agent.ended": Verdict & { agent: string; status: AgentStatus };
-  "agent.continued": UnderCall & { agent: string };
-  "attempt.started": Span & { pid: number };
+  "agent.continued": UnderCall & { agent: string; task?: string };
+  "attempt.started": Span & { pid: number; prompt?: string };
   "attempt.ended": EndedSpan;
   "model.started": Span & { model: string };
   "model.ended": EndedSpan & { model: string; usage?: Usage };
@@ -34,6 +35,7 @@ interface Fields {
   "changes.merged": Applied;
   "changes.undone": Applied;
   "changes.redone": Applied;
+  "changes.landed": { agent: string; branch: string; landed: string };
 }
 
 /** `path` is from the project folder. */

@@ -89,8 +89,9 @@ export function rebase(worktree: MutableWorktreeState, rebuilt: Omit<EventOf<"wo
   const { marked = [], unmarked = [] } = worktree.synced ?? {};
   const common = { seq, time, run, agent: worktree.agent, commit, tip, files };
   sync(worktree, { type: "worktree.synced", ...common, base, hasUncommitted, marked, unmarked }, base);
-  const { notes } = worktree.closed ?? {};
-  worktree.closed = { type: "worktree.closed", ...common, hasMore, untracked, privateFiles, notes };
+  // The time of its closing tells its work from any other, in every checkout.
+  const { notes, time: closedAt = time } = worktree.closed ?? {};
+  worktree.closed = { type: "worktree.closed", ...common, time: closedAt, hasMore, untracked, privateFiles, notes };
 }
 
 const sourceOf = (run: MutableRunState, { parent }: MutableAgentState) =>

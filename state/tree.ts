@@ -31,8 +31,9 @@ export function lineageOf(agent: AgentState): [AgentState, ...AgentState[]] {
 /** What the worktree of an imported run, which belongs to no agent, has in place of an agent's id. */
 export const SHARED_WORKTREE = "0";
 
-/** For a sentence. */
+/** For a sentence, and for the start of one. */
 export const ownerOf = (id: string) => (id === SHARED_WORKTREE ? "the run" : `agent ${id}`);
+export const subjectOf = (id: string) => (id === SHARED_WORKTREE ? "The run" : `Agent ${id}`);
 
 /** An agent without a worktree of its own works where its parent does. */
 export function worktreeOf<Worktree>({ worktree, parent, sharedWorktree }: InWorktree<Worktree>): Worktree | undefined {

@@ -28,13 +28,14 @@ export async function status({ cwd, args: [reference], options }: Invocation<{ j
     : print(asText(run, agents, work)));
 }
 
-function workAsJson({ files, notes, lastCheck, unmerged }: WorkSummary) {
+function workAsJson({ files, notes, lastCheck, unmerged, landed }: WorkSummary) {
   const { agent, tool, command, status, exitStatus } = lastCheck ?? {};
   return {
     files: files.map(({ patch, ...file }) => file),
     notes,
     lastCheck: lastCheck && { agent, tool, command, status, exitStatus },
     unmerged,
+    landed,
   };
 }
 

@@ -4,6 +4,7 @@ import type { FileDiff } from "../../protocol/changes.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import { describeEnding, quoteCommand } from "../../state/calls.ts";
 import { describeLines } from "../../state/diff-text.ts";
+import { ownerOf } from "../../state/tree.ts";
 import { messageOf } from "../../system/errors.ts";
 import { namesOf } from "../../system/text/names.ts";
 import { shownName } from "../../system/text/shown-name.ts";
@@ -50,7 +51,7 @@ export function describeDigest(work: WorkSummary): string[] {
 export function describeLeftOut(run: string, { unmerged, mergeable, landed, hasUndone }: WorkElsewhere): string[] {
   const branches = unmerged.map(
     ({ agent, branch, files }) =>
-      `  agent ${agent}: ${plural(files, "file")}${branch ? `, on the branch ${branch}` : ""}`,
+      `  ${ownerOf(agent)}: ${plural(files, "file")}${branch ? `, on the branch ${branch}` : ""}`,
   );
   const more = branches.length - MAX_BRANCHES;
   const agent = unmerged.length === 1 ? unmerged[0]?.agent : "AGENT";

@@ -1,5 +1,6 @@
 import { plural } from "../../dashboard/text.ts";
 import type { TaskLanding } from "../../orchestrator/runs/land.ts";
+import { subjectOf } from "../../state/tree.ts";
 import { clipLine } from "../../system/text/clip.ts";
 
 const ID_CHARACTERS = 60;
@@ -15,7 +16,7 @@ export interface Asked {
 export function describeTask(task: TaskLanding, asked: Asked): string {
   const { agent, id, index, total } = task;
   const count = total > 1 ? `[${String(index).padStart(String(total).length)}/${total}] ` : "";
-  const name = `${count}Agent ${agent}${id === undefined ? "" : ` (${clipLine(id, ID_CHARACTERS)})`}`;
+  const name = `${count}${subjectOf(agent)}${id === undefined ? "" : ` (${clipLine(id, ID_CHARACTERS)})`}`;
   const [what, ...more] = describeOutcome(task, asked);
   return [`${name} ${what}`, ...more.map((line) => `    ${line}`)].join("\n");
 }

@@ -2,7 +2,7 @@ import type { RecordedCommand } from "../../protocol/control.ts";
 import type { Draft } from "../../protocol/events.ts";
 import { checkText } from "../../protocol/plan.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
-import { findAgent } from "../../state/tree.ts";
+import { findAgent, worktreeNamed } from "../../state/tree.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { ModelCatalog } from "../settings/settings.ts";
 
@@ -45,7 +45,7 @@ export function commandToEvent(command: RecordedCommand, state: RunState, models
       return answer(state, command.request, command.text);
     case "landed": {
       const { agent, branch, commit, landed, closed } = command;
-      if ((findAgent(state, agent).worktree?.closed?.seq ?? 0) !== closed)
+      if ((worktreeNamed(state, agent)?.closed?.seq ?? 0) !== closed)
         throw new UsageError(`Agent ${agent} has done more work meanwhile. Give the command again.`);
       return { type: "changes.landed", agent, branch, commit, landed };
     }

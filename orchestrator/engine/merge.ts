@@ -1,9 +1,9 @@
 import { Value } from "typebox/value";
 import { type Applied, MergeRequest } from "../../protocol/changes.ts";
 import type { ControlMethods } from "../../protocol/control.ts";
-import { unmergedWork } from "../../state/changes.ts";
+import { deliveredWork, unmergedWork } from "../../state/changes.ts";
 import type { AgentState, RunState, WorktreeState } from "../../state/state.ts";
-import { findAgent, usersOf, worktreeOf } from "../../state/tree.ts";
+import { findAgent, ownerOf, subjectOf, usersOf, worktreeNamed, worktreeOf } from "../../state/tree.ts";
 import { NotApplied, PartlyApplied, UsageError } from "../../system/errors.ts";
 import { formatList } from "../../system/text/list.ts";
 import { namesOf } from "../../system/text/names.ts";
@@ -23,6 +23,7 @@ export interface MergeContext {
 /** Throws unless a worktree's work is committed, and nobody works there. */
 export function checkClosed({ state, alias }: Omit<MergeContext, "workspace">, worktree: WorktreeState): void {
   const id = alias ?? worktree.agent;
+  if (worktree === state.sharedWorktree && worktree.files) return;
   const busy = usersOf(state, worktree).find(({ ended }) => !ended);
   const remedy = state.ended ? "The run is suspended: resume it, or abort that agent." : "Wait for it first.";
   if (busy) throw new UsageError(`Agent ${busy.worktree ? id : busy.id} is still at work. ${remedy}`);
@@ -43,7 +44,7 @@ export async function mergeWork(context: MergeContext, order: MergeOrder): Promi
     const isPartUndone = merges.some(({ seq }) => seq < (synced?.seq ?? 0) && context.state.undone.has(seq));
     const undone = `What was merged of it before its sync has been undone, and no merge brings that. This does: brood undo ${context.state.id} ${agent} --redo`;
     const [id, merged, notes] = [context.alias ?? agent, byAgent.get(agent), closed?.notes ?? []];
-    const nothing = `Agent ${id} ${notes.length > 0 ? "left nothing to merge" : "changed nothing"}.`;
+    const nothing = `${subjectOf(id)} ${notes.length > 0 ? "left nothing to merge" : "changed nothing"}.`;
     return [
       ...(merged ? describeMerge(id, merged, before.get(agent)) : [nothing]),
       ...(isPartUndone ? [undone] : []),
@@ -58,11 +59,11 @@ function describeMerge(id: string, merged: Merged, earlier: string | undefined):
   const names = files.map(({ path }) => shownName(path));
   const nothing =
     earlier === commit
-      ? `Agent ${id} has nothing new since its last merge, so none of your files was changed.`
-      : `Merging agent ${id} changed none of your files.`;
+      ? `${subjectOf(id)} has nothing new since its last merge, so none of your files was changed.`
+      : `Merging ${ownerOf(id)} changed none of your files.`;
   return [
     formatList(
-      `Merged agent ${id} into your files, with no commit`,
+      `Merged ${ownerOf(id)} into your files, with no commit`,
       names,
       by === "person" ? names.length : undefined,
     ) || nothing,
@@ -80,13 +81,16 @@ function describeMerge(id: string, merged: Merged, earlier: string | undefined):
 export function chooseWork(context: Omit<MergeContext, "workspace">, agent?: string, { toBranch = false } = {}) {
   if (agent !== undefined) return { worktrees: [ownWorktreeOf(context, agent)], left: [] };
   const { state } = context;
-  const worktrees = state.topLevel.flatMap(({ ended, worktree }) => (ended?.status === "succeeded" && worktree) || []);
+  const isWhole = (worktree: WorktreeState) =>
+    usersOf(state, worktree).every(({ parent, ended }) => parent || ended?.status === "succeeded");
+  // An imported run's shared worktree is merged as it is, as if its agents had worked here. No commit takes half of it.
+  const worktrees = deliveredWork(state).filter((worktree) => !toBranch || isWhole(worktree));
   const others = unmergedWork(state).flatMap((each) => (worktrees.includes(each) ? [] : each.agent));
   const idsOf = (isWanted: (agent: AgentState) => unknown) => state.topLevel.filter(isWanted).map(({ id }) => id);
   const busy = idsOf(({ ended, isIsolated }) => (isIsolated || toBranch) && !ended);
   // A branch is taken for the whole of a run, so it also accounts for the tasks that have no work to bring.
   const failed = idsOf(({ id, ended }) => toBranch && ended && ended.status !== "succeeded" && !others.includes(id));
-  const inPlace = idsOf(({ ended, worktree }) => toBranch && ended?.status === "succeeded" && !worktree);
+  const inPlace = idsOf((agent) => toBranch && agent.ended?.status === "succeeded" && !worktreeOf(agent));
   const unstarted = toBranch && state.plan.kind === "batch" ? state.plan.jobs.length - state.topLevel.length : 0;
   const left = [
     others.length > 0 &&
@@ -117,10 +121,13 @@ export async function mergeIntoProject(
 }
 
 export function ownWorktreeOf({ state, alias }: Omit<MergeContext, "workspace">, id: string): WorktreeState {
+  const own = worktreeNamed(state, id);
+  if (own) return own;
   const agent = findAgent(state, id);
-  if (agent.worktree) return agent.worktree;
-  const shared = worktreeOf(agent)?.agent;
-  const where = shared ? `in that of agent ${shared}` : "on the project's files directly";
+  const shared = worktreeOf(agent);
+  // All that is in a task's shared worktree is the work of its lead.
+  if (shared && !agent.parent && state.plan.kind === "task") return shared;
+  const where = shared ? `in that of ${ownerOf(shared.agent)}` : "on the project's files directly";
   if (agent.isIsolated) throw new UsageError(`Agent ${alias ?? id} has not got its worktree yet.`);
   throw new UsageError(`Agent ${alias ?? id} has no worktree: it works ${where}.`);
 }

@@ -13,8 +13,8 @@ import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { POLL_MS, REACH_MS } from "./command.ts";
 import { readRun, type ServiceContext } from "./context.ts";
-import { secretsFor, withWriter } from "./offline.ts";
-import { describeLoss, tryToRestore } from "./restore.ts";
+import { withWriter } from "./offline.ts";
+import { describeLoss, restoreForMerge } from "./restore.ts";
 import { readMergeNote } from "./review.ts";
 
 // Merges and undos that come from outside the run.
@@ -31,7 +31,10 @@ export function mergeRun(
   const merge = async (writer: RunWriter, workspace: Workspace) => {
     const { state, paths } = writer;
     const mergedUpTo = readMergeNote(paths);
-    await restoreForMerge(context, writer, workspace, request.agent);
+    const lost = await restoreForMerge(context, writer, workspace);
+    const wanted = request.agent === undefined ? deliveredWork(state).map(({ agent }) => agent) : [request.agent];
+    const needed = lost.filter(({ agent }) => wanted.includes(agent));
+    if (needed.length > 0) throw new UsageError(needed.map(describeLoss).join("\n"));
     if (!isClient) return mergeIntoProject({ state, workspace }, request, { mergedUpTo });
     const { cwd, flags } = state.started;
     const frozen = frozenFiles(await loadSettings({ cwd, flags, env: context.env }), state);
@@ -45,15 +48,6 @@ export function mergeRun(
     if (answer && "refusal" in answer) throw new NotApplied(answer.refusal);
     return answer?.applied;
   });
-}
-
-/** Work that is lost for good stops only a merge that would take it. */
-async function restoreForMerge(context: ServiceContext, writer: RunWriter, workspace: Workspace, agent?: string) {
-  writer.secrets = await secretsFor(writer.state, context.env);
-  const { lost } = await tryToRestore(writer, workspace);
-  const wanted = agent === undefined ? deliveredWork(writer.state).map((worktree) => worktree.agent) : [agent];
-  const needed = lost.filter((loss) => wanted.includes(loss.agent));
-  if (needed.length > 0) throw new UsageError(needed.map(describeLoss).join("\n"));
 }
 
 export function undoRun(

@@ -2,9 +2,11 @@ import type { Event } from "../../protocol/events.ts";
 import { jobOf, taskIdOf } from "../../state/batch.ts";
 import { hasLanded } from "../../state/changes.ts";
 import { RunReader } from "../../state/reader.ts";
+import { titleOf } from "../../state/run-summary.ts";
 import type { RunState, WorktreeState } from "../../state/state.ts";
 import { messageOf, NotApplied, UsageError } from "../../system/errors.ts";
 import { checkClosed, chooseWork } from "../engine/merge.ts";
+import { takeOver } from "../engine/take-over.ts";
 import { loadSettings } from "../settings/load.ts";
 import { withoutKeys } from "../settings/models/provider-keys.ts";
 import { secretsOf } from "../settings/secrets.ts";
@@ -14,9 +16,12 @@ import type { Story } from "../workspace/landing/message.ts";
 import { withLanding } from "../workspace/landing/open.ts";
 import { formatTrailer } from "../workspace/landing/trailers.ts";
 import { type Closing, LeftOut, readWork, type Work } from "../workspace/landing/work.ts";
+import { Workspace } from "../workspace/workspace.ts";
 import { checkSandbox } from "./check-sandbox.ts";
 import { sendCommand } from "./command.ts";
 import { type ServiceContext, withJournal } from "./context.ts";
+import { withWriter } from "./offline.ts";
+import { restoreForMerge } from "./restore.ts";
 
 export interface LandRequest {
   branch: string;
@@ -40,6 +45,11 @@ type Outcome =
 /** Commits the work of isolated agents to a branch. Resolves to sentences on the agents that it did not try. */
 export async function landRun(context: ServiceContext, id: string, request: LandRequest): Promise<string[]> {
   const { agent, branch, verify, signal, onTask } = request;
+  // A live run has restored its work as it started.
+  await withWriter(context, id, async (writer) => {
+    await takeOver(writer, context.env);
+    await restoreForMerge(context, writer, new Workspace(writer, context.env));
+  });
   const { state, closings } = await readWithClosings(context, id);
   const { worktrees, left } = chooseWork({ state }, agent, { toBranch: true });
   if (agent !== undefined) for (const worktree of worktrees) checkClosed({ state }, worktree);
@@ -85,9 +95,10 @@ async function landOne(
   }
 }
 
-function storyOf({ agents, plan }: RunState, id: string): Story {
+function storyOf({ agents, plan, ended }: RunState, id: string): Story {
   const agent = agents.get(id);
-  return { id: agent?.parent ? undefined : jobOf(plan, id)?.id, task: agent?.task ?? "", answer: agent?.ended?.result };
+  if (!agent) return { task: plan.kind === "batch" ? titleOf(plan) : plan.task, answer: ended?.result };
+  return { id: agent.parent ? undefined : jobOf(plan, id)?.id, task: agent.task, answer: agent.ended?.result };
 }
 
 /** The branch is what counts, so a journal that cannot be told stops nothing. The next time makes up for it. */

@@ -1,6 +1,6 @@
 import { tmpdir } from "node:os";
 import { isLive, type RunSnapshot } from "../../state/snapshot.ts";
-import { usersOf } from "../../state/tree.ts";
+import { usersOf, worktreeNamed } from "../../state/tree.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { runEnvironment } from "../settings/models/provider-keys.ts";
 import { Git, GitError } from "../workspace/git.ts";
@@ -24,7 +24,7 @@ export async function* pruneBranches(context: ServiceContext, cwd: string): Asyn
     const snapshot = await latest.snapshot.catch(messageOf);
     if (typeof snapshot === "string") return { busy: `run ${id} cannot be read (${snapshot})` };
     if (isLive(snapshot)) return { busy: `run ${id} is live` };
-    const worktree = snapshot.run.agents.get(agent)?.worktree;
+    const worktree = worktreeNamed(snapshot.run, agent);
     const isAtWork = worktree && (!worktree.files || usersOf(snapshot.run, worktree).some(({ ended }) => !ended));
     return isAtWork ? { busy: `agent ${agent} of run ${id} has not ended` } : { worktree };
   }

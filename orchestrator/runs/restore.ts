@@ -5,6 +5,8 @@ import { namesOf } from "../../system/text/names.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import type { LostWork, Restoration } from "../workspace/travel/restore.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import type { ServiceContext } from "./context.ts";
+import { secretsFor } from "./offline.ts";
 import type { ResumeChoices } from "./start-request.ts";
 
 // No step goes on as if work were there when it is not. Each function resolves to what the person should hear.
@@ -39,21 +41,22 @@ export async function checkPersonsFiles(
 
 /** Rebuilds worktrees and their branches where that is needed. Work that is lost for good is an error. */
 export async function restoreWork(writer: RunWriter, workspace: Workspace, options: Restoration): Promise<string[]> {
-  const { rebuilt, lost } = await tryToRestore(writer, workspace, options);
+  const { notes, lost } = await rebuild(writer, workspace, options);
   if (lost.length > 0 && !options.allowMissing)
     throw new UsageError([...lost.map(describeLoss), wayOn(writer.id)].join("\n"));
-  const which = rebuilt.length === 1 ? ownerOf(rebuilt[0] ?? "") : `agents ${namesOf(rebuilt)}`;
-  return [
-    ...(rebuilt.length > 0
-      ? [`The commits or the folder of ${which} were gone, and have been rebuilt from the checkpoints.`]
-      : []),
-    ...lost.map(describeLoss),
-  ];
+  return [...notes, ...lost.map(describeLoss)];
 }
 
-/** For a merge, which fails by itself if it needs work that is lost. */
-export async function tryToRestore(writer: RunWriter, workspace: Workspace, options: Restoration = {}) {
-  if (worktreesOf(writer.state).length === 0) return { rebuilt: [], lost: [] };
+/** The same for a merge, which need not stop for lost work that it does not take. Resolves to that work. */
+export async function restoreForMerge({ env, warn }: ServiceContext, writer: RunWriter, workspace: Workspace) {
+  writer.secrets = await secretsFor(writer.state, env);
+  const { notes, lost } = await rebuild(writer, workspace, {});
+  for (const note of notes) warn(note);
+  return lost;
+}
+
+async function rebuild(writer: RunWriter, workspace: Workspace, options: Restoration) {
+  if (worktreesOf(writer.state).length === 0) return { notes: [], lost: [] };
   const { restoreWorktrees } = await import("../workspace/travel/restore.ts");
   return workspace.alone((git, store) => restoreWorktrees(git, store, writer, options));
 }

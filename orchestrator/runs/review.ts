@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import type { Diff, DiffRequest } from "../../protocol/changes.ts";
-import { hasLanded, unmergedWork } from "../../state/changes.ts";
+import { deliveredWork, hasLanded, unmergedWork } from "../../state/changes.ts";
 import type { CommandOutcome, RunState } from "../../state/state.ts";
-import { branchOf } from "../../state/tree.ts";
+import { branchOf, worktreesOf } from "../../state/tree.ts";
 import { endsWithUndo } from "../../state/undo-plan.ts";
 import { runEnvironment } from "../settings/models/provider-keys.ts";
 import type { RunPaths } from "../store/folders.ts";
@@ -32,8 +32,8 @@ export async function summarizeWork(context: ServiceContext, run: RunState): Pro
   const leftOut = await findLeftOut(context, run);
   // A run that only read is spared the loading of the diff's code.
   const count = changes.length + unrecorded.length + folders.size + applying.size + leftOut.unmerged.length;
-  const diff =
-    (count > 0 || lastCheck) && (await diffOf(context, run, { statOnly: true }, AbortSignal.timeout(SUMMARY_MS)));
+  const request = { statOnly: true, inPersonsFiles: true };
+  const diff = (count > 0 || lastCheck) && (await diffOf(context, run, request, AbortSignal.timeout(SUMMARY_MS)));
   return { run: id, ...(diff || { files: [], notes: [] }), lastCheck, ...leftOut };
 }
 
@@ -42,12 +42,12 @@ export async function findLeftOut({ store }: ServiceContext, run: RunState): Pro
   const all = unmergedWork(run);
   const noted = all.length > 0 && readMergeNote(await store.pathsOf(run.id));
   const unmerged = all.filter(({ agent, closed }) => !(noted && agent === "1" && (closed?.commit ?? noted) === noted));
-  const succeeded = new Set(run.topLevel.flatMap(({ id, ended }) => (ended?.status === "succeeded" ? id : [])));
+  const succeeded = new Set(deliveredWork(run).map(({ agent }) => agent));
   return {
     unmerged: unmerged.map((each) => ({ agent: each.agent, branch: branchOf(each), files: each.files?.length ?? 0 })),
     mergeable: unmerged.filter(({ agent }) => succeeded.has(agent)).length,
-    landed: [...run.agents.values()].flatMap(({ worktree }) => {
-      const event = worktree?.files && hasLanded(worktree) && worktree.landed;
+    landed: worktreesOf(run).flatMap((worktree) => {
+      const event = worktree.files && hasLanded(worktree) && worktree.landed;
       return event ? { agent: event.agent, branch: event.branch, commit: event.landed } : [];
     }),
     hasUndone: endsWithUndo(run),

@@ -24,8 +24,10 @@ export async function clearFailedWork(writer: RunWriter, workspace: Workspace): 
     });
     if (files.length > 0) notes.push(message);
   }
-  for (const { worktree } of failed.flatMap((agent) => [agent, ...descendantsOf(agent)]))
-    if (worktree) await workspace.alone((git) => discardWorktree(git, writer, worktree));
+  for (const { worktree } of failed.flatMap((agent) => [agent, ...descendantsOf(agent)])) {
+    const note = worktree && (await workspace.alone((git) => discardWorktree(git, writer, worktree)));
+    if (note) notes.push(note);
+  }
   return notes;
 }
 

@@ -13,6 +13,9 @@ import { commitOn, isAncestor, mergeTrees, objectOf } from "./trees.ts";
 
 /** Keeps the work's commit from git's garbage collection. It is no branch, so a push leaves it alone. */
 export const workRefOf = ({ branch }: Worktree) => `refs/brood-work/${branch.replace(/^brood[/-]/, "")}`;
+/** In place of that once `prune --branches` has removed it, for as long as the run is stored. */
+export const LANDED_REFS = "refs/brood-landed/";
+export const landedRefOf = (worktree: Worktree) => workRefOf(worktree).replace("refs/brood-work/", LANDED_REFS);
 export const branchRefOf = ({ branch }: Worktree) => `refs/heads/${branch}`;
 
 export const tipOf = (git: Git, worktree: Worktree) => objectOf(git, branchRefOf(worktree));

@@ -42,14 +42,14 @@ export async function freeBranch(git: Git, worktree: WorktreeState): Promise<str
   return spare ? `The commits that were on ${worktree.branch} are now on ${spare}.` : undefined;
 }
 
-/** For an agent that starts over. */
-export async function discardWorktree(anywhere: Git, writer: RunWriter, worktree: WorktreeState): Promise<void> {
+/** For an agent that starts over. Resolves to a note, as `freeBranch` does. */
+export async function discardWorktree(anywhere: Git, writer: RunWriter, worktree: WorktreeState) {
   const git = anywhere.inRepository(worktree.repository);
-  const message = await freeBranch(git, worktree);
-  if (message) writer.record({ type: "warning", message });
+  const note = await freeBranch(git, worktree);
   await setOwnRef(git, worktree, workRefOf(worktree), undefined);
   await setFolderAside(writer, worktree);
   await moveAside(writer, foldersOf(writer, worktree).kept, worktree.agent);
+  return note;
 }
 
 async function moveAside({ paths, state }: RunWriter, folder: string, name: string): Promise<string | undefined> {

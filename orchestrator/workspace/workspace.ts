@@ -143,11 +143,12 @@ export class Workspace {
   async forget(worktree: WorktreeState): Promise<void> {
     const { closed } = worktree;
     const merges = mergesInEffect(this.#writer.state, worktree);
-    if (closed?.hasMore && !merges.some(({ commit }) => commit === closed.commit)) return;
-    const { setOwnRef, workRefOf } = await import("./branch.ts");
-    await this.#step(worktree, undefined, (git) =>
-      setOwnRef(git.inRepository(worktree.repository), worktree, workRefOf(worktree), undefined),
-    );
+    const isOnlyCopy = closed?.hasMore && !merges.some(({ commit }) => commit === closed.commit);
+    const { landedRefOf, setOwnRef, workRefOf } = await import("./branch.ts");
+    await this.#step(worktree, undefined, async (git) => {
+      for (const ref of [landedRefOf(worktree), ...(isOnlyCopy ? [] : [workRefOf(worktree)])])
+        await setOwnRef(git.inRepository(worktree.repository), worktree, ref, undefined);
+    });
   }
 
   /** For a step that is taken while no agent works, such as a restoration or an export. */

@@ -14,7 +14,7 @@ test("a journal's writer, new or resumed, asks for the sync that empties a Mac's
   });
   for (const [index, open] of [() => Journal.create(run), () => Journal.open(run, "write")].entries()) {
     const journal = open();
-    await journal.append([{ seq: index + 1, type: "run.started" }]);
+    await journal.append([{ seq: index + 1, type: "run.started", flags: {} }]);
     const writer = exec.mock.contexts.at(-1);
     const settings = writer.prepare("SELECT * FROM pragma_fullfsync, pragma_checkpoint_fullfsync").get();
     journal.close();

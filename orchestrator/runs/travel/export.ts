@@ -31,7 +31,7 @@ export async function exportRun(context: ServiceContext, id: string, request: Ex
     await takeOver(writer, env);
     writer.secrets = await secretsFor(writer.state, env);
     const workspace = new Workspace(writer, env);
-    await restoreWork(writer, workspace, {});
+    for (const note of await restoreWork(writer, workspace, {})) context.warn(note);
     await writer.written();
     const folder = join(writer.paths.scratch, "export");
     try {

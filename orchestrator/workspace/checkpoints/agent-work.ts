@@ -4,7 +4,7 @@ import { describeDoubts, describeGaps } from "../../../state/change-notes.ts";
 import { select } from "../../../state/change-selection.ts";
 import { deliveredWork, folderOf, isAtOrBelow, mayBeBy, targetOf, workFolderOf } from "../../../state/changes.ts";
 import type { RunState, WorktreeState } from "../../../state/state.ts";
-import { descendantsOf, findAgent, worktreeNamed } from "../../../state/tree.ts";
+import { descendantsOf, findAgent, subjectOf, worktreeNamed } from "../../../state/tree.ts";
 import { currentWork } from "../branch.ts";
 import { type Git, GitError } from "../git.ts";
 import { baseOf } from "../merge-base.ts";
@@ -67,7 +67,7 @@ export async function workOf(source: WorkSource, id: string): Promise<Work> {
     notes: [
       ...describeDoubts(recorded),
       ...describeGaps(run, agent?.id, counts),
-      ...worktrees.flatMap(({ agent, closed }) => closed?.notes?.map((note) => `Agent ${agent}: ${note}`) ?? []),
+      ...worktrees.flatMap(({ agent, closed }) => closed?.notes?.map((note) => `${subjectOf(agent)}: ${note}`) ?? []),
     ],
   };
 }

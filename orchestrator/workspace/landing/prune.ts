@@ -1,13 +1,12 @@
 import type { WorktreeState } from "../../../state/state.ts";
 import { messageOf } from "../../../system/errors.ts";
+import { LANDED_REFS } from "../branch.ts";
 import { type Git, GitError } from "../git.ts";
 import { objectOf } from "../trees.ts";
 import { branchesInUse, parseOwnBranch } from "./branches.ts";
 import { History, type Ref } from "./history.ts";
 
 const [HEADS, REMOTES, WORK] = ["refs/heads/", "refs/remotes/", "refs/brood-work/"];
-/** Keeps landed work from git's garbage collection for as long as its run is stored, and can be merged or continued. */
-export const LANDED = "refs/brood-landed/";
 
 export interface PrunedBranch {
   /** A branch, or a ref that holds work and has no branch. */
@@ -83,7 +82,7 @@ async function remove(git: Git, own: OwnRef, work: OwnRef | undefined, { worktre
   const closed = own.isSpare ? undefined : worktree?.closed?.commit;
   const needed = closed && (await objectOf(git, `${closed}^{commit}`));
   const steps = [
-    ...(needed ? [`update ${LANDED}${own.key} ${needed}`] : []),
+    ...(needed ? [`update ${LANDED_REFS}${own.key} ${needed}`] : []),
     ...(work ? [own, work] : [own]).map(({ ref, commit }) => `delete ${ref} ${commit}`),
   ];
   await git.feed(`${steps.join("\n")}\n`, "update-ref", "--no-deref", "--stdin");
@@ -91,7 +90,7 @@ async function remove(git: Git, own: OwnRef, work: OwnRef | undefined, { worktre
 
 async function listRefs(git: Git) {
   const format = "--format=%(if)%(symref)%(then)%(else)%(refname) %(objectname) %(tree)%(end)";
-  const lines = await git.lines("for-each-ref", format, "--sort=version:refname", HEADS, REMOTES, WORK, LANDED);
+  const lines = await git.lines("for-each-ref", format, "--sort=version:refname", HEADS, REMOTES, WORK, LANDED_REFS);
   const refs = lines
     .map((line) => line.split(" "))
     .map(([ref = "", commit = "", tree = ""]) => ({ ref, commit, tree }));
@@ -107,5 +106,5 @@ async function listRefs(git: Git) {
     ref.startsWith(HEADS)
       ? !parseOwnBranch(ref.slice(HEADS.length))
       : ref.startsWith(REMOTES) && !parseOwnBranch(ref.slice(ref.lastIndexOf("/brood") + 1));
-  return { persons: refs.filter(isPersons), branches: under(HEADS), works: under(WORK), landed: under(LANDED) };
+  return { persons: refs.filter(isPersons), branches: under(HEADS), works: under(WORK), landed: under(LANDED_REFS) };
 }

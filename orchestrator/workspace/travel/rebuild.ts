@@ -10,7 +10,10 @@ import { freeBranch } from "../set-aside.ts";
 import { SNAPSHOT_MESSAGE } from "../snapshot.ts";
 import { commitOn, commitTree, treeOf } from "../trees.ts";
 
-/** Makes a worktree's commits and its branch anew, on `head`, from trees that its repository has. It is then closed. */
+/**
+ * Makes a worktree's commits and its branch anew, on `head`, from trees that its repository has. It is then closed.
+ * Resolves to what the person should hear of that.
+ */
 export async function rebuildWorktree(anywhere: Git, writer: RunWriter, worktree: WorktreeState, saved: SavedWork) {
   const git = anywhere.inRepository(worktree.repository);
   const { head, files, untracked = [], privateFiles } = saved;
@@ -21,8 +24,8 @@ export async function rebuildWorktree(anywhere: Git, writer: RunWriter, worktree
   const publisher = await Publisher.for(git, base, [commit], writer.secrets);
   const { wanted, hasMore } = await publishWork(publisher, { commit, files, untracked });
   // Nobody could check out a branch among the checkpoints.
-  const tip =
-    worktree.repository === writer.paths.checkpoints ? undefined : await placeBranch(git, writer, worktree, wanted);
+  const isPrivate = worktree.repository === writer.paths.checkpoints;
+  const { tip, note } = await placeBranch(git, worktree, isPrivate ? undefined : wanted);
   await setOwnRef(git, worktree, workRefOf(worktree), commit !== tip && commit !== head ? commit : undefined);
   const facts = {
     base,
@@ -35,14 +38,14 @@ export async function rebuildWorktree(anywhere: Git, writer: RunWriter, worktree
     privateFiles,
   };
   writer.record({ type: "worktree.rebuilt", agent: worktree.agent, ...facts });
+  return note ? [note] : [];
 }
 
 /** A branch that is there already with the same files stays, and so keeps the agent's own commits. */
-async function placeBranch(git: Git, writer: RunWriter, worktree: WorktreeState, wanted: string | undefined) {
+async function placeBranch(git: Git, worktree: WorktreeState, wanted: string | undefined) {
   const old = await tipOf(git, worktree);
-  if (old && wanted && (await treeOf(git, old)) === (await treeOf(git, wanted))) return old;
-  const message = await freeBranch(git, worktree);
-  if (message) writer.record({ type: "warning", message });
+  if (old && wanted && (await treeOf(git, old)) === (await treeOf(git, wanted))) return { tip: old };
+  const note = await freeBranch(git, worktree);
   if (wanted) await setOwnRef(git, worktree, branchRefOf(worktree), wanted);
-  return wanted;
+  return { tip: wanted, note };
 }

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { folderOf, hasLanded, isMerged } from "../../../state/changes.ts";
 import type { RunState, WorktreeState } from "../../../state/state.ts";
-import { usersOf, worktreeOf, worktreesOf } from "../../../state/tree.ts";
+import { ownerOf, usersOf, worktreeOf, worktreesOf } from "../../../state/tree.ts";
 import { UsageError } from "../../../system/errors.ts";
+import { namesOf } from "../../../system/text/names.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import { branchRefOf, setOwnRef } from "../branch.ts";
 import { openNoteOf } from "../checkout.ts";
@@ -36,12 +37,11 @@ export async function restoreWorktrees(
   store: CheckpointStore,
   writer: RunWriter,
   { allowMissing, withBranches }: Restoration,
-): Promise<{ rebuilt: string[]; lost: LostWork[] }> {
+): Promise<{ notes: string[]; lost: LostWork[] }> {
   const { state } = writer;
   const worktrees = worktreesOf(state).filter((worktree) => isNeeded(state, worktree));
   const repository = worktrees[0]?.repository;
-  const [rebuilt, lost]: [string[], LostWork[]] = [[], []];
-  if (!repository) return { rebuilt, lost };
+  if (!repository) return { notes: [], lost: [] };
   if (!existsSync(repository))
     throw new UsageError(`The work of run ${state.id} was in the git repository ${repository}, which is gone.`);
   const git = anywhere.inRepository(repository);
@@ -60,7 +60,7 @@ export async function restoreWorktrees(
     else if (withBranches && worktree.files?.length && closed?.tip && absent.has(branchRefOf(worktree)))
       await setOwnRef(git, worktree, branchRefOf(worktree), closed.tip);
   }
-  if (broken.length === 0) return { rebuilt, lost };
+  if (broken.length === 0) return { notes: [], lost: [] };
 
   const trees = broken.flatMap(({ saved }) => (saved ? [saved.base, saved.work] : []));
   await copyTrees(anywhere, { from: store.folder, to: repository }, trees);
@@ -87,6 +87,7 @@ export async function restoreWorktrees(
     const below = absent.has(personsBase) ? head : ((await headBelow(git, personsBase)) ?? personsBase);
     return { agent, head: below, base: tree, work: tree, files: [], seq: 0 };
   };
+  const [rebuilt, notes, lost]: [string[], string[], LostWork[]] = [[], [], []];
   for (const worktree of broken) {
     const { agent, path } = worktree;
     const { saved, lacks } = await saveFromRecord(git, store, state, worktree, await remainsOf(worktree));
@@ -97,9 +98,12 @@ export async function restoreWorktrees(
     const folder = await setFolderAside(writer, worktree);
     if (lacks.length > 0) lost.push({ agent, lacks, folder });
     if (!worktree.needsRebuild) rebuilt.push(agent);
-    await rebuildWorktree(anywhere, writer, worktree, saved);
+    notes.push(...(await rebuildWorktree(anywhere, writer, worktree, saved)));
   }
-  return { rebuilt, lost };
+  const owners = rebuilt.length === 1 ? ownerOf(rebuilt.join()) : `agents ${namesOf(rebuilt)}`;
+  if (rebuilt.length > 0)
+    notes.push(`The commits or the folder of ${owners} were gone, and have been rebuilt from the checkpoints.`);
+  return { notes, lost };
 }
 
 /** A task that has failed is tried again by a resume. */
