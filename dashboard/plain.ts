@@ -1,4 +1,5 @@
 import type { Event } from "../protocol/events.ts";
+import { labelOf } from "../state/agent-summary.ts";
 import { batchProgress } from "../state/batch.ts";
 import type { EventSource } from "../state/event-source.ts";
 import { RunReader } from "../state/reader.ts";
@@ -41,7 +42,10 @@ export function plainLine(run: RunState, event: Event): string | undefined {
   if (event.type === "run.started" && !event.offline) return `run ${run.id} ${event.seq === 1 ? "started" : "resumed"}`;
   const agent = agentOf(run, event);
   const news = agent && newsOf(run, agent, event);
-  return news && `[${agent.id} ${oneLine(agent.name, 40)}] ${news}`;
+  if (!news) return undefined;
+  // A batch's tasks often differ in nothing but their ids.
+  const name = (run.plan.kind === "batch" && labelOf(run, agent)) || agent.name;
+  return `[${agent.id} ${oneLine(name, 40)}] ${news}`;
 }
 
 function newsOf(run: RunState, agent: AgentState, event: Event): string | undefined {
@@ -50,7 +54,7 @@ function newsOf(run: RunState, agent: AgentState, event: Event): string | undefi
     case "agent.created":
       return `started: ${oneLine(event.task, 120)}`;
     case "agent.continued":
-      return "continued";
+      return event.task === undefined ? "continued" : "started over";
     case "tool.started":
       return describeCall(event.tool, event.args);
     case "tool.ended":

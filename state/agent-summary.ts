@@ -1,9 +1,10 @@
 import { isWait } from "../protocol/delegation.ts";
 import type { Cause } from "../protocol/failure.ts";
 import type { Usage } from "../protocol/usage.ts";
+import { jobOf } from "./batch.ts";
 import { type DisplayState, displayStateOf } from "./display-state.ts";
 import { isLive, type RunSnapshot } from "./snapshot.ts";
-import type { AgentState } from "./state.ts";
+import type { AgentState, RunState } from "./state.ts";
 import { agentsOf } from "./tree.ts";
 
 /** An agent counts as quiet after this long without progress, or after a third of its timeout if that is sooner. */
@@ -14,7 +15,7 @@ export interface AgentSummary {
   agent: string;
   parent: string | null;
   name: string;
-  /** A workflow's key for this step. */
+  /** A workflow's key for this step, or the id that a batch gave this task. */
   label?: string;
   task: string;
   state: DisplayState;
@@ -31,6 +32,9 @@ export interface AgentSummary {
   /** Its running calls that do work of their own, oldest first. */
   calls: { tool: string; args: Record<string, unknown>; runningMs: number }[];
 }
+
+export const labelOf = ({ plan }: RunState, { id, key, parent }: AgentState) =>
+  parent ? undefined : (key ?? jobOf(plan, id)?.id);
 
 export const isWorking = (state: DisplayState) => state === "model" || state === "tool";
 
@@ -52,7 +56,7 @@ export function summarizeAgent(snapshot: RunSnapshot, agent: AgentState): AgentS
     agent: agent.id,
     parent: agent.parent?.id ?? null,
     name: agent.name,
-    label: agent.key,
+    label: labelOf(run, agent),
     task: agent.task,
     state,
     ...(isWorking(state) ? measureSilence(snapshot, agent) : { quiet: false, idleMs: 0 }),

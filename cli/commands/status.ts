@@ -66,7 +66,7 @@ function asText(summary: RunSummary, agents: AgentSummary[], work: WorkSummary):
   const times = `started ${formatDuration(Date.now() - summary.startedAt)} ago, ran for ${formatDuration(summary.runningMs)}`;
   const rows = agents.map((agent) => [
     "  ".repeat(depthOf(agent.agent)) + agent.agent,
-    agent.name,
+    agent.label === undefined ? agent.name : `${agent.name} (${oneLine(agent.label, 40)})`,
     describeState(agent),
     formatCount(agent.usage),
     formatCost(agent.usage.cost),

@@ -13,7 +13,7 @@ export function elsewhere(world, name = "there", make = 'git clone -q --single-b
     store,
     start: (...args) => world.start(...args, { cwd, env: { BROOD_HOME: store } }),
     brood: (...args) => there.start(...args).exited,
-    git: (...args) => world.git("-C", cwd, ...args),
+    git: (...args) => execFileSync("git", args, { cwd, env: world.env, encoding: "utf8" }),
     read: (path) => readFileSync(join(cwd, path), "utf8"),
     exists: (path) => existsSync(join(cwd, path)),
   };

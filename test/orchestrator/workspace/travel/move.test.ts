@@ -2,7 +2,7 @@ import { readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { agents, bash, delegate, requestsOf, userTexts, write } from "../../../support/calls.ts";
-import { expectWhole, parseLines } from "../../../support/journal.ts";
+import { expectWhole, only, parseLines } from "../../../support/journal.ts";
 import { call, fault } from "../../../support/model.ts";
 import { createWorld } from "../../../support/world.ts";
 import { elsewhere, filesIn, hasSucceeded, interrupt, move, ok } from "./elsewhere.ts";
@@ -209,7 +209,7 @@ test("an imported run keeps its restrictions, and brings no command, approval or
     "--config",
     join(world.folder, "night.yaml"),
   );
-  expect(parseLines(again.stdout)[0].flags).toEqual({
+  expect(only(parseLines(again.stdout), "run.started")[0].flags).toEqual({
     tools: ["bash"],
     verify: "touch $TMPDIR/own",
     config: join(world.folder, "night.yaml"),
