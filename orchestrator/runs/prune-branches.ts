@@ -3,6 +3,7 @@ import { isLive, type RunSnapshot } from "../../state/snapshot.ts";
 import { usersOf, worktreeNamed } from "../../state/tree.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { runEnvironment } from "../settings/models/provider-keys.ts";
+import { repositoryOf } from "../workspace/checkout.ts";
 import { Git, GitError } from "../workspace/git.ts";
 import { type Owner, type PrunedBranch, pruneLanded } from "../workspace/landing/prune.ts";
 import { readRun, type ServiceContext } from "./context.ts";
@@ -10,7 +11,7 @@ import { readRun, type ServiceContext } from "./context.ts";
 /** For the repository that `cwd` is in. */
 export async function* pruneBranches(context: ServiceContext, cwd: string): AsyncGenerator<PrunedBranch> {
   const git = new Git({ run: "prune", cwd, env: runEnvironment(context.env, {}), scratch: tmpdir() });
-  const repository = await git.run("rev-parse", "--path-format=absolute", "--git-common-dir").catch((error) => {
+  const repository = await repositoryOf(git).catch((error) => {
     if (!(error instanceof GitError)) throw error;
     throw new UsageError(`--branches needs a git repository, and ${cwd} is in none. (${messageOf(error)})`);
   });

@@ -14,6 +14,9 @@ export interface Workplace {
 /** A worktree counts as open only while this file names its git folder. It is written last and removed first. */
 export const openNoteOf = ({ path }: Worktree) => `${path}.open`;
 
+/** The git folder that all of a repository's checkouts have in common. */
+export const repositoryOf = (git: Git) => git.run("rev-parse", "--path-format=absolute", "--git-common-dir");
+
 /** Its root has no link in it. */
 export async function checkoutOf(git: Git, { cwd, worktree }: Workplace): Promise<Checkout> {
   if (worktree) return { root: await realpath(worktree.path), gitDir: await readFile(openNoteOf(worktree), "utf8") };

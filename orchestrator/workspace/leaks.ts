@@ -18,7 +18,12 @@ export async function leaksIn(git: Git, base: string, tree: string, secrets: Sec
   );
 }
 
-async function holding(git: Git, changes: Difference[], values: string[]): Promise<string[]> {
+/** The paths of the files that have one of these values. A path may come with several versions. */
+export async function holding(
+  git: Git,
+  changes: Pick<Difference, "path" | "after">[],
+  values: string[],
+): Promise<string[]> {
   if (changes.length === 0 || values.length === 0) return [];
   const files = changes.flatMap(({ after }, index): [string, TreeEntry][] =>
     [ABSENT, SUBMODULE].includes(after.mode) ? [] : [[String(index), after]],

@@ -6,8 +6,7 @@ import type { FileChange } from "./apply-plan.ts";
 import type { CheckpointStore } from "./checkpoints/store.ts";
 import { readVersion, withPermissions } from "./checkpoints/versions.ts";
 import { statsOf } from "./fingerprint.ts";
-import { recordsIn } from "./git.ts";
-import { ABSENT, type Difference, differences, EXECUTABLE, renames, SUBMODULE } from "./trees.ts";
+import { ABSENT, type Difference, differences, EXECUTABLE, filtersOf, renames, SUBMODULE } from "./trees.ts";
 import type { WorkingFiles } from "./working-files.ts";
 
 /** Turns merged trees, one after another, into the changes that bring a checkout's files to the last of them. */
@@ -98,8 +97,8 @@ function maskOf(root: string, from: string, to: string): number | undefined {
 /** A filter may keep part of a file from git, as one that strips a notebook's outputs does. Returns the files copied. */
 export async function copyFiltered(files: WorkingFiles, root: string, tree: string, paths: string[], to: string) {
   const present = paths.filter((path) => statsOf(root, path)?.isFile());
-  const answers = recordsIn(await files.git.bytes(present.join("\0"), "check-attr", "-z", "--stdin", "filter"));
-  const filtered = present.filter((_, index) => answers[3 * index + 2] !== "unspecified");
+  const filters = await filtersOf(files.git, present);
+  const filtered = present.filter((_, index) => filters[index] !== "unspecified");
   const known = await files.checkOut(tree, filtered);
   const partial = filtered.filter((path) => !readFileSync(join(root, path)).equals(readFileSync(join(known, path))));
   for (const path of partial) await cp(join(root, path), join(to, path));

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Worktree } from "../../protocol/events.ts";
 import type { RunWriter } from "../store/run-writer.ts";
-import { startingPoint, type Workplace } from "./checkout.ts";
+import { repositoryOf, startingPoint, type Workplace } from "./checkout.ts";
 import type { Git } from "./git.ts";
 import { commitOn, isAncestor, objectOf } from "./trees.ts";
 import { WorkingFiles } from "./working-files.ts";
@@ -32,7 +32,7 @@ export async function takeSnapshot(anywhere: Git, workplace: Workplace): Promise
 
 /** Gives each agent's worktree its folder and its branch, in the repository that `git` works in. */
 export async function placeWorktrees(git: Git, subfolder: string) {
-  const repository = await git.run("rev-parse", "--path-format=absolute", "--git-common-dir");
+  const repository = await repositoryOf(git);
   // Git cannot have both a branch `brood` and branches below it.
   const prefix = (await objectOf(git, "refs/heads/brood")) ? "brood-" : "brood/";
   return (run: Pick<RunWriter, "id" | "paths">, agent: string): Omit<Worktree, "base"> => {

@@ -67,6 +67,12 @@ export async function entriesOf(git: Git, tree: string, isWanted: (path: string)
   });
 }
 
+/** For each path: the name of its filter, or `unspecified`. */
+export async function filtersOf(git: Git, paths: string[]): Promise<string[]> {
+  const answers = recordsIn(await git.bytes(paths.join("\0"), "check-attr", "-z", "--stdin", "filter"));
+  return answers.filter((_, index) => index % 3 === 2);
+}
+
 /** By its new path: where each file that was moved came from. */
 export async function renames(git: Git, from: string, to: string): Promise<Map<string, string>> {
   const records = await git.records("diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=R", from, to);

@@ -6,7 +6,7 @@ import { realPath } from "../../../system/real-path.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { lockExclusively } from "../../store/database.ts";
 import type { RunPaths } from "../../store/folders.ts";
-import { checkoutOf } from "../checkout.ts";
+import { checkoutOf, repositoryOf } from "../checkout.ts";
 import { Git } from "../git.ts";
 import { Committer } from "./committer.ts";
 import type { Landing } from "./land-work.ts";
@@ -41,7 +41,7 @@ export async function withLanding(options: LandingOptions, use: (landing: Landin
   try {
     const checkout = await checkoutOf(anywhere, { cwd });
     const inCheckout = anywhere.inCheckout(checkout);
-    const repository = await inCheckout.run("rev-parse", "--path-format=absolute", "--git-common-dir");
+    const repository = await repositoryOf(inCheckout);
     // No signal stops its git, so that a branch which has moved is always reported as that.
     const target = await Target.open(inCheckout, repository, branch, warn);
     const person = await readPerson(anywhere, checkout, env);

@@ -3,6 +3,7 @@ import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { UsageError } from "../../../system/errors.ts";
+import { attempt } from "../apply-steps.ts";
 import { type Checkout, type Git, GitError } from "../git.ts";
 
 const COMMIT_HOOKS = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
@@ -36,16 +37,7 @@ export async function readPerson(anywhere: Git, checkout: Checkout, env: NodeJS.
   return {
     identity,
     hooksFolder,
-    hasHooks: COMMIT_HOOKS.some((name) => isProgram(join(hooksFolder, name))),
+    hasHooks: COMMIT_HOOKS.some((name) => attempt(() => accessSync(join(hooksFolder, name), constants.X_OK))),
     ignored: await readFile(resolve(checkout.root, ignoreFile), "utf8").catch(() => ""),
   };
-}
-
-function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
 }

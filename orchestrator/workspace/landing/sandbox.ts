@@ -9,6 +9,12 @@ export type Sandbox = NonNullable<Settings["sandbox"]> & { hidden: string[] };
 const ENTER = `cd "$BROOD_CWD" && export TMPDIR="$BROOD_TMPDIR" && set -- "$BROOD_COMMAND" &&
 unset BROOD_CWD BROOD_TMPDIR BROOD_COMMAND && exec bash -c "$1"`;
 
+/** The sandbox runtime as a process of its own, since it installs signal handlers. */
+export function sandboxCommand(settingsFile: string, script: string): [string, ...string[]] {
+  const runtime = dirname(createRequire(import.meta.url).resolve("@anthropic-ai/sandbox-runtime"));
+  return [process.execPath, join(runtime, "cli.js"), "--settings", settingsFile, "-c", script];
+}
+
 /** How to run a shell command so that it can write only in the checkout `root`, and where the settings allow. */
 export async function inSandbox(
   { write, network, hidden }: Sandbox,
@@ -22,9 +28,8 @@ export async function inSandbox(
     filesystem: { allowWrite: [...own, ...write], denyWrite: [join(root, ".git")], denyRead: hidden },
   };
   await writeFile(file, JSON.stringify(settings));
-  const runtime = dirname(createRequire(import.meta.url).resolve("@anthropic-ai/sandbox-runtime"));
   return {
-    command: [process.execPath, join(runtime, "cli.js"), "--settings", file, "-c", ENTER],
+    command: sandboxCommand(file, ENTER),
     cwd: start,
     variables: { BROOD_CWD: cwd, BROOD_TMPDIR: temporary, BROOD_COMMAND: command },
   };

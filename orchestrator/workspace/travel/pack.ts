@@ -6,7 +6,7 @@ import type { Secrets } from "../../../protocol/secrets.ts";
 import { transitionsOf } from "../../../state/changes.ts";
 import type { CheckpointStore } from "../checkpoints/store.ts";
 import { toEntry } from "../checkpoints/versions.ts";
-import { GitError } from "../git.ts";
+import { holding } from "../leaks.ts";
 import { lackedAmong } from "./objects.ts";
 
 /** The git objects that a run's journal and its saved worktrees name: all that it knows of files. */
@@ -42,38 +42,13 @@ export class RunObjects {
     const values = Object.values(secrets);
     if (values.length === 0 || this.#roots.size === 0) return [];
     const { git } = this.#store;
-    const blobs = new Map<string, string>();
-    const listed = await git.feed(
-      this.#input,
-      "rev-list",
-      "--objects",
-      "--filter=object:type=blob",
-      "--filter-provided-objects",
-      "--stdin",
-    );
-    for (const [, blob = "", name] of listed.matchAll(/^(\w+) ?(.*)$/gm))
-      blobs.set(blob, name || this.#names.get(blob) || blob);
-    const tree = await git.feed(
-      Array.from(blobs.keys(), (blob) => `100644 blob ${blob}\t${blob}\n`).join(""),
-      "mktree",
-    );
-    const found = await git
-      .feed(
-        values.join("\n"),
-        "grep",
-        "--no-color",
-        "--text",
-        "--fixed-strings",
-        "-f",
-        "-",
-        "--files-with-matches",
-        tree,
-      )
-      .catch((error) => {
-        if (error instanceof GitError && error.status === 1) return "";
-        throw error;
-      });
-    return [...new Set(found.split("\n").flatMap((line) => blobs.get(line.slice(tree.length + 1)) ?? []))].sort();
+    const blobs = ["--objects", "--filter=object:type=blob", "--filter-provided-objects"];
+    const listed = await git.feed(this.#input, "rev-list", ...blobs, "--stdin");
+    const files = Array.from(listed.matchAll(/^(\w+) ?(.*)$/gm), ([, object = "", name]) => ({
+      path: name || this.#names.get(object) || object,
+      after: { mode: "100644", object },
+    }));
+    return [...new Set(await holding(git, files, values))].sort();
   }
 
   /** Writes them as one pack, unless there are none. */

@@ -7,10 +7,11 @@ import { UsageError } from "../../../system/errors.ts";
 import { findCheckout, isCheckout } from "../../../system/paths.ts";
 import { namesOf } from "../../../system/text/names.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
-import { checkoutOf } from "../checkout.ts";
+import { checkoutOf, repositoryOf } from "../checkout.ts";
 import { folderNamed } from "../checkpoints/folder.ts";
 import type { CheckpointStore } from "../checkpoints/store.ts";
-import { type Git, recordsIn } from "../git.ts";
+import type { Git } from "../git.ts";
+import { filtersOf } from "../trees.ts";
 import { savePersonsFolder } from "./persons-folder.ts";
 import { lastMergeHome, type Saving, saveWorktree } from "./saved-work.ts";
 
@@ -25,7 +26,7 @@ export async function saveAllWork(
   const { root } = folderNamed(state, PERSONS_FOLDER);
   const worktrees = worktreesOf(state);
   const sharesFolder = usesPersonsFolder(state);
-  const repository = sharesFolder || worktrees.length > 0 ? await repositoryOf(git, state, root) : undefined;
+  const repository = sharesFolder || worktrees.length > 0 ? await findRepository(git, state, root) : undefined;
   store.borrowFrom([paths.checkpoints, ...(repository ? [repository] : [])]);
 
   const shared = sharesFolder ? await savePersonsFolder(git, store, state, env) : undefined;
@@ -68,7 +69,7 @@ function usesPersonsFolder({ plan, topLevel, started, imported }: RunState): boo
   );
 }
 
-async function repositoryOf(git: Git, run: RunState, root: string): Promise<string | undefined> {
+async function findRepository(git: Git, run: RunState, root: string): Promise<string | undefined> {
   const refuse = (why: string) => new UsageError(`Run ${run.id} cannot be exported: ${why}.`);
   if (!existsSync(root)) throw refuse(`its folder ${root} is gone`);
   if (!isCheckout(root)) {
@@ -76,18 +77,13 @@ async function repositoryOf(git: Git, run: RunState, root: string): Promise<stri
     return undefined;
   }
   const inside = git.inCheckout(await checkoutOf(git, { cwd: root }));
-  const [format, repository] = await inside.lines(
-    "rev-parse",
-    "--show-object-format",
-    "--path-format=absolute",
-    "--git-common-dir",
-  );
+  const format = await inside.run("rev-parse", "--show-object-format");
   if (format !== "sha1") throw refuse(`its repository names objects by ${format}`);
-  return repository;
+  return repositoryOf(inside);
 }
 
 async function storedByLfs(git: Git, all: Saving[]): Promise<string[]> {
   const paths = [...new Set(all.flatMap(({ saved }) => saved.files))].filter((path) => path.isWellFormed());
-  const answers = recordsIn(await git.bytes(paths.join("\0"), "check-attr", "-z", "--stdin", "filter"));
-  return paths.filter((_, index) => answers[3 * index + 2] === "lfs");
+  const filters = await filtersOf(git, paths);
+  return paths.filter((_, index) => filters[index] === "lfs");
 }

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { only } from "../../support/journal.ts";
 import { call, fault, httpError, usage } from "../../support/model.ts";
 import { forEachTable } from "../../support/process-tables.ts";
+import { elsewhere, move, ok } from "../workspace/travel/elsewhere.ts";
 import { order, recoveriesIn, runExternal, running, startExternal } from "./external-run.ts";
 import { piWorld } from "./pi-world.ts";
 
@@ -280,4 +281,23 @@ test("in a worktree Pi keeps a guard that its project names by a path outside", 
   world.write(`${world.home}/.pi/agent/trust.json`, JSON.stringify({ [world.cwd]: true }));
   await runExternal(world);
   expect(world.model.requests[1].results[0]).toContain("guarded");
+});
+
+test("a task that starts over gets a new session, and one that is imported gets its conversation as text", async () => {
+  const world = await piWorld(
+    inOrder(bash("echo $BROOD_TASK > task"), "Old answer", "Old answer", "Old answer", "New answer"),
+    {
+      git: true,
+      files: { "tasks.jsonl": '{"id":"web","task":"Go"}' },
+    },
+  );
+  const flags = ["--agent", "external", "--worktree", "--verify"];
+  const { stdout } = await world.brood("batch", "tasks.jsonl", ...flags, "false");
+  expect(world.git("show", `${JSON.parse(stdout).branch}:task`)).toBe("web\n");
+  const there = elsewhere(world);
+  await move(world, world, there);
+  await ok(there, "resume", "--verify", "test -e task", "--message", "Once more");
+  expect(wordsOf(world.model.requests.at(-1))).toMatch(/<conversation>.*Old answer.*Once more/s);
+  await ok(world, "resume", "--verify", "test ! -e task", "--fresh", "--message", "Anew");
+  expect(wordsOf(world.model.requests.at(-1))).toBe("Go\n\nAnew");
 });
