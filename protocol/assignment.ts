@@ -7,6 +7,8 @@ import type { TraceCarrier } from "./trace-context.ts";
 /** A worker's start message: all that it knows about the agent it runs. */
 export interface Assignment {
   run: string;
+  /** The run's, which its processes carry. */
+  mark: string;
   agent: string;
   cwd: string;
   /** For its commands and MCP servers, in place of the worker's own environment. */

@@ -98,6 +98,8 @@ const RunEvent = Type.Union([
     project: Text(),
     cwd: Text(),
     root: Text(),
+    /** What its processes carry from now on, in place of its id, which a copy in another store may have too. */
+    mark: Text(),
     /** Where its long outputs are. */
     output: Text(),
     config: Optional(Text()),

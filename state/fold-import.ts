@@ -16,6 +16,7 @@ export function applyImport(run: MutableRunState, event: EventOf<"run.imported">
   run.untrusted = { ...untrusted, config: event.config };
   run.started = { ...run.started, project, cwd, root, flags, keyVariables: undefined };
   run.imported = event;
+  run.mark = event.mark;
   if (run.plan.kind === "workflow") run.plan = { ...run.plan, file: event.workflow ?? "" };
   run.processes = [];
   run.spentStaging = [];

@@ -85,6 +85,7 @@ function begin(event: Event): MutableRunState {
   if (event.type !== "run.started" || !event.plan) throw new Error("the journal does not begin with the run's start");
   return {
     id: event.run,
+    mark: event.run,
     seq: 0,
     plan: event.plan,
     startedAt: Date.parse(event.time),

@@ -25,6 +25,8 @@ type Frozen<Value> = Value extends Event | Plan | Flags | Failure
 /** What the journal says about a run. Replies and results stay in the journal, so this grows only by ids and outcomes. */
 export interface MutableRunState {
   id: string;
+  /** By this its processes are found: its id, until it is imported. */
+  mark: string;
   seq: number;
   plan: Plan;
   /** Of the first and the latest event, in epoch milliseconds. */

@@ -15,7 +15,7 @@ let marks: ReturnType<typeof marksOf> | undefined;
 
 const methods: WorkerMethods = {
   async work(assignment) {
-    marks = ownMarks(assignment.run);
+    marks = ownMarks(assignment.mark);
     commands = [];
     const heartbeat = setInterval(() => peer.notify("heartbeat"), assignment.timeouts.heartbeat / BEATS);
     try {

@@ -13,7 +13,7 @@ export async function takeOver(writer: RunWriter, env: NodeJS.ProcessEnv): Promi
 
 /** Ends what the run's last holder left in the world: its processes, and changes that are half made or not recorded. */
 export async function clearAway(writer: RunWriter, env: NodeJS.ProcessEnv): Promise<void> {
-  await sweep(writer.state.id, writer.state.processes);
+  await sweep(writer.state.mark, writer.state.processes);
   await rm(writer.paths.scratch, { recursive: true, force: true });
   await finishInterruptedChanges(writer);
   await new Workspace(writer, env).closeRecordings();
@@ -28,6 +28,6 @@ export function closeOpenSpans(writer: RunWriter): void {
 }
 
 /** Ends whatever any worker of a run has left running. */
-export function sweep(run: string, known: readonly KnownProcess[] = []): Promise<void> {
-  return endProcesses({ ...marksOf(run), known: [...known] });
+export function sweep(mark: string, known: readonly KnownProcess[] = []): Promise<void> {
+  return endProcesses({ ...marksOf(mark), known: [...known] });
 }

@@ -57,7 +57,17 @@ export async function landRun(context: ServiceContext, id: string, request: Land
   if (settings.sandbox && (verify || settings.worktreeSetup)) await checkSandbox(settings.toolEnv);
 
   const paths = await context.store.pathsOf(id);
-  const options = { run: id, paths, cwd: state.started.cwd, settings, branch, verify, signal, warn: context.warn };
+  const options = {
+    run: id,
+    mark: state.mark,
+    paths,
+    cwd: state.started.cwd,
+    settings,
+    branch,
+    verify,
+    signal,
+    warn: context.warn,
+  };
   await withLanding(options, async (landing) => {
     for (const [index, worktree] of worktrees.entries()) {
       const { agent } = worktree;

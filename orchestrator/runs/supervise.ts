@@ -34,7 +34,7 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
       hosts,
       ...(commandEnv && { hasOwnEnv: true }),
     },
-    runtimes: openRuntimes(id, settings, env),
+    runtimes: openRuntimes(writer.isEmpty ? id : writer.state.mark, settings, env),
     serve: (methods) => store.serve(id, methods),
   });
 

@@ -175,8 +175,13 @@ export class Workspace {
   }
 
   async #git(): Promise<Git> {
-    const { id: run, paths } = this.#writer;
-    return new (await import("./git.ts")).Git({ run, cwd: paths.run, env: this.#keyless(), scratch: paths.scratch });
+    const { state, paths } = this.#writer;
+    return new (await import("./git.ts")).Git({
+      run: state.mark,
+      cwd: paths.run,
+      env: this.#keyless(),
+      scratch: paths.scratch,
+    });
   }
 }
 

@@ -166,13 +166,14 @@ export class Calls {
 
   #contextOf(execution: Execution): CallContext {
     const assignment = this.#assignment;
-    const { variables, cwd, outputFolder, secrets } = assignment;
+    const { mark, variables, cwd, outputFolder, secrets } = assignment;
     const supervisor = this.#supervisor;
     const { started, signal, stepAside } = execution;
     const { span } = started;
     return {
       ...started,
       cwd,
+      mark,
       outputFolder,
       secrets,
       isFiltered: this.#toolbox.hooks.filtersResults,

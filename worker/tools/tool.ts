@@ -34,6 +34,8 @@ export interface CallContext {
   cwd: string;
   /** For a command: the worker's environment with this call's trace context. */
   env: NodeJS.ProcessEnv;
+  /** The run's, by which its processes are found. */
+  mark?: string;
   /** Where output that is too long for the model is kept whole. It may not exist yet. */
   outputFolder: string;
   secrets: Secrets;

@@ -37,6 +37,7 @@ export function assignmentFor(
   const taskId = taskIdOf(state.plan, agent.id);
   return {
     run: state.id,
+    mark: state.mark,
     agent: agent.id,
     cwd,
     commandEnv: settings.commandEnv,

@@ -42,7 +42,7 @@ export async function runWorkflow(
     if (current) await current.end();
     decided.throwIfAborted();
     const code = new WorkflowProcess(
-      writer.id,
+      writer.state.mark,
       { delegate: (step) => steps.take(step) },
       writer.state.sharedWorktree?.cwd,
     );

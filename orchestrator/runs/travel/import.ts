@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { createWriteStream } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
@@ -36,7 +37,8 @@ export async function importRun(
     const folders = foldersFor(manifest, project, await findRoot({ cwd: project, project }, env));
     writer = await store.create(project, manifest.run);
     const { paths } = writer;
-    const git = new Git({ run: writer.id, cwd: paths.run, env, scratch: paths.scratch });
+    const mark = randomBytes(5).toString("hex");
+    const git = new Git({ run: mark, cwd: paths.run, env, scratch: paths.scratch });
     const checkpoints = new CheckpointStore(git, paths.checkpoints);
     await takeIn(archive, writer, new RunObjects(checkpoints), manifest);
     const home = isCheckout(folders.root) ? git.from(folders.root) : checkpoints.git;
@@ -49,7 +51,7 @@ export async function importRun(
         : [];
     });
     // One transaction has the journal and this event, so no command ever sees the one without the other.
-    writer.record({ type: "run.imported", ...folders, output: paths.output, worktrees });
+    writer.record({ type: "run.imported", ...folders, mark, output: paths.output, worktrees });
     await rm(paths.scratch, { recursive: true, force: true });
     await writer.close();
     return { run: writer.id, original: manifest.run };

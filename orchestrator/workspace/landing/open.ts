@@ -21,6 +21,7 @@ const MAX_COMMAND_MS = 24 * 60 * 60_000;
 
 export interface LandingOptions {
   run: string;
+  mark: string;
   paths: RunPaths;
   /** The run's, in the person's checkout. */
   cwd: string;
@@ -33,9 +34,9 @@ export interface LandingOptions {
 
 /** Checks all that can be checked before a commit, lends `use` the means to make them, and leaves nothing behind. */
 export async function withLanding(options: LandingOptions, use: (landing: Landing) => Promise<void>): Promise<void> {
-  const { run, paths, cwd, settings, branch, verify, signal, warn } = options;
+  const { paths, cwd, settings, branch, verify, signal, warn } = options;
   const { toolEnv: env, secrets, worktreeSetup: setUp } = settings;
-  const [mark, folder] = [`landing_${run}`, join(realPath(paths.run), "landing")];
+  const [mark, folder] = [`landing_${options.mark}`, join(realPath(paths.run), "landing")];
   const anywhere = new Git({ run: mark, cwd, env, scratch: join(folder, "scratch") });
   const release = await takeTurn(options);
   try {

@@ -11,6 +11,7 @@ import { keptSteps } from "../checkpoints/kept-steps.ts";
 import { compareWithFiles } from "../checkpoints/missing.ts";
 import type { CheckpointStore } from "../checkpoints/store.ts";
 import { EMPTY_TREE, permissionsOf } from "../checkpoints/versions.ts";
+import { statsOf } from "../fingerprint.ts";
 import type { Git } from "../git.ts";
 import { entriesOf, objectOf, overlay, treeOf } from "../trees.ts";
 import { WorkingFiles } from "../working-files.ts";
@@ -54,14 +55,20 @@ export async function savePersonsFolder(
     return left.has(name) ? [] : name;
   });
   const gaps = describeGaps(run, undefined, (id) => id === PERSONS_FOLDER);
-  const base = gaps.length > 0 ? committed : await overlay(git, undone.tree, committed, large);
+  const isAsFound = (path: string) => (statsOf(root, path)?.ctimeMs ?? Infinity) < run.startedAt;
+  const unexplained = gaps.length > 0 ? await filesBetween(git, committed, undone.tree) : [];
+  const base = await overlay(git, undone.tree, committed, [
+    ...large,
+    ...unexplained.filter((path) => !isAsFound(path)),
+  ]);
   const isPrivate = (version: Version) => isKept(version) && ((permissionsOf(version) ?? 0o077) & 0o077) === 0;
   const privateFiles = taken.flatMap(({ path, withWork }) => (isPrivate(withWork) ? path : []));
   return {
     saved: { agent: SHARED_WORKTREE, head, base, work, files: await filesBetween(git, base, work), privateFiles },
     left: [...left, ...undone.refused],
     notes: gaps.map(
-      (gap) => `${gap} So all that has changed in ${root} since the run's first commit counts as its work.`,
+      (gap) =>
+        `${gap} So each file in ${root} that was saved since the run began counts as its work, with all that was uncommitted of it.`,
     ),
   };
 }

@@ -13,7 +13,7 @@ export async function runCommand(
   call: CallContext,
   onOutput: (bytes: Buffer) => void,
 ): Promise<string | undefined> {
-  const [program, ...args] = withLimitMark(await unlessAborted(call.confinement.shell(command), call.signal), call.env);
+  const [program, ...args] = withLimitMark(await unlessAborted(call.confinement.shell(command), call.signal), call);
   const pipe = await openPipe(onOutput);
   try {
     const mark = newMark();

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { agents, bash, delegate, requestsOf, userTexts, write } from "../../../support/calls.ts";
+import { agents, bash, delegate, hold, requestsOf, userTexts, write } from "../../../support/calls.ts";
 import { expectWhole, only, parseLines } from "../../../support/journal.ts";
 import { call, fault } from "../../../support/model.ts";
 import { createWorld } from "../../../support/world.ts";
@@ -243,4 +243,32 @@ test("an export is refused for a live run, and for a secret in any version of a 
   );
   await ok(world, "export", "-o", file, "--with-secrets");
   expect([statSync(file).mode & 0o777, readFileSync(file).length > 0]).toEqual([0o600, true]);
+});
+
+test("without checkpoints, what was saved since the run began is its work", async () => {
+  const world = await createWorld([bash("echo work >> a; rm b"), "ok"], {
+    git: true,
+    files: { a: "", b: "" },
+    settings: { checkpoints: false },
+  });
+  world.write("draft", "mine");
+  await world.run("Go");
+  const there = elsewhere(world);
+  expect(await move(world, world, there)).toMatch(/Not on record.*counts as its work/);
+  await ok(there, "merge", "last", "--branch", "work");
+  expect(there.git("diff", "--name-status", "main", "work")).toBe("M\ta\nD\tb\n");
+});
+
+test("a copy with the same id in another store leaves the original's processes alone", async () => {
+  const held = gate();
+  const world = await createWorld([held.before(hold()), ({ results }) => results[0]], { git: true });
+  await interrupt(world, ["run", "Go"], () => held.isReached);
+  held.isOpen = true;
+  const there = elsewhere(world);
+  await move(world, world, there);
+  const original = world.start("resume", "--json");
+  await expect.poll(() => world.exists("held")).toBe(true);
+  await ok(there, "abort", "last");
+  world.write("go", "");
+  expect(only(parseLines((await original.exited).stdout), "tool.ended")).toMatchObject([{ status: "ok" }]);
 });
