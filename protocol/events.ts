@@ -72,6 +72,8 @@ const RunEvent = Type.Union([
     hasOwnEnv: Optional(Flag()),
     /** Of the agents that name none. A resume keeps it, unless its settings name one. */
     model: Optional(Text()),
+    /** A resume was given `--model`, and did not merely keep it. */
+    isModelGiven: Optional(Flag()),
     /** By provider, the host that its requests go to. */
     hosts: Optional(Type.Record(Text(), Text())),
   }),

@@ -129,7 +129,7 @@ function renewDemands(agent: MutableAgentState, before: Flags, now: Flags): void
 
 /** Whoever resumes a run has had the chance to fix things, so every agent gets its retries and its first model back. */
 function resume(run: MutableRunState, event: EventOf<"run.started">): void {
-  const modelGivenAnew = event.flags.model !== run.started.flags.model;
+  const modelGivenAnew = event.isModelGiven || event.flags.model !== run.started.flags.model;
   for (const agent of run.agents.values()) {
     agent.failures = noFailures();
     agent.fallbackModel = agent.retryAt = agent.recovery = undefined;

@@ -23,6 +23,13 @@ export function* descendantsOf(agent: AgentState): Generator<AgentState> {
   }
 }
 
+/** Whether it was made for an earlier try of a task, which has since started over. */
+export const isDiscarded = (agent: AgentState) =>
+  agent.createdSeq < (lineageOf(agent)[0].startedOverSeq ?? 0) && !!agent.parent;
+
+export const failedChildrenOf = (run: RunState) =>
+  agentsOf(run).filter((agent) => agent.parent && agent.ended?.status === "failed" && !isDiscarded(agent));
+
 /** The agent and all above it, top-level agent first. */
 export function lineageOf(agent: AgentState): [AgentState, ...AgentState[]] {
   return agent.parent ? [...lineageOf(agent.parent), agent] : [agent];

@@ -3,6 +3,7 @@ import type { Runs } from "../../orchestrator/runs/runs.ts";
 import type { ResumeChoices, StartRequest } from "../../orchestrator/runs/start-request.ts";
 import type { Flags, Plan } from "../../protocol/plan.ts";
 import { UsageError } from "../../system/errors.ts";
+import { realPath } from "../../system/real-path.ts";
 import { EXIT } from "../exit.ts";
 import { isInputWaiting, onLateInput } from "../input/stray-input.ts";
 import { readTask } from "../input/task.ts";
@@ -31,8 +32,10 @@ export async function run({ cwd, args, options }: Invocation<RunOptions & { work
 export async function batch({ cwd, args: [file], options }: Invocation<RunOptions, [string]>) {
   const flags = await readFlags(options);
   const records = await (await import("../input/batch-file.ts")).readBatchFile(file);
-  // Relative, so that it holds in a worktree and in another checkout.
-  const jobs = records.map(({ job }) => (job.cwd ? { ...job, cwd: relative(cwd, resolve(job.cwd)) || "." } : job));
+  // Relative and through no link, so that it holds in a worktree and in another checkout.
+  const jobs = records.map(({ job }) =>
+    job.cwd ? { ...job, cwd: relative(cwd, realPath(resolve(job.cwd))) || "." } : job,
+  );
   const plan: Plan = { kind: "batch", file: resolve(file), jobs };
   const source = { file, lines: records.map(({ line }) => line) };
   return start(openService(cwd), { kind: "new", plan, source, cwd, flags }, options);

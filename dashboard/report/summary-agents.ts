@@ -1,8 +1,9 @@
 import type { Job } from "../../protocol/plan.ts";
-import { summarizeAgents } from "../../state/agent-summary.ts";
+import { summarizeAgent } from "../../state/agent-summary.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { RunState } from "../../state/state.ts";
 import { summarizeTask, type TaskSummary } from "../../state/task-summary.ts";
+import { failedChildrenOf } from "../../state/tree.ts";
 import { formatCost } from "../text.ts";
 import { withoutLocalPaths } from "./local-paths.ts";
 import { code, formatNumber, linesWithin, listWithin, paragraphs, row, tableHead } from "./markdown.ts";
@@ -48,7 +49,7 @@ export function failedChildrenSection(snapshot: RunSnapshot): string {
   const { run } = snapshot;
   const table = listWithin(
     { room: CHILDREN_BYTES, head: tableHead("Agent", "Task", "Cause"), command: `brood status ${run.id}` },
-    summarizeAgents(snapshot).filter(({ parent, state }) => parent !== null && state === "failed"),
+    failedChildrenOf(run).map((agent) => summarizeAgent(snapshot, agent)),
     ({ agent, name, task, failure }) =>
       row(code(`${agent} ${name}`), code(task, TASK_CHARACTERS), describeFailure(run, failure ?? {})),
   );

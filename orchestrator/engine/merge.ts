@@ -1,7 +1,7 @@
 import { Value } from "typebox/value";
 import { type Applied, MergeRequest } from "../../protocol/changes.ts";
 import type { ControlMethods } from "../../protocol/control.ts";
-import { deliveredWork, unmergedWork } from "../../state/changes.ts";
+import { deliveredWork, hasLanded, unmergedWork } from "../../state/changes.ts";
 import type { AgentState, RunState, WorktreeState } from "../../state/state.ts";
 import { findAgent, ownerOf, subjectOf, usersOf, worktreeNamed, worktreeOf } from "../../state/tree.ts";
 import { NotApplied, PartlyApplied, UsageError } from "../../system/errors.ts";
@@ -89,7 +89,10 @@ export function chooseWork(context: Omit<MergeContext, "workspace">, agent?: str
   const idsOf = (isWanted: (agent: AgentState) => unknown) => state.topLevel.filter(isWanted).map(({ id }) => id);
   const busy = idsOf(({ ended, isIsolated }) => (isIsolated || toBranch) && !ended);
   // A branch is taken for the whole of a run, so it also accounts for the tasks that have no work to bring.
-  const failed = idsOf(({ id, ended }) => toBranch && ended && ended.status !== "succeeded" && !others.includes(id));
+  const isNamedOrLanded = ({ id, worktree }: AgentState) => others.includes(id) || (worktree && hasLanded(worktree));
+  const failed = idsOf(
+    (agent) => toBranch && agent.ended && agent.ended.status !== "succeeded" && !isNamedOrLanded(agent),
+  );
   const inPlace = idsOf((agent) => toBranch && agent.ended?.status === "succeeded" && !worktreeOf(agent));
   const unstarted = toBranch && state.plan.kind === "batch" ? state.plan.jobs.length - state.topLevel.length : 0;
   const left = [

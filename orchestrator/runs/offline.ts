@@ -70,7 +70,7 @@ export async function endDecided(writer: RunWriter, env: NodeJS.ProcessEnv): Pro
   const { state } = writer;
   await takeOver(writer, env);
   const { cause, message, signal } = state.ended ?? {};
-  const { seq, time, run, plan, ...kept } = state.started;
+  const { seq, time, run, plan, isModelGiven, ...kept } = state.started;
   const started = {
     ...kept,
     offline: true,

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { checkText, type Flags, type Job } from "../../protocol/plan.ts";
 import { blankedNameIn } from "../../protocol/secrets.ts";
 import { jobsToRun, taskIdOf } from "../../state/batch.ts";
-import type { AgentState } from "../../state/state.ts";
+import type { AgentState, RunState } from "../../state/state.ts";
 import { messageOf, UsageError, within } from "../../system/errors.ts";
 import { checkSchema } from "../engine/agent/answer-schema.ts";
 import { checkBounds } from "../engine/agent/bounds.ts";
@@ -17,15 +17,16 @@ import type { NewRun } from "./start-request.ts";
 
 interface PreflightInput extends Pick<NewRun, "plan" | "source" | "flags" | "cwd"> {
   env: NodeJS.ProcessEnv;
-  /** On a resume: the agents that the run already has. */
-  agents?: AgentState[];
+  /** On a resume: the run so far, and whether its `--model` is given anew. */
+  earlier?: { state: RunState; isModelGiven?: boolean };
 }
 
 /** Finds what is wrong with a run while that costs nothing: before an event is stored or a model asked. */
 export async function preflight(
   settings: Settings,
-  { plan, source, flags, cwd, env, agents = [] }: PreflightInput,
+  { plan, source, flags, cwd, env, earlier }: PreflightInput,
 ): Promise<void> {
+  const agents = [...(earlier?.state.agents.values() ?? [])];
   if (!existsSync(cwd)) throw new UsageError(`The run's folder ${cwd} does not exist.`);
   if (plan.kind === "task") checkText(plan.task, "task");
   if (plan.kind === "task" && plan.schema) checkSchema(plan.schema);
@@ -42,15 +43,17 @@ export async function preflight(
     if (isDone) continue;
     const definition = definitionOf(settings, agent.name);
     checkBounds(settings, definition, agent);
-    if (!definition.runtime) checkKeptModel(settings, flags, agent);
+    if (!definition.runtime) checkKeptModel(settings, flags, agent, earlier?.isModelGiven);
   }
 
-  const topLevelCount = agents.filter(({ parent }) => !parent).length;
-  const jobs = plan.kind === "batch" ? jobsToRun(plan, agents) : [];
+  const isModelReplaced = earlier?.isModelGiven || earlier?.state.isModelReplaced;
+  const jobs = jobsToRun(plan, agents).map((each) =>
+    isModelReplaced ? { ...each, job: { ...each.job, model: undefined } } : each,
+  );
   for (const { job, agent } of jobs) {
     const where = source ? `${source.file}:${source.lines[Number(agent) - 1]}` : `Task ${taskIdOf(plan, agent)}`;
-    // On a resume, the model of one that has begun was checked above, and --model outranks that of the others.
-    const model = agents.length > 0 && (flags.model || Number(agent) <= topLevelCount) ? undefined : job.model;
+    // One that has begun was checked above, with the model that it has now.
+    const model = earlier?.state.agents.has(agent) ? undefined : job.model;
     within(where, () => checkJob(settings, { ...job, model }, { cwd, flags }));
   }
   const nameOf = ({ job }: { job: Job }) => job.agent ?? leadName(flags.agent);
@@ -89,9 +92,11 @@ function checkTopLevelFlags(
     );
 }
 
-function checkKeptModel(settings: Settings, flags: Flags, agent: AgentState): void {
+function checkKeptModel(settings: Settings, flags: Flags, agent: AgentState, isModelGiven?: boolean): void {
   try {
-    modelUnder(settings, flags, agent, ({ chosenModel, parent }) => (parent || !flags.model ? chosenModel : undefined));
+    modelUnder(settings, flags, agent, ({ chosenModel, parent }) =>
+      parent || !isModelGiven ? chosenModel : undefined,
+    );
   } catch (error) {
     const remedy = agent.parent ? "" : " To go on with another model, name it with --model.";
     throw new UsageError(`Agent ${agent.id} cannot go on. ${messageOf(error)}${remedy}`);

@@ -26,6 +26,7 @@ export async function resumeRun(context: ServiceContext, request: Resume): Promi
   const writer = await store.acquire(id);
   if (!writer)
     throw new UsageError(`Run ${id} is live. \`brood watch ${id}\` shows it, and \`brood steer\` gives it a message.`);
+  const notes: string[] = [];
   try {
     const { state } = writer;
     const { traceId, outer, project, cwd } = state.started;
@@ -35,36 +36,46 @@ export async function resumeRun(context: ServiceContext, request: Resume): Promi
     checkEnvGiven(state, commandEnv);
     const flags = await flagsToGoOn(state, request, env);
     const settings = await loadSettings({ cwd, flags, env, commandEnv, kept: keptBy(state, request.flags) });
-    await preflight(settings, { plan, flags, cwd, env, agents: [...state.agents.values()] });
+    const isModelGiven = request.flags.model !== undefined || undefined;
+    await preflight(settings, { plan, flags, cwd, env, earlier: { state, isModelGiven } });
     const root = state.started.root ?? (await findRoot(state.started, settings.toolEnv));
     writer.secrets = settings.secrets;
-    settings.warnings.push(...(await prepareFiles(writer, request, env)));
-    const started = { ...(await describeStart(cwd, settings.toolEnv)), traceId, outer, project, cwd, root, flags };
+    await prepareFiles(writer, request, env, (note) => notes.push(note));
+    settings.warnings.push(...notes);
+    const started = {
+      ...(await describeStart(cwd, settings.toolEnv)),
+      traceId,
+      outer,
+      project,
+      cwd,
+      root,
+      flags,
+      isModelGiven,
+    };
     closeOpenSpans(writer);
     return await supervise(context, { writer, settings, started, interactive, message, fresh }, after);
   } catch (error) {
+    // What was done on the way stays done.
+    for (const note of notes) context.warn(note);
     await writer.close().catch(() => {});
     throw error;
   }
 }
 
-/** Sees that the files are as the agents take them to be. Resolves to what the person should hear of that. */
-async function prepareFiles(writer: RunWriter, request: Resume, env: NodeJS.ProcessEnv): Promise<string[]> {
+/** Sees that the files are as the agents take them to be. `tell` gets what the person should hear of that. */
+async function prepareFiles(writer: RunWriter, request: Resume, env: NodeJS.ProcessEnv, tell: (note: string) => void) {
   const { state } = writer;
   const { message, fresh, allowMissing } = request;
   const workspace = new Workspace(writer, env);
-  const notes = [
-    ...(await checkPersonsFiles(writer, workspace, request)),
-    ...(await restoreWork(writer, workspace, { allowMissing, withBranches: true })),
-  ];
+  for (const note of await checkPersonsFiles(writer, workspace, request)) tell(note);
+  for (const note of await restoreWork(writer, workspace, { allowMissing, withBranches: true })) tell(note);
   // A task that was failing as the run stopped is among those that are corrected.
   if (state.plan.kind === "batch" && (fresh || message !== undefined) && state.topLevel.some(isEnding))
     await endDecided(writer, env);
-  if (fresh) notes.push(...(await (await import("./start-over.ts")).clearFailedWork(writer, workspace)));
+  if (fresh) await (await import("./start-over.ts")).clearFailedWork(writer, workspace, tell);
   // A workflow's own code works there, before any of its agents does.
   const source = topLevelSource(state);
   if (source) await workspace.open(source);
-  return notes;
 }
 
 function checkResumable(state: RunState, { message, fresh, flags }: Resume): void {

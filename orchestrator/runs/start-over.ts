@@ -1,36 +1,55 @@
 import { failedTasks } from "../../state/batch.ts";
 import { describeDoubts, describeGaps } from "../../state/change-notes.ts";
-import { authorsOf, folderOf, isAtOrBelow, mayBeBy, PERSONS_FOLDER } from "../../state/changes.ts";
+import { authorsOf, folderOf, isAtOrBelow, mayBeBy, mergesInEffect, PERSONS_FOLDER } from "../../state/changes.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
 import { descendantsOf } from "../../state/tree.ts";
 import { planUndo } from "../../state/undo-plan.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import type { RunWriter } from "../store/run-writer.ts";
-import { discardWorktree } from "../workspace/set-aside.ts";
+import { checkBranchIsFree, discardWorktree } from "../workspace/set-aside.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
-/** Gives the failed tasks of a batch clean files to start over from. Resolves to what that did to the person's own. */
-export async function clearFailedWork(writer: RunWriter, workspace: Workspace): Promise<string[]> {
+/** Gives the failed tasks of a batch clean files to start over from, or refuses and leaves all as it was. */
+export async function clearFailedWork(writer: RunWriter, workspace: Workspace, tell: (note: string) => void) {
   const { state } = writer;
   const failed = failedTasks(state);
-  const lastChangeOf = ({ id }: AgentState) => state.changes.findLast((change) => mayBeBy(change, id))?.seq ?? 0;
   const atHome = failed.filter(({ isIsolated }) => !isIsolated);
+  const worktrees = failed
+    .flatMap((agent) => [agent, ...descendantsOf(agent)])
+    .flatMap(({ worktree }) => worktree ?? []);
   for (const agent of atHome) checkSeparable(state, agent, failed);
-  const notes: string[] = [];
-  // The latest first, since it may have built on an earlier one.
-  for (const { id } of atHome.sort((a, b) => lastChangeOf(b) - lastChangeOf(a))) {
-    const { files, message } = await workspace.undo({ agent: id, by: "person", uncertain: true }).catch((error) => {
-      throw new UsageError([...notes, `${cannot(id)} ${messageOf(error)}`, WAY_OUT].join("\n"));
-    });
-    if (files.length > 0) notes.push(message);
+  for (const worktree of worktrees)
+    await workspace.alone((git) => checkBranchIsFree(git.inRepository(worktree.repository), worktree));
+  for (const note of await undoAll(state, workspace, atHome)) tell(note);
+  for (const worktree of worktrees) {
+    const { agent, landed } = worktree;
+    const note = await workspace.alone((git) => discardWorktree(git, writer, worktree));
+    if (note) tell(note);
+    if (landed) tell(`The earlier work of agent ${agent} stays on ${landed.branch}, as ${landed.landed.slice(0, 10)}.`);
+    if (!atHome.length && mergesInEffect(state, worktree).some(({ into }) => !into))
+      tell(`The earlier work of agent ${agent} stays in your files, into which it was merged.`);
   }
-  for (const { worktree } of failed.flatMap((agent) => [agent, ...descendantsOf(agent)])) {
-    const note = worktree && (await workspace.alone((git) => discardWorktree(git, writer, worktree)));
-    if (note) notes.push(note);
-  }
-  return notes;
 }
 
+/** Resolves to what it did to the person's files. */
+async function undoAll(run: RunState, workspace: Workspace, agents: AgentState[]): Promise<string[]> {
+  const lastChangeOf = ({ id }: AgentState) => run.changes.findLast((change) => mayBeBy(change, id))?.seq ?? 0;
+  const undone = new Map<string, string>();
+  // The latest first, since it may have built on an earlier one.
+  for (const { id: agent } of agents.toSorted((a, b) => lastChangeOf(b) - lastChangeOf(a))) {
+    try {
+      const { files, message } = await workspace.undo({ agent, by: "person", uncertain: true });
+      if (files.length > 0) undone.set(agent, message);
+    } catch (error) {
+      for (const other of [...undone.keys()].reverse())
+        await workspace.undo({ agent: other, by: "person", redo: true });
+      throw new UsageError([`${cannot(agent)} ${messageOf(error)}`, WAY_OUT].join("\n"));
+    }
+  }
+  return agents.length > 0 ? [...undone.values(), STAYS] : [];
+}
+
+const STAYS = "Outside a worktree, a task's commits stay, and so do the files that its commands made and git ignores.";
 const cannot = (id: string) => `The task of agent ${id} cannot start over from clean files.`;
 const WAY_OUT = "Without --fresh, it goes on from its files as they are.";
 

@@ -30,14 +30,21 @@ export async function setFolderAside(writer: RunWriter, worktree: WorktreeState)
   return aside;
 }
 
-/** Frees a worktree's branch. Returns a note if someone else's commits had to be put on another. */
-export async function freeBranch(git: Git, worktree: WorktreeState): Promise<string | undefined> {
-  const tip = await tipOf(git, worktree);
-  if (!tip) return undefined;
+export async function checkBranchIsFree(git: Git, worktree: WorktreeState): Promise<void> {
   const holder = await git.run("for-each-ref", "--format=%(worktreepath)", branchRefOf(worktree));
   if (holder)
     throw new UsageError(`The branch ${worktree.branch} is checked out in ${holder}. Switch to another there.`);
-  const spare = tip !== worktree.closed?.tip && (await setSpareBranch(git, worktree, tip));
+}
+
+/** Deletes a worktree's branch. Resolves to a note if someone else's commits had to be put on another. */
+export async function freeBranch(git: Git, worktree: WorktreeState): Promise<string | undefined> {
+  const tip = await tipOf(git, worktree);
+  if (!tip) return undefined;
+  await checkBranchIsFree(git, worktree);
+  // An agent that was continued may have built on such commits. Brood's own moves of the branch give no reason.
+  const moves = await git.lines("log", "--walk-reflogs", "--format=%gs", branchRefOf(worktree), "--");
+  const isOwn = tip === worktree.closed?.tip && moves.length === 0;
+  const spare = !isOwn && (await setSpareBranch(git, worktree, tip));
   await setOwnRef(git, worktree, branchRefOf(worktree), undefined);
   return spare ? `The commits that were on ${worktree.branch} are now on ${spare}.` : undefined;
 }

@@ -35,13 +35,10 @@ const matchers = new Map<string, picomatch.Matcher>();
 
 export function pathContextOf({ cwd, project, copies = { folders: [], originalCwd: cwd } }: Where): PathContext {
   const originalCwd = realPath(copies.originalCwd);
-  const original = toOriginal(copies);
-  // A task of a batch may have a working folder of its own.
-  const ownCwd = original(realPath(cwd));
   return {
     cwd: realPath(cwd),
-    roots: [...new Set([realPath(project), findCheckout(originalCwd) ?? originalCwd, originalCwd, ownCwd])],
-    toOriginal: original,
+    roots: [...new Set([realPath(project), findCheckout(originalCwd) ?? originalCwd, originalCwd])],
+    toOriginal: toOriginal(copies),
     copyFolders: copies.folders,
     anchors: new Map(),
   };
@@ -71,7 +68,10 @@ export function reachesInto(pattern: string | undefined, given: string, paths: P
   });
 }
 
-function anchorOf(pattern: string, { roots, anchors }: PathContext): { folders: string[]; glob: string } {
+function anchorOf(
+  pattern: string,
+  { cwd, roots, anchors, toOriginal }: PathContext,
+): { folders: string[]; glob: string } {
   const known = anchors.get(pattern);
   if (known) return known;
   const names = expandHome(pattern).split("/");
@@ -81,6 +81,7 @@ function anchorOf(pattern: string, { roots, anchors }: PathContext): { folders: 
   // One leading slash is the project folder in `.gitignore` and in Claude Code, and the root everywhere else.
   const folders = /^(~|\/\/)/.test(pattern) && names[0] === "" ? [] : roots.map((root) => join(root, start));
   if (names[0] === "") folders.push(resolve(start));
+  else folders.push(join(toOriginal(cwd), start)); // A task of a batch may have a working folder of its own.
   const anchor = { folders: [...new Set([...folders, ...folders.map(realPath)])], glob };
   anchors.set(pattern, anchor);
   return anchor;

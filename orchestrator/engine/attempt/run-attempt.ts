@@ -11,6 +11,7 @@ import { definitionOf } from "../../settings/agents/definition.ts";
 import { assignmentFor } from "../agent/assignment.ts";
 import { cwdOf, modelOf, workplaceOf } from "../agent/profile.ts";
 import { recover } from "../agent/recover.ts";
+import { checkTaskFolder } from "../agent/task-folder.ts";
 import type { Run } from "../run.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
 import type { Slot } from "../slots.ts";
@@ -48,6 +49,7 @@ export async function runAttempt(run: Run, agent: AgentState, slot: Slot, interr
     const [{ worktree }, cwd] = [workplaceOf(writer.state, agent), cwdOf(writer.state, agent)];
     // A folder that the journal does not know of would never be removed.
     if (worktree) await writer.written().then(() => workspace.open(worktree, interrupt));
+    if (worktree && cwd !== worktree.cwd) checkTaskFolder(writer.state, worktree, cwd);
     if (!existsSync(cwd)) throw new Error(`The agent's folder ${cwd} no longer exists`);
     const runtime = await run.runtimes.for(agent);
     return interrupt.aborted ? {} : await watchWorker(run, agent, runtime, slot, interrupt);

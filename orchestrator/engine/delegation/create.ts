@@ -3,7 +3,7 @@ import type { Conversation } from "../../../protocol/conversation.ts";
 import type { DelegateArguments } from "../../../protocol/delegation.ts";
 import { checkText } from "../../../protocol/plan.ts";
 import type { AgentState } from "../../../state/state.ts";
-import { descendantsOf, lineageOf } from "../../../state/tree.ts";
+import { descendantsOf, isDiscarded, lineageOf } from "../../../state/tree.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { KeyedMutex } from "../../../system/keyed-mutex.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
@@ -83,7 +83,7 @@ function checkRoom({ settings: { limits } }: Run, parent: AgentState): void {
       `You cannot delegate: limits.depth allows ${limits.depth} levels of agents. Do the work yourself.`,
     );
   }
-  if ([...descendantsOf(lineage[0])].length >= limits.agents) {
+  if ([...descendantsOf(lineage[0])].filter((agent) => !isDiscarded(agent)).length >= limits.agents) {
     throw new UsageError(
       `You cannot delegate: limits.agents allows ${limits.agents} delegated agents, and all are used. Do the work yourself.`,
     );

@@ -5,7 +5,7 @@ import { checkText } from "../../../protocol/plan.ts";
 import type { Served } from "../../../protocol/supervision.ts";
 import { displayStateOf, isEnding } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
-import { descendantsOf, usersOf, worktreeOf } from "../../../state/tree.ts";
+import { descendantsOf, isDiscarded, usersOf, worktreeOf } from "../../../state/tree.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { clipLine } from "../../../system/text/clip.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
@@ -20,7 +20,7 @@ type AgentsCall = EventOf<"tool.started">;
 export async function manageAgents(attempt: Attempt, call: AgentsCall, reports: Reports): Promise<Served> {
   const { agent: caller, run } = attempt;
   const { action, agent: id, message } = call.args as AgentsArguments;
-  const below = [...descendantsOf(caller)];
+  const below = [...descendantsOf(caller)].filter((agent) => !isDiscarded(agent));
   if (action === "list")
     return { text: below.map((agent) => describe(attempt, agent)).join("\n") || "You have no children." };
   if (action === "wait" && !id) {

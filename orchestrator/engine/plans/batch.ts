@@ -16,6 +16,11 @@ export async function runBatch(run: Run, jobs: Job[], correction: Correction): P
   const { writer, settings, suspension } = run;
   const { topLevel, started, ends } = writer.state;
   const hasRoom = () => !suspension.reason && topLevel.length - ends.all < settings.limits.concurrency + MAX_QUEUED;
+  const unfinished = jobs.length - ends.all;
+  if (correction.message !== undefined && unfinished > 0) {
+    const message = `The message goes only to the tasks that have failed, and not to the ${unfinished} that had not ended.`;
+    writer.record({ type: "warning", message });
+  }
   for (const agent of failedTasks(writer.state)) takeUp(writer, agent, correction);
   watchFailures(run, jobs.length);
   for (const { task, agent } of jobs.slice(topLevel.length)) {

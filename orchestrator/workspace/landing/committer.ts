@@ -2,9 +2,10 @@ import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { NotApplied } from "../../../system/errors.ts";
 import { removeFolder } from "../../../system/remove-folder.ts";
+import { namesOf } from "../../../system/text/names.ts";
 import { withFilesLocked } from "../file-lock.ts";
 import { type Checkout, type Git, OUTSIDE_ANY_HOOK } from "../git.ts";
-import { isAncestor, treeOf } from "../trees.ts";
+import { ABSENT, differences, isAncestor, treeOf } from "../trees.ts";
 import type { Person } from "./person.ts";
 import type { Processes } from "./processes.ts";
 import { inSandbox, type Sandbox } from "./sandbox.ts";
@@ -67,6 +68,20 @@ export class Committer {
     if ((await treeOf(git, commit)) === (await treeOf(git, parent)))
       throw new LeftOut("rejected", "your hooks took all of its changes back");
     return commit;
+  }
+
+  /** Throws if the hooks have left a file out of the commit just made. Resolves to a note on those that they changed back. */
+  async checkHooksChanges(parent: string, tree: string, commit: string): Promise<string[]> {
+    const git = this.#options.git.inCheckout(this.#checkout as Checkout);
+    const committed = new Set((await differences(git, parent, commit)).map(({ path }) => path));
+    const lacking = (await differences(git, parent, tree)).filter(({ path }) => !committed.has(path));
+    if (lacking.length === 0) return [];
+    const unstaged = await git.records("diff", "-z", "--name-only", "--no-renames", commit, "--");
+    const dropped = lacking.flatMap(({ path, before, after }) =>
+      before.mode === ABSENT || after.mode === ABSENT || unstaged.includes(path) ? path : [],
+    );
+    if (dropped.length > 0) throw new LeftOut("rejected", `your hooks left out of its commit: ${namesOf(dropped)}`);
+    return [`Your hooks changed these files back: ${namesOf(lacking.map(({ path }) => path))}`];
   }
 
   /** Throws unless the check passes on the files of a commit that this has made. */

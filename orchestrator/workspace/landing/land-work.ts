@@ -48,7 +48,10 @@ export async function landWork(
     await checkSecrets(git, tip, tree, secrets);
     const message = commitMessage(story, work.trailer, earlier.length > 0, secrets);
     const commit = await committer.commit(tip.commit, tree, message, variables);
-    if ((await differences(git, tree, commit)).length > 0) await checkSecrets(git, tip, commit, secrets);
+    if ((await differences(git, tree, commit)).length > 0) {
+      await checkSecrets(git, tip, commit, secrets);
+      notes.push(...(await committer.checkHooksChanges(tip.commit, tree, commit)));
+    }
     await committer.verify(commit, variables);
     const files = (await differences(git, tip.commit, commit)).length;
     if (await target.advance(tip, commit)) return { outcome: "committed", commit, branch: target.name, files, notes };

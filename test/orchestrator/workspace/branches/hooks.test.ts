@@ -71,3 +71,13 @@ needs(
   expect([outside.status, world.exists("outside")], outside.stderr).toEqual([1, false]);
   expect((await world.land("--verify", check)).stdout).toContain("Made 1 commit");
 });
+
+test("a task is left out if a hook unstages one of its files, and lands if a formatter changes one back", async () => {
+  const world = await batch(["touch b data.bin", "touch c; echo >> a"]);
+  world.hook(".git/hooks/pre-commit", "git reset -q -- '*.bin'; git checkout -q HEAD -- a");
+  const { status, stdout } = await world.land();
+  expect(stdout).toMatch(
+    /Agent 1 is left out: your hooks left out of its commit: data.bin.*changed these files back: a\n/s,
+  );
+  expect([status, world.changed()]).toEqual([1, ["c"]]);
+});
