@@ -17,6 +17,7 @@ export function applyImport(run: MutableRunState, event: EventOf<"run.imported">
   run.started = { ...run.started, project, cwd, root, flags, keyVariables: undefined };
   run.imported = event;
   run.mark = event.mark;
+  run.ended &&= { ...run.ended, branch: undefined };
   if (run.plan.kind === "workflow") run.plan = { ...run.plan, file: event.workflow ?? "" };
   run.processes = [];
   run.spentStaging = [];

@@ -1,7 +1,7 @@
 import type { Event, EventOf, Worktree } from "../protocol/events.ts";
 import { folderOf, isAtOrBelow, PERSONS_FOLDER } from "./changes.ts";
 import type { MutableAgentState, MutableRunState, MutableWorktreeState } from "./state.ts";
-import { topLevelSource, usersOf, worktreeNamed, worktreeOf, worktreesOf } from "./tree.ts";
+import { branchOf, topLevelSource, usersOf, worktreeNamed, worktreeOf, worktreesOf } from "./tree.ts";
 
 /** The worktree that an event's agent works in, and the merges of its work. */
 export function applyToWorktree(run: MutableRunState, event: Event): void {
@@ -20,6 +20,7 @@ export function applyToWorktree(run: MutableRunState, event: Event): void {
       worktree.needsRebuild = false;
       rebase(worktree, event);
       run.folders.delete(worktree.agent);
+      if (agent?.ended) agent.ended = { ...agent.ended, branch: branchOf(worktree) };
       break;
     case "worktree.closed":
       if (!worktree) break;

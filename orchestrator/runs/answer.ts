@@ -5,7 +5,7 @@ import type { RunState } from "../../state/state.ts";
 import { describeWork, withEarlierAnswers } from "../engine/delegation/report.ts";
 import type { RunPaths } from "../store/folders.ts";
 import type { ServiceContext } from "./context.ts";
-import { secretsFor } from "./offline.ts";
+import { secretsFor } from "./secrets.ts";
 
 /** What a parent is told of a child, for a client to which a whole run is one agent. */
 export function answerForModel(source: EventSource, run: RunState, paths: RunPaths) {

@@ -1,10 +1,12 @@
 import { callsOf } from "../../protocol/conversation.ts";
 import { checkText } from "../../protocol/plan.ts";
+import { unmergedWork } from "../../state/changes.ts";
 import { forkOf } from "../../state/conversation.ts";
 import type { EventSource } from "../../state/event-source.ts";
 import { RunReader } from "../../state/reader.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { Kept } from "../settings/settings.ts";
+import type { ServiceContext } from "./context.ts";
 import { flagsToGoOn } from "./imported-flags.ts";
 import { checkEnvGiven, keptBy, withFlags } from "./kept.ts";
 import type { Fork, NewRun } from "./start-request.ts";
@@ -16,7 +18,7 @@ const UNFINISHED =
 export async function planFork(
   source: EventSource,
   { at, message, flags, trustRun }: Fork,
-  env: NodeJS.ProcessEnv,
+  { env, warn }: ServiceContext,
 ): Promise<Pick<NewRun, "plan" | "cwd" | "flags"> & { kept: Kept }> {
   if (message !== undefined) checkText(message, "message");
   const { run: state } = new RunReader(source).read();
@@ -31,6 +33,8 @@ export async function planFork(
   if (message === undefined && last?.role === "assistant" && callsOf(last).length === 0) {
     throw new UsageError(`At event ${at} the lead had answered. Give the fork a --message, or an earlier --at.`);
   }
+  if (state.imported && unmergedWork(state).length > 0)
+    warn(`The fork works in your own files, which lack the work of run ${id} until: brood merge ${id}`);
   return {
     plan: { kind: "task", task: plan.task, history, foundTools },
     cwd: started.cwd,

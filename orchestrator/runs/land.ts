@@ -62,6 +62,7 @@ export async function landRun(context: ServiceContext, id: string, request: Land
     mark: state.mark,
     paths,
     cwd: state.started.cwd,
+    root: state.imported?.root,
     settings,
     branch,
     verify,
@@ -127,6 +128,10 @@ function readWithClosings(context: ServiceContext, id: string) {
   const closings = new Map<string, Closing[]>();
   const note = (event: Event) => {
     if (event.type === "worktree.planned") closings.delete(event.agent);
+    // The shared worktree is first closed by the import that makes it.
+    if (event.type === "run.imported")
+      for (const { agent, files } of event.worktrees)
+        if (!closings.has(agent)) closings.set(agent, [{ ...event, files }]);
     if (event.type === "worktree.closed") closings.set(event.agent, [...(closings.get(event.agent) ?? []), event]);
   };
   return withJournal(context, id, (journal) => ({ state: new RunReader(journal, note).read().run, closings }));

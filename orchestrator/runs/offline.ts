@@ -1,17 +1,16 @@
 import type { Command } from "../../protocol/control.ts";
-import type { Secrets } from "../../protocol/secrets.ts";
-import type { RunState } from "../../state/state.ts";
+import { messageOf } from "../../system/errors.ts";
 import { exportLive } from "../../tracing/export.ts";
 import { endAgent, endSharedWork } from "../engine/agent/end.ts";
 import { checkUnfinished, commandToEvent } from "../engine/commands.ts";
 import { ABORTED, outcomeOf } from "../engine/plans/outcome.ts";
 import { takeOver } from "../engine/take-over.ts";
-import { loadSettings } from "../settings/load.ts";
 import { withoutKeys } from "../settings/models/provider-keys.ts";
-import { secretsOf } from "../settings/secrets.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { type ServiceContext, withJournal } from "./context.ts";
+import { restoreWork } from "./restore.ts";
+import { secretsFor } from "./secrets.ts";
 import { describeStart } from "./start-event.ts";
 
 // What can be done to a run that has no supervisor, by holding it for a moment.
@@ -58,13 +57,6 @@ export function commandOffline(context: ServiceContext, id: string, command: Com
   });
 }
 
-/** A run can be stopped or steered also when its settings no longer load. */
-export async function secretsFor(state: RunState, env: NodeJS.ProcessEnv): Promise<Secrets> {
-  const { cwd, flags, keyVariables = [] } = state.started;
-  const settings = await loadSettings({ cwd, flags, env }).catch(() => undefined);
-  return settings?.secrets ?? secretsOf({ cwd, env, keyVariables });
-}
-
 /** Ends the agents whose outcome is decided, as by an abort, and the run if that decides it. */
 export async function endDecided(writer: RunWriter, env: NodeJS.ProcessEnv): Promise<void> {
   const { state } = writer;
@@ -78,6 +70,10 @@ export async function endDecided(writer: RunWriter, env: NodeJS.ProcessEnv): Pro
   };
   writer.record(started);
   const workspace = new Workspace(writer, env);
+  // A worktree that has lost its files would be closed as one that changed nothing. Nothing here may stop an abort.
+  const options = { allowMissing: true, isResume: true };
+  const notes = await restoreWork(writer, workspace, options).catch((error) => [messageOf(error)]);
+  for (const message of notes) writer.record({ type: "warning", message });
   // A child is created after its parent, and so ends before it.
   for (const agent of [...state.agents.values()].reverse()) if (!agent.ended) await endAgent(writer, workspace, agent);
   const leadEnded = state.plan.kind === "task" && state.topLevel[0]?.ended;

@@ -3,6 +3,7 @@ import { checkText, type Flags, type Job } from "../../protocol/plan.ts";
 import { blankedNameIn } from "../../protocol/secrets.ts";
 import { jobsToRun, taskIdOf } from "../../state/batch.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
+import { worktreeOf } from "../../state/tree.ts";
 import { messageOf, UsageError, within } from "../../system/errors.ts";
 import { checkSchema } from "../engine/agent/answer-schema.ts";
 import { checkBounds } from "../engine/agent/bounds.ts";
@@ -27,7 +28,9 @@ export async function preflight(
   { plan, source, flags, cwd, env, earlier }: PreflightInput,
 ): Promise<void> {
   const agents = [...(earlier?.state.agents.values() ?? [])];
-  if (!existsSync(cwd)) throw new UsageError(`The run's folder ${cwd} does not exist.`);
+  // An imported run's agents have it in their worktrees.
+  const folder = earlier?.state.imported && !flags.readOnly ? earlier.state.imported.root : cwd;
+  if (!existsSync(folder)) throw new UsageError(`The run's folder ${folder} does not exist.`);
   if (plan.kind === "task") checkText(plan.task, "task");
   if (plan.kind === "task" && plan.schema) checkSchema(plan.schema);
   if (flags.name !== undefined) checkName(flags.name);
@@ -36,7 +39,10 @@ export async function preflight(
   checkTopLevelFlags(settings, flags, agents);
   if (plan.kind === "workflow") await (await import("../engine/plans/workflow.ts")).loadWorkflow(plan.file);
   if (settings.extensions.length > 0)
-    settings.guardingExtension = await (await import("./check-extensions.ts")).checkExtensions(settings, cwd);
+    settings.guardingExtension = await (await import("./check-extensions.ts")).checkExtensions(
+      settings,
+      existsSync(cwd) ? cwd : folder,
+    );
   // A top-level agent that has failed is tried again, and a lead may be given a message.
   for (const agent of agents) {
     const isDone = agent.ended && (agent.parent || (agent.ended.status !== "failed" && plan.kind !== "task"));
@@ -52,9 +58,10 @@ export async function preflight(
   );
   for (const { job, agent } of jobs) {
     const where = source ? `${source.file}:${source.lines[Number(agent) - 1]}` : `Task ${taskIdOf(plan, agent)}`;
-    // One that has begun was checked above, with the model that it has now.
-    const model = earlier?.state.agents.has(agent) ? undefined : job.model;
-    within(where, () => checkJob(settings, { ...job, model }, { cwd, flags }));
+    // One that has begun was checked above, with the model that it has now. A worktree may have a folder that is not here.
+    const begun = earlier?.state.agents.get(agent);
+    const own = { model: begun ? undefined : job.model, cwd: begun && worktreeOf(begun) ? undefined : job.cwd };
+    within(where, () => checkJob(settings, { ...job, ...own }, { cwd, flags }));
   }
   const nameOf = ({ job }: { job: Job }) => job.agent ?? leadName(flags.agent);
   const withoutModel = new Set(jobs.filter(({ job }) => !job.model).map(nameOf));

@@ -1,14 +1,19 @@
 import { existsSync, readdirSync } from "node:fs";
 import { mkdir, rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { unmergedWork } from "../../state/changes.ts";
+import { fold } from "../../state/fold.ts";
+import type { WorktreeState } from "../../state/state.ts";
 import { worktreesOf } from "../../state/tree.ts";
 import { messageOf } from "../../system/errors.ts";
 import { clearAway, sweep } from "../engine/take-over.ts";
 import type { RunPaths } from "../store/folders.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
-import type { ServiceContext } from "./context.ts";
+import { type ServiceContext, withJournal } from "./context.ts";
 import { listRun } from "./list.ts";
+import { restoreWork } from "./restore.ts";
+import { secretsFor } from "./secrets.ts";
 
 /** `notes` are what a person should hear of it. */
 export interface Pruned {
@@ -36,8 +41,9 @@ export async function* pruneRuns(
   }
 }
 
-async function remove({ store, env }: ServiceContext, id: string, paths: RunPaths): Promise<Pruned> {
-  const hasWorktrees = existsSync(paths.worktrees);
+async function remove(context: ServiceContext, id: string, paths: RunPaths): Promise<Pruned> {
+  const { store, env } = context;
+  const hasWorktrees = existsSync(paths.worktrees) || (await isImported(context, id));
   const mayHaveProcesses = await store.wasLeftServing(id);
   let writer: RunWriter | undefined;
   try {
@@ -60,6 +66,9 @@ async function remove({ store, env }: ServiceContext, id: string, paths: RunPath
   }
 }
 
+const isImported = (context: ServiceContext, id: string) =>
+  withJournal(context, id, (journal) => fold(journal.readRunEvents()).imported !== undefined).catch(() => false);
+
 /** Ends what the dead supervisor of a run that stays has left behind. */
 async function spare({ store, env }: ServiceContext, id: string): Promise<Pruned> {
   const writer = (await store.wasLeftServing(id)) ? await store.acquire(id) : undefined;
@@ -72,6 +81,14 @@ async function saveWork(writer: RunWriter, env: NodeJS.ProcessEnv): Promise<stri
   const { id, paths, state } = writer;
   const workspace = new Workspace(writer, env);
   const notes: string[] = [];
+  // An imported run's work is on no branch until then.
+  const isInRepository = ({ repository }: WorktreeState) => repository !== paths.checkpoints && existsSync(repository);
+  if (worktreesOf(state).some((worktree) => worktree.needsRebuild && isInRepository(worktree))) {
+    writer.secrets = await secretsFor(state, env);
+    notes.push(...(await restoreWork(writer, workspace, { allowMissing: true, isResume: true })));
+  }
+  if (state.imported && unmergedWork(state).some((worktree) => !isInRepository(worktree)))
+    notes.push(`Run ${id} had work that was not merged and is in no repository. It was deleted with the run.`);
   for (const worktree of worktreesOf(state)) {
     if (!existsSync(worktree.repository)) {
       if (!worktree.files && existsSync(worktree.path))

@@ -6,40 +6,43 @@ import type { RunWriter } from "../store/run-writer.ts";
 import type { LostWork, Restoration } from "../workspace/travel/restore.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { ServiceContext } from "./context.ts";
-import { secretsFor } from "./offline.ts";
+import { secretsFor } from "./secrets.ts";
 import type { ResumeChoices } from "./start-request.ts";
 
-// No step goes on as if work were there when it is not. Each function resolves to what the person should hear.
+// No step goes on as if work were there when it is not.
 
 /** Looks for the run's work in the person's own files, which only the person may have Brood change. */
 export async function checkPersonsFiles(
   writer: RunWriter,
   workspace: Workspace,
   { restore, allowMissing }: ResumeChoices,
-): Promise<string[]> {
+  tell: (note: string) => void,
+): Promise<void> {
   const { id, state } = writer;
-  if (!state.changes.some((change) => folderOf(change) === PERSONS_FOLDER)) return [];
+  if (!state.changes.some((change) => folderOf(change) === PERSONS_FOLDER)) return;
   const { findMissingWork } = await import("../workspace/checkpoints/missing.ts");
   return workspace.alone(async (_, store, signal) => {
-    const notes: string[] = [];
     let missing = await findMissingWork(store, writer);
     if (restore && missing.restorable.length > 0) {
       await missing.restore(signal);
-      notes.push(`The run's work was put back in: ${namesOf(missing.restorable)}`);
+      tell(`The run's work was put back in: ${namesOf(missing.restorable)}`);
       missing = await findMissingWork(store, writer);
     }
-    if (missing.paths.length === 0) return notes;
+    if (missing.paths.length === 0) return;
     const gone = `Work of run ${id} is missing from your files: ${namesOf(missing.paths)}`;
     if (!allowMissing) {
       const putBack = missing.restorable.length > 0 ? `To put it back and go on: brood resume ${id} --restore\n` : "";
       throw new UsageError(`${gone}\n${putBack}${wayOn(id)}`);
     }
     missing.accept();
-    return [...notes, `${gone}. The agents are told so.`];
+    tell(`${gone}. The agents are told so.`);
   });
 }
 
-/** Rebuilds worktrees and their branches where that is needed. Work that is lost for good is an error. */
+/**
+ * Rebuilds worktrees and their branches where that is needed. Work that is lost for good is an error.
+ * Resolves to what the person should hear.
+ */
 export async function restoreWork(writer: RunWriter, workspace: Workspace, options: Restoration): Promise<string[]> {
   const { notes, lost } = await rebuild(writer, workspace, options);
   if (lost.length > 0 && !options.allowMissing)

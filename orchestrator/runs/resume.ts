@@ -67,8 +67,8 @@ async function prepareFiles(writer: RunWriter, request: Resume, env: NodeJS.Proc
   const { state } = writer;
   const { message, fresh, allowMissing } = request;
   const workspace = new Workspace(writer, env);
-  for (const note of await checkPersonsFiles(writer, workspace, request)) tell(note);
-  for (const note of await restoreWork(writer, workspace, { allowMissing, withBranches: true })) tell(note);
+  await checkPersonsFiles(writer, workspace, request, tell);
+  for (const note of await restoreWork(writer, workspace, { allowMissing, isResume: true })) tell(note);
   // A task that was failing as the run stopped is among those that are corrected.
   if (state.plan.kind === "batch" && (fresh || message !== undefined) && state.topLevel.some(isEnding))
     await endDecided(writer, env);

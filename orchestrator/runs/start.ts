@@ -50,8 +50,6 @@ async function startNew(context: ServiceContext, request: NewRun, kept?: Kept): 
 }
 
 async function fork(context: ServiceContext, request: Fork): Promise<SupervisedRun> {
-  const { kept, ...forked } = await withJournal(context, request.run, (journal) =>
-    planFork(journal, request, context.env),
-  );
+  const { kept, ...forked } = await withJournal(context, request.run, (journal) => planFork(journal, request, context));
   return startNew(context, { ...request, ...forked, kind: "new" }, kept);
 }

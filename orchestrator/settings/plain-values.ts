@@ -11,6 +11,7 @@ const NUMBER = /^[\d\s.,:+-]+$/;
 const VARIABLE_NAME = /^[A-Z]+(_[A-Z]+)+$/;
 /** Base64 has slashes too, but mixes its letter cases between them. */
 const PATH = /^(?=.*\/)(?!.*[a-z\d]{16})(?:(?:^|\/)(?:~|[A-Z]?[a-z\d._ -]{0,30}|[A-Z._-]{1,30}))+$/;
+const PEM_BOUNDARY = /^-----(BEGIN|END) [A-Z ]+-----$/;
 const OPTION_OR_MAIL = /^--[a-z]|^[\w.+-]+@[a-z][\w-]*\.[a-z.]+$/;
 const SLUG_PART = new RegExp(`^(?:${WORD})?(?:\\d{0,4}[a-z]?|\\d{8})$`, "u");
 
@@ -18,7 +19,7 @@ const SLUG_PART = new RegExp(`^(?:${WORD})?(?:\\d{0,4}[a-z]?|\\d{8})$`, "u");
 export function isPlain(text: string, evidence: Evidence): boolean {
   if (text.length < MIN_LENGTH[evidence]) return true;
   if (text.length > MAX_PLAIN_LENGTH) return false;
-  if ([ONE_OR_TWO_WORDS, NUMBER, VARIABLE_NAME, PATH].some((form) => form.test(text))) return true;
+  if ([ONE_OR_TWO_WORDS, NUMBER, VARIABLE_NAME, PATH, PEM_BOUNDARY].some((form) => form.test(text))) return true;
   if (evidence === "name") return false;
   // A long one that someone kept in a variable may be a passphrase.
   return OPTION_OR_MAIL.test(text) || (isSlug(text) && (evidence === "none" || text.length < MIN_LENGTH.none));

@@ -13,7 +13,6 @@ import { applyChanges, finishChanges, Refusal, withRetries } from "./apply.ts";
 import { ChangedMeanwhile } from "./apply-steps.ts";
 import { currentWork } from "./branch.ts";
 import { checkoutOf, type Workplace } from "./checkout.ts";
-import { folderNamed } from "./checkpoints/folder.ts";
 import type { ChangeRecorder } from "./checkpoints/recorder.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import type { Git } from "./git.ts";
@@ -74,12 +73,13 @@ export async function mergeWorktrees(
     toolCallId && state.changes.find((each) => each.type === "changes.merged" && each.toolCallId === toolCallId);
   if (earlier) return [earlier as Merged];
 
-  // A run that was imported into a plain folder has its checkpoints for a repository.
+  // An imported run's own folder may not be here. Outside a repository, it has its checkpoints for one.
   const { checkpoints } = writer.paths;
+  const top = state.imported && !into.worktree ? state.imported.root : undefined;
   const { gitDir, root } =
-    !into.worktree && order.worktrees[0]?.repository === checkpoints
-      ? { gitDir: checkpoints, root: folderNamed(state, PERSONS_FOLDER).root }
-      : await checkoutOf(git, into);
+    top && order.worktrees[0]?.repository === checkpoints
+      ? { gitDir: checkpoints, root: top }
+      : await checkoutOf(git, top ? { cwd: top } : into);
   const works: Work[] = [];
   for (const worktree of order.worktrees) works.push(await workOf(git, state, worktree, order));
   const cwd = realPath(into.cwd);

@@ -15,8 +15,9 @@ import { RunObjects } from "../../workspace/travel/pack.ts";
 import { saveAllWork } from "../../workspace/travel/save.ts";
 import { Workspace } from "../../workspace/workspace.ts";
 import type { ServiceContext } from "../context.ts";
-import { secretsFor, withWriter } from "../offline.ts";
+import { withWriter } from "../offline.ts";
 import { restoreWork } from "../restore.ts";
+import { secretsFor } from "../secrets.ts";
 import { FORMAT, JOURNAL, MANIFEST, type Manifest, OUTPUT, PACK, TooLarge, writeArchive } from "./archive.ts";
 
 export interface ExportRequest {

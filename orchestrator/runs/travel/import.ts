@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { createWriteStream } from "node:fs";
+import { createWriteStream, existsSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -13,14 +13,21 @@ import { runEnvironment } from "../../settings/models/provider-keys.ts";
 import { projectFolder } from "../../settings/project.ts";
 import { NewerFormat } from "../../store/journal.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
+import type { RunStore } from "../../store/store.ts";
 import { CheckpointStore } from "../../workspace/checkpoints/store.ts";
 import { Git, GitError } from "../../workspace/git.ts";
 import { placeWorktrees } from "../../workspace/snapshot.ts";
+import { checkObjectFormat } from "../../workspace/travel/objects.ts";
 import { RunObjects } from "../../workspace/travel/pack.ts";
+import { filesBetween } from "../../workspace/travel/saved-work.ts";
 import type { ServiceContext } from "../context.ts";
+import { listRun } from "../list.ts";
 import { findRoot } from "../start-event.ts";
 import { FORMAT, JOURNAL, MANIFEST, Manifest, PACK, readArchive, TooLarge } from "./archive.ts";
 import { checkEvent, isSoundWork } from "./check-journal.ts";
+
+/** A folder that a run has only while it is being imported. */
+const UNFINISHED = "importing";
 
 /** Makes an exported run one of the project around `cwd`. It gets another `run` id if the store has its `original`. */
 export async function importRun(
@@ -35,23 +42,19 @@ export async function importRun(
   try {
     const manifest = await readManifest((await archive.next()).value);
     const folders = foldersFor(manifest, project, await findRoot({ cwd: project, project }, env));
+    await removeUnfinished(store, manifest.run);
     writer = await store.create(project, manifest.run);
     const { paths } = writer;
+    await mkdir(join(paths.scratch, UNFINISHED), { recursive: true });
     const mark = randomBytes(5).toString("hex");
     const git = new Git({ run: mark, cwd: paths.run, env, scratch: paths.scratch });
     const checkpoints = new CheckpointStore(git, paths.checkpoints);
     await takeIn(archive, writer, new RunObjects(checkpoints), manifest);
     const home = isCheckout(folders.root) ? git.from(folders.root) : checkpoints.git;
-    const place = manifest.worktrees.length > 0 ? await placeWorktrees(home, manifest.cwd) : undefined;
-    const run = writer;
-    const worktrees = manifest.worktrees.flatMap((saved) => {
-      const { agent, head, base, work, files, untracked, privateFiles } = saved;
-      return place
-        ? { agent, head, base, work, files, untracked, privateFiles, worktree: { ...place(run, agent), base } }
-        : [];
-    });
+    const worktrees = await placeWork(writer, manifest, { home, checkpoints });
     // One transaction has the journal and this event, so no command ever sees the one without the other.
     writer.record({ type: "run.imported", ...folders, mark, output: paths.output, worktrees });
+    await writer.written();
     await rm(paths.scratch, { recursive: true, force: true });
     await writer.close();
     return { run: writer.id, original: manifest.run };
@@ -60,6 +63,40 @@ export async function importRun(
     if (writer) await store.remove(writer.id).finally(() => writer?.close().catch(() => {}));
     throw refusal(file, error);
   }
+}
+
+/** What an import of this run that was killed has left, which would hold on to its id. */
+async function removeUnfinished(store: RunStore, id: string): Promise<void> {
+  const stored = (await store.list()).find((run) => run.id === id);
+  if (!stored || !existsSync(join((await store.pathsOf(id)).scratch, UNFINISHED))) return;
+  const release = (await listRun(store, stored)).status === "unreadable" && (await store.lock(id));
+  if (release) await store.remove(id).finally(release);
+}
+
+/** Gives each worktree its place in the repository `home`. What it changes is read from its trees, not from the file. */
+async function placeWork(
+  writer: RunWriter,
+  manifest: Manifest,
+  { home, checkpoints }: { home: Git; checkpoints: CheckpointStore },
+) {
+  const worktrees: EventOf<"run.imported">["worktrees"] = [];
+  if (manifest.worktrees.length === 0) return worktrees;
+  await checkObjectFormat(home);
+  const place = await placeWorktrees(home, manifest.cwd);
+  for (const { agent, head, base, work, untracked, privateFiles } of manifest.worktrees) {
+    const files = await filesBetween(checkpoints.git, base, work);
+    worktrees.push({
+      agent,
+      head,
+      base,
+      work,
+      files,
+      untracked,
+      privateFiles,
+      worktree: { ...place(writer, agent), base },
+    });
+  }
+  return worktrees;
 }
 
 async function readManifest(entry: ReadEntry | undefined): Promise<Manifest> {

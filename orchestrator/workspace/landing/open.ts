@@ -25,6 +25,8 @@ export interface LandingOptions {
   paths: RunPaths;
   /** The run's, in the person's checkout. */
   cwd: string;
+  /** The top of that, for an imported run, whose own folder may not be here. */
+  root?: string;
   settings: Settings;
   branch: string;
   verify?: string;
@@ -40,7 +42,7 @@ export async function withLanding(options: LandingOptions, use: (landing: Landin
   const anywhere = new Git({ run: mark, cwd, env, scratch: join(folder, "scratch") });
   const release = await takeTurn(options);
   try {
-    const checkout = await checkoutOf(anywhere, { cwd });
+    const checkout = await checkoutOf(anywhere, { cwd: options.root ?? cwd });
     const inCheckout = anywhere.inCheckout(checkout);
     const repository = await repositoryOf(inCheckout);
     // No signal stops its git, so that a branch which has moved is always reported as that.

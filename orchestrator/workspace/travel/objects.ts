@@ -1,5 +1,29 @@
 import { join } from "node:path";
+import { UsageError } from "../../../system/errors.ts";
 import type { Git } from "../git.ts";
+
+/** Checkpoints name their objects by SHA-1, and git cannot mix two formats. */
+export async function checkObjectFormat(git: Git): Promise<void> {
+  const format = await git.run("rev-parse", "--show-object-format");
+  if (format !== "sha1")
+    throw new UsageError(`A run cannot move to or from a repository that names objects by ${format}.`);
+}
+
+/** A partial clone fetches files as they are needed, and an export fetches nothing. */
+export async function checkWhole(git: Git, trees: string[]): Promise<void> {
+  const listed = await git.feed(
+    `${trees.join("\n")}\n`,
+    "rev-list",
+    "--objects",
+    "--quiet",
+    "--missing=print",
+    "--stdin",
+  );
+  if (listed.includes("?"))
+    throw new UsageError(
+      "This partial clone lacks some of the project's files. First: git fetch --refetch --no-filter",
+    );
+}
 
 /** Those of these names that git has no object for. */
 export async function lackedAmong(git: Git, names: string[]): Promise<Set<string>> {

@@ -1,14 +1,14 @@
 import { isKept, type Version } from "../../../protocol/changes.ts";
-import { describeGaps } from "../../../state/change-notes.ts";
 import { changesInEffect } from "../../../state/change-selection.ts";
 import { PERSONS_FOLDER } from "../../../state/changes.ts";
 import type { RunState } from "../../../state/state.ts";
 import { SHARED_WORKTREE } from "../../../state/tree.ts";
 import { isCheckout } from "../../../system/paths.ts";
+import { namesOf } from "../../../system/text/names.ts";
 import { checkoutOf } from "../checkout.ts";
+import { compareWithFiles, hasUnseenWriters } from "../checkpoints/compare-files.ts";
 import { folderNamed, fromRoot, holdsHome } from "../checkpoints/folder.ts";
 import { keptSteps } from "../checkpoints/kept-steps.ts";
-import { compareWithFiles } from "../checkpoints/missing.ts";
 import type { CheckpointStore } from "../checkpoints/store.ts";
 import { EMPTY_TREE, permissionsOf } from "../checkpoints/versions.ts";
 import { statsOf } from "../fingerprint.ts";
@@ -37,7 +37,7 @@ export async function savePersonsFolder(
   const now = isWhole ? await WorkingFiles.use(git, checkout, (files) => files.read()) : EMPTY_TREE;
 
   const { steps, unkept } = keptSteps(folder, changesInEffect(run).steps);
-  const changes = await compareWithFiles(store, root, steps);
+  const changes = await compareWithFiles(store, run, folder, steps);
   const lacking = changes.filter(({ isMissing }) => isMissing || !isWhole);
   const versions = (some: typeof changes, side: "withWork" | "withoutWork") =>
     some.map((change): [string, Version] => [change.path, change[side]]);
@@ -54,21 +54,22 @@ export async function savePersonsFolder(
     if (after !== null && !inWork.has(name)) left.add(name);
     return left.has(name) ? [] : name;
   });
-  const gaps = describeGaps(run, undefined, (id) => id === PERSONS_FOLDER);
+  const recorded = new Set([...changes.map(({ path }) => path), ...large]);
   const isAsFound = (path: string) => (statsOf(root, path)?.ctimeMs ?? Infinity) < run.startedAt;
-  const unexplained = gaps.length > 0 ? await filesBetween(git, committed, undone.tree) : [];
-  const base = await overlay(git, undone.tree, committed, [
-    ...large,
-    ...unexplained.filter((path) => !isAsFound(path)),
-  ]);
+  const uncommitted = hasUnseenWriters(run, folder) ? await filesBetween(git, committed, work) : [];
+  const unexplained = uncommitted.filter((path) => !recorded.has(path) && !isAsFound(path));
+  const base = await overlay(git, undone.tree, committed, [...large, ...unexplained]);
+  const mixed = taken.flatMap(({ path, isEntangled, isMissing }) => (isEntangled && !isMissing ? path : []));
+  const notes = [
+    unexplained.length > 0 &&
+      `Not all that the run did is on record. These files were saved since it began, and count as its work with all that was uncommitted of them: ${namesOf(unexplained)}`,
+    mixed.length > 0 && `Later changes to the same lines of these files count as the run's work: ${namesOf(mixed)}`,
+  ];
   const isPrivate = (version: Version) => isKept(version) && ((permissionsOf(version) ?? 0o077) & 0o077) === 0;
   const privateFiles = taken.flatMap(({ path, withWork }) => (isPrivate(withWork) ? path : []));
   return {
     saved: { agent: SHARED_WORKTREE, head, base, work, files: await filesBetween(git, base, work), privateFiles },
     left: [...left, ...undone.refused],
-    notes: gaps.map(
-      (gap) =>
-        `${gap} So each file in ${root} that was saved since the run began counts as its work, with all that was uncommitted of it.`,
-    ),
+    notes: notes.filter((note) => note !== false),
   };
 }

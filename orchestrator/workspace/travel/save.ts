@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import type { SavedWork } from "../../../protocol/events.ts";
 import { PERSONS_FOLDER } from "../../../state/changes.ts";
 import type { RunState } from "../../../state/state.ts";
-import { ownerOf, worktreesOf } from "../../../state/tree.ts";
+import { ownerOf, worktreeNamed, worktreesOf } from "../../../state/tree.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { findCheckout, isCheckout } from "../../../system/paths.ts";
 import { namesOf } from "../../../system/text/names.ts";
@@ -12,6 +12,7 @@ import { folderNamed } from "../checkpoints/folder.ts";
 import type { CheckpointStore } from "../checkpoints/store.ts";
 import type { Git } from "../git.ts";
 import { filtersOf } from "../trees.ts";
+import { checkObjectFormat, checkWhole } from "./objects.ts";
 import { savePersonsFolder } from "./persons-folder.ts";
 import { lastMergeHome, type Saving, saveWorktree } from "./saved-work.ts";
 
@@ -42,6 +43,10 @@ export async function saveAllWork(
         : await saveWorktree(git, writer, worktree, counts ? merged : undefined),
     );
   }
+  const trees = all.flatMap(({ saved }) =>
+    worktreeNamed(state, saved.agent)?.needsRebuild ? [] : [saved.base, saved.work],
+  );
+  if (repository) await checkWhole(git.inRepository(repository), trees);
   const inLfs = repository ? await storedByLfs(git.from(root), all) : [];
   const notes = [
     ...(shared?.notes ?? []),
@@ -77,8 +82,7 @@ async function findRepository(git: Git, run: RunState, root: string): Promise<st
     return undefined;
   }
   const inside = git.inCheckout(await checkoutOf(git, { cwd: root }));
-  const format = await inside.run("rev-parse", "--show-object-format");
-  if (format !== "sha1") throw refuse(`its repository names objects by ${format}`);
+  await checkObjectFormat(inside);
   return repositoryOf(inside);
 }
 

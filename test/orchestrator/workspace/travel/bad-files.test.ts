@@ -93,3 +93,12 @@ test("no name in a file leads out of the store, and no path of its journal is us
   await ok(there, "prune", "--older-than", "0s");
   expect([there.read("a"), readdirSync(join(world.folder, "precious"))]).toEqual(["work\n", ["file"]]);
 });
+
+test("an import that was killed does not keep its run's id, and no manifest hides a change", async () => {
+  const { world, there, runs, file, repack } = await exported();
+  const [{ run }] = await world.journal();
+  mkdirSync(join(there.store, `runs/1-00000000-${run}/scratch/importing`), { recursive: true });
+  repack(`sed -i 's|"files":\\["a"\\]|"files":[]|' manifest.json; grep -qF '"files":[]' manifest.json`);
+  expect([(await runs.import(file)).run, (await runs.stored()).length]).toEqual([run, 1]);
+  expect((await ok(there, "diff")).stdout).toContain("+work");
+});

@@ -6,7 +6,7 @@ import { bash, requestsOf, userTexts, write } from "../../../support/calls.ts";
 import { parseLines } from "../../../support/journal.ts";
 import { fault } from "../../../support/model.ts";
 import { createWorld } from "../../../support/world.ts";
-import { hasSucceeded, interrupt, ok } from "./elsewhere.ts";
+import { elsewhere, filesIn, hasSucceeded, interrupt, move, ok } from "./elsewhere.ts";
 
 /** A batch that is stopped when One has finished and Two is half done. */
 async function halfDone({ flags = [], settings = {}, signal = "SIGTERM", isDirty = false, inCommand = false }) {
@@ -43,6 +43,7 @@ test.each([
   ["the repository is a fresh clone", cloneAfresh, { isDirty: true }],
   ["the supervisor was killed too", cloneAfresh, { signal: "SIGKILL", inCommand: true }],
   ["the worktrees' folders are gone", removeWorktrees, {}],
+  ["a folder was cleaned", ({ store }) => rmSync(globSync(join(store, "runs/*/worktrees/2/b"))[0]), {}],
   ["a branch was deleted", (world) => world.git("branch", "-D", world.git("branch", "--list", "brood/*").trim()), {}],
 ])("a resume restores the work of worktrees when %s", async (_, lose, options) => {
   const world = await halfDone({ flags: ["--worktree"], ...options });
@@ -101,4 +102,69 @@ test("work that the person has built on is not missing, and what they threw away
   await ok(world, "resume", "--allow-missing");
   expect(userTexts(requestsOf(world, "Two").at(-1)).at(-1)).toMatch(/taken back in: b$/);
   expect((await ok(world, "diff", "--stat")).stdout).toContain("3 files");
+});
+
+test("work is missing also where a later change lies beside it, or only the line ends differ", async () => {
+  const edit = bash("sed -i s/1/one/ a crlf; sed -i 1aadded b c");
+  const files = {
+    a: "1\n2\n3\n",
+    b: "1\n2\n3\n",
+    c: "1\n2\n3\n",
+    crlf: "1\n2\n",
+    ".gitattributes": "crlf text eol=crlf\n",
+  };
+  const world = await createWorld(({ turn }) => (turn === 0 ? edit : "ok"), { git: true, files });
+  await world.run("Go");
+  world.git("-c", "core.safecrlf=false", "stash", "-q");
+  for (const name of ["a", "b"]) world.write(name, "1\ntwo\n3\n");
+  world.write("c", "1\nrewritten\n2\n3\n");
+  const there = elsewhere(world);
+  expect(await move(world, world, there)).toMatch(/same lines of these files count as the run's work: c\n/);
+  expect((await ok(there, "diff")).stdout.match(/^[+-]\w+/gm)).toEqual([
+    "-1",
+    "+one",
+    "+added",
+    "+rewritten",
+    "-1",
+    "+one",
+  ]);
+
+  expect((await world.brood("resume", "--message", "More")).stderr).toMatch(/missing from your files: a, b, crlf\n/);
+  const restored = await world.brood("resume", "--message", "More", "--restore");
+  expect([restored.status, restored.stderr]).toEqual([
+    2,
+    expect.stringMatching(/put back in: crlf\n.*missing from your files: a, b\n/s),
+  ]);
+  expect(["a", "crlf"].map(world.read)).toEqual(["1\ntwo\n3\n", "one\n2\n"]);
+});
+
+test("what a command that is not on record, or a workflow's code, has taken back is not missing", async () => {
+  const flow = `import { renameSync } from "node:fs";
+    export default async ({ delegate }) => { await delegate({ key: "1", task: "Notes" }); renameSync("notes", "final"); return "ok"; };`;
+  const script = { Scratch: [write("scratch"), bash("rm scratch"), "ok", "ok"], Notes: [write("notes"), "ok"] };
+  const world = await createWorld(script, { git: true, files: { "flow.mjs": flow } });
+  await world.run("Go", "--workflow", "flow.mjs");
+  const there = elsewhere(world);
+  await move(world, world, there);
+  expect(filesIn(await ok(there, "diff", "--json"))).toEqual(["added final"]);
+  world.configure({ checkpoints: false });
+  await world.run("Scratch");
+  await ok(world, "resume", "--message", "More");
+});
+
+test("work that was merged before its commits were lost is rebuilt for a merge and an export", async () => {
+  const world = await halfDone({ flags: ["--worktree"] });
+  await ok(world, "merge", "last");
+  cloneAfresh(world);
+  await ok(world, "resume", "--allow-missing");
+  await ok(world, "export", "-o", "../run.brood");
+  await ok(world, "merge", "last", "--branch", "out");
+  expect(world.git("diff", "--name-only", "main", "out")).toBe("a\nb\nnew\nold\n");
+});
+
+test("an abort restores a lost folder's work before it closes it", async () => {
+  const world = await halfDone({ flags: ["--worktree"] });
+  removeWorktrees(world);
+  await ok(world, "abort", "last");
+  expect(filesIn(await ok(world, "diff", "last", "2", "--json"))).toEqual(["added b"]);
 });

@@ -222,8 +222,8 @@ test("an export is refused for a live run, and for a secret in any version of a 
   const held = gate();
   const world = await createWorld([bash("rm notes.txt"), held.before("ok")], {
     git: true,
-    files: { "notes.txt": `token ${token}\n`, other: "" },
-    env: { GITHUB_TOKEN: token },
+    files: { "notes.txt": `token ${token}\n`, other: "-----BEGIN PRIVATE KEY-----" },
+    env: { GITHUB_TOKEN: token, APP_KEY: "-----BEGIN PRIVATE KEY-----\nZk3j9Qw8Lm2Xv7Rt5Yb1Nc4Hd6Fg0Ps" },
   });
   const file = join(world.folder, "run.brood");
   await interrupt(
@@ -254,7 +254,7 @@ test("without checkpoints, what was saved since the run began is its work", asyn
   world.write("draft", "mine");
   await world.run("Go");
   const there = elsewhere(world);
-  expect(await move(world, world, there)).toMatch(/Not on record.*counts as its work/);
+  expect(await move(world, world, there)).toMatch(/count as its work.*: a, b\n/);
   await ok(there, "merge", "last", "--branch", "work");
   expect(there.git("diff", "--name-status", "main", "work")).toBe("M\ta\nD\tb\n");
 });
@@ -271,4 +271,38 @@ test("a copy with the same id in another store leaves the original's processes a
   await ok(there, "abort", "last");
   world.write("go", "");
   expect(only(parseLines((await original.exited).stdout), "tool.ended")).toMatchObject([{ status: "ok" }]);
+});
+
+test("a run from a folder that git lacks goes on, lands twice from two checkouts, and outlasts a prune", async () => {
+  const world = await createWorld([bash("echo 1 > ../a"), "ok", bash("echo 2 > ../a"), "ok"], { git: true });
+  await ok(world, "run", "Go", "-C", ".brood");
+  const there = elsewhere(world);
+  await move(world, world, there);
+  await ok(there, "merge", "last", "--branch", "out");
+  await ok(there, "resume", "--message", "More");
+  const third = elsewhere(world, "third", 'git clone -q --no-local there "$1"');
+  await move(world, there, third);
+  await ok(third, "merge", "last", "--branch", "out");
+  expect([third.git("rev-list", "--count", "main..out"), third.git("show", "out:a")]).toEqual(["2\n", "2\n"]);
+
+  const fourth = elsewhere(world, "fourth");
+  await move(world, there, fourth);
+  expect((await ok(fourth, "wait")).stderr).not.toContain("on the branch");
+  await ok(fourth, "prune", "--older-than", "0s");
+  expect(fourth.git("show", `${fourth.git("branch", "--list", "brood/*").trim()}:a`)).toBe("2\n");
+});
+
+test("a repository that cannot give or take a run is refused in words", async () => {
+  const world = await createWorld([bash("touch made"), "ok"], { git: true, files: { "deep/file": "far" } });
+  world.git("config", "uploadpack.allowFilter", "true");
+  const partial = elsewhere(world, "partial", 'git clone -q --filter=blob:none --sparse "file://$PWD/project" "$1"');
+  await ok(partial, "run", "Go", "--worktree");
+  expect((await partial.brood("export", "-o", "../run.brood")).stderr).toContain("git fetch --refetch --no-filter");
+  partial.git("fetch", "-q", "--refetch", "--no-filter");
+  await ok(partial, "export", "-o", "../run.brood");
+  const other = elsewhere(world, "other", 'git init -q --object-format=sha256 "$1"');
+  expect(await other.brood("import", "../run.brood")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("by sha256"),
+  });
 });
