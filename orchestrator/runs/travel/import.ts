@@ -6,7 +6,7 @@ import { pipeline } from "node:stream/promises";
 import type { ReadEntry } from "tar";
 import { Value } from "typebox/value";
 import type { Draft, EventOf } from "../../../protocol/events.ts";
-import { SHARED_WORKTREE, worktreesOf } from "../../../state/tree.ts";
+import { agentsOf, SHARED_WORKTREE, worktreesOf } from "../../../state/tree.ts";
 import { messageOf, StoreError, UsageError } from "../../../system/errors.ts";
 import { isCheckout, isWithin } from "../../../system/paths.ts";
 import { runEnvironment } from "../../settings/models/provider-keys.ts";
@@ -140,7 +140,10 @@ async function takeIn(archive: AsyncIterable<ReadEntry>, writer: RunWriter, obje
     objects.note(event);
     writer.adopt(event);
   }
-  const { ended, agents } = writer.state;
+  const { ended, agents, topLevel } = writer.state;
+  // An agent that was made twice would keep a worktree which the import does not replace.
+  if (agentsOf(writer.state).length !== agents.size || topLevel.some(({ id }, index) => id !== String(index + 1)))
+    throw new Error("its agents form no tree");
   if (!ended || agents.values().some(({ attempt }) => attempt)) throw new Error("its run had not stopped");
   const [saved, known] = [manifest.worktrees, worktreesOf(writer.state)].map((worktrees) =>
     worktrees.map(({ agent }) => agent).join(),

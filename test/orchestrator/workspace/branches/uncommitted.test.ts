@@ -64,7 +64,7 @@ test("work lands from any HEAD, after a merge into the files, and without its ow
 });
 
 test("work that the person has committed already makes no branch, and work that is lost is named", async () => {
-  const world = await batch(["touch b", "touch c"]);
+  const world = await batch(["touch b", "touch c"], { settings: { checkpoints: false } });
   await world.merge("1");
   world.sh(`git add b; git commit -qm Mine; git branch -qD brood/${world.id()}/2; git gc -q --prune=now`);
   const { status, stdout } = await world.land();

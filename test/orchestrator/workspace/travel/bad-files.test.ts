@@ -77,6 +77,9 @@ test("no name in a file leads out of the store, and no path of its journal is us
     [`sed -i 's|"cwd":""|"cwd":"../.."|' manifest.json`],
     [`sed -i 's|"run":"[^"]*"|"run":"../../x"|' manifest.json`],
     [`sed -i 's|"agent":"1"|"agent":"../../x"|g' manifest.json journal.jsonl`],
+    [
+      `sed -i '/agent.ending/s|"type".*|"type":"agent.created","agent":"1","name":"lead","task":"","parent":null,"parentToolCallId":null}|' journal.jsonl`,
+    ],
     [`sed -i 's|"work":"[^"]*"|"work":"--output=x"|' manifest.json`],
     [`sed -i 's|"worktrees":.*|"worktrees":[]}|' manifest.json`],
   ]) {

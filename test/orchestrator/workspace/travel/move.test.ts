@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { agents, bash, delegate, hold, requestsOf, userTexts, write } from "../../../support/calls.ts";
 import { expectWhole, only, parseLines } from "../../../support/journal.ts";
 import { call, fault } from "../../../support/model.ts";
+import { needs } from "../../../support/needs.ts";
 import { createWorld } from "../../../support/world.ts";
 import { elsewhere, filesIn, hasSucceeded, interrupt, move, ok } from "./elsewhere.ts";
 
@@ -305,4 +306,48 @@ test("a repository that cannot give or take a run is refused in words", async ()
     status: 2,
     stderr: expect.stringContaining("by sha256"),
   });
+});
+
+needs(
+  "bwrap",
+  "socat",
+  "rg",
+)("a sandboxed run of a project within a checkout stays confined, and its filter is applied once", async () => {
+  const held = gate();
+  const world = await createWorld(
+    [bash("echo more >> a.up"), held.before(bash('touch "$HOME/escaped"; cp a.up copy')), "ok"],
+    {
+      git: true,
+      files: { "app/.brood/config.yaml": "{}", "app/a.up": "old\n", ".gitattributes": "*.up filter=mark\n" },
+    },
+  );
+  for (const [name, command] of Object.entries({ clean: "sed s/^/#/", smudge: "sed s/^#//" }))
+    world.git("config", "--global", `filter.mark.${name}`, command);
+  world.git("add", "--renormalize", ".");
+  world.git("commit", "-qm", "Filter");
+  await interrupt(world, ["run", "Go", "--sandbox", "-C", "app"], () => held.isReached);
+  held.isOpen = true;
+  const there = elsewhere(world);
+  await ok(world, "export", "-C", "app", "-o", "../../run.brood");
+  await ok(there, "import", "../run.brood");
+  await ok(there, "resume");
+  await ok(there, "merge", "last");
+  expect([there.read("app/a.up"), there.read("app/copy"), world.exists("../home/escaped")]).toEqual([
+    "old\nmore\n",
+    "old\nmore\n",
+    false,
+  ]);
+});
+
+test("a read-only run stays so, and reads the checkout that it has come to", async () => {
+  const held = gate();
+  const world = await createWorld(
+    [held.before(call("read", { path: "a" })), ({ results, tools }) => `${tools.includes("bash")} ${results[0]}`],
+    { git: true, files: { a: "here" } },
+  );
+  await interrupt(world, ["run", "Go", "--read-only"], () => held.isReached);
+  held.isOpen = true;
+  const there = elsewhere(world, "there", 'mkdir "$1"; echo there > "$1/a"');
+  await move(world, world, there);
+  expect((await ok(there, "resume")).stdout).toMatch(/^false .*there/s);
 });
