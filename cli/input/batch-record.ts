@@ -6,7 +6,7 @@ import { shownName } from "../../system/text/shown-name.ts";
 const MAX_ID_CHARACTERS = 200;
 
 /** A record's keys, which are also a table's columns. */
-export const FIELDS = ["task", "id", "agent", "verify", "model", "cwd"] as const satisfies (keyof Job)[];
+const FIELDS = ["task", "id", "agent", "verify", "model", "cwd"] as const satisfies (keyof Job)[];
 export const FIELD_NAMES = FIELDS.join(", ");
 
 export const isField = (name: string) => FIELDS.some((field) => field === name);

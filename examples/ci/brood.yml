@@ -34,7 +34,8 @@ jobs:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
         run: |
           # Status 1 says that a task failed, and 3 that the run is suspended. The next job takes both up.
-          brood batch tasks.csv --name migration --worktree --max-cost "$BUDGET" --timeout "$TIME_LIMIT" ||
+          brood batch tasks.csv --name migration --worktree \
+            --max-cost "$BUDGET" --timeout "$TIME_LIMIT" --max-failures 10 ||
             case $? in 1 | 3) ;; *) exit 1 ;; esac
           # It has the key too, so that it can refuse a file that holds it.
           brood export migration -o "$RUNNER_TEMP/run.brood"
