@@ -1,4 +1,5 @@
-import type { Event, EventOf, Worktree } from "../protocol/events.ts";
+import type { Event, EventOf } from "../protocol/events.ts";
+import type { Worktree } from "../protocol/worktree-events.ts";
 import { folderOf, isAtOrBelow, PERSONS_FOLDER } from "./changes.ts";
 import type { MutableAgentState, MutableRunState, MutableWorktreeState } from "./state.ts";
 import { branchOf, topLevelSource, usersOf, worktreeNamed, worktreeOf, worktreesOf } from "./tree.ts";

@@ -1,9 +1,10 @@
 import type { Version } from "../protocol/changes.ts";
 import type { Sender } from "../protocol/conversation.ts";
-import type { Event, EventOf, SavedWork, Worktree } from "../protocol/events.ts";
+import type { Event, EventOf } from "../protocol/events.ts";
 import type { Cause, Failure } from "../protocol/failure.ts";
 import type { Flags, Plan } from "../protocol/plan.ts";
 import type { Usage } from "../protocol/usage.ts";
+import type { SavedWork, Worktree } from "../protocol/worktree-events.ts";
 import type { Repetition } from "./repetition.ts";
 
 // Only the fold changes state. All other code gets these read-only types.

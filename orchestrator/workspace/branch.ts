@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Worktree } from "../../protocol/events.ts";
+import type { Worktree } from "../../protocol/worktree-events.ts";
 import type { WorktreeState } from "../../state/state.ts";
 import { UsageError } from "../../system/errors.ts";
 import { namesOf } from "../../system/text/names.ts";

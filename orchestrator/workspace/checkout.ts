@@ -1,6 +1,6 @@
 import { readFile, realpath } from "node:fs/promises";
 import { relative } from "node:path";
-import type { Worktree } from "../../protocol/events.ts";
+import type { Worktree } from "../../protocol/worktree-events.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { type Checkout, type Git, GitError } from "./git.ts";
 import { objectOf } from "./trees.ts";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Worktree } from "../../protocol/events.ts";
+import type { Worktree } from "../../protocol/worktree-events.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { repositoryOf, startingPoint, type Workplace } from "./checkout.ts";
 import type { Git } from "./git.ts";

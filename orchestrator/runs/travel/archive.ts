@@ -5,7 +5,7 @@ import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { create, entries, type ReadEntry } from "tar";
 import { type Static, Type } from "typebox";
-import { SavedWork } from "../../../protocol/events.ts";
+import { SavedWork } from "../../../protocol/worktree-events.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { shownName } from "../../../system/text/shown-name.ts";
 

@@ -1,5 +1,6 @@
 import { Compile } from "typebox/compile";
-import { Event, type SavedWork } from "../../../protocol/events.ts";
+import { Event } from "../../../protocol/events.ts";
+import type { SavedWork } from "../../../protocol/worktree-events.ts";
 import { NewerFormat } from "../../store/journal.ts";
 
 // Brood trusts its own journals. One that comes in a file is checked first: its shape, and every value that goes into

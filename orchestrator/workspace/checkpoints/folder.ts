@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
-import type { Worktree } from "../../../protocol/events.ts";
+import type { Worktree } from "../../../protocol/worktree-events.ts";
 import type { RunState } from "../../../state/state.ts";
 import { worktreeNamed } from "../../../state/tree.ts";
 import { findCheckout, isWithin } from "../../../system/paths.ts";

@@ -1,5 +1,5 @@
 import type { Version } from "../../../protocol/changes.ts";
-import type { SavedWork } from "../../../protocol/events.ts";
+import type { SavedWork } from "../../../protocol/worktree-events.ts";
 import { folderOf, transitionsOf } from "../../../state/changes.ts";
 import type { RunState, WorktreeState } from "../../../state/state.ts";
 import { usersOf } from "../../../state/tree.ts";

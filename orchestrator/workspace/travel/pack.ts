@@ -1,8 +1,9 @@
 import { mkdir, rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { isKept } from "../../../protocol/changes.ts";
-import type { Event, SavedWork } from "../../../protocol/events.ts";
+import type { Event } from "../../../protocol/events.ts";
 import type { Secrets } from "../../../protocol/secrets.ts";
+import type { SavedWork } from "../../../protocol/worktree-events.ts";
 import { transitionsOf } from "../../../state/changes.ts";
 import type { CheckpointStore } from "../checkpoints/store.ts";
 import { toEntry } from "../checkpoints/versions.ts";

@@ -1,4 +1,4 @@
-import type { SavedWork } from "../../../protocol/events.ts";
+import type { SavedWork } from "../../../protocol/worktree-events.ts";
 import type { WorktreeState } from "../../../state/state.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import { branchRefOf, setOwnRef, tipOf, workRefOf } from "../branch.ts";

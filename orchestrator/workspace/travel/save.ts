@@ -1,5 +1,5 @@
 import { existsSync, readdirSync } from "node:fs";
-import type { SavedWork } from "../../../protocol/events.ts";
+import type { SavedWork } from "../../../protocol/worktree-events.ts";
 import { PERSONS_FOLDER } from "../../../state/changes.ts";
 import type { RunState } from "../../../state/state.ts";
 import { ownerOf, worktreeNamed, worktreesOf } from "../../../state/tree.ts";

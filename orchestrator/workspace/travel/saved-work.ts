@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import type { SavedWork } from "../../../protocol/events.ts";
+import type { SavedWork } from "../../../protocol/worktree-events.ts";
 import type { RunState, WorktreeState } from "../../../state/state.ts";
 import { worktreeOf } from "../../../state/tree.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
