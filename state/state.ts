@@ -43,7 +43,7 @@ export interface MutableRunState {
   isModelReplaced: boolean;
   /** The person's `HEAD` at its first start. */
   firstCommit?: string;
-  /** Its latest import. From the first one on, no agent works in the person's folder. */
+  /** Its latest import. From the first one on, no agent changes the person's folder. */
   imported?: EventOf<"run.imported">;
   /** From an import to the next resume: the flags that run code or bring settings, which `started` then lacks. */
   untrusted?: Pick<Flags, "config" | "settings" | "verify">;

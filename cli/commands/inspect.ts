@@ -8,7 +8,7 @@ import { RunReader } from "../../state/reader.ts";
 import { UsageError } from "../../system/errors.ts";
 import { exitAfter, STOP_SIGNALS } from "../exit.ts";
 import { tellEnd } from "../output/digest.ts";
-import { canDrawOn, print, printJson, ReaderLeft, tell, write } from "../output/print.ts";
+import { canDrawOn, ignoreReaderLeft, print, printJson, tell, write } from "../output/print.ts";
 import { printResults } from "../output/results.ts";
 import { describeRequest, exitStatusOf, verdictOf } from "../output/verdict.ts";
 import type { Invocation } from "../program.ts";
@@ -38,9 +38,7 @@ export function events({ cwd, args: [run], options }: Invocation<{ follow?: bool
 
 export function wait({ cwd, args: [reference], options: { json } }: Invocation<{ json?: boolean }>) {
   return withRun(cwd, reference, async (view, runs) => {
-    const printed = printResults(view, { json, after: 0 }).catch((error) => {
-      if (!(error instanceof ReaderLeft)) throw error; // The exit status is still the run's.
-    });
+    const printed = printResults(view, { json, after: 0 }).catch(ignoreReaderLeft);
     let told = 0;
     // A silent wait for a run that waits for its person would never end.
     const reader = new RunReader(view);

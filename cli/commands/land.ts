@@ -2,7 +2,7 @@ import type { LandRequest, TaskLanding } from "../../orchestrator/runs/land.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
 import { EXIT, exitAfter, type StopSignal } from "../exit.ts";
 import { describeTask, describeTotals, mergeCommand } from "../output/landing.ts";
-import { print, ReaderLeft, tell } from "../output/print.ts";
+import { printRegardless, tell } from "../output/print.ts";
 import { catchSignals } from "../signals.ts";
 
 /** `merge --branch`. Resolves to the exit status. */
@@ -33,9 +33,3 @@ export async function land(runs: Runs, run: string, request: Pick<LandRequest, "
     return exitAfter(stoppedBy);
   }
 }
-
-/** A reader that leaves, as `head` does, must not cut the list short, or hide how it ended. */
-export const printRegardless = (text: string) =>
-  print(text).catch((error) => {
-    if (!(error instanceof ReaderLeft)) throw error;
-  });

@@ -3,10 +3,9 @@ import type { Runs } from "../../orchestrator/runs/runs.ts";
 import { parseDuration } from "../../orchestrator/settings/duration.ts";
 import { UsageError } from "../../system/errors.ts";
 import { EXIT } from "../exit.ts";
-import { print, tell } from "../output/print.ts";
+import { print, printRegardless, tell } from "../output/print.ts";
 import type { Invocation } from "../program.ts";
 import { openService } from "../service.ts";
-import { printRegardless } from "./land.ts";
 
 export async function prune({
   cwd,

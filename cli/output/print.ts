@@ -26,6 +26,13 @@ export function print(text: string): Promise<void> {
   return write(`${sanitize(text)}\n`);
 }
 
+/** A reader that leaves, as `head` does, must not cut the command's work short, or change its exit status. */
+export function ignoreReaderLeft(error: unknown): void {
+  if (!(error instanceof ReaderLeft)) throw error;
+}
+
+export const printRegardless = (text: string) => print(text).catch(ignoreReaderLeft);
+
 /** One JSON value a line. What JSON allows raw but a terminal or a line reader would act on is escaped too. */
 export async function printJson(values: Iterable<unknown>): Promise<void> {
   let chunk = "";

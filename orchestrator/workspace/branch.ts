@@ -20,6 +20,10 @@ export const branchRefOf = ({ branch }: Worktree) => `refs/heads/${branch}`;
 
 export const tipOf = (git: Git, worktree: Worktree) => objectOf(git, branchRefOf(worktree));
 
+/** The folder in which its branch is checked out, or an empty string. */
+export const holderOf = (git: Git, worktree: Worktree) =>
+  git.run("for-each-ref", "--format=%(worktreepath)", branchRefOf(worktree));
+
 /** Sets or deletes a ref that only this run writes. A lock on it is therefore one that a killed git has left. */
 export async function setOwnRef(
   git: Git,
@@ -55,7 +59,7 @@ export async function currentWork(anywhere: Git, worktree: WorktreeState): Promi
 /** Puts a worktree's branch at `wanted`, or deletes it, and never takes a commit or a checkout from under anyone. */
 export async function moveBranch(git: Git, checkout: Checkout, worktree: Worktree, wanted: string | undefined) {
   const [tips, old] = [await readNote(checkout, "tips"), await tipOf(git, worktree)];
-  const holder = old !== wanted && (await git.run("for-each-ref", "--format=%(worktreepath)", branchRefOf(worktree)));
+  const holder = old !== wanted && (await holderOf(git, worktree));
   if (holder) {
     const spareBranch = wanted && (await setSpareBranch(git, worktree, wanted));
     return { tip: old, spareBranch, note: `${worktree.branch} is checked out in ${holder}, so it stays as it was.` };

@@ -17,7 +17,7 @@ import { writeNote } from "./notes.ts";
 import type { Publisher } from "./publisher.ts";
 import { endSetUp, withoutSetUp } from "./set-up.ts";
 import { nameAbandoned, ownRefsOf, publishRefs } from "./side-work.ts";
-import { ABSENT, type Difference, differences, objectOf } from "./trees.ts";
+import { ABSENT, type Difference, objectOf, pathsBetween } from "./trees.ts";
 import { WorkingFiles } from "./working-files.ts";
 
 type Closed = Omit<Draft<EventOf<"worktree.closed">>, "type" | "agent">;
@@ -111,7 +111,7 @@ async function asLeft(git: Git, worktree: WorktreeState): Promise<Closed> {
     return { files, commit, tip, spareBranch, untracked, privateFiles, hasMore, notes };
   }
   const commit = await currentWork(git, worktree);
-  const files = (await differences(git, worktree.base, commit)).map(({ path }) => path);
+  const files = await pathsBetween(git, worktree.base, commit);
   return { files, commit, tip: files.length > 0 ? commit : undefined };
 }
 

@@ -6,7 +6,7 @@ import { fingerprintOf } from "./fingerprint.ts";
 import { bytesOf, type Checkout } from "./git.ts";
 import { noteTime, readNote } from "./notes.ts";
 import { changesInSubmodule } from "./submodules.ts";
-import { differences } from "./trees.ts";
+import { pathsBetween } from "./trees.ts";
 import type { WorkingFiles } from "./working-files.ts";
 
 // What lies in a worktree that no commit can take.
@@ -52,7 +52,7 @@ async function changedUnnoticed(files: WorkingFiles, checkout: Checkout, tree: s
   const [{ git }, start] = [files, await readNote(checkout, "start")];
   if (!start) return [];
   const since = Math.max(noteTime(checkout, "start"), noteTime(checkout, "set-up-stamps"));
-  const noticed = new Set((await differences(git, start.commit, tree)).map(({ path }) => path));
+  const noticed = new Set(await pathsBetween(git, start.commit, tree));
   const touched = (await git.records("ls-tree", "-r", "-z", "--name-only", tree)).filter((path) => {
     if (noticed.has(path) || !path.isWellFormed() || files.unreadable.includes(path)) return false;
     let stats: Stats | undefined;

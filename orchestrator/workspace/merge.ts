@@ -20,7 +20,7 @@ import { type Marked, markConflicts, stillMarked } from "./markers.ts";
 import { baseOf, lastMergeOf, mergeResolved } from "./merge-base.ts";
 import { copyFiltered, MergeChanges } from "./merge-changes.ts";
 import { SYNC_LABEL } from "./sync.ts";
-import { differences, overlay } from "./trees.ts";
+import { overlay, pathsBetween } from "./trees.ts";
 import { WorkingFiles } from "./working-files.ts";
 
 /** Each is for one more file that git had overlooked, or that was saved in between. */
@@ -168,9 +168,8 @@ async function mergeIntoFiles(
   merge: (work: Work, tree: string) => Promise<Marked>,
 ) {
   const { git } = files;
-  const pathsBetween = async (from: string, to: string) => (await differences(git, from, to)).map(({ path }) => path);
   const wanted: string[][] = [];
-  for (const { base, theirs } of works) wanted.push(await pathsBetween(base, theirs));
+  for (const { base, theirs } of works) wanted.push(await pathsBetween(git, base, theirs));
   // Also those that git has come to ignore here.
   let ours = await files.read(wanted.flat());
   for (let reads = 1; ; reads++) {
@@ -179,7 +178,7 @@ async function mergeIntoFiles(
       const from = trees.at(-1)?.tree ?? ours;
       const result = await merge(work, from);
       trees.push(result);
-      changed.push(await pathsBetween(from, result.tree));
+      changed.push(await pathsBetween(git, from, result.tree));
     }
     const odd = changed.flat().filter((path) => !path.isWellFormed());
     if (odd.length > 0) throw new UsageError(`The merge cannot write a name that is not UTF-8: ${namesOf(odd)}`);
@@ -187,7 +186,7 @@ async function mergeIntoFiles(
     // The fingerprints come first. If the files then still make the same tree, they are of what the merge was made for.
     const found = new Map(changed.flat().map((path) => [path, fingerprintOf(root, path)]));
     const checked = await files.read([...found.keys()]);
-    const moved = (await pathsBetween(ours, checked)).find((path) => found.has(path));
+    const moved = (await pathsBetween(git, ours, checked)).find((path) => found.has(path));
     if (moved === undefined) return { ours, trees, found };
     if (reads === MAX_READS) throw new ChangedMeanwhile(moved);
     ours = checked;

@@ -2,7 +2,7 @@ import { redact, type Secrets, secretsIn } from "../../protocol/secrets.ts";
 import { copiesAmong } from "./copies.ts";
 import type { Git } from "./git.ts";
 import { leaksIn } from "./leaks.ts";
-import { headBelow } from "./snapshot.ts";
+import { personsCommitOf } from "./snapshot.ts";
 import { ABSENT, differences, mergeTrees, overlay, treeOf } from "./trees.ts";
 
 export interface Published {
@@ -30,7 +30,7 @@ export class Publisher {
 
   /** `base` is what an agent got from the person's own folder, and `made` are the commits that it has made. */
   static async for(git: Git, base: string, made: string[], secrets: Secrets): Promise<Publisher> {
-    return new Publisher(git, base, (await headBelow(git, base)) ?? base, made, secrets);
+    return new Publisher(git, base, await personsCommitOf(git, base), made, secrets);
   }
 
   private constructor(git: Git, snapshot: string, head: string, made: string[], secrets: Secrets) {

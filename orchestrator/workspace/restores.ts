@@ -1,5 +1,5 @@
 import type { Git } from "./git.ts";
-import { ABSENT, type Difference, differences, mergeTrees, overlay } from "./trees.ts";
+import { ABSENT, type Difference, differences, mergeTrees, overlay, pathsBetween } from "./trees.ts";
 
 // To an agent the snapshot is one more commit, which it may revert, or restore files past. HEAD does not move for that,
 // and the files look as if it had edited them. So its commands say which files are in doubt, and their contents decide.
@@ -56,7 +56,7 @@ export async function repairRestores(git: Git, trees: Trees, commands: string[])
   );
   const merged = await mergeTrees(git, committed, lost, tree);
   const repaired = await overlay(git, merged.tree, tree, merged.conflicts);
-  const paths = [...(await differences(git, tree, repaired)).map(({ path }) => path), ...merged.shown];
+  const paths = [...(await pathsBetween(git, tree, repaired)), ...merged.shown];
   return paths.length > 0 ? { tree: repaired, paths, conflicts: merged.shown } : undefined;
 }
 

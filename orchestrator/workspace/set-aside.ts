@@ -5,7 +5,7 @@ import type { WorktreeState } from "../../state/state.ts";
 import { UsageError } from "../../system/errors.ts";
 import { realPath } from "../../system/real-path.ts";
 import type { RunWriter } from "../store/run-writer.ts";
-import { branchRefOf, setOwnRef, setSpareBranch, tipOf, workRefOf } from "./branch.ts";
+import { branchRefOf, holderOf, setOwnRef, setSpareBranch, tipOf, workRefOf } from "./branch.ts";
 import { openNoteOf } from "./checkout.ts";
 import { foldersOf } from "./closing.ts";
 import type { Git } from "./git.ts";
@@ -31,7 +31,7 @@ export async function setFolderAside(writer: RunWriter, worktree: WorktreeState)
 }
 
 export async function checkBranchIsFree(git: Git, worktree: WorktreeState): Promise<void> {
-  const holder = await git.run("for-each-ref", "--format=%(worktreepath)", branchRefOf(worktree));
+  const holder = await holderOf(git, worktree);
   if (holder)
     throw new UsageError(`The branch ${worktree.branch} is checked out in ${holder}. Switch to another there.`);
 }

@@ -46,3 +46,6 @@ export async function headBelow(git: Git, commit: string): Promise<string | unde
   const [parent, subject] = await git.lines("show", "--no-patch", "--format=%P%n%s", commit);
   return subject === SNAPSHOT_MESSAGE ? parent : undefined;
 }
+
+/** The person's own commit that a base is, or lies on. */
+export const personsCommitOf = async (git: Git, base: string) => (await headBelow(git, base)) ?? base;

@@ -7,7 +7,7 @@ import type { Git } from "./git.ts";
 import { markConflicts, stillMarked } from "./markers.ts";
 import { baseOf, lastMergeOf, mergeResolved } from "./merge-base.ts";
 import { takeSnapshot } from "./snapshot.ts";
-import { commitOn, differences, overlay } from "./trees.ts";
+import { commitOn, overlay, pathsBetween } from "./trees.ts";
 
 /** Of the two sides of a conflict that a sync has marked, and a pattern for either. */
 const LABELS: [string, string] = ["the parent's files", "the agent's work"];
@@ -40,7 +40,7 @@ export async function syncWorktree(
   const { tree, marked, unmarked } = await markConflicts(git, merged, { fallback: theirs, labels: LABELS });
   const commit = await commitOn(git, ours, tree, `The work of agent ${agent}, on its parent's newer files`);
   await setOwnRef(git, worktree, workRefOf(worktree), commit);
-  const files = (await differences(git, ours, commit)).map(({ path }) => path);
+  const files = await pathsBetween(git, ours, commit);
   const unresolved = [...new Set([...marked, ...(worktree.synced?.marked ?? [])])];
   const facts = { base: ours, hasUncommitted, commit, tip, files, unmarked };
   writer.record({

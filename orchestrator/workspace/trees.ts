@@ -46,6 +46,9 @@ export async function differences(git: Git, from: string, to: string): Promise<D
   });
 }
 
+export const pathsBetween = async (git: Git, from: string, to: string) =>
+  (await differences(git, from, to)).map(({ path }) => path);
+
 /** By path, in git's order: the lines added and removed. Both are NaN for a binary file. */
 export async function countLines(git: Git, from: string, to: string, ...options: string[]) {
   const records = await git.records("diff-tree", "-r", "-z", "--no-renames", ...options, "--numstat", from, to);

@@ -1,6 +1,6 @@
 import type { Git } from "./git.ts";
 import { repairRestores } from "./restores.ts";
-import { commitOn, commitTree, type Difference, differences, isAncestor, mergeTrees, overlay } from "./trees.ts";
+import { commitOn, commitTree, type Difference, isAncestor, mergeTrees, overlay, pathsBetween } from "./trees.ts";
 
 // Which of a worktree's files are its agent's work. An agent that checks out or resets to another commit gets that
 // commit's files without having changed one, and loses the uncommitted files that it started from.
@@ -95,7 +95,7 @@ export async function commitWork(git: Git, situation: Situation): Promise<Work> 
   if (!wentTo) return { commit: await commitOn(git, parent, tree, squashed) };
   const merged = await mergeTrees(git, wentTo, start, tree);
   if (merged.conflicts.length === 0) return { commit: await commitOn(git, parent, merged.tree, squashed), wentTo };
-  const paths = (await differences(git, wentTo, tree)).map(({ path }) => path);
+  const paths = await pathsBetween(git, wentTo, tree);
   const commit = await commitTree(git, await overlay(git, start, tree, paths), parent, squashed);
   return { commit, wentTo, divergence: { from: wentTo, paths } };
 }

@@ -5,7 +5,7 @@ import { removeFolder } from "../../../system/remove-folder.ts";
 import { namesOf } from "../../../system/text/names.ts";
 import { withFilesLocked } from "../file-lock.ts";
 import { type Checkout, type Git, OUTSIDE_ANY_HOOK } from "../git.ts";
-import { ABSENT, differences, isAncestor, treeOf } from "../trees.ts";
+import { ABSENT, differences, isAncestor, pathsBetween, treeOf } from "../trees.ts";
 import type { Person } from "./person.ts";
 import type { Processes } from "./processes.ts";
 import { inSandbox, type Sandbox } from "./sandbox.ts";
@@ -73,7 +73,7 @@ export class Committer {
   /** Throws if the hooks have left a file out of the commit just made. Resolves to a note on those that they changed back. */
   async checkHooksChanges(parent: string, tree: string, commit: string): Promise<string[]> {
     const git = this.#options.git.inCheckout(this.#checkout as Checkout);
-    const committed = new Set((await differences(git, parent, commit)).map(({ path }) => path));
+    const committed = new Set(await pathsBetween(git, parent, commit));
     const lacking = (await differences(git, parent, tree)).filter(({ path }) => !committed.has(path));
     if (lacking.length === 0) return [];
     const unstaged = await git.records("diff", "-z", "--name-only", "--no-renames", commit, "--");

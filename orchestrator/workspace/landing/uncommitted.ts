@@ -2,7 +2,7 @@ import type { WorktreeState } from "../../../state/state.ts";
 import { copiesAmong } from "../copies.ts";
 import type { Git } from "../git.ts";
 import { headBelow } from "../snapshot.ts";
-import { ABSENT, type Difference, differences, entriesOf, mergeTrees } from "../trees.ts";
+import { ABSENT, type Difference, differences, entriesOf, mergeTrees, pathsBetween } from "../trees.ts";
 
 // An agent starts from the person's uncommitted files. A merge takes only what it changed, and so leaves those out,
 // unless it has built on them.
@@ -23,7 +23,7 @@ export async function readUncommitted(git: Git, { personsBase: snapshot }: Workt
 export async function missingFrom(git: Git, { head, snapshot, files }: Uncommitted, commit: string) {
   if (files.length === 0) return [];
   const { tree, conflicts } = await mergeTrees(git, head, commit, snapshot);
-  const changed = new Set((await differences(git, commit, tree)).map(({ path }) => path));
+  const changed = new Set(await pathsBetween(git, commit, tree));
   const missing: Difference[] = [];
   for (const file of files) {
     const { path, after } = file;

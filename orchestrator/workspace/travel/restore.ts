@@ -10,7 +10,7 @@ import { folderNamed } from "../checkpoints/folder.ts";
 import type { CheckpointStore } from "../checkpoints/store.ts";
 import type { Git } from "../git.ts";
 import { setFolderAside } from "../set-aside.ts";
-import { headBelow, takeSnapshot } from "../snapshot.ts";
+import { personsCommitOf, takeSnapshot } from "../snapshot.ts";
 import { objectOf, treeOf } from "../trees.ts";
 import { commitsOf, hasLostFiles, hasOwnWork, isInUse, readPresence } from "./damage.ts";
 import { type Remains, saveFromRecord } from "./from-record.ts";
@@ -83,7 +83,7 @@ export async function restoreWorktrees(
       return { ...(await saveCommitted(anywhere, worktree, lastMergeHome(state, worktree))), seq: closed?.seq ?? 1 };
     if (saved) return { ...saved, head: has(saved.head) ? saved.head : head };
     const tree = await treeOf(git, has(base) ? base : await standIn(worktree));
-    const below = has(personsBase) ? ((await headBelow(git, personsBase)) ?? personsBase) : head;
+    const below = has(personsBase) ? await personsCommitOf(git, personsBase) : head;
     return { agent, head: below, base: tree, work: tree, files: [], seq: 0 };
   };
   const [rebuilt, notes, lost]: [string[], string[], LostWork[]] = [[], [], []];

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import type { SavedWork } from "../../../protocol/worktree-events.ts";
 import { PERSONS_FOLDER } from "../../../state/changes.ts";
 import type { RunState } from "../../../state/state.ts";
-import { ownerOf, worktreeNamed, worktreesOf } from "../../../state/tree.ts";
+import { ownerOf, worktreesOf } from "../../../state/tree.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { findCheckout, isCheckout } from "../../../system/paths.ts";
 import { namesOf } from "../../../system/text/names.ts";
@@ -16,7 +16,10 @@ import { checkObjectFormat, checkWhole } from "./objects.ts";
 import { savePersonsFolder } from "./persons-folder.ts";
 import { lastMergeHome, type Saving, saveWorktree } from "./saved-work.ts";
 
-/** Every folder of a run as trees that `store` can read, and sentences on what those do not hold. */
+/**
+ * Every folder of a run as trees that `store` can read, and sentences on what those do not hold.
+ * Its worktrees must have been restored.
+ */
 export async function saveAllWork(
   git: Git,
   store: CheckpointStore,
@@ -36,16 +39,9 @@ export async function saveAllWork(
     const merged = lastMergeHome(state, worktree);
     // What was merged into a person's folder that stays behind is still to be merged there.
     const counts = merged?.into !== undefined || sharesFolder;
-    const { saved, needsRebuild } = worktree;
-    all.push(
-      saved && needsRebuild
-        ? { saved, left: [] }
-        : await saveWorktree(git, writer, worktree, counts ? merged : undefined),
-    );
+    all.push(await saveWorktree(git, writer, worktree, counts ? merged : undefined));
   }
-  const trees = all.flatMap(({ saved }) =>
-    worktreeNamed(state, saved.agent)?.needsRebuild ? [] : [saved.base, saved.work],
-  );
+  const trees = all.flatMap(({ saved }) => [saved.base, saved.work]);
   if (repository) await checkWhole(git.inRepository(repository), trees);
   const inLfs = repository ? await storedByLfs(git.from(root), all) : [];
   const notes = [

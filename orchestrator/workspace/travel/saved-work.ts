@@ -12,8 +12,8 @@ import { findLeftovers } from "../leftovers.ts";
 import { baseOf, type EarlierMerge, lastMergeOf } from "../merge-base.ts";
 import { readNote } from "../notes.ts";
 import { withoutSetUp } from "../set-up.ts";
-import { headBelow } from "../snapshot.ts";
-import { differences, treeOf } from "../trees.ts";
+import { personsCommitOf } from "../snapshot.ts";
+import { pathsBetween, treeOf } from "../trees.ts";
 import { WorkingFiles } from "../working-files.ts";
 
 /** `left` are the files of its folder that no tree can take. */
@@ -67,14 +67,13 @@ export async function saveCommitted(git: Git, worktree: WorktreeState, merged?: 
 }
 
 async function treesOf(git: Git, worktree: WorktreeState, commit: string, merged?: EarlierMerge) {
-  const [base, work, below] = await Promise.all([
+  const [base, work, head] = await Promise.all([
     baseOf(git, worktree, merged).then((start) => treeOf(git, start)),
     treeOf(git, commit),
-    headBelow(git, worktree.personsBase),
+    personsCommitOf(git, worktree.personsBase),
   ]);
-  const head = below ?? worktree.personsBase;
   return { agent: worktree.agent, head, base, work, files: await filesBetween(git, base, work) };
 }
 
 export const filesBetween = async (git: Git, base: string, work: string) =>
-  base === work ? [] : (await differences(git, base, work)).map(({ path }) => path);
+  base === work ? [] : await pathsBetween(git, base, work);
