@@ -1,7 +1,11 @@
 import type { Conversation } from "./conversation.ts";
+import type { Copies } from "./copies.ts";
 import type { Effort } from "./effort.ts";
+import type { McpServer } from "./mcp-server.ts";
+import type { RuleSet } from "./rules/rule.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Seen } from "./seen.ts";
+import type { ToolScope } from "./tool-scope.ts";
 import type { TraceCarrier } from "./trace-context.ts";
 
 /** A worker's start message: all that it knows about the agent it runs. */
@@ -36,6 +40,8 @@ export interface Assignment {
   seen: (Seen & { isJustRead?: boolean })[];
   /** The agents that `delegate` can name. None when this one cannot delegate. */
   delegates: { name: string; description: string }[];
+  /** The agents and skills that the prompt has no room to list. `tool_search` finds them. */
+  unlisted: { kind: "agent" | "skill"; name: string; description: string; path?: string }[];
   tools: ToolScope;
   /** In milliseconds. */
   timeouts: { heartbeat: number; tool: number | null };
@@ -51,38 +57,6 @@ export interface Assignment {
   trace: TraceCarrier;
 }
 
-/** The run's copies of the person's checkout. */
-export interface Copies {
-  /** Each folder in one of these is a copy. */
-  folders: string[];
-  /** The top of the original, for an imported run. That may be in no git checkout. */
-  originalRoot?: string;
-  /** The run's working folder in the original. */
-  originalCwd: string;
-  /** The worktree that this agent works in. */
-  own?: string;
-}
-
-/** A name is a tool's, or `mcp__SERVER` for all the tools of a server. */
-export interface ToolScope {
-  /** The agent's own list. Without one it has the default tools. */
-  only?: string[];
-  except: string[];
-  /** The bound that `--tools` and `--read-only` put on the whole tree. */
-  within?: string[];
-}
-
-/** `allow` lifts only the `ask` rules of its own set. */
-export interface RuleSet {
-  deny: string[];
-  ask: string[];
-  allow: string[];
-  /** Of rules that nobody wrote for Brood. They bind its own tools, and refuse no other runtime. */
-  origin?: "claude" | "built in";
-  /** Why the built-in ones ask. */
-  reason?: string;
-}
-
 /** All paths are absolute. */
 export interface Sandbox {
   write: string[];
@@ -92,13 +66,6 @@ export interface Sandbox {
   /** Read-only even inside `write`, because Brood itself runs or trusts them. */
   frozen: string[];
 }
-
-export type Exposure = "direct" | "deferred" | "codemode" | "hidden";
-
-export type McpServer = { exposure: Exposure } & (
-  | { command: string; args: string[]; env: Record<string, string>; cwd?: string }
-  | { url: string; headers: Record<string, string> }
-);
 
 /** All that a worker needs to ask one model. It travels over the pipe, so that no key is in an environment. */
 export interface Model {

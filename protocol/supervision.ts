@@ -1,5 +1,5 @@
 import type { KnownProcess } from "../system/processes.ts";
-import type { Assignment, Model } from "./assignment.ts";
+import type { Model } from "./assignment.ts";
 import type { Compaction } from "./compaction.ts";
 import type { Message, Reply, ToolResult } from "./conversation.ts";
 import type { Effort } from "./effort.ts";
@@ -7,16 +7,6 @@ import type { Failure } from "./failure.ts";
 import type { Seen } from "./seen.ts";
 import type { TraceCarrier } from "./trace-context.ts";
 import type { Tokens } from "./usage.ts";
-
-/** What the supervisor asks of a worker. */
-export interface WorkerMethods {
-  /** Runs one agent until it is told to stop. Afterwards a worker that is `reusable` holds nothing of that agent. */
-  work(assignment: Assignment): Promise<{ reusable: boolean }>;
-  /** Loads one more extension, only to see that it loads. The worker can run no agent afterwards. */
-  check(trial: { run: string; cwd: string; extension: string }): Promise<{ guardsCalls: boolean }>;
-  /** For each absolute path: whether the rules let a model see that file's lines. */
-  mayRead(question: Pick<Assignment, "rules" | "cwd" | "project"> & { paths: string[] }): Promise<boolean[]>;
-}
 
 /** What a worker asks of the supervisor. When a call returns, what it reported is in the journal. */
 export interface Supervision {

@@ -1,20 +1,8 @@
 import { join, relative } from "node:path";
-import type { Copies } from "../protocol/assignment.ts";
-import { findCheckout, isWithin } from "../system/paths.ts";
+import { type Copies, originalOf, toOriginal } from "../protocol/copies.ts";
+import { isWithin } from "../system/paths.ts";
 import { realPath } from "../system/real-path.ts";
 import type { Confinement } from "./tools/tool.ts";
-
-const originalOf = ({ originalRoot, originalCwd }: Copies) => originalRoot ?? findCheckout(realPath(originalCwd));
-
-/** Gives the path in the person's checkout that a path in a copy stands for. Any other path stands for itself. */
-export function toOriginal(copies: Copies): (path: string) => string {
-  const [{ folders }, checkout] = [copies, originalOf(copies)];
-  const holders = [...new Set([...folders, ...folders.map(realPath)])];
-  return (path) => {
-    const holder = holders.find((folder) => path.startsWith(`${folder}/`));
-    return holder && checkout ? join(checkout, ...relative(holder, path).split("/").slice(1)) : path;
-  };
-}
 
 /** Keeps the file tools of an agent in a worktree out of the original, and out of other agents' worktrees. */
 export function withinOwnCopy(confinement: Confinement, copies: Copies): Confinement {

@@ -1,6 +1,7 @@
 import { flushCompileCache } from "node:module";
 import { Socket } from "node:net";
-import type { Supervision, WorkerMethods } from "../protocol/supervision.ts";
+import type { Supervision } from "../protocol/supervision.ts";
+import type { WorkerMethods } from "../protocol/worker-methods.ts";
 import { endProcesses, type KnownProcess, marksOf, markVariable } from "../system/processes.ts";
 import { dispatch, Peer } from "../system/rpc.ts";
 import { Supervisor } from "./supervisor.ts";
@@ -29,9 +30,6 @@ const methods: WorkerMethods = {
     marks = ownMarks(run);
     process.chdir(cwd);
     return (await import("./extensions/check.ts")).checkExtension(extension);
-  },
-  async mayRead({ rules, paths, ...where }) {
-    return paths.map((await import("./rules/judge.ts")).searchable(rules, where));
   },
 };
 

@@ -1,4 +1,4 @@
-import type { ToolScope } from "../protocol/assignment.ts";
+import type { ToolScope } from "../protocol/tool-scope.ts";
 
 /** Whether an agent may have the tool that goes by these names. */
 export function isInScope(names: string[], { only, except, within }: ToolScope): boolean {

@@ -32,7 +32,8 @@ export async function openToolbox(assignment: Assignment, supervisor: Supervisor
     (await (
       await import("./sandbox.ts")
     ).confine(assignment.sandbox, { cwd, runFolder, outputFolder, frozen: assignment.sandbox.frozen }));
-  const maySearch = rules.length > 0 ? (await import("./rules/judge.ts")).searchable(rules, assignment) : () => true;
+  const maySearch =
+    rules.length > 0 ? (await import("../protocol/rules/verdict.ts")).searchable(rules, assignment) : () => true;
   const [extensions, mcp] = await Promise.all([
     assignment.extensions.length > 0
       ? import("./extensions/open.ts").then(({ openExtensions }) => openExtensions(assignment, supervisor))
@@ -48,7 +49,7 @@ export async function openToolbox(assignment: Assignment, supervisor: Supervisor
   const scriptable = () => [...own, ...(mcp?.all() ?? [])];
   const forScripts = mcp?.forScripts ?? [];
   const fixed = [...own, ...(mcp?.direct ?? [])];
-  const search = isWanted("tool_search", mcp?.deferred !== undefined, scope)
+  const search = isWanted("tool_search", mcp?.deferred !== undefined || assignment.unlisted.length > 0, scope)
     ? (await import("./mcp/search.ts")).openSearch(mcp?.deferred, assignment)
     : undefined;
   if (search) fixed.push(search.tool);

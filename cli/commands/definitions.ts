@@ -286,6 +286,26 @@ function addUpkeep(program: Command): void {
     load: async () => (await import("./trust.ts")).trust,
   });
 
+  define(program, "add <source>", {
+    summary: "Install a Claude Code plugin, a Pi package or a plain folder for this user",
+    details: "source is a path, a git URL or npm:NAME. No install script runs. It prints what the package would run.",
+    examples: ["brood add ../review-kit", "brood add npm:@acme/agents"],
+    load: async () => (await import("./packages.ts")).add,
+  });
+
+  define(program, "remove <name>", {
+    summary: "Remove a package that `brood add` installed",
+    examples: ["brood remove review-kit"],
+    load: async () => (await import("./packages.ts")).remove,
+  });
+
+  define(program, "login <server>", {
+    summary: "Log in to an MCP server, by OAuth",
+    details: "It prints an address to open in a browser. Only you can read the tokens that it stores.",
+    examples: ["brood login tracker"],
+    load: async () => (await import("./login.ts")).login,
+  });
+
   define(program, "prune", {
     summary: "Delete old runs that have ended, and branches whose work has landed",
     examples: ["brood prune --older-than 30d", "brood prune --branches"],

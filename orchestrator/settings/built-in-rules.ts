@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { RuleSet } from "../../protocol/assignment.ts";
+import type { RuleSet } from "../../protocol/rules/rule.ts";
 import { isWithin } from "../../system/paths.ts";
 import { realPath } from "../../system/real-path.ts";
 import { type Layer, ownOf } from "./layers.ts";

@@ -1,45 +1,34 @@
-import { basename, join } from "node:path";
-import type { RuleSet } from "../../protocol/assignment.ts";
-import { parseRule } from "../../protocol/rules.ts";
-import { UsageError, within } from "../../system/errors.ts";
+import type { RuleSet } from "../../protocol/rules/rule.ts";
+import { parseRule } from "../../protocol/rules/rule.ts";
+import { UsageError } from "../../system/errors.ts";
 import { type ToolSources, toolsNamed } from "./agents/tool-names.ts";
-import { isPresent, readJson } from "./files.ts";
+import { inClaudeFile } from "./claude-settings.ts";
 import type { Findings } from "./findings.ts";
-import { homeFolder, type Where } from "./paths.ts";
-import { isMap } from "./validate.ts";
+import { claudeFolder, type Where } from "./paths.ts";
+import { isMap, valueAt } from "./validate.ts";
 
 /** The `deny` and `ask` rules of Claude Code's settings. They only restrict, so they need no trust. */
-export function readClaudeRules(cwd: string, where: Where, tools: ToolSources, findings: Findings): RuleSet[] {
-  const userFolder = where.env.CLAUDE_CONFIG_DIR || join(homeFolder(where.env), ".claude");
-  const userFile = join(userFolder, "settings.json");
-  const inFolders = (name: string) => [where.project, cwd].map((folder) => join(folder, ".claude", name));
-  const paths = [
-    // The local file is the user's own too, so a project cannot turn it off.
-    ...(where.importFrom.own.includes("claude") ? [userFile, ...inFolders("settings.local.json")] : []),
-    ...(where.importFrom.project.includes("claude") ? inFolders("settings.json") : []),
-  ];
-  return [...new Set(paths)].filter(isPresent).flatMap((path) => {
+export function readClaudeRules({ claude, env }: Where, tools: ToolSources, findings: Findings): RuleSet[] {
+  return claude.flatMap(({ path, scope, values }) => {
     const drop = (what: string) => findings.drop(path, what);
-    const [deny = [], ask = []] = within(`${path} (importFrom turns it off)`, () =>
-      rulesIn(readJson(path), drop).map((rules, index) =>
+    const [deny = [], ask = []] = inClaudeFile(path, () =>
+      rulesIn(valueAt(values, "permissions"), drop).map((rules, index) =>
         rules.flatMap((rule) => {
           const name = /^\s*([\w.*-]*)/.exec(rule)?.[1] ?? "";
           if (name.includes("*") || toolsNamed(name, tools))
-            return translate(rule, { isDenial: index === 0, root: path === userFile ? userFolder : undefined });
+            return translate(rule, { isDenial: index === 0, root: scope === "user" ? claudeFolder(env) : undefined });
           drop(`the rule ${rule}: Brood has no such tool`);
           return [];
         }),
       ),
     );
-    findings.find("settings", basename(path), path);
     // In Claude Code no `allow` lifts an `ask`.
     return deny.length + ask.length > 0 ? [{ deny, ask, allow: [], origin: "claude" as const }] : [];
   });
 }
 
 /** The `deny` rules and the `ask` rules. */
-function rulesIn(file: unknown, drop: (what: string) => void): string[][] {
-  const [permissions] = pick(file, "The content", ["permissions"], drop);
+function rulesIn(permissions: unknown, drop: (what: string) => void): string[][] {
   return pick(permissions, "permissions", ["deny", "ask"], (what) => drop(`${what} of permissions`)).map((rules) => {
     const list = rules ?? [];
     if (Array.isArray(list) && list.every((rule) => typeof rule === "string")) return list;

@@ -4,7 +4,7 @@ import { blankedNameIn, unredacted } from "../../protocol/secrets.ts";
 import { UsageError, within } from "../../system/errors.ts";
 import { realPath } from "../../system/real-path.ts";
 import { isPresent, readText } from "./files.ts";
-import { type Folders, userFolder } from "./paths.ts";
+import { type Folders, type Package, userFolder } from "./paths.ts";
 import { SettingsFile } from "./settings-file.ts";
 import { validate } from "./validate.ts";
 import { parseYaml } from "./yaml.ts";
@@ -17,6 +17,9 @@ export interface Layer {
   /** The project's own settings need trust, and can only tighten the user's. */
   inProject: boolean;
   values: SettingsFile;
+  /** Variables for commands, from Claude Code's settings. */
+  env?: Record<string, string>;
+  package?: Package;
 }
 
 const FILE_NAMES = ["config.yaml", "config.yml", "config.json"];

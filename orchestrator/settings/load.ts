@@ -76,7 +76,7 @@ export async function loadSettings(
     unavailableAgents,
     rules: [
       ...layers.flatMap(({ values }) => ruleSetOf(values.permissions) ?? []),
-      ...readClaudeRules(cwd, where, tools, findings),
+      ...readClaudeRules(where, tools, findings),
       ...credentialRules(layers, where),
     ],
     pushRules: pushRules(layers),

@@ -1,12 +1,12 @@
 import { dirname } from "node:path";
-import type { McpServer } from "../../protocol/assignment.ts";
+import type { McpServer } from "../../protocol/mcp-server.ts";
 import { messageOf, UsageError, within } from "../../system/errors.ts";
 import { isPresent, readJson } from "./files.ts";
 import type { Findings } from "./findings.ts";
 import type { Layer } from "./layers.ts";
+import { McpEntry } from "./mcp-entry.ts";
 import { isWebAddress } from "./models/providers.ts";
 import { commandFrom, type Folders, pathFrom } from "./paths.ts";
-import { McpEntry } from "./settings-file.ts";
 import { isMap, validate } from "./validate.ts";
 import { expandVariables } from "./variables.ts";
 

@@ -13,8 +13,32 @@ export interface Folders {
 export interface Where extends Folders {
   /** The other programs whose files are read: among the user's own, and in the project. */
   importFrom: Record<"own" | "project", readonly ImportedProgram[]>;
+  /** Claude Code's settings files, the weakest first. */
+  claude: ClaudeSettings[];
+  /** Whether the person has run `brood trust` here. */
+  isTrusted: boolean;
   /** Whether a link that leads out of the project is trusted. */
   mayFollow(link: { file: string; key: "link"; value: string }): boolean;
+}
+
+export interface ClaudeSettings {
+  path: string;
+  scope: "user" | "project" | "local";
+  values: Record<string, unknown>;
+}
+
+export interface Package {
+  name: string;
+  root: string;
+  /** Such as `CLAUDE_PLUGIN_ROOT`. Its files name them as `${NAME}`, and its commands find them in their environment. */
+  variables: Record<string, string>;
+}
+
+/** A folder of agents, skills or templates, or one such file. */
+export interface SourceFolder {
+  path: string;
+  inProject: boolean;
+  package?: Package;
 }
 
 const FOLDERS = {
@@ -30,7 +54,7 @@ const FOLDERS = {
 };
 
 /** The folders that hold one kind of file. For one name, the first wins. */
-export function foldersOf(kind: keyof typeof FOLDERS, where: Where): { path: string; inProject: boolean }[] {
+export function foldersOf(kind: keyof typeof FOLDERS, where: Where): SourceFolder[] {
   const { project, env, importFrom } = where;
   const below = (root: string, folders: string[], imported: readonly ImportedProgram[]) =>
     folders
@@ -61,6 +85,11 @@ export function commandFrom(folder: string, words: string[], env: NodeJS.Process
 export function homeFolder(env: NodeJS.ProcessEnv): string {
   return resolve(env.HOME || homedir());
 }
+
+export const claudeFolder = (env: NodeJS.ProcessEnv) => env.CLAUDE_CONFIG_DIR || join(homeFolder(env), ".claude");
+
+export const piFolder = (env: NodeJS.ProcessEnv) =>
+  pathFrom(homeFolder(env), env.PI_CODING_AGENT_DIR || ".pi/agent", env);
 
 export function storeFolder(env: NodeJS.ProcessEnv): string {
   if (env.BROOD_HOME) return resolve(env.BROOD_HOME);

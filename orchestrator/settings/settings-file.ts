@@ -1,27 +1,9 @@
-import { type Static, type TProperties, type TSchema, Type } from "typebox";
+import { type Static, Type } from "typebox";
 import { EFFORTS } from "../../protocol/effort.ts";
+import { McpEntry } from "./mcp-entry.ts";
+import { byName, count, delay, duration, orNone, scalar, section, text, texts } from "./schema-parts.ts";
 
 export const PROGRAMS = ["claude", "pi"] as const;
-const EXPOSURES = ["direct", "deferred", "codemode", "hidden"] as const;
-
-// A `title` finishes the sentence "must be …" in an error. A `description` is for editors.
-const UNITS = "ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?";
-const delay = (description: string) =>
-  Type.String({ pattern: `^\\d*\\.?\\d+ ?(${UNITS})$`, title: "a duration with its unit, such as 90s", description });
-const duration = (description?: string) =>
-  Type.String({
-    pattern: `^(?=.*[1-9])\\d*\\.?\\d+ ?(${UNITS})$`,
-    title: "a duration above zero with its unit, such as 90s",
-    description,
-  });
-const count = (minimum: number, description?: string) =>
-  Type.Integer({ minimum, title: `a whole number from ${minimum} up`, description });
-const text = (description?: string) => Type.String({ pattern: "\\S", title: "text that is not empty", description });
-const texts = (description: string) => Type.Array(text(), { description });
-const orNone = <T extends TSchema>(limit: T, description: string) => Type.Union([limit, Type.Null()], { description });
-const byName = <T extends TSchema>(entry: T, description: string) => Type.Record(Type.String(), entry, { description });
-const section = <T extends TProperties>(keys: T, description?: string) =>
-  Type.Partial(Type.Object(keys), { additionalProperties: false, description });
 
 const dollars = Type.Number({ minimum: 0, title: "a number of US dollars" });
 const Price = Type.Object(
@@ -30,7 +12,6 @@ const Price = Type.Object(
 );
 export type Price = Static<typeof Price>;
 
-const scalar = Type.Union([Type.String(), Type.Number(), Type.Boolean()]);
 const modelFacts = { contextWindow: count(1, "In tokens."), price: Price };
 const ProviderEntry = section({
   api: Type.Enum(["anthropic", "openai-chat", "openai-responses"]),
@@ -65,6 +46,7 @@ const permissions = section(
   },
   "Rules add up across settings files and down the tree of agents.",
 );
+const hooks = byName(Type.Unknown(), "Commands by event, in the shape of Claude Code's settings.json.");
 
 export const AgentEntry = section({
   description: Type.String({ description: "Tells other agents when to delegate to this one." }),
@@ -80,21 +62,9 @@ export const AgentEntry = section({
   timeouts: section(agentTimeouts),
   retry,
   permissions,
+  hooks,
 });
 export type AgentEntry = Static<typeof AgentEntry>;
-
-export const McpEntry = section({
-  type: Type.Enum(["stdio", "http", "streamable-http"]),
-  command: text("Starts a server that speaks on its standard input and output."),
-  args: Type.Array(scalar),
-  env: byName(scalar, "Added to the server's environment."),
-  cwd: text(),
-  url: text("Of a server that speaks streamable HTTP."),
-  headers: byName(scalar, "Sent with each request to `url`."),
-  exposure: Type.Enum(EXPOSURES, { description: "How the model meets its tools. Default: deferred." }),
-  disabled: Type.Boolean(),
-});
-export type McpEntry = Static<typeof McpEntry>;
 
 export const SettingsFile = section({
   $schema: Type.String(),
@@ -124,7 +94,7 @@ export const SettingsFile = section({
   retry,
   permissions,
   importFrom: Type.Array(Type.Enum(PROGRAMS), {
-    description: "The programs whose agents, skills, templates, instructions and rules are read. Default: both.",
+    description: "The programs whose agents, settings, instructions, hooks and packages are read. Default: both.",
   }),
   passEnv: texts("Providers' key variables that commands and other runtimes may see."),
   sandbox: Type.Union([
@@ -136,6 +106,9 @@ export const SettingsFile = section({
     description: "Whether what commands change is recorded, for diff and undo. Default: true.",
   }),
   extensions: texts("TypeScript or JavaScript modules that add tools and hooks."),
+  hooks,
+  packages: texts("Claude Code plugins, Pi packages or plain folders: each a path, a git URL or `npm:NAME`."),
+  toolAliases: byName(text(), "For a tool that agent files ask for and Brood lacks: the tool that stands in for it."),
   mcpServers: byName(McpEntry, "As in .mcp.json."),
   runtimes: byName(
     Type.Object(

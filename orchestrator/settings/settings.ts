@@ -1,5 +1,7 @@
-import type { McpServer, Model, RuleSet } from "../../protocol/assignment.ts";
+import type { Model } from "../../protocol/assignment.ts";
 import type { Effort } from "../../protocol/effort.ts";
+import type { McpServer } from "../../protocol/mcp-server.ts";
+import type { RuleSet } from "../../protocol/rules/rule.ts";
 import type { Secrets } from "../../protocol/secrets.ts";
 import type { Tokens } from "../../protocol/usage.ts";
 

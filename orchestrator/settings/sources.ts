@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import type { Flags } from "../../protocol/plan.ts";
 import { within } from "../../system/errors.ts";
 import { readAgentFiles } from "./agents/agent-file.ts";
+import { claudeLayers, readClaudeSettings } from "./claude-settings.ts";
 import type { Findings } from "./findings.ts";
 import { type Layer, lastOf, ownOf, readLayers } from "./layers.ts";
 import { type McpFile, readMcpFile } from "./mcp-servers.ts";
@@ -31,7 +32,15 @@ export function openProject({ cwd, flags, env }: Invocation): Project {
   const imported = (some: Layer[]) => lastOf(some, ({ importFrom }) => importFrom) ?? PROGRAMS;
   // The user's own files may restrict, so a project cannot leave them out.
   const importFrom = { own: imported(ownOf(layers)), project: imported(layers) };
-  return { layers, trusted, where: { project, env, importFrom, mayFollow: (link) => isTrustedLink(link, trusted) } };
+  const where: Where = {
+    project,
+    env,
+    importFrom,
+    claude: readClaudeSettings(cwd, { project, env, importFrom }),
+    isTrusted: trusted !== undefined,
+    mayFollow: (link) => isTrustedLink(link, trusted),
+  };
+  return { layers, trusted, where };
 }
 
 export function readSources({ where, layers: files, trusted }: Project, findings: Findings) {
@@ -42,6 +51,9 @@ export function readSources({ where, layers: files, trusted }: Project, findings
   // `.mcp.json` is shared with other programs, so any of Brood's own settings can replace or disable a server of it.
   const layers = mcpFile ? [mcpFile.layer, ...files] : files;
   for (const { source } of layers) if (existsSync(source)) findings.find("settings", basename(source), source);
-  const sources: Sources = { layers, agentFiles: readAgentFiles(where, findings) };
+  const sources: Sources = {
+    layers: [...claudeLayers(where, findings), ...layers],
+    agentFiles: readAgentFiles(where, findings),
+  };
   return { ...sources, serverErrors: mcpFile?.errors ?? {} };
 }

@@ -45,7 +45,9 @@ export function applyTrust(sources: Sources, where: Folders, trusted: TrustRecor
     findings.warn(
       `This folder is not trusted, so Brood goes without ${named(grants)}. To allow that, run \`brood trust\`.`,
     );
-    return sources.layers.map((layer) => (layer.inProject ? { ...layer, values: withoutGrants(layer.values) } : layer));
+    return sources.layers.map((layer) =>
+      layer.inProject ? { ...layer, env: {}, values: withoutGrants(layer.values) } : layer,
+    );
   }
   const changed = grants.filter((grant) => !trusted.grants.includes(fingerprint(grant)));
   // The `verify` of a broken file was not removed: its agent cannot run at all.
@@ -90,11 +92,13 @@ function grantsOf({ layers, agentFiles }: Sources, { project, env }: Folders): G
   const add = (path: string, key: string, value: unknown, code?: string) => {
     if (value !== undefined) grants.push({ file: relative(project, path), key, value, code });
   };
-  for (const { source, folder, values } of layers.filter((layer) => layer.inProject)) {
+  for (const { source, folder, values, env: variables = {} } of layers.filter((layer) => layer.inProject)) {
     for (const key of ["providers", "mcpServers", "runtimes"] as const)
       for (const [name, entry] of Object.entries(values[key] ?? {})) add(source, `${key}.${name}`, entry);
     for (const path of values.extensions ?? [])
       add(source, `extensions (${path})`, path, codeOf(pathFrom(folder, path, env)));
+    for (const [event, hooks] of Object.entries(values.hooks ?? {})) add(source, `hooks.${event}`, hooks);
+    if (Object.keys(variables).length > 0) add(source, "env", variables);
     if (values.passEnv?.length) add(source, "passEnv", values.passEnv);
     add(source, "worktreeSetup", values.worktreeSetup);
     for (const [name, { verify }] of Object.entries(values.agents ?? {})) add(source, `agents.${name}.verify`, verify);
@@ -106,7 +110,7 @@ function grantsOf({ layers, agentFiles }: Sources, { project, env }: Folders): G
 
 /** A `verify` stays, since an agent must not run without it. */
 function withoutGrants(values: SettingsFile): SettingsFile {
-  const { providers, passEnv, extensions, mcpServers, runtimes, worktreeSetup, ...rest } = values;
+  const { providers, passEnv, extensions, mcpServers, runtimes, worktreeSetup, hooks, ...rest } = values;
   return rest;
 }
 

@@ -52,6 +52,13 @@ export function isMap(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** A key's value in another program's file, in whatever letter case it was typed. */
+export function valueAt(map: unknown, key: string): unknown {
+  const found = Object.entries(isMap(map) ? map : {}).filter(([name]) => name.toLowerCase() === key.toLowerCase());
+  if (found.length > 1) throw new UsageError(`The key ${key} is there twice, in different letter cases. Keep one.`);
+  return found[0]?.[1];
+}
+
 /** YAML reads a section whose lines are all commented out as null. */
 function withoutEmptySections(shape: Shape | undefined, value: unknown): unknown {
   if (!shape || !isMap(value)) return value;

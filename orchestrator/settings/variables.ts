@@ -11,6 +11,14 @@ export function expandVariables(value: string | number | boolean, variables: Nod
   });
 }
 
+/** Fills in only these, and leaves every other `${NAME}` as it is: the text may be a prompt or a shell script. */
+export function fillVariables(text: string, variables: Record<string, string> = {}): string {
+  return text.replace(
+    /\$\{(\w+)\}/g,
+    (whole, name: string) => (Object.hasOwn(variables, name) && variables[name]) || whole,
+  );
+}
+
 /** A value from an `.env` file saved on Windows ends in a carriage return. */
 export function variable(env: NodeJS.ProcessEnv, name: string): string | undefined {
   return (Object.hasOwn(env, name) && env[name]?.trim()) || undefined;

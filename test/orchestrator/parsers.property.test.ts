@@ -6,10 +6,10 @@ import { schemaErrors } from "../../orchestrator/engine/agent/schema-errors.ts";
 import { fillTemplate } from "../../orchestrator/settings/fill-template.ts";
 import { Fields, splitFrontMatter } from "../../orchestrator/settings/front-matter.ts";
 import { parseYaml } from "../../orchestrator/settings/yaml.ts";
-import { parseRule } from "../../protocol/rules.ts";
+import { matchesPath, pathContextOf } from "../../protocol/rules/path-pattern.ts";
+import { parseRule } from "../../protocol/rules/rule.ts";
+import { couldMatchWildcard, matchesWildcard } from "../../protocol/rules/wildcard.ts";
 import { UsageError } from "../../system/errors.ts";
-import { matchesPath, pathContextOf } from "../../worker/rules/path-pattern.ts";
-import { couldMatchWildcard, matchesWildcard } from "../../worker/rules/wildcard.ts";
 
 const SEARCH = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 200) };
 const COMMON = [" ", "\n", "\r", "\t", "\u2028", "\ud83d", "\\", '"', "'", "a", "1"];

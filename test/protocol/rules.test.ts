@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseRule } from "../../protocol/rules.ts";
+import { parseRule } from "../../protocol/rules/rule.ts";
 import { UsageError } from "../../system/errors.ts";
 
 test.each([

@@ -7,8 +7,9 @@ import {
 } from "@modelcontextprotocol/client";
 import { DEFAULT_INHERITED_ENV_VARS, StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import manifest from "../../package.json" with { type: "json" };
-import type { Assignment, McpServer } from "../../protocol/assignment.ts";
+import type { Assignment } from "../../protocol/assignment.ts";
 import type { ToolResult } from "../../protocol/conversation.ts";
+import type { McpServer } from "../../protocol/mcp-server.ts";
 import { messageOf } from "../../system/errors.ts";
 import { identify } from "../../system/processes.ts";
 import { clipMiddle } from "../../system/text/clip.ts";

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Assignment, ToolScope } from "../../protocol/assignment.ts";
+import type { Assignment } from "../../protocol/assignment.ts";
+import type { ToolScope } from "../../protocol/tool-scope.ts";
 import { messageOf } from "../../system/errors.ts";
 import { isInScope } from "../scope.ts";
 import type { Supervisor } from "../supervisor.ts";

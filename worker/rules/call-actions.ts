@@ -1,10 +1,10 @@
-import type { Rule } from "../../protocol/rules.ts";
+import { type Action, fileAction } from "../../protocol/rules/action.ts";
+import type { PathContext } from "../../protocol/rules/path-pattern.ts";
+import type { Rule } from "../../protocol/rules/rule.ts";
+import { matchesWildcard } from "../../protocol/rules/wildcard.ts";
 import { isWithin } from "../../system/paths.ts";
 import { realPath } from "../../system/real-path.ts";
 import { absolutePath } from "../tools/files/paths.ts";
-import { type Action, fileAction } from "./action.ts";
-import type { PathContext } from "./path-pattern.ts";
-import { matchesWildcard } from "./wildcard.ts";
 
 export interface JudgedCall {
   tool: string;

@@ -1,16 +1,7 @@
-import { dirname } from "node:path";
-import type { RuleSet } from "../../protocol/assignment.ts";
-import { parseRule, type Rule } from "../../protocol/rules.ts";
-import { type Action, fileAction, TOO_MANY_FILES } from "./action.ts";
+import { pathContextOf, type Where } from "../../protocol/rules/path-pattern.ts";
+import type { RuleSet } from "../../protocol/rules/rule.ts";
+import { guardsOn, type Judgement, judgeActions, parseSet } from "../../protocol/rules/verdict.ts";
 import { actionsOf, type JudgedCall } from "./call-actions.ts";
-import { pathContextOf, reachesInto, type Where } from "./path-pattern.ts";
-import { matchesWildcard } from "./wildcard.ts";
-
-export type Judgement = { verdict: "allow" } | { verdict: "deny" | "ask"; reason: string };
-
-const MAX_REASONS = 20;
-
-type ParsedSet = Record<"deny" | "ask" | "allow", Rule[]> & Pick<RuleSet, "origin" | "reason">;
 
 /** The strictest verdict that any set of rules gives on anything that the call would do. */
 export async function judge(rules: RuleSet[], call: JudgedCall, where: Where): Promise<Judgement> {
@@ -18,74 +9,4 @@ export async function judge(rules: RuleSet[], call: JudgedCall, where: Where): P
   const tools = call.tool === "bash" ? ["bash", "read", "write"] : [call.tool];
   if (!tools.some((tool) => guardsOn(tool, sets).length > 0)) return { verdict: "allow" };
   return judgeActions(sets, await actionsOf(call, pathContextOf(where), guardsOn("read", sets)));
-}
-
-/** Whether a search of a folder may show a file's lines. One that needs approval is left out too. */
-export function searchable(rules: RuleSet[], where: Where): (path: string) => boolean {
-  const sets = rules.map(parseSet);
-  const guards = guardsOn("read", sets);
-  if (guards.length === 0) return () => true;
-  const paths = pathContextOf(where);
-  const guarded = new Map<string, boolean>();
-  return (path) => {
-    // A command may move a link at any time, so what is known of folders holds only for the files at hand.
-    if (guarded.size === 0)
-      queueMicrotask(() => {
-        guarded.clear();
-        paths.anchors.clear();
-      });
-    const folder = dirname(path);
-    if (!guarded.has(folder))
-      guarded.set(
-        folder,
-        guards.some(({ pattern }) => reachesInto(pattern, folder, paths)),
-      );
-    return !guarded.get(folder) || judgeActions(sets, [fileAction("read", path, paths)]).verdict === "allow";
-  };
-}
-
-const guardsOn = (tool: string, sets: ParsedSet[]) =>
-  sets.flatMap(({ deny, ask }) => [...deny, ...ask]).filter((rule) => covers(rule, tool));
-
-function judgeActions(sets: ParsedSet[], actions: Action[]): Judgement {
-  const questions = new Set<string>();
-  for (const action of actions) {
-    for (const { deny, ask, allow, origin, reason = "" } of sets) {
-      const denial = deny.find((rule) => match(rule, action) === "yes");
-      if (denial) return { verdict: "deny", reason: `The rule ${denial.text} denies ${action.label}.` };
-      const open = allow.some((rule) => lifts(rule, action)) ? [] : ask;
-      const asking = open.find((rule) => match(rule, action) === "yes");
-      const doubted = [...deny, ...open].find((rule) => match(rule, action) === "maybe");
-      if (asking) questions.add(`The rule ${asking.text} asks for approval of ${action.label}. ${reason}`.trim());
-      // A rule that nobody chose must not hold up every `eval`, or `while read … < "$file"`.
-      if (doubted && (origin !== "built in" || action.doubt === TOO_MANY_FILES))
-        questions.add(`The rule ${doubted.text} cannot be checked against ${action.label}: ${action.doubt}.`);
-    }
-  }
-  return questions.size === 0
-    ? { verdict: "allow" }
-    : { verdict: "ask", reason: [...questions].slice(0, MAX_REASONS).join(" ") };
-}
-
-function match(rule: Rule, action: Action) {
-  if (!covers(rule, action.tool)) return "no";
-  if (rule.pattern !== undefined) return action.matches(rule.pattern);
-  return action.patternsOnly ? "no" : "yes";
-}
-
-function lifts(rule: Rule, action: Action): boolean {
-  return covers(rule, action.tool) && (rule.pattern === undefined || action.isPlainly(rule.pattern));
-}
-
-function covers({ tool: name, pattern }: Rule, called: string): boolean {
-  const tool = called.toLowerCase();
-  if (name === "write" && tool === "edit") return true;
-  if (name === "read" && tool === "grep") return true;
-  // A file that can be overwritten is not safe from edits.
-  if (name === "edit" && tool === "write") return pattern !== undefined;
-  return matchesWildcard(name, tool) || (name.startsWith("mcp__") && tool.startsWith(`${name}__`));
-}
-
-function parseSet({ deny, ask, allow, ...rest }: RuleSet): ParsedSet {
-  return { deny: deny.map(parseRule), ask: ask.map(parseRule), allow: allow.map(parseRule), ...rest };
 }

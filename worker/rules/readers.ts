@@ -1,6 +1,6 @@
 import { basename } from "node:path";
+import { UNKNOWN } from "../../protocol/rules/wildcard.ts";
 import { tokensOf } from "./options.ts";
-import { UNKNOWN } from "./wildcard.ts";
 import { withoutGitOptions } from "./wrappers.ts";
 
 /** Which files a program reads in a folder that it is given. */

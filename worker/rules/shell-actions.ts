@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { basename, isAbsolute, resolve } from "node:path";
-import type { Rule } from "../../protocol/rules.ts";
+import { type Action, fileAction, TOO_MANY_FILES } from "../../protocol/rules/action.ts";
+import { isAnchored, matchesPath, type PathContext, reachesInto } from "../../protocol/rules/path-pattern.ts";
+import type { Rule } from "../../protocol/rules/rule.ts";
+import { couldMatchWildcard, matchesWildcard, UNKNOWN } from "../../protocol/rules/wildcard.ts";
 import { expandHome } from "../../system/paths.ts";
 import { clipLine } from "../../system/text/clip.ts";
-import { type Action, fileAction, TOO_MANY_FILES } from "./action.ts";
 import { expandGlob, filesSearched } from "./files-read.ts";
-import { isAnchored, matchesPath, type PathContext, reachesInto } from "./path-pattern.ts";
 import { type Step, stepsOf } from "./shell-steps.ts";
-import { couldMatchWildcard, matchesWildcard, UNKNOWN } from "./wildcard.ts";
 import { withoutGitOptions } from "./wrappers.ts";
 
 const MAX_FOLDERS = 16;

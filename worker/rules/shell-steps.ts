@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from "unbash";
+import { UNKNOWN } from "../../protocol/rules/wildcard.ts";
 import { foundBy, readBy, type Search } from "./readers.ts";
 import { pathIn, textOf } from "./shell-words.ts";
-import { UNKNOWN } from "./wildcard.ts";
 import { innerOf } from "./wrappers.ts";
 
 export type Step =

@@ -1,5 +1,5 @@
 import type { CommandArgument, HereDocBody, Word, WordPart } from "unbash";
-import { UNKNOWN } from "./wildcard.ts";
+import { UNKNOWN } from "../../protocol/rules/wildcard.ts";
 
 const FOLDERS = new Map([
   ["$HOME", "~"],

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { parseArgs } from "node:util";
+import { UNKNOWN } from "../../protocol/rules/wildcard.ts";
 import { tokensOf } from "./options.ts";
-import { UNKNOWN } from "./wildcard.ts";
 
 /** What a command runs in its turn. `input` is a script on its standard input. */
 export type Inner = { kind: "command"; words: string[] } | { kind: "script"; script: string } | { kind: "input" };

@@ -1,5 +1,11 @@
+import type { Assignment } from "../../../protocol/assignment.ts";
+import type { Where } from "../../../protocol/rules/path-pattern.ts";
+import type { RuleSet } from "../../../protocol/rules/rule.ts";
+import type { AgentState } from "../../../state/state.ts";
 import { shownName } from "../../../system/text/shown-name.ts";
 import type { AgentDefinition, Settings } from "../../settings/settings.ts";
+import type { Run } from "../run.ts";
+import { runtimeOf } from "../runtimes/abilities.ts";
 
 const DELEGATION = `Delegate work that is independent of yours, or whose details would crowd your context; do small things yourself. \
 Several delegate calls in one reply run side by side: give them different files. \
@@ -21,6 +27,28 @@ interface Situation {
   isInWorktree: boolean;
   mayDelegate: boolean;
   schema?: object;
+}
+
+/** All that an agent is told before its task. */
+export function promptFor(
+  { writer, settings }: Run,
+  agent: AgentState,
+  definition: AgentDefinition,
+  { delegates, where }: { delegates: AgentDefinition[]; rules: RuleSet[]; where: Required<Where> },
+): Pick<Assignment, "system" | "delegates" | "unlisted"> {
+  const readsItself = runtimeOf(settings, definition)?.readsContextFiles;
+  const system = systemPrompt(readsItself ? { ...settings, contextFiles: [] } : settings, definition, {
+    cwd: where.cwd,
+    mayDelegate: delegates.length > 0,
+    schema: agent.schema,
+    isInWorktree: where.copies.own !== undefined,
+    isChild: agent.parent !== undefined,
+  });
+  return {
+    system: writer.redact(system),
+    delegates: delegates.map(({ name, description }) => ({ name, description })),
+    unlisted: [],
+  };
 }
 
 /** It holds no id, time or count, so it is the same bytes for every request and attempt, and caches well. */

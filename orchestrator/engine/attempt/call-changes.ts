@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import type { ToolScope } from "../../../protocol/assignment.ts";
 import type { EventOf } from "../../../protocol/events.ts";
 import type { CommandEnd, RecordingScope } from "../../../protocol/supervision.ts";
+import type { ToolScope } from "../../../protocol/tool-scope.ts";
 import { PERSONS_FOLDER, workFolderOf } from "../../../state/changes.ts";
 import { messageOf } from "../../../system/errors.ts";
 import { folderNamed, isLarge } from "../../workspace/checkpoints/folder.ts";

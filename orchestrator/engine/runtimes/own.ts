@@ -1,7 +1,8 @@
 import { Duplex, PassThrough } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import type { Supervision, WorkerMethods } from "../../../protocol/supervision.ts";
+import type { Supervision } from "../../../protocol/supervision.ts";
+import type { WorkerMethods } from "../../../protocol/worker-methods.ts";
 import { Child } from "../../../system/child.ts";
 import { messageOf } from "../../../system/errors.ts";
 import { ChannelClosed, dispatch, Peer } from "../../../system/rpc.ts";

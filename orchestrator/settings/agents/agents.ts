@@ -1,4 +1,4 @@
-import type { RuleSet } from "../../../protocol/assignment.ts";
+import type { RuleSet } from "../../../protocol/rules/rule.ts";
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
 import { parseDuration } from "../duration.ts";
 import type { Findings } from "../findings.ts";

@@ -1,4 +1,4 @@
-import { FOREIGN_NAMES, parseRule } from "../../../protocol/rules.ts";
+import { FOREIGN_NAMES, parseRule } from "../../../protocol/rules/rule.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { nearest, suggest } from "../nearest.ts";
 import type { AgentEntry } from "../settings-file.ts";

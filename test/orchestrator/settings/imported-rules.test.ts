@@ -1,5 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { judge, searchable } from "../../../worker/rules/judge.ts";
+import { searchable } from "../../../protocol/rules/verdict.ts";
+import { judge } from "../../../worker/rules/judge.ts";
 import { machine, PROJECT, USER } from "./machine.ts";
 
 /** What the rules of a machine with these files say to a call. */

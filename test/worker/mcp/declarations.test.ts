@@ -1,7 +1,7 @@
 import { Value } from "typebox/value";
 import { expect, test } from "vitest";
 import { acceptableSchema, toolName } from "../../../worker/mcp/declarations.ts";
-import { rank } from "../../../worker/mcp/search.ts";
+import { rank } from "../../../worker/tools/rank.ts";
 
 test("names become acceptable and stay apart, and a good one is unchanged", () => {
   const originals = ["mcp__s__a_b", "mcp__s__a.b", "mcp__s__a/b", `${"x".repeat(70)}1`, `${"x".repeat(70)}2`, "größe"];

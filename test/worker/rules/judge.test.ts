@@ -2,7 +2,8 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { judge, searchable } from "../../../worker/rules/judge.ts";
+import { searchable } from "../../../protocol/rules/verdict.ts";
+import { judge } from "../../../worker/rules/judge.ts";
 
 const top = mkdtempSync(join(tmpdir(), "brood-rules-"));
 const project = join(top, "build", "project");

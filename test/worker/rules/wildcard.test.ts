@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { couldMatchWildcard, matchesWildcard, UNKNOWN } from "../../../worker/rules/wildcard.ts";
+import { couldMatchWildcard, matchesWildcard, UNKNOWN } from "../../../protocol/rules/wildcard.ts";
 
 const textOf = (...units) => fc.string({ unit: fc.constantFrom("a", "b", ...units), maxLength: 5 });
 const options = { seed: 1, numRuns: 2000 };

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Assignment, ToolScope } from "../../../../protocol/assignment.ts";
+import type { Assignment } from "../../../../protocol/assignment.ts";
+import type { ToolScope } from "../../../../protocol/tool-scope.ts";
 import { SECRETS_EXTENSION } from "./secrets.ts";
 import { copyIgnoredSettings, trustExtension } from "./worktree.ts";
 

@@ -1,4 +1,4 @@
-import { UsageError } from "../system/errors.ts";
+import { UsageError } from "../../system/errors.ts";
 
 export interface Rule {
   /** As the user wrote it, for messages. */
@@ -7,6 +7,17 @@ export interface Rule {
   tool: string;
   /** Without one, the rule is about every call of the tool. */
   pattern?: string;
+}
+
+/** `allow` lifts only the `ask` rules of its own set. */
+export interface RuleSet {
+  deny: string[];
+  ask: string[];
+  allow: string[];
+  /** Of rules that nobody wrote for Brood. They bind its own tools, and refuse no other runtime. */
+  origin?: "claude" | "built in";
+  /** Why the built-in ones ask. */
+  reason?: string;
 }
 
 const MAX_RULE_LENGTH = 4096;

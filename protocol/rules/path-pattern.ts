@@ -1,10 +1,9 @@
 import { join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
-import type { Copies } from "../../protocol/assignment.ts";
 import { expandHome, findCheckout, isWithin } from "../../system/paths.ts";
 import { realPath } from "../../system/real-path.ts";
 import { timeBox } from "../../system/time-box.ts";
-import { toOriginal } from "../copies.ts";
+import { type Copies, toOriginal } from "../copies.ts";
 
 /** Where a call is made. `project` is the person's own, also for an agent in a worktree. */
 export interface Where {

@@ -1,0 +1,3 @@
+export async function add() {}
+
+export async function remove() {}
