@@ -13,6 +13,8 @@ const MEANINGS: Record<string, string> = {
   extensions: "run the code in",
   mcpServers: "start or connect to",
   link: "give the model what is in",
+  import: "give the model what is in",
+  shell: "give the model the output of",
 };
 
 export async function trust({ cwd }: Invocation) {

@@ -4,7 +4,7 @@ import { blankedNameIn, unredacted } from "../../protocol/secrets.ts";
 import { UsageError, within } from "../../system/errors.ts";
 import { realPath } from "../../system/real-path.ts";
 import { isPresent, readText } from "./files.ts";
-import { type Folders, type Package, userFolder } from "./paths.ts";
+import { type Folders, type ImportedProgram, type Package, userFolder } from "./paths.ts";
 import { SettingsFile } from "./settings-file.ts";
 import { validate } from "./validate.ts";
 import { parseYaml } from "./yaml.ts";
@@ -20,6 +20,8 @@ export interface Layer {
   /** Variables for commands, from Claude Code's settings. */
   env?: Record<string, string>;
   package?: Package;
+  /** The other program whose own set-up this is. */
+  program?: ImportedProgram;
 }
 
 const FILE_NAMES = ["config.yaml", "config.yml", "config.json"];

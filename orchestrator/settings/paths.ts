@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { PROGRAMS } from "./settings-file.ts";
 
-type ImportedProgram = (typeof PROGRAMS)[number];
+export type ImportedProgram = (typeof PROGRAMS)[number];
 
 export interface Folders {
   project: string;
@@ -17,8 +17,8 @@ export interface Where extends Folders {
   claude: ClaudeSettings[];
   /** Whether the person has run `brood trust` here. */
   isTrusted: boolean;
-  /** Whether a link that leads out of the project is trusted. */
-  mayFollow(link: { file: string; key: "link"; value: string }): boolean;
+  /** Whether a link or an import that leads out of the project is trusted, or a shell line in one of its prompts. */
+  mayFollow(link: { file: string; key: "link" | "import" | "shell"; value: string }): boolean;
 }
 
 export interface ClaudeSettings {

@@ -13,7 +13,7 @@ export function trustProject(cwd: string, env: NodeJS.ProcessEnv, findings: Find
   const where: Where = {
     ...project.where,
     mayFollow(link) {
-      links.set(link.file, link);
+      links.set(JSON.stringify(link), link);
       return true;
     },
   };
