@@ -1,5 +1,5 @@
 import { EFFORTS } from "./effort.ts";
-import type { Failure } from "./failure.ts";
+import type { Cause, Failure } from "./failure.ts";
 
 /** What a server said when it failed a request. */
 export interface ServerError {
@@ -50,6 +50,7 @@ const fullWindow = says(
 /** Google, xAI and Anthropic say some of this with a 400, or inside a stream. */
 const wrongKey = says(
   /api key (not valid|expired)|pass a valid api key|(incorrect|invalid)[_ ]api[_ ]key/,
+  /\binvalid_grant\b/, // OAuth's word for a login that has run out
   /"(authentication_error|permission_error|organization_on_hold|claude_code_key_creator_not_member|cmek_key_disabled)"/,
 );
 const isLastingError = says(/"(invalid_request_error|data_residency_mismatch|\w*image_\w+|invalid_\w*image)"/);
@@ -134,6 +135,16 @@ export const CAUSES: Row[] = [
   },
   { cause: "bad_request", detail: "effort", when: aboutEffort, read: effortsIn },
 ];
+
+/** From a server's code for why a reply ended, where that alone shows what went wrong. */
+export function causeOfEnding(reason: string): Cause | undefined {
+  if (
+    /refusal|content_filter|safety|sensitive|prohibited|recitation|blocklist|spii|guardrail|model_armor/i.test(reason)
+  )
+    return "refusal";
+  if (/context/i.test(reason)) return "overflow";
+  return /malformed|unexpected_tool_call/i.test(reason) ? "malformed" : undefined;
+}
 
 function effortsIn(text: string): Pick<Failure, "efforts"> {
   const words: string[] = OFFERED.exec(text)?.[1]?.match(/\w+/g) ?? [];
