@@ -46,7 +46,7 @@ export function readJson(path: string): unknown {
 
 /**
  * The Markdown files in and below a folder, the shallowest first. A folder that holds a `leaf` gives only that file.
- * One that cannot be searched goes to `orSkip`.
+ * A root that is a Markdown file gives itself. A folder that cannot be searched goes to `orSkip`.
  */
 export function markdownFiles(root: string, findings: Pick<Findings, "orSkip">, leaf?: RegExp): string[] {
   const files: string[] = [];
@@ -58,7 +58,10 @@ export function markdownFiles(root: string, findings: Pick<Findings, "orSkip">, 
       if (!isPresent(folder)) return;
       const stats = statSync(folder, { throwIfNoEntry: false });
       if (!stats) throw new UsageError("The path is a link to nothing.");
-      if (!stats.isDirectory()) return;
+      if (!stats.isDirectory()) {
+        if (/\.md$/i.test(folder)) files.push(folder);
+        return;
+      }
       const real = realpathSync(folder);
       if (seen.has(real)) return;
       if (seen.add(real).size > MAX_FOLDERS) throw new UsageError(`${root} has over ${MAX_FOLDERS} folders.`);

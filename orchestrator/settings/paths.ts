@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
-import { PROGRAMS } from "./settings-file.ts";
+import type { PROGRAMS } from "./settings-file.ts";
 
 export type ImportedProgram = (typeof PROGRAMS)[number];
 
@@ -11,6 +11,9 @@ export interface Folders {
 
 /** Where to look for the files that a person wrote. */
 export interface Where extends Folders {
+  /** The working folder: the project folder, or one below it. */
+  cwd: string;
+  folders: Record<"agents" | "skills" | "prompts", SourceFolder[]>;
   /** The other programs whose files are read: among the user's own, and in the project. */
   importFrom: Record<"own" | "project", readonly ImportedProgram[]>;
   /** Claude Code's settings files, the weakest first. */
@@ -39,32 +42,12 @@ export interface SourceFolder {
   path: string;
   inProject: boolean;
   package?: Package;
+  /** A template that a manifest names or spells out. `path` is then not to be read. */
+  inline?: { name: string; text: string };
 }
-
-const FOLDERS = {
-  agents: { project: [".brood/agents", ".claude/agents", ".pi/agents"], home: [".claude/agents", ".pi/agent/agents"] },
-  skills: {
-    project: [".brood/skills", ".agents/skills", ".claude/skills", ".pi/skills"],
-    home: [".agents/skills", ".claude/skills", ".pi/agent/skills"],
-  },
-  prompts: {
-    project: [".brood/prompts", ".claude/commands", ".pi/prompts"],
-    home: [".claude/commands", ".pi/agent/prompts"],
-  },
-};
 
 /** The folders that hold one kind of file. For one name, the first wins. */
-export function foldersOf(kind: keyof typeof FOLDERS, where: Where): SourceFolder[] {
-  const { project, env, importFrom } = where;
-  const below = (root: string, folders: string[], imported: readonly ImportedProgram[]) =>
-    folders
-      .filter((folder) => PROGRAMS.every((name) => imported.includes(name) || !folder.startsWith(`.${name}/`)))
-      .map((folder) => join(root, folder));
-  const own = [join(userFolder(env), kind), ...below(homeFolder(env), FOLDERS[kind].home, importFrom.own)];
-  // A home folder can be the project folder too. What is there is still the user's own.
-  const projects = below(project, FOLDERS[kind].project, importFrom.project).filter((path) => !own.includes(path));
-  return [...projects.map((path) => ({ path, inProject: true })), ...own.map((path) => ({ path, inProject: false }))];
-}
+export const foldersOf = (kind: keyof Where["folders"], where: Where) => where.folders[kind];
 
 export function userFolder(env: NodeJS.ProcessEnv): string {
   const xdg = env.XDG_CONFIG_HOME;
@@ -86,10 +69,16 @@ export function homeFolder(env: NodeJS.ProcessEnv): string {
   return resolve(env.HOME || homedir());
 }
 
-export const claudeFolder = (env: NodeJS.ProcessEnv) => env.CLAUDE_CONFIG_DIR || join(homeFolder(env), ".claude");
+export const claudeFolder = (env: NodeJS.ProcessEnv) =>
+  pathFrom(homeFolder(env), env.CLAUDE_CONFIG_DIR || ".claude", env);
 
 export const piFolder = (env: NodeJS.ProcessEnv) =>
   pathFrom(homeFolder(env), env.PI_CODING_AGENT_DIR || ".pi/agent", env);
+
+export function packagesFolder(env: NodeJS.ProcessEnv): string {
+  const xdg = env.XDG_DATA_HOME;
+  return join(xdg && isAbsolute(xdg) ? xdg : join(homeFolder(env), ".local", "share"), "brood", "packages");
+}
 
 export function storeFolder(env: NodeJS.ProcessEnv): string {
   if (env.BROOD_HOME) return resolve(env.BROOD_HOME);

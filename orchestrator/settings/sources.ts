@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, resolve } from "node:path";
 import type { Flags } from "../../protocol/plan.ts";
 import { within } from "../../system/errors.ts";
 import { readAgentFiles } from "./agents/agent-file.ts";
@@ -10,6 +10,7 @@ import { type McpFile, readMcpFile } from "./mcp-servers.ts";
 import type { Where } from "./paths.ts";
 import { projectFolder } from "./project.ts";
 import { PROGRAMS } from "./settings-file.ts";
+import { usualFolders } from "./source-folders.ts";
 import { isTrustedLink, readTrust, type Sources, type TrustRecord } from "./trust.ts";
 
 export interface Invocation {
@@ -33,9 +34,11 @@ export function openProject({ cwd, flags, env }: Invocation): Project {
   // The user's own files may restrict, so a project cannot leave them out.
   const importFrom = { own: imported(ownOf(layers)), project: imported(layers) };
   const where: Where = {
+    cwd: resolve(cwd),
     project,
     env,
     importFrom,
+    folders: usualFolders({ cwd, project, env, importFrom }),
     claude: readClaudeSettings(cwd, { project, env, importFrom }),
     isTrusted: trusted !== undefined,
     mayFollow: (link) => isTrustedLink(link, trusted),

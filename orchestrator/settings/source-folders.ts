@@ -1,0 +1,54 @@
+import { join } from "node:path";
+import { findCheckout, foldersUpward, isWithin } from "../../system/paths.ts";
+import { claudeFolder, homeFolder, piFolder, type SourceFolder, userFolder, type Where } from "./paths.ts";
+
+export const FILE_KINDS = ["agents", "skills", "prompts"] as const;
+export type FileKind = (typeof FILE_KINDS)[number];
+
+type Place = Pick<Where, "cwd" | "project" | "env" | "importFrom">;
+
+export const byKind = <Value>(of: (kind: FileKind) => Value): Record<FileKind, Value> => ({
+  agents: of("agents"),
+  skills: of("skills"),
+  prompts: of("prompts"),
+});
+
+/** Where agents, skills and templates are without any setting: the project's, the nearest first, then the user's. */
+export function usualFolders(where: Place): Where["folders"] {
+  const { project, env, importFrom } = where;
+  const upward = searchedUpward(where);
+  return byKind((kind): SourceFolder[] => {
+    const shared = (folder: string, claude: string, pi: string, programs: readonly string[]) => [
+      ...(kind === "skills" ? [join(folder, ".agents", kind)] : []),
+      ...(programs.includes("claude") ? [join(claude, kind === "prompts" ? "commands" : kind)] : []),
+      ...(programs.includes("pi") ? [join(pi, kind)] : []),
+    ];
+    const own = [
+      join(userFolder(env), kind),
+      ...shared(homeFolder(env), claudeFolder(env), piFolder(env), importFrom.own),
+    ];
+    const projects = [
+      join(project, ".brood", kind),
+      ...upward.flatMap((folder) => shared(folder, join(folder, ".claude"), join(folder, ".pi"), importFrom.project)),
+    ];
+    return [
+      // A home folder can be the project folder too. What is there is still the user's own.
+      ...projects.filter((path) => !own.includes(path)).map((path) => ({ path, inProject: true })),
+      ...own.map((path) => ({ path, inProject: false })),
+    ];
+  });
+}
+
+/** From the working folder up to the project folder. */
+export const foldersToProject = ({ cwd, project }: Pick<Where, "cwd" | "project">) =>
+  foldersUpward(cwd).filter((folder) => isWithin(project, folder));
+
+/** Claude Code and Pi go on to the repository's root. Outside one, only what lies below the home folder is the user's. */
+function searchedUpward(where: Place): string[] {
+  const [checkout, home] = [findCheckout(where.project), homeFolder(where.env)];
+  const above = foldersUpward(where.project).slice(1);
+  return [
+    ...foldersToProject(where),
+    ...above.filter((folder) => folder !== home && isWithin(checkout ?? home, folder)),
+  ];
+}
