@@ -213,7 +213,8 @@ const SpanEvent = Type.Union([
     ...opens,
     /** `provider/id`. */
     model: Text(),
-    purpose: Type.Enum(["reply", "summary"]),
+    /** `cache` and `tool` are another runtime's, for a cache refresh and for a tool's or an extension's own request. */
+    purpose: Type.Enum(["reply", "summary", "cache", "tool"]),
     contextWindow: Optional(Count()),
     /** The level that was sent. */
     effort: Optional(Type.Enum(EFFORTS)),
@@ -228,7 +229,7 @@ const SpanEvent = Type.Union([
     usage: Optional(Usage),
     /** Stands in for `usage` in budgets when the server gave none, or not all. */
     estimate: Optional(Usage),
-    /** A later request's usage includes this one's. */
+    /** A later request's usage includes this one's tokens. */
     usageFollows: Optional(Flag()),
     reply: Optional(Reply),
     failure: Optional(Failure),

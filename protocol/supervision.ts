@@ -28,7 +28,14 @@ export interface Supervision {
   startTool(call: CallStart): Promise<{ span: string; toolCallId: string; trace: TraceCarrier }>;
   /** What changes from here to the call's end is the call's work. */
   recordChanges(request: { span: string } & RecordingScope): Promise<void>;
-  endTool(ending: { span: string; result: ToolResult; seen?: Seen; command?: CommandEnd }): Promise<void>;
+  /** `essence` stands for the call and its result in the search for loops, where those hold ids and times. */
+  endTool(ending: {
+    span: string;
+    result: ToolResult;
+    seen?: Seen;
+    command?: CommandEnd;
+    essence?: string;
+  }): Promise<void>;
   /** Makes the child of a `delegate` call, and does not wait for it. */
   createChild(call: { span: string; args: Record<string, unknown> }): Promise<void>;
   /** Runs `delegate`, `agents` or `ask`, which are the supervisor's own. */
@@ -88,6 +95,8 @@ export type ModelOutcome = { tokens?: Tokens; cost?: number; responseModel?: str
 export interface ExternalNotes {
   /** A later request's usage will include this one's. */
   usageFollows?: boolean;
+  /** It has spent more than `tokens`: about this many, or 0 if there is no telling. */
+  uncounted?: number;
   /** It deals with this failure by itself, so the policy is not asked. */
   isHandled?: boolean;
 }

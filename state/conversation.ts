@@ -1,6 +1,7 @@
 import { compact } from "../protocol/compaction.ts";
 import { type Conversation, callsOf, type Turn, withoutReasoning } from "../protocol/conversation.ts";
 import type { Event } from "../protocol/events.ts";
+import { isSideRequest } from "./counted-usage.ts";
 
 /**
  * An agent's conversation as its model would see it after these events, which are all that agent's. `withSeq` gives
@@ -26,7 +27,7 @@ export function conversationOf(events: Iterable<Event>, { withSeq = false } = {}
         conversation.push(numbered({ role: "user", from: event.from, text: event.text }));
         break;
       case "model.started":
-        isSummary = event.purpose === "summary";
+        if (!isSideRequest(event)) isSummary = event.purpose === "summary";
         break;
       case "model.ended":
         if (!event.reply || isSummary) break;

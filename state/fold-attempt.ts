@@ -4,6 +4,7 @@ import { isWait } from "../protocol/delegation.ts";
 import type { Event, EventOf } from "../protocol/events.ts";
 import { type Failure, isWasted } from "../protocol/failure.ts";
 import { commandOutcomeOf } from "./calls.ts";
+import { isSideRequest } from "./counted-usage.ts";
 import { noFailures } from "./fold-agent.ts";
 import { afterTurn, noRepetition, repeatsOf } from "./repetition.ts";
 import type { MutableAgentState, MutableRunState } from "./state.ts";
@@ -21,6 +22,7 @@ export function applyToAttempt(run: MutableRunState, agent: MutableAgentState, e
       agent.work.workedMs = event.workedMs ?? agent.work.workedMs;
       break;
     case "model.started":
+      if (isSideRequest(event)) break;
       agent.modelRequest = event;
       agent.model = event.model;
       agent.context.window = event.contextWindow;
@@ -28,7 +30,7 @@ export function applyToAttempt(run: MutableRunState, agent: MutableAgentState, e
       agent.hasWaited = false;
       break;
     case "model.ended":
-      endRequest(run, agent, event);
+      if (event.reply || event.status !== "ok") endRequest(run, agent, event); // Else it is a side request.
       break;
     case "tool.started": {
       agent.tools.set(event.span, event);

@@ -1,6 +1,6 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import type { Flags } from "../protocol/plan.ts";
-import { addUsage, NO_USAGE } from "../protocol/usage.ts";
+import { addUsage, NO_USAGE, UNKNOWN_USAGE } from "../protocol/usage.ts";
 import { countedUsage } from "./counted-usage.ts";
 import { addAgent, applyToAgent, noFailures, setOutcome } from "./fold-agent.ts";
 import { applyToAttempt } from "./fold-attempt.ts";
@@ -61,6 +61,7 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       applyToAgent(run, agent, event);
       applyToAttempt(run, agent, event);
       if (event.type === "model.ended") countUsage(run, agent, event);
+      if (event.type === "attempt.ended" && agent.awaitsUsage) giveUpOnUsage(run, agent);
     }
   }
   applyToWorktree(run, event);
@@ -74,11 +75,17 @@ function countUsage(run: MutableRunState, agent: MutableAgentState, event: Event
   run.models.set(event.model, model);
   model.requests++;
   if (event.status !== "ok") model.failed++;
-  if (event.usageFollows) return;
+  if (event.usageFollows || event.usage) agent.awaitsUsage = event.usageFollows;
   const usage = countedUsage(event);
   if (usage) for (const sum of [run, agent, model]) sum.usage = addUsage(sum.usage, usage);
   const { input, output, cost } = event.estimate ?? event.usage ?? NO_USAGE;
   run.spent = { tokens: run.spent.tokens + input + output, cost: run.spent.cost + (cost ?? 0) };
+}
+
+function giveUpOnUsage(run: MutableRunState, agent: MutableAgentState): void {
+  agent.awaitsUsage = undefined;
+  for (const sum of [run, agent, run.models.get(agent.model ?? "")])
+    if (sum) sum.usage = addUsage(sum.usage, { ...UNKNOWN_USAGE, cost: sum.usage.cost });
 }
 
 function begin(event: Event): MutableRunState {

@@ -131,6 +131,9 @@ export interface MutableAgentState {
   /** Whether it has yet to be told that the run was imported. */
   hasMoved?: boolean;
 
+  /** Whether another runtime has yet to count the tokens of its latest requests. */
+  awaitsUsage?: boolean;
+
   /** Its open spans. */
   attempt?: EventOf<"attempt.started">;
   modelRequest?: EventOf<"model.started">;

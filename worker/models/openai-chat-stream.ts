@@ -1,3 +1,4 @@
+import { causeOfEnding } from "../../protocol/causes.ts";
 import { classifyError } from "../../protocol/classify.ts";
 import { Failed } from "../../protocol/failure.ts";
 import type { Tokens } from "../../protocol/usage.ts";
@@ -138,12 +139,8 @@ class DeltaReader {
 }
 
 function endingOf(reason: string): ReplyDraft["ending"] {
-  const message = `The server ended the reply with "${reason}".`;
-  if (/content_filter|safety|sensitive|prohibited|refusal|recitation/i.test(reason))
-    throw new Failed({ cause: "refusal", message });
-  if (/context/i.test(reason)) throw new Failed({ cause: "overflow", message });
-  if (/malformed|unexpected_tool_call/i.test(reason)) throw new Failed({ cause: "malformed", message });
-  if (/error|abort|insufficient/i.test(reason)) throw new Failed({ cause: "server", message });
+  const cause = causeOfEnding(reason) ?? (/error|abort|insufficient/i.test(reason) ? "server" : undefined);
+  if (cause) throw new Failed({ cause, message: `The server ended the reply with "${reason}".` });
   return /length|max_\w*tokens|pause/i.test(reason) ? "cut off" : "complete";
 }
 

@@ -1,4 +1,5 @@
 import { providerOf } from "../../../protocol/assignment.ts";
+import type { EventOf } from "../../../protocol/events.ts";
 import type { Failure } from "../../../protocol/failure.ts";
 import { hasTurnsToCompact } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
@@ -12,7 +13,7 @@ import { modelOf } from "./profile.ts";
 /** The model request that failed, when one did. */
 export interface FailedRequest {
   model: string;
-  purpose: "reply" | "summary";
+  purpose: EventOf<"model.started">["purpose"];
   isAdjusted?: boolean;
 }
 

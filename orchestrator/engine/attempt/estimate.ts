@@ -31,7 +31,11 @@ export function estimateSoFar(run: Run, { modelRequest }: AgentState, { tokens, 
 
 /** Undefined when the server's count is whole or is yet to come, and when the server refused the request. */
 export function estimateAtEnd(run: Run, agent: AgentState, ending: Ending): Usage | undefined {
-  const { reply, failure, tokens, usageFollows, streamed, responseModel } = ending;
+  const { reply, failure, tokens, usageFollows, streamed, responseModel, uncounted } = ending;
+  if (tokens && uncounted !== undefined) {
+    const guess = estimateSoFar(run, agent, { tokens: { ...tokens, input: tokens.input + uncounted } });
+    return guess && { ...guess, cost: ending.cost ?? guess.cost };
+  }
   if (usageFollows || (reply && tokens)) return undefined;
   if (reply) return estimateSoFar(run, agent, { streamed: JSON.stringify(reply.parts).length });
   const estimate = estimateSoFar(run, agent, ending);

@@ -4,6 +4,7 @@ import { conversationOf } from "../../../state/conversation.ts";
 import { pendingInputsOf } from "../../../state/display-state.ts";
 import { isFamily } from "../../settings/models/model-names.ts";
 import type { ExternalSupervision } from "../runtimes/external/supervision.ts";
+import { newSpanId } from "../trace-ids.ts";
 import type { Attempt } from "./attempt.ts";
 import type { CallChanges } from "./call-changes.ts";
 import { tokensIn } from "./estimate.ts";
@@ -23,6 +24,7 @@ export function superviseExternal(attempt: Attempt, changes: CallChanges): Exter
     get session() {
       return agent.session;
     },
+    events: () => writer.eventsOf(agent.id),
     get costSoFar() {
       return agent.usage.cost ?? 0;
     },
@@ -42,6 +44,11 @@ export function superviseExternal(attempt: Attempt, changes: CallChanges): Exter
     noteRequest(model, purpose) {
       signal.throwIfAborted();
       return openRequest(attempt, model, purpose, agent.context.tokens || tokensIn(agent.task.length));
+    },
+    noteSideRequest({ model, purpose, tokens, cost = settings.models.cost(model, tokens) }) {
+      const request = { agent: agent.id, span: newSpanId(), model };
+      record({ type: "model.started", ...request, parentSpan: attempt.span, purpose });
+      record({ type: "model.ended", ...request, status: "ok", usage: { ...tokens, cost } });
     },
     noteRecovery: (recovery) => record({ type: "recovery", agent: agent.id, ...recovery, runtime: definition.runtime }),
     declineCompaction(reason) {

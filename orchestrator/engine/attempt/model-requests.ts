@@ -95,6 +95,7 @@ export function endModel(attempt: Attempt, ending: Parameters<Supervision["endMo
   const usage = tokens && {
     ...tokens,
     cost: (grant ? undefined : ending.cost) ?? settings.models.cost(model, tokens, ending.cost),
+    ...(ending.uncounted !== undefined && { incomplete: true }),
   };
   const reply = ending.reply && withUniqueIds(ending.reply, writer.state.callIds);
   const estimate = estimateAtEnd(run, agent, ending);

@@ -85,12 +85,12 @@ export class ToolCalls {
     if (ending) this.#recordEnd(ending);
   }
 
-  #recordEnd({ span, result: { text, isError, images, found }, seen, command }: CallEnd): void {
+  #recordEnd({ span, result: { text, isError, images, found }, seen, command, essence }: CallEnd): void {
     const { run, agent, waits } = this.#attempt;
     const { toolCallId, parentToolCallId, tool, args } = this.#open(span);
     // Each child has an id of its own, which must not hide a loop of delegations.
     const child = agent.reachedBy.get(toolCallId);
-    const essence = JSON.stringify([tool, args, child ? text.replaceAll(child.id, "") : text, images]);
+    const digested = essence ?? JSON.stringify([tool, args, child ? text.replaceAll(child.id, "") : text, images]);
     this.#unlock(span);
     run.streams.drop(span);
     run.writer.record({
@@ -107,7 +107,7 @@ export class ToolCalls {
       seen,
       exitStatus: command?.exitStatus,
       takes: this.#reports.takenBy(span),
-      digest: createHash("sha256").update(essence).digest("base64url").slice(0, 11),
+      digest: createHash("sha256").update(digested).digest("base64url").slice(0, 11),
     });
     waits.releaseSlotIfIdle();
   }
