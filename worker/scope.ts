@@ -1,4 +1,6 @@
+import { partsOf, type RuleSet } from "../protocol/rules/rule.ts";
 import type { ToolScope } from "../protocol/tool-scope.ts";
+import type { Tool } from "./tools/tool.ts";
 
 /** Whether an agent may have the tool that goes by these names. */
 export function isInScope(names: string[], { only, except, within }: ToolScope): boolean {
@@ -10,4 +12,20 @@ export function isInScope(names: string[], { only, except, within }: ToolScope):
 export function isWanted(name: "tool_search" | "codemode", isNeeded: boolean, scope: ToolScope): boolean {
   if (isNeeded) return !scope.except.includes(name);
   return (scope.only ?? scope.within ?? []).includes(name) && isInScope([name], scope);
+}
+
+/** Tells the model which part of a tool it has. `delegate` needs no such words: it lists only the agents that are left. */
+export function withParts(tool: Tool, rules: RuleSet[]): Tool {
+  if (tool.name === "delegate") return tool;
+  const sentences = rules
+    .filter(({ origin }) => origin === "tools")
+    .flatMap((set) => {
+      const [given, taken] = [partsOf(tool.name, set), partsOf(tool.name, { only: set.deny })];
+      const each = tool.name === "bash" ? " Every command of a line must match, and none may redirect to a file." : "";
+      return [
+        given.length > 0 && `You have it only for: ${given.join(", ")}.${each}`,
+        taken.length > 0 && `You do not have it for: ${taken.join(", ")}.`,
+      ].filter(Boolean);
+    });
+  return sentences.length > 0 ? { ...tool, description: [tool.description, ...sentences].join(" ") } : tool;
 }

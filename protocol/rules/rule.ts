@@ -14,10 +14,14 @@ export interface RuleSet {
   deny: string[];
   ask: string[];
   allow: string[];
-  /** Of rules that nobody wrote for Brood. They bind its own tools, and refuse no other runtime. */
-  origin?: "claude" | "built in";
-  /** Why the built-in ones ask. */
+  /** Parts of tools. Of a tool that one of them names, every other call is denied. */
+  only?: string[];
+  /** Of rules that nobody wrote as Brood's `permissions`. They bind its own tools, and refuse no other runtime. */
+  origin?: "claude" | "pi" | "built in" | "tools";
+  /** Why it asks, where its rules are not the person's words. */
   reason?: string;
+  /** Whether it denies what it would ask about. */
+  refuses?: true;
 }
 
 const MAX_RULE_LENGTH = 4096;
@@ -27,12 +31,17 @@ const SHAPE = /^(?<name>[\w.*-]+)\s*(?:\((?<pattern>.*)\))?$/s;
 export const FOREIGN_NAMES = new Map([
   ["multiedit", "edit"],
   ["glob", "find"],
+  ["webfetch", "fetch"],
   ["task", "delegate"],
   ["agent", "delegate"],
   ["subagent", "delegate"],
   ["askuserquestion", "ask"],
   ["toolsearch", "tool_search"],
 ]);
+
+/** The patterns that a set leaves of one tool. None, if it leaves the whole. */
+export const partsOf = (tool: string, { only = [] }: Pick<RuleSet, "only">): string[] =>
+  only.map(parseRule).flatMap((part) => (part.tool === tool && part.pattern) || []);
 
 /** Reads `tool` or `tool(pattern)`. */
 export function parseRule(written: string): Rule {
