@@ -5,7 +5,7 @@ import { agent, ndJsonStream, PROTOCOL_VERSION, RequestError } from "@agentclien
 // An ACP agent that plays `script.json`: a list of steps for each prompt that it gets, counted across its processes.
 // It appends what it hears to `heard.jsonl`.
 
-const { offers = {}, prompts } = JSON.parse(readFileSync("script.json", "utf8"));
+const { offers = {}, prompts, legacyModels, needsLogin } = JSON.parse(readFileSync("script.json", "utf8"));
 const hear = (what) => appendFileSync("heard.jsonl", `${JSON.stringify(what)}\n`);
 const promptsSoFar = () =>
   existsSync("heard.jsonl") ? readFileSync("heard.jsonl", "utf8").split('{"prompt"').length - 1 : 0;
@@ -46,8 +46,11 @@ agent({ name: "scripted" })
     protocolVersion: PROTOCOL_VERSION,
     agentInfo: { name: "@test/scripted", version: "1" },
     agentCapabilities: offers,
+    authMethods: [{ id: "account", name: "Account", description: "Run sign-in" }],
   }))
   .onRequest("session/new", ({ params: { systemPrompt } }) => {
+    if (needsLogin) throw RequestError.authRequired();
+    if (legacyModels) return { sessionId: "legacy", models: legacyModels };
     if (systemPrompt) hear({ system: systemPrompt.content[0].text });
     return { sessionId: `session-${process.pid}`, configOptions: models("small") };
   })
@@ -61,6 +64,11 @@ agent({ name: "scripted" })
     if (value !== "large") throw new RequestError(-32602, "Unknown model");
     return { configOptions: models(value) };
   })
+  .onRequest(
+    "session/set_model",
+    (params) => params,
+    ({ params }) => void hear({ model: params.modelId }),
+  )
   .onRequest("session/prompt", play)
   .onNotification("session/cancel", () => {
     hear({ cancelled: true });

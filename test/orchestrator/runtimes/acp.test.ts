@@ -9,11 +9,11 @@ const EXAMPLE = join(ROOT, "node_modules/acp-sdk-examples/dist/examples/agent.js
 const SCRIPTED = join(import.meta.dirname, "acp-agent.ts");
 
 /** A world whose agent `external` plays `prompts`. A lead hands its task to it, and answers with what it is told. */
-async function acpWorld(prompts, { offers, program = SCRIPTED, agent = {}, settings = {} } = {}) {
+async function acpWorld(prompts, { program = SCRIPTED, agent = {}, settings = {}, ...script } = {}) {
   const world = await createWorld(
     [call("delegate", { task: "Work", agent: "external" }), ({ results }) => results[0]],
     {
-      files: { "script.json": JSON.stringify({ offers, prompts }) },
+      files: { "script.json": JSON.stringify({ ...script, prompts }) },
       settings: {
         runtimes: { other: { protocol: "acp", command: [process.execPath, program] } },
         agents: { external: { prompt: "You are the external.", runtime: "other", ...agent } },
@@ -33,6 +33,8 @@ const begin = (toolCallId, command) => ({
 });
 const update = (toolCallId, fields) => ({ sessionUpdate: "tool_call_update", toolCallId, ...fields });
 const end = (id, rawOutput = "fine") => update(id, { status: "completed", rawOutput });
+const say = (text, more) => ({ sessionUpdate: "agent_message_chunk", content: { type: "text", text }, ...more });
+const costs = (amount) => ({ sessionUpdate: "usage_update", used: 500, size: 900, cost: { amount, currency: "USD" } });
 const untilCancelled = { until: "cancelled" };
 
 describe("the SDK's example agent", () => {
@@ -79,6 +81,68 @@ test("calls, text, usage and cost are recorded, however the calls are announced"
   expect(world.heard("prompt")).toEqual([expect.stringMatching(/^You are the external.*Work$/s)]);
 });
 
+test("arguments are recorded however late they come, and so is output that comes in pieces", async () => {
+  const bare = (id, status) => ({ ...begin(id), rawInput: undefined, status });
+  const args = (id, command, status) => update(id, { rawInput: { command }, status });
+  const printed = (data) => update("d", { _meta: { terminal_output_delta: { data } } });
+  const world = await acpWorld([
+    [
+      ...[bare("a"), bare("b", "in_progress"), args("a", "on"), args("a", "one"), args("b", "two"), end("a"), end("b")],
+      ...[bare("c"), args("c", "three", "completed")],
+      ...[bare("d", "in_progress"), { until: "go" }, printed("fi"), printed("ne"), args("d", "four", "completed")],
+      "Done",
+    ],
+  ]);
+  const run = startExternal(world);
+  await run.event("tool.started", { toolCallId: "d" });
+  world.write("go", "");
+  const { events } = await run.ended();
+  const recorded = only(events, "tool.started").map(({ args }) => args.command ?? args.title);
+  expect(recorded).toEqual(["one", "two", "three", "Run"]);
+  expect(only(events, "tool.ended").at(-1).result).toMatch(/after its start: {"command":"four"}\nfine$/);
+});
+
+test("an answer has all its messages and links, and no notice", async () => {
+  const link = { ...say(), content: { type: "resource_link", name: "plan", uri: "file:///plan.md" }, messageId: "b" };
+  const notice = { sessionUpdate: "notice", severity: "warning", title: "Old model" };
+  const words = [say("First.", { messageId: "a" }), notice, end("a"), say("See ", { messageId: "b" }), link];
+  const { events, outcome } = await runExternal(await acpWorld([["Looking", begin("a", "ls"), ...words]]));
+  expect(outcome).toMatchObject({ result: "First.\n\nSee [plan](file:///plan.md)", usage: { incomplete: true } });
+  expect(only(events, "warning")).toMatchObject([{ message: "Old model" }]);
+});
+
+test("an error that Codex passes on as its answer fails the agent", async () => {
+  const status = { sessionUpdate: "session_info_update", _meta: { codex: { threadStatus: { type: "systemError" } } } };
+  const { outcome } = await runExternal(await acpWorld([[status, "unexpected status 404: No such model"]]));
+  expect(outcome).toMatchObject({ status: "failed", cause: "bad_request" });
+});
+
+test("a cost counts before its prompt has ended, and the tokens that never came are marked", async () => {
+  const world = await acpWorld([[costs(2), begin("a", "one"), end("a"), untilCancelled]]);
+  const { outcome } = await runExternal(world, "--max-cost", "1");
+  expect(outcome).toMatchObject({ cause: "budget", usage: { cost: 2, incomplete: true } });
+});
+
+test("a prompt that was refused after a call is given again at a resume, with that call", async () => {
+  const prompts = [[begin("a", "make"), end("a"), { stopReason: "refusal" }], ["Done"]];
+  const world = await acpWorld(prompts, { offers: { loadSession: true } });
+  expect((await runExternal(world)).outcome.cause).toBe("refusal");
+  await order(world, "resume");
+  expect(world.heard("prompt")[1]).toMatch(/^You are the external.*Work.*make/s);
+});
+
+test("an agent that needs a login says how to get one", async () => {
+  const { outcome } = await runExternal(await acpWorld([], { needsLogin: true }));
+  expect(outcome).toMatchObject({ cause: "auth", message: expect.stringContaining("Account: Run sign-in") });
+});
+
+test("a model is chosen by `session/set_model` where there is no option for it", async () => {
+  const legacyModels = { currentModelId: "auto", availableModels: [{ modelId: "auto" }, { modelId: "pro" }] };
+  const world = await acpWorld([["Done"]], { legacyModels, agent: { model: "google/pro" } });
+  const { events } = await runExternal(world);
+  expect([world.heard("model"), only(events, "model.ended")[0].model]).toEqual([["pro"], "scripted/pro"]);
+});
+
 test("an agent that takes a system prompt gets one, and inherits its model in place of Claude Code's alias", async () => {
   const offers = { sessionCapabilities: { systemPrompt: {} } };
   const world = await acpWorld([["Done"]], { offers, agent: { model: "sonnet" } });
@@ -122,7 +186,7 @@ test("a steer cancels the prompt once its calls have ended, and an abort cancels
 
 test.for([
   ["a stall", ["Half", { ...untilCancelled, says: "end_turn" }], { modelSilence: "1s" }, ["stall retry"], /^Go on/],
-  ["an error", [{ error: "API Error: 529 overloaded" }], {}, ["server retry"], /^Go on/],
+  ["an error", [{ error: "API Error: 529 overloaded" }], {}, ["server retry"], /^Go on.*the external.*Work$/s],
   ["no answer", [], {}, ["empty retry"], /^Go on/],
   ["a slow call", [begin("a", "slow"), untilCancelled], { tool: "200ms" }, [], /timed out after 200ms/],
 ])("after %s it is prompted again in the same session", async ([, steps, timeouts, recoveries, prompt]) => {
@@ -153,7 +217,6 @@ test.for([
   ["goes on with", 0.75],
   ["starts anew", 0.25],
 ])("nothing is counted twice when a loaded session %s its total cost", async ([, total]) => {
-  const costs = (amount) => ({ sessionUpdate: "usage_update", used: 1, size: 9, cost: { amount, currency: "USD" } });
   const prompts = [
     ["First", costs(0.5)],
     ["Second", costs(total)],

@@ -19,6 +19,7 @@ export async function piWorld(script, { agent = {}, settings = {}, pi = {}, exte
   const models = [
     { id: "first", cost: PRICE },
     { id: "second", cost: PRICE },
+    { id: "narrow", cost: PRICE, contextWindow: 32_000 },
   ];
   const provider = { api: "anthropic-messages", baseUrl: world.model.url, apiKey: "$PI_KEY", models };
   const providers = { scripted: provider, unpriced: { ...provider, models: [{ id: "free" }] } };

@@ -47,6 +47,54 @@ describe("what Pi does is recorded", () => {
     expect(headers["x-api-key"]).toBe("key-of-pi");
   });
 
+  test("what its tools and extensions spend is counted, each under its own model", async () => {
+    const extension = `const usage = (total) => ({ input: 10, output: 1, cacheRead: 5, cacheWrite: 0, totalTokens: 16, cost: { total } });
+    export default (pi) => {
+      const spend = (kind, total) => pi.appendUsage({ kind, provider: "other", model: "small", usage: usage(total) });
+      pi.on("turn_start", ({ turnIndex }) => { if (turnIndex === 0) spend("cache_warm", 1); });
+      pi.on("agent_settled", () => spend("review", 4));
+      pi.registerTool({
+        name: "think", label: "Think", description: "Asks a model", parameters: { type: "object", properties: {} },
+        execute: async () => ({ content: [{ type: "text", text: "A thought" }], details: {}, usage: usage(2) }),
+      });
+    };`;
+    const spent = usage({ input: 1000, output: 100 });
+    const world = await piWorld(
+      [
+        [call("think"), spent],
+        ["Done", spent],
+      ],
+      { extension },
+    );
+    const { events, outcome } = await runExternal(world);
+    const beside = only(events, "model.started").filter(({ purpose }) => purpose !== "reply");
+    expect(beside.map(({ model, purpose }) => `${model} ${purpose}`)).toEqual([
+      "other/small cache",
+      "pi/tools tool",
+      "other/small tool",
+    ]);
+    expect(outcome).toMatchObject({
+      result: "Done",
+      usage: { input: 2045, cachedInput: 15, output: 203, cost: expect.closeTo(7.006, 6) },
+    });
+  });
+
+  test("a compaction between a turn's start and its request leaves no request open", async () => {
+    const extension = `export default (pi) => pi.registerVirtualModel({
+      provider: "router", id: "auto", name: "Auto",
+      route: ({ reason }, { modelRegistry }) => ({ model: modelRegistry.find("scripted", reason === "user" ? "first" : "narrow"), thinkingLevel: "off" }),
+    });`;
+    const next = inOrder([bash("seq 2000"), usage({ input: 30_000, output: 10 })], "Done");
+    const world = await piWorld(({ tools }) => (tools.length > 0 ? next() : "The gist"), {
+      extension,
+      agent: { model: "router/auto" },
+      pi: { compaction: { keepRecentTokens: 10 } },
+    });
+    const { events, outcome } = await runExternal(world);
+    expect([outcome.result, recoveriesIn(events)]).toEqual(["Done", ["overflow compact by pi"]]);
+    expect(only(events, "model.ended").at(-1).responseModel).toBe("narrow");
+  });
+
   test("a call that another makes lies inside it, and dialogs become requests", async () => {
     const extension = `export default (pi) => pi.registerTool({
       name: "outer", label: "Outer", description: "Asks and runs", parameters: { type: "object", properties: {} },
@@ -269,6 +317,25 @@ test.for([
   world.write(`${world.home}/.pi/agent/trust.json`, JSON.stringify({ [isTrusted ? world.cwd : world.store]: true }));
   await runExternal(world);
   expect(world.model.requests[1].results[0]).toContain(result);
+});
+
+test.for([
+  [false, "The user's rule"],
+  [true, "The project's rule"],
+])("Pi's APPEND_SYSTEM.md comes before the agent's prompt, where trust is %s", async ([isTrusted, rule]) => {
+  const world = await piWorld(["Done"], { files: { ".pi/APPEND_SYSTEM.md": "The project's rule" } });
+  world.write(`${world.home}/.pi/agent/APPEND_SYSTEM.md`, "The user's rule");
+  world.write(`${world.home}/.pi/agent/trust.json`, JSON.stringify({ [world.cwd]: isTrusted }));
+  await runExternal(world);
+  expect(world.model.requests[0].system.match(/The \S+ rule|You are the external/g)).toEqual([
+    rule,
+    "You are the external",
+  ]);
+});
+
+test("a Pi that has no key needs a login", async () => {
+  const { outcome } = await runExternal(await piWorld([], { env: { PI_KEY: undefined } }));
+  expect(outcome).toMatchObject({ cause: "auth", message: expect.stringContaining("/login") });
 });
 
 test("in a worktree Pi keeps a guard that its project names by a path outside", async () => {

@@ -3,38 +3,36 @@ import {
   type AnyMessage,
   type ClientContext,
   client,
+  type Notice,
   type PromptResponse,
-  RequestError,
   type RequestPermissionRequest,
   type RequestPermissionResponse,
   type SessionUpdate,
-  type SetSessionConfigOptionResponse,
   type Stream,
-  type ToolCallUpdate,
 } from "@agentclientprotocol/sdk/unstable";
-import type { Failure } from "../../../../protocol/failure.ts";
-import { messageOf } from "../../../../system/errors.ts";
-import type { Adapter, ExternalAgent } from "../external/adapter.ts";
-import { argsOf } from "../external/calls.ts";
-import { failureIn } from "../external/failure.ts";
+import type { Adapter, ExternalAgent, Memory } from "../external/adapter.ts";
 import { Inbox } from "../external/inbox.ts";
 import type { JsonlProcess } from "../external/jsonl-process.ts";
 import type { Recorder } from "../external/recorder.ts";
 import type { AttemptContext } from "../runtime.ts";
+import { describeCall } from "./content.ts";
+import { failureOf } from "./failure.ts";
+import { chooseModel, modelNameOf } from "./models.ts";
 import { openSession, type Session } from "./session.ts";
-import { AcpTranslator } from "./translator.ts";
+import { AcpTranslator, type PromptEnd } from "./translator.ts";
 
 export const acp: Adapter = {
   arguments: () => [],
   connect: (program, recorder, context) => new AcpAgent(program, recorder, context),
 };
 
+const AGAIN = "Your last request failed, and may have lost this, so here it is again:";
 const CANCELLED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
 
 type News =
   | { update: SessionUpdate }
   | { asks: RequestPermissionRequest; respond(response: RequestPermissionResponse): void }
-  | { ending: PromptResponse | Failure };
+  | PromptEnd;
 
 /** Drives an agent that speaks the Agent Client Protocol. */
 class AcpAgent implements ExternalAgent {
@@ -44,7 +42,9 @@ class AcpAgent implements ExternalAgent {
   readonly #translator: AcpTranslator;
   readonly #inbox: Inbox<News>;
   readonly #agent: ClientContext;
-  #session: Session = { id: "", program: "acp", canBeLoaded: false, options: [] };
+  #session: Session = { id: "", program: "acp", canBeLoaded: false, memory: "nothing" };
+  /** What it has been told and has not replied to. Some agents forget a prompt that fails. */
+  readonly #unanswered = new Set<string>();
   #answersPings = false;
 
   constructor(program: JsonlProcess, recorder: Recorder, context: AttemptContext) {
@@ -54,8 +54,11 @@ class AcpAgent implements ExternalAgent {
     this.#translator = new AcpTranslator(recorder, context, this.#inbox);
     this.#agent = client({ name: "brood" })
       .onNotification("session/update", ({ params: { update, sessionId } }) => {
+        if (update.sessionUpdate === "notice") return this.#passOn(update);
+        if (sessionId !== this.#session.id) return;
+        if (update.sessionUpdate === "config_option_update") this.#session.configOptions = update.configOptions;
         // What comes outside a prompt is a loaded conversation's replay, which the journal already holds.
-        if (this.isAtWork && sessionId === this.#session.id) this.#inbox.put({ update });
+        if (this.isAtWork) this.#inbox.put({ update });
       })
       .onRequest("session/request_permission", ({ params: asks }) =>
         this.isAtWork ? new Promise((respond) => this.#inbox.put({ asks, respond })) : CANCELLED,
@@ -67,10 +70,9 @@ class AcpAgent implements ExternalAgent {
     return this.#session.canBeLoaded || this.#context.external.session === undefined;
   }
 
-  async open(): Promise<{ remembers: boolean }> {
+  async open(): Promise<Memory> {
     this.#session = await openSession(this.#agent, this.#context);
-    this.#noteModel();
-    return { remembers: this.#context.external.session !== undefined };
+    return this.#session.memory;
   }
 
   async advance(text: string): Promise<void> {
@@ -79,6 +81,7 @@ class AcpAgent implements ExternalAgent {
       await this.#follow();
     }
     if (text) await this.#context.external.takeCheckpoint();
+    this.#recorder.model = { name: modelNameOf(this.#session) };
     this.#recorder.startRequest();
     if (text) this.#prompt(text);
     await this.#follow();
@@ -88,17 +91,8 @@ class AcpAgent implements ExternalAgent {
     if (this.isAtWork) this.#agent.notify("session/cancel", { sessionId: this.#session.id }).catch(() => {});
   }
 
-  async useModel(value: string): Promise<string | undefined> {
-    const option = this.#modelOption();
-    if (!option) return `${this.#session.program} offers no choice of models`;
-    try {
-      const choice = { sessionId: this.#session.id, configId: option.id, value };
-      const set = await this.#agent.request<SetSessionConfigOptionResponse>("session/set_config_option", choice);
-      this.#session.options = set.configOptions;
-      return void this.#noteModel();
-    } catch (error) {
-      return failureOf(error).message;
-    }
+  useModel(name: string): Promise<string | undefined> {
+    return chooseModel(this.#agent, this.#session, name);
   }
 
   async compact(): Promise<void> {
@@ -117,34 +111,49 @@ class AcpAgent implements ExternalAgent {
   }
 
   #prompt(text: string): void {
-    const { id: sessionId, preamble } = this.#session;
+    const { id: sessionId, preamble, logins } = this.#session;
     this.#session.preamble = undefined;
     this.#context.external.keepSession(sessionId);
     this.isAtWork = true;
-    const prompt = [{ type: "text" as const, text: preamble ? `${preamble}\n\nYour task:\n\n${text}` : text }];
+    const words = preamble ? `${preamble}\n\nYour task:\n\n${text}` : text;
+    const lost = [...this.#unanswered].filter((each) => each !== words);
+    this.#unanswered.add(words);
+    const prompt = [
+      { type: "text" as const, text: [words, ...(lost.length > 0 ? [AGAIN] : []), ...lost].join("\n\n") },
+    ];
     void this.#agent
       .request<PromptResponse>("session/prompt", { sessionId, prompt })
-      .catch(failureOf)
-      .then((ending) => nextTick({ ending })) // The SDK hands a response over sooner than the updates before it.
+      .catch((error) => failureOf(error, logins))
+      // The SDK hands a response over sooner than the updates before it.
+      .then((ending) => nextTick({ ending, wasCancelled: this.#recorder.isCancelling }))
       .then((news) => this.#inbox.put(news));
   }
 
   /** Records what the agent does until all its calls have ended, or its prompt has. */
   async #follow(): Promise<void> {
     for (;;) {
-      const news = await this.#inbox.take();
+      const news = await this.#nextNews();
       if ("ending" in news) {
         this.isAtWork = false;
-        return this.#translator.settle(news.ending);
+        if (this.#translator.hasReplied) this.#unanswered.clear();
+        return this.#translator.settle(news, this.#session.program);
       }
       if ("asks" in news) {
-        const toolCall = this.#translator.withKnownFields(news.asks.toolCall);
-        await this.#translator.recordCall(toolCall, { starts: true });
+        const toolCall = await this.#translator.startAtOnce(news.asks.toolCall);
         void this.#permission({ ...news.asks, toolCall }).then(news.respond, () => news.respond(CANCELLED));
       } else if ((await this.#translator.record(news.update)) && !this.#recorder.isCancelling) {
         return this.#recorder.pause();
       }
     }
+  }
+
+  /** Meanwhile it starts the calls that have waited long enough for their arguments, or all if the program dies. */
+  async #nextNews(): Promise<News> {
+    for (let due = this.#translator.dueAt; due < Infinity; due = this.#translator.dueAt) {
+      if (await this.#inbox.hasItemBy(due)) break;
+      await this.#translator.startCalls(due);
+    }
+    return this.#inbox.take();
   }
 
   /** A person's answer is for this one call, so an option that lasts is taken only where there is no other. */
@@ -159,22 +168,10 @@ class AcpAgent implements ExternalAgent {
     return { outcome: { outcome: "selected", optionId: option.optionId } };
   }
 
-  #modelOption() {
-    return this.#session.options.find(({ category }) => category === "model");
+  #passOn({ severity, title, description }: Notice): void {
+    const message = [title, description].filter(Boolean).join(": ");
+    if (severity === "warning" || severity === "error") this.#context.supervision.warn({ message }).catch(() => {});
   }
-
-  #noteModel(): void {
-    this.#recorder.model = { name: `${this.#session.program}/${this.#modelOption()?.currentValue ?? "default"}` };
-  }
-}
-
-/** All that the agent has said of a call, for the person who is to allow it. */
-function describeCall({ title, name, kind, rawInput, locations, content }: ToolCallUpdate): string {
-  const details = [argsOf(rawInput), ...(locations ?? []), ...(content ?? [])]
-    .map((detail) => JSON.stringify(detail))
-    .filter((json) => json !== "{}");
-  const heading = [name ?? kind, title].filter(Boolean).join(": ");
-  return [heading, ...(details.length > 0 ? details : ["The agent does not say what it would run."])].join("\n").trim();
 }
 
 /** Not every agent ends a call that was denied. */
@@ -182,11 +179,6 @@ function denialOf(toolCallId: string): SessionUpdate {
   const text = "This call needs a person's approval, and was denied.";
   const content = [{ type: "content" as const, content: { type: "text" as const, text } }];
   return { sessionUpdate: "tool_call_update", toolCallId, status: "failed", content };
-}
-
-function failureOf(error: unknown): Failure {
-  const details = error instanceof RequestError && error.data ? ` ${JSON.stringify(error.data)}` : "";
-  return failureIn(messageOf(error) + details);
 }
 
 /** In place of the SDK's `ndJsonStream`, which would hide a program that speaks something else. */

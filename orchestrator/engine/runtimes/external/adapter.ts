@@ -9,10 +9,12 @@ export interface Adapter {
   connect(program: JsonlProcess, recorder: Recorder, context: AttemptContext): ExternalAgent;
 }
 
+/** How much a program has of its agent's conversation. `answers` is all up to its latest answer. */
+export type Memory = "all" | "answers" | "nothing";
+
 /** A running program, as the loop sees it. What it does goes to its recorder. */
 export interface ExternalAgent {
-  /** Resolves to whether the program has this agent's earlier conversation. */
-  open(): Promise<{ remembers: boolean }>;
+  open(): Promise<Memory>;
   /** Whether it has paused between two turns of a prompt, and would go on without being told. */
   readonly isAtWork: boolean;
   /** Whether a new process could go on with its conversation. */

@@ -47,10 +47,6 @@ export class Calls {
     return this.#open.length > 0 || this.#dialogs.size > 0;
   }
 
-  has(id: string): boolean {
-    return this.#find(id) !== undefined;
-  }
-
   expect(calls: ToolCall[], ids: string[]): void {
     this.#expected = calls.map((call, index) => ({ ...call, journalId: ids[index] }));
   }
@@ -88,7 +84,7 @@ export class Calls {
     await this.#context.supervision.stream({ span: call.span, text });
   }
 
-  async end(id: string, result: ToolResult): Promise<void> {
+  async end(id: string, result: ToolResult, essence?: string): Promise<void> {
     const call = this.#find(id);
     if (!call) return;
     const { supervision, assignment } = this.#context;
@@ -99,6 +95,7 @@ export class Calls {
     await supervision.endTool({
       span: call.span,
       result: { ...result, text: limitResult(text, assignment) },
+      essence,
     });
   }
 

@@ -30,10 +30,24 @@ export class Inbox<Item> {
         return next.item;
       }
       if (this.#end) throw this.#end;
-      await new Promise<void>((resolve) => {
-        this.#wake = resolve;
-      });
+      await this.#change();
     }
+  }
+
+  /** Waits until it is known whether the next item comes by `time`, in epoch milliseconds. */
+  async hasItemBy(time: number): Promise<boolean> {
+    if (this.#items.length === 0 && !this.#end) {
+      const timer = setTimeout(() => this.#wake?.(), Math.max(0, time - Date.now()));
+      await this.#change();
+      clearTimeout(timer);
+    }
+    return (this.#items[0]?.at ?? Infinity) <= time;
+  }
+
+  #change(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#wake = resolve;
+    });
   }
 
   #close(reason: Error): void {

@@ -1,12 +1,12 @@
 import { Failed } from "../../../../protocol/failure.ts";
 import type { AttemptContext } from "../runtime.ts";
-import type { ExternalAgent } from "./adapter.ts";
+import type { ExternalAgent, Memory } from "./adapter.ts";
 import type { CommandRunner } from "./command-runner.ts";
 import { GO_ON, openingOf } from "./prompts.ts";
 import type { Recorder } from "./recorder.ts";
 
 interface Opened extends AttemptContext {
-  remembers: boolean;
+  memory: Memory;
   recorder: Recorder;
   commandRunner: CommandRunner;
 }
@@ -14,7 +14,7 @@ interface Opened extends AttemptContext {
 /** The agent loop for another program. Like a worker's it decides nothing: after each turn the supervisor names the next step. */
 export async function runExternalLoop(agent: ExternalAgent, opened: Opened): Promise<void> {
   const { assignment, supervision, external, recorder, commandRunner } = opened;
-  let unsaid = openingOf(assignment.conversation, opened.remembers);
+  let unsaid = openingOf(assignment.conversation, opened.memory);
   let modelAskedFor: string | undefined;
 
   /** Returns whether the agent can go on. */

@@ -1,5 +1,6 @@
 import { type Conversation, callsOf, type Turn, textOf } from "../../../../protocol/conversation.ts";
 import { clipMiddle } from "../../../../system/text/clip.ts";
+import type { Memory } from "./adapter.ts";
 
 const RESULT_CHARACTERS = 2000;
 
@@ -7,7 +8,10 @@ export const GO_ON = "Go on with your task from where you stopped.";
 const INTERRUPTED = `You were interrupted. A call that has no result may or may not have taken effect: check before you run it again. ${GO_ON}`;
 
 /** What a new process is told first. */
-export function openingOf(conversation: Conversation, remembers: boolean): string[] {
+export function openingOf(whole: Conversation, memory: Memory): string[] {
+  const lastAnswer = whole.findLastIndex((entry) => entry.role === "assistant" && callsOf(entry).length === 0);
+  const conversation = memory === "answers" ? whole.slice(lastAnswer + 1) : whole;
+  const remembers = memory === "all";
   const lastTurn = conversation.findLast((entry) => entry.role === "assistant");
   const past = lastTurn ? conversation.slice(0, conversation.indexOf(lastTurn) + 1) : [];
   // These may or may not have reached it before its end. Twice is better than never.

@@ -1,6 +1,7 @@
-import type { EventOf } from "../../../../protocol/events.ts";
+import type { Event, EventOf } from "../../../../protocol/events.ts";
 import type { Failure } from "../../../../protocol/failure.ts";
 import type { ModelGrant } from "../../../../protocol/supervision.ts";
+import type { Tokens } from "../../../../protocol/usage.ts";
 import type { Timeouts } from "../../../settings/settings.ts";
 
 /** What an external runtime needs beyond `Supervision`, because it has models, sessions and recoveries of its own. */
@@ -9,6 +10,8 @@ export interface ExternalSupervision {
   /** The program's own name for this agent's conversation, once it has one. */
   readonly session: string | undefined;
   readonly costSoFar: number;
+  /** All that the journal holds of this agent. */
+  events(): Event[];
   /** The model that it should use, if anyone has named one. It inherits none: its parent's may mean nothing to it. */
   readonly wantedModel: { name: string; isFallback: boolean; mayInherit: boolean } | undefined;
   /** Whether the run has a cost limit that this model would escape, unless its program says what it costs. */
@@ -22,6 +25,8 @@ export interface ExternalSupervision {
     model: { name: string; contextWindow?: number },
     purpose: "reply" | "summary",
   ): Pick<ModelGrant, "span" | "silenceMs" | "progressMs">;
+  /** Records a finished request that is no part of the conversation. It may lie beside an open one. */
+  noteSideRequest(request: { model: string; purpose: "cache" | "tool"; tokens: Tokens; cost?: number | null }): void;
   noteRecovery(recovery: Pick<EventOf<"recovery">, "cause" | "action" | "message" | "delayMs">): void;
   /** Settles a compaction that could not be made, by keeping everything. */
   declineCompaction(reason: string): void;

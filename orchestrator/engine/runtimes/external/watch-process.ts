@@ -64,10 +64,10 @@ export function watchProcess(program: JsonlProcess, adapter: Adapter, context: A
 
   const work = async () => {
     await nextTick();
-    const opened = await agent.open();
+    const memory = await agent.open();
     for (const clock of startUp) clock.stop();
     if (phase === "starting") phase = "open";
-    await runExternalLoop(agent, { ...context, ...opened, recorder, commandRunner });
+    await runExternalLoop(agent, { ...context, memory, recorder, commandRunner });
   };
   work()
     .catch((error) => {

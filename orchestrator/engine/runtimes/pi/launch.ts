@@ -25,6 +25,16 @@ const GATE_EXTENSION = `export default (pi) => {
 };
 `;
 
+/** With `--append-system-prompt`, Pi would no longer look for the user's or the project's APPEND_SYSTEM.md. */
+const promptExtension = (prompt: string) => `export default (pi) => {
+  const after = (text) => [text, ${JSON.stringify(prompt)}].filter(Boolean).join("\\n\\n");
+  pi.on("before_agent_start", ({ systemPromptOptions: options }) => {
+    options.appendSystemPrompt = after(options.appendSystemPrompt);
+    if (options.forceSystemPrompt !== undefined) options.forceSystemPrompt = after(options.forceSystemPrompt);
+  });
+};
+`;
+
 /** Puts Pi's files for this agent in the run's folder. Each attempt opens the same session, until the agent starts over. */
 export function argumentsFor(assignment: Assignment, hasSession: boolean): string[] {
   const { agent, cwd, copies, runFolder, system, effort, tools, secrets } = assignment;
@@ -42,7 +52,7 @@ export function argumentsFor(assignment: Assignment, hasSession: boolean): strin
     ["--extension", file("gate.js", GATE_EXTENSION)],
     copies.own ? ["--extension", file("trust.js", trustExtension(copies.originalCwd))] : [],
     Object.keys(secrets).length > 0 ? ["--extension", file("secrets.js", SECRETS_EXTENSION)] : [],
-    ["--append-system-prompt", file("prompt.md", system)],
+    ["--extension", file("prompt.js", promptExtension(system))],
     effort ? ["--thinking", effort === "none" ? "off" : effort] : [],
     toolFlags(tools),
   ].flat();

@@ -1,13 +1,14 @@
 import { Failed } from "../../../../protocol/failure.ts";
 import { redact } from "../../../../protocol/secrets.ts";
-import type { Adapter, ExternalAgent } from "../external/adapter.ts";
+import type { Adapter, ExternalAgent, Memory } from "../external/adapter.ts";
+import { failureIn } from "../external/failure.ts";
 import { Inbox } from "../external/inbox.ts";
 import type { JsonlProcess } from "../external/jsonl-process.ts";
 import type { Recorder } from "../external/recorder.ts";
 import type { AttemptContext } from "../runtime.ts";
 import { answerDialog } from "./dialogs.ts";
 import { argumentsFor, CALL_GATE, GATE } from "./launch.ts";
-import type { Dialog, PiEvent, PiModel, Response } from "./records.ts";
+import type { Dialog, PiEvent, PiModel, PiState, Response, UsageEntry } from "./records.ts";
 import { REDACT } from "./secrets.ts";
 import { PiTranslator } from "./translator.ts";
 
@@ -41,6 +42,7 @@ class Pi implements ExternalAgent {
       const resolve = event.type === "response" && this.#awaited.get(event.id);
       if (resolve) resolve(event);
       else if (event.type === "extension_ui_request" && event.title === REDACT) this.#redact(event);
+      else if (event.type === "entry_appended" && event.entry.type === "usage") this.#count(event.entry);
       else this.#inbox.put(event);
     });
   }
@@ -49,17 +51,14 @@ class Pi implements ExternalAgent {
     return this.#gate !== undefined;
   }
 
-  async open(): Promise<{ remembers: boolean }> {
-    const { data, error } = await this.#ask<{ model?: PiModel; sessionFile?: string; messageCount: number }>(
-      "get_state",
-    );
-    if (!data) throw new Error(error ?? "it gave no state");
-    if (data.model) this.#noteModel(data.model);
-    if (data.sessionFile) this.#context.external.keepSession(data.sessionFile);
-    return { remembers: data.messageCount > 0 };
+  async open(): Promise<Memory> {
+    const { sessionFile, messageCount } = await this.#readState();
+    if (sessionFile) this.#context.external.keepSession(sessionFile);
+    return messageCount > 0 ? "all" : "nothing";
   }
 
   async advance(message: string): Promise<void> {
+    await this.#readState();
     const { name } = this.#recorder.model;
     if (!this.#hasPrice && this.#context.external.needsPrice(name)) {
       const why = `The run has a cost limit, and neither Pi nor Brood has a price for ${name}. Give it a cost in Pi's models.json.`;
@@ -122,7 +121,10 @@ class Pi implements ExternalAgent {
   async #endsWith({ command, data, error }: Response): Promise<boolean> {
     if (command === "compact" && error) this.#context.external.declineCompaction(error);
     if (command !== "prompt") return command === "compact";
-    if (error) throw new Failed({ cause: "setup", message: `Pi did not take its prompt: ${error}` });
+    if (error) {
+      const cause = failureIn(error).cause === "auth" ? "auth" : "setup";
+      throw new Failed({ cause, message: `Pi did not take its prompt: ${error}` });
+    }
     const startsNothing = !this.isAtWork && (data as { disposition?: string })?.disposition === "handled";
     if (startsNothing) this.#recorder.startRequest(); // It ends with no reply, so that the policy bounds the tries.
     this.#openGate();
@@ -139,6 +141,21 @@ class Pi implements ExternalAgent {
     answerDialog(dialog, this.#recorder.calls, this.#context.supervision)
       .catch(() => ({ cancelled: true }))
       .then((answer) => answer && this.#program.send({ type: "extension_ui_response", id: dialog.id, ...answer }));
+  }
+
+  /** At once: Pi also spends while it rests, when nothing follows it. */
+  #count(entry: UsageEntry): void {
+    try {
+      this.#translator.recordUsage(entry);
+    } catch {} // The attempt is over.
+  }
+
+  /** An extension may have chosen another model since it was last read. */
+  async #readState(): Promise<PiState> {
+    const { data, error } = await this.#ask<PiState>("get_state");
+    if (!data) throw new Error(error ?? "it gave no state");
+    if (data.model) this.#noteModel(data.model);
+    return data;
   }
 
   #redact({ id, placeholder: result = "{}" }: Dialog): void {

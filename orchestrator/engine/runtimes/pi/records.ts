@@ -1,5 +1,7 @@
+import { causeOfEnding } from "../../../../protocol/causes.ts";
 import type { Part } from "../../../../protocol/conversation.ts";
-import type { ExternalNotes, ModelOutcome } from "../../../../protocol/supervision.ts";
+import type { ModelOutcome } from "../../../../protocol/supervision.ts";
+import { parseJson } from "../../../../system/text/parse-json.ts";
 import { argsOf } from "../external/calls.ts";
 import { failureIn } from "../external/failure.ts";
 
@@ -15,6 +17,7 @@ export type PiEvent =
   | { type: "auto_retry_start"; delayMs: number; errorMessage: string }
   | { type: "compaction_start"; reason: "manual" | "threshold" | "overflow" }
   | { type: "compaction_end"; result?: { summary: string; usage?: PiUsage }; errorMessage?: string }
+  | { type: "entry_appended"; entry: UsageEntry | { type: "custom" } }
   | { type: "extension_error"; extensionPath: string; error: string }
   | Dialog
   | Response;
@@ -40,6 +43,12 @@ export interface Dialog {
   timeout?: number;
 }
 
+export interface PiState {
+  model?: PiModel;
+  sessionFile?: string;
+  messageCount: number;
+}
+
 export interface PiModel {
   provider: string;
   id: string;
@@ -55,17 +64,31 @@ export interface PiUsage {
   cost: { total: number };
 }
 
+/** What Pi or an extension has spent beside the conversation. */
+export interface UsageEntry {
+  type: "usage";
+  kind: string;
+  provider: string;
+  model: string;
+  usage: PiUsage;
+}
+
 interface AssistantMessage {
   role: "assistant";
   content: Block[];
+  /** The one that was asked, which under a virtual model is not the one that was selected. */
+  provider: string;
+  model: string;
   responseModel?: string;
   stopReason: "stop" | "length" | "toolUse" | "error" | "aborted";
+  /** The server's own. */
+  rawStopReason?: string;
   errorMessage?: string;
   usage: PiUsage;
 }
 
 type Block =
-  | { type: "text"; text: string }
+  | { type: "text"; text: string; textSignature?: string }
   | { type: "thinking"; thinking: string }
   | { type: "toolCall"; id: string; name: string; arguments: unknown }
   | { type: "image" };
@@ -75,25 +98,30 @@ interface Output {
 }
 
 export function outcomeOf(message: AssistantMessage, model: string): ModelOutcome {
-  const { stopReason, responseModel, errorMessage = "Pi gave no reason" } = message;
-  const about = { responseModel, finishReason: stopReason };
-  if (stopReason === "error" || stopReason === "aborted") return { ...about, failure: failureIn(errorMessage) };
+  const { stopReason, rawStopReason = "", errorMessage = "Pi gave no reason" } = message;
+  const routed = `${message.provider}/${message.model}` === model ? undefined : message.model;
+  const about = { responseModel: message.responseModel ?? routed, finishReason: stopReason };
+  const cause = causeOfEnding(rawStopReason);
+  if (stopReason === "error" || stopReason === "aborted")
+    return { ...about, failure: { ...failureIn(errorMessage), ...(cause && { cause }) } };
   const parts = message.content.flatMap(partOf);
-  if (!parts.some((part) => part.type === "call" || (part.type === "text" && part.text.trim())))
-    return { ...about, failure: { cause: "empty", message: "The reply had no text and no call" } };
-  return { ...about, reply: { model, parts, cutOff: stopReason === "length" || undefined } };
+  // Pi takes a turn that its server has paused for a finished one.
+  const cutOff = stopReason === "length" || rawStopReason === "pause_turn" || undefined;
+  if (parts.some((part) => part.type === "call" || (part.type === "text" && part.text.trim())))
+    return { ...about, reply: { model, parts, cutOff } };
+  const failure = cause
+    ? { cause, message: `The server ended the reply with "${rawStopReason}".` }
+    : { cause: "empty" as const, message: "The reply had no text and no call" };
+  return { ...about, failure };
 }
 
-/** Pi counts the cache apart from the input, and gives 0 for what it does not know. */
-export function spendingOf(usages: PiUsage[]): Pick<ModelOutcome & ExternalNotes, "tokens" | "cost"> {
-  const sum = (count: (usage: PiUsage) => number) => usages.reduce((total, usage) => total + (count(usage) || 0), 0);
-  const tokens = {
-    input: sum(({ input, cacheRead, cacheWrite }) => input + cacheRead + cacheWrite),
-    cachedInput: sum(({ cacheRead }) => cacheRead),
-    cacheWrite: sum(({ cacheWrite }) => cacheWrite),
-    output: sum(({ output }) => output),
-  };
-  return tokens.input + tokens.output > 0 ? { tokens, cost: sum(({ cost }) => cost?.total) || undefined } : {};
+/** Pi counts the cache apart from the input, and gives 0 for what it does not know. An extension may leave any of it out. */
+export function spendingOf(usage: Partial<PiUsage> | undefined): Pick<ModelOutcome, "tokens" | "cost"> {
+  const count = (value: unknown) => (typeof value === "number" && value > 0 ? value : 0);
+  const [cachedInput, cacheWrite, output] = [count(usage?.cacheRead), count(usage?.cacheWrite), count(usage?.output)];
+  const tokens = { input: count(usage?.input) + cachedInput + cacheWrite, cachedInput, cacheWrite, output };
+  const cost = count(usage?.cost?.total) || undefined;
+  return tokens.input + output > 0 || cost ? { tokens, cost } : {};
 }
 
 export function textIn(output: Output | undefined): string {
@@ -101,7 +129,10 @@ export function textIn(output: Output | undefined): string {
 }
 
 function partOf(block: Block): Part | [] {
-  if (block.type === "text") return { type: "text", text: block.text };
+  if (block.type === "text") {
+    const signature = parseJson(block.textSignature ?? "") as { phase?: string } | null | undefined;
+    return { type: "text", text: block.text, aside: signature?.phase === "commentary" || undefined };
+  }
   if (block.type === "thinking") return { type: "reasoning", text: block.thinking };
   return block.type === "toolCall"
     ? { type: "call", id: block.id, name: block.name, args: argsOf(block.arguments) }

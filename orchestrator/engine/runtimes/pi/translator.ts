@@ -6,7 +6,10 @@ import { failureIn } from "../external/failure.ts";
 import type { Recorder } from "../external/recorder.ts";
 import type { AttemptContext } from "../runtime.ts";
 import { READING_TOOLS } from "./launch.ts";
-import { outcomeOf, type PiEvent, type PiUsage, spendingOf, textIn } from "./records.ts";
+import { outcomeOf, type PiEvent, type PiUsage, spendingOf, textIn, type UsageEntry } from "./records.ts";
+
+/** Pi does not say which models its tools have asked. */
+const TOOLS_MODEL = "pi/tools";
 
 /** Records Pi's events as Brood's. */
 export class PiTranslator {
@@ -14,8 +17,8 @@ export class PiTranslator {
   readonly #context: AttemptContext;
   /** A failed request stays open until it is clear who recovers from it: Pi, or else the policy. */
   #failed?: ModelOutcome & ExternalNotes;
-  /** What Pi's tools have spent on models of their own. It is counted with the next request. */
-  #owed: PiUsage[] = [];
+  /** Whether a compaction has come between a turn's start and its request. */
+  #isRequestDue = false;
 
   constructor(recorder: Recorder, context: AttemptContext) {
     this.#recorder = recorder;
@@ -53,10 +56,17 @@ export class PiTranslator {
       case "compaction_start":
         return this.#startCompaction(event.reason);
       case "compaction_end":
-        return this.#endCompaction(event);
+        await this.#endCompaction(event);
+        if (this.#isRequestDue && !recorder.isCancelling) recorder.startRequest();
+        this.#isRequestDue = false;
+        return;
       case "extension_error":
         return supervision.warn({ message: `Pi's extension ${event.extensionPath} failed: ${event.error}` });
     }
+  }
+
+  recordUsage({ kind, provider, model, usage }: UsageEntry): void {
+    this.#recordSideRequest(`${provider}/${model}`, kind === "cache_warm" ? "cache" : "tool", usage);
   }
 
   settle(): Promise<void> {
@@ -73,17 +83,23 @@ export class PiTranslator {
   }
 
   async #endMessage(message: (PiEvent & { type: "message_end" })["message"]): Promise<void> {
-    if (message.usage) this.#owed.push(message.usage);
-    if (message.role !== "assistant") return;
+    if (message.role !== "assistant") return this.#recordSideRequest(TOOLS_MODEL, "tool", message.usage);
     const outcome = outcomeOf(message, this.#recorder.model.name);
-    if (outcome.failure && !this.#recorder.hasRequest) return; // The turn that a cancellation cut short.
-    const spending = spendingOf(this.#owed.splice(0));
+    const spending = spendingOf(message.usage);
+    // The turn that a cancellation cut short.
+    if (outcome.failure && !this.#recorder.hasRequest) {
+      if (spending.tokens) await this.#recorder.endRequest({ ...outcome, ...spending, isHandled: true });
+      return;
+    }
     if (outcome.failure) this.#failed = { ...outcome, ...spending };
     else await this.#recorder.endRequest({ ...outcome, ...spending });
   }
 
   async #startCompaction(reason: string): Promise<void> {
     const message = this.#failed?.failure?.message ?? "The context is nearly full";
+    // A virtual model has been routed to one with too small a window.
+    this.#isRequestDue = this.#recorder.hasRequest && !this.#failed;
+    if (this.#isRequestDue) this.#failed = { failure: { cause: "overflow", message }, isHandled: true };
     if (reason === "overflow" && this.#failed?.failure) this.#failed.failure.cause = "overflow";
     // Before any other failure has been through the policy, Pi's compaction is no cure for it.
     const unsolved = reason === "overflow" ? undefined : this.#failed;
@@ -105,8 +121,13 @@ export class PiTranslator {
     if (!result) return recorder.endRequest({ failure: failureIn(errorMessage), isHandled: true });
     const { summary, usage } = result;
     const reply = { model: recorder.model.name, parts: [{ type: "text" as const, text: summary }] };
-    await recorder.endRequest({ reply, ...spendingOf(usage ? [usage] : []) });
+    await recorder.endRequest({ reply, ...spendingOf(usage) });
     await this.#context.supervision.compacted({ summary, keep: 1 }); // Pi does not say how much it kept.
+  }
+
+  #recordSideRequest(model: string, purpose: "cache" | "tool", usage: PiUsage | undefined): void {
+    const { tokens, cost } = spendingOf(usage);
+    if (tokens) this.#context.external.noteSideRequest({ model, purpose, tokens, cost });
   }
 
   async #letPiHandleFailure(): Promise<void> {
