@@ -55,11 +55,14 @@ export function candidatesInSettings({ values }: Layer, env: NodeJS.ProcessEnv):
   const inCommand = (owner: string, command = "") =>
     inWords(owner, command.match(SHELL_WORD) ?? []).filter(({ evidence }) => evidence === "name");
   return [
-    ...Object.entries(values.mcpServers ?? {}).flatMap(([server, { env = {}, headers = {}, url = "", args = [] }]) => [
-      ...Object.entries(env).flatMap(([key, value]) => inValue(nameFor(server, key), value, evidenceIn(key))),
-      ...Object.entries(headers).flatMap(([key, value]) => inValue(nameFor(server, key), value, "name")),
-      ...inWords(server, [url, ...args]),
-    ]),
+    ...Object.entries(values.mcpServers ?? {}).flatMap(
+      ([server, { env = {}, headers = {}, url = "", args = [], oauth }]) => [
+        ...Object.entries(env).flatMap(([key, value]) => inValue(nameFor(server, key), value, evidenceIn(key))),
+        ...Object.entries(headers).flatMap(([key, value]) => inValue(nameFor(server, key), value, "name")),
+        ...inValue(nameFor(server, "client_secret"), oauth?.clientSecret ?? "", "name"),
+        ...inWords(server, [url, ...args]),
+      ],
+    ),
     ...Object.entries(values.runtimes ?? {}).flatMap(([name, { command }]) => inWords(name, command)),
     ...Object.entries(values.providers ?? {}).flatMap(([name, { baseUrl, headers = {} }]) => [
       ...inWords(name, [baseUrl]),

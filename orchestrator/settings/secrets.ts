@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Secrets } from "../../protocol/secrets.ts";
 import type { Layer } from "./layers.ts";
+import { candidatesInLogins } from "./mcp/logins.ts";
 import { storeFolder } from "./paths.ts";
 import { isPlain } from "./plain-values.ts";
 import { candidatesInSettings, candidatesInVariables } from "./secret-candidates.ts";
@@ -24,6 +25,7 @@ export function secretsOf({ cwd, env, commandEnv, keyVariables, layers = [] }: S
       ...candidatesInVariables(each, keyVariables),
       ...layers.flatMap((layer) => candidatesInSettings(layer, each)),
     ])
+    .concat(candidatesInLogins(env))
     .filter(({ text, evidence }) => !isPlain(text, evidence) && !isPath(text));
 
   const secrets: Secrets = {};

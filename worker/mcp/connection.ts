@@ -1,156 +1,164 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   Client,
-  type Tool as Declaration,
   ProtocolError,
+  SdkHttpError,
+  SseError,
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
-import { DEFAULT_INHERITED_ENV_VARS, StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import manifest from "../../package.json" with { type: "json" };
-import type { Assignment } from "../../protocol/assignment.ts";
-import type { ToolResult } from "../../protocol/conversation.ts";
-import type { McpServer } from "../../protocol/mcp-server.ts";
+import type { McpListing, McpServer } from "../../protocol/mcp-server.ts";
+import { redact } from "../../protocol/secrets.ts";
 import { messageOf } from "../../system/errors.ts";
-import { identify } from "../../system/processes.ts";
 import { clipMiddle } from "../../system/text/clip.ts";
 import { withinLimit } from "../calls/time-limit.ts";
-import { commandEnvOf } from "../command-env.ts";
-import { resultOf } from "../content.ts";
-import type { Supervisor } from "../supervisor.ts";
-import type { CallContext, Tool } from "../tools/tool.ts";
-import { acceptableSchema, toolName } from "./declarations.ts";
-import { limitedFetch, MessageBuffer } from "./message-limit.ts";
-import { partsOf } from "./result.ts";
+import { AccessRefused, Authorization } from "./login.ts";
+import { type Host, transportTo } from "./transport.ts";
 
 const START_MS = 30_000;
 /** After this the supervisor ends what is left, with the worker. */
 const CLOSE_MS = 300;
-/** The call's own clock is its limit, so the SDK's timer is set as far off as a timer goes. */
-const NEVER_MS = 2 ** 31 - 1;
 const DESCRIPTION_CHARACTERS = 4000;
+const INSTRUCTION_CHARACTERS = 4000;
 const STDERR_CHARACTERS = 500;
 
-/** One agent's line to one server. If it breaks, the next call starts the server again. */
+/** One agent's line to one server. If it breaks, the next use starts the server again. */
 export class Connection {
-  isClosed = false;
+  /** Whether what `list` gave last is out of date, because the server has said so or has been started again. */
+  isStale = true;
+  onListChanged?: () => void;
   readonly #name: string;
   readonly #server: McpServer;
-  readonly #assignment: Assignment;
-  readonly #supervisor: Supervisor;
-  #line?: { client: Client; ready: Promise<void> };
+  readonly #host: Host;
+  readonly #authorization?: Authorization;
+  #client?: Client;
+  #ready?: Promise<Client>;
+  #isClosed = false;
   #stderr = "";
 
-  constructor(name: string, server: McpServer, assignment: Assignment, supervisor: Supervisor) {
+  constructor(name: string, server: McpServer, host: Host) {
     this.#name = name;
     this.#server = server;
-    this.#assignment = assignment;
-    this.#supervisor = supervisor;
+    this.#host = host;
+    if ("url" in server) this.#authorization = new Authorization(name, server, host.secrets);
+  }
+
+  get isOpen(): boolean {
+    return this.#ready !== undefined;
+  }
+
+  /** Whether the last request failed for want of a login, which the person may make at any time. */
+  get isRefused(): boolean {
+    return this.#authorization?.refusal !== undefined;
   }
 
   /** The SDK follows the list's pages, up to a limit. */
-  async listTools(): Promise<Tool[]> {
-    const { client, ready } = this.#open();
-    const listing = withinLimit(START_MS, (signal) => ready.then(() => client.listTools(undefined, { signal })));
-    const { tools } = await listing.catch((error) => {
-      void this.#drop(client);
-      throw this.#failure("did not start", error);
-    });
-    const originalOf = ({ name }: Declaration) => `mcp__${this.#name}__${name}`;
-    const originals = tools.map(originalOf);
-    return tools
-      .map((declaration): Tool => {
-        const original = originalOf(declaration);
-        const name = toolName(original, originals);
-        return {
+  async list(): Promise<McpListing> {
+    const { isOpen } = this;
+    const listing = withinLimit(START_MS, async (signal) => {
+      const client = await this.#open();
+      this.isStale = false;
+      const { tools: hasTools, resources } = client.getServerCapabilities() ?? {};
+      const { tools } = hasTools ? await client.listTools(undefined, { signal, cacheMode: "refresh" }) : { tools: [] };
+      return {
+        instructions: clipMiddle(client.getInstructions()?.trim() ?? "", INSTRUCTION_CHARACTERS).toWellFormed(),
+        tools: tools.map(({ name, description, inputSchema, annotations }) => ({
           name,
-          aliases: name === original ? [] : [original],
-          description: clipMiddle(declaration.description || declaration.name, DESCRIPTION_CHARACTERS),
-          parameters: acceptableSchema(declaration.inputSchema),
-          kind: declaration.annotations?.readOnlyHint ? ("read" as const) : undefined,
-          mayChangeFiles: !declaration.annotations?.readOnlyHint,
-          execute: (args, call) => this.#call(declaration.name, args as Record<string, unknown>, call),
-        };
-      })
-      .sort((a, b) => (a.name < b.name ? -1 : 1));
+          description: clipMiddle(description || name, DESCRIPTION_CHARACTERS),
+          inputSchema,
+          isReadOnly: annotations?.readOnlyHint,
+        })),
+        hasResources: resources !== undefined,
+      };
+    });
+    return listing.catch((error) => {
+      if (!isOpen) this.#drop(this.#client);
+      throw this.#failure(isOpen ? "gave no new list of its tools" : "did not start", error);
+    });
   }
 
-  async close(): Promise<void> {
-    this.isClosed = true;
-    const client = this.#line?.client;
-    if (!client) return;
-    const { transport } = client;
-    const farewell = transport instanceof StreamableHTTPClientTransport ? transport.terminateSession() : client.close();
-    await Promise.race([farewell.catch(() => {}), sleep(CLOSE_MS)]);
-  }
-
-  async #call(name: string, args: Record<string, unknown>, call: CallContext): Promise<ToolResult> {
-    const { client, ready } = this.#open();
+  async use<Result>(work: (client: Client) => Promise<Result>, signal: AbortSignal): Promise<Result> {
+    let client: Client | undefined;
     try {
-      await ready;
-      const answer = await client.callTool(
-        { name, arguments: args, _meta: call.trace },
-        {
-          signal: call.signal,
-          timeout: NEVER_MS,
-          onprogress: ({ message }) => call.stream(message ? `${message}\n` : ""),
-        },
-      );
-      return { ...resultOf(partsOf(answer)), isError: answer.isError };
+      client = await this.#open();
+      return await work(client);
     } catch (error) {
       // A server that has answered with an error, or is only slow, keeps its state.
-      if (!(error instanceof ProtocolError) && !call.signal.aborted) void this.#drop(client);
-      throw this.#failure("failed", error);
+      if (!(error instanceof ProtocolError || error instanceof AccessRefused || signal.aborted)) this.#drop(client);
+      throw this.#failure(client ? "failed" : "did not start", error);
     }
   }
 
-  #open(): { client: Client; ready: Promise<void> } {
-    if (this.#line) return this.#line;
-    const client = new Client({ name: "brood", version: manifest.version });
-    client.onclose = () => this.#forget(client);
-    const transport = this.#transport();
-    const ready = withinLimit(START_MS, (signal) => client.connect(transport, { signal }));
-    // Until it is known by its pid, the mark in its environment finds it.
-    const known = transport instanceof StdioClientTransport && transport.pid && identify(transport.pid);
-    if (known) this.#supervisor.own(known);
-    this.#line = { client, ready };
-    return this.#line;
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    const client = this.#client;
+    const transport = client?.transport;
+    const farewell =
+      transport instanceof StreamableHTTPClientTransport ? transport.terminateSession() : client?.close();
+    await Promise.race([farewell?.catch(() => {}), sleep(CLOSE_MS)]);
+    await this.#authorization?.renewal;
   }
 
-  #transport(): StdioClientTransport | StreamableHTTPClientTransport {
-    const server = this.#server;
-    this.#stderr = "";
-    if ("url" in server)
-      return new StreamableHTTPClientTransport(new URL(server.url), {
-        requestInit: { headers: server.headers },
-        fetch: limitedFetch,
-      });
-    const { command, args, cwd } = server;
-    // The SDK fills in a few of the worker's own variables, unless they are named.
-    const unset = Object.fromEntries(DEFAULT_INHERITED_ENV_VARS.map((name) => [name, undefined]));
-    const env = { ...unset, ...commandEnvOf(this.#assignment), BROOD_RUN: this.#assignment.run, ...server.env };
-    const transport = new StdioClientTransport({ command, args, cwd, env, stderr: "pipe" });
-    transport.stderr?.on("data", (chunk: Buffer) => {
-      this.#stderr = (this.#stderr + chunk).slice(-STDERR_CHARACTERS);
+  #open(): Promise<Client> {
+    this.#ready ??= withinLimit(START_MS, (signal) => this.#negotiate(signal)).catch((error) => {
+      this.#drop(this.#client);
+      throw error;
     });
-    // The SDK has no option for this. A test sends a message past the SDK's own limit, to see that it still works.
-    Object.assign(transport, { _readBuffer: new MessageBuffer() });
-    return transport;
+    return this.#ready;
   }
 
-  #forget(client: Client): void {
-    if (this.#line?.client === client) this.#line = undefined;
+  /** `initialize` comes first, because some older servers stop answering at a request that they do not know. */
+  async #negotiate(signal: AbortSignal): Promise<Client> {
+    const client = await this.#connect("legacy", signal).catch((error: unknown) => {
+      const isDeclined = error instanceof ProtocolError || (error instanceof SdkHttpError && error.status < 500);
+      if (!isDeclined) throw error;
+      return this.#connect("auto", signal);
+    });
+    client.onclose = () => this.#drop(client);
+    client.onerror = (error) => {
+      // With its one stream, the older transport has lost every open call.
+      if (error instanceof SseError) this.#drop(client);
+    };
+    return client;
   }
 
-  async #drop(client: Client): Promise<void> {
-    this.#forget(client);
-    await client.close().catch(() => {});
+  async #connect(mode: "legacy" | "auto", signal: AbortSignal): Promise<Client> {
+    if (this.#isClosed) throw new Error("The agent has ended.");
+    const client = new Client({ name: "brood", version: manifest.version }, { versionNegotiation: { mode } });
+    this.#client = client;
+    this.#stderr = "";
+    this.isStale = true;
+    client.setNotificationHandler("notifications/tools/list_changed", () => {
+      this.isStale = true;
+      this.onListChanged?.();
+    });
+    const transport = transportTo(this.#server, this.#host, {
+      authorization: this.#authorization,
+      onStderr: (text) => {
+        this.#stderr = (this.#stderr + text).slice(-STDERR_CHARACTERS);
+      },
+    });
+    await client.connect(transport, { signal });
+    // From the revision of 2026 on, a server tells of changes only when it is asked to. Its tools work without that.
+    if (client.getProtocolEra() === "modern" && client.getServerCapabilities()?.tools?.listChanged)
+      await client.listen({ toolsListChanged: true }, { timeout: START_MS / 10 }).catch(() => {});
+    return client;
   }
 
-  #failure(what: string, error: unknown): Error {
+  #drop(client: Client | undefined): void {
+    if (!client || client !== this.#client) return;
+    this.#client = undefined;
+    this.#ready = undefined;
+    client.close().catch(() => {});
+  }
+
+  #failure(what: string, thrown: unknown): Error {
+    const error = (thrown instanceof SseError && this.#authorization?.refusal) || thrown;
     // `fetch` says only that it failed, and keeps the reason in its cause.
     const cause = error instanceof TypeError && error.cause ? ` (${messageOf(error.cause)})` : "";
     const said = error instanceof ProtocolError ? "" : this.#stderr.trim().toWellFormed();
     const message = `The MCP server ${this.#name} ${what}: ${clipMiddle(messageOf(error), 1000)}${cause}`;
-    return new Error(said ? `${message}\nIts last output: ${said}` : message);
+    // The supervisor does not know a token that has just been renewed.
+    return new Error(redact(said ? `${message}\nIts last output: ${said}` : message, this.#host.secrets));
   }
 }

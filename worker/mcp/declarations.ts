@@ -1,11 +1,9 @@
 import { hash } from "node:crypto";
 import type { TSchema } from "typebox";
+import { acceptableName } from "../../protocol/mcp-server.ts";
 
 const MAX_NAME = 64;
 const DIGEST_LENGTH = 8;
-
-/** The APIs take only letters, digits, `_` and `-` in a name. */
-export const acceptableName = (name: string) => name.replace(/[^\w-]/g, "_");
 
 /** One that would be too long, or the same as a sibling's, ends in a digest of the original. */
 export function toolName(original: string, siblings: string[]): string {

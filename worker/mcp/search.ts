@@ -19,29 +19,35 @@ export function openSearch(deferred: Deferred | undefined, { foundTools, unliste
     },
     tool: tool({
       name: "tool_search",
-      description: `Find more tools by keywords or by name. You can call those found from your next reply on. \
-They come from: ${deferred?.servers.join(", ") ?? "no server"}.${unlistedKinds(unlisted)}`,
+      description: [
+        deferred
+          ? `Find more tools by keywords or by name. You can call those found from your next reply on. \
+They come from: ${deferred.servers.join(", ")}.`
+          : "Find what your prompt has no room to list, by keywords or by name.",
+        unlistedKinds(unlisted),
+      ].join(""),
       parameters: Type.Object({ query: Type.String({ minLength: 1 }) }),
       kind: "read",
       replaySafe: true,
       async execute({ query }) {
-        await deferred?.ready;
+        await deferred?.prepare();
         const best = rank(candidates(), query).slice(0, MAX_FOUND);
-        const withNotice = (lines: string[]) => [...lines, deferred?.notice()].filter(Boolean).join("\n");
-        const others = searchUnlisted(unlisted, query);
-        if (best.length + others.length === 0) {
-          const names = candidates().map(({ name }) => name);
-          return { text: withNotice([`No tool matches. There are: ${clipLine(names.join(", "), 4000) || "none"}.`]) };
-        }
+        const lines = [
+          ...best.map(({ name, description }) => `${name}: ${clipLine(description, 200)}`),
+          ...searchUnlisted(unlisted, query),
+        ];
+        const notice = deferred?.notice(best.filter(({ name }) => !found.has(name)));
         for (const { name } of best) found.add(name);
         return {
-          text: withNotice([
-            ...best.map(({ name, description }) => `${name}: ${clipLine(description, 200)}`),
-            ...others,
-          ]),
-          found: best.map(({ name }) => name),
+          text: [lines.join("\n") || nothingAmong(candidates()), notice].filter(Boolean).join("\n\n"),
+          ...(best.length > 0 && { found: best.map(({ name }) => name) }),
         };
       },
     }),
   };
+}
+
+function nothingAmong(tools: Tool[]): string {
+  const names = clipLine(tools.map(({ name }) => name).join(", "), 4000);
+  return names ? `Nothing matches. The tools to find are: ${names}.` : "Nothing matches.";
 }
