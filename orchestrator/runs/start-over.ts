@@ -26,7 +26,7 @@ export async function clearFailedWork(writer: RunWriter, workspace: Workspace, t
     const note = await workspace.alone((git) => discardWorktree(git, writer, worktree));
     if (note) tell(note);
     if (landed) tell(`The earlier work of agent ${agent} stays on ${landed.branch}, as ${landed.landed.slice(0, 10)}.`);
-    if (!atHome.length && mergesInEffect(state, worktree).some(({ into }) => !into))
+    if (mergesInEffect(state, worktree).some(({ into }) => !into))
       tell(`The earlier work of agent ${agent} stays in your files, into which it was merged.`);
   }
 }

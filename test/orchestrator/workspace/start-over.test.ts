@@ -44,6 +44,18 @@ test("in a shared folder, a conflict of one task leaves the others' changes too"
   expect([(await world.brood(...FRESH)).status, world.read("one"), world.read("two")]).toEqual([2, "mine", "x"]);
 });
 
+test("merged work is said to stay, also when another failed task had no worktree", async () => {
+  const files = {
+    "tasks.jsonl": '{"task":"One","agent":"apart"}\n{"task":"Two"}\n',
+    ".brood/agents/apart.md": "---\nisolation: worktree\n---\nWork.",
+  };
+  const world = await createWorld({ One: failing(write("one")), Two: failing(write("two")) }, { git: true, files });
+  await world.brood("batch", "tasks.jsonl");
+  await world.brood("merge", "last", "1");
+  expect((await world.brood(...FRESH)).stderr).toContain("The earlier work of agent 1 stays in your files");
+  expect([world.exists("one"), world.exists("two")]).toEqual([true, false]);
+});
+
 test("the children of an earlier try are no longer the task's", async () => {
   const world = await createWorld(
     { Lead: failing(delegate("Child"), [agents("list"), "ok"]), Child: [httpError(400, "No")] },
