@@ -1,3 +1,4 @@
+import type { CommandHook } from "./command-hooks.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Copies } from "./copies.ts";
 import type { Effort } from "./effort.ts";
@@ -14,6 +15,8 @@ export interface Assignment {
   /** The run's, which its processes carry. */
   mark: string;
   agent: string;
+  /** Of its definition. */
+  name: string;
   cwd: string;
   /** For its commands and MCP servers, in place of the worker's own environment. */
   commandEnv?: NodeJS.ProcessEnv;
@@ -50,6 +53,9 @@ export interface Assignment {
   sandbox: Sandbox | null;
   /** Absolute paths. */
   extensions: string[];
+  hooks: CommandHook[];
+  /** By another program's name for a tool that Brood lacks: the tool that stands in for it. */
+  toolAliases: Record<string, string>;
   mcpServers: Record<string, McpServer>;
   /** Servers that the settings name but that cannot be started, each with the reason. */
   unavailableServers: Record<string, string>;

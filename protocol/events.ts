@@ -155,8 +155,19 @@ const AgentEvent = Type.Union([
         "empty",
         "repeat",
         "moved",
+        "hook",
+        "context",
+        "instructions",
       ]),
     ),
+  }),
+  /** The hooks have had their say between two steps. `letter` is the queued message that they were asked about. */
+  event("hooks.ended", {
+    agent,
+    moment: Type.Enum(["start", "prompt", "stop"]),
+    letter: Optional(Count()),
+    context: Optional(Text()),
+    blocked: Optional(Text()),
   }),
   event("recovery", {
     agent,

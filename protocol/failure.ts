@@ -22,6 +22,7 @@ export const Cause = Type.Enum([
   "verify",
   "schema",
   "setup",
+  "hook",
   "budget",
   "failures",
   "signal",
@@ -42,7 +43,7 @@ const Detail = Type.Enum([
   "after_result", // The model had nothing to say to its calls' results.
   "reasoning_summary", // This account is given no summaries of reasoning.
   "unusable", // Another runtime cannot switch to this model.
-  "final", // A proxy has refused the request, or the server has said not to send it again.
+  "final", // A proxy has refused the request, the server has said not to send it again, or a hook has the last word.
 ]);
 
 /** What went wrong, as data. Whoever meets a failure classifies it; only the policy decides what follows. */

@@ -1,9 +1,11 @@
 import type { KnownProcess } from "../system/processes.ts";
 import type { Model } from "./assignment.ts";
+import type { HookVerdict, Moment } from "./command-hooks.ts";
 import type { Compaction } from "./compaction.ts";
 import type { Message, Reply, ToolResult } from "./conversation.ts";
 import type { Effort } from "./effort.ts";
 import type { Failure } from "./failure.ts";
+import type { McpStart } from "./mcp-server.ts";
 import type { Seen } from "./seen.ts";
 import type { TraceCarrier } from "./trace-context.ts";
 import type { Tokens } from "./usage.ts";
@@ -24,6 +26,7 @@ export interface Supervision {
   endModel(ending: { span: string; streamed?: number } & ModelOutcome & ExternalNotes): Promise<string[]>;
   /** For a request that has had no answer: how long ago its server last worked on one that may be ahead in its queue. */
   queueMoved(request: { span: string }): Promise<number | null>;
+  endHooks(ending: { moment: Moment; verdict: HookVerdict }): Promise<void>;
   compacted(compaction: Compaction): Promise<void>;
   startTool(call: CallStart): Promise<{ span: string; toolCallId: string; trace: TraceCarrier }>;
   /** What changes from here to the call's end is the call's work. */
@@ -44,6 +47,9 @@ export interface Supervision {
   approve(request: { span: string; text: string }): Promise<boolean>;
   /** Holds a file against every other agent, of any run, until the call ends, and records its change. */
   lockFile(request: { span: string; path: string }): Promise<void>;
+  /** What came of another agent's start of an MCP server. Null says to start it, and then to `shareServer`. */
+  lookUpServer(request: { server: string }): Promise<McpStart | null>;
+  shareServer(news: { server: string; start: McpStart }): Promise<void>;
   /** The agent cannot be run at all. */
   fail(failure: Failure): Promise<void>;
   heartbeat(): Promise<void>;
@@ -68,9 +74,17 @@ export type Step =
   /** Append these messages, and ask the model. `model` names the one that would answer, and `window` is its size. */
   | { kind: "reply"; messages: Message[]; model: string; window?: number; grant?: ModelGrant }
   /** Shorten the conversation to well under `ceiling` tokens. `failures` counts its summary requests so far. */
-  | { kind: "compact"; ceiling: number; failures: number; withoutModel: boolean; instructions?: string }
+  | {
+      kind: "compact";
+      ceiling: number;
+      failures: number;
+      withoutModel: boolean;
+      instructions?: string;
+      isManual?: boolean;
+    }
   /** Run one of the user's own commands, as a call that is no part of the conversation. */
   | { kind: "command"; tool: "verify" | "setup"; command: string; cwd?: string }
+  | { kind: "hooks"; moment: Moment }
   | { kind: "stop" };
 
 export interface ModelGrant {

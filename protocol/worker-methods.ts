@@ -1,9 +1,22 @@
 import type { Assignment } from "./assignment.ts";
+import type { McpPromptRequest } from "./mcp-server.ts";
+import type { ShellLines, ShellOutput } from "./shell-lines.ts";
 
 /** What the supervisor asks of a worker. */
 export interface WorkerMethods {
   /** Runs one agent until it is told to stop. Afterwards a worker that is `reusable` holds nothing of that agent. */
   work(assignment: Assignment): Promise<{ reusable: boolean }>;
+  /** Gives the text of an MCP server's prompt. The worker can run no agent afterwards. */
+  mcpPrompt(request: McpPromptRequest): Promise<string>;
+  /** Runs a template's shell lines, before there is a run. The worker can run no agent afterwards. */
+  shellLines(request: ShellLines): Promise<ShellOutput[]>;
   /** Loads one more extension, only to see that it loads. The worker can run no agent afterwards. */
-  check(trial: { run: string; cwd: string; extension: string }): Promise<{ guardsCalls: boolean }>;
+  check(trial: { run: string; cwd: string; extension: string }): Promise<ExtensionFacts>;
+}
+
+export interface ExtensionFacts {
+  hooks: string[];
+  hasTools: boolean;
+  /** The parts of it that have no effect outside Pi. */
+  off: string[];
 }

@@ -2,6 +2,7 @@ import type { Event, EventOf } from "../protocol/events.ts";
 import { NO_USAGE } from "../protocol/usage.ts";
 import { jobOf } from "./batch.ts";
 import { isFinished } from "./display-state.ts";
+import { applyHooks, noHooksYet } from "./fold-hooks.ts";
 import { dropWorktrees, giveWorktree } from "./fold-worktree.ts";
 import { noRepetition } from "./repetition.ts";
 import type { FailureCounts, MutableAgentState, MutableRunState, Work } from "./state.ts";
@@ -34,6 +35,7 @@ export function addAgent(run: MutableRunState, event: EventOf<"agent.created">):
     calls: new Map(),
     answers: new Map(),
     inbox: [],
+    hooks: noHooksYet(),
     answerSoFar: "",
     earlierAnswers: [],
     work: noWork(),
@@ -76,6 +78,10 @@ export function applyToAgent(run: MutableRunState, agent: MutableAgentState, eve
     case "agent.compacted":
       agent.compaction = undefined;
       agent.compactable = false;
+      agent.hooks.start = "compact";
+      break;
+    case "hooks.ended":
+      applyHooks(agent, event);
       break;
     case "agent.session":
       agent.session = event.session;
@@ -125,6 +131,7 @@ export function setOutcome(
 function startOver(run: MutableRunState, agent: MutableAgentState, task: string, seq: number): void {
   agent.task = task;
   agent.startedOverSeq = seq;
+  agent.hooks = noHooksYet();
   agent.answer = agent.doubtedAnswer = agent.session = agent.compaction = undefined;
   agent.answerSoFar = "";
   agent.context.tokens = 0;
@@ -162,6 +169,7 @@ function deliver(agent: MutableAgentState, { id, from, topic }: EventOf<"message
   if (from === "person" || from === "parent") agent.work = { ...noWork(), workedMs: agent.work.workedMs };
   if (topic) agent.work.notices[topic] = (agent.work.notices[topic] ?? 0) + 1;
   if (topic) agent.failures.nudge = undefined;
+  if (topic === "context") agent.hooks.context.shift();
   if (topic === "moved") agent.hasMoved = false;
   const { answer } = agent;
   if (answer) agent.answerSoFar = topic === "length" ? answer.text : "";
@@ -200,6 +208,7 @@ function recover(run: MutableRunState, agent: MutableAgentState, event: EventOf<
         instructions: event.instructions ?? agent.compaction?.instructions,
         failures,
         withoutModel: failures > 0,
+        isManual: event.cause === "user" || agent.compaction?.isManual,
       };
       break;
     }

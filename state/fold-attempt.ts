@@ -94,6 +94,8 @@ function noteReply(run: MutableRunState, agent: MutableAgentState, reply: Reply)
   agent.recovery = undefined;
   agent.compactable = true;
   agent.work.turns++;
+  agent.hooks.start = undefined;
+  agent.hooks.isTaskChecked = true;
   agent.answers.clear();
   agent.calls = new Map(
     callsOf(reply).map(({ id, name, args }) => [id, { tool: name, args, unstartedIn: agent.attempt?.span }]),
@@ -111,7 +113,7 @@ function noteReply(run: MutableRunState, agent: MutableAgentState, reply: Reply)
     agent.answer = agent.doubtedAnswer = undefined;
   }
   if (!agent.answer?.cutOff) agent.work.notices.length = 0;
-  if (agent.calls.size > 0) agent.work.notices.malformed = 0;
+  if (agent.calls.size > 0) agent.work.notices.malformed = agent.work.notices.hook = 0;
   agent.answerSoFar = "";
 }
 

@@ -1,6 +1,6 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import type { Flags } from "../protocol/plan.ts";
-import { addUsage, NO_USAGE, UNKNOWN_USAGE } from "../protocol/usage.ts";
+import { addUsage, NO_USAGE } from "../protocol/usage.ts";
 import { countedUsage } from "./counted-usage.ts";
 import { addAgent, applyToAgent, noFailures, setOutcome } from "./fold-agent.ts";
 import { applyToAttempt } from "./fold-attempt.ts";
@@ -85,7 +85,7 @@ function countUsage(run: MutableRunState, agent: MutableAgentState, event: Event
 function giveUpOnUsage(run: MutableRunState, agent: MutableAgentState): void {
   agent.awaitsUsage = undefined;
   for (const sum of [run, agent, run.models.get(agent.model ?? "")])
-    if (sum) sum.usage = addUsage(sum.usage, { ...UNKNOWN_USAGE, cost: sum.usage.cost });
+    if (sum) sum.usage = { ...sum.usage, incomplete: true };
 }
 
 function begin(event: Event): MutableRunState {
@@ -142,6 +142,8 @@ function resume(run: MutableRunState, event: EventOf<"run.started">): void {
     agent.fallbackModel = agent.retryAt = agent.recovery = undefined;
     if (modelGivenAnew && !agent.parent) agent.chosenModel = undefined;
   }
+  // Each message of a conversation is a resume, and its session goes on.
+  if (event.pid !== run.started.pid) for (const { hooks } of run.topLevel) hooks.start ??= "resume";
   for (const agent of run.topLevel) renewDemands(agent, { ...run.started.flags, ...run.untrusted }, event.flags);
   run.isModelReplaced ||= modelGivenAnew;
   if (!event.offline) {

@@ -147,6 +147,7 @@ export interface MutableAgentState {
   /** When it last stopped waiting for a person. */
   answeredAt?: number;
   inbox: Letter[];
+  hooks: HookProgress;
 
   /** Its latest reply, if that made no call and nothing has been said to it since. */
   answer?: {
@@ -154,6 +155,7 @@ export interface MutableAgentState {
     cutOff: boolean;
     callAsText?: boolean;
     isGiven?: boolean;
+    stopHooks?: { blocked?: string };
     verified?: { passed: boolean; output: string };
   };
   /** The start of an answer that was cut off, to which the next reply is joined. */
@@ -164,7 +166,13 @@ export interface MutableAgentState {
   doubtedAnswer?: string;
   work: Work;
   failures: FailureCounts;
-  compaction?: { instructions?: string; failures: number; outOfRoom?: number; withoutModel: boolean };
+  compaction?: {
+    instructions?: string;
+    failures: number;
+    outOfRoom?: number;
+    withoutModel: boolean;
+    isManual?: boolean;
+  };
   /** Whether it has replied since it was last compacted, so that there is something to gain. */
   compactable: boolean;
   /** Its latest recovery, until its next reply shows that it is over. */
@@ -209,7 +217,7 @@ export interface PendingCall {
 
 /** A message that has not reached its agent yet. A child's report is written from that child's end when it does. */
 export type Letter = { id: number } & (
-  | { from: Exclude<Sender, "child">; text: string; followUp: boolean }
+  | { from: Exclude<Sender, "child">; text: string; followUp: boolean; isChecked?: boolean }
   | { from: "child"; ended: EventOf<"agent.ended"> }
 );
 
@@ -222,6 +230,15 @@ export interface Work {
   /** How often Brood has spoken to it about each topic. */
   notices: Partial<Record<NonNullable<EventOf<"message.delivered">["topic"]>, number>>;
   repetition: Repetition;
+  /** Whether a hook has kept it from stopping. */
+  wasKeptByHook?: boolean;
+}
+
+/** What hooks have yet to see, should there be any, and what they have to tell the model. */
+export interface HookProgress {
+  start?: "startup" | "resume" | "compact";
+  isTaskChecked: boolean;
+  context: string[];
 }
 
 /** What has gone wrong since an agent's latest reply. */

@@ -29,7 +29,7 @@ Keep paths, names and numbers exact. Do not continue the work.`;
 /** Works out how to shorten a conversation. Undefined when the request for a summary failed. */
 export async function planCompaction(
   { conversation, fixed }: Context,
-  { ceiling, failures, withoutModel, instructions: asked }: Extract<Step, { kind: "compact" }>,
+  { ceiling, failures, withoutModel, instructions: asked, isManual }: Extract<Step, { kind: "compact" }>,
   hooks: Hooks,
   supervisor: Supervisor,
 ): Promise<Compaction | undefined> {
@@ -45,7 +45,7 @@ export async function planCompaction(
     ...kept,
     summary: clipMiddle(summary, Math.max(summaryTokens, Math.min(1000, room / 3)) * BYTES_A_TOKEN),
   });
-  const { summary, instructions } = await hooks.beforeCompaction(conversation, asked);
+  const { summary, instructions } = await hooks.beforeCompaction(conversation, { instructions: asked, isManual });
   if (summary) return withSummary(summary);
   const visible = await hooks.filter(conversation);
   if (withoutModel)

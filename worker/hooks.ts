@@ -1,14 +1,24 @@
+import type { HookVerdict, Moment } from "../protocol/command-hooks.ts";
 import type { Conversation, ToolResult } from "../protocol/conversation.ts";
 import type { CallEvent } from "../protocol/extension.ts";
 import type { TraceCarrier } from "../protocol/trace-context.ts";
 
-/** The places where extensions have a say, as the loop sees them. A hook that fails blocks what it guards. */
+export interface Revision {
+  /** The arguments to run with: the same object if they are unchanged. */
+  input: Record<string, unknown>;
+  /** Why a person must approve the call. */
+  question?: string;
+}
+
+/** The places where extensions and command hooks have a say, as the loop sees them. A hook that fails blocks what it guards. */
 export interface Hooks {
   /** Whether `afterCall` may hide something, so that a call's output may not be stored before it. */
   filtersResults: boolean;
-  /** Gives the arguments to run with: the same object if they are unchanged. Throws to block the call. */
-  beforeCall(call: CallEvent): Promise<Record<string, unknown>>;
-  afterCall(call: CallEvent, result: ToolResult): Promise<ToolResult>;
+  /** Throws to block the call. */
+  beforeCall(call: CallEvent, span: string): Promise<Revision>;
+  /** A call that was refused or interrupted has no `span`. */
+  afterCall(call: CallEvent, result: ToolResult, span?: string): Promise<ToolResult>;
+  at(moment: Moment): Promise<HookVerdict>;
   /** Gives what a model may see of a conversation. This and the next two throw a `Failed`, which ends the agent. */
   filter(conversation: Conversation): Promise<Conversation>;
   /** Gives what this request is to see, and a model if it is to go to another. */
@@ -19,7 +29,7 @@ export interface Hooks {
   ): Promise<{ conversation: Conversation; model?: string }>;
   beforeCompaction(
     conversation: Conversation,
-    instructions?: string,
+    step: { instructions?: string; isManual?: boolean },
   ): Promise<{ summary?: string; instructions?: string }>;
   /** Spans that `work` makes nest under the carrier's. */
   inTrace<Result>(carrier: TraceCarrier, work: () => Promise<Result>): Promise<Result>;
@@ -28,9 +38,10 @@ export interface Hooks {
 export const NO_HOOKS: Hooks = {
   filtersResults: false,
   filter: async (conversation) => conversation,
-  beforeCall: async ({ input }) => input,
+  beforeCall: async ({ input }) => ({ input }),
+  at: async () => ({}),
   afterCall: async (_call, result) => result,
   beforeRequest: async (conversation) => ({ conversation }),
-  beforeCompaction: async (_conversation, instructions) => ({ instructions }),
+  beforeCompaction: async (_conversation, { instructions }) => ({ instructions }),
   inTrace: (_carrier, work) => work(),
 };

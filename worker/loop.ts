@@ -15,13 +15,21 @@ import type { Toolbox } from "./toolbox.ts";
 /** The agent loop. It decides nothing: it reports each step, failed ones too, and the supervisor names the next. */
 export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervisor: Supervisor): Promise<void> {
   const { secrets } = assignment;
-  const { hooks } = toolbox;
   // A deferred server may fail after the first request.
-  const system = () => [assignment.system, redact(toolbox.notice(), secrets)].filter(Boolean).join("\n\n");
-  if (hooks.filtersResults) await filterInterrupted(assignment, hooks);
+  const system = () => [toolbox.system, redact(toolbox.notice(), secrets)].filter(Boolean).join("\n\n");
+  if (toolbox.hooks.filtersResults) await filterInterrupted(assignment, toolbox.hooks);
   const context = new Context(assignment.conversation, { system: system(), tools: toolbox.offered() });
   const counts = new PromptCounts((message) => supervisor.warn(message));
-  const calls = new Calls(assignment, toolbox, supervisor);
+  const hooks =
+    assignment.hooks.length === 0
+      ? toolbox.hooks
+      : (await import("./command-hooks/command-hooks.ts")).withCommandHooks(toolbox.hooks, {
+          assignment,
+          conversation: () => context.conversation,
+          runAside: (call, work) => calls.runAside(call, work),
+          warn: (message) => supervisor.warn(message),
+        });
+  const calls: Calls = new Calls(assignment, { ...toolbox, hooks }, supervisor);
   const answerCalls = (turn: Turn, open = callsOf(turn)) =>
     calls.runReply(open, (id, result) => context.addResult(turn, id, result));
 
@@ -44,6 +52,9 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
         return;
       case "command":
         await calls.runCommand(step.tool, step.command, step.cwd);
+        break;
+      case "hooks":
+        await supervisor.rpc("endHooks", { moment: step.moment, verdict: await hooks.at(step.moment) });
         break;
       case "compact": {
         const compaction = await planCompaction(context, step, hooks, supervisor);

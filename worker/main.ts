@@ -26,6 +26,16 @@ const methods: WorkerMethods = {
       flushCompileCache(); // Node would write it at a normal exit, which a worker seldom has.
     }
   },
+  async mcpPrompt(request) {
+    marks = ownMarks(request.run);
+    process.chdir(request.cwd);
+    return (await import("./mcp/prompt.ts")).getPrompt(request);
+  },
+  async shellLines(request) {
+    marks = ownMarks(request.run);
+    process.chdir(request.cwd);
+    return (await import("./shell-lines/run.ts")).runShellLines(request, (command) => commands.push(command));
+  },
   async check({ run, cwd, extension }) {
     marks = ownMarks(run);
     process.chdir(cwd);

@@ -1,7 +1,7 @@
 import type { Assignment } from "../protocol/assignment.ts";
 import { withinOwnCopy } from "./copies.ts";
 import { type Hooks, NO_HOOKS } from "./hooks.ts";
-import { isInScope, isWanted } from "./scope.ts";
+import { isInScope, isWanted, withParts } from "./scope.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { builtInTools } from "./tools/built-in.ts";
 import { supervisedTools } from "./tools/supervised.ts";
@@ -9,11 +9,13 @@ import { type Confinement, type Tool, UNCONFINED } from "./tools/tool.ts";
 
 /** What one agent can do. */
 export interface Toolbox {
-  /** The tools of the next request. The list only grows at its end, so a provider's cache of it holds. */
+  /** The system prompt, as the extensions have left it. */
+  system: string;
+  /** The tools of the next request. Their order is fixed, so a provider's cache holds until they change. */
   offered(): Tool[];
   /** The tools that a `codemode` script can call. */
   scriptable(): Tool[];
-  /** For the system prompt: what the agent should have, and does not. */
+  /** For the system prompt: its servers' instructions, and what the agent should have and does not. */
   notice(): string | undefined;
   hooks: Hooks;
   confinement: Confinement;
@@ -43,27 +45,39 @@ export async function openToolbox(assignment: Assignment, supervisor: Supervisor
       : undefined,
   ]);
 
-  const own = [...builtInTools, ...supervisedTools(assignment, supervisor), ...(extensions?.tools ?? [])].filter(
-    ({ name }) => isInScope([name], scope),
-  );
+  const added = extensions?.tools ?? [];
+  const own = [...builtInTools, ...supervisedTools(assignment, supervisor)]
+    .filter(({ name }) => !added.some((tool) => tool.name === name))
+    .concat(added)
+    .filter(({ name }) => isInScope([name], scope))
+    .map((tool) => withParts(tool, rules));
   const scriptable = () => [...own, ...(mcp?.all() ?? [])];
-  const forScripts = mcp?.forScripts ?? [];
-  const fixed = [...own, ...(mcp?.direct ?? [])];
   const search = isWanted("tool_search", mcp?.deferred !== undefined || assignment.unlisted.length > 0, scope)
     ? (await import("./mcp/search.ts")).openSearch(mcp?.deferred, assignment)
     : undefined;
-  if (search) fixed.push(search.tool);
-  if (isWanted("codemode", forScripts.length > 0, scope))
-    fixed.push((await import("./codemode.ts")).codemode(forScripts, scriptable));
+  const codemode = isWanted("codemode", Boolean(mcp?.forScripts.length), scope)
+    ? (await import("./codemode.ts")).codemode
+    : undefined;
 
   return {
-    offered: () => (search ? [...new Set([...fixed, ...search.found()])] : fixed),
+    system: extensions?.system ?? assignment.system,
+    offered: () => [
+      ...new Set([
+        ...own,
+        ...(mcp?.direct ?? []),
+        ...(search ? [search.tool] : []),
+        ...(codemode ? [codemode(mcp?.forScripts ?? [], scriptable)] : []),
+        ...(search?.found() ?? []),
+      ]),
+    ],
     scriptable,
     notice: () => mcp?.notice(),
     hooks: extensions?.hooks ?? NO_HOOKS,
     confinement: withinOwnCopy(sandbox ?? UNCONFINED, assignment.copies),
     maySearch,
-    leavesNothing: !sandbox && !extensions && !mcp,
+    get leavesNothing() {
+      return !sandbox && !extensions && !mcp?.hasStartedAny();
+    },
     close: async () => void (await Promise.all([sandbox?.close(), extensions?.close(), mcp?.close()])),
   };
 }

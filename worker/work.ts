@@ -8,7 +8,10 @@ import { openToolbox, type Toolbox } from "./toolbox.ts";
 /** Sets one agent up, runs it, and puts its things away. */
 export async function work(assignment: Assignment, supervisor: Supervisor): Promise<{ reusable: boolean }> {
   const giveUp = async (error: unknown) => {
-    await supervisor.rpc("fail", { cause: "setup", message: messageOf(error) });
+    await supervisor.rpc(
+      "fail",
+      error instanceof Failed ? error.failure : { cause: "setup", message: messageOf(error) },
+    );
     return { reusable: false };
   };
   let toolbox: Toolbox;

@@ -288,8 +288,14 @@ function addUpkeep(program: Command): void {
 
   define(program, "add <source>", {
     summary: "Install a Claude Code plugin, a Pi package or a plain folder for this user",
-    details: "source is a path, a git URL or npm:NAME. No install script runs. It prints what the package would run.",
-    examples: ["brood add ../review-kit", "brood add npm:@acme/agents"],
+    details:
+      "source is a path, a git URL or npm:NAME. After a URL, //FOLDER names a folder or a marketplace's plugin, and #REF a branch, tag or commit. " +
+      "No install script runs. It prints what the package would run. Add it again to update it.",
+    examples: [
+      "brood add ../review-kit",
+      "brood add npm:@acme/agents",
+      "brood add https://github.com/acme/plugins//review#v2",
+    ],
     load: async () => (await import("./packages.ts")).add,
   });
 

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { EFFORTS } from "../../protocol/effort.ts";
 import type { Flags } from "../../protocol/plan.ts";
+import { splitList } from "../../system/text/split-list.ts";
 
 /** A flag that was not given is absent, which is how a resumed run knows to keep its own. */
 export type RunOptions = Omit<Flags, "schema"> & { schema?: string; json?: boolean; detach?: boolean };
@@ -23,7 +24,7 @@ export function withSettingFlags(command: Command): Command {
     .option("--model <model>", "provider/id, or an alias")
     .option("--effort <level>", `how hard the model thinks: ${EFFORTS.join(", ")}`)
     .option("--agent <name>", "the agent that gets the task")
-    .option("--tools <list>", "the only tools that any agent may use, such as read,grep,bash", list)
+    .option("--tools <list>", "the only tools that any agent may use, such as read,grep,bash", splitList)
     .option("--read-only", "let no agent change a file or run a command")
     .option("--sandbox", "confine what tools can write and reach")
     .option("--concurrency <n>", "how many agents work at once", wholeNumber)
@@ -50,5 +51,3 @@ function dollars(text: string): number {
   if (!Number.isFinite(amount) || amount <= 0) throw new InvalidArgumentError("Give an amount above 0, such as 2.50.");
   return amount;
 }
-
-const list = (text: string) => text.split(/[\s,]+/).filter(Boolean);

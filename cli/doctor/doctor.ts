@@ -1,5 +1,6 @@
 import { plural } from "../../dashboard/text.ts";
 import { Findings } from "../../orchestrator/settings/findings.ts";
+import { surveySubfolders } from "../../orchestrator/settings/instructions/survey.ts";
 import { loadSettings } from "../../orchestrator/settings/load.ts";
 import { projectFolder } from "../../orchestrator/settings/project.ts";
 import { openProject } from "../../orchestrator/settings/sources.ts";
@@ -25,7 +26,11 @@ export async function doctor({ cwd, options: { config } }: Invocation) {
     throw error;
   });
   const settings = loaded instanceof UsageError ? undefined : loaded;
-  if (settings) checkTemplates(openProject(invocation).where, findings);
+  if (settings) {
+    const opened = await openProject(invocation);
+    checkTemplates(opened.where, findings);
+    surveySubfolders(cwd, opened.where, findings);
+  }
 
   const groups = await Promise.all([
     ok("Node", process.version),

@@ -74,7 +74,10 @@ export async function checkPrograms(settings: Settings, env: NodeJS.ProcessEnv):
       (error: unknown) => problem(subject, messageOf(error)),
     );
   if (sandbox) checks.push(await passes("Sandbox", "starts", checkSandbox(env)));
-  if (extensions.length > 0) checks.push(await passes("Extensions", "load", checkExtensions(settings, project)));
+  if (extensions.length > 0) {
+    const trial = checkExtensions(settings, project, (message) => checks.push(warn("Extensions", message)));
+    checks.push(await passes("Extensions", "load", trial));
+  }
   return checks;
 }
 

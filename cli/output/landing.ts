@@ -2,6 +2,7 @@ import { plural } from "../../dashboard/text.ts";
 import type { TaskLanding } from "../../orchestrator/runs/land.ts";
 import { subjectOf } from "../../state/tree.ts";
 import { clipLine } from "../../system/text/clip.ts";
+import { quoteWord } from "../../system/text/shell-word.ts";
 
 const ID_CHARACTERS = 60;
 const COMMIT_CHARACTERS = 10;
@@ -77,4 +78,3 @@ function nextSteps({ kind, agent, trailer }: TaskLanding & { outcome: "left out"
 }
 
 /** As one word for a shell. */
-const quoteWord = (word: string) => (/^[\w./@:+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);

@@ -32,7 +32,7 @@ export interface History {
 const TRANSIENT: Cause[] = ["stall", "network", "server", "rate_limit"];
 const OUTAGE: Cause[] = ["auth", "quota", "rate_limit", "network", "server", "stall"];
 const NEEDS_ANOTHER_MODEL: Failure["detail"][] = ["allowance", "unusable"];
-const NUDGES: Partial<Record<Cause, number>> = { loop: 1, length: 3, verify: 3, schema: 3, malformed: 3 };
+const NUDGES: Partial<Record<Cause, number>> = { loop: 1, length: 3, verify: 3, schema: 3, malformed: 3, hook: 8 };
 const MAX_STALLS = 3;
 const MAX_WASTED = 3;
 const MAX_ADJUSTMENTS = 8;
@@ -60,7 +60,8 @@ export function decide(failure: Failure, history: History, retry: Retry, chance:
     return again ? { failure, action: "retry", delayMs } : { failure, action: "compact" };
   }
   // With a request behind it, `length` is a reply too large to take: there is nothing to continue from.
-  if (history.requests === 0 && history.nudges < (NUDGES[cause] ?? 0)) return { failure, action: "nudge" };
+  const mayNudge = history.requests === 0 && failure.detail !== "final";
+  if (mayNudge && history.nudges < (NUDGES[cause] ?? 0)) return { failure, action: "nudge" };
   if (cause === "overflow" && history.hasTurnsToCompact && history.overflows <= MAX_COMPACTIONS) {
     return { failure, action: "compact" };
   }

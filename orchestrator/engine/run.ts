@@ -1,6 +1,7 @@
 import type { Settings } from "../settings/settings.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import type { McpStarts } from "./mcp-starts.ts";
 import type { KnownModels } from "./models/known-models.ts";
 import type { ServerLoad } from "./models/server-load.ts";
 import type { Runtimes } from "./runtimes/runtime.ts";
@@ -21,6 +22,7 @@ export interface Run {
   readonly runtimes: Runtimes;
   readonly models: KnownModels;
   readonly load: ServerLoad;
+  readonly mcpStarts: McpStarts;
   readonly streams: Streams;
   readonly workspace: Workspace;
 }

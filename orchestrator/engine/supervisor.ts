@@ -12,6 +12,7 @@ import { endSharedWork } from "./agent/end.ts";
 import { AgentRunners } from "./agent/runners.ts";
 import { dropImportedCalls } from "./attempt/close-spans.ts";
 import { commandToEvent } from "./commands.ts";
+import { McpStarts } from "./mcp-starts.ts";
 import { mergeWhileLive } from "./merge.ts";
 import { KnownModels } from "./models/known-models.ts";
 import { ServerLoad } from "./models/server-load.ts";
@@ -59,6 +60,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     decided: decided.signal,
     models: new KnownModels(decided.signal),
     load: new ServerLoad(),
+    mcpStarts: new McpStarts(),
     streams: new Streams(),
     workspace: new Workspace(writer, env),
   };

@@ -1,7 +1,9 @@
+import { readFileSync } from "node:fs";
 import ms from "ms";
 import { Countdown } from "../../system/countdown.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { ChannelClosed } from "../../system/rpc.ts";
+import { clipLine } from "../../system/text/clip.ts";
 import { spawnWorker } from "../engine/runtimes/own.ts";
 import type { Settings } from "../settings/settings.ts";
 
@@ -9,6 +11,9 @@ import type { Settings } from "../settings/settings.ts";
 const CHECK_MS = 40_000;
 /** There is no run yet, so this stands in for its id in the mark of the worker's processes. */
 const RUN = "check";
+
+const WITHOUT_PI =
+  "To go without it, turn it off with `pi config`, or put `importFrom: [claude]` in your own settings.";
 
 const SHAPE = `An extension that works:
 
@@ -26,30 +31,61 @@ const SHAPE = `An extension that works:
     });
   }`;
 
+/** Signs in its code that an extension guards or confines something. */
+const MAY_GUARD =
+  /["'`](tool_call|tool_result|context|context_with_system|before_provider_request|input|user_bash)["'`]|operations|spawnHook|setActiveTools/;
+
+type Checked = Pick<Settings, "extensions" | "guardingExtensions" | "hasInputHook">;
+
 /**
- * Loads the extensions once in a worker of their own, so that a user's code never runs in the supervisor. Resolves to the
- * first that has a `tool_call` hook.
+ * Loads the extensions once in a worker of their own, so that a user's code never runs in the supervisor. Resolves to
+ * those that a run has to load. `warn` is told of each part that it goes without.
  */
-export async function checkExtensions({ extensions, toolEnv }: Settings, cwd: string): Promise<string | undefined> {
-  const { child, peer } = spawnWorker(RUN, toolEnv);
-  const late = Promise.withResolvers<never>();
-  const clock = new Countdown(CHECK_MS, () => late.reject(new Error(`The module did not finish in ${ms(CHECK_MS)}.`)));
-  let guard: string | undefined;
+export async function checkExtensions(
+  settings: Settings,
+  cwd: string,
+  warn: (message: string) => void,
+): Promise<Checked> {
+  const { child, peer } = spawnWorker(RUN, settings.toolEnv);
+  let isLate = false;
+  const clock = new Countdown(CHECK_MS, () => {
+    isLate = true;
+    peer.close();
+  });
+  const checked: Checked = { extensions: [], guardingExtensions: [] };
   try {
-    for (const extension of extensions) {
+    for (const extension of settings.extensions) {
+      const { path, isPis } = extension;
       clock.reset();
-      const { guardsCalls } = await Promise.race([peer.rpc("check", { run: RUN, cwd, extension }), late.promise]).catch(
-        async (error) => {
-          const reason = error instanceof ChannelClosed ? await child.describeExit() : messageOf(error);
-          throw new UsageError(`The extension ${extension} does not load: ${reason}\n\n${SHAPE}`);
-        },
-      );
-      if (guardsCalls) guard ??= extension;
+      const facts = await peer.rpc("check", { run: RUN, cwd, extension: path }).catch(async (error) => {
+        const hasDied = error instanceof ChannelClosed;
+        const reason = isLate
+          ? `The module did not finish in ${ms(CHECK_MS)}.`
+          : hasDied
+            ? await child.describeExit()
+            : messageOf(error);
+        if (!isPis) throw new UsageError(`The extension ${path} does not load: ${reason}\n\n${SHAPE}`);
+        if (hasDied || mayGuard(path, reason))
+          throw new UsageError(`Pi's extension ${path} may be a guard, and does not load: ${reason} ${WITHOUT_PI}`);
+        warn(`Pi's extension ${path} is off, since it does not load here: ${clipLine(reason, 300)}`);
+      });
+      if (!facts) continue;
+      const { hooks, hasTools, off } = facts;
+      if (off.length > 0) warn(`These parts of the extension ${path} work only in Pi, and are off: ${off.join(", ")}.`);
+      if (hasTools || hooks.length > 0 || !isPis) checked.extensions.push(extension);
+      if (hooks.includes("tool_call")) checked.guardingExtensions.push(extension);
+      checked.hasInputHook ||= hooks.includes("input");
     }
-    return guard;
+    return checked;
   } finally {
     clock.stop();
     peer.close();
     await child.end();
   }
+}
+
+/** One that replaces a built-in tool may do so to narrow it. One that has more files cannot be told by its first. */
+function mayGuard(path: string, reason: string): boolean {
+  const code = readFileSync(path, "utf8");
+  return MAY_GUARD.test(code) || /\bfrom\s*["']\./.test(code) || reason.includes("There is already a tool");
 }

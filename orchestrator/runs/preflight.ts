@@ -38,11 +38,11 @@ export async function preflight(
     throw new UsageError(`--max-failures counts the tasks of a batch, and this run is a ${plan.kind}.`);
   checkTopLevelFlags(settings, flags, agents);
   if (plan.kind === "workflow") await (await import("../engine/plans/workflow.ts")).loadWorkflow(plan.file);
-  if (settings.extensions.length > 0)
-    settings.guardingExtension = await (await import("./check-extensions.ts")).checkExtensions(
-      settings,
-      existsSync(cwd) ? cwd : folder,
-    );
+  if (settings.extensions.length > 0) {
+    const { checkExtensions } = await import("./check-extensions.ts");
+    const warn = (message: string) => settings.warnings.push(message);
+    Object.assign(settings, await checkExtensions(settings, existsSync(cwd) ? cwd : folder, warn));
+  }
   // A top-level agent that has failed is tried again, and a lead may be given a message.
   for (const agent of agents) {
     const isDone = agent.ended && (agent.parent || (agent.ended.status !== "failed" && plan.kind !== "task"));

@@ -11,6 +11,8 @@ interface Common {
   interactive?: boolean;
   /** For the lead, on top of its task. In a batch: for the tasks that have failed. */
   message?: string;
+  /** What was left out on the way to this request. The run shows it beside its own warnings. */
+  warnings?: string[];
   /** The whole environment of its commands, in place of the service's. It is never stored. */
   commandEnv?: NodeJS.ProcessEnv;
 }
@@ -40,6 +42,8 @@ export interface ResumeChoices extends Pick<Common, "message"> {
 export interface Resume extends Common, ResumeChoices {
   kind: "resume";
   run: string;
+  /** Flags of the run that it no longer keeps. */
+  without?: (keyof Flags)[];
 }
 
 export interface Fork extends Common, Pick<ResumeChoices, "trustRun"> {

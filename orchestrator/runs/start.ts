@@ -27,6 +27,7 @@ async function startNew(context: ServiceContext, request: NewRun, kept?: Kept): 
   const { plan, source, cwd, flags, interactive = false, message, commandEnv, outer = carrierFromEnv(env) } = request;
   const settings = await loadSettings({ cwd, flags, env, commandEnv, kept });
   await preflight(settings, { plan, source, flags, cwd, env });
+  settings.warnings.push(...(request.warnings ?? []));
   const { project, toolEnv } = settings;
   const [begun, root] = await Promise.all([describeStart(cwd, toolEnv), findRoot({ cwd, project }, toolEnv)]);
   const started = {

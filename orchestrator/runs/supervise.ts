@@ -22,7 +22,7 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
   const { store, env } = context;
   const { writer, settings } = start;
   const { id } = writer;
-  const { limits, keyVariables, model, hosts, commandEnv } = settings;
+  const { limits, keyVariables, model, hosts, hasOwnEnv } = settings;
   const supervisor = await startSupervisor({
     ...start,
     env,
@@ -32,7 +32,7 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
       keyVariables,
       model,
       hosts,
-      ...(commandEnv && { hasOwnEnv: true }),
+      ...(hasOwnEnv && { hasOwnEnv }),
     },
     runtimes: openRuntimes(writer.isEmpty ? id : writer.state.mark, settings, env),
     serve: (methods) => store.serve(id, methods),

@@ -1,12 +1,32 @@
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { UsageError, within } from "../../system/errors.ts";
 import { isPresent, readJson } from "./files.ts";
 import type { Findings } from "./findings.ts";
 import type { Layer } from "./layers.ts";
 import { type ClaudeSettings, claudeFolder, type Where } from "./paths.ts";
+import { foldersToProject } from "./source-folders.ts";
 import { isMap, valueAt } from "./validate.ts";
 
-const APPLIED = ["$schema", "permissions", "env", "hooks", "disableAllHooks"];
+const APPLIED = `$schema permissions env hooks disableAllHooks enabledPlugins pluginConfigs disabledMcpjsonServers
+  deniedMcpServers allowedMcpServers claudeMdExcludes disableSkillShellExecution skillOverrides sandbox`
+  .toLowerCase()
+  .split(/\s+/);
+
+/** Why a key is not applied. */
+const REASONS: [RegExp, string][] = [
+  [
+    /^(model|fallbackModel|availableModels|effortLevel|alwaysThinkingEnabled)$/i,
+    "Brood's own settings choose the model and its effort",
+  ],
+  [
+    /^(apiKeyHelper|forceLogin|aws|gcp|otel)/i,
+    "Brood takes keys and addresses from its own settings and your environment",
+  ],
+  [/^enable.*mcp/i, "`brood trust` decides whether a project's servers start"],
+  [/statusLine|spinner|theme|outputStyle|suggestion|^(tui|verbose|editorMode|show)/i, "it is for Claude Code's screen"],
+  [/marketplace/i, "Brood reads the plugins that are installed, and `brood add` installs others"],
+  [/^/, "Brood has no such setting"],
+];
 
 /** Claude Code's settings files, the weakest first. Any of them may restrict, so one that cannot be read is an error. */
 export function readClaudeSettings(
@@ -14,7 +34,10 @@ export function readClaudeSettings(
   where: Pick<Where, "project" | "env" | "importFrom">,
 ): ClaudeSettings[] {
   const { project, env, importFrom } = where;
-  const inFolders = (name: string) => [project, cwd].map((folder) => join(folder, ".claude", name));
+  const inFolders = (name: string) =>
+    foldersToProject({ cwd, project })
+      .toReversed()
+      .map((folder) => join(folder, ".claude", name));
   const files = [
     { scope: "user" as const, paths: [join(claudeFolder(env), "settings.json")], programs: importFrom.own },
     { scope: "project" as const, paths: inFolders("settings.json"), programs: importFrom.project },
@@ -29,27 +52,28 @@ export function readClaudeSettings(
 }
 
 /** A file's `env` and `hooks`. A local file comes with a clone as easily as any other, so it needs trust too. */
-export function claudeLayers({ claude, project }: Where, findings: Findings): Layer[] {
-  const areHooksOff = (scopes: string[]) =>
-    claude
-      .flatMap(({ scope, values }) => (scopes.includes(scope) ? (valueAt(values, "disableAllHooks") ?? []) : []))
-      .at(-1) === true;
+export function claudeLayers({ claude }: Where, findings: Findings): Layer[] {
   return claude.map(({ path, scope, values }) =>
     inClaudeFile(path, () => {
+      const inProject = scope !== "user";
       findings.find("settings", basename(path), path);
-      for (const key of Object.keys(values))
-        if (!APPLIED.some((applied) => applied.toLowerCase() === key.toLowerCase()))
-          findings.drop(path, `the key ${key}`);
+      for (const key of Object.keys(values).filter((key) => !APPLIED.includes(key.toLowerCase())))
+        findings.drop(path, `the key ${key}: ${REASONS.find(([keys]) => keys.test(key))?.[1]}`);
       let hooks = objectOf(valueAt(values, "hooks"), "hooks");
-      // What came with a project cannot turn off the hooks that guard the user's calls.
-      if (Object.keys(hooks).length > 0 && areHooksOff(scope === "user" ? ["user"] : ["user", "project", "local"])) {
+      if (Object.keys(hooks).length > 0 && areHooksOff(claude, inProject)) {
         findings.drop(path, "its hooks: disableAllHooks is set");
         hooks = {};
       }
       const env = variablesIn(objectOf(valueAt(values, "env"), "env"));
-      return { source: path, folder: project, inProject: scope !== "user", values: { hooks }, env };
+      return { source: path, folder: dirname(dirname(path)), inProject, program: "claude", values: { hooks }, env };
     }),
   );
+}
+
+/** What came with a project cannot turn off the hooks that guard the user's calls. */
+export function areHooksOff(claude: ClaudeSettings[], inProject: boolean): boolean {
+  const files = claude.filter(({ scope }) => inProject || scope === "user");
+  return files.flatMap(({ values }) => valueAt(values, "disableAllHooks") ?? []).at(-1) === true;
 }
 
 export const inClaudeFile = <Result>(path: string, read: () => Result) =>

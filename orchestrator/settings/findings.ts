@@ -1,6 +1,16 @@
 import { messageOf } from "../../system/errors.ts";
 
-export const KINDS = ["settings", "context", "agent", "skill", "template", "extension", "MCP server"] as const;
+export const KINDS = [
+  "settings",
+  "package",
+  "instructions",
+  "agent",
+  "skill",
+  "template",
+  "extension",
+  "hook",
+  "MCP server",
+] as const;
 type Kind = (typeof KINDS)[number];
 
 /** What loading came across. Every run shows the warnings; `brood doctor` shows it all. */
@@ -20,6 +30,13 @@ export class Findings {
 
   warn(message: string): void {
     this.warnings.add(message);
+  }
+
+  /** What was come across before these findings began. */
+  add({ found, dropped, warnings }: Findings): void {
+    this.found.push(...found);
+    this.dropped.push(...dropped);
+    for (const warning of warnings) this.warn(warning);
   }
 
   /** One source that cannot be read is named, and does not cost the others. */

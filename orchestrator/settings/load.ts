@@ -1,13 +1,15 @@
 import { existsSync, statSync } from "node:fs";
 import { basename } from "node:path";
+import { searchable } from "../../protocol/rules/verdict.ts";
 import { UsageError, within } from "../../system/errors.ts";
 import { agentsOf, ruleSetOf } from "./agents/agents.ts";
 import { checkRules, checkTools, toolBound } from "./agents/tool-names.ts";
 import { credentialRules, pushRules } from "./built-in-rules.ts";
 import { readClaudeRules } from "./claude-rules.ts";
-import { readContextFiles } from "./context-files.ts";
 import { environmentsOf } from "./environments.ts";
 import { Findings } from "./findings.ts";
+import { hooksOf } from "./hooks/hooks.ts";
+import { readInstructions } from "./instructions/instructions.ts";
 import { type Layer, lastOf } from "./layers.ts";
 import { limitsOf, sandboxOf } from "./limits.ts";
 import { mcpServersOf } from "./mcp-servers.ts";
@@ -30,7 +32,7 @@ export async function loadSettings(
   findings = new Findings(),
 ): Promise<Settings & { models: Catalog }> {
   const { cwd, flags, env } = invocation;
-  const project = openProject(invocation);
+  const project = await openProject(invocation);
   const { where, trusted } = project;
   const written = readSources(project, findings);
   const layers = applyTrust(written, where, trusted, findings);
@@ -65,6 +67,16 @@ export async function loadSettings(
   for (const { source, values } of layers) within(source, () => checkRules(values.permissions, tools));
   const { tools: named, readOnly = false, sandbox = false } = flags;
   const keyVariables = keyVariablesOf(written.layers);
+  const passEnv = lastOf(layers, ({ passEnv }) => passEnv);
+  const environments = environmentsOf({ env, commandEnv, keyVariables, passEnv, layers }, findings);
+  const rules = [
+    ...layers.flatMap(({ values, program: origin }) => {
+      const rules = ruleSetOf(values.permissions);
+      return rules ? { ...rules, ...(origin && { origin }) } : [];
+    }),
+    ...readClaudeRules(where, tools, findings),
+    ...credentialRules(layers, where),
+  ];
 
   return {
     project: where.project,
@@ -74,11 +86,7 @@ export async function loadSettings(
     runTimeout,
     agents,
     unavailableAgents,
-    rules: [
-      ...layers.flatMap(({ values }) => ruleSetOf(values.permissions) ?? []),
-      ...readClaudeRules(where, tools, findings),
-      ...credentialRules(layers, where),
-    ],
+    rules,
     pushRules: pushRules(layers),
     toolBound: toolBound(named && within("--tools", () => checkTools(named, tools)), readOnly),
     readOnly,
@@ -87,12 +95,26 @@ export async function loadSettings(
     verify: flags.verify,
     checkpoints: lastOf(layers, ({ checkpoints }) => checkpoints) ?? true,
     extensions: extensionsOf(layers, env, findings),
-    ...mcpServersOf(layers, trusted ? written.serverErrors : {}, { ...where, commandEnv }, findings),
+    guardingExtensions: [],
+    ...mcpServersOf(
+      layers,
+      trusted ? written.serverErrors : {},
+      { ...where, commandEnv: commandEnv ?? { ...env, ...environments.commandEnv } },
+      findings,
+    ),
+    ...hooksOf(layers, { project: where.project, agents, unavailableAgents, tools }, findings),
     runtimes,
-    contextFiles: readContextFiles(where, findings),
-    skills: readSkills(where, findings).flatMap(({ hidden, body, ...skill }) => (hidden ? [] : [skill])),
-    ...environmentsOf({ env, commandEnv, keyVariables, passEnv: lastOf(layers, ({ passEnv }) => passEnv) }, findings),
-    secrets: secretsOf({ cwd, env, commandEnv, keyVariables, layers }),
+    instructions: readInstructions(cwd, where, searchable(rules, { cwd, project: where.project }), findings),
+    skills: readSkills(where, findings),
+    ...environments,
+    hasOwnEnv: commandEnv !== undefined,
+    secrets: secretsOf({
+      cwd,
+      env,
+      commandEnv: Object.assign({}, ...layers.map(({ env }) => env), commandEnv),
+      keyVariables,
+      layers,
+    }),
     keyVariables,
     hosts: models.hosts,
     warnings: [...findings.warnings],
@@ -112,17 +134,17 @@ function projectsProviders(layers: Layer[]): string[] {
 }
 
 /** They add up across layers, so that a project's list cannot take away a hook that guards the user's calls. */
-function extensionsOf(layers: Layer[], env: NodeJS.ProcessEnv, findings: Findings): string[] {
-  const paths = layers.flatMap(({ source, folder, values }) =>
+function extensionsOf(layers: Layer[], env: NodeJS.ProcessEnv, findings: Findings): Settings["extensions"] {
+  const all = layers.flatMap(({ source, folder, values, program }) =>
     (values.extensions ?? []).map((written) => {
       const path = pathFrom(folder, written, env);
       if (!existsSync(path) || !statSync(path).isFile())
         throw new UsageError(`${source}: The extension ${path} is not a file. A relative path starts at ${folder}.`);
       findings.find("extension", basename(path), path);
-      return path;
+      return { path, isPis: program === "pi" };
     }),
   );
-  return [...new Set(paths)];
+  return [...new Map(all.map((extension) => [extension.path, extension])).values()];
 }
 
 function runtimesOf(layers: Layer[], env: NodeJS.ProcessEnv): Settings["runtimes"] {

@@ -1,4 +1,5 @@
 import { type Static, Type } from "typebox";
+import { HOOK_EVENTS } from "../../protocol/command-hooks.ts";
 import { EFFORTS } from "../../protocol/effort.ts";
 import { McpEntry } from "./mcp-entry.ts";
 import { byName, count, delay, duration, orNone, scalar, section, text, texts } from "./schema-parts.ts";
@@ -51,8 +52,9 @@ const hooks = byName(Type.Unknown(), "Commands by event, in the shape of Claude 
 export const AgentEntry = section({
   description: Type.String({ description: "Tells other agents when to delegate to this one." }),
   prompt: Type.String({ description: "Without one, the entry adjusts the agent that already has this name." }),
-  tools: texts("All the tools it has. Default: the default tools."),
-  disallowedTools: texts("Tools that it does not have."),
+  tools: texts("All the tools it has, or parts such as `bash(git *)`. Default: the default tools."),
+  disallowedTools: texts("Tools, or parts of them, that it does not have."),
+  skills: texts("Skills whose text it starts with."),
   model: text("`provider/id` or an alias. Default: its parent's."),
   effort: Type.Enum(EFFORTS),
   runtime: text("A key of `runtimes`. Default: Brood's own worker."),
@@ -107,6 +109,9 @@ export const SettingsFile = section({
   }),
   extensions: texts("TypeScript or JavaScript modules that add tools and hooks."),
   hooks,
+  skipHooks: Type.Array(Type.Enum(HOOK_EVENTS), {
+    description: "Events whose hooks a run may go without, where Brood cannot run them.",
+  }),
   packages: texts("Claude Code plugins, Pi packages or plain folders: each a path, a git URL or `npm:NAME`."),
   toolAliases: byName(text(), "For a tool that agent files ask for and Brood lacks: the tool that stands in for it."),
   mcpServers: byName(McpEntry, "As in .mcp.json."),

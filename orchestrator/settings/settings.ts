@@ -1,9 +1,13 @@
 import type { Model } from "../../protocol/assignment.ts";
+import type { CommandHook } from "../../protocol/command-hooks.ts";
 import type { Effort } from "../../protocol/effort.ts";
 import type { McpServer } from "../../protocol/mcp-server.ts";
 import type { RuleSet } from "../../protocol/rules/rule.ts";
 import type { Secrets } from "../../protocol/secrets.ts";
 import type { Tokens } from "../../protocol/usage.ts";
+import type { Instructions } from "./instructions/instructions.ts";
+import type { Package } from "./paths.ts";
+import type { Skill } from "./skills.ts";
 
 /** Every layer of settings, merged and validated. Durations are milliseconds, null is no limit, paths are absolute. */
 export interface Settings {
@@ -36,21 +40,26 @@ export interface Settings {
   checkpoints: boolean;
   /** From `--verify`. */
   verify?: string;
-  extensions: string[];
-  /** One of them that has a `tool_call` hook. Only the preflight check can tell. */
-  guardingExtension?: string;
+  /** `isPis` marks those of Pi's own set-up, which nobody chose for Brood. */
+  extensions: { path: string; isPis: boolean }[];
+  /** Those that have a `tool_call` hook, and whether any has an `input` hook. Only the preflight check can tell. */
+  guardingExtensions: Settings["extensions"];
+  hasInputHook?: boolean;
+  hooks: CommandHook[];
+  /** By name: those that an agent's definition adds. */
+  agentHooks: Map<string, CommandHook[]>;
   mcpServers: Record<string, McpServer>;
   /** By name: why a server cannot be started. */
   unavailableServers: Record<string, string>;
   runtimes: Record<string, { protocol: "pi" | "acp"; command: string[] }>;
-  /** `AGENTS.md` and its like, outermost first. */
-  contextFiles: { path: string; text: string }[];
-  /** Those that the model may know of. */
-  skills: { name: string; description: string; path: string }[];
+  instructions: Instructions;
+  skills: Skill[];
   /** The environment of workers and of Brood's own git: the host's, less the providers' keys. */
   toolEnv: NodeJS.ProcessEnv;
-  /** What commands, MCP servers and other runtimes get in its place, if the run was given one. */
+  /** What commands, MCP servers and other runtimes get in its place, if that differs. */
   commandEnv?: NodeJS.ProcessEnv;
+  /** Whether a program gave the run an environment, which is not stored. */
+  hasOwnEnv: boolean;
   secrets: Secrets;
   /** The names of the variables that may hold a provider's key. */
   keyVariables: string[];
@@ -65,6 +74,8 @@ export type Kept = Partial<Pick<Settings, "model" | "hosts">>;
 
 export interface AgentDefinition {
   name: string;
+  /** Further names that it goes by, such as a package's agent without the package. */
+  aliases?: string[];
   description: string;
   prompt: string;
   tools?: string[];
@@ -80,6 +91,12 @@ export interface AgentDefinition {
   timeouts: Timeouts;
   retry: Retry;
   rules?: RuleSet;
+  /** What narrows `tools` to parts of them, such as `bash(git *)`. Unlike `rules`, these do not bind its children. */
+  toolRules?: RuleSet[];
+  /** As written, from each source that is in effect. */
+  hooks?: { source: string; values: Record<string, unknown>; package?: Package }[];
+  /** Whose text is part of its prompt. */
+  skills?: string[];
 }
 
 export interface Timeouts {

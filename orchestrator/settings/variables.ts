@@ -13,10 +13,10 @@ export function expandVariables(value: string | number | boolean, variables: Nod
 
 /** Fills in only these, and leaves every other `${NAME}` as it is: the text may be a prompt or a shell script. */
 export function fillVariables(text: string, variables: Record<string, string> = {}): string {
-  return text.replace(
-    /\$\{(\w+)\}/g,
-    (whole, name: string) => (Object.hasOwn(variables, name) && variables[name]) || whole,
-  );
+  return text.replace(/\$\{(user_config\.)?(\w+)\}/g, (whole, isOption: string | undefined, written: string) => {
+    const name = isOption ? `CLAUDE_PLUGIN_OPTION_${written.toUpperCase()}` : written;
+    return Object.hasOwn(variables, name) ? (variables[name] ?? whole) : whole;
+  });
 }
 
 /** A value from an `.env` file saved on Windows ends in a carriage return. */

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import type { Event } from "../../protocol/events.ts";
+import { openDatabase } from "../../system/database.ts";
 import { messageOf, StoreError, UsageError } from "../../system/errors.ts";
-import { openDatabase } from "./database.ts";
 import type { RunFolder } from "./folders.ts";
 import { markName } from "./name-marks.ts";
 import { openForReading } from "./open-for-reading.ts";

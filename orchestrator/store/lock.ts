@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { failedWith, lockExclusively, openDatabase, SQLITE } from "../../system/database.ts";
 import { processTable } from "../../system/processes.ts";
-import { failedWith, lockExclusively, openDatabase, SQLITE } from "./database.ts";
 
 // The kernel drops a process's lock on a file when any part of that process closes the file, as a host program does
 // that copies the store. So the holder also leaves its name, and the run is locked for as long as that process lives.

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { DatabaseSync } from "node:sqlite";
 import { pathToFileURL } from "node:url";
-import { failedWith, openDatabase, SQLITE } from "./database.ts";
+import { failedWith, openDatabase, SQLITE } from "../../system/database.ts";
 import { hasHolderWithoutLock } from "./lock.ts";
 
 /** Even to read, SQLite writes the index of its log beside the file. This opens a journal where it may not, too. */

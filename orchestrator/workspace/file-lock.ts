@@ -5,9 +5,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Countdown } from "../../system/countdown.ts";
+import { lockExclusively } from "../../system/database.ts";
 import { UsageError } from "../../system/errors.ts";
 import { KeyedMutex } from "../../system/keyed-mutex.ts";
-import { lockExclusively } from "../store/database.ts";
 
 /** Paths share this many locks, which bounds both the lock files and the descriptors that a large merge holds. */
 const LOCKS = 256;

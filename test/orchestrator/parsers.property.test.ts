@@ -3,8 +3,9 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { jsonIn } from "../../orchestrator/engine/agent/answer-schema.ts";
 import { schemaErrors } from "../../orchestrator/engine/agent/schema-errors.ts";
-import { fillTemplate } from "../../orchestrator/settings/fill-template.ts";
 import { Fields, splitFrontMatter } from "../../orchestrator/settings/front-matter.ts";
+import { Placeholders } from "../../orchestrator/settings/templates/placeholders.ts";
+import { splitBody } from "../../orchestrator/settings/templates/shell-lines.ts";
 import { parseYaml } from "../../orchestrator/settings/yaml.ts";
 import { matchesPath, pathContextOf } from "../../protocol/rules/path-pattern.ts";
 import { parseRule } from "../../protocol/rules/rule.ts";
@@ -35,7 +36,38 @@ function onlyOwnErrors(texts, parse) {
   return fc.assert(property, SEARCH);
 }
 
-const template = textOf(["$", "$1", "$@", "$ARGUMENTS", "[0]", "${", "${1:-", "${@:2", "${0}", ":", "}"], 20_000);
+const template = textOf(
+  [
+    "$",
+    "$0",
+    "$1",
+    "$@",
+    "$ARGUMENTS",
+    "[0]",
+    "${",
+    "${1:-",
+    "${@:2",
+    "${0}",
+    ":",
+    "}",
+    "\\",
+    " !`",
+    "`",
+    "```!\n",
+    "awk '",
+    "'",
+    '"',
+  ],
+  20_000,
+);
+
+function fillTemplate(body: string, args: string): string {
+  const placeholders = new Placeholders({ kind: "template", body, fields: new Fields("", []), variables: {} }, args);
+  const parts = splitBody(body).map(({ kind, text }) =>
+    kind === "text" ? placeholders.inText(text) : placeholders.inShell(text).pieces,
+  );
+  return JSON.stringify([parts, placeholders.unused]);
+}
 
 test("templates", () => onlyOwnErrors([template, template], fillTemplate));
 

@@ -1,13 +1,14 @@
 import { validateArguments } from "../../protocol/arguments.ts";
 import type { Assignment } from "../../protocol/assignment.ts";
+import type { Revision } from "../hooks.ts";
 import type { Tool } from "../tools/tool.ts";
 
 type Args = Record<string, unknown>;
 
 interface Gate {
   assignment: Assignment;
-  /** The `tool_call` hooks. */
-  revise(args: Args): Promise<Args>;
+  /** The hooks before a call. */
+  revise(args: Args): Promise<Revision>;
   approve(text: string): Promise<boolean>;
 }
 
@@ -17,12 +18,13 @@ interface Gate {
  */
 export async function admit(tool: Tool, asked: Args, { assignment, revise, approve }: Gate): Promise<Args> {
   let question = await questionOn(tool, asked, assignment);
-  const args = await revise(asked);
+  const { input: args, question: ofHook } = await revise(asked);
   if (args !== asked) {
     const validationError = validateArguments(tool, args);
-    if (validationError) throw new Error(`A tool_call hook changed this call. ${validationError}`);
+    if (validationError) throw new Error(`A hook changed this call. ${validationError}`);
     question = (await questionOn(tool, args, assignment)) ?? question;
   }
+  if (ofHook) question = [question, ofHook].filter(Boolean).join(" ");
   if (question === undefined) return args;
   const subject =
     tool.name === "bash"

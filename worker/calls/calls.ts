@@ -24,6 +24,7 @@ type Outcome = ToolResult & { seen?: Seen };
 /** Where a call comes from: the script of another call, or a reply whose later calls it holds up. */
 interface Origin {
   outer?: Execution;
+  within?: string;
   stepAside?: () => void;
 }
 
@@ -68,6 +69,15 @@ export class Calls {
     return this.#recorded({ name, args }, bash, {}, (execution) => this.#execute(tool, args, execution));
   }
 
+  /** Records work that no model asked for as a call, which lies `within` the span of the one that it is about. */
+  runAside(
+    { name, args, timeoutMs, within }: RequestedCall & { timeoutMs: number; within?: string },
+    work: (call: CallContext) => Promise<ToolResult>,
+  ): Promise<ToolResult> {
+    const tool: Tool = { ...bash, timeoutMs: () => timeoutMs, execute: (_, call) => work(call) };
+    return this.#recorded({ name, args }, tool, { within }, (execution) => this.#execute(tool, args, execution));
+  }
+
   #run(call: RequestedCall, tools: Tool[], origin: Origin): Promise<ToolResult> {
     const refuse = (text: string) =>
       this.#recorded(call, undefined, origin, (execution) =>
@@ -98,7 +108,7 @@ export class Calls {
   async #recorded(
     { id, name, args }: RequestedCall,
     tool: Tool | undefined,
-    { outer, stepAside }: Origin,
+    { outer, stepAside, within = outer?.started.span }: Origin,
     work: (execution: Execution) => Promise<Outcome>,
   ): Promise<ToolResult> {
     const started = await this.#supervisor.rpc("startTool", {
@@ -107,7 +117,7 @@ export class Calls {
       args,
       replaySafe: tool ? (tool.replaySafe ?? false) : true,
       timeoutMs: (tool && this.#timeoutOf(tool, args)) ?? undefined,
-      within: outer?.started.span,
+      within,
       isFiltered: this.#toolbox.hooks.filtersResults || undefined,
     });
     const execution = new Execution(started, outer, stepAside);
@@ -133,11 +143,11 @@ export class Calls {
     work: (call: CallEvent) => Promise<Outcome>,
   ): Promise<Outcome> {
     const { hooks } = this.#toolbox;
-    const { toolCallId, trace } = execution.started;
-    const call = { toolName: name, toolCallId, parentToolCallId: execution.outer?.started.toolCallId, input: args };
+    const { span, trace } = execution.started;
+    const call = execution.eventFor(name, args);
     return hooks.inTrace(trace, async () => {
       const outcome: Outcome = await work(call).catch(failure);
-      const result = await hooks.afterCall(call, outcome);
+      const result = await hooks.afterCall(call, outcome, execution.hasRun ? span : undefined);
       // What a hook has changed or hidden in a file's text, the model has not seen.
       return { ...result, seen: name !== "read" || result.text.includes(outcome.text) ? outcome.seen : undefined };
     });
@@ -145,26 +155,33 @@ export class Calls {
 
   /** Leaves in `call` the input that it was run with. */
   async #guarded(tool: Tool, call: CallEvent, execution: Execution): Promise<Outcome> {
-    const { hooks } = this.#toolbox;
-    const { span } = execution.started;
-    call.input = await admit(tool, call.input, {
-      assignment: this.#assignment,
-      revise: (input) => hooks.beforeCall({ ...call, input }),
-      approve: (text) => execution.waiting(() => this.#supervisor.rpc("approve", { span, text })),
-    });
+    call.input = await this.#admit(tool, call.input, execution);
     return this.#execute(tool, call.input, execution);
   }
 
+  #admit(tool: Tool, args: RequestedCall["args"], execution: Execution) {
+    return admit(tool, args, {
+      assignment: this.#assignment,
+      revise: (input) => this.#toolbox.hooks.beforeCall(execution.eventFor(tool.name, input), execution.started.span),
+      approve: (text) => this.#approve(text, execution),
+    });
+  }
+
+  #approve(text: string, execution: Execution): Promise<boolean> {
+    return execution.waiting(() => this.#supervisor.rpc("approve", { span: execution.started.span, text }));
+  }
+
   async #execute(tool: Tool, args: RequestedCall["args"], execution: Execution): Promise<Outcome> {
+    execution.hasRun = true;
     // Not sooner: what a person saves while the call waits for their approval is not its work.
     if (tool.mayChangeFiles)
       await this.#supervisor.rpc("recordChanges", { span: execution.started.span, wholeFolder: true });
-    const work = () => tool.execute(args, this.#contextOf(execution));
+    const work = () => tool.execute(args, this.#contextOf(tool, execution));
     const isWait = tool.timeoutMs?.(args) === null;
     return isWait ? execution.waiting(work) : execution.limited(this.#timeoutOf(tool, args), work);
   }
 
-  #contextOf(execution: Execution): CallContext {
+  #contextOf(tool: Tool, execution: Execution): CallContext {
     const assignment = this.#assignment;
     const { mark, variables, cwd, outputFolder, secrets } = assignment;
     const supervisor = this.#supervisor;
@@ -184,6 +201,10 @@ export class Calls {
         return { ...commandEnvOf(assignment), PWD: cwd, ...variables, ...carrierToEnv(started.trace) };
       },
       confinement: this.#toolbox.confinement,
+      rules: assignment.rules,
+      hosts: assignment.sandbox?.network,
+      admit: (args) => this.#admit(tool, args, execution),
+      approve: (text) => this.#approve(text, execution),
       maySearch: this.#toolbox.maySearch,
       stream: (text) => supervisor.stream(span, text),
       lockFile: (path) => supervisor.rpc("lockFile", { span, path }),

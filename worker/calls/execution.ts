@@ -1,4 +1,5 @@
 import ms from "ms";
+import type { CallEvent } from "../../protocol/extension.ts";
 import type { CommandEnd } from "../../protocol/supervision.ts";
 import type { TraceCarrier } from "../../protocol/trace-context.ts";
 import { Countdown } from "../../system/countdown.ts";
@@ -16,10 +17,12 @@ export class Execution {
   /** Aborts when the call's time is up, or the call that made it is over. */
   readonly signal: AbortSignal;
   command?: CommandEnd;
+  /** Whether it got past the rules, the hooks and the person. */
+  hasRun = false;
   readonly #timeout = new AbortController();
   readonly #over = new AbortController();
   readonly #inner = new Set<Promise<unknown>>();
-  #innerWaits = 0;
+  #waits = 0;
 
   constructor(started: Started, outer?: Execution, stepAside = () => {}) {
     this.started = started;
@@ -34,7 +37,7 @@ export class Execution {
     const abandoned = Promise.withResolvers<never>();
     const abandon = () => setTimeout(() => abandoned.reject(signal.reason), STOP_MS);
     const expire = () => this.#timeout.abort(new Error(`This call timed out after ${ms(limitMs ?? 0)}`));
-    const clock = new Countdown(limitMs, expire, () => this.#innerWaits === 0);
+    const clock = new Countdown(limitMs, expire, () => this.#waits === 0);
     try {
       signal.throwIfAborted();
       signal.addEventListener("abort", abandon);
@@ -49,15 +52,21 @@ export class Execution {
     }
   }
 
-  /** A wait for agents or a person. It cannot be stopped, and the clock of the call above stands still meanwhile. */
+  /** A wait for agents or a person. It cannot be stopped, and its clock and that of the call above stand still meanwhile. */
   async waiting<Result>(wait: () => Promise<Result>): Promise<Result> {
     this.signal.throwIfAborted();
-    if (this.outer) this.outer.#innerWaits++;
+    const clocks = this.outer ? [this, this.outer] : [this];
+    for (const each of clocks) each.#waits++;
     try {
       return await wait();
     } finally {
-      if (this.outer) this.outer.#innerWaits--;
+      for (const each of clocks) each.#waits--;
     }
+  }
+
+  /** The call as hooks see it. */
+  eventFor(toolName: string, input: CallEvent["input"]): CallEvent {
+    return { toolName, toolCallId: this.started.toolCallId, parentToolCallId: this.outer?.started.toolCallId, input };
   }
 
   adopt<Result>(call: Promise<Result>): Promise<Result> {

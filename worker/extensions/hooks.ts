@@ -15,7 +15,7 @@ import { detailsOf } from "./tool.ts";
 /** The hook may have been there to hide a secret, and what has been sent cannot be taken back. */
 const WITHHELD = "This call may have run, but its result is withheld, because an extension's tool_result hook failed.";
 
-interface Setting {
+export interface Setting {
   context: Omit<ExtensionContext, "signal">;
   limitMs: number;
   warn(message: string): void;
@@ -25,9 +25,9 @@ interface Setting {
 
 /** Runs the extensions' handlers. Each gets a copy of its event, so one that fails or runs late has changed nothing. */
 export function hooksOf(
-  handlers: Registry["handlers"],
+  { handlers, switches }: Registry,
   { context, limitMs, warn, broken }: Setting,
-): Omit<Hooks, "inTrace"> {
+): Omit<Hooks, "inTrace" | "at"> {
   async function ask<Name extends HookName>(handler: Handler<Name>, event: HookEvent<Name>) {
     const given = await withinLimit(limitMs, async (signal) => handler(event, { ...context, signal }));
     broken.throwIfAborted();
@@ -76,7 +76,8 @@ export function hooksOf(
         if (block) throw new Error(`This call was blocked by an extension. ${reason ?? ""}`.trim());
         if (!isDeepStrictEqual(event.input, input)) input = JSON.parse(JSON.stringify(event.input ?? null));
       }
-      return input;
+      if (switches.inactive.has(call.toolName)) throw new Error(`An extension has switched ${call.toolName} off.`);
+      return { input };
     },
 
     async afterCall(call, first) {
@@ -110,7 +111,7 @@ export function hooksOf(
       return { conversation, model: model === usual ? undefined : model };
     },
 
-    beforeCompaction: (conversation, instructions) =>
+    beforeCompaction: (conversation, { instructions }) =>
       chain("before_compact", { summary: "", instructions: instructions ?? "" }, async (plan, handler) => {
         const event = { messages: messagesOf(conversation), instructions: plan.instructions || undefined };
         const { summary, instructions } = await ask(handler, { type: "before_compact", ...event });

@@ -1,19 +1,23 @@
 import { join } from "node:path";
 import type { Assignment } from "../../protocol/assignment.ts";
 import { exportSettings } from "../../protocol/export-settings.ts";
+import { redact } from "../../protocol/secrets.ts";
 import { messageOf } from "../../system/errors.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { type Hooks, NO_HOOKS } from "../hooks.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { Tool } from "../tools/tool.ts";
 import { hooksOf } from "./hooks.ts";
+import { lifecycleOf } from "./lifecycle.ts";
 import { createLoader } from "./load.ts";
+import { piContext } from "./pi/context.ts";
 import { toolOf } from "./tool.ts";
 
 const HOOK_MS = 60_000;
 const MAX_WARNINGS = 10;
 
 export interface Extensions {
+  system: string;
   tools: Tool[];
   hooks: Hooks;
   close(): Promise<void>;
@@ -31,7 +35,15 @@ export async function openExtensions(assignment: Assignment, supervisor: Supervi
   const { traces, sdkEnv } = exportSettings(process.env);
   const spans = traces ? (await import("./spans.ts")).startSpans(sdkEnv) : undefined;
   // The run's own folder is out of a sandboxed command's reach, which a shared cache is not.
-  const { tools, handlers, load } = createLoader(join(runFolder, "extensions"));
+  const { registry, load } = createLoader(
+    (file, part) => {
+      // The person has been told of what an extension does as it loads.
+      if (isLoaded && part !== "its drawing")
+        warn(`The extension ${file} uses ${part}, which has no effect outside Pi.`);
+    },
+    join(runFolder, "extensions"),
+  );
+  const { tools, handlers } = registry;
   const broken = new AbortController();
   const strays: string[] = [];
   // A hook may depend on what has failed, such as a list of secrets that was being loaded, and would let all pass.
@@ -61,14 +73,22 @@ export async function openExtensions(assignment: Assignment, supervisor: Supervi
   broken.signal.onabort = () =>
     supervisor.rpc("fail", { cause: "setup", message: messageOf(broken.signal.reason) }).catch(() => {});
 
-  const context = { run, agent, cwd, hasUI: false as const };
+  const context = { run, agent, cwd, hasUI: false as const, ...piContext(assignment, warn) };
   const limitMs = Math.min(timeouts.tool ?? HOOK_MS, HOOK_MS);
+  const setting = { context, limitMs, warn, broken: broken.signal };
+  const lifecycle = lifecycleOf(registry, setting);
+  const system = await lifecycle.start(assignment, () => registry.switches.all().map(({ name }) => name));
   return {
+    system: redact(system, assignment.secrets),
     tools: tools.map((definition) => toolOf(definition, context)),
     hooks: {
-      ...hooksOf(handlers, { context, limitMs, warn, broken: broken.signal }),
+      ...hooksOf(registry, setting),
+      at: async (moment) => (moment.kind === "prompt" ? lifecycle.checkPrompt(moment.text) : {}),
       inTrace: (spans ?? NO_HOOKS).inTrace,
     },
-    close: async () => spans?.close(),
+    async close() {
+      await lifecycle.end();
+      await spans?.close();
+    },
   };
 }

@@ -10,7 +10,7 @@ export function toolOf(definition: ToolDefinition, context: Omit<ExtensionContex
   const { name, description, parameters, replaySafe } = definition;
   return {
     name,
-    description,
+    description: [description, ...guidelinesOf(definition)].join("\n"),
     parameters,
     kind: replaySafe === true ? "read" : undefined,
     replaySafe: replaySafe === true,
@@ -29,6 +29,10 @@ export function toolOf(definition: ToolDefinition, context: Omit<ExtensionContex
     },
   };
 }
+
+/** Pi puts these into its system prompt. */
+const guidelinesOf = (definition: object): unknown[] =>
+  "promptGuidelines" in definition ? [definition.promptGuidelines ?? []].flat() : [];
 
 function readOutput(output: Partial<ToolOutput> | string | undefined): ToolResult {
   if (typeof output === "string") return { text: output.toWellFormed() };

@@ -1,5 +1,6 @@
 import type { Static, TSchema } from "typebox";
 import type { ToolResult } from "../../protocol/conversation.ts";
+import type { RuleSet } from "../../protocol/rules/rule.ts";
 import type { Secrets } from "../../protocol/secrets.ts";
 import type { Seen } from "../../protocol/seen.ts";
 import type { CommandEnd } from "../../protocol/supervision.ts";
@@ -48,6 +49,13 @@ export interface CallContext {
   /** Aborts when the call times out, with an `Error` that says so. The tool then has a few seconds to return. */
   signal: AbortSignal;
   confinement: Confinement;
+  rules: RuleSet[];
+  /** The hosts that the sandbox lets it reach. Without a sandbox there is no list. */
+  hosts?: string[];
+  /** Takes other arguments for this call, as after a redirect, past the rules, the hooks and a person. */
+  admit(args: Record<string, unknown>): Promise<Record<string, unknown>>;
+  /** Asks a person about this call. Its clock stands still meanwhile. */
+  approve(text: string): Promise<boolean>;
   /** False for a file, by its absolute path, that a rule on reading guards. A search of its folder passes over it. */
   maySearch(path: string): boolean;
   /** Shows output to whoever is watching, while the call runs. */

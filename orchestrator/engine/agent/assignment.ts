@@ -1,12 +1,14 @@
 import type { Assignment } from "../../../protocol/assignment.ts";
 import type { Conversation } from "../../../protocol/conversation.ts";
 import type { Event } from "../../../protocol/events.ts";
+import type { Flags, Plan } from "../../../protocol/plan.ts";
 import { taskIdOf } from "../../../state/batch.ts";
 import { conversationOf, foundToolsOf } from "../../../state/conversation.ts";
-import type { AgentState, RunState } from "../../../state/state.ts";
+import type { AgentState } from "../../../state/state.ts";
 import type { AgentDefinition, Settings } from "../../settings/settings.ts";
 import type { Run } from "../run.ts";
 import { carrierFor } from "../trace-ids.ts";
+import { commandHooksOf } from "./hooks.ts";
 import { permissionsOf } from "./permissions.ts";
 import { whereOf, workplaceOf } from "./profile.ts";
 import { promptFor } from "./prompt.ts";
@@ -25,13 +27,14 @@ export function assignmentFor(run: Run, agent: AgentState, definition: AgentDefi
     run: state.id,
     mark: state.mark,
     agent: agent.id,
+    name: definition.name,
     ...where,
     commandEnv: settings.commandEnv,
     variables: { BROOD_RUN: state.id, ...(taskId !== undefined && { BROOD_TASK: taskId }) },
     runFolder: writer.paths.run,
     outputFolder: writer.paths.output,
     secrets: settings.secrets,
-    ...promptFor(run, agent, definition, { delegates, rules: permitted.rules, where }),
+    ...promptFor(run, agent, definition, { ...permitted, delegates, where }),
     // `--effort` outranks the definition of a top-level agent, as `--model` does.
     effort: (agent.parent ? undefined : state.started.flags.effort) ?? definition.effort,
     conversation,
@@ -48,7 +51,9 @@ export function assignmentFor(run: Run, agent: AgentState, definition: AgentDefi
       hidden: [writer.paths.store],
       frozen: frozenFiles(settings, state),
     },
-    extensions: settings.extensions,
+    extensions: settings.extensions.map(({ path }) => path),
+    hooks: commandHooksOf(settings, agent),
+    toolAliases: {},
     mcpServers: settings.mcpServers,
     unavailableServers: settings.unavailableServers,
     trace: carrierFor(state.started, span),
@@ -65,9 +70,12 @@ function seenIn(events: Event[], last: Conversation[number] | undefined): Assign
 }
 
 /** What Brood itself runs or trusts, and so no agent in the sandbox may change. */
-export function frozenFiles({ sandbox, extensions }: Settings, { started, plan }: RunState): string[] {
+export function frozenFiles(
+  { sandbox, extensions }: Settings,
+  { started, plan }: { started: { flags: Flags }; plan?: Plan },
+): string[] {
   if (!sandbox) return [];
-  return [...extensions, started.flags.config, plan.kind === "workflow" && plan.file].filter(
+  return [...extensions.map(({ path }) => path), started.flags.config, plan?.kind === "workflow" && plan.file].filter(
     (path) => typeof path === "string",
   );
 }

@@ -1,3 +1,4 @@
+import type { Moment } from "../../../protocol/command-hooks.ts";
 import { NEARLY_FULL } from "../../../protocol/compaction.ts";
 import type { Failure } from "../../../protocol/failure.ts";
 import type { ContextSize } from "../../../protocol/supervision.ts";
@@ -5,6 +6,7 @@ import { isFinished } from "../../../state/display-state.ts";
 import type { AgentState, Letter } from "../../../state/state.ts";
 import { hasLiveDescendant } from "../../../state/tree.ts";
 import { checkOf } from "../agent/checks.ts";
+import { dueBeforeRequest, dueBeforeStop } from "../agent/hooks.ts";
 import type { Run } from "../run.ts";
 import type { Attempt } from "./attempt.ts";
 import { findProblem, isCheckDue, type OutputProblem } from "./output-problems.ts";
@@ -17,6 +19,7 @@ export type Move =
   | { kind: "waitForChildren" | "checkAnswer" | "succeed" | "waitForStop" | "acquireSlot" }
   | { kind: "recover" | "suspend"; failure: Failure }
   | { kind: "verify"; command: string }
+  | { kind: "hooks"; moment: Moment }
   | { kind: "request"; letters: Letter[]; problem?: OutputProblem };
 
 /** It only reads. `next-step.ts` carries the move out. */
@@ -30,10 +33,13 @@ export function chooseMove(attempt: Attempt): Move {
   if (problem && !problem.nudge) return { kind: "recover", failure: problem };
   const isDone = agent.answer && letters.length === 0 && !problem;
   const check = checkOf(run, agent, definition);
-  if (isDone && (!check || agent.answer?.verified)) return { kind: "succeed" };
+  const moment = isDone ? dueBeforeStop(run.settings, agent) : dueBeforeRequest(run.settings, agent, letters);
+  if (isDone && !moment && (!check || agent.answer?.verified)) return { kind: "succeed" };
 
   if (run.suspension.reason) return { kind: "waitForStop" };
   if (!slot.isHeld) return { kind: "acquireSlot" };
+  // Before the check, since a hook may change files.
+  if (moment) return { kind: "hooks", moment };
   if (isDone && check) return { kind: "verify", command: check };
   const overspent = overspending(run);
   return overspent ? { kind: "suspend", failure: overspent } : { kind: "request", letters, problem };

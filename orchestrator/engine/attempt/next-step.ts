@@ -10,6 +10,7 @@ import { reportOf } from "../delegation/report.ts";
 import { GRACE_MS } from "../suspension.ts";
 import { type Attempt, untilOver } from "./attempt.ts";
 import { chooseMove, lettersDue, type Move, needsCompaction } from "./choose-move.ts";
+import { dueInstructions } from "./due-instructions.ts";
 import { backoff, waitForServer } from "./model-requests.ts";
 import { checkAnswer, nudgeAfterFailure, type OutputProblem, warningsFor } from "./output-problems.ts";
 import { setUpStep } from "./set-up.ts";
@@ -45,6 +46,8 @@ function makeMove(attempt: Attempt, move: Move, size: ContextSize): Step | Promi
       return slot.acquire();
     case "verify":
       return { kind: "command", tool: "verify", command: move.command };
+    case "hooks":
+      return move;
     case "suspend":
       return void run.suspension.begin(move.failure, GRACE_MS.budget);
     case "request":
@@ -78,10 +81,10 @@ function prepareRequest(
   }
 
   if (problem && recover(run, agent, problem) !== "nudge") return undefined;
-  return { kind: "reply", messages: deliver(attempt, letters, problem), model, window };
+  return { kind: "reply", messages: deliver(attempt, letters, problem, window), model, window };
 }
 
-function deliver(attempt: Attempt, letters: Letter[], problem: OutputProblem | undefined): Message[] {
+function deliver(attempt: Attempt, letters: Letter[], problem?: OutputProblem, window?: number): Message[] {
   const { writer } = attempt.run;
   const messages: Message[] = [];
   const say = (message: Pick<EventOf<"message.delivered">, "from" | "text" | "id" | "topic">) => {
@@ -90,6 +93,7 @@ function deliver(attempt: Attempt, letters: Letter[], problem: OutputProblem | u
   };
   const nudge = problem?.nudge ?? nudgeAfterFailure(attempt.agent);
   if (nudge) say({ from: "brood", ...nudge });
+  for (const instructions of dueInstructions(attempt, window)) say({ from: "brood", ...instructions });
   for (const letter of letters) {
     say({
       id: letter.id,
@@ -97,6 +101,7 @@ function deliver(attempt: Attempt, letters: Letter[], problem: OutputProblem | u
       text: letter.from === "child" ? reportOf(attempt.run, letter.ended, "message") : letter.text,
     });
   }
+  for (const text of [...attempt.agent.hooks.context]) say({ from: "brood", topic: "context", text });
   for (const warning of warningsFor(attempt)) say({ from: "brood", ...warning });
   return messages;
 }

@@ -72,6 +72,12 @@ function problemInAnswer({ answer }: Attempt["agent"]): OutputProblem | undefine
       nudge: { topic: "schema", text },
     };
   }
+  const objection = answer?.stopHooks?.blocked;
+  if (objection !== undefined) {
+    const text = `You are not done: a hook keeps you from stopping. Do what it asks, then give your whole answer again.\n\n${objection}`;
+    const message = `A hook keeps the agent from stopping:\n${objection.slice(-2000).toWellFormed()}`;
+    return { cause: "hook", message, nudge: { topic: "hook", text } };
+  }
   if (answer?.verified?.passed === false) {
     const text = `You are not done: the check of your work failed. Fix the cause, then answer again.\n\n${answer.verified.output}`;
     return {

@@ -9,6 +9,7 @@ import { Countdown } from "../../../system/countdown.ts";
 import { messageOf } from "../../../system/errors.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
 import { assignmentFor } from "../agent/assignment.ts";
+import { learnWindow } from "../agent/listings.ts";
 import { cwdOf, modelOf, workplaceOf } from "../agent/profile.ts";
 import { recover } from "../agent/recover.ts";
 import { checkTaskFolder } from "../agent/task-folder.ts";
@@ -51,6 +52,7 @@ export async function runAttempt(run: Run, agent: AgentState, slot: Slot, interr
     if (worktree) await writer.written().then(() => workspace.open(worktree, interrupt));
     if (worktree && cwd !== worktree.cwd) checkTaskFolder(writer.state, worktree, cwd);
     if (!existsSync(cwd)) throw new Error(`The agent's folder ${cwd} no longer exists`);
+    await learnWindow(run, agent, interrupt);
     const runtime = await run.runtimes.for(agent);
     return interrupt.aborted ? {} : await watchWorker(run, agent, runtime, slot, interrupt);
   } catch (error) {

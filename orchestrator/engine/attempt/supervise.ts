@@ -1,6 +1,7 @@
 import type { Supervision } from "../../../protocol/supervision.ts";
 import { recover } from "../agent/recover.ts";
 import type { Attempt } from "./attempt.ts";
+import { endHooks } from "./end-hooks.ts";
 import { tokensIn } from "./estimate.ts";
 import { noteProgress } from "./learn.ts";
 import { endModel, startModel } from "./model-requests.ts";
@@ -44,6 +45,7 @@ export function supervise(attempt: Attempt, calls: ToolCalls, heard: () => void)
     startModel: afterEnds((request) => startModel(attempt, request)),
     endModel: guarded((ending) => endModel(attempt, ending)),
     queueMoved: guarded(({ span }) => run.load.msSinceQueueMoved(span)),
+    endHooks: afterEnds(({ moment, verdict }) => endHooks(attempt, moment, verdict)),
     compacted: guarded((compaction) => writer.record({ type: "agent.compacted", agent: agent.id, ...compaction })),
     startTool: afterEnds((call) => calls.start(call)),
     recordChanges: guarded(({ span, ...scope }) => calls.recordChanges(span, scope)),
@@ -52,6 +54,8 @@ export function supervise(attempt: Attempt, calls: ToolCalls, heard: () => void)
     serve: guarded(({ span, args }) => calls.serve(span, args)),
     approve: guarded(({ span, text }) => calls.approve(span, text)),
     lockFile: guarded(({ span, path }) => calls.lockFile(span, path)),
+    lookUpServer: guarded(({ server }) => run.mcpStarts.lookUp(server, signal)),
+    shareServer: guarded(({ server, start }) => run.mcpStarts.share(server, start)),
     fail: guarded((failure) => void recover(run, agent, failure)),
     heartbeat: async () => {
       if (!signal.aborted) heard();

@@ -21,13 +21,20 @@ export function checkRuntime(settings: Settings, definition: AgentDefinition, pa
   if (!runtime) return;
   const above = parent ? lineageOf(parent).map(({ name }) => settings.agents.get(name)) : [];
   const hasRules = settings.rules.some(({ origin }) => !origin) || [definition, ...above].some((each) => each?.rules);
+  // What was written for another program binds Brood's own tools, and refuses no runtime.
+  const extension = settings.guardingExtensions.find(({ isPis }) => !isPis);
+  const hook = [
+    ...settings.hooks,
+    ...[definition, ...above].flatMap((each) => settings.agentHooks.get(each?.name ?? "") ?? []),
+  ].find(({ event, program }) => event === "PreToolUse" && !program);
   const hasToolList = definition.tools !== undefined || definition.disallowedTools.length > 0;
   const bound = [
     settings.readOnly && "--read-only",
     settings.toolBound && "--tools",
     settings.sandbox && "the sandbox",
     hasRules && "deny and ask rules",
-    settings.guardingExtension && `the tool_call hook of ${settings.guardingExtension}`,
+    extension && `the tool_call hook of ${extension.path}`,
+    hook && `the PreToolUse hook of ${hook.source}`,
     hasToolList && !runtime.takesToolList && "the agent's list of tools",
   ].find(Boolean);
   if (!bound) return;

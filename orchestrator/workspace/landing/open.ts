@@ -1,10 +1,10 @@
 import { join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import ms from "ms";
+import { lockExclusively } from "../../../system/database.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { realPath } from "../../../system/real-path.ts";
 import type { Settings } from "../../settings/settings.ts";
-import { lockExclusively } from "../../store/database.ts";
 import type { RunPaths } from "../../store/folders.ts";
 import { checkoutOf, repositoryOf } from "../checkout.ts";
 import { Git } from "../git.ts";

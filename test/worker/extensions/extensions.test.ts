@@ -42,7 +42,7 @@ describe("loading", () => {
   test.for([
     ['import "@made-up/sdk"; export default () => {}', "@made-up/sdk"],
     ["export const tools = []", "default export is not a function"],
-    ["export default (brood) => { brood.on('session_start', () => {}) }", "The hooks are: tool_call"],
+    ["export default (brood) => { brood.on('tool_cal', () => {}) }", "The hooks are: tool_call"],
     ["process.exit(7)", "exited with status 7"],
   ])("%s stops the run before it starts, and the real shape is shown", async ([code, reason]) => {
     const world = await createWorld([], { files: { "bad.ts": code, "config.yaml": "extensions: [bad.ts]" } });
@@ -53,9 +53,9 @@ describe("loading", () => {
   });
 
   test("doctor finds one that does not load", async () => {
-    const world = await extended([], 'brood.registerCommand("x");');
+    const world = await extended([], 'brood.registerThing("x");');
     const { status, stdout } = await world.brood("doctor");
-    expect([status, stdout]).toEqual([1, expect.stringContaining("brood.registerCommand is not a function")]);
+    expect([status, stdout]).toEqual([1, expect.stringContaining("brood.registerThing is not a function")]);
   });
 });
 

@@ -16,8 +16,9 @@ const conversation = [
 
 function hooked(name, handler) {
   const warnings = [];
+  const handlers = { ...NONE, [name]: [{ file: "guard.ts", handler }] };
   const setting = { limitMs: 50, warn: (message) => warnings.push(message), broken: new AbortController().signal };
-  return { ...hooksOf({ ...NONE, [name]: [{ file: "guard.ts", handler }] }, setting), warnings };
+  return { ...hooksOf({ handlers, switches: { inactive: new Set() } }, setting), warnings };
 }
 
 test.for([
@@ -30,7 +31,7 @@ test.for([
   await expect(hooked("tool_call", handler).beforeCall(call)).rejects.toThrow(/blocked.*guard.ts/);
   for (const name of ["context", "select_model"])
     await expect(hooked(name, handler).beforeRequest(conversation, "m", 1)).rejects.toThrow(`${name} hook of guard.ts`);
-  await expect(hooked("before_compact", handler).beforeCompaction(conversation)).rejects.toThrow("guard.ts");
+  await expect(hooked("before_compact", handler).beforeCompaction(conversation, {})).rejects.toThrow("guard.ts");
   const { afterCall, warnings } = hooked("tool_result", handler);
   expect((await afterCall(call, { text: "patient-4711" })).text).toContain("withheld");
   expect(warnings).toEqual([expect.not.stringMatching(/patient|4711/)]);

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { constants, openSync, rmSync } from "node:fs";
+import { constants, openSync, rmSync, writeFileSync } from "node:fs";
 import { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -36,6 +36,17 @@ export async function openPipe(onData: (bytes: Buffer) => void): Promise<Pipe> {
         outlet.off("data", onData).resume().unref();
       },
     };
+  } finally {
+    rmSync(path, { force: true });
+  }
+}
+
+/** A descriptor from which a child reads a text. It is a file's, since `< /dev/stdin` fails on a socket too. */
+export function openInput(text: string): number {
+  const path = join(tmpdir(), `brood-${crypto.randomUUID()}.input`);
+  try {
+    writeFileSync(path, text, { mode: 0o600, flag: "wx" });
+    return openSync(path, constants.O_RDONLY);
   } finally {
     rmSync(path, { force: true });
   }

@@ -15,7 +15,10 @@ import type { CallContext } from "../tool.ts";
 export const newMark = () => `BROOD_CALL_${crypto.randomUUID().slice(-12)}`;
 
 /** Node cannot set a limit, so a shell does and then gives way. As a POSIX shell it reads no start-up file. */
-export function withLimitMark(line: [string, ...string[]], { mark: run, env }: CallContext): [string, ...string[]] {
+export function withLimitMark(
+  line: [string, ...string[]],
+  { mark: run, env }: Pick<CallContext, "mark" | "env">,
+): [string, ...string[]] {
   const worker = run && env[markVariable(run)];
   if (!run || !worker || !processTable.showsLimits) return line;
   // An exported SHELLOPTS would pass the mode on.

@@ -4,37 +4,47 @@ import { closeSync, existsSync } from "node:fs";
 import { messageOf } from "../../../system/errors.ts";
 import type { CallContext } from "../tool.ts";
 import { unlessAborted } from "../unless-aborted.ts";
-import { openPipe } from "./pipe.ts";
+import { openInput, openPipe } from "./pipe.ts";
 import { newMark, ProcessGroup, withLimitMark } from "./process-group.ts";
+
+export type CommandContext = Pick<
+  CallContext,
+  "cwd" | "env" | "mark" | "signal" | "confinement" | "own" | "noteCommandEnd"
+>;
 
 /** Returns when the shell has exited and all that it wrote has been passed on: with the reason, if it failed. */
 export async function runCommand(
   command: string,
-  call: CallContext,
+  call: CommandContext,
   onOutput: (bytes: Buffer) => void,
+  { input, onError }: { input?: string; onError?: (bytes: Buffer) => void } = {},
 ): Promise<string | undefined> {
   const [program, ...args] = withLimitMark(await unlessAborted(call.confinement.shell(command), call.signal), call);
-  const pipe = await openPipe(onOutput);
+  const pipes = await Promise.all([onOutput, onError].flatMap((onData) => (onData ? openPipe(onData) : [])));
+  const descriptors = pipes.map(({ inlet }) => inlet);
+  const [output, errors = output] = descriptors;
   try {
     const mark = newMark();
     let shell: ChildProcess;
     try {
+      const source = input === undefined ? "ignore" : openInput(input);
+      if (source !== "ignore") descriptors.push(source);
       call.signal.throwIfAborted();
       const env = { ...call.env, [mark]: "1" };
-      shell = spawn(program, args, { cwd: call.cwd, env, detached: true, stdio: ["ignore", pipe.inlet, pipe.inlet] });
+      shell = spawn(program, args, { cwd: call.cwd, env, detached: true, stdio: [source, output, errors] });
       if (shell.pid === undefined) throw (await once(shell, "error"))[0];
     } catch (error) {
       throw new Error(`The command did not start: ${whyNotStarted(error, call.cwd)}`);
     } finally {
-      closeSync(pipe.inlet);
+      for (const descriptor of descriptors) closeSync(descriptor);
     }
     return await waitFor(shell, new ProcessGroup(shell.pid, mark, call), call);
   } finally {
-    await pipe.drain();
+    await Promise.all(pipes.map((pipe) => pipe.drain()));
   }
 }
 
-async function waitFor(shell: ChildProcess, group: ProcessGroup, call: CallContext): Promise<string | undefined> {
+async function waitFor(shell: ChildProcess, group: ProcessGroup, call: CommandContext): Promise<string | undefined> {
   try {
     await unlessAborted(once(shell, "exit"), call.signal);
   } catch (reason) {

@@ -1,0 +1,73 @@
+import { CLAUDE_TOOL_NAMES, type CommandHook, firstMatch, isToolEvent } from "../../../protocol/command-hooks.ts";
+import { messageOf, UsageError, within } from "../../../system/errors.ts";
+import { clipLine } from "../../../system/text/clip.ts";
+import type { ToolSources } from "../agents/tool-names.ts";
+import type { Findings } from "../findings.ts";
+import { type Layer, ownOf } from "../layers.ts";
+import type { Package } from "../paths.ts";
+import type { Settings } from "../settings.ts";
+import { readHooks, type WrittenHook } from "./read-hooks.ts";
+
+/** A hook on one of these can refuse something, so a run does not simply go without it. */
+const CHECKS = ["PreToolUse", "UserPromptSubmit", "Stop", "SubagentStop"];
+
+interface HookSource {
+  source: string;
+  values: Record<string, unknown>;
+  folder?: string;
+  package?: Package;
+  program?: Layer["program"];
+}
+
+interface Standing extends Pick<Settings, "project" | "agents" | "unavailableAgents"> {
+  tools: ToolSources;
+}
+
+/** The hooks of all the settings, and those of each agent. An agent whose hooks cannot be had is made unavailable. */
+export function hooksOf(
+  layers: Layer[],
+  standing: Standing,
+  findings: Findings,
+): Pick<Settings, "hooks" | "agentHooks"> {
+  const skipped = ownOf(layers).flatMap(({ values }) => values.skipHooks ?? []);
+  const read = ({ source, values, folder, package: from, program }: HookSource): CommandHook[] =>
+    within(source, () =>
+      readHooks(values, (what) => findings.drop(source, what)).flatMap((hook) => {
+        const subject = `${hook.event} hook${hook.matcher ? ` on ${clipLine(hook.matcher, 60)}` : ""}`;
+        if (!mayMatch(hook, standing)) findings.drop(source, `the ${subject}: the run has no such tool`);
+        else if (hook.obstacle === undefined) {
+          findings.find("hook", subject.replace(" hook", ""), source);
+          return [{ ...hook, source, folder, variables: from?.variables, program }];
+        } else if (CHECKS.includes(hook.event) && !hook.isAsync && !skipped.includes(hook.event))
+          throw new UsageError(
+            `The ${subject} cannot run: ${hook.obstacle}. Make it a command, or to go without it, put \`skipHooks: [${hook.event}]\` in your own settings.`,
+          );
+        else findings.drop(source, `the ${subject}: ${hook.obstacle}`);
+        return [];
+      }),
+    );
+
+  const { project, agents, unavailableAgents } = standing;
+  const hooks = layers.flatMap(({ values, inProject, folder, ...layer }) => {
+    const root = layer.program === "claude" && !layer.package ? folder : project;
+    return values.hooks ? read({ ...layer, values: values.hooks, folder: inProject ? root : undefined }) : [];
+  });
+  const agentHooks = new Map<string, CommandHook[]>();
+  for (const { name, hooks: sources } of [...agents.values()]) {
+    try {
+      if (sources?.length) agentHooks.set(name, sources.flatMap(read));
+    } catch (error) {
+      const reason = `The agent ${name} cannot be used. ${messageOf(error)}`;
+      agents.delete(name);
+      unavailableAgents.set(name.toLowerCase(), reason);
+      findings.warn(reason);
+    }
+  }
+  return { hooks, agentHooks };
+}
+
+/** The tools of extensions and MCP servers are known only to a worker. */
+function mayMatch({ event, matcher }: WrittenHook, { tools }: Standing): boolean {
+  if (!isToolEvent(event) || tools.hasExtensions || tools.servers.length > 0) return true;
+  return firstMatch(matcher, [...CLAUDE_TOOL_NAMES, "agents", "codemode"].flat(2)) !== undefined;
+}
