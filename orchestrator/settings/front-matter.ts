@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { UsageError } from "../../system/errors.ts";
+import { splitList } from "../../system/text/split-list.ts";
 import { isMap } from "./validate.ts";
 import { AliasLimitError, parseYaml } from "./yaml.ts";
 
@@ -55,12 +56,13 @@ export class Fields {
     const value = this.get(key);
     if (value === undefined) return undefined;
     if (isMap(value)) throw new UsageError(`${key} must be a list of names, not a map.`);
-    const line = Array.isArray(value) ? value.map(textOf).join(",") : textOf(value);
-    return (line.match(/[^\s,;()[\]"'`“”‘’]+(?: ?\([^)]*\)?)?/g) ?? []).filter((item) => item !== "-");
+    // YAML takes the item `Bash(git commit -m fix: *)` for a map.
+    const itemOf = (item: unknown) => (isMap(item) ? Object.entries(item).flat().map(textOf).join(": ") : textOf(item));
+    return splitList(Array.isArray(value) ? value.map(itemOf).join(",") : textOf(value));
   }
 }
 
-function plainKey(key: string): string {
+export function plainKey(key: string): string {
   return key.toLowerCase().replace(/[-_\s]/g, "");
 }
 

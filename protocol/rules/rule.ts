@@ -27,6 +27,8 @@ export interface RuleSet {
 const MAX_RULE_LENGTH = 4096;
 const SHAPE = /^(?<name>[\w.*-]+)\s*(?:\((?<pattern>.*)\))?$/s;
 
+export const FILE_TOOLS = ["read", "write", "edit", "grep", "find", "ls"];
+
 /** What Claude Code and Pi call Brood's tools, in lower case. */
 export const FOREIGN_NAMES = new Map([
   ["multiedit", "edit"],

@@ -8,7 +8,7 @@ export type Judgement = { verdict: "allow" } | { verdict: "deny" | "ask"; reason
 
 const MAX_REASONS = 20;
 
-type ParsedSet = Record<"deny" | "ask" | "allow", Rule[]> & Pick<RuleSet, "origin" | "reason">;
+type ParsedSet = Record<"deny" | "ask" | "allow", Rule[]> & Pick<RuleSet, "origin" | "reason" | "refuses">;
 
 /** Whether a search of a folder may show a file's lines. One that needs approval is left out too. */
 export function searchable(rules: RuleSet[], where: Where): (path: string) => boolean {
@@ -40,11 +40,12 @@ export const guardsOn = (tool: string, sets: ParsedSet[]) =>
 export function judgeActions(sets: ParsedSet[], actions: Action[]): Judgement {
   const questions = new Set<string>();
   for (const action of actions) {
-    for (const { deny, ask, allow, origin, reason = "" } of sets) {
+    for (const { deny, ask, allow, origin, reason = "", refuses } of sets) {
       const denial = deny.find((rule) => match(rule, action) === "yes");
       if (denial) return { verdict: "deny", reason: `The rule ${denial.text} denies ${action.label}.` };
       const open = allow.some((rule) => lifts(rule, action)) ? [] : ask;
       const asking = open.find((rule) => match(rule, action) === "yes");
+      if (asking && refuses) return { verdict: "deny", reason: `Claude Code's settings do not allow ${action.label}: ${reason}` };
       const doubted = [...deny, ...open].find((rule) => match(rule, action) === "maybe");
       if (asking) questions.add(`The rule ${asking.text} asks for approval of ${action.label}. ${reason}`.trim());
       // A rule that nobody chose must not hold up every `eval`, or `while read … < "$file"`.
@@ -63,7 +64,7 @@ function match(rule: Rule, action: Action) {
   return action.patternsOnly ? "no" : "yes";
 }
 
-function lifts(rule: Rule, action: Action): boolean {
+export function lifts(rule: Rule, action: Action): boolean {
   return covers(rule, action.tool) && (rule.pattern === undefined || action.isPlainly(rule.pattern));
 }
 

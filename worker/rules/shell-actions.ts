@@ -143,4 +143,4 @@ function below(folder: string, path: string): string {
 }
 
 const squeeze = (text: string) => text.replace(/\s+/g, " ").trim();
-const quote = (text: string) => `\`${clipLine(text.replaceAll(UNKNOWN, "…"), LABEL_LENGTH)}\``;
+export const quote = (text: string) => `\`${clipLine(text.replaceAll(UNKNOWN, "…"), LABEL_LENGTH)}\``;

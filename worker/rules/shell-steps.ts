@@ -15,8 +15,8 @@ export type Step =
 const READS_UNKNOWN: Step = { kind: "file", tool: "read", path: UNKNOWN };
 
 /** Of wrappers and of scripts within scripts. */
-const MAX_DEPTH = 8;
-const STREAM = /^\/dev\/(null|stdin|stdout|stderr|tty|fd\/\d+)$/;
+export const MAX_DEPTH = 8;
+export const STREAM = /^\/dev\/(null|stdin|stdout|stderr|tty|fd\/\d+)$/;
 
 /** What a script would do, taking every branch. */
 export function stepsOf(script: string, depth = 0): Step[] {

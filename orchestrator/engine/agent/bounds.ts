@@ -11,6 +11,10 @@ export function checkBounds(
   { parent, isIsolated }: { parent?: AgentState; isIsolated: boolean },
 ): void {
   checkRuntime(settings, definition, parent);
+  if (definition.runtime && definition.toolRules)
+    throw new UsageError(
+      `The agent "${definition.name}" is refused: its runtime, ${definition.runtime}, runs its own tools and cannot enforce a part of one. Name whole tools, or use an agent that has no runtime.`,
+    );
   const worktree = isIsolated || (parent && worktreeOf(parent));
   if (settings.readOnly && (worktree || definition.verify)) {
     throw new UsageError(

@@ -1,6 +1,9 @@
 import type { Assignment } from "../../../protocol/assignment.ts";
+import { partsOf, type RuleSet } from "../../../protocol/rules/rule.ts";
+import { matchesWildcard } from "../../../protocol/rules/wildcard.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { lineageOf, worktreeOf } from "../../../state/tree.ts";
+import { namesOf } from "../../settings/agents/agent-names.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
 import type { AgentDefinition, Settings } from "../../settings/settings.ts";
 
@@ -17,11 +20,44 @@ export function permissionsOf(
     lineage.length <= settings.limits.depth &&
     !tools.except.includes("delegate") &&
     [tools.only, tools.within].every((names) => names?.includes("delegate") ?? true);
-  const delegates = mayDelegate ? [...settings.agents.values()].filter(({ name }) => name !== "lead") : [];
   const rules = [
     ...settings.rules,
     ...lineage.flatMap(({ name }) => definitionOf(settings, name).rules ?? []),
+    ...(definition.toolRules ?? []),
     ...(worktreeOf(agent)?.hasUncommitted ? [settings.pushRules] : []),
-  ];
-  return { tools, rules, delegates };
+  ].map((set) => underEveryName(set, settings));
+  if (!mayDelegate) return { tools, rules, delegates: [] };
+  const isOpen = openTo(rules);
+  const delegates = [...settings.agents.values()].filter(({ name }) => name !== "lead" && isOpen(name));
+  // `Agent(a)` with no agent a leaves nothing of the tool.
+  const except = delegates.length > 0 ? tools.except : [...tools.except, "delegate", "agents"];
+  return { tools: { ...tools, except }, rules, delegates };
+}
+
+const isMatch = (pattern: string, name: string) => matchesWildcard(pattern.toLowerCase(), name.toLowerCase());
+
+/** A rule on an agent holds whichever of its names a call gives. */
+function underEveryName(set: RuleSet, { agents }: Settings): RuleSet {
+  const widened = (rules: string[]) => {
+    const patterns = partsOf("delegate", { only: rules });
+    if (patterns.length === 0) return rules;
+    const others = agents
+      .values()
+      .map(namesOf)
+      .flatMap((names) => {
+        const unmatched = names.filter((name) => !patterns.some((pattern) => isMatch(pattern, name)));
+        return unmatched.length < names.length ? unmatched : [];
+      });
+    return [...rules, ...others.map((name) => `delegate(${name})`)];
+  };
+  const { deny, ask, allow, only } = set;
+  return { ...set, deny: widened(deny), ask: widened(ask), allow: widened(allow), only: only && widened(only) };
+}
+
+/** Whether the rules leave an agent to delegate to. The worker judges each call; this keeps the others off its list. */
+function openTo(rules: RuleSet[]): (name: string) => boolean {
+  const denied = rules.flatMap(({ deny }) => partsOf("delegate", { only: deny }));
+  const given = rules.map((set) => partsOf("delegate", set)).filter((parts) => parts.length > 0);
+  const isIn = (patterns: string[], name: string) => patterns.some((pattern) => isMatch(pattern, name));
+  return (name) => !isIn(denied, name) && given.every((parts) => isIn(parts, name));
 }

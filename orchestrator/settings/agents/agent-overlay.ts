@@ -1,9 +1,11 @@
+import { matchesWildcard } from "../../../protocol/rules/wildcard.ts";
 import { UsageError } from "../../../system/errors.ts";
 import type { Findings } from "../findings.ts";
 import { tightened } from "../limits.ts";
 import { keepProvider, type ModelNames, providerOf } from "../models/model-names.ts";
 import type { AgentEntry } from "../settings-file.ts";
 import { joinChecks } from "./definition.ts";
+import { isPart, toolOf, toolsIn } from "./tool-lists.ts";
 import { isCoveredBy } from "./tool-names.ts";
 
 export function overlay(below: AgentEntry, above: AgentEntry): AgentEntry {
@@ -33,7 +35,8 @@ interface Standing {
 
 /**
  * An agent as all the settings and files give it, but with no more freedom than the user's `own` give it. Throws when
- * the project asks for what needs trust: nothing else may stand in for that.
+ * the project asks for what needs trust: nothing else may stand in for that. Its `tools` are names alone: the parts of
+ * both lists hold, as rules.
  */
 export function withinOwn(all: AgentEntry, own: AgentEntry, standing: Standing): AgentEntry {
   const { name, isTrusted, findings } = standing;
@@ -43,8 +46,8 @@ export function withinOwn(all: AgentEntry, own: AgentEntry, standing: Standing):
   if (!isTrusted && all.verify && all.verify !== own.verify) throw needsTrust("a verify command");
   if (!isTrusted && runtime !== own.runtime) throw needsTrust(`the runtime ${runtime}`);
 
-  const tools = own.tools && common(own.tools, all.tools ?? own.tools);
-  const refused = all.tools?.filter((tool) => tools && !tools.includes(tool)) ?? [];
+  const tools = own.tools && common(toolsIn(own.tools), toolsIn(all.tools ?? own.tools));
+  const refused = all.tools?.filter((item) => own.tools?.every((given) => !gives(given, item))) ?? [];
   if (refused.length > 0)
     findings.warn(`A project cannot give your own agent ${name} more tools: ${refused.join(", ")}.`);
   const counts = ({ retry: { attempts, restarts } = {} }: AgentEntry) => ({ attempts, restarts });
@@ -53,7 +56,7 @@ export function withinOwn(all: AgentEntry, own: AgentEntry, standing: Standing):
     ...all,
     runtime,
     model: modelWithin(all, own, standing),
-    tools: tools ?? all.tools,
+    tools: tools ?? (all.tools && toolsIn(all.tools)),
     disallowedTools: union(own.disallowedTools, all.disallowedTools),
     permissions: overlay(own, all).permissions,
     isolation: own.isolation ?? all.isolation,
@@ -102,10 +105,17 @@ function mayReplaceInherited(model: string, { models: { own }, isTrusted }: Stan
   );
 }
 
-const needsTrust = (what: string) =>
+export const needsTrust = (what: string) =>
   new UsageError(`This project gives it ${what}. To allow that, run \`brood trust\`.`);
 
 const union = <Item>(some: Item[] = [], others: Item[] = []) => [...new Set([...some, ...others])];
+
+/** Whether one item of a list of tools plainly gives all that another does. */
+function gives(given: string, item: string): boolean {
+  if (!isPart(given)) return isCoveredBy(given, toolOf(item));
+  const spaced = (part: string) => part.replace(/ ?:\*\)$/, " *)");
+  return matchesWildcard(spaced(given), spaced(item));
+}
 
 function common(some: string[], others: string[]): string[] {
   const covered = (tools: string[], by: string[]) => tools.filter((tool) => by.some((name) => isCoveredBy(name, tool)));

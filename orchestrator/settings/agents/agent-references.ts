@@ -5,7 +5,9 @@ import { suggest } from "../nearest.ts";
 import type { Settings } from "../settings.ts";
 import type { AgentEntry } from "../settings-file.ts";
 import type { AgentFile } from "./agent-file.ts";
-import { checkRules, checkSpelling, checkTools, type ToolSources, toolsNamed } from "./tool-names.ts";
+import { adaptDisallowed, adaptTools, checkTools, toolOf } from "./tool-lists.ts";
+import { type ToolSources, toGrant } from "./tool-names.ts";
+import { checkRules, type Drop } from "./tool-rules.ts";
 
 /** What an agent can refer to. */
 export interface References {
@@ -20,19 +22,20 @@ export interface References {
 }
 
 /** An entry of the settings was written for Brood, so a name that leads nowhere is an error. */
-export function checked(entry: AgentEntry, inProject: boolean, known: References): AgentEntry {
+export function checked(entry: AgentEntry, inProject: boolean, known: References, drop?: Drop): AgentEntry {
   const { model, runtime, tools, disallowedTools, retry } = entry;
   const { models } = known;
   checkRuntime(runtime, known);
-  checkRules(entry.permissions, known.tools);
+  const permissions = checkRules(entry.permissions, known.tools, inProject, drop);
   if (model && !runtime && !/^inherit$/i.test(model) && !models.awaitsTrust(model)) models.locate(model);
   const fallbackModels = retry?.fallbackModels
     ?.filter((name) => !models.awaitsTrust(name))
     .map((name) => within("retry.fallbackModels", () => fallbackOf(name, inProject, known)));
   return {
     ...entry,
-    ...(tools && { tools: checkTools(tools, known.tools) }),
-    ...(disallowedTools && { disallowedTools: checkTools(disallowedTools, known.tools) }),
+    permissions,
+    ...(tools && { tools: checkTools(tools, toGrant(known.tools, inProject)) }),
+    ...(disallowedTools && { disallowedTools: checkTools(disallowedTools, known.tools, "taken") }),
     ...(fallbackModels && { retry: { ...retry, fallbackModels } }),
   };
 }
@@ -44,23 +47,12 @@ export function adapted(
   findings: Findings,
 ): AgentEntry {
   checkRuntime(entry.runtime, known);
-  checkRules(entry.permissions, known.tools);
   const drop = (what: string) => {
     findings.drop(path, what);
     return [];
   };
-  const why = (name: string) => (name.includes("(") ? "Brood cannot give part of a tool" : "Brood has no such tool");
-  const listed = entry.tools?.flatMap(
-    (name) => toolsNamed(name, known.tools) ?? drop(`the tool ${name}: ${why(name)}`),
-  );
-  const tools = toolCeiling ? (listed ?? toolCeiling).filter((name) => toolCeiling.includes(name)) : listed;
-  const denied = entry.disallowedTools?.flatMap((name) => {
-    const stem = name.replace(/ ?\(.*/s, "").replace(/^(sh|shell|terminal|execute|run_shell_command)$/i, "bash");
-    checkSpelling(stem, known.tools, `disallowedTools has "${name}", which`);
-    if (stem === "mcp__*") return known.tools.servers.map((server) => `mcp__${server}`);
-    // A pattern within a server's tools, or within one tool's calls, takes away the whole.
-    return toolsNamed(stem.replace(/^(mcp__.+)__.*\*.*/, "$1"), known.tools) ?? [];
-  });
+  const listed = entry.tools && adaptTools(entry.tools, toGrant(known.tools, inProject), drop);
+  const tools = toolCeiling ? (listed ?? toolCeiling).filter((item) => toolCeiling.includes(toolOf(item))) : listed;
   const fallbackModels = entry.retry?.fallbackModels?.flatMap((name) => {
     try {
       return fallbackOf(name, inProject, known);
@@ -70,8 +62,9 @@ export function adapted(
   });
   return {
     ...entry,
-    tools: entry.disallowedTools?.includes("*") ? [] : tools && [...new Set(tools)],
-    disallowedTools: [...new Set(denied)],
+    permissions: checkRules(entry.permissions, known.tools, inProject, drop),
+    tools: entry.disallowedTools?.includes("*") ? [] : tools,
+    disallowedTools: adaptDisallowed(entry.disallowedTools ?? [], known.tools, drop),
     ...(fallbackModels && { retry: { ...entry.retry, fallbackModels } }),
   };
 }

@@ -1,88 +1,119 @@
-import type { RuleSet } from "../../../protocol/rules/rule.ts";
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
 import { parseDuration } from "../duration.ts";
 import type { Findings } from "../findings.ts";
+import { plainKey } from "../front-matter.ts";
 import { type Layer, ownOf } from "../layers.ts";
 import type { AgentDefinition } from "../settings.ts";
 import type { AgentEntry } from "../settings-file.ts";
 import type { AgentFile } from "./agent-file.ts";
-import { overlay, withinOwn } from "./agent-overlay.ts";
+import { AgentsByName, bareNameOf, freeNames } from "./agent-names.ts";
+import { needsTrust, overlay, withinOwn } from "./agent-overlay.ts";
 import { adapted, checked, type References } from "./agent-references.ts";
 import { BUILT_IN_AGENTS } from "./built-in-agents.ts";
+import { isPart, partRules } from "./tool-lists.ts";
 import { isCoveredBy } from "./tool-names.ts";
+import { ruleSetOf } from "./tool-rules.ts";
+
+export { ruleSetOf };
 
 /** What one file or one layer of settings says about one agent. */
 type Source = Omit<AgentFile, "toolCeiling">;
 
 const BUILT_IN = "built in";
 
-/** Other programs take an agent's name in any letter case, so prompts written for them do too. */
-class AgentsByName extends Map<string, AgentDefinition> {
-  override get(name: string): AgentDefinition | undefined {
-    return super.get(name) ?? this.values().find((agent) => agent.name.toLowerCase() === name.toLowerCase());
-  }
-
-  override has(name: string): boolean {
-    return this.get(name) !== undefined;
-  }
-}
-
 /**
  * For one name the settings win, then the first file, and last a built-in agent. An agent that cannot be had as it is
  * written is unavailable: nothing takes its place.
  */
 export function agentsOf(layers: Layer[], files: AgentFile[], known: References, findings: Findings) {
-  const written = [
+  const written: Source[] = [
+    ...Object.entries(BUILT_IN_AGENTS).map(([name, entry]) => ({ name, path: BUILT_IN, inProject: false, entry })),
     ...files.toReversed().map((file) => fromFile(file, known, findings)),
-    ...fromSettings(layers, known),
+    ...fromSettings(layers, known, findings),
   ];
-  const builtIn = Object.entries(BUILT_IN_AGENTS).map(([name, entry]) => ({
-    name,
-    path: BUILT_IN,
-    inProject: false,
-    entry,
-  }));
-  const sources = Map.groupBy([...builtIn, ...written], ({ name }) => name.toLowerCase());
-  const [defaults, ownDefaults] = [defaultsOf(layers, known), defaultsOf(ownOf(layers), known)];
+  const sources = Map.groupBy(
+    written.flatMap((source) => withTargets(source, written)),
+    ({ name }) => name.toLowerCase(),
+  );
+  const free = Map.groupBy(
+    freeNames(files, (name) => sources.has(name)),
+    ([, key]) => key,
+  );
+  const defaults = { all: defaultsOf(layers, known), own: defaultsOf(ownOf(layers), known) };
 
   const agents = new AgentsByName();
   const unavailableAgents = new Map<string, string>();
   for (const [key, all] of sources) {
     const { name, path } = all.at(-1) as Source;
+    const aliases = free.get(key)?.map(([alias]) => alias);
     for (const loser of all.filter((source) => source.path !== BUILT_IN && !inEffect(all).includes(source)))
       findings.drop(loser.path, `the agent ${name}: ${path} wins`);
     try {
-      const own = merged(
-        ownOf(all).filter(({ path }) => path !== BUILT_IN),
-        ownDefaults,
-      );
-      const standing = { name, models: known.models.names, isTrusted: known.isTrusted, findings };
-      const entry = withinOwn(merged(all, defaults), own, standing);
-      if (entry.runtime && !Object.hasOwn(known.runtimes, entry.runtime))
-        throw new UsageError(
-          `The agent's runtime, ${entry.runtime}, is this project's. To allow that, run \`brood trust\`.`,
-        );
-      const server = known.untrustedServers.find((server) =>
-        entry.tools?.some((tool) => isCoveredBy(`mcp__${server}`, tool)),
-      );
-      if (server)
-        throw new UsageError(
-          `The agent's tools name this project's MCP server ${server}. To allow that, run \`brood trust\`.`,
-        );
-      agents.set(name, definitionOf(name, entry));
+      agents.set(name, { ...agentFrom(name, all, defaults, known, findings), aliases });
       findings.find("agent", name, path);
     } catch (error) {
       const reason = `The agent ${name} cannot be used. ${messageOf(error)}`;
-      unavailableAgents.set(key, reason);
+      for (const each of [key, ...(aliases ?? [])]) unavailableAgents.set(each, reason);
       findings.warn(reason);
     }
   }
   return { agents, unavailableAgents };
 }
 
-export function ruleSetOf(permissions: AgentEntry["permissions"]): RuleSet | undefined {
-  const { deny = [], ask = [], allow = [] } = permissions ?? {};
-  return deny.length + ask.length > 0 ? { deny, ask, allow } : undefined;
+function agentFrom(
+  name: string,
+  sources: Source[],
+  defaults: Record<"all" | "own", AgentEntry>,
+  known: References,
+  findings: Findings,
+): AgentDefinition {
+  const ownSources = ownOf(sources).filter(({ path }) => path !== BUILT_IN);
+  const [own, all] = [merged(ownSources, defaults.own), merged(sources, defaults.all)];
+  const entry = withinOwn(all, own, { name, models: known.models.names, isTrusted: known.isTrusted, findings });
+  if (entry.runtime && !Object.hasOwn(known.runtimes, entry.runtime))
+    throw new UsageError(
+      `The agent's runtime, ${entry.runtime}, is this project's. To allow that, run \`brood trust\`.`,
+    );
+  const server = known.untrustedServers.find((server) =>
+    entry.tools?.some((tool) => isCoveredBy(`mcp__${server}`, tool)),
+  );
+  if (server)
+    throw new UsageError(
+      `The agent's tools name this project's MCP server ${server}. To allow that, run \`brood trust\`.`,
+    );
+  const toolRules = [
+    ...partRules(all.tools, entry.disallowedTools),
+    ...(String(own.tools) === String(all.tools) ? [] : partRules(own.tools)),
+  ];
+  const hooks = hooksOf([...new Set([...inEffect(ownSources), ...inEffect(sources)])], known, findings);
+  return {
+    ...definitionOf(name, entry),
+    ...(toolRules.length > 0 && { toolRules }),
+    ...(hooks.length > 0 && { hooks }),
+  };
+}
+
+/** Without trust an agent goes without the project's hooks, unless one of them guards its calls. */
+function hooksOf(sources: Source[], { isTrusted }: References, findings: Findings) {
+  return sources.flatMap(({ name, path, inProject, entry: { hooks = {} }, package: from }) => {
+    const events = Object.keys(hooks);
+    if (events.length === 0) return [];
+    if (isTrusted || !inProject) return { source: path, values: hooks, package: from };
+    if (events.some((event) => plainKey(event) === "pretooluse")) throw needsTrust("a PreToolUse hook");
+    findings.drop(path, `the hooks of the agent ${name}: they need \`brood trust\``);
+    return [];
+  });
+}
+
+/** An entry that only adjusts an agent may give a package's by its bare name. A project's agent does not shield it. */
+function withTargets(source: Source, all: Source[]): Source[] {
+  if (source.entry.prompt !== undefined) return [source];
+  const key = source.name.toLowerCase();
+  const holders = all.filter(({ name, entry }) => entry.prompt !== undefined && name.toLowerCase() === key);
+  const packaged = ownOf(holders).length > 0 ? [] : all.filter((other) => bareNameOf(other) === key);
+  const names = new Set(packaged.map(({ name }) => name));
+  if (holders.length > 0 || names.size === 0) names.add(source.name);
+  return Array.from(names, (name) => ({ ...source, name }));
 }
 
 function fromFile(file: AgentFile, known: References, findings: Findings): Source {
@@ -93,13 +124,15 @@ function fromFile(file: AgentFile, known: References, findings: Findings): Sourc
   }
 }
 
-function fromSettings(layers: Layer[], known: References): Source[] {
+function fromSettings(layers: Layer[], known: References, findings: Findings): Source[] {
   return layers.flatMap(({ source: path, inProject, values }) =>
     Object.entries(values.agents ?? {}).map(([name, entry]) => ({
       name,
       path,
       inProject,
-      entry: within(`${path}: agents.${name}`, () => checked(entry, inProject, known)),
+      entry: within(`${path}: agents.${name}`, () =>
+        checked(entry, inProject, known, (what) => findings.drop(path, what)),
+      ),
     })),
   );
 }
@@ -134,7 +167,17 @@ function merged(sources: Source[], defaults: AgentEntry): AgentEntry {
 }
 
 function definitionOf(name: string, entry: AgentEntry): AgentDefinition {
-  const { description = "", prompt = "", disallowedTools = [], limits, timeouts, retry, permissions, ...rest } = entry;
+  const {
+    description = "",
+    prompt = "",
+    disallowedTools = [],
+    limits,
+    timeouts,
+    retry,
+    permissions,
+    hooks,
+    ...rest
+  } = entry;
   const { heartbeat = "30s", modelSilence = "2m", modelProgress = "10m", tool = "10m", agent = null } = timeouts ?? {};
   const { attempts = 8, baseDelay = "1s", maxDelay = "60s", restarts = 3, fallbackModels = [] } = retry ?? {};
   const time = (text: string) => parseDuration(text, `A time of the agent ${name}`);
@@ -144,7 +187,7 @@ function definitionOf(name: string, entry: AgentEntry): AgentDefinition {
     name,
     description,
     prompt,
-    disallowedTools,
+    disallowedTools: disallowedTools.filter((item) => !isPart(item)),
     turns: limits?.turns ?? 200,
     timeouts: {
       heartbeat: time(heartbeat),

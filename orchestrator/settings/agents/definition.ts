@@ -1,12 +1,16 @@
 import { UsageError } from "../../../system/errors.ts";
+import { clipLine } from "../../../system/text/clip.ts";
+import { nearest } from "../nearest.ts";
 import type { AgentDefinition, Settings } from "../settings.ts";
 
 export function definitionOf(settings: Settings, name: string): AgentDefinition {
   const definition = settings.agents.get(name);
   if (definition) return definition;
+  const names = [...settings.agents.keys()];
+  const likely = nearest(name, names);
   throw new UsageError(
     settings.unavailableAgents.get(name.toLowerCase()) ??
-      `There is no agent "${name}". The agents are: ${[...settings.agents.keys()].join(", ")}.`,
+      `There is no agent "${name}". ${likely ? `Did you mean "${likely}"? ` : ""}The agents are: ${clipLine(names.join(", "), 600)}.`,
   );
 }
 

@@ -1,0 +1,35 @@
+import type { AgentDefinition } from "../settings.ts";
+import type { AgentFile } from "./agent-file.ts";
+
+/** What Claude Code calls its own agents. Commands and rules that were written for it name them. */
+const CLAUDE_CODE_NAMES = [
+  ["general-purpose", "general"],
+  ["explore", "scout"],
+] as const;
+
+/** Other programs take an agent's name in any letter case, so prompts written for them do too. */
+export class AgentsByName extends Map<string, AgentDefinition> {
+  override get(name: string): AgentDefinition | undefined {
+    const isMeant = (other: string) => other.toLowerCase() === name.toLowerCase();
+    return super.get(name) ?? this.values().find((agent) => namesOf(agent).some(isMeant));
+  }
+
+  override has(name: string): boolean {
+    return this.get(name) !== undefined;
+  }
+}
+
+export const namesOf = ({ name, aliases = [] }: AgentDefinition) => [name, ...aliases];
+
+/** A package's agent is `package:agent`. This is its name without the package, in lower case. */
+export const bareNameOf = (file: Pick<AgentFile, "name" | "package">) =>
+  file.package && file.name.slice(file.package.name.length + 1).toLowerCase();
+
+/** By each further name that is still free, the agent that it stands for. All are in lower case. */
+export function freeNames(files: AgentFile[], isTaken: (name: string) => boolean): Map<string, string> {
+  const packaged = files
+    .toSorted((a, b) => Number(a.inProject) - Number(b.inProject))
+    .flatMap((file) => (file.package ? [[bareNameOf(file) as string, file.name.toLowerCase()] as const] : []));
+  // Of two claims to one name, a map keeps the last.
+  return new Map([...packaged, ...CLAUDE_CODE_NAMES].filter(([name]) => !isTaken(name)).toReversed());
+}

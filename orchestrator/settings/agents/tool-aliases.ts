@@ -1,0 +1,22 @@
+import { UsageError, within } from "../../../system/errors.ts";
+import type { Findings } from "../findings.ts";
+import type { Layer } from "../layers.ts";
+import { checkTool, isBuiltIn, type ToolAlias, type ToolSources } from "./tool-names.ts";
+
+/** For one name the last layer wins, but never a project's over the user's own. */
+export function toolAliasesOf(layers: Layer[], sources: Omit<ToolSources, "aliases">, findings: Findings): ToolAlias[] {
+  const aliases = new Map<string, ToolAlias>();
+  for (const { source, inProject, values } of layers) {
+    for (const [name, written] of Object.entries(values.toolAliases ?? {})) {
+      const tool = within(`${source}: toolAliases.${name}`, () => {
+        if (isBuiltIn(name)) throw new UsageError("Brood has that tool. An alias is for one that it lacks.");
+        return checkTool(written, { ...sources, aliases: [] })[0] as string;
+      });
+      const earlier = aliases.get(name.toLowerCase());
+      if (!inProject || !earlier || earlier.inProject) aliases.set(name.toLowerCase(), { name, tool, inProject });
+      else if (tool !== earlier.tool)
+        findings.warn(`A project cannot change your own toolAliases.${name}, so it stays ${earlier.tool}.`);
+    }
+  }
+  return [...aliases.values()];
+}

@@ -1,0 +1,89 @@
+import { FILE_TOOLS, parseRule, type RuleSet } from "../../../protocol/rules/rule.ts";
+import { messageOf, UsageError, within } from "../../../system/errors.ts";
+import { patternsFor, whyIdle } from "./rule-patterns.ts";
+import { checkSpelling, checkTool, isBuiltIn, type ToolSources, toolsNamed } from "./tool-names.ts";
+import { type Drop, NO_SUCH_TOOL } from "./tool-rules.ts";
+
+// An item of a list is a tool, or a part of one in the form of a rule: `bash(git *)`.
+
+/** Brood knows what a call of these would do, and so whether it stays within a part. */
+const DIVISIBLE = ["bash", "fetch", "delegate", ...FILE_TOOLS];
+
+export const toolOf = (item: string) => item.replace(/\s*\(.*/s, "");
+export const isPart = (item: string) => item.includes("(");
+
+/** The tools of which a list gives anything. */
+export const toolsIn = (items: string[]) => [...new Set(items.map(toolOf))];
+
+/** The rules that hold an agent to the parts that it is given, and keep it from those that it is not. */
+export function partRules(given: string[] = [], taken: string[] = []): RuleSet[] {
+  const only = given.filter((item) => isPart(item) && !given.includes(toolOf(item)));
+  const deny = taken.filter(isPart);
+  return only.length + deny.length > 0 ? [{ deny, ask: [], allow: [], only, origin: "tools" }] : [];
+}
+
+/** For a list that was written for Brood, where what cannot be applied is an error. */
+export function checkTools(items: string[], sources: ToolSources, list: "given" | "taken" = "given"): string[] {
+  const checked = items.flatMap((item) => {
+    const tools = checkTool(toolOf(item), sources);
+    return within(item, () => (list === "given" ? itemsOf(item, tools) : takenBy(item, tools)));
+  });
+  return [...new Set(checked)];
+}
+
+/** For a file's `tools`, which may be another program's: what Brood cannot give is left out. */
+export function adaptTools(items: string[], sources: ToolSources, drop: Drop): string[] {
+  const adapted = items.flatMap((item) => {
+    try {
+      const tools = toolsNamed(toolOf(item), sources);
+      if (!tools) throw new UsageError(whyAbsent(item));
+      // Claude Code's names start with a capital. Only a worker can tell whether an extension has taken one.
+      if (/^[A-Z]/.test(item) && tools.includes(item) && !isBuiltIn(item))
+        drop(`the tool ${item}, unless an extension adds it: ${NO_SUCH_TOOL}`);
+      return itemsOf(item, tools);
+    } catch (error) {
+      drop(`the tool ${item}: ${messageOf(error)}`);
+      return [];
+    }
+  });
+  return [...new Set(adapted)];
+}
+
+/** For a file's `disallowedTools`: where Brood cannot take away a part, it takes away the whole. */
+export function adaptDisallowed(items: string[], sources: ToolSources, drop: Drop): string[] {
+  const adapted = items.flatMap((item) => {
+    const name = toolOf(item).replace(/^(sh|shell|terminal|execute|run_shell_command)$/i, "bash");
+    checkSpelling(name, sources, `disallowedTools has "${item}", which`);
+    if (name === "*") return [];
+    if (name === "mcp__*") return sources.servers.map((server) => `mcp__${server}`);
+    const server = /^(mcp__.+)__(?!\*$).*\*/.exec(name)?.[1];
+    const tools = toolsNamed(server ?? name, sources);
+    if (!tools) drop(`${item} in disallowedTools: ${whyAbsent(item)}`);
+    try {
+      if (tools && server) throw new UsageError("Brood takes an MCP server's tools by name or all together");
+      return tools ? takenBy(item, tools) : [];
+    } catch (error) {
+      drop(`all of ${tools?.[0]}, for ${item} in disallowedTools: ${messageOf(error)}`);
+      return tools ?? [];
+    }
+  });
+  return [...new Set(adapted)];
+}
+
+const whyAbsent = (item: string) => (/^mcp(__|:)/.test(item) ? "the settings have no such MCP server" : NO_SUCH_TOOL);
+
+/** `Agent(a)` comes with all of `agents`. */
+function itemsOf(item: string, [tool = "", ...others]: string[]): string[] {
+  const pattern = isPart(item) ? parseRule(item.replace(toolOf(item), tool)).pattern : undefined;
+  if (pattern === undefined) return [tool, ...others];
+  if (!DIVISIBLE.includes(tool)) throw new UsageError(`Brood knows no parts of ${tool}`);
+  const idleness = whyIdle(tool, pattern);
+  if (idleness) throw new UsageError(idleness);
+  return [...patternsFor(tool, pattern).map((each) => `${tool}(${each})`), ...others];
+}
+
+/** A part takes away nothing that comes with its tool. */
+function takenBy(item: string, tools: string[]): string[] {
+  const items = itemsOf(item, tools);
+  return items.some(isPart) ? items.filter(isPart) : items;
+}
