@@ -2,13 +2,35 @@ import { type Static, Type } from "typebox";
 import { clipLine } from "../system/text/clip.ts";
 
 const DESCRIPTION_CHARACTERS = 400;
+const BARE_NAMES_CHARACTERS = 4000;
+/** For a list of agents or of skills, however large the window. */
+export const MAX_LIST_CHARACTERS = 24_000;
 
-/** The agents that `delegate` can name, as lines for the end of its description. */
-export function rosterOf(agents: Iterable<{ name: string; description: string }>): string {
-  return Array.from(
-    agents,
-    ({ name, description }) => `\n- ${name}: ${clipLine(description, DESCRIPTION_CHARACTERS)}`,
-  ).join("");
+interface Listed {
+  name: string;
+  description: string;
+}
+
+export const rosterLine = ({ name, description }: Listed) =>
+  `\n- ${name}: ${clipLine(description, DESCRIPTION_CHARACTERS)}`;
+
+/** The agents that `delegate` can name, as lines for the end of its description. Past the limit they have only names. */
+export function rosterOf(agents: Iterable<Listed>): string {
+  const all = [...agents];
+  const listed = leadingWithin(MAX_LIST_CHARACTERS, all, rosterLine);
+  const rest = all.slice(listed.length).map(({ name }) => name);
+  const more = rest.length > 0 ? `\n${rest.length} more: ${clipLine(rest.join(", "), BARE_NAMES_CHARACTERS)}` : "";
+  return listed.map(rosterLine).join("") + more;
+}
+
+/** As many of the first items as have lines of no more than so many characters in all. */
+export function leadingWithin<Item>(characters: number, items: Item[], lineOf: (item: Item) => string): Item[] {
+  let room = characters;
+  const end = items.findIndex((item) => {
+    room -= lineOf(item).length;
+    return room < 0;
+  });
+  return end === -1 ? items : items.slice(0, end);
 }
 
 // The arguments of the tools that the supervisor runs. A worker declares and checks them.

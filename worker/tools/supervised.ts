@@ -6,8 +6,9 @@ import type { Supervisor } from "../supervisor.ts";
 import { type Tool, tool } from "./tool.ts";
 
 /** The tools that the supervisor runs. It applies each call once, so all are replay-safe, and a wait is no timeout. */
-export function supervisedTools({ delegates }: Assignment, supervisor: Supervisor): Tool[] {
-  const roster = rosterOf(delegates);
+export function supervisedTools({ delegates, unlisted }: Assignment, supervisor: Supervisor): Tool[] {
+  const more = unlisted.filter(({ kind }) => kind === "agent").length;
+  const roster = rosterOf(delegates) + (more > 0 ? `\n${more} more are not listed. Find them with tool_search.` : "");
   const served = (name: string, kind: Tool["kind"], description: string, parameters: TSchema) =>
     tool({
       name,

@@ -1,11 +1,11 @@
 import type { Assignment } from "../../../protocol/assignment.ts";
 import type { Where } from "../../../protocol/rules/path-pattern.ts";
-import type { RuleSet } from "../../../protocol/rules/rule.ts";
 import type { AgentState } from "../../../state/state.ts";
-import { shownName } from "../../../system/text/shown-name.ts";
-import type { AgentDefinition, Settings } from "../../settings/settings.ts";
+import type { AgentDefinition } from "../../settings/settings.ts";
 import type { Run } from "../run.ts";
-import { runtimeOf } from "../runtimes/abilities.ts";
+import { AgentInstructions } from "./instructions.ts";
+import { listingsFor } from "./listings.ts";
+import type { permissionsOf } from "./permissions.ts";
 
 const DELEGATION = `Delegate work that is independent of yours, or whose details would crowd your context; do small things yourself. \
 Several delegate calls in one reply run side by side: give them different files. \
@@ -21,54 +21,25 @@ const WORKTREE =
 const SANDBOX =
   "Commands are sandboxed: write only in the project and $TMPDIR. Background processes end with their command.";
 
-interface Situation {
-  cwd: string;
-  isChild: boolean;
-  isInWorktree: boolean;
-  mayDelegate: boolean;
-  schema?: object;
-}
-
-/** All that an agent is told before its task. */
+/** All that an agent is told before its task. It holds no id or time, so it is the same bytes each time, and caches well. */
 export function promptFor(
-  { writer, settings }: Run,
+  run: Run,
   agent: AgentState,
   definition: AgentDefinition,
-  { delegates, where }: { delegates: AgentDefinition[]; rules: RuleSet[]; where: Required<Where> },
+  { delegates, rules, tools, where }: ReturnType<typeof permissionsOf> & { where: Required<Where> },
 ): Pick<Assignment, "system" | "delegates" | "unlisted"> {
-  const readsItself = runtimeOf(settings, definition)?.readsContextFiles;
-  const system = systemPrompt(readsItself ? { ...settings, contextFiles: [] } : settings, definition, {
-    cwd: where.cwd,
-    mayDelegate: delegates.length > 0,
-    schema: agent.schema,
-    isInWorktree: where.copies.own !== undefined,
-    isChild: agent.parent !== undefined,
-  });
-  return {
-    system: writer.redact(system),
-    delegates: delegates.map(({ name, description }) => ({ name, description })),
-    unlisted: [],
-  };
-}
-
-/** It holds no id, time or count, so it is the same bytes for every request and attempt, and caches well. */
-export function systemPrompt(
-  { contextFiles, skills, sandbox }: Settings,
-  { prompt }: AgentDefinition,
-  { cwd, isChild, isInWorktree, mayDelegate, schema }: Situation,
-): string {
-  return [
-    prompt,
-    isChild && CHILD,
-    mayDelegate && DELEGATION,
-    ...contextFiles.map(({ path, text }) => `Instructions from ${path}:\n\n${text.trim()}`),
-    skills.length > 0 &&
-      `Skills. When one fits the task, read its file first.\n${skills.map(({ name, description, path }) => `- ${name}: ${description} (${shownName(path)})`).join("\n")}`,
-    `Working folder: ${cwd}`,
-    isInWorktree && WORKTREE,
+  const { sandbox } = run.settings;
+  const { sections, ...lists } = listingsFor(run, agent, definition, { delegates, tools, where });
+  const parts = [
+    definition.prompt,
+    agent.parent && CHILD,
+    delegates.length > 0 && DELEGATION,
+    ...new AgentInstructions(run, agent, definition, rules, where).forPrompt(),
+    ...sections,
+    `Working folder: ${where.cwd}`,
+    where.copies.own && WORKTREE,
     sandbox && `${SANDBOX} Hosts that can be reached: ${sandbox.network.join(", ") || "none"}.`,
-    schema && `Your last message must be JSON alone, and fit this JSON Schema:\n${JSON.stringify(schema)}`,
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+    agent.schema && `Your last message must be JSON alone, and fit this JSON Schema:\n${JSON.stringify(agent.schema)}`,
+  ];
+  return { system: run.writer.redact(parts.filter(Boolean).join("\n\n")), ...lists };
 }

@@ -1,0 +1,131 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "../../../system/errors.ts";
+import { foldersUpward, isWithin } from "../../../system/paths.ts";
+import { isPresent, markdownFiles, readText } from "../files.ts";
+import type { Findings } from "../findings.ts";
+import { claudeFolder, homeFolder, piFolder, userFolder, type Where } from "../paths.ts";
+import { isProject } from "../project.ts";
+import { parseRuleFile } from "./path-rules.ts";
+
+/** A file that is read for where it lies, and not because another imports it. */
+export interface Source {
+  path: string;
+  /** The folder that it speaks for. */
+  folder: string;
+  /** What its links and imports may not leave without trust. The user's own files have none. */
+  root?: string;
+  kind?: "managed" | "rule" | "Pi's prompt";
+  /** Of a rule that holds only for some files. */
+  paths?: string[];
+  /** Why it is a folder of rules that cannot be listed. */
+  problem?: string;
+}
+
+const MANAGED_FOLDER = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
+
+/** The user's own, which hold in every project. */
+export function ownSources({ project, env, importFrom }: Where, findings: Findings): Source[] {
+  const at = (folder: string) => (path: string) => ({ path, folder });
+  const [managed, claude, pi, brood] = [MANAGED_FOLDER, claudeFolder(env), piFolder(env), userFolder(env)];
+  const sources: Source[] = [];
+  if (importFrom.own.includes("claude")) {
+    const find = finderIn(claude, findings);
+    const memory = join(claude, "projects", project.replace(/[^a-z\d]/gi, "-"), "memory", "MEMORY.md");
+    if (existsSync(memory)) findings.drop(memory, "the notes: Claude Code wrote them for itself");
+    sources.push(
+      ...finderIn(managed, findings)("CLAUDE.md").map((path) => ({ path, folder: managed, kind: "managed" as const })),
+      ...find("CLAUDE.md").map(at(claude)),
+      ...find("rules").flatMap((rules) => rulesIn(rules, { folder: project })),
+    );
+  }
+  if (importFrom.own.includes("pi"))
+    sources.push(...finderIn(pi, findings)("AGENTS.override.md", "AGENTS.md", "CLAUDE.md").map(at(pi)));
+  return [...sources, ...finderIn(brood, findings)("AGENTS.override.md", "AGENTS.md").map(at(brood))];
+}
+
+/** Those of one folder, the weakest first. */
+export function sourcesIn(folder: string, where: Where, findings: Findings): Source[] {
+  const project = projectAround(folder, where);
+  // A download has no `.git` to show where it begins.
+  const place = { folder, root: isWithin(folder, homeFolder(where.env)) ? undefined : (project ?? folder) };
+  const at = (path: string): Source => ({ path, ...place });
+  const find = finderIn(folder, findings);
+  const sources = find("AGENTS.override.md", "AGENTS.md").map(at);
+  if (where.importFrom[project ? "project" : "own"].includes("claude")) {
+    sources.push(...find("CLAUDE.md").map(at));
+    for (const findInner of find(".claude").map((inner) => finderIn(inner, findings))) {
+      sources.push(...[...findInner("AGENTS.md"), ...findInner("CLAUDE.md")].map(at));
+      sources.push(...findInner("rules").flatMap((rules) => rulesIn(rules, place)));
+    }
+  }
+  // The local file is the user's own too, so a project cannot turn it off.
+  return where.importFrom.own.includes("claude") ? [...sources, ...find("CLAUDE.local.md").map(at)] : sources;
+}
+
+/** `SYSTEM.md` and `APPEND_SYSTEM.md`. As in Pi, a project's takes the place of the user's only if it is trusted. */
+export function piPrompts(cwd: string, where: Where, findings: Findings): Source[] {
+  const { project, env, importFrom, isTrusted } = where;
+  const inProject = importFrom.project.includes("pi") ? foldersUpward(cwd).filter((up) => isWithin(project, up)) : [];
+  const kind = "Pi's prompt" as const;
+  return ["SYSTEM.md", "APPEND_SYSTEM.md"].flatMap((name) => {
+    const find = (folder: string) => finderIn(folder, findings)(name).map((path) => ({ path, folder, kind }));
+    const own = importFrom.own.includes("pi") ? find(piFolder(env)) : [];
+    const [nearest] = inProject.flatMap((folder) => find(join(folder, ".pi")));
+    if (!nearest) return own;
+    if (isTrusted) for (const { path } of own) findings.drop(path, `the instructions: ${nearest.path} wins`);
+    return [...(isTrusted ? [] : own), { ...nearest, root: project }];
+  });
+}
+
+/** A folder above the project may belong to the same clone. Any other is the user's own, as is the home folder. */
+function projectAround(folder: string, { project, env }: Where): string | undefined {
+  const home = homeFolder(env);
+  if (isWithin(project, folder) && !isWithin(project, home)) return project;
+  if (folder === project) return project === home ? undefined : project;
+  return foldersUpward(folder).find((each) => isProject(each) && !isWithin(each, home));
+}
+
+/** Finds the first of some names in a folder, in any letter case. The exact spelling wins. */
+function finderIn(folder: string, findings: Findings): (...names: string[]) => string[] {
+  let listed: string[] | undefined;
+  try {
+    listed = readdirSync(folder).sort();
+  } catch (error) {
+    // A folder that may be entered and not listed is still asked for each name.
+    if ((error as NodeJS.ErrnoException).code !== "EACCES") listed = [];
+  }
+  const spellingsOf = (name: string) => {
+    if (!listed) return isPresent(join(folder, name)) ? [name] : [];
+    const alike = listed.filter((entry) => entry.toLowerCase() === name.toLowerCase());
+    return alike.sort((a, b) => Number(b === name) - Number(a === name));
+  };
+  return (...names) => {
+    const [first, ...losers] = names.flatMap(spellingsOf).map((name) => join(folder, name));
+    for (const loser of losers) findings.drop(loser, `the instructions: ${first} wins`);
+    return first ? [first] : [];
+  };
+}
+
+function rulesIn(rules: string, place: Pick<Source, "folder" | "root">): Source[] {
+  const unlisted: Source[] = [];
+  const files = markdownFiles(rules, {
+    orSkip(path, list) {
+      try {
+        return list();
+      } catch (error) {
+        return void unlisted.push({ path, ...place, problem: messageOf(error) });
+      }
+    },
+  });
+  return [...files.map((path): Source => ({ path, ...place, kind: "rule", paths: pathsOf(path) })), ...unlisted];
+}
+
+function pathsOf(rule: string): string[] | undefined {
+  try {
+    const { paths } = parseRuleFile(readText(rule));
+    return paths.length > 0 ? paths : undefined;
+  } catch {
+    return undefined; // So it is wanted at once, and reading it then says what is wrong.
+  }
+}
