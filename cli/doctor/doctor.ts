@@ -36,6 +36,7 @@ export async function doctor({ cwd, options: { config } }: Invocation) {
     ok("Node", process.version),
     settings ? ok("Settings", `valid, for the project in ${where.project}`) : problem("Settings", messageOf(loaded)),
     [...findings.warnings].map((warning) => warn("Files", warning)),
+    (settings?.unapplied ?? []).map((reason) => problem("Rules", reason)),
     Object.values(settings?.unavailableServers ?? {}).map((reason) => problem("MCP", reason)),
     settings ? checkProviders(settings) : warn("Models", "Not checked until the settings are fixed."),
     settings ? checkPrograms(settings, env) : [],

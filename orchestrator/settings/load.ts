@@ -1,11 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { searchable } from "../../protocol/rules/verdict.ts";
-import { UsageError, within } from "../../system/errors.ts";
-import { agentsOf, ruleSetOf } from "./agents/agents.ts";
-import { checkRules, checkTools, toolBound } from "./agents/tool-names.ts";
-import { credentialRules, pushRules } from "./built-in-rules.ts";
-import { readClaudeRules } from "./claude-rules.ts";
+import { UsageError } from "../../system/errors.ts";
+import { agentsOf } from "./agents/agents.ts";
+import { toolAliasesOf } from "./agents/tool-aliases.ts";
 import { environmentsOf } from "./environments.ts";
 import { Findings } from "./findings.ts";
 import { hooksOf } from "./hooks/hooks.ts";
@@ -17,6 +15,7 @@ import { Catalog } from "./models/models.ts";
 import { keyVariablesOf } from "./models/provider-keys.ts";
 import { suggest } from "./nearest.ts";
 import { commandFrom, pathFrom } from "./paths.ts";
+import { boundsOf } from "./rules.ts";
 import { secretsOf } from "./secrets.ts";
 import type { Kept, Settings } from "./settings.ts";
 import { readSkills } from "./skills.ts";
@@ -44,10 +43,11 @@ export async function loadSettings(
   const untrusted = trusted ? [] : projectsProviders(written.layers);
   const models = new Catalog(layers, env, { hasCostLimit: limits.cost !== null, untrusted, kept }, findings);
   const runtimes = runtimesOf(layers, env);
-  const tools = {
+  const sources = {
     servers: [...declared("mcpServers"), ...Object.keys(written.serverErrors)],
     hasExtensions: declared("extensions").length > 0,
   };
+  const tools = { ...sources, aliases: toolAliasesOf(layers, sources, findings) };
   const untrustedServers = declared("mcpServers").filter(
     (name) => !lastOf(layers, ({ mcpServers }) => mcpServers?.[name]),
   );
@@ -64,19 +64,11 @@ export async function loadSettings(
     const unknown = `Unknown agent "${flags.agent}". ${suggest(flags.agent, [...agents.keys()])}`;
     throw new UsageError(`--agent: ${unavailableAgents.get(flags.agent.toLowerCase()) ?? unknown}`);
   }
-  for (const { source, values } of layers) within(source, () => checkRules(values.permissions, tools));
-  const { tools: named, readOnly = false, sandbox = false } = flags;
+  const sandbox = sandboxOf(layers, flags.sandbox ?? false, env);
+  const bounds = boundsOf(layers, { where, flags, tools, agents, sandbox }, findings);
   const keyVariables = keyVariablesOf(written.layers);
   const passEnv = lastOf(layers, ({ passEnv }) => passEnv);
   const environments = environmentsOf({ env, commandEnv, keyVariables, passEnv, layers }, findings);
-  const rules = [
-    ...layers.flatMap(({ values, program: origin }) => {
-      const rules = ruleSetOf(values.permissions);
-      return rules ? { ...rules, ...(origin && { origin }) } : [];
-    }),
-    ...readClaudeRules(where, tools, findings),
-    ...credentialRules(layers, where),
-  ];
 
   return {
     project: where.project,
@@ -86,11 +78,8 @@ export async function loadSettings(
     runTimeout,
     agents,
     unavailableAgents,
-    rules,
-    pushRules: pushRules(layers),
-    toolBound: toolBound(named && within("--tools", () => checkTools(named, tools)), readOnly),
-    readOnly,
-    sandbox: sandboxOf(layers, sandbox, env),
+    ...bounds,
+    sandbox,
     worktreeSetup: lastOf(layers, ({ worktreeSetup }) => worktreeSetup),
     verify: flags.verify,
     checkpoints: lastOf(layers, ({ checkpoints }) => checkpoints) ?? true,
@@ -104,7 +93,7 @@ export async function loadSettings(
     ),
     ...hooksOf(layers, { project: where.project, agents, unavailableAgents, tools }, findings),
     runtimes,
-    instructions: readInstructions(cwd, where, searchable(rules, { cwd, project: where.project }), findings),
+    instructions: readInstructions(cwd, where, searchable(bounds.rules, { cwd, project: where.project }), findings),
     skills: readSkills(where, findings),
     ...environments,
     hasOwnEnv: commandEnv !== undefined,

@@ -35,6 +35,10 @@ export interface Settings {
   /** From `--tools` and `--read-only`. */
   toolBound?: string[];
   readOnly: boolean;
+  /** By the name that agent files ask for, the tool that stands in. `mcp__SERVER` is all of a server's. */
+  toolAliases: Record<string, string>;
+  /** Restrictions that Brood found and cannot apply, each with how to go on. No agent starts under one. */
+  unapplied: string[];
   sandbox: { write: string[]; network: string[] } | null;
   worktreeSetup?: string;
   checkpoints: boolean;

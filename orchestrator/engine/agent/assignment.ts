@@ -53,7 +53,7 @@ export function assignmentFor(run: Run, agent: AgentState, definition: AgentDefi
     },
     extensions: settings.extensions.map(({ path }) => path),
     hooks: commandHooksOf(settings, agent),
-    toolAliases: {},
+    toolAliases: settings.toolAliases,
     mcpServers: settings.mcpServers,
     unavailableServers: settings.unavailableServers,
     trace: carrierFor(state.started, span),

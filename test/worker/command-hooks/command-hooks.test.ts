@@ -41,7 +41,7 @@ describe("around a call", () => {
       { ...child, tool_name: "Edit", tool_input: { file_path, old_string: "a", new_string: "A" } },
       { tool_input: { old_string: "b", new_string: "B" } },
       { hook_event_name: "PostToolUse", tool_response: { filePath: file_path, success: true } },
-      { hook_event_name: "PostToolUseFailure", tool_name: "Bash", error: "Exit status 3" },
+      { hook_event_name: "PostToolUseFailure", tool_name: "Bash", error: "[Exit status 3]" },
     ]);
     const named = (name) => collector.spans.find((span) => span.name === `execute_tool ${name}`);
     expect(named("hook:PostToolUse").parentSpanId).toBe(named("edit").spanId);
