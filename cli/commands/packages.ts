@@ -1,3 +1,44 @@
-export async function add() {}
+import { relative, sep } from "node:path";
+import { plural } from "../../dashboard/text.ts";
+import { addPackage, removePackage } from "../../orchestrator/settings/packages/install/install.ts";
+import type { Preview } from "../../orchestrator/settings/packages/install/preview.ts";
+import { isWithin } from "../../system/paths.ts";
+import { namesOf } from "../../system/text/names.ts";
+import { shownName } from "../../system/text/shown-name.ts";
+import { describeGrants } from "../output/grants.ts";
+import { print } from "../output/print.ts";
+import type { Invocation } from "../program.ts";
+import { personsRequest } from "./persons-request.ts";
 
-export async function remove() {}
+export async function add({ cwd, args: [written] }: Invocation<unknown, [string]>) {
+  const { source, isUpdate, ...preview } = await addPackage(written, personsRequest(cwd, "add a package"));
+  const { name, root, grants } = preview;
+  const section = (title: string, lines: string[]) => (lines.length > 0 ? [title, ...lines] : []);
+  const lines = [
+    `${isUpdate ? "Updated" : "Added"} ${name} from ${source}, for all your projects. Its files are in ${root}.`,
+    ...section("It brings:", contents(preview)),
+    ...(grants.length > 0 ? section("It may:", describeGrants(grants)) : ["It runs nothing by itself."]),
+    ...section("This does not apply:", losses(preview)),
+    `To take it out, run \`brood remove ${name}\`.`,
+  ];
+  await print(lines.join("\n"));
+}
+
+export async function remove({ cwd, args: [written] }: Invocation<unknown, [string]>) {
+  const { name, data } = await removePackage(written, personsRequest(cwd, "remove a package"));
+  await print(`Removed ${name}.${data ? ` What it has stored is still in ${data}.` : ""}`);
+}
+
+function contents({ root, findings }: Preview): string[] {
+  const own = findings.found.filter(({ source }) => isWithin(root, source));
+  return [...Map.groupBy(own, ({ kind }) => kind)].map(
+    ([kind, all]) => `  ${plural(all.length, kind)}: ${namesOf(all.map(({ name }) => name))}`,
+  );
+}
+
+function losses({ root, findings }: Preview): string[] {
+  const dropped = findings.dropped.map(({ source, what }) => `${relative(root, source)}: ${what}`);
+  return [...new Set([...findings.warnings, ...dropped])].map(
+    (line) => `  ${shownName(line.replaceAll(root + sep, ""))}`,
+  );
+}

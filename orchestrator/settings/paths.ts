@@ -20,8 +20,8 @@ export interface Where extends Folders {
   claude: ClaudeSettings[];
   /** Whether the person has run `brood trust` here. */
   isTrusted: boolean;
-  /** Whether a link or an import that leads out of the project is trusted, or a shell line in one of its prompts. */
-  mayFollow(link: { file: string; key: "link" | "import" | "shell"; value: string }): boolean;
+  /** Whether a link or an import that leads out of the project is trusted, or what one of its prompts would run. */
+  mayFollow(link: { file: string; key: "link" | "import" | "shell" | "hooks"; value: string }): boolean;
 }
 
 export interface ClaudeSettings {

@@ -2,8 +2,7 @@ import { join } from "node:path";
 import { findCheckout, foldersUpward, isWithin } from "../../system/paths.ts";
 import { claudeFolder, homeFolder, piFolder, type SourceFolder, userFolder, type Where } from "./paths.ts";
 
-export const FILE_KINDS = ["agents", "skills", "prompts"] as const;
-export type FileKind = (typeof FILE_KINDS)[number];
+export type FileKind = keyof Where["folders"];
 
 type Place = Pick<Where, "cwd" | "project" | "env" | "importFrom">;
 
@@ -37,6 +36,19 @@ export function usualFolders(where: Place): Where["folders"] {
       ...own.map((path) => ({ path, inProject: false })),
     ];
   });
+}
+
+/** The folders that may hold Pi's settings: the user's, then the project's, the outermost first. */
+export function piFolders(where: Place): SourceFolder[] {
+  const { env, importFrom } = where;
+  const own = piFolder(env);
+  const projects = foldersToProject(where)
+    .map((folder) => join(folder, ".pi"))
+    .filter((path) => path !== own);
+  return [
+    ...(importFrom.own.includes("pi") ? [{ path: own, inProject: false }] : []),
+    ...(importFrom.project.includes("pi") ? projects.toReversed().map((path) => ({ path, inProject: true })) : []),
+  ];
 }
 
 /** From the working folder up to the project folder. */

@@ -1,17 +1,19 @@
 import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import type { Flags } from "../../protocol/plan.ts";
-import { within } from "../../system/errors.ts";
 import { readAgentFiles } from "./agents/agent-file.ts";
 import { claudeLayers, readClaudeSettings } from "./claude-settings.ts";
 import type { Findings } from "./findings.ts";
+import { type Sources, withCode } from "./grants.ts";
 import { type Layer, lastOf, ownOf, readLayers } from "./layers.ts";
-import { type McpFile, readMcpFile } from "./mcp-servers.ts";
-import type { Where } from "./paths.ts";
+import type { McpFile } from "./mcp/mcp-file.ts";
+import { readMcpSources } from "./mcp/sources.ts";
+import type { Brought } from "./packages/load.ts";
+import { packagesFolder, type Where } from "./paths.ts";
 import { projectFolder } from "./project.ts";
 import { PROGRAMS } from "./settings-file.ts";
-import { usualFolders } from "./source-folders.ts";
-import { isTrustedLink, readTrust, type Sources, type TrustRecord } from "./trust.ts";
+import { piFolders, usualFolders } from "./source-folders.ts";
+import { isTrustedLink, readTrust, type TrustRecord } from "./trust.ts";
 
 export interface Invocation {
   cwd: string;
@@ -21,42 +23,71 @@ export interface Invocation {
 
 interface Project {
   where: Where;
+  /** Brood's own settings. */
   layers: Layer[];
   trusted?: TrustRecord;
+  brought?: Brought;
 }
 
-/** Reads the settings files, which say where to look for all the rest. */
-export function openProject({ cwd, flags, env }: Invocation): Project {
+/** Reads the settings files and the packages, which say where to look for all the rest. */
+export async function openProject(invocation: Invocation): Promise<Project> {
+  const project = readSettingsFiles(invocation);
+  if (!mayHavePackages(project)) return project;
+  const { loadPackages } = await import("./packages/load.ts");
+  return withBrought(project, loadPackages(project.where, project.layers));
+}
+
+export function readSettingsFiles({ cwd: given, flags, env }: Invocation): Project {
+  const cwd = resolve(given);
   const project = projectFolder(cwd);
   const layers = readLayers({ project, env }, cwd, flags);
-  const trusted = readTrust({ project, env });
+  const trusted = readTrust({ cwd, project, env });
   const imported = (some: Layer[]) => lastOf(some, ({ importFrom }) => importFrom) ?? PROGRAMS;
   // The user's own files may restrict, so a project cannot leave them out.
-  const importFrom = { own: imported(ownOf(layers)), project: imported(layers) };
+  const place = { cwd, project, env, importFrom: { own: imported(ownOf(layers)), project: imported(layers) } };
   const where: Where = {
-    cwd: resolve(cwd),
-    project,
-    env,
-    importFrom,
-    folders: usualFolders({ cwd, project, env, importFrom }),
-    claude: readClaudeSettings(cwd, { project, env, importFrom }),
+    ...place,
+    folders: usualFolders(place),
+    claude: readClaudeSettings(cwd, place),
     isTrusted: trusted !== undefined,
-    mayFollow: (link) => isTrustedLink(link, trusted),
+    mayFollow: (link) => isTrustedLink(withCode(link, project), trusted),
   };
   return { layers, trusted, where };
 }
 
-export function readSources({ where, layers: files, trusted }: Project, findings: Findings) {
-  const path = join(where.project, ".mcp.json");
-  const read = () => readMcpFile(path, findings);
-  // Without trust none of its servers would start anyway.
-  const mcpFile: McpFile | undefined = trusted ? within(path, read) : findings.orSkip(path, read);
-  // `.mcp.json` is shared with other programs, so any of Brood's own settings can replace or disable a server of it.
-  const layers = mcpFile ? [mcpFile.layer, ...files] : files;
-  for (const { source } of layers) if (existsSync(source)) findings.find("settings", basename(source), source);
+export const withBrought = (project: Project, brought: Brought): Project => ({
+  ...project,
+  where: { ...project.where, folders: brought.folders },
+  brought,
+});
+
+export function readSources({ where, layers: own, brought }: Project, findings: Findings) {
+  if (brought) findings.add(brought.findings);
+  const shared = readMcpSources(where, findings);
+  for (const source of new Set([...shared.map(({ layer }) => layer), ...own].map(({ source }) => source)))
+    if (existsSync(source)) findings.find("settings", basename(source), source);
+  const mcpFiles = [...(brought?.mcpFiles ?? []), ...shared];
   const sources: Sources = {
-    layers: [...claudeLayers(where, findings), ...layers],
+    // Brood's own settings come last, so they can replace or disable a server that other programs share.
+    layers: [
+      ...(brought?.layers ?? []),
+      ...claudeLayers(where, findings),
+      ...mcpFiles.map(({ layer }) => layer),
+      ...own,
+    ],
     agentFiles: readAgentFiles(where, findings),
   };
-  return { ...sources, serverErrors: mcpFile?.errors ?? {} };
+  const errorsIn = (files: McpFile[]): McpFile["errors"] => Object.assign({}, ...files.map(({ errors }) => errors));
+  const ownFiles = mcpFiles.filter(({ layer }) => !layer.inProject);
+  return { ...sources, serverErrors: errorsIn(mcpFiles), ownServerErrors: errorsIn(ownFiles) };
+}
+
+/** A quick look, so that a start without packages does not load the code for them. */
+function mayHavePackages({ where, layers }: Project): boolean {
+  const ofPi = piFolders(where).flatMap(({ path }) => [join(path, "settings.json"), join(path, "extensions")]);
+  return (
+    layers.some(({ values }) => values.packages?.length) ||
+    where.claude.some(({ values }) => Object.keys(values).some((key) => /^enabledPlugins$/i.test(key))) ||
+    [join(packagesFolder(where.env), "added"), ...ofPi].some(existsSync)
+  );
 }

@@ -1,25 +1,35 @@
-import { readContextFiles } from "./context-files.ts";
+import { resolve } from "node:path";
 import type { Findings } from "./findings.ts";
-import type { Where } from "./paths.ts";
+import { fingerprint, type Grant, grantsOf, linkRecorder } from "./grants.ts";
+import { surveyInstructions } from "./instructions/survey.ts";
+import { loadPackages } from "./packages/load.ts";
+import { projectFolder } from "./project.ts";
 import { readSkills } from "./skills.ts";
-import { openProject, readSources } from "./sources.ts";
+import { foldersToProject } from "./source-folders.ts";
+import { readSettingsFiles, readSources, withBrought } from "./sources.ts";
 import { checkTemplates } from "./templates.ts";
-import { type Grant, recordTrust } from "./trust.ts";
+import { recordTrust } from "./trust.ts";
 
-/** Trusts the project folder as it is now, and returns what that allows. Its links are found by reading all its files. */
+/** Trusts the project as it is now, from its top down to `cwd`, and returns what that allows. */
 export function trustProject(cwd: string, env: NodeJS.ProcessEnv, findings: Findings): Grant[] {
-  const links = new Map<string, Grant>();
-  const project = openProject({ cwd, flags: {}, env });
-  const where: Where = {
-    ...project.where,
-    mayFollow(link) {
-      links.set(JSON.stringify(link), link);
-      return true;
-    },
-  };
-  const sources = readSources({ where, layers: project.layers }, findings);
-  findings.orSkip("the instructions", () => readContextFiles(where, findings));
+  const folders = foldersToProject({ cwd: resolve(cwd), project: projectFolder(cwd) }).toReversed();
+  const surveys = folders.map((folder) => survey(folder, cwd, env, findings));
+  for (const { grants, links, where } of surveys) recordTrust(grants, links, where);
+  const all = surveys.flatMap(({ grants, links }) => [...grants, ...links]);
+  return [...new Map(all.map((grant) => [fingerprint(grant), grant])).values()];
+}
+
+/** What a run that starts in `folder` would need trust for. Its links are found by reading all its files. */
+function survey(folder: string, cwd: string, env: NodeJS.ProcessEnv, findings: Findings) {
+  const read = readSettingsFiles({ cwd: folder, flags: {}, env });
+  const { mayFollow, links } = linkRecorder(read.where.project);
+  const trusting = { ...read, where: { ...read.where, isTrusted: true, mayFollow } };
+  const project = withBrought(trusting, loadPackages(trusting.where, trusting.layers));
+  const { where } = project;
+  const grants = grantsOf(readSources(project, findings), where);
+  // An agent may come upon any folder's instructions, wherever its run began.
+  if (folder === where.project) surveyInstructions(cwd, where, findings);
   readSkills(where, findings);
   checkTemplates(where, findings);
-  return recordTrust(sources, [...links.values()], where);
+  return { grants, links: links(), where };
 }

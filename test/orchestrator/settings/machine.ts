@@ -2,9 +2,9 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
+import { expandTask } from "../../../orchestrator/runs/expand-task.ts";
 import { Findings } from "../../../orchestrator/settings/findings.ts";
 import { loadSettings } from "../../../orchestrator/settings/load.ts";
-import { expandTask } from "../../../orchestrator/settings/templates.ts";
 import { trustProject } from "../../../orchestrator/settings/trust-project.ts";
 import { UsageError } from "../../../system/errors.ts";
 
@@ -36,8 +36,16 @@ export function machine(files = {}, variables = {}) {
     path,
     write,
     load,
-    expand: (task) => expandTask(task, { cwd: project, flags: {}, env }),
-    trust: () => trustProject(project, env, new Findings()),
+    expand: async (task) => (await expandTask(task, { cwd: project, flags: {}, env })).task,
+    trust: (folder = ".") => trustProject(path(folder), env, new Findings()),
+    /** Loads as a run that starts in a subfolder. */
+    loadIn: (folder) => loadSettings({ cwd: path(folder), flags: {}, env }),
+    /** What `doctor` would list as dropped, as lines. */
+    async dropped() {
+      const findings = new Findings();
+      await load({}, findings);
+      return findings.dropped.map(({ source, what }) => `${source}: ${what}`).join("\n");
+    },
     /** The message that loading is refused with. */
     async refusal(flags = {}) {
       const error = await load(flags).catch((error) => error);

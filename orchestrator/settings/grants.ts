@@ -1,0 +1,114 @@
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { relative } from "node:path";
+import { isWithin } from "../../system/paths.ts";
+import type { AgentFile } from "./agents/agent-file.ts";
+import type { Layer } from "./layers.ts";
+import { scriptsAmong, scriptsNamedIn } from "./named-scripts.ts";
+import { type Folders, type Package, pathFrom, type Where } from "./paths.ts";
+import type { SettingsFile } from "./settings-file.ts";
+import { isMap } from "./validate.ts";
+
+/** All that was written, before trust is applied. */
+export interface Sources {
+  layers: Layer[];
+  agentFiles: AgentFile[];
+}
+
+/** One thing in the project's own files that starts a program, sends data elsewhere or leads out of it. */
+export interface Grant {
+  /** From the project folder. */
+  file: string;
+  key: string;
+  /** As written, so a `${VAR}` is not expanded. */
+  value: unknown;
+  /** The digest of an extension's code, or of the scripts that a command names. */
+  code?: string;
+}
+
+export function grantsOf({ layers, agentFiles }: Sources, { project, env }: Folders): Grant[] {
+  const grants: Grant[] = [];
+  const add = (path: string, key: string, value: unknown, code?: string) => {
+    if (value !== undefined) grants.push({ file: relative(project, path), key, value, code });
+  };
+  for (const layer of layers.filter(({ inProject }) => inProject)) {
+    const { source, folder, values, env: variables = {}, package: from } = layer;
+    // A subfolder's own settings of Claude Code have their hooks run there.
+    const place = { project, folder: layer.program === "claude" && !from ? folder : project, from };
+    for (const [name, entry] of Object.entries(values.providers ?? {})) add(source, `providers.${name}`, entry);
+    for (const [name, entry] of Object.entries(values.mcpServers ?? {}))
+      add(source, `mcpServers.${name}`, entry, from && scriptsCode(entry, { ...place, folder }));
+    for (const [name, entry] of Object.entries(values.runtimes ?? {})) add(source, `runtimes.${name}`, entry);
+    for (const path of values.extensions ?? [])
+      add(source, `extensions (${path})`, path, codeOf(pathFrom(folder, path, env)));
+    for (const name of values.packages ?? []) add(source, "packages", name);
+    for (const [event, hooks] of Object.entries(values.hooks ?? {}))
+      add(source, `hooks.${event}`, hooks, scriptsCode(hooks, place));
+    if (Object.keys(variables).length > 0) add(source, "env", variables);
+    if (values.passEnv?.length) add(source, "passEnv", values.passEnv);
+    add(source, "worktreeSetup", values.worktreeSetup);
+    for (const [name, { verify, hooks }] of Object.entries(values.agents ?? {})) {
+      add(source, `agents.${name}.verify`, verify);
+      add(source, `agents.${name}.hooks`, hooks, scriptsCode(hooks, place));
+    }
+  }
+  for (const { path, inProject, entry, problem, package: from } of agentFiles) {
+    if (!inProject || problem) continue;
+    add(path, "verify", entry.verify);
+    add(path, "hooks", entry.hooks, scriptsCode(entry.hooks, { project, from }));
+  }
+  return grants;
+}
+
+/** An agent's `verify` and `hooks` stay, since it must not run without them. */
+export function withoutGrants(values: SettingsFile): SettingsFile {
+  const { providers, passEnv, extensions, mcpServers, runtimes, worktreeSetup, hooks, packages, ...rest } = values;
+  return rest;
+}
+
+/** The `hooks` of a template or a skill come as JSON. */
+export const withCode = (link: Grant, project: string): Grant =>
+  link.key === "hooks" ? { ...link, code: scriptsCode(JSON.parse(String(link.value)), { project }) } : link;
+
+/** Stands in for trust: it allows each link, import and shell line, and keeps a list of them. */
+export function linkRecorder(project: string) {
+  const links = new Map<string, Grant>();
+  const mayFollow: Where["mayFollow"] = (written) => {
+    const link = withCode(written, project);
+    links.set(fingerprint(link), link);
+    return true;
+  };
+  return { mayFollow, links: () => [...links.values()] };
+}
+
+/** The order of keys is no change. */
+export function fingerprint(grant: Grant): string {
+  const sorted = (_: string, value: unknown) =>
+    isMap(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+  return digest(JSON.stringify(grant, sorted));
+}
+
+export function digest(content: string | Buffer): string {
+  return createHash("sha256").update(content).digest("hex");
+}
+
+/** Of the scripts in the project or the package that are named by any `command` in a value. */
+function scriptsCode(value: unknown, place: { project: string; folder?: string; from?: Package }): string | undefined {
+  const { project, folder = project, from } = place;
+  const variables = { CLAUDE_PROJECT_DIR: folder, PWD: folder, ...from?.variables };
+  const scriptsIn = (item: unknown): string[] => {
+    if (!isMap(item)) return Array.isArray(item) ? item.flatMap(scriptsIn) : [];
+    const [command, args] = [/^command$/i, /^args$/i].map(
+      (key) => Object.entries(item).find(([name]) => key.test(name))?.[1],
+    );
+    if (typeof command !== "string") return Object.values(item).flatMap(scriptsIn);
+    if (Array.isArray(args)) return scriptsAmong([command, ...args.map(String)], folder, variables);
+    return scriptsNamedIn(command, folder, variables);
+  };
+  const scripts = scriptsIn(value).filter((path) => isWithin(project, path) || (from && isWithin(from.root, path)));
+  return scripts.length > 0 ? digest([...new Set(scripts)].sort().map(codeOf).join()) : undefined;
+}
+
+function codeOf(path: string): string | undefined {
+  return existsSync(path) && statSync(path).isFile() ? digest(readFileSync(path)) : undefined;
+}
