@@ -10,7 +10,7 @@ import { hooksOf } from "./hooks/hooks.ts";
 import { readInstructions } from "./instructions/instructions.ts";
 import { type Layer, lastOf } from "./layers.ts";
 import { limitsOf, sandboxOf } from "./limits.ts";
-import { mcpServersOf } from "./mcp-servers.ts";
+import { mcpServersOf } from "./mcp/servers.ts";
 import { Catalog } from "./models/models.ts";
 import { keyVariablesOf } from "./models/provider-keys.ts";
 import { suggest } from "./nearest.ts";
@@ -87,7 +87,7 @@ export async function loadSettings(
     guardingExtensions: [],
     ...mcpServersOf(
       layers,
-      trusted ? written.serverErrors : {},
+      trusted ? written.serverErrors : written.ownServerErrors,
       { ...where, commandEnv: commandEnv ?? { ...env, ...environments.commandEnv } },
       findings,
     ),

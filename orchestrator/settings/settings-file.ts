@@ -1,7 +1,7 @@
 import { type Static, Type } from "typebox";
 import { HOOK_EVENTS } from "../../protocol/command-hooks.ts";
 import { EFFORTS } from "../../protocol/effort.ts";
-import { McpEntry } from "./mcp-entry.ts";
+import { McpEntry } from "./mcp/entry.ts";
 import { byName, count, delay, duration, orNone, scalar, section, text, texts } from "./schema-parts.ts";
 
 export const PROGRAMS = ["claude", "pi"] as const;

@@ -10,10 +10,11 @@ export const inert: object = new Proxy(function drawing() {}, {
 
 /** An object with these members, which has `otherwise(name)` for every other name. */
 export function withFallback<Known extends object>(known: Known, otherwise: (name: string) => unknown): Known {
+  // Promises, JSON and module loaders look for these.
+  const isStoodIn = (key: string | symbol): key is string =>
+    typeof key === "string" && !(key in known) && !/^(then|default|toJSON|__esModule)$/.test(key);
   return new Proxy(known, {
-    get: (target, key) =>
-      key in target || typeof key === "symbol" || /^(then|default|toJSON|__esModule)$/.test(key)
-        ? Reflect.get(target, key)
-        : otherwise(key),
+    has: (_, key) => key in known || isStoodIn(key),
+    get: (_, key) => (isStoodIn(key) ? otherwise(key) : Reflect.get(known, key)),
   });
 }

@@ -45,7 +45,7 @@ const ai = {
 
 const packages = {
   "pi-coding-agent": withFallback(codingAgent, ofCodingAgent),
-  "pi-tui": withFallback({}, () => inert),
+  "pi-tui": withFallback({}, (name) => (/^[A-Z]/.test(name) ? inert : missing(name))),
   "pi-agent-core": withFallback({}, missing),
   "pi-ai": withFallback(ai, missing),
   "pi-ai/compat": withFallback(ai, missing),
