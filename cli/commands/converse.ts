@@ -1,8 +1,8 @@
 import { printProgress } from "../../dashboard/plain.ts";
 import { showConversation } from "../../dashboard/terminal/show.tsx";
+import { expandTask } from "../../orchestrator/runs/expand-task.ts";
 import type { Interruption, SupervisedRun } from "../../orchestrator/runs/run-view.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
-import { expandTask } from "../../orchestrator/settings/templates.ts";
 import type { Flags } from "../../protocol/plan.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { EXIT } from "../exit.ts";
@@ -56,6 +56,9 @@ class Talk {
   run?: SupervisedRun;
   #suspended?: SupervisedRun;
   #latest: Promise<unknown> = Promise.resolve();
+  /** What the front matter of earlier templates asks of the next start. */
+  #lasting: Flags = {};
+  readonly #ending = new AbortController();
   readonly #runs: Runs;
   readonly #cwd: string;
   readonly #flags: Flags;
@@ -83,6 +86,7 @@ class Talk {
   }
 
   async end(): Promise<Awaited<SupervisedRun["outcome"]> | undefined> {
+    this.#ending.abort();
     await this.#latest;
     this.suspend();
     return this.run?.outcome;
@@ -90,12 +94,18 @@ class Talk {
 
   async #deliver(typed: string): Promise<SupervisedRun["view"] | undefined> {
     const [cwd, flags, previous] = [this.#cwd, this.#flags, this.run];
-    const text = await expandTask(typed, { cwd, flags, env: process.env });
-    const common = { flags, interactive: true };
+    const isWorking = previous && this.#runs.supervisors.get(previous.id)?.isSuspending() === false;
+    const conversation = previous && { isWorking: Boolean(isWorking), lasting: this.#lasting };
+    const context = { cwd, flags, env: process.env, conversation, signal: this.#ending.signal };
+    const { task, flags: added, lasting, warnings } = await expandTask(typed, context);
+    const common = { flags: { ...this.#lasting, ...flags, ...added }, warnings, interactive: true };
     const started = await (previous
-      ? this.#runs.message({ ...common, run: previous.id, message: text })
-      : this.#runs.start({ ...common, kind: "new", plan: { kind: "task", task: text }, cwd }));
+      ? this.#runs.message({ ...common, run: previous.id, message: task, without: ["effort", "settings"] })
+      : this.#runs.start({ ...common, kind: "new", plan: { kind: "task", task }, cwd }));
     if (!started) return undefined;
+    // The run keeps a model by itself, and the person may yet change it in the dashboard.
+    const { model, ...kept } = this.#lasting;
+    this.#lasting = { ...kept, ...lasting };
     this.run = started;
     // Its spans are read through its view, and by the time they are out the dashboard has the new one.
     void previous?.exported.then(() => setImmediate(() => previous.view.close()));

@@ -1,4 +1,5 @@
 import { relative, resolve } from "node:path";
+import { warnOfCalls } from "../../orchestrator/runs/expand-task.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
 import type { ResumeChoices, StartRequest } from "../../orchestrator/runs/start-request.ts";
 import type { Flags, Plan } from "../../protocol/plan.ts";
@@ -17,12 +18,12 @@ const STRAY_INPUT =
   'Standard input has data that is not part of the task. To add it, put - after the task: brood run "TASK" -. To leave it out, add </dev/null.';
 
 export async function run({ cwd, args, options }: Invocation<RunOptions & { workflow?: string }>) {
-  const { workflow, ...given } = options;
+  const { workflow: file, ...given } = options;
   const flags = await readFlags(given);
-  const task = await readTask(args, cwd, flags);
-  const plan: Plan =
-    workflow === undefined ? { kind: "task", task } : { kind: "workflow", file: resolve(workflow), task };
-  const request: StartRequest = { kind: "new", plan, cwd, flags };
+  const workflow = file === undefined ? undefined : resolve(file);
+  const { task, flags: added, warnings } = await readTask(args, { cwd, flags, env: process.env, workflow });
+  const plan: Plan = workflow === undefined ? { kind: "task", task } : { kind: "workflow", file: workflow, task };
+  const request: StartRequest = { kind: "new", plan, cwd, flags: { ...flags, ...added }, warnings };
   const readsInput = args[0] === undefined || args.includes("-");
   if (!readsInput && !options.detach) return runBesideInput(cwd, request, options.json);
   if (!readsInput && isInputWaiting()) throw new UsageError(STRAY_INPUT);
@@ -38,7 +39,9 @@ export async function batch({ cwd, args: [file], options }: Invocation<RunOption
   );
   const plan: Plan = { kind: "batch", file: resolve(file), jobs };
   const source = { file, lines: records.map(({ line }) => line) };
-  return start(openService(cwd), { kind: "new", plan, source, cwd, flags }, options);
+  const tasks = jobs.map(({ task }) => task);
+  const warnings = await warnOfCalls(tasks, { cwd, flags, env: process.env });
+  return start(openService(cwd), { kind: "new", plan, source, cwd, flags, warnings }, options);
 }
 
 export async function resume({ cwd, args: [reference], options }: Invocation<RunOptions & ResumeChoices>) {

@@ -1,5 +1,6 @@
-import { expandTask } from "../../orchestrator/settings/templates.ts";
-import { type Flags, MAX_TASK_BYTES } from "../../protocol/plan.ts";
+import { expandTask } from "../../orchestrator/runs/expand-task.ts";
+import type { Expansion, TaskContext } from "../../orchestrator/runs/templates/call.ts";
+import { MAX_TASK_BYTES } from "../../protocol/plan.ts";
 import { UsageError } from "../../system/errors.ts";
 import { tell } from "../output/print.ts";
 import { decodeInput, readAtMost } from "./read.ts";
@@ -7,20 +8,19 @@ import { decodeInput, readAtMost } from "./read.ts";
 /** The task of `brood run`: its argument, standard input, or both. */
 export async function readTask(
   [first = "-", second]: (string | undefined)[],
-  cwd: string,
-  flags: Flags,
-): Promise<string> {
+  context: TaskContext,
+): Promise<Expansion> {
   if (second !== undefined && (second !== "-" || first === "-")) {
     throw new UsageError('The task is one argument, and only - may follow it. Put it in quotes: brood run "TASK"');
   }
   const given = first === "-" ? await readStandardInput() : first;
-  const expanded = await expandTask(given, { cwd, flags, env: process.env });
+  const { task: expanded, ...more } = await expandTask(given, context);
   const task = second ? `${expanded}\n\n${await readStandardInput()}`.trimEnd() : expanded;
   if (task.trim() === "") {
     throw new UsageError('The task is empty. Give one as in brood run "TASK", or on standard input.');
   }
   if (Buffer.byteLength(task) > MAX_TASK_BYTES) throw tooLong();
-  return task;
+  return { task, ...more };
 }
 
 async function readStandardInput(): Promise<string> {

@@ -1,87 +1,62 @@
-import { existsSync } from "node:fs";
-import { basename, dirname, relative, sep } from "node:path";
-import { UsageError, within } from "../../system/errors.ts";
-import { markdownFiles, readText } from "./files.ts";
-import { fillTemplate } from "./fill-template.ts";
+import { messageOf } from "../../system/errors.ts";
+import { clipLine } from "../../system/text/clip.ts";
 import { Findings } from "./findings.ts";
-import { splitFrontMatter } from "./front-matter.ts";
-import { checkLinks } from "./links.ts";
-import { nearest, suggest } from "./nearest.ts";
-import { foldersOf, type Where } from "./paths.ts";
-import { readSkills } from "./skills.ts";
-import { type Invocation, openProject } from "./sources.ts";
+import { readHooks } from "./hooks/read-hooks.ts";
+import type { Where } from "./paths.ts";
+import { findSkills } from "./skills.ts";
+import { shellBanIn } from "./templates/claude-settings.ts";
+import { callables, findTemplates } from "./templates/find.ts";
+import { optionsOf } from "./templates/options.ts";
+import type { Prompt } from "./templates/prompt.ts";
+import { hasUntrustedHooks, mentionsOf, untrustedLines } from "./templates/reach.ts";
+import { shellLinesOf } from "./templates/shell-lines.ts";
 
-const CALL = /^\s*\/([\p{L}\p{N}_.:-]{1,1000})(?:\s+|$)/u;
-
-interface Template {
-  path: string;
-  inProject: boolean;
-}
-
-/** Expands `/name args` and `/skill:name args`. Any other task comes back as it is. */
-export async function expandTask(task: string, invocation: Invocation): Promise<string> {
-  const [call, written] = CALL.exec(task) ?? [];
-  if (!call || !written) return task;
-  const name = written.toLowerCase();
-  const args = task.slice(call.length).trimEnd();
-  const { where } = openProject(invocation);
-  if (name.startsWith("skill:")) return withSkill(name.slice("skill:".length), args, where);
-
-  const findings = new Findings();
-  const templates = findTemplates(where, findings);
-  const template = templates.get(name);
-  if (template) return fillTemplate(readTemplate(template, where), args);
-  // It may lie in a folder that could not be searched.
-  if (findings.warnings.size > 0) throw new UsageError([...findings.warnings].join("\n"));
-  // "/health returns 500" is a task. Only what can hardly be one is taken for a slip.
-  const names = [...templates.keys()];
-  if (existsSync(`/${written}`) || (args && !nearest(name, names))) return task;
-  throw new UsageError(`There is no prompt template "${written}". ${suggest(name, names)}`);
-}
-
-/** By lower-case name. `team/review.md` is both `team:review` and, unless that is taken, `review`. */
-function findTemplates(where: Where, findings: Findings): Map<string, Template> {
-  const templates = new Map<string, Template>();
-  const stem = (path: string) => path.replace(/\.md$/i, "").toLowerCase();
-  for (const { path: folder, inProject } of foldersOf("prompts", where)) {
-    for (const path of markdownFiles(folder, findings)) {
-      const fullName = stem(relative(folder, path)).replaceAll(sep, ":");
-      if (templates.has(fullName))
-        findings.drop(path, `the template /${fullName}: ${templates.get(fullName)?.path} wins`);
-      else findings.find("template", `/${fullName}`, path);
-      const template = { path, inProject };
-      for (const name of [fullName, stem(basename(path))]) if (!templates.has(name)) templates.set(name, template);
-    }
-  }
-  return templates;
-}
-
-/** Reads each one, to name those that cannot be used. */
+/** Reads each template and each skill as a call of it would, to name what would not apply. */
 export function checkTemplates(where: Where, findings: Findings): void {
-  for (const template of new Set(findTemplates(where, findings).values()))
-    findings.orSkip("a template", () => readTemplate(template, where));
-}
-
-function readTemplate({ path, inProject }: Template, where: Where): string {
-  return within(path, () => {
-    if (inProject) checkLinks(path, where);
-    return splitFrontMatter(readText(path)).body;
-  });
-}
-
-function withSkill(name: string, args: string, where: Where): string {
-  const findings = new Findings();
-  const skills = readSkills(where, findings);
-  const skill = skills.find((skill) => skill.name.toLowerCase() === name);
-  if (!skill) {
-    const hint = suggest(
-      name,
-      skills.map((skill) => skill.name),
-    );
-    throw new UsageError([`There is no skill "${name}". ${hint}`, ...findings.warnings].join("\n"));
+  // `readSkills` has named what is wrong with the skills' files.
+  const [templates, skills] = [findTemplates(where, findings), findSkills(where, new Findings())];
+  for (const { name, source, read } of templates) {
+    const prompt = findings.orSkip("a template", read);
+    const hint = prompt?.fields.get("argument-hint");
+    findings.find("template", `/${name} ${clipLine(hintOf(hint), 30)}`.trimEnd(), source.path);
+    if (prompt) checkPrompt(prompt, where, findings);
   }
-  const heading = `Follow the skill "${skill.name}". Its relative paths start at ${dirname(skill.path)}.`;
-  // A skill's `$1` is more often part of a shell example than a placeholder.
-  const body = skill.body.includes("$ARGUMENTS") ? fillTemplate(skill.body, args) : `${skill.body}\n\n${args}`;
-  return `${heading}\n\n${body}`.trim();
+  const byName = callables(templates, skills, where);
+  for (const { name, source, prompt } of skills) {
+    if (!prompt) continue;
+    const winner = byName.get(name.toLowerCase())?.source.path;
+    if (winner !== source.path) findings.drop(source.path, `the call /${name}: ${winner} wins. Use /skill:${name}`);
+    checkPrompt(prompt, where, findings);
+  }
+}
+
+/** YAML takes `[file]` for a list. */
+const hintOf = (hint: unknown) => (Array.isArray(hint) ? `[${hint.join(", ")}]` : typeof hint === "string" ? hint : "");
+
+function checkPrompt(prompt: Prompt, where: Where, findings: Findings): void {
+  const drop = (what: string) => findings.drop(prompt.path, what);
+  const ban = shellBanIn(where);
+  const hasLines = shellLinesOf(prompt.body).length > 0;
+  const isWaiting = untrustedLines(prompt, where).length > 0;
+  if (hasLines && ban) drop(`its shell lines: ${ban} sets disableSkillShellExecution`);
+  else if (isWaiting) drop("any call of it: its shell lines need `brood trust`");
+  for (const { mention, problem } of mentionsOf(prompt, where)) if (problem) drop(`@${mention}: ${problem}`);
+  try {
+    const { model, effort, isForked, denied, hooks } = optionsOf(prompt, drop);
+    for (const { event, obstacle } of readHooks(hooks ?? {}, drop)) if (obstacle) drop(`a ${event} hook: ${obstacle}`);
+    if (hasUntrustedHooks(prompt, hooks, where)) drop("any call of it: its hooks need `brood trust`");
+    const forCalls = {
+      "shell lines": hasLines,
+      model,
+      effort,
+      context: isForked,
+      "disallowed-tools": denied[0],
+      hooks,
+    };
+    const names = Object.entries(forCalls).flatMap(([name, value]) => (value ? name : []));
+    if (prompt.kind === "skill" && names.length > 0 && !prompt.fields.isTrue("disable-model-invocation"))
+      drop(`its ${names.join(", ")}, when an agent reads the file by itself: that takes a call by a person`);
+  } catch (error) {
+    findings.warn(`A call of ${prompt.path} is refused: ${messageOf(error)}`);
+  }
 }

@@ -1,0 +1,34 @@
+import { UsageError } from "../../../system/errors.ts";
+import { areHooksOff } from "../../settings/claude-settings.ts";
+import { readHooks } from "../../settings/hooks/read-hooks.ts";
+import { hasUntrustedHooks } from "../../settings/templates/reach.ts";
+import { isMap } from "../../settings/validate.ts";
+import { fillVariables } from "../../settings/variables.ts";
+import type { PromptCall } from "./call.ts";
+
+type Hooks = Record<string, unknown>;
+
+/** A prompt's hooks, with those of a conversation's earlier calls. Undefined when it adds none. */
+export function hooksOf(written: Hooks | undefined, { prompt, where, conversation, warn }: PromptCall) {
+  if (!written) return undefined;
+  if (areHooksOff(where.claude, prompt.inProject)) {
+    warn("Its hooks do not run, because disableAllHooks is set.");
+    return undefined;
+  }
+  readHooks(written, () => {}); // A slip is put down to its file, before trust is asked for.
+  if (hasUntrustedHooks(prompt, written, where))
+    throw new UsageError("It would run hooks of this project's. To allow that, run `brood trust`.");
+  const earlier = conversation?.lasting.settings?.hooks;
+  const all: Hooks = isMap(earlier) ? { ...earlier } : {};
+  for (const [event, groups] of Object.entries(withVariables(written, prompt.variables))) {
+    const both = [all[event] ?? [], groups ?? []].flat();
+    all[event] = [...new Map(both.map((group) => [JSON.stringify(group), group])).values()];
+  }
+  return all;
+}
+
+/** Of these, a hook's environment has only the project's folder. */
+function withVariables(hooks: Hooks, { CLAUDE_PROJECT_DIR, ...variables }: Record<string, string>): Hooks {
+  const fill = (text: string) => fillVariables(text.replace(/\$(CLAUDE_(?:SKILL|PLUGIN)_\w+)/g, "$${$1}"), variables);
+  return JSON.parse(JSON.stringify(hooks), (_, value: unknown) => (typeof value === "string" ? fill(value) : value));
+}
