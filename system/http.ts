@@ -1,9 +1,11 @@
+import type { LookupAddress } from "node:dns";
 import http, { type Agent, type ClientRequest, type IncomingMessage } from "node:http";
+import type { LookupFunction } from "node:net";
 import { pipeline, type Readable } from "node:stream";
 import { ProxyRefusal, proxyFor } from "./proxy.ts";
 
 const MAX_SENDS = 6;
-const REDIRECTS = [301, 302, 307, 308];
+export const REDIRECTS = [301, 302, 307, 308];
 /** All that follows a redirect to another server: any other header may be a secret. */
 const PUBLIC_HEADERS = /^(accept|content-|user-agent|anthropic-version)/;
 /** By default Node gives each of a host's addresses 250 ms, which a distant server can miss on all of them. */
@@ -16,15 +18,34 @@ export interface HttpRequest {
   headers: Record<string, string>;
   /** With one the request is a POST, and otherwise a GET. */
   body?: string;
+  /** The only ones to connect to, so that the name is not resolved a second time. A proxy resolves it by itself. */
+  addresses?: LookupAddress[];
+  signal?: AbortSignal;
   /** Called with each request that is made, so that it can be destroyed. */
-  onRequest(request: ClientRequest): void;
+  onRequest?(request: ClientRequest): void;
 }
 
 /** A request on node:http, which starts sooner than Node's `fetch`, and has no time limits of its own. */
-export async function send({ url, headers, body, onRequest }: HttpRequest): Promise<IncomingMessage> {
+export async function send({ url, headers, ...rest }: HttpRequest): Promise<IncomingMessage> {
   for (let sends = 1; ; sends++) {
-    const method = body === undefined ? "GET" : "POST";
-    const options = { method, agent: await agentFor(url), headers: { ...headers, "accept-encoding": "gzip" } };
+    const response = await sendOnce({ url, headers, ...rest });
+    const { location } = response.headers;
+    if (sends === MAX_SENDS || !location || !REDIRECTS.includes(response.statusCode ?? 0)) return response;
+    response.destroy();
+    const target = new URL(location, url);
+    if (!isSameServer(url, target)) {
+      headers = Object.fromEntries(Object.entries(headers).filter(([name]) => PUBLIC_HEADERS.test(name)));
+    }
+    url = target;
+  }
+}
+
+/** As `send`, but a redirect is an answer like any other. */
+export async function sendOnce({ url, headers, body, addresses, signal, onRequest }: HttpRequest) {
+  const method = body === undefined ? "GET" : "POST";
+  const route = addresses && !proxyFor(url) ? pinnedTo(addresses) : { agent: await agentFor(url) };
+  const options = { method, signal, ...route, headers: { ...headers, "accept-encoding": "gzip" } };
+  for (let sends = 1; ; sends++) {
     const sent =
       url.protocol === "https:" ? (await import("node:https")).request(url, options) : http.request(url, options);
     const answer = new Promise<IncomingMessage | Error>((resolve) => sent.on("response", resolve).on("error", resolve));
@@ -34,28 +55,22 @@ export async function send({ url, headers, body, onRequest }: HttpRequest): Prom
       tunnel = statusCode;
     });
     sent.end(body);
-    onRequest(sent);
+    onRequest?.(sent);
     const response = await answer;
     if (response instanceof Error) {
       if (sends < MAX_SENDS && wasStale(sent, response)) continue;
       throw response;
     }
-    if (tunnel !== 200 || (proxyFor(url) && isProxysOwn(response))) {
-      response.destroy();
-      throw new ProxyRefusal(url, response);
-    }
-    const {
-      statusCode = 0,
-      headers: { location },
-    } = response;
-    if (sends === MAX_SENDS || !location || !REDIRECTS.includes(statusCode)) return response;
+    if (tunnel === 200 && !(proxyFor(url) && isProxysOwn(response))) return response;
     response.destroy();
-    const target = new URL(location, url);
-    if (!isSameServer(url, target)) {
-      headers = Object.fromEntries(Object.entries(headers).filter(([name]) => PUBLIC_HEADERS.test(name)));
-    }
-    url = target;
+    throw new ProxyRefusal(url, response);
   }
+}
+
+/** On a connection of its own, since one that was kept open may lead to any address that the name once had. */
+function pinnedTo(addresses: LookupAddress[]) {
+  const lookup: LookupFunction = (_host, _options, found) => process.nextTick(found, null, addresses);
+  return { ...AGENT_OPTIONS, keepAlive: false, agent: false, autoSelectFamily: true, lookup };
 }
 
 export async function decompressed(response: IncomingMessage): Promise<Readable> {

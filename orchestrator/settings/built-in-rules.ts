@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { RuleSet } from "../../protocol/rules/rule.ts";
+import { parseRule, type RuleSet } from "../../protocol/rules/rule.ts";
 import { isWithin } from "../../system/paths.ts";
 import { realPath } from "../../system/real-path.ts";
-import { type Layer, ownOf } from "./layers.ts";
+import { loginsFolder } from "./mcp/logins.ts";
 import { type Folders, homeFolder } from "./paths.ts";
 
 /** From the home folder. */
@@ -17,26 +17,29 @@ const CREDENTIALS = `
   .split(/\s+/);
 const PUBLIC = ["read(~/.ssh/*.pub)", "read(~/.ssh/known_hosts)"];
 
-/** Reading a credential file asks first. */
-export function credentialRules(layers: Layer[], { project, env }: Folders): RuleSet[] {
+/**
+ * Reading a credential file asks first, as `fetch` does before a private network. Only `allowed`, the `allow` rules of
+ * the user's own settings, lift either. Nothing lifts the rule on Brood's own logins.
+ */
+export function builtInRules(allowed: string[], { project, env }: Folders): RuleSet[] {
   // Every call pays for each rule, so there is none for a file that the user does not have.
   const guarded = CREDENTIALS.filter((name) => {
     const path = join(homeFolder(env), name);
     return existsSync(path) && !isWithin(realPath(path), realPath(project));
   });
   const ask = guarded.map((name) => `read(~/${name})`);
-  return ask.length > 0 ? [builtIn(layers, ask, "The file holds credentials.")] : [];
+  const deny = existsSync(loginsFolder(env)) ? [`read(/${loginsFolder(env)})`] : [];
+  const isNeeded = ask.length + deny.length > 0 || allowed.some((rule) => parseRule(rule).tool === "fetch");
+  return isNeeded ? [{ ...builtIn(allowed, ask, "The file holds credentials."), deny }] : [];
 }
 
 /** For an agent whose worktree has the person's uncommitted files in a commit. */
-export function pushRules(layers: Layer[]): RuleSet {
+export function pushRules(allowed: string[]): RuleSet {
   const reason =
     "A push from this worktree would publish the person's uncommitted files. Its branch will not have them.";
-  return builtIn(layers, ["bash(git push*)"], reason);
+  return builtIn(allowed, ["bash(git push*)"], reason);
 }
 
-/** Only an `allow` rule of the user's own lifts these. */
-function builtIn(layers: Layer[], ask: string[], reason: string): RuleSet {
-  const allowed = ownOf(layers).flatMap(({ values }) => values.permissions?.allow ?? []);
+function builtIn(allowed: string[], ask: string[], reason: string): RuleSet {
   return { deny: [], ask, allow: [...PUBLIC, ...allowed], origin: "built in", reason };
 }

@@ -1,60 +1,111 @@
-import type { RuleSet } from "../../protocol/rules/rule.ts";
-import { parseRule } from "../../protocol/rules/rule.ts";
-import { UsageError } from "../../system/errors.ts";
-import { type ToolSources, toolsNamed } from "./agents/tool-names.ts";
-import { inClaudeFile } from "./claude-settings.ts";
+import { parseRule, type RuleSet } from "../../protocol/rules/rule.ts";
+import { messageOf, UsageError } from "../../system/errors.ts";
+import { checkSpelling, type ToolSources, toGrant, toolsNamed } from "./agents/tool-names.ts";
+import { NO_SUCH_TOOL, nameIn, translateRule, whyRuleIsIdle } from "./agents/tool-rules.ts";
+import { inClaudeFile, objectOf } from "./claude-settings.ts";
 import type { Findings } from "./findings.ts";
-import { claudeFolder, type Where } from "./paths.ts";
-import { isMap, valueAt } from "./validate.ts";
+import { type ClaudeSettings, claudeFolder, type Where } from "./paths.ts";
+import { valueAt } from "./validate.ts";
+
+/** What Claude Code's settings are held against, and where the verdicts on them go. */
+export interface ClaudeReading {
+  where: Where;
+  tools: ToolSources;
+  findings: Findings;
+  /** Whether any agent of the run may have this tool. */
+  hasTool(name: string): boolean;
+  hasAgent(pattern: string): boolean;
+  /** For a restriction that cannot be applied. The run does not start. */
+  refuse(file: ClaudeSettings, what: string): void;
+}
 
 /** The `deny` and `ask` rules of Claude Code's settings. They only restrict, so they need no trust. */
-export function readClaudeRules({ claude, env }: Where, tools: ToolSources, findings: Findings): RuleSet[] {
-  return claude.flatMap(({ path, scope, values }) => {
-    const drop = (what: string) => findings.drop(path, what);
-    const [deny = [], ask = []] = inClaudeFile(path, () =>
-      rulesIn(valueAt(values, "permissions"), drop).map((rules, index) =>
-        rules.flatMap((rule) => {
-          const name = /^\s*([\w.*-]*)/.exec(rule)?.[1] ?? "";
-          if (name.includes("*") || toolsNamed(name, tools))
-            return translate(rule, { isDenial: index === 0, root: scope === "user" ? claudeFolder(env) : undefined });
-          drop(`the rule ${rule}: Brood has no such tool`);
-          return [];
-        }),
-      ),
+export function readClaudeRules(reading: ClaudeReading): RuleSet[] {
+  return reading.where.claude.flatMap((file) => {
+    const [deny = [], ask = []] = (["deny", "ask"] as const).map((kind) =>
+      rulesIn(file, kind).flatMap((rule) => restriction(rule, kind, file, reading)),
     );
     // In Claude Code no `allow` lifts an `ask`.
     return deny.length + ask.length > 0 ? [{ deny, ask, allow: [], origin: "claude" as const }] : [];
   });
 }
 
-/** The `deny` rules and the `ask` rules. */
-function rulesIn(permissions: unknown, drop: (what: string) => void): string[][] {
-  return pick(permissions, "permissions", ["deny", "ask"], (what) => drop(`${what} of permissions`)).map((rules) => {
-    const list = rules ?? [];
-    if (Array.isArray(list) && list.every((rule) => typeof rule === "string")) return list;
-    throw new UsageError('permissions.deny and permissions.ask must be lists of rules, such as ["Read(./.env)"].');
+/** A file's `allow` rules, for a mode that allows nothing else. */
+export function allowedBy(file: ClaudeSettings, { where, tools, findings }: ClaudeReading): string[] {
+  const known = toGrant(tools, file.scope !== "user");
+  return rulesIn(file, "allow").flatMap((rule) => {
+    try {
+      const idleness = whyRuleIsIdle(rule, known) ?? (/^(?!mcp__.+__).*\*/.test(nameIn(rule)) && "it names no tool");
+      if (idleness) throw new UsageError(idleness);
+      return translateRule(rule, known).flatMap((each) => withImplied(each, "allow", file, where));
+    } catch (error) {
+      findings.drop(file.path, `the allow rule ${rule}: ${messageOf(error)}`);
+      return [];
+    }
   });
 }
 
-/** The values of these keys, in any letter case. */
-function pick(section: unknown, name: string, keys: string[], drop: (what: string) => void): unknown[] {
-  const map = section ?? {};
-  if (!isMap(map)) throw new UsageError(`${name} must be an object.`);
-  const entries = Object.entries(map).filter(([key]) => key !== "$schema");
-  for (const [key] of entries) if (!keys.includes(key.toLowerCase())) drop(`the key ${key}`);
-  return keys.map((wanted) => entries.find(([key]) => key.toLowerCase() === wanted)?.[1]);
+export const permissionsIn = ({ path, values }: ClaudeSettings) =>
+  inClaudeFile(path, () => objectOf(valueAt(values, "permissions"), "permissions"));
+
+export const rulesIn = (file: ClaudeSettings, kind: Kind) => listIn(file, permissionsIn(file), kind, "rules");
+
+export function listIn(file: ClaudeSettings, section: unknown, key: string, items: string): string[] {
+  return inClaudeFile(file.path, () => {
+    const list = valueAt(section, key) ?? [];
+    if (Array.isArray(list) && list.every((item) => typeof item === "string")) return list;
+    throw new UsageError(`${key} must be a list of ${items}, each in quotes.`);
+  });
 }
 
-/** A rule, and those that Brood needs beside it to restrict as much. `root` is where a leading slash starts. */
-function translate(written: string, { isDenial, root }: { isDenial: boolean; root?: string }): string[] {
+type Kind = "deny" | "ask" | "allow";
+
+function restriction(rule: string, kind: Kind, file: ClaudeSettings, reading: ClaudeReading): string[] {
+  const { where, tools, findings, hasTool, hasAgent, refuse } = reading;
+  const name = nameIn(rule);
+  const drop = (why: string) => {
+    findings.drop(file.path, `the ${kind} rule ${rule}: ${why}`);
+    return [];
+  };
+  // The reader of skills applies these.
+  if (/^skill$/i.test(name)) return [];
+  const named = toolsNamed(name, tools);
+  try {
+    checkSpelling(name, tools, `The rule "${rule}"`);
+    if (!named && !name.includes("*") && !name.startsWith("mcp__")) return drop(NO_SUCH_TOOL);
+    const idleness = whyRuleIsIdle(rule, tools);
+    if (idleness) return drop(idleness);
+    const translated = translateRule(rule, tools);
+    const isOnNoAgent = ({ tool, pattern = "*" }: ReturnType<typeof parseRule>) =>
+      tool === "delegate" && !/^(agent|task|background|isolation|context)\s*:/.test(pattern) && !hasAgent(pattern);
+    if (translated.map(parseRule).every(isOnNoAgent)) return drop("there is no such agent");
+    return translated.flatMap((each) => withImplied(each, kind, file, where));
+  } catch (error) {
+    // A rule on reading binds searches and commands too, and one on editing binds writes.
+    const bound = named?.flatMap((tool) => BOUND_WITH.get(tool) ?? tool);
+    if (bound?.some(hasTool) === false) return drop(`this run has no ${named?.[0]} tool`);
+    refuse(file, `${messageOf(error)} Change the rule, or leave Claude Code's files out with importFrom.`);
+    return [];
+  }
+}
+
+const BOUND_WITH = new Map([
+  ["read", ["read", "grep", "edit", "write", "bash"]],
+  ["edit", ["edit", "write", "bash"]],
+  ["write", ["edit", "write", "bash"]],
+]);
+
+/** A rule, and those that Brood needs beside it to do as much as Claude Code does. */
+function withImplied(written: string, kind: Kind, { scope }: ClaudeSettings, { env }: Where): string[] {
   const { text, tool, pattern } = parseRule(written);
   if (pattern === undefined) return tool === "edit" ? [text, "write"] : [text];
   if (!["read", "edit", "write"].includes(tool)) return [text];
-  const others = [
-    root && /^\/[^/]/.test(pattern) && `/${root}${pattern}`,
-    // A folder with no path before it is guarded at any depth.
-    /^(?!(\.\.?|~|\*\*)\/)[^/]+\/\*\*$/.test(pattern) && `**/${pattern}`,
-  ].filter((other) => other);
-  const unwritable = tool === "read" && isDenial ? [pattern, ...others] : [];
+  const isFromUsersFolder = scope === "user" && /^\/[^/]/.test(pattern);
+  if (kind === "allow") return [isFromUsersFolder ? `${tool}(/${claudeFolder(env)}${pattern})` : text];
+  const others = [isFromUsersFolder && `/${claudeFolder(env)}${pattern}`, atAnyDepth(pattern)].filter(Boolean);
+  const unwritable = tool === "read" && kind === "deny" ? [pattern, ...others] : [];
   return [text, ...others.map((other) => `${tool}(${other})`), ...unwritable.map((each) => `write(${each})`)];
 }
+
+/** A folder with no path before it is guarded at any depth. */
+const atAnyDepth = (pattern: string) => /^(?!(\.\.?|~|\*\*)\/)[^/]+\/\*\*$/.test(pattern) && `**/${pattern}`;

@@ -45,7 +45,8 @@ export function judgeActions(sets: ParsedSet[], actions: Action[]): Judgement {
       if (denial) return { verdict: "deny", reason: `The rule ${denial.text} denies ${action.label}.` };
       const open = allow.some((rule) => lifts(rule, action)) ? [] : ask;
       const asking = open.find((rule) => match(rule, action) === "yes");
-      if (asking && refuses) return { verdict: "deny", reason: `Claude Code's settings do not allow ${action.label}: ${reason}` };
+      if (asking && refuses)
+        return { verdict: "deny", reason: `Claude Code's settings do not allow ${action.label}: ${reason}` };
       const doubted = [...deny, ...open].find((rule) => match(rule, action) === "maybe");
       if (asking) questions.add(`The rule ${asking.text} asks for approval of ${action.label}. ${reason}`.trim());
       // A rule that nobody chose must not hold up every `eval`, or `while read … < "$file"`.

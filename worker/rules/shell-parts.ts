@@ -19,7 +19,8 @@ const PLAIN_SYNTAX = new Set(
 export function outsideParts(script: string, patterns: string[], depth = 0): string | undefined {
   if (patterns.some((pattern) => !pattern.includes("*") && pattern === script.trim())) return undefined;
   const visit = (node: SyntaxNode): string | undefined => {
-    let outside = faultIn(node, script) ?? (node.type === "Command" ? commandOutside(node, patterns, depth) : undefined);
+    let outside =
+      faultIn(node, script) ?? (node.type === "Command" ? commandOutside(node, patterns, depth) : undefined);
     forEachChild(node, (child) => {
       outside ??= visit(child);
     });
@@ -35,7 +36,8 @@ export function outsideParts(script: string, patterns: string[], depth = 0): str
 
 function faultIn(node: SyntaxNode, script: string): string | undefined {
   if (node.type === "Script" && node.errors?.length) return `a script that does not parse (${node.errors[0]?.message})`;
-  if (node.type === "Redirect") return isToStream(node) ? undefined : `the redirection ${quote(node.operator + node.target?.text)}`;
+  if (node.type === "Redirect")
+    return isToStream(node) ? undefined : `the redirection ${quote(node.operator + node.target?.text)}`;
   const isPlain =
     PLAIN_SYNTAX.has(node.type) &&
     (node.type !== "ParameterExpansion" || /^\$\{\w+\}$/.test(node.text)) &&
@@ -70,7 +72,11 @@ function wordsOutside(assignments: string[], words: string[], patterns: string[]
     .find(Boolean);
 }
 
-const wordsOf = (pattern: string) => pattern.replace(/ ?:\*$/, " *").replace(/["']/g, "").split(/\s+/);
+const wordsOf = (pattern: string) =>
+  pattern
+    .replace(/ ?:\*$/, " *")
+    .replace(/["']/g, "")
+    .split(/\s+/);
 
 /** `sudo apt *` gives the `apt` that sudo runs, but `xargs *` gives no command for it to run. */
 function commandsWithin(pattern: string): string[] {

@@ -1,5 +1,6 @@
 import { bash } from "./bash.ts";
 import { edit } from "./edit.ts";
+import { fetch } from "./fetch.ts";
 import { find } from "./find.ts";
 import { grep } from "./grep.ts";
 import { ls } from "./ls.ts";
@@ -7,4 +8,4 @@ import { read } from "./read.ts";
 import type { Tool } from "./tool.ts";
 import { write } from "./write.ts";
 
-export const builtInTools: Tool[] = [read, write, edit, bash, grep, find, ls];
+export const builtInTools: Tool[] = [read, write, edit, bash, grep, find, ls, fetch];

@@ -10,6 +10,7 @@ export function checkBounds(
   definition: AgentDefinition,
   { parent, isIsolated }: { parent?: AgentState; isIsolated: boolean },
 ): void {
+  if (settings.unapplied.length > 0) throw new UsageError(settings.unapplied.join("\n"));
   checkRuntime(settings, definition, parent);
   if (definition.runtime && definition.toolRules)
     throw new UsageError(

@@ -14,8 +14,6 @@ import { isPart, partRules } from "./tool-lists.ts";
 import { isCoveredBy } from "./tool-names.ts";
 import { ruleSetOf } from "./tool-rules.ts";
 
-export { ruleSetOf };
-
 /** What one file or one layer of settings says about one agent. */
 type Source = Omit<AgentFile, "toolCeiling">;
 

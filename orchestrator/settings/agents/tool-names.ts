@@ -78,6 +78,3 @@ export function toolBound(tools: string[] | undefined, readOnly: boolean): strin
   if (!readOnly) return tools;
   return [...READING_TOOLS, ...DELEGATION].filter((name) => tools?.includes(name) ?? true);
 }
-
-export { checkTools } from "./tool-lists.ts";
-export { checkRules } from "./tool-rules.ts";

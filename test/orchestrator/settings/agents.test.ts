@@ -62,20 +62,19 @@ describe("a restriction never widens", () => {
       [],
     ],
     ["tools: mcp:db/query, mcp__absent__query", ["mcp__db__query"], []],
-    ["tools: Read, Bash(git log:*), Agent(a, bash)", ["read"], []],
-    ["tools: [Agent(a, bash, b), Grep]", ["grep"], []],
+    ["tools: Read, mcp__db__query(select *), WebFetch(a b), Bash(git", ["read"], []],
+    ["tools: [Agent(a, bash, b), Grep]", ["delegate", "agents", "grep"], []],
     ["tools: WebSearch", [], []],
     ["tools:", [], []],
     ["tools: '*'", undefined, []],
     ["allowed-tools: Read", ["read"], []],
-    ["disallowedTools: Write, Bash(rm:*), mcp__db__drop_*", undefined, ["write", "bash", "mcp__db"]],
+    ["disallowedTools: Write, Bash(timeout:5), LSP, mcp__db__drop_*", undefined, ["write", "bash", "mcp__db"]],
     ["excludeTools: [bash]\nallowedAgents: scout", undefined, ["bash", "delegate", "agents"]],
     ["permissionMode: plan", reading, []],
     ["permissionMode: plna", reading, []],
     ["readonly: ture", reading, []],
     ["readonly: false\nmode: subagent", undefined, []],
     ["permissionMode: Plan\ntools: Read, Bash", ["read"], []],
-    ["hooks:\n  PreToolUse:\n    - matcher: Bash", reading, []],
   ])("%j", async (head, tools, disallowedTools) => {
     const agent = await agentFrom(file(`description: Audits\n${head}`));
     expect([agent.tools, agent.disallowedTools]).toEqual([tools, disallowedTools]);
@@ -131,12 +130,12 @@ test("front matter over 64 KB is refused", async () => {
 
 test("what is routinely dropped is recorded, and is no warning", async () => {
   const findings = new Findings();
-  const head = "tools: Read, WebFetch\ncolor: red\nfallbackModels: gone/x, local/spare:low\ntimeoutMs: 1500";
+  const head = "tools: Read, WebSearch\ncolor: red\nfallbackModels: gone/x, local/spare:low\ntimeoutMs: 1500";
   const { agents, warnings } = await machine({ [USER]: settings, ".pi/agents/a.md": file(head) }).load({}, findings);
   expect(agents.get("a")).toMatchObject({ retry: { fallbackModels: ["local/spare"] }, timeouts: { agent: 1500 } });
   expect(findings.dropped.map(({ what }) => what.split(":")[0])).toEqual([
     "the key color",
-    "the tool WebFetch",
+    "the tool WebSearch",
     "the fallback gone/x",
   ]);
   expect(warnings).toEqual([]);
@@ -167,6 +166,43 @@ test("an entry without a prompt adjusts the agent of that name, and lifts none o
     retry: { attempts: 2, restarts: 0 },
     rules: { ask: ["read"], allow: [] },
   });
+});
+
+test("keys in another letter case count at every level", async () => {
+  const agent = await agentFrom(file("Permissions: { Deny: [bash] }\nLimits: { TURNS: 3 }\nSkills: one, two"));
+  expect(agent).toMatchObject({ rules: { deny: ["bash"] }, turns: 3, skills: ["one", "two"] });
+});
+
+describe("an agent's hooks", () => {
+  const hooked = (event) => file(`Hooks:\n  ${event}:\n    - hooks: [{ type: command, command: ./check }]`);
+  const sourcesOf = ({ agents }) => agents.get("a").hooks.map(({ source }) => source);
+
+  test("add up, and a project's need trust", async () => {
+    const { load, trust, path } = machine({
+      "~/.claude/agents/a.md": hooked("PreToolUse"),
+      ".claude/agents/a.md": hooked("Stop"),
+      ".claude/agents/b.md": hooked("pretooluse"),
+    });
+    const before = await load();
+    expect([sourcesOf(before), before.agents.get("a").tools]).toEqual([[path("~/.claude/agents/a.md")], undefined]);
+    expect(() => definitionOf(before, "b")).toThrow(/a PreToolUse hook.*brood trust/);
+    await trust();
+    const after = await load();
+    expect([sourcesOf(after).length, after.agents.has("b")]).toEqual([2, true]);
+  });
+});
+
+test("a package's agent has its variables, and its bare name while that is free", async () => {
+  const { load, path } = machine({
+    [USER]: { packages: ["~/kit"], agents: { critic: { effort: "low" } } },
+    "~/kit/.claude-plugin/plugin.json": { name: "kit" },
+    "~/kit/agents/critic.md": file("tools: Read", "See ${CLAUDE_PLUGIN_ROOT}/list in ${HOME}"),
+    "~/kit/agents/scout.md": file("", "The kit's"),
+  });
+  const { agents } = await load();
+  const prompt = `See ${path("~/kit")}/list in \${HOME}`;
+  expect(agents.get("Critic")).toMatchObject({ name: "kit:critic", prompt, effort: "low", tools: ["read"] });
+  expect([agents.get("scout").name, agents.get("kit:scout").prompt]).toEqual(["scout", "The kit's"]);
 });
 
 test("linked folders are followed, and a loop of them ends", async () => {

@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { Findings } from "../../../orchestrator/settings/findings.ts";
 import { searchable } from "../../../protocol/rules/verdict.ts";
 import { judge } from "../../../worker/rules/judge.ts";
 import { machine, PROJECT, USER } from "./machine.ts";
@@ -27,6 +28,12 @@ describe("Claude Code's rules", () => {
     ["~/.claude/settings.json", "Bash(rm -rf:*)", "bash", { command: "ls && rm -rf build" }],
     ["~/.claude/settings.json", "Read(/notes/**)", "read", { path: "~/.claude/notes/a" }],
     ["~/.claude/settings.json", "mcp__*", "mcp__db__drop", {}],
+    [".claude/settings.json", "Bash(command:rm *)", "bash", { command: "ls; rm a" }],
+    [".claude/settings.json", "Bash(git push:*--force*)", "bash", { command: "git push origin --force" }],
+    [".claude/settings.json", "Read(file_path:*.pem)", "read", { path: "a.pem" }],
+    [".claude/settings.json", "WebFetch(b.test)", "fetch", { url: "https://b.test/a" }],
+    [".claude/settings.json", "Web*", "fetch", { url: "https://b.test/a" }],
+    [".claude/settings.json", "Agent(run_in_background:true)", "delegate", { task: "a", background: true }],
   ])("in %s, %s denies %s %j with no trust", async (name, rule, tool, args) => {
     const { verdict } = await rulesOf({ [name]: deny("WebFetch(domain:a.test)", "Stop Task", rule) });
     expect([await verdict(tool, args), await verdict("ls", {})]).toEqual(["deny", "allow"]);
@@ -58,12 +65,84 @@ describe("Claude Code's rules", () => {
 
   test.each([
     ['{"permissions": {', "The file is not valid JSON"],
-    [{ permissions: { deny: "Bash" } }, "must be lists of rules"],
-    [deny("Bash(rm"), "is not a rule"],
+    [{ permissions: { deny: "Bash" } }, "deny must be a list of rules"],
     [Buffer.from('{"permissions":{"deny":["Read(é)"]}}', "latin1"), "not UTF-8"],
   ])("%j stops the run", async (content, reason) => {
     const said = await machine({ ".claude/settings.json": content }).refusal();
     expect(said).toMatch(new RegExp(`settings\\.json.*importFrom.*${reason}`));
+  });
+});
+
+describe("what else Claude Code's settings restrict", () => {
+  const [OWN, SHARED] = ["~/.claude/settings.json", ".claude/settings.json"];
+
+  test.each([
+    [{ permissions: { deny: ["Bash(rm"] } }, "is not a rule"],
+    [{ permissions: { deny: ["Bsh(rm:*)"] } }, 'Did you mean "bash"?'],
+    [{ permissions: { ask: ["Bash(timeout:600000)"] } }, "timeouts.tool"],
+    [{ permissions: { deny: ["Write(content:*secret*)"] } }, "not content"],
+    [{ permissions: { deny: ["Read($HOME/.ssh/**)"] } }, "~/"],
+    [{ permissions: { deny: ["WebFetch(domain:https://a.test)"] } }, "domain:example.com"],
+    [{ permissions: { defaultMode: "readonly" } }, "does not know the defaultMode"],
+    [{ Sandbox: { Enabled: true } }, "--sandbox"],
+  ])("%j cannot be applied, and says how to go on", async (content, remedy) => {
+    const { load, path } = machine({ [SHARED]: content });
+    const { unapplied } = await load();
+    expect([unapplied.length, unapplied[0].startsWith(path(SHARED))]).toEqual([1, true]);
+    expect(unapplied[0]).toContain(remedy);
+  });
+
+  test.each([
+    [{}, { tools: ["read"] }, 0],
+    [{}, { sandbox: true }, 1],
+    [{ [USER]: { sandbox: false } }, {}, 1],
+    [{ [PROJECT]: { sandbox: false }, [SHARED]: { sandbox: { enabled: false } } }, {}, 2],
+  ])("with %j and %j, %i of two on bash stop the run", async (files, flags, count) => {
+    const own = { sandbox: { enabled: true }, permissions: { deny: ["Bash(rm"] } };
+    expect((await machine({ ...files, [OWN]: own }).load(flags)).unapplied).toHaveLength(count);
+  });
+
+  test("all that is not applied is named, with its reason", async () => {
+    const deny = ["WebSearch", "LSP", "Bash(run_in_background:true)", "Agent(Plan)", "mcp__gone__x", "Agent(Explore)"];
+    const permissions = { deny, allow: ["Bash(make:*)"], defaultMode: "acceptEdits", additionalDirectories: ["../a"] };
+    const findings = new Findings();
+    const { unapplied } = await machine({ [SHARED]: { permissions, sandbox: { enabled: false } } }).load({}, findings);
+    expect(unapplied).toEqual([]);
+    expect(findings.dropped.map(({ what }) => /^(.*?): \w/.exec(what)?.[1])).toEqual([
+      ...deny.slice(0, -1).map((rule) => `the deny rule ${rule}`),
+      "the allow rules Bash(make:*)",
+      "the key permissions.additionalDirectories",
+      "defaultMode acceptEdits",
+      "sandbox.enabled",
+    ]);
+  });
+
+  test.each([
+    ["plan", ["allow", "ask", "ask", "ask", "ask"]],
+    ["dontAsk", ["allow", "allow", "allow", "deny", "deny"]],
+  ])("defaultMode %s holds, whatever a project says", async (defaultMode, expected) => {
+    const { verdict } = await rulesOf({
+      [OWN]: { permissions: { defaultMode, allow: ["Bash(make:*)", "Edit(src/**)"] } },
+      [SHARED]: { permissions: { defaultMode: "bypassPermissions", allow: ["Bash", "Edit"] } },
+    });
+    const bash = (command) => verdict("bash", { command });
+    const verdicts = [
+      bash("git log | head"),
+      bash("make"),
+      verdict("write", { path: "src/a" }),
+      bash("ls > a"),
+      bash("rm a"),
+    ];
+    expect(await Promise.all(verdicts)).toEqual(expected);
+  });
+
+  test.each([
+    [{ permissions: { blockReadsOutsideWorkingDirectories: true, additionalDirectories: ["~/open"] } }],
+    [{ sandbox: { enabled: true, filesystem: { denyRead: ["~/"], allowRead: ["~/open"] } } }],
+  ])("%j fences reading", async (content) => {
+    const { verdict } = await rulesOf({ [SHARED]: content });
+    const verdicts = ["a", "~/open/a", "~/closed/a"].map((path) => verdict("read", { path }));
+    expect(await Promise.all(verdicts)).toEqual(["allow", "allow", "deny"]);
   });
 });
 

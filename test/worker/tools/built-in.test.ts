@@ -17,12 +17,13 @@ test("only the tools that change nothing may run again after a crash", () => {
     "grep",
     "find",
     "ls",
+    "fetch",
   ]);
 });
 
 test("the declarations, which go with every request, stay short", () => {
   const declared = builtInTools.map(({ name, description, parameters }) => ({ name, description, parameters }));
-  expect(JSON.stringify(declared).length).toBeLessThan(2800);
+  expect(JSON.stringify(declared).length).toBeLessThan(3100);
 });
 
 test.each(CALLS)("%s obeys the sandbox and a signal that has aborted", async (name, args) => {

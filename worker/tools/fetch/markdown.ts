@@ -1,0 +1,26 @@
+import { createPlugin, type ElementNode, htmlToMarkdown } from "@mdream/js";
+import { redact, type Secrets, secretsIn } from "../../../protocol/secrets.ts";
+import { timeBox } from "../../../system/time-box.ts";
+
+const MAX_CONVERSION_MS = 10_000;
+
+/** With every link in full, so that it can be fetched as it stands. */
+export function toMarkdown(html: string, url: URL, secrets: Secrets): string {
+  let base = url.href;
+  const links = createPlugin({
+    processAttributes({ name, attributes }: ElementNode) {
+      const key = name === "img" ? "src" : "href";
+      const target = attributes[key] === undefined ? null : URL.parse(attributes[key], base);
+      if (!target) return;
+      if (name === "base") base = target.href;
+      // An image's bytes would fill the page, and tell a model nothing.
+      else attributes[key] = /^(data|javascript):/.test(target.protocol) ? "" : target.href;
+    },
+  });
+  // A secret goes through as plain letters: escaped, it could not be found, and its placeholder would pass for a tag.
+  const found = secretsIn(html, secrets).map(([, secret], index) => ({ secret, token: `broodsecret${index}x` }));
+  const masked = found.reduce((text, { secret, token }) => text.replaceAll(secret, token), html);
+  const convert = () => htmlToMarkdown(masked, { hooks: [links] });
+  const markdown = timeBox(MAX_CONVERSION_MS, convert, "The page takes too long to turn into Markdown.");
+  return found.reduce((text, { secret, token }) => text.replaceAll(token, () => redact(secret, secrets)), markdown);
+}
