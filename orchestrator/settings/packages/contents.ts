@@ -3,7 +3,7 @@ import { basename, join, relative } from "node:path";
 import { within } from "../../../system/errors.ts";
 import type { Findings } from "../findings.ts";
 import type { Layer } from "../layers.ts";
-import { type McpFile, mcpFileOf } from "../mcp/mcp-file.ts";
+import { type McpFile, mcpFileOf, serversIn } from "../mcp/mcp-file.ts";
 import type { ImportedProgram, Package, Where } from "../paths.ts";
 import { byKind } from "../source-folders.ts";
 import { Manifest, staysInside } from "./manifest.ts";
@@ -73,12 +73,14 @@ export function readContents(found: Found, env: NodeJS.ProcessEnv, findings: Fin
       ...parts.hooks.map((hooks) => layer(hooks.path, { hooks: withOptionVariables(hooks) })),
       ...(extensions.length > 0 ? [layer(npm.path, { extensions })] : []),
     ],
-    mcpFiles: parts.servers.map((servers) => {
-      const entries = Object.entries(withOptionVariables(servers)).filter(([server]) => server !== "$schema");
-      const mcpServers = Object.fromEntries(entries.map(([server, entry]) => [serverName(server), entry]));
-      const file = within(servers.path, () => mcpFileOf({ mcpServers }, servers.path, findings));
-      return { ...file, layer: layer(servers.path, file.layer.values) };
-    }),
+    mcpFiles: parts.servers.map((servers) =>
+      within(servers.path, () => {
+        const entries = Object.entries(serversIn(withOptionVariables(servers), servers.path, findings));
+        const mcpServers = Object.fromEntries(entries.map(([server, entry]) => [serverName(server), entry]));
+        const file = mcpFileOf({ mcpServers }, servers.path, findings);
+        return { ...file, layer: layer(servers.path, file.layer.values) };
+      }),
+    ),
   };
 }
 

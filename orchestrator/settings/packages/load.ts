@@ -98,7 +98,8 @@ class Loader {
   addNamedIn({ source: file, folder, inProject, values }: Layer): void {
     const { env } = this.#where;
     for (const written of values.packages ?? []) {
-      this.reading(`${file}: packages`, inProject, () => {
+      const start = written.startsWith(".") ? ` (${written} starts at ${folder})` : "";
+      this.reading(`${file}: packages${start}`, inProject, () => {
         const source = parseSource(written, folder, env);
         const shown = showSource(source);
         const place = source.kind === "path" ? locatePackage(source.location, source) : findInstalled(shown, env);

@@ -7,7 +7,7 @@ export interface Parts {
   folders: Record<FileKind, Pick<SourceFolder, "path" | "inline">[]>;
   /** Each maps events to their hooks. */
   hooks: Manifest[];
-  /** Each maps names to MCP servers. */
+  /** Each is in the shape of `.mcp.json`. */
   servers: Manifest[];
   extensions: string[];
 }

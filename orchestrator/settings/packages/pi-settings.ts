@@ -49,7 +49,9 @@ export class PiSetUp {
     this.#findings = findings;
     this.#settings = settings ?? new Manifest(join(folder.path, "extensions"), {});
     if (settings) findings.find("settings", basename(path), path);
-    settings?.dropOthers(APPLIED, REASONS, "it is about Pi's own screen, sessions or upkeep", findings);
+    settings?.dropOthers(APPLIED, REASONS, "Brood has no such setting", findings);
+    if (settings?.section("images").get("blockImages") === true)
+      findings.warn(`blockImages in ${path} does not hold here: an image that an agent reads goes to its model.`);
     if (existsSync(join(folder.path, "models.json")))
       findings.drop(join(folder.path, "models.json"), "all of it: Brood's setting `providers` names other servers");
   }

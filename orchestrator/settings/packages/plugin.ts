@@ -19,7 +19,7 @@ const REASONS = {
   themes: "Brood has no themes",
   monitors: "Brood starts no monitors",
   experimental: "Brood has no themes, and starts no monitors",
-  workflows: "they are written for Claude Code's own workflows",
+  workflows: "Brood takes no workflows from a package",
   channels: "Brood has no message channels",
   settings: "Brood's own settings choose the lead's agent",
   dependencies: "Brood adds no other plugin by itself. Add each with `brood add`",
@@ -48,9 +48,16 @@ export function readPlugin(root: string, manifests: Manifest[], findings: Findin
   const files = new PluginFiles(root, manifests, findings);
   return {
     folders: { agents: files.replacing("agents"), skills: files.skills(), prompts: files.replacing("commands") },
-    hooks: files.merging("hooks", "hooks/hooks.json"),
+    hooks: files.merging("hooks", "hooks/hooks.json").map((each) => eventsIn(each, findings)),
     servers: files.merging("mcpServers", ".mcp.json"),
   };
+}
+
+/** A file has its events under `hooks`, and a manifest has them as they are. */
+function eventsIn(hooks: Manifest, findings: Findings): Manifest {
+  if (hooks.get("hooks") === undefined) return hooks;
+  hooks.dropOthers(["hooks", ...ABOUT], {}, "Brood reads only the hooks", findings);
+  return hooks.section("hooks");
 }
 
 type Folder = Parts["folders"]["agents"][number];
@@ -92,22 +99,18 @@ class PluginFiles {
   }
 
   merging(key: "hooks" | "mcpServers", usual: string): Manifest[] {
-    const paths = new Set(this.#usual(usual));
-    const read = (path: string) => Manifest.read(path) ?? [];
-    const first = [...paths].flatMap(read);
     const declared = this.#manifests.flatMap((manifest) =>
-      (manifest.list(key) ?? []).flatMap((item) => {
+      (manifest.list(key) ?? []).flatMap<Manifest | string>((item) => {
         if (isMap(item)) return new Manifest(manifest.path, item);
         if (typeof item !== "string") throw new UsageError(`${manifest.path}: ${key} must be a path or an object.`);
-        if (!/\.(mcpb|dxt)$/i.test(item))
-          return this.#located(manifest, item).flatMap((path) =>
-            paths.has(path) ? [] : paths.add(path) && read(path),
-          );
+        if (!/\.(mcpb|dxt)$/i.test(item)) return this.#located(manifest, item);
         this.#findings.drop(manifest.path, `the MCP server in ${item}: Brood does not unpack bundles`);
         return [];
       }),
     );
-    return [...first, ...declared].map((each) => (each.get(key) === undefined ? each : each.section(key)));
+    // Many manifests name the usual file too.
+    const all = new Set([...this.#usual(usual), ...declared]);
+    return [...all].flatMap((each) => (typeof each === "string" ? (Manifest.read(each) ?? []) : each));
   }
 
   #inlineCommands(commands: Manifest): Folder[] {

@@ -1,6 +1,8 @@
 import { rmSync, symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { describeGrants } from "../../../cli/output/grants.ts";
 import { defaultModel } from "../../../orchestrator/settings/models/models.ts";
+import { instructionsOf } from "./instructions-of.ts";
 import { LOCAL, machine, PROJECT } from "./machine.ts";
 
 const settings = {
@@ -45,7 +47,7 @@ test("once trusted, it all applies", async () => {
   const { trust, load, path } = project();
   trust();
   const loaded = await load();
-  expect(loaded).toMatchObject({ extensions: [path("tool.ts")], worktreeSetup: "make", warnings: [] });
+  expect(loaded).toMatchObject({ extensions: [{ path: path("tool.ts") }], worktreeSetup: "make", warnings: [] });
   expect([Object.keys(loaded.mcpServers), loaded.agents.get("external").runtime]).toEqual([["web", "db"], "pi"]);
   expect(verifies(loaded)).toEqual(["make test", "make check", "make mine"]);
   expect(defaultModel(loaded).baseUrl).toBe(LOCAL.baseUrl);
@@ -89,6 +91,70 @@ test("--config is trusted, even when it names the project's own file", async () 
   expect(await load({ config: path(PROJECT) })).toMatchObject({ worktreeSetup: "make", warnings: [] });
 });
 
+describe("hooks", () => {
+  const hooks = (command) => ({ PreToolUse: [{ hooks: [{ type: "command", command }] }] });
+
+  test.each([
+    '"$CLAUDE_PROJECT_DIR"/bin/guard.sh >> log.txt',
+    "A=1 timeout 5 bash -eu bin/guard.sh log.txt",
+    'cd "$(git rev-parse --show-toplevel)/bin" && ./guard.sh; cat ../log.txt',
+    "cat log.txt | sh -c 'uv run --quiet bin/guard.sh'",
+  ])("cover the script of %s, and no file that it only uses", async (command) => {
+    const files = { ".claude/settings.json": { hooks: hooks(command) }, "bin/guard.sh": "", "log.txt": "" };
+    const { trust, write, load, refusal } = machine(files);
+    trust();
+    write("log.txt", "more");
+    expect((await load()).hooks).toHaveLength(1);
+    write("bin/guard.sh", "exit 0");
+    expect(await refusal()).toContain("hooks.PreToolUse in .claude/settings.json");
+  });
+
+  test("of agents are covered, and shown as their commands beside variables without tokens", () => {
+    const env = { MODE: "test", GH_TOKEN: "made-up", DB: "postgres://me:made-up@db/x" };
+    const { trust } = machine({
+      [PROJECT]: { agents: { fixer: { prompt: "Fix.", hooks: hooks("./one.sh") } } },
+      ".claude/agents/checker.md": `---\nhooks: ${JSON.stringify(hooks("./two.sh\nrm x"))}\n---\nCheck.`,
+      ".claude/settings.json": { env },
+    });
+    expect(describeGrants(trust())).toEqual([
+      '  give commands the variables {"MODE":"test","GH_TOKEN":"…","DB":"postgres://me:…@db/x"}',
+      "    env in .claude/settings.json",
+      "  run, at PreToolUse: ./one.sh",
+      "    agents.fixer.hooks in .brood/config.yaml",
+      '  run, at PreToolUse: "./two.sh\\nrm x"',
+      "    hooks in .claude/agents/checker.md",
+    ]);
+  });
+
+  test("are named in few words while they wait for trust", async () => {
+    const events = ["PreToolUse", "PostToolUse", "Stop", "SessionStart"].map((name) => [name, hooks("a").PreToolUse]);
+    const { load } = machine({ ".claude/settings.json": { hooks: Object.fromEntries(events) } });
+    expect((await load()).warnings).toEqual([
+      expect.stringContaining("without the hooks in .claude/settings.json. To"),
+    ]);
+  });
+
+  test("of a subfolder are trusted apart from the project's", async () => {
+    const { trust, load, loadIn, write } = machine({
+      ".claude/settings.json": { hooks: hooks("outer") },
+      "web/.claude/settings.json": { hooks: hooks("inner") },
+      "web/src/a.js": "",
+      "quiet/.claude/settings.json": { disableAllHooks: true, env: { A: "1" } },
+    });
+    trust();
+    await expect(loadIn("web")).rejects.toThrow("brood trust");
+    trust("web");
+    write(".claude/settings.json", { hooks: hooks("changed") });
+    trust("quiet");
+    const loaded = await Promise.all([load(), loadIn("web/src"), loadIn("quiet")]);
+    expect(loaded.map((each) => each.hooks.map(({ command }) => command))).toEqual([
+      ["changed"],
+      ["changed", "inner"],
+      [],
+    ]);
+  });
+});
+
 describe("a link that leads out of the project", () => {
   const OUTSIDE = "---\ndescription: private-words\n---\nprivate-words";
   function linked(name, target, more = {}) {
@@ -104,7 +170,7 @@ describe("a link that leads out of the project", () => {
     symlinkSync(elsewhere.path("first"), path(name));
     expect(await refusal()).toMatch(/\.md: The path is a link that leads out of the project.*brood trust/);
     expect(trust()).toEqual([{ file: name, key: "link", value: elsewhere.path("first") }]);
-    expect((await load()).contextFiles.at(-1).text).toBe(OUTSIDE);
+    expect(instructionsOf(await load()).at(-1).text).toBe(OUTSIDE);
     rmSync(path(name));
     symlinkSync(elsewhere.path("second"), path(name));
     expect(await refusal()).toContain("brood trust");
@@ -134,7 +200,11 @@ describe("a link that leads out of the project", () => {
   test("is no concern inside the project, or among the user's own files", async () => {
     const { load, path } = linked("AGENTS.md", "docs/rules.md", { "docs/rules.md": "inner" });
     symlinkSync(path("~/out/lead.md"), path("../AGENTS.md"));
-    expect((await load()).contextFiles.slice(-2).map(({ text }) => text)).toEqual([OUTSIDE, "inner"]);
+    expect(
+      instructionsOf(await load())
+        .slice(-2)
+        .map(({ text }) => text),
+    ).toEqual([OUTSIDE, "inner"]);
   });
 });
 

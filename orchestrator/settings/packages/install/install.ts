@@ -62,7 +62,8 @@ export async function removePackage(written: string, { cwd, env }: Request): Pro
     added.find(({ origin }) => origin === originOf(parseSource(written, cwd, env)));
   if (!found) {
     const names = added.map(({ name }) => name);
-    throw new UsageError(`\`brood add\` has installed no package "${written}". ${suggest(written, names)}`);
+    const others = "A package that the settings or another program name is taken out there.";
+    throw new UsageError(`\`brood add\` has installed no package "${written}". ${suggest(written, names)} ${others}`);
   }
   rmSync(found.file);
   await removeFolder(dirname(found.root));

@@ -36,20 +36,23 @@ export async function fetchFromNpm({ location, version = "latest" }: Source, ben
   return folder;
 }
 
-/** Installs what a package needs and does not hold. That happens beside it, so its `.npmrc` and workspaces have no say. */
-export async function installDependencies(root: string, bench: Bench): Promise<void> {
+/** What a package needs and does not hold. A foreign one comes from no registry. */
+export function missingDependencies(root: string) {
   const manifest = Manifest.read(join(root, "package.json"));
-  const missing = (key: string) =>
-    Object.entries(manifest?.section(key).values ?? {}).filter(
-      ([name]) => !existsSync(join(root, "node_modules", name)),
-    );
-  const [needed, optional] = [missing("dependencies"), missing("optionalDependencies")];
-  if (needed.length + optional.length === 0) return;
-  for (const [name, range] of [...needed, ...optional])
-    if (!FROM_REGISTRY.test(String(range)))
-      throw new UsageError(`Its dependency ${name} does not come from a registry, and npm would run code to build it.`);
+  return (["dependencies", "optionalDependencies"] as const)
+    .flatMap((list) =>
+      Object.entries(manifest?.section(list).values ?? {}).map(([name, range]) => ({ list, name, range })),
+    )
+    .filter(({ name }) => !existsSync(join(root, "node_modules", name)))
+    .map((each) => ({ ...each, isForeign: !FROM_REGISTRY.test(String(each.range)) }));
+}
 
-  const lists = { dependencies: Object.fromEntries(needed), optionalDependencies: Object.fromEntries(optional) };
+/** npm works beside the package, so that its `.npmrc` and its workspaces have no say. */
+export async function installDependencies(root: string, bench: Bench): Promise<void> {
+  const wanted = missingDependencies(root).filter(({ isForeign }) => !isForeign);
+  if (wanted.length === 0) return;
+  const lists = { dependencies: {}, optionalDependencies: {} };
+  for (const { list, name, range } of wanted) Object.assign(lists[list], { [name]: range });
   const folder = emptyProject("dependencies", lists, bench);
   const version = (await runProgram(["npm", "--version"], folder, bench)).trim();
   if (!(Number.parseInt(version, 10) >= MIN_NPM))

@@ -12,6 +12,7 @@ import type { Where } from "../../paths.ts";
 import { readSkills } from "../../skills.ts";
 import { checkTemplates } from "../../templates.ts";
 import { type Found, readContents } from "../contents.ts";
+import { missingDependencies } from "./npm.ts";
 
 const USUAL = "agents/, commands/, prompts/, skills/, extensions/, hooks/hooks.json or .mcp.json";
 
@@ -33,6 +34,12 @@ export function previewPackage(found: Omit<Found, "inProject">, env: NodeJS.Proc
   if (existsSync(join(root, ".gitmodules")))
     findings.drop(join(root, ".gitmodules"), "its submodules: none is fetched");
   for (const { errors } of mcpFiles) for (const error of Object.values(errors)) findings.warn(error);
+  for (const { name } of missingDependencies(root).filter(({ isForeign }) => isForeign)) {
+    const reason = "it does not come from a registry, and npm would run code to build it";
+    // A hook or an extension that fails for the lack of it would be a guard that does not hold.
+    if (layers.length > 0) throw new UsageError(`The dependency ${name} cannot be installed: ${reason}.`);
+    findings.drop(join(root, "package.json"), `the dependency ${name}: ${reason}`);
+  }
   for (const layer of layers) checkHooks(layer, findings);
 
   const { mayFollow, links } = linkRecorder(root);
