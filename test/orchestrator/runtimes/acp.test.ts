@@ -246,6 +246,18 @@ test("nor does a resume start it over", async () => {
   expect(stderr).toContain("cannot load its conversation");
 });
 
+test("a stop hook reads its transcript and keeps it at work, and a hook on calls is named as not applied", async () => {
+  const command = (command) => [{ hooks: [{ type: "command", command }] }];
+  const once = `test -e seen && exit 0; cp "$(node -p 'JSON.parse(fs.readFileSync(0)).transcript_path')" seen; echo Once more >&2; exit 2`;
+  const world = await acpWorld([["First"], ["Second"]], {
+    settings: { hooks: { Stop: command(once), PostToolUse: command("true") } },
+  });
+  const { events, outcome } = await runExternal(world);
+  expect([outcome.result, world.heard("prompt")[1]]).toEqual(["Second", expect.stringContaining("Once more")]);
+  expect(world.read("seen")).toContain("First");
+  expect(only(events, "warning")).toMatchObject([{ message: expect.stringContaining("hooks on tool calls") }]);
+});
+
 test("a hook that guards calls is not escaped through another runtime", async () => {
   const world = await acpWorld([], { settings: { extensions: ["~/guard.js"] } });
   world.write(join(world.home, "guard.js"), 'export default (brood) => brood.on("tool_call", () => {});');

@@ -10,6 +10,7 @@ import {
   type SessionUpdate,
   type Stream,
 } from "@agentclientprotocol/sdk/unstable";
+import { clipLine } from "../../../../system/text/clip.ts";
 import type { Adapter, ExternalAgent, Memory } from "../external/adapter.ts";
 import { Inbox } from "../external/inbox.ts";
 import type { JsonlProcess } from "../external/jsonl-process.ts";
@@ -26,6 +27,7 @@ export const acp: Adapter = {
   connect: (program, recorder, context) => new AcpAgent(program, recorder, context),
 };
 
+const MAX_NOTICE_CHARACTERS = 500;
 const AGAIN = "Your last request failed, and may have lost this, so here it is again:";
 const CANCELLED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
 
@@ -169,7 +171,7 @@ class AcpAgent implements ExternalAgent {
   }
 
   #passOn({ severity, title, description }: Notice): void {
-    const message = [title, description].filter(Boolean).join(": ");
+    const message = clipLine([title, description].filter(Boolean).join(": "), MAX_NOTICE_CHARACTERS);
     if (severity === "warning" || severity === "error") this.#context.supervision.warn({ message }).catch(() => {});
   }
 }

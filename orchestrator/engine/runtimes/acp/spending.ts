@@ -32,11 +32,11 @@ export class Spending {
     this.#total = cost.amount;
   }
 
-  /** For a request in the middle of a prompt. Its cost counts at once, since the prompt may never end. */
+  /** For a request in the middle of a prompt. What is known counts at once, since the prompt may never end. */
   takeForCall(): Spent {
     this.#soFar += this.#context;
-    const cost = this.#takeCost();
-    return { usageFollows: true, ...(cost && { tokens: noTokens(), cost }) };
+    const isDue = this.#tokens !== undefined || (this.#total ?? 0) > this.#recorded;
+    return { usageFollows: true, ...(isDue && this.#takeAll()) };
   }
 
   endPrompt(tokens: Tokens | undefined, hasReplied: boolean): void {
@@ -49,18 +49,15 @@ export class Spending {
 
   /** For a prompt's last request. A failure with no figures leaves all to a later one, which may bring its cost. */
   take({ reply }: ModelOutcome): Spent {
-    const cost = this.#takeCost();
-    if (!this.#tokens && cost === undefined && !reply) return {};
-    const spent = { tokens: this.#tokens ?? noTokens(), cost, uncounted: this.#uncounted };
-    this.#tokens = this.#uncounted = undefined;
-    return spent;
+    return reply || this.#tokens || this.#total !== undefined ? this.#takeAll() : {};
   }
 
-  #takeCost(): number | undefined {
-    if (this.#total === undefined) return undefined;
-    const cost = Math.max(0, this.#total - this.#recorded);
-    this.#recorded = this.#total;
-    return cost;
+  #takeAll(): Spent {
+    const cost = this.#total === undefined ? undefined : Math.max(0, this.#total - this.#recorded);
+    const spent = { tokens: this.#tokens ?? noTokens(), cost, uncounted: this.#uncounted };
+    this.#recorded = this.#total ?? this.#recorded;
+    this.#tokens = this.#uncounted = undefined;
+    return spent;
   }
 }
 

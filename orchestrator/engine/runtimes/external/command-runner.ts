@@ -1,8 +1,9 @@
 import { Failed, type Failure } from "../../../../protocol/failure.ts";
 import type { Step } from "../../../../protocol/supervision.ts";
+import { forkOf } from "../../../../state/conversation.ts";
 import type { AttemptContext, Runtime, Worker } from "../runtime.ts";
 
-/** Runs the user's own commands, such as `verify`, for an external agent: each in a borrowed worker that takes one step. */
+/** Runs the user's own commands, such as `verify` and hooks, for an external agent: each in a borrowed worker that takes one step. */
 export class CommandRunner {
   isRunning = false;
   readonly #own: Runtime;
@@ -14,7 +15,7 @@ export class CommandRunner {
     this.#context = context;
   }
 
-  async run(step: Step & { kind: "command" }): Promise<void> {
+  async run(step: Step & { kind: "command" | "hooks" }): Promise<void> {
     const { assignment, supervision, external } = this.#context;
     const done = Promise.withResolvers<Failure | undefined>();
     const next = async (): Promise<Step> => {
@@ -23,7 +24,9 @@ export class CommandRunner {
       done.resolve(undefined);
       return { kind: "stop" };
     };
-    const bare = { ...assignment, conversation: [], extensions: [], mcpServers: {}, unavailableServers: {} };
+    // Hooks get a transcript. It has no open call, which the worker would run.
+    const conversation = step.kind === "hooks" ? forkOf(external.events(), "This call has no result yet.").history : [];
+    const bare = { ...assignment, conversation, extensions: [], mcpServers: {}, unavailableServers: {} };
     this.#worker = this.#own.start({
       assignment: bare,
       supervision: { ...supervision, next },

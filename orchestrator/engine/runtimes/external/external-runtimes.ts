@@ -1,3 +1,4 @@
+import { isToolEvent } from "../../../../protocol/command-hooks.ts";
 import { carrierToEnv } from "../../../../protocol/trace-context.ts";
 import { type Child, startGuard } from "../../../../system/child.ts";
 import type { Settings } from "../../../settings/settings.ts";
@@ -7,7 +8,7 @@ import { JsonlProcess } from "./jsonl-process.ts";
 import { watchProcess } from "./watch-process.ts";
 
 const OWN_RULES =
-  "An agent on another runtime follows that program's own settings. Brood applies Claude Code's rules only to its own tools.";
+  "An agent on another runtime follows that program's own settings. Brood applies Claude Code's rules, and hooks on tool calls, only to its own tools.";
 
 /** The other programs that one run's agents run in. Each attempt has a process of its own. */
 export class ExternalRuntimes {
@@ -29,8 +30,9 @@ export class ExternalRuntimes {
     return {
       start: (context) => {
         const { assignment, supervision, external } = context;
-        const { cwd, trace, rules, variables } = assignment;
-        if (rules.some(({ origin }) => origin === "claude")) supervision.warn({ message: OWN_RULES }).catch(() => {});
+        const { cwd, trace, rules, hooks, variables } = assignment;
+        if (rules.some(({ origin }) => origin === "claude") || hooks.some(({ event }) => isToolEvent(event)))
+          supervision.warn({ message: OWN_RULES }).catch(() => {});
         const keys = keysFor(external.wantedModel?.name);
         const env = { ...this.#env, ...keys, ...variables, PWD: cwd, ...carrierToEnv(trace) };
         const program = new JsonlProcess(this.#run, [...command, ...adapter.arguments(context)], { cwd, env });

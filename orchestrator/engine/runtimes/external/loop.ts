@@ -34,7 +34,7 @@ export async function runExternalLoop(agent: ExternalAgent, opened: Opened): Pro
   for (;;) {
     const step = await supervision.next({ tokens: 0 });
     if (step.kind === "stop") return;
-    if (step.kind === "command") await commandRunner.run(step);
+    if (step.kind === "command" || step.kind === "hooks") await commandRunner.run(step);
     else if (step.kind === "compact") await agent.compact(step.instructions);
     else {
       unsaid.push(...recorder.takeNotes(), ...step.messages.map(({ text }) => text));
