@@ -2,8 +2,8 @@ import type { Event, EventOf } from "../protocol/events.ts";
 import { shownName } from "../system/text/shown-name.ts";
 import type { CommandOutcome } from "./state.ts";
 
-/** The tools that run a shell command: Brood's own and Pi's, and the kind that ACP gives to any. */
-const COMMAND_TOOLS = ["bash", "verify", "execute"];
+/** The tools that run a shell command: Brood's own, Pi's and Codex's, and the kind that ACP gives to any. */
+const COMMAND_TOOLS = ["bash", "verify", "execute", "exec_command"];
 
 const HALF_COMMAND_CHARACTERS = 50;
 

@@ -59,6 +59,7 @@ test("the prompt and the default tools stay under 2,000 tokens, and are the same
     "grep",
     "find",
     "ls",
+    "fetch",
     "delegate",
     "agents",
     "ask",

@@ -5,8 +5,8 @@ import type { AgentDefinition, Settings } from "../../settings/settings.ts";
 
 /** What must be known of each protocol before its adapter is loaded. */
 const ABILITIES = {
-  pi: { readsContextFiles: true, takesToolList: true },
-  acp: { readsContextFiles: false, takesToolList: false },
+  pi: { takesToolList: true },
+  acp: { takesToolList: false },
 };
 
 /** Undefined for an agent that runs in Brood's own worker. */
