@@ -48,27 +48,28 @@ describe("instructions", () => {
     expect(marksIn([...new Set(requests.map(({ system }) => system))])).toEqual(["mark-top"]);
     expect(marksIn(requests[1].messages)).toEqual(["mark-docs", "mark-web"]);
     expect(marksIn(requests.at(-1).messages).sort()).toEqual(all);
-    expect(requests.at(-1).messages.at(-1).text).toMatch(/could not be given to you.*: bad\/AGENTS\.md$/);
+    expect(requests.at(-1).messages.at(-1).text).toMatch(/were left out.*: bad\/AGENTS\.md$/);
     expect(warningsIn(events)).toEqual([expect.stringMatching(/bad\/AGENTS\.md: This is not UTF-8/)]);
 
     await world.brood("fork", "last", "--at", String(events.at(-1).seq), "--message", "More");
     expect([requests.length, marksIn(requests.at(-1).messages).sort()]).toEqual([5, all]);
   });
 
-  test("that a compaction has taken away come again", async () => {
+  test("that a compaction has taken away come again, and those that do not fit are named", async () => {
     let step = 0;
     const world = await createWorld(
       ({ tools }) => {
         if (tools.length === 0) return "the-summary";
-        if (++step === 1) return read("web/a");
+        if (++step === 1) return [read("web/a"), read("big/a")];
         return step > 9 ? "done" : bash(`echo ${step}; head -c 4000 /dev/zero | tr '\\0' x`);
       },
-      { files: { "web/AGENTS.md": "mark-web", "web/a": "" } },
+      { files: { "web/AGENTS.md": "mark-web", "web/a": "", "big/AGENTS.md": "mark-big ".repeat(2000) } },
     );
     withWindow(world, 8000);
     const { events } = await world.run("Work");
     const replies = world.model.requests.filter(({ tools }) => tools.length > 0).slice(1);
     expect(only(events, "message.delivered", { topic: "instructions" }).length).toBeGreaterThan(1);
+    expect(replies[0].messages.at(-1).text).toMatch(/too large.*: big\/AGENTS\.md$/);
     expect(replies.map(({ messages }) => marksIn(messages))).toEqual(replies.map(() => ["mark-web"]));
   });
 

@@ -16,6 +16,8 @@ import type { AgentDefinition } from "../../settings/settings.ts";
 import type { Run } from "../run.ts";
 import { runtimeOf } from "../runtimes/abilities.ts";
 
+const LEFT_OUT = "Go on without these files of instructions. They were left out, and the person has been told why";
+const TOO_LARGE = "These instructions are too large to be given whole. Read what you need of them";
 const SUBFOLDERS = "A subfolder's AGENTS.md or CLAUDE.md holds for the files in it. Read it before you work there.";
 
 /** The instructions as one agent gets them. */
@@ -64,10 +66,10 @@ export class AgentInstructions {
 
   /** Warns the person, and gives the words for the model. Those have no reason, whose remedy is not the model's to apply. */
   announce(omissions: Omission[]): string[] {
-    if (omissions.length === 0) return [];
     for (const message of warningsOf(omissions)) this.#run.writer.warnOnce({ agent: this.#agent.id, message });
-    const names = namesOf(omissions.map(({ path }) => this.#shown(path)));
-    return [`Some instructions could not be given to you, and the person has been told why: ${names}`];
+    return [...Map.groupBy(omissions, ({ isTooLarge }) => (isTooLarge ? TOO_LARGE : LEFT_OUT))].map(
+      ([words, some]) => `${words}: ${namesOf(some.map(({ path }) => this.#shown(path)))}`,
+    );
   }
 
   /** From the working folder, so that it leads no agent out of its worktree. */

@@ -2,6 +2,7 @@ import { type Conversation, callsOf } from "../../../protocol/conversation.ts";
 import type { Event } from "../../../protocol/events.ts";
 import { conversationOf } from "../../../state/conversation.ts";
 import { messageOf } from "../../../system/errors.ts";
+import { shownName } from "../../../system/text/shown-name.ts";
 import { parseMarkdown } from "../../settings/instructions/markdown.ts";
 import type { InstructionFile, Omission } from "../../settings/instructions/selection.ts";
 import type { Source } from "../../settings/instructions/sources.ts";
@@ -95,7 +96,8 @@ class Courier {
     const fits = ({ path, text }: InstructionFile) => {
       if (had.has(writer.redact(text))) return false;
       if (tokensIn(text.length) > room) {
-        omissions.push({ path, message: `${path}: It does not fit the model's window.`, isFault: false });
+        const message = `${shownName(path)}: It takes too much of the model's window. The agent is told to read it.`;
+        omissions.push({ path, message, isFault: false, isTooLarge: true });
         return false;
       }
       room -= tokensIn(text.length);
@@ -112,7 +114,7 @@ class Courier {
       try {
         return sourcesAt(path);
       } catch (error) {
-        const message = `The instructions for ${path} cannot be looked up: ${messageOf(error)}`;
+        const message = `The instructions for ${shownName(path)} cannot be looked up: ${messageOf(error)}`;
         run.writer.warnOnce({ agent: agent.id, message });
         return [];
       }

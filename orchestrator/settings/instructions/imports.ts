@@ -18,6 +18,7 @@ export function locateImport(mention: string, importer: string, home: string) {
   const found = candidates.find((path) => existsSync(path) && statSync(path).isFile());
   return {
     path: found ?? pathFrom(dirname(importer), bare, env),
+    bare,
     isFile: found !== undefined,
     /** And not a person, a decorator or a package. */
     isSurelyPath: /^(\.\.?|~)\/.*[^/]$|\.(md[cx]?|txt|json|ya?ml|toml)$/i.test(bare),

@@ -29,6 +29,8 @@ export interface Omission {
   message: string;
   /** It may forbid something and cannot be read, so no agent should start without it. */
   isFault: boolean;
+  /** Only its size keeps it out, so the model may as well read it. */
+  isTooLarge?: boolean;
 }
 
 export interface Selection {
@@ -139,13 +141,13 @@ class Selector {
   #follow(mention: string, { path: importer, folder, root, paths, importers = [] }: Wanted): void {
     const { where, findings, locate = locateImport } = this.#reading;
     const { project, env } = where;
-    const { path, isFile, isSurelyPath } = locate(mention, importer, homeFolder(env));
+    const { path, bare, isFile, isSurelyPath } = locate(mention, importer, homeFolder(env));
     // A file of the project gains no trust by being named in one of the user's.
     const isProjects = isWithin(project, path) && !isWithin(project, homeFolder(env));
     const wanted = { path, folder, root: root ?? (isProjects ? project : undefined), paths };
     if (isFile) this.add({ ...wanted, importers: [...importers, importer] });
     else if (isSurelyPath) this.#omit({ ...wanted, importers: [importer] }, "There is no such file.");
-    else findings.drop(importer, `the import of @${shownName(mention)}: it is no file`);
+    else findings.drop(importer, `the import of @${shownName(bare)}: it is no file`);
   }
 
   #omit({ path, importers }: Wanted, reason: string, isFault = false): [] {
