@@ -55,7 +55,7 @@ function checkPrompt(prompt: Prompt, where: Where, findings: Findings): void {
     };
     const names = Object.entries(forCalls).flatMap(([name, value]) => (value ? name : []));
     if (prompt.kind === "skill" && names.length > 0 && !prompt.fields.isTrue("disable-model-invocation"))
-      drop(`its ${names.join(", ")}, when an agent reads the file by itself: that takes a call by a person`);
+      drop(`for an agent that reads the file by itself, its ${names.join(" and ")}: only your own call applies that`);
   } catch (error) {
     findings.warn(`A call of ${prompt.path} is refused: ${messageOf(error)}`);
   }

@@ -3,7 +3,6 @@ import { areHooksOff } from "../../settings/claude-settings.ts";
 import { readHooks } from "../../settings/hooks/read-hooks.ts";
 import { hasUntrustedHooks } from "../../settings/templates/reach.ts";
 import { isMap } from "../../settings/validate.ts";
-import { fillVariables } from "../../settings/variables.ts";
 import type { PromptCall } from "./call.ts";
 
 type Hooks = Record<string, unknown>;
@@ -20,15 +19,9 @@ export function hooksOf(written: Hooks | undefined, { prompt, where, conversatio
     throw new UsageError("It would run hooks of this project's. To allow that, run `brood trust`.");
   const earlier = conversation?.lasting.settings?.hooks;
   const all: Hooks = isMap(earlier) ? { ...earlier } : {};
-  for (const [event, groups] of Object.entries(withVariables(written, prompt.variables))) {
+  for (const [event, groups] of Object.entries(written)) {
     const both = [all[event] ?? [], groups ?? []].flat();
     all[event] = [...new Map(both.map((group) => [JSON.stringify(group), group])).values()];
   }
   return all;
-}
-
-/** Of these, a hook's environment has only the project's folder. */
-function withVariables(hooks: Hooks, { CLAUDE_PROJECT_DIR, ...variables }: Record<string, string>): Hooks {
-  const fill = (text: string) => fillVariables(text.replace(/\$(CLAUDE_(?:SKILL|PLUGIN)_\w+)/g, "$${$1}"), variables);
-  return JSON.parse(JSON.stringify(hooks), (_, value: unknown) => (typeof value === "string" ? fill(value) : value));
 }

@@ -4,6 +4,7 @@ import { UsageError, within } from "../../../system/errors.ts";
 import { objectOf } from "../claude-settings.ts";
 import type { Fields } from "../front-matter.ts";
 import { nearest } from "../nearest.ts";
+import { fillVariables } from "../variables.ts";
 import { KEYS, type Prompt, UNUSED_KEYS } from "./prompt.ts";
 import { shellLinesOf } from "./shell-lines.ts";
 
@@ -22,7 +23,7 @@ export interface PromptOptions {
 type Drop = (what: string) => void;
 
 /** Throws for a restriction that cannot be applied. */
-export function optionsOf({ fields, body }: Prompt, drop: Drop): PromptOptions {
+export function optionsOf({ fields, body, variables }: Prompt, drop: Drop): PromptOptions {
   checkKeys(fields, drop);
   const shell = fields.text("shell")?.toLowerCase() ?? "bash";
   if (shell !== "bash" && shellLinesOf(body).length > 0)
@@ -44,11 +45,20 @@ export function optionsOf({ fields, body }: Prompt, drop: Drop): PromptOptions {
       "disallowed-tools",
       () => fields.list("disallowed-tools")?.map((rule) => parseRule(rule).text) ?? [],
     ),
-    hooks: Object.keys(hooks).length > 0 ? hooks : undefined,
+    hooks: Object.keys(hooks).length > 0 ? withVariables(hooks, variables) : undefined,
   };
 }
 
 export const isUserInvocable = ({ fields }: Prompt) => !/^(false|no|off|0)$/i.test(fields.text("user-invocable") ?? "");
+
+/** Of these, a hook's environment has only the project's folder. */
+function withVariables(
+  hooks: object,
+  { CLAUDE_PROJECT_DIR, ...variables }: Prompt["variables"],
+): Record<string, unknown> {
+  const fill = (text: string) => fillVariables(text.replace(/\$(CLAUDE_(?:SKILL|PLUGIN)_\w+)/g, "$${$1}"), variables);
+  return JSON.parse(JSON.stringify(hooks), (_, value: unknown) => (typeof value === "string" ? fill(value) : value));
+}
 
 function checkKeys(fields: Fields, drop: Drop): void {
   for (const [key, why] of Object.entries(UNUSED_KEYS)) if (fields.text(key)) drop(`the key ${key}: ${why}`);

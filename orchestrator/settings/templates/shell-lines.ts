@@ -1,6 +1,6 @@
 /** A block, a line, or else a code span: in one of those a `!` before a backtick starts nothing. */
 const SHELL =
-  /^[ \t]*```![ \t]*\n(?<block>.{0,65536}?)\n[ \t]*```+[ \t]*$|(?<=^|\s)!`(?<line>[^`]+)`|(?<!`)(?<ticks>``?)(?!`)[^\n]{1,1000}?(?<!`)\k<ticks>(?!`)/gms;
+  /^[ \t]*```![ \t]*\n(?<block>.*?)^[ \t]*```+|(?<=^|\s)!`(?<line>[^`]+)`|(?<!`)(?<ticks>``?)(?!`)[^\n]{1,1000}?(?<!`)\k<ticks>(?!`)/gms;
 
 /** A body as its text and its shell lines, in their order. */
 export function splitBody(body: string): { kind: "text" | "shell"; text: string }[] {

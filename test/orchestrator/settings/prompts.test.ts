@@ -286,8 +286,9 @@ describe("front matter", () => {
   });
 
   test("a project's hooks need trust, and stay for the rest of a conversation", async () => {
-    const { call, trust, path } = setUp({
+    const { call, trust, path, write } = setUp({
       ".claude/skills/safe/SKILL.md": file(HOOKS),
+      ".claude/skills/safe/check.sh": "true",
       [GO]: file("disallowed-tools: Edit"),
     });
     await expect(call("/safe")).rejects.toThrow("brood trust");
@@ -297,6 +298,8 @@ describe("front matter", () => {
     const conversation = { isWorking: false, lasting };
     expect((await call("/safe", { conversation })).flags).toEqual({ settings: { hooks } });
     expect((await call("/go", { conversation })).flags.settings).toEqual({ hooks, permissions: { deny: ["Edit"] } });
+    write(".claude/skills/safe/check.sh", "false");
+    await expect(call("/safe")).rejects.toThrow("brood trust");
   });
 
   test.each([
@@ -313,14 +316,7 @@ describe("front matter", () => {
   test("doctor names each key that does not apply, with the reason", async () => {
     const head = "description: Goes\nallowed-tools: Read\nagent: scout\neffort: huge\ncolour: red\nlicense: MIT";
     const { named } = setUp({ [GO]: file(head), "~/.claude/skills/s/SKILL.md": file("model: opus\npaths: src/**") });
-    const names = [
-      "allowed-tools",
-      "colour",
-      "agent",
-      "effort huge",
-      "paths",
-      "model, when an agent reads the file by itself",
-    ];
+    const names = ["allowed-tools", "colour", "agent", "effort huge", "paths", "by itself, its model"];
     expect(await named()).toEqual(names.map((name) => expect.stringContaining(`${name}: `)));
   });
 });
