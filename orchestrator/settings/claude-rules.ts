@@ -1,20 +1,22 @@
-import { parseRule, type RuleSet } from "../../protocol/rules/rule.ts";
+import { parseRule, type Rule, type RuleSet } from "../../protocol/rules/rule.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
+import { canDelegate } from "./agents/agent-names.ts";
 import { checkSpelling, type ToolSources, toGrant, toolsNamed } from "./agents/tool-names.ts";
 import { NO_SUCH_TOOL, nameIn, translateRule, whyRuleIsIdle } from "./agents/tool-rules.ts";
 import { inClaudeFile, objectOf } from "./claude-settings.ts";
 import type { Findings } from "./findings.ts";
 import { type ClaudeSettings, claudeFolder, type Where } from "./paths.ts";
+import type { Settings } from "./settings.ts";
 import { valueAt } from "./validate.ts";
 
 /** What Claude Code's settings are held against, and where the verdicts on them go. */
 export interface ClaudeReading {
   where: Where;
   tools: ToolSources;
+  agents: Settings["agents"];
   findings: Findings;
   /** Whether any agent of the run may have this tool. */
   hasTool(name: string): boolean;
-  hasAgent(pattern: string): boolean;
   /** For a restriction that cannot be applied. The run does not start. */
   refuse(file: ClaudeSettings, what: string): void;
 }
@@ -61,7 +63,7 @@ export function listIn(file: ClaudeSettings, section: unknown, key: string, item
 type Kind = "deny" | "ask" | "allow";
 
 function restriction(rule: string, kind: Kind, file: ClaudeSettings, reading: ClaudeReading): string[] {
-  const { where, tools, findings, hasTool, hasAgent, refuse } = reading;
+  const { where, tools, findings, hasTool, agents, refuse } = reading;
   const name = nameIn(rule);
   const drop = (why: string) => {
     findings.drop(file.path, `the ${kind} rule ${rule}: ${why}`);
@@ -76,8 +78,7 @@ function restriction(rule: string, kind: Kind, file: ClaudeSettings, reading: Cl
     const idleness = whyRuleIsIdle(rule, tools);
     if (idleness) return drop(idleness);
     const translated = translateRule(rule, tools);
-    const isOnNoAgent = ({ tool, pattern = "*" }: ReturnType<typeof parseRule>) =>
-      tool === "delegate" && !/^(agent|task|background|isolation|context)\s*:/.test(pattern) && !hasAgent(pattern);
+    const isOnNoAgent = ({ tool, pattern = "*" }: Rule) => tool === "delegate" && !canDelegate(pattern, agents);
     if (translated.map(parseRule).every(isOnNoAgent)) return drop("there is no such agent");
     return translated.flatMap((each) => withImplied(each, kind, file, where));
   } catch (error) {

@@ -1,8 +1,6 @@
 import type { Flags } from "../../protocol/plan.ts";
 import type { RuleSet } from "../../protocol/rules/rule.ts";
-import { matchesWildcard } from "../../protocol/rules/wildcard.ts";
 import { within } from "../../system/errors.ts";
-import { namesOf } from "./agents/agent-names.ts";
 import { checkTools, partRules, toolsIn } from "./agents/tool-lists.ts";
 import { isCoveredBy, type ToolSources, toGrant, toolBound } from "./agents/tool-names.ts";
 import { checkRules, ruleSetOf } from "./agents/tool-rules.ts";
@@ -41,10 +39,7 @@ export function boundsOf(layers: Layer[], { where, flags, tools, agents, sandbox
     tools,
     findings,
     hasTool: (tool) => bound?.some((name) => isCoveredBy(name, tool) || isCoveredBy(tool, name)) ?? true,
-    hasAgent: (pattern) =>
-      agents
-        .values()
-        .some((agent) => namesOf(agent).some((name) => matchesWildcard(pattern.toLowerCase(), name.toLowerCase()))),
+    agents,
     refuse: ({ path }, what) => unapplied.push(`${path}: ${what}`),
   };
   const rules: RuleSet[] = [

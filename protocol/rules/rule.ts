@@ -43,7 +43,10 @@ export const FOREIGN_NAMES = new Map([
 
 /** The patterns that a set leaves of one tool. None, if it leaves the whole. */
 export const partsOf = (tool: string, { only = [] }: Pick<RuleSet, "only">): string[] =>
-  only.map(parseRule).flatMap((part) => (part.tool === tool && part.pattern) || []);
+  only
+    .filter((item) => item.includes("("))
+    .map(parseRule)
+    .flatMap((part) => (part.tool === tool && part.pattern) || []);
 
 /** Reads `tool` or `tool(pattern)`. */
 export function parseRule(written: string): Rule {

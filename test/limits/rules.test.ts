@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { expect, onTestFinished, test } from "vitest";
 import { only } from "../support/journal.ts";
 import { call } from "../support/model.ts";
 import { BROOD, createWorld } from "../support/world.ts";
@@ -70,6 +72,34 @@ test.each([
   expect(["a", "b"].filter(world.exists)).toEqual([]);
 });
 
+test("an agent is told its parts of tools and held to them, on a redirect too, and its child is not", async () => {
+  const asked = [];
+  const server = createServer(({ url }, response) => {
+    asked.push(url);
+    response.writeHead(url === "/page" ? 200 : 302, { location: `http://localhost:${port}/moved` }).end("The page");
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  const { port } = server.address();
+  const fetch = (path) => call("fetch", { url: `http://127.0.0.1:${port}${path}` });
+  const calls = [bash("echo fine"), bash("echo $(touch a)"), fetch("/page"), fetch("/old")];
+  const delegations = ["scout", "general"].map((agent) => call("delegate", { task: "child task", agent }));
+  const tools = "Bash(echo:*), WebFetch(domain:127.0.0.1), Agent(general-purpose)";
+  const world = await createWorld(
+    { "top task": [[...calls, ...delegations], "done"], "child task": [bash("touch b"), "made"] },
+    { files: { ".claude/agents/narrow.md": `---\ntools: ${tools}\n---\nGo.` } },
+  );
+  await world.run("top task", "--agent", "narrow");
+  const { results, body } = world.model.requests.at(-1);
+  const expected = [/^fine/, /only for echo:\*, and not for `touch a`/, /^The page$/, /not for a request to localhost/];
+  expect(results).toEqual(
+    [...expected, /not for a delegation to scout/, /^made/].map((each) => expect.stringMatching(each)),
+  );
+  expect([["a", "b"].filter(world.exists), asked.toSorted()]).toEqual([["b"], ["/old", "/page"]]);
+  expect(JSON.stringify(body.tools)).toMatch(/only for: echo:\*.*only for: domain:127.0.0.1.*- general:/);
+  expect(JSON.stringify(body.tools)).not.toContain("scout");
+});
+
 test("a command sees its run in BROOD_RUN, and cannot answer or trust", async () => {
   const brood = BROOD.map((word) => `'${word}'`).join(" ");
   const commands = ["echo $BROOD_RUN", `${brood} answer last 1 allow`, `${brood} trust`];
@@ -83,5 +113,11 @@ test("a command sees its run in BROOD_RUN, and cannot answer or trust", async ()
 test("a malformed rule stops the run before any request", async () => {
   const world = await createWorld(["done"], { settings: { permissions: { deny: ["bash(rm *"] } } });
   expect(await world.brood("run", "go")).toMatchObject({ status: 2, stderr: expect.stringContaining("bash(rm *") });
+  expect(world.model.requests).toEqual([]);
+});
+
+test("so does a restriction of Claude Code's that cannot be applied", async () => {
+  const world = await createWorld(["done"], { files: { ".claude/settings.json": '{"sandbox":{"enabled":true}}' } });
+  expect(await world.brood("run", "go")).toMatchObject({ status: 2, stderr: expect.stringContaining("--sandbox") });
   expect(world.model.requests).toEqual([]);
 });

@@ -1,9 +1,8 @@
 import type { Assignment } from "../../../protocol/assignment.ts";
 import { partsOf, type RuleSet } from "../../../protocol/rules/rule.ts";
-import { matchesWildcard } from "../../../protocol/rules/wildcard.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { lineageOf, worktreeOf } from "../../../state/tree.ts";
-import { namesOf } from "../../settings/agents/agent-names.ts";
+import { isNamedBy, namesOf } from "../../settings/agents/agent-names.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
 import type { AgentDefinition, Settings } from "../../settings/settings.ts";
 
@@ -34,8 +33,6 @@ export function permissionsOf(
   return { tools: { ...tools, except }, rules, delegates };
 }
 
-const isMatch = (pattern: string, name: string) => matchesWildcard(pattern.toLowerCase(), name.toLowerCase());
-
 /** A rule on an agent holds whichever of its names a call gives. */
 function underEveryName(set: RuleSet, { agents }: Settings): RuleSet {
   const widened = (rules: string[]) => {
@@ -45,7 +42,7 @@ function underEveryName(set: RuleSet, { agents }: Settings): RuleSet {
       .values()
       .map(namesOf)
       .flatMap((names) => {
-        const unmatched = names.filter((name) => !patterns.some((pattern) => isMatch(pattern, name)));
+        const unmatched = names.filter((name) => !patterns.some((pattern) => isNamedBy(pattern, name)));
         return unmatched.length < names.length ? unmatched : [];
       });
     return [...rules, ...others.map((name) => `delegate(${name})`)];
@@ -58,6 +55,6 @@ function underEveryName(set: RuleSet, { agents }: Settings): RuleSet {
 function openTo(rules: RuleSet[]): (name: string) => boolean {
   const denied = rules.flatMap(({ deny }) => partsOf("delegate", { only: deny }));
   const given = rules.map((set) => partsOf("delegate", set)).filter((parts) => parts.length > 0);
-  const isIn = (patterns: string[], name: string) => patterns.some((pattern) => isMatch(pattern, name));
+  const isIn = (patterns: string[], name: string) => patterns.some((pattern) => isNamedBy(pattern, name));
   return (name) => !isIn(denied, name) && given.every((parts) => isIn(parts, name));
 }

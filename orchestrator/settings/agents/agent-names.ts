@@ -1,3 +1,4 @@
+import { matchesWildcard } from "../../../protocol/rules/wildcard.ts";
 import type { AgentDefinition } from "../settings.ts";
 import type { AgentFile } from "./agent-file.ts";
 
@@ -20,6 +21,13 @@ export class AgentsByName extends Map<string, AgentDefinition> {
 }
 
 export const namesOf = ({ name, aliases = [] }: AgentDefinition) => [name, ...aliases];
+
+export const isNamedBy = (pattern: string, name: string) => matchesWildcard(pattern.toLowerCase(), name.toLowerCase());
+
+/** Whether a pattern of `delegate` can match a call: it is about an argument, or names one of these agents. */
+export const canDelegate = (pattern: string, agents: Map<string, AgentDefinition>) =>
+  /^(agent|task|background|isolation|context)\s*:/.test(pattern) ||
+  agents.values().some((agent) => namesOf(agent).some((name) => isNamedBy(pattern, name)));
 
 /** A package's agent is `package:agent`. This is its name without the package, in lower case. */
 export const bareNameOf = (file: Pick<AgentFile, "name" | "package">) =>

@@ -1,3 +1,4 @@
+import { partsOf } from "../../../protocol/rules/rule.ts";
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
 import { parseDuration } from "../duration.ts";
 import type { Findings } from "../findings.ts";
@@ -6,7 +7,7 @@ import { type Layer, ownOf } from "../layers.ts";
 import type { AgentDefinition } from "../settings.ts";
 import type { AgentEntry } from "../settings-file.ts";
 import type { AgentFile } from "./agent-file.ts";
-import { AgentsByName, bareNameOf, freeNames } from "./agent-names.ts";
+import { AgentsByName, bareNameOf, canDelegate, freeNames } from "./agent-names.ts";
 import { needsTrust, overlay, withinOwn } from "./agent-overlay.ts";
 import { adapted, checked, type References } from "./agent-references.ts";
 import { BUILT_IN_AGENTS } from "./built-in-agents.ts";
@@ -54,6 +55,11 @@ export function agentsOf(layers: Layer[], files: AgentFile[], known: References,
       for (const each of [key, ...(aliases ?? [])]) unavailableAgents.set(each, reason);
       findings.warn(reason);
     }
+  }
+  for (const { path, entry } of written.filter(({ problem }) => !problem)) {
+    const patterns = partsOf("delegate", { only: [...(entry.tools ?? []), ...(entry.disallowedTools ?? [])] });
+    for (const pattern of patterns.filter((pattern) => !canDelegate(pattern, agents)))
+      findings.drop(path, `${pattern} among the agents to delegate to: there is no such agent`);
   }
   return { agents, unavailableAgents };
 }

@@ -59,12 +59,15 @@ export function adaptDisallowed(items: string[], sources: ToolSources, drop: Dro
     const server = /^(mcp__.+)__(?!\*$).*\*/.exec(name)?.[1];
     const tools = toolsNamed(server ?? name, sources);
     if (!tools) drop(`${item} in disallowedTools: ${whyAbsent(item)}`);
+    const idleness = tools && whyIdle(tools[0] ?? "", item.slice(item.indexOf("(") + 1));
+    if (idleness) drop(`${item} in disallowedTools: ${idleness}`);
+    if (!tools || idleness) return [];
     try {
-      if (tools && server) throw new UsageError("Brood takes an MCP server's tools by name or all together");
-      return tools ? takenBy(item, tools) : [];
+      if (server) throw new UsageError("Brood takes an MCP server's tools by name or all together");
+      return takenBy(item, tools);
     } catch (error) {
-      drop(`all of ${tools?.[0]}, for ${item} in disallowedTools: ${messageOf(error)}`);
-      return tools ?? [];
+      drop(`all of ${tools[0]}, for ${item} in disallowedTools: ${messageOf(error)}`);
+      return tools;
     }
   });
   return [...new Set(adapted)];

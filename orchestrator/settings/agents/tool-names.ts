@@ -53,7 +53,10 @@ export function toolsNamed(written: string, sources: ToolSources): string[] | un
   if (!/^[\w.-]+$/.test(name)) return undefined;
   const resourceTool = RESOURCE_TOOLS.get(name.toLowerCase());
   if (resourceTool) return servers.length > 0 ? servers.map((server) => `mcp__${server}__${resourceTool}`) : undefined;
-  const isServed = servers.some((server) => isCoveredBy(`mcp__${server}`, name));
+  // In a tool's name, a character that no API takes is an underscore.
+  const isServed = servers.some((server) =>
+    [server, server.replace(/[^\w-]/g, "_")].some((spelling) => isCoveredBy(`mcp__${spelling}`, name)),
+  );
   const mayExist = name.startsWith("mcp__") ? isServed : hasExtensions;
   return EQUIVALENTS.get(name.toLowerCase()) ?? (mayExist ? [name] : undefined);
 }

@@ -37,7 +37,8 @@ export function whyRuleIsIdle(written: string, sources: ToolSources): string | u
   const { text, tool, pattern } = parseRule(written);
   const name = nameIn(text);
   checkSpelling(name, sources, `The rule "${text}"`);
-  if (!tool.includes("*") && !toolsNamed(name, sources) && !toolsNamed(tool, sources))
+  const inAnyCase = { ...sources, servers: sources.servers.map((server) => server.toLowerCase()) };
+  if (!tool.includes("*") && !toolsNamed(tool, inAnyCase))
     return tool.startsWith("mcp__") ? "the settings have no such MCP server" : NO_SUCH_TOOL;
   return pattern === undefined ? undefined : whyIdle(aliasFor(name, sources) ?? tool, pattern);
 }

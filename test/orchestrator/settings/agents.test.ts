@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the variables under test
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -69,6 +70,7 @@ describe("a restriction never widens", () => {
     ["tools: '*'", undefined, []],
     ["allowed-tools: Read", ["read"], []],
     ["disallowedTools: Write, Bash(timeout:5), LSP, mcp__db__drop_*", undefined, ["write", "bash", "mcp__db"]],
+    ["disallowedTools: Bash(run_in_background:true), Bash(rm:*)", undefined, []],
     ["excludeTools: [bash]\nallowedAgents: scout", undefined, ["bash", "delegate", "agents"]],
     ["permissionMode: plan", reading, []],
     ["permissionMode: plna", reading, []],

@@ -2,6 +2,7 @@ import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { loadSettings } from "../../../orchestrator/settings/load.ts";
+import { instructionsOf } from "./instructions-of.ts";
 import { machine } from "./machine.ts";
 
 const unavailableIn = async (files) => [...(await machine(files).load()).unavailableAgents.keys()];
@@ -79,5 +80,5 @@ test("instructions that are a link to the project's own .env wait for trust", as
   symlinkSync(".env", path("AGENTS.md"));
   expect(await refusal()).toContain("brood trust");
   trust();
-  expect((await load()).contextFiles).toMatchObject([{ text: "made up" }]);
+  expect(instructionsOf(await load())).toMatchObject([{ text: "made up" }]);
 });

@@ -2,6 +2,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Findings } from "../../../orchestrator/settings/findings.ts";
 import { searchable } from "../../../protocol/rules/verdict.ts";
 import { judge } from "../../../worker/rules/judge.ts";
+import { instructionsOf } from "./instructions-of.ts";
 import { machine, PROJECT, USER } from "./machine.ts";
 
 /** What the rules of a machine with these files say to a call. */
@@ -39,6 +40,14 @@ describe("Claude Code's rules", () => {
     expect([await verdict(tool, args), await verdict("ls", {})]).toEqual(["deny", "allow"]);
   });
 
+  test("a rule finds a server by the name that its tools have", async () => {
+    const files = {
+      [USER]: { mcpServers: { "My.db": { command: "db" } } },
+      ".claude/settings.json": deny("mcp__my_db"),
+    };
+    expect(await (await rulesOf(files)).verdict("mcp__My_db__drop", {})).toBe("deny");
+  });
+
   test("no allow lifts an ask, and a file may be as an editor saves it", async () => {
     const text = '\uFEFF{ // ours\r\n"Permissions": { "Ask": ["Bash(git push *)",], "allow": ["Bash"] } }';
     const { verdict } = await rulesOf({ ".claude/settings.json": text });
@@ -48,7 +57,7 @@ describe("Claude Code's rules", () => {
   test.each([
     [{ [USER]: { importFrom: ["pi"] } }, [], ["lead", "general", "scout", "pi"], []],
     [{ [PROJECT]: { importFrom: [] } }, ["Bash(own)", "Bash(local)"], ["lead", "general", "scout", "own"], []],
-    [{}, ["Bash(own)", "Bash(local)", "Bash(shared)"], ["lead", "general", "scout", "own", "pi"], ["Rules"]],
+    [{}, ["Bash(own)", "Bash(shared)", "Bash(local)"], ["lead", "general", "scout", "own", "pi"], ["Rules"]],
   ])("importFrom in %j leaves %j", async (settings, rules, agents, instructions) => {
     const loaded = await machine({
       ...settings,
@@ -60,7 +69,7 @@ describe("Claude Code's rules", () => {
       "CLAUDE.md": "Rules",
     }).load();
     expect(loaded.rules.flatMap(({ deny }) => deny)).toEqual(rules);
-    expect([[...loaded.agents.keys()], loaded.contextFiles.map(({ text }) => text)]).toEqual([agents, instructions]);
+    expect([[...loaded.agents.keys()], instructionsOf(loaded).map(({ text }) => text)]).toEqual([agents, instructions]);
   });
 
   test.each([

@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the variables under test
 import { describe, expect, test } from "vitest";
 import { judge } from "../../../worker/rules/judge.ts";
 import { workbench } from "../tools/workbench.ts";
