@@ -23,7 +23,7 @@ export function openSearch(deferred: Deferred | undefined, { foundTools, unliste
         deferred
           ? `Find more tools by keywords or by name. You can call those found from your next reply on. \
 They come from: ${deferred.servers.join(", ")}.`
-          : "Find what your prompt has no room to list, by keywords or by name.",
+          : "Search by keywords or by name.",
         unlistedKinds(unlisted),
       ].join(""),
       parameters: Type.Object({ query: Type.String({ minLength: 1 }) }),
@@ -49,5 +49,5 @@ They come from: ${deferred.servers.join(", ")}.`
 
 function nothingAmong(tools: Tool[]): string {
   const names = clipLine(tools.map(({ name }) => name).join(", "), 4000);
-  return names ? `Nothing matches. The tools to find are: ${names}.` : "Nothing matches.";
+  return `Nothing matches. ${names ? `The tools to find are: ${names}.` : "Try other words."}`;
 }

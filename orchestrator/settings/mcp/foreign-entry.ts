@@ -1,6 +1,6 @@
 import { UsageError } from "../../../system/errors.ts";
-import { McpEntry, OAuthEntry } from "../mcp-entry.ts";
 import { isMap, validate, valueAt } from "../validate.ts";
+import { McpEntry, OAuthEntry } from "./entry.ts";
 
 /** These limit a server's tools, so the server cannot start without them. */
 const FENCE = /^(include|exclude|disabled|enabled|allowed)_?tools$/i;

@@ -3,8 +3,8 @@ import { messageOf, UsageError } from "../../../system/errors.ts";
 import { isPresent, readJson } from "../files.ts";
 import type { Findings } from "../findings.ts";
 import type { Layer } from "../layers.ts";
-import type { McpEntry } from "../mcp-entry.ts";
 import { isMap, valueAt } from "../validate.ts";
+import type { McpEntry } from "./entry.ts";
 import { entryOf } from "./foreign-entry.ts";
 
 export interface McpFile {

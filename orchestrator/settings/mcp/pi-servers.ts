@@ -3,9 +3,9 @@ import { matchesWildcard } from "../../../protocol/rules/wildcard.ts";
 import { UsageError, within } from "../../../system/errors.ts";
 import { isPresent, readJson } from "../files.ts";
 import type { Findings } from "../findings.ts";
-import type { McpEntry } from "../mcp-entry.ts";
 import { piFolder, type Where } from "../paths.ts";
 import { isMap, valueAt } from "../validate.ts";
+import type { McpEntry } from "./entry.ts";
 import { entryOf } from "./foreign-entry.ts";
 import { type McpFile, mcpFileOf, serversIn } from "./mcp-file.ts";
 

@@ -1,12 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { join } from "node:path";
-import { Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
 import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/server";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { only } from "../../support/journal.ts";
+import { serve } from "../../support/mcp-http.ts";
 import { API_NAMES, call } from "../../support/model.ts";
 import { forEachTable } from "../../support/process-tables.ts";
 import { createWorld } from "../../support/world.ts";
@@ -78,6 +75,47 @@ describe("who gets which server", () => {
     await world.run("Go", "--agent", "picky", ...flags);
     expect([world.read("started").trim(), added(world.model.requests[0])]).toEqual([started, offered]);
   });
+});
+
+test("of many agents, only the first and those that call a server start it", async () => {
+  const reply = ({ task, results, tools }) => {
+    if (task === "search" && !tools.includes("mcp__b__pid")) return call("tool_search", { query: "pid" });
+    return task === "call" && results.length === 0 ? call("mcp__a__pid", {}) : "done";
+  };
+  const mcpServers = {
+    ...odd("a"),
+    ...odd("b", "deferred"),
+    quits: { command: "sh", args: ["-c", "echo q >> started"] },
+  };
+  const files = { "tasks.txt": "idle\nidle too\nsearch\ncall\nidle again\n", started: "" };
+  const world = await served(reply, mcpServers, { files });
+  const { status, stderr } = await world.brood("batch", "tasks.txt", "--concurrency", "2");
+  expect([status, stderr]).toEqual([0, expect.stringContaining("server quits did not start")]);
+  const starts = (name) => world.read("started").split(name).length - 1;
+  expect(starts("a")).toBe(2);
+  // On a busy machine, a first agent may end before a deferred server has answered.
+  expect(Math.max(starts("b"), starts("q"))).toBeLessThanOrEqual(2);
+  expect(world.model.requests.every(({ tools }) => tools.includes("mcp__a__pid"))).toBe(true);
+  expect(world.model.requests.findLast(({ task }) => task === "call").results[0]).toMatch(/^\d+$/);
+});
+
+test("a server of the 2026 revision gives its instructions, and a changed list holds from the next request", async () => {
+  const args = [join(import.meta.dirname, "modern-server.ts")];
+  const modern = {
+    command: process.execPath,
+    args,
+    exposure: "hidden",
+    toolExposure: { wipe: "hidden", "*": "direct" },
+  };
+  const world = await served([call("mcp__modern__unlock", {}), call("mcp__modern__open", {}), "done"], { modern });
+  await world.run("Go");
+  const [first, second, third] = world.model.requests;
+  expect([added(first), added(second), third.results]).toEqual([
+    ["mcp__modern__unlock"],
+    ["mcp__modern__open"],
+    ["opened"],
+  ]);
+  expect([first.system, third.system]).toEqual([expect.stringContaining("Unlock first."), first.system]);
 });
 
 describe("a server with odd ways", () => {
@@ -186,17 +224,10 @@ test("a server over HTTP gets its headers, and its session is closed", async () 
   const transport = new WebStandardStreamableHTTPServerTransport({ sessionIdGenerator: randomUUID });
   await oddServer().connect(transport);
   const seen = new Set();
-  const server = createServer(async (request, response) => {
-    const { method, headers } = request;
-    seen.add(`${method} ${headers.authorization}`);
-    const body = method === "POST" ? await buffer(request) : undefined;
-    const answer = await transport.handleRequest(new Request("http://127.0.0.1/", { method, headers, body }));
-    response.writeHead(answer.status, Object.fromEntries(answer.headers));
-    Readable.from(answer.body ?? []).pipe(response);
+  const url = await serve((request) => {
+    seen.add(`${request.method} ${request.headers.get("authorization")}`);
+    return transport.handleRequest(request);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  const url = `http://127.0.0.1:${server.address().port}/`;
   const world = await served([call("mcp__web__pid", {}), "done"], {
     web: { url, headers: { Authorization: "Bearer x" }, exposure: "direct" },
   });
