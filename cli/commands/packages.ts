@@ -8,10 +8,12 @@ import { shownName } from "../../system/text/shown-name.ts";
 import { describeGrants } from "../output/grants.ts";
 import { print } from "../output/print.ts";
 import type { Invocation } from "../program.ts";
-import { personsRequest } from "./persons-request.ts";
+import { asPerson } from "./as-person.ts";
 
 export async function add({ cwd, args: [written] }: Invocation<unknown, [string]>) {
-  const { source, isUpdate, ...preview } = await addPackage(written, personsRequest(cwd, "add a package"));
+  const { source, isUpdate, ...preview } = await asPerson("add a package", cwd, (request) =>
+    addPackage(written, request),
+  );
   const { name, root, grants } = preview;
   const section = (title: string, lines: string[]) => (lines.length > 0 ? [title, ...lines] : []);
   const lines = [
@@ -25,7 +27,7 @@ export async function add({ cwd, args: [written] }: Invocation<unknown, [string]
 }
 
 export async function remove({ cwd, args: [written] }: Invocation<unknown, [string]>) {
-  const { name, data } = await removePackage(written, personsRequest(cwd, "remove a package"));
+  const { name, data } = await asPerson("remove a package", cwd, (request) => removePackage(written, request));
   await print(`Removed ${name}.${data ? ` What it has stored is still in ${data}.` : ""}`);
 }
 

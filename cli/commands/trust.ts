@@ -5,13 +5,13 @@ import { trustProject } from "../../orchestrator/settings/trust-project.ts";
 import { describeGrants } from "../output/grants.ts";
 import { print, tell } from "../output/print.ts";
 import type { Invocation } from "../program.ts";
-import { personsRequest } from "./persons-request.ts";
+import { asPerson } from "./as-person.ts";
 
 export async function trust({ cwd }: Invocation) {
-  const request = personsRequest(cwd, "trust a folder");
-  for (const source of await fetchProjectsPackages(request)) tell(`Fetched ${source} for this project.`);
+  const fetched = await asPerson("trust a folder", cwd, fetchProjectsPackages);
+  for (const source of fetched) tell(`Fetched ${source} for this project.`);
   const findings = new Findings();
-  const grants = trustProject(cwd, request.env, findings);
+  const grants = trustProject(cwd, process.env, findings);
   for (const warning of findings.warnings) tell(warning);
   const list = [...describeGrants(grants), "  choose among your providers and runtimes for its agents"].join("\n");
   await print(

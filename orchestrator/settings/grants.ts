@@ -66,9 +66,13 @@ export function withoutGrants(values: SettingsFile): SettingsFile {
   return rest;
 }
 
-/** The `hooks` of a template or a skill come as JSON. */
-export const withCode = (link: Grant, project: string): Grant =>
-  link.key === "hooks" ? { ...link, code: scriptsCode(JSON.parse(String(link.value)), { project }) } : link;
+/** With the digest of what a prompt's `hooks` name, which come as JSON, and of what a package's shell line names. */
+export function withCode<Link extends Grant>(link: Link, project: string, from?: Package): Link {
+  const { key, value } = link;
+  const commands: unknown = key === "hooks" ? JSON.parse(String(value)) : key === "shell" && from && { command: value };
+  const code = link.code ?? scriptsCode(commands, { project, from });
+  return code ? { ...link, code } : link;
+}
 
 /** Stands in for trust: it allows each link, import and shell line, and keeps a list of them. */
 export function linkRecorder(project: string) {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import type { Flags } from "../../protocol/plan.ts";
+import { isWithin } from "../../system/paths.ts";
 import { readAgentFiles } from "./agents/agent-file.ts";
 import { claudeLayers, readClaudeSettings } from "./claude-settings.ts";
 import type { Findings } from "./findings.ts";
@@ -55,11 +56,15 @@ export function readSettingsFiles({ cwd: given, flags, env }: Invocation): Proje
   return { layers, trusted, where };
 }
 
-export const withBrought = (project: Project, brought: Brought): Project => ({
-  ...project,
-  where: { ...project.where, folders: brought.folders },
-  brought,
-});
+export function withBrought({ where, ...project }: Project, brought: Brought): Project {
+  const { folders } = brought;
+  const mayFollow: Where["mayFollow"] = (link) => {
+    const file = resolve(where.project, link.file);
+    const folder = [...folders.prompts, ...folders.skills].find(({ path }) => isWithin(path, file));
+    return where.mayFollow(withCode(link, where.project, folder?.package));
+  };
+  return { ...project, where: { ...where, folders, mayFollow }, brought };
+}
 
 export function readSources({ where, layers: own, brought }: Project, findings: Findings) {
   if (brought) findings.add(brought.findings);

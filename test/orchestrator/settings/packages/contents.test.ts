@@ -113,6 +113,14 @@ test.each([
   expect(await withKit(files).refusal()).toMatch(message);
 });
 
+test("trust covers the script that a shell line of a project's package names", () => {
+  const files = { "commands/state.md": `!\`sh ${ROOT}/state.sh\``, "state.sh": "" };
+  const { trust, write } = machine({ [PROJECT]: { packages: ["~/kit"] }, ...below("~/kit", files) });
+  const before = trust();
+  write("~/kit/state.sh", "changed");
+  expect(trust()).not.toEqual(before);
+});
+
 test("a run fetches nothing", async () => {
   expect(await machine({ [USER]: { packages: ["npm:kit"] } }).refusal()).toContain("brood add npm:kit");
   expect((await machine({ [PROJECT]: { packages: ["npm:kit"] } }).load()).warnings).toEqual([

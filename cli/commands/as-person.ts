@@ -3,7 +3,7 @@ import { UsageError } from "../../system/errors.ts";
 import { STOP_SIGNALS } from "../exit.ts";
 
 /** For a command that decides what may run, which no agent may give. A signal ends whatever it is fetching. */
-export function personsRequest(cwd: string, action: string): Request {
+export async function asPerson<Result>(action: string, cwd: string, work: (request: Request) => Promise<Result>) {
   const { env } = process;
   if (env.BROOD_RUN) {
     throw new UsageError(
@@ -11,6 +11,11 @@ export function personsRequest(cwd: string, action: string): Request {
     );
   }
   const stop = new AbortController();
-  for (const signal of STOP_SIGNALS) process.once(signal, () => stop.abort(new Error(`${signal} stopped it.`)));
-  return { cwd, env, signal: stop.signal };
+  const abort = (signal: string) => stop.abort(new Error(`${signal} stopped it.`));
+  for (const signal of STOP_SIGNALS) process.once(signal, abort);
+  try {
+    return await work({ cwd, env, signal: stop.signal });
+  } finally {
+    for (const signal of STOP_SIGNALS) process.off(signal, abort);
+  }
 }
