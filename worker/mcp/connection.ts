@@ -156,8 +156,9 @@ export class Connection {
     const error = (thrown instanceof SseError && this.#authorization?.refusal) || thrown;
     // `fetch` says only that it failed, and keeps the reason in its cause.
     const cause = error instanceof TypeError && error.cause ? ` (${messageOf(error.cause)})` : "";
+    const status = error instanceof SdkHttpError ? `HTTP ${error.status}. ` : "";
     const said = error instanceof ProtocolError ? "" : this.#stderr.trim().toWellFormed();
-    const message = `The MCP server ${this.#name} ${what}: ${clipMiddle(messageOf(error), 1000)}${cause}`;
+    const message = `The MCP server ${this.#name} ${what}: ${status}${clipMiddle(messageOf(error), 1000)}${cause}`;
     // The supervisor does not know a token that has just been renewed.
     return new Error(redact(said ? `${message}\nIts last output: ${said}` : message, this.#host.secrets));
   }

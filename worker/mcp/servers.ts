@@ -39,7 +39,7 @@ export async function openServers(assignment: Assignment, supervisor: Supervisor
   const asked = [...(scope.only ?? []), ...(scope.within ?? [])];
   const unavailable = Object.entries(assignment.unavailableServers)
     .filter(([name]) => isUsed(name, scope))
-    .map(([name, reason]) => ({ name, failure: `The MCP server ${name} did not start: ${reason}` }));
+    .map(([name, failure]) => ({ name, failure }));
   for (const { name, failure } of unavailable) supervisor.warn(failure, name);
   const servers = Object.entries(assignment.mcpServers)
     .map(([name, settings]) => new Server(name, settings, assignment, supervisor))

@@ -20,9 +20,9 @@ const connect = (server) => new Connection("desk", { headers: {}, ...server }, {
 test("a run says to log in; a login lasts through renewals, and no token reaches a model or the journal", async () => {
   const desk = await deskServer();
   const url = `${desk.url}/mcp`;
-  const cat = call("bash", {
-    command: `cd "$BROOD_HOME" && node -p 'fs.readFileSync(0, "utf8")' < $(echo logins/*.json)`,
-  });
+  // No rule sees through this command, so only the blanking of secrets keeps the tokens out.
+  const script = `fs.globSync(process.env.BROOD_HOME + "/logins/*.json").map((file) => fs.readFileSync(file)).join()`;
+  const cat = call("bash", { command: `node -p '${script}'` });
   const world = await createWorld(
     ({ tools, results }) =>
       tools.includes("mcp__desk__whoami") && !results[0] ? [call("mcp__desk__whoami", {}), cat] : "done",
@@ -36,7 +36,10 @@ test("a run says to log in; a login lasts through renewals, and no token reaches
 
   desk.token = "expired";
   const { stdout } = await world.run("Go");
-  expect(world.model.requests.at(-1).results[0]).toMatch(/^You are \[key\]<MCP_\w+>$/);
+  expect(world.model.requests.at(-1).results).toEqual([
+    expect.stringMatching(/^You are \[key\]<MCP_\w+>$/),
+    expect.stringContaining('"refreshToken":"[key]<MCP_'),
+  ]);
   expect(stdout + JSON.stringify(world.model.requests.map(({ body }) => body))).not.toMatch(/[ar]t-[0-9a-f]{8}-/);
 
   // Many at once renew it once, and over the older transport as well.
