@@ -65,6 +65,18 @@ test("a message that starts over replaces itself, and content that is no text is
   expect(words.text.trim()).toBe("file:///a:\nIts text\n\nA chart: [image/png, not kept]");
 });
 
+test.for([
+  ["a", "One, two"],
+  ["b", "two"],
+  [undefined, "two"],
+])("after a call, the message %s is the answer %s", ([messageId, answer]) => {
+  const words = new Words("text");
+  words.add({ content: { type: "text", text: "One, " }, messageId: "a" });
+  words.take();
+  words.add({ content: { type: "text", text: "two" }, messageId });
+  expect([words.text, words.whole]).toEqual(["two", answer]);
+});
+
 test("after a refusal a session is told again what followed its last answer", () => {
   const answer = { parts: [{ type: "text", text: "One" }] };
   const call = { parts: [{ type: "call", id: "c", name: "make", args: {} }] };

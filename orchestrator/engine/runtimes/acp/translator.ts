@@ -113,6 +113,7 @@ export class AcpTranslator {
     // An answer that was whole before the cancellation opens the next reply.
     if (isDropped && !wasCancelled && stopReason === "end_turn" && !this.#prompt.isError) this.#text.endMessage();
     else this.#takeWords();
+    this.#text.forgetId();
     this.#prompt = newPrompt();
     if (outcome?.reply && outcome.cost === undefined && this.#context.external.needsPrice(recorder.model.name)) {
       const message = `${recorder.model.name} does not say what it costs, so the cost limit does not count it.`;
@@ -189,7 +190,7 @@ export class AcpTranslator {
   }
 
   #takeWords(): Part[] {
-    if (this.#text.text.trim()) this.#prompt.lastWords = this.#text.text;
+    if (this.#text.text.trim()) this.#prompt.lastWords = this.#text.whole;
     return [...this.#reasoning.take(), ...this.#text.take()];
   }
 }

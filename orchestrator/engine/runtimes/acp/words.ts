@@ -12,6 +12,8 @@ export class Words {
   #earlier = "";
   #message = "";
   #messageId?: string;
+  /** What was already taken of the first of these messages, when a call came in the middle of it. */
+  #beginning = "";
 
   constructor(type: "text" | "reasoning") {
     this.#type = type;
@@ -23,14 +25,20 @@ export class Words {
       : this.#earlier + this.#message;
   }
 
+  /** The text, from where its first message began. */
+  get whole(): string {
+    return this.#beginning + this.text;
+  }
+
   /** Returns the chunk as text. */
   add(chunk: ContentChunk): string {
     const { messageId } = chunk;
+    if (!this.#earlier && !this.#message && (!messageId || messageId !== this.#messageId)) this.#beginning = "";
     if (messageId && messageId !== this.#messageId) this.endMessage();
     this.#messageId = messageId ?? this.#messageId;
     if (startsOver(chunk)) this.#message = "";
     const text = textIn(chunk.content);
-    if (this.#earlier.length + this.#message.length < MAX_CHARACTERS) this.#message += text;
+    if (this.#beginning.length + this.#earlier.length + this.#message.length < MAX_CHARACTERS) this.#message += text;
     return text;
   }
 
@@ -39,8 +47,14 @@ export class Words {
     this.#message = "";
   }
 
+  /** Some agents count their messages from 1 in each prompt. */
+  forgetId(): void {
+    this.#messageId = undefined;
+  }
+
   take(): Part[] {
     const { text } = this;
+    this.#beginning = (this.#earlier ? "" : this.#beginning) + this.#message;
     this.#earlier = this.#message = "";
     return text ? [{ type: this.#type, text }] : [];
   }

@@ -8,7 +8,7 @@ import { JsonlProcess } from "./jsonl-process.ts";
 import { watchProcess } from "./watch-process.ts";
 
 const OWN_RULES =
-  "An agent on another runtime follows that program's own settings. Brood applies Claude Code's rules, and hooks on tool calls, only to its own tools.";
+  "An agent on another runtime follows that program's own settings. Brood applies Claude Code's rules, and hooks on tool calls and compactions, only to its own agents.";
 
 /** The other programs that one run's agents run in. Each attempt has a process of its own. */
 export class ExternalRuntimes {
@@ -31,7 +31,10 @@ export class ExternalRuntimes {
       start: (context) => {
         const { assignment, supervision, external } = context;
         const { cwd, trace, rules, hooks, variables } = assignment;
-        if (rules.some(({ origin }) => origin === "claude") || hooks.some(({ event }) => isToolEvent(event)))
+        if (
+          rules.some(({ origin }) => origin === "claude") ||
+          hooks.some(({ event }) => isToolEvent(event) || event === "PreCompact")
+        )
           supervision.warn({ message: OWN_RULES }).catch(() => {});
         const keys = keysFor(external.wantedModel?.name);
         const env = { ...this.#env, ...keys, ...variables, PWD: cwd, ...carrierToEnv(trace) };
