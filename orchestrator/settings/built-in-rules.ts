@@ -21,14 +21,15 @@ const PUBLIC = ["read(~/.ssh/*.pub)", "read(~/.ssh/known_hosts)"];
  * Reading a credential file asks first, as `fetch` does before a private network. Only `allowed`, the `allow` rules of
  * the user's own settings, lift either. Nothing lifts the rule on Brood's own logins.
  */
-export function builtInRules(allowed: string[], { project, env }: Folders): RuleSet[] {
+export function builtInRules(allowed: string[], { project, env }: Folders, mayLogIn: boolean): RuleSet[] {
   // Every call pays for each rule, so there is none for a file that the user does not have.
   const guarded = CREDENTIALS.filter((name) => {
     const path = join(homeFolder(env), name);
     return existsSync(path) && !isWithin(realPath(path), realPath(project));
   });
   const ask = guarded.map((name) => `read(~/${name})`);
-  const deny = existsSync(loginsFolder(env)) ? [`read(/${loginsFolder(env)})`] : [];
+  // The first login may come while the run is at work.
+  const deny = mayLogIn || existsSync(loginsFolder(env)) ? [`read(/${loginsFolder(env)})`] : [];
   const isNeeded = ask.length + deny.length > 0 || allowed.some((rule) => parseRule(rule).tool === "fetch");
   return isNeeded ? [{ ...builtIn(allowed, ask, "The file holds credentials."), deny }] : [];
 }

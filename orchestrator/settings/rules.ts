@@ -32,6 +32,7 @@ export function boundsOf(layers: Layer[], { where, flags, tools, agents, sandbox
     ),
   }));
   const allowed = ownOf(written).flatMap(({ permissions }) => permissions?.allow ?? []);
+  const hasRemoteServer = layers.some(({ values }) => Object.values(values.mcpServers ?? {}).some(({ url }) => url));
 
   const unapplied: string[] = [];
   const reading: ClaudeReading = {
@@ -50,7 +51,7 @@ export function boundsOf(layers: Layer[], { where, flags, tools, agents, sandbox
     ...readClaudeRules(reading),
     ...readClaudeModes(reading),
     ...readClaudeSandbox(reading, sandbox !== null || lastOf(ownOf(layers), ({ sandbox }) => sandbox) === false),
-    ...builtInRules(allowed, where),
+    ...builtInRules(allowed, where, hasRemoteServer),
     ...partRules(listed),
   ];
   const toolAliases = Object.fromEntries(tools.aliases?.map(({ name, tool }) => [name, tool]) ?? []);

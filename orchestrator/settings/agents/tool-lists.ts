@@ -1,5 +1,6 @@
 import { FILE_TOOLS, parseRule, type RuleSet } from "../../../protocol/rules/rule.ts";
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
+import { splitList } from "../../../system/text/split-list.ts";
 import { patternsFor, whyIdle } from "./rule-patterns.ts";
 import { checkSpelling, checkTool, isBuiltIn, type ToolSources, toolsNamed } from "./tool-names.ts";
 import { type Drop, NO_SUCH_TOOL } from "./tool-rules.ts";
@@ -11,6 +12,7 @@ const DIVISIBLE = ["bash", "fetch", "delegate", ...FILE_TOOLS];
 
 export const toolOf = (item: string) => item.replace(/\s*\(.*/s, "");
 export const isPart = (item: string) => item.includes("(");
+const isLeftOpen = (item: string) => item.split("(").length > item.split(")").length;
 
 /** The tools of which a list gives anything. */
 export const toolsIn = (items: string[]) => [...new Set(items.map(toolOf))];
@@ -24,7 +26,8 @@ export function partRules(given: string[] = [], taken: string[] = []): RuleSet[]
 
 /** For a list that was written for Brood, where what cannot be applied is an error. */
 export function checkTools(items: string[], sources: ToolSources, list: "given" | "taken" = "given"): string[] {
-  const checked = items.flatMap((item) => {
+  // YAML parts `[Agent(a, b)]` at the comma.
+  const checked = (items.some(isLeftOpen) ? splitList(items.join()) : items).flatMap((item) => {
     const tools = checkTool(toolOf(item), sources);
     return within(item, () => (list === "given" ? itemsOf(item, tools) : takenBy(item, tools)));
   });
@@ -52,6 +55,8 @@ export function adaptTools(items: string[], sources: ToolSources, drop: Drop): s
 /** For a file's `disallowedTools`: where Brood cannot take away a part, it takes away the whole. */
 export function adaptDisallowed(items: string[], sources: ToolSources, drop: Drop): string[] {
   const adapted = items.flatMap((item) => {
+    // It may have swallowed the tools that follow it.
+    if (isLeftOpen(item)) throw new UsageError(`disallowedTools has "${item}", with a bracket that is not closed.`);
     const name = toolOf(item).replace(/^(sh|shell|terminal|execute|run_shell_command)$/i, "bash");
     checkSpelling(name, sources, `disallowedTools has "${item}", which`);
     if (name === "*") return [];

@@ -1,3 +1,4 @@
+import { acceptableName } from "../../../protocol/mcp-server.ts";
 import { FOREIGN_NAMES } from "../../../protocol/rules/rule.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { nearest, suggest } from "../nearest.ts";
@@ -53,9 +54,8 @@ export function toolsNamed(written: string, sources: ToolSources): string[] | un
   if (!/^[\w.-]+$/.test(name)) return undefined;
   const resourceTool = RESOURCE_TOOLS.get(name.toLowerCase());
   if (resourceTool) return servers.length > 0 ? servers.map((server) => `mcp__${server}__${resourceTool}`) : undefined;
-  // In a tool's name, a character that no API takes is an underscore.
   const isServed = servers.some((server) =>
-    [server, server.replace(/[^\w-]/g, "_")].some((spelling) => isCoveredBy(`mcp__${spelling}`, name)),
+    [server, acceptableName(server)].some((spelling) => isCoveredBy(`mcp__${spelling}`, name)),
   );
   const mayExist = name.startsWith("mcp__") ? isServed : hasExtensions;
   return EQUIVALENTS.get(name.toLowerCase()) ?? (mayExist ? [name] : undefined);

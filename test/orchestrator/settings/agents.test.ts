@@ -91,6 +91,7 @@ test.each([
   [file("permisions: { deny: [bash] }"), 'Did you mean "permissions"?'],
   [file("disallowedTools: Bsh"), 'disallowedTools has "Bsh", which names no tool'],
   [Buffer.from(file("description: Prüft"), "latin1"), "This is not UTF-8 text"],
+  [file("disallowedTools: Bash(rm, Write"), "a bracket that is not closed"],
   [file("tools: Read\ntools: Bash"), 'has "tools" twice'],
   [file("tools: { bash: false }"), "tools must be a list of names"],
   [file("maxTurns: lots"), 'must be a whole number from 1 up, not "lots"'],

@@ -172,6 +172,12 @@ describe("a credential file", () => {
     expect(await (await rulesOf(files)).verdict("bash", { command })).toBe("allow");
   });
 
+  test("of an MCP login is never read, though the first login is yet to come", async () => {
+    const mcpServers = { desk: { url: "http://127.0.0.1:1/mcp" } };
+    const { verdict } = await rulesOf({ [USER]: { mcpServers, permissions: { allow: ["read"] } } });
+    expect(await verdict("read", { path: "../store/logins/a.json" })).toBe("deny");
+  });
+
   test("is left out of a search", async () => {
     const { maySearch } = await rulesOf(files);
     expect(Object.keys(files).map(maySearch)).toEqual([false, true, false, true]);

@@ -28,7 +28,7 @@ describe("a part of a tool", () => {
   test.each([
     [{ ".claude/agents/a.md": file("tools: Read, Bash(git log:*), Bash(make (all) *)") }],
     [{ ".claude/agents/a.md": file("Tools: [Read, Bash(git log:*, make:*)]").replaceAll("\n", "\r\n") }],
-    [{ [USER]: { agents: { a: { tools: ["read", "bash(git log *)", "bash(make *)"] } } } }],
+    [{ [USER]: "agents: { a: { tools: [read, bash(git log *, make *)] } }" }],
     [{ ".claude/agents/a.md": file("tools: Read, Bash\ndisallowedTools:\n  - Bash(git push: *)") }],
   ])("comes from %j", async (files) => {
     const { only, commands } = await agentOn(files);
