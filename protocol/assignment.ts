@@ -15,8 +15,8 @@ export interface Assignment {
   /** The run's, which its processes carry. */
   mark: string;
   agent: string;
-  /** Of its definition. */
-  name: string;
+  /** Its definition's name, and then the others that it goes by. */
+  names: string[];
   cwd: string;
   /** For its commands and MCP servers, in place of the worker's own environment. */
   commandEnv?: NodeJS.ProcessEnv;

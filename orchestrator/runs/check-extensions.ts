@@ -1,15 +1,11 @@
 import { readFileSync } from "node:fs";
-import ms from "ms";
-import { Countdown } from "../../system/countdown.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
-import { ChannelClosed } from "../../system/rpc.ts";
 import { clipLine } from "../../system/text/clip.ts";
-import { spawnWorker } from "../engine/runtimes/own.ts";
 import type { Settings } from "../settings/settings.ts";
+import { HelperWorker } from "./helper-worker.ts";
 
 /** The worker gives up on an extension sooner, and names it. This is for one that never lets the worker run. */
 const CHECK_MS = 40_000;
-/** There is no run yet, so this stands in for its id in the mark of the worker's processes. */
 const RUN = "check";
 
 const WITHOUT_PI =
@@ -38,7 +34,7 @@ const MAY_GUARD =
 type Checked = Pick<Settings, "extensions" | "guardingExtensions" | "hasInputHook">;
 
 /**
- * Loads the extensions once in a worker of their own, so that a user's code never runs in the supervisor. Resolves to
+ * Loads the extensions once in a worker of their own, and resolves to
  * those that a run has to load. `warn` is told of each part that it goes without.
  */
 export async function checkExtensions(
@@ -46,26 +42,16 @@ export async function checkExtensions(
   cwd: string,
   warn: (message: string) => void,
 ): Promise<Checked> {
-  const { child, peer } = spawnWorker(RUN, settings.toolEnv);
-  let isLate = false;
-  const clock = new Countdown(CHECK_MS, () => {
-    isLate = true;
-    peer.close();
-  });
+  const worker = new HelperWorker(RUN, settings.toolEnv);
   const checked: Checked = { extensions: [], guardingExtensions: [] };
   try {
     for (const extension of settings.extensions) {
       const { path, isPis } = extension;
-      clock.reset();
-      const facts = await peer.rpc("check", { run: RUN, cwd, extension: path }).catch(async (error) => {
-        const hasDied = error instanceof ChannelClosed;
-        const reason = isLate
-          ? `The module did not finish in ${ms(CHECK_MS)}.`
-          : hasDied
-            ? await child.describeExit()
-            : messageOf(error);
+      const trial = worker.ask(CHECK_MS, (peer) => peer.rpc("check", { run: RUN, cwd, extension: path }));
+      const facts = await trial.catch((error) => {
+        const reason = messageOf(error);
         if (!isPis) throw new UsageError(`The extension ${path} does not load: ${reason}\n\n${SHAPE}`);
-        if (hasDied || mayGuard(path, reason))
+        if (worker.isGone || mayGuard(path, reason))
           throw new UsageError(`Pi's extension ${path} may be a guard, and does not load: ${reason} ${WITHOUT_PI}`);
         warn(`Pi's extension ${path} is off, since it does not load here: ${clipLine(reason, 300)}`);
       });
@@ -78,9 +64,7 @@ export async function checkExtensions(
     }
     return checked;
   } finally {
-    clock.stop();
-    peer.close();
-    await child.end();
+    await worker.end();
   }
 }
 

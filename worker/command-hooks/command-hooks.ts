@@ -6,12 +6,6 @@ import { type HookHost, HookRunner } from "./runner.ts";
 import { loadVariables } from "./session-variables.ts";
 import { ToolHooks } from "./tool-hooks.ts";
 
-/** Claude Code's names for the built-in agents. */
-const AGENT_TYPES = new Map([
-  ["general", ["general-purpose"]],
-  ["scout", ["Explore"]],
-]);
-
 /** Adds the command hooks to those of the extensions. They come second, and so judge a call as it would run. */
 export function withCommandHooks(extensions: Hooks, host: HookHost): Hooks {
   const { assignment, warn } = host;
@@ -42,7 +36,7 @@ export function withCommandHooks(extensions: Hooks, host: HookHost): Hooks {
 
   function at(moment: Moment): Promise<HookVerdict> {
     const isChild = assignment.agent.includes(".");
-    const types = [assignment.name, ...(AGENT_TYPES.get(assignment.name) ?? [])];
+    const types = assignment.names;
     switch (moment.kind) {
       case "start":
         return isChild

@@ -57,7 +57,7 @@ export class HookRunner {
 
   async #execute(hook: CommandHook, fields: object, call: CallContext): Promise<HookExit> {
     const { assignment } = this.#host;
-    const { run, agent, name, project } = assignment;
+    const { run, agent, names, project } = assignment;
     const input = JSON.stringify({
       session_id: run,
       transcript_path: this.#transcript.path,
@@ -65,7 +65,7 @@ export class HookRunner {
       permission_mode: "default",
       hook_event_name: hook.event,
       // Hooks tell a child from the lead by these.
-      ...(agent.includes(".") && { agent_id: agent, agent_type: name }),
+      ...(agent.includes(".") && { agent_id: agent, agent_type: names[0] }),
       ...(hook.event === "SubagentStop" && { agent_transcript_path: this.#transcript.path }),
       ...fields,
     });

@@ -111,7 +111,7 @@ export class ToolHooks {
 
   #namesOf(tool: string): string[] {
     const aliases = Object.entries(this.#assignment.toolAliases).flatMap(([alias, target]) =>
-      target === tool ? alias : [],
+      `${tool}__`.startsWith(`${target}__`) ? alias : [],
     );
     return [...(CLAUDE_TOOL_NAMES.get(tool) ?? []), tool, ...aliases];
   }

@@ -27,7 +27,7 @@ export function assignmentFor(run: Run, agent: AgentState, definition: AgentDefi
     run: state.id,
     mark: state.mark,
     agent: agent.id,
-    name: definition.name,
+    names: [definition.name, ...(definition.aliases ?? [])],
     ...where,
     commandEnv: settings.commandEnv,
     variables: { BROOD_RUN: state.id, ...(taskId !== undefined && { BROOD_TASK: taskId }) },

@@ -4,15 +4,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { redact } from "../../../protocol/secrets.ts";
 import type { ShellLine } from "../../../protocol/shell-lines.ts";
-import { Countdown } from "../../../system/countdown.ts";
 import { messageOf, UsageError } from "../../../system/errors.ts";
-import { ChannelClosed } from "../../../system/rpc.ts";
 import { clipLine } from "../../../system/text/clip.ts";
 import { frozenFiles } from "../../engine/agent/assignment.ts";
-import { spawnWorker } from "../../engine/runtimes/own.ts";
 import { storeFolder } from "../../settings/paths.ts";
 import type { AgentDefinition } from "../../settings/settings.ts";
 import { checkSandbox } from "../check-sandbox.ts";
+import { HelperWorker } from "../helper-worker.ts";
 import type { PromptCall } from "./call.ts";
 
 const MAX_LINES = 100;
@@ -29,28 +27,24 @@ export async function runLines(lines: ShellLine[], lead: AgentDefinition, call: 
   const timeoutMs = Math.min(lead.timeouts.tool ?? MAX_LINE_MS, MAX_LINE_MS);
   const rules = [...settings.rules, lead.rules ?? []].flat();
   const request = { lines, cwd, project, commandEnv, secrets, timeoutMs, rules, variables: prompt.variables };
-  // There is no run yet, so this stands in for its id in the marks of the processes.
   const run = randomBytes(6).toString("hex");
   const scratch = join(tmpdir(), `brood-sandbox-${run}`);
-  const { child, peer } = spawnWorker(run, toolEnv);
-  const stop = () => peer.close();
-  const clock = new Countdown(lines.length * timeoutMs + GRACE_MS, stop);
+  const worker = new HelperWorker(run, toolEnv);
+  const stop = () => void worker.end();
   signal?.addEventListener("abort", stop);
   try {
     signal?.throwIfAborted();
-    const outputs = await peer.rpc("shellLines", { ...request, run, scratch, sandbox: sandboxOf(call) });
+    const outputs = await worker.ask(lines.length * timeoutMs + GRACE_MS, (peer) =>
+      peer.rpc("shellLines", { ...request, run, scratch, sandbox: sandboxOf(call) }),
+    );
     for (const { written } of lines.filter((_, index) => outputs[index]?.isCut))
       warn(`The output of \`${clipLine(written, 200)}\` is too long, so the task has only its start and its end.`);
     return outputs.map(({ text }) => text);
   } catch (error) {
-    throw new UsageError(
-      redact(error instanceof ChannelClosed ? await child.describeExit() : messageOf(error), secrets),
-    );
+    throw new UsageError(redact(messageOf(error), secrets));
   } finally {
     signal?.removeEventListener("abort", stop);
-    clock.stop();
-    stop();
-    await child.end();
+    await worker.end();
     await rm(scratch, { recursive: true, force: true });
   }
 }
