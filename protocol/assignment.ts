@@ -53,6 +53,8 @@ export interface Assignment {
   sandbox: Sandbox | null;
   /** Absolute paths. */
   extensions: string[];
+  /** Those of them whose tools it does not get. */
+  hooksOnly: string[];
   hooks: CommandHook[];
   /** By another program's name for a tool that Brood lacks: the tool that stands in for it. */
   toolAliases: Record<string, string>;

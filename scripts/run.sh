@@ -10,7 +10,7 @@ is_built() {
 }
 
 # These start the most processes. `test` leaves them out unless they are named, and .ci/run runs both.
-slow_tests="test/orchestrator/workspace test/orchestrator/runtimes test/orchestrator/servers test/orchestrator/workflow-resume test/examples/ci test/conformance"
+slow_tests="test/orchestrator/workspace test/orchestrator/runtimes test/orchestrator/servers test/orchestrator/workflow-resume test/examples/ci test/conformance test/setups test/orchestrator/settings/packages"
 
 task=$1
 shift

@@ -4,7 +4,7 @@ import { surveySubfolders } from "../../orchestrator/settings/instructions/surve
 import { loadSettings } from "../../orchestrator/settings/load.ts";
 import { projectFolder } from "../../orchestrator/settings/project.ts";
 import { openProject } from "../../orchestrator/settings/sources.ts";
-import { checkTemplates } from "../../orchestrator/settings/templates.ts";
+import { checkTemplates } from "../../orchestrator/settings/templates/check.ts";
 import { redact } from "../../protocol/secrets.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { EXIT } from "../exit.ts";

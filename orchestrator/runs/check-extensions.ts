@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { clipLine } from "../../system/text/clip.ts";
+import { lacksTools } from "../settings/extensions.ts";
 import type { Settings } from "../settings/settings.ts";
 import { HelperWorker } from "./helper-worker.ts";
 
@@ -58,6 +59,10 @@ export async function checkExtensions(
       if (!facts) continue;
       const { hooks, hasTools, off } = facts;
       if (off.length > 0) warn(`These parts of the extension ${path} work only in Pi, and are off: ${off.join(", ")}.`);
+      if (hasTools && lacksTools(extension, settings))
+        warn(
+          `The tools of Pi's extension ${path} are off, since they would run outside the sandbox. To have them, name it in Brood's settings.`,
+        );
       if (hasTools || hooks.length > 0 || !isPis) checked.extensions.push(extension);
       if (hooks.includes("tool_call")) checked.guardingExtensions.push(extension);
       checked.hasInputHook ||= hooks.includes("input");

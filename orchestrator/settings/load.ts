@@ -1,10 +1,9 @@
-import { existsSync, statSync } from "node:fs";
-import { basename } from "node:path";
 import { searchable } from "../../protocol/rules/verdict.ts";
 import { UsageError } from "../../system/errors.ts";
 import { agentsOf } from "./agents/agents.ts";
 import { toolAliasesOf } from "./agents/tool-aliases.ts";
 import { environmentsOf } from "./environments.ts";
+import { extensionsOf } from "./extensions.ts";
 import { Findings } from "./findings.ts";
 import { hooksOf } from "./hooks/hooks.ts";
 import { readInstructions } from "./instructions/instructions.ts";
@@ -14,7 +13,7 @@ import { mcpServersOf } from "./mcp/servers.ts";
 import { Catalog } from "./models/models.ts";
 import { keyVariablesOf } from "./models/provider-keys.ts";
 import { suggest } from "./nearest.ts";
-import { commandFrom, pathFrom } from "./paths.ts";
+import { commandFrom } from "./paths.ts";
 import { boundsOf } from "./rules.ts";
 import { secretsOf } from "./secrets.ts";
 import type { Kept, Settings } from "./settings.ts";
@@ -88,7 +87,7 @@ export async function loadSettings(
     ...mcpServersOf(
       layers,
       trusted ? written.serverErrors : written.ownServerErrors,
-      { ...where, commandEnv: commandEnv ?? { ...env, ...environments.commandEnv } },
+      { ...where, commandEnv: commandEnv ?? { ...env, ...environments.commandEnv }, isSandboxed: sandbox !== null },
       findings,
     ),
     ...hooksOf(layers, { project: where.project, agents, unavailableAgents, tools }, findings),
@@ -120,20 +119,6 @@ function projectsProviders(layers: Layer[]): string[] {
     }
   }
   return [...names];
-}
-
-/** They add up across layers, so that a project's list cannot take away a hook that guards the user's calls. */
-function extensionsOf(layers: Layer[], env: NodeJS.ProcessEnv, findings: Findings): Settings["extensions"] {
-  const all = layers.flatMap(({ source, folder, values, program }) =>
-    (values.extensions ?? []).map((written) => {
-      const path = pathFrom(folder, written, env);
-      if (!existsSync(path) || !statSync(path).isFile())
-        throw new UsageError(`${source}: The extension ${path} is not a file. A relative path starts at ${folder}.`);
-      findings.find("extension", basename(path), path);
-      return { path, isPis: program === "pi" };
-    }),
-  );
-  return [...new Map(all.map((extension) => [extension.path, extension])).values()];
 }
 
 function runtimesOf(layers: Layer[], env: NodeJS.ProcessEnv): Settings["runtimes"] {

@@ -3,7 +3,7 @@ import { basename, join, resolve } from "node:path";
 import type { Flags } from "../../protocol/plan.ts";
 import { isWithin } from "../../system/paths.ts";
 import { readAgentFiles } from "./agents/agent-file.ts";
-import { claudeLayers, readClaudeSettings } from "./claude-settings.ts";
+import { claudeLayers, readClaudeSettings } from "./claude/settings.ts";
 import type { Findings } from "./findings.ts";
 import { type Sources, withCode } from "./grants.ts";
 import { type Layer, lastOf, ownOf, readLayers } from "./layers.ts";

@@ -7,7 +7,7 @@ import { projectFolder } from "./project.ts";
 import { readSkills } from "./skills.ts";
 import { foldersToProject } from "./source-folders.ts";
 import { readSettingsFiles, readSources, withBrought } from "./sources.ts";
-import { checkTemplates } from "./templates.ts";
+import { checkTemplates } from "./templates/check.ts";
 import { recordTrust } from "./trust.ts";
 
 /** Trusts the project as it is now, from its top down to `cwd`, and returns what that allows. */

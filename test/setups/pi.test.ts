@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { bash, requestsOf, write } from "../support/calls.ts";
 import { call } from "../support/model.ts";
+import { needs } from "../support/needs.ts";
 import { createWorld } from "../support/world.ts";
 import { SAVED_AS, SERVER } from "./saved-as.ts";
 
@@ -59,4 +60,21 @@ test.each(SAVED_AS)("a Pi user's set-up behaves as its files say, saved %s", asy
   expect(status, stdout).toBe(0);
   for (const named of [/theme/i, /defaultModel/i, /AGENTS\.override\.md wins/, /\/count/])
     expect(stdout).toMatch(named);
+});
+
+needs(
+  "bwrap",
+  "socat",
+  "rg",
+)("in the sandbox its tools and servers are off, and its guard holds", async () => {
+  const world = await createWorld([bash("rm AGENTS.md"), "Done"], {
+    git: true,
+    files: { ...FILES, "tracker.cjs": SERVER },
+  });
+  await world.brood("trust");
+  const { events } = await world.run("Go", "--sandbox");
+  const { body, results } = world.model.requests.at(-1);
+  expect(body.tools.map((tool) => tool.function.name).join()).not.toMatch(/count|tracker/);
+  expect(results).toEqual([expect.stringContaining("not confirmed")]);
+  expect(events.filter(({ message }) => message?.includes("outside the sandbox"))).toHaveLength(2);
 });

@@ -25,7 +25,7 @@ const virtualModules = { typebox, brood: { defineTool }, "@opentelemetry/api": o
 
 /** All that the extensions have registered. */
 export interface Registry {
-  tools: ToolDefinition[];
+  tools: { file: string; tool: ToolDefinition }[];
   handlers: { [Name in HookName]: { file: string; handler: Handler<Name> }[] };
   lifecycle: Record<LifecycleEvent, { file: string; handler(event: object, context: object): unknown }[]>;
   switches: ToolSwitches;
@@ -38,7 +38,11 @@ export function createLoader(off: (file: string, part: string) => void, cache?: 
     handlers: { tool_call: [], tool_result: [], context: [], before_compact: [], select_model: [] },
     lifecycle: { session_start: [], before_agent_start: [], input: [], session_shutdown: [] },
     switches: {
-      all: () => [...builtInTools, ...registry.tools].map(({ name, description }) => ({ name, description })),
+      all: () =>
+        [...builtInTools, ...registry.tools.map(({ tool }) => tool)].map(({ name, description }) => ({
+          name,
+          description,
+        })),
       inactive: new Set(),
     },
   };
@@ -60,8 +64,8 @@ function apiFor(
   return {
     ...piApi(switches, off),
     registerTool(tool) {
-      checkTool(tool, [...RESERVED, ...tools.map(({ name }) => name)]);
-      tools.push(tool);
+      checkTool(tool, [...RESERVED, ...tools.map(({ tool }) => tool.name)]);
+      tools.push({ file, tool });
       if ("renderCall" in tool || "renderResult" in tool) off("its drawing");
     },
     on(event, handler) {

@@ -80,7 +80,7 @@ export async function openExtensions(assignment: Assignment, supervisor: Supervi
   const system = await lifecycle.start(assignment, () => registry.switches.all().map(({ name }) => name));
   return {
     system: redact(system, assignment.secrets),
-    tools: tools.map((definition) => toolOf(definition, context)),
+    tools: tools.filter(({ file }) => !assignment.hooksOnly.includes(file)).map(({ tool }) => toolOf(tool, context)),
     hooks: {
       ...hooksOf(registry, setting),
       at: async (moment) => (moment.kind === "prompt" ? lifecycle.checkPrompt(moment.text) : {}),

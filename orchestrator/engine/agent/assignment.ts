@@ -5,6 +5,7 @@ import type { Flags, Plan } from "../../../protocol/plan.ts";
 import { taskIdOf } from "../../../state/batch.ts";
 import { conversationOf, foundToolsOf } from "../../../state/conversation.ts";
 import type { AgentState } from "../../../state/state.ts";
+import { lacksTools } from "../../settings/extensions.ts";
 import type { AgentDefinition, Settings } from "../../settings/settings.ts";
 import type { Run } from "../run.ts";
 import { carrierFor } from "../trace-ids.ts";
@@ -52,6 +53,7 @@ export function assignmentFor(run: Run, agent: AgentState, definition: AgentDefi
       frozen: frozenFiles(settings, state),
     },
     extensions: settings.extensions.map(({ path }) => path),
+    hooksOnly: settings.extensions.filter((extension) => lacksTools(extension, settings)).map(({ path }) => path),
     hooks: commandHooksOf(settings, agent),
     toolAliases: settings.toolAliases,
     mcpServers: settings.mcpServers,

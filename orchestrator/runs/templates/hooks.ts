@@ -1,5 +1,5 @@
 import { UsageError } from "../../../system/errors.ts";
-import { areHooksOff } from "../../settings/claude-settings.ts";
+import { areHooksOff } from "../../settings/claude/settings.ts";
 import { readHooks } from "../../settings/hooks/read-hooks.ts";
 import { hasUntrustedHooks } from "../../settings/templates/reach.ts";
 import { isMap } from "../../settings/validate.ts";

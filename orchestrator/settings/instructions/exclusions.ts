@@ -1,6 +1,6 @@
 import { UsageError } from "../../../system/errors.ts";
 import { realPath } from "../../../system/real-path.ts";
-import { inClaudeFile } from "../claude-settings.ts";
+import { inClaudeFile } from "../claude/settings.ts";
 import { pathFrom, type Where } from "../paths.ts";
 import { valueAt } from "../validate.ts";
 import { matchesAny } from "./path-rules.ts";

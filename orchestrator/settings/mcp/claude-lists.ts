@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { acceptableName } from "../../../protocol/mcp-server.ts";
 import { matchesWildcard } from "../../../protocol/rules/wildcard.ts";
 import { UsageError } from "../../../system/errors.ts";
-import { inClaudeFile } from "../claude-settings.ts";
+import { inClaudeFile } from "../claude/settings.ts";
 import type { ClaudeSettings } from "../paths.ts";
 import { valueAt } from "../validate.ts";
 

@@ -5,7 +5,7 @@ import { UsageError } from "../../../system/errors.ts";
 import { realPath } from "../../../system/real-path.ts";
 import { decodeText } from "../../../system/text/decode.ts";
 import { parseJson } from "../../../system/text/parse-json.ts";
-import { inClaudeFile, objectOf } from "../claude-settings.ts";
+import { inClaudeFile, objectOf } from "../claude/settings.ts";
 import { isPresent } from "../files.ts";
 import type { Findings } from "../findings.ts";
 import { homeFolder, type Where } from "../paths.ts";

@@ -11,7 +11,7 @@ import { loginFile } from "./logins.ts";
 import { checkTransport, errorIn, type McpFile } from "./mcp-file.ts";
 
 /** A `${NAME}` in a server's entry is a way into its environment, so it is looked up where commands would find it. */
-type Context = Where & { commandEnv?: NodeJS.ProcessEnv };
+type Context = Where & { commandEnv?: NodeJS.ProcessEnv; isSandboxed?: boolean };
 type Expand = (value: string | number | boolean) => string;
 
 /** For one name the last layer wins. A server that is malformed, or needs an unset variable, is unavailable. */
@@ -29,6 +29,13 @@ export function mcpServersOf(layers: Layer[], errors: McpFile["errors"], where: 
   for (const [name, { entry, layer }] of winners) {
     if (Object.hasOwn(errors, name)) findings.drop(layer.source, `another entry for ${name}: ${errors[name]}`);
     within(`${layer.source}: mcpServers.${name}`, () => checkTransport(entry));
+    // Nobody chose it for Brood, and it would be a way round the sandbox.
+    if (where.isSandboxed && layer.program && !entry.disabled) {
+      findings.warn(
+        `The MCP server ${name} of ${layer.source} is off, since it would run outside the sandbox. To have it, name it in Brood's settings.`,
+      );
+      continue;
+    }
     let made: ReturnType<typeof serverOf> | undefined;
     try {
       made = entry.disabled ? undefined : serverOf(name, entry, layer, where);

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { within } from "../../../system/errors.ts";
 import type { Findings } from "../findings.ts";
+import type { Layer } from "../layers.ts";
 import type { Where } from "../paths.ts";
 import { withClaudeServers } from "./claude-servers.ts";
 import { type McpFile, readMcpFile } from "./mcp-file.ts";
@@ -14,5 +15,12 @@ export function readMcpSources(where: Where, findings: Findings): McpFile[] {
   const shared = where.isTrusted ? within(path, read) : findings.orSkip(path, read);
   const pi = readPiServers(where, findings);
   const claude = withClaudeServers(shared, where, findings);
-  return [pi.own, claude.user, pi.project, claude.shared, claude.local].filter((file) => file !== undefined);
+  const of = (program: Layer["program"], file?: McpFile) => file && { ...file, layer: { ...file.layer, program } };
+  return [
+    of("pi", pi.own),
+    of("claude", claude.user),
+    of("pi", pi.project),
+    claude.shared,
+    of("claude", claude.local),
+  ].filter((file) => file !== undefined);
 }

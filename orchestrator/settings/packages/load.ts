@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { UsageError, within } from "../../../system/errors.ts";
 import { realPath } from "../../../system/real-path.ts";
 import { quoteWord } from "../../../system/text/shell-word.ts";
-import { areHooksOff } from "../claude-settings.ts";
+import { areHooksOff } from "../claude/settings.ts";
 import { Findings } from "../findings.ts";
 import type { Layer } from "../layers.ts";
 import type { McpFile } from "../mcp/mcp-file.ts";

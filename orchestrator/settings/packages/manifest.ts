@@ -1,7 +1,7 @@
 import { UsageError, within } from "../../../system/errors.ts";
 import { isWithin } from "../../../system/paths.ts";
 import { realPath } from "../../../system/real-path.ts";
-import { objectOf } from "../claude-settings.ts";
+import { objectOf } from "../claude/settings.ts";
 import { isPresent, readJson } from "../files.ts";
 import type { Findings } from "../findings.ts";
 import { valueAt } from "../validate.ts";

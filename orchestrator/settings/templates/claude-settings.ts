@@ -1,5 +1,5 @@
 import { matchesWildcard } from "../../../protocol/rules/wildcard.ts";
-import { inClaudeFile } from "../claude-settings.ts";
+import { inClaudeFile } from "../claude/settings.ts";
 import type { Where } from "../paths.ts";
 import { valueAt } from "../validate.ts";
 

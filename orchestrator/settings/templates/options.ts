@@ -1,7 +1,7 @@
 import { EFFORTS, type Effort } from "../../../protocol/effort.ts";
 import { parseRule } from "../../../protocol/rules/rule.ts";
 import { UsageError, within } from "../../../system/errors.ts";
-import { objectOf } from "../claude-settings.ts";
+import { objectOf } from "../claude/settings.ts";
 import type { Fields } from "../front-matter.ts";
 import { nearest } from "../nearest.ts";
 import { fillVariables } from "../variables.ts";

@@ -60,7 +60,7 @@ describe("layers", () => {
         { deny: [], ask: ["bash"], allow: [] },
         { deny: ["write"], ask: [], allow: ["bash"] },
       ],
-      extensions: [path("~/.config/brood/guard.ts"), path("tool.ts")],
+      extensions: [{ path: path("~/.config/brood/guard.ts") }, { path: path("tool.ts") }],
       sandbox: { write: [path("ci/out"), path("~/cache")], network: [] },
     });
   });

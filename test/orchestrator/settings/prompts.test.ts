@@ -5,9 +5,9 @@ import { expandTask, warnOfCalls } from "../../../orchestrator/runs/expand-task.
 import { Findings } from "../../../orchestrator/settings/findings.ts";
 import { readSkills } from "../../../orchestrator/settings/skills.ts";
 import { openProject } from "../../../orchestrator/settings/sources.ts";
+import { checkTemplates } from "../../../orchestrator/settings/templates/check.ts";
 import { findCalled } from "../../../orchestrator/settings/templates/find.ts";
 import { shellLinesOf } from "../../../orchestrator/settings/templates/shell-lines.ts";
-import { checkTemplates } from "../../../orchestrator/settings/templates.ts";
 import { LOCAL, machine, USER } from "./machine.ts";
 
 const GO = ".claude/commands/go.md";

@@ -10,7 +10,7 @@ import { readHooks } from "../../hooks/read-hooks.ts";
 import type { Layer } from "../../layers.ts";
 import type { Where } from "../../paths.ts";
 import { readSkills } from "../../skills.ts";
-import { checkTemplates } from "../../templates.ts";
+import { checkTemplates } from "../../templates/check.ts";
 import { type Found, readContents } from "../contents.ts";
 import { missingDependencies } from "./npm.ts";
 

@@ -1,11 +1,11 @@
 import { basename, dirname, join } from "node:path";
-import { UsageError, within } from "../../system/errors.ts";
-import { isPresent, readJson } from "./files.ts";
-import type { Findings } from "./findings.ts";
-import type { Layer } from "./layers.ts";
-import { type ClaudeSettings, claudeFolder, type Where } from "./paths.ts";
-import { foldersToProject } from "./source-folders.ts";
-import { isMap, valueAt } from "./validate.ts";
+import { UsageError, within } from "../../../system/errors.ts";
+import { isPresent, readJson } from "../files.ts";
+import type { Findings } from "../findings.ts";
+import type { Layer } from "../layers.ts";
+import { type ClaudeSettings, claudeFolder, type Where } from "../paths.ts";
+import { foldersToProject } from "../source-folders.ts";
+import { isMap, valueAt } from "../validate.ts";
 
 const APPLIED = `$schema permissions env hooks disableAllHooks enabledPlugins pluginConfigs disabledMcpjsonServers
   deniedMcpServers allowedMcpServers claudeMdExcludes disableSkillShellExecution skillOverrides sandbox`

@@ -1,10 +1,10 @@
 import { dirname } from "node:path";
-import type { RuleSet } from "../../protocol/rules/rule.ts";
-import { type ClaudeReading, listIn } from "./claude-rules.ts";
-import { inClaudeFile, objectOf } from "./claude-settings.ts";
-import { plainKey } from "./front-matter.ts";
-import { type ClaudeSettings, pathFrom } from "./paths.ts";
-import { isMap, valueAt } from "./validate.ts";
+import type { RuleSet } from "../../../protocol/rules/rule.ts";
+import { plainKey } from "../front-matter.ts";
+import { type ClaudeSettings, pathFrom } from "../paths.ts";
+import { isMap, valueAt } from "../validate.ts";
+import { type ClaudeReading, listIn } from "./rules.ts";
+import { inClaudeFile, objectOf } from "./settings.ts";
 
 const AS_RULES = /^(filesystem\.(denyread|allowread|denywrite)|network\.denieddomains)$/;
 

@@ -1,15 +1,15 @@
-import { messageOf } from "../../system/errors.ts";
-import { clipLine } from "../../system/text/clip.ts";
-import { Findings } from "./findings.ts";
-import { readHooks } from "./hooks/read-hooks.ts";
-import type { Where } from "./paths.ts";
-import { findSkills } from "./skills.ts";
-import { shellBanIn } from "./templates/claude-settings.ts";
-import { callables, findTemplates } from "./templates/find.ts";
-import { optionsOf } from "./templates/options.ts";
-import type { Prompt } from "./templates/prompt.ts";
-import { hasUntrustedHooks, mentionsOf, untrustedLines } from "./templates/reach.ts";
-import { shellLinesOf } from "./templates/shell-lines.ts";
+import { messageOf } from "../../../system/errors.ts";
+import { clipLine } from "../../../system/text/clip.ts";
+import { Findings } from "../findings.ts";
+import { readHooks } from "../hooks/read-hooks.ts";
+import type { Where } from "../paths.ts";
+import { findSkills } from "../skills.ts";
+import { shellBanIn } from "./claude-settings.ts";
+import { callables, findTemplates } from "./find.ts";
+import { optionsOf } from "./options.ts";
+import type { Prompt } from "./prompt.ts";
+import { hasUntrustedHooks, mentionsOf, untrustedLines } from "./reach.ts";
+import { shellLinesOf } from "./shell-lines.ts";
 
 /** Reads each template and each skill as a call of it would, to name what would not apply. */
 export function checkTemplates(where: Where, findings: Findings): void {

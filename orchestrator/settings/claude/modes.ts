@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import type { RuleSet } from "../../protocol/rules/rule.ts";
-import { allowedBy, type ClaudeReading, listIn, permissionsIn, rulesIn } from "./claude-rules.ts";
-import { plainKey } from "./front-matter.ts";
-import { type ClaudeSettings, claudeFolder, pathFrom } from "./paths.ts";
-import { valueAt } from "./validate.ts";
+import type { RuleSet } from "../../../protocol/rules/rule.ts";
+import { plainKey } from "../front-matter.ts";
+import { type ClaudeSettings, claudeFolder, pathFrom } from "../paths.ts";
+import { valueAt } from "../validate.ts";
+import { allowedBy, type ClaudeReading, listIn, permissionsIn, rulesIn } from "./rules.ts";
 
 /** Commands that Claude Code runs unasked in every mode. */
 const READ_ONLY = "ls,cat,echo,pwd,head,tail,grep,wc,which,diff,stat,du,cd,git status,git log,git diff,git show"

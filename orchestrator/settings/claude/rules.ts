@@ -1,13 +1,13 @@
-import { parseRule, type Rule, type RuleSet } from "../../protocol/rules/rule.ts";
-import { messageOf, UsageError } from "../../system/errors.ts";
-import { canDelegate } from "./agents/agent-names.ts";
-import { checkSpelling, type ToolSources, toGrant, toolsNamed } from "./agents/tool-names.ts";
-import { NO_SUCH_TOOL, nameIn, translateRule, whyRuleIsIdle } from "./agents/tool-rules.ts";
-import { inClaudeFile, objectOf } from "./claude-settings.ts";
-import type { Findings } from "./findings.ts";
-import { type ClaudeSettings, claudeFolder, type Where } from "./paths.ts";
-import type { Settings } from "./settings.ts";
-import { valueAt } from "./validate.ts";
+import { parseRule, type Rule, type RuleSet } from "../../../protocol/rules/rule.ts";
+import { messageOf, UsageError } from "../../../system/errors.ts";
+import { canDelegate } from "../agents/agent-names.ts";
+import { checkSpelling, type ToolSources, toGrant, toolsNamed } from "../agents/tool-names.ts";
+import { NO_SUCH_TOOL, nameIn, translateRule, whyRuleIsIdle } from "../agents/tool-rules.ts";
+import type { Findings } from "../findings.ts";
+import { type ClaudeSettings, claudeFolder, type Where } from "../paths.ts";
+import type { Settings } from "../settings.ts";
+import { valueAt } from "../validate.ts";
+import { inClaudeFile, objectOf } from "./settings.ts";
 
 /** What Claude Code's settings are held against, and where the verdicts on them go. */
 export interface ClaudeReading {
