@@ -1,14 +1,17 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AuthorizationServerMetadata, OAuthClientInformationMixed } from "@modelcontextprotocol/client";
 import { lockExclusively } from "../system/database.ts";
 import { parseJson } from "../system/text/parse-json.ts";
 import { isRecord } from "./arguments.ts";
+import type { Secrets } from "./secrets.ts";
 
 /** Longer than any holder takes. */
 const LOCK_MS = 25_000;
 const RETRY_MS = 25;
+/** A shorter text turns up in ordinary results. */
+const MIN_TOKEN = 7;
 
 /** The file that `brood login` writes for one server, and that workers read and renew. */
 export interface Login {
@@ -64,6 +67,21 @@ export function tokensOf(answer: { access_token: string; refresh_token?: string;
 
 export const secretsInLogin = ({ grant }: Login) =>
   [grant?.accessToken, grant?.refreshToken, grant?.client?.client_secret].filter((text) => typeof text === "string");
+
+export const loginsIn = (store: string) => join(store, "logins");
+
+/**
+ * Adds the tokens that the logins hold now, and gives `secrets` back. Any agent of any run may renew one at any time,
+ * and a command that reads one login can read them all.
+ */
+export function withLoginTokens(secrets: Secrets, folder: string): Secrets {
+  const files = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".json")) : [];
+  for (const token of files.flatMap((name) => secretsInLogin(readLogin(join(folder, name))))) {
+    if (token.length >= MIN_TOKEN && !Object.values(secrets).includes(token))
+      secrets[`MCP_LOGIN_TOKEN_${Object.keys(secrets).length}`] = token;
+  }
+  return secrets;
+}
 
 async function lock(path: string): Promise<() => void> {
   for (let waited = 0; waited < LOCK_MS; waited += RETRY_MS) {
