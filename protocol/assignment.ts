@@ -17,6 +17,9 @@ export interface Assignment {
   agent: string;
   /** Its definition's name, and then the others that it goes by. */
   names: string[];
+  isChild: boolean;
+  /** Whether the person has trusted the project. */
+  isTrusted: boolean;
   cwd: string;
   /** For its commands and MCP servers, in place of the worker's own environment. */
   commandEnv?: NodeJS.ProcessEnv;
@@ -30,6 +33,8 @@ export interface Assignment {
   /** For what a runtime keeps with the run, and what goes when that is pruned. */
   runFolder: string;
   secrets: Secrets;
+  /** Its tokens are secrets too, and change during a run. */
+  loginsFolder: string;
   system: string;
   /** As wanted. A worker is told with each request what its model is to be sent. */
   effort?: Effort;
@@ -51,10 +56,8 @@ export interface Assignment {
   /** Those of every settings file, of this agent and of each agent above it. */
   rules: RuleSet[];
   sandbox: Sandbox | null;
-  /** Absolute paths. */
-  extensions: string[];
-  /** Those of them whose tools it does not get. */
-  hooksOnly: string[];
+  /** By absolute path. One that `lacksTools` is there for its hooks alone. */
+  extensions: { path: string; isPis: boolean; lacksTools: boolean }[];
   hooks: CommandHook[];
   /** By another program's name for a tool that Brood lacks: the tool that stands in for it. */
   toolAliases: Record<string, string>;

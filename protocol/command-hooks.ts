@@ -1,3 +1,5 @@
+import type { Failure } from "./failure.ts";
+
 // Command hooks have Claude Code's events, names and matchers.
 
 export const TOOL_EVENTS = ["PreToolUse", "PostToolUse", "PostToolUseFailure"] as const;
@@ -18,8 +20,8 @@ export interface CommandHook {
   event: HookEventName;
   /** Without one it runs for every tool, agent or reason. */
   matcher?: string;
-  /** A rule that a call must match as well. */
-  condition?: string;
+  /** Rules, one of which a call must match as well. */
+  conditions?: string[];
   command: string;
   timeoutMs: number;
   /** Its verdict blocks nothing. */
@@ -28,6 +30,8 @@ export interface CommandHook {
   source: string;
   /** For a project's hook, the folder that its command was written for. */
   folder?: string;
+  /** The files of the project that its command runs. */
+  scripts?: string[];
   variables?: Record<string, string>;
   program?: "claude" | "pi";
 }
@@ -47,6 +51,15 @@ export interface HookVerdict {
   /** Why the agent is to stop altogether. */
   halted?: string;
 }
+
+/** No nudge or retry follows it. */
+export const hookFailure = (message: string): Failure => ({ cause: "hook", detail: "final", message });
+
+export const haltOf = (agent: string, reason: string) => hookFailure(`A hook stopped agent ${agent}: ${reason}`);
+
+/** A hook on one of these can refuse something, so no run simply goes without it. */
+export const isCheck = ({ event, isAsync }: Pick<CommandHook, "event" | "isAsync">) =>
+  !isAsync && ["PreToolUse", "UserPromptSubmit", "Stop", "SubagentStop"].includes(event);
 
 /** Claude Code's names for Brood's tools, the present one first. */
 export const CLAUDE_TOOL_NAMES = new Map([

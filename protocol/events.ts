@@ -262,6 +262,8 @@ const SpanEvent = Type.Union([
     /** Of the call and its result, so that loops can be seen without keeping either. */
     digest: Optional(Text()),
     seen: Optional(Seen),
+    /** Its arguments, where a hook has changed them. */
+    ranWith: Optional(Json),
     /** Of a command that exited by itself. */
     exitStatus: Optional(Count()),
   }),

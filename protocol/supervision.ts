@@ -6,6 +6,7 @@ import type { Message, Reply, ToolResult } from "./conversation.ts";
 import type { Effort } from "./effort.ts";
 import type { Failure } from "./failure.ts";
 import type { McpStart } from "./mcp-server.ts";
+import type { Secrets } from "./secrets.ts";
 import type { Seen } from "./seen.ts";
 import type { TraceCarrier } from "./trace-context.ts";
 import type { Tokens } from "./usage.ts";
@@ -27,6 +28,10 @@ export interface Supervision {
   /** For a request that has had no answer: how long ago its server last worked on one that may be ahead in its queue. */
   queueMoved(request: { span: string }): Promise<number | null>;
   endHooks(ending: { moment: Moment; verdict: HookVerdict }): Promise<void>;
+  /** Takes what a hook has exported, and gives all such variables that commands may have, and the run's secrets. */
+  keepVariables(added: {
+    variables: Record<string, string>;
+  }): Promise<{ variables: Record<string, string>; secrets: Secrets }>;
   compacted(compaction: Compaction): Promise<void>;
   startTool(call: CallStart): Promise<{ span: string; toolCallId: string; trace: TraceCarrier }>;
   /** What changes from here to the call's end is the call's work. */
@@ -38,6 +43,7 @@ export interface Supervision {
     seen?: Seen;
     command?: CommandEnd;
     essence?: string;
+    ranWith?: Record<string, unknown>;
   }): Promise<void>;
   /** Makes the child of a `delegate` call, and does not wait for it. */
   createChild(call: { span: string; args: Record<string, unknown> }): Promise<void>;

@@ -24,8 +24,8 @@ export function callsIn(events: Iterable<Event>): CallRecord[] {
 
 /** Undefined for a call that is no command. */
 export function commandOutcomeOf(
-  { agent, tool, args, seq }: EventOf<"tool.started">,
-  { status, exitStatus }: EventOf<"tool.ended">,
+  { agent, tool, args: asked, seq }: EventOf<"tool.started">,
+  { status, exitStatus, ranWith: args = asked }: EventOf<"tool.ended">,
 ): CommandOutcome | undefined {
   if (!COMMAND_TOOLS.includes(tool.toLowerCase())) return undefined;
   const command = [args.command ?? args.title ?? tool].flat().join(" ");

@@ -27,7 +27,7 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
           assignment,
           conversation: () => context.conversation,
           runAside: (call, work) => calls.runAside(call, work),
-          warn: (message) => supervisor.warn(message),
+          supervisor,
         });
   const calls: Calls = new Calls(assignment, { ...toolbox, hooks }, supervisor);
   const answerCalls = (turn: Turn, open = callsOf(turn)) =>

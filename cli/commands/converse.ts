@@ -93,8 +93,11 @@ class Talk {
   }
 
   async #deliver(typed: string): Promise<SupervisedRun["view"] | undefined> {
-    const [cwd, flags, previous] = [this.#cwd, this.#flags, this.run];
-    const isWorking = previous && this.#runs.supervisors.get(previous.id)?.isSuspending() === false;
+    const [cwd, flags, latest] = [this.#cwd, this.#flags, this.run];
+    const isWorking = latest && this.#runs.supervisors.get(latest.id)?.isSuspending() === false;
+    // A task that a hook has refused would be refused again, before every later message.
+    const ended = isWorking ? undefined : await latest?.outcome.catch(() => undefined);
+    const previous = ended?.cause === "hook" && ended.usage.input === 0 ? undefined : latest;
     const conversation = previous && { isWorking: Boolean(isWorking), lasting: this.#lasting };
     const context = { cwd, flags, env: process.env, conversation, signal: this.#ending.signal };
     const { task, flags: added, lasting, warnings } = await expandTask(typed, context);
@@ -108,7 +111,7 @@ class Talk {
     this.#lasting = { ...kept, ...lasting };
     this.run = started;
     // Its spans are read through its view, and by the time they are out the dashboard has the new one.
-    void previous?.exported.then(() => setImmediate(() => previous.view.close()));
+    void latest?.exported.then(() => setImmediate(() => latest.view.close()));
     return started.view;
   }
 }

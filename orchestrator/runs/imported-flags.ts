@@ -20,11 +20,13 @@ export async function flagsToGoOn(
   const { id, plan, untrusted, started, agents } = state;
   if (!untrusted || trustRun) return withFlags({ ...started.flags, ...untrusted }, given);
   const checks = new Set(jobsToRun(plan, [...agents.values()]).map(({ job }) => job.verify));
+  // A file can stand in for a program's settings, but hardly for the guards that a template has put there.
+  const isReplaced = given.config && !untrusted.settings?.hooks && !untrusted.settings?.permissions;
   // As JSON, so that no part of a command can hide behind a line break.
   const waiting = [
     untrusted.verify && !given.verify && `--verify ${JSON.stringify(untrusted.verify)}`,
     untrusted.config && !given.config && `--config ${JSON.stringify(untrusted.config)}`,
-    untrusted.settings && !given.settings && !given.config && `the settings ${JSON.stringify(untrusted.settings)}`,
+    untrusted.settings && !given.settings && !isReplaced && `the settings ${JSON.stringify(untrusted.settings)}`,
     plan.kind === "workflow" && `the workflow ${JSON.stringify(plan.file)}`,
     ...Array.from(checks, (check) => check && check !== given.verify && `a task's verify, ${JSON.stringify(check)}`),
   ].filter((each): each is string => Boolean(each));

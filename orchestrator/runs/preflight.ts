@@ -38,6 +38,9 @@ export async function preflight(
     throw new UsageError(`--max-failures counts the tasks of a batch, and this run is a ${plan.kind}.`);
   checkTopLevelFlags(settings, flags, agents);
   if (plan.kind === "workflow") await (await import("../engine/plans/workflow.ts")).loadWorkflow(plan.file);
+  // An agent on another runtime cannot delegate, and Pi loads its own extensions.
+  const lead = plan.kind === "task" ? settings.agents.get(agents[0]?.name ?? leadName(flags.agent)) : undefined;
+  if (lead?.runtime) settings.extensions = settings.extensions.filter(({ isPis }) => !isPis);
   if (settings.extensions.length > 0) {
     const { checkExtensions } = await import("./check-extensions.ts");
     const warn = (message: string) => settings.warnings.push(message);

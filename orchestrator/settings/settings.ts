@@ -12,6 +12,7 @@ import type { Skill } from "./skills.ts";
 /** Every layer of settings, merged and validated. Durations are milliseconds, null is no limit, paths are absolute. */
 export interface Settings {
   project: string;
+  isTrusted: boolean;
   /** `provider/id`, when one is set or a key in the environment suggests one. */
   model?: string;
   models: ModelCatalog;
@@ -32,6 +33,8 @@ export interface Settings {
   rules: RuleSet[];
   /** For an agent whose worktree started from uncommitted files. */
   pushRules: RuleSet;
+  /** By an agent's name: the rules of its `permissionMode`, for it and all below it. */
+  agentModes: Map<string, RuleSet[]>;
   /** From `--tools` and `--read-only`. */
   toolBound?: string[];
   readOnly: boolean;
@@ -95,6 +98,8 @@ export interface AgentDefinition {
   timeouts: Timeouts;
   retry: Retry;
   rules?: RuleSet;
+  /** The files that give it Claude Code's `permissionMode: dontAsk`. */
+  dontAskIn?: { path: string; inProject: boolean }[];
   /** What narrows `tools` to parts of them, such as `bash(git *)`. Unlike `rules`, these do not bind its children. */
   toolRules?: RuleSet[];
   /** As written, from each source that is in effect. */

@@ -2,6 +2,7 @@ import { checkedArguments } from "../../protocol/arguments.ts";
 import type { Assignment } from "../../protocol/assignment.ts";
 import type { ToolCall, ToolResult } from "../../protocol/conversation.ts";
 import type { CallEvent } from "../../protocol/extension.ts";
+import { withLoginTokens } from "../../protocol/mcp-login.ts";
 import { fits, limitOutput, limitResult } from "../../protocol/result-limit.ts";
 import { blankedNameIn, placeholderRefusal, redact } from "../../protocol/secrets.ts";
 import type { Seen } from "../../protocol/seen.ts";
@@ -122,7 +123,7 @@ export class Calls {
     });
     const execution = new Execution(started, outer, stepAside);
     const { seen, ...whole }: Outcome = await work(execution).catch(failure);
-    const text = redact(whole.text, this.#assignment.secrets);
+    const text = redact(whole.text, this.#secrets);
     const result = { ...whole, text: (tool === bash ? limitOutput : limitResult)(text, this.#assignment) };
     const how = { isRead: tool?.kind === "read", inScript: outer !== undefined };
     const isCut = how.isRead && !outer && !fits(text);
@@ -132,6 +133,7 @@ export class Calls {
       result,
       seen: isKnown ? seen : undefined,
       command: execution.command,
+      ranWith: execution.ranWith,
     });
     return outer ? whole : result; // A script has no context to spare, and may want to parse all of it.
   }
@@ -155,7 +157,8 @@ export class Calls {
 
   /** Leaves in `call` the input that it was run with. */
   async #guarded(tool: Tool, call: CallEvent, execution: Execution): Promise<Outcome> {
-    call.input = await this.#admit(tool, call.input, execution);
+    const args = await this.#admit(tool, call.input, execution);
+    if (args !== call.input) execution.ranWith = call.input = args;
     return this.#execute(tool, call.input, execution);
   }
 
@@ -183,7 +186,8 @@ export class Calls {
 
   #contextOf(tool: Tool, execution: Execution): CallContext {
     const assignment = this.#assignment;
-    const { mark, variables, cwd, outputFolder, secrets } = assignment;
+    const { mark, variables, cwd, outputFolder } = assignment;
+    const currentSecrets = () => this.#secrets;
     const supervisor = this.#supervisor;
     const { started, signal, stepAside } = execution;
     const { span } = started;
@@ -192,7 +196,9 @@ export class Calls {
       cwd,
       mark,
       outputFolder,
-      secrets,
+      get secrets() {
+        return currentSecrets();
+      },
       isFiltered: this.#toolbox.hooks.filtersResults,
       signal,
       stepAside,
@@ -215,6 +221,11 @@ export class Calls {
       callTool: (name, args) =>
         execution.adopt(this.#run({ name, args }, this.#toolbox.scriptable(), { outer: execution })),
     };
+  }
+
+  /** A login's token may be renewed while a command runs. */
+  get #secrets() {
+    return withLoginTokens(this.#assignment.secrets, this.#assignment.loginsFolder);
   }
 
   #timeoutOf(tool: Tool, args: RequestedCall["args"]): number | null {

@@ -19,6 +19,8 @@ export class Execution {
   command?: CommandEnd;
   /** Whether it got past the rules, the hooks and the person. */
   hasRun = false;
+  /** Its arguments, where a hook has changed them. */
+  ranWith?: CallEvent["input"];
   readonly #timeout = new AbortController();
   readonly #over = new AbortController();
   readonly #inner = new Set<Promise<unknown>>();

@@ -29,7 +29,7 @@ export function toClaude(tool: string, given: Args, cwd: string): Args {
   if (["read", "write", "edit", "grep", "find", "ls"].includes(tool))
     args.path = absolutePath(String(args.path ?? "."), cwd);
   if (tool === "bash" && typeof args.timeout === "number") args.timeout *= 1000;
-  if (tool === "delegate") args.agent ??= "general";
+  if (tool === "delegate") args.agent = agentTypeOf(args.agent);
   if (tool === "ask") return { questions: [args] };
   if (tool === "edit") {
     const edits = editsOf(given).map(({ oldText, newText }) => ({ old_string: oldText, new_string: newText }));
@@ -50,6 +50,8 @@ export function fromClaude(tool: string, updated: Args, before: Args): Args {
   if (tool === "edit") args.edits = [{ ...editsOf(before)[0], ...JSON.parse(JSON.stringify({ oldText, newText })) }];
   return { ...before, ...args };
 }
+
+export const agentTypeOf = (name: unknown = "general") => (name === "general" ? "general-purpose" : name);
 
 export const editsOf = ({ edits }: Args) => [edits].flat().filter(isRecord);
 

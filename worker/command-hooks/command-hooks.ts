@@ -1,17 +1,22 @@
-import { firstMatch, type HookEventName, type HookVerdict, type Moment } from "../../protocol/command-hooks.ts";
+import {
+  firstMatch,
+  type HookEventName,
+  type HookVerdict,
+  haltOf,
+  hookFailure,
+  type Moment,
+} from "../../protocol/command-hooks.ts";
 import { Failed } from "../../protocol/failure.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import type { Hooks } from "../hooks.ts";
 import { type HookHost, HookRunner } from "./runner.ts";
-import { loadVariables } from "./session-variables.ts";
 import { ToolHooks } from "./tool-hooks.ts";
 
 /** Adds the command hooks to those of the extensions. They come second, and so judge a call as it would run. */
 export function withCommandHooks(extensions: Hooks, host: HookHost): Hooks {
-  const { assignment, warn } = host;
+  const { assignment, supervisor } = host;
   const runner = new HookRunner(host);
   const tools = new ToolHooks(host, runner);
-  loadVariables(assignment);
 
   /** `names` are what a matcher is held against. Without any, the event has no matcher. */
   async function runAll(event: HookEventName, fields: object, names?: string[]): Promise<HookVerdict> {
@@ -28,15 +33,15 @@ export function withCommandHooks(extensions: Hooks, host: HookHost): Hooks {
     );
     if (event === "UserPromptSubmit") return { context, halted, blocked: all([blocked, unchecked]) };
     // The model cannot mend a check that does not run, and without the check the work has not succeeded.
-    if (event.endsWith("Stop") && unchecked) throw new Failed({ cause: "hook", detail: "final", message: unchecked });
+    if (event.endsWith("Stop") && unchecked)
+      throw new Failed(hookFailure(`${unchecked}\nFix it, or give it "async": true if it checks nothing.`));
     if (event.endsWith("Stop")) return { halted, blocked: all([blocked, context]) };
-    if (blocked) warn(`A ${event} hook objects, which cannot hold the agent up: ${clipLine(blocked, 300)}`);
+    if (blocked) supervisor.warn(`A ${event} hook objects, which cannot hold the agent up: ${clipLine(blocked, 300)}`);
     return { context, halted };
   }
 
   function at(moment: Moment): Promise<HookVerdict> {
-    const isChild = assignment.agent.includes(".");
-    const types = assignment.names;
+    const { isChild, names: types } = assignment;
     switch (moment.kind) {
       case "start":
         return isChild
@@ -51,15 +56,6 @@ export function withCommandHooks(extensions: Hooks, host: HookHost): Hooks {
     }
   }
 
-  function stopIfHalted(halted = tools.halted): void {
-    if (halted === undefined) return;
-    throw new Failed({
-      cause: "hook",
-      detail: "final",
-      message: `A hook stopped agent ${assignment.agent}: ${halted}`,
-    });
-  }
-
   return {
     ...extensions,
     filtersResults: extensions.filtersResults || tools.filtersOutput,
@@ -68,16 +64,12 @@ export function withCommandHooks(extensions: Hooks, host: HookHost): Hooks {
       return tools.before({ ...call, input }, span);
     },
     afterCall: async (call, result, span) => tools.after(call, await extensions.afterCall(call, result, span), span),
-    beforeRequest(...request) {
-      stopIfHalted();
-      return extensions.beforeRequest(...request);
-    },
     async beforeCompaction(conversation, step) {
       const plan = await extensions.beforeCompaction(conversation, step);
       const trigger = step.isManual ? "manual" : "auto";
       const fields = { trigger, custom_instructions: step.instructions ?? "" };
       const { context, halted } = await runAll("PreCompact", fields, [trigger]);
-      stopIfHalted(halted);
+      if (halted !== undefined) throw new Failed(haltOf(assignment.agent, halted));
       return { ...plan, instructions: [plan.instructions, context].filter(Boolean).join("\n\n") };
     },
     async at(moment) {

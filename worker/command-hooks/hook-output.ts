@@ -5,6 +5,11 @@ const BLOCKING_STATUS = 2;
 /** The shell's, for a command that it could not find or start. */
 const NOT_STARTED = [126, 127];
 const PLAIN_OUTPUT_IS_CONTEXT: HookEventName[] = ["UserPromptSubmit", "SessionStart", "PreCompact"];
+const NO_REASON = "It gave no reason.";
+const MAX_JSON_STARTS = 10;
+/** Any other JSON is plain output, such as a file that a hook shows to the model. */
+const MEANT_AS_JSON =
+  /"(decision|permissionDecision|hookSpecificOutput|continue|systemMessage|suppressOutput|additionalContext|updated\w+)"\s*:/;
 const DECISIONS = ["allow", "approve", "deny", "block", "ask", "defer"];
 
 export interface HookExit {
@@ -29,32 +34,44 @@ export interface HookOutput extends HookVerdict {
   broken?: string;
 }
 
-/** Reads a hook's exit status and what it printed, as Claude Code does. */
-export function readOutput(event: HookEventName, { status, failure, stdout, stderr }: HookExit): HookOutput {
-  const [printed, complaint] = [stdout.trim(), stderr.trim()];
+/** Reads a hook's exit status and what it printed. */
+export function readOutput(
+  event: HookEventName,
+  exit: HookExit,
+  { isSandboxed }: { isSandboxed: boolean },
+): HookOutput {
+  const { status, failure } = exit;
+  const [printed, complaint] = [exit.stdout.trim(), exit.stderr.trim()];
   const described = [failure, complaint].filter(Boolean).join(": ");
+  // At a stop, a program that this machine lacks is a sound or a notice far more often than a check.
+  if (event.endsWith("Stop") && status === 127 && complaint.endsWith("command not found")) return { error: described };
   if (status === undefined || NOT_STARTED.includes(status)) return { broken: described };
   const json = jsonIn(printed);
   const said = json ? readJson(json) : {};
   if (status === BLOCKING_STATUS)
     return { ...said, broken: undefined, blocked: complaint || said.blocked || printed || NO_REASON };
   if (json) return said;
-  if (/^\{\s*"/.test(printed) && !PLAIN_OUTPUT_IS_CONTEXT.includes(event))
-    return { broken: "What it printed is not valid JSON." };
-  if (status !== 0) return { error: described };
-  return PLAIN_OUTPUT_IS_CONTEXT.includes(event) ? { context: printed || undefined } : {};
+  if (/^\{/m.test(printed) && MEANT_AS_JSON.test(printed)) return { broken: "What it printed is not valid JSON." };
+  if (status === 0) return PLAIN_OUTPUT_IS_CONTEXT.includes(event) ? { context: printed || undefined } : {};
+  // A guard that writes its log first has not come to its verdict.
+  if (isSandboxed && event === "PreToolUse" && /read-only file system|EROFS/i.test(complaint))
+    return { broken: `${described}\nTo let it write there, add the folder to sandbox.write.` };
+  return { error: described };
 }
 
-const NO_REASON = "It gave no reason.";
-
-/** A decision must not be lost for a line that a script or a profile printed before it. */
+/** A decision must not be lost for a line that a script or a profile printed before or after it. */
 function jsonIn(printed: string): Record<string, unknown> | undefined {
-  try {
-    const start = printed.startsWith("{") ? 0 : printed.search(/^\{\s*"(decision|hookSpecificOutput|continue)"/m);
-    return start === -1 ? undefined : JSON.parse(printed.slice(start));
-  } catch {
-    return undefined;
+  const starts = printed.matchAll(/^\{/gm).take(MAX_JSON_STARTS);
+  const candidates = [...starts].flatMap(({ index }) => [
+    printed.slice(index),
+    printed.slice(index, printed.lastIndexOf("}") + 1),
+  ]);
+  for (const candidate of candidates.filter((text) => MEANT_AS_JSON.test(text))) {
+    try {
+      return JSON.parse(candidate);
+    } catch {}
   }
+  return undefined;
 }
 
 function readJson(json: Record<string, unknown>): HookOutput {

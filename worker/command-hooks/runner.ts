@@ -1,16 +1,17 @@
-import { join, relative } from "node:path";
 import type { Assignment } from "../../protocol/assignment.ts";
 import type { CommandHook } from "../../protocol/command-hooks.ts";
 import type { Conversation } from "../../protocol/conversation.ts";
-import { originalOf } from "../../protocol/copies.ts";
 import { limitResult } from "../../protocol/result-limit.ts";
 import { messageOf } from "../../system/errors.ts";
 import { clipLine, clipMiddle } from "../../system/text/clip.ts";
 import type { Calls } from "../calls/calls.ts";
+import type { Supervisor } from "../supervisor.ts";
 import { runCommand } from "../tools/shell/run-command.ts";
 import type { CallContext } from "../tools/tool.ts";
+import { agentTypeOf } from "./claude-call.ts";
 import { type HookExit, type HookOutput, readOutput } from "./hook-output.ts";
-import { takeVariables, withVariablesFile } from "./session-variables.ts";
+import { placementOf } from "./placement.ts";
+import { splitVariables, withVariablesFile } from "./session-variables.ts";
 import { Transcript } from "./transcript.ts";
 
 /** Room for the whole of a command's output, which a hook may hand back with a secret taken out. */
@@ -20,7 +21,7 @@ export interface HookHost {
   assignment: Assignment;
   conversation(): Conversation;
   runAside: Calls["runAside"];
-  warn(message: string): void;
+  supervisor: Supervisor;
 }
 
 /** Runs one hook at a time, as a call of its own. So it is in the journal and the trace, and so is what it changes. */
@@ -35,21 +36,23 @@ export class HookRunner {
 
   /** `within` is the span of the call that the hook is about. */
   async run(hook: CommandHook, fields: object, within?: string): Promise<HookOutput> {
-    const { assignment, conversation, runAside, warn } = this.#host;
+    const { assignment, conversation, runAside, supervisor } = this.#host;
     const { event, command, timeoutMs, source } = hook;
     let output: HookOutput | undefined;
     const result = await runAside({ name: `hook:${event}`, args: { command }, timeoutMs, within }, async (call) => {
       const exit = await this.#transcript.during(conversation(), () => this.#execute(hook, fields, call));
-      output = readOutput(event, exit);
-      const { blocked, halted, broken, error, question, context } = output;
+      output = readOutput(event, exit, { isSandboxed: assignment.sandbox !== null });
+      const { blocked, halted, broken, error, question, context, updatedInput } = output;
+      const change = updatedInput && `Changed the call to ${JSON.stringify(updatedInput)}`;
       // Not all that it printed: a hook may echo a result, from which a later one takes a secret.
       const problem = broken ?? halted ?? blocked ?? error;
-      return { text: problem ?? question ?? context ?? "Passed.", isError: problem !== undefined };
+      return { text: problem ?? question ?? change ?? context ?? "Passed.", isError: problem !== undefined };
     });
     output ??= { broken: result.text };
     const { message, error, broken, context, blocked, halted } = output;
-    if (message) warn(`The ${event} hook of ${source} says: ${clipMiddle(message, 2000)}`);
-    if (error ?? broken) warn(`The ${event} hook of ${source} failed: ${clipLine(error ?? broken ?? "", 300)}`);
+    if (message) supervisor.warn(`The ${event} hook of ${source} says: ${clipMiddle(message, 2000)}`);
+    if (error ?? broken)
+      supervisor.warn(`The ${event} hook of ${source} failed: ${clipLine(error ?? broken ?? "", 300)}`);
     const limited = (text?: string) => text && limitResult(text, assignment);
     if (hook.isAsync) return { context: limited([context, blocked].filter(Boolean).join("\n")) };
     return { ...output, context: limited(context), blocked: limited(blocked), halted: limited(halted) };
@@ -57,7 +60,7 @@ export class HookRunner {
 
   async #execute(hook: CommandHook, fields: object, call: CallContext): Promise<HookExit> {
     const { assignment } = this.#host;
-    const { run, agent, names, project } = assignment;
+    const { run, agent, names, isChild } = assignment;
     const input = JSON.stringify({
       session_id: run,
       transcript_path: this.#transcript.path,
@@ -65,12 +68,12 @@ export class HookRunner {
       permission_mode: "default",
       hook_event_name: hook.event,
       // Hooks tell a child from the lead by these.
-      ...(agent.includes(".") && { agent_id: agent, agent_type: names[0] }),
+      ...(isChild && { agent_id: agent, agent_type: agentTypeOf(names[0]) }),
       ...(hook.event === "SubagentStop" && { agent_transcript_path: this.#transcript.path }),
       ...fields,
     });
-    const cwd = hook.folder ? inOwnCopy(hook.folder, assignment) : assignment.cwd;
-    const env = { ...call.env, ...hook.variables, CLAUDE_PROJECT_DIR: hook.folder ?? project, PWD: cwd };
+    const { command: placed, cwd, projectDir } = placementOf(hook, assignment);
+    const env = { ...call.env, ...hook.variables, CLAUDE_PROJECT_DIR: projectDir, PWD: cwd };
     const [stdout, stderr, overflow] = [[] as Buffer[], [] as Buffer[], new AbortController()];
     let bytes = 0;
     const into = (pieces: Buffer[]) => (piece: Buffer) => {
@@ -90,21 +93,26 @@ export class HookRunner {
       },
     };
     const isStart = hook.event === "SessionStart";
-    const command = isStart ? withVariablesFile(hook.command) : hook.command;
+    const command = isStart ? withVariablesFile(placed) : placed;
     const failure = await runCommand(command, own, into(stdout), { input, onError: into(stderr) }).catch(messageOf);
     if (overflow.signal.aborted) return { failure: messageOf(overflow.signal.reason), stdout: "", stderr: "" };
     const printed = Buffer.concat(stdout).toString();
     return {
       status,
       failure,
-      stdout: isStart ? takeVariables(printed, assignment) : printed,
+      stdout: isStart ? await this.#takeVariables(printed) : printed,
       stderr: Buffer.concat(stderr).toString(),
     };
   }
-}
 
-/** An agent in a worktree has its own files checked and formatted, and not the person's. */
-function inOwnCopy(folder: string, { copies }: Assignment): string {
-  const original = copies.own && originalOf(copies);
-  return copies.own && original ? join(copies.own, relative(original, folder)) : folder;
+  /** Resolves to the rest of the output. */
+  async #takeVariables(output: string): Promise<string> {
+    const { assignment, supervisor } = this.#host;
+    const { printed, variables } = splitVariables(output);
+    if (Object.keys(variables).length === 0) return printed;
+    const kept = await supervisor.rpc("keepVariables", { variables });
+    Object.assign(assignment.variables, kept.variables);
+    Object.assign(assignment.secrets, kept.secrets);
+    return printed;
+  }
 }

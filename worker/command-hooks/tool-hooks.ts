@@ -1,4 +1,10 @@
-import { CLAUDE_TOOL_NAMES, type CommandHook, firstMatch, type HookEventName } from "../../protocol/command-hooks.ts";
+import {
+  CLAUDE_TOOL_NAMES,
+  type CommandHook,
+  firstMatch,
+  type HookEventName,
+  haltOf,
+} from "../../protocol/command-hooks.ts";
 import type { ToolResult } from "../../protocol/conversation.ts";
 import type { CallEvent } from "../../protocol/extension.ts";
 import { parseRule } from "../../protocol/rules/rule.ts";
@@ -13,13 +19,15 @@ type Args = Record<string, unknown>;
 /** The command hooks before and after a tool call. */
 export class ToolHooks {
   /** Why the agent is to stop, once a hook has said so. */
-  halted?: string;
+  #halted?: string;
+  readonly #supervisor: HookHost["supervisor"];
   readonly #assignment: HookHost["assignment"];
   readonly #runner: HookRunner;
   /** By call: what the hooks before it want the model to read with its result. */
   readonly #context = new Map<string, string[]>();
 
-  constructor({ assignment }: HookHost, runner: HookRunner) {
+  constructor({ assignment, supervisor }: HookHost, runner: HookRunner) {
+    this.#supervisor = supervisor;
     this.#assignment = assignment;
     this.#runner = runner;
   }
@@ -53,12 +61,19 @@ export class ToolHooks {
         { ...fields, ...outcome },
         span,
       );
-      this.halted ??= halted;
+      this.#halted ??= halted;
       if (updatedOutput !== undefined) result = { ...result, text: textOfResponse(updatedOutput), images: undefined };
       if (blocked) notes.push(`The call has run, and a hook objects: ${blocked}`);
-      if (broken) notes.push(`The call has run, but a hook after it failed: ${broken}`);
+      // It may have been there to hide something in the result. That of a write shows nothing.
+      if (broken && !["write", "edit"].includes(call.toolName))
+        result = { text: "The result is withheld.", isError: true };
+      if (broken) notes.push(`The call has run, but the ${event} hook of ${hook.source} failed: ${broken}`);
       if (context) notes.push(context);
     }
+    const halted = this.#halted;
+    // Once this result is on its way to the journal. The agent may have ended by then.
+    if (halted !== undefined)
+      setImmediate(() => this.#supervisor.rpc("fail", haltOf(this.#assignment.agent, halted)).catch(() => {}));
     return notes.length > 0 ? { ...result, text: [result.text, ...new Set(notes)].join("\n\n") } : result;
   }
 
@@ -72,11 +87,11 @@ export class ToolHooks {
   async #guard(call: CallEvent, span: string): Promise<Revision> {
     const revision: Revision = { input: call.input };
     for (const hook of this.#hooksOn("PreToolUse")) {
-      if (this.halted !== undefined) break;
+      if (this.#halted !== undefined) break;
       const fields = await this.#fieldsFor(hook, { ...call, input: revision.input });
       if (!fields) continue;
       const { blocked, broken, halted, question, context, updatedInput } = await this.#runner.run(hook, fields, span);
-      this.halted ??= halted;
+      this.#halted ??= halted;
       if (context) this.#context.set(call.toolCallId, [...(this.#context.get(call.toolCallId) ?? []), context]);
       if (blocked) throw new Error(`This call was blocked by a hook: ${blocked}`);
       if (broken)
@@ -84,15 +99,17 @@ export class ToolHooks {
       if (question) revision.question ??= `A hook asks for approval: ${question}`;
       if (updatedInput) revision.input = fromClaude(call.toolName, updatedInput, revision.input);
     }
-    if (this.halted !== undefined) throw new Error("This call was not run, because a hook has stopped you.");
+    if (this.#halted !== undefined) throw new Error("This call was not run, because a hook has stopped you.");
     return revision;
   }
 
   /** Undefined when the hook is not about this call. */
-  async #fieldsFor({ matcher, condition }: CommandHook, { toolName: tool, toolCallId, input }: CallEvent) {
+  async #fieldsFor({ matcher, conditions }: CommandHook, { toolName: tool, toolCallId, input }: CallEvent) {
     const names = this.#namesOf(tool);
     const matched = firstMatch(matcher, names);
-    if (matched === undefined || (condition && !(await this.#meets(condition, tool, input)))) return undefined;
+    if (matched === undefined) return undefined;
+    if (conditions && !(await Promise.all(conditions.map((rule) => this.#meets(rule, tool, input)))).includes(true))
+      return undefined;
     const { cwd } = this.#assignment;
     return {
       tool_name: matched === tool ? names[0] : matched,

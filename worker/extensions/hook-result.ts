@@ -23,8 +23,10 @@ export function checkedResult<Name extends HookName>(
     throw new Error(`The hook returned ${Array.isArray(result) ? "a list" : `a ${typeof result}`}. ${shape}`);
   // A call that is blocked needs no more, and a handler may hand back the rest of its event.
   if (event.type === "tool_call" && result.block) return result;
+  // Pi's own, of which only `content` is for the model.
+  const ignored = event.type === "tool_result" ? ["structuredContent", "usage"] : [];
   for (const [key, value] of Object.entries(result)) {
-    if (!keys.includes(key) && !isDeepStrictEqual(value, Reflect.get(event, key)))
+    if (![...keys, ...ignored].includes(key) && !isDeepStrictEqual(value, Reflect.get(event, key)))
       throw new Error(`The hook returned "${key}", which has no effect. ${shape}`);
   }
   return result;

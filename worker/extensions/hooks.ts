@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Conversation, ToolResult } from "../../protocol/conversation.ts";
-import type { ExtensionContext, Handler, HookEvent, HookName } from "../../protocol/extension.ts";
+import type { CallEvent, ExtensionContext, Handler, HookEvent, HookName } from "../../protocol/extension.ts";
 import { Failed } from "../../protocol/failure.ts";
+import { piSpelling } from "../../protocol/rules/tool-name.ts";
 import { messageOf } from "../../system/errors.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { withinLimit } from "../calls/time-limit.ts";
@@ -21,18 +22,23 @@ export interface Setting {
   warn(message: string): void;
   /** Aborts when no handler can be relied on any more. */
   broken: AbortSignal;
+  isPis(file: string): boolean;
 }
 
 /** Runs the extensions' handlers. Each gets a copy of its event, so one that fails or runs late has changed nothing. */
 export function hooksOf(
   { handlers, switches }: Registry,
-  { context, limitMs, warn, broken }: Setting,
+  { context, limitMs, warn, broken, isPis }: Setting,
 ): Omit<Hooks, "inTrace" | "at"> {
   async function ask<Name extends HookName>(handler: Handler<Name>, event: HookEvent<Name>) {
     const given = await withinLimit(limitMs, async (signal) => handler(event, { ...context, signal }));
     broken.throwIfAborted();
     return checkedResult(event, given);
   }
+
+  /** A guard that was written for Pi knows an MCP tool by Pi's name for it. */
+  const nameFor = (file: string, { toolName }: CallEvent) =>
+    toolName.startsWith("mcp__") && isPis(file) ? piSpelling(toolName) : toolName;
 
   /** Hands a value from handler to handler, on its way to a model request. */
   async function chain<Name extends HookName, Value>(
@@ -69,7 +75,12 @@ export function hooksOf(
     async beforeCall(call) {
       let { input } = call;
       for (const { file, handler } of handlers.tool_call) {
-        const event = { type: "tool_call" as const, ...call, input: structuredClone(input) };
+        const event = {
+          type: "tool_call" as const,
+          ...call,
+          toolName: nameFor(file, call),
+          input: structuredClone(input),
+        };
         const { block, reason } = await ask(handler, event).catch((error) => {
           throw new Error(`This call was blocked, because the tool_call hook of ${file} failed: ${messageOf(error)}`);
         });
@@ -86,6 +97,7 @@ export function hooksOf(
         const event = {
           type: "tool_result" as const,
           ...structuredClone(call),
+          toolName: nameFor(file, call),
           content: contentOf(result),
           details: detailsOf.get(result),
           isError: result.isError ?? false,

@@ -7,16 +7,13 @@ import { resultOf } from "../content.ts";
 import type { Setting } from "./hooks.ts";
 import type { LifecycleEvent, Registry } from "./load.ts";
 
-/** A worker that has finished is not waited for long. */
-const SHUTDOWN_MS = 1000;
-
-/** Runs the handlers of Pi's events around an agent's work. A worker stands for one of Pi's sessions. */
+/** Runs the handlers of Pi's events before an agent's work. A worker stands for one of Pi's sessions. */
 export function lifecycleOf({ lifecycle, handlers }: Registry, { context, limitMs, warn }: Setting) {
   /** `event` is asked anew for each handler, and `take` is given each one's result. */
   async function raise(type: LifecycleEvent, event: () => object, take?: (result: Record<string, unknown>) => void) {
     for (const { file, handler } of lifecycle[type]) {
       try {
-        const result = await withinLimit(type === "session_shutdown" ? SHUTDOWN_MS : limitMs, async (signal) =>
+        const result = await withinLimit(limitMs, async (signal) =>
           handler({ type, ...event() }, { ...context, signal }),
         );
         if (result) take?.({ ...result });
@@ -24,7 +21,7 @@ export function lifecycleOf({ lifecycle, handlers }: Registry, { context, limitM
         const message = `The ${type} hook of ${file} failed: ${clipLine(messageOf(error), 300)}`;
         // A guard may have needed it, as to read the list of what it guards.
         const guards = [...Object.values(handlers), lifecycle.input].flat().some((each) => each.file === file);
-        if (guards && type !== "session_shutdown") throw new Error(message);
+        if (guards) throw new Error(message);
         warn(message);
       }
     }
@@ -43,6 +40,7 @@ export function lifecycleOf({ lifecycle, handlers }: Registry, { context, limitM
         sections,
         promptGuidelines: [],
         appendSystemPrompt: "",
+        forceSystemPrompt: "",
       };
       const messages: string[] = [];
       let systemPrompt = system;
@@ -55,8 +53,14 @@ export function lifecycleOf({ lifecycle, handlers }: Registry, { context, limitM
           messages.push(typeof content === "string" ? content : resultOf(content).text);
         },
       );
-      const { promptGuidelines, appendSystemPrompt } = systemPromptOptions;
-      return [systemPrompt, appendSystemPrompt, ...promptGuidelines, ...Object.values(sections), ...messages]
+      const { promptGuidelines, appendSystemPrompt, forceSystemPrompt } = systemPromptOptions;
+      return [
+        forceSystemPrompt || systemPrompt,
+        appendSystemPrompt,
+        ...promptGuidelines,
+        ...Object.values(sections),
+        ...messages,
+      ]
         .filter(Boolean)
         .join("\n\n");
     },
@@ -72,7 +76,5 @@ export function lifecycleOf({ lifecycle, handlers }: Registry, { context, limitM
         (error) => ({ blocked: messageOf(error) }),
       );
     },
-
-    end: () => raise("session_shutdown", () => ({ reason: "quit" })),
   };
 }

@@ -1,6 +1,8 @@
 import * as openTelemetry from "@opentelemetry/api";
 import { createJiti } from "jiti";
 import * as typebox from "typebox";
+import * as compile from "typebox/compile";
+import * as value from "typebox/value";
 import {
   defineTool,
   type ExtensionAPI,
@@ -17,11 +19,18 @@ const LOAD_MS = 30_000;
 const TOOL_NAME = /^(?!mcp__)[\w-]{1,64}$/;
 /** An extension's tool replaces any other built-in one of its name. */
 const RESERVED = "read write edit bash grep find ls delegate agents ask tool_search codemode".split(" ");
-const LIFECYCLE_EVENTS = ["session_start", "before_agent_start", "input", "session_shutdown"] as const;
+const LIFECYCLE_EVENTS = ["session_start", "before_agent_start", "input"] as const;
 export type LifecycleEvent = (typeof LIFECYCLE_EVENTS)[number];
 
 /** What an extension may import without installing it. */
-const virtualModules = { typebox, brood: { defineTool }, "@opentelemetry/api": openTelemetry, ...piModules };
+const virtualModules = {
+  typebox,
+  "typebox/value": value,
+  "typebox/compile": compile,
+  brood: { defineTool },
+  "@opentelemetry/api": openTelemetry,
+  ...piModules,
+};
 
 /** All that the extensions have registered. */
 export interface Registry {
@@ -36,7 +45,7 @@ export function createLoader(off: (file: string, part: string) => void, cache?: 
   const registry: Registry = {
     tools: [],
     handlers: { tool_call: [], tool_result: [], context: [], before_compact: [], select_model: [] },
-    lifecycle: { session_start: [], before_agent_start: [], input: [], session_shutdown: [] },
+    lifecycle: { session_start: [], before_agent_start: [], input: [] },
     switches: {
       all: () =>
         [...builtInTools, ...registry.tools.map(({ tool }) => tool)].map(({ name, description }) => ({

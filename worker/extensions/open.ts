@@ -26,6 +26,8 @@ export interface Extensions {
 /** Loads the extensions for one agent. The worker can serve no other afterwards. */
 export async function openExtensions(assignment: Assignment, supervisor: Supervisor): Promise<Extensions> {
   const { run, agent, cwd, runFolder, timeouts } = assignment;
+  const files = assignment.extensions.map(({ path }) => path);
+  const extensionAt = (file: string) => assignment.extensions.find(({ path }) => path === file);
   const warned = new Set<string>();
   const warn = (message: string) => {
     if (warned.size === MAX_WARNINGS || warned.has(message)) return;
@@ -57,12 +59,12 @@ export async function openExtensions(assignment: Assignment, supervisor: Supervi
   let isLoaded = false;
   // A rejection that nothing handles arrives here too.
   process.on("uncaughtException", (error) => {
-    const file = assignment.extensions.find((file) => error?.stack?.includes(file));
+    const file = files.find((file) => error?.stack?.includes(file));
     const message = `${file ? `The extension ${file}` : "An extension"} threw outside any call: ${clipLine(messageOf(error), 300)}`;
     if (strays.length < MAX_WARNINGS) strays.push(message);
     if (isLoaded) judgeStrays();
   });
-  for (const file of assignment.extensions) {
+  for (const file of files) {
     await load(file).catch((error) => {
       throw new Error(`The extension ${file} does not load: ${messageOf(error)}`);
     });
@@ -75,20 +77,23 @@ export async function openExtensions(assignment: Assignment, supervisor: Supervi
 
   const context = { run, agent, cwd, hasUI: false as const, ...piContext(assignment, warn) };
   const limitMs = Math.min(timeouts.tool ?? HOOK_MS, HOOK_MS);
-  const setting = { context, limitMs, warn, broken: broken.signal };
+  const setting = {
+    context,
+    limitMs,
+    warn,
+    broken: broken.signal,
+    isPis: (file: string) => extensionAt(file)?.isPis ?? false,
+  };
   const lifecycle = lifecycleOf(registry, setting);
   const system = await lifecycle.start(assignment, () => registry.switches.all().map(({ name }) => name));
   return {
     system: redact(system, assignment.secrets),
-    tools: tools.filter(({ file }) => !assignment.hooksOnly.includes(file)).map(({ tool }) => toolOf(tool, context)),
+    tools: tools.filter(({ file }) => !extensionAt(file)?.lacksTools).map(({ tool }) => toolOf(tool, context)),
     hooks: {
       ...hooksOf(registry, setting),
       at: async (moment) => (moment.kind === "prompt" ? lifecycle.checkPrompt(moment.text) : {}),
       inTrace: (spans ?? NO_HOOKS).inTrace,
     },
-    async close() {
-      await lifecycle.end();
-      await spans?.close();
-    },
+    close: async () => spans?.close(),
   };
 }

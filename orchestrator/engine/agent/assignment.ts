@@ -1,6 +1,7 @@
 import type { Assignment } from "../../../protocol/assignment.ts";
 import type { Conversation } from "../../../protocol/conversation.ts";
 import type { Event } from "../../../protocol/events.ts";
+import { loginsIn, withLoginTokens } from "../../../protocol/mcp-login.ts";
 import type { Flags, Plan } from "../../../protocol/plan.ts";
 import { taskIdOf } from "../../../state/batch.ts";
 import { conversationOf, foundToolsOf } from "../../../state/conversation.ts";
@@ -9,10 +10,11 @@ import { lacksTools } from "../../settings/extensions.ts";
 import type { AgentDefinition, Settings } from "../../settings/settings.ts";
 import type { Run } from "../run.ts";
 import { carrierFor } from "../trace-ids.ts";
-import { commandHooksOf } from "./hooks.ts";
+import { commandHooksOf, scriptRules } from "./hooks.ts";
 import { permissionsOf } from "./permissions.ts";
 import { whereOf, workplaceOf } from "./profile.ts";
 import { promptFor } from "./prompt.ts";
+import { sessionVariablesOf } from "./session-variables.ts";
 
 /** The start message for one attempt, from the journal and the settings alone. */
 export function assignmentFor(run: Run, agent: AgentState, definition: AgentDefinition, span: string): Assignment {
@@ -21,20 +23,29 @@ export function assignmentFor(run: Run, agent: AgentState, definition: AgentDefi
   const { project } = workplaceOf(state, agent);
   const where = whereOf(run, agent);
   const events = writer.eventsOf(agent.id).filter(({ seq }) => seq >= (agent.startedOverSeq ?? 0));
-  const { delegates, ...permitted } = permissionsOf(settings, agent, definition);
+  const { delegates, ...permitted } = permissionsOf(settings, agent, definition, writer.paths.output);
   const conversation = conversationOf(events);
+  const hooks = commandHooksOf(settings, agent);
+  const loginsFolder = loginsIn(writer.paths.store);
   const taskId = taskIdOf(state.plan, agent.id);
   return {
     run: state.id,
     mark: state.mark,
+    isChild: agent.parent !== undefined,
+    isTrusted: settings.isTrusted,
     agent: agent.id,
     names: [definition.name, ...(definition.aliases ?? [])],
     ...where,
     commandEnv: settings.commandEnv,
-    variables: { BROOD_RUN: state.id, ...(taskId !== undefined && { BROOD_TASK: taskId }) },
+    variables: {
+      ...sessionVariablesOf(run, agent),
+      BROOD_RUN: state.id,
+      ...(taskId !== undefined && { BROOD_TASK: taskId }),
+    },
     runFolder: writer.paths.run,
     outputFolder: writer.paths.output,
-    secrets: settings.secrets,
+    secrets: withLoginTokens(settings.secrets, loginsFolder),
+    loginsFolder,
     ...promptFor(run, agent, definition, { ...permitted, delegates, where }),
     // `--effort` outranks the definition of a top-level agent, as `--model` does.
     effort: (agent.parent ? undefined : state.started.flags.effort) ?? definition.effort,
@@ -45,6 +56,7 @@ export function assignmentFor(run: Run, agent: AgentState, definition: AgentDefi
     foundTools: foundToolsOf(events),
     seen: seenIn(events, conversation.at(-1)),
     ...permitted,
+    rules: [...permitted.rules, ...scriptRules(hooks, settings)],
     timeouts: { heartbeat: definition.timeouts.heartbeat, tool: definition.timeouts.tool },
     sandbox: settings.sandbox && {
       write: [project, ...settings.sandbox.write],
@@ -52,9 +64,8 @@ export function assignmentFor(run: Run, agent: AgentState, definition: AgentDefi
       hidden: [writer.paths.store],
       frozen: frozenFiles(settings, state),
     },
-    extensions: settings.extensions.map(({ path }) => path),
-    hooksOnly: settings.extensions.filter((extension) => lacksTools(extension, settings)).map(({ path }) => path),
-    hooks: commandHooksOf(settings, agent),
+    extensions: settings.extensions.map((extension) => ({ ...extension, lacksTools: lacksTools(extension, settings) })),
+    hooks,
     toolAliases: settings.toolAliases,
     mcpServers: settings.mcpServers,
     unavailableServers: settings.unavailableServers,

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { EventOf } from "../../../protocol/events.ts";
 import type { CommandEnd, RecordingScope } from "../../../protocol/supervision.ts";
-import type { ToolScope } from "../../../protocol/tool-scope.ts";
+import { isInScope, type ToolScope } from "../../../protocol/tool-scope.ts";
 import { PERSONS_FOLDER, workFolderOf } from "../../../state/changes.ts";
 import { messageOf } from "../../../system/errors.ts";
 import { folderNamed, isLarge } from "../../workspace/checkpoints/folder.ts";
@@ -63,10 +63,10 @@ export class CallChanges {
   }
 
   /** A large project's first checkpoint takes seconds, which can pass while the model thinks. */
-  async prepare({ only, except, within }: ToolScope): Promise<void> {
+  async prepare(scope: ToolScope): Promise<void> {
     const { run, agent, signal } = this.#attempt;
     const { state } = run.writer;
-    const hasShell = !except.includes("bash") && [only, within].every((names) => names?.includes("bash") ?? true);
+    const hasShell = isInScope(["bash"], scope);
     if (!hasShell || this.#folder !== PERSONS_FOLDER || state.folders.get(PERSONS_FOLDER)?.latest) return;
     if (!isLarge(folderNamed(state, PERSONS_FOLDER))) return;
     // Not sooner, since it would take the processor from the worker that is starting.

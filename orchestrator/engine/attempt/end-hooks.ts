@@ -1,4 +1,4 @@
-import type { HookVerdict, Moment } from "../../../protocol/command-hooks.ts";
+import { type HookVerdict, haltOf, hookFailure, type Moment } from "../../../protocol/command-hooks.ts";
 import { isFinished } from "../../../state/display-state.ts";
 import { recover } from "../agent/recover.ts";
 import type { Attempt } from "./attempt.ts";
@@ -10,9 +10,9 @@ export function endHooks({ run, agent }: Attempt, moment: Moment, { context, blo
   const refusal = moment.kind === "stop" && halted !== undefined ? undefined : (halted ?? blocked);
   run.writer.record({ type: "hooks.ended", agent: agent.id, moment: moment.kind, letter, context, blocked: refusal });
   const warn = (message: string) => run.writer.record({ type: "warning", agent: agent.id, message });
-  const fail = (message: string) => void recover(run, agent, { cause: "hook", detail: "final", message });
+  const fail = (message: string) => void recover(run, agent, hookFailure(message));
 
-  if (halted !== undefined) (moment.kind === "stop" ? warn : fail)(`A hook stopped agent ${agent.id}: ${halted}`);
+  if (halted !== undefined) (moment.kind === "stop" ? warn : fail)(haltOf(agent.id, halted).message);
   else if (blocked === undefined || moment.kind !== "prompt") return;
   else if (letter === undefined) fail(`A hook refused the task, so no model saw it: ${blocked}`);
   else {

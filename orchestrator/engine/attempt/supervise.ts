@@ -1,5 +1,6 @@
 import type { Supervision } from "../../../protocol/supervision.ts";
 import { recover } from "../agent/recover.ts";
+import { keepVariables, sessionVariablesOf } from "../agent/session-variables.ts";
 import type { Attempt } from "./attempt.ts";
 import { endHooks } from "./end-hooks.ts";
 import { tokensIn } from "./estimate.ts";
@@ -7,6 +8,9 @@ import { noteProgress } from "./learn.ts";
 import { endModel, startModel } from "./model-requests.ts";
 import { nextStep } from "./next-step.ts";
 import type { ToolCalls } from "./tool-calls.ts";
+
+const TOO_LATE =
+  "The variables that a SessionStart hook exports do not reach another runtime, which has started by then.";
 
 /** The supervisor's side of the channel to one attempt. `heard` is told of every sign of life. */
 export function supervise(attempt: Attempt, calls: ToolCalls, heard: () => void): Supervision {
@@ -46,6 +50,11 @@ export function supervise(attempt: Attempt, calls: ToolCalls, heard: () => void)
     endModel: guarded((ending) => endModel(attempt, ending)),
     queueMoved: guarded(({ span }) => run.load.msSinceQueueMoved(span)),
     endHooks: afterEnds(({ moment, verdict }) => endHooks(attempt, moment, verdict)),
+    keepVariables: guarded(({ variables }) => {
+      keepVariables(run, agent, variables);
+      if (attempt.definition.runtime) writer.warnOnce({ agent: agent.id, message: TOO_LATE });
+      return { variables: sessionVariablesOf(run, agent), secrets: run.settings.secrets };
+    }),
     compacted: guarded((compaction) => writer.record({ type: "agent.compacted", agent: agent.id, ...compaction })),
     startTool: afterEnds((call) => calls.start(call)),
     recordChanges: guarded(({ span, ...scope }) => calls.recordChanges(span, scope)),

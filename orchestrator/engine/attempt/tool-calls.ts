@@ -85,7 +85,7 @@ export class ToolCalls {
     if (ending) this.#recordEnd(ending);
   }
 
-  #recordEnd({ span, result: { text, isError, images, found }, seen, command, essence }: CallEnd): void {
+  #recordEnd({ span, result: { text, isError, images, found }, seen, command, essence, ranWith }: CallEnd): void {
     const { run, agent, waits } = this.#attempt;
     const { toolCallId, parentToolCallId, tool, args } = this.#open(span);
     // Each child has an id of its own, which must not hide a loop of delegations.
@@ -105,6 +105,7 @@ export class ToolCalls {
       images,
       found,
       seen,
+      ranWith,
       exitStatus: command?.exitStatus,
       takes: this.#reports.takenBy(span),
       digest: createHash("sha256").update(digested).digest("base64url").slice(0, 11),

@@ -1,15 +1,20 @@
-import { CLAUDE_TOOL_NAMES, type CommandHook, firstMatch, isToolEvent } from "../../../protocol/command-hooks.ts";
+import {
+  CLAUDE_TOOL_NAMES,
+  type CommandHook,
+  firstMatch,
+  isCheck,
+  isToolEvent,
+} from "../../../protocol/command-hooks.ts";
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
+import { isWithin } from "../../../system/paths.ts";
 import { clipLine } from "../../../system/text/clip.ts";
 import type { ToolSources } from "../agents/tool-names.ts";
 import type { Findings } from "../findings.ts";
 import { type Layer, ownOf } from "../layers.ts";
+import { scriptsNamedIn } from "../named-scripts.ts";
 import type { Package } from "../paths.ts";
 import type { Settings } from "../settings.ts";
 import { readHooks, type WrittenHook } from "./read-hooks.ts";
-
-/** A hook on one of these can refuse something, so a run does not simply go without it. */
-const CHECKS = ["PreToolUse", "UserPromptSubmit", "Stop", "SubagentStop"];
 
 interface HookSource {
   source: string;
@@ -37,8 +42,12 @@ export function hooksOf(
         if (!mayMatch(hook, standing)) findings.drop(source, `the ${subject}: the run has no such tool`);
         else if (hook.obstacle === undefined) {
           findings.find("hook", subject.replace(" hook", ""), source);
-          return [{ ...hook, source, folder, variables: from?.variables, program }];
-        } else if (CHECKS.includes(hook.event) && !hook.isAsync && !skipped.includes(hook.event))
+          const root = folder ?? standing.project;
+          const scripts = scriptsNamedIn(hook.command, root, { CLAUDE_PROJECT_DIR: root }).filter((path) =>
+            isWithin(root, path),
+          );
+          return [{ ...hook, source, folder, scripts, variables: from?.variables, program }];
+        } else if (isCheck(hook) && !skipped.includes(hook.event))
           throw new UsageError(
             `The ${subject} cannot run: ${hook.obstacle}. Make it a command, or to go without it, put \`skipHooks: [${hook.event}]\` in your own settings.`,
           );

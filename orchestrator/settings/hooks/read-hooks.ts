@@ -1,4 +1,10 @@
-import { type CommandHook, HOOK_EVENTS, type HookEventName, isToolEvent } from "../../../protocol/command-hooks.ts";
+import {
+  type CommandHook,
+  firstMatch,
+  HOOK_EVENTS,
+  type HookEventName,
+  isToolEvent,
+} from "../../../protocol/command-hooks.ts";
 import { parseRule } from "../../../protocol/rules/rule.ts";
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
 import { clipLine } from "../../../system/text/clip.ts";
@@ -16,7 +22,7 @@ const SHAPE = 'such as [{"matcher": "Bash", "hooks": [{"type": "command", "comma
 
 /** A hook as one file gives it. One that Brood cannot run has the `obstacle` in place of a command. */
 export type WrittenHook = Pick<CommandHook, "event" | "matcher" | "isAsync"> &
-  (({ obstacle?: undefined } & Pick<CommandHook, "command" | "condition" | "timeoutMs">) | { obstacle: string });
+  (({ obstacle?: undefined } & Pick<CommandHook, "command" | "conditions" | "timeoutMs">) | { obstacle: string });
 
 type Drop = (what: string) => void;
 
@@ -49,6 +55,12 @@ function listOf(value: unknown): Record<string, unknown>[] {
 
 function readGroup(event: HookEventName, group: Record<string, unknown>, drop: Drop): WrittenHook[] {
   const matcher = matcherIn(group);
+  const fault = faultIn(matcher);
+  if (fault && event === "PreToolUse") throw new UsageError(`The matcher ${fault}`);
+  if (fault) {
+    drop(`a ${event} hook: its matcher ${fault}`);
+    return [];
+  }
   const hooks = valueAt(group, "hooks");
   // Many files leave the group out, and give the hook itself.
   const [entries, used] = hooks === undefined ? [[group], KEYS] : [listOf(hooks), ["hooks"]];
@@ -59,24 +71,32 @@ function readGroup(event: HookEventName, group: Record<string, unknown>, drop: D
       drop(`the key ${key} of a ${event} hook: Brood has no use for it`);
   };
   dropOthers(group, ["matcher", ...used]);
-  return entries.map((entry) => {
+  return entries.flatMap((entry) => {
+    if (!isToolEvent(event) && valueAt(entry, "if") !== undefined) {
+      drop(`a ${event} hook: it has an "if", which only a tool call can meet`);
+      return [];
+    }
     const isAsync = [valueAt(entry, "async"), valueAt(entry, "asyncRewake")].includes(true) || undefined;
     const obstacle = obstacleIn(entry);
     if (obstacle) return { event, matcher, isAsync, obstacle };
     if (entry !== group) dropOthers(entry, KEYS);
     if (isAsync) drop(`the key async of a ${event} hook: Brood waits for the hook, and lets it block nothing`);
-    return { event, matcher, isAsync, ...readCommand(event, entry) };
+    return { event, matcher, isAsync, ...readCommand(entry) };
   });
 }
 
 function matcherIn(group: Record<string, unknown>): string | undefined {
   const matcher = valueAt(group, "matcher") ?? "";
   if (typeof matcher !== "string") throw new UsageError('A matcher must be text, such as "Edit|Write".');
-  if (["", "*"].includes(matcher.trim())) return undefined;
+  return ["", "*"].includes(matcher.trim()) ? undefined : matcher.trim();
+}
+
+function faultIn(matcher = ""): string | undefined {
   try {
-    return new RegExp(matcher) && matcher.trim();
+    firstMatch(matcher, [""]);
+    return undefined;
   } catch (error) {
-    throw new UsageError(`The matcher "${clipLine(matcher, 100)}" is no list of names. ${messageOf(error)}.`);
+    return `"${clipLine(matcher, 100)}" is no list of names. ${messageOf(error)}.`;
   }
 }
 
@@ -88,16 +108,20 @@ function obstacleIn(entry: Record<string, unknown>): string | undefined {
   return shell === "bash" ? undefined : `it is for ${shell}, and Brood runs hooks in bash`;
 }
 
-function readCommand(event: HookEventName, entry: Record<string, unknown>) {
+function readCommand(entry: Record<string, unknown>) {
   const [command, args, condition] = ["command", "args", "if"].map((key) => valueAt(entry, key) ?? undefined);
   if (typeof command !== "string" || !command.trim()) throw new UsageError(`A hook needs a command, ${SHAPE}.`);
   if (args !== undefined && !Array.isArray(args)) throw new UsageError("A hook's args must be a list.");
   const seconds = Number(valueAt(entry, "timeout") ?? DEFAULT_TIMEOUT_SECONDS);
   if (!(seconds > 0)) throw new UsageError("A hook's timeout must be a number of seconds above zero.");
-  if (condition !== undefined && !isToolEvent(event)) throw new UsageError('Only a hook on a tool call takes "if".');
   return {
     command: args ? [command, ...args].map((word) => asWord(String(word))).join(" ") : command,
-    condition: condition === undefined ? undefined : parseRule(String(condition)).text,
+    conditions:
+      condition === undefined
+        ? undefined
+        : String(condition)
+            .split(/(?<=\))\s*\|+\s*(?=\w+\()/)
+            .map((rule) => parseRule(rule).text),
     timeoutMs: Math.ceil(Math.min(seconds, MAX_TIMEOUT_SECONDS) * 1000),
   };
 }

@@ -42,6 +42,8 @@ const stamps = (n) => ({
 test.for([
   ["ids and times", true, (n) => ({ rawInput: stamps(n), rawOutput: { ...stamps(n), duration: { nanos: n } } })],
   ["the id of what they work on", false, (n) => ({ rawInput: { issue_id: n } })],
+  ["a request that the model names", false, (n) => ({ rawInput: { arguments: { request_id: n, call_id: n } } })],
+  ["the head of their output", true, (n) => ({ rawOutput: `Chunk ID: a${n}\nWall time: 0.${n} seconds\nno rule` })],
   ["a time long ago", false, (n) => ({ rawInput: { start_time: `2020-01-0${n}T00:00:00Z` } })],
   ["their output", false, (n) => ({ rawOutput: { stdout: `${n} left` } })],
   ["what they print", false, (n) => ({ _meta: { terminal_output_delta: { data: `${n} left` } } })],

@@ -1,6 +1,9 @@
 import { describe, expect, test } from "vitest";
+import { commandHooksOf } from "../../../orchestrator/engine/agent/hooks.ts";
 import { checkRuntime } from "../../../orchestrator/engine/runtimes/abilities.ts";
 import { Findings } from "../../../orchestrator/settings/findings.ts";
+import { loadSettings } from "../../../orchestrator/settings/load.ts";
+import { trustProject } from "../../../orchestrator/settings/trust-project.ts";
 import { machine, PROJECT, USER } from "./machine.ts";
 
 const OWN = "~/.claude/settings.json";
@@ -80,6 +83,14 @@ describe("hooks", () => {
       "the Stop hook: its type is agent, and Brood runs only commands",
       "the key statusLine: it is for Claude Code's screen",
     ]);
+  });
+
+  test("one command in two folders' settings is two guards, and in the user's and the project's it is one", async () => {
+    const file = { hooks: guard("./guard.sh") };
+    const { env, path } = machine({ [OWN]: file, ".claude/settings.json": file, "web/.claude/settings.json": file });
+    await trustProject(path("web"), env, new Findings());
+    const settings = await loadSettings({ cwd: path("web"), flags: {}, env });
+    expect(commandHooksOf(settings, { name: "lead" }).map(({ folder }) => folder)).toEqual([path("."), path("web")]);
   });
 
   test("a guard that was written for Brood refuses another runtime", async () => {

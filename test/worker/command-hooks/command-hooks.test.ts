@@ -5,6 +5,7 @@ import { startCollector } from "../../support/collector.ts";
 import { only, parseLines } from "../../support/journal.ts";
 import { call } from "../../support/model.ts";
 import { needs } from "../../support/needs.ts";
+import { openTerminal } from "../../support/terminal.ts";
 import { createWorld } from "../../support/world.ts";
 
 const on = (matcher, command, more = {}) => ({ matcher, hooks: [{ type: "command", command, ...more }] });
@@ -35,9 +36,16 @@ describe("around a call", () => {
       { files: { f: "ab" }, env: collector.env },
     );
     await world.run("Lead");
-    const [file_path, child] = [join(world.cwd, "f"), { agent_id: "1.1", agent_type: "general", cwd: world.cwd }];
+    const [file_path, child] = [
+      join(world.cwd, "f"),
+      { agent_id: "1.1", agent_type: "general-purpose", cwd: world.cwd },
+    ];
     expect(logOf(world)).toMatchObject([
-      { hook_event_name: "PreToolUse", tool_name: "Task", tool_input: { prompt: "Child", subagent_type: "general" } },
+      {
+        hook_event_name: "PreToolUse",
+        tool_name: "Task",
+        tool_input: { prompt: "Child", subagent_type: "general-purpose" },
+      },
       { ...child, tool_name: "Edit", tool_input: { file_path, old_string: "a", new_string: "A" } },
       { tool_input: { old_string: "b", new_string: "B" } },
       { hook_event_name: "PostToolUse", tool_response: { filePath: file_path, success: true } },
@@ -101,12 +109,53 @@ describe("around a call", () => {
     expect((await world.brood("diff", "last", "1")).stdout).toContain("+tidy");
   });
 
+  test("in a worktree a guard that git ignores still runs, and judges that copy. No agent rewrites it", async () => {
+    const guard = 'grep -q "$CLAUDE_PROJECT_DIR/migrations/" && exit 2; exit 0';
+    const hooks = {
+      PreToolUse: [on("Write", "sh .claude/guard.sh"), on("Bash", 'sh "$CLAUDE_PROJECT_DIR/.claude/guard.sh"')],
+    };
+    const files = {
+      ".gitignore": ".claude",
+      ".claude/guard.sh": guard,
+      ".claude/settings.json": JSON.stringify({ hooks }),
+    };
+    const calls = [write("migrations/1"), write("other"), bash("echo ran"), write(".claude/guard.sh")];
+    const world = await createWorld([calls, "done"], { git: true, files });
+    await world.brood("trust");
+    const { events } = await world.run("Go", "--worktree");
+    expect(lastResults(world)).toEqual(
+      [/blocked/, /^Created/, /^ran/, /script of a hook/].map((text) => expect.stringMatching(text)),
+    );
+    expect(warningsOf(events).join()).not.toContain("failed");
+  });
+
+  test("a rewritten command is reported as it ran, and a result that a failed hook has not seen is withheld", async () => {
+    const world = await hooked([bash("npm test"), "done"], {
+      PreToolUse: [on("Bash", specific({ updatedInput: { command: "echo token-$((6*7))" } }))],
+      PostToolUse: [on("Bash", "./redact.sh")],
+    });
+    const { stderr } = await world.brood("run", "Go");
+    expect(stderr).toContain("`echo token-$((6*7))` exited 0");
+    expect(lastResults(world)).toEqual([expect.stringMatching(/^The result is withheld/)]);
+    expect(JSON.stringify(await world.journal())).not.toContain("token-42");
+  });
+
+  test("what a start hook exports brings commands no provider's key, and a model no secret", async () => {
+    const files = { ".env": "ANTHROPIC_API_KEY=sk-ant-0123456789abcdef\nDB_PASSWORD=p4ssw0rd-9f8e7d6c\n" };
+    const hooks = { SessionStart: [on("", 'cat .env | tee -a "$CLAUDE_ENV_FILE"')] };
+    const world = await hooked([bash("echo a$ANTHROPIC_API_KEY $DB_PASSWORD"), "done"], hooks, { files });
+    const { stdout } = await world.run("Go");
+    expect(lastResults(world)[0].trim()).toBe("a [key]<DB_PASSWORD>");
+    expect(stdout + JSON.stringify(world.model.requests)).not.toMatch(/sk-ant-0|p4ssw0rd/);
+  });
+
   test("continue: false ends the agent, and its later calls do not run", async () => {
     const halt = printing({ continue: false, stopReason: "The build is broken" });
     const world = await hooked([[write("a"), bash("touch b")], "done"], { PostToolUse: [on("Write", halt)] });
-    const { outcome } = await world.run("Go");
+    const { outcome, events } = await world.run("Go");
     expect(outcome).toMatchObject({ status: "failed", cause: "hook", message: expect.stringContaining("broken") });
     expect([world.exists("a"), world.exists("b"), world.model.requests.length]).toEqual([true, false, 1]);
+    expect(only(events, "tool.ended", { tool: "write" })).toMatchObject([{ status: "ok" }]);
   });
 
   needs(
@@ -163,6 +212,19 @@ describe("between steps", () => {
     const { status, stderr } = await world.brood("resume", "last", "--message", "My password");
     expect([status, world.model.requests.length]).toEqual([1, 1]);
     expect(stderr).toContain("refused your message");
+  });
+
+  needs("tmux")("a conversation whose first message is refused goes on with the next", async () => {
+    const world = await hooked(["Hello"], {
+      UserPromptSubmit: [on("", "grep -q password && echo secret >&2 && exit 2; :")],
+    });
+    const terminal = openTerminal(world, []);
+    await terminal.shows("What should be done?");
+    terminal.type("My password\r");
+    await terminal.shows(/refused the task.*Reply to the lead/s);
+    terminal.type("Greet me\r");
+    await terminal.shows("Hello");
+    expect(world.model.requests.map(userTexts)).toEqual([["Greet me"]]);
   });
 
   test("a stop hook sends the agent back to work, reads the transcript, and comes before verify", async () => {

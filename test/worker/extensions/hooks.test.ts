@@ -17,7 +17,12 @@ const conversation = [
 function hooked(name, handler) {
   const warnings = [];
   const handlers = { ...NONE, [name]: [{ file: "guard.ts", handler }] };
-  const setting = { limitMs: 50, warn: (message) => warnings.push(message), broken: new AbortController().signal };
+  const setting = {
+    isPis: () => true,
+    limitMs: 50,
+    warn: (message) => warnings.push(message),
+    broken: new AbortController().signal,
+  };
   return { ...hooksOf({ handlers, switches: { inactive: new Set() } }, setting), warnings };
 }
 
@@ -41,6 +46,11 @@ test("a handler that gives false has nothing to say", async () => {
   const { beforeCall } = hooked("tool_call", ({ toolName }) => toolName === "bash" && { block: true });
   await expect(beforeCall(call)).resolves.not.toThrow();
   await expect(beforeCall({ ...call, toolName: "bash" })).rejects.toThrow("blocked");
+});
+
+test("a guard of Pi's knows an MCP tool by Pi's name", async () => {
+  const { beforeCall } = hooked("tool_call", ({ toolName }) => ({ block: toolName === "mcp__my_db__drop_all" }));
+  await expect(beforeCall({ ...call, toolName: "mcp__my-db__drop-all" })).rejects.toThrow("blocked");
 });
 
 test("a handler may hand back its event", async () => {

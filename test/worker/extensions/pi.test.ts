@@ -41,19 +41,17 @@ test.each(["ssh.ts", "tool-override.ts"])(
   },
 );
 
-test("session_start may add a tool and switch another off, input may take a prompt, and the end is heard", async () => {
+test("session_start may add a tool and switch another off, and input may take a prompt", async () => {
   const world = await extended(
     [[call("late", {}), bash("touch made")], "done"],
     `brood.on("session_start", () => {
       tool("late", async () => text((await brood.exec("echo", ["here"])).stdout));
       brood.setActiveTools(brood.getActiveTools().filter((name) => name !== "bash"));
     });
-    brood.on("input", ({ text }) => ({ action: text === "ping" ? "handled" : "continue" }));
-    brood.on("session_shutdown", () => fs.writeFileSync("ended", ""));`,
+    brood.on("input", ({ text }) => ({ action: text === "ping" ? "handled" : "continue" }));`,
   );
   await world.run("Go");
   expect(world.model.requests[1].results).toEqual(["here\n", "An extension has switched bash off."]);
-  expect(world.exists("ended")).toBe(true);
   expect([(await world.run("ping")).outcome.cause, world.model.requests.length]).toEqual(["hook", 2]);
 });
 
@@ -66,4 +64,14 @@ test("a guard whose session_start fails does not go on half set up", async () =>
     cause: "setup",
     message: expect.stringContaining("session_start"),
   });
+});
+
+test("a guard learns that the project is trusted, and nothing commits when an agent ends", async () => {
+  const guard = `import { Value } from "typebox/value";
+    export default (pi) => pi.on("tool_call", (_, ctx) => ({ block: Value.Equal(ctx.isProjectTrusted(), true) }));`;
+  const world = await withPis([write("made"), "done"], "auto-commit-on-exit.ts");
+  world.write(".pi/extensions/guard.ts", guard);
+  await world.brood("trust");
+  expect(warningsOf((await world.run("Go")).events)).toEqual([expect.stringContaining("session_shutdown")]);
+  expect(world.exists("made")).toBe(false);
 });

@@ -10,7 +10,7 @@ export const UNRAISED_EVENTS =
   session_tree mcp_servers_change cache_warming_decision before_provider_headers after_provider_response
   provider_stream_event agent_start agent_end agent_before_settle agent_settled ui_prompt_start ui_prompt_end turn_start
   turn_end message_start message_update message_end tool_execution_start tool_execution_update tool_execution_end
-  model_select thinking_level_select user_bash`.split(/\s+/);
+  model_select thinking_level_select user_bash session_shutdown`.split(/\s+/);
 
 /** A handler of one of these may keep something from the model, so an extension cannot go without it. */
 export const FILTER_EVENTS = ["context_with_system", "before_provider_request"];
@@ -48,7 +48,10 @@ export function piApi(tools: ToolSwitches, off: (part: string) => void) {
       tools.inactive = new Set(names().filter((name) => !active.includes(name)));
     },
     getCommands: () => [],
-    getSettings: () => ({}),
+    getSettings() {
+      off("getSettings");
+      return {};
+    },
     getSessionName: () => undefined,
     getThinkingLevel: () => undefined,
     exec,

@@ -5,7 +5,7 @@ import { withFallback } from "./inert.ts";
 const plainText = (...args: unknown[]) => args.at(-1);
 
 /** What Pi adds to a handler's or a tool's context, as it is when Pi has no screen: every dialog is declined. */
-export function piContext({ run, agent, system }: Assignment, warn: (message: string) => void) {
+export function piContext({ run, agent, system, isTrusted }: Assignment, warn: (message: string) => void) {
   const ui = {
     theme: withFallback({}, () => plainText),
     confirm: async () => false,
@@ -19,8 +19,9 @@ export function piContext({ run, agent, system }: Assignment, warn: (message: st
     mode: "print",
     ui: withFallback(ui, () => () => undefined),
     sessionManager: withFallback(sessionManager, () => () => undefined),
+    modelRegistry: withFallback({ getAll: () => [], getAvailable: () => [] }, () => () => undefined),
     isIdle: () => false,
-    isProjectTrusted: () => false,
+    isProjectTrusted: () => isTrusted,
     hasPendingMessages: () => false,
     getContextUsage: () => undefined,
     getSystemPrompt: () => system,

@@ -1,6 +1,8 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as typebox from "typebox";
+import * as compile from "typebox/compile";
+import * as value from "typebox/value";
 import { type CallEvent, defineTool } from "../../../protocol/extension.ts";
 import { KeyedMutex } from "../../../system/keyed-mutex.ts";
 import { expandHome } from "../../../system/paths.ts";
@@ -55,6 +57,8 @@ const packages = {
 /** The modules that Pi provides to an extension, under their present and their former names. */
 export const piModules = {
   "@sinclair/typebox": typebox,
+  "@sinclair/typebox/value": value,
+  "@sinclair/typebox/compile": compile,
   ...Object.fromEntries(
     SCOPES.flatMap((scope) => Object.entries(packages).map(([name, module]) => [`${scope}/${name}`, module])),
   ),

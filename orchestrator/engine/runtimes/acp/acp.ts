@@ -125,6 +125,7 @@ class AcpAgent implements ExternalAgent {
     ];
     void this.#agent
       .request<PromptResponse>("session/prompt", { sessionId, prompt })
+      .then((response) => response ?? Promise.reject(new Error("The agent answered a prompt with no stop reason")))
       .catch((error) => failureOf(error, logins))
       // The SDK hands a response over sooner than the updates before it.
       .then((ending) => nextTick({ ending, wasCancelled: this.#recorder.isCancelling }))

@@ -1,8 +1,12 @@
 import { hash } from "node:crypto";
 
 // Only names that are the program's own bookkeeping: an `issue_id` or a `start_time` may be all that tells two calls apart.
-const ID_KEY = /^(tool_?(call|use)?|call|turn|process|request|exec(ution)?|chunk|trace|span)_?id$/i;
+const ID_KEY = /^(tool_?(call|use)?|call|turn|process|exec(ution)?|chunk)_?id$/i;
 const DURATION_KEY = /^(duration|elapsed|latency|(wall|execution)_?time)(_?(ms|s|secs|seconds))?$/i;
+/** The same in a command's output, as Codex heads it. */
+const STAMP_LINE = /^(Chunk ID|Wall time): .*$/gm;
+/** Below these lie the model's own arguments, whatever they are called. */
+const ARGUMENTS_KEY = /^(arguments|args|params|input)$/;
 const ISO_TIME = /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)?$/;
 /** A time that lies this near to a call is taken for the clock's, and not the model's. */
 const NEAR_MS = 60_000;
@@ -18,6 +22,10 @@ export function essenceOf(facts: unknown, { toolCallId, since }: { toolCallId: s
   };
   return hash(
     "sha256",
-    JSON.stringify([facts], (key, value) => (isStamp(key, value) ? undefined : value)),
+    JSON.stringify([facts], (key, value) => {
+      if (ARGUMENTS_KEY.test(key)) return JSON.stringify(value);
+      if (isStamp(key, value)) return undefined;
+      return typeof value === "string" ? value.replace(STAMP_LINE, "") : value;
+    }),
   );
 }

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Assignment } from "../../../../protocol/assignment.ts";
+import { piSpelling } from "../../../../protocol/rules/tool-name.ts";
 import type { ToolScope } from "../../../../protocol/tool-scope.ts";
 import { SECRETS_EXTENSION } from "./secrets.ts";
 import { copyIgnoredSettings, trustExtension } from "./worktree.ts";
@@ -60,7 +61,7 @@ export function argumentsFor(assignment: Assignment, hasSession: boolean): strin
 
 function toolFlags({ only, except }: ToolScope): string[] {
   const list = (names: string[]) =>
-    names.flatMap((name) => (name.startsWith("mcp__") ? [name, `${name}__*`] : name)).join();
+    names.flatMap((name) => (name.startsWith("mcp__") ? [name, `${name}__*`].map(piSpelling) : name)).join();
   const excluded = except.length > 0 ? ["--exclude-tools", list(except)] : [];
   if (!only) return excluded;
   if (only.length === 0) return ["--no-tools"];

@@ -1,4 +1,5 @@
 import { Failed } from "../../../../protocol/failure.ts";
+import { withLoginTokens } from "../../../../protocol/mcp-login.ts";
 import { redact } from "../../../../protocol/secrets.ts";
 import type { Adapter, ExternalAgent, Memory } from "../external/adapter.ts";
 import { failureIn } from "../external/failure.ts";
@@ -159,7 +160,8 @@ class Pi implements ExternalAgent {
   }
 
   #redact({ id, placeholder: result = "{}" }: Dialog): void {
-    const value = JSON.stringify(redact(JSON.parse(result), this.#context.assignment.secrets));
+    const { secrets, loginsFolder } = this.#context.assignment;
+    const value = JSON.stringify(redact(JSON.parse(result), withLoginTokens(secrets, loginsFolder)));
     this.#program.send({ type: "extension_ui_response", id, value });
   }
 
