@@ -5,6 +5,7 @@ import { loadSettings } from "../../orchestrator/settings/load.ts";
 import { projectFolder } from "../../orchestrator/settings/project.ts";
 import { openProject } from "../../orchestrator/settings/sources.ts";
 import { checkTemplates } from "../../orchestrator/settings/templates/check.ts";
+import { readable } from "../../protocol/rules/verdict.ts";
 import { redact } from "../../protocol/secrets.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { EXIT } from "../exit.ts";
@@ -28,7 +29,7 @@ export async function doctor({ cwd, options: { config } }: Invocation) {
   const settings = loaded instanceof UsageError ? undefined : loaded;
   if (settings) {
     const opened = await openProject(invocation);
-    checkTemplates(opened.where, findings);
+    checkTemplates(opened.where, findings, readable(settings.rules, opened.where));
     surveySubfolders(cwd, opened.where, findings);
   }
 

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Flags, Job } from "../../protocol/plan.ts";
-import { searchable } from "../../protocol/rules/verdict.ts";
+import { readable } from "../../protocol/rules/verdict.ts";
 import { blankedNameIn, unredacted } from "../../protocol/secrets.ts";
 import { UsageError } from "../../system/errors.ts";
 import { isWithin } from "../../system/paths.ts";
@@ -26,5 +26,5 @@ export function checkJob(settings: Settings, job: Job, { cwd, flags }: { cwd: st
     );
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
     throw new UsageError(`Its cwd is ${folder}, which is no folder. A relative one starts at ${cwd}.`);
-  settings.instructions.check(folder, searchable(settings.rules, { cwd: folder, project: settings.project }));
+  settings.instructions.check(folder, readable(settings.rules, { cwd: folder, project: settings.project }));
 }

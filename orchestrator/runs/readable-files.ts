@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { searchable } from "../../protocol/rules/verdict.ts";
+import { readable } from "../../protocol/rules/verdict.ts";
 import type { RunState } from "../../state/state.ts";
 import { loadSettings } from "../settings/load.ts";
 
@@ -8,5 +8,5 @@ export async function findReadable({ started }: RunState, paths: string[], env: 
   if (paths.length === 0) return [];
   const { cwd, project, flags } = started;
   const { rules } = await loadSettings({ cwd, flags, env });
-  return paths.map((path) => resolve(project, path)).map(searchable(rules, { cwd, project }));
+  return paths.map((path) => resolve(project, path)).map(readable(rules, { cwd, project }));
 }

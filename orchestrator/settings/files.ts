@@ -6,6 +6,7 @@ import { decodeText } from "../../system/text/decode.ts";
 import type { Findings } from "./findings.ts";
 
 export const MAX_FILE_BYTES = 1024 * 1024;
+export const SKILL_FILE = /^skill\.md$/i;
 const MAX_DEPTH = 6;
 const MAX_FOLDERS = 2000;
 

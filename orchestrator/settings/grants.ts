@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { relative } from "node:path";
+import { dirname, relative, resolve } from "node:path";
 import { isWithin } from "../../system/paths.ts";
 import type { AgentFile } from "./agents/agent-file.ts";
 import type { Layer } from "./layers.ts";
 import { scriptsAmong, scriptsNamedIn } from "./named-scripts.ts";
-import { type Folders, type Package, pathFrom, type Where } from "./paths.ts";
+import { type Folders, type Package, pathFrom, type Reach, type Where } from "./paths.ts";
 import type { SettingsFile } from "./settings-file.ts";
 import { isMap } from "./validate.ts";
 
@@ -66,23 +66,27 @@ export function withoutGrants(values: SettingsFile): SettingsFile {
   return rest;
 }
 
-/** With the digest of what a prompt's `hooks` name, which come as JSON, and of what a package's shell line names. */
-export function withCode<Link extends Grant>(link: Link, project: string, from?: Package): Link {
-  const { key, value } = link;
-  const commands: unknown = key === "hooks" ? JSON.parse(String(value)) : key === "shell" && from && { command: value };
-  const code = link.code ?? scriptsCode(commands, { project, from });
-  return code ? { ...link, code } : link;
+/** With the digest of the scripts that a prompt names: in a shell line, or in its `hooks`, which come as JSON. */
+export function withCode(reach: Reach, { project, cwd }: Pick<Where, "project" | "cwd">, from?: Package): Reach {
+  const { file, key, value } = reach;
+  const variables = { CLAUDE_PROJECT_DIR: project, CLAUDE_SKILL_DIR: dirname(resolve(project, file)) };
+  const code =
+    reach.code ??
+    (key === "shell"
+      ? scriptsCode({ command: value }, { project, folder: cwd, from }, variables)
+      : key === "hooks" && scriptsCode(JSON.parse(value), { project, from }));
+  return code ? { ...reach, code } : reach;
 }
 
-/** Stands in for trust: it allows each link, import and shell line, and keeps a list of them. */
-export function linkRecorder(project: string) {
-  const links = new Map<string, Grant>();
-  const mayFollow: Where["mayFollow"] = (written) => {
-    const link = withCode(written, project);
-    links.set(fingerprint(link), link);
+/** Stands in for trust: it allows each reach, and keeps a list of them. */
+export function reachRecorder(where: Pick<Where, "project" | "cwd">) {
+  const reaches = new Map<string, Grant>();
+  const trusts: Where["trusts"] = (written) => {
+    const reach = withCode(written, where);
+    reaches.set(fingerprint(reach), reach);
     return true;
   };
-  return { mayFollow, links: () => [...links.values()] };
+  return { trusts, reaches: () => [...reaches.values()] };
 }
 
 /** The order of keys is no change. */
@@ -97,9 +101,13 @@ export function digest(content: string | Buffer): string {
 }
 
 /** Of the scripts in the project or the package that are named by any `command` in a value. */
-function scriptsCode(value: unknown, place: { project: string; folder?: string; from?: Package }): string | undefined {
+function scriptsCode(
+  value: unknown,
+  place: { project: string; folder?: string; from?: Package },
+  more: Record<string, string> = {},
+): string | undefined {
   const { project, folder = project, from } = place;
-  const variables = { CLAUDE_PROJECT_DIR: folder, PWD: folder, ...from?.variables };
+  const variables = { CLAUDE_PROJECT_DIR: folder, PWD: folder, ...more, ...from?.variables };
   const scriptsIn = (item: unknown): string[] => {
     if (!isMap(item)) return Array.isArray(item) ? item.flatMap(scriptsIn) : [];
     const [command, args] = [/^command$/i, /^args$/i].map(

@@ -1,5 +1,7 @@
-import { searchable } from "../../protocol/rules/verdict.ts";
+import { readable } from "../../protocol/rules/verdict.ts";
 import { UsageError } from "../../system/errors.ts";
+import { GUARDED, isJudged, type MayRead } from "./admission.ts";
+import type { AgentFile } from "./agents/agent-file.ts";
 import { agentsOf } from "./agents/agents.ts";
 import { toolAliasesOf } from "./agents/tool-aliases.ts";
 import { environmentsOf } from "./environments.ts";
@@ -58,19 +60,26 @@ export async function loadSettings(
     untrustedServers,
     isTrusted: trusted !== undefined,
   };
-  const { agents, unavailableAgents } = agentsOf(layers, written.agentFiles, known, findings);
+  const sandbox = sandboxOf(layers, flags.sandbox ?? false, env);
+  const given = { where, flags, tools, sandbox };
+  // The rules on files do not depend on the agents, and few agents' files are links.
+  const agentFiles = withoutGuarded(written.agentFiles, () =>
+    readable(boundsOf(layers, { ...given, agents: new Map() }, new Findings()).rules, where),
+  );
+  const { agents, unavailableAgents } = agentsOf(layers, agentFiles, known, findings);
   if (flags.agent !== undefined && !agents.has(flags.agent)) {
     const unknown = `Unknown agent "${flags.agent}". ${suggest(flags.agent, [...agents.keys()])}`;
     throw new UsageError(`--agent: ${unavailableAgents.get(flags.agent.toLowerCase()) ?? unknown}`);
   }
-  const sandbox = sandboxOf(layers, flags.sandbox ?? false, env);
-  const bounds = boundsOf(layers, { where, flags, tools, agents, sandbox }, findings);
+  const bounds = boundsOf(layers, { ...given, agents }, findings);
+  const mayRead = readable(bounds.rules, where);
   const keyVariables = keyVariablesOf(written.layers);
   const passEnv = lastOf(layers, ({ passEnv }) => passEnv);
   const environments = environmentsOf({ env, commandEnv, keyVariables, passEnv, layers }, findings);
 
   return {
     project: where.project,
+    isTrusted: where.isTrusted,
     model: models.names.model,
     models,
     limits,
@@ -92,8 +101,8 @@ export async function loadSettings(
     ),
     ...hooksOf(layers, { project: where.project, agents, unavailableAgents, tools }, findings),
     runtimes,
-    instructions: readInstructions(cwd, where, searchable(bounds.rules, { cwd, project: where.project }), findings),
-    skills: readSkills(where, findings),
+    instructions: readInstructions(cwd, where, mayRead, findings),
+    skills: readSkills(where, findings, mayRead),
     ...environments,
     hasOwnEnv: commandEnv !== undefined,
     secrets: secretsOf({
@@ -107,6 +116,13 @@ export async function loadSettings(
     hosts: models.hosts,
     warnings: [...findings.warnings],
   };
+}
+
+function withoutGuarded(files: AgentFile[], readRules: () => MayRead): AgentFile[] {
+  const judged = new Set(files.filter((file) => !file.problem && isJudged(file)));
+  if (judged.size === 0) return files;
+  const mayRead = readRules();
+  return files.map((file) => (judged.has(file) && !mayRead(file.path) ? { ...file, problem: GUARDED } : file));
 }
 
 /** The providers that the project defines or adjusts, unless the user gives one its address afterwards. */

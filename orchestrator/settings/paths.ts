@@ -20,8 +20,17 @@ export interface Where extends Folders {
   claude: ClaudeSettings[];
   /** Whether the person has run `brood trust` here. */
   isTrusted: boolean;
-  /** Whether a link or an import that leads out of the project is trusted, or what one of its prompts would run. */
-  mayFollow(link: { file: string; key: "link" | "import" | "shell" | "hooks"; value: string }): boolean;
+  trusts(reach: Reach): boolean;
+}
+
+/** What a file wants beyond its own text, and needs trust for: another file, or a command. */
+export interface Reach {
+  /** From the project folder. */
+  file: string;
+  key: "link" | "import" | "shell" | "hooks";
+  value: string;
+  /** The digest of the scripts that a command names. */
+  code?: string;
 }
 
 export interface ClaudeSettings {
@@ -41,6 +50,8 @@ export interface Package {
 export interface SourceFolder {
   path: string;
   inProject: boolean;
+  /** The folder that it is read for lying in. One that a setting names has none. */
+  base?: string;
   package?: Package;
   /** A template that a manifest names or spells out. `path` is then not to be read. */
   inline?: { name: string; text: string };

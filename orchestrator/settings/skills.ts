@@ -3,7 +3,8 @@ import { basename, dirname, join } from "node:path";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { foldersUpward } from "../../system/paths.ts";
 import { clipLine } from "../../system/text/clip.ts";
-import { markdownFiles } from "./files.ts";
+import { isJudged, type MayRead } from "./admission.ts";
+import { markdownFiles, SKILL_FILE } from "./files.ts";
 import type { Findings } from "./findings.ts";
 import { foldersOf, type SourceFolder, type Where } from "./paths.ts";
 import { overrideOf, skillRules } from "./templates/claude-settings.ts";
@@ -21,6 +22,8 @@ export interface Skill {
   body: string;
   /** Only a person can call for it. */
   hidden: boolean;
+  /** It comes from outside its usual folder, so an agent's own rules bind it too. */
+  isJudged: boolean;
   /** Those that its file uses, for a model that reads the file itself. */
   variables?: Record<string, string>;
 }
@@ -31,14 +34,13 @@ export type SkillFile = Pick<Skill, "name" | "aliases"> & { source: SourceFolder
     | { prompt?: undefined; problem: string }
   );
 
-const SKILL_FILE = /^skill\.md$/i;
 /** Every description is in every request. */
 const MAX_DESCRIPTION = 500;
 
 /** The project's skills, the user's, the packages' and Brood's own. For one name, the first wins. */
-export function readSkills(where: Where, findings: Findings): Skill[] {
+export function readSkills(where: Where, findings: Findings, mayRead?: MayRead): Skill[] {
   const ruleOn = skillRules(where);
-  return findSkills(where, findings).flatMap(({ name, aliases, prompt }) => {
+  return findSkills(where, findings, mayRead).flatMap(({ name, aliases, source, prompt }) => {
     if (!prompt) return [];
     const { path, body, fields } = prompt;
     const [rule, override] = [ruleOn([name, ...aliases]), overrideOf(name, where)];
@@ -53,12 +55,13 @@ export function readSkills(where: Where, findings: Findings): Skill[] {
       path,
       body: fillVariables(body, prompt.variables),
       hidden: Boolean(ban) || fields.isTrue("disable-model-invocation"),
+      isJudged: isJudged(source),
       ...(used.length > 0 && { variables: Object.fromEntries(used) }),
     };
   });
 }
 
-export function findSkills(where: Where, findings: Findings): SkillFile[] {
+export function findSkills(where: Where, findings: Findings, mayRead?: MayRead): SkillFile[] {
   const skills = new Map<string, SkillFile>();
   const broken: SkillFile[] = [];
   for (const folder of [...foldersOf("skills", where), ...shippedFolder()]) {
@@ -66,7 +69,7 @@ export function findSkills(where: Where, findings: Findings): SkillFile[] {
       // Pi also takes a file that lies in the folder itself.
       const isLoose = !SKILL_FILE.test(basename(path));
       if (isLoose && ![path, dirname(path)].includes(folder.path)) continue;
-      const skill = readSkill({ ...folder, path }, isLoose, where);
+      const skill = readSkill({ ...folder, path }, isLoose, where, mayRead);
       const winner = skills.get(skill.name.toLowerCase());
       if (!skill.prompt) broken.push(skill);
       else if (isLoose && !skill.prompt.fields.text("description"))
@@ -79,7 +82,7 @@ export function findSkills(where: Where, findings: Findings): SkillFile[] {
   return [...skills.values(), ...broken];
 }
 
-function readSkill(source: SourceFolder, isLoose: boolean, where: Where): SkillFile {
+function readSkill(source: SourceFolder, isLoose: boolean, where: Where, mayRead?: MayRead): SkillFile {
   const stem = isLoose ? basename(source.path).replace(/\.md$/i, "") : basename(dirname(source.path));
   const named = (written: string) => {
     const name = qualified(written, source);
@@ -87,7 +90,7 @@ function readSkill(source: SourceFolder, isLoose: boolean, where: Where): SkillF
     return { name, aliases: [...new Set(others)].filter((other) => other !== name), source };
   };
   try {
-    const prompt = readPrompt("skill", source, where);
+    const prompt = readPrompt("skill", source, where, mayRead);
     if (!isLoose && !descriptionOf(prompt)) throw new UsageError("The skill is empty.");
     return { ...named(clipLine(prompt.fields.text("name") ?? stem, 100)), prompt };
   } catch (error) {
@@ -104,5 +107,5 @@ export function descriptionOf({ fields, body }: Prompt): string {
 /** This file lies deeper in the sources than in the bundle, so the package's root is searched for. */
 function shippedFolder(): SourceFolder[] {
   const root = foldersUpward(import.meta.dirname).find((folder) => existsSync(join(folder, "package.json")));
-  return root ? [{ path: join(root, "skills"), inProject: false }] : [];
+  return root ? [{ path: join(root, "skills"), inProject: false, base: root }] : [];
 }

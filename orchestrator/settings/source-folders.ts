@@ -1,6 +1,15 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { findCheckout, foldersUpward, isWithin } from "../../system/paths.ts";
-import { claudeFolder, homeFolder, piFolder, type SourceFolder, userFolder, type Where } from "./paths.ts";
+import {
+  claudeFolder,
+  type Folders,
+  homeFolder,
+  piFolder,
+  type SourceFolder,
+  userFolder,
+  type Where,
+} from "./paths.ts";
+import { isProject } from "./project.ts";
 
 export type FileKind = keyof Where["folders"];
 
@@ -32,8 +41,10 @@ export function usualFolders(where: Place): Where["folders"] {
     ];
     return [
       // A home folder can be the project folder too. What is there is still the user's own.
-      ...projects.filter((path) => !own.includes(path)).map((path) => ({ path, inProject: true })),
-      ...own.map((path) => ({ path, inProject: false })),
+      ...projects
+        .filter((path) => !own.includes(path))
+        .map((path) => ({ path, inProject: true, base: dirname(dirname(path)) })),
+      ...own.map((path) => ({ path, inProject: false, base: dirname(path) })),
     ];
   });
 }
@@ -63,4 +74,17 @@ function searchedUpward(where: Place): string[] {
     ...foldersToProject(where),
     ...above.filter((folder) => folder !== home && isWithin(checkout ?? home, folder)),
   ];
+}
+
+/** A folder above the project may belong to the same clone. Any other is the user's own, as is the home folder. */
+export function projectAround(folder: string, { project, env }: Folders): string | undefined {
+  const home = homeFolder(env);
+  if (isWithin(project, folder) && !isWithin(project, home)) return project;
+  if (folder === project) return project === home ? undefined : project;
+  return foldersUpward(folder).find((each) => isProject(each) && !isWithin(each, home));
+}
+
+/** What a folder's links and imports may not leave without trust. A download has no `.git` to show where it begins. */
+export function rootOf(folder: string, where: Folders): string | undefined {
+  return isWithin(folder, homeFolder(where.env)) ? undefined : (projectAround(folder, where) ?? folder);
 }

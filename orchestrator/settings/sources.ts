@@ -14,7 +14,7 @@ import { packagesFolder, type Where } from "./paths.ts";
 import { projectFolder } from "./project.ts";
 import { PROGRAMS } from "./settings-file.ts";
 import { piFolders, usualFolders } from "./source-folders.ts";
-import { isTrustedLink, readTrust, type TrustRecord } from "./trust.ts";
+import { isTrustedReach, readTrust, type TrustRecord } from "./trust.ts";
 
 export interface Invocation {
   cwd: string;
@@ -51,19 +51,19 @@ export function readSettingsFiles({ cwd: given, flags, env }: Invocation): Proje
     folders: usualFolders(place),
     claude: readClaudeSettings(cwd, place),
     isTrusted: trusted !== undefined,
-    mayFollow: (link) => isTrustedLink(withCode(link, project), trusted),
+    trusts: (reach) => isTrustedReach(withCode(reach, place), trusted),
   };
   return { layers, trusted, where };
 }
 
 export function withBrought({ where, ...project }: Project, brought: Brought): Project {
   const { folders } = brought;
-  const mayFollow: Where["mayFollow"] = (link) => {
-    const file = resolve(where.project, link.file);
+  const trusts: Where["trusts"] = (reach) => {
+    const file = resolve(where.project, reach.file);
     const folder = [...folders.prompts, ...folders.skills].find(({ path }) => isWithin(path, file));
-    return where.mayFollow(withCode(link, where.project, folder?.package));
+    return where.trusts(withCode(reach, where, folder?.package));
   };
-  return { ...project, where: { ...where, folders, mayFollow }, brought };
+  return { ...project, where: { ...where, folders, trusts }, brought };
 }
 
 export function readSources({ where, layers: own, brought }: Project, findings: Findings) {

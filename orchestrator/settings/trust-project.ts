@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Findings } from "./findings.ts";
-import { fingerprint, type Grant, grantsOf, linkRecorder } from "./grants.ts";
+import { fingerprint, type Grant, grantsOf, reachRecorder } from "./grants.ts";
 import { surveyInstructions } from "./instructions/survey.ts";
 import { loadPackages } from "./packages/load.ts";
 import { projectFolder } from "./project.ts";
@@ -14,16 +14,16 @@ import { recordTrust } from "./trust.ts";
 export function trustProject(cwd: string, env: NodeJS.ProcessEnv, findings: Findings): Grant[] {
   const folders = foldersToProject({ cwd: resolve(cwd), project: projectFolder(cwd) }).toReversed();
   const surveys = folders.map((folder) => survey(folder, cwd, env, findings));
-  for (const { grants, links, where } of surveys) recordTrust(grants, links, where);
-  const all = surveys.flatMap(({ grants, links }) => [...grants, ...links]);
+  for (const { grants, reaches, where } of surveys) recordTrust(grants, reaches, where);
+  const all = surveys.flatMap(({ grants, reaches }) => [...grants, ...reaches]);
   return [...new Map(all.map((grant) => [fingerprint(grant), grant])).values()];
 }
 
-/** What a run that starts in `folder` would need trust for. Its links are found by reading all its files. */
+/** What a run that starts in `folder` would need trust for. Its reaches are found by reading all its files. */
 function survey(folder: string, cwd: string, env: NodeJS.ProcessEnv, findings: Findings) {
   const read = readSettingsFiles({ cwd: folder, flags: {}, env });
-  const { mayFollow, links } = linkRecorder(read.where.project);
-  const trusting = { ...read, where: { ...read.where, isTrusted: true, mayFollow } };
+  const { trusts, reaches } = reachRecorder(read.where);
+  const trusting = { ...read, where: { ...read.where, isTrusted: true, trusts } };
   const project = withBrought(trusting, loadPackages(trusting.where, trusting.layers));
   const { where } = project;
   const grants = grantsOf(readSources(project, findings), where);
@@ -31,5 +31,5 @@ function survey(folder: string, cwd: string, env: NodeJS.ProcessEnv, findings: F
   if (folder === where.project) surveyInstructions(cwd, where, findings);
   readSkills(where, findings);
   checkTemplates(where, findings);
-  return { grants, links: links(), where };
+  return { grants, reaches: reaches(), where };
 }

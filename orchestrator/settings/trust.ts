@@ -12,11 +12,12 @@ type Place = Folders & Pick<Where, "cwd">;
 /** What a person has trusted a folder with, as fingerprints. */
 export interface TrustRecord {
   grants: string[];
-  /** A link that is not among these is merely not followed, so they are kept apart. */
-  links: string[];
+  /** One that is not among these costs only itself and not the run, so they are kept apart. */
+  reaches: string[];
 }
 
-const LINK = "link ";
+/** As stored records have it. */
+const REACH = "link ";
 const WITHOUT = "without ";
 const MAX_NAMED_FILES = 5;
 const MAX_NAMED_KEYS_OF_A_KIND = 2;
@@ -55,12 +56,12 @@ export function applyTrust(sources: Sources, where: Folders, trusted: TrustRecor
  * a change in one needs no new trust in the others. A record is the folder's path, for whoever looks in the store, and
  * then a fingerprint for each grant.
  */
-export function recordTrust(grants: Grant[], links: Grant[], where: Place): void {
+export function recordTrust(grants: Grant[], reaches: Grant[], where: Place): void {
   const path = recordPath(where);
   const isTop = where.cwd === where.project;
   const above = isTop ? new Set<string>() : entriesOf({ ...where, cwd: dirname(where.cwd) });
-  const here = new Set([...grants.map(fingerprint), ...links.map((link) => LINK + fingerprint(link))]);
-  const gone = [...above].filter((entry) => !here.has(entry) && !entry.startsWith(LINK));
+  const here = new Set([...grants.map(fingerprint), ...reaches.map((reach) => REACH + fingerprint(reach))]);
+  const gone = [...above].filter((entry) => !here.has(entry) && !entry.startsWith(REACH));
   const entries = [...[...here].filter((entry) => !above.has(entry)), ...gone.map((entry) => WITHOUT + entry)];
   if (entries.length === 0 && !isTop) {
     rmSync(path, { force: true });
@@ -74,13 +75,13 @@ export function recordTrust(grants: Grant[], links: Grant[], where: Place): void
 
 export function readTrust(where: Place): TrustRecord | undefined {
   if (!existsSync(recordPath({ ...where, cwd: where.project }))) return undefined;
-  const kindOf = (entry: string) => (entry.startsWith(LINK) ? "links" : "grants");
-  const { grants = [], links = [] } = Object.groupBy(entriesOf(where), kindOf);
-  return { grants, links };
+  const kindOf = (entry: string) => (entry.startsWith(REACH) ? "reaches" : "grants");
+  const { grants = [], reaches = [] } = Object.groupBy(entriesOf(where), kindOf);
+  return { grants, reaches };
 }
 
-export const isTrustedLink = (link: Grant, trusted: TrustRecord | undefined) =>
-  trusted?.links.includes(LINK + fingerprint(link)) ?? false;
+export const isTrustedReach = (reach: Grant, trusted: TrustRecord | undefined) =>
+  trusted?.reaches.includes(REACH + fingerprint(reach)) ?? false;
 
 function entriesOf(where: Place): Set<string> {
   const entries = new Set<string>();

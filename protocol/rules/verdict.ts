@@ -10,7 +10,14 @@ const MAX_REASONS = 20;
 
 type ParsedSet = Record<"deny" | "ask" | "allow", Rule[]> & Pick<RuleSet, "origin" | "reason" | "refuses">;
 
-/** Whether a search of a folder may show a file's lines. One that needs approval is left out too. */
+/** Whether a model may be given a file unasked, by its own name and by its target's. One that needs approval may not. */
+export function readable(rules: RuleSet[], where: Where): (path: string) => boolean {
+  const sets = rules.map(parseSet);
+  if (guardsOn("read", sets).length === 0) return () => true;
+  return (path) => judgeActions(sets, [fileAction("read", path, pathContextOf(where))]).verdict === "allow";
+}
+
+/** The same for the many files of a search, none of which may be a link: it passes over folders that no rule reaches. */
 export function searchable(rules: RuleSet[], where: Where): (path: string) => boolean {
   const sets = rules.map(parseSet);
   const guards = guardsOn("read", sets);

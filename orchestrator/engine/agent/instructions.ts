@@ -2,7 +2,7 @@ import { join, relative } from "node:path";
 import { toOriginal } from "../../../protocol/copies.ts";
 import type { Where } from "../../../protocol/rules/path-pattern.ts";
 import type { RuleSet } from "../../../protocol/rules/rule.ts";
-import { searchable } from "../../../protocol/rules/verdict.ts";
+import { readable } from "../../../protocol/rules/verdict.ts";
 import { jobOf } from "../../../state/batch.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { isWithin } from "../../../system/paths.ts";
@@ -33,7 +33,7 @@ export class AgentInstructions {
   constructor(run: Run, agent: AgentState, definition: AgentDefinition, rules: RuleSet[], where: Required<Where>) {
     const { started, plan } = run.writer.state;
     this.cwd = join(started.cwd, jobOf(plan, agent.id)?.cwd ?? "");
-    this.mayRead = searchable(rules, where);
+    this.mayRead = readable(rules, where);
     this.#run = run;
     this.#agent = agent;
     this.#where = where;

@@ -5,6 +5,7 @@ import type { Assignment } from "../../../protocol/assignment.ts";
 import { originalOf } from "../../../protocol/copies.ts";
 import { leadingWithin, MAX_LIST_CHARACTERS, rosterLine } from "../../../protocol/delegation.ts";
 import type { Where } from "../../../protocol/rules/path-pattern.ts";
+import { readable } from "../../../protocol/rules/verdict.ts";
 import type { ToolScope } from "../../../protocol/tool-scope.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { isWithin } from "../../../system/paths.ts";
@@ -16,6 +17,7 @@ import { definitionOf } from "../../settings/agents/definition.ts";
 import type { AgentDefinition } from "../../settings/settings.ts";
 import type { Skill } from "../../settings/skills.ts";
 import type { Run } from "../run.ts";
+import { permissionsOf } from "./permissions.ts";
 import { modelOf } from "./profile.ts";
 
 // The lists of agents and of skills are in every request, so each gets a share of the window.
@@ -68,7 +70,10 @@ export function listingsFor(
   const isBuiltIn = ({ name }: AgentDefinition) => Object.hasOwn(BUILT_IN_AGENTS, name);
   const agents = split("agents", delegates, withFirst(isBuiltIn, delegates.toReversed()), rosterLine);
 
-  const all = settings.skills.map((skill) => ({ ...skill, path: inOwnCopy(skill.path, where) }));
+  const mayRead = readable(permissionsOf(settings, agent, definition).rules, where);
+  const all = settings.skills
+    .filter(({ path, isJudged }) => !isJudged || mayRead(path))
+    .map((skill) => ({ ...skill, path: inOwnCopy(skill.path, where) }));
   const given = givenSkills(run, definition, all);
   const canRead = ["read", "bash"].some((tool) => hasTool(tool, tools));
   const usable = canRead ? all.filter((skill) => !skill.hidden && !given.includes(skill)) : [];
@@ -110,7 +115,8 @@ function givenSkills({ writer }: Run, { name, skills: wanted = [] }: AgentDefini
   const found = wanted.flatMap((each) => {
     const isIt = (candidate: string) => candidate.toLowerCase() === each.toLowerCase();
     const skill = skills.find((skill) => isIt(skill.name)) ?? skills.find(({ aliases }) => aliases.some(isIt));
-    if (!skill) writer.warnOnce({ message: `The agent ${name} goes without the skill ${each}: there is none.` });
+    if (!skill)
+      writer.warnOnce({ message: `The agent ${name} goes without the skill ${each}: there is none that it may read.` });
     return skill ?? [];
   });
   return [...new Set(found)];

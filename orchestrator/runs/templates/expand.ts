@@ -1,6 +1,8 @@
 import { dirname } from "node:path";
+import { readable } from "../../../protocol/rules/verdict.ts";
 import { messageOf, UsageError } from "../../../system/errors.ts";
 import { clipLine } from "../../../system/text/clip.ts";
+import { checkSource } from "../../settings/admission.ts";
 import { Findings } from "../../settings/findings.ts";
 import { loadSettings } from "../../settings/load.ts";
 import type { AgentDefinition } from "../../settings/settings.ts";
@@ -37,6 +39,8 @@ export async function expandCall(written: string, args: string, context: TaskCon
       optionsOf(prompt, () => {}),
       call,
     );
+    const mayRead = readable([...settings.rules, lead.rules ?? []].flat(), where);
+    checkSource(prompt, where, mayRead);
     // What the run would refuse must not let a shell line run first.
     if (applied.flags.settings) await loadSettings({ cwd, flags: { ...flags, ...applied.flags }, env });
     const effort = flags.effort ?? applied.flags.effort ?? lead.effort ?? "default";
@@ -44,7 +48,7 @@ export async function expandCall(written: string, args: string, context: TaskCon
     const body = await fillBody(args, lead, { ...call, prompt: { ...prompt, variables } });
     const heading =
       prompt.kind === "skill" && `Follow the skill "${name}". Its relative paths start at ${dirname(prompt.path)}.`;
-    const task = [heading, body, ...attachFiles(lead, call)].filter(Boolean).join("\n\n");
+    const task = [heading, body, ...attachFiles(mayRead, call)].filter(Boolean).join("\n\n");
     return { task, ...applied, warnings };
   } catch (error) {
     throw new UsageError(`/${name} (${prompt.path}): ${messageOf(error)}`, { cause: error });

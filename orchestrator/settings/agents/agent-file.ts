@@ -2,11 +2,11 @@ import { basename } from "node:path";
 import { EFFORTS } from "../../../protocol/effort.ts";
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
 import { clipLine } from "../../../system/text/clip.ts";
+import { checkSource } from "../admission.ts";
 import { markdownFiles, readText } from "../files.ts";
 import type { Findings } from "../findings.ts";
 import { type Fields, splitFrontMatter } from "../front-matter.ts";
-import { checkLinks } from "../links.ts";
-import { foldersOf, type Package, type Where } from "../paths.ts";
+import { foldersOf, type Package, type SourceFolder, type Where } from "../paths.ts";
 import { AgentEntry } from "../settings-file.ts";
 import { isMap, validate } from "../validate.ts";
 import { fillVariables } from "../variables.ts";
@@ -15,11 +15,8 @@ import { guessAt } from "./broken-agent-file.ts";
 import { READING_TOOLS } from "./tool-names.ts";
 import type { Drop } from "./tool-rules.ts";
 
-export interface AgentFile {
+export interface AgentFile extends Omit<SourceFolder, "inline"> {
   name: string;
-  path: string;
-  inProject: boolean;
-  package?: Package;
   /** Its tools still have the names that the file gives them. */
   entry: AgentEntry;
   /** The most that it may have, when the file restricts it in a way that Brood cannot follow. */
@@ -30,12 +27,13 @@ export interface AgentFile {
 
 /** The project's agent files, then the user's. Any of them may restrict the lead, so no folder is passed over. */
 export function readAgentFiles(where: Where, findings: Findings): AgentFile[] {
-  return foldersOf("agents", where).flatMap(({ path: folder, inProject, package: from }) =>
+  return foldersOf("agents", where).flatMap(({ path: folder, inProject, base, package: from }) =>
     markdownFiles(folder, { orSkip: within }).flatMap((path): AgentFile[] => {
-      const named = (name: string) => ({ name: from ? `${from.name}:${name}` : name, path, inProject, package: from });
+      const source = { path, inProject, base, package: from };
+      const named = (name: string) => ({ name: from ? `${from.name}:${name}` : name, ...source });
       let isAllowed = false;
       try {
-        if (inProject) checkLinks(path, where);
+        checkSource(source, where);
         isAllowed = true;
         const agent = readAgentFile(path, from, (what) => findings.drop(path, what));
         return agent ? [{ ...agent, ...named(agent.name) }] : [];

@@ -2,6 +2,7 @@ import { basename, join, relative } from "node:path";
 import { UsageError } from "../../../system/errors.ts";
 import { foldersUpward, isWithin } from "../../../system/paths.ts";
 import { realPath } from "../../../system/real-path.ts";
+import type { MayRead } from "../admission.ts";
 import { readText } from "../files.ts";
 import { Findings } from "../findings.ts";
 import type { Where } from "../paths.ts";
@@ -9,8 +10,6 @@ import { locateImport } from "./imports.ts";
 import { matchesAny } from "./path-rules.ts";
 import { type Omission, type Reading, type Selection, select } from "./selection.ts";
 import { ownSources, piPrompts, type Source, sourcesIn } from "./sources.ts";
-
-type MayRead = Reading["mayRead"];
 
 const MAX_WARNINGS = 20;
 

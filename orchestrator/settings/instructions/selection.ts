@@ -1,14 +1,12 @@
-import { join, relative } from "node:path";
 import { messageOf } from "../../../system/errors.ts";
-import { isWithin } from "../../../system/paths.ts";
 import { realPath } from "../../../system/real-path.ts";
 import { shownName } from "../../../system/text/shown-name.ts";
+import { cloneAround, GUARDED, isProse, type MayRead, refusalOf } from "../admission.ts";
 import { readText } from "../files.ts";
 import type { Findings } from "../findings.ts";
-import { checkLinks, isProse } from "../links.ts";
 import { homeFolder, type Where } from "../paths.ts";
 import { excludedBy } from "./exclusions.ts";
-import { distrustOf, locateImport } from "./imports.ts";
+import { locateImport } from "./imports.ts";
 import { parseMarkdown } from "./markdown.ts";
 import { parseRuleFile } from "./path-rules.ts";
 import type { Source } from "./sources.ts";
@@ -46,8 +44,7 @@ export interface Reading {
   /** In place of a look at the files as they are now. */
   read?: typeof readText;
   locate?: typeof locateImport;
-  /** By the rules. */
-  mayRead(path: string): boolean;
+  mayRead: MayRead;
   /** Whether the rules judge every source. Imports and links they always do. */
   guardsAll?: boolean;
 }
@@ -100,7 +97,7 @@ class Selector {
       findings.drop(path, `the instructions: claudeMdExcludes in ${excluder} names the file`);
       return [];
     }
-    const refusal = earlier === undefined && this.#refusalOf(wanted, real);
+    const refusal = earlier === undefined && this.#refusalOf(wanted);
     if (refusal) return this.#omit(wanted, refusal);
 
     const { text, mentions } = this.#parse(wanted);
@@ -116,16 +113,16 @@ class Selector {
     return mentions.slice(0, MAX_MENTIONS);
   }
 
-  #refusalOf({ path, folder, root, importers = [], problem }: Wanted, real: string): string | undefined {
+  #refusalOf({ path, folder, root, importers = [], problem }: Wanted): string | undefined {
     const { where, mayRead, guardsAll } = this.#reading;
-    const importer = importers.at(-1);
+    const namedIn = importers.at(-1);
     if (problem) throw new Error(problem);
-    if (root && !importer) checkLinks(path, where, root);
-    const isLink = real !== join(realPath(folder), relative(folder, path));
-    if ((importer || isLink || guardsAll) && !mayRead(path)) return "A rule guards it.";
     if (importers.length > MAX_HOPS) return `It is over ${MAX_HOPS} imports deep.`;
     if (this.#hops.size >= MAX_FILES) return `There are over ${MAX_FILES} files of instructions.`;
-    return root && importer && distrustOf(path, importer, root, where);
+    const refusal = refusalOf({ path, root, namedIn, base: namedIn || guardsAll ? undefined : folder }, where, mayRead);
+    // A source may forbid something, so nothing starts while it waits for trust.
+    if (refusal && refusal !== GUARDED && !namedIn) throw new Error(refusal);
+    return refusal;
   }
 
   #parse({ path, kind, importers }: Wanted): { text: string; mentions: string[] } {
@@ -140,11 +137,9 @@ class Selector {
 
   #follow(mention: string, { path: importer, folder, root, paths, importers = [] }: Wanted): void {
     const { where, findings, locate = locateImport } = this.#reading;
-    const { project, env } = where;
-    const { path, bare, isFile, isSurelyPath } = locate(mention, importer, homeFolder(env));
+    const { path, bare, isFile, isSurelyPath } = locate(mention, importer, homeFolder(where.env));
     // A file of the project gains no trust by being named in one of the user's.
-    const isProjects = isWithin(project, path) && !isWithin(project, homeFolder(env));
-    const wanted = { path, folder, root: root ?? (isProjects ? project : undefined), paths };
+    const wanted = { path, folder, root: root ?? cloneAround(path, where), paths };
     if (isFile) this.add({ ...wanted, importers: [...importers, importer] });
     else if (isSurelyPath) this.#omit({ ...wanted, importers: [importer] }, "There is no such file.");
     else findings.drop(importer, `the import of @${shownName(bare)}: it is no file`);

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { messageOf } from "../../../system/errors.ts";
 import { foldersUpward, isWithin } from "../../../system/paths.ts";
 import { isPresent, markdownFiles, readText } from "../files.ts";
 import type { Findings } from "../findings.ts";
-import { claudeFolder, homeFolder, piFolder, userFolder, type Where } from "../paths.ts";
-import { isProject } from "../project.ts";
+import { claudeFolder, piFolder, userFolder, type Where } from "../paths.ts";
+import { projectAround, rootOf } from "../source-folders.ts";
 import { parseRuleFile } from "./path-rules.ts";
 
 /** A file that is read for where it lies, and not because another imports it. */
@@ -23,6 +23,7 @@ export interface Source {
 }
 
 const MANAGED_FOLDER = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
+const IN_PROMPT_FOLDER = /(^|\/)\.(claude|pi|brood)\/(agents|commands|prompts)(\/|$)/;
 
 /** The user's own, which hold in every project. */
 export function ownSources({ project, env, importFrom }: Where, findings: Findings): Source[] {
@@ -46,9 +47,10 @@ export function ownSources({ project, env, importFrom }: Where, findings: Findin
 
 /** Those of one folder, the weakest first. */
 export function sourcesIn(folder: string, where: Where, findings: Findings): Source[] {
+  // There `agents/claude.md` is an agent, and `commands/agents.md` a template.
+  if (IN_PROMPT_FOLDER.test(relative(where.project, folder))) return [];
   const project = projectAround(folder, where);
-  // A download has no `.git` to show where it begins.
-  const place = { folder, root: isWithin(folder, homeFolder(where.env)) ? undefined : (project ?? folder) };
+  const place = { folder, root: rootOf(folder, where) };
   const at = (path: string): Source => ({ path, ...place });
   const find = finderIn(folder, findings);
   const sources = find("AGENTS.override.md", "AGENTS.md").map(at);
@@ -74,16 +76,8 @@ export function piPrompts(cwd: string, where: Where, findings: Findings): Source
     const [nearest] = inProject.flatMap((folder) => find(join(folder, ".pi")));
     if (!nearest) return own;
     if (isTrusted) for (const { path } of own) findings.drop(path, `the instructions: ${nearest.path} wins`);
-    return [...(isTrusted ? [] : own), { ...nearest, root: project }];
+    return [...(isTrusted ? [] : own), { ...nearest, root: rootOf(dirname(nearest.folder), where) ?? project }];
   });
-}
-
-/** A folder above the project may belong to the same clone. Any other is the user's own, as is the home folder. */
-function projectAround(folder: string, { project, env }: Where): string | undefined {
-  const home = homeFolder(env);
-  if (isWithin(project, folder) && !isWithin(project, home)) return project;
-  if (folder === project) return project === home ? undefined : project;
-  return foldersUpward(folder).find((each) => isProject(each) && !isWithin(each, home));
 }
 
 /** Finds the first of some names in a folder, in any letter case. The exact spelling wins. */

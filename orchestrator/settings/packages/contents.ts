@@ -68,7 +68,7 @@ export function readContents(found: Found, env: NodeJS.ProcessEnv, findings: Fin
   const serverName = (server: string) => (isPlugin ? `plugin_${name}_${server}`.replace(/[^\w-]/g, "_") : server);
   return {
     package: own.package,
-    folders: byKind((kind) => parts.folders[kind].map((folder) => ({ ...folder, ...own }))),
+    folders: byKind((kind) => parts.folders[kind].map((folder) => ({ ...folder, ...own, base: root }))),
     layers: [
       ...parts.hooks.map((hooks) => layer(hooks.path, { hooks: withOptionVariables(hooks) })),
       ...(extensions.length > 0 ? [layer(npm.path, { extensions })] : []),

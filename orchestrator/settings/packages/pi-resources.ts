@@ -2,14 +2,13 @@ import { existsSync, globSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import ignore from "ignore";
 import picomatch from "picomatch";
-import { markdownFiles, readText } from "../files.ts";
+import { markdownFiles, readText, SKILL_FILE } from "../files.ts";
 import type { Findings } from "../findings.ts";
 import { Manifest } from "./manifest.ts";
 
 export const PI_KINDS = ["extensions", "skills", "prompts"] as const;
 export type PiKind = (typeof PI_KINDS)[number];
 
-const SKILL_FILE = /^skill\.md$/i;
 const CODE_FILE = /(?<!\.d)\.[jt]s$/;
 const IGNORE_FILES = [".gitignore", ".ignore", ".fdignore"];
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { isWithin } from "../../../system/paths.ts";
-import { realPath } from "../../../system/real-path.ts";
+import { refusalOf, rootOfSource } from "../admission.ts";
 import type { Findings } from "../findings.ts";
 import type { Layer } from "../layers.ts";
 import { homeFolder, pathFrom, type SourceFolder, type Where } from "../paths.ts";
@@ -77,8 +77,8 @@ export class PiSetUp {
       const { all, kept } = this.#narrowed(folder.path, kind);
       const isRead = (file: string) => folders.some(({ path }) => isWithin(path, file));
       const named = folder.path === shared ? [] : this.#named(kind).filter((file) => !isRead(file));
-      const paths = [...named, ...(kept.length < all.length ? kept : [folder.path])];
-      return paths.map((path) => ({ path, inProject }));
+      const usual = kept.length < all.length ? kept.map((path) => ({ ...folder, path })) : [folder];
+      return [...named.map((path) => ({ path, inProject })), ...usual];
     });
   }
 
@@ -119,7 +119,7 @@ export class PiSetUp {
     const files = entries
       .filter((entry) => !isPattern(entry) && !entry.startsWith("builtin:"))
       .map((entry) => pathFrom(this.#folder.path, entry, this.#where.env))
-      .filter((path) => kind === "extensions" || this.#mayRead(path))
+      .filter((path) => kind === "extensions" || this.#isAdmitted(path))
       .flatMap((path) => {
         if (!existsSync(path)) this.#findings.drop(this.#settings.path, `the path ${path}: there is no such file`);
         return filesAt(path, kind, this.#findings);
@@ -133,15 +133,12 @@ export class PiSetUp {
     return { all, kept: selected(all, overrides, dirname(folder), this.#settings.path, this.#findings) };
   }
 
-  /** Otherwise a cloned repository could have any of the person's notes sent to the model. */
-  #mayRead(path: string): boolean {
-    const { project, mayFollow } = this.#where;
-    if (!this.#folder.inProject || isWithin(project, path)) return true;
-    if (mayFollow({ file: relative(project, this.#settings.path), key: "import", value: realPath(path) })) return true;
-    this.#findings.warn(
-      `Skipped ${path} in ${this.#settings.path}: it lies outside the project. To allow that, run \`brood trust\`.`,
-    );
-    return false;
+  #isAdmitted(path: string): boolean {
+    const namedIn = this.#settings.path;
+    const root = rootOfSource({ ...this.#folder, base: dirname(this.#folder.path) }, this.#where);
+    const refusal = refusalOf({ path, root, namedIn }, this.#where);
+    if (refusal) this.#findings.warn(`Skipped ${path} in ${namedIn}: ${refusal}`);
+    return !refusal;
   }
 
   /** Plain names replace Pi's default tools, and `+name` and `-name` then change them. */

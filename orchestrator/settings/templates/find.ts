@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, relative, sep } from "node:path";
 import { UsageError, within } from "../../../system/errors.ts";
+import type { MayRead } from "../admission.ts";
 import { markdownFiles } from "../files.ts";
 import { Findings } from "../findings.ts";
 import { nearest, suggest } from "../nearest.ts";
@@ -46,7 +47,7 @@ export function findCalled(written: string, args: string, where: Where): { name:
 }
 
 /** `team/review.md` is `team:review`, and `review` as well. For one name, the first wins. */
-export function findTemplates(where: Where, findings: Findings): Callable[] {
+export function findTemplates(where: Where, findings: Findings, mayRead?: MayRead): Callable[] {
   const templates = new Map<string, Callable>();
   const stem = (path: string) => path.replace(/\.md$/i, "").replaceAll(sep, ":");
   for (const folder of foldersOf("prompts", where)) {
@@ -56,7 +57,7 @@ export function findTemplates(where: Where, findings: Findings): Callable[] {
       const inFolder = stem(relative(folder.path, path)) || bare;
       const name = qualified(inFolder, source).toLowerCase();
       const winner = templates.get(name);
-      const read = () => within(path, () => readPrompt("template", source, where));
+      const read = () => within(path, () => readPrompt("template", source, where, mayRead));
       if (winner) findings.drop(path, `the template /${name}: ${winner.source.path} wins`);
       else templates.set(name, { name, aliases: [inFolder, qualified(bare, source), bare], source, read });
     }

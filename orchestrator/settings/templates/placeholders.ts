@@ -39,7 +39,7 @@ export class Placeholders {
   readonly #keepsMissing: boolean;
   #length = 0;
 
-  constructor({ kind, body, fields, variables }: Omit<Prompt, "path" | "inProject">, args: string) {
+  constructor({ kind, body, fields, variables }: Pick<Prompt, "kind" | "body" | "fields" | "variables">, args: string) {
     this.#args = args;
     this.#words = Array.from(args.matchAll(WORD), ([typed, double, single, bare = ""]) => ({
       typed,

@@ -1,11 +1,11 @@
 import { dirname } from "node:path";
+import { checkSource, type MayRead } from "../admission.ts";
 import { readText } from "../files.ts";
 import { Fields, splitFrontMatter } from "../front-matter.ts";
-import { checkLinks } from "../links.ts";
 import type { SourceFolder, Where } from "../paths.ts";
 
 /** A template's or a skill's file. Claude Code gives both the same keys and the same syntax. */
-export interface Prompt extends Pick<SourceFolder, "path" | "inProject"> {
+export interface Prompt extends SourceFolder {
   kind: "template" | "skill";
   fields: Fields;
   body: string;
@@ -40,16 +40,16 @@ export const UNUSED_KEYS = {
 export const KEYS = [...APPLIED_KEYS, ...DESCRIPTIVE_KEYS, ...Object.keys(UNUSED_KEYS)];
 
 /** `source` has the path of the file itself. */
-export function readPrompt(kind: Prompt["kind"], source: SourceFolder, where: Where): Prompt {
-  const { path, inProject, inline } = source;
-  if (inProject && !inline) checkLinks(path, where);
+export function readPrompt(kind: Prompt["kind"], source: SourceFolder, where: Where, mayRead?: MayRead): Prompt {
+  const { path, inline } = source;
+  checkSource(source, where, mayRead);
   const { head = "", body } = splitFrontMatter(inline?.text ?? readText(path));
   const variables = {
     CLAUDE_PROJECT_DIR: where.project,
     CLAUDE_SKILL_DIR: dirname(path),
     ...source.package?.variables,
   };
-  return { kind, path, inProject, fields: new Fields(head, KEYS), body, variables };
+  return { ...source, kind, fields: new Fields(head, KEYS), body, variables };
 }
 
 /** A package's name comes first, unless it is there already. */

@@ -4,7 +4,7 @@ import { messageOf, UsageError, within } from "../../../../system/errors.ts";
 import { isWithin } from "../../../../system/paths.ts";
 import { readAgentFiles } from "../../agents/agent-file.ts";
 import { Findings } from "../../findings.ts";
-import { type Grant, grantsOf, linkRecorder } from "../../grants.ts";
+import { type Grant, grantsOf, reachRecorder } from "../../grants.ts";
 import { hooksOf } from "../../hooks/hooks.ts";
 import { readHooks } from "../../hooks/read-hooks.ts";
 import type { Layer } from "../../layers.ts";
@@ -42,9 +42,9 @@ export function previewPackage(found: Omit<Found, "inProject">, env: NodeJS.Proc
   }
   for (const layer of layers) checkHooks(layer, findings);
 
-  const { mayFollow, links } = linkRecorder(root);
+  const { trusts, reaches } = reachRecorder({ cwd: root, project: root });
   const importFrom = { own: [], project: [] };
-  const where: Where = { cwd: root, project: root, env, folders, importFrom, claude: [], isTrusted: true, mayFollow };
+  const where: Where = { cwd: root, project: root, env, folders, importFrom, claude: [], isTrusted: true, trusts };
   const agentFiles = readAgentFiles(where, findings);
   for (const { name, path, problem } of agentFiles) {
     if (problem) findings.drop(path, `the agent ${name}: ${problem}`);
@@ -54,7 +54,7 @@ export function previewPackage(found: Omit<Found, "inProject">, env: NodeJS.Proc
   checkTemplates(where, findings);
   const grants = [
     ...grantsOf({ layers: [...layers, ...mcpFiles.map(({ layer }) => layer)], agentFiles }, where),
-    ...links(),
+    ...reaches(),
   ];
 
   if (grants.length > 0 || findings.found.some(({ source }) => isWithin(root, source)))
