@@ -5,6 +5,7 @@ import { loadSettings } from "../../orchestrator/settings/load.ts";
 import { projectFolder } from "../../orchestrator/settings/project.ts";
 import { openProject } from "../../orchestrator/settings/sources.ts";
 import { checkTemplates } from "../../orchestrator/settings/templates/check.ts";
+import { nameUnread } from "../../orchestrator/settings/unread.ts";
 import { readable } from "../../protocol/rules/verdict.ts";
 import { redact } from "../../protocol/secrets.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
@@ -30,6 +31,7 @@ export async function doctor({ cwd, options: { config } }: Invocation) {
   if (settings) {
     const opened = await openProject(invocation);
     checkTemplates(opened.where, findings, readable(settings.rules, opened.where));
+    nameUnread(opened.where, findings);
     surveySubfolders(cwd, opened.where, findings);
   }
 

@@ -11,7 +11,7 @@ import { foldersToProject, rootOf } from "./source-folders.ts";
 /** Markdown, plain text, and editors' files such as `.cursorrules`. */
 const PROSE = /\.(md[cx]?|markdown|txt)$|rules$|^readme$/i;
 /** They are in the project, but the person's and not the repository's. */
-const PRIVATE = /(^|\/)(\.env(?!\.(example|sample|template)$)[^/]*$|\.git\/)/i;
+const PRIVATE = /(^|\/)(\.env(?!\.(example|sample|template)$)[^/]*$|\.git(\/|$))/i;
 const REMEDY = "To allow that, run `brood trust`.";
 export const GUARDED = "A rule guards it.";
 
@@ -25,6 +25,7 @@ interface Candidate extends Pick<SourceFolder, "path" | "base"> {
   root?: string;
 }
 
+export const isPrivate = (fromRoot: string) => PRIVATE.test(fromRoot);
 export const isProse = (path: string) => PROSE.test(basename(path));
 
 /** Why a file may not be brought in. Without `mayRead`, as while the rules are not yet known, only trust is asked. */
@@ -76,7 +77,7 @@ function distrustOfLink(path: string, root: string, where: Where): string | unde
 function distrustOfImport(path: string, namedIn: string, root: string, where: Where): string | undefined {
   const [inside, target] = [realPath(root), realPath(path)];
   const isOutside = !isWithin(inside, target);
-  if (!isOutside && !PRIVATE.test(relative(inside, target))) return undefined;
+  if (!isOutside && !isPrivate(relative(inside, target))) return undefined;
   if (where.trusts({ file: relative(where.project, namedIn), key: "import", value: target })) return undefined;
   return `${isOutside ? "It lies outside the project" : "It may hold secrets"}. ${REMEDY}`;
 }

@@ -23,6 +23,19 @@ export function splitFrontMatter(text: string): { head?: string; body: string } 
   };
 }
 
+/** For a file that need have no front matter, and so may open with `---` as a line across the page. */
+export function readOptionalFields(text: string, known: string[]): { fields: Fields; body: string } {
+  const rest = OPENING.test(text) ? text.replace(OPENING, "") : "";
+  const end = rest.search(CLOSING);
+  const lines = (end === -1 ? (rest.trimStart().split("\n\n", 1)[0] ?? "") : rest.slice(0, end)).split("\n");
+  const keys = known.map(plainKey);
+  const hasKnownKey = lines.some((line) => keys.includes(plainKey(/^\W?([^:"']*)["']?:/.exec(line)?.[1] ?? "")));
+  const first = lines.find((line) => /^\s*[^\s#]/.test(line)) ?? "";
+  const isHead = hasKnownKey || (end !== -1 && (!lines.join("").trim() || /^\s*(\{|\S+:(\s|$))/.test(first)));
+  const { head = "", body } = isHead ? splitFrontMatter(text) : { body: text.trim() };
+  return { fields: new Fields(head, known), body };
+}
+
 /** Front matter, by key. `maxTurns`, `max-turns` and `MAX_TURNS` are one key. */
 export class Fields {
   /** As written, the keys that the caller does not know. */

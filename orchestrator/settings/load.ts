@@ -114,6 +114,7 @@ export async function loadSettings(
     }),
     keyVariables,
     hosts: models.hosts,
+    dataFolders: project.brought?.dataFolders ?? [],
     warnings: [...findings.warnings],
   };
 }

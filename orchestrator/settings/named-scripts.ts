@@ -15,13 +15,8 @@ const INTERPRETER = /^((ba|z|da)?sh|source|\.|node|deno|bun|tsx|ts-node|uv|pytho
  * or writes, such as a log, is not among them.
  */
 export function scriptsNamedIn(command: string, folder: string, variables: Record<string, string>): string[] {
-  const commands: string[][] = [[]];
-  for (const token of command.replace(REPOSITORY_ROOT, "$CLAUDE_PROJECT_DIR").match(TOKEN) ?? []) {
-    if (SEPARATOR.test(token)) commands.push([]);
-    else commands.at(-1)?.push(token.replace(/"([^"]*)"|'([^']*)'|\\(.)/gs, "$1$2$3"));
-  }
   let here = folder;
-  return commands.flatMap((words) => {
+  return wordsOfCommands(command.replace(REPOSITORY_ROOT, "$CLAUDE_PROJECT_DIR")).flatMap((words) => {
     if (words[0] !== "cd") return scriptsAmong(words, here, variables);
     here = resolve(here, expanded(words[1] ?? "", variables));
     return [];
@@ -45,6 +40,16 @@ export function scriptsAmong(words: string[], folder: string, variables: Record<
     if (fileAt(word).length > 0) return fileAt(word);
   }
   return [];
+}
+
+/** The words of each simple command in a shell line, without their quotes. Nothing is expanded. */
+export function wordsOfCommands(line: string): string[][] {
+  const commands: string[][] = [[]];
+  for (const token of line.match(TOKEN) ?? []) {
+    if (SEPARATOR.test(token)) commands.push([]);
+    else commands.at(-1)?.push(token.replace(/"([^"]*)"|'([^']*)'|\\(.)/gs, "$1$2$3"));
+  }
+  return commands;
 }
 
 const expanded = (word: string, variables: Record<string, string>) =>

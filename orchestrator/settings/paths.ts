@@ -36,6 +36,8 @@ export interface Reach {
 export interface ClaudeSettings {
   path: string;
   scope: "user" | "project" | "local";
+  /** An organisation's. It counts as the user's own, and no other file overrides it. */
+  isManaged?: true;
   values: Record<string, unknown>;
 }
 

@@ -38,12 +38,13 @@ export type SkillFile = Pick<Skill, "name" | "aliases"> & { source: SourceFolder
 const MAX_DESCRIPTION = 500;
 
 /** The project's skills, the user's, the packages' and Brood's own. For one name, the first wins. */
-export function readSkills(where: Where, findings: Findings, mayRead?: MayRead): Skill[] {
+export function readSkills(where: Where, findings: Findings, mayRead?: MayRead, folders?: SourceFolder[]): Skill[] {
   const ruleOn = skillRules(where);
-  return findSkills(where, findings, mayRead).flatMap(({ name, aliases, source, prompt }) => {
+  return findSkills(where, findings, mayRead, folders).flatMap((skill) => {
+    const { name, aliases, source, prompt } = skill;
     if (!prompt) return [];
     const { path, body, fields } = prompt;
-    const [rule, override] = [ruleOn([name, ...aliases]), overrideOf(name, where)];
+    const [rule, override] = [ruleOn([name, ...aliases]), overrideOf(skill, where)];
     const ban = rule ? `the rule ${rule}` : /^(off|user-invocable-only)$/.test(override ?? "") && "skillOverrides";
     findings.find("skill", name, path);
     if (ban) findings.drop(path, `the skill ${name}, from the list that agents see: ${ban} hides it`);
@@ -61,10 +62,15 @@ export function readSkills(where: Where, findings: Findings, mayRead?: MayRead):
   });
 }
 
-export function findSkills(where: Where, findings: Findings, mayRead?: MayRead): SkillFile[] {
+export function findSkills(
+  where: Where,
+  findings: Findings,
+  mayRead?: MayRead,
+  folders = [...foldersOf("skills", where), ...shippedFolder()],
+): SkillFile[] {
   const skills = new Map<string, SkillFile>();
   const broken: SkillFile[] = [];
-  for (const folder of [...foldersOf("skills", where), ...shippedFolder()]) {
+  for (const folder of folders) {
     for (const path of markdownFiles(folder.path, findings, SKILL_FILE)) {
       // Pi also takes a file that lies in the folder itself.
       const isLoose = !SKILL_FILE.test(basename(path));

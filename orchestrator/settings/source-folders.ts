@@ -1,3 +1,4 @@
+import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { findCheckout, foldersUpward, isWithin } from "../../system/paths.ts";
 import {
@@ -47,6 +48,22 @@ export function usualFolders(where: Place): Where["folders"] {
       ...own.map((path) => ({ path, inProject: false, base: dirname(path) })),
     ];
   });
+}
+
+/** Claude Code takes a folder among its skills for a plugin if it has a manifest. */
+export function pluginsAmongSkills({ folders, env }: Where): SourceFolder[] {
+  return folders.skills
+    .filter(({ path }) => path === join(claudeFolder(env), "skills") || path.endsWith("/.claude/skills"))
+    .flatMap(({ path, inProject }) => namesIn(path).map((name) => ({ path: join(path, name), inProject })))
+    .filter(({ path }) => existsSync(join(path, ".claude-plugin", "plugin.json")));
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).sort();
+  } catch {
+    return []; // The search for skills says what is wrong with it.
+  }
 }
 
 /** The folders that may hold Pi's settings: the user's, then the project's, the outermost first. */

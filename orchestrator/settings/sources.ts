@@ -13,7 +13,7 @@ import type { Brought } from "./packages/load.ts";
 import { packagesFolder, type Where } from "./paths.ts";
 import { projectFolder } from "./project.ts";
 import { PROGRAMS } from "./settings-file.ts";
-import { piFolders, usualFolders } from "./source-folders.ts";
+import { piFolders, pluginsAmongSkills, usualFolders } from "./source-folders.ts";
 import { isTrustedReach, readTrust, type TrustRecord } from "./trust.ts";
 
 export interface Invocation {
@@ -93,6 +93,7 @@ function mayHavePackages({ where, layers }: Project): boolean {
   return (
     layers.some(({ values }) => values.packages?.length) ||
     where.claude.some(({ values }) => Object.keys(values).some((key) => /^enabledPlugins$/i.test(key))) ||
-    [join(packagesFolder(where.env), "added"), ...ofPi].some(existsSync)
+    [join(packagesFolder(where.env), "added"), ...ofPi].some(existsSync) ||
+    pluginsAmongSkills(where).length > 0
   );
 }

@@ -6,7 +6,7 @@ import { originalOf } from "../../../protocol/copies.ts";
 import { leadingWithin, MAX_LIST_CHARACTERS, rosterLine } from "../../../protocol/delegation.ts";
 import type { Where } from "../../../protocol/rules/path-pattern.ts";
 import { readable } from "../../../protocol/rules/verdict.ts";
-import type { ToolScope } from "../../../protocol/tool-scope.ts";
+import { isInScope, type ToolScope } from "../../../protocol/tool-scope.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { isWithin } from "../../../system/paths.ts";
 import { realPath } from "../../../system/real-path.ts";
@@ -56,7 +56,7 @@ export function listingsFor(
 ): Listings {
   const { settings, writer } = run;
   const room = roomFor(run, agent, definition);
-  const canSearch = !definition.runtime && !tools.except.includes("tool_search");
+  const canSearch = !definition.runtime && isInScope(["tool_search"], { except: tools.except });
   const split = <Item>(kind: string, items: Item[], preferred: Item[], lineOf: (item: Item) => string) => {
     const chosen = new Set(leadingWithin(room, preferred, lineOf));
     const rest = preferred.filter((item) => !chosen.has(item));
@@ -75,7 +75,7 @@ export function listingsFor(
     .filter(({ path, isJudged }) => !isJudged || mayRead(path))
     .map((skill) => ({ ...skill, path: inOwnCopy(skill.path, where) }));
   const given = givenSkills(run, definition, all);
-  const canRead = ["read", "bash"].some((tool) => hasTool(tool, tools));
+  const canRead = ["read", "bash"].some((tool) => isInScope([tool], tools));
   const usable = canRead ? all.filter((skill) => !skill.hidden && !given.includes(skill)) : [];
   const skills = split("skills", usable, usable, skillLine);
 
@@ -124,9 +124,6 @@ function givenSkills({ writer }: Run, { name, skills: wanted = [] }: AgentDefini
 
 const withFirst = <Item>(isFirst: (item: Item) => boolean, items: Item[]) =>
   items.toSorted((a, b) => Number(isFirst(b)) - Number(isFirst(a)));
-
-const hasTool = (name: string, { only, except, within }: ToolScope) =>
-  !except.includes(name) && [only, within].every((names) => names?.includes(name) ?? true);
 
 /** A worktree has a skill of the project too, unless git ignores it. */
 function inOwnCopy(path: string, { copies }: Required<Where>): string {

@@ -12,6 +12,7 @@ import { shellBanIn } from "../../settings/templates/claude-settings.ts";
 import { callables, findCalled, findTemplates } from "../../settings/templates/find.ts";
 import { optionsOf } from "../../settings/templates/options.ts";
 import { Placeholders } from "../../settings/templates/placeholders.ts";
+import { UNUSED_KEYS } from "../../settings/templates/prompt.ts";
 import { untrustedLines } from "../../settings/templates/reach.ts";
 import { splitBody } from "../../settings/templates/shell-lines.ts";
 import type { Expansion, PromptCall, TaskContext } from "./call.ts";
@@ -39,6 +40,7 @@ export async function expandCall(written: string, args: string, context: TaskCon
       optionsOf(prompt, () => {}),
       call,
     );
+    if (prompt.fields.text("tools")) call.warn(`Its key tools is not applied: ${UNUSED_KEYS.tools}.`);
     const mayRead = readable([...settings.rules, lead.rules ?? []].flat(), where);
     checkSource(prompt, where, mayRead);
     // What the run would refuse must not let a shell line run first.

@@ -11,7 +11,7 @@ type Hooks = Record<string, unknown>;
 export function hooksOf(written: Hooks | undefined, { prompt, where, conversation, warn }: PromptCall) {
   if (!written) return undefined;
   if (areHooksOff(where.claude, prompt.inProject)) {
-    warn("Its hooks do not run, because disableAllHooks is set.");
+    warn("Its hooks do not run, because Claude Code's settings turn hooks off.");
     return undefined;
   }
   readHooks(written, () => {}); // A slip is put down to its file, before trust is asked for.

@@ -52,8 +52,17 @@ const defined = <Values extends object>(values: Values): Partial<Values> =>
 function replacementOf(usual: AgentDefinition, written: string, { settings }: PromptCall): AgentDefinition {
   const isDefined = settings.agents.has(written) || settings.unavailableAgents.has(written.toLowerCase());
   const lead = definitionOf(settings, (isDefined ? undefined : BUILT_IN.get(written.toLowerCase())) ?? written);
-  const { tools, disallowedTools, toolRules, rules, verify, isolation, hooks } = usual;
-  const isRestricted = [tools, disallowedTools[0], toolRules, rules, verify, isolation, hooks?.[0]].some(Boolean);
+  const { tools, disallowedTools, toolRules, rules, verify, isolation, hooks, dontAskIn } = usual;
+  const isRestricted = [
+    tools,
+    disallowedTools[0],
+    toolRules,
+    rules,
+    verify,
+    isolation,
+    hooks?.[0],
+    dontAskIn?.[0],
+  ].some(Boolean);
   if (lead === usual || !isRestricted) return lead;
   throw new UsageError(
     `It names the agent ${lead.name}, which lacks the restrictions that your settings put on ${usual.name}. To run it so, add --agent ${lead.name}.`,

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { rm } from "node:fs/promises";
+import { mkdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { redact } from "../../../protocol/secrets.ts";
@@ -24,6 +24,8 @@ export async function runLines(lines: ShellLine[], lead: AgentDefinition, call: 
   const { project, commandEnv, secrets, toolEnv } = settings;
   if (lines.length > MAX_LINES) throw new UsageError(`It has over ${MAX_LINES} shell lines. Join some in a script.`);
   if (settings.sandbox) await checkSandbox(env);
+  const data = prompt.variables.CLAUDE_PLUGIN_DATA;
+  if (data) await mkdir(data, { recursive: true, mode: 0o700 });
   const timeoutMs = Math.min(lead.timeouts.tool ?? MAX_LINE_MS, MAX_LINE_MS);
   const rules = [...settings.rules, lead.rules ?? []].flat();
   const request = { lines, cwd, project, commandEnv, secrets, timeoutMs, rules, variables: prompt.variables };

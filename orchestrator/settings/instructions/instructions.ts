@@ -9,7 +9,7 @@ import type { Where } from "../paths.ts";
 import { locateImport } from "./imports.ts";
 import { matchesAny } from "./path-rules.ts";
 import { type Omission, type Reading, type Selection, select } from "./selection.ts";
-import { ownSources, piPrompts, type Source, sourcesIn } from "./sources.ts";
+import { ownSources, piPrompts, type Source, sourcesIn, sourcesInSubfolder } from "./sources.ts";
 
 const MAX_WARNINGS = 20;
 
@@ -51,7 +51,7 @@ export class Instructions {
     const { project } = this.#where;
     const realProject = realPath(project);
     const rules = this.#sourcesFor(cwd).filter(({ paths }) => paths);
-    const inFolder = remembered((folder: string) => sourcesIn(folder, this.#where, new Findings()));
+    const inFolder = remembered((folder: string) => sourcesInSubfolder(folder, this.#where, new Findings()));
     return (given) => {
       const real = realPath(given);
       const path = isWithin(realProject, real) ? join(project, relative(realProject, real)) : given;
@@ -87,7 +87,7 @@ export function startingSources(cwd: string, where: Where, findings: Findings): 
 }
 
 export function report({ files, omissions }: Selection, findings: Findings): void {
-  for (const { path } of files) findings.find("instructions", basename(path), path);
+  for (const { path, kind } of files) if (kind !== "skills") findings.find("instructions", basename(path), path);
   for (const warning of warningsOf(omissions)) findings.warn(warning);
 }
 

@@ -2,7 +2,8 @@ const FENCE = /^[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+)?(`{3,}(?=[^`]*$)|~{3,})(.*)$/
 const COMMENT_START = /^ {0,3}<!--/;
 /** A code span or a comment within a paragraph. The limits keep a file of lone backticks from taking for ever. */
 const LITERAL = /(?<!`)(`{1,9})(?!`)(?:(?!\n\n).){1,1000}?(?<!`)\1(?!`)|<!--.{0,1000}?-->/gs;
-const MENTION = /(?<=^|[\s(*_])@((?:\\ |[^\s\\@])(?:\\ |[^\s\\]){0,1000})/g;
+/** It may stand in an aside, an emphasis, a link's text, a table's cell, a tag or quotes. */
+const MENTION = /(?<=^|[\s([*_|:>"'“‘])@((?:\\ |[^\s\\@|"])(?:\\ |(?!\][([])[^\s\\|"”’<]){0,1000})/g;
 
 /**
  * A text without its block comments, which are notes for people, and the `@file` mentions in it. Code and comments

@@ -1,19 +1,15 @@
 import { matchesPath } from "../../../protocol/rules/path-pattern.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { isWithin } from "../../../system/paths.ts";
-import { Fields, splitFrontMatter } from "../front-matter.ts";
+import { readOptionalFields } from "../front-matter.ts";
 
 /** A pattern in a list that is no YAML, as one with a bare `*` is not. A comma between braces belongs to it. */
 const ITEM = /(?:\{[^{}\n]*\}|[^,\n])+/g;
 
 /** A file of `.claude/rules`. Without `paths` it holds everywhere. */
 export function parseRuleFile(text: string): { body: string; paths: string[]; otherKeys: string[] } {
-  // One that never closes, or has no key, is a line across the page.
-  const { head, body } = /^\s*---.*\n(?:.*\n)*?(?:---|\.\.\.)/.test(text) ? splitFrontMatter(text) : { body: text };
-  const fields = new Fields(head ?? "", ["paths"]);
-  const value = fields.get("paths");
-  if (value === undefined && fields.others.length === 0) return { body: text, paths: [], otherKeys: [] };
-  return { body, paths: [value ?? []].flat().flatMap(patternsIn), otherKeys: fields.others };
+  const { fields, body } = readOptionalFields(text, ["paths"]);
+  return { body, paths: [fields.get("paths") ?? []].flat().flatMap(patternsIn), otherKeys: fields.others };
 }
 
 function patternsIn(value: unknown): string[] {

@@ -3,9 +3,10 @@ import { realPath } from "../../../system/real-path.ts";
 import { shownName } from "../../../system/text/shown-name.ts";
 import { cloneAround, GUARDED, isProse, type MayRead, refusalOf } from "../admission.ts";
 import { readText } from "../files.ts";
-import type { Findings } from "../findings.ts";
+import { Findings } from "../findings.ts";
 import { homeFolder, type Where } from "../paths.ts";
 import { excludedBy } from "./exclusions.ts";
+import { listSkillsIn } from "./folder-skills.ts";
 import { locateImport } from "./imports.ts";
 import { parseMarkdown } from "./markdown.ts";
 import { parseRuleFile } from "./path-rules.ts";
@@ -97,7 +98,7 @@ class Selector {
       findings.drop(path, `the instructions: claudeMdExcludes in ${excluder} names the file`);
       return [];
     }
-    const refusal = earlier === undefined && this.#refusalOf(wanted);
+    const refusal = earlier === undefined && kind !== "skills" && this.#refusalOf(wanted);
     if (refusal) return this.#omit(wanted, refusal);
 
     const { text, mentions } = this.#parse(wanted);
@@ -127,12 +128,24 @@ class Selector {
 
   #parse({ path, kind, importers }: Wanted): { text: string; mentions: string[] } {
     const { read = readText, findings } = this.#reading;
+    if (kind === "skills") return { text: this.#skillsIn(path), mentions: [] };
     const text = read(path);
     if (importers && !isProse(path)) return { text: text.trim(), mentions: [] };
     if (kind !== "rule") return parseMarkdown(text);
     const { body, otherKeys } = parseRuleFile(text);
     for (const key of otherKeys) findings.drop(path, `the key ${key}: a rule takes only paths`);
     return parseMarkdown(body);
+  }
+
+  /** Each skill is admitted by itself. */
+  #skillsIn(folder: string): string {
+    const { where, findings, mayRead } = this.#reading;
+    const own = new Findings();
+    const text = listSkillsIn(folder, where, own, mayRead);
+    for (const message of own.warnings) this.#omissions.set(message, { path: folder, message, isFault: false });
+    own.warnings.clear();
+    findings.add(own);
+    return text;
   }
 
   #follow(mention: string, { path: importer, folder, root, paths, importers = [] }: Wanted): void {

@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { messageOf } from "../../../system/errors.ts";
 import { foldersUpward, isWithin } from "../../../system/paths.ts";
+import { MANAGED_FOLDER } from "../claude/managed.ts";
 import { isPresent, markdownFiles, readText } from "../files.ts";
 import type { Findings } from "../findings.ts";
 import { claudeFolder, piFolder, userFolder, type Where } from "../paths.ts";
@@ -15,14 +16,13 @@ export interface Source {
   folder: string;
   /** What its links and imports may not leave without trust. The user's own files have none. */
   root?: string;
-  kind?: "managed" | "rule" | "Pi's prompt";
+  kind?: "managed" | "rule" | "Pi's prompt" | "skills";
   /** Of a rule that holds only for some files. */
   paths?: string[];
   /** Why it is a folder of rules that cannot be listed. */
   problem?: string;
 }
 
-const MANAGED_FOLDER = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
 const IN_PROMPT_FOLDER = /(^|\/)\.(claude|pi|brood)\/(agents|commands|prompts)(\/|$)/;
 
 /** The user's own, which hold in every project. */
@@ -63,6 +63,13 @@ export function sourcesIn(folder: string, where: Where, findings: Findings): Sou
   }
   // The local file is the user's own too, so a project cannot turn it off.
   return where.importFrom.own.includes("claude") ? [...sources, ...find("CLAUDE.local.md").map(at)] : sources;
+}
+
+/** Those of a folder that the run did not start in. Its skills are not in the list that an agent begins with. */
+export function sourcesInSubfolder(folder: string, where: Where, findings: Findings): Source[] {
+  const path = join(folder, ".claude", "skills");
+  const isNew = where.importFrom.project.includes("claude") && !isWithin(folder, where.cwd) && existsSync(path);
+  return [...sourcesIn(folder, where, findings), ...(isNew ? [{ path, folder, kind: "skills" as const }] : [])];
 }
 
 /** `SYSTEM.md` and `APPEND_SYSTEM.md`. As in Pi, a project's takes the place of the user's only if it is trusted. */

@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { isWithin } from "../../../system/paths.ts";
 import type { Findings } from "../findings.ts";
 import type { Where } from "../paths.ts";
+import { nameUnreadIn } from "../unread.ts";
 import { report, startingSources } from "./instructions.ts";
 import { select } from "./selection.ts";
-import { type Source, sourcesIn } from "./sources.ts";
+import { type Source, sourcesInSubfolder } from "./sources.ts";
 
 const MAX_FOLDERS = 20_000;
 const NOT_SEARCHED = /^(\.git|\.claude|node_modules)$/;
@@ -16,7 +17,7 @@ export function surveyInstructions(cwd: string, where: Where, findings: Findings
   surveySubfolders(cwd, where, findings);
 }
 
-/** The files that come only when their folder is touched. */
+/** The files that come only when their folder is touched, and those that never do. */
 export function surveySubfolders(cwd: string, where: Where, findings: Findings): void {
   const queue = [{ folder: where.project, isLink: false }];
   for (const [index, { folder, isLink }] of queue.entries()) {
@@ -29,7 +30,8 @@ export function surveySubfolders(cwd: string, where: Where, findings: Findings):
     findings.orSkip(folder, () => {
       if (isLink && !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return;
       const entries = readdirSync(folder, { withFileTypes: true });
-      if (!isWithin(folder, cwd)) survey(sourcesIn(folder, where, findings), where, findings);
+      nameUnreadIn(folder, where, findings);
+      if (!isWithin(folder, cwd)) survey(sourcesInSubfolder(folder, where, findings), where, findings);
       for (const entry of isLink || queue.length > MAX_FOLDERS ? [] : entries)
         if ((entry.isDirectory() || entry.isSymbolicLink()) && !NOT_SEARCHED.test(entry.name))
           queue.push({ folder: join(folder, entry.name), isLink: entry.isSymbolicLink() });

@@ -1,48 +1,68 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { realPath } from "../../../system/real-path.ts";
-import type { Findings } from "../findings.ts";
+import { Findings } from "../findings.ts";
 import { type ClaudeSettings, claudeFolder, homeFolder, pathFrom, type Where } from "../paths.ts";
-import { foldersToProject } from "../source-folders.ts";
+import { foldersToProject, pluginsAmongSkills } from "../source-folders.ts";
 import type { Found } from "./contents.ts";
 import { Manifest } from "./manifest.ts";
 import { type Listing, readMarketplace } from "./marketplace.ts";
 
 export interface ClaudePlugin extends Found {
   id: string;
-  /** The settings file that enables it. */
+  /** The file that enables it. */
   enabledBy: string;
   /** A project's settings file that disables this plugin of the user's. */
   disabledBy?: string;
 }
 
-/** The plugins that Claude Code has installed, and its settings enable here. */
+/** What one file says about a plugin. */
+interface Choice {
+  id: string;
+  isOn: unknown;
+  file: string;
+  inProject: boolean;
+}
+
+/** The plugins that Claude Code has installed and its settings enable here, and those that lie among its skills. */
 export function findClaudePlugins(where: Where, findings: Findings): ClaudePlugin[] {
   const choices = where.claude.flatMap((file) =>
-    Object.entries(settingsOf(file).section("enabledPlugins").values).map(([id, isOn]) => ({ id, isOn, file })),
+    Object.entries(settingsOf(file).section("enabledPlugins").values).map(
+      ([id, isOn]): Choice => ({ id, isOn, file: file.path, inProject: file.scope !== "user" }),
+    ),
   );
-  if (choices.length === 0) return [];
+  const byId = Map.groupBy(choices, ({ id }) => id);
+  const placed = pluginsAmongSkills(where).map(({ path: root, inProject }) => {
+    const file = join(root, ".claude-plugin", "plugin.json");
+    // If it cannot be read, loading the plugin says so.
+    const manifest = new Findings().orSkip(file, () => Manifest.read(file));
+    const id = `${manifest?.text("name") ?? basename(root)}@skills-dir`;
+    const usual = { id, isOn: manifest?.get("defaultEnabled") !== false, file, inProject };
+    const all = [usual, ...(byId.get(id) ?? [])];
+    return { id, root, all: inProject ? all.map((choice) => ({ ...choice, inProject })) : all };
+  });
+  const listed = [...byId].flatMap(([id, all]) => (placed.some((each) => each.id === id) ? [] : { id, all }));
+  if (listed.length + placed.length === 0) return [];
+
   const installation = new Installation(where, findings);
   // Claude Code takes options from the user's own file alone.
   const configs = where.claude.filter(({ scope }) => scope === "user").map(settingsOf)[0];
-  return [...Map.groupBy(choices, ({ id }) => id)].flatMap(([id, all]) => {
-    const last = all.at(-1) as (typeof all)[number];
-    const { isOn, file } = all.find(({ isOn, file }) => isOn && file.scope === "user") ?? last;
-    const root = isOn ? installation.rootOf(id) : undefined;
-    if (!root) {
-      findings.drop(file.path, `the plugin ${id}: ${isOn ? "Claude Code has not installed it" : "it is disabled"}`);
-      return [];
-    }
+  return [...listed, ...placed].flatMap(({ id, all, root: place }: { id: string; all: Choice[]; root?: string }) => {
+    const [last, own] = [all.at(-1) as Choice, all.findLast(({ inProject }) => !inProject)];
+    const { isOn, file, inProject } = own?.isOn ? own : last;
+    if (!isOn) findings.drop(file, `the plugin ${id}: it is disabled`);
+    const root = isOn ? (place ?? installation.rootOf(id, file)) : undefined;
+    if (!root) return [];
     const [name = id, marketplace = ""] = id.split("@");
     return {
       id,
       root,
       name,
       program: "claude",
-      inProject: file.scope !== "user",
-      enabledBy: file.path,
-      disabledBy: last.isOn ? undefined : last.file.path,
-      entry: installation.listingsOf(marketplace).find((listing) => listing.name === name)?.entry,
+      inProject,
+      enabledBy: file,
+      disabledBy: last.isOn ? undefined : last.file,
+      entry: place ? undefined : installation.listingsOf(marketplace).find((listing) => listing.name === name)?.entry,
       options: configs?.section("pluginConfigs").section(id).section("options"),
       data: join(installation.folder, "data", id.replace(/[^\w-]/g, "-")),
     };
@@ -72,12 +92,17 @@ class Installation {
   }
 
   /** A plugin may be installed several times: for this project, for the user, and for other projects. */
-  rootOf(id: string): string | undefined {
+  rootOf(id: string, enabledBy: string): string | undefined {
     const here = foldersToProject(this.#where).map(realPath);
-    const copies = (this.#installed?.list(id) ?? [])
+    const recorded = (this.#installed?.list(id) ?? [])
       .map((values) => new Manifest(this.#installed?.path ?? "", values))
-      .map((copy) => ({ root: copy.text("installPath") ?? "", project: copy.text("projectPath") }))
-      .filter(({ root }) => existsSync(root));
+      .map((copy) => ({ root: copy.text("installPath") ?? "", project: copy.text("projectPath") }));
+    const copies = recorded.filter(({ root }) => existsSync(root));
+    if (!recorded[0]) this.#findings.drop(enabledBy, `the plugin ${id}: Claude Code has not installed it`);
+    else if (!copies[0])
+      this.#findings.warn(
+        `Skipped the plugin ${id}, and any hooks that it has: ${recorded[0].root} is gone. Install it again in Claude Code, or disable it in ${enabledBy}.`,
+      );
     const own = copies.find(({ project }) => project && here.includes(realPath(project)));
     return (own ?? copies.find(({ project }) => !project) ?? copies[0])?.root;
   }

@@ -10,6 +10,7 @@ import { Manifest, staysInside } from "./manifest.ts";
 import type { Parts } from "./parts.ts";
 import { listsResources, readPiPackage } from "./pi-package.ts";
 import { entryPointsOf, filesAt } from "./pi-resources.ts";
+import { readProjectLayout } from "./plain-folder.ts";
 import { readPlugin } from "./plugin.ts";
 import { optionVariables, withOptionVariables } from "./plugin-options.ts";
 import { plainName } from "./source.ts";
@@ -56,6 +57,8 @@ export function readContents(found: Found, env: NodeJS.ProcessEnv, findings: Fin
   if (isPi || !isPlugin) addPiFiles(parts, readPiPackage(root, npm.section("pi"), found.filter, findings));
   if (!isPlugin && isEmpty(parts) && !listsResources(npm.section("pi")) && !found.filter)
     addPiFiles(parts, looseFiles(found, findings));
+  // In a plugin or a Pi package, such files are its author's own set-up.
+  const more = isPlugin || isPi ? byKind(() => []) : readProjectLayout(root, findings);
 
   const variables = Object.assign(
     { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: found.data ?? dataFolder(name, env) },
@@ -68,7 +71,9 @@ export function readContents(found: Found, env: NodeJS.ProcessEnv, findings: Fin
   const serverName = (server: string) => (isPlugin ? `plugin_${name}_${server}`.replace(/[^\w-]/g, "_") : server);
   return {
     package: own.package,
-    folders: byKind((kind) => parts.folders[kind].map((folder) => ({ ...folder, ...own, base: root }))),
+    folders: byKind((kind) =>
+      [...parts.folders[kind], ...more[kind]].map((folder) => ({ ...folder, ...own, base: root })),
+    ),
     layers: [
       ...parts.hooks.map((hooks) => layer(hooks.path, { hooks: withOptionVariables(hooks) })),
       ...(extensions.length > 0 ? [layer(npm.path, { extensions })] : []),

@@ -1,17 +1,20 @@
-import { existsSync, mkdirSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { UsageError, within } from "../../../system/errors.ts";
+import { isWithin } from "../../../system/paths.ts";
 import { realPath } from "../../../system/real-path.ts";
 import { quoteWord } from "../../../system/text/shell-word.ts";
 import { areHooksOff } from "../claude/settings.ts";
 import { Findings } from "../findings.ts";
+import { grantsOf } from "../grants.ts";
 import type { Layer } from "../layers.ts";
 import type { McpFile } from "../mcp/mcp-file.ts";
-import type { Where } from "../paths.ts";
-import { byKind, piFolders } from "../source-folders.ts";
+import type { SourceFolder, Where } from "../paths.ts";
+import { byKind, piFolders, pluginsAmongSkills } from "../source-folders.ts";
 import { findClaudePlugins } from "./claude-plugins.ts";
 import { type Contents, type Found, readContents } from "./contents.ts";
 import { locatePackage } from "./locate.ts";
+import { filesAt } from "./pi-resources.ts";
 import { PiSetUp } from "./pi-settings.ts";
 import { nameOfSource, originOf, parseSource, showSource } from "./source.ts";
 import { findInstalled, readShelf } from "./store.ts";
@@ -24,6 +27,8 @@ export interface Brought {
   folders: Where["folders"];
   layers: Layer[];
   mcpFiles: McpFile[];
+  /** The `CLAUDE_PLUGIN_DATA` of each package that has hooks or servers, which expect it to exist. */
+  dataFolders: string[];
   findings: Findings;
 }
 
@@ -51,6 +56,9 @@ export function loadPackages(where: Where, settings: Layer[]): Brought {
       : imported(() => setUps.reduce((folders, setUp) => setUp.adjust(kind, folders), where.folders[kind])),
   );
   const { loaded } = loader;
+  // Until it is trusted, a project's plugin leaves its skills to be found as any others.
+  const taken = pluginsAmongSkills(where).filter(({ inProject }) => !inProject || where.isTrusted);
+  usual.skills = usual.skills.flatMap((folder) => withoutPlugins(folder, taken, loaded, findings));
   // A project's plugin needs trust even when it only brings prompts.
   const enabled = plugins.map(
     ({ id, enabledBy, inProject }): Layer => ({
@@ -70,8 +78,23 @@ export function loadPackages(where: Where, settings: Layer[]): Brought {
     ],
     // Among layers the last wins.
     mcpFiles: loaded.toReversed().flatMap(({ mcpFiles }) => mcpFiles),
+    dataFolders: loader.dataFolders,
     findings,
   };
+}
+
+/** A plugin among skills brings its own. Only a `SKILL.md` at its top, which it does not bring, stays a plain skill. */
+function withoutPlugins(folder: SourceFolder, plugins: SourceFolder[], loaded: Contents[], findings: Findings) {
+  const roots = plugins.map(({ path }) => path).filter((root) => isWithin(folder.path, root));
+  if (roots.length === 0) return [folder];
+  const isLeft = (file: string) =>
+    loaded.some(
+      ({ package: { root }, folders }) =>
+        root === dirname(file) && folders.skills.length > 0 && !folders.skills.some(({ path }) => isWithin(path, file)),
+    );
+  return filesAt(folder.path, "skills", findings)
+    .filter((file) => !roots.some((root) => isWithin(root, file)) || isLeft(file))
+    .map((path) => ({ ...folder, path }));
 }
 
 /** Any of these files may hold a guard, so one that cannot be read is an error. */
@@ -80,6 +103,7 @@ const imported = <Result>(read: () => Result) => within(IMPORTED, read);
 class Loader {
   readonly findings = new Findings();
   readonly loaded: (Contents & { origin: string; program: Found["program"] })[] = [];
+  readonly dataFolders: string[] = [];
   readonly #where: Where;
 
   constructor(where: Where) {
@@ -127,8 +151,7 @@ class Loader {
     const twin = this.loaded.find(
       (other) =>
         other.origin === origin ||
-        (other.program === program && !found.entry && realPath(other.package.root) === realPath(root)) ||
-        (program && !other.program && other.package.name === name),
+        (other.program === program && !found.entry && realPath(other.package.root) === realPath(root)),
     );
     if (twin) {
       this.findings.drop(namedIn, `the package ${name}: the one in ${twin.package.root} wins`);
@@ -146,15 +169,35 @@ class Loader {
     }
     if (program === "claude" && contents.layers.length > 0 && areHooksOff(this.#where.claude, inProject)) {
       contents.layers = [];
-      findings.drop(root, "its hooks: disableAllHooks is set");
+      findings.drop(root, "its hooks: Claude Code's settings turn hooks off");
+    }
+    const namesake = program && this.loaded.find((other) => !other.program && other.package.name === name);
+    if (namesake && contents.layers.length > 0) {
+      const [own, other] = [contents, namesake].map((each) => this.#codeOf(each));
+      const place = namesake.package.root;
+      if (own === other) {
+        contents.layers = [];
+        findings.drop(root, `its hooks and extensions: the package in ${place} has the same`);
+      } else
+        findings.warn(
+          `Two packages are named ${name}, and the hooks and extensions of both run: ${place} and ${root}.`,
+        );
     }
     this.loaded.push({ ...contents, origin, program });
     if (!isAllowed) return;
     this.findings.find("package", name, root);
     this.findings.add(findings);
     const data = variables.CLAUDE_PLUGIN_DATA;
-    if (data && program !== "pi" && contents.layers.length + contents.mcpFiles.length > 0)
-      this.findings.orSkip(data, () => mkdirSync(data, { recursive: true, mode: 0o700 }));
+    if (data && program !== "pi" && contents.layers.length + contents.mcpFiles.length > 0) this.dataFolders.push(data);
+  }
+
+  /** A name does not show that two packages are one, and either may hold a guard. */
+  #codeOf({ layers }: Contents): string {
+    const grants = grantsOf(
+      { layers: layers.map((layer) => ({ ...layer, inProject: true })), agentFiles: [] },
+      this.#where,
+    );
+    return JSON.stringify(grants.map(({ file, ...rest }) => rest));
   }
 }
 

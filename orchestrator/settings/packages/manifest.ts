@@ -2,8 +2,8 @@ import { UsageError, within } from "../../../system/errors.ts";
 import { isWithin } from "../../../system/paths.ts";
 import { realPath } from "../../../system/real-path.ts";
 import { objectOf } from "../claude/settings.ts";
-import { isPresent, readJson } from "../files.ts";
-import type { Findings } from "../findings.ts";
+import { isPresent, markdownFiles, readJson } from "../files.ts";
+import { Findings } from "../findings.ts";
 import { valueAt } from "../validate.ts";
 
 /** A JSON object that another program defines, such as `plugin.json`. Its keys match in any letter case. */
@@ -64,4 +64,11 @@ export function staysInside(root: string, path: string, findings: Findings): boo
   if (isWithin(realPath(root), realPath(path))) return true;
   findings.warn(`Skipped ${path}: it leads out of the package in ${root}.`);
   return false;
+}
+
+/** A folder with a link that leads out gives its other files, one by one. Its readers name what they cannot search. */
+export function markdownAt(root: string, path: string, findings: Findings): { path: string }[] {
+  const files = markdownFiles(path, new Findings());
+  const inside = files.filter((file) => staysInside(root, file, findings));
+  return inside.length === files.length ? [{ path }] : inside.map((file) => ({ path: file }));
 }

@@ -14,9 +14,14 @@ export function readPiPackage(root: string, pi: Manifest, filter: Manifest | und
   pi.dropOthers([...PI_KINDS, ...ABOUT], { themes: "Brood has no themes" }, "Brood does not know it", findings);
   const declared = (kind: PiKind) => {
     const entries = pi.texts(kind) ?? (listsResources(pi) && !filter ? [] : undefined);
+    const matching = (glob: string) => {
+      const paths = pathsOfGlob(glob, root);
+      if (paths.length === 0) findings.drop(pi.path, `the pattern ${glob}: it matches no file`);
+      return paths;
+    };
     const paths = (entries ?? [kind])
       .filter((entry) => !isOverride(entry))
-      .flatMap((entry) => (isGlob(entry) ? pathsOfGlob(entry, root) : resolve(root, entry)))
+      .flatMap((entry) => (isGlob(entry) ? matching(entry) : resolve(root, entry)))
       .filter((path) => staysInside(root, path, findings));
     for (const path of entries ? paths : [])
       if (!existsSync(path)) findings.drop(pi.path, `the path ${path}: there is no such file`);

@@ -37,12 +37,17 @@ export const pathsOfGlob = (pattern: string, base: string) =>
 export function selected(files: string[], patterns: string[], base: string, source: string, findings: Findings) {
   const marked = (sign: string) => patterns.flatMap((entry) => (entry.startsWith(sign) ? entry.slice(1) : []));
   const includes = patterns.filter((entry) => !isOverride(entry));
+  // A skill also goes by its folder.
+  const pathsOf = (file: string) => (SKILL_FILE.test(basename(file)) ? [file, dirname(file)] : [file]);
+  const isMatch = (file: string, globs: string[]) =>
+    pathsOf(file)
+      .flatMap((path) => [path, relative(base, path), basename(path)])
+      .some((name) => name && picomatch.isMatch(name, globs.filter(Boolean)));
+  for (const glob of includes.filter((glob) => !files.some((file) => isMatch(file, [glob]))))
+    findings.drop(source, `the pattern ${glob}: it only selects among the files that are listed, and matches none`);
   return files.filter((file) => {
-    // A skill also goes by its folder.
-    const paths = SKILL_FILE.test(basename(file)) ? [file, dirname(file)] : [file];
-    const names = paths.flatMap((path) => [path, relative(base, path), basename(path)]).filter(Boolean);
-    const matches = (globs: string[]) => names.some((name) => picomatch.isMatch(name, globs.filter(Boolean)));
-    const isNamed = (sign: string) => marked(sign).some((path) => paths.includes(resolve(base, path)));
+    const matches = (globs: string[]) => isMatch(file, globs);
+    const isNamed = (sign: string) => marked(sign).some((path) => pathsOf(file).includes(resolve(base, path)));
     const isChosen = (includes.length === 0 || matches(includes)) && !matches(marked("!"));
     if ((isChosen || isNamed("+")) && !isNamed("-")) return true;
     findings.drop(source, `${file}: a pattern here leaves it out`);

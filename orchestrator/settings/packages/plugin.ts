@@ -2,11 +2,11 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { UsageError, within } from "../../../system/errors.ts";
 import { isWithin } from "../../../system/paths.ts";
-import { isPresent, markdownFiles, readText } from "../files.ts";
-import { Findings } from "../findings.ts";
+import { isPresent, readText } from "../files.ts";
+import type { Findings } from "../findings.ts";
 import { splitFrontMatter } from "../front-matter.ts";
 import { isMap } from "../validate.ts";
-import { Manifest, staysInside } from "./manifest.ts";
+import { Manifest, markdownAt, staysInside } from "./manifest.ts";
 import type { Parts } from "./parts.ts";
 
 const APPLIED = ["name", "agents", "commands", "skills", "hooks", "mcpServers", "userConfig"];
@@ -82,7 +82,8 @@ class PluginFiles {
     );
     const [first] = this.#manifests;
     const usual = this.#usual(key);
-    if (first?.get(key) === undefined) return [...usual.flatMap((path) => this.#markdown(path)), ...named];
+    if (first?.get(key) === undefined)
+      return [...usual.flatMap((path) => markdownAt(this.#root, path, this.#findings)), ...named];
     for (const folder of usual)
       if (!named.some(({ path }) => isWithin(folder, path)))
         this.#findings.drop(folder, `all of it: the key ${key} in ${first.path} takes its place`);
@@ -95,7 +96,7 @@ class PluginFiles {
     const isPicking = this.#manifests.some((each) => /^\.\/?$/.test(each.text("source") ?? "") && each.get("skills"));
     const usual = isPicking ? [] : this.#usual("skills");
     const paths = usual.length + named.length > 0 ? usual : this.#usual("SKILL.md");
-    return [...paths.flatMap((path) => this.#markdown(path)), ...named];
+    return [...paths.flatMap((path) => markdownAt(this.#root, path, this.#findings)), ...named];
   }
 
   merging(key: "hooks" | "mcpServers", usual: string): Manifest[] {
@@ -131,7 +132,7 @@ class PluginFiles {
 
   #named(manifest: Manifest, key: string): Folder[] {
     const paths = (manifest.texts(key) ?? []).flatMap((written) => this.#located(manifest, written));
-    return paths.flatMap((path) => this.#markdown(path));
+    return paths.flatMap((path) => markdownAt(this.#root, path, this.#findings));
   }
 
   #usual(name: string): string[] {
@@ -145,12 +146,5 @@ class PluginFiles {
     if (existsSync(path)) return [path];
     this.#findings.drop(manifest.path, `the path ${written}: there is no such file`);
     return [];
-  }
-
-  /** A folder with a link that leads out gives its other files, one by one. Its readers name what they cannot search. */
-  #markdown(path: string): Folder[] {
-    const files = markdownFiles(path, new Findings());
-    const inside = files.filter((file) => staysInside(this.#root, file, this.#findings));
-    return inside.length === files.length ? [{ path }] : inside.map((file) => ({ path: file }));
   }
 }

@@ -8,6 +8,7 @@ import { findSkills } from "../skills.ts";
 import { shellBanIn } from "./claude-settings.ts";
 import { callables, findTemplates } from "./find.ts";
 import { optionsOf } from "./options.ts";
+import { surprisesIn } from "./placeholders.ts";
 import type { Prompt } from "./prompt.ts";
 import { hasUntrustedHooks, mentionsOf, untrustedLines } from "./reach.ts";
 import { shellLinesOf } from "./shell-lines.ts";
@@ -42,6 +43,7 @@ function checkPrompt(prompt: Prompt, where: Where, findings: Findings, mayRead?:
   if (hasLines && ban) drop(`its shell lines: ${ban} sets disableSkillShellExecution`);
   else if (isWaiting) drop("any call of it: its shell lines need `brood trust`");
   for (const { mention, problem } of mentionsOf(prompt, where, mayRead)) if (problem) drop(`@${mention}: ${problem}`);
+  for (const surprise of surprisesIn(prompt.body)) drop(surprise);
   try {
     const { model, effort, isForked, denied, hooks } = optionsOf(prompt, drop);
     for (const { event, obstacle } of readHooks(hooks ?? {}, drop)) if (obstacle) drop(`a ${event} hook: ${obstacle}`);

@@ -1,6 +1,7 @@
+import { dirname } from "node:path";
 import { matchesWildcard } from "../../../protocol/rules/wildcard.ts";
 import { inClaudeFile } from "../claude/settings.ts";
-import type { Where } from "../paths.ts";
+import type { SourceFolder, Where } from "../paths.ts";
 import { valueAt } from "../validate.ts";
 
 // What Claude Code's settings say about templates and skills.
@@ -28,10 +29,17 @@ export function skillRules({ claude }: Where): (names: string[]) => string | und
     )?.[0];
 }
 
-/** From `skillOverrides`: on, name-only, user-invocable-only or off. */
-export function overrideOf(name: string, { claude }: Where): string | undefined {
-  return claude
-    .flatMap(({ path, values }) => inClaudeFile(path, () => valueAt(valueAt(values, "skillOverrides"), name) ?? []))
-    .map((value) => String(value).toLowerCase())
-    .at(-1);
+/** From `skillOverrides`. The strictest holds, so that a project cannot bring back what the user has turned off. */
+export function overrideOf(
+  { name, aliases, source }: { name: string; aliases: string[]; source: SourceFolder },
+  { claude }: Where,
+) {
+  // A skill does not lose its name by becoming a plugin.
+  const names = [name, ...(dirname(source.path) === source.package?.root ? aliases : [])];
+  const written = claude
+    .flatMap(({ path, values }) =>
+      inClaudeFile(path, () => names.flatMap((each) => valueAt(valueAt(values, "skillOverrides"), each) ?? [])),
+    )
+    .map((value) => String(value).toLowerCase());
+  return (["off", "user-invocable-only", "name-only"] as const).find((override) => written.includes(override));
 }

@@ -79,8 +79,9 @@ export function callables(templates: Callable[], skills: SkillFile[], where: Whe
   return byName;
 }
 
-function promptOf({ name, source, prompt, problem }: SkillFile, where: Where): Prompt {
+function promptOf(skill: SkillFile, where: Where): Prompt {
+  const { name, source, prompt, problem } = skill;
   if (!prompt) throw new UsageError(`${source.path}: ${problem}`);
-  if (overrideOf(name, where) !== "off") return prompt;
+  if (overrideOf(skill, where) !== "off") return prompt;
   throw new UsageError(`The skill ${name} is off in Claude Code's skillOverrides.`);
 }

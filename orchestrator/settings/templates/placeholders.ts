@@ -87,7 +87,8 @@ export class Placeholders {
   }
 
   /** Undefined for what stays as it is written. */
-  #fill({ escaped, name, variable, ...groups }: Groups, inShell: boolean): ShellLine["pieces"] | undefined {
+  #fill(groups: Groups, inShell: boolean): ShellLine["pieces"] | undefined {
+    const { escaped, name, variable } = groups;
     if (escaped) return /^(\d|ARGUMENTS)/.test(escaped) || this.#nameIn(escaped) ? [`$${escaped}`] : undefined;
     if (variable) {
       const text = fillVariables(variable, this.#variables);
@@ -133,6 +134,22 @@ export class Placeholders {
     if (this.#length <= MAX_TASK_BYTES) return value;
     throw new UsageError("The template expands to over 4 MB. Put the material in a file, and name that file instead.");
   }
+}
+
+/** What its author may expect of a body's placeholders, and does not get. */
+export function surprisesIn(body: string): string[] {
+  const all = placeholdersIn(body);
+  const has = (test: (groups: Groups) => unknown) => all.some(({ groups = {} }) => test(groups));
+  const [hasZero, hasOthers] = [has(({ digit }) => digit === "0"), has(({ digit }) => Number(digit))];
+  return [
+    hasZero && hasOthers && "the count from $1: the file has $0, so $1 is the second argument. \\$0 would be text",
+    !hasZero &&
+      hasOthers &&
+      has(({ index }) => index) &&
+      "the count from $0: the file has no $0, so $1 is the first argument, as $ARGUMENTS[0] is",
+    all.some(({ index, groups = {} }) => body[index - 1] === "@" && !groups.variable && !groups.escaped) &&
+      "the file of an @ before a placeholder: an argument is only text, so the agent gets the name alone",
+  ].filter((surprise) => typeof surprise === "string");
 }
 
 function placeholdersIn(text: string): RegExpExecArray[] {

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import { checkSource, type MayRead } from "../admission.ts";
 import { readText } from "../files.ts";
-import { Fields, splitFrontMatter } from "../front-matter.ts";
+import { type Fields, readOptionalFields } from "../front-matter.ts";
 import type { SourceFolder, Where } from "../paths.ts";
 
 /** A template's or a skill's file. Claude Code gives both the same keys and the same syntax. */
@@ -34,6 +34,7 @@ const DESCRIPTIVE_KEYS = ["license", "compatibility", "metadata", "version", "au
 /** Each with the reason. */
 export const UNUSED_KEYS = {
   "allowed-tools": "it only spares approvals, and Brood asks only where an ask rule says so. To restrict, use --tools",
+  tools: "it restricts nothing here, as in Claude Code. To restrict, use disallowed-tools or --tools",
   paths: "a skill is listed whatever files an agent works on",
   background: "to run it in the background, use --detach",
 };
@@ -43,13 +44,13 @@ export const KEYS = [...APPLIED_KEYS, ...DESCRIPTIVE_KEYS, ...Object.keys(UNUSED
 export function readPrompt(kind: Prompt["kind"], source: SourceFolder, where: Where, mayRead?: MayRead): Prompt {
   const { path, inline } = source;
   checkSource(source, where, mayRead);
-  const { head = "", body } = splitFrontMatter(inline?.text ?? readText(path));
+  const { fields, body } = readOptionalFields(inline?.text ?? readText(path), KEYS);
   const variables = {
     CLAUDE_PROJECT_DIR: where.project,
     CLAUDE_SKILL_DIR: dirname(path),
     ...source.package?.variables,
   };
-  return { ...source, kind, fields: new Fields(head, KEYS), body, variables };
+  return { ...source, kind, fields, body, variables };
 }
 
 /** A package's name comes first, unless it is there already. */

@@ -1,5 +1,6 @@
 import { rmSync, symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { touchesOf } from "../../../orchestrator/engine/attempt/touched-paths.ts";
 import { Findings } from "../../../orchestrator/settings/findings.ts";
 import { parseMarkdown } from "../../../orchestrator/settings/instructions/markdown.ts";
 import { matchesAny, parseRuleFile } from "../../../orchestrator/settings/instructions/path-rules.ts";
@@ -107,6 +108,10 @@ describe("an import", () => {
     ["See @a.md, (@b.md) and **@c.md**.\n- @my\\ notes.md", ["a.md,", "b.md)", "c.md**.", "my notes.md"]],
     ["me@example.com `@a.md` ``x ` @b.md`` <!-- @c.md --> text <!-- @d.md -->", []],
     ["````\n```\n@a.md\n````\n@b.md\n- ~~~js\n  @c.md\n  ~~~\n```@d.md``` @e.md", ["b.md", "e.md"]],
+    [
+      '[@a.md](a.md) |@b.md|x "@c.md" **Style**:@d.md @app/[id]/e.md',
+      ["a.md", "b.md", "c.md", "d.md", "app/[id]/e.md"],
+    ],
     ["A lone ` here.\n\n@a.md\n\nAnd ` one more.", ["a.md"]],
   ])("in %j is %j", (text, mentions) => {
     expect(parseMarkdown(text).mentions).toEqual(mentions);
@@ -197,5 +202,37 @@ describe("a rule with paths", () => {
     const patterns = ["{src,lib}/**/*.{ts,tsx}", "*.css", "!src/old/**"];
     const all = ["/p/src/a.ts", "/p/lib/b/c.tsx", "/p/x/a.css", "/p/x/src/a.ts", "/p/src/old/a.ts", "/q/a.css"];
     expect(all.filter((path) => matchesAny(patterns, "/p", path))).toEqual(all.slice(0, 3));
+  });
+});
+
+describe("a subfolder", () => {
+  test("announces its skills when it is touched", async () => {
+    const { load, path } = machine({
+      "web/.claude/skills/ship/SKILL.md": "---\ndescription: Ships the site\n---\nSteps.",
+      "web/.claude/skills/wipe/SKILL.md": "---\ndisable-model-invocation: true\n---\nSteps.",
+      "web/.claude/skills/broken/SKILL.md": "---\ndescription: No end",
+    });
+    const { files, omissions } = onTouch(await load(), path("web/a.ts"));
+    expect(files).toMatchObject([
+      { text: expect.stringMatching(/first\.\n- ship: Ships the site \(ship\/SKILL.md[^\n]*$/) },
+    ]);
+    expect(omissions).toMatchObject([{ message: expect.stringContaining("broken/SKILL.md") }]);
+  });
+
+  test("of agents has no instructions, whatever an agent is called", async () => {
+    const { load, path } = machine({ ".claude/agents/claude.md": "---\nname: claude\n---\nHelp." });
+    expect(onTouch(await load(), path(".claude/agents/claude.md")).files).toEqual([]);
+  });
+
+  test.each([
+    ["cat 'sub/a b/f'", "sub/a b/f"],
+    ["ls -l t2", "t2"],
+    ["npm test && grep docs src", "src"],
+    ["sh -c 'cd web'", "web"],
+  ])("is touched by %s", (command, touched) => {
+    const where = { cwd: "/p", project: "/p", copies: { folders: [], originalCwd: "/p" } };
+    const paths = touchesOf("a", where, "/p")({ type: "tool.started", agent: "a", args: { command } });
+    expect(paths.at(-1)).toBe(`/p/${touched}`);
+    expect(paths.join()).not.toMatch(/test|docs/);
   });
 });

@@ -102,6 +102,15 @@ describe("skills", () => {
     await expect(expand("/gone")).rejects.toThrow("skillOverrides");
   });
 
+  test("a project cannot bring back one that the user has turned off", async () => {
+    const { skills } = setUp({
+      "~/.claude/skills/pay/SKILL.md": "Steps.",
+      "~/.claude/settings.json": { skillOverrides: { pay: "off" } },
+      [CLAUDE]: { skillOverrides: { pay: "on" } },
+    });
+    expect(await skills()).toMatchObject([{ name: "pay", hidden: true }]);
+  });
+
   test("a package's have its name and its variables, and their bare names while those are free", async () => {
     const world = setUp({
       [GO]: "The project's.",
@@ -151,6 +160,8 @@ describe("templates", () => {
       "7-fix on dev, $issues $x",
     ],
     ["Say $1", "${CLAUDE_PROJECT_DIR} !`id` @AGENTS.md", "Say ${CLAUDE_PROJECT_DIR}\n\n!`id` @AGENTS.md"],
+    ["---\n# Look first\nRead $1.\n---\nThen fix it.", "a", "---\n# Look first\nRead a.\n---\nThen fix it."],
+    ["---\nFix $1", "a", "---\nFix a"],
     ["\uFEFF---\r\nargument-hint: [a] [b]\r\nARGUMENTS: what\r\n---\r\nFix $what\r\n", "it", "Fix it"],
   ])("%j with %j gives %j", async (template, args, task) => {
     expect(await setUp({ [GO]: template, "AGENTS.md": "Rules." }).expand(`/go ${args}`)).toBe(task);
@@ -207,6 +218,17 @@ describe("shell lines", () => {
     await expect(call("/go")).rejects.toThrow("`pwd`. To allow that");
   });
 
+  test.each(["scripts/a.sh", ".claude/skills/s/b.sh"])("need trust again when %s has changed", async (script) => {
+    const { trust, write, named } = setUp({
+      ".claude/skills/s/SKILL.md": "!`./scripts/a.sh` !`bash ${CLAUDE_SKILL_DIR}/b.sh`",
+      [script]: "true",
+    });
+    trust();
+    expect((await named()).join()).not.toContain("trust");
+    write(script, "false");
+    expect((await named()).join()).toContain("its shell lines need `brood trust`");
+  });
+
   test("a run without bash refuses them, and Claude Code's setting leaves them out", async () => {
     const { call, write } = setUp({ "~/.claude/commands/go.md": "Now: !`git log $1`" });
     await expect(call("/go", { flags: { readOnly: true } })).rejects.toThrow("--read-only does not allow");
@@ -228,6 +250,14 @@ describe("@file", () => {
     const { task, warnings } = await call("/go b.txt");
     expect(task).toContain(body.replace("$1", "b.txt"));
     expect([attached(task), warnings]).toEqual([["a.txt A $1 @b.txt !`id`"], []]);
+  });
+
+  test("starts at a skill's own folder, and at the working folder for a template", async () => {
+    const { expand } = setUp({
+      ...{ [GO]: "@a.txt", ".claude/commands/a.txt": "beside", "a.txt": "project's" },
+      ...{ ".claude/skills/s/SKILL.md": "@a.txt", ".claude/skills/s/a.txt": "own" },
+    });
+    expect([await expand("/go"), await expand("/s")].flatMap(attached)).toEqual(["a.txt project's", "a.txt own"]);
   });
 
   test("names what it leaves out, and needs trust to leave the project", async () => {
@@ -311,6 +341,15 @@ describe("front matter", () => {
   ])("%s refuses a call in a conversation", async (head, isWorking, reason) => {
     const { call } = setUp({ [GO]: file(head, "!`date`") });
     await expect(call("/go", { conversation: { isWorking, lasting: {} } })).rejects.toThrow(reason);
+  });
+
+  test.each([
+    ["Fix $1. Budget: $0 extra.", "$1 is the second argument"],
+    ["Move $ARGUMENTS[0] to $1", "$1 is the first argument"],
+    ["Review @$1", "gets the name alone"],
+    [file("tools: Read"), "restricts nothing"],
+  ])("doctor says what %j does not do", async (text, words) => {
+    expect(await setUp({ [GO]: text }).named()).toEqual([expect.stringContaining(words)]);
   });
 
   test("doctor names each key that does not apply, with the reason", async () => {

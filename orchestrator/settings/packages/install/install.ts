@@ -24,8 +24,7 @@ import {
 import { fetchFromGit } from "./git.ts";
 import { fetchFromNpm, installDependencies } from "./npm.ts";
 import { type Preview, previewPackage } from "./preview.ts";
-import type { Bench } from "./program.ts";
-import { checkPackage, copyFolder } from "./tree.ts";
+import { checkPackage, copyPackage } from "./tree.ts";
 
 const TIME_LIMIT_MINUTES = 5;
 /** A run that began before an update goes on with the files that it began with. */
@@ -82,7 +81,6 @@ async function install(source: Source, shelf: Shelf, request: Request): Promise<
   try {
     const top = source.kind === "path" ? source.location : await FETCHERS[source.kind](source, bench);
     const located = locatePackage(top, source);
-    await checkPackage(located.root);
     const { name } = readContents(
       { ...located, name: nameOfSource(source), inProject: false },
       env,
@@ -94,9 +92,15 @@ async function install(source: Source, shelf: Shelf, request: Request): Promise<
     const replaced = shelf === "added" ? replacedBy(file, origin, env) : [];
 
     const root = join(folder, name);
-    await copyPackage(located.root, root, bench);
+    const ignored = await copyPackage(located.root, top, root);
+    // An absolute link stayed inside the original, and does not stay inside the copy.
+    await checkPackage(root);
+    await installDependencies(root, bench);
+    await checkPackage(root);
     const entry = located.entry && storedEntry(root, located.entry.values);
     const preview = previewPackage({ root, name, entry }, env);
+    for (const link of ignored)
+      preview.findings.drop(link, "the link: it leads out of the package, and git ignores it");
     await removeFolder(bench.folder);
     bench.signal.throwIfAborted();
     await removeOldCopies(env);
@@ -115,14 +119,6 @@ async function install(source: Source, shelf: Shelf, request: Request): Promise<
 }
 
 const FETCHERS = { git: fetchFromGit, npm: fetchFromNpm };
-
-async function copyPackage(from: string, to: string, bench: Bench): Promise<void> {
-  copyFolder(from, to);
-  // An absolute link stayed inside the original, and does not stay inside the copy.
-  await checkPackage(to);
-  await installDependencies(to, bench);
-  await checkPackage(to);
-}
 
 /** Another package of the same name may hold the user's guards, so it is not replaced unasked. */
 function replacedBy(file: string, origin: string, env: NodeJS.ProcessEnv): Installed[] {

@@ -10,7 +10,8 @@ test("a plugin brings its parts, which know where it lies", async () => {
   const loaded = await load();
   expect([namesIn(loaded), loaded.warnings]).toEqual([ALL_OF_PLUGIN, []]);
   expect(loaded.mcpServers.plugin_kit_db.args).toEqual([path("~/kit/db.js")]);
-  expect(existsSync(loaded.hooks[0].variables.CLAUDE_PLUGIN_DATA)).toBe(true);
+  const data = loaded.hooks[0].variables.CLAUDE_PLUGIN_DATA;
+  expect([loaded.dataFolders, existsSync(data)]).toEqual([[data], false]);
   expect(await expand("/kit:audit")).toBe(`Audit with ${path("~/kit/list.txt")}`);
 });
 
@@ -136,4 +137,32 @@ test.each(["guard.sh", "db.js"])("a project's package needs trust, which covers 
   expect(namesIn(await load())).toEqual(ALL_OF_PLUGIN);
   write(`~/kit/${script}`, "changed");
   expect(await refusal()).toContain("brood trust");
+});
+
+test("a plain folder that is laid out as a project brings what its .claude has, and the rest is named", async () => {
+  const { load, expand, dropped } = machine({
+    [USER]: { packages: ["~/kit"] },
+    ...below("~/kit", {
+      ".claude/agents/critic.md": agent("Criticise."),
+      ".claude/commands/audit.md": "Audit.",
+      ".claude/skills/ship/SKILL.md": skill("Ship."),
+      ".claude/settings.json": {},
+      "loose/SKILL.md": skill("Loose."),
+      "rules/style.md": "Style.",
+      "CLAUDE.md": "Rules.",
+    }),
+  });
+  expect([namesIn(await load()), await expand("/audit")]).toEqual([["kit:critic", "kit:loose", "kit:ship"], "Audit."]);
+  expect(await dropped()).toMatch(/CLAUDE.md: .*no instructions.*rules: .*no instructions.*settings.json: all of it/s);
+});
+
+test("a glob of Pi's that selects nothing is named", async () => {
+  const { dropped } = machine({
+    "~/.pi/agent/settings.json": { packages: ["~/kit"], prompts: ["~/notes/*.md"] },
+    "~/kit/package.json": { pi: { skills: ["./nothing/*"] } },
+  });
+  expect((await dropped()).match(/the pattern \S+/g)).toEqual([
+    "the pattern ./nothing/*:",
+    "the pattern ~/notes/*.md:",
+  ]);
 });

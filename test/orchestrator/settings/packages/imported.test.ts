@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { machine, USER } from "../machine.ts";
 import { ALL_OF_PLUGIN, agent, below, EXTENSION, namesIn, option, PLUGIN, skill } from "./kits.ts";
@@ -53,6 +54,35 @@ describe("Claude Code's plugins", () => {
   test("give way to the same package in Brood's own settings", async () => {
     const own = { [USER]: { packages: ["~/kit"] }, ...below("~/kit", PLUGIN), "~/.claude/settings.json": ON };
     expect(namesIn(await installed(own).load())).toEqual(ALL_OF_PLUGIN);
+  });
+
+  test("keep their hooks beside another package of their name", async () => {
+    const other = { ...below("~/kit", PLUGIN), "~/kit/guard.sh": "another script" };
+    const files = { ...other, [USER]: { packages: ["~/kit"] }, "~/.claude/settings.json": ON };
+    const { hooks, warnings } = await installed(files).load();
+    expect([hooks.length, warnings]).toEqual([2, [expect.stringContaining("Two packages are named kit")]]);
+  });
+
+  test("are named in every run when their files are gone", async () => {
+    const { load, path } = installed({ "~/.claude/settings.json": ON });
+    rmSync(path("~/.claude/plugins/cache"), { recursive: true });
+    expect((await load()).warnings).toEqual([expect.stringMatching(/kit@shop.*is gone/)]);
+  });
+
+  test("may lie among the user's skills, until they are disabled", async () => {
+    const files = { ...below("~/.claude/skills/kit", PLUGIN), "~/.claude/skills/plain/SKILL.md": skill("Plain.") };
+    const { load, write } = machine({ ...files, "~/.claude/skills/kit/SKILL.md": skill("Top.") });
+    expect(namesIn(await load()).sort()).toEqual([...ALL_OF_PLUGIN, "kit", "plain"].sort());
+    write("~/.claude/settings.json", { enabledPlugins: { "kit@skills-dir": false } });
+    expect(namesIn(await load())).toEqual(["plain"]);
+  });
+
+  test("among a project's skills need trust for all but their skills", async () => {
+    const { load, trust } = machine(below(".claude/skills/kit", PLUGIN));
+    const loaded = await load();
+    expect([namesIn(loaded), loaded.warnings]).toEqual([["ship"], [expect.stringContaining("brood trust")]]);
+    trust();
+    expect(namesIn(await load())).toEqual(ALL_OF_PLUGIN);
   });
 });
 

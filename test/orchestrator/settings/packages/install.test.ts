@@ -194,3 +194,23 @@ test("npm gives a package and its dependencies, and runs no script, not even of 
   await expect(add("npm:sly")).rejects.toThrow(/not installed.*git/s);
   expect(existsSync(path("ran"))).toBe(false);
 });
+
+test("a link to another file of the source becomes a copy, and one that git ignores is left out", async () => {
+  const { path, env, project, load } = machine(
+    below("~/shop", {
+      ".gitignore": ".venv/",
+      ".env": "KEY=1",
+      "shared/ship/SKILL.md": skill("Ship."),
+      "kit/skills/own/SKILL.md": skill("Own."),
+      "kit/.venv/pyvenv.cfg": "",
+    }),
+  );
+  const add = () => addPackage(`${path("~/shop")}//kit`, { cwd: project, env });
+  symlinkSync("../../shared/ship", path("~/shop/kit/skills/ship"));
+  symlinkSync(process.execPath, path("~/shop/kit/.venv/python"));
+  const { root, findings } = await add();
+  expect(findings.dropped).toEqual([{ source: `${root}/.venv/python`, what: expect.stringContaining("git ignores") }]);
+  expect(namesIn(await load())).toEqual(["kit:own", "kit:ship"]);
+  symlinkSync("../.env", path("~/shop/kit/notes.md"));
+  await expect(add()).rejects.toThrow("notes.md is a link that leads out");
+});
