@@ -9,15 +9,18 @@ export const REDIRECTS = [301, 302, 307, 308];
 /** All that follows a redirect to another server: any other header may be a secret. */
 const PUBLIC_HEADERS = /^(accept|content-|user-agent|anthropic-version)/;
 /** By default Node gives each of a host's addresses 250 ms, which a distant server can miss on all of them. */
-const AGENT_OPTIONS = { keepAlive: true, autoSelectFamilyAttemptTimeout: 2000 };
+const AGENT_OPTIONS = { autoSelectFamilyAttemptTimeout: 2000 };
 
 const agents = new Map<string, Promise<Agent>>();
 
 export interface HttpRequest {
   url: URL;
   headers: Record<string, string>;
-  /** With one the request is a POST, and otherwise a GET. */
+  /** Default: POST with a body, and otherwise GET. */
+  method?: string;
   body?: string;
+  /** Default: the connection is kept open for other requests. */
+  keepAlive?: boolean;
   /** The only ones to connect to, so that the name is not resolved a second time. A proxy resolves it by itself. */
   addresses?: LookupAddress[];
   signal?: AbortSignal;
@@ -41,9 +44,9 @@ export async function send({ url, headers, ...rest }: HttpRequest): Promise<Inco
 }
 
 /** As `send`, but a redirect is an answer like any other. */
-export async function sendOnce({ url, headers, body, addresses, signal, onRequest }: HttpRequest) {
-  const method = body === undefined ? "GET" : "POST";
-  const route = addresses && !proxyFor(url) ? pinnedTo(addresses) : { agent: await agentFor(url) };
+export async function sendOnce({ url, headers, body, addresses, signal, onRequest, ...rest }: HttpRequest) {
+  const { method = body === undefined ? "GET" : "POST", keepAlive = true } = rest;
+  const route = addresses && !proxyFor(url) ? pinnedTo(addresses) : { agent: await agentFor(url, keepAlive) };
   const options = { method, signal, ...route, headers: { ...headers, "accept-encoding": "gzip" } };
   for (let sends = 1; ; sends++) {
     const sent =
@@ -96,16 +99,17 @@ function isSameServer(from: URL, to: URL): boolean {
   return from.origin === to.origin || (from.host === to.host && to.protocol === "https:");
 }
 
-function agentFor(url: URL): Promise<Agent> {
+function agentFor(url: URL, keepAlive: boolean): Promise<Agent> {
   const proxy = proxyFor(url);
-  const key = url.protocol + proxy;
-  const agent = agents.get(key) ?? createAgent(url.protocol === "https:", proxy);
+  const key = [url.protocol, proxy, keepAlive].join();
+  const agent = agents.get(key) ?? createAgent(url.protocol === "https:", proxy, keepAlive);
   agents.set(key, agent);
   return agent;
 }
 
-async function createAgent(secure: boolean, proxy: string): Promise<Agent> {
-  if (!proxy) return secure ? new (await import("node:https")).Agent(AGENT_OPTIONS) : new http.Agent(AGENT_OPTIONS);
-  if (secure) return new (await import("https-proxy-agent")).HttpsProxyAgent(proxy, AGENT_OPTIONS);
-  return new (await import("http-proxy-agent")).HttpProxyAgent(proxy, AGENT_OPTIONS);
+async function createAgent(secure: boolean, proxy: string, keepAlive: boolean): Promise<Agent> {
+  const options = { ...AGENT_OPTIONS, keepAlive };
+  if (!proxy) return secure ? new (await import("node:https")).Agent(options) : new http.Agent(options);
+  if (secure) return new (await import("https-proxy-agent")).HttpsProxyAgent(proxy, options);
+  return new (await import("http-proxy-agent")).HttpProxyAgent(proxy, options);
 }

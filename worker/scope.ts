@@ -1,17 +1,11 @@
-import { partsOf, type RuleSet } from "../protocol/rules/rule.ts";
-import type { ToolScope } from "../protocol/tool-scope.ts";
+import { patternsOn, type RuleSet } from "../protocol/rules/rule.ts";
+import { isInScope, type ToolScope } from "../protocol/tool-scope.ts";
 import type { Tool } from "./tools/tool.ts";
-
-/** Whether an agent may have the tool that goes by these names. */
-export function isInScope(names: string[], { only, except, within }: ToolScope): boolean {
-  const isIn = (list: string[]) => names.some((name) => list.includes(name));
-  return !isIn(except) && [only, within].every((list) => !list || isIn(list));
-}
 
 /** `tool_search` and `codemode` give nothing that the agent does not have, so an exposure's need is enough. */
 export function isWanted(name: "tool_search" | "codemode", isNeeded: boolean, scope: ToolScope): boolean {
-  if (isNeeded) return !scope.except.includes(name);
-  return (scope.only ?? scope.within ?? []).includes(name) && isInScope([name], scope);
+  if (isNeeded) return isInScope([name], { except: scope.except });
+  return (scope.only ?? scope.within) !== undefined && isInScope([name], scope);
 }
 
 /** Tells the model which part of a tool it has. `delegate` needs no such words: it lists only the agents that are left. */
@@ -20,7 +14,7 @@ export function withParts(tool: Tool, rules: RuleSet[]): Tool {
   const sentences = rules
     .filter(({ origin }) => origin === "tools")
     .flatMap((set) => {
-      const [given, taken] = [partsOf(tool.name, set), partsOf(tool.name, { only: set.deny })];
+      const [given, taken] = [patternsOn(tool.name, set.only), patternsOn(tool.name, set.deny)];
       const each = tool.name === "bash" ? " Every command of a line must match, and none may redirect to a file." : "";
       return [
         given.length > 0 && `You have it only for: ${given.join(", ")}.${each}`,

@@ -1,7 +1,8 @@
 import type { Assignment } from "../protocol/assignment.ts";
+import { isInScope } from "../protocol/tool-scope.ts";
 import { withinOwnCopy } from "./copies.ts";
 import { type Hooks, NO_HOOKS } from "./hooks.ts";
-import { isInScope, isWanted, withParts } from "./scope.ts";
+import { isWanted, withParts } from "./scope.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { builtInTools } from "./tools/built-in.ts";
 import { supervisedTools } from "./tools/supervised.ts";

@@ -19,7 +19,9 @@ export async function authorize(server: RemoteServer & { oauth: OAuthSettings },
   const { oauth } = server;
   const challenge = await challengeOf(server);
   const discovery = await discover(server, challenge.resourceMetadataUrl?.href ?? wanted?.resourceMetadataUrl);
-  const scope = oauth.scopes ?? computeScopeUnion(oauth.scope, challenge.scope, wanted?.scope);
+  const servers =
+    computeScopeUnion(challenge.scope, wanted?.scope) ?? discovery.resourceMetadata?.scopes_supported?.join(" ");
+  const scope = oauth.scopes ?? computeScopeUnion(oauth.scope, servers);
   const options = { serverUrl: server.url, scope, fetchFn };
 
   const state = randomUUID();

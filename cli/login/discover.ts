@@ -10,10 +10,11 @@ import {
 import manifest from "../../package.json" with { type: "json" };
 import { isRecord } from "../../protocol/arguments.ts";
 import type { RemoteServer } from "../../protocol/mcp-server.ts";
+import { webFetch } from "../../system/web-fetch.ts";
 
 const REQUEST_MS = 30_000;
 
-export const fetchFn: FetchLike = (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MS) });
+export const fetchFn: FetchLike = (url, init) => webFetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MS) });
 
 export const isSecure = (url: string) => /^(https:|http:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?\/)/.test(url);
 

@@ -1,11 +1,13 @@
 import type { Flags } from "../../protocol/plan.ts";
 import type { RuleSet } from "../../protocol/rules/rule.ts";
+import { standsFor } from "../../protocol/rules/tool-name.ts";
 import { within } from "../../system/errors.ts";
 import { checkTools, partRules, toolsIn } from "./agents/tool-lists.ts";
-import { isCoveredBy, type ToolSources, toGrant, toolBound } from "./agents/tool-names.ts";
+import { type ToolSources, toGrant, toolBound } from "./agents/tool-names.ts";
 import { checkRules, ruleSetOf } from "./agents/tool-rules.ts";
 import { builtInRules, pushRules } from "./built-in-rules.ts";
 import { readClaudeModes } from "./claude/modes.ts";
+import { readClaudeFence } from "./claude/read-fence.ts";
 import { type ClaudeReading, readClaudeRules } from "./claude/rules.ts";
 import { readClaudeSandbox } from "./claude/sandbox.ts";
 import type { Findings } from "./findings.ts";
@@ -39,21 +41,24 @@ export function boundsOf(layers: Layer[], { where, flags, tools, agents, sandbox
     where,
     tools,
     findings,
-    hasTool: (tool) => bound?.some((name) => isCoveredBy(name, tool) || isCoveredBy(tool, name)) ?? true,
+    hasTool: (tool) => bound?.some((name) => standsFor(name, tool) || standsFor(tool, name)) ?? true,
     agents,
     refuse: ({ path }, what) => unapplied.push(`${path}: ${what}`),
   };
+  const claudeRules = readClaudeRules(reading);
+  const { rules: modes, agentModes } = readClaudeModes(reading);
   const rules: RuleSet[] = [
     ...written.flatMap(({ permissions, program: origin }) => {
       const set = ruleSetOf(permissions);
       return set ? { ...set, ...(origin && { origin }) } : [];
     }),
-    ...readClaudeRules(reading),
-    ...readClaudeModes(reading),
+    ...claudeRules,
+    ...modes,
+    ...readClaudeFence(reading),
     ...readClaudeSandbox(reading, sandbox !== null || lastOf(ownOf(layers), ({ sandbox }) => sandbox) === false),
     ...builtInRules(allowed, where, hasRemoteServer),
     ...partRules(listed),
   ];
   const toolAliases = Object.fromEntries(tools.aliases?.map(({ name, tool }) => [name, tool]) ?? []);
-  return { rules, pushRules: pushRules(allowed), toolBound: bound, readOnly, toolAliases, unapplied };
+  return { rules, agentModes, pushRules: pushRules(allowed), toolBound: bound, readOnly, toolAliases, unapplied };
 }

@@ -7,6 +7,8 @@ export const TOO_MANY_FILES = "it holds too many files to look through";
 /** One thing that a call would do. A shell command may do many, and stands in for `read` and `write` too. */
 export interface Action {
   tool: string;
+  /** Other names of that tool. */
+  aliases?: string[];
   label: string;
   /** For `deny` and `ask`, which see through every other way of writing the same thing. */
   matches(pattern: string): "yes" | "maybe" | "no";

@@ -41,9 +41,9 @@ export const FOREIGN_NAMES = new Map([
   ["toolsearch", "tool_search"],
 ]);
 
-/** The patterns that a set leaves of one tool. None, if it leaves the whole. */
-export const partsOf = (tool: string, { only = [] }: Pick<RuleSet, "only">): string[] =>
-  only
+/** The patterns that these rules, or these items of a list of tools, have for one tool. */
+export const patternsOn = (tool: string, items: string[] = []): string[] =>
+  items
     .filter((item) => item.includes("("))
     .map(parseRule)
     .flatMap((part) => (part.tool === tool && part.pattern) || []);

@@ -4,8 +4,11 @@ import { matchesWildcard } from "./wildcard.ts";
 
 /** A request is guarded under its own host and under each of `others` that lead there, and is allowed by its own alone. */
 export function urlAction(url: URL, others: URL[] = []): Action {
-  const href = `${url.protocol}//${hostOf(url)}${url.port && `:${url.port}`}${url.pathname}${url.search}`;
-  const isUrl = (pattern: string, written = href) => matchesWildcard(pattern, written) || `${pattern}/` === written;
+  const href = originOf(url) + url.pathname + url.search;
+  const isUrl = (pattern: string, spelt = (text: string) => text) => {
+    const [wanted, given] = [spelt(asInUrls(pattern)), spelt(href)];
+    return matchesWildcard(wanted, given) || `${wanted}/` === given;
+  };
   return {
     tool: "fetch",
     label: `a request to ${url.host}`,
@@ -13,7 +16,7 @@ export function urlAction(url: URL, others: URL[] = []): Action {
       const domain = domainIn(pattern);
       const isMatch =
         domain === undefined
-          ? [href, unescaped(href)].some((spelling) => isUrl(pattern, spelling))
+          ? isUrl(pattern) || isUrl(pattern, unescaped)
           : [url, ...others].some((each) => matchesHost(domain, each));
       return isMatch ? "yes" : "no";
     },
@@ -22,6 +25,15 @@ export function urlAction(url: URL, others: URL[] = []): Action {
       return domain === undefined ? isUrl(pattern) : isPlainlyHost(domain, url);
     },
   };
+}
+
+const originOf = (url: URL) => `${url.protocol}//${hostOf(url)}${url.port && `:${url.port}`}`;
+
+/** A pattern as a parsed URL would spell it: the host in lower case, no default port, and the rest escaped. */
+function asInUrls(pattern: string): string {
+  const [, start = "", rest = ""] = /^([^/]*:\/\/[^/?]*)?(.*)$/s.exec(pattern) ?? [];
+  const url = start.includes("*") ? null : URL.parse(start);
+  return (url ? originOf(url) : start.toLowerCase()) + rest.toWellFormed().replace(/[^!-~]+/g, encodeURI);
 }
 
 const unescaped = (href: string) =>

@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { type Action, fileAction, TOO_MANY_FILES } from "./action.ts";
 import { pathContextOf, reachesInto, type Where } from "./path-pattern.ts";
 import { parseRule, type Rule, type RuleSet } from "./rule.ts";
-import { matchesWildcard } from "./wildcard.ts";
+import { standsFor } from "./tool-name.ts";
 
 export type Judgement = { verdict: "allow" } | { verdict: "deny" | "ask"; reason: string };
 
@@ -67,14 +67,16 @@ export function judgeActions(sets: ParsedSet[], actions: Action[]): Judgement {
 }
 
 function match(rule: Rule, action: Action) {
-  if (!covers(rule, action.tool)) return "no";
+  if (!isAbout(rule, action)) return "no";
   if (rule.pattern !== undefined) return action.matches(rule.pattern);
   return action.patternsOnly ? "no" : "yes";
 }
 
 export function lifts(rule: Rule, action: Action): boolean {
-  return covers(rule, action.tool) && (rule.pattern === undefined || action.isPlainly(rule.pattern));
+  return isAbout(rule, action) && (rule.pattern === undefined || action.isPlainly(rule.pattern));
 }
+
+const isAbout = (rule: Rule, { tool, aliases = [] }: Action) => [tool, ...aliases].some((name) => covers(rule, name));
 
 function covers({ tool: name, pattern }: Rule, called: string): boolean {
   const tool = called.toLowerCase();
@@ -82,7 +84,7 @@ function covers({ tool: name, pattern }: Rule, called: string): boolean {
   if (name === "read" && tool === "grep") return true;
   // A file that can be overwritten is not safe from edits.
   if (name === "edit" && tool === "write") return pattern !== undefined;
-  return matchesWildcard(name, tool) || (name.startsWith("mcp__") && tool.startsWith(`${name}__`));
+  return standsFor(name, tool);
 }
 
 export function parseSet({ deny, ask, allow, ...rest }: RuleSet): ParsedSet {

@@ -9,7 +9,7 @@ export async function serve(handle) {
   const server = createServer(async (request, response) => {
     const { method, headers, url } = request;
     const body = method === "POST" ? await buffer(request) : undefined;
-    const answer = await handle(new Request(origin + url, { method, headers, body }));
+    const answer = await handle(new Request(new URL(url, origin), { method, headers, body }));
     response.writeHead(answer.status, Object.fromEntries(answer.headers)).flushHeaders();
     Readable.from(answer.body ?? []).pipe(response);
   });

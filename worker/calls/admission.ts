@@ -35,14 +35,10 @@ export async function admit(tool: Tool, asked: Args, { assignment, revise, appro
 }
 
 /** Why a person must be asked, if one must. Throws for a call that is denied. */
-async function questionOn({ name, aliases = [] }: Tool, args: Args, where: Assignment): Promise<string | undefined> {
+async function questionOn({ name, aliases }: Tool, args: Args, where: Assignment): Promise<string | undefined> {
   if (where.rules.length === 0) return undefined;
   const { judge } = await import("../rules/judge.ts");
-  let question: string | undefined;
-  for (const tool of [name, ...aliases]) {
-    const judgement = await judge(where.rules, { tool, args }, where);
-    if (judgement.verdict === "deny") throw new Error(`This call is denied. ${judgement.reason}`);
-    if (judgement.verdict === "ask") question ??= judgement.reason;
-  }
-  return question;
+  const judgement = await judge(where.rules, { tool: name, aliases, args }, where);
+  if (judgement.verdict === "deny") throw new Error(`This call is denied. ${judgement.reason}`);
+  return judgement.verdict === "ask" ? judgement.reason : undefined;
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
-  Client,
+  type Client,
   ProtocolError,
   SdkHttpError,
   SseError,
@@ -13,6 +13,7 @@ import { messageOf } from "../../system/errors.ts";
 import { clipMiddle } from "../../system/text/clip.ts";
 import { withinLimit } from "../calls/time-limit.ts";
 import { AccessRefused, Authorization } from "./login.ts";
+import { TolerantClient } from "./tolerant-client.ts";
 import { type Host, transportTo } from "./transport.ts";
 
 const START_MS = 30_000;
@@ -124,7 +125,7 @@ export class Connection {
 
   async #connect(mode: "legacy" | "auto", signal: AbortSignal): Promise<Client> {
     if (this.#isClosed) throw new Error("The agent has ended.");
-    const client = new Client({ name: "brood", version: manifest.version }, { versionNegotiation: { mode } });
+    const client = new TolerantClient({ name: "brood", version: manifest.version }, { versionNegotiation: { mode } });
     this.#client = client;
     this.#stderr = "";
     this.isStale = true;

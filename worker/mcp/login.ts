@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import {
   computeScopeUnion,
   extractWWWAuthenticateParams,
@@ -5,15 +6,14 @@ import {
   OAuthError,
   refreshAuthorization,
 } from "@modelcontextprotocol/client";
-import { changeLogin, type Grant, readLogin, secretsInLogin, tokensOf } from "../../protocol/mcp-login.ts";
+import { changeLogin, type Grant, readLogin, tokensOf, withLoginTokens } from "../../protocol/mcp-login.ts";
 import type { RemoteServer } from "../../protocol/mcp-server.ts";
 import type { Secrets } from "../../protocol/secrets.ts";
 import { messageOf } from "../../system/errors.ts";
 import { quoteWord } from "../../system/text/shell-word.ts";
+import { webFetch } from "../../system/web-fetch.ts";
 
 const RENEW_MS = 15_000;
-/** A shorter text turns up in ordinary results. */
-const MIN_TOKEN = 7;
 /** After these, a refresh token will never work again. */
 const FINAL = ["invalid_grant", "invalid_client", "unauthorized_client"];
 
@@ -47,7 +47,7 @@ export class Authorization {
       };
       const file = this.#server.oauth?.file;
       // Read each time, since another worker may have renewed it, or the person logged in.
-      let grant = file ? this.#noted(readLogin(file).grant) : undefined;
+      let grant = file ? this.#noted(file, readLogin(file).grant) : undefined;
       const isExpired = (grant?.expiresAt ?? Number.POSITIVE_INFINITY) < Date.now();
       if (file && grant && isExpired) grant = await this.#renew(file, grant);
       let response = await send(grant);
@@ -96,38 +96,38 @@ export class Authorization {
   async #renew(file: string, stale: Grant): Promise<Grant | undefined> {
     const renewal = changeLogin(file, async (login) => {
       if (login.grant?.accessToken !== stale.accessToken) return login;
-      return { ...login, grant: await renewed(login.grant) };
+      return { ...login, grant: await this.#renewed(login.grant) };
     });
     this.renewal = renewal.catch(() => {});
-    return this.#noted((await renewal).grant);
+    return this.#noted(file, (await renewal).grant);
   }
 
-  #noted(grant: Grant | undefined): Grant | undefined {
-    const known = Object.values(this.#secrets);
-    for (const token of secretsInLogin({ grant }).filter(
-      (token) => token.length >= MIN_TOKEN && !known.includes(token),
-    ))
-      this.#secrets[`MCP_RENEWED_TOKEN_${Object.keys(this.#secrets).length}`] = token;
+  async #renewed(grant: Grant): Promise<Grant | undefined> {
+    const { issuer, metadata, client, refreshToken, resource } = grant;
+    if (!refreshToken) return undefined;
+    let status = 0;
+    const fetchFn: FetchLike = async (url, init) => {
+      const response = await webFetch(url, { ...init, signal: AbortSignal.timeout(RENEW_MS) });
+      status = response.status;
+      return response;
+    };
+    try {
+      const request = { metadata, clientInformation: client, refreshToken, resource, fetchFn };
+      return { ...grant, ...tokensOf(await refreshAuthorization(issuer, request)) };
+    } catch (error) {
+      if (error instanceof OAuthError && FINAL.includes(error.code)) return undefined;
+      // The rest of its answer might quote a token.
+      const reason = error instanceof OAuthError ? `HTTP ${status}, ${error.code}` : messageOf(error);
+      const message = `The login could not be renewed at ${issuer} (${reason}).`;
+      if (![400, 401, 403].includes(status)) throw new Error(message);
+      // The tokens stay, since such an answer does not say that they are of no more use.
+      this.refusal = new AccessRefused(`${message} Run ${this.#command}.`);
+      throw this.refusal;
+    }
+  }
+
+  #noted(file: string, grant: Grant | undefined): Grant | undefined {
+    withLoginTokens(this.#secrets, dirname(file));
     return grant;
-  }
-}
-
-async function renewed(grant: Grant): Promise<Grant | undefined> {
-  const { issuer, metadata, client, refreshToken, resource } = grant;
-  if (!refreshToken) return undefined;
-  try {
-    const answer = await refreshAuthorization(issuer, {
-      metadata,
-      clientInformation: client,
-      refreshToken,
-      resource,
-      fetchFn: (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(RENEW_MS) }),
-    });
-    return { ...grant, ...tokensOf(answer) };
-  } catch (error) {
-    if (error instanceof OAuthError && FINAL.includes(error.code)) return undefined;
-    // The rest of its answer might quote a token.
-    const reason = error instanceof OAuthError ? error.code : messageOf(error);
-    throw new Error(`The login could not be renewed at ${issuer}: ${reason}`);
   }
 }

@@ -6,6 +6,7 @@ import {
   ProtocolErrorCode,
 } from "@modelcontextprotocol/client";
 import { RpcLines } from "../../system/rpc-lines.ts";
+import { webFetch } from "../../system/web-fetch.ts";
 
 const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 const TOO_LARGE = "The server's answer is too large: the limit is 32 MB. Ask for less at a time.";
@@ -49,7 +50,7 @@ export class MessageBuffer {
 
 /** The same limit for a server over HTTP, on a body or on one event of a stream. */
 export const limitedFetch: FetchLike = async (url, init) => {
-  const response = await fetch(url, init);
+  const response = await webFetch(url, init);
   if (!response.ok || !response.body) return response;
   const isStream = response.headers.get("content-type")?.includes("text/event-stream");
   let size = 0;

@@ -4,7 +4,7 @@ import { clipLine } from "../../system/text/clip.ts";
 import { formatList } from "../../system/text/list.ts";
 import { withinLimit } from "../calls/time-limit.ts";
 import { Connection } from "./connection.ts";
-import { partsOf } from "./result.ts";
+import { shownParts } from "./result.ts";
 
 const PROMPT_MS = 45_000;
 const MAX_LISTED = 100;
@@ -83,7 +83,7 @@ function textOf({ messages }: GetPromptResult): string {
   const isDialogue = messages.some(({ role }) => role !== "user");
   return messages
     .flatMap(({ role, content }) =>
-      partsOf({ content: [content] }).map((part) => {
+      shownParts({ content: [content] }).map((part) => {
         if (!("text" in part)) throw new Error("The prompt has an image, and a task can only be text.");
         return isDialogue ? `${role === "user" ? "User" : "Assistant"}: ${part.text}` : part.text;
       }),

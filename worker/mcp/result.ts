@@ -1,33 +1,46 @@
-import type { CallToolResult } from "@modelcontextprotocol/client";
+import { isDeepStrictEqual } from "node:util";
+import { isRecord } from "../../protocol/arguments.ts";
+import { clipLine } from "../../system/text/clip.ts";
+import { parseJson } from "../../system/text/parse-json.ts";
 
-const text = (text: string) => ({ type: "text", text });
+type Part = { type: "text"; text: string } | { type: "image"; data: string };
+
+const text = (text: string): Part => ({ type: "text", text });
+const leftOut = (what: unknown) => text(`[Left out: ${clipLine(String(what), 200)}]`);
 
 /** A server's result as parts of text and images. What cannot be shown is named. */
-export function partsOf({ content = [], structuredContent }: CallToolResult) {
-  const parts = content.map((part) => {
-    if (part.type === "text" || part.type === "image") return part;
-    if (part.type === "resource_link")
-      return text([`[${part.name}: ${part.uri}]`, part.description].filter(Boolean).join(" "));
-    if (part.type !== "resource") return text(`[Left out: ${part.mimeType}]`);
-    const { resource } = part;
-    if ("text" in resource) return text(resource.text);
-    const isImage = resource.mimeType?.startsWith("image/");
-    return isImage ? { type: "image", data: resource.blob } : text(`[Left out: ${resource.uri}]`);
-  });
-  const isSaid = structuredContent === undefined || (content.length > 0 && repeats(content, structuredContent));
+export function shownParts({
+  content,
+  structuredContent,
+}: {
+  content: unknown[];
+  structuredContent?: unknown;
+}): Part[] {
+  const parts = content.map(shown);
+  const isSaid = structuredContent === undefined || repeats(content, parts, structuredContent);
   return isSaid ? parts : [...parts, text(JSON.stringify(structuredContent))];
 }
 
-/** Whether the content has each of the values, in their order. It should, but some servers give only a summary there. */
-function repeats(content: unknown, structured: unknown): boolean {
-  // Without escapes, a value reads the same in a text and in JSON inside that text.
-  const bare = (value: unknown) => JSON.stringify(value).replace(/[\\"]/g, "");
-  const said = bare(content);
-  let at = 0;
-  const isFound = (value: unknown): boolean => {
-    if (typeof value === "object" && value !== null) return Object.values(value).every(isFound);
-    at = said.indexOf(bare(value), at);
-    return at !== -1;
-  };
-  return isFound(structured);
+/** Nothing has checked the part's shape. */
+function shown(part: unknown): Part {
+  if (!isRecord(part)) return text(String(part));
+  const { type, data, mimeType, resource } = part;
+  if (typeof part.text === "string") return text(part.text);
+  if (type === "image" && typeof data === "string") return { type, data };
+  if (type === "resource_link")
+    return text([`[${part.name}: ${part.uri}]`, part.description].filter(Boolean).join(" "));
+  if (!isRecord(resource)) return leftOut(mimeType ?? `content of the type ${type}`);
+  if (typeof resource.text === "string") return text(resource.text);
+  const { blob, uri } = resource;
+  const isImage = typeof blob === "string" && String(resource.mimeType).startsWith("image/");
+  return isImage ? { type: "image", data: blob } : leftOut(uri);
+}
+
+/** Whether a text is the same JSON, or the structured content only wraps the content, as in `{ result: TEXT }`. */
+function repeats(content: unknown[], parts: Part[], structured: unknown): boolean {
+  const texts = parts.flatMap((part) => (part.type === "text" ? part.text : []));
+  const values = texts.map((each) => parseJson(each) ?? each);
+  const inside = isRecord(structured) && Object.keys(structured).length === 1 ? Object.values(structured) : [];
+  const forms = [...texts, ...values, ...(content.length > 0 ? [content, texts, values] : [])];
+  return [structured, ...inside].some((value) => forms.some((form) => isDeepStrictEqual(form, value)));
 }

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Assignment } from "../../protocol/assignment.ts";
-import { acceptableName, type Exposure } from "../../protocol/mcp-server.ts";
-import type { ToolScope } from "../../protocol/tool-scope.ts";
-import { isInScope } from "../scope.ts";
+import type { Exposure } from "../../protocol/mcp-server.ts";
+import { mayReach, namesOutright, namesServer, standsFor } from "../../protocol/rules/tool-name.ts";
+import { isInScope, type ToolScope } from "../../protocol/tool-scope.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Server } from "./server.ts";
@@ -58,16 +58,18 @@ export async function openServers(assignment: Assignment, supervisor: Supervisor
   for (const { name, failure } of failed())
     if (isNamed(name, asked)) throw new Error(`The agent's tools name a server that it cannot have. ${failure}`);
 
-  const ours = ({ name, tools }: Server) =>
-    tools.filter((tool) => tool.exposure !== "hidden" && isInScope([...namesOf(tool), ...prefixesOf(name)], scope));
+  const ours = ({ tools }: Server) =>
+    tools.filter((tool) => tool.exposure !== "hidden" && isInScope(namesOf(tool), scope));
   const exposed = (exposure: Exposure) =>
     uniqueByName(servers.flatMap(ours).filter((tool) => tool.exposure === exposure));
   // A tool that the agent's own list names has no need to be searched for.
-  const isChosen = (tool: ServerTool) => namesOf(tool).some((name) => scope.only?.includes(name));
+  const isChosen = (tool: ServerTool) =>
+    scope.only?.some((written) => !written.endsWith("*") && namesOf(tool).some((name) => namesOutright(written, name)));
   const opened = Promise.all(openings.map(({ done }) => done));
   void opened.then(() => {
-    const offers = servers.map((server) => ({ name: server.name, tools: ours(server) }));
-    for (const message of lostTools(offers, asked, scope)) supervisor.warn(message);
+    const listed = servers.filter(({ failure }) => failure === undefined);
+    for (const message of [...missingTools(listed, asked, scope), ...hiddenTwins(listed.flatMap(ours))])
+      supervisor.warn(message);
   });
 
   // Chosen once, since a change to the system prompt costs the whole cache.
@@ -113,30 +115,34 @@ function lacking(servers: { name: string }[]): string[] {
   ];
 }
 
-/** Tools that a list names and no server has, and those that another of the same name hides. */
-function lostTools(servers: { name: string; tools: Tool[] }[], asked: string[], scope: ToolScope): string[] {
+/** A slip in a list that gives leaves the agent without a tool, and one in a list that takes leaves it with one. */
+function missingTools(servers: Server[], asked: string[], scope: ToolScope): string[] {
   const all = servers.flatMap(({ tools }) => tools);
-  const known = new Set(all.flatMap(namesOf));
-  const isMissing = (name: string) =>
-    !known.has(name) &&
-    servers.some((server) => namesToolOf(server.name, [name]) && isInScope([name, ...prefixesOf(server.name)], scope));
-  const shown = new Set(uniqueByName(all));
+  const lackedBy = (tools: Tool[]) => (written: string) =>
+    servers.some(({ name }) => namesServer(written, name) && !takesWhole(written, name)) &&
+    !tools.flatMap(namesOf).some((name) => standsFor(written, name));
+  const shown = all.filter(({ exposure }) => exposure !== "hidden");
   return [
-    ...asked.filter(isMissing).map((name) => `A list of tools names ${name}, which its MCP server does not have.`),
-    ...all.filter((tool) => !shown.has(tool)).map(({ name }) => `Two MCP tools are named ${name}. The later is used.`),
-  ];
+    ...asked.filter((written) => isInScope([written], scope)).filter(lackedBy(shown)),
+    ...scope.except.filter(lackedBy(all)),
+  ].map((written) => `A list of tools names ${written}, which its MCP server does not have.`);
 }
 
-function isUsed(name: string, { only, except, within }: ToolScope): boolean {
-  return !namesWhole(name, except) && [only, within].every((list) => !list || isNamed(name, list));
+function hiddenTwins(tools: Tool[]): string[] {
+  const shown = new Set(uniqueByName(tools));
+  return tools
+    .filter((tool) => !shown.has(tool))
+    .map(({ name }) => `Two MCP tools are named ${name}. The later is used.`);
 }
 
-const prefixesOf = (server: string) => [`mcp__${server}`, acceptableName(`mcp__${server}`)];
+function isUsed(server: string, { only, except, within }: ToolScope): boolean {
+  const reaches = (list: string[] | undefined) => list?.some((written) => mayReach(written, server)) ?? true;
+  return !except.some((written) => takesWhole(written, server)) && reaches(only) && reaches(within);
+}
+
 const namesOf = ({ name, aliases = [] }: Tool) => [name, ...aliases];
-const isNamed = (server: string, names: string[]) => namesWhole(server, names) || namesToolOf(server, names);
-const namesWhole = (server: string, names: string[]) => prefixesOf(server).some((prefix) => names.includes(prefix));
-const namesToolOf = (server: string, names: string[]) =>
-  prefixesOf(server).some((prefix) => names.some((name) => name.startsWith(`${prefix}__`)));
+const isNamed = (server: string, list: string[]) => list.some((written) => namesServer(written, server));
+const takesWhole = (written: string, server: string) => standsFor(written, `mcp__${server}__*`);
 
 /** The APIs refuse a request that declares one name twice. */
 const uniqueByName = <Named extends Tool>(tools: Named[]) => [

@@ -7,8 +7,8 @@ import { redact } from "../../protocol/secrets.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { resultOf } from "../content.ts";
 import type { CallContext, Tool } from "../tools/tool.ts";
-import { acceptableSchema, toolName } from "./declarations.ts";
-import { partsOf } from "./result.ts";
+import { acceptableParameters, toolName } from "./declarations.ts";
+import { shownParts } from "./result.ts";
 
 /** The call's own clock is its limit, so the SDK's timer is set as far off as a timer goes. */
 const NEVER_MS = 2 ** 31 - 1;
@@ -34,15 +34,17 @@ export function toolsOf(
     .map((offer): ServerTool => {
       const original = originalOf(offer);
       const name = toolName(original, originals);
+      const { parameters, restore } = acceptableParameters(offer.inputSchema);
       return {
         name,
         aliases: name === original ? [] : [original],
         description: offer.description,
-        parameters: acceptableSchema(offer.inputSchema),
+        parameters,
         exposure: exposureOf(offer.name, server.settings),
         kind: offer.isReadOnly ? "read" : undefined,
         mayChangeFiles: !offer.isReadOnly,
-        execute: (args, call) => use((client) => offer.run(client, args as Record<string, unknown>, call), call.signal),
+        execute: (args, call) =>
+          use((client) => offer.run(client, restore(args as Record<string, unknown>), call), call.signal),
       };
     })
     .sort((a, b) => (a.name < b.name ? -1 : 1));
@@ -64,7 +66,7 @@ async function callTool(name: string, client: Client, args: Record<string, unkno
       onprogress: ({ message }) => call.stream(message ? `${redact(message, call.secrets)}\n` : ""),
     },
   );
-  return { ...resultOf(partsOf(answer)), isError: answer.isError };
+  return { ...resultOf(shownParts(answer)), isError: answer.isError };
 }
 
 const resourceTools = (server: string): Offer[] => [
@@ -82,7 +84,7 @@ const resourceTools = (server: string): Offer[] => [
     isReadOnly: true,
     async run(client, { uri }, call) {
       const { contents } = await client.readResource({ uri: String(uri), _meta: call.trace }, optionsFor(call));
-      const result = resultOf(partsOf({ content: contents.map((resource) => ({ type: "resource", resource })) }));
+      const result = resultOf(shownParts({ content: contents.map((resource) => ({ type: "resource", resource })) }));
       return { ...result, text: result.text || "[The resource is empty.]" };
     },
   },

@@ -9,11 +9,16 @@ import { absolutePath } from "../tools/files/paths.ts";
 
 export interface JudgedCall {
   tool: string;
+  aliases?: string[];
   args: Record<string, unknown>;
 }
 
 /** What a command reads takes a look at the disk, so it is found only as far as `readGuards` could match it. */
-export async function actionsOf({ tool, args }: JudgedCall, paths: PathContext, readGuards: Rule[]): Promise<Action[]> {
+export async function actionsOf(
+  { tool, aliases, args }: JudgedCall,
+  paths: PathContext,
+  readGuards: Rule[],
+): Promise<Action[]> {
   if (tool === "bash") {
     const { commandAction, shellActions } = await import("./shell-actions.ts");
     const { cwd, isOutside } = folderOf({ tool, args }, paths);
@@ -41,6 +46,7 @@ export async function actionsOf({ tool, args }: JudgedCall, paths: PathContext, 
   return [
     {
       tool,
+      aliases,
       label: tool === "delegate" ? `a delegation to ${args.agent ?? "general"}` : `this ${tool} call`,
       matches: (pattern) => (anyMatches(pattern) ? "yes" : "no"),
       isPlainly: anyMatches,

@@ -80,10 +80,25 @@ export function foundBy([program = "", ...args]: string[]): Reading | undefined 
   return { paths, search: { ...EVERY_FILE, include } };
 }
 
-function readByGit(args: string[]): Reading {
+/** The files that a program is told to write, where it otherwise only shows or passes on what it reads. */
+export function writtenBy(program: string, args: string[]): string[] {
+  if (program === "tee") return args.filter((arg) => !arg.startsWith("-"));
+  if (program !== "git") return [];
+  const { rest, inFolder } = gitCall(args);
+  return rest
+    .flatMap((arg, at) => (rest[at - 1] === "--output" ? arg : (/^--output=(.*)/s.exec(arg)?.[1] ?? [])))
+    .map(inFolder);
+}
+
+function gitCall(args: string[]) {
   const [, command, ...rest] = withoutGitOptions(["git", ...args]);
   const folders = args.slice(0, -rest.length - 1).filter((_, at) => args[at - 1] === "-C");
   const inFolder = (path: string) => [...folders, path].reduce((from, to) => (/^[/~]/.test(to) ? to : `${from}/${to}`));
+  return { command, rest, inFolder };
+}
+
+function readByGit(args: string[]): Reading {
+  const { command, rest, inFolder } = gitCall(args);
   if (command === "blame" || command === "diff") return { paths: readBy("cat", rest).paths.map(inFolder) };
   if (command !== "grep") return { paths: [] };
 

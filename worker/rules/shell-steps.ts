@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from "unbash";
 import { UNKNOWN } from "../../protocol/rules/wildcard.ts";
-import { foundBy, readBy, type Search } from "./readers.ts";
+import { foundBy, readBy, type Search, writtenBy } from "./readers.ts";
 import { pathIn, textOf } from "./shell-words.ts";
 import { innerOf } from "./wrappers.ts";
 
@@ -92,9 +92,11 @@ function runSteps(
 
 function operandSteps([program = "", ...args]: string[]): Step[] {
   const name = basename(program);
-  if (name === "tee") return args.flatMap((path) => (path.startsWith("-") ? [] : fileSteps("write", path)));
   const { paths, search } = readBy(name, args);
-  return paths.flatMap((path) => (path.includes(UNKNOWN) ? READS_UNKNOWN : fileSteps("read", path, search)));
+  return [
+    ...writtenBy(name, args).flatMap((path) => fileSteps("write", path)),
+    ...paths.flatMap((path) => (path.includes(UNKNOWN) ? READS_UNKNOWN : fileSteps("read", path, search))),
+  ];
 }
 
 function redirectSteps({ operator, target }: Redirect): Step[] {

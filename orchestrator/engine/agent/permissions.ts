@@ -1,5 +1,6 @@
 import type { Assignment } from "../../../protocol/assignment.ts";
-import { partsOf, type RuleSet } from "../../../protocol/rules/rule.ts";
+import { patternsOn, type RuleSet } from "../../../protocol/rules/rule.ts";
+import { isInScope } from "../../../protocol/tool-scope.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { lineageOf, worktreeOf } from "../../../state/tree.ts";
 import { isNamedBy, namesOf } from "../../settings/agents/agent-names.ts";
@@ -11,20 +12,18 @@ export function permissionsOf(
   settings: Settings,
   agent: AgentState,
   definition: AgentDefinition,
+  outputFolder?: string,
 ): Pick<Assignment, "tools" | "rules"> & { delegates: AgentDefinition[] } {
   const lineage = lineageOf(agent);
   const tools = { only: definition.tools, except: definition.disallowedTools, within: settings.toolBound };
-  const mayDelegate =
-    !definition.runtime &&
-    lineage.length <= settings.limits.depth &&
-    !tools.except.includes("delegate") &&
-    [tools.only, tools.within].every((names) => names?.includes("delegate") ?? true);
+  const mayDelegate = !definition.runtime && lineage.length <= settings.limits.depth && isInScope(["delegate"], tools);
   const rules = [
     ...settings.rules,
     ...lineage.flatMap(({ name }) => definitionOf(settings, name).rules ?? []),
+    ...lineage.flatMap(({ name }) => settings.agentModes.get(definitionOf(settings, name).name) ?? []),
     ...(definition.toolRules ?? []),
     ...(worktreeOf(agent)?.hasUncommitted ? [settings.pushRules] : []),
-  ].map((set) => underEveryName(set, settings));
+  ].map((set) => withOutputsOpen(underEveryName(set, settings), outputFolder));
   if (!mayDelegate) return { tools, rules, delegates: [] };
   const isOpen = openTo(rules);
   const delegates = [...settings.agents.values()].filter(({ name }) => name !== "lead" && isOpen(name));
@@ -33,10 +32,14 @@ export function permissionsOf(
   return { tools: { ...tools, except }, rules, delegates };
 }
 
+/** A fence round the project does not keep an agent from the rest of its own long results. */
+const withOutputsOpen = (set: RuleSet, folder: string | undefined): RuleSet =>
+  set.refuses && folder ? { ...set, allow: [...set.allow, `read(/${folder})`] } : set;
+
 /** A rule on an agent holds whichever of its names a call gives. */
 function underEveryName(set: RuleSet, { agents }: Settings): RuleSet {
   const widened = (rules: string[]) => {
-    const patterns = partsOf("delegate", { only: rules });
+    const patterns = patternsOn("delegate", rules);
     if (patterns.length === 0) return rules;
     const others = agents
       .values()
@@ -53,8 +56,8 @@ function underEveryName(set: RuleSet, { agents }: Settings): RuleSet {
 
 /** Whether the rules leave an agent to delegate to. The worker judges each call; this keeps the others off its list. */
 function openTo(rules: RuleSet[]): (name: string) => boolean {
-  const denied = rules.flatMap(({ deny }) => partsOf("delegate", { only: deny }));
-  const given = rules.map((set) => partsOf("delegate", set)).filter((parts) => parts.length > 0);
+  const denied = rules.flatMap(({ deny }) => patternsOn("delegate", deny));
+  const given = rules.map(({ only }) => patternsOn("delegate", only)).filter((parts) => parts.length > 0);
   const isIn = (patterns: string[], name: string) => patterns.some((pattern) => isNamedBy(pattern, name));
   return (name) => !isIn(denied, name) && given.every((parts) => isIn(parts, name));
 }

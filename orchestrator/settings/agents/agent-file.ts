@@ -21,6 +21,8 @@ export interface AgentFile extends Omit<SourceFolder, "inline"> {
   entry: AgentEntry;
   /** The most that it may have, when the file restricts it in a way that Brood cannot follow. */
   toolCeiling?: string[];
+  /** Whether it has `permissionMode: dontAsk`, and so may do only what an `allow` rule covers. */
+  isDontAsk?: boolean;
   /** Why it cannot be read. */
   problem?: string;
 }
@@ -59,7 +61,7 @@ function readAgentFile(path: string, from: Package | undefined, drop: Drop) {
   }
   const fields = readFields(head, drop);
   const filled = (text?: string) => text && fillVariables(text, from?.variables);
-  const { toolCeiling, tools, disallowedTools } = toolsOf(fields, drop);
+  const { tools, disallowedTools, ...bounds } = toolsOf(fields, drop);
   const skills = ["skills", "skill"].flatMap((key) => fields.list(key) ?? []);
   const entry = validate(AgentEntry, {
     description: filled(fields.text("description") ?? clipLine(body, 100)),
@@ -82,7 +84,7 @@ function readAgentFile(path: string, from: Package | undefined, drop: Drop) {
   return {
     name: clipLine(fields.text("name") ?? stemOf(path), 100),
     entry,
-    toolCeiling,
+    ...bounds,
   };
 }
 
@@ -98,14 +100,21 @@ function toolsOf(fields: Fields, drop: Drop) {
   const mode = fields.text("permissionMode") ?? "";
   const modeGuard =
     (isSlipFor("plan", mode) && "permissionMode is plan") || (/^read.?only$/i.test(mode) && "it is read-only");
-  if (mode && !modeGuard) drop(`permissionMode ${mode}: in Brood the rules alone say which calls need approval`);
+  const isDontAsk = isSlipFor("dontAsk", mode);
+  if (mode && !modeGuard && !isDontAsk)
+    drop(`permissionMode ${mode}: in Brood the rules alone say which calls need approval`);
   const guard =
     modeGuard ||
     (!/^(false|no|off|0)$/i.test(fields.text("readOnly") ?? "no") && "it is read-only") ||
     (fields.text("permission") && "Brood cannot enforce its permission key");
   if (guard) drop(`every tool that does more than read files: ${guard}`);
   const hasAll = /^(\*|all|all tools|inherit)$/i.test(tools?.join(" ") ?? "") || tools?.includes("*");
-  return { tools: hasAll ? undefined : tools, disallowedTools, toolCeiling: guard ? READING_TOOLS : undefined };
+  return {
+    tools: hasAll ? undefined : tools,
+    disallowedTools,
+    toolCeiling: guard ? READING_TOOLS : undefined,
+    isDontAsk,
+  };
 }
 
 function modelOf(fields: Fields, drop: Drop) {

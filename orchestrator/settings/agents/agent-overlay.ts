@@ -1,3 +1,4 @@
+import { standsFor } from "../../../protocol/rules/tool-name.ts";
 import { matchesWildcard } from "../../../protocol/rules/wildcard.ts";
 import { UsageError } from "../../../system/errors.ts";
 import type { Findings } from "../findings.ts";
@@ -6,7 +7,6 @@ import { keepProvider, type ModelNames, providerOf } from "../models/model-names
 import type { AgentEntry } from "../settings-file.ts";
 import { joinChecks } from "./definition.ts";
 import { isPart, toolOf, toolsIn } from "./tool-lists.ts";
-import { isCoveredBy } from "./tool-names.ts";
 
 export function overlay(below: AgentEntry, above: AgentEntry): AgentEntry {
   const both = (kind: "deny" | "ask") => union(below.permissions?.[kind], above.permissions?.[kind]);
@@ -112,12 +112,12 @@ const union = <Item>(some: Item[] = [], others: Item[] = []) => [...new Set([...
 
 /** Whether one item of a list of tools plainly gives all that another does. */
 function gives(given: string, item: string): boolean {
-  if (!isPart(given)) return isCoveredBy(given, toolOf(item));
+  if (!isPart(given)) return standsFor(given, toolOf(item));
   const spaced = (part: string) => part.replace(/ ?:\*\)$/, " *)");
   return matchesWildcard(spaced(given), spaced(item));
 }
 
 function common(some: string[], others: string[]): string[] {
-  const covered = (tools: string[], by: string[]) => tools.filter((tool) => by.some((name) => isCoveredBy(name, tool)));
+  const covered = (tools: string[], by: string[]) => tools.filter((tool) => by.some((name) => standsFor(name, tool)));
   return union(covered(others, some), covered(some, others));
 }

@@ -63,7 +63,7 @@ export function adapted(
   return {
     ...entry,
     permissions: checkRules(entry.permissions, known.tools, inProject, drop),
-    tools: entry.disallowedTools?.includes("*") ? [] : tools,
+    tools,
     disallowedTools: adaptDisallowed(entry.disallowedTools ?? [], known.tools, drop),
     ...(fallbackModels && { retry: { ...entry.retry, fallbackModels } }),
   };

@@ -1,4 +1,5 @@
-import { partsOf } from "../../../protocol/rules/rule.ts";
+import { patternsOn } from "../../../protocol/rules/rule.ts";
+import { namesServer } from "../../../protocol/rules/tool-name.ts";
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
 import { parseDuration } from "../duration.ts";
 import type { Findings } from "../findings.ts";
@@ -12,7 +13,6 @@ import { needsTrust, overlay, withinOwn } from "./agent-overlay.ts";
 import { adapted, checked, type References } from "./agent-references.ts";
 import { BUILT_IN_AGENTS } from "./built-in-agents.ts";
 import { isPart, partRules } from "./tool-lists.ts";
-import { isCoveredBy } from "./tool-names.ts";
 import { ruleSetOf } from "./tool-rules.ts";
 
 /** What one file or one layer of settings says about one agent. */
@@ -57,7 +57,7 @@ export function agentsOf(layers: Layer[], files: AgentFile[], known: References,
     }
   }
   for (const { path, entry } of written.filter(({ problem }) => !problem)) {
-    const patterns = partsOf("delegate", { only: [...(entry.tools ?? []), ...(entry.disallowedTools ?? [])] });
+    const patterns = patternsOn("delegate", [...(entry.tools ?? []), ...(entry.disallowedTools ?? [])]);
     for (const pattern of patterns.filter((pattern) => !canDelegate(pattern, agents)))
       findings.drop(path, `${pattern} among the agents to delegate to: there is no such agent`);
   }
@@ -78,9 +78,7 @@ function agentFrom(
     throw new UsageError(
       `The agent's runtime, ${entry.runtime}, is this project's. To allow that, run \`brood trust\`.`,
     );
-  const server = known.untrustedServers.find((server) =>
-    entry.tools?.some((tool) => isCoveredBy(`mcp__${server}`, tool)),
-  );
+  const server = known.untrustedServers.find((server) => entry.tools?.some((tool) => namesServer(tool, server)));
   if (server)
     throw new UsageError(
       `The agent's tools name this project's MCP server ${server}. To allow that, run \`brood trust\`.`,
@@ -89,9 +87,16 @@ function agentFrom(
     ...partRules(all.tools, entry.disallowedTools),
     ...(String(own.tools) === String(all.tools) ? [] : partRules(own.tools)),
   ];
-  const hooks = hooksOf([...new Set([...inEffect(ownSources), ...inEffect(sources)])], known, findings);
+  const effective = [...new Set([...inEffect(ownSources), ...inEffect(sources)])];
+  const hooks = hooksOf(effective, known, findings);
+  const dontAskIn = effective.filter(({ isDontAsk }) => isDontAsk).map(({ path, inProject }) => ({ path, inProject }));
+  if (entry.runtime && dontAskIn[0])
+    throw new UsageError(
+      `Its runtime, ${entry.runtime}, cannot enforce permissionMode dontAsk in ${dontAskIn[0].path}.`,
+    );
   return {
     ...definitionOf(name, entry),
+    ...(dontAskIn.length > 0 && { dontAskIn }),
     ...(toolRules.length > 0 && { toolRules }),
     ...(hooks.length > 0 && { hooks }),
   };

@@ -1,7 +1,8 @@
 import { UsageError, within } from "../../../system/errors.ts";
 import type { Findings } from "../findings.ts";
 import type { Layer } from "../layers.ts";
-import { checkTool, isBuiltIn, type ToolAlias, type ToolSources } from "./tool-names.ts";
+import { checkTool, isBuiltIn, isMcpName, type ToolAlias, type ToolSources, toolsNamed } from "./tool-names.ts";
+import { whyAbsent } from "./tool-rules.ts";
 
 /** For one name the last layer wins, but never a project's over the user's own. */
 export function toolAliasesOf(layers: Layer[], sources: Omit<ToolSources, "aliases">, findings: Findings): ToolAlias[] {
@@ -10,8 +11,14 @@ export function toolAliasesOf(layers: Layer[], sources: Omit<ToolSources, "alias
     for (const [name, written] of Object.entries(values.toolAliases ?? {})) {
       const tool = within(`${source}: toolAliases.${name}`, () => {
         if (isBuiltIn(name)) throw new UsageError("Brood has that tool. An alias is for one that it lacks.");
-        return checkTool(written, { ...sources, aliases: [] })[0] as string;
+        if (written.includes("*")) throw new UsageError("An alias is for one tool, named without a star.");
+        // The user's settings hold in every project, and a server may be there in only some.
+        return isMcpName(written) ? toolsNamed(written, sources)?.[0] : checkTool(written, sources)[0];
       });
+      if (!tool) {
+        findings.drop(source, `the alias ${name} for ${written}: ${whyAbsent(written)}`);
+        continue;
+      }
       const earlier = aliases.get(name.toLowerCase());
       if (!inProject || !earlier || earlier.inProject) aliases.set(name.toLowerCase(), { name, tool, inProject });
       else if (tool !== earlier.tool)

@@ -3,7 +3,7 @@ import { messageOf, UsageError, within } from "../../../system/errors.ts";
 import { splitList } from "../../../system/text/split-list.ts";
 import { patternsFor, whyIdle } from "./rule-patterns.ts";
 import { checkSpelling, checkTool, isBuiltIn, type ToolSources, toolsNamed } from "./tool-names.ts";
-import { type Drop, NO_SUCH_TOOL } from "./tool-rules.ts";
+import { type Drop, NO_SUCH_TOOL, whyAbsent } from "./tool-rules.ts";
 
 // An item of a list is a tool, or a part of one in the form of a rule: `bash(git *)`.
 
@@ -28,7 +28,7 @@ export function partRules(given: string[] = [], taken: string[] = []): RuleSet[]
 export function checkTools(items: string[], sources: ToolSources, list: "given" | "taken" = "given"): string[] {
   // YAML parts `[Agent(a, b)]` at the comma.
   const checked = (items.some(isLeftOpen) ? splitList(items.join()) : items).flatMap((item) => {
-    const tools = checkTool(toolOf(item), sources);
+    const tools = checkTool(list === "given" ? toolOf(item) : takenName(item), sources);
     return within(item, () => (list === "given" ? itemsOf(item, tools) : takenBy(item, tools)));
   });
   return [...new Set(checked)];
@@ -57,18 +57,14 @@ export function adaptDisallowed(items: string[], sources: ToolSources, drop: Dro
   const adapted = items.flatMap((item) => {
     // It may have swallowed the tools that follow it.
     if (isLeftOpen(item)) throw new UsageError(`disallowedTools has "${item}", with a bracket that is not closed.`);
-    const name = toolOf(item).replace(/^(sh|shell|terminal|execute|run_shell_command)$/i, "bash");
+    const name = takenName(item);
     checkSpelling(name, sources, `disallowedTools has "${item}", which`);
-    if (name === "*") return [];
-    if (name === "mcp__*") return sources.servers.map((server) => `mcp__${server}`);
-    const server = /^(mcp__.+)__(?!\*$).*\*/.exec(name)?.[1];
-    const tools = toolsNamed(server ?? name, sources);
+    const tools = toolsNamed(name, sources);
     if (!tools) drop(`${item} in disallowedTools: ${whyAbsent(item)}`);
     const idleness = tools && whyIdle(tools[0] ?? "", item.slice(item.indexOf("(") + 1));
     if (idleness) drop(`${item} in disallowedTools: ${idleness}`);
     if (!tools || idleness) return [];
     try {
-      if (server) throw new UsageError("Brood takes an MCP server's tools by name or all together");
       return takenBy(item, tools);
     } catch (error) {
       drop(`all of ${tools[0]}, for ${item} in disallowedTools: ${messageOf(error)}`);
@@ -78,10 +74,15 @@ export function adaptDisallowed(items: string[], sources: ToolSources, drop: Dro
   return [...new Set(adapted)];
 }
 
-const whyAbsent = (item: string) => (/^mcp(__|:)/.test(item) ? "the settings have no such MCP server" : NO_SUCH_TOOL);
+/** To take too much is safe, so looser words count here than in what gives a tool. */
+const takenName = (item: string) =>
+  toolOf(item)
+    .replace(/^(sh|shell|terminal|execute|run_shell_command)$/i, "bash")
+    .replace(/^all( tools)?$/i, "*");
 
 /** `Agent(a)` comes with all of `agents`. */
 function itemsOf(item: string, [tool = "", ...others]: string[]): string[] {
+  if (isPart(item) && toolOf(item).includes("*")) throw new UsageError("a part is of one tool, named without a star");
   const pattern = isPart(item) ? parseRule(item.replace(toolOf(item), tool)).pattern : undefined;
   if (pattern === undefined) return [tool, ...others];
   if (!DIVISIBLE.includes(tool)) throw new UsageError(`Brood knows no parts of ${tool}`);

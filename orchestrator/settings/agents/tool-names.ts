@@ -1,5 +1,6 @@
-import { acceptableName } from "../../../protocol/mcp-server.ts";
+import { distance } from "fastest-levenshtein";
 import { FOREIGN_NAMES } from "../../../protocol/rules/rule.ts";
+import { mayReach, standsFor } from "../../../protocol/rules/tool-name.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { nearest, suggest } from "../nearest.ts";
 
@@ -13,10 +14,10 @@ const EQUIVALENTS = new Map<string, string[]>([
   ...Array.from(FOREIGN_NAMES, ([name, own]): [string, string[]] => [name, own === "delegate" ? DELEGATION : [own]]),
 ]);
 
-/** Claude Code has one of each for all servers, and Brood one for each server. */
-export const RESOURCE_TOOLS = new Map([
-  ["listmcpresourcestool", "list_mcp_resources"],
-  ["readmcpresourcetool", "read_mcp_resource"],
+/** Claude Code has one of each for all servers, and Brood one for each server that has resources. */
+const RESOURCE_TOOLS = new Map([
+  ["listmcpresourcestool", ["mcp__*__list_mcp_resources"]],
+  ["readmcpresourcetool", ["mcp__*__read_mcp_resource"]],
 ]);
 
 /** Where tools that are not built in can come from. Their names are known only once a worker has loaded them. */
@@ -41,24 +42,31 @@ export const aliasFor = (name: string, { aliases }: ToolSources) =>
 
 export const isBuiltIn = (name: string) => EQUIVALENTS.has(name.toLowerCase());
 
-/** The name of an MCP server stands for all of its tools. */
-export const isCoveredBy = (name: string, tool: string) => `${tool}__`.startsWith(`${name}__`);
+export const isMcpName = (name: string) => /^mcp(__|:)/i.test(name);
 
-/** Brood's names for a tool, or undefined when it has no such tool. */
+/** Brood's names for the tools that a name stands for, among all that are known before a run. */
+export function knownAs(name: string, { servers, aliases = [] }: ToolSources): string[] {
+  const known = new Map([
+    ...EQUIVALENTS,
+    ...(servers.length > 0 ? RESOURCE_TOOLS : []),
+    ...aliases.map(({ name, tool }): [string, string[]] => [name.toLowerCase(), [tool]]),
+  ]);
+  return [...new Set([...known].flatMap(([other, tools]) => (standsFor(name, other) ? tools : [])))];
+}
+
+/** Brood's names for a tool, or undefined when it has no such tool. One that only a worker can match stays as it is. */
 export function toolsNamed(written: string, sources: ToolSources): string[] | undefined {
-  const { servers, hasExtensions } = sources;
   // Pi writes `mcp:server` and `mcp:server/tool`.
-  const name = (aliasFor(written.trim(), sources) ?? written.trim())
-    .replace(/^mcp:([^/]+)\/?(.*)/, (_, server, tool) => `mcp__${server}__${tool || "*"}`)
-    .replace(/__\*$/, "");
-  if (!/^[\w.-]+$/.test(name)) return undefined;
-  const resourceTool = RESOURCE_TOOLS.get(name.toLowerCase());
-  if (resourceTool) return servers.length > 0 ? servers.map((server) => `mcp__${server}__${resourceTool}`) : undefined;
-  const isServed = servers.some((server) =>
-    [server, acceptableName(server)].some((spelling) => isCoveredBy(`mcp__${spelling}`, name)),
-  );
-  const mayExist = name.startsWith("mcp__") ? isServed : hasExtensions;
-  return EQUIVALENTS.get(name.toLowerCase()) ?? (mayExist ? [name] : undefined);
+  const name = written
+    .trim()
+    .replace(/^mcp:([^/]+)\/?(.*)/i, (_, server, tool) => `mcp__${server}__${tool || "*"}`)
+    .replace(/^(mcp__[^*]+)__\*$/i, "$1");
+  if (!/^[\w.*-]+$/.test(name)) return undefined;
+  const known = knownAs(name, sources);
+  if (known.length > 0 && !name.includes("*")) return known;
+  const isServed = /^(mcp__)?\*/i.test(name) || sources.servers.some((server) => mayReach(name, server));
+  const tools = isServed || (sources.hasExtensions && !isMcpName(name)) ? [...known, name] : known;
+  return tools.length > 0 ? tools : undefined;
 }
 
 /** For what was written for Brood, where an unknown name is a slip. */
@@ -71,9 +79,17 @@ export function checkTool(name: string, sources: ToolSources): string[] {
 
 /** A restriction with a slip in its tool's name would never hold. One on a tool of another program is harmless. */
 export function checkSpelling(tool: string, sources: ToolSources, subject: string): void {
-  // Claude Code's LSP is no slip for ls.
-  const meant = !/\*|^lsp$/i.test(tool) && !toolsNamed(tool, sources) && nearest(tool, BUILT_IN);
+  if (tool.includes("*") || toolsNamed(tool, sources)) return;
+  const meant = /^[A-Z]/.test(tool) ? plainSlipFor(tool.toLowerCase()) : nearest(tool, BUILT_IN);
   if (meant) throw new UsageError(`${subject} names no tool. Did you mean "${meant}"?`);
+}
+
+/** Claude Code has many tools that Brood lacks, so `REPL` is no slip for `read`, nor `LSP` for `ls`. */
+function plainSlipFor(typed: string): string | undefined {
+  const letters = (word: string) => [...word].sort().join();
+  return EQUIVALENTS.keys().find(
+    (name) => name.length > 2 && (distance(typed, name) <= 1 || letters(typed) === letters(name)),
+  );
 }
 
 /** What `--tools` and `--read-only` leave to the whole tree. */

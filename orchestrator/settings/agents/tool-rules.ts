@@ -1,14 +1,16 @@
-import { FOREIGN_NAMES, parseRule, type RuleSet } from "../../../protocol/rules/rule.ts";
-import { matchesWildcard } from "../../../protocol/rules/wildcard.ts";
+import { parseRule, type RuleSet } from "../../../protocol/rules/rule.ts";
+import { standsFor } from "../../../protocol/rules/tool-name.ts";
 import { within } from "../../../system/errors.ts";
 import type { AgentEntry } from "../settings-file.ts";
 import { patternsFor, whyIdle } from "./rule-patterns.ts";
-import { aliasFor, checkSpelling, RESOURCE_TOOLS, type ToolSources, toGrant, toolsNamed } from "./tool-names.ts";
+import { aliasFor, checkSpelling, isMcpName, knownAs, type ToolSources, toGrant, toolsNamed } from "./tool-names.ts";
 
 type Permissions = AgentEntry["permissions"];
 export type Drop = (what: string) => void;
 
 export const NO_SUCH_TOOL = "Brood has no such tool. toolAliases can name one to stand in for it";
+
+export const whyAbsent = (tool: string) => (isMcpName(tool) ? "the settings have no such MCP server" : NO_SUCH_TOOL);
 
 /** Permissions that were written for Brood, in its own terms. Throws for a rule that cannot be applied. */
 export function checkRules(permissions: Permissions, sources: ToolSources, inProject = false, drop: Drop = () => {}) {
@@ -37,9 +39,7 @@ export function whyRuleIsIdle(written: string, sources: ToolSources): string | u
   const { text, tool, pattern } = parseRule(written);
   const name = nameIn(text);
   checkSpelling(name, sources, `The rule "${text}"`);
-  const inAnyCase = { ...sources, servers: sources.servers.map((server) => server.toLowerCase()) };
-  if (!tool.includes("*") && !toolsNamed(tool, inAnyCase))
-    return tool.startsWith("mcp__") ? "the settings have no such MCP server" : NO_SUCH_TOOL;
+  if (!tool.includes("*") && !toolsNamed(tool, sources)) return whyAbsent(tool);
   return pattern === undefined ? undefined : whyIdle(aliasFor(name, sources) ?? tool, pattern);
 }
 
@@ -56,11 +56,6 @@ export function translateRule(written: string, sources: ToolSources): string[] {
 export const nameIn = (rule: string) => /^\s*([\w.*-]*)/.exec(rule)?.[1] ?? "";
 
 /** A rule knows a tool by every name that it goes by, also through a star. */
-function toolsMeant(tool: string, { aliases = [] }: ToolSources): string[] {
-  const others = [
-    ...aliases.map(({ name, tool }) => [name.toLowerCase(), tool] as const),
-    ...Array.from(RESOURCE_TOOLS, ([name, own]) => [name, `mcp__*__${own}`] as const),
-    ...FOREIGN_NAMES,
-  ].filter(([name, own]) => matchesWildcard(tool, name) && !matchesWildcard(tool, own));
-  return [...new Set([tool, ...others.map(([, own]) => own)])];
+function toolsMeant(tool: string, sources: ToolSources): string[] {
+  return [tool, ...knownAs(tool, sources).filter((own) => !standsFor(tool, own))];
 }

@@ -4,7 +4,7 @@ import { plainKey } from "../front-matter.ts";
 import { type ClaudeSettings, pathFrom } from "../paths.ts";
 import { isMap, valueAt } from "../validate.ts";
 import { type ClaudeReading, listIn } from "./rules.ts";
-import { inClaudeFile, objectOf } from "./settings.ts";
+import { inClaudeFile, objectOf, ownFiles } from "./settings.ts";
 
 const AS_RULES = /^(filesystem\.(denyread|allowread|denywrite)|network\.denieddomains)$/;
 
@@ -15,7 +15,7 @@ const AS_RULES = /^(filesystem\.(denyread|allowread|denywrite)|network\.denieddo
 export function readClaudeSandbox(reading: ClaudeReading, isDecided: boolean): RuleSet[] {
   const { where, findings, hasTool, refuse } = reading;
   const switches = where.claude.filter((file) => valueAt(sandboxIn(file), "enabled") !== undefined);
-  const ofUser = switches.filter(({ scope }) => scope === "user" || (scope === "local" && where.isTrusted));
+  const ofUser = ownFiles(where).filter((file) => switches.includes(file));
   const enabling = [ofUser.at(-1), switches.at(-1)].find(
     (file) => file && String(valueAt(sandboxIn(file), "enabled")) === "true",
   );

@@ -6,11 +6,13 @@ import type { Layer } from "../layers.ts";
 import { type ClaudeSettings, claudeFolder, type Where } from "../paths.ts";
 import { foldersToProject } from "../source-folders.ts";
 import { isMap, valueAt } from "../validate.ts";
+import { MANAGED_FOLDER, managedFiles, managedSwitch } from "./managed.ts";
 
 const APPLIED = `$schema permissions env hooks disableAllHooks enabledPlugins pluginConfigs disabledMcpjsonServers
   deniedMcpServers allowedMcpServers claudeMdExcludes disableSkillShellExecution skillOverrides sandbox`
   .toLowerCase()
   .split(/\s+/);
+const APPLIED_IF_MANAGED = /^allowManaged(Hooks|PermissionRules|McpServers)Only$/i;
 
 /** Why a key is not applied. */
 const REASONS: [RegExp, string][] = [
@@ -24,6 +26,7 @@ const REASONS: [RegExp, string][] = [
   ],
   [/^enable.*mcp/i, "`brood trust` decides whether a project's servers start"],
   [/statusLine|spinner|theme|outputStyle|suggestion|^(tui|verbose|editorMode|show)/i, "it is for Claude Code's screen"],
+  [/^allowManaged\w+Only$/i, "only an organisation's managed settings can set it"],
   [/marketplace/i, "Brood reads the plugins that are installed, and `brood add` installs others"],
   [/^/, "Brood has no such setting"],
 ];
@@ -32,6 +35,7 @@ const REASONS: [RegExp, string][] = [
 export function readClaudeSettings(
   cwd: string,
   where: Pick<Where, "project" | "env" | "importFrom">,
+  managedFolder = MANAGED_FOLDER,
 ): ClaudeSettings[] {
   const { project, env, importFrom } = where;
   const inFolders = (name: string) =>
@@ -46,22 +50,34 @@ export function readClaudeSettings(
   ].flatMap(({ scope, paths, programs }) =>
     programs.includes("claude") ? paths.map((path) => ({ path, scope })) : [],
   );
+  const managed = importFrom.own.includes("claude") ? managedFiles(managedFolder) : [];
   return files
-    .filter(({ path }, index) => files.findIndex((other) => other.path === path) === index && isPresent(path))
+    .filter(({ path }, index) => files.findIndex((other) => other.path === path) === index)
+    .concat(managed.map((path) => ({ path, scope: "user", isManaged: true })))
+    .filter(({ path }) => isPresent(path))
     .map((file) => ({ ...file, values: inClaudeFile(file.path, () => objectOf(readJson(file.path), "The content")) }));
 }
 
+/** The files that may loosen the user's. A local file comes with a clone as easily as any other, so it needs trust. */
+export const ownFiles = ({ claude, isTrusted }: Where) =>
+  claude.filter(({ scope }) => scope === "user" || (scope === "local" && isTrusted));
+
 /** A file's `env` and `hooks`. A local file comes with a clone as easily as any other, so it needs trust too. */
 export function claudeLayers({ claude }: Where, findings: Findings): Layer[] {
-  return claude.map(({ path, scope, values }) =>
+  return claude.map(({ path, scope, isManaged, values }) =>
     inClaudeFile(path, () => {
       const inProject = scope !== "user";
       findings.find("settings", basename(path), path);
-      for (const key of Object.keys(values).filter((key) => !APPLIED.includes(key.toLowerCase())))
+      const isApplied = (key: string) =>
+        APPLIED.includes(key.toLowerCase()) || (isManaged && APPLIED_IF_MANAGED.test(key));
+      for (const key of Object.keys(values).filter((key) => !isApplied(key)))
         findings.drop(path, `the key ${key}: ${REASONS.find(([keys]) => keys.test(key))?.[1]}`);
       let hooks = objectOf(valueAt(values, "hooks"), "hooks");
-      if (Object.keys(hooks).length > 0 && areHooksOff(claude, inProject)) {
-        findings.drop(path, "its hooks: disableAllHooks is set");
+      const isOff = isManaged ? managedSwitch(claude, "disableAllHooks") : areHooksOff(claude, inProject);
+      if (Object.keys(hooks).length > 0 && isOff) {
+        const key =
+          managedSwitch(claude, "allowManagedHooksOnly") && !isManaged ? "allowManagedHooksOnly" : "disableAllHooks";
+        findings.drop(path, `its hooks: ${key} is set`);
         hooks = {};
       }
       const env = variablesIn(objectOf(valueAt(values, "env"), "env"));
@@ -72,6 +88,7 @@ export function claudeLayers({ claude }: Where, findings: Findings): Layer[] {
 
 /** What came with a project cannot turn off the hooks that guard the user's calls. */
 export function areHooksOff(claude: ClaudeSettings[], inProject: boolean): boolean {
+  if (managedSwitch(claude, "allowManagedHooksOnly")) return true;
   const files = claude.filter(({ scope }) => inProject || scope === "user");
   return files.flatMap(({ values }) => valueAt(values, "disableAllHooks") ?? []).at(-1) === true;
 }

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { acceptableName } from "../../../protocol/mcp-server.ts";
 import { matchesWildcard } from "../../../protocol/rules/wildcard.ts";
 import { UsageError } from "../../../system/errors.ts";
+import { managedSwitch } from "../claude/managed.ts";
 import { inClaudeFile } from "../claude/settings.ts";
 import type { ClaudeSettings } from "../paths.ts";
 import { valueAt } from "../validate.ts";
@@ -23,9 +24,12 @@ export function banOn(server: Identity, settings: ClaudeSettings[]): string | un
   const denial = lists("deniedMcpServers").find(({ items }) => items.some((item) => matches(item, server)));
   if (denial) return `deniedMcpServers in ${denial.path} turns it off`;
   const allowed = lists("allowedMcpServers");
+  const counted = managedSwitch(settings, "allowManagedMcpServersOnly")
+    ? allowed.filter(({ isManaged }) => isManaged)
+    : allowed;
   // The lists add up, but a project's cannot widen the user's.
   const [list] =
-    [allowed.filter(({ scope }) => scope === "user"), allowed].find((some) => {
+    [counted.filter(({ scope }) => scope === "user"), counted].find((some) => {
       const items = some.flatMap(({ items }) => items);
       return some.length > 0 && !isAllowed(server, items);
     }) ?? [];

@@ -16,12 +16,12 @@ import { type McpFile, mcpFileOf } from "./mcp-file.ts";
 const MAX_STATE_BYTES = 128 * 1024 * 1024;
 
 /** The user's and the local servers of `~/.claude.json`, and those of `.mcp.json` that Claude Code has not turned off. */
-export function withClaudeServers(shared: McpFile | undefined, where: Where, findings: Findings) {
+export function withClaudeServers(shared: McpFile[], where: Where, findings: Findings) {
   const { project, cwd, env, importFrom, claude } = where;
   const path = join(env.CLAUDE_CONFIG_DIR || homeFolder(env), ".claude.json");
   const read = () => inClaudeFile(path, () => readState(path));
   // It may turn off a server of `.mcp.json`, which must not start for lack of that.
-  const mayRestrict = shared && where.isTrusted;
+  const mayRestrict = shared.length > 0 && where.isTrusted;
   const isRead = importFrom.own.includes("claude") && isPresent(path);
   const state = isRead ? (mayRestrict ? read() : findings.orSkip(path, read)) : undefined;
   const projects = inClaudeFile(path, () => objectOf(valueAt(state, "projects"), "projects"));
@@ -43,7 +43,9 @@ export function withClaudeServers(shared: McpFile | undefined, where: Where, fin
     .map((name) => ({ [acceptableName(name)]: { disabled: true } }));
   return {
     user: enabled(ownFile(serversIn(state))),
-    shared: enabled(without(shared, "disabledMcpjsonServers", [...claude, ...here], findings)),
+    shared: shared.flatMap(
+      (file) => enabled(without(file, "disabledMcpjsonServers", [...claude, ...here], findings)) ?? [],
+    ),
     local: enabled(ownFile(Object.assign({}, ...here.map(({ values }) => serversIn(values)), ...offInPlugins))),
   };
 }

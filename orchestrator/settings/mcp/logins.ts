@@ -1,12 +1,12 @@
 import { hash } from "node:crypto";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { readLogin, secretsInLogin } from "../../../protocol/mcp-login.ts";
+import { loginsIn, readLogin, secretsInLogin } from "../../../protocol/mcp-login.ts";
 import { storeFolder } from "../paths.ts";
 import type { Candidate } from "../secret-candidates.ts";
 
 /** In the store, which the sandbox hides. */
-export const loginsFolder = (env: NodeJS.ProcessEnv) => join(storeFolder(env), "logins");
+export const loginsFolder = (env: NodeJS.ProcessEnv) => loginsIn(storeFolder(env));
 
 /** By the address too, so that an entry of the same name which leads elsewhere gets no token. */
 export const loginFile = (name: string, url: string, env: NodeJS.ProcessEnv) =>

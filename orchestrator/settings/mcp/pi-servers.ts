@@ -1,47 +1,87 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { matchesWildcard } from "../../../protocol/rules/wildcard.ts";
 import { UsageError, within } from "../../../system/errors.ts";
 import { isPresent, readJson } from "../files.ts";
 import type { Findings } from "../findings.ts";
-import { piFolder, type Where } from "../paths.ts";
+import type { Layer } from "../layers.ts";
+import type { Where } from "../paths.ts";
+import { piFolders } from "../source-folders.ts";
 import { isMap, valueAt } from "../validate.ts";
 import type { McpEntry } from "./entry.ts";
 import { entryOf } from "./foreign-entry.ts";
 import { type McpFile, mcpFileOf, serversIn } from "./mcp-file.ts";
 
-/** Pi's two `mcp.json`. An entry of the project's that has no address only adjusts the user's server of that name. */
-export function readPiServers({ project, env, importFrom, isTrusted }: Where, findings: Findings) {
-  const read = (path: string) => {
-    if (!isPresent(path)) return {};
-    const file = readJson(path);
-    const hasServers = !isMap(file) || valueAt(file, "mcpServers") !== undefined;
-    return serversIn(hasServers ? file : { ...file, mcpServers: {} }, path, findings);
-  };
-  const fileOf = (path: string, entries: [string, unknown][], inProject: boolean): McpFile | undefined => {
-    if (entries.length === 0) return undefined;
-    const { layer, errors } = mcpFileOf({ mcpServers: Object.fromEntries(entries) }, path, findings, asPiMeansIt);
-    return { layer: { ...layer, folder: project, inProject }, errors };
-  };
-
-  const [ownPath, path] = [join(piFolder(env), "mcp.json"), join(project, ".pi", "mcp.json")];
-  const usersEntries = importFrom.own.includes("pi") ? findings.orSkip(ownPath, () => read(ownPath)) : undefined;
-  const own = fileOf(ownPath, Object.entries(usersEntries ?? {}), false);
-  if (!importFrom.project.includes("pi")) return { own };
-
-  const named = `${path} (importFrom turns it off)`;
-  // It may turn off a server of the user's.
-  const entries = own || isTrusted ? within(named, () => read(path)) : findings.orSkip(path, () => read(path));
-  const { whole = [], partial = [] } = Object.groupBy(Object.entries(entries ?? {}), ([, entry]) =>
-    Object.keys(entry ?? {}).some((key) => /^(command|url|type)$/i.test(key)) ? "whole" : "partial",
-  );
-  const servers = own?.layer.values.mcpServers ?? {};
-  for (const [name, written] of partial) {
-    const drop = (key: string, reason: string) => findings.drop(path, `the key ${key} of ${name}: ${reason}`);
-    const entry = Object.hasOwn(servers, name) && servers[name];
-    if (entry) servers[name] = within(`${named}: ${name}`, () => adjusted(entry, written, drop));
-    else findings.drop(path, `the entry ${name}: it adjusts a server that ${ownPath} does not give`);
+/** Pi's `mcp.json` files: the user's, and the project's from its root to the working folder. */
+export function readPiServers(where: Where, findings: Findings): { own?: McpFile; projects: McpFile[] } {
+  const present = piFolders(where).filter(({ path }) => isPresent(join(path, "mcp.json")));
+  const offIn = present.length > 0 ? mcpSwitchedOffIn(where) : undefined;
+  let own: McpFile | undefined;
+  const projects: McpFile[] = [];
+  for (const { path: folder, inProject } of present) {
+    const path = join(folder, "mcp.json");
+    const read = () => entriesIn(path, findings);
+    if (offIn) findings.drop(path, `its servers: -builtin:mcp in ${offIn} turns them off`);
+    else if (!inProject)
+      own = fileOf(path, findings.orSkip(path, read), { folder: where.project, inProject }, findings);
+    else {
+      // It may turn off a server of the user's.
+      const entries = own || where.isTrusted ? within(named(path), read) : findings.orSkip(path, read);
+      const { whole, partial = [] } = Object.groupBy(entries ?? [], ([, entry]) =>
+        Object.keys(entry ?? {}).some((key) => /^(command|url|type)$/i.test(key)) ? "whole" : "partial",
+      );
+      adjustEarlier([own, ...projects], path, partial, findings);
+      const file = fileOf(path, whole, { folder: dirname(folder), inProject }, findings);
+      if (file) projects.push(file);
+    }
   }
-  return { own, project: fileOf(path, whole, true) };
+  return { own, projects };
+}
+
+type Entries = [name: string, written: unknown][];
+
+const named = (path: string) => `${path} (importFrom turns it off)`;
+
+/** The settings file that turns off Pi's own MCP support. Only with trust can a project's turn it on again. */
+function mcpSwitchedOffIn(where: Where): string | undefined {
+  let offIn: string | undefined;
+  for (const { path: folder, inProject } of piFolders(where)) {
+    const path = join(folder, "settings.json");
+    const entries = [isPresent(path) ? within(named(path), () => valueAt(readJson(path), "extensions")) : []].flat();
+    if (entries.includes("-builtin:mcp")) offIn = path;
+    else if (entries.includes("+builtin:mcp") && inProject && where.isTrusted) offIn = undefined;
+  }
+  return offIn;
+}
+
+function entriesIn(path: string, findings: Findings): Entries {
+  const file = readJson(path);
+  const hasServers = !isMap(file) || valueAt(file, "mcpServers") !== undefined;
+  return Object.entries(serversIn(hasServers ? file : { ...file, mcpServers: {} }, path, findings));
+}
+
+function fileOf(
+  path: string,
+  entries: Entries | undefined,
+  place: Pick<Layer, "folder" | "inProject">,
+  findings: Findings,
+): McpFile | undefined {
+  if (!entries?.length) return undefined;
+  const { layer, errors } = mcpFileOf({ mcpServers: Object.fromEntries(entries) }, path, findings, asPiMeansIt);
+  return { layer: { ...layer, ...place }, errors };
+}
+
+/** An entry that has no address only adjusts the server of that name in the files before it. */
+function adjustEarlier(earlier: (McpFile | undefined)[], path: string, entries: Entries, findings: Findings): void {
+  for (const [name, written] of entries) {
+    const drop = (key: string, reason: string) => findings.drop(path, `the key ${key} of ${name}: ${reason}`);
+    const lists = earlier
+      .map((file) => file?.layer.values.mcpServers ?? {})
+      .filter((list) => Object.hasOwn(list, name));
+    if (lists.length === 0)
+      findings.drop(path, `the entry ${name}: it adjusts a server that no other mcp.json of Pi's gives`);
+    for (const list of lists)
+      list[name] = within(`${named(path)}: ${name}`, () => adjusted(list[name] as McpEntry, written, drop));
+  }
 }
 
 /** It needs no trust, because nothing that the user has turned off or hidden comes back. */

@@ -1,5 +1,7 @@
+import { basename } from "node:path";
 import type { McpServer, OAuthSettings, RemoteServer } from "../../../protocol/mcp-server.ts";
 import { UsageError, within } from "../../../system/errors.ts";
+import { MANAGED_SERVERS } from "../claude/managed.ts";
 import type { Findings } from "../findings.ts";
 import type { Layer } from "../layers.ts";
 import { isWebAddress } from "../models/providers.ts";
@@ -17,8 +19,13 @@ type Expand = (value: string | number | boolean) => string;
 /** For one name the last layer wins. A server that is malformed, or needs an unset variable, is unavailable. */
 export function mcpServersOf(layers: Layer[], errors: McpFile["errors"], where: Context, findings: Findings) {
   const winners = new Map<string, { entry: McpEntry; layer: Layer }>();
+  const managed = layers.find(({ source, inProject }) => !inProject && basename(source) === MANAGED_SERVERS);
   for (const layer of layers) {
     for (const [name, entry] of Object.entries(layer.values.mcpServers ?? {})) {
+      if (managed && layer !== managed && isClaudeCodes(layer)) {
+        findings.drop(layer.source, `the MCP server ${name}: ${managed.source} has all that Claude Code may start`);
+        continue;
+      }
       const loser = winners.get(name)?.layer;
       if (loser) findings.drop(loser.source, `the MCP server ${name}: the entry in ${layer.source} replaces it`);
       winners.set(name, { entry, layer });
@@ -51,6 +58,9 @@ export function mcpServersOf(layers: Layer[], errors: McpFile["errors"], where: 
   }
   return { mcpServers, unavailableServers };
 }
+
+const isClaudeCodes = ({ program, source, package: from }: Layer) =>
+  program === "claude" || (!from && basename(source) === ".mcp.json");
 
 function serverOf(
   name: string,

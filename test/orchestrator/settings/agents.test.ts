@@ -69,7 +69,7 @@ describe("a restriction never widens", () => {
     ["tools:", [], []],
     ["tools: '*'", undefined, []],
     ["allowed-tools: Read", ["read"], []],
-    ["disallowedTools: Write, Bash(timeout:5), LSP, mcp__db__drop_*", undefined, ["write", "bash", "mcp__db"]],
+    ["disallowedTools: Write, Bash(timeout:5), LSP, mcp__db__drop_*", undefined, ["write", "bash", "mcp__db__drop_*"]],
     ["disallowedTools: Bash(run_in_background:true), Bash(rm:*)", undefined, []],
     ["excludeTools: [bash]\nallowedAgents: scout", undefined, ["bash", "delegate", "agents"]],
     ["permissionMode: plan", reading, []],

@@ -40,6 +40,21 @@ describe("Claude Code's rules", () => {
     expect([await verdict(tool, args), await verdict("ls", {})]).toEqual(["deny", "allow"]);
   });
 
+  test("an allow rule holds under either of a tool's names", async () => {
+    const { load, project } = machine({
+      [USER]: { mcpServers: { "my.db": { command: "db" } } },
+      "~/.claude/settings.json": { permissions: { defaultMode: "dontAsk", allow: ["mcp__my_db__a_long_name"] } },
+    });
+    const { rules } = await load();
+    const calls = ["a.long-name", "other"].map((name) => ({
+      tool: "mcp__my_db__a_1f2e",
+      aliases: [`mcp__my.db__${name}`],
+      args: {},
+    }));
+    const verdicts = await Promise.all(calls.map((call) => judge(rules, call, { cwd: project, project })));
+    expect(verdicts).toMatchObject([{ verdict: "allow" }, { verdict: "deny" }]);
+  });
+
   test("a rule finds a server by the name that its tools have", async () => {
     const files = {
       [USER]: { mcpServers: { "My.db": { command: "db" } } },
@@ -112,16 +127,25 @@ describe("what else Claude Code's settings restrict", () => {
   });
 
   test("all that is not applied is named, with its reason", async () => {
-    const deny = ["WebSearch", "LSP", "Bash(run_in_background:true)", "Agent(Plan)", "mcp__gone__x", "Agent(Explore)"];
+    const deny = [
+      "WebSearch",
+      "LSP",
+      "REPL",
+      "Delete",
+      "Bash(run_in_background:true)",
+      "Agent(Plan)",
+      "mcp__gone__x",
+      "Agent(Explore)",
+    ];
     const permissions = { deny, allow: ["Bash(make:*)"], defaultMode: "acceptEdits", additionalDirectories: ["../a"] };
     const findings = new Findings();
     const { unapplied } = await machine({ [SHARED]: { permissions, sandbox: { enabled: false } } }).load({}, findings);
     expect(unapplied).toEqual([]);
     expect(findings.dropped.map(({ what }) => /^(.*?): \w/.exec(what)?.[1])).toEqual([
       ...deny.slice(0, -1).map((rule) => `the deny rule ${rule}`),
+      "defaultMode acceptEdits",
       "the allow rules Bash(make:*)",
       "the key permissions.additionalDirectories",
-      "defaultMode acceptEdits",
       "sandbox.enabled",
     ]);
   });

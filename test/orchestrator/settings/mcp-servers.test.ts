@@ -174,3 +174,29 @@ test("a login belongs to one name at one address, and a client's secret is a sec
   expect(one.mcpServers.web.oauth.file).not.toBe(other.mcpServers.web.oauth.file);
   expect(Object.values(one.secrets)).toContain(oauth.clientSecret);
 });
+
+test("the files from the project's root to the working folder count, and one above is named", async () => {
+  const file = (name, more) => ({ mcpServers: { [name]: { command: name }, ...more } });
+  const { trust, loadIn, dropped } = machine({
+    "../.mcp.json": file("above"),
+    ".mcp.json": file("root"),
+    "pkg/.mcp.json": file("near"),
+    "pkg/.pi/mcp.json": file("pi", { mine: { enabled: false } }),
+    "~/.pi/agent/mcp.json": file("mine"),
+  });
+  expect((await loadIn("pkg")).mcpServers).toEqual({});
+  await trust("pkg");
+  expect(Object.keys((await loadIn("pkg")).mcpServers).sort()).toEqual(["near", "pi", "root"]);
+  expect(await dropped()).toContain(".mcp.json: the whole file: it lies above the project");
+});
+
+test("Pi's servers are off where its own support for them is, and a project needs trust to change that", async () => {
+  const { load, dropped, trust } = machine({
+    "~/.pi/agent/mcp.json": { mcpServers: servers },
+    "~/.pi/agent/settings.json": { extensions: ["-builtin:mcp"] },
+    ".pi/settings.json": { extensions: ["+builtin:mcp"] },
+  });
+  expect([(await load()).mcpServers, await dropped()]).toEqual([{}, expect.stringContaining("servers: -builtin:mcp")]);
+  await trust();
+  expect(Object.keys((await load()).mcpServers)).toEqual(["db"]);
+});

@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { checkBounds } from "../../../orchestrator/engine/agent/bounds.ts";
 import { permissionsOf } from "../../../orchestrator/engine/agent/permissions.ts";
+import { readable } from "../../../protocol/rules/verdict.ts";
+import { isInScope } from "../../../protocol/tool-scope.ts";
 import { judge } from "../../../worker/rules/judge.ts";
 import { machine, PROJECT, USER } from "./machine.ts";
 
@@ -107,8 +109,61 @@ describe("an alias", () => {
 
   test.each([
     [{ Bash: "read" }, "toolAliases.Bash: Brood has that tool"],
-    [{ WebSearch: "mcp__brav__search" }, 'toolAliases.WebSearch: Unknown tool "mcp__brav__search"'],
+    [{ WebSearch: "fetsh" }, 'toolAliases.WebSearch: Unknown tool "fetsh"'],
   ])("%j is refused", async (toolAliases, reason) => {
     expect(await machine({ [USER]: { mcpServers, toolAliases } }).refusal()).toContain(reason);
   });
+});
+
+test("an alias for a server that is not there is named, and stops nothing", async () => {
+  const { load, dropped } = machine({ [USER]: { toolAliases: { WebSearch: "mcp__brave__search" } } });
+  expect([(await load()).toolAliases, await dropped()]).toEqual([{}, expect.stringContaining("the alias WebSearch")]);
+});
+
+test.each([
+  ["disallowedTools: Web*", "read bash search get_x"],
+  ["disallowedTools: all", ""],
+  ["disallowedTools: '*'", ""],
+  ["disallowedTools: mcp__My_DB__get_*", "read bash fetch search"],
+  ["tools: mcp__*", "search get_x"],
+  ["tools: Read, mcp__my-db__get_*, *(src/**)", "read get_x"],
+  ["tools: mcp__my_db__search", "search"],
+])("%j leaves %j", async (head, left) => {
+  const scope = await agentOn({
+    [USER]: { mcpServers: { "my-db": { command: "db" } } },
+    ".pi/agents/a.md": file(head),
+  });
+  const tools = ["read", "bash", "fetch", "mcp__my-db__search", "mcp__my-db__get_x"];
+  const names = tools.filter((name) => isInScope([name], scope));
+  expect(names.join(" ").replaceAll("mcp__my-db__", "")).toBe(left);
+});
+
+test("permissionMode dontAsk leaves an agent and its children what the user's own rules allow", async () => {
+  const { settings, verdict } = await agentOn({
+    "~/.claude/agents/a.md": file("permissionMode: dontAsk"),
+    "~/.claude/settings.json": { permissions: { allow: ["Bash(make:*)"] } },
+    ".claude/settings.json": { permissions: { allow: ["Bash"] } },
+  });
+  const commands = ["make", "git diff", "touch a", "git diff --output=a", "git log --output a"];
+  const verdicts = await Promise.all(commands.map((command) => verdict("bash", { command })));
+  expect(verdicts).toEqual(["allow", "allow", "deny", "deny", "deny"]);
+  const rulesOf = (agent) => permissionsOf(settings, agent, settings.agents.get("general")).rules;
+  expect([rulesOf({ name: "general" }), rulesOf({ name: "general", parent: { name: "a" } })]).toMatchObject([
+    [],
+    [{ refuses: true }],
+  ]);
+});
+
+test("a fence round the project leaves the skills and the run's own long outputs open", async () => {
+  const { load, project, path } = machine({
+    ".claude/settings.json": { permissions: { blockReadsOutsideWorkingDirectories: true } },
+    "~/.agents/skills/s/SKILL.md": file("description: Helps"),
+  });
+  const settings = await load();
+  const { rules } = permissionsOf(settings, { name: "lead" }, settings.agents.get("lead"), path("~/run/output"));
+  const open = [
+    ...settings.skills.map(({ path }) => path),
+    ...["~/.agents/skills/s/more.md", "~/run/output/a"].map(path),
+  ];
+  expect([...open, path("~/run/a")].filter(readable(rules, { cwd: project, project }))).toEqual(open);
 });

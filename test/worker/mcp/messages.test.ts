@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
 import { limitedFetch, MessageBuffer } from "../../../worker/mcp/message-limit.ts";
-import { partsOf } from "../../../worker/mcp/result.ts";
+import { shownParts } from "../../../worker/mcp/result.ts";
 
 const HUGE = "x".repeat(33 * 1024 * 1024);
 const fine = { jsonrpc: "2.0", id: 8, result: {} };
@@ -38,8 +38,11 @@ test("a body or an event over HTTP has the same limit", async () => {
 
 test.for([
   ["Found 2 rows", { rows: [11, 12] }, 2],
+  ["Linted 12 files in 30 ms", { errors: 2, warnings: 0 }, 2],
+  ["Search complete", { results: [], nextCursor: "" }, 2],
+  ["[1, 2]", { result: [1, 2] }, 1],
   ['a "b"\nc', { content: 'a "b"\nc' }, 1],
   [JSON.stringify({ a: 'x "y"\n', b: [1, null] }, null, 2), { a: 'x "y"\n', b: [1, null] }, 1],
 ])("structured content is added to %j only if that lacks it", ([text, structuredContent, count]) => {
-  expect(partsOf({ content: [{ type: "text", text }], structuredContent })).toHaveLength(count);
+  expect(shownParts({ content: [{ type: "text", text }], structuredContent })).toHaveLength(count);
 });

@@ -67,3 +67,13 @@ test.each([
   );
   expect((await Promise.all(verdicts)).map(({ verdict }) => verdict)).toEqual(["deny", "allow"]);
 });
+
+test.each([
+  ["HTTP://LocalHost:81/Case/*", "http://localhost:81/Case/a", "http://localhost:81/case/a"],
+  ["https://*.A.test/café/*", "https://b.a.test/caf%c3%a9/a", "https://b.a.test/cafe/a"],
+  ["https://bücher.test:443/a b", "https://bücher.test/a b", "https://bücher.test/a"],
+])("the pattern %s matches %s, and not %s", async (pattern, ...urls) => {
+  const rules = [set({ deny: [`fetch(${pattern})`] })];
+  const verdicts = urls.map((url) => judge(rules, { tool: "fetch", args: { url } }, { cwd: "/", project: "/" }));
+  expect(await Promise.all(verdicts)).toMatchObject([{ verdict: "deny" }, { verdict: "allow" }]);
+});

@@ -140,3 +140,9 @@ test("a proxy gets a name that only it knows", async () => {
   for (const name of ["http_proxy", "npm_config_http_proxy"]) vi.stubEnv(name, origin);
   expect([(await fetch("http://far.test/a")).text, asked]).toEqual(["by proxy", ["http://far.test/a"]]);
 });
+
+test("highlighted code keeps its lines", async () => {
+  const lines = '<div class="line"><span>a</span></div><div></div><div>  b<br></div>\n<div>c</div>';
+  const { fetch } = await serving("text/html", `<pre><code>${lines}</code></pre><div>d</div>`);
+  expect((await fetch()).text).toMatch(/^```\na\n\n {2}b\nc\n+```\n+d/);
+});

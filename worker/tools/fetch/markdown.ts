@@ -24,7 +24,16 @@ export function toMarkdown(html: string, url: URL, secrets: Secrets): string {
   // A secret goes through as plain letters: escaped, it could not be found, and its placeholder would pass for a tag.
   const found = secretsIn(html, secrets).map(([, secret], index) => ({ secret, token: `broodsecret${index}x` }));
   const masked = found.reduce((text, { secret, token }) => text.replaceAll(secret, token), html);
-  const convert = () => htmlToMarkdown(masked, { hooks: [links], plugins: { tagOverrides: AS_BLOCKS } });
+  const convert = () =>
+    htmlToMarkdown(withLinesOfCode(masked), { hooks: [links], plugins: { tagOverrides: AS_BLOCKS } });
   const markdown = timeBox(MAX_CONVERSION_MS, convert, "The page takes too long to turn into Markdown.");
   return found.reduce((text, { secret, token }) => text.replaceAll(token, () => redact(secret, secrets)), markdown);
 }
+
+/** Highlighters make each line of code a block. Inside `pre`, the library ends a line only at a line break. */
+const withLinesOfCode = (html: string) =>
+  html.replace(/<pre[\s>].*?(?:<\/pre>|$)/gis, (code) =>
+    code
+      .replace(/(?:<br\s*\/?>|\r?\n)?(?:<\/(?:div|p|li|tr)>(?:\r?\n)?)+/gi, "\n")
+      .replace(/<\/?(?:div|p|li|[ou]l|table|tbody|t[rd])(?:\s[^<>]*)?>/gi, ""),
+  );
