@@ -51,8 +51,8 @@ export function usualFolders(where: Place): Where["folders"] {
 }
 
 /** Claude Code takes a folder among its skills for a plugin if it has a manifest. */
-export function pluginsAmongSkills({ folders, env }: Where): SourceFolder[] {
-  return folders.skills
+export function pluginsAmongSkills({ folders, env }: Where, among = folders.skills): SourceFolder[] {
+  return among
     .filter(({ path }) => path === join(claudeFolder(env), "skills") || path.endsWith("/.claude/skills"))
     .flatMap(({ path, inProject }) => namesIn(path).map((name) => ({ path: join(path, name), inProject })))
     .filter(({ path }) => existsSync(join(path, ".claude-plugin", "plugin.json")));

@@ -1,10 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { isWithin } from "../../system/paths.ts";
 import type { Findings } from "./findings.ts";
 import { claudeFolder, type ImportedProgram, piFolder, type Where } from "./paths.ts";
-import { isProject } from "./project.ts";
-import { foldersToProject } from "./source-folders.ts";
+import { foldersToProject, pluginsAmongSkills } from "./source-folders.ts";
 
 // The parts of a set-up that nothing reads, so that nothing else names them.
 
@@ -45,14 +43,15 @@ export function nameUnread(where: Where, findings: Findings): void {
   for (const [path, reason] of reasons) dropIfThere(path, reason, findings);
 }
 
-/** Of any folder in the project. */
-export function nameUnreadIn(folder: string, { cwd, project, importFrom }: Where, findings: Findings): void {
-  if (folder === project) return;
-  const servers = isProject(folder) ? ONLY_THERE : "only the one in the project folder is read";
-  dropIfThere(join(folder, ".mcp.json"), servers, findings);
-  if (isWithin(folder, cwd)) return;
-  for (const name of importFrom.project.flatMap((program) => READ_UPWARD[program]))
+/** Of any other folder in the project. */
+export function nameUnreadIn(folder: string, where: Where, findings: Findings): void {
+  const { importFrom } = where;
+  for (const name of [".mcp.json", ...importFrom.project.flatMap((program) => READ_UPWARD[program])])
     dropIfThere(join(folder, name), ONLY_THERE, findings);
+  const skills = join(folder, ".claude", "skills");
+  if (!importFrom.project.includes("claude") || !existsSync(skills)) return;
+  for (const { path } of pluginsAmongSkills(where, [{ path: skills, inProject: true }]))
+    findings.drop(path, `the plugin, but for its skills: ${ONLY_THERE}`);
 }
 
 function dropIfThere(path: string, reason: string, findings: Findings): void {

@@ -30,8 +30,10 @@ export function surveySubfolders(cwd: string, where: Where, findings: Findings):
     findings.orSkip(folder, () => {
       if (isLink && !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return;
       const entries = readdirSync(folder, { withFileTypes: true });
-      nameUnreadIn(folder, where, findings);
-      if (!isWithin(folder, cwd)) survey(sourcesInSubfolder(folder, where, findings), where, findings);
+      if (!isWithin(folder, cwd)) {
+        nameUnreadIn(folder, where, findings);
+        survey(sourcesInSubfolder(folder, where, findings), where, findings);
+      }
       for (const entry of isLink || queue.length > MAX_FOLDERS ? [] : entries)
         if ((entry.isDirectory() || entry.isSymbolicLink()) && !NOT_SEARCHED.test(entry.name))
           queue.push({ folder: join(folder, entry.name), isLink: entry.isSymbolicLink() });

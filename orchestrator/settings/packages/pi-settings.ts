@@ -52,8 +52,8 @@ export class PiSetUp {
     settings?.dropOthers(APPLIED, REASONS, "Brood has no such setting", findings);
     if (settings?.section("images").get("blockImages") === true)
       findings.warn(`blockImages in ${path} does not hold here: an image that an agent reads goes to its model.`);
-    // The reader of Pi's servers applies `-builtin:mcp`.
-    for (const entry of settings?.texts("extensions")?.filter((entry) => /^(?!-builtin:mcp$).?builtin:/.test(entry)) ??
+    // The reader of Pi's servers applies `builtin:mcp`.
+    for (const entry of settings?.texts("extensions")?.filter((entry) => /^(?!.?builtin:mcp$).?builtin:/.test(entry)) ??
       [])
       findings.drop(path, `the entry ${entry}: Brood has none of Pi's built-in extensions`);
     if (existsSync(join(folder.path, "models.json")))
