@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { checkText, type Flags, type Job } from "../../protocol/plan.ts";
 import { blankedNameIn } from "../../protocol/secrets.ts";
 import { jobsToRun, taskIdOf } from "../../state/batch.ts";
@@ -81,6 +81,7 @@ export async function preflight(
     if (isolation && agents.length === 0) await checkRepository(cwd, settings.toolEnv);
   }
   if (settings.sandbox) await (await import("./check-sandbox.ts")).checkSandbox(env);
+  for (const folder of settings.dataFolders) mkdirSync(folder, { recursive: true, mode: 0o700 });
 }
 
 function checkTopLevelFlags(

@@ -53,6 +53,8 @@ export interface Settings {
   guardingExtensions: Settings["extensions"];
   hasInputHook?: boolean;
   hooks: CommandHook[];
+  /** Where packages' hooks and servers keep their data. A run creates them. */
+  dataFolders: string[];
   /** By name: those that an agent's definition adds. */
   agentHooks: Map<string, CommandHook[]>;
   mcpServers: Record<string, McpServer>;
