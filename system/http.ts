@@ -77,8 +77,9 @@ function pinnedTo(addresses: LookupAddress[]) {
 }
 
 export async function decompressed(response: IncomingMessage): Promise<Readable> {
-  const encoding = response.headers["content-encoding"]?.toLowerCase();
-  if (!encoding || encoding === "identity") return response;
+  const encoding = response.headers["content-encoding"]?.toLowerCase() ?? "";
+  // Some servers name a character set here.
+  if (!/gzip|deflate|^br$/.test(encoding)) return response;
   const zlib = await import("node:zlib");
   // An error reaches whoever reads the result, so the callback has nothing to do.
   return pipeline(response, encoding === "br" ? zlib.createBrotliDecompress() : zlib.createUnzip(), () => {});
