@@ -146,3 +146,8 @@ test("highlighted code keeps its lines", async () => {
   const { fetch } = await serving("text/html", `<pre><code>${lines}</code></pre><div>d</div>`);
   expect((await fetch()).text).toMatch(/^```\na\n\n {2}b\nc\n+```\n+d/);
 });
+
+test("the start of a comment in a script hides nothing after it", async () => {
+  const { fetch } = await serving("text/html", '<!-- <script> --><p>a</p><script>x = "<!--"</script><p>b</p>');
+  expect((await fetch()).text).toMatch(/^a\s+b\s*$/);
+});

@@ -25,10 +25,14 @@ export function toMarkdown(html: string, url: URL, secrets: Secrets): string {
   const found = secretsIn(html, secrets).map(([, secret], index) => ({ secret, token: `broodsecret${index}x` }));
   const masked = found.reduce((text, { secret, token }) => text.replaceAll(secret, token), html);
   const convert = () =>
-    htmlToMarkdown(withLinesOfCode(masked), { hooks: [links], plugins: { tagOverrides: AS_BLOCKS } });
+    htmlToMarkdown(withLinesOfCode(withoutScripts(masked)), { hooks: [links], plugins: { tagOverrides: AS_BLOCKS } });
   const markdown = timeBox(MAX_CONVERSION_MS, convert, "The page takes too long to turn into Markdown.");
   return found.reduce((text, { secret, token }) => text.replaceAll(token, () => redact(secret, secrets)), markdown);
 }
+
+/** The library takes a `<!--` in a script for a comment, which would hide the rest of the page. */
+const withoutScripts = (html: string) =>
+  html.replace(/<!--.*?(?:-->|$)|<script[\s>].*?(?:(<\/script\s*>)|$)/gis, (whole, end) => (end ? "" : whole));
 
 /** Highlighters make each line of code a block. Inside `pre`, the library ends a line only at a line break. */
 const withLinesOfCode = (html: string) =>
