@@ -10,7 +10,9 @@ is_built() {
 }
 
 # These start the most processes. `test` leaves them out unless they are named, and .ci/run runs both.
-slow_tests="test/orchestrator/workspace test/orchestrator/runtimes test/orchestrator/servers test/orchestrator/workflow-resume test/examples/ci test/conformance test/setups test/orchestrator/settings/packages"
+slow_tests="test/orchestrator/workspace test/orchestrator/worktrees test/orchestrator/workflow test/orchestrator/runtimes
+  test/orchestrator/servers test/orchestrator/settings/packages test/worker/mcp/mcp test/worker/extensions/pi
+  test/worker/command-hooks/command-hooks test/setups test/conformance test/examples/ci"
 
 task=$1
 shift

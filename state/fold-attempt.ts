@@ -22,7 +22,8 @@ export function applyToAttempt(run: MutableRunState, agent: MutableAgentState, e
       agent.work.workedMs = event.workedMs ?? agent.work.workedMs;
       break;
     case "model.started":
-      if (isSideRequest(event)) break;
+      agent.sideRequest = isSideRequest(event) ? event.span : undefined;
+      if (agent.sideRequest) break;
       agent.modelRequest = event;
       agent.model = event.model;
       agent.context.window = event.contextWindow;
@@ -30,7 +31,7 @@ export function applyToAttempt(run: MutableRunState, agent: MutableAgentState, e
       agent.hasWaited = false;
       break;
     case "model.ended":
-      if (event.reply || event.status !== "ok") endRequest(run, agent, event); // Else it is a side request.
+      if (event.span !== agent.sideRequest) endRequest(run, agent, event);
       break;
     case "tool.started": {
       agent.tools.set(event.span, event);

@@ -137,6 +137,8 @@ export interface MutableAgentState {
   /** Its open spans. */
   attempt?: EventOf<"attempt.started">;
   modelRequest?: EventOf<"model.started">;
+  /** The span of its latest request, if that lies beside the conversation. Its end follows at once. */
+  sideRequest?: string;
   tools: Map<string, EventOf<"tool.started">>;
   /** The calls of its latest reply that have no result yet, in order. */
   calls: Map<string, PendingCall>;
