@@ -2,7 +2,7 @@ import type { Failure } from "./failure.ts";
 
 // Command hooks have Claude Code's events, names and matchers.
 
-export const TOOL_EVENTS = ["PreToolUse", "PostToolUse", "PostToolUseFailure"] as const;
+const TOOL_EVENTS = ["PreToolUse", "PostToolUse", "PostToolUseFailure"] as const;
 export const HOOK_EVENTS = [
   ...TOOL_EVENTS,
   "UserPromptSubmit",

@@ -76,5 +76,3 @@ function nextSteps({ kind, agent, trailer }: TaskLanding & { outcome: "left out"
       return [`To review: brood diff ${run} ${agent}`];
   }
 }
-
-/** As one word for a shell. */

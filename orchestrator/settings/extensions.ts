@@ -1,6 +1,6 @@
-import { existsSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { UsageError } from "../../system/errors.ts";
+import { isFile } from "./files.ts";
 import type { Findings } from "./findings.ts";
 import type { Layer } from "./layers.ts";
 import { pathFrom } from "./paths.ts";
@@ -11,7 +11,7 @@ export function extensionsOf(layers: Layer[], env: NodeJS.ProcessEnv, findings: 
   const all = layers.flatMap(({ source, folder, values, program }) =>
     (values.extensions ?? []).map((written) => {
       const path = pathFrom(folder, written, env);
-      if (!existsSync(path) || !statSync(path).isFile())
+      if (!isFile(path))
         throw new UsageError(`${source}: The extension ${path} is not a file. A relative path starts at ${folder}.`);
       findings.find("extension", basename(path), path);
       return { path, isPis: program === "pi" };

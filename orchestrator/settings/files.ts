@@ -25,6 +25,8 @@ export function isPresent(path: string): boolean {
   return false;
 }
 
+export const isFile = (path: string) => existsSync(path) && statSync(path).isFile();
+
 /** A file that a person wrote, without its byte-order mark and with LF line ends. */
 export function readText(path: string): string {
   const stats = statSync(path, { throwIfNoEntry: false });

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
 import { isWithin } from "../../system/paths.ts";
 import type { AgentFile } from "./agents/agent-file.ts";
-import type { Layer } from "./layers.ts";
+import { isFile } from "./files.ts";
+import { hookFolderOf, type Layer } from "./layers.ts";
 import { scriptsAmong, scriptsNamedIn } from "./named-scripts.ts";
 import { type Folders, type Package, pathFrom, type Reach, type Where } from "./paths.ts";
 import type { SettingsFile } from "./settings-file.ts";
@@ -33,8 +34,7 @@ export function grantsOf({ layers, agentFiles }: Sources, { project, env }: Fold
   };
   for (const layer of layers.filter(({ inProject }) => inProject)) {
     const { source, folder, values, env: variables = {}, package: from } = layer;
-    // A subfolder's own settings of Claude Code have their hooks run there.
-    const place = { project, folder: layer.program === "claude" && !from ? folder : project, from };
+    const place = { project, folder: hookFolderOf(layer, project), from };
     for (const [name, entry] of Object.entries(values.providers ?? {})) add(source, `providers.${name}`, entry);
     for (const [name, entry] of Object.entries(values.mcpServers ?? {}))
       add(source, `mcpServers.${name}`, entry, from && scriptsCode(entry, { ...place, folder }));
@@ -122,5 +122,5 @@ function scriptsCode(
 }
 
 function codeOf(path: string): string | undefined {
-  return existsSync(path) && statSync(path).isFile() ? digest(readFileSync(path)) : undefined;
+  return isFile(path) ? digest(readFileSync(path)) : undefined;
 }

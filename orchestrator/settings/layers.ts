@@ -77,3 +77,7 @@ function flagLayer({ model, effort, concurrency, maxCost, timeout }: Flags, cwd:
   const values = validate(SettingsFile, written, (keys) => FLAG_OF_KEY[keys.join(".")] ?? keys.join("."));
   return { source: "The command line", folder: cwd, inProject: false, values };
 }
+
+/** A subfolder's own settings of Claude Code have their hooks run there. */
+export const hookFolderOf = (layer: Pick<Layer, "program" | "package" | "folder">, project: string) =>
+  layer.program === "claude" && !layer.package ? layer.folder : project;

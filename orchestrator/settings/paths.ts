@@ -13,6 +13,7 @@ export interface Folders {
 export interface Where extends Folders {
   /** The working folder: the project folder, or one below it. */
   cwd: string;
+  /** The folders that hold each kind of file. For one name, the first wins. */
   folders: Record<"agents" | "skills" | "prompts", SourceFolder[]>;
   /** The other programs whose files are read: among the user's own, and in the project. */
   importFrom: Record<"own" | "project", readonly ImportedProgram[]>;
@@ -58,9 +59,6 @@ export interface SourceFolder {
   /** A template that a manifest names or spells out. `path` is then not to be read. */
   inline?: { name: string; text: string };
 }
-
-/** The folders that hold one kind of file. For one name, the first wins. */
-export const foldersOf = (kind: keyof Where["folders"], where: Where) => where.folders[kind];
 
 export function userFolder(env: NodeJS.ProcessEnv): string {
   const xdg = env.XDG_CONFIG_HOME;

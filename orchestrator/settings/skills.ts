@@ -6,7 +6,7 @@ import { clipLine } from "../../system/text/clip.ts";
 import { isJudged, type MayRead } from "./admission.ts";
 import { markdownFiles, SKILL_FILE } from "./files.ts";
 import type { Findings } from "./findings.ts";
-import { foldersOf, type SourceFolder, type Where } from "./paths.ts";
+import type { SourceFolder, Where } from "./paths.ts";
 import { overrideOf, skillRules } from "./templates/claude-settings.ts";
 import { type Prompt, qualified, readPrompt } from "./templates/prompt.ts";
 import { fillVariables } from "./variables.ts";
@@ -66,7 +66,7 @@ export function findSkills(
   where: Where,
   findings: Findings,
   mayRead?: MayRead,
-  folders = [...foldersOf("skills", where), ...shippedFolder()],
+  folders = [...where.folders.skills, ...shippedFolder()],
 ): SkillFile[] {
   const skills = new Map<string, SkillFile>();
   const broken: SkillFile[] = [];
@@ -105,7 +105,7 @@ function readSkill(source: SourceFolder, isLoose: boolean, where: Where, mayRead
 }
 
 /** Without one, Claude Code and Pi take the first line. */
-export function descriptionOf({ fields, body }: Prompt): string {
+function descriptionOf({ fields, body }: Prompt): string {
   const description = fields.text("description") ?? /^#*\s*(.*)/.exec(body)?.[1];
   return clipLine([description, fields.text("when_to_use")].filter(Boolean).join(" "), MAX_DESCRIPTION);
 }

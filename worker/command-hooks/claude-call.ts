@@ -1,5 +1,6 @@
 import { isRecord } from "../../protocol/arguments.ts";
 import type { ToolResult } from "../../protocol/conversation.ts";
+import { FILE_TOOLS } from "../../protocol/rules/rule.ts";
 import { contentOf } from "../content.ts";
 import { absolutePath } from "../tools/files/paths.ts";
 
@@ -26,8 +27,7 @@ const namesFor = (tool: string) => (Object.hasOwn(RENAMED, tool) ? RENAMED[tool]
 /** An edit of several passages has them all, joined and as a list. */
 export function toClaude(tool: string, given: Args, cwd: string): Args {
   const args = { ...given };
-  if (["read", "write", "edit", "grep", "find", "ls"].includes(tool))
-    args.path = absolutePath(String(args.path ?? "."), cwd);
+  if (FILE_TOOLS.includes(tool)) args.path = absolutePath(String(args.path ?? "."), cwd);
   if (tool === "bash" && typeof args.timeout === "number") args.timeout *= 1000;
   if (tool === "delegate") args.agent = agentTypeOf(args.agent);
   if (tool === "ask") return { questions: [args] };

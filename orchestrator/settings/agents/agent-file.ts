@@ -6,7 +6,7 @@ import { checkSource } from "../admission.ts";
 import { markdownFiles, readText } from "../files.ts";
 import type { Findings } from "../findings.ts";
 import { type Fields, splitFrontMatter } from "../front-matter.ts";
-import { foldersOf, type Package, type SourceFolder, type Where } from "../paths.ts";
+import type { Package, SourceFolder, Where } from "../paths.ts";
 import { AgentEntry } from "../settings-file.ts";
 import { isMap, validate } from "../validate.ts";
 import { fillVariables } from "../variables.ts";
@@ -29,7 +29,7 @@ export interface AgentFile extends Omit<SourceFolder, "inline"> {
 
 /** The project's agent files, then the user's. Any of them may restrict the lead, so no folder is passed over. */
 export function readAgentFiles(where: Where, findings: Findings): AgentFile[] {
-  return foldersOf("agents", where).flatMap(({ path: folder, inProject, base, package: from }) =>
+  return where.folders.agents.flatMap(({ path: folder, inProject, base, package: from }) =>
     markdownFiles(folder, { orSkip: within }).flatMap((path): AgentFile[] => {
       const source = { path, inProject, base, package: from };
       const named = (name: string) => ({ name: from ? `${from.name}:${name}` : name, ...source });

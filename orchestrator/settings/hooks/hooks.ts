@@ -10,7 +10,7 @@ import { isWithin } from "../../../system/paths.ts";
 import { clipLine } from "../../../system/text/clip.ts";
 import type { ToolSources } from "../agents/tool-names.ts";
 import type { Findings } from "../findings.ts";
-import { type Layer, ownOf } from "../layers.ts";
+import { hookFolderOf, type Layer, ownOf } from "../layers.ts";
 import { scriptsNamedIn } from "../named-scripts.ts";
 import type { Package } from "../paths.ts";
 import type { Settings } from "../settings.ts";
@@ -57,8 +57,8 @@ export function hooksOf(
     );
 
   const { project, agents, unavailableAgents } = standing;
-  const hooks = layers.flatMap(({ values, inProject, folder, ...layer }) => {
-    const root = layer.program === "claude" && !layer.package ? folder : project;
+  const hooks = layers.flatMap(({ values, inProject, ...layer }) => {
+    const root = hookFolderOf(layer, project);
     return values.hooks ? read({ ...layer, values: values.hooks, folder: inProject ? root : undefined }) : [];
   });
   const agentHooks = new Map<string, CommandHook[]>();

@@ -1,6 +1,6 @@
-import { existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { realPath } from "../../../system/real-path.ts";
+import { isFile } from "../files.ts";
 import { pathFrom } from "../paths.ts";
 
 /** What ends a sentence, an aside or an emphasis, and the name of a section. */
@@ -12,7 +12,7 @@ export function locateImport(mention: string, importer: string, home: string) {
   const bare = mention.replace(AFTER_PATH, "");
   const folders = [dirname(importer), dirname(realPath(importer))];
   const candidates = [mention, bare].flatMap((name) => folders.map((folder) => pathFrom(folder, name, env)));
-  const found = candidates.find((path) => existsSync(path) && statSync(path).isFile());
+  const found = candidates.find(isFile);
   return {
     path: found ?? pathFrom(dirname(importer), bare, env),
     bare,

@@ -1,7 +1,6 @@
-import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { foldersUpward } from "../../../system/paths.ts";
-import { readText } from "../files.ts";
+import { isFile, readText } from "../files.ts";
 import { Findings } from "../findings.ts";
 import { piFolder } from "../paths.ts";
 import { parseMarkdown } from "./markdown.ts";
@@ -11,7 +10,6 @@ const NAMES = ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLA
 
 /** The files that Pi reads by itself when it starts in `cwd`. */
 export function readByPi(cwd: string, env: NodeJS.ProcessEnv): { path: string; text?: string }[] {
-  const isFile = (path: string) => existsSync(path) && statSync(path).isFile();
   return [piFolder(env), ...foldersUpward(cwd)]
     .flatMap((folder) => NAMES.map((name) => join(folder, name)).find(isFile) ?? [])
     .map((path) => ({ path, text: new Findings().orSkip(path, () => parseMarkdown(readText(path)).text) }));

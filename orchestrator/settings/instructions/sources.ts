@@ -1,12 +1,12 @@
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { messageOf } from "../../../system/errors.ts";
-import { foldersUpward, isWithin } from "../../../system/paths.ts";
+import { isWithin } from "../../../system/paths.ts";
 import { MANAGED_FOLDER } from "../claude/managed.ts";
 import { isPresent, markdownFiles, readText } from "../files.ts";
 import type { Findings } from "../findings.ts";
 import { claudeFolder, piFolder, userFolder, type Where } from "../paths.ts";
-import { projectAround, rootOf } from "../source-folders.ts";
+import { foldersToProject, projectAround, rootOf } from "../source-folders.ts";
 import { parseRuleFile } from "./path-rules.ts";
 
 /** A file that is read for where it lies, and not because another imports it. */
@@ -75,7 +75,7 @@ export function sourcesInSubfolder(folder: string, where: Where, findings: Findi
 /** `SYSTEM.md` and `APPEND_SYSTEM.md`. As in Pi, a project's takes the place of the user's only if it is trusted. */
 export function piPrompts(cwd: string, where: Where, findings: Findings): Source[] {
   const { project, env, importFrom, isTrusted } = where;
-  const inProject = importFrom.project.includes("pi") ? foldersUpward(cwd).filter((up) => isWithin(project, up)) : [];
+  const inProject = importFrom.project.includes("pi") ? foldersToProject({ cwd, project }) : [];
   const kind = "Pi's prompt" as const;
   return ["SYSTEM.md", "APPEND_SYSTEM.md"].flatMap((name) => {
     const find = (folder: string) => finderIn(folder, findings)(name).map((path) => ({ path, folder, kind }));

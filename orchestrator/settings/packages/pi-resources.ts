@@ -2,7 +2,7 @@ import { existsSync, globSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import ignore from "ignore";
 import picomatch from "picomatch";
-import { markdownFiles, readText, SKILL_FILE } from "../files.ts";
+import { isFile, markdownFiles, readText, SKILL_FILE } from "../files.ts";
 import type { Findings } from "../findings.ts";
 import { Manifest } from "./manifest.ts";
 
@@ -75,5 +75,3 @@ function extensionsIn(folder: string): string[] {
       return ignored.ignores(`${name}/`) ? [] : (entryPointsOf(path) ?? []);
     });
 }
-
-const isFile = (path: string) => existsSync(path) && statSync(path).isFile();

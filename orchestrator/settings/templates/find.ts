@@ -5,7 +5,7 @@ import type { MayRead } from "../admission.ts";
 import { markdownFiles } from "../files.ts";
 import { Findings } from "../findings.ts";
 import { nearest, suggest } from "../nearest.ts";
-import { foldersOf, type SourceFolder, type Where } from "../paths.ts";
+import type { SourceFolder, Where } from "../paths.ts";
 import { findSkills, type SkillFile } from "../skills.ts";
 import { overrideOf } from "./claude-settings.ts";
 import { isUserInvocable } from "./options.ts";
@@ -50,7 +50,7 @@ export function findCalled(written: string, args: string, where: Where): { name:
 export function findTemplates(where: Where, findings: Findings, mayRead?: MayRead): Callable[] {
   const templates = new Map<string, Callable>();
   const stem = (path: string) => path.replace(/\.md$/i, "").replaceAll(sep, ":");
-  for (const folder of foldersOf("prompts", where)) {
+  for (const folder of where.folders.prompts) {
     for (const path of folder.inline ? [folder.path] : markdownFiles(folder.path, findings)) {
       const source = { ...folder, path };
       const bare = folder.inline?.name ?? stem(basename(path));
