@@ -15,7 +15,7 @@ export function checkText(text: string, what: "task" | "message" | "answer"): vo
 }
 
 /** One task of a batch. */
-export const Job = Type.Object({
+export const BatchTask = Type.Object({
   task: Type.String(),
   id: Type.Optional(Type.String()),
   agent: Type.Optional(Type.String()),
@@ -24,7 +24,7 @@ export const Job = Type.Object({
   /** From the run's folder, and inside its project. */
   cwd: Type.Optional(Type.String()),
 });
-export type Job = Static<typeof Job>;
+export type BatchTask = Static<typeof BatchTask>;
 
 /** What a run sets out to do, which decides its top-level agents. */
 export const Plan = Type.Union([
@@ -38,7 +38,7 @@ export const Plan = Type.Union([
     isolation: DelegateArguments.properties.isolation,
     schema: DelegateArguments.properties.schema,
   }),
-  Type.Object({ kind: Type.Literal("batch"), file: Type.String(), jobs: Type.Array(Job) }),
+  Type.Object({ kind: Type.Literal("batch"), file: Type.String(), jobs: Type.Array(BatchTask) }),
   Type.Object({ kind: Type.Literal("workflow"), file: Type.String(), task: Type.String() }),
 ]);
 export type Plan = Static<typeof Plan>;

@@ -1,7 +1,7 @@
 import { isWait } from "../protocol/delegation.ts";
 import type { Cause } from "../protocol/failure.ts";
 import type { Usage } from "../protocol/usage.ts";
-import { jobOf } from "./batch.ts";
+import { batchTaskOf } from "./batch.ts";
 import { type DisplayState, displayStateOf } from "./display-state.ts";
 import { isLive, type RunSnapshot } from "./snapshot.ts";
 import type { AgentState, RunState } from "./state.ts";
@@ -34,7 +34,7 @@ export interface AgentSummary {
 }
 
 export const labelOf = ({ plan }: RunState, { id, key, parent }: AgentState) =>
-  parent ? undefined : (key ?? jobOf(plan, id)?.id);
+  parent ? undefined : (key ?? batchTaskOf(plan, id)?.id);
 
 export const isWorking = (state: DisplayState) => state === "model" || state === "tool";
 

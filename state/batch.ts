@@ -1,18 +1,18 @@
-import type { Job, Plan } from "../protocol/plan.ts";
+import type { BatchTask, Plan } from "../protocol/plan.ts";
 import type { AgentState, RunState } from "./state.ts";
 
 /** The task of a batch that an agent, or one above it, was given. Task N is top-level agent N. */
-export const jobOf = (plan: Plan, agent: string): Job | undefined =>
+export const batchTaskOf = (plan: Plan, agent: string): BatchTask | undefined =>
   plan.kind === "batch" ? plan.jobs[Number.parseInt(agent, 10) - 1] : undefined;
 
 /** A task that was given no id goes by its number. */
 export const taskIdOf = (plan: Plan, agent: string) =>
-  plan.kind === "batch" ? (jobOf(plan, agent)?.id ?? String(Number.parseInt(agent, 10))) : undefined;
+  plan.kind === "batch" ? (batchTaskOf(plan, agent)?.id ?? String(Number.parseInt(agent, 10))) : undefined;
 
 export const failedTasks = (run: RunState) => run.topLevel.filter(({ ended }) => ended?.status === "failed");
 
 /** Those that a start may yet run, each with its agent's id: all but those that have succeeded or been aborted. */
-export function jobsToRun(plan: Plan, agents: readonly AgentState[]): { job: Job; agent: string }[] {
+export function tasksToRun(plan: Plan, agents: readonly AgentState[]): { job: BatchTask; agent: string }[] {
   const over = new Set(agents.flatMap(({ id, ended }) => (ended && ended.status !== "failed" ? id : [])));
   const all = plan.kind === "batch" ? plan.jobs.map((job, index) => ({ job, agent: String(index + 1) })) : [];
   return all.filter(({ agent }) => !over.has(agent));

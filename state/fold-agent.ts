@@ -1,6 +1,6 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { NO_USAGE } from "../protocol/usage.ts";
-import { jobOf } from "./batch.ts";
+import { batchTaskOf } from "./batch.ts";
 import { isFinished } from "./display-state.ts";
 import { applyHooks, noHooksYet } from "./fold-hooks.ts";
 import { dropWorktrees, giveWorktree } from "./fold-worktree.ts";
@@ -27,7 +27,7 @@ export function addAgent(run: MutableRunState, event: EventOf<"agent.created">):
     createdAt: run.lastEventAt,
     lastEventAt: run.lastEventAt,
     usage: NO_USAGE,
-    chosenModel: parent || run.isModelReplaced ? undefined : jobOf(run.plan, event.agent)?.model,
+    chosenModel: parent || run.isModelReplaced ? undefined : batchTaskOf(run.plan, event.agent)?.model,
     context: { tokens: 0 },
     isIsolated: event.worktree !== undefined || event.awaitsWorktree === true,
     sharedWorktree: parent ? undefined : run.sharedWorktree,

@@ -1,7 +1,7 @@
 import type { EventOf } from "../protocol/events.ts";
-import type { Job } from "../protocol/plan.ts";
+import type { BatchTask } from "../protocol/plan.ts";
 import { addUsage, NO_USAGE, type Usage } from "../protocol/usage.ts";
-import { jobOf, taskIdOf } from "./batch.ts";
+import { batchTaskOf, taskIdOf } from "./batch.ts";
 import { type DisplayState, displayStateOf } from "./display-state.ts";
 import { isLive, type RunSnapshot } from "./snapshot.ts";
 import type { AgentState } from "./state.ts";
@@ -26,7 +26,7 @@ export function summarizeTask(snapshot: RunSnapshot, number: number): TaskSummar
   const { result = null, cause, message } = agent?.ended ?? {};
   return {
     id: taskIdOf(run.plan, String(number)) as string,
-    task: (jobOf(run.plan, String(number)) as Job).task,
+    task: (batchTaskOf(run.plan, String(number)) as BatchTask).task,
     agent: agent?.id ?? null,
     status: agent ? displayStateOf(run, agent, supervised, now) : stateBeforeAgent(snapshot),
     result,

@@ -3,7 +3,7 @@ import { providerOf } from "../protocol/assignment.ts";
 import type { EventOf } from "../protocol/events.ts";
 import type { Plan } from "../protocol/plan.ts";
 import type { Usage } from "../protocol/usage.ts";
-import { jobOf, taskIdOf } from "../state/batch.ts";
+import { batchTaskOf, taskIdOf } from "../state/batch.ts";
 import { depthOf } from "../state/tree.ts";
 import { clipLine } from "../system/text/clip.ts";
 import { BROOD, ERROR_TYPE, EXIT_CODE, GEN_AI, OPERATIONS, TOTAL } from "./names.ts";
@@ -45,7 +45,7 @@ export function atStart(
   switch (event.type) {
     case "attempt.started": {
       // A bare number would tell a reader nothing, and a child's span lies under its task's.
-      const givenId = plan && depthOf(event.agent) === 0 && jobOf(plan, event.agent)?.id;
+      const givenId = plan && depthOf(event.agent) === 0 && batchTaskOf(plan, event.agent)?.id;
       const subject = `${agent?.name ?? event.agent}${givenId ? ` [${clipLine(givenId, MAX_NAME_CHARACTERS)}]` : ""}`;
       return named(OPERATIONS.attempt, subject, { ...ofAgent, [BROOD.runtime]: event.runtime });
     }

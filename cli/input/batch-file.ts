@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import type { Job } from "../../protocol/plan.ts";
+import type { BatchTask } from "../../protocol/plan.ts";
 import { messageOf, UsageError, within } from "../../system/errors.ts";
 import { formatOf, type Line } from "./batch-format.ts";
 import { findHeader } from "./batch-header.ts";
@@ -9,7 +9,7 @@ import { decodeInput, readAtMost } from "./read.ts";
 const MAX_TASKS = 100_000;
 const MAX_FILE_BYTES = 64 * 1024 * 1024;
 
-type NumberedJob = { line: number; job: Job };
+type NumberedJob = { line: number; job: BatchTask };
 
 const RECORD_FROM = {
   records: parseRecord,

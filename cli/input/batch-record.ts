@@ -1,4 +1,4 @@
-import { type Job, MAX_TASK_BYTES } from "../../protocol/plan.ts";
+import { type BatchTask, MAX_TASK_BYTES } from "../../protocol/plan.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { shownName } from "../../system/text/shown-name.ts";
@@ -6,7 +6,7 @@ import { shownName } from "../../system/text/shown-name.ts";
 const MAX_ID_CHARACTERS = 200;
 
 /** A record's keys, which are also a table's columns. */
-const FIELDS = ["task", "id", "agent", "verify", "model", "cwd"] as const satisfies (keyof Job)[];
+const FIELDS = ["task", "id", "agent", "verify", "model", "cwd"] as const satisfies (keyof BatchTask)[];
 export const FIELD_NAMES = FIELDS.join(", ");
 
 export const isField = (name: string) => FIELDS.some((field) => field === name);
@@ -35,8 +35,8 @@ const keepIdAsTyped = (key: string, value: unknown, context?: { source?: string 
   key === "id" ? context?.source : value;
 
 /** A field that is empty or null is absent. */
-export function toJob(record: Record<string, unknown>): Job {
-  const fields: Partial<Job> = {};
+export function toJob(record: Record<string, unknown>): BatchTask {
+  const fields: Partial<BatchTask> = {};
   for (const name of FIELDS) {
     const value = record[name] ?? "";
     if (typeof value !== "string") throw new UsageError(`"${name}" must be a text.`);

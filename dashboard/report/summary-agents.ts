@@ -1,4 +1,4 @@
-import type { Job } from "../../protocol/plan.ts";
+import type { BatchTask } from "../../protocol/plan.ts";
 import { summarizeAgent } from "../../state/agent-summary.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { RunState } from "../../state/state.ts";
@@ -16,7 +16,7 @@ const ANSWER_CHARACTERS = 120;
 /** The order in which tasks get a row when not all can. */
 const rankOf = ({ status }: TaskSummary) => (status === "failed" ? 0 : status === "succeeded" ? 2 : 1);
 
-export function tasksSection(snapshot: RunSnapshot, jobs: Job[], room: number): string {
+export function tasksSection(snapshot: RunSnapshot, jobs: BatchTask[], room: number): string {
   const { run } = snapshot;
   const tasks = jobs.map((_, index) => summarizeTask(snapshot, index + 1));
   const rowOf = (task: TaskSummary) =>

@@ -1,5 +1,5 @@
 import type { Flags } from "../../protocol/plan.ts";
-import { jobsToRun } from "../../state/batch.ts";
+import { tasksToRun } from "../../state/batch.ts";
 import type { RunState } from "../../state/state.ts";
 import { UsageError } from "../../system/errors.ts";
 import { formatList } from "../../system/text/list.ts";
@@ -19,7 +19,7 @@ export async function flagsToGoOn(
 ): Promise<Flags> {
   const { id, plan, untrusted, started, agents } = state;
   if (!untrusted || trustRun) return withFlags({ ...started.flags, ...untrusted }, given);
-  const checks = new Set(jobsToRun(plan, [...agents.values()]).map(({ job }) => job.verify));
+  const checks = new Set(tasksToRun(plan, [...agents.values()]).map(({ job }) => job.verify));
   // A file can stand in for a program's settings, but hardly for the guards that a template has put there.
   const isReplaced = given.config && !untrusted.settings?.hooks && !untrusted.settings?.permissions;
   // As JSON, so that no part of a command can hide behind a line break.

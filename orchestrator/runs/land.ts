@@ -1,5 +1,5 @@
 import type { Event } from "../../protocol/events.ts";
-import { jobOf, taskIdOf } from "../../state/batch.ts";
+import { batchTaskOf, taskIdOf } from "../../state/batch.ts";
 import { hasLanded } from "../../state/changes.ts";
 import { RunReader } from "../../state/reader.ts";
 import { titleOf } from "../../state/run-summary.ts";
@@ -109,7 +109,7 @@ async function landOne(
 function storyOf({ agents, plan, ended }: RunState, id: string): Story {
   const agent = agents.get(id);
   if (!agent) return { task: plan.kind === "batch" ? titleOf(plan) : plan.task, answer: ended?.result };
-  return { id: agent.parent ? undefined : jobOf(plan, id)?.id, task: agent.task, answer: agent.ended?.result };
+  return { id: agent.parent ? undefined : batchTaskOf(plan, id)?.id, task: agent.task, answer: agent.ended?.result };
 }
 
 /** The branch is what counts, so a journal that cannot be told stops nothing. The next time makes up for it. */

@@ -3,7 +3,7 @@ import { toOriginal } from "../../../protocol/copies.ts";
 import type { Where } from "../../../protocol/rules/path-pattern.ts";
 import type { RuleSet } from "../../../protocol/rules/rule.ts";
 import { readable } from "../../../protocol/rules/verdict.ts";
-import { jobOf } from "../../../state/batch.ts";
+import { batchTaskOf } from "../../../state/batch.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { isWithin } from "../../../system/paths.ts";
 import { realPath } from "../../../system/real-path.ts";
@@ -32,7 +32,7 @@ export class AgentInstructions {
 
   constructor(run: Run, agent: AgentState, definition: AgentDefinition, rules: RuleSet[], where: Required<Where>) {
     const { started, plan } = run.writer.state;
-    this.cwd = join(started.cwd, jobOf(plan, agent.id)?.cwd ?? "");
+    this.cwd = join(started.cwd, batchTaskOf(plan, agent.id)?.cwd ?? "");
     this.mayRead = readable(rules, where);
     this.#run = run;
     this.#agent = agent;

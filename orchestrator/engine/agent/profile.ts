@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { Model } from "../../../protocol/assignment.ts";
 import type { Flags } from "../../../protocol/plan.ts";
 import type { Where } from "../../../protocol/rules/path-pattern.ts";
-import { jobOf } from "../../../state/batch.ts";
+import { batchTaskOf } from "../../../state/batch.ts";
 import type { AgentState, RunState, WorktreeState } from "../../../state/state.ts";
 import { topLevelSource, worktreeOf } from "../../../state/tree.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
@@ -37,7 +37,7 @@ export function modelUnder(
 
 /** A task of a batch may name a folder of its own, which holds for the agents below it too. */
 export const cwdOf = (state: RunState, agent: AgentState) =>
-  join(workplaceOf(state, agent).cwd, jobOf(state.plan, agent.id)?.cwd ?? "");
+  join(workplaceOf(state, agent).cwd, batchTaskOf(state.plan, agent.id)?.cwd ?? "");
 
 /** Where an agent's calls are made, as rules see it. */
 export function whereOf({ writer: { state, paths } }: Pick<Run, "writer">, agent: AgentState): Required<Where> {

@@ -1,4 +1,4 @@
-import { jobOf, taskIdOf } from "../../../state/batch.ts";
+import { batchTaskOf, taskIdOf } from "../../../state/batch.ts";
 import type { AgentState, RunState } from "../../../state/state.ts";
 import { agentOf } from "../../../state/tree.ts";
 import type { Run } from "../run.ts";
@@ -39,7 +39,7 @@ function describeCommonest({ plan }: RunState, failed: Set<AgentState>): string 
   const failures = Array.from(failed, ({ id, ended, pendingOutcome }) => ({ id, ...(ended ?? pendingOutcome) }));
   const ofCause = largestGroup(failures, ({ cause }) => cause);
   const { id = "", cause, message } = largestGroup(ofCause, ({ message }) => message)[0] ?? {};
-  const isFromFile = cause === "verify" && jobOf(plan, id)?.verify;
+  const isFromFile = cause === "verify" && batchTaskOf(plan, id)?.verify;
   const advice = isFromFile ? "If a check in the file is wrong, only a new batch can change it. " : "";
   return `${advice}The commonest cause, in ${ofCause.length} of them, is ${cause}, as in task ${taskIdOf(plan, id)}: ${message}`;
 }

@@ -1,6 +1,6 @@
 import type { EventOf } from "../../../protocol/events.ts";
-import type { Job } from "../../../protocol/plan.ts";
-import { failedTasks, jobOf } from "../../../state/batch.ts";
+import type { BatchTask } from "../../../protocol/plan.ts";
+import { batchTaskOf, failedTasks } from "../../../state/batch.ts";
 import type { AgentState } from "../../../state/state.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import { createAgent, leadName } from "../delegation/create.ts";
@@ -12,7 +12,7 @@ import { type Correction, giveMessage, hasFailedBefore, retryAgent } from "./ret
 /** How many of a batch's tasks wait as agents. The rest wait in the plan, where they cost next to nothing. */
 const MAX_QUEUED = 1000;
 
-export async function runBatch(run: Run, jobs: Job[], correction: Correction): Promise<Outcome> {
+export async function runBatch(run: Run, jobs: BatchTask[], correction: Correction): Promise<Outcome> {
   const { writer, settings, suspension } = run;
   const { topLevel, started, ends } = writer.state;
   const hasRoom = () => !suspension.reason && topLevel.length - ends.all < settings.limits.concurrency + MAX_QUEUED;
@@ -43,7 +43,7 @@ export async function runBatch(run: Run, jobs: Job[], correction: Correction): P
 
 function takeUp(writer: RunWriter, agent: AgentState, { message, fresh }: Correction): void {
   if (fresh) {
-    const task = message === undefined ? agent.task : `${jobOf(writer.state.plan, agent.id)?.task}\n\n${message}`;
+    const task = message === undefined ? agent.task : `${batchTaskOf(writer.state.plan, agent.id)?.task}\n\n${message}`;
     writer.record({ type: "agent.continued", agent: agent.id, parentToolCallId: null, by: null, task });
   } else if (message !== undefined) giveMessage(writer, agent, message);
   else if (hasFailedBefore(writer.state, agent)) retryAgent(writer, agent);

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import type { Flags, Job } from "../../protocol/plan.ts";
+import type { BatchTask, Flags } from "../../protocol/plan.ts";
 import { readable } from "../../protocol/rules/verdict.ts";
 import { blankedNameIn, unredacted } from "../../protocol/secrets.ts";
 import { UsageError } from "../../system/errors.ts";
@@ -11,7 +11,11 @@ import { definitionOf } from "../settings/agents/definition.ts";
 import type { Settings } from "../settings/settings.ts";
 
 /** Refuses a task of a batch that could not run as its record says. `cwd` is the run's folder. */
-export function checkJob(settings: Settings, job: Job, { cwd, flags }: { cwd: string; flags: Flags }): void {
+export function checkBatchTask(
+  settings: Settings,
+  job: BatchTask,
+  { cwd, flags }: { cwd: string; flags: Flags },
+): void {
   const { runtime } = definitionOf(settings, job.agent ?? leadName(flags.agent));
   if (job.model && !runtime) settings.models.resolve(job.model);
   if (job.verify && settings.readOnly)
