@@ -5,7 +5,7 @@ import type { Run } from "./run.ts";
 
 export function controlsOf(
   send: (command: Command) => Promise<void>,
-): Pick<Run, Exclude<RecordedCommand["action"], "landed">> {
+): Pick<Run, Exclude<RecordedCommand["action"], "landed" | "configure">> {
   const checked = async (command: Command) => {
     const { action } = command;
     if (!Value.Check(Command, command))
@@ -14,6 +14,9 @@ export function controlsOf(
   };
   return {
     steer: (agent, text, options) => checked({ action: "steer", agent, text, followUp: options?.followUp }),
+    interrupt: (agent, text) => checked({ action: "interrupt", agent, text }),
+    pause: (agent) => checked({ action: "pause", agent }),
+    unpause: (agent) => checked({ action: "unpause", agent }),
     abort: (agent) => checked({ action: "abort", agent }),
     restart: (agent, options) => checked({ action: "restart", agent, model: options?.model }),
     compact: (agent, instructions) => checked({ action: "compact", agent, instructions }),

@@ -10,6 +10,11 @@ export interface Run {
   readonly outcome: Promise<RunEvent<"run.ended">>;
   /** Gives an agent a message before its next model request, or with `followUp` when it would otherwise end. */
   steer(agent: string, text: string, options?: { followUp?: boolean }): Promise<void>;
+  /** Stops an agent's open request or running calls. `text` is its next message. Its jobs and children go on. */
+  interrupt(agent: string, text?: string): Promise<void>;
+  /** Holds an agent and all below it, or the whole run, before their next model request. */
+  pause(agent?: string): Promise<void>;
+  unpause(agent?: string): Promise<void>;
   /** Ends an agent and all below it, or the whole run. */
   abort(agent?: string): Promise<void>;
   /** Replaces an agent's worker. It keeps its conversation. */

@@ -1,5 +1,6 @@
 import { type Static, Type } from "typebox";
 import type { Applied, MergeRequest } from "./changes.ts";
+import { EFFORTS } from "./effort.ts";
 
 /** Of one request from another program, on a run's socket or to `brood mcp`. It has room for the longest task as JSON. */
 export const MAX_REQUEST_BYTES = 16 * 1024 * 1024;
@@ -10,6 +11,21 @@ const agent = name;
 /** What a person can do to a run. Keys, commands and the library all send these. */
 export const Command = Type.Union([
   Type.Object({ action: Type.Literal("steer"), agent, text: Type.String(), followUp: Type.Optional(Type.Boolean()) }),
+  // With `hold` and no text, the agent then waits for a person's message.
+  Type.Object({
+    action: Type.Literal("interrupt"),
+    agent,
+    text: Type.Optional(Type.String()),
+    hold: Type.Optional(Type.Boolean()),
+  }),
+  Type.Object({ action: Type.Literal("pause"), agent: Type.Optional(agent) }),
+  Type.Object({ action: Type.Literal("unpause"), agent: Type.Optional(agent) }),
+  Type.Object({
+    action: Type.Literal("configure"),
+    agent,
+    model: Type.Optional(name),
+    effort: Type.Optional(Type.Enum(EFFORTS)),
+  }),
   Type.Object({ action: Type.Literal("abort"), agent: Type.Optional(agent) }),
   Type.Object({ action: Type.Literal("restart"), agent, model: Type.Optional(name) }),
   Type.Object({ action: Type.Literal("compact"), agent, instructions: Type.Optional(Type.String()) }),
@@ -35,6 +51,8 @@ export interface LiveOutput {
   agents: Record<string, { at: number; line: string }>;
   /** For the agent that was asked about: the end of each open span's text or output, by span. */
   tails: Record<string, string>;
+  /** For that agent: the end of each running job's output, by the job's id. */
+  jobs?: Record<string, string>;
 }
 
 /** What a live run's socket serves. */

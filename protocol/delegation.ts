@@ -44,6 +44,10 @@ export const DelegateArguments = Type.Object({
   schema: Type.Optional(
     Type.Unsafe<Record<string, unknown>>({ type: "object", description: "JSON Schema that the answer must fit" }),
   ),
+  label: Type.Optional(Type.String({ maxLength: 100, description: "A few words that name it for the person" })),
+  cwd: Type.Optional(Type.String({ description: "Its working folder, in the project" })),
+  model: Type.Optional(Type.String({ description: "provider/id" })),
+  maxTokens: Type.Optional(Type.Integer({ minimum: 1, description: "For all requests of it and its children" })),
 });
 export type DelegateArguments = Static<typeof DelegateArguments>;
 

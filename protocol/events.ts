@@ -7,6 +7,7 @@ import { Cause, Failure } from "./failure.ts";
 import { ChangesEvent, RecordingEvent } from "./file-events.ts";
 import { Flags, Plan } from "./plan.ts";
 import { Seen } from "./seen.ts";
+import { SteeringEvent } from "./steering-events.ts";
 import { TraceCarrier } from "./trace-context.ts";
 import { Usage } from "./usage.ts";
 import { SavedWork, Worktree, WorktreeEvent } from "./worktree-events.ts";
@@ -19,6 +20,30 @@ const closes = { agent, span: Text(), status: Type.Enum(["ok", "error", "interru
 const call = { toolCallId: Text(), parentToolCallId: Nullable(Text()), tool: Text() };
 const verdict = { cause: Optional(Cause), message: Optional(Text()) };
 const AgentStatus = Type.Enum(["succeeded", "failed", "aborted"]);
+
+const Topic = Type.Enum([
+  "loop",
+  "turns",
+  "timeout",
+  "length",
+  "verify",
+  "schema",
+  "resume",
+  "malformed",
+  "empty",
+  "repeat",
+  "moved",
+  "hook",
+  "context",
+  "instructions",
+  "facts",
+  "todo",
+  "job",
+  "tokens",
+  "budget",
+  "deadline",
+  "unanswered",
+]);
 
 const RunEvent = Type.Union([
   event("run.started", {
@@ -51,6 +76,10 @@ const RunEvent = Type.Union([
     isModelGiven: Optional(Flag()),
     /** By provider, the host that its requests go to. */
     hosts: Optional(Type.Record(Text(), Text())),
+    /** For the system prompt: what this start found. `uncommitted` counts files, and is absent where git did not say. */
+    facts: Optional(
+      Type.Object({ date: Text(), hasPerson: Flag(), branch: Optional(Text()), uncommitted: Optional(Count()) }),
+    ),
   }),
   event("run.ended", {
     span: Text(),
@@ -68,6 +97,8 @@ const RunEvent = Type.Union([
     /** How many tasks of a batch that has failed stand failed, and how many agents below the top-level ones. */
     failedTasks: Optional(Count()),
     failedChildren: Optional(Count()),
+    /** The process of a conversation, in which what the lead has left running lives on. */
+    keeper: Optional(Type.Object({ pid: Count(), since: Text() })),
     usage: Usage,
   }),
   /** It has come from another checkout. These paths replace all earlier ones. */
@@ -98,6 +129,11 @@ const AgentEvent = Type.Union([
     parentToolCallId: Nullable(Text()),
     /** A workflow's name for this step. */
     key: Optional(Text()),
+    /** These four are as its parent asked. `cwd` is from the run's folder, and `maxTokens` is for it and all below it. */
+    label: Optional(Text()),
+    cwd: Optional(Text()),
+    model: Optional(Text()),
+    maxTokens: Optional(Count()),
     schema: Optional(Json),
     worktree: Optional(Worktree),
     /** It is to have a worktree, whose snapshot could not be taken yet. */
@@ -135,31 +171,17 @@ const AgentEvent = Type.Union([
     text: Text(),
     followUp: Optional(Flag()),
     toolCallId: Optional(Text()),
+    /** The child whose call `toolCallId` waits for an answer to this. */
+    asker: Optional(agent),
+    topic: Optional(Topic),
   }),
-  /** `id` is the `seq` of the event that queued a message. Brood's own notices are never queued, and have a `topic`. */
+  /** `id` is the `seq` of the event that queued a message, if one did. Brood's own notices have a `topic`. */
   event("message.delivered", {
     agent,
     from: Sender,
     text: Text(),
     id: Optional(Count()),
-    topic: Optional(
-      Type.Enum([
-        "loop",
-        "turns",
-        "timeout",
-        "length",
-        "verify",
-        "schema",
-        "resume",
-        "malformed",
-        "empty",
-        "repeat",
-        "moved",
-        "hook",
-        "context",
-        "instructions",
-      ]),
-    ),
+    topic: Optional(Topic),
   }),
   /** The hooks have had their say between two steps. `letter` is the queued message that they were asked about. */
   event("hooks.ended", {
@@ -191,6 +213,8 @@ const AgentEvent = Type.Union([
     kind: Type.Enum(["approval", "question"]),
     toolCallId: Text(),
     text: Text(),
+    /** The rules that ask for this approval, if nothing else does. The answer `always` lifts them. */
+    rules: Optional(Texts),
   }),
   /** With no `answer`, nobody was there to give one, or it is no longer needed. */
   event("request.closed", {
@@ -219,6 +243,8 @@ const SpanEvent = Type.Union([
     workedMs: Optional(Count()),
     /** The calls whose processes were still running, and were stopped. */
     stopped: Optional(Texts),
+    /** Its jobs and other processes go on, for as long as the conversation is open. */
+    isKept: Optional(Flag()),
   }),
   event("model.started", {
     ...opens,
@@ -261,6 +287,8 @@ const SpanEvent = Type.Union([
     takes: Optional(Type.Array(Count())),
     /** Of the call and its result, so that loops can be seen without keeping either. */
     digest: Optional(Text()),
+    /** It ran for a second or more, so that to repeat it is to poll and not to loop. */
+    isSlow: Optional(Flag()),
     seen: Optional(Seen),
     /** Its arguments, where a hook has changed them. */
     ranWith: Optional(Json),
@@ -271,10 +299,19 @@ const SpanEvent = Type.Union([
   event("process.started", { agent, pid: Count(), since: Text() }),
 ]);
 
-export const Event = Type.Union([RunEvent, AgentEvent, WorktreeEvent, RecordingEvent, ChangesEvent, SpanEvent]);
+export const Event = Type.Union([
+  RunEvent,
+  AgentEvent,
+  SteeringEvent,
+  WorktreeEvent,
+  RecordingEvent,
+  ChangesEvent,
+  SpanEvent,
+]);
 export type Event =
   | Static<typeof RunEvent>
   | Static<typeof AgentEvent>
+  | Static<typeof SteeringEvent>
   | Static<typeof WorktreeEvent>
   | Static<typeof RecordingEvent>
   | Static<typeof ChangesEvent>

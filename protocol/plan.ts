@@ -37,6 +37,10 @@ export const Plan = Type.Union([
     /** For the lead, when an MCP client delegates. */
     isolation: DelegateArguments.properties.isolation,
     schema: DelegateArguments.properties.schema,
+    label: DelegateArguments.properties.label,
+    cwd: DelegateArguments.properties.cwd,
+    model: DelegateArguments.properties.model,
+    maxTokens: DelegateArguments.properties.maxTokens,
   }),
   Type.Object({ kind: Type.Literal("batch"), file: Type.String(), jobs: Type.Array(BatchTask) }),
   Type.Object({ kind: Type.Literal("workflow"), file: Type.String(), task: Type.String() }),
@@ -56,6 +60,7 @@ export const Flags = Type.Partial(
     tools: Type.Array(Type.String()),
     concurrency: Type.Number(),
     maxCost: Type.Number(),
+    maxTokens: Type.Number(),
     maxFailures: Type.Number(),
     name: Type.String(),
     /** A duration with its unit. */

@@ -25,6 +25,8 @@ export interface Supervision {
    * `streamed` is how many characters came, from a worker that has not passed them all on.
    */
   endModel(ending: { span: string; streamed?: number } & ModelOutcome & ExternalNotes): Promise<string[]>;
+  /** Ends a request that an interrupt has stopped. That is no failure. */
+  dropModel(ending: { span: string; streamed?: number }): Promise<void>;
   /** For a request that has had no answer: how long ago its server last worked on one that may be ahead in its queue. */
   queueMoved(request: { span: string }): Promise<number | null>;
   endHooks(ending: { moment: Moment; verdict: HookVerdict }): Promise<void>;
@@ -43,6 +45,10 @@ export interface Supervision {
     seen?: Seen;
     command?: CommandEnd;
     essence?: string;
+    /** An interrupt has stopped it. */
+    isInterrupted?: boolean;
+    /** For how long the tool itself ran. Default: since the call's start. */
+    ranMs?: number;
     ranWith?: Record<string, unknown>;
   }): Promise<void>;
   /** Makes the child of a `delegate` call, and does not wait for it. */

@@ -15,7 +15,7 @@ export interface AgentSummary {
   agent: string;
   parent: string | null;
   name: string;
-  /** A workflow's key for this step, or the id that a batch gave this task. */
+  /** What its parent called it, a workflow's key for this step, or the id that a batch gave this task. */
   label?: string;
   task: string;
   state: DisplayState;
@@ -33,8 +33,8 @@ export interface AgentSummary {
   calls: { tool: string; args: Record<string, unknown>; runningMs: number }[];
 }
 
-export const labelOf = ({ plan }: RunState, { id, key, parent }: AgentState) =>
-  parent ? undefined : (key ?? batchTaskOf(plan, id)?.id);
+export const labelOf = ({ plan }: RunState, { id, key, label, parent }: AgentState) =>
+  label ?? (parent ? undefined : (key ?? batchTaskOf(plan, id)?.id));
 
 export const isWorking = (state: DisplayState) => state === "model" || state === "tool";
 

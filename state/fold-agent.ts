@@ -17,6 +17,11 @@ export function addAgent(run: MutableRunState, event: EventOf<"agent.created">):
     name: event.name,
     task: event.task,
     key: event.key,
+    label: event.label,
+    cwd: event.cwd ?? parent?.cwd,
+    maxTokens: event.maxTokens,
+    spentTokens: 0,
+    isPaused: (parent ?? run).isPaused,
     schema: event.schema,
     parent,
     children: [],
@@ -27,14 +32,17 @@ export function addAgent(run: MutableRunState, event: EventOf<"agent.created">):
     createdAt: run.lastEventAt,
     lastEventAt: run.lastEventAt,
     usage: NO_USAGE,
-    chosenModel: parent || run.isModelReplaced ? undefined : batchTaskOf(run.plan, event.agent)?.model,
+    chosenModel: event.model ?? (parent || run.isModelReplaced ? undefined : batchTaskOf(run.plan, event.agent)?.model),
     context: { tokens: 0 },
     isIsolated: event.worktree !== undefined || event.awaitsWorktree === true,
     sharedWorktree: parent ? undefined : run.sharedWorktree,
     tools: new Map(),
     calls: new Map(),
     answers: new Map(),
+    questions: new Map(),
     inbox: [],
+    jobs: new Map(),
+    todos: [],
     hooks: noHooksYet(),
     answerSoFar: "",
     earlierAnswers: [],
@@ -71,6 +79,7 @@ export function applyToAgent(run: MutableRunState, agent: MutableAgentState, eve
       countEnd(run, agent, -1);
       agent.ended = agent.pendingOutcome = undefined;
       agent.work = noWork();
+      agent.spentTokens = 0;
       agent.failures = noFailures();
       if (event.task !== undefined) startOver(run, agent, event.task, event.seq);
       attachToCall(agent, event.by === null ? undefined : run.agents.get(event.by), event.parentToolCallId);
@@ -79,6 +88,11 @@ export function applyToAgent(run: MutableRunState, agent: MutableAgentState, eve
       agent.compaction = undefined;
       agent.compactable = false;
       agent.hooks.start = "compact";
+      agent.areTodosDue = true;
+      agent.changedFacts = undefined;
+      break;
+    case "todo.updated":
+      agent.todos = event.items;
       break;
     case "hooks.ended":
       applyHooks(agent, event);
@@ -87,9 +101,7 @@ export function applyToAgent(run: MutableRunState, agent: MutableAgentState, eve
       agent.session = event.session;
       break;
     case "message.queued":
-      if (event.from === "child") break;
-      agent.inbox.push({ id: event.seq, from: event.from, text: event.text, followUp: event.followUp ?? false });
-      if (event.toolCallId) senderOf(agent, event.toolCallId)?.sent.add(event.toolCallId);
+      queue(run, agent, event);
       break;
     case "message.delivered":
       deliver(agent, event);
@@ -104,6 +116,7 @@ export function applyToAgent(run: MutableRunState, agent: MutableAgentState, eve
     case "request.closed": {
       const opened = run.pendingInputs.get(event.request);
       if (opened && event.answer !== undefined) agent.answers.set(`${opened.kind} ${opened.toolCallId}`, event.answer);
+      if (event.answer === "always") for (const rule of opened?.rules ?? []) run.liftedRules.add(rule);
       run.pendingInputs.delete(event.request);
       agent.answeredAt = run.lastEventAt;
       break;
@@ -134,6 +147,8 @@ function startOver(run: MutableRunState, agent: MutableAgentState, task: string,
   agent.hooks = noHooksYet();
   agent.answer = agent.doubtedAnswer = agent.session = agent.compaction = undefined;
   agent.answerSoFar = "";
+  agent.todos = [];
+  agent.changedFacts = undefined;
   agent.context.tokens = 0;
   agent.compactable = agent.hasMoved = false;
   // What a person has told it, and it has not heard yet, still holds.
@@ -164,13 +179,25 @@ function senderOf({ parent }: MutableAgentState, toolCallId: string): MutableAge
   return parent.tools.values().some((call) => call.toolCallId === toolCallId) ? parent : senderOf(parent, toolCallId);
 }
 
-function deliver(agent: MutableAgentState, { id, from, topic }: EventOf<"message.delivered">): void {
+function queue(run: MutableRunState, agent: MutableAgentState, event: EventOf<"message.queued">): void {
+  const { seq: id, from, text, followUp = false, topic, toolCallId, asker } = event;
+  const isWarning = topic === "budget" || topic === "deadline";
+  if (isWarning) run.nearlySpent.add(topic);
+  agent.inbox.push({ id, from, text, followUp, topic, isMinor: isWarning });
+  if (!toolCallId) return;
+  if (asker) run.agents.get(asker)?.questions.set(toolCallId, id);
+  else senderOf(agent, toolCallId)?.sent.add(toolCallId);
+}
+
+function deliver(agent: MutableAgentState, { id, from, topic, text }: EventOf<"message.delivered">): void {
   agent.inbox = agent.inbox.filter((letter) => letter.id !== id);
   if (from === "person" || from === "parent") agent.work = { ...noWork(), workedMs: agent.work.workedMs };
   if (topic) agent.work.notices[topic] = (agent.work.notices[topic] ?? 0) + 1;
   if (topic) agent.failures.nudge = undefined;
   if (topic === "context") agent.hooks.context.shift();
   if (topic === "moved") agent.hasMoved = false;
+  if (topic === "todo") agent.areTodosDue = false;
+  if (topic === "facts") agent.changedFacts = text;
   const { answer } = agent;
   if (answer) agent.answerSoFar = topic === "length" ? answer.text : "";
   // With a schema each answer is whole by itself.

@@ -123,20 +123,27 @@ function noteCheck(run: MutableRunState, start: EventOf<"tool.started"> | undefi
   if (outcome && (outcome.tool === "verify" || run.lastCheck?.tool !== "verify")) run.lastCheck = outcome;
 }
 
+function withdrawQuestion({ questions, reportsTo: parent }: MutableAgentState, toolCallId: string): void {
+  const id = questions.get(toolCallId);
+  if (parent && questions.delete(toolCallId)) parent.inbox = parent.inbox.filter((letter) => letter.id !== id);
+}
+
 function endCall(agent: MutableAgentState, event: EventOf<"tool.ended">): void {
   const isOutermost = agent.tools.get(event.span)?.parentSpan === agent.attempt?.span;
   agent.tools.delete(event.span);
   const { takes, replay, status, result } = event;
   if (takes) agent.inbox = agent.inbox.filter(({ id }) => !takes.includes(id));
   if (replay) return;
+  withdrawQuestion(agent, event.toolCallId);
   const { work } = agent;
   if (agent.calls.delete(event.toolCallId)) {
-    // An interrupted call has no digest. It stands for itself, since its outcome is unknown.
-    work.repetition.turn.push(event.digest ?? event.span);
+    // An interrupted call has no digest. It stands for itself, since its outcome is unknown. So does a patient one.
+    work.repetition.turn.push((!event.isSlow && event.digest) || event.span);
     if (agent.calls.size > 0) return;
     work.repetition = afterTurn(work.repetition);
     if (repeatsOf(work.repetition) === 1) work.notices.loop = 0;
-  } else if (isOutermost && status !== "interrupted") {
+  } else if (isOutermost && (status !== "interrupted" || event.digest)) {
+    // A check that a crash cut short runs again. One that a person stopped has a result, and has not passed.
     const outcome = { passed: status === "ok", output: result };
     if (event.tool === "verify" && agent.answer) agent.answer.verified = outcome;
     const worktree = worktreeOf(agent);

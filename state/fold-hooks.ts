@@ -15,6 +15,6 @@ export function applyHooks(agent: MutableAgentState, event: EventOf<"hooks.ended
     if (context) agent.hooks.context.push(context);
     if (moment === "start") agent.hooks.start = undefined;
     else if (id === undefined) agent.hooks.isTaskChecked = true;
-    for (const letter of agent.inbox) if (letter.id === id && letter.from === "person") letter.isChecked = true;
+    for (const letter of agent.inbox) if (letter.id === id && "text" in letter) letter.isChecked = true;
   }
 }

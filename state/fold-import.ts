@@ -20,6 +20,8 @@ export function applyImport(run: MutableRunState, event: EventOf<"run.imported">
   run.ended &&= { ...run.ended, branch: undefined };
   if (run.plan.kind === "workflow") run.plan = { ...run.plan, file: event.workflow ?? "" };
   run.processes = [];
+  run.keeper = undefined;
+  run.liftedRules.clear();
   run.spentStaging = [];
   run.applying.clear();
   run.folders.clear();

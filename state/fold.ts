@@ -6,9 +6,11 @@ import { addAgent, applyToAgent, noFailures, setOutcome } from "./fold-agent.ts"
 import { applyToAttempt } from "./fold-attempt.ts";
 import { applyToChanges } from "./fold-changes.ts";
 import { applyImport } from "./fold-import.ts";
+import { applyToJobs } from "./fold-jobs.ts";
+import { applySteering, setPaused } from "./fold-steering.ts";
 import { applyToWorktree, reopenWorktreesInUse } from "./fold-worktree.ts";
 import { currentPeriod, showsSupervisorAlive } from "./running-time.ts";
-import type { MutableAgentState, MutableRunState, RunState } from "./state.ts";
+import type { Letter, MutableAgentState, MutableRunState, RunState } from "./state.ts";
 
 /** The state after these events. It reads no clock, setting or file, so every reader of a journal sees the same run. */
 export function fold(events: Iterable<Event>): RunState {
@@ -23,7 +25,7 @@ export function advance(state: RunState | undefined, event: Event): RunState {
   const run = (state as MutableRunState | undefined) ?? begin(event);
   run.seq = event.seq;
   // A merge may come days after the run, and adds nothing to its time.
-  const isLate = run.ended !== undefined && (event.type.startsWith("changes.") || event.type === "worktree.rebuilt");
+  const isLate = run.ended !== undefined && /^changes\.|^(worktree\.rebuilt|job\.ended)$/.test(event.type);
   if (!isLate) run.lastEventAt = Date.parse(event.time);
   const period = currentPeriod(run);
   if (period && showsSupervisorAlive(event)) period.end = Math.max(period.end, run.lastEventAt);
@@ -32,12 +34,20 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       if (!event.offline) run.periods.push({ start: run.lastEventAt, end: run.lastEventAt });
       run.predatesCheckpoints ||= !event.root && !event.offline;
       if (state) resume(run, event);
+      if (event.facts) run.promptStart ??= event;
       break;
     case "run.ended":
       run.ended = event;
       if (event.status === "failed" || event.cause === "failures") run.lastFailure = event;
       run.hasStoppedForFailures ||= event.cause === "failures";
-      if (event.status !== "suspended") run.aborting = false;
+      run.keeper = event.keeper;
+      if (event.status === "suspended") break;
+      run.aborting = false;
+      setPaused(run, undefined, false);
+      break;
+    case "paused":
+    case "unpaused":
+      setPaused(run, event.agent, event.type === "paused");
       break;
     case "run.imported":
       applyImport(run, event);
@@ -60,6 +70,8 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       if (!isLate) agent.lastEventAt = run.lastEventAt;
       applyToAgent(run, agent, event);
       applyToAttempt(run, agent, event);
+      applySteering(agent, event);
+      applyToJobs(run, agent, event);
       if (event.type === "model.ended") countUsage(run, agent, event);
       if (event.type === "attempt.ended" && agent.awaitsUsage) giveUpOnUsage(run, agent);
     }
@@ -80,6 +92,7 @@ function countUsage(run: MutableRunState, agent: MutableAgentState, event: Event
   if (usage) for (const sum of [run, agent, model]) sum.usage = addUsage(sum.usage, usage);
   const { input, output, cost } = event.estimate ?? event.usage ?? NO_USAGE;
   run.spent = { tokens: run.spent.tokens + input + output, cost: run.spent.cost + (cost ?? 0) };
+  for (let each: typeof agent.parent = agent; each; each = each.parent) each.spentTokens += input + output;
 }
 
 function giveUpOnUsage(run: MutableRunState, agent: MutableAgentState): void {
@@ -103,6 +116,9 @@ function begin(event: Event): MutableRunState {
     hasStoppedForFailures: false,
     isModelReplaced: false,
     aborting: false,
+    isPaused: false,
+    liftedRules: new Set(),
+    nearlySpent: new Set(),
     usage: NO_USAGE,
     models: new Map(),
     spent: { tokens: 0, cost: 0 },
@@ -134,18 +150,28 @@ function renewDemands(agent: MutableAgentState, before: Flags, now: Flags): void
   if (now.schema && JSON.stringify(agent.schema) === JSON.stringify(before.schema)) agent.schema = now.schema;
 }
 
+/** Each start has a time limit of its own, and may have another budget. A warning that has yet to arrive may no longer hold. */
+function renewLimits({ nearlySpent, topLevel: [lead], started }: MutableRunState, { budget }: EventOf<"run.started">) {
+  const isWarning = (letter: Letter) => "topic" in letter && (letter.topic === "budget" || letter.topic === "deadline");
+  nearlySpent.delete("deadline");
+  if (lead?.inbox.some(isWarning) || budget.cost !== started.budget.cost || budget.tokens !== started.budget.tokens)
+    nearlySpent.clear();
+  if (lead) lead.inbox = lead.inbox.filter((letter) => !isWarning(letter));
+}
+
 /** Whoever resumes a run has had the chance to fix things, so every agent gets its retries and its first model back. */
 function resume(run: MutableRunState, event: EventOf<"run.started">): void {
   const modelGivenAnew = event.isModelGiven || event.flags.model !== run.started.flags.model;
   for (const agent of run.agents.values()) {
     agent.failures = noFailures();
-    agent.fallbackModel = agent.retryAt = agent.recovery = undefined;
+    agent.fallbackModel = agent.chosenEffort = agent.retryAt = agent.recovery = undefined;
     if (modelGivenAnew && !agent.parent) agent.chosenModel = undefined;
   }
   // Each message of a conversation is a resume, and its session goes on.
   if (event.pid !== run.started.pid) for (const { hooks } of run.topLevel) hooks.start ??= "resume";
   for (const agent of run.topLevel) renewDemands(agent, { ...run.started.flags, ...run.untrusted }, event.flags);
   run.isModelReplaced ||= modelGivenAnew;
+  renewLimits(run, event);
   if (!event.offline) {
     run.untrusted = undefined;
     reopenWorktreesInUse(run);

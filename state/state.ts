@@ -1,8 +1,10 @@
 import type { Version } from "../protocol/changes.ts";
 import type { Sender } from "../protocol/conversation.ts";
+import type { Effort } from "../protocol/effort.ts";
 import type { Event, EventOf } from "../protocol/events.ts";
 import type { Cause, Failure } from "../protocol/failure.ts";
 import type { Flags, Plan } from "../protocol/plan.ts";
+import type { Todo } from "../protocol/steering-events.ts";
 import type { Usage } from "../protocol/usage.ts";
 import type { SavedWork, Worktree } from "../protocol/worktree-events.ts";
 import type { Repetition } from "./repetition.ts";
@@ -10,6 +12,7 @@ import type { Repetition } from "./repetition.ts";
 // Only the fold changes state. All other code gets these read-only types.
 export type RunState = Frozen<MutableRunState>;
 export type AgentState = Frozen<MutableAgentState>;
+export type JobState = Frozen<MutableJobState>;
 export type WorktreeState = Frozen<MutableWorktreeState>;
 
 /** Values that come straight from the journal keep their own types. */
@@ -52,6 +55,16 @@ export interface MutableRunState {
   /** Each start or resume, up to the last moment at which its supervisor is known to have lived. */
   periods: { start: number; end: number }[];
   aborting: boolean;
+  /** Whether a new top-level agent begins paused. */
+  isPaused: boolean;
+  /** The `ask` rules that a person has lifted for the rest of the run. */
+  liftedRules: Set<string>;
+  /** The limits of which the lead has been told that little is left. */
+  nearlySpent: Set<"budget" | "deadline">;
+  /** The first start that has facts. The system prompt keeps to that one. */
+  promptStart?: EventOf<"run.started">;
+  /** The process of the conversation that has last kept processes of the lead's. */
+  keeper?: EventOf<"run.ended">["keeper"];
   usage: Usage;
   models: Map<string, ModelUsage>;
   /** What budgets count: known usage, and estimates where a server gave none. */
@@ -97,6 +110,12 @@ export interface MutableAgentState {
   name: string;
   task: string;
   key?: string;
+  label?: string;
+  /** From the run's folder, if its parent or one above that has named one. */
+  cwd?: string;
+  /** What it and all below it may use, and have used since it was last continued. */
+  maxTokens?: number;
+  spentTokens: number;
   schema?: Record<string, unknown>;
   parent?: MutableAgentState;
   children: MutableAgentState[];
@@ -120,6 +139,8 @@ export interface MutableAgentState {
   model?: string;
   chosenModel?: string;
   fallbackModel?: string;
+  /** What a person has asked for since the latest start. */
+  chosenEffort?: Effort;
   /** The one that its definition named, when it last named one. */
   ownModel?: string;
   session?: string;
@@ -148,7 +169,21 @@ export interface MutableAgentState {
   answers: Map<string, string>;
   /** When it last stopped waiting for a person. */
   answeredAt?: number;
+  /** By the call that waits for its answer: the `seq` of each question to its parent. */
+  questions: Map<string, number>;
   inbox: Letter[];
+  /** By id, in the order of their starts. */
+  jobs: Map<string, MutableJobState>;
+  todos: Todo[];
+  /** Whether its conversation may have lost them. */
+  areTodosDue?: boolean;
+  /** What it was last told of the facts that have changed since its system prompt. */
+  changedFacts?: string;
+  /** It makes no model request: until it is unpaused, or until a person's message. */
+  isPaused: boolean;
+  isHeld?: boolean;
+  /** From an interrupt to its next request: no further call of its latest reply begins, and no wait goes on. */
+  isInterrupted?: boolean;
   hooks: HookProgress;
 
   /** Its latest reply, if that made no call and nothing has been said to it since. */
@@ -218,10 +253,26 @@ export interface PendingCall {
 }
 
 /** A message that has not reached its agent yet. A child's report is written from that child's end when it does. */
-export type Letter = { id: number } & (
-  | { from: Exclude<Sender, "child">; text: string; followUp: boolean; isChecked?: boolean }
-  | { from: "child"; ended: EventOf<"agent.ended"> }
-);
+export type Letter = { id: number } & (TextLetter | { from: "child"; ended: EventOf<"agent.ended"> });
+
+export interface TextLetter {
+  /** From a child, it is a question. */
+  from: Sender;
+  text: string;
+  followUp: boolean;
+  topic?: EventOf<"message.delivered">["topic"];
+  isChecked?: boolean;
+  /** It is no reason for another request, once its agent has finished. */
+  isMinor?: boolean;
+}
+
+export interface MutableJobState extends Pick<EventOf<"job.started">, "command" | "cwd" | "toolCallId" | "seq"> {
+  id: string;
+  startedAt: number;
+  /** It has outlived the attempt that started it. */
+  isKept?: boolean;
+  ended?: { at: number } & Pick<EventOf<"job.ended">, "seq" | "status" | "exitStatus" | "reason">;
+}
 
 /** What an agent has used of its limits since it was last given a message. */
 export interface Work {

@@ -35,6 +35,7 @@ const PHASES: Partial<Record<DisplayState, Phase>> = {
   tool: "tool",
   waiting: "waiting",
   blocked: "waiting",
+  paused: "waiting",
   backoff: "backoff",
 };
 

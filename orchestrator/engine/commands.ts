@@ -2,7 +2,7 @@ import type { RecordedCommand } from "../../protocol/control.ts";
 import type { Draft } from "../../protocol/events.ts";
 import { checkText } from "../../protocol/plan.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
-import { findAgent, worktreeNamed } from "../../state/tree.ts";
+import { agentsOf, descendantsOf, findAgent, worktreeNamed } from "../../state/tree.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { ModelCatalog } from "../settings/settings.ts";
 
@@ -16,6 +16,24 @@ export function commandToEvent(command: RecordedCommand, state: RunState, models
       const { text, followUp } = command;
       checkText(text, "message");
       return { type: "message.queued", agent: liveAgent(state, command.agent).id, from: "person", text, followUp };
+    }
+    case "interrupt": {
+      const { text, hold } = command;
+      if (text !== undefined) checkText(text, "message");
+      return { type: "agent.interrupted", agent: liveAgent(state, command.agent).id, text, hold };
+    }
+    case "pause":
+      checkUnfinished(state);
+      return { type: "paused", agent: command.agent === undefined ? undefined : liveAgent(state, command.agent).id };
+    case "unpause":
+      return unpause(state, command.agent);
+    case "configure": {
+      const agent = liveAgent(state, command.agent);
+      if (!models) throw new UsageError(`Run ${state.id} is not live. \`brood resume\` takes --model and --effort.`);
+      if (agent.attempt?.runtime)
+        throw new UsageError(`Agent ${agent.id} runs in ${agent.attempt.runtime}, whose model only a restart changes.`);
+      const model = command.model === undefined ? undefined : models.resolve(command.model).name;
+      return { type: "agent.configured", agent: agent.id, model, effort: command.effort };
     }
     case "abort": {
       if (command.agent !== undefined) {
@@ -56,17 +74,32 @@ export function checkUnfinished({ id, ended }: RunState): void {
   if (ended && ended.status !== "suspended") throw new UsageError(`Run ${id} has already ended (${ended.status}).`);
 }
 
+function unpause(state: RunState, id: string | undefined): Draft {
+  checkUnfinished(state);
+  const top = id === undefined ? undefined : findAgent(state, id);
+  const meant = top ? [top, ...descendantsOf(top)] : agentsOf(state);
+  if (!meant.some(({ isPaused, isHeld }) => isPaused || isHeld) && (top || !state.isPaused))
+    throw new UsageError(
+      top ? `Neither agent ${id} nor any below it is paused.` : `No agent of run ${state.id} is paused.`,
+    );
+  return { type: "unpaused", agent: id };
+}
+
 function answer({ pendingInputs: requests }: RunState, id: string, text: string): Draft {
   const open = requests.get(id);
   if (!open)
     throw new UsageError(
       `No request "${id}" is open. ${requests.size > 0 ? `These are: ${[...requests.keys()].join(", ")}.` : "None is."}`,
     );
-  const { agent, request, kind } = open;
+  const { agent, request, kind, rules } = open;
   checkText(text, "answer");
   const verdict = text.trim().toLowerCase();
-  if (kind === "approval" && verdict !== "allow" && verdict !== "deny")
-    throw new UsageError(`Request ${id} is an approval: answer \`allow\` or \`deny\`.`);
+  if (kind === "approval" && verdict === "always" && !rules)
+    throw new UsageError(
+      `Request ${id} does not come from an ask rule alone, so it can be allowed only once: answer \`allow\` or \`deny\`.`,
+    );
+  if (kind === "approval" && !["allow", "always", "deny"].includes(verdict))
+    throw new UsageError(`Request ${id} is an approval: answer \`allow\`${rules ? ", `always`" : ""} or \`deny\`.`);
   return { type: "request.closed", agent, request, kind, answer: kind === "approval" ? verdict : text };
 }
 

@@ -1,6 +1,7 @@
 import { RunReader } from "../../state/reader.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { JournalView, RunStore } from "../store/store.ts";
+import type { Keeper } from "./keeper.ts";
 
 /** What every operation of the service works with. */
 export interface ServiceContext {
@@ -8,6 +9,8 @@ export interface ServiceContext {
   env: NodeJS.ProcessEnv;
   /** Tells the person of something that went wrong beside an operation, and did not stop it. */
   warn(message: string): void;
+  /** For a conversation, in which what the lead leaves running outlives each start. */
+  keeper?: Keeper;
 }
 
 export async function withJournal<Result>(

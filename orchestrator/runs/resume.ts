@@ -1,6 +1,6 @@
 import { checkText } from "../../protocol/plan.ts";
 import { failedTasks } from "../../state/batch.ts";
-import { isEnding } from "../../state/display-state.ts";
+import { hasTurnsToCompact, isEnding } from "../../state/display-state.ts";
 import type { RunState } from "../../state/state.ts";
 import { topLevelSource } from "../../state/tree.ts";
 import { UsageError } from "../../system/errors.ts";
@@ -22,7 +22,7 @@ import { supervise } from "./supervise.ts";
 /** Continues a stored run, with its settings read afresh. */
 export async function resumeRun(context: ServiceContext, request: Resume): Promise<SupervisedRun> {
   const { store, env } = context;
-  const { run: id, interactive = false, message, fresh, commandEnv } = request;
+  const { run: id, interactive = false, message, fresh, compact, commandEnv } = request;
   const writer = await store.acquire(id);
   if (!writer)
     throw new UsageError(`Run ${id} is live. \`brood watch ${id}\` shows it, and \`brood steer\` gives it a message.`);
@@ -54,7 +54,7 @@ export async function resumeRun(context: ServiceContext, request: Resume): Promi
       isModelGiven,
     };
     closeOpenSpans(writer);
-    return await supervise(context, { writer, settings, started, interactive, message, fresh }, after);
+    return await supervise(context, { writer, settings, started, interactive, message, fresh, compact }, after);
   } catch (error) {
     // What was done on the way stays done.
     for (const note of notes) context.warn(note);
@@ -79,7 +79,7 @@ async function prepareFiles(writer: RunWriter, request: Resume, env: NodeJS.Proc
   if (source) await workspace.open(source);
 }
 
-function checkResumable(state: RunState, { message, fresh, flags }: Resume): void {
+function checkResumable(state: RunState, { message, fresh, compact, flags }: Resume): void {
   const { id, plan, ended, aborting, topLevel } = state;
   const lead = plan.kind === "task" ? topLevel[0]?.name : undefined;
   if (lead && flags.agent && flags.agent.toLowerCase() !== lead.toLowerCase())
@@ -91,11 +91,15 @@ function checkResumable(state: RunState, { message, fresh, flags }: Resume): voi
   if (message !== undefined) checkText(message, "message");
   if (message !== undefined && plan.kind === "workflow")
     throw new UsageError(`Run ${id} is a workflow, which has no lead to take a message.`);
+  if (compact && (ended?.status !== "succeeded" || !topLevel[0]?.answer || !hasTurnsToCompact(topLevel[0])))
+    throw new UsageError(
+      `The lead of run ${id} has not answered, so it cannot be compacted yet. Give it a message first.`,
+    );
   if (fresh && plan.kind !== "batch")
     throw new UsageError(`--fresh is for the failed tasks of a batch, and run ${id} is a ${plan.kind}.`);
   if (ended?.status === "succeeded" || ended?.status === "aborted") {
     if (plan.kind !== "task") throw new UsageError(`Run ${id} has finished (${ended.status}).`);
-    if (message === undefined)
+    if (message === undefined && !compact)
       throw new UsageError(`Run ${id} has finished (${ended.status}). To continue it, give its lead a --message.`);
   }
   const hasFailure =

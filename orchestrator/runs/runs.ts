@@ -24,7 +24,7 @@ import type { UsageRequest } from "./usage.ts";
 /** How long a run whose lead has ended may take to end as well. */
 const ENDING_MS = 5000;
 
-export interface RunsOptions extends Partial<Pick<ServiceContext, "env">>, Pick<ServiceContext, "warn"> {
+export interface RunsOptions extends Partial<Pick<ServiceContext, "env">>, Pick<ServiceContext, "warn" | "keeper"> {
   /** Its project is the one that `last` refers to. */
   cwd: string;
 }
@@ -39,9 +39,9 @@ export class Runs {
   readonly #cwd: string;
   readonly #context: ServiceContext;
 
-  constructor({ cwd, env = process.env, warn }: RunsOptions) {
+  constructor({ cwd, env = process.env, warn, keeper }: RunsOptions) {
     this.#cwd = cwd;
-    this.#context = { env, warn, store: new LocalStore(storeFolder(env)) };
+    this.#context = { env, warn, keeper, store: new LocalStore(storeFolder(env)) };
   }
 
   /** `reference` is an id, a unique prefix of one, a name, or `last`. */

@@ -44,6 +44,8 @@ export interface Resume extends Common, ResumeChoices {
   run: string;
   /** Flags of the run that it no longer keeps. */
   without?: (keyof Flags)[];
+  /** For a lead that has ended: compacts its conversation, and asks for no reply. */
+  compact?: { instructions?: string };
 }
 
 export interface Fork extends Common, Pick<ResumeChoices, "trustRun"> {

@@ -13,7 +13,7 @@ import { type ServiceContext, withJournal } from "./context.ts";
 import { summarizeWork } from "./review.ts";
 import type { Interruption, SupervisedRun } from "./run-view.ts";
 
-type Checked = Pick<SupervisorOptions, "writer" | "settings" | "interactive" | "message" | "fresh"> & {
+type Checked = Pick<SupervisorOptions, "writer" | "settings" | "interactive" | "message" | "fresh" | "compact"> & {
   started: Omit<SupervisorOptions["started"], "budget">;
 };
 

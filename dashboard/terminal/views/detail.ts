@@ -112,7 +112,7 @@ function drawPresent(scene: Scene, agent: AgentState, width: number): string[] {
     true,
   );
   const letters = agent.inbox
-    .filter((letter) => letter.from !== "child")
+    .filter((letter) => "text" in letter)
     .map(({ from, text }) => quote(`${SENDERS[from]} (not delivered yet)`, excerpt(text, width - 2, BRIEF.remark)));
   const status = drawStatus(scene, agent, stream.length > 0);
   return [stream, ...letters, status ? [status] : []].flatMap((lines) => (lines.length > 0 ? ["", ...lines] : []));

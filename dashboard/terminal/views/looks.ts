@@ -15,7 +15,8 @@ export const LOOKS: Record<DisplayState | "quiet", { sign: string; style: Style;
   tool: { sign: "▸", style: accent, meaning: "a call is running" },
   waiting: { sign: "○", style: patient, meaning: "for its children" },
   queued: { sign: "·", style: dim, meaning: "for a slot to work in" },
-  suspended: { sign: "‖", style: wary, meaning: "the run is suspended" },
+  paused: { sign: "‖", style: wary, meaning: "held until you let it go on" },
+  suspended: { sign: "■", style: wary, meaning: "the run is suspended" },
   succeeded: { sign: "✓", style: good, meaning: "it has answered" },
   aborted: { sign: "⊘", style: dim, meaning: "stopped from above" },
 };

@@ -31,7 +31,8 @@ export function chooseMove(attempt: Attempt): Move {
 
   const problem = findProblem(attempt, letters);
   if (problem && !problem.nudge) return { kind: "recover", failure: problem };
-  const isDone = agent.answer && letters.length === 0 && !problem;
+  // An answer that has been given stands, and its agent was continued only to be compacted.
+  const isDone = agent.answer && letters.length === 0 && !problem && !(agent.answer.isGiven && agent.compaction);
   const check = checkOf(run, agent, definition);
   const moment = isDone ? dueBeforeStop(run.settings, agent) : dueBeforeRequest(run.settings, agent, letters);
   if (isDone && !moment && (!check || agent.answer?.verified)) return { kind: "succeed" };
@@ -52,7 +53,7 @@ export function needsCompaction(agent: AgentState, { tokens, floor = 0 }: Contex
 
 /** A follow-up is held until the agent would otherwise end. */
 export function lettersDue(agent: AgentState): Letter[] {
-  const urgent = agent.inbox.filter((letter) => letter.from === "child" || !letter.followUp);
+  const urgent = agent.inbox.filter((letter) => "ended" in letter || !letter.followUp);
   const wouldEnd = isFinished(agent) && urgent.length === 0 && !hasLiveDescendant(agent);
   return wouldEnd ? [...agent.inbox] : urgent;
 }

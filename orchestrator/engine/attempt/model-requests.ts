@@ -11,7 +11,7 @@ import { recover } from "../agent/recover.ts";
 import { newSpanId } from "../trace-ids.ts";
 import { type Attempt, untilOver } from "./attempt.ts";
 import { effortFor } from "./effort.ts";
-import { estimateAtEnd, estimateFor } from "./estimate.ts";
+import { estimateAtEnd, estimateFor, estimateSoFar } from "./estimate.ts";
 import { learnFromFailure, learnFromReply } from "./learn.ts";
 
 export const newCallId = () => `brood_${newSpanId()}`;
@@ -119,6 +119,14 @@ export function endModel(attempt: Attempt, ending: Parameters<Supervision["endMo
   });
   if (failure && !ending.isHandled) recover(run, agent, failure, { model, purpose, isAdjusted });
   return reply ? callsOf(reply).map(({ id }) => id) : [];
+}
+
+export function dropModel({ run, agent }: Attempt, ending: Parameters<Supervision["dropModel"]>[0]): void {
+  const { span } = ending;
+  if (agent.modelRequest?.span !== span) throw new Error(`No request ${span} is open`);
+  const [{ model }, estimate] = [agent.modelRequest, estimateSoFar(run, agent, ending)];
+  run.streams.drop(span);
+  run.writer.record({ type: "model.ended", agent: agent.id, span, model, status: "interrupted", estimate });
 }
 
 /** An extension's choice, unless a person or a failure has already moved the agent to another model. */

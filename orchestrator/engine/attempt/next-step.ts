@@ -98,7 +98,7 @@ function deliver(attempt: Attempt, letters: Letter[], problem?: OutputProblem, w
     say({
       id: letter.id,
       from: letter.from,
-      text: letter.from === "child" ? reportOf(attempt.run, letter.ended, "message") : letter.text,
+      ...("ended" in letter ? { text: reportOf(attempt.run, letter.ended, "message") } : { text: letter.text }),
     });
   }
   for (const text of [...attempt.agent.hooks.context]) say({ from: "brood", topic: "context", text });

@@ -5,7 +5,7 @@ import type { Attempt } from "./attempt.ts";
 import { endHooks } from "./end-hooks.ts";
 import { tokensIn } from "./estimate.ts";
 import { noteProgress } from "./learn.ts";
-import { endModel, startModel } from "./model-requests.ts";
+import { dropModel, endModel, startModel } from "./model-requests.ts";
 import { nextStep } from "./next-step.ts";
 import type { ToolCalls } from "./tool-calls.ts";
 
@@ -48,6 +48,7 @@ export function supervise(attempt: Attempt, calls: ToolCalls, heard: () => void)
     next: (context) => (signal.aborted ? Promise.resolve({ kind: "stop" }) : next(context)),
     startModel: afterEnds((request) => startModel(attempt, request)),
     endModel: guarded((ending) => endModel(attempt, ending)),
+    dropModel: guarded((ending) => dropModel(attempt, ending)),
     queueMoved: guarded(({ span }) => run.load.msSinceQueueMoved(span)),
     endHooks: afterEnds(({ moment, verdict }) => endHooks(attempt, moment, verdict)),
     keepVariables: guarded(({ variables }) => {

@@ -25,7 +25,7 @@ export async function manageAgents(attempt: Attempt, call: AgentsCall, reports: 
     return { text: below.map((agent) => describe(attempt, agent)).join("\n") || "You have no children." };
   if (action === "wait" && !id) {
     const hasNews = (agent: AgentState) =>
-      caller.inbox.some((letter) => letter.from === "child" && letter.ended.agent === agent.id);
+      caller.inbox.some((letter) => "ended" in letter && letter.ended.agent === agent.id);
     const awaited = below.filter((agent) => hasNews(agent) || (agent.reportsTo === caller && !agent.ended));
     return awaited.length > 0
       ? reports.waitFor(call.span, awaited, "message")

@@ -20,7 +20,8 @@ export class Reports {
   /** Waits until these agents have ended, or until the caller is steered. */
   async waitFor(span: string, agents: AgentState[], form: "result" | "message"): Promise<ToolResult> {
     const { agent: caller, waits } = this.#attempt;
-    const isSteered = () => caller.inbox.some((letter) => letter.from !== "child" && !letter.followUp);
+    const isSteered = () =>
+      caller.inbox.some((letter) => "text" in letter && !letter.followUp && letter.topic !== "job");
     await waits.until(span, () => isSteered() || agents.every(({ ended }) => ended));
     return {
       text: agents.map((agent) => this.#newsOf(agent, span, form)).join("\n\n"),
@@ -38,7 +39,7 @@ export class Reports {
   #newsOf(agent: AgentState, span: string, form: "result" | "message"): string {
     const { agent: caller, run } = this.#attempt;
     const letters = caller.inbox.flatMap((letter) =>
-      letter.from === "child" && letter.ended.agent === agent.id && !this.#takers.has(letter.id) ? [letter] : [],
+      "ended" in letter && letter.ended.agent === agent.id && !this.#takers.has(letter.id) ? [letter] : [],
     );
     for (const { id } of letters) this.#takers.set(id, span);
     const news = letters.map(({ ended }) => reportOf(run, ended, form));

@@ -6,6 +6,8 @@ export interface Correction {
   message?: string;
   /** Whether those tasks start over. */
   fresh?: boolean;
+  /** In place of a message, for a lead that has answered. */
+  compact?: { instructions?: string };
 }
 
 /** Whether an agent had failed when the run last stopped for a failure. Any other suspension tries nothing again. */

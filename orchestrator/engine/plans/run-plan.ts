@@ -22,7 +22,7 @@ export async function runPlan(run: Run, correction: Correction, defer: Defer): P
 async function runTask(
   run: Run,
   { kind, ...job }: Extract<Plan, { kind: "task" }>,
-  { message }: Correction,
+  { message, compact }: Correction,
 ): Promise<Outcome> {
   const { writer } = run;
   const { topLevel, started } = writer.state;
@@ -30,6 +30,9 @@ async function runTask(
   if (message !== undefined) {
     if (isEnding(lead)) await endOf(run, lead);
     giveMessage(writer, lead, message);
+  } else if (compact) {
+    writer.record({ type: "agent.continued", agent: lead.id, parentToolCallId: null, by: null });
+    writer.record({ type: "recovery", agent: lead.id, cause: "user", action: "compact", ...compact });
   } else if (hasFailedBefore(writer.state, lead)) {
     retryAgent(writer, lead);
   }

@@ -24,6 +24,8 @@ export interface Runtime {
 /** One process, for the length of one attempt. */
 export interface Worker {
   readonly pid: number;
+  /** Stops the agent's open request and calls, each of which it then ends as interrupted. The process goes on. */
+  interrupt?(spans: string[]): void;
   /**
    * Resolves when nothing of this agent is left running. A worker that is `finished` has been told to stop and gets
    * a moment to do so; any other is ended at once.
