@@ -2,12 +2,14 @@ import type { Event } from "../protocol/events.ts";
 import { labelOf } from "../state/agent-summary.ts";
 import { batchProgress } from "../state/batch.ts";
 import type { EventSource } from "../state/event-source.ts";
+import { pauseOf } from "../state/pause.ts";
 import { RunReader } from "../state/reader.ts";
 import { runningMs } from "../state/running-time.ts";
 import type { AgentState, RunState } from "../state/state.ts";
 import { agentOf } from "../state/tree.ts";
 import {
   describeCall,
+  describePause,
   describeProgress,
   describeRecovery,
   formatDuration,
@@ -39,13 +41,21 @@ export async function printProgress(
 export function plainLine(run: RunState, event: Event): string | undefined {
   if (event.type === "warning")
     return `warning: ${event.agent ? `agent ${event.agent}: ` : ""}${sanitize(event.message)}`;
-  if (event.type === "run.started" && !event.offline) return `run ${run.id} ${event.seq === 1 ? "started" : "resumed"}`;
+  if (event.type === "run.started" && !event.offline)
+    return withPause(run, `run ${run.id} ${event.seq === 1 ? "started" : "resumed"}`);
+  if ((event.type === "paused" || event.type === "unpaused") && event.agent === undefined)
+    return withPause(run, `run ${run.id} ${event.type}`);
   const agent = agentOf(run, event);
   const news = agent && newsOf(run, agent, event);
   if (!news) return undefined;
   // A batch's tasks often differ in nothing but their ids.
   const name = (run.plan.kind === "batch" && labelOf(run, agent)) || agent.name;
   return `[${agent.id} ${oneLine(name, 40)}] ${news}`;
+}
+
+function withPause(run: RunState, news: string): string {
+  const pause = pauseOf(run);
+  return pause ? `${news}. ${describePause(run.id, pause)}` : news;
 }
 
 function newsOf(run: RunState, agent: AgentState, event: Event): string | undefined {
@@ -60,6 +70,9 @@ function newsOf(run: RunState, agent: AgentState, event: Event): string | undefi
     case "tool.ended":
       if (event.status === "ok") return undefined;
       return `${oneLine(event.tool)} ${event.status === "error" ? "failed" : "was interrupted"}`;
+    case "paused":
+    case "unpaused":
+      return withPause(run, event.type);
     case "recovery":
       return describeRecovery(event) + because(event.message);
     case "request.opened": {

@@ -2,7 +2,10 @@ import type { EventOf } from "../protocol/events.ts";
 import type { Usage } from "../protocol/usage.ts";
 import type { AgentSummary } from "../state/agent-summary.ts";
 import type { BatchProgress } from "../state/batch.ts";
+import type { Pause } from "../state/pause.ts";
+import type { RunSummary } from "../state/run-summary.ts";
 import { clipLine } from "../system/text/clip.ts";
+import { namesOf } from "../system/text/names.ts";
 
 /** C0 and C1 controls but for tab and line feed, and the marks that reverse the direction of text. */
 const CONTROLS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
@@ -115,5 +118,20 @@ export function describeProgress({ done, failed, total, leftMs }: BatchProgress)
   return `${done}/${total} done${failed > 0 ? `, ${failed} failed` : ""}${left}`;
 }
 
-export const describeState = ({ state, quiet, idleMs }: AgentSummary) =>
-  quiet ? `${state}, quiet for ${formatDuration(idleMs)}` : state;
+export const describeState = ({ state, quiet, idleMs, isPausing }: AgentSummary) =>
+  `${state}${quiet ? `, quiet for ${formatDuration(idleMs)}` : ""}${isPausing ? ", then pauses" : ""}`;
+
+/** A run's status, but for a live one in which a pause lets nothing go on. */
+export const describeStatus = ({
+  status,
+  pause,
+}: Pick<RunSummary, "status" | "pause">): RunSummary["status"] | "paused" =>
+  status === "running" && pause?.isWhole ? "paused" : status;
+
+/** Who is paused, and the command that lets them go on. */
+export function describePause(run: string, { agents, isWhole }: Pause): string {
+  const [only] = agents.length === 1 ? agents : [];
+  if (isWhole && !agents.some((id) => id.includes("."))) return `Run ${run} is paused. To go on: brood unpause ${run}`;
+  const who = `${only ? `Agent ${only} is` : `Agents ${namesOf(agents)} are`} paused`;
+  return `${who}${isWhole ? ", and the run waits for that" : ""}. To go on: brood unpause ${run}${only ? ` ${only}` : ""}`;
+}

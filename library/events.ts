@@ -12,7 +12,7 @@ interface Fields {
   "run.started": { span: string; traceId: string; pid: number; version?: string; host?: string; commit?: string };
   "run.ended": Verdict & { span: string; status: AgentStatus | "suspended"; usage: Usage; failedChildren?: number };
   "run.imported": { project: string; cwd: string };
-  "agent.created": { agent: string; name: string; task: string; parent: string | null } & UnderCall;
+  "agent.created": { agent: string; name: string; task: string; parent: string | null; label?: string } & UnderCall;
   "agent.ended": Verdict & { agent: string; status: AgentStatus };
   "agent.continued": UnderCall & { agent: string; task?: string };
   "attempt.started": Span & { pid: number; prompt?: string };
@@ -22,7 +22,14 @@ interface Fields {
   "tool.started": Span & CallFields & { args: Record<string, unknown> };
   "tool.ended": EndedSpan & CallFields & { result: string };
   recovery: { agent: string; cause: string; action: "retry" | "restart" | "compact" | "fallback" | "nudge" };
-  "request.opened": InputFields;
+  "agent.interrupted": { agent: string; text?: string };
+  /** With no `agent`, for the whole run. */
+  paused: { agent?: string };
+  unpaused: { agent?: string };
+  "todo.updated": { agent: string; items: { text: string; status: "open" | "active" | "done" }[] };
+  "job.started": { agent: string; job: string; toolCallId: string; command: string };
+  "job.ended": { agent: string; job: string; status: "exited" | "killed" | "stopped" | "lost"; exitStatus?: number };
+  "request.opened": InputFields & { rules?: string[] };
   "request.closed": InputFields;
   /** `agent` and `toolCallId` are null where they cannot be known. */
   "files.changed": {

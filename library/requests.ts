@@ -42,12 +42,12 @@ async function handOver(
   handler: RequestHandler,
   signal: AbortSignal,
 ): Promise<void> {
-  const { request, agent, kind, text } = opened;
+  const { request, agent, kind, text, rules } = opened;
   const answer = async (text: string) => {
     if (!signal.aborted) await view.command({ action: "answer", request, text });
   };
   try {
-    const reply = await handler({ request, agent, kind, text, signal });
+    const reply = await handler({ request, agent, kind, text, rules, signal });
     if (reply === undefined) return;
     if (typeof reply !== "string") throw new Error(`The handler returned ${String(reply)}, which is not a string.`);
     await answer(reply);

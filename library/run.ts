@@ -14,6 +14,7 @@ export interface Run {
   interrupt(agent: string, text?: string): Promise<void>;
   /** Holds an agent and all below it, or the whole run, before their next model request. */
   pause(agent?: string): Promise<void>;
+  /** Rejects if nothing there is paused. */
   unpause(agent?: string): Promise<void>;
   /** Ends an agent and all below it, or the whole run. */
   abort(agent?: string): Promise<void>;
@@ -21,7 +22,7 @@ export interface Run {
   restart(agent: string, options?: { model?: string }): Promise<void>;
   /** Shortens an agent's conversation before its next model request. */
   compact(agent: string, instructions?: string): Promise<void>;
-  /** `text` is `allow` or `deny` for an approval, and any text for a question. */
+  /** `text` is `allow`, `always` or `deny` for an approval, and any text for a question. */
   answer(request: string, text: string): Promise<void>;
   /** What the run changed in the project's files, or what one agent and all below it changed wherever they worked. */
   diff(agent?: string): Promise<{
@@ -54,7 +55,7 @@ export interface OwnRun extends Run {
 }
 
 /**
- * Returns the answer: `allow` or `deny` for an approval, any text for a question. `undefined` leaves the request open,
+ * Returns the answer: `allow`, `always` or `deny` for an approval, any text for a question. `undefined` leaves the request open,
  * for `answer`. If it throws, or its answer does not fit, an approval is denied and a question is declined.
  */
 export type RequestHandler = (request: {
@@ -63,6 +64,8 @@ export type RequestHandler = (request: {
   kind: "approval" | "question";
   /** The question, or the call that needs approval. */
   text: string;
+  /** The `ask` rules that the answer `always` lifts for the rest of the run. Without them, `always` does not fit. */
+  rules?: string[];
   /** Aborts once no answer is needed any more. */
   signal: AbortSignal;
 }) => string | undefined | Promise<string | undefined>;

@@ -2,7 +2,7 @@ import { isWait } from "../protocol/delegation.ts";
 import type { Cause } from "../protocol/failure.ts";
 import type { Usage } from "../protocol/usage.ts";
 import { batchTaskOf } from "./batch.ts";
-import { type DisplayState, displayStateOf } from "./display-state.ts";
+import { type DisplayState, displayStateOf, mustPause } from "./display-state.ts";
 import { isLive, type RunSnapshot } from "./snapshot.ts";
 import type { AgentState, RunState } from "./state.ts";
 import { agentsOf } from "./tree.ts";
@@ -19,6 +19,8 @@ export interface AgentSummary {
   label?: string;
   task: string;
   state: DisplayState;
+  /** Whether it is to pause, once what it is in has ended. */
+  isPausing: boolean;
   /** Whether it should be making progress, and has made none for a while. */
   quiet: boolean;
   /** Since its last progress. It is 0 unless it `isWorking`. */
@@ -59,6 +61,7 @@ export function summarizeAgent(snapshot: RunSnapshot, agent: AgentState): AgentS
     label: labelOf(run, agent),
     task: agent.task,
     state,
+    isPausing: isLive(snapshot) && state !== "paused" && mustPause(agent),
     ...(isWorking(state) ? measureSilence(snapshot, agent) : { quiet: false, idleMs: 0 }),
     usage: agent.usage,
     failure: cause && { cause, message },

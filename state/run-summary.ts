@@ -2,6 +2,7 @@ import type { EventOf } from "../protocol/events.ts";
 import type { Plan } from "../protocol/plan.ts";
 import type { Usage } from "../protocol/usage.ts";
 import { clipLine } from "../system/text/clip.ts";
+import { type Pause, pauseOf } from "./pause.ts";
 import { runningMs } from "./running-time.ts";
 import { endOf, isLive, type RunSnapshot, type RunStatus, statusOf } from "./snapshot.ts";
 import type { ModelUsage } from "./state.ts";
@@ -31,6 +32,8 @@ export interface RunSummary {
   pendingInputs: EventOf<"request.opened">[];
   /** Whether it is live and waits for one. */
   needsPerson: boolean;
+  /** It outlasts a suspension. */
+  pause?: Pause;
   /** The merges and undos that were cut short, and may be half made. */
   interruptedChanges: { root: string; isMerge: boolean }[];
 }
@@ -53,6 +56,7 @@ export function summarizeRun(snapshot: RunSnapshot): RunSummary {
     models: Array.from(run.models, ([model, usage]) => ({ model, ...usage })),
     pendingInputs: [...run.pendingInputs.values()],
     needsPerson: isLive(snapshot) && run.pendingInputs.size > 0,
+    pause: pauseOf(run),
     interruptedChanges: Array.from(supervised ? [] : run.applying.values(), ({ root, outcome }) => ({
       root,
       isMerge: outcome.type === "changes.merged",

@@ -1,5 +1,5 @@
 import { parseDuration } from "../../orchestrator/settings/duration.ts";
-import type { Command } from "../../protocol/control.ts";
+import { type Control, confirm } from "../output/confirmations.ts";
 import { tell } from "../output/print.ts";
 import { verdictOf } from "../output/verdict.ts";
 import type { Invocation } from "../program.ts";
@@ -7,16 +7,26 @@ import { openService, withRun } from "../service.ts";
 
 export function steer({
   cwd,
-  args,
+  args: [run, agent, text],
   options: { followUp },
 }: Invocation<{ followUp?: boolean }, [string, string, string]>) {
-  const [run, agent, text] = args;
-  const when = followUp ? "when it would otherwise end" : "before its next model request";
-  return send(cwd, run, { action: "steer", agent, text, followUp }, `Agent ${agent} gets the message ${when}.`);
+  return send(cwd, run, { action: "steer", agent, text, followUp });
+}
+
+export function interrupt({ cwd, args: [run, agent, text] }: Invocation<unknown, [string, string, string?]>) {
+  return send(cwd, run, { action: "interrupt", agent, text });
+}
+
+export function pause({ cwd, args: [run, agent] }: Invocation<unknown, [string, string?]>) {
+  return send(cwd, run, { action: "pause", agent });
+}
+
+export function unpause({ cwd, args: [run, agent] }: Invocation<unknown, [string, string?]>) {
+  return send(cwd, run, { action: "unpause", agent });
 }
 
 export function answer({ cwd, args: [run, request, text] }: Invocation<unknown, [string, string, string]>) {
-  return send(cwd, run, { action: "answer", request, text }, `Request ${request} is answered.`);
+  return send(cwd, run, { action: "answer", request, text });
 }
 
 export function restart({
@@ -24,17 +34,15 @@ export function restart({
   args: [run, agent],
   options: { model },
 }: Invocation<{ model?: string }, [string, string]>) {
-  return send(cwd, run, { action: "restart", agent, model }, `Agent ${agent} restarts${model ? ` on ${model}` : ""}.`);
+  return send(cwd, run, { action: "restart", agent, model });
 }
 
 export function compact({ cwd, args: [run, agent, instructions] }: Invocation<unknown, [string, string, string?]>) {
-  const done = `Agent ${agent} is compacted before its next model request.`;
-  return send(cwd, run, { action: "compact", agent, instructions }, done);
+  return send(cwd, run, { action: "compact", agent, instructions });
 }
 
 export function abort({ cwd, args: [run, agent] }: Invocation<unknown, [string, string?]>) {
-  const done = agent === undefined ? "The run is aborted." : `Agent ${agent} and all below it are aborted.`;
-  return send(cwd, run, { action: "abort", agent }, done);
+  return send(cwd, run, { action: "abort", agent });
 }
 
 export async function suspend({ cwd, args: [reference], options: { grace } }: Invocation<{ grace?: string }>) {
@@ -44,12 +52,10 @@ export async function suspend({ cwd, args: [reference], options: { grace } }: In
   tell(verdictOf(await runs.suspend(await runs.find(reference), { graceMs, onAsked })));
 }
 
-/** Resolves once the command is in the run's journal, and says so in the words of `done`. */
-function send(cwd: string, run: string, command: Command, done: string): Promise<void> {
+function send(cwd: string, run: string, command: Control): Promise<void> {
   return withRun(cwd, run, async (view) => {
-    const isLive = view.isSupervised();
+    const wasLive = view.isSupervised();
     await view.command(command);
-    const isDue = isLive || (command.action === "abort" && command.agent === undefined);
-    tell(isDue ? done : `${done} The run is not live. To go on: brood resume ${view.id}`);
+    tell(confirm(view, command, wasLive));
   });
 }

@@ -1,9 +1,10 @@
 import { writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { printProgress } from "../../dashboard/plain.ts";
-import { plural } from "../../dashboard/text.ts";
+import { describePause, plural } from "../../dashboard/text.ts";
 import type { RunView } from "../../orchestrator/runs/run-view.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
+import { pauseOf } from "../../state/pause.ts";
 import { RunReader } from "../../state/reader.ts";
 import { UsageError } from "../../system/errors.ts";
 import { exitAfter, STOP_SIGNALS } from "../exit.ts";
@@ -39,13 +40,17 @@ export function events({ cwd, args: [run], options }: Invocation<{ follow?: bool
 export function wait({ cwd, args: [reference], options: { json } }: Invocation<{ json?: boolean }>) {
   return withRun(cwd, reference, async (view, runs) => {
     const printed = printResults(view, { json, after: 0 }).catch(ignoreReaderLeft);
-    let told = 0;
+    let [told, toldPause] = [0, ""];
     // A silent wait for a run that waits for its person would never end.
     const reader = new RunReader(view);
     const stopped = reader.untilStopped(({ run, supervised }) => {
       if (!supervised) return;
       for (const request of run.pendingInputs.values()) if (request.seq > told) tell(describeRequest(request));
       told = run.seq;
+      const pause = pauseOf(run);
+      const news = pause ? describePause(run.id, pause) : "";
+      if (news !== toldPause && !run.ended) tell(news || "Nothing is paused any more.");
+      toldPause = news;
     });
     const [ended] = await Promise.all([stopped, printed]);
     await tellEnd(ended, runs.summarizeWork(reader.snapshot().run));

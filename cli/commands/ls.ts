@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { formatCost, formatDuration } from "../../dashboard/text.ts";
+import { describePause, describeStatus, formatCost, formatDuration } from "../../dashboard/text.ts";
 import { listingAsJson, type RunListing } from "../../orchestrator/runs/list.ts";
 import { print, printJson } from "../output/print.ts";
 import { table } from "../output/table.ts";
@@ -19,11 +19,12 @@ export async function ls({ cwd, options }: Invocation<{ json?: boolean }>) {
 function asRow(listing: RunListing): string[] {
   const age = formatDuration(Date.now() - listing.startedAt);
   if (listing.status === "unreadable") return [listing.run, "", listing.status, age, "", "", ""];
-  const { run, name = "", status, needsPerson, usage, project, title } = listing;
-  return [run, name, needsPerson ? "needs you" : status, age, formatCost(usage.cost), shorten(project), title];
+  const { run, name = "", needsPerson, usage, project, title } = listing;
+  const status = needsPerson ? "needs you" : describeStatus(listing);
+  return [run, name, status, age, formatCost(usage.cost), shorten(project), title];
 }
 
-/** Each unreadable run, each that waits for a person, and the newest suspended one as the example for all. */
+/** Each unreadable run, each that waits for a person or is paused, and the newest suspended one as the example for all. */
 function adviceFor(listings: RunListing[]): string {
   const suspended = listings.find(({ status }) => status === "suspended");
   return [
@@ -31,6 +32,9 @@ function adviceFor(listings: RunListing[]): string {
     ...listings
       .filter((listing) => listing.status === "running" && listing.needsPerson)
       .map(({ run }) => `${run} waits for your answer. To see what it asks: brood status ${run}`),
+    ...listings.flatMap((listing) =>
+      listing.status === "running" && listing.pause ? describePause(listing.run, listing.pause) : [],
+    ),
     ...(suspended ? [`To go on with a suspended run: brood resume ${suspended.run}`] : []),
   ].join("\n");
 }

@@ -1,6 +1,8 @@
 import {
   describeCall,
+  describePause,
   describeState,
+  describeStatus,
   formatCost,
   formatCount,
   formatDuration,
@@ -39,30 +41,32 @@ function workAsJson({ files, notes, lastCheck, unmerged, landed }: WorkSummary) 
   };
 }
 
-function asJson({ run, name, status, end, usage, pendingInputs }: RunSummary, agents: AgentSummary[]) {
+function asJson({ run, name, status, end, usage, pendingInputs, pause }: RunSummary, agents: AgentSummary[]) {
   return {
     run,
     name,
     status,
     cause: end?.cause,
+    paused: pause?.isWhole ?? false,
     usage,
-    agents: agents.map(({ agent, parent, name, label, task, state, quiet, idleMs, usage }) => ({
+    agents: agents.map(({ agent, parent, name, label, task, state, isPausing, quiet, idleMs, usage }) => ({
       agent,
       parent,
       name,
       label,
       task,
       state,
+      pausing: isPausing,
       quiet,
       idleMs,
       usage,
     })),
-    requests: pendingInputs.map(({ request, agent, kind, text }) => ({ request, agent, kind, text })),
+    requests: pendingInputs.map(({ request, agent, kind, text, rules }) => ({ request, agent, kind, text, rules })),
   };
 }
 
 function asText(summary: RunSummary, agents: AgentSummary[], work: WorkSummary): string {
-  const { run, name, status, end, usage, cwd } = summary;
+  const { run, name, status, end, usage, cwd, pause } = summary;
   const times = `started ${formatDuration(Date.now() - summary.startedAt)} ago, ran for ${formatDuration(summary.runningMs)}`;
   const rows = agents.map((agent) => [
     "  ".repeat(depthOf(agent.agent)) + agent.agent,
@@ -73,10 +77,11 @@ function asText(summary: RunSummary, agents: AgentSummary[], work: WorkSummary):
     describeWork(agent),
   ]);
   return [
-    `Run ${run}${name ? ` (${oneLine(name)})` : ""}: ${status}, ${times}, ${formatUsage(usage)}\nIn ${cwd}`,
+    `Run ${run}${name ? ` (${oneLine(name)})` : ""}: ${describeStatus(summary)}, ${times}, ${formatUsage(usage)}\nIn ${cwd}`,
     table([["AGENT", "NAME", "STATE", "TOKENS", "COST", "WORK"], ...rows]),
     describeDigest(work).join("\n"),
     ...summary.pendingInputs.map(describeRequest),
+    pause && describePause(run, pause),
     ...summary.interruptedChanges.map(({ root, isMerge }) => {
       const remedy = status === "suspended" ? `: brood resume ${run}` : ", give that command again.";
       return `${isMerge ? "A merge into" : "An undo in"} ${root} was cut short, and may be half made. To finish it${remedy}`;

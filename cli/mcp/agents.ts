@@ -6,6 +6,7 @@ import { RunReader } from "../../state/reader.ts";
 import { statusOf } from "../../state/snapshot.ts";
 import { UsageError } from "../../system/errors.ts";
 import { changeFiles, describeDiff } from "./changes.ts";
+import { confirmMessage, control } from "./controls.ts";
 import { follow, type McpCall, progressOf } from "./progress.ts";
 import { describeRun, reportOn, say } from "./report.ts";
 import type { McpSession } from "./session.ts";
@@ -13,11 +14,15 @@ import type { McpSession } from "./session.ts";
 /** Clients commonly give up on a call after 60 seconds. */
 const WAIT_SECONDS = 45;
 const MAX_LISTED = 50;
+const CONTROLS = ["interrupt", "pause", "unpause"] as const;
 
 export const AgentsArguments = Type.Object({
   ...ToolArguments.properties,
-  action: Type.Enum([...ToolArguments.properties.action.enum, "undo", "redo"]),
+  action: Type.Enum([...ToolArguments.properties.action.enum, "undo", "redo", ...CONTROLS]),
   agent: Type.Optional(Type.String({ description: "The id that `delegate` gave" })),
+  inside: Type.Optional(
+    Type.String({ description: "For interrupt, pause and unpause: only this agent inside it, such as 1.2" }),
+  ),
   timeout: Type.Optional(
     Type.Number({ exclusiveMinimum: 0, maximum: 3600, description: `Seconds to wait. Default: ${WAIT_SECONDS}` }),
   ),
@@ -30,7 +35,11 @@ export async function agents(
   call: McpCall,
 ): Promise<CallToolResult> {
   const { runs, unreported, flags } = session;
-  const { action, agent, message = "", timeout = WAIT_SECONDS } = args;
+  const { action, agent, inside, message = "", timeout = WAIT_SECONDS } = args;
+  if (inside && !CONTROLS.some((control) => control === action))
+    throw new UsageError(`\`${action}\` takes no \`inside\`. It is for ${CONTROLS.join(", ")}.`);
+  if (message && (action === "pause" || action === "unpause"))
+    throw new UsageError(`\`${action}\` takes no \`message\`. Give that with \`send\` or \`interrupt\`.`);
   if (action === "list") return list(session, false);
   if (action === "wait")
     return wait(session, agent ? [await session.find(agent)] : await session.stored([...unreported]), timeout, call);
@@ -46,7 +55,12 @@ export async function agents(
     case "send":
       checkText(message, "message");
       await session.message(id, message);
-      return say(`Agent ${id} has your message, and works in the background.`);
+      return say(await confirmMessage(runs, id));
+    case "interrupt":
+      return say(await control(runs, id, { action, agent: inside || "1", text: message || undefined }));
+    case "pause":
+    case "unpause":
+      return say(await control(runs, id, { action, agent: inside || undefined }));
     case "merge":
     case "sync":
     case "undo":

@@ -1,12 +1,16 @@
 import type { ServerContext } from "@modelcontextprotocol/server";
 import { plainLine } from "../../dashboard/plain.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
+import { pauseOf } from "../../state/pause.ts";
 import { RunReader } from "../../state/reader.ts";
+import type { RunSnapshot } from "../../state/snapshot.ts";
 
 export type McpCall = ServerContext["mcpReq"];
 
 export interface Progress extends Disposable {
   report(message: string): Promise<void>;
+  /** The runs that are paused, of which a sign of life must not say that they work. */
+  paused: Set<string>;
 }
 
 /** Clients that restart their timeout at each notification then sit out a long command or model request. */
@@ -15,7 +19,11 @@ const PULSE_MS = 15_000;
 export function progressOf({ _meta, notify }: McpCall): Progress {
   const progressToken = _meta?.progressToken;
   let progress = 0;
-  const pulse = setInterval(() => report("Still at work"), PULSE_MS);
+  const paused = new Set<string>();
+  const pulse = setInterval(
+    () => report(paused.size > 0 ? `Paused: ${[...paused].join(", ")}` : "Still at work"),
+    PULSE_MS,
+  );
 
   async function report(message: string): Promise<void> {
     if (progressToken === undefined) return;
@@ -24,7 +32,7 @@ export function progressOf({ _meta, notify }: McpCall): Progress {
     await notify({ method: "notifications/progress", params }).catch(() => {}); // The client has gone.
   }
 
-  return { report, [Symbol.dispose]: () => clearInterval(pulse) };
+  return { report, paused, [Symbol.dispose]: () => clearInterval(pulse) };
 }
 
 /** Reports what happens in a run, from its start or from now on, until it ends or `signal` aborts. */
@@ -36,8 +44,13 @@ export function follow(runs: Runs, id: string, progress: Progress, from: "start"
       const line = isWanted && plainLine(run, event);
       if (line) lines.push(line);
     });
-    if (!isWanted) reader.read();
+    const notePause = ({ run }: RunSnapshot) =>
+      pauseOf(run)?.isWhole ? progress.paused.add(id) : progress.paused.delete(id);
+    if (!isWanted) notePause(reader.read());
     isWanted = true;
-    for await (const _ of reader.follow(signal)) for (const line of lines.splice(0)) await progress.report(line);
+    for await (const snapshot of reader.follow(signal)) {
+      notePause(snapshot);
+      for (const line of lines.splice(0)) await progress.report(line);
+    }
   });
 }

@@ -1,15 +1,17 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
-import { describeCall, describeState, formatUsage } from "../../dashboard/text.ts";
+import { describeCall, describeState, describeStatus, formatUsage } from "../../dashboard/text.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
 import { summarizeAgents } from "../../state/agent-summary.ts";
 import { callsIn } from "../../state/calls.ts";
 import type { EventSource } from "../../state/event-source.ts";
+import { pauseOf } from "../../state/pause.ts";
 import { takeSnapshot } from "../../state/reader.ts";
 import { summarizeRun } from "../../state/run-summary.ts";
 import { endOf, type RunSnapshot } from "../../state/snapshot.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { formatList } from "../../system/text/list.ts";
 import { lackedServers } from "../output/verdict.ts";
+import { explainPause } from "./controls.ts";
 
 const MAX_CALLS = 20;
 const MAX_AGENTS = 50;
@@ -24,7 +26,11 @@ export function reportOn(runs: Runs, id: string): Promise<CallToolResult> {
   return runs.withView(id, async (view) => {
     const snapshot = await takeSnapshot(view);
     const end = endOf(snapshot);
-    if (!end) return say(`Agent ${id} is still running. Wait again.\n${describeTree(snapshot)}`);
+    if (!end) {
+      const pause = pauseOf(snapshot.run);
+      const news = [!pause?.isWhole && `Agent ${id} is still running. Wait again.`, pause && explainPause(id, pause)];
+      return say(`${news.filter(Boolean).join(" ")}\n${describeTree(snapshot)}`);
+    }
     const { answer, work } = await runs.answerForModel(view, snapshot.run);
     const { status, cause, message = "" } = end;
     if (status === "succeeded") return say(answer, `[agent ${id}]`, work, lackedServers(end).trim());
@@ -37,8 +43,9 @@ export function reportOn(runs: Runs, id: string): Promise<CallToolResult> {
 /** One line, and with `deep` one more for each agent in it. */
 export async function describeRun(runs: Runs, id: string, deep: boolean): Promise<string> {
   const snapshot = await runs.snapshot(id);
-  const { status, end, usage, title } = summarizeRun(snapshot);
-  const facts = [status, end?.cause, formatUsage(usage)].filter(Boolean).join(", ");
+  const summary = summarizeRun(snapshot);
+  const { end, usage, title } = summary;
+  const facts = [describeStatus(summary), end?.cause, formatUsage(usage)].filter(Boolean).join(", ");
   const line = `${id} ${snapshot.run.topLevel[0]?.name ?? ""} (${facts}): ${clipLine(title, 100)}`;
   return deep ? `${line}\n${describeTree(snapshot)}` : line;
 }

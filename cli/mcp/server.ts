@@ -46,7 +46,7 @@ export function createServer(session: McpSession, settings: Settings, calls: Set
   }
 
   const roster = rosterOf(settings.agents.values());
-  const { task, isolation, schema } = DelegateArguments.properties;
+  const { task, isolation, schema, label, cwd, model, maxTokens } = DelegateArguments.properties;
   offer(
     "delegate",
     {
@@ -57,6 +57,10 @@ export function createServer(session: McpSession, settings: Settings, calls: Set
         background: Type.Optional(Type.Boolean({ description: "Return its id at once. Use this for a long task" })),
         isolation,
         schema,
+        label,
+        cwd,
+        model,
+        maxTokens,
       }),
       readOnly: settings.readOnly,
     },
@@ -67,7 +71,8 @@ export function createServer(session: McpSession, settings: Settings, calls: Set
     {
       description:
         "Manage the agents that you started. list them; wait for one, or for all; send one a message, which steers " +
-        "it or continues it after its end; abort one; diff what it changed; merge its worktree into the project's " +
+        "it or continues it after its end; interrupt its request or calls, with a message or none; pause or unpause " +
+        "it; abort one; diff what it changed; merge its worktree into the project's " +
         "files; after a conflict, sync its worktree with them; undo its changes to them, or redo those.",
       parameters: AgentsArguments,
       readOnly: settings.readOnly,

@@ -45,10 +45,11 @@ export class McpSession {
     return stored.flatMap(({ id }) => (ids.includes(id) ? id : [])).reverse();
   }
 
-  async start({ task, agent, isolation, schema }: DelegateArguments, outer?: TraceCarrier): Promise<SupervisedRun> {
+  async start(args: DelegateArguments, outer?: TraceCarrier): Promise<SupervisedRun> {
+    const { task, agent, isolation, schema, label, cwd, model, maxTokens } = args;
     this.#checkRoom();
     const flags = { ...this.flags, agent: agent || this.flags.agent || "general" };
-    const plan = { kind: "task", task, isolation, schema } as const;
+    const plan = { kind: "task", task, isolation, schema, label, cwd, model, maxTokens } as const;
     const run = await this.runs.start({ kind: "new", plan, cwd: this.#cwd, flags, outer });
     void this.#track(run);
     return run;

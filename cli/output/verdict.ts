@@ -64,7 +64,8 @@ function reasonOf({ cause, message }: { cause?: Cause; message?: string }): stri
 }
 
 /** What an agent wants of a person, and the command that gives it. */
-export function describeRequest({ run, agent, request, kind, text }: EventOf<"request.opened">): string {
-  const [wants, reply] = kind === "approval" ? ["needs approval", "allow   (or deny)"] : ["asks", '"YOUR ANSWER"'];
+export function describeRequest({ run, agent, request, kind, text, rules }: EventOf<"request.opened">): string {
+  const others = rules ? "deny; or always, for all that this rule asks in this run" : "deny";
+  const [wants, reply] = kind === "approval" ? ["needs approval", `allow   (or ${others})`] : ["asks", '"YOUR ANSWER"'];
   return `Agent ${agent} ${wants} (request ${request}): ${text.trim().replaceAll("\n", "\n    ")}\n  brood answer ${run} ${request} ${reply}`;
 }

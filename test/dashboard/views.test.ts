@@ -122,7 +122,7 @@ test("a suspended run says why, and how to go on", () => {
   const told = leadAlone();
   told.add("run.ended", { status: "suspended", cause: "budget", message: "The run has cost $2" });
   expect(dashboardOf(told).screen()).toMatch(
-    /suspended \(budget\).*‖ suspended.*The run has cost \$2.*brood resume r1/s,
+    /suspended \(budget\).*■ suspended.*The run has cost \$2.*brood resume r1/s,
   );
   expect(dashboardOf(told).screen()).not.toContain("r restart");
 });

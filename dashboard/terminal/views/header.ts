@@ -4,7 +4,15 @@ import { batchProgress } from "../../../state/batch.ts";
 import { type RunSummary, summarizeRun } from "../../../state/run-summary.ts";
 import { isLive } from "../../../state/snapshot.ts";
 import type { RunState } from "../../../state/state.ts";
-import { describeProgress, formatCost, formatCount, formatTokens, oneLine, plural } from "../../text.ts";
+import {
+  describeProgress,
+  describeStatus,
+  formatCost,
+  formatCount,
+  formatTokens,
+  oneLine,
+  plural,
+} from "../../text.ts";
 import type { Scene } from "../scene.ts";
 import { asManyAsFit, gauge, spread } from "./layout.ts";
 import { elapsed, LOOKS, lookOf } from "./looks.ts";
@@ -44,7 +52,8 @@ export function drawHeader(scene: Scene, width: number): string[] {
   ];
 }
 
-function statusLine({ run }: Scene, { status, end }: RunSummary): string {
+function statusLine({ run }: Scene, summary: RunSummary): string {
+  const [status, { end }] = [describeStatus(summary), summary];
   if (status === "running") return run.aborting ? wary("⊘ aborting") : good("● running");
   const { sign, style } = LOOKS[status];
   return style(`${sign} ${status}${end?.cause ? ` (${end.cause})` : ""}`);

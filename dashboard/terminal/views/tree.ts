@@ -50,7 +50,10 @@ export function drawTree(scene: Scene, listing: Listing, { width, height }: Size
       const word = lookOf(summary);
       const { sign, style } = LOOKS[word];
       const hasRoom = doingWidth() >= 2 * MIN_DOING_WIDTH;
-      const remark = (hasRoom && clockOf(summary)) || recoveriesOf(scene, agent, hasRoom);
+      const remark =
+        (summary.isPausing && wary(hasRoom ? "‖ then pauses" : "‖")) ||
+        (hasRoom && clockOf(summary)) ||
+        recoveriesOf(scene, agent, hasRoom);
       const work = spread(doing(scene, agent, summary), remark, doingWidth());
       return line(label, style(`${sign} ${word}`), work, ({ cell }) => cell(agent, summary));
     }),
