@@ -21,6 +21,8 @@ export interface Assignment {
   /** Whether the person has trusted the project. */
   isTrusted: boolean;
   cwd: string;
+  /** What `cwd` would be if no delegation had named one. Rules, hooks and MCP servers keep to this. */
+  baseFolder: string;
   /** For its commands and MCP servers, in place of the worker's own environment. */
   commandEnv?: NodeJS.ProcessEnv;
   /** For its commands, on top of that. */

@@ -74,6 +74,7 @@ export const CLAUDE_TOOL_NAMES = new Map([
   ["delegate", ["Agent", "Task"]],
   ["ask", ["AskUserQuestion"]],
   ["tool_search", ["ToolSearch"]],
+  ["todo", ["TodoWrite"]],
 ]);
 
 const LIST_OF_NAMES = /^[\w\s|,-]+$/;

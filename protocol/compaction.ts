@@ -49,7 +49,8 @@ function answersIn(turn: Turn): Message[] {
   return callsOf(turn).flatMap(({ id, name, args }): Message[] => {
     const result = turn.results[id];
     if (name !== "ask" || !result || result.isError) return [];
-    return [{ role: "user", from: "person", text: `You asked: ${args.question}\nThe answer: ${result.text}` }];
+    const from = args.to === "parent" ? "parent" : "person";
+    return [{ role: "user", from, text: `You asked: ${args.question}\nThe answer: ${result.text}` }];
   });
 }
 

@@ -1,5 +1,6 @@
 import { type Static, Type } from "typebox";
 import { clipLine } from "../system/text/clip.ts";
+import { Todo } from "./steering-events.ts";
 
 const DESCRIPTION_CHARACTERS = 400;
 const BARE_NAMES_CHARACTERS = 4000;
@@ -57,6 +58,14 @@ export const AgentsArguments = Type.Object({
   message: Type.Optional(Type.String()),
 });
 export type AgentsArguments = Static<typeof AgentsArguments>;
+
+export const AskArguments = Type.Object({
+  question: Type.String({ minLength: 1 }),
+  to: Type.Optional(Type.Enum(["person", "parent"], { description: "Default: person" })),
+});
+
+export const TodoArguments = Type.Object({ items: Type.Array(Todo, { maxItems: 100 }) });
+export type TodoArguments = Static<typeof TodoArguments>;
 
 /** Whether a call only waits for other agents or for a person. */
 export function isWait({ tool, args }: { tool: string; args: Record<string, unknown> }): boolean {

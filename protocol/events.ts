@@ -76,7 +76,7 @@ const RunEvent = Type.Union([
     isModelGiven: Optional(Flag()),
     /** By provider, the host that its requests go to. */
     hosts: Optional(Type.Record(Text(), Text())),
-    /** For the system prompt: what this start found. `uncommitted` counts files, and is absent where git did not say. */
+    /** For the system prompt: what this start found. `branch` is empty for a detached HEAD, and `uncommitted` counts paths. */
     facts: Optional(
       Type.Object({ date: Text(), hasPerson: Flag(), branch: Optional(Text()), uncommitted: Optional(Count()) }),
     ),

@@ -35,7 +35,7 @@ export interface Supervision {
     variables: Record<string, string>;
   }): Promise<{ variables: Record<string, string>; secrets: Secrets }>;
   compacted(compaction: Compaction): Promise<void>;
-  startTool(call: CallStart): Promise<{ span: string; toolCallId: string; trace: TraceCarrier }>;
+  startTool(call: CallStart): Promise<StartedCall>;
   /** What changes from here to the call's end is the call's work. */
   recordChanges(request: { span: string } & RecordingScope): Promise<void>;
   /** `essence` stands for the call and its result in the search for loops, where those hold ids and times. */
@@ -53,10 +53,10 @@ export interface Supervision {
   }): Promise<void>;
   /** Makes the child of a `delegate` call, and does not wait for it. */
   createChild(call: { span: string; args: Record<string, unknown> }): Promise<void>;
-  /** Runs `delegate`, `agents` or `ask`, which are the supervisor's own. */
+  /** Runs `delegate`, `agents`, `ask`, `todo` or `jobs`, which are the supervisor's own. */
   serve(call: { span: string; args: Record<string, unknown> }): Promise<Served>;
   /** Asks the person whether a call may run. */
-  approve(request: { span: string; text: string }): Promise<boolean>;
+  approve(request: { span: string } & Approval): Promise<boolean>;
   /** Holds a file against every other agent, of any run, until the call ends, and records its change. */
   lockFile(request: { span: string; path: string }): Promise<void>;
   /** What came of another agent's start of an MCP server. Null says to start it, and then to `shareServer`. */
@@ -70,6 +70,20 @@ export interface Supervision {
   processStarted(process: KnownProcess): Promise<void>;
   /** `server` is the MCP server that did not start, when that is the news. */
   warn(warning: { message: string; server?: string }): Promise<void>;
+}
+
+export interface StartedCall {
+  span: string;
+  toolCallId: string;
+  trace: TraceCarrier;
+  /** An interrupt has come first, so the call does not run, and this is its result. */
+  interruption?: string;
+}
+
+/** `rules` are those that ask, if nothing else does. */
+export interface Approval {
+  text: string;
+  rules?: string[];
 }
 
 /** Each of `patches` follows the text, unless a rule guards its file, which is named by its absolute path. */

@@ -6,6 +6,8 @@ import type { ShellLines, ShellOutput } from "./shell-lines.ts";
 export interface WorkerMethods {
   /** Runs one agent until it is told to stop. Afterwards a worker that is `reusable` holds nothing of that agent. */
   work(assignment: Assignment): Promise<{ reusable: boolean }>;
+  /** Stops the request or the calls that have these spans. */
+  interrupt(order: { spans: string[] }): void;
   /** Gives the text of an MCP server's prompt. The worker can run no agent afterwards. */
   mcpPrompt(request: McpPromptRequest): Promise<string>;
   /** Runs a template's shell lines, before there is a run. The worker can run no agent afterwards. */

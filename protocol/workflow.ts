@@ -10,6 +10,13 @@ export interface WorkflowStep {
   isolation?: "worktree";
   /** A JSON Schema that the answer must fit. */
   schema?: Record<string, unknown>;
+  /** Names it for a person, in place of its key. */
+  label?: string;
+  /** A folder of the project, from the run's. */
+  cwd?: string;
+  model?: string;
+  /** For it and all below it. Past that it fails with the cause `budget`. */
+  maxTokens?: number;
   /** These two have no effect here, and the run says so: not awaiting a step is the background, and there is no conversation to fork. */
   background?: boolean;
   context?: "fresh" | "fork";

@@ -18,6 +18,7 @@ export function addAgent(run: MutableRunState, event: EventOf<"agent.created">):
     task: event.task,
     key: event.key,
     label: event.label,
+    givenModel: event.model,
     cwd: event.cwd ?? parent?.cwd,
     maxTokens: event.maxTokens,
     spentTokens: 0,
@@ -183,9 +184,12 @@ function queue(run: MutableRunState, agent: MutableAgentState, event: EventOf<"m
   const { seq: id, from, text, followUp = false, topic, toolCallId, asker } = event;
   const isWarning = topic === "budget" || topic === "deadline";
   if (isWarning) run.nearlySpent.add(topic);
-  agent.inbox.push({ id, from, text, followUp, topic, isMinor: isWarning });
+  if (topic !== "unanswered") agent.inbox.push({ id, from, text, followUp, topic, isMinor: isWarning });
+  // What a parent sends before it has seen a question is no reply to that.
+  for (const question of from === "parent" || topic === "unanswered" ? agent.questions.values() : [])
+    if (!agent.reportsTo?.inbox.some((letter) => letter.id === question.seq)) question.reply ??= event;
   if (!toolCallId) return;
-  if (asker) run.agents.get(asker)?.questions.set(toolCallId, id);
+  if (asker) run.agents.get(asker)?.questions.set(toolCallId, { seq: id });
   else senderOf(agent, toolCallId)?.sent.add(toolCallId);
 }
 

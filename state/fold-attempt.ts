@@ -124,7 +124,7 @@ function noteCheck(run: MutableRunState, start: EventOf<"tool.started"> | undefi
 }
 
 function withdrawQuestion({ questions, reportsTo: parent }: MutableAgentState, toolCallId: string): void {
-  const id = questions.get(toolCallId);
+  const id = questions.get(toolCallId)?.seq;
   if (parent && questions.delete(toolCallId)) parent.inbox = parent.inbox.filter((letter) => letter.id !== id);
 }
 

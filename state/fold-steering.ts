@@ -7,9 +7,10 @@ export function applySteering(agent: MutableAgentState, event: Event): void {
   switch (event.type) {
     case "agent.interrupted":
       agent.isInterrupted = true;
-      agent.isHeld = event.hold === true && event.text === undefined;
       if (event.text !== undefined)
         agent.inbox.push({ id: event.seq, from: "person", text: event.text, followUp: false });
+      // Whoever has typed a message and then interrupts wants it read now.
+      agent.isHeld = event.hold && !agent.inbox.some(({ from }) => from === "person");
       break;
     case "message.queued":
       if (event.from === "person") agent.isHeld = false;

@@ -165,6 +165,7 @@ function resume(run: MutableRunState, event: EventOf<"run.started">): void {
   for (const agent of run.agents.values()) {
     agent.failures = noFailures();
     agent.fallbackModel = agent.chosenEffort = agent.retryAt = agent.recovery = undefined;
+    agent.isHeld &&= event.offline;
     if (modelGivenAnew && !agent.parent) agent.chosenModel = undefined;
   }
   // Each message of a conversation is a resume, and its session goes on.

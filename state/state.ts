@@ -139,6 +139,8 @@ export interface MutableAgentState {
   model?: string;
   chosenModel?: string;
   fallbackModel?: string;
+  /** The one that its parent named. It is also the first that is chosen. */
+  givenModel?: string;
   /** What a person has asked for since the latest start. */
   chosenEffort?: Effort;
   /** The one that its definition named, when it last named one. */
@@ -169,8 +171,8 @@ export interface MutableAgentState {
   answers: Map<string, string>;
   /** When it last stopped waiting for a person. */
   answeredAt?: number;
-  /** By the call that waits for its answer: the `seq` of each question to its parent. */
-  questions: Map<string, number>;
+  /** Its questions to its parent, by the call that waits for the reply. `seq` is that of the parent's letter. */
+  questions: Map<string, { seq: number; reply?: EventOf<"message.queued"> }>;
   inbox: Letter[];
   /** By id, in the order of their starts. */
   jobs: Map<string, MutableJobState>;

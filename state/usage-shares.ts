@@ -1,5 +1,6 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { addUsage, NO_USAGE, type Usage } from "../protocol/usage.ts";
+import { localDay } from "../system/clock.ts";
 import { countedUsage } from "./counted-usage.ts";
 import { runningMs } from "./running-time.ts";
 import type { RunSnapshot } from "./snapshot.ts";
@@ -129,12 +130,6 @@ export function shareOut(snapshot: RunSnapshot, events: Iterable<Event>, { by, s
   }
   for (const agent of agents.values()) countTime(agent, now);
   return attempts;
-}
-
-function localDay(at: number): string {
-  const date = new Date(at);
-  const twoDigits = (part: number) => String(part).padStart(2, "0");
-  return `${date.getFullYear()}-${twoDigits(date.getMonth() + 1)}-${twoDigits(date.getDate())}`;
 }
 
 const nextMidnight = (at: number) => new Date(at).setHours(24, 0, 0, 0);

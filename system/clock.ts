@@ -11,3 +11,10 @@ export function steadyNow(earliest = 0): number {
   origin = Math.max(origin, now - elapsed);
   return Math.max(now, Math.floor(origin + elapsed));
 }
+
+/** As in 2026-03-09, in this machine's time zone. */
+export function localDay(at: number): string {
+  const date = new Date(at);
+  const twoDigits = (part: number) => String(part).padStart(2, "0");
+  return `${date.getFullYear()}-${twoDigits(date.getMonth() + 1)}-${twoDigits(date.getDate())}`;
+}

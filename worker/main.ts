@@ -12,6 +12,7 @@ const CHANNEL = 3;
 const BEATS = 4;
 
 let commands: KnownProcess[] = [];
+let supervisor: Supervisor | undefined;
 let marks: ReturnType<typeof marksOf> | undefined;
 
 const methods: WorkerMethods = {
@@ -20,12 +21,14 @@ const methods: WorkerMethods = {
     commands = [];
     const heartbeat = setInterval(() => peer.notify("heartbeat"), assignment.timeouts.heartbeat / BEATS);
     try {
-      return await work(assignment, new Supervisor(peer, (command) => commands.push(command)));
+      supervisor = new Supervisor(peer, (command) => commands.push(command));
+      return await work(assignment, supervisor);
     } finally {
       clearInterval(heartbeat);
       flushCompileCache(); // Node would write it at a normal exit, which a worker seldom has.
     }
   },
+  interrupt: ({ spans }) => supervisor?.interrupt(spans),
   async mcpPrompt(request) {
     marks = ownMarks(request.run);
     process.chdir(request.cwd);

@@ -34,6 +34,7 @@ export async function requestReply(
     ...prompt,
     ...grant,
     conversation,
+    signal: supervisor.interruptionOf(span),
     onContent: (text) => {
       streamed += text.length || BYTES_A_TOKEN; // The pieces of a call's arguments come without their text.
       supervisor.stream(span, text);
@@ -42,7 +43,11 @@ export async function requestReply(
   };
   const outcome = withVerdict(await askModel(request), request, counts, binding);
   if (outcome.reply) Object.assign(outcome.reply, { binding, withoutExtras: grant.withoutExtras });
-  supervisor.endStream(span);
+  supervisor.endSpan(span);
+  if (outcome.failure && request.signal?.aborted) {
+    await supervisor.rpc("dropModel", { span, streamed });
+    return outcome;
+  }
   const ids = await supervisor.rpc("endModel", { span, streamed, ...outcome });
   for (const [index, call] of callsOf(outcome.reply ?? { parts: [] }).entries()) call.id = ids[index] ?? call.id;
   return outcome;

@@ -9,6 +9,7 @@ import type { Confinement } from "./tools/tool.ts";
 
 interface Where {
   cwd: string;
+  baseFolder?: string;
   runFolder: string;
   outputFolder: string;
   /** Files that Brood itself runs or trusts, such as extensions. */
@@ -31,7 +32,10 @@ export async function confine(sandbox: Sandbox, where: Where): Promise<Confineme
     write: [...write, temporary],
     read: [realPath(where.outputFolder)],
     hidden: sandbox.hidden.map(realPath),
-    frozen: [...(await frozenPaths(write, realPath(where.cwd))), ...(where.frozen ?? [])].map(realPath),
+    frozen: [
+      ...(await frozenPaths(write, [where.cwd, where.baseFolder ?? where.cwd].map(realPath))),
+      ...(where.frozen ?? []),
+    ].map(realPath),
   };
   const shell = await openShell(bounds, { network: sandbox.network, scratch, temporary });
   return {

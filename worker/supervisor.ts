@@ -12,6 +12,8 @@ export class Supervisor {
   readonly #peer: Peer<Supervision>;
   readonly #onCommand: (command: KnownProcess) => void;
   readonly #unsent = new Map<string, string>();
+  /** By span. An interrupt may come before the answer that names its span. */
+  readonly #interruptions = new Map<string, AbortController>();
   #timer?: NodeJS.Timeout;
 
   constructor(peer: Peer<Supervision>, onCommand: (command: KnownProcess) => void) {
@@ -27,14 +29,24 @@ export class Supervisor {
     this.#unsent.set(span, unsent.length > STREAM_CHARACTERS ? unsent.slice(-STREAM_CHARACTERS) : unsent);
   }
 
-  /** Drops what a span that has ended had still to show. */
-  endStream(span: string): void {
+  /** Forgets a span that has ended, and what it had still to show. */
+  endSpan(span: string): void {
     this.#unsent.delete(span);
+    this.#interruptions.delete(span);
+  }
+
+  /** Aborts when a person interrupts this request or call. */
+  interruptionOf(span: string): AbortSignal {
+    return this.#controllerOf(span).signal;
+  }
+
+  interrupt(spans: string[]): void {
+    for (const span of spans) this.#controllerOf(span).abort(new Error("A person interrupted this call"));
   }
 
   /** Not waited for: the channel keeps its order, and no later call is answered before this is in the journal. */
   endTool(ending: Parameters<Supervision["endTool"]>[0]): void {
-    this.endStream(ending.span);
+    this.endSpan(ending.span);
     this.#peer.notify("endTool", ending);
   }
 
@@ -45,6 +57,12 @@ export class Supervisor {
 
   warn(message: string, server?: string): void {
     this.#peer.notify("warn", { message, server });
+  }
+
+  #controllerOf(span: string): AbortController {
+    const controller = this.#interruptions.get(span) ?? new AbortController();
+    this.#interruptions.set(span, controller);
+    return controller;
   }
 
   #flush(): void {

@@ -28,13 +28,13 @@ export interface Toolbox {
 
 /** Each part beyond the built-in tools is loaded only by an agent that has it. */
 export async function openToolbox(assignment: Assignment, supervisor: Supervisor): Promise<Toolbox> {
-  const { cwd, runFolder, outputFolder, rules, tools: scope } = assignment;
+  const { cwd, baseFolder, runFolder, outputFolder, rules, tools: scope } = assignment;
   // First and alone, because it changes the working folder for a moment.
   const sandbox =
     assignment.sandbox &&
     (await (
       await import("./sandbox.ts")
-    ).confine(assignment.sandbox, { cwd, runFolder, outputFolder, frozen: assignment.sandbox.frozen }));
+    ).confine(assignment.sandbox, { cwd, baseFolder, runFolder, outputFolder, frozen: assignment.sandbox.frozen }));
   const maySearch =
     rules.length > 0 ? (await import("../protocol/rules/verdict.ts")).searchable(rules, assignment) : () => true;
   const [extensions, mcp] = await Promise.all([

@@ -29,6 +29,7 @@ export function withSettingFlags(command: Command): Command {
     .option("--sandbox", "confine what tools can write and reach")
     .option("--concurrency <n>", "how many agents work at once", wholeNumber)
     .option("--max-cost <usd>", "suspend the run once it has cost this much", dollars)
+    .option("--max-tokens <n>", "suspend the run once it has used this many tokens", wholeNumber)
     .option("--timeout <duration>", "suspend the run after this long, such as 90s or 2h");
 }
 

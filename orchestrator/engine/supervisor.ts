@@ -1,9 +1,7 @@
-import ms from "ms";
 import { Value } from "typebox/value";
 import { Command, type ControlMethods } from "../../protocol/control.ts";
 import type { Draft, EventOf } from "../../protocol/events.ts";
 import { failedChildrenOf } from "../../state/tree.ts";
-import { Countdown } from "../../system/countdown.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { RunWriter } from "../store/run-writer.ts";
@@ -20,6 +18,7 @@ import { ABORTED, type Defer, LEFT_BEHIND, type Outcome } from "./plans/outcome.
 import type { Correction } from "./plans/retry.ts";
 import { runPlan } from "./plans/run-plan.ts";
 import type { Run } from "./run.ts";
+import { watchLimits } from "./run-limits.ts";
 import type { Runtimes } from "./runtimes/runtime.ts";
 import { Slots } from "./slots.ts";
 import { Streams } from "./streams.ts";
@@ -85,9 +84,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   if (isJustImported) for (const agent of writer.state.agents.values()) dropImportedCalls(writer, agent);
   for (const message of settings.warnings) writer.record({ type: "warning", message });
   const runners = new AgentRunners(run);
-  const timeLimit = new Countdown(settings.runTimeout, () =>
-    suspend({ cause: "timeout", message: `The run reached its time limit of ${ms(settings.runTimeout ?? 0)}` }),
-  );
+  const stopClocks = watchLimits(run);
 
   const outcome = (async () => {
     const cleanUps: (() => Promise<void>)[] = [];
@@ -99,7 +96,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     await Promise.all([runners.over(), cleaned]);
     const final = await endSharedWork(writer, run.workspace, verdict);
     await Promise.all([run.workspace.stop(), run.workspace.stopRecorder()]);
-    timeLimit.stop();
+    stopClocks();
     await runtimes.close();
     stopServing();
     const { usage, unavailableServers: servers } = writer.state;

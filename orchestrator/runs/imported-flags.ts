@@ -43,13 +43,14 @@ export async function flagsToGoOn(
 
 /** A flag outranks the settings, but one that came in a file may only tighten them. */
 async function withoutLoosening({ cwd, flags }: RunState["started"], given: Flags, env: NodeJS.ProcessEnv) {
-  if (flags.maxCost === undefined && flags.timeout === undefined) return flags;
-  const { maxCost, timeout, ...rest } = flags;
+  const { maxCost, maxTokens, timeout, ...rest } = flags;
+  if ((maxCost ?? maxTokens ?? timeout) === undefined) return flags;
   const { config, settings } = given;
   const own = await loadSettings({ cwd, flags: { config, settings }, env });
   return {
     ...rest,
     maxCost: (maxCost ?? 0) <= (own.limits.cost ?? Infinity) ? maxCost : undefined,
+    maxTokens: (maxTokens ?? 0) <= (own.limits.tokens ?? Infinity) ? maxTokens : undefined,
     timeout: timeout && parseDuration(timeout, "--timeout") <= (own.runTimeout ?? Infinity) ? timeout : undefined,
   };
 }

@@ -15,7 +15,7 @@ import { endDecided } from "./offline.ts";
 import { preflight } from "./preflight.ts";
 import { checkPersonsFiles, restoreWork } from "./restore.ts";
 import type { SupervisedRun } from "./run-view.ts";
-import { describeStart, findRoot } from "./start-event.ts";
+import { describeStart, findFacts, findRoot } from "./start-event.ts";
 import type { Resume } from "./start-request.ts";
 import { supervise } from "./supervise.ts";
 
@@ -50,6 +50,7 @@ export async function resumeRun(context: ServiceContext, request: Resume): Promi
       project,
       cwd,
       root,
+      facts: await findFacts(cwd, settings.toolEnv, { hasPerson: interactive, isFirst: false }),
       flags,
       isModelGiven,
     };

@@ -6,7 +6,7 @@ import { type ServiceContext, withJournal } from "./context.ts";
 import { planFork } from "./fork.ts";
 import { preflight } from "./preflight.ts";
 import type { SupervisedRun } from "./run-view.ts";
-import { describeStart, findRoot } from "./start-event.ts";
+import { describeStart, findFacts, findRoot } from "./start-event.ts";
 import type { Fork, NewRun, StartRequest } from "./start-request.ts";
 import { supervise } from "./supervise.ts";
 
@@ -29,10 +29,15 @@ async function startNew(context: ServiceContext, request: NewRun, kept?: Kept): 
   await preflight(settings, { plan, source, flags, cwd, env });
   settings.warnings.push(...(request.warnings ?? []));
   const { project, toolEnv } = settings;
-  const [begun, root] = await Promise.all([describeStart(cwd, toolEnv), findRoot({ cwd, project }, toolEnv)]);
+  const [begun, root, facts] = await Promise.all([
+    describeStart(cwd, toolEnv),
+    findRoot({ cwd, project }, toolEnv),
+    findFacts(cwd, toolEnv, { hasPerson: interactive, isFirst: true }),
+  ]);
   const started = {
     ...begun,
     root,
+    facts,
     traceId: traceIdFor(outer),
     outer,
     project,

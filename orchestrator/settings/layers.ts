@@ -30,6 +30,7 @@ const FLAG_OF_KEY: Record<string, string> = {
   effort: "--effort",
   "limits.concurrency": "--concurrency",
   "limits.cost": "--max-cost",
+  "limits.tokens": "--max-tokens",
   "timeouts.run": "--timeout",
 };
 
@@ -72,8 +73,13 @@ function withTokens(settings: Flags["settings"], env: NodeJS.ProcessEnv): Flags[
   throw new UsageError(`A token in it was not stored with the run. Set ${name} to it, or give the settings again.`);
 }
 
-function flagLayer({ model, effort, concurrency, maxCost, timeout }: Flags, cwd: string): Layer {
-  const written = { model, effort, limits: { concurrency, cost: maxCost }, timeouts: { run: timeout } };
+function flagLayer({ model, effort, concurrency, maxCost, maxTokens, timeout }: Flags, cwd: string): Layer {
+  const written = {
+    model,
+    effort,
+    limits: { concurrency, cost: maxCost, tokens: maxTokens },
+    timeouts: { run: timeout },
+  };
   const values = validate(SettingsFile, written, (keys) => FLAG_OF_KEY[keys.join(".")] ?? keys.join("."));
   return { source: "The command line", folder: cwd, inProject: false, values };
 }

@@ -134,6 +134,8 @@ export interface ModelCatalog {
   resolve(name: string): Model;
   /** For an agent's `model`: as `resolve`, but a bare name that means nothing in this run gives undefined, to inherit. */
   resolveOrInherit(name: string): Model | undefined;
+  /** Whether it is an alias, or of the run's own provider or of one that the settings name. */
+  isOffered(name: string): boolean;
   /** The variables that may hold the key for a model, also for one that only another runtime knows. */
   keyVariablesOf(name: string): string[];
   /** In USD: by the price in the settings, as `reported` by the server, or by the published price. Otherwise null. */

@@ -8,12 +8,15 @@ import { type Copies, toOriginal } from "../copies.ts";
 /** Where a call is made. `project` is the person's own, also for an agent in a worktree. */
 export interface Where {
   cwd: string;
+  /** The run's folder or that of a batch's task, where `cwd` is another: what a model names moves no rule. */
+  baseFolder?: string;
   project: string;
   copies?: Copies;
 }
 
 export interface PathContext {
   cwd: string;
+  baseFolder: string;
   /** The person's folders that a relative pattern starts from. */
   roots: string[];
   /** Rules speak of the person's files, and a copy of one is judged as that file. */
@@ -32,10 +35,16 @@ const MAX_MATCH_MS = 1000;
 /** One for each rule, because a search asks about every file. */
 const matchers = new Map<string, picomatch.Matcher>();
 
-export function pathContextOf({ cwd, project, copies = { folders: [], originalCwd: cwd } }: Where): PathContext {
+export function pathContextOf({
+  cwd,
+  baseFolder = cwd,
+  project,
+  copies = { folders: [], originalCwd: cwd },
+}: Where): PathContext {
   const originalCwd = realPath(copies.originalCwd);
   return {
     cwd: realPath(cwd),
+    baseFolder: realPath(baseFolder),
     roots: [...new Set([realPath(project), findCheckout(originalCwd) ?? originalCwd, originalCwd])],
     toOriginal: toOriginal(copies),
     copyFolders: copies.folders,
@@ -69,7 +78,7 @@ export function reachesInto(pattern: string | undefined, given: string, paths: P
 
 function anchorOf(
   pattern: string,
-  { cwd, roots, anchors, toOriginal }: PathContext,
+  { baseFolder, roots, anchors, toOriginal }: PathContext,
 ): { folders: string[]; glob: string } {
   const known = anchors.get(pattern);
   if (known) return known;
@@ -80,7 +89,7 @@ function anchorOf(
   // One leading slash is the project folder in `.gitignore` and in Claude Code, and the root everywhere else.
   const folders = /^(~|\/\/)/.test(pattern) && names[0] === "" ? [] : roots.map((root) => join(root, start));
   if (names[0] === "") folders.push(resolve(start));
-  else folders.push(join(toOriginal(cwd), start)); // A task of a batch may have a working folder of its own.
+  else folders.push(join(toOriginal(baseFolder), start)); // A task of a batch may have a working folder of its own.
   const anchor = { folders: [...new Set([...folders, ...folders.map(realPath)])], glob };
   anchors.set(pattern, anchor);
   return anchor;

@@ -39,6 +39,9 @@ export const FOREIGN_NAMES = new Map([
   ["subagent", "delegate"],
   ["askuserquestion", "ask"],
   ["toolsearch", "tool_search"],
+  ["todowrite", "todo"],
+  ["bashoutput", "jobs"],
+  ["killshell", "jobs"],
 ]);
 
 /** The patterns that these rules, or these items of a list of tools, have for one tool. */

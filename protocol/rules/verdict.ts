@@ -4,7 +4,8 @@ import { pathContextOf, reachesInto, type Where } from "./path-pattern.ts";
 import { parseRule, type Rule, type RuleSet } from "./rule.ts";
 import { standsFor } from "./tool-name.ts";
 
-export type Judgement = { verdict: "allow" } | { verdict: "deny" | "ask"; reason: string };
+/** `rules` are all that ask. They are absent when a `deny` rule may hold, or when the reason does not name them all. */
+export type Judgement = { verdict: "allow" } | { verdict: "deny" | "ask"; reason: string; rules?: string[] };
 
 const MAX_REASONS = 20;
 
@@ -46,24 +47,30 @@ export const guardsOn = (tool: string, sets: ParsedSet[]) =>
 
 export function judgeActions(sets: ParsedSet[], actions: Action[]): Judgement {
   const questions = new Set<string>();
+  const rules = new Set<string>();
+  let isOnlyOnce = false;
   for (const action of actions) {
     for (const { deny, ask, allow, origin, reason = "", refuses } of sets) {
       const denial = deny.find((rule) => match(rule, action) === "yes");
       if (denial) return { verdict: "deny", reason: `The rule ${denial.text} denies ${action.label}.` };
       const open = allow.some((rule) => lifts(rule, action)) ? [] : ask;
-      const asking = open.find((rule) => match(rule, action) === "yes");
-      if (asking && refuses)
+      const asking = open.filter((rule) => match(rule, action) === "yes");
+      if (asking.length > 0 && refuses)
         return { verdict: "deny", reason: `Claude Code's settings do not allow ${action.label}: ${reason}` };
-      const doubted = [...deny, ...open].find((rule) => match(rule, action) === "maybe");
-      if (asking) questions.add(`The rule ${asking.text} asks for approval of ${action.label}. ${reason}`.trim());
       // A rule that nobody chose must not hold up every `eval`, or `while read … < "$file"`.
-      if (doubted && (origin !== "built in" || action.doubt === TOO_MANY_FILES))
-        questions.add(`The rule ${doubted.text} cannot be checked against ${action.label}: ${action.doubt}.`);
+      const minds = origin !== "built in" || action.doubt === TOO_MANY_FILES;
+      const doubted = minds ? [...deny, ...open].filter((rule) => match(rule, action) === "maybe") : [];
+      for (const { text } of asking)
+        questions.add(`The rule ${text} asks for approval of ${action.label}. ${reason}`.trim());
+      if (doubted[0])
+        questions.add(`The rule ${doubted[0].text} cannot be checked against ${action.label}: ${action.doubt}.`);
+      for (const { text } of [...asking, ...doubted]) rules.add(text);
+      isOnlyOnce ||= doubted.length > 1 || doubted.some((rule) => refuses || deny.includes(rule));
     }
   }
-  return questions.size === 0
-    ? { verdict: "allow" }
-    : { verdict: "ask", reason: [...questions].slice(0, MAX_REASONS).join(" ") };
+  if (questions.size === 0) return { verdict: "allow" };
+  const reason = [...questions].slice(0, MAX_REASONS).join(" ");
+  return { verdict: "ask", reason, ...(!isOnlyOnce && questions.size <= MAX_REASONS && { rules: [...rules] }) };
 }
 
 function match(rule: Rule, action: Action) {

@@ -6,6 +6,7 @@ import { withLoginTokens } from "../../protocol/mcp-login.ts";
 import { fits, limitOutput, limitResult } from "../../protocol/result-limit.ts";
 import { blankedNameIn, placeholderRefusal, redact } from "../../protocol/secrets.ts";
 import type { Seen } from "../../protocol/seen.ts";
+import type { Approval } from "../../protocol/supervision.ts";
 import { carrierToEnv } from "../../protocol/trace-context.ts";
 import { messageOf } from "../../system/errors.ts";
 import { commandEnvOf } from "../command-env.ts";
@@ -121,8 +122,11 @@ export class Calls {
       within,
       isFiltered: this.#toolbox.hooks.filtersResults || undefined,
     });
-    const execution = new Execution(started, outer, stepAside);
-    const { seen, ...whole }: Outcome = await work(execution).catch(failure);
+    const interruption = this.#supervisor.interruptionOf(started.span);
+    const execution = new Execution(started, interruption, outer, stepAside);
+    const { seen, ...whole }: Outcome = started.interruption
+      ? failure(started.interruption)
+      : await work(execution).catch(failure);
     const text = redact(whole.text, this.#secrets);
     const result = { ...whole, text: (tool === bash ? limitOutput : limitResult)(text, this.#assignment) };
     const how = { isRead: tool?.kind === "read", inScript: outer !== undefined };
@@ -134,6 +138,8 @@ export class Calls {
       seen: isKnown ? seen : undefined,
       command: execution.command,
       ranWith: execution.ranWith,
+      ranMs: execution.ranMs,
+      isInterrupted: (whole.isError && (interruption.aborted || started.interruption !== undefined)) || undefined,
     });
     return outer ? whole : result; // A script has no context to spare, and may want to parse all of it.
   }
@@ -165,13 +171,17 @@ export class Calls {
   #admit(tool: Tool, args: RequestedCall["args"], execution: Execution) {
     return admit(tool, args, {
       assignment: this.#assignment,
+      viewer: this.#contextOf(tool, execution),
       revise: (input) => this.#toolbox.hooks.beforeCall(execution.eventFor(tool.name, input), execution.started.span),
-      approve: (text) => this.#approve(text, execution),
+      approve: (approval) => this.#approve(approval, execution),
     });
   }
 
-  #approve(text: string, execution: Execution): Promise<boolean> {
-    return execution.waiting(() => this.#supervisor.rpc("approve", { span: execution.started.span, text }));
+  async #approve(approval: Approval, execution: Execution): Promise<boolean> {
+    const { span } = execution.started;
+    const isAllowed = await execution.waiting(() => this.#supervisor.rpc("approve", { span, ...approval }));
+    execution.signal.throwIfAborted(); // An interrupt is no denial.
+    return isAllowed;
   }
 
   async #execute(tool: Tool, args: RequestedCall["args"], execution: Execution): Promise<Outcome> {
@@ -181,7 +191,12 @@ export class Calls {
       await this.#supervisor.rpc("recordChanges", { span: execution.started.span, wholeFolder: true });
     const work = () => tool.execute(args, this.#contextOf(tool, execution));
     const isWait = tool.timeoutMs?.(args) === null;
-    return isWait ? execution.waiting(work) : execution.limited(this.#timeoutOf(tool, args), work);
+    const began = performance.now();
+    try {
+      return await (isWait ? execution.waiting(work) : execution.limited(this.#timeoutOf(tool, args), work));
+    } finally {
+      execution.ranMs = performance.now() - began;
+    }
   }
 
   #contextOf(tool: Tool, execution: Execution): CallContext {
@@ -210,7 +225,7 @@ export class Calls {
       rules: assignment.rules,
       hosts: assignment.sandbox?.network,
       admit: (args) => this.#admit(tool, args, execution),
-      approve: (text) => this.#approve(text, execution),
+      approve: (text) => this.#approve({ text }, execution),
       maySearch: this.#toolbox.maySearch,
       stream: (text) => supervisor.stream(span, text),
       lockFile: (path) => supervisor.rpc("lockFile", { span, path }),

@@ -1,24 +1,23 @@
 import ms from "ms";
 import type { CallEvent } from "../../protocol/extension.ts";
-import type { CommandEnd } from "../../protocol/supervision.ts";
-import type { TraceCarrier } from "../../protocol/trace-context.ts";
+import type { CommandEnd, StartedCall } from "../../protocol/supervision.ts";
 import { Countdown } from "../../system/countdown.ts";
 
 /** How long a tool that has been told to stop may take to do so, and to say what it had. */
 const STOP_MS = 4000;
 
-export type Started = { span: string; toolCallId: string; trace: TraceCarrier };
-
 /** One call that is under way: its clock, and the calls that it makes in turn. */
 export class Execution {
-  readonly started: Started;
+  readonly started: StartedCall;
   readonly outer?: Execution;
   readonly stepAside: () => void;
-  /** Aborts when the call's time is up, or the call that made it is over. */
+  /** Aborts when the call's time is up, a person interrupts it, or the call that made it is over. */
   readonly signal: AbortSignal;
   command?: CommandEnd;
   /** Whether it got past the rules, the hooks and the person. */
   hasRun = false;
+  /** For how long the tool itself ran. */
+  ranMs = 0;
   /** Its arguments, where a hook has changed them. */
   ranWith?: CallEvent["input"];
   readonly #timeout = new AbortController();
@@ -26,11 +25,11 @@ export class Execution {
   readonly #inner = new Set<Promise<unknown>>();
   #waits = 0;
 
-  constructor(started: Started, outer?: Execution, stepAside = () => {}) {
+  constructor(started: StartedCall, interruption: AbortSignal, outer?: Execution, stepAside = () => {}) {
     this.started = started;
     this.outer = outer;
     this.stepAside = stepAside;
-    this.signal = outer ? AbortSignal.any([this.#timeout.signal, outer.#over.signal]) : this.#timeout.signal;
+    this.signal = AbortSignal.any([this.#timeout.signal, interruption, ...(outer ? [outer.#over.signal] : [])]);
   }
 
   /** Work that outlasts its limit is told to stop, and then abandoned. No call that it made is open afterwards. */
@@ -54,7 +53,7 @@ export class Execution {
     }
   }
 
-  /** A wait for agents or a person. It cannot be stopped, and its clock and that of the call above stand still meanwhile. */
+  /** A wait for agents or a person. Only the supervisor ends it, and its clock and that of the call above stand still meanwhile. */
   async waiting<Result>(wait: () => Promise<Result>): Promise<Result> {
     this.signal.throwIfAborted();
     const clocks = this.outer ? [this, this.outer] : [this];

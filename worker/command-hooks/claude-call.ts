@@ -13,6 +13,8 @@ const RENAMED: Record<string, Record<string, string>> = {
   read: { path: "file_path" },
   write: { path: "file_path" },
   edit: { path: "file_path" },
+  bash: { background: "run_in_background" },
+  todo: { items: "todos" },
   grep: { ignoreCase: "-i", context: "-C" },
   delegate: { task: "prompt", agent: "subagent_type", background: "run_in_background" },
 };

@@ -7,7 +7,7 @@ import { realPath } from "../../system/real-path.ts";
 import { quoteWord } from "../../system/text/shell-word.ts";
 
 /** Where a hook runs for one agent. In a worktree that is the project, so that the agent's own files are checked. */
-export function placementOf(hook: CommandHook, { cwd, project, copies }: Assignment) {
+export function placementOf(hook: CommandHook, { baseFolder, project, copies }: Assignment) {
   const folder = hook.folder ?? project;
   const original = copies.own && originalOf(copies);
   const projectDir = copies.own && original ? join(copies.own, relative(original, realPath(folder))) : folder;
@@ -17,7 +17,7 @@ export function placementOf(hook: CommandHook, { cwd, project, copies }: Assignm
     .filter((name) => !existsSync(join(projectDir, name)));
   const wayBack = `${relative(realPath(projectDir), realPath(folder)) || "."}/`;
   const command = missing.reduce((text, name) => withPrefix(text, name, wayBack), hook.command);
-  return { command, projectDir, cwd: hook.folder ? projectDir : cwd };
+  return { command, projectDir, cwd: hook.folder ? projectDir : baseFolder };
 }
 
 function withPrefix(command: string, name: string, prefix: string): string {

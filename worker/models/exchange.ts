@@ -18,7 +18,7 @@ const MAX_ERROR_BYTES = 64 * 1024;
 const LINGER_MS = 1000;
 const EVENT_END = Buffer.from("\n\n");
 
-type Limits = Pick<ModelRequest, "model" | "silenceMs" | "progressMs" | "queueMoved">;
+type Limits = Pick<ModelRequest, "model" | "silenceMs" | "progressMs" | "queueMoved" | "signal">;
 
 /**
  * One request's time on the wire: its connection, its two clocks, and what went wrong there. The SDKs hide pings,
@@ -46,6 +46,9 @@ export class Exchange {
 
   constructor(limits: Limits) {
     this.#limits = limits;
+    const giveUp = () => this.#isClosed || this.#fail({ cause: "user", message: "A person interrupted the request." });
+    if (limits.signal?.aborted) giveUp();
+    limits.signal?.addEventListener("abort", giveUp);
   }
 
   /** Does the work of `fetch` for an SDK. It rejects unless the status is a success. */

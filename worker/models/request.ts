@@ -15,6 +15,8 @@ export interface ModelRequest extends Omit<ModelGrant, "span"> {
   tools: ToolDeclaration[];
   /** Called with each piece of text or reasoning, and with "" for other content, such as a call's arguments. */
   onContent(text: string): void;
+  /** Gives the request up. */
+  signal?: AbortSignal;
   /** How long ago the server last worked on a request that may be ahead of this one, if it has. */
   queueMoved?(): Promise<number | null>;
 }

@@ -54,8 +54,8 @@ export async function actionsOf(
   ];
 }
 
-/** Where a command runs, and whether that lies outside the working folder. */
+/** Where a command runs, and whether that lies outside the folder that the rules are for. */
 export function folderOf({ args }: JudgedCall, paths: PathContext): { cwd: string; isOutside: boolean } {
   const cwd = absolutePath(String(args.cwd ?? "."), paths.cwd);
-  return { cwd, isOutside: !isWithin(paths.cwd, realPath(cwd)) };
+  return { cwd, isOutside: !isWithin(paths.baseFolder, realPath(cwd)) };
 }

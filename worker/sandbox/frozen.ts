@@ -13,11 +13,12 @@ const IN_GIT_FOLDER = ["config", "config.worktree", "hooks", "modules", "worktre
 const GIT_TIMEOUT_MS = 10_000;
 
 /** The paths in the writable folders through which a write would come to run outside the sandbox. */
-export async function frozenPaths(write: string[], cwd: string): Promise<string[]> {
-  const folders = [...new Set([...write, cwd])];
+export async function frozenPaths(write: string[], cwds: string[]): Promise<string[]> {
+  const folders = [...new Set([...write, ...cwds])];
   const settings = folders.flatMap((folder) => SETTINGS.map((name) => join(folder, name)));
   const repositories = await Promise.all(folders.map(repositoryPaths));
-  return [...settings, ...repositories.flat(), ...(await hooksFolder(cwd))];
+  const hooks = await Promise.all([...new Set(cwds)].map(hooksFolder));
+  return [...settings, ...repositories.flat(), ...hooks.flat()];
 }
 
 /** The rest of `.git` stays writable, so that a command can stage and commit. */

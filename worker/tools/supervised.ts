@@ -1,7 +1,14 @@
-import { type TSchema, Type } from "typebox";
+import type { TSchema } from "typebox";
 import type { Assignment } from "../../protocol/assignment.ts";
 import { guardedPatch } from "../../protocol/changes.ts";
-import { AgentsArguments, DelegateArguments, isWait, rosterOf } from "../../protocol/delegation.ts";
+import {
+  AgentsArguments,
+  AskArguments,
+  DelegateArguments,
+  isWait,
+  rosterOf,
+  TodoArguments,
+} from "../../protocol/delegation.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { type Tool, tool } from "./tool.ts";
 
@@ -47,8 +54,14 @@ export function supervisedTools({ delegates, unlisted }: Assignment, supervisor:
     served(
       "ask",
       "alone",
-      "Ask the person a question, when only they can know. Your later calls do not wait for it.",
-      Type.Object({ question: Type.String({ minLength: 1 }) }),
+      "Ask the person, or the agent that gave you your task, what only they can know. Your later calls do not wait for it.",
+      AskArguments,
+    ),
+    served(
+      "todo",
+      "alone",
+      "Replace your to-do list, which the person sees. For work of several steps.",
+      TodoArguments,
     ),
   ];
 }

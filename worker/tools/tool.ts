@@ -46,7 +46,7 @@ export interface CallContext {
   hasSeen(path: string, content: Buffer): Extent;
   /** Lets the later calls of the reply go ahead, since this one only waits from here on. */
   stepAside(): void;
-  /** Aborts when the call times out, with an `Error` that says so. The tool then has a few seconds to return. */
+  /** Aborts when the call times out or is interrupted, with an `Error` that says so. The tool then has a few seconds to return. */
   signal: AbortSignal;
   confinement: Confinement;
   rules: RuleSet[];

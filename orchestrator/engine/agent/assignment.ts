@@ -68,10 +68,19 @@ export function assignmentFor(run: Run, agent: AgentState, definition: AgentDefi
     extensions: settings.extensions.map((extension) => ({ ...extension, lacksTools: lacksTools(extension, settings) })),
     hooks,
     toolAliases: settings.toolAliases,
-    mcpServers: settings.mcpServers,
+    mcpServers: startingIn(where.baseFolder, settings.mcpServers),
     unavailableServers: settings.unavailableServers,
     trace: carrierFor(state.started, span),
   };
+}
+
+/** In a folder that a model has named, a server's relative paths would lead to other programs. */
+function startingIn(cwd: string, servers: Assignment["mcpServers"]): Assignment["mcpServers"] {
+  const placed = Object.entries(servers).map(([name, server]) => [
+    name,
+    "command" in server ? { cwd, ...server } : server,
+  ]);
+  return Object.fromEntries(placed);
 }
 
 function seenIn(events: Event[], last: Conversation[number] | undefined): Assignment["seen"] {

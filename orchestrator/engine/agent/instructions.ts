@@ -3,7 +3,6 @@ import { toOriginal } from "../../../protocol/copies.ts";
 import type { Where } from "../../../protocol/rules/path-pattern.ts";
 import type { RuleSet } from "../../../protocol/rules/rule.ts";
 import { readable } from "../../../protocol/rules/verdict.ts";
-import { batchTaskOf } from "../../../state/batch.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { isWithin } from "../../../system/paths.ts";
 import { realPath } from "../../../system/real-path.ts";
@@ -15,6 +14,7 @@ import type { InstructionFile, Omission, Selection } from "../../settings/instru
 import type { AgentDefinition } from "../../settings/settings.ts";
 import type { Run } from "../run.ts";
 import { runtimeOf } from "../runtimes/abilities.ts";
+import { subfolderOf } from "./profile.ts";
 
 const LEFT_OUT = "Go on without these files of instructions. They were left out, and the person has been told why";
 const TOO_LARGE = "These instructions are too large to be given whole. Read what you need of them";
@@ -31,8 +31,8 @@ export class AgentInstructions {
   readonly #protocol?: "pi" | "acp";
 
   constructor(run: Run, agent: AgentState, definition: AgentDefinition, rules: RuleSet[], where: Required<Where>) {
-    const { started, plan } = run.writer.state;
-    this.cwd = join(started.cwd, batchTaskOf(plan, agent.id)?.cwd ?? "");
+    const { state } = run.writer;
+    this.cwd = join(state.started.cwd, subfolderOf(state, agent));
     this.mayRead = readable(rules, where);
     this.#run = run;
     this.#agent = agent;

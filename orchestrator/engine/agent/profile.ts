@@ -35,9 +35,12 @@ export function modelUnder(
   return (own && settings.models.resolveOrInherit(own)) || modelUnder(settings, flags, agent.parent, chosenFor);
 }
 
-/** A task of a batch may name a folder of its own, which holds for the agents below it too. */
+/** From the run's folder. A task of a batch or a delegation may name one, which holds for the agents below it too. */
+export const subfolderOf = ({ plan }: RunState, agent: AgentState) =>
+  agent.cwd ?? batchTaskOf(plan, agent.id)?.cwd ?? "";
+
 export const cwdOf = (state: RunState, agent: AgentState) =>
-  join(workplaceOf(state, agent).cwd, batchTaskOf(state.plan, agent.id)?.cwd ?? "");
+  join(workplaceOf(state, agent).cwd, subfolderOf(state, agent));
 
 /** Where an agent's calls are made, as rules see it. */
 export function whereOf({ writer: { state, paths } }: Pick<Run, "writer">, agent: AgentState): Required<Where> {
@@ -47,7 +50,8 @@ export function whereOf({ writer: { state, paths } }: Pick<Run, "writer">, agent
     originalCwd: state.started.cwd,
     own: worktreeOf(agent)?.path,
   };
-  return { cwd: cwdOf(state, agent), project: state.started.project, copies };
+  const baseFolder = join(workplaceOf(state, agent).cwd, batchTaskOf(state.plan, agent.id)?.cwd ?? "");
+  return { cwd: cwdOf(state, agent), baseFolder, project: state.started.project, copies };
 }
 
 export function workplaceOf(

@@ -3,11 +3,12 @@ import type { Where } from "../../../protocol/rules/path-pattern.ts";
 import type { AgentState } from "../../../state/state.ts";
 import type { AgentDefinition } from "../../settings/settings.ts";
 import type { Run } from "../run.ts";
+import { factsForPrompt } from "./facts.ts";
 import { AgentInstructions } from "./instructions.ts";
 import { listingsFor } from "./listings.ts";
 import type { permissionsOf } from "./permissions.ts";
 
-const DELEGATION = `Delegate work that is independent of yours, or whose details would crowd your context; do small things yourself. \
+const DELEGATION = `Delegating pays for work that is independent of yours, or whose details would crowd your context. A child must read again what you know, so do small things yourself. \
 Several delegate calls in one reply run side by side: give them different files. \
 A child sees nothing of your conversation, so write a task that stands alone: the goal, the paths and facts it needs, \
 what it must leave untouched, and what to report. Check what matters in its answer before you rely on it. \
@@ -21,7 +22,7 @@ const WORKTREE =
 const SANDBOX =
   "Commands are sandboxed: write only in the project and $TMPDIR. Background processes end with their command.";
 
-/** All that an agent is told before its task. It holds no id or time, so it is the same bytes each time, and caches well. */
+/** All that an agent is told before its task. It is the same bytes at each attempt and for siblings, and so caches well. */
 export function promptFor(
   run: Run,
   agent: AgentState,
@@ -36,6 +37,7 @@ export function promptFor(
     delegates.length > 0 && DELEGATION,
     ...new AgentInstructions(run, agent, definition, rules, where).forPrompt(),
     ...sections,
+    factsForPrompt(run.writer.state, agent, definition),
     `Working folder: ${where.cwd}`,
     where.copies.own && WORKTREE,
     sandbox && `${SANDBOX} Hosts that can be reached: ${sandbox.network.join(", ") || "none"}.`,

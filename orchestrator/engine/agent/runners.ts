@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Event } from "../../../protocol/events.ts";
+import { mustPause } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { agentOf, descendantsOf, worktreeOf } from "../../../state/tree.ts";
 import { messageOf } from "../../../system/errors.ts";
@@ -15,7 +16,7 @@ const HAND_BACK_MS = 50;
 interface Runner {
   slot: Slot;
   /** Ends its current attempt. */
-  interrupt?: AbortController;
+  stop?: AbortController;
   done?: Promise<void>;
 }
 
@@ -27,7 +28,7 @@ export class AgentRunners {
   constructor(run: Run) {
     this.#run = run;
     run.writer.on("event", (event) => this.#react(event));
-    run.suspension.signal.addEventListener("abort", () => this.#interrupt(this.#runners.keys()));
+    run.suspension.signal.addEventListener("abort", () => this.#stop(this.#runners.keys()));
     for (const agent of run.writer.state.agents.values()) if (!agent.ended) this.#begin(agent);
   }
 
@@ -37,18 +38,18 @@ export class AgentRunners {
   }
 
   #react(event: Event): void {
-    if (event.type === "run.aborting") this.#interrupt(this.#runners.keys());
+    if (event.type === "run.aborting") this.#stop(this.#runners.keys());
     const agent = agentOf(this.#run.writer.state, event);
     if (!agent) return;
     if (event.type === "agent.created" || event.type === "agent.continued") this.#begin(agent);
-    if (event.type === "agent.ending") this.#interrupt([agent, ...descendantsOf(agent)]);
-    if (event.type === "recovery" && event.action === "restart") this.#runners.get(agent)?.interrupt?.abort();
+    if (event.type === "agent.ending") this.#stop([agent, ...descendantsOf(agent)]);
+    if (event.type === "recovery" && event.action === "restart") this.#runners.get(agent)?.stop?.abort();
   }
 
-  #interrupt(agents: Iterable<AgentState>): void {
+  #stop(agents: Iterable<AgentState>): void {
     for (const agent of agents) {
       const runner = this.#runners.get(agent);
-      runner?.interrupt?.abort();
+      runner?.stop?.abort();
       if (runner?.slot.isQueued) runner.slot.release();
     }
   }
@@ -65,10 +66,15 @@ export class AgentRunners {
     const run = this.#run;
     const mayGoOn = () => !agent.pendingOutcome && !run.suspension.reason;
     while (mayGoOn()) {
+      if (mustPause(agent)) {
+        runner.slot.release();
+        await run.writer.until(() => !mustPause(agent), run.suspension.signal);
+        continue;
+      }
       await runner.slot.acquire();
-      if (!runner.slot.isHeld || !mayGoOn()) continue;
-      runner.interrupt = new AbortController();
-      const { failure, gone, isRecording } = await runAttempt(run, agent, runner.slot, runner.interrupt.signal);
+      if (!runner.slot.isHeld || !mayGoOn() || mustPause(agent)) continue;
+      runner.stop = new AbortController();
+      const { failure, gone, isRecording } = await runAttempt(run, agent, runner.slot, runner.stop.signal);
       if (failure && !agent.pendingOutcome) recover(run, agent, failure);
       const isAnswerReady = agent.pendingOutcome?.status === "succeeded" && !worktreeOf(agent) && !isRecording;
       await (isAnswerReady ? Promise.race([gone, sleep(HAND_BACK_MS, undefined, { ref: false })]) : gone);

@@ -2,12 +2,13 @@ import type { Moment } from "../../../protocol/command-hooks.ts";
 import { NEARLY_FULL } from "../../../protocol/compaction.ts";
 import type { Failure } from "../../../protocol/failure.ts";
 import type { ContextSize } from "../../../protocol/supervision.ts";
-import { isFinished } from "../../../state/display-state.ts";
+import { isFinished, mustPause } from "../../../state/display-state.ts";
+import { lettersDue } from "../../../state/inbox.ts";
 import type { AgentState, Letter } from "../../../state/state.ts";
-import { hasLiveDescendant } from "../../../state/tree.ts";
+import { hasLiveDescendant, lineageOf } from "../../../state/tree.ts";
 import { checkOf } from "../agent/checks.ts";
 import { dueBeforeRequest, dueBeforeStop } from "../agent/hooks.ts";
-import type { Run } from "../run.ts";
+import { overspending } from "../run-limits.ts";
 import type { Attempt } from "./attempt.ts";
 import { findProblem, isCheckDue, type OutputProblem } from "./output-problems.ts";
 
@@ -16,7 +17,8 @@ const REST_NEARLY_FULL = 0.7;
 
 /** What is due between two steps of an agent. */
 export type Move =
-  | { kind: "waitForChildren" | "checkAnswer" | "succeed" | "waitForStop" | "acquireSlot" }
+  | { kind: "waitForChildren" | "checkAnswer" | "succeed" | "waitForStop" | "waitForUnpause" | "acquireSlot" }
+  | { kind: "failBudget"; owner: AgentState }
   | { kind: "recover" | "suspend"; failure: Failure }
   | { kind: "verify"; command: string }
   | { kind: "hooks"; moment: Moment }
@@ -38,10 +40,13 @@ export function chooseMove(attempt: Attempt): Move {
   if (isDone && !moment && (!check || agent.answer?.verified)) return { kind: "succeed" };
 
   if (run.suspension.reason) return { kind: "waitForStop" };
+  if (!isDone && mustPause(agent)) return { kind: "waitForUnpause" };
   if (!slot.isHeld) return { kind: "acquireSlot" };
   // Before the check, since a hook may change files.
   if (moment) return { kind: "hooks", moment };
   if (isDone && check) return { kind: "verify", command: check };
+  const owner = overBudget(agent);
+  if (owner) return { kind: "failBudget", owner };
   const overspent = overspending(run);
   return overspent ? { kind: "suspend", failure: overspent } : { kind: "request", letters, problem };
 }
@@ -51,20 +56,8 @@ export function needsCompaction(agent: AgentState, { tokens, floor = 0 }: Contex
   return !agent.compaction && agent.compactable && tokens > threshold;
 }
 
-/** A follow-up is held until the agent would otherwise end. */
-export function lettersDue(agent: AgentState): Letter[] {
-  const urgent = agent.inbox.filter((letter) => "ended" in letter || !letter.followUp);
-  const wouldEnd = isFinished(agent) && urgent.length === 0 && !hasLiveDescendant(agent);
-  return wouldEnd ? [...agent.inbox] : urgent;
-}
-
-function overspending({ writer, settings: { limits } }: Run): Failure | undefined {
-  const { tokens, cost } = writer.state.spent;
-  if (limits.tokens !== null && tokens >= limits.tokens) {
-    return { cause: "budget", message: `The run has used ${tokens} tokens, and limits.tokens is ${limits.tokens}` };
-  }
-  if (limits.cost !== null && cost >= limits.cost) {
-    return { cause: "budget", message: `The run has spent $${cost.toFixed(4)}, and the limit is $${limits.cost}` };
-  }
-  return undefined;
-}
+/** The agent, or the one above it, whose `maxTokens` are spent. One that has ended binds nobody. */
+const overBudget = (agent: AgentState) =>
+  lineageOf(agent).find(
+    ({ maxTokens, spentTokens, pendingOutcome }) => maxTokens && spentTokens >= maxTokens && !pendingOutcome,
+  );

@@ -10,7 +10,7 @@ import type { Streams } from "../streams.ts";
 import { newSpanId } from "../trace-ids.ts";
 
 const LAST_OUTPUT_CHARACTERS = 2000;
-const NEVER_RAN = "This call was interrupted before it began.";
+export const NEVER_RAN = "This call was interrupted before it began.";
 const INTERRUPTED = "This call was interrupted, and its outcome is unknown. Check what it did before you run it again.";
 
 /** What only the supervisor that ran the attempt knows. */
@@ -113,7 +113,7 @@ function skipCall(writer: RunWriter, agent: AgentState, toolCallId: string, pare
   writer.record({ type: "tool.ended", ...call, status: "interrupted", result: NEVER_RAN });
 }
 
-function closeRequests(writer: RunWriter, agent: AgentState, call: string): void {
+export function closeRequests(writer: RunWriter, agent: AgentState, call: string): void {
   for (const { request, kind, toolCallId } of pendingInputsOf(writer.state, agent))
     if (toolCallId === call) writer.record({ type: "request.closed", agent: agent.id, request, kind });
 }

@@ -5,10 +5,11 @@ import type { Attempt } from "./attempt.ts";
 
 /** The nearest level that the model has to the agent's, and a lower one for each time that thinking has filled a reply. */
 export function effortFor(
-  { agent, effort }: Attempt,
+  { agent, effort: own }: Attempt,
   { efforts }: Model,
   purpose: "reply" | "summary",
 ): Pick<ModelGrant, "effort" | "needsRoom"> {
+  const effort = agent.chosenEffort ?? own;
   const usual = purpose === "reply" && effort ? nearestEffort(effort, efforts) : undefined;
   const steps = (purpose === "reply" ? agent.work : agent.compaction)?.outOfRoom ?? 0;
   return steps === 0 ? { effort: usual } : { effort: lowerEffort(usual, steps, efforts), needsRoom: true };

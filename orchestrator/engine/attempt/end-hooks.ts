@@ -1,5 +1,6 @@
 import { type HookVerdict, haltOf, hookFailure, type Moment } from "../../../protocol/command-hooks.ts";
 import { isFinished } from "../../../state/display-state.ts";
+import { lettersDue } from "../../../state/inbox.ts";
 import { recover } from "../agent/recover.ts";
 import type { Attempt } from "./attempt.ts";
 
@@ -17,7 +18,7 @@ export function endHooks({ run, agent }: Attempt, moment: Moment, { context, blo
   else if (letter === undefined) fail(`A hook refused the task, so no model saw it: ${blocked}`);
   else {
     // An agent that was woken for this message alone must not succeed with its old answer.
-    const hasOtherWork = !isFinished(agent) || !agent.answer?.isGiven || agent.inbox.length > 0;
+    const hasOtherWork = !isFinished(agent) || !agent.answer?.isGiven || lettersDue(agent).length > 0;
     (hasOtherWork ? warn : fail)(`A hook refused your message to agent ${agent.id}, so no model saw it: ${blocked}`);
   }
 }

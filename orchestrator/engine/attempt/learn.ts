@@ -18,7 +18,7 @@ export function learnFromReply({ run, agent, effort }: Attempt, grant: ModelGran
   noteProgress(run, grant.span);
   run.load.noteReply(grant.span);
   run.models.noteReply(grant.model, usage?.input);
-  const message = agent.modelRequest?.purpose === "reply" && effortWarning(effort, grant);
+  const message = agent.modelRequest?.purpose === "reply" && effortWarning(agent.chosenEffort ?? effort, grant);
   if (message) run.writer.warnOnce({ message });
   if (usage?.cost === null && run.settings.limits.cost !== null) {
     const message = `${grant.model.name} has no known price and its server reported no cost, so the cost limit cannot be kept. Give it a price in the settings`;

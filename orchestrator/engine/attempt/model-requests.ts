@@ -3,7 +3,7 @@ import type { Model } from "../../../protocol/assignment.ts";
 import { callsOf, type Reply } from "../../../protocol/conversation.ts";
 import type { Effort } from "../../../protocol/effort.ts";
 import type { ModelGrant, Supervision } from "../../../protocol/supervision.ts";
-import { backoffUntil } from "../../../state/display-state.ts";
+import { backoffUntil, mustPause } from "../../../state/display-state.ts";
 import { steadyNow } from "../../../system/clock.ts";
 import { messageOf, UsageError } from "../../../system/errors.ts";
 import { modelOf } from "../agent/profile.ts";
@@ -22,9 +22,10 @@ export async function startModel(
   attempt: Attempt,
   request: Parameters<Supervision["startModel"]>[0],
 ): Promise<ModelGrant> {
-  const { run, agent } = attempt;
+  const { run, agent, slot } = attempt;
   const named = routedModel(attempt, request.model) ?? modelOf(run, agent);
-  for (let wait = waitForServer(attempt, named); wait; wait = waitForServer(attempt, named)) {
+  const obstacle = () => waitForUnpause(attempt) ?? (slot.isHeld ? waitForServer(attempt, named) : slot.acquire());
+  for (let wait = obstacle(); wait; wait = obstacle()) {
     await wait;
     // A run that has begun to stop meanwhile pays for nothing more.
     if (run.suspension.reason) await untilOver(attempt);
@@ -37,6 +38,12 @@ export async function startModel(
   run.load.open(opened.span, agent.id, model, opened.silenceMs);
   attempt.grant = { model, ...shape, ...opened };
   return attempt.grant;
+}
+
+export function waitForUnpause({ run, agent, slot, signal }: Attempt): Promise<void> | undefined {
+  if (!mustPause(agent)) return undefined;
+  slot.release();
+  return run.writer.until(() => !mustPause(agent), signal);
 }
 
 /** What stands between an agent and its next request to this model, if anything does. */
@@ -131,7 +138,8 @@ export function dropModel({ run, agent }: Attempt, ending: Parameters<Supervisio
 
 /** An extension's choice, unless a person or a failure has already moved the agent to another model. */
 function routedModel({ run: { settings }, agent }: Attempt, name: string | undefined): Model | undefined {
-  if (name === undefined || agent.chosenModel || agent.fallbackModel) return undefined;
+  if (name === undefined || (agent.chosenModel ?? agent.givenModel) !== agent.givenModel || agent.fallbackModel)
+    return undefined;
   try {
     return settings.models.resolve(name);
   } catch (error) {

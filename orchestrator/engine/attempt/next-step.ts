@@ -2,17 +2,20 @@ import { CROWDED_WINDOW } from "../../../protocol/compaction.ts";
 import type { Message } from "../../../protocol/conversation.ts";
 import type { EventOf } from "../../../protocol/events.ts";
 import type { ContextSize, Step } from "../../../protocol/supervision.ts";
+import { lettersDue } from "../../../state/inbox.ts";
 import type { Letter } from "../../../state/state.ts";
-import { hasLiveDescendant } from "../../../state/tree.ts";
+import { descendantsOf, hasLiveDescendant } from "../../../state/tree.ts";
 import { modelOf } from "../agent/profile.ts";
 import { recover } from "../agent/recover.ts";
+import { declineQuestions, stuckAskers } from "../delegation/questions.ts";
 import { reportOf } from "../delegation/report.ts";
 import { GRACE_MS } from "../suspension.ts";
 import { type Attempt, untilOver } from "./attempt.ts";
-import { chooseMove, lettersDue, type Move, needsCompaction } from "./choose-move.ts";
+import { chooseMove, type Move, needsCompaction } from "./choose-move.ts";
 import { dueInstructions } from "./due-instructions.ts";
-import { backoff, waitForServer } from "./model-requests.ts";
-import { checkAnswer, nudgeAfterFailure, type OutputProblem, warningsFor } from "./output-problems.ts";
+import { backoff, waitForServer, waitForUnpause } from "./model-requests.ts";
+import { updatesFor, warningsFor } from "./notices.ts";
+import { checkAnswer, nudgeAfterFailure, type OutputProblem } from "./output-problems.ts";
 import { setUpStep } from "./set-up.ts";
 
 /** What an agent does next. Anything may change during a wait, so after each one the state is read anew. */
@@ -32,7 +35,15 @@ function makeMove(attempt: Attempt, move: Move, size: ContextSize): Step | Promi
   switch (move.kind) {
     case "waitForChildren":
       slot.release();
+      declineQuestions(run.writer, stuckAskers(agent, [...descendantsOf(agent)]));
       return run.writer.until(() => lettersDue(agent).length > 0 || !hasLiveDescendant(agent), signal);
+    case "waitForUnpause":
+      return waitForUnpause(attempt);
+    case "failBudget": {
+      const { id, spentTokens, maxTokens } = move.owner;
+      const message = `The agent has used ${spentTokens} tokens, and its maxTokens is ${maxTokens}`;
+      return void run.writer.record({ type: "agent.ending", agent: id, status: "failed", cause: "budget", message });
+    }
     case "checkAnswer":
       return checkAnswer(attempt);
     case "recover":
@@ -93,7 +104,7 @@ function deliver(attempt: Attempt, letters: Letter[], problem?: OutputProblem, w
   };
   const nudge = problem?.nudge ?? nudgeAfterFailure(attempt.agent);
   if (nudge) say({ from: "brood", ...nudge });
-  for (const instructions of dueInstructions(attempt, window)) say({ from: "brood", ...instructions });
+  for (const notice of [...updatesFor(attempt), ...dueInstructions(attempt, window)]) say({ from: "brood", ...notice });
   for (const letter of letters) {
     say({
       id: letter.id,

@@ -1,16 +1,11 @@
-import ms from "ms";
 import type { EventOf } from "../../../protocol/events.ts";
 import type { Failure } from "../../../protocol/failure.ts";
 import { isFinished } from "../../../state/display-state.ts";
 import { repeatsOf } from "../../../state/repetition.ts";
-import type { AgentState, Letter, RunState } from "../../../state/state.ts";
+import type { Letter } from "../../../state/state.ts";
 import { worktreeOf } from "../../../state/tree.ts";
 import { validateAnswer } from "../agent/answer-schema.ts";
-import { cwdOf } from "../agent/profile.ts";
 import type { Attempt } from "./attempt.ts";
-
-/** The share of a limit at which an agent is told to wrap up. */
-const NEARLY_OUT = 0.75;
 
 const NO_CALL =
   "Nothing ran: your tool call could not be read as one. Make it again, through the tool-calling interface.";
@@ -115,35 +110,4 @@ export function nudgeAfterFailure({ failures: { nudge } }: Attempt["agent"]): No
         text: "You reached your output limit while still thinking. Think less, and take the next step.",
       }
     : { topic: "empty", text: "Your last reply was empty. Go on with the task, or give your answer if it is done." };
-}
-
-function describeMove(state: RunState, agent: AgentState): string {
-  return (
-    `This run has moved to another checkout. Your files are now in ${cwdOf(state, agent)}, and the files with long outputs in ${state.imported?.output}: use no earlier path. ` +
-    "Your changes came along, and may be committed. Files that git ignores, your processes and any branch or stash of yours did not."
-  );
-}
-
-/** An agent near a limit is told so once, in time to wrap up. So is one that has been moved. */
-export function warningsFor({ run, agent, definition, clock }: Attempt): Notice[] {
-  const { work } = agent;
-  const wrapUp = "Wrap up, and answer with what is done and what is not.";
-  const warnings: Notice[] = [];
-  if (agent.hasMoved) warnings.push({ topic: "moved", text: describeMove(run.writer.state, agent) });
-  const turnsLeft = definition.turns - work.turns;
-  if (
-    !work.notices.turns &&
-    work.turns > 0 &&
-    turnsLeft <= Math.min(10, Math.max(2, definition.turns * (1 - NEARLY_OUT)))
-  ) {
-    warnings.push({ topic: "turns", text: `You are near your limit of turns: ${turnsLeft} left. ${wrapUp}` });
-  }
-  const limitMs = definition.timeouts.agent;
-  if (!work.notices.timeout && limitMs !== null && clock.elapsedMs >= limitMs * NEARLY_OUT) {
-    warnings.push({
-      topic: "timeout",
-      text: `You are near your time limit: about ${ms(Math.round(limitMs - clock.elapsedMs))} left. ${wrapUp}`,
-    });
-  }
-  return warnings;
 }

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { existsSync } from "node:fs";
 import ms from "ms";
+import type { Event } from "../../../protocol/events.ts";
 import type { Failure } from "../../../protocol/failure.ts";
 import { waitsForPerson } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
@@ -14,7 +15,7 @@ import { cwdOf, modelOf, workplaceOf } from "../agent/profile.ts";
 import { recover } from "../agent/recover.ts";
 import { checkTaskFolder } from "../agent/task-folder.ts";
 import type { Run } from "../run.ts";
-import type { Runtime } from "../runtimes/runtime.ts";
+import type { Runtime, Worker } from "../runtimes/runtime.ts";
 import type { Slot } from "../slots.ts";
 import { newSpanId } from "../trace-ids.ts";
 import type { Attempt } from "./attempt.ts";
@@ -39,24 +40,24 @@ export interface AttemptEnd {
   isRecording?: boolean;
 }
 
-/** Runs an agent in one worker until that worker fails, or `interrupt` aborts because the agent is done with it. */
-export async function runAttempt(run: Run, agent: AgentState, slot: Slot, interrupt: AbortSignal): Promise<AttemptEnd> {
+/** Runs an agent in one worker until that worker fails, or `stop` aborts because the agent is done with it. */
+export async function runAttempt(run: Run, agent: AgentState, slot: Slot, stop: AbortSignal): Promise<AttemptEnd> {
   try {
     const { writer, workspace } = run;
     if (agent.isIsolated && !agent.worktree) {
-      const { planFor } = await workspace.snapshot(workplaceOf(writer.state, agent.parent), interrupt);
+      const { planFor } = await workspace.snapshot(workplaceOf(writer.state, agent.parent), stop);
       writer.record({ type: "worktree.planned", agent: agent.id, worktree: planFor(writer, agent.id) });
     }
     const [{ worktree }, cwd] = [workplaceOf(writer.state, agent), cwdOf(writer.state, agent)];
     // A folder that the journal does not know of would never be removed.
-    if (worktree) await writer.written().then(() => workspace.open(worktree, interrupt));
+    if (worktree) await writer.written().then(() => workspace.open(worktree, stop));
     if (worktree && cwd !== worktree.cwd) checkTaskFolder(writer.state, worktree, cwd);
     if (!existsSync(cwd)) throw new Error(`The agent's folder ${cwd} no longer exists`);
-    await learnWindow(run, agent, interrupt);
+    await learnWindow(run, agent, stop);
     const runtime = await run.runtimes.for(agent);
-    return interrupt.aborted ? {} : await watchWorker(run, agent, runtime, slot, interrupt);
+    return stop.aborted ? {} : await watchWorker(run, agent, runtime, slot, stop);
   } catch (error) {
-    return interrupt.aborted ? {} : { failure: { cause: "setup", message: messageOf(error) } };
+    return stop.aborted ? {} : { failure: { cause: "setup", message: messageOf(error) } };
   }
 }
 
@@ -65,7 +66,7 @@ async function watchWorker(
   agent: AgentState,
   runtime: Pick<Runtime, "start">,
   slot: Slot,
-  interrupt: AbortSignal,
+  stop: AbortSignal,
 ): Promise<AttemptEnd> {
   const { writer } = run;
   const definition = definitionOf(run.settings, agent.name);
@@ -88,7 +89,8 @@ async function watchWorker(
       cause: "timeout",
       message: `The agent reached its time limit of ${ms(timeouts.agent ?? 0)}`,
     });
-  const clock = new Countdown(timeouts.agent, outOfTime, () => !slot.isQueued && !waitsForPerson(writer.state, agent));
+  const isOwnTime = () => !slot.isQueued && agent.questions.size === 0 && !waitsForPerson(writer.state, agent);
+  const clock = new Countdown(timeouts.agent, outOfTime, isOwnTime);
   clock.elapsedMs = agent.work.workedMs;
   const startUp = listenFor(Math.max(timeouts.heartbeat, START_UP_MS));
   let silence = startUp;
@@ -129,7 +131,8 @@ async function watchWorker(
       prompt: hash("sha256", definition.prompt).slice(0, PROMPT_DIGEST_CHARACTERS),
       runtime: definition.runtime,
     });
-    interrupt.addEventListener("abort", () => end());
+    stop.addEventListener("abort", () => end());
+    forwardInterrupts(attempt, worker);
     void changes.prepare(assignment.tools);
 
     const failure = await ended.promise;
@@ -143,4 +146,13 @@ async function watchWorker(
     clock.stop();
     silence.stop();
   }
+}
+
+function forwardInterrupts({ run: { writer }, agent, signal }: Attempt, worker: Worker): void {
+  const forward = (event: Event) => {
+    if (event.type !== "agent.interrupted" || event.agent !== agent.id) return;
+    worker.interrupt?.([agent.modelRequest?.span ?? [], ...agent.tools.keys()].flat());
+  };
+  writer.on("event", forward);
+  signal.addEventListener("abort", () => writer.off("event", forward));
 }

@@ -1,25 +1,34 @@
 import { createHash } from "node:crypto";
 import type { EventOf } from "../../../protocol/events.ts";
-import type { CallStart, RecordingScope, Served, Supervision } from "../../../protocol/supervision.ts";
+import type {
+  Approval,
+  CallStart,
+  RecordingScope,
+  Served,
+  StartedCall,
+  Supervision,
+} from "../../../protocol/supervision.ts";
+import type { AgentState } from "../../../state/state.ts";
+import { steadyNow } from "../../../system/clock.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { lockFiles } from "../../workspace/file-lock.ts";
-import { childOf, delegate } from "../delegation/delegate.ts";
-import { manageAgents } from "../delegation/manage.ts";
-import { Reports } from "../delegation/reports.ts";
+import { childOf } from "../delegation/delegate.ts";
 import { carrierFor, newSpanId } from "../trace-ids.ts";
 import { type Attempt, untilOver } from "./attempt.ts";
 import type { CallChanges } from "./call-changes.ts";
+import { closeRequests, NEVER_RAN } from "./close-spans.ts";
 import { newCallId } from "./model-requests.ts";
 import { askPerson } from "./person.ts";
+import { serveCall } from "./served-tools.ts";
 
 type CallEnd = Parameters<Supervision["endTool"]>[0];
 
-const NOBODY = "Nobody is there to answer. Decide by yourself, and say in your answer what you assumed.";
+/** To repeat a call that takes this long is to poll. */
+const SLOW_MS = 1000;
 
 /** The tool calls of one attempt: their records, their locks, and the tools that the supervisor runs itself. */
 export class ToolCalls {
   readonly #attempt: Attempt;
-  readonly #reports: Reports;
   readonly #changes: CallChanges;
   readonly #locks = new Map<string, AbortController>();
   /** By span: calls that have their result, and wait for their changes to be recorded. */
@@ -28,14 +37,13 @@ export class ToolCalls {
   constructor(attempt: Attempt, changes: CallChanges) {
     this.#changes = changes;
     this.#attempt = attempt;
-    this.#reports = new Reports(attempt);
     attempt.signal.addEventListener("abort", () => {
       for (const span of this.#ending.keys()) this.#finishEnding(span);
       for (const span of this.#locks.keys()) this.#unlock(span);
     });
   }
 
-  async start({ toolCallId = newCallId(), within, isFiltered, ...call }: CallStart) {
+  async start({ toolCallId = newCallId(), within, isFiltered, ...call }: CallStart): Promise<StartedCall> {
     const { run, agent, definition, slot, signal } = this.#attempt;
     // A call inside another is part of that one, and an external runtime only reports what it has begun.
     const canWait = !within && !definition.runtime;
@@ -44,6 +52,7 @@ export class ToolCalls {
     if (canWait && run.suspension.holdsCalls) await untilOver(this.#attempt);
     signal.throwIfAborted();
     const span = newSpanId();
+    const interruption = canWait && agent.isInterrupted ? interruptionOf(agent, toolCallId) : undefined;
     if (isFiltered) run.streams.markFiltered(span);
     run.writer.record({
       type: "tool.started",
@@ -54,7 +63,7 @@ export class ToolCalls {
       parentToolCallId: within ? this.#open(within).toolCallId : agent.parentToolCallId,
       ...call,
     });
-    return { span, toolCallId, trace: carrierFor(run.writer.state.started, span) };
+    return { span, toolCallId, trace: carrierFor(run.writer.state.started, span), interruption };
   }
 
   recordChanges(span: string, scope: RecordingScope): Promise<void> {
@@ -85,14 +94,16 @@ export class ToolCalls {
     if (ending) this.#recordEnd(ending);
   }
 
-  #recordEnd({ span, result: { text, isError, images, found }, seen, command, essence, ranWith }: CallEnd): void {
+  #recordEnd({ span, result, seen, command, essence, ranWith, isInterrupted, ranMs }: CallEnd): void {
     const { run, agent, waits } = this.#attempt;
-    const { toolCallId, parentToolCallId, tool, args } = this.#open(span);
+    const { toolCallId, parentToolCallId, tool, args, time } = this.#open(span);
+    const { text, isError, images, found } = result;
     // Each child has an id of its own, which must not hide a loop of delegations.
     const child = agent.reachedBy.get(toolCallId);
     const digested = essence ?? JSON.stringify([tool, args, child ? text.replaceAll(child.id, "") : text, images]);
     this.#unlock(span);
     run.streams.drop(span);
+    if (isInterrupted) closeRequests(run.writer, agent, toolCallId);
     run.writer.record({
       type: "tool.ended",
       agent: agent.id,
@@ -100,14 +111,15 @@ export class ToolCalls {
       toolCallId,
       parentToolCallId,
       tool,
-      status: isError ? "error" : "ok",
+      status: isInterrupted ? "interrupted" : isError ? "error" : "ok",
       result: text,
       images,
       found,
       seen,
       ranWith,
       exitStatus: command?.exitStatus,
-      takes: this.#reports.takenBy(span),
+      takes: waits.takenBy(span),
+      isSlow: (ranMs ?? steadyNow() - Date.parse(time)) >= SLOW_MS || undefined,
       digest: createHash("sha256").update(digested).digest("base64url").slice(0, 11),
     });
     waits.releaseSlotIfIdle();
@@ -120,7 +132,7 @@ export class ToolCalls {
   async serve(span: string, args: Record<string, unknown>): Promise<Served> {
     const call = { ...this.#open(span), args };
     try {
-      const result = await this.#run(call);
+      const result = await serveCall(this.#attempt, call);
       this.#attempt.signal.throwIfAborted(); // A merge can outlast its agent, who must then take no slot.
       if (call.parentSpan !== this.#attempt.span) await this.#attempt.slot.acquire(); // The script that called it goes on.
       return result;
@@ -130,10 +142,11 @@ export class ToolCalls {
     }
   }
 
-  async approve(span: string, text: string): Promise<boolean> {
+  async approve(span: string, approval: Approval): Promise<boolean> {
     const call = this.#open(span);
     return this.#changes.whilePaused(call.toolCallId, async () => {
-      const isAllowed = (await askPerson(this.#attempt, call, "approval", text)) === "allow";
+      const answer = await askPerson(this.#attempt, call, { kind: "approval", ...approval });
+      const isAllowed = answer === "allow" || answer === "always";
       if (isAllowed) await this.#attempt.slot.acquire();
       return isAllowed;
     });
@@ -146,13 +159,6 @@ export class ToolCalls {
     await this.#changes.begin(this.#open(span).toolCallId, { path }, held.signal);
   }
 
-  async #run(call: EventOf<"tool.started">): Promise<Served> {
-    if (call.tool === "delegate") return delegate(this.#attempt, call, this.#reports);
-    if (call.tool === "agents") return manageAgents(this.#attempt, call, this.#reports);
-    const answer = await askPerson(this.#attempt, call, "question", String(call.args.question));
-    return answer === undefined ? { text: NOBODY, isError: true } : { text: answer };
-  }
-
   #open(span: string): EventOf<"tool.started"> {
     const call = this.#attempt.agent.tools.get(span);
     if (!call) throw new Error(`No call ${span} is open`);
@@ -163,4 +169,12 @@ export class ToolCalls {
     this.#locks.get(span)?.abort();
     this.#locks.delete(span);
   }
+}
+
+/** The result of a model's call that an interrupt has overtaken. After a crash it may have begun, and made its child. */
+function interruptionOf({ calls, reachedBy }: AgentState, toolCallId: string): string | undefined {
+  const [call, child] = [calls.get(toolCallId), reachedBy.get(toolCallId)];
+  if (!call) return undefined;
+  if (call.unstartedIn) return NEVER_RAN;
+  return `A person interrupted this call.${child ? ` The report of agent ${child.id} comes as a message.` : ""}`;
 }

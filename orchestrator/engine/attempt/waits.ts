@@ -3,9 +3,14 @@ import type { AgentState } from "../../../state/state.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import type { Slot } from "../slots.ts";
 
+export const whyWaitEnded = ({ isInterrupted }: AgentState) =>
+  `the wait ended because ${isInterrupted ? "a person interrupted it" : "there is a message for you"}`;
+
 /** The calls of one attempt that wait for other agents or for a person. While no other is left, the agent holds no slot. */
 export class Waits {
   readonly #spans = new Set<string>();
+  /** The open call that has taken each letter. Until that call ends, the letter is still in the inbox. */
+  readonly #takers = new Map<number, string>();
   readonly #writer: RunWriter;
   readonly #agent: AgentState;
   readonly #slot: Slot;
@@ -26,6 +31,20 @@ export class Waits {
     await this.#writer.until(condition, this.#signal);
     this.#spans.delete(span);
     this.#signal.throwIfAborted();
+  }
+
+  /** Has a call's result stand for a letter, unless another's does. Returns whether it does. */
+  take(span: string, letter: number): boolean {
+    if (this.#takers.has(letter) || !this.#agent.inbox.some(({ id }) => id === letter)) return false;
+    this.#takers.set(letter, span);
+    return true;
+  }
+
+  /** Forgets the call's letters and returns their ids. */
+  takenBy(span: string): number[] | undefined {
+    const ids = [...this.#takers].filter(([, taker]) => taker === span).map(([id]) => id);
+    for (const id of ids) this.#takers.delete(id);
+    return ids.length > 0 ? ids : undefined;
   }
 
   releaseSlotIfIdle(): void {

@@ -12,6 +12,7 @@ import { checkSchema } from "../agent/answer-schema.ts";
 import { checkBounds } from "../agent/bounds.ts";
 import { workplaceOf } from "../agent/profile.ts";
 import type { Run } from "../run.ts";
+import { checkedOptions, type Options } from "./options.ts";
 
 const schemaChecks = new KeyedMutex();
 
@@ -22,12 +23,16 @@ export interface NewAgent extends Pick<DelegateArguments, "task" | "isolation" |
   /** The agent and the call that ask for it. A top-level agent has none. */
   caller?: { agent: AgentState; toolCallId: string; signal: AbortSignal };
   key?: string;
+  options?: Options;
   history?: Conversation;
   foundTools?: string[];
 }
 
 /** Records a new agent, which is all that it takes to start one. Throws a `UsageError` when it may not be. */
-export async function createAgent(run: Run, { name, task, caller, isolation, ...rest }: NewAgent): Promise<AgentState> {
+export async function createAgent(
+  run: Run,
+  { name, task, caller, isolation, options = {}, ...rest }: NewAgent,
+): Promise<AgentState> {
   const { writer, settings } = run;
   const { state } = writer;
   const definition = definitionOf(settings, name);
@@ -35,6 +40,7 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
   const isIsolated = flags.worktree === true || (isolation ?? definition.isolation) === "worktree";
   checkText(task, "task");
   checkBounds(settings, definition, { parent: caller?.agent, isIsolated });
+  const chosen = checkedOptions(run, options, definition, caller?.agent);
   if (rest.schema && caller) {
     // A script can bring hundreds at once, and a signal must be heard between them.
     await schemaChecks.runExclusive("one", letOthersRun);
@@ -63,9 +69,10 @@ export async function createAgent(run: Run, { name, task, caller, isolation, ...
     worktree: taken?.status === "fulfilled" ? taken.value.planFor(writer, id) : undefined,
     awaitsWorktree: taken?.status === "rejected" || undefined,
     ...rest,
+    ...chosen,
     schema: rest.schema ?? flags.schema,
   });
-  nameInheritedModel(run, definition);
+  if (!chosen.model) nameInheritedModel(run, definition);
   return state.agents.get(id) as AgentState;
 }
 

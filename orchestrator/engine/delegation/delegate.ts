@@ -5,14 +5,14 @@ import { forkOf } from "../../../state/conversation.ts";
 import type { AgentState } from "../../../state/state.ts";
 import type { Attempt } from "../attempt/attempt.ts";
 import { createAgent } from "./create.ts";
-import type { Reports } from "./reports.ts";
+import { waitForAgents } from "./wait.ts";
 
 const FORKED = "You are a fork of the agent that made this call. Its result goes to the original, not to you.";
 
 /** The `delegate` tool. */
-export async function delegate(attempt: Attempt, call: EventOf<"tool.started">, reports: Reports): Promise<ToolResult> {
+export async function delegate(attempt: Attempt, call: EventOf<"tool.started">): Promise<ToolResult> {
   const child = await childOf(attempt, call);
-  if (!call.args.background) return reports.waitFor(call.span, [child], "result");
+  if (!call.args.background) return waitForAgents(attempt, call.span, [child], "result");
   return {
     text: `Agent ${child.id} works in the background. Its answer will come as a message; \`agents\` can wait for it.`,
   };
@@ -32,6 +32,7 @@ export async function childOf(attempt: Attempt, call: EventOf<"tool.started">): 
     task: args.task,
     isolation: args.isolation,
     schema: args.schema,
+    options: args,
     caller: { agent, toolCallId, signal },
     foundTools: fork?.foundTools,
     // The parent's task is only background to the child, which has its own.

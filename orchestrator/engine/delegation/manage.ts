@@ -12,12 +12,13 @@ import { definitionOf } from "../../settings/agents/definition.ts";
 import { checkBounds } from "../agent/bounds.ts";
 import type { Attempt } from "../attempt/attempt.ts";
 import { diffChild, mergeChild, syncChild } from "./child-work.ts";
-import type { Reports } from "./reports.ts";
+import { titleOf } from "./report.ts";
+import { waitForAgents } from "./wait.ts";
 
 type AgentsCall = EventOf<"tool.started">;
 
 /** The `agents` tool. */
-export async function manageAgents(attempt: Attempt, call: AgentsCall, reports: Reports): Promise<Served> {
+export async function manageAgents(attempt: Attempt, call: AgentsCall): Promise<Served> {
   const { agent: caller, run } = attempt;
   const { action, agent: id, message } = call.args as AgentsArguments;
   const below = [...descendantsOf(caller)].filter((agent) => !isDiscarded(agent));
@@ -28,7 +29,7 @@ export async function manageAgents(attempt: Attempt, call: AgentsCall, reports: 
       caller.inbox.some((letter) => "ended" in letter && letter.ended.agent === agent.id);
     const awaited = below.filter((agent) => hasNews(agent) || (agent.reportsTo === caller && !agent.ended));
     return awaited.length > 0
-      ? reports.waitFor(call.span, awaited, "message")
+      ? waitForAgents(attempt, call.span, awaited, "message")
       : { text: "No child of yours is at work." };
   }
 
@@ -39,7 +40,7 @@ export async function manageAgents(attempt: Attempt, call: AgentsCall, reports: 
   }
   switch (action) {
     case "wait":
-      return reports.waitFor(call.span, [target], "message");
+      return waitForAgents(attempt, call.span, [target], "message");
     case "send":
       return send(attempt, call, target, message);
     case "merge":
@@ -57,7 +58,7 @@ export async function manageAgents(attempt: Attempt, call: AgentsCall, reports: 
           cause: "user",
           message: `Agent ${caller.id} aborted it`,
         });
-      return { ...(await reports.waitFor(call.span, [target], "message")), isError: false };
+      return { ...(await waitForAgents(attempt, call.span, [target], "message")), isError: false };
   }
 }
 
@@ -66,8 +67,10 @@ function describe({ run }: Attempt, agent: AgentState): string {
     displayStateOf(run.writer.state, agent, true),
     agent.ended?.cause,
     ...agent.calls.values().map(({ tool }) => tool),
+    agent.todos.length > 0 &&
+      `${agent.todos.filter(({ status }) => status === "done").length} of ${agent.todos.length} done`,
   ];
-  return `${agent.id} ${agent.name} (${state.filter(Boolean).join(", ")}; ${agent.work.turns} turns): ${clipLine(agent.task, 100)}`;
+  return `${agent.id} ${titleOf(agent)} (${state.filter(Boolean).join(", ")}; ${agent.work.turns} turns): ${clipLine(agent.task, 100)}`;
 }
 
 async function send(

@@ -16,6 +16,9 @@ const MAX_CALLS = 20;
 const LAST_WORDS_CHARACTERS = 2000;
 const MAX_ENDING_CHARACTERS = 12_000;
 
+export const titleOf = ({ name, label }: AgentState) => (label ? `${name}: ${clipLine(label, 100)}` : name);
+export const nameOf = (agent: AgentState) => `Agent ${agent.id} (${titleOf(agent)})`;
+
 /** What a parent is told of a child's end: as the `result` of the call that made it, or as a `message` of its own. */
 export function reportOf({ writer, settings }: Run, ended: EventOf<"agent.ended">, form: "result" | "message"): string {
   const agent = writer.state.agents.get(ended.agent) as AgentState;
@@ -23,7 +26,7 @@ export function reportOf({ writer, settings }: Run, ended: EventOf<"agent.ended"
   const succeeded = ended.status === "succeeded";
   const sections = !succeeded
     ? [...postMortem(writer, agent, ended), answer]
-    : [form === "message" && `Agent ${agent.id} (${agent.name}) has answered:`, answer];
+    : [form === "message" && `${nameOf(agent)} has answered:`, answer];
   // However long the answer is, these are not cut off with its end.
   const ending = [
     succeeded && form === "result" && !agent.schema && `[agent ${agent.id}]`,
@@ -59,7 +62,7 @@ function postMortem(
     .findLast(Boolean);
   const describe = ({ start: { tool, args } }: CallRecord) => `${shownName(tool)} ${clipLine(subjectOf(args), 200)}`;
   return [
-    `Agent ${agent.id} (${agent.name}) ${status === "failed" ? "failed" : "was aborted"}. Cause: ${cause}. ${message ?? ""}`.trim(),
+    `${nameOf(agent)} ${status === "failed" ? "failed" : "was aborted"}. Cause: ${cause}. ${message ?? ""}`.trim(),
     formatList(
       "Left unfinished, with an unknown outcome",
       [...calls, ...below].filter(({ end }) => end?.status === "interrupted").map(describe),

@@ -21,12 +21,13 @@ export async function runPlan(run: Run, correction: Correction, defer: Defer): P
 
 async function runTask(
   run: Run,
-  { kind, ...job }: Extract<Plan, { kind: "task" }>,
+  { kind, label, cwd, model, maxTokens, ...given }: Extract<Plan, { kind: "task" }>,
   { message, compact }: Correction,
 ): Promise<Outcome> {
   const { writer } = run;
   const { topLevel, started } = writer.state;
-  const lead = topLevel[0] ?? (await createAgent(run, { name: leadName(started.flags.agent), ...job }));
+  const options = { label, cwd, model, maxTokens };
+  const lead = topLevel[0] ?? (await createAgent(run, { name: leadName(started.flags.agent), ...given, options }));
   if (message !== undefined) {
     if (isEnding(lead)) await endOf(run, lead);
     giveMessage(writer, lead, message);

@@ -82,11 +82,18 @@ export class Steps {
     throw new UsageError(message);
   }
 
-  async #agentFor({ key: written, task, agent: given, isolation, schema }: WorkflowStep): Promise<AgentState> {
+  async #agentFor({
+    key: written,
+    task,
+    agent: given,
+    isolation,
+    schema,
+    ...options
+  }: WorkflowStep): Promise<AgentState> {
     const { writer } = this.#run;
     const key = writer.redact(written); // As a resume finds it in the journal.
     const name = given ?? writer.state.started.flags.agent ?? "general";
-    const found = this.#agents.get(key) ?? createAgent(this.#run, { key, name, task, isolation, schema });
+    const found = this.#agents.get(key) ?? createAgent(this.#run, { key, name, task, isolation, schema, options });
     this.#agents.set(key, found);
     const agent = await found;
     if (writer.redact(agent.task) !== writer.redact(task))
@@ -99,11 +106,14 @@ export class Steps {
     const isAnother =
       (step.agent && step.agent.toLowerCase() !== agent.name.toLowerCase()) ||
       (step.isolation && !agent.isIsolated) ||
+      step.maxTokens !== agent.maxTokens ||
+      Boolean(step.cwd) !== (agent.cwd !== undefined) ||
+      (step.model?.includes("/") && step.model !== agent.givenModel) ||
       (step.schema && !isDeepStrictEqual(step.schema, agent.schema));
     const messages = [
       step.background && "`background` has no effect in a workflow: a step runs beside others until it is awaited.",
       step.context === "fork" && "`context` has no effect in a workflow, which has no conversation to fork.",
-      isAnother && `The step "${step.key}" keeps the agent, schema and isolation that it was first given.`,
+      isAnother && `The step "${step.key}" keeps the agent and the options that it was first given.`,
     ];
     for (const message of messages) if (message) writer.warnOnce({ message });
   }

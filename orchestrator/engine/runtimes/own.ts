@@ -61,6 +61,7 @@ export class OwnRuntime implements Runtime {
     if (assignment.delegates.length > 0) this.#planSpare();
     return {
       pid: child.pid,
+      interrupt: (spans) => peer.notify("interrupt", { spans }),
       dismiss: ({ finished }) => this.#track(this.#dismiss(worker, finished ? work : undefined)),
     };
   }

@@ -4,9 +4,9 @@ import { mayReach, standsFor } from "../../../protocol/rules/tool-name.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { nearest, suggest } from "../nearest.ts";
 
-export const READING_TOOLS = ["read", "grep", "find", "ls", "ask"];
+export const READING_TOOLS = ["read", "grep", "find", "ls", "ask", "todo"];
 const DELEGATION = ["delegate", "agents"];
-const BUILT_IN = [...READING_TOOLS, "write", "edit", "bash", "fetch", ...DELEGATION, "tool_search", "codemode"];
+const BUILT_IN = [...READING_TOOLS, "write", "edit", "bash", "jobs", "fetch", ...DELEGATION, "tool_search", "codemode"];
 
 /** By lower-case name: Brood's own tools and other programs' names for them. One of theirs both starts and manages children. */
 const EQUIVALENTS = new Map<string, string[]>([

@@ -36,6 +36,7 @@ export class Catalog implements ModelCatalog {
   readonly providers: Map<string, Provider>;
   /** A variable that another shell has or lacks moves no conversation. An address in the settings does. */
   readonly hosts: Record<string, string>;
+  readonly #named: (string | undefined)[];
   readonly #env: NodeJS.ProcessEnv;
   readonly #conditions: Conditions;
 
@@ -47,6 +48,8 @@ export class Catalog implements ModelCatalog {
     });
     this.names = new ModelNames(layers, conditions.kept.model ?? byKey, findings);
     this.providers = providers;
+    const written = layers.flatMap(({ values }) => Object.keys(values.providers ?? {}));
+    this.#named = [...written, this.names.model].map(providerOf);
     this.#env = env;
     this.#conditions = conditions;
     this.hosts = Object.fromEntries(
@@ -106,6 +109,12 @@ export class Catalog implements ModelCatalog {
   resolveOrInherit(name: string): Model | undefined {
     const fullName = this.names.ofAgent(name);
     return fullName === undefined ? undefined : this.resolve(fullName);
+  }
+
+  isOffered(name: string): boolean {
+    return (
+      this.names.own.aliases.has(name.toLowerCase()) || this.#named.includes(providerOf(this.names.fullName(name)))
+    );
   }
 
   keyVariablesOf(name: string): string[] {
