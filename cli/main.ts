@@ -1,7 +1,7 @@
 import { CommanderError } from "commander";
 import { messageOf } from "../system/errors.ts";
+import { withConverseFlags } from "./commands/converse-flags.ts";
 import { addCommands } from "./commands/definitions.ts";
-import { withSettingFlags } from "./commands/flags.ts";
 import { EXIT, exitFor } from "./exit.ts";
 import { checkArguments } from "./input/read.ts";
 import { canDrawOn, flush, ReaderLeft, tell } from "./output/print.ts";
@@ -21,7 +21,7 @@ process.exit();
 /** Whether a person has typed `brood` with no command. */
 function isAlone(args: string[]): boolean {
   if (!process.stdin.isTTY || !canDrawOn(process.stderr)) return false;
-  const { operands, unknown } = withSettingFlags(createProgram()).parseOptions(args);
+  const { operands, unknown } = withConverseFlags(createProgram()).parseOptions(args);
   return operands.length + unknown.length === 0;
 }
 

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { define } from "../program.ts";
+import { withConverseFlags } from "./converse-flags.ts";
 import { commandLine, seqNumber, wholeNumber, withRunFlags, withSettingFlags } from "./flags.ts";
 
 const TRUST_RUN = "let an imported run use the commands, workflow and settings that it names";
@@ -85,10 +86,10 @@ function addStarting(program: Command): void {
     }),
   );
 
-  withSettingFlags(
+  withConverseFlags(
     define(program, "converse", {
       summary: "Talk with a lead in the dashboard, as `brood` alone does on a terminal",
-      examples: ["brood", "brood --model ollama/qwen3 --read-only"],
+      examples: ["brood", "brood --continue", "brood --model ollama/qwen3 --read-only"],
       load: async () => (await import("./converse.ts")).converse,
       hidden: true,
     }),
