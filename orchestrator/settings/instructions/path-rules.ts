@@ -26,6 +26,7 @@ export function matchesAny(patterns: string[], folder: string, path: string): bo
   if (!isWithin(folder, path)) return false;
   const context = {
     cwd: folder,
+    baseFolder: folder,
     roots: [folder],
     toOriginal: (same: string) => same,
     copyFolders: [],
