@@ -14,6 +14,9 @@ function style(format: Parameters<typeof styleText>[0]): Style {
 export const plain: Style = (text) => text;
 export const bold = style("bold");
 export const dim = style("dim");
+export const italic = style("italic");
+export const underlined = style("underline");
+export const struck = style("strikethrough");
 export const aside = style(["dim", "italic"]);
 export const accent = style("cyan");
 export const chip = style(["cyan", "inverse", "bold"]);
