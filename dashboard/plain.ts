@@ -1,5 +1,4 @@
 import type { Event } from "../protocol/events.ts";
-import { labelOf } from "../state/agent-summary.ts";
 import { batchProgress } from "../state/batch.ts";
 import type { EventSource } from "../state/event-source.ts";
 import { pauseOf } from "../state/pause.ts";
@@ -7,6 +6,8 @@ import { RunReader } from "../state/reader.ts";
 import { runningMs } from "../state/running-time.ts";
 import type { AgentState, RunState } from "../state/state.ts";
 import { agentOf } from "../state/tree.ts";
+import { describeJobLine } from "./jobs.ts";
+import { describeSteering } from "./steering.ts";
 import {
   describeCall,
   describePause,
@@ -14,6 +15,7 @@ import {
   describeRecovery,
   formatDuration,
   formatUsage,
+  nameOf,
   oneLine,
   sanitize,
 } from "./text.ts";
@@ -47,10 +49,7 @@ export function plainLine(run: RunState, event: Event): string | undefined {
     return withPause(run, `run ${run.id} ${event.type}`);
   const agent = agentOf(run, event);
   const news = agent && newsOf(run, agent, event);
-  if (!news) return undefined;
-  // A batch's tasks often differ in nothing but their ids.
-  const name = (run.plan.kind === "batch" && labelOf(run, agent)) || agent.name;
-  return `[${agent.id} ${oneLine(name, 40)}] ${news}`;
+  return news ? `[${agent.id} ${nameOf(run, agent)}] ${news}` : undefined;
 }
 
 function withPause(run: RunState, news: string): string {
@@ -72,7 +71,16 @@ function newsOf(run: RunState, agent: AgentState, event: Event): string | undefi
       return `${oneLine(event.tool)} ${event.status === "error" ? "failed" : "was interrupted"}`;
     case "paused":
     case "unpaused":
-      return withPause(run, event.type);
+      return withPause(run, describeSteering(event));
+    case "agent.interrupted":
+    case "agent.configured":
+    case "agent.rewound":
+      return describeSteering(event);
+    case "job.started":
+    case "job.ended": {
+      const job = agent.jobs.get(event.job);
+      return job && describeJobLine(job);
+    }
     case "recovery":
       return describeRecovery(event) + because(event.message);
     case "request.opened": {

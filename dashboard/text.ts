@@ -1,9 +1,11 @@
 import type { EventOf } from "../protocol/events.ts";
+import type { Todo } from "../protocol/steering-events.ts";
 import type { Usage } from "../protocol/usage.ts";
-import type { AgentSummary } from "../state/agent-summary.ts";
+import { type AgentSummary, labelOf, todoProgressOf } from "../state/agent-summary.ts";
 import type { BatchProgress } from "../state/batch.ts";
 import type { Pause } from "../state/pause.ts";
 import type { RunSummary } from "../state/run-summary.ts";
+import type { AgentState, RunState } from "../state/state.ts";
 import { clipLine } from "../system/text/clip.ts";
 import { namesOf } from "../system/text/names.ts";
 
@@ -12,6 +14,7 @@ const CONTROLS = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes begin with one
 const COLOURS = /\x1b\[[\d;]*m/g;
 const MAX_CALL_CHARACTERS = 240;
+const MAX_NAME_CHARACTERS = 40;
 
 /** Text that a terminal will only show: colours are dropped, and any other control code becomes its picture, as ␛. */
 export function sanitize(text: string): string {
@@ -26,6 +29,12 @@ function pictureOf(control: string): string {
 /** The start of a text as one sanitized line. */
 export function oneLine(text: string, limit = MAX_CALL_CHARACTERS): string {
   return sanitize(clipLine(text, limit));
+}
+
+/** What a view calls an agent: its label, or else its definition's name. `full` gives both, as `scout (read the logs)`. */
+export function nameOf(run: RunState, agent: AgentState, form: "short" | "full" = "short"): string {
+  const [name, label] = [agent.name, labelOf(run, agent) ?? ""].map((text) => oneLine(text, MAX_NAME_CHARACTERS));
+  return (label && form === "full" ? `${name} (${label})` : label || name) ?? "";
 }
 
 export function formatTokens(count: number): string {
@@ -82,9 +91,15 @@ function subjectOf(tool: string, args: Record<string, unknown>): string {
     case "find":
       return text("pattern") + text("path", " in ");
     case "bash":
-      return text("cwd", "(in ", ") ") + text("command");
+      return (args.background === true ? "(as a job) " : "") + text("cwd", "(in ", ") ") + text("command");
     case "delegate":
-      return text("agent", "", ": ") + text("task");
+      return text("label", "[", "] ") + text("agent", "", ": ") + text("task");
+    case "jobs":
+      return text("action") + text("job", " ") + text("until", " until ");
+    case "todo":
+      return Array.isArray(args.items) && args.items.every(isTodo) ? describeTodos(args.items) : text("items");
+    case "ask":
+      return (args.to === "parent" ? "(its parent) " : "") + text("question");
     case "agents":
       return text("action") + text("agent", " ") + text("message", ": ");
     default: {
@@ -93,6 +108,14 @@ function subjectOf(tool: string, args: Record<string, unknown>): string {
       return text("command") || (values.length > 0 ? JSON.stringify(args) : "");
     }
   }
+}
+
+const isTodo = (item: Partial<Todo> | null): item is Todo => typeof item?.text === "string";
+
+/** As `2/5 Write the tests`, with the active item. Empty for no list. */
+export function describeTodos(todos: readonly Todo[]): string {
+  const progress = todoProgressOf(todos);
+  return progress ? oneLine(`${progress.done}/${progress.total} ${progress.active ?? ""}`) : "";
 }
 
 /** What went wrong and what is done about it: `stall: retry in 2s`. */

@@ -1,5 +1,6 @@
 import { isWait } from "../protocol/delegation.ts";
 import type { Cause } from "../protocol/failure.ts";
+import type { Todo } from "../protocol/steering-events.ts";
 import type { Usage } from "../protocol/usage.ts";
 import { batchTaskOf } from "./batch.ts";
 import { type DisplayState, displayStateOf, mustPause } from "./display-state.ts";
@@ -31,12 +32,21 @@ export interface AgentSummary {
   usage: Usage;
   /** Why it ended without success, or why it is asking its model again. */
   failure?: { cause: Cause; message?: string };
+  /** Whether it waits for its parent to answer a question. */
+  asksParent: boolean;
+  todos: readonly Todo[];
   /** Its running calls that do work of their own, oldest first. */
   calls: { tool: string; args: Record<string, unknown>; runningMs: number }[];
 }
 
 export const labelOf = ({ plan }: RunState, { id, key, label, parent }: AgentState) =>
-  label ?? (parent ? undefined : (key ?? batchTaskOf(plan, id)?.id));
+  label?.trim() || (parent ? undefined : (key ?? batchTaskOf(plan, id)?.id));
+
+export function todoProgressOf(todos: readonly Todo[]): { done: number; total: number; active?: string } | undefined {
+  if (todos.length === 0) return undefined;
+  const done = todos.filter(({ status }) => status === "done").length;
+  return { done, total: todos.length, active: todos.find(({ status }) => status === "active")?.text };
+}
 
 export const isWorking = (state: DisplayState) => state === "model" || state === "tool";
 
@@ -65,6 +75,8 @@ export function summarizeAgent(snapshot: RunSnapshot, agent: AgentState): AgentS
     ...(isWorking(state) ? measureSilence(snapshot, agent) : { quiet: false, idleMs: 0 }),
     usage: agent.usage,
     failure: cause && { cause, message },
+    asksParent: isLive(snapshot) && agent.questions.size > 0,
+    todos: agent.todos,
     calls: calls.map(({ tool, args, time }) => ({ tool, args, runningMs: now - Date.parse(time) })),
   };
 }

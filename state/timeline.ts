@@ -2,7 +2,7 @@ import type { Event, EventOf } from "../protocol/events.ts";
 import { type DisplayState, displayStateOf } from "./display-state.ts";
 import { runningMs } from "./running-time.ts";
 import type { RunSnapshot } from "./snapshot.ts";
-import type { RunState } from "./state.ts";
+import type { AgentState, RunState } from "./state.ts";
 import { agentOf } from "./tree.ts";
 
 /** Of segments and of marks in one lane. More could not be told apart on any screen. */
@@ -44,8 +44,14 @@ export function extendTimeline(timeline: Timeline, run: RunState, event: Event):
   const at = run.lastEventAt;
   // A dead supervisor's open spans are closed by the next one, perhaps days later. Nothing worked meanwhile.
   if (event.type === "run.ended") for (const lane of timeline.values()) stop(lane, run.periods.at(-1)?.end ?? at);
-  const agent = agentOf(run, event);
-  if (!agent) return;
+  // A pause reaches below the agent that it names.
+  const isPause = event.type === "paused" || event.type === "unpaused";
+  for (const agent of isPause ? run.agents.values() : [agentOf(run, event)])
+    if (agent) extendLane(timeline, run, agent, event);
+}
+
+function extendLane(timeline: Timeline, run: RunState, agent: AgentState, event: Event): void {
+  const at = run.lastEventAt;
   let lane = timeline.get(agent.id);
   if (!lane) {
     lane = { segments: [], marks: [], spent: { model: 0, tool: 0, waiting: 0, backoff: 0 } };

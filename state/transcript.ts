@@ -1,5 +1,6 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { clipMiddle } from "../system/text/clip.ts";
+import { withoutRewound } from "./rewind.ts";
 
 const MAX_ENTRIES = 400;
 const MAX_TEXT_CHARACTERS = 32_000;
@@ -16,6 +17,12 @@ const NOTABLE = [
   "agent.created",
   "agent.ended",
   "agent.compacted",
+  "agent.interrupted",
+  "agent.configured",
+  "agent.rewound",
+  "paused",
+  "unpaused",
+  "job.ended",
   "message.delivered",
   "recovery",
   "warning",
@@ -24,40 +31,64 @@ export type Notable = EventOf<(typeof NOTABLE)[number]>;
 
 const isNotable = (event: Event): event is Notable => NOTABLE.some((type) => type === event.type);
 
-/** The latest part of what one agent was told, said and did. */
+const GAP: TranscriptEntry = { seq: 0, kind: "gap" };
+
+/** The latest part of what one agent was told, said and did, on the present branch of its conversation. */
 export class Transcript {
   readonly agent: string;
-  readonly entries: TranscriptEntry[] = [];
   #seq = 0;
+  #hasGap = false;
+  /** By the event that began it. Those of branches that were left stay, since a rewind may go back to one. */
+  readonly #all = new Map<Event, TranscriptEntry>();
+  #entries?: TranscriptEntry[];
 
   constructor(agent: string, events: Iterable<Event>) {
     this.agent = agent;
     for (const event of events) this.add(event);
   }
 
+  get entries(): TranscriptEntry[] {
+    this.#entries ??= this.#presentBranch();
+    return this.#entries;
+  }
+
   add(event: Event): void {
     if (!("agent" in event) || event.agent !== this.agent || event.seq <= this.#seq) return;
     const { seq } = event;
-    if (this.#seq === 0 && event.type !== "agent.created") this.entries.push({ seq: 0, kind: "gap" });
+    this.#hasGap ||= this.#seq === 0 && event.type !== "agent.created";
     this.#seq = seq;
-    if (event.type === "tool.started") this.entries.push({ seq, kind: "call", start: event });
+    this.#entries = undefined;
+    if (event.type === "tool.started") this.#all.set(event, { seq, kind: "call", start: event });
     else if (event.type === "tool.ended") this.#endCall(event);
     else if (event.type === "model.ended") this.#addReply(event);
-    else if (isNotable(event)) this.entries.push({ seq, kind: "event", event });
-    if (this.entries.length > MAX_ENTRIES) this.entries.splice(0, 2, { seq: 0, kind: "gap" });
+    else if (isNotable(event) && !this.#repeatsJobEnd(event)) this.#all.set(event, { seq, kind: "event", event });
+    const [oldest] = this.#all.keys();
+    if (oldest && this.#all.size >= MAX_ENTRIES) this.#hasGap = this.#all.delete(oldest);
   }
 
-  #addReply({ seq, reply }: EventOf<"model.ended">): void {
-    const parts = (reply?.parts ?? [])
+  #presentBranch(): TranscriptEntry[] {
+    const events = [...this.#all.keys()];
+    const present = new Set(withoutRewound(events));
+    const mark = events.findLast(({ type }) => type === "agent.rewound");
+    const entries = [...this.#all].flatMap(([event, entry]) => (present.has(event) || event === mark ? entry : []));
+    return this.#hasGap ? [GAP, ...entries] : entries;
+  }
+
+  #addReply(event: EventOf<"model.ended">): void {
+    const parts = (event.reply?.parts ?? [])
       .filter((part) => part.type !== "call")
       .map(({ type, text }) => ({ type, text: clipMiddle(text.trim(), MAX_TEXT_CHARACTERS) }))
       .filter(({ text }) => text);
-    if (parts.length > 0) this.entries.push({ seq, kind: "reply", parts });
+    if (parts.length > 0) this.#all.set(event, { seq: event.seq, kind: "reply", parts });
   }
 
   #endCall({ span, status, result, time }: EventOf<"tool.ended">): void {
-    const index = this.entries.findLastIndex((entry) => entry.kind === "call" && entry.start.span === span);
-    const call = this.entries[index];
-    if (call?.kind === "call") this.entries[index] = { ...call, end: { status, result, time } };
+    const call = this.#all.values().find((entry) => entry.kind === "call" && entry.start.span === span);
+    if (call?.kind === "call") this.#all.set(call.start, { ...call, end: { status, result, time } });
+  }
+
+  #repeatsJobEnd(event: Event): boolean {
+    if (event.type !== "message.delivered" || event.topic !== "job") return false;
+    return this.#all.keys().some(({ type, seq }) => type === "job.ended" && seq === event.id);
   }
 }

@@ -8,7 +8,8 @@ import { depthOf } from "../state/tree.ts";
 import { clipLine } from "../system/text/clip.ts";
 import { BROOD, ERROR_TYPE, EXIT_CODE, GEN_AI, OPERATIONS, TOTAL } from "./names.ts";
 
-// What spans and metrics always say. Nothing here reads a task, a reply, an argument, a result or a failure's message.
+// What spans and metrics always say. But for an agent's label, nothing here reads a task, a reply, an argument, a result
+// or a failure's message.
 
 type Spanned = keyof typeof OPERATIONS;
 export type SpanStart = EventOf<`${Spanned}.started`>;
@@ -26,7 +27,7 @@ export interface RunLabels {
 export function atStart(
   event: SpanStart,
   { name, plan }: RunLabels,
-  agent?: { name: string; parentToolCallId: string | null },
+  agent?: { name: string; label?: string; parentToolCallId: string | null },
 ): { name: string; isClient?: boolean; attributes: Attributes } {
   const named = (operation: string, subject: string, attributes: Attributes) => ({
     name: `${operation} ${subject}`,
@@ -35,8 +36,10 @@ export function atStart(
   if (event.type === "run.started")
     return named(OPERATIONS.run, name ?? "brood", { [GEN_AI.workflowName]: name ?? "brood" });
   const taskId = plan && taskIdOf(plan, event.agent);
+  const label = clipLine(agent?.label ?? "", MAX_NAME_CHARACTERS) || undefined;
   const ofAgent = {
     [BROOD.agentId]: event.agent,
+    [BROOD.agentLabel]: label,
     [BROOD.taskId]: taskId,
     [BROOD.parentToolCallId]: agent?.parentToolCallId ?? undefined,
     [GEN_AI.agentName]: agent?.name,
@@ -45,7 +48,7 @@ export function atStart(
   switch (event.type) {
     case "attempt.started": {
       // A bare number would tell a reader nothing, and a child's span lies under its task's.
-      const givenId = plan && depthOf(event.agent) === 0 && batchTaskOf(plan, event.agent)?.id;
+      const givenId = label ?? (plan && depthOf(event.agent) === 0 && batchTaskOf(plan, event.agent)?.id);
       const subject = `${agent?.name ?? event.agent}${givenId ? ` [${clipLine(givenId, MAX_NAME_CHARACTERS)}]` : ""}`;
       return named(OPERATIONS.attempt, subject, { ...ofAgent, [BROOD.runtime]: event.runtime });
     }
@@ -118,6 +121,18 @@ export function ofRecovery(event: EventOf<"recovery">): { name: string; attribut
       [BROOD.action]: event.action,
       [BROOD.delayMs]: event.delayMs,
       [BROOD.nextModel]: event.model,
+    },
+  };
+}
+
+export function ofSteering(event: EventOf<"agent.interrupted" | "agent.configured" | "paused" | "unpaused">) {
+  const chosen = event.type === "agent.configured" ? event : undefined;
+  return {
+    name: event.type.replace("agent.", ""),
+    attributes: {
+      [BROOD.agentId]: event.agent,
+      [BROOD.chosenModel]: chosen?.model,
+      [BROOD.chosenEffort]: chosen?.effort,
     },
   };
 }

@@ -45,6 +45,7 @@ export const BROOD = {
   taskId: "brood.task.id",
   runStatus: "brood.run.status",
   agentId: "brood.agent.id",
+  agentLabel: "brood.agent.label",
   runtime: "brood.runtime",
   parentToolCallId: "brood.parent_tool_call_id",
   purpose: "brood.request.purpose",
@@ -53,6 +54,8 @@ export const BROOD = {
   action: "brood.recovery.action",
   delayMs: "brood.recovery.delay_ms",
   nextModel: "brood.recovery.model",
+  chosenModel: "brood.configured.model",
+  chosenEffort: "brood.configured.effort",
   message: "brood.recovery.message",
 };
 

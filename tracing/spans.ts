@@ -9,6 +9,7 @@ import {
   atStart,
   errorOf,
   ofRecovery,
+  ofSteering,
   ofTotal,
   type RunLabels,
   type SpanEnd,
@@ -37,6 +38,7 @@ export interface SpanData {
 
 interface Agent {
   name: string;
+  label?: string;
   parentToolCallId: string | null;
   attempt?: SpanData;
   /** Why it is ending as failed. The end of its attempt names only a fault of the worker. */
@@ -54,7 +56,7 @@ export class SpanPairs {
   readonly #totals = new Map<SpanData, Usage>();
   readonly #open = new Map<string, SpanData>();
   readonly #agents = new Map<string, Agent>();
-  /** By agent: recoveries made while it had no attempt. They go to its next one, or else to the run's span. */
+  /** By agent: what happened while it had no attempt. It goes to its next one, or else to the run's span. */
   readonly #waiting = new Map<string, SpanData["events"]>();
   readonly #content?: CapturedContent;
 
@@ -68,7 +70,11 @@ export class SpanPairs {
     this.#content?.note(event);
     switch (event.type) {
       case "agent.created":
-        this.#agents.set(event.agent, { name: event.name, parentToolCallId: event.parentToolCallId });
+        this.#agents.set(event.agent, {
+          name: event.name,
+          label: event.label,
+          parentToolCallId: event.parentToolCallId,
+        });
         return;
       case "agent.continued": {
         const agent = this.#agents.get(event.agent);
@@ -83,6 +89,12 @@ export class SpanPairs {
       }
       case "recovery":
         this.#recover(event);
+        return;
+      case "agent.interrupted":
+      case "agent.configured":
+      case "paused":
+      case "unpaused":
+        this.#mark(event.agent, { ...ofSteering(event), time: event.time });
         return;
       case "run.started":
       case "attempt.started":
@@ -168,8 +180,13 @@ export class SpanPairs {
   #recover(event: EventOf<"recovery">): void {
     const { name, attributes } = ofRecovery(event);
     const recovery = { name, time: event.time, attributes: { ...attributes, ...this.#content?.ofRecovery(event) } };
-    const attempt = this.#agents.get(event.agent)?.attempt;
-    if (attempt) attempt.events.push(recovery);
-    else this.#waiting.set(event.agent, [...(this.#waiting.get(event.agent) ?? []), recovery]);
+    this.#mark(event.agent, recovery);
+  }
+
+  /** With no agent, it is for the run's span. */
+  #mark(agent = "", mark: SpanData["events"][number]): void {
+    const attempt = this.#agents.get(agent)?.attempt;
+    if (attempt) attempt.events.push(mark);
+    else this.#waiting.set(agent, [...(this.#waiting.get(agent) ?? []), mark]);
   }
 }

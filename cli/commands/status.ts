@@ -1,18 +1,24 @@
+import { describeJobLine, jobStatusOf } from "../../dashboard/jobs.ts";
 import {
   describeCall,
   describePause,
   describeState,
   describeStatus,
+  describeTodos,
   formatCost,
   formatCount,
   formatDuration,
   formatUsage,
+  nameOf,
   oneLine,
 } from "../../dashboard/text.ts";
 import type { WorkSummary } from "../../orchestrator/runs/review.ts";
-import { type AgentSummary, summarizeAgents } from "../../state/agent-summary.ts";
-import { type RunSummary, summarizeRun } from "../../state/run-summary.ts";
-import { depthOf } from "../../state/tree.ts";
+import { type AgentSummary, summarizeAgent } from "../../state/agent-summary.ts";
+import { summarizeRun } from "../../state/run-summary.ts";
+import type { RunSnapshot } from "../../state/snapshot.ts";
+import type { AgentState } from "../../state/state.ts";
+import { agentsOf, depthOf } from "../../state/tree.ts";
+import { formatList } from "../../system/text/list.ts";
 import { describeDigest } from "../output/digest.ts";
 import { print, printJson } from "../output/print.ts";
 import { table } from "../output/table.ts";
@@ -23,11 +29,8 @@ import { openService } from "../service.ts";
 export async function status({ cwd, args: [reference], options }: Invocation<{ json?: boolean }>) {
   const runs = openService(cwd);
   const snapshot = await runs.snapshot(await runs.find(reference));
-  const [run, agents] = [summarizeRun(snapshot), summarizeAgents(snapshot)];
   const work = await runs.summarizeWork(snapshot.run);
-  await (options.json
-    ? printJson([{ ...asJson(run, agents), work: workAsJson(work) }])
-    : print(asText(run, agents, work)));
+  await (options.json ? printJson([{ ...asJson(snapshot), work: workAsJson(work) }]) : print(asText(snapshot, work)));
 }
 
 function workAsJson({ files, notes, lastCheck, unmerged, landed }: WorkSummary) {
@@ -41,7 +44,8 @@ function workAsJson({ files, notes, lastCheck, unmerged, landed }: WorkSummary) 
   };
 }
 
-function asJson({ run, name, status, end, usage, pendingInputs, pause }: RunSummary, agents: AgentSummary[]) {
+function asJson(snapshot: RunSnapshot) {
+  const { run, name, status, end, usage, pendingInputs, pause } = summarizeRun(snapshot);
   return {
     run,
     name,
@@ -49,36 +53,47 @@ function asJson({ run, name, status, end, usage, pendingInputs, pause }: RunSumm
     cause: end?.cause,
     paused: pause?.isWhole ?? false,
     usage,
-    agents: agents.map(({ agent, parent, name, label, task, state, isPausing, quiet, idleMs, usage }) => ({
-      agent,
-      parent,
-      name,
-      label,
-      task,
-      state,
-      pausing: isPausing,
-      quiet,
-      idleMs,
-      usage,
-    })),
+    agents: agentsOf(snapshot.run).map((agent) => agentAsJson(snapshot, agent)),
     requests: pendingInputs.map(({ request, agent, kind, text, rules }) => ({ request, agent, kind, text, rules })),
   };
 }
 
-function asText(summary: RunSummary, agents: AgentSummary[], work: WorkSummary): string {
+function agentAsJson(snapshot: RunSnapshot, of: AgentState) {
+  const { agent, parent, name, label, task, state, quiet, idleMs, usage, ...summary } = summarizeAgent(snapshot, of);
+  const jobs = Array.from(of.jobs.values(), (job) => ({
+    job: job.id,
+    command: job.command,
+    status: jobStatusOf(snapshot, job),
+    exitStatus: job.ended?.exitStatus,
+  }));
+  return {
+    ...{ agent, parent, name, label, task, state, quiet, idleMs, usage },
+    pausing: summary.isPausing || undefined,
+    asksParent: summary.asksParent || undefined,
+    todos: summary.todos.length > 0 ? summary.todos : undefined,
+    jobs: jobs.length > 0 ? jobs : undefined,
+  };
+}
+
+function asText(snapshot: RunSnapshot, work: WorkSummary): string {
+  const summary = summarizeRun(snapshot);
   const { run, name, status, end, usage, cwd, pause } = summary;
   const times = `started ${formatDuration(Date.now() - summary.startedAt)} ago, ran for ${formatDuration(summary.runningMs)}`;
-  const rows = agents.map((agent) => [
-    "  ".repeat(depthOf(agent.agent)) + agent.agent,
-    agent.label === undefined ? agent.name : `${agent.name} (${oneLine(agent.label, 40)})`,
-    describeState(agent),
-    formatCount(agent.usage),
-    formatCost(agent.usage.cost),
-    describeWork(agent),
-  ]);
+  const rows = agentsOf(snapshot.run).map((agent) => {
+    const about = summarizeAgent(snapshot, agent);
+    return [
+      "  ".repeat(depthOf(agent.id)) + agent.id,
+      nameOf(snapshot.run, agent, "full"),
+      describeState(about),
+      formatCount(agent.usage),
+      formatCost(agent.usage.cost),
+      [describeTodos(about.todos), describeWork(about)].filter(Boolean).join(" · "),
+    ];
+  });
   return [
     `Run ${run}${name ? ` (${oneLine(name)})` : ""}: ${describeStatus(summary)}, ${times}, ${formatUsage(usage)}\nIn ${cwd}`,
     table([["AGENT", "NAME", "STATE", "TOKENS", "COST", "WORK"], ...rows]),
+    describeJobs(snapshot),
     describeDigest(work).join("\n"),
     ...summary.pendingInputs.map(describeRequest),
     pause && describePause(run, pause),
@@ -97,7 +112,18 @@ function asText(summary: RunSummary, agents: AgentSummary[], work: WorkSummary):
 }
 
 /** What is most worth knowing about an agent: what went wrong, else the call that it is in, else its task. */
-function describeWork({ failure, calls: [call], task }: AgentSummary): string {
+function describeWork({ failure, calls: [call], task, asksParent }: AgentSummary): string {
   if (failure) return failure.message ? `${failure.cause}: ${failure.message}` : failure.cause;
+  if (asksParent) return "waits for its parent's answer";
   return call ? `${formatDuration(call.runningMs)} in ${describeCall(call.tool, call.args)}` : task;
+}
+
+/** Those that run, and those whose end nobody saw. */
+function describeJobs(snapshot: RunSnapshot): string {
+  const lines = agentsOf(snapshot.run).flatMap(({ id, jobs }) =>
+    Array.from(jobs.values(), (job) => ({ job, status: jobStatusOf(snapshot, job) }))
+      .filter(({ status }) => status === "running" || status === "lost")
+      .map(({ job, status }) => `agent ${id}, ${describeJobLine(job, status)}`),
+  );
+  return formatList("Jobs", lines);
 }

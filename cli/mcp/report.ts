@@ -1,13 +1,23 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
-import { describeCall, describeState, describeStatus, formatUsage } from "../../dashboard/text.ts";
+import { jobsAtWork } from "../../dashboard/jobs.ts";
+import {
+  describeCall,
+  describeState,
+  describeStatus,
+  describeTodos,
+  formatUsage,
+  nameOf,
+  plural,
+} from "../../dashboard/text.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
-import { summarizeAgents } from "../../state/agent-summary.ts";
+import { summarizeAgent } from "../../state/agent-summary.ts";
 import { callsIn } from "../../state/calls.ts";
 import type { EventSource } from "../../state/event-source.ts";
 import { pauseOf } from "../../state/pause.ts";
 import { takeSnapshot } from "../../state/reader.ts";
 import { summarizeRun } from "../../state/run-summary.ts";
 import { endOf, type RunSnapshot } from "../../state/snapshot.ts";
+import { agentsOf } from "../../state/tree.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { formatList } from "../../system/text/list.ts";
 import { lackedServers } from "../output/verdict.ts";
@@ -46,15 +56,23 @@ export async function describeRun(runs: Runs, id: string, deep: boolean): Promis
   const summary = summarizeRun(snapshot);
   const { end, usage, title } = summary;
   const facts = [describeStatus(summary), end?.cause, formatUsage(usage)].filter(Boolean).join(", ");
-  const line = `${id} ${snapshot.run.topLevel[0]?.name ?? ""} (${facts}): ${clipLine(title, 100)}`;
+  const [lead] = snapshot.run.topLevel;
+  const line = `${id} ${lead ? nameOf(snapshot.run, lead, "full") : ""} (${facts}): ${clipLine(title, 100)}`;
   return deep ? `${line}\n${describeTree(snapshot)}` : line;
 }
 
 function describeTree(snapshot: RunSnapshot): string {
-  const lines = summarizeAgents(snapshot).map((summary) => {
-    const { agent, name, task, calls } = summary;
+  const lines = agentsOf(snapshot.run).map((agent) => {
+    const summary = summarizeAgent(snapshot, agent);
+    const { task, calls, todos, asksParent } = summary;
+    const jobs = jobsAtWork(snapshot, agent).length;
+    const facts = [
+      describeState(summary) + (asksParent ? " for its parent's answer" : ""),
+      todos.length > 0 && `to do: ${describeTodos(todos)}`,
+      jobs > 0 && `${plural(jobs, "job")} running`,
+    ];
     const work = calls.map(({ tool, args }) => describeCall(tool, args)).join("; ");
-    return `${agent} ${name} (${describeState(summary)}): ${clipLine(work || task, 200)}`;
+    return `${agent.id} ${nameOf(snapshot.run, agent, "full")} (${facts.filter(Boolean).join("; ")}): ${clipLine(work || task, 200)}`;
   });
   return formatList("Inside it", lines, MAX_AGENTS);
 }

@@ -18,7 +18,7 @@ export function agentsSection(digest: Digest, agents: AgentSummary[]): Html {
   const rows = agents.map((agent) => {
     const lane = digest.timeline.get(agent.agent);
     return html`<tr>
-      <td class="tree" style="--depth:${depthOf(agent.agent)}"><div>${agentLink({ id: agent.agent, name: agent.name })}
+      <td class="tree" style="--depth:${depthOf(agent.agent)}"><div>${agentLink(digest.run, agent.agent)}
         <span class="dim" title="${oneLine(agent.task)}">${oneLine(agent.task, 120)}</span></div></td>
       <td>${badge(agent.state, agent.quiet ? "quiet" : agent.failure?.cause)}</td>
       <td>${lane && bar(digest, lane)}</td>

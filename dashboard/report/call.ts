@@ -1,9 +1,7 @@
 import type { Image } from "../../protocol/conversation.ts";
-import type { AgentState } from "../../state/state.ts";
 import { diffOf, type Edit, isEdit } from "../edits.ts";
 import { describeCall, formatDuration } from "../text.ts";
 import { type Html, html } from "./html.ts";
-import { agentLink } from "./parts.ts";
 
 interface ReportedCall {
   tool: string;
@@ -13,8 +11,8 @@ interface ReportedCall {
   result?: string;
   images?: Image[];
   ms?: number;
-  /** The agent that it made or spoke to. */
-  child?: AgentState;
+  /** A link to the agent that it made or spoke to. */
+  child?: Html;
 }
 
 /** One line that unfolds into the call's arguments and its result. */
@@ -25,7 +23,7 @@ export function call({ tool, args, status, result, images = [], ms, child }: Rep
     .filter(({ mimeType }) => /^image\/(png|jpeg|gif|webp)$/.test(mimeType))
     .map(({ mimeType, data }) => html`<img alt="An image in the result" src="data:${mimeType};base64,${data}">`);
   return html`<details class="call"><summary><code class="line"><b>${name}</b> ${subject.join(" ")}</code>
-    ${child && agentLink(child)}${status !== "ok" && html`<b class="${status ?? "dim"}">${status ?? "unfinished"}</b>`}
+    ${child}${status !== "ok" && html`<b class="${status ?? "dim"}">${status ?? "unfinished"}</b>`}
     <span class="dim">${ms !== undefined && formatDuration(ms)}</span></summary>
     <dl>${fields}${result !== undefined && html`<dt>result</dt><dd>${verbatim(result)}${pictures}</dd>`}</dl></details>`;
 }

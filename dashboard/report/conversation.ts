@@ -1,13 +1,16 @@
 import { type Conversation, callsOf, type Reply, type Sender } from "../../protocol/conversation.ts";
 import type { Event, EventOf } from "../../protocol/events.ts";
 import { summarizeAgent } from "../../state/agent-summary.ts";
+import { withoutRewound } from "../../state/rewind.ts";
 import { runningMs } from "../../state/running-time.ts";
 import type { AgentState } from "../../state/state.ts";
-import { describeRecovery, formatDuration, oneLine } from "../text.ts";
+import { describeJobLine, jobStatusOf } from "../jobs.ts";
+import { describeSteering } from "../steering.ts";
+import { describeRecovery, formatDuration, nameOf, oneLine } from "../text.ts";
 import { call } from "./call.ts";
 import type { Digest } from "./digest.ts";
 import { type Html, html } from "./html.ts";
-import { badge } from "./parts.ts";
+import { agentLink, badge } from "./parts.ts";
 
 const SENDERS: Record<Sender, string> = {
   task: "Task",
@@ -17,33 +20,52 @@ const SENDERS: Record<Sender, string> = {
   brood: "From Brood",
 };
 
-/** Drawn from an agent's events and not from what its model last saw, so a compaction hides nothing. */
+/** Drawn from an agent's events and not from what its model last saw, so a compaction or a rewind hides nothing. */
 export function conversation(digest: Digest, agent: AgentState, events: Event[]): Html {
   const { state, failure } = summarizeAgent(digest, agent);
   const ends = new Map(events.filter((event) => event.type === "tool.ended").map((event) => [event.span, event]));
   const summaries = new Set(
     events.flatMap((event) => (event.type === "model.started" && event.purpose === "summary" ? [event.span] : [])),
   );
-  const items = events.map((event) => {
-    if (event.type === "model.ended" && event.reply && summaries.has(event.span)) return undefined; // See `agent.compacted`.
-    const entry = event.type === "tool.started" ? callEntry(agent, event, ends.get(event.span)) : entryOf(event);
-    const time = html`<time title="${event.time}">${formatDuration(runningMs(digest, Date.parse(event.time)))}</time>`;
-    return entry && html`<li id="event-${event.seq}">${time}<div>${entry}</div></li>`;
-  });
-  return html`<details class="conversation"><summary><span class="agent"><b>${agent.id}</b> ${agent.name}</span>
+  const isInItsLife = ({ seq }: Event) =>
+    seq > agent.createdSeq && seq < (agent.ended?.seq ?? Number.POSITIVE_INFINITY);
+  const pauses = digest.pauses.filter(isInItsLife);
+  const present = new Set([...withoutRewound(events), ...pauses]);
+  const items = [...events, ...pauses]
+    .sort((a, b) => a.seq - b.seq)
+    .map((event) => {
+      if (event.type === "model.ended" && event.reply && summaries.has(event.span)) return undefined; // See `agent.compacted`.
+      const entry =
+        event.type === "tool.started"
+          ? callEntry(digest, agent, event, ends.get(event.span))
+          : entryOf(digest, agent, event);
+      const time = html`<time title="${event.time}">${formatDuration(runningMs(digest, Date.parse(event.time)))}</time>`;
+      const isLeft = !present.has(event) && event.type !== "agent.rewound";
+      return (
+        entry &&
+        html`<li id="event-${event.seq}"${isLeft && html` class="left" title="On a branch that was left"`}>${time}<div>${entry}</div></li>`
+      );
+    });
+  return html`<details class="conversation"><summary><span class="agent"><b>${agent.id}</b> ${nameOf(digest.run, agent, "full")}</span>
     <span class="dim line">${oneLine(agent.task, 160)}</span>${badge(state, failure?.cause)}</summary>
     <ol id="agent-${agent.id}">${items}</ol></details>`;
 }
 
-function callEntry(agent: AgentState, start: EventOf<"tool.started">, end?: EventOf<"tool.ended">): Html {
+function callEntry(
+  { run }: Digest,
+  agent: AgentState,
+  start: EventOf<"tool.started">,
+  end?: EventOf<"tool.ended">,
+): Html {
+  const child = agent.reachedBy.get(start.toolCallId);
   return call({
     ...start,
     ...(end && { ...end, ms: Date.parse(end.time) - Date.parse(start.time) }),
-    child: agent.reachedBy.get(start.toolCallId),
+    child: child && agentLink(run, child.id),
   });
 }
 
-function entryOf(event: Event): Html | undefined {
+function entryOf(digest: Digest, agent: AgentState, event: Event): Html | undefined {
   switch (event.type) {
     case "agent.created":
       return html`${event.history && inherited(event.history)}${message(SENDERS.task, event.task)}`;
@@ -56,6 +78,21 @@ function entryOf(event: Event): Html | undefined {
       return event.failure && notice(`The worker stopped (${event.failure.cause})`, event.failure.message);
     case "recovery":
       return notice(`▼ ${describeRecovery(event)}`, event.instructions);
+    case "agent.interrupted":
+    case "agent.configured":
+    case "paused":
+    case "unpaused":
+      return notice(`${event.agent ? "The agent" : "The run"} was ${describeSteering(event)}`);
+    case "agent.rewound":
+      return notice(`The conversation was ${describeSteering(event)}`, "The model no longer sees the dimmed steps.");
+    case "job.started": {
+      const job = agent.jobs.get(event.job);
+      return job && !job.ended ? notice(describeJobLine(job, jobStatusOf(digest, job))) : undefined;
+    }
+    case "job.ended": {
+      const [job, output] = [agent.jobs.get(event.job), (event.earlierOutput ?? "") + (event.output ?? "")];
+      return job && html`${notice(describeJobLine(job))}${output && folded("The end of its output", output)}`;
+    }
     case "agent.compacted":
       return folded("Compacted: from here on, the model saw this summary in place of the earlier turns", event.summary);
     case "request.opened":

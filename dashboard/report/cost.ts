@@ -1,11 +1,12 @@
 import type { Usage } from "../../protocol/usage.ts";
 import type { AgentSummary } from "../../state/agent-summary.ts";
 import type { RunSummary } from "../../state/run-summary.ts";
+import type { RunState } from "../../state/state.ts";
 import { formatCost, formatCount, plural } from "../text.ts";
 import { type Html, html } from "./html.ts";
 import { agentLink, longTable, percent } from "./parts.ts";
 
-export function costSection(run: RunSummary, agents: AgentSummary[]): Html {
+export function costSection(state: RunState, run: RunSummary, agents: AgentSummary[]): Html {
   // While any price is unknown, only tokens can be compared.
   const isPriced = run.usage.cost !== null;
   const weigh = ({ input, output, cost }: Usage) => (isPriced ? (cost ?? 0) : input + output);
@@ -27,7 +28,7 @@ export function costSection(run: RunSummary, agents: AgentSummary[]): Html {
     const count = plural(requests, "request") + (failed ? `, ${failed} failed` : "");
     return { label: html`<code>${model}</code> <span class="dim">${count}</span>`, usage };
   });
-  const byAgent = agents.map(({ agent, name, usage }) => ({ label: agentLink({ id: agent, name }), usage }));
+  const byAgent = agents.map(({ agent, usage }) => ({ label: agentLink(state, agent), usage }));
   return html`<section id="cost"><h2>Cost</h2>${ranked("By model", byModel)}${ranked("By agent", byAgent)}
     <p class="note">Input includes cached tokens. An agent's figures leave out its children's. A dash is an unknown figure.</p>
   </section>`;

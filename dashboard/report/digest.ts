@@ -9,6 +9,8 @@ import { ChangedFiles } from "./files.ts";
 export interface Digest extends RunSnapshot {
   timeline: Timeline;
   recoveries: EventOf<"recovery">[];
+  /** Those of the whole run, which are among no agent's events. */
+  pauses: EventOf<"paused" | "unpaused">[];
   warnings: Set<string>;
   files: ChangedFiles;
 }
@@ -16,13 +18,15 @@ export interface Digest extends RunSnapshot {
 export async function readDigest(source: EventSource): Promise<Digest> {
   const timeline: Timeline = new Map();
   const recoveries: EventOf<"recovery">[] = [];
+  const pauses: Digest["pauses"] = [];
   const warnings = new Set<string>();
   const files = new ChangedFiles();
   const reader = new RunReader(source, (event, run) => {
     extendTimeline(timeline, run, event);
     files.note(run, event);
     if (event.type === "recovery") recoveries.push(event);
+    if ((event.type === "paused" || event.type === "unpaused") && !event.agent) pauses.push(event);
     if (event.type === "warning") warnings.add(event.message);
   });
-  return { ...(await takeSnapshot(source, reader)), timeline, recoveries, warnings, files };
+  return { ...(await takeSnapshot(source, reader)), timeline, recoveries, pauses, warnings, files };
 }

@@ -14,7 +14,7 @@ export function filesSection(files: ChangedFiles, run: RunState): Html {
     .map(([path, agents]) => {
       const lines = [...agents].map(([agent, { deeds, seq }]) => {
         const words = [...deeds].map(([deed, count]) => (count > 1 ? `${deed} ×${count}` : deed)).join(", ");
-        return html`<div>${agentLink(agent, seq ? `event-${seq}` : undefined)} <span class="dim">${words}</span></div>`;
+        return html`<div>${agentLink(run, agent.id, seq ? `event-${seq}` : undefined)} <span class="dim">${words}</span></div>`;
       });
       return html`<tr><td><code>${path}</code></td><td>${lines}</td></tr>`;
     });

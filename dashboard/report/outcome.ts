@@ -1,5 +1,5 @@
 import type { RunSummary } from "../../state/run-summary.ts";
-import { formatCost, formatCount, formatDuration, oneLine, plural } from "../text.ts";
+import { describePause, describeStatus, formatCost, formatCount, formatDuration, oneLine, plural } from "../text.ts";
 import type { Digest } from "./digest.ts";
 import { type Html, html } from "./html.ts";
 import { badge } from "./parts.ts";
@@ -19,7 +19,7 @@ export function outcomeSection({ run, recoveries, files, warnings }: Digest, sum
   const began = `${new Date(run.startedAt).toISOString().slice(0, 16).replace("T", " ")} UTC`;
   const isTaskCut = plan.kind !== "batch" && plan.task.trim() !== title;
   return html`<section id="outcome">
-    <p>${badge(status, end?.cause)}</p>
+    <p>${badge(describeStatus(summary), end?.cause)}</p>
     <h1>${oneLine(title)}</h1>
     <p class="dim">Run <code>${run.id}</code> · ${began} · <code>${run.started.cwd}</code></p>
     <dl class="figures card">${figures.map(
@@ -28,6 +28,7 @@ export function outcomeSection({ run, recoveries, files, warnings }: Digest, sum
     ${isTaskCut && block("Task", plan.task)}
     ${end?.message && block("Why it stopped", end.message, "problem")}
     ${status === "suspended" && html`<p class="note"><code>brood resume ${run.id}</code> continues it.</p>`}
+    ${summary.pause && html`<p class="note">${describePause(run.id, summary.pause)}</p>`}
     ${end?.result && block("Answer", end.result)}
     ${warnings.size > 0 && block("Warnings", [...warnings].join("\n"))}
   </section>`;

@@ -41,7 +41,7 @@ function* pieces(source: EventSource, digest: Digest): Iterable<string> {
 </div></nav><main>
 ${outcomeSection(digest, summary)}
 ${agentsSection(digest, agents)}
-${costSection(summary, agents)}
+${costSection(digest.run, summary, agents)}
 ${recoveriesSection(digest)}
 ${filesSection(digest.files, digest.run)}
 <section id="conversations"><h2>Conversations</h2><div class="card">`.markup;

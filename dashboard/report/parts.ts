@@ -1,6 +1,8 @@
 import type { DisplayState } from "../../state/display-state.ts";
 import type { RunStatus } from "../../state/snapshot.ts";
-import type { AgentState } from "../../state/state.ts";
+import type { RunState } from "../../state/state.ts";
+import { findAgent } from "../../state/tree.ts";
+import { nameOf } from "../text.ts";
 import { type Html, html } from "./html.ts";
 
 const SIGNS: Partial<Record<DisplayState | RunStatus, string>> = {
@@ -8,6 +10,7 @@ const SIGNS: Partial<Record<DisplayState | RunStatus, string>> = {
   failed: "✕",
   aborted: "■",
   suspended: "‖",
+  paused: "‖",
 };
 
 export const signOf = (status: DisplayState | RunStatus) => SIGNS[status] ?? "●";
@@ -18,8 +21,8 @@ export function badge(status: DisplayState | RunStatus, cause?: string): Html {
 }
 
 /** The target lies inside the agent's folded conversation, which a browser unfolds to reach it. */
-export function agentLink({ id, name }: Pick<AgentState, "id" | "name">, target = `agent-${id}`): Html {
-  return html`<a class="agent" href="#${target}"><b>${id}</b> ${name}</a>`;
+export function agentLink(run: RunState, id: string, target = `agent-${id}`): Html {
+  return html`<a class="agent" href="#${target}"><b>${id}</b> ${nameOf(run, findAgent(run, id), "full")}</a>`;
 }
 
 /** A heading that ends in `#` is that of a column of numbers. */

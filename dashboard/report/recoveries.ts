@@ -8,7 +8,7 @@ export function recoveriesSection(digest: Digest): Html {
   const rows = digest.recoveries.map((recovery) => {
     const agent = digest.run.agents.get(recovery.agent);
     return html`<tr><td class="number">${formatDuration(runningMs(digest, Date.parse(recovery.time)))}</td>
-      <td>${agent && agentLink(agent, `event-${recovery.seq}`)}</td>
+      <td>${agent && agentLink(digest.run, agent.id, `event-${recovery.seq}`)}</td>
       <td>${describeRecovery(recovery)}</td>
       <td class="dim">${oneLine(recovery.message ?? "")}</td></tr>`;
   });

@@ -30,7 +30,7 @@ img { max-width: 100%; }
 ins, del { display: block; text-decoration: none; background: color-mix(in srgb, currentColor 10%, transparent); }
 ins, .succeeded { color: var(--green); }
 del, .failed, .error, .problem h3 { color: var(--red); }
-.aborted, .suspended, .interrupted, .mark, .notice > b { color: var(--amber); }
+.aborted, .suspended, .paused, .interrupted, .mark, .notice > b { color: var(--amber); }
 .dim, .note, small, time { color: var(--dim); }
 .note, small, time { font-size: 0.78rem; font-weight: 400; }
 .prose { white-space: pre-wrap; }
@@ -91,6 +91,7 @@ summary { cursor: pointer; }
 :is(.conversation, .call)[open] > summary::before { content: "▾"; }
 ol { margin: 0; padding: 0.25rem 1rem 1rem 0; }
 li { display: grid; grid-template-columns: 3.75rem minmax(0, 1fr); gap: 0.75rem; align-items: baseline; padding: 0.22rem 0; }
+li.left > div { opacity: 0.6; padding-left: 0.6rem; border-left: 2px dashed var(--grey); }
 li:target { background: color-mix(in srgb, var(--amber) 12%, transparent); }
 time { text-align: right; font-variant-numeric: tabular-nums; }
 .message { padding: 0.5rem 0.75rem; background: var(--well); border-left: 3px solid var(--blue); border-radius: 0 6px 6px 0; }

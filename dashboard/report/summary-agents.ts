@@ -1,10 +1,9 @@
 import type { BatchTask } from "../../protocol/plan.ts";
-import { summarizeAgent } from "../../state/agent-summary.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { RunState } from "../../state/state.ts";
 import { summarizeTask, type TaskSummary } from "../../state/task-summary.ts";
 import { failedChildrenOf } from "../../state/tree.ts";
-import { formatCost } from "../text.ts";
+import { formatCost, nameOf } from "../text.ts";
 import { withoutLocalPaths } from "./local-paths.ts";
 import { code, formatNumber, linesWithin, listWithin, paragraphs, row, tableHead } from "./markdown.ts";
 import { signOf } from "./parts.ts";
@@ -49,9 +48,13 @@ export function failedChildrenSection(snapshot: RunSnapshot): string {
   const { run } = snapshot;
   const table = listWithin(
     { room: CHILDREN_BYTES, head: tableHead("Agent", "Task", "Cause"), command: `brood status ${run.id}` },
-    failedChildrenOf(run).map((agent) => summarizeAgent(snapshot, agent)),
-    ({ agent, name, task, failure }) =>
-      row(code(`${agent} ${name}`), code(task, TASK_CHARACTERS), describeFailure(run, failure ?? {})),
+    failedChildrenOf(run),
+    (agent) =>
+      row(
+        code(`${agent.id} ${nameOf(run, agent, "full")}`),
+        code(agent.task, TASK_CHARACTERS),
+        describeFailure(run, agent.ended ?? {}),
+      ),
   );
   return table && paragraphs("### Children that failed", table);
 }

@@ -4,7 +4,7 @@ import { describeEnding, quoteCommand } from "../../state/calls.ts";
 import type { EventSource } from "../../state/event-source.ts";
 import { type RunSummary, summarizeRun } from "../../state/run-summary.ts";
 import type { RunState } from "../../state/state.ts";
-import { formatDuration, formatUsage, plural } from "../text.ts";
+import { describePause, describeStatus, formatDuration, formatUsage, plural } from "../text.ts";
 import { type Digest, readDigest } from "./digest.ts";
 import { withoutLocalPaths } from "./local-paths.ts";
 import { bytesOf, code, codeBlock, formatNumber, listWithin, paragraphs } from "./markdown.ts";
@@ -41,7 +41,8 @@ export async function renderSummary(source: EventSource, { summarizeWork, verdic
   return `${paragraphs(before, main, after)}\n`;
 }
 
-function heading(run: RunState, { status, title, runningMs, resumes, usage }: RunSummary): string {
+function heading(run: RunState, summary: RunSummary): string {
+  const [status, { title, runningMs, resumes, usage }] = [describeStatus(summary), summary];
   const { name } = run.started.flags;
   const figures = [
     `Run ${code(run.id)}`,
@@ -55,13 +56,15 @@ function heading(run: RunState, { status, title, runningMs, resumes, usage }: Ru
   );
 }
 
-const STATUS_WORDS: Partial<Record<RunSummary["status"], string>> = {
+const STATUS_WORDS: Partial<Record<ReturnType<typeof describeStatus>, string>> = {
+  paused: "is paused",
   running: "is still running",
   suspended: "is suspended",
   aborted: "was aborted",
 };
 
-function nextStep(run: RunState, { end, needsPerson }: RunSummary, verdictOf: Sources["verdictOf"]): string {
+function nextStep(run: RunState, { end, needsPerson, pause }: RunSummary, verdictOf: Sources["verdictOf"]): string {
+  if (!end && pause) return code(describePause(run.id, pause), 500);
   if (!end) return `${needsPerson ? "It waits for an answer. " : ""}To follow it: ${code(`brood watch ${run.id}`)}`;
   if (end.status === "succeeded") return "";
   // The files' section has the branch as it is now.

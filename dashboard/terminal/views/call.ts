@@ -5,13 +5,14 @@ import { describeCall, formatDuration, oneLine, plural } from "../../text.ts";
 import { excerpt, indent, WHOLE } from "./excerpt.ts";
 import { spread } from "./layout.ts";
 import { elapsed } from "./looks.ts";
-import { accent, bad, bold, dim, good, plain, wary } from "./style.ts";
+import { accent, bad, bold, dim, good, plain, type Style, wary } from "./style.ts";
 
 type CallEntry = Extract<TranscriptEntry, { kind: "call" }>;
 
 const BRIEF = { arguments: 4, diff: 16, result: 4, output: 10 };
 /** What matters in their output is its end. */
-const COMMANDS = ["bash", "verify", "setup"];
+const COMMANDS = ["bash", "jobs", "verify", "setup"];
+const BAR = dim("  │ ");
 const CONTEXT_LINES = 2;
 const ENDS = { ok: good("✓"), error: bad("✗"), interrupted: wary("⊘") };
 
@@ -28,26 +29,29 @@ export function drawCall({ start, end }: CallEntry, { width, expanded, live }: C
   const tool = oneLine(start.tool);
   const subject = describeCall(start.tool, start.args).slice(tool.length);
   const took = (end ? Date.parse(end.time) : (live?.now ?? 0)) - Date.parse(start.time);
-  const sign = end ? ENDS[end.status] : accent("▸");
+  // Its success says only that the job has started.
+  const hasStartedJob = start.tool === "bash" && start.args.background === true && end?.status === "ok";
+  const sign = hasStartedJob ? accent("&") : end ? ENDS[end.status] : accent("▸");
   const heading = spread(`${sign} ${bold(tool)}${subject}`, dim(end ? formatDuration(took) : elapsed(took)), width);
 
+  // The list itself is below the transcript.
+  if (start.tool === "todo" && end?.status !== "error" && !expanded) return [heading];
   const room = width - 4;
   const changes = changesOf(start.tool, start.args, room, most("diff"));
   const saysAll = !expanded && stringWidth(tool + subject) < width - 9 && !subject.endsWith("…");
   const given = changes ?? (saysAll ? [] : excerpt(argumentsOf(start.args), room, most("arguments")));
   const isCommand = COMMANDS.includes(start.tool);
   const result = (isCommand ? asLastDrawn(end?.result ?? "") : end?.result) ?? "";
+  const shown = expanded ? result : result.replace(/\n{2,}/g, "\n");
   const output = end
-    ? excerpt(
-        expanded ? result : result.replace(/\n{2,}/g, "\n"),
-        room,
-        most("result"),
-        end.status === "error" ? bad : dim,
-        isCommand,
-      )
-    : excerpt(asLastDrawn(live?.output ?? ""), room, most("output"), plain, true);
-  return [heading, ...indent("  ", given), ...indent(dim("  │ "), output)];
+    ? indent(BAR, excerpt(shown, room, most("result"), end.status === "error" ? bad : dim, isCommand))
+    : drawOutput(live?.output ?? "", width, most("output"), plain);
+  return [heading, ...indent("  ", given), ...output];
 }
+
+/** The end of a command's output, below its heading. */
+export const drawOutput = (output: string, width: number, most: number, style: Style) =>
+  indent(BAR, excerpt(asLastDrawn(output), width - 4, most, style, true));
 
 /** A progress bar draws itself over and over on one line. */
 function asLastDrawn(output: string): string {

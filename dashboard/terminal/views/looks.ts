@@ -13,7 +13,7 @@ export const LOOKS: Record<DisplayState | "quiet", { sign: string; style: Style;
   failed: { sign: "✗", style: bad, meaning: "past all recovery" },
   model: { sign: "●", style: thought, meaning: "its model is answering" },
   tool: { sign: "▸", style: accent, meaning: "a call is running" },
-  waiting: { sign: "○", style: patient, meaning: "for its children" },
+  waiting: { sign: "○", style: patient, meaning: "for its children or its parent" },
   queued: { sign: "·", style: dim, meaning: "for a slot to work in" },
   paused: { sign: "‖", style: wary, meaning: "held until you let it go on" },
   suspended: { sign: "■", style: wary, meaning: "the run is suspended" },
@@ -24,7 +24,7 @@ export const LOOKS: Record<DisplayState | "quiet", { sign: string; style: Style;
 export const lookOf = ({ state, quiet }: AgentSummary) => (quiet ? "quiet" : state);
 
 /** What an agent is doing, as one styled line. */
-export function doing(scene: Scene, agent: AgentState, { state, quiet, calls }: AgentSummary): string {
+export function doing(scene: Scene, agent: AgentState, { state, quiet, calls, asksParent }: AgentSummary): string {
   const { run, now, liveOutput } = scene;
   const { recovery, ended } = agent;
   const recovering = recovery ? wary(`↻ ${recovery.cause} `) : "";
@@ -44,6 +44,7 @@ export function doing(scene: Scene, agent: AgentState, { state, quiet, calls }: 
       return recovering + more + (call ? style(describeCall(call.tool, call.args)) : "");
     }
     case "waiting": {
+      if (asksParent) return recovering + wary("for its parent's answer");
       const ids = agent.children.filter((child) => !child.ended).map(({ id }) => id);
       return (
         recovering +
@@ -52,6 +53,8 @@ export function doing(scene: Scene, agent: AgentState, { state, quiet, calls }: 
     }
     case "backoff":
       return wary(`${recovery?.cause ?? "rate_limit"} for ${countdown(backoffUntil(run, agent) - now)}`);
+    case "paused":
+      return wary(agent.isPaused ? "until it is unpaused" : "until you give it a message");
     case "blocked":
       return alarm(oneLine(pendingInputsOf(run, agent)[0]?.text ?? ""));
     default:

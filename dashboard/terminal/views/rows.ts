@@ -2,7 +2,7 @@ import stringWidth from "string-width";
 import { needsAttention, summarizeAgent } from "../../../state/agent-summary.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { descendantsOf, lineageOf } from "../../../state/tree.ts";
-import { describeCall, oneLine } from "../../text.ts";
+import { describeCall, nameOf } from "../../text.ts";
 import type { Scene, Ui } from "../scene.ts";
 import { clamp, fit } from "./layout.ts";
 import { lookOf } from "./looks.ts";
@@ -41,12 +41,20 @@ export function listingOf(scene: Scene, { folded, filter, selected }: Ui): Listi
   return { rows, index: Math.max(0, nearest) };
 }
 
-/** Those whose id, name, state, task or call holds the text, with the agents above them. */
+/** Those whose id, name, label, state, task or call holds the text, with the agents above them. */
 function matching(scene: Scene, filter: string): Set<AgentState> {
   const matches = (agent: AgentState) => {
     const summary = summarizeAgent(scene, agent);
     const calls = agent.tools.values().map(({ tool, args }) => (tool === "delegate" ? "" : describeCall(tool, args)));
-    const facts = [agent.id, agent.name, lookOf(summary), summary.state, agent.task.slice(0, 1000), ...calls];
+    const facts = [
+      agent.id,
+      agent.name,
+      summary.label,
+      lookOf(summary),
+      summary.state,
+      agent.task.slice(0, 1000),
+      ...calls,
+    ];
     return facts.join(" ").toLowerCase().includes(filter.toLowerCase());
   };
   return new Set(scene.run.agents.values().filter(matches).flatMap(lineageOf));
@@ -64,7 +72,7 @@ export function labelled(scene: Scene, { rows, index }: Listing, height: number,
 }
 
 function labelOf(scene: Scene, { agent, guide, isFolded }: Row, isSelected: boolean): string {
-  const name = oneLine(agent.key ?? agent.name, 40);
+  const name = nameOf(scene.run, agent);
   const title = isSelected ? chip(`${agent.id} ${name}`) : `${bold(agent.id)} ${name}`;
   const hidden = isFolded ? [...descendantsOf(agent)] : [];
   const hidesProblem = hidden.some((below) => needsAttention(summarizeAgent(scene, below)));

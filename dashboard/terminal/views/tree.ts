@@ -1,12 +1,13 @@
 import { NEARLY_FULL } from "../../../protocol/compaction.ts";
-import { type AgentSummary, isWorking, summarizeAgent } from "../../../state/agent-summary.ts";
+import { type AgentSummary, isWorking, summarizeAgent, todoProgressOf } from "../../../state/agent-summary.ts";
 import type { AgentState } from "../../../state/state.ts";
-import { formatCost, formatCount } from "../../text.ts";
+import { jobsAtWork } from "../../jobs.ts";
+import { formatCost, formatCount, oneLine, plural } from "../../text.ts";
 import type { Scene } from "../scene.ts";
 import { fit, fitRight, type Size, spread } from "./layout.ts";
 import { countdown, doing, elapsed, LOOKS, lookOf } from "./looks.ts";
 import { type Listing, labelled } from "./rows.ts";
-import { alarm, dim, wary } from "./style.ts";
+import { accent, alarm, dim, wary } from "./style.ts";
 
 const STATE_WIDTH = 11;
 const MIN_DOING_WIDTH = 18;
@@ -54,10 +55,25 @@ export function drawTree(scene: Scene, listing: Listing, { width, height }: Size
         (summary.isPausing && wary(hasRoom ? "‖ then pauses" : "‖")) ||
         (hasRoom && clockOf(summary)) ||
         recoveriesOf(scene, agent, hasRoom);
-      const work = spread(doing(scene, agent, summary), remark, doingWidth());
+      const jobs = jobsAtWork(scene, agent).length;
+      const remarks = [jobs > 0 && accent(plural(jobs, "job")), remark].filter(Boolean).join(" ");
+      const work = spread(withProgress(scene, agent, summary, doingWidth()), remarks, doingWidth());
       return line(label, style(`${sign} ${word}`), work, ({ cell }) => cell(agent, summary));
     }),
   ];
+}
+
+/** Where there is no room for both, the active item stands in for a model's words, but not for a call or a problem. */
+function withProgress(scene: Scene, agent: AgentState, summary: AgentSummary, width: number): string {
+  const work = doing(scene, agent, summary);
+  const progress = todoProgressOf(summary.todos);
+  if (!progress) return work;
+  const count = accent(`${progress.done}/${progress.total}`);
+  if (!progress.active || agent.ended) return `${count} ${work}`;
+  if (width >= 2 * MIN_DOING_WIDTH)
+    return `${count} ${oneLine(progress.active, Math.floor(width * 0.4))} ${dim("·")} ${work}`;
+  const isThinking = summary.state === "model" && !summary.quiet && !agent.recovery;
+  return `${count} ${isThinking ? oneLine(progress.active) : work}`;
 }
 
 function clockOf({ state, quiet, timeoutInMs, calls: [call] }: AgentSummary): string {
