@@ -186,10 +186,32 @@ function addControlling(program: Command): void {
     load: async () => (await import("./control.ts")).steer,
   }).option("--follow-up", "hold the message until the agent would otherwise end");
 
+  define(program, "interrupt <run> <agent> [text]", {
+    summary: "Stop an agent's open request or running calls",
+    details:
+      "The calls get their output so far, and the text is its next message. Its worker, jobs and children go on.",
+    examples: ['brood interrupt last 1.2 "Skip the slow tests"'],
+    load: async () => (await import("./control.ts")).interrupt,
+  });
+
+  define(program, "pause <run> [agent]", {
+    summary: "Hold an agent and all below it, or the whole run, before the next model request",
+    details: "What has begun goes on to its end, and jobs keep running. A pause survives a crash and a resume.",
+    examples: ["brood pause last 1.2", "brood pause last"],
+    load: async () => (await import("./control.ts")).pause,
+  });
+
+  define(program, "unpause <run> [agent]", {
+    summary: "Let paused agents go on",
+    examples: ["brood unpause last 1.2", "brood unpause last"],
+    load: async () => (await import("./control.ts")).unpause,
+  });
+
   define(program, "answer <run> <request> <text>", {
     summary: "Answer a question, or allow or deny a call",
-    details: "`brood status` shows the requests that wait, with their ids.",
-    examples: ["brood answer last r1 allow", 'brood answer last r2 "Use port 8443"'],
+    details:
+      "`brood status` shows the requests that wait, with their ids. For an approval, `always` allows the call and lifts the rule that asked, for the rest of the run.",
+    examples: ["brood answer last r1 allow", "brood answer last r1 always", 'brood answer last r2 "Use port 8443"'],
     load: async () => (await import("./control.ts")).answer,
   });
 
