@@ -10,7 +10,7 @@ const MESSAGE_LENGTH = 600;
 
 /** What has to change before a suspended run can get further. */
 const REMEDIES: Partial<Record<Cause, string>> = {
-  budget: "Raise --max-cost, or limits.cost or limits.tokens in the settings, then",
+  budget: "Raise --max-cost or --max-tokens, or limits.cost or limits.tokens in the settings, then",
   failures: "Fix the cause, for example with another --verify or a --message, then",
   auth: "Fix the key, or choose another --model, then",
   quota: "When the quota is back, or with another --model",

@@ -14,7 +14,7 @@ test("marks become styles, and a link is text with its address", () => {
   expect(drawn(text)).toBe(
     "Plan\n\nUse bold, a*b*c and the guide (https://example.com/g).\n\n│ Quoted\n\n3. one\n    - two",
   );
-  expect(drawMarkdown("**bold**", 60)).toEqual(["\x1b[1mbold\x1b[22m"]);
+  expect(drawMarkdown("**bold**", 60)).toEqual(["\x1b[1mbold\x1b[22m\x1b[0m"]);
 });
 
 test("a table's columns line up with wide characters, also when its cells are wrapped", () => {
@@ -52,9 +52,9 @@ test("a stream shows its end, and as it was written once its start may be missin
   expect(endOf(`${"word\n".repeat(4000)}**c**`)).toMatch(/\*\*c\*\*$/);
 });
 
-test("no answer breaks the screen", () => {
+test("no answer breaks the screen", async () => {
   const marks = ["**", "_", "`", "\n```\n", "\n> ", "\n- ", "\n# ", "[a](http://b)", "|", "\n|-|-|\n", "<!--", "$"];
-  fc.assert(
+  await fc.assert(
     fc.property(oddText(...marks), fc.integer({ min: 24, max: 90 }), (text, width) => {
       const told = story();
       told.agent("1", "lead");

@@ -31,6 +31,8 @@ const MAX_MARKS_SQUARED = 250_000;
 const PARAGRAPH_ENDS = /\n *(?:\n|\||[-*+] |\d+\. )/;
 const OPENING_MARKS = /(?<![\p{L}\p{N}])[*_~]+|\[/gu;
 const DEEP_NESTING = /^(?: *(?:>|[-*+] |\d+[.)] )){12}/m;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: style codes begin with one
+const STYLE_CODES = /\x1b\[[\d;]*m/g;
 /** Put inside `<!--` and `![`, it keeps a comment and an image's address from being hidden. */
 const JOINER = "\u2060";
 
@@ -66,11 +68,17 @@ function render(renderer: Markdown, text: string, width: number): string[] | und
   if (!source || isCostly(source)) return undefined;
   renderer.setText(source.replace(/<(?=!--)|!(?=\[)/g, `$&${JOINER}`));
   try {
-    const lines = renderer.render(width).map((line) => line.replaceAll(JOINER, "").trimEnd());
+    const lines = renderer.render(width).map((line) => withOwnStyles(line.replaceAll(JOINER, "").trimEnd()));
     return isWhole(source, lines) ? lines : undefined;
   } catch {
     return undefined; // Nested too deeply for the parser.
   }
+}
+
+/** The renderer joins style codes, which `withoutColour` takes one at a time, and leaves them open at a line's end. */
+function withOwnStyles(line: string): string {
+  const apart = line.replace(STYLE_CODES, (codes) => codes.replaceAll(";", "m\x1b["));
+  return line.includes("\x1b") ? `${apart}\x1b[0m` : line;
 }
 
 function isCostly(source: string): boolean {
