@@ -5,6 +5,7 @@ import type { Compaction } from "./compaction.ts";
 import type { Message, Reply, ToolResult } from "./conversation.ts";
 import type { Effort } from "./effort.ts";
 import type { Failure } from "./failure.ts";
+import type { JobEnd } from "./jobs.ts";
 import type { McpStart } from "./mcp-server.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Seen } from "./seen.ts";
@@ -51,6 +52,11 @@ export interface Supervision {
     ranMs?: number;
     ranWith?: Record<string, unknown>;
   }): Promise<void>;
+  /** The call has started this command as a job. Returns the job's id. */
+  startJob(call: { span: string; command: string; isFiltered: boolean }): Promise<string>;
+  /** More output of the job that this call started. */
+  streamJob(piece: { span: string; text: string }): Promise<void>;
+  endJob(end: JobEnd): Promise<void>;
   /** Makes the child of a `delegate` call, and does not wait for it. */
   createChild(call: { span: string; args: Record<string, unknown> }): Promise<void>;
   /** Runs `delegate`, `agents`, `ask`, `todo` or `jobs`, which are the supervisor's own. */
@@ -86,8 +92,12 @@ export interface Approval {
   rules?: string[];
 }
 
-/** Each of `patches` follows the text, unless a rule guards its file, which is named by its absolute path. */
-export type Served = ToolResult & { patches?: { path: string; text: string }[] };
+export interface Served extends ToolResult {
+  /** Each follows the text, unless a rule guards its file, which is named by its absolute path. */
+  patches?: { path: string; text: string }[];
+  /** The command whose output this is, for the hooks on commands. */
+  outputOf?: string;
+}
 
 /** In tokens, by the worker's estimate. */
 export interface ContextSize {

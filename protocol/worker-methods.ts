@@ -1,9 +1,10 @@
 import type { Assignment } from "./assignment.ts";
+import type { JobMethods } from "./jobs.ts";
 import type { McpPromptRequest } from "./mcp-server.ts";
 import type { ShellLines, ShellOutput } from "./shell-lines.ts";
 
 /** What the supervisor asks of a worker. */
-export interface WorkerMethods {
+export interface WorkerMethods extends JobMethods {
   /** Runs one agent until it is told to stop. Afterwards a worker that is `reusable` holds nothing of that agent. */
   work(assignment: Assignment): Promise<{ reusable: boolean }>;
   /** Stops the request or the calls that have these spans. */

@@ -22,12 +22,13 @@ export function callsIn(events: Iterable<Event>): CallRecord[] {
   return [...calls.values()];
 }
 
-/** Undefined for a call that is no command. */
+/** Undefined for a call that is no command, or has only started a job. */
 export function commandOutcomeOf(
   { agent, tool, args: asked, seq }: EventOf<"tool.started">,
   { status, exitStatus, ranWith: args = asked }: EventOf<"tool.ended">,
 ): CommandOutcome | undefined {
   if (!COMMAND_TOOLS.includes(tool.toLowerCase())) return undefined;
+  if (args.background === true && status === "ok") return undefined;
   const command = [args.command ?? args.title ?? tool].flat().join(" ");
   return { agent, tool, command, cwd: typeof args.cwd === "string" ? args.cwd : undefined, seq, status, exitStatus };
 }

@@ -184,7 +184,7 @@ function queue(run: MutableRunState, agent: MutableAgentState, event: EventOf<"m
   const { seq: id, from, text, followUp = false, topic, toolCallId, asker } = event;
   const isWarning = topic === "budget" || topic === "deadline";
   if (isWarning) run.nearlySpent.add(topic);
-  if (topic !== "unanswered") agent.inbox.push({ id, from, text, followUp, topic, isMinor: isWarning });
+  if (topic !== "unanswered") agent.inbox.push({ id, from, text, followUp, topic, isMinor: from === "brood" });
   // What a parent sends before it has seen a question is no reply to that.
   for (const question of from === "parent" || topic === "unanswered" ? agent.questions.values() : [])
     if (!agent.reportsTo?.inbox.some((letter) => letter.id === question.seq)) question.reply ??= event;

@@ -7,7 +7,7 @@ import { commandOutcomeOf } from "./calls.ts";
 import { isSideRequest } from "./counted-usage.ts";
 import { noFailures } from "./fold-agent.ts";
 import { afterTurn, noRepetition, repeatsOf } from "./repetition.ts";
-import type { MutableAgentState, MutableRunState } from "./state.ts";
+import type { CommandOutcome, MutableAgentState, MutableRunState } from "./state.ts";
 import { worktreeOf } from "./tree.ts";
 
 /** What an agent does inside its worker: attempts, model requests and tool calls. */
@@ -43,10 +43,12 @@ export function applyToAttempt(run: MutableRunState, agent: MutableAgentState, e
       if (child?.parentToolCallId === event.toolCallId) child.parentSpan = event.span; // A replayed call has a new span.
       break;
     }
-    case "tool.ended":
-      noteCheck(run, agent.tools.get(event.span), event);
+    case "tool.ended": {
+      const start = agent.tools.get(event.span);
+      noteCheck(run, start && commandOutcomeOf(start, event));
       endCall(agent, event);
       break;
+    }
     case "process.started":
       run.processes.push({ pid: event.pid, since: event.since });
       break;
@@ -118,8 +120,7 @@ function noteReply(run: MutableRunState, agent: MutableAgentState, reply: Reply)
   agent.answerSoFar = "";
 }
 
-function noteCheck(run: MutableRunState, start: EventOf<"tool.started"> | undefined, end: EventOf<"tool.ended">) {
-  const outcome = start && commandOutcomeOf(start, end);
+export function noteCheck(run: MutableRunState, outcome: CommandOutcome | undefined): void {
   if (outcome && (outcome.tool === "verify" || run.lastCheck?.tool !== "verify")) run.lastCheck = outcome;
 }
 

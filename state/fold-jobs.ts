@@ -1,5 +1,6 @@
 import type { Event } from "../protocol/events.ts";
-import { describeJobEnd, runningJobs } from "./jobs.ts";
+import { noteCheck } from "./fold-attempt.ts";
+import { describeJobEnd, jobOutcomeOf, runningJobs } from "./jobs.ts";
 import type { MutableAgentState, MutableRunState } from "./state.ts";
 
 const LEFT_RUNNING = "What your commands had left running with & was stopped, together with your last worker.";
@@ -17,6 +18,7 @@ export function applyToJobs(run: MutableRunState, agent: MutableAgentState, even
       if (!job || job.ended) break;
       const { seq: id, status, exitStatus, reason, time } = event;
       job.ended = { seq: id, at: Date.parse(time), status, exitStatus, reason };
+      noteCheck(run, jobOutcomeOf(agent.id, job));
       const isMinor = status === "stopped" || status === "lost";
       agent.inbox.push({ id, from: "brood", topic: "job", text: describeJobEnd(job, event), followUp: false, isMinor });
       break;

@@ -1,11 +1,8 @@
 import type { EventOf } from "../protocol/events.ts";
 import { quoteCommand } from "./calls.ts";
-import type { AgentState, JobState } from "./state.ts";
+import type { AgentState, CommandOutcome, JobState } from "./state.ts";
 
 export const runningJobs = ({ jobs }: AgentState): JobState[] => [...jobs.values()].filter(({ ended }) => !ended);
-
-/** Its key among the run's jobs, as in `LiveOutput`. */
-export const jobKey = (agent: string, job: string) => `${agent} ${job}`;
 
 /** As in "Job j1 exited 0". */
 export function describeJobState({ ended }: Pick<JobState, "ended">): string {
@@ -21,6 +18,15 @@ export const describeJob = (job: JobState) => `Job ${job.id} (${quoteCommand(job
 /** What its agent is told. */
 export function describeJobEnd(job: JobState, { status, output }: EventOf<"job.ended">): string {
   const doubt = status === "lost" ? " Its outcome is unknown. Check what it did before you run it again." : "";
-  const shown = output ? ` Its output:\n${output}` : "";
+  const unstored = status === "lost" || output === "" ? "" : " `jobs` has its output.";
+  const shown = output ? ` Its output:\n${output}` : unstored;
   return describeJob(job) + doubt + shown;
+}
+
+/** Undefined for one that still runs, or was stopped with its worker: that says nothing of its command. */
+export function jobOutcomeOf(agent: string, { command, cwd, ended }: JobState): CommandOutcome | undefined {
+  if (!ended || ended.status === "stopped") return undefined;
+  const { seq, status, exitStatus } = ended;
+  const how = status === "exited" ? (exitStatus === 0 ? "ok" : "error") : "interrupted";
+  return { agent, tool: "bash", command, cwd, seq, status: how, exitStatus };
 }

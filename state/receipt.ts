@@ -4,6 +4,7 @@ import { type CallRecord, callsIn, commandOutcomeOf, describeEnding, quoteComman
 import { describeDoubts, describeGaps } from "./change-notes.ts";
 import { select } from "./change-selection.ts";
 import { folderOf, isCertainlyBy, mayBeBy, netFiles, workFolderOf } from "./changes.ts";
+import { jobOutcomeOf } from "./jobs.ts";
 import type { AgentState, CommandOutcome, RunState } from "./state.ts";
 import { descendantsOf } from "./tree.ts";
 
@@ -26,7 +27,10 @@ export function receiptOf(
     .flat()
     .filter(({ seq }) => isInTime(seq));
   const calls = callsIn(events).sort((a, b) => a.start.seq - b.start.seq);
-  const commands = [...describeCommands(agent, calls), ...describeStopped(events, calls)];
+  const jobs = [agent, ...descendantsOf(agent)]
+    .flatMap(({ id, jobs }) => [...jobs.values()].flatMap((job) => jobOutcomeOf(id, job) ?? []))
+    .filter(({ seq }) => isInTime(seq));
+  const commands = [...describeCommands(agent, calls, jobs), ...describeStopped(events, calls)];
   // The report on a worktree lists its files.
   const files = agent.worktree ? [] : describeFiles(run, agent, isInTime, commands.length > 0);
   const lines = [...files, ...commands];
@@ -56,8 +60,9 @@ function describeFiles(
   return lines.length === 0 && hasRun ? ["No file changed."] : lines;
 }
 
-function describeCommands({ id }: AgentState, calls: CallRecord[]): string[] {
-  const all = calls.flatMap(({ start, end }) => (end && commandOutcomeOf(start, end)) ?? []);
+function describeCommands({ id }: AgentState, calls: CallRecord[], jobs: CommandOutcome[]): string[] {
+  const commands = calls.flatMap(({ start, end }) => (end && commandOutcomeOf(start, end)) ?? []);
+  const all = [...commands, ...jobs].sort((a, b) => a.seq - b.seq);
   // Only an agent's latest run of a command in a folder counts.
   const latest = [
     ...new Map(all.map((each) => [JSON.stringify([each.agent, each.cwd, each.command]), each])).values(),

@@ -29,6 +29,9 @@ const methods: WorkerMethods = {
     }
   },
   interrupt: ({ spans }) => supervisor?.interrupt(spans),
+  waitForJob: async (request) => supervisor?.jobs?.waitForJob(request),
+  readJob: async (request) => supervisor?.jobs?.readJob(request) ?? null,
+  killJob: async (request) => supervisor?.jobs?.killJob(request),
   async mcpPrompt(request) {
     marks = ownMarks(request.run);
     process.chdir(request.cwd);

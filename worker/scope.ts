@@ -8,6 +8,12 @@ export function isWanted(name: "tool_search" | "codemode", isNeeded: boolean, sc
   return (scope.only ?? scope.within) !== undefined && isInScope([name], scope);
 }
 
+/** `jobs` comes with `bash`. */
+export function isGiven({ name, isBuiltIn }: Tool, scope: ToolScope): boolean {
+  if (name !== "jobs" || !isBuiltIn) return isInScope([name], scope);
+  return isInScope(["bash"], scope) && isInScope([name], { except: scope.except });
+}
+
 /** Tells the model which part of a tool it has. `delegate` needs no such words: it lists only the agents that are left. */
 export function withParts(tool: Tool, rules: RuleSet[]): Tool {
   if (tool.name === "delegate") return tool;

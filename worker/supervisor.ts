@@ -1,6 +1,8 @@
+import type { JobEnd } from "../protocol/jobs.ts";
 import type { Supervision } from "../protocol/supervision.ts";
 import type { KnownProcess } from "../system/processes.ts";
 import type { Peer } from "../system/rpc.ts";
+import type { Jobs } from "./jobs/jobs.ts";
 
 const STREAM_INTERVAL_MS = 50;
 /** Watchers see only the end of a stream, so no more than this is sent in one interval. */
@@ -9,9 +11,11 @@ const STREAM_CHARACTERS = 16 * 1024;
 /** The worker's side of the channel. */
 export class Supervisor {
   readonly rpc: Peer<Supervision>["rpc"];
+  /** Loaded with the agent's first job. */
+  jobs?: Jobs;
   readonly #peer: Peer<Supervision>;
   readonly #onCommand: (command: KnownProcess) => void;
-  readonly #unsent = new Map<string, string>();
+  readonly #unsent = { stream: new Map<string, string>(), streamJob: new Map<string, string>() };
   /** By span. An interrupt may come before the answer that names its span. */
   readonly #interruptions = new Map<string, AbortController>();
   #timer?: NodeJS.Timeout;
@@ -23,15 +27,16 @@ export class Supervisor {
   }
 
   /** Shows text to watchers, a few times a second however fast it comes. */
-  stream(span: string, text: string): void {
+  stream(span: string, text: string, { isJob = false } = {}): void {
+    const texts = this.#unsent[isJob ? "streamJob" : "stream"];
     this.#timer ??= setTimeout(() => this.#flush(), STREAM_INTERVAL_MS);
-    const unsent = (this.#unsent.get(span) ?? "") + text;
-    this.#unsent.set(span, unsent.length > STREAM_CHARACTERS ? unsent.slice(-STREAM_CHARACTERS) : unsent);
+    const unsent = (texts.get(span) ?? "") + text;
+    texts.set(span, unsent.length > STREAM_CHARACTERS ? unsent.slice(-STREAM_CHARACTERS) : unsent);
   }
 
   /** Forgets a span that has ended, and what it had still to show. */
   endSpan(span: string): void {
-    this.#unsent.delete(span);
+    this.#unsent.stream.delete(span);
     this.#interruptions.delete(span);
   }
 
@@ -50,6 +55,10 @@ export class Supervisor {
     this.#peer.notify("endTool", ending);
   }
 
+  endJob(end: JobEnd): void {
+    this.#peer.notify("endJob", end);
+  }
+
   own(command: KnownProcess): void {
     this.#onCommand(command);
     this.#peer.notify("processStarted", command);
@@ -66,8 +75,11 @@ export class Supervisor {
   }
 
   #flush(): void {
-    if (!this.#peer.congested) for (const [span, text] of this.#unsent) this.#peer.notify("stream", { span, text });
-    this.#unsent.clear();
+    for (const method of ["stream", "streamJob"] as const) {
+      if (!this.#peer.congested)
+        for (const [span, text] of this.#unsent[method]) this.#peer.notify(method, { span, text });
+      this.#unsent[method].clear();
+    }
     this.#timer = undefined;
   }
 }

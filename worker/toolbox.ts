@@ -1,8 +1,7 @@
 import type { Assignment } from "../protocol/assignment.ts";
-import { isInScope } from "../protocol/tool-scope.ts";
 import { withinOwnCopy } from "./copies.ts";
 import { type Hooks, NO_HOOKS } from "./hooks.ts";
-import { isWanted, withParts } from "./scope.ts";
+import { isGiven, isWanted, withParts } from "./scope.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { builtInTools } from "./tools/built-in.ts";
 import { supervisedTools } from "./tools/supervised.ts";
@@ -50,7 +49,7 @@ export async function openToolbox(assignment: Assignment, supervisor: Supervisor
   const own = [...builtInTools, ...supervisedTools(assignment, supervisor)]
     .filter(({ name }) => !added.some((tool) => tool.name === name))
     .concat(added)
-    .filter(({ name }) => isInScope([name], scope))
+    .filter((tool) => isGiven(tool, scope))
     .map((tool) => withParts(tool, rules));
   const scriptable = () => [...own, ...(mcp?.all() ?? [])];
   const search = isWanted("tool_search", mcp?.deferred !== undefined || assignment.unlisted.length > 0, scope)
@@ -79,6 +78,10 @@ export async function openToolbox(assignment: Assignment, supervisor: Supervisor
     get leavesNothing() {
       return !sandbox && !extensions && !mcp?.hasStartedAny();
     },
-    close: async () => void (await Promise.all([sandbox?.close(), extensions?.close(), mcp?.close()])),
+    async close() {
+      // A job that outlives its agent's work still needs the sandbox's proxy and its temporary folder.
+      const later = supervisor.jobs?.ended?.then(() => sandbox?.close()).catch(() => {});
+      await Promise.all([later ? undefined : sandbox?.close(), extensions?.close(), mcp?.close()]);
+    },
   };
 }

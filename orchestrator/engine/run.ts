@@ -1,6 +1,8 @@
 import type { Settings } from "../settings/settings.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import type { KeptWorkers } from "./jobs/kept-workers.ts";
+import type { LiveJobs } from "./jobs/live-jobs.ts";
 import type { McpStarts } from "./mcp-starts.ts";
 import type { KnownModels } from "./models/known-models.ts";
 import type { ServerLoad } from "./models/server-load.ts";
@@ -24,5 +26,8 @@ export interface Run {
   readonly load: ServerLoad;
   readonly mcpStarts: McpStarts;
   readonly streams: Streams;
+  readonly jobs: LiveJobs;
+  /** Only in a conversation. */
+  readonly keptWorkers?: KeptWorkers;
   readonly workspace: Workspace;
 }

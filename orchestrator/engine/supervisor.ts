@@ -3,6 +3,7 @@ import { Command, type ControlMethods } from "../../protocol/control.ts";
 import type { Draft, EventOf } from "../../protocol/events.ts";
 import { failedChildrenOf } from "../../state/tree.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
+import { identify } from "../../system/processes.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
@@ -10,6 +11,8 @@ import { endSharedWork } from "./agent/end.ts";
 import { AgentRunners } from "./agent/runners.ts";
 import { dropImportedCalls } from "./attempt/close-spans.ts";
 import { commandToEvent } from "./commands.ts";
+import type { KeptWorkers } from "./jobs/kept-workers.ts";
+import { LiveJobs } from "./jobs/live-jobs.ts";
 import { McpStarts } from "./mcp-starts.ts";
 import { mergeWhileLive } from "./merge.ts";
 import { KnownModels } from "./models/known-models.ts";
@@ -39,13 +42,14 @@ export interface SupervisorOptions extends Correction {
   /** Whether a question or an approval waits for a person. */
   interactive: boolean;
   started: Draft<EventOf<"run.started">>;
+  keptWorkers?: KeptWorkers;
   /** Begins to take commands from other processes. Resolves to the function that stops that. */
   serve(methods: ControlMethods): Promise<() => void>;
 }
 
 /** Takes a run from one `run.started` to its `run.ended`. Resolves once it is in the journal and can be controlled. */
 export async function startSupervisor(options: SupervisorOptions): Promise<Supervisor> {
-  const { writer, settings, runtimes, env, interactive, started } = options;
+  const { writer, settings, runtimes, env, interactive, started, keptWorkers } = options;
   const slots = new Slots(settings.limits.concurrency);
   const suspension = new Suspension(slots, writer);
   const decided = new AbortController();
@@ -61,6 +65,8 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     load: new ServerLoad(),
     mcpStarts: new McpStarts(),
     streams: new Streams(),
+    jobs: keptWorkers?.jobs ?? new LiveJobs(),
+    keptWorkers,
     workspace: new Workspace(writer, env),
   };
   const suspend = (reason: SuspensionReason) => suspension.begin(reason);
@@ -72,7 +78,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
       await writer.written();
     },
     merge: (request) => mergeWhileLive(run, request),
-    liveOutput: async ({ agent }) => writer.redact(run.streams.liveOutput(agent)),
+    liveOutput: async ({ agent }) => writer.redact({ ...run.streams.liveOutput(agent), jobs: run.jobs.tailsOf(agent) }),
   };
 
   const stopServing = await options.serve(control);
@@ -81,6 +87,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   writer.on("event", (event) => event.type === "model.ended" && run.load.close(event.span));
   const isJustImported = !writer.isEmpty && writer.state.untrusted !== undefined;
   writer.record(started);
+  run.jobs.recordIn(writer);
   if (isJustImported) for (const agent of writer.state.agents.values()) dropImportedCalls(writer, agent);
   for (const message of settings.warnings) writer.record({ type: "warning", message });
   const runners = new AgentRunners(run);
@@ -102,7 +109,17 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     const { usage, unavailableServers: servers } = writer.state;
     const unavailableServers = servers.size > 0 ? [...servers].sort() : undefined;
     const failedChildren = failedChildrenOf(writer.state).length || undefined;
-    writer.record({ type: "run.ended", span: started.span, ...final, unavailableServers, failedChildren, usage });
+    const keeper = keptWorkers?.size ? identify(process.pid) : undefined;
+    run.jobs.recordIn(undefined);
+    writer.record({
+      type: "run.ended",
+      span: started.span,
+      ...final,
+      unavailableServers,
+      failedChildren,
+      keeper,
+      usage,
+    });
     await writer.close();
     return writer.state.ended as EventOf<"run.ended">;
   })();

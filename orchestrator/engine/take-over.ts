@@ -1,6 +1,7 @@
 import { rm } from "node:fs/promises";
+import { runningJobs } from "../../state/jobs.ts";
 import { crashEnd } from "../../state/snapshot.ts";
-import { endProcesses, type KnownProcess, marksOf } from "../../system/processes.ts";
+import { endProcesses, identify, type KnownProcess, marksOf } from "../../system/processes.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { finishInterruptedChanges, Workspace } from "../workspace/workspace.ts";
 import { closeSpans } from "./attempt/close-spans.ts";
@@ -12,8 +13,17 @@ export async function takeOver(writer: RunWriter, env: NodeJS.ProcessEnv): Promi
 }
 
 /** Ends what the run's last holder left in the world: its processes, and changes that are half made or not recorded. */
-export async function clearAway(writer: RunWriter, env: NodeJS.ProcessEnv): Promise<void> {
-  await sweep(writer.state.mark, writer.state.processes);
+export async function clearAway(writer: RunWriter, env: NodeJS.ProcessEnv, { isResume = false } = {}): Promise<void> {
+  const { mark, processes, keeper, ended, agents } = writer.state;
+  const isOpen = keeper && identify(keeper.pid)?.since === keeper.since;
+  // After a clean end, all that runs is an open conversation's. Only a resume from elsewhere takes the run from it.
+  if (!isOpen || !ended || (isResume && keeper.pid !== process.pid)) {
+    await sweep(mark, processes);
+    const reason = isOpen && ended ? "the run was resumed elsewhere" : "its supervisor died";
+    for (const agent of agents.values())
+      for (const { id: job } of runningJobs(agent))
+        writer.record({ type: "job.ended", agent: agent.id, job, status: "lost", reason });
+  }
   await rm(writer.paths.scratch, { recursive: true, force: true });
   await finishInterruptedChanges(writer);
   await new Workspace(writer, env).closeRecordings();

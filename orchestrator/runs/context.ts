@@ -1,7 +1,8 @@
+import type { Secrets } from "../../protocol/secrets.ts";
 import { RunReader } from "../../state/reader.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
+import type { KeptWorkers } from "../engine/jobs/kept-workers.ts";
 import type { JournalView, RunStore } from "../store/store.ts";
-import type { Keeper } from "./keeper.ts";
 
 /** What every operation of the service works with. */
 export interface ServiceContext {
@@ -10,7 +11,10 @@ export interface ServiceContext {
   /** Tells the person of something that went wrong beside an operation, and did not stop it. */
   warn(message: string): void;
   /** For a conversation, in which what the lead leaves running outlives each start. */
-  keeper?: Keeper;
+  keeper?: {
+    idle(): Promise<void>;
+    workersFor(context: ServiceContext, id: string, secrets: Secrets): Promise<KeptWorkers>;
+  };
 }
 
 export async function withJournal<Result>(

@@ -23,6 +23,7 @@ import { supervise } from "./supervise.ts";
 export async function resumeRun(context: ServiceContext, request: Resume): Promise<SupervisedRun> {
   const { store, env } = context;
   const { run: id, interactive = false, message, fresh, compact, commandEnv } = request;
+  await context.keeper?.idle();
   const writer = await store.acquire(id);
   if (!writer)
     throw new UsageError(`Run ${id} is live. \`brood watch ${id}\` shows it, and \`brood steer\` gives it a message.`);
@@ -31,7 +32,7 @@ export async function resumeRun(context: ServiceContext, request: Resume): Promi
     const { state } = writer;
     const { traceId, outer, project, cwd } = state.started;
     const { seq: after, plan } = state;
-    await clearAway(writer, env); // Also for a resume that is refused.
+    await clearAway(writer, env, { isResume: true }); // Also for a resume that is refused.
     checkResumable(state, request);
     checkEnvGiven(state, commandEnv);
     const flags = await flagsToGoOn(state, request, env);

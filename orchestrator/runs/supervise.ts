@@ -26,6 +26,7 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
   const supervisor = await startSupervisor({
     ...start,
     env,
+    keptWorkers: await context.keeper?.workersFor(context, id, settings.secrets),
     started: {
       ...start.started,
       budget: { tokens: limits.tokens, cost: limits.cost },

@@ -44,6 +44,11 @@ export class TerminalText {
     return this.#takeSettled();
   }
 
+  /** The rest as it stands, which may yet be drawn over. */
+  get unsettled(): string {
+    return this.#lines.join("\n");
+  }
+
   /** Returns the rest. */
   end(): string {
     this.#settleAll();

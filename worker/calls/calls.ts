@@ -5,7 +5,6 @@ import type { CallEvent } from "../../protocol/extension.ts";
 import { withLoginTokens } from "../../protocol/mcp-login.ts";
 import { fits, limitOutput, limitResult } from "../../protocol/result-limit.ts";
 import { blankedNameIn, placeholderRefusal, redact } from "../../protocol/secrets.ts";
-import type { Seen } from "../../protocol/seen.ts";
 import type { Approval } from "../../protocol/supervision.ts";
 import { carrierToEnv } from "../../protocol/trace-context.ts";
 import { messageOf } from "../../system/errors.ts";
@@ -21,7 +20,7 @@ import { Execution } from "./execution.ts";
 import { SeenFiles } from "./seen-files.ts";
 
 type RequestedCall = Pick<ToolCall, "name" | "args" | "fault"> & { id?: string };
-type Outcome = ToolResult & { seen?: Seen };
+type Outcome = Awaited<ReturnType<Tool["execute"]>>;
 
 /** Where a call comes from: the script of another call, or a reply whose later calls it holds up. */
 interface Origin {
@@ -34,6 +33,7 @@ interface Origin {
 const MAX_LIKELY_TIMEOUT_MS = 4 * 3_600_000;
 
 const failure = (error: unknown): ToolResult => ({ text: messageOf(error), isError: true });
+const isCommandOutput = (tool?: Tool) => tool?.isBuiltIn && (tool.name === "bash" || tool.name === "jobs");
 
 /** Runs one agent's tool calls. Each is in the journal before it begins, and whatever happens to it is a result. */
 export class Calls {
@@ -128,7 +128,7 @@ export class Calls {
       ? failure(started.interruption)
       : await work(execution).catch(failure);
     const text = redact(whole.text, this.#secrets);
-    const result = { ...whole, text: (tool === bash ? limitOutput : limitResult)(text, this.#assignment) };
+    const result = { ...whole, text: (isCommandOutput(tool) ? limitOutput : limitResult)(text, this.#assignment) };
     const how = { isRead: tool?.kind === "read", inScript: outer !== undefined };
     const isCut = how.isRead && !outer && !fits(text);
     const isKnown = seen && !isCut && this.#seen.add(seen, how);
@@ -154,8 +154,13 @@ export class Calls {
     const { span, trace } = execution.started;
     const call = execution.eventFor(name, args);
     return hooks.inTrace(trace, async () => {
-      const outcome: Outcome = await work(call).catch(failure);
-      const result = await hooks.afterCall(call, outcome, execution.hasRun ? span : undefined);
+      const { outputOf: command, ...outcome }: Outcome = await work(call).catch(failure);
+      // A job must not get its output past a hook on commands.
+      const asCommand =
+        command !== undefined && hooks.filtersResults && execution.eventFor("bash", { command, background: true });
+      const filtered = asCommand ? await hooks.afterCall(asCommand, { ...outcome, isError: false }, span) : outcome;
+      const whole = { ...filtered, isError: filtered.isError || outcome.isError };
+      const result = await hooks.afterCall(call, whole, execution.hasRun ? span : undefined);
       // What a hook has changed or hidden in a file's text, the model has not seen.
       return { ...result, seen: name !== "read" || result.text.includes(outcome.text) ? outcome.seen : undefined };
     });
@@ -232,6 +237,11 @@ export class Calls {
       own: (command) => supervisor.own(command),
       noteCommandEnd(end) {
         execution.command = end;
+      },
+      async startJob(...job) {
+        const { Jobs } = await import("../jobs/jobs.ts");
+        supervisor.jobs ??= new Jobs(supervisor);
+        return supervisor.jobs.start(...job);
       },
       callTool: (name, args) =>
         execution.adopt(this.#run({ name, args }, this.#toolbox.scriptable(), { outer: execution })),

@@ -9,6 +9,7 @@ import {
   rosterOf,
   TodoArguments,
 } from "../../protocol/delegation.ts";
+import { JobsArguments } from "../../protocol/jobs.ts";
 import type { Supervisor } from "../supervisor.ts";
 import { type Tool, tool } from "./tool.ts";
 
@@ -56,6 +57,12 @@ export function supervisedTools({ delegates, unlisted }: Assignment, supervisor:
       "alone",
       "Ask the person, or the agent that gave you your task, what only they can know. Your later calls do not wait for it.",
       AskArguments,
+    ),
+    served(
+      "jobs",
+      "alone",
+      "Manage your background commands. list them; get one's output; wait for its end, or until new output matches; kill it. Your answer stops those that still run, unless you lead a conversation with a person.",
+      JobsArguments,
     ),
     served(
       "todo",

@@ -25,7 +25,7 @@ export interface Tool<Parameters extends TSchema = TSchema> {
   /** This call's own time limit in milliseconds, or null for none. Undefined leaves it to `timeouts.tool`. */
   timeoutMs?(args: Static<Parameters>): number | null | undefined;
   /** Gets arguments that fit `parameters`. What it throws becomes an error result with that message. */
-  execute(args: Static<Parameters>, call: CallContext): Promise<ToolResult & { seen?: Seen }>;
+  execute(args: Static<Parameters>, call: CallContext): Promise<ToolResult & { seen?: Seen; outputOf?: string }>;
 }
 
 export interface CallContext {
@@ -65,6 +65,8 @@ export interface CallContext {
   /** Makes a process known to the worker and the supervisor, either of which ends its group when the agent stops. */
   own(process: KnownProcess): void;
   noteCommandEnd(end: CommandEnd): void;
+  /** Runs a command that goes on after this call, and resolves to its id. */
+  startJob(command: string, call: CallContext, timeoutMs: number | null): Promise<string>;
   /** Runs another tool under this call, past the same rules and hooks. */
   callTool(name: string, args: Record<string, unknown>): Promise<ToolResult>;
 }

@@ -20,7 +20,7 @@ const WORKTREE =
   "You work in a git worktree, a copy of the project. Change files only there, also where your task names the original's paths. HEAD may be a commit of the original's uncommitted files: leave that commit as it is. No merge brings files that git ignores, or changes inside submodules.";
 
 const SANDBOX =
-  "Commands are sandboxed: write only in the project and $TMPDIR. Background processes end with their command.";
+  "Commands are sandboxed: write only in the project and $TMPDIR. What a command starts with & ends with it, and no command reaches the ports of another.";
 
 /** All that an agent is told before its task. It is the same bytes at each attempt and for siblings, and so caches well. */
 export function promptFor(

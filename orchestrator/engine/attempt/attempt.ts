@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { Effort } from "../../../protocol/effort.ts";
+import type { JobMethods } from "../../../protocol/jobs.ts";
 import type { ModelGrant } from "../../../protocol/supervision.ts";
 import type { AgentState } from "../../../state/state.ts";
 import type { Countdown } from "../../../system/countdown.ts";
@@ -24,6 +25,8 @@ export interface Attempt {
   readonly signal: AbortSignal;
   /** Of its worker's latest request. Another runtime asks for none. */
   grant?: ModelGrant;
+  /** Its worker, as the place where its jobs run. */
+  jobHost?: JobMethods;
 }
 
 export async function untilOver({ signal }: Attempt): Promise<void> {

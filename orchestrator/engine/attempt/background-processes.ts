@@ -3,38 +3,43 @@ import { findProcesses, signal } from "../../../system/processes.ts";
 
 const POLL_MS = 250;
 
-type Left = NonNullable<CommandEnd["left"]>;
+export type LeftRunning = NonNullable<CommandEnd["left"]> & { toolCallId: string; command: string };
 
-/** What one attempt's commands have left running, by call. */
+/** What one attempt's commands have left running, jobs included. */
 export class BackgroundProcesses {
-  readonly #left = new Map<string, Left>();
-  readonly #onGone: (toolCallId: string) => void;
+  readonly #left = new Set<LeftRunning>();
+  readonly #onGone?: (toolCallId: string) => void;
   #timer?: NodeJS.Timeout;
 
-  constructor(onGone: (toolCallId: string) => void) {
+  constructor(onGone?: (toolCallId: string) => void) {
     this.#onGone = onGone;
   }
 
-  watch(toolCallId: string, left: Left): void {
-    this.#left.set(toolCallId, left);
+  get isEmpty(): boolean {
+    return this.#left.size === 0;
+  }
+
+  watch(left: LeftRunning): void {
+    this.#left.add(left);
     this.#timer ??= setInterval(() => this.#look(), POLL_MS).unref();
   }
 
-  /** Returns the calls that still have some. */
-  stopWatching(): string[] | undefined {
+  living(): LeftRunning[] {
+    return [...this.#left].filter(({ known, mark }) => findProcesses({ known, mark }).length > 0);
+  }
+
+  stopWatching(): void {
     clearInterval(this.#timer);
-    const living = [...this.#left].flatMap(([id, left]) => (findProcesses(left).length > 0 ? id : []));
-    return living.length > 0 ? living : undefined;
   }
 
   /** The whole table is read only when all that were known are gone, since they may have started others. */
   #look(): void {
-    for (const [id, left] of this.#left) {
+    for (const left of this.#left) {
       if (left.known.some(({ pid }) => signal(pid, 0))) continue;
-      left.known = findProcesses(left);
+      left.known = findProcesses({ known: left.known, mark: left.mark });
       if (left.known.length > 0) continue;
-      this.#left.delete(id);
-      this.#onGone(id);
+      this.#left.delete(left);
+      this.#onGone?.(left.toolCallId);
     }
   }
 }

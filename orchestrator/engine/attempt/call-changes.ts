@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { EventOf } from "../../../protocol/events.ts";
-import type { CommandEnd, RecordingScope } from "../../../protocol/supervision.ts";
+import type { RecordingScope } from "../../../protocol/supervision.ts";
 import { isInScope, type ToolScope } from "../../../protocol/tool-scope.ts";
 import { PERSONS_FOLDER, workFolderOf } from "../../../state/changes.ts";
 import { messageOf } from "../../../system/errors.ts";
@@ -8,7 +8,7 @@ import { folderNamed, isLarge } from "../../workspace/checkpoints/folder.ts";
 import type { ChangeRecorder } from "../../workspace/checkpoints/recorder.ts";
 import { noteUnrecorded } from "../../workspace/unrecorded.ts";
 import type { Attempt } from "./attempt.ts";
-import { BackgroundProcesses } from "./background-processes.ts";
+import { BackgroundProcesses, type LeftRunning } from "./background-processes.ts";
 
 /** Opens and closes the recordings of one attempt's calls. When that fails it is recorded, and the call goes on. */
 export class CallChanges {
@@ -36,8 +36,8 @@ export class CallChanges {
   }
 
   /** Returns a promise if the call's end should wait for its changes. */
-  end(toolCallId: string, left?: CommandEnd["left"]): Promise<void> | undefined {
-    if (left) this.background.watch(toolCallId, left);
+  end(toolCallId: string, left?: LeftRunning): Promise<void> | undefined {
+    if (left) this.background.watch(left);
     const recording = this.#find(toolCallId);
     if (!recording) return undefined;
     const closed = this.#use((recorder) => recorder.close(recording, { background: left !== undefined }));

@@ -19,15 +19,18 @@ interface Known {
   workedMs?: number;
   streams?: Streams;
   stopped?: string[];
+  isKept?: boolean;
   /** Of the open request, with as much of its reply as came. */
   estimate?: Usage;
 }
+
+export const openSpansOf = ({ modelRequest, tools }: AgentState) => [modelRequest?.span ?? [], ...tools.keys()].flat();
 
 /** Writes the ends that an agent's worker no longer can, whether it died just now or with an earlier supervisor. */
 export function closeSpans(
   writer: RunWriter,
   agent: AgentState,
-  { failure, workedMs, streams, stopped, estimate = agent.modelRequest?.estimate }: Known,
+  { failure, workedMs, streams, stopped, isKept, estimate = agent.modelRequest?.estimate }: Known,
 ): void {
   const { id, attempt, modelRequest, pendingOutcome } = agent;
   if (!attempt) return;
@@ -51,7 +54,7 @@ export function closeSpans(
   }
   const status =
     pendingOutcome?.status === "succeeded" ? "ok" : pendingOutcome?.status === "failed" ? "error" : "interrupted";
-  writer.record({ type: "attempt.ended", agent: id, span: attempt.span, status, failure, workedMs, stopped });
+  writer.record({ type: "attempt.ended", agent: id, span: attempt.span, status, failure, workedMs, stopped, isKept });
 }
 
 /** Only Brood's own worker takes up the calls that an earlier attempt left. */

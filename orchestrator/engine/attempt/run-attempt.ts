@@ -20,8 +20,8 @@ import type { Slot } from "../slots.ts";
 import { newSpanId } from "../trace-ids.ts";
 import type { Attempt } from "./attempt.ts";
 import { CallChanges } from "./call-changes.ts";
-import { closeSpans } from "./close-spans.ts";
-import { estimateSoFar } from "./estimate.ts";
+import { openSpansOf } from "./close-spans.ts";
+import { endAttempt } from "./end-attempt.ts";
 import { superviseExternal } from "./external-supervision.ts";
 import { supervise } from "./supervise.ts";
 import { ToolCalls } from "./tool-calls.ts";
@@ -119,6 +119,7 @@ async function watchWorker(
       external: superviseExternal(attempt, changes),
       fail: end,
     });
+    attempt.jobHost = worker.jobs;
     const parentSpan = agent.parentSpan ?? writer.state.started.span;
     writer.record({
       type: "attempt.started",
@@ -136,10 +137,7 @@ async function watchWorker(
     void changes.prepare(assignment.tools);
 
     const failure = await ended.promise;
-    const workedMs = Math.round(clock.elapsedMs);
-    const [estimate, stopped] = [estimateSoFar(run, agent), changes.background.stopWatching()];
-    closeSpans(writer, agent, { failure, workedMs, streams: run.streams, estimate, stopped });
-    const dismissed = worker.dismiss({ finished: agent.pendingOutcome?.status === "succeeded" });
+    const dismissed = endAttempt(attempt, worker, changes, failure);
     // What its processes change is known only once they are gone.
     return { failure, gone: dismissed.finally(() => changes.endAll()), isRecording: changes.isRecording };
   } finally {
@@ -151,7 +149,7 @@ async function watchWorker(
 function forwardInterrupts({ run: { writer }, agent, signal }: Attempt, worker: Worker): void {
   const forward = (event: Event) => {
     if (event.type !== "agent.interrupted" || event.agent !== agent.id) return;
-    worker.interrupt?.([agent.modelRequest?.span ?? [], ...agent.tools.keys()].flat());
+    worker.interrupt?.(openSpansOf(agent));
   };
   writer.on("event", forward);
   signal.addEventListener("abort", () => writer.off("event", forward));

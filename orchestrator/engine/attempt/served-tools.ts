@@ -13,6 +13,8 @@ export async function serveCall(attempt: Attempt, call: EventOf<"tool.started">)
       return delegate(attempt, call);
     case "agents":
       return manageAgents(attempt, call);
+    case "jobs":
+      return (await import("../jobs/manage.ts")).manageJobs(attempt, call);
     case "todo":
       return setTodos(attempt, call.args as TodoArguments);
     default:

@@ -60,6 +60,8 @@ export function supervise(attempt: Attempt, calls: ToolCalls, heard: () => void)
     startTool: afterEnds((call) => calls.start(call)),
     recordChanges: guarded(({ span, ...scope }) => calls.recordChanges(span, scope)),
     endTool: guarded((ending) => calls.end(ending)),
+    startJob: guarded((job) => calls.startJob(job)),
+    ...run.jobs.methodsFor(agent.id),
     createChild: guarded(({ span, args }) => calls.createChild(span, args)),
     serve: guarded(({ span, args }) => calls.serve(span, args)),
     approve: guarded(({ span, ...approval }) => calls.approve(span, approval)),

@@ -72,7 +72,9 @@ export class ToolCalls {
 
   end(ending: CallEnd): Promise<void> | void {
     const { span, command } = ending;
-    const recorded = this.#changes.end(this.#open(span).toolCallId, command?.left);
+    const { toolCallId, args } = this.#open(span);
+    const left = command?.left && { ...command.left, toolCallId, command: String(args.command) };
+    const recorded = this.#changes.end(toolCallId, left);
     const inner = [...this.#ending].flatMap(([each, { done }]) => (this.#open(each).parentSpan === span ? [done] : []));
     if (!recorded && inner.length === 0) return this.#recordEnd(ending);
     const done = Promise.all([recorded, ...inner]).then(() => this.#finishEnding(span));
@@ -123,6 +125,16 @@ export class ToolCalls {
       digest: createHash("sha256").update(digested).digest("base64url").slice(0, 11),
     });
     waits.releaseSlotIfIdle();
+  }
+
+  startJob({ span, command, isFiltered }: Parameters<Supervision["startJob"]>[0]): string {
+    const { run, agent, jobHost: host } = this.#attempt;
+    if (!host) throw new Error("This runtime has no jobs");
+    const { toolCallId, args } = this.#open(span);
+    const [id, cwd] = [`j${agent.jobs.size + 1}`, typeof args.cwd === "string" ? args.cwd : undefined];
+    run.writer.record({ type: "job.started", agent: agent.id, job: id, toolCallId, command, cwd });
+    run.jobs.add(span, { agent: agent.id, id, host, isFiltered, tail: "" });
+    return id;
   }
 
   async createChild(span: string, args: Record<string, unknown>): Promise<void> {

@@ -1,13 +1,14 @@
 import { Duplex, PassThrough } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import type { JobMethods } from "../../../protocol/jobs.ts";
 import type { Supervision } from "../../../protocol/supervision.ts";
 import type { WorkerMethods } from "../../../protocol/worker-methods.ts";
 import { Child } from "../../../system/child.ts";
 import { messageOf } from "../../../system/errors.ts";
 import { ChannelClosed, dispatch, Peer } from "../../../system/rpc.ts";
 import type { Settings } from "../../settings/settings.ts";
-import type { AttemptContext, Runtime, Worker } from "./runtime.ts";
+import type { AttemptContext, KeptWorker, Runtime, Worker } from "./runtime.ts";
 
 const WORKER_SCRIPT = fileURLToPath(new URL("worker.js", import.meta.url));
 /**
@@ -19,7 +20,9 @@ const V8_FLAGS = ["--max-semi-space-size=2", "--no-maglev"];
 const SPARE_DELAY_MS = 2000;
 /** How long a worker that has answered may take to put its things away. */
 const TIDY_MS = 2000;
-/** How long workers are kept for the next agent. One is always kept. */
+/** How long one that is kept may take to stop its calls. */
+const STOP_MS = 8000;
+/** How long workers wait for the next agent. One always does. */
 const IDLE_MS = 30_000;
 
 interface WorkerProcess {
@@ -62,6 +65,8 @@ export class OwnRuntime implements Runtime {
     return {
       pid: child.pid,
       interrupt: (spans) => peer.notify("interrupt", { spans }),
+      jobs: jobsOf(peer),
+      keep: (reports) => keep(worker, work, reports),
       dismiss: ({ finished }) => this.#track(this.#dismiss(worker, finished ? work : undefined)),
     };
   }
@@ -113,6 +118,27 @@ export class OwnRuntime implements Runtime {
     this.#ending.add(ending);
     return ending.finally(() => this.#ending.delete(ending));
   }
+}
+
+const jobsOf = (peer: Peer<WorkerMethods>): JobMethods => ({
+  waitForJob: (request) => peer.rpc("waitForJob", request),
+  readJob: (request) => peer.rpc("readJob", request),
+  killJob: (request) => peer.rpc("killJob", request),
+});
+
+function keep(worker: WorkerProcess, work: Promise<unknown>, reports: Partial<Supervision>): KeptWorker {
+  const { child, peer } = worker;
+  worker.serves = {
+    ...reports,
+    next: async () => ({ kind: "stop" }),
+    processStarted: async (command) => child.own(command),
+  };
+  const end = () => {
+    peer.close();
+    return child.end();
+  };
+  const stopped = Promise.race([Promise.allSettled([work]), sleep(STOP_MS, undefined, { ref: false })]);
+  return { isIdle: stopped.then((settled) => (settled ? undefined : end())), closed: peer.closed, end };
 }
 
 export function spawnWorker(run: string, env: NodeJS.ProcessEnv): WorkerProcess {

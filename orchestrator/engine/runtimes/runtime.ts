@@ -1,5 +1,6 @@
 import type { Assignment } from "../../../protocol/assignment.ts";
 import type { Failure } from "../../../protocol/failure.ts";
+import type { JobMethods } from "../../../protocol/jobs.ts";
 import type { Supervision } from "../../../protocol/supervision.ts";
 import type { AgentState } from "../../../state/state.ts";
 import type { ExternalSupervision } from "./external/supervision.ts";
@@ -26,11 +27,22 @@ export interface Worker {
   readonly pid: number;
   /** Stops the agent's open request and calls, each of which it then ends as interrupted. The process goes on. */
   interrupt?(spans: string[]): void;
+  readonly jobs?: JobMethods;
+  /** In place of `dismiss`: its work ends, and what it has started goes on. Only `reports` are heard from then on. */
+  keep?(reports: Pick<Supervision, "streamJob" | "endJob">): KeptWorker;
   /**
    * Resolves when nothing of this agent is left running. A worker that is `finished` has been told to stop and gets
    * a moment to do so; any other is ended at once.
    */
   dismiss(how: { finished: boolean }): Promise<void>;
+}
+
+/** A worker that only runs what its agent has left running. */
+export interface KeptWorker {
+  /** Resolves once it does none of its agent's work. One that does not get there is ended. */
+  readonly isIdle: Promise<void>;
+  readonly closed: Promise<void>;
+  end(): Promise<void>;
 }
 
 /** The runtimes of one run. */

@@ -28,6 +28,7 @@ export function withLimitMark(
 
 /** The processes of one command. */
 export class ProcessGroup {
+  readonly atStart: CommandEnd["left"];
   readonly #id: number;
   readonly #mark: string;
   readonly #call: Pick<CallContext, "own">;
@@ -37,7 +38,9 @@ export class ProcessGroup {
     this.#mark = mark;
     this.#call = call;
     // A shell that is gone already matches no process, but may have left one that has to be looked for.
-    call.own(identify(shell) ?? { pid: shell, since: "" });
+    const known = identify(shell) ?? { pid: shell, since: "" };
+    call.own(known);
+    this.atStart = { known: [known], mark: `${mark}=` };
   }
 
   /** Once the shell is gone, it no longer vouches for those that it left in the background. */

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, existsSync } from "node:fs";
+import type { CommandEnd } from "../../../protocol/supervision.ts";
 import { messageOf } from "../../../system/errors.ts";
 import type { CallContext } from "../tool.ts";
 import { unlessAborted } from "../unless-aborted.ts";
@@ -12,12 +13,19 @@ export type CommandContext = Pick<
   "cwd" | "env" | "mark" | "signal" | "confinement" | "own" | "noteCommandEnd"
 >;
 
+interface Options {
+  input?: string;
+  onError?: (bytes: Buffer) => void;
+  /** Gets the shell, and the mark of what that starts. */
+  onStart?: (running: CommandEnd["left"]) => void;
+}
+
 /** Returns when the shell has exited and all that it wrote has been passed on: with the reason, if it failed. */
 export async function runCommand(
   command: string,
   call: CommandContext,
   onOutput: (bytes: Buffer) => void,
-  { input, onError }: { input?: string; onError?: (bytes: Buffer) => void } = {},
+  { input, onError, onStart }: Options = {},
 ): Promise<string | undefined> {
   const [program, ...args] = withLimitMark(await unlessAborted(call.confinement.shell(command), call.signal), call);
   const pipes = await Promise.all([onOutput, onError].flatMap((onData) => (onData ? openPipe(onData) : [])));
@@ -38,7 +46,9 @@ export async function runCommand(
     } finally {
       for (const descriptor of descriptors) closeSync(descriptor);
     }
-    return await waitFor(shell, new ProcessGroup(shell.pid, mark, call), call);
+    const group = new ProcessGroup(shell.pid, mark, call);
+    onStart?.(group.atStart);
+    return await waitFor(shell, group, call);
   } finally {
     await Promise.all(pipes.map((pipe) => pipe.drain()));
   }
