@@ -2,6 +2,7 @@ import { compact } from "../protocol/compaction.ts";
 import { type Conversation, callsOf, type Turn, withoutReasoning } from "../protocol/conversation.ts";
 import type { Event } from "../protocol/events.ts";
 import { isSideRequest } from "./counted-usage.ts";
+import { withoutRewound } from "./rewind.ts";
 
 /**
  * An agent's conversation as its model would see it after these events, which are all that agent's. `withSeq` gives
@@ -11,21 +12,24 @@ export function conversationOf(events: Iterable<Event>, { withSeq = false } = {}
   let conversation: Conversation = [];
   let turn: Turn | undefined;
   let isSummary = false;
-  for (const event of events) {
+  for (const event of withoutRewound(events)) {
     const numbered = <Entry extends object>(entry: Entry) => (withSeq ? { ...entry, seq: event.seq } : entry);
     switch (event.type) {
       case "agent.created":
         conversation = [...(event.history ?? [])];
-        if (!conversation.some((entry) => entry.role === "user" && entry.from === "task")) {
+        if (!hasTask(conversation)) {
           conversation.push(numbered({ role: "user", from: "task", text: event.task }));
         }
         break;
       case "agent.continued":
         if (event.task !== undefined) conversation = [numbered({ role: "user", from: "task", text: event.task })];
         break;
-      case "message.delivered":
-        conversation.push(numbered({ role: "user", from: event.from, text: event.text }));
+      case "message.delivered": {
+        // After a rewind to before the task, the person's next message is the task.
+        const from = event.from === "person" && !hasTask(conversation) ? "task" : event.from;
+        conversation.push(numbered({ role: "user", from, text: event.text }));
         break;
+      }
       case "model.started":
         if (!isSideRequest(event)) isSummary = event.purpose === "summary";
         break;
@@ -44,6 +48,7 @@ export function conversationOf(events: Iterable<Event>, { withSeq = false } = {}
         }
         break;
       case "agent.ended":
+      case "agent.rewound":
         // Whoever continues an agent that was stopped between two steps must not set its old calls off.
         if (turn) answerOpenCalls(turn, "This call was interrupted: the agent was stopped before it finished.");
         break;
@@ -57,7 +62,7 @@ export function conversationOf(events: Iterable<Event>, { withSeq = false } = {}
 
 /** The deferred tools that an agent has after these events. They stay with it when their search is compacted away. */
 export function foundToolsOf(events: Event[]): string[] {
-  const found = events.flatMap((event) =>
+  const found = withoutRewound(events).flatMap((event) =>
     event.type === "agent.created" ? (event.foundTools ?? []) : event.type === "tool.ended" ? (event.found ?? []) : [],
   );
   return [...new Set(found)];
@@ -73,6 +78,9 @@ export function forkOf(events: Event[], note: string): { history: Conversation; 
   });
   return { history, foundTools: foundToolsOf(events) };
 }
+
+const hasTask = (conversation: Conversation) =>
+  conversation.some((entry) => entry.role === "user" && entry.from === "task");
 
 function answerOpenCalls(turn: Turn, text: string): void {
   for (const { id } of callsOf(turn)) turn.results[id] ??= { text, isError: true };

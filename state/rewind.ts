@@ -1,17 +1,30 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import type { MutableAgentState } from "./state.ts";
 
-/** Of one agent's events, those that lead to its present conversation. */
+/** Of one agent's events, those that lead to its present conversation, with the rewinds on the way. */
 export function withoutRewound(events: Iterable<Event>): Event[] {
   let upTo = Number.POSITIVE_INFINITY;
   const kept = [...events].reverse().filter((event) => {
     if (event.seq > upTo) return false;
     if (event.type === "agent.rewound") upTo = event.to;
-    return event.type !== "agent.rewound";
+    return true;
   });
   return kept.reverse();
 }
 
-export function applyRewind(agent: MutableAgentState, _event: EventOf<"agent.rewound">): void {
-  agent.answer = agent.doubtedAnswer = agent.session = agent.compaction = undefined;
+/** Only an agent that has ended is rewound, so no call of it is open, and its limits begin anew when it is continued. */
+export function applyRewind(agent: MutableAgentState, event: EventOf<"agent.rewound">): void {
+  const { seq: id, note, answer, start } = event;
+  agent.doubtedAnswer = agent.session = agent.compaction = undefined;
+  agent.answer = answer === undefined ? undefined : { text: answer, cutOff: false, isGiven: true, stopHooks: {} };
+  agent.answerSoFar = "";
+  agent.earlierAnswers = [];
+  agent.answers.clear();
+  agent.context.tokens = event.contextTokens ?? 0;
+  agent.compactable = event.compactable ?? false;
+  agent.changedFacts = event.changedFacts;
+  agent.areTodosDue = event.areTodosDue;
+  agent.hasMoved = event.hasMoved;
+  agent.hooks = { start, isTaskChecked: true, context: [] };
+  agent.inbox = note === undefined ? [] : [{ id, from: "brood", text: note, followUp: false, isMinor: true }];
 }

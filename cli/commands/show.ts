@@ -1,7 +1,7 @@
 import type { Message, Part, Sender, Turn } from "../../protocol/conversation.ts";
 import { conversationOf } from "../../state/conversation.ts";
 import { UsageError } from "../../system/errors.ts";
-import { print, printJson } from "../output/print.ts";
+import { print, printJson, tell } from "../output/print.ts";
 import type { Invocation } from "../program.ts";
 import { withRun } from "../service.ts";
 
@@ -15,12 +15,15 @@ const SENDERS: Record<Sender, string> = {
 
 export async function show({ cwd, args: [run, agent], options }: Invocation<{ json?: boolean }, [string, string]>) {
   await withRun(cwd, run, async (view) => {
-    const conversation = conversationOf(view.read({ agent }), { withSeq: true });
-    if (agent === "" || conversation.length === 0) {
+    const events = [...view.read({ agent })];
+    const conversation = conversationOf(events, { withSeq: true });
+    if (agent === "" || !events.some(({ type }) => type === "agent.created")) {
       throw new UsageError(`Run ${view.id} has no agent ${agent}. To see its agents: brood status ${view.id}`);
     }
     if (options.json) return printJson([conversation]);
     for (const entry of conversation) await print(`${describeEntry(entry)}\n`);
+    const rewind = events.findLast(({ type }) => type === "agent.rewound");
+    if (rewind) tell(`What was rewound, last at event ${rewind.seq}, is left out. To see it: brood events ${view.id}`);
   });
 }
 

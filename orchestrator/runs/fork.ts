@@ -30,6 +30,8 @@ export async function planFork(
   const events = [...source.read({ agent: "1" })].filter((event) => event.seq <= at);
   const { history, foundTools } = forkOf(events, UNFINISHED);
   const last = history.at(-1);
+  if (!last && events.some(({ type }) => type === "agent.rewound"))
+    throw new UsageError(`At event ${at} the lead had been rewound to before its task. Give the fork an earlier --at.`);
   if (message === undefined && last?.role === "assistant" && callsOf(last).length === 0) {
     throw new UsageError(`At event ${at} the lead had answered. Give the fork a --message, or an earlier --at.`);
   }

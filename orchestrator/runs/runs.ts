@@ -112,6 +112,11 @@ export class Runs {
     return this.start({ kind: "resume", allowMissing: true, ...request });
   }
 
+  /** What a conversation needs besides its run. `cwd` is the folder that its run works in. */
+  async conversations(cwd = this.#cwd) {
+    return new (await import("./conversation/conversations.ts")).Conversations(this.#context, cwd);
+  }
+
   /** Resolves once the command is in the journal, whether or not the run is live. */
   command(id: string, command: Command): Promise<void> {
     return this.supervisors.get(id)?.view.command(command) ?? sendCommand(this.#context, id, command);

@@ -3,19 +3,18 @@ import { readable } from "../../../protocol/rules/verdict.ts";
 import { messageOf, UsageError } from "../../../system/errors.ts";
 import { clipLine } from "../../../system/text/clip.ts";
 import { checkSource } from "../../settings/admission.ts";
-import { Findings } from "../../settings/findings.ts";
 import { loadSettings } from "../../settings/load.ts";
 import type { AgentDefinition } from "../../settings/settings.ts";
-import { findSkills } from "../../settings/skills.ts";
 import { type Invocation, openProject } from "../../settings/sources.ts";
 import { shellBanIn } from "../../settings/templates/claude-settings.ts";
-import { callables, findCalled, findTemplates } from "../../settings/templates/find.ts";
+import { findCalled } from "../../settings/templates/find.ts";
 import { optionsOf } from "../../settings/templates/options.ts";
 import { Placeholders } from "../../settings/templates/placeholders.ts";
 import { UNUSED_KEYS } from "../../settings/templates/prompt.ts";
-import { untrustedLines } from "../../settings/templates/reach.ts";
+import { mentionsOf, untrustedLines } from "../../settings/templates/reach.ts";
 import { splitBody } from "../../settings/templates/shell-lines.ts";
 import type { Expansion, PromptCall, TaskContext } from "./call.ts";
+import { callablesByName } from "./callables.ts";
 import { attachFiles } from "./files.ts";
 import { applyOptions } from "./options.ts";
 
@@ -50,7 +49,8 @@ export async function expandCall(written: string, args: string, context: TaskCon
     const body = await fillBody(args, lead, { ...call, prompt: { ...prompt, variables } });
     const heading =
       prompt.kind === "skill" && `Follow the skill "${name}". Its relative paths start at ${dirname(prompt.path)}.`;
-    const task = [heading, body, ...attachFiles(mayRead, call)].filter(Boolean).join("\n\n");
+    const files = attachFiles(mentionsOf(prompt, where, mayRead), { mayRead, secrets: settings.secrets }, call.warn);
+    const task = [heading, body, ...files].filter(Boolean).join("\n\n");
     return { task, ...applied, warnings };
   } catch (error) {
     throw new UsageError(`/${name} (${prompt.path}): ${messageOf(error)}`, { cause: error });
@@ -58,9 +58,8 @@ export async function expandCall(written: string, args: string, context: TaskCon
 }
 
 export async function firstCallable(names: string[], invocation: Invocation): Promise<string | undefined> {
-  const { where } = await openProject(invocation);
-  const known = callables(findTemplates(where, new Findings()), findSkills(where, new Findings()), where);
-  return names.find((name) => known.has(name.toLowerCase().replace(/^skill:/, "")));
+  const { byName } = callablesByName((await openProject(invocation)).where);
+  return names.find((name) => byName.has(name.toLowerCase().replace(/^skill:/, "")));
 }
 
 /** The shell lines are found before anything is filled in, so no argument and no output can add one. */
