@@ -1,4 +1,5 @@
-import { isKept, type Transition, type Version } from "../../../protocol/changes.ts";
+import { isKept, type Transition, toEventFields, type Version } from "../../../protocol/changes.ts";
+import type { Draft } from "../../../protocol/events.ts";
 import { describeGaps } from "../../../state/change-notes.ts";
 import { narrow, type Selected } from "../../../state/change-selection.ts";
 import { netFiles, PERSONS_FOLDER, transitionsOf } from "../../../state/changes.ts";
@@ -13,7 +14,7 @@ import type { CheckpointStore } from "../../workspace/checkpoints/store.ts";
 import { applyRounds, undoChanges } from "../../workspace/checkpoints/undo.ts";
 import { describeLeft } from "../../workspace/checkpoints/undo-report.ts";
 import { readVersion } from "../../workspace/checkpoints/versions.ts";
-import type { RunHistory } from "./rewind-points.ts";
+import { pathsIn, type RunHistory } from "./rewind-points.ts";
 
 /**
  * Gives the person's files the run's changes that they had after the event `to`, and no others: by an undo, and where
@@ -48,13 +49,29 @@ export async function rewindFiles(
     ...describeUnkept(redo.unkept),
     ...describeGaps(state, undefined, (id, seq) => id === PERSONS_FOLDER && seq > after),
   ];
-  if (back.rounds.flat().length > 0) await undoChanges(store, writer, { after, by: "person" }, signal);
-  const due = history.differences(state, to).missing;
-  if (due.length > 0) {
-    const outcome = { type: "changes.redone" as const, by: "person" as const, of: due.map(({ change }) => change.seq) };
-    await applyRounds(store, writer, forth(due).rounds, () => outcome, signal);
-  }
-  return { files: netFiles(state.changes.filter(({ seq }) => seq > began).flatMap(transitionsOf)), left };
+  if (pathsIn({ extra, missing }).length === 0) return { files: [], left };
+  if (back.rounds.flat().length > 0 || left.length === 0)
+    await undoChanges(store, writer, { after, by: "person" }, signal);
+  const lost = new Set([...redo.odd, ...redo.unkept.map(({ path }) => path)]);
+  const due = narrow(history.differences(state, to).missing, (_, path) => !lost.has(path));
+  if (due.length > 0)
+    await applyRounds(
+      store,
+      writer,
+      forth(due).rounds,
+      () => ({ type: "changes.redone", by: "person", of: [] }),
+      signal,
+    );
+  const files = netFiles(state.changes.filter(({ seq }) => seq > began).flatMap(transitionsOf));
+  for (const each of due) writer.record(asNewChange(each));
+  return { files, left };
+}
+
+/** A diff and an undo take each change to build on all before it, so one that comes back is not put in its old place. */
+function asNewChange({ change, transitions }: Selected): Draft {
+  const { agent = null } = change;
+  const doubts = change.type === "files.changed" && { candidates: change.candidates, maybePerson: change.maybePerson };
+  return { type: "files.changed", agent, toolCallId: null, ...doubts, ...toEventFields(transitions) };
 }
 
 function usable(folder: Folder, all: Transition[][]) {

@@ -48,12 +48,19 @@ async function rewind(writer: RunWriter, env: NodeJS.ProcessEnv, seq: number, ch
   if (!moment) throw new UsageError(`Run ${state.id} has no message at event ${seq}. Choose again with /rewind.`);
   const lead = findAgent(state, "1");
   const worktree = worktreeOf(lead);
-  if (worktree && !choice.conversation && pathsIn(history.differences(state, moment.to)).length === 0)
+  const asked = pathsIn(history.differences(state, moment.to));
+  if (worktree && !choice.conversation && asked.length === 0)
     throw new UsageError(`The lead works on the branch ${worktree.branch}, whose files a rewind does not change.`);
 
   const ofFiles = choice.files ? await goBackInFiles(writer, env, history, moment) : [];
   const differing = pathsIn(history.differences(state, moment.to));
-  if (!choice.conversation) return [...ofFiles, state.seq > from && "To get them again, /rewind the files to the end."];
+  if (!choice.conversation) {
+    const changed = asked.filter((path) => !differing.includes(path));
+    if (changed.length === 0) return ofFiles;
+    const text = `The person has put these files back as they were at another point: ${namesOf(changed)}`;
+    writer.record({ type: "message.queued", agent: lead.id, from: "brood", text });
+    return [...ofFiles, "To get the latest ones again, /rewind the files to the end of the conversation."];
+  }
   const hadSession = lead.session !== undefined;
   const givenUp = await settle(writer, env, lead);
   const unheard = lead.inbox.flatMap((letter) => (letter.from === "person" ? clipLine(letter.text, 200) : []));

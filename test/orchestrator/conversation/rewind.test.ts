@@ -60,7 +60,12 @@ test("a rewind takes back the conversation and the files, and each branch can be
   await rewind(leftEnd);
   await say("and now?");
   expect(heard()).toBe("do echo 1 > a.txt|do echo 2 > a.txt; touch b.txt|and now?");
-  expect((await world.brood("diff", "last", "--stat")).stdout).not.toContain("c.txt");
+  expect((await world.brood("diff", "last")).stdout.match(/^([-+]\d|diff .*)$/gm)).toEqual([
+    "diff --git a/a.txt b/a.txt",
+    "-0",
+    "+2",
+    "diff --git a/b.txt b/b.txt",
+  ]);
   expect((await world.brood("show", "last", "1")).stdout).not.toContain("c.txt");
   await world.brood("undo", "last");
   expect(files()).toEqual(["0\n", false, false]);
@@ -104,7 +109,7 @@ test("the plan and the context go back across a compaction, and the task can be 
   const at = String((await world.journal()).length);
   expect((await world.brood("fork", id, "--at", at, "--message", "x")).stderr).toMatch(/before its task/);
   await say("fork it");
-  expect(JSON.stringify(world.model.requests.slice(-3))).not.toMatch(/first|plan it/);
+  expect(JSON.stringify(world.model.requests.slice(-3).map(userTexts))).not.toMatch(/first|plan it/);
   await world.brood("fork", id, "--at", String((await world.journal()).length), "--message", "again");
   expect(heard()).toBe("fork it|again");
 });
@@ -114,7 +119,7 @@ test("a suspended or failed run is settled, and then only a message continues it
   const resumed = world.start("resume", id, "--message", "hand over");
   await expect.poll(() => world.exists("held")).toBe(true);
   await expect(rewind("hand over")).rejects.toThrow(/still at work/);
-  await world.brood("steer", id, "1", "unheard");
+  await world.brood("steer", id, "1", "unheard", "--follow-up");
   await world.brood("suspend", id);
   await resumed.exited;
   expect(await rewind("hand over")).toMatch(/aborted: 1, 1\.1\n.*\n- unheard/);
