@@ -65,9 +65,9 @@ export class RunHistory {
       const at = { seq, time: Date.parse(time), to: this.#before(index) };
       return { ...at, text: saidIn(event), isLeft: !present.has(event), isEnd: false };
     });
-    const last = this.#own.findLast(({ type }) => type === "attempt.ended" || type === "agent.rewound");
-    const end = last && this.#endAt(last.seq);
-    const now = end ? [{ ...end.moment, seq: this.#run.seq + 1, isLeft: false }] : [];
+    const last = this.#events.findLast(({ type }) => type === "run.ended" || type === "agent.rewound");
+    const end = last && this.#run.ended && this.#endAt(last.seq);
+    const now = end ? [{ ...end.moment, isLeft: false }] : [];
     return [...messages.slice(-MAX_MESSAGES), ...this.#leftEnds(present), ...now].sort((a, b) => a.seq - b.seq);
   }
 
@@ -102,7 +102,7 @@ export class RunHistory {
       const end = this.#endAt(from);
       if (!end || passed.has(end.last)) return [];
       for (const event of end.branch) passed.add(event);
-      return { ...end.moment, seq, isLeft: true };
+      return { ...end.moment, isLeft: true };
     });
   }
 
@@ -111,7 +111,7 @@ export class RunHistory {
     const last = branch.findLast((event) => isPersons(event) || isReply(event));
     if (!last) return undefined;
     const text = saidIn(branch.findLast((event) => (isPersons(event) || isReply(event)) && saidIn(event)) ?? last);
-    return { branch, last, moment: { to, text, time: Date.parse(last.time), isEnd: true } };
+    return { branch, last, moment: { seq: to, to, text, time: Date.parse(last.time), isEnd: true } };
   }
 }
 

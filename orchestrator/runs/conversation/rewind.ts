@@ -47,19 +47,24 @@ async function rewind(writer: RunWriter, env: NodeJS.ProcessEnv, seq: number, ch
   const moment = history.moments().find((each) => each.seq === seq);
   if (!moment) throw new UsageError(`Run ${state.id} has no message at event ${seq}. Choose again with /rewind.`);
   const lead = findAgent(state, "1");
+  const isFilesAlone = !choice.conversation || (moment.isEnd && !moment.isLeft);
   const worktree = worktreeOf(lead);
   const asked = pathsIn(history.differences(state, moment.to));
-  if (worktree && !choice.conversation && asked.length === 0)
+  if (worktree && isFilesAlone && asked.length === 0)
     throw new UsageError(`The lead works on the branch ${worktree.branch}, whose files a rewind does not change.`);
 
   const ofFiles = choice.files ? await goBackInFiles(writer, env, history, moment) : [];
   const differing = pathsIn(history.differences(state, moment.to));
-  if (!choice.conversation) {
+  if (isFilesAlone) {
     const changed = asked.filter((path) => !differing.includes(path));
-    if (changed.length === 0) return ofFiles;
+    if (changed.length === 0) return choice.files ? ofFiles : ["The conversation is already at this point."];
     const text = `The person has put these files back as they were at another point: ${namesOf(changed)}`;
     writer.record({ type: "message.queued", agent: lead.id, from: "brood", text });
-    return [...ofFiles, "To get the latest ones again, /rewind the files to the end of the conversation."];
+    return [
+      ...ofFiles,
+      (moment.isLeft || !moment.isEnd) &&
+        "To get the latest ones again, /rewind the files to the end of the conversation.",
+    ];
   }
   const hadSession = lead.session !== undefined;
   const givenUp = await settle(writer, env, lead);

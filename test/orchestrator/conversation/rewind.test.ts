@@ -30,7 +30,9 @@ async function converse(...messages) {
   for (const text of messages.slice(1)) await say(text);
   const points = () => service.rewindPoints(id);
   const rewind = async (wanted, choice = BOTH) => {
-    const point = (await points()).findLast(typeof wanted === "string" ? ({ text }) => text === wanted : wanted);
+    const point = (await points()).findLast(
+      typeof wanted === "string" ? ({ text, isEnd }) => text === wanted && !isEnd : wanted,
+    );
     return (await service.rewind(id, point, choice)).message;
   };
   const heard = () => userTexts(world.model.requests.at(-1)).join("|");
