@@ -133,7 +133,7 @@ test("the help has room for every key at 80x24", () => {
   for (const { help = "" } of BINDINGS) expect(screen()).toContain(`${help} `);
 });
 
-test("whatever the text, the keys and the size, a frame fills the screen exactly and holds no code but styles", () => {
+test("whatever the text, the keys and the size, a frame fills the screen exactly and holds no code but styles", async () => {
   const text = oddText("a", "e\u0301");
   const keys = fc.array(fc.constantFrom(...BINDINGS.flatMap(({ keys }) => keys), "paste"), { maxLength: 8 });
   const size = fc.record({ width: fc.integer({ min: 1, max: 220 }), height: fc.integer({ min: 1, max: 70 }) });
@@ -155,7 +155,7 @@ test("whatever the text, the keys and the size, a frame fills the screen exactly
     expectCleanLines(lines, size);
     expect(cursor.x < size.width && cursor.y < size.height).toBe(true);
   });
-  fc.assert(property, { seed: 4, numRuns: 80 });
+  await fc.assert(property, { seed: 4, numRuns: 80 });
 });
 
 test("a run whose supervisor died says so, and how to go on", () => {

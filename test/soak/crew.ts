@@ -63,7 +63,7 @@ export class Crew {
     const wasCommand = messages[latest]?.text.endsWith("runs");
     const isInDoubt = wasCommand && !news[0].startsWith("finished");
     if (!isInDoubt) this.#steps.set(agent, Math.max(step, this.#steps.get(agent) ?? 0));
-    return { agent, turn, step, isInDoubt, wasInterrupted: isInDoubt && news[0].includes("interrupted") };
+    return { agent, turn, step, news, isInDoubt, wasInterrupted: isInDoubt && news[0].includes("interrupted") };
   }
 
   /** A command that `lingers` stays for a fault to hit, with one process that has left its group. */
@@ -91,6 +91,8 @@ export class Crew {
 
   lingererOf = (agent, turn) => `${this.#log}/${agent}/${turn}`;
 
+  toldTo = (agent) => this.#told.get(agent)?.flat().join("\n") ?? "";
+
   /** The file's lines: a step's name, and the span that its command ran in. */
   written() {
     const lines = existsSync(this.#log) ? readFileSync(this.#log, "utf8").split("\n").slice(0, -1) : [];
@@ -110,7 +112,7 @@ export class Crew {
       expectOnce(`step ${name} was written`, written.get(name)?.length ?? 0);
     }
     for (const agent of AGENTS.slice(1)) {
-      const told = this.#told.get(parentOf(agent))?.flat().join("\n") ?? "";
+      const told = this.toldTo(parentOf(agent));
       // An agent that hears from a child after its answer gives another, and both are handed on.
       const answers = told.match(new RegExp(`Turn \\d+, step \\d+, <answer of ${agent}>`, "g")) ?? [];
       if (answers.length === 0) lost.push(`no answer of ${agent} arrived`);

@@ -1,9 +1,9 @@
 import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
 import { Deck } from "./deck.ts";
-import { noFindings, Round } from "./round.ts";
+import { KINDS, noFindings, Round } from "./round.ts";
 
-// npm run soak -- [--faults 1000] [--seed 1] [--minutes 20]. docs/recovery.md gives the method.
+// npm run soak -- [--faults 1000] [--seed 1] [--minutes 20] [--only KIND]. docs/recovery.md gives the method.
 
 const FAULTS_A_RUN = 100;
 
@@ -12,6 +12,7 @@ const { values } = parseArgs({
     faults: { type: "string", default: "1000" },
     seed: { type: "string", default: "1" },
     minutes: { type: "string", default: "20" },
+    only: { type: "string" },
   },
 });
 const [faults, seed, minutes] = ["faults", "seed", "minutes"].map((name) => {
@@ -19,6 +20,10 @@ const [faults, seed, minutes] = ["faults", "seed", "minutes"].map((name) => {
   console.error(`--${name} takes a whole number from 1 to 999999, not "${values[name]}".`);
   return process.exit(2);
 });
+if (values.only !== undefined && !KINDS.includes(values.only)) {
+  console.error(`--only takes one of ${KINDS.join(", ")}, not "${values.only}".`);
+  process.exit(2);
+}
 
 const stop = new AbortController();
 setTimeout(() => stop.abort(new Error(`The soak reached its limit of ${minutes} minutes`)), minutes * 60_000).unref();
@@ -31,7 +36,7 @@ const totals = { runs: 0 };
 try {
   while (deck.landed.length < faults) {
     const goal = Math.min(faults, (totals.runs + 1) * FAULTS_A_RUN);
-    const kind = { merges: totals.runs % 2 === 1, isOrdinary: [1, 2].includes(totals.runs % 4) };
+    const kind = { kind: values.only ?? KINDS[totals.runs % KINDS.length], isOrdinary: totals.runs % 2 === 1 };
     const result = await new Round(deck, goal, stop.signal, kind).play();
     for (const [name, count] of Object.entries(result.totals)) totals[name] = (totals[name] ?? 0) + count;
     for (const [name, found] of Object.entries(result.findings)) {

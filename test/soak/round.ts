@@ -3,13 +3,16 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { signal } from "../../system/processes.ts";
+import { parseLines } from "../support/journal.ts";
 import { API_NAMES, startModel } from "../support/model.ts";
 import { asOrdinaryUser, processesWith, startProgram } from "../support/program.ts";
 import { Crew } from "./crew.ts";
 import { MergingCrew } from "./merging-crew.ts";
+import { Person } from "./person.ts";
 import { startReceiver } from "./receiver.ts";
 import { Saboteur } from "./saboteur.ts";
 import { StartCopy } from "./start-copy.ts";
+import { SteeredCrew } from "./steered-crew.ts";
 import { detached, inForeground } from "./supervisors.ts";
 
 const BROOD = [process.execPath, join(import.meta.dirname, "../../dist/brood.js")];
@@ -22,11 +25,15 @@ const SETTINGS = {
   retry: { baseDelay: "5ms", restarts: 100 },
 };
 
+export const KINDS = ["tree", "merging", "steered"];
+
 export const noFindings = () => ({
   "lost steps": [],
   "repeated side effects": [],
   "wrong files": [],
   "wrong diffs": [],
+  "wrong jobs": [],
+  "broken pauses": [],
   orphans: [],
   "missing spans": [],
 });
@@ -43,19 +50,23 @@ export class Round {
   #deck;
   #stop;
   #saboteur;
+  #person;
   #env;
   #isOrdinary;
   #user;
 
-  constructor(deck, goal, stop, { merges, isOrdinary }) {
+  constructor(deck, goal, stop, { kind, isOrdinary }) {
     mkdirSync(join(this.#project, ".brood"), { recursive: true });
-    this.#crew = merges
-      ? new MergingCrew(this.#project, join(this.#folder, "store"))
-      : new Crew(join(this.#folder, "log"), this.#project);
+    this.#crew =
+      kind === "merging"
+        ? new MergingCrew(this.#project, join(this.#folder, "store"))
+        : new (kind === "steered" ? SteeredCrew : Crew)(join(this.#folder, "log"), this.#project);
     this.#isOrdinary = isOrdinary;
     this.#deck = deck;
     this.#stop = stop;
     this.#saboteur = new Saboteur(deck, goal, this.#mark, this.#project);
+    const crash = (fault) => this.#saboteur.killSupervisor(fault);
+    if (kind === "steered") this.#person = new Person(deck, (...args) => this.#brood(...args), crash);
   }
 
   async play() {
@@ -83,7 +94,11 @@ export class Round {
       const late = await this.#checkSpans(starts, receiver.spans, model.requests.length);
       const diff = await this.#brood("diff").exited;
       this.#findings["wrong diffs"].push(...start.faultsOf(diff, (copy) => this.#crew.addSaves?.(copy)));
-      const { lost, repeated, wrongFiles = [], merges = 0 } = this.#crew.verdict();
+      const events = parseLines((await this.#brood("events").exited).stdout);
+      const { lost, repeated, wrongFiles = [], wrongJobs = [], merges = 0, ...crew } = this.#crew.verdict(events);
+      const person = this.#person?.verdict(events);
+      this.#findings["wrong jobs"].push(...wrongJobs);
+      this.#findings["broken pauses"].push(...(person?.faults ?? []));
       this.#findings["wrong files"].push(...wrongFiles);
       this.#findings["lost steps"].push(...lost, ...model.refusals.map((why) => `a request was malformed: ${why}`));
       this.#findings["repeated side effects"].push(...repeated);
@@ -97,6 +112,8 @@ export class Round {
         "merges that a kill left half made until the resume": this.#crew.halfMade ?? 0,
         "files in diffs": diff.stdout.match(/^diff --git /gm)?.length ?? 0,
         approvals: this.#approvals,
+        ...person?.totals,
+        ...crew.totals,
         requests: model.requests.length,
         spans: receiver.spans.size,
         "spans that came only by `brood trace`": late,
@@ -113,6 +130,7 @@ export class Round {
   #reply(request) {
     if (request.tools.length === 0) return "A summary.";
     const place = this.#crew.hear(request);
+    this.#person?.hear(place);
     const lingerer = (turn) => `LEFT_BY=${this.#crew.lingererOf(place.agent, turn)}`;
     if (place.wasInterrupted) this.#countOrphans(lingerer(place.turn), `when ${place.agent} went on`);
     return this.#saboteur.meddle(place, (how) => this.#crew.reply(place, how), lingerer(place.turn + 1));
@@ -127,7 +145,7 @@ export class Round {
       const program = this.#crew.isInteractive
         ? await detached(brood, args, after, unanswered)
         : inForeground(brood, args);
-      const exit = await this.#saboteur.follow(program);
+      const [exit] = await Promise.all([this.#saboteur.follow(program), this.#person?.attend(program)]);
       this.#stop.throwIfAborted();
       starts.push(program.events().flatMap(({ type, span }) => (type.endsWith(".started") && span) || []));
       after = program.events().at(-1)?.seq ?? after;

@@ -70,6 +70,16 @@ export class Saboteur {
     return replyWith({ lingers });
   }
 
+  /** Returns whether there was one to kill. */
+  killSupervisor(kind) {
+    const live = this.#live;
+    if (!live.supervisor || live.killedBy) return false;
+    const pids = [live.supervisor, ...(kind === "supervisor and workers killed" ? live.workers.values() : [])];
+    // Stopped first, so that none has time to tidy up after another.
+    if (this.#signal(pids, "SIGSTOP", "SIGKILL")) live.killedBy = kind;
+    return live.killedBy !== undefined;
+  }
+
   /** In the middle of the agent's command, or at any moment of its step. Then it may hit another, such as a waiting parent. */
   async #strikeSoon(kind, agent, lingerer) {
     const live = this.#live;
@@ -88,12 +98,7 @@ export class Saboteur {
       if (isOurs && signal(live.supervisor, gentle ?? "SIGKILL")) live.killedBy = kind;
       return;
     }
-    if (FAULTS[kind].killsSupervisor) {
-      const pids = [live.supervisor, ...(kind === "supervisor killed" ? [] : live.workers.values())];
-      // Stopped first, so that none has time to tidy up after another.
-      if (this.#signal(pids, "SIGSTOP", "SIGKILL")) live.killedBy = kind;
-      return;
-    }
+    if (FAULTS[kind].killsSupervisor) return void this.killSupervisor(kind);
     const mayStray = kind === "worker killed" && !lingerer;
     const victim = (mayStray && [...live.workers.keys()][Math.floor(choice * 2 * live.workers.size)]) || agent;
     const isHit = this.#signal([live.workers.get(victim)], kind === "worker frozen" ? "SIGSTOP" : "SIGKILL");

@@ -1,0 +1,98 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { only } from "../support/journal.ts";
+
+const LONGEST_REST_MS = 600;
+const LONGEST_PAUSE_MS = 800;
+const SHARE_OF_PAUSES = 0.4;
+const SHARE_OF_CRASHES = 0.2;
+/** What a command rightly says when the run has moved on under it. */
+const TOO_LATE = /has (already )?ended|is paused/;
+
+const isUnder = (top, agent) => top === undefined || `${agent}.`.startsWith(`${top}.`);
+
+/** Interrupts, pauses and unpauses the agents of one run with the real commands, one at a time. */
+export class Person {
+  #deck;
+  #brood;
+  #crash;
+  /** Those that have begun their steps. An interrupt before that could keep a child from being started. */
+  #agents = new Set();
+  #notes = 0;
+  /** While one may be on record: whom it is for and, once it is known to be, who has made a request since. */
+  #pause;
+  #faults = [];
+
+  /** `crash` kills the supervisor. */
+  constructor(deck, brood, crash) {
+    this.#deck = deck;
+    this.#brood = brood;
+    this.#crash = crash;
+  }
+
+  /** Each request as the server sees it. One for each agent may have been on its way when the pause came. */
+  hear({ agent, turn }) {
+    if (turn > 1) this.#agents.add(agent);
+    const { top, asked } = this.#pause ?? {};
+    if (!asked || !isUnder(top, agent)) return;
+    if (asked.has(agent)) this.#faults.push(`the server got a second request from ${agent} in a pause`);
+    asked.add(agent);
+  }
+
+  /** Steps in for as long as this supervisor lives. A pause that it dies in is lifted under the next. */
+  async attend(program) {
+    let isLive = true;
+    const begun = new Promise((resolve) => program.onEvent(({ type }) => type === "run.started" && resolve()));
+    await Promise.race([begun, program.exited.then(() => (isLive = false))]);
+    while (isLive) {
+      await sleep(this.#deck.chance() * (this.#pause ? LONGEST_PAUSE_MS : LONGEST_REST_MS));
+      if (!isLive) return;
+      if (this.#pause) await this.#unpause(program);
+      else await this.#stepIn(program);
+    }
+  }
+
+  async #stepIn(program) {
+    const agents = [...this.#agents];
+    const agent = agents[Math.floor(this.#deck.chance() * agents.length)];
+    if (!agent) return;
+    if (this.#deck.chance() >= SHARE_OF_PAUSES) {
+      const text = this.#deck.chance() < 0.5 ? [`<note ${++this.#notes}>`] : [];
+      return void (await this.#give(program, "interrupt", agent, ...text));
+    }
+    const top = this.#deck.chance() < 0.25 ? undefined : agent;
+    this.#pause = { top };
+    if (!(await this.#give(program, "pause", ...(top ? [top] : [])))) return;
+    this.#pause.asked = new Set();
+    if (this.#deck.chance() >= SHARE_OF_CRASHES) return;
+    await sleep(this.#deck.chance() * LONGEST_PAUSE_MS);
+    if (this.#crash("supervisor killed in a pause")) await program.exited;
+  }
+
+  async #unpause(program) {
+    const { top } = this.#pause;
+    this.#pause.asked = undefined;
+    const isDone = await this.#give(program, "unpause", ...(top ? [top] : []));
+    if (isDone !== undefined) this.#pause = undefined;
+  }
+
+  /** Resolves to whether it was taken, or to undefined if its supervisor died under it. */
+  async #give(program, command, ...args) {
+    const { status, stderr } = await this.#brood(command, "last", ...args).exited;
+    if (status === 0 || TOO_LATE.test(stderr)) return status === 0;
+    const hasDied = await Promise.race([program.exited, sleep(2000)]);
+    if (!hasDied) this.#faults.push(`brood ${command} failed under a live supervisor: ${stderr}`);
+  }
+
+  verdict(events) {
+    const faults = [...this.#faults];
+    let pauses = [];
+    for (const { type, agent, seq } of events) {
+      if (type === "paused") pauses.push(agent);
+      if (type === "unpaused") pauses = pauses.filter((top) => top !== agent);
+      if (type === "model.started" && pauses.some((top) => isUnder(top, agent)))
+        faults.push(`${agent} began a request in a pause, at event ${seq}`);
+    }
+    const count = (type) => only(events, type).length;
+    return { faults, totals: { interrupts: count("agent.interrupted"), pauses: count("paused") } };
+  }
+}

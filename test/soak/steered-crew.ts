@@ -1,0 +1,106 @@
+import { existsSync, readFileSync } from "node:fs";
+import { agents, bash } from "../support/calls.ts";
+import { only } from "../support/journal.ts";
+import { call } from "../support/model.ts";
+import { Crew } from "./crew.ts";
+
+/** Each message and each job's output has one, which nothing else that a model is told holds. */
+const MARK = /<(?:note|question|reply|output) [^<>]+>/g;
+const CYCLE = 6;
+
+const occurrences = (text, part) => text.split(part).length - 1;
+
+/**
+ * The four agents, with a person who steps in. Beside its steps each keeps a to-do list, asks its parent, answers its
+ * children, and starts jobs: it waits for some, hears of some by a message, kills some, and leaves the rest running.
+ */
+export class SteeredCrew extends Crew {
+  #jobLog;
+
+  constructor(log, project) {
+    super(log, project);
+    this.#jobLog = `${log}.jobs`;
+  }
+
+  reply(place, how) {
+    const { agent, turn, step, news } = place;
+    const parts = super.reply(place, how);
+    const replies = Array.from(news.join("\n").matchAll(/<question ([\d.]+)\/(\d+)>/g), ([, child, asked]) =>
+      agents("send", child, `<reply ${child}/${asked}>`),
+    );
+    // An answer would leave them without one.
+    if (parts.length === 1 && replies.length > 0) return [`Turn ${turn + 1}, step ${step}, replies`, ...replies];
+    return parts[0].endsWith("runs") ? [...parts, ...replies, ...this.#extras(agent, turn + 1, news)] : parts;
+  }
+
+  #extras(agent, turn, news) {
+    const name = `${agent}/${turn}`;
+    const start = (rest) => bash(`echo ${name} >> "$LOG.jobs"; ${rest}`, { background: true });
+    const brief = start(`sleep 0.${turn % 4}; printf '<%s>' 'output ${name}'; exit ${turn % 3}`);
+    const job = /\bj\d+\b/.exec(news[2] ?? "")?.[0];
+    const isOddRound = Math.floor(turn / CYCLE) % 2 === 1;
+    const items = ["done", "active", "open"].map((status, index) => ({ text: `Turn ${turn + index}`, status }));
+    const byTurn = [
+      call("todo", { items }),
+      brief,
+      job && call("jobs", { action: "wait", job }),
+      isOddRound ? start("setsid sleep 600 & sleep 600") : brief,
+      isOddRound && job && turn % 5 > 1 && call("jobs", { action: "kill", job }),
+      agent !== "1" && call("ask", { to: "parent", question: `<question ${name}>` }),
+    ];
+    return [byTurn[turn % CYCLE]].filter(Boolean);
+  }
+
+  /** The journal says what was sent and what ended. What reached the model, and what ran, is seen from outside. */
+  verdict(events) {
+    const { lost, repeated } = super.verdict();
+    const findings = { lost, repeated, wrongJobs: [] };
+    for (const { agent } of only(events, "agent.created")) {
+      const own = events.filter((event) => event.agent === agent);
+      this.#checkMessages(agent, own, findings);
+      for (const start of only(own, "job.started")) findings.wrongJobs.push(...this.#faultsOfJob(start, own));
+    }
+    const started = only(events, "job.started").map(({ command }) => command.split(" ")[1]);
+    for (const name of this.#jobsRun()) if (!started.includes(name)) findings.wrongJobs.push(`${name} ran unrecorded`);
+    const count = (type, fields) => only(events, type, fields).length;
+    const totals = {
+      "questions to a parent": count("message.queued", { from: "child" }),
+      "to-do lists": count("todo.updated"),
+      ...Object.fromEntries(
+        ["exited", "killed", "stopped", "lost"].map((status) => [`jobs ${status}`, count("job.ended", { status })]),
+      ),
+    };
+    return { ...findings, totals };
+  }
+
+  #checkMessages(agent, own, { lost, repeated }) {
+    const told = this.toldTo(agent);
+    for (const [mark, all] of Map.groupBy(told.match(MARK) ?? [], String))
+      if (all.length > 1) repeated.push(`${mark} reached ${agent} ${all.length} times`);
+    // A question is withdrawn when its asker stops waiting.
+    const sent = [...only(own, "agent.interrupted"), ...only(own, "message.queued", { from: "parent" })];
+    for (const { text } of sent) if (text && !told.includes(text)) lost.push(`${text} never reached ${agent}`);
+  }
+
+  #faultsOfJob({ agent, job, command }, own) {
+    const name = command.split(" ")[1];
+    const [end, ...more] = only(own, "job.ended", { job });
+    if (!end || more.length > 0) return [`job ${job} of ${agent} has ${end ? "several ends" : "no end"}`];
+    const told = this.toldTo(agent);
+    const runs = this.#jobsRun().filter((each) => each === name).length;
+    const heard = occurrences(told, `<output ${name}>`);
+    const isLater = only(own, "model.ended", { status: "ok" }).some(
+      ({ span }) => only(own, "model.started", { span, purpose: "reply" })[0]?.seq > end.seq,
+    );
+    const isReported = new RegExp(`Job ${job} \\([^\\n]*\\) was ${end.status}`).test(told);
+    return [
+      (runs > 1 || (end.status === "exited" && runs === 0)) && `ran ${runs} times`,
+      end.status === "exited" && heard !== 1 && `exited, and its output arrived ${heard} times`,
+      end.status !== "exited" && isLater && !isReported && `was ${end.status}, and its agent went on untold`,
+    ].flatMap((fault) => (fault ? `job ${job} of ${agent} ${fault}` : []));
+  }
+
+  #jobsRun() {
+    return existsSync(this.#jobLog) ? readFileSync(this.#jobLog, "utf8").split("\n").slice(0, -1) : [];
+  }
+}
