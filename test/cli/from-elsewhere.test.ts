@@ -44,6 +44,34 @@ test("a detached run can be steered at once, and waits for the answer that `ls`,
   await expect.poll(world.leftovers).toEqual([]);
 });
 
+test("`status`, `ls`, `wait` and a resume say that a run is paused, and `status` has its jobs and its list", async () => {
+  const items = [{ text: "Serve", status: "active" }];
+  const serve = call("bash", { command: "sleep 600", background: true });
+  const world = await createWorld({ Work: [[call("todo", { items }), serve], hold, "done"] });
+  const id = await detach(world, "Work");
+  await isHeld(world);
+  const goOn = `To go on: brood unpause ${id}`;
+  expect((await world.brood("pause", id)).stderr).toContain("Agent 1 will first finish");
+  expect((await world.brood("status")).stdout).toMatch(
+    /: paused,.*tool, then pauses.*0\/1 Serve.*agent 1, job j1 is running: sleep 600.*brood unpause/s,
+  );
+  const waiting = world.start("wait");
+  await waiting.printed(new RegExp(goOn));
+  expect((await world.brood("interrupt", id, "1")).stderr).toMatch(/interrupted in `bash touch held.*brood unpause/s);
+  expect((await world.brood("ls")).stdout).toMatch(new RegExp(`${id} +paused[^]*${goOn}`));
+
+  process.kill((await world.journal())[0].pid, "SIGKILL");
+  await waiting.exited;
+  expect(await json(world, "status")).toMatchObject({
+    paused: true,
+    agents: [{ todos: items, jobs: [{ job: "j1", status: "lost" }] }],
+  });
+  const resumed = world.start("resume");
+  await resumed.printed(new RegExp(`resumed.*${goOn}`));
+  expect((await world.brood("unpause", id)).stderr).toBe("The run is unpaused.\n");
+  expect(await resumed.exited).toMatchObject({ status: 0, stdout: "done\n" });
+});
+
 needs("tmux")("a detached run outlives its terminal, and SIGTERM suspends it", async () => {
   const world = await createWorld({ Work: [hold, "done"] });
   const terminal = openTerminal(world, ["run", "Work", "--detach"]);

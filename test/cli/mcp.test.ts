@@ -62,6 +62,25 @@ test("a background task outlives waits that time out or are cancelled, and is re
   expect((await use("agents", { action: "list" })).text).toMatch(new RegExp(`^${id} general \\(succeeded.*Take long$`));
 });
 
+test("a client labels, places, pauses and interrupts its agent, and is told of the pause", async () => {
+  const script = { Outer: [call("delegate", { task: "Inner" }), "done"], Inner: [gated, "freed"] };
+  const world = await createWorld(script, { files: { "web/a.js": "" } });
+  const { use } = await connect(world);
+  const options = { label: "tidy web", cwd: "web", model: "scripted/small", maxTokens: 100_000 };
+  const { id: agent } = await use("delegate", { task: "Outer", background: true, ...options });
+  const act = async (action, more) => (await use("agents", { action, agent, ...more })).text;
+  await expect.poll(async () => (await use("status", { agent })).text).toMatch(/1 general \(tidy web\).*: bash/s);
+
+  expect(await act("abort", { inside: "1.1" })).toContain("takes no `inside`");
+  await act("pause", { inside: "1.1" });
+  expect(await act("interrupt", { inside: "1.1", message: "Skip it" })).toMatch(/is interrupted.*is paused/);
+  expect(await act("wait", { timeout: 0.05 })).toMatch(/^Agent \w+ can get no further: 1\.1 .* `unpause`/);
+  await act("unpause");
+  expect(await act("wait")).toMatch(/^done/);
+  expect(only(await world.journal(), "agent.created", { agent: "1" })).toMatchObject([options]);
+  expect(world.model.requests.at(-2).messages.at(-1).text).toContain("Skip it");
+});
+
 test("cancelling a delegate call aborts its run, and so does the abort action", async () => {
   const world = await createWorld([gated]);
   const { use, untilCommand } = await connect(world);

@@ -62,6 +62,27 @@ describe("a run", () => {
     ]);
   });
 
+  test("is paused, interrupted and unpaused", async () => {
+    const world = await worldOf({ "": [slow, ({ messages }) => messages.at(-1).text] });
+    const { printed } = await runProgram(
+      world,
+      `const run = await start({ task: "Go" });
+       await until(run, "tool.started");
+       const refusal = await run.unpause().catch(String);
+       await run.pause("1");
+       await run.interrupt("1", "Skip that");
+       await until(run, "tool.ended");
+       await (await open(run.id)).unpause();
+       print({ refusal, outcome: await run.outcome });`,
+    );
+    expect(printed).toMatchObject({
+      refusal: expect.stringMatching(/UsageError.*No agent .* is paused/),
+      outcome: { result: expect.stringContaining("Skip that") },
+    });
+    const events = await world.journal();
+    expect(only(events, "model.started").at(-1).seq).toBeGreaterThan(only(events, "unpaused")[0].seq);
+  });
+
   test("is aborted by its signal, and not begun under one that has aborted", async () => {
     const world = await worldOf([slow]);
     const { printed } = await runProgram(
@@ -143,6 +164,17 @@ describe("a handler for requests", () => {
     const results = [/8443/, /^wanted/, /Nobody could answer/, /denied/, /denied/, /Yes, later/];
     expect(printed).toEqual(results.map((result) => expect.stringMatching(result)));
     expect(stderr.match(/BroodWarning: onRequest failed/g)).toHaveLength(3);
+  });
+
+  test("gets the rules that ask, and lifts them with `always`", async () => {
+    const world = await worldOf([say("first"), say("second"), echo], { settings });
+    const { printed } = await runProgram(
+      world,
+      `const asked = [];
+       const run = await start({ task: "Go", onRequest: ({ rules }) => (asked.push(rules), "always") });
+       print({ result: (await run.outcome).result, asked });`,
+    );
+    expect(printed).toEqual({ result: expect.stringMatching(/^second/), asked: [settings.permissions.ask] });
   });
 
   test("is told when a suspension ends the need, and gets only what is still open after a resume", async () => {
