@@ -45,7 +45,9 @@ beforeAll(async () => {
   };
 });
 
-test("whatever the tree and the faults, nothing is lost and nothing happens twice", { timeout: 0 }, async () => {
+test("whatever the tree, its waits and the faults, nothing hangs, is lost or happens twice", {
+  timeout: 0,
+}, async () => {
   const property = fc.asyncProperty(scenario, async (scenario) => {
     const simulation = new Simulation(site, scenario);
     await simulation.finish();
@@ -95,6 +97,7 @@ function expectSound(events) {
   expectWhole(events);
   const crashes = only(events, "attempt.ended").flatMap(({ failure }) => failure?.message ?? []);
   expect(crashes.filter((message) => !["Killed", "Silent"].includes(message))).toEqual([]);
+  expectPausesHeld(events);
   const effects = outside.effects.map(({ name }) => name);
   expect(effects, "side effects").toEqual([...new Set(effects)]);
   for (const { name, seq } of outside.effects) {
@@ -102,18 +105,25 @@ function expectSound(events) {
     expect(start.seq, `${name} is in the journal before it happens`).toBeLessThanOrEqual(seq);
   }
 
-  // A call that waited behind an interrupted one makes no child, and its model is told so.
-  const unmade = only(events, "tool.ended", { tool: "delegate", result: "This call was interrupted before it began." });
+  // A call that was interrupted before it began makes no child, and its model is told so.
+  const numberOf = (task) => Number(task.split(".").at(-1));
+  const unmade = only(events, "tool.ended", { tool: "delegate", status: "interrupted" })
+    .filter(
+      ({ toolCallId, replay }) =>
+        !replay && only(events, "agent.created", { parentToolCallId: toolCallId }).length === 0,
+    )
+    .map(({ span }) => only(events, "tool.started", { span })[0]);
   for (const { agent, task, parent } of only(events, "agent.created")) {
     const elders = only(events, "agent.created", { parent }).findIndex((sibling) => sibling.agent === agent);
-    const { seq } = only(events, "agent.created", { agent })[0];
-    const gaps = unmade.filter((call) => call.agent === parent && call.seq < seq).length;
-    expect(Number(task.split(".").at(-1)), "one child for each call, in their order").toBe(elders + gaps + 1);
+    const gaps = unmade.filter((call) => call.agent === parent && numberOf(call.args.task) < numberOf(task)).length;
+    expect(numberOf(task), "one child for each call, in their order").toBe(elders + gaps + 1);
     const told = toldTo(agent, events);
     for (const [, name] of told.matchAll(/did (<.+?>)/g)) expect(effects).toContain(name);
-    const messages = only(events, "message.queued", { agent }).map(({ text }) => text);
+    const queued = [...only(events, "message.queued", { agent }), ...only(events, "agent.interrupted", { agent })];
+    const messages = queued.flatMap(({ text, asker, topic }) => (text && !asker && !topic ? text : []));
     expect(messages, `messages for ${agent}`).toEqual([...new Set(messages)]);
     expectToldOnce(agent, messages, events);
+    for (const question of queued.filter(({ asker }) => asker)) expectAskedOnce(question, told, events);
     if (parent === null) continue;
 
     const ends = only(events, "agent.ended", { agent });
@@ -122,6 +132,29 @@ function expectSound(events) {
     expectToldOnce(parent, ends.map(reportOf), events);
     const parentsEnd = only(events, "agent.ended", { agent: parent }).at(-1);
     expect(ends.at(-1).seq, `${agent} ends before its parent`).toBeLessThan(parentsEnd.seq);
+  }
+}
+
+/** A question that its asker has given up may not have arrived. One that has a reply has. */
+function expectAskedOnce({ text, toolCallId, seq, agent }, told, events) {
+  const [end] = only(events, "tool.ended", { toolCallId }).filter(({ replay }) => !replay);
+  const times = only(events, "message.delivered", { agent, id: seq }).length;
+  expect(told.split(text).length - 1).toBeLessThanOrEqual(times);
+  expect(times).toBeOneOf(end.status === "ok" || end.result.includes("has not answered") ? [1] : [0, 1]);
+  expect(only(events, "message.queued", { toolCallId })).toHaveLength(1);
+}
+
+/** Every pause here ends with that of all. */
+function expectPausesHeld(events) {
+  let paused = [];
+  for (const { type, agent, seq } of events) {
+    if (type === "paused") paused.push(agent ? `${agent}.` : "");
+    if (type === "unpaused") paused = [];
+    if (type === "model.started")
+      expect(
+        paused.filter((top) => `${agent}.`.startsWith(top)),
+        `pauses at event ${seq}`,
+      ).toEqual([]);
   }
 }
 

@@ -104,7 +104,7 @@ function deliver(attempt: Attempt, letters: Letter[], problem?: OutputProblem, w
   };
   const nudge = problem?.nudge ?? nudgeAfterFailure(attempt.agent);
   if (nudge) say({ from: "brood", ...nudge });
-  for (const notice of [...updatesFor(attempt), ...dueInstructions(attempt, window)]) say({ from: "brood", ...notice });
+  for (const instructions of dueInstructions(attempt, window)) say({ from: "brood", ...instructions });
   for (const letter of letters) {
     say({
       id: letter.id,
@@ -113,6 +113,6 @@ function deliver(attempt: Attempt, letters: Letter[], problem?: OutputProblem, w
     });
   }
   for (const text of [...attempt.agent.hooks.context]) say({ from: "brood", topic: "context", text });
-  for (const warning of warningsFor(attempt)) say({ from: "brood", ...warning });
+  for (const notice of [...updatesFor(attempt), ...warningsFor(attempt)]) say({ from: "brood", ...notice });
   return messages;
 }

@@ -9,7 +9,7 @@ import type { Notice } from "./output-problems.ts";
 const NEARLY_OUT = 0.75;
 const WRAP_UP = "Wrap up, and answer with what is done and what is not.";
 
-/** What an agent's conversation lacks of how things stand. It comes before the letters, which may count on it. */
+/** What an agent's conversation lacks of how things stand. */
 export function updatesFor({ run, agent }: Attempt): Notice[] {
   const facts = changedFacts(run.writer.state, agent);
   const todos = agent.todos.map(({ status, text }) => `\n- [${status}] ${text}`).join("");

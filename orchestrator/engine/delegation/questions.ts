@@ -40,8 +40,10 @@ async function askParent(
   await waits.until(span, () => replyOf() || mustStopWaiting(agent));
   const reply = replyOf();
   if (!reply) return { text: unanswered(agent), isError: true };
-  waits.take(span, reply.seq);
-  return { text: reply.text, isError: reply.from !== "parent" };
+  if (reply.from !== "parent") return { text: reply.text, isError: true };
+  return {
+    text: waits.take(span, reply.seq) ? reply.text : "One reply came to your questions. Another result has it.",
+  };
 }
 
 const unanswered = (agent: AgentState) =>

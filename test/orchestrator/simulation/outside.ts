@@ -38,8 +38,9 @@ export const builtInTools = [
 ];
 
 /** It finds its place from the conversation alone, so a reply that Brood has lost is given, and acted on, again. */
-export async function askModel({ model, conversation, tools }) {
+export async function askModel({ model, conversation, tools, signal }) {
   await tick();
+  if (signal.aborted) return { failure: { cause: "user", message: "Given up" } };
   const fault = outside.modelFaults.shift();
   if (fault && fault !== "costly") return { failure: { cause: fault, message: "Simulated" } };
   const tokens = { input: 1, cachedInput: 0, cacheWrite: 0, output: 1 };
@@ -72,6 +73,7 @@ function callsFor(agent, turn) {
       outside.programs.set(task, program);
       return call("delegate", { task, background });
     }
+    if (kind === "ask") return call("ask", { question: name, to: "parent" });
     if (kind === "look") return call("look", {});
     if (kind === "effect" || earlier === 0) return call("effect", { name });
     const target = child === undefined ? undefined : `${agent}.${1 + (child % earlier)}`;

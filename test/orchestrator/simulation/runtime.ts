@@ -21,12 +21,12 @@ export function inMemoryRuntime(onMessage) {
         freeze: () => fail({ cause: "frozen", message: "Silent" }),
       };
       workers.add(worker);
-      new Peer(near, (method, params) => dispatch(supervision, method, params));
-      work(structuredClone(assignment), new Supervisor(new Peer(far, () => {}), () => {})).catch((error) =>
-        fail({ cause: "crash", message: error.message }),
-      );
+      const peer = new Peer(near, (method, params) => dispatch(supervision, method, params));
+      const supervisor = new Supervisor(new Peer(far, (_, spans) => supervisor.interrupt(spans)), () => {});
+      work(structuredClone(assignment), supervisor).catch((error) => fail({ cause: "crash", message: error.message }));
       return {
         pid: 0,
+        interrupt: (spans) => peer.notify("interrupt", spans),
         async dismiss() {
           for (let turn = 0; turn < 4; turn++) await tick();
           cut();

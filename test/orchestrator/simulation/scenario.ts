@@ -6,6 +6,7 @@ const child = fc.nat(3);
 const plainCall = fc.oneof(
   { weight: 3, arbitrary: fc.constant({ kind: "effect" }) },
   fc.constant({ kind: "look" }),
+  { weight: 2, arbitrary: fc.constant({ kind: "ask" }) },
   fc.record({ kind: fc.constant("wait"), child: fc.option(child, { nil: undefined, freq: 2 }) }),
   { weight: 2, arbitrary: fc.record({ kind: fc.constant("send"), child }) },
   fc.record({ kind: fc.constant("abort"), child }),
@@ -20,11 +21,12 @@ function program(depth) {
 
 export const MODEL_FAULTS = ["server", "rate_limit", "stall", "overflow", "bad_request", "quota", "costly"];
 const OTHER_FAULTS = ["kill", "kill", "freeze", "steer", "followUp", "restart", "compact", "abort", "suspend"];
+const CONTROLS = ["interrupt", "interruptWith", "pause", "pauseAll"];
 
 /** `gap` counts messages on the workers' channels since the fault before, so it can fall between any two. */
 const fault = fc.record({
   gap: fc.nat(40),
-  kind: fc.constantFrom(...MODEL_FAULTS, ...OTHER_FAULTS),
+  kind: fc.constantFrom(...MODEL_FAULTS, ...OTHER_FAULTS, ...CONTROLS),
   victim: fc.nat(7),
 });
 

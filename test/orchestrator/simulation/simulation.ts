@@ -11,6 +11,7 @@ import { inMemoryRuntime } from "./runtime.ts";
 import { MODEL_FAULTS } from "./scenario.ts";
 
 const HANG_MS = 20_000;
+const PAUSE_MS = 30;
 
 /** One scenario's run, under the real supervisor and with a real journal. */
 export class Simulation {
@@ -87,7 +88,9 @@ export class Simulation {
         budget: { tokens, cost: null },
       },
     });
+    const person = setInterval(() => this.#unpause(writer.state), PAUSE_MS);
     const ended = await Promise.race([this.#supervisor.outcome, sleep(HANG_MS, undefined, { ref: false })]);
+    clearInterval(person);
     this.#reader.close();
     this.#reader = this.#supervisor = undefined;
     expect(ended, `The run hangs after ${JSON.stringify(this.events.slice(-5))}`).toBeDefined();
@@ -100,6 +103,11 @@ export class Simulation {
     this.commits.push(this.events.length);
   }
 
+  #unpause({ ended, isPaused, agents }) {
+    if (!ended && (isPaused || agents.values().some((agent) => agent.isPaused)))
+      void this.#supervisor.command({ action: "unpause" });
+  }
+
   #injectIfDue(runtime, state) {
     const supervisor = this.#supervisor;
     if (!supervisor || state.ended || !this.#faults[0] || this.#faults[0].gap-- > 0) return;
@@ -109,11 +117,15 @@ export class Simulation {
     if (kind === "kill" || kind === "freeze") return pick([...runtime.workers])?.[kind]();
     if (kind === "suspend") return supervisor.suspend({ cause: "signal", message: "SIGINT" });
 
+    if (kind === "pauseAll") return supervisor.command({ action: "pause" });
+
     const agent = pick([...state.agents.values()].filter(({ pendingOutcome }) => !pendingOutcome).reverse())?.id;
     const command =
       kind === "steer" || kind === "followUp"
         ? { action: "steer", text: `<steer ${this.#steers++}>`, followUp: kind === "followUp" }
-        : { action: kind };
+        : kind === "interruptWith"
+          ? { action: "interrupt", text: `<steer ${this.#steers++}>` }
+          : { action: kind };
     if (agent) void supervisor.command({ ...command, agent });
   }
 }
