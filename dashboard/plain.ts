@@ -44,17 +44,19 @@ export function plainLine(run: RunState, event: Event): string | undefined {
   if (event.type === "warning")
     return `warning: ${event.agent ? `agent ${event.agent}: ` : ""}${sanitize(event.message)}`;
   if (event.type === "run.started" && !event.offline)
-    return withPause(run, `run ${run.id} ${event.seq === 1 ? "started" : "resumed"}`);
+    return pauseNews(run, event, `run ${run.id} ${event.seq === 1 ? "started" : "resumed"}`);
   if ((event.type === "paused" || event.type === "unpaused") && event.agent === undefined)
-    return withPause(run, `run ${run.id} ${event.type}`);
+    return pauseNews(run, event, `run ${run.id} ${event.type}`);
   const agent = agentOf(run, event);
   const news = agent && newsOf(run, agent, event);
   return news ? `[${agent.id} ${nameOf(run, agent)}] ${news}` : undefined;
 }
 
-function withPause(run: RunState, news: string): string {
+/** The news, and what is paused after it. */
+function pauseNews(run: RunState, event: Event, news: string): string {
   const pause = pauseOf(run);
-  return pause ? `${news}. ${describePause(run.id, pause)}` : news;
+  if (!pause) return news;
+  return `${event.type === "paused" ? "" : `${news}. `}${describePause(run.id, pause)}`;
 }
 
 function newsOf(run: RunState, agent: AgentState, event: Event): string | undefined {
@@ -71,12 +73,13 @@ function newsOf(run: RunState, agent: AgentState, event: Event): string | undefi
       return `${oneLine(event.tool)} ${event.status === "error" ? "failed" : "was interrupted"}`;
     case "paused":
     case "unpaused":
-      return withPause(run, describeSteering(event));
+      return pauseNews(run, event, describeSteering(event));
     case "agent.interrupted":
     case "agent.configured":
     case "agent.rewound":
       return describeSteering(event);
     case "job.started":
+      return `job ${event.job} started: ${oneLine(event.command)}`;
     case "job.ended": {
       const job = agent.jobs.get(event.job);
       return job && describeJobLine(job);

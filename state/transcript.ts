@@ -67,10 +67,7 @@ export class Transcript {
   }
 
   #presentBranch(): TranscriptEntry[] {
-    const events = [...this.#all.keys()];
-    const present = new Set(withoutRewound(events));
-    const mark = events.findLast(({ type }) => type === "agent.rewound");
-    const entries = [...this.#all].flatMap(([event, entry]) => (present.has(event) || event === mark ? entry : []));
+    const entries = withoutRewound(this.#all.keys()).flatMap((event) => this.#all.get(event) ?? []);
     return this.#hasGap ? [GAP, ...entries] : entries;
   }
 
@@ -88,7 +85,7 @@ export class Transcript {
   }
 
   #repeatsJobEnd(event: Event): boolean {
-    if (event.type !== "message.delivered" || event.topic !== "job") return false;
+    if (event.type !== "message.delivered" || event.from !== "brood") return false;
     return this.#all.keys().some(({ type, seq }) => type === "job.ended" && seq === event.id);
   }
 }

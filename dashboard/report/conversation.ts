@@ -40,7 +40,7 @@ export function conversation(digest: Digest, agent: AgentState, events: Event[])
           ? callEntry(digest, agent, event, ends.get(event.span))
           : entryOf(digest, agent, event);
       const time = html`<time title="${event.time}">${formatDuration(runningMs(digest, Date.parse(event.time)))}</time>`;
-      const isLeft = !present.has(event) && event.type !== "agent.rewound";
+      const isLeft = !present.has(event);
       return (
         entry &&
         html`<li id="event-${event.seq}"${isLeft && html` class="left" title="On a branch that was left"`}>${time}<div>${entry}</div></li>`

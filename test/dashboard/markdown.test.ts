@@ -52,6 +52,13 @@ test("a stream shows its end, and as it was written once its start may be missin
   expect(endOf(`${"word\n".repeat(4000)}**c**`)).toMatch(/\*\*c\*\*$/);
 });
 
+test("the tree has the start of an answer with no marks", () => {
+  const told = story();
+  told.agent("1", "lead");
+  told.end("1", "succeeded", { result: "## Done\n\nFixed **it**" });
+  expect(dashboardOf(told).row("1")).toContain("Done Fixed it");
+});
+
 test("no answer breaks the screen", async () => {
   const marks = ["**", "_", "`", "\n```\n", "\n> ", "\n- ", "\n# ", "[a](http://b)", "|", "\n|-|-|\n", "<!--", "$"];
   await fc.assert(

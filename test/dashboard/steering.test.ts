@@ -1,11 +1,15 @@
 import { expect, test } from "vitest";
 import { plainLine } from "../../dashboard/plain.ts";
 import { renderReport } from "../../dashboard/report/page.ts";
+import { Feed } from "../../dashboard/terminal/feed.ts";
+import { initialUi } from "../../dashboard/terminal/scene.ts";
+import { blocksOf } from "../../dashboard/terminal/views/detail.ts";
 import { describeCall } from "../../dashboard/text.ts";
 import { advance } from "../../state/fold.ts";
 import { identify } from "../../system/processes.ts";
 import { SpanPairs } from "../../tracing/spans.ts";
 import { createStory } from "../support/story.ts";
+import { expectCleanLines } from "./odd-text.ts";
 import { dashboardOf, story } from "./story.ts";
 
 function leadAlone() {
@@ -54,7 +58,7 @@ test("a job is counted in the tree and shows its tail, and its end is in the tra
   expect(screen()).toMatch(/& bash \(as a job\) npm run dev.*& job j1 npm run dev +7s.*│ compiled.*on 3000/s);
   const { seq } = told.add("job.ended", { agent: "1", job: "j1", status: "exited", exitStatus: 3, output: "EADDR" });
   expect(screen().match(/EADDR/g)).toHaveLength(1);
-  told.add("message.delivered", { agent: "1", from: "brood", topic: "job", id: seq, text: "EADDR" });
+  told.add("message.delivered", { agent: "1", from: "brood", id: seq, text: "EADDR" });
   expect(screen().match(/EADDR/g)).toHaveLength(1);
   expect(screen()).toContain("✗ job j1 failed with exit status 3: npm run dev");
   expect(row("1")).not.toContain("1 job");
@@ -73,6 +77,21 @@ test.for([
   expect(dashboardOf(told, { supervised: false }).screen()).toMatch(shown);
 });
 
+test("a job's end is drawn rightly when the transcript was read before the state had it", async () => {
+  const told = leadAlone();
+  const feed = new Feed();
+  const view = { isSupervised: () => true, read: ({ after = 0 }) => told.events.slice(after), follow: () => [] };
+  const catchUp = () => feed.follow(view, new AbortController().signal);
+  const draw = (scene = feed.scene()) =>
+    blocksOf(scene, initialUi("watch"), scene.run.topLevel[0], 80).flatMap((block) => block.lines());
+  await catchUp();
+  startJob(told, "j1", "true");
+  told.add("job.ended", { agent: "1", job: "j1", status: "exited", exitStatus: 0 });
+  draw();
+  await catchUp();
+  expect(draw().join("\n")).toContain("job j1 exited 0");
+});
+
 test("a job whose supervisor died does not show as running", () => {
   const told = leadAlone();
   startJob(told, "j1", "serve");
@@ -88,7 +107,7 @@ test("a to-do list is progress in the tree, and in the detail the items around t
   told.add("todo.updated", { agent: "1", items });
   const { row, screen, press } = dashboardOf(told, { width: 80, height: 24 });
   expect(row("1")).toContain("4/9 Step 4");
-  expect(screen()).toMatch(/4 of 9 done; items 4 to 8.*\[x] Step 3.*\[>] Step 4.*\[ ] Step 7/s);
+  expect(screen()).toMatch(/4 of 9 done; items 4 to 6.*\[x] Step 3.*\[>] Step 4.*\[ ] Step 5/s);
   press("o");
   expect(screen()).toMatch(/Step 0.*Step 8/s);
 });
@@ -134,6 +153,22 @@ test("the transcript shows the present branch with a mark, also after a rewind t
   expect(shown()).toEqual(["said-first", "said-second", "↶ rewound"]);
 });
 
+test.for([24, 80, 200])("no label, item, command or output breaks a screen of %i columns", (width) => {
+  const odd = "日本語\t\x1b[2J\x1b]0;x\x07\r\u202e👩‍💻\n".repeat(20);
+  const told = story();
+  told.agent("1", "lead", "Go", { label: odd });
+  told.add("todo.updated", { agent: "1", items: [{ text: odd, status: "active" }] });
+  told.add("agent.configured", { agent: "1", model: odd });
+  for (const job of ["j1", "j2", "j3", "j4", "j5"]) startJob(told, job, odd);
+  told.add("job.ended", { agent: "1", job: "j1", status: "killed", reason: odd, output: odd });
+  told.liveOutput.jobs = { j5: odd };
+  const size = { width, height: 120 };
+  const { frame, press } = dashboardOf(told, size);
+  expectCleanLines(frame().lines, size);
+  press("o");
+  expectCleanLines(frame().lines, size);
+});
+
 function steeredRun() {
   const told = createStory().tell((told) => {
     told.create("1.1", "Look", { label: "<logs>" });
@@ -155,7 +190,7 @@ function steeredRun() {
 test("plain lines and the report have each step in, and what follows the run's end adds no time", async () => {
   const { told } = steeredRun();
   expect(plainLines(told.events).join("\n")).toMatch(
-    /interrupted\nrun r1 paused.*unpaused.*switched to model local\/small, effort low.*job j1 was stopped.*rewound/s,
+    /interrupted\nRun r1 is paused.*unpaused.*switched to model local\/small, effort low.*job j1 was stopped.*rewound/s,
   );
   const page = [...(await renderReport(told.view))].join("");
   expect(page).toContain("general (&#60;logs&#62;)");

@@ -36,6 +36,8 @@ export function drawCall({ start, end }: CallEntry, { width, expanded, live }: C
 
   // The list itself is below the transcript.
   if (start.tool === "todo" && end?.status !== "error" && !expanded) return [heading];
+  // The rest of its result is advice for the model.
+  if (hasStartedJob && !expanded) return [heading, ...drawOutput(end.result.split(". ")[0] ?? "", width, 1, dim)];
   const room = width - 4;
   const changes = changesOf(start.tool, start.args, room, most("diff"));
   const saysAll = !expanded && stringWidth(tool + subject) < width - 9 && !subject.endsWith("…");

@@ -46,7 +46,8 @@ export function blocksOf(scene: Scene, { expanded }: Ui, agent: AgentState, widt
     let lines: string[] | undefined;
     return { seq, lines: () => (lines ??= draw()) };
   };
-  const entries = scene.transcriptOf(agent);
+  // A transcript may have been read further than the state, with which its entries are drawn.
+  const entries = scene.transcriptOf(agent).filter(({ seq }) => seq <= scene.run.seq);
   // A reply and its calls form one paragraph.
   const joins = (entry: TranscriptEntry, before?: TranscriptEntry) =>
     !before || (entry.kind === "call" && before.kind !== "event");

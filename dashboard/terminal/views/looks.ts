@@ -1,8 +1,10 @@
+import type { EventOf } from "../../../protocol/events.ts";
 import type { AgentSummary } from "../../../state/agent-summary.ts";
 import { backoffUntil, type DisplayState, pendingInputsOf } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { describeCall, formatDuration, oneLine, plural } from "../../text.ts";
 import type { Scene } from "../scene.ts";
+import { markdownLine } from "./markdown.ts";
 import { accent, alarm, bad, dim, good, patient, plain, type Style, thought, wary } from "./style.ts";
 
 /** Every state is shown by its own sign and its name, so none is told by colour alone. */
@@ -28,7 +30,7 @@ export function doing(scene: Scene, agent: AgentState, { state, quiet, calls, as
   const { run, now, liveOutput } = scene;
   const { recovery, ended } = agent;
   const recovering = recovery ? wary(`↻ ${recovery.cause} `) : "";
-  if (ended?.status === "succeeded") return dim(oneLine(ended.result ?? ""));
+  if (ended?.status === "succeeded") return dim(answerLine(ended));
   if (ended) return LOOKS[ended.status].style(oneLine([ended.cause, ended.message].filter(Boolean).join(": ")));
   switch (state) {
     case "model": {
@@ -54,12 +56,20 @@ export function doing(scene: Scene, agent: AgentState, { state, quiet, calls, as
     case "backoff":
       return wary(`${recovery?.cause ?? "rate_limit"} for ${countdown(backoffUntil(run, agent) - now)}`);
     case "paused":
-      return wary(agent.isPaused ? "until it is unpaused" : "until you give it a message");
+      return wary(agent.isPaused ? "until you let it go on" : "until you give it a message");
     case "blocked":
       return alarm(oneLine(pendingInputsOf(run, agent)[0]?.text ?? ""));
     default:
       return recovering + dim(oneLine(agent.task));
   }
+}
+
+const answerLines = new WeakMap<EventOf<"agent.ended">, string>();
+
+function answerLine(ended: EventOf<"agent.ended">): string {
+  const line = answerLines.get(ended) ?? markdownLine(ended.result ?? "");
+  answerLines.set(ended, line);
+  return line;
 }
 
 /** Clocks tick in whole seconds: finer ones would only flicker. */

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 // The package's index would bring its whole toolkit into the bundle.
 import { Markdown, type MarkdownTheme } from "@earendil-works/pi-tui/dist/components/markdown.js";
-import { plural, sanitize } from "../../text.ts";
+import { oneLine, plural, sanitize } from "../../text.ts";
 import { excerpt, WHOLE } from "./excerpt.ts";
 import { accent, bold, dim, italic, plain, struck, underlined } from "./style.ts";
 
@@ -28,6 +28,8 @@ const THEME: MarkdownTheme = {
 const MAX_STREAM_CHARACTERS = 16_000;
 /** The parser's time grows with the square of a paragraph's marks. This much takes about 50 ms. */
 const MAX_MARKS_SQUARED = 250_000;
+const LINE_CHARACTERS = 300;
+const JSON_START = /^\s*(?:\{|\[\s*["{[])/;
 const PARAGRAPH_ENDS = /\n *(?:\n|\||[-*+] |\d+\. )/;
 const OPENING_MARKS = /(?<![\p{L}\p{N}])[*_~]+|\[/gu;
 const DEEP_NESTING = /^(?: *(?:>|[-*+] |\d+[.)] )){12}/m;
@@ -55,12 +57,19 @@ export function drawMarkdown(text: string, width: number): string[] {
 /** The last `most` lines of a text that is still growing. */
 export function drawMarkdownEnd(text: string, width: number, most: number): string[] {
   if (text !== streamed.text || width !== streamed.width) {
-    const isProse = text.length <= MAX_STREAM_CHARACTERS && !/^\s*(?:\{|\[\s*["{[])/.test(text);
+    const isProse = text.length <= MAX_STREAM_CHARACTERS && !JSON_START.test(text);
     streamed = { text, width, lines: isProse ? render(streamRenderer, text, width) : undefined };
   }
   const { lines } = streamed;
   if (!lines) return excerpt(text, width, most, plain, true);
   return lines.length > most ? [dim(`… ${plural(lines.length - most, "earlier line")}`), ...lines.slice(-most)] : lines;
+}
+
+/** The start of an answer as one line with no marks. */
+export function markdownLine(text: string): string {
+  const start = text.slice(0, LINE_CHARACTERS);
+  const lines = JSON_START.test(start) ? undefined : render(newRenderer(), start, LINE_CHARACTERS);
+  return oneLine(lines ? stripVTControlCharacters(lines.join("\n")) : text);
 }
 
 function render(renderer: Markdown, text: string, width: number): string[] | undefined {

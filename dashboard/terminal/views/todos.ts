@@ -6,7 +6,7 @@ import { indent } from "./excerpt.ts";
 import { clamp, wrap } from "./layout.ts";
 import { bold, dim, plain, type Style } from "./style.ts";
 
-const BRIEF_ITEMS = 5;
+const BRIEF_ITEMS = 3;
 const STYLES: Record<Todo["status"], Style> = { done: dim, active: bold, open: plain };
 const BOXES: Record<Todo["status"], string> = { done: "[x]", active: "[>]", open: "[ ]" };
 

@@ -70,7 +70,7 @@ function withProgress(scene: Scene, agent: AgentState, summary: AgentSummary, wi
   if (!progress) return work;
   const count = accent(`${progress.done}/${progress.total}`);
   if (!progress.active || agent.ended) return `${count} ${work}`;
-  if (width >= 2 * MIN_DOING_WIDTH)
+  if (width >= (summary.state === "tool" ? 4 : 2) * MIN_DOING_WIDTH)
     return `${count} ${oneLine(progress.active, Math.floor(width * 0.4))} ${dim("·")} ${work}`;
   const isThinking = summary.state === "model" && !summary.quiet && !agent.recovery;
   return `${count} ${isThinking ? oneLine(progress.active) : work}`;
