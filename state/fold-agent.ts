@@ -84,6 +84,7 @@ export function applyToAgent(run: MutableRunState, agent: MutableAgentState, eve
       agent.failures = noFailures();
       if (event.task !== undefined) startOver(run, agent, event.task, event.seq);
       attachToCall(agent, event.by === null ? undefined : run.agents.get(event.by), event.parentToolCallId);
+      agent.isPaused = (agent.reportsTo ?? run).isPaused;
       break;
     case "agent.compacted":
       agent.compaction = undefined;

@@ -49,6 +49,9 @@ export function applyToAttempt(run: MutableRunState, agent: MutableAgentState, e
       endCall(agent, event);
       break;
     }
+    case "agent.ended":
+      for (const toolCallId of agent.questions.keys()) withdrawQuestion(agent, toolCallId);
+      break;
     case "process.started":
       run.processes.push({ pid: event.pid, since: event.since });
       break;

@@ -25,7 +25,8 @@ export function advance(state: RunState | undefined, event: Event): RunState {
   const run = (state as MutableRunState | undefined) ?? begin(event);
   run.seq = event.seq;
   // A merge may come days after the run, and adds nothing to its time.
-  const isLate = run.ended !== undefined && /^changes\.|^(worktree\.rebuilt|job\.ended)$/.test(event.type);
+  const isLate =
+    run.ended !== undefined && /^changes\.|^(worktree\.rebuilt|job\.ended|agent\.rewound)$/.test(event.type);
   if (!isLate) run.lastEventAt = Date.parse(event.time);
   const period = currentPeriod(run);
   if (period && showsSupervisorAlive(event)) period.end = Math.max(period.end, run.lastEventAt);

@@ -72,7 +72,7 @@ export function syncRun(context: ServiceContext, id: string): Promise<string> {
 }
 
 /** Does `work` as the run's writer. While someone else is that, it asks `otherwise`, and tries again if that gives nothing. */
-function whenHeld<Result>(
+export function whenHeld<Result>(
   context: ServiceContext,
   id: string,
   work: (writer: RunWriter, workspace: Workspace) => Promise<Result>,

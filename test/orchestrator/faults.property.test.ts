@@ -140,7 +140,7 @@ function expectAskedOnce({ text, toolCallId, seq, agent }, told, events) {
   const [end] = only(events, "tool.ended", { toolCallId }).filter(({ replay }) => !replay);
   const times = only(events, "message.delivered", { agent, id: seq }).length;
   expect(told.split(text).length - 1).toBeLessThanOrEqual(times);
-  expect(times).toBeOneOf(end.status === "ok" || end.result.includes("has not answered") ? [1] : [0, 1]);
+  expect(times).toBeOneOf(end?.status === "ok" || end?.result.includes("has not answered") ? [1] : [0, 1]);
   expect(only(events, "message.queued", { toolCallId })).toHaveLength(1);
 }
 

@@ -53,7 +53,9 @@ export class Calls {
     const tools = this.#toolbox.offered();
     await runInOrder(
       calls.map((call) => {
-        const kind = tools.find(({ name }) => name === call.name)?.kind ?? "alone";
+        // So that jobs are numbered in the order of their calls, and have begun before the next command.
+        const startsJob = call.name === "bash" && String(call.args.background) === "true";
+        const kind = (!startsJob && tools.find(({ name }) => name === call.name)?.kind) || "alone";
         return {
           kind,
           file: () => (kind === "write" ? targetOf(String(call.args.path), this.#assignment.cwd) : undefined),
