@@ -18,9 +18,10 @@ await flush();
 // A workflow's timer or an exporter's socket must not keep a finished command alive.
 process.exit();
 
-/** Whether a person has typed `brood` with no command. */
+/** Whether a person has typed `brood` with no command. One who asks for an earlier conversation hears why it cannot open. */
 function isAlone(args: string[]): boolean {
-  if (!process.stdin.isTTY || !canDrawOn(process.stderr)) return false;
+  const isReopening = args.some((arg) => /^(-c|--continue|--resume(=.*)?)$/.test(arg));
+  if (!isReopening && !(process.stdin.isTTY && canDrawOn(process.stderr))) return false;
   const { operands, unknown } = withConverseFlags(createProgram()).parseOptions(args);
   return operands.length + unknown.length === 0;
 }

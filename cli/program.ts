@@ -15,6 +15,14 @@ export interface Invocation<Options = unknown, Args = (string | undefined)[]> {
 /** Resolves to the exit status, or to nothing for 0. */
 type Implementation = (invocation: never) => Promise<unknown>;
 
+const AFTER_COMMANDS = `
+With no command, on a terminal:
+  brood                 Talk with a lead; it takes flags such as --model
+  brood -c, --continue  Reopen this project's last conversation
+  brood --resume [run]  Reopen that conversation, or pick one from a list
+
+Try \`brood demo\`, then \`brood run "TASK"\`. \`brood COMMAND --help\` shows an example.`;
+
 export function createProgram(): Command {
   return withCommonOptions(new Command("brood"))
     .description("Runs a tree of AI agents under supervision: every child visible, controllable and recoverable.")
@@ -24,7 +32,7 @@ export function createProgram(): Command {
     .configureHelp({ subcommandTerm: (command) => command.name() })
     .configureOutput({ outputError: (text) => tell(text.replace(/^error/, "brood").trimEnd()) })
     .showHelpAfterError("`brood --help` lists the commands.")
-    .addHelpText("after", '\nTry `brood demo`, then `brood run "TASK"`. `brood COMMAND --help` shows an example.');
+    .addHelpText("after", AFTER_COMMANDS);
 }
 
 /** Adds a command, such as `show <run> <agent>`. Its file is loaded only when it runs. */

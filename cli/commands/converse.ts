@@ -1,36 +1,45 @@
 import { printProgress } from "../../dashboard/plain.ts";
 import { showConversation } from "../../dashboard/terminal/show.tsx";
-import { expandTask } from "../../orchestrator/runs/expand-task.ts";
-import type { Interruption, SupervisedRun } from "../../orchestrator/runs/run-view.ts";
-import type { Runs } from "../../orchestrator/runs/runs.ts";
 import type { Flags } from "../../protocol/plan.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
+import { Talk } from "../conversation/talk.ts";
 import { EXIT } from "../exit.ts";
 import { tellEnd } from "../output/digest.ts";
-import { canDrawOn, neverWaitForTerminal, warn } from "../output/print.ts";
+import { canDrawOn, neverWaitForTerminal, tell, warn } from "../output/print.ts";
 import { printResults } from "../output/results.ts";
 import { exitStatusOf } from "../output/verdict.ts";
 import type { Invocation } from "../program.ts";
-import { openService } from "../service.ts";
 import { catchSignals } from "../signals.ts";
 
+interface Reopening {
+  continue?: boolean;
+  /** With no run, the person picks one. */
+  resume?: string | true;
+}
+
 /** `brood` alone: the dashboard with a prompt, in which each message continues the lead of one run. */
-export async function converse({ cwd, options }: Invocation<Flags>): Promise<number> {
-  if (!canDrawOn(process.stderr))
-    throw new UsageError('A conversation needs a terminal. Elsewhere use brood run "TASK".');
+export async function converse({ cwd, options }: Invocation<Flags & Reopening>): Promise<number> {
+  const { continue: isContinued, resume, ...flags } = options;
+  if (!process.stdin.isTTY || !canDrawOn(process.stderr)) {
+    const instead = isContinued || resume ? 'brood resume RUN --message "TEXT"' : 'brood run "TASK"';
+    throw new UsageError(`A conversation needs a terminal. Elsewhere use ${instead}.`);
+  }
+  const talk = new Talk(cwd, flags);
+  await reopen(talk, options);
   neverWaitForTerminal();
-  const talk = new Talk(cwd, options);
   const close = new AbortController();
   const quit = () => close.abort();
   const shown = showConversation({
     out: process.stderr,
     signal: close.signal,
-    say: (text) => talk.say(text),
+    conversation: talk,
+    withPicker: resume === true,
     interrupt: () => talk.suspend() || quit(),
     quit,
   }).catch(async (error) => {
     warn(`The dashboard failed (${messageOf(error)}).`);
-    if (talk.run) await printProgress(talk.run.view, talk.run.after, process.stderr, close.signal);
+    const { started } = talk.thread;
+    if (started) await printProgress(started.view, started.after, process.stderr, close.signal);
   });
   const outcome = shown.then(() => talk.end());
   catchSignals(async () => quit()).suspend({
@@ -41,77 +50,38 @@ export async function converse({ cwd, options }: Invocation<Flags>): Promise<num
     },
   });
 
-  const ended = await outcome;
-  if (!ended || !talk.run) return EXIT.succeeded;
-  const { view, after, exported } = talk.run;
-  await printResults(view, { json: false, after });
-  const warning = await exported;
+  const stopped = await outcome;
+  const status = await tellOutcome(talk);
+  for (const line of [...stopped, ...(await describeWayBack(talk))]) tell(line);
+  return status;
+}
+
+async function reopen(talk: Talk, { continue: isContinued, resume }: Reopening): Promise<void> {
+  if (isContinued && resume !== undefined)
+    throw new UsageError("--continue opens the last conversation, and --resume a chosen one. Give one of them.");
+  if (typeof resume === "string") await talk.open(resume);
+  else if (isContinued || resume) {
+    const [last] = await talk.list();
+    if (!last) throw new UsageError("This project has had no conversation yet. `brood` alone begins one.");
+    if (isContinued) await talk.open(last.run);
+  }
+}
+
+/** Only of what was done since the conversation was opened. Resolves to the exit status. */
+async function tellOutcome({ thread: { started }, hasFreshOutcome }: Talk): Promise<number> {
+  if (!started) return EXIT.succeeded;
+  const ended = await started.outcome;
+  if (hasFreshOutcome) await printResults(started.view, { json: false, after: started.after });
+  const warning = await started.exported;
   if (warning) warn(warning);
-  await tellEnd(ended, talk.run.summarizeWork());
+  if (!hasFreshOutcome) return EXIT.succeeded;
+  await tellEnd(ended, started.summarizeWork());
   return exitStatusOf(ended);
 }
 
-/** One run, started by the first message, steered while it works, and resumed when it has ended. */
-class Talk {
-  run?: SupervisedRun;
-  #suspended?: SupervisedRun;
-  #latest: Promise<unknown> = Promise.resolve();
-  /** What the front matter of earlier templates asks of the next start. */
-  #lasting: Flags = {};
-  readonly #ending = new AbortController();
-  readonly #runs: Runs;
-  readonly #cwd: string;
-  readonly #flags: Flags;
-
-  constructor(cwd: string, flags: Flags) {
-    this.#runs = openService(cwd);
-    this.#cwd = cwd;
-    this.#flags = flags;
-  }
-
-  /** Messages go one at a time, so that two quick ones cannot start two runs. Resolves to any new view. */
-  say(text: string): Promise<SupervisedRun["view"] | undefined> {
-    const said = this.#latest.then(() => this.#deliver(text));
-    this.#latest = said.catch(() => {});
-    return said;
-  }
-
-  /** Whether there was work to suspend. */
-  suspend(why?: Interruption): boolean {
-    const live = this.run && this.#runs.supervisors.get(this.run.id);
-    if (!live || live === this.#suspended) return false;
-    this.#suspended = live;
-    live.suspend(why);
-    return true;
-  }
-
-  async end(): Promise<Awaited<SupervisedRun["outcome"]> | undefined> {
-    this.#ending.abort();
-    await this.#latest;
-    this.suspend();
-    return this.run?.outcome;
-  }
-
-  async #deliver(typed: string): Promise<SupervisedRun["view"] | undefined> {
-    const [cwd, flags, latest] = [this.#cwd, this.#flags, this.run];
-    const isWorking = latest && this.#runs.supervisors.get(latest.id)?.isSuspending() === false;
-    // A task that a hook has refused would be refused again, before every later message.
-    const ended = isWorking ? undefined : await latest?.outcome.catch(() => undefined);
-    const previous = ended?.cause === "hook" && ended.usage.input === 0 ? undefined : latest;
-    const conversation = previous && { isWorking: Boolean(isWorking), lasting: this.#lasting };
-    const context = { cwd, flags, env: process.env, conversation, signal: this.#ending.signal };
-    const { task, flags: added, lasting, warnings } = await expandTask(typed, context);
-    const common = { flags: { ...this.#lasting, ...flags, ...added }, warnings, interactive: true };
-    const started = await (previous
-      ? this.#runs.message({ ...common, run: previous.id, message: task, without: ["effort", "settings"] })
-      : this.#runs.start({ ...common, kind: "new", plan: { kind: "task", task }, cwd }));
-    if (!started) return undefined;
-    // The run keeps a model by itself, and the person may yet change it in the dashboard.
-    const { model, ...kept } = this.#lasting;
-    this.#lasting = { ...kept, ...lasting };
-    this.run = started;
-    // Its spans are read through its view, and by the time they are out the dashboard has the new one.
-    void latest?.exported.then(() => setImmediate(() => latest.view.close()));
-    return started.view;
-  }
+async function describeWayBack(talk: Talk): Promise<string[]> {
+  if (!talk.view) return [];
+  const { id } = talk.view;
+  const isLast = (await talk.thread.runs.find("last").catch(() => "")) === id;
+  return [`To continue the conversation: ${isLast ? "brood --continue, or later " : ""}brood --resume ${id}`];
 }

@@ -1,9 +1,11 @@
-import type { ChangeControls } from "../../protocol/changes.ts";
+import type { RunView } from "../../orchestrator/runs/run-view.ts";
 import { isLive } from "../../state/snapshot.ts";
 import { steadyNow } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
+import { oneLine } from "../text.ts";
+import type { Conversation } from "./conversation/conversation.ts";
 import type { Feed } from "./feed.ts";
-import { type Effects, situationOf } from "./input/context.ts";
+import { type Context, type Effects, situationOf } from "./input/context.ts";
 import type { Key } from "./input/key.ts";
 import { press } from "./input/press.ts";
 import { printOutcome } from "./print-outcome.ts";
@@ -29,7 +31,9 @@ export interface Host {
   signal: AbortSignal;
   interrupt(): void;
   quit(): void;
-  say?(text: string): Promise<void>;
+  conversation?: Conversation;
+  /** Called once, before the first frame. */
+  onOpen?(context: Context): void;
 }
 
 /** Shows a feed until the host's signal aborts, and rejects on any fault. Either way the terminal is given back. */
@@ -42,14 +46,21 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
   let isOpen = true;
 
   const effects: Effects = {
-    command: (command, done, undo) => report(feed.view?.command(command), done, undo),
-    say: (text, undo) => report(host.say?.(text), undefined, undo),
+    command: (command, done, undo) =>
+      report(
+        ask((view) => view.command(command)).then(() => done),
+        undo,
+      ),
+    report,
+    redraw: () => feed.version++,
+    conversation: host.conversation,
     diff: (request) => ask((view) => view.diff(request)),
     merge: (request) => ask((view) => view.merge(request)),
     undo: (request) => ask((view) => view.undo(request)),
     interrupt: host.interrupt,
     quit: host.quit,
   };
+  host.onOpen?.({ ...situationOf(feed.scene(), ui), effects });
   const terminal = takeTerminal(host.out, { draw, press: (keys) => guarded(() => pressAll(keys)), fail });
   const ticker = setInterval(guarded, FRAME_MS, tick);
   host.signal.addEventListener("abort", () => resolve());
@@ -90,10 +101,10 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
     redrawSoon();
   }
 
-  async function report(outcome: Promise<void> | undefined, done?: string, undo?: () => void): Promise<void> {
+  async function report(work: Promise<unknown>, undo?: () => void): Promise<void> {
     try {
-      await outcome;
-      ui.notice = done;
+      const notice = await work;
+      if (typeof notice === "string") ui.notice = oneLine(notice);
     } catch (error) {
       ui.error = messageOf(error);
       undo?.();
@@ -101,10 +112,13 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
     redrawSoon();
   }
 
-  /** The frame is drawn after the caller has taken the reply. */
-  async function ask<Reply>(request: (view: ChangeControls) => Promise<Reply>): Promise<Reply> {
+  /** The frame is drawn after the caller has taken the reply. A run with no supervisor is not followed, so it is read. */
+  async function ask<Reply>(request: (view: RunView) => Promise<Reply>): Promise<Reply> {
     if (!feed.view) throw new Error("no run has started");
-    return request(feed.view).finally(redrawSoon);
+    return request(feed.view).finally(() => {
+      if (host.conversation) guarded(() => feed.catchUp());
+      redrawSoon();
+    });
   }
 
   /** Keys that arrive together get one frame. */

@@ -19,6 +19,8 @@ export class Feed {
   /** Goes up whenever there is something new to draw. */
   version = 0;
   view?: RunView;
+  /** In a conversation: the output of the lead's jobs, which outlive each start. */
+  keptJobOutput?: () => Record<string, string>;
   #reader?: RunReader;
   #supervised = false;
   #liveOutput = NO_OUTPUT;
@@ -30,10 +32,30 @@ export class Feed {
 
   /** Catches up at once, and resolves when no supervisor is left. A resumed run may come with a new view. */
   async follow(view: RunView, signal: AbortSignal): Promise<void> {
-    this.#reader ??= new RunReader(view, (event, run) => this.#take(event, run));
-    this.view = this.#reader.source = view;
-    this.#noteLiveness(this.#reader.read());
-    for await (const snapshot of this.#reader.follow(signal)) this.#noteLiveness(snapshot);
+    const reader: RunReader =
+      this.#reader ?? new RunReader(view, (event, run) => reader === this.#reader && this.#take(event, run));
+    this.#reader = reader;
+    this.view = reader.source = view;
+    this.catchUp();
+    for await (const snapshot of reader.follow(signal)) if (reader === this.#reader) this.#noteLiveness(snapshot);
+  }
+
+  /** For events that were recorded with no supervisor, such as an undo. */
+  catchUp(): void {
+    if (this.#reader) this.#noteLiveness(this.#reader.read());
+  }
+
+  /** Before it follows another run. */
+  clear(): void {
+    this.view = this.#reader = this.#transcript = undefined;
+    [this.#supervised, this.#liveOutput] = [false, NO_OUTPUT];
+    this.#timeline.clear();
+    this.#strides.clear();
+    this.forgetWarnings();
+  }
+
+  forgetWarnings(): void {
+    this.#warnings.length = 0;
   }
 
   /** Goes on past the run's end, since it may be resumed from elsewhere. */
@@ -46,9 +68,12 @@ export class Feed {
 
   /** Asks what streams. A supervisor that is slow to say is not asked again meanwhile. */
   async askForOutput(): Promise<void> {
-    if (!this.view || !this.#supervised || this.#isAskingForOutput) return;
+    if (!this.view || this.#isAskingForOutput) return;
     this.#isAskingForOutput = true;
-    const liveOutput = await this.view.liveOutput(this.#transcript?.agent).catch(() => NO_OUTPUT);
+    const agent = this.#transcript?.agent;
+    const liveOutput = this.#supervised
+      ? await this.view.liveOutput(agent).catch(() => NO_OUTPUT)
+      : { ...NO_OUTPUT, jobs: agent === "1" ? this.keptJobOutput?.() : undefined };
     this.#isAskingForOutput = false;
     if (isDeepStrictEqual(liveOutput, this.#liveOutput)) return;
     this.#liveOutput = liveOutput;
@@ -57,8 +82,13 @@ export class Feed {
 
   scene(now?: number): Scene | undefined {
     if (!this.#reader?.seq) return undefined;
+    const snapshot = this.#reader.snapshot(this.#liveOutput, now);
     return {
-      ...this.#reader.snapshot(this.#liveOutput, now),
+      ...snapshot,
+      liveOutput: {
+        ...snapshot.liveOutput,
+        jobs: this.keptJobOutput ? this.#liveOutput.jobs : snapshot.liveOutput.jobs,
+      },
       timeline: this.#timeline,
       warnings: this.#warnings,
       transcriptOf: (agent) => this.#transcriptOf(agent),

@@ -4,7 +4,10 @@ import { type Anchor, TOP } from "./views/scroll.ts";
 
 /** One opening of an agent's diff. A reply goes into the review that asked, so a late one cannot reach another. */
 export interface Review {
-  agent: string;
+  /** Without one: what the whole run has changed in the person's files. */
+  agent?: string;
+  /** Whether closing it goes back to a conversation's prompt. */
+  isFromPrompt?: boolean;
   /** It has neither field while the diff is read. */
   reply: { diff?: Diff; error?: string };
   /** The selected file, and its patch's first line. */

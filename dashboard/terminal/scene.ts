@@ -3,8 +3,11 @@ import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { AgentState } from "../../state/state.ts";
 import type { Timeline } from "../../state/timeline.ts";
 import type { TranscriptEntry } from "../../state/transcript.ts";
+import { type Composer, newComposer } from "./conversation/composer.ts";
 import type { TextDraft } from "./input/editor.ts";
+import type { Picker } from "./picker.ts";
 import type { Review } from "./review.ts";
+import type { Pager } from "./views/pager.ts";
 import type { Anchor } from "./views/scroll.ts";
 
 /** Every view is a pure function of this and of `Ui`. */
@@ -35,13 +38,14 @@ export interface Ui {
   warningsRead: number;
   /** An agent's diff. It lies over the page, and has keys of its own. */
   review?: Review;
-  dialog?: Prompt | Choice;
-  /** The next message of a conversation, whether the keys go to it, and the question that showed as it was begun. */
-  composer?: { draft: TextDraft; focused: boolean; begunAt?: string };
+  dialog?: Dialog;
+  composer?: Composer;
   /** What came of the latest key: a few words for the footer, or why a command was refused. */
   notice?: string;
   error?: string;
 }
+
+export type Dialog = Prompt | Choice | Picker;
 
 export interface Prompt {
   title: string;
@@ -53,16 +57,13 @@ export interface Prompt {
   change?(text: string): void;
 }
 
-export interface Choice {
+interface Choice {
   title: string;
-  about: string;
-  /** The first line of `about` that is shown, and how many fit. Drawing sets the second and bounds the first. */
-  scroll?: { top: number; height: number };
+  about: Pager;
   options: { key: string; label: string; choose?(): void }[];
 }
 
 export function initialUi(mode: Ui["mode"]): Ui {
-  const composer = mode === "converse" ? { draft: { text: "", cursor: 0 }, focused: true } : undefined;
   return {
     mode,
     page: "tree",
@@ -71,6 +72,6 @@ export function initialUi(mode: Ui["mode"]): Ui {
     filter: "",
     expanded: false,
     warningsRead: 0,
-    composer,
+    ...(mode === "converse" && { composer: newComposer(), selected: "1" }),
   };
 }

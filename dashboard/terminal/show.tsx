@@ -2,8 +2,12 @@ import type { RunView } from "../../orchestrator/runs/run-view.ts";
 import { messageOf } from "../../system/errors.ts";
 import { plainLine, printProgress } from "../plain.ts";
 import { oneLine } from "../text.ts";
+import { connect } from "./conversation/connect.ts";
+import type { Conversation } from "./conversation/conversation.ts";
+import { pickConversation } from "./conversation/reopen.ts";
 import { type Host, runDashboard } from "./dashboard.ts";
 import { Feed } from "./feed.ts";
+import type { Context } from "./input/context.ts";
 
 export interface DashboardOptions {
   out: NodeJS.WriteStream;
@@ -34,22 +38,25 @@ export async function showDashboard(
 }
 
 export interface ConversationOptions extends Pick<Host, "out" | "signal" | "interrupt" | "quit"> {
-  /** Passes a message on. When that starts or resumes the run, it resolves to the view to follow from then on. */
-  say(text: string): Promise<RunView | undefined>;
+  conversation: Conversation;
+  /** Whether it begins with the list of earlier conversations. */
+  withPicker: boolean;
 }
 
 /** The dashboard with a prompt, until `signal` aborts. Rejects on a fault, with the terminal given back. */
-export async function showConversation({ say, ...host }: ConversationOptions): Promise<void> {
+export async function showConversation({ withPicker, ...host }: ConversationOptions): Promise<void> {
+  const { conversation, signal } = host;
   const feed = new Feed();
-  await show(feed, {
-    ...host,
-    mode: "converse",
-    async say(text) {
-      const view = await say(text);
-      // A journal that cannot be read cannot be written either, and the run's outcome says so.
-      if (view) feed.follow(view, host.signal).catch(() => {});
-    },
-  });
+  const onOpen = (opened: Context) => {
+    const context = opened.ui.composer && { ...opened, composer: opened.ui.composer, conversation };
+    if (context) connect(context, feed, signal);
+    if (context && withPicker) pickConversation(context);
+  };
+  try {
+    await show(feed, { ...host, mode: "converse", onOpen });
+  } finally {
+    conversation.onChange = conversation.onWarning = undefined;
+  }
 }
 
 /** The dashboard leaves no trace on the screen, and a short run ends before its warnings can be read there. */

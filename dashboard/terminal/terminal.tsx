@@ -2,7 +2,7 @@ import { openSync } from "node:fs";
 import { ReadStream } from "node:tty";
 import { Box, render, Transform, useCursor, useInput, usePaste, useWindowSize } from "ink";
 import { type Key, keysOf, pasted } from "./input/key.ts";
-import type { Picture } from "./views/dock.ts";
+import type { Picture } from "./views/draft.ts";
 import type { Size } from "./views/layout.ts";
 import { withoutColour } from "./views/style.ts";
 

@@ -217,7 +217,7 @@ test("in a conversation d is text until tab, no message can be sent during an un
   await answer({ files: [], message: "Undone" });
   press("tab", "o", "enter");
   expect(effects).toEqual(["do"]);
-  expect(screen()).toContain("Agents");
+  expect(screen()).not.toContain("Diff of");
 });
 
 test("a merge long after the end leaves the run's state, time and timeline as they were", () => {

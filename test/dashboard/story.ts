@@ -75,7 +75,10 @@ export function story({ plan = { kind: "task", task: "Fix the failing test" }, b
 }
 
 /** The dashboard on a story, without a terminal. What its keys set off is listed in `effects`. */
-export function dashboardOf(told, { width = 100, height = 30, mode = "watch", supervised = true } = {}) {
+export function dashboardOf(
+  told,
+  { width = 100, height = 30, mode = "watch", supervised = true, conversation = {} } = {},
+) {
   const feed = new Feed();
   const ui = initialUi(mode);
   const view = {
@@ -93,7 +96,27 @@ export function dashboardOf(told, { width = 100, height = 30, mode = "watch", su
       dashboard.effects.push(what ?? name);
       dashboard.refuse = rest.at(-1);
     };
-  const effects = Object.fromEntries(["command", "say", "interrupt", "quit"].map((name) => [name, record(name)]));
+  const effects = Object.fromEntries(["command", "interrupt", "quit"].map((name) => [name, record(name)]));
+  effects.redraw = () => {};
+  effects.report = async (work, undo) => {
+    try {
+      const notice = await work;
+      if (typeof notice === "string") ui.notice = notice;
+    } catch (error) {
+      ui.error = error.message;
+      undo?.();
+    }
+  };
+  const note = (effect) => Promise.resolve(void dashboard.effects.push(effect));
+  effects.conversation = {
+    view: { command: note },
+    say: note,
+    answer: (request, text) => note({ action: "answer", request, text }),
+    interruptLead: () => note("interruptLead"),
+    callables: async () => [],
+    rewindPoints: async () => [],
+    ...conversation,
+  };
   for (const name of ["diff", "merge", "undo"]) {
     effects[name] = (request) =>
       new Promise((resolve, reject) => dashboard.asked.push({ name, request, resolve, reject }));

@@ -1,3 +1,4 @@
+import { mustPause } from "../../../state/display-state.ts";
 import { notesOf } from "../review.ts";
 import type { Ui } from "../scene.ts";
 import type { Context, Situation } from "./context.ts";
@@ -51,7 +52,12 @@ export const BINDINGS: Binding[] = [
   { group: "look", keys: ["t"], shown: "t", hint: "tree",
     when: ({ ui }) => ui.page === "timeline", act: ({ ui }) => moves.turnTo(ui, "tree") },
   { group: "act", keys: ["s"], shown: "s", hint: "steer", help: "steer before its next step", when: isAtWork, act: dialogs.steer },
+  { group: "act", keys: ["i"], shown: "i", hint: "interrupt", help: "interrupt what it is doing", when: hasSupervisor, act: dialogs.interrupt },
+  { group: "act", keys: ["p"], shown: "p", hint: "unpause", act: dialogs.togglePause,
+    when: ({ agent }) => agent !== undefined && mustPause(agent) },
   { group: "look", keys: ["d"], shown: "d", hint: "diff", help: "its diff, to merge or undo", act: review.open },
+  { group: "act", keys: ["p"], shown: "p", hint: "pause", help: "pause or unpause its branch", act: dialogs.togglePause,
+    when: (situation) => isAtWork(situation) && !(situation.agent && mustPause(situation.agent)) },
   { group: "act", keys: ["r"], shown: "r", hint: "restart", help: "restart its worker", when: hasSupervisor, act: dialogs.restart },
   { group: "act", keys: ["x"], shown: "x", hint: "abort", help: "abort it and all below it", when: isAtWork, act: dialogs.abort },
   { group: "look", keys: ["/"], shown: "/", hint: "filter", help: "filter the agents", act: dialogs.filter },
@@ -64,6 +70,7 @@ export const BINDINGS: Binding[] = [
   { group: "act", keys: ["f"], shown: "f", hint: "follow up", help: "follow up when it would end", when: isAtWork, act: dialogs.followUp },
   { group: "act", keys: ["m"], shown: "m", hint: "model", help: "change its model", when: hasSupervisor, act: dialogs.changeModel },
   { group: "act", keys: ["c"], shown: "c", hint: "compact", help: "compact its conversation", when: isAtWork, act: dialogs.compact },
+  { group: "act", keys: ["P"], shown: "P", help: "pause or unpause all", act: dialogs.togglePauseOfAll },
   { group: "act", keys: ["X"], shown: "X", help: "abort the whole run", act: dialogs.abortRun },
   { group: "look", keys: ["pageup", "ctrl-u", "pagedown", "ctrl-d"], shown: "pgup dn", help: "scroll the detail",
     act: (context, key) => moves.scroll(context, pageOf(context, key)) },

@@ -2,6 +2,7 @@ import type { ChangeControls } from "../../../protocol/changes.ts";
 import type { Command } from "../../../protocol/control.ts";
 import { isLive } from "../../../state/snapshot.ts";
 import type { AgentState } from "../../../state/state.ts";
+import type { Conversation } from "../conversation/conversation.ts";
 import type { Scene, Ui } from "../scene.ts";
 import type { Size } from "../views/layout.ts";
 import { type Listing, listingOf } from "../views/rows.ts";
@@ -19,8 +20,11 @@ export interface Situation {
 export interface Effects extends ChangeControls {
   /** Shows `done` once the command is in the journal. If it is refused, shows why and calls `undo`. */
   command(command: Command, done: string, undo?: () => void): void;
-  /** A conversation's next message. */
-  say(text: string, undo: () => void): void;
+  /** Redraws once `work` is over, with any text that it resolves to as a notice. If it fails, shows why and calls `undo`. */
+  report(work: Promise<unknown>, undo?: () => void): void;
+  /** With the next frame. */
+  redraw(): void;
+  conversation?: Conversation;
   interrupt(): void;
   quit(): void;
 }

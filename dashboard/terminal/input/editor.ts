@@ -4,6 +4,8 @@ import type { Key } from "./key.ts";
 export interface TextDraft {
   text: string;
   cursor: number;
+  /** The word or line that was last cut, which Ctrl-Y puts back. */
+  cut?: string;
 }
 
 const segmenter = new Intl.Segmenter();
@@ -57,13 +59,14 @@ const CUTS: Record<string, Motion> = {
 };
 
 export function edit(draft: TextDraft, key: Key): TextDraft {
-  const { text, cursor } = draft;
-  const typed = key.name === "alt-enter" || key.name === "ctrl-j" ? "\n" : key.text;
-  if (typed) return { text: text.slice(0, cursor) + typed + text.slice(cursor), cursor: cursor + typed.length };
-  const cutTo = CUTS[key.name]?.(draft);
-  if (cutTo === undefined) return { text, cursor: MOVES[key.name]?.(draft) ?? cursor };
-  const [from, to] = [Math.min(cursor, cutTo), Math.max(cursor, cutTo)];
-  return { text: text.slice(0, from) + text.slice(to), cursor: from };
+  const { text, cursor, cut } = draft;
+  const typed = key.name === "alt-enter" || key.name === "ctrl-j" ? "\n" : key.name === "ctrl-y" ? cut : key.text;
+  if (typed) return { text: text.slice(0, cursor) + typed + text.slice(cursor), cursor: cursor + typed.length, cut };
+  const motion = CUTS[key.name];
+  if (!motion) return { text, cursor: MOVES[key.name]?.(draft) ?? cursor, cut };
+  const [from, to] = [Math.min(cursor, motion(draft)), Math.max(cursor, motion(draft))];
+  const isKept = motion !== back && motion !== on && to > from;
+  return { text: text.slice(0, from) + text.slice(to), cursor: from, cut: isKept ? text.slice(from, to) : cut };
 }
 
 /** As far into the line that holds `index` as the cursor is into its own. */

@@ -25,9 +25,12 @@ const NAMED = {
 /** Ink hands over as one input whatever was read at once: fast typing, or an input method's whole phrase. */
 export function keysOf(input: string, flags: Partial<InkKey>): Key[] {
   const named = Object.entries(flags).find(([flag, isSet]) => isSet && flag in NAMED)?.[0] as keyof typeof NAMED;
-  if (named === "escape") return [{ name: "escape" }];
-  const modifier = flags.ctrl ? "ctrl-" : flags.meta ? "alt-" : "";
+  // Two that are read at once look like one with Alt.
+  if (named === "escape") return Array.from({ length: flags.meta ? 2 : 1 }, () => ({ name: "escape" }));
+  const modifier = flags.ctrl ? "ctrl-" : flags.meta || (flags.shift && named === "return") ? "alt-" : "";
   if (named || modifier) return [{ name: modifier + (NAMED[named] ?? input) }];
+  // The Enter after a line that was read earlier, and then the start of the next.
+  if (/^\r[^\r\n]+\r?$/.test(input)) return [{ name: "enter" }, ...keysOf(input.slice(1), flags)];
   // Only a paste has text after a line break. This terminal did not mark it as one.
   if (/[\r\n][^\r\n]/.test(input)) return [pasted(input)];
   return [...input].map((character) => {

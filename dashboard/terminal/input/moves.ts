@@ -82,6 +82,11 @@ export function toComposer({ ui }: Context): void {
   if (ui.composer) ui.composer.focused = true;
 }
 
+export function suspendOrQuit({ ui, isLive, effects }: Context): void {
+  if (isLive && ui.mode !== "watch") ui.notice = "Suspending the run";
+  effects.interrupt();
+}
+
 /** Undoes one thing at a time. */
 export function backOut(context: Context): void {
   const { ui } = context;
@@ -95,6 +100,6 @@ export function backOut(context: Context): void {
 export function dismissWarnings({ ui, scene }: Context): boolean {
   const latest = scene?.warnings.at(-1)?.seq ?? 0;
   const wereUnread = latest > ui.warningsRead;
-  ui.warningsRead = latest;
+  ui.warningsRead = Math.max(latest, ui.warningsRead);
   return wereUnread;
 }

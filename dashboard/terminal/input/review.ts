@@ -5,7 +5,7 @@ import { clamp } from "../views/layout.ts";
 import { passageIn, textOfNotes } from "../views/review.ts";
 import { scrolled, TOP } from "../views/scroll.ts";
 import type { Context, Situation } from "./context.ts";
-import { confirm, nameOf } from "./dialogs.ts";
+import { confirm, named } from "./dialogs.ts";
 
 export function open({ ui, agent, effects }: Context): void {
   if (!agent) return;
@@ -15,7 +15,10 @@ export function open({ ui, agent, effects }: Context): void {
 
 export function back({ ui }: Context): void {
   if (ui.review?.sheet) ui.review.sheet = undefined;
-  else ui.review = undefined;
+  else {
+    if (ui.composer && ui.review?.isFromPrompt) ui.composer.focused = true;
+    ui.review = undefined;
+  }
 }
 
 export function readAgain({ ui: { review }, effects }: Context): void {
@@ -64,12 +67,22 @@ export function redo(context: Context): void {
 
 const VERBS = { merge: "Merge", undo: "Undo", redo: "Redo" };
 
-function offer(context: Context, verb: keyof typeof VERBS, about: string, change: (agent: string) => Promise<Applied>) {
+function offer(
+  context: Context,
+  verb: keyof typeof VERBS,
+  about: string,
+  change: (agent?: string) => Promise<Applied>,
+) {
   const { ui, effects } = context;
   const [agent, { review }] = [reviewed(context), ui];
-  if (!agent || !review) return;
-  confirm(context, `${VERBS[verb]} the work of ${nameOf(agent)}?`, about, async () => {
-    await applyChange(review, `The ${verb} of ${agent.id}`, () => change(agent.id));
-    if (ui.review === review) await readDiff(review, effects);
-  });
+  if (!review) return;
+  confirm(
+    context,
+    `${VERBS[verb]} the work of ${agent ? named(context, agent) : "the whole run"}?`,
+    about,
+    async () => {
+      await applyChange(review, `The ${verb}${agent ? ` of ${agent.id}` : ""}`, () => change(agent?.id));
+      if (ui.review === review) await readDiff(review, effects);
+    },
+  );
 }

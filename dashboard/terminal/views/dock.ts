@@ -1,139 +1,103 @@
-import stringWidth from "string-width";
-import type { EventOf } from "../../../protocol/events.ts";
-import { endOf, isLive } from "../../../state/snapshot.ts";
-import { oneLine, plural, sanitize } from "../../text.ts";
-import { graphemesOf, type TextDraft } from "../input/editor.ts";
-import type { Choice, Scene, Ui } from "../scene.ts";
+import { isLive } from "../../../state/snapshot.ts";
+import { oneLine, plural } from "../../text.ts";
+import type { Composer } from "../conversation/composer.ts";
+import { matchesIn } from "../picker.ts";
+import { requestInHand, shownRequest } from "../requests.ts";
+import type { Dialog, Scene, Ui } from "../scene.ts";
+import { drawBanner, drawPaged, drawRequest, drawStanding } from "./banner.ts";
+import { drawCompletion, drawPicks } from "./choices.ts";
+import { drawDraft, type Picture } from "./draft.ts";
 import { excerpt } from "./excerpt.ts";
-import { type Border, box, clamp, inside, type Size, wrap } from "./layout.ts";
+import { type Border, box, inside, type Size } from "./layout.ts";
+import { drawPager } from "./pager.ts";
 import { accent, alarm, bad, bold, dim, wary } from "./style.ts";
 
-/** Of a long draft, only this much on each side of the cursor is laid out. */
-const NEAR_CURSOR = 1500;
-const TALLEST_DRAFT = 6;
-
-const wrapped = new WeakMap<Choice, { width: number; lines: string[] }>();
-
-export interface Picture {
-  lines: string[];
-  /** Where the terminal's own cursor goes, which is where an input method composes. */
-  cursor?: { x: number; y: number };
-}
+/** Of the room between the header and the footer, the most that each part may take. */
+const SHARES = { input: 0.6, picker: 0.8, request: 0.6, banner: 0.3 };
+const LOWEST_BOX = 3;
 
 /** What lies between the panes and the footer: whatever wants the person's attention, above whatever takes their keys. */
-export function drawDock(scene: Scene | undefined, ui: Ui, size: Size): Picture {
-  const input = drawInput(scene, ui, size);
-  const room = { ...size, height: Math.min(size.height - input.lines.length, Math.ceil(size.height / 2)) };
-  const banner = room.height >= 3 ? drawBanner(scene, ui, room) : [];
-  const cursor = input.cursor && { ...input.cursor, y: input.cursor.y + banner.length };
-  return { lines: [...banner, ...input.lines], cursor };
-}
+export function drawDock(scene: Scene | undefined, ui: Ui, room: Size): Picture {
+  const { dialog, composer, error } = ui;
+  const share = (part: keyof typeof SHARES) => Math.max(4, Math.floor(room.height * SHARES[part]));
+  const size = { ...room, height: share(dialog && "picks" in dialog ? "picker" : "input") };
+  const input = dialog ? drawDialog(dialog, size) : composer ? drawComposer(scene, ui, composer, size) : { lines: [] };
 
-/** The selected agent's request, or else the one that has waited longest. */
-export function frontInput({ run }: Scene, selected?: string): EventOf<"request.opened"> | undefined {
-  const requests = [...run.pendingInputs.values()];
-  return requests.find(({ agent }) => agent === selected) ?? requests[0];
-}
-
-/** The question that a conversation's message answers. One that came while the message was being typed gets none of it. */
-export function questionInHand(scene: Scene | undefined, ui: Ui): EventOf<"request.opened"> | undefined {
-  if (!scene || !ui.composer || !isLive(scene)) return undefined;
-  const { draft, begunAt = "" } = ui.composer;
-  const request = draft.text ? scene.run.pendingInputs.get(begunAt) : frontInput(scene, ui.selected);
-  return request?.kind === "question" ? request : undefined;
-}
-
-export function titleOf({ run }: Scene, { agent, kind }: EventOf<"request.opened">): string {
-  return `${agent} ${oneLine(run.agents.get(agent)?.name ?? "", 40)} ${kind === "question" ? "asks" : "needs approval"}`;
-}
-
-function drawBanner(scene: Scene | undefined, ui: Ui, size: Size): string[] {
-  const { width, height } = inside(size);
-  const banner = (text: string, border: Border) => {
-    const lines = excerpt(text, width, Math.max(1, height - 1)).slice(0, height);
-    return box(lines, { ...size, height: lines.length + 2 }, { ...border, style: wary });
+  const above: string[] = [];
+  /** From the bottom up, so that what matters most is sure of its room. */
+  const stack = (most: number, draw: (size: Size) => string[]) => {
+    const height = Math.min(most, room.height - input.lines.length - above.length);
+    if (height >= LOWEST_BOX) above.unshift(...draw({ ...room, height }));
   };
-  if (ui.error) return banner(ui.error, { title: bad("✗ That did not work") });
-  if (!scene || ui.dialog) return [];
-  const request = frontInput(scene, ui.selected);
-  if (request) {
-    const others = scene.run.pendingInputs.size - 1;
-    const keys = !ui.composer?.focused ? "a" : questionInHand(scene, ui) === request ? "↵" : "tab, a";
-    return banner(request.text, {
-      title: alarm(`? ${titleOf(scene, request)}`),
-      note: others > 0 ? wary(`${others} more waiting`) : "",
-      foot: `${bold(keys)} answer`,
-    });
+  const { completion, panel } = composer?.focused && !dialog ? composer : {};
+  const request = dialog ? undefined : shownRequest(scene, ui);
+  if (completion) stack(room.height, (size) => drawCompletion(completion, size));
+  if (error) stack(share("request"), (size) => drawBanner(error, size, { title: bad("✗ That did not work") }));
+  if (scene && request)
+    stack(share(composer?.focused && !panel ? "request" : "banner"), (size) => drawRequest(scene, ui, request, size));
+  if (panel) {
+    const foot = `${bold("esc")} ${composer?.shell ? "stop" : "close"}`;
+    stack(room.height, (size) => drawPaged(panel.pager, size, { title: panel.title, note: panel.note, foot }));
   }
-  if (ui.review) return [];
-  const [ended, { id }] = [endOf(scene), scene.run];
-  if (ended?.message && ended.status !== "succeeded") {
-    const foot = ended.status === "aborted" || ui.composer ? "" : `brood resume ${id}`;
-    return banner(ended.message, {
-      title: alarm(`The run ${ended.status === "failed" ? "" : "was "}${ended.status}`),
-      foot,
-    });
-  }
-  const warnings = scene.warnings.filter(({ seq }) => seq > ui.warningsRead);
-  if (warnings.length === 0) return [];
-  const text = warnings.map(({ message }) => message).join("\n");
-  return banner(text, { title: alarm(`! ${plural(warnings.length, "warning")}`), foot: `${bold("esc")} dismiss` });
+  if (scene && !dialog && !ui.review && !error && !request && !panel)
+    stack(share("banner"), (size) => drawStanding(scene, ui, size));
+  const cursor = input.cursor && { ...input.cursor, y: input.cursor.y + above.length };
+  return { lines: [...above, ...input.lines], cursor };
 }
 
-function drawInput(scene: Scene | undefined, ui: Ui, size: Size): Picture {
-  const { dialog, composer } = ui;
+function drawDialog(dialog: Dialog, size: Size): Picture {
   const { width, height } = inside(size);
-  const boxed = (title: string, above: string[], { lines, cursor }: Picture, style = accent): Picture => ({
-    lines: box([...above, ...lines], { ...size, height: above.length + lines.length + 2 }, { title, style }),
-    cursor: cursor && { x: cursor.x + 2, y: cursor.y + above.length + 1 },
-  });
-  if (dialog) {
-    if ("draft" in dialog) {
-      const about = excerpt(dialog.about ?? "", width, Math.max(1, height - 2)).slice(0, Math.max(0, height - 1));
-      return boxed(
-        bold(dialog.title),
-        about,
-        drawDraft(dialog.draft, dialog.placeholder, width, height - about.length),
-      );
-    }
+  if ("options" in dialog) {
     const options = dialog.options.map(({ key, label }) => `${alarm(key)} ${label}`).join("   ");
-    return boxed(alarm(dialog.title), drawAbout(dialog, width, height - 1), { lines: [options] }, wary);
+    const about = drawPager(dialog.about, width, height - 1, "↑ ↓ pgup pgdn");
+    return boxed(about, { lines: [options] }, size, { title: alarm(dialog.title), style: wary });
   }
-  if (!composer) return { lines: [] };
-  const toLead = !scene ? "What should be done?" : isLive(scene) ? "Steer the lead" : "Reply to the lead";
-  const placeholder = questionInHand(scene, ui) ? "Your answer" : toLead;
-  const draft = drawDraft(composer.draft, placeholder, width, height);
-  return composer.focused ? boxed("", [], draft) : boxed("", [], { lines: draft.lines }, dim);
+  const title = bold(dialog.title);
+  if ("picks" in dialog) {
+    const count = matchesIn(dialog).length;
+    const foot = count >= height ? dim(`${dialog.index + 1} of ${count}`) : "";
+    const filter = drawDraft(dialog.draft, "Type to narrow the list", width, 1);
+    return boxed(drawPicks(dialog, { width, height: height - 1 }), filter, size, { title, foot });
+  }
+  const about = excerpt(dialog.about ?? "", width, Math.max(1, height - 2)).slice(0, Math.max(0, height - 1));
+  return boxed(about, drawDraft(dialog.draft, dialog.placeholder, width, height - about.length), size, { title });
 }
 
-/** All of a call that needs approval can be read, however long it is. */
-function drawAbout(choice: Choice, width: number, height: number): string[] {
-  const known = wrapped.get(choice);
-  const lines = known?.width === width ? known.lines : wrap(choice.about.trimEnd(), width);
-  wrapped.set(choice, { width, lines });
-  if (lines.length <= height) return lines;
-  const room = Math.max(1, height - 1);
-  const top = clamp(choice.scroll?.top ?? 0, 0, lines.length - room);
-  choice.scroll = { top, height: room };
-  const where = wary(`Lines ${top + 1} to ${top + room} of ${lines.length}. ↑ ↓ pgup pgdn show the rest`);
-  return [...lines.slice(top, top + room), where].slice(0, Math.max(0, height));
-}
-
-function drawDraft({ text, cursor }: TextDraft, placeholder: string, width: number, height: number): Picture {
-  const rows = [""];
-  let column = 0;
-  const lay = (part: string) => {
-    for (const grapheme of graphemesOf(sanitize(part.toWellFormed()).replaceAll("\t", "  "))) {
-      const columns = stringWidth(grapheme);
-      if (grapheme === "\n" || column + columns > width - 2) [rows[rows.length], column] = ["", 0];
-      if (grapheme !== "\n") [rows[rows.length - 1], column] = [rows.at(-1) + grapheme, column + columns];
-    }
+function drawComposer(scene: Scene | undefined, ui: Ui, composer: Composer, size: Size): Picture {
+  const { width, height } = inside(size);
+  const { model, effort, commands } = composer.upcoming;
+  const border = {
+    title: composer.focused ? shellTitle(composer.draft.text) : "",
+    note: dim(oneLine([model, effort && `effort ${effort}`].filter(Boolean).join(" · "))),
+    foot: commands > 0 ? wary(`${plural(commands, "command")} will go with your next message`) : "",
   };
-  lay(text.slice(Math.max(0, cursor - NEAR_CURSOR), cursor));
-  const at = { x: column + 2, y: rows.length - 1 };
-  lay(text.slice(cursor, cursor + NEAR_CURSOR));
-  const most = clamp(height, 1, TALLEST_DRAFT);
-  const top = clamp(at.y - Math.floor(most / 2), 0, rows.length - most);
-  const lines = (text ? rows : [dim(placeholder)]).map((row, index) => (index === 0 ? accent("❯ ") : "  ") + row);
-  return { lines: lines.slice(top, top + most), cursor: { x: at.x, y: at.y - top } };
+  const draft = drawDraft(composer.draft, placeholderOf(scene, ui), width, height);
+  return composer.focused
+    ? boxed([], draft, size, border)
+    : boxed([], { lines: draft.lines }, size, { ...border, style: dim });
+}
+
+function shellTitle(text: string): string {
+  if (!text.startsWith("!")) return "";
+  return wary(text.startsWith("!!") ? "A command, kept from the lead" : "A command, shown to the lead");
+}
+
+function placeholderOf(scene: Scene | undefined, ui: Ui): string {
+  if (!scene) return "What should be done?";
+  const request = requestInHand(scene, ui);
+  if (request?.kind === "question") return "Your answer";
+  if (request)
+    return request.rules ? "allow (y), always for this rule in this run, or deny (n)" : "allow (y) or deny (n)";
+  return isLive(scene) && !scene.run.topLevel[0]?.isHeld ? "Steer the lead" : "Reply to the lead";
+}
+
+function boxed(above: string[], { lines, cursor }: Picture, size: Size, border: Border): Picture {
+  return {
+    lines: box(
+      [...above, ...lines],
+      { ...size, height: above.length + lines.length + 2 },
+      { style: accent, ...border },
+    ),
+    cursor: cursor && { x: cursor.x + 2, y: cursor.y + above.length + 1 },
+  };
 }

@@ -2,7 +2,8 @@ import { oneLine } from "../../text.ts";
 import type { Situation } from "../input/context.ts";
 import type { Scene, Ui } from "../scene.ts";
 import { drawDetail } from "./detail.ts";
-import { drawDock, type Picture } from "./dock.ts";
+import { drawDock } from "./dock.ts";
+import type { Picture } from "./draft.ts";
 import { drawFooter, drawHelp } from "./guide.ts";
 import { BRAND, drawHeader } from "./header.ts";
 import { drawLanes, LEGEND } from "./lanes.ts";
@@ -17,7 +18,10 @@ const SMALLEST: Size = { width: 24, height: 8 };
 const WIDE = 170;
 /** A box's two edges and its heading. */
 const LIST_TRIM = 3;
+const LOWEST_PANE = 3;
 const LOWEST_DETAIL = 5;
+/** The most that the tree takes of a conversation: of the height, or of a wide screen's width. */
+const TREE_SHARE = 0.4;
 const WELCOME = "Give the lead a task. It hands parts to other agents, and you can watch and steer each of them here.";
 
 export interface Frame extends Picture {
@@ -33,13 +37,15 @@ export function drawFrame(situation: Situation, { width, height }: Size): Frame 
   const { scene, ui, listing } = situation;
   const header = scene ? drawHeader(scene, width) : [BRAND];
   const room = height - header.length - 1;
-  const dock = ui.help ? { lines: [] } : drawDock(scene, ui, { width, height: Math.max(4, Math.floor(room * 0.6)) });
+  const dock = ui.help ? { lines: [] } : drawDock(scene, ui, { width, height: room });
   const size = { width, height: room - dock.lines.length };
   const body: Frame = ui.help
     ? { lines: drawHelp(ui, size) }
-    : scene
-      ? drawPanes(scene, ui, listing, size)
-      : { lines: ["", ...wrap(WELCOME, width - 2, (line) => ` ${dim(line)}`)] };
+    : size.height < LOWEST_PANE
+      ? { lines: [] }
+      : scene
+        ? drawPanes(scene, ui, listing, size)
+        : { lines: ["", ...wrap(WELCOME, width - 2, (line) => ` ${dim(line)}`)] };
   const above = [...header, ...Array.from({ length: size.height }, (_, row) => body.lines[row] ?? "")];
   return {
     lines: [...above, ...dock.lines, drawFooter(situation, width)],
@@ -55,6 +61,22 @@ function drawPanes(scene: Scene, ui: Ui, listing: Listing, size: Size): Frame {
   const detail = (room: Size) => (agent ? drawDetail(scene, ui, agent, room) : box([], room, { title: "" }));
   if (ui.page === "detail") return { lines: detail(size), detail: inside(size) };
 
+  if (ui.composer?.focused && ui.page === "tree" && !ui.filter) {
+    // The transcript has the screen, but for the agents that are at work besides.
+    const rows = listing.rows.filter((row) => !row.agent.ended || row.agent === agent || !row.agent.parent);
+    const tree = (room: Size) =>
+      drawList(scene, ui, { rows, index: rows.findIndex((row) => row.agent === agent) }, "tree", room);
+    const height = Math.min(rows.length + LIST_TRIM, Math.floor(size.height * TREE_SHARE));
+    if (rows.length < 2 || height < 2 + LIST_TRIM) return { lines: detail(size), detail: inside(size) };
+    if (size.width >= WIDE) {
+      const left = tree({ ...size, width: Math.floor(size.width * TREE_SHARE) });
+      const right = { ...size, width: size.width - Math.floor(size.width * TREE_SHARE) };
+      return { lines: detail(right).map((line, row) => left[row] + line), detail: inside(right) };
+    }
+    const below = { ...size, height: size.height - height };
+    return { lines: [...tree({ ...size, height }), ...detail(below)], detail: inside(below) };
+  }
+
   const needed = Math.max(1, listing.rows.length) + LIST_TRIM;
   if (size.width >= WIDE && ui.page === "tree") {
     const left = { ...size, width: Math.floor(size.width * 0.58) };
@@ -66,7 +88,7 @@ function drawPanes(scene: Scene, ui: Ui, listing: Listing, size: Size): Frame {
         : list("tree", left);
     return { lines: detail(right).map((line, row) => lists[row] + line), detail: inside(right) };
   }
-  const share = ui.composer?.focused ? 0.4 : 0.62;
+  const share = ui.composer?.focused ? TREE_SHARE : 0.62;
   const height = clamp(needed, 1 + LIST_TRIM, Math.floor(size.height * share));
   const below = { ...size, height: size.height - height };
   if (below.height < LOWEST_DETAIL) return { lines: list(ui.page, size) };

@@ -1,6 +1,8 @@
 import stringWidth from "string-width";
+import type { Composer } from "../conversation/composer.ts";
 import { bindingsOf } from "../input/bindings.ts";
 import type { Situation } from "../input/context.ts";
+import { isLeadAtWork } from "../lead.ts";
 import type { Ui } from "../scene.ts";
 import { asManyAsFit, box, fit, inside, type Size, spread } from "./layout.ts";
 import { LOOKS } from "./looks.ts";
@@ -23,19 +25,30 @@ export function drawFooter(situation: Situation, width: number): string {
   const line = (hints: string[], always = "") =>
     `${spread(` ${asManyAsFit(hints, "  ", width - stringWidth(always) - 4)}`, always, width - 1)} `;
   if (help) return line([hint("esc", "back")]);
+  if (dialog && "picks" in dialog) return line([hint("↑↓", "move"), hint("↵", "choose"), hint("esc", "cancel")]);
   if (dialog) return line([...("draft" in dialog ? [hint("↵", "confirm")] : []), hint("esc", "cancel")]);
   if (composer?.focused) {
-    const look = situation.scene ? [hint("tab", "agents"), hint("pgup", "scroll")] : [];
-    return line(
-      [hint("↵", "send"), hint("alt-↵", "new line"), ...look],
-      hint("^c", situation.isLive ? "suspend" : "quit"),
-    );
+    const stop = composer.shell ? "stop" : composer.draft.text ? "clear" : situation.isLive ? "suspend" : "quit";
+    return line(promptHints(situation, composer), hint("^c", stop));
   }
   if (review?.pending) return fit(` ${bold(`${review.pending.name} is under way…`)}`, width);
   const hints = bindingsOf(situation.ui).flatMap(({ shown, hint: label, when }) =>
     label && when?.(situation) !== false ? [hint(shown, label)] : [],
   );
   return line(hints, `${hint("?", "keys")}  ${hint("q", "quit")}`);
+}
+
+function promptHints({ scene }: Situation, { completion, panel }: Composer): string[] {
+  if (completion?.offers?.length) return [hint("tab", "complete"), hint("↑↓", "choose"), hint("esc", "close")];
+  return [
+    hint("↵", "send"),
+    !panel && isLeadAtWork(scene) ? hint("esc", "interrupt") : "",
+    hint("/", "commands"),
+    ...(scene ? [hint("tab", "agents"), hint("pgup", "scroll")] : []),
+    hint("@", "file"),
+    hint("!", "shell"),
+    hint("alt-↵", "new line"),
+  ];
 }
 
 export function drawHelp(ui: Ui, size: Size): string[] {

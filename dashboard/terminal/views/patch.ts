@@ -22,8 +22,7 @@ export function patchLines({ patch }: FileDiff, command: string): Line[] {
     // A file that became a link has two patches, and so may one that someone else changed in between.
     if (text.startsWith("diff --git ")) part = "header";
     else if (part === "header" && text.startsWith("@@")) part = "hunks";
-    // A colour code in a file is part of the change, so it is shown where `sanitize` would drop it.
-    if (part === "hunks") lines.push({ text: text.replaceAll("\x1b", "␛"), style: STYLES[text.charAt(0)] ?? plain });
+    if (part === "hunks") lines.push(hunkLine(text));
     else if (part === "header" && BINARY.test(text)) {
       part = "binary";
       lines.push({ text: "A binary file. Its content is not shown.", style: dim });
@@ -35,6 +34,12 @@ export function patchLines({ patch }: FileDiff, command: string): Line[] {
   const warn = (text: string) => ({ text: `${text} \`${command}\` has all of it.`, style: alarm });
   return [warn("This patch is cut."), ...lines, warn("… Cut here.")];
 }
+
+/** A colour code in a file is part of the change, so it is shown where `sanitize` would drop it. */
+export const hunkLine = (text: string): Line => ({
+  text: text.replaceAll("\x1b", "␛"),
+  style: STYLES[text.charAt(0)] ?? plain,
+});
 
 const hasLaterPatch = ({ buffer, byteOffset, length }: Uint8Array) =>
   Buffer.from(buffer, byteOffset, length).includes("\ndiff --git ", MAX_BYTES);

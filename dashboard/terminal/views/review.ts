@@ -1,6 +1,6 @@
 import stringWidth from "string-width";
 import type { Diff, FileDiff } from "../../../protocol/changes.ts";
-import { oneLine, plural } from "../../text.ts";
+import { nameOf, plural } from "../../text.ts";
 import { fileOf, notesOf, type Review, type Sheet } from "../review.ts";
 import type { Scene } from "../scene.ts";
 import { excerpt } from "./excerpt.ts";
@@ -31,7 +31,8 @@ export function drawReview(scene: Scene, review: Review, size: Size): Panes {
   const { sheet, reply, agent, index } = review;
   const pane = (room: Size, border: Border) => drawPane(scene, review, room, border);
   if (sheet) return pane(size, { title: titleOf(sheet) });
-  const title = `${bold(`Diff of ${agent}`)} ${oneLine(scene.run.agents.get(agent)?.name ?? "", 40)}`;
+  const reviewed = scene.run.agents.get(agent ?? "");
+  const title = reviewed ? `${bold(`Diff of ${agent}`)} ${nameOf(scene.run, reviewed)}` : bold("Diff of your files");
   const [{ diff }, file] = [reply, fileOf(review)];
   if (!diff || !file) return pane(size, { title });
 
@@ -68,7 +69,7 @@ export function passageIn(scene: Scene, review: Review): Passage {
   const passage = sheet
     ? passageOf(linesOf(sheet.text))
     : file
-      ? passageOf(patchLines(file, `brood diff ${scene.run.id} ${agent}`), "↪")
+      ? passageOf(patchLines(file, `brood diff ${scene.run.id}${agent ? ` ${agent}` : ""}`), "↪")
       : passageOf(withoutFiles(review));
   passages.set(review, { of, passage });
   return passage;
