@@ -1,11 +1,13 @@
 import type { EventOf } from "../protocol/events.ts";
 import type { Todo } from "../protocol/steering-events.ts";
 import type { Usage } from "../protocol/usage.ts";
-import { type AgentSummary, labelOf, todoProgressOf } from "../state/agent-summary.ts";
+import type { AgentSummary } from "../state/agent-summary.ts";
 import type { BatchProgress } from "../state/batch.ts";
+import { labelOf } from "../state/label.ts";
 import type { Pause } from "../state/pause.ts";
 import type { RunSummary } from "../state/run-summary.ts";
 import type { AgentState, RunState } from "../state/state.ts";
+import { todoProgressOf } from "../state/todo-progress.ts";
 import { clipLine } from "../system/text/clip.ts";
 import { namesOf } from "../system/text/names.ts";
 

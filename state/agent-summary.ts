@@ -2,10 +2,10 @@ import { isWait } from "../protocol/delegation.ts";
 import type { Cause } from "../protocol/failure.ts";
 import type { Todo } from "../protocol/steering-events.ts";
 import type { Usage } from "../protocol/usage.ts";
-import { batchTaskOf } from "./batch.ts";
 import { type DisplayState, displayStateOf, mustPause } from "./display-state.ts";
+import { labelOf } from "./label.ts";
 import { isLive, type RunSnapshot } from "./snapshot.ts";
-import type { AgentState, RunState } from "./state.ts";
+import type { AgentState } from "./state.ts";
 import { agentsOf } from "./tree.ts";
 
 /** An agent counts as quiet after this long without progress, or after a third of its timeout if that is sooner. */
@@ -16,7 +16,6 @@ export interface AgentSummary {
   agent: string;
   parent: string | null;
   name: string;
-  /** What its parent called it, a workflow's key for this step, or the id that a batch gave this task. */
   label?: string;
   task: string;
   state: DisplayState;
@@ -37,15 +36,6 @@ export interface AgentSummary {
   todos: readonly Todo[];
   /** Its running calls that do work of their own, oldest first. */
   calls: { tool: string; args: Record<string, unknown>; runningMs: number }[];
-}
-
-export const labelOf = ({ plan }: RunState, { id, key, label, parent }: AgentState) =>
-  label?.trim() || (parent ? undefined : (key ?? batchTaskOf(plan, id)?.id));
-
-export function todoProgressOf(todos: readonly Todo[]): { done: number; total: number; active?: string } | undefined {
-  if (todos.length === 0) return undefined;
-  const done = todos.filter(({ status }) => status === "done").length;
-  return { done, total: todos.length, active: todos.find(({ status }) => status === "active")?.text };
 }
 
 export const isWorking = (state: DisplayState) => state === "model" || state === "tool";

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { build } from "esbuild";
 import { expect, test } from "vitest";
 import { addCommands } from "../../cli/commands/definitions.ts";
 import { createProgram } from "../../cli/program.ts";
@@ -24,3 +25,9 @@ test.for(visible.map((command) => [command.name(), command]))(
     }
   },
 );
+
+test("printing, which every command loads at once, brings no package with it", async () => {
+  const options = { absWorkingDir: ROOT, bundle: true, platform: "node", write: false, metafile: true };
+  const { metafile } = await build({ entryPoints: ["cli/output/print.ts"], ...options });
+  expect(Object.keys(metafile.inputs).filter((path) => path.includes("node_modules"))).toEqual([]);
+});

@@ -1,6 +1,6 @@
 import type { Todo } from "../../../protocol/steering-events.ts";
-import { todoProgressOf } from "../../../state/agent-summary.ts";
 import type { AgentState } from "../../../state/state.ts";
+import { todoProgressOf } from "../../../state/todo-progress.ts";
 import { oneLine } from "../../text.ts";
 import { indent } from "./excerpt.ts";
 import { clamp, wrap } from "./layout.ts";

@@ -1,6 +1,7 @@
 import { NEARLY_FULL } from "../../../protocol/compaction.ts";
-import { type AgentSummary, isWorking, summarizeAgent, todoProgressOf } from "../../../state/agent-summary.ts";
+import { type AgentSummary, isWorking, summarizeAgent } from "../../../state/agent-summary.ts";
 import type { AgentState } from "../../../state/state.ts";
+import { todoProgressOf } from "../../../state/todo-progress.ts";
 import { jobsAtWork } from "../../jobs.ts";
 import { formatCost, formatCount, oneLine, plural } from "../../text.ts";
 import type { Scene } from "../scene.ts";
