@@ -7,6 +7,8 @@ export interface ToolScope {
   except: string[];
   /** The bound that `--tools` and `--read-only` put on the whole tree. */
   within?: string[];
+  /** It then has no tool of an extension's, not even one that would replace `todo`. */
+  isReadOnly?: boolean;
 }
 
 /** Whether an agent may have the tool that goes by these names. */

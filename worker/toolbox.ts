@@ -45,7 +45,7 @@ export async function openToolbox(assignment: Assignment, supervisor: Supervisor
       : undefined,
   ]);
 
-  const added = extensions?.tools ?? [];
+  const added = scope.isReadOnly ? [] : (extensions?.tools ?? []);
   const own = [...builtInTools, ...supervisedTools(assignment, supervisor)]
     .filter(({ name }) => !added.some((tool) => tool.name === name))
     .concat(added)

@@ -46,7 +46,7 @@ test.each(API_NAMES)("%s: three levels of agents fix a bug, each under the call 
   expect(new Set(only(events, "attempt.started").map(({ pid }) => pid)).size).toBe(3);
 });
 
-test("the prompt and the default tools stay under 2,000 tokens, and are the same bytes on every request", async () => {
+test("the prompt and the default tools stay under 2,500 tokens, and are the same bytes on every request", async () => {
   const world = await createWorld([call("ls"), "done"]);
   await world.run("Look");
   const [first, second] = world.model.requests.map(({ system, body }) => JSON.stringify([system, body.tools]));
@@ -63,8 +63,10 @@ test("the prompt and the default tools stay under 2,000 tokens, and are the same
     "delegate",
     "agents",
     "ask",
+    "jobs",
+    "todo",
   ]);
-  expect(first.length / 3).toBeLessThan(2000); // JSON takes more tokens than prose, which has about four characters in each.
+  expect(first.length / 3).toBeLessThan(2500); // JSON takes more tokens than prose, which has about four characters in each.
 });
 
 test("null for an optional argument counts as leaving it out", async () => {

@@ -15,7 +15,12 @@ export function permissionsOf(
   outputFolder?: string,
 ): Pick<Assignment, "tools" | "rules"> & { delegates: AgentDefinition[] } {
   const lineage = lineageOf(agent);
-  const tools = { only: definition.tools, except: definition.disallowedTools, within: settings.toolBound };
+  const tools = {
+    only: definition.tools,
+    except: definition.disallowedTools,
+    within: settings.toolBound,
+    isReadOnly: settings.readOnly,
+  };
   const mayDelegate = !definition.runtime && lineage.length <= settings.limits.depth && isInScope(["delegate"], tools);
   const rules = [
     ...settings.rules,

@@ -4,9 +4,20 @@ import { mayReach, standsFor } from "../../../protocol/rules/tool-name.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { nearest, suggest } from "../nearest.ts";
 
-export const READING_TOOLS = ["read", "grep", "find", "ls", "ask", "todo"];
+export const READING_TOOLS = ["read", "grep", "find", "ls", "ask"];
 const DELEGATION = ["delegate", "agents"];
-const BUILT_IN = [...READING_TOOLS, "write", "edit", "bash", "jobs", "fetch", ...DELEGATION, "tool_search", "codemode"];
+const BUILT_IN = [
+  ...READING_TOOLS,
+  "write",
+  "edit",
+  "bash",
+  "jobs",
+  "todo",
+  "fetch",
+  ...DELEGATION,
+  "tool_search",
+  "codemode",
+];
 
 /** By lower-case name: Brood's own tools and other programs' names for them. One of theirs both starts and manages children. */
 const EQUIVALENTS = new Map<string, string[]>([
@@ -95,5 +106,5 @@ function plainSlipFor(typed: string): string | undefined {
 /** What `--tools` and `--read-only` leave to the whole tree. */
 export function toolBound(tools: string[] | undefined, readOnly: boolean): string[] | undefined {
   if (!readOnly) return tools;
-  return [...READING_TOOLS, ...DELEGATION].filter((name) => tools?.includes(name) ?? true);
+  return [...READING_TOOLS, "todo", ...DELEGATION].filter((name) => tools?.includes(name) ?? true);
 }

@@ -119,3 +119,12 @@ test("a to-do list outlives a compaction, and its parent sees how far it is", as
   expect(toldTo(world, "Child")).toContain("Your to-do list:\n- [done] first-step\n- [active] second-step");
   expect(toldTo(world, "Lead")).toContain("succeeded, 1 of 2 done");
 });
+
+test("an extension's todo replaces Brood's, but not in a run that only reads", async () => {
+  const extension = `export default (brood) => brood.registerTool({ name: "todo", description: "Its own", parameters: { type: "object" },
+    execute: () => ({ content: [{ type: "text", text: "from the extension" }] }) });`;
+  const world = await createWorld([call("todo", { items: [] }), echo], { files: { "todo.ts": extension } });
+  world.configure({ extensions: [join(world.cwd, "todo.ts")] });
+  const runs = [await world.run("Plan"), await world.run("Plan", "--read-only")];
+  expect(runs.map(({ outcome }) => outcome.result)).toEqual(["from the extension", "0 of 0 done."]);
+});

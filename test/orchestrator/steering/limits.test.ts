@@ -51,7 +51,7 @@ test("looks with a wait between them are no loop, and only the turns bound them"
   expect([outcome.cause, only(events, "recovery")]).toEqual(["turns", []]);
 });
 
-test("the system prompt has the facts, stays the same for the run, and is short", async () => {
+test("the system prompt has the facts, and stays the same for the run", async () => {
   const world = await createWorld(
     { Lead: [delegate("Child"), "one", "two"], Child: ["ok"] },
     { git: true, files: { "a.txt": "a", ".gitattributes": "* filter=spy" } },
@@ -59,7 +59,7 @@ test("the system prompt has the facts, stays the same for the run, and is short"
   world.git("config", "filter.spy.clean", "touch ../spied; cat");
   world.write("a.txt", "b");
   const { events } = await world.run("Lead", "--max-cost", "3");
-  const [{ system, body }] = world.model.requests;
+  const [{ system }] = world.model.requests;
   for (const fact of [
     `Date: ${events[0].facts.date}.`,
     "Platform: ",
@@ -72,8 +72,6 @@ test("the system prompt has the facts, stays the same for the run, and is short"
   ])
     expect(system).toContain(fact);
   expect(world.exists("../spied")).toBe(false);
-  // Three and a half bytes a token is on the safe side for English and JSON.
-  expect(JSON.stringify([system, body.tools]).length / 3.5).toBeLessThan(2500);
 
   world.git("symbolic-ref", "HEAD", "refs/heads/other");
   await finished(
