@@ -6,6 +6,7 @@ import { type Pause, pauseOf } from "./pause.ts";
 import { runningMs } from "./running-time.ts";
 import { endOf, isLive, type RunSnapshot, type RunStatus, statusOf } from "./snapshot.ts";
 import type { ModelUsage } from "./state.ts";
+import { typedPartOf } from "./typed-part.ts";
 
 const MAX_TITLE_CHARACTERS = 200;
 
@@ -67,5 +68,5 @@ export function summarizeRun(snapshot: RunSnapshot): RunSummary {
 export function titleOf(plan: Plan): string {
   const file = plan.kind === "task" ? "" : plan.file.slice(plan.file.lastIndexOf("/") + 1);
   if (plan.kind === "batch") return `${plan.jobs.length} ${plan.jobs.length === 1 ? "task" : "tasks"} from ${file}`;
-  return clipLine(plan.task, MAX_TITLE_CHARACTERS) || file;
+  return clipLine(typedPartOf(plan.task), MAX_TITLE_CHARACTERS) || file;
 }

@@ -139,6 +139,13 @@ test("an attached file takes one line, until the detail is expanded", () => {
   expect(screen()).toContain("gamma");
 });
 
+test("no title shows a file that was attached to the task", () => {
+  const task = 'See @a.txt\n\n<file path="/p/a.txt">\nalpha\n</file>';
+  const told = story({ plan: { kind: "task", task } });
+  told.agent("1", "lead", task);
+  expect(dashboardOf(told).screen()).not.toContain("<file");
+});
+
 test("the transcript shows the present branch with a mark, also after a rewind to one that was left", () => {
   const told = leadAlone();
   const { screen } = dashboardOf(told);
