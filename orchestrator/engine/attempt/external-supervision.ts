@@ -1,14 +1,15 @@
-import type { Draft } from "../../../protocol/events.ts";
+import type { Draft, Event } from "../../../protocol/events.ts";
 import { NO_USAGE } from "../../../protocol/usage.ts";
 import { conversationOf } from "../../../state/conversation.ts";
-import { pendingInputsOf } from "../../../state/display-state.ts";
+import { mustPause, pendingInputsOf } from "../../../state/display-state.ts";
+import { lineageOf } from "../../../state/tree.ts";
 import { isFamily } from "../../settings/models/model-names.ts";
 import type { ExternalSupervision } from "../runtimes/external/supervision.ts";
 import { newSpanId } from "../trace-ids.ts";
 import type { Attempt } from "./attempt.ts";
 import type { CallChanges } from "./call-changes.ts";
-import { tokensIn } from "./estimate.ts";
-import { isFreeId, openRequest } from "./model-requests.ts";
+import { estimateSoFar, tokensIn } from "./estimate.ts";
+import { dropModel, isFreeId, openRequest } from "./model-requests.ts";
 
 /** The supervisor's side of an attempt in an external runtime. */
 export function superviseExternal(attempt: Attempt, changes: CallChanges): ExternalSupervision {
@@ -26,7 +27,30 @@ export function superviseExternal(attempt: Attempt, changes: CallChanges): Exter
     },
     events: () => writer.eventsOf(agent.id),
     get costSoFar() {
-      return agent.usage.cost ?? 0;
+      const events = agent.session === undefined ? [] : writer.eventsOf(agent.id);
+      const ofSession = events.slice(events.findLastIndex(({ type }) => type === "agent.session"));
+      return ofSession.reduce((sum, event) => sum + ((event.type === "model.ended" && event.usage?.cost) || 0), 0);
+    },
+    get hasAnswered() {
+      return agent.answer !== undefined;
+    },
+    get mustPause() {
+      return mustPause(agent);
+    },
+    onPause(listener) {
+      let wasPaused = mustPause(agent);
+      const look = ({ type }: Event) => {
+        const isNews = mustPause(agent) && !wasPaused;
+        wasPaused = mustPause(agent);
+        // Not at once: what the listener records must reach the others after this event.
+        if (isNews) queueMicrotask(() => signal.aborted || listener(type === "paused" ? "paused" : "held"));
+      };
+      writer.on("event", look);
+      signal.addEventListener("abort", () => writer.off("event", look));
+    },
+    get tokensLeft() {
+      const owners = lineageOf(agent).filter(({ pendingOutcome }) => !pendingOutcome);
+      return Math.min(...owners.map(({ maxTokens = Infinity, spentTokens }) => maxTokens - spentTokens));
     },
     get wantedModel() {
       const flag = agent.parent ? undefined : writer.state.started.flags.model;
@@ -45,6 +69,18 @@ export function superviseExternal(attempt: Attempt, changes: CallChanges): Exter
       signal.throwIfAborted();
       return openRequest(attempt, model, purpose, agent.context.tokens || tokensIn(agent.task.length));
     },
+    dropRequest({ span, tokens, cost, uncounted }) {
+      signal.throwIfAborted();
+      const model = agent.modelRequest?.model;
+      if (!tokens || !model) return dropModel(attempt, { span });
+      const priced = { ...tokens, cost: cost ?? settings.models.cost(model, tokens) };
+      const usage = { ...priced, ...(uncounted !== undefined && { incomplete: true }) };
+      const guess = estimateSoFar(run, agent, { tokens: { ...tokens, input: tokens.input + (uncounted ?? 0) } });
+      const estimate = guess && { ...guess, cost: cost ?? guess.cost };
+      run.streams.drop(span);
+      record({ type: "model.ended", agent: agent.id, span, model, status: "interrupted", usage, estimate });
+    },
+    tell: (message) => record({ type: "warning", agent: agent.id, message }),
     noteSideRequest({ model, purpose, tokens, cost = settings.models.cost(model, tokens) }) {
       const request = { agent: agent.id, span: newSpanId(), model };
       record({ type: "model.started", ...request, parentSpan: attempt.span, purpose });

@@ -31,11 +31,12 @@ async function play({ params: { sessionId, prompt }, client }) {
     else if (step.sessionUpdate) await client.notify("session/update", { sessionId, update: step });
     else if (step.toolCall) hear(await client.request("session/request_permission", { sessionId, ...step }));
     else if (step.writes) appendFileSync(step.writes, "");
+    else if (step.sleeps) await new Promise((resolve) => setTimeout(resolve, step.sleeps));
     else if (step.stopReason) return step;
     else if (step.error) throw new RequestError(-32603, step.error);
     else if (step.signal) process.kill(process.pid, step.signal);
     else if (step.until === "cancelled")
-      return cancellation.promise.then(() => ({ stopReason: step.says ?? "cancelled" }));
+      return cancellation.promise.then(() => ({ stopReason: step.says ?? "cancelled", usage: step.usage }));
     else while (!existsSync(step.until)) await new Promise((resolve) => setTimeout(resolve, 20));
   }
   return { stopReason: "end_turn" };

@@ -1,41 +1,8 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { only, parseLines } from "../../support/journal.ts";
-import { call } from "../../support/model.ts";
-import { createWorld, ROOT } from "../../support/world.ts";
+import { only } from "../../support/journal.ts";
+import { acpWorld, begin, costs, EXAMPLE, end, say, untilCancelled, update } from "./acp-world.ts";
 import { order, recoveriesIn, runExternal, startExternal } from "./external-run.ts";
-
-const EXAMPLE = join(ROOT, "node_modules/acp-sdk-examples/dist/examples/agent.js");
-const SCRIPTED = join(import.meta.dirname, "acp-agent.ts");
-
-/** A world whose agent `external` plays `prompts`. A lead hands its task to it, and answers with what it is told. */
-async function acpWorld(prompts, { program = SCRIPTED, agent = {}, settings = {}, ...script } = {}) {
-  const world = await createWorld(
-    [call("delegate", { task: "Work", agent: "external" }), ({ results }) => results[0]],
-    {
-      files: { "script.json": JSON.stringify({ ...script, prompts }) },
-      settings: {
-        runtimes: { other: { protocol: "acp", command: [process.execPath, program] } },
-        agents: { external: { prompt: "You are the external.", runtime: "other", ...agent } },
-        ...settings,
-      },
-    },
-  );
-  return { ...world, heard: (key) => parseLines(world.read("heard.jsonl")).flatMap((what) => what[key] ?? []) };
-}
-
-const begin = (toolCallId, command) => ({
-  sessionUpdate: "tool_call",
-  toolCallId,
-  title: "Run",
-  kind: "execute",
-  rawInput: command ? { command } : {},
-});
-const update = (toolCallId, fields) => ({ sessionUpdate: "tool_call_update", toolCallId, ...fields });
-const end = (id, rawOutput = "fine") => update(id, { status: "completed", rawOutput });
-const say = (text, more) => ({ sessionUpdate: "agent_message_chunk", content: { type: "text", text }, ...more });
-const costs = (amount) => ({ sessionUpdate: "usage_update", used: 500, size: 900, cost: { amount, currency: "USD" } });
-const untilCancelled = { until: "cancelled" };
 
 describe("the SDK's example agent", () => {
   test("its edit is denied when nobody is there", async () => {

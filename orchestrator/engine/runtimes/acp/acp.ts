@@ -28,7 +28,11 @@ export const acp: Adapter = {
 };
 
 const MAX_NOTICE_CHARACTERS = 500;
-const AGAIN = "Your last request failed, and may have lost this, so here it is again:";
+const AGAIN = "Your last request did not finish, and may have lost this, so here it is again:";
+const NO_PAUSE =
+  "ACP has no pause, so it works on until it answers or its next calls have ended. Its prompt is then cancelled.";
+const LATE_COUNT =
+  "reports its tokens only at the end of a prompt, so it may use more than its maxTokens before it is stopped.";
 const CANCELLED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
 
 type News =
@@ -72,20 +76,43 @@ class AcpAgent implements ExternalAgent {
     return this.#session.canBeLoaded || this.#context.external.session === undefined;
   }
 
+  get isBusy(): boolean {
+    return this.isAtWork;
+  }
+
   async open(): Promise<Memory> {
+    const { assignment, external, supervision } = this.#context;
+    if (external.tokensLeft < Infinity) await supervision.warn({ message: `Agent ${assignment.agent} ${LATE_COUNT}` });
     this.#session = await openSession(this.#agent, this.#context);
     return this.#session.memory;
   }
 
-  async advance(text: string): Promise<void> {
+  async advance(text: string): Promise<boolean> {
     if (text && this.isAtWork) {
       this.#recorder.cancel(); // ACP has no way to speak to an agent that is at work.
       await this.#follow();
     }
     if (text) await this.#context.external.takeCheckpoint();
+    if (this.#recorder.isStepStale()) return false;
     this.#recorder.model = { name: modelNameOf(this.#session) };
     this.#recorder.startRequest();
     if (text) this.#prompt(text);
+    await this.#follow();
+    return true;
+  }
+
+  notePause(): string | undefined {
+    return this.isAtWork ? NO_PAUSE : undefined;
+  }
+
+  /** Only the end of a prompt has it count its tokens, so one that seems to have spent them is stopped too. */
+  async restIfDue(): Promise<void> {
+    const { external } = this.#context;
+    const recorder = this.#recorder;
+    const isDue = recorder.isCancelling || external.mustPause || this.#translator.unreported >= external.tokensLeft;
+    if (!this.isAtWork || !isDue) return;
+    recorder.stopPrompt("hold");
+    recorder.startRequest(); // It has begun one since its calls ended.
     await this.#follow();
   }
 

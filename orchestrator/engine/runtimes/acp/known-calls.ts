@@ -18,6 +18,8 @@ export interface KnownCall extends ToolCallUpdate {
   since: number;
   /** Whether it was already over by then. */
   isLate: boolean;
+  /** The same, or later if its model was still writing its arguments then. */
+  beganAt: number;
   printed: string;
   /** When its start must be recorded. Infinite while the model is still writing its arguments. */
   dueAt: number;
@@ -54,10 +56,12 @@ export class KnownCalls {
     const fields = { ...known, ...Object.fromEntries(changes), toolCallId };
     const printed = (known?.printed ?? "") + printedIn(update);
     const { since, isLate } = known && known.dueAt < Infinity ? known : { since: now, isLate: isOver(fields) };
+    const wasBeingWritten = known && !hasArgs(known) && known.status !== "in_progress" && !isOver(fields);
     const call = {
       ...fields,
       since,
       isLate,
+      beganAt: wasBeingWritten ? now : Math.max(since, known?.beganAt ?? 0),
       printed: printed.length > MAX_PRINTED_CHARACTERS ? clipMiddle(printed, MAX_PRINTED_CHARACTERS / 2) : printed,
       dueAt: dueAt(fields, now, since),
     };

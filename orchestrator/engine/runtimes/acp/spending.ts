@@ -1,11 +1,10 @@
 import type { Usage, UsageUpdate } from "@agentclientprotocol/sdk/unstable";
-import type { ExternalNotes, ModelOutcome } from "../../../../protocol/supervision.ts";
+import type { ModelOutcome } from "../../../../protocol/supervision.ts";
 import type { Tokens } from "../../../../protocol/usage.ts";
+import type { Spent } from "../external/supervision.ts";
 
 /** A sum of differences may exceed the total that they came from, by less than this many dollars. */
 const ROUNDING = 1e-9;
-
-type Spent = Pick<ModelOutcome & ExternalNotes, "tokens" | "cost" | "usageFollows" | "uncounted">;
 
 const noTokens = (): Tokens => ({ input: 0, cachedInput: 0, cacheWrite: 0, output: 0 });
 
@@ -23,6 +22,11 @@ export class Spending {
   /** A session that is loaded again goes on with its total, of which `recorded` is in the journal. */
   constructor(recorded: number) {
     this.#recorded = recorded;
+  }
+
+  /** About how many tokens this prompt has taken, if the agent tells the size of its context. */
+  get unreported(): number {
+    return this.#soFar;
   }
 
   note({ used, cost }: UsageUpdate): void {
@@ -48,8 +52,8 @@ export class Spending {
   }
 
   /** For a prompt's last request. A failure with no figures leaves all to a later one, which may bring its cost. */
-  take({ reply }: ModelOutcome): Spent {
-    return reply || this.#tokens || this.#total !== undefined ? this.#takeAll() : {};
+  take({ reply }: ModelOutcome, isStopped = false): Spent {
+    return reply || (isStopped && this.#uncounted) || this.#tokens || this.#total !== undefined ? this.#takeAll() : {};
   }
 
   #takeAll(): Spent {

@@ -56,6 +56,10 @@ export class AcpTranslator {
     return this.#prompt.hasReplied;
   }
 
+  get unreported(): number {
+    return this.#spending.unreported;
+  }
+
   /** When `startCalls` has one to start, in epoch milliseconds. */
   get dueAt(): number {
     return Math.min(...this.#prompt.calls.waiting.map(({ dueAt }) => dueAt));
@@ -109,7 +113,7 @@ export class AcpTranslator {
     const usage = "stopReason" in ending ? ending.usage : undefined;
     this.#spending.endPrompt(usage ? tokensOf(usage, countsThoughtsApart(program)) : undefined, this.hasReplied);
     const result = isDropped ? undefined : this.#outcomeOf({ ending, wasCancelled });
-    const outcome = result && { ...result, ...this.#spending.take(result) };
+    const outcome = result && { ...result, ...this.#spending.take(result, recorder.stopReason !== undefined) };
     // An answer that was whole before the cancellation opens the next reply.
     if (isDropped && !wasCancelled && stopReason === "end_turn" && !this.#prompt.isError) this.#text.endMessage();
     else this.#takeWords();
@@ -140,7 +144,8 @@ export class AcpTranslator {
     const areArgsLate = hasArgs(call) && call.startedWith !== argsEssence(call);
     const note = areArgsLate && `Its arguments, which came after its start: ${JSON.stringify(call.rawInput)}`;
     const text = [note, outputOf(call)].filter(Boolean).join("\n");
-    await recorder.calls.end(call.toolCallId, { text, isError: call.status === "failed" }, calls.end(call));
+    const ending = { essence: calls.end(call), endedAt: this.#inbox.receivedAt };
+    await recorder.calls.end(call.toolCallId, { text, isError: call.status === "failed" }, ending);
     const endsTurn = !recorder.calls.areOpen && calls.waiting.length === 0;
     if (endsTurn) calls.endTurn();
     return endsTurn;
@@ -154,7 +159,7 @@ export class AcpTranslator {
 
   async #start(call: KnownCall): Promise<void> {
     const recorder = this.#recorder;
-    const { toolCallId: id, name, kind, title, rawInput, locations, since } = call;
+    const { toolCallId: id, name, kind, title, rawInput, locations, since, beganAt } = call;
     const tool = name ?? kind ?? "tool";
     const args = argsOf(hasArgs(call) ? rawInput : { title, path: locations?.[0]?.path });
     call.startedWith = argsEssence(call);
@@ -165,7 +170,13 @@ export class AcpTranslator {
       await recorder.endRequest({ reply: { model: recorder.model.name, parts }, ...this.#spending.takeForCall() });
     }
     const changes = { wholeFolder: true, since: since - NOTICE_MS, isLate: call.isLate || undefined };
-    await recorder.calls.start({ id, tool, args, changes: READING_KINDS.includes(kind ?? "") ? undefined : changes });
+    await recorder.calls.start({
+      id,
+      tool,
+      args,
+      beganAt,
+      changes: READING_KINDS.includes(kind ?? "") ? undefined : changes,
+    });
   }
 
   #outcomeOf({ ending, wasCancelled }: PromptEnd): ModelOutcome {

@@ -19,8 +19,17 @@ export interface ExternalAgent {
   readonly isAtWork: boolean;
   /** Whether a new process could go on with its conversation. */
   readonly survivesRestart: boolean;
-  /** Tells it `text`, if there is any, and follows it to the end of its next turn. */
-  advance(text: string): Promise<void>;
+  /** Whether it is doing anything that an interrupt would stop. */
+  readonly isBusy: boolean;
+  /**
+   * Tells it `text`, if there is any, and follows it to the end of its next turn. Resolves to false, with nothing
+   * told, if a person has stepped in meanwhile.
+   */
+  advance(text: string): Promise<boolean>;
+  /** A person has paused it. Returns what they should know, if that does not simply hold before its next request. */
+  notePause(): string | undefined;
+  /** For a program that does not wait between two turns: stops its prompt there if it may not go on. */
+  restIfDue?(): Promise<void>;
   /** Asks it to drop the prompt that it is working on, and does not wait. */
   cancel(): void;
   /** Resolves to why not, if it cannot. */

@@ -4,8 +4,9 @@ import { limitResult } from "../../../../protocol/result-limit.ts";
 import type { RecordingScope } from "../../../../protocol/supervision.ts";
 import { Countdown } from "../../../../system/countdown.ts";
 import type { AttemptContext } from "../runtime.ts";
+import type { StopReason } from "./stops.ts";
 
-const UNFINISHED = { text: "This call was interrupted, and its outcome is unknown.", isError: true };
+const UNFINISHED = "This call was interrupted, and its outcome is unknown.";
 
 export interface ExternalCall {
   /** The program's own ids, of this call and of the one that made it. */
@@ -17,18 +18,23 @@ export interface ExternalCall {
   isTimed?: boolean;
   /** What it may change, if anything. */
   changes?: RecordingScope;
+  /** In epoch milliseconds, for a call that does not wait for its start to be recorded. */
+  beganAt?: number;
 }
 
 interface OpenCall extends ExternalCall {
   span: string;
   clock: Countdown;
   output: string;
+  beganAt: number;
   timeout?: string;
   hasAsked?: boolean;
 }
 
 /** An external agent's calls, by the program's own ids, and what it asks of the person. */
 export class Calls {
+  /** While it is set, a call that does not succeed has been interrupted. */
+  stoppedBy?: StopReason;
   readonly #context: AttemptContext;
   readonly #onTimeout: (note: string) => void;
   readonly #open: OpenCall[] = [];
@@ -71,7 +77,7 @@ export class Calls {
       this.#onTimeout(`Your call of ${tool} ${open.timeout}, and was stopped. Go on with your task.`);
     };
     const clock = new Countdown(this.#isStopped ? null : limitMs, timedOut, () => this.#dialogs.size === 0);
-    const open: OpenCall = { ...call, span, clock, output: "" };
+    const open: OpenCall = { ...call, span, clock, output: "", beganAt: call.beganAt ?? Date.now() };
     this.#open.push(open);
   }
 
@@ -84,25 +90,36 @@ export class Calls {
     await this.#context.supervision.stream({ span: call.span, text });
   }
 
-  async end(id: string, result: ToolResult, essence?: string): Promise<void> {
+  async end(
+    id: string,
+    result: ToolResult,
+    { essence, endedAt = Date.now() }: { essence?: string; endedAt?: number } = {},
+  ): Promise<void> {
     const call = this.#find(id);
     if (!call) return;
     const { supervision, assignment } = this.#context;
     this.#open.splice(this.#open.indexOf(call), 1);
     call.clock.stop();
     this.withdrawInputs(call.span);
-    const text = call.timeout && result.isError ? `${result.text}\nThis call ${call.timeout}`.trim() : result.text;
+    const stoppedBy = result.isError && !call.timeout ? this.stoppedBy : undefined;
+    const why = call.timeout
+      ? `This call ${call.timeout}`
+      : stoppedBy === "interrupt" && "A person interrupted this call.";
+    const soFar = stoppedBy && !result.text.includes(call.output.trim()) && call.output.trimEnd();
+    const text = result.isError ? [soFar, result.text, why].filter(Boolean).join("\n") : result.text;
     await supervision.endTool({
       span: call.span,
       result: { ...result, text: limitResult(text, assignment) },
       essence,
+      isInterrupted: stoppedBy && true,
+      ranMs: endedAt - call.beganAt,
     });
   }
 
   /** Every call that a model makes is recorded, also one that its program dropped. */
   async endAll(): Promise<void> {
     for (const { id, name, args } of this.#expected) await this.start({ id, tool: name, args });
-    for (const { id } of this.#open.toReversed()) await this.end(id, UNFINISHED);
+    for (const { id } of this.#open.toReversed()) await this.end(id, { text: UNFINISHED, isError: true });
   }
 
   /** Asks the person whether the call `id` may run. Without one, it is the latest call that asks. */
@@ -148,7 +165,7 @@ export class Calls {
     const within = outer?.span;
     const { span } = await supervision.startTool({ tool: "ask", args: { question }, replaySafe: false, within });
     const result = await this.#dialog(span, within, timeoutMs, wait);
-    await supervision.endTool({ span, result });
+    await supervision.endTool({ span, result, isInterrupted: result.isError && this.stoppedBy && true });
     return result;
   }
 
@@ -168,6 +185,8 @@ export class Calls {
     } finally {
       clock.stop();
       this.#dialogs.delete(span);
+      // The time that a person takes is not the call's.
+      for (const call of this.#open) if (call.span === within) call.beganAt = Date.now();
     }
   }
 

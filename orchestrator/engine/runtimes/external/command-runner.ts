@@ -38,6 +38,10 @@ export class CommandRunner {
     await this.end({ finished: true });
   }
 
+  interrupt(spans: string[]): void {
+    this.#worker?.interrupt?.(spans);
+  }
+
   async end(how = { finished: false }): Promise<void> {
     const worker = this.#worker;
     this.#worker = undefined;

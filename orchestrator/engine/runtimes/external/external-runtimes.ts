@@ -30,15 +30,20 @@ export class ExternalRuntimes {
     return {
       start: (context) => {
         const { assignment, supervision, external } = context;
-        const { cwd, trace, rules, hooks, variables } = assignment;
+        const { agent, cwd, baseFolder, trace, rules, hooks, variables } = assignment;
         if (
           rules.some(({ origin }) => origin === "claude") ||
           hooks.some(({ event }) => isToolEvent(event) || event === "PreCompact")
         )
           supervision.warn({ message: OWN_RULES }).catch(() => {});
+        const line = [...command, ...adapter.arguments(context)];
+        if (cwd !== baseFolder) {
+          const message = `Agent ${agent} starts in ${cwd}, so its program looks for the project's settings from there.`;
+          supervision.warn({ message }).catch(() => {});
+        }
         const keys = keysFor(external.wantedModel?.name);
         const env = { ...this.#env, ...keys, ...variables, PWD: cwd, ...carrierToEnv(trace) };
-        const program = new JsonlProcess(this.#run, [...command, ...adapter.arguments(context)], { cwd, env });
+        const program = new JsonlProcess(this.#run, line, { cwd, env });
         const worker = watchProcess(program, adapter, context, this.#own);
         return { ...worker, dismiss: (how) => this.#track(worker.dismiss(how)) };
       },

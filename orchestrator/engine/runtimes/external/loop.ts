@@ -2,8 +2,9 @@ import { Failed } from "../../../../protocol/failure.ts";
 import type { AttemptContext } from "../runtime.ts";
 import type { ExternalAgent, Memory } from "./adapter.ts";
 import type { CommandRunner } from "./command-runner.ts";
-import { GO_ON, openingOf } from "./prompts.ts";
+import { openingOf } from "./prompts.ts";
 import type { Recorder } from "./recorder.ts";
+import { GO_ON } from "./stops.ts";
 
 interface Opened extends AttemptContext {
   memory: Memory;
@@ -31,17 +32,39 @@ export async function runExternalLoop(agent: ExternalAgent, opened: Opened): Pro
     return !wanted.isFallback;
   };
 
-  for (;;) {
+  // While the supervisor is asked for a step, nobody follows a program that goes on by itself.
+  let isAsking = false;
+  let rested: Promise<void> | undefined;
+  const rest = () => {
+    rested = Promise.resolve(rested).then(() => agent.restIfDue?.());
+    rested.catch(() => {}); // It is awaited with the step.
+    return rested;
+  };
+  external.onPause((how) => {
+    const delay = agent.notePause();
+    if (delay && how === "paused") external.tell(`Agent ${assignment.agent} cannot be paused at once: ${delay}`);
+    if (isAsking) void rest();
+  });
+  const nextStep = async () => {
+    await rest();
+    isAsking = true;
     const step = await supervision.next({ tokens: 0 });
+    isAsking = false;
+    if (step.kind !== "stop") await rest();
+    return step;
+  };
+
+  for (;;) {
+    const step = await nextStep();
     if (step.kind === "stop") return;
     if (step.kind === "command" || step.kind === "hooks") await commandRunner.run(step);
     else if (step.kind === "compact") await agent.compact(step.instructions);
     else {
-      unsaid.push(...recorder.takeNotes(), ...step.messages.map(({ text }) => text));
+      const hasOrders = step.messages.some(({ from }) => from === "person" || from === "parent");
+      unsaid.push(...recorder.takeNotes(hasOrders), ...step.messages.map(({ text }) => text));
       if (!(await chooseModel())) continue;
       const text = unsaid.join("\n\n") || (agent.isAtWork ? "" : GO_ON);
-      unsaid = [];
-      await agent.advance(text);
+      if (await agent.advance(text)) unsaid = [];
     }
   }
 }

@@ -1,10 +1,10 @@
 import { type Conversation, callsOf, type Turn, textOf } from "../../../../protocol/conversation.ts";
 import { clipMiddle } from "../../../../system/text/clip.ts";
 import type { Memory } from "./adapter.ts";
+import { GO_ON } from "./stops.ts";
 
 const RESULT_CHARACTERS = 2000;
 
-export const GO_ON = "Go on with your task from where you stopped.";
 const INTERRUPTED = `You were interrupted. A call that has no result may or may not have taken effect: check before you run it again. ${GO_ON}`;
 
 /** What a new process is told first. */

@@ -5,6 +5,7 @@ import type { ExternalNotes, ModelOutcome } from "../../../../protocol/supervisi
 import { Countdown } from "../../../../system/countdown.ts";
 import type { AttemptContext } from "../runtime.ts";
 import { Calls } from "./calls.ts";
+import { describeStop, type StopReason } from "./stops.ts";
 
 /** The least time that a program gets to drop what it was doing. */
 const CANCEL_MS = 5000;
@@ -21,11 +22,16 @@ export class Recorder {
   model: { name: string; contextWindow?: number } = { name: "unknown" };
   /** Whether it has been asked to drop its prompt, and has yet to come to rest. */
   isCancelling = false;
+  /** Why that was, if not for a fault or a message. What it then leaves unfinished is no failure. */
+  stopReason?: StopReason;
   readonly #context: AttemptContext;
   readonly #handles: Handles;
   #request?: string;
   #stall?: Failure;
   #notes: string[] = [];
+  #lastStop?: StopReason;
+  /** An interrupt may have come after the step that is being prepared. */
+  #isOvertaken = false;
   /** Counts its silence or, once it has been cancelled, its delay. */
   #clock?: Countdown;
   #isStopped = false;
@@ -72,6 +78,8 @@ export class Recorder {
     const span = this.#request ?? this.#context.external.noteRequest(this.model, "reply").span;
     this.#request = undefined;
     this.watch();
+    if (this.stopReason && outcome.failure && !this.#stall)
+      return this.#context.external.dropRequest({ span, ...outcome });
     const ids = await this.#context.supervision.endModel({ span, ...outcome });
     if (!outcome.reply) return;
     this.#stall = undefined; // The reply crossed the cancellation.
@@ -94,6 +102,25 @@ export class Recorder {
     this.#handles.cancel();
   }
 
+  /** `isBusy` says whether the program has anything to stop. */
+  interrupt(isBusy: boolean): void {
+    if (isBusy) this.stopPrompt("interrupt");
+    this.#isOvertaken = true;
+  }
+
+  stopPrompt(reason: StopReason): void {
+    if (this.stopReason !== "interrupt") this.stopReason = reason;
+    this.calls.stoppedBy = this.stopReason;
+    this.cancel();
+  }
+
+  /** Asked just before a program is set to work. If so, the supervisor must name the step anew. */
+  isStepStale(): boolean {
+    const isStale = this.#isOvertaken || this.isCancelling || this.#context.external.mustPause;
+    this.#isOvertaken = false;
+    return isStale;
+  }
+
   /** The program has come to rest, with this outcome of its last request if that is not recorded yet. */
   async settle(outcome?: ModelOutcome & ExternalNotes): Promise<void> {
     await this.calls.endAll();
@@ -102,14 +129,21 @@ export class Recorder {
       this.#stall ?? (this.hasRequest && { cause: "empty" as const, message: "The agent stopped with no reply" });
     if (outcome?.reply || (outcome && !this.#stall)) await this.endRequest(outcome);
     else if (failure) await this.endRequest({ failure, tokens, cost });
-    this.#stall = undefined;
+    if (!this.#context.external.hasAnswered) this.#lastStop = this.stopReason ?? this.#lastStop;
+    this.#stall = this.stopReason = this.calls.stoppedBy = undefined;
     this.isCancelling = false;
     this.pause();
   }
 
+  addNotes(notes: string[]): void {
+    this.#notes.push(...notes);
+  }
+
   /** What the program must be told with its next prompt. */
-  takeNotes(): string[] {
-    return this.#notes.splice(0);
+  takeNotes(hasOrders: boolean): string[] {
+    const stop = this.#lastStop && describeStop(this.#lastStop, hasOrders);
+    this.#lastStop = undefined;
+    return [...this.#notes.splice(0), ...(stop ? [stop] : [])];
   }
 
   stop(): void {

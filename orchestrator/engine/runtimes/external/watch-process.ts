@@ -82,6 +82,10 @@ export function watchProcess(program: JsonlProcess, adapter: Adapter, context: A
 
   return {
     pid: program.pid,
+    interrupt(spans) {
+      commandRunner.interrupt(spans);
+      recorder.interrupt(agent.isBusy);
+    },
     async dismiss({ finished }) {
       phase = "over";
       clearInterval(pulse);

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Assignment } from "../../../../protocol/assignment.ts";
 import { piSpelling } from "../../../../protocol/rules/tool-name.ts";
 import type { ToolScope } from "../../../../protocol/tool-scope.ts";
+import { UsageError } from "../../../../system/errors.ts";
 import { SECRETS_EXTENSION } from "./secrets.ts";
 import { copyIgnoredSettings, trustExtension } from "./worktree.ts";
 
@@ -38,14 +39,15 @@ const promptExtension = (prompt: string) => `export default (pi) => {
 
 /** Puts Pi's files for this agent in the run's folder. Each attempt opens the same session, until the agent starts over. */
 export function argumentsFor(assignment: Assignment, hasSession: boolean): string[] {
-  const { agent, cwd, copies, runFolder, system, effort, tools, secrets } = assignment;
+  const { agent, cwd, baseFolder, copies, runFolder, system, effort, tools, secrets } = assignment;
   const folder = join(runFolder, "pi", agent);
   const file = (name: string, text: string) => {
     writeFileSync(join(folder, name), text);
     return join(folder, name);
   };
+  if (cwd !== baseFolder) checkUnguarded([baseFolder, copies.originalCwd]);
   if (!hasSession) rmSync(folder, { recursive: true, force: true });
-  if (copies.own && !existsSync(folder)) copyIgnoredSettings(copies.originalCwd, cwd);
+  if (copies.own && cwd === baseFolder && !existsSync(folder)) copyIgnoredSettings(copies.originalCwd, cwd);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   return [
     ["--mode", "rpc"],
@@ -57,6 +59,16 @@ export function argumentsFor(assignment: Assignment, hasSession: boolean): strin
     effort ? ["--thinking", effort === "none" ? "off" : effort] : [],
     toolFlags(tools),
   ].flat();
+}
+
+/** Pi looks for a project's set-up only where it starts, and a delegation's `cwd` must not shake off a guard. */
+function checkUnguarded(folders: string[]): void {
+  const guards = folders.flatMap((folder) => ["extensions", "settings.json"].map((name) => join(folder, ".pi", name)));
+  const guard = guards.find(existsSync);
+  if (!guard) return;
+  throw new UsageError(
+    `With a cwd, Pi would not apply ${guard}, so it was not started. Leave cwd out, and name the folder in the task.`,
+  );
 }
 
 function toolFlags({ only, except }: ToolScope): string[] {

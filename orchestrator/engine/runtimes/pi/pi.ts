@@ -21,6 +21,7 @@ export const pi: Adapter = {
 /** Drives `pi --mode rpc`. */
 class Pi implements ExternalAgent {
   readonly survivesRestart = true;
+  isBusy = false;
   readonly #program: JsonlProcess;
   readonly #recorder: Recorder;
   readonly #context: AttemptContext;
@@ -58,22 +59,34 @@ class Pi implements ExternalAgent {
     return messageCount > 0 ? "all" : "nothing";
   }
 
-  async advance(message: string): Promise<void> {
+  async advance(message: string): Promise<boolean> {
     await this.#readState();
     const { name } = this.#recorder.model;
     if (!this.#hasPrice && this.#context.external.needsPrice(name)) {
       const why = `The run has a cost limit, and neither Pi nor Brood has a price for ${name}. Give it a cost in Pi's models.json.`;
       throw new Failed({ cause: "setup", message: why });
     }
+    if (this.#recorder.isStepStale()) return false;
     this.#recorder.watch();
     // With a message, the gate opens once Pi has taken it.
     if (message) this.#program.send({ type: "prompt", message, streamingBehavior: "steer" });
     else this.#openGate();
     await this.#follow();
+    return true;
   }
 
   cancel(): void {
+    const isStop = this.#recorder.stopReason !== undefined;
+    // It has yet to take a message at its gate, and would begin anew with that. Its response brings this call again.
+    if (isStop && this.isAtWork) return;
+    // After an abort Pi goes on with what it has queued.
+    if (isStop) this.#program.send({ type: "clear_queue" });
     this.#program.send({ type: "abort" });
+  }
+
+  /** Its gate holds it, except before a retry of its own. */
+  notePause(): undefined {
+    this.#translator.stopRetryIfPaused();
   }
 
   async useModel(name: string): Promise<string | undefined> {
@@ -101,8 +114,16 @@ class Pi implements ExternalAgent {
 
   /** Records what Pi does until it waits at the gate or comes to rest. */
   async #follow(): Promise<void> {
+    this.isBusy = true;
+    await this.#recordEvents();
+    this.isBusy = false;
+  }
+
+  async #recordEvents(): Promise<void> {
     for (;;) {
       const event = await this.#inbox.take();
+      // An abort that came before its prompt had begun has stopped nothing.
+      if (event.type === "turn_start" && this.#recorder.stopReason) this.cancel();
       if (event.type === "agent_settled") return this.#translator.settle();
       if (event.type === "response") {
         if (await this.#endsWith(event)) return this.#translator.settle();
@@ -121,6 +142,7 @@ class Pi implements ExternalAgent {
   /** Whether nothing more follows this response. */
   async #endsWith({ command, data, error }: Response): Promise<boolean> {
     if (command === "compact" && error) this.#context.external.declineCompaction(error);
+    if (command === "clear_queue") this.#recorder.addNotes(Object.values(data ?? {}).flat());
     if (command !== "prompt") return command === "compact";
     if (error) {
       const cause = failureIn(error).cause === "auth" ? "auth" : "setup";
@@ -128,7 +150,10 @@ class Pi implements ExternalAgent {
     }
     const startsNothing = !this.isAtWork && (data as { disposition?: string })?.disposition === "handled";
     if (startsNothing) this.#recorder.startRequest(); // It ends with no reply, so that the policy bounds the tries.
-    this.#openGate();
+    if (this.#recorder.stopReason) {
+      this.#gate = undefined;
+      this.cancel();
+    } else this.#openGate();
     return startsNothing;
   }
 

@@ -19,6 +19,7 @@ export class PiTranslator {
   #failed?: ModelOutcome & ExternalNotes;
   /** Whether a compaction has come between a turn's start and its request. */
   #isRequestDue = false;
+  #isRetryDue = false;
 
   constructor(recorder: Recorder, context: AttemptContext) {
     this.#recorder = recorder;
@@ -30,6 +31,7 @@ export class PiTranslator {
     const { supervision, external } = this.#context;
     switch (event.type) {
       case "turn_start":
+        this.#isRetryDue = false;
         if (recorder.isCancelling) return;
         await this.#letPiHandleFailure();
         return recorder.startRequest();
@@ -51,7 +53,9 @@ export class PiTranslator {
         const { cause, message } = failureIn(event.errorMessage);
         await this.#letPiHandleFailure();
         external.noteRecovery({ cause, message, action: "retry", delayMs: event.delayMs });
-        return recorder.pause();
+        recorder.pause();
+        this.#isRetryDue = true;
+        return this.stopRetryIfPaused();
       }
       case "compaction_start":
         return this.#startCompaction(event.reason);
@@ -65,6 +69,10 @@ export class PiTranslator {
     }
   }
 
+  stopRetryIfPaused(): void {
+    if (this.#isRetryDue && this.#context.external.mustPause) this.#recorder.stopPrompt("hold");
+  }
+
   recordUsage({ kind, provider, model, usage }: UsageEntry): void {
     this.#recordSideRequest(`${provider}/${model}`, kind === "cache_warm" ? "cache" : "tool", usage);
   }
@@ -72,6 +80,7 @@ export class PiTranslator {
   settle(): Promise<void> {
     const failed = this.#failed;
     this.#failed = undefined;
+    this.#isRetryDue = false;
     return this.#recorder.settle(failed);
   }
 
