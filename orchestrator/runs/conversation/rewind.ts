@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { runningJobs } from "../../../state/jobs.ts";
 import { isLive } from "../../../state/snapshot.ts";
 import type { AgentState } from "../../../state/state.ts";
@@ -8,12 +7,11 @@ import { clipLine } from "../../../system/text/clip.ts";
 import { formatList } from "../../../system/text/list.ts";
 import { namesOf } from "../../../system/text/names.ts";
 import { shownName } from "../../../system/text/shown-name.ts";
-import { takeOver } from "../../engine/take-over.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import { Workspace } from "../../workspace/workspace.ts";
-import { POLL_MS, REACH_MS } from "../command.ts";
+import { whenHeld } from "../apply.ts";
 import { readRun, type ServiceContext } from "../context.ts";
-import { endDecided, withWriter } from "../offline.ts";
+import { endDecided } from "../offline.ts";
 import { rewindFiles } from "./rewind-files.ts";
 import { type Moment, pathsIn, RunHistory } from "./rewind-points.ts";
 
@@ -27,12 +25,15 @@ export interface RewindChoice {
 
 export async function rewindRun(context: ServiceContext, id: string, seq: number, choice: RewindChoice) {
   if (!choice.conversation && !choice.files) throw new UsageError("Choose the conversation, the files or both.");
-  for (const deadline = performance.now() + REACH_MS; performance.now() < deadline; await sleep(POLL_MS)) {
-    const lines = await withWriter(context, id, (writer) => rewind(writer, context.env, seq, choice));
-    if (lines) return { message: lines.filter(Boolean).join("\n") };
-    const snapshot = await readRun(context, id);
-    if (isLive(snapshot) && !snapshot.run.topLevel[0]?.ended) break;
-  }
+  const work = (writer: RunWriter) => rewind(writer, context.env, seq, choice);
+  const lines = await whenHeld(context, id, work, () => refuseWhileAtWork(context, id));
+  return { message: lines.filter(Boolean).join("\n") };
+}
+
+/** One whose lead has ended is about to end too, and is waited for. */
+async function refuseWhileAtWork(context: ServiceContext, id: string): Promise<undefined> {
+  const snapshot = await readRun(context, id);
+  if (!isLive(snapshot) || snapshot.run.topLevel[0]?.ended) return undefined;
   throw new UsageError(
     `Run ${id} is still at work, so nothing was rewound. Wait for it, or first: brood suspend ${id}`,
   );
@@ -40,7 +41,6 @@ export async function rewindRun(context: ServiceContext, id: string, seq: number
 
 async function rewind(writer: RunWriter, env: NodeJS.ProcessEnv, seq: number, choice: RewindChoice) {
   const { state } = writer;
-  await takeOver(writer, env);
   await writer.written();
   const from = state.seq;
   const history = new RunHistory(writer.events());

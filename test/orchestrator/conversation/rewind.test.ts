@@ -150,3 +150,13 @@ test("a rewound run keeps its branches through an export", async () => {
   await world.brood("resume", id, "--message", "back", { env });
   expect(heard()).toMatch(/^hello\|left behind\|back\W+This run has moved/);
 });
+
+test("the hooks of a start run again for a conversation that has lost what they said", async () => {
+  const { world, say, rewind, heard } = await converse("hello");
+  world.configure({
+    hooks: { SessionStart: [{ matcher: "startup", hooks: [{ type: "command", command: "echo from-hook" }] }] },
+  });
+  await rewind("hello");
+  await say("anew");
+  expect(heard()).toMatch(/^anew\W+from-hook/);
+});
