@@ -90,7 +90,7 @@ test("a conflict changes nothing, and the conversation or the files can go back 
   );
   expect(world.read("a.txt")).toBe("2\n");
   await say("next");
-  expect(heard()).toMatch(/^hello\|These files may have changed since you last saw them: a.txt\W+next$/);
+  expect(heard()).toMatch(/^hello\|next\W+These files may have changed since you last saw them: a.txt$/);
 });
 
 test("the plan and the context go back across a compaction, and the task can be replaced", async () => {
