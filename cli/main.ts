@@ -20,8 +20,9 @@ process.exit();
 
 /** Whether a person has typed `brood` with no command. One who asks for an earlier conversation hears why it cannot open. */
 function isAlone(args: string[]): boolean {
-  const isReopening = args.some((arg) => /^(-c|--continue|--resume(=.*)?)$/.test(arg));
-  if (!isReopening && !(process.stdin.isTTY && canDrawOn(process.stderr))) return false;
+  const reopeningAt = args.findIndex((arg) => /^(-c|--continue|--resume(=.*)?)$/.test(arg));
+  if (reopeningAt === 0) return true;
+  if (reopeningAt < 0 && !(process.stdin.isTTY && canDrawOn(process.stderr))) return false;
   const { operands, unknown } = withConverseFlags(createProgram()).parseOptions(args);
   return operands.length + unknown.length === 0;
 }

@@ -25,7 +25,7 @@ export async function converse({ cwd, options }: Invocation<Flags & Reopening>):
     throw new UsageError(`A conversation needs a terminal. Elsewhere use ${instead}.`);
   }
   const talk = new Talk(cwd, flags);
-  await reopen(talk, options);
+  const notes = await reopen(talk, options);
   neverWaitForTerminal();
   const close = new AbortController();
   const quit = () => close.abort();
@@ -33,6 +33,7 @@ export async function converse({ cwd, options }: Invocation<Flags & Reopening>):
     out: process.stderr,
     signal: close.signal,
     conversation: talk,
+    notes,
     withPicker: resume === true,
     interrupt: () => talk.suspend() || quit(),
     quit,
@@ -56,15 +57,14 @@ export async function converse({ cwd, options }: Invocation<Flags & Reopening>):
   return status;
 }
 
-async function reopen(talk: Talk, { continue: isContinued, resume }: Reopening): Promise<void> {
+async function reopen(talk: Talk, { continue: isContinued, resume }: Reopening): Promise<string[]> {
   if (isContinued && resume !== undefined)
     throw new UsageError("--continue opens the last conversation, and --resume a chosen one. Give one of them.");
-  if (typeof resume === "string") await talk.open(resume);
-  else if (isContinued || resume) {
-    const [last] = await talk.list();
-    if (!last) throw new UsageError("This project has had no conversation yet. `brood` alone begins one.");
-    if (isContinued) await talk.open(last.run);
-  }
+  if (typeof resume === "string") return talk.open(resume);
+  if (!isContinued && !resume) return [];
+  const [last] = await talk.list();
+  if (!last) throw new UsageError("This project has had no conversation yet. `brood` alone begins one.");
+  return isContinued ? talk.open(last.run) : [];
 }
 
 /** Only of what was done since the conversation was opened. Resolves to the exit status. */
@@ -83,5 +83,5 @@ async function describeWayBack(talk: Talk): Promise<string[]> {
   if (!talk.view) return [];
   const { id } = talk.view;
   const isLast = (await talk.thread.runs.find("last").catch(() => "")) === id;
-  return [`To continue the conversation: ${isLast ? "brood --continue, or later " : ""}brood --resume ${id}`];
+  return [`To continue the conversation: brood ${isLast ? "--continue" : `--resume ${id}`}`];
 }

@@ -46,9 +46,10 @@ export class StartFlags {
   next(added: Flags = {}, { isNew = false } = {}): Flags {
     const { model, ...chosen } = this.chosen;
     const flags = { ...this.lasting, ...chosen, ...added };
+    const inherited = isNew ? this.#kept : {};
     const settings = combine(this.#kept.settings, flags.settings) as Flags["settings"];
     const named = (isNew ? model : this.#newModel) ?? flags.model;
-    const all = { ...flags, model: named, effort: flags.effort ?? this.#effort, settings };
+    const all = { ...inherited, ...flags, model: named, effort: flags.effort ?? this.#effort, settings };
     return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
   }
 

@@ -33,7 +33,9 @@ export class Talk implements Conversation {
   #shell: Promise<unknown> = Promise.resolve();
   #undos = new Undos();
   /** The person's own commands, as the lead will get them. */
-  #ran: string[] = [];
+  readonly #ran: string[] = [];
+  /** On messages that were still on their way as the prompt closed. */
+  readonly #unsent: string[] = [];
   readonly #lookups = new Map<string, { at: number; found: Promise<unknown> }>();
 
   constructor(cwd: string, flags: Flags) {
@@ -58,7 +60,11 @@ export class Talk implements Conversation {
     const signal = AbortSignal.any([this.#ending.signal, this.#preparing.signal]);
     return this.#inTurn(async () => {
       const ran = [...this.#ran];
-      for (const warning of await this.thread.deliver(text, ran, signal)) this.#warn(warning);
+      const warnings = await this.thread.deliver(text, ran, signal).catch((error) => {
+        if (this.#ending.signal.aborted) this.#unsent.push(`This was not sent: ${text}`);
+        throw error;
+      });
+      for (const warning of warnings) this.#warn(warning);
       this.#ran.splice(0, ran.length);
       this.hasFreshOutcome = true;
     });
@@ -77,7 +83,7 @@ export class Talk implements Conversation {
   async interruptLead() {
     this.#preparing.abort(new UsageError("You interrupted, so the message was not sent."));
     this.#preparing = new AbortController();
-    await this.#inTurn((thread) => thread.commandLive({ action: "interrupt", agent: "1", hold: true }));
+    await this.#inTurn((thread) => thread.interrupt(this.#ending.signal));
   }
 
   setModel(name: string) {
@@ -120,8 +126,8 @@ export class Talk implements Conversation {
       this.#lookups.clear();
       this.onChange?.({ isReopened: true });
       left.close();
-      if (next.cwd !== this.#cwd) this.#warn(`This conversation goes on in ${next.cwd}.`);
-      return left.view ? [...lines, `To come back to it: /resume ${left.id}`] : lines;
+      if (left.view) lines.push(`To go back to the conversation before: /resume ${left.id}`);
+      return next.cwd === this.#cwd ? lines : [...lines, `This conversation goes on in ${next.cwd}.`];
     });
   }
 
@@ -179,11 +185,11 @@ export class Talk implements Conversation {
     return live !== undefined;
   }
 
-  /** Resolves once nothing of it runs, to lines on what was stopped. */
+  /** Resolves once nothing of it runs, to lines on what that has cut short. */
   async end(): Promise<string[]> {
     this.#ending.abort();
     await Promise.all([this.#latest, this.#shell]);
-    return this.#leave();
+    return [...this.#unsent, ...(await this.#leave())];
   }
 
   async #leave(): Promise<string[]> {

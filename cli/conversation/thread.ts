@@ -10,6 +10,8 @@ import { StartFlags } from "./start-flags.ts";
 
 /** A template's front matter sets these for one message, so each start names them anew. */
 const RENEWED: (keyof Flags)[] = ["effort", "settings"];
+const BEGUN = new Set(["model.started", "tool.started", "request.opened"]);
+const BEGIN_MS = 10_000;
 
 /** The run of one conversation: started by the first message, steered while it works, and resumed when it has ended. */
 export class Thread {
@@ -117,6 +119,15 @@ export class Thread {
       if ((await this.runs.read(this.id)).topLevel[0]?.pendingOutcome) return false;
       throw error;
     }
+  }
+
+  /** An interrupt holds no lead that has a message to read, so it waits until the one that began this start is read. */
+  async interrupt(signal: AbortSignal): Promise<void> {
+    const { live } = this;
+    const within = AbortSignal.any([signal, AbortSignal.timeout(BEGIN_MS)]);
+    for await (const events of live?.view.follow({ after: live.after, signal: within }) ?? [])
+      if (events.some(({ type }) => BEGUN.has(type))) break;
+    await this.commandLive({ action: "interrupt", agent: "1", hold: true });
   }
 
   /** Resolves when no start is live. */

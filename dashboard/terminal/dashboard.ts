@@ -53,6 +53,7 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
       ),
     report,
     redraw: () => feed.version++,
+    lendTerminal: (use) => terminal.lend(() => use(host.signal)),
     conversation: host.conversation,
     diff: (request) => ask((view) => view.diff(request)),
     merge: (request) => ask((view) => view.merge(request)),

@@ -4,7 +4,7 @@ import { plainLine, printProgress } from "../plain.ts";
 import { oneLine } from "../text.ts";
 import { connect } from "./conversation/connect.ts";
 import type { Conversation } from "./conversation/conversation.ts";
-import { pickConversation } from "./conversation/reopen.ts";
+import { pickConversation, showNotes } from "./conversation/reopen.ts";
 import { type Host, runDashboard } from "./dashboard.ts";
 import { Feed } from "./feed.ts";
 import type { Context } from "./input/context.ts";
@@ -41,16 +41,20 @@ export interface ConversationOptions extends Pick<Host, "out" | "signal" | "inte
   conversation: Conversation;
   /** Whether it begins with the list of earlier conversations. */
   withPicker: boolean;
+  /** From opening the conversation. */
+  notes: string[];
 }
 
 /** The dashboard with a prompt, until `signal` aborts. Rejects on a fault, with the terminal given back. */
-export async function showConversation({ withPicker, ...host }: ConversationOptions): Promise<void> {
+export async function showConversation({ withPicker, notes, ...host }: ConversationOptions): Promise<void> {
   const { conversation, signal } = host;
   const feed = new Feed();
   const onOpen = (opened: Context) => {
     const context = opened.ui.composer && { ...opened, composer: opened.ui.composer, conversation };
-    if (context) connect(context, feed, signal);
-    if (context && withPicker) pickConversation(context);
+    if (!context) return;
+    connect(context, feed, signal);
+    showNotes(context, notes);
+    if (withPicker) pickConversation(context);
   };
   try {
     await show(feed, { ...host, mode: "converse", onOpen });

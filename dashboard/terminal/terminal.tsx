@@ -1,6 +1,16 @@
 import { openSync } from "node:fs";
 import { ReadStream } from "node:tty";
-import { Box, render, Transform, useCursor, useInput, usePaste, useWindowSize } from "ink";
+import {
+  Box,
+  render,
+  type SuspendTerminal,
+  Transform,
+  useApp,
+  useCursor,
+  useInput,
+  usePaste,
+  useWindowSize,
+} from "ink";
 import { type Key, keysOf, pasted } from "./input/key.ts";
 import type { Picture } from "./views/draft.ts";
 import type { Size } from "./views/layout.ts";
@@ -15,6 +25,8 @@ export interface TerminalApp {
 
 export interface Terminal {
   redraw(): void;
+  /** Lets another program have it for as long as `use` takes. */
+  lend(use: () => Promise<void>): Promise<void>;
   /** Gives the terminal back as it was. Ink does the same if the process exits first. */
   release(): Promise<void>;
 }
@@ -24,7 +36,8 @@ export function takeTerminal(out: NodeJS.WriteStream, app: TerminalApp): Termina
   // A closed terminal fails every read and write from then on, so these listeners stay.
   for (const stream of [out, keyboard]) stream?.on("error", app.fail);
   const hasColours = !process.env.NO_COLOR;
-  const screen = () => <Screen app={app} hasKeys={keyboard !== undefined} hasColours={hasColours} />;
+  const handle: Handle = {};
+  const screen = () => <Screen app={app} handle={handle} hasKeys={keyboard !== undefined} hasColours={hasColours} />;
   const ink = render(screen(), {
     stdout: out,
     stdin: keyboard,
@@ -39,6 +52,7 @@ export function takeTerminal(out: NodeJS.WriteStream, app: TerminalApp): Termina
   const exited = ink.waitUntilExit().catch(app.fail);
   return {
     redraw: () => ink.rerender(screen()),
+    lend: async (use) => handle.suspend?.(use),
     async release() {
       ink.unmount();
       await exited;
@@ -47,7 +61,23 @@ export function takeTerminal(out: NodeJS.WriteStream, app: TerminalApp): Termina
   };
 }
 
-function Screen({ app, hasKeys, hasColours }: { app: TerminalApp; hasKeys: boolean; hasColours: boolean }) {
+/** What Ink gives only to a component. */
+interface Handle {
+  suspend?: SuspendTerminal;
+}
+
+function Screen({
+  app,
+  handle,
+  hasKeys,
+  hasColours,
+}: {
+  app: TerminalApp;
+  handle: Handle;
+  hasKeys: boolean;
+  hasColours: boolean;
+}) {
+  handle.suspend = useApp().suspendTerminal;
   const { columns, rows } = useWindowSize();
   useInput((input, flags) => app.press(keysOf(input, flags)), { isActive: hasKeys });
   usePaste((text) => app.press([pasted(text)]), { isActive: hasKeys });

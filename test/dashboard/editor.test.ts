@@ -17,6 +17,7 @@ test.each([
   ["thre|e\nab", "down", "three\nab|"],
   ["a|b\n👩‍💻", "down", "ab\n|👩‍💻"],
   ["a|b", "alt-enter end", "a\nb|"],
+  ["one two|", "ctrl-w backspace home ctrl-y", "two|one"],
   ["a|b", "pageup ctrl-g", "a|b"],
 ])("%j after %s is %j", (before, names, after) => {
   const keys = names.split(" ").map((name) => ({ name, text: name.length === 1 ? name : undefined }));
@@ -28,6 +29,8 @@ test.each([
   ["keys that were read at once", "jjs\x01\t\r", {}, ["j", "j", "s", "ctrl-a", "tab", "enter"]],
   ["a phrase from an input method", "日本", {}, ["日", "本"]],
   ["lines pasted without brackets", "one\rtwo\r", {}, ["paste"]],
+  ["an Enter and the start of the next line", "\rab", {}, ["enter", "a", "b"]],
+  ["two escapes", "", { escape: true, meta: true }, ["escape", "escape"]],
   ["a modified key", "\r", { return: true, meta: true }, ["alt-enter"]],
   ["a control key", "c", { ctrl: true }, ["ctrl-c"]],
 ])("%s are told apart", (_, input, flags, names) => {

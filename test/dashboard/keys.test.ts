@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { BINDINGS } from "../../dashboard/terminal/input/bindings.ts";
 import { pasted } from "../../dashboard/terminal/input/key.ts";
 import { busyStory, dashboardOf } from "./story.ts";
 
@@ -35,6 +36,8 @@ test.each([
   ["s", "stop", { action: "steer", agent: "1.2", text: "stop" }],
   ["f", "then lint", { action: "steer", agent: "1.2", text: "then lint", followUp: true }],
   ["m", "local/big", { action: "restart", agent: "1.2", model: "local/big" }],
+  ["i", "skip it", { action: "interrupt", agent: "1.2", text: "skip it" }],
+  ["i", "", { action: "interrupt", agent: "1.2" }],
   ["c", "keep paths", { action: "compact", agent: "1.2", instructions: "keep paths" }],
   ["c", "", { action: "compact", agent: "1.2" }],
 ])("%s sends what is typed (%j) to the selected agent", (key, text, command) => {
@@ -113,6 +116,44 @@ test("an approval that is taller than the screen says so, and scrolls to its end
   expect(screen()).toMatch(/Lines 1 to \d+ of 100/);
   press(...Array(20).fill("pagedown"));
   expect(screen()).toContain("rm -r build");
+});
+
+test("the dialog of an approval offers always only for a rule, and not on the key that opened it", () => {
+  const told = busyStory();
+  const { press, screen, effects } = dashboardOf(told);
+  request(told, "approval", "bash rm x\nA hook asks");
+  press("a", "A");
+  expect([screen().includes("always"), effects]).toEqual([false, []]);
+  told.add("request.opened", { agent: "1", request: "8", kind: "approval", text: "bash ls", rules: ["bash(ls)"] });
+  press("escape", "a", "a");
+  expect([screen().includes("A always, for bash(ls)"), effects]).toEqual([true, []]);
+  press("A");
+  expect(effects).toEqual([{ action: "answer", request: "8", text: "always" }]);
+});
+
+test("p and P pause and unpause, and a banner says when a pause holds the whole run", () => {
+  const told = busyStory();
+  const { press, screen, effects } = dashboardOf(told);
+  press("down", "down", "p");
+  told.add("paused", { agent: "1.2" });
+  expect(screen()).not.toContain("The run is paused");
+  press("p", "P");
+  told.add("paused");
+  expect(screen()).toMatch(/The run is paused.*To go on: P/s);
+  press("P");
+  expect(effects).toEqual([
+    { action: "pause", agent: "1.2" },
+    { action: "unpause", agent: "1.2" },
+    { action: "pause" },
+    { action: "unpause" },
+  ]);
+});
+
+test("the help has room for every key at 80x24", () => {
+  const { press, screen } = dashboardOf(busyStory(), { width: 80, height: 24 });
+  press("?");
+  for (const { help } of BINDINGS) if (help) expect(screen()).toContain(help);
+  expect(screen()).toContain("cut a word");
 });
 
 test("a warning stays until it is dismissed", () => {

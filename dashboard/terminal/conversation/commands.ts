@@ -33,7 +33,7 @@ export const COMMANDS: SlashCommand[] = [
   { name: "effort", args: "[level]", about: "Change how hard it thinks", run: chooseEffort, values: async () => [...LEVELS] },
   { name: "compact", args: "[what to keep]", about: "Replace the conversation with a summary", run: compact },
   { name: "diff", args: "[agent]", about: "Show what has changed in your files", run: openDiff },
-  { name: "undo", args: "[all]", about: "Take back the changes that followed your last message", run: undo, values: async () => ["all"] },
+  { name: "undo", args: "[all]", about: "Take back the last message's changes to files", run: undo, values: async () => ["all"] },
   { name: "redo", about: "Put back what /undo took", run: (context) => changeFiles(context, "Redo", () => context.conversation.redo()) },
   { name: "rewind", about: "Go back to an earlier message, or to its files", run: pickRewind },
   { name: "cost", about: "Show tokens, cost and context", run: (context) => showPanel(context, "Cost", describeCost(sceneOf(context))) },
@@ -81,7 +81,7 @@ async function chooseEffort(context: PromptContext, typed: string): Promise<stri
       note: label === (composer.upcoming.effort ?? "default") ? "in use" : "",
       choose: () => effects.report(chooseEffort(context, label)),
     }));
-    pick(context, "Effort", "", Promise.resolve(picks));
+    pick(context, "Effort", "", picks);
     return undefined;
   }
   const level = LEVELS.find((each) => each === typed.toLowerCase());

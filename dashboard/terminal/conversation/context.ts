@@ -15,8 +15,13 @@ export function showPanel({ composer }: { composer: Composer }, title: string, t
 }
 
 /** It opens at once, so that it has the keys which follow, and closes again if its list cannot be had. */
-export function pick({ ui, effects }: PromptContext, title: string, empty: string, picks: Promise<Pick[]>): void {
-  const picker: Picker = { title, empty, picks: undefined, draft: draftOf(), index: 0 };
+export function pick(
+  { ui, effects }: PromptContext,
+  title: string,
+  empty: string,
+  picks: Pick[] | Promise<Pick[]>,
+): void {
+  const picker: Picker = { title, empty, picks: Array.isArray(picks) ? picks : undefined, draft: draftOf(), index: 0 };
   ui.dialog = picker;
   const fill = async () => {
     picker.picks = await picks;

@@ -35,7 +35,7 @@ export interface Conversation {
   /** With no level, the settings decide again. */
   setEffort(effort?: Effort): Promise<void>;
   compact(instructions?: string): Promise<void>;
-  /** Goes to another conversation, or with no run to a new one. Resolves to lines on the one that was left. */
+  /** Goes to another conversation, or with no run to a new one. Resolves to what the person should know of that. */
   open(run?: string): Promise<string[]>;
   /** These three first suspend a run that is live. Without `all`, an undo takes what followed one message. */
   undo(all: boolean): Promise<Applied>;

@@ -21,6 +21,7 @@ const KEYS: Record<string, (context: PromptContext, notice?: string) => void> = 
     composer.focused = !scene;
   },
   "ctrl-c": onCtrlC,
+  "ctrl-g": editDraft,
   "ctrl-o": expand,
   "ctrl-r": searchHistory,
   pageup: (context) => turnPage(context, "pageup", -1),
@@ -95,9 +96,17 @@ function recall({ composer }: PromptContext, way: number | undefined): boolean {
   return true;
 }
 
+function editDraft({ composer, effects }: PromptContext): void {
+  const use = async (signal: AbortSignal) => {
+    const { editExternally } = await import("./external-editor.ts");
+    composer.draft = draftOf(await editExternally(composer.draft.text, signal));
+  };
+  effects.report(effects.lendTerminal(use));
+}
+
 function searchHistory(context: PromptContext): void {
   const { composer } = context;
   const texts = [...new Set(composer.history.entries.toReversed())];
   const picks = texts.map((label) => ({ label, choose: () => giveBack(composer, label) }));
-  pick(context, "What you have sent", "You have sent nothing yet.", Promise.resolve(picks));
+  pick(context, "What you have sent", "You have sent nothing yet.", picks);
 }

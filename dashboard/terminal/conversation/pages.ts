@@ -25,6 +25,7 @@ const KEYS: [string, string][] = [
   ["↑ ↓, ctrl-r", "Recall what you have sent; search it"],
   ["tab", "Complete, or go to the agents and back"],
   ["alt-↵, ctrl-j, \\ ↵", "Begin a new line"],
+  ["ctrl-g", "Write the message in your own editor"],
   ["pgup pgdn, ctrl-o", "Scroll; show output whole or in brief"],
   ["ctrl-c", "Clear the prompt, or suspend the work, or quit"],
 ];

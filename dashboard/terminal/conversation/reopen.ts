@@ -21,6 +21,10 @@ export function pickConversation(context: PromptContext): void {
 
 /** With no run, to a new conversation. */
 export async function switchTo(context: PromptContext, run?: string): Promise<void> {
-  const lines = await context.conversation.open(run);
-  if (lines.length > 0) showPanel(context, "The last conversation is closed", lines.join("\n"));
+  showNotes(context, await context.conversation.open(run));
+}
+
+/** What there is to say on opening a conversation. */
+export function showNotes(context: PromptContext, notes: string[]): void {
+  if (notes.length > 0) showPanel(context, "Note", notes.join("\n"));
 }

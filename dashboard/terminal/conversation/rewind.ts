@@ -1,9 +1,8 @@
+import type { RewindChoice } from "../../../orchestrator/runs/conversation/rewind.ts";
 import type { RewindPoint } from "../../../orchestrator/runs/conversation/rewind-points.ts";
 import { typedPartOf } from "../../../state/typed-part.ts";
 import { oneLine, plural } from "../../text.ts";
 import { isLeadAtWork } from "../lead.ts";
-import { pagerOf } from "../views/pager.ts";
-import { linesOf } from "../views/passage.ts";
 import { describeAge } from "./age.ts";
 import { giveBack } from "./composer.ts";
 import { type PromptContext, pick, showPanel } from "./context.ts";
@@ -20,33 +19,37 @@ export function pickRewind(context: PromptContext): void {
   pick(context, "Go back to before a message", "You have sent no message yet.", picks);
 }
 
-const labelOf = ({ isEnd, text }: RewindPoint) => (isEnd ? `(the end, after) ${text}` : typedPartOf(text));
+const labelOf = ({ isEnd, text }: RewindPoint) => (isEnd ? `end of the branch: ${text}` : typedPartOf(text));
 
 function askWhat(context: PromptContext, point: RewindPoint): void {
-  const { ui, scene, effects } = context;
-  const option = (key: string, label: string, conversation: boolean, files: boolean) => ({
-    key,
+  const { scene, effects } = context;
+  const { files, isEnd, isLeft } = point;
+  const option = (label: string, choice: RewindChoice) => ({
     label,
-    choose: () => effects.report(rewind(context, point, { conversation, files })),
+    note: [
+      choice.files ? `changes ${plural(files, "file")}` : "changes no file",
+      isLeadAtWork(scene) && "stops the lead",
+    ]
+      .filter(Boolean)
+      .join(" · "),
+    choose: () => effects.report(rewind(context, point, choice)),
   });
-  const isPresentEnd = point.isEnd && !point.isLeft;
-  const about = [
-    oneLine(labelOf(point)),
-    point.files > 0 ? `The lead's changes differ there in ${plural(point.files, "file")}.` : "No file would change.",
-    isLeadAtWork(scene) ? "The lead is at work, and is stopped first." : "",
+  const hasConversation = !isEnd || isLeft;
+  const options = [
+    hasConversation && files > 0 && option("The conversation and the files", { conversation: true, files: true }),
+    hasConversation && option("Only the conversation", { conversation: true, files: false }),
+    files > 0 && option("Only the files", { conversation: false, files: true }),
   ];
-  ui.dialog = {
-    title: "What goes back?",
-    about: pagerOf(linesOf(about.join("\n"))),
-    options: [
-      ...(point.files > 0 && !isPresentEnd ? [option("b", "both", true, true)] : []),
-      ...(isPresentEnd ? [] : [option("c", "the conversation", true, false)]),
-      ...(point.files > 0 ? [option("f", "the files", false, true)] : []),
-    ],
-  };
+  const title = `Go back to ${isEnd ? "the " : "before: "}${oneLine(labelOf(point))}`;
+  pick(
+    context,
+    title,
+    "",
+    options.filter((each) => each !== false),
+  );
 }
 
-async function rewind(context: PromptContext, point: RewindPoint, choice: { conversation: boolean; files: boolean }) {
+async function rewind(context: PromptContext, point: RewindPoint, choice: RewindChoice) {
   const { ui, composer, conversation } = context;
   const { message } = await conversation.rewind(point, choice);
   showPanel(context, "Rewound", message);

@@ -24,6 +24,8 @@ export interface Effects extends ChangeControls {
   report(work: Promise<unknown>, undo?: () => void): void;
   /** With the next frame. */
   redraw(): void;
+  /** Gives the terminal to `use`, whose signal aborts when the dashboard closes. */
+  lendTerminal(use: (signal: AbortSignal) => Promise<void>): Promise<void>;
   conversation?: Conversation;
   interrupt(): void;
   quit(): void;

@@ -102,8 +102,8 @@ export function abortRun(context: Context): void {
 }
 
 export function quit(context: Context): void {
-  const { ui, isLive, effects } = context;
-  if (ui.mode === "watch" || !isLive) effects.quit();
+  const { ui, scene, isLive, effects } = context;
+  if (ui.mode === "watch" || !isLive || (ui.composer && scene?.run.topLevel[0]?.ended)) effects.quit();
   else
     confirm(
       context,

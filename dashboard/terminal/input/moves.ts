@@ -78,8 +78,11 @@ export function showHelp({ ui }: Context): void {
   ui.help = true;
 }
 
-export function toComposer({ ui }: Context): void {
-  if (ui.composer) ui.composer.focused = true;
+/** The prompt is for the lead, so the lead is what shows above it. */
+export function toComposer({ ui, scene }: Context): void {
+  if (!ui.composer) return;
+  ui.composer.focused = true;
+  select(ui, scene?.run.topLevel[0]);
 }
 
 export function suspendOrQuit({ ui, isLive, effects }: Context): void {

@@ -1,5 +1,5 @@
 import stringWidth from "string-width";
-import { oneLine } from "../../text.ts";
+import { oneLine, sanitize } from "../../text.ts";
 import type { Completion } from "../conversation/composer.ts";
 import { matchesIn, type Picker } from "../picker.ts";
 import { clamp, fit, type Size, spread } from "./layout.ts";
@@ -22,7 +22,11 @@ export function drawPicks(picker: Picker, { width, height }: Size): string[] {
   if (picks.length === 0)
     return [dim(!picker.picks ? "Looking…" : picker.draft.text ? "Nothing matches." : picker.empty)];
   return around(picks, picker.index, height, ({ label, note = "" }, isSelected) =>
-    spread(marked(oneLine(label), isSelected), dim(oneLine(note, Math.max(2, width >> 1))), width),
+    spread(
+      marked(oneLine(label), isSelected),
+      dim(fit(sanitize(note), Math.min(stringWidth(note), width >> 1))),
+      width,
+    ),
   );
 }
 

@@ -9,7 +9,7 @@ import { BRAND, drawHeader } from "./header.ts";
 import { drawLanes, LEGEND } from "./lanes.ts";
 import { box, clamp, fit, inside, type Size, wrap } from "./layout.ts";
 import { drawReview } from "./review.ts";
-import type { Listing } from "./rows.ts";
+import type { Listing, Row } from "./rows.ts";
 import { accent, bold, dim, wary } from "./style.ts";
 import { drawTree } from "./tree.ts";
 
@@ -22,7 +22,10 @@ const LOWEST_PANE = 3;
 const LOWEST_DETAIL = 5;
 /** The most that the tree takes of a conversation: of the height, or of a wide screen's width. */
 const TREE_SHARE = 0.4;
-const WELCOME = "Give the lead a task. It hands parts to other agents, and you can watch and steer each of them here.";
+const WELCOME =
+  "Give the lead a task. It hands parts to other agents, and you can watch and steer each of them here.\n\n/help lists the commands and keys, and /resume opens an earlier conversation.";
+
+type Pane = (room: Size) => string[];
 
 export interface Frame extends Picture {
   /** The room inside the detail or the patch, which scrolling needs to know. */
@@ -62,19 +65,9 @@ function drawPanes(scene: Scene, ui: Ui, listing: Listing, size: Size): Frame {
   if (ui.page === "detail") return { lines: detail(size), detail: inside(size) };
 
   if (ui.composer?.focused && ui.page === "tree" && !ui.filter) {
-    // The transcript has the screen, but for the agents that are at work besides.
-    const rows = listing.rows.filter((row) => !row.agent.ended || row.agent === agent || !row.agent.parent);
-    const tree = (room: Size) =>
-      drawList(scene, ui, { rows, index: rows.findIndex((row) => row.agent === agent) }, "tree", room);
-    const height = Math.min(rows.length + LIST_TRIM, Math.floor(size.height * TREE_SHARE));
-    if (rows.length < 2 || height < 2 + LIST_TRIM) return { lines: detail(size), detail: inside(size) };
-    if (size.width >= WIDE) {
-      const left = tree({ ...size, width: Math.floor(size.width * TREE_SHARE) });
-      const right = { ...size, width: size.width - Math.floor(size.width * TREE_SHARE) };
-      return { lines: detail(right).map((line, row) => left[row] + line), detail: inside(right) };
-    }
-    const below = { ...size, height: size.height - height };
-    return { lines: [...tree({ ...size, height }), ...detail(below)], detail: inside(below) };
+    const busy = withoutEnded(listing);
+    const tree = (room: Size) => drawList(scene, ui, busy, "tree", room);
+    return besidePrompt(busy.rows.length, tree, detail, size);
   }
 
   const needed = Math.max(1, listing.rows.length) + LIST_TRIM;
@@ -93,6 +86,27 @@ function drawPanes(scene: Scene, ui: Ui, listing: Listing, size: Size): Frame {
   const below = { ...size, height: size.height - height };
   if (below.height < LOWEST_DETAIL) return { lines: list(ui.page, size) };
   return { lines: [...list(ui.page, { ...size, height }), ...detail(below)], detail: inside(below) };
+}
+
+/** The transcript has the screen, but for the agents that are at work besides. */
+function besidePrompt(agents: number, tree: Pane, detail: Pane, size: Size): Frame {
+  const height = Math.min(agents + LIST_TRIM, Math.floor(size.height * TREE_SHARE));
+  if (agents < 2 || height < 2 + LIST_TRIM) return { lines: detail(size), detail: inside(size) };
+  if (size.width < WIDE) {
+    const below = { ...size, height: size.height - height };
+    return { lines: [...tree({ ...size, height }), ...detail(below)], detail: inside(below) };
+  }
+  const width = Math.floor(size.width * TREE_SHARE);
+  const [left, right] = [tree({ ...size, width }), { ...size, width: size.width - width }];
+  return { lines: detail(right).map((line, row) => left[row] + line), detail: inside(right) };
+}
+
+function withoutEnded({ rows, index }: Listing): Listing {
+  const kept = rows.filter(({ agent }, at) => !agent.ended || !agent.parent || at === index);
+  const lastChildren = new Map(kept.map(({ agent }) => [agent.parent, agent]));
+  const tied = (row: Row) =>
+    lastChildren.get(row.agent.parent) === row.agent ? { ...row, guide: row.guide.replace(/├ $/, "└ ") } : row;
+  return { rows: kept.map(tied), index: kept.findIndex(({ agent }) => agent === rows[index]?.agent) };
 }
 
 function drawList(scene: Scene, ui: Ui, listing: Listing, page: Ui["page"], size: Size): string[] {
