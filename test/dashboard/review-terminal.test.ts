@@ -68,5 +68,5 @@ test("a conversation goes on after an undo", async () => {
   expect(world.read("tax.js")).toBe("old rate\n");
   terminal.press("Tab");
   terminal.type("Again\r");
-  await terminal.shows(/Agents.*Second answer.*Reply to the lead/s);
+  await terminal.shows(/1 lead · .*Second answer.*Reply to the lead/s);
 });
