@@ -60,8 +60,12 @@ export class SteeredCrew extends Crew {
       this.#checkMessages(agent, own, findings);
       for (const start of only(own, "job.started")) findings.wrongJobs.push(...this.#faultsOfJob(start, own));
     }
-    const started = only(events, "job.started").map(({ command }) => command.split(" ")[1]);
-    for (const name of this.#jobsRun()) if (!started.includes(name)) findings.wrongJobs.push(`${name} ran unrecorded`);
+    // A crash may come before a job is on record. Its call must then say that the outcome is unknown.
+    const doubted = only(events, "tool.ended", { tool: "bash", status: "interrupted" })
+      .filter(({ result }) => result.includes("unknown"))
+      .map(({ span }) => only(events, "tool.started", { span })[0].args);
+    const known = [...only(events, "job.started"), ...doubted].map(({ command }) => command.split(" ")[1]);
+    for (const name of this.#jobsRun()) if (!known.includes(name)) findings.wrongJobs.push(`${name} ran unrecorded`);
     const count = (type, fields) => only(events, type, fields).length;
     const totals = {
       "questions to a parent": count("message.queued", { from: "child" }),
