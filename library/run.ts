@@ -123,6 +123,8 @@ export type ListedRun =
       run: string;
       name?: string;
       status: "running" | RunEvent<"run.ended">["status"];
+      /** Whether a pause holds all of its agents. */
+      paused: boolean;
       cause?: string;
       /** The start of its task. */
       title: string;

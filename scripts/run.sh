@@ -13,7 +13,8 @@ is_built() {
 slow_tests="test/orchestrator/workspace test/orchestrator/worktrees test/orchestrator/workflow test/orchestrator/runtimes
   test/orchestrator/servers test/orchestrator/settings/packages test/worker/mcp/mcp test/worker/extensions/pi
   test/worker/extensions/extensions test/worker/command-hooks/command-hooks test/cli/mcp.test test/cli/from-elsewhere
-  test/orchestrator/steering test/orchestrator/conversation/rewind test/cli/batch-corrections test/cli/demo test/setups test/conformance test/examples/ci"
+  test/orchestrator/steering test/orchestrator/conversation/rewind test/cli/conversation
+  test/cli/batch-corrections test/cli/demo test/setups test/conformance test/examples/ci"
 
 task=$1
 shift

@@ -33,6 +33,9 @@ export function describeDoubts(selected: Selected[]): string[] {
   return more > 0 ? [...all.slice(0, MAX_DOUBTS), `${more} more sets of changes have no known author.`] : all;
 }
 
+/** The reason for a gap that leaves the calls themselves on record. */
+export const RAN_ON = "something that it had started ran on after its answer";
+
 /** What `top` and its descendants, or else all agents, may have changed unseen. `counts` chooses by folder and `seq`. */
 export function describeGaps(
   run: RunState,
@@ -51,9 +54,10 @@ export function describeGaps(
     ...(run.predatesCheckpoints && counts(PERSONS_FOLDER, 0)
       ? ["An older Brood ran some or all of this run, and kept no record of what its calls changed."]
       : []),
-    ...Array.from(
-      gaps,
-      ([reason, events]) => `Not on record: what commands of ${agentsIn(events)} changed, since ${reason}.`,
+    ...Array.from(gaps, ([reason, events]) =>
+      reason === RAN_ON
+        ? `Not on record: any change that ${agentsIn(events)}'s servers and jobs made after its answer.`
+        : `Not on record: what commands of ${agentsIn(events)} changed, since ${reason}.`,
     ),
     ...(run.applying.size > 0 && counts(PERSONS_FOLDER, run.seq)
       ? ["Not on record yet: what is changed by a merge or an undo that has not finished."]

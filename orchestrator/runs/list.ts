@@ -40,7 +40,19 @@ export function listingAsJson(listing: RunListing) {
     return { run: listing.run, status: listing.status, startedAt, error: listing.error };
   const { run, name, status, end, title, project, usage, lastEventAt, pendingInputs } = listing;
   const times = { startedAt, lastEventAt: iso(lastEventAt) };
-  return { run, name, status, cause: end?.cause, title, project, usage, ...times, requests: pendingInputs.length };
+  const paused = listing.pause?.isWhole ?? false;
+  return {
+    run,
+    name,
+    status,
+    paused,
+    cause: end?.cause,
+    title,
+    project,
+    usage,
+    ...times,
+    requests: pendingInputs.length,
+  };
 }
 
 /** A whole id comes first, then a name, then a prefix: a name such as `42` must not open a run whose id begins so. */

@@ -83,5 +83,5 @@ export async function endDecided(writer: RunWriter, env: NodeJS.ProcessEnv): Pro
       ? outcomeOf(leadEnded)
       : { status: "suspended" as const, cause, message, signal };
   const final = await endSharedWork(writer, workspace, outcome);
-  writer.record({ type: "run.ended", span: started.span, ...final, usage: state.usage });
+  writer.record({ type: "run.ended", span: started.span, ...final, keeper: state.keeper, usage: state.usage });
 }

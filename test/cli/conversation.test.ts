@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { bash, userTexts, write } from "../support/calls.ts";
+import { only } from "../support/journal.ts";
 import { fault } from "../support/model.ts";
 import { needs } from "../support/needs.ts";
 import { openTerminal } from "../support/terminal.ts";
@@ -72,6 +73,8 @@ test("files are undone and redone, the lead is interrupted and rewound, and its 
   await terminal.shows("› The conversation and the files");
   await terminal.say("", /Rewound.*❯ Write/s);
   expect([world.exists("made"), isServing()]).toEqual([false, true]);
+  expect(terminal.screen()).not.toContain("was lost");
+  expect((await world.journal()).findLast(({ type }) => type === "run.ended").keeper).toBeDefined();
   terminal.press("C-c");
   await terminal.say("/new", /left running: `sleep 871`.*What should be done/s);
   expect(isServing()).toBe(false);
@@ -118,6 +121,34 @@ test("Esc holds a lead that has yet to read its message, and a model that is cho
   await terminal.say("/model scripted/small", "switched to model scripted/small");
   terminal.type("Go on\r");
   await expect.poll(() => world.model.requests.at(-1).body.model).toBe("small");
+});
+
+test("a job that ends between two messages is on record at once, and the lead hears of it with the next", async () => {
+  const world = await createWorld({
+    Build: [bash("until [ -e go ]; do sleep 0.1; done; echo built-$((6*7))", { background: true }), "started", "heard"],
+  });
+  const terminal = converse(world);
+  await terminal.shows("What should be done?");
+  await terminal.say("Build", idle("started"));
+  world.write("go", "");
+  await expect.poll(async () => only(await world.journal(), "job.ended")).toMatchObject([{ exitCode: 0 }]);
+  await terminal.say("Build: and now?", "● running");
+  await expect.poll(() => userTexts(world.model.requests.at(-1)).join()).toContain("built-42");
+});
+
+test.each(["a resume from elsewhere", "kill -9"])("after %s the lead is told that its job was lost", async (cause) => {
+  const world = await createWorld({ Serve: [bash("sleep 874", { background: true }), "served"], Next: ["next"] });
+  const terminal = converse(world);
+  await terminal.shows("What should be done?");
+  await terminal.say("Serve", idle("served"));
+  if (cause === "kill -9") {
+    process.kill(only(await world.journal(), "run.ended")[0].keeper.pid, "SIGKILL");
+    await terminal.exited();
+  }
+  expect((await world.brood("resume", "last", "--message", "Next")).status).toBe(0);
+  expect(only(await world.journal(), "job.ended")).toMatchObject([{ status: "lost" }]);
+  expect(userTexts(world.model.requests.at(-1)).join()).toMatch(/j1.*lost/s);
+  expect(JSON.stringify(world.leftovers())).not.toContain("874");
 });
 
 test("closing the terminal stops the server that the lead had left running", async () => {

@@ -1,5 +1,6 @@
 import type { Failure } from "../../../protocol/failure.ts";
 import { quoteCommand } from "../../../state/calls.ts";
+import { RAN_ON } from "../../../state/change-notes.ts";
 import { worktreeOf } from "../../../state/tree.ts";
 import { namesOf } from "../../../system/text/names.ts";
 import { noteUnrecorded } from "../../workspace/unrecorded.ts";
@@ -49,7 +50,7 @@ function keep({ run, agent }: Attempt, worker: Worker, living: LeftRunning[]): P
   const { id, parent, pendingOutcome } = agent;
   if (!keptWorkers?.hasRoom || !worker.keep || parent || worktreeOf(agent) || pendingOutcome?.status === "aborted")
     return undefined;
-  noteUnrecorded(writer, { agent: id, reason: "something that it had started ran on after its answer" });
+  noteUnrecorded(writer, { agent: id, reason: RAN_ON });
   const left = new BackgroundProcesses();
   for (const each of living) left.watch(each);
   worker.interrupt?.(openSpansOf(agent));

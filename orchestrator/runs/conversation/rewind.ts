@@ -103,7 +103,7 @@ async function settle(writer: RunWriter, env: NodeJS.ProcessEnv, lead: AgentStat
   await endDecided(writer, env);
   // A lead that was failing as the run stopped has failed only now.
   if (lead.ended?.status === "failed") await settle(writer, env, lead);
-  return unfinished.map(({ id }) => id);
+  return unfinished.flatMap(({ id }) => (id === agent ? [] : id));
 }
 
 function recordRewind(

@@ -1,4 +1,6 @@
+import { rm } from "node:fs/promises";
 import { join, relative } from "node:path";
+import { draftOf } from "../../../protocol/draft.ts";
 import type { EventOf } from "../../../protocol/events.ts";
 import type { Author } from "../../../protocol/file-events.ts";
 import type { RecordingScope } from "../../../protocol/supervision.ts";
@@ -97,6 +99,8 @@ export class ChangeRecorder {
       finish: async () => {
         if (!isOpen()) return;
         const folder = folderNamed(this.#writer.state, id);
+        // A folder that is gone or shut holds no draft, and must not cost the record.
+        if (file) await rm(draftOf(join(folder.project, file.path), toolCallId)).catch(() => {});
         const after = file && (await this.#read({ agent, worktree }, join(folder.project, file.path)))?.version;
         const before = file && this.#writer.state.folders.get(id)?.known.get(file.path);
         if (file && after !== undefined && before !== undefined && before !== after) {

@@ -32,6 +32,7 @@ export function workbench(files = {}) {
     const ended = Promise.withResolvers();
     try {
       const { seen, ...result } = await tool.execute(args, {
+        toolCallId: "call",
         cwd,
         env: process.env,
         outputFolder: join(root, "output"),

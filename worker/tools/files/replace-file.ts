@@ -1,6 +1,7 @@
 import { constants, renameSync, type Stats, statSync } from "node:fs";
 import { access, mkdir, open, rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
+import { draftOf } from "../../../protocol/draft.ts";
 import { BLANK, type Secrets, secretsIn } from "../../../protocol/secrets.ts";
 import { realPath } from "../../../system/real-path.ts";
 import type { CallContext } from "../tool.ts";
@@ -15,6 +16,7 @@ export interface HeldFile {
   path: string;
   /** Undefined when there is no such file yet. */
   stats: Stats | undefined;
+  draft: string;
 }
 
 /** Waits until no other call, of any run, is changing the file. */
@@ -27,7 +29,7 @@ export async function holdFile(given: string, call: CallContext): Promise<HeldFi
   call.confinement.checkWrite(path); // During the wait a command may have put a link in the way.
   const stats = statSync(path, { throwIfNoEntry: false });
   if (stats) requireFile(path, stats);
-  return { path, stats };
+  return { path, stats, draft: draftOf(path, call.toolCallId) };
 }
 
 /** A model that was shown a blank for a key takes it for the file's own text. */
@@ -42,11 +44,10 @@ export function checkKeysKept(before: Buffer, after: Buffer, secrets: Secrets): 
 }
 
 /** Writes beside the file and renames, so that whenever the worker dies the file is whole, old or new. */
-export async function replaceFile({ path, stats }: HeldFile, content: string | Buffer): Promise<void> {
+export async function replaceFile({ path, stats, draft }: HeldFile, content: string | Buffer): Promise<void> {
   // A rename asks only the folder's permission, and would replace a read-only file.
   if (stats) await access(path, constants.W_OK);
   else await mkdir(dirname(path), { recursive: true });
-  const draft = join(dirname(path), `.brood-${crypto.randomUUID()}.tmp`);
   const file = await open(draft, "wx", stats ? 0o600 : 0o666);
   try {
     await file.writeFile(content);

@@ -154,6 +154,20 @@ describe("when processes die", () => {
     expect(changesIn(await (await killed(target)).journal())).toEqual(["1 bash: added half"]);
   });
 
+  test("the draft of a write that was cut short does not stay in the project", async () => {
+    const stall = `import fs from "node:fs";
+      import { syncBuiltinESMExports } from "node:module";
+      export default () => {
+        fs.renameSync = () => process.kill(process.pid, "SIGKILL");
+        syncBuiltinESMExports();
+      };`;
+    const world = await reviewWorld([write("made"), "Done"], { files: { "stall.mjs": stall } });
+    world.configure({ extensions: [join(world.cwd, "stall.mjs")] });
+    const { events } = await world.run("Go");
+    expect(only(events, "attempt.started")).toHaveLength(2);
+    expect(world.sh("ls -A")).toBe("stall.mjs\n");
+  });
+
   test("after kill -9 the resume records it, and doubts what was saved since", async () => {
     const world = await killed("all");
     expect((await world.stat()).notes).toContain("Not on record yet");
