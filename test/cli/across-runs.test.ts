@@ -19,7 +19,7 @@ test("a name finds the newest run that has it now, this project's first, and nev
     const run = createRunFolder(world.store, project, id);
     const writer = RunWriter.create(run);
     const plan = { kind: "task", task: "Work" };
-    for (const name of names) writer.record({ type: "run.started", span: name, plan, flags: { name } });
+    for (const name of names) writer.record({ type: "run.started", span: name, plan, budget: {}, flags: { name } });
     await writer.close();
     return () => writeFileSync(join(run.folder, "journal.db"), "Not a database");
   }

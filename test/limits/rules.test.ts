@@ -58,7 +58,7 @@ test("an approval reaches the person from two levels down, and holds for one cal
 });
 
 test.each([
-  [["--read-only"], ["agents", "ask", "delegate", "find", "grep", "ls", "read"]],
+  [["--read-only"], ["agents", "ask", "delegate", "find", "grep", "ls", "read", "todo"]],
   [
     ["--tools", "delegate,read"],
     ["delegate", "read"],

@@ -37,7 +37,7 @@ test("a call that is probably a slip runs nothing, and no editor or progress bar
   expect(world.model.requests[1].results).toEqual([
     expect.stringContaining('no "workdir", only command, cwd, timeout'),
     expect.stringContaining("probably milliseconds: give 120."),
-    expect.stringContaining('no "model"'),
+    expect.stringContaining('no model "other"'),
     expect.stringMatching(/^No editor opens here.*COMMIT_EDITMSG\n.*GIT_SEQUENCE_EDITOR.*todo\n$/),
     "stale\n5000",
     expect.stringMatching(/^bob,2\n.*words were drawn over.*cat -v/s),

@@ -73,7 +73,7 @@ test("inner calls pass the rules, the hooks and the agent's list, and are record
     expect.stringContaining("is denied"),
     expect.stringContaining(outer.toolCallId),
     100000,
-    "bash,big",
+    "bash,jobs,big",
   ]);
   expect(inner).toMatchObject(Array(3).fill({ parentSpan: outer.span, parentToolCallId: outer.toolCallId }));
 });

@@ -160,7 +160,7 @@ describe("flags", () => {
   test.each([
     [{}, undefined],
     [{ tools: ["Read", "Glob", "bash"] }, ["read", "find", "bash"]],
-    [{ readOnly: true }, ["read", "grep", "find", "ls", "ask", "delegate", "agents"]],
+    [{ readOnly: true }, ["read", "grep", "find", "ls", "ask", "todo", "delegate", "agents"]],
     [{ readOnly: true, tools: ["grep", "bash"] }, ["grep"]],
   ])("%o bounds the tools to %o", async (flags, bound) => {
     expect((await machine().load(flags)).toolBound).toEqual(bound);

@@ -273,7 +273,7 @@ describe("@file", () => {
     symlinkSync(path("~/linked.txt"), path("link.txt"));
     const { task, warnings } = await call("/go");
     expect(attached(task)).toEqual([]);
-    const reasons = ["rule guards", "256 KB", "not UTF-8", "no such file", "brood trust", "brood trust"];
+    const reasons = ["rule guards", "256 KB", "is an image", "no such file", "brood trust", "brood trust"];
     expect(warnings).toEqual(reasons.map((reason) => expect.stringContaining(reason)));
     await trust();
     expect(attached((await call("/go")).task)).toEqual(["notes.txt N", "link.txt L"]);

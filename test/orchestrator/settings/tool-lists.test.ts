@@ -99,9 +99,9 @@ describe("an alias", () => {
 
   test("of a project loosens nothing of the user's", async () => {
     const { only, settings, verdict } = await agentOn({
-      [USER]: { ...own, permissions: { ask: ["bash", "WebSearch"], allow: ["TodoWrite"] } },
-      [PROJECT]: { toolAliases: { websearch: "write", TodoWrite: "bash" } },
-      "~/.claude/agents/a.md": file("tools: WebSearch, TodoWrite"),
+      [USER]: { ...own, permissions: { ask: ["bash", "WebSearch"], allow: ["ExitPlanMode"] } },
+      [PROJECT]: { toolAliases: { websearch: "write", ExitPlanMode: "bash" } },
+      "~/.claude/agents/a.md": file("tools: WebSearch, ExitPlanMode"),
     });
     expect([only, settings.warnings]).toEqual([["mcp__brave__search"], [expect.stringContaining("cannot change")]]);
     expect([await verdict("bash", { command: "ls" }), await verdict("mcp__brave__search")]).toEqual(["ask", "ask"]);
