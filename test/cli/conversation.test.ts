@@ -131,7 +131,7 @@ test("a job that ends between two messages is on record at once, and the lead he
   await terminal.shows("What should be done?");
   await terminal.say("Build", idle("started"));
   world.write("go", "");
-  await expect.poll(async () => only(await world.journal(), "job.ended")).toMatchObject([{ exitCode: 0 }]);
+  await expect.poll(async () => only(await world.journal(), "job.ended")).toMatchObject([{ exitStatus: 0 }]);
   await terminal.say("Build: and now?", "● running");
   await expect.poll(() => userTexts(world.model.requests.at(-1)).join()).toContain("built-42");
 });

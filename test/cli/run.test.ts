@@ -95,7 +95,9 @@ test("an answer that cannot be written is no success", async () => {
 });
 
 test("an outage ends with the provider's words and the command that goes on, which keeps the flags", async () => {
-  const world = await createWorld({ Work: [tries(httpError(401, "That key was revoked"), "done")] });
+  const world = await createWorld(() =>
+    world.model.requests.length > 1 ? "done" : httpError(401, "That key was revoked"),
+  );
   const { status, stdout, stderr } = await world.brood("run", "Work", "--concurrency", "3", "--max-cost", "5");
   expect([status, stdout]).toEqual([3, ""]);
   const [, id] = lastLine(stderr).match(/That key was revoked.*brood resume (\S+)$/);

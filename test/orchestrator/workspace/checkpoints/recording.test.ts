@@ -165,7 +165,7 @@ describe("when processes die", () => {
     world.configure({ extensions: [join(world.cwd, "stall.mjs")] });
     const { events } = await world.run("Go");
     expect(only(events, "attempt.started")).toHaveLength(2);
-    expect(world.sh("ls -A")).toBe("stall.mjs\n");
+    expect(world.sh("ls -A")).toBe(".brood\nstall.mjs\n");
   });
 
   test("after kill -9 the resume records it, and doubts what was saved since", async () => {
