@@ -43,6 +43,7 @@ const Topic = Type.Enum([
   "budget",
   "deadline",
   "unanswered",
+  "interrupt",
 ]);
 
 const RunEvent = Type.Union([
@@ -215,6 +216,8 @@ const AgentEvent = Type.Union([
     text: Text(),
     /** The rules that ask for this approval, if nothing else does. The answer `always` lifts them. */
     rules: Optional(Texts),
+    /** Its call has asked before, as a `fetch` does again after a redirect. */
+    isFurther: Optional(Flag()),
   }),
   /** With no `answer`, nobody was there to give one, or it is no longer needed. */
   event("request.closed", {

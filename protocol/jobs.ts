@@ -1,4 +1,5 @@
 import { type Static, Type } from "typebox";
+import type { KnownProcess } from "../system/processes.ts";
 import type { EventOf } from "./events.ts";
 
 const MAX_WAIT_SECONDS = 4 * 3600;
@@ -11,10 +12,16 @@ export const JobsArguments = Type.Object({
 });
 export type JobsArguments = Static<typeof JobsArguments>;
 
+/** The processes that a command has left running, and the mark of any that those start. */
+export interface Survivors {
+  known: KnownProcess[];
+  mark: string;
+}
+
 export type JobEnd = Pick<
   EventOf<"job.ended">,
   "job" | "status" | "exitStatus" | "reason" | "output" | "earlierOutput"
->;
+> & { left?: Survivors };
 
 /** What the worker that runs a job does for the supervisor. A job that has ended has been reported before any answer. */
 export interface JobMethods {

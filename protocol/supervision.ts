@@ -5,7 +5,7 @@ import type { Compaction } from "./compaction.ts";
 import type { Message, Reply, ToolResult } from "./conversation.ts";
 import type { Effort } from "./effort.ts";
 import type { Failure } from "./failure.ts";
-import type { JobEnd } from "./jobs.ts";
+import type { JobEnd, Survivors } from "./jobs.ts";
 import type { McpStart } from "./mcp-server.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Seen } from "./seen.ts";
@@ -162,8 +162,7 @@ export interface RecordingScope {
 
 export interface CommandEnd {
   exitStatus?: number;
-  /** The processes that it has left running, and the mark of any that those start. */
-  left?: { known: KnownProcess[]; mark: string };
+  left?: Survivors;
 }
 
 export interface CallStart {

@@ -84,7 +84,7 @@ export function applyToAgent(run: MutableRunState, agent: MutableAgentState, eve
       agent.failures = noFailures();
       if (event.task !== undefined) startOver(run, agent, event.task, event.seq);
       attachToCall(agent, event.by === null ? undefined : run.agents.get(event.by), event.parentToolCallId);
-      agent.isPaused = (agent.reportsTo ?? run).isPaused;
+      agent.isPaused ||= (agent.reportsTo ?? run).isPaused;
       break;
     case "agent.compacted":
       agent.compaction = undefined;
@@ -117,7 +117,7 @@ export function applyToAgent(run: MutableRunState, agent: MutableAgentState, eve
       break;
     case "request.closed": {
       const opened = run.pendingInputs.get(event.request);
-      if (opened && event.answer !== undefined) agent.answers.set(`${opened.kind} ${opened.toolCallId}`, event.answer);
+      if (opened && event.answer !== undefined) agent.answers.set(subjectOf(opened), event.answer);
       if (event.answer === "always") for (const rule of opened?.rules ?? []) run.liftedRules.add(rule);
       run.pendingInputs.delete(event.request);
       agent.answeredAt = run.lastEventAt;
@@ -157,6 +157,12 @@ function startOver(run: MutableRunState, agent: MutableAgentState, task: string,
   agent.inbox = agent.inbox.filter(({ from }) => from === "person");
   dropWorktrees(run, agent);
 }
+
+type Request = Pick<EventOf<"request.opened">, "kind" | "toolCallId" | "text" | "isFurther">;
+
+/** What an answer is to. It serves the same request of a replayed call, and no other request of that call. */
+export const subjectOf = ({ kind, toolCallId, text, isFurther }: Request) =>
+  `${kind} ${toolCallId}${isFurther ? ` ${text}` : ""}`;
 
 function countEnd({ ends, started }: MutableRunState, { parent, ended }: MutableAgentState, change: 1 | -1): void {
   if (parent || !ended) return;

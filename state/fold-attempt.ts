@@ -135,7 +135,7 @@ function withdrawQuestion({ questions, reportsTo: parent }: MutableAgentState, t
 function endCall(agent: MutableAgentState, event: EventOf<"tool.ended">): void {
   const isOutermost = agent.tools.get(event.span)?.parentSpan === agent.attempt?.span;
   agent.tools.delete(event.span);
-  const { takes, replay, status, result } = event;
+  const { takes, replay, status } = event;
   if (takes) agent.inbox = agent.inbox.filter(({ id }) => !takes.includes(id));
   if (replay) return;
   withdrawQuestion(agent, event.toolCallId);
@@ -147,10 +147,17 @@ function endCall(agent: MutableAgentState, event: EventOf<"tool.ended">): void {
     work.repetition = afterTurn(work.repetition);
     if (repeatsOf(work.repetition) === 1) work.notices.loop = 0;
   } else if (isOutermost && (status !== "interrupted" || event.digest)) {
-    // A check that a crash cut short runs again. One that a person stopped has a result, and has not passed.
-    const outcome = { passed: status === "ok", output: result };
-    if (event.tool === "verify" && agent.answer) agent.answer.verified = outcome;
-    const worktree = worktreeOf(agent);
-    if (event.tool === "setup" && worktree) worktree.setup = outcome;
+    // A command that a crash cut short runs again. One that a person stopped has a result.
+    noteOwnCommand(agent, event);
   }
+}
+
+function noteOwnCommand(agent: MutableAgentState, { seq: id, tool, status, result: output }: EventOf<"tool.ended">) {
+  const isInterrupted = status === "interrupted";
+  if (tool === "verify" && agent.answer) agent.answer.verified = { passed: status === "ok", output, isInterrupted };
+  const worktree = worktreeOf(agent);
+  if (tool !== "setup" || !worktree) return;
+  worktree.setup = { passed: status === "ok" || isInterrupted, output };
+  const text = `A person interrupted the set-up of your worktree, so some of it may be missing.\n\n${output}`;
+  if (isInterrupted) agent.inbox.push({ id, from: "brood", text, followUp: false, isMinor: true });
 }

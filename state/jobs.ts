@@ -18,9 +18,8 @@ export const describeJob = (job: JobState) => `Job ${job.id} (${quoteCommand(job
 /** What its agent is told. */
 export function describeJobEnd(job: JobState, { status, output }: EventOf<"job.ended">): string {
   const doubt = status === "lost" ? " Its outcome is unknown. Check what it did before you run it again." : "";
-  const unstored = status === "lost" || output === "" ? "" : " `jobs` has its output.";
-  const shown = output ? ` Its output:\n${output}` : unstored;
-  return describeJob(job) + doubt + shown;
+  const unstored = status === "lost" ? " Its output is not on record." : " `jobs` has its output.";
+  return describeJob(job) + doubt + (output === undefined ? unstored : output && ` Its output:\n${output}`);
 }
 
 /** Undefined for one that still runs, or was stopped with its worker: that says nothing of its command. */

@@ -195,7 +195,7 @@ export interface MutableAgentState {
     callAsText?: boolean;
     isGiven?: boolean;
     stopHooks?: { blocked?: string };
-    verified?: { passed: boolean; output: string };
+    verified?: { passed: boolean; output: string; isInterrupted: boolean };
   };
   /** The start of an answer that was cut off, to which the next reply is joined. */
   answerSoFar: string;

@@ -1,8 +1,10 @@
 import { relative, resolve } from "node:path";
+import { describePause } from "../../dashboard/text.ts";
 import { warnOfCalls } from "../../orchestrator/runs/expand-task.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
 import type { ResumeChoices, StartRequest } from "../../orchestrator/runs/start-request.ts";
 import type { Flags, Plan } from "../../protocol/plan.ts";
+import { pauseOf } from "../../state/pause.ts";
 import { UsageError } from "../../system/errors.ts";
 import { realPath } from "../../system/real-path.ts";
 import { EXIT } from "../exit.ts";
@@ -88,6 +90,8 @@ async function start(runs: Runs, request: StartRequest, { json, detach }: RunOpt
   const { run, warnings } = await runs.detach(request);
   for (const warning of warnings) warn(warning);
   await print(run);
+  const pause = request.kind === "resume" && pauseOf(await runs.read(run));
+  if (pause) tell(describePause(run, pause));
   if (process.stdout.isTTY) tell(`The run goes on in the background. Look in with: brood watch ${run}`);
   return EXIT.succeeded;
 }

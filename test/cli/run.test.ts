@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { only, parseLines } from "../support/journal.ts";
-import { call, httpError, tries } from "../support/model.ts";
+import { call, httpError } from "../support/model.ts";
 import { BROOD, createWorld } from "../support/world.ts";
 
 const shell = (world, line) => world.spawn(["bash", "-o", "pipefail", "-c", line, "bash", ...BROOD]).exited;

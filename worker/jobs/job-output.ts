@@ -1,11 +1,10 @@
 import { StringDecoder } from "node:string_decoder";
+import { findIn } from "../../protocol/job-pattern.ts";
+import { withNotice } from "../../protocol/result-limit.ts";
 import { cutBeforeSecret, redact, type Secrets } from "../../protocol/secrets.ts";
 import { TerminalText } from "../../system/text/terminal-text.ts";
-import { timeBox } from "../../system/time-box.ts";
 
 const KEPT_CHARACTERS = 1_000_000;
-const MAX_MATCH_MS = 1000;
-const TOO_SLOW = "`until` takes too long to match. Leave out a repeat inside a repeat.";
 
 /** The end of what a job has printed, as a terminal would show it and with no secret. Positions count from its start. */
 export class JobOutput {
@@ -44,7 +43,7 @@ export class JobOutput {
   match(pattern: RegExp): boolean {
     const from = Math.max(this.#matchedTo, this.#dropped);
     const all = this.#text + redact(this.#heldBack + this.#terminal.unsettled, this.#secrets());
-    const found = timeBox(MAX_MATCH_MS, () => pattern.exec(all.slice(from - this.#dropped)), TOO_SLOW);
+    const found = findIn(all.slice(from - this.#dropped), pattern);
     if (found) this.#matchedTo = from + found.index + found[0].length;
     return found !== null;
   }
@@ -75,6 +74,8 @@ export class JobOutput {
   #between(from: number, to = Number.POSITIVE_INFINITY): string {
     const lost = Math.min(to, this.#dropped) - from;
     const text = this.#text.slice(Math.max(0, from - this.#dropped), Math.max(0, to - this.#dropped)).toWellFormed();
-    return lost > 0 ? `[${lost} earlier characters are no longer kept.]\n${text}` : text;
+    // At the end, since that is the part of a long result that the model gets.
+    const notice = `[The ${lost} characters before these are not kept anywhere, and a new wait cannot match them.]\n`;
+    return lost > 0 ? withNotice(text, notice) : text;
   }
 }

@@ -1,8 +1,9 @@
 import ms from "ms";
+import { patternOf } from "../../protocol/job-pattern.ts";
 import type { JobEnd, JobMethods } from "../../protocol/jobs.ts";
 import type { CommandEnd, Supervision } from "../../protocol/supervision.ts";
 import { Countdown } from "../../system/countdown.ts";
-import { messageOf, UsageError } from "../../system/errors.ts";
+import { messageOf } from "../../system/errors.ts";
 import type { Peer } from "../../system/rpc.ts";
 import { runCommand } from "../tools/shell/run-command.ts";
 import type { CallContext } from "../tools/tool.ts";
@@ -100,7 +101,7 @@ export class Jobs implements JobMethods {
   ): Promise<Omit<JobEnd, "job">> {
     const { signal } = job.stop;
     const clock = new Countdown(timeoutMs, () => job.stop.abort(new Error(`at its timeout of ${ms(timeoutMs ?? 0)}`)));
-    let exitStatus: number | undefined;
+    let ending: CommandEnd = {};
     const onOutput = (bytes: Buffer) => {
       this.#supervisor.stream(call.span, job.output.append(bytes), { isJob: true });
       if (job.wait) job.wait.timer ??= setTimeout(look, MATCH_EVERY_MS, job);
@@ -109,7 +110,7 @@ export class Jobs implements JobMethods {
       job.output.trim();
     };
     const noteCommandEnd = (end: CommandEnd) => {
-      exitStatus = end.exitStatus;
+      ending = end;
     };
     const failure = await runCommand(command, { ...call, signal, noteCommandEnd }, onOutput, {
       onStart(left) {
@@ -117,18 +118,10 @@ export class Jobs implements JobMethods {
         onStart();
       },
     }).finally(() => clock.stop());
-    if (exitStatus !== undefined) return { status: "exited", exitStatus };
+    if (ending.exitStatus !== undefined) return { status: "exited", ...ending };
     return signal.aborted
       ? { status: "killed", reason: messageOf(signal.reason) }
-      : { status: "exited", reason: failure };
-  }
-}
-
-function patternOf(until: string): RegExp {
-  try {
-    return new RegExp(until, "m");
-  } catch (error) {
-    throw new UsageError(`\`until\` must be a regular expression. ${messageOf(error)}`);
+      : { status: "exited", reason: failure, left: ending.left };
   }
 }
 

@@ -1,9 +1,9 @@
-import type { CommandEnd } from "../../../protocol/supervision.ts";
+import type { Survivors } from "../../../protocol/jobs.ts";
 import { findProcesses, signal } from "../../../system/processes.ts";
 
 const POLL_MS = 250;
 
-export type LeftRunning = NonNullable<CommandEnd["left"]> & { toolCallId: string; command: string };
+export type LeftRunning = Survivors & { toolCallId: string; command: string };
 
 /** What one attempt's commands have left running, jobs included. */
 export class BackgroundProcesses {

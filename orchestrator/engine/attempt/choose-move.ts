@@ -27,7 +27,7 @@ export type Move =
 /** It only reads. `next-step.ts` carries the move out. */
 export function chooseMove(attempt: Attempt): Move {
   const { run, agent, definition, slot } = attempt;
-  const letters = lettersDue(agent);
+  const letters = lettersToHear(attempt);
   if (letters.length === 0 && isFinished(agent) && hasLiveDescendant(agent)) return { kind: "waitForChildren" };
   if (letters.length === 0 && isCheckDue(agent)) return { kind: "checkAnswer" };
 
@@ -49,6 +49,14 @@ export function chooseMove(attempt: Attempt): Move {
   if (owner) return { kind: "failBudget", owner };
   const overspent = overspending(run);
   return overspent ? { kind: "suspend", failure: overspent } : { kind: "request", letters, problem };
+}
+
+/** A job's end costs no agent its answer. With no turn or token left to hear of it, it is only in the receipt. */
+function lettersToHear({ run, agent, definition }: Attempt): Letter[] {
+  const letters = lettersDue(agent);
+  const isOnlyJobs = letters.every((letter) => "text" in letter && (letter.topic === "job" || letter.isMinor));
+  if (!isOnlyJobs || !isFinished(agent) || hasLiveDescendant(agent)) return letters;
+  return agent.work.turns >= definition.turns || overBudget(agent) || overspending(run) ? [] : letters;
 }
 
 export function needsCompaction(agent: AgentState, { tokens, floor = 0 }: ContextSize, window: number): boolean {

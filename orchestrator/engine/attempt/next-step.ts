@@ -5,7 +5,7 @@ import type { ContextSize, Step } from "../../../protocol/supervision.ts";
 import { lettersDue } from "../../../state/inbox.ts";
 import type { Letter } from "../../../state/state.ts";
 import { descendantsOf, hasLiveDescendant } from "../../../state/tree.ts";
-import { modelOf } from "../agent/profile.ts";
+import { modelOf, whereOf } from "../agent/profile.ts";
 import { recover } from "../agent/recover.ts";
 import { declineQuestions, stuckAskers } from "../delegation/questions.ts";
 import { reportOf } from "../delegation/report.ts";
@@ -55,8 +55,16 @@ function makeMove(attempt: Attempt, move: Move, size: ContextSize): Step | Promi
       return untilOver(attempt);
     case "acquireSlot":
       return slot.acquire();
-    case "verify":
-      return { kind: "command", tool: "verify", command: move.command };
+    case "verify": {
+      // In a folder that a model chose, the same command could mean a check that the model wrote.
+      const { cwd, baseFolder } = whereOf(run, agent);
+      return {
+        kind: "command",
+        tool: "verify",
+        command: move.command,
+        cwd: cwd === baseFolder ? undefined : baseFolder,
+      };
+    }
     case "hooks":
       return move;
     case "suspend":
@@ -91,7 +99,7 @@ function prepareRequest(
     return { kind: "compact", ceiling, ...agent.compaction };
   }
 
-  if (problem && recover(run, agent, problem) !== "nudge") return undefined;
+  if (problem && problem.nudge?.topic !== "interrupt" && recover(run, agent, problem) !== "nudge") return undefined;
   return { kind: "reply", messages: deliver(attempt, letters, problem, window), model, window };
 }
 

@@ -73,6 +73,10 @@ function problemInAnswer({ answer }: Attempt["agent"]): OutputProblem | undefine
     const message = `A hook keeps the agent from stopping:\n${objection.slice(-2000).toWellFormed()}`;
     return { cause: "hook", message, nudge: { topic: "hook", text } };
   }
+  if (answer?.verified?.isInterrupted) {
+    const text = `A person interrupted the check of your work. It runs again after your next answer.\n\n${answer.verified.output}`;
+    return { cause: "verify", message: "The verify command was interrupted", nudge: { topic: "interrupt", text } };
+  }
   if (answer?.verified?.passed === false) {
     const text = `You are not done: the check of your work failed. Fix the cause, then answer again.\n\n${answer.verified.output}`;
     return {

@@ -3,7 +3,7 @@ import type { AgentsArguments } from "../../../protocol/delegation.ts";
 import type { EventOf } from "../../../protocol/events.ts";
 import { checkText } from "../../../protocol/plan.ts";
 import type { Served } from "../../../protocol/supervision.ts";
-import { displayStateOf, isEnding } from "../../../state/display-state.ts";
+import { displayStateOf, isEnding, mustPause } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { descendantsOf, isDiscarded, usersOf, worktreeOf } from "../../../state/tree.ts";
 import { UsageError } from "../../../system/errors.ts";
@@ -92,5 +92,6 @@ async function send(
       writer.record({ type: "agent.continued", agent: target.id, parentToolCallId: toolCallId, by: caller.id });
     writer.record({ type: "message.queued", agent: target.id, from: "parent", text: message, toolCallId });
   }
-  return { text: `Agent ${target.id} has your message, and works in the background.` };
+  const state = mustPause(target) ? "but a person has paused it, so the message waits" : "and works in the background";
+  return { text: `Agent ${target.id} has your message, ${state}.` };
 }

@@ -1,12 +1,13 @@
-import type { JobEnd, JobMethods } from "../../../protocol/jobs.ts";
+import type { JobEnd, JobMethods, Survivors } from "../../../protocol/jobs.ts";
 import { limitOutput, MAX_BYTES } from "../../../protocol/result-limit.ts";
 import type { Supervision } from "../../../protocol/supervision.ts";
+import { endProcesses, findProcesses } from "../../../system/processes.ts";
 import { asShown } from "../../../system/text/terminal-text.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 
 const TAIL_CHARACTERS = 16 * 1024;
-/** Of the outputs that wait in memory for a hook. */
-const MAX_UNSTORED = 64;
+/** Of ended jobs: the outputs that wait in memory for a hook, and the processes that they left. */
+const MAX_REMEMBERED = 64;
 
 export interface LiveJob {
   agent: string;
@@ -28,6 +29,7 @@ export class LiveJobs {
   /** By the span of the call that started it. */
   readonly #jobs = new Map<string, LiveJob>();
   readonly #unstored = new Map<string, Output>();
+  readonly #left = new Map<string, Survivors>();
   #unrecorded: { job: LiveJob; end: JobEnd }[] = [];
   #writer?: RunWriter;
 
@@ -68,6 +70,7 @@ export class LiveJobs {
   forgetUnrecorded(): void {
     this.#unrecorded = [];
     this.#unstored.clear();
+    this.#left.clear();
   }
 
   /** By the job's id. */
@@ -81,11 +84,20 @@ export class LiveJobs {
     return this.#unstored.get(`${agent} ${id}`);
   }
 
+  /** Stops what an ended job's shell had started with `&`, and resolves to whether any of that still ran. */
+  async stopLeft(agent: string, id: string): Promise<boolean> {
+    const left = this.#left.get(`${agent} ${id}`);
+    if (!left || findProcesses(left).length === 0) return false;
+    await endProcesses(left);
+    return true;
+  }
+
   /** The first end of a job stands. */
-  #end(agent: string, end: JobEnd): void {
+  #end(agent: string, { left, ...end }: JobEnd): void {
     const [span, job] = this.#entryOf(agent, end.job) ?? [];
     if (!span || !job) return;
     this.#jobs.delete(span);
+    if (left) remember(this.#left, `${agent} ${job.id}`, left);
     if (this.#writer) this.#record(this.#writer, job, end);
     else {
       this.#unrecorded.push({ job, end });
@@ -108,15 +120,18 @@ export class LiveJobs {
     const store = { outputFolder: writer.paths.output, secrets: writer.secrets };
     const limit = (text: string) => (isFiltered ? endOfText(text) : limitOutput(writer.redact(text), store));
     const outputs = { output: limit(output), earlierOutput: limit(earlierOutput) || undefined };
-    if (isFiltered) this.#unstored.set(`${agent} ${id}`, outputs);
-    for (const key of this.#unstored.keys().take(Math.max(0, this.#unstored.size - MAX_UNSTORED)))
-      this.#unstored.delete(key);
+    if (isFiltered) remember(this.#unstored, `${agent} ${id}`, outputs);
     writer.record({ type: "job.ended", agent, ...end, ...(!isFiltered && outputs) });
   }
 
   #entryOf(agent: string, id: string) {
     return this.#jobs.entries().find(([, job]) => job.agent === agent && job.id === id);
   }
+}
+
+function remember<Value>(latest: Map<string, Value>, key: string, value: Value): void {
+  latest.set(key, value);
+  for (const old of latest.keys().take(Math.max(0, latest.size - MAX_REMEMBERED))) latest.delete(old);
 }
 
 const endOfText = (text: string) =>

@@ -1,5 +1,6 @@
 import ms from "ms";
 import type { EventOf } from "../../../protocol/events.ts";
+import { findIn, patternOf } from "../../../protocol/job-pattern.ts";
 import type { JobsArguments } from "../../../protocol/jobs.ts";
 import { withNotice } from "../../../protocol/result-limit.ts";
 import type { Served } from "../../../protocol/supervision.ts";
@@ -32,15 +33,23 @@ export async function manageJobs(attempt: Attempt, { span, args }: EventOf<"tool
     host.killJob({ job: job.id }).catch(() => {}); // A worker's death ends the job too.
     await within(attempt, ANSWER_MS, (signal) => run.writer.until(() => job.ended, signal));
   }
+  const hadLeft = action === "kill" && (await run.jobs.stopLeft(agent.id, job.id));
   const onlyNew = action !== "output";
   const read = await within(attempt, ANSWER_MS, async () => host?.readJob({ job: job.id, onlyNew }));
   const rest = job.ended ? outputAtEnd(attempt, span, job, onlyNew) : "";
-  const waited = !job.ended && (read?.isMatch ? "Its output matched." : reason);
+  const output = (onlyNew || !job.ended ? (read?.output ?? "") : "") + rest;
+  const isUnmatched = () => until && !read?.isMatch && !findIn(output, patternOf(until));
+  const waited = job.ended
+    ? isUnmatched() && "This output does not match."
+    : read?.isMatch
+      ? "Its output matched."
+      : reason;
+  const stopped = hadLeft && "What it had left running was stopped.";
   const doubt = job.ended?.status === "lost" && "Its outcome is unknown.";
-  const notice = `[${[describeJob(job), waited, doubt].filter(Boolean).join(" ")}]`;
+  const notice = `[${[describeJob(job), waited, stopped, doubt].filter(Boolean).join(" ")}]`;
   const hasFailed = job.ended ? job.ended.exitStatus !== 0 : Boolean(until) && !read?.isMatch;
   return {
-    text: withNotice((onlyNew || !job.ended ? (read?.output ?? "") : "") + rest, notice),
+    text: withNotice(output, notice),
     isError: action === "wait" ? hasFailed : action === "kill" && !job.ended,
     outputOf: job.command,
   };

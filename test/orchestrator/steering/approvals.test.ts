@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { expect, onTestFinished, test } from "vitest";
 import { bash, delegate, write } from "../../support/calls.ts";
 import { only } from "../../support/journal.ts";
 import { call } from "../../support/model.ts";
@@ -26,6 +28,26 @@ test("always lifts the rules that asked, for every agent and past a resume, and 
   await succeed(world, "resume", "--message", "Again");
   expect(["a", "b", "c", "secret", "d"].map(world.exists)).toEqual([true, true, true, false, true]);
   expect(only(await world.journal(), "request.opened")).toHaveLength(3);
+});
+
+test("an answer is to one request, and a call that is redirected asks again", async () => {
+  const asked = [];
+  const server = createServer(({ url }, response) => {
+    asked.push(url);
+    response.writeHead(302, { location: `http://localhost:${server.address().port}/second` }).end();
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => server.close());
+  await once(server, "listening");
+  const world = await createWorld([call("fetch", { url: `http://127.0.0.1:${server.address().port}/first` }), "done"], {
+    settings: { permissions: { ask: ["fetch(domain:127.0.0.1)", "fetch(domain:localhost)"] } },
+  });
+  const run = await detach(world, "Go");
+  await run.event("request.opened");
+  await succeed(world, "answer", "last", "r1", "always");
+  expect(await run.event("request.opened", {}, 2)).toMatchObject({ rules: ["fetch(domain:localhost)"] });
+  await succeed(world, "answer", "last", "r2", "deny");
+  await finished(world, run);
+  expect(asked).toEqual(["/first"]);
 });
 
 test("a call that a deny rule may cover is allowed only once", async () => {

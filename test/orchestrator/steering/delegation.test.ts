@@ -128,3 +128,23 @@ test("an extension's todo replaces Brood's, but not in a run that only reads", a
   const runs = [await world.run("Plan"), await world.run("Plan", "--read-only")];
   expect(runs.map(({ outcome }) => outcome.result)).toEqual(["from the extension", "0 of 0 done."]);
 });
+
+test("a child in another folder must still pass the run folder's check", async () => {
+  const world = await createWorld(
+    { Lead: [delegate("Child", { agent: "checked", cwd: "src" }), "done"], Child: Array(5).fill("ok") },
+    { files: { "check.sh": "exit 1", "src/check.sh": "exit 0" } },
+  );
+  world.write(`${world.home}/.config/brood/agents/checked.md`, "---\ndescription: d\nverify: sh check.sh\n---\nWork");
+  const { events } = await world.run("Lead");
+  expect(only(events, "agent.ended", { agent: "1.1" })).toMatchObject([{ status: "failed", cause: "verify" }]);
+});
+
+test("an agent is told of the tightest budget above it", async () => {
+  const world = await createWorld({
+    Lead: [delegate("Child", { maxTokens: 50_000 }), "done"],
+    Child: [delegate("Grand", { maxTokens: 1e6 }), "ok"],
+    Grand: ["fine"],
+  });
+  await world.run("Lead");
+  expect(toldTo(world, "Grand")).toMatch(/Agent 1.1 and all below it, you too, have 4\d{4} tokens left/);
+});

@@ -60,13 +60,44 @@ test("an interrupt withdraws an approval, which is not a denial", async () => {
   expect(only(events, "request.closed")).toHaveLength(1);
 });
 
-test("an interrupted check has not passed, and is not simply run again", async () => {
+test("an interrupted check has not passed, is not simply run again, and uses up no retry", async () => {
   const world = await createWorld(["first", write("fixed"), "second"]);
   const run = world.start("run", "--json", "Work", "--verify", "[ -e fixed ] || sleep 702");
   await expect.poll(() => isRunning(world, "sleep 702")).toBe(true);
   await succeed(world, "interrupt", "last", "1");
-  await finished(world, run);
-  expect(toldTo(world, "Work")).toMatch(/the check of your work failed.*A person interrupted/s);
+  expect(only(await finished(world, run), "recovery")).toEqual([]);
+  expect(toldTo(world, "Work")).toMatch(/A person interrupted the check of your work/);
+});
+
+test("an agent whose worktree's set-up is interrupted goes on, with the person's message", async () => {
+  const world = await createWorld(
+    { Lead: [delegate("Child", { isolation: "worktree" }), "done"], Child: ["ok"] },
+    { git: true, files: { a: "" }, settings: { worktreeSetup: "sleep 709" } },
+  );
+  const run = world.start("run", "--json", "Lead");
+  await expect.poll(() => isRunning(world, "sleep 709")).toBe(true);
+  await succeed(world, "interrupt", "last", "1.1", "Do without it");
+  expect(only(await finished(world, run), "agent.ended")).toMatchObject([{ status: "succeeded" }, {}]);
+  expect(toldTo(world, "Child")).toMatch(/Do without it.*interrupted the set-up/s);
+});
+
+test("a pause outlasts the agent's answer, and the parent that continues it is told", async () => {
+  const answer = Promise.withResolvers();
+  const world = await createWorld({
+    Lead: [delegate("Child"), agents("send", "1.1", "More"), "waiting", "done"],
+    Child: [() => answer.promise, "second"],
+  });
+  const run = world.start("run", "--json", "Lead");
+  await run.event("model.started", { agent: "1.1" });
+  await succeed(world, "pause", "last", "1.1");
+  answer.resolve("first");
+  expect((await run.event("tool.ended", { tool: "agents" })).result).toContain("a person has paused it");
+  await expect.poll(async () => (await statesOf(world))[1]).toBe("paused");
+  await succeed(world, "suspend", "last");
+  expect((await world.brood("resume", "--detach")).stderr).toContain("brood unpause");
+  expect(requestsOf(world, "Child")).toHaveLength(1);
+  await succeed(world, "unpause", "last", "1.1");
+  expect(await succeed(world, "wait", "last")).toContain("done");
 });
 
 test("a pause holds later children too, frees the slot, stops the clock and outlives a crash", async () => {

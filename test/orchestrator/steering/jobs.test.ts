@@ -89,6 +89,7 @@ test.each(["worker", "supervisor"])(
     const events = await finished(world, run);
     expect(only(events, "job.ended")).toMatchObject([{ status: "lost", reason: `its ${victim} died` }]);
     expect(toldTo(world, "Serve").match(/was lost .* Its outcome is unknown/g)).toHaveLength(1);
+    expect(toldTo(world, "Serve").includes("Its output is not on record")).toBe(victim === "supervisor");
     expect(resultsOf(events).at(-1)[1]).toContain("was lost");
   },
 );
@@ -107,12 +108,41 @@ test("a flood is bounded and still matched, a secret is blanked, and a timeout e
   );
   const { events } = await world.run("Flood");
   const [[, flooded], [status, timedOut]] = resultsOf(events);
-  expect([flooded.length < 51_000, flooded]).toEqual([true, expect.stringContaining("Its output matched")]);
+  expect([flooded.length < 51_000, flooded]).toEqual([
+    true,
+    expect.stringMatching(/not kept anywhere.*Its output matched/s),
+  ]);
   expect([status, timedOut]).toEqual([
     "error",
     expect.stringMatching(/^\[key\]<API_TOKEN>\n.*at its timeout of 500ms/s),
   ]);
   expect(JSON.stringify(events)).not.toContain("tok-9d41");
+});
+
+test("a job that ends during the last turn costs the agent no answer", async () => {
+  const answer = async () => {
+    world.write("go", "");
+    await run.event("job.ended");
+    return "done";
+  };
+  const world = await createWorld([job(AWAIT_GO), answer], { settings: { limits: { turns: 2 } } });
+  const run = world.start("run", "--json", "Build");
+  expect((await finished(world, run)).at(-1).result).toBe("done");
+});
+
+test("an ended job says that it did not match, and a kill stops what it left", async () => {
+  const world = await createWorld([
+    job("sleep 718 & echo started"),
+    jobs("wait", "j1", { until: "ready" }),
+    jobs("kill", "j1"),
+    () => `running: ${isRunning(world, "sleep 718")}`,
+  ]);
+  const { events, outcome } = await world.run("Serve");
+  expect([...resultsOf(events).map(([, text]) => text), outcome.result]).toEqual([
+    expect.stringContaining("exited 0. This output does not match."),
+    expect.stringContaining("What it had left running was stopped."),
+    "running: false",
+  ]);
 });
 
 test("a steer ends a wait for a job, and jobs comes and goes with bash", async () => {

@@ -127,7 +127,7 @@ export class Calls {
     const { supervision } = this.#context;
     const call = id === undefined ? this.#open.at(-1) : this.#find(id);
     const approve = (span: string) => supervision.approve({ span, text });
-    // The journal keeps one answer for each call, so a second request needs a call of its own.
+    // An answer would serve its call for the same request again, so a second request gets a call of its own.
     if (!call || call.hasAsked) {
       const verdict = async (span: string) => ({ text: (await approve(span)) ? "allow" : "deny" });
       return (await this.#asCall(text, call, timeoutMs, verdict)).text === "allow";
