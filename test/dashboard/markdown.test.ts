@@ -73,3 +73,24 @@ test("no answer breaks the screen", async () => {
     { seed: 4, numRuns: 40 },
   );
 });
+
+test.for([
+  "pkg/__init__.py and __proto__",
+  "src/**/*.ts and lib/**/*.js",
+  "*.test.* or **/a/**",
+  "src/_app_/x and _a_.py",
+  String.raw`C:\Users\me\.config and \\host\_x_`,
+  String.raw`\d+\.\d+ and \*a\*`,
+  "(.*)x(.*) and [a-z]*[0-9]*",
+  "count(*) or count(*)",
+  "2**8 + 2**9 and a*b*c",
+  "~/a~ and ~/b",
+])("%s is shown as written, in a text that is still drawn", (text) => {
+  expect(drawn(`**See** ${text}\n\n\`${text}\``)).toBe(`See ${text}\n\n${text}`);
+});
+
+test("emphasis around a path or before punctuation is still a style", () => {
+  expect(drawn("**src/a.ts**: (*one*), **Done.** _so_, **`b`**, ~~no~~ `C:\\`")).toBe(
+    "src/a.ts: (one), Done. so, b, no C:\\",
+  );
+});

@@ -3,6 +3,7 @@ import { stripVTControlCharacters } from "node:util";
 import { Markdown, type MarkdownTheme } from "@earendil-works/pi-tui/dist/components/markdown.js";
 import { oneLine, plural, sanitize } from "../../text.ts";
 import { excerpt, WHOLE } from "./excerpt.ts";
+import { hideMarks, showMarks } from "./literal-marks.ts";
 import { accent, bold, dim, italic, plain, struck, underlined } from "./style.ts";
 
 const THEME: MarkdownTheme = {
@@ -74,10 +75,11 @@ export function markdownLine(text: string): string {
 
 function render(renderer: Markdown, text: string, width: number): string[] | undefined {
   const source = sanitize(text).trimEnd();
-  if (!source || isCostly(source)) return undefined;
-  renderer.setText(source.replace(/<(?=!--)|!(?=\[)/g, `$&${JOINER}`));
+  const hidden = isCostly(source) ? undefined : hideMarks(source);
+  if (!hidden) return undefined;
+  renderer.setText(hidden.replace(/<(?=!--)|!(?=\[)/g, `$&${JOINER}`));
   try {
-    const lines = renderer.render(width).map((line) => withOwnStyles(line.replaceAll(JOINER, "").trimEnd()));
+    const lines = renderer.render(width).map((line) => withOwnStyles(showMarks(line).replaceAll(JOINER, "").trimEnd()));
     return isWhole(source, lines) ? lines : undefined;
   } catch {
     return undefined; // Nested too deeply for the parser.
