@@ -258,3 +258,17 @@ test("the transcript has most of the screen, and the tree only the agents that a
   const { frame, row } = promptOf(busyStory());
   expect([frame().detail.height, row("1.1"), row("1.2")]).toEqual([9, undefined, expect.any(String)]);
 });
+
+test("tab in a draft leaves the keys with the prompt", async () => {
+  const { keys, enter, effects } = promptOf(answered());
+  await keys(..."src/ma", "tab");
+  await enter("in.ts and its quirks");
+  expect(effects).toEqual(["src/main.ts and its quirks"]);
+});
+
+test.each(["q", "ctrl-c"])("%s among the agents asks before it drops a draft", async (key) => {
+  const { keys, screen, effects } = promptOf(answered(), { say: () => Promise.reject(new Error("Refused")) });
+  await keys(..."hello", "enter", "tab");
+  await keys(key);
+  expect([effects, screen()]).toEqual([[], expect.stringContaining("lose your draft?")]);
+});

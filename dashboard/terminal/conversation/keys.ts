@@ -17,9 +17,7 @@ const AGAIN_TO_REWIND = "Esc again goes back to an earlier message";
 const KEYS: Record<string, (context: PromptContext, notice?: string) => void> = {
   enter: onEnter,
   escape: onEscape,
-  tab: ({ composer, scene }) => {
-    composer.focused = !scene;
-  },
+  tab: onTab,
   "ctrl-c": onCtrlC,
   "ctrl-g": editDraft,
   "ctrl-o": expand,
@@ -53,6 +51,12 @@ function onEnter(context: PromptContext): void {
   if (text[cursor - 1] === "\\")
     composer.draft = { text: `${text.slice(0, cursor - 1)}\n${text.slice(cursor)}`, cursor };
   else if (text.trim()) submit(context);
+}
+
+/** In a draft it was meant to complete, and the rest of the typing must not act as the dashboard's keys. */
+function onTab({ ui, composer, scene }: PromptContext): void {
+  if (composer.draft.text) ui.notice = "Nothing to complete. @ begins a path";
+  else composer.focused = !scene;
 }
 
 /** One thing at a time, the nearest first. */

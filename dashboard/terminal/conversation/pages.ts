@@ -23,7 +23,7 @@ const KEYS: [string, string][] = [
   ["/name", "Call a prompt template or a skill"],
   ["esc", "Interrupt the lead; twice when it is idle, /rewind"],
   ["↑ ↓, ctrl-r", "Recall what you have sent; search it"],
-  ["tab", "Complete, or go to the agents and back"],
+  ["tab", "Complete; with no draft, go to the agents and back"],
   ["alt-↵, ctrl-j, \\ ↵", "Begin a new line"],
   ["ctrl-g", "Write the message in your own editor"],
   ["pgup pgdn, ctrl-o", "Scroll; show output whole or in brief"],

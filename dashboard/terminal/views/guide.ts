@@ -38,13 +38,14 @@ export function drawFooter(situation: Situation, width: number): string {
   return line(hints, `${hint("?", "keys")}  ${hint("q", "quit")}`);
 }
 
-function promptHints({ scene }: Situation, { completion, panel }: Composer): string[] {
+function promptHints({ scene }: Situation, { completion, panel, draft }: Composer): string[] {
   if (completion?.offers?.length) return [hint("tab", "complete"), hint("↑↓", "choose"), hint("esc", "close")];
   return [
     hint("↵", "send"),
     !panel && isLeadAtWork(scene) ? hint("esc", "interrupt") : "",
     hint("/", "commands"),
-    ...(scene ? [hint("tab", "agents"), hint("pgup", "scroll")] : []),
+    ...(scene && !draft.text ? [hint("tab", "agents")] : []),
+    ...(scene ? [hint("pgup", "scroll")] : []),
     hint("@", "file"),
     hint("!", "shell"),
     hint("alt-↵", "new line"),
