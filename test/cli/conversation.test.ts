@@ -176,3 +176,17 @@ test("with no terminal, no conversation or a batch, it says why nothing opens", 
     expect([await terminal.exited(), terminal.screen()]).toEqual([2, expect.stringContaining(reason)]);
   }
 });
+
+test("what the person's command changes beside the lead's is not taken back as the lead's", async () => {
+  const command = "touch early; echo began-$((6*7)); until [ -e .git/go ]; do sleep 0.05; done; touch late";
+  const world = await createWorld({ Work: [bash(command), "worked"] }, { files: { "a.txt": "0\n" }, git: true });
+  const terminal = converse(world);
+  await terminal.shows("What should be done?");
+  await terminal.say("Work", "began-42");
+  await terminal.say("!!echo mine >> a.txt; touch new", "exited");
+  world.write(".git/go", "");
+  await terminal.shows("Reply to the lead");
+  await terminal.say("/undo", /not known whether.*a.txt/s);
+  expect(["new", "early", "late"].map(world.exists)).toEqual([true, false, false]);
+  expect(world.read("a.txt")).toBe("0\nmine\n");
+});

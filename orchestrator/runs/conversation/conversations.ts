@@ -4,6 +4,7 @@ import { loadSettings } from "../../settings/load.ts";
 import { projectFolder } from "../../settings/project.ts";
 import { usableModels } from "../../settings/servers/usable-models.ts";
 import { openProject } from "../../settings/sources.ts";
+import { asPerson } from "../../workspace/checkpoints/persons-commands.ts";
 import { type ServiceContext, withJournal } from "../context.ts";
 import { listRun, type RunListing } from "../list.ts";
 import { listCallables } from "../templates/callables.ts";
@@ -62,7 +63,7 @@ export class Conversations {
   /** The person's own command, to which no rule and no sandbox applies. */
   async runCommand(command: string, { flags, ...options }: CommandOptions & { flags: Flags }) {
     const { toolEnv, commandEnv = toolEnv, secrets } = await this.#settings(flags);
-    return runCommand(command, { ...options, cwd: this.#cwd, env: commandEnv, secrets });
+    return asPerson(() => runCommand(command, { ...options, cwd: this.#cwd, env: commandEnv, secrets }));
   }
 
   async models(flags: Flags): Promise<string[]> {

@@ -19,6 +19,8 @@ export interface Circumstances {
   lastCheckpointAt: number;
   /** After a crash: the last moment at which their calls are known to have been running. */
   aliveUntil?: number;
+  /** A command of the person's own ran as well. */
+  isPersonAtWork?: boolean;
 }
 
 /** One event for each set of authors. A change that no call can have made is the person's, and gets none. */
@@ -62,7 +64,7 @@ function judge(change: Transition, circumstances: Circumstances) {
   if (authors.length === 0) return undefined;
   const wasInCall = authors.some((author) => !author.background && hadBegun(author)) && at <= (aliveUntil ?? at);
   // Nobody saves into a worktree.
-  return { authors, maybePerson: !wasInCall && !folder.worktree };
+  return { authors, maybePerson: (!wasInCall || circumstances.isPersonAtWork === true) && !folder.worktree };
 }
 
 /** The latest that it can have been. A file that is gone, or came with a moved folder, has only the times of folders. */

@@ -13,6 +13,7 @@ import type { Git } from "../git.ts";
 import { noteUnrecorded } from "../unrecorded.ts";
 import { attribute } from "./attribution.ts";
 import { folderNamed, fromRoot } from "./folder.ts";
+import { catchUps } from "./persons-commands.ts";
 import { Pulse } from "./pulse.ts";
 import { Scanner } from "./scanner.ts";
 import { CheckpointStore } from "./store.ts";
@@ -45,6 +46,7 @@ export class ChangeRecorder {
   readonly #folders = new KeyedMutex();
   /** By folder: those that wait for the next scan, which serves them all. */
   readonly #waiting = new Map<string, { turns: Turn[]; done: Promise<void> }>();
+  readonly #catchUp = () => this.betweenScans(PERSONS_FOLDER, async () => {});
 
   constructor(writer: RunWriter, git: Git, env: NodeJS.ProcessEnv) {
     this.#writer = writer;
@@ -58,6 +60,7 @@ export class ChangeRecorder {
     const { path, since, isLate } = scope;
     const folder = folderNamed(this.#writer.state, id);
     const where = { agent: author.agent, worktree: folder.worktree && id };
+    if (!folder.worktree && !this.#stop.signal.aborted) catchUps.add(this.#catchUp);
     const begin = (wholeFolder: boolean, file?: Recording["file"]) => {
       if (signal.aborted || !(wholeFolder || file)) return;
       this.#writer.record({ type: "recording.opened", ...author, ...where, wholeFolder, file, since, isLate });
@@ -143,6 +146,7 @@ export class ChangeRecorder {
   stop(): Promise<void> {
     this.#stop.abort(new Error("The run was stopped"));
     this.#pulse.stop();
+    catchUps.delete(this.#catchUp);
     return this.#folders.idle();
   }
 

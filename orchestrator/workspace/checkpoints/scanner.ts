@@ -8,6 +8,7 @@ import { changesIn } from "./compare.ts";
 import { type Folder, fromProject, fromRoot, holdsHome } from "./folder.ts";
 import { FolderIndex } from "./folder-index.ts";
 import { OverLimit } from "./list-files.ts";
+import { isPersonAtWork } from "./persons-commands.ts";
 import type { CheckpointStore } from "./store.ts";
 
 /** Takes one folder's checkpoints, one at a time, and records what has changed between them. */
@@ -65,7 +66,8 @@ export class Scanner {
         .filter(({ path }) => !held.has(path));
       const { recordings } = this;
       const lastCheckpointAt = Date.parse(latest.time);
-      for (const event of attribute(free, { folder, recordings, lastCheckpointAt, aliveUntil })) writer.record(event);
+      const circumstances = { folder, recordings, lastCheckpointAt, aliveUntil, isPersonAtWork: isPersonAtWork() };
+      for (const event of attribute(free, circumstances)) writer.record(event);
     }
     const { checkpoint } = after;
     if (known.size > 0 || !isDeepStrictEqual(checkpoint, latest?.checkpoint))
