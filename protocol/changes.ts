@@ -77,6 +77,10 @@ export interface UndoRequest {
   redo?: boolean;
   /** Also the changes that may be someone else's. */
   uncertain?: boolean;
+  /** Files that stay as they are, by their paths from the project. */
+  leave?: string[];
+  /** A redo puts back only what the latest undo took. */
+  latest?: boolean;
 }
 
 /** What a merge, an undo or a redo did to the files. */

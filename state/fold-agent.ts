@@ -4,6 +4,7 @@ import { batchTaskOf } from "./batch.ts";
 import { isFinished } from "./display-state.ts";
 import { applyHooks, noHooksYet } from "./fold-hooks.ts";
 import { dropWorktrees, giveWorktree } from "./fold-worktree.ts";
+import { isAskedCompaction } from "./recoveries.ts";
 import { noRepetition } from "./repetition.ts";
 import type { FailureCounts, MutableAgentState, MutableRunState, Work } from "./state.ts";
 
@@ -217,8 +218,10 @@ function deliver(agent: MutableAgentState, { id, from, topic, text }: EventOf<"m
 }
 
 function recover(run: MutableRunState, agent: MutableAgentState, event: EventOf<"recovery">): void {
-  agent.recovery = event;
-  agent.recoveries++;
+  if (!isAskedCompaction(event)) {
+    agent.recovery = event;
+    agent.recoveries++;
+  }
   switch (event.action) {
     case "retry":
       agent.retryAt = run.lastEventAt + (event.delayMs ?? 0);

@@ -1,5 +1,6 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { type DisplayState, displayStateOf } from "./display-state.ts";
+import { isAskedCompaction } from "./recoveries.ts";
 import { runningMs } from "./running-time.ts";
 import type { RunSnapshot } from "./snapshot.ts";
 import type { AgentState, RunState } from "./state.ts";
@@ -57,7 +58,7 @@ function extendLane(timeline: Timeline, run: RunState, agent: AgentState, event:
     lane = { segments: [], marks: [], spent: { model: 0, tool: 0, waiting: 0, backoff: 0 } };
     timeline.set(agent.id, lane);
   }
-  if (event.type === "recovery") {
+  if (event.type === "recovery" && !isAskedCompaction(event)) {
     lane.marks.push({ at, cause: event.cause, action: event.action });
     if (lane.marks.length > MAX_SEGMENTS) lane.marks.shift();
   }

@@ -7,6 +7,10 @@ const ADDED = /(?:\n\n| )(?:<file path="|\[The text of @|I ran a command myself,
 /** A message without what Brood has added to its end. */
 export const typedPartOf = (message: string) => message.split(ADDED, 1)[0] ?? message;
 
+/** The person's own commands that went with a message. */
+export const commandsIn = (message: string): string[] =>
+  message.match(/^I ran a command myself, which [^\n]*\n<command>\n.*?\n<\/output>$/gms) ?? [];
+
 /** What a person has said to the lead, on the present branch of its conversation. */
 export function personsMessages(source: EventSource): { seq: number; text: string }[] {
   const said = Iterator.from(source.read({ agent: "1" })).filter(({ type }) =>

@@ -61,20 +61,25 @@ function entangledWith(run: RunState, chosen: Selected[]): Selected[] {
 }
 
 /** As in an editor, work that came after an undo parts it from later ones: what was given up before a retry stays out. */
-export function planRedo(run: RunState, { agent, after = 0 }: UndoRequest): UndoPlan {
+export function planRedo(run: RunState, { agent, after = 0, latest }: UndoRequest): UndoPlan {
   const all = undoneChanges(run).filter(({ change }) => change.seq > after && mayBeBy(change, agent));
   const by = (undo: Change) => takenBackBy(run, undo, all);
   const matching = undosIn(run).filter((undo) => by(undo).length > 0);
-  const since = lastWorkBefore(run, matching.at(-1)?.seq ?? 0);
+  const last = matching.at(-1);
+  const since = latest && last ? firstUndoOf(run, by(last)) - 1 : lastWorkBefore(run, last?.seq ?? 0);
   const undos = matching.filter(({ seq }) => seq > since).reverse();
   return {
     chosen: undos.flatMap(by),
     steps: undos.flatMap((undo) => stepsOfRedo(run, undo, by(undo))),
     doubted: [],
     remains: [],
-    hasEarlier: undos.length < matching.length,
+    hasEarlier: !latest && undos.length < matching.length,
   };
 }
+
+/** A change is put back whole, even if several undos took its files. */
+const firstUndoOf = (run: RunState, taken: Selected[]) =>
+  taken.flatMap(({ change }) => [...(run.undone.get(change.seq)?.values() ?? [])]).reduce((a, b) => Math.min(a, b));
 
 /** Where all that an undo took from a file comes back, the file gets the very bytes that the undo found. */
 function stepsOfRedo(run: RunState, undo: Change & { of: number[] }, chosen: Selected[]): Transition[][] {

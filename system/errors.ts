@@ -6,6 +6,16 @@ export class UsageError extends Error {
 /** A merge or an undo was rightly asked for and could not be made, as at a conflict. No file was changed. */
 export class NotApplied extends UsageError {}
 
+/** Others have changed the same lines of these files, whose paths are from the project. */
+export class Conflict extends NotApplied {
+  readonly paths: string[];
+
+  constructor(message: string, paths: string[]) {
+    super(message);
+    this.paths = paths;
+  }
+}
+
 /** The changes were not made, and could not all be taken back either. The message says how things stand. */
 export class PartlyApplied extends UsageError {}
 

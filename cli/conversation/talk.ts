@@ -5,11 +5,12 @@ import { Runs } from "../../orchestrator/runs/runs.ts";
 import { loadSettings } from "../../orchestrator/settings/load.ts";
 import type { Flags } from "../../protocol/plan.ts";
 import { quoteCommand } from "../../state/calls.ts";
+import { commandsIn } from "../../state/typed-part.ts";
 import { UsageError } from "../../system/errors.ts";
 import { warn } from "../output/print.ts";
 import { StartFlags } from "./start-flags.ts";
 import { Thread } from "./thread.ts";
-import { Undos } from "./undos.ts";
+import { redoLatest, undoMessage } from "./undos.ts";
 
 const MAX_SHARED_COMMANDS = 20;
 /** Completion asks at every key. */
@@ -31,7 +32,6 @@ export class Talk implements Conversation {
   #preparing = new AbortController();
   #latest: Promise<unknown> = Promise.resolve();
   #shell: Promise<unknown> = Promise.resolve();
-  #undos = new Undos();
   /** The person's own commands, as the lead will get them. */
   readonly #ran: string[] = [];
   /** On messages that were still on their way as the prompt closed. */
@@ -122,7 +122,8 @@ export class Talk implements Conversation {
           ? new Thread(this.#serviceIn(this.#cwd), this.#cwd, new StartFlags(left.flags.chosen))
           : await Thread.reopen((cwd) => this.#serviceIn(cwd), this.#cwd, run, this.#given);
       const lines = await this.#leave();
-      [this.thread, this.#undos, this.hasFreshOutcome] = [next, new Undos(), false];
+      [this.thread, this.hasFreshOutcome] = [next, false];
+      if (this.#ran.splice(0).length > 0) lines.push("The output of your !commands does not go to this lead.");
       this.#lookups.clear();
       this.onChange?.({ isReopened: true });
       left.close();
@@ -131,13 +132,16 @@ export class Talk implements Conversation {
     });
   }
 
-  undo = (all: boolean) => this.#whenStopped((view) => this.#undos.undo(view, all));
-  redo = () => this.#whenStopped((view) => this.#undos.redo(view));
+  undo = (all: boolean, leave?: string[]) => this.#whenStopped((view) => undoMessage(view, all, leave));
+  redo = (leave?: string[]) => this.#whenStopped((view) => redoLatest(view, leave));
 
   rewind: Method<"rewind"> = (point, choice) =>
     this.#whenStopped(async ({ id }) => {
       const outcome = await (await this.thread.service()).rewind(id, point, choice);
       this.hasFreshOutcome &&= !choice.conversation;
+      // The message returns to the prompt, to be sent again with what it had.
+      const commands = choice.conversation && !point.isEnd ? commandsIn(point.text) : [];
+      this.#ran.unshift(...commands.filter((command) => !this.#ran.includes(command)));
       return outcome;
     });
 
@@ -152,8 +156,9 @@ export class Talk implements Conversation {
         signal: AbortSignal.any([signal, this.#ending.signal]),
         onOutput,
       };
-      const ran = await (await this.thread.service()).runCommand(command, options);
-      if (isShared) this.#ran.push(ran.forModel);
+      const { thread } = this;
+      const ran = await (await thread.service()).runCommand(command, options);
+      if (isShared && thread === this.thread) this.#ran.push(ran.forModel);
       this.onChange?.();
       return ran;
     };

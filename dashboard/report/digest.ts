@@ -1,6 +1,7 @@
 import type { EventOf } from "../../protocol/events.ts";
 import type { EventSource } from "../../state/event-source.ts";
 import { RunReader, takeSnapshot } from "../../state/reader.ts";
+import { isAskedCompaction } from "../../state/recoveries.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
 import { extendTimeline, type Timeline } from "../../state/timeline.ts";
 import { ChangedFiles } from "./files.ts";
@@ -24,7 +25,7 @@ export async function readDigest(source: EventSource): Promise<Digest> {
   const reader = new RunReader(source, (event, run) => {
     extendTimeline(timeline, run, event);
     files.note(run, event);
-    if (event.type === "recovery") recoveries.push(event);
+    if (event.type === "recovery" && !isAskedCompaction(event)) recoveries.push(event);
     if ((event.type === "paused" || event.type === "unpaused") && !event.agent) pauses.push(event);
     if (event.type === "warning") warnings.add(event.message);
   });

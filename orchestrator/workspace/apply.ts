@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Draft, EventOf } from "../../protocol/events.ts";
-import { messageOf, NotApplied, PartlyApplied, StoreError, UsageError } from "../../system/errors.ts";
+import { Conflict, messageOf, NotApplied, PartlyApplied, StoreError, UsageError } from "../../system/errors.ts";
 import { namesOf } from "../../system/text/names.ts";
 import { shownName } from "../../system/text/shown-name.ts";
 import type { RunWriter } from "../store/run-writer.ts";
@@ -74,7 +74,7 @@ export async function withRetries<Result>(work: () => Promise<Result>, aside?: s
       return await work();
     } catch (error) {
       if (error instanceof ChangedMeanwhile && tries < MAX_TRIES) continue;
-      if (error instanceof PartlyApplied || error instanceof StoreError) throw error;
+      if (error instanceof PartlyApplied || error instanceof StoreError || error instanceof Conflict) throw error;
       const reason = `${messageOf(error).replace(/\.$/, "")}, so nothing was changed.`;
       throw new NotApplied([reason, aside, error instanceof Refusal && error.remedy].filter(Boolean).join(" "));
     }

@@ -190,3 +190,46 @@ test("what the person's command changes beside the lead's is not taken back as t
   expect(["new", "early", "late"].map(world.exists)).toEqual([true, false, false]);
   expect(world.read("a.txt")).toBe("0\nmine\n");
 });
+
+test("beside a server that writes a log, files go back and forth, and /redo keeps to the present branch", async () => {
+  const world = await createWorld((request) => {
+    const { role, text = "" } = request.messages.at(-1);
+    const name = /^Make (\w+)/m.exec(text)?.[1];
+    if (role !== "user") return `made-${userTexts(request).length}`;
+    return name ? write(name) : bash("echo 1 > log; touch first; sleep 875 > /dev/null 2>&1 &");
+  });
+  const terminal = converse(world);
+  const files = () => ["first", "a", "b"].filter(world.exists);
+  const rewind = async (words, shown) => {
+    await terminal.say("/rewind", "Go back to before a message");
+    await terminal.shows(/just now/);
+    await terminal.say(words, "› The conversation and the files");
+    await terminal.say("", shown);
+  };
+  await terminal.shows("What should be done?");
+  await terminal.say("Serve", idle("made-1"));
+  world.write("log", "1\n2\n");
+  await terminal.say("Make a", idle("made-2"));
+  await terminal.say("!echo shown", "1 command will go");
+  await terminal.say("Make b", idle("made-3"));
+  await rewind("Make b", /back before: Make b +│.*1 command will go/s);
+  terminal.press("C-c");
+  await terminal.say("/undo", "followed: Make a");
+  await terminal.say("/redo", "╭─ Redo");
+  await terminal.say("/redo", "no /undo to redo");
+  expect(files()).toEqual(["first", "a"]);
+  await rewind("end of the branch", "b (restored)");
+  await terminal.say("/undo all", /do the rest\?.*changes to log/s);
+  terminal.press("y");
+  await terminal.shows("stay as they are: log");
+  expect([files(), world.read("log")]).toEqual([[], "1\n2\n"]);
+  await terminal.say("/redo", "╭─ Redo");
+  expect(files()).toEqual(["first", "a", "b"]);
+  await rewind("Serve", /do the rest\?.*changes to log/s);
+  terminal.press("y");
+  await terminal.shows("❯ Serve");
+  expect([files(), world.read("log")]).toEqual([[], "1\n2\n"]);
+  terminal.press("C-c");
+  await terminal.say("/new", /does not go to this lead.*What should be done/s);
+  expect(terminal.screen()).not.toContain("will go");
+});

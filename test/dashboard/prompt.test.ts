@@ -197,7 +197,7 @@ test("Esc twice picks a message and what goes back, and that message returns wit
   const point = { seq: 2, text: 'Fix @a\n\n<file path="/a">\nx\n</file>', time: Date.now(), files: 2 };
   const prompt = promptOf(answered(), {
     rewindPoints: async () => [point, { ...point, seq: 9, text: "Later", isLeft: true }],
-    rewind: async ({ seq }, choice) => ({ message: JSON.stringify([seq, choice]) }),
+    rewind: async ({ seq }, { leave, ...choice }) => ({ message: JSON.stringify([seq, choice]) }),
   });
   await prompt.keys("escape", "escape");
   expect(prompt.screen()).toMatch(/› Later +left branch · 2 files/);
@@ -271,4 +271,12 @@ test.each(["q", "ctrl-c"])("%s among the agents asks before it drops a draft", a
   await keys(..."hello", "enter", "tab");
   await keys(key);
   expect([effects, screen()]).toEqual([[], expect.stringContaining("lose your draft?")]);
+});
+
+test("a compaction that was asked for is not shown as a recovery", () => {
+  const told = working();
+  told.add("recovery", { agent: "1", cause: "user", action: "compact", instructions: "the plan" });
+  const screen = promptOf(told).screen();
+  expect(screen).toMatch(/asked to compact.*the plan/s);
+  expect(screen).not.toMatch(/recovery|↻/);
 });

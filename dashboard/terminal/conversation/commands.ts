@@ -6,6 +6,7 @@ import { confirm } from "../input/dialogs.ts";
 import { isLeadAtWork } from "../lead.ts";
 import { readDiff } from "../review.ts";
 import type { Scene } from "../scene.ts";
+import { changeOrAsk } from "./conflicts.ts";
 import { type PromptContext, pick, showPanel } from "./context.ts";
 import { describeAgents, describeCost, describeHelp } from "./pages.ts";
 import { pickConversation, switchTo } from "./reopen.ts";
@@ -34,7 +35,7 @@ export const COMMANDS: SlashCommand[] = [
   { name: "compact", args: "[what to keep]", about: "Replace the conversation with a summary", run: compact },
   { name: "diff", args: "[agent]", about: "Show what has changed in your files", run: openDiff },
   { name: "undo", args: "[all]", about: "Take back the last message's changes to files", run: undo, values: async () => ["all"] },
-  { name: "redo", about: "Put back what /undo took", run: (context) => changeFiles(context, "Redo", () => context.conversation.redo()) },
+  { name: "redo", about: "Put back what /undo took", run: (context) => changeFiles(context, "Redo", (leave) => context.conversation.redo(leave)) },
   { name: "rewind", about: "Go back to an earlier message, or to its files", run: pickRewind },
   { name: "cost", about: "Show tokens, cost and context", run: (context) => showPanel(context, "Cost", describeCost(sceneOf(context))) },
   { name: "agents", about: "List the agents at work, and those it can start", run: showAgents },
@@ -108,13 +109,16 @@ async function openDiff(context: PromptContext, id: string): Promise<void> {
 
 function undo(context: PromptContext, args: string): void {
   if (args && args !== "all") throw new Error("/undo takes `all`, or nothing. /diff AGENT can undo one agent's work.");
-  changeFiles(context, "Undo", () => context.conversation.undo(args === "all"));
+  changeFiles(context, "Undo", (leave) => context.conversation.undo(args === "all", leave));
 }
 
-function changeFiles(context: PromptContext, title: string, change: () => Promise<{ message: string }>): void {
-  const { scene, effects } = context;
-  const apply = () => effects.report(change().then(({ message }) => showPanel(context, title, message)));
-  if (isLeadAtWork(scene))
+function changeFiles(
+  context: PromptContext,
+  title: string,
+  change: (leave: string[]) => Promise<{ message: string }>,
+): void {
+  const apply = () => changeOrAsk(context, async (leave) => showPanel(context, title, (await change(leave)).message));
+  if (isLeadAtWork(context.scene))
     confirm(context, `${title} now?`, "The lead is at work. This first suspends the run.", apply);
   else apply();
 }

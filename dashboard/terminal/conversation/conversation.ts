@@ -38,8 +38,8 @@ export interface Conversation {
   /** Goes to another conversation, or with no run to a new one. Resolves to what the person should know of that. */
   open(run?: string): Promise<string[]>;
   /** These three first suspend a run that is live. Without `all`, an undo takes what followed one message. */
-  undo(all: boolean): Promise<Applied>;
-  redo(): Promise<Applied>;
+  undo(all: boolean, leave?: string[]): Promise<Applied>;
+  redo(leave?: string[]): Promise<Applied>;
   rewind(point: RewindPoint, choice: RewindChoice): Promise<{ message: string }>;
   runCommand(
     command: string,

@@ -5,6 +5,7 @@ import { oneLine, plural } from "../../text.ts";
 import { isLeadAtWork } from "../lead.ts";
 import { describeAge } from "./age.ts";
 import { giveBack } from "./composer.ts";
+import { changeOrAsk } from "./conflicts.ts";
 import { type PromptContext, pick, showPanel } from "./context.ts";
 
 export function pickRewind(context: PromptContext): void {
@@ -19,10 +20,10 @@ export function pickRewind(context: PromptContext): void {
   pick(context, "Go back to before a message", "You have sent no message yet.", picks);
 }
 
-const labelOf = ({ isEnd, text }: RewindPoint) => (isEnd ? `end of the branch: ${text}` : typedPartOf(text));
+const labelOf = ({ isEnd, text }: RewindPoint) => `${isEnd ? "end of the branch: " : ""}${typedPartOf(text)}`;
 
 function askWhat(context: PromptContext, point: RewindPoint): void {
-  const { scene, effects } = context;
+  const { scene } = context;
   const { files, isEnd, isLeft } = point;
   const option = (label: string, choice: RewindChoice) => ({
     label,
@@ -32,7 +33,7 @@ function askWhat(context: PromptContext, point: RewindPoint): void {
     ]
       .filter(Boolean)
       .join(" · "),
-    choose: () => effects.report(rewind(context, point, choice)),
+    choose: () => changeOrAsk(context, (leave) => rewind(context, point, { ...choice, leave })),
   });
   const hasConversation = !isEnd || isLeft;
   const options = [

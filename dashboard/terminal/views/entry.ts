@@ -1,4 +1,5 @@
 import type { Sender } from "../../../protocol/conversation.ts";
+import { isAskedCompaction } from "../../../state/recoveries.ts";
 import type { AgentState } from "../../../state/state.ts";
 import type { Notable, TranscriptEntry } from "../../../state/transcript.ts";
 import { describeSteering } from "../../steering.ts";
@@ -57,6 +58,7 @@ function drawEvent(agent: AgentState, event: Notable, width: number, expanded: b
     case "message.delivered":
       return drawMessage(SENDERS[event.from], event.text, width, most("message"));
     case "recovery":
+      if (isAskedCompaction(event)) return remark(dim, "≡ asked to compact", event.instructions);
       return remark(wary, `↻ ${describeRecovery(event)}`, event.message);
     case "warning":
       return remark(alarm, "! warning", event.message);

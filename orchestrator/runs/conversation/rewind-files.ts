@@ -4,11 +4,11 @@ import { describeGaps } from "../../../state/change-notes.ts";
 import { narrow, type Selected } from "../../../state/change-selection.ts";
 import { netFiles, PERSONS_FOLDER, transitionsOf } from "../../../state/changes.ts";
 import { planUndo } from "../../../state/undo-plan.ts";
-import { NotApplied } from "../../../system/errors.ts";
+import { Conflict } from "../../../system/errors.ts";
 import { namesOf } from "../../../system/text/names.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import { type Folder, folderNamed, fromProject } from "../../workspace/checkpoints/folder.ts";
-import { describeUnkept, keptSteps } from "../../workspace/checkpoints/kept-steps.ts";
+import { describeLeave, describeUnkept, keptSteps, without } from "../../workspace/checkpoints/kept-steps.ts";
 import { applyRound, roundsOf } from "../../workspace/checkpoints/replay.ts";
 import type { CheckpointStore } from "../../workspace/checkpoints/store.ts";
 import { applyRounds, undoChanges } from "../../workspace/checkpoints/undo.ts";
@@ -24,6 +24,7 @@ export async function rewindFiles(
   { store, writer, signal }: { store: CheckpointStore; writer: RunWriter; signal: AbortSignal },
   history: RunHistory,
   to: number,
+  leave: string[] = [],
 ) {
   const { state } = writer;
   const began = state.seq;
@@ -31,11 +32,14 @@ export async function rewindFiles(
   const { extra, missing } = history.differences(state, to);
   const after = Math.min(to, (extra[0]?.change.seq ?? Infinity) - 1);
   const plan = planUndo(state, { after });
-  const back = usable(folder, plan.steps);
+  const back = usable(folder, without(plan.steps, leave));
   const forth = (changes: Selected[]) =>
     usable(
       folder,
-      changes.map(({ transitions }) => transitions),
+      without(
+        changes.map(({ transitions }) => transitions),
+        leave,
+      ),
     );
   // The undo takes some that are to stay, if they follow one that is to go.
   const isExtra = (seq: number, path: string) =>
@@ -45,14 +49,14 @@ export async function rewindFiles(
   await refuseConflicts(store, folder, [...back.rounds, ...redo.rounds]);
 
   const left = [
+    ...describeLeave(leave),
     ...describeLeft(plan, back.unkept, back.odd),
     ...describeUnkept(redo.unkept),
     ...describeGaps(state, undefined, (id, seq) => id === PERSONS_FOLDER && seq > after),
   ];
   if (pathsIn({ extra, missing }).length === 0) return { files: [], left };
-  if (back.rounds.flat().length > 0 || left.length === 0)
-    await undoChanges(store, writer, { after, by: "person" }, signal);
-  const lost = new Set([...redo.odd, ...redo.unkept.map(({ path }) => path)]);
+  await undoChanges(store, writer, { after, leave, by: "person", isPartOfMore: true }, signal);
+  const lost = new Set([...leave, ...redo.odd, ...redo.unkept.map(({ path }) => path)]);
   const due = narrow(history.differences(state, to).missing, (_, path) => !lost.has(path));
   if (due.length > 0)
     await applyRounds(
@@ -91,8 +95,6 @@ async function refuseConflicts(store: CheckpointStore, folder: Folder, rounds: T
     for (const path of await applyRound(store.git, files, open)) conflicts.add(path);
   }
   if (conflicts.size === 0) return;
-  const names = namesOf(Array.from(conflicts, (path) => fromProject(folder, path)));
-  throw new NotApplied(
-    `Nothing was rewound: there is a conflict with other changes to ${names}. Take those out first, or rewind the conversation alone.`,
-  );
+  const paths = Array.from(conflicts, (path) => fromProject(folder, path));
+  throw new Conflict(`Nothing was rewound: there is a conflict with other changes to ${namesOf(paths)}.`, paths);
 }

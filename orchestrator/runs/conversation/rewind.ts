@@ -2,6 +2,7 @@ import { runningJobs } from "../../../state/jobs.ts";
 import { isLive } from "../../../state/snapshot.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { descendantsOf, findAgent, worktreeOf } from "../../../state/tree.ts";
+import { typedPartOf } from "../../../state/typed-part.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { clipLine } from "../../../system/text/clip.ts";
 import { formatList } from "../../../system/text/list.ts";
@@ -21,6 +22,8 @@ const DEEDS = { added: "restored", modified: "changed", deleted: "removed" };
 export interface RewindChoice {
   conversation: boolean;
   files: boolean;
+  /** Files that stay as they are. */
+  leave?: string[];
 }
 
 export async function rewindRun(context: ServiceContext, id: string, seq: number, choice: RewindChoice) {
@@ -53,7 +56,7 @@ async function rewind(writer: RunWriter, env: NodeJS.ProcessEnv, seq: number, ch
   if (worktree && isFilesAlone && asked.length === 0)
     throw new UsageError(`The lead works on the branch ${worktree.branch}, whose files a rewind does not change.`);
 
-  const ofFiles = choice.files ? await goBackInFiles(writer, env, history, moment) : [];
+  const ofFiles = choice.files ? await goBackInFiles(writer, env, history, moment, choice.leave) : [];
   const differing = pathsIn(history.differences(state, moment.to));
   if (isFilesAlone) {
     const changed = asked.filter((path) => !differing.includes(path));
@@ -68,10 +71,12 @@ async function rewind(writer: RunWriter, env: NodeJS.ProcessEnv, seq: number, ch
   }
   const hadSession = lead.session !== undefined;
   const givenUp = await settle(writer, env, lead);
-  const unheard = lead.inbox.flatMap((letter) => (letter.from === "person" ? clipLine(letter.text, 200) : []));
+  const unheard = lead.inbox.flatMap((letter) =>
+    letter.from === "person" ? clipLine(typedPartOf(letter.text), 200) : [],
+  );
   recordRewind(writer, history, { from, to: moment.to, differing });
   return [
-    `The conversation is back ${moment.isEnd ? "at the end of its branch" : "before"}: ${clipLine(moment.text, 100)}`,
+    `The conversation is back ${moment.isEnd ? "at the end of its branch" : "before"}: ${clipLine(typedPartOf(moment.text), 100)}`,
     ...ofFiles,
     !choice.files && differing.length > 0 && `These files stay as they are now: ${namesOf(differing)}`,
     worktree && `The lead's work on the branch ${worktree.branch} stays as it is now.`,
@@ -82,9 +87,15 @@ async function rewind(writer: RunWriter, env: NodeJS.ProcessEnv, seq: number, ch
   ];
 }
 
-async function goBackInFiles(writer: RunWriter, env: NodeJS.ProcessEnv, history: RunHistory, { to }: Moment) {
+async function goBackInFiles(
+  writer: RunWriter,
+  env: NodeJS.ProcessEnv,
+  history: RunHistory,
+  { to }: Moment,
+  leave?: string[],
+) {
   const { files, left } = await new Workspace(writer, env).alone((_, store, signal) =>
-    rewindFiles({ store, writer, signal }, history, to),
+    rewindFiles({ store, writer, signal }, history, to, leave),
   );
   const lines = files.map(({ path, change }) => `${shownName(path)} (${DEEDS[change]})`);
   return [formatList("These files went back", lines) || "No file was changed.", ...left];

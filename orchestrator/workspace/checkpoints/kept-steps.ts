@@ -20,6 +20,12 @@ export function keptSteps(folder: Folder, all: Transition[][]): { steps: Transit
   };
 }
 
+export const without = (steps: Transition[][], paths: string[]) =>
+  steps.map((step) => step.filter(({ path }) => !paths.includes(path)));
+
+export const describeLeave = (paths: string[]) =>
+  paths.length > 0 ? [`These conflict with other changes, and stay as they are: ${namesOf(paths)}`] : [];
+
 export function describeUnkept(unkept: { path: string }[]): string[] {
   const names = namesOf([...new Set(unkept.map(({ path }) => path))]);
   const why = "over 32 MB, unreadable, ignored or outside the project before or after, or merged by an older Brood";

@@ -13,20 +13,21 @@ import { byPath, PERSONS_FOLDER } from "../../../state/changes.ts";
 import type { RunState } from "../../../state/state.ts";
 import { findAgent } from "../../../state/tree.ts";
 import { planRedo, planUndo } from "../../../state/undo-plan.ts";
-import { NotApplied, UsageError } from "../../../system/errors.ts";
+import { Conflict, NotApplied, UsageError } from "../../../system/errors.ts";
 import { namesOf } from "../../../system/text/names.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import { applyChanges, withRetries } from "../apply.ts";
 import { fingerprintOf } from "../fingerprint.ts";
 import { Extras } from "./extras.ts";
 import { type Folder, folderNamed, fromProject } from "./folder.ts";
-import { keptSteps } from "./kept-steps.ts";
+import { describeLeave, keptSteps, without } from "./kept-steps.ts";
 import { applyRound, roundsOf } from "./replay.ts";
 import { blobIdOf, type CheckpointStore } from "./store.ts";
 import { describeDone, describeLeft } from "./undo-report.ts";
 import { checkOut, permissionsOf, readVersion, toEntry, treeWith } from "./versions.ts";
 
-export type UndoOrder = UndoRequest & Pick<EventOf<"changes.undone">, "by">;
+/** One that `isPartOfMore` does not fail for having nothing that it can take back. */
+export type UndoOrder = UndoRequest & Pick<EventOf<"changes.undone">, "by"> & { isPartOfMore?: boolean };
 
 /** Takes recorded changes out of the person's files, or puts them back, and keeps all other changes. */
 export async function undoChanges(
@@ -36,25 +37,27 @@ export async function undoChanges(
   signal: AbortSignal,
 ): Promise<Applied> {
   const { state } = writer;
-  const { agent, after = 0, redo, by } = order;
+  const { agent, after = 0, redo, by, leave = [], isPartOfMore } = order;
   if (agent !== undefined) findAgent(state, agent);
   if (!Number.isInteger(after) || after < 0 || after > state.seq)
     throw new UsageError(`Run ${state.id} has the events 1 to ${state.seq}, and no ${after}.`);
   const folder = folderNamed(state, PERSONS_FOLDER);
   const plan = redo ? planRedo(state, order) : planUndo(state, order);
-  const { steps, unkept } = keptSteps(folder, plan.steps);
+  const { steps, unkept } = keptSteps(folder, without(plan.steps, leave));
   const odd = [...new Set(steps.flat().flatMap(({ path }) => (path.isWellFormed() ? [] : fromProject(folder, path))))];
   const rounds = roundsOf(steps.map((step) => step.filter(({ path }) => path.isWellFormed())));
   const left = redo
     ? []
     : [...describeLeft(plan, unkept, odd), ...describeGaps(state, agent, (id) => id === PERSONS_FOLDER)];
-  if (rounds.flat().length === 0 && left.length > 0) throw new NotApplied(["Nothing was undone.", ...left].join("\n"));
+  const mayBeIdle = isPartOfMore || leave.length > 0;
+  if (rounds.flat().length === 0 && left.length > 0 && !mayBeIdle)
+    throw new NotApplied(["Nothing was undone.", ...left].join("\n"));
   if (plan.chosen.length === 0)
     return { files: [], message: `There is nothing to ${redo ? "redo" : "undo"}, so no file was changed.` };
 
   const type = redo ? "changes.redone" : "changes.undone";
   const of = [...new Set(plan.chosen.map(({ change }) => change.seq))];
-  const stays = [...plan.remains, ...odd, ...unkept.map(({ path }) => path)];
+  const stays = [...leave, ...plan.remains, ...odd, ...unkept.map(({ path }) => path)];
   const outcome = (needless: string[]): Outcome => ({
     type,
     agent,
@@ -66,7 +69,12 @@ export async function undoChanges(
   const doubts = order.uncertain && !redo ? describeDoubts(plan.chosen) : [];
   return {
     files,
-    message: [...describeDone(folder, order, { files, needless, ...plan }), ...doubts, ...left].join("\n"),
+    message: [
+      ...describeDone(folder, order, { files, needless, ...plan }),
+      ...describeLeave(leave),
+      ...doubts,
+      ...left,
+    ].join("\n"),
   };
 }
 
@@ -129,8 +137,9 @@ async function changesFor(store: CheckpointStore, folder: Folder, rounds: Transi
   for (const [path, version] of files)
     for (let up = dirname(path); version && up !== "."; up = dirname(up)) if (files.get(up)) conflicts.add(up);
   const named = (paths: Set<string>) => Array.from(paths, (path) => fromProject(folder, path));
-  if (conflicts.size > 0)
-    throw new UsageError(`There is a conflict with other changes to ${namesOf(named(conflicts))}`);
+  const paths = named(conflicts);
+  if (paths.length > 0)
+    throw new Conflict(`There is a conflict with other changes to ${namesOf(paths)}, so nothing was changed.`, paths);
   const changes = Array.from(found, ([path, { fingerprint, version }]) => ({
     path,
     fingerprint,

@@ -124,7 +124,7 @@ test("a suspended or failed run is settled, and then only a message continues it
   await world.brood("steer", id, "1", "unheard", "--follow-up");
   await world.brood("suspend", id);
   await resumed.exited;
-  expect(await rewind("hand over")).toMatch(/aborted: 1, 1\.1\n.*\n- unheard/);
+  expect(await rewind("hand over")).toMatch(/aborted: 1\.1\n.*\n- unheard/);
   expectWhole((await world.journal()).slice(0, -1));
   expect((await world.brood("resume", id)).stderr).toMatch(/--message/);
 
