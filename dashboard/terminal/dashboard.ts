@@ -2,7 +2,7 @@ import type { RunView } from "../../orchestrator/runs/run-view.ts";
 import { isLive } from "../../state/snapshot.ts";
 import { steadyNow } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
-import { oneLine } from "../text.ts";
+import { oneLine, sanitize } from "../text.ts";
 import type { Conversation } from "./conversation/conversation.ts";
 import type { Feed } from "./feed.ts";
 import { type Context, type Effects, situationOf } from "./input/context.ts";
@@ -74,6 +74,7 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
     ui.review = undefined;
     await terminal.release();
     if (review) await printOutcome(review, host.out);
+    if (ui.composer?.draft.text.trim()) host.out.write(`This was not sent: ${sanitize(ui.composer.draft.text)}\n`);
   }
 
   function draw(size: Size): Frame {

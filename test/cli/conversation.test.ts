@@ -191,6 +191,18 @@ test("what the person's command changes beside the lead's is not taken back as t
   expect(world.read("a.txt")).toBe("0\nmine\n");
 });
 
+test("a draft is printed if the conversation ends before it is sent", async () => {
+  const world = await createWorld();
+  const terminal = converse(world);
+  await terminal.shows("What should be done?");
+  await terminal.say("!!until [ -e go ]; do sleep 0.05; done; kill $PPID", "running");
+  terminal.type("half a thought");
+  await terminal.shows("❯ half a thought");
+  world.write("go", "");
+  await terminal.exited();
+  expect(terminal.screen()).toContain("This was not sent: half a thought");
+});
+
 test("beside a server that writes a log, files go back and forth, and /redo keeps to the present branch", async () => {
   const world = await createWorld((request) => {
     const { role, text = "" } = request.messages.at(-1);

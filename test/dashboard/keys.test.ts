@@ -187,12 +187,13 @@ test("in a conversation keys are text until tab, and the cursor counts wide char
   type("qj日本語");
   press("left");
   expect(frame().cursor).toEqual({ x: x + 6, y });
-  press("tab", "j");
-  expect([selected(), frame().cursor]).toEqual(["1.1", undefined]);
-  press("tab");
   send(pasted("\r\n"));
   press("enter");
   expect([effects, selected()]).toEqual([["qj日本\n語"], "1"]);
+  press("tab", "j");
+  expect([selected(), frame().cursor]).toEqual(["1.1", undefined]);
+  press("tab");
+  expect(selected()).toBe("1");
 });
 
 test("in a conversation, a message begun under a question answers it, and one begun before it does not", () => {

@@ -266,11 +266,20 @@ test("tab in a draft leaves the keys with the prompt", async () => {
   expect(effects).toEqual(["src/main.ts and its quirks"]);
 });
 
-test.each(["q", "ctrl-c"])("%s among the agents asks before it drops a draft", async (key) => {
-  const { keys, screen, effects } = promptOf(answered(), { say: () => Promise.reject(new Error("Refused")) });
-  await keys(..."hello", "enter", "tab");
-  await keys(key);
-  expect([effects, screen()]).toEqual([[], expect.stringContaining("lose your draft?")]);
+test("a reason after no denies too, but a sentence that begins with it does not", async () => {
+  const told = working();
+  const { enter, effects } = promptOf(told);
+  approval(told);
+  await enter("no need to hurry");
+  await enter("No, use pnpm");
+  expect(effects).toEqual(["no need to hurry", { action: "steer", agent: "1", text: "use pnpm" }, verdict("deny")]);
+});
+
+test("the smallest screen shows what an approval is for", () => {
+  const told = working();
+  approval(told, { rules: ["bash(touch *)"] });
+  const { screen } = dashboardOf(told, { mode: "converse", width: 30, height: 8, conversation: {} });
+  expect(screen()).toContain("bash touch a");
 });
 
 test("a compaction that was asked for is not shown as a recovery", () => {

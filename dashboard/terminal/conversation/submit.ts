@@ -7,6 +7,8 @@ import { holdTurn, type PromptContext } from "./context.ts";
 import { runShell } from "./shell.ts";
 
 const CALL = /^\/([a-z]+)(?:\s+(.*))?$/is;
+/** A bare "no" also begins other sentences, such as "no need to hurry". */
+const DENIAL = /^(?:deny[\s,:]+|(?:no?|deny)(?:[,:;]|[.!]\s|\s+[-–—]\s)\s*)(\S.*)/is;
 const VERDICTS = new Map([
   ...["allow", "y", "yes"].map((word) => [word, "allow"] as const),
   ...["deny", "n", "no"].map((word) => [word, "deny"] as const),
@@ -73,7 +75,7 @@ async function call(context: PromptContext, typed: { name: string; args: string;
 }
 
 function send(context: PromptContext, text: string, request?: Request): void {
-  const reason = request && /^deny[\s,:]+(\S.*)/is.exec(text)?.[1];
+  const reason = request && DENIAL.exec(text)?.[1];
   if (request?.kind === "question") answer(context, request, text, text);
   else if (request && reason) answer(context, request, "deny", text, reason);
   else say(context, text, request);

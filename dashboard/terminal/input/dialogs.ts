@@ -103,9 +103,7 @@ export function abortRun(context: Context): void {
 
 export function quit(context: Context): void {
   const { ui, scene, isLive, effects } = context;
-  if (ui.composer?.draft.text)
-    confirm(context, "Quit, and lose your draft?", "The prompt has a message that is not sent.", effects.quit);
-  else if (ui.mode === "watch" || !isLive || (ui.composer && scene?.run.topLevel[0]?.ended)) effects.quit();
+  if (ui.mode === "watch" || !isLive || (ui.composer && scene?.run.topLevel[0]?.ended)) effects.quit();
   else
     confirm(
       context,

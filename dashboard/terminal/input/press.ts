@@ -4,7 +4,6 @@ import type { Dialog, Ui } from "../scene.ts";
 import { scrollPager } from "../views/pager.ts";
 import { bindingsOf } from "./bindings.ts";
 import type { Context } from "./context.ts";
-import { quit } from "./dialogs.ts";
 import { edit } from "./editor.ts";
 import type { Key } from "./key.ts";
 import { suspendOrQuit } from "./moves.ts";
@@ -18,7 +17,7 @@ export function press(context: Context, key: Key): void {
   if (ui.dialog) inDialog(ui, ui.dialog, key);
   else if (composer?.focused && conversation)
     inComposer({ ...context, composer, conversation }, key, { notice, error });
-  else if (key.name === "ctrl-c") (composer?.draft.text ? quit : suspendOrQuit)(context);
+  else if (key.name === "ctrl-c") suspendOrQuit(context);
   else if (ui.help) ui.help = false;
   else act(context, key);
 }

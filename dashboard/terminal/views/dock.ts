@@ -25,16 +25,21 @@ export function drawDock(scene: Scene | undefined, ui: Ui, room: Size): Picture 
 
   const above: string[] = [];
   /** From the bottom up, so that what matters most is sure of its room. */
-  const stack = (most: number, draw: (size: Size) => string[]) => {
+  const stack = (most: number, draw: (size: Size) => string[], mustShow = false) => {
     const height = Math.min(most, room.height - input.lines.length - above.length);
     if (height >= LOWEST_BOX) above.unshift(...draw({ ...room, height }));
+    else if (mustShow && height > 0) above.unshift(...draw({ ...room, height: height + 2 }).slice(1, -1)); // No edges.
   };
   const { completion, panel } = composer?.focused && !dialog ? composer : {};
   const request = dialog ? undefined : shownRequest(scene, ui);
   if (completion) stack(room.height, (size) => drawCompletion(completion, size));
-  if (error) stack(share("request"), (size) => drawBanner(error, size, { title: bad("✗ That did not work") }));
+  if (error) stack(share("request"), (size) => drawBanner(error, size, { title: bad("✗ That did not work") }), true);
   if (scene && request)
-    stack(share(composer?.focused && !panel ? "request" : "banner"), (size) => drawRequest(scene, ui, request, size));
+    stack(
+      share(composer?.focused && !panel ? "request" : "banner"),
+      (size) => drawRequest(scene, ui, request, size),
+      true,
+    );
   if (panel) {
     const foot = `${bold("esc")} ${composer?.shell ? "stop" : "close"}`;
     stack(room.height, (size) => drawPaged(panel.pager, size, { title: panel.title, note: panel.note, foot }));
