@@ -212,11 +212,11 @@ test("in a conversation d is text until tab, no message can be sent during an un
   const { press, screen, answer, asked, effects } = dashboardOf(twoAgents(), { mode: "converse" });
   press("d");
   expect(asked).toEqual([]);
-  press("tab", "d", "u", "y", "tab", "enter");
+  press("backspace", "tab", "d", "u", "y", "tab", "enter");
   expect(effects).toEqual([]);
   await answer({ files: [], message: "Undone" });
   press("tab", "o", "enter");
-  expect(effects).toEqual(["do"]);
+  expect(effects).toEqual(["o"]);
   expect(screen()).not.toContain("Diff of");
 });
 
