@@ -16,6 +16,6 @@ export function describeSteering(event: Steering): string {
       return oneLine(`switched to ${choices.filter(Boolean).join(", ") || "the same model"}`);
     }
     case "agent.rewound":
-      return `rewound to event ${event.to}`;
+      return "rewound";
   }
 }

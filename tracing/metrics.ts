@@ -1,5 +1,6 @@
 import type { Attributes } from "@opentelemetry/api";
 import type { Event, EventOf } from "../protocol/events.ts";
+import { isAskedCompaction } from "../state/recoveries.ts";
 import { errorOf, ofModel } from "./attributes.ts";
 import { BROOD, ERROR_TYPE, GEN_AI, type INSTRUMENTS, OPERATIONS } from "./names.ts";
 
@@ -27,6 +28,7 @@ export class Meter {
         return event.type === "attempt.ended" ? [{ of: "agents", value: -1 }] : ofRequest(event, startedAt);
       }
       case "recovery":
+        if (isAskedCompaction(event)) return [];
         return [
           { of: "recoveries", value: 1, attributes: { [BROOD.cause]: event.cause, [BROOD.action]: event.action } },
         ];

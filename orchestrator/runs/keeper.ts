@@ -41,7 +41,7 @@ export class Keeper {
   /** For when no start is live: stops it all, and resolves to the commands that were still running. It can be used again. */
   async release(): Promise<string[]> {
     const commands = await this.#workers.endAll();
-    const text = `When the conversation was closed, so was what you had left running: ${commands.map(quoteCommand).join(", ")}`;
+    const text = `The conversation was closed, which stopped what you had left running: ${commands.map(quoteCommand).join(", ")}`;
     this.#write(commands.length > 0 ? text : undefined);
     await this.#writing;
     this.#workers.jobs.forgetUnrecorded();

@@ -202,7 +202,7 @@ test("plain lines and the report have each step in, and what follows the run's e
   const page = [...(await renderReport(told.view))].join("");
   expect(page).toContain("general (&#60;logs&#62;)");
   expect(page).toMatch(/agent was interrupted.*run was paused.*agent was unpaused.*switched to model local\/small/s);
-  expect(page).toMatch(/class="left"[^\n]*Left behind.*job j1 was stopped: serve.*bye.*was rewound to event 4/s);
+  expect(page).toMatch(/class="left"[^\n]*Left behind.*job j1 was stopped: serve.*bye.*was rewound/s);
   expect(page).toMatch(/Running time<\/dt><dd>1s/);
 });
 

@@ -126,7 +126,7 @@ export class Calls {
     });
     const interruption = this.#supervisor.interruptionOf(started.span);
     const execution = new Execution(started, interruption, outer, stepAside);
-    const { seen, ...whole }: Outcome = started.interruption
+    const { seen, outputOf, ...whole }: Outcome = started.interruption
       ? failure(started.interruption)
       : await work(execution).catch(failure);
     const text = redact(whole.text, this.#secrets);
@@ -156,12 +156,14 @@ export class Calls {
     const { span, trace } = execution.started;
     const call = execution.eventFor(name, args);
     return hooks.inTrace(trace, async () => {
-      const { outputOf: command, ...outcome }: Outcome = await work(call).catch(failure);
+      const outcome: Outcome = await work(call).catch(failure);
+      const { outputOf: command } = outcome;
       // A job must not get its output past a hook on commands.
       const asCommand =
         command !== undefined && hooks.filtersResults && execution.eventFor("bash", { command, background: true });
-      const filtered = asCommand ? await hooks.afterCall(asCommand, { ...outcome, isError: false }, span) : outcome;
-      const whole = { ...filtered, isError: filtered.isError || outcome.isError };
+      const filtered = asCommand && (await hooks.afterCall(asCommand, { text: outcome.text, isError: false }, span));
+      // No copy otherwise: an extension finds its `details` by the result itself.
+      const whole = filtered ? { ...filtered, isError: filtered.isError || outcome.isError } : outcome;
       const result = await hooks.afterCall(call, whole, execution.hasRun ? span : undefined);
       // What a hook has changed or hidden in a file's text, the model has not seen.
       return { ...result, seen: name !== "read" || result.text.includes(outcome.text) ? outcome.seen : undefined };

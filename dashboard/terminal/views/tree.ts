@@ -70,11 +70,12 @@ function withProgress(scene: Scene, agent: AgentState, summary: AgentSummary, wi
   const progress = todoProgressOf(summary.todos);
   if (!progress) return work;
   const count = accent(`${progress.done}/${progress.total}`);
-  if (!progress.active || agent.ended) return `${count} ${work}`;
+  const brief = [count, work].filter(Boolean).join(dim(" · "));
+  if (!progress.active || agent.ended) return brief;
   if (width >= (summary.state === "tool" ? 4 : 2) * MIN_DOING_WIDTH)
     return `${count} ${oneLine(progress.active, Math.floor(width * 0.4))} ${dim("·")} ${work}`;
   const isThinking = summary.state === "model" && !summary.quiet && !agent.recovery;
-  return `${count} ${isThinking ? oneLine(progress.active) : work}`;
+  return isThinking ? `${count} ${oneLine(progress.active)}` : brief;
 }
 
 function clockOf({ state, quiet, timeoutInMs, calls: [call] }: AgentSummary): string {
