@@ -1,7 +1,7 @@
 import { describeJobState } from "../state/jobs.ts";
 import { isLive, type RunSnapshot } from "../state/snapshot.ts";
 import type { AgentState, JobState, RunState } from "../state/state.ts";
-import { identify } from "../system/processes.ts";
+import { isAlive } from "../system/processes.ts";
 import { oneLine } from "./text.ts";
 
 /** A view is drawn many times a second, and on macOS to look for a process is to start one. */
@@ -29,7 +29,6 @@ export function describeJobLine(job: JobState, status: JobStatus = job.ended?.st
 function hasKeeper({ keeper }: RunState): boolean {
   if (!keeper) return false;
   const at = performance.now();
-  if (checked?.keeper !== keeper || at - checked.at > RECHECK_MS)
-    checked = { keeper, at, isAlive: identify(keeper.pid)?.since === keeper.since };
+  if (checked?.keeper !== keeper || at - checked.at > RECHECK_MS) checked = { keeper, at, isAlive: isAlive(keeper) };
   return checked.isAlive;
 }

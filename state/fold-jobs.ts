@@ -16,8 +16,8 @@ export function applyToJobs(run: MutableRunState, agent: MutableAgentState, even
     case "job.ended": {
       const job = agent.jobs.get(event.job);
       if (!job || job.ended) break;
-      const { seq: id, status, exitStatus, reason, time } = event;
-      job.ended = { seq: id, at: Date.parse(time), status, exitStatus, reason };
+      const { seq: id, status, exitStatus, reason } = event;
+      job.ended = { seq: id, status, exitStatus, reason };
       noteCheck(run, jobOutcomeOf(agent.id, job));
       const isMinor = status === "stopped" || status === "lost";
       agent.inbox.push({ id, from: "brood", topic: "job", text: describeJobEnd(job, event), followUp: false, isMinor });

@@ -1,5 +1,5 @@
 import type { Event, EventOf } from "../protocol/events.ts";
-import type { MutableAgentState } from "./state.ts";
+import type { AgentState, MutableAgentState } from "./state.ts";
 
 /** Of one agent's events, those that lead to its present conversation, with the rewinds on the way. */
 export function withoutRewound(events: Iterable<Event>): Event[] {
@@ -28,3 +28,7 @@ export function applyRewind(agent: MutableAgentState, event: EventOf<"agent.rewo
   agent.hooks = { start, isTaskChecked: true, context: [] };
   agent.inbox = note === undefined ? [] : [{ id, from: "brood", text: note, followUp: false, isMinor: true }];
 }
+
+/** Of an agent's events, those on its present branch since it last started over. */
+export const presentEventsOf = ({ startedOverSeq = 0 }: AgentState, events: Iterable<Event>) =>
+  withoutRewound(events).filter(({ seq }) => seq >= startedOverSeq);

@@ -273,7 +273,7 @@ export interface MutableJobState extends Pick<EventOf<"job.started">, "command" 
   startedAt: number;
   /** It has outlived the attempt that started it. */
   isKept?: boolean;
-  ended?: { at: number } & Pick<EventOf<"job.ended">, "seq" | "status" | "exitStatus" | "reason">;
+  ended?: Pick<EventOf<"job.ended">, "seq" | "status" | "exitStatus" | "reason">;
 }
 
 /** What an agent has used of its limits since it was last given a message. */

@@ -84,3 +84,11 @@ export const depthOf = (id: string) => id.split(".").length - 1;
 /** The agent that an event is about, unless it is about the run. */
 export const agentOf = (run: RunState, event: Event) =>
   "agent" in event && event.agent ? run.agents.get(event.agent) : undefined;
+
+/** The `maxTokens` that bind an agent, topmost first. One whose owner has ended binds nobody. */
+export const budgetsOf = (agent: AgentState) =>
+  lineageOf(agent).flatMap((owner) =>
+    owner.maxTokens && !owner.pendingOutcome
+      ? { owner, left: owner.maxTokens - owner.spentTokens, share: owner.spentTokens / owner.maxTokens }
+      : [],
+  );

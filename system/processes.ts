@@ -132,3 +132,6 @@ async function waitForNextLook(living: KnownProcess[]): Promise<number> {
   while (waited < processTable.pollMs && living.some(({ pid }) => signal(pid, 0)));
   return waited;
 }
+
+/** False also once another process has its pid. */
+export const isAlive = ({ pid, since }: KnownProcess) => identify(pid)?.since === since;

@@ -1,5 +1,5 @@
 import { expandTask } from "../../orchestrator/runs/expand-task.ts";
-import type { Interruption, RunView, SupervisedRun } from "../../orchestrator/runs/run-view.ts";
+import type { RunView, SupervisedRun } from "../../orchestrator/runs/run-view.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
 import type { Resume } from "../../orchestrator/runs/start-request.ts";
 import type { Command } from "../../protocol/control.ts";
@@ -131,8 +131,8 @@ export class Thread {
   }
 
   /** Resolves when no start is live. */
-  async stop(why?: Interruption): Promise<void> {
-    this.live?.suspend(why);
+  async stop(): Promise<void> {
+    this.live?.suspend();
     await Promise.allSettled([this.started?.outcome]);
   }
 

@@ -1,5 +1,6 @@
 import { describeCall, describePause } from "../../dashboard/text.ts";
 import type { Command } from "../../protocol/control.ts";
+import { isAtOrBelow } from "../../state/changes.ts";
 import { displayStateOf, mustPause } from "../../state/display-state.ts";
 import type { EventSource } from "../../state/event-source.ts";
 import { pauseOf } from "../../state/pause.ts";
@@ -59,7 +60,7 @@ function describeOpen({ modelRequest, tools }: AgentState): string {
 
 function describeBusy(run: RunState, top: string | undefined): string {
   const busy = agentsOf(run)
-    .filter((agent) => top === undefined || `${agent.id}.`.startsWith(`${top}.`))
+    .filter(({ id }) => isAtOrBelow(id, top))
     .filter((agent) => mustPause(agent) && displayStateOf(run, agent, true) !== "paused")
     .map(({ id }) => id);
   if (busy.length === 0) return "";

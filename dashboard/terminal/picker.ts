@@ -1,9 +1,9 @@
 import { edit, type TextDraft } from "./input/editor.ts";
-import type { Key } from "./input/key.ts";
+import { type Key, LIST_STEPS } from "./input/key.ts";
 import { clamp } from "./views/layout.ts";
 
 const PAGE = 10;
-const STEPS: Record<string, number> = { up: -1, "ctrl-p": -1, down: 1, "ctrl-n": 1, pageup: -PAGE, pagedown: PAGE };
+const STEPS: Record<string, number> = { ...LIST_STEPS, pageup: -PAGE, pagedown: PAGE };
 
 /** A list to choose from, which typing narrows. */
 export interface Picker {

@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { runningJobs } from "../../state/jobs.ts";
 import { crashEnd } from "../../state/snapshot.ts";
-import { endProcesses, identify, type KnownProcess, marksOf } from "../../system/processes.ts";
+import { endProcesses, isAlive, type KnownProcess, marksOf } from "../../system/processes.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { finishInterruptedChanges, Workspace } from "../workspace/workspace.ts";
 import { closeSpans } from "./attempt/close-spans.ts";
@@ -15,7 +15,7 @@ export async function takeOver(writer: RunWriter, env: NodeJS.ProcessEnv): Promi
 /** Ends what the run's last holder left in the world: its processes, and changes that are half made or not recorded. */
 export async function clearAway(writer: RunWriter, env: NodeJS.ProcessEnv, { isResume = false } = {}): Promise<void> {
   const { mark, processes, keeper, ended, agents } = writer.state;
-  const isOpen = keeper && identify(keeper.pid)?.since === keeper.since;
+  const isOpen = keeper && isAlive(keeper);
   // After a clean end, all that runs is an open conversation's. Only a resume from elsewhere takes the run from it.
   if (!isOpen || !ended || (isResume && keeper.pid !== process.pid)) {
     await sweep(mark, processes);

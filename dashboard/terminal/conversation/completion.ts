@@ -1,4 +1,4 @@
-import type { Key } from "../input/key.ts";
+import { type Key, LIST_STEPS } from "../input/key.ts";
 import { COMMANDS, findCommand } from "./commands.ts";
 import type { Completion, Offer } from "./composer.ts";
 import type { PromptContext } from "./context.ts";
@@ -8,7 +8,6 @@ const COMMAND = /^\/([^\s/]*)$/;
 const ARGUMENT = /^\/([a-z]+) +(\S*)$/;
 const MENTION = /(?<=^|[\s(])@(?:"([^"\n]*)"?|([^\s"]*))$/;
 const MAX_WORD = 1000;
-const STEPS: Record<string, number> = { up: -1, "ctrl-p": -1, down: 1, "ctrl-n": 1 };
 
 /** Looks for what could complete the word before the cursor. A late reply goes to a list that is no longer shown. */
 export function updateCompletion(context: PromptContext): void {
@@ -31,7 +30,7 @@ export function inCompletion(context: PromptContext, { name }: Key): boolean {
   const { composer } = context;
   const { completion } = composer;
   if (!completion) return false;
-  const [count, step] = [completion.offers?.length ?? 0, STEPS[name]];
+  const [count, step] = [completion.offers?.length ?? 0, LIST_STEPS[name]];
   if (name === "tab" && !completion.offers) completion.isChosen = true;
   else if (name === "tab") accept(context, completion);
   else if (count === 0) return false;

@@ -1,6 +1,6 @@
 import { quit } from "../input/dialogs.ts";
 import { draftOf, edit } from "../input/editor.ts";
-import type { Key } from "../input/key.ts";
+import { type Key, LIST_STEPS } from "../input/key.ts";
 import { dismissWarnings, expand, scroll, suspendOrQuit } from "../input/moves.ts";
 import { isLeadAtWork } from "../lead.ts";
 import { requestInHand, requestPager, shownRequest } from "../requests.ts";
@@ -25,7 +25,6 @@ const KEYS: Record<string, (context: PromptContext, notice?: string) => void> = 
   pageup: (context) => turnPage(context, "pageup", -1),
   pagedown: (context) => turnPage(context, "pagedown", 1),
 };
-const RECALLS: Record<string, number> = { up: -1, "ctrl-p": -1, down: 1, "ctrl-n": 1 };
 
 export function inComposer(context: PromptContext, key: Key, before: { notice?: string; error?: string }): void {
   const { ui, scene, composer } = context;
@@ -37,7 +36,7 @@ export function inComposer(context: PromptContext, key: Key, before: { notice?: 
   const act = KEYS[key.name];
   if (act) act(context, before.notice);
   else if (key.name === "ctrl-d" && !text) quit(context);
-  else if (!recall(context, RECALLS[key.name])) {
+  else if (!recall(context, LIST_STEPS[key.name])) {
     ui.error = before.error; // It stays to be read while the draft is put right.
     composer.draft = edit(composer.draft, key);
     if (composer.draft.text !== text) updateCompletion(context);

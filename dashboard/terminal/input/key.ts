@@ -42,3 +42,6 @@ export function keysOf(input: string, flags: Partial<InkKey>): Key[] {
 
 /** No binding has this name, so pasted text never acts as commands. */
 export const pasted = (text: string): Key => ({ name: "paste", text: text.replace(/\r\n?/g, "\n") });
+
+/** The keys that move through a list, and which way. */
+export const LIST_STEPS: Record<string, number> = { up: -1, "ctrl-p": -1, down: 1, "ctrl-n": 1 };

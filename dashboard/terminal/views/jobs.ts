@@ -1,4 +1,5 @@
 import type { EventOf } from "../../../protocol/events.ts";
+import { runningJobs } from "../../../state/jobs.ts";
 import { isLive } from "../../../state/snapshot.ts";
 import type { AgentState, JobState } from "../../../state/state.ts";
 import { describeJobLine, jobStatusOf } from "../../jobs.ts";
@@ -15,7 +16,7 @@ const BRIEF = { jobs: 3, tails: 3, output: 4 };
 
 /** The jobs that have no end on record, each with the end of its output. */
 export function drawOpenJobs(scene: Scene, agent: AgentState, width: number, expanded: boolean): string[] {
-  const open = [...agent.jobs.values()].filter(({ ended }) => !ended);
+  const open = runningJobs(agent);
   const shown = expanded ? open : open.slice(-BRIEF.jobs);
   const most = expanded ? WHOLE : Math.floor(BRIEF.tails / shown.length);
   const lines = shown.flatMap((job) => {

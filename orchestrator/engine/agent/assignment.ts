@@ -5,7 +5,7 @@ import { loginsIn, withLoginTokens } from "../../../protocol/mcp-login.ts";
 import type { Flags, Plan } from "../../../protocol/plan.ts";
 import { taskIdOf } from "../../../state/batch.ts";
 import { conversationOf, foundToolsOf } from "../../../state/conversation.ts";
-import { withoutRewound } from "../../../state/rewind.ts";
+import { presentEventsOf } from "../../../state/rewind.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { lacksTools } from "../../settings/extensions.ts";
 import type { AgentDefinition, Settings } from "../../settings/settings.ts";
@@ -23,7 +23,7 @@ export function assignmentFor(run: Run, agent: AgentState, definition: AgentDefi
   const { state } = writer;
   const { project } = workplaceOf(state, agent);
   const where = whereOf(run, agent);
-  const events = withoutRewound(writer.eventsOf(agent.id)).filter(({ seq }) => seq >= (agent.startedOverSeq ?? 0));
+  const events = presentEventsOf(agent, writer.eventsOf(agent.id));
   const { delegates, ...permitted } = permissionsOf(settings, agent, definition, writer.paths.output);
   const conversation = conversationOf(events);
   const hooks = commandHooksOf(settings, agent);

@@ -5,7 +5,7 @@ import type { ContextSize } from "../../../protocol/supervision.ts";
 import { isFinished, mustPause } from "../../../state/display-state.ts";
 import { lettersDue } from "../../../state/inbox.ts";
 import type { AgentState, Letter } from "../../../state/state.ts";
-import { hasLiveDescendant, lineageOf } from "../../../state/tree.ts";
+import { budgetsOf, hasLiveDescendant } from "../../../state/tree.ts";
 import { checkOf } from "../agent/checks.ts";
 import { dueBeforeRequest, dueBeforeStop } from "../agent/hooks.ts";
 import { overspending } from "../run-limits.ts";
@@ -64,8 +64,5 @@ export function needsCompaction(agent: AgentState, { tokens, floor = 0 }: Contex
   return !agent.compaction && agent.compactable && tokens > threshold;
 }
 
-/** The agent, or the one above it, whose `maxTokens` are spent. One that has ended binds nobody. */
-const overBudget = (agent: AgentState) =>
-  lineageOf(agent).find(
-    ({ maxTokens, spentTokens, pendingOutcome }) => maxTokens && spentTokens >= maxTokens && !pendingOutcome,
-  );
+/** The agent, or the one above it, whose `maxTokens` are spent. */
+const overBudget = (agent: AgentState) => budgetsOf(agent).find(({ left }) => left <= 0)?.owner;

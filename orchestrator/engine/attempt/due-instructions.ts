@@ -1,7 +1,7 @@
 import { type Conversation, callsOf } from "../../../protocol/conversation.ts";
 import type { Event } from "../../../protocol/events.ts";
 import { conversationOf } from "../../../state/conversation.ts";
-import { withoutRewound } from "../../../state/rewind.ts";
+import { presentEventsOf } from "../../../state/rewind.ts";
 import { messageOf } from "../../../system/errors.ts";
 import { shownName } from "../../../system/text/shown-name.ts";
 import { parseMarkdown } from "../../settings/instructions/markdown.ts";
@@ -130,7 +130,7 @@ class Courier {
 
   #events(): Event[] {
     const { run, agent } = this.#attempt;
-    return withoutRewound(run.writer.eventsOf(agent.id)).filter(({ seq }) => seq >= (agent.startedOverSeq ?? 0));
+    return presentEventsOf(agent, run.writer.eventsOf(agent.id));
   }
 }
 

@@ -2,7 +2,7 @@ import type { Draft, Event } from "../../../protocol/events.ts";
 import { NO_USAGE } from "../../../protocol/usage.ts";
 import { conversationOf } from "../../../state/conversation.ts";
 import { mustPause, pendingInputsOf } from "../../../state/display-state.ts";
-import { lineageOf } from "../../../state/tree.ts";
+import { budgetsOf } from "../../../state/tree.ts";
 import { isFamily } from "../../settings/models/model-names.ts";
 import type { ExternalSupervision } from "../runtimes/external/supervision.ts";
 import { newSpanId } from "../trace-ids.ts";
@@ -49,8 +49,7 @@ export function superviseExternal(attempt: Attempt, changes: CallChanges): Exter
       signal.addEventListener("abort", () => writer.off("event", look));
     },
     get tokensLeft() {
-      const owners = lineageOf(agent).filter(({ pendingOutcome }) => !pendingOutcome);
-      return Math.min(...owners.map(({ maxTokens = Infinity, spentTokens }) => maxTokens - spentTokens));
+      return Math.min(...budgetsOf(agent).map(({ left }) => left));
     },
     get wantedModel() {
       const flag = agent.parent ? undefined : writer.state.started.flags.model;

@@ -1,6 +1,6 @@
 import ms from "ms";
 import type { AgentState, RunState } from "../../../state/state.ts";
-import { lineageOf } from "../../../state/tree.ts";
+import { budgetsOf } from "../../../state/tree.ts";
 import { changedFacts } from "../agent/facts.ts";
 import { cwdOf } from "../agent/profile.ts";
 import type { Attempt } from "./attempt.ts";
@@ -45,15 +45,11 @@ export function warningsFor({ run, agent, definition, clock }: Attempt): Notice[
 
 /** The first is a message and no part of the system prompt, which siblings with other budgets share. */
 function tokenWarnings(agent: AgentState): Notice[] {
-  const [tightest] = lineageOf(agent)
-    .flatMap(({ id, maxTokens, spentTokens, pendingOutcome }) =>
-      maxTokens && !pendingOutcome ? { id, left: maxTokens - spentTokens, share: spentTokens / maxTokens } : [],
-    )
-    .sort((a, b) => a.left - b.left);
+  const [tightest] = budgetsOf(agent).sort((a, b) => a.left - b.left);
   if (!tightest) return [];
   const told = agent.work.notices.tokens ?? 0;
   const who =
-    tightest.id === agent.id ? "You and any agents below you" : `Agent ${tightest.id} and all below it, you too,`;
+    tightest.owner === agent ? "You and any agents below you" : `Agent ${tightest.owner.id} and all below it, you too,`;
   const left = `${who} have ${tightest.left} tokens left.`;
   if (told === 0) return [{ topic: "tokens", text: `${left} Each request counts its whole prompt.` }];
   return told === 1 && tightest.share >= NEARLY_OUT ? [{ topic: "tokens", text: `${left} ${WRAP_UP}` }] : [];

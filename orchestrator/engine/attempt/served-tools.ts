@@ -1,6 +1,7 @@
 import type { TodoArguments } from "../../../protocol/delegation.ts";
 import type { EventOf } from "../../../protocol/events.ts";
 import type { Served } from "../../../protocol/supervision.ts";
+import { todoProgressOf } from "../../../state/todo-progress.ts";
 import { delegate } from "../delegation/delegate.ts";
 import { manageAgents } from "../delegation/manage.ts";
 import { ask } from "../delegation/questions.ts";
@@ -24,5 +25,5 @@ export async function serveCall(attempt: Attempt, call: EventOf<"tool.started">)
 
 function setTodos({ run, agent }: Attempt, { items }: TodoArguments): Served {
   run.writer.record({ type: "todo.updated", agent: agent.id, items });
-  return { text: `${items.filter(({ status }) => status === "done").length} of ${items.length} done.` };
+  return { text: `${todoProgressOf(items)?.done ?? 0} of ${items.length} done.` };
 }

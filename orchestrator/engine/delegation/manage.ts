@@ -5,6 +5,7 @@ import { checkText } from "../../../protocol/plan.ts";
 import type { Served } from "../../../protocol/supervision.ts";
 import { displayStateOf, isEnding, mustPause } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
+import { todoProgressOf } from "../../../state/todo-progress.ts";
 import { descendantsOf, isDiscarded, usersOf, worktreeOf } from "../../../state/tree.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { clipLine } from "../../../system/text/clip.ts";
@@ -63,12 +64,12 @@ export async function manageAgents(attempt: Attempt, call: AgentsCall): Promise<
 }
 
 function describe({ run }: Attempt, agent: AgentState): string {
+  const todos = todoProgressOf(agent.todos);
   const state = [
     displayStateOf(run.writer.state, agent, true),
     agent.ended?.cause,
     ...agent.calls.values().map(({ tool }) => tool),
-    agent.todos.length > 0 &&
-      `${agent.todos.filter(({ status }) => status === "done").length} of ${agent.todos.length} done`,
+    todos && `${todos.done} of ${todos.total} done`,
   ];
   return `${agent.id} ${titleOf(agent)} (${state.filter(Boolean).join(", ")}; ${agent.work.turns} turns): ${clipLine(agent.task, 100)}`;
 }

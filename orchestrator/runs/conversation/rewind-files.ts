@@ -8,8 +8,8 @@ import { Conflict } from "../../../system/errors.ts";
 import { namesOf } from "../../../system/text/names.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import { type Folder, folderNamed, fromProject } from "../../workspace/checkpoints/folder.ts";
-import { describeLeave, describeUnkept, keptSteps, without } from "../../workspace/checkpoints/kept-steps.ts";
-import { applyRound, roundsOf } from "../../workspace/checkpoints/replay.ts";
+import { describeLeave, describeUnkept, usableRounds } from "../../workspace/checkpoints/kept-steps.ts";
+import { applyRound } from "../../workspace/checkpoints/replay.ts";
 import type { CheckpointStore } from "../../workspace/checkpoints/store.ts";
 import { applyRounds, undoChanges } from "../../workspace/checkpoints/undo.ts";
 import { describeLeft } from "../../workspace/checkpoints/undo-report.ts";
@@ -32,15 +32,9 @@ export async function rewindFiles(
   const { extra, missing } = history.differences(state, to);
   const after = Math.min(to, (extra[0]?.change.seq ?? Infinity) - 1);
   const plan = planUndo(state, { after });
-  const back = usable(folder, without(plan.steps, leave));
-  const forth = (changes: Selected[]) =>
-    usable(
-      folder,
-      without(
-        changes.map(({ transitions }) => transitions),
-        leave,
-      ),
-    );
+  const back = usableRounds(folder, plan.steps, leave);
+  const stepsOf = (changes: Selected[]) => changes.map(({ transitions }) => transitions);
+  const forth = (changes: Selected[]) => usableRounds(folder, stepsOf(changes), leave);
   // The undo takes some that are to stay, if they follow one that is to go.
   const isExtra = (seq: number, path: string) =>
     extra.some(({ change, transitions }) => change.seq === seq && transitions.some((each) => each.path === path));
@@ -76,12 +70,6 @@ function asNewChange({ change, transitions }: Selected): Draft {
   const { agent = null } = change;
   const doubts = change.type === "files.changed" && { candidates: change.candidates, maybePerson: change.maybePerson };
   return { type: "files.changed", agent, toolCallId: null, ...doubts, ...toEventFields(transitions) };
-}
-
-function usable(folder: Folder, all: Transition[][]) {
-  const { steps, unkept } = keptSteps(folder, all);
-  const odd = [...new Set(steps.flat().flatMap(({ path }) => (path.isWellFormed() ? [] : fromProject(folder, path))))];
-  return { rounds: roundsOf(steps.map((step) => step.filter(({ path }) => path.isWellFormed()))), unkept, odd };
 }
 
 /** Each of the two is all or none by itself. This keeps the first from being made when the second cannot be. */

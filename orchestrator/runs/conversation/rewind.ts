@@ -1,3 +1,4 @@
+import { isFinished } from "../../../state/display-state.ts";
 import { runningJobs } from "../../../state/jobs.ts";
 import { isLive } from "../../../state/snapshot.ts";
 import type { AgentState } from "../../../state/state.ts";
@@ -125,14 +126,14 @@ function recordRewind(
   const { state } = writer;
   const now = findAgent(state, "1");
   const then = history.stateAt(to).topLevel[0];
-  const { answer, todos = [] } = then ?? {};
+  const { todos = [] } = then ?? {};
   writer.record({
     type: "agent.rewound",
     agent: now.id,
     from,
     to,
     note: noteOf(now, then, differing) || undefined,
-    answer: answer && !answer.cutOff && !answer.callAsText ? answer.text : undefined,
+    answer: then && isFinished(then) ? then.answer?.text : undefined,
     contextTokens: then?.context.tokens,
     compactable: then?.compactable,
     changedFacts: then?.changedFacts,

@@ -1,6 +1,7 @@
 import { isKept, type Transition } from "../../../protocol/changes.ts";
 import { namesOf } from "../../../system/text/names.ts";
-import { type Folder, fromRoot } from "./folder.ts";
+import { type Folder, fromProject, fromRoot } from "./folder.ts";
+import { roundsOf } from "./replay.ts";
 import { isInReach } from "./versions.ts";
 
 /**
@@ -20,8 +21,13 @@ export function keptSteps(folder: Folder, all: Transition[][]): { steps: Transit
   };
 }
 
-export const without = (steps: Transition[][], paths: string[]) =>
-  steps.map((step) => step.filter(({ path }) => !paths.includes(path)));
+/** What can be applied of these steps, less the files to `leave`. The `odd` ones have names that are not UTF-8. */
+export function usableRounds(folder: Folder, all: Transition[][], leave: string[]) {
+  const wanted = all.map((step) => step.filter(({ path }) => !leave.includes(path)));
+  const { steps, unkept } = keptSteps(folder, wanted);
+  const odd = [...new Set(steps.flat().flatMap(({ path }) => (path.isWellFormed() ? [] : fromProject(folder, path))))];
+  return { rounds: roundsOf(steps.map((step) => step.filter(({ path }) => path.isWellFormed()))), unkept, odd };
+}
 
 export const describeLeave = (paths: string[]) =>
   paths.length > 0 ? [`These conflict with other changes, and stay as they are: ${namesOf(paths)}`] : [];

@@ -20,8 +20,8 @@ import { applyChanges, withRetries } from "../apply.ts";
 import { fingerprintOf } from "../fingerprint.ts";
 import { Extras } from "./extras.ts";
 import { type Folder, folderNamed, fromProject } from "./folder.ts";
-import { describeLeave, keptSteps, without } from "./kept-steps.ts";
-import { applyRound, roundsOf } from "./replay.ts";
+import { describeLeave, usableRounds } from "./kept-steps.ts";
+import { applyRound } from "./replay.ts";
 import { blobIdOf, type CheckpointStore } from "./store.ts";
 import { describeDone, describeLeft } from "./undo-report.ts";
 import { checkOut, permissionsOf, readVersion, toEntry, treeWith } from "./versions.ts";
@@ -43,9 +43,7 @@ export async function undoChanges(
     throw new UsageError(`Run ${state.id} has the events 1 to ${state.seq}, and no ${after}.`);
   const folder = folderNamed(state, PERSONS_FOLDER);
   const plan = redo ? planRedo(state, order) : planUndo(state, order);
-  const { steps, unkept } = keptSteps(folder, without(plan.steps, leave));
-  const odd = [...new Set(steps.flat().flatMap(({ path }) => (path.isWellFormed() ? [] : fromProject(folder, path))))];
-  const rounds = roundsOf(steps.map((step) => step.filter(({ path }) => path.isWellFormed())));
+  const { rounds, unkept, odd } = usableRounds(folder, plan.steps, leave);
   const left = redo
     ? []
     : [...describeLeft(plan, unkept, odd), ...describeGaps(state, agent, (id) => id === PERSONS_FOLDER)];
