@@ -54,6 +54,7 @@ const { outputFiles, metafile } = await build({
   mainFields: ["module", "main"],
   external: unbundled,
   plugins: [slimSdks, catalogueData],
+  loader: { ".css": "text" },
   // Picks React's production build. Setting the variable itself would pass it on to the agents' commands.
   define: { "process.env.NODE_ENV": '"production"' },
   // Bundled CommonJS still calls `require` for Node's own modules.
