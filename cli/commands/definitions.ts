@@ -155,7 +155,7 @@ function addInspecting(program: Command): void {
     summary: "Write a run as one HTML page, or as a summary in Markdown",
     details: "The page has its outcome, costs and conversations. The summary fits a pull request or a CI job's page.",
     examples: ["brood report last -o run.html", 'brood report last --format md >> "$GITHUB_STEP_SUMMARY"'],
-    load: async () => (await import("./inspect.ts")).report,
+    load: async () => (await import("./report.ts")).report,
   })
     .option("-o, --output <file>", "the file to write, or - for standard output, which is the default for md")
     .option("--format <format>", "html or md; a file name that ends in .md implies md");
