@@ -67,6 +67,8 @@ const RunEvent = Type.Union([
     plan: Optional(Plan),
     flags: Flags,
     budget: Type.Object({ tokens: Nullable(Count()), cost: Nullable(Count()) }),
+    /** `timeouts.stuck`, where it is set, so that every view goes by it. */
+    stuckMs: Optional(Nullable(Count())),
     /** The names of the providers' key variables, for whoever runs git for this run without its settings. */
     keyVariables: Optional(Texts),
     /** Its commands had an environment of their own, which is not stored. */

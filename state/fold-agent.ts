@@ -225,6 +225,7 @@ function recover(run: MutableRunState, agent: MutableAgentState, event: EventOf<
   switch (event.action) {
     case "retry":
       agent.retryAt = run.lastEventAt + (event.delayMs ?? 0);
+      agent.failures.retryingSince ??= run.lastEventAt;
       agent.failures.withoutExtras ||= event.withoutExtras;
       break;
     case "nudge":

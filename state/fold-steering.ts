@@ -35,6 +35,7 @@ export function applySteering(agent: MutableAgentState, event: Event): void {
 export function setPaused(run: MutableRunState, top: string | undefined, isPaused: boolean): void {
   const set = (agent: MutableAgentState | undefined): void => {
     if (!agent) return;
+    if (agent.isPaused) agent.failures.retryingSince = undefined;
     agent.isPaused = isPaused;
     agent.isHeld &&= isPaused;
     agent.children.forEach(set);

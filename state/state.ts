@@ -300,6 +300,8 @@ export interface HookProgress {
 export interface FailureCounts {
   restarts: number;
   overflows: number;
+  /** When it was first decided to ask a model again. A pause wipes that. */
+  retryingSince?: number;
   /** By model, in the order in which they were tried. `since` is the `seq` of the first failure. */
   models: Map<string, ModelFailures>;
   /** The failed request that the model has yet to be told of. */

@@ -1,0 +1,22 @@
+import type { RunRow } from "../state/run-row.ts";
+import { namesOf } from "../system/text/names.ts";
+import { oneLine } from "./text.ts";
+
+/** Why a run needs a person, as one sanitized line. */
+export function describeNeed(row: RunRow): string | undefined {
+  switch (row.need) {
+    case "asks": {
+      const [first] = row.pendingInputs;
+      const more = row.inputCount > 1 ? ` (and ${row.inputCount - 1} more)` : "";
+      const verb = first?.kind === "approval" ? "needs approval" : "asks";
+      return `Agent ${first?.agent} ${verb}${more}: ${oneLine(first?.text ?? "")}`;
+    }
+    case "stuck":
+      return row.stuck.length > 1 ? `Agents ${namesOf(row.stuck)} are stuck` : `Agent ${row.stuck[0]} is stuck`;
+    case "died":
+    case "suspended":
+      return oneLine(row.message ?? `Suspended: ${row.cause}`);
+    default:
+      return undefined;
+  }
+}

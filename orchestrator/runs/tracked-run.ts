@@ -1,0 +1,114 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { fold } from "../../state/fold.ts";
+import { RunReader } from "../../state/reader.ts";
+import { type RunRow, rowOf } from "../../state/run-row.ts";
+import { isLive, NO_OUTPUT } from "../../state/snapshot.ts";
+import { messageOf } from "../../system/errors.ts";
+import { NewerFormat } from "../store/journal.ts";
+import type { JournalView, RunStore, StoredRun } from "../store/store.ts";
+
+/** A run's folder is there a moment before its first event. */
+const STARTING_MS = 5000;
+/** How often a run in which nothing happens is looked at anew, since its agents may have become quiet. */
+const SILENCE_MS = 1000;
+/** A frozen supervisor must not hold up the other rows. */
+const OUTPUT_MS = 200;
+
+export type Store = Pick<RunStore, "open"> & { stampOf(id: string): Promise<string> };
+
+interface OpenRun {
+  view: JournalView;
+  reader: RunReader;
+  /** Of its row. */
+  seq: number;
+  lookedAt: number;
+}
+
+/** One run of an overview. Its journal is open only while it is live. */
+export class TrackedRun {
+  /** The same object for as long as nothing in it changes. */
+  row?: RunRow;
+  readonly #store: Store;
+  readonly #stored: StoredRun;
+  #stamp?: string;
+  #open?: OpenRun;
+  #hasFailed = false;
+  #liveOutput = NO_OUTPUT;
+  #asking?: Promise<void>;
+
+  constructor(store: Store, stored: StoredRun) {
+    this.#store = store;
+    this.#stored = stored;
+  }
+
+  get isOpen(): boolean {
+    return this.#open !== undefined;
+  }
+
+  async update(): Promise<void> {
+    const row = await this.#read().catch((error) => this.#giveUp(error));
+    if (row !== this.row && JSON.stringify(row) !== JSON.stringify(this.row)) this.row = row;
+  }
+
+  close(): void {
+    this.#open?.view.close();
+    this.#open = undefined;
+    this.#liveOutput = NO_OUTPUT;
+  }
+
+  async #read(): Promise<RunRow | undefined> {
+    if (this.#open) return this.#catchUp(this.#open);
+    const stamp = await this.#store.stampOf(this.#stored.id);
+    if (stamp === this.#stamp) return this.row;
+    this.#stamp = stamp;
+    const view = await this.#store.open(this.#stored.id);
+    this.#open = { view, reader: new RunReader(view), seq: 0, lookedAt: 0 };
+    const run = fold(view.readRunEvents());
+    if (!run.ended || run.ended.status === "suspended") return this.#catchUp(this.#open);
+    this.close();
+    return rowOf({ run, supervised: false, now: run.lastEventAt, liveOutput: NO_OUTPUT }, Date.now(), {
+      isWhole: false,
+    });
+  }
+
+  async #catchUp(open: OpenRun) {
+    const { view, reader } = open;
+    const snapshot = reader.read();
+    if (!isLive(snapshot)) {
+      this.close();
+      return rowOf(snapshot, Date.now());
+    }
+    if (reader.seq === open.seq && performance.now() - open.lookedAt < SILENCE_MS) return this.row;
+    [open.seq, open.lookedAt] = [reader.seq, performance.now()];
+    const row = rowOf(reader.snapshot(this.#liveOutput), Date.now());
+    if (row.quiet.length + row.stuck.length === 0) return row;
+    // Only now is the supervisor troubled: it alone knows whether they are streaming.
+    this.#asking ??= this.#askForOutput(view);
+    await Promise.race([this.#asking, sleep(OUTPUT_MS, undefined, { ref: false })]);
+    reader.read();
+    return rowOf(reader.snapshot(this.#liveOutput), Date.now());
+  }
+
+  async #askForOutput(view: JournalView): Promise<void> {
+    this.#liveOutput = await view.liveOutput().catch(() => NO_OUTPUT);
+    this.#asking = undefined;
+  }
+
+  #giveUp(error: unknown): RunRow | undefined {
+    const { id, startedAt } = this.#stored;
+    // A run that is being made or pruned looks damaged for a moment, so a second look must agree.
+    const isInDoubt = Math.abs(Date.now() - startedAt) < STARTING_MS || (this.row && !this.#hasFailed);
+    this.#hasFailed = true;
+    this.close();
+    if (!isInDoubt)
+      return {
+        run: id,
+        status: "unreadable",
+        startedAt,
+        error: messageOf(error),
+        isNewer: error instanceof NewerFormat,
+      };
+    this.#stamp = undefined;
+    return this.row;
+  }
+}

@@ -1,0 +1,91 @@
+import type { EventOf } from "../protocol/events.ts";
+import type { Cause } from "../protocol/failure.ts";
+import { clipLine } from "../system/text/clip.ts";
+import { summarizeAgents } from "./agent-summary.ts";
+import type { DisplayState } from "./display-state.ts";
+import { type RunSummary, summarizeRun } from "./run-summary.ts";
+import { isCrashEnd, type RunSnapshot } from "./snapshot.ts";
+import { stuckOf } from "./stuck.ts";
+
+const MAX_LISTED = 20;
+const MAX_TEXT_CHARACTERS = 500;
+/** A run that has lain stopped for longer has been given up, and would only push the live ones out of sight. */
+const ABANDONED_MS = 7 * 24 * 3_600_000;
+
+/** Why a run needs a person, the most pressing first. */
+const NEEDS = ["asks", "stuck", "died", "suspended"] as const;
+export type Need = (typeof NEEDS)[number];
+
+/** One run in an overview of all, as small plain JSON. It changes only when the run does. */
+export type RunRow = ReadableRow | UnreadableRow;
+
+export interface ReadableRow
+  extends Pick<RunSummary, "run" | "name" | "title" | "project" | "status" | "startedAt" | "lastEventAt" | "usage"> {
+  cause?: Cause;
+  message?: string;
+  need?: Need;
+  /** Whether a pause lets nothing in it go on. */
+  paused: boolean;
+  /** A finished run has none, since its agents' events are not read. */
+  agents?: Partial<Record<DisplayState, number>>;
+  /** These three lists have the first few only. `text` is the start of it, as one line. */
+  pendingInputs: (Pick<EventOf<"request.opened">, "request" | "agent" | "kind" | "text"> & {
+    canAlways: boolean;
+    openedAt: number;
+  })[];
+  quiet: string[];
+  stuck: string[];
+  inputCount: number;
+}
+
+export interface UnreadableRow {
+  run: string;
+  status: "unreadable";
+  startedAt: number;
+  error: string;
+  isNewer: boolean;
+  need?: undefined;
+}
+
+/** `isWhole` is false for a snapshot that was folded without the events of agents. `today` is in epoch milliseconds. */
+export function rowOf(snapshot: RunSnapshot, today: number, { isWhole = true } = {}): ReadableRow {
+  const summary = summarizeRun(snapshot);
+  const { run, name, title, project, status, end, startedAt, lastEventAt, pendingInputs } = summary;
+  const agents = summarizeAgents(snapshot);
+  const counts: ReadableRow["agents"] = {};
+  for (const { state } of agents) counts[state] = (counts[state] ?? 0) + 1;
+  const idsOf = (some: typeof agents) => some.slice(0, MAX_LISTED).map(({ agent }) => agent);
+  const stuck = idsOf(agents.filter((agent) => stuckOf(snapshot, agent)));
+  return {
+    ...{ run, name, title, project, status, startedAt, lastEventAt },
+    usage: isWhole || !end ? summary.usage : end.usage,
+    cause: end?.cause,
+    message: end?.message && clipLine(end.message, MAX_TEXT_CHARACTERS),
+    need: needOf(summary, stuck.length > 0, today),
+    paused: summary.pause?.isWhole ?? false,
+    agents: isWhole ? counts : undefined,
+    pendingInputs: pendingInputs.slice(0, MAX_LISTED).map(({ request, agent, kind, text, rules, time }) => ({
+      ...{ request, agent, kind },
+      text: clipLine(text, MAX_TEXT_CHARACTERS),
+      canAlways: rules !== undefined,
+      openedAt: Date.parse(time),
+    })),
+    quiet: idsOf(agents.filter(({ quiet }) => quiet)),
+    stuck,
+    inputCount: pendingInputs.length,
+  };
+}
+
+function needOf({ end, needsPerson, lastEventAt }: RunSummary, isStuck: boolean, today: number): Need | undefined {
+  if (!end) return needsPerson ? "asks" : isStuck ? "stuck" : undefined;
+  if (end.status !== "suspended" || end.cause === "user" || today - lastEventAt > ABANDONED_MS) return undefined;
+  if (end.signal === "SIGINT") return undefined; // A person pressed Ctrl+C.
+  return isCrashEnd(end) ? "died" : "suspended";
+}
+
+/** Those that need a person, then the live ones, then the rest. Among equals, the newest first. */
+export function compareRows(a: RunRow, b: RunRow): number {
+  const rankOf = ({ need, status }: RunRow) =>
+    need ? NEEDS.indexOf(need) : NEEDS.length + Number(status !== "running");
+  return rankOf(a) - rankOf(b) || b.startedAt - a.startedAt;
+}

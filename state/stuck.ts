@@ -1,0 +1,26 @@
+import { type AgentSummary, isWorking } from "./agent-summary.ts";
+import type { RunSnapshot } from "./snapshot.ts";
+import type { RunState } from "./state.ts";
+
+const DEFAULT_STUCK_MS = 5 * 60_000;
+
+export interface Stuck {
+  /** Its call or its model says nothing, or else its model requests keep failing. */
+  why: "silent" | "failing";
+  forMs: number;
+}
+
+/** How long an agent may get nowhere before a person should look. Null is for ever. */
+export const stuckAfterMs = ({ started: { stuckMs = DEFAULT_STUCK_MS } }: RunState) => stuckMs;
+
+/** Whether an agent that should be at work has got nowhere for that long. To wait for a person, a child or a job is not. */
+export function stuckOf(snapshot: RunSnapshot, { agent: id, state, idleMs }: AgentSummary): Stuck | undefined {
+  const { run, now, liveOutput } = snapshot;
+  const [agent, limit] = [run.agents.get(id), stuckAfterMs(run)];
+  if (!agent || limit === null || !(isWorking(state) || state === "backoff")) return undefined;
+  const streamedAt = liveOutput.agents[id]?.at ?? 0;
+  const isStreaming = agent.modelRequest !== undefined && streamedAt >= Date.parse(agent.modelRequest.time);
+  const failingMs = isStreaming ? 0 : now - (agent.failures.retryingSince ?? now);
+  if (failingMs >= limit) return { why: "failing", forMs: failingMs };
+  return idleMs >= limit ? { why: "silent", forMs: idleMs } : undefined;
+}
