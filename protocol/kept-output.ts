@@ -11,6 +11,21 @@ export interface OutputStore {
   secrets: Secrets;
 }
 
+/** The notice in a result that was cut, up to the name of the file that has it all. */
+const NOTICE =
+  /^\[(Only the end|Cut in line) [^\n]{0,80}Use read or grep for (all of it|the first)[^\n]*\/([0-9a-f]{16}\.txt)\]/gm;
+
+/** One end of a kept output, by its file's name. Undefined when the file is gone. */
+export type ReadKept = (name: string, side: "start" | "end") => string | undefined;
+
+/** Which end of its output a result lacks, and the file that has it. */
+export function findKept(result: string): { name: string; side: "start" | "end" } | undefined {
+  const [, how, extent, name] = [...result.matchAll(NOTICE)].at(-1) ?? [];
+  if (!name) return undefined;
+  if (how === "Only the end") return { name, side: "start" };
+  return extent === "all of it" ? { name, side: "end" } : undefined;
+}
+
 /**
  * A private file for output that is too long for a result. It is named by its content, so that the same output gives
  * the same result, which is how a loop is noticed. It never throws: the call is worth more than the copy.

@@ -37,8 +37,9 @@ export interface RunSheet {
   summary: RunSummary;
   /** The task, and all that a person has said since. */
   requests: Some<PersonsRequest>;
-  /** In the order of the tree. */
+  /** In the order of the tree: all, or those that a filter has left. */
   agents: Some<AgentRow>;
+  agentCount: number;
   unsuccessfulAgents: number;
   /** When each resume began. */
   resumesAtMs: number[];

@@ -154,6 +154,11 @@ export class Runs {
     return (await import("./readable-files.ts")).findReadable(run, paths, this.#context.env);
   }
 
+  /** Reads the ends of the outputs that were too long for their results. */
+  async keptOutputs(id: string) {
+    return (await import("./kept-outputs.ts")).keptOutputsIn((await this.#context.store.pathsOf(id)).output);
+  }
+
   /** A text as a model may be given it: without secrets, and cut if it is long. */
   async limitForModel(run: RunState, text: string): Promise<string> {
     return (await import("./answer.ts")).limitForModel(this.#context, run, text);

@@ -1,0 +1,67 @@
+import type { Event } from "../../protocol/events.ts";
+import { clipMiddle } from "../../system/text/clip.ts";
+import type { PersonsRequest } from "../components/sheet.ts";
+
+/** Its step has all of a longer one. */
+const MAX_CHARACTERS = 20_000;
+
+export type NotedRequest = Pick<PersonsRequest, "seq" | "kind" | "text" | "others"> & {
+  /** In epoch milliseconds. */
+  at: number;
+  agent?: string;
+  step?: number;
+};
+
+/** What a person has asked of a run: its task, and each message since. */
+export class Requests {
+  readonly all: NotedRequest[] = [];
+  readonly #undelivered = new Map<number, NotedRequest>();
+  /** The agents that the latest one went to. */
+  #told = new Set<string | undefined>();
+
+  add(event: Event): void {
+    switch (event.type) {
+      case "run.started":
+        this.#told.clear();
+        if (event.plan && event.plan.kind !== "batch" && event.plan.task) this.#note(event, "task", event.plan.task);
+        break;
+      case "agent.created": {
+        const [task] = this.all;
+        if (task?.kind === "task" && event.agent === "1" && event.key === undefined)
+          Object.assign(task, { agent: event.agent, step: event.seq });
+        break;
+      }
+      case "message.queued":
+        if (event.from === "person") this.#note(event, "message", event.text, event.agent);
+        break;
+      case "agent.interrupted":
+        if (event.text !== undefined) this.#note(event, "message", event.text, event.agent, event.seq);
+        break;
+      case "agent.continued":
+        if (event.task !== undefined) this.#note(event, "task", event.task, event.agent, event.seq);
+        break;
+      case "message.delivered":
+        this.#deliver(event.id, event.seq);
+    }
+  }
+
+  #note({ seq, time }: Event, kind: NotedRequest["kind"], whole: string, agent?: string, step?: number): void {
+    const [text, last] = [clipMiddle(whole, MAX_CHARACTERS), this.all.at(-1)];
+    // A resume gives its message to every task of a batch that has failed.
+    if (last?.agent && last.text === text && this.#told.size > 0 && !this.#told.has(agent)) {
+      last.others++;
+      this.#told.add(agent);
+      return;
+    }
+    const request = { seq, at: Date.parse(time), kind, text, others: 0, agent, step };
+    this.all.push(request);
+    this.#told = new Set([agent]);
+    if (kind === "message") this.#undelivered.set(seq, request);
+  }
+
+  #deliver(id = 0, step: number): void {
+    const request = this.#undelivered.get(id);
+    if (request) request.step = step;
+    this.#undelivered.delete(id);
+  }
+}
