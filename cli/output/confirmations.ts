@@ -11,14 +11,15 @@ import { namesOf } from "../../system/text/names.ts";
 
 export type Control = Exclude<Command, { action: "suspend" | "landed" | "configure" }>;
 
-/** What a command that is in the journal does, and what keeps it from taking effect. */
-export function confirm(source: EventSource, command: Control, wasLive: boolean): string {
+/** What a command that is in the journal does, and what keeps it from taking effect. `known` has read most of that. */
+export function confirm(source: EventSource, command: Control, wasLive: boolean, known?: RunReader): string {
   let interrupted = "";
-  const { run } = new RunReader(source, (event, run) => {
+  const reader = new RunReader(source, (event, run) => {
     // A moment later, what it has stopped is no longer open.
     if (command.action === "interrupt" && event.type === "agent.interrupted" && event.agent === command.agent)
       interrupted = wasLive ? describeOpen(findAgent(run, event.agent)) : "";
-  }).read();
+  });
+  const { run } = (known && command.action !== "interrupt" ? known : reader).read();
   const isDue = wasLive || (command.action === "abort" && command.agent === undefined);
   return [
     describeEffect(run, command, interrupted, wasLive),
