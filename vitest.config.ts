@@ -4,8 +4,17 @@ import { defineConfig } from "vitest/config";
 const programs = [dirname(process.execPath), resolve(".tools/bin"), resolve("node_modules/.bin"), process.env.PATH];
 
 export default defineConfig({
+  plugins: [
+    {
+      // As in the bundle.
+      name: "css-as-text",
+      enforce: "pre",
+      resolveId: (id, importer = "") => (id.endsWith(".css") ? `${resolve(dirname(importer), id)}?raw` : undefined),
+    },
+  ],
   test: {
     include: ["test/**/*.test.{ts,tsx}"],
+    css: true,
     globalSetup: "test/support/build-once.ts",
     env: { PATH: programs.join(delimiter) },
     // Tests start several processes each, and also wait for them: three files at a time keep two cores busy.

@@ -16,7 +16,7 @@ export function report({ cwd, args: [run], options }: Invocation<{ output?: stri
     throw new UsageError("The page needs -o FILE, or -o - for standard output. --format md prints a summary instead.");
   const { output = "-" } = options;
   return withRun(cwd, run, async (view, runs) => {
-    const pieces = await (format === "md" ? summaryOf(view, runs) : pageOf(view));
+    const pieces = await (format === "md" ? summaryOf(view, runs) : pageOf(view, runs));
     if (output === "-") {
       for (const piece of pieces) await write(piece);
       return;
@@ -30,7 +30,14 @@ export function report({ cwd, args: [run], options }: Invocation<{ output?: stri
   });
 }
 
-const pageOf = async (view: RunView) => (await import("../../dashboard/report/page.ts")).renderReport(view);
+async function pageOf(view: RunView, runs: Runs): Promise<Iterable<string>> {
+  const { renderReport } = await import("../../dashboard/report/page.tsx");
+  return renderReport(view, {
+    diff: (run, request) => runs.diff(run, request),
+    findLeftOut: (run) => runs.findLeftOut(run),
+    readKept: await runs.keptOutputs(view.id),
+  });
+}
 
 async function summaryOf(view: RunView, runs: Runs): Promise<string[]> {
   const { renderSummary } = await import("../../dashboard/report/summary.ts");

@@ -7,12 +7,13 @@ export interface Links {
 }
 
 export const agentId = (id: string) => `agent-${id}`;
-export const stepId = (seq: number) => `event-${seq}`;
+/** A pause or a suspension of the whole run is a step of every agent that was at work. */
+export const stepId = (agent: string, seq: number) => `step-${agent}-${seq}`;
 
 /** Unless a page gives its own addresses, every conversation is in this document. */
 export const LinksContext = createContext<Links>({
   agent: (id) => `#${agentId(id)}`,
-  step: (_, seq) => `#${stepId(seq)}`,
+  step: (agent, seq) => `#${stepId(agent, seq)}`,
 });
 
 export function useAddress({ agent, step }: Pick<StepAddress, "agent" | "step">): string {

@@ -92,6 +92,8 @@ export interface Trouble {
   seq: number;
   atMs: number;
   kind: "recovery" | "failure" | "suspension" | "death" | "abort";
+  /** Whether the run stopped for it. */
+  isOfRun?: boolean;
   cause?: Cause;
   /** As `stall: retry in 2s`, or `The run was suspended`. */
   headline: string;

@@ -20,7 +20,7 @@ interface Props {
 /** One item of a conversation, for an `<ol className="steps">`. Its time is a link to it. */
 export const StepView = memo(function StepView({ step, isOpen, isTarget, live }: Props) {
   const { seq, agent, atMs, time, isLeft, isTrouble } = step;
-  const [id, at] = [stepId(seq), formatDuration(atMs)];
+  const [id, at] = [stepId(agent, seq), formatDuration(atMs)];
   const classes = [isLeft && "left", isTrouble && "trouble", isTarget && "target"].filter(Boolean).join(" ");
   return (
     <li id={step.kind === "call" ? undefined : id} className={classes || undefined} data-seq={seq}>

@@ -79,7 +79,7 @@ export class Digest implements History {
     const last = this.troubles.at(-1);
     // A run that fails with its lead says the same again.
     const isEcho = !agent && kind === "failure" && last?.agent && last.cause === cause && last.message === message;
-    if (isEcho) last.headline += ", and the run with it";
+    if (isEcho) Object.assign(last, { headline: `${last.headline}, and the run with it`, isOfRun: true });
     else (kind === "recovery" ? this.recoveries : this.troubles).push(trouble);
   }
 }

@@ -40,7 +40,7 @@ export const kindOfEnd = (end: EventOf<"run.ended">) =>
 function troubleOfEnd(end: EventOf<"run.ended">, atWork: ReadonlyMap<string, StepIndex>): NotedTrouble | undefined {
   const kind = kindOfEnd(end);
   if (!kind) return undefined;
-  const trouble: NotedTrouble = { ...factsOf(end), ...kind };
+  const trouble: NotedTrouble = { ...factsOf(end), ...kind, isOfRun: true };
   if (trouble.message === kind.headline) trouble.message = undefined;
   for (const [agent, index] of atWork) {
     const step = index.originOf(end.cause);

@@ -3,10 +3,10 @@ import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { RunState } from "../../state/state.ts";
 import { summarizeTask, type TaskSummary } from "../../state/task-summary.ts";
 import { failedChildrenOf } from "../../state/tree.ts";
+import { signOf } from "../components/badge.tsx";
 import { formatCost, nameOf } from "../text.ts";
 import { withoutLocalPaths } from "./local-paths.ts";
 import { code, formatNumber, linesWithin, listWithin, paragraphs, row, tableHead } from "./markdown.ts";
-import { signOf } from "./parts.ts";
 
 const CHILDREN_BYTES = 6000;
 const TASK_CHARACTERS = 60;

@@ -2,15 +2,16 @@ import type { WorkSummary } from "../../orchestrator/runs/review.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import { describeEnding, quoteCommand } from "../../state/calls.ts";
 import type { EventSource } from "../../state/event-source.ts";
-import { type RunSummary, summarizeRun } from "../../state/run-summary.ts";
+import type { RunSummary } from "../../state/run-summary.ts";
 import type { RunState } from "../../state/state.ts";
+import { signOf } from "../components/badge.tsx";
 import { describePause, describeStatus, formatDuration, formatUsage, plural } from "../text.ts";
-import { type Digest, readDigest } from "./digest.ts";
 import { withoutLocalPaths } from "./local-paths.ts";
 import { bytesOf, code, codeBlock, formatNumber, listWithin, paragraphs } from "./markdown.ts";
-import { signOf } from "./parts.ts";
+import { readDigest } from "./read-digest.ts";
 import { failedChildrenSection, tasksSection } from "./summary-agents.ts";
 import { filesSection } from "./summary-files.ts";
+import { earlierStopsSection, laterRequestsSection } from "./summary-history.ts";
 
 /** A pull request's description holds 65,536 characters. This leaves room under 60,000 bytes for headings and notes. */
 const MAX_BYTES = 59_000;
@@ -25,19 +26,21 @@ interface Sources {
 
 /** A run in Markdown. Each lesser section has a bound of its own, and the answer or the tasks get all that is left. */
 export async function renderSummary(source: EventSource, { summarizeWork, verdictOf }: Sources): Promise<string> {
-  const digest = await readDigest(source);
-  const { run } = digest;
-  const summary = summarizeRun(digest);
+  const { digest, snapshot } = await readDigest(source);
+  const { run } = snapshot;
+  const sheet = digest.sheet(snapshot, "whole");
+  const { summary } = sheet;
   const work = await summarizeWork(run);
-  const before = paragraphs(heading(run, summary), nextStep(run, summary, verdictOf));
+  const before = paragraphs(heading(run, summary), nextStep(run, summary, verdictOf), laterRequestsSection(run, sheet));
   const after = paragraphs(
-    failedChildrenSection(digest),
+    earlierStopsSection(run, sheet),
+    failedChildrenSection(snapshot),
     filesSection(run, work),
     checkSection(run, work),
-    warningsSection(digest),
+    warningsSection(run, sheet.warnings.items),
   );
   const room = MAX_BYTES - bytesOf(before) - bytesOf(after);
-  const main = run.plan.kind === "batch" ? tasksSection(digest, run.plan.jobs, room) : answerSection(summary, room);
+  const main = run.plan.kind === "batch" ? tasksSection(snapshot, run.plan.jobs, room) : answerSection(summary, room);
   return `${paragraphs(before, main, after)}\n`;
 }
 
@@ -100,10 +103,10 @@ function checkSection(run: RunState, { lastCheck }: WorkSummary): string {
   );
 }
 
-function warningsSection({ run, warnings }: Digest): string {
+function warningsSection(run: RunState, warnings: string[]): string {
   const list = listWithin(
     { room: WARNINGS_BYTES, command: `brood events ${run.id}` },
-    [...warnings],
+    warnings,
     (warning) => `- ${code(withoutLocalPaths(run, warning), 500)}`,
   );
   return list && paragraphs("### Warnings", list);

@@ -1,51 +1,11 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import { type Browser, chromium } from "playwright-core";
-import { afterAll, expect, onTestFinished } from "vitest";
-import { renderReport } from "../../dashboard/report/page.ts";
-import { call } from "../support/model.ts";
-import { findProgram, needs } from "../support/needs.ts";
+import { expect } from "vitest";
+import { needs } from "../support/needs.ts";
 import { createStory, USAGE } from "../support/story.ts";
-import { createWorld } from "../support/world.ts";
+import { accessibilityFaults, linesOf, overflowing, rows, unfold, visit } from "./report-page.ts";
+import { reportOf } from "./story-report.ts";
 
 const test = needs("chromium");
-const folder = mkdtempSync(join(tmpdir(), "brood-report-"));
-let browser: Browser | undefined;
-
-afterAll(async () => {
-  await browser?.close();
-  rmSync(folder, { recursive: true });
-});
-
-async function open(story) {
-  const file = pathToFileURL(join(folder, "report.html"));
-  writeFileSync(file, [...(await renderReport(story.view))].join(""));
-  return visit(file);
-}
-
-/** Opens a file, and checks at the end that the page asked for nothing else. */
-async function visit(file) {
-  browser ??= await chromium.launch({
-    executablePath: findProgram("chromium"),
-    args: ["--disable-gpu", "--disable-quic"],
-  });
-  const page = await browser.newPage({ offline: true });
-  const [requests, complaints] = [new Set(), []];
-  page.on("request", (request) => requests.add(request.url()));
-  page.on("console", (message) => complaints.push(message.text()));
-  onTestFinished(async () => {
-    await page.close();
-    expect([[...requests], complaints]).toEqual([[file.href], []]);
-  });
-  await page.goto(file.href);
-  return page;
-}
-
-const rows = async (page, selector) =>
-  (await page.locator(`${selector} tbody tr`).allInnerTexts()).map((text) => text.replace(/\s+/g, " ").trim());
-const overflows = (page) => page.evaluate(() => document.documentElement.scrollWidth > innerWidth);
+const open = async (story) => visit(await reportOf(story));
 
 function eventfulRun() {
   return createStory().tell((story) => {
@@ -73,10 +33,10 @@ test("it gives the outcome, the tree, the costs, the recoveries and the files", 
   expect(await page.innerText("#outcome")).toMatch(/succeeded\s+Fix the tests.*\$0\.040.*Answer\s+Fixed/s);
   expect(await rows(page, "#agents")).toEqual([
     "1 lead Fix the tests ✓ succeeded 1.3k $0.010",
-    "1.1 general Fix the parser ✓ succeeded ▼ 1.3k $0.030",
+    "1.1 general Fix the parser ✓ succeeded 1.3k $0.030",
     "1.2 general Write docs ✕ failed: turns – –",
   ]);
-  expect(await page.locator(".bar svg").nth(1).getAttribute("aria-label")).toMatch(/^model 200ms, tool 400ms/);
+  expect(await page.locator(".lane title").nth(1).textContent()).toMatch(/^model 200ms, tool 400ms/);
   expect(await rows(page, "#cost")).toEqual([
     "local/qwen 1 request 75% 1.2k 800 60 $0.030",
     "anthropic/sonnet 2 requests, 1 failed 25% 1.2k 800 60 $0.010",
@@ -84,7 +44,8 @@ test("it gives the outcome, the tree, the costs, the recoveries and the files", 
     "1 lead 25% 1.2k 800 60 $0.010",
     "1.2 general 0% – – – –",
   ]);
-  expect(await rows(page, "#recoveries")).toEqual(["1s 1.1 general stall: retry in 2s No bytes"]);
+  expect(await rows(page, "#recoveries")).toEqual(["1s stall: retry in 2s 1.1 general No bytes"]);
+  expect(await rows(page, "#stops")).toEqual(["2s Agent 1.2 failed (turns) 1.2 general"]);
   expect(await rows(page, "#files")).toEqual([
     "/tmp/notes.txt 1.1 general perhaps written (interrupted)",
     "docs/a.md 1.2 general committed on brood/a, merged",
@@ -102,8 +63,8 @@ test("a link unfolds a conversation, which shows edits as diffs and keeps what w
   await page.getByText("Help was asked for.").waitFor();
 
   await page.locator("#files a").last().click();
-  await page.click(":target summary");
-  expect(await page.locator(":target :is(del, ins)").allInnerTexts()).toEqual(["- b\n", "+ c\n"]);
+  await page.locator(":target del").waitFor();
+  expect(await linesOf(page.locator(":target :is(del, ins)"))).toEqual(["- b", "+ c"]);
 });
 
 test("whatever an agent wrote stays text", async () => {
@@ -124,10 +85,12 @@ test("whatever an agent wrote stays text", async () => {
   expect(await page.locator("pre").allTextContents()).toContain(`\n${text}␛[2J`);
 });
 
-test("it follows the reader's light or dark setting", async () => {
+test("it follows the reader's light or dark setting, and is accessible in both", async () => {
   const page = await open(eventfulRun());
+  await unfold(page);
   const isLightOnDark = async (colorScheme) => {
     await page.emulateMedia({ colorScheme });
+    expect(await accessibilityFaults(page)).toEqual([]);
     const [text, ground] = await page.evaluate(() => {
       const { color, backgroundColor } = getComputedStyle(document.body);
       return [color, backgroundColor].map((colour) => Number(colour.match(/\d+/)[0]));
@@ -146,7 +109,9 @@ test("a run whose supervisor died says so, and the night until its resume is not
   story.die();
   const dead = await open(story);
   expect(await dead.innerText("#outcome")).toMatch(/suspended.*supervisor died.*brood resume r1/s);
-  expect(await dead.textContent(".call summary")).toContain("unfinished");
+  expect(await rows(dead, "#stops")).toEqual(["200ms The supervisor died (crash) 1 lead"]);
+  await dead.click("#stops a");
+  expect(await dead.innerText("li:has(:target)")).toMatch(/bash make\s+unfinished/);
 
   story.wait(8 * 3600_000);
   endDeadCall({ status: "interrupted" });
@@ -166,26 +131,30 @@ test("200 agents with long words fit a desktop and a phone, and the last is a cl
     }
   });
   const page = await open(story);
-  expect(await page.locator(".lanes .bar").count()).toBe(200);
+  expect(await page.locator(".lane").count()).toBe(200);
   await page.locator("#agents a").last().click();
   await page.getByText("Answer 199.").waitFor();
-  expect(await overflows(page)).toBe(false);
+  expect(await overflowing(page)).toEqual([]);
   await page.setViewportSize({ width: 390, height: 800 });
-  expect(await overflows(page)).toBe(false);
+  expect(await overflowing(page)).toEqual([]);
 });
 
-test("`brood report` writes a real run's page, and names a file that it cannot write", async () => {
-  const world = await createWorld({
-    Lead: [call("delegate", { task: "Child" }), "Finished"],
-    Child: [call("write", { path: "notes.txt", content: "Noted" }), "Written"],
-  });
-  await world.run("Lead");
-  expect(await world.brood("report", "-o", "run.html")).toMatchObject({ status: 0, stdout: "" });
-  expect((await world.brood("report", "-o", "-")).stdout).toBe(world.read("run.html"));
-  const page = await visit(pathToFileURL(join(world.cwd, "run.html")));
-  expect(await rows(page, "#files")).toEqual(["notes.txt 1.1 general written"]);
-  expect(await page.textContent("#agent-1 .call summary a")).toBe("1.1 general");
-
-  const refused = await world.brood("report", "-o", "missing/run.html");
-  expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining("missing/run.html (ENOENT)") });
+test("Markdown is rendered, and loads, hides and disguises nothing", async () => {
+  const result = [
+    "## Result\n\n| File | Risk |\n|---|--:|\n| a.js | **high** |",
+    "![chart](https://a.example/c.png) [good](https://a.example/) [bad](javascript:alert(1)) [near](#cost)",
+    "[unseen]: https://a.example/hidden",
+    "<!-- a comment --> &#x202e; \u202eright",
+  ].join("\n\n");
+  const lossy = "| a |\n|---|\n| kept | extra |";
+  const page = await open(createStory().tell((story) => story.reply("1", lossy), { result }));
+  const answer = page.locator("#outcome .markdown");
+  expect(await answer.locator("td.right strong").innerText()).toBe("high");
+  expect(await answer.locator("a").evaluateAll((all) => all.map(({ href, rel }) => [href, rel]))).toEqual([
+    ["https://a.example/c.png", "noreferrer"],
+    ["https://a.example/", "noreferrer"],
+  ]);
+  expect(await answer.locator("img, h2, [style]").count()).toBe(0);
+  expect(await answer.innerText()).toMatch(/\[bad\].*a\.example\/hidden.*a comment --> &#x202e; \ufffdright/s);
+  expect(await page.textContent("#conversations")).toContain(lossy);
 });

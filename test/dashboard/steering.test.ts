@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
 import { plainLine } from "../../dashboard/plain.ts";
-import { renderReport } from "../../dashboard/report/page.ts";
 import { Feed } from "../../dashboard/terminal/feed.ts";
 import { initialUi } from "../../dashboard/terminal/scene.ts";
 import { blocksOf } from "../../dashboard/terminal/views/detail.ts";
@@ -11,6 +10,7 @@ import { SpanPairs } from "../../tracing/spans.ts";
 import { createStory } from "../support/story.ts";
 import { expectCleanLines } from "./odd-text.ts";
 import { dashboardOf, story } from "./story.ts";
+import { reportOf } from "./story-report.ts";
 
 function leadAlone() {
   const told = story();
@@ -199,10 +199,10 @@ test("plain lines and the report have each step in, and what follows the run's e
   expect(plainLines(told.events).join("\n")).toMatch(
     /interrupted\nRun r1 is paused.*unpaused.*switched to model local\/small, effort low.*job j1 was stopped.*rewound/s,
   );
-  const page = [...(await renderReport(told.view))].join("");
-  expect(page).toContain("general (&#60;logs&#62;)");
+  const page = await reportOf(told);
+  expect(page).toContain("general (&lt;logs&gt;)");
   expect(page).toMatch(/agent was interrupted.*run was paused.*agent was unpaused.*switched to model local\/small/s);
-  expect(page).toMatch(/class="left"[^\n]*Left behind.*job j1 was stopped: serve.*bye.*was rewound/s);
+  expect(page).toMatch(/bye.*class="left"[^\n]*Left behind.*job j1 was stopped: serve.*was rewound/s);
   expect(page).toMatch(/Running time<\/dt><dd>1s/);
 });
 

@@ -1,31 +1,13 @@
 import { relative, resolve } from "node:path";
 import type { Event, EventOf } from "../../protocol/events.ts";
-import { describeGaps } from "../../state/change-notes.ts";
 import { authorsOf } from "../../state/changes.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
 import { agentOf, worktreeOf } from "../../state/tree.ts";
 import { expandHome } from "../../system/paths.ts";
-import { type Html, html } from "./html.ts";
-import { agentLink, longTable } from "./parts.ts";
-
-export function filesSection(files: ChangedFiles, run: RunState): Html {
-  const rows = [...files.byPath]
-    .sort(([a], [b]) => a.localeCompare(b))
-    .map(([path, agents]) => {
-      const lines = [...agents].map(([agent, { deeds, seq }]) => {
-        const words = [...deeds].map(([deed, count]) => (count > 1 ? `${deed} ×${count}` : deed)).join(", ");
-        return html`<div>${agentLink(run, agent.id, seq ? `event-${seq}` : undefined)} <span class="dim">${words}</span></div>`;
-      });
-      return html`<tr><td><code>${path}</code></td><td>${lines}</td></tr>`;
-    });
-  return html`<section id="files"><h2>Files changed</h2>
-    ${rows.length > 0 ? longTable(["File", "By"], rows, 25) : html`<p>None that the journal knows of.</p>`}
-    ${describeGaps(run, undefined, () => true).map((gap) => html`<p class="note">${gap}</p>`)}
-  </section>`;
-}
 
 const isFileTool = (tool?: string) => tool === "write" || tool === "edit";
 
+/** Who touched which file, as the journal has it. A path is from the project, or else absolute. */
 export class ChangedFiles {
   /** By path, by agent: what it did, how often, and the `seq` of the first call that did it. */
   readonly byPath = new Map<string, Map<AgentState, { deeds: Map<string, number>; seq?: number }>>();
@@ -87,7 +69,8 @@ export class ChangedFiles {
     const { started } = run;
     const { cwd = started.cwd, path: top = started.project } = worktreeOf(agent) ?? {};
     const absolute = resolve(cwd, relative(started.cwd, started[file.from]), file.path);
-    const name = absolute.startsWith(`${top}/`) ? relative(cwd, absolute) : absolute;
+    const project = resolve(cwd, relative(started.cwd, started.project));
+    const name = absolute.startsWith(`${top}/`) ? relative(project, absolute) : absolute;
     const agents = this.byPath.get(name) ?? new Map();
     const change = agents.get(agent) ?? { deeds: new Map(), seq };
     change.deeds.set(deed, (change.deeds.get(deed) ?? 0) + 1);
