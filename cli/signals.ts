@@ -4,6 +4,8 @@ import { exitAfter, STOP_SIGNALS, type StopSignal } from "./exit.ts";
 const ECHO_MS = 100;
 
 export interface Signals {
+  /** The one that came first, if any has. */
+  readonly first?: StopSignal;
   /** Suspends this run at the first signal, which may have come already. */
   suspend(run: { suspend(why: { signal: StopSignal }): void; outcome: Promise<unknown> }): void;
   /** For a terminal in raw mode, where Ctrl-C is a key and sends no signal. */
@@ -17,12 +19,14 @@ export interface Signals {
 export function catchSignals(beforeExit?: () => Promise<void>): Signals {
   const first = Promise.withResolvers<StopSignal>();
   let firstAt: number | undefined;
+  let firstSignal: StopSignal | undefined;
   let hasEnded = false;
 
   async function receive(signal: StopSignal, echoMs: number): Promise<void> {
     const isRepeat = firstAt !== undefined && performance.now() - firstAt >= echoMs;
     const isUrgent = firstAt === undefined ? hasEnded : isRepeat && (signal === "SIGINT" || hasEnded);
     firstAt ??= performance.now();
+    firstSignal ??= signal;
     first.resolve(signal);
     if (!isUrgent) return;
     await beforeExit?.();
@@ -31,6 +35,9 @@ export function catchSignals(beforeExit?: () => Promise<void>): Signals {
 
   for (const signal of STOP_SIGNALS) process.on(signal, () => receive(signal, ECHO_MS));
   return {
+    get first() {
+      return firstSignal;
+    },
     interrupt: () => receive("SIGINT", 0),
     suspend(run) {
       void first.promise.then((signal) => hasEnded || run.suspend({ signal }));

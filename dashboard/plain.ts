@@ -1,12 +1,14 @@
 import type { Event } from "../protocol/events.ts";
 import { batchProgress } from "../state/batch.ts";
 import type { EventSource } from "../state/event-source.ts";
+import { resumeDueAt } from "../state/keep-alive.ts";
 import { pauseOf } from "../state/pause.ts";
 import { RunReader } from "../state/reader.ts";
 import { runningMs } from "../state/running-time.ts";
 import type { AgentState, RunState } from "../state/state.ts";
 import { agentOf } from "../state/tree.ts";
 import { describeJobLine } from "./jobs.ts";
+import { describeWait } from "./keep-alive.ts";
 import { describeSteering } from "./steering.ts";
 import {
   describeCall,
@@ -45,6 +47,12 @@ export function plainLine(run: RunState, event: Event): string | undefined {
     return `warning: ${event.agent ? `agent ${event.agent}: ` : ""}${sanitize(event.message)}`;
   if (event.type === "run.started" && !event.offline)
     return pauseNews(run, event, `run ${run.id} ${event.seq === 1 ? "started" : "resumed"}`);
+  if (event.type === "run.ended" && run.keepAlive?.waitsUntil && !run.started.offline) {
+    const wait = describeWait({ resumesAt: resumeDueAt(run) }, run.lastEventAt);
+    return wait && `run ${run.id} suspended (${event.cause}), and ${wait}`;
+  }
+  if (event.type === "resume.cancelled" && event.message)
+    return `run ${run.id} will not resume by itself: ${oneLine(event.message, 1000)}`;
   if ((event.type === "paused" || event.type === "unpaused") && event.agent === undefined)
     return pauseNews(run, event, `run ${run.id} ${event.type}`);
   const agent = agentOf(run, event);

@@ -126,6 +126,10 @@ export type ListedRun =
       /** Whether a pause holds all of its agents. */
       paused: boolean;
       cause?: string;
+      /** Whether it has `--keep-alive`, and the process that sees to that lives. */
+      keptAlive: boolean;
+      /** When a suspended run is resumed by itself. */
+      resumesAt?: string;
       /** The start of its task. */
       title: string;
       project: string;

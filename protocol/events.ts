@@ -79,6 +79,10 @@ const RunEvent = Type.Union([
     isModelGiven: Optional(Flag()),
     /** By provider, the host that its requests go to. */
     hosts: Optional(Type.Record(Text(), Text())),
+    /** It has a watchdog, which goes by these. An automatic start is the watchdog's own, and not a person's. */
+    keepAlive: Optional(
+      Type.Object({ maxDelayMs: Count(), timeoutMs: Nullable(Count()), isAutomatic: Optional(Flag()) }),
+    ),
     /** For the system prompt: what this start found. `branch` is empty for a detached HEAD, and `uncommitted` counts paths. */
     facts: Optional(
       Type.Object({ date: Text(), hasPerson: Flag(), branch: Optional(Text()), uncommitted: Optional(Count()) }),
@@ -104,6 +108,8 @@ const RunEvent = Type.Union([
     keeper: Optional(Type.Object({ pid: Count(), since: Text() })),
     usage: Usage,
   }),
+  /** Only a person's resume of this very run continues it now. It comes before or after the end that it is about. */
+  event("resume.cancelled", { ...verdict, signal: Optional(Text()) }),
   /** It has come from another checkout. These paths replace all earlier ones. */
   event("run.imported", {
     project: Text(),

@@ -67,6 +67,7 @@ export const Flags = Type.Partial(
     timeout: Type.String(),
     readOnly: Type.Boolean(),
     sandbox: Type.Boolean(),
+    keepAlive: Type.Boolean(),
     /** These three are for the top-level agents. */
     worktree: Type.Boolean(),
     verify: Type.String(),

@@ -6,9 +6,11 @@ export interface EventSource {
   readonly id: string;
   /** Whether a supervisor holds the run now. */
   isSupervised(): boolean;
+  /** Whether a process lives that resumes the run if need be. */
+  hasWatchdog?(): boolean;
   /** The stored events after `seq` number `after`: all of them, or one agent's. They are read a page at a time. */
   read(filter?: { after?: number; agent?: string }): Iterable<Event>;
-  /** The same in batches, going on as more are written, until no supervisor is left or `signal` aborts. */
+  /** The same in batches, going on as more are written, until no supervisor is left or to come, or `signal` aborts. */
   follow(filter?: { after?: number; signal?: AbortSignal }): AsyncIterable<Event[]>;
   /** Empty when the run is not live. */
   liveOutput(agent?: string): Promise<LiveOutput>;

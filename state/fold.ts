@@ -7,6 +7,7 @@ import { applyToAttempt } from "./fold-attempt.ts";
 import { applyToChanges } from "./fold-changes.ts";
 import { applyImport } from "./fold-import.ts";
 import { applyToJobs } from "./fold-jobs.ts";
+import { applyToKeepAlive } from "./fold-keep-alive.ts";
 import { applySteering, setPaused } from "./fold-steering.ts";
 import { applyToWorktree, reopenWorktreesInUse } from "./fold-worktree.ts";
 import { currentPeriod, showsSupervisorAlive } from "./running-time.ts";
@@ -62,6 +63,9 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       run.warnings.add(event.message);
       if (event.server) run.unavailableServers.add(event.server);
       break;
+    case "resume.cancelled":
+      run.resumeCancelled ??= event;
+      break;
     case "agent.created":
       addAgent(run, event);
       break;
@@ -79,6 +83,7 @@ export function advance(state: RunState | undefined, event: Event): RunState {
   }
   applyToWorktree(run, event);
   applyToChanges(run, event);
+  applyToKeepAlive(run, event);
   return run;
 }
 

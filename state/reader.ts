@@ -12,6 +12,7 @@ export class RunReader {
   readonly #onEvent?: (event: Event, run: RunState) => void;
   #run?: RunState;
   #supervised = false;
+  #hasWatchdog = false;
 
   /** `onEvent` gets each event once, with the state just after it. */
   constructor(source: EventSource, onEvent?: (event: Event, run: RunState) => void) {
@@ -27,25 +28,27 @@ export class RunReader {
   /** Catches up with all that is stored. */
   read(): RunSnapshot {
     // Asked first: a run that ends meanwhile then has its end in what is read, and does not look abandoned.
+    this.#hasWatchdog = this.source.hasWatchdog?.() ?? false;
     this.#supervised = this.source.isSupervised();
     this.#take(this.source.read({ after: this.seq }));
     return this.snapshot();
   }
 
-  /** Yields after each batch of events, and once more when no supervisor is left. It also ends when `signal` aborts. */
+  /** Yields after each batch of events, and once more when no supervisor is left or to come. It also ends when `signal` aborts. */
   async *follow(signal?: AbortSignal): AsyncGenerator<RunSnapshot> {
     const { source } = this;
     for await (const events of source.follow({ after: this.seq, signal })) {
       this.#supervised ||= source.isSupervised();
+      this.#hasWatchdog = source.hasWatchdog?.() ?? false;
       this.#take(events);
       yield this.snapshot();
     }
     if (signal?.aborted || source !== this.source) return;
-    this.#supervised = false;
+    this.#supervised = this.#hasWatchdog = false;
     yield this.snapshot();
   }
 
-  /** Resolves to the run's end, once no supervisor is left. `onBatch` is called on the way. */
+  /** Resolves to the run's end, once no supervisor is left or to come. `onBatch` is called on the way. */
   async untilStopped(onBatch?: (snapshot: RunSnapshot) => void): Promise<EventOf<"run.ended">> {
     onBatch?.(this.read());
     for await (const snapshot of this.follow()) onBatch?.(snapshot);
@@ -54,11 +57,11 @@ export class RunReader {
 
   /** What has been read so far. */
   snapshot(liveOutput = NO_OUTPUT, now = steadyNow()): RunSnapshot {
-    const [run, supervised] = [this.#run, this.#supervised];
+    const [run, supervised, hasWatchdog] = [this.#run, this.#supervised, this.#hasWatchdog];
     if (!run) throw new Error("the journal is empty");
     return isLive({ run, supervised })
-      ? { run, supervised, liveOutput, now: Math.max(now, run.lastEventAt) }
-      : { run, supervised, liveOutput: NO_OUTPUT, now: run.lastEventAt };
+      ? { run, supervised, hasWatchdog, liveOutput, now: Math.max(now, run.lastEventAt) }
+      : { run, supervised, hasWatchdog, liveOutput: NO_OUTPUT, now: run.lastEventAt };
   }
 
   #take(events: Iterable<Event>): void {

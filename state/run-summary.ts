@@ -2,6 +2,7 @@ import type { EventOf } from "../protocol/events.ts";
 import type { Plan } from "../protocol/plan.ts";
 import type { Usage } from "../protocol/usage.ts";
 import { clipLine } from "../system/text/clip.ts";
+import { resumeDueAt } from "./keep-alive.ts";
 import { type Pause, pauseOf } from "./pause.ts";
 import { runningMs } from "./running-time.ts";
 import { endOf, isLive, type RunSnapshot, type RunStatus, statusOf } from "./snapshot.ts";
@@ -21,6 +22,10 @@ export interface RunSummary {
   status: RunStatus;
   /** Absent only while it is running. */
   end?: EventOf<"run.ended">;
+  /** Whether a watchdog stands by it as it runs, or will resume it. */
+  keptAlive: boolean;
+  /** When that resumes it, in epoch milliseconds. Only a suspended run has it, and it may be just past. */
+  resumesAt?: number;
   /** Of the first and the latest event, in epoch milliseconds. */
   startedAt: number;
   lastEventAt: number;
@@ -40,7 +45,8 @@ export interface RunSummary {
 }
 
 export function summarizeRun(snapshot: RunSnapshot): RunSummary {
-  const { run, supervised } = snapshot;
+  const { run, supervised, hasWatchdog = false } = snapshot;
+  const resumesAt = hasWatchdog && !isLive(snapshot) ? resumeDueAt(run) : undefined;
   return {
     run: run.id,
     name: run.started.flags.name,
@@ -49,6 +55,8 @@ export function summarizeRun(snapshot: RunSnapshot): RunSummary {
     cwd: run.started.cwd,
     status: statusOf(snapshot),
     end: endOf(snapshot),
+    keptAlive: isLive(snapshot) ? hasWatchdog && !run.resumeCancelled : resumesAt !== undefined,
+    resumesAt,
     startedAt: run.startedAt,
     lastEventAt: run.lastEventAt,
     runningMs: runningMs(snapshot),

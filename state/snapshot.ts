@@ -2,11 +2,12 @@ import type { LiveOutput } from "../protocol/control.ts";
 import type { EventOf } from "../protocol/events.ts";
 import type { RunState } from "./state.ts";
 
-/** A run at one moment: its journal, and the three things that no journal can say. Every view is a function of this. */
+/** A run at one moment: its journal, and the few things that no journal can say. Every view is a function of this. */
 export interface RunSnapshot {
   readonly run: RunState;
   /** Whether a supervisor holds it. */
   readonly supervised: boolean;
+  readonly hasWatchdog?: boolean;
   /** In epoch milliseconds. It stands still in a run that is not live. */
   readonly now: number;
   readonly liveOutput: LiveOutput;

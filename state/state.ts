@@ -54,6 +54,9 @@ export interface MutableRunState {
   sharedWorktree?: MutableWorktreeState;
   /** Each start or resume, up to the last moment at which its supervisor is known to have lived. */
   periods: { start: number; end: number }[];
+  /** Only if that start had a watchdog. */
+  keepAlive?: MutableKeepAlive;
+  resumeCancelled?: EventOf<"resume.cancelled">;
   aborting: boolean;
   /** Whether a new top-level agent begins paused. */
   isPaused: boolean;
@@ -103,6 +106,18 @@ export interface MutableRunState {
   warnings: Set<string>;
   /** The MCP servers that some agent has had to do without. */
   unavailableServers: Set<string>;
+}
+
+export interface MutableKeepAlive extends NonNullable<EventOf<"run.started">["keepAlive"]> {
+  /** When a person last started or resumed the run. Its time limit counts from then. */
+  since: number;
+  /** Each in a row: deaths that have been recorded with no progress between them, and outages with no reply. */
+  deaths: number;
+  outages: number;
+  /** By the cause of a failure: when its server said to come back. */
+  namedTimes: Map<Cause, number>;
+  /** The end of the wait after an outage. */
+  waitsUntil?: number;
 }
 
 export interface MutableAgentState {

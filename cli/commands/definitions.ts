@@ -52,11 +52,13 @@ function addStarting(program: Command): void {
       details: "It goes on in the folder where it began, and keeps its flags unless they are given anew.",
       examples: [
         "brood resume --max-cost 20",
+        "brood resume --all",
         'brood resume last --message "Now add tests"',
         'brood resume migration --fresh --message "Keep the old export as an alias"',
       ],
       load: async () => (await import("./start.ts")).resume,
     })
+      .option("--all", "resume, detached, every run whose supervisor died, and print their ids")
       .option("--message <text>", "for the lead, or for a batch's tasks that failed; a finished run needs one")
       .option("--fresh", "start a batch's failed tasks over, from clean files, with the message added to each")
       .option("--restore", "put back work that is missing from your files")
@@ -101,14 +103,24 @@ function addStarting(program: Command): void {
     load: async () => (await import("./start.ts")).supervise,
     hidden: true,
   });
+
+  define(program, "watchdog", {
+    summary: "The background process of --keep-alive",
+    examples: ['brood run --keep-alive "Upgrade the dependencies"'],
+    load: async () => (await import("./start.ts")).watchdog,
+    hidden: true,
+  });
 }
 
 function addInspecting(program: Command): void {
   define(program, "ls", {
     summary: "List all runs, newest first",
-    examples: ["brood ls", "brood ls --json | jq -r '.[].run'"],
+    examples: ["brood ls", "brood ls --here --live", "brood ls --json | jq -r '.[].run'"],
     load: async () => (await import("./ls.ts")).ls,
-  }).option("--json", "print an array");
+  })
+    .option("--here", "only this project's runs")
+    .option("--live", "only those that are running, or will be resumed by themselves")
+    .option("--json", "print an array");
 
   define(program, "status [run]", {
     summary: "Show a run's tree of agents, and what it needs from you",

@@ -15,7 +15,9 @@ export function withRunFlags(command: Command): Command {
     .option("--name <name>", "a label, which stands for the newest run that has it")
     .option("--max-failures <n>", "suspend a batch once this many of its tasks have failed", wholeNumber)
     .option("--json", "print the events in place of the answer")
-    .option("--detach", "print the run's id and leave it running in the background");
+    .option("--detach", "print the run's id and leave it running in the background")
+    .option("--keep-alive", "detach, and resume by itself when the supervisor dies or an outage suspends the run")
+    .option("--no-keep-alive", "turn that off for a run that has it");
 }
 
 /** The flags that are the last layer of settings. */

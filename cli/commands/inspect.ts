@@ -2,11 +2,12 @@ import { printProgress } from "../../dashboard/plain.ts";
 import { describePause, plural } from "../../dashboard/text.ts";
 import { pauseOf } from "../../state/pause.ts";
 import { RunReader } from "../../state/reader.ts";
+import { summarizeRun } from "../../state/run-summary.ts";
 import { exitAfter, STOP_SIGNALS } from "../exit.ts";
 import { tellEnd } from "../output/digest.ts";
 import { canDrawOn, ignoreReaderLeft, print, printJson, tell } from "../output/print.ts";
 import { printResults } from "../output/results.ts";
-import { describeRequest, exitStatusOf } from "../output/verdict.ts";
+import { describeComingResume, describeRequest, exitStatusOf } from "../output/verdict.ts";
 import type { Invocation } from "../program.ts";
 import { withRun } from "../service.ts";
 
@@ -38,8 +39,11 @@ export function wait({ cwd, args: [reference], options: { json } }: Invocation<{
     let [told, toldPause] = [0, ""];
     // A silent wait for a run that waits for its person would never end.
     const reader = new RunReader(view);
-    const stopped = reader.untilStopped(({ run, supervised }) => {
-      if (!supervised) return;
+    const stopped = reader.untilStopped((snapshot) => {
+      const { run, supervised, hasWatchdog } = snapshot;
+      if (!supervised && !hasWatchdog) return;
+      const resume = run.ended && run.ended.seq > told && describeComingResume(summarizeRun(snapshot));
+      if (resume) tell(resume);
       for (const request of run.pendingInputs.values()) if (request.seq > told) tell(describeRequest(request));
       told = run.seq;
       const pause = pauseOf(run);

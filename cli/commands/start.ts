@@ -7,7 +7,7 @@ import type { Flags, Plan } from "../../protocol/plan.ts";
 import { pauseOf } from "../../state/pause.ts";
 import { UsageError } from "../../system/errors.ts";
 import { realPath } from "../../system/real-path.ts";
-import { EXIT } from "../exit.ts";
+import { EXIT, exitAfter, STOP_SIGNALS } from "../exit.ts";
 import { isInputWaiting, onLateInput } from "../input/stray-input.ts";
 import { readTask } from "../input/task.ts";
 import { print, tell, warn } from "../output/print.ts";
@@ -27,7 +27,7 @@ export async function run({ cwd, args, options }: Invocation<RunOptions & { work
   const plan: Plan = workflow === undefined ? { kind: "task", task } : { kind: "workflow", file: workflow, task };
   const request: StartRequest = { kind: "new", plan, cwd, flags: { ...flags, ...added }, warnings };
   const readsInput = args[0] === undefined || args.includes("-");
-  if (!readsInput && !options.detach) return runBesideInput(cwd, request, options.json);
+  if (!readsInput && !options.detach && !options.keepAlive) return runBesideInput(cwd, request, options.json);
   if (!readsInput && isInputWaiting()) throw new UsageError(STRAY_INPUT);
   return start(openService(cwd), request, options);
 }
@@ -46,9 +46,27 @@ export async function batch({ cwd, args: [file], options }: Invocation<RunOption
   return start(openService(cwd), { kind: "new", plan, source, cwd, flags, warnings }, options);
 }
 
-export async function resume({ cwd, args: [reference], options }: Invocation<RunOptions & ResumeChoices>) {
-  const { message, fresh, restore, allowMissing, trustRun, ...given } = options;
+export async function resume({
+  cwd,
+  args: [reference],
+  options,
+}: Invocation<RunOptions & ResumeChoices & { all?: boolean }>) {
+  const { all, message, fresh, restore, allowMissing, trustRun, ...given } = options;
   const flags = await readFlags(given);
+  if (all) {
+    const { name, json } = given;
+    const forOne = {
+      "a run": reference,
+      "--message": message,
+      "--fresh": fresh,
+      "--trust-run": trustRun,
+      "--name": name,
+      "--json": json,
+    };
+    const [wrong] = Object.entries(forOne).find(([, value]) => value !== undefined) ?? [];
+    if (wrong) throw new UsageError(`--all does not go with ${wrong}. Leave one of them out.`);
+    return (await import("./resume-all.ts")).resumeAll(cwd, { flags, restore, allowMissing });
+  }
   const runs = openService(cwd);
   const run = await runs.find(reference);
   return start(runs, { kind: "resume", run, message, fresh, restore, allowMissing, trustRun, flags }, options);
@@ -70,9 +88,19 @@ export async function fork({
 export async function supervise({ cwd }: Invocation) {
   const signals = catchSignals();
   const run = await openService(cwd).acceptDetached();
-  if (!run) return;
-  signals.suspend(run);
-  await Promise.allSettled([run.outcome, run.exported]);
+  if (run) {
+    signals.suspend(run);
+    await Promise.allSettled([run.outcome, run.exported]);
+  }
+  // A watchdog must hear of a signal that came too late for the journal.
+  return signals.first && exitAfter(signals.first);
+}
+
+/** The far side of `--keep-alive`. */
+export function watchdog({ cwd }: Invocation) {
+  const stop = new AbortController();
+  for (const signal of STOP_SIGNALS) process.on(signal, () => stop.abort(signal));
+  return openService(cwd).runWatchdog(stop.signal);
 }
 
 /** The options that a run keeps. It has the schema itself, so that a resume does not need its file. */
@@ -83,7 +111,8 @@ async function readFlags({ json, detach, schema, ...flags }: RunOptions): Promis
 
 /** Resolves to the command's exit status. */
 async function start(runs: Runs, request: StartRequest, { json, detach }: RunOptions): Promise<number> {
-  if (!detach) {
+  const isKeptAlive = await runs.willKeepAlive(request);
+  if (!detach && !isKeptAlive) {
     const { foreground } = await import("../foreground.ts");
     return foreground((interactive) => runs.start({ ...request, interactive }), { json });
   }
@@ -92,6 +121,8 @@ async function start(runs: Runs, request: StartRequest, { json, detach }: RunOpt
   await print(run);
   const pause = request.kind === "resume" && pauseOf(await runs.read(run));
   if (pause) tell(describePause(run, pause));
+  if (isKeptAlive && !detach && !request.flags.keepAlive)
+    tell(`The run has --keep-alive, so it is detached. To turn that off, give --no-keep-alive.`);
   if (process.stdout.isTTY) tell(`The run goes on in the background. Look in with: brood watch ${run}`);
   return EXIT.succeeded;
 }

@@ -22,7 +22,7 @@ import { formatList } from "../../system/text/list.ts";
 import { describeDigest } from "../output/digest.ts";
 import { print, printJson } from "../output/print.ts";
 import { table } from "../output/table.ts";
-import { describeRequest, verdictOf } from "../output/verdict.ts";
+import { describeComingResume, describeRequest, verdictOf } from "../output/verdict.ts";
 import type { Invocation } from "../program.ts";
 import { openService } from "../service.ts";
 
@@ -45,13 +45,15 @@ function workAsJson({ files, notes, lastCheck, unmerged, landed }: WorkSummary) 
 }
 
 function asJson(snapshot: RunSnapshot) {
-  const { run, name, status, end, usage, pendingInputs, pause } = summarizeRun(snapshot);
+  const { run, name, status, end, usage, pendingInputs, pause, keptAlive, resumesAt } = summarizeRun(snapshot);
   return {
     run,
     name,
     status,
     cause: end?.cause,
     paused: pause?.isWhole ?? false,
+    keptAlive,
+    resumesAt: resumesAt === undefined ? undefined : new Date(resumesAt).toISOString(),
     usage,
     agents: agentsOf(snapshot.run).map((agent) => agentAsJson(snapshot, agent)),
     requests: pendingInputs.map(({ request, agent, kind, text, rules }) => ({ request, agent, kind, text, rules })),
@@ -91,7 +93,7 @@ function asText(snapshot: RunSnapshot, work: WorkSummary): string {
     ];
   });
   return [
-    `Run ${run}${name ? ` (${oneLine(name)})` : ""}: ${describeStatus(summary)}, ${times}, ${formatUsage(usage)}\nIn ${cwd}`,
+    `Run ${run}${name ? ` (${oneLine(name)})` : ""}: ${describeStatus(summary)}, ${summary.keptAlive ? "kept alive, " : ""}${times}, ${formatUsage(usage)}\nIn ${cwd}`,
     table([["AGENT", "NAME", "STATE", "TOKENS", "COST", "WORK"], ...rows]),
     describeJobs(snapshot),
     describeDigest(work).join("\n"),
@@ -105,7 +107,7 @@ function asText(snapshot: RunSnapshot, work: WorkSummary): string {
       ? `To look in: brood watch ${run}`
       : status === "succeeded"
         ? `For its answer: brood wait ${run}`
-        : verdictOf(end),
+        : (describeComingResume(summary) ?? verdictOf(end)),
   ]
     .filter(Boolean)
     .join("\n\n");

@@ -1,6 +1,8 @@
+import { describeResume } from "../../dashboard/keep-alive.ts";
 import { formatUsage, plural } from "../../dashboard/text.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import type { Cause } from "../../protocol/failure.ts";
+import type { RunSummary } from "../../state/run-summary.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { EXIT, exitAfter, STOP_SIGNALS } from "../exit.ts";
 
@@ -41,6 +43,12 @@ export function verdictOf(ended: Ending): string {
     case "suspended":
       return `Run ${run} is suspended${why} ${(ended.cause && REMEDIES[ended.cause]) ?? "To go on"}: ${resume}`;
   }
+}
+
+/** In place of the verdict, for a run that will be resumed by itself. */
+export function describeComingResume(summary: RunSummary): string | undefined {
+  const resume = describeResume(summary);
+  return resume && summary.end && `The run is suspended${reasonOf(summary.end)}\n${resume}`;
 }
 
 /** A sentence with a space before it, or nothing. */

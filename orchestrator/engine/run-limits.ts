@@ -26,10 +26,13 @@ export function watchLimits(run: Run): () => void {
   const { runTimeout, limits } = run.settings;
   const { state } = writer;
   const message = `The run reached its time limit of ${ms(runTimeout ?? 0)}`;
-  const left = `This run has about ${ms(Math.round((runTimeout ?? 0) * (1 - NEARLY_SPENT)))} left.`;
+  // A watchdog's resume gives no new time.
+  const used = state.keepAlive ? state.lastEventAt - state.keepAlive.since : 0;
+  const warnedAt = Math.max(used, (runTimeout ?? 0) * NEARLY_SPENT);
+  const left = `This run has about ${ms(Math.max(0, Math.round((runTimeout ?? 0) - warnedAt)))} left.`;
   const clocks = [
-    new Countdown(runTimeout, () => suspension.begin({ cause: "timeout", message })),
-    new Countdown(runTimeout && runTimeout * NEARLY_SPENT, () => warnLead(run, "deadline", left)),
+    new Countdown(runTimeout && runTimeout - used, () => suspension.begin({ cause: "timeout", message })),
+    new Countdown(runTimeout && warnedAt - used, () => warnLead(run, "deadline", left)),
   ];
   if (state.plan.kind === "task" && (limits.cost !== null || limits.tokens !== null)) {
     const isDue = () => state.topLevel[0] && !state.topLevel[0].pendingOutcome && budgetLeft(run);

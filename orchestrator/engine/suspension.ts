@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isWait } from "../../protocol/delegation.ts";
 import type { Failure } from "../../protocol/failure.ts";
 import { isEnding, isFinished } from "../../state/display-state.ts";
+import { isResumedAfter } from "../../state/keep-alive.ts";
 import type { AgentState } from "../../state/state.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import type { Slots } from "./slots.ts";
@@ -41,6 +42,11 @@ export class Suspension {
 
   /** The first reason stands, unless a later one allows no grace. A person can still cut a grace short. */
   begin(reason: SuspensionReason, graceMs = 0): void {
+    // Recorded now, so that it holds if an outage has come first or the supervisor dies on the way.
+    const { keepAlive, resumeCancelled, ended } = this.#writer.state;
+    const { cause, message, signal } = reason;
+    if (keepAlive && !resumeCancelled && !ended && !isResumedAfter(cause))
+      this.#writer.record({ type: "resume.cancelled", cause, message, signal });
     if (this.signal.aborted || (this.reason && graceMs > 0 && reason.cause !== "user")) return;
     if (graceMs === 0 || !this.reason) this.reason = reason;
     if (graceMs === 0) this.#stop.abort();

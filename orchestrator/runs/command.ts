@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "../../protocol/control.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import { RunReader } from "../../state/reader.ts";
-import { endOf, isCrashEnd } from "../../state/snapshot.ts";
+import { endOf, isCrashEnd, isLive } from "../../state/snapshot.ts";
 import { Countdown } from "../../system/countdown.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { ServiceContext } from "./context.ts";
@@ -40,14 +40,16 @@ export async function suspendAndWait(
   { graceMs = 0, onAsked }: SuspendOptions,
 ): Promise<EventOf<"run.ended">> {
   let stopped: EventOf<"run.ended"> | undefined;
-  const reader = new RunReader(view, (event) => {
+  const reader = new RunReader(view, (event, { ended }) => {
     // By the time that this is read, someone may have resumed it. A crash's end is that of an earlier start.
-    if (event.type === "run.ended" && !isCrashEnd(event)) stopped ??= event;
+    if (event.type === "run.ended" && !isCrashEnd(event)) stopped ??= ended;
+    if (event.type === "resume.cancelled") stopped = ended;
   });
   reader.read();
   stopped = undefined;
   await view.command({ action: "suspend", graceMs });
-  if (view.isSupervised()) onAsked?.();
+  if (isLive(reader.read())) onAsked?.();
+  if (stopped) return stopped;
 
   const timeUp = new AbortController();
   const clock = new Countdown(graceMs + STOP_MS, () => timeUp.abort());

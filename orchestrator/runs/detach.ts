@@ -1,54 +1,84 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { nodeCommand } from "../../system/child.ts";
 import { messageOf, StoreError, UsageError } from "../../system/errors.ts";
 import type { ServiceContext } from "./context.ts";
+import { willKeepAlive } from "./keep-alive/flag.ts";
 import type { SupervisedRun } from "./run-view.ts";
-import type { StartRequest } from "./start-request.ts";
+import { Overtaken, RunHeld, type StartRequest } from "./start-request.ts";
 
-type Detached = { run: string; warnings: string[] };
-/** All that a detached supervisor says to the process that started it. */
+const BEAT_MS = 1000;
+
+export type Detached = { run: string; warnings: string[] };
+/** What a detached process says of its start, to the process that started it. */
 type Reply = Detached | { error: string; name?: string };
 
-/** Hands a start to `brood supervise` in a session of its own, which no terminal's signals reach. */
-export async function detachRun({ env }: ServiceContext, request: StartRequest): Promise<Detached> {
+/** Hands a start to a supervisor of its own, or to a watchdog that starts one. */
+export async function detachRun(context: ServiceContext, request: StartRequest): Promise<Detached> {
+  const command = (await willKeepAlive(context, request)) ? "watchdog" : "supervise";
+  const { child, started } = handOver(command, request, { env: context.env });
+  return started.finally(() => {
+    child.unref();
+    child.channel?.unref();
+  });
+}
+
+/** The process gets a session of its own, which no terminal's signals reach. */
+export function handOver(
+  command: "supervise" | "watchdog",
+  request: StartRequest,
+  options: { env: NodeJS.ProcessEnv; cwd?: string },
+): { child: ChildProcess; started: Promise<Detached> } {
   const [node = "", ...args] = nodeCommand("brood.js");
   // It holds none of the caller's streams, or `$(brood run --detach …)` would wait for the whole run.
-  const supervisor = spawn(node, [...args, "supervise"], {
-    env,
+  const child = spawn(node, [...args, command], {
+    ...options,
     detached: true,
     stdio: ["ignore", "ignore", "ignore", "ipc"],
   });
-  const reply = await new Promise<Reply>((resolve, reject) => {
-    supervisor.once("message", resolve).on("error", reject);
-    supervisor.once("close", (status, signal) => {
-      reject(new Error(`The supervisor ended (${signal ?? status}) as it started. Run without --detach to see why.`));
+  const started = new Promise<Detached>((resolve, reject) => {
+    child.on("error", reject).on("message", (said: Reply | object) => {
+      if ("run" in said) resolve(said);
+      if (!("error" in said)) return;
+      const kind = [UsageError, StoreError, Overtaken, RunHeld].find((each) => new each().name === said.name);
+      reject(new (kind ?? Error)(said.error));
     });
-    supervisor.send(request);
+    child.once("close", (status, signal) => {
+      reject(
+        new Error(`The supervisor ended (${signal ?? status}) as it started. Run it in the foreground to see why.`),
+      );
+    });
+    child.send(request, () => {}); // If that fails, its end says more.
   });
-  supervisor.unref();
-  supervisor.channel?.unref();
-  if ("run" in reply) return reply;
-  throw new ([UsageError, StoreError].find((kind) => new kind().name === reply.name) ?? Error)(reply.error);
+  return { child, started };
 }
 
-/** The far side: takes the request, and says how its start went. Resolves to the run, if that has begun. */
+/** The far side of `handOver`: takes the request, and says how its start went. Resolves to undefined if that failed. */
+export async function accept<Started extends Detached>(
+  start: (request: StartRequest) => Promise<Started>,
+): Promise<Started | undefined> {
+  if (!process.send) throw new UsageError("Only Brood itself starts this command. Use brood run --detach.");
+  const [request] = (await once(process, "message")) as [StartRequest];
+  const started = await start(request).catch((error) => tellParent({ error: messageOf(error), name: error?.name }));
+  if (started) await tellParent({ run: started.run, warnings: started.warnings });
+  return started;
+}
+
+/** Resolves to the run, if that has begun. */
 export async function acceptDetached(
   start: (request: StartRequest) => Promise<SupervisedRun>,
 ): Promise<SupervisedRun | undefined> {
-  if (!process.send) throw new UsageError("Only Brood itself starts this command. Use brood run --detach.");
-  const [request] = (await once(process, "message")) as [StartRequest];
-  // A person can reach a detached run from any terminal.
-  const run = await start({ ...request, interactive: true }).catch((error) =>
-    reply({ error: messageOf(error), name: error?.name }),
-  );
-  if (!run) return undefined;
-  const warnings = [...run.view.read({ after: run.after })].filter((event) => event.type === "warning");
-  await reply({ run: run.id, warnings: warnings.map(({ message }) => message) });
-  return run;
+  const started = await accept(async (request) => {
+    if (request.watchdog) setInterval(tellParent, BEAT_MS, {}).unref();
+    // A person can reach a detached run from any terminal.
+    const supervised = await start({ ...request, interactive: true });
+    const warnings = [...supervised.view.read({ after: supervised.after })].filter((event) => event.type === "warning");
+    return { supervised, run: supervised.id, warnings: warnings.map(({ message }) => message) };
+  });
+  return started?.supervised;
 }
 
 /** A parent that has gone is no reason to stop, so a failure to send is ignored. */
-function reply(message: Reply): Promise<undefined> {
+export function tellParent(message: object): Promise<undefined> {
   return new Promise((resolve) => process.send?.(message, () => resolve(undefined)));
 }

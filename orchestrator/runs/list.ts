@@ -22,7 +22,8 @@ export async function listRun(
   try {
     view = await store.open(id);
     const run = fold(view.readRunEvents());
-    if (!run.ended || (withInputs && run.ended.status === "suspended")) return summarizeRun(new RunReader(view).read());
+    if (!run.ended || (run.ended.status === "suspended" && (withInputs || view.hasWatchdog())))
+      return summarizeRun(new RunReader(view).read());
     const summary = summarizeRun({ run, supervised: false, now: run.lastEventAt, liveOutput: NO_OUTPUT });
     return { ...summary, usage: run.ended.usage };
   } catch (error) {
@@ -32,13 +33,17 @@ export async function listRun(
   }
 }
 
+/** Whether it is at work, or will be again by itself. */
+export const isGoing = (listing: RunListing) =>
+  listing.status !== "unreadable" && (listing.status === "running" || listing.keptAlive);
+
 /** As `ls --json` and the library give it. */
 export function listingAsJson(listing: RunListing) {
   const iso = (time: number) => new Date(time).toISOString();
   const startedAt = iso(listing.startedAt);
   if (listing.status === "unreadable")
     return { run: listing.run, status: listing.status, startedAt, error: listing.error };
-  const { run, name, status, end, title, project, usage, lastEventAt, pendingInputs } = listing;
+  const { run, name, status, end, title, project, usage, lastEventAt, pendingInputs, keptAlive, resumesAt } = listing;
   const times = { startedAt, lastEventAt: iso(lastEventAt) };
   const paused = listing.pause?.isWhole ?? false;
   return {
@@ -47,6 +52,8 @@ export function listingAsJson(listing: RunListing) {
     status,
     paused,
     cause: end?.cause,
+    keptAlive,
+    resumesAt: resumesAt === undefined ? undefined : iso(resumesAt),
     title,
     project,
     usage,

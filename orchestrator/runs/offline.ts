@@ -1,9 +1,11 @@
 import type { Command } from "../../protocol/control.ts";
+import { isOwedResume, nextResumeOf } from "../../state/keep-alive.ts";
 import { messageOf } from "../../system/errors.ts";
 import { exportLive } from "../../tracing/export.ts";
 import { endAgent, endSharedWork } from "../engine/agent/end.ts";
 import { checkUnfinished, commandToEvent } from "../engine/commands.ts";
 import { ABORTED, outcomeOf } from "../engine/plans/outcome.ts";
+import { ASKED_TO_STOP } from "../engine/suspension.ts";
 import { takeOver } from "../engine/take-over.ts";
 import { withoutKeys } from "../settings/models/provider-keys.ts";
 import type { RunWriter } from "../store/run-writer.ts";
@@ -29,11 +31,20 @@ export async function withWriter<Result>(
     if (event.type === "run.ended") upTo = event.seq;
   });
   try {
-    return await work(writer);
+    const result = await work(writer);
+    await dismissIdleWatchdog(context, writer);
+    return result;
   } finally {
     await writer.close();
     if (upTo !== undefined) await exportEnded(context, id, { after, upTo });
   }
+}
+
+/** As after a suspend or an abort in its wait. */
+async function dismissIdleWatchdog({ store }: ServiceContext, writer: RunWriter): Promise<void> {
+  if (!writer.state.keepAlive || !writer.state.ended || nextResumeOf(writer.state)) return;
+  await writer.written();
+  await store.setWatchdog(writer.id, undefined);
 }
 
 async function exportEnded(context: ServiceContext, id: string, range: { after: number; upTo: number }) {
@@ -46,6 +57,9 @@ export function commandOffline(context: ServiceContext, id: string, command: Com
     writer.secrets = await secretsFor(writer.state, context.env);
     if (command.action === "suspend") {
       checkUnfinished(writer.state);
+      // Neither a watchdog nor `resume --all` may undo it.
+      if (isOwedResume(writer.state))
+        writer.record({ type: "resume.cancelled", ...(writer.state.keepAlive && ASKED_TO_STOP) });
       await takeOver(writer, context.env);
       return true;
     }

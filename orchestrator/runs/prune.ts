@@ -32,8 +32,11 @@ export async function* pruneRuns(
     if (listing.status === "unreadable" ? listing.isNewer : listing.lastEventAt > cutoff) continue;
     const paths = await store.pathsOf(run.id).catch(() => undefined);
     if (!paths) continue; // Another prune has come first.
-    const pruned =
-      listing.status === "suspended" && !suspended ? spare(context, run.id) : remove(context, run.id, paths);
+    const pruned = (await store.watchdogOf(run.id))
+      ? Promise.resolve<Pruned>({ outcome: "live", notes: [] })
+      : listing.status === "suspended" && !suspended
+        ? spare(context, run.id)
+        : remove(context, run.id, paths);
     yield pruned.catch((error) => ({
       outcome: "failed" as const,
       notes: [`Run ${run.id} stays in ${paths.run}, which may still hold work: ${messageOf(error)}`],

@@ -10,6 +10,8 @@ import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import type { ServiceContext } from "./context.ts";
 import { flagsToGoOn } from "./imported-flags.ts";
+import { acquireIfOwed } from "./keep-alive/owed.ts";
+import { takeWatchdog } from "./keep-alive/watched.ts";
 import { checkEnvGiven, keptBy } from "./kept.ts";
 import { endDecided } from "./offline.ts";
 import { preflight } from "./preflight.ts";
@@ -24,7 +26,7 @@ export async function resumeRun(context: ServiceContext, request: Resume): Promi
   const { store, env } = context;
   const { run: id, interactive = false, message, fresh, compact, commandEnv } = request;
   await context.keeper?.idle();
-  const writer = await store.acquire(id);
+  const writer = await (request.replaces ? acquireIfOwed(context, request) : store.acquire(id));
   if (!writer)
     throw new UsageError(`Run ${id} is live. \`brood watch ${id}\` shows it, and \`brood steer\` gives it a message.`);
   const notes: string[] = [];
@@ -54,6 +56,7 @@ export async function resumeRun(context: ServiceContext, request: Resume): Promi
       facts: await findFacts(cwd, settings.toolEnv, { hasPerson: interactive, isFirst: false }),
       flags,
       isModelGiven,
+      keepAlive: await takeWatchdog(context, request, { writer, settings, flags }),
     };
     closeOpenSpans(writer);
     return await supervise(context, { writer, settings, started, interactive, message, fresh, compact }, after);

@@ -12,6 +12,7 @@ import type { StoredRun } from "../store/store.ts";
 import { changeControls } from "./change-controls.ts";
 import { type SuspendOptions, sendCommand, suspendAndWait } from "./command.ts";
 import { readRun, type ServiceContext, withJournal } from "./context.ts";
+import type { ResumeAllRequest } from "./keep-alive/resume-all.ts";
 import type { LandRequest } from "./land.ts";
 import { findRun, listRun, type RunListing } from "./list.ts";
 import { diffOf, findLeftOut, summarizeWork, type WorkSummary } from "./review.ts";
@@ -82,9 +83,24 @@ export class Runs {
     return this.supervisors.add(async () => (await import("./start.ts")).startRun(this.#context, request));
   }
 
-  /** The same in a process of its own, which outlives this one. */
+  /** The same in a process of its own, which outlives this one. A run that is kept alive gets its watchdog. */
   async detach(request: StartRequest): Promise<{ run: string; warnings: string[] }> {
     return (await import("./detach.ts")).detachRun(this.#context, request);
+  }
+
+  /** Whether this start is to have a watchdog, which only `detach` gives it. */
+  async willKeepAlive(request: StartRequest): Promise<boolean> {
+    return (await import("./keep-alive/flag.ts")).willKeepAlive(this.#context, request);
+  }
+
+  /** The far side of `detach` for such a start. The reason of `stop` is a signal's name. */
+  async runWatchdog(stop: AbortSignal): Promise<void> {
+    return (await import("./keep-alive/watchdog.ts")).runWatchdog(this.#context, stop);
+  }
+
+  /** Detaches a resume of each run that is owed one, and yields what became of each. */
+  async *resumeAll(request: ResumeAllRequest) {
+    yield* (await import("./keep-alive/resume-all.ts")).resumeAll(this.#context, request);
   }
 
   /** The far side of `detach`. Resolves to the run that it was handed, if that has started. */

@@ -1,5 +1,6 @@
 import type { Flags, Plan } from "../../protocol/plan.ts";
 import type { TraceCarrier } from "../../protocol/trace-context.ts";
+import { UsageError } from "../../system/errors.ts";
 
 /** Any start of a run. It is plain data, so that it can be handed to another process. */
 export type StartRequest = NewRun | Resume | Fork;
@@ -15,6 +16,8 @@ interface Common {
   warnings?: string[];
   /** The whole environment of its commands, in place of the service's. It is never stored. */
   commandEnv?: NodeJS.ProcessEnv;
+  /** The supervisor's parent, if that keeps the run alive. An automatic start is one that no person has asked for. */
+  watchdog?: { pid: number; isAutomatic?: boolean };
 }
 
 export interface NewRun extends Common {
@@ -42,6 +45,8 @@ export interface ResumeChoices extends Pick<Common, "message"> {
 export interface Resume extends Common, ResumeChoices {
   kind: "resume";
   run: string;
+  /** The span of the start that is owed this resume. If the run is no longer so, the resume is `Overtaken`. */
+  replaces?: string;
   /** Flags of the run that it no longer keeps. */
   without?: (keyof Flags)[];
   /** For a lead that has ended: compacts its conversation, and asks for no reply. */
@@ -53,4 +58,13 @@ export interface Fork extends Common, Pick<ResumeChoices, "trustRun"> {
   run: string;
   /** The `seq` at which the lead's conversation is taken. */
   at: number;
+}
+
+export class Overtaken extends UsageError {
+  override name = "Overtaken";
+}
+
+/** Another process has held the run for all the time that such a resume waits. */
+export class RunHeld extends UsageError {
+  override name = "RunHeld";
 }

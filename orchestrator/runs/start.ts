@@ -47,7 +47,10 @@ async function startNew(context: ServiceContext, request: NewRun, kept?: Kept): 
   };
   const writer = await store.create(request.project ?? project);
   try {
-    return await supervise(context, { writer, settings, started, interactive, message }, 0);
+    const keepAlive = flags.keepAlive
+      ? await (await import("./keep-alive/watched.ts")).takeWatchdog(context, request, { writer, settings, flags })
+      : undefined;
+    return await supervise(context, { writer, settings, started: { ...started, keepAlive }, interactive, message }, 0);
   } catch (error) {
     await writer.close().catch(() => {});
     if (writer.isEmpty) await store.remove(writer.id);

@@ -9,6 +9,7 @@ import { openView } from "./open-view.ts";
 import { RunWriter } from "./run-writer.ts";
 import { hasSocket, sendControl, sendMerge, serveControl } from "./socket.ts";
 import type { OwnSupervisor, RunStore } from "./store.ts";
+import { findWatchdog, markWatchdog } from "./watchdog-mark.ts";
 
 /** The store on this machine: a folder for each run, with its journal, its lock and its supervisor's socket. */
 export class LocalStore implements RunStore {
@@ -64,6 +65,14 @@ export class LocalStore implements RunStore {
 
   async wasLeftServing(id: string) {
     return hasSocket(this.#find(id).folder);
+  }
+
+  async setWatchdog(id: string, pid: number | undefined) {
+    markWatchdog(this.#find(id).folder, pid);
+  }
+
+  async watchdogOf(id: string) {
+    return findWatchdog(this.#find(id).folder);
   }
 
   async pathsOf(id: string) {

@@ -69,7 +69,7 @@ const holdersIn = (folder: string) =>
   (existsSync(folder) ? readdirSync(folder) : []).filter((name) => HOLDER.test(name));
 
 /** The start time tells the process from a later one with its pid, and the inode tells the folder from a copy. */
-function holderName(folder: string, pid: number): string | undefined {
+export function holderName(folder: string, pid: number): string | undefined {
   const since = processTable.inspect(pid)?.since;
   return since && `holder-${pid}-${since.replace(":", "-")}-${statSync(folder, { throwIfNoEntry: false })?.ino}`;
 }

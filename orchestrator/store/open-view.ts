@@ -7,6 +7,7 @@ import { Journal, PAGE_EVENTS } from "./journal.ts";
 import { isLocked } from "./lock.ts";
 import { reachControl, withinTime } from "./socket.ts";
 import type { JournalView, OwnSupervisor } from "./store.ts";
+import { findWatchdog } from "./watchdog-mark.ts";
 
 const POLL_MS = 100;
 /** How long a follower lets events gather, so that a busy run is read in batches. */
@@ -18,19 +19,22 @@ const OUTPUT_MS = 3000;
 export function openView(run: RunFolder, own?: OwnSupervisor): JournalView {
   const journal = Journal.open(run, "read");
   const isSupervised = () => (own ? !own.over.aborted : isLocked(run.folder));
+  const hasWatchdog = () => findWatchdog(run.folder) !== undefined;
   let peer: Peer<ControlMethods> | undefined;
   let isClosed = false;
 
   return {
     id: run.id,
     isSupervised,
+    hasWatchdog,
     read: (filter) => journal.read(filter),
     readRunEvents: () => journal.read({ agent: null }),
     skim: (unneeded) => journal.read({ unneeded }),
 
     async *follow({ after = 0, signal } = {}) {
       while (!signal?.aborted && !isClosed) {
-        const mayGrow = isSupervised(); // Asked before the read, so that the last events are not missed.
+        // Asked before the read, so that the last events are not missed. Only a holder dismisses a watchdog.
+        const mayGrow = (!own && hasWatchdog()) || isSupervised();
         const page = journal.page({ after });
         after = page.at(-1)?.seq ?? after;
         // A follower that catches up on a long run would otherwise hold a supervisor in this process still.

@@ -27,6 +27,10 @@ export interface RunStore {
   merge(id: string, request: MergeRequest): ReturnType<ControlMethods["merge"]>;
   /** Whether a supervisor began to serve the run and never stopped: it is live, or may have left processes. */
   wasLeftServing(id: string): Promise<boolean>;
+  /** For a run that the caller holds: makes this process its one watchdog, or with none, dismisses that. */
+  setWatchdog(id: string, pid: number | undefined): Promise<void>;
+  /** Its pid, while it lives. */
+  watchdogOf(id: string): Promise<number | undefined>;
   pathsOf(id: string): Promise<RunPaths>;
   /** Deletes a run that the caller holds. */
   remove(id: string): Promise<void>;
@@ -39,6 +43,7 @@ export interface StoredRun {
 }
 
 export interface JournalView extends EventSource {
+  hasWatchdog(): boolean;
   /** The few events that belong to no agent. */
   readRunEvents(): Iterable<Event>;
   /** All events, less most of those that have these types. */

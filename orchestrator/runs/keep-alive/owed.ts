@@ -1,0 +1,27 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { fold } from "../../../state/fold.ts";
+import { isOwedResume } from "../../../state/keep-alive.ts";
+import type { RunWriter } from "../../store/run-writer.ts";
+import { POLL_MS, REACH_MS } from "../command.ts";
+import { type ServiceContext, withJournal } from "../context.ts";
+import { Overtaken, type Resume, RunHeld } from "../start-request.ts";
+
+/** Holds a run for a resume that was decided before the lock was had, if that decision still stands. */
+export async function acquireIfOwed(
+  context: ServiceContext,
+  { run: id, replaces, watchdog }: Resume,
+): Promise<RunWriter> {
+  const { store } = context;
+  const overtaken = () => new Overtaken(`Someone else has resumed or stopped run ${id} meanwhile.`);
+  for (const deadline = performance.now() + REACH_MS; performance.now() < deadline; await sleep(POLL_MS)) {
+    const { started } = await withJournal(context, id, (journal) => fold(journal.readRunEvents()));
+    if (started.span !== replaces) throw overtaken();
+    const writer = await store.acquire(id);
+    if (!writer) continue; // Perhaps only for a steer or a merge.
+    const isOurs = (await store.watchdogOf(id)) === (watchdog?.isAutomatic ? watchdog.pid : undefined);
+    if (isOurs && writer.state.started.span === replaces && isOwedResume(writer.state)) return writer;
+    await writer.close();
+    throw overtaken();
+  }
+  throw new RunHeld(`Another process holds run ${id}. Try again once that has ended.`);
+}
