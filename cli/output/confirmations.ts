@@ -1,3 +1,4 @@
+import { describeResume } from "../../dashboard/keep-alive.ts";
 import { describeCall, describePause } from "../../dashboard/text.ts";
 import type { Command } from "../../protocol/control.ts";
 import { isAtOrBelow } from "../../state/changes.ts";
@@ -5,6 +6,7 @@ import { displayStateOf, mustPause } from "../../state/display-state.ts";
 import type { EventSource } from "../../state/event-source.ts";
 import { pauseOf } from "../../state/pause.ts";
 import { RunReader } from "../../state/reader.ts";
+import { summarizeRun } from "../../state/run-summary.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
 import { agentsOf, findAgent } from "../../state/tree.ts";
 import { namesOf } from "../../system/text/names.ts";
@@ -19,12 +21,13 @@ export function confirm(source: EventSource, command: Control, wasLive: boolean,
     if (command.action === "interrupt" && event.type === "agent.interrupted" && event.agent === command.agent)
       interrupted = wasLive ? describeOpen(findAgent(run, event.agent)) : "";
   });
-  const { run } = (known && command.action !== "interrupt" ? known : reader).read();
+  const snapshot = (known && command.action !== "interrupt" ? known : reader).read();
+  const { run } = snapshot;
   const isDue = wasLive || (command.action === "abort" && command.agent === undefined);
   return [
     describeEffect(run, command, interrupted, wasLive),
     describeRemainingPause(run, command),
-    isDue ? "" : `The run is not live. To go on: brood resume ${run.id}`,
+    describeResume(summarizeRun(snapshot)) ?? (isDue ? "" : `The run is not live. To go on: brood resume ${run.id}`),
   ]
     .filter(Boolean)
     .join("\n");
