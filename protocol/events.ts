@@ -59,6 +59,9 @@ const RunEvent = Type.Union([
     offline: Optional(Flag()),
     /** The trace context that Brood itself was started in. */
     outer: Optional(TraceCarrier),
+    /** The sampler's verdict on this start, and `OTEL_PROPAGATORS`. */
+    sampled: Optional(Flag()),
+    propagators: Optional(Texts),
     project: Text(),
     cwd: Text(),
     /** The top of the person's folder, as checkpoints see it. A start without it has recorded no changes. */

@@ -34,6 +34,8 @@ export const Plan = Type.Union([
     /** In a fork: the conversation that the lead starts from, task included. */
     history: Type.Optional(Conversation),
     foundTools: Type.Optional(Type.Array(Type.String())),
+    /** In a fork: the run that it comes from, and the span of that run's start at the time. */
+    forkedFrom: Type.Optional(Type.Object({ run: Type.String(), traceId: Type.String(), span: Type.String() })),
     /** For the lead, when an MCP client delegates. */
     isolation: DelegateArguments.properties.isolation,
     schema: DelegateArguments.properties.schema,

@@ -14,7 +14,6 @@ const entryPoints = {
   "workflow-main": "orchestrator/engine/plans/workflow-main.ts",
   library: "library/index.ts",
   testing: "library/scripted-model.ts",
-  "sdk-thread": "tracing/sdk-thread.ts",
 };
 
 // All that is bundled is a development dependency. Users install only these, the two that `createRequire` loads,

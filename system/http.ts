@@ -18,7 +18,9 @@ export interface HttpRequest {
   headers: Record<string, string>;
   /** Default: POST with a body, and otherwise GET. */
   method?: string;
-  body?: string;
+  body?: string | Uint8Array;
+  /** The authority to trust, and the client's own certificate. */
+  tls?: { ca?: Buffer; cert?: Buffer; key?: Buffer };
   /** Default: the connection is kept open for other requests. */
   keepAlive?: boolean;
   /** The only ones to connect to, so that the name is not resolved a second time. A proxy resolves it by itself. */
@@ -47,7 +49,7 @@ export async function send({ url, headers, ...rest }: HttpRequest): Promise<Inco
 export async function sendOnce({ url, headers, body, addresses, signal, onRequest, ...rest }: HttpRequest) {
   const { method = body === undefined ? "GET" : "POST", keepAlive = true } = rest;
   const route = addresses && !proxyFor(url) ? pinnedTo(addresses) : { agent: await agentFor(url, keepAlive) };
-  const options = { method, signal, ...route, headers: { ...headers, "accept-encoding": "gzip" } };
+  const options = { method, signal, ...rest.tls, ...route, headers: { ...headers, "accept-encoding": "gzip" } };
   for (let sends = 1; ; sends++) {
     const sent =
       url.protocol === "https:" ? (await import("node:https")).request(url, options) : http.request(url, options);

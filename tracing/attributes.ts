@@ -1,4 +1,4 @@
-import type { Attributes } from "@opentelemetry/api";
+import type { Attributes, Link, SpanContext } from "@opentelemetry/api";
 import { providerOf } from "../protocol/assignment.ts";
 import type { EventOf } from "../protocol/events.ts";
 import type { Plan } from "../protocol/plan.ts";
@@ -6,7 +6,7 @@ import type { Usage } from "../protocol/usage.ts";
 import { batchTaskOf, taskIdOf } from "../state/batch.ts";
 import { depthOf } from "../state/tree.ts";
 import { clipLine } from "../system/text/clip.ts";
-import { BROOD, ERROR_TYPE, EXIT_CODE, GEN_AI, OPERATIONS, TOTAL } from "./names.ts";
+import { BROOD, ERROR_TYPE, EXIT_CODE, GEN_AI, LANGFUSE, OPERATIONS, PROVIDERS, TOTAL } from "./names.ts";
 
 // What spans and metrics always say. But for an agent's label, nothing here reads a task, a reply, an argument, a result
 // or a failure's message.
@@ -31,7 +31,13 @@ export function atStart(
 ): { name: string; isClient?: boolean; attributes: Attributes } {
   const named = (operation: string, subject: string, attributes: Attributes) => ({
     name: `${operation} ${subject}`,
-    attributes: { [GEN_AI.operation]: operation, [BROOD.runId]: event.run, [BROOD.runName]: name, ...attributes },
+    attributes: {
+      [GEN_AI.operation]: operation,
+      [BROOD.runId]: event.run,
+      [LANGFUSE.session]: event.run,
+      [BROOD.runName]: name,
+      ...attributes,
+    },
   });
   if (event.type === "run.started")
     return named(OPERATIONS.run, name ?? "brood", { [GEN_AI.workflowName]: name ?? "brood" });
@@ -68,6 +74,19 @@ export function atStart(
   }
 }
 
+/** Where a start comes from: the one before it, or else a fork's origin. The attributes are for Zipkin's format, which has no links. */
+export function originOf(
+  { plan }: EventOf<"run.started">,
+  previous?: SpanContext,
+): { links: Link[]; attributes: Attributes } {
+  const link = (context: SpanContext, kind: string) => [{ context, attributes: { [BROOD.link]: kind } }];
+  if (previous) return { links: link(previous, "resume"), attributes: { [BROOD.previousSpan]: previous.spanId } };
+  const origin = plan?.kind === "task" ? plan.forkedFrom : undefined;
+  if (!origin) return { links: [], attributes: {} };
+  const context = { traceId: origin.traceId, spanId: origin.span, traceFlags: 1 };
+  return { links: link(context, "fork"), attributes: { [BROOD.forkedFrom]: origin.run } };
+}
+
 /** Only `chat` spans carry usage under these names, so that a sum over any part of a trace counts each token once. */
 export function atEnd(event: SpanEnd): Attributes {
   const error = { [ERROR_TYPE]: errorOf(event) };
@@ -83,6 +102,7 @@ export function atEnd(event: SpanEnd): Attributes {
     [GEN_AI.cacheReadTokens]: event.usage?.cachedInput,
     [GEN_AI.cacheWriteTokens]: event.usage?.cacheWrite,
     [BROOD.cost]: event.usage?.cost ?? undefined,
+    [LANGFUSE.cost]: event.usage?.cost ?? undefined,
   };
 }
 
@@ -106,7 +126,8 @@ export function errorOf(event: SpanEnd): string | undefined {
 }
 
 export function ofModel(model: string): Attributes {
-  return { [GEN_AI.provider]: providerOf(model), [GEN_AI.requestModel]: idOf(model) };
+  const provider = providerOf(model);
+  return { [GEN_AI.provider]: PROVIDERS.get(provider) ?? provider, [GEN_AI.requestModel]: idOf(model) };
 }
 
 const idOf = (model: string) => model.slice(model.indexOf("/") + 1);

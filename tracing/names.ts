@@ -1,5 +1,8 @@
-// OpenTelemetry's GenAI conventions are still in development, and the constants on npm lag behind them.
-// Every name that Brood exports is here.
+import manifest from "../package.json" with { type: "json" };
+
+// Every name that Brood exports is here. Those of GenAI are from the version that `schemaUrl` names, and from no other.
+
+export const SCOPE = { name: "brood", version: manifest.version, schemaUrl: "https://opentelemetry.io/schemas/1.41.0" };
 
 export const OPERATIONS = { run: "invoke_workflow", attempt: "invoke_agent", model: "chat", tool: "execute_tool" };
 
@@ -15,7 +18,7 @@ export const GEN_AI = {
   inputTokens: "gen_ai.usage.input_tokens",
   outputTokens: "gen_ai.usage.output_tokens",
   cacheReadTokens: "gen_ai.usage.cache_read.input_tokens",
-  cacheWriteTokens: "gen_ai.usage.cache_write.input_tokens",
+  cacheWriteTokens: "gen_ai.usage.cache_creation.input_tokens",
   tokenType: "gen_ai.token.type",
   toolName: "gen_ai.tool.name",
   toolCallId: "gen_ai.tool.call.id",
@@ -24,6 +27,16 @@ export const GEN_AI = {
   toolArguments: "gen_ai.tool.call.arguments",
   toolResult: "gen_ai.tool.call.result",
 };
+
+/** The built-in providers that the conventions call by another name. */
+export const PROVIDERS = new Map([
+  ["google", "gcp.gemini"],
+  ["mistral", "mistral_ai"],
+  ["xai", "x_ai"],
+]);
+
+/** What Langfuse reads. The conventions have no name for a cost. */
+export const LANGFUSE = { cost: "gen_ai.usage.cost", session: "session.id" };
 
 export const ERROR_TYPE = "error.type";
 
@@ -42,6 +55,9 @@ export const TOTAL = {
 export const BROOD = {
   runId: "brood.run.id",
   runName: "brood.run.name",
+  previousSpan: "brood.run.previous_span",
+  forkedFrom: "brood.run.forked_from",
+  link: "brood.link",
   taskId: "brood.task.id",
   runStatus: "brood.run.status",
   agentId: "brood.agent.id",

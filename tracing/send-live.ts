@@ -1,78 +1,75 @@
-import { setImmediate, setTimeout } from "node:timers/promises";
-import type { ExportSettings } from "../protocol/export-settings.ts";
+import type { Event } from "../protocol/events.ts";
+import type { ExportSettings } from "../protocol/telemetry/settings.ts";
 import type { EventSource } from "../state/event-source.ts";
+import { Deadline } from "../system/collectors/deadline.ts";
+import { newResource } from "../system/collectors/resource.ts";
 import { messageOf } from "../system/errors.ts";
-import { Meter } from "./metrics.ts";
-import { Sdk } from "./sdk.ts";
-import { SpanPairs } from "./spans.ts";
+import { type Outcome, type Stretch, sendLiveSpans } from "./live-spans.ts";
 
-/** The supervisor shares this thread, so a long journal is read in slices. */
-const EVENTS_A_SLICE = 500;
+/** A run's exit may be delayed by five seconds, and closing the connections takes a little of them. */
+const GRACE_MS = 4500;
+const SPAN_ENDS: Event["type"][] = ["run.ended", "attempt.ended", "model.ended", "tool.ended"];
 
-/**
- * Resolves to the first thing that went wrong. The journal is the queue: a slow collector makes the reader lag,
- * and nothing piles up in memory.
- */
-export async function sendLive(
-  view: EventSource,
-  { after, upTo }: { after: number; upTo?: number },
-  settings: ExportSettings,
-  graceMs: number,
-): Promise<string | undefined> {
-  const sdk = new Sdk(settings);
-  const [ended, done] = [new AbortController(), new AbortController()];
-  const pairs = new SpanPairs(settings.content);
-  const meter = new Meter();
-  let seq = 0;
-  let lastSeq = Number.POSITIVE_INFINITY;
+export interface LiveExport {
+  /** The last event before those that the caller answers for. */
+  after: number;
+  /** Their last. Default: the end of the start that begins there. */
+  upTo?: number;
+  /** Where the run's bookmarks are. */
+  folder: string;
+  /** For what goes wrong while the run goes on. */
+  tell?(message: string): void;
+  /** How long after the last event it gives up. */
+  graceMs?: number;
+}
 
-  async function catchUp(): Promise<void> {
-    for (const event of view.read({ after: seq })) {
-      if (event.seq > lastSeq) break; // A later resume exports its own spans.
-      seq = event.seq;
-      // Earlier events are read for the spans that a dead supervisor left open. What had ended was its to export.
-      const span = pairs.take(event);
-      if (seq > after && settings.metrics) sdk.measure(meter.take(event));
-      if (seq > after && settings.traces && span) await sdk.add(span);
-      if (seq % EVENTS_A_SLICE === 0) await setImmediate();
-    }
-    await sdk.flush();
-  }
-
-  async function keepDeadline(): Promise<void> {
-    lastSeq = upTo ?? (await lastEventOfStart(view, after, done.signal));
-    ended.abort();
-    await setTimeout(graceMs, undefined, { signal: done.signal });
-    sdk.abandon("the collector is down or did not answer in time");
-  }
-
-  keepDeadline().catch((error) => sdk.abandon(messageOf(error)));
+/** Resolves to a warning, if there is anything to say. */
+export async function sendLive(view: EventSource, settings: ExportSettings, given: LiveExport) {
+  const { after, upTo, folder, tell = () => {}, graceMs = GRACE_MS } = given;
+  const { traces } = settings;
+  const deadline = new Deadline();
+  const [lastSeq, resource] = [upTo ?? Number.POSITIVE_INFINITY, newResource(settings.resource)];
+  const stretch: Stretch = { view, after, lastSeq, spans: 0, deadline, resource, folder, tell };
+  const failed = (error: unknown): Outcome => ({ loss: messageOf(error) });
   try {
-    while (!ended.signal.aborted) {
-      await catchUp();
-      await setTimeout(settings.delayMs, undefined, { signal: ended.signal }).catch(() => {});
-    }
-    await catchUp();
-    await sdk.close();
-    return sdk.error;
-  } catch (error) {
-    return sdk.error ?? messageOf(error);
+    const metrics =
+      settings.metrics && (await (await import("./live-metrics.ts")).startMetrics(stretch, settings.metrics));
+    const watched = watch(stretch, (event) => metrics?.take(event))
+      .then((): Outcome => ({}), failed)
+      .finally(() => deadline.setIn(graceMs));
+    const [ofSpans, others] = await Promise.all([
+      Promise.all(traces?.destinations.map((to) => sendLiveSpans(stretch, traces, to).catch(failed)) ?? []),
+      Promise.all([watched, ...(metrics?.outcomes ?? []).map((outcome) => outcome.catch(failed))]),
+    ]);
+    const losses = new Set([...ofSpans, ...others].flatMap(({ loss }) => loss?.replace(/\.$/, "") ?? []));
+    const sentences = [
+      losses.size > 0 && `The export to OpenTelemetry is incomplete: ${[...losses].join("; ")}.`,
+      ofSpans.some(({ loss }) => loss) && `\`brood trace ${view.id}\` sends the trace again.`,
+      ...new Set([...ofSpans, ...others].flatMap(({ notes }) => notes ?? [])),
+    ];
+    return sentences.filter(Boolean).join(" ") || undefined;
   } finally {
-    done.abort();
-    sdk.abandon("the export is over");
+    deadline.end();
   }
 }
 
-/** The `seq` of this start's end, which is not the end that it may write for a dead supervisor's start. */
-async function lastEventOfStart(view: EventSource, after: number, signal: AbortSignal): Promise<number> {
-  let span: string | undefined;
-  let seq = after;
-  for await (const events of view.follow({ after, signal })) {
+/** Follows the stretch to its end, however far the sending lags. */
+async function watch(stretch: Stretch, onEvent: (event: Event) => void): Promise<void> {
+  const { view, after, deadline } = stretch;
+  const isOpen = !Number.isFinite(stretch.lastSeq);
+  let [seq, span] = [after, ""];
+  for await (const events of isOpen ? view.follow({ after, signal: deadline.over }) : [view.read({ after })]) {
     for (const event of events) {
+      if (event.seq > stretch.lastSeq) return;
       seq = event.seq;
-      if (event.type === "run.started") span ??= event.span;
-      if (event.type === "run.ended" && event.span === span) return seq;
+      onEvent(event);
+      if (SPAN_ENDS.includes(event.type)) stretch.spans++;
+      // On its way, a resume may write the end of a dead supervisor's start, and a whole start that only ends agents.
+      if (event.type === "run.started" && !event.offline) span ||= event.span;
+      if (!isOpen || event.type !== "run.ended" || event.span !== span) continue;
+      stretch.lastSeq = seq;
+      return;
     }
   }
-  return seq;
+  stretch.lastSeq = seq;
 }

@@ -1,7 +1,7 @@
-import type { Attributes } from "@opentelemetry/api";
+import type { Attributes, Link, SpanContext } from "@opentelemetry/api";
 import type { Event, EventOf } from "../protocol/events.ts";
 import type { Failure } from "../protocol/failure.ts";
-import type { TraceCarrier } from "../protocol/trace-context.ts";
+import { spanIn, traceOf } from "../protocol/telemetry/context.ts";
 import { addUsage, NO_USAGE, type Usage } from "../protocol/usage.ts";
 import { countedUsage } from "../state/counted-usage.ts";
 import {
@@ -11,6 +11,7 @@ import {
   ofRecovery,
   ofSteering,
   ofTotal,
+  originOf,
   type RunLabels,
   type SpanEnd,
   type SpanStart,
@@ -20,12 +21,12 @@ import { BROOD, ERROR_TYPE } from "./names.ts";
 
 /** A span as plain data. Times are ISO 8601. */
 export interface SpanData {
-  traceId: string;
+  trace: Omit<SpanContext, "spanId">;
   spanId: string;
   /** Absent for a run's own span, whose parent is `outer`. */
   parentSpanId?: string;
-  /** The context that the run was started in. */
-  outer?: TraceCarrier;
+  outer?: SpanContext;
+  links?: Link[];
   name: string;
   isClient?: boolean;
   start: string;
@@ -47,8 +48,7 @@ interface Agent {
 
 /** Pairs each `.started` with its `.ended`. It holds only the open spans, and a name for each agent. */
 export class SpanPairs {
-  traceId = "";
-  #outer?: TraceCarrier;
+  trace: SpanData["trace"] = { traceId: "", traceFlags: 0 };
   #time = "";
   #labels: RunLabels = {};
   #root?: SpanData;
@@ -124,22 +124,25 @@ export class SpanPairs {
   #start(event: SpanStart): void {
     const agent = event.type === "run.started" ? undefined : this.#agents.get(event.agent);
     if (event.type === "run.started") {
-      [this.traceId, this.#outer] = [event.traceId, event.outer];
+      this.trace = traceOf(event);
       this.#labels = { name: event.flags.name, plan: event.plan ?? this.#labels.plan };
     }
     const span: SpanData = {
       ...atStart(event, this.#labels, agent),
-      traceId: this.traceId,
+      trace: this.trace,
       spanId: event.span,
       parentSpanId: event.type === "run.started" ? undefined : event.parentSpan,
-      outer: this.#outer,
       start: event.time,
       end: event.time,
       events: [],
     };
     Object.assign(span.attributes, this.#content?.atStart(event));
     this.#open.set(event.span, span);
-    if (event.type === "run.started") this.#root = span;
+    if (event.type === "run.started") {
+      const { links, attributes } = originOf(event, this.#root && { ...this.#root.trace, spanId: this.#root.spanId });
+      [span.outer, span.links, span.attributes] = [spanIn(event.outer), links, { ...span.attributes, ...attributes }];
+      this.#root = span;
+    }
     if (event.type === "attempt.started" && agent) {
       agent.attempt = span;
       span.events = this.#waiting.get(event.agent) ?? [];

@@ -2,10 +2,10 @@ import { callsOf } from "../../protocol/conversation.ts";
 import { checkText } from "../../protocol/plan.ts";
 import { unmergedWork } from "../../state/changes.ts";
 import { forkOf } from "../../state/conversation.ts";
-import type { EventSource } from "../../state/event-source.ts";
 import { RunReader } from "../../state/reader.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { Kept } from "../settings/settings.ts";
+import type { JournalView } from "../store/store.ts";
 import type { ServiceContext } from "./context.ts";
 import { flagsToGoOn } from "./imported-flags.ts";
 import { checkEnvGiven, keptBy, withFlags } from "./kept.ts";
@@ -16,7 +16,7 @@ const UNFINISHED =
 
 /** What a new run needs to go on from the lead's conversation as it stood at one event. */
 export async function planFork(
-  source: EventSource,
+  source: JournalView,
   { at, message, flags, trustRun }: Fork,
   { env, warn }: ServiceContext,
 ): Promise<Pick<NewRun, "plan" | "cwd" | "flags"> & { kept: Kept }> {
@@ -37,8 +37,10 @@ export async function planFork(
   }
   if (state.imported && unmergedWork(state).length > 0)
     warn(`The fork works in your own files, which lack the work of run ${id} until: brood merge ${id}`);
+  const starts = [...source.readRunEvents()].filter((event) => event.type === "run.started");
+  const { traceId, span } = starts.findLast((event) => event.seq <= at) ?? started;
   return {
-    plan: { kind: "task", task: plan.task, history, foundTools },
+    plan: { kind: "task", task: plan.task, history, foundTools, forkedFrom: { run: id, traceId, span } },
     cwd: started.cwd,
     kept: keptBy(state, flags),
     flags: await flagsToGoOn(state, { flags: withFlags({ agent: topLevel[0]?.name }, flags), trustRun }, env),

@@ -1,7 +1,6 @@
 import type { Command } from "../../protocol/control.ts";
 import { isOwedResume, nextResumeOf } from "../../state/keep-alive.ts";
 import { messageOf } from "../../system/errors.ts";
-import { exportLive } from "../../tracing/export.ts";
 import { endAgent, endSharedWork } from "../engine/agent/end.ts";
 import { checkUnfinished, commandToEvent } from "../engine/commands.ts";
 import { ABORTED, outcomeOf } from "../engine/plans/outcome.ts";
@@ -10,7 +9,8 @@ import { takeOver } from "../engine/take-over.ts";
 import { withoutKeys } from "../settings/models/provider-keys.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
-import { type ServiceContext, withJournal } from "./context.ts";
+import type { ServiceContext } from "./context.ts";
+import { exportEnded } from "./export-spans.ts";
 import { restoreWork } from "./restore.ts";
 import { secretsFor } from "./secrets.ts";
 import { describeStart } from "./start-event.ts";
@@ -45,11 +45,6 @@ async function dismissIdleWatchdog({ store }: ServiceContext, writer: RunWriter)
   if (!writer.state.keepAlive || !writer.state.ended || nextResumeOf(writer.state)) return;
   await writer.written();
   await store.setWatchdog(writer.id, undefined);
-}
-
-async function exportEnded(context: ServiceContext, id: string, range: { after: number; upTo: number }) {
-  const warning = await withJournal(context, id, (journal) => exportLive(journal, range, context.env));
-  if (warning) context.warn(warning);
 }
 
 export function commandOffline(context: ServiceContext, id: string, command: Command): Promise<boolean | undefined> {

@@ -209,7 +209,7 @@ export class Runs {
 
   /** Sends every span that has ended to the collector, or rejects. */
   async exportTrace(view: RunView): Promise<{ spans: number; traceId: string }> {
-    return (await import("../../tracing/export.ts")).exportStored(view, this.#context.env);
+    return (await import("./export-spans.ts")).exportWhole(this.#context, view);
   }
 
   /** Deletes the runs whose last event was before `cutoff`, and yields what became of each. */

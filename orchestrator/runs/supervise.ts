@@ -3,13 +3,13 @@ import type { Command } from "../../protocol/control.ts";
 import type { EventSource } from "../../state/event-source.ts";
 import { advance } from "../../state/fold.ts";
 import type { RunState } from "../../state/state.ts";
-import { exportLive } from "../../tracing/export.ts";
 import { openRuntimes } from "../engine/runtimes/runtimes.ts";
 import { type SupervisorOptions, startSupervisor } from "../engine/supervisor.ts";
 import { ASKED_TO_STOP, type SuspensionReason } from "../engine/suspension.ts";
 import { changeControls } from "./change-controls.ts";
 import { sendCommand } from "./command.ts";
 import { type ServiceContext, withJournal } from "./context.ts";
+import { exportStart, planExport } from "./export-spans.ts";
 import { summarizeWork } from "./review.ts";
 import type { Interruption, SupervisedRun } from "./run-view.ts";
 
@@ -23,12 +23,15 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
   const { writer, settings } = start;
   const { id } = writer;
   const { limits, keyVariables, model, hosts, hasOwnEnv } = settings;
+  const tracing = await planExport(context, start.started);
+  settings.warnings.push(...tracing.warnings);
   const supervisor = await startSupervisor({
     ...start,
     env,
     keptWorkers: await context.keeper?.workersFor(context, id, settings.secrets),
     started: {
       ...start.started,
+      ...tracing.started,
       budget: { tokens: limits.tokens, cost: limits.cost },
       keyVariables,
       model,
@@ -59,7 +62,7 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
     view: { ...journal, ...changeControls(context, id), command },
     after,
     outcome,
-    exported: exportLive(journal, { after }, env),
+    exported: exportStart(context, writer, journal, after),
     summarizeWork: async () =>
       summarizeWork(context, await withJournal(context, id, (stored) => catchUp(writer.state, stored))),
     isSuspending: supervisor.isSuspending,

@@ -27,6 +27,8 @@ export function pathsOf({ id, store, folder }: RunFolder) {
     checkpoints: join(folder, "checkpoints"),
     scratch: join(folder, "scratch"),
     output: join(folder, "output"),
+    /** How far each collector has had the run's spans. */
+    bookmarks: join(folder, "bookmarks"),
     /** A stored run may have noted its merges here, and not in its journal. */
     mergeNote: join(folder, "merged"),
   };

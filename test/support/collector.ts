@@ -1,26 +1,38 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
+import { gunzipSync } from "node:zlib";
 import { expect, onTestFinished } from "vitest";
 
 /**
- * Receives OTLP as JSON on loopback. `answer(requestNumber)` may give `"hang"`, or the `{ status, body }` of a refusal.
- * Give `env` to whatever exports.
+ * Receives OTLP as JSON on loopback. `answer(requestNumber, request)` may give `"hang"`, `"reset"`, or `{ status,
+ * headers, body }`, in which case nothing is kept. Give `env` to whatever exports.
  */
-export async function startCollector(answer = (_number) => undefined) {
+export async function startCollector(answer = (_number, _request) => undefined) {
   const [spans, metrics, requests] = [[], new Map(), []];
   const server = createServer(async (request, response) => {
-    const body = await text(request).catch(() => "{}");
-    const refusal = answer(requests.push({ path: request.url, headers: request.headers, body }));
+    const bytes = await buffer(request).catch(() => undefined);
+    if (!bytes) return;
+    const body = String(request.headers["content-encoding"] === "gzip" ? gunzipSync(bytes) : bytes);
+    const seen = { path: request.url, headers: request.headers, body, bytes: bytes.length, at: performance.now() };
+    const refusal = answer(requests.push(seen), seen);
     if (refusal === "hang") return;
-    if (refusal) return response.writeHead(refusal.status ?? 200).end(JSON.stringify(refusal.body ?? {}));
+    if (refusal === "reset") return request.socket.destroy();
+    if (refusal) {
+      const { status = 200, headers, body = {} } = refusal;
+      const isRaw = typeof body === "string" || Buffer.isBuffer(body);
+      return response.writeHead(status, headers).end(isRaw ? body : JSON.stringify(body));
+    }
     const { resourceSpans = [], resourceMetrics = [] } = JSON.parse(body);
     for (const { resource, scopeSpans } of resourceSpans) {
       for (const span of scopeSpans.flatMap((scope) => scope.spans)) spans.push(plainSpan(span, resource));
     }
     for (const { scopeMetrics } of resourceMetrics) {
       for (const metric of scopeMetrics.flatMap((scope) => scope.metrics)) {
-        metrics.set(metric.name, (metric.sum ?? metric.histogram).dataPoints.map(withPlainAttributes));
+        metrics.set(
+          metric.name,
+          (metric.sum ?? metric.histogram ?? metric.exponentialHistogram).dataPoints.map(withPlainAttributes),
+        );
       }
     }
     response.end("{}");

@@ -86,11 +86,11 @@ test("a supervisor that is killed and resumed leaves one whole trace", async () 
   const collector = await startCollector();
   const hangs = { ...script, Child: [call("bash", { command: "sleep 600" }), "Back"] };
   const world = await createWorld(hangs, { env: collector.env });
-  const run = world.start("run", "--json", "Lead");
+  const run = world.start("run", "--json", "Lead", { env: { OTEL_BSP_SCHEDULE_DELAY: "600000" } });
   await run.event("tool.started", { tool: "bash" });
-  await expect.poll(() => collector.named("chat")).toHaveLength(2);
   run.kill("SIGKILL");
   await run.exited;
+  expect(collector.spans).toEqual([]);
   expect(await world.brood("resume")).toMatchObject({ status: 0, stdout: "Finished\n" });
   expectTraceOf(await world.journal(), collector.spans);
 });
@@ -104,17 +104,20 @@ test("the console exporter leaves standard output to the answer", async () => {
 
 test("a hanging collector does not keep a host program alive", async () => {
   const { url, requests } = await startCollector(() => "hang");
-  // Zipkin's exporter has no time limit of its own.
-  const world = await createWorld({}, { env: { OTEL_EXPORTER_ZIPKIN_ENDPOINT: url } });
+  const world = await createWorld(
+    {},
+    { env: { OTEL_EXPORTER_ZIPKIN_ENDPOINT: url, OTEL_EXPORTER_ZIPKIN_TIMEOUT: "0" } },
+  );
   world.write(
     "host.mjs",
-    `import { exportLive } from ${JSON.stringify(join(ROOT, "tracing/export.ts"))};
+    `import { sendLive } from ${JSON.stringify(join(ROOT, "tracing/send-live.ts"))};
+    import { exportSettings } from ${JSON.stringify(join(ROOT, "protocol/telemetry/settings.ts"))};
     import { createStory } from ${JSON.stringify(join(ROOT, "test/support/story.ts"))};
     const story = createStory();
     const endRun = story.run();
     story.attempt("1")();
     process.stdin.on("end", endRun).resume();
-    console.log(await exportLive(story.view, { after: 0 }, process.env));`,
+    console.log(await sendLive(story.view, exportSettings(process.env), { after: 0, folder: "notes", graceMs: 100 }));`,
   );
   const host = world.spawn([process.execPath, "host.mjs"], { input: null });
   await expect.poll(() => requests).toHaveLength(1);
@@ -122,7 +125,7 @@ test("a hanging collector does not keep a host program alive", async () => {
   expect(await host.exited).toMatchObject({ status: 0, stdout: expect.stringContaining("brood trace r1") });
 });
 
-test("aborting a run whose supervisor died sends the spans that it left open", async () => {
+test("aborting a run whose supervisor died sends all its spans", async () => {
   const collector = await startCollector();
   const world = await createWorld([call("bash", { command: "sleep 600" })]);
   const run = world.start("run", "--json", "Hang");
@@ -131,9 +134,39 @@ test("aborting a run whose supervisor died sends the spans that it left open", a
   await run.exited;
   expect((await world.brood("abort", "last", { env: collector.env })).status).toBe(0);
   expect(collector.spans.map(({ name }) => name).sort()).toEqual([
+    expect.stringMatching(/^chat/),
     "execute_tool bash",
     "invoke_agent lead",
     "invoke_workflow brood",
     "invoke_workflow brood",
+  ]);
+});
+
+test("a command is told the sampler's verdict, and a wrong variable is named as the run starts", async () => {
+  const collector = await startCollector();
+  const world = await createWorld([call("bash", { command: "echo $TRACEPARENT" }), "Done"], { env: collector.env });
+  const env = { TRACEPARENT: `00-${"ab".repeat(16)}-${"cd".repeat(8)}-01`, OTEL_TRACES_SAMPLER: "Always_Off" };
+  const run = world.start("run", "--json", "Go", { env: { ...env, OTEL_EXPORTER_OTLP_TIMEOUT: "10s" } });
+  const { stderr } = await run.exited;
+  expect(only(run.events(), "tool.ended")[0].result).toMatch(/^00-(ab){16}-\w{16}-00/);
+  expect(collector.spans).toEqual([]);
+  expect(stderr).toContain("OTEL_EXPORTER_OTLP_TIMEOUT is ignored");
+  expect(stderr).not.toContain("incomplete");
+});
+
+test("a fork's span links to the run that it comes from, and a loss is in the journal", async () => {
+  const collector = await startCollector((number) => number === 1 && { status: 400 });
+  const world = await createWorld([call("bash", { command: "until [ -e go ]; do sleep 0.05; done" }), "One", "Two"]);
+  const env = { ...collector.env, OTEL_BSP_SCHEDULE_DELAY: "0" };
+  const run = world.start("run", "--json", "Go", { env });
+  expect((await run.event("warning")).message).toMatch(/^1 span did not arrive: the collector answered 400/);
+  world.write("go", "");
+  await run.exited;
+  const events = run.events();
+  expect((await world.brood("fork", "last", "--at", `${events.at(-1).seq}`, "--message", "More", { env })).status).toBe(
+    0,
+  );
+  expect(collector.named("invoke_workflow")[1].links).toMatchObject([
+    { traceId: events[0].traceId, spanId: events[0].span },
   ]);
 });

@@ -1,34 +1,11 @@
 import { context, propagation, trace } from "@opentelemetry/api";
 import { expect, test } from "vitest";
-import { exportSettings } from "../../protocol/export-settings.ts";
 import { UsageError } from "../../system/errors.ts";
-import { exportLive, exportStored } from "../../tracing/export.ts";
 import { expectTraceOf, freePorts, startCollector } from "../support/collector.ts";
 import { createStory, TRACE_ID } from "../support/story.ts";
-import { exportPatiently } from "./patient.ts";
+import { exportLive, exportStored, longRun, shortRun } from "./export.ts";
 
-const shortRun = () => createStory().tell((story) => story.delegate("1.1", "Look"));
-const longRun = (replies) =>
-  createStory().tell((story) => {
-    for (let count = 0; count < replies; count++) story.reply("1", "Again");
-  });
 const ENDPOINT = { OTEL_EXPORTER_OTLP_ENDPOINT: "http://127.0.0.1:1" };
-
-test.each([
-  [{}, false, false],
-  [{ OTEL_EXPORTER_OTLP_ENDPOINT: " ", OTEL_TRACES_EXPORTER: "", OTEL_SERVICE_NAME: "x" }, false, false],
-  [ENDPOINT, true, false],
-  [{ OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: "x" }, true, false],
-  [{ OTEL_EXPORTER_ZIPKIN_ENDPOINT: "x" }, true, false],
-  [{ OTEL_TRACES_EXPORTER: "console" }, true, false],
-  [{ OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: "x" }, false, true],
-  [{ ...ENDPOINT, OTEL_METRICS_EXPORTER: "otlp" }, true, true],
-  [{ ...ENDPOINT, OTEL_TRACES_EXPORTER: "None", OTEL_METRICS_EXPORTER: "none" }, false, false],
-  [{ ...ENDPOINT, OTEL_METRICS_EXPORTER: "otlp", OTEL_SDK_DISABLED: "TRUE" }, false, false],
-  [{ ...ENDPOINT, OTEL_SDK_DISABLED: "false" }, true, false],
-])("with %j, traces are %s and metrics are %s", (env, traces, metrics) => {
-  expect(exportSettings(env)).toMatchObject({ traces, metrics });
-});
 
 test("runs in one process export at once, each by its own variables, and leave the globals alone", async () => {
   const globals = () => [
@@ -44,7 +21,7 @@ test("runs in one process export at once, each by its own variables, and leave t
   const [first, second] = await Promise.all(
     variables.map(async (env) => {
       const collector = await startCollector();
-      await exportPatiently(shortRun().view, 0, { ...collector.env, ...env });
+      await exportLive(shortRun().view, 0, { ...collector.env, ...env });
       return collector;
     }),
   );
@@ -55,46 +32,25 @@ test("runs in one process export at once, each by its own variables, and leave t
   expect(trace.getTracer("host").startSpan("own").isRecording()).toBe(false);
 });
 
-test.each([
-  ["refuses the key", { status: 401 }, "401"],
-  ["rejects some spans", { body: { partialSuccess: { rejectedSpans: 2 } } }, "rejectedSpans"],
-])("a collector that %s gives a warning that names `brood trace`", async (_, answer, cause) => {
-  const collector = await startCollector(() => answer);
-  const warning = await exportPatiently(shortRun().view, 0, collector.env);
-  expect(warning).toContain("`brood trace r1`");
-  expect(warning).toContain(cause);
-});
-
 test("a lost batch is reported though later ones arrive", async () => {
   const collector = await startCollector((number) => number === 1 && { status: 400 });
   const env = { ...collector.env, OTEL_BSP_MAX_EXPORT_BATCH_SIZE: "2" };
-  expect(await exportPatiently(shortRun().view, 0, env)).toContain("400");
+  expect(await exportLive(shortRun().view, 0, env)).toContain("400");
   expect(collector.spans).toHaveLength(3);
 });
 
-test("a live run is not held to the SDK's queue of 2,048 spans", async () => {
+test("a live run is not held to the usual queue of 2,048 spans", async () => {
   const [story, collector] = [createStory(), await startCollector()];
   const endRun = story.run();
   story.create("1", "Work");
   const endAttempt = story.attempt("1");
   for (let count = 0; count < 2500; count++) story.reply("1", "Again");
-  const exported = exportPatiently(story.view, 0, collector.env);
+  const exported = exportLive(story.view, 0, collector.env);
   await expect.poll(() => collector.spans.length).toBe(2500);
   endAttempt();
   endRun();
   expect(await exported).toBeUndefined();
   expectTraceOf(story.events, collector.spans);
-});
-
-test.each([
-  [{ OTEL_TRACES_EXPORTER: "jaeger" }, "jaeger"],
-  [{ OTEL_EXPORTER_OTLP_PROTOCOL: "http" }, "protocol"],
-])("the wrong setting %j is named, and nothing is sent", async (wrong, words) => {
-  const collector = await startCollector();
-  const env = { ...collector.env, ...wrong };
-  expect(await exportPatiently(shortRun().view, 0, env)).toContain(words);
-  await expect(exportStored(shortRun().view, env)).rejects.toThrow(words);
-  expect(collector.requests).toEqual([]);
 });
 
 test("a stored run of 100,000 events arrives whole", async () => {
@@ -136,47 +92,4 @@ test("exporting a stored run stops at the first failure, and says what it was", 
   const [port] = await freePorts(1);
   const env = { OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${port}`, OTEL_EXPORTER_OTLP_TIMEOUT: "500" };
   await expect(exportStored(shortRun().view, env)).rejects.toThrow(`ECONNREFUSED 127.0.0.1:${port}`);
-});
-
-test("metrics count tokens, durations, live agents and recoveries, but no dead supervisor's", async () => {
-  const [story, collector] = [createStory(), await startCollector()];
-  story.run();
-  story.create("1", "Work");
-  const endDeadAttempt = story.attempt("1");
-  story.reply("1", "Before");
-  const after = story.events.length;
-  const env = { ...collector.env, OTEL_TRACES_EXPORTER: "none", OTEL_METRICS_EXPORTER: "otlp" };
-  const exported = exportPatiently(story.view, after, env);
-  endDeadAttempt({ status: "interrupted" });
-  story.run();
-  story.attempt("1")();
-  story.attempt("1");
-  story.request("1")({ status: "error", failure: { cause: "stall", message: "" } });
-  story.add("recovery", { agent: "1", cause: "stall", action: "retry" });
-  story.reply("1", "After");
-  story.die();
-
-  expect(await exported).toBeUndefined();
-  expect(Object.fromEntries(collector.metrics)).toMatchObject({
-    "gen_ai.client.token.usage": [
-      { count: 1, sum: 1200, attributes: { "gen_ai.token.type": "input", "gen_ai.request.model": "sonnet" } },
-      { count: 1, sum: 60, attributes: { "gen_ai.token.type": "output" } },
-    ],
-    "gen_ai.client.operation.duration": [{ sum: 0.1, attributes: { "error.type": "stall" } }, { sum: 0.1 }],
-    "brood.agents.live": [{ asDouble: 1 }],
-    "brood.recoveries": [{ asDouble: 1, attributes: { "brood.recovery.cause": "stall" } }],
-  });
-  expect(collector.spans).toEqual([]);
-});
-
-test("metrics that do not arrive give a warning too", async () => {
-  const collector = await startCollector(() => ({ status: 404 }));
-  const env = { OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: `${collector.url}/v1/metrics` };
-  expect(await exportPatiently(shortRun().view, 0, env)).toContain("Not Found");
-});
-
-test.each(["TRACES", "METRICS"])("a collector of %s that never answers is given up, with a warning", async (signal) => {
-  const collector = await startCollector(() => "hang");
-  const env = { [`OTEL_EXPORTER_OTLP_${signal}_ENDPOINT`]: collector.url };
-  expect(await exportLive(shortRun().view, { after: 0 }, env, 2000)).toContain("did not answer in time");
 });

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { exportStored } from "../../tracing/export.ts";
 import { startCollector } from "../support/collector.ts";
 import { needs } from "../support/needs.ts";
 import { createStory, TRACE_ID, USAGE } from "../support/story.ts";
+import { exportStored } from "./export.ts";
 import { startJaeger } from "./jaeger.ts";
 
 needs("jaeger-all-in-one")("Jaeger finds a run by its name, a task's id and a command's exit status", async () => {

@@ -1,10 +1,8 @@
 import { expect, test } from "vitest";
-import { exportStored } from "../../tracing/export.ts";
 import { expectTraceOf, startCollector } from "../support/collector.ts";
 import { createStory, TRACE_ID } from "../support/story.ts";
-import { exportPatiently } from "./patient.ts";
+import { exportLive, exportStored } from "./export.ts";
 
-const CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT";
 const crash = { status: "interrupted", failure: { cause: "crash", message: "SIGKILL" } };
 
 async function exported(story, env = {}) {
@@ -15,7 +13,7 @@ async function exported(story, env = {}) {
 
 async function exportedLive(story, env = {}) {
   const collector = await startCollector();
-  expect(await exportPatiently(story.view, 0, { ...collector.env, ...env })).toBeUndefined();
+  expect(await exportLive(story.view, 0, { ...collector.env, ...env })).toBeUndefined();
   return collector;
 }
 
@@ -45,7 +43,9 @@ test("spans have the journal's ids and times, and the GenAI names", async () => 
     "gen_ai.usage.input_tokens": 1200,
     "gen_ai.usage.output_tokens": 60,
     "gen_ai.usage.cache_read.input_tokens": 800,
-    "gen_ai.usage.cache_write.input_tokens": 100,
+    "gen_ai.usage.cache_creation.input_tokens": 100,
+    "gen_ai.usage.cost": 0.01,
+    "session.id": "r1",
     "brood.run.id": "r1",
     "brood.agent.id": "1.1",
     "brood.parent_tool_call_id": "for-1.1",
@@ -90,65 +90,6 @@ test("a recovery is on its attempt, else on the next one, else on the run", asyn
   });
 });
 
-const SECRETS = ["task", "steer", "refusal", "recovery", "reply", "argument", "result", "answer"].map(
-  (kind) => `secret-${kind}`,
-);
-
-test.each([
-  [undefined, []],
-  ["NO_CONTENT", []],
-  ["True", SECRETS],
-  ["SPAN_AND_EVENT", SECRETS],
-])("content goes out only when it is asked for: %s", async (value, expected) => {
-  const work = (story) => {
-    story.add("message.delivered", { agent: "1", from: "person", text: "secret-steer" });
-    story.request("1")({ status: "error", failure: { cause: "server", message: "secret-refusal" } });
-    story.add("recovery", { agent: "1", cause: "server", action: "retry", message: "secret-recovery" });
-    story.reply("1", "secret-reply");
-    story.call("1", "bash", { command: "secret-argument" })({ status: "error", result: "secret-result" });
-  };
-  const story = createStory().tell(work, { task: "secret-task", result: "secret-answer" });
-  const { requests, spans } = await exported(story, { [CAPTURE]: value, OTEL_NODE_RESOURCE_DETECTORS: "all" });
-  expect(SECRETS.filter((secret) => requests.some(({ body }) => body.includes(secret)))).toEqual(expected);
-  expect(Object.keys(spans[0].resource).filter((key) => /^(process|host)\./.test(key))).toEqual([]);
-});
-
-test("huge content is cut, stays JSON, and goes in requests that a collector accepts", async () => {
-  const story = createStory().tell((story) => {
-    for (let count = 0; count < 100; count++) story.call("1", "write", { content: "語".repeat(200_000) })();
-  });
-  const { requests, named } = await exported(story, { [CAPTURE]: "true" });
-  expect(JSON.parse(named("execute_tool")[99].attributes["gen_ai.tool.call.arguments"]).content).toContain("left out");
-  expect(Math.max(...requests.map(({ body }) => Buffer.byteLength(body)))).toBeLessThan(4 * 1024 * 1024);
-});
-
-test("a resume exports what the dead supervisor left open, and nothing twice", async () => {
-  const story = createStory();
-  const endDeadRun = story.run();
-  story.create("1", "Work");
-  const endDeadAttempt = story.attempt("1");
-  story.reply("1", "Thinking");
-  story.add("recovery", { agent: "1", cause: "loop", action: "nudge" });
-  const endDeadCall = story.call("1", "bash", {});
-  story.die();
-  const collector = await exportedLive(story);
-  expect(collector.spans.map(({ name }) => name)).toEqual(["chat sonnet"]);
-
-  const after = story.events.length;
-  const endRun = story.run();
-  const resumed = exportPatiently(story.view, after, { ...collector.env, OTEL_BSP_SCHEDULE_DELAY: "10" });
-  endDeadCall({ status: "interrupted" });
-  endDeadAttempt({ status: "interrupted" });
-  endDeadRun({ status: "suspended", cause: "crash" });
-  await expect.poll(() => collector.spans.length).toBe(4);
-  story.attempt("1")();
-  endRun();
-
-  expect(await resumed).toBeUndefined();
-  expectTraceOf(story.events, collector.spans);
-  expect(collector.named("invoke_agent")[0].events).toHaveLength(1);
-});
-
 test.each([
   [`00-${TRACE_ID}-00000000000000aa-01`, ["00000000000000aa", "vendor=1"]],
   ["nonsense", [undefined, undefined]],
@@ -160,13 +101,13 @@ test.each([
 });
 
 test.each([
-  ["an outer span that is not sampled", { traceparent: `00-${TRACE_ID}-00000000000000aa-00` }, {}],
-  ["a sampler", undefined, { OTEL_TRACES_SAMPLER: "parentbased_traceidratio", OTEL_TRACES_SAMPLER_ARG: "0" }],
-])("%s drops the whole of a live trace, and none of a stored one", async (_, outer, env) => {
-  const story = createStory().tell((story) => story.delegate("1.1", "Look"), { outer });
-  const collector = await exportedLive(story, env);
+  ["an outer span that is not sampled", { outer: { traceparent: `00-${TRACE_ID}-00000000000000aa-00` } }],
+  ["a sampler", { sampled: false }],
+])("%s drops the whole of a live trace, and none of a stored one", async (_, start) => {
+  const story = createStory().tell((story) => story.delegate("1.1", "Look"), start);
+  const collector = await exportedLive(story);
   expect(collector.spans).toEqual([]);
-  await exportStored(story.view, { ...collector.env, ...env });
+  await exportStored(story.view, { ...collector.env, OTEL_TRACES_SAMPLER: "always_off" });
   expectTraceOf(story.events, collector.spans);
 });
 
@@ -191,4 +132,43 @@ test("a failed agent's span names the cause, and the span of its next try does n
     ["loop", "loop"],
     ["interrupted", "interrupted"],
   ]);
+});
+
+test("a resume's span links to the one before, and a fork's to its origin", async () => {
+  const story = createStory();
+  const forkedFrom = { run: "r0", traceId: "ab".repeat(16), span: "cd".repeat(8) };
+  story.run({ plan: { kind: "task", task: "Go on", forkedFrom } })({ status: "suspended" });
+  story.run()({ status: "suspended" });
+  story.run()();
+  const { spans } = await exported(story);
+  expect(spans.map(({ links }) => links.map(({ traceId, spanId }) => [traceId, spanId]))).toEqual([
+    [[forkedFrom.traceId, forkedFrom.span]],
+    [[TRACE_ID, spans[0].spanId]],
+    [[TRACE_ID, spans[1].spanId]],
+  ]);
+  expect(spans.map(({ attributes }) => attributes["brood.run.forked_from"])).toEqual(["r0", undefined, undefined]);
+});
+
+test("a provider has the name that the conventions give it", async () => {
+  const story = createStory().tell((story) => {
+    for (const model of ["google/gemini", "xai/grok", "constructor/own"]) story.request("1", { model })();
+  });
+  const providers = (await exported(story)).named("chat").map(({ attributes }) => attributes["gen_ai.provider.name"]);
+  expect(providers).toEqual(["gcp.gemini", "x_ai", "constructor"]);
+});
+
+test("the limits on attributes and events cut a span, which counts what it has lost", async () => {
+  const story = createStory().tell((story) => {
+    for (const cause of ["stall", "crash", "loop"]) story.add("recovery", { agent: "1", cause, action: "retry" });
+  });
+  const { named } = await exported(story, {
+    OTEL_ATTRIBUTE_COUNT_LIMIT: "1",
+    OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT: "2",
+    OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT: "6",
+    OTEL_SPAN_EVENT_COUNT_LIMIT: "1",
+  });
+  const [span] = named("invoke_agent");
+  expect(span.attributes).toEqual({ "gen_ai.operation.name": "invoke", "brood.run.id": "r1" });
+  expect(span).toMatchObject({ droppedAttributesCount: 4, droppedEventsCount: 2 });
+  expect(span.events).toMatchObject([{ name: "recovery: retry after loop", droppedAttributesCount: 2 }]);
 });

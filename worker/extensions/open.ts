@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Assignment } from "../../protocol/assignment.ts";
-import { exportSettings } from "../../protocol/export-settings.ts";
 import { redact } from "../../protocol/secrets.ts";
+import { loadExportSettings } from "../../protocol/telemetry/load.ts";
 import { messageOf } from "../../system/errors.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { type Hooks, NO_HOOKS } from "../hooks.ts";
@@ -34,8 +34,10 @@ export async function openExtensions(assignment: Assignment, supervisor: Supervi
     warned.add(message);
     supervisor.warn(message);
   };
-  const { traces, sdkEnv } = exportSettings(process.env);
-  const spans = traces ? (await import("./spans.ts")).startSpans(sdkEnv) : undefined;
+  const exported = await loadExportSettings(process.env);
+  const spans =
+    exported?.traces &&
+    (await import("./spans.ts")).startSpans(exported, exported.traces, { agent: assignment.trace, warn });
   // The run's own folder is out of a sandboxed command's reach, which a shared cache is not.
   const { registry, load } = createLoader(
     (file, part) => {

@@ -6,6 +6,7 @@ import {
 } from "@modelcontextprotocol/client/stdio";
 import type { Assignment } from "../../protocol/assignment.ts";
 import type { McpServer } from "../../protocol/mcp-server.ts";
+import { carrierToEnv } from "../../protocol/trace-context.ts";
 import { identify, type KnownProcess } from "../../system/processes.ts";
 import { commandEnvOf } from "../command-env.ts";
 import type { Authorization } from "./login.ts";
@@ -13,6 +14,8 @@ import { limitedFetch, MessageBuffer } from "./message-limit.ts";
 
 /** What a server is started for: an agent, or one prompt. */
 export interface Host extends Pick<Assignment, "run" | "commandEnv" | "secrets"> {
+  /** Of the agent that it serves. */
+  trace?: Assignment["trace"];
   own(process: KnownProcess): void;
 }
 
@@ -29,7 +32,13 @@ export function transportTo(server: McpServer, host: Host, { authorization, onSt
   const { command, args, cwd } = server;
   // The SDK fills in a few of the worker's own variables, unless they are named.
   const unset = Object.fromEntries(DEFAULT_INHERITED_ENV_VARS.map((name) => [name, undefined]));
-  const env = { ...unset, ...commandEnvOf(host), BROOD_RUN: host.run, ...server.env };
+  const env = {
+    ...unset,
+    ...commandEnvOf(host),
+    ...(host.trace && carrierToEnv(host.trace)),
+    BROOD_RUN: host.run,
+    ...server.env,
+  };
   const transport = new OwnedProcess({ command, args, cwd, env, stderr: "pipe" }, host);
   transport.stderr?.on("data", (chunk: Buffer) => onStderr(String(chunk)));
   return transport;
