@@ -1,3 +1,5 @@
+import { context } from "@opentelemetry/api";
+import { suppressTracing } from "@opentelemetry/core";
 import { type Answer, type Channel, type Collector, NO_ANSWER } from "./collector.ts";
 import { type Deadline, pause } from "./deadline.ts";
 
@@ -30,7 +32,8 @@ export async function sendWithRetries(channel: Channel, body: Uint8Array, retrie
   const began = performance.now();
   let last: Answer = NO_ANSWER;
   for (let backoffMs = FIRST_WAIT_MS; !deadline.over.aborted; backoffMs = Math.min(2 * backoffMs, MAX_BACKOFF_MS)) {
-    const answer = await channel.send(body, deadline.over);
+    // A host program that traces its own requests must not trace these.
+    const answer = await context.with(suppressTracing(context.active()), () => channel.send(body, deadline.over));
     if (!mayPass(answer)) return answer;
     // A try that the deadline cut short tells less than the one before it.
     if (deadline.over.aborted) break;
