@@ -53,9 +53,15 @@ async function hold(bookmark: Bookmark, stretch: Stretch): Promise<void> {
     if (over.aborted || performance.now() > until || bookmark.read().seq >= stretch.lastSeq) return;
 }
 
-async function sendAfter(bookmark: Bookmark, stretch: Stretch, settings: TraceSettings, to: Collector | "console") {
+async function sendAfter(
+  bookmark: Bookmark,
+  stretch: Stretch,
+  settings: TraceSettings,
+  to: Collector | "console",
+): Promise<Outcome> {
   const { view, after, deadline, resource, tell } = stretch;
   const had = bookmark.read();
+  if (had.seq === stretch.lastSeq && stretch.lastSeq === after) return {}; // No need to read the journal.
   const tally = new Tally();
   /** Of the stretch's spans, those that need no more sending, and of earlier ones, those that do. */
   let [settled, earlier] = [0, 0];
