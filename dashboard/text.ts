@@ -75,6 +75,9 @@ export function formatDuration(ms: number): string {
   return pair(seconds / 3600, 24, "d", "h");
 }
 
+/** To the minute, and the same for every reader. */
+export const formatTime = (at: number) => `${new Date(at).toISOString().slice(0, 16).replace("T", " ")} UTC`;
+
 /** A call as one sanitized line that begins with its tool: `bash npm test`, `grep TODO in src`. */
 export function describeCall(tool: string, args: Record<string, unknown>): string {
   return oneLine(`${tool} ${subjectOf(tool, args)}`);

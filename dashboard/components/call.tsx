@@ -18,10 +18,10 @@ interface Props {
 
 /** One line that unfolds into the call's arguments and its result. */
 export function Call({ call, id, isOpen, live }: Props) {
-  const { tool, args, ranWith, status, ending, ms, result, otherEnd, images = [], child } = call;
+  const { tool, args, ranWith, status, ms, result, otherEnd, images = [], child } = call;
   const name = oneLine(tool);
   const pictures = images.filter(({ mimeType }) => /^image\/(png|jpeg|gif|webp)$/.test(mimeType));
-  const remark = ending ?? (status === "ok" ? "" : status);
+  const remark = call.remark ?? (status === "ok" ? "" : status);
   return (
     <div className="call">
       <details open={isOpen}>

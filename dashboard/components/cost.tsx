@@ -2,7 +2,8 @@ import type { ReactNode } from "react";
 import type { Usage } from "../../protocol/usage.ts";
 import { formatCost, formatCount, oneLine, plural } from "../text.ts";
 import { AgentLink } from "./links.tsx";
-import { LongTable } from "./long-table.tsx";
+import { LeftOut, LongTable } from "./long-table.tsx";
+import { largestFirst, shareOf } from "./share.ts";
 import type { RunSheet } from "./sheet.ts";
 
 interface Spender {
@@ -11,7 +12,7 @@ interface Spender {
   usage: Usage;
 }
 
-export function Cost({ sheet: { summary, agents } }: { sheet: RunSheet }) {
+export function Cost({ sheet: { summary, spenders } }: { sheet: RunSheet }) {
   const byModel = summary.models.map(({ model, requests, failed, usage }) => ({
     key: model,
     usage,
@@ -22,11 +23,12 @@ export function Cost({ sheet: { summary, agents } }: { sheet: RunSheet }) {
       </>
     ),
   }));
-  const byAgent = agents.items.map((row) => ({ key: row.agent, usage: row.usage, label: <AgentLink to={row} /> }));
+  const byAgent = spenders.items.map((row) => ({ key: row.agent, usage: row.usage, label: <AgentLink to={row} /> }));
   return (
     <>
       <Ranking subject="By model" spenders={byModel} total={summary.usage} />
       <Ranking subject="By agent" spenders={byAgent} total={summary.usage} />
+      <LeftOut count={spenders.leftOut} what="agents that used less" command={`brood status ${summary.run}`} />
       <p className="note">
         Input includes cached tokens. An agent's figures leave out its children's. A dash is an unknown figure.
       </p>
@@ -35,41 +37,36 @@ export function Cost({ sheet: { summary, agents } }: { sheet: RunSheet }) {
 }
 
 function Ranking({ subject, spenders, total }: { subject: string; spenders: Spender[]; total: Usage }) {
-  // While any price is unknown, only tokens can be compared.
-  const isPriced = total.cost !== null;
-  const weigh = ({ input, output, cost }: Usage) => (isPriced ? (cost ?? 0) : input + output);
-  const rows = spenders
-    .toSorted((a, b) => weigh(b.usage) - weigh(a.usage))
-    .map(({ key, label, usage }) => {
-      const share = (100 * weigh(usage)) / weigh(total) || 0;
-      return (
-        <tr key={key}>
-          <td>{label}</td>
-          <td>
-            <div className="share">
-              <div>
-                <i style={{ width: `${share.toFixed(1)}%` }} />
-              </div>
-              {`${Math.round(share)}%`}
+  const rows = largestFirst(spenders, total).map(({ key, label, usage }) => {
+    const share = 100 * shareOf(usage, total);
+    return (
+      <tr key={key}>
+        <td>{label}</td>
+        <td>
+          <div className="share">
+            <div>
+              <i style={{ width: `${share.toFixed(1)}%` }} />
             </div>
-          </td>
-          <td className="number" data-label="in">
-            {formatCount(usage, usage.input)}
-          </td>
-          <td className="number" data-label="cached">
-            {formatCount(usage, usage.cachedInput)}
-          </td>
-          <td className="number" data-label="out">
-            {formatCount(usage, usage.output)}
-          </td>
-          <td className="number">{formatCost(usage.cost)}</td>
-        </tr>
-      );
-    });
+            {`${Math.round(share)}%`}
+          </div>
+        </td>
+        <td className="number" data-label="in">
+          {formatCount(usage, usage.input)}
+        </td>
+        <td className="number" data-label="cached">
+          {formatCount(usage, usage.cachedInput)}
+        </td>
+        <td className="number" data-label="out">
+          {formatCount(usage, usage.output)}
+        </td>
+        <td className="number">{formatCost(usage.cost)}</td>
+      </tr>
+    );
+  });
   const head = (
     <>
       <th>{subject}</th>
-      <th>{`Share of ${isPriced ? "cost" : "tokens"}`}</th>
+      <th>{`Share of ${total.cost === null ? "tokens" : "cost"}`}</th>
       {["Input", "Cached", "Output", "Cost"].map((heading) => (
         <th key={heading} className="number">
           {heading}

@@ -1,9 +1,11 @@
+import { describeResume } from "../keep-alive.ts";
 import {
   describePause,
   describeStatus,
   formatCost,
   formatCount,
   formatDuration,
+  formatTime,
   oneLine,
   plural,
   sanitize,
@@ -15,17 +17,19 @@ import { Markdown } from "./markdown.tsx";
 import type { PersonsRequest, RunSheet, Some } from "./sheet.ts";
 import { Plain } from "./text.tsx";
 
+const LONG_REQUEST_CHARACTERS = 1200;
+const LONG_ANSWER_CHARACTERS = 8000;
+
 const countOf = ({ items, leftOut }: Some<unknown>) => items.length + leftOut;
 
 export function Heading({ sheet: { summary } }: { sheet: RunSheet }) {
-  const began = `${new Date(summary.startedAt).toISOString().slice(0, 16).replace("T", " ")} UTC`;
   return (
     <div className="run-heading">
       <Badge status={describeStatus(summary)} cause={summary.end?.cause} />
       <h1>{oneLine(summary.title)}</h1>
       <p className="dim">
         Run {summary.name && <b>{oneLine(summary.name)} </b>}
-        <code>{summary.run}</code> · {began} · <code>{oneLine(summary.cwd, 1000)}</code>
+        <code>{summary.run}</code> · {formatTime(summary.startedAt)} · <code>{oneLine(summary.cwd, 1000)}</code>
       </p>
     </div>
   );
@@ -75,7 +79,11 @@ export function Outcome({ sheet }: { sheet: RunSheet }) {
           <Plain text={end.message} />
           {status === "suspended" && (
             <p className="note">
-              <code>{`brood resume ${run}`}</code> continues it.
+              {describeResume(summary) ?? (
+                <>
+                  <code>{`brood resume ${run}`}</code> continues it.
+                </>
+              )}
             </p>
           )}
         </div>
@@ -92,7 +100,7 @@ export function Outcome({ sheet }: { sheet: RunSheet }) {
       {end?.result && (
         <div className="card block">
           <p className="label">{requests.items.length > 1 ? "Latest answer" : "Answer"}</p>
-          <Markdown text={end.result} />
+          <Bounded text={end.result} characters={LONG_ANSWER_CHARACTERS} />
         </div>
       )}
       {lastCheck && (
@@ -136,7 +144,18 @@ function Request({ request, isFirst }: { request: PersonsRequest; isFirst: boole
         )}
         {remarks.filter(Boolean).join("")}
       </p>
-      <Markdown text={text} />
+      <Bounded text={text} characters={LONG_REQUEST_CHARACTERS} />
     </li>
+  );
+}
+
+/** A long text scrolls in a box, so that it does not push the rest of the summary away. */
+function Bounded({ text, characters }: { text: string; characters: number }) {
+  if (text.length <= characters) return <Markdown text={text} />;
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard scrolls only what has the focus
+    <div className="bounded" tabIndex={0}>
+      <Markdown text={text} />
+    </div>
   );
 }

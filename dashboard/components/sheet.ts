@@ -2,6 +2,7 @@ import type { FileDiff } from "../../protocol/changes.ts";
 import type { Image } from "../../protocol/conversation.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import type { Cause } from "../../protocol/failure.ts";
+import type { Usage } from "../../protocol/usage.ts";
 import type { AgentSummary } from "../../state/agent-summary.ts";
 import type { BatchProgress } from "../../state/batch.ts";
 import type { RunSummary } from "../../state/run-summary.ts";
@@ -41,6 +42,8 @@ export interface RunSheet {
   agents: Some<AgentRow>;
   agentCount: number;
   unsuccessfulAgents: number;
+  /** Of all agents, the most costly first. */
+  spenders: Some<AgentName & { usage: Usage }>;
   /** When each resume began. */
   resumesAtMs: number[];
   /** Failures, suspensions and deaths of the supervisor, oldest first. */
@@ -90,6 +93,8 @@ export interface LaneSheet {
 
 export interface Trouble {
   seq: number;
+  /** In epoch milliseconds. */
+  at: number;
   atMs: number;
   kind: "recovery" | "failure" | "suspension" | "death" | "abort";
   /** Whether the run stopped for it. */
@@ -131,8 +136,8 @@ export interface CallStep {
   /** Its arguments, where a hook has changed them. */
   ranWith?: Record<string, unknown>;
   status: EventOf<"tool.ended">["status"] | "running" | "unfinished";
-  /** How it ended, where `status` says too little. */
-  ending?: string;
+  /** How it ended or what it waits for, where `status` says too little. */
+  remark?: string;
   ms?: number;
   /** As the model got it. */
   result?: string;

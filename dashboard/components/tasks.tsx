@@ -3,6 +3,7 @@ import { describeProgress, formatCost, oneLine } from "../text.ts";
 import { Badge } from "./badge.tsx";
 import { useAddress } from "./links.tsx";
 import { LeftOut, LongTable } from "./long-table.tsx";
+import { Markdown } from "./markdown.tsx";
 import type { RunSheet } from "./sheet.ts";
 
 /** A batch's tasks, those that failed first. Any other run has none. */
@@ -48,7 +49,7 @@ function Row({ task }: { task: TaskSummary }) {
       <td>
         <Badge status={task.status} cause={task.cause} />
       </td>
-      <td className="dim">{task.status === "succeeded" ? task.result : (task.message ?? task.result)}</td>
+      <td>{task.message ?? (task.result && <Markdown text={task.result} />)}</td>
       <td className="number">{formatCost(task.usage.cost)}</td>
     </tr>
   );

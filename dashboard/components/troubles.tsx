@@ -1,4 +1,4 @@
-import { formatDuration } from "../text.ts";
+import { formatDuration, formatTime } from "../text.ts";
 import { AgentLink } from "./links.tsx";
 import { LeftOut, LongTable } from "./long-table.tsx";
 import type { Some, Trouble } from "./sheet.ts";
@@ -15,12 +15,15 @@ export function Troubles({ troubles: { items, leftOut } }: { troubles: Some<Trou
       <th>Detail</th>
     </>
   );
-  const rows = items.map(({ seq, atMs, kind, cause, headline, message, where }) => (
+  const rows = items.map(({ seq, at, atMs, isOfRun, kind, cause, headline, message, where }) => (
     <tr key={`${kind} ${seq}`}>
       <td className="number dim">{formatDuration(atMs)}</td>
       <td className={`what is-${kind}`}>{cause && kind !== "recovery" ? `${headline} (${cause})` : headline}</td>
       <td>{where && <AgentLink to={where} />}</td>
-      <td>{message && <Plain text={message} className="dim" />}</td>
+      <td>
+        {message && <Plain text={message} className="dim" />}
+        {isOfRun && <small>{`Recorded ${formatTime(at)}`}</small>}
+      </td>
     </tr>
   ));
   return (

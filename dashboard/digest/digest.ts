@@ -29,7 +29,7 @@ export class Digest implements History {
   /** `run` is the state just after the event. */
   add(event: Event, run: RunState): void {
     extendTimeline(this.timeline, run, event);
-    this.requests.add(event);
+    this.requests.add(event, run);
     if (event.type === "warning") this.warnings.add(event.message);
     if (CHANGES_FILES.test(event.type)) this.changesSeq = event.seq;
     const trouble = troubleOf(event, this.atWork);
@@ -41,7 +41,10 @@ export class Digest implements History {
     index?.add(event);
     if (index && (event.type === "agent.created" || event.type === "agent.continued")) this.atWork.set(agent, index);
     else if (event.type === "agent.ended") this.atWork.delete(agent);
-    else if (!index && (event.type === "paused" || event.type === "unpaused" || trouble)) {
+    else if (
+      !index &&
+      (event.type === "paused" || event.type === "unpaused" || (trouble && event.type === "run.ended"))
+    ) {
       this.runSteps.set(event.seq, event);
       for (const each of this.atWork.values()) each.add(event);
     }

@@ -1,4 +1,5 @@
 import type { Event } from "../../protocol/events.ts";
+import type { RunState } from "../../state/state.ts";
 import { clipMiddle } from "../../system/text/clip.ts";
 import type { PersonsRequest } from "../components/sheet.ts";
 
@@ -19,18 +20,16 @@ export class Requests {
   /** The agents that the latest one went to. */
   #told = new Set<string | undefined>();
 
-  add(event: Event): void {
+  add(event: Event, run: RunState): void {
     switch (event.type) {
       case "run.started":
         this.#told.clear();
         if (event.plan && event.plan.kind !== "batch" && event.plan.task) this.#note(event, "task", event.plan.task);
         break;
-      case "agent.created": {
-        const [task] = this.all;
-        if (task?.kind === "task" && event.agent === "1" && event.key === undefined)
-          Object.assign(task, { agent: event.agent, step: event.seq });
+      case "agent.created":
+        if (run.plan.kind === "task" && event.agent === "1")
+          Object.assign(this.all[0] ?? {}, { agent: "1", step: event.seq });
         break;
-      }
       case "message.queued":
         if (event.from === "person") this.#note(event, "message", event.text, event.agent);
         break;

@@ -7,17 +7,37 @@ import type { AgentState, RunState } from "../../state/state.ts";
 import { summarizeTask } from "../../state/task-summary.ts";
 import { agentsOf } from "../../state/tree.ts";
 import { clipMiddle } from "../../system/text/clip.ts";
-import type { RunSheet, Some, Trouble } from "../components/sheet.ts";
+import { largestFirst } from "../components/share.ts";
+import type { RunSheet, Trouble } from "../components/sheet.ts";
 import { oneLine } from "../text.ts";
 import { type AgentFilter, matches, rowOf } from "./agent-row.ts";
 import type { History } from "./history.ts";
-import { addressOf } from "./names.ts";
+import { addressOf, agentNameOf } from "./names.ts";
+import { earliest, firstAndLatest, latest, mapSome, mostUrgent } from "./some.ts";
 import { type NotedTrouble, troubleOf } from "./troubles.ts";
 
 const ALL = Number.POSITIVE_INFINITY;
 export const LIMITS = {
-  page: { agents: 500, tasks: 200, troubles: 100, requests: 30, requestCharacters: 2000, warnings: 30, cells: 200 },
-  whole: { agents: ALL, tasks: ALL, troubles: ALL, requests: ALL, requestCharacters: ALL, warnings: ALL, cells: 600 },
+  page: {
+    agents: 500,
+    spenders: 50,
+    tasks: 200,
+    troubles: 100,
+    requests: 30,
+    requestCharacters: 2000,
+    warnings: 30,
+    cells: 200,
+  },
+  whole: {
+    agents: ALL,
+    spenders: ALL,
+    tasks: ALL,
+    troubles: ALL,
+    requests: ALL,
+    requestCharacters: ALL,
+    warnings: ALL,
+    cells: 600,
+  },
 };
 const TASK_CHARACTERS = 320;
 const MAX_COMMAND_CHARACTERS = 400;
@@ -32,9 +52,9 @@ export function sheetOf(snapshot: RunSnapshot, history: History, extent: Extent,
   // A supervisor that died wrote no end.
   const unwrittenEnd = run.ended ? undefined : endOf(snapshot);
   const death = unwrittenEnd && troubleOf(unwrittenEnd, history.atWork);
-  const toTrouble = ({ at, agent, step, ...trouble }: NotedTrouble): Trouble => ({
+  const toTrouble = ({ agent, step, ...trouble }: NotedTrouble): Trouble => ({
     ...trouble,
-    atMs: runningMs(snapshot, at),
+    atMs: runningMs(snapshot, trouble.at),
     where: addressOf(run, agent, step),
   });
   return {
@@ -53,6 +73,10 @@ export function sheetOf(snapshot: RunSnapshot, history: History, extent: Extent,
     ),
     agentCount: agents.length,
     unsuccessfulAgents: agents.filter(({ ended }) => ended && ended.status !== "succeeded").length,
+    spenders: mapSome(earliest(largestFirst(agents, run.usage), limits.spenders), (agent) => ({
+      ...agentNameOf(run, agent),
+      usage: agent.usage,
+    })),
     resumesAtMs: run.periods.slice(1).map(({ start }) => runningMs(snapshot, start)),
     troubles: mapSome(latest([...history.troubles, ...(death ? [death] : [])], limits.troubles), toTrouble),
     recoveries: mapSome(latest(history.recoveries, limits.troubles), toTrouble),
@@ -78,9 +102,11 @@ function batchOf(snapshot: RunSnapshot, limit: number): RunSheet["batch"] {
   const numbers = Array.from({ length: progress.total }, (_, index) => index + 1);
   const shown = mostUrgent(numbers, limit, (number) => urgencyOf(run.agents.get(String(number))));
   const line = (text: string) => oneLine(text, TASK_CHARACTERS);
+  const start = (text: string) =>
+    text.length > TASK_CHARACTERS ? `${text.slice(0, TASK_CHARACTERS).toWellFormed()}…` : text;
   const tasks = mapSome(shown, (number) => {
     const { task, result, message, ...rest } = summarizeTask(snapshot, number);
-    return { ...rest, task: line(task), result: result && line(result), message: message && line(message) };
+    return { ...rest, task: line(task), result: result && start(result), message: message && line(message) };
   });
   return { progress, tasks };
 }
@@ -90,25 +116,4 @@ function urgencyOf(agent?: AgentState): number {
   if (!agent) return 0;
   if (!agent.ended) return agent.attempt ? 4 : 1;
   return agent.ended.status === "succeeded" ? 2 : 3;
-}
-
-/** They keep their order. */
-function mostUrgent<Item>(all: Item[], limit: number, urgency: (item: Item) => number): Some<Item> {
-  if (all.length <= limit) return { items: all, leftOut: 0 };
-  const kept = new Set(all.toSorted((a, b) => urgency(b) - urgency(a)).slice(0, limit));
-  return { items: all.filter((item) => kept.has(item)), leftOut: all.length - limit };
-}
-
-function latest<Item>(all: Item[], limit: number): Some<Item> {
-  const leftOut = Math.max(0, all.length - limit);
-  return { items: all.slice(leftOut), leftOut };
-}
-
-function firstAndLatest<Item>(all: Item[], limit: number): Some<Item> {
-  const { items, leftOut } = latest(all.slice(1), limit - 1);
-  return { items: [...all.slice(0, 1), ...items], leftOut };
-}
-
-function mapSome<Item, Next>({ items, leftOut }: Some<Item>, map: (item: Item) => Next): Some<Next> {
-  return { items: items.map((item) => map(item)), leftOut };
 }

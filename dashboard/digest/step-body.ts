@@ -1,6 +1,7 @@
 import { type Conversation, callsOf, type Reply, type Sender } from "../../protocol/conversation.ts";
 import type { Event, EventOf } from "../../protocol/events.ts";
 import { findKept, type ReadKept } from "../../protocol/kept-output.ts";
+import { pendingInputsOf } from "../../state/display-state.ts";
 import { describeJobState } from "../../state/jobs.ts";
 import { isLive, type RunSnapshot } from "../../state/snapshot.ts";
 import type { AgentState } from "../../state/state.ts";
@@ -87,11 +88,17 @@ function callOf({ snapshot, agent, readKept }: Setting, start: EventOf<"tool.sta
     args: start.args,
     ranWith: end?.ranWith,
     status: end?.status ?? (isLive(snapshot) ? "running" : "unfinished"),
-    ending: end?.exitStatus ? `exit status ${end.exitStatus}` : undefined,
+    remark: end ? (end.exitStatus ? `exit status ${end.exitStatus}` : undefined) : describeWait(snapshot, agent, start),
     ...resultOf(start, end, end?.result, readKept),
     images: end?.images,
     child: child && agentNameOf(snapshot.run, child),
   } satisfies CallStep;
+}
+
+function describeWait(snapshot: RunSnapshot, agent: AgentState, { toolCallId }: EventOf<"tool.started">) {
+  const request =
+    isLive(snapshot) && pendingInputsOf(snapshot.run, agent).find((each) => each.toolCallId === toolCallId);
+  return request ? `waits for ${request.kind === "approval" ? "approval" : "an answer"}` : undefined;
 }
 
 function jobOf({ snapshot, agent, readKept }: Setting, start: EventOf<"job.started">, end?: EventOf<"job.ended">) {
@@ -102,7 +109,7 @@ function jobOf({ snapshot, agent, readKept }: Setting, start: EventOf<"job.start
     tool: `job ${start.job}`,
     args: { command: start.command, ...(start.cwd !== undefined && { cwd: start.cwd }) },
     status: end ? (hasJobFailed(end) ? "error" : "ok") : open,
-    ending: end && describeJobState({ ended: end }),
+    remark: end && describeJobState({ ended: end }),
     ...resultOf(start, end, (end?.earlierOutput ?? "") + (end?.output ?? "") || undefined, readKept),
   } satisfies CallStep;
 }

@@ -64,7 +64,7 @@ export class StepIndex {
         break;
       case "tool.started":
         this.#begin(event.span, event.seq, !isWait(event));
-        if (event.parentToolCallId === null || this.#open.size === 1) this.#lastCall = event.seq;
+        this.#lastCall = event.seq;
         break;
       case "tool.ended":
         this.#end(event.span, event.seq, event.status);
@@ -90,6 +90,7 @@ export class StepIndex {
         this.#push(event.seq, event.status !== "succeeded");
         break;
       case "run.ended":
+        this.#cutShort = this.#failedRequest = undefined;
         this.#push(event.seq, true);
         break;
       case "agent.rewound":

@@ -8,19 +8,20 @@ import type { StepIndex } from "./step-index.ts";
 
 const MAX_MESSAGE_CHARACTERS = 1000;
 
-/** `at` is in epoch milliseconds. */
-export type NotedTrouble = Omit<Trouble, "atMs" | "where"> & { at: number; agent?: string; step?: number };
+export type NotedTrouble = Omit<Trouble, "atMs" | "where"> & { agent?: string; step?: number };
 
 const RUN_ENDS = {
   failed: { kind: "failure", headline: "The run failed" },
   aborted: { kind: "abort", headline: "The run was aborted" },
   suspended: { kind: "suspension", headline: "The run was suspended" },
 } as const;
+const NO_RESUME = { kind: "suspension", headline: "The run was left stopped" } as const;
 const DEATH = { kind: "death", headline: "The supervisor died" } as const;
 
 /** What an event says has gone wrong. `atWork` are the agents that have not ended. */
 export function troubleOf(event: Event, atWork: ReadonlyMap<string, StepIndex>): NotedTrouble | undefined {
   if (event.type === "run.ended") return troubleOfEnd(event, atWork);
+  if (event.type === "resume.cancelled") return event.cause && { ...factsOf(event), ...NO_RESUME, isOfRun: true };
   const isRecovery = event.type === "recovery" && !isAskedCompaction(event);
   if (!isRecovery && !(event.type === "agent.ended" && event.status === "failed")) return undefined;
   const { agent, cause, seq } = event;
@@ -49,7 +50,12 @@ function troubleOfEnd(end: EventOf<"run.ended">, atWork: ReadonlyMap<string, Ste
   return trouble;
 }
 
-const factsOf = ({ seq, time, cause, message }: EventOf<"recovery" | "agent.ended" | "run.ended">) => ({
+const factsOf = ({
+  seq,
+  time,
+  cause,
+  message,
+}: EventOf<"recovery" | "agent.ended" | "run.ended" | "resume.cancelled">) => ({
   seq,
   at: Date.parse(time),
   cause,

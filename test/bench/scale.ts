@@ -3,13 +3,14 @@
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { parseArgs } from "node:util";
 import { table } from "../../cli/output/table.ts";
+import { report } from "./scale/report.ts";
 import { dashboard, idle } from "./scale/screens.ts";
 import { events, ls, usage } from "./scale/stored.ts";
 import { batch, children, queue, task, turns } from "./scale/work.ts";
 
 const USUAL = { batch, turns, events, ls, usage, dashboard, idle };
-/** The largest input that is accepted. These run only when named. */
-const EXTREME = { queue, children, task };
+/** The largest inputs. These run only when named. */
+const EXTREME = { queue, children, task, report };
 /** Ten times the work may cost this much more: ten times, and room for noise. */
 const MAX_GROWTH = 12;
 

@@ -124,7 +124,7 @@ test("the summary has each death, suspension and later request of a run, in both
   const page = await open(world);
   expect(await page.innerText("#outcome")).toMatch(/Task.*Lead.*Later request.*Now remove the cache.*Second answer/s);
   expect(await rows(page, "#stops")).toEqual([
-    expect.stringMatching(/The supervisor died \(crash\) 1 lead$/),
+    expect.stringMatching(/The supervisor died \(crash\) 1 lead Recorded/),
     expect.stringMatching(/The run was suspended \(auth\) 1 lead .*key was revoked/),
   ]);
   await page.locator("#stops a").first().click();
@@ -149,7 +149,7 @@ test("a batch's tasks are listed, failures first, and a file is written only fro
   const page = await visit(written);
   expect(await rows(page, "#tasks")).toEqual([
     expect.stringMatching(/^2 Two ✕ failed: bad_request .*picture too large/),
-    expect.stringMatching(/^1 One ✓ succeeded/),
+    expect.stringMatching(/^1 One ✓ succeeded Fine /),
   ]);
   await expectUsable(page);
 

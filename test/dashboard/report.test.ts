@@ -109,7 +109,9 @@ test("a run whose supervisor died says so, and the night until its resume is not
   story.die();
   const dead = await open(story);
   expect(await dead.innerText("#outcome")).toMatch(/suspended.*supervisor died.*brood resume r1/s);
-  expect(await rows(dead, "#stops")).toEqual(["200ms The supervisor died (crash) 1 lead"]);
+  expect(await rows(dead, "#stops")).toEqual([
+    "200ms The supervisor died (crash) 1 lead Recorded 2026-03-01 12:00 UTC",
+  ]);
   await dead.click("#stops a");
   expect(await dead.innerText("li:has(:target)")).toMatch(/bash make\s+unfinished/);
 

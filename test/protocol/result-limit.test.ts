@@ -1,6 +1,8 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
-import { limitResult } from "../../protocol/result-limit.ts";
+import { keptOutputsIn } from "../../orchestrator/runs/kept-outputs.ts";
+import { findKept } from "../../protocol/kept-output.ts";
+import { limitOutput, limitResult } from "../../protocol/result-limit.ts";
 import { numbered, workbench } from "../worker/tools/workbench.ts";
 
 const store = (outputFolder, secrets = {}) => ({ outputFolder, secrets });
@@ -52,4 +54,14 @@ test("an ending is never cut off, and a key is in neither the file nor half of i
   expect(Buffer.byteLength(result)).toBeLessThanOrEqual(50_000);
   expect(result).not.toContain("sk-");
   expect(readFileSync(/: (\S+)\]/.exec(result)[1], "utf8")).toMatch(/^(\[key\]<KEY> ){9000}$/);
+});
+
+test.each([
+  ["end", limitResult, /^🐣+z$/u],
+  ["start", limitOutput, /^a🐣+$/u],
+])("the %s that a result lacks is found, in whole characters", (side, limit, expected) => {
+  const { at } = workbench();
+  const kept = findKept(limit(`a${"🐣".repeat(20_000)}z`, store(at("out"))));
+  expect(kept.side).toBe(side);
+  expect(keptOutputsIn(at("out"))(kept.name, side)).toMatch(expected);
 });
