@@ -101,6 +101,7 @@ function newsOf(run: RunState, agent: AgentState, event: Event): string | undefi
       return `${event.kind} ${event.request}: ${text}`;
     }
     case "request.closed":
+      if (event.timedOutMs) return `${event.kind} ${event.request} timed out after ${formatDuration(event.timedOutMs)}`;
       return `${event.kind} ${event.request} ${event.answer === undefined ? "went unanswered" : "was answered"}`;
     case "agent.ended": {
       const moment = { run, supervised: true, now: run.lastEventAt };

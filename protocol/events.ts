@@ -43,6 +43,7 @@ const Topic = Type.Enum([
   "budget",
   "deadline",
   "unanswered",
+  "expired",
   "interrupt",
 ]);
 
@@ -70,6 +71,8 @@ const RunEvent = Type.Union([
     plan: Optional(Plan),
     flags: Flags,
     budget: Type.Object({ tokens: Nullable(Count()), cost: Nullable(Count()) }),
+    /** Whether `notify` is set, so that a later start sends what this one could not. */
+    notifies: Optional(Flag()),
     /** `timeouts.stuck`, where it is set, so that every view goes by it. */
     stuckMs: Optional(Nullable(Count())),
     /** The names of the providers' key variables, for whoever runs git for this run without its settings. */
@@ -236,6 +239,8 @@ const AgentEvent = Type.Union([
     request: Text(),
     kind: Type.Enum(["approval", "question"]),
     answer: Optional(Text()),
+    /** The `timeouts.ask` that ran out. */
+    timedOutMs: Optional(Count()),
   }),
 ]);
 

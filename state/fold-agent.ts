@@ -118,7 +118,8 @@ export function applyToAgent(run: MutableRunState, agent: MutableAgentState, eve
       break;
     case "request.closed": {
       const opened = run.pendingInputs.get(event.request);
-      if (opened && event.answer !== undefined) agent.answers.set(subjectOf(opened), event.answer);
+      const { timedOutMs, answer = timedOutMs === undefined ? undefined : { timedOutMs } } = event;
+      if (opened && answer !== undefined) agent.answers.set(subjectOf(opened), answer);
       if (event.answer === "always") for (const rule of opened?.rules ?? []) run.liftedRules.add(rule);
       run.pendingInputs.delete(event.request);
       agent.answeredAt = run.lastEventAt;
@@ -192,7 +193,8 @@ function queue(run: MutableRunState, agent: MutableAgentState, event: EventOf<"m
   const { seq: id, from, text, followUp = false, topic, toolCallId, asker } = event;
   const isWarning = topic === "budget" || topic === "deadline";
   if (isWarning) run.nearlySpent.add(topic);
-  if (topic !== "unanswered") agent.inbox.push({ id, from, text, followUp, topic, isMinor: from === "brood" });
+  const isMinor = from === "brood" && topic !== "expired";
+  if (topic !== "unanswered") agent.inbox.push({ id, from, text, followUp, topic, isMinor });
   // What a parent sends before it has seen a question is no reply to that.
   for (const question of from === "parent" || topic === "unanswered" ? agent.questions.values() : [])
     if (!agent.reportsTo?.inbox.some((letter) => letter.id === question.seq)) question.reply ??= event;

@@ -183,7 +183,7 @@ export interface MutableAgentState {
   /** Whether it has waited for others since its latest request, and so may have to queue for a slot. */
   hasWaited?: boolean;
   /** What the person answered, by the call that asked. It outlives a crash, so that nobody is asked twice. */
-  answers: Map<string, string>;
+  answers: Map<string, string | { timedOutMs: number }>;
   /** When it last stopped waiting for a person. */
   answeredAt?: number;
   /** Its questions to its parent, by the call that waits for the reply. `seq` is that of the parent's letter. */

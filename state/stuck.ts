@@ -1,8 +1,7 @@
+import { DEFAULT_STUCK_MS } from "../protocol/notice.ts";
 import { type AgentSummary, isWorking } from "./agent-summary.ts";
 import type { RunSnapshot } from "./snapshot.ts";
 import type { RunState } from "./state.ts";
-
-const DEFAULT_STUCK_MS = 5 * 60_000;
 
 export interface Stuck {
   /** Its call or its model says nothing, or else its model requests keep failing. */

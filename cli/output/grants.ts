@@ -13,6 +13,7 @@ const MEANINGS: Record<string, string> = {
   env: "give commands the variables",
   link: "give the model what is in",
   import: "give the model what is in",
+  "notify.url": "send notices, with agents' questions, to",
   shell: "give the model the output of",
 };
 const TOKEN_NAME = /key$|token|secret|passw|authorization|credential|cookie|(^|[_-])(pat|pass|auth)$/i;
@@ -24,7 +25,9 @@ export function describeGrants(grants: Grant[]): string[] {
   return grants.flatMap((grant) => {
     const { file, key, value } = grant;
     const [section = ""] = key.split(/\W/);
-    const actions = hookActions(grant) ?? [`${MEANINGS[section] ?? "run"} ${JSON.stringify(value, withoutTokens)}`];
+    const actions = hookActions(grant) ?? [
+      `${MEANINGS[key] ?? MEANINGS[section] ?? "run"} ${JSON.stringify(value, withoutTokens)}`,
+    ];
     const place = `    ${shownName(key)} in ${shownName(file)}`;
     return actions.length > 0 ? [...actions.map((action) => `  ${action}`), place] : [];
   });

@@ -11,6 +11,7 @@ import { endSharedWork } from "./agent/end.ts";
 import { AgentRunners } from "./agent/runners.ts";
 import { dropImportedCalls } from "./attempt/close-spans.ts";
 import { commandToEvent } from "./commands.ts";
+import { watchInputs } from "./input-clocks.ts";
 import type { KeptWorkers } from "./jobs/kept-workers.ts";
 import { LiveJobs } from "./jobs/live-jobs.ts";
 import { McpStarts } from "./mcp-starts.ts";
@@ -91,7 +92,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   if (isJustImported) for (const agent of writer.state.agents.values()) dropImportedCalls(writer, agent);
   for (const message of settings.warnings) writer.record({ type: "warning", message });
   const runners = new AgentRunners(run);
-  const stopClocks = watchLimits(run);
+  const clocks = [watchLimits(run), watchInputs(run)];
 
   const outcome = (async () => {
     const cleanUps: (() => Promise<void>)[] = [];
@@ -103,7 +104,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     await Promise.all([runners.over(), cleaned]);
     const final = await endSharedWork(writer, run.workspace, verdict);
     await Promise.all([run.workspace.stop(), run.workspace.stopRecorder()]);
-    stopClocks();
+    for (const stop of clocks) stop();
     await runtimes.close();
     stopServing();
     const { usage, unavailableServers: servers } = writer.state;

@@ -47,6 +47,9 @@ export function grantsOf({ layers, agentFiles }: Sources, { project, env }: Fold
     if (Object.keys(variables).length > 0) add(source, "env", variables);
     if (values.passEnv?.length) add(source, "passEnv", values.passEnv);
     add(source, "worktreeSetup", values.worktreeSetup);
+    const { command, url } = values.notify ?? {};
+    add(source, "notify.command", command ?? undefined, scriptsCode({ command }, place));
+    add(source, "notify.url", url ?? undefined);
     for (const [name, { verify, hooks }] of Object.entries(values.agents ?? {})) {
       add(source, `agents.${name}.verify`, verify);
       add(source, `agents.${name}.hooks`, hooks, scriptsCode(hooks, place));
@@ -62,7 +65,8 @@ export function grantsOf({ layers, agentFiles }: Sources, { project, env }: Fold
 
 /** An agent's `verify` and `hooks` stay, since it must not run without them. */
 export function withoutGrants(values: SettingsFile): SettingsFile {
-  const { providers, passEnv, extensions, mcpServers, runtimes, worktreeSetup, hooks, packages, ...rest } = values;
+  const { providers, passEnv, extensions, mcpServers, runtimes, worktreeSetup, hooks, packages, notify, ...rest } =
+    values;
   return rest;
 }
 

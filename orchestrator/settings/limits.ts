@@ -1,3 +1,5 @@
+import ms from "ms";
+import { DEFAULT_STUCK_MS } from "../../protocol/notice.ts";
 import { isWithin } from "../../system/paths.ts";
 import { realPath } from "../../system/real-path.ts";
 import { parseDuration } from "./duration.ts";
@@ -12,17 +14,30 @@ type Sandbox = NonNullable<Settings["sandbox"]>;
 /** A count or a duration. Null is no limit. */
 type Limits = Record<string, unknown>;
 
-export function limitsOf(layers: Layer[], findings: Findings): Pick<Settings, "limits" | "runTimeout"> {
+export function limitsOf(
+  layers: Layer[],
+  findings: Findings,
+): Pick<Settings, "limits" | "runTimeout" | "askTimeout" | "stuckMs"> {
   const merged = (some: Layer[]): NonNullable<SettingsFile["limits"]> =>
     Object.assign({}, ...some.map(({ values }) => values.limits));
-  const timeout = (some: Layer[]) => ({ run: lastOf(some, ({ timeouts }) => timeouts?.run) });
+  const timeout = (some: Layer[]) => ({
+    run: lastOf(some, ({ timeouts }) => timeouts?.run),
+    ask: lastOf(some, ({ timeouts }) => timeouts?.ask),
+    stuck: lastOf(some, ({ timeouts }) => timeouts?.stuck),
+  });
   const own = ownOf(layers);
   const limits = tightened("limits", merged(layers), merged(own), findings);
   const { concurrency = 8, depth = 3, agents = 200, repeats = 5, tokens = null, cost = null } = limits;
-  const { run } = tightened("timeouts", timeout(layers), timeout(own), findings);
+  const [all, owns] = [timeout(layers), timeout(own)];
+  // Or a project could keep the user from being told that an agent is stuck.
+  const isTold = all.stuck !== undefined && own.some(({ values }) => values.notify);
+  if (isTold && owns.stuck === undefined) owns.stuck = ms(DEFAULT_STUCK_MS);
+  const { run, ask, stuck } = tightened("timeouts", all, owns, findings);
   return {
     limits: { concurrency, depth, agents, repeats, tokens, cost },
     runTimeout: run ? parseDuration(run, "timeouts.run") : null,
+    askTimeout: ask ? parseDuration(ask, "timeouts.ask") : null,
+    stuckMs: typeof stuck === "string" ? parseDuration(stuck, "timeouts.stuck") : stuck,
   };
 }
 

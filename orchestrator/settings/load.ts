@@ -15,6 +15,7 @@ import { mcpServersOf } from "./mcp/servers.ts";
 import { Catalog } from "./models/models.ts";
 import { keyVariablesOf } from "./models/provider-keys.ts";
 import { suggest } from "./nearest.ts";
+import { recipientsOf } from "./notify.ts";
 import { commandFrom } from "./paths.ts";
 import { boundsOf } from "./rules.ts";
 import { secretsOf } from "./secrets.ts";
@@ -40,7 +41,7 @@ export async function loadSettings(
   const declared = (key: "mcpServers" | "runtimes" | "extensions") =>
     written.layers.flatMap(({ values }) => Object.keys(values[key] ?? {}));
 
-  const { limits, runTimeout } = limitsOf(layers, findings);
+  const { limits, ...timeouts } = limitsOf(layers, findings);
   const untrusted = trusted ? [] : projectsProviders(written.layers);
   const models = new Catalog(layers, env, { hasCostLimit: limits.cost !== null, untrusted, kept }, findings);
   const runtimes = runtimesOf(layers, env);
@@ -83,7 +84,8 @@ export async function loadSettings(
     model: models.names.model,
     models,
     limits,
-    runTimeout,
+    ...timeouts,
+    notify: recipientsOf(layers, env, findings),
     agents,
     unavailableAgents,
     ...bounds,

@@ -70,7 +70,22 @@ export function candidatesInSettings({ values }: Layer, env: NodeJS.ProcessEnv):
     ]),
     ...Object.entries(values.agents ?? {}).flatMap(([name, { verify }]) => inCommand(name, verify)),
     ...inCommand("setup", values.worktreeSetup),
+    ...inWords("notify", [values.notify?.url ?? ""]),
+    ...inCommand("notify", values.notify?.command ?? ""),
+    ...inWebhooks(values.notify?.url ?? "", env),
+    // A command may also name a page that is no secret.
+    ...inWebhooks(values.notify?.command ?? "", env).filter(({ text }) => text.match(RANDOM_WORD)),
   ];
+}
+
+/** Whoever knows a webhook's path can post to it, however plain that looks. */
+function inWebhooks(written: string, env: NodeJS.ProcessEnv): Candidate[] {
+  const text = written.replace(VARIABLE, (_, variable: string, otherwise = "") => env[variable] || otherwise);
+  return Array.from(text.matchAll(/https?:\/\/[^\s"'/]+\/[^\s"']+/g), ([url]) => ({
+    name: "NOTIFY_URL",
+    text: url,
+    evidence: "name",
+  }));
 }
 
 /** The variables that a provider's headers take a key from. */

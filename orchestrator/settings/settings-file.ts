@@ -1,6 +1,7 @@
 import { type Static, Type } from "typebox";
 import { HOOK_EVENTS } from "../../protocol/command-hooks.ts";
 import { EFFORTS } from "../../protocol/effort.ts";
+import { NOTICE_EVENTS } from "../../protocol/notice.ts";
 import { McpEntry } from "./mcp/entry.ts";
 import { byName, count, delay, duration, orNone, scalar, section, text, texts } from "./schema-parts.ts";
 
@@ -92,7 +93,17 @@ export const SettingsFile = section({
   timeouts: section({
     ...agentTimeouts,
     run: orNone(duration(), "From the start or the latest resume. Default: none."),
+    ask: orNone(duration(), "After this, an open question is declined and an approval denied. Default: none."),
+    stuck: orNone(duration(), "An agent that has got nowhere for this long counts as stuck. Default: 5m."),
   }),
+  notify: section(
+    {
+      command: orNone(text(), "Runs in the run's folder, and gets each notice as a line of JSON on standard input."),
+      url: orNone(text(), "Gets each notice as JSON in a POST. It can name a variable, as an MCP server's can."),
+      on: Type.Array(Type.Enum(NOTICE_EVENTS), { description: "What a person is told of. Default: all." }),
+    },
+    "Tells a person when a run needs them, and when it ends.",
+  ),
   retry,
   permissions,
   importFrom: Type.Array(Type.Enum(PROGRAMS), {

@@ -2,6 +2,7 @@ import type { Model } from "../../protocol/assignment.ts";
 import type { CommandHook } from "../../protocol/command-hooks.ts";
 import type { Effort } from "../../protocol/effort.ts";
 import type { McpServer } from "../../protocol/mcp-server.ts";
+import type { Recipient } from "../../protocol/notice.ts";
 import type { RuleSet } from "../../protocol/rules/rule.ts";
 import type { Secrets } from "../../protocol/secrets.ts";
 import type { Tokens } from "../../protocol/usage.ts";
@@ -25,6 +26,10 @@ export interface Settings {
     cost: number | null;
   };
   runTimeout: number | null;
+  askTimeout: number | null;
+  /** Absent unless it is set. */
+  stuckMs?: number | null;
+  notify: Recipient[];
   /** Built-in, from files and from the settings, with the run's defaults filled in. */
   agents: Map<string, AgentDefinition>;
   /** By lower-case name: why an agent that is defined cannot be used. */

@@ -46,10 +46,10 @@ export class CallChanges {
   }
 
   /** Another runtime asks for approval within its call. What the person saves meanwhile is not that call's work. */
-  async whilePaused(toolCallId: string, isAllowed: () => Promise<boolean>): Promise<boolean> {
+  async whilePaused<Answer>(toolCallId: string, ask: () => Promise<Answer>): Promise<Answer> {
     const recording = this.#find(toolCallId);
-    if (!recording) return isAllowed();
-    const [answer] = await Promise.all([isAllowed(), this.#use((recorder) => recorder.close(recording))]);
+    if (!recording) return ask();
+    const [answer] = await Promise.all([ask(), this.#use((recorder) => recorder.close(recording))]);
     const { wholeFolder, file } = recording;
     const path = file && join(folderNamed(this.#attempt.run.writer.state, this.#folder).project, file.path);
     if (this.#attempt.agent.tools.values().some((call) => call.toolCallId === toolCallId))

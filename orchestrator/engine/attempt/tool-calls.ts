@@ -18,7 +18,7 @@ import { type Attempt, untilOver } from "./attempt.ts";
 import type { CallChanges } from "./call-changes.ts";
 import { closeRequests, NEVER_RAN } from "./close-spans.ts";
 import { newCallId } from "./model-requests.ts";
-import { askPerson } from "./person.ts";
+import { ApprovalExpired, askPerson } from "./person.ts";
 import { serveCall } from "./served-tools.ts";
 
 type CallEnd = Parameters<Supervision["endTool"]>[0];
@@ -156,12 +156,15 @@ export class ToolCalls {
 
   async approve(span: string, approval: Approval): Promise<boolean> {
     const call = this.#open(span);
-    return this.#changes.whilePaused(call.toolCallId, async () => {
+    const answer = await this.#changes.whilePaused(call.toolCallId, async () => {
       const answer = await askPerson(this.#attempt, call, { kind: "approval", ...approval });
+      if (typeof answer === "object") return answer;
       const isAllowed = answer === "allow" || answer === "always";
       if (isAllowed) await this.#attempt.slot.acquire();
       return isAllowed;
     });
+    if (typeof answer === "object") throw new ApprovalExpired(answer.expired);
+    return answer;
   }
 
   async lockFile(span: string, path: string): Promise<void> {

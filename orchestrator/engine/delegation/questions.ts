@@ -6,14 +6,12 @@ import { mustStopWaiting } from "../../../state/inbox.ts";
 import type { AgentState } from "../../../state/state.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import type { Attempt } from "../attempt/attempt.ts";
-import { askPerson } from "../attempt/person.ts";
+import { askPerson, DECIDE } from "../attempt/person.ts";
 import { whyWaitEnded } from "../attempt/waits.ts";
 import { nameOf } from "./report.ts";
 
 // A question goes up and a wait goes down, which could close a circle. It cannot: a question ends its parent's waits,
 // and a parent that has seen one and waits for its asker again has declined it.
-
-const DECIDE = "Decide by yourself, and say in your answer what you assumed.";
 
 /** The `ask` tool. Above a top-level agent there is only the person. */
 export async function ask(attempt: Attempt, call: EventOf<"tool.started">): Promise<ToolResult> {
@@ -22,6 +20,7 @@ export async function ask(attempt: Attempt, call: EventOf<"tool.started">): Prom
   checkText(question, "message");
   if (call.args.to === "parent" && agent.reportsTo) return askParent(attempt, call, agent.reportsTo, question);
   const answer = await askPerson(attempt, call, { kind: "question", text: question });
+  if (typeof answer === "object") return { text: answer.expired, isError: true };
   if (answer !== undefined) return { text: answer };
   return { text: agent.isInterrupted ? unanswered(agent) : `Nobody is there to answer. ${DECIDE}`, isError: true };
 }

@@ -149,7 +149,7 @@ function fromSettings(layers: Layer[], known: References, findings: Findings): S
 function defaultsOf(layers: Layer[], known: References): AgentEntry {
   return layers.reduce<AgentEntry>((below, { source, inProject, values }) => {
     const { effort = below.effort, limits, timeouts, retry } = values;
-    const [{ run, ...agentTimeouts } = {}, { turns } = {}] = [timeouts, limits];
+    const [{ run, ask, stuck, ...agentTimeouts } = {}, { turns } = {}] = [timeouts, limits];
     const entry = { effort, limits: turns ? { turns } : {}, timeouts: agentTimeouts, retry };
     return overlay(
       below,

@@ -190,11 +190,12 @@ class AcpAgent implements ExternalAgent {
   async #permission({ toolCall, options }: RequestPermissionRequest): Promise<RequestPermissionResponse> {
     const recorder = this.#recorder;
     const id = toolCall.toolCallId;
-    const isAllowed = !recorder.isCancelling && (await recorder.calls.approve(describeCall(toolCall), { id }));
+    const verdict = !recorder.isCancelling && (await recorder.calls.approve(describeCall(toolCall), { id }));
+    const isAllowed = verdict === true;
     const kinds = isAllowed ? ["allow_once", "allow_always"] : ["reject_once", "reject_always"];
     const [option] = kinds.flatMap((kind) => options.filter((each) => each.kind === kind));
     if (!option || recorder.isCancelling) return CANCELLED;
-    if (!isAllowed) this.#inbox.put({ update: denialOf(id) });
+    if (!isAllowed) this.#inbox.put({ update: denialOf(id, verdict ? verdict.expired : undefined) });
     return { outcome: { outcome: "selected", optionId: option.optionId } };
   }
 
@@ -205,8 +206,7 @@ class AcpAgent implements ExternalAgent {
 }
 
 /** Not every agent ends a call that was denied. */
-function denialOf(toolCallId: string): SessionUpdate {
-  const text = "This call needs a person's approval, and was denied.";
+function denialOf(toolCallId: string, text = "This call needs a person's approval, and was denied."): SessionUpdate {
   const content = [{ type: "content" as const, content: { type: "text" as const, text } }];
   return { sessionUpdate: "tool_call_update", toolCallId, status: "failed", content };
 }

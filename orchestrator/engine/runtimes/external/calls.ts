@@ -3,6 +3,7 @@ import type { ToolCall, ToolResult } from "../../../../protocol/conversation.ts"
 import { limitResult } from "../../../../protocol/result-limit.ts";
 import type { RecordingScope } from "../../../../protocol/supervision.ts";
 import { Countdown } from "../../../../system/countdown.ts";
+import { ApprovalExpired } from "../../attempt/person.ts";
 import type { AttemptContext } from "../runtime.ts";
 import type { StopReason } from "./stops.ts";
 
@@ -123,14 +124,24 @@ export class Calls {
   }
 
   /** Asks the person whether the call `id` may run. Without one, it is the latest call that asks. */
-  async approve(text: string, { id, timeoutMs }: { id?: string; timeoutMs?: number }): Promise<boolean> {
+  async approve(text: string, { id, timeoutMs }: { id?: string; timeoutMs?: number }): Promise<Verdict> {
     const { supervision } = this.#context;
     const call = id === undefined ? this.#open.at(-1) : this.#find(id);
-    const approve = (span: string) => supervision.approve({ span, text });
+    const approve = (span: string) =>
+      supervision.approve({ span, text }).catch((error) => {
+        if (error instanceof ApprovalExpired) return { expired: error.message };
+        throw error;
+      });
     // An answer would serve its call for the same request again, so a second request gets a call of its own.
     if (!call || call.hasAsked) {
-      const verdict = async (span: string) => ({ text: (await approve(span)) ? "allow" : "deny" });
-      return (await this.#asCall(text, call, timeoutMs, verdict)).text === "allow";
+      let verdict: Verdict = false;
+      await this.#asCall(text, call, timeoutMs, async (span) => {
+        verdict = await approve(span);
+        return typeof verdict === "object"
+          ? { text: verdict.expired, isError: true }
+          : { text: verdict ? "allow" : "deny" };
+      });
+      return verdict;
     }
     call.hasAsked = true;
     return this.#dialog(call.span, call.span, timeoutMs, approve);
@@ -194,6 +205,9 @@ export class Calls {
     return this.#open.find((call) => call.id === id);
   }
 }
+
+/** `expired` has the words for a request that nobody answered in time. */
+type Verdict = boolean | { expired: string };
 
 export function argsOf(given: unknown): Record<string, unknown> {
   if (given === undefined || given === null) return {};

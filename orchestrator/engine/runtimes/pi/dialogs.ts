@@ -12,7 +12,7 @@ export async function answerDialog(
 ): Promise<Answer | undefined> {
   const { method, title, message, prefill, timeout } = dialog;
   const text = [title, message, prefill].filter(Boolean).join("\n");
-  if (method === "confirm") return { confirmed: await calls.approve(text, { timeoutMs: timeout }) };
+  if (method === "confirm") return { confirmed: (await calls.approve(text, { timeoutMs: timeout })) === true };
   if (method === "select") return answerOf(await choose(text, dialog, calls));
   if (method === "input" || method === "editor") return answerOf(await calls.ask(text, timeout));
   if (method === "notify" && (dialog.notifyType ?? "info") !== "info") await supervision.warn({ message: text });
