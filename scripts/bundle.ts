@@ -11,6 +11,7 @@ const entryPoints = {
   main: "cli/main.ts",
   worker: "worker/start.ts",
   guard: "system/guard.ts",
+  notifier: "cli/notifier/main.ts",
   "workflow-main": "orchestrator/engine/plans/workflow-main.ts",
   library: "library/index.ts",
   testing: "library/scripted-model.ts",

@@ -36,6 +36,8 @@ export interface ReadableRow
   quiet: string[];
   stuck: string[];
   inputCount: number;
+  /** Which notices did not reach a person, and why. */
+  undelivered?: string;
 }
 
 export interface UnreadableRow {

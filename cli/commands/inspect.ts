@@ -5,7 +5,7 @@ import { RunReader } from "../../state/reader.ts";
 import { summarizeRun } from "../../state/run-summary.ts";
 import { exitAfter, STOP_SIGNALS } from "../exit.ts";
 import { tellEnd } from "../output/digest.ts";
-import { canDrawOn, ignoreReaderLeft, print, printJson, tell } from "../output/print.ts";
+import { canDrawOn, ignoreReaderLeft, print, printJson, tell, warn } from "../output/print.ts";
 import { printResults } from "../output/results.ts";
 import { describeComingResume, describeRequest, exitStatusOf } from "../output/verdict.ts";
 import type { Invocation } from "../program.ts";
@@ -52,6 +52,7 @@ export function wait({ cwd, args: [reference], options: { json } }: Invocation<{
       toldPause = news;
     });
     const [ended] = await Promise.all([stopped, printed]);
+    for (const message of await runs.undelivered(view.id)) warn(message);
     await tellEnd(ended, runs.summarizeWork(reader.snapshot().run));
     return exitStatusOf(ended);
   });

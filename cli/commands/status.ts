@@ -20,7 +20,7 @@ import type { AgentState } from "../../state/state.ts";
 import { agentsOf, depthOf } from "../../state/tree.ts";
 import { formatList } from "../../system/text/list.ts";
 import { describeDigest } from "../output/digest.ts";
-import { print, printJson } from "../output/print.ts";
+import { print, printJson, warn } from "../output/print.ts";
 import { table } from "../output/table.ts";
 import { describeComingResume, describeRequest, verdictOf } from "../output/verdict.ts";
 import type { Invocation } from "../program.ts";
@@ -31,6 +31,7 @@ export async function status({ cwd, args: [reference], options }: Invocation<{ j
   const snapshot = await runs.snapshot(await runs.find(reference));
   const work = await runs.summarizeWork(snapshot.run);
   await (options.json ? printJson([{ ...asJson(snapshot), work: workAsJson(work) }]) : print(asText(snapshot, work)));
+  for (const message of await runs.undelivered(snapshot.run.id)) warn(message);
 }
 
 function workAsJson({ files, notes, lastCheck, unmerged, landed }: WorkSummary) {

@@ -11,6 +11,7 @@ import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import type { ServiceContext } from "./context.ts";
 import { exportEnded } from "./export-spans.ts";
+import { notifyOffline } from "./notify/offline.ts";
 import { restoreWork } from "./restore.ts";
 import { secretsFor } from "./secrets.ts";
 import { describeStart } from "./start-event.ts";
@@ -36,7 +37,8 @@ export async function withWriter<Result>(
     return result;
   } finally {
     await writer.close();
-    if (upTo !== undefined) await exportEnded(context, id, { after, upTo });
+    if (upTo !== undefined)
+      await Promise.all([exportEnded(context, id, { after, upTo }), notifyOffline(context, writer, after)]);
   }
 }
 

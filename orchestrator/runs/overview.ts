@@ -1,11 +1,7 @@
-import { statSync } from "node:fs";
 import { setImmediate as letOthersRun, setTimeout as sleep } from "node:timers/promises";
 import { compareRows, type RunRow } from "../../state/run-row.ts";
-import { storeFolder } from "../settings/paths.ts";
-import { LocalStore } from "../store/local-store.ts";
-import { watermarkPath } from "../store/watermark.ts";
 import type { Runs } from "./runs.ts";
-import { type Store, TrackedRun } from "./tracked-run.ts";
+import { TrackedRun } from "./tracked-run.ts";
 
 const TICK_MS = 200;
 /** On every so many ticks the store is listed, and stopped runs are checked for a write. */
@@ -16,21 +12,12 @@ const BUSY_MS = 20;
  * Every stored run, in the order of `compareRows`: at once, and then whenever a row has changed, come or gone. It ends
  * when `signal` aborts.
  */
-export async function* followAllRuns(
-  runs: Runs,
-  { signal, env = process.env }: { signal?: AbortSignal; env?: NodeJS.ProcessEnv } = {},
-): AsyncGenerator<RunRow[]> {
+export async function* followAllRuns(runs: Runs, { signal }: { signal?: AbortSignal } = {}): AsyncGenerator<RunRow[]> {
   const tracked = new Map<string, TrackedRun>();
-  const local = new LocalStore(storeFolder(env));
-  const store: Store = {
-    open: (id) => local.open(id),
-    stampOf: async (id) =>
-      String(statSync(watermarkPath((await local.pathsOf(id)).run), { throwIfNoEntry: false })?.mtimeMs),
-  };
   try {
     for (let tick = 0; !signal?.aborted; tick++) {
       const isListing = tick % LIST_TICKS === 0;
-      let hasChanged = (isListing && (await track(runs, store, tracked))) || tick === 0;
+      let hasChanged = (isListing && (await track(runs, tracked))) || tick === 0;
       const all = [...tracked.values()];
       let restedAt = performance.now();
       for (const run of all.filter(({ isOpen }) => isOpen || isListing)) {
@@ -49,10 +36,10 @@ export async function* followAllRuns(
 }
 
 /** Brings `tracked` up to the store's list. Resolves to whether a run has gone. */
-async function track(runs: Runs, store: Store, tracked: Map<string, TrackedRun>): Promise<boolean> {
+async function track(runs: Runs, tracked: Map<string, TrackedRun>): Promise<boolean> {
   const gone = new Map(tracked);
   for (const stored of await runs.stored())
-    if (!gone.delete(stored.id)) tracked.set(stored.id, new TrackedRun(store, stored));
+    if (!gone.delete(stored.id)) tracked.set(stored.id, new TrackedRun(runs, stored));
   for (const [id, run] of gone) {
     run.close();
     tracked.delete(id);

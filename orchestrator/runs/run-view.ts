@@ -22,7 +22,7 @@ export interface SupervisedRun {
   after: number;
   /** Resolves once every process is gone. Rejects with a `StoreError` when the journal cannot be written. */
   outcome: Promise<EventOf<"run.ended">>;
-  /** Resolves soon after the outcome, when its spans have been sent: to a warning, if they could not be. */
+  /** Resolves soon after the outcome, when its spans and notices have been sent: to a warning, if they could not be. */
   exported: Promise<string | undefined>;
   summarizeWork(): Promise<WorkSummary>;
   /** Whether it has begun to stop, whoever asked for that. */

@@ -8,13 +8,14 @@ import type { RunState } from "../../state/state.ts";
 import { storeFolder } from "../settings/paths.ts";
 import { projectFolder } from "../settings/project.ts";
 import { LocalStore } from "../store/local-store.ts";
-import type { StoredRun } from "../store/store.ts";
+import type { RunStore, StoredRun } from "../store/store.ts";
 import { changeControls } from "./change-controls.ts";
 import { type SuspendOptions, sendCommand, suspendAndWait } from "./command.ts";
 import { readRun, type ServiceContext, withJournal } from "./context.ts";
 import type { ResumeAllRequest } from "./keep-alive/resume-all.ts";
 import type { LandRequest } from "./land.ts";
 import { findRun, listRun, type RunListing } from "./list.ts";
+import { NoticeLog } from "./notify/notice-log.ts";
 import { diffOf, findLeftOut, summarizeWork, type WorkSummary } from "./review.ts";
 import type { RunView, SupervisedRun } from "./run-view.ts";
 import type { Resume, StartRequest } from "./start-request.ts";
@@ -43,6 +44,11 @@ export class Runs {
   constructor({ cwd, env = process.env, warn, keeper }: RunsOptions) {
     this.#cwd = cwd;
     this.#context = { env, warn, keeper, store: new LocalStore(storeFolder(env)) };
+  }
+
+  /** For the overview of all runs, which keeps the live ones open. */
+  get store(): Pick<RunStore, "open" | "stampOf"> {
+    return this.#context.store;
   }
 
   /** `reference` is an id, a unique prefix of one, a name, or `last`. */
@@ -76,6 +82,11 @@ export class Runs {
 
   snapshot(id: string): Promise<RunSnapshot> {
     return this.withView(id, (view) => takeSnapshot(view));
+  }
+
+  /** A sentence for each recipient that has missed a notice of this run. */
+  async undelivered(id: string): Promise<string[]> {
+    return new NoticeLog((await this.#context.store.pathsOf(id)).notices).describeUndelivered();
   }
 
   /** Starts, resumes or forks a run in this process. What is wrong with it is a `UsageError`, before anything is stored. */

@@ -22,9 +22,10 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
   const { store, env } = context;
   const { writer, settings } = start;
   const { id } = writer;
-  const { limits, keyVariables, model, hosts, hasOwnEnv } = settings;
   const tracing = await planExport(context, start.started);
   settings.warnings.push(...tracing.warnings);
+  const { limits, keyVariables, model, hosts, hasOwnEnv, stuckMs } = settings;
+  const notifier = settings.notify.length > 0 ? await import("./notify/start-notifier.ts") : undefined;
   const supervisor = await startSupervisor({
     ...start,
     env,
@@ -36,6 +37,8 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
       keyVariables,
       model,
       hosts,
+      stuckMs,
+      ...(notifier && { notifies: true }),
       ...(hasOwnEnv && { hasOwnEnv }),
     },
     runtimes: openRuntimes(writer.isEmpty ? id : writer.state.mark, settings, env),
@@ -46,6 +49,7 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
   setMaxListeners(0, over.signal); // One for each follower.
   const outcome = supervisor.outcome.finally(() => over.abort());
   outcome.catch(() => {}); // A caller may come to it late.
+  const notified = notifier?.notifyOf({ writer, settings, env, after }, outcome);
   const journal = await store.open(id, {
     liveOutput: supervisor.liveOutput,
     over: over.signal,
@@ -62,7 +66,7 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
     view: { ...journal, ...changeControls(context, id), command },
     after,
     outcome,
-    exported: exportStart(context, writer, journal, after),
+    exported: joinWarnings(exportStart(context, writer, journal, after), notified),
     summarizeWork: async () =>
       summarizeWork(context, await withJournal(context, id, (stored) => catchUp(writer.state, stored))),
     isSuspending: supervisor.isSuspending,
@@ -71,6 +75,10 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
         ? void supervisor.command({ action: "suspend", graceMs: why.graceMs })
         : supervisor.suspend(reasonFor(why)),
   };
+}
+
+async function joinWarnings(...warnings: (Promise<string | undefined> | undefined)[]): Promise<string | undefined> {
+  return (await Promise.all(warnings)).filter(Boolean).join("\n") || undefined;
 }
 
 /** A merge or an undo may have followed the run's end. To read the whole journal again would take longer. */

@@ -5,7 +5,8 @@ import { type RunRow, rowOf } from "../../state/run-row.ts";
 import { isLive, NO_OUTPUT } from "../../state/snapshot.ts";
 import { messageOf } from "../../system/errors.ts";
 import { NewerFormat } from "../store/journal.ts";
-import type { JournalView, RunStore, StoredRun } from "../store/store.ts";
+import type { JournalView, StoredRun } from "../store/store.ts";
+import type { Runs } from "./runs.ts";
 
 /** A run's folder is there a moment before its first event. */
 const STARTING_MS = 5000;
@@ -13,8 +14,6 @@ const STARTING_MS = 5000;
 const SILENCE_MS = 1000;
 /** A frozen supervisor must not hold up the other rows. */
 const OUTPUT_MS = 200;
-
-export type Store = Pick<RunStore, "open"> & { stampOf(id: string): Promise<string> };
 
 interface OpenRun {
   view: JournalView;
@@ -28,7 +27,7 @@ interface OpenRun {
 export class TrackedRun {
   /** The same object for as long as nothing in it changes. */
   row?: RunRow;
-  readonly #store: Store;
+  readonly #runs: Runs;
   readonly #stored: StoredRun;
   #stamp?: string;
   #open?: OpenRun;
@@ -36,8 +35,8 @@ export class TrackedRun {
   #liveOutput = NO_OUTPUT;
   #asking?: Promise<void>;
 
-  constructor(store: Store, stored: StoredRun) {
-    this.#store = store;
+  constructor(runs: Runs, stored: StoredRun) {
+    this.#runs = runs;
     this.#stored = stored;
   }
 
@@ -46,8 +45,10 @@ export class TrackedRun {
   }
 
   async update(): Promise<void> {
-    const row = await this.#read().catch((error) => this.#giveUp(error));
-    if (row !== this.row && JSON.stringify(row) !== JSON.stringify(this.row)) this.row = row;
+    const read = await this.#read().catch((error) => this.#giveUp(error));
+    if (!read || read === this.row) return;
+    const row = read.status === "unreadable" ? read : { ...read, undelivered: await this.#findUndelivered() };
+    if (JSON.stringify(row) !== JSON.stringify(this.row)) this.row = row;
   }
 
   close(): void {
@@ -58,10 +59,10 @@ export class TrackedRun {
 
   async #read(): Promise<RunRow | undefined> {
     if (this.#open) return this.#catchUp(this.#open);
-    const stamp = await this.#store.stampOf(this.#stored.id);
+    const stamp = await this.#runs.store.stampOf(this.#stored.id);
     if (stamp === this.#stamp) return this.row;
     this.#stamp = stamp;
-    const view = await this.#store.open(this.#stored.id);
+    const view = await this.#runs.store.open(this.#stored.id);
     this.#open = { view, reader: new RunReader(view), seq: 0, lookedAt: 0 };
     const run = fold(view.readRunEvents());
     if (!run.ended || run.ended.status === "suspended") return this.#catchUp(this.#open);
@@ -87,6 +88,12 @@ export class TrackedRun {
     await Promise.race([this.#asking, sleep(OUTPUT_MS, undefined, { ref: false })]);
     reader.read();
     return rowOf(reader.snapshot(this.#liveOutput), Date.now());
+  }
+
+  /** While a run is live its log is read only when it has warned, which is how a failure shows first. */
+  async #findUndelivered(): Promise<string | undefined> {
+    if (this.#open?.reader.snapshot().run.warnings.size === 0) return undefined;
+    return (await this.#runs.undelivered(this.#stored.id).catch(() => [])).join(" ") || undefined;
   }
 
   async #askForOutput(view: JournalView): Promise<void> {

@@ -29,6 +29,7 @@ export function pathsOf({ id, store, folder }: RunFolder) {
     output: join(folder, "output"),
     /** How far each collector has had the run's spans. */
     bookmarks: join(folder, "bookmarks"),
+    notices: join(folder, "notices"),
     /** A stored run may have noted its merges here, and not in its journal. */
     mergeNote: join(folder, "merged"),
   };

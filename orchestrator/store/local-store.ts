@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, rmSync, statSync } from "node:fs";
 import type { MergeRequest } from "../../protocol/changes.ts";
 import type { Command, ControlMethods } from "../../protocol/control.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
@@ -10,6 +10,7 @@ import { RunWriter } from "./run-writer.ts";
 import { hasSocket, sendControl, sendMerge, serveControl } from "./socket.ts";
 import type { OwnSupervisor, RunStore } from "./store.ts";
 import { findWatchdog, markWatchdog } from "./watchdog-mark.ts";
+import { watermarkPath } from "./watermark.ts";
 
 /** The store on this machine: a folder for each run, with its journal, its lock and its supervisor's socket. */
 export class LocalStore implements RunStore {
@@ -73,6 +74,12 @@ export class LocalStore implements RunStore {
 
   async watchdogOf(id: string) {
     return findWatchdog(this.#find(id).folder);
+  }
+
+  async stampOf(id: string) {
+    const run = this.#folders.get(id) ?? this.#find(id);
+    const files = [watermarkPath(run.folder), pathsOf(run).notices];
+    return files.map((file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs).join();
   }
 
   async pathsOf(id: string) {

@@ -31,6 +31,8 @@ export interface RunStore {
   setWatchdog(id: string, pid: number | undefined): Promise<void>;
   /** Its pid, while it lives. */
   watchdogOf(id: string): Promise<number | undefined>;
+  /** Changes whenever the run is written to, or a notice of it is sent. It opens nothing. */
+  stampOf(id: string): Promise<string>;
   pathsOf(id: string): Promise<RunPaths>;
   /** Deletes a run that the caller holds. */
   remove(id: string): Promise<void>;

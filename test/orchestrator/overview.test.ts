@@ -12,7 +12,6 @@ test("the overview follows runs through a question, a death, a resume, damage an
   onTestFinished(() => stop.abort());
   const changes = followAllRuns(new Runs({ cwd: world.cwd, env: world.env, warn: () => {} }), {
     signal: stop.signal,
-    env: world.env,
   });
   const until = async (wanted) => {
     for (;;) {

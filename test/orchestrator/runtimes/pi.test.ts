@@ -95,6 +95,25 @@ describe("what Pi does is recorded", () => {
     expect(only(events, "model.ended").at(-1).responseModel).toBe("narrow");
   });
 
+  test("a dialog that outlasts timeouts.ask is cancelled, and Pi's model is told why", async () => {
+    const extension = `export default (pi) => pi.registerTool({
+      name: "outer", label: "Outer", description: "Asks", parameters: { type: "object", properties: {} },
+      async execute(_id, _args, _signal, _update, { ui }) {
+        const answers = [await ui.confirm("First?", ""), await ui.confirm("Second?", ""), await ui.input("Name?")];
+        return { content: [{ type: "text", text: JSON.stringify(answers) }], details: {} };
+      },
+    });`;
+    const world = await piWorld([call("outer"), "Done", "Done"], {
+      extension,
+      settings: { timeouts: { ask: "50ms" } },
+    });
+    await order(world, "run", "--detach", "--agent", "external", "Work");
+    await order(world, "wait");
+    const heard = JSON.stringify(world.model.requests.at(-1).messages);
+    expect(heard).toContain("[false,false,null]");
+    expect(heard.match(/Nobody answered within/g)).toHaveLength(3);
+  });
+
   test("a call that another makes lies inside it, and dialogs become requests", async () => {
     const extension = `export default (pi) => pi.registerTool({
       name: "outer", label: "Outer", description: "Asks and runs", parameters: { type: "object", properties: {} },

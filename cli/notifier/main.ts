@@ -1,0 +1,68 @@
+import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { RunView } from "../../orchestrator/runs/run-view.ts";
+import { Runs } from "../../orchestrator/runs/runs.ts";
+import type { NotifierTask } from "../../protocol/notice.ts";
+import { Occasions } from "../../state/occasions.ts";
+import { RunReader, takeSnapshot } from "../../state/reader.ts";
+import { isLive } from "../../state/snapshot.ts";
+import { lockExclusively } from "../../system/database.ts";
+import { messageOf } from "../../system/errors.ts";
+import { Dispatcher } from "./dispatcher.ts";
+
+// A process of its own beside each supervisor that has `notify` set. It follows the journal as any reader does, tells
+// of what it finds, and leaves when that start of the run is over, however it ended.
+
+const POLL_MS = 100;
+const STUCK_POLL_MS = 1000;
+/** How long the notifiers of earlier starts are waited for, which may still be sending their last notices. */
+const LOCK_MS = 60_000;
+/** A shutdown signals this process with the supervisor, whose suspension is still to be told. */
+const LAST_WORDS_MS = 3000;
+
+process.title = "brood notifier";
+process.stdout.on("error", () => {}); // The supervisor has gone.
+const warn = (message: string) => void process.stdout.write(`${message.replaceAll("\n", " ")}\n`);
+let mustLeave = false;
+process.on("SIGTERM", () =>
+  setTimeout(() => {
+    mustLeave = true;
+  }, LAST_WORDS_MS),
+);
+
+try {
+  const task = (await json(process.stdin)) as NotifierTask;
+  const unlock = lockExclusively(`${task.paths.notices}.lock`, LOCK_MS);
+  if (!unlock) throw new Error("an earlier process still sends this run's notices");
+  const runs = new Runs({ cwd: "/", env: { ...process.env, BROOD_HOME: task.paths.store }, warn });
+  await runs.withView(task.run, (view) => follow(view, task));
+  unlock();
+} catch (error) {
+  warn(`Notices cannot be sent: ${messageOf(error)}`);
+  process.exitCode = 1;
+}
+process.stdout.write("", () => process.exit(process.exitCode ?? Number(mustLeave)));
+
+async function follow(view: RunView, task: NotifierTask): Promise<void> {
+  const occasions = new Occasions(task.after);
+  let starts = 0;
+  const reader = new RunReader(view, (event, run) => {
+    if (event.type === "run.started" && event.seq > task.after) starts++;
+    occasions.add(event, run);
+  });
+  let snapshot = reader.read();
+  const dispatcher = new Dispatcher(task, snapshot.run, warn);
+  // A later start has a notifier of its own.
+  for (let lookedAt = 0; isLive(snapshot) && starts === 1 && !mustLeave; snapshot = reader.read()) {
+    if (performance.now() - lookedAt >= STUCK_POLL_MS) {
+      lookedAt = performance.now();
+      // Only the supervisor knows whether an agent that looks stuck is streaming.
+      if (occasions.findStuck(snapshot).length > 0) occasions.addStuck(await takeSnapshot(view, reader));
+    }
+    dispatcher.dispatch(occasions.take());
+    await sleep(POLL_MS);
+  }
+  if (!isLive(snapshot) && starts <= 1) occasions.addEnd(snapshot.run);
+  dispatcher.dispatch(occasions.take());
+  await dispatcher.close();
+}

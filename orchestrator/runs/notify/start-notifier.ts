@@ -1,0 +1,69 @@
+import { spawn } from "node:child_process";
+import type { Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { NotifierTask } from "../../../protocol/notice.ts";
+import { nodeCommand } from "../../../system/child.ts";
+import { messageOf } from "../../../system/errors.ts";
+import { readLines } from "../../../system/rpc.ts";
+import { withoutKeys } from "../../settings/models/provider-keys.ts";
+import type { Settings } from "../../settings/settings.ts";
+import type { RunWriter } from "../../store/run-writer.ts";
+
+const MAX_STARTS = 3;
+/** How long whoever has ended a run waits to hear that its last notices went out. The notifier goes on by itself. */
+const LAST_NOTICES_MS = 4000;
+
+interface Start {
+  writer: RunWriter;
+  settings: Settings;
+  env: NodeJS.ProcessEnv;
+  after: number;
+}
+
+/**
+ * Has a process of its own tell a person of this start of a run. So nothing that a recipient does can hold up the
+ * run, and the supervisor's death is told too. Resolves soon after `over`, to a warning if there is one that the
+ * journal could no longer take.
+ */
+export async function notifyOf(start: Start, over: Promise<unknown>): Promise<string | undefined> {
+  const { writer } = start;
+  const late: string[] = [];
+  let isOver = false;
+  const warn = (message: string) => (isOver || writer.state.ended ? late.push(message) : writer.warnOnce({ message }));
+  const done = (async () => {
+    for (let starts = 1; starts <= MAX_STARTS; starts++) {
+      const fault = await runNotifier(start, warn).catch((error) => `could not be started (${messageOf(error)})`);
+      if (!fault) return;
+      if (starts === MAX_STARTS) warn(`Nobody is told of this run any more: the process that sends notices ${fault}.`);
+    }
+  })();
+  await over.catch(() => {});
+  isOver = true;
+  const waited = new AbortController();
+  const isSlow = await Promise.race([done, sleep(LAST_NOTICES_MS, true, { signal: waited.signal })]);
+  waited.abort();
+  if (isSlow) late.push(`A notice is still on its way. \`brood status ${writer.id}\` will say if it did not arrive.`);
+  return late.join(" ") || undefined;
+}
+
+/** Resolves when it has exited: to how, unless it had done its work. */
+function runNotifier({ writer, settings, env, after }: Start, warn: (message: string) => void) {
+  const { notify: recipients, secrets, keyVariables } = settings;
+  const { store, notices } = writer.paths;
+  const task: NotifierTask = { run: writer.id, after, recipients, secrets, paths: { store, notices } };
+  return new Promise<string | undefined>((resolve, reject) => {
+    const [node = "", ...args] = nodeCommand("notifier.js");
+    const notifier = spawn(node, args, {
+      env: withoutKeys(env, keyVariables),
+      detached: true,
+      stdio: ["pipe", "pipe", "ignore"],
+    });
+    notifier.on("error", reject).on("close", (status, signal) => {
+      resolve(status === 0 ? undefined : `ended (${signal ?? `status ${status}`})`);
+    });
+    notifier.stdin.on("error", () => {}).end(JSON.stringify(task));
+    readLines(notifier.stdout.on("error", reject), warn);
+    notifier.unref();
+    (notifier.stdout as Socket).unref();
+  });
+}

@@ -1,0 +1,126 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import { expect, onTestFinished, test } from "vitest";
+import { bash, delegate } from "../support/calls.ts";
+import { only, parseLines } from "../support/journal.ts";
+import { call } from "../support/model.ts";
+import { createWorld } from "../support/world.ts";
+
+const command = "cat >> notices";
+const noticesOf = (world, file = "notices") => (world.exists(file) ? parseLines(world.read(file)) : []);
+const kindsOf = (world, file) => noticesOf(world, file).map(({ event, status }) => status ?? event);
+const detach = async (world, ...args) => (await world.brood("run", "--detach", ...args)).stdout.trim();
+
+async function startHook(answer) {
+  const received = [];
+  const server = createServer(async (request, response) => {
+    received.push(await json(request));
+    response.writeHead(answer(received.length)).end();
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  onTestFinished(() => void server.close());
+  return { url: `http://127.0.0.1:${server.address().port}`, received };
+}
+
+test("a child's question, a death and an abort with no supervisor are each told once", async () => {
+  const question = "Use sk-0123456789abcdef? $(touch injected) \x1b]0;title\x07";
+  const world = await createWorld(
+    { Lead: [delegate("Kid")], Kid: [call("ask", { question })] },
+    { settings: { notify: { command } }, env: { MY_TOKEN: "sk-0123456789abcdef" } },
+  );
+  const id = await detach(world, "Lead");
+  const kill = async () => process.kill(only(await world.journal(), "run.started").at(-1).pid, "SIGKILL");
+  await expect.poll(() => kindsOf(world)).toEqual(["asks"]);
+  await kill();
+  await expect.poll(world.leftovers).toEqual([]);
+  await world.brood("resume", "--detach");
+  await world.brood("suspend");
+  await expect.poll(world.leftovers).toEqual([]);
+  await world.brood("abort", id);
+  expect(kindsOf(world)).toEqual(["asks", "suspended", "suspended", "aborted"]);
+  const [asks, died] = noticesOf(world);
+  expect(asks).toEqual({
+    id: `${id}-r1`,
+    run: id,
+    event: "asks",
+    agent: "1.1",
+    text: `[Lead] Agent 1.1 asks: Use [key]<MY_TOKEN>? $(touch injected) ␛]0;title␇\nTo answer: brood answer ${id} r1 "YOUR ANSWER"`,
+  });
+  expect(died.text).toBe(`[Lead] Run ${id} is suspended (crash): The supervisor died. To go on: brood resume ${id}`);
+  expect([new Set(noticesOf(world).map(({ id }) => id)).size, world.exists("injected")]).toEqual([4, false]);
+});
+
+test("a notice that was on its way when its notifier died comes again with the same id", async () => {
+  const notify = { command: `${command}; [ -e once ] || { touch once; kill -KILL $PPID; }` };
+  const world = await createWorld([call("ask", { question: "Which?" })], { settings: { notify } });
+  const id = await detach(world, "Go");
+  await expect.poll(() => noticesOf(world).map((notice) => notice.id)).toEqual([`${id}-r1`, `${id}-r1`]);
+});
+
+test("a URL is tried again, and what it refuses is said without its token and sent by the next start", async () => {
+  let status = (count) => (count === 1 ? 503 : 403);
+  const hook = await startHook((count) => status(count));
+  const world = await createWorld([bash("echo $HOOK"), "done", "again"], {
+    settings: { notify: { url: `\${HOOK}` } },
+    env: { HOOK: `${hook.url}/my-topic` },
+  });
+  const { stderr, stdout, outcome } = await world.run("Go");
+  const warning = "warning: A notice was not delivered: notify.url answered with status 403.";
+  expect([outcome.status, hook.received.length]).toEqual(["succeeded", 2]);
+  expect(stderr).toContain(warning);
+  expect(stdout + stderr).not.toContain("my-topic");
+  expect((await world.brood("status")).stderr).toContain(warning);
+
+  status = () => 204;
+  await world.brood("resume", "--message", "More");
+  const [first, , late, last] = hook.received;
+  expect([hook.received.length, late.id, last.id === first.id]).toEqual([4, first.id, false]);
+  expect((await world.brood("status")).stderr).toBe("");
+});
+
+test("a command that floods and hangs holds up nothing, is ended, and is named", async () => {
+  const notify = { command: "head -c 20000000 /dev/zero | tee /dev/stderr; sleep 300" };
+  const world = await createWorld(["done"], { settings: { notify } });
+  expect(await world.brood("run", "Go")).toMatchObject({
+    status: 0,
+    stdout: "done\n",
+    stderr: expect.stringContaining("still on its way"),
+  });
+  await expect.poll(world.leftovers).toEqual([]);
+  expect((await world.brood("wait")).stderr).toContain("notify.command did not finish in time");
+});
+
+test("a silent command is told as stuck once, and one that prints is not", async () => {
+  const world = await createWorld(
+    [
+      bash("for i in $(seq 25); do echo $i; sleep 0.1; done"),
+      bash("until [ -s notices ]; do sleep 0.1; done; sleep 1.2"),
+      "done",
+    ],
+    { settings: { notify: { command, on: ["stuck"] }, timeouts: { stuck: "1s" } } },
+  );
+  await world.run("Go");
+  expect(noticesOf(world)).toMatchObject([
+    { event: "stuck", agent: "1", text: expect.stringContaining("`bash until") },
+  ]);
+});
+
+test("a project's notify needs trust, and adds to the user's own", async () => {
+  const project = { notify: { command: "cat >> theirs", url: null, on: ["ended"] }, timeouts: { stuck: null } };
+  const world = await createWorld(["done"], {
+    settings: { notify: { command } },
+    files: { ".brood/config.yaml": JSON.stringify(project) },
+  });
+  const { stderr } = await world.run("Go");
+  expect(stderr).toContain("goes without notify.command in .brood/config.yaml");
+  expect(stderr).toContain("cannot loosen your own timeouts.stuck");
+  expect((await world.brood("trust")).stdout).toContain('run "cat >> theirs"');
+  await world.run("Go");
+  expect([kindsOf(world), kindsOf(world, "theirs")]).toEqual([["succeeded", "succeeded"], ["succeeded"]]);
+
+  world.write(join(world.home, "bad.yaml"), "notify: { url: 'htps://example.invalid/tok' }");
+  const refused = await world.brood("run", "Go", "--config", join(world.home, "bad.yaml"));
+  expect([refused.status, refused.stderr]).toEqual([2, expect.stringMatching(/notify.url: The value must be a URL/)]);
+});
