@@ -1,6 +1,7 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { summarizeAgent } from "./agent-summary.ts";
-import { lastEndOf, type RunSnapshot } from "./snapshot.ts";
+import { nextResumeOf, resumeDueAt } from "./keep-alive.ts";
+import { isCrashEnd, lastEndOf, type RunSnapshot } from "./snapshot.ts";
 import type { RunState } from "./state.ts";
 import { type Stuck, stuckOf } from "./stuck.ts";
 
@@ -8,17 +9,22 @@ import { type Stuck, stuckOf } from "./stuck.ts";
 export type Occasion = { id: string } & (
   | { event: "asks"; opened: EventOf<"request.opened">; closed?: EventOf<"request.closed"> }
   | { event: "stuck"; agent: string; stuck: Stuck }
-  | { event: "suspended" | "ended"; end: EventOf<"run.ended">; start: number }
+  | { event: "suspended" | "ended"; end: EventOf<"run.ended">; isFinal: boolean }
 );
 
 /** Works out a run's occasions from its events. Each is handed over once. */
 export class Occasions {
   readonly #after: number;
   readonly #asked = new Map<string, Extract<Occasion, { event: "asks" }>>();
-  /** By agent, the `seq` of its latest reply, which is what ends an episode of being stuck. */
-  readonly #replies = new Map<string, number>();
   readonly #seen = new Set<string>();
   #fresh: Occasion[] = [];
+  /** The `seq` of the latest reply, by agent and of all. A reply is what ends an episode of trouble. */
+  readonly #replies = new Map<string, number>();
+  #lastReply = 0;
+  /** The `seq` of the latest start that had a supervisor. */
+  #start = 0;
+  /** Of a run that is kept alive. Only the next start shows whether its watchdog outlived that. */
+  #death?: EventOf<"run.ended">;
 
   /** Of the events up to `after`, only those count whose start had `notify` set. */
   constructor(after: number) {
@@ -31,19 +37,22 @@ export class Occasions {
     switch (event.type) {
       case "run.imported":
         this.#fresh = []; // They were told where the run came from.
+        this.#death = undefined;
         break;
       case "model.ended":
-        if (event.reply) this.#replies.set(event.agent, event.seq);
+        if (!event.reply) break;
+        this.#lastReply = event.seq;
+        this.#replies.set(event.agent, event.seq);
         break;
       case "run.started":
+        if (this.#death) this.#addEnd(run, this.#death, { isFinal: !event.keepAlive?.isAutomatic });
+        this.#death = undefined;
+        if (event.offline) break;
+        this.#start = event.seq;
+        if (isDue) for (const opened of run.pendingInputs.values()) this.#addAsk(run, opened);
+        break;
       case "request.opened":
-        // With nobody to answer, it is declined at once.
-        if (!isDue || run.started.offline || !run.started.facts?.hasPerson) break;
-        for (const opened of event.type === "request.opened" ? [event] : run.pendingInputs.values()) {
-          const occasion = { id: `${run.id}-${opened.request}`, event: "asks" as const, opened };
-          if (!this.#asked.has(opened.request)) this.#asked.set(opened.request, occasion);
-          this.#note(occasion);
-        }
+        if (isDue) this.#addAsk(run, event);
         break;
       case "request.closed": {
         const occasion = this.#asked.get(event.request);
@@ -52,18 +61,20 @@ export class Occasions {
         break;
       }
       case "run.ended":
-        if (isDue) this.addEnd(run);
+      case "resume.cancelled": {
+        if (!isDue || !run.ended) break;
+        const next = nextResumeOf(run);
+        this.#death = next && isCrashEnd(run.ended) ? run.ended : undefined;
+        if (!next || ("at" in next && !this.#death)) this.#addEnd(run, run.ended, { isFinal: !next });
         break;
+      }
     }
   }
 
-  /** For a run that is not live. A supervisor that has died left no event. */
-  addEnd(run: RunState): void {
-    const end = lastEndOf(run);
-    const isSuspended = end.status === "suspended";
-    if (isSuspended && run.started.offline) return; // It lay suspended before.
-    const start = run.started.seq;
-    this.#note({ id: `${run.id}-end${start}`, event: isSuspended ? "suspended" : "ended", end, start });
+  /** For a run that is not live, since a supervisor or a watchdog that has died left no event. */
+  addStop({ run, supervised, hasWatchdog }: RunSnapshot): void {
+    if (!hasWatchdog && !supervised) this.#addEnd(run, lastEndOf(run), { isFinal: true });
+    else if (hasWatchdog && resumeDueAt(run) !== undefined) this.#addEnd(run, lastEndOf(run), { isFinal: false });
   }
 
   /** The agents that are stuck now, and have not been since their latest reply. */
@@ -82,6 +93,23 @@ export class Occasions {
 
   take(): Occasion[] {
     return this.#fresh.splice(0);
+  }
+
+  #addAsk(run: RunState, opened: EventOf<"request.opened">): void {
+    // With nobody to answer, it is declined at once.
+    if (!run.started.facts?.hasPerson || this.#asked.has(opened.request)) return;
+    const occasion = { id: `${run.id}-${opened.request}`, event: "asks" as const, opened };
+    this.#asked.set(opened.request, occasion);
+    this.#note(occasion);
+  }
+
+  /** The suspensions that pass by themselves share an id until a model replies, so an outage is told once. */
+  #addEnd({ id: run, started }: RunState, end: EventOf<"run.ended">, { isFinal }: { isFinal: boolean }): void {
+    if (end.status !== "suspended") this.#note({ id: `${run}-end${started.seq}`, event: "ended", end, isFinal });
+    else {
+      const id = isFinal ? `${run}-stop${this.#start}` : `${run}-wait${this.#lastReply}`;
+      this.#note({ id, event: "suspended", end, isFinal });
+    }
   }
 
   #note(occasion: Occasion): void {

@@ -20,7 +20,10 @@ export type Need = (typeof NEEDS)[number];
 export type RunRow = ReadableRow | UnreadableRow;
 
 export interface ReadableRow
-  extends Pick<RunSummary, "run" | "name" | "title" | "project" | "status" | "startedAt" | "lastEventAt" | "usage"> {
+  extends Pick<
+    RunSummary,
+    "run" | "name" | "title" | "project" | "status" | "startedAt" | "lastEventAt" | "usage" | "keptAlive" | "resumesAt"
+  > {
   cause?: Cause;
   message?: string;
   need?: Need;
@@ -52,14 +55,15 @@ export interface UnreadableRow {
 /** `isWhole` is false for a snapshot that was folded without the events of agents. `today` is in epoch milliseconds. */
 export function rowOf(snapshot: RunSnapshot, today: number, { isWhole = true } = {}): ReadableRow {
   const summary = summarizeRun(snapshot);
-  const { run, name, title, project, status, end, startedAt, lastEventAt, pendingInputs } = summary;
+  const { run, name, title, project, status, end, startedAt, lastEventAt, pendingInputs, keptAlive, resumesAt } =
+    summary;
   const agents = summarizeAgents(snapshot);
   const counts: ReadableRow["agents"] = {};
   for (const { state } of agents) counts[state] = (counts[state] ?? 0) + 1;
   const idsOf = (some: typeof agents) => some.slice(0, MAX_LISTED).map(({ agent }) => agent);
   const stuck = idsOf(agents.filter((agent) => stuckOf(snapshot, agent)));
   return {
-    ...{ run, name, title, project, status, startedAt, lastEventAt },
+    ...{ run, name, title, project, status, startedAt, lastEventAt, keptAlive, resumesAt },
     usage: isWhole || !end ? summary.usage : end.usage,
     cause: end?.cause,
     message: end?.message && clipLine(end.message, MAX_TEXT_CHARACTERS),
@@ -68,7 +72,7 @@ export function rowOf(snapshot: RunSnapshot, today: number, { isWhole = true } =
     agents: isWhole ? counts : undefined,
     pendingInputs: pendingInputs.slice(0, MAX_LISTED).map(({ request, agent, kind, text, rules, time }) => ({
       ...{ request, agent, kind },
-      text: clipLine(text, MAX_TEXT_CHARACTERS),
+      text: clipLine(kind === "approval" ? text.replace(/\n(?=.)/g, " ⏎ ") : text, MAX_TEXT_CHARACTERS),
       canAlways: rules !== undefined,
       openedAt: Date.parse(time),
     })),
@@ -78,16 +82,24 @@ export function rowOf(snapshot: RunSnapshot, today: number, { isWhole = true } =
   };
 }
 
-function needOf({ end, needsPerson, lastEventAt }: RunSummary, isStuck: boolean, today: number): Need | undefined {
+function needOf(
+  { end, needsPerson, lastEventAt, keptAlive }: RunSummary,
+  isStuck: boolean,
+  today: number,
+): Need | undefined {
   if (!end) return needsPerson ? "asks" : isStuck ? "stuck" : undefined;
-  if (end.status !== "suspended" || end.cause === "user" || today - lastEventAt > ABANDONED_MS) return undefined;
+  if (end.status !== "suspended" || keptAlive || end.cause === "user" || today - lastEventAt > ABANDONED_MS)
+    return undefined;
   if (end.signal === "SIGINT") return undefined; // A person pressed Ctrl+C.
   return isCrashEnd(end) ? "died" : "suspended";
 }
 
 /** Those that need a person, then the live ones, then the rest. Among equals, the newest first. */
 export function compareRows(a: RunRow, b: RunRow): number {
-  const rankOf = ({ need, status }: RunRow) =>
-    need ? NEEDS.indexOf(need) : NEEDS.length + Number(status !== "running");
+  const rankOf = (row: RunRow) => (row.need ? NEEDS.indexOf(row.need) : NEEDS.length + Number(!isGoing(row)));
   return rankOf(a) - rankOf(b) || b.startedAt - a.startedAt;
 }
+
+/** Whether it is at work, or will be again by itself. */
+export const isGoing = (row: Pick<RunRow, "status"> & { keptAlive?: boolean }) =>
+  row.status === "running" || row.keptAlive === true;

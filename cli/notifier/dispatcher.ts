@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import { NoticeLog } from "../../orchestrator/runs/notify/notice-log.ts";
 import type { NotifierTask, Recipient } from "../../protocol/notice.ts";
 import { redact } from "../../protocol/secrets.ts";
@@ -24,10 +26,12 @@ export class Dispatcher {
     this.#run = run;
     this.#warn = warn;
     this.#log = new NoticeLog(paths.notices);
+    // That the run's folder is gone is news that should get out.
+    const cwd = () => (existsSync(run.started.cwd) ? run.started.cwd : dirname(paths.notices));
     this.#routes = recipients.map((recipient) => ({
       recipient,
       bursts: new Bursts(),
-      outbox: new Outbox((notice, signal) => send(recipient, notice, { cwd: run.started.cwd, secrets, signal })),
+      outbox: new Outbox((notice, signal) => send(recipient, notice, { cwd: cwd(), secrets, signal })),
     }));
   }
 

@@ -3,9 +3,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { RunView } from "../../orchestrator/runs/run-view.ts";
 import { Runs } from "../../orchestrator/runs/runs.ts";
 import type { NotifierTask } from "../../protocol/notice.ts";
+import { nextResumeOf } from "../../state/keep-alive.ts";
 import { Occasions } from "../../state/occasions.ts";
 import { RunReader, takeSnapshot } from "../../state/reader.ts";
-import { isLive } from "../../state/snapshot.ts";
+import { isLive, type RunSnapshot } from "../../state/snapshot.ts";
 import { lockExclusively } from "../../system/database.ts";
 import { messageOf } from "../../system/errors.ts";
 import { Dispatcher } from "./dispatcher.ts";
@@ -14,7 +15,7 @@ import { Dispatcher } from "./dispatcher.ts";
 // of what it finds, and leaves when that start of the run is over, however it ended.
 
 const POLL_MS = 100;
-const STUCK_POLL_MS = 1000;
+const SLOW_POLL_MS = 500;
 /** How long the notifiers of earlier starts are waited for, which may still be sending their last notices. */
 const LOCK_MS = 60_000;
 /** A shutdown signals this process with the supervisor, whose suspension is still to be told. */
@@ -52,17 +53,22 @@ async function follow(view: RunView, task: NotifierTask): Promise<void> {
   });
   let snapshot = reader.read();
   const dispatcher = new Dispatcher(task, snapshot.run, warn);
-  // A later start has a notifier of its own.
-  for (let lookedAt = 0; isLive(snapshot) && starts === 1 && !mustLeave; snapshot = reader.read()) {
-    if (performance.now() - lookedAt >= STUCK_POLL_MS) {
+  for (let lookedAt = 0; ; snapshot = reader.read()) {
+    const isOwn = starts <= 1; // A later start has a notifier of its own.
+    if (isOwn && !isLive(snapshot)) occasions.addStop(snapshot);
+    dispatcher.dispatch(occasions.take());
+    if (starts !== 1 || mustLeave || !(isLive(snapshot) || awaitsWatchdog(snapshot))) break;
+    if (performance.now() - lookedAt >= SLOW_POLL_MS) {
       lookedAt = performance.now();
       // Only the supervisor knows whether an agent that looks stuck is streaming.
       if (occasions.findStuck(snapshot).length > 0) occasions.addStuck(await takeSnapshot(view, reader));
     }
-    dispatcher.dispatch(occasions.take());
-    await sleep(POLL_MS);
+    await sleep(isLive(snapshot) ? POLL_MS : SLOW_POLL_MS);
   }
-  if (!isLive(snapshot) && starts <= 1) occasions.addEnd(snapshot.run);
-  dispatcher.dispatch(occasions.take());
   await dispatcher.close();
+}
+
+/** It may yet give up, or die, and then no supervisor would come to tell of that. */
+function awaitsWatchdog({ run, hasWatchdog, supervised }: RunSnapshot): boolean {
+  return (hasWatchdog || supervised) && nextResumeOf(run) !== undefined;
 }

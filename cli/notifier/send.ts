@@ -1,6 +1,5 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { oneLine } from "../../dashboard/text.ts";
 import type { Notice, Recipient } from "../../protocol/notice.ts";
@@ -53,7 +52,6 @@ async function run(
   json: string,
   { cwd, secrets, signal }: Surroundings,
 ): Promise<Refusal | undefined> {
-  if (!existsSync(cwd)) return { why: `could not be run, since the folder ${cwd} is gone.`, isFinal: true };
   const shell = spawn("bash", ["-c", command], { cwd, detached: true, stdio: ["pipe", "ignore", "pipe"] });
   const known = shell.pid === undefined ? undefined : identify(shell.pid);
   let output = "";

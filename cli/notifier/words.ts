@@ -1,5 +1,7 @@
+import { describeResume } from "../../dashboard/keep-alive.ts";
 import { describeCall, formatDuration, oneLine, plural, sanitize } from "../../dashboard/text.ts";
 import type { Notice } from "../../protocol/notice.ts";
+import { resumeDueAt } from "../../state/keep-alive.ts";
 import type { Occasion } from "../../state/occasions.ts";
 import { titleOf } from "../../state/run-summary.ts";
 import type { RunState } from "../../state/state.ts";
@@ -26,11 +28,16 @@ export function noticeOf(group: Group, run: RunState): Notice {
 const agentOf = (occasion: Occasion) =>
   occasion.event === "asks" ? occasion.opened.agent : occasion.event === "stuck" ? occasion.agent : "";
 
-function describeEnd({ end, start }: Of<"ended" | "suspended">, run: RunState): string {
-  const verdict = verdictOf(end);
-  if (run.started.seq > start && !run.started.offline)
-    return `${verdict}\nThat was earlier, and it has been resumed since: brood status ${run.id}`;
-  return end.status === "succeeded" ? `${verdict} To see its result: brood wait ${run.id}` : verdict;
+function describeEnd({ end, isFinal }: Of<"ended" | "suspended">, run: RunState): string {
+  const { id, started } = run;
+  const how = `${end.cause ? ` (${end.cause})` : ""}${end.message ? `: ${oneLine(end.message)}` : ""}`;
+  const past = `Run ${id} ${end.status === "suspended" || end.status === "aborted" ? "was " : ""}${end.status}${how}`;
+  if (started.seq > end.seq && !(started.offline && run.ended?.status === "suspended"))
+    return `${past}\nIt has been ${started.offline ? "aborted" : "resumed"} since${isFinal ? "" : ", as it is kept alive"}. To see how it stands: brood status ${id}`;
+  if (isFinal) return verdictOf(end) + (end.status === "succeeded" ? ` To see its result: brood wait ${id}` : "");
+  const resume = describeResume({ run: id, resumesAt: resumeDueAt(run) });
+  if (!resume) return `${past}\nIt is no longer kept alive. To see why: brood status ${id}`;
+  return `${past}\n${resume}\nIts further tries are not told. To follow them: brood watch ${id}`;
 }
 
 function describeAsk({ opened: { run, agent, request, kind, text }, closed }: Of<"asks">): string {

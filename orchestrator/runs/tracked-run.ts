@@ -23,7 +23,7 @@ interface OpenRun {
   lookedAt: number;
 }
 
-/** One run of an overview. Its journal is open only while it is live. */
+/** One run of an overview. Its journal is open only while it is live, or has a watchdog. */
 export class TrackedRun {
   /** The same object for as long as nothing in it changes. */
   row?: RunRow;
@@ -75,7 +75,7 @@ export class TrackedRun {
   async #catchUp(open: OpenRun) {
     const { view, reader } = open;
     const snapshot = reader.read();
-    if (!isLive(snapshot)) {
+    if (!isLive(snapshot) && !snapshot.hasWatchdog) {
       this.close();
       return rowOf(snapshot, Date.now());
     }

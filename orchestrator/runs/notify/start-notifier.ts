@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { NotifierTask } from "../../../protocol/notice.ts";
+import { nextResumeOf } from "../../../state/keep-alive.ts";
 import { nodeCommand } from "../../../system/child.ts";
 import { messageOf } from "../../../system/errors.ts";
 import { readLines } from "../../../system/rpc.ts";
@@ -39,6 +40,8 @@ export async function notifyOf(start: Start, over: Promise<unknown>): Promise<st
   })();
   await over.catch(() => {});
   isOver = true;
+  // Its watchdog must not be kept waiting, and nobody is there to read a warning.
+  if (writer.state.ended && nextResumeOf(writer.state)) return undefined;
   const waited = new AbortController();
   const isSlow = await Promise.race([done, sleep(LAST_NOTICES_MS, true, { signal: waited.signal })]);
   waited.abort();
