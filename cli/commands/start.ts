@@ -87,10 +87,12 @@ export async function fork({
 /** The far side of `--detach`. */
 export async function supervise({ cwd }: Invocation) {
   const signals = catchSignals();
-  const run = await openService(cwd).acceptDetached();
+  const runs = openService(cwd);
+  const run = await runs.acceptDetached();
   if (run) {
     signals.suspend(run);
-    await Promise.allSettled([run.outcome, run.exported]);
+    const [warning] = await Promise.all([run.exported, run.outcome.catch(() => {})]);
+    if (warning) await runs.recordWarning(run.id, warning);
   }
   // A watchdog must hear of a signal that came too late for the journal.
   return signals.first && exitAfter(signals.first);

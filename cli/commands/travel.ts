@@ -17,9 +17,10 @@ export async function exportRun({
 }
 
 export async function importRun({ cwd, args: [file] }: Invocation<unknown, [string]>) {
-  const { run, original } = await openService(cwd).import(resolve(file));
+  const { run, original, wasKeptAlive } = await openService(cwd).import(resolve(file));
   await print(run);
   if (run !== original) tell(`This store has run ${original} already, so the copy is run ${run}.`);
+  if (wasKeptAlive) tell("The run had --keep-alive, which an import leaves out. A resume can give it again.");
   tell(
     `Your files are as they were. To see its work: brood diff ${run}   To see what is left to do: brood status ${run}`,
   );

@@ -49,6 +49,14 @@ async function dismissIdleWatchdog({ store }: ServiceContext, writer: RunWriter)
   await store.setWatchdog(writer.id, undefined);
 }
 
+/** For what no terminal is there to show. Nothing is recorded if someone else holds the run. */
+export async function recordWarning(context: ServiceContext, id: string, message: string): Promise<void> {
+  await withWriter(context, id, async (writer) => {
+    writer.secrets = await secretsFor(writer.state, context.env);
+    writer.warnOnce({ message });
+  });
+}
+
 export function commandOffline(context: ServiceContext, id: string, command: Command): Promise<boolean | undefined> {
   return withWriter(context, id, async (writer) => {
     writer.secrets = await secretsFor(writer.state, context.env);

@@ -99,6 +99,11 @@ export class Runs {
     return (await import("./detach.ts")).detachRun(this.#context, request);
   }
 
+  /** Puts a warning in the journal of a run that has stopped. */
+  async recordWarning(id: string, message: string): Promise<void> {
+    return (await import("./offline.ts")).recordWarning(this.#context, id, message);
+  }
+
   /** Whether this start is to have a watchdog, which only `detach` gives it. */
   async willKeepAlive(request: StartRequest): Promise<boolean> {
     return (await import("./keep-alive/flag.ts")).willKeepAlive(this.#context, request);

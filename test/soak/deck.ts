@@ -7,7 +7,7 @@ const refuse = (status, message, options) => () => httpError(status, message, op
 /**
  * `share` is in hundredths: a new process costs far more than a new request. `cause` is what Brood must report for
  * the fault to have landed. `spoil` turns a good reply into the faulty one. A fault with `at` is dealt only to a reply
- * that leads there.
+ * that leads there. A run that is kept alive gets no Ctrl-C, which is final, and it alone gets an outage.
  */
 export const FAULTS = {
   "worker killed": { share: 12, cause: "crash" },
@@ -31,6 +31,7 @@ export const FAULTS = {
     spoil: refuse(429, "Slow down", { headers: { "retry-after-ms": 20 } }),
   },
   "status 503": { share: 8, cause: "server", spoil: refuse(503, "Try later") },
+  outage: { share: 2, cause: "quota", spoil: refuse(402, "The credit is spent") },
   "context overflow": { share: 12, cause: "overflow", spoil: refuse(400, "The maximum context length is exceeded") },
 };
 

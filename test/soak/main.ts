@@ -3,7 +3,7 @@ import { parseArgs } from "node:util";
 import { Deck } from "./deck.ts";
 import { KINDS, noFindings, Round } from "./round.ts";
 
-// npm run soak -- [--faults 1000] [--seed 1] [--minutes 20] [--only KIND]. docs/recovery.md gives the method.
+// npm run soak -- [--faults 1000] [--seed 1] [--minutes 20] [--only KIND] [--keep-alive]. docs/recovery.md gives the method.
 
 const FAULTS_A_RUN = 100;
 
@@ -13,6 +13,7 @@ const { values } = parseArgs({
     seed: { type: "string", default: "1" },
     minutes: { type: "string", default: "20" },
     only: { type: "string" },
+    "keep-alive": { type: "boolean" },
   },
 });
 const [faults, seed, minutes] = ["faults", "seed", "minutes"].map((name) => {
@@ -36,7 +37,12 @@ const totals = { runs: 0 };
 try {
   while (deck.landed.length < faults) {
     const goal = Math.min(faults, (totals.runs + 1) * FAULTS_A_RUN);
-    const kind = { kind: values.only ?? KINDS[totals.runs % KINDS.length], isOrdinary: totals.runs % 2 === 1 };
+    const isKeptAlive = values["keep-alive"] || Math.floor(totals.runs / KINDS.length) % 2 === 1;
+    const kind = {
+      kind: values.only ?? KINDS[totals.runs % KINDS.length],
+      isOrdinary: totals.runs % 2 === 1,
+      isKeptAlive,
+    };
     const result = await new Round(deck, goal, stop.signal, kind).play();
     for (const [name, count] of Object.entries(result.totals)) totals[name] = (totals[name] ?? 0) + count;
     for (const [name, found] of Object.entries(result.findings)) {

@@ -13,16 +13,17 @@ import { startReceiver } from "./receiver.ts";
 import { Saboteur } from "./saboteur.ts";
 import { StartCopy } from "./start-copy.ts";
 import { SteeredCrew } from "./steered-crew.ts";
-import { detached, inForeground } from "./supervisors.ts";
+import { detached, inForeground, keptAlive } from "./supervisors.ts";
 
 const BROOD = [process.execPath, join(import.meta.dirname, "../../dist/brood.js")];
+const FIRST_START = ["run", "1", "--config", "../settings.json"];
 const TIDY_MS = 10_000;
 const SAVE_EVERY_MS = 700;
 const SETTINGS = {
   limits: { turns: 1000 },
   timeouts: { heartbeat: "1s", modelSilence: "500ms", modelProgress: "2s" },
   // A parent that waits gives no reply, so all its restarts are in a row.
-  retry: { baseDelay: "5ms", restarts: 100 },
+  retry: { baseDelay: "5ms", maxDelay: "1s", restarts: 100 },
 };
 
 export const KINDS = ["tree", "merging", "steered"];
@@ -53,18 +54,20 @@ export class Round {
   #person;
   #env;
   #isOrdinary;
+  #isKeptAlive;
   #user;
 
-  constructor(deck, goal, stop, { kind, isOrdinary }) {
+  constructor(deck, goal, stop, { kind, isOrdinary, isKeptAlive }) {
     mkdirSync(join(this.#project, ".brood"), { recursive: true });
     this.#crew =
       kind === "merging"
         ? new MergingCrew(this.#project, join(this.#folder, "store"))
         : new (kind === "steered" ? SteeredCrew : Crew)(join(this.#folder, "log"), this.#project);
     this.#isOrdinary = isOrdinary;
+    this.#isKeptAlive = isKeptAlive;
     this.#deck = deck;
     this.#stop = stop;
-    this.#saboteur = new Saboteur(deck, goal, this.#mark, this.#project);
+    this.#saboteur = new Saboteur(deck, goal, this.#mark, this.#project, isKeptAlive);
     const crash = (fault) => this.#saboteur.killSupervisor(fault);
     if (kind === "steered") this.#person = new Person(deck, (...args) => this.#brood(...args), crash);
   }
@@ -91,7 +94,7 @@ export class Round {
     try {
       const starts = await this.#runToItsEnd();
       const steps = this.#crew.written().length;
-      const late = await this.#checkSpans(starts, receiver.spans, model.requests.length);
+      this.#checkSpans(starts, receiver.spans, model.requests.length);
       const diff = await this.#brood("diff").exited;
       this.#findings["wrong diffs"].push(...start.faultsOf(diff, (copy) => this.#crew.addSaves?.(copy)));
       const events = parseLines((await this.#brood("events").exited).stdout);
@@ -107,6 +110,8 @@ export class Round {
       const totals = {
         runs: 1,
         "runs as an ordinary user": Number(this.#isOrdinary || process.getuid() !== 0),
+        "runs that were kept alive": Number(this.#isKeptAlive),
+        "resumes that a watchdog made": events.filter(({ keepAlive }) => keepAlive?.isAutomatic).length,
         steps,
         merges,
         "merges that a kill left half made until the resume": this.#crew.halfMade ?? 0,
@@ -116,7 +121,6 @@ export class Round {
         ...crew.totals,
         requests: model.requests.length,
         spans: receiver.spans.size,
-        "spans that came only by `brood trace`": late,
       };
       return { findings: this.#findings, totals };
     } finally {
@@ -141,39 +145,40 @@ export class Round {
     const starts = [];
     const unanswered = new Set();
     const brood = (...args) => this.#brood(...args);
-    for (let [args, after] = [["run", "1", "--config", "../settings.json"], 0]; ; args = ["resume"]) {
-      const program = this.#crew.isInteractive
-        ? await detached(brood, args, after, unanswered)
-        : inForeground(brood, args);
+    const nextStart = this.#isKeptAlive && (await keptAlive(brood, FIRST_START));
+    for (let [args, after] = [FIRST_START, 0]; ; args = ["resume"]) {
+      const program = nextStart
+        ? nextStart()
+        : this.#crew.isInteractive
+          ? await detached(brood, args, after, unanswered)
+          : inForeground(brood, args);
       const [exit] = await Promise.all([this.#saboteur.follow(program), this.#person?.attend(program)]);
       this.#stop.throwIfAborted();
       starts.push(program.events().flatMap(({ type, span }) => (type.endsWith(".started") && span) || []));
       after = program.events().at(-1)?.seq ?? after;
       this.#approvals += program.events().filter(({ type }) => type === "request.opened").length;
+      if (exit.isResumed) continue;
       // A worker that was frozen or killed just then cannot tidy up. That is left to the resume.
-      if (exit.killedBy && exit.killedBy !== "supervisor and workers killed" && !exit.hasStruckWorker) {
+      if (!nextStart && exit.killedBy && exit.killedBy !== "supervisor and workers killed" && !exit.hasStruckWorker) {
         await this.#letProcessesEnd();
         this.#countOrphans(this.#mark, `after: ${exit.killedBy}`);
       }
-      if (exit.killedBy) {
+      if (!nextStart && exit.killedBy) {
         this.#crew.lookAfter?.(exit.killedBy);
         continue;
       }
-      if (this.#crew.isInteractive) await this.#letProcessesEnd(); // Its supervisor sends spans after its last event.
+      if (this.#crew.isInteractive || nextStart) await this.#letProcessesEnd(); // Its supervisor sends spans after its last event.
       this.#countOrphans(this.#mark, "after the run");
       if (exit.status !== 0) this.#findings["lost steps"].push(`the run did not succeed: ${exit.stderr.slice(-500)}`);
       return starts;
     }
   }
 
-  /** Resolves to the number of spans that had died in a killed supervisor's batch. */
-  async #checkSpans(starts, arrived, requests) {
+  #checkSpans(starts, arrived, requests) {
     const expect = (ids, what) => {
       for (const id of new Set(ids)) if (!arrived.has(id)) this.#findings["missing spans"].push(`${id}, ${what}`);
     };
     expect(starts.at(-1), "of a supervisor that was not killed");
-    const live = arrived.size;
-    if (starts.length > 1) await this.#brood("trace").exited;
     expect(starts.slice(0, -1).flat(), "of a supervisor that was killed");
     expect(
       this.#crew.written().map(({ span }) => span),
@@ -185,7 +190,6 @@ export class Round {
     );
     const chats = [...arrived.values()].filter(({ name }) => name.startsWith("chat")).length;
     for (let missing = chats; missing < requests; missing++) this.#findings["missing spans"].push("of a model request");
-    return arrived.size - live;
   }
 
   async #letProcessesEnd() {

@@ -19,11 +19,13 @@ export class Saboteur {
   #goal;
   #mark;
   #project;
+  #isKeptAlive;
   #faultsByTurn = new Map();
   /** Of the current supervisor: its pid, each agent's worker, and the faults that it has yet to report. */
   #live = { workers: new Map(), awaited: [] };
 
-  constructor(deck, goal, mark, project) {
+  constructor(deck, goal, mark, project, isKeptAlive) {
+    this.#isKeptAlive = isKeptAlive;
     this.#project = project;
     this.#deck = deck;
     this.#goal = goal;
@@ -54,7 +56,10 @@ export class Saboteur {
     const isDue = earlier < MAX_FAULTS_A_TURN && this.#deck.chance() < SHARE_OF_REQUESTS;
     // A task alone cannot be compacted, and a second stall in a row is waited for twice as long.
     const fits = (kind) => {
-      const { cause, at = leadsTo } = FAULTS[kind];
+      const { cause, at = leadsTo, signal: gentle } = FAULTS[kind];
+      if (gentle && this.#isKeptAlive) return false;
+      // Only the lead's is sure to suspend the run, where a child's may fail that child.
+      if (kind === "outage") return this.#isKeptAlive && agent === "1";
       return at === leadsTo && ({ overflow: turn > 0, stall: earlier === 0 }[cause] ?? true);
     };
     const isOver = this.#deck.landed.length >= this.#goal;

@@ -7,6 +7,7 @@ import { messageOf, UsageError } from "../../../system/errors.ts";
 import { takeOver } from "../../engine/take-over.ts";
 import { type ServiceContext, withJournal } from "../context.ts";
 import { accept } from "../detach.ts";
+import { sendUnsentSpans } from "../export-spans.ts";
 // Loaded now and not on first use: by the morning, an upgrade may have replaced the files.
 import { withWriter } from "../offline.ts";
 import { secretsFor } from "../secrets.ts";
@@ -26,6 +27,7 @@ export async function runWatchdog(context: ServiceContext, stop: AbortSignal): P
   if (!first) return;
   const watchdog = new Watchdog(context, first.run, stop, await first.exited);
   await watchdog.leave(await watchdog.keepAlive());
+  await sendUnsentSpans(context, first.run);
 }
 
 /** It holds no fact that matters: the journal says whether a resume is due, and the store who is to make it. */

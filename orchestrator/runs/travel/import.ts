@@ -34,7 +34,7 @@ export async function importRun(
   { store, env: given }: ServiceContext,
   file: string,
   cwd: string,
-): Promise<{ run: string; original: string }> {
+): Promise<{ run: string; original: string; wasKeptAlive?: boolean }> {
   const env = runEnvironment(given, {});
   const project = projectFolder(cwd);
   const archive = readArchive(file);
@@ -52,12 +52,13 @@ export async function importRun(
     await takeIn(archive, writer, new RunObjects(checkpoints), manifest);
     const home = isCheckout(folders.root) ? git.from(folders.root) : checkpoints.git;
     const worktrees = await placeWork(writer, manifest, { home, checkpoints });
+    const wasKeptAlive = writer.state.started.flags.keepAlive;
     // One transaction has the journal and this event, so no command ever sees the one without the other.
     writer.record({ type: "run.imported", ...folders, mark, output: paths.output, worktrees });
     await writer.written();
     await rm(paths.scratch, { recursive: true, force: true });
     await writer.close();
-    return { run: writer.id, original: manifest.run };
+    return { run: writer.id, original: manifest.run, wasKeptAlive };
   } catch (error) {
     await archive.return(undefined);
     if (writer) await store.remove(writer.id).finally(() => writer?.close().catch(() => {}));

@@ -1,0 +1,93 @@
+import { expect, test } from "vitest";
+import { expectWhole, only } from "../support/journal.ts";
+import { killAll, statusOf, untilQuiet, watchdogsOf } from "../support/keep-alive.ts";
+import { httpError, tries } from "../support/model.ts";
+import { createWorld } from "../support/world.ts";
+
+const DOWN = httpError(503, "Down");
+
+/** It has an hour to wait. The server is down for this many requests. */
+async function waitingRun(failures = 1) {
+  let requests = 0;
+  const script = () => (requests++ < failures ? DOWN : "Done");
+  const world = await createWorld(script, { git: true, settings: { retry: { attempts: 1, maxDelay: "1h" } } });
+  const id = (await world.brood("run", "Go", "--keep-alive")).stdout.trim();
+  const wait = world.start("wait");
+  await wait.printed(/Down.*\n.*resumes in (59m|1h)/);
+  return { world, id, wait };
+}
+
+test("a batch is resumed after each outage, at the time that the server named, and prints each line once", async () => {
+  const later = httpError(429, "Slow down", { headers: { "retry-after-ms": 1200 } });
+  const settings = { retry: { attempts: 1, maxDelay: "50ms" } };
+  const world = await createWorld(
+    { A: ["One"], B: [tries(later, DOWN, "Two")] },
+    { settings, files: { tasks: "A\nB\n" } },
+  );
+  await world.brood("batch", "tasks", "--keep-alive", "--concurrency", "1");
+  const { status, stdout } = await world.brood("wait");
+  expect([status, stdout.match(/One|Two/g)]).toEqual([0, ["One", "Two"]]);
+  const [, first, second] = world.model.requests;
+  expect(second.time - first.time).toBeGreaterThanOrEqual(1200);
+  expectWhole(await world.journal());
+  await untilQuiet(world);
+});
+
+test("a run that waits is shown so, is spared by prune, and takes a steer to a person's resume", async () => {
+  const { world, id, wait } = await waitingRun();
+  const status = await statusOf(world);
+  expect(status).toMatchObject({ status: "suspended", cause: "server", keptAlive: true });
+  expect(Date.parse(status.resumesAt) - Date.now()).toBeGreaterThan(50 * 60_000);
+  expect((await world.brood("ls", "--live")).stdout).toMatch(/resumes in 59m/);
+  expect((await world.brood("prune", "--older-than", "1ms", "--suspended")).stdout).toContain("spared 1 still live");
+  expect(await world.brood("resume", "--all")).toMatchObject({ status: 0, stdout: "" });
+  expect((await world.brood("steer", id, "1", "Mind the gap")).stderr).toContain("resumes in");
+
+  expect(await world.brood("resume")).toMatchObject({ status: 0, stdout: `${id}\n` });
+  expect(await wait.exited).toMatchObject({ status: 0, stdout: "Done\n" });
+  expect(JSON.stringify(world.model.requests.at(-1).messages)).toContain("Mind the gap");
+  await untilQuiet(world);
+  expect(only(await world.journal(), "run.started")).toHaveLength(2);
+});
+
+test.for([
+  ["suspend", (world) => world.brood("suspend"), 3, { status: "suspended", cause: "user" }],
+  ["abort", (world) => world.brood("abort", "last"), 1, { status: "aborted" }],
+  ["SIGTERM", (world) => process.kill(watchdogsOf(world)[0], "SIGTERM"), 143, { cause: "signal" }],
+])("%s in the wait is final", async ([, stop, exitStatus, end]) => {
+  const { world, wait } = await waitingRun();
+  await stop(world);
+  expect((await wait.exited).status).toBe(exitStatus);
+  await untilQuiet(world);
+  expect(await statusOf(world)).toMatchObject({ ...end, keptAlive: false });
+  expect((await world.brood("resume", "--all")).stdout).toBe("");
+});
+
+test("--no-keep-alive resumes in the foreground, and the watchdog leaves", async () => {
+  const { world, wait } = await waitingRun(2);
+  expect((await world.brood("resume", "--no-keep-alive")).status).toBe(3);
+  expect((await wait.exited).status).toBe(3);
+  await untilQuiet(world);
+  expect((await world.brood("resume")).stdout).toBe("Done\n");
+});
+
+test("after a reboot, resume --all takes up a run that waited, but not its imported copy, which is not kept alive", async () => {
+  const { world, id } = await waitingRun();
+  await killAll(world);
+  await world.brood("export", id, "-o", "../run.brood");
+  const imported = await world.brood("import", "../run.brood");
+  expect(imported.stderr).toContain("--keep-alive");
+  expect((await world.brood("resume", "--all")).stdout).toBe(`${id}\n`);
+  expect((await world.brood("wait", id)).stdout).toBe("Done\n");
+  expect((await world.brood("resume", imported.stdout.trim(), "--trust-run")).stdout).toBe("Done\n");
+});
+
+test.for([
+  ["a refused key", httpError(401, "Bad key"), [], "auth"],
+  ["an outage that would outlast the time limit", DOWN, ["--timeout", "10m"], "timeout"],
+])("%s is final", async ([, reply, flags, cause]) => {
+  const world = await createWorld(() => reply, { settings: { retry: { attempts: 1, maxDelay: "1h" } } });
+  await world.brood("run", "Go", "--keep-alive", ...flags);
+  expect(await world.brood("wait")).toMatchObject({ status: 3, stderr: expect.stringContaining(`(${cause})`) });
+  await untilQuiet(world);
+});
