@@ -56,7 +56,11 @@ export function atStart(
       // A bare number would tell a reader nothing, and a child's span lies under its task's.
       const givenId = label ?? (plan && depthOf(event.agent) === 0 && batchTaskOf(plan, event.agent)?.id);
       const subject = `${agent?.name ?? event.agent}${givenId ? ` [${clipLine(givenId, MAX_NAME_CHARACTERS)}]` : ""}`;
-      return named(OPERATIONS.attempt, subject, { ...ofAgent, [BROOD.runtime]: event.runtime });
+      return named(OPERATIONS.attempt, subject, {
+        ...ofAgent,
+        [GEN_AI.provider]: event.model && providerName(event.model),
+        [BROOD.runtime]: event.runtime,
+      });
     }
     case "model.started": {
       const attributes = { ...ofAgent, ...ofModel(event.model), [BROOD.purpose]: event.purpose };
@@ -126,10 +130,10 @@ export function errorOf(event: SpanEnd): string | undefined {
 }
 
 export function ofModel(model: string): Attributes {
-  const provider = providerOf(model);
-  return { [GEN_AI.provider]: PROVIDERS.get(provider) ?? provider, [GEN_AI.requestModel]: idOf(model) };
+  return { [GEN_AI.provider]: providerName(model), [GEN_AI.requestModel]: idOf(model) };
 }
 
+const providerName = (model: string) => PROVIDERS.get(providerOf(model)) ?? providerOf(model);
 const idOf = (model: string) => model.slice(model.indexOf("/") + 1);
 
 /** The name repeats the cause and the action, because Zipkin's format keeps nothing else of an event. */

@@ -1,4 +1,5 @@
 import type { Resource } from "@opentelemetry/resources";
+import { isSampled, type Sampler } from "../protocol/telemetry/sampler.ts";
 import type { Destination, TraceSettings } from "../protocol/telemetry/settings.ts";
 import type { EventSource } from "../state/event-source.ts";
 import type { Collector } from "../system/collectors/collector.ts";
@@ -24,6 +25,7 @@ export interface Stretch {
   spans: number;
   deadline: Deadline;
   resource: Resource;
+  sampler: Sampler;
   folder: string;
   /** For what goes wrong while the run goes on. */
   tell(message: string): void;
@@ -66,7 +68,8 @@ async function sendAfter(
   /** Of the stretch's spans, those that need no more sending, and of earlier ones, those that do. */
   let [settled, earlier] = [0, 0];
   let hasToldOutage = false;
-  const queue = new SpanQueue(to, {
+  let isKept: boolean | undefined;
+  const queue: SpanQueue = new SpanQueue(to, {
     view,
     settings,
     resource,
@@ -80,7 +83,9 @@ async function sendAfter(
       },
     },
     isWanted({ trace }, position) {
-      const isWanted = (trace.traceFlags & 1) === 1 && !isWithin(position, had);
+      // An earlier start may have had no sampler, so the present one has a say too.
+      isKept ??= isSampled(stretch.sampler, trace.traceId, queue.pairs.outer);
+      const isWanted = isKept && (trace.traceFlags & 1) === 1 && !isWithin(position, had);
       if (position.seq > after && !isWanted) settled++;
       if (position.seq <= after && isWanted) earlier++;
       return isWanted;

@@ -26,10 +26,10 @@ export interface LiveExport {
 /** Resolves to a warning, if there is anything to say. */
 export async function sendLive(view: EventSource, settings: ExportSettings, given: LiveExport) {
   const { after, upTo, folder, tell = () => {}, graceMs = GRACE_MS } = given;
-  const { traces } = settings;
+  const { traces, sampler } = settings;
   const deadline = new Deadline();
   const [lastSeq, resource] = [upTo ?? Number.POSITIVE_INFINITY, newResource(settings.resource)];
-  const stretch: Stretch = { view, after, lastSeq, spans: 0, deadline, resource, folder, tell };
+  const stretch: Stretch = { view, after, lastSeq, spans: 0, deadline, resource, sampler, folder, tell };
   const failed = (error: unknown): Outcome => ({ loss: messageOf(error) });
   try {
     const metrics =

@@ -49,6 +49,8 @@ interface Agent {
 /** Pairs each `.started` with its `.ended`. It holds only the open spans, and a name for each agent. */
 export class SpanPairs {
   trace: SpanData["trace"] = { traceId: "", traceFlags: 0 };
+  /** The span that the run was started in. */
+  outer?: SpanContext;
   #time = "";
   #labels: RunLabels = {};
   #root?: SpanData;
@@ -124,7 +126,7 @@ export class SpanPairs {
   #start(event: SpanStart): void {
     const agent = event.type === "run.started" ? undefined : this.#agents.get(event.agent);
     if (event.type === "run.started") {
-      this.trace = traceOf(event);
+      [this.trace, this.outer] = [traceOf(event), spanIn(event.outer)];
       this.#labels = { name: event.flags.name, plan: event.plan ?? this.#labels.plan };
     }
     const span: SpanData = {
@@ -140,7 +142,7 @@ export class SpanPairs {
     this.#open.set(event.span, span);
     if (event.type === "run.started") {
       const { links, attributes } = originOf(event, this.#root && { ...this.#root.trace, spanId: this.#root.spanId });
-      [span.outer, span.links, span.attributes] = [spanIn(event.outer), links, { ...span.attributes, ...attributes }];
+      [span.outer, span.links, span.attributes] = [this.outer, links, { ...span.attributes, ...attributes }];
       this.#root = span;
     }
     if (event.type === "attempt.started" && agent) {

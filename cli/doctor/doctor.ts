@@ -43,6 +43,7 @@ export async function doctor({ cwd, options: { config } }: Invocation) {
     Object.values(settings?.unavailableServers ?? {}).map((reason) => problem("MCP", reason)),
     settings ? checkProviders(settings) : warn("Models", "Not checked until the settings are fixed."),
     settings ? checkPrograms(settings, env) : [],
+    (settings?.notify ?? []).map(({ name, on }) => ok("Notices", `${name} is told of: ${on.join(", ") || "nothing"}`)),
     checkCollectors(env),
     checkStore(cwd, env),
     checkTemporaryFolder(),

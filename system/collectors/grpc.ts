@@ -1,6 +1,7 @@
 import { Client, credentials, Metadata, type ServiceError, status } from "@grpc/grpc-js";
 import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../errors.ts";
+import { proxyFor } from "../proxy.ts";
 import { readStatus, readSuccess, shownMessage } from "./answers.ts";
 import { type Answer, type Channel, type Collector, NO_ANSWER } from "./collector.ts";
 
@@ -62,6 +63,7 @@ function connect({ url, tls, gzip }: Collector): Client {
   return new Client(target, tls ? credentials.createSsl(tls.ca, tls.key, tls.cert) : credentials.createInsecure(), {
     "grpc.primary_user_agent": `brood/${manifest.version}`,
     "grpc.default_compression_algorithm": gzip ? GZIP : 0,
+    "grpc.enable_http_proxy": Number(Boolean(proxyFor(url) || process.env.grpc_proxy)),
     "grpc.use_local_subchannel_pool": 1,
   });
 }

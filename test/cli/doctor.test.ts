@@ -25,7 +25,11 @@ describe("doctor", () => {
     const world = await createWorld(
       {},
       {
-        settings: { model: "main/big", providers: { main: provider(main), unused: provider(unused) } },
+        settings: {
+          model: "main/big",
+          providers: { main: provider(main), unused: provider(unused) },
+          notify: { url: `${unused.url}/${KEY}`, on: ["asks"] },
+        },
         env: { MAIN_KEY: KEY, OTEL_EXPORTER_OTLP_ENDPOINT: collector.url, OTEL_EXPORTER_OTLP_HEADERS: "team=a%20b" },
         files: {
           ".claude/agents/critic.md": '---\nname: "critic\\e[2J"\ntools: Read, WebSearch\n---\nCriticise.',
@@ -37,6 +41,7 @@ describe("doctor", () => {
     const { status, stdout, stderr } = await world.brood("doctor");
     expect([status, stderr]).toEqual([0, ""]);
     expect(stdout).toMatch(/agent +critic\S* +\.claude\/agents\/critic\.md/);
+    expect(stdout).toMatch(/Notices .* is told of: asks/);
     expect(stdout).toMatch(/template +\/review/);
     expect(stdout).toMatch(/Dropped\n.*critic\.md\n +the tool WebSearch/);
     expect(stdout).toMatch(/warn .*broken\.md/);

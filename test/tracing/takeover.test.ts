@@ -65,6 +65,14 @@ test("each collector gets the starts that it has not had, but none that a sample
   expect(second.spans).toHaveLength(9);
 });
 
+test("a sampler that drops the trace also drops the starts that had none", async () => {
+  const [story, collector] = [createStory(), await startCollector()];
+  addStart(story);
+  const env = { ...collector.env, OTEL_TRACES_SAMPLER: "always_off" };
+  expect(await exportLive(story.view, addStart(story, { sampled: false }), env)).toBeUndefined();
+  expect(collector.requests).toEqual([]);
+});
+
 test.each([
   [401, 6],
   [400, 3],

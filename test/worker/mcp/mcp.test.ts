@@ -127,7 +127,9 @@ describe("a server with odd ways", () => {
     const names = ["die", "dump", "fail", "hang", "picture", "pid", "repo_delete", "trace"];
     expect(added(world.model.requests[0])).toEqual(names.map((name) => `mcp__odd__${name}`));
     const ended = (name) => only(events, "tool.ended", { tool: `mcp__odd__${name}` })[0];
-    expect(ended("trace").result).toBe(`00-${events[0].traceId}-${ended("trace").span}-01`);
+    const contextOf = ({ span }) => `00-${events[0].traceId}-${span}-01`;
+    const [attempt] = only(events, "attempt.started");
+    expect(ended("trace").result).toBe(`${contextOf(ended("trace"))} in ${contextOf(attempt)}`);
     expect(ended("repo_delete").result).toContain("is denied");
     expect(ended("fail")).toMatchObject({ status: "error", result: "no such row" });
     expect(JSON.stringify(world.model.requests[1].body)).toContain(PNG);

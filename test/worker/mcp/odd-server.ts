@@ -5,7 +5,7 @@ const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwA
 const text = (text) => ({ content: [{ type: "text", text }] });
 
 const tools = {
-  trace: ({ _meta }) => text(_meta.traceparent),
+  trace: ({ _meta }) => text(`${_meta.traceparent} in ${process.env.TRACEPARENT}`),
   "repo.delete": () => text("deleted"),
   picture: () => ({ content: [{ type: "image", data: PNG, mimeType: "image/png" }] }),
   pid: () => text(String(process.pid)),
