@@ -68,12 +68,29 @@ const { outputFiles, metafile } = await build({
   logLevel: "warning",
 });
 
-const files = new Map(outputFiles.map(({ path, text }) => [path, text]));
+const page = await build({
+  absWorkingDir: root,
+  entryPoints: ["dashboard/web/main.tsx", "dashboard/web/page.css"],
+  entryNames: "page",
+  outdir: join(dist, "web"),
+  bundle: true,
+  format: "esm",
+  minify: true,
+  lineLimit: 200,
+  write: false,
+  metafile: true,
+  logLevel: "warning",
+});
+
+const files = new Map([...outputFiles, ...page.outputFiles].map(({ path, text }) => [path, text]));
 files.set(join(dist, "brood.js"), readFileSync(join(root, "scripts/launcher.js"), "utf8"));
-files.set(join(dist, "THIRD-PARTY-LICENSES.txt"), collectLicences(root, Object.keys(metafile.inputs)));
+files.set(
+  join(dist, "THIRD-PARTY-LICENSES.txt"),
+  collectLicences(root, Object.keys({ ...metafile.inputs, ...page.metafile.inputs })),
+);
 
 // `npm start` always builds, perhaps while a run is starting workers from here. So only what has changed is touched.
-mkdirSync(dist, { recursive: true });
+mkdirSync(join(dist, "web"), { recursive: true });
 for (const [path, text] of files)
   if (!existsSync(path) || readFileSync(path, "utf8") !== text) writeFileSync(path, text);
 for (const name of readdirSync(dist))

@@ -60,5 +60,6 @@ bench)
 lint)
   biome ci --error-on-warnings
   tsc
+  tsc --project dashboard/web
   ;;
 esac

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { define } from "../program.ts";
 import { withConverseFlags } from "./converse-flags.ts";
-import { commandLine, seqNumber, wholeNumber, withRunFlags, withSettingFlags } from "./flags.ts";
+import { commandLine, portNumber, seqNumber, wholeNumber, withRunFlags, withSettingFlags } from "./flags.ts";
 
 const TRUST_RUN = "let an imported run use the commands, workflow and settings that it names";
 
@@ -134,6 +134,15 @@ function addInspecting(program: Command): void {
     examples: ["brood watch"],
     load: async () => (await import("./inspect.ts")).watch,
   });
+
+  define(program, "web", {
+    summary: "Serve a page that shows and controls all runs",
+    details: "Its first line of output is the page's address, with a token that lasts until it stops.",
+    examples: ["brood web", "brood web --port 8080"],
+    load: async () => (await import("./web.ts")).web,
+  })
+    .option("--port <n>", "default: 7330, or any free one if that is taken; 0 picks one", portNumber)
+    .option("--host <host>", "the address to listen on (default: 127.0.0.1)");
 
   define(program, "show <run> <agent>", {
     summary: "Show one agent's conversation",

@@ -44,6 +44,11 @@ export function wholeNumber(text: string): number {
 /** 0 is before the first event. */
 export const seqNumber = (text: string) => (text === "0" ? 0 : wholeNumber(text));
 
+export function portNumber(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("Give a port from 0 to 65535.");
+  return Number(text);
+}
+
 export function commandLine(text: string): string {
   if (text.trim() === "") throw new InvalidArgumentError('Give a command, such as "npm test".');
   return text;

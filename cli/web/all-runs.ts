@@ -1,0 +1,50 @@
+import type { AllRunsScreen, Filter } from "../../dashboard/web/api.ts";
+import { followAllRuns } from "../../orchestrator/runs/overview.ts";
+import type { Runs } from "../../orchestrator/runs/runs.ts";
+import type { RunRow } from "../../state/run-row.ts";
+import { ticks } from "./open-run.ts";
+
+const MAX_ROWS = 200;
+
+/** Resolves to a function that gives the latest rows. */
+export async function openAllRuns(runs: Runs, signal: AbortSignal): Promise<() => RunRow[]> {
+  const updates = followAllRuns(runs, { signal });
+  let rows: RunRow[] = (await updates.next()).value ?? [];
+  let failure: unknown;
+  void (async () => {
+    for await (rows of updates);
+  })().catch((error) => {
+    failure = error;
+  });
+  return () => {
+    if (failure) throw failure;
+    return rows;
+  };
+}
+
+export async function* followRows(latest: () => RunRow[], filter: Filter, signal: AbortSignal) {
+  let rows: RunRow[] | undefined;
+  for await (const _ of ticks(signal)) {
+    if (rows === latest()) continue;
+    rows = latest();
+    const shown = rows.filter((row) => matches(row, filter));
+    yield {
+      rows: { items: shown.slice(0, MAX_ROWS), leftOut: Math.max(0, shown.length - MAX_ROWS) },
+      stored: rows.length,
+      needing: rows.filter(({ need }) => need).length,
+    } satisfies AllRunsScreen;
+  }
+}
+
+function matches(row: RunRow, { q = "", trouble }: Filter): boolean {
+  const about = row.status === "unreadable" ? [] : [row.name, row.title, row.project, row.cause];
+  const text = [row.run, row.status, ...about].join(" ").toLowerCase();
+  const words = q.toLowerCase().split(/\s+/);
+  return (!trouble || hasTrouble(row)) && words.every((word) => text.includes(word));
+}
+
+function hasTrouble(row: RunRow): boolean {
+  if (row.status === "unreadable" || row.status === "failed" || row.need) return true;
+  if (row.status === "suspended") return row.cause !== "user";
+  return row.quiet.length > 0 || Boolean(row.agents?.failed || row.agents?.backoff);
+}

@@ -1,0 +1,67 @@
+import type { AgentRow, RunSheet } from "../../dashboard/components/sheet.ts";
+import { readSteps } from "../../dashboard/digest/steps.ts";
+import { type Filter, MAX_STEPS, type RunScreen, type StepWindow } from "../../dashboard/web/api.ts";
+import { isLive, NO_OUTPUT, type RunSnapshot } from "../../state/snapshot.ts";
+import { findAgent } from "../../state/tree.ts";
+import { type OpenRun, ticks } from "./open-run.ts";
+
+/** With no event, a live run's times and latest lines are sent this often. */
+const REFRESH_MS = 500;
+const PRUNED_TICKS = 40;
+
+export interface RunRequest {
+  agents: Filter;
+  conversation?: StepWindow & { agent: string; trouble?: boolean };
+}
+
+export async function* followRun(open: OpenRun, request: RunRequest, signal: AbortSignal): AsyncGenerator<RunScreen> {
+  const { runs, view, reader, digest } = open;
+  const { q, trouble } = request.agents;
+  const about = request.conversation;
+  const readKept = about && (await runs.keptOutputs(view.id));
+  let sheet: RunSheet | undefined;
+  let steps: Pick<RunScreen, `step ${number}`> = {};
+  const seen = { run: "", agent: "" };
+  for await (const tick of ticks(signal)) {
+    // An open journal can still be read once its run has been pruned.
+    if (tick % PRUNED_TICKS === PRUNED_TICKS - 1) await runs.find(view.id);
+    const liveOutput = isLive(reader.read()) ? await view.liveOutput(about?.agent) : NO_OUTPUT;
+    reader.read();
+    const snapshot = reader.snapshot(liveOutput);
+
+    const run = [snapshot.run.seq, snapshot.supervised, Math.floor(performance.now() / REFRESH_MS)].join();
+    if (!sheet || run !== seen.run) sheet = digest.sheet(snapshot, "page", { text: q, trouble });
+    seen.run = run;
+    if (!about) {
+      yield { ...sheet };
+      continue;
+    }
+
+    const conversation = conversationOf(open, snapshot, about);
+    const agent = [conversation.agent.seq, isLive(snapshot), conversation.seqs].join();
+    if (agent !== seen.agent) {
+      const read = readSteps({ source: view, digest, snapshot, readKept }, about.agent, conversation.seqs);
+      steps = Object.fromEntries(Array.from(read, (step) => [`step ${step.seq}`, step]));
+    }
+    seen.agent = agent;
+    yield { ...sheet, ...steps, conversation, live: { tails: liveOutput.tails, jobs: liveOutput.jobs } };
+  }
+}
+
+function conversationOf({ digest }: OpenRun, snapshot: RunSnapshot, about: Required<RunRequest>["conversation"]) {
+  const { at = Number.POSITIVE_INFINITY, before, after } = about;
+  const agent = findAgent(snapshot.run, about.agent);
+  const { id, inbox, todos } = agent;
+  const all = about.trouble ? digest.troubleSeqs(id) : digest.stepSeqs(id);
+  const middle = all.findLastIndex((seq) => seq < at) + 1;
+  const start = Math.max(0, middle - before);
+  const seqs = all.slice(start, Math.min(middle + after, start + MAX_STEPS));
+  return {
+    agent: digest.row(snapshot, id) as AgentRow,
+    seqs,
+    earlier: start,
+    later: all.length - start - seqs.length,
+    unread: inbox.flatMap((letter) => (letter.from === "person" ? letter.text : [])),
+    todos,
+  };
+}

@@ -1,0 +1,135 @@
+import { useMemo } from "react";
+import { AgentTree } from "../components/agent-tree.tsx";
+import { Cost } from "../components/cost.tsx";
+import { LinksContext } from "../components/links.tsx";
+import { Figures, Heading, Outcome } from "../components/outcome.tsx";
+import type { RunSheet } from "../components/sheet.ts";
+import { Tasks } from "../components/tasks.tsx";
+import { Troubles } from "../components/troubles.tsx";
+import { oneLine } from "../text.ts";
+import { type Address, hrefOf, queryOf } from "./address.ts";
+import { Agent } from "./agent.tsx";
+import type { RunScreen } from "./api.ts";
+import { Changes } from "./changes.tsx";
+import { Buttons } from "./controls/controls.tsx";
+import { runControls } from "./controls/of-runs.ts";
+import { FilterBar } from "./filter-bar.tsx";
+import { Frame } from "./frame.tsx";
+import { PendingInputs } from "./pending-inputs.tsx";
+import { Search } from "./search.tsx";
+import { useStepWindow } from "./step-window.ts";
+import { Tabs } from "./tabs.tsx";
+import { useFeed } from "./use-feed.ts";
+
+export type RunAddress = Address & { run: string };
+
+export function Run({ address }: { address: RunAddress }) {
+  const { agent, tab, q, trouble } = address;
+  const [window, moveWindow] = useStepWindow(address);
+  const path = `/runs/${address.run}${queryOf({ ...(tab !== "search" && { q, trouble }), ...(agent && { agent, ...window }) })}`;
+  const feed = useFeed<RunScreen>(path);
+  const { screen } = feed;
+  // The address may have a name or a prefix, which could come to mean another run.
+  const run = screen?.summary.run ?? address.run;
+  const links = useMemo(
+    () => ({
+      agent: (agent: string) => hrefOf({ run, agent }),
+      step: (agent: string, step: number) => hrefOf({ run, agent, step }),
+    }),
+    [run],
+  );
+
+  const title = screen && oneLine(screen.summary.name ?? screen.summary.title, 80);
+  const trail = (
+    <>
+      <a href={hrefOf({ run })} className="crumb">
+        {title ?? run}
+      </a>
+      {agent && <a href={hrefOf({ run, agent })}>Agent {agent}</a>}
+    </>
+  );
+  return (
+    <Frame feed={feed} title={title} waiting={screen?.summary.pendingInputs.length} trail={trail}>
+      {screen && (
+        <LinksContext value={links}>
+          {agent ? (
+            <Agent
+              address={{ ...address, run, agent }}
+              screen={screen}
+              isCurrent={feed.path === path}
+              window={window}
+              moveWindow={moveWindow}
+            />
+          ) : (
+            <WholeRun address={{ ...address, run }} sheet={screen} />
+          )}
+        </LinksContext>
+      )}
+    </Frame>
+  );
+}
+
+function WholeRun({ address, sheet }: { address: RunAddress; sheet: RunSheet }) {
+  const { run, tab } = address;
+  const troubles = [sheet.troubles, sheet.recoveries].reduce((sum, some) => sum + some.items.length + some.leftOut, 0);
+  return (
+    <>
+      <div className="title-row">
+        <div>
+          <Heading sheet={sheet} />
+        </div>
+        <Buttons run={run} controls={runControls(sheet)} label="Control the run" />
+      </div>
+      <PendingInputs requests={sheet.summary.pendingInputs} />
+      <Figures sheet={sheet} />
+      <Tabs
+        address={address}
+        tabs={[
+          { label: "Overview" },
+          { label: "Trouble", tab: "trouble", count: troubles },
+          { label: "Changes", tab: "changes" },
+          { label: "Cost", tab: "cost" },
+          { label: "Search", tab: "search" },
+        ]}
+      />
+      {tab === undefined && <Overview address={address} sheet={sheet} />}
+      {tab === "trouble" && (
+        <>
+          <h2>Failures and stops</h2>
+          <Troubles troubles={sheet.troubles} />
+          <h2>Recoveries</h2>
+          <Troubles troubles={sheet.recoveries} />
+        </>
+      )}
+      {tab === "changes" && <Changes run={run} isLive={sheet.summary.status === "running"} />}
+      {tab === "cost" && (
+        <>
+          <h2>Cost</h2>
+          <Cost sheet={sheet} />
+        </>
+      )}
+      {tab === "search" && <Search address={address} />}
+    </>
+  );
+}
+
+/** While it runs, the agents are what a person came for. Afterwards it is the outcome. */
+function Overview({ address, sheet }: { address: RunAddress; sheet: RunSheet }) {
+  const outcome = (
+    <section key="outcome" aria-label="Outcome">
+      <h2>{sheet.summary.end ? "Outcome" : "What was asked"}</h2>
+      <Outcome sheet={sheet} />
+      <Tasks sheet={sheet} />
+    </section>
+  );
+  const agents = (
+    <section key="agents" aria-label="Agents">
+      <div className="title-row">
+        <h2>Agents</h2>
+        <FilterBar address={address} label="Filter agents" />
+      </div>
+      {sheet.agents.items.length > 0 ? <AgentTree sheet={sheet} /> : <p className="empty">No agent matches.</p>}
+    </section>
+  );
+  return sheet.summary.end ? [outcome, agents] : [agents, outcome];
+}
