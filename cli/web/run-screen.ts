@@ -21,11 +21,16 @@ export async function* followRun(open: OpenRun, request: RunRequest, signal: Abo
   const readKept = about && (await runs.keptOutputs(view.id));
   let sheet: RunSheet | undefined;
   let steps: Pick<RunScreen, `step ${number}`> = {};
-  const seen = { run: "", agent: "" };
+  let unmerged: string[] = [];
+  const seen = { run: "", agent: "", changes: -1 };
   for await (const tick of ticks(signal)) {
     // An open journal can still be read once its run has been pruned.
     if (tick % PRUNED_TICKS === PRUNED_TICKS - 1) await runs.find(view.id);
     const liveOutput = isLive(reader.read()) ? await view.liveOutput(about?.agent) : NO_OUTPUT;
+    if (digest.changesSeq !== seen.changes) {
+      seen.changes = digest.changesSeq;
+      unmerged = (await runs.findLeftOut(reader.snapshot().run)).unmerged.map(({ agent }) => agent);
+    }
     reader.read();
     const snapshot = reader.snapshot(liveOutput);
 
@@ -33,7 +38,7 @@ export async function* followRun(open: OpenRun, request: RunRequest, signal: Abo
     if (!sheet || run !== seen.run) sheet = digest.sheet(snapshot, "page", { text: q, trouble });
     seen.run = run;
     if (!about) {
-      yield { ...sheet };
+      yield { ...sheet, unmerged };
       continue;
     }
 
@@ -44,7 +49,7 @@ export async function* followRun(open: OpenRun, request: RunRequest, signal: Abo
       steps = Object.fromEntries(Array.from(read, (step) => [`step ${step.seq}`, step]));
     }
     seen.agent = agent;
-    yield { ...sheet, ...steps, conversation, live: { tails: liveOutput.tails, jobs: liveOutput.jobs } };
+    yield { ...sheet, ...steps, unmerged, conversation, live: { tails: liveOutput.tails, jobs: liveOutput.jobs } };
   }
 }
 

@@ -34,6 +34,8 @@ export interface StepWindow {
 
 /** Each step is a part of its own, so that it is sent once. */
 export type RunScreen = RunSheet & {
+  /** The agents whose work is not in the person's files. */
+  unmerged: string[];
   conversation?: ConversationSheet;
   live?: Pick<LiveOutput, "tails" | "jobs">;
   [step: `step ${number}`]: Step;

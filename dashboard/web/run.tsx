@@ -1,9 +1,9 @@
 import { useMemo } from "react";
+import { namesOf } from "../../system/text/names.ts";
 import { AgentTree } from "../components/agent-tree.tsx";
 import { Cost } from "../components/cost.tsx";
 import { LinksContext } from "../components/links.tsx";
 import { Figures, Heading, Outcome } from "../components/outcome.tsx";
-import type { RunSheet } from "../components/sheet.ts";
 import { Tasks } from "../components/tasks.tsx";
 import { Troubles } from "../components/troubles.tsx";
 import { oneLine } from "../text.ts";
@@ -69,7 +69,7 @@ export function Run({ address }: { address: RunAddress }) {
   );
 }
 
-function WholeRun({ address, sheet }: { address: RunAddress; sheet: RunSheet }) {
+function WholeRun({ address, sheet }: { address: RunAddress; sheet: RunScreen }) {
   const { run, tab } = address;
   const troubles = [sheet.troubles, sheet.recoveries].reduce((sum, some) => sum + some.items.length + some.leftOut, 0);
   return (
@@ -114,11 +114,18 @@ function WholeRun({ address, sheet }: { address: RunAddress; sheet: RunSheet }) 
 }
 
 /** While it runs, the agents are what a person came for. Afterwards it is the outcome. */
-function Overview({ address, sheet }: { address: RunAddress; sheet: RunSheet }) {
+function Overview({ address, sheet }: { address: RunAddress; sheet: RunScreen }) {
+  const { unmerged } = sheet;
   const outcome = (
     <section key="outcome" aria-label="Outcome">
       <h2>{sheet.summary.end ? "Outcome" : "What was asked"}</h2>
       <Outcome sheet={sheet} />
+      {unmerged.length > 0 && (
+        <p className="card block">
+          The work of {unmerged.length === 1 ? "agent" : "agents"} {namesOf(unmerged)} is not in your files.{" "}
+          <a href={hrefOf({ run: address.run, tab: "changes" })}>Review and merge it</a>
+        </p>
+      )}
       <Tasks sheet={sheet} />
     </section>
   );

@@ -76,7 +76,14 @@ function Input({ field: { name, label, kind, isRequired } }: { field: Field }) {
       {kind === "text" ? (
         <textarea id={name} name={name} rows={3} required={isRequired} onKeyDown={submitOnCtrlEnter} />
       ) : (
-        <input id={name} name={name} type={numeric ? "number" : "text"} {...numeric} required={isRequired} autoComplete="off" />
+        <input
+          id={name}
+          name={name}
+          type={numeric ? "number" : "text"}
+          {...numeric}
+          required={isRequired}
+          autoComplete="off"
+        />
       )}
     </div>
   );

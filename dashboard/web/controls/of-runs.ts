@@ -54,7 +54,7 @@ function resume({ summary, batch }: RunSheet): Control {
     }),
     dialog: {
       title: isDone ? "Continue the run" : "Resume the run",
-      about: "It goes on in the background, with the keys and the environment of `brood web`.",
+      about: "It goes on in the background, with the keys and the environment of this page's server.",
       fields,
     },
   };
