@@ -18,7 +18,7 @@ need_packages() {
   echo "Installing packages..." >&2
   # The first three flags undo what `npm install --global git+...` hands down. Scripts would lead back here.
   npm ci --global=false --prefix "$PWD" --include=dev --ignore-scripts \
-    --prefer-offline --no-audit --no-fund --loglevel=error >&2
+    --no-audit --no-fund --loglevel=error >&2
 }
 
 # Tests that need a program which is still missing after this are skipped, and say so.
