@@ -15,7 +15,13 @@ async function open(world, path, task, ...flags) {
 
 test("a question is answered by keyboard alone, and each approval takes a click of its own", async () => {
   const world = await createWorld(
-    [call("ask", { question: "Red or blue?" }), [bash("touch a"), bash("touch b")], bash("touch c"), bash("touch d"), "All done"],
+    [
+      call("ask", { question: "Red or blue?" }),
+      [bash("touch a"), bash("touch b")],
+      bash("touch c"),
+      bash("touch d"),
+      "All done",
+    ],
     { settings: { permissions: { ask: ["bash(touch *)"] } } },
   );
   const page = await open(world, "", "Lead");
@@ -36,7 +42,12 @@ test("a question is answered by keyboard alone, and each approval takes a click 
   await page.click("Deny");
   await approval("c").getByRole("button", { name: "Always allow bash(touch *)" }).click();
   await page.shows("All done");
-  expect(only(await world.journal(), "request.closed").map(({ answer }) => answer)).toEqual(["Blue", "allow", "deny", "always"]);
+  expect(only(await world.journal(), "request.closed").map(({ answer }) => answer)).toEqual([
+    "Blue",
+    "allow",
+    "deny",
+    "always",
+  ]);
   expect(["a", "b", "c", "d"].filter(world.exists)).toEqual(["a", "c", "d"]);
 });
 
@@ -149,7 +160,12 @@ test("work is merged, undone, redone and committed, and a conflict changes nothi
   expect(world.read("a.txt")).toBe("mine\n");
 
   world.write("a.txt", "base\n");
-  for (const [name, content] of [["Merge", "theirs\n"], ["Undo", "base\n"], ["Redo", "theirs\n"], ["Undo", "base\n"]]) {
+  for (const [name, content] of [
+    ["Merge", "theirs\n"],
+    ["Undo", "base\n"],
+    ["Redo", "theirs\n"],
+    ["Undo", "base\n"],
+  ]) {
     await apply(name);
     expect(world.read("a.txt"), name).toBe(content);
   }

@@ -77,7 +77,12 @@ test("its secrets are in no file, and in no environment of a run that it resumes
   await world.run("first");
   const { url } = await serve(world);
   const headers = await signIn(url);
-  const resumed = await ask(url, "/api/runs/last", headers, JSON.stringify({ kind: "resume", message: "again", flags: {} }));
+  const resumed = await ask(
+    url,
+    "/api/runs/last",
+    headers,
+    JSON.stringify({ kind: "resume", message: "again", flags: {} }),
+  );
   expect(resumed.body).toMatch(/is resumed/);
   await world.brood("wait");
   expect(world.read("seen")).toContain("BROOD_RUN=");
@@ -103,7 +108,11 @@ test("an address that cannot be served is named, and a signal stops the page", a
     [["--port", "70000"], /0 to 65535/],
     [["--host", ""], /--host is empty/],
   ])
-    expect(await world.brood("web", ...flags)).toMatchObject({ status: 2, stdout: "", stderr: expect.stringMatching(cause) });
+    expect(await world.brood("web", ...flags)).toMatchObject({
+      status: 2,
+      stdout: "",
+      stderr: expect.stringMatching(cause),
+    });
   server.kill("SIGINT");
   expect((await server.exited).status).toBe(130);
 });

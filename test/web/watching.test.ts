@@ -29,7 +29,9 @@ test("all runs are listed as they come, with those that need a person first", as
   await detach(world, "Working");
   for (const task of ["Damaged", "Failing", "Finished"]) await world.brood("run", task);
   const titles = () => page.locator("main h2, .runs a").allTextContents();
-  await expect.poll(titles).toEqual(["Needs you", "Asking", "Running", "Working", "Earlier", "Finished", "Failing", "Damaged"]);
+  await expect
+    .poll(titles)
+    .toEqual(["Needs you", "Asking", "Running", "Working", "Earlier", "Finished", "Failing", "Damaged"]);
   await page.shows("Red or blue?");
   expect(await page.title()).toBe("(1) All runs · Brood");
 
@@ -63,7 +65,12 @@ test("a live run shows its tree, its streams and its trouble, and every screen i
   const run = await detach(world, "Lead");
   const page = await visit((await serve(world)).url);
   await page.follow("Lead");
-  for (const [agent, state] of [["1", "waiting"], ["1.1", "model"], ["1.2", "first line"], ["1.3", "blocked"]])
+  for (const [agent, state] of [
+    ["1", "waiting"],
+    ["1.1", "model"],
+    ["1.2", "first line"],
+    ["1.3", "blocked"],
+  ])
     await page.shows(state, `tr[data-agent="${agent}"]`);
   await expectAccessible(page);
 
@@ -76,7 +83,12 @@ test("a live run shows its tree, its streams and its trouble, and every screen i
   await page.shows("first line", ".live");
   await expectAccessible(page);
 
-  for (const [tab, text] of [["changes", "+quince"], ["cost", "scripted/model"], ["trouble", "busy for now"], ["search?q=QUINCE", "Found in 1 step"]]) {
+  for (const [tab, text] of [
+    ["changes", "+quince"],
+    ["cost", "scripted/model"],
+    ["trouble", "busy for now"],
+    ["search?q=QUINCE", "Found in 1 step"],
+  ]) {
     await page.open(`/runs/${run}/${tab}`);
     await page.shows(text);
     await expectAccessible(page);
@@ -86,7 +98,9 @@ test("a live run shows its tree, its streams and its trouble, and every screen i
   await page.keyboard.press("Escape");
 
   await page.follow("echo quince");
-  const started = (await world.journal()).find(({ type, args }) => type === "tool.started" && args.command?.includes("quince"));
+  const started = (await world.journal()).find(
+    ({ type, args }) => type === "tool.started" && args.command?.includes("quince"),
+  );
   expect(new URL(page.url()).pathname).toBe(`/runs/${run}/agents/1.2/steps/${started.seq}`);
   await page.reload();
   await page.shows("echo quince > fruit.txt", ".target dd");
@@ -106,7 +120,13 @@ test("an agent's text stays text", async () => {
   );
   const run = await detach(world, markup);
   const page = await visit((await serve(world)).url);
-  for (const path of ["/", `/runs/${run}`, `/runs/${run}/agents/1`, `/runs/${run}/changes`, `/runs/${run}/search?q=onerror`]) {
+  for (const path of [
+    "/",
+    `/runs/${run}`,
+    `/runs/${run}/agents/1`,
+    `/runs/${run}/changes`,
+    `/runs/${run}/search?q=onerror`,
+  ]) {
     await page.open(path);
     await page.shows("<script>");
     expect(await page.locator('main :is(img, script, a[href^="javascript"], a[href^="/api"])').count(), path).toBe(0);
@@ -136,27 +156,30 @@ async function startLink(url) {
   return { url: Object.assign(new URL(url), { port: server.address().port }), stop, mend: () => (isUp = true) };
 }
 
-test.for(["destroy", "unpipe"])("after a lost connection (%s) the page says so, comes back and misses nothing", async (how) => {
-  const world = await createWorld([hold(), bash("echo while away"), "All done"]);
-  const run = await detach(world, "Lead");
-  const link = await startLink((await serve(world)).url);
-  const page = await visit(link.url, `/runs/${run}/agents/1`);
-  await page.shows("touch held");
-  await page.getByLabel("Message for agent 1").fill("Typed meanwhile");
-  link.stop(how);
-  await page.shows("Not connected", "header");
-  world.write("go", "");
-  await world.brood("wait");
-  link.stop("destroy");
-  link.mend();
+test.for(["destroy", "unpipe"])(
+  "after a lost connection (%s) the page says so, comes back and misses nothing",
+  async (how) => {
+    const world = await createWorld([hold(), bash("echo while away"), "All done"]);
+    const run = await detach(world, "Lead");
+    const link = await startLink((await serve(world)).url);
+    const page = await visit(link.url, `/runs/${run}/agents/1`);
+    await page.shows("touch held");
+    await page.getByLabel("Message for agent 1").fill("Typed meanwhile");
+    link.stop(how);
+    await page.shows("Not connected", "header");
+    world.write("go", "");
+    await world.brood("wait");
+    link.stop("destroy");
+    link.mend();
 
-  await page.shows("All done");
-  await page.shows("echo while away");
-  expect(await page.getByText("Not connected").count()).toBe(0);
-  await page.shows("your text was not sent");
-  await page.reload();
-  expect(await page.getByLabel("Message for agent 1").inputValue()).toBe("Typed meanwhile");
-});
+    await page.shows("All done");
+    await page.shows("echo while away");
+    expect(await page.getByText("Not connected").count()).toBe(0);
+    await page.shows("your text was not sent");
+    await page.reload();
+    expect(await page.getByLabel("Message for agent 1").inputValue()).toBe("Typed meanwhile");
+  },
+);
 
 test("after the server's restart, one sign-in brings every tab back", async () => {
   const world = await createWorld(["All done"]);
@@ -190,7 +213,11 @@ test("a long conversation is paged, follows its end, and holds still for a reade
   const world = await createWorld([reads(0), reads(100), hold(), reads(200), "All done"]);
   const run = await detach(world, "The task");
   const page = await visit((await serve(world)).url, `/runs/${run}/agents/1`);
-  const topOf = (text) => page.locator("summary").getByText(text).evaluate((element) => element.getBoundingClientRect().top);
+  const topOf = (text) =>
+    page
+      .locator("summary")
+      .getByText(text)
+      .evaluate((element) => element.getBoundingClientRect().top);
   await page.shows("touch held");
   expect(await topOf("touch held")).toBeLessThan(720);
 
