@@ -1,21 +1,30 @@
-import { type KeyboardEvent, useState } from "react";
+import { type KeyboardEvent, useSyncExternalStore } from "react";
 
-/** A text that is being typed. The tab keeps it across a reload, and a visit to another screen. */
-export function useDraft(key: string): [string, (text: string) => void] {
-  const [text, setText] = useState(() => sessionStorage.getItem(key) ?? "");
-  const change = (next: string) => {
-    setText(next);
-    try {
-      if (next) sessionStorage.setItem(key, next);
-      else sessionStorage.removeItem(key);
-    } catch {
-      // Past the browser's quota the text is still in its field.
-    }
-  };
-  return [text, change];
+// Texts that are being typed. The tab keeps them across a reload, and a visit to another screen.
+
+const drafts = new Map<string, string>(Object.entries(sessionStorage));
+const changes = new EventTarget();
+
+export const draftOf = (key: string) => drafts.get(key) ?? "";
+
+export function setDraft(key: string, text: string): void {
+  if (text) drafts.set(key, text);
+  else drafts.delete(key);
+  changes.dispatchEvent(new Event("change"));
+  try {
+    if (text) sessionStorage.setItem(key, text);
+    else sessionStorage.removeItem(key);
+  } catch {
+    // Past the browser's quota, the text lasts only until a reload.
+  }
 }
 
-export const hasDraft = (key: string) => sessionStorage.getItem(key) !== null;
+function subscribe(changed: () => void) {
+  changes.addEventListener("change", changed);
+  return () => changes.removeEventListener("change", changed);
+}
+
+export const useDrafts = <Value>(read: () => Value) => useSyncExternalStore(subscribe, read);
 
 export function submitOnCtrlEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.form?.requestSubmit();

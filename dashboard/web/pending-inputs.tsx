@@ -7,7 +7,7 @@ import { hrefOf } from "./address.ts";
 import { send } from "./controls/control.ts";
 import { useControls } from "./controls/controls.tsx";
 import { MessageBox } from "./controls/message-box.tsx";
-import { hasDraft } from "./draft.ts";
+import { draftOf, useDrafts } from "./draft.ts";
 
 const MAX_SHOWN = 5;
 /** A second click that was meant for the last request must not answer the one that has moved into its place. */
@@ -23,7 +23,9 @@ export function PendingInputs({ requests }: { requests: Request[] }) {
   // One that closes while its answer is being typed stays, so that the text is not lost.
   const [seen, setSeen] = useState(open);
   const isOpen = ({ request }: Request) => open.some((each) => each.request === request);
-  const shown = [...seen.filter((each) => !isOpen(each) && hasDraft(draftKeyOf(each))), ...open];
+  const closed = () => seen.filter((each) => !isOpen(each) && draftOf(draftKeyOf(each)));
+  useDrafts(() => closed().length);
+  const shown = [...closed(), ...open];
   if (shown.map(draftKeyOf).join() !== seen.map(draftKeyOf).join()) setSeen(shown);
   if (shown.length === 0) return null;
   return (

@@ -3,12 +3,13 @@
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { parseArgs } from "node:util";
 import { table } from "../../cli/output/table.ts";
+import { page } from "./scale/page.ts";
 import { report } from "./scale/report.ts";
 import { dashboard, idle } from "./scale/screens.ts";
 import { events, ls, usage } from "./scale/stored.ts";
 import { batch, children, queue, task, turns } from "./scale/work.ts";
 
-const USUAL = { batch, turns, events, ls, usage, dashboard, idle };
+const USUAL = { batch, turns, events, ls, usage, dashboard, idle, page };
 /** The largest inputs. These run only when named. */
 const EXTREME = { queue, children, task, report };
 /** Ten times the work may cost this much more: ten times, and room for noise. */
@@ -20,7 +21,7 @@ const { values: options } = parseArgs({
 const all = { ...USUAL, ...EXTREME };
 const minutes = Number(options.minutes);
 if ((options.only && !Object.hasOwn(all, options.only)) || !(minutes > 0)) {
-  console.error(`--only takes one of ${Object.keys(all).join(", ")}. --minutes is how long the dashboard is watched.`);
+  console.error(`--only takes one of ${Object.keys(all).join(", ")}. --minutes is how long a screen is watched.`);
   process.exit(2);
 }
 

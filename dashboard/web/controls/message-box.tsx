@@ -1,7 +1,7 @@
 import { type ReactNode, type SubmitEvent, useState } from "react";
 import { sanitize } from "../../text.ts";
 import type { Action } from "../action.ts";
-import { submitOnCtrlEnter, useDraft } from "../draft.ts";
+import { draftOf, setDraft, submitOnCtrlEnter, useDrafts } from "../draft.ts";
 import { send } from "./control.ts";
 import { useControls } from "./controls.tsx";
 
@@ -18,7 +18,8 @@ interface Props {
 /** A text for an agent. It stays in its field until the run has taken it. */
 export function MessageBox({ run, draftKey, label, buttons, closed }: Props) {
   const { tell } = useControls();
-  const [text, setText] = useDraft(draftKey);
+  const text = useDrafts(() => draftOf(draftKey));
+  const setText = (next: string) => setDraft(draftKey, next);
   const [isSending, setSending] = useState(false);
   const [refusal, setRefusal] = useState<string>();
   if (closed && !text) return null;

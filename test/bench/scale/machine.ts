@@ -22,7 +22,7 @@ export const range = (count) => Array.from({ length: count }, (_, index) => inde
 export const never = () => new Promise(() => {});
 
 /** Gives `use` a home, a project, a store, and a model whose every answer comes from `reply`. */
-export async function withMachine({ reply = never, settings = {} }, use) {
+export async function withMachine({ reply = never, settings = {}, minutes = 0 }, use) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "brood-scale-")));
   const [cwd, store] = [join(folder, "project"), join(folder, "store")];
   const model = await serveModel(reply);
@@ -37,7 +37,7 @@ export async function withMachine({ reply = never, settings = {} }, use) {
   const clear = () => {
     for (const { pid } of leftovers()) signal(pid, "SIGKILL");
   };
-  const watchdog = setTimeout(clear, MAX_RUN_MS);
+  const watchdog = setTimeout(clear, MAX_RUN_MS + minutes * 60_000);
   // The command has a process group of its own, which Ctrl-C does not reach. Its end fails the measure.
   process.once("SIGINT", clear);
   let started = 0;
@@ -79,6 +79,7 @@ function startBrood(args, { terminal, cwd, env, input }) {
 
   return {
     press: (key) => program.child.stdin.write(key),
+    printed: program.printed,
     kill: (name) => process.kill(probe().pid, name),
     /** Waits for `promise`, unless the command exits first. */
     reaches: (promise) =>

@@ -20,7 +20,7 @@ export const dashboard = {
   limits: { "key, median, ms": 50, "key, 95th percentile, ms": 50, "live heap, growth, MB": 5 },
   measure: (size, { minutes }) =>
     withMachine({}, async (machine) => {
-      const stopStreaming = await streamAgents(machine, size);
+      const { stop } = await streamAgents(machine, size);
       try {
         const brood = machine.start(["watch"], { terminal: true });
         await brood.draws(new RegExp(`${size} model`));
@@ -41,7 +41,7 @@ export const dashboard = {
           "live heap, growth, MB": heapAfter - heapBefore,
         };
       } finally {
-        await stopStreaming();
+        await stop();
       }
     }),
 };
@@ -57,10 +57,17 @@ export const idle = {
 };
 
 /** This process stands in for the supervisor, since 200 real workers would be most of what is measured. */
-async function streamAgents(machine, size) {
+export async function streamAgents(machine, size, turnsSoFar = 0) {
   const journal = new JournalWriter(machine);
   const streams = new Streams();
   const agents = journal.delegate(range(size).map((index) => `Review module ${index}`));
+  for (const _ of range(turnsSoFar)) {
+    for (const agent of agents) {
+      journal.ask(agent);
+      journal.read(agent);
+    }
+    await journal.writer.written();
+  }
   for (const agent of agents) journal.ask(agent);
   await journal.writer.written();
   const stopServing = await serveControl(journal.writer.paths.run, {
@@ -77,11 +84,12 @@ async function streamAgents(machine, size) {
       journal.ask(agent);
     }
   }, WORD_MS);
-  return () => {
+  function stop() {
     clearInterval(timer);
     stopServing();
     return journal.writer.close();
-  };
+  }
+  return { journal, stop };
 }
 
 /** From each key to the frame that shows its row selected. */
