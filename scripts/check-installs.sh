@@ -17,7 +17,7 @@ checkout=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export BROOD_HOME="$scratch/store"
-export npm_config_loglevel=error npm_config_prefer_offline=true npm_config_audit=false npm_config_fund=false
+export npm_config_loglevel=error npm_config_audit=false npm_config_fund=false
 npm pack --pack-destination "$scratch" >/dev/null
 cd "$scratch"
 tarball=$(ls "$scratch"/brood-*.tgz)

@@ -94,6 +94,13 @@ function needOf(
   return isCrashEnd(end) ? "died" : "suspended";
 }
 
+/** Whether something has gone wrong in it, even if that needs no person. */
+export function hasTrouble(row: RunRow): boolean {
+  if (row.status === "unreadable" || row.status === "failed" || row.need || row.undelivered) return true;
+  if (row.status === "suspended") return row.cause !== "user";
+  return row.quiet.length > 0 || Boolean(row.agents?.failed || row.agents?.backoff);
+}
+
 /** Those that need a person, then the live ones, then the rest. Among equals, the newest first. */
 export function compareRows(a: RunRow, b: RunRow): number {
   const rankOf = (row: RunRow) => (row.need ? NEEDS.indexOf(row.need) : NEEDS.length + Number(!isGoing(row)));

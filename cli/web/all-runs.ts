@@ -1,7 +1,7 @@
 import type { AllRunsScreen, Filter } from "../../dashboard/web/api.ts";
 import { followAllRuns } from "../../orchestrator/runs/overview.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
-import type { RunRow } from "../../state/run-row.ts";
+import { hasTrouble, type RunRow } from "../../state/run-row.ts";
 import { ticks } from "./open-run.ts";
 
 const MAX_ROWS = 200;
@@ -41,10 +41,4 @@ function matches(row: RunRow, { q = "", trouble }: Filter): boolean {
   const text = [row.run, row.status, ...about].join(" ").toLowerCase();
   const words = q.toLowerCase().split(/\s+/);
   return (!trouble || hasTrouble(row)) && words.every((word) => text.includes(word));
-}
-
-function hasTrouble(row: RunRow): boolean {
-  if (row.status === "unreadable" || row.status === "failed" || row.need) return true;
-  if (row.status === "suspended") return row.cause !== "user";
-  return row.quiet.length > 0 || Boolean(row.agents?.failed || row.agents?.backoff);
 }

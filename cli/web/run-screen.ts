@@ -7,7 +7,8 @@ import { type OpenRun, ticks } from "./open-run.ts";
 
 /** With no event, a live run's times and latest lines are sent this often. */
 const REFRESH_MS = 500;
-const PRUNED_TICKS = 40;
+/** What is in no event is looked up only at every so many ticks. */
+const SLOW_TICKS = 40;
 
 export interface RunRequest {
   agents: Filter;
@@ -22,10 +23,13 @@ export async function* followRun(open: OpenRun, request: RunRequest, signal: Abo
   let sheet: RunSheet | undefined;
   let steps: Pick<RunScreen, `step ${number}`> = {};
   let unmerged: string[] = [];
+  let undelivered: string[] = [];
   const seen = { run: "", agent: "", changes: -1 };
   for await (const tick of ticks(signal)) {
-    // An open journal can still be read once its run has been pruned.
-    if (tick % PRUNED_TICKS === PRUNED_TICKS - 1) await runs.find(view.id);
+    if (tick % SLOW_TICKS === 0) {
+      await runs.find(view.id); // An open journal can still be read once its run has been pruned.
+      undelivered = await runs.undelivered(view.id);
+    }
     const liveOutput = isLive(reader.read()) ? await view.liveOutput(about?.agent) : NO_OUTPUT;
     if (digest.changesSeq !== seen.changes) {
       seen.changes = digest.changesSeq;
@@ -38,7 +42,7 @@ export async function* followRun(open: OpenRun, request: RunRequest, signal: Abo
     if (!sheet || run !== seen.run) sheet = digest.sheet(snapshot, "page", { text: q, trouble });
     seen.run = run;
     if (!about) {
-      yield { ...sheet, unmerged };
+      yield { ...sheet, unmerged, undelivered };
       continue;
     }
 
@@ -49,7 +53,14 @@ export async function* followRun(open: OpenRun, request: RunRequest, signal: Abo
       steps = Object.fromEntries(Array.from(read, (step) => [`step ${step.seq}`, step]));
     }
     seen.agent = agent;
-    yield { ...sheet, ...steps, unmerged, conversation, live: { tails: liveOutput.tails, jobs: liveOutput.jobs } };
+    yield {
+      ...sheet,
+      ...steps,
+      unmerged,
+      undelivered,
+      conversation,
+      live: { tails: liveOutput.tails, jobs: liveOutput.jobs },
+    };
   }
 }
 

@@ -1,4 +1,5 @@
 import type { EventOf } from "../../protocol/events.ts";
+import { requestText } from "../request-text.ts";
 import { nameOf } from "../text.ts";
 import type { Scene, Ui } from "./scene.ts";
 import { type Pager, pagerOf } from "./views/pager.ts";
@@ -36,11 +37,8 @@ export function titleOf({ run }: Scene, { agent: id, kind }: Request): string {
 /** All of its text, with an edit's diff in colour. */
 export function requestPager(request: Request): Pager {
   const lines = () => {
-    if (request.kind === "question") return linesOf(request.text);
-    // A colour code is part of what would run, so it is shown where `sanitize` would drop it.
-    const all = linesOf(request.text.replaceAll("\x1b", "␛"));
-    const diffAt = /^(edit|write) /.test(request.text) ? all.findIndex(({ text }) => text.startsWith("@@")) : -1;
-    return all.map((line, index) => (diffAt >= 0 && index >= diffAt ? hunkLine(line.text) : line));
+    const { text, patch } = requestText(request);
+    return [...linesOf(text), ...(patch ? linesOf(patch).map((line) => hunkLine(line.text)) : [])];
   };
   const pager = pagers.get(request) ?? pagerOf(lines());
   pagers.set(request, pager);

@@ -1,4 +1,4 @@
-import type { ReadableRow, RunRow } from "../../state/run-row.ts";
+import { isGoing, type ReadableRow, type RunRow } from "../../state/run-row.ts";
 import { Badge } from "../components/badge.tsx";
 import { describeNeed } from "../need.ts";
 import { formatUsage, oneLine, plural, sanitize } from "../text.ts";
@@ -10,7 +10,7 @@ import { useFeed } from "./use-feed.ts";
 
 const DATE = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
 
-const groupOf = ({ need, status }: RunRow) => (need ? "Needs you" : status === "running" ? "Running" : "Earlier");
+const groupOf = (row: RunRow) => (row.need ? "Needs you" : isGoing(row) ? "Running" : "Earlier");
 
 export function AllRuns({ address }: { address: Address }) {
   const feed = useFeed<AllRunsScreen>(`/runs${queryOf({ q: address.q, trouble: address.trouble })}`);
@@ -60,6 +60,7 @@ function Row({ row }: { row: RunRow }) {
         <Badge status="failed" />
       )}
       {why && <p className="why">{sanitize(why)}</p>}
+      {isReadable && row.undelivered && <p className="why">{sanitize(row.undelivered)}</p>}
       <p className="facts">
         <code>{row.run}</code>
         <time dateTime={new Date(row.startedAt).toISOString()}>{DATE.format(row.startedAt)}</time>
@@ -75,6 +76,7 @@ function Facts({ row }: { row: ReadableRow }) {
     <>
       <span title={sanitize(row.project)}>{oneLine(row.project.split("/").at(-1) ?? "")}</span>
       <span>{formatUsage(row.usage)}</span>
+      {row.keptAlive && <span>kept alive{row.resumesAt && `, resumes ${DATE.format(row.resumesAt)}`}</span>}
       {states.length > 0 && <span>{states.map(([state, count]) => `${count} ${state}`).join(", ")}</span>}
     </>
   );

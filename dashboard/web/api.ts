@@ -36,6 +36,8 @@ export interface StepWindow {
 export type RunScreen = RunSheet & {
   /** The agents whose work is not in the person's files. */
   unmerged: string[];
+  /** Sentences on the notices that did not arrive. */
+  undelivered: string[];
   conversation?: ConversationSheet;
   live?: Pick<LiveOutput, "tails" | "jobs">;
   [step: `step ${number}`]: Step;

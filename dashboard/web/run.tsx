@@ -5,6 +5,7 @@ import { Cost } from "../components/cost.tsx";
 import { LinksContext } from "../components/links.tsx";
 import { Figures, Heading, Outcome } from "../components/outcome.tsx";
 import { Tasks } from "../components/tasks.tsx";
+import { Plain } from "../components/text.tsx";
 import { Troubles } from "../components/troubles.tsx";
 import { oneLine } from "../text.ts";
 import { type Address, hrefOf, queryOf } from "./address.ts";
@@ -81,6 +82,7 @@ function WholeRun({ address, sheet }: { address: RunAddress; sheet: RunScreen })
         <Buttons run={run} controls={runControls(sheet)} label="Control the run" />
       </div>
       <PendingInputs requests={sheet.summary.pendingInputs} />
+      {sheet.undelivered.length > 0 && <Plain text={sheet.undelivered.join("\n")} className="card block problem" />}
       <Figures sheet={sheet} />
       <Tabs
         address={address}

@@ -2,7 +2,7 @@
 // beside the bundles. In the checkout they would all resolve, even as development dependencies.
 
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http2";
@@ -80,8 +80,19 @@ try {
     assert.match(result, expected);
   assert.ok(usage.cost > 0, `The run has no cost: ${JSON.stringify(usage)}`);
   assert.match(exported.join(), /TraceService\/Export/);
+  await loadPage();
 } finally {
   await model.close();
   collector.close();
   rmSync(cwd, { recursive: true });
+}
+
+async function loadPage() {
+  const server = spawn(process.execPath, [join(installed, "dist/brood.js"), "web", "--port", "0"], {
+    timeout: MAX_RUN_MS,
+  });
+  const [address] = await once(server.stdout, "data", { signal: AbortSignal.timeout(MAX_RUN_MS) });
+  const script = await fetch(String(address).trim().replace("/?", "/page.js?")).then((response) => response.text());
+  server.kill();
+  assert.match(script, /No runs yet/);
 }
