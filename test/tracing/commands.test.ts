@@ -170,3 +170,24 @@ test("a fork's span links to the run that it comes from, and a loss is in the jo
     { traceId: events[0].traceId, spanId: events[0].span },
   ]);
 });
+
+test("a run that is kept alive sends its spans though its supervisor dies after the run's end", async () => {
+  const collector = await startCollector((number) => number === 1 && "hang");
+  const env = { ...collector.env, OTEL_BSP_SCHEDULE_DELAY: "600000" };
+  const world = await createWorld([call("bash", { command: "until [ -e go ]; do sleep 0.05; done" }), "Done"], { env });
+  await world.brood("run", "Go", "--keep-alive");
+  const [{ pid }] = await world.journal();
+  world.write("go", "");
+  await expect.poll(() => collector.requests).toHaveLength(1);
+  process.kill(pid, "SIGKILL");
+  await expect.poll(() => collector.spans).toHaveLength(5);
+  expectTraceOf(await world.journal(), collector.spans);
+});
+
+test("a detached run keeps in its journal what did not arrive", async () => {
+  const collector = await startCollector(() => ({ status: 401 }));
+  const world = await createWorld(["Done"], { env: { ...collector.env, OTEL_BSP_SCHEDULE_DELAY: "600000" } });
+  await world.brood("run", "Go", "--detach");
+  const warnings = async () => only(await world.journal(), "warning").map(({ message }) => message);
+  await expect.poll(warnings).toEqual([expect.stringMatching(/3 spans did not arrive.*401.*brood trace/)]);
+});
