@@ -6,8 +6,8 @@ export class Deadline {
   readonly #near = new AbortController();
   readonly #over = new AbortController();
   /** Aborts when the last of the time begins. */
-  readonly near = this.#near.signal;
-  readonly over = this.#over.signal;
+  readonly near: AbortSignal = this.#near.signal;
+  readonly over: AbortSignal = this.#over.signal;
   #at = Number.POSITIVE_INFINITY;
   #timer?: NodeJS.Timeout;
 
