@@ -5,12 +5,12 @@ import { JournalWriter } from "./journal-writer.ts";
 import { range, withMachine } from "./machine.ts";
 
 /** A turn is four events, and takes this much of a journal. */
-const TURN_BYTES = 6000;
+const TURN_BYTES = 6545;
 const MAX_PEAK_MB = 400;
 
 export const report = {
-  title: "of a journal of this many MB",
-  sizes: [55, 550],
+  title: "of a journal of about this many MB",
+  sizes: [60, 600],
   limits: { "200 agents: peak, MB": MAX_PEAK_MB, "one agent: peak, MB": MAX_PEAK_MB },
   async measure(size) {
     const turns = (size * 2 ** 20) / TURN_BYTES;
