@@ -5,13 +5,16 @@ import { Plain } from "./text.tsx";
 
 /** A longer text is data, and parsing it would hold the page still. */
 const MAX_CHARACTERS = 200_000;
+/** On a phone, a row with more cells is a list of them, each after its heading. */
+const MAX_PHONE_COLUMNS = 3;
+const MAX_LABEL_CHARACTERS = 60;
 const JSON_START = /^\s*(?:\{\s*"|\[\s*["{[])/;
 
 // HTML stays text. An image becomes a link. An entity could spell a control character, and a reference shows nothing.
 const parser = new MarkdownIt({ html: false, breaks: true }).disable(["image", "entity", "reference"]);
 parser.validateLink = (address) => /^(?:https?:\/\/|mailto:)/i.test(address);
 Object.assign(parser.renderer.rules, {
-  table_open: () => '<div class="table" tabindex="0"><table>',
+  table_open: (tokens: Token[], at: number) => `<div class="table ${tokens[at]?.info}" tabindex="0"><table>`,
   table_close: () => "</table></div>",
 });
 
@@ -30,6 +33,7 @@ function render(source: string): string | undefined {
   const shown = tokens.map(({ content, info, attrs }) => content + info + (attrs ?? []).map(([, value]) => value));
   if (countLetters(shown.join("")) < countLetters(source)) return undefined;
   tokens.forEach(tame);
+  labelWideTables(blocks);
   return parser.renderer.render(blocks, parser.options, {});
 }
 
@@ -49,3 +53,19 @@ function tame(token: Token): void {
     token.attrs = side && [["class", side[0]]];
   }
 }
+
+function labelWideTables(blocks: Token[]): void {
+  let [table, labels, cell] = [blocks[0], [] as string[], 0];
+  for (const [at, token] of blocks.entries()) {
+    if (token.type === "table_open") [table, labels, cell] = [token, [], 0];
+    else if (token.type === "th_open")
+      labels.push(blocks[at + 1]?.children?.map(({ content }) => content).join("") ?? "");
+    else if (token.type === "td_open" && table && isWide(labels)) {
+      table.info = "wide";
+      token.attrSet("data-label", labels[cell++ % labels.length] ?? "");
+    }
+  }
+}
+
+const isWide = (labels: string[]) =>
+  labels.length > MAX_PHONE_COLUMNS && labels.every(({ length }) => length <= MAX_LABEL_CHARACTERS);

@@ -8,7 +8,7 @@ import type { AgentState } from "../../state/state.ts";
 import type { CallStep, StepBody } from "../components/sheet.ts";
 import { describeJobLine, jobStatusOf } from "../jobs.ts";
 import { describeSteering } from "../steering.ts";
-import { describeRecovery } from "../text.ts";
+import { describeRecovery, formatDuration } from "../text.ts";
 import { agentNameOf } from "./names.ts";
 import { hasJobFailed, wordsOf } from "./step-index.ts";
 import { kindOfEnd } from "./troubles.ts";
@@ -68,7 +68,8 @@ export function bodyOf(setting: Setting, event: Event, end?: Event): StepBody | 
     case "request.opened":
       return message(event.kind === "approval" ? "Asked for approval" : "Asked a person", event.text);
     case "request.closed":
-      return event.answer === undefined ? notice("Nobody answered") : message("The person answered", event.answer);
+      if (event.answer !== undefined) return message("The person answered", event.answer);
+      return notice(`Nobody answered${event.timedOutMs ? ` within ${formatDuration(event.timedOutMs)}` : ""}`);
     case "agent.ended":
       return { kind: "end", status: event.status, cause: event.cause, message: event.message, result: event.result };
     case "run.ended": {

@@ -93,6 +93,9 @@ export class StepIndex {
         this.#cutShort = this.#failedRequest = undefined;
         this.#push(event.seq, true);
         break;
+      case "request.closed":
+        this.#push(event.seq, event.timedOutMs !== undefined);
+        break;
       case "agent.rewound":
         this.#rewinds.push({ seq: event.seq, to: event.to });
         this.#push(event.seq);
@@ -106,7 +109,6 @@ export class StepIndex {
       case "agent.configured":
       case "message.delivered":
       case "request.opened":
-      case "request.closed":
       case "paused":
       case "unpaused":
         this.#push(event.seq);

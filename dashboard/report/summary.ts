@@ -5,6 +5,7 @@ import type { EventSource } from "../../state/event-source.ts";
 import type { RunSummary } from "../../state/run-summary.ts";
 import type { RunState } from "../../state/state.ts";
 import { signOf } from "../components/badge.tsx";
+import { describeResume } from "../keep-alive.ts";
 import { describePause, describeStatus, formatDuration, formatUsage, plural } from "../text.ts";
 import { withoutLocalPaths } from "./local-paths.ts";
 import { bytesOf, code, codeBlock, formatNumber, listWithin, paragraphs } from "./markdown.ts";
@@ -66,13 +67,15 @@ const STATUS_WORDS: Partial<Record<ReturnType<typeof describeStatus>, string>> =
   aborted: "was aborted",
 };
 
-function nextStep(run: RunState, { end, needsPerson, pause }: RunSummary, verdictOf: Sources["verdictOf"]): string {
+function nextStep(run: RunState, summary: RunSummary, verdictOf: Sources["verdictOf"]): string {
+  const { end, needsPerson, pause } = summary;
   if (!end && pause) return code(describePause(run.id, pause), 500);
   if (!end) return `${needsPerson ? "It waits for an answer. " : ""}To follow it: ${code(`brood watch ${run.id}`)}`;
   if (end.status === "succeeded") return "";
   // The files' section has the branch as it is now.
   const message = end.message && withoutLocalPaths(run, end.message);
-  return code(verdictOf({ ...end, message, branch: undefined }), 1500);
+  const resume = describeResume(summary);
+  return paragraphs(code(verdictOf({ ...end, message, branch: undefined }), 1500), resume && code(resume, 500));
 }
 
 function answerSection({ run, end }: RunSummary, room: number): string {

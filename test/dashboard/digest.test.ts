@@ -41,10 +41,13 @@ test("a step keeps its seq from its start to its end, and says where its live te
   story.add("request.opened", { agent: "1", request: "q1", kind: "approval", toolCallId: "c", text: "rm a" });
   expect(steps("1").map(({ kind }) => kind)).toEqual(["message", "reply", "call", "message"]);
   expect(steps("1", digest.openSeqs("1"))).toMatchObject([{ status: "running", remark: "waits for approval" }]);
-  story.add("request.closed", { agent: "1", request: "q1", kind: "approval", answer: "yes" });
+  story.add("request.closed", { agent: "1", request: "q1", kind: "approval", timedOutMs: 300_000 });
   endCall({ status: "error", exitStatus: 2 });
   steps("1");
-  expect(steps("1", digest.troubleSeqs("1"))).toMatchObject([{ remark: "exit status 2", isTrouble: true }]);
+  expect(steps("1", digest.troubleSeqs("1"))).toMatchObject([
+    { remark: "exit status 2", isTrouble: true },
+    { label: "Nobody answered within 5m00s" },
+  ]);
   expect(digest.openSeqs("1")).toEqual([]);
 });
 

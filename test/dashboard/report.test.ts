@@ -160,3 +160,15 @@ test("Markdown is rendered, and loads, hides and disguises nothing", async () =>
   expect(await answer.innerText()).toMatch(/\[bad\].*a\.example\/hidden.*a comment --> &#x202e; \ufffdright/s);
   expect(await page.textContent("#conversations")).toContain(lossy);
 });
+
+test("on a phone, a wide table's row is a list of its cells, each after its heading", async () => {
+  const headings = ["File", '"><i>', ...Array.from({ length: 10 }, (_, column) => `Column ${column}`)];
+  const result = [headings.with(0, "**File**"), headings.map(() => "-"), headings.map(() => "unbroken".repeat(9))]
+    .map((cells) => `| ${cells.join(" | ")} |`)
+    .join("\n");
+  const page = await open(createStory().tell(() => {}, { result }));
+  await page.setViewportSize({ width: 390, height: 800 });
+  const table = page.locator("#outcome .table");
+  expect(await table.evaluate(({ scrollWidth, clientWidth }) => scrollWidth - clientWidth)).toBe(0);
+  expect(await table.locator("td").evaluateAll((cells) => cells.map(({ dataset }) => dataset.label))).toEqual(headings);
+});
