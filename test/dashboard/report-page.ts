@@ -2,10 +2,9 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import axe from "axe-core";
-import { type Browser, chromium } from "playwright-core";
+import type { Browser } from "playwright-core";
 import { afterAll, expect, onTestFinished } from "vitest";
-import { findProgram } from "../support/needs.ts";
+import { expectAccessible, launchBrowser } from "../support/browser.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "brood-report-"));
 let browser: Browser | undefined;
@@ -20,10 +19,7 @@ afterAll(async () => {
 export async function visit(markup) {
   const file = pathToFileURL(join(folder, `${++count}.html`));
   writeFileSync(file, markup);
-  browser ??= await chromium.launch({
-    executablePath: findProgram("chromium"),
-    args: ["--disable-gpu", "--disable-quic"],
-  });
+  browser ??= await launchBrowser();
   const page = await browser.newPage({ offline: true });
   const [requests, complaints] = [new Set(), []];
   page.on("request", (request) => requests.add(request.url()));
@@ -40,11 +36,6 @@ export const linesOf = async (locator) =>
   (await locator.allInnerTexts()).map((text) => text.replace(/\s+/g, " ").trim());
 export const rows = (page, selector) => linesOf(page.locator(`${selector} tbody tr`));
 
-export const unfold = (page) =>
-  page.evaluate(() => {
-    for (const details of document.querySelectorAll("details")) details.open = true;
-  });
-
 /** What reaches past the page's right edge, or is cut off by a card's. */
 export const overflowing = (page) =>
   page.evaluate(() =>
@@ -53,8 +44,12 @@ export const overflowing = (page) =>
       .map(({ outerHTML }) => outerHTML.slice(0, 80)),
   );
 
-export async function accessibilityFaults(page) {
-  await page.evaluate(axe.source);
-  const { violations } = await page.evaluate(() => globalThis.axe.run({ resultTypes: ["violations"] }));
-  return violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html.slice(0, 120)}`));
+/** With everything unfolded. */
+export async function expectUsable(page) {
+  await page.evaluate(() => {
+    for (const details of document.querySelectorAll("details")) details.open = true;
+  });
+  await expectAccessible(page);
+  await page.setViewportSize({ width: 390, height: 800 });
+  expect(await overflowing(page)).toEqual([]);
 }

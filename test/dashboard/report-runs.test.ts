@@ -5,7 +5,7 @@ import { expect } from "vitest";
 import { call, httpError, tries } from "../support/model.ts";
 import { needs } from "../support/needs.ts";
 import { createWorld } from "../support/world.ts";
-import { accessibilityFaults, overflowing, rows, unfold, visit } from "./report-page.ts";
+import { expectUsable, rows, visit } from "./report-page.ts";
 
 const test = needs("chromium");
 const bash = (command) => call("bash", { command });
@@ -36,18 +36,6 @@ const changesOf = (page) =>
         ]),
       ),
     );
-
-async function expectUsable(page) {
-  await unfold(page);
-  for (const [width, colorScheme] of [
-    [1280, "light"],
-    [390, "dark"],
-  ]) {
-    await page.setViewportSize({ width, height: 800 });
-    await page.emulateMedia({ colorScheme });
-    expect([await overflowing(page), await accessibilityFaults(page)]).toEqual([[], []]);
-  }
-}
 
 test("every changed file has its diff, wherever it lies and whatever changed it", async () => {
   const isolated = (task) => call("delegate", { task, isolation: "worktree" });

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { needs } from "../support/needs.ts";
 import { createStory, USAGE } from "../support/story.ts";
-import { accessibilityFaults, linesOf, overflowing, rows, unfold, visit } from "./report-page.ts";
+import { expectUsable, linesOf, overflowing, rows, visit } from "./report-page.ts";
 import { reportOf } from "./story-report.ts";
 
 const test = needs("chromium");
@@ -87,10 +87,9 @@ test("whatever an agent wrote stays text", async () => {
 
 test("it follows the reader's light or dark setting, and is accessible in both", async () => {
   const page = await open(eventfulRun());
-  await unfold(page);
+  await expectUsable(page);
   const isLightOnDark = async (colorScheme) => {
     await page.emulateMedia({ colorScheme });
-    expect(await accessibilityFaults(page)).toEqual([]);
     const [text, ground] = await page.evaluate(() => {
       const { color, backgroundColor } = getComputedStyle(document.body);
       return [color, backgroundColor].map((colour) => Number(colour.match(/\d+/)[0]));

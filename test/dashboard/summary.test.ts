@@ -18,7 +18,8 @@ function summaryWith(text, kind, count = 2) {
   const story = createStory();
   const many = (make) => Array.from({ length: count }, (_, index) => make(String(index + 1)));
   const plan = { kind, task: text, file: `/project/${text}`, jobs: many(() => ({ task: text, id: text })) };
-  const endRun = story.run({ plan, flags: { name: text } });
+  many(() => story.run({ plan })({ status: "suspended", cause: "auth", message: text }));
+  const endRun = story.run({ flags: { name: text } });
   many((agent) => {
     story.create(agent, text, { worktree: { path: "/trees/a", cwd: "/trees/a", branch: text } });
     story.create(`${agent}.1`, text, { name: text });
@@ -27,6 +28,7 @@ function summaryWith(text, kind, count = 2) {
     story.add("changes.landed", { agent, branch: text });
     const end = agent === "1" ? { status: "succeeded", result: text } : { status: "failed", message: text };
     story.add("agent.ended", { agent, ...end });
+    story.add("message.queued", { agent, from: "person", text: agent + text });
     story.add("warning", { message: agent + text });
   });
   endRun({ status: "failed", message: text, result: text, unavailableServers: [text] });
@@ -69,7 +71,7 @@ test.for(["task", "batch"])("a %s with too much of everything fits, and says wha
   for (const piece of ["語", "`"]) {
     const raw = await summaryWith(piece.repeat(30_000), kind, 150);
     expect(Buffer.byteLength(raw)).toBeLessThan(60_000);
-    expect(raw.match(/^Left out: /gm)).toHaveLength(6);
+    expect(raw.match(/^Left out: /gm)).toHaveLength(8);
   }
 });
 
