@@ -75,7 +75,8 @@ function nextStep(run: RunState, summary: RunSummary, verdictOf: Sources["verdic
   // The files' section has the branch as it is now.
   const message = end.message && withoutLocalPaths(run, end.message);
   const resume = describeResume(summary);
-  return paragraphs(code(verdictOf({ ...end, message, branch: undefined }), 1500), resume && code(resume, 500));
+  if (resume) return paragraphs(code(`${end.cause}: ${message}`, 1000), code(resume, 500));
+  return code(verdictOf({ ...end, message, branch: undefined }), 1500);
 }
 
 function answerSection({ run, end }: RunSummary, room: number): string {

@@ -127,3 +127,12 @@ test("the command writes a real batch's summary where it is asked to", async () 
   const unknown = await world.brood("report", "--format", "pdf");
   expect(unknown).toMatchObject({ status: 2, stderr: expect.stringContaining("--format html or --format md") });
 });
+
+test("a run that will be resumed by itself says why it stopped, and asks nothing of its reader", async () => {
+  const story = createStory();
+  const endRun = story.run({ keepAlive: { maxDelayMs: 1000, timeoutMs: null } });
+  endRun({ status: "suspended", cause: "network", message: "No route" });
+  const raw = await render({ view: { ...story.view, hasWatchdog: () => true } });
+  expect(raw).toContain("`network: No route`\n\n`Run r1 is kept alive, and resumes now.`");
+  expect(raw).not.toContain("brood resume");
+});
