@@ -1,4 +1,4 @@
-import type { RunRow } from "../state/run-row.ts";
+import type { ReadableRow, RunRow } from "../state/run-row.ts";
 import { namesOf } from "../system/text/names.ts";
 import { oneLine } from "./text.ts";
 
@@ -20,3 +20,13 @@ export function describeNeed(row: RunRow): string | undefined {
       return undefined;
   }
 }
+
+/** How a run stands, in one word. */
+export function describeRow(row: RunRow) {
+  if (row.status === "unreadable") return row.status;
+  if (row.resumesAt !== undefined) return "resuming";
+  return row.need ?? (row.status === "running" && row.paused ? "paused" : row.status);
+}
+
+export const nameRow = ({ name, title }: Pick<ReadableRow, "name" | "title">) =>
+  oneLine(name ? `${name}: ${title}` : title);

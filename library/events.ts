@@ -30,7 +30,7 @@ interface Fields {
   "job.started": { agent: string; job: string; toolCallId: string; command: string };
   "job.ended": { agent: string; job: string; status: "exited" | "killed" | "stopped" | "lost"; exitStatus?: number };
   "request.opened": InputFields & { rules?: string[] };
-  "request.closed": InputFields;
+  "request.closed": InputFields & { timedOutMs?: number };
   /** `agent` and `toolCallId` are null where they cannot be known. */
   "files.changed": {
     agent: string | null;

@@ -131,9 +131,9 @@ function addInspecting(program: Command): void {
   define(program, "watch [run]", {
     summary: "Open the dashboard on a live or finished run",
     details: "q leaves without touching the run. Off a terminal it prints plain lines until the run ends.",
-    examples: ["brood watch"],
+    examples: ["brood watch", "brood watch --all"],
     load: async () => (await import("./inspect.ts")).watch,
-  });
+  }).option("--all", "show every run on one screen, those that need you first");
 
   define(program, "web", {
     summary: "Serve a page that shows and controls all runs",

@@ -3,6 +3,7 @@ import { describePause, plural } from "../../dashboard/text.ts";
 import { pauseOf } from "../../state/pause.ts";
 import { RunReader } from "../../state/reader.ts";
 import { summarizeRun } from "../../state/run-summary.ts";
+import { UsageError } from "../../system/errors.ts";
 import { exitAfter, STOP_SIGNALS } from "../exit.ts";
 import { tellEnd } from "../output/digest.ts";
 import { canDrawOn, ignoreReaderLeft, print, printJson, tell, warn } from "../output/print.ts";
@@ -11,7 +12,9 @@ import { describeComingResume, describeRequest, exitStatusOf } from "../output/v
 import type { Invocation } from "../program.ts";
 import { withRun } from "../service.ts";
 
-export function watch({ cwd, args: [run] }: Invocation) {
+export async function watch({ cwd, args: [run], options }: Invocation<{ all?: boolean }>) {
+  if (options.all && run !== undefined) throw new UsageError("--all does not go with a RUN. Leave one of them out.");
+  if (options.all) return (await import("./watch-all.ts")).watchAll(cwd);
   return withRun(cwd, run, async (view) => {
     if (!canDrawOn(process.stdout)) {
       const readerLeft = new Promise((resolve) => process.stdout.once("error", resolve));

@@ -10,6 +10,7 @@ import { endProcesses, identify } from "../../system/processes.ts";
 const MAX_OUTPUT_CHARACTERS = 16_000;
 const MAX_QUOTED_CHARACTERS = 300;
 const OUTPUT_MS = 100;
+const NOT_FOUND = 127;
 const MAY_PASS = [408, 425, 429];
 
 /** `why` finishes a sentence that begins with the recipient's name. */
@@ -68,6 +69,7 @@ async function run(
     const said = oneLine(redact(output, secrets), MAX_QUOTED_CHARACTERS);
     return {
       why: `${killedBy ? `was killed by ${killedBy}` : `exited with status ${status}`}${said ? `: ${said}` : "."}`,
+      isFinal: status === NOT_FOUND,
     };
   } catch (error) {
     if (known) await endProcesses({ known: [known] }).catch(() => shell.kill("SIGKILL"));

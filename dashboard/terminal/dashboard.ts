@@ -1,8 +1,10 @@
 import type { RunView } from "../../orchestrator/runs/run-view.ts";
+import { rowOf } from "../../state/run-row.ts";
 import { isLive } from "../../state/snapshot.ts";
 import { steadyNow } from "../../system/clock.ts";
 import { messageOf } from "../../system/errors.ts";
 import { oneLine, sanitize } from "../text.ts";
+import { Bell } from "./bell.ts";
 import type { Conversation } from "./conversation/conversation.ts";
 import type { Feed } from "./feed.ts";
 import { type Context, type Effects, situationOf } from "./input/context.ts";
@@ -17,6 +19,7 @@ import type { Size } from "./views/layout.ts";
 /** The run redraws the screen at most this often. A key redraws it at once. */
 const FRAME_MS = 125;
 const NOTICE_MS = 4000;
+const BELL_MS = 500;
 
 /** The longer nothing has happened, the more seldom it asks what streams and moves the clocks on. */
 function paceAfter(calmMs: number): { outputMs: number; clockMs: number } {
@@ -27,6 +30,7 @@ function paceAfter(calmMs: number): { outputMs: number; clockMs: number } {
 export interface Host {
   out: NodeJS.WriteStream;
   mode: Ui["mode"];
+  isInOverview?: boolean;
   /** Ends the dashboard. */
   signal: AbortSignal;
   interrupt(): void;
@@ -39,7 +43,9 @@ export interface Host {
 /** Shows a feed until the host's signal aborts, and rejects on any fault. Either way the terminal is given back. */
 export async function runDashboard(feed: Feed, host: Host): Promise<void> {
   const { promise: over, resolve, reject: fail } = Promise.withResolvers<void>();
-  const ui = initialUi(host.mode);
+  const ui: Ui = { ...initialUi(host.mode), isInOverview: host.isInOverview };
+  const bell = host.isInOverview ? undefined : new Bell(host.out); // The overview rings for all runs.
+  let bellLookedAt = 0;
   let drawn: { frame: Frame; version: number; at: number } | undefined;
   let [stirredAt, outputAskedAt, noticedAt] = [steadyNow(), 0, 0];
   let pendingRedraw: NodeJS.Immediate | undefined;
@@ -88,8 +94,15 @@ export async function runDashboard(feed: Feed, host: Host): Promise<void> {
     const scene = feed.scene();
     const hasNews = feed.version !== drawn?.version;
     if (hasNews) stirredAt = now;
+    if (scene && now - bellLookedAt >= BELL_MS) {
+      bellLookedAt = now;
+      bell?.look([rowOf(scene, now)]);
+    }
     const { outputMs, clockMs } = paceAfter(now - stirredAt);
-    const clocksMoved = scene && isLive(scene) && Math.floor(now / clockMs) > Math.floor((drawn?.at ?? 0) / clockMs);
+    const clocksMoved =
+      scene &&
+      (isLive(scene) || scene.hasWatchdog) &&
+      Math.floor(now / clockMs) > Math.floor((drawn?.at ?? 0) / clockMs);
     const isNoticeStale = ui.notice && now - noticedAt > NOTICE_MS;
     if (isNoticeStale) ui.notice = undefined;
     if (hasNews || clocksMoved || isNoticeStale) terminal.redraw();

@@ -23,6 +23,7 @@ export class Feed {
   keptJobOutput?: () => Record<string, string>;
   #reader?: RunReader;
   #supervised = false;
+  #hasWatchdog = false;
   #liveOutput = NO_OUTPUT;
   #isAskingForOutput = false;
   #transcript?: Transcript;
@@ -122,8 +123,8 @@ export class Feed {
     if (this.#warnings.push(warning) > MAX_WARNINGS) this.#warnings.shift();
   }
 
-  #noteLiveness({ supervised }: RunSnapshot): void {
-    if (supervised !== this.#supervised) this.version++;
-    this.#supervised = supervised;
+  #noteLiveness({ supervised, hasWatchdog = false }: RunSnapshot): void {
+    if (supervised !== this.#supervised || hasWatchdog !== this.#hasWatchdog) this.version++;
+    [this.#supervised, this.#hasWatchdog] = [supervised, hasWatchdog];
   }
 }

@@ -21,6 +21,8 @@ export interface Scene extends RunSnapshot {
 export interface Ui {
   /** Beside a run in the foreground; looking at one from outside; or in conversation with its lead. */
   mode: "run" | "watch" | "converse";
+  /** It was opened from the list of all runs, to which quitting returns. */
+  isInOverview?: boolean;
   page: "tree" | "timeline" | "detail";
   help: boolean;
   /**

@@ -13,6 +13,8 @@ export interface DashboardOptions {
   out: NodeJS.WriteStream;
   /** `run` lasts until the run ends, and Ctrl-C calls `onInterrupt`. `watch` lasts until the person quits. */
   mode: "run" | "watch";
+  /** Then Ctrl-C calls `onInterrupt` too, and `q` only leaves this run. */
+  isInOverview?: boolean;
   onInterrupt(): void;
   signal?: AbortSignal;
 }
@@ -20,7 +22,7 @@ export interface DashboardOptions {
 /** Resolves with the terminal given back. It never rejects: after a fault of its own it goes on in plain lines. */
 export async function showDashboard(
   view: RunView,
-  { out, mode, onInterrupt, signal }: DashboardOptions,
+  { out, mode, isInOverview, onInterrupt, signal }: DashboardOptions,
 ): Promise<void> {
   const feed = new Feed();
   const end = new AbortController();
@@ -28,7 +30,14 @@ export async function showDashboard(
   const leave = mode === "run" ? onInterrupt : () => end.abort();
   const followed = (mode === "run" ? feed.follow(view, ended) : feed.watch(view, ended)).finally(() => end.abort());
   const [shown, fed] = await Promise.allSettled([
-    show(feed, { out, mode, signal: ended, interrupt: leave, quit: leave }).finally(() => end.abort()),
+    show(feed, {
+      out,
+      mode,
+      isInOverview,
+      signal: ended,
+      interrupt: isInOverview ? onInterrupt : leave,
+      quit: leave,
+    }).finally(() => end.abort()),
     followed,
   ]);
   const failure = [shown, fed].find((outcome) => outcome.status === "rejected");

@@ -67,7 +67,8 @@ export function grantsOf({ layers, agentFiles }: Sources, { project, env }: Fold
 export function withoutGrants(values: SettingsFile): SettingsFile {
   const { providers, passEnv, extensions, mcpServers, runtimes, worktreeSetup, hooks, packages, notify, ...rest } =
     values;
-  return rest;
+  // An `on` by itself starts nothing, and is kept so that it gets its warning.
+  return notify?.command || notify?.url ? rest : { ...rest, notify };
 }
 
 /** With the digest of the scripts that a prompt names: in a shell line, or in its `hooks`, which come as JSON. */

@@ -43,6 +43,12 @@ export function openTerminal(world, args, { columns = 100, rows = 30, env = {}, 
     },
     /** Whether it is back on the main screen, with the cursor showing. */
     isRestored: () => ask("alternate_on") === "0" && ask("cursor_flag") === "1",
+    /** Counts the bells from now on. */
+    listenForBells() {
+      const file = join(folder, "output");
+      tmux("pipe-pane", `cat > ${file}`);
+      return () => (existsSync(file) ? readFileSync(file, "utf8").split("\x07").length - 1 : 0);
+    },
     /** Waits for the command's exit status. */
     async exited() {
       await expect.poll(() => existsSync(statusFile)).toBe(true);

@@ -1,7 +1,9 @@
 import { pauseOf } from "../../../state/pause.ts";
+import { summarizeRun } from "../../../state/run-summary.ts";
 import { endOf, isLive } from "../../../state/snapshot.ts";
 import { hasLiveDescendant } from "../../../state/tree.ts";
 import { namesOf } from "../../../system/text/names.ts";
+import { describeResume } from "../../keep-alive.ts";
 import { plural } from "../../text.ts";
 import { isLeadAtWork } from "../lead.ts";
 import { type Request, requestInHand, requestPager, titleOf } from "../requests.ts";
@@ -42,6 +44,9 @@ export function drawStanding(scene: Scene, ui: Ui, size: Size): string[] {
   const [ended, { id }] = [endOf(scene), scene.run];
   const pause = isLive(scene) && describeHold(scene, ui);
   if (pause) return drawBanner(pause.text, size, { title: alarm(`‖ ${pause.title}`) });
+  const resume = ended && describeResume(summarizeRun(scene));
+  if (resume)
+    return drawBanner(`${ended.message}\n${resume}`, size, { title: wary(`↻ The run is suspended (${ended.cause})`) });
   // In a conversation the person has done that, as by a rewind, and a message is all that it takes.
   const isOwnAbort = ui.composer && ended?.status === "aborted";
   if (ended?.message && ended.status !== "succeeded" && !isOwnAbort) {

@@ -16,7 +16,7 @@ const EDITING: [string, string][] = [
   ["^w ^u ^k", "cut a word, to start, to end"],
 ];
 
-const hint = (key: string, label: string) => `${accent(key)} ${dim(label)}`;
+export const hint = (key: string, label: string) => `${accent(key)} ${dim(label)}`;
 
 /** The keys that do something just now, or what came of the latest one. */
 export function drawFooter(situation: Situation, width: number): string {
@@ -35,7 +35,7 @@ export function drawFooter(situation: Situation, width: number): string {
   const hints = bindingsOf(situation.ui).flatMap(({ shown, hint: label, when }) =>
     label && when?.(situation) !== false ? [hint(shown, label)] : [],
   );
-  return line(hints, `${hint("?", "keys")}  ${hint("q", "quit")}`);
+  return line(hints, `${hint("?", "keys")}  ${hint("q", situation.ui.isInOverview ? "all runs" : "quit")}`);
 }
 
 function promptHints({ scene }: Situation, { completion, panel, draft }: Composer): string[] {

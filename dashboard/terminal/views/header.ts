@@ -4,6 +4,7 @@ import { batchProgress } from "../../../state/batch.ts";
 import { type RunSummary, summarizeRun } from "../../../state/run-summary.ts";
 import { isLive } from "../../../state/snapshot.ts";
 import type { RunState } from "../../../state/state.ts";
+import { describeWait } from "../../keep-alive.ts";
 import {
   describeProgress,
   describeStatus,
@@ -54,7 +55,10 @@ export function drawHeader(scene: Scene, width: number): string[] {
 
 function statusLine({ run }: Scene, summary: RunSummary): string {
   const [status, { end }] = [describeStatus(summary), summary];
-  if (status === "running") return run.aborting ? wary("⊘ aborting") : good("● running");
+  const kept = summary.keptAlive ? dim(" kept alive") : "";
+  if (status === "running") return run.aborting ? wary("⊘ aborting") : good("● running") + kept;
+  const wait = describeWait(summary);
+  if (wait) return wary(`↻ ${wait}`);
   const { sign, style } = LOOKS[status];
   return style(`${sign} ${status}${end?.cause ? ` (${end.cause})` : ""}`);
 }
