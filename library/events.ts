@@ -11,6 +11,7 @@ export type RunEvent<Type extends keyof Fields = keyof Fields> = {
 interface Fields {
   "run.started": { span: string; traceId: string; pid: number; version?: string; host?: string; commit?: string };
   "run.ended": Verdict & { span: string; status: AgentStatus | "suspended"; usage: Usage; failedChildren?: number };
+  "resume.cancelled": { cause?: string };
   "run.imported": { project: string; cwd: string };
   "agent.created": { agent: string; name: string; task: string; parent: string | null; label?: string } & UnderCall;
   "agent.ended": Verdict & { agent: string; status: AgentStatus };

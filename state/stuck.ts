@@ -1,7 +1,8 @@
+import { isWait } from "../protocol/delegation.ts";
 import { DEFAULT_STUCK_MS } from "../protocol/notice.ts";
 import { type AgentSummary, isWorking } from "./agent-summary.ts";
 import type { RunSnapshot } from "./snapshot.ts";
-import type { RunState } from "./state.ts";
+import type { AgentState, RunState } from "./state.ts";
 
 export interface Stuck {
   /** Its call or its model says nothing, or else its model requests keep failing. */
@@ -21,5 +22,14 @@ export function stuckOf(snapshot: RunSnapshot, { agent: id, state, idleMs }: Age
   const isStreaming = agent.modelRequest !== undefined && streamedAt >= Date.parse(agent.modelRequest.time);
   const failingMs = isStreaming ? 0 : now - (agent.failures.retryingSince ?? now);
   if (failingMs >= limit) return { why: "failing", forMs: failingMs };
-  return idleMs >= limit ? { why: "silent", forMs: idleMs } : undefined;
+  return idleMs >= limit && awaitsOutput(agent) ? { why: "silent", forMs: idleMs } : undefined;
+}
+
+/** A script is silent for as long as its own calls wait. */
+function awaitsOutput({ modelRequest, tools }: AgentState): boolean {
+  const calls = [...tools.values()];
+  const isInnermost = (span: string) => !calls.some(({ parentSpan }) => parentSpan === span);
+  return (
+    modelRequest !== undefined || calls.some((call) => isInnermost(call.span) && !isWait(call) && call.tool !== "jobs")
+  );
 }

@@ -6,6 +6,9 @@ import { TrackedRun } from "./tracked-run.ts";
 const TICK_MS = 200;
 /** On every so many ticks the store is listed, and stopped runs are checked for a write. */
 const LIST_TICKS = 5;
+/** Runs that finished a while ago seldom change, and may be thousands. So many are checked each time, in turns. */
+const MAX_DORMANT_CHECKS = 250;
+const DORMANT_MS = 10 * 60_000;
 const BUSY_MS = 20;
 
 /**
@@ -20,7 +23,7 @@ export async function* followAllRuns(runs: Runs, { signal }: { signal?: AbortSig
       let hasChanged = (isListing && (await track(runs, tracked))) || tick === 0;
       const all = [...tracked.values()];
       let restedAt = performance.now();
-      for (const run of all.filter(({ isOpen }) => isOpen || isListing)) {
+      for (const run of isListing ? dueAt(tick / LIST_TICKS, all) : all.filter(({ isOpen }) => isOpen)) {
         const before = run.row;
         await run.update();
         hasChanged ||= run.row !== before;
@@ -45,4 +48,12 @@ async function track(runs: Runs, tracked: Map<string, TrackedRun>): Promise<bool
     tracked.delete(id);
   }
   return gone.size > 0;
+}
+
+function dueAt(listing: number, all: TrackedRun[]): TrackedRun[] {
+  const turns = Math.ceil(all.length / MAX_DORMANT_CHECKS);
+  const longAgo = Date.now() - DORMANT_MS;
+  const isDormant = ({ row, isOpen }: TrackedRun) =>
+    !isOpen && row && row.status !== "suspended" && row.status !== "unreadable" && row.lastEventAt < longAgo;
+  return all.filter((run, index) => !isDormant(run) || index % turns === listing % turns);
 }

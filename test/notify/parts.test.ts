@@ -73,6 +73,21 @@ test("an agent is stuck once until its next reply, however often its requests fa
   expect([after(4 * MINUTE), after(5 * MINUTE), after(50 * MINUTE)]).toEqual([[], ["silent"], []]);
 });
 
+test("to wait for a job, or for a child from within a script, is not to be stuck", () => {
+  const { story, after } = followed();
+  story.call("1", "jobs", { action: "wait" });
+  const { span } = story.call("1", "codemode", {});
+  story.add("tool.started", {
+    agent: "1",
+    span: "inner",
+    toolCallId: "d",
+    parentSpan: span,
+    tool: "delegate",
+    args: {},
+  });
+  expect(after(60 * MINUTE)).toEqual([]);
+});
+
 test("to wait for a person is not to be stuck, and a question that nobody can answer is not told", () => {
   for (const hasPerson of [true, false]) {
     const { story, after } = followed({ facts: { hasPerson } });

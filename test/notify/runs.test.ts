@@ -86,7 +86,7 @@ test("a command that floods and hangs holds up nothing, is ended, and is named",
   expect(await world.brood("run", "Go")).toMatchObject({
     status: 0,
     stdout: "done\n",
-    stderr: expect.stringContaining("still on its way"),
+    stderr: expect.stringContaining("slow to go out"),
   });
   await expect.poll(world.leftovers).toEqual([]);
   expect((await world.brood("wait")).stderr).toContain("notify.command did not finish in time");

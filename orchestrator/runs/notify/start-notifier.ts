@@ -45,7 +45,7 @@ export async function notifyOf(start: Start, over: Promise<unknown>): Promise<st
   const waited = new AbortController();
   const isSlow = await Promise.race([done, sleep(LAST_NOTICES_MS, true, { signal: waited.signal })]);
   waited.abort();
-  if (isSlow) late.push(`A notice is still on its way. \`brood status ${writer.id}\` will say if it did not arrive.`);
+  if (isSlow) late.push(`A notice was slow to go out. \`brood status ${writer.id}\` says if it never arrived.`);
   return late.join(" ") || undefined;
 }
 
