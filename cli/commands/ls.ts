@@ -1,7 +1,8 @@
 import { homedir } from "node:os";
 import { describeWait } from "../../dashboard/keep-alive.ts";
 import { describePause, describeStatus, formatCost, formatDuration } from "../../dashboard/text.ts";
-import { isGoing, listingAsJson, type RunListing } from "../../orchestrator/runs/list.ts";
+import { listingAsJson, type RunListing } from "../../orchestrator/runs/list.ts";
+import { isGoing } from "../../state/run-row.ts";
 import { print, printJson } from "../output/print.ts";
 import { table } from "../output/table.ts";
 import type { Invocation } from "../program.ts";

@@ -42,15 +42,20 @@ export class Suspension {
 
   /** The first reason stands, unless a later one allows no grace. A person can still cut a grace short. */
   begin(reason: SuspensionReason, graceMs = 0): void {
-    // Recorded now, so that it holds if an outage has come first or the supervisor dies on the way.
-    const { keepAlive, resumeCancelled, ended } = this.#writer.state;
-    const { cause, message, signal } = reason;
-    if (keepAlive && !resumeCancelled && !ended && !isResumedAfter(cause))
-      this.#writer.record({ type: "resume.cancelled", cause, message, signal });
+    this.#cancelResume(reason);
     if (this.signal.aborted || (this.reason && graceMs > 0 && reason.cause !== "user")) return;
     if (graceMs === 0 || !this.reason) this.reason = reason;
     if (graceMs === 0) this.#stop.abort();
     else void this.#drain(graceMs);
+  }
+
+  /** Recorded at once, so that it holds if an outage has come first, or the supervisor dies on the way. */
+  #cancelResume({ cause, message, signal }: SuspensionReason): void {
+    const { keepAlive, resumeCancelled, ended } = this.#writer.state;
+    if (resumeCancelled || ended || isResumedAfter(cause)) return;
+    if (keepAlive) this.#writer.record({ type: "resume.cancelled", cause, message, signal });
+    // After a second Ctrl-C, `resume --all` would take it for a run whose supervisor died.
+    else if (cause === "user" || cause === "signal") this.#writer.record({ type: "resume.cancelled" });
   }
 
   async #drain(graceMs: number): Promise<void> {

@@ -33,10 +33,6 @@ export async function listRun(
   }
 }
 
-/** Whether it is at work, or will be again by itself. */
-export const isGoing = (listing: RunListing) =>
-  listing.status !== "unreadable" && (listing.status === "running" || listing.keptAlive);
-
 /** As `ls --json` and the library give it. */
 export function listingAsJson(listing: RunListing) {
   const iso = (time: number) => new Date(time).toISOString();

@@ -5,6 +5,8 @@ import { agents, bash, delegate, write } from "../support/calls.ts";
 import { call } from "../support/model.ts";
 
 /** So many that a kill often falls between two of a merge's files. */
+/** On a busy machine, more could spoil each of a merge's four tries, and it would rightly be refused. */
+const MAX_SAVES_IN_A_ROW = 3;
 const BULK = 40;
 const SLOTS = [0, 1];
 const GAP = ".\n".repeat(8);
@@ -28,6 +30,7 @@ export class MergingCrew {
   #git;
   #untouched;
   #saves = "";
+  #savesSinceRequest = 0;
   #merged = new Set();
   #faults = [];
 
@@ -62,6 +65,7 @@ export class MergingCrew {
   }
 
   hear({ messages }) {
+    this.#savesSinceRequest = 0;
     const agent = /^[\d.]+/.exec(messages[0].text)[0];
     const latest = messages.findLastIndex(({ role }) => role === "assistant");
     const turn = Number(/^Turn (\d+)/.exec(messages[latest]?.text)?.[1] ?? 0);
@@ -104,6 +108,7 @@ export class MergingCrew {
   written = () => [];
 
   save() {
+    if (++this.#savesSinceRequest > MAX_SAVES_IN_A_ROW) return;
     const line = `save ${this.#saves.split("\n").length}\n`;
     appendFileSync(join(this.#project, "shared"), line);
     this.#saves += line;

@@ -107,3 +107,11 @@ test("a supervisor that is frozen is replaced, and the run gets no new time by t
   expect(Date.parse(events.at(-1).time) - Date.parse(only(events, "run.started")[1].time)).toBeLessThan(7000);
   await untilQuiet(world);
 });
+
+test("a fork keeps the flag, and has a watchdog of its own", async () => {
+  const { world, id } = await heldRun();
+  const [{ seq }] = only(await world.journal(), "model.started");
+  const fork = (await world.brood("fork", id, "--at", String(seq))).stdout.trim();
+  expect([fork === id, await statusOf(world, fork)]).toMatchObject([false, { keptAlive: true }]);
+  expect(watchdogsOf(world)).toHaveLength(2);
+});

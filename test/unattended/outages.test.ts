@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { listen } from "../../library/scripted-model/server.ts";
+import { delegate, write } from "../support/calls.ts";
 import { expectWhole, only } from "../support/journal.ts";
 import { killAll, statusOf, untilQuiet, watchdogsOf } from "../support/keep-alive.ts";
 import { httpError, tries } from "../support/model.ts";
@@ -48,6 +50,30 @@ test("a run that waits is shown so, is spared by prune, and takes a steer to a p
   expect(JSON.stringify(world.model.requests.at(-1).messages)).toContain("Mind the gap");
   await untilQuiet(world);
   expect(only(await world.journal(), "run.started")).toHaveLength(2);
+});
+
+test("a merge in the wait leaves the resume as it was due", async () => {
+  const script = { Go: [delegate("Child", { isolation: "worktree" }), DOWN], Child: [write("new"), "Written"] };
+  const world = await createWorld(script, { git: true, settings: { retry: { attempts: 1, maxDelay: "1h" } } });
+  await world.brood("run", "Go", "--keep-alive");
+  await world.start("wait").printed(/resumes in/);
+  const { resumesAt } = await statusOf(world);
+  expect((await world.brood("merge", "last", "1.1")).status).toBe(0);
+  expect([world.exists("new"), await statusOf(world)]).toMatchObject([true, { keptAlive: true, resumesAt }]);
+});
+
+test("a detached run records that its last spans did not arrive", async () => {
+  const collector = await listen(async ({ response }) => void response.writeHead(503).end());
+  onTestFinished(collector.close);
+  const env = { OTEL_EXPORTER_OTLP_ENDPOINT: collector.url, OTEL_EXPORTER_OTLP_PROTOCOL: "http/json" };
+  const world = await createWorld(["Done"], { env });
+  await world.brood("run", "Go", "--detach");
+  await untilQuiet(world);
+  expect((await world.journal()).at(-1)).toMatchObject({
+    type: "warning",
+    message: expect.stringContaining("brood trace"),
+  });
+  expect(await world.brood("wait")).toMatchObject({ status: 0, stdout: "Done\n" });
 });
 
 test.for([

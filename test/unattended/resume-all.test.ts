@@ -47,3 +47,13 @@ test("--all refuses what is meant for one run", async () => {
   const said = expect.stringContaining("--message");
   expect(await world.brood("resume", "--all", "--message", "Go")).toMatchObject({ status: 2, stderr: said });
 });
+
+test("a run that was told to stop is left alone, though its supervisor did not live to end it", async () => {
+  const world = await createWorld([hold(), "Done"]);
+  await startIn(world, "project");
+  const suspend = world.start("suspend", "--grace", "1h");
+  await suspend.printed(/1h/);
+  await killAll(world);
+  expect(await statusOf(world)).toMatchObject({ cause: "crash" });
+  expect(await world.brood("resume", "--all")).toMatchObject({ status: 0, stdout: "" });
+});
