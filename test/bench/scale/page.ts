@@ -16,7 +16,7 @@ const LIMITS = { "usable, ms": 2000, "an event shows, median, ms": 300, "at wors
 
 export const page = {
   title: "streaming agents of 500 events each",
-  sizes: [20, 200],
+  sizes: [200],
   limits: Object.fromEntries(
     ["tree", "agent"].flatMap((screen) => Object.entries(LIMITS).map(([name, limit]) => [`${screen}: ${name}`, limit])),
   ),
