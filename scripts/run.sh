@@ -14,7 +14,8 @@ slow_tests="test/orchestrator/workspace test/orchestrator/worktrees test/orchest
   test/orchestrator/servers test/orchestrator/settings/packages test/worker/mcp/mcp test/worker/extensions/pi
   test/worker/extensions/extensions test/worker/command-hooks/command-hooks test/cli/mcp.test test/cli/from-elsewhere
   test/orchestrator/steering test/orchestrator/conversation/rewind test/cli/conversation
-  test/cli/batch-corrections test/cli/demo test/setups test/conformance test/examples/ci test/web"
+  test/cli/batch-corrections test/cli/demo test/setups test/conformance test/examples/ci test/web
+  test/notify/runs test/notify/keep-alive test/notify/ask-timeout test/dashboard/report-runs"
 
 task=$1
 shift

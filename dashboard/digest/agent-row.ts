@@ -3,8 +3,8 @@ import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { AgentState } from "../../state/state.ts";
 import type { Lane } from "../../state/timeline.ts";
 import type { AgentRow } from "../components/sheet.ts";
-import { describeTodos, oneLine } from "../text.ts";
-import { describeDoing } from "./doing.ts";
+import { describeDoing } from "../doing.ts";
+import { describeTodos, formatDuration, oneLine } from "../text.ts";
 import type { History } from "./history.ts";
 import { laneSheetOf } from "./lane.ts";
 import { agentNameOf } from "./names.ts";
@@ -23,12 +23,13 @@ export interface AgentFilter {
 export function rowOf(snapshot: RunSnapshot, history: History, agent: AgentState, cells: number): AgentRow {
   const summary = summarizeAgent(snapshot, agent);
   const { calls: _, todos, failure, ...row } = summary;
+  const silence = summary.quiet ? `quiet for ${formatDuration(summary.idleMs)}: ` : "";
   return {
     ...row,
     ...agentNameOf(snapshot.run, agent),
     task: oneLine(agent.task, TASK_CHARACTERS),
     failure: failure && { cause: failure.cause },
-    doing: describeDoing(snapshot, agent, summary),
+    doing: agent.ended ? oneLine(agent.ended.message ?? "") : silence + describeDoing(snapshot, agent, summary),
     progress: describeTodos(todos),
     model: agent.model,
     isIsolated: agent.isIsolated,
