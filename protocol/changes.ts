@@ -41,6 +41,8 @@ export interface DiffRequest {
   agent?: string;
   /** For an imported run, whose whole work is otherwise meant: only what has been merged. */
   inPersonsFiles?: boolean;
+  /** In place of those: what agents changed, and an undo has taken back. */
+  undone?: boolean;
   /** Leaves each `patch` empty. */
   statOnly?: boolean;
 }

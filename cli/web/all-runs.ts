@@ -2,6 +2,7 @@ import type { AllRunsScreen, Filter } from "../../dashboard/web/api.ts";
 import { followAllRuns } from "../../orchestrator/runs/overview.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
 import { hasTrouble, type RunRow } from "../../state/run-row.ts";
+import { hasWords } from "../../system/text/has-words.ts";
 import { ticks } from "./open-run.ts";
 
 const MAX_ROWS = 200;
@@ -36,9 +37,7 @@ export async function* followRows(latest: () => RunRow[], filter: Filter, signal
   }
 }
 
-function matches(row: RunRow, { q = "", trouble }: Filter): boolean {
+function matches(row: RunRow, { q, trouble }: Filter): boolean {
   const about = row.status === "unreadable" ? [] : [row.name, row.title, row.project, row.cause];
-  const text = [row.run, row.status, ...about].join(" ").toLowerCase();
-  const words = q.toLowerCase().split(/\s+/);
-  return (!trouble || hasTrouble(row)) && words.every((word) => text.includes(word));
+  return (!trouble || hasTrouble(row)) && hasWords([row.run, row.status, ...about], q);
 }

@@ -1,30 +1,16 @@
-import type { WorkSheet } from "../../dashboard/components/sheet.ts";
 import { diffSheetOf, readWork } from "../../dashboard/digest/work.ts";
 import type { ChangesSheet } from "../../dashboard/web/api.ts";
-import type { RunState } from "../../state/state.ts";
-import { type OpenRun, ticks } from "./open-run.ts";
+import { undoOffers, workOffers } from "../../state/offers.ts";
+import type { OpenRun } from "./open-run.ts";
 
-/** Each look starts git, so a run that keeps changing files is looked at no more often. */
-const TICK_MS = 500;
 const MAX_PLACES = 20;
 
-export async function* followChanges(open: OpenRun, agent: string | undefined, signal: AbortSignal) {
-  let seen: string | undefined;
-  for await (const _ of ticks(signal, TICK_MS)) {
-    const { run, supervised } = open.reader.read();
-    const now = [open.digest.changesSeq, supervised].join();
-    if (now !== seen) yield { changes: await changesOf(open, run, agent) };
-    seen = now;
-  }
-}
-
-async function changesOf({ runs }: OpenRun, run: RunState, agent?: string): Promise<ChangesSheet> {
-  const leftOut = await runs.findLeftOut(run);
-  const { mergeable, hasUndone } = leftOut;
-  const offers = { unmerged: leftOut.unmerged.map((each) => each.agent), mergeable, hasUndone };
-  if (agent) return { ...offers, own: diffSheetOf(await runs.diff(run, { agent })), work: [], isCut: false };
-  const work: WorkSheet[] = [];
-  for await (const place of readWork(run, (request) => runs.diff(run, request), leftOut))
-    if (work.push(place) > MAX_PLACES) break;
-  return { ...offers, work: work.slice(0, MAX_PLACES), isCut: work.length > MAX_PLACES };
+export async function changesOf({ runs, reader }: OpenRun, agent?: string): Promise<ChangesSheet> {
+  const { run } = reader.read();
+  const offers = { ...workOffers(run, agent), ...undoOffers(run, agent) };
+  if (agent) return { offers, own: diffSheetOf(await runs.diff(run, { agent })), places: [], isCut: false };
+  const places: ChangesSheet["places"] = [];
+  for await (const work of readWork(run, (request) => runs.diff(run, request), await runs.findLeftOut(run)))
+    if (places.push({ work, offers: work.by && workOffers(run, work.by.agent) }) > MAX_PLACES) break;
+  return { offers, places: places.slice(0, MAX_PLACES), isCut: places.length > MAX_PLACES };
 }

@@ -29,9 +29,9 @@ export function openRun(runs: Runs, id: string, closed: AbortSignal): Promise<Op
 }
 
 /** At once, and then at every tick until `signal` aborts. */
-export async function* ticks(signal: AbortSignal, ms = TICK_MS): AsyncGenerator<number> {
+export async function* ticks(signal: AbortSignal): AsyncGenerator<number> {
   for (let tick = 0; !signal.aborted; tick++) {
     yield tick;
-    await sleep(ms);
+    await sleep(TICK_MS);
   }
 }

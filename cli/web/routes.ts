@@ -10,8 +10,8 @@ import { MAX_REQUEST_BYTES } from "../../protocol/control.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { act } from "./act.ts";
 import { followRows, openAllRuns } from "./all-runs.ts";
-import { followChanges } from "./changes.ts";
-import { sendFeed } from "./feed.ts";
+import { changesOf } from "./changes.ts";
+import { Feeds } from "./feed.ts";
 import type { Guard } from "./guard.ts";
 import { Lingering } from "./lingering.ts";
 import { type OpenRun, openRun } from "./open-run.ts";
@@ -57,10 +57,9 @@ export async function createRoutes({ runs, guard, port, stopping, onWork }: Rout
   const [script, style] = await Promise.all([asset("page.js"), asset("page.css")]);
   const allRuns = new Lingering((_, closed) => openAllRuns(runs, closed));
   const openRuns = new Lingering((id, closed) => openRun(runs, id, closed));
-  const runFeed = (c: Context, follow: (run: OpenRun, signal: AbortSignal) => AsyncIterable<object>) =>
-    sendFeed(c, async function* (signal) {
-      yield* openRuns.follow(await runs.find(c.req.param("run")), (run) => follow(run, signal));
-    });
+  const feeds = new Feeds();
+  const withRun = async <Result>(c: Context, work: (run: OpenRun) => Promise<Result>) =>
+    openRuns.use(await runs.find(c.req.param("run")), work);
   const tooLarge = (c: Context) => c.text("That is over 16 MB. Put the bulk in a file, and name that file.", 413);
 
   return new Hono()
@@ -71,15 +70,21 @@ export async function createRoutes({ runs, guard, port, stopping, onWork }: Rout
     })
     .use("/api/*", guard.checkKey)
     .get("/api/runs", (c) =>
-      sendFeed(c, (signal) => allRuns.follow("", (latest) => followRows(latest, filterOf(c), signal))),
+      feeds.send(c, (signal) => allRuns.follow("", (latest) => followRows(latest, filterOf(c), signal))),
     )
-    .get("/api/runs/:run", (c) => runFeed(c, (run, signal) => followRun(run, runRequestOf(c), signal)))
-    .get("/api/runs/:run/changes", (c) => runFeed(c, (run, signal) => followChanges(run, c.req.query("agent"), signal)))
-    .get("/api/runs/:run/search", (c) => runFeed(c, (run, signal) => search(run, filterOf(c), signal)))
+    .get("/api/runs/:run", (c) =>
+      feeds.send(c, async function* (signal) {
+        yield* openRuns.follow(await runs.find(c.req.param("run")), (run) => followRun(run, runRequestOf(c), signal));
+      }),
+    )
+    .get("/api/runs/:run/changes", async (c) => c.json(await withRun(c, (run) => changesOf(run, c.req.query("agent")))))
+    .get("/api/runs/:run/search", async (c) =>
+      c.json(await withRun(c, (run) => search(run, filterOf(c), c.req.raw.signal))),
+    )
     .post("/api/runs/:run", bodyLimit({ maxSize: MAX_REQUEST_BYTES, onError: tooLarge }), async (c) => {
       const action = await c.req.json().catch(() => undefined);
       if (!Value.Check(Action, action)) throw new UsageError("That is no action which this page knows.");
-      const work = openRuns.use(await runs.find(c.req.param("run")), (run) => act(run, action, stopping));
+      const work = withRun(c, (run) => act(run, action, stopping));
       if (action.kind !== "suspend") onWork(work);
       return c.text(await work);
     })

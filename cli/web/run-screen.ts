@@ -1,6 +1,7 @@
 import type { AgentRow, RunSheet } from "../../dashboard/components/sheet.ts";
 import { readSteps } from "../../dashboard/digest/steps.ts";
 import { type Filter, MAX_STEPS, type RunScreen, type StepWindow } from "../../dashboard/web/api.ts";
+import { resumeOffer } from "../../state/offers.ts";
 import { isLive, NO_OUTPUT, type RunSnapshot } from "../../state/snapshot.ts";
 import { findAgent } from "../../state/tree.ts";
 import { type OpenRun, ticks } from "./open-run.ts";
@@ -22,7 +23,7 @@ export async function* followRun(open: OpenRun, request: RunRequest, signal: Abo
   const readKept = about && (await runs.keptOutputs(view.id));
   let sheet: RunSheet | undefined;
   let steps: Pick<RunScreen, `step ${number}`> = {};
-  let unmerged: string[] = [];
+  let elsewhere: RunScreen["elsewhere"] = { unmerged: [], landed: [] };
   let undelivered: string[] = [];
   const seen = { run: "", agent: "", changes: -1 };
   for await (const tick of ticks(signal)) {
@@ -33,7 +34,8 @@ export async function* followRun(open: OpenRun, request: RunRequest, signal: Abo
     const liveOutput = isLive(reader.read()) ? await view.liveOutput(about?.agent) : NO_OUTPUT;
     if (digest.changesSeq !== seen.changes) {
       seen.changes = digest.changesSeq;
-      unmerged = (await runs.findLeftOut(reader.snapshot().run)).unmerged.map(({ agent }) => agent);
+      const { unmerged, landed } = await runs.findLeftOut(reader.snapshot().run);
+      elsewhere = { unmerged: unmerged.map(({ agent }) => agent), landed: landed.map(({ agent }) => agent) };
     }
     reader.read();
     const snapshot = reader.snapshot(liveOutput);
@@ -41,8 +43,14 @@ export async function* followRun(open: OpenRun, request: RunRequest, signal: Abo
     const run = [snapshot.run.seq, snapshot.supervised, Math.floor(performance.now() / REFRESH_MS)].join();
     if (!sheet || run !== seen.run) sheet = digest.sheet(snapshot, "page", { text: q, trouble });
     seen.run = run;
+    const screen = {
+      ...sheet,
+      elsewhere,
+      undelivered,
+      resume: isLive(snapshot) ? undefined : resumeOffer(snapshot.run),
+    };
     if (!about) {
-      yield { ...sheet, unmerged, undelivered };
+      yield screen;
       continue;
     }
 
@@ -54,10 +62,8 @@ export async function* followRun(open: OpenRun, request: RunRequest, signal: Abo
     }
     seen.agent = agent;
     yield {
-      ...sheet,
+      ...screen,
       ...steps,
-      unmerged,
-      undelivered,
       conversation,
       live: { tails: liveOutput.tails, jobs: liveOutput.jobs },
     };
@@ -74,6 +80,7 @@ function conversationOf({ digest }: OpenRun, snapshot: RunSnapshot, about: Requi
   const seqs = all.slice(start, Math.min(middle + after, start + MAX_STEPS));
   return {
     agent: digest.row(snapshot, id) as AgentRow,
+    isOver: (agent.pendingOutcome ?? agent.ended) !== undefined,
     seqs,
     earlier: start,
     later: all.length - start - seqs.length,

@@ -1,9 +1,8 @@
-import { once } from "node:events";
 import { setImmediate as letOthersRun } from "node:timers/promises";
 import type { StepBody } from "../../dashboard/components/sheet.ts";
 import { readSteps } from "../../dashboard/digest/steps.ts";
 import { describeCall, nameOf, oneLine, sanitize } from "../../dashboard/text.ts";
-import type { Filter, SearchScreen } from "../../dashboard/web/api.ts";
+import type { Filter, SearchResult } from "../../dashboard/web/api.ts";
 import { agentsOf } from "../../state/tree.ts";
 import type { OpenRun } from "./open-run.ts";
 
@@ -11,16 +10,15 @@ const MAX_HITS = 200;
 const STEPS_AT_ONCE = 200;
 const AROUND_CHARACTERS = 80;
 
-/** Finds a text in every step of every agent, whatever its case. It yields the hits so far, and last all of them. */
-export async function* search(open: OpenRun, { q = "", trouble }: Filter, signal: AbortSignal) {
+/** Finds a text in every step of every agent, whatever its case. */
+export async function search(open: OpenRun, { q = "", trouble }: Filter, signal: AbortSignal): Promise<SearchResult> {
   const { view, reader, digest } = open;
   const pattern = new RegExp(q.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "iu");
-  const hits: SearchScreen["hits"] = [];
+  const hits: SearchResult["hits"] = [];
   const { run } = reader.read();
   for (const agent of agentsOf(run)) {
     const where = { agent: agent.id, title: nameOf(run, agent, "full") };
     const seqs = [...(trouble ? digest.troubleSeqs(agent.id) : digest.stepSeqs(agent.id))];
-    const before = hits.length;
     for (let from = 0; from < seqs.length && hits.length <= MAX_HITS; from += STEPS_AT_ONCE) {
       const some = seqs.slice(from, from + STEPS_AT_ONCE);
       for (const step of readSteps({ source: view, digest, snapshot: reader.snapshot() }, agent.id, some)) {
@@ -28,13 +26,10 @@ export async function* search(open: OpenRun, { q = "", trouble }: Filter, signal
         if (excerpt) hits.push({ where: { ...where, step: step.seq }, label: labelOf(step), ...excerpt });
       }
       await letOthersRun();
-      if (signal.aborted) return;
+      signal.throwIfAborted();
     }
-    if (hits.length > before) yield { hits: hits.slice(0, MAX_HITS), status: "searching" } satisfies SearchScreen;
   }
-  yield { hits: hits.slice(0, MAX_HITS), status: hits.length > MAX_HITS ? "cut" : "whole" } satisfies SearchScreen;
-  // A feed that ends counts as lost.
-  if (!signal.aborted) await once(signal, "abort");
+  return { hits: hits.slice(0, MAX_HITS), hasMore: hits.length > MAX_HITS };
 }
 
 function textsOf(step: StepBody): (string | undefined)[] {

@@ -58,7 +58,7 @@ export function Diff({ diff: { files, notes }, authorsOf, isFolded }: Props & { 
 }
 
 function File({ file, isOpen, authors }: { file: FileSheet; isOpen: boolean; authors?: ReactNode }) {
-  const { path, change, added, removed, patch, linesLeftOut } = file;
+  const { path, change, added, removed, patch, charactersLeftOut } = file;
   return (
     <details className="file" open={isOpen}>
       <summary>
@@ -71,12 +71,18 @@ function File({ file, isOpen, authors }: { file: FileSheet; isOpen: boolean; aut
       </summary>
       {authors && <div className="authors">{authors}</div>}
       {patch ? <Patch patch={patch} /> : <p className="note">Its content is not on record.</p>}
-      {linesLeftOut > 0 && (
+      {charactersLeftOut > 0 && (
         <p className="note">
-          {`Not shown: its last ${plural(linesLeftOut, "line")}. `}
+          {`Not shown: its last ${charactersLeftOut.toLocaleString("en")} characters. `}
           <code>brood diff</code> has them all.
         </p>
       )}
     </details>
   );
 }
+
+export const IgnoredNote = () => (
+  <p className="note">
+    A file that git ignores is listed only if an agent's own write or edit changed it, not a command.
+  </p>
+);

@@ -1,5 +1,6 @@
 import MarkdownIt, { type Token } from "markdown-it";
 import { memo } from "react";
+import { hideMarks, showMarks } from "../literal-marks.ts";
 import { sanitize } from "../text.ts";
 import { Plain } from "./text.tsx";
 
@@ -13,6 +14,8 @@ const JSON_START = /^\s*(?:\{\s*"|\[\s*["{[])/;
 // HTML stays text. An image becomes a link. An entity could spell a control character, and a reference shows nothing.
 const parser = new MarkdownIt({ html: false, breaks: true }).disable(["image", "entity", "reference"]);
 parser.validateLink = (address) => /^(?:https?:\/\/|mailto:)/i.test(address);
+const { normalizeLink } = parser;
+parser.normalizeLink = (address) => normalizeLink(showMarks(address));
 Object.assign(parser.renderer.rules, {
   table_open: (tokens: Token[], at: number) => `<div class="table ${tokens[at]?.info}" tabindex="0"><table>`,
   table_close: () => "</table></div>",
@@ -28,8 +31,12 @@ export const Markdown = memo(function Markdown({ text }: { text: string }) {
 
 /** Undefined where some of the text would be lost, as a row's extra cells are, or what is nested too deeply. */
 function render(source: string): string | undefined {
-  const blocks = parser.parse(source, {});
+  const hidden = hideMarks(source);
+  if (hidden === undefined) return undefined;
+  const blocks = parser.parse(hidden, {});
   const tokens = blocks.flatMap((block) => block.children ?? block);
+  // Before the renderer escapes them, since a hidden mark may be a `<`.
+  for (const token of tokens) [token.content, token.info] = [showMarks(token.content), showMarks(token.info)];
   const shown = tokens.map(({ content, info, attrs }) => content + info + (attrs ?? []).map(([, value]) => value));
   if (countLetters(shown.join("")) < countLetters(source)) return undefined;
   tokens.forEach(tame);

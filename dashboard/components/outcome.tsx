@@ -1,3 +1,4 @@
+import type { ReactNode } from "react";
 import { describeResume } from "../keep-alive.ts";
 import {
   describePause,
@@ -100,7 +101,9 @@ export function Outcome({ sheet }: { sheet: RunSheet }) {
       {end?.result && (
         <div className="card block">
           <p className="label">{requests.items.length > 1 ? "Latest answer" : "Answer"}</p>
-          <Bounded text={end.result} characters={LONG_ANSWER_CHARACTERS} />
+          <Bounded isLong={end.result.length > LONG_ANSWER_CHARACTERS}>
+            <Markdown text={end.result} />
+          </Bounded>
         </div>
       )}
       {lastCheck && (
@@ -125,9 +128,11 @@ export function Outcome({ sheet }: { sheet: RunSheet }) {
   );
 }
 
+const LATER = { task: "Started over", message: "Later request", answer: "Answer to a question" };
+
 function Request({ request, isFirst }: { request: PersonsRequest; isFirst: boolean }) {
   const { kind, atMs, to, others, isLeft, text } = request;
-  const label = isFirst ? "Task" : `${kind === "task" ? "Started over" : "Later request"} at ${formatDuration(atMs)}`;
+  const label = isFirst ? "Task" : `${LATER[kind]} at ${formatDuration(atMs)}`;
   const remarks = [
     others > 0 && ` and ${others} more`,
     to && to.step === undefined && " (not delivered)",
@@ -144,18 +149,20 @@ function Request({ request, isFirst }: { request: PersonsRequest; isFirst: boole
         )}
         {remarks.filter(Boolean).join("")}
       </p>
-      <Bounded text={text} characters={LONG_REQUEST_CHARACTERS} />
+      <Bounded isLong={text.length > LONG_REQUEST_CHARACTERS}>
+        <Plain text={text} />
+      </Bounded>
     </li>
   );
 }
 
 /** A long text scrolls in a box, so that it does not push the rest of the summary away. */
-function Bounded({ text, characters }: { text: string; characters: number }) {
-  if (text.length <= characters) return <Markdown text={text} />;
+function Bounded({ isLong, children }: { isLong: boolean; children: ReactNode }) {
+  if (!isLong) return children;
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard scrolls only what has the focus
     <div className="bounded" tabIndex={0}>
-      <Markdown text={text} />
+      {children}
     </div>
   );
 }

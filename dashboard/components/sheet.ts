@@ -57,7 +57,7 @@ export interface RunSheet {
 export interface PersonsRequest {
   seq: number;
   atMs: number;
-  kind: "task" | "message";
+  kind: "task" | "message" | "answer";
   text: string;
   /** Whom it went to first. A message that has not reached its agent has no step. */
   to?: StepAddress;
@@ -162,8 +162,8 @@ export interface DiffSheet {
 
 export interface FileSheet extends Omit<FileDiff, "patch"> {
   patch: string;
-  /** Lines at the end of a very long patch that are not in `patch`. */
-  linesLeftOut: number;
+  /** At the end of a very long patch. */
+  charactersLeftOut: number;
 }
 
 /** The changes that lie in one place: the person's folder, a worktree, a branch, or undone. */
@@ -172,6 +172,6 @@ export interface WorkSheet extends DiffSheet {
   /** Whose work it is, unless it is the whole run's. */
   by?: AgentName;
   place: "folder" | "unmerged" | "open" | "landed" | "merged" | "undone";
-  /** The command that prints it whole. */
+  /** The command that prints it whole, or for undone work puts it back. */
   command: string;
 }

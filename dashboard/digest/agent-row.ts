@@ -2,6 +2,7 @@ import { type AgentSummary, needsAttention, summarizeAgent } from "../../state/a
 import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { AgentState } from "../../state/state.ts";
 import type { Lane } from "../../state/timeline.ts";
+import { hasWords } from "../../system/text/has-words.ts";
 import type { AgentRow } from "../components/sheet.ts";
 import { describeDoing } from "../doing.ts";
 import { describeTodos, formatDuration, oneLine } from "../text.ts";
@@ -44,13 +45,7 @@ export function matches(snapshot: RunSnapshot, history: History, agent: AgentSta
   const summary = summarizeAgent(snapshot, agent);
   if (filter.trouble && !hasTrouble(history, agent, summary)) return false;
   const { name, label, state, failure, task } = summary;
-  const searched = [agent.id, name, label, state, failure?.cause, task.slice(0, SEARCHED_CHARACTERS)]
-    .join(" ")
-    .toLowerCase();
-  return (filter.text ?? "")
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => searched.includes(word));
+  return hasWords([agent.id, name, label, state, failure?.cause, task.slice(0, SEARCHED_CHARACTERS)], filter.text);
 }
 
 function hasTrouble({ indexes }: History, agent: AgentState, summary: AgentSummary): boolean {

@@ -4,16 +4,17 @@ import { clipMiddle } from "../../system/text/clip.ts";
 import type { PersonsRequest } from "../components/sheet.ts";
 
 /** Its step has all of a longer one. */
-const MAX_CHARACTERS = 20_000;
+const MAX_CHARACTERS = { page: 2000, whole: 20_000 };
 
-export type NotedRequest = Pick<PersonsRequest, "seq" | "kind" | "text" | "others"> & {
+export type NotedRequest = Pick<PersonsRequest, "seq" | "kind" | "others"> & {
+  texts: Record<keyof typeof MAX_CHARACTERS, string>;
   /** In epoch milliseconds. */
   at: number;
   agent?: string;
   step?: number;
 };
 
-/** What a person has asked of a run: its task, and each message since. */
+/** What a person has asked of a run: its task, and each message and answer since. */
 export class Requests {
   readonly all: NotedRequest[] = [];
   readonly #undelivered = new Map<number, NotedRequest>();
@@ -39,20 +40,31 @@ export class Requests {
       case "agent.continued":
         if (event.task !== undefined) this.#note(event, "task", event.task, event.agent, event.seq);
         break;
+      case "request.closed":
+        if (event.kind === "question" && event.answer !== undefined)
+          this.#note(event, "answer", event.answer, event.agent, event.seq);
+        break;
       case "message.delivered":
         this.#deliver(event.id, event.seq);
     }
   }
 
   #note({ seq, time }: Event, kind: NotedRequest["kind"], whole: string, agent?: string, step?: number): void {
-    const [text, last] = [clipMiddle(whole, MAX_CHARACTERS), this.all.at(-1)];
+    const texts = { page: clipMiddle(whole, MAX_CHARACTERS.page), whole: clipMiddle(whole, MAX_CHARACTERS.whole) };
+    const last = this.all.at(-1);
     // A resume gives its message to every task of a batch that has failed.
-    if (last?.agent && last.text === text && this.#told.size > 0 && !this.#told.has(agent)) {
+    if (
+      last?.agent &&
+      last.kind === kind &&
+      last.texts.whole === texts.whole &&
+      this.#told.size > 0 &&
+      !this.#told.has(agent)
+    ) {
       last.others++;
       this.#told.add(agent);
       return;
     }
-    const request = { seq, at: Date.parse(time), kind, text, others: 0, agent, step };
+    const request = { seq, at: Date.parse(time), kind, texts, others: 0, agent, step };
     this.all.push(request);
     this.#told = new Set([agent]);
     if (kind === "message") this.#undelivered.set(seq, request);

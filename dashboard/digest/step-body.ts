@@ -31,9 +31,12 @@ interface Setting {
 export function bodyOf(setting: Setting, event: Event, end?: Event): StepBody | undefined {
   switch (event.type) {
     case "agent.created":
-      return { ...messageFrom("task", event.task), history: event.history && inherited(event.history) };
+      return {
+        ...message(SENDERS.task, event.task, event.parent !== null),
+        history: event.history && inherited(event.history),
+      };
     case "agent.continued":
-      return message("Started over, with this task", event.task ?? "", true);
+      return message("Started over, with this task", event.task ?? "");
     case "message.delivered":
       return messageFrom(event.from, event.text);
     case "model.started":
@@ -144,8 +147,8 @@ function inherited(history: Conversation): StepBody[] {
   });
 }
 
-/** Brood's own messages quote commands and their output, which are no Markdown. */
-const messageFrom = (from: Sender, text: string) => message(SENDERS[from], text, from !== "brood");
+/** A person's words stay as they were typed, and Brood's own quote commands and their output. */
+const messageFrom = (from: Sender, text: string) => message(SENDERS[from], text, from === "parent" || from === "child");
 
 const message = (label: string, text: string, isMarkdown = false) =>
   ({ kind: "message", label, text, isMarkdown }) as const;

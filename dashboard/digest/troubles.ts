@@ -22,6 +22,12 @@ const DEATH = { kind: "death", headline: "The supervisor died" } as const;
 export function troubleOf(event: Event, atWork: ReadonlyMap<string, StepIndex>): NotedTrouble | undefined {
   if (event.type === "run.ended") return troubleOfEnd(event, atWork);
   if (event.type === "resume.cancelled") return event.cause && { ...factsOf(event), ...NO_RESUME, isOfRun: true };
+  // Not `agent.ended`, which every agent below it has too.
+  if (event.type === "agent.ending" && event.status === "aborted") {
+    const { agent, cause } = event;
+    const step = atWork.get(agent)?.originOf(cause);
+    return { ...factsOf(event), kind: "abort", headline: `Agent ${agent} was aborted`, agent, step };
+  }
   const isRecovery = event.type === "recovery" && !isAskedCompaction(event);
   if (!isRecovery && !(event.type === "agent.ended" && event.status === "failed")) return undefined;
   const { agent, cause, seq } = event;
@@ -55,7 +61,7 @@ const factsOf = ({
   time,
   cause,
   message,
-}: EventOf<"recovery" | "agent.ended" | "run.ended" | "resume.cancelled">) => ({
+}: EventOf<"recovery" | "agent.ending" | "agent.ended" | "run.ended" | "resume.cancelled">) => ({
   seq,
   at: Date.parse(time),
   cause,

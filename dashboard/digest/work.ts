@@ -1,7 +1,6 @@
 import type { WorkElsewhere } from "../../orchestrator/runs/review.ts";
 import type { Diff, DiffRequest, FileDiff } from "../../protocol/changes.ts";
-import { undoneChanges } from "../../state/change-selection.ts";
-import { authorsOf, folderOf } from "../../state/changes.ts";
+import { folderOf } from "../../state/changes.ts";
 import { readablePatch } from "../../state/diff-text.ts";
 import type { RunState, WorktreeState } from "../../state/state.ts";
 import { worktreesOf } from "../../state/tree.ts";
@@ -25,11 +24,9 @@ export async function* readWork(run: RunState, diff: ReadDiff, elsewhere: WorkEl
     if (work && work.files.length + work.notes.length > 0) yield { ...work, ...where, ...ofAgent(worktree.agent) };
   }
 
-  for (const [agent, paths] of undonePaths(run)) {
-    const files = (await diff({ agent })).files.filter(({ path }) => paths.has(path));
-    if (files.length === 0) continue;
-    yield { ...diffSheetOf({ files, notes: [] }), place: "undone", title: "Undone", ...ofAgent(agent) };
-  }
+  const undone = run.undone.size > 0 && diffSheetOf(await diff({ undone: true }));
+  if (undone && undone.files.length > 0)
+    yield { ...undone, place: "undone", title: "Undone", command: `brood undo ${run.id} --redo` };
 }
 
 /** Undefined for work that has been merged, and so shows where it went. */
@@ -48,26 +45,10 @@ function placeOf(run: RunState, worktree: WorktreeState, { unmerged, landed }: W
     : undefined;
 }
 
-/** By the agent that made the changes. An undone merge is left out: its work is unmerged again. */
-function undonePaths(run: RunState): Map<string, Set<string>> {
-  const byAgent = new Map<string, Set<string>>();
-  for (const { change, transitions } of undoneChanges(run)) {
-    const [agent] = authorsOf(change);
-    if (change.type === "changes.merged" || agent === undefined) continue;
-    const paths = byAgent.get(agent) ?? new Set();
-    for (const { path } of transitions) paths.add(path);
-    byAgent.set(agent, paths);
-  }
-  return byAgent;
-}
-
 export const diffSheetOf = ({ files, notes }: Diff): DiffSheet => ({ files: files.map(fileSheetOf), notes });
 
 function fileSheetOf(file: FileDiff): FileSheet {
   const whole = readablePatch(file);
-  if (whole.length <= MAX_PATCH_CHARACTERS) return { ...file, patch: whole, linesLeftOut: 0 };
-  const cut = whole.lastIndexOf("\n", MAX_PATCH_CHARACTERS) + 1;
-  let linesLeftOut = 0;
-  for (let at = whole.indexOf("\n", cut); at !== -1; at = whole.indexOf("\n", at + 1)) linesLeftOut++;
-  return { ...file, patch: whole.slice(0, cut), linesLeftOut };
+  const patch = whole.slice(0, MAX_PATCH_CHARACTERS).toWellFormed();
+  return { ...file, patch, charactersLeftOut: whole.length - patch.length };
 }

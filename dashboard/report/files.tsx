@@ -3,7 +3,7 @@ import { isAtOrBelow } from "../../state/changes.ts";
 import type { RunState } from "../../state/state.ts";
 import { SHARED_WORKTREE } from "../../state/tree.ts";
 import { shownName } from "../../system/text/shown-name.ts";
-import { Work } from "../components/diff.tsx";
+import { IgnoredNote, Work } from "../components/diff.tsx";
 import { AgentLink } from "../components/links.tsx";
 import { LongTable } from "../components/long-table.tsx";
 import type { WorkSheet } from "../components/sheet.ts";
@@ -40,6 +40,7 @@ export function* filesSection(files: FilesSheet) {
     yield <Work work={work} authorsOf={(path) => authorsOf(files, path, top)} />;
   }
   if (others.length > 0) yield <WithoutDiff files={files} paths={others} />;
+  yield <IgnoredNote />;
 }
 
 function WithoutDiff({ files, paths }: { files: FilesSheet; paths: string[] }) {

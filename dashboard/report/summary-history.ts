@@ -10,12 +10,14 @@ const LINE_CHARACTERS = 500;
 
 /** Latest first, since that is the one which the answer replies to. */
 export function laterRequestsSection(run: RunState, { requests }: RunSheet): string {
-  const later = requests.items.filter(({ kind, atMs }) => kind === "message" || atMs > 0);
+  const later = requests.items.filter(({ kind, atMs }) => kind !== "task" || atMs > 0);
   const list = listWithin(
     { room: REQUESTS_BYTES, command: `brood report ${run.id} -o FILE` },
     later.toReversed(),
-    ({ atMs, to, others, text, isLeft }) => {
-      const whom = to ? `, for agent ${code(to.agent)}${others > 0 ? ` and ${others} more` : ""}` : "";
+    ({ kind, atMs, to, others, text, isLeft }) => {
+      const whom = to
+        ? `, ${kind === "answer" ? "in answer to" : "for"} agent ${code(to.agent)}${others > 0 ? ` and ${others} more` : ""}`
+        : "";
       const remark = isLeft ? " (rewound)" : to?.step === undefined ? " (not delivered)" : "";
       return `- At ${formatDuration(atMs)}${whom}${remark}: ${code(text, LINE_CHARACTERS)}`;
     },
@@ -23,9 +25,9 @@ export function laterRequestsSection(run: RunState, { requests }: RunSheet): str
   return list && paragraphs("### Later requests", list);
 }
 
-/** Each time that the run stopped and was resumed, latest first. The heading has the present one. */
+/** Each agent that was aborted, and each stop of the run but the present one, which the heading has. Latest first. */
 export function earlierStopsSection(run: RunState, { troubles }: RunSheet): string {
-  const isEarlierStop = ({ seq, isOfRun }: Trouble) => isOfRun && seq < run.started.seq;
+  const isEarlierStop = ({ seq, kind, isOfRun }: Trouble) => (isOfRun ? seq < run.started.seq : kind === "abort");
   const list = listWithin(
     { room: STOPS_BYTES, command: `brood report ${run.id} -o FILE` },
     troubles.items.filter(isEarlierStop).reverse(),

@@ -1,6 +1,8 @@
 import { useMemo, useSyncExternalStore } from "react";
 import type { Filter } from "./api.ts";
 
+const RESTORE_MS = 2000;
+
 export const TABS = ["trouble", "cost", "changes", "search"] as const;
 
 /** Where the page is. All of it is in the address bar, so that it can be shared and reloaded. */
@@ -40,8 +42,27 @@ function parse({ pathname, searchParams }: URL): Address | undefined {
 }
 
 export function go(href: string, how: "pushState" | "replaceState" = "pushState"): void {
+  if (how === "pushState") history.replaceState({ scrollY }, "");
   history[how](null, "", href);
+  // A conversation finds its own place.
+  if (how === "pushState" && !isConversation()) scrollTo({ top: 0 });
   dispatchEvent(new PopStateEvent("popstate"));
+}
+
+function isConversation(): boolean {
+  const { agent, tab } = parse(new URL(location.href)) ?? {};
+  return agent !== undefined && tab === undefined;
+}
+
+/** The browser would do this at once, before the screen that it goes back to has come. */
+export async function restoreScroll({ state }: PopStateEvent): Promise<void> {
+  const [top, { href }, deadline] = [state?.scrollY, location, performance.now() + RESTORE_MS];
+  if (!top || isConversation()) return;
+  do {
+    await new Promise(requestAnimationFrame);
+    if (location.href !== href) return;
+    scrollTo({ top });
+  } while (Math.abs(scrollY - top) > 1 && performance.now() < deadline);
 }
 
 /** Follows a link within the page without loading it again. */

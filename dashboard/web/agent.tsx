@@ -1,14 +1,13 @@
 import { useEffect, useRef } from "react";
 import { depthOf } from "../../state/tree.ts";
 import { Badge } from "../components/badge.tsx";
-import type { AgentRow } from "../components/sheet.ts";
 import { formatUsage, oneLine, plural } from "../text.ts";
 import { type Address, hrefOf } from "./address.ts";
-import type { RunScreen } from "./api.ts";
+import type { ConversationSheet, RunScreen } from "./api.ts";
 import { Changes } from "./changes.tsx";
 import { Buttons } from "./controls/controls.tsx";
 import { MessageBox } from "./controls/message-box.tsx";
-import { agentControls, hasEnded } from "./controls/of-agents.ts";
+import { agentControls } from "./controls/of-agents.ts";
 import { Conversation, type WindowProps } from "./conversation.tsx";
 import { FilterBar } from "./filter-bar.tsx";
 import { Loading } from "./frame.tsx";
@@ -33,22 +32,23 @@ export function Agent({ address, screen, ...window }: Props) {
       {conversation ? (
         <div key={agent} className="one-agent">
           <div className="agent-head">
-            <AgentHeading run={run} row={conversation.agent} />
+            <AgentHeading run={run} conversation={conversation} />
             <Tabs address={address} tabs={[{ label: "Conversation" }, { label: "Changes", tab: "changes" }]} />
           </div>
           {tab === "changes" ? (
-            <Changes run={run} agent={agent} isLive={summary.status === "running"} />
+            <Changes screen={screen} agent={agent} />
           ) : (
             <>
               <Conversation address={address} screen={screen} conversation={conversation} {...window} />
-              <PendingInputs requests={requests} />
+              <PendingInputs summary={summary} agent={agent} />
               <div className="dock">
                 {others > 0 && (
                   <a className="elsewhere" href={hrefOf({ run })}>
                     Other agents need you: {plural(others, "request")}
                   </a>
                 )}
-                <Steer run={run} row={conversation.agent} />
+                {/* An answer must not be typed into the wrong box. */}
+                {!requests.some(({ kind }) => kind === "question") && <Steer run={run} conversation={conversation} />}
               </div>
             </>
           )}
@@ -60,7 +60,8 @@ export function Agent({ address, screen, ...window }: Props) {
   );
 }
 
-function AgentHeading({ run, row }: { run: string; row: AgentRow }) {
+function AgentHeading({ run, conversation }: { run: string; conversation: ConversationSheet }) {
+  const row = conversation.agent;
   return (
     <div className="title-row">
       <div>
@@ -74,13 +75,13 @@ function AgentHeading({ run, row }: { run: string; row: AgentRow }) {
           {row.parent && <a href={hrefOf({ run, agent: row.parent })}>Parent: {row.parent}</a>}
         </p>
       </div>
-      <Buttons run={run} controls={agentControls(row)} label="Control the agent" />
+      <Buttons run={run} controls={agentControls(conversation)} label="Control the agent" />
     </div>
   );
 }
 
-function Steer({ run, row }: { run: string; row: AgentRow }) {
-  const { agent } = row;
+function Steer({ run, conversation }: { run: string; conversation: ConversationSheet }) {
+  const { agent } = conversation.agent;
   const steer = (followUp?: boolean) => (text: string) =>
     ({ kind: "command", command: { action: "steer", agent, text, followUp } }) as const;
   return (
@@ -92,7 +93,7 @@ function Steer({ run, row }: { run: string; row: AgentRow }) {
         { label: "Steer", action: steer() },
         { label: "Send when it is done", action: steer(true) },
       ]}
-      closed={hasEnded(row) ? "This agent has ended, and your text was not sent." : undefined}
+      closed={conversation.isOver ? "This agent has ended, and your text was not sent." : undefined}
     />
   );
 }

@@ -27,7 +27,7 @@ function Rows({ address, screen: { rows } }: { address: Address; screen: AllRuns
     <>
       <div className="title-row">
         <h1>All runs</h1>
-        <FilterBar address={address} label="Search by task, name, project or id" />
+        <FilterBar address={address} label="Search by title, name, project or id" />
       </div>
       {Array.from(Map.groupBy(rows.items, groupOf), ([group, some]) => (
         <section key={group} aria-label={group}>

@@ -1,5 +1,6 @@
 import type { LiveOutput } from "../../protocol/control.ts";
 import type { Todo } from "../../protocol/steering-events.ts";
+import type { ResumeOffer, undoOffers, WorkOffers } from "../../state/offers.ts";
 import type { RunRow } from "../../state/run-row.ts";
 import type { AgentRow, DiffSheet, RunSheet, Some, Step, StepAddress, WorkSheet } from "../components/sheet.ts";
 
@@ -11,7 +12,11 @@ export const HEARTBEAT_MS = 2000;
 export const MAX_STEPS = 150;
 
 /** A feed's message has the parts of a screen that have changed, and null for those that are gone. */
-export type Feed<Screen> = { [Part in keyof Screen]?: Screen[Part] | null } & { error?: string };
+export type Feed<Screen> = { [Part in keyof Screen]?: Screen[Part] | null } & {
+  error?: string;
+  /** The feed ends here, and the page is to ask again in a moment. */
+  isLast?: boolean;
+};
 
 export interface Filter {
   q?: string;
@@ -35,7 +40,8 @@ export interface StepWindow {
 /** Each step is a part of its own, so that it is sent once. */
 export type RunScreen = RunSheet & {
   /** The agents whose work is not in the person's files. */
-  unmerged: string[];
+  elsewhere: { unmerged: string[]; landed: string[] };
+  resume?: ResumeOffer;
   /** Sentences on the notices that did not arrive. */
   undelivered: string[];
   conversation?: ConversationSheet;
@@ -45,6 +51,8 @@ export type RunScreen = RunSheet & {
 
 export interface ConversationSheet {
   agent: AgentRow;
+  /** Whether it takes no more controls. */
+  isOver: boolean;
   seqs: number[];
   /** How many steps lie outside the window. */
   earlier: number;
@@ -55,18 +63,15 @@ export interface ConversationSheet {
 }
 
 export interface ChangesSheet {
-  /** Of one agent, in place of `work`. */
+  offers: WorkOffers & ReturnType<typeof undoOffers>;
+  /** Of one agent, in place of `places`. */
   own?: DiffSheet;
-  work: WorkSheet[];
-  /** Whether there is more work than `work` has room for. */
+  places: { work: WorkSheet; offers?: WorkOffers }[];
+  /** Whether there are more places than these. */
   isCut: boolean;
-  /** The agents whose work is not in the person's files. */
-  unmerged: string[];
-  mergeable: number;
-  hasUndone: boolean;
 }
 
-export interface SearchScreen {
+export interface SearchResult {
   hits: { where: StepAddress; label: string; before: string; match: string; after: string }[];
-  status: "searching" | "whole" | "cut";
+  hasMore: boolean;
 }

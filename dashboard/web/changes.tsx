@@ -1,62 +1,69 @@
-import { Diff, Work } from "../components/diff.tsx";
+import { ownerOf } from "../../state/tree.ts";
+import { Diff, IgnoredNote, Work } from "../components/diff.tsx";
 import { sanitize } from "../text.ts";
 import { hrefOf, queryOf } from "./address.ts";
-import type { ChangesSheet } from "./api.ts";
+import type { ChangesSheet, RunScreen } from "./api.ts";
 import { Buttons } from "./controls/controls.tsx";
-import { land, merge, redo, undo } from "./controls/of-changes.ts";
+import { changeControls } from "./controls/of-changes.ts";
 import { Loading } from "./frame.tsx";
-import { useFeed } from "./use-feed.ts";
+import { useAnswer } from "./use-answer.ts";
 
 /** The diffs of a run or of one agent, and the ways to take them or take them back. */
-export function Changes({ run, agent, isLive }: { run: string; agent?: string; isLive: boolean }) {
-  const { screen, error } = useFeed<{ changes: ChangesSheet }>(`/runs/${run}/changes${queryOf({ agent })}`);
+export function Changes({ screen, agent }: { screen: RunScreen; agent?: string }) {
+  const { run, status } = screen.summary;
+  const path = `/runs/${run}/changes${queryOf({ agent })}`;
+  const { value, error } = useAnswer<ChangesSheet>(path, `${screen.changesSeq} ${status}`);
   if (error) return <p className="empty">The changes cannot be shown: {sanitize(error)}</p>;
-  if (!screen) return <Loading />;
-  const { own, work, isCut, unmerged, mergeable, hasUndone } = screen.changes;
-  const canMerge = agent ? unmerged.includes(agent) : mergeable > 0;
-  const isInFolder = own
-    ? own.files.length > 0 && !canMerge
-    : work.some(({ place, files }) => place === "folder" && files.length > 0);
-  const controls = [
-    ...(canMerge ? [merge(agent), land(agent)] : []),
-    ...(isInFolder && !isLive ? [undo(agent)] : []),
-    ...(hasUndone && !isLive ? [redo(agent)] : []),
-  ];
+  if (!value) return <Loading />;
+  const { own, places, isCut, offers } = value;
+  const isLive = status === "running";
+  const isEmpty = [own ?? [], places.map(({ work }) => work)].flat().every(({ files }) => files.length === 0);
   return (
     <section aria-label="Changes">
       <div className="title-row">
         <h2>{agent ? "What it and the agents below it changed" : "Files changed"}</h2>
-        <Buttons run={run} controls={controls} label="Merge or undo" />
+        <Buttons
+          run={run}
+          controls={changeControls(isLive ? { ...offers, undo: false, redo: false } : offers, agent)}
+          label="Merge or undo"
+        />
       </div>
-      {isInFolder && isLive && <p className="note">Changes can be undone once the run has ended or is suspended.</p>}
-      {own && <Diff diff={own} />}
-      {[own ?? [], work].flat().every(({ files }) => files.length === 0) && (
-        <p className="empty">No change is on record.</p>
+      {offers.undo && isLive && <p className="note">Changes can be undone once the run has ended or is suspended.</p>}
+      {own && offers.redo && (
+        <p className="card block">
+          {offers.undo ? "Some of these changes" : "These changes"} have been undone, and are not in your files.
+        </p>
       )}
-      {work.map((place) => (
-        <div key={`${place.place} ${place.by?.agent}`} className="place">
-          <Work work={place} />
-          {place.by && unmerged.includes(place.by.agent) && (
+      {own && <Diff diff={own} />}
+      {isEmpty && <p className="empty">No change is on record.</p>}
+      {places.map(({ work, offers }) => (
+        <div key={`${work.place} ${work.by?.agent}`} className="place">
+          <Work work={work} />
+          {work.by && offers && (
             <Buttons
               run={run}
-              controls={[merge(place.by.agent), land(place.by.agent)]}
-              label={`The work of agent ${place.by.agent}`}
+              controls={changeControls(offers, work.by.agent)}
+              label={`The work of ${ownerOf(work.by.agent)}`}
             />
           )}
         </div>
       ))}
-      {isCut && (
-        <p className="note">
-          More work lies in other worktrees. Each agent's page has its changes, and <code>brood report {run}</code> has
-          all.
-          {unmerged.length > 0 && " Not merged:"}
-          {unmerged.map((each) => (
-            <a key={each} className="listed" href={hrefOf({ run, agent: each, tab: "changes" })}>
-              {each}
-            </a>
-          ))}
-        </p>
-      )}
+      {isCut && <More run={run} unmerged={screen.elsewhere.unmerged} />}
+      <IgnoredNote />
     </section>
+  );
+}
+
+function More({ run, unmerged }: { run: string; unmerged: string[] }) {
+  return (
+    <p className="note">
+      More work is not shown. Each agent's screen has its changes, and <code>brood report {run}</code> has all.
+      {unmerged.length > 0 && " Not merged:"}
+      {unmerged.map((agent) => (
+        <a key={agent} className="listed" href={hrefOf({ run, agent, tab: "changes" })}>
+          {agent}
+        </a>
+      ))}
+    </p>
   );
 }

@@ -30,7 +30,9 @@ export function Conversation({ address, screen, conversation, window, moveWindow
   const { seqs, earlier, later, unread, todos } = conversation;
   const [first = 0, last = 0] = [seqs[0], seqs.at(-1)];
   const isFollowing = window.at === undefined;
-  const target = address.step && (seqs.find((seq) => seq >= (address.step ?? 0)) ?? last);
+  const target = address.step;
+  const nearest = target && (seqs.find((seq) => seq >= target) ?? last);
+  const isMissing = isCurrent && target === window.at && nearest !== target;
   /** Where a step must be on the screen once its window has come. */
   const anchor = useRef<{ seq: number; top?: number }>(undefined);
   const lastScrollY = useRef(0);
@@ -45,7 +47,7 @@ export function Conversation({ address, screen, conversation, window, moveWindow
     if (isFollowing && !hasLeft) scrollTo({ top: document.documentElement.scrollHeight });
     else if (anchor.current && isCurrent) {
       const { seq, top } = anchor.current;
-      if (top === undefined) elementOf(seq)?.scrollIntoView();
+      if (top === undefined) elementOf(nearest || seq)?.scrollIntoView();
       else scrollBy({ top: (elementOf(seq)?.getBoundingClientRect().top ?? top) - top });
       anchor.current = undefined;
     }
@@ -91,7 +93,10 @@ export function Conversation({ address, screen, conversation, window, moveWindow
           );
         })}
       </ol>
-      {seqs.length === 0 && <p className="empty">This agent has had no trouble.</p>}
+      {address.trouble && (
+        <p className="empty">Only steps with trouble are shown{seqs.length === 0 && ", and it has had none"}.</p>
+      )}
+      {isMissing && <p className="missing card block">This agent has no step {target}. These are the nearest.</p>}
       {later > 0 && (
         <button type="button" className="turn" onClick={() => turn(last, WINDOWS.after(last))}>
           {plural(later, "later step")}

@@ -7,6 +7,8 @@ const changes = new EventTarget();
 
 export const draftOf = (key: string) => drafts.get(key) ?? "";
 
+export const draftKeys = () => [...drafts.keys()];
+
 export function setDraft(key: string, text: string): void {
   if (text) drafts.set(key, text);
   else drafts.delete(key);

@@ -14,14 +14,12 @@ interface Props {
 /** What every screen has: the way back, and whether what it shows is current. */
 export function Frame({ feed: { error, lost, screen }, title, waiting, trail, children }: Props) {
   const main = useRef<HTMLElement>(null);
-  const { pathname } = location;
-  const shownPath = useRef(pathname);
+  const focused = useRef<Element>(null);
   useEffect(() => {
-    // The link that led here has gone, and a keyboard would otherwise start from the top again.
-    if (shownPath.current !== pathname && document.activeElement === document.body)
+    // The link or button that had the focus has gone, and a keyboard would otherwise be nowhere.
+    if (focused.current?.isConnected === false && document.activeElement === document.body)
       main.current?.focus({ preventScroll: true });
-    shownPath.current = pathname;
-  }, [pathname]);
+  });
 
   return (
     <>
@@ -38,7 +36,14 @@ export function Frame({ feed: { error, lost, screen }, title, waiting, trail, ch
         </nav>
         <div role="alert">{lost && <Lost {...lost} hasScreen={screen !== undefined} />}</div>
       </header>
-      <main ref={main} tabIndex={-1} className={lost ? "page stale" : "page"}>
+      <main
+        ref={main}
+        onFocus={({ target }) => {
+          focused.current = target;
+        }}
+        tabIndex={-1}
+        className={lost ? "page stale" : "page"}
+      >
         {error ? (
           <div className="empty">
             <h1>This cannot be shown</h1>

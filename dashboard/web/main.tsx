@@ -1,5 +1,5 @@
 import { createRoot } from "react-dom/client";
-import { followLink, useAddress } from "./address.ts";
+import { followLink, restoreScroll, useAddress } from "./address.ts";
 import { AllRuns } from "./all-runs.tsx";
 import { Controls } from "./controls/controls.tsx";
 import { Frame } from "./frame.tsx";
@@ -10,10 +10,16 @@ function Page() {
   const address = useAddress();
   if (!address) return <Frame feed={{ error: "The page has no such address." }} />;
   const { run } = address;
-  return <Controls>{run ? <Run key={run} address={{ ...address, run }} /> : <AllRuns address={address} />}</Controls>;
+  return (
+    <Controls shownRun={run}>
+      {run ? <Run key={run} address={{ ...address, run }} /> : <AllRuns address={address} />}
+    </Controls>
+  );
 }
 
 signIn();
+history.scrollRestoration = "manual";
+addEventListener("popstate", restoreScroll);
 document.addEventListener("click", followLink);
 const root = document.getElementById("page");
 if (root) createRoot(root).render(<Page />);

@@ -1,5 +1,6 @@
 import { useEffect, useState } from "react";
 import type { EventOf } from "../../protocol/events.ts";
+import type { RunSummary } from "../../state/run-summary.ts";
 import { Patch } from "../components/patch.tsx";
 import { requestText } from "../request-text.ts";
 import { oneLine, plural } from "../text.ts";
@@ -7,7 +8,7 @@ import { hrefOf } from "./address.ts";
 import { send } from "./controls/control.ts";
 import { useControls } from "./controls/controls.tsx";
 import { MessageBox } from "./controls/message-box.tsx";
-import { draftOf, useDrafts } from "./draft.ts";
+import { draftKeys, useDrafts } from "./draft.ts";
 
 const MAX_SHOWN = 5;
 /** A second click that was meant for the last request must not answer the one that has moved into its place. */
@@ -15,34 +16,48 @@ const UNREAD_MS = 600;
 
 type Request = EventOf<"request.opened">;
 
-const draftKeyOf = ({ run, request }: Request) => `${run} request ${request}`;
+interface Props {
+  summary: RunSummary;
+  /** Only its requests. */
+  agent?: string;
+}
 
 /** The questions and approvals that wait for a person, the oldest first. */
-export function PendingInputs({ requests }: { requests: Request[] }) {
+export function PendingInputs({ summary: { run, pendingInputs }, agent }: Props) {
+  const draftPrefix = `${run} request `;
+  const requests = pendingInputs.filter((request) => agent === undefined || request.agent === agent);
   const open = requests.slice(0, MAX_SHOWN);
-  // One that closes while its answer is being typed stays, so that the text is not lost.
-  const [seen, setSeen] = useState(open);
-  const isOpen = ({ request }: Request) => open.some((each) => each.request === request);
-  const closed = () => seen.filter((each) => !isOpen(each) && draftOf(draftKeyOf(each)));
-  useDrafts(() => closed().length);
-  const shown = [...closed(), ...open];
-  if (shown.map(draftKeyOf).join() !== seen.map(draftKeyOf).join()) setSeen(shown);
+  // One that has closed stays for as long as it has an answer that was not sent.
+  const typed = useDrafts(() =>
+    draftKeys()
+      .flatMap((key) => (key.startsWith(draftPrefix) ? key.slice(draftPrefix.length) : []))
+      .join(),
+  );
+  const closed = typed.split(",").filter((id) => id && !pendingInputs.some(({ request }) => request === id));
+  const shown = [...closed, ...open.map(({ request }) => request)];
   if (shown.length === 0) return null;
   return (
     <section aria-label="Needs you" className="pending">
-      {shown.map((request, place) => (
-        <article key={request.request}>
-          <h2>
-            <a href={hrefOf({ run: request.run, agent: request.agent })}>Agent {request.agent}</a>{" "}
-            {request.kind === "question" ? "asks" : "needs approval"}
-          </h2>
-          {request.kind === "question" ? (
-            <Question request={request} isOpen={isOpen(request)} />
-          ) : (
-            <Approval request={request} place={place} />
-          )}
-        </article>
-      ))}
+      {shown.map((id, place) => {
+        const request = open.find((each) => each.request === id);
+        return (
+          <article key={id}>
+            <h2>{request ? <Asker request={request} /> : `Question ${id}`}</h2>
+            {request?.kind === "question" && <div className="plain">{requestText(request).text}</div>}
+            {request?.kind === "approval" ? (
+              <Approval request={request} place={place} />
+            ) : (
+              <MessageBox
+                run={run}
+                draftKey={draftPrefix + id}
+                label={request ? `Your answer to agent ${request.agent}` : "Your answer"}
+                buttons={[{ label: "Answer", action: (text) => answerOf(id, text) }]}
+                closed={request ? undefined : "This question has closed, and your text was not sent."}
+              />
+            )}
+          </article>
+        );
+      })}
       {requests.length > open.length && (
         <p className="note">{plural(requests.length - open.length, "more request")} will follow.</p>
       )}
@@ -50,23 +65,14 @@ export function PendingInputs({ requests }: { requests: Request[] }) {
   );
 }
 
-const answerOf = ({ request }: Request, text: string) =>
-  ({ kind: "command", command: { action: "answer", request, text } }) as const;
+const Asker = ({ request: { run, agent, kind } }: { request: Request }) => (
+  <>
+    <a href={hrefOf({ run, agent })}>Agent {agent}</a> {kind === "question" ? "asks" : "needs approval"}
+  </>
+);
 
-function Question({ request, isOpen }: { request: Request; isOpen: boolean }) {
-  return (
-    <>
-      <div className="plain">{requestText(request).text}</div>
-      <MessageBox
-        run={request.run}
-        draftKey={draftKeyOf(request)}
-        label={`Your answer to agent ${request.agent}`}
-        buttons={[{ label: "Answer", action: (text) => answerOf(request, text) }]}
-        closed={isOpen ? undefined : "This question has closed, and your text was not sent."}
-      />
-    </>
-  );
-}
+const answerOf = (request: string, text: string) =>
+  ({ kind: "command", command: { action: "answer", request, text } }) as const;
 
 function Approval({ request, place }: { request: Request; place: number }) {
   const { tell } = useControls();
@@ -83,7 +89,9 @@ function Approval({ request, place }: { request: Request; place: number }) {
       type="button"
       className={className}
       aria-disabled={!isReady}
-      onClick={(event) => isReady && event.detail < 2 && send(request.run, answerOf(request, answer)).then(tell)}
+      onClick={(event) =>
+        isReady && event.detail < 2 && send(request.run, answerOf(request.request, answer)).then(tell)
+      }
     >
       {label}
     </button>

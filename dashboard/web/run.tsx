@@ -1,4 +1,5 @@
-import { useMemo } from "react";
+import { useEffect, useMemo } from "react";
+import { ownerOf } from "../../state/tree.ts";
 import { namesOf } from "../../system/text/names.ts";
 import { AgentTree } from "../components/agent-tree.tsx";
 import { Cost } from "../components/cost.tsx";
@@ -8,7 +9,7 @@ import { Tasks } from "../components/tasks.tsx";
 import { Plain } from "../components/text.tsx";
 import { Troubles } from "../components/troubles.tsx";
 import { oneLine } from "../text.ts";
-import { type Address, hrefOf, queryOf } from "./address.ts";
+import { type Address, go, hrefOf, queryOf } from "./address.ts";
 import { Agent } from "./agent.tsx";
 import type { RunScreen } from "./api.ts";
 import { Changes } from "./changes.tsx";
@@ -30,8 +31,11 @@ export function Run({ address }: { address: RunAddress }) {
   const path = `/runs/${address.run}${queryOf({ ...(tab !== "search" && { q, trouble }), ...(agent && { agent, ...window }) })}`;
   const feed = useFeed<RunScreen>(path);
   const { screen } = feed;
-  // The address may have a name or a prefix, which could come to mean another run.
   const run = screen?.summary.run ?? address.run;
+  useEffect(() => {
+    // A name, a prefix or `last` could come to mean another run while this one is being looked at.
+    if (run !== address.run) go(hrefOf({ ...address, run }), "replaceState");
+  }, [run, address]);
   const links = useMemo(
     () => ({
       agent: (agent: string) => hrefOf({ run, agent }),
@@ -51,18 +55,18 @@ export function Run({ address }: { address: RunAddress }) {
   );
   return (
     <Frame feed={feed} title={title} waiting={screen?.summary.pendingInputs.length} trail={trail}>
-      {screen && (
+      {screen && run === address.run && (
         <LinksContext value={links}>
           {agent ? (
             <Agent
-              address={{ ...address, run, agent }}
+              address={{ ...address, agent }}
               screen={screen}
               isCurrent={feed.path === path}
               window={window}
               moveWindow={moveWindow}
             />
           ) : (
-            <WholeRun address={{ ...address, run }} sheet={screen} />
+            <WholeRun address={address} sheet={screen} />
           )}
         </LinksContext>
       )}
@@ -81,7 +85,7 @@ function WholeRun({ address, sheet }: { address: RunAddress; sheet: RunScreen })
         </div>
         <Buttons run={run} controls={runControls(sheet)} label="Control the run" />
       </div>
-      <PendingInputs requests={sheet.summary.pendingInputs} />
+      <PendingInputs summary={sheet.summary} />
       {sheet.undelivered.length > 0 && <Plain text={sheet.undelivered.join("\n")} className="card block problem" />}
       <Figures sheet={sheet} />
       <Tabs
@@ -103,7 +107,7 @@ function WholeRun({ address, sheet }: { address: RunAddress; sheet: RunScreen })
           <Troubles troubles={sheet.recoveries} />
         </>
       )}
-      {tab === "changes" && <Changes run={run} isLive={sheet.summary.status === "running"} />}
+      {tab === "changes" && <Changes screen={sheet} />}
       {tab === "cost" && (
         <>
           <h2>Cost</h2>
@@ -117,15 +121,16 @@ function WholeRun({ address, sheet }: { address: RunAddress; sheet: RunScreen })
 
 /** While it runs, the agents are what a person came for. Afterwards it is the outcome. */
 function Overview({ address, sheet }: { address: RunAddress; sheet: RunScreen }) {
-  const { unmerged } = sheet;
+  const { unmerged, landed } = sheet.elsewhere;
   const outcome = (
     <section key="outcome" aria-label="Outcome">
-      <h2>{sheet.summary.end ? "Outcome" : "What was asked"}</h2>
+      <h2>{sheet.summary.end ? "Outcome" : "So far"}</h2>
       <Outcome sheet={sheet} />
-      {unmerged.length > 0 && (
+      {unmerged.length + landed.length > 0 && (
         <p className="card block">
-          The work of {unmerged.length === 1 ? "agent" : "agents"} {namesOf(unmerged)} is not in your files.{" "}
-          <a href={hrefOf({ run: address.run, tab: "changes" })}>Review and merge it</a>
+          {unmerged.length > 0 && `The work of ${ownersOf(unmerged)} is not in your files. `}
+          {landed.length > 0 && `The work of ${ownersOf(landed)} is committed to a branch. `}
+          <a href={hrefOf({ run: address.run, tab: "changes" })}>Review it</a>
         </p>
       )}
       <Tasks sheet={sheet} />
@@ -137,8 +142,14 @@ function Overview({ address, sheet }: { address: RunAddress; sheet: RunScreen })
         <h2>Agents</h2>
         <FilterBar address={address} label="Filter agents" />
       </div>
-      {sheet.agents.items.length > 0 ? <AgentTree sheet={sheet} /> : <p className="empty">No agent matches.</p>}
+      {sheet.agents.items.length > 0 ? (
+        <AgentTree sheet={sheet} />
+      ) : (
+        <p className="empty">{sheet.agentCount > 0 ? "No agent matches." : "It has no agent."}</p>
+      )}
     </section>
   );
   return sheet.summary.end ? [outcome, agents] : [agents, outcome];
 }
+
+const ownersOf = (ids: string[]) => (ids.length > 1 ? `agents ${namesOf(ids)}` : ownerOf(ids[0] ?? ""));

@@ -1,8 +1,8 @@
 import { plural, sanitize } from "../text.ts";
 import { type Address, hrefOf, queryOf } from "./address.ts";
-import type { SearchScreen } from "./api.ts";
+import type { SearchResult } from "./api.ts";
 import { FilterBar } from "./filter-bar.tsx";
-import { useFeed } from "./use-feed.ts";
+import { useAnswer } from "./use-answer.ts";
 
 export function Search({ address }: { address: Address }) {
   const { run, q, trouble } = address;
@@ -13,22 +13,21 @@ export function Search({ address }: { address: Address }) {
         <h2>Search all conversations</h2>
         <FilterBar address={address} label="Text in a message, a call or its result" />
       </div>
-      {(q?.trim() || trouble) && <Hits key={path} run={run} path={path} />}
+      {(q?.trim() || trouble) && <Hits run={run} path={path} />}
     </section>
   );
 }
 
 function Hits({ run, path }: { run?: string; path: string }) {
-  const { screen: { hits = [], status = "searching" } = {}, error } = useFeed<SearchScreen>(path);
-  const counts = {
-    searching: "Searching…",
-    whole: `Found in ${plural(hits.length, "step")}, of those that there were when you searched.`,
-    cut: `These are the first ${hits.length} steps. A longer text finds fewer.`,
-  };
+  const { value, error } = useAnswer<SearchResult>(path);
+  const { hits = [], hasMore } = value ?? {};
+  const count = hasMore
+    ? `These are the first ${hits.length} steps. A longer text finds fewer.`
+    : `Found in ${plural(hits.length, "step")}, of those that there were when you searched.`;
   return (
     <>
       <p role="status" className="note">
-        {error ? sanitize(error) : counts[status]}
+        {error ? sanitize(error) : value ? count : "Searching…"}
       </p>
       <ul className="hits">
         {hits.map(({ where: { agent, title, step }, label, before, match, after }) => (

@@ -28,13 +28,17 @@ export function useFeed<Screen extends object>(path: string): FeedState<Screen> 
     async function follow() {
       let screen = {} as Screen;
       try {
-        for await (const { error, ...changes } of messagesOf<Screen>(path, done.signal)) {
+        for await (const { error, isLast, ...changes } of messagesOf<Screen>(path, done.signal)) {
           heardAt = Date.now();
           if (error) return setState({ error });
-          if (Object.keys(changes).length === 0) continue;
+          if (Object.keys(changes).length === 0) {
+            if (document.hidden && Object.keys(screen).length > 0) return;
+            continue;
+          }
           const parts = Object.entries({ ...screen, ...changes }).filter(([, value]) => value !== null);
           screen = Object.fromEntries(parts) as Screen;
           setState({ screen, path });
+          if (isLast || document.hidden) return;
         }
       } catch (error) {
         const lost = { since: heardAt, needsToken: error instanceof Refusal && error.status === 401 };
@@ -59,16 +63,13 @@ async function* messagesOf<Screen>(path: string, done: AbortSignal): AsyncGenera
   const abort = () => stop.abort();
   done.addEventListener("abort", abort);
   let watchdog = setTimeout(abort, FIRST_MESSAGE_MS);
-  let hasBegun = false;
   try {
     const { body } = await ask(path, { signal: stop.signal });
     const events = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).getReader();
     for (let next = await events?.read(); next?.value; next = await events?.read()) {
       clearTimeout(watchdog);
       watchdog = setTimeout(abort, SILENCE_MS);
-      hasBegun ||= next.value.data !== "";
       yield JSON.parse(next.value.data || "{}");
-      if (hasBegun && document.hidden) return;
     }
     throw new Error("The server has closed the feed.");
   } finally {

@@ -1,6 +1,6 @@
 import { checkText } from "../../protocol/plan.ts";
-import { failedTasks } from "../../state/batch.ts";
 import { hasTurnsToCompact, isEnding } from "../../state/display-state.ts";
+import { hasFailedTask, hasFinished } from "../../state/offers.ts";
 import type { RunState } from "../../state/state.ts";
 import { topLevelSource } from "../../state/tree.ts";
 import { UsageError } from "../../system/errors.ts";
@@ -102,15 +102,12 @@ function checkResumable(state: RunState, { message, fresh, compact, flags }: Res
     );
   if (fresh && plan.kind !== "batch")
     throw new UsageError(`--fresh is for the failed tasks of a batch, and run ${id} is a ${plan.kind}.`);
-  if (ended?.status === "succeeded" || ended?.status === "aborted") {
+  if (ended && hasFinished(state)) {
     if (plan.kind !== "task") throw new UsageError(`Run ${id} has finished (${ended.status}).`);
     if (message === undefined && !compact)
       throw new UsageError(`Run ${id} has finished (${ended.status}). To continue it, give its lead a --message.`);
   }
-  const hasFailure =
-    failedTasks(state).length > 0 ||
-    topLevel.some((agent) => isEnding(agent) && agent.pendingOutcome?.status === "failed");
-  if (plan.kind === "batch" && (message !== undefined || fresh) && !hasFailure)
+  if (plan.kind === "batch" && (message !== undefined || fresh) && !hasFailedTask(state))
     throw new UsageError(
       `No task of run ${id} has failed, so ${fresh ? "none would start over" : "none would get the message"}. \`brood steer\` gives a message to one that has not ended.`,
     );

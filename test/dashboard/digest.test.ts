@@ -153,9 +153,11 @@ test("the report reads a conversation only as fast as its pieces are taken", asy
   expect(count).toBeLessThan(100);
 });
 
-test("a huge patch is cut at a line's end, and counts what is left out", () => {
-  const patch = Buffer.from("+123456789\n".repeat(100_000));
-  const [file] = diffSheetOf({ files: [{ path: "a", patch }], notes: [] }).files;
-  expect([file.patch.endsWith("9\n"), file.patch.length / 11 + file.linesLeftOut]).toEqual([true, 100_000]);
-  expect(file.linesLeftOut).toBeGreaterThan(0);
-});
+test.for(["+123456789\n", "+1234567890"])(
+  "a huge patch of %j shows its start, and counts what is left out",
+  (piece) => {
+    const patch = Buffer.from(piece.repeat(100_000));
+    const [file] = diffSheetOf({ files: [{ path: "a", patch }], notes: [] }).files;
+    expect([file.patch.length, file.charactersLeftOut]).toEqual([1_000_000, 100_000]);
+  },
+);

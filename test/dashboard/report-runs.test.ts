@@ -37,6 +37,36 @@ const changesOf = (page) =>
       ),
     );
 
+test("after a partial undo, what is shown as undone is what was taken back", async () => {
+  const world = await createWorld([bash("echo 1 > x"), bash("echo 2 > x"), "Done"], { git: true });
+  const { events } = await world.run("Lead");
+  await ok(world, "undo", "last", "--after", String(events.findLast(({ type }) => type === "tool.started").seq));
+  expect(await changesOf(await open(world))).toEqual({ "In the project's folder": "x +1", Undone: "x -1 +2" });
+});
+
+test("the summary has a person's words as typed, their answers, and whom they aborted", async () => {
+  const task = "Delete src/*.tmp and **lib**\n\n- keep __init__.py";
+  const answer =
+    "**Done**: 2*3*4 in C:\\tmp\\_x\\.git, src/*.a and lib/*.a, __init__.py, \\<b>, [at](https://example.com/__a__)";
+  const world = await createWorld({
+    Delete: [call("ask", { question: "Which?" }), call("delegate", { task: "Child" }), answer],
+    Child: [bash("touch held; sleep 600")],
+  });
+  await ok(world, "run", task, "--detach");
+  await expect.poll(async () => (await world.brood("answer", "last", "r1", "Also drop the tables")).status).toBe(0);
+  await expect.poll(() => world.exists("held")).toBe(true);
+  await ok(world, "abort", "last", "1.1");
+  await ok(world, "wait");
+  const page = await open(world);
+  expect(await page.locator(".requests .plain").allTextContents()).toEqual([task, "Also drop the tables"]);
+  const shown = page.locator("#outcome .markdown");
+  expect((await shown.textContent()).trim()).toBe(answer.replace("**Done**", "Done").replace(/\[at.*/, "at"));
+  expect(await shown.locator("a").getAttribute("href")).toBe("https://example.com/__a__");
+  expect(await page.innerText(".troubles")).toContain("Agent 1.1 was aborted (user)");
+  const { stdout } = await world.brood("report", "--format", "md");
+  expect(stdout).toMatch(/in answer to agent `1`: `Also drop the tables`.*Agent 1.1 was aborted/s);
+});
+
 test("every changed file has its diff, wherever it lies and whatever changed it", async () => {
   const isolated = (task) => call("delegate", { task, isolation: "worktree" });
   const world = await createWorld(
@@ -60,7 +90,7 @@ test("every changed file has its diff, wherever it lies and whatever changed it"
   expect(await changesOf(page)).toEqual({
     "In the project's folder": "logo old -gone taken +one tax -19 +21",
     "Not merged, on brood/RUN/1.2: the work of 1.2 general": "left +two",
-    "Undone: the work of 1.3 general": "regret +three",
+    Undone: "regret +three",
     "With no diff": "brief",
   });
   expect(await page.innerText(".figures")).toMatch(/Files changed\s+5/);

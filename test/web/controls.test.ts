@@ -55,9 +55,11 @@ test("an answer that was being typed stays when its question closes", async () =
   const world = await createWorld([call("ask", { question: "Red or blue?" }), "All done"]);
   const page = await open(world, "", "Lead");
   await page.getByLabel("Your answer to agent 1").fill("A long thought");
+  await page.follow("Brood");
   await world.brood("answer", "last", only(await world.journal(), "request.opened")[0].request, "Red");
+  await page.goBack();
   await page.shows("your text was not sent");
-  expect(await page.getByLabel("Your answer to agent 1").inputValue()).toBe("A long thought");
+  expect(await page.getByLabel("Your answer").inputValue()).toBe("A long thought");
   await page.click("Discard");
   await page.locator(".pending").waitFor({ state: "detached" });
 });
@@ -78,6 +80,8 @@ test("an agent is steered, paused, interrupted, restarted and aborted", async ()
   await page.shows("pauses next");
   await page.click("Interrupt");
   await page.getByLabel("What it should do instead").fill("Try again");
+  await page.keyboard.press("Escape");
+  await page.click("Interrupt");
   await page.confirm("Interrupt");
   await page.shows("paused", "h1");
   await page.click("Unpause");
@@ -110,7 +114,7 @@ test("a run is paused, suspended, resumed and aborted, and its server's end leav
   const { server, url } = await serve(world);
   const page = await visit(url, `/runs/${run}`);
   await page.shows("turn 0");
-  await page.click("Pause all");
+  await page.getByRole("button", { name: "Pause all" }).dblclick({ delay: 300 });
   await page.click("Unpause all");
   await page.shows("is unpaused", ".toast");
 
@@ -143,7 +147,7 @@ test("work is merged, undone, redone and committed, and a conflict changes nothi
   const world = await createWorld([bash("echo theirs > a.txt"), "done"], { git: true, files: { "a.txt": "base\n" } });
   await world.run("Edit", "--worktree");
   const page = await visit((await serve(world)).url, "/runs/last");
-  await page.follow("Review and merge it");
+  await page.follow("Review it");
   await page.shows("+theirs");
   async function apply(name) {
     await page.click(name);
@@ -175,4 +179,46 @@ test("work is merged, undone, redone and committed, and a conflict changes nothi
   await page.confirm("Commit to a branch");
   await page.shows("Made 1 commit on review", "dialog");
   expect(world.git("show", "review:a.txt")).toBe("theirs\n");
+  await page.confirm("Close");
+  await page.open("/runs/last/agents/1/changes");
+  await page.shows("+theirs");
+  expect(await page.getByLabel("Merge or undo").getByRole("button").allTextContents()).toEqual(["Merge", "Redo"]);
+});
+
+test("a control acts on the run that is shown, whatever a name comes to mean and wherever Back leads", async () => {
+  const world = await createWorld([hold(), "done"]);
+  const first = await detach(world, "First", "--name", "nightly");
+  const page = await visit((await serve(world)).url, "/runs/nightly/agents/1");
+  await page.waitForURL(`**/runs/${first}/agents/1`);
+  const second = await detach(world, "Second", "--name", "nightly");
+  await page.follow("Brood");
+  await page.follow("Second");
+  await page.click("Abort run");
+  await page.shows(second, "dialog");
+  await page.goBack();
+  await page.goBack();
+  await page.shows("First");
+  expect(await page.getByRole("dialog").count()).toBe(0);
+});
+
+test("more windows than a browser has connections all follow the run, and a control gets through", async () => {
+  const world = await createWorld([hold(), "done"], { git: true });
+  const page = await open(world, "/changes", "Lead");
+  const others = await Promise.all(Array.from({ length: 6 }, () => page.context().newPage()));
+  for (const other of others) await other.goto(page.url());
+  await page.click("Pause all");
+  for (const other of others) await other.getByRole("button", { name: "Unpause all" }).waitFor();
+  expect(await others.at(-1).getByText("Not connected").count()).toBe(0);
+});
+
+test("a finished batch offers no resume, and an aborted lead's needs a message", async () => {
+  const world = await createWorld({ Task: ["done"], Lead: [hold(), "done"] }, { files: { "tasks.txt": "Task\n" } });
+  await world.brood("batch", "tasks.txt");
+  const page = await visit((await serve(world)).url, "/runs/last");
+  await page.shows("succeeded", ".run-heading");
+  expect(await page.getByLabel("Control the run").count()).toBe(0);
+  await world.brood("abort", await detach(world, "Lead"));
+  await page.open("/runs/last");
+  await page.click("Continue");
+  expect(await page.getByLabel("Message for the lead").getAttribute("required")).toBe("");
 });

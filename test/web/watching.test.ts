@@ -105,6 +105,9 @@ test("a live run shows its tree, its streams and its trouble, and every screen i
   await page.reload();
   await page.shows("echo quince > fruit.txt", ".target dd");
 
+  await page.open(`/runs/${run}/agents/1.2/steps/99999`);
+  await page.shows("no step 99999");
+  expect(await page.locator(".target").count()).toBe(0);
   await page.open(`/runs/${run}/agents/7`);
   await page.shows(/no agent "?7/);
   await page.open("/nowhere");
@@ -238,4 +241,12 @@ test("a long conversation is paged, follows its end, and holds still for a reade
   await page.shows("folder-0-");
   await page.click("↓ Latest");
   await page.shows("All done");
+
+  await page.open(`/runs/${run}/search?q=folder`);
+  await page.getByRole("link", { name: "folder-150-" }).scrollIntoViewIfNeeded();
+  const scrolled = await page.evaluate(() => scrollY);
+  await page.follow("folder-150-");
+  await page.shows("folder-150-", ".target");
+  await page.goBack();
+  await expect.poll(() => page.evaluate(() => scrollY)).toBe(scrolled);
 });

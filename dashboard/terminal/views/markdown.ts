@@ -1,9 +1,9 @@
 import { stripVTControlCharacters } from "node:util";
 // The package's index would bring its whole toolkit into the bundle.
 import { Markdown, type MarkdownTheme } from "@earendil-works/pi-tui/dist/components/markdown.js";
+import { hideMarks, showMarks } from "../../literal-marks.ts";
 import { oneLine, plural, sanitize } from "../../text.ts";
 import { excerpt, WHOLE } from "./excerpt.ts";
-import { hideMarks, showMarks } from "./literal-marks.ts";
 import { accent, bold, dim, italic, plain, struck, underlined } from "./style.ts";
 
 const THEME: MarkdownTheme = {

@@ -15,14 +15,16 @@ const HostContext = createContext<Host>({ start() {}, tell() {} });
 export const useControls = () => use(HostContext);
 
 /** Has the one dialog and the last result. They outlast the button that began them, which may go at any event. */
-export function Controls({ children }: { children: ReactNode }) {
+export function Controls({ shownRun, children }: { shownRun?: string; children: ReactNode }) {
   const [open, setOpen] = useState<{ run: string; control: Control }>();
   const [result, tell] = useState<Result>();
+  // As after Back: it would otherwise stand over another run than the one that it acts on.
+  if (open && open.run !== shownRun) setOpen(undefined);
   const host = useMemo<Host>(
     () => ({
       tell,
       start(run, control) {
-        tell(undefined);
+        tell(control.dialog ? undefined : { isDone: true, message: "Sending…" });
         if (control.dialog) setOpen({ run, control });
         else void send(run, control.action(filledIn(new FormData()))).then(tell);
       },
@@ -63,7 +65,8 @@ export function Buttons({ run, controls, label }: { run: string; controls: Contr
           type="button"
           className={control.dialog?.isDestructive ? "danger" : undefined}
           aria-haspopup={control.dialog && "dialog"}
-          onClick={() => start(run, control)}
+          // The second click of a double one would land on Unpause.
+          onClick={({ detail }) => detail < 2 && start(run, control)}
         >
           {control.label}
         </button>

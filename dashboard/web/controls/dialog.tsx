@@ -1,6 +1,6 @@
 import { type SubmitEvent, useEffect, useRef, useState } from "react";
 import { sanitize } from "../../text.ts";
-import { submitOnCtrlEnter } from "../draft.ts";
+import { draftOf, setDraft, submitOnCtrlEnter } from "../draft.ts";
 import { type Control, type Field, filledIn, type Result, send } from "./control.ts";
 
 interface Props {
@@ -10,12 +10,14 @@ interface Props {
   onClose(): void;
 }
 
-/** Asks before a control takes effect. After a refusal it stays open, with what was typed. */
+/** Asks before a control takes effect. After a refusal it stays open. A text is kept until it has been sent. */
 export function ControlDialog({ run, control, tell, onClose }: Props) {
   const { title, about, fields = [], isDestructive, showsResult } = control.dialog ?? {};
   const element = useRef<HTMLDialogElement>(null);
   const [result, setResult] = useState<Result | "waiting">();
   useEffect(() => element.current?.showModal(), []);
+
+  const draftKeyOf = ({ name }: Field) => `${run} dialog ${title} ${name}`;
 
   async function submit(event: SubmitEvent<HTMLFormElement>) {
     event.preventDefault();
@@ -23,7 +25,8 @@ export function ControlDialog({ run, control, tell, onClose }: Props) {
     const dialog = element.current;
     setResult("waiting");
     const answer = await send(run, control.action(filledIn(new FormData(event.currentTarget))));
-    if (dialog?.open && (showsResult || !answer.isDone)) return setResult(answer);
+    if (answer.isDone) for (const field of fields) setDraft(draftKeyOf(field), "");
+    if (dialog?.isConnected && dialog.open && (showsResult || !answer.isDone)) return setResult(answer);
     dialog?.close();
     tell(answer);
   }
@@ -33,8 +36,11 @@ export function ControlDialog({ run, control, tell, onClose }: Props) {
     <dialog ref={element} aria-labelledby="dialog-title" onClose={onClose}>
       <form onSubmit={submit}>
         <h2 id="dialog-title">{shown?.isDone ? "Done" : title}</h2>
+        <p className="note">
+          Run <code>{run}</code>
+        </p>
         {!shown?.isDone && <p>{about}</p>}
-        {!shown?.isDone && fields.map((field) => <Input key={field.name} field={field} />)}
+        {!shown?.isDone && fields.map((field) => <Input key={field.name} field={field} draftKey={draftKeyOf(field)} />)}
         <div role="alert">
           {shown && <pre className={shown.isDone ? "result" : "result refused"}>{sanitize(shown.message)}</pre>}
         </div>
@@ -58,7 +64,7 @@ export function ControlDialog({ run, control, tell, onClose }: Props) {
   );
 }
 
-function Input({ field: { name, label, kind, isRequired } }: { field: Field }) {
+function Input({ field: { name, label, kind, isRequired }, draftKey }: { field: Field; draftKey: string }) {
   if (kind === "flag") {
     return (
       <label className="check">
@@ -74,7 +80,15 @@ function Input({ field: { name, label, kind, isRequired } }: { field: Field }) {
         {label} {!isRequired && <span className="dim">(optional)</span>}
       </label>
       {kind === "text" ? (
-        <textarea id={name} name={name} rows={3} required={isRequired} onKeyDown={submitOnCtrlEnter} />
+        <textarea
+          id={name}
+          name={name}
+          rows={3}
+          required={isRequired}
+          defaultValue={draftOf(draftKey)}
+          onChange={({ target }) => setDraft(draftKey, target.value)}
+          onKeyDown={submitOnCtrlEnter}
+        />
       ) : (
         <input
           id={name}

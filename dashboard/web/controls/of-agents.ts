@@ -1,14 +1,12 @@
 import type { RecordedCommand } from "../../../protocol/control.ts";
-import type { AgentRow } from "../../components/sheet.ts";
+import type { ConversationSheet } from "../api.ts";
 import type { Control, Filled } from "./control.ts";
-
-export const hasEnded = ({ state }: AgentRow) => state === "succeeded" || state === "failed" || state === "aborted";
 
 const command = (make: (filled: Filled) => RecordedCommand) => (filled: Filled) =>
   ({ kind: "command", command: make(filled) }) as const;
 
-export function agentControls(row: AgentRow): Control[] {
-  if (hasEnded(row)) return [];
+export function agentControls({ agent: row, isOver }: ConversationSheet): Control[] {
+  if (isOver) return [];
   const { agent, state, isPausing } = row;
   const name = `${agent} ${row.title}`;
   const isPaused = state === "paused" || isPausing;

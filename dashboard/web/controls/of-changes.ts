@@ -1,3 +1,4 @@
+import type { ChangesSheet } from "../api.ts";
 import type { Control } from "./control.ts";
 
 // With no agent, each is about the whole run.
@@ -5,18 +6,18 @@ import type { Control } from "./control.ts";
 const workOf = (agent?: string) => (agent ? `the work of agent ${agent}` : "the work of all that succeeded");
 const changesOf = (agent?: string) => (agent ? `the changes of agent ${agent}` : "the run's changes");
 
-export const merge = (agent?: string): Control => ({
+const merge = (agent?: string): Control => ({
   label: agent ? "Merge" : "Merge all",
   action: ({ flag }) => ({ kind: "merge", agent, markers: flag("markers") }),
   dialog: {
     title: `Merge ${workOf(agent)}?`,
     about: "This changes your files: all of them or none. It makes no commit.",
-    fields: [{ name: "markers", kind: "flag", label: "At a conflict, leave markers in place of refusing" }],
+    fields: [{ name: "markers", kind: "flag", label: "At a conflict, leave markers in place of refusing (--markers)" }],
     showsResult: true,
   },
 });
 
-export const land = (agent?: string): Control => ({
+const land = (agent?: string): Control => ({
   label: agent ? "Commit to a branch" : "Commit all to a branch",
   action: ({ text }) => ({ kind: "land", agent, branch: text("branch") ?? "" }),
   dialog: {
@@ -27,7 +28,7 @@ export const land = (agent?: string): Control => ({
   },
 });
 
-export const undo = (agent?: string): Control => ({
+const undo = (agent?: string): Control => ({
   label: "Undo",
   action: ({ flag, number }) => ({ kind: "undo", agent, after: number("after"), uncertain: flag("uncertain") }),
   dialog: {
@@ -35,14 +36,14 @@ export const undo = (agent?: string): Control => ({
     about: "This takes them out of your files, and keeps all other changes. Redo puts them back.",
     fields: [
       { name: "after", kind: "count", label: "Only those after this event (a step's address ends in its number)" },
-      { name: "uncertain", kind: "flag", label: "Also the changes that may be someone else's" },
+      { name: "uncertain", kind: "flag", label: "Also the changes that may be someone else's (--uncertain)" },
     ],
     isDestructive: true,
     showsResult: true,
   },
 });
 
-export const redo = (agent?: string): Control => ({
+const redo = (agent?: string): Control => ({
   label: "Redo",
   action: () => ({ kind: "undo", agent, redo: true }),
   dialog: {
@@ -51,3 +52,8 @@ export const redo = (agent?: string): Control => ({
     showsResult: true,
   },
 });
+
+export function changeControls(offers: Partial<ChangesSheet["offers"]>, agent?: string): Control[] {
+  const all = [offers.merge && merge, offers.land && land, offers.undo && undo, offers.redo && redo];
+  return all.flatMap((control) => (control ? control(agent) : []));
+}

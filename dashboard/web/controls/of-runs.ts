@@ -1,4 +1,5 @@
-import type { RunSheet } from "../../components/sheet.ts";
+import type { ResumeOffer } from "../../../state/offers.ts";
+import type { RunScreen } from "../api.ts";
 import type { Control, Field } from "./control.ts";
 
 const pause: Control = { label: "Pause all", action: () => ({ kind: "command", command: { action: "pause" } }) };
@@ -24,26 +25,29 @@ const abort: Control = {
   },
 };
 
-function resume({ summary, batch }: RunSheet): Control {
-  const isDone = summary.status === "succeeded";
+function resume({ messageTo, needsMessage }: ResumeOffer): Control {
+  const message: Field = {
+    name: "message",
+    kind: "text",
+    label: `Message for the ${messageTo}`,
+    isRequired: needsMessage,
+  };
+  const fresh: Field = {
+    name: "fresh",
+    kind: "flag",
+    label: "Start the failed tasks over, from clean files (--fresh)",
+  };
   const fields: Field[] = [
-    {
-      name: "message",
-      kind: "text",
-      label: `Message for ${batch ? "the tasks that failed" : "the lead"}`,
-      isRequired: isDone,
-    },
+    ...(messageTo ? [message] : []),
     { name: "model", kind: "line", label: "Another model" },
     { name: "maxCost", kind: "dollars", label: "A new limit on cost, in dollars" },
     { name: "maxTokens", kind: "count", label: "A new limit on tokens" },
-    ...(batch
-      ? [{ name: "fresh", kind: "flag", label: "Start the failed tasks over, from clean files" } as const]
-      : []),
-    { name: "restore", kind: "flag", label: "Put back work that is missing from my files" },
-    { name: "allowMissing", kind: "flag", label: "Go on without work that is missing" },
+    ...(messageTo === "failed tasks" ? [fresh] : []),
+    { name: "restore", kind: "flag", label: "Put back work that is missing from my files (--restore)" },
+    { name: "allowMissing", kind: "flag", label: "Go on without work that is missing (--allow-missing)" },
   ];
   return {
-    label: isDone ? "Continue" : "Resume",
+    label: needsMessage ? "Continue" : "Resume",
     action: ({ text, number, flag }) => ({
       kind: "resume",
       message: text("message"),
@@ -53,18 +57,18 @@ function resume({ summary, batch }: RunSheet): Control {
       flags: { model: text("model"), maxCost: number("maxCost"), maxTokens: number("maxTokens") },
     }),
     dialog: {
-      title: isDone ? "Continue the run" : "Resume the run",
+      title: needsMessage ? "Continue the run" : "Resume the run",
       about: "It goes on in the background, with the keys and the environment of this page's server.",
       fields,
     },
   };
 }
 
-/** Those that could do something now. The service has the last word. */
-export function runControls(sheet: RunSheet): Control[] {
-  const { status, pause: paused, resumesAt } = sheet.summary;
+export function runControls({ summary, resume: offer }: RunScreen): Control[] {
+  const { status, pause: paused, resumesAt } = summary;
+  const resumes = offer ? [resume(offer)] : [];
   const pauses = [...(paused?.isWhole ? [] : [pause]), ...(paused ? [unpause] : [])];
   if (status === "running") return [...pauses, suspend, abort];
-  if (status !== "suspended") return [resume(sheet)];
-  return [resume(sheet), ...(paused ? [unpause] : []), ...(resumesAt === undefined ? [] : [suspend]), abort];
+  if (status !== "suspended") return resumes;
+  return [...resumes, ...(paused ? [unpause] : []), ...(resumesAt === undefined ? [] : [suspend]), abort];
 }

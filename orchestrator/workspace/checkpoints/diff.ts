@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Diff, DiffRequest, FileDiff, Transition } from "../../../protocol/changes.ts";
 import { describeDoubts, describeGaps } from "../../../state/change-notes.ts";
-import { changesInEffect } from "../../../state/change-selection.ts";
+import { changesInEffect, undoneChanges } from "../../../state/change-selection.ts";
 import { byPath, netFiles, PERSONS_FOLDER } from "../../../state/changes.ts";
 import type { RunState } from "../../../state/state.ts";
 import { worktreesOf } from "../../../state/tree.ts";
@@ -56,8 +56,13 @@ export async function readDiff({ run, paths, env, signal }: DiffSource, request:
   }
 }
 
-async function stepsFor(source: WorkSource, { agent, inPersonsFiles }: DiffRequest) {
+async function stepsFor(source: WorkSource, { agent, inPersonsFiles, undone }: DiffRequest) {
   const { run } = source;
+  if (undone) {
+    // The work of an undone merge is unmerged again, and shows in its worktree.
+    const own = undoneChanges(run).filter(({ change }) => change.type !== "changes.merged");
+    return { steps: own.map(({ transitions }) => transitions), notes: [] };
+  }
   if (agent !== undefined) return workOf(source, agent);
   if (run.imported && !inPersonsFiles) return workOfRun(source);
   const { changes, steps } = changesInEffect(run);
