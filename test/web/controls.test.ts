@@ -152,7 +152,7 @@ test("work is merged, undone, redone and committed, and a conflict changes nothi
   async function apply(name) {
     await page.click(name);
     await page.confirm(name);
-    await page.shows("Done", "dialog");
+    await page.shows(/^Done$/, "dialog");
     await page.confirm("Close");
   }
 
@@ -212,8 +212,11 @@ test("more windows than a browser has connections all follow the run, and a cont
 });
 
 test("a finished batch offers no resume, and an aborted lead's needs a message", async () => {
-  const world = await createWorld({ Task: ["done"], Lead: [hold(), "done"] }, { files: { "tasks.txt": "Task\n" } });
-  await world.brood("batch", "tasks.txt");
+  const world = await createWorld(
+    { Task: ["done"], Lead: [hold(), "done"] },
+    { files: { "tasks.csv": "task\nTask\n" } },
+  );
+  await world.brood("batch", "tasks.csv");
   const page = await visit((await serve(world)).url, "/runs/last");
   await page.shows("succeeded", ".run-heading");
   expect(await page.getByLabel("Control the run").count()).toBe(0);
