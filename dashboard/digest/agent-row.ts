@@ -24,13 +24,12 @@ export interface AgentFilter {
 export function rowOf(snapshot: RunSnapshot, history: History, agent: AgentState, cells: number): AgentRow {
   const summary = summarizeAgent(snapshot, agent);
   const { calls: _, todos, failure, ...row } = summary;
-  const silence = summary.quiet ? `quiet for ${formatDuration(summary.idleMs)}: ` : "";
   return {
     ...row,
     ...agentNameOf(snapshot.run, agent),
     task: oneLine(agent.task, TASK_CHARACTERS),
     failure: failure && { cause: failure.cause },
-    doing: agent.ended ? oneLine(agent.ended.message ?? "") : silence + describeDoing(snapshot, agent, summary),
+    doing: agent.ended ? oneLine(agent.ended.message ?? "") : doingOf(snapshot, agent, summary),
     progress: describeTodos(todos),
     model: agent.model,
     isIsolated: agent.isIsolated,
@@ -39,6 +38,14 @@ export function rowOf(snapshot: RunSnapshot, history: History, agent: AgentState
     recoveries: agent.recoveries,
     lane: laneSheetOf(snapshot, history.timeline.get(agent.id) ?? NO_LANE, cells),
   };
+}
+
+function doingOf(snapshot: RunSnapshot, agent: AgentState, summary: AgentSummary): string {
+  const { state, quiet, idleMs } = summary;
+  const doing = describeDoing(snapshot, agent, summary);
+  if (quiet) return `quiet for ${formatDuration(idleMs)}: ${doing}`;
+  // These go on from the state's name, which is in another column.
+  return doing && (state === "waiting" || state === "paused") ? `${state} ${doing}` : doing;
 }
 
 export function matches(snapshot: RunSnapshot, history: History, agent: AgentState, filter: AgentFilter): boolean {

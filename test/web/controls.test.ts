@@ -213,10 +213,10 @@ test("more windows than a browser has connections all follow the run, and a cont
 
 test("a finished batch offers no resume, and an aborted lead's needs a message", async () => {
   const world = await createWorld(
-    { Task: ["done"], Lead: [hold(), "done"] },
-    { files: { "tasks.csv": "task\nTask\n" } },
+    { Tidy: ["done"], Lead: [hold(), "done"] },
+    { files: { "tasks.csv": "task\nTidy\n" } },
   );
-  await world.brood("batch", "tasks.csv");
+  expect((await world.brood("batch", "tasks.csv")).status).toBe(0);
   const page = await visit((await serve(world)).url, "/runs/last");
   await page.shows("succeeded", ".run-heading");
   expect(await page.getByLabel("Control the run").count()).toBe(0);
