@@ -1,30 +1,27 @@
-import { clipLine } from "../text/clip.ts";
 import { type Answer, TAKEN } from "./collector.ts";
 
 // The bodies of OTLP's answers. One that cannot be read says nothing: the status has the last word.
 
 export type Format = "json" | "protobuf";
 
-const MAX_MESSAGE_CHARACTERS = 300;
-
-export const shownMessage = (text: unknown) => (typeof text === "string" ? clipLine(text, MAX_MESSAGE_CHARACTERS) : "");
+const textIn = (value: unknown) => (typeof value === "string" ? value.trim() : "");
 
 /** Of an `ExportTraceServiceResponse` or an `ExportMetricsServiceResponse`. */
 export function readSuccess(body: Buffer, format: Format): Answer {
   if (format === "protobuf") {
     const partial = fieldsOf(bytesAt(fieldsOf(body), 1));
-    return { kind: "taken", rejected: numberAt(partial, 1), message: shownMessage(bytesAt(partial, 2).toString()) };
+    return { kind: "taken", rejected: numberAt(partial, 1), message: textIn(bytesAt(partial, 2).toString()) };
   }
   const { partialSuccess, partial_success: partial = partialSuccess } = jsonIn(body);
   if (typeof partial !== "object" || !partial) return TAKEN;
   const valueAt = (name: RegExp) => Object.entries(partial).find(([key]) => name.test(key))?.[1];
   const rejected = Math.max(0, Math.floor(Number(valueAt(/^rejected/))) || 0);
-  return { kind: "taken", rejected, message: shownMessage(valueAt(/^error_?message$/i)) };
+  return { kind: "taken", rejected, message: textIn(valueAt(/^error_?message$/i)) };
 }
 
 /** Of a `google.rpc.Status`. `waitMs` is from its `RetryInfo`. */
 export function readStatus(body: Buffer, format: Format): { message: string; waitMs?: number } {
-  if (format === "json") return { message: shownMessage(jsonIn(body).message) };
+  if (format === "json") return { message: textIn(jsonIn(body).message) };
   const fields = fieldsOf(body);
   const details = fields.flatMap(([number, value]) =>
     number === 3 && Buffer.isBuffer(value) ? [fieldsOf(value)] : [],
@@ -32,7 +29,7 @@ export function readStatus(body: Buffer, format: Format): { message: string; wai
   const retry = details.find((detail) => bytesAt(detail, 1).toString().endsWith("google.rpc.RetryInfo"));
   const delay = retry && fieldsOf(bytesAt(fieldsOf(bytesAt(retry, 2)), 1));
   const waitMs = delay && numberAt(delay, 1) * 1000 + numberAt(delay, 2) / 1e6;
-  return { message: shownMessage(bytesAt(fields, 2).toString()), waitMs };
+  return { message: textIn(bytesAt(fields, 2).toString()), waitMs };
 }
 
 function jsonIn(body: Buffer): Record<string, unknown> {

@@ -2,7 +2,7 @@ import { Client, credentials, Metadata, type ServiceError, status } from "@grpc/
 import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../errors.ts";
 import { proxyFor } from "../proxy.ts";
-import { readStatus, readSuccess, shownMessage } from "./answers.ts";
+import { readStatus, readSuccess } from "./answers.ts";
 import { type Answer, type Channel, type Collector, NO_ANSWER } from "./collector.ts";
 
 const METHODS = {
@@ -51,7 +51,7 @@ export function openGrpc(collector: Collector): Channel {
         if (answer.kind === "unreached") close();
         return answer;
       } catch (error) {
-        return { kind: "denied", reason: `no connection to the collector: ${shownMessage(messageOf(error))}` };
+        return { kind: "denied", reason: `no connection to the collector: ${messageOf(error)}` };
       }
     },
     close,
@@ -70,7 +70,7 @@ function connect({ url, tls, gzip }: Collector): Client {
 
 function failureOf({ code, details, metadata }: ServiceError): Answer {
   if (code === status.DEADLINE_EXCEEDED || code === status.CANCELLED) return NO_ANSWER;
-  const said = shownMessage(details);
+  const said = details.trim();
   // grpc-js tells its own failures from a server's only by their words.
   const neverConnected = /^(No connection established|Name resolution failed)/.test(details);
   if (code === status.UNAVAILABLE && (neverConnected || /^(Connection dropped|(read|write) E)/i.test(details)))

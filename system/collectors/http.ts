@@ -4,7 +4,8 @@ import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../errors.ts";
 import { decompressed, sendOnce } from "../http.ts";
 import { ProxyRefusal } from "../proxy.ts";
-import { type Format, readStatus, readSuccess, shownMessage } from "./answers.ts";
+import { retryAfterMs } from "../retry-after.ts";
+import { type Format, readStatus, readSuccess } from "./answers.ts";
 import { type Answer, type Channel, type Collector, NO_ANSWER } from "./collector.ts";
 
 const MAX_ANSWER_BYTES = 1_000_000;
@@ -71,23 +72,17 @@ function answerTo({ statusCode = 0, statusMessage, headers }: IncomingMessage, b
   const type = headers["content-type"] ?? "";
   const format = /protobuf/.test(type) ? "protobuf" : /json|^text/.test(type) || body[0] === 0x7b ? "json" : sent;
   if (statusCode >= 200 && statusCode < 300) return readSuccess(body, format);
-  const said = /^text\/plain/.test(type) ? shownMessage(body.toString()) : readStatus(body, format).message;
-  const reason = `the collector answered ${statusCode} ${shownMessage(statusMessage)}`.trim() + (said && ` (${said})`);
-  if (BUSY.includes(statusCode)) return { kind: "busy", reason, waitMs: waitIn(headers["retry-after"]) };
+  const said = /^text\/plain/.test(type) ? body.toString().trim() : readStatus(body, format).message;
+  const reason = `the collector answered ${statusCode} ${statusMessage ?? ""}`.trim() + (said && ` (${said})`);
+  if (BUSY.includes(statusCode)) return { kind: "busy", reason, waitMs: retryAfterMs(headers["retry-after"]) };
   if (statusCode === 413) return { kind: "too large", reason };
   return { kind: statusCode < 400 || DENIED.includes(statusCode) ? "denied" : "refused", reason };
-}
-
-/** `Retry-After` has seconds or a date. */
-function waitIn(header = ""): number | undefined {
-  const ms = /^\d+(\.\d+)?$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return ms > 0 ? ms : undefined;
 }
 
 function failureOf(error: unknown): Answer {
   // A refused connection to `localhost` is an error for each of its addresses.
   if (error instanceof AggregateError) return failureOf(error.errors[0]);
-  const reason = shownMessage(messageOf(error));
+  const reason = messageOf(error).trim();
   if (error instanceof ProxyRefusal) return { kind: error.status >= 500 ? "busy" : "denied", reason };
   const { code = "" } = error as NodeJS.ErrnoException;
   if (BAD_TLS.test(code)) return { kind: "denied", reason: `no secure connection to the collector: ${reason}` };

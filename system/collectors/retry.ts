@@ -2,11 +2,13 @@ import { context } from "@opentelemetry/api";
 import { suppressTracing } from "@opentelemetry/core";
 import { type Answer, type Channel, type Collector, NO_ANSWER } from "./collector.ts";
 import { type Deadline, pause } from "./deadline.ts";
+import { shownAnswer } from "./shown.ts";
 
 const FIRST_WAIT_MS = 250;
 const MAX_BACKOFF_MS = 30_000;
 /** Near the deadline, a longer backoff would leave no try. */
-const MAX_LAST_BACKOFF_MS = 500;
+const LAST_BACKOFF_MS = 500;
+const LAST_TRIES = 10;
 const MAX_ASKED_WAIT_MS = 3_600_000;
 
 export type Passing = Extract<Answer, { kind: "busy" | "unreached" }>;
@@ -21,9 +23,13 @@ export interface Retries {
   onRetry?(answer: Passing, ms: number): void;
 }
 
+/** The one way to a collector, and so the one place where its words are made fit to show. */
 export async function openChannel(collector: Collector): Promise<Channel> {
-  if (collector.protocol === "grpc") return (await import("./grpc.ts")).openGrpc(collector);
-  return (await import("./http.ts")).openHttp(collector);
+  const { send, close } =
+    collector.protocol === "grpc"
+      ? (await import("./grpc.ts")).openGrpc(collector)
+      : (await import("./http.ts")).openHttp(collector);
+  return { send: async (body, signal) => shownAnswer(await send(body, signal), collector), close };
 }
 
 /** Resolves to the last answer, which may still pass if the time ran out. */
@@ -40,7 +46,7 @@ export async function sendWithRetries(channel: Channel, body: Uint8Array, retrie
     last = answer;
     const now = performance.now();
     const askedMs = Math.min((answer.kind === "busy" && answer.waitMs) || 0, MAX_ASKED_WAIT_MS);
-    const ownMs = Math.min(backoffMs, deadline.near.aborted ? MAX_LAST_BACKOFF_MS : backoffMs);
+    const ownMs = Math.min(backoffMs, Math.max(LAST_BACKOFF_MS, deadline.leftMs / LAST_TRIES));
     const waitMs = Math.max(askedMs, ownMs * (0.75 + Math.random() / 2));
     if (now + waitMs - began > retries.limitMs(answer)) break;
     retries.onRetry?.(answer, now - began);

@@ -193,3 +193,24 @@ needs("openssl").for(["http/json", "grpc"])("%s goes over TLS, with a certificat
   expect(await exportLive(shortRun().view, 0, env, { graceMs: 1000 })).toMatch(/self.signed/);
   expect(await exportLive(shortRun().view, 0, { ...env, OTEL_EXPORTER_OTLP_CERTIFICATE: paths[0] })).toBeUndefined();
 });
+
+test.each([
+  ["x-api-key=hcaik_9f8e7d6c5b4a", (headers) => `invalid key ${headers["x-api-key"]}`],
+  ["authorization=Bearer%20hcaik_9f8e7d6c5b4a", (headers) => `no token ${headers.authorization.slice(7)}`],
+  [`authorization=Basic%20${btoa("me:hcaik_9f8e7d")}`, (headers) => atob(headers.authorization.slice(6))],
+  [`x-api-key=hcaik_${"9f".repeat(300)}`, (headers) => headers["x-api-key"]],
+])("a key that the collector quotes is blanked (%#)", async (OTEL_EXPORTER_OTLP_HEADERS, quote) => {
+  const collector = await startCollector((number, { headers }) =>
+    number <= 2
+      ? { status: 401, body: { message: quote(headers) } }
+      : { body: { partialSuccess: { errorMessage: quote(headers) } } },
+  );
+  const env = { ...collector.env, OTEL_EXPORTER_OTLP_HEADERS };
+  const said = [
+    await exportLive(shortRun().view, 0, env),
+    await exportStored(shortRun().view, env).catch(String),
+    await exportLive(shortRun().view, 0, env),
+  ];
+  expect(said).toEqual(Array(3).fill(expect.stringContaining("[key]")));
+  expect(said.join()).not.toContain("hcaik");
+});
