@@ -39,7 +39,7 @@ export interface ReadableRow
   quiet: string[];
   stuck: string[];
   inputCount: number;
-  /** Which notices did not reach a person, and why. */
+  /** Which notices and spans did not arrive, and why. Also why `resume --all` could not resume it. */
   undelivered?: string;
 }
 

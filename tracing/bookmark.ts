@@ -12,8 +12,17 @@ export interface Position {
 
 export const BEGINNING: Position = { seq: 0, time: 0 };
 
+/** The events after `from` and up to `to`. */
+export interface Gap {
+  from: number;
+  to: number;
+}
+
+/** A collector has had all up to a position, but for the spans that a wrong key or path kept out on the way. */
+type Mark = Position & { gap?: Gap };
+
 /** Each note overwrites all of the last, so that a kill leaves one or the other. */
-const NOTE_LENGTH = 40;
+const NOTE_LENGTH = 64;
 
 /** A power cut can take a journal's last events, whose numbers then go to new ones. Their times tell them apart. */
 export const isWithin = (position: Position, end: Position) => position.seq <= end.seq && position.time <= end.time;
@@ -51,20 +60,20 @@ export class Bookmark {
     this.#release = undefined;
   }
 
-  read(): Position {
+  read(): Mark {
     try {
-      const [seq, time] = readFileSync(this.#path, "utf8").split(" ").map(Number);
-      return seq && time ? { seq, time } : BEGINNING;
+      const [seq, time, from = 0, to] = readFileSync(this.#path, "utf8").split(" ").map(Number);
+      return seq && time ? { seq, time, gap: to ? { from, to } : undefined } : BEGINNING;
     } catch {
       return BEGINNING;
     }
   }
 
-  write({ seq, time }: Position): void {
+  write({ seq, time, gap }: Mark): void {
     let descriptor: number | undefined;
     try {
       descriptor = openSync(this.#path, constants.O_WRONLY | constants.O_CREAT, 0o600);
-      writeSync(descriptor, `${seq} ${time}`.padEnd(NOTE_LENGTH), 0);
+      writeSync(descriptor, `${seq} ${time} ${gap?.from ?? 0} ${gap?.to ?? 0}`.padEnd(NOTE_LENGTH), 0);
     } catch {}
     if (descriptor !== undefined) closeSync(descriptor);
   }

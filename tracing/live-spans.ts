@@ -5,7 +5,7 @@ import type { EventSource } from "../state/event-source.ts";
 import type { Collector } from "../system/collectors/collector.ts";
 import { type Deadline, pause } from "../system/collectors/deadline.ts";
 import { messageOf } from "../system/errors.ts";
-import { Bookmark, isWithin } from "./bookmark.ts";
+import { Bookmark, isWithin, type Position } from "./bookmark.ts";
 import { SpanQueue } from "./span-queue.ts";
 import { spansText, Tally } from "./tally.ts";
 
@@ -34,6 +34,8 @@ export interface Stretch {
 /** What did not arrive and why, and what else there is to say. */
 export interface Outcome {
   loss?: string;
+  /** Whether the bookmark has moved past some of those spans, so that no later start sends them. */
+  isRejected?: boolean;
   notes?: string[];
 }
 
@@ -63,12 +65,15 @@ async function sendAfter(
 ): Promise<Outcome> {
   const { view, after, deadline, resource, tell } = stretch;
   const had = bookmark.read();
-  if (had.seq === stretch.lastSeq && stretch.lastSeq === after) return {}; // No need to read the journal.
+  if (!had.gap && had.seq === stretch.lastSeq && stretch.lastSeq === after) return {}; // No need to read the journal.
   const tally = new Tally();
   /** Of the stretch's spans, those that need no more sending, and of earlier ones, those that do. */
   let [settled, earlier] = [0, 0];
   let hasToldOutage = false;
   let isKept: boolean | undefined;
+  let [gap, isDenied, isRejected] = [had.gap, false, false];
+  const hasHad = (position: Position) =>
+    isWithin(position, had) && !(had.gap && position.seq > had.gap.from && position.seq <= had.gap.to);
   const queue: SpanQueue = new SpanQueue(to, {
     view,
     settings,
@@ -85,20 +90,27 @@ async function sendAfter(
     isWanted({ trace }, position) {
       // An earlier start may have had no sampler, so the present one has a say too.
       isKept ??= isSampled(stretch.sampler, trace.traceId, queue.pairs.outer);
-      const isWanted = isKept && (trace.traceFlags & 1) === 1 && !isWithin(position, had);
+      const isWanted = isKept && (trace.traceFlags & 1) === 1 && !hasHad(position);
       if (position.seq > after && !isWanted) settled++;
       if (position.seq <= after && isWanted) earlier++;
       return isWanted;
     },
     onDelivery(delivery, positions) {
-      const isFirstLoss = tally.lost === 0;
+      const lostBefore = tally.lost;
       tally.add(delivery);
       const own = positions.filter(({ seq }) => seq > after).length;
       [settled, earlier] = [settled + own, earlier - (positions.length - own)];
-      // What a wrong key or path kept out is left for a later start, which may have the right one.
-      const last = positions.at(-1);
-      if (last && delivery.answer.kind !== "denied") bookmark.write(last);
-      if (isFirstLoss && tally.lost > 0)
+      const [first = had, last = had] = [positions[0], positions.at(-1)];
+      if (delivery.answer.kind === "denied") {
+        // What a wrong key or path kept out is left for a later start, which may have the right one.
+        isDenied = true;
+        gap = { from: Math.min(gap?.from ?? first.seq, first.seq - 1), to: Math.max(gap?.to ?? 0, last.seq) };
+      } else {
+        isRejected ||= tally.lost > lostBefore;
+        if (gap && !isDenied) gap = last.seq < gap.to ? { ...gap, from: last.seq } : undefined;
+        bookmark.write({ ...(isWithin(last, had) ? had : last), gap });
+      }
+      if (lostBefore === 0 && tally.lost > 0)
         tell(
           `${spansText(tally.lost)} did not arrive: ${tally.reason}. \`brood trace ${view.id}\` sends the trace again.`,
         );
@@ -111,7 +123,7 @@ async function sendAfter(
       await queue.catchUp(() => stretch.lastSeq);
     }
     const loss = tally.lost > 0 ? `${spansText(tally.lost)} did not arrive, since ${tally.reason}` : undefined;
-    return { loss, notes: tally.notes };
+    return { loss, isRejected, notes: tally.notes };
   } catch (error) {
     // A journal that cannot be read stops this before the stretch has ended, and the count would be short.
     if (!deadline.near.aborted) return { loss: `spans stopped being sent, since ${messageOf(error)}` };
@@ -121,7 +133,7 @@ async function sendAfter(
       ...(tally.lost > 0 ? [`${spansText(tally.lost)} did not arrive, since ${tally.reason}`] : []),
       `${count} may not have arrived, since ${messageOf(error)}`,
     ];
-    return { loss: losses.join("; "), notes: tally.notes };
+    return { loss: losses.join("; "), isRejected, notes: tally.notes };
   } finally {
     queue.close();
   }

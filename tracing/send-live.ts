@@ -21,6 +21,12 @@ export interface LiveExport {
   tell?(message: string): void;
   /** How long after the last event it gives up. */
   graceMs?: number;
+  /** Makes it give up sooner. */
+  signal?: AbortSignal;
+  /** Whether another export follows this one, and so has the last word on the spans that are still unsent. */
+  isFollowed?: boolean;
+  /** Gets a sentence on the spans that a later export can still send, and one on those that it will not. */
+  onEnd?(lost: { unsent?: string; rejected?: string }): Promise<void>;
 }
 
 /** Resolves to a warning, if there is anything to say. */
@@ -28,6 +34,7 @@ export async function sendLive(view: EventSource, settings: ExportSettings, give
   const { after, upTo, folder, tell = () => {}, graceMs = GRACE_MS } = given;
   const { traces, sampler } = settings;
   const deadline = new Deadline();
+  given.signal?.addEventListener("abort", () => deadline.end());
   const [lastSeq, resource] = [upTo ?? Number.POSITIVE_INFINITY, newResource(settings.resource)];
   const stretch: Stretch = { view, after, lastSeq, spans: 0, deadline, resource, sampler, folder, tell };
   const failed = (error: unknown): Outcome => ({ loss: messageOf(error) });
@@ -41,16 +48,22 @@ export async function sendLive(view: EventSource, settings: ExportSettings, give
       Promise.all(traces?.destinations.map((to) => sendLiveSpans(stretch, traces, to).catch(failed)) ?? []),
       Promise.all([watched, ...(metrics?.outcomes ?? []).map((outcome) => outcome.catch(failed))]),
     ]);
-    const losses = new Set([...ofSpans, ...others].flatMap(({ loss }) => loss?.replace(/\.$/, "") ?? []));
-    const sentences = [
-      losses.size > 0 && `The export to OpenTelemetry is incomplete: ${[...losses].join("; ")}.`,
-      ofSpans.some(({ loss }) => loss) && `\`brood trace ${view.id}\` sends the trace again.`,
-      ...new Set([...ofSpans, ...others].flatMap(({ notes }) => notes ?? [])),
-    ];
-    return sentences.filter(Boolean).join(" ") || undefined;
+    const [rejected, unsent] = [ofSpans.filter((each) => each.isRejected), ofSpans.filter((each) => !each.isRejected)];
+    if (traces)
+      await given.onEnd?.({ unsent: describeLoss(view.id, unsent), rejected: describeLoss(view.id, rejected) });
+    const notes = new Set([...ofSpans, ...others].flatMap(({ notes }) => notes ?? []));
+    const loss = describeLoss(view.id, given.isFollowed ? rejected : ofSpans, others);
+    return [loss, ...notes].filter(Boolean).join(" ") || undefined;
   } finally {
     deadline.end();
   }
+}
+
+function describeLoss(run: string, ofSpans: Outcome[], others: Outcome[] = []): string | undefined {
+  const losses = new Set([...ofSpans, ...others].flatMap(({ loss }) => loss?.replace(/\.$/, "") ?? []));
+  if (losses.size === 0) return undefined;
+  const remedy = ofSpans.some(({ loss }) => loss) ? ` \`brood trace ${run}\` sends the trace again.` : "";
+  return `The export to OpenTelemetry is incomplete: ${[...losses].join("; ")}.${remedy}`;
 }
 
 /** Follows the stretch to its end, however far the sending lags. */

@@ -10,6 +10,8 @@ export interface ServiceContext {
   env: NodeJS.ProcessEnv;
   /** Tells the person of something that went wrong beside an operation, and did not stop it. */
   warn(message: string): void;
+  /** Whether this process is in the background, where nobody waits for its exit or reads what it prints. */
+  isDetached?: boolean;
   /** For a conversation, in which what the lead leaves running outlives each start. */
   keeper?: {
     idle(): Promise<void>;

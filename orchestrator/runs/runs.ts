@@ -15,7 +15,6 @@ import { readRun, type ServiceContext, withJournal } from "./context.ts";
 import type { ResumeAllRequest } from "./keep-alive/resume-all.ts";
 import type { LandRequest } from "./land.ts";
 import { findRun, listRun, type RunListing } from "./list.ts";
-import { NoticeLog } from "./notify/notice-log.ts";
 import { diffOf, findLeftOut, summarizeWork, type WorkSummary } from "./review.ts";
 import type { RunView, SupervisedRun } from "./run-view.ts";
 import type { Resume, StartRequest } from "./start-request.ts";
@@ -84,9 +83,9 @@ export class Runs {
     return this.withView(id, (view) => takeSnapshot(view));
   }
 
-  /** A sentence for each recipient that has missed a notice of this run. */
+  /** Sentences on the notices and spans that have not arrived, and on a refusal under `resume --all`. */
   async undelivered(id: string): Promise<string[]> {
-    return new NoticeLog((await this.#context.store.pathsOf(id)).notices).describeUndelivered();
+    return (await import("./setbacks.ts")).describeSetbacks(this.#context, id);
   }
 
   /** Starts, resumes or forks a run in this process. What is wrong with it is a `UsageError`, before anything is stored. */
@@ -111,6 +110,7 @@ export class Runs {
 
   /** The far side of `detach` for such a start. The reason of `stop` is a signal's name. */
   async runWatchdog(stop: AbortSignal): Promise<void> {
+    this.#context.isDetached = true;
     return (await import("./keep-alive/watchdog.ts")).runWatchdog(this.#context, stop);
   }
 
@@ -121,6 +121,7 @@ export class Runs {
 
   /** The far side of `detach`. Resolves to the run that it was handed, if that has started. */
   async acceptDetached(): Promise<SupervisedRun | undefined> {
+    this.#context.isDetached = true;
     return (await import("./detach.ts")).acceptDetached((request) => this.start(request));
   }
 

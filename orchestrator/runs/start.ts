@@ -1,5 +1,5 @@
 import { carrierFromEnv } from "../../protocol/trace-context.ts";
-import { traceIdFor } from "../engine/trace-ids.ts";
+import { loadPropagation, traceIdFor } from "../engine/trace-ids.ts";
 import { loadSettings } from "../settings/load.ts";
 import type { Kept } from "../settings/settings.ts";
 import { type ServiceContext, withJournal } from "./context.ts";
@@ -33,6 +33,7 @@ async function startNew(context: ServiceContext, request: NewRun, kept?: Kept): 
     describeStart(cwd, toolEnv),
     findRoot({ cwd, project }, toolEnv),
     findFacts(cwd, toolEnv, { hasPerson: interactive, isFirst: true }),
+    loadPropagation({ outer }),
   ]);
   const started = {
     ...begun,

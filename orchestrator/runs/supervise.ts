@@ -6,6 +6,7 @@ import type { RunState } from "../../state/state.ts";
 import { openRuntimes } from "../engine/runtimes/runtimes.ts";
 import { type SupervisorOptions, startSupervisor } from "../engine/supervisor.ts";
 import { ASKED_TO_STOP, type SuspensionReason } from "../engine/suspension.ts";
+import { loadPropagation } from "../engine/trace-ids.ts";
 import { changeControls } from "./change-controls.ts";
 import { sendCommand } from "./command.ts";
 import { type ServiceContext, withJournal } from "./context.ts";
@@ -24,6 +25,7 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
   const { id } = writer;
   const tracing = await planExport(context, start.started);
   settings.warnings.push(...tracing.warnings);
+  await loadPropagation({ ...start.started, ...tracing.started });
   const { limits, keyVariables, model, hosts, hasOwnEnv, stuckMs } = settings;
   const notifier = settings.notify.length > 0 ? await import("./notify/start-notifier.ts") : undefined;
   const supervisor = await startSupervisor({

@@ -30,6 +30,7 @@ export function pathsOf({ id, store, folder }: RunFolder) {
     /** How far each collector has had the run's spans. */
     bookmarks: join(folder, "bookmarks"),
     notices: join(folder, "notices"),
+    setbacks: join(folder, "setbacks"),
     /** A stored run may have noted its merges here, and not in its journal. */
     mergeNote: join(folder, "merged"),
   };

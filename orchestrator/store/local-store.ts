@@ -78,7 +78,7 @@ export class LocalStore implements RunStore {
 
   async stampOf(id: string) {
     const run = this.#folders.get(id) ?? this.#find(id);
-    const files = [watermarkPath(run.folder), pathsOf(run).notices];
+    const files = [watermarkPath(run.folder), pathsOf(run).notices, pathsOf(run).setbacks];
     return files.map((file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs).join();
   }
 

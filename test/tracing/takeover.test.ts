@@ -125,3 +125,12 @@ test("spans that are taken over are in no metric", async () => {
   expect(collector.named("chat")).toHaveLength(2);
   expect(collector.metrics.get("gen_ai.client.operation.duration")).toMatchObject([{ count: 1 }]);
 });
+
+test("a batch that was denied between two that were taken is sent by a later start, and nothing else", async () => {
+  const story = createStory();
+  const collector = await startCollector((number) => [2, 4].includes(number) && { status: 404 });
+  const env = { ...collector.env, OTEL_BSP_MAX_EXPORT_BATCH_SIZE: "1" };
+  for (const _ of [1, 2]) expect(await exportLive(story.view, addStart(story), env)).toContain("1 span did not arrive");
+  for (const _ of [1, 2]) expect(await exportLive(story.view, addStart(story), env)).toBeUndefined();
+  expectTraceOf(story.events, collector.spans);
+});

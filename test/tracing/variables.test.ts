@@ -1,9 +1,11 @@
 import { TraceIdRatioBasedSampler } from "@opentelemetry/sdk-trace";
 import { expect, test } from "vitest";
-import { traceIdFor } from "../../orchestrator/engine/trace-ids.ts";
+import { loadPropagation, traceIdFor } from "../../orchestrator/engine/trace-ids.ts";
 import { carrierFor, spanIn } from "../../protocol/telemetry/context.ts";
 import { isSampled } from "../../protocol/telemetry/sampler.ts";
 import { exportSettings } from "../../protocol/telemetry/settings.ts";
+
+await loadPropagation({ propagators: [] });
 
 /** The names leave out `OTEL_`, and `EXPORTER_OTLP_` is `OTLP_`. Nothing is sent. */
 const read = (variables) => {

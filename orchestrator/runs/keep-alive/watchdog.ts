@@ -9,7 +9,7 @@ import { type ServiceContext, withJournal } from "../context.ts";
 import { accept } from "../detach.ts";
 import { sendUnsentSpans } from "../export-spans.ts";
 // Loaded now and not on first use: by the morning, an upgrade may have replaced the files.
-import { withWriter } from "../offline.ts";
+import { recordWarning, withWriter } from "../offline.ts";
 import { secretsFor } from "../secrets.ts";
 import { Overtaken, type Resume, RunHeld } from "../start-request.ts";
 import { type Exit, spawnSupervisor } from "./supervisor-process.ts";
@@ -27,7 +27,8 @@ export async function runWatchdog(context: ServiceContext, stop: AbortSignal): P
   if (!first) return;
   const watchdog = new Watchdog(context, first.run, stop, await first.exited);
   await watchdog.leave(await watchdog.keepAlive());
-  await sendUnsentSpans(context, first.run);
+  const warning = await sendUnsentSpans(context, first.run, stop);
+  if (warning) await recordWarning(context, first.run, warning);
 }
 
 /** It holds no fact that matters: the journal says whether a resume is due, and the store who is to make it. */
