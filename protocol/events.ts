@@ -105,6 +105,8 @@ const RunEvent = Type.Union([
     branch: Optional(Text()),
     /** The agent by whose end a workflow failed. */
     failedStep: Optional(agent),
+    /** In an outage: those that the agent which met it has tried. */
+    failedModels: Optional(Texts),
     /** The MCP servers that did not start for some agent, since the `run.ended` before this one. */
     unavailableServers: Optional(Texts),
     /** How many tasks of a batch that has failed stand failed, and how many agents below the top-level ones. */

@@ -67,6 +67,11 @@ export const Failure = Type.Object({
 });
 export type Failure = Static<typeof Failure>;
 
+const OUTAGE: (Cause | undefined)[] = ["auth", "quota", "rate_limit", "network", "server", "stall"];
+
+/** The fault is with the model's server or the account, whatever was asked. */
+export const isOutage = (cause: Cause | undefined) => OUTAGE.includes(cause);
+
 /** The model replied, and the reply was of no use. The same request would most likely get the same. */
 export const isWasted = ({ cause }: Failure) => cause === "empty" || cause === "loop" || cause === "malformed";
 

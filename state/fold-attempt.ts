@@ -60,10 +60,11 @@ export function applyToAttempt(run: MutableRunState, agent: MutableAgentState, e
 
 function endRequest(run: MutableRunState, agent: MutableAgentState, event: EventOf<"model.ended">): void {
   const { model, reply, failure } = event;
-  const isSummary = agent.modelRequest?.purpose === "summary";
+  const { purpose, seq: begun = 0 } = agent.modelRequest ?? {};
+  const isSummary = purpose === "summary";
   agent.modelRequest = undefined;
   if (reply || (failure && !failure.unreachable)) run.reached.add(providerOf(model));
-  if (reply) run.lastReply.set(model, event.seq);
+  if (reply) run.lastAnswered.set(model, Math.max(begun, run.lastAnswered.get(model) ?? 0));
   if (failure?.cause === "rate_limit" && failure.retryAfterMs) {
     run.rateLimitedUntil.set(
       model,

@@ -1,5 +1,6 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { isResumedAfter } from "./keep-alive.ts";
+import { isBack, outageAt } from "./outage.ts";
 import type { MutableKeepAlive, MutableRunState } from "./state.ts";
 
 const MAX_WAIT_MS = 30 * 60_000;
@@ -9,7 +10,7 @@ export function applyToKeepAlive(run: MutableRunState, event: Event): void {
   const { keepAlive } = run;
   if (event.type === "run.started" && !event.offline) begin(run, event);
   else if (event.type === "run.imported") dropFlag(run);
-  else if (keepAlive && !run.started.offline) count(keepAlive, event, run.lastEventAt);
+  else if (keepAlive && !run.started.offline) count(run, keepAlive, event);
 
   if (event.type !== "run.ended" && event.type !== "resume.cancelled") return;
   // What would have passed by itself is not why the run stays where it is.
@@ -19,9 +20,9 @@ export function applyToKeepAlive(run: MutableRunState, event: Event): void {
 }
 
 function begin(run: MutableRunState, { keepAlive: given }: EventOf<"run.started">): void {
-  const { since = run.lastEventAt, deaths = 0, outages = 0 } = (given?.isAutomatic && run.keepAlive) || {};
+  const { since = run.lastEventAt, deaths = 0, outage } = (given?.isAutomatic && run.keepAlive) || {};
   run.resumeCancelled = undefined;
-  run.keepAlive = given && { ...given, since, deaths, outages, namedTimes: new Map() };
+  run.keepAlive = given && { ...given, since, deaths, outage, namedTimes: new Map() };
 }
 
 /** A file must not leave a process behind that goes on spending. */
@@ -31,9 +32,14 @@ function dropFlag(run: MutableRunState): void {
   run.keepAlive = undefined;
 }
 
-function count(keepAlive: MutableKeepAlive, event: Event, now: number): void {
+function count(run: MutableRunState, keepAlive: MutableKeepAlive, event: Event): void {
+  const now = run.lastEventAt;
   if (event.type === "tool.ended" && event.status !== "interrupted") keepAlive.deaths = 0;
-  if (event.type === "model.ended" && event.status === "ok") keepAlive.deaths = keepAlive.outages = 0;
+  if (event.type === "model.ended" && event.status === "ok") {
+    const { outage } = keepAlive;
+    if (outage?.models.some((model) => isBack(run, model, outage.since))) keepAlive.outage = undefined;
+    keepAlive.deaths = 0;
+  }
   if (event.type === "model.ended" && event.failure) {
     const { cause, resetsAt, retryAfterMs } = event.failure;
     const named = resetsAt ? Date.parse(resetsAt) : retryAfterMs && now + retryAfterMs;
@@ -42,10 +48,10 @@ function count(keepAlive: MutableKeepAlive, event: Event, now: number): void {
   }
   if (event.type !== "run.ended" || !event.cause) return;
   if (event.cause === "crash") return void keepAlive.deaths++;
-  const { maxDelayMs, outages, namedTimes } = keepAlive;
+  keepAlive.outage = outageAt(run, event);
+  const { maxDelayMs, outage, namedTimes } = keepAlive;
   const named = namedTimes.get(event.cause);
-  const backoff = Math.min(Math.max(maxDelayMs, 1) * 2 ** outages, Math.max(MAX_WAIT_MS, maxDelayMs));
-  keepAlive.waitsUntil = Math.max(named ?? 0, named && outages === 0 ? now : now + backoff);
-  keepAlive.outages++;
+  const backoff = Math.min(Math.max(maxDelayMs, 1) * 2 ** outage.resumes, Math.max(MAX_WAIT_MS, maxDelayMs));
+  keepAlive.waitsUntil = Math.max(named ?? 0, named && outage.resumes === 0 ? now : now + backoff);
   keepAlive.deaths = 0;
 }

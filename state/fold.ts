@@ -135,7 +135,7 @@ function begin(event: Event): MutableRunState {
     inputCount: 0,
     callIds: new Set(),
     rateLimitedUntil: new Map(),
-    lastReply: new Map(),
+    lastAnswered: new Map(),
     reached: new Set(),
     processes: [],
     changes: [],

@@ -1,12 +1,11 @@
 import type { Draft, EventOf } from "../protocol/events.ts";
-import type { Cause } from "../protocol/failure.ts";
+import { type Cause, isOutage } from "../protocol/failure.ts";
 import { isCrashEnd, lastEndOf } from "./snapshot.ts";
 import type { RunState } from "./state.ts";
 
 // Which runs are resumed with no person's word for each, and when. All of it is for a run that has no supervisor.
 
 export const MAX_DEATHS = 5;
-const RESUMED_AFTER: (Cause | undefined)[] = ["crash", "network", "server", "stall", "rate_limit", "quota"];
 
 export type Cancellation = Omit<Draft<EventOf<"resume.cancelled">>, "type">;
 
@@ -16,7 +15,7 @@ export const TOO_MANY_DEATHS: Cancellation = {
 };
 
 /** Whether a suspension with this cause may pass by itself. */
-export const isResumedAfter = (cause: Cause | undefined) => RESUMED_AFTER.includes(cause);
+export const isResumedAfter = (cause: Cause | undefined) => cause === "crash" || (isOutage(cause) && cause !== "auth");
 
 /** What its watchdog does next: resume it at a time in epoch milliseconds, give up, or nothing. */
 export function nextResumeOf(run: RunState): { at: number } | { cancel: Cancellation } | undefined {

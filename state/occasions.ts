@@ -18,9 +18,8 @@ export class Occasions {
   readonly #asked = new Map<string, Extract<Occasion, { event: "asks" }>>();
   readonly #seen = new Set<string>();
   #fresh: Occasion[] = [];
-  /** The `seq` of the latest reply, by agent and of all. A reply is what ends an episode of trouble. */
+  /** The `seq` of the latest reply, by agent. A reply is what ends an episode of being stuck. */
   readonly #replies = new Map<string, number>();
-  #lastReply = 0;
   /** The `seq` of the latest start that had a supervisor. */
   #start = 0;
   /** Of a run that is kept alive. Only the next start shows whether its watchdog outlived that. */
@@ -40,14 +39,12 @@ export class Occasions {
         this.#death = undefined;
         break;
       case "model.ended":
-        if (!event.reply) break;
-        this.#lastReply = event.seq;
-        this.#replies.set(event.agent, event.seq);
+        if (event.reply) this.#replies.set(event.agent, event.seq);
         break;
       case "run.started":
+        if (event.offline) break; // As for an abort, whose own end says what became of the run.
         if (this.#death) this.#addEnd(run, this.#death, { isFinal: !event.keepAlive?.isAutomatic });
         this.#death = undefined;
-        if (event.offline) break;
         this.#start = event.seq;
         if (isDue) for (const opened of run.pendingInputs.values()) this.#addAsk(run, opened);
         break;
@@ -74,7 +71,8 @@ export class Occasions {
   /** For a run that is not live, since a supervisor or a watchdog that has died left no event. */
   addStop({ run, supervised, hasWatchdog }: RunSnapshot): void {
     if (!hasWatchdog && !supervised) this.#addEnd(run, lastEndOf(run), { isFinal: true });
-    else if (hasWatchdog && resumeDueAt(run) !== undefined) this.#addEnd(run, lastEndOf(run), { isFinal: false });
+    else if (hasWatchdog && !run.aborting && resumeDueAt(run) !== undefined)
+      this.#addEnd(run, lastEndOf(run), { isFinal: false });
   }
 
   /** The agents that are stuck now, and have not been since their latest reply. */
@@ -103,11 +101,11 @@ export class Occasions {
     this.#note(occasion);
   }
 
-  /** The suspensions that pass by themselves share an id until a model replies, so an outage is told once. */
-  #addEnd({ id: run, started }: RunState, end: EventOf<"run.ended">, { isFinal }: { isFinal: boolean }): void {
+  #addEnd(state: RunState, end: EventOf<"run.ended">, { isFinal }: { isFinal: boolean }): void {
+    const { id: run, started } = state;
     if (end.status !== "suspended") this.#note({ id: `${run}-end${started.seq}`, event: "ended", end, isFinal });
     else {
-      const id = isFinal ? `${run}-stop${this.#start}` : `${run}-wait${this.#lastReply}`;
+      const id = isFinal ? `${run}-stop${this.#start}` : `${run}-wait${episodeOf(state, end)}`;
       this.#note({ id, event: "suspended", end, isFinal });
     }
   }
@@ -116,4 +114,9 @@ export class Occasions {
     if (!this.#seen.has(occasion.id)) this.#fresh.push(occasion);
     this.#seen.add(occasion.id);
   }
+}
+
+/** The suspensions of one outage are told once, and so are deaths with no reply between them. */
+function episodeOf({ keepAlive, lastAnswered }: RunState, end: EventOf<"run.ended">): number {
+  return (!isCrashEnd(end) && keepAlive?.outage?.since) || Math.max(0, ...lastAnswered.values());
 }

@@ -81,9 +81,9 @@ export interface MutableRunState {
   pendingInputs: Map<string, EventOf<"request.opened">>;
   inputCount: number;
   callIds: Set<string>;
-  /** By model: until when its server asked to be left alone, and the `seq` of its latest reply. */
+  /** By model: until when its server asked to be left alone, and the `seq` that began the newest request that it answered. */
   rateLimitedUntil: Map<string, number>;
-  lastReply: Map<string, number>;
+  lastAnswered: Map<string, number>;
   /** Providers that have accepted a connection in this run. */
   reached: Set<string>;
   /** Commands started since the latest start or resume. */
@@ -111,13 +111,22 @@ export interface MutableRunState {
 export interface MutableKeepAlive extends NonNullable<EventOf<"run.started">["keepAlive"]> {
   /** When a person last started or resumed the run. Its time limit counts from then. */
   since: number;
-  /** Each in a row: deaths that have been recorded with no progress between them, and outages with no reply. */
+  /** Those that have been recorded in a row, with no progress between them. */
   deaths: number;
-  outages: number;
+  /** Until one of its models is back. */
+  outage?: Outage;
   /** By the cause of a failure: when its server said to come back. */
   namedTimes: Map<Cause, number>;
   /** The end of the wait after an outage. */
   waitsUntil?: number;
+}
+
+export interface Outage {
+  /** The `seq` of its first suspension. */
+  since: number;
+  models: string[];
+  /** How many have been in vain. */
+  resumes: number;
 }
 
 export interface MutableAgentState {

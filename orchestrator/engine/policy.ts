@@ -1,4 +1,4 @@
-import { type Cause, type Failure, isWasted } from "../../protocol/failure.ts";
+import { type Cause, type Failure, isOutage, isWasted } from "../../protocol/failure.ts";
 import type { Retry } from "../settings/settings.ts";
 
 export type Decision = { failure: Failure } & (
@@ -25,12 +25,11 @@ export interface History {
   serverEverAnswered: boolean;
   /** The first of `fallbackModels` that has not failed yet. */
   nextModel?: string;
-  /** How the top-level agent's model failed, if it did and has answered no agent since. */
+  /** How the top-level agent's model failed, if it did and is not back. */
   leadModelFailure?: Failure;
 }
 
 const TRANSIENT: Cause[] = ["stall", "network", "server", "rate_limit"];
-const OUTAGE: Cause[] = ["auth", "quota", "rate_limit", "network", "server", "stall"];
 const NEEDS_ANOTHER_MODEL: Failure["detail"][] = ["allowance", "unusable"];
 const NUDGES: Partial<Record<Cause, number>> = { loop: 1, length: 3, verify: 3, schema: 3, malformed: 3, hook: 8 };
 const MAX_STALLS = 3;
@@ -79,9 +78,9 @@ export function decide(failure: Failure, history: History, retry: Retry, chance:
       return { failure, action: "retry", delayMs: Math.min(delayMs, NEVER_ANSWERED.delayMs) };
     }
   }
-  if (history.nextModel && (OUTAGE.includes(cause) || isUseless || NEEDS_ANOTHER_MODEL.includes(failure.detail))) {
+  if (history.nextModel && (isOutage(cause) || isUseless || NEEDS_ANOTHER_MODEL.includes(failure.detail))) {
     return { failure, action: "fallback", model: history.nextModel };
   }
   const outage = history.leadModelFailure;
-  return outage && OUTAGE.includes(outage.cause) ? { failure: outage, action: "suspend" } : { failure, action: "fail" };
+  return outage && isOutage(outage.cause) ? { failure: outage, action: "suspend" } : { failure, action: "fail" };
 }

@@ -133,8 +133,8 @@ async function firstVerdict(run: Run, correction: Correction, defer: Defer): Pro
   const stopped = writer
     .until(() => writer.state.aborting, suspension.signal)
     .then((): Outcome => {
-      const { cause, message, signal } = suspension.reason ?? {};
-      return { status: "suspended", cause, message, signal };
+      const { cause, message, signal, failedModels } = suspension.reason ?? {};
+      return { status: "suspended", cause, message, signal, failedModels };
     });
   const reached = runPlan(run, correction, defer).catch(
     (error): Outcome => ({ status: "failed", cause: "setup", message: messageOf(error) }),

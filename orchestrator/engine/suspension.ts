@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isWait } from "../../protocol/delegation.ts";
-import type { Failure } from "../../protocol/failure.ts";
+import { type Failure, isOutage } from "../../protocol/failure.ts";
 import { isEnding, isFinished } from "../../state/display-state.ts";
 import { isResumedAfter } from "../../state/keep-alive.ts";
 import type { AgentState } from "../../state/state.ts";
@@ -9,10 +9,12 @@ import type { RunWriter } from "../store/run-writer.ts";
 import type { Slots } from "./slots.ts";
 
 const POLL_MS = 25;
-/** How long running requests and calls may go on, where nobody has said. Each has a time limit of its own as well. */
-export const GRACE_MS = { budget: Number.POSITIVE_INFINITY, outage: 2000 };
+/** A grace that lets running requests and calls finish. Each has a time limit of its own. */
+export const UNTIL_CALLS_END = Number.POSITIVE_INFINITY;
+/** An outage whose suspension takes longer is explained meanwhile. */
+const EXPLAIN_MS = 2000;
 
-export type SuspensionReason = Pick<Failure, "cause" | "message"> & { signal?: string };
+export type SuspensionReason = Pick<Failure, "cause" | "message"> & { signal?: string; failedModels?: string[] };
 
 export const ASKED_TO_STOP: SuspensionReason = { cause: "user", message: "A person suspended the run" };
 
@@ -68,7 +70,18 @@ export class Suspension {
       this.#slots.holders.values().some((agent) => agent.attempt && isWorking(agent)) ||
       this.#writer.state.agents.values().some(isEnding);
     const deadline = performance.now() + graceMs;
+    const explaining = setTimeout(() => this.#explainOutage(), EXPLAIN_MS);
     while (performance.now() < deadline && !this.signal.aborted && isBusy()) await sleep(POLL_MS);
+    clearTimeout(explaining);
     this.#stop.abort();
+  }
+
+  #explainOutage(): void {
+    const { cause, message } = this.reason ?? {};
+    const { id, aborting, ended } = this.#writer.state;
+    if (!isOutage(cause) || aborting || ended) return;
+    this.#writer.warnOnce({
+      message: `The run is suspended once its running requests and calls have finished (${cause}): ${message}. To stop them now: brood suspend ${id}`,
+    });
   }
 }

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { describeResume } from "../../dashboard/keep-alive.ts";
 import { fold } from "../../state/fold.ts";
 import { isOwedResume, nextResumeOf, resumeDueAt } from "../../state/keep-alive.ts";
+import { Occasions } from "../../state/occasions.ts";
 import { RunReader } from "../../state/reader.ts";
 import { summarizeRun } from "../../state/run-summary.ts";
 import { createStory } from "../support/story.ts";
@@ -19,12 +20,12 @@ function keptAlive({ timeoutMs = null } = {}) {
       if (story.events.length === 1) story.create("1", "Go");
       story.attempt("1");
     },
-    suspend: (cause) => endRun({ status: "suspended", cause, message: "Why" }),
+    suspend: (cause, failedModels = undefined) => endRun({ status: "suspended", cause, message: "Why", failedModels }),
     /** Resolves to the wait that follows, in minutes. */
-    outage(failure = {}) {
+    outage(failure = {}, model = "anthropic/sonnet") {
       const { cause = "server" } = failure;
-      story.request("1")({ status: "error", failure: { cause, message: "Why", ...failure } });
-      run.suspend(cause);
+      story.request("1", { model })({ status: "error", failure: { cause, message: "Why", ...failure } });
+      run.suspend(cause, [model]);
       return Math.round((resumeDueAt(run.state()) - run.state().lastEventAt) / MINUTE);
     },
   };
@@ -41,6 +42,34 @@ test("the wait begins at retry.maxDelay, doubles up to 30 minutes, and begins ag
   run.outage();
   run.start(false);
   expect(outage()).toBe(1);
+});
+
+/** The notices of all the notifiers of a run, each of which saw the journal end at one of these lengths, or whole. */
+function noticesOf({ story }, ...lengths) {
+  const told = [...lengths, story.events.length].flatMap((length) => {
+    const occasions = new Occasions(0);
+    const read = () => story.events.slice(0, length);
+    const view = { ...story.view, read, isSupervised: () => false, hasWatchdog: () => true };
+    occasions.addStop(new RunReader(view, (event, run) => occasions.add(event, run)).read());
+    return occasions.take();
+  });
+  return [...new Map(told.map(({ id, end }) => [id, end.cause])).values()];
+}
+
+test("another model's replies do not end an outage, and another model's outage is a new one", () => {
+  const run = keptAlive();
+  const outage = (model) => [run.outage({}, model), run.start(), run.story.reply("1", "From Sonnet")][0];
+  expect(["local/a", "local/a", "local/a", "local/b"].map(outage)).toEqual([1, 2, 4, 1]);
+  expect(noticesOf(run)).toEqual(["server", "server", "crash"]);
+});
+
+test("a death is told once, also when an abort follows it at once", () => {
+  const run = keptAlive();
+  const atDeath = run.story.events.length;
+  run.story.add("run.aborting");
+  run.suspend("crash");
+  run.story.run({ offline: true })({ status: "aborted", cause: "user" });
+  expect(noticesOf(run, atDeath)).toEqual(["crash", "user"]);
 });
 
 test("a time that the server named is kept to, but a short one does not stop the doubling", () => {

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { listen } from "../../library/scripted-model/server.ts";
-import { delegate, write } from "../support/calls.ts";
+import { bash, delegate, hold, write } from "../support/calls.ts";
 import { expectWhole, only } from "../support/journal.ts";
 import { killAll, statusOf, untilQuiet, watchdogsOf } from "../support/keep-alive.ts";
 import { httpError, tries } from "../support/model.ts";
@@ -33,6 +33,46 @@ test("a batch is resumed after each outage, at the time that the server named, a
   expect(second.time - first.time).toBeGreaterThanOrEqual(1200);
   expectWhole(await world.journal());
   await untilQuiet(world);
+});
+
+test("a reply that was on its way when the outage began does not cost another task its work", async () => {
+  const [asked, failed] = [Promise.withResolvers(), Promise.withResolvers()];
+  const retried = async () => {
+    failed.resolve();
+    await expect.poll(() => world.exists("replied")).toBe(true);
+    return DOWN;
+  };
+  const script = async ({ task, turn, retries }) => {
+    if (task.includes("Quick")) return retries > 0 ? retried() : asked.promise.then(() => DOWN);
+    asked.resolve();
+    return turn > 0 ? DOWN : failed.promise.then(() => bash("touch replied; sleep 1"));
+  };
+  const settings = { retry: { attempts: 2, baseDelay: "10ms" } };
+  const world = await createWorld(script, { settings, files: { tasks: "Slow\nQuick\n" } });
+  expect((await world.brood("batch", "tasks")).status).toBe(3);
+  expect(only(await world.journal(), "agent.ended")).toEqual([]);
+});
+
+test.for([
+  ["lets a running call finish", (world) => world.write("go", ""), "ok", "server"],
+  ["gives way to a person's suspend", (world) => world.brood("suspend"), "interrupted", "user"],
+  ["gives way to an abort", (world) => world.brood("abort", "last"), "interrupted", "user"],
+])("an outage %s, and the wait is on no other agent's clock", async ([, act, status, cause]) => {
+  const stuck = async () => {
+    await expect.poll(() => world.exists("held")).toBe(true);
+    return DOWN;
+  };
+  const tasks = '{"task":"Build"}\n{"task":"Stuck","agent":"brief"}\n';
+  const agents = { brief: { description: "d", prompt: "p", timeouts: { agent: "2s" } } };
+  const settings = { retry: { attempts: 1 }, agents };
+  const world = await createWorld({ Build: [hold()], Stuck: [stuck] }, { settings, files: { "tasks.jsonl": tasks } });
+  const batch = world.start("batch", "tasks.jsonl");
+  await batch.printed(/suspended once its running requests and calls have finished/);
+  await act(world);
+  await batch.exited;
+  const events = await world.journal();
+  expect([only(events, "tool.ended"), events.at(-1)]).toMatchObject([[{ status }], { cause }]);
+  expect(only(events, "agent.ended").map(({ cause }) => cause)).not.toContain("timeout");
 });
 
 test("a run that waits is shown so, is spared by prune, and takes a steer to a person's resume", async () => {

@@ -2,12 +2,13 @@ import { providerOf } from "../../../protocol/assignment.ts";
 import type { EventOf } from "../../../protocol/events.ts";
 import type { Failure } from "../../../protocol/failure.ts";
 import { hasTurnsToCompact } from "../../../state/display-state.ts";
+import { isBack } from "../../../state/outage.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { lineageOf } from "../../../state/tree.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
 import { type Decision, decide, type History } from "../policy.ts";
 import type { Run } from "../run.ts";
-import { GRACE_MS } from "../suspension.ts";
+import { UNTIL_CALLS_END } from "../suspension.ts";
 import { modelOf } from "./profile.ts";
 
 /** The model request that failed, when one did. */
@@ -25,8 +26,10 @@ export function recover(run: Run, agent: AgentState, failure: Failure, request?:
     : { failure, action: "fail" };
   const { failure: decided, ...what } = decision;
   const { cause, message } = decided;
-  if (what.action === "suspend") run.suspension.begin(decided, GRACE_MS.outage);
-  else if (what.action === "fail")
+  if (what.action === "suspend") {
+    const failedModels = [...new Set([...agent.failures.models.keys(), ...(request ? [request.model] : [])])];
+    run.suspension.begin({ cause, message, failedModels }, UNTIL_CALLS_END);
+  } else if (what.action === "fail")
     run.writer.record({ type: "agent.ending", agent: agent.id, status: "failed", cause, message });
   else run.writer.record({ type: "recovery", agent: agent.id, cause, message, ...what, action: what.action });
   return what.action;
@@ -62,5 +65,5 @@ function leadModelFailure(run: Run, agent: AgentState, failedModel: string): Fai
   const isUnusable = agent.failures.models.get(failedModel)?.last.detail === "unusable";
   const model = lead !== agent ? modelOf(run, lead).name : isUnusable ? tried : failedModel;
   const failures = agent.failures.models.get(model);
-  return failures && (run.writer.state.lastReply.get(model) ?? 0) < failures.since ? failures.last : undefined;
+  return failures && !isBack(run.writer.state, model, failures.since) ? failures.last : undefined;
 }

@@ -3,7 +3,7 @@ import type { ModelGrant } from "../../../protocol/supervision.ts";
 import type { Usage } from "../../../protocol/usage.ts";
 import { hasTurnsToCompact } from "../../../state/display-state.ts";
 import type { Run } from "../run.ts";
-import { GRACE_MS } from "../suspension.ts";
+import { UNTIL_CALLS_END } from "../suspension.ts";
 import type { Attempt } from "./attempt.ts";
 import { effortWarning } from "./effort.ts";
 
@@ -22,7 +22,7 @@ export function learnFromReply({ run, agent, effort }: Attempt, grant: ModelGran
   if (message) run.writer.warnOnce({ message });
   if (usage?.cost === null && run.settings.limits.cost !== null) {
     const message = `${grant.model.name} has no known price and its server reported no cost, so the cost limit cannot be kept. Give it a price in the settings`;
-    run.suspension.begin({ cause: "budget", message }, GRACE_MS.budget);
+    run.suspension.begin({ cause: "budget", message }, UNTIL_CALLS_END);
   }
 }
 

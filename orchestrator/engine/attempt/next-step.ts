@@ -9,7 +9,7 @@ import { modelOf, whereOf } from "../agent/profile.ts";
 import { recover } from "../agent/recover.ts";
 import { declineQuestions, stuckAskers } from "../delegation/questions.ts";
 import { reportOf } from "../delegation/report.ts";
-import { GRACE_MS } from "../suspension.ts";
+import { UNTIL_CALLS_END } from "../suspension.ts";
 import { type Attempt, untilOver } from "./attempt.ts";
 import { chooseMove, type Move, needsCompaction } from "./choose-move.ts";
 import { dueInstructions } from "./due-instructions.ts";
@@ -68,7 +68,7 @@ function makeMove(attempt: Attempt, move: Move, size: ContextSize): Step | Promi
     case "hooks":
       return move;
     case "suspend":
-      return void run.suspension.begin(move.failure, GRACE_MS.budget);
+      return void run.suspension.begin(move.failure, UNTIL_CALLS_END);
     case "request":
       return prepareRequest(attempt, move, size);
   }

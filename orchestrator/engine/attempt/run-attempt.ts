@@ -89,7 +89,8 @@ async function watchWorker(
       cause: "timeout",
       message: `The agent reached its time limit of ${ms(timeouts.agent ?? 0)}`,
     });
-  const isOwnTime = () => !slot.isQueued && agent.questions.size === 0 && !waitsForPerson(writer.state, agent);
+  const waitsForOthers = () => (run.suspension.reason ? !slot.isHeld : slot.isQueued);
+  const isOwnTime = () => !waitsForOthers() && agent.questions.size === 0 && !waitsForPerson(writer.state, agent);
   const clock = new Countdown(timeouts.agent, outOfTime, isOwnTime);
   clock.elapsedMs = agent.work.workedMs;
   const startUp = listenFor(Math.max(timeouts.heartbeat, START_UP_MS));

@@ -2,7 +2,7 @@ import { batchTaskOf, taskIdOf } from "../../../state/batch.ts";
 import type { AgentState, RunState } from "../../../state/state.ts";
 import { agentOf } from "../../../state/tree.ts";
 import type { Run } from "../run.ts";
-import { GRACE_MS } from "../suspension.ts";
+import { UNTIL_CALLS_END } from "../suspension.ts";
 
 /** When this many at its start all fail, the fault is most likely in what they have in common. */
 const FIRST_TASKS = 10;
@@ -31,7 +31,7 @@ export function watchFailures({ writer, suspension }: Run, total: number): void 
       maxFailures === undefined
         ? `The first ${FIRST_TASKS} tasks all failed`
         : `${failed.size} of ${total} tasks failed, and --max-failures is ${maxFailures}`;
-    suspension.begin({ cause: "failures", message: `${count}. ${describeCommonest(state, failed)}` }, GRACE_MS.budget);
+    suspension.begin({ cause: "failures", message: `${count}. ${describeCommonest(state, failed)}` }, UNTIL_CALLS_END);
   });
 }
 

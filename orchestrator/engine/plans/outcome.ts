@@ -4,7 +4,7 @@ import type { Run } from "../run.ts";
 
 export type Outcome = Pick<
   EventOf<"run.ended">,
-  "status" | "cause" | "message" | "signal" | "result" | "branch" | "failedStep" | "failedTasks"
+  "status" | "cause" | "message" | "signal" | "result" | "branch" | "failedStep" | "failedTasks" | "failedModels"
 >;
 
 export const ABORTED: Outcome = { status: "aborted", cause: "user", message: "A person aborted the run" };
