@@ -26,6 +26,8 @@ export interface NotifierTask {
   after: number;
   recipients: Recipient[];
   secrets: Secrets;
+  /** Whether it keeps trying for a while after the run has stopped, as it may where nobody waits for that. */
+  lingers: boolean;
   /** Of the store, and of the file that says which notices have gone out. */
   paths: { store: string; notices: string };
 }

@@ -4,20 +4,20 @@ import { printRegardless, tell, warn } from "../output/print.ts";
 import { openService } from "../service.ts";
 
 export async function resumeAll(cwd: string, request: ResumeAllRequest): Promise<number> {
-  let [resumed, failed] = [0, 0];
+  let [found, failed] = [0, 0];
   for await (const result of openService(cwd).resumeAll(request)) {
     const { run } = result;
+    found++;
     if ("error" in result) {
       failed++;
       tell(`brood: Run ${run} was not resumed. ${result.error}`);
     } else if ("left" in result) {
       tell(`Run ${run} stays suspended. ${result.left.replace(/\.$/, "")}. To go on: brood resume ${run}`);
     } else {
-      resumed++;
       for (const warning of result.warnings) warn(`run ${run}: ${warning}`);
       await printRegardless(run);
     }
   }
-  if (resumed + failed === 0) tell("There is no run to resume.");
+  if (found === 0) tell("There is no run to resume.");
   return failed === 0 ? EXIT.succeeded : EXIT.failed;
 }

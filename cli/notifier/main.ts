@@ -1,5 +1,6 @@
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { NoticeLog } from "../../orchestrator/runs/notify/notice-log.ts";
 import type { RunView } from "../../orchestrator/runs/run-view.ts";
 import { Runs } from "../../orchestrator/runs/runs.ts";
 import type { NotifierTask } from "../../protocol/notice.ts";
@@ -7,17 +8,15 @@ import { nextResumeOf } from "../../state/keep-alive.ts";
 import { Occasions } from "../../state/occasions.ts";
 import { RunReader, takeSnapshot } from "../../state/reader.ts";
 import { isLive, type RunSnapshot } from "../../state/snapshot.ts";
-import { lockExclusively } from "../../system/database.ts";
 import { messageOf } from "../../system/errors.ts";
 import { Dispatcher } from "./dispatcher.ts";
+import { isAwaited, takeTurn } from "./turn.ts";
 
 // A process of its own beside each supervisor that has `notify` set. It follows the journal as any reader does, tells
 // of what it finds, and leaves when that start of the run is over, however it ended.
 
 const POLL_MS = 100;
 const SLOW_POLL_MS = 500;
-/** How long the notifiers of earlier starts are waited for, which may still be sending their last notices. */
-const LOCK_MS = 60_000;
 /** A shutdown signals this process with the supervisor, whose suspension is still to be told. */
 const LAST_WORDS_MS = 3000;
 
@@ -33,7 +32,7 @@ process.on("SIGTERM", () =>
 
 try {
   const task = (await json(process.stdin)) as NotifierTask;
-  const unlock = lockExclusively(`${task.paths.notices}.lock`, LOCK_MS);
+  const unlock = takeTurn(task.paths.notices);
   if (!unlock) throw new Error("an earlier process still sends this run's notices");
   const runs = new Runs({ cwd: "/", env: { ...process.env, BROOD_HOME: task.paths.store }, warn });
   await runs.withView(task.run, (view) => follow(view, task));
@@ -48,11 +47,13 @@ async function follow(view: RunView, task: NotifierTask): Promise<void> {
   const occasions = new Occasions(task.after);
   let starts = 0;
   const reader = new RunReader(view, (event, run) => {
-    if (event.type === "run.started" && event.seq > task.after) starts++;
+    // An abort is told from here too, since whoever gives it may lack the variables for that.
+    if (event.type === "run.started" && !event.offline && event.seq > task.after) starts++;
     occasions.add(event, run);
   });
   let snapshot = reader.read();
-  const dispatcher = new Dispatcher(task, snapshot.run, warn);
+  const log = new NoticeLog(task.paths.notices);
+  const dispatcher = new Dispatcher(task, () => reader.snapshot(), log, warn);
   for (let lookedAt = 0; ; snapshot = reader.read()) {
     const isOwn = starts <= 1; // A later start has a notifier of its own.
     if (isOwn && !isLive(snapshot)) occasions.addStop(snapshot);
@@ -65,7 +66,9 @@ async function follow(view: RunView, task: NotifierTask): Promise<void> {
     }
     await sleep(isLive(snapshot) ? POLL_MS : SLOW_POLL_MS);
   }
-  await dispatcher.close();
+  log.noteRead(reader.seq);
+  await dispatcher.close(() => mustLeave || isAwaited(task.paths.notices));
+  if (!mustLeave) log.noteDone(process.pid);
 }
 
 /** It may yet give up, or die, and then no supervisor would come to tell of that. */

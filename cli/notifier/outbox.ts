@@ -2,12 +2,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Notice } from "../../protocol/notice.ts";
 import type { Refusal } from "./send.ts";
 
+const POLL_MS = 100;
+
 export const LIMITS = {
   /** For one try. */
   tryMs: 15_000,
   /** A try that takes longer, such as a dialog that waits for a click, no longer holds up the next notice. */
   turnMs: 1500,
-  retriesMs: [500, 2000, 10_000, 60_000],
+  /** The last is repeated for as long as the notice matters. */
+  retriesMs: [500, 2000, 10_000, 30_000],
+  /** Of a `Retry-After`. */
+  maxAskedMs: 15 * 60_000,
+  /** Once the run is over, where nobody waits. */
+  lingerMs: 5 * 60_000,
   /** Once the run is over: for all that is left, and how many tries a notice then gets in all. */
   closingMs: 8000,
   closingTries: 3,
@@ -16,6 +23,10 @@ export const LIMITS = {
 interface Item {
   /** Put into words only when it is sent, since a question may have been answered meanwhile. */
   notice(): Notice;
+  /** Whether it is still news, as a question is while it is open. */
+  matters(): boolean;
+  /** After a try that failed and is not the last. `isLasting` once it has had all the waits. */
+  retry(refusal: Refusal, isLasting: boolean): void;
   settle(refusal?: Refusal): void;
 }
 
@@ -31,8 +42,12 @@ export class Outbox {
   readonly #timeUp = new AbortController();
   readonly #emptied: Promise<void>;
   #wake = () => {};
+  #isLingering = false;
   #isClosing = false;
   #isSlow = false;
+  /** Until when the recipient has asked to be left alone, and its words. */
+  #asked?: { until: number; refusal: Refusal };
+  #endsAt = Number.POSITIVE_INFINITY;
 
   constructor(send: Send, limits = LIMITS) {
     this.#send = send;
@@ -45,9 +60,21 @@ export class Outbox {
     this.#wake();
   }
 
+  /** Goes on as before, until nothing is left, the time for that is up, or `mustLeave`. */
+  async linger(mustLeave: () => boolean): Promise<void> {
+    const { lingerMs, closingMs } = this.#limits;
+    const until = performance.now() + lingerMs - closingMs;
+    for (const item of this.#waiting) item.dueAt = 0;
+    this.#isLingering = true;
+    this.#wake();
+    const hasWork = () => this.#waiting.length + this.#trying.size > 0 && (this.#asked?.until ?? 0) < until + closingMs;
+    while (hasWork() && performance.now() < until && !mustLeave()) await sleep(POLL_MS);
+  }
+
   /** Resolves when each notice has been settled, one way or the other. */
   async close(): Promise<void> {
     this.#isClosing = true;
+    this.#endsAt = performance.now() + this.#limits.closingMs;
     for (const item of this.#waiting) item.dueAt = 0;
     const timer = setTimeout(() => {
       this.#timeUp.abort();
@@ -60,6 +87,7 @@ export class Outbox {
 
   async #work(): Promise<void> {
     while (!this.#timeUp.signal.aborted && (!this.#isClosing || this.#waiting.length + this.#trying.size > 0)) {
+      if ((this.#asked?.until ?? 0) > this.#endsAt) break;
       const item = this.#takeNext();
       if (!item) await this.#rest();
       else {
@@ -72,19 +100,27 @@ export class Outbox {
       }
     }
     await Promise.all(this.#trying);
-    for (const { settle, refusal } of this.#waiting.splice(0)) settle(refusal ?? { why: "was too slow to get to it." });
+    for (const { settle, refusal } of this.#waiting.splice(0))
+      settle(refusal ?? this.#asked?.refusal ?? { why: "was too slow to get to it." });
   }
 
   /** Where time will not do for all, the last comes first: it says how the run ended. */
   #takeNext(): Waiting | undefined {
-    const due = this.#waiting.filter(({ dueAt }) => dueAt <= performance.now());
+    const due = this.#waiting.filter((item) => this.#dueAt(item) <= performance.now());
     const untried = due.filter(({ tries }) => tries === 0);
-    const item = untried.at(this.#isClosing && this.#isSlow ? -1 : 0) ?? due[0];
+    const item = untried.at((this.#isClosing || this.#isLingering) && this.#isSlow ? -1 : 0) ?? due[0];
     return item && this.#waiting.splice(this.#waiting.indexOf(item), 1)[0];
   }
 
+  #dueAt({ dueAt }: Waiting): number {
+    return Math.max(dueAt, this.#asked?.until ?? 0);
+  }
+
   async #rest(): Promise<void> {
-    const next = this.#waiting.reduce((soonest, { dueAt }) => Math.min(soonest, dueAt), Number.POSITIVE_INFINITY);
+    const next = this.#waiting.reduce(
+      (soonest, item) => Math.min(soonest, this.#dueAt(item)),
+      Number.POSITIVE_INFINITY,
+    );
     const timer = Number.isFinite(next) ? setTimeout(() => this.#wake(), next - performance.now()) : undefined;
     await new Promise<void>((resolve) => {
       this.#wake = resolve;
@@ -93,14 +129,18 @@ export class Outbox {
   }
 
   async #try(item: Waiting): Promise<void> {
-    const { tryMs, retriesMs, closingTries } = this.#limits;
+    const { tryMs, retriesMs, closingTries, maxAskedMs } = this.#limits;
     const limit = new AbortController();
     const timer = setTimeout(() => limit.abort(), tryMs);
     const refusal = await this.#send(item.notice(), AbortSignal.any([limit.signal, this.#timeUp.signal]));
     clearTimeout(timer);
     const tries = item.tries + 1;
-    const delayMs = this.#isClosing && tries >= closingTries ? undefined : retriesMs[item.tries];
-    if (!refusal || refusal.isFinal || delayMs === undefined) item.settle(refusal);
-    else this.#waiting.push({ ...item, tries, refusal, dueAt: performance.now() + delayMs });
+    if (!refusal || refusal.isFinal) return item.settle(refusal);
+    if (refusal.waitMs) this.#asked = { until: performance.now() + Math.min(refusal.waitMs, maxAskedMs), refusal };
+    const isLasting = tries > retriesMs.length;
+    if (this.#isClosing ? tries >= closingTries : isLasting && !item.matters()) return item.settle(refusal);
+    item.retry(refusal, isLasting);
+    const delayMs = retriesMs.at(isLasting ? -1 : item.tries) ?? 0;
+    this.#waiting.push({ ...item, tries, refusal, dueAt: performance.now() + delayMs });
   }
 }

@@ -6,6 +6,7 @@ import type { Notice, Recipient } from "../../protocol/notice.ts";
 import { redact, type Secrets } from "../../protocol/secrets.ts";
 import { sendOnce } from "../../system/http.ts";
 import { endProcesses, identify } from "../../system/processes.ts";
+import { retryAfterMs } from "../../system/retry-after.ts";
 
 const MAX_OUTPUT_CHARACTERS = 16_000;
 const MAX_QUOTED_CHARACTERS = 300;
@@ -14,7 +15,7 @@ const NOT_FOUND = 127;
 const MAY_PASS = [408, 425, 429];
 
 /** `why` finishes a sentence that begins with the recipient's name. */
-export type Refusal = { why: string; isFinal?: boolean };
+export type Refusal = { why: string; isFinal?: boolean; waitMs?: number };
 
 export const TOO_SLOW: Refusal = { why: "did not finish in time." };
 
@@ -45,7 +46,11 @@ async function post(url: string, body: string, { signal }: Surroundings): Promis
   const { statusCode: status = 0 } = response;
   if (status >= 200 && status < 300) return undefined;
   const hint = status < 400 ? " A redirect is not followed: give the address that it leads to." : "";
-  return { why: `answered with status ${status}.${hint}`, isFinal: status < 500 && !MAY_PASS.includes(status) };
+  return {
+    why: `answered with status ${status}.${hint}`,
+    isFinal: status < 500 && !MAY_PASS.includes(status),
+    waitMs: retryAfterMs(response.headers["retry-after"]),
+  };
 }
 
 async function run(

@@ -7,13 +7,27 @@ import { RunReader } from "../../state/reader.ts";
 import { NO_OUTPUT } from "../../state/snapshot.ts";
 import { createStory } from "../support/story.ts";
 
-const QUICK = { tryMs: 5000, turnMs: 10, retriesMs: [1, 1, 1, 1], closingMs: 200, closingTries: 3 };
+const QUICK = {
+  tryMs: 5000,
+  turnMs: 10,
+  retriesMs: [1, 1, 1, 1],
+  maxAskedMs: 5000,
+  lingerMs: 1200,
+  closingMs: 200,
+  closingTries: 3,
+};
 const MINUTE = 60_000;
 
-function outboxWith(send) {
+function outboxWith(send, matters = () => false) {
   const [tried, settled] = [[], {}];
   const outbox = new Outbox(({ id }, signal) => tried.push(id) && send(id, signal), QUICK);
-  const add = (id) => outbox.add({ notice: () => ({ id }), settle: (refusal) => (settled[id] = refusal?.why ?? "ok") });
+  const add = (id) =>
+    outbox.add({
+      notice: () => ({ id }),
+      matters,
+      retry() {},
+      settle: (refusal) => (settled[id] = refusal?.why ?? "ok"),
+    });
   return { outbox, add, tried, settled };
 }
 
@@ -23,6 +37,44 @@ test("a notice that fails gets five tries, and keeps no other from going out", a
   await expect.poll(() => settled).toEqual({ bad: "failed", good: "ok" });
   await outbox.close();
   expect(tried).toEqual(["bad", "good", "bad", "bad", "bad", "bad"]);
+});
+
+test("a notice is tried for as long as it matters", async () => {
+  const { outbox, add, tried, settled } = outboxWith(
+    async () => ({ why: "down" }),
+    () => tried.length < 20,
+  );
+  add("open");
+  await expect.poll(() => settled).toEqual({ open: "down" });
+  await outbox.close();
+  expect(tried).toHaveLength(20);
+});
+
+test.each([
+  [100, false, "ok"],
+  [500, false, "busy"],
+  [500, true, "ok"],
+  [3000, true, "busy"],
+])("at the end, after a Retry-After of %d ms, with lingering %s, a notice is %s", async (waitMs, lingers, outcome) => {
+  const began = performance.now();
+  const { outbox, add, tried, settled } = outboxWith(async () =>
+    performance.now() - began < waitMs ? { why: "busy", waitMs } : undefined,
+  );
+  ["first", "end"].forEach(add);
+  if (lingers) await outbox.linger(() => false);
+  await outbox.close();
+  expect([settled, tried.length]).toEqual([{ first: outcome, end: outcome }, outcome === "ok" ? 3 : 1]);
+});
+
+test("to linger has an end", async () => {
+  const { outbox, add, settled } = outboxWith(
+    async () => ({ why: "down" }),
+    () => true,
+  );
+  add("end");
+  await outbox.linger(() => false);
+  await outbox.close();
+  expect(settled).toEqual({ end: "down" });
 });
 
 test("behind a hundred notices that hang, the run's end still goes out, and every one is settled", async () => {

@@ -5,7 +5,8 @@ import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { bash, delegate } from "../support/calls.ts";
 import { only, parseLines } from "../support/journal.ts";
-import { call } from "../support/model.ts";
+import { killAll, untilQuiet } from "../support/keep-alive.ts";
+import { call, httpError } from "../support/model.ts";
 import { createWorld } from "../support/world.ts";
 
 const command = "cat >> notices";
@@ -17,7 +18,7 @@ async function startHook(answer) {
   const received = [];
   const server = createServer(async (request, response) => {
     received.push(await json(request));
-    response.writeHead(answer(received.length)).end();
+    response.writeHead(...[answer(received.length)].flat()).end();
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
   onTestFinished(() => void server.close());
@@ -123,4 +124,52 @@ test("a project's notify needs trust, and adds to the user's own", async () => {
   world.write(join(world.home, "bad.yaml"), "notify: { url: 'htps://example.invalid/tok' }");
   const refused = await world.brood("run", "Go", "--config", join(world.home, "bad.yaml"));
   expect([refused.status, refused.stderr]).toEqual([2, expect.stringMatching(/notify.url: The value must be a URL/)]);
+});
+
+test("a detached run's notifier waits out a Retry-After, holds up no `wait`, and makes way for the next start's", async () => {
+  const hook = await startHook((count) => (count === 1 ? [429, { "retry-after": "200" }] : 200));
+  const world = await createWorld(["done", "again"], { settings: { notify: { url: hook.url } } });
+  await detach(world, "Go");
+  await expect.poll(async () => (await world.brood("wait")).stderr).toMatch(/keeps trying: notify.url .* 429/);
+  await world.brood("resume", "--message", "More");
+  await untilQuiet(world);
+  const [first, late] = hook.received;
+  expect([hook.received.length, late.id, (await world.brood("status")).stderr]).toEqual([3, first.id, ""]);
+});
+
+test("an end whose notice a reboot cut off is named, and sent once by resume --all", async () => {
+  const notify = { command: `[ -e began ] || { touch began; sleep 300; }; ${command}` };
+  const world = await createWorld(["done"], { settings: { notify } });
+  await detach(world, "Go");
+  await expect.poll(() => world.exists("began")).toBe(true);
+  await killAll(world);
+  expect((await world.brood("status")).stderr).toMatch(/not delivered: notify.command.*resume --all/s);
+  for (const _ of [1, 2]) expect(await world.brood("resume", "--all")).toMatchObject({ status: 0, stdout: "" });
+  expect([kindsOf(world), (await world.brood("status")).stderr]).toEqual([["succeeded"], ""]);
+});
+
+async function waitingWithHook() {
+  const hook = await startHook(() => 200);
+  const settings = { notify: { url: `\${HOOK}` }, retry: { attempts: 1, maxDelay: "1h" } };
+  const [world, env] = [await createWorld([httpError(503)], { settings }), { HOOK: hook.url }];
+  await world.brood("run", "Go", "--keep-alive", { env });
+  await expect.poll(() => hook.received).toHaveLength(1);
+  return { hook, world, env };
+}
+
+test("a refusal under resume --all is shown with its cause, and the next one tries again", async () => {
+  const { world, env } = await waitingWithHook();
+  await killAll(world);
+  expect((await world.brood("resume", "--all")).status).toBe(1);
+  expect((await world.brood("status")).stderr).toMatch(/could not resume the run.*HOOK/);
+  expect((await world.brood("watch", "--all")).stdout).toContain("could not resume the run");
+  expect((await world.brood("resume", "--all", { env })).stdout).toMatch(/^\w+\n$/);
+  expect((await world.brood("status")).stderr).toBe("");
+});
+
+test("an abort from a shell without the URL's variable is told by the notifier that waits, with no warning", async () => {
+  const { hook, world } = await waitingWithHook();
+  expect((await world.brood("abort", "last")).stderr).not.toContain("notice");
+  await untilQuiet(world);
+  expect(hook.received.map(({ status }) => status)).toEqual(["suspended", "aborted"]);
 });

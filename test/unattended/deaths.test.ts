@@ -52,7 +52,9 @@ test("five deaths with no progress are final, and the run says so", async () => 
   await untilQuiet(world);
   const said = expect.stringContaining("died 5 times in a row");
   expect(await world.brood("wait")).toMatchObject({ status: 3, stderr: said });
-  expect(await world.brood("resume", "--all")).toMatchObject({ status: 0, stdout: "", stderr: said });
+  const all = await world.brood("resume", "--all");
+  expect(all).toMatchObject({ status: 0, stdout: "", stderr: said });
+  expect(all.stderr).not.toContain("no run to resume");
 });
 
 test.for([

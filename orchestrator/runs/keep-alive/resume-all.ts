@@ -1,4 +1,5 @@
 import type { Flags } from "../../../protocol/plan.ts";
+import { redact } from "../../../protocol/secrets.ts";
 import { fold } from "../../../state/fold.ts";
 import { isOwedResume } from "../../../state/keep-alive.ts";
 import { RunReader } from "../../../state/reader.ts";
@@ -7,7 +8,10 @@ import { messageOf } from "../../../system/errors.ts";
 import type { JournalView } from "../../store/store.ts";
 import { type ServiceContext, withJournal } from "../context.ts";
 import { type Detached, detachRun } from "../detach.ts";
-import { Overtaken, type ResumeChoices } from "../start-request.ts";
+import { sendOwedNotices } from "../notify/owed.ts";
+import { secretsFor } from "../secrets.ts";
+import { noteSetback } from "../setbacks.ts";
+import { Overtaken, type Resume, type ResumeChoices } from "../start-request.ts";
 
 export type ResumeAllRequest = { flags: Flags } & Pick<ResumeChoices, "restore" | "allowMissing">;
 
@@ -16,14 +20,31 @@ export type Resumed = Detached | { run: string; left: string } | { run: string; 
 
 /** One after another, oldest first, so that a machine that has just started is not swamped. */
 export async function* resumeAll(context: ServiceContext, request: ResumeAllRequest): AsyncGenerator<Resumed> {
-  for (const { id: run } of (await context.store.list()).toReversed()) {
+  const runs = (await context.store.list()).toReversed();
+  for (const { id: run } of runs) {
     try {
       const found = await withJournal(context, run, examine);
       if (found && "left" in found) yield { run, ...found };
-      else if (found) yield await detachRun(context, { kind: "resume", run, ...request, ...found });
+      else if (found) yield await resume(context, { kind: "resume", run, ...request, ...found });
     } catch (error) {
       if (!(error instanceof Overtaken)) yield { run, error: messageOf(error) };
     }
+  }
+  // Afterwards, so that no recipient holds up a resume. A run that cannot be read has been named.
+  for (const { id } of runs) await sendOwedNotices(context, id).catch(() => {});
+}
+
+/** A run that is refused stays owed its resume: the fault may lie with this command's flags or environment. */
+async function resume(context: ServiceContext, request: Resume & { replaces: string }): Promise<Detached> {
+  const { run, replaces } = request;
+  try {
+    return await detachRun(context, request);
+  } catch (error) {
+    if (error instanceof Overtaken) throw error;
+    const state = await withJournal(context, run, (journal) => fold(journal.readRunEvents()));
+    const why = redact(messageOf(error), await secretsFor(state, context.env));
+    await noteSetback(context, run, `resume-${replaces}`, `\`brood resume --all\` could not resume the run: ${why}`);
+    throw error;
   }
 }
 

@@ -1,11 +1,26 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { bootId, identify, isAlive, type KnownProcess } from "../../../system/processes.ts";
 import { parseJson } from "../../../system/text/parse-json.ts";
 
 /** A notice that could not be delivered is tried by this many starts. */
 const MAX_FAILURES = 3;
 
-/** A notice has come up and is owed to some recipients, or its delivery to one has ended. */
-type Line = { id: string; owedTo: string[] } | { id: string; to: string; failure?: string };
+const CUT_OFF = "the process that sends notices did not finish. `brood resume --all` sends what is owed.";
+
+type Notifier = Partial<KnownProcess> & { boot?: string };
+
+type Line =
+  /** A notice has come up and is owed to some recipients. */
+  | { id: string; owedTo: string[] }
+  /** Its delivery to one has ended, or has failed and is tried again. */
+  | { id: string; to: string; failure?: string; goesOn?: true }
+  /** A notifier is to send all that is owed, has taken up the events to a `seq`, or is done. */
+  | { notifier: Notifier }
+  | { read: number }
+  | { done: number | null };
+
+/** How many notifiers have given it up, and why the latest try failed. */
+type Debt = { failures: number; why?: string; goesOn?: boolean };
 
 /**
  * Which notices have gone out. It is a file beside the journal, since the last notice comes after the run's last event,
@@ -13,35 +28,78 @@ type Line = { id: string; owedTo: string[] } | { id: string; to: string; failure
  */
 export class NoticeLog {
   readonly #path: string;
-  /** By notice, the recipients that have yet to get it, each with why it failed so far. */
-  readonly #owed = new Map<string, Map<string, string[]>>();
+  /** By notice, the recipients that have yet to get it. */
+  readonly #owed = new Map<string, Map<string, Debt>>();
+  /** The latest one, until it is done. */
+  #notifier?: Notifier;
+  /** The `seq` up to which a notifier has taken up the events, as it last said. */
+  read = 0;
 
   constructor(path: string) {
     this.#path = path;
     for (const text of existsSync(path) ? readFileSync(path, "utf8").split("\n") : []) {
       const line = text && parseJson(text);
-      if (line && typeof line === "object" && "id" in line) this.#take(line as Line);
+      if (line && typeof line === "object") this.#take(line as Line);
     }
   }
 
-  /** Who is still to get a notice. `wanted` settles that when it first comes up, so a new recipient gets no old news. */
-  owedTo(id: string, wanted: string[]): string[] {
+  /**
+   * Who is still to get a notice. `wanted` settles that when it first comes up, so a new recipient gets no old news. What
+   * is urgent is tried by every start.
+   */
+  owedTo(id: string, wanted: string[], { isUrgent = false } = {}): string[] {
     if (!this.#owed.has(id)) this.#append({ id, owedTo: wanted });
-    return wanted.filter((name) => (this.#owed.get(id)?.get(name)?.length ?? MAX_FAILURES) < MAX_FAILURES);
+    return wanted.filter((name) => {
+      const debt = this.#owed.get(id)?.get(name);
+      return debt && (isUrgent || debt.failures < MAX_FAILURES);
+    });
+  }
+
+  retry(id: string, to: string, failure: string): void {
+    if (!this.#owed.get(id)?.get(to)?.goesOn) this.#append({ id, to, failure, goesOn: true });
   }
 
   settle(id: string, to: string, failure?: string): void {
     this.#append({ id, to, failure });
   }
 
+  /** With no `pid`, one was needed and could not be started. */
+  noteNotifier(pid?: number): void {
+    this.#append({ notifier: pid === undefined ? {} : { pid, ...identify(pid), boot: bootId() } });
+  }
+
+  noteRead(seq: number): void {
+    this.#append({ read: seq });
+  }
+
+  /** With no `pid`, none is needed any more. */
+  noteDone(pid?: number): void {
+    this.#append({ done: pid ?? null });
+  }
+
+  isSending(): boolean {
+    const { pid, since, boot } = this.#notifier ?? {};
+    return pid !== undefined && since !== undefined && boot === bootId() && isAlive({ pid, since });
+  }
+
+  /** As by a reboot. What it had not yet read of the journal is not even in this log. */
+  isCutOff(): boolean {
+    return this.#notifier !== undefined && !this.isSending();
+  }
+
   /** A sentence for each recipient that has missed any. */
   describeUndelivered(): string[] {
-    const missed = [...this.#owed.values()].flatMap((owed) => [...owed].filter(([, failures]) => failures.length > 0));
-    return Array.from(
+    const isSending = this.isSending();
+    const missed = [...this.#owed.values()].flatMap((owed) => [...owed].filter(([, { why }]) => why || !isSending));
+    const sentences = Array.from(
       Map.groupBy(missed, ([name]) => name),
-      ([name, all]) =>
-        `${all.length === 1 ? "A notice was" : `${all.length} notices were`} not delivered: ${name} ${all.at(-1)?.[1].at(-1)}`,
+      ([name, all]) => {
+        const why = all.findLast(([, debt]) => debt.why)?.[1].why ?? "has not taken it.";
+        const goesOn = isSending && all.some(([, debt]) => debt.goesOn) ? " yet, and Brood keeps trying" : "";
+        return `${all.length === 1 ? "A notice was" : `${all.length} notices were`} not delivered${goesOn}: ${name} ${why}`;
+      },
     );
+    return this.#notifier && !isSending ? [...sentences, `Notices may be owed, since ${CUT_OFF}`] : sentences;
   }
 
   #append(line: Line): void {
@@ -54,8 +112,16 @@ export class NoticeLog {
   }
 
   #take(line: Line): void {
-    if ("owedTo" in line) this.#owed.set(line.id, new Map(line.owedTo.map((name) => [name, []])));
+    if ("notifier" in line) this.#notifier = line.notifier;
+    else if ("read" in line) this.read = line.read;
+    else if ("done" in line) {
+      if (line.done === null || line.done === this.#notifier?.pid) this.#notifier = undefined;
+    } else if ("owedTo" in line) this.#owed.set(line.id, new Map(line.owedTo.map((name) => [name, { failures: 0 }])));
     else if (line.failure === undefined) this.#owed.get(line.id)?.delete(line.to);
-    else this.#owed.get(line.id)?.get(line.to)?.push(line.failure);
+    else {
+      const { id, to, failure: why, goesOn } = line;
+      const debt = this.#owed.get(id)?.get(to);
+      if (debt) Object.assign(debt, { why, goesOn, failures: debt.failures + (goesOn ? 0 : 1) });
+    }
   }
 }

@@ -9,6 +9,7 @@ import { readLines } from "../../../system/rpc.ts";
 import { withoutKeys } from "../../settings/models/provider-keys.ts";
 import type { Settings } from "../../settings/settings.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
+import { NoticeLog } from "./notice-log.ts";
 
 const MAX_STARTS = 3;
 /** How long whoever has ended a run waits to hear that its last notices went out. The notifier goes on by itself. */
@@ -19,6 +20,7 @@ interface Start {
   settings: Settings;
   env: NodeJS.ProcessEnv;
   after: number;
+  lingers: boolean;
 }
 
 /**
@@ -50,10 +52,10 @@ export async function notifyOf(start: Start, over: Promise<unknown>): Promise<st
 }
 
 /** Resolves when it has exited: to how, unless it had done its work. */
-function runNotifier({ writer, settings, env, after }: Start, warn: (message: string) => void) {
+function runNotifier({ writer, settings, env, after, lingers }: Start, warn: (message: string) => void) {
   const { notify: recipients, secrets, keyVariables } = settings;
   const { store, notices } = writer.paths;
-  const task: NotifierTask = { run: writer.id, after, recipients, secrets, paths: { store, notices } };
+  const task: NotifierTask = { run: writer.id, after, recipients, secrets, lingers, paths: { store, notices } };
   return new Promise<string | undefined>((resolve, reject) => {
     const [node = "", ...args] = nodeCommand("notifier.js");
     const notifier = spawn(node, args, {
@@ -61,6 +63,7 @@ function runNotifier({ writer, settings, env, after }: Start, warn: (message: st
       detached: true,
       stdio: ["pipe", "pipe", "ignore"],
     });
+    new NoticeLog(notices).noteNotifier(notifier.pid);
     notifier.on("error", reject).on("close", (status, signal) => {
       resolve(status === 0 ? undefined : `ended (${signal ?? `status ${status}`})`);
     });
