@@ -74,7 +74,10 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   const control: ControlMethods = {
     async command(command) {
       if (!Value.Check(Command, command)) throw new UsageError("That is not a command that this run knows.");
-      if (command.action === "suspend") return suspension.begin(ASKED_TO_STOP, command.graceMs);
+      if (command.action === "suspend") {
+        suspension.begin(ASKED_TO_STOP, command.graceMs);
+        return writer.written().catch(() => {}); // A journal that cannot be written stops the run as well.
+      }
       writer.record(commandToEvent(command, writer.state, settings.models));
       await writer.written();
     },
