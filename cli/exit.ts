@@ -1,4 +1,3 @@
-import { constants } from "node:os";
 import { NotApplied, PartlyApplied, StoreError, UsageError } from "../system/errors.ts";
 
 export const EXIT = { succeeded: 0, failed: 1, wrongCall: 2, suspended: 3 } as const;
@@ -9,7 +8,4 @@ export function exitFor(error: unknown): number {
   return error instanceof StoreError ? EXIT.suspended : EXIT.failed;
 }
 
-export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-export type StopSignal = (typeof STOP_SIGNALS)[number];
-
-export const exitAfter = (signal: StopSignal): number => 128 + constants.signals[signal];
+export { exitAfter, STOP_SIGNALS, type StopSignal } from "../system/stop-signals.ts";

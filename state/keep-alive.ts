@@ -39,3 +39,10 @@ export function isOwedResume(run: RunState): boolean {
   if (run.resumeCancelled || run.untrusted) return false;
   return isCrashEnd(lastEndOf(run)) || resumeDueAt(run) !== undefined;
 }
+
+const UNWATCHED = "so the run is no longer kept alive.";
+
+export const describeLostWatchdog = (how: string) => `The watchdog ${how}, ${UNWATCHED}`;
+
+/** The warning of that, if the latest start has one. */
+export const lostWatchdogOf = (run: RunState) => [...run.warnings].findLast((warning) => warning.includes(UNWATCHED));

@@ -19,6 +19,9 @@ export class Conflict extends NotApplied {
 /** The changes were not made, and could not all be taken back either. The message says how things stand. */
 export class PartlyApplied extends UsageError {}
 
+/** A command was sent to a supervisor, which may or may not have taken it. */
+export class Unanswered extends UsageError {}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

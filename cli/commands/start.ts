@@ -113,17 +113,18 @@ async function readFlags({ json, detach, schema, ...flags }: RunOptions): Promis
 
 /** Resolves to the command's exit status. */
 async function start(runs: Runs, request: StartRequest, { json, detach }: RunOptions): Promise<number> {
-  const isKeptAlive = await runs.willKeepAlive(request);
+  const isKeptAlive = !detach && (await runs.willKeepAlive(request));
   if (!detach && !isKeptAlive) {
     const { foreground } = await import("../foreground.ts");
     return foreground((interactive) => runs.start({ ...request, interactive }), { json });
   }
-  const { run, warnings } = await runs.detach(request);
+  const flags = isKeptAlive ? { ...request.flags, keepAlive: true } : request.flags;
+  const { run, warnings } = await runs.detach({ ...request, flags });
   for (const warning of warnings) warn(warning);
   await print(run);
   const pause = request.kind === "resume" && pauseOf(await runs.read(run));
   if (pause) tell(describePause(run, pause));
-  if (isKeptAlive && !detach && !request.flags.keepAlive)
+  if (isKeptAlive && !request.flags.keepAlive)
     tell(`The run has --keep-alive, so it is detached. To turn that off, give --no-keep-alive.`);
   if (process.stdout.isTTY) tell(`The run goes on in the background. Look in with: brood watch ${run}`);
   return EXIT.succeeded;

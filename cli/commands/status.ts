@@ -14,6 +14,7 @@ import {
 } from "../../dashboard/text.ts";
 import type { WorkSummary } from "../../orchestrator/runs/review.ts";
 import { type AgentSummary, summarizeAgent } from "../../state/agent-summary.ts";
+import { lostWatchdogOf } from "../../state/keep-alive.ts";
 import { summarizeRun } from "../../state/run-summary.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { AgentState } from "../../state/state.ts";
@@ -100,6 +101,7 @@ function asText(snapshot: RunSnapshot, work: WorkSummary): string {
     describeDigest(work).join("\n"),
     ...summary.pendingInputs.map(describeRequest),
     pause && describePause(run, pause),
+    (!end || status === "suspended") && lostWatchdogOf(snapshot.run),
     ...summary.interruptedChanges.map(({ root, isMerge }) => {
       const remedy = status === "suspended" ? `: brood resume ${run}` : ", give that command again.";
       return `${isMerge ? "A merge into" : "An undo in"} ${root} was cut short, and may be half made. To finish it${remedy}`;

@@ -4,7 +4,7 @@ import type { EventOf } from "../../protocol/events.ts";
 import { RunReader } from "../../state/reader.ts";
 import { endOf, isCrashEnd, isLive } from "../../state/snapshot.ts";
 import { Countdown } from "../../system/countdown.ts";
-import { UsageError } from "../../system/errors.ts";
+import { Unanswered, UsageError } from "../../system/errors.ts";
 import type { ServiceContext } from "./context.ts";
 import type { RunView } from "./run-view.ts";
 
@@ -21,11 +21,18 @@ export async function sendCommand(context: ServiceContext, id: string, command: 
       "Only a person may answer a request, and BROOD_RUN says that this is an agent's command. Use your own terminal.",
     );
   }
+  const send = () => deliver(context, id, command);
+  const isStop = command.action === "suspend" || (command.action === "abort" && command.agent === undefined);
+  if (!isStop || !(await context.store.watchdogOf(id))) return send();
+  return (await import("./keep-alive/stop.ts")).stopKeptAlive(context, id, command.action, send);
+}
+
+async function deliver(context: ServiceContext, id: string, command: Command): Promise<void> {
   for (const deadline = performance.now() + REACH_MS; performance.now() < deadline; await sleep(POLL_MS)) {
     if (await context.store.send(id, command)) return;
     if (await (await import("./offline.ts")).commandOffline(context, id, command)) return;
   }
-  throw new UsageError(`Run ${id} is held by a supervisor that cannot be reached.`);
+  throw new Unanswered(`Run ${id} is held by a supervisor that cannot be reached.`);
 }
 
 export interface SuspendOptions {

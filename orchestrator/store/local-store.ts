@@ -8,6 +8,7 @@ import { takeLock } from "./lock.ts";
 import { openView } from "./open-view.ts";
 import { RunWriter } from "./run-writer.ts";
 import { hasSocket, sendControl, sendMerge, serveControl } from "./socket.ts";
+import { clearStops, findStop, markStop, type Stop } from "./stop-marks.ts";
 import type { OwnSupervisor, RunStore } from "./store.ts";
 import { findWatchdog, markWatchdog } from "./watchdog-mark.ts";
 import { watermarkPath } from "./watermark.ts";
@@ -74,6 +75,18 @@ export class LocalStore implements RunStore {
 
   async watchdogOf(id: string) {
     return findWatchdog(this.#find(id).folder);
+  }
+
+  async leaveStop(id: string, stop: Stop) {
+    markStop(this.#find(id).folder, stop);
+  }
+
+  async dropStop(id: string, stop?: Stop) {
+    clearStops(this.#find(id).folder, stop);
+  }
+
+  async stopOf(id: string) {
+    return findStop(this.#find(id).folder);
   }
 
   async stampOf(id: string) {

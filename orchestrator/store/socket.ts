@@ -4,7 +4,7 @@ import { connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import type { MergeRequest } from "../../protocol/changes.ts";
 import { type Command, type ControlMethods, MAX_REQUEST_BYTES } from "../../protocol/control.ts";
-import { UsageError } from "../../system/errors.ts";
+import { Unanswered, UsageError } from "../../system/errors.ts";
 import { ChannelClosed, dispatch, Peer } from "../../system/rpc.ts";
 
 const NAME = "control.sock";
@@ -43,7 +43,7 @@ export async function sendControl({ id, folder }: { id: string; folder: string }
   if (Buffer.byteLength(JSON.stringify(command)) + FRAME_BYTES > MAX_REQUEST_BYTES)
     throw new UsageError("The command is over the limit of 16 MB. Put the bulk in a file, and name that file instead.");
   const unanswered = () =>
-    new UsageError(
+    new Unanswered(
       `The supervisor of run ${id} did not answer. \`brood events ${id}\` shows whether it took the command.`,
     );
   return (await ask(folder, (peer) => peer.rpc("command", command), ANSWER_MS, unanswered)) !== undefined;

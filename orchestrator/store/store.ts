@@ -4,6 +4,7 @@ import type { Event } from "../../protocol/events.ts";
 import type { EventSource } from "../../state/event-source.ts";
 import type { RunPaths } from "./folders.ts";
 import type { RunWriter } from "./run-writer.ts";
+import type { Stop } from "./stop-marks.ts";
 
 /**
  * Where runs are kept, and the way to a live one's supervisor. A run is named by its id alone, and every method may
@@ -31,6 +32,11 @@ export interface RunStore {
   setWatchdog(id: string, pid: number | undefined): Promise<void>;
   /** Its pid, while it lives. */
   watchdogOf(id: string): Promise<number | undefined>;
+  /** Keeps a person's stop for the run's watchdog, until it is dropped. Neither needs the run to be held. */
+  leaveStop(id: string, stop: Stop): Promise<void>;
+  /** That one, or any. */
+  dropStop(id: string, stop?: Stop): Promise<void>;
+  stopOf(id: string): Promise<Stop | undefined>;
   /** Changes whenever the run is written to, or a notice of it is sent. It opens nothing. */
   stampOf(id: string): Promise<string>;
   pathsOf(id: string): Promise<RunPaths>;

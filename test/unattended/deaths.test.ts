@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, hold } from "../support/calls.ts";
@@ -95,8 +95,54 @@ test("a run whose watchdog is killed goes on, and no longer says that it is kept
   process.kill(watchdogsOf(world)[0], "SIGKILL");
   await watch.printed(/no longer kept alive/);
   expect(await statusOf(world)).toMatchObject({ status: "running", keptAlive: false });
+  expect((await world.brood("status")).stdout).toContain("The watchdog died, so the run is no longer kept alive");
   world.write("go", "");
   expect((await world.brood("wait")).stdout).toBe("Done\n");
+});
+
+test("a watchdog that fails says why as soon as it can, and leaves the run to resume --all", async () => {
+  const { world, id, supervisor } = await heldRun();
+  const runs = join(world.store, "runs");
+  const folder = join(runs, readdirSync(runs)[0]);
+  const [journal, aside] = [join(folder, "journal.db"), join(folder, "aside")];
+  renameSync(journal, aside);
+  mkdirSync(journal);
+  process.kill(supervisor, "SIGKILL");
+  await expect.poll(() => readdirSync(folder)).not.toContain("watchdog");
+  rmSync(journal, { recursive: true });
+  renameSync(aside, journal);
+  await untilQuiet(world);
+  expect((await world.brood("status")).stdout).toMatch(/The watchdog failed \(.+\), so the run is no longer kept/s);
+  expect((await world.brood("resume", "--all")).stdout).toBe(`${id}\n`);
+});
+
+// In one test, since each takes ten seconds of waiting.
+test("a frozen supervisor's run stays stopped, however it was told to stop", async () => {
+  const command =
+    (name) =>
+    async ({ world }) => {
+      const { status, stderr } = await world.brood(name, "last");
+      expect(status, stderr).toBe(0);
+    };
+  const [aborted, bySignal] = [{ status: "aborted" }, { status: "suspended", cause: "signal" }];
+  const ways = [
+    [command("abort"), aborted],
+    [command("suspend"), { status: "suspended", cause: "user" }, { timeouts: { heartbeat: "1s" } }],
+    [({ world }) => process.kill(watchdogsOf(world)[0], "SIGTERM"), bySignal],
+    ...(process.platform === "linux" ? [[({ supervisor }) => process.kill(supervisor, "SIGTERM"), bySignal]] : []),
+  ];
+  const stopFrozen = async ([stop, end, settings]) => {
+    const run = await heldRun({ settings });
+    process.kill(run.supervisor, "SIGSTOP");
+    await statusOf(run.world); // A SIGTERM that came with the SIGSTOP would be received first.
+    await stop(run);
+    await run.world.brood("wait");
+    await untilQuiet(run.world);
+    expect(await statusOf(run.world)).toMatchObject({ ...end, keptAlive: false });
+    expect(only(await run.world.journal(), "attempt.started")).toHaveLength(1);
+    expect((await run.world.brood("resume", "--all")).stdout).toBe("");
+  };
+  await Promise.all(ways.map(stopFrozen));
 });
 
 test("a supervisor that is frozen is replaced, and the run gets no new time by that", async () => {

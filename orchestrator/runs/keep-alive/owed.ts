@@ -19,7 +19,8 @@ export async function acquireIfOwed(
     const writer = await store.acquire(id);
     if (!writer) continue; // Perhaps only for a steer or a merge.
     const isOurs = (await store.watchdogOf(id)) === (watchdog?.isAutomatic ? watchdog.pid : undefined);
-    if (isOurs && writer.state.started.span === replaces && isOwedResume(writer.state)) return writer;
+    const isOwed = isOwedResume(writer.state) && !(await store.stopOf(id));
+    if (isOurs && writer.state.started.span === replaces && isOwed) return writer;
     await writer.close();
     throw overtaken();
   }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Cancellation, MAX_DEATHS, nextResumeOf } from "../../../state/keep-alive.ts";
+import { type Cancellation, describeLostWatchdog, MAX_DEATHS, nextResumeOf } from "../../../state/keep-alive.ts";
 import { RunReader } from "../../../state/reader.ts";
 import type { RunState } from "../../../state/state.ts";
 import { steadyNow } from "../../../system/clock.ts";
@@ -9,7 +9,7 @@ import { type ServiceContext, withJournal } from "../context.ts";
 import { accept } from "../detach.ts";
 import { sendUnsentSpans } from "../export-spans.ts";
 // Loaded now and not on first use: by the morning, an upgrade may have replaced the files.
-import { recordWarning, withWriter } from "../offline.ts";
+import { commandOffline, recordWarning, withWriter } from "../offline.ts";
 import { secretsFor } from "../secrets.ts";
 import { Overtaken, type Resume, RunHeld } from "../start-request.ts";
 import { type Exit, spawnSupervisor } from "./supervisor-process.ts";
@@ -17,16 +17,22 @@ import { type Exit, spawnSupervisor } from "./supervisor-process.ts";
 const POLL_MS = 200;
 /** After a supervisor that died before it had recorded its start. It doubles. */
 const RESTART_MS = 500;
+/** A full disk may have room again soon. */
+const LAST_WORDS = { forMs: 10 * 60_000, everyMs: 2000 };
 
 /** The whole life of the process that keeps one run alive. The reason of `stop` is the name of a signal. */
 export async function runWatchdog(context: ServiceContext, stop: AbortSignal): Promise<void> {
   const first = await accept(async (request) => {
-    const { started, exited } = spawnSupervisor({ ...request, watchdog: { pid: process.pid } }, context.env, stop);
+    const { started, exited } = spawnSupervisor({ ...request, watchdog: { pid: process.pid } }, context, stop);
     return { ...(await started), exited };
   });
   if (!first) return;
   const watchdog = new Watchdog(context, first.run, stop, await first.exited);
-  await watchdog.leave(await watchdog.keepAlive());
+  try {
+    await watchdog.leave(await watchdog.keepAlive());
+  } catch (error) {
+    await watchdog.fail(error);
+  }
   const warning = await sendUnsentSpans(context, first.run, stop);
   if (warning) await recordWarning(context, first.run, warning);
 }
@@ -54,7 +60,7 @@ class Watchdog {
         this.#untilDue(new RunReader(journal), death),
       );
       if (!due || !("kind" in due)) return due;
-      const { started, exited } = spawnSupervisor(due, this.#context.env, this.#stop);
+      const { started, exited } = spawnSupervisor(due, this.#context, this.#stop);
       const error = await started.then(
         () => undefined,
         (error: unknown) => error,
@@ -86,11 +92,28 @@ class Watchdog {
     }
   }
 
+  /** It steps down first, so that no one waits for a resume. The run stays owed one, which `resume --all` makes. */
+  async fail(error: unknown): Promise<void> {
+    const [context, id] = [this.#context, this.#id];
+    const message = describeLostWatchdog(`failed (${messageOf(error)})`);
+    if (!(await this.#isInCharge())) return;
+    await context.store.setWatchdog(id, undefined).catch(() => {});
+    for (const deadline = performance.now() + LAST_WORDS.forMs; performance.now() < deadline; ) {
+      if (this.#stop.aborted || !(await context.store.list()).some((run) => run.id === id)) return;
+      try {
+        return await recordWarning(context, id, message);
+      } catch {
+        await sleep(LAST_WORDS.everyMs);
+      }
+    }
+  }
+
   async #untilDue(reader: RunReader, death: string): Promise<Resume | Cancellation | undefined> {
     for (; await this.#isInCharge(); ) {
       const { run } = reader.read();
       const next = nextResumeOf(run);
       const signal: string | undefined = this.#stop.reason ?? this.#exit.stopSignal;
+      if (await this.#carryOutStop()) continue;
       if (!next) return undefined;
       if (signal) return { cause: "signal", message: signal, signal };
       if ("cancel" in next) return next.cancel;
@@ -99,6 +122,19 @@ class Watchdog {
       await sleep(Math.min(left, POLL_MS));
     }
     return undefined;
+  }
+
+  /** A person's, which the supervisor did not take. Resolves to whether there was one. */
+  async #carryOutStop(): Promise<boolean> {
+    const [context, id] = [this.#context, this.#id];
+    const action = await context.store.stopOf(id);
+    if (!action) return false;
+    const isDone = await commandOffline(context, id, { action }).catch((error) => {
+      if (error instanceof UsageError) return true; // The person's own command was first.
+      throw error;
+    });
+    await (isDone ? context.store.dropStop(id, action) : sleep(POLL_MS));
+    return true;
   }
 
   /** A person's resume brings a watchdog of its own, or none. */

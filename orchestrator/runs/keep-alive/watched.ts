@@ -1,6 +1,6 @@
 import type { EventOf } from "../../../protocol/events.ts";
 import type { Flags } from "../../../protocol/plan.ts";
-import { nextResumeOf } from "../../../state/keep-alive.ts";
+import { describeLostWatchdog, nextResumeOf } from "../../../state/keep-alive.ts";
 import { leadName } from "../../engine/delegation/create.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
 import type { Settings } from "../../settings/settings.ts";
@@ -11,7 +11,7 @@ import type { StartRequest } from "../start-request.ts";
 
 /** A supervisor does more between two turns of its event loop than a worker, and much is lost with it. */
 const HEARTBEATS = 10;
-const MIN_SILENCE_MS = 10_000;
+export const MIN_SILENCE_MS = 10_000;
 
 /** What a watchdog needs of the run's settings, which it does not read itself. */
 export interface Briefing {
@@ -25,18 +25,21 @@ export interface Briefing {
  */
 export async function takeWatchdog(
   { store }: ServiceContext,
-  { watchdog }: StartRequest,
+  request: StartRequest,
   { writer, settings, flags }: { writer: RunWriter; settings: Settings; flags: Flags },
 ): Promise<EventOf<"run.started">["keepAlive"]> {
   const { id } = writer;
+  const { watchdog } = request;
   await store.setWatchdog(id, watchdog?.pid);
+  // A person's resume overrules their earlier stop.
+  if (request.kind === "resume" && !request.replaces) await store.dropStop(id);
   const remedy = `For that: brood suspend ${id} && brood resume ${id}`;
   if (!watchdog) {
     if (flags.keepAlive) settings.warnings.push(`The run is not kept alive while this program holds it. ${remedy}`);
     return undefined;
   }
 
-  const message = `The watchdog died, so the run is no longer kept alive. ${remedy}`;
+  const message = `${describeLostWatchdog("died")} ${remedy}`;
   if (!process.connected) settings.warnings.push(message);
   process.once("disconnect", () => {
     if (writer.isEmpty || writer.state.started.pid !== process.pid) settings.warnings.push(message);
