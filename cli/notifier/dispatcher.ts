@@ -67,8 +67,9 @@ export class Dispatcher {
   async close(mustLeave: () => boolean): Promise<void> {
     this.dispatch([], { isLast: true });
     await Promise.all(
-      this.#routes.map(async ({ outbox }) => {
-        if (this.#task.lingers) await outbox.linger(mustLeave);
+      this.#routes.map(async ({ recipient, outbox }) => {
+        // A server says when its trouble will pass. A command that fails or hangs is more likely broken.
+        if (this.#task.lingers && "url" in recipient) await outbox.linger(mustLeave);
         await outbox.close();
       }),
     );

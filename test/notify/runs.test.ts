@@ -93,6 +93,14 @@ test("a command that floods and hangs holds up nothing, is ended, and is named",
   expect((await world.brood("wait")).stderr).toContain("notify.command did not finish in time");
 });
 
+test("a detached run leaves no process behind for a command that keeps failing", async () => {
+  const world = await createWorld(["done"], { settings: { notify: { command: "echo try >> ../tries; exit 1" } } });
+  await detach(world, "Go");
+  await untilQuiet(world);
+  expect(world.read("../tries")).toBe("try\n".repeat(3));
+  expect((await world.brood("wait")).stderr).toContain("exited with status 1");
+});
+
 test("a silent command is told as stuck once, and one that prints is not", async () => {
   const world = await createWorld(
     [
