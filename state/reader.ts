@@ -34,6 +34,13 @@ export class RunReader {
     return this.snapshot();
   }
 
+  /** Catches up by at most `count` events, for a caller that has other work. Returns whether there may be more. */
+  readSome(count: number): boolean {
+    const { seq: after } = this;
+    this.#take(Iterator.from(this.source.read({ after })).take(count));
+    return this.seq - after >= count;
+  }
+
   /** Yields after each batch of events, and once more when no supervisor is left or to come. It also ends when `signal` aborts. */
   async *follow(signal?: AbortSignal): AsyncGenerator<RunSnapshot> {
     const { source } = this;

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as letOthersRun, setTimeout as sleep } from "node:timers/promises";
 import { Digest } from "../../dashboard/digest/digest.ts";
 import type { RunView } from "../../orchestrator/runs/run-view.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
@@ -7,6 +7,8 @@ import { RunReader } from "../../state/reader.ts";
 
 /** Well within the time in which an event must show. */
 const TICK_MS = 80;
+/** A long journal must not hold up the other pages. */
+const EVENTS_AT_ONCE = 1000;
 
 /** A run that a page looks at. Its reader keeps its digest up to date. */
 export interface OpenRun {
@@ -19,10 +21,12 @@ export interface OpenRun {
 export function openRun(runs: Runs, id: string, closed: AbortSignal): Promise<OpenRun> {
   return new Promise((resolve, reject) => {
     runs
-      .withView(id, (view) => {
+      .withView(id, async (view) => {
         const digest = new Digest();
-        resolve({ runs, view, digest, reader: new RunReader(view, (event, run) => digest.add(event, run)) });
-        return once(closed, "abort");
+        const reader = new RunReader(view, (event, run) => digest.add(event, run));
+        while (reader.readSome(EVENTS_AT_ONCE)) await letOthersRun();
+        resolve({ runs, view, digest, reader });
+        await once(closed, "abort");
       })
       .catch(reject);
   });

@@ -91,6 +91,11 @@ export async function createRoutes({ runs, guard, port, stopping, onWork }: Rout
     .all("/api/*", (c) => c.notFound())
     .get("/page.js", (c) => c.body(script, 200, { "Content-Type": "text/javascript; charset=utf-8" }))
     .get("/page.css", (c) => c.body(style, 200, { "Content-Type": "text/css; charset=utf-8" }))
+    .get("/runs/:run/*", (c, next) => {
+      // The journal is read while the browser loads the page, whose feed then tells of any error.
+      withRun(c, async () => {}).catch(() => {});
+      return next();
+    })
     .get("*", (c) => c.html(shell(guard.keyFor(c))))
     .onError((error, c) => c.text(messageOf(error), error instanceof UsageError ? 400 : 500));
 }

@@ -5,8 +5,6 @@ import { ask, Refusal } from "./server.ts";
 
 const RETRY_MS = 1000;
 const SILENCE_MS = 4 * HEARTBEAT_MS;
-/** The server says nothing while it folds a long journal. */
-const FIRST_MESSAGE_MS = 60_000;
 /** A browser has six connections to a server for all its tabs, so a hidden one only looks in now and then. */
 const HIDDEN_MS = 15_000;
 
@@ -62,7 +60,7 @@ async function* messagesOf<Screen>(path: string, done: AbortSignal): AsyncGenera
   const stop = new AbortController();
   const abort = () => stop.abort();
   done.addEventListener("abort", abort);
-  let watchdog = setTimeout(abort, FIRST_MESSAGE_MS);
+  let watchdog = setTimeout(abort, SILENCE_MS);
   try {
     const { body } = await ask(path, { signal: stop.signal });
     const events = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).getReader();

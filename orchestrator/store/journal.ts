@@ -151,8 +151,11 @@ export class Journal {
   }
 
   #rows({ after = 0, agent, unneeded }: EventFilter) {
-    const select = (condition: string) =>
-      this.#prepare(`SELECT body FROM events WHERE ${condition} seq > ? ORDER BY seq`);
+    const select = (condition: string) => {
+      const statement = this.#prepare(`SELECT body FROM events WHERE ${condition} seq > ? ORDER BY seq`);
+      statement.setReturnArrays(true); // An object for each row would be a quarter of the time of a read.
+      return statement;
+    };
     if (unneeded) {
       const patterns = unneeded.map((type) => `","type":"${type}"`);
       return select(`NOT instr(${HEAD}, ?) AND `.repeat(patterns.length)).iterate(...patterns, after);
@@ -164,7 +167,7 @@ export class Journal {
     const events: Event[] = [];
     let characters = 0;
     for (const row of this.#rows(filter)) {
-      const body = String(row.body);
+      const body = String(row[0]);
       characters += body.length;
       if (events.push(JSON.parse(body)) >= limit || characters >= PAGE_CHARACTERS) break;
     }

@@ -87,9 +87,14 @@ async function timeEvents(tab, { writer }) {
 
 /** Runs in the page. */
 async function painted({ selector, text = "" }) {
-  const frame = () => new Promise(requestAnimationFrame);
-  while (!document.querySelector(selector)?.textContent.includes(text)) await frame();
-  await frame();
+  const changed = () =>
+    new Promise((resolve) => {
+      const observer = new MutationObserver(() => resolve(observer.disconnect()));
+      observer.observe(document, { subtree: true, childList: true, characterData: true });
+    });
+  while (!document.querySelector(selector)?.textContent.includes(text)) await changed();
+  // A frame is drawn after its callbacks, and before the next task.
+  await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   return Date.now();
 }
 
