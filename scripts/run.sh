@@ -15,7 +15,8 @@ slow_tests="test/orchestrator/workspace test/orchestrator/worktrees test/orchest
   test/worker/extensions/extensions test/worker/command-hooks/command-hooks test/cli/mcp.test test/cli/from-elsewhere
   test/orchestrator/steering test/orchestrator/conversation/rewind test/cli/conversation
   test/cli/batch-corrections test/cli/demo test/setups test/conformance test/examples/ci test/web
-  test/notify/runs test/notify/keep-alive test/notify/ask-timeout test/dashboard/report-runs test/unattended test/tracing/unattended"
+  test/notify/runs test/notify/keep-alive test/notify/ask-timeout test/dashboard/report test/unattended
+  test/tracing/unattended test/tracing/commands"
 
 task=$1
 shift
