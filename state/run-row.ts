@@ -32,10 +32,7 @@ export interface ReadableRow
   /** A finished run has none, since its agents' events are not read. */
   agents?: Partial<Record<DisplayState, number>>;
   /** These three lists have the first few only. `text` is the start of it, as one line. */
-  pendingInputs: (Pick<EventOf<"request.opened">, "request" | "agent" | "kind" | "text"> & {
-    canAlways: boolean;
-    openedAt: number;
-  })[];
+  pendingInputs: Pick<EventOf<"request.opened">, "request" | "agent" | "kind" | "text">[];
   quiet: string[];
   stuck: string[];
   inputCount: number;
@@ -70,11 +67,9 @@ export function rowOf(snapshot: RunSnapshot, today: number, { isWhole = true } =
     need: needOf(summary, stuck.length > 0, today),
     paused: summary.pause?.isWhole ?? false,
     agents: isWhole ? counts : undefined,
-    pendingInputs: pendingInputs.slice(0, MAX_LISTED).map(({ request, agent, kind, text, rules, time }) => ({
+    pendingInputs: pendingInputs.slice(0, MAX_LISTED).map(({ request, agent, kind, text }) => ({
       ...{ request, agent, kind },
       text: clipLine(kind === "approval" ? text.replace(/\n(?=.)/g, " ⏎ ") : text, MAX_TEXT_CHARACTERS),
-      canAlways: rules !== undefined,
-      openedAt: Date.parse(time),
     })),
     quiet: idsOf(agents.filter(({ quiet }) => quiet)),
     stuck,

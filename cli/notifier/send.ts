@@ -17,7 +17,7 @@ const MAY_PASS = [408, 425, 429];
 /** `why` finishes a sentence that begins with the recipient's name. */
 export type Refusal = { why: string; isFinal?: boolean; waitMs?: number };
 
-export const TOO_SLOW: Refusal = { why: "did not finish in time." };
+const TOO_SLOW: Refusal = { why: "did not finish in time." };
 
 interface Surroundings {
   cwd: string;

@@ -1,3 +1,4 @@
+import { earliest } from "../../dashboard/digest/some.ts";
 import type { AllRunsScreen, Filter } from "../../dashboard/web/api.ts";
 import { followAllRuns } from "../../orchestrator/runs/overview.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
@@ -30,7 +31,7 @@ export async function* followRows(latest: () => RunRow[], filter: Filter, signal
     rows = latest();
     const shown = rows.filter((row) => matches(row, filter));
     yield {
-      rows: { items: shown.slice(0, MAX_ROWS), leftOut: Math.max(0, shown.length - MAX_ROWS) },
+      rows: earliest(shown, MAX_ROWS),
       stored: rows.length,
       needing: rows.filter(({ need }) => need).length,
     } satisfies AllRunsScreen;

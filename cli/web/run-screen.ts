@@ -40,7 +40,8 @@ export async function* followRun(open: OpenRun, request: RunRequest, signal: Abo
     reader.read();
     const snapshot = reader.snapshot(liveOutput);
 
-    const run = [snapshot.run.seq, snapshot.supervised, Math.floor(performance.now() / REFRESH_MS)].join();
+    const clock = isLive(snapshot) && Math.floor(performance.now() / REFRESH_MS);
+    const run = [snapshot.run.seq, snapshot.supervised, snapshot.hasWatchdog, clock].join();
     if (!sheet || run !== seen.run) sheet = digest.sheet(snapshot, "page", { text: q, trouble });
     seen.run = run;
     const screen = {

@@ -1,4 +1,5 @@
 import { type CSSProperties, memo } from "react";
+import { depthOf } from "../../state/tree.ts";
 import { formatCost, formatCount, formatDuration } from "../text.ts";
 import { Badge } from "./badge.tsx";
 import { Lane, Legend } from "./lane.tsx";
@@ -8,15 +9,8 @@ import type { AgentRow, RunSheet } from "./sheet.ts";
 
 const MAX_INDENTS = 6;
 
-interface Props {
-  sheet: RunSheet;
-  /** Those that a search or a filter has left. */
-  rows?: AgentRow[];
-  selected?: string;
-}
-
 /** The tree, with each agent's timeline beside it. */
-export function AgentTree({ sheet, rows = sheet.agents.items, selected }: Props) {
+export function AgentTree({ sheet }: { sheet: RunSheet }) {
   const { runningMs, run } = sheet.summary;
   const resumes = [...new Set(sheet.resumesAtMs.map((ms) => Math.round((200 * ms) / (runningMs || 1)) / 200))];
   return (
@@ -38,8 +32,8 @@ export function AgentTree({ sheet, rows = sheet.agents.items, selected }: Props)
             </tr>
           </thead>
           <tbody>
-            {rows.map((row) => (
-              <Row key={row.agent} row={row} resumes={resumes} isSelected={row.agent === selected} />
+            {sheet.agents.items.map((row) => (
+              <Row key={row.agent} row={row} resumes={resumes} />
             ))}
           </tbody>
         </table>
@@ -51,11 +45,11 @@ export function AgentTree({ sheet, rows = sheet.agents.items, selected }: Props)
 }
 
 const Row = memo(
-  function Row({ row, resumes, isSelected }: { row: AgentRow; resumes: number[]; isSelected: boolean }) {
-    const depth = Math.min(row.agent.split(".").length - 1, MAX_INDENTS);
+  function Row({ row, resumes }: { row: AgentRow; resumes: number[] }) {
+    const depth = Math.min(depthOf(row.agent), MAX_INDENTS);
     const doing = [row.progress, row.doing, row.isPausing && "then pauses"].filter(Boolean).join(" · ");
     return (
-      <tr data-agent={row.agent} aria-current={isSelected || undefined}>
+      <tr data-agent={row.agent}>
         <td className="who" style={{ "--depth": depth } as CSSProperties}>
           <div className="line" title={row.task}>
             <AgentLink to={row} /> <span className="dim">{row.task}</span>

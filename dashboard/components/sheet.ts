@@ -73,13 +73,10 @@ export interface AgentRow extends AgentName, Omit<AgentSummary, "calls" | "todos
   /** As `2/5 Write the tests`, or empty. */
   progress: string;
   model?: string;
-  /** Whether it has a worktree of its own. */
-  isIsolated: boolean;
   /** The seq of its latest event. Its steps have not changed while this has not. */
   seq: number;
   /** It has failed, has recovered from something, or needs attention now. */
   hasTrouble: boolean;
-  recoveries: number;
   lane: LaneSheet;
 }
 

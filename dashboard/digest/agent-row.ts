@@ -32,10 +32,8 @@ export function rowOf(snapshot: RunSnapshot, history: History, agent: AgentState
     doing: agent.ended ? oneLine(agent.ended.message ?? "") : doingOf(snapshot, agent, summary),
     progress: describeTodos(todos),
     model: agent.model,
-    isIsolated: agent.isIsolated,
     seq: history.indexes.get(agent.id)?.seq ?? 0,
     hasTrouble: hasTrouble(history, agent, summary),
-    recoveries: agent.recoveries,
     lane: laneSheetOf(snapshot, history.timeline.get(agent.id) ?? NO_LANE, cells),
   };
 }

@@ -1,6 +1,8 @@
 import type { Secrets } from "../../protocol/secrets.ts";
+import { fold } from "../../state/fold.ts";
 import { RunReader } from "../../state/reader.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
+import type { RunState } from "../../state/state.ts";
 import type { KeptWorkers } from "../engine/jobs/kept-workers.ts";
 import type { JournalView, RunStore } from "../store/store.ts";
 
@@ -35,4 +37,9 @@ export async function withJournal<Result>(
 /** From its journal alone: no supervisor is asked for live output. */
 export function readRun(context: ServiceContext, id: string): Promise<RunSnapshot> {
   return withJournal(context, id, (journal) => new RunReader(journal).read());
+}
+
+/** The state of its starts and ends alone, with no agent. It is quick however long the run. */
+export function readOutline(context: ServiceContext, id: string): Promise<RunState> {
+  return withJournal(context, id, (journal) => fold(journal.readRunEvents()));
 }

@@ -1,5 +1,6 @@
 import { fold } from "../../state/fold.ts";
 import { RunReader } from "../../state/reader.ts";
+import type { UnreadableRow } from "../../state/run-row.ts";
 import { type RunSummary, summarizeRun } from "../../state/run-summary.ts";
 import { NO_OUTPUT } from "../../state/snapshot.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
@@ -8,26 +9,24 @@ import type { JournalView, RunStore, StoredRun } from "../store/store.ts";
 import { findNamed } from "./name.ts";
 
 /** The part of a run's summary that can be had without its agents' events, once it has finished. */
-export type RunListing =
-  | Omit<RunSummary, "runningMs" | "models" | "interruptedChanges">
-  | { run: string; status: "unreadable"; startedAt: number; error: string; isNewer: boolean };
+export type RunListing = Omit<RunSummary, "runningMs" | "models" | "interruptedChanges"> | UnreadableRow;
+
+export function unreadableRow({ id, startedAt }: StoredRun, error: unknown): UnreadableRow {
+  return { run: id, status: "unreadable", startedAt, error: messageOf(error), isNewer: error instanceof NewerFormat };
+}
 
 /** A suspended run is read whole only `withInputs`, for the questions that it still has open. */
-export async function listRun(
-  store: RunStore,
-  { id, startedAt }: StoredRun,
-  { withInputs = false } = {},
-): Promise<RunListing> {
+export async function listRun(store: RunStore, stored: StoredRun, { withInputs = false } = {}): Promise<RunListing> {
   let view: JournalView | undefined;
   try {
-    view = await store.open(id);
+    view = await store.open(stored.id);
     const run = fold(view.readRunEvents());
     if (!run.ended || (run.ended.status === "suspended" && (withInputs || view.hasWatchdog())))
       return summarizeRun(new RunReader(view).read());
     const summary = summarizeRun({ run, supervised: false, now: run.lastEventAt, liveOutput: NO_OUTPUT });
     return { ...summary, usage: run.ended.usage };
   } catch (error) {
-    return { run: id, status: "unreadable", startedAt, error: messageOf(error), isNewer: error instanceof NewerFormat };
+    return unreadableRow(stored, error);
   } finally {
     view?.close();
   }

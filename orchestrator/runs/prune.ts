@@ -2,7 +2,6 @@ import { existsSync, readdirSync } from "node:fs";
 import { mkdir, rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { unmergedWork } from "../../state/changes.ts";
-import { fold } from "../../state/fold.ts";
 import type { WorktreeState } from "../../state/state.ts";
 import { worktreesOf } from "../../state/tree.ts";
 import { messageOf } from "../../system/errors.ts";
@@ -10,7 +9,7 @@ import { clearAway, sweep } from "../engine/take-over.ts";
 import type { RunPaths } from "../store/folders.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
-import { type ServiceContext, withJournal } from "./context.ts";
+import { readOutline, type ServiceContext } from "./context.ts";
 import { listRun } from "./list.ts";
 import { restoreWork } from "./restore.ts";
 import { secretsFor } from "./secrets.ts";
@@ -70,7 +69,10 @@ async function remove(context: ServiceContext, id: string, paths: RunPaths): Pro
 }
 
 const isImported = (context: ServiceContext, id: string) =>
-  withJournal(context, id, (journal) => fold(journal.readRunEvents()).imported !== undefined).catch(() => false);
+  readOutline(context, id).then(
+    ({ imported }) => imported !== undefined,
+    () => false,
+  );
 
 /** Ends what the dead supervisor of a run that stays has left behind. */
 async function spare({ store, env }: ServiceContext, id: string): Promise<Pruned> {

@@ -1,8 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { fold } from "../../state/fold.ts";
-import { type ServiceContext, withJournal } from "./context.ts";
+import { readOutline, type ServiceContext } from "./context.ts";
 
 // What went wrong around a run and has not been made good since. A warning in the journal could not be taken back, so
 // each is a sentence in a file of its own.
@@ -27,7 +26,7 @@ export async function describeSetbacks(context: ServiceContext, id: string): Pro
   const sentences: string[] = [];
   for (const name of existsSync(folder) ? readdirSync(folder).sort() : []) {
     if (name.startsWith("resume-")) {
-      const { started, resumeCancelled } = await withJournal(context, id, (journal) => fold(journal.readRunEvents()));
+      const { started, resumeCancelled } = await readOutline(context, id);
       if (resumeCancelled || name !== `resume-${started.span}`) continue;
     }
     sentences.push(await readFile(join(folder, name), "utf8").catch(() => ""));

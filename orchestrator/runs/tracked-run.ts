@@ -3,9 +3,8 @@ import { fold } from "../../state/fold.ts";
 import { RunReader } from "../../state/reader.ts";
 import { type RunRow, rowOf } from "../../state/run-row.ts";
 import { isLive, NO_OUTPUT } from "../../state/snapshot.ts";
-import { messageOf } from "../../system/errors.ts";
-import { NewerFormat } from "../store/journal.ts";
 import type { JournalView, StoredRun } from "../store/store.ts";
+import { unreadableRow } from "./list.ts";
 import type { Runs } from "./runs.ts";
 
 /** A run's folder is there a moment before its first event. */
@@ -102,19 +101,12 @@ export class TrackedRun {
   }
 
   #giveUp(error: unknown): RunRow | undefined {
-    const { id, startedAt } = this.#stored;
+    const { startedAt } = this.#stored;
     // A run that is being made or pruned looks damaged for a moment, so a second look must agree.
     const isInDoubt = Math.abs(Date.now() - startedAt) < STARTING_MS || (this.row && !this.#hasFailed);
     this.#hasFailed = true;
     this.close();
-    if (!isInDoubt)
-      return {
-        run: id,
-        status: "unreadable",
-        startedAt,
-        error: messageOf(error),
-        isNewer: error instanceof NewerFormat,
-      };
+    if (!isInDoubt) return unreadableRow(this.#stored, error);
     this.#stamp = undefined;
     return this.row;
   }

@@ -45,3 +45,6 @@ export const pasted = (text: string): Key => ({ name: "paste", text: text.replac
 
 /** The keys that move through a list, and which way. */
 export const LIST_STEPS: Record<string, number> = { up: -1, "ctrl-p": -1, down: 1, "ctrl-n": 1 };
+
+const PAGE = 10;
+export const PAGED_LIST_STEPS: Record<string, number> = { ...LIST_STEPS, pageup: -PAGE, pagedown: PAGE };

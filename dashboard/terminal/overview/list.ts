@@ -1,12 +1,11 @@
 import type { RunRow } from "../../../state/run-row.ts";
+import { hasWords } from "../../../system/text/has-words.ts";
 import { describeNeed, describeRow } from "../../need.ts";
 import { draftOf, edit } from "../input/editor.ts";
-import { type Key, LIST_STEPS } from "../input/key.ts";
+import { type Key, PAGED_LIST_STEPS } from "../input/key.ts";
 import { clamp } from "../views/layout.ts";
 
-const PAGE = 10;
 const END = Number.POSITIVE_INFINITY;
-const STEPS: Record<string, number> = { ...LIST_STEPS, pageup: -PAGE, pagedown: PAGE };
 const LETTER_STEPS: Record<string, number> = { k: -1, j: 1, g: -END, home: -END, G: END, end: END };
 
 /** All runs, and what the person has chosen among them. */
@@ -23,8 +22,8 @@ export class RunList {
 
   /** The runs that the filter lets through, and the selected one's place among them. */
   get shown(): { rows: RunRow[]; index: number } {
-    const words = this.filter.text.toLowerCase().split(/\s+/).filter(Boolean);
-    const rows = (this.all ?? []).filter((row) => words.every((word) => textOf(row).includes(word)));
+    const { all = [], filter } = this;
+    const rows = filter.text ? all.filter((row) => hasWords(textsOf(row), filter.text)) : all;
     const found = rows.findIndex(({ run }) => run === this.#selected);
     this.#lastIndex = clamp(found < 0 ? this.#lastIndex : found, 0, rows.length - 1);
     return { rows, index: this.#lastIndex };
@@ -33,7 +32,7 @@ export class RunList {
   /** Returns what is to follow, if the key leads out of the list. */
   press(key: Key): { open: string } | "quit" | undefined {
     const { rows, index } = this.shown;
-    const step = STEPS[key.name] ?? (this.isFiltering ? undefined : LETTER_STEPS[key.name]);
+    const step = PAGED_LIST_STEPS[key.name] ?? (this.isFiltering ? undefined : LETTER_STEPS[key.name]);
     this.error = undefined;
     if (key.name === "ctrl-c" || (key.name === "q" && !this.isFiltering)) return "quit";
     if (step) this.#selected = rows[clamp(index + step, 0, rows.length - 1)]?.run;
@@ -49,7 +48,7 @@ export class RunList {
   }
 }
 
-function textOf(row: RunRow): string {
+function textsOf(row: RunRow) {
   const more = row.status === "unreadable" ? [] : [row.status, row.name, row.title, row.project, describeNeed(row)];
-  return [row.run, describeRow(row), ...more].join(" ").toLowerCase();
+  return [row.run, describeRow(row), ...more];
 }

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { fold } from "../../../state/fold.ts";
 import { isOwedResume } from "../../../state/keep-alive.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import { POLL_MS, REACH_MS } from "../command.ts";
-import { type ServiceContext, withJournal } from "../context.ts";
+import { readOutline, type ServiceContext } from "../context.ts";
 import { Overtaken, type Resume, RunHeld } from "../start-request.ts";
 
 /** Holds a run for a resume that was decided before the lock was had, if that decision still stands. */
@@ -14,7 +13,7 @@ export async function acquireIfOwed(
   const { store } = context;
   const overtaken = () => new Overtaken(`Someone else has resumed or stopped run ${id} meanwhile.`);
   for (const deadline = performance.now() + REACH_MS; performance.now() < deadline; await sleep(POLL_MS)) {
-    const { started } = await withJournal(context, id, (journal) => fold(journal.readRunEvents()));
+    const { started } = await readOutline(context, id);
     if (started.span !== replaces) throw overtaken();
     const writer = await store.acquire(id);
     if (!writer) continue; // Perhaps only for a steer or a merge.

@@ -6,7 +6,7 @@ import { RunReader } from "../../../state/reader.ts";
 import { isLive } from "../../../state/snapshot.ts";
 import { messageOf } from "../../../system/errors.ts";
 import type { JournalView } from "../../store/store.ts";
-import { type ServiceContext, withJournal } from "../context.ts";
+import { readOutline, type ServiceContext, withJournal } from "../context.ts";
 import { type Detached, detachRun } from "../detach.ts";
 import { sendOwedNotices } from "../notify/owed.ts";
 import { secretsFor } from "../secrets.ts";
@@ -41,7 +41,7 @@ async function resume(context: ServiceContext, request: Resume & { replaces: str
     return await detachRun(context, request);
   } catch (error) {
     if (error instanceof Overtaken) throw error;
-    const state = await withJournal(context, run, (journal) => fold(journal.readRunEvents()));
+    const state = await readOutline(context, run);
     const why = redact(messageOf(error), await secretsFor(state, context.env));
     await noteSetback(context, run, `resume-${replaces}`, `\`brood resume --all\` could not resume the run: ${why}`);
     throw error;

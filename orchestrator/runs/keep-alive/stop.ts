@@ -1,7 +1,6 @@
-import { fold } from "../../../state/fold.ts";
 import { Unanswered, UsageError } from "../../../system/errors.ts";
 import type { Stop } from "../../store/stop-marks.ts";
-import { type ServiceContext, withJournal } from "../context.ts";
+import { readOutline, type ServiceContext } from "../context.ts";
 
 /** A supervisor that dies with the command unanswered, and one more. */
 const SENDS = 2;
@@ -28,7 +27,7 @@ export async function stopKeptAlive(context: ServiceContext, id: string, stop: S
         );
       }
       await store.dropStop(id, stop);
-      const { ended } = await withJournal(context, id, (journal) => fold(journal.readRunEvents()));
+      const { ended } = await readOutline(context, id);
       if (ended?.status === "aborted") return; // The watchdog was first.
       throw error;
     }
