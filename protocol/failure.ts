@@ -27,6 +27,7 @@ export const Cause = Type.Enum([
   "failures",
   "signal",
   "user",
+  "handover",
 ]);
 export type Cause = Static<typeof Cause>;
 

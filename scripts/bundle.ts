@@ -1,6 +1,7 @@
 import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build, type Plugin } from "esbuild";
+import manifest from "../package.json" with { type: "json" };
 import { collectLicences } from "./licences.ts";
 import { slimSdks } from "./slim-sdks.ts";
 
@@ -26,6 +27,8 @@ const unbundled = [
   "@earendil-works/pi-codemode",
   // OpenTelemetry loads it with `import()`. As a chunk, a CommonJS package would lose its named exports.
   "@grpc/grpc-js",
+  // Optional peers, which only a pool needs.
+  ...Object.keys(manifest.peerDependencies),
   // Ink loads it only when asked to, and it is not installed.
   "react-devtools-core",
 ];

@@ -24,9 +24,11 @@ need_packages() {
 # Tests that need a program which is still missing after this are skipped, and say so.
 need_test_programs() {
   PATH=$PATH:$tools/bin
-  for pair in jaeger-all-in-one otel-tui tmux actionlint socat bubblewrap:bwrap ripgrep:rg procps-ng:ps 'ollama=*=cpu*:ollama'; do
-    package=${pair%:*} program=${pair#*:}
-    command -v "$program" >/dev/null || fetch "$package" "$program" ||
+  for pair in jaeger-all-in-one otel-tui tmux actionlint socat bubblewrap:bwrap ripgrep:rg procps-ng:ps 'ollama=*=cpu*:ollama' \
+    temporalio-cli:temporal 'postgresql:postgres initdb pg_isready psql pg_dump'; do
+    package=${pair%:*} programs=${pair#*:}
+    program=${programs%% *}
+    command -v "$program" >/dev/null || fetch "$package" $programs ||
       echo "Tests that need $program cannot run: install ${package%%=*}, or micromamba so that it can be fetched." >&2
   done
 }

@@ -1,0 +1,111 @@
+import { UsageError } from "../../system/errors.ts";
+import type { Sql } from "./sql.ts";
+
+/**
+ * Each takes the schema from one version to the next. A released one never changes.
+ * Events and whatever else holds a person's words are `text`: `jsonb` refuses `\u0000` and half a surrogate pair.
+ */
+const MIGRATIONS = [
+  `
+  CREATE SCHEMA IF NOT EXISTS brood;
+  CREATE TABLE brood.version (version int NOT NULL);
+  INSERT INTO brood.version VALUES (0);
+
+  CREATE TABLE brood.runs (
+    key text PRIMARY KEY,
+    batch text REFERENCES brood.runs ON DELETE CASCADE,
+    format int NOT NULL,
+    queue text NOT NULL,
+    project text NOT NULL,
+    name text,
+    created timestamptz NOT NULL DEFAULT now(),
+    sent text NOT NULL,
+    seq int NOT NULL DEFAULT 0,
+    -- When it is next to have a supervisor, and the start that a person has asked for and no machine has yet made.
+    due timestamptz,
+    request text,
+    -- The fence, and who is inside it.
+    epoch int NOT NULL DEFAULT 0,
+    claimed bigint NOT NULL DEFAULT 0,
+    machine text,
+    held_until timestamptz,
+    tries int NOT NULL DEFAULT 0
+  ) WITH (fillfactor = 50);
+  CREATE INDEX ON brood.runs (batch);
+
+  CREATE TABLE brood.events (
+    run text NOT NULL REFERENCES brood.runs ON DELETE CASCADE,
+    seq int NOT NULL,
+    body text NOT NULL,
+    PRIMARY KEY (run, seq)
+  );
+
+  CREATE TABLE brood.inbox (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    run text NOT NULL REFERENCES brood.runs ON DELETE CASCADE,
+    epoch int NOT NULL,
+    request text NOT NULL,
+    is_taken boolean NOT NULL DEFAULT false,
+    answer text
+  );
+  CREATE INDEX ON brood.inbox (run);
+
+  CREATE TABLE brood.machines (
+    id text PRIMARY KEY,
+    name text NOT NULL,
+    queue text NOT NULL,
+    version text NOT NULL,
+    slots int NOT NULL,
+    alive_until timestamptz NOT NULL
+  );
+
+  CREATE TABLE brood.refusals (
+    run text NOT NULL REFERENCES brood.runs ON DELETE CASCADE,
+    machine text NOT NULL REFERENCES brood.machines ON DELETE CASCADE,
+    reason text NOT NULL,
+    since timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (run, machine)
+  );
+
+  -- Small files that lie beside a journal: how far its spans and notices have come.
+  CREATE TABLE brood.side_files (
+    run text NOT NULL REFERENCES brood.runs ON DELETE CASCADE,
+    path text NOT NULL,
+    content bytea NOT NULL,
+    PRIMARY KEY (run, path)
+  );
+
+  -- Files.
+
+  -- Schedules.
+  `,
+];
+
+export const SCHEMA_VERSION = MIGRATIONS.length;
+
+/** A server that takes connections and says nothing is named as soon as one that takes none. */
+const FIRST_ANSWER_MS = 4000;
+
+interface Migratable extends Sql {
+  address: string;
+  transaction<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result>;
+}
+
+export async function migrate(database: Migratable): Promise<void> {
+  if ((await versionOf(database, database.address)) === SCHEMA_VERSION) return;
+  await database.transaction(async (sql) => {
+    await sql.query("SELECT pg_advisory_xact_lock(hashtext('brood schema'))");
+    for (const migration of MIGRATIONS.slice(await versionOf(sql, database.address))) await sql.query(migration);
+    await sql.query("UPDATE brood.version SET version = $1", [SCHEMA_VERSION]);
+  });
+}
+
+async function versionOf(sql: Sql, address: string): Promise<number> {
+  const ask = <Row>(text: string) => sql.query<Row>(text, [], FIRST_ANSWER_MS);
+  const tables = await ask("SELECT FROM pg_tables WHERE schemaname = 'brood' AND tablename = 'version'");
+  const [{ version } = { version: 0 }] = tables.length > 0 ? await ask<{ version: number }>("TABLE brood.version") : [];
+  if (version <= SCHEMA_VERSION) return version;
+  throw new UsageError(
+    `The pool's database at ${address} has the schema of a newer Brood (${version}, not ${SCHEMA_VERSION}). Upgrade Brood to use it.`,
+  );
+}

@@ -1,0 +1,101 @@
+import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { chownSync, mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
+
+const READY_MS = 60_000;
+/** PostgreSQL refuses to run as root. */
+const OWNER = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
+
+/** A real PostgreSQL on loopback. `stop` and `start` keep its data, and `close` removes it. */
+export async function startPostgres() {
+  const folder = mkdtempSync(join(tmpdir(), "brood-postgres-"));
+  if (OWNER.uid) chownSync(folder, OWNER.uid, OWNER.gid);
+  const options = { cwd: folder, stdio: "ignore", ...OWNER };
+  execFileSync(
+    "initdb",
+    ["-D", "data", "-U", "brood", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"],
+    options,
+  );
+  const port = await freePort();
+  const server = await serve(folder, {
+    spawn: () => spawn("postgres", ["-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-N", "200"], options),
+    probe: ["pg_isready", "-h", "127.0.0.1", "-p", port],
+    signal: "SIGQUIT",
+  });
+  const urlOf = (name) => `postgres://brood@127.0.0.1:${port}/${name}`;
+  return {
+    ...server,
+    port: Number(port),
+    /** Resolves to the URL of a new, empty database. */
+    async createDatabase() {
+      const name = `test_${randomBytes(4).toString("hex")}`;
+      await query(urlOf("postgres"), `CREATE DATABASE ${name}`);
+      return urlOf(name);
+    },
+  };
+}
+
+/** Temporal's development server, in the same way. */
+export async function startTemporal() {
+  const folder = mkdtempSync(join(tmpdir(), "brood-temporal-"));
+  const port = await freePort();
+  const address = `127.0.0.1:${port}`;
+  const pragmas = ["journal_mode=WAL", "synchronous=NORMAL"].flatMap((pragma) => ["--sqlite-pragma", pragma]);
+  const flags = ["--headless", "--ip", "127.0.0.1", "--port", port, "--db-filename", "temporal.db", ...pragmas];
+  const server = await serve(folder, {
+    spawn: () => spawn("temporal", ["server", "start-dev", ...flags], { cwd: folder, stdio: "ignore" }),
+    probe: ["temporal", "operator", "namespace", "describe", "-n", "default", "--address", address],
+    signal: "SIGKILL",
+  });
+  return { ...server, port: Number(port), address };
+}
+
+/** One statement, on a connection of its own. */
+export async function query(url, text, values) {
+  const client = new pg.Client(url);
+  await client.connect();
+  try {
+    return (await client.query(text, values)).rows;
+  } finally {
+    await client.end();
+  }
+}
+
+export async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return String(port);
+}
+
+async function serve(folder, { spawn: launch, probe: [program, ...args], signal }) {
+  let running = null;
+  const kill = () => running?.child.kill(signal);
+  const server = {
+    async start() {
+      const child = launch();
+      running = { child, exited: once(child, "exit") };
+      for (const deadline = Date.now() + READY_MS; spawnSync(program, args).status !== 0; await sleep(50))
+        if (Date.now() > deadline) throw new Error(`${child.spawnfile} did not start`);
+    },
+    async stop() {
+      kill();
+      await running.exited;
+    },
+    async close() {
+      await server.stop();
+      process.off("exit", kill);
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+  process.on("exit", kill);
+  await server.start();
+  return server;
+}
