@@ -56,6 +56,8 @@ export const Flags = Type.Partial(
     config: Type.String(),
     /** A program's settings, in the file's format and with the standing of `config`. */
     settings: Type.Record(Type.String(), Type.Unknown()),
+    /** On a pool's machine: the folder that has the sender's settings. */
+    sent: Type.String(),
     model: Type.String(),
     effort: Type.Enum(EFFORTS),
     agent: Type.String(),

@@ -47,6 +47,7 @@ export function grantsOf({ layers, agentFiles }: Sources, { project, env }: Fold
     if (Object.keys(variables).length > 0) add(source, "env", variables);
     if (values.passEnv?.length) add(source, "passEnv", values.passEnv);
     add(source, "worktreeSetup", values.worktreeSetup);
+    add(source, "pool", values.pool);
     const { command, url } = values.notify ?? {};
     add(source, "notify.command", command ?? undefined, scriptsCode({ command }, place));
     add(source, "notify.url", url ?? undefined);
@@ -65,8 +66,19 @@ export function grantsOf({ layers, agentFiles }: Sources, { project, env }: Fold
 
 /** An agent's `verify` and `hooks` stay, since it must not run without them. */
 export function withoutGrants(values: SettingsFile): SettingsFile {
-  const { providers, passEnv, extensions, mcpServers, runtimes, worktreeSetup, hooks, packages, notify, ...rest } =
-    values;
+  const {
+    providers,
+    passEnv,
+    extensions,
+    mcpServers,
+    runtimes,
+    worktreeSetup,
+    hooks,
+    packages,
+    notify,
+    pool,
+    ...rest
+  } = values;
   // An `on` by itself starts nothing, and is kept so that it gets its warning.
   return notify?.command || notify?.url ? rest : { ...rest, notify };
 }

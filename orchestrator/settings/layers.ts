@@ -4,7 +4,8 @@ import { blankedNameIn, unredacted } from "../../protocol/secrets.ts";
 import { UsageError, within } from "../../system/errors.ts";
 import { realPath } from "../../system/real-path.ts";
 import { isPresent, readText } from "./files.ts";
-import { type Folders, type ImportedProgram, type Package, userFolder } from "./paths.ts";
+import { type Folders, type ImportedProgram, type Package, SETTINGS_NAMES, userFolder } from "./paths.ts";
+import { SENT_FILE, type SentSettings } from "./sent/sent.ts";
 import { SettingsFile } from "./settings-file.ts";
 import { validate } from "./validate.ts";
 import { parseYaml } from "./yaml.ts";
@@ -24,7 +25,6 @@ export interface Layer {
   program?: ImportedProgram;
 }
 
-const FILE_NAMES = ["config.yaml", "config.yml", "config.json"];
 const FLAG_OF_KEY: Record<string, string> = {
   model: "--model",
   effort: "--effort",
@@ -39,12 +39,16 @@ export function readLayers({ project, env }: Folders, cwd: string, flags: Flags)
   const named = flags.config === undefined ? undefined : resolve(cwd, flags.config);
   const layers: Layer[] = [];
   for (const folder of [userFolder(env), join(project, ".brood")]) {
-    const [path, other] = FILE_NAMES.map((name) => join(folder, name)).filter(isPresent);
+    const [path, other] = SETTINGS_NAMES.map((name) => join(folder, name)).filter(isPresent);
     if (path && other) throw new UsageError(`There are two settings files, ${path} and ${other}. Keep one.`);
     if (path && !(named && realPath(named) === realPath(path)))
       layers.push(readLayer(path, folder !== userFolder(env)));
   }
   if (named) layers.push(readLayer(named, false));
+  if (flags.sent) {
+    const sent: SentSettings = JSON.parse(readText(join(flags.sent, SENT_FILE)));
+    layers.push(...sent.layers.map((values) => layerOf("The sender's settings", cwd, false, () => values)));
+  }
   if (flags.settings) layers.push(layerOf("The settings option", cwd, false, () => withTokens(flags.settings, env)));
   return [...layers, flagLayer(flags, cwd)];
 }
@@ -66,7 +70,7 @@ function layerOf(source: string, folder: string, inProject: boolean, read: () =>
 }
 
 /** A run's stored settings have a placeholder for each token, which names the variable to take it from. */
-function withTokens(settings: Flags["settings"], env: NodeJS.ProcessEnv): Flags["settings"] {
+export function withTokens(settings: Flags["settings"], env: NodeJS.ProcessEnv): Flags["settings"] {
   const restored = unredacted(settings, env);
   const name = blankedNameIn(JSON.stringify(restored));
   if (!name) return restored;

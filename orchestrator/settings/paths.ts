@@ -60,6 +60,8 @@ export interface SourceFolder {
   inline?: { name: string; text: string };
 }
 
+export const SETTINGS_NAMES = ["config.yaml", "config.yml", "config.json"];
+
 export function userFolder(env: NodeJS.ProcessEnv): string {
   const xdg = env.XDG_CONFIG_HOME;
   return join(xdg && isAbsolute(xdg) ? xdg : join(homeFolder(env), ".config"), "brood");

@@ -133,6 +133,15 @@ export const SettingsFile = section({
     ),
     "Other agent programs that can run an agent.",
   ),
+  pool: section(
+    {
+      temporal: text("Temporal's host and port. Default: TEMPORAL_ADDRESS, or 127.0.0.1:7233."),
+      database: text("A PostgreSQL URL. It can name a variable, as an MCP server's can."),
+      queue: text("Temporal's task queue, which the pool's machines share. Default: brood."),
+      lease: duration("A machine that is silent for this long has lost its runs. At least 2s. Default: 30s."),
+    },
+    "The servers of a pool of machines.",
+  ),
   agents: byName(AgentEntry, "Beside the built-in agents and those from Markdown files."),
 });
 export type SettingsFile = Static<typeof SettingsFile>;
