@@ -87,7 +87,13 @@ const RunEvent = Type.Union([
     hosts: Optional(Type.Record(Text(), Text())),
     /** It has a watchdog, which goes by these. An automatic start is the watchdog's own, and not a person's. */
     keepAlive: Optional(
-      Type.Object({ maxDelayMs: Count(), timeoutMs: Nullable(Count()), isAutomatic: Optional(Flag()) }),
+      Type.Object({
+        maxDelayMs: Count(),
+        timeoutMs: Nullable(Count()),
+        isAutomatic: Optional(Flag()),
+        /** A pool stands in for the watchdog. */
+        inPool: Optional(Flag()),
+      }),
     ),
     /** For the system prompt: what this start found. `branch` is empty for a detached HEAD, and `uncommitted` counts paths. */
     facts: Optional(

@@ -4,6 +4,7 @@ import { build, type Plugin } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
 import { collectLicences } from "./licences.ts";
 import { slimSdks } from "./slim-sdks.ts";
+import { bundleWorkflows } from "./workflow-bundle.ts";
 
 const root = join(import.meta.dirname, "..");
 const dist = join(root, "dist");
@@ -86,6 +87,7 @@ const page = await build({
 });
 
 const files = new Map([...outputFiles, ...page.outputFiles].map(({ path, text }) => [path, text]));
+files.set(join(dist, "workflows.cjs"), await bundleWorkflows(root));
 files.set(join(dist, "brood.js"), readFileSync(join(root, "scripts/launcher.js"), "utf8"));
 files.set(
   join(dist, "THIRD-PARTY-LICENSES.txt"),

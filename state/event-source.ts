@@ -1,5 +1,19 @@
 import type { LiveOutput } from "../protocol/control.ts";
-import type { Event } from "../protocol/events.ts";
+import type { Event, EventOf } from "../protocol/events.ts";
+
+/** What a pool knows of a run, and its journal does not. */
+export interface PoolStatus {
+  /** The sender's project folder. */
+  project: string;
+  /** The machine that has it now. */
+  machine?: string;
+  /** While it is to have a supervisor and has none: a sentence on why. */
+  waitingFor?: string;
+  /** Why the database cannot be reached, so that what has been read may be out of date. */
+  outage?: string;
+  /** Stands in for the first event, as `seq` 0, until a machine has written that. */
+  standIn?: EventOf<"run.started">;
+}
 
 /** Where a reader gets a run from. It is the same whether the run is supervised in this process, in another, or by none. */
 export interface EventSource {
@@ -8,6 +22,8 @@ export interface EventSource {
   isSupervised(): boolean;
   /** Whether a process lives that resumes the run if need be. */
   hasWatchdog?(): boolean;
+  /** Only a pool's run has this. */
+  pool?(): PoolStatus;
   /** The stored events after `seq` number `after`: all of them, or one agent's. They are read a page at a time. */
   read(filter?: { after?: number; agent?: string }): Iterable<Event>;
   /** The same in batches, going on as more are written, until no supervisor is left or to come, or `signal` aborts. */

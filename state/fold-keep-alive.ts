@@ -46,7 +46,7 @@ function count(run: MutableRunState, keepAlive: MutableKeepAlive, event: Event):
     if (named) keepAlive.namedTimes.set(cause, named);
     else keepAlive.namedTimes.delete(cause);
   }
-  if (event.type !== "run.ended" || !event.cause) return;
+  if (event.type !== "run.ended" || !event.cause || event.cause === "handover") return;
   if (event.cause === "crash") return void keepAlive.deaths++;
   keepAlive.outage = outageAt(run, event);
   const { maxDelayMs, outage, namedTimes } = keepAlive;

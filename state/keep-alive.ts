@@ -15,13 +15,17 @@ export const TOO_MANY_DEATHS: Cancellation = {
 };
 
 /** Whether a suspension with this cause may pass by itself. */
-export const isResumedAfter = (cause: Cause | undefined) => cause === "crash" || (isOutage(cause) && cause !== "auth");
+export const isResumedAfter = (cause: Cause | undefined) =>
+  cause === "crash" || cause === "handover" || (isOutage(cause) && cause !== "auth");
 
 /** What its watchdog does next: resume it at a time in epoch milliseconds, give up, or nothing. */
 export function nextResumeOf(run: RunState): { at: number } | { cancel: Cancellation } | undefined {
   const { keepAlive, ended } = run;
   const { status, cause, message } = lastEndOf(run);
   if (!keepAlive || run.resumeCancelled || status !== "suspended" || !isResumedAfter(cause)) return undefined;
+  // A pool resumes each run that has lost its supervisor, and waits out an outage only if asked to.
+  if (isOutage(cause) && keepAlive.inPool && !run.started.flags.keepAlive) return undefined;
+  if (cause === "handover") return { at: run.lastEventAt };
   if (keepAlive.deaths + (ended ? 0 : 1) >= MAX_DEATHS) return { cancel: TOO_MANY_DEATHS };
   const at = keepAlive.waitsUntil ?? run.lastEventAt;
   if (keepAlive.timeoutMs === null || at < keepAlive.since + keepAlive.timeoutMs) return { at };

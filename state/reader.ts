@@ -64,11 +64,13 @@ export class RunReader {
 
   /** What has been read so far. */
   snapshot(liveOutput = NO_OUTPUT, now = steadyNow()): RunSnapshot {
-    const [run, supervised, hasWatchdog] = [this.#run, this.#supervised, this.#hasWatchdog];
+    const pool = this.source.pool?.();
+    const run = this.#run ?? (pool?.standIn && advance(undefined, pool.standIn));
+    const [supervised, hasWatchdog] = [this.#supervised, this.#hasWatchdog];
     if (!run) throw new Error("the journal is empty");
     return isLive({ run, supervised })
-      ? { run, supervised, hasWatchdog, liveOutput, now: Math.max(now, run.lastEventAt) }
-      : { run, supervised, hasWatchdog, liveOutput: NO_OUTPUT, now: run.lastEventAt };
+      ? { run, supervised, hasWatchdog, pool, liveOutput, now: Math.max(now, run.lastEventAt) }
+      : { run, supervised, hasWatchdog, pool, liveOutput: NO_OUTPUT, now: run.lastEventAt };
   }
 
   #take(events: Iterable<Event>): void {

@@ -1,5 +1,6 @@
 import type { LiveOutput } from "../protocol/control.ts";
 import type { EventOf } from "../protocol/events.ts";
+import type { PoolStatus } from "./event-source.ts";
 import type { RunState } from "./state.ts";
 
 /** A run at one moment: its journal, and the few things that no journal can say. Every view is a function of this. */
@@ -8,6 +9,7 @@ export interface RunSnapshot {
   /** Whether a supervisor holds it. */
   readonly supervised: boolean;
   readonly hasWatchdog?: boolean;
+  readonly pool?: PoolStatus;
   /** In epoch milliseconds. It stands still in a run that is not live. */
   readonly now: number;
   readonly liveOutput: LiveOutput;

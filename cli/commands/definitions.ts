@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { define } from "../program.ts";
 import { withConverseFlags } from "./converse-flags.ts";
 import { commandLine, portNumber, seqNumber, wholeNumber, withRunFlags, withSettingFlags } from "./flags.ts";
+import { addPoolCommands } from "./pool-definitions.ts";
 
 const TRUST_RUN = "let an imported run use the commands, workflow and settings that it names";
 
@@ -12,6 +13,7 @@ export function addCommands(program: Command): Command {
   addControlling(program.commandsGroup("Step in:"));
   addChanging(program.commandsGroup("Keep work or take it back:"));
   addMoving(program.commandsGroup("Move a run:"));
+  addPoolCommands(program.commandsGroup("Use many machines:"));
   addUpkeep(program.commandsGroup("Set up and tidy:"));
   return program.helpCommand("help [command]", "Show a command's help");
 }

@@ -4,7 +4,7 @@ import type { Flags } from "../../protocol/plan.ts";
 import { splitList } from "../../system/text/split-list.ts";
 
 /** A flag that was not given is absent, which is how a resumed run knows to keep its own. */
-export type RunOptions = Omit<Flags, "schema"> & { schema?: string; json?: boolean; detach?: boolean };
+export type RunOptions = Omit<Flags, "schema"> & { schema?: string; json?: boolean; detach?: boolean; pool?: boolean };
 
 /** The flags of every command that starts or continues a run. */
 export function withRunFlags(command: Command): Command {
@@ -16,6 +16,7 @@ export function withRunFlags(command: Command): Command {
     .option("--max-failures <n>", "suspend a batch once this many of its tasks have failed", wholeNumber)
     .option("--json", "print the events in place of the answer")
     .option("--detach", "print the run's id and leave it running in the background")
+    .option("--pool", "run it on a machine of the pool")
     .option("--keep-alive", "detach, and resume by itself when the supervisor dies or an outage suspends the run")
     .option("--no-keep-alive", "turn that off for a run that has it");
 }

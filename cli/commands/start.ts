@@ -27,7 +27,8 @@ export async function run({ cwd, args, options }: Invocation<RunOptions & { work
   const plan: Plan = workflow === undefined ? { kind: "task", task } : { kind: "workflow", file: workflow, task };
   const request: StartRequest = { kind: "new", plan, cwd, flags: { ...flags, ...added }, warnings };
   const readsInput = args[0] === undefined || args.includes("-");
-  if (!readsInput && !options.detach && !options.keepAlive) return runBesideInput(cwd, request, options.json);
+  if (!readsInput && !options.detach && !options.keepAlive && !options.pool)
+    return runBesideInput(cwd, request, options.json);
   if (!readsInput && isInputWaiting()) throw new UsageError(STRAY_INPUT);
   return start(openService(cwd), request, options);
 }
@@ -106,13 +107,17 @@ export function watchdog({ cwd }: Invocation) {
 }
 
 /** The options that a run keeps. It has the schema itself, so that a resume does not need its file. */
-async function readFlags({ json, detach, schema, ...flags }: RunOptions): Promise<Flags> {
+async function readFlags({ json, detach, pool, schema, ...flags }: RunOptions): Promise<Flags> {
   if (schema === undefined) return flags;
   return { ...flags, schema: await (await import("../input/schema-file.ts")).readSchemaFile(schema) };
 }
 
 /** Resolves to the command's exit status. */
-async function start(runs: Runs, request: StartRequest, { json, detach }: RunOptions): Promise<number> {
+async function start(runs: Runs, request: StartRequest, { json, detach, pool }: RunOptions): Promise<number> {
+  if (pool && request.kind !== "fork") {
+    const { run } = await (await runs.pool()).send({ ...request, interactive: true });
+    return print(run).then(() => EXIT.succeeded);
+  }
   const isKeptAlive = !detach && (await runs.willKeepAlive(request));
   if (!detach && !isKeptAlive) {
     const { foreground } = await import("../foreground.ts");

@@ -31,7 +31,7 @@ import { ASKED_TO_STOP, Suspension, type SuspensionReason } from "./suspension.t
 export interface Supervisor extends ControlMethods {
   /** Resolves when every process is gone and the run has been let go. Rejects when the journal cannot be written. */
   readonly outcome: Promise<EventOf<"run.ended">>;
-  suspend(reason: SuspensionReason): void;
+  suspend(reason: SuspensionReason, graceMs?: number): void;
   isSuspending(): boolean;
 }
 
@@ -70,7 +70,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     keptWorkers,
     workspace: new Workspace(writer, env),
   };
-  const suspend = (reason: SuspensionReason) => suspension.begin(reason);
+  const suspend = (reason: SuspensionReason, graceMs?: number) => suspension.begin(reason, graceMs);
   const control: ControlMethods = {
     async command(command) {
       if (!Value.Check(Command, command)) throw new UsageError("That is not a command that this run knows.");

@@ -17,6 +17,7 @@ const EXPLAIN_MS = 2000;
 export type SuspensionReason = Pick<Failure, "cause" | "message"> & { signal?: string; failedModels?: string[] };
 
 export const ASKED_TO_STOP: SuspensionReason = { cause: "user", message: "A person suspended the run" };
+export const HANDED_OVER: SuspensionReason = { cause: "handover", message: "Its machine has handed the run over" };
 
 /** Stops a whole run in two steps: first nothing new begins, then whatever is still running is interrupted. */
 export class Suspension {
@@ -37,9 +38,9 @@ export class Suspension {
     return this.#stop.signal;
   }
 
-  /** A person's grace is for what is running. A call that began now could be cut off, where it can wait for the resume. */
+  /** The grace of a person or a hand-over is for what is running. A call that began now could be cut off, where it can wait for the resume. */
   get holdsCalls(): boolean {
-    return this.reason?.cause === "user";
+    return this.reason?.cause === "user" || this.reason?.cause === "handover";
   }
 
   /** The first reason stands, unless a later one allows no grace. A person can still cut a grace short. */

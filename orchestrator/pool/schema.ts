@@ -20,6 +20,8 @@ const MIGRATIONS = [
     name text,
     created timestamptz NOT NULL DEFAULT now(),
     sent text NOT NULL,
+    lease_ms int NOT NULL,
+    workflow text NOT NULL,
     seq int NOT NULL DEFAULT 0,
     -- When it is next to have a supervisor, and the start that a person has asked for and no machine has yet made.
     due timestamptz,
@@ -29,7 +31,9 @@ const MIGRATIONS = [
     claimed bigint NOT NULL DEFAULT 0,
     machine text,
     held_until timestamptz,
-    tries int NOT NULL DEFAULT 0
+    tries int NOT NULL DEFAULT 0,
+    -- Whether its last supervisor lived to send its spans and notices.
+    is_delivered boolean NOT NULL DEFAULT true
   ) WITH (fillfactor = 50);
   CREATE INDEX ON brood.runs (batch);
 
@@ -45,6 +49,7 @@ const MIGRATIONS = [
     run text NOT NULL REFERENCES brood.runs ON DELETE CASCADE,
     epoch int NOT NULL,
     request text NOT NULL,
+    created timestamptz NOT NULL DEFAULT now(),
     is_taken boolean NOT NULL DEFAULT false,
     answer text
   );

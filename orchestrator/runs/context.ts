@@ -5,10 +5,13 @@ import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { RunState } from "../../state/state.ts";
 import type { KeptWorkers } from "../engine/jobs/kept-workers.ts";
 import type { JournalView, RunStore } from "../store/store.ts";
+import type { Stores } from "./stores.ts";
 
 /** What every operation of the service works with. */
 export interface ServiceContext {
   store: RunStore;
+  /** Absent on a pool's machine, whose store has one run. */
+  stores?: Stores;
   env: NodeJS.ProcessEnv;
   /** Tells the person of something that went wrong beside an operation, and did not stop it. */
   warn(message: string): void;

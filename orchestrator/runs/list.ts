@@ -5,7 +5,7 @@ import { type RunSummary, summarizeRun } from "../../state/run-summary.ts";
 import { NO_OUTPUT } from "../../state/snapshot.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { NewerFormat } from "../store/journal.ts";
-import type { JournalView, RunStore, StoredRun } from "../store/store.ts";
+import { type JournalView, NoSuchRun, type RunStore, type StoredRun } from "../store/store.ts";
 import { findNamed } from "./name.ts";
 
 /** The part of a run's summary that can be had without its agents' events, once it has finished. */
@@ -74,6 +74,6 @@ export async function findRun(store: RunStore, reference: string, project: strin
       `${matches.length} runs begin with "${reference}", such as ${matches[0]?.id} and ${matches[1]?.id}. Give more of the id.`,
     );
   }
-  if (!matches[0]) throw new UsageError(`There is no run "${reference}". \`brood ls\` lists the runs.`);
+  if (!matches[0]) throw new NoSuchRun(reference);
   return matches[0].id;
 }

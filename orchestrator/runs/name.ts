@@ -18,7 +18,9 @@ export function checkName(name: string): void {
 
 /** The id of the first of these runs that has the name now. */
 export async function findNamed(store: RunStore, runs: StoredRun[], name: string): Promise<string | undefined> {
-  for (const { id } of runs) {
+  for (const { id, pool } of runs) {
+    if (pool?.name === name) return id;
+    if (pool) continue;
     // It may have been pruned since it was listed.
     const paths = await store.pathsOf(id).catch(() => undefined);
     if (!paths || !mayBeNamed(paths.run, name)) continue;

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync } from "node:fs";
-import { type BatchTask, checkText, type Flags } from "../../protocol/plan.ts";
+import { type BatchTask, checkText, type Flags, type Plan } from "../../protocol/plan.ts";
 import { blankedNameIn } from "../../protocol/secrets.ts";
 import { taskIdOf, tasksToRun } from "../../state/batch.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
@@ -31,11 +31,7 @@ export async function preflight(
   // An imported run's agents have it in their worktrees.
   const folder = earlier?.state.imported && !flags.readOnly ? earlier.state.imported.root : cwd;
   if (!existsSync(folder)) throw new UsageError(`The run's folder ${folder} does not exist.`);
-  if (plan.kind === "task") checkText(plan.task, "task");
-  if (plan.kind === "task" && plan.schema) checkSchema(plan.schema);
-  if (flags.name !== undefined) checkName(flags.name);
-  if (flags.maxFailures !== undefined && plan.kind !== "batch")
-    throw new UsageError(`--max-failures counts the tasks of a batch, and this run is a ${plan.kind}.`);
+  checkRequest(plan, flags);
   checkTopLevelFlags(settings, flags, agents);
   if (plan.kind === "workflow") await (await import("../engine/plans/workflow.ts")).loadWorkflow(plan.file);
   // An agent on another runtime cannot delegate, and Pi loads its own extensions.
@@ -84,16 +80,21 @@ export async function preflight(
   for (const folder of settings.dataFolders) mkdirSync(folder, { recursive: true, mode: 0o700 });
 }
 
-function checkTopLevelFlags(
-  { secrets }: Settings,
-  { verify, schema, worktree, readOnly }: Flags,
-  agents: AgentState[],
-): void {
+/** The part that needs no settings and no machine. */
+export function checkRequest(plan: Plan, { name, maxFailures, verify, schema, worktree, readOnly }: Flags): void {
+  if (plan.kind === "task") checkText(plan.task, "task");
+  if (plan.kind === "task" && plan.schema) checkSchema(plan.schema);
+  if (name !== undefined) checkName(name);
+  if (maxFailures !== undefined && plan.kind !== "batch")
+    throw new UsageError(`--max-failures counts the tasks of a batch, and this run is a ${plan.kind}.`);
   if (schema) within("--schema", () => checkSchema(schema));
   if (readOnly && (verify || worktree))
     throw new UsageError(
       `${verify ? "--verify runs a command" : "--worktree makes a branch"}, which --read-only does not allow.`,
     );
+}
+
+function checkTopLevelFlags({ secrets }: Settings, { verify, worktree }: Flags, agents: AgentState[]): void {
   if (verify && blankedNameIn(verify, secrets))
     throw new UsageError("The run's --verify had a secret in it, which was not stored. Give --verify again.");
   const atHome = agents.find(({ parent, isIsolated }) => !parent && !isIsolated);

@@ -84,7 +84,7 @@ async function prepareFiles(writer: RunWriter, request: Resume, env: NodeJS.Proc
   if (source) await workspace.open(source);
 }
 
-function checkResumable(state: RunState, { message, fresh, compact, flags }: Resume): void {
+export function checkResumable(state: RunState, { message, fresh, compact, flags }: Resume): void {
   const { id, plan, ended, aborting, topLevel } = state;
   const lead = plan.kind === "task" ? topLevel[0]?.name : undefined;
   if (lead && flags.agent && flags.agent.toLowerCase() !== lead.toLowerCase())

@@ -27,6 +27,6 @@ export interface SupervisedRun {
   summarizeWork(): Promise<WorkSummary>;
   /** Whether it has begun to stop, whoever asked for that. */
   isSuspending(): boolean;
-  /** For `graceMs`, which must be finite, running requests and calls may go on. */
-  suspend(why?: Interruption | { graceMs: number }): void;
+  /** For `graceMs`, which must be finite, running requests and calls may go on. So they may in a pool's hand-over. */
+  suspend(why?: Interruption | { graceMs: number } | { handOverMs: number }): void;
 }

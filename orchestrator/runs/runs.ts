@@ -2,12 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ChangeControls, Diff, DiffRequest } from "../../protocol/changes.ts";
 import type { Command } from "../../protocol/control.ts";
 import type { EventOf } from "../../protocol/events.ts";
+import type { Flags } from "../../protocol/plan.ts";
 import { takeSnapshot } from "../../state/reader.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { RunState } from "../../state/state.ts";
-import { storeFolder } from "../settings/paths.ts";
 import { projectFolder } from "../settings/project.ts";
-import { LocalStore } from "../store/local-store.ts";
 import type { RunStore, StoredRun } from "../store/store.ts";
 import { changeControls } from "./change-controls.ts";
 import { type SuspendOptions, sendCommand, suspendAndWait } from "./command.ts";
@@ -18,6 +17,7 @@ import { findRun, listRun, type RunListing } from "./list.ts";
 import { diffOf, findLeftOut, summarizeWork, type WorkSummary } from "./review.ts";
 import type { RunView, SupervisedRun } from "./run-view.ts";
 import type { Resume, StartRequest } from "./start-request.ts";
+import { Stores } from "./stores.ts";
 import { Supervisors } from "./supervisors.ts";
 import type { ExportRequest } from "./travel/export.ts";
 import type { UsageRequest } from "./usage.ts";
@@ -28,6 +28,8 @@ const ENDING_MS = 5000;
 export interface RunsOptions extends Partial<Pick<ServiceContext, "env">>, Pick<ServiceContext, "warn" | "keeper"> {
   /** Its project is the one that `last` refers to. */
   cwd: string;
+  /** Further settings, which may name a pool. */
+  flags?: Pick<Flags, "config" | "settings">;
 }
 
 /**
@@ -38,11 +40,18 @@ export class Runs {
   /** The runs that this service has started, for as long as they go on. */
   readonly supervisors = new Supervisors();
   readonly #cwd: string;
-  readonly #context: ServiceContext;
+  readonly #context: ServiceContext & { stores: Stores };
 
-  constructor({ cwd, env = process.env, warn, keeper }: RunsOptions) {
+  constructor({ cwd, env = process.env, flags = {}, warn, keeper }: RunsOptions) {
     this.#cwd = cwd;
-    this.#context = { env, warn, keeper, store: new LocalStore(storeFolder(env)) };
+    const stores = new Stores({ cwd, env, flags });
+    this.#context = { env, warn, keeper, store: stores, stores };
+  }
+
+  /** What there is only in a pool. Rejects when none is set. */
+  async pool() {
+    const [{ PoolService }, pool] = await Promise.all([import("./pool/service.ts"), this.#context.stores.needPool()]);
+    return new PoolService(this.#context, pool, this.#cwd);
   }
 
   /** For the overview of all runs, which keeps the live ones open. */

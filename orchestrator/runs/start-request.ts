@@ -1,3 +1,4 @@
+import type { Draft, EventOf } from "../../protocol/events.ts";
 import type { Flags, Plan } from "../../protocol/plan.ts";
 import type { TraceCarrier } from "../../protocol/trace-context.ts";
 import { UsageError } from "../../system/errors.ts";
@@ -18,6 +19,8 @@ interface Common {
   commandEnv?: NodeJS.ProcessEnv;
   /** The supervisor's parent, if that keeps the run alive. An automatic start is one that no person has asked for. */
   watchdog?: { pid: number; isAutomatic?: boolean };
+  /** In place of that, on a pool's machine. */
+  inPool?: { isAutomatic: boolean };
 }
 
 export interface NewRun extends Common {
@@ -30,6 +33,8 @@ export interface NewRun extends Common {
   outer?: TraceCarrier;
   /** The folder whose `last` run this is. Default: the project folder of `cwd`. */
   project?: string;
+  /** What a pool's machine adds to its `run.started`. */
+  started?: Partial<Draft<EventOf<"run.started">>>;
 }
 
 export interface ResumeChoices extends Pick<Common, "message"> {

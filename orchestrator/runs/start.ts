@@ -45,12 +45,14 @@ async function startNew(context: ServiceContext, request: NewRun, kept?: Kept): 
     cwd,
     plan,
     flags,
+    ...request.started,
   };
   const writer = await store.create(request.project ?? project);
   try {
-    const keepAlive = flags.keepAlive
-      ? await (await import("./keep-alive/watched.ts")).takeWatchdog(context, request, { writer, settings, flags })
-      : undefined;
+    const keepAlive =
+      flags.keepAlive || request.inPool
+        ? await (await import("./keep-alive/watched.ts")).takeWatchdog(context, request, { writer, settings, flags })
+        : undefined;
     return await supervise(context, { writer, settings, started: { ...started, keepAlive }, interactive, message }, 0);
   } catch (error) {
     await writer.close().catch(() => {});

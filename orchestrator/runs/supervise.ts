@@ -5,7 +5,7 @@ import { advance } from "../../state/fold.ts";
 import type { RunState } from "../../state/state.ts";
 import { openRuntimes } from "../engine/runtimes/runtimes.ts";
 import { type SupervisorOptions, startSupervisor } from "../engine/supervisor.ts";
-import { ASKED_TO_STOP, type SuspensionReason } from "../engine/suspension.ts";
+import { ASKED_TO_STOP, HANDED_OVER, type SuspensionReason } from "../engine/suspension.ts";
 import { loadPropagation } from "../engine/trace-ids.ts";
 import { changeControls } from "./change-controls.ts";
 import { sendCommand } from "./command.ts";
@@ -72,10 +72,11 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
     summarizeWork: async () =>
       summarizeWork(context, await withJournal(context, id, (stored) => catchUp(writer.state, stored))),
     isSuspending: supervisor.isSuspending,
-    suspend: (why = {}) =>
-      "graceMs" in why
-        ? void supervisor.command({ action: "suspend", graceMs: why.graceMs })
-        : supervisor.suspend(reasonFor(why)),
+    suspend(why = {}) {
+      if ("graceMs" in why) void supervisor.command({ action: "suspend", graceMs: why.graceMs });
+      else if ("handOverMs" in why) supervisor.suspend(HANDED_OVER, why.handOverMs);
+      else supervisor.suspend(reasonFor(why));
+    },
   };
 }
 

@@ -42,7 +42,14 @@ export function createRunFolder(store: string, project: string, wanted?: string)
   const id = isFree ? wanted : randomBytes(5).toString("hex");
   // Whatever has been done to the clock, this one is the project's last.
   const startedAt = Math.max(Date.now(), (listRunFolders(store, project)[0]?.startedAt ?? 0) + 1);
+  return makeRunFolder(store, { id, startedAt, project });
+}
+
+/** It may be there already. */
+export function makeRunFolder(store: string, run: { id: string; startedAt: number; project: string }): RunFolder {
+  const { id, startedAt, project } = run;
   const folder = join(store, "runs", `${startedAt}-${keyOf(project)}-${id}`);
+  if (existsSync(folder)) return { id, startedAt, store, folder };
   const outermost = mkdirSync(folder, { recursive: true, mode: 0o700 }) ?? folder;
   // The store may lie in a repository, where `git add` and `git clean` must pass it by.
   writeFileSync(join(folder, ".gitignore"), "*\n");

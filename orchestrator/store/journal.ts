@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import type { Event } from "../../protocol/events.ts";
-import { openDatabase } from "../../system/database.ts";
+import { lockExclusively, openDatabase } from "../../system/database.ts";
 import { messageOf, StoreError, UsageError } from "../../system/errors.ts";
 import type { RunFolder } from "./folders.ts";
 import { markName } from "./name-marks.ts";
 import { openForReading } from "./open-for-reading.ts";
 import { readWatermark, WatermarkWriter, watermarkPath } from "./watermark.ts";
 
-const FORMAT = 1;
+export const FORMAT = 1;
 const BUSY_TIMEOUT_MS = 5000;
 const CONSOLIDATE_TIMEOUT_MS = 200;
 export const PAGE_EVENTS = 500;
@@ -30,6 +30,9 @@ const HEAD = "substr(body, 50, 50)";
 /** The journal is sound, but only a later release can read it. */
 export class NewerFormat extends UsageError {}
 
+export const newerFormat = (id: string, format: number) =>
+  new NewerFormat(`Run ${id} was stored by a newer Brood (format ${format}, not ${FORMAT}). Upgrade Brood to open it.`);
+
 export interface EventFilter {
   /** A `seq`. */
   after?: number;
@@ -45,11 +48,27 @@ export class Journal {
   readonly #database: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
   #watermark?: WatermarkWriter;
+  #isReplica = false;
 
   static create(run: RunFolder): Journal {
     const journal = new Journal(run, false);
     journal.#database.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; ${SCHEMA}`);
     return journal;
+  }
+
+  /** A copy of a journal that is kept elsewhere. It may be empty, any process may add to it, and nothing is lost with it. */
+  static replica(run: RunFolder): Journal {
+    const journal = new Journal(run, false);
+    journal.#isReplica = true;
+    const isMade = () => journal.#database.prepare("PRAGMA user_version").get()?.user_version !== 0;
+    const unlock = lockExclusively(join(run.folder, "replica.lock"), BUSY_TIMEOUT_MS);
+    try {
+      journal.#database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+      if (!isMade()) journal.#database.exec(SCHEMA);
+      return journal;
+    } finally {
+      unlock?.();
+    }
   }
 
   static open(run: RunFolder, access: "read" | "write"): Journal {
@@ -64,14 +83,10 @@ export class Journal {
       const watermark = readWatermark(run.folder); // First, since a live journal grows meanwhile.
       journal = new Journal(run, access !== "write");
       const format = Number(journal.#database.prepare("PRAGMA user_version").get()?.user_version);
-      if (format > FORMAT) {
-        throw new NewerFormat(
-          `Run ${run.id} was stored by a newer Brood (format ${format}, not ${FORMAT}). Upgrade Brood to open it.`,
-        );
-      }
+      if (format > FORMAT) throw newerFormat(run.id, format);
       if (access === "write") journal.#database.exec("PRAGMA synchronous = NORMAL");
-      if (journal.#lastSeq() < watermark.seq && !(watermark.isCopy && access === "read"))
-        throw cutShort(run, journal.#lastSeq(), watermark.seq);
+      if (journal.lastSeq() < watermark.seq && !(watermark.isCopy && access === "read"))
+        throw cutShort(run, journal.lastSeq(), watermark.seq);
       if (journal.#page({}, 1)[0]?.type !== "run.started") throw new Error("it does not begin with the run's start");
       return journal;
     } catch (error) {
@@ -92,7 +107,7 @@ export class Journal {
 
   /** Writes all of these events or none. */
   async append(events: Event[]): Promise<void> {
-    const mustReachDisk = events.some(precedesSideEffect);
+    const mustReachDisk = !this.#isReplica && events.some(precedesSideEffect);
     const database = this.#database;
     try {
       for (const event of events)
@@ -100,7 +115,7 @@ export class Journal {
       if (mustReachDisk) database.exec("PRAGMA synchronous = FULL");
       this.#prepare("BEGIN").run();
       for (const event of events) {
-        this.#prepare("INSERT INTO events VALUES (?, ?, ?)").run(
+        this.#prepare(`INSERT ${this.#isReplica ? "OR IGNORE " : ""}INTO events VALUES (?, ?, ?)`).run(
           event.seq,
           ("agent" in event && event.agent) || null,
           JSON.stringify(event),
@@ -108,6 +123,7 @@ export class Journal {
       }
       this.#prepare("COMMIT").run();
       if (mustReachDisk) database.exec("PRAGMA synchronous = NORMAL");
+      if (this.#isReplica) return;
       this.#watermark ??= new WatermarkWriter(this.#run.folder);
       this.#watermark.raise(events.at(-1)?.seq ?? 0, mustReachDisk);
     } catch (error) {
@@ -146,7 +162,7 @@ export class Journal {
     this.#database.close();
   }
 
-  #lastSeq(): number {
+  lastSeq(): number {
     return Number(this.#prepare("SELECT max(seq) AS seq FROM events").get()?.seq);
   }
 

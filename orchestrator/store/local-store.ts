@@ -9,7 +9,7 @@ import { openView } from "./open-view.ts";
 import { RunWriter } from "./run-writer.ts";
 import { hasSocket, sendControl, sendMerge, serveControl } from "./socket.ts";
 import { clearStops, findStop, markStop, type Stop } from "./stop-marks.ts";
-import type { OwnSupervisor, RunStore } from "./store.ts";
+import { NoSuchRun, type OwnSupervisor, type RunStore } from "./store.ts";
 import { findWatchdog, markWatchdog } from "./watchdog-mark.ts";
 import { watermarkPath } from "./watermark.ts";
 
@@ -25,6 +25,10 @@ export class LocalStore implements RunStore {
 
   async list(project?: string) {
     return this.#list(project).map(({ id, startedAt }) => ({ id, startedAt }));
+  }
+
+  has(id: string): boolean {
+    return this.#look(id) !== undefined;
   }
 
   async create(project: string, id?: string) {
@@ -99,6 +103,10 @@ export class LocalStore implements RunStore {
     return pathsOf(this.#find(id));
   }
 
+  filesOf(id: string) {
+    return this.pathsOf(id);
+  }
+
   async remove(id: string) {
     await removeFolder(this.#find(id).folder);
   }
@@ -109,10 +117,14 @@ export class LocalStore implements RunStore {
     return runs;
   }
 
-  #find(id: string): RunFolder {
+  #look(id: string): RunFolder | undefined {
     const known = this.#folders.get(id);
-    const run = known && existsSync(known.folder) ? known : this.#list().find((each) => each.id === id);
-    if (!run) throw new UsageError(`There is no run "${id}". \`brood ls\` lists the runs.`);
+    return known && existsSync(known.folder) ? known : this.#list().find((each) => each.id === id);
+  }
+
+  #find(id: string): RunFolder {
+    const run = this.#look(id);
+    if (!run) throw new NoSuchRun(id);
     return run;
   }
 }

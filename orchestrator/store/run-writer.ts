@@ -10,6 +10,14 @@ import { Journal } from "./journal.ts";
 import { takeLock } from "./lock.ts";
 import { redactEvent } from "./redact-event.ts";
 
+/** Where a journal is kept whose local file is only a replica. */
+export interface Upstream {
+  /** Aborts, with the reason, once this writer may write no more. */
+  readonly lost: AbortSignal;
+  append(events: Event[], writer: RunWriter): Promise<void>;
+  release(writer: RunWriter): Promise<void>;
+}
+
 /**
  * A run in the hands of its one writer: the lock, the journal and the state that it folds to.
  *
@@ -25,6 +33,7 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
   readonly #journal: Journal;
   readonly #unlock: () => void;
   readonly #waiters = new Set<() => void>();
+  #upstream?: Upstream;
   #state?: RunState;
   #unwritten: Event[] = [];
   #writeIsDue = false;
@@ -52,6 +61,16 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
         ? error
         : new UsageError(`Run ${run.id} in ${run.folder} cannot be opened for writing: ${messageOf(error)}`);
     }
+  }
+
+  /** For a replica that is up to date. Its lock is only for this machine's readers: `upstream` keeps other writers out. */
+  static replicate(run: RunFolder, upstream: Upstream): RunWriter {
+    const journal = Journal.replica(run);
+    const state = journal.lastSeq() > 0 ? fold(journal.read()) : undefined;
+    const writer = new RunWriter(run, journal, takeLock(run.folder) ?? (() => {}), state);
+    writer.#upstream = upstream;
+    upstream.lost.addEventListener("abort", () => writer.emit("broken", upstream.lost.reason));
+    return writer;
   }
 
   private constructor(run: RunFolder, journal: Journal, unlock: () => void, state?: RunState) {
@@ -141,6 +160,7 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
     } finally {
       this.#journal.close();
       this.#unlock();
+      await this.#upstream?.release(this);
     }
   }
 
@@ -154,6 +174,7 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
       for (const look of this.#waiters) look();
       await earlier;
       const batch = this.#unwritten.filter(({ seq }) => seq <= last);
+      if (this.#upstream) await this.#upstream.append(batch, this);
       await this.#journal.append(batch);
       this.#unwritten = this.#unwritten.slice(batch.length);
       this.emit("written");

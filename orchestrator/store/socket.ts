@@ -10,7 +10,7 @@ import { ChannelClosed, dispatch, Peer } from "../../system/rpc.ts";
 const NAME = "control.sock";
 const MAX_PATH_BYTES = 100;
 const MAX_CONNECTIONS = 256;
-const ANSWER_MS = 15_000;
+export const ANSWER_MS = 15_000;
 const MERGE_MS = 30 * 60_000;
 /** Room for what JSON-RPC puts around a command. */
 const FRAME_BYTES = 100;
@@ -39,15 +39,26 @@ export const hasSocket = (folder: string) => existsSync(join(folder, NAME));
 
 /** Resolves to false when nobody serves the run. */
 export async function sendControl({ id, folder }: { id: string; folder: string }, command: Command): Promise<boolean> {
-  // The supervisor would only hang up.
+  checkSize(command); // The supervisor would only hang up.
+  return (
+    (await ask(
+      folder,
+      (peer) => peer.rpc("command", command),
+      ANSWER_MS,
+      () => noAnswer(id),
+    )) !== undefined
+  );
+}
+
+export function checkSize(command: Command): void {
   if (Buffer.byteLength(JSON.stringify(command)) + FRAME_BYTES > MAX_REQUEST_BYTES)
     throw new UsageError("The command is over the limit of 16 MB. Put the bulk in a file, and name that file instead.");
-  const unanswered = () =>
-    new Unanswered(
-      `The supervisor of run ${id} did not answer. \`brood events ${id}\` shows whether it took the command.`,
-    );
-  return (await ask(folder, (peer) => peer.rpc("command", command), ANSWER_MS, unanswered)) !== undefined;
 }
+
+export const noAnswer = (id: string) =>
+  new Unanswered(
+    `The supervisor of run ${id} did not answer. \`brood events ${id}\` shows whether it took the command.`,
+  );
 
 /** Resolves to null when nobody serves the run. */
 export async function sendMerge({ id, folder }: { id: string; folder: string }, request: MergeRequest) {

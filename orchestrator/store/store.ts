@@ -2,6 +2,7 @@ import type { MergeRequest } from "../../protocol/changes.ts";
 import type { Command, ControlMethods } from "../../protocol/control.ts";
 import type { Event } from "../../protocol/events.ts";
 import type { EventSource } from "../../state/event-source.ts";
+import { UsageError } from "../../system/errors.ts";
 import type { RunPaths } from "./folders.ts";
 import type { RunWriter } from "./run-writer.ts";
 import type { Stop } from "./stop-marks.ts";
@@ -40,14 +41,24 @@ export interface RunStore {
   /** Changes whenever the run is written to, or a notice of it is sent. It opens nothing. */
   stampOf(id: string): Promise<string>;
   pathsOf(id: string): Promise<RunPaths>;
+  /** The same, once its checkpoints and long outputs are there. */
+  filesOf(id: string): Promise<RunPaths>;
   /** Deletes a run that the caller holds. */
   remove(id: string): Promise<void>;
+}
+
+export class NoSuchRun extends UsageError {
+  constructor(reference: string) {
+    super(`There is no run "${reference}". \`brood ls\` lists the runs.`);
+  }
 }
 
 export interface StoredRun {
   id: string;
   /** In epoch milliseconds. */
   startedAt: number;
+  /** Only for a pool's run, whose name is then known without its journal. */
+  pool?: { name?: string };
 }
 
 export interface JournalView extends EventSource {

@@ -29,7 +29,10 @@ export async function takeWatchdog(
   { writer, settings, flags }: { writer: RunWriter; settings: Settings; flags: Flags },
 ): Promise<EventOf<"run.started">["keepAlive"]> {
   const { id } = writer;
-  const { watchdog } = request;
+  const { watchdog, inPool } = request;
+  const lead = () => settings.agents.get(leadName(flags.agent)) ?? definitionOf(settings, "general");
+  const bounds = () => ({ maxDelayMs: lead().retry.maxDelay, timeoutMs: settings.runTimeout });
+  if (inPool) return { ...bounds(), ...inPool, inPool: true };
   await store.setWatchdog(id, watchdog?.pid);
   // A person's resume overrules their earlier stop.
   if (request.kind === "resume" && !request.replaces) await store.dropStop(id);
@@ -51,8 +54,7 @@ export async function takeWatchdog(
     if (state.ended && !nextResumeOf(state)) store.setWatchdog(id, undefined).catch(() => {});
   });
 
-  const lead = settings.agents.get(leadName(flags.agent)) ?? definitionOf(settings, "general");
-  const briefing: Briefing = { silenceMs: Math.max(MIN_SILENCE_MS, HEARTBEATS * lead.timeouts.heartbeat) };
+  const briefing: Briefing = { silenceMs: Math.max(MIN_SILENCE_MS, HEARTBEATS * lead().timeouts.heartbeat) };
   await tellParent({ briefing });
-  return { maxDelayMs: lead.retry.maxDelay, timeoutMs: settings.runTimeout, isAutomatic: watchdog.isAutomatic };
+  return { ...bounds(), isAutomatic: watchdog.isAutomatic };
 }

@@ -1,0 +1,1 @@
+export type SentProject = Record<string, never>;

@@ -1,0 +1,77 @@
+import { spawn } from "node:child_process";
+import { nodeCommand } from "../../system/child.ts";
+import { Countdown } from "../../system/countdown.ts";
+import type { PoolSettings } from "../settings/pool.ts";
+import type { MachineClaim } from "./claims.ts";
+import type { Ending } from "./unstarted.ts";
+
+const STDERR_CHARACTERS = 2000;
+/** A supervisor gives up by itself after one lease. One that is silent for this much longer is frozen. */
+const FROZEN_MS = 15_000;
+const HAND_OVER_MS = 30_000;
+
+/** What a machine tells the process that it has started for a run. */
+export interface Life {
+  settings: PoolSettings;
+  key: string;
+  folder: string;
+  /** The machine's own `--config`. */
+  config?: string;
+  /** Without one, the run is over, and only its spans and notices are still to be sent. */
+  claim?: MachineClaim;
+  /** In place of a start: the end to record. */
+  giveUp?: Ending;
+}
+
+/** An empty one says that it lives. */
+export type LifeReport = { refusal?: string; hasStarted?: true };
+
+export const HAND_OVER = "hand over";
+
+/** Resolves once the process has exited: with `death` unless that was in good order. */
+export function runLifeProcess(
+  life: Life,
+  { env, signal, onStart }: { env: NodeJS.ProcessEnv; signal: AbortSignal; onStart(): void },
+): Promise<{ refusal?: string; death?: string }> {
+  const [node = "", ...args] = nodeCommand("brood.js");
+  // Ctrl-C at the machine's terminal is for the machine, which passes it on as a hand-over.
+  const child = spawn(node, [...args, "pool", "supervise"], {
+    cwd: life.folder,
+    env,
+    detached: true,
+    stdio: ["ignore", "ignore", "pipe", "ipc"],
+  });
+  let [stderr, refusal]: [string, string?] = [""];
+  const kill = () => child.kill("SIGKILL");
+  const silence = new Countdown((life.claim?.leaseMs ?? 0) + FROZEN_MS, kill);
+  let grace: Countdown | undefined;
+  const handOver = () => {
+    child.send(HAND_OVER, () => {});
+    grace = new Countdown(HAND_OVER_MS, kill);
+  };
+
+  child.stderr?.setEncoding("utf8").on("data", (text) => {
+    stderr = (stderr + text).slice(-STDERR_CHARACTERS);
+  });
+  child.on("message", (report: LifeReport) => {
+    silence.reset();
+    refusal ??= report.refusal;
+    if (report.hasStarted) onStart();
+  });
+  child.send(life, () => {}); // If that fails, its end says more.
+  if (signal.aborted) handOver();
+  signal.addEventListener("abort", handOver);
+
+  return new Promise<{ refusal?: string; death?: string }>((resolve) => {
+    child.on("error", (error) => resolve({ refusal: `The supervisor could not be started (${error.message}).` }));
+    child.on("exit", (status, killedBy) => {
+      const how = killedBy ? `was killed by ${killedBy}` : `exited with status ${status}`;
+      resolve({ refusal, death: status === 0 ? undefined : [how, stderr.trim()].filter(Boolean).join(": ") });
+    });
+  }).finally(() => {
+    silence.stop();
+    grace?.stop();
+    signal.removeEventListener("abort", handOver);
+    child.stderr?.destroy();
+  });
+}

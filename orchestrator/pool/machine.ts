@@ -1,0 +1,112 @@
+import { randomBytes } from "node:crypto";
+import { hostname } from "node:os";
+import { fileURLToPath } from "node:url";
+import manifest from "../../package.json" with { type: "json" };
+import { messageOf } from "../../system/errors.ts";
+import { live, type Machine } from "./life.ts";
+import { clearDeadLives } from "./life-folder.ts";
+import { loadTemporalWorker } from "./peers.ts";
+import type { Pool } from "./pool.ts";
+import { connectionOf, connectTemporal } from "./temporal.ts";
+import type { Activities } from "./workflows.ts";
+
+const HEARTBEAT_MS = 500;
+const REPORTS_IN_A_LEASE = 3;
+const CLEAR_MS = 10 * 60_000;
+
+export interface MachineOptions extends Pick<Machine, "config" | "log"> {
+  /** How many it supervises at once. */
+  runs: number;
+  /** Hands its runs to other machines. */
+  stop: AbortSignal;
+  onReady(machine: { name: string; queue: string }): void;
+}
+
+/** Makes this process a machine of the pool. Resolves once it has stopped and has no run left. */
+export async function runMachine(pool: Pool, { runs, stop, onReady, ...options }: MachineOptions): Promise<void> {
+  const { settings } = pool;
+  const sdk = await loadTemporalWorker();
+  // The worker's own client would try for a minute.
+  await (await connectTemporal(pool)).close();
+  const machine: Machine = {
+    ...options,
+    pool,
+    id: randomBytes(5).toString("hex"),
+    name: `${hostname()}:${process.pid}`,
+  };
+
+  sdk.Runtime.install({
+    shutdownSignals: [],
+    logger: new sdk.DefaultLogger("ERROR", ({ message }) => machine.log(`Temporal: ${message}`)),
+    telemetryOptions: { logging: { filter: { core: "ERROR", other: "ERROR" }, forward: {} } },
+  });
+  /** Temporal hears that an activity lives for as long as this process does. */
+  const beating =
+    <Args extends unknown[], Result>(work: (attempt: Attempt, ...args: Args) => Promise<Result>) =>
+    async (...args: Args) => {
+      const context = sdk.Context.current();
+      const { workflowExecution, currentAttemptScheduledTimestampMs: scheduledAt } = context.info;
+      const timer = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+      try {
+        return await work(
+          { workflow: workflowExecution?.workflowId ?? "", scheduledAt, signal: context.cancellationSignal },
+          ...args,
+        );
+      } catch (error) {
+        machine.log(messageOf(error));
+        throw error;
+      } finally {
+        clearInterval(timer);
+      }
+    };
+  const activities: Activities = { live: beating((attempt, key: string) => live(machine, key, attempt)) };
+
+  const { options: reach, namespace } = connectionOf(pool);
+  const connection = await sdk.NativeConnection.connect(reach);
+  const worker = await sdk.Worker.create({
+    connection,
+    namespace,
+    taskQueue: settings.queue,
+    identity: machine.name,
+    workflowBundle: { codePath: fileURLToPath(new URL("workflows.cjs", import.meta.url)) },
+    activities,
+    maxConcurrentActivityTaskExecutions: runs,
+    // A cached workflow would wait for a machine that is dead, and each open poll of a frozen one swallows a task.
+    maxCachedWorkflows: 0,
+    maxConcurrentWorkflowTaskPolls: 1,
+    maxConcurrentActivityTaskPolls: 1,
+    maxHeartbeatThrottleInterval: "1 s",
+  });
+
+  await report(machine, runs);
+  await clearDeadLives(pool);
+  const timers = [
+    setInterval(() => stop.aborted || report(machine, runs).catch(() => {}), settings.leaseMs / REPORTS_IN_A_LEASE),
+    setInterval(() => clearDeadLives(pool), CLEAR_MS),
+  ];
+  const leave = () => pool.database.query("DELETE FROM brood.machines WHERE id = $1", [machine.id]).catch(() => {});
+  try {
+    const running = worker.run();
+    const shutDown = () => void (worker.getState() === "RUNNING" && worker.shutdown());
+    if (stop.aborted) shutDown();
+    else onReady({ name: machine.name, queue: settings.queue });
+    stop.addEventListener("abort", shutDown);
+    await running;
+  } finally {
+    for (const timer of timers) clearInterval(timer);
+    await leave();
+    await connection.close();
+  }
+}
+
+type Attempt = Parameters<typeof live>[2];
+
+/** Only for people to see who is there. Temporal alone decides who gets a run. */
+async function report({ pool: { database, settings }, id, name }: Machine, slots: number): Promise<void> {
+  await database.query(
+    `WITH forgotten AS (DELETE FROM brood.machines WHERE alive_until < now() - interval '1 day' AND id <> $1)
+      INSERT INTO brood.machines VALUES ($1, $2, $3, $4, $5, now() + $6::float8 * interval '1 ms')
+      ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until`,
+    [id, name, settings.queue, manifest.version, slots, settings.leaseMs],
+  );
+}

@@ -1,0 +1,160 @@
+import { rm } from "node:fs/promises";
+import type { Command } from "../../protocol/control.ts";
+import { UsageError } from "../../system/errors.ts";
+import { ABORTED } from "../engine/plans/outcome.ts";
+import { ASKED_TO_STOP } from "../engine/suspension.ts";
+import { pathsOf } from "../store/folders.ts";
+import { RunWriter } from "../store/run-writer.ts";
+import { ANSWER_MS, checkSize } from "../store/socket.ts";
+import type { RunStore, StoredRun } from "../store/store.ts";
+import { claimForPerson } from "./claims.ts";
+import type { Database } from "./database.ts";
+import { fetchFiles } from "./files/fetch-files.ts";
+import { Hold } from "./hold.ts";
+import { askSupervisor } from "./inbox.ts";
+import { Replica, replicaFolder } from "./replica.ts";
+import { viewOf } from "./replica-view.ts";
+import { CREATED_AT, describeWait, IS_HELD, readersOf, readRow, readSent } from "./run-row.ts";
+import { SideFiles } from "./side-files.ts";
+import { endUnstarted } from "./unstarted.ts";
+
+/** One list of all runs serves the looks at each that follow it. */
+const STAMPS_KEPT_MS = 500;
+
+type Reading = "list" | "open" | "stampOf" | "pathsOf" | "filesOf";
+
+/** The pool's runs, for a person on any machine. Their supervisors are elsewhere, and the pool is their watchdog. */
+export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | "send" | "merge" | "remove"> {
+  readonly #database: Database;
+  readonly #root: string;
+  readonly #open = new Map<string, Set<Replica>>();
+  #stamps?: { at: number; byId: Promise<Map<string, string>> };
+
+  /** `root` is the folder of this machine's replicas. */
+  constructor(database: Database, root: string) {
+    this.#database = database;
+    this.#root = root;
+  }
+
+  async list(project?: string): Promise<StoredRun[]> {
+    const rows = await this.#database.query<{ id: string; startedAt: number; name: string | null }>(
+      `SELECT key AS id, ${CREATED_AT} AS "startedAt", name FROM brood.runs
+        WHERE batch IS NULL AND ($1::text IS NULL OR project = $1) ORDER BY created DESC`,
+      [project],
+    );
+    return rows.map(({ name, ...run }) => ({ ...run, pool: { name: name ?? undefined } }));
+  }
+
+  async open(id: string) {
+    const replica = await Replica.open(this.#database, id, this.#root);
+    const all = this.#open.get(id) ?? new Set();
+    this.#open.set(id, all.add(replica));
+    replica.follow();
+    return viewOf(this.#database, replica, () => {
+      if (all.delete(replica) && all.size === 0) this.#open.delete(id);
+      replica.close();
+    });
+  }
+
+  async acquire(id: string) {
+    const row = await readRow(this.#database, id);
+    if (row.seq === 0 && !row.isHeld)
+      throw new UsageError(`Run ${id} has not begun. ${describeWait(row) ?? ""}`.trim());
+    return row.isHeld ? undefined : this.#hold(id);
+  }
+
+  async lock(id: string) {
+    const claim = await claimForPerson(this.#database, id);
+    const hold = claim && new Hold(this.#database, claim);
+    return hold && (() => hold.release());
+  }
+
+  async send(id: string, command: Command): Promise<boolean> {
+    checkSize(command);
+    const { leaseMs } = await readRow(this.#database, id);
+    // If its machine has died, only the lease's end shows that.
+    const reply = await askSupervisor(this.#database, id, { method: "command", params: command }, leaseMs + ANSWER_MS);
+    const isDone = reply !== undefined || (await this.#stopUnstarted(id, command));
+    if (isDone) await this.#refresh(id);
+    return isDone;
+  }
+
+  async merge(id: string) {
+    const { isHeld, machine, dueInMs } = await readRow(this.#database, id);
+    if (!isHeld || !machine || dueInMs === null) return null;
+    return {
+      refusal: `Run ${id} is at work on ${machine}, so nothing was changed. Wait for it, or first: brood suspend ${id}`,
+    };
+  }
+
+  async stampOf(id: string): Promise<string> {
+    if (!this.#stamps || performance.now() - this.#stamps.at > STAMPS_KEPT_MS) {
+      const rows = this.#database.query<{ key: string; stamp: string }>(
+        `SELECT key, concat_ws(' ', seq, due IS NULL, is_delivered, ${IS_HELD}) AS stamp FROM brood.runs WHERE batch IS NULL`,
+      );
+      this.#stamps = {
+        at: performance.now(),
+        byId: rows.then((all) => new Map(all.map(({ key, stamp }) => [key, stamp]))),
+      };
+    }
+    return (await this.#stamps.byId).get(id) ?? "";
+  }
+
+  async pathsOf(id: string) {
+    const paths = pathsOf(replicaFolder(this.#root, await readRow(this.#database, id)));
+    await new SideFiles(this.#database, id, paths).fetch();
+    return paths;
+  }
+
+  async filesOf(id: string) {
+    const paths = await this.pathsOf(id);
+    await fetchFiles(this.#database, id, paths, {});
+    return paths;
+  }
+
+  async remove(id: string): Promise<void> {
+    const { folder } = replicaFolder(this.#root, await readRow(this.#database, id));
+    await this.#database.query("DELETE FROM brood.runs WHERE key = $1", [id]);
+    await rm(folder, { recursive: true, force: true });
+  }
+
+  async #hold(id: string): Promise<RunWriter | undefined> {
+    const claim = await claimForPerson(this.#database, id);
+    if (!claim) return undefined;
+    const hold = new Hold(this.#database, claim);
+    try {
+      const replica = await Replica.open(this.#database, id, this.#root);
+      replica.close();
+      return RunWriter.replicate(replica.run, {
+        lost: hold.lost,
+        append: (events, writer) => hold.append(events, writer),
+        release: (writer) => hold.release(writer).then(() => this.#refresh(id)),
+      });
+    } catch (error) {
+      await hold.release();
+      throw error;
+    }
+  }
+
+  /** A stop takes back a start that no machine has made yet. Resolves to whether nothing else is left to do. */
+  async #stopUnstarted(id: string, command: Command): Promise<boolean> {
+    const isAbort = command.action === "abort" && command.agent === undefined;
+    if (command.action !== "suspend" && !isAbort) return false;
+    const { hasRequest, isHeld } = await readRow(this.#database, id);
+    const writer = hasRequest && !isHeld && (await this.#hold(id));
+    if (!writer) return false;
+    try {
+      const ending = isAbort && writer.isEmpty ? ABORTED : { status: "suspended" as const, ...ASKED_TO_STOP };
+      await endUnstarted(writer, await readSent(this.#database, id), ending);
+    } finally {
+      await writer.close();
+    }
+    void this.#database.notify(readersOf(id));
+    return !isAbort || writer.state.ended?.status === "aborted";
+  }
+
+  /** Whoever has changed a run expects its open views to show that. */
+  async #refresh(id: string): Promise<void> {
+    await Promise.allSettled(Array.from(this.#open.get(id) ?? [], (replica) => replica.pull()));
+  }
+}

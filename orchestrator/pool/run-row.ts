@@ -1,0 +1,82 @@
+import { NoSuchRun } from "../store/store.ts";
+import type { Sent } from "./sent.ts";
+import type { Sql } from "./sql.ts";
+
+/** A run as the database has it now. All its times are by the database's clock, in epoch milliseconds. */
+export interface RunRow {
+  /** Its id. For a slice of a batch: the batch's id, a dot and a number. */
+  key: string;
+  format: number;
+  queue: string;
+  project: string;
+  name: string | null;
+  createdAt: number;
+  leaseMs: number;
+  /** The one Temporal workflow that may give it a supervisor. */
+  workflow: string;
+  seq: number;
+  epoch: number;
+  isHeld: boolean;
+  /** The one that has held it last. Null for a person's command. */
+  machine: string | null;
+  /** How long until it is to have a supervisor, or null if it is not. */
+  dueInMs: number | null;
+  hasRequest: boolean;
+  isDelivered: boolean;
+  /** How many are up on its queue, and what some of them have said against taking it. */
+  machines: number;
+  refusals: { machine: string; name: string; reason: string; forMs: number }[];
+}
+
+export const IS_HELD = "coalesce(held_until > now(), false)";
+export const IN_A_LEASE = "now() + lease_ms * interval '1 ms'";
+export const CREATED_AT = "floor(extract(epoch FROM created) * 1000)::float8";
+
+const SELECT = `
+  SELECT key, format, queue, project, name, workflow, seq, epoch, machine,
+    ${CREATED_AT} AS "createdAt", lease_ms AS "leaseMs", ${IS_HELD} AS "isHeld",
+    CASE WHEN due > now() THEN extract(epoch FROM due - now())::float8 * 1000 WHEN due IS NOT NULL THEN 0 END AS "dueInMs",
+    request IS NOT NULL AS "hasRequest", is_delivered AS "isDelivered",
+    (SELECT count(*)::int FROM brood.machines WHERE queue = runs.queue AND alive_until > now()) AS machines,
+    (SELECT coalesce(json_agg(json_build_object(
+        'machine', id, 'name', machines.name, 'reason', reason, 'forMs', extract(epoch FROM now() - since) * 1000
+      ) ORDER BY since), '[]')
+      FROM brood.refusals JOIN brood.machines ON id = refusals.machine WHERE run = key AND alive_until > now()) AS refusals
+  FROM brood.runs WHERE key = $1`;
+
+export const idOf = (key: string) => key.replace(/\..*/, "");
+
+/** The channel on which a run's readers hear of any change, and the one for its holder. */
+export const readersOf = (key: string) => `brood ${idOf(key)}`;
+export const holderOf = (key: string) => `brood ${key} holder`;
+
+export async function findRow(sql: Sql, key: string, timeoutMs?: number): Promise<RunRow | undefined> {
+  return (await sql.query<RunRow>(SELECT, [key], timeoutMs))[0];
+}
+
+export async function readRow(sql: Sql, key: string, timeoutMs?: number): Promise<RunRow> {
+  const row = await findRow(sql, key, timeoutMs);
+  if (!row) throw new NoSuchRun(key);
+  return row;
+}
+
+export async function readSent(sql: Sql, key: string): Promise<Sent> {
+  const [row] = await sql.query<{ sent: string }>("SELECT sent FROM brood.runs WHERE key = $1", [key]);
+  if (!row) throw new NoSuchRun(key);
+  return JSON.parse(row.sent);
+}
+
+export const describeRefusals = ({ refusals }: Pick<RunRow, "refusals">) =>
+  [...Map.groupBy(refusals, ({ reason }) => reason)]
+    .map(([reason, alike]) => `${alike.map(({ name }) => name).join(", ")} cannot take it: ${reason}`)
+    .join("\n");
+
+/** Why a run that is due has no supervisor. */
+export function describeWait(row: RunRow): string | undefined {
+  const { isHeld, dueInMs, machines, refusals, queue } = row;
+  if (isHeld || dueInMs !== 0) return undefined;
+  if (machines === 0)
+    return `The run waits for a machine, and none is up on the queue "${queue}". To add one: brood pool work`;
+  const wanted = refusals.length < machines ? "a free machine" : "a machine that can take it";
+  return [`The run waits for ${wanted}.`, describeRefusals(row)].filter(Boolean).join("\n");
+}

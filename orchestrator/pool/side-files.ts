@@ -1,0 +1,63 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { isWithin } from "../../system/paths.ts";
+import type { RunPaths } from "../store/folders.ts";
+import type { Sql } from "./sql.ts";
+
+/** The small files beside a journal that say how far its spans and notices have come. The next machine goes on from them. */
+export class SideFiles {
+  readonly #sql: Sql;
+  readonly #key: string;
+  readonly #paths: RunPaths;
+  /** As the database has them. */
+  #stored = new Map<string, Buffer>();
+
+  constructor(sql: Sql, key: string, paths: RunPaths) {
+    this.#sql = sql;
+    this.#key = key;
+    this.#paths = paths;
+  }
+
+  async fetch(): Promise<void> {
+    const statement = "SELECT path, content FROM brood.side_files WHERE run = $1";
+    const rows = await this.#sql.query<{ path: string; content: Buffer }>(statement, [this.#key]);
+    this.#stored = new Map(rows.map(({ path, content }) => [path, content]));
+    const here = this.#read();
+    for (const path of here.keys()) if (!this.#stored.has(path)) rmSync(join(this.#paths.run, path), { force: true });
+    for (const [path, content] of this.#stored) {
+      const file = join(this.#paths.run, path);
+      if (here.get(path)?.equals(content) || !this.#places.some((place) => isWithin(place, file))) continue;
+      mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+      writeFileSync(file, content, { mode: 0o600 });
+    }
+  }
+
+  /** Stores what has changed. */
+  async save(): Promise<void> {
+    const here = this.#read();
+    const changed = [...here].filter(([path, content]) => !this.#stored.get(path)?.equals(content));
+    const gone = [...this.#stored.keys()].filter((path) => !here.has(path));
+    if (changed.length + gone.length === 0) return;
+    await this.#sql.query(
+      `WITH gone AS (DELETE FROM brood.side_files WHERE run = $1 AND path = ANY($2))
+        INSERT INTO brood.side_files SELECT $1, * FROM unnest($3::text[], $4::bytea[])
+        ON CONFLICT (run, path) DO UPDATE SET content = excluded.content`,
+      [this.#key, gone, changed.map(([path]) => path), changed.map(([, content]) => content)],
+    );
+    this.#stored = here;
+  }
+
+  get #places(): string[] {
+    const { bookmarks, notices, setbacks } = this.#paths;
+    return [bookmarks, notices, setbacks];
+  }
+
+  /** By their paths from the run's folder. A lock is of one machine, and to read it would drop it. */
+  #read(): Map<string, Buffer> {
+    const files = this.#places
+      .filter(existsSync)
+      .flatMap((place) => (statSync(place).isDirectory() ? readdirSync(place).map((name) => join(place, name)) : place))
+      .filter((file) => !file.endsWith(".lock"));
+    return new Map(files.map((file) => [relative(this.#paths.run, file), readFileSync(file)]));
+  }
+}

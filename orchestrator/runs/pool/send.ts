@@ -1,0 +1,102 @@
+import { hostname } from "node:os";
+import { relative } from "node:path";
+import type { Plan } from "../../../protocol/plan.ts";
+import { carrierFromEnv } from "../../../protocol/trace-context.ts";
+import { UsageError } from "../../../system/errors.ts";
+import { enqueueResume, enqueueRun } from "../../pool/enqueue.ts";
+import { packProject } from "../../pool/files/pack-project.ts";
+import type { Pool } from "../../pool/pool.ts";
+import { describeWait, readRow, readSent } from "../../pool/run-row.ts";
+import type { PersonsRequest, Sent } from "../../pool/sent.ts";
+import { connectTemporal, type Temporal } from "../../pool/temporal.ts";
+import { projectFolder } from "../../settings/project.ts";
+import { packSettings } from "../../settings/sent/pack.ts";
+import { readRun, type ServiceContext } from "../context.ts";
+import { checkRequest } from "../preflight.ts";
+import { checkResumable } from "../resume.ts";
+import type { NewRun, Resume } from "../start-request.ts";
+
+/** `after` is the `seq` before the first event of this start. */
+export interface Queued {
+  run: string;
+  after: number;
+  warnings: string[];
+}
+
+/** Gives a start to the pool. What is wrong with it is a `UsageError`, and then nothing is queued. */
+export async function sendStart(
+  context: ServiceContext,
+  pool: Pool,
+  request: NewRun | Resume,
+  cwd: string,
+): Promise<Queued> {
+  if (request.commandEnv)
+    throw new UsageError("An environment cannot go to a pool: each machine has its own. Leave out `env`.");
+  const temporal = await connectTemporal(pool);
+  try {
+    if (request.kind === "resume") return await sendResume(context, pool, temporal, request, cwd);
+    const { sent, request: first } = await packRun(pool, request);
+    return { run: await enqueueRun(pool, temporal, sent, first), after: 0, warnings: first.warnings };
+  } finally {
+    await temporal.close();
+  }
+}
+
+/** Checks what can be checked without a machine's keys and programs, and stores the project's files. */
+export async function packRun(
+  { database, env }: Pool,
+  request: NewRun,
+): Promise<{ sent: Sent; request: PersonsRequest }> {
+  const { plan, source, cwd, interactive = false, message, outer = carrierFromEnv(env) } = request;
+  checkRequest(plan, request.flags);
+  const { project, travels, warnings: ofFiles } = await packProject(database, { cwd, env });
+  const { sent: settings, flags, warnings } = await packSettings({ cwd, flags: request.flags, env }, { travels });
+  const sender = { host: hostname(), project: request.project ?? projectFolder(cwd), cwd };
+  return {
+    sent: { plan: portable(plan, cwd, travels), source, flags, outer, sender, settings, project },
+    request: { interactive, message, flags: {}, warnings: [...(request.warnings ?? []), ...ofFiles, ...warnings] },
+  };
+}
+
+function portable(plan: Plan, cwd: string, travels: (path: string) => boolean): Plan {
+  if (plan.kind !== "workflow") return plan;
+  if (travels(plan.file)) return { ...plan, file: relative(cwd, plan.file) };
+  throw new UsageError(
+    `The workflow ${plan.file} would stay behind. Put it in the project, where git does not ignore it.`,
+  );
+}
+
+async function sendResume(context: ServiceContext, pool: Pool, temporal: Temporal, resume: Resume, cwd: string) {
+  const { database, env } = pool;
+  const { run: id, interactive = false, message, fresh, allowMissing, compact, restore } = resume;
+  const isLive = () =>
+    new UsageError(`Run ${id} is live. \`brood watch ${id}\` shows it, and \`brood steer\` gives it a message.`);
+  if (compact) throw new UsageError(`Run ${id} is a pool's, and can be compacted only while it is live.`);
+  if (restore) throw new UsageError(`Run ${id} is a pool's, which never works in your files. Leave out --restore.`);
+  const row = await readRow(database, id);
+  if (row.isHeld) throw isLive();
+  const earlier = await readSent(database, id);
+  const { config, settings, ...given } = resume.flags;
+  if (row.hasRequest) {
+    // A new workflow is all that such a resume can add, should Temporal have lost the first.
+    if (message !== undefined || fresh || Object.values(given).some((value) => value !== undefined))
+      throw new UsageError(
+        `Run ${id} is queued already. ${describeWait(row) ?? ""}\nTo change it, first: brood suspend ${id}`,
+      );
+    if (!(await enqueueResume(pool, temporal, row, { sent: earlier }))) throw isLive();
+    return { run: id, after: row.seq, warnings: [] };
+  }
+
+  const { run: state } = await readRun(context, id);
+  checkResumable(state, resume);
+  checkRequest(state.plan, given);
+  // As in a local resume, the settings are read afresh. Another folder's are not the run's.
+  const isHome = earlier.sender.host === hostname() && earlier.sender.project === projectFolder(cwd);
+  const invocation = { cwd: earlier.sender.cwd, flags: { ...earlier.flags, ...resume.flags }, env };
+  const afresh = isHome ? await packSettings(invocation, { travels: () => true }) : undefined;
+  const warnings = [...(resume.warnings ?? []), ...(afresh?.warnings ?? [])];
+  const sent = { ...earlier, settings: afresh?.sent ?? earlier.settings };
+  const request = { interactive, message, fresh, allowMissing, flags: given, warnings };
+  if (!(await enqueueResume(pool, temporal, row, { sent, request }))) throw isLive();
+  return { run: id, after: row.seq, warnings };
+}

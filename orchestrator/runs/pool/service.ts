@@ -1,0 +1,27 @@
+import type { MachineOptions } from "../../pool/machine.ts";
+import type { Pool } from "../../pool/pool.ts";
+import type { ServiceContext } from "../context.ts";
+import type { NewRun, Resume } from "../start-request.ts";
+
+/** The part of the service that only a pool has. */
+export class PoolService {
+  readonly #context: ServiceContext;
+  readonly #pool: Pool;
+  readonly #cwd: string;
+
+  constructor(context: ServiceContext, pool: Pool, cwd: string) {
+    this.#context = context;
+    this.#pool = pool;
+    this.#cwd = cwd;
+  }
+
+  /** Resolves once the start is queued. */
+  async send(request: NewRun | Resume) {
+    return (await import("./send.ts")).sendStart(this.#context, this.#pool, request, this.#cwd);
+  }
+
+  /** Takes the pool's runs on this machine, until `stop` aborts. */
+  async work(options: MachineOptions): Promise<void> {
+    return (await import("../../pool/machine.ts")).runMachine(this.#pool, options);
+  }
+}
