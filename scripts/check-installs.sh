@@ -37,6 +37,7 @@ for source in "$tarball" "git+file://$checkout"; do
 
   "$scratch/global/bin/brood" demo
   node "$checkout/test/scripts/use-installed.ts" "$package"
+  [ "$source" != "$tarball" ] || node "$checkout/test/scripts/use-installed-pool.ts" "$scratch/global"
   rm -rf "$scratch/global"
 done
 

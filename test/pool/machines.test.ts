@@ -6,7 +6,7 @@ const servers = useServers();
 
 poolTest("a run is taken by a machine, and its answer comes home", async () => {
   const world = await createPoolWorld(servers, { Count: ["done"] });
-  const north = await world.machine("north");
+  await world.machine("north");
   const run = await world.send("run", "Count");
   const waited = await world.brood("wait", run);
   expect(waited).toMatchObject({ status: 0, stdout: "done\n" });
