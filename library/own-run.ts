@@ -21,13 +21,13 @@ export async function start(options: StartOptions): Promise<OwnRun> {
   const plan: Plan =
     workflow === undefined ? { kind: "task", task } : { kind: "workflow", file: resolve(cwd, workflow), task };
   const flags = { settings, agent, readOnly };
-  return own(openService(), { kind: "new", plan, cwd, flags, outer: activeTrace() }, options);
+  return own(openService(settings), { kind: "new", plan, cwd, flags, outer: activeTrace() }, options);
 }
 
 export async function resume(id: string, options: ResumeOptions): Promise<OwnRun> {
   checkOptions("resume", options);
   const { settings, env, onRequest, signal, ...choices } = options;
-  const runs = openService();
+  const runs = openService(settings);
   return own(runs, { kind: "resume", run: await findRun(runs, id), flags: { settings }, ...choices }, options);
 }
 

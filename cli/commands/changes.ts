@@ -9,9 +9,13 @@ import type { Invocation } from "../program.ts";
 import { openService } from "../service.ts";
 import { catchSignals } from "../signals.ts";
 
-export async function diff({ cwd, args: [reference, agent], options }: Invocation<{ stat?: boolean; json?: boolean }>) {
+export async function diff(invocation: Invocation<{ stat?: boolean; json?: boolean }>) {
+  const {
+    args: [reference, agent],
+    options,
+  } = invocation;
   const { stat, json } = options;
-  const runs = openService(cwd);
+  const runs = openService(invocation);
   const run = await runs.read(await runs.find(reference));
   const { files, notes } = await runs.diff(run, { agent, statOnly: stat });
   if (json) return printJson([{ files: files.map((file) => asJson(file, stat)), notes }]);
@@ -32,13 +36,17 @@ function asJson({ patch, ...file }: FileDiff, statOnly?: boolean) {
 
 type MergeOptions = MergeRequest & { branch?: string; verify?: string };
 
-export async function merge({ cwd, args: [reference, agent], options }: Invocation<MergeOptions>) {
+export async function merge(invocation: Invocation<MergeOptions>) {
+  const {
+    args: [reference, agent],
+    options,
+  } = invocation;
   const { markers, branch, verify } = options;
   if (branch === undefined && verify !== undefined)
     throw new UsageError("--verify checks each commit that --branch makes. Add --branch NAME, or leave it out.");
   if (branch !== undefined && markers)
     throw new UsageError("--markers would commit conflict markers to the branch. Give either it or --branch.");
-  const runs = openService(cwd);
+  const runs = openService(invocation);
   const id = await runs.find(reference);
   if (branch !== undefined) return (await import("./land.ts")).land(runs, id, { agent, branch, verify });
   catchSignals(); // Only a second Ctrl-C cuts it short.
@@ -46,9 +54,13 @@ export async function merge({ cwd, args: [reference, agent], options }: Invocati
   return EXIT.succeeded;
 }
 
-export async function undo({ cwd, args: [reference, agent], options }: Invocation<UndoRequest>) {
+export async function undo(invocation: Invocation<UndoRequest>) {
+  const {
+    args: [reference, agent],
+    options,
+  } = invocation;
   const { after, redo, uncertain } = options;
-  const runs = openService(cwd);
+  const runs = openService(invocation);
   const id = await runs.find(reference);
   catchSignals();
   const { files, message } = await runs.changes(id).undo({ agent, after, redo, uncertain });

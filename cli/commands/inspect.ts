@@ -12,10 +12,14 @@ import { describeComingResume, describeRequest, exitStatusOf } from "../output/v
 import type { Invocation } from "../program.ts";
 import { withRun } from "../service.ts";
 
-export async function watch({ cwd, args: [run], options }: Invocation<{ all?: boolean }>) {
+export async function watch(invocation: Invocation<{ all?: boolean }>) {
+  const {
+    args: [run],
+    options,
+  } = invocation;
   if (options.all && run !== undefined) throw new UsageError("--all does not go with a RUN. Leave one of them out.");
-  if (options.all) return (await import("./watch-all.ts")).watchAll(cwd);
-  return withRun(cwd, run, async (view) => {
+  if (options.all) return (await import("./watch-all.ts")).watchAll(invocation);
+  return withRun(invocation, run, async (view) => {
     if (!canDrawOn(process.stdout)) {
       const readerLeft = new Promise((resolve) => process.stdout.once("error", resolve));
       return void (await Promise.race([printProgress(view, 0, process.stdout), readerLeft]));
@@ -29,15 +33,23 @@ export async function watch({ cwd, args: [run], options }: Invocation<{ all?: bo
   });
 }
 
-export function events({ cwd, args: [run], options }: Invocation<{ follow?: boolean }>) {
-  return withRun(cwd, run, async (view) => {
+export function events(invocation: Invocation<{ follow?: boolean }>) {
+  const {
+    args: [run],
+    options,
+  } = invocation;
+  return withRun(invocation, run, async (view) => {
     if (!options.follow) return printJson(view.read());
     for await (const events of view.follow()) await printJson(events);
   });
 }
 
-export function wait({ cwd, args: [reference], options: { json } }: Invocation<{ json?: boolean }>) {
-  return withRun(cwd, reference, async (view, runs) => {
+export function wait(invocation: Invocation<{ json?: boolean }>) {
+  const {
+    args: [reference],
+    options: { json },
+  } = invocation;
+  return withRun(invocation, reference, async (view, runs) => {
     const printed = printResults(view, { json, after: 0 }).catch(ignoreReaderLeft);
     let [told, toldPause] = [0, ""];
     // A silent wait for a run that waits for its person would never end.
@@ -61,8 +73,9 @@ export function wait({ cwd, args: [reference], options: { json } }: Invocation<{
   });
 }
 
-export function trace({ cwd, args: [run] }: Invocation) {
-  return withRun(cwd, run, async (view, runs) => {
+export function trace(invocation: Invocation) {
+  const [run] = invocation.args;
+  return withRun(invocation, run, async (view, runs) => {
     const { spans, traceId } = await runs.exportTrace(view);
     await print(`Exported ${plural(spans, "span")} of run ${view.id} as trace ${traceId}`);
     if (view.isSupervised()) tell("The run is still going, so its open spans were left out.");

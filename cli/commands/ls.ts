@@ -8,9 +8,10 @@ import { table } from "../output/table.ts";
 import type { Invocation } from "../program.ts";
 import { openService } from "../service.ts";
 
-export async function ls({ cwd, options }: Invocation<{ json?: boolean; here?: boolean; live?: boolean }>) {
+export async function ls(invocation: Invocation<{ json?: boolean; here?: boolean; live?: boolean }>) {
+  const { options } = invocation;
   const { here, live } = options;
-  const all = await openService(cwd).list({ here });
+  const all = await openService(invocation).list({ here });
   const listings = live ? all.filter(isGoing) : all;
   if (options.json) return printJson([listings.map(listingAsJson)]);
   if (listings.length === 0 && (here || live))

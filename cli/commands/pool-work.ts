@@ -14,7 +14,7 @@ export async function work({ cwd, options: { runs, config } }: Invocation<{ runs
       stop.abort();
     });
   }
-  const pool = await openService(cwd, process.env, config).pool();
+  const pool = await openService({ cwd, options: { config } }).pool();
   await pool.work({
     runs,
     config,

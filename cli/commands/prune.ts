@@ -7,17 +7,15 @@ import { print, printRegardless, tell } from "../output/print.ts";
 import type { Invocation } from "../program.ts";
 import { openService } from "../service.ts";
 
-export async function prune({
-  cwd,
-  options,
-}: Invocation<{ olderThan?: string; suspended?: boolean; branches?: boolean }>) {
+export async function prune(invocation: Invocation<{ olderThan?: string; suspended?: boolean; branches?: boolean }>) {
+  const { options } = invocation;
   const { olderThan, suspended, branches } = options;
   if (olderThan === undefined && !branches)
     throw new UsageError("Say what to prune: --older-than <duration> for runs, --branches for branches, or both.");
   if (olderThan === undefined && suspended)
     throw new UsageError("--suspended is about runs, and needs --older-than <duration>.");
   const cutoff = olderThan === undefined ? undefined : Date.now() - parseDuration(olderThan, "--older-than");
-  const runs = openService(cwd);
+  const runs = openService(invocation);
   // First, while the runs can still say what their branches lack.
   if (branches) await pruneBranches(runs);
   return cutoff === undefined ? EXIT.succeeded : pruneRuns(runs, { cutoff, suspended });

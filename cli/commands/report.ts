@@ -8,14 +8,19 @@ import { verdictOf } from "../output/verdict.ts";
 import type { Invocation } from "../program.ts";
 import { withRun } from "../service.ts";
 
-export function report({ cwd, args: [run], options }: Invocation<{ output?: string; format?: string }>) {
+export function report(invocation: Invocation<{ output?: string; format?: string }>) {
+  const {
+    cwd,
+    args: [run],
+    options,
+  } = invocation;
   const format = options.format?.toLowerCase() ?? (/\.md$/i.test(options.output ?? "") ? "md" : "html");
   if (format !== "html" && format !== "md")
     throw new UsageError(`"${options.format}" is not a format of the report. Give --format html or --format md.`);
   if (format === "html" && options.output === undefined)
     throw new UsageError("The page needs -o FILE, or -o - for standard output. --format md prints a summary instead.");
   const { output = "-" } = options;
-  return withRun(cwd, run, async (view, runs) => {
+  return withRun(invocation, run, async (view, runs) => {
     const pieces = await (format === "md" ? summaryOf(view, runs) : pageOf(view, runs));
     if (output === "-") {
       for (const piece of pieces) await write(piece);

@@ -1,11 +1,11 @@
 import type { ResumeAllRequest } from "../../orchestrator/runs/keep-alive/resume-all.ts";
 import { EXIT } from "../exit.ts";
 import { printRegardless, tell, warn } from "../output/print.ts";
-import { openService } from "../service.ts";
+import { openService, type Where } from "../service.ts";
 
-export async function resumeAll(cwd: string, request: ResumeAllRequest): Promise<number> {
+export async function resumeAll(where: Where, request: ResumeAllRequest): Promise<number> {
   let [found, failed] = [0, 0];
-  for await (const result of openService(cwd).resumeAll(request)) {
+  for await (const result of openService(where).resumeAll(request)) {
     const { run } = result;
     found++;
     if ("error" in result) {

@@ -13,8 +13,12 @@ const SENDERS: Record<Sender, string> = {
   brood: "From Brood",
 };
 
-export async function show({ cwd, args: [run, agent], options }: Invocation<{ json?: boolean }, [string, string]>) {
-  await withRun(cwd, run, async (view) => {
+export async function show(invocation: Invocation<{ json?: boolean }, [string, string]>) {
+  const {
+    args: [run, agent],
+    options,
+  } = invocation;
+  await withRun(invocation, run, async (view) => {
     const events = [...view.read({ agent })];
     const conversation = conversationOf(events, { withSeq: true });
     if (agent === "" || !events.some(({ type }) => type === "agent.created")) {

@@ -12,14 +12,15 @@ import { isInputWaiting, onLateInput } from "../input/stray-input.ts";
 import { readTask } from "../input/task.ts";
 import { print, tell, warn } from "../output/print.ts";
 import type { Invocation } from "../program.ts";
-import { openService } from "../service.ts";
+import { openService, type Where } from "../service.ts";
 import { catchSignals } from "../signals.ts";
 import type { RunOptions } from "./flags.ts";
 
 const STRAY_INPUT =
   'Standard input has data that is not part of the task. To add it, put - after the task: brood run "TASK" -. To leave it out, add </dev/null.';
 
-export async function run({ cwd, args, options }: Invocation<RunOptions & { workflow?: string }>) {
+export async function run(invocation: Invocation<RunOptions & { workflow?: string }>) {
+  const { cwd, args, options } = invocation;
   const { workflow: file, ...given } = options;
   const flags = await readFlags(given);
   const workflow = file === undefined ? undefined : resolve(file);
@@ -28,12 +29,17 @@ export async function run({ cwd, args, options }: Invocation<RunOptions & { work
   const request: StartRequest = { kind: "new", plan, cwd, flags: { ...flags, ...added }, warnings };
   const readsInput = args[0] === undefined || args.includes("-");
   if (!readsInput && !options.detach && !options.keepAlive && !options.pool)
-    return runBesideInput(cwd, request, options.json);
+    return runBesideInput(invocation, request, options.json);
   if (!readsInput && isInputWaiting()) throw new UsageError(STRAY_INPUT);
-  return start(openService(cwd), request, options);
+  return start(openService(invocation), request, options);
 }
 
-export async function batch({ cwd, args: [file], options }: Invocation<RunOptions, [string]>) {
+export async function batch(invocation: Invocation<RunOptions, [string]>) {
+  const {
+    cwd,
+    args: [file],
+    options,
+  } = invocation;
   const flags = await readFlags(options);
   const records = await (await import("../input/batch-file.ts")).readBatchFile(file);
   // Relative and through no link, so that it holds in a worktree and in another checkout.
@@ -44,14 +50,14 @@ export async function batch({ cwd, args: [file], options }: Invocation<RunOption
   const source = { file, lines: records.map(({ line }) => line) };
   const tasks = jobs.map(({ task }) => task);
   const warnings = await warnOfCalls(tasks, { cwd, flags, env: process.env });
-  return start(openService(cwd), { kind: "new", plan, source, cwd, flags, warnings }, options);
+  return start(openService(invocation), { kind: "new", plan, source, cwd, flags, warnings }, options);
 }
 
-export async function resume({
-  cwd,
-  args: [reference],
-  options,
-}: Invocation<RunOptions & ResumeChoices & { all?: boolean }>) {
+export async function resume(invocation: Invocation<RunOptions & ResumeChoices & { all?: boolean }>) {
+  const {
+    args: [reference],
+    options,
+  } = invocation;
   const { all, message, fresh, restore, allowMissing, trustRun, ...given } = options;
   const flags = await readFlags(given);
   if (all) {
@@ -66,29 +72,29 @@ export async function resume({
     };
     const [wrong] = Object.entries(forOne).find(([, value]) => value !== undefined) ?? [];
     if (wrong) throw new UsageError(`--all does not go with ${wrong}. Leave one of them out.`);
-    return (await import("./resume-all.ts")).resumeAll(cwd, { flags, restore, allowMissing });
+    return (await import("./resume-all.ts")).resumeAll(invocation, { flags, restore, allowMissing });
   }
-  const runs = openService(cwd);
+  const runs = openService(invocation);
   const run = await runs.find(reference);
   return start(runs, { kind: "resume", run, message, fresh, restore, allowMissing, trustRun, flags }, options);
 }
 
-export async function fork({
-  cwd,
-  args: [reference],
-  options,
-}: Invocation<RunOptions & { at: number; message?: string; trustRun?: boolean }>) {
+export async function fork(invocation: Invocation<RunOptions & { at: number; message?: string; trustRun?: boolean }>) {
+  const {
+    args: [reference],
+    options,
+  } = invocation;
   const { at, message, trustRun, ...given } = options;
   const flags = await readFlags(given);
-  const runs = openService(cwd);
+  const runs = openService(invocation);
   const run = await runs.find(reference);
   return start(runs, { kind: "fork", run, at, message, trustRun, flags }, options);
 }
 
 /** The far side of `--detach`. */
-export async function supervise({ cwd }: Invocation) {
+export async function supervise(invocation: Invocation) {
   const signals = catchSignals();
-  const runs = openService(cwd);
+  const runs = openService(invocation);
   const run = await runs.acceptDetached();
   if (run) {
     signals.suspend(run);
@@ -100,10 +106,10 @@ export async function supervise({ cwd }: Invocation) {
 }
 
 /** The far side of `--keep-alive`. */
-export function watchdog({ cwd }: Invocation) {
+export function watchdog(invocation: Invocation) {
   const stop = new AbortController();
   for (const signal of STOP_SIGNALS) process.on(signal, () => stop.abort(signal));
-  return openService(cwd).runWatchdog(stop.signal);
+  return openService(invocation).runWatchdog(stop.signal);
 }
 
 /** The options that a run keeps. It has the schema itself, so that a resume does not need its file. */
@@ -136,14 +142,14 @@ async function start(runs: Runs, request: StartRequest, { json, detach, pool }: 
 }
 
 /** Data that comes once the run has begun suspends it, since its answer would be made without that data. */
-async function runBesideInput(cwd: string, request: StartRequest, json?: boolean): Promise<number> {
+async function runBesideInput(where: Where, request: StartRequest, json?: boolean): Promise<number> {
   // Loaded first, which gives a program on the other side of a pipe that much more time.
   const [{ foreground }] = await Promise.all([import("../foreground.ts"), import("../../orchestrator/runs/start.ts")]);
   if (isInputWaiting()) throw new UsageError(STRAY_INPUT);
   let isDropped = false;
   const status = await foreground(
     async (interactive) => {
-      const run = await openService(cwd).start({ ...request, interactive });
+      const run = await openService(where).start({ ...request, interactive });
       onLateInput(() => {
         isDropped = true;
         run.suspend({ message: "Data came on standard input after the run had begun" });

@@ -27,8 +27,12 @@ import { describeComingResume, describeRequest, verdictOf } from "../output/verd
 import type { Invocation } from "../program.ts";
 import { openService } from "../service.ts";
 
-export async function status({ cwd, args: [reference], options }: Invocation<{ json?: boolean }>) {
-  const runs = openService(cwd);
+export async function status(invocation: Invocation<{ json?: boolean }>) {
+  const {
+    args: [reference],
+    options,
+  } = invocation;
+  const runs = openService(invocation);
   const snapshot = await runs.snapshot(await runs.find(reference));
   const work = await runs.summarizeWork(snapshot.run);
   await (options.json ? printJson([{ ...asJson(snapshot), work: workAsJson(work) }]) : print(asText(snapshot, work)));

@@ -8,12 +8,10 @@ import { openService } from "../service.ts";
 
 const FLOOR_NOTE = "≥ marks a sum that lacks some requests: their model has no price, or their server gave no count.";
 
-export async function usage({
-  cwd,
-  options: { by, since, here, json },
-}: Invocation<{ by: string; since?: string; here?: boolean; json?: boolean }>) {
+export async function usage(invocation: Invocation<{ by: string; since?: string; here?: boolean; json?: boolean }>) {
+  const { by, since, here, json } = invocation.options;
   const cutoff = since === undefined ? undefined : Date.now() - parseDuration(since, "--since");
-  const { rows, total } = await openService(cwd).usage({ by, since: cutoff, here });
+  const { rows, total } = await openService(invocation).usage({ by, since: cutoff, here });
   if (json) return printJson([rows.map(({ knownCost, ...row }) => row)]);
   if (rows.length === 0)
     return print(`No usage was found${here ? " for this project" : ""}${since ? ` in the last ${since}` : ""}.`);

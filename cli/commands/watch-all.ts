@@ -6,12 +6,12 @@ import type { Runs } from "../../orchestrator/runs/runs.ts";
 import { isGoing, type RunRow } from "../../state/run-row.ts";
 import { exitAfter, STOP_SIGNALS } from "../exit.ts";
 import { canDrawOn, print } from "../output/print.ts";
-import { openService } from "../service.ts";
+import { openService, type Where } from "../service.ts";
 
 const MAX_OTHERS = 10;
 
-export async function watchAll(cwd: string): Promise<number | undefined> {
-  const runs = openService(cwd);
+export async function watchAll(where: Where): Promise<number | undefined> {
+  const runs = openService(where);
   if (!canDrawOn(process.stdout)) return void (await printChanges(runs));
   const [{ showOverview }, { showDashboard }] = await Promise.all([
     import("../../dashboard/terminal/overview/show.ts"),

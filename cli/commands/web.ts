@@ -6,8 +6,9 @@ import { openService } from "../service.ts";
 import { catchSignals } from "../signals.ts";
 import { servePage } from "../web/server.ts";
 
-export async function web({ cwd, options }: Invocation<{ port?: number; host?: string }>) {
-  const page = await servePage(openService(cwd), options);
+export async function web(invocation: Invocation<{ port?: number; host?: string }>) {
+  const { options } = invocation;
+  const page = await servePage(openService(invocation), options);
   const stopped = Promise.race(STOP_SIGNALS.map((signal) => once(process, signal).then(() => signal)));
   catchSignals(); // A second Ctrl-C does not wait for a merge.
   await printRegardless(page.address);

@@ -228,6 +228,6 @@ export class Talk implements Conversation {
   #warn = (message: string) => (this.onWarning ?? warn)(message);
 
   #serviceIn(cwd: string): Runs {
-    return new Runs({ cwd, warn: (message) => this.#warn(message), keeper: this.#keeper });
+    return new Runs({ cwd, flags: this.#given, warn: (message) => this.#warn(message), keeper: this.#keeper });
   }
 }

@@ -25,7 +25,7 @@ export async function prepareDemo(project: string) {
 
   return {
     async start(interactive: boolean): Promise<SupervisedRun> {
-      const runs = openService(cwd, environmentIn(home));
+      const runs = openService({ cwd, options: {} }, environmentIn(home));
       const plan = { kind: "task", task: TASK } as const;
       const run = await runs.start({ kind: "new", plan, cwd, project, interactive, flags: { settings } });
       view.resolve(run.view);

@@ -28,7 +28,7 @@ export async function checkStore(cwd: string, env: NodeJS.ProcessEnv): Promise<C
 
   const { bavail, bsize } = statfsSync(existing);
   const freeMb = Math.floor((bavail * bsize) / 2 ** 20);
-  const runs = openService(cwd, env);
+  const runs = openService({ cwd, options: {} }, env);
   const checks = [ok("Store", `${store} holds ${plural((await runs.stored()).length, "run")}`)];
   if (freeMb < LOW_SPACE_MB)
     checks.push(problem("Store", `Only ${freeMb} MB are free. \`brood prune\` deletes old runs.`));

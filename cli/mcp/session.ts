@@ -22,7 +22,7 @@ export class McpSession {
   readonly #closed = new AbortController();
 
   constructor(cwd: string, flags: Flags) {
-    this.runs = openService(cwd);
+    this.runs = openService({ cwd, options: flags });
     this.flags = flags;
     this.#cwd = cwd;
   }
