@@ -10,7 +10,7 @@ import { Seen } from "./seen.ts";
 import { SteeringEvent } from "./steering-events.ts";
 import { TraceCarrier } from "./trace-context.ts";
 import { Usage } from "./usage.ts";
-import { SavedWork, Worktree, WorktreeEvent } from "./worktree-events.ts";
+import { Place, SavedWork, Worktree, WorktreeEvent } from "./worktree-events.ts";
 
 // These schemas are the journal's format. Stored runs must stay readable: add optional fields and new types only.
 
@@ -69,6 +69,7 @@ const RunEvent = Type.Union([
     root: Optional(Text()),
     /** Only in a run's first event. */
     plan: Optional(Plan),
+    pool: Optional(Place),
     flags: Flags,
     budget: Type.Object({ tokens: Nullable(Count()), cost: Nullable(Count()) }),
     /** Whether `notify` is set, so that a later start sends what this one could not. */
@@ -137,6 +138,8 @@ const RunEvent = Type.Union([
     workflow: Optional(Text()),
     worktrees: Type.Array(Type.Object({ ...SavedWork.properties, worktree: Worktree })),
   }),
+  /** A pool's run has a new holder, who needs its files. These paths replace all earlier ones. */
+  event("run.moved", { project: Text(), cwd: Text(), root: Text(), workflow: Optional(Text()), pool: Place }),
   /** A person aborted the whole run. Its agents end first. */
   event("run.aborting", {}),
   /** Something that a person should know and that stops nothing. `server` is an MCP server that did not start. */

@@ -29,6 +29,36 @@ export const SavedWork = Type.Object({
 });
 export type SavedWork = Static<typeof SavedWork>;
 
+/** The files that a pool's run was sent with. */
+export const Start = Type.Object({
+  /** The sender's last commit, and the one that has their uncommitted files too. They may be the same. */
+  head: Text(),
+  base: Text(),
+  /** The oldest commits. In a shallow history they have parents which the pool lacks. */
+  oldest: Texts,
+  isShallow: Optional(Flag()),
+  /** A digest of the URL of its `origin`, and its top folder on the sender's machine. */
+  origin: Optional(Text()),
+  folder: Text(),
+});
+export type Start = Static<typeof Start>;
+
+/** Where a pool's run is for now: on a machine, or with a person who holds it. */
+export const Place = Type.Object({
+  start: Start,
+  /** What its processes carry, in place of its id. It also tells this place from any other with the same paths. */
+  mark: Text(),
+  /** The folders of its long outputs, of its git objects and of its worktrees. */
+  output: Text(),
+  repository: Text(),
+  worktrees: Text(),
+  /** From now on it has a shared worktree. */
+  isShared: Optional(Flag()),
+  /** Names the person's checkout, if it is in one. Each has its own merges and undos. */
+  checkout: Optional(Text()),
+});
+export type Place = Static<typeof Place>;
+
 export const WorktreeEvent = Type.Union([
   event("worktree.planned", { agent, worktree: Worktree }),
   event("worktree.closed", {
@@ -50,7 +80,11 @@ export const WorktreeEvent = Type.Union([
     privateFiles: Optional(Texts),
     /** Sentences on the work that no merge brings or no branch holds, and where it lies. */
     notes: Optional(Texts),
+    /** Its folder stayed on another machine, and this is what the checkpoints had of it. */
+    isRecovered: Optional(Flag()),
   }),
+  /** In a pool: its files as trees, when `worktreeSetup` begins, and again when that has ended. */
+  event("worktree.prepared", { agent, before: Text(), after: Optional(Text()) }),
   /** Its work now lies on `base`, a new snapshot of its parent's files. `tip` is where its branch stands meanwhile. */
   event("worktree.synced", {
     agent,

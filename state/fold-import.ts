@@ -10,12 +10,14 @@ import { SHARED_WORKTREE, worktreeNamed, worktreesOf } from "./tree.ts";
  */
 export function applyImport(run: MutableRunState, event: EventOf<"run.imported">): void {
   const { project, cwd, root } = event;
-  const isFirst = !run.imported;
-  const { config, settings, verify, ...flags } = run.started.flags;
+  const isFirst = !run.isolation;
+  const { config, sent, settings, verify, ...flags } = run.started.flags;
   const untrusted = { ...run.untrusted, ...(settings && { settings }), ...(verify && { verify }) };
   run.untrusted = { ...untrusted, config: event.config };
   run.started = { ...run.started, project, cwd, root, flags, keyVariables: undefined };
-  run.imported = event;
+  run.isolation = { seq: event.seq, root, output: event.output };
+  run.pool = run.checkout = undefined;
+  run.otherCheckouts.clear();
   run.mark = event.mark;
   run.ended &&= { ...run.ended, branch: undefined };
   if (run.plan.kind === "workflow") run.plan = { ...run.plan, file: event.workflow ?? "" };
@@ -36,7 +38,7 @@ export function applyImport(run: MutableRunState, event: EventOf<"run.imported">
     const worktree = worktreeNamed(run, id);
     if (!worktree) continue;
     const { base, work: commit, files, untracked, privateFiles } = saved;
-    Object.assign(worktree, place, { saved: { ...saved, seq: event.seq }, needsRebuild: true });
+    Object.assign(worktree, place, { saved: { ...saved, seq: event.seq }, needsRebuild: true, isPooled: false });
     rebase(worktree, { ...event, base, commit, files, untracked, privateFiles, hasMore: true });
   }
   for (const agent of run.topLevel) agent.sharedWorktree = run.sharedWorktree;

@@ -28,7 +28,11 @@ export function applyToWorktree(run: MutableRunState, event: Event): void {
       worktree.isReworked = worktree.closed !== undefined;
       worktree.files = event.files;
       worktree.closed = event;
+      worktree.prepared = undefined;
       if (event.divergence) worktree.divergences.push({ seq: event.seq, ...event.divergence });
+      break;
+    case "worktree.prepared":
+      if (worktree) worktree.prepared = event;
       break;
     case "worktree.synced":
       if (worktree) sync(worktree, event, (agent && sourceOf(run, agent)?.personsBase) ?? event.base);
@@ -47,18 +51,20 @@ export function applyToWorktree(run: MutableRunState, event: Event): void {
 
 export function giveWorktree(run: MutableRunState, agent: MutableAgentState, worktree: Worktree): void {
   agent.worktree = newWorktree(agent.id, worktree, sourceOf(run, agent)?.personsBase ?? worktree.base);
+  if (run.pool) agent.worktree.isPooled = true;
 }
 
 export function newWorktree(agent: string, worktree: Worktree, personsBase: string): MutableWorktreeState {
   return { ...worktree, agent, personsBase, divergences: [], merges: [] };
 }
 
-/** An import and a rebuild leave a worktree closed, also one in which agents are still at work. */
+/** An import, a move and a rebuild leave a worktree closed, also one in which agents are still at work. */
 export function reopenWorktreesInUse(run: MutableRunState): void {
   for (const worktree of worktreesOf(run)) {
     const isInUse = () =>
       worktree === run.sharedWorktree || usersOf(run, worktree).some((user) => !user.pendingOutcome);
-    if (worktree.files && worktree.synced && !worktree.needsRebuild && isInUse()) reopen(worktree);
+    const wasLeftClosed = worktree.synced || worktree.closed?.isRecovered || worktree === run.sharedWorktree;
+    if (worktree.files && wasLeftClosed && !worktree.needsRebuild && isInUse()) reopen(worktree);
   }
 }
 

@@ -8,6 +8,7 @@ import { applyToChanges } from "./fold-changes.ts";
 import { applyImport } from "./fold-import.ts";
 import { applyToJobs } from "./fold-jobs.ts";
 import { applyToKeepAlive } from "./fold-keep-alive.ts";
+import { applyMove, enterPlace } from "./fold-move.ts";
 import { applySteering, setPaused } from "./fold-steering.ts";
 import { applyToWorktree, reopenWorktreesInUse } from "./fold-worktree.ts";
 import { currentPeriod, showsSupervisorAlive } from "./running-time.ts";
@@ -27,7 +28,8 @@ export function advance(state: RunState | undefined, event: Event): RunState {
   run.seq = event.seq;
   // A merge may come days after the run, and adds nothing to its time.
   const isLate =
-    run.ended !== undefined && /^changes\.|^(worktree\.rebuilt|job\.ended|agent\.rewound)$/.test(event.type);
+    run.ended !== undefined &&
+    /^changes\.|^(run\.moved|worktree\.(rebuilt|closed)|job\.ended|agent\.rewound)$/.test(event.type);
   if (!isLate) run.lastEventAt = Date.parse(event.time);
   const period = currentPeriod(run);
   if (period && showsSupervisorAlive(event)) period.end = Math.max(period.end, run.lastEventAt);
@@ -36,6 +38,7 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       if (!event.offline) run.periods.push({ start: run.lastEventAt, end: run.lastEventAt });
       run.predatesCheckpoints ||= !event.root && !event.offline;
       if (state) resume(run, event);
+      else if (event.pool) enterPlace(run, event.pool);
       if (event.facts) run.promptStart ??= event;
       break;
     case "run.ended":
@@ -53,6 +56,9 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       break;
     case "run.imported":
       applyImport(run, event);
+      break;
+    case "run.moved":
+      applyMove(run, event);
       break;
     case "run.aborting":
       run.aborting = true;
@@ -145,6 +151,7 @@ function begin(event: Event): MutableRunState {
     folders: new Map(),
     applying: new Map(),
     spentStaging: [],
+    otherCheckouts: new Map(),
     warnings: new Set(),
     unavailableServers: new Set(),
   };

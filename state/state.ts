@@ -6,7 +6,7 @@ import type { Cause, Failure } from "../protocol/failure.ts";
 import type { Flags, Plan } from "../protocol/plan.ts";
 import type { Todo } from "../protocol/steering-events.ts";
 import type { Usage } from "../protocol/usage.ts";
-import type { SavedWork, Worktree } from "../protocol/worktree-events.ts";
+import type { Place, SavedWork, Worktree } from "../protocol/worktree-events.ts";
 import type { Repetition } from "./repetition.ts";
 
 // Only the fold changes state. All other code gets these read-only types.
@@ -16,7 +16,7 @@ export type JobState = Frozen<MutableJobState>;
 export type WorktreeState = Frozen<MutableWorktreeState>;
 
 /** Values that come straight from the journal keep their own types. */
-type Frozen<Value> = Value extends Event | Plan | Flags | Failure
+type Frozen<Value> = Value extends Event | Plan | Flags | Failure | Place
   ? Value
   : Value extends Map<infer Key, infer Item>
     ? ReadonlyMap<Key, Frozen<Item>>
@@ -29,7 +29,7 @@ type Frozen<Value> = Value extends Event | Plan | Flags | Failure
 /** What the journal says about a run. Replies and results stay in the journal, so this grows only by ids and outcomes. */
 export interface MutableRunState {
   id: string;
-  /** By this its processes are found: its id, until it is imported. */
+  /** By this its processes are found: its id, unless it is imported or a pool's. */
   mark: string;
   seq: number;
   plan: Plan;
@@ -46,11 +46,16 @@ export interface MutableRunState {
   isModelReplaced: boolean;
   /** The person's `HEAD` at its first start. */
   firstCommit?: string;
-  /** Its latest import. From the first one on, no agent changes the person's folder. */
-  imported?: EventOf<"run.imported">;
+  /** No agent changes the person's folder, since it is imported or a pool's. This is where it came to, and when. */
+  isolation?: { seq: number; root: string; output: string };
+  /** For a pool's run: its latest place. The paths and processes in this state are of that place alone. */
+  pool?: Place;
+  /** The checkout of a person's that its merges and undos are about, and what it has done in others. */
+  checkout?: string;
+  otherCheckouts: Map<string, CheckoutRecord>;
   /** From an import to the next resume: the flags that run code or bring settings, which `started` then lacks. */
   untrusted?: Pick<Flags, "config" | "settings" | "verify">;
-  /** Where the agents of an imported run work that have no worktree of their own. */
+  /** Where the agents of an isolated run work that have no worktree of their own. */
   sharedWorktree?: MutableWorktreeState;
   /** Each start or resume, up to the last moment at which its supervisor is known to have lived. */
   periods: { start: number; end: number }[];
@@ -175,7 +180,7 @@ export interface MutableAgentState {
   worktree?: MutableWorktreeState;
   /** The run's, for a top-level agent. */
   sharedWorktree?: MutableWorktreeState;
-  /** Whether it has yet to be told that the run was imported. */
+  /** Whether it has yet to be told that the run is in another place. */
   hasMoved?: boolean;
 
   /** Whether another runtime has yet to count the tokens of its latest requests. */
@@ -248,6 +253,8 @@ export interface MutableAgentState {
 }
 
 export type Change = EventOf<"files.changed" | "changes.merged" | "changes.undone" | "changes.redone">;
+
+export type CheckoutRecord = Pick<MutableRunState, "changes" | "undone" | "applying">;
 
 export interface FolderRecord {
   latest?: EventOf<"checkpoint.taken">;
@@ -350,6 +357,10 @@ export interface MutableWorktreeState extends Worktree {
   personsBase: string;
   /** Whether `worktreeSetup` has run in it, and how that went. */
   setup?: { passed: boolean; output: string };
+  /** In a pool: what that has made, until the worktree is closed. */
+  prepared?: EventOf<"worktree.prepared">;
+  /** A pool's: its branch and its kept files are on one machine, and go with that. */
+  isPooled?: boolean;
   /** What its work changes, while it is closed. */
   files?: string[];
   /** Its latest closing, also when it has been opened again. */

@@ -35,7 +35,7 @@ export function lineageOf(agent: AgentState): [AgentState, ...AgentState[]] {
   return agent.parent ? [...lineageOf(agent.parent), agent] : [agent];
 }
 
-/** What the worktree of an imported run, which belongs to no agent, has in place of an agent's id. */
+/** What the worktree of an isolated run, which belongs to no agent, has in place of an agent's id. */
 export const SHARED_WORKTREE = "0";
 
 /** For a sentence, and for the start of one. */
@@ -73,8 +73,8 @@ export function usersOf(run: RunState, worktree: WorktreeState): AgentState[] {
 }
 
 /** The branch that holds a closed worktree's work. */
-export function branchOf({ files, closed, branch }: WorktreeState): string | undefined {
-  if (!files?.length) return undefined;
+export function branchOf({ files, closed, branch, isPooled }: WorktreeState): string | undefined {
+  if (!files?.length || isPooled) return undefined;
   return closed?.spareBranch ?? (closed?.tip || !closed?.commit ? branch : undefined);
 }
 

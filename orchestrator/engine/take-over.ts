@@ -14,6 +14,8 @@ export async function takeOver(writer: RunWriter, env: NodeJS.ProcessEnv): Promi
 
 /** Ends what the run's last holder left in the world: its processes, and changes that are half made or not recorded. */
 export async function clearAway(writer: RunWriter, env: NodeJS.ProcessEnv, { isResume = false } = {}): Promise<void> {
+  // The paths and processes of a pool's run may be another machine's.
+  if (writer.state.pool) await (await import("../workspace/travel/place.ts")).bringHere(writer);
   const { mark, processes, keeper, ended, agents } = writer.state;
   const isOpen = keeper && isAlive(keeper);
   // After a clean end, all that runs is an open conversation's. Only a resume from elsewhere takes the run from it.

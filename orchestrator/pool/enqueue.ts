@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { UsageError } from "../../system/errors.ts";
 import { FORMAT } from "../store/journal.ts";
 import { type Database, DatabaseAway } from "./database.ts";
-import { keepProject } from "./files/keep-project.ts";
+import { keepProject } from "./files/project-packs.ts";
 import type { Pool } from "./pool.ts";
 import { IS_HELD, type RunRow, readersOf } from "./run-row.ts";
 import type { PersonsRequest, Sent } from "./sent.ts";

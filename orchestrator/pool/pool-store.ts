@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { join } from "node:path";
 import type { Command } from "../../protocol/control.ts";
 import { UsageError } from "../../system/errors.ts";
 import { ABORTED } from "../engine/plans/outcome.ts";
@@ -108,7 +109,7 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
 
   async filesOf(id: string) {
     const paths = await this.pathsOf(id);
-    await fetchFiles(this.#database, id, paths, {});
+    await fetchFiles(this.#database, id, paths, { cache: join(this.#root, "cache") });
     return paths;
   }
 

@@ -80,7 +80,49 @@ const MIGRATIONS = [
     PRIMARY KEY (run, path)
   );
 
-  -- Files.
+  -- Files. A pack has git objects of a project that was sent, and outlives a run for as long as another needs it.
+  CREATE TABLE brood.packs (
+    id text PRIMARY KEY,
+    lineage text NOT NULL,
+    -- Null until all of it is here.
+    chunks int,
+    -- A sender may be about to give it a run.
+    wanted_until timestamptz
+  );
+
+  CREATE TABLE brood.pack_chunks (
+    pack text NOT NULL REFERENCES brood.packs ON DELETE CASCADE,
+    number int NOT NULL,
+    content bytea NOT NULL,
+    PRIMARY KEY (pack, number)
+  );
+  ALTER TABLE brood.pack_chunks ALTER content SET STORAGE EXTERNAL;
+
+  CREATE TABLE brood.pack_objects (
+    object bytea NOT NULL,
+    pack text NOT NULL REFERENCES brood.packs ON DELETE CASCADE,
+    PRIMARY KEY (object, pack)
+  );
+  CREATE INDEX ON brood.pack_objects (pack);
+
+  CREATE TABLE brood.run_packs (
+    run text NOT NULL REFERENCES brood.runs ON DELETE CASCADE,
+    pack text NOT NULL REFERENCES brood.packs,
+    PRIMARY KEY (run, pack)
+  );
+  CREATE INDEX ON brood.run_packs (pack);
+
+  -- What a run has made, in chunks. Only a file's last chunk has \`earlier\`, and one of the two columns after that.
+  CREATE TABLE brood.run_files (
+    run text NOT NULL REFERENCES brood.runs ON DELETE CASCADE,
+    id bigint GENERATED ALWAYS AS IDENTITY,
+    content bytea NOT NULL,
+    earlier bigint[],
+    -- The name of a long output, or the ids of the git objects whose entries in a pack these are.
+    output text,
+    objects bytea,
+    PRIMARY KEY (run, id)
+  );
 
   -- Schedules.
   `,

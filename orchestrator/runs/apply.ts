@@ -7,13 +7,12 @@ import { KeyedMutex } from "../../system/keyed-mutex.ts";
 import { frozenFiles } from "../engine/agent/assignment.ts";
 import { describeSync } from "../engine/delegation/child-work.ts";
 import { checkClosed, mergeIntoProject, ownWorktreeOf } from "../engine/merge.ts";
-import { takeOver } from "../engine/take-over.ts";
 import { loadSettings } from "../settings/load.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { POLL_MS, REACH_MS } from "./command.ts";
 import { readRun, type ServiceContext } from "./context.ts";
-import { withWriter } from "./offline.ts";
+import { takeOverAtHome, withWriter } from "./offline.ts";
 import { describeLoss, restoreForMerge } from "./restore.ts";
 import { readMergeNote } from "./review.ts";
 
@@ -63,7 +62,9 @@ export function undoRun(
 
 /** Brings the lead's worktree up to the project's files, for an MCP client. */
 export function syncRun(context: ServiceContext, id: string): Promise<string> {
-  const sync = async ({ state }: RunWriter, workspace: Workspace) => {
+  const sync = async (writer: RunWriter, workspace: Workspace) => {
+    const { state } = writer;
+    if (state.pool) await restoreForMerge(context, writer, workspace);
     const worktree = ownWorktreeOf({ state, alias: id }, "1");
     checkClosed({ state, alias: id }, worktree);
     return describeSync(await workspace.sync({ worktree, from: { cwd: state.started.cwd } }), id);
@@ -79,7 +80,7 @@ export function whenHeld<Result>(
   otherwise: () => Promise<Result | undefined>,
 ): Promise<Result> {
   const held = async (writer: RunWriter) => {
-    await takeOver(writer, context.env);
+    await takeOverAtHome(context, writer);
     return work(writer, new Workspace(writer, context.env));
   };
   return turns.runExclusive(id, async () => {

@@ -13,6 +13,8 @@ export interface ServiceContext {
   /** Absent on a pool's machine, whose store has one run. */
   stores?: Stores;
   env: NodeJS.ProcessEnv;
+  /** The person's folder, into whose checkout a pool's run is merged. */
+  cwd?: string;
   /** Tells the person of something that went wrong beside an operation, and did not stop it. */
   warn(message: string): void;
   /** Whether this process is in the background, where nobody waits for its exit or reads what it prints. */

@@ -35,7 +35,7 @@ export async function planFork(
   if (message === undefined && last?.role === "assistant" && callsOf(last).length === 0) {
     throw new UsageError(`At event ${at} the lead had answered. Give the fork a --message, or an earlier --at.`);
   }
-  if (state.imported && unmergedWork(state).length > 0)
+  if (state.isolation && unmergedWork(state).length > 0)
     warn(`The fork works in your own files, which lack the work of run ${id} until: brood merge ${id}`);
   const starts = [...source.readRunEvents()].filter((event) => event.type === "run.started");
   const { traceId, span } = starts.findLast((event) => event.seq <= at) ?? started;

@@ -6,7 +6,6 @@ import { titleOf } from "../../state/run-summary.ts";
 import type { RunState, WorktreeState } from "../../state/state.ts";
 import { messageOf, NotApplied, UsageError } from "../../system/errors.ts";
 import { checkClosed, chooseWork } from "../engine/merge.ts";
-import { takeOver } from "../engine/take-over.ts";
 import { loadSettings } from "../settings/load.ts";
 import { withoutKeys } from "../settings/models/provider-keys.ts";
 import { secretsOf } from "../settings/secrets.ts";
@@ -20,7 +19,7 @@ import { Workspace } from "../workspace/workspace.ts";
 import { checkSandbox } from "./check-sandbox.ts";
 import { sendCommand } from "./command.ts";
 import { type ServiceContext, withJournal } from "./context.ts";
-import { withWriter } from "./offline.ts";
+import { takeOverAtHome, withWriter } from "./offline.ts";
 import { restoreForMerge } from "./restore.ts";
 
 export interface LandRequest {
@@ -46,11 +45,16 @@ type Outcome =
 export async function landRun(context: ServiceContext, id: string, request: LandRequest): Promise<string[]> {
   const { agent, branch, verify, signal, onTask } = request;
   // A live run has restored its work as it started.
-  await withWriter(context, id, async (writer) => {
-    await takeOver(writer, context.env);
+  const mark = await withWriter(context, id, async (writer) => {
+    await takeOverAtHome(context, writer);
     await restoreForMerge(context, writer, new Workspace(writer, context.env));
+    return writer.state.mark;
   });
   const { state, closings } = await readWithClosings(context, id);
+  if (state.pool && state.mark !== mark)
+    throw new UsageError(
+      `Run ${id} is at work in the pool, or someone else holds it, so nothing was committed. Wait for it, or first: brood suspend ${id}`,
+    );
   const { worktrees, left } = chooseWork({ state }, agent, { toBranch: true });
   if (agent !== undefined) for (const worktree of worktrees) checkClosed({ state }, worktree);
   const settings = await settingsFor(context, state);
@@ -62,7 +66,7 @@ export async function landRun(context: ServiceContext, id: string, request: Land
     mark: state.mark,
     paths,
     cwd: state.started.cwd,
-    root: state.imported?.root,
+    root: state.isolation?.root,
     settings,
     branch,
     verify,
@@ -138,9 +142,11 @@ function readWithClosings(context: ServiceContext, id: string) {
 }
 
 /** Without the flags that chose the run's agents and models, which this machine need not have. */
-async function settingsFor({ env, warn }: ServiceContext, { started }: RunState): Promise<Settings> {
+async function settingsFor({ env, warn }: ServiceContext, { started, pool }: RunState): Promise<Settings> {
   const { cwd, flags, keyVariables = [] } = started;
-  const { config, settings: given, sandbox } = flags;
+  const { config, sandbox } = flags;
+  // Whoever can reach a pool could otherwise run commands on this machine.
+  const given = pool ? undefined : flags.settings;
   const settings = await loadSettings({ cwd, env, flags: { config, settings: given, sandbox } });
   for (const warning of settings.warnings) if (warning.includes("worktreeSetup")) warn(warning);
   const forgotten = keyVariables.filter((name) => !settings.keyVariables.includes(name));

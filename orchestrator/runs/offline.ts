@@ -42,6 +42,18 @@ export async function withWriter<Result>(
   }
 }
 
+/** For work on the person's files. A pool's run comes to the checkout that the person is in. */
+export async function takeOverAtHome(context: ServiceContext, writer: RunWriter): Promise<void> {
+  const { pool } = writer.state;
+  if (pool) await (await import("./pool/move.ts")).moveToCheckout(context, writer, pool.start);
+  await takeOver(writer, context.env);
+}
+
+/** For work on the run's own files, which for a pool's run needs no checkout. */
+export async function fetchOwnFiles(context: ServiceContext, writer: RunWriter): Promise<void> {
+  if (writer.state.pool) await (await import("./pool/move.ts")).moveToReplica(context, writer);
+}
+
 /** As after a suspend or an abort in its wait. */
 async function dismissIdleWatchdog({ store }: ServiceContext, writer: RunWriter): Promise<void> {
   if (!writer.state.keepAlive || !writer.state.ended || nextResumeOf(writer.state)) return;
@@ -70,7 +82,9 @@ export function commandOffline(context: ServiceContext, id: string, command: Com
     }
     // Only while its approval is still open does the journal show that a call never ran, and so may run.
     if (command.action === "answer") await takeOver(writer, context.env);
-    writer.record(commandToEvent(command, writer.state));
+    const event = commandToEvent(command, writer.state);
+    if (command.action === "abort") await fetchOwnFiles(context, writer);
+    writer.record(event);
     if (command.action === "abort") await endDecided(writer, context.env);
     return true;
   });
@@ -81,7 +95,7 @@ export async function endDecided(writer: RunWriter, env: NodeJS.ProcessEnv): Pro
   const { state } = writer;
   await takeOver(writer, env);
   const { cause, message, signal } = state.ended ?? {};
-  const { seq, time, run, plan, isModelGiven, ...kept } = state.started;
+  const { seq, time, run, plan, pool, isModelGiven, ...kept } = state.started;
   const started = {
     ...kept,
     offline: true,

@@ -28,8 +28,8 @@ export async function preflight(
   { plan, source, flags, cwd, env, earlier }: PreflightInput,
 ): Promise<void> {
   const agents = [...(earlier?.state.agents.values() ?? [])];
-  // An imported run's agents have it in their worktrees.
-  const folder = earlier?.state.imported && !flags.readOnly ? earlier.state.imported.root : cwd;
+  // An isolated run's agents have it in their worktrees.
+  const folder = earlier?.state.isolation && !flags.readOnly ? earlier.state.isolation.root : cwd;
   if (!existsSync(folder)) throw new UsageError(`The run's folder ${folder} does not exist.`);
   checkRequest(plan, flags);
   checkTopLevelFlags(settings, flags, agents);

@@ -70,7 +70,7 @@ async function remove(context: ServiceContext, id: string, paths: RunPaths): Pro
 
 const isImported = (context: ServiceContext, id: string) =>
   readOutline(context, id).then(
-    ({ imported }) => imported !== undefined,
+    ({ isolation }) => isolation !== undefined,
     () => false,
   );
 
@@ -92,7 +92,7 @@ async function saveWork(writer: RunWriter, env: NodeJS.ProcessEnv): Promise<stri
     writer.secrets = await secretsFor(state, env);
     notes.push(...(await restoreWork(writer, workspace, { allowMissing: true, isResume: true })));
   }
-  if (state.imported && unmergedWork(state).some((worktree) => !isInRepository(worktree)))
+  if (state.isolation && unmergedWork(state).some((worktree) => !isInRepository(worktree)))
     notes.push(`Run ${id} had work that was not merged and is in no repository. It was deleted with the run.`);
   for (const worktree of worktreesOf(state)) {
     if (!existsSync(worktree.repository)) {

@@ -19,7 +19,7 @@ export async function checkPersonsFiles(
   tell: (note: string) => void,
 ): Promise<void> {
   const { id, state } = writer;
-  if (!state.changes.some((change) => folderOf(change) === PERSONS_FOLDER)) return;
+  if (state.pool || !state.changes.some((change) => folderOf(change) === PERSONS_FOLDER)) return;
   const { findMissingWork } = await import("../workspace/checkpoints/missing.ts");
   return workspace.alone(async (_, store, signal) => {
     let missing = await findMissingWork(store, writer);
@@ -60,6 +60,10 @@ export async function restoreForMerge({ env, warn }: ServiceContext, writer: Run
 
 async function rebuild(writer: RunWriter, workspace: Workspace, options: Restoration) {
   if (worktreesOf(writer.state).length === 0) return { notes: [], lost: [] };
+  if (writer.state.pool) {
+    const { recoverWorktrees } = await import("../workspace/travel/recover.ts");
+    return { notes: await workspace.alone((git, store) => recoverWorktrees(git, store, writer)), lost: [] };
+  }
   const { restoreWorktrees } = await import("../workspace/travel/restore.ts");
   return workspace.alone((git, store) => restoreWorktrees(git, store, writer, options));
 }

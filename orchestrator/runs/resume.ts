@@ -7,6 +7,7 @@ import { UsageError } from "../../system/errors.ts";
 import { clearAway, closeOpenSpans } from "../engine/take-over.ts";
 import { loadSettings } from "../settings/load.ts";
 import type { RunWriter } from "../store/run-writer.ts";
+import { findRoot } from "../workspace/root.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import type { ServiceContext } from "./context.ts";
 import { flagsToGoOn } from "./imported-flags.ts";
@@ -17,7 +18,7 @@ import { endDecided } from "./offline.ts";
 import { preflight } from "./preflight.ts";
 import { checkPersonsFiles, restoreWork } from "./restore.ts";
 import type { SupervisedRun } from "./run-view.ts";
-import { describeStart, findFacts, findRoot } from "./start-event.ts";
+import { describeStart, findFacts } from "./start-event.ts";
 import type { Resume } from "./start-request.ts";
 import { supervise } from "./supervise.ts";
 

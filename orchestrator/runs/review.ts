@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import type { Diff, DiffRequest } from "../../protocol/changes.ts";
-import { deliveredWork, hasLanded, unmergedWork } from "../../state/changes.ts";
+import { deliveredWork, folderOf, hasLanded, PERSONS_FOLDER, unmergedWork } from "../../state/changes.ts";
 import type { CommandOutcome, RunState } from "../../state/state.ts";
 import { branchOf, worktreesOf } from "../../state/tree.ts";
 import { endsWithUndo } from "../../state/undo-plan.ts";
@@ -64,6 +64,11 @@ export async function diffOf(
   request: DiffRequest,
   signal?: AbortSignal,
 ): Promise<Diff> {
-  const [{ readDiff }, paths] = await Promise.all([import("../workspace/checkpoints/diff.ts"), store.pathsOf(run.id)]);
+  // A summary of a pool's run that has not been merged is not worth the download of its project.
+  const needsFiles = !request.inPersonsFiles || run.changes.some((change) => folderOf(change) === PERSONS_FOLDER);
+  const [{ readDiff }, paths] = await Promise.all([
+    import("../workspace/checkpoints/diff.ts"),
+    needsFiles ? store.filesOf(run.id) : store.pathsOf(run.id),
+  ]);
   return readDiff({ run, paths, env: runEnvironment(env, run.started), signal }, request);
 }

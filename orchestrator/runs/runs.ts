@@ -45,7 +45,7 @@ export class Runs {
   constructor({ cwd, env = process.env, flags = {}, warn, keeper }: RunsOptions) {
     this.#cwd = cwd;
     const stores = new Stores({ cwd, env, flags });
-    this.#context = { env, warn, keeper, store: stores, stores };
+    this.#context = { cwd, env, warn, keeper, store: stores, stores };
   }
 
   /** What there is only in a pool. Rejects when none is set. */

@@ -1,13 +1,9 @@
-import { execFile } from "node:child_process";
 import { hostname } from "node:os";
-import { promisify } from "node:util";
 import manifest from "../../package.json" with { type: "json" };
 import { localDay } from "../../system/clock.ts";
 import { findCheckout } from "../../system/paths.ts";
 import { newSpanId } from "../engine/trace-ids.ts";
-import { holdsHome } from "../workspace/checkpoints/folder.ts";
-
-const GIT_MS = 5000;
+import { askGit } from "../workspace/root.ts";
 
 /** The part of a `run.started` that is new at every start: which Brood it is, where, and on what code. */
 export async function describeStart(cwd: string, env: NodeJS.ProcessEnv) {
@@ -43,20 +39,4 @@ async function countUncommitted(cwd: string, env: NodeJS.ProcessEnv): Promise<nu
   const own = { ...env, ...Object.fromEntries(emptied), GIT_CONFIG_COUNT: String(off.length), GIT_OPTIONAL_LOCKS: "0" };
   const status = await askGit(cwd, own, "status", "--porcelain", "--ignore-submodules", "--no-renames");
   return status?.split("\n").filter(Boolean).length;
-}
-
-/** The top of what checkpoints take in: the whole checkout, unless that ignores the run's folder or is a home folder. */
-export async function findRoot({ cwd, project }: { cwd: string; project: string }, env: NodeJS.ProcessEnv) {
-  const checkout = findCheckout(cwd);
-  const isIgnored = checkout && checkout !== cwd && (await askGit(cwd, env, "check-ignore", "."));
-  const folders = [checkout ?? project, project].filter((folder) => !(isIgnored && folder === checkout));
-  return folders.find((folder) => !holdsHome(folder, env)) ?? cwd;
-}
-
-/** Undefined for any failure: a repository may have no commit, and a run needs no git. */
-async function askGit(cwd: string, env: NodeJS.ProcessEnv, ...args: string[]): Promise<string | undefined> {
-  // Started from a git hook, Brood would inherit the folder of the person's own commit.
-  const options = { cwd, env: { ...env, GIT_DIR: undefined }, timeout: GIT_MS };
-  const git = await promisify(execFile)("git", ["-c", "core.fsmonitor=false", ...args], options).catch(() => undefined);
-  return git?.stdout.trim();
 }

@@ -2,11 +2,12 @@ import { carrierFromEnv } from "../../protocol/trace-context.ts";
 import { loadPropagation, traceIdFor } from "../engine/trace-ids.ts";
 import { loadSettings } from "../settings/load.ts";
 import type { Kept } from "../settings/settings.ts";
+import { findRoot } from "../workspace/root.ts";
 import { type ServiceContext, withJournal } from "./context.ts";
 import { planFork } from "./fork.ts";
 import { preflight } from "./preflight.ts";
 import type { SupervisedRun } from "./run-view.ts";
-import { describeStart, findFacts, findRoot } from "./start-event.ts";
+import { describeStart, findFacts } from "./start-event.ts";
 import type { Fork, NewRun, StartRequest } from "./start-request.ts";
 import { supervise } from "./supervise.ts";
 

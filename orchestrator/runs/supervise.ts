@@ -23,6 +23,8 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
   const { store, env } = context;
   const { writer, settings } = start;
   const { id } = writer;
+  // They are how a pool's files travel.
+  if (writer.isEmpty ? start.started.pool : writer.state.pool) settings.checkpoints = true;
   const tracing = await planExport(context, start.started);
   settings.warnings.push(...tracing.warnings);
   await loadPropagation({ ...start.started, ...tracing.started });
@@ -43,7 +45,7 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
       ...(notifier && { notifies: true }),
       ...(hasOwnEnv && { hasOwnEnv }),
     },
-    runtimes: openRuntimes(writer.isEmpty ? id : writer.state.mark, settings, env),
+    runtimes: openRuntimes(writer.isEmpty ? (start.started.pool?.mark ?? id) : writer.state.mark, settings, env),
     serve: (methods) => store.serve(id, methods),
   });
 

@@ -2,13 +2,13 @@ import type { Draft } from "../../protocol/events.ts";
 import { redact, type Secrets } from "../../protocol/secrets.ts";
 
 /** These events hold only names of files and commits, which a recovery must find again as they are. */
-const NAMES_FILES = /^(changes|worktree|files|recording|checkpoint)\.|^run\.imported$/;
+const NAMES_FILES = /^(changes|worktree|files|recording|checkpoint)\.|^run\.(imported|moved)$/;
 /** Brood goes by these fields, so they stay whole when a value that it takes for a secret happens to be in one. */
 const NAMES = new Set(
   [
     ["agent", "name", "runtime", "session", "server", "tool", "tools"],
     ["model", "ownModel", "hosts", "schema"],
-    ["version", "host", "commit", "project", "cwd", "root", "config", "file", "worktree", "branch"],
+    ["version", "host", "commit", "project", "cwd", "root", "config", "file", "worktree", "branch", "pool"],
   ].flat(),
 );
 const HOLDS_NAMES = new Set(["plan", "flags"]);

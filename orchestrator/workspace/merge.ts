@@ -73,9 +73,9 @@ export async function mergeWorktrees(
     toolCallId && state.changes.find((each) => each.type === "changes.merged" && each.toolCallId === toolCallId);
   if (earlier) return [earlier as Merged];
 
-  // An imported run's own folder may not be here. Outside a repository, it has its checkpoints for one.
+  // An isolated run's own folder may not be here. Outside a repository, it has its checkpoints for one.
   const { checkpoints } = writer.paths;
-  const top = state.imported && !into.worktree ? state.imported.root : undefined;
+  const top = state.isolation && !into.worktree ? state.isolation.root : undefined;
   const { gitDir, root } =
     top && order.worktrees[0]?.repository === checkpoints
       ? { gitDir: checkpoints, root: top }

@@ -13,17 +13,21 @@ import { WorkingFiles } from "./working-files.ts";
 /** Holds the trees before and after the set-up. */
 const treesNoteOf = ({ gitDir }: Checkout) => join(gitDir, "brood-set-up");
 
-/** Only the first call counts. */
-export async function beginSetUp(git: Git, checkout: Checkout): Promise<void> {
-  if (await readNote(checkout, "before-set-up")) return;
-  await writeNote(checkout, "before-set-up", { tree: await WorkingFiles.use(git, checkout, (files) => files.read()) });
+type Trees = { before: string; after?: string };
+
+/** Only the first call counts, and resolves to anything. */
+export async function beginSetUp(git: Git, checkout: Checkout): Promise<Trees | undefined> {
+  if (await readNote(checkout, "before-set-up")) return undefined;
+  const tree = await WorkingFiles.use(git, checkout, (files) => files.read());
+  await writeNote(checkout, "before-set-up", { tree });
+  return { before: tree };
 }
 
 /** Notes what a set-up that was begun has made, however it ended. Only the first call counts. */
-export async function endSetUp(git: Git, checkout: Checkout, kept: string): Promise<void> {
+export async function endSetUp(git: Git, checkout: Checkout, kept: string): Promise<Trees | undefined> {
   const before = !existsSync(treesNoteOf(checkout)) && (await readNote(checkout, "before-set-up"));
-  if (!before) return;
-  await WorkingFiles.use(git, checkout, async (files) => {
+  if (!before) return undefined;
+  return WorkingFiles.use(git, checkout, async (files) => {
     const after = await files.read();
     const stamps = await stampsOf(files, checkout);
     await writeNote(checkout, "set-up-stamps", stamps);
@@ -31,6 +35,7 @@ export async function endSetUp(git: Git, checkout: Checkout, kept: string): Prom
     for (const [path] of stamps)
       if (statsOf(kept, path)?.isFile()) await cp(join(kept, path), join(checkout.root, path));
     await writeWhole(treesNoteOf(checkout), `${before.tree} ${after}`);
+    return { before: before.tree, after };
   });
 }
 
@@ -43,7 +48,10 @@ export async function withoutSetUp(git: Git, checkout: Checkout, whole: string):
   const uncovered = (await differences(git, after, whole)).flatMap(({ path, before }) =>
     before.mode === ABSENT && stamps.get(path) === stampOf(checkout, path) ? path : [],
   );
-  const tree = await overlay(git, whole, after, uncovered);
+  return undoSetUp(git, await overlay(git, whole, after, uncovered), { before, after });
+}
+
+export async function undoSetUp(git: Git, tree: string, { before, after }: Required<Trees>): Promise<string> {
   if (before === after) return tree;
   // Where the agent has built on what the set-up changed, the two cannot be told apart, and both are kept.
   const undone = await mergeTrees(git, after, before, tree);

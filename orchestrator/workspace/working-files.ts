@@ -20,14 +20,22 @@ export class WorkingFiles {
   readonly #root: string;
   readonly #scratch: string;
 
-  static use<Result>(git: Git, checkout: Checkout, work: (files: WorkingFiles) => Promise<Result>): Promise<Result> {
-    return git.inCheckout(checkout).withScratch(async (indexed, scratch) => {
-      const [real, copy] = [join(checkout.gitDir, "index"), join(scratch, "index")];
-      // The copy spares git reading every unchanged file. It keeps its time, by which git knows which entries to doubt.
-      const times = await stat(real).catch(() => undefined);
-      if (times) await copyFile(real, copy).then(() => utimes(copy, times.atime, times.mtime));
-      return work(new WorkingFiles(indexed, scratch, checkout.root));
-    });
+  static use<Result>(
+    git: Git,
+    checkout: Checkout,
+    work: (files: WorkingFiles) => Promise<Result>,
+    variables: NodeJS.ProcessEnv = {},
+  ): Promise<Result> {
+    return git
+      .inCheckout(checkout)
+      .with(variables)
+      .withScratch(async (indexed, scratch) => {
+        const [real, copy] = [join(checkout.gitDir, "index"), join(scratch, "index")];
+        // The copy spares git reading every unchanged file. It keeps its time, by which git knows which entries to doubt.
+        const times = await stat(real).catch(() => undefined);
+        if (times) await copyFile(real, copy).then(() => utimes(copy, times.atime, times.mtime));
+        return work(new WorkingFiles(indexed, scratch, checkout.root));
+      });
   }
 
   private constructor(git: Git, scratch: string, root: string) {

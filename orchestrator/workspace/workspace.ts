@@ -62,11 +62,13 @@ export class Workspace {
   noteSetUp(worktree: WorktreeState, edge: "beginSetUp" | "endSetUp", signal: AbortSignal): Promise<void> {
     return this.#step(worktree, signal, async (git) => {
       const [setUp, { checkoutOf }] = await Promise.all([import("./set-up.ts"), import("./checkout.ts")]);
-      await setUp[edge](
+      const trees = await setUp[edge](
         git,
         await checkoutOf(git, { cwd: worktree.cwd, worktree }),
         foldersOf(this.#writer, worktree).kept,
       );
+      if (trees && worktree.isPooled)
+        this.#writer.record({ type: "worktree.prepared", agent: worktree.agent, ...trees });
     });
   }
 
@@ -128,6 +130,8 @@ export class Workspace {
   }
 
   async stopRecorder(): Promise<void> {
+    if (this.#writer.state.pool)
+      await (await import("./travel/recover.ts")).saveOpenWorktrees(this.#writer, () => this.recorder());
     await (await this.#recorder?.catch(() => undefined))?.stop();
   }
 

@@ -46,7 +46,7 @@ export const cwdOf = (state: RunState, agent: AgentState) =>
 export function whereOf({ writer: { state, paths } }: Pick<Run, "writer">, agent: AgentState): Required<Where> {
   const copies = {
     folders: [paths.worktrees, paths.kept],
-    originalRoot: state.imported?.root,
+    originalRoot: state.isolation?.root,
     originalCwd: state.started.cwd,
     own: worktreeOf(agent)?.path,
   };

@@ -1,6 +1,6 @@
 import ms from "ms";
 import type { AgentState, RunState } from "../../../state/state.ts";
-import { budgetsOf } from "../../../state/tree.ts";
+import { budgetsOf, worktreeOf } from "../../../state/tree.ts";
 import { changedFacts } from "../agent/facts.ts";
 import { cwdOf } from "../agent/profile.ts";
 import type { Attempt } from "./attempt.ts";
@@ -56,8 +56,14 @@ function tokenWarnings(agent: AgentState): Notice[] {
 }
 
 function describeMove(state: RunState, agent: AgentState): string {
-  return (
-    `This run has moved to another checkout. Your files are now in ${cwdOf(state, agent)}, and the files with long outputs in ${state.imported?.output}: use no earlier path. ` +
-    "Your changes came along, and may be committed. Files that git ignores, your processes and any branch or stash of yours did not."
-  );
+  const paths = `Your files are now in ${cwdOf(state, agent)}, and the files with long outputs in ${state.isolation?.output}: use no earlier path.`;
+  if (!state.pool)
+    return `This run has moved to another checkout. ${paths} Your changes came along, and may be committed. Files that git ignores, your processes and any branch or stash of yours did not.`;
+  const lost = worktreeOf(agent)?.closed;
+  return [
+    `This run has moved to another machine. ${paths}`,
+    "Your files are as your last finished call left them, and your changes may be committed. Calls that were open, your jobs and your other processes were lost.",
+    "Files that git ignores are gone, and so are your own commits, branches and stashes.",
+    ...((lost?.isRecovered && lost.notes) || []),
+  ].join(" ");
 }

@@ -138,7 +138,7 @@ function recordRewind(
     compactable: then?.compactable,
     changedFacts: then?.changedFacts,
     areTodosDue: then?.areTodosDue,
-    hasMoved: then && (then.hasMoved || to < (state.imported?.seq ?? 0)),
+    hasMoved: then && (then.hasMoved || to < (state.isolation?.seq ?? 0)),
     start: then ? then.hooks.start : "startup",
   });
   if (JSON.stringify(todos) !== JSON.stringify(now.todos))

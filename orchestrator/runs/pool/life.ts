@@ -120,7 +120,12 @@ async function prepare(pool: Pool, life: Life, sent: Sent, writer: RunWriter): P
   const { flags, ...request } = claim?.request ?? { flags: {}, interactive };
   const common = { ...request, inPool: { isAutomatic: !claim?.request } };
   if (!isFirst) await fetchFiles(database, key, writer.paths, { cache });
-  const started = await placeOnMachine(writer, checkout, { mark: markOf(folder), env });
+  const started = await placeOnMachine(writer, checkout, {
+    mark: markOf(folder),
+    flags: { ...(isFirst ? sent.flags : writer.state.started.flags), ...flags },
+    isBatch: sent.plan.kind === "batch",
+    workflow: sent.plan.kind === "workflow" ? resolve(cwd, sent.plan.file) : undefined,
+  });
   if (!isFirst) return { ...common, kind: "resume", run: writer.id, flags: { ...flags, ...own }, without: ["config"] };
   const plan = sent.plan.kind === "workflow" ? { ...sent.plan, file: resolve(cwd, sent.plan.file) } : sent.plan;
   const { source, outer } = sent;

@@ -1,9 +1,85 @@
+import { hash } from "node:crypto";
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import type { Draft, EventOf } from "../../../protocol/events.ts";
+import type { Flags } from "../../../protocol/plan.ts";
+import type { Start } from "../../../protocol/worktree-events.ts";
+import type { RunState } from "../../../state/state.ts";
+import { UsageError } from "../../../system/errors.ts";
+import { isCheckout } from "../../../system/paths.ts";
+import { realPath } from "../../../system/real-path.ts";
+import type { CheckedOut } from "../../pool/files/check-out-project.ts";
+import { runEnvironment } from "../../settings/models/provider-keys.ts";
+import { projectFolder } from "../../settings/project.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
+import { repositoryOf } from "../../workspace/checkout.ts";
+import { CheckpointStore } from "../../workspace/checkpoints/store.ts";
+import { Git } from "../../workspace/git.ts";
+import { findRoot } from "../../workspace/root.ts";
+import { foldersBelow, isHere, move, moveToCheckpoints, newPlace } from "../../workspace/travel/place.ts";
+import { isSameProject } from "../../workspace/travel/same-project.ts";
+import type { ServiceContext } from "../context.ts";
 
+// Whoever holds a pool's run and needs its files first moves it to where they are.
+
+interface OnMachine {
+  /** Hexadecimal, and another for each life. */
+  mark: string;
+  flags: Flags;
+  /** Whether the run is a batch, or a slice of one. */
+  isBatch?: boolean;
+  /** Its file on this machine. */
+  workflow?: string;
+}
+
+/**
+ * Gives a run the checkout that a machine has made for it. Resolves to what a first `run.started` needs for that. A run
+ * that has begun is moved instead, and its files must have been fetched.
+ */
 export async function placeOnMachine(
-  _writer: RunWriter,
-  _checkout: object,
-  _more: { mark: string; env: NodeJS.ProcessEnv },
-) {
+  writer: RunWriter,
+  { start, ...folders }: CheckedOut,
+  { mark, flags, isBatch, workflow }: OnMachine,
+): Promise<Partial<Draft<EventOf<"run.started">>>> {
+  const isShared = !(flags.readOnly || (isBatch && flags.worktree)) || undefined;
+  const pool = newPlace(writer.paths, { start, mark, repository: join(folders.root, ".git"), isShared });
+  if (writer.isEmpty) return { ...folders, pool };
+  await move(writer, { ...folders, workflow, pool });
   return {};
+}
+
+/** For an abort or an export, which can be done from any folder. */
+export async function moveToReplica({ store }: ServiceContext, writer: RunWriter): Promise<void> {
+  await store.filesOf(writer.id);
+  await moveToCheckpoints(writer);
+}
+
+/** For what reads or changes the person's files. */
+export async function moveToCheckout(context: ServiceContext, writer: RunWriter, start: Start): Promise<void> {
+  const { state, paths } = writer;
+  const { root, repository } = await findCheckoutFor(context, state, start);
+  const checkout = nameOf(root);
+  if (isHere(writer) && state.pool?.checkout === checkout && state.pool.repository === repository) return;
+  await move(writer, { ...foldersBelow(root, state), pool: newPlace(paths, { start, repository, checkout }) });
+}
+
+/** The top of the person's project, and its repository or else the run's checkpoints. Another project is refused. */
+export async function findCheckoutFor(context: ServiceContext, { id, started }: RunState, start: Start) {
+  const [cwd, env] = [realPath(context.cwd ?? process.cwd()), runEnvironment(context.env, started)];
+  const root = await findRoot({ cwd, project: projectFolder(cwd) }, env);
+  const paths = await context.store.filesOf(id);
+  const git = new Git({ run: "check", cwd: root, env, scratch: paths.scratch });
+  const pooled = new CheckpointStore(git, paths.checkpoints).git;
+  // A project with no commit is known only by its folder.
+  const isSame = root === start.folder || (isCheckout(root) && (await isSameProject(git, pooled, start)));
+  if (isSame) return { root, repository: isCheckout(root) ? await repositoryOf(git) : paths.checkpoints };
+  throw new UsageError(
+    `Run ${id} was sent from ${start.folder}, and ${root} is another project, so nothing was changed. Try again in that folder, or in a clone of its repository.`,
+  );
+}
+
+/** A new clone in the same folder has none of the old one's merges. */
+function nameOf(root: string): string {
+  const { ino, birthtimeMs } = statSync(root);
+  return hash("sha256", `${root} ${ino} ${birthtimeMs}`).slice(0, 16);
 }

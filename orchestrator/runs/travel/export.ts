@@ -15,7 +15,7 @@ import { RunObjects } from "../../workspace/travel/pack.ts";
 import { saveAllWork } from "../../workspace/travel/save.ts";
 import { Workspace } from "../../workspace/workspace.ts";
 import type { ServiceContext } from "../context.ts";
-import { withWriter } from "../offline.ts";
+import { fetchOwnFiles, withWriter } from "../offline.ts";
 import { restoreWork } from "../restore.ts";
 import { secretsFor } from "../secrets.ts";
 import { FORMAT, JOURNAL, MANIFEST, type Manifest, OUTPUT, PACK, TooLarge, writeArchive } from "./archive.ts";
@@ -29,6 +29,7 @@ export interface ExportRequest {
 export async function exportRun(context: ServiceContext, id: string, request: ExportRequest): Promise<string[]> {
   const notes = await withWriter(context, id, async (writer) => {
     const { env } = context;
+    await fetchOwnFiles(context, writer);
     await takeOver(writer, env);
     writer.secrets = await secretsFor(writer.state, env);
     const workspace = new Workspace(writer, env);

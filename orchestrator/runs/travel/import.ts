@@ -16,13 +16,13 @@ import type { RunWriter } from "../../store/run-writer.ts";
 import type { RunStore } from "../../store/store.ts";
 import { CheckpointStore } from "../../workspace/checkpoints/store.ts";
 import { Git, GitError } from "../../workspace/git.ts";
+import { findRoot } from "../../workspace/root.ts";
 import { placeWorktrees } from "../../workspace/snapshot.ts";
 import { checkObjectFormat } from "../../workspace/travel/objects.ts";
 import { RunObjects } from "../../workspace/travel/pack.ts";
 import { filesBetween } from "../../workspace/travel/saved-work.ts";
 import type { ServiceContext } from "../context.ts";
 import { listRun } from "../list.ts";
-import { findRoot } from "../start-event.ts";
 import { FORMAT, JOURNAL, MANIFEST, Manifest, PACK, readArchive, TooLarge } from "./archive.ts";
 import { checkEvent, isSoundWork } from "./check-journal.ts";
 

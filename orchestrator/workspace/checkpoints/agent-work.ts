@@ -12,7 +12,7 @@ import { differences } from "../trees.ts";
 import { folderNamed, fromProject } from "./folder.ts";
 import { toVersion } from "./versions.ts";
 
-/** What a diff of a worktree needs. An imported one's trees are only in `checkpoints` until it is rebuilt. */
+/** What a diff of a worktree needs. A pool's is read from `checkpoints`, and so is an imported one until it is rebuilt. */
 export interface WorkSource {
   git: Git;
   run: RunState;
@@ -21,7 +21,7 @@ export interface WorkSource {
 
 type Work = { steps: Transition[][]; notes: string[] };
 
-/** An imported run counts as isolated, so its work is what a merge of it would bring. */
+/** An isolated run's work is what a merge of it would bring. */
 export async function workOfRun(source: WorkSource): Promise<Work> {
   const all: Work[] = [];
   for (const { agent } of deliveredWork(source.run)) all.push(await workOf(source, agent));
@@ -78,11 +78,13 @@ async function committedWork(
   worktree: WorktreeState,
   merged?: WorktreeState["merges"][number],
 ) {
-  if (!worktree.closed || !existsSync(worktree.repository)) return undefined;
-  const repository = git.inRepository(worktree.needsRebuild ? checkpoints : worktree.repository);
+  const { isPooled, needsRebuild } = worktree;
+  if (!worktree.closed || !existsSync(isPooled ? checkpoints : worktree.repository)) return undefined;
+  const repository = git.inRepository(isPooled || needsRebuild ? checkpoints : worktree.repository);
   const folder = folderNamed(run, worktree.agent);
   try {
-    const commit = await currentWork(git, worktree).catch(() => worktree.closed?.commit ?? worktree.branch);
+    const left = worktree.closed.commit ?? worktree.branch;
+    const commit = isPooled ? left : await currentWork(git, worktree).catch(() => left);
     const changes = await differences(repository, await baseOf(repository, worktree, merged), commit);
     // The store cannot borrow the objects of a repository that names them by SHA-256.
     if (changes.some(({ after }) => after.object.length > 40)) return undefined;

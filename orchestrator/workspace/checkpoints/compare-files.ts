@@ -27,7 +27,7 @@ export interface Compared {
 /** Whether the run itself may have changed files there in ways that are not on record. */
 export const hasUnseenWriters = (run: RunState, { id, worktree }: Folder) =>
   describeGaps(run, undefined, (folder) => folder === id).length > 0 ||
-  (run.plan.kind === "workflow" && (run.imported ? worktree === run.sharedWorktree : id === PERSONS_FOLDER));
+  (run.plan.kind === "workflow" && (run.isolation ? worktree === run.sharedWorktree : id === PERSONS_FOLDER));
 
 /** Holds a folder's files against what these steps made of them. */
 export async function compareWithFiles(

@@ -36,7 +36,7 @@ export async function readDiff({ run, paths, env, signal }: DiffSource, request:
     const folder = folderNamed(run, PERSONS_FOLDER);
     const { steps, unkept } = keptSteps(folder, all);
     const store = new CheckpointStore(signal ? git.until(signal) : git, join(scratch, "store"));
-    const repositories = new Set(worktreesOf(run).map(({ repository }) => repository));
+    const repositories = new Set(run.pool ? [] : worktreesOf(run).map(({ repository }) => repository));
     store.borrowFrom([paths.checkpoints, ...repositories]);
     const named = <File extends { path: string }>(file: File) => ({ ...file, path: fromProject(folder, file.path) });
     try {
@@ -64,7 +64,7 @@ async function stepsFor(source: WorkSource, { agent, inPersonsFiles, undone }: D
     return { steps: own.map(({ transitions }) => transitions), notes: [] };
   }
   if (agent !== undefined) return workOf(source, agent);
-  if (run.imported && !inPersonsFiles) return workOfRun(source);
+  if (run.isolation && !inPersonsFiles) return workOfRun(source);
   const { changes, steps } = changesInEffect(run);
   return {
     steps,

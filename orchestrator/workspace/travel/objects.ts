@@ -42,9 +42,16 @@ export async function copyTrees(git: Git, { from, to }: { from: string; to: stri
   const target = git.inRepository(to);
   const lacked = await lackedAmong(target, listed.split("\n"));
   if (lacked.size === 0) return;
+  await borrowing(target, from).feed(
+    `${[...lacked].join("\n")}\n`,
+    "pack-objects",
+    "--quiet",
+    join(to, "objects/pack/pack"),
+  );
+}
+
+/** A git that can also read the objects of another repository. */
+export function borrowing(git: Git, repository: string): Git {
   // Git reads this variable as a list with colons, unless it is in quotes.
-  const borrowing = target.with({
-    GIT_ALTERNATE_OBJECT_DIRECTORIES: `"${join(from, "objects").replace(/["\\]/g, "\\$&")}"`,
-  });
-  await borrowing.feed(`${[...lacked].join("\n")}\n`, "pack-objects", "--quiet", join(to, "objects/pack/pack"));
+  return git.with({ GIT_ALTERNATE_OBJECT_DIRECTORIES: `"${join(repository, "objects").replace(/["\\]/g, "\\$&")}"` });
 }

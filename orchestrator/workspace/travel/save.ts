@@ -61,8 +61,8 @@ export async function saveAllWork(
 }
 
 /** Whether agents have worked there, or may yet. */
-function usesPersonsFolder({ plan, topLevel, started, imported }: RunState): boolean {
-  if (imported || started.flags.readOnly) return false;
+function usesPersonsFolder({ plan, topLevel, started, isolation }: RunState): boolean {
+  if (isolation || started.flags.readOnly) return false;
   const mayGrow = topLevel.length < (plan.kind === "batch" ? plan.jobs.length : 1);
   // A workflow's own code works there too.
   return (
@@ -74,7 +74,8 @@ async function findRepository(git: Git, run: RunState, root: string): Promise<st
   const refuse = (why: string) => new UsageError(`Run ${run.id} cannot be exported: ${why}.`);
   if (!existsSync(root)) throw refuse(`its folder ${root} is gone`);
   if (!isCheckout(root)) {
-    if (!run.imported && worktreesOf(run).length > 0) throw refuse(`its worktrees are of all of ${findCheckout(root)}`);
+    if (!run.isolation && worktreesOf(run).length > 0)
+      throw refuse(`its worktrees are of all of ${findCheckout(root)}`);
     return undefined;
   }
   const inside = git.inCheckout(await checkoutOf(git, { cwd: root }));
