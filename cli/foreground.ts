@@ -4,7 +4,7 @@ import { printProgress } from "../dashboard/plain.ts";
 import type { SupervisedRun } from "../orchestrator/runs/run-view.ts";
 import type { EventOf } from "../protocol/events.ts";
 import { messageOf, StoreError } from "../system/errors.ts";
-import { EXIT } from "./exit.ts";
+import { EXIT, exitAfter } from "./exit.ts";
 import { tellEnd } from "./output/digest.ts";
 import { canDrawOn, neverWaitForTerminal, ReaderLeft, tell, warn } from "./output/print.ts";
 import { printResults } from "./output/results.ts";
@@ -18,7 +18,7 @@ const RESTORE_TERMINAL_MS = 500;
  * line that says how it ended. Resolves to the exit status. `interactive` says whether a person can answer requests.
  */
 export async function foreground(
-  start: (interactive: boolean) => Promise<SupervisedRun>,
+  start: (interactive: boolean, interrupted: AbortSignal) => Promise<SupervisedRun>,
   { json = false }: { json?: boolean },
 ): Promise<number> {
   // What a workflow logs comes through `console`, and is no part of the results.
@@ -30,14 +30,25 @@ export async function foreground(
   let run: SupervisedRun | undefined;
   let lastLine: string | undefined;
 
-  const signals = catchSignals(async () => {
+  const beforeExit = async () => {
     closeDashboard.abort();
     if (hasDashboard) await Promise.race([progress, sleep(RESTORE_TERMINAL_MS)]);
-    if (run) tell(lastLine ?? `Run ${run.id} was stopped at once. To go on: brood resume ${run.id}`);
-  });
-  run = await start(hasDashboard);
-  signals.suspend(run);
-  const { view, after } = run;
+    if (run) tell(lastLine ?? describeLeaving(run));
+  };
+  const signals = catchSignals(beforeExit);
+  const interrupted = new AbortController();
+  void signals.received.then((signal) => signal === "SIGHUP" || interrupted.abort(signal));
+  try {
+    run = await start(hasDashboard, interrupted.signal);
+  } catch (error) {
+    if (!signals.first || error !== signals.first) throw error;
+    tell("The run was not sent.");
+    return exitAfter(signals.first);
+  }
+  const { view, after, outcome, suspend } = run;
+  // A pool's run is to outlive its terminal.
+  const leave = () => beforeExit().then(() => process.exit(exitAfter("SIGHUP")));
+  signals.suspend({ outcome, suspend: (why) => (view.pool && why.signal === "SIGHUP" ? leave() : suspend(why)) });
 
   progress = (
     hasDashboard ? dashboard(run, signals.interrupt, closeDashboard.signal) : printProgress(view, after, process.stderr)
@@ -51,7 +62,7 @@ export async function foreground(
   let status: number;
   let ended: EventOf<"run.ended"> | undefined;
   try {
-    ended = await run.outcome;
+    ended = await outcome;
     [status, lastLine] = [exitStatusOf(ended), verdictOf(ended)];
   } catch (error) {
     closeDashboard.abort();
@@ -66,6 +77,13 @@ export async function foreground(
   if (ended) await tellEnd(ended, run.summarizeWork());
   else tell(lastLine);
   return isPrinted ? status : status || EXIT.failed;
+}
+
+function describeLeaving({ id, view, isSuspending }: SupervisedRun): string {
+  if (!view.pool) return `Run ${id} was stopped at once. To go on: brood resume ${id}`;
+  return isSuspending()
+    ? `Run ${id} may not have stopped yet. To make sure of that: brood suspend ${id}`
+    : `Run ${id} goes on in the pool. Look in with: brood watch ${id}`;
 }
 
 async function dashboard({ view }: SupervisedRun, onInterrupt: () => void, signal: AbortSignal): Promise<void> {

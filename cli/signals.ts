@@ -6,6 +6,8 @@ const ECHO_MS = 100;
 export interface Signals {
   /** The one that came first, if any has. */
   readonly first?: StopSignal;
+  /** Resolves to it. */
+  readonly received: Promise<StopSignal>;
   /** Suspends this run at the first signal, which may have come already. */
   suspend(run: { suspend(why: { signal: StopSignal }): void; outcome: Promise<unknown> }): void;
   /** For a terminal in raw mode, where Ctrl-C is a key and sends no signal. */
@@ -38,6 +40,7 @@ export function catchSignals(beforeExit?: () => Promise<void>): Signals {
     get first() {
       return firstSignal;
     },
+    received: first.promise,
     interrupt: () => receive("SIGINT", 0),
     suspend(run) {
       void first.promise.then((signal) => hasEnded || run.suspend({ signal }));

@@ -3,6 +3,7 @@ import { batchProgress } from "../state/batch.ts";
 import type { EventSource } from "../state/event-source.ts";
 import { resumeDueAt } from "../state/keep-alive.ts";
 import { pauseOf } from "../state/pause.ts";
+import { PoolNews } from "../state/pool-news.ts";
 import { RunReader } from "../state/reader.ts";
 import { runningMs } from "../state/running-time.ts";
 import type { AgentState, RunState } from "../state/state.ts";
@@ -34,7 +35,9 @@ export async function printProgress(
     const line = event.seq > after && plainLine(run, event);
     if (line) text += `${line}\n`;
   });
-  for await (const _ of reader.follow(signal)) {
+  const news = new PoolNews();
+  for await (const { pool } of reader.follow(signal)) {
+    for (const line of news.take(source.id, pool)) text += `${sanitize(line)}\n`;
     // What a slow reader has not taken waits in the journal, not in memory.
     if (text) await new Promise((taken) => out.write(text, taken));
     text = "";
@@ -45,13 +48,16 @@ export async function printProgress(
 export function plainLine(run: RunState, event: Event): string | undefined {
   if (event.type === "warning")
     return `warning: ${event.agent ? `agent ${event.agent}: ` : ""}${sanitize(event.message)}`;
-  if (event.type === "run.started" && !event.offline)
-    return pauseNews(run, event, `run ${run.id} ${event.seq === 1 ? "started" : "resumed"}`);
+  const isInPool = run.pool !== undefined || run.keepAlive?.inPool;
+  if (event.type === "run.started" && !event.offline) {
+    const machine = isInPool && event.host ? ` on ${oneLine(event.host)}` : "";
+    return pauseNews(run, event, `run ${run.id} ${event.seq === 1 ? "started" : "resumed"}${machine}`);
+  }
   if (event.type === "run.ended" && run.keepAlive?.waitsUntil && !run.started.offline) {
     const wait = describeWait({ resumesAt: resumeDueAt(run) }, run.lastEventAt);
     return wait && `run ${run.id} suspended (${event.cause}), and ${wait}`;
   }
-  if (event.type === "resume.cancelled" && event.message)
+  if (event.type === "resume.cancelled" && event.message && (!isInPool || run.started.flags.keepAlive))
     return `run ${run.id} will not resume by itself: ${oneLine(event.message, 1000)}`;
   if ((event.type === "paused" || event.type === "unpaused") && event.agent === undefined)
     return pauseNews(run, event, `run ${run.id} ${event.type}`);

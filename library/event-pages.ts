@@ -6,7 +6,7 @@ import type { RunEvent } from "./events.ts";
 
 /** Waits for the events that come next. There are none when no supervisor is left to write more. */
 export async function nextPage(source: EventSource, after: number): Promise<Event[]> {
-  for await (const page of source.follow({ after })) return page;
+  for await (const page of source.follow({ after })) if (page.length > 0) return page;
   return [];
 }
 

@@ -1,4 +1,4 @@
-import type { ListedRun, ListOptions, OwnRun, ResumeOptions, Run, StartOptions } from "./run.ts";
+import type { ListedRun, ListOptions, OpenOptions, OwnRun, ResumeOptions, Run, StartOptions } from "./run.ts";
 
 // All that is exported here is promised for ever. The supervisor is loaded by the first call, not by the import.
 
@@ -8,19 +8,19 @@ export type { Workflow, WorkflowStep, WorkflowStepResult } from "../protocol/wor
 export type { RunEvent } from "./events.ts";
 export type { ListedRun, OwnRun, RequestHandler, ResumeOptions, Run, StartOptions } from "./run.ts";
 
-/** Starts a run that this process supervises. A wrong option or setting rejects, before anything is stored. */
+/** Starts a run that this process supervises, or with `pool` follows. A wrong option or setting rejects, before anything is stored. */
 export async function start(options: StartOptions): Promise<OwnRun> {
   return (await import("./own-run.ts")).start(options);
 }
 
-/** Continues a suspended or failed run in this process. A finished one needs a `message`. */
+/** Continues a suspended or failed run in this process, or a pool's in the pool. A finished one needs a `message`. */
 export async function resume(id: string, options: ResumeOptions = {}): Promise<OwnRun> {
   return (await import("./own-run.ts")).resume(id, options);
 }
 
 /** Reads and controls a run, live or not, without supervising it. `id` may be a unique prefix, a name, or `last`. */
-export async function open(id: string): Promise<Run> {
-  return (await import("./opened-run.ts")).open(id);
+export async function open(id: string, options: OpenOptions = {}): Promise<Run> {
+  return (await import("./opened-run.ts")).open(id, options);
 }
 
 /** The stored runs, newest first, as `brood ls --json` gives them. */

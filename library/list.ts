@@ -6,8 +6,9 @@ import { openService } from "./service.ts";
 
 export async function list(options: ListOptions): Promise<ListedRun[]> {
   checkOptions("list", options);
-  const { limit } = options;
+  const { limit, here, settings } = options;
   if (limit !== undefined && !(Number.isInteger(limit) && limit >= 0))
     throw new UsageError('list(): "limit" must be a whole number.');
-  return (await openService().list(options)).map(listingAsJson);
+  const runs = openService(settings);
+  return (await runs.list((await runs.stored({ here })).slice(0, limit))).map(listingAsJson);
 }

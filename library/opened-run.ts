@@ -1,12 +1,14 @@
 import { RunReader } from "../state/reader.ts";
 import { controlsOf } from "./controls.ts";
 import { eventsFrom, nextPage } from "./event-pages.ts";
-import type { Run } from "./run.ts";
+import { checkOptions } from "./options.ts";
+import type { OpenOptions, Run } from "./run.ts";
 import { findRun, openService } from "./service.ts";
 import { workOf } from "./work.ts";
 
-export async function open(reference: string): Promise<Run> {
-  const runs = openService();
+export async function open(reference: string, options: OpenOptions): Promise<Run> {
+  checkOptions("open", options);
+  const runs = openService(options.settings);
   const id = await findRun(runs, reference);
   await runs.withView(id, () => {}); // A journal that is damaged, or too new, is refused here.
   let outcome: Run["outcome"] | undefined;

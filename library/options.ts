@@ -3,7 +3,15 @@ import type { ResumeOptions, StartOptions } from "./run.ts";
 
 const common = { settings: "object", env: "object", onRequest: "function", signal: "AbortSignal" };
 const TYPES = {
-  start: { task: "string", cwd: "string", agent: "string", workflow: "string", readOnly: "boolean", ...common },
+  start: {
+    task: "string",
+    cwd: "string",
+    agent: "string",
+    workflow: "string",
+    readOnly: "boolean",
+    pool: "boolean",
+    ...common,
+  },
   resume: {
     message: "string",
     fresh: "boolean",
@@ -12,7 +20,8 @@ const TYPES = {
     trustRun: "boolean",
     ...common,
   },
-  list: { here: "boolean", limit: "number" },
+  list: { here: "boolean", limit: "number", settings: "object" },
+  open: { settings: "object" },
   suspend: { grace: "string or number" },
   merge: { markers: "boolean" },
   undo: { after: "number", redo: "boolean", uncertain: "boolean" },

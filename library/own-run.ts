@@ -16,12 +16,12 @@ import { workOf } from "./work.ts";
 
 export async function start(options: StartOptions): Promise<OwnRun> {
   checkOptions("start", options);
-  const { task, workflow, settings, agent, readOnly } = options;
+  const { task, workflow, settings, agent, readOnly, pool } = options;
   const cwd = realPath(resolve(options.cwd ?? "."));
   const plan: Plan =
     workflow === undefined ? { kind: "task", task } : { kind: "workflow", file: resolve(cwd, workflow), task };
   const flags = { settings, agent, readOnly };
-  return own(openService(settings), { kind: "new", plan, cwd, flags, outer: activeTrace() }, options);
+  return own(openService(settings, cwd), { kind: "new", plan, cwd, flags, pool, outer: activeTrace() }, options);
 }
 
 export async function resume(id: string, options: ResumeOptions): Promise<OwnRun> {
@@ -33,11 +33,14 @@ export async function resume(id: string, options: ResumeOptions): Promise<OwnRun
 
 async function own(runs: Runs, request: StartRequest, { env, onRequest, signal }: ResumeOptions): Promise<OwnRun> {
   signal?.throwIfAborted();
-  const supervised = await runs.start({
-    ...request,
-    commandEnv: env && copyEnv(env),
-    interactive: onRequest !== undefined,
-  });
+  const supervised = await runs.start(
+    {
+      ...request,
+      commandEnv: env && copyEnv(env),
+      interactive: onRequest !== undefined,
+    },
+    signal,
+  );
   const { id, view } = supervised;
   const controls = controlsOf(view.command);
   // The run may be ending by itself already.

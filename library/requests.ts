@@ -1,5 +1,6 @@
 import type { RunView, SupervisedRun } from "../orchestrator/runs/run-view.ts";
 import type { EventOf } from "../protocol/events.ts";
+import { PoolNews } from "../state/pool-news.ts";
 import { messageOf } from "../system/errors.ts";
 import type { RequestHandler } from "./run.ts";
 import { warn } from "./service.ts";
@@ -12,9 +13,13 @@ const REFUSALS = { approval: "deny", question: "Nobody could answer. Decide for 
 export async function forwardToProgram({ view, after }: SupervisedRun, handler?: RequestHandler): Promise<void> {
   const fresh = new Map<string, PendingInput>();
   const handed = new Map<string, AbortController>();
+  const news = new PoolNews();
+  let seq = 0;
   try {
     // A request may have been open since before a resume, so a handler's reading begins at the first event.
     for await (const events of view.follow({ after: handler ? 0 : after })) {
+      for (const line of news.take(view.id, view.pool?.())) warn(line);
+      seq = events.at(-1)?.seq ?? seq;
       for (const event of events) {
         if (event.type === "warning" && event.seq > after) warn(event.message);
         if (event.type === "request.opened") fresh.set(event.request, event);
@@ -22,7 +27,7 @@ export async function forwardToProgram({ view, after }: SupervisedRun, handler?:
         handed.get(event.request)?.abort();
         for (const requests of [fresh, handed]) requests.delete(event.request);
       }
-      if (!handler || !view.isSupervised() || (events.at(-1)?.seq ?? 0) <= after) continue;
+      if (!handler || !view.isSupervised() || seq <= after) continue;
       for (const request of fresh.values()) {
         const needed = new AbortController();
         handed.set(request.request, needed);

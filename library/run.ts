@@ -94,6 +94,8 @@ export interface StartOptions extends Options {
   workflow?: string;
   /** Lets no agent change a file or run a command. */
   readOnly?: boolean;
+  /** Sends it to the pool that the settings name. It then outlives this process, and takes no `env`. */
+  pool?: boolean;
 }
 
 /** A run keeps its `settings`, unless others are given in their place. */
@@ -110,7 +112,12 @@ export interface ResumeOptions extends Options {
   trustRun?: boolean;
 }
 
-export interface ListOptions {
+export interface OpenOptions {
+  /** Only their `pool` counts here. */
+  settings?: SettingsFile;
+}
+
+export interface ListOptions extends OpenOptions {
   /** Only the runs of the current folder's project. */
   here?: boolean;
   /** Only this many of the newest. */
@@ -122,10 +129,13 @@ export type ListedRun =
   | {
       run: string;
       name?: string;
-      status: "running" | RunEvent<"run.ended">["status"];
+      /** Only a pool's run is ever `queued`. */
+      status: "queued" | "running" | RunEvent<"run.ended">["status"];
       /** Whether a pause holds all of its agents. */
       paused: boolean;
       cause?: string;
+      /** Only a pool's run has this: the machine that has it now, or a sentence on what it waits for. */
+      pool?: { machine?: string; waitingFor?: string };
       /** Whether it has `--keep-alive`, and the process that sees to that lives. */
       keptAlive: boolean;
       /** When a suspended run is resumed by itself. */

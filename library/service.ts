@@ -4,9 +4,9 @@ import { UsageError } from "../system/errors.ts";
 
 export const warn = (message: string) => process.emitWarning(message, "BroodWarning");
 
-/** With the environment as it is at this call. */
-export const openService = (settings?: Flags["settings"]) =>
-  new Runs({ cwd: process.cwd(), env: { ...process.env }, flags: { settings }, warn });
+/** With the environment as it is at this call. `settings` may name a pool. */
+export const openService = (settings?: Flags["settings"], cwd = process.cwd()) =>
+  new Runs({ cwd, env: { ...process.env }, flags: { settings }, warn });
 
 export function findRun(runs: Runs, id: string): Promise<string> {
   if (typeof id !== "string") throw new UsageError("A run's id is a string, such as `run.id`.");

@@ -30,7 +30,13 @@ export const Command = Type.Union([
   Type.Object({ action: Type.Literal("restart"), agent, model: Type.Optional(name) }),
   Type.Object({ action: Type.Literal("compact"), agent, instructions: Type.Optional(Type.String()) }),
   Type.Object({ action: Type.Literal("answer"), request: name, text: Type.String() }),
-  Type.Object({ action: Type.Literal("suspend"), graceMs: Type.Optional(Type.Number({ minimum: 0 })) }),
+  // With `signal` or `message`, a front end that follows a pool's run says why.
+  Type.Object({
+    action: Type.Literal("suspend"),
+    graceMs: Type.Optional(Type.Number({ minimum: 0 })),
+    signal: Type.Optional(name),
+    message: Type.Optional(name),
+  }),
   // No control, but a report from `merge --branch`. `closed` is the `seq` of the closing whose work it took.
   Type.Object({
     action: Type.Literal("landed"),

@@ -45,8 +45,9 @@ export class RunReader {
   async *follow(signal?: AbortSignal): AsyncGenerator<RunSnapshot> {
     const { source } = this;
     for await (const events of source.follow({ after: this.seq, signal })) {
-      this.#supervised ||= source.isSupervised();
       this.#hasWatchdog = source.hasWatchdog?.() ?? false;
+      // A run's end may be in a later batch than this. Only a pool's run loses its supervisor and has more to come.
+      this.#supervised = source.isSupervised() || (this.#supervised && !(source.pool && this.#hasWatchdog));
       this.#take(events);
       yield this.snapshot();
     }

@@ -22,7 +22,17 @@ export type RunRow = ReadableRow | UnreadableRow;
 export interface ReadableRow
   extends Pick<
     RunSummary,
-    "run" | "name" | "title" | "project" | "status" | "startedAt" | "lastEventAt" | "usage" | "keptAlive" | "resumesAt"
+    | "run"
+    | "name"
+    | "title"
+    | "project"
+    | "status"
+    | "startedAt"
+    | "lastEventAt"
+    | "usage"
+    | "keptAlive"
+    | "resumesAt"
+    | "pool"
   > {
   cause?: Cause;
   message?: string;
@@ -61,6 +71,7 @@ export function rowOf(snapshot: RunSnapshot, today: number, { isWhole = true } =
   const stuck = idsOf(agents.filter((agent) => stuckOf(snapshot, agent)));
   return {
     ...{ run, name, title, project, status, startedAt, lastEventAt, keptAlive, resumesAt },
+    pool: summary.pool,
     usage: isWhole || !end ? summary.usage : end.usage,
     cause: end?.cause,
     message: end?.message && clipLine(end.message, MAX_TEXT_CHARACTERS),
@@ -93,6 +104,7 @@ function needOf(
 export function hasTrouble(row: RunRow): boolean {
   if (row.status === "unreadable" || row.status === "failed" || row.need || row.undelivered) return true;
   if (row.status === "suspended") return row.cause !== "user";
+  if (row.pool?.outage || (row.pool?.waitingFor && !row.pool.isBrief)) return true;
   return row.quiet.length > 0 || Boolean(row.agents?.failed || row.agents?.backoff);
 }
 
@@ -104,4 +116,4 @@ export function compareRows(a: RunRow, b: RunRow): number {
 
 /** Whether it is at work, or will be again by itself. */
 export const isGoing = (row: Pick<RunRow, "status"> & { keptAlive?: boolean }) =>
-  row.status === "running" || row.keptAlive === true;
+  row.status === "running" || row.status === "queued" || row.keptAlive === true;

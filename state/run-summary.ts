@@ -2,6 +2,7 @@ import type { EventOf } from "../protocol/events.ts";
 import type { Plan } from "../protocol/plan.ts";
 import type { Usage } from "../protocol/usage.ts";
 import { clipLine } from "../system/text/clip.ts";
+import type { PoolStanding } from "./event-source.ts";
 import { resumeDueAt } from "./keep-alive.ts";
 import { type Pause, pauseOf } from "./pause.ts";
 import { runningMs } from "./running-time.ts";
@@ -20,9 +21,11 @@ export interface RunSummary {
   project: string;
   cwd: string;
   status: RunStatus;
-  /** Absent only while it is running. */
+  /** Only a pool's run has this. */
+  pool?: PoolStanding;
+  /** Absent only while it is running or queued. */
   end?: EventOf<"run.ended">;
-  /** Whether a watchdog stands by it as it runs, or will resume it. */
+  /** Whether it has `--keep-alive`, and a watchdog or a pool stands by it as it runs, or will resume it. */
   keptAlive: boolean;
   /** When that resumes it, in epoch milliseconds. Only a suspended run has it, and it may be just past. */
   resumesAt?: number;
@@ -45,17 +48,21 @@ export interface RunSummary {
 }
 
 export function summarizeRun(snapshot: RunSnapshot): RunSummary {
-  const { run, supervised, hasWatchdog = false } = snapshot;
-  const resumesAt = hasWatchdog && !isLive(snapshot) ? resumeDueAt(run) : undefined;
+  const { run, supervised, hasWatchdog = false, pool } = snapshot;
+  const end = endOf(snapshot);
+  const resumesAt = hasWatchdog && end ? resumeDueAt(run) : undefined;
+  const isKeptAlive = end ? resumesAt !== undefined : hasWatchdog && !run.resumeCancelled;
   return {
     run: run.id,
     name: run.started.flags.name,
     title: titleOf(run.plan),
-    project: run.started.project,
-    cwd: run.started.cwd,
+    // A pool's run has the folders of whichever machine held it last.
+    project: pool?.project ?? run.started.project,
+    cwd: pool?.project ?? run.started.cwd,
+    pool: pool && { machine: pool.machine, waitingFor: pool.waitingFor, isBrief: pool.isBrief, outage: pool.outage },
     status: statusOf(snapshot),
-    end: endOf(snapshot),
-    keptAlive: isLive(snapshot) ? hasWatchdog && !run.resumeCancelled : resumesAt !== undefined,
+    end,
+    keptAlive: isKeptAlive && (!pool || run.started.flags.keepAlive === true),
     resumesAt,
     startedAt: run.startedAt,
     lastEventAt: run.lastEventAt,

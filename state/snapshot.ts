@@ -15,18 +15,28 @@ export interface RunSnapshot {
   readonly liveOutput: LiveOutput;
 }
 
-export type RunStatus = "running" | EventOf<"run.ended">["status"];
+export type RunStatus = "queued" | "running" | EventOf<"run.ended">["status"];
 
-type Liveness = Pick<RunSnapshot, "run" | "supervised">;
+type Liveness = Pick<RunSnapshot, "run" | "supervised" | "pool">;
 
 export const NO_OUTPUT: LiveOutput = { agents: {}, tails: {} };
 
 export const isLive = ({ run, supervised }: Liveness) => supervised && !run.ended;
 
-export const statusOf = (snapshot: Liveness): RunStatus => endOf(snapshot)?.status ?? "running";
+/** Whether a pool is to start it now, and no machine has done so yet. */
+export function isQueued({ run, supervised, pool }: Liveness): boolean {
+  if (!pool?.isDue) return false;
+  if (!run.ended) return !supervised || run.seq === 0;
+  // The journal may have an end of which the pool's word does not yet know.
+  return pool.hasRequest === true || (run.ended.status === "suspended" && !run.resumeCancelled);
+}
 
-/** How the run has ended, unless it is live. */
-export const endOf = (snapshot: Liveness) => (isLive(snapshot) ? undefined : lastEndOf(snapshot.run));
+export const statusOf = (snapshot: Liveness): RunStatus =>
+  isQueued(snapshot) ? "queued" : (endOf(snapshot)?.status ?? "running");
+
+/** How the run has ended, unless it is live or queued. */
+export const endOf = (snapshot: Liveness) =>
+  isLive(snapshot) || isQueued(snapshot) ? undefined : lastEndOf(snapshot.run);
 
 /** Of a run that is not live. A supervisor that died wrote no end, so one stands in for it, at the last event. */
 export function lastEndOf(run: RunState): EventOf<"run.ended"> {

@@ -3,7 +3,7 @@ import type { BatchTask } from "../protocol/plan.ts";
 import { addUsage, NO_USAGE, type Usage } from "../protocol/usage.ts";
 import { batchTaskOf, taskIdOf } from "./batch.ts";
 import { type DisplayState, displayStateOf } from "./display-state.ts";
-import { isLive, type RunSnapshot } from "./snapshot.ts";
+import { endOf, type RunSnapshot } from "./snapshot.ts";
 import type { AgentState } from "./state.ts";
 import { branchOf, descendantsOf } from "./tree.ts";
 
@@ -38,7 +38,7 @@ export function summarizeTask(snapshot: RunSnapshot, number: number): TaskSummar
 }
 
 function stateBeforeAgent(snapshot: RunSnapshot): DisplayState {
-  if (isLive(snapshot)) return "queued";
+  if (!endOf(snapshot)) return "queued";
   return snapshot.run.ended?.status === "aborted" ? "aborted" : "suspended";
 }
 

@@ -82,6 +82,6 @@ async function tellOutcome({ thread: { started }, hasFreshOutcome }: Talk): Prom
 async function describeWayBack(talk: Talk): Promise<string[]> {
   if (!talk.view) return [];
   const { id } = talk.view;
-  const isLast = (await talk.thread.runs.find("last").catch(() => "")) === id;
+  const isLast = (await talk.thread.runs.stored({ here: true, local: true }))[0]?.id === id;
   return [`To continue the conversation: brood ${isLast ? "--continue" : `--resume ${id}`}`];
 }

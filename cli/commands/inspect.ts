@@ -1,6 +1,8 @@
 import { printProgress } from "../../dashboard/plain.ts";
+import { describeQueue } from "../../dashboard/pool.ts";
 import { describePause, plural } from "../../dashboard/text.ts";
 import { pauseOf } from "../../state/pause.ts";
+import { PoolNews } from "../../state/pool-news.ts";
 import { RunReader } from "../../state/reader.ts";
 import { summarizeRun } from "../../state/run-summary.ts";
 import { UsageError } from "../../system/errors.ts";
@@ -39,8 +41,11 @@ export function events(invocation: Invocation<{ follow?: boolean }>) {
     options,
   } = invocation;
   return withRun(invocation, run, async (view) => {
-    if (!options.follow) return printJson(view.read());
-    for await (const events of view.follow()) await printJson(events);
+    const news = new PoolNews();
+    for await (const events of options.follow ? view.follow() : [view.read()]) {
+      await printJson(events);
+      for (const line of news.take(view.id, view.pool?.())) tell(line);
+    }
   });
 }
 
@@ -54,9 +59,11 @@ export function wait(invocation: Invocation<{ json?: boolean }>) {
     let [told, toldPause] = [0, ""];
     // A silent wait for a run that waits for its person would never end.
     const reader = new RunReader(view);
+    const poolNews = new PoolNews();
     const stopped = reader.untilStopped((snapshot) => {
       const { run, supervised, hasWatchdog } = snapshot;
       if (!supervised && !hasWatchdog) return;
+      for (const line of poolNews.take(run.id, snapshot.pool)) tell(line);
       const resume = run.ended && run.ended.seq > told && describeComingResume(summarizeRun(snapshot));
       if (resume) tell(resume);
       for (const request of run.pendingInputs.values()) if (request.seq > told) tell(describeRequest(request));
@@ -76,8 +83,11 @@ export function wait(invocation: Invocation<{ json?: boolean }>) {
 export function trace(invocation: Invocation) {
   const [run] = invocation.args;
   return withRun(invocation, run, async (view, runs) => {
+    const pool = view.pool?.();
+    const [first] = view.read();
+    if (!first) throw new UsageError(`Run ${view.id} has not begun, and so has no trace. ${describeQueue(pool)}`);
     const { spans, traceId } = await runs.exportTrace(view);
     await print(`Exported ${plural(spans, "span")} of run ${view.id} as trace ${traceId}`);
-    if (view.isSupervised()) tell("The run is still going, so its open spans were left out.");
+    if (view.isSupervised() || pool?.isDue) tell("The run is still going, so its open spans were left out.");
   });
 }

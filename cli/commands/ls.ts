@@ -3,6 +3,7 @@ import { describeWait } from "../../dashboard/keep-alive.ts";
 import { describePause, describeStatus, formatCost, formatDuration } from "../../dashboard/text.ts";
 import { listingAsJson, type RunListing } from "../../orchestrator/runs/list.ts";
 import { isGoing } from "../../state/run-row.ts";
+import { UsageError } from "../../system/errors.ts";
 import { print, printJson } from "../output/print.ts";
 import { table } from "../output/table.ts";
 import type { Invocation } from "../program.ts";
@@ -11,9 +12,16 @@ import { openService } from "../service.ts";
 export async function ls(invocation: Invocation<{ json?: boolean; here?: boolean; live?: boolean }>) {
   const { options } = invocation;
   const { here, live } = options;
-  const all = await openService(invocation).list({ here });
+  const service = openService(invocation);
+  const { runs, missing } = await service.reachable({ here });
+  const all = await service.list(runs);
   const listings = live ? all.filter(isGoing) : all;
-  if (options.json) return printJson([listings.map(listingAsJson)]);
+  if (options.json) await printJson([listings.map(listingAsJson)]);
+  else if (listings.length > 0 || !missing) await printList(listings, options);
+  if (missing) throw new UsageError(`The pool's runs are missing from this list. ${missing}`);
+}
+
+async function printList(listings: RunListing[], { here, live }: { here?: boolean; live?: boolean }) {
   if (listings.length === 0 && (here || live))
     return print(
       `There is no ${live ? "live " : ""}run${here ? " of this project" : ""}. \`brood ls\` lists all runs.`,
@@ -28,9 +36,10 @@ export async function ls(invocation: Invocation<{ json?: boolean; here?: boolean
 function asRow(listing: RunListing): string[] {
   const age = formatDuration(Date.now() - listing.startedAt);
   if (listing.status === "unreadable") return [listing.run, "", listing.status, age, "", "", ""];
-  const { run, name = "", needsPerson, usage, project, title } = listing;
+  const { run, name = "", needsPerson, usage, project, title, pool } = listing;
   const state = needsPerson ? "needs you" : describeStatus(listing);
-  const status = describeWait(listing) ?? (listing.keptAlive ? `${state}, kept alive` : state);
+  const where = !pool ? "" : pool.machine ? ` on ${pool.machine}` : " (pool)";
+  const status = describeWait(listing) ?? `${state}${where}${listing.keptAlive ? ", kept alive" : ""}`;
   return [run, name, status, age, formatCost(usage.cost), shorten(project), title];
 }
 
@@ -45,8 +54,21 @@ function adviceFor(listings: RunListing[]): string {
     ...listings.flatMap((listing) =>
       listing.status === "running" && listing.pause ? describePause(listing.run, listing.pause) : [],
     ),
+    ...describeWaits(listings),
     ...(suspended ? [`To go on with a suspended run: brood resume ${suspended.run}`] : []),
   ].join("\n");
+}
+
+/** Once for all the runs that wait for the same. */
+function describeWaits(listings: RunListing[]): string[] {
+  const waiting = listings.flatMap((listing) =>
+    listing.status === "queued" && listing.pool?.waitingFor ? listing : [],
+  );
+  return Array.from(
+    Map.groupBy(waiting, ({ pool }) => pool?.waitingFor),
+    ([sentence, [first, ...others]]) =>
+      `${first?.run} ${others.length > 0 ? `and ${others.length} more are` : "is"} queued. ${sentence}`,
+  );
 }
 
 const shorten = (folder: string) =>

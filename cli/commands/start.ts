@@ -5,7 +5,9 @@ import type { Runs } from "../../orchestrator/runs/runs.ts";
 import type { ResumeChoices, StartRequest } from "../../orchestrator/runs/start-request.ts";
 import type { Flags, Plan } from "../../protocol/plan.ts";
 import { pauseOf } from "../../state/pause.ts";
-import { UsageError } from "../../system/errors.ts";
+import { PoolNews } from "../../state/pool-news.ts";
+import { RunReader } from "../../state/reader.ts";
+import { messageOf, UsageError } from "../../system/errors.ts";
 import { realPath } from "../../system/real-path.ts";
 import { EXIT, exitAfter, STOP_SIGNALS } from "../exit.ts";
 import { isInputWaiting, onLateInput } from "../input/stray-input.ts";
@@ -28,8 +30,8 @@ export async function run(invocation: Invocation<RunOptions & { workflow?: strin
   const plan: Plan = workflow === undefined ? { kind: "task", task } : { kind: "workflow", file: workflow, task };
   const request: StartRequest = { kind: "new", plan, cwd, flags: { ...flags, ...added }, warnings };
   const readsInput = args[0] === undefined || args.includes("-");
-  if (!readsInput && !options.detach && !options.keepAlive && !options.pool)
-    return runBesideInput(invocation, request, options.json);
+  if (!readsInput && !options.detach && !options.keepAlive)
+    return runBesideInput(invocation, { ...request, pool: options.pool }, options.json);
   if (!readsInput && isInputWaiting()) throw new UsageError(STRAY_INPUT);
   return start(openService(invocation), request, options);
 }
@@ -61,7 +63,7 @@ export async function resume(invocation: Invocation<RunOptions & ResumeChoices &
   const { all, message, fresh, restore, allowMissing, trustRun, ...given } = options;
   const flags = await readFlags(given);
   if (all) {
-    const { name, json } = given;
+    const { name, json, pool } = given;
     const forOne = {
       "a run": reference,
       "--message": message,
@@ -69,6 +71,7 @@ export async function resume(invocation: Invocation<RunOptions & ResumeChoices &
       "--trust-run": trustRun,
       "--name": name,
       "--json": json,
+      "--pool": pool,
     };
     const [wrong] = Object.entries(forOne).find(([, value]) => value !== undefined) ?? [];
     if (wrong) throw new UsageError(`--all does not go with ${wrong}. Leave one of them out.`);
@@ -119,37 +122,43 @@ async function readFlags({ json, detach, pool, schema, ...flags }: RunOptions): 
 }
 
 /** Resolves to the command's exit status. */
-async function start(runs: Runs, request: StartRequest, { json, detach, pool }: RunOptions): Promise<number> {
-  if (pool && request.kind !== "fork") {
-    const { run } = await (await runs.pool()).send({ ...request, interactive: true });
-    return print(run).then(() => EXIT.succeeded);
-  }
+async function start(runs: Runs, asked: StartRequest, { json, detach, pool }: RunOptions): Promise<number> {
+  const request = { ...asked, pool };
   const isKeptAlive = !detach && (await runs.willKeepAlive(request));
   if (!detach && !isKeptAlive) {
     const { foreground } = await import("../foreground.ts");
-    return foreground((interactive) => runs.start({ ...request, interactive }), { json });
+    return foreground((interactive, signal) => runs.start({ ...request, interactive }, signal), { json });
   }
   const flags = isKeptAlive ? { ...request.flags, keepAlive: true } : request.flags;
   const { run, warnings } = await runs.detach({ ...request, flags });
   for (const warning of warnings) warn(warning);
   await print(run);
-  const pause = request.kind === "resume" && pauseOf(await runs.read(run));
-  if (pause) tell(describePause(run, pause));
+  if (pool || request.kind === "resume") await tellHoldUps(runs, run).catch((error) => warn(messageOf(error)));
   if (isKeptAlive && !request.flags.keepAlive)
     tell(`The run has --keep-alive, so it is detached. To turn that off, give --no-keep-alive.`);
   if (process.stdout.isTTY) tell(`The run goes on in the background. Look in with: brood watch ${run}`);
   return EXIT.succeeded;
 }
 
+/** What keeps a run that has just been started from going on. */
+async function tellHoldUps(runs: Runs, id: string): Promise<void> {
+  const { run, pool } = await runs.withView(id, (view) => new RunReader(view).read());
+  const pause = pauseOf(run);
+  for (const line of [...new PoolNews().take(id, pool), ...(pause ? [describePause(id, pause)] : [])]) tell(line);
+}
+
 /** Data that comes once the run has begun suspends it, since its answer would be made without that data. */
 async function runBesideInput(where: Where, request: StartRequest, json?: boolean): Promise<number> {
   // Loaded first, which gives a program on the other side of a pipe that much more time.
-  const [{ foreground }] = await Promise.all([import("../foreground.ts"), import("../../orchestrator/runs/start.ts")]);
+  const [{ foreground }] = await Promise.all([
+    import("../foreground.ts"),
+    request.pool || import("../../orchestrator/runs/start.ts"),
+  ]);
   if (isInputWaiting()) throw new UsageError(STRAY_INPUT);
   let isDropped = false;
   const status = await foreground(
-    async (interactive) => {
-      const run = await openService(where).start({ ...request, interactive });
+    async (interactive, signal) => {
+      const run = await openService(where).start({ ...request, interactive }, signal);
       onLateInput(() => {
         isDropped = true;
         run.suspend({ message: "Data came on standard input after the run had begun" });

@@ -1,4 +1,5 @@
 import { describeJobLine, jobStatusOf } from "../../dashboard/jobs.ts";
+import { describeQueue } from "../../dashboard/pool.ts";
 import {
   describeCall,
   describePause,
@@ -12,6 +13,7 @@ import {
   nameOf,
   oneLine,
 } from "../../dashboard/text.ts";
+import { poolAsJson } from "../../orchestrator/runs/list.ts";
 import type { WorkSummary } from "../../orchestrator/runs/review.ts";
 import { type AgentSummary, summarizeAgent } from "../../state/agent-summary.ts";
 import { lostWatchdogOf } from "../../state/keep-alive.ts";
@@ -51,13 +53,15 @@ function workAsJson({ files, notes, lastCheck, unmerged, landed }: WorkSummary) 
 }
 
 function asJson(snapshot: RunSnapshot) {
-  const { run, name, status, end, usage, pendingInputs, pause, keptAlive, resumesAt } = summarizeRun(snapshot);
+  const summary = summarizeRun(snapshot);
+  const { run, name, status, end, usage, pendingInputs, pause, keptAlive, resumesAt } = summary;
   return {
     run,
     name,
     status,
     cause: end?.cause,
     paused: pause?.isWhole ?? false,
+    pool: poolAsJson(summary),
     keptAlive,
     resumesAt: resumesAt === undefined ? undefined : new Date(resumesAt).toISOString(),
     usage,
@@ -85,8 +89,11 @@ function agentAsJson(snapshot: RunSnapshot, of: AgentState) {
 
 function asText(snapshot: RunSnapshot, work: WorkSummary): string {
   const summary = summarizeRun(snapshot);
-  const { run, name, status, end, usage, cwd, pause } = summary;
-  const times = `started ${formatDuration(Date.now() - summary.startedAt)} ago, ran for ${formatDuration(summary.runningMs)}`;
+  const { run, name, status, end, usage, cwd, pause, pool } = summary;
+  const age = formatDuration(Date.now() - summary.startedAt);
+  const times =
+    snapshot.run.seq === 0 ? `sent ${age} ago` : `started ${age} ago, ran for ${formatDuration(summary.runningMs)}`;
+  const place = pool ? `In the pool${pool.machine ? `, on ${pool.machine}` : ""}, sent from ${cwd}` : `In ${cwd}`;
   const rows = agentsOf(snapshot.run).map((agent) => {
     const about = summarizeAgent(snapshot, agent);
     return [
@@ -99,8 +106,9 @@ function asText(snapshot: RunSnapshot, work: WorkSummary): string {
     ];
   });
   return [
-    `Run ${run}${name ? ` (${oneLine(name)})` : ""}: ${describeStatus(summary)}, ${summary.keptAlive ? "kept alive, " : ""}${times}, ${formatUsage(usage)}\nIn ${cwd}`,
-    table([["AGENT", "NAME", "STATE", "TOKENS", "COST", "WORK"], ...rows]),
+    `Run ${run}${name ? ` (${oneLine(name)})` : ""}: ${describeStatus(summary)}, ${summary.keptAlive ? "kept alive, " : ""}${times}, ${formatUsage(usage)}\n${place}`,
+    status === "queued" && describeQueue(pool),
+    (rows.length > 0 || !pool) && table([["AGENT", "NAME", "STATE", "TOKENS", "COST", "WORK"], ...rows]),
     describeJobs(snapshot),
     describeDigest(work).join("\n"),
     ...summary.pendingInputs.map(describeRequest),

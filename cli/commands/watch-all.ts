@@ -1,11 +1,12 @@
 import { describeWait } from "../../dashboard/keep-alive.ts";
 import { describeNeed, describeRow, nameRow } from "../../dashboard/need.ts";
+import { describePlace } from "../../dashboard/pool.ts";
 import { oneLine, plural } from "../../dashboard/text.ts";
 import { followAllRuns } from "../../orchestrator/runs/overview.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
 import { isGoing, type RunRow } from "../../state/run-row.ts";
 import { exitAfter, STOP_SIGNALS } from "../exit.ts";
-import { canDrawOn, print } from "../output/print.ts";
+import { canDrawOn, print, tell } from "../output/print.ts";
 import { openService, type Where } from "../service.ts";
 
 const MAX_OTHERS = 10;
@@ -22,7 +23,7 @@ export async function watchAll(where: Where): Promise<number | undefined> {
   const common = { out: process.stdout, signal: quit.signal };
   await showOverview({
     ...common,
-    follow: (signal) => followAllRuns(runs, { signal }),
+    follow: (signal, onMissing) => followAllRuns(runs, { signal, onMissing }),
     open: (id) =>
       runs.withView(id, (view) =>
         showDashboard(view, { ...common, mode: "watch", isInOverview: true, onInterrupt: () => quit.abort(0) }),
@@ -34,8 +35,14 @@ export async function watchAll(where: Where): Promise<number | undefined> {
 /** A line for each run that matters now, and then one for each change, until no run is live. */
 async function printChanges(runs: Runs): Promise<void> {
   let told: Map<string, string> | undefined;
-  for await (const rows of followAllRuns(runs)) {
-    if (!told && rows.length === 0) return print('There are no runs yet. Try brood demo, or brood run "TASK".');
+  let isMissing = false;
+  const onMissing = (sentence?: string) => {
+    isMissing = sentence !== undefined;
+    tell(sentence ? `warning: ${sentence}` : "The pool can be reached again.");
+  };
+  for await (const rows of followAllRuns(runs, { onMissing })) {
+    if (!told && rows.length === 0 && !isMissing)
+      return print('There are no runs yet. Try brood demo, or brood run "TASK".');
     const firstCount = rows.filter((row) => row.need || isGoing(row)).length + MAX_OTHERS;
     // Without a clock, or a countdown would make every look a change.
     const changed = told ? rows.filter((row) => told?.get(row.run) !== lineOf(row, 0)) : rows.slice(0, firstCount);
@@ -50,6 +57,11 @@ async function printChanges(runs: Runs): Promise<void> {
 function lineOf(row: RunRow, now: number): string {
   const start = `${row.run}  ${describeRow(row).padEnd(10)}`;
   if (row.status === "unreadable") return `${start}  ${row.error}`;
-  const notes = [describeNeed(row) ?? oneLine(row.message ?? ""), describeWait(row, now), row.undelivered];
+  const notes = [
+    describeNeed(row) ?? oneLine(row.message ?? ""),
+    describeWait(row, now),
+    describePlace(row.pool),
+    row.undelivered,
+  ];
   return `${start}  ${[nameRow(row), ...notes].filter(Boolean).join(" | ")}`;
 }

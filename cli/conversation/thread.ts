@@ -44,6 +44,10 @@ export class Thread {
       throw new UsageError(
         `Run ${id} is a ${plan.kind}, which has no lead to talk with. \`brood watch ${id}\` shows it.`,
       );
+    if (snapshot.pool)
+      throw new UsageError(
+        `Run ${id} is a pool's, and a conversation works on this machine. To continue it: brood resume ${id} --message "TEXT"`,
+      );
     if (isLive(snapshot))
       throw new UsageError(
         `Run ${id} is live in another process. \`brood watch ${id}\` shows it, and \`brood suspend ${id}\` frees it.`,

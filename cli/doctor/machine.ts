@@ -29,10 +29,11 @@ export async function checkStore(cwd: string, env: NodeJS.ProcessEnv): Promise<C
   const { bavail, bsize } = statfsSync(existing);
   const freeMb = Math.floor((bavail * bsize) / 2 ** 20);
   const runs = openService({ cwd, options: {} }, env);
-  const checks = [ok("Store", `${store} holds ${plural((await runs.stored()).length, "run")}`)];
+  const stored = await runs.stored({ local: true });
+  const checks = [ok("Store", `${store} holds ${plural(stored.length, "run")}`)];
   if (freeMb < LOW_SPACE_MB)
     checks.push(problem("Store", `Only ${freeMb} MB are free. \`brood prune\` deletes old runs.`));
-  for (const listing of await runs.list({ limit: NEWEST_RUNS_READ }))
+  for (const listing of await runs.list(stored.slice(0, NEWEST_RUNS_READ)))
     if (listing.status === "unreadable") checks.push(warn("Store", listing.error));
   return checks;
 }

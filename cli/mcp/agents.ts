@@ -49,7 +49,7 @@ export async function agents(
   if (action === "diff") return say(await describeDiff(runs, id));
   const readStatus = () => runs.withView(id, (view) => statusOf(new RunReader(view).read()));
   // Another supervisor's agents are not bound by this server's flags, so they take no orders through it.
-  if (!runs.supervisors.get(id) && (await readStatus()) === "running")
+  if (!runs.supervisors.get(id) && ["running", "queued"].includes(await readStatus()))
     throw new UsageError(`Agent ${id} is at work for another process. You can only wait for it.`);
   switch (action) {
     case "send":
@@ -69,7 +69,7 @@ export async function agents(
         throw new UsageError(`This server is read-only, so it ${action === "merge" ? "merges" : "changes"} nothing.`);
       return say(await runs.limitForModel(await runs.read(id), await changeFiles(runs, id, action)));
     case "abort":
-      if (["running", "suspended"].includes(await readStatus())) await runs.command(id, { action: "abort" });
+      if (["running", "queued", "suspended"].includes(await readStatus())) await runs.command(id, { action: "abort" });
       return { ...(await wait(session, [id], timeout, call)), isError: false };
   }
 }

@@ -2,6 +2,7 @@ import type { ServerContext } from "@modelcontextprotocol/server";
 import { plainLine } from "../../dashboard/plain.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
 import { pauseOf } from "../../state/pause.ts";
+import { PoolNews } from "../../state/pool-news.ts";
 import { RunReader } from "../../state/reader.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
 
@@ -48,8 +49,10 @@ export function follow(runs: Runs, id: string, progress: Progress, from: "start"
       pauseOf(run)?.isWhole ? progress.paused.add(id) : progress.paused.delete(id);
     if (!isWanted) notePause(reader.read());
     isWanted = true;
+    const news = new PoolNews();
     for await (const snapshot of reader.follow(signal)) {
       notePause(snapshot);
+      lines.push(...news.take(id, snapshot.pool));
       for (const line of lines.splice(0)) await progress.report(line);
     }
   });

@@ -1,5 +1,6 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { jobsAtWork } from "../../dashboard/jobs.ts";
+import { describeQueue } from "../../dashboard/pool.ts";
 import {
   describeCall,
   describeState,
@@ -16,7 +17,7 @@ import type { EventSource } from "../../state/event-source.ts";
 import { pauseOf } from "../../state/pause.ts";
 import { takeSnapshot } from "../../state/reader.ts";
 import { summarizeRun } from "../../state/run-summary.ts";
-import { endOf, type RunSnapshot } from "../../state/snapshot.ts";
+import { endOf, isQueued, type RunSnapshot } from "../../state/snapshot.ts";
 import { agentsOf } from "../../state/tree.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { formatList } from "../../system/text/list.ts";
@@ -36,6 +37,7 @@ export function reportOn(runs: Runs, id: string): Promise<CallToolResult> {
   return runs.withView(id, async (view) => {
     const snapshot = await takeSnapshot(view);
     const end = endOf(snapshot);
+    if (isQueued(snapshot)) return say(`Agent ${id} is queued. Wait again. ${describeQueue(snapshot.pool)}`);
     if (!end) {
       const pause = pauseOf(snapshot.run);
       const news = [!pause?.isWhole && `Agent ${id} is still running. Wait again.`, pause && explainPause(id, pause)];
@@ -55,10 +57,11 @@ export async function describeRun(runs: Runs, id: string, deep: boolean): Promis
   const snapshot = await runs.snapshot(id);
   const summary = summarizeRun(snapshot);
   const { end, usage, title } = summary;
-  const facts = [describeStatus(summary), end?.cause, formatUsage(usage)].filter(Boolean).join(", ");
+  const machine = summary.pool?.machine && `on ${summary.pool.machine}`;
+  const facts = [describeStatus(summary), machine, end?.cause, formatUsage(usage)].filter(Boolean).join(", ");
   const [lead] = snapshot.run.topLevel;
   const line = `${id} ${lead ? nameOf(snapshot.run, lead, "full") : ""} (${facts}): ${clipLine(title, 100)}`;
-  return deep ? `${line}\n${describeTree(snapshot)}` : line;
+  return [line, summary.pool?.waitingFor, deep && describeTree(snapshot)].filter(Boolean).join("\n");
 }
 
 function describeTree(snapshot: RunSnapshot): string {

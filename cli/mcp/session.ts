@@ -32,7 +32,7 @@ export class McpSession {
     return this.#closed.signal;
   }
 
-  /** Any run of this project, so that a client which has been restarted can take up its earlier ones. */
+  /** Any run of this project or of the pool, so that a client which has been restarted can take up its earlier ones. */
   async find(id: string): Promise<string> {
     if ((await this.stored([id])).length > 0) return id;
     const yours = [...this.known].slice(-20).join(", ") || "none";
@@ -41,8 +41,10 @@ export class McpSession {
 
   /** Oldest first, less any that have been pruned. */
   async stored(ids: string[]): Promise<string[]> {
-    const stored = await this.runs.stored({ here: true });
-    return stored.flatMap(({ id }) => (ids.includes(id) ? id : [])).reverse();
+    const here = await this.runs.stored({ here: true, local: true });
+    const isAllHere = ids.every((wanted) => here.some(({ id }) => id === wanted));
+    const there = isAllHere ? [] : (await this.runs.stored()).filter(({ pool }) => pool);
+    return [...here, ...there].flatMap(({ id }) => (ids.includes(id) ? id : [])).reverse();
   }
 
   async start(args: DelegateArguments, outer?: TraceCarrier): Promise<SupervisedRun> {

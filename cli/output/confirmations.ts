@@ -1,4 +1,5 @@
 import { describeResume } from "../../dashboard/keep-alive.ts";
+import { describeQueue } from "../../dashboard/pool.ts";
 import { describeCall, describePause } from "../../dashboard/text.ts";
 import type { Command } from "../../protocol/control.ts";
 import { isAtOrBelow } from "../../state/changes.ts";
@@ -23,11 +24,13 @@ export function confirm(source: EventSource, command: Control, wasLive: boolean,
   });
   const snapshot = (known && command.action !== "interrupt" ? known : reader).read();
   const { run } = snapshot;
+  const summary = summarizeRun(snapshot);
+  const coming = summary.status === "queued" ? describeQueue(summary.pool) : describeResume(summary);
   const isDue = wasLive || (command.action === "abort" && command.agent === undefined);
   return [
     describeEffect(run, command, interrupted, wasLive),
     describeRemainingPause(run, command),
-    describeResume(summarizeRun(snapshot)) ?? (isDue ? "" : `The run is not live. To go on: brood resume ${run.id}`),
+    coming ?? (isDue ? "" : `The run is not live. To go on: brood resume ${run.id}`),
   ]
     .filter(Boolean)
     .join("\n");

@@ -1,7 +1,7 @@
 import type { RunView } from "../../orchestrator/runs/run-view.ts";
 import type { Event } from "../../protocol/events.ts";
 import { RunReader } from "../../state/reader.ts";
-import type { RunSnapshot } from "../../state/snapshot.ts";
+import { isQueued, type RunSnapshot } from "../../state/snapshot.ts";
 import { summarizeTask } from "../../state/task-summary.ts";
 import { signal } from "../../system/processes.ts";
 import { print, printJson, write } from "./print.ts";
@@ -12,7 +12,7 @@ export async function printResults(view: RunView, { json, after }: { json?: bool
     for await (const events of view.follow({ after })) await printJson(events);
     return;
   }
-  const [first] = view.read();
+  const [first = view.pool?.().standIn] = view.read();
   const plan = first?.type === "run.started" ? first.plan : undefined;
   return plan?.kind === "batch" ? printBatch(view, plan.jobs.length) : printAnswer(view, after);
 }
@@ -40,12 +40,15 @@ async function printBatch(view: RunView, total: number): Promise<void> {
 }
 
 /** Whether a task has ended, and no resume that is under way may still take it up. */
-function isSettled({ run, supervised }: RunSnapshot, number: number): boolean {
+function isSettled(snapshot: RunSnapshot, number: number): boolean {
+  const { run, supervised, pool } = snapshot;
   const ended = run.agents.get(String(number))?.ended;
   if (!ended) return run.ended?.status === "aborted";
-  if (ended.status === "succeeded" || !supervised) return true;
+  if (ended.status === "succeeded") return true;
+  if (isQueued(snapshot)) return false;
+  if (!supervised) return true;
   // A resume holds the run for a while before it records its start, and takes up tasks before any ends.
-  const isBetweenStarts = run.ended !== undefined || !signal(run.started.pid, 0);
+  const isBetweenStarts = run.ended !== undefined || (!pool && !signal(run.started.pid, 0));
   return !isBetweenStarts && run.ends.lately > 0;
 }
 

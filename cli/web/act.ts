@@ -24,7 +24,10 @@ export async function act({ runs, view, reader }: OpenRun, action: Action, stopp
     }
     case "resume": {
       const { warnings } = await runs.detach({ ...action, run: view.id });
-      return [`Run ${view.id} is resumed.`, ...warnings.map((warning) => `Warning: ${warning}`)].join("\n");
+      return [
+        `Run ${view.id} is ${view.pool ? "sent to the pool" : "resumed"}.`,
+        ...warnings.map((warning) => `Warning: ${warning}`),
+      ].join("\n");
     }
     case "merge":
       return (await view.merge({ agent: action.agent, markers: action.markers })).message;

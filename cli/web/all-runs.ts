@@ -8,9 +8,12 @@ import { ticks } from "./open-run.ts";
 
 const MAX_ROWS = 200;
 
+type Latest = () => { rows: RunRow[]; missing?: string };
+
 /** Resolves to a function that gives the latest rows. */
-export async function openAllRuns(runs: Runs, signal: AbortSignal): Promise<() => RunRow[]> {
-  const updates = followAllRuns(runs, { signal });
+export async function openAllRuns(runs: Runs, signal: AbortSignal): Promise<Latest> {
+  const pool: { missing?: string } = {};
+  const updates = followAllRuns(runs, { signal, onMissing: (missing) => Object.assign(pool, { missing }) });
   let rows: RunRow[] = (await updates.next()).value ?? [];
   let failure: unknown;
   void (async () => {
@@ -20,25 +23,27 @@ export async function openAllRuns(runs: Runs, signal: AbortSignal): Promise<() =
   });
   return () => {
     if (failure) throw failure;
-    return rows;
+    return { rows, ...pool };
   };
 }
 
-export async function* followRows(latest: () => RunRow[], filter: Filter, signal: AbortSignal) {
+export async function* followRows(latest: Latest, filter: Filter, signal: AbortSignal) {
   let rows: RunRow[] | undefined;
   for await (const _ of ticks(signal)) {
-    if (rows === latest()) continue;
-    rows = latest();
+    const now = latest();
+    if (rows === now.rows) continue;
+    rows = now.rows;
     const shown = rows.filter((row) => matches(row, filter));
     yield {
       rows: earliest(shown, MAX_ROWS),
       stored: rows.length,
       needing: rows.filter(({ need }) => need).length,
+      missing: now.missing,
     } satisfies AllRunsScreen;
   }
 }
 
 function matches(row: RunRow, { q, trouble }: Filter): boolean {
-  const about = row.status === "unreadable" ? [] : [row.name, row.title, row.project, row.cause];
+  const about = row.status === "unreadable" ? [] : [row.name, row.title, row.project, row.cause, row.pool?.machine];
   return (!trouble || hasTrouble(row)) && hasWords([row.run, row.status, ...about], q);
 }

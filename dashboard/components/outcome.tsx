@@ -31,6 +31,7 @@ export function Heading({ sheet: { summary } }: { sheet: RunSheet }) {
       <p className="dim">
         Run {summary.name && <b>{oneLine(summary.name)} </b>}
         <code>{summary.run}</code> · {formatTime(summary.startedAt)} · <code>{oneLine(summary.cwd, 1000)}</code>
+        {summary.pool && ` · in the pool${summary.pool.machine ? `, on ${oneLine(summary.pool.machine)}` : ""}`}
       </p>
     </div>
   );

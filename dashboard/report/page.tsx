@@ -14,9 +14,11 @@ import type { AgentRow, RunSheet } from "../components/sheet.ts";
 import { StepView } from "../components/step.tsx";
 import sharedStyle from "../components/style.css";
 import { Tasks } from "../components/tasks.tsx";
+import { Plain } from "../components/text.tsx";
 import { Troubles } from "../components/troubles.tsx";
 import { readSteps, type StepSource } from "../digest/steps.ts";
 import { readWork } from "../digest/work.ts";
+import { describeQueue } from "../pool.ts";
 import { oneLine } from "../text.ts";
 import { ChangedFiles } from "./changed-files.ts";
 import { countFiles, type FilesSheet, filesSection } from "./files.tsx";
@@ -71,6 +73,7 @@ ${render(<title>{`${oneLine(sheet.summary.title)} · Brood`}</title>)}
   yield render(
     <section id="outcome">
       <Heading sheet={sheet} />
+      {sheet.summary.status === "queued" && <Plain text={describeQueue(sheet.summary.pool)} className="card block" />}
       <Figures sheet={sheet} files={countFiles(files)} />
       <Outcome sheet={sheet} />
     </section>,

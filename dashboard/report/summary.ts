@@ -6,6 +6,7 @@ import type { RunSummary } from "../../state/run-summary.ts";
 import type { RunState } from "../../state/state.ts";
 import { signOf } from "../components/badge.tsx";
 import { describeResume } from "../keep-alive.ts";
+import { describeQueue } from "../pool.ts";
 import { describePause, describeStatus, formatDuration, formatUsage, plural } from "../text.ts";
 import { withoutLocalPaths } from "./local-paths.ts";
 import { bytesOf, code, codeBlock, formatNumber, listWithin, paragraphs } from "./markdown.ts";
@@ -61,6 +62,7 @@ function heading(run: RunState, summary: RunSummary): string {
 }
 
 const STATUS_WORDS: Partial<Record<ReturnType<typeof describeStatus>, string>> = {
+  queued: "is queued",
   paused: "is paused",
   running: "is still running",
   suspended: "is suspended",
@@ -69,6 +71,7 @@ const STATUS_WORDS: Partial<Record<ReturnType<typeof describeStatus>, string>> =
 
 function nextStep(run: RunState, summary: RunSummary, verdictOf: Sources["verdictOf"]): string {
   const { end, needsPerson, pause } = summary;
+  if (summary.status === "queued") return code(withoutLocalPaths(run, describeQueue(summary.pool)), 1500);
   if (!end && pause) return code(describePause(run.id, pause), 500);
   if (!end) return `${needsPerson ? "It waits for an answer. " : ""}To follow it: ${code(`brood watch ${run.id}`)}`;
   if (end.status === "succeeded") return "";

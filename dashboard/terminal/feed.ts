@@ -23,7 +23,7 @@ export class Feed {
   keptJobOutput?: () => Record<string, string>;
   #reader?: RunReader;
   #supervised = false;
-  #hasWatchdog = false;
+  #standing = "";
   #liveOutput = NO_OUTPUT;
   #isAskingForOutput = false;
   #transcript?: Transcript;
@@ -82,7 +82,7 @@ export class Feed {
   }
 
   scene(now?: number): Scene | undefined {
-    if (!this.#reader?.seq) return undefined;
+    if (!this.#reader || (!this.#reader.seq && !this.view?.pool?.().standIn)) return undefined;
     const snapshot = this.#reader.snapshot(this.#liveOutput, now);
     return {
       ...snapshot,
@@ -123,8 +123,9 @@ export class Feed {
     if (this.#warnings.push(warning) > MAX_WARNINGS) this.#warnings.shift();
   }
 
-  #noteLiveness({ supervised, hasWatchdog = false }: RunSnapshot): void {
-    if (supervised !== this.#supervised || hasWatchdog !== this.#hasWatchdog) this.version++;
-    [this.#supervised, this.#hasWatchdog] = [supervised, hasWatchdog];
+  #noteLiveness({ supervised, hasWatchdog = false, pool }: RunSnapshot): void {
+    const standing = JSON.stringify([hasWatchdog, { ...pool, standIn: undefined }]);
+    if (supervised !== this.#supervised || standing !== this.#standing) this.version++;
+    [this.#supervised, this.#standing] = [supervised, standing];
   }
 }

@@ -1,6 +1,8 @@
 import { isGoing, type ReadableRow, type RunRow } from "../../state/run-row.ts";
 import { Badge } from "../components/badge.tsx";
+import { Plain } from "../components/text.tsx";
 import { describeNeed } from "../need.ts";
+import { describeHoldUp } from "../pool.ts";
 import { formatUsage, oneLine, plural, sanitize } from "../text.ts";
 import { type Address, hrefOf, queryOf } from "./address.ts";
 import type { AllRunsScreen } from "./api.ts";
@@ -17,7 +19,8 @@ export function AllRuns({ address }: { address: Address }) {
   const { screen } = feed;
   return (
     <Frame feed={feed} title="All runs" waiting={screen?.needing}>
-      {screen && (screen.stored === 0 ? <NoRuns /> : <Rows address={address} screen={screen} />)}
+      {screen?.missing && <Plain text={screen.missing} className="card block problem" />}
+      {screen && (screen.stored === 0 && !screen.missing ? <NoRuns /> : <Rows address={address} screen={screen} />)}
     </Frame>
   );
 }
@@ -47,7 +50,7 @@ function Rows({ address, screen: { rows } }: { address: Address; screen: AllRuns
 
 function Row({ row }: { row: RunRow }) {
   const isReadable = row.status !== "unreadable";
-  const why = isReadable ? (describeNeed(row) ?? row.message) : row.error;
+  const why = isReadable ? (describeHoldUp(row.pool) ?? describeNeed(row) ?? row.message) : row.error;
   return (
     <li className={row.need ? "needs" : undefined}>
       <a href={hrefOf({ run: row.run })}>
@@ -75,6 +78,7 @@ function Facts({ row }: { row: ReadableRow }) {
   return (
     <>
       <span title={sanitize(row.project)}>{oneLine(row.project.split("/").at(-1) ?? "")}</span>
+      {row.pool && <span>{row.pool.machine ? `on ${oneLine(row.pool.machine)}` : "pool"}</span>}
       <span>{formatUsage(row.usage)}</span>
       {row.keptAlive && <span>kept alive{row.resumesAt && `, resumes ${DATE.format(row.resumesAt)}`}</span>}
       {states.length > 0 && <span>{states.map(([state, count]) => `${count} ${state}`).join(", ")}</span>}

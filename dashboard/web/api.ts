@@ -28,6 +28,8 @@ export interface AllRunsScreen {
   /** These two count all runs, whatever the filter. */
   stored: number;
   needing: number;
+  /** Why the pool's runs are missing or out of date. */
+  missing?: string;
 }
 
 /** The steps around the one at `at`, or else the last ones. */

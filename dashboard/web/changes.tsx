@@ -16,7 +16,7 @@ export function Changes({ screen, agent }: { screen: RunScreen; agent?: string }
   if (error) return <p className="empty">The changes cannot be shown: {sanitize(error)}</p>;
   if (!value) return <Loading />;
   const { own, places, isCut, offers } = value;
-  const isLive = status === "running";
+  const isLive = status === "running" || status === "queued";
   const isEmpty = [own ?? [], places.map(({ work }) => work)].flat().every(({ files }) => files.length === 0);
   return (
     <section aria-label="Changes">

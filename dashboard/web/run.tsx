@@ -8,6 +8,7 @@ import { Figures, Heading, Outcome } from "../components/outcome.tsx";
 import { Tasks } from "../components/tasks.tsx";
 import { Plain } from "../components/text.tsx";
 import { Troubles } from "../components/troubles.tsx";
+import { describeHoldUp } from "../pool.ts";
 import { oneLine } from "../text.ts";
 import { type Address, go, hrefOf, queryOf } from "./address.ts";
 import { Agent } from "./agent.tsx";
@@ -45,6 +46,7 @@ export function Run({ address }: { address: RunAddress }) {
   );
 
   const title = screen && oneLine(screen.summary.name ?? screen.summary.title, 80);
+  const holdUp = describeHoldUp(screen?.summary.pool);
   const trail = (
     <>
       <a href={hrefOf({ run })} className="crumb">
@@ -57,6 +59,7 @@ export function Run({ address }: { address: RunAddress }) {
     <Frame feed={feed} title={title} waiting={screen?.summary.pendingInputs.length} trail={trail}>
       {screen && run === address.run && (
         <LinksContext value={links}>
+          {holdUp && <Plain text={holdUp} className="card block problem" />}
           {agent ? (
             <Agent
               address={{ ...address, agent }}
@@ -145,7 +148,9 @@ function Overview({ address, sheet }: { address: RunAddress; sheet: RunScreen })
       {sheet.agents.items.length > 0 ? (
         <AgentTree sheet={sheet} />
       ) : (
-        <p className="empty">{sheet.agentCount > 0 ? "No agent matches." : "It has no agent."}</p>
+        <p className="empty">
+          {sheet.agentCount > 0 ? "No agent matches." : sheet.summary.end ? "It has no agent." : "It has no agent yet."}
+        </p>
       )}
     </section>
   );

@@ -26,7 +26,7 @@ import { watchLimits } from "./run-limits.ts";
 import type { Runtimes } from "./runtimes/runtime.ts";
 import { Slots } from "./slots.ts";
 import { Streams } from "./streams.ts";
-import { ASKED_TO_STOP, Suspension, type SuspensionReason } from "./suspension.ts";
+import { reasonFor, Suspension, type SuspensionReason } from "./suspension.ts";
 
 export interface Supervisor extends ControlMethods {
   /** Resolves when every process is gone and the run has been let go. Rejects when the journal cannot be written. */
@@ -75,7 +75,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     async command(command) {
       if (!Value.Check(Command, command)) throw new UsageError("That is not a command that this run knows.");
       if (command.action === "suspend") {
-        suspension.begin(ASKED_TO_STOP, command.graceMs);
+        suspension.begin(reasonFor(command), command.graceMs);
         return writer.written().catch(() => {}); // A journal that cannot be written stops the run as well.
       }
       writer.record(commandToEvent(command, writer.state, settings.models));

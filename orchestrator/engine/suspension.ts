@@ -19,6 +19,16 @@ export type SuspensionReason = Pick<Failure, "cause" | "message"> & { signal?: s
 export const ASKED_TO_STOP: SuspensionReason = { cause: "user", message: "A person suspended the run" };
 export const HANDED_OVER: SuspensionReason = { cause: "handover", message: "Its machine has handed the run over" };
 
+export function reasonFor({
+  signal,
+  message = ASKED_TO_STOP.message,
+}: {
+  signal?: string;
+  message?: string;
+}): SuspensionReason {
+  return signal ? { cause: "signal", message: signal, signal } : { cause: "user", message };
+}
+
 /** Stops a whole run in two steps: first nothing new begins, then whatever is still running is interrupted. */
 export class Suspension {
   /** Set from the first step on. */

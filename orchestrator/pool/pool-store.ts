@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Command } from "../../protocol/control.ts";
 import { UsageError } from "../../system/errors.ts";
 import { ABORTED } from "../engine/plans/outcome.ts";
-import { ASKED_TO_STOP } from "../engine/suspension.ts";
+import { reasonFor } from "../engine/suspension.ts";
 import { pathsOf } from "../store/folders.ts";
 import { RunWriter } from "../store/run-writer.ts";
 import { ANSWER_MS, checkSize } from "../store/socket.ts";
@@ -13,14 +13,12 @@ import type { Database } from "./database.ts";
 import { fetchFiles } from "./files/fetch-files.ts";
 import { Hold } from "./hold.ts";
 import { askSupervisor } from "./inbox.ts";
+import { listRuns, readStamp } from "./list-runs.ts";
 import { Replica, replicaFolder } from "./replica.ts";
 import { viewOf } from "./replica-view.ts";
-import { CREATED_AT, describeWait, IS_HELD, readersOf, readRow, readSent } from "./run-row.ts";
+import { describeWait, readersOf, readRow, readSent } from "./run-row.ts";
 import { SideFiles } from "./side-files.ts";
 import { endUnstarted } from "./unstarted.ts";
-
-/** One list of all runs serves the looks at each that follow it. */
-const STAMPS_KEPT_MS = 500;
 
 type Reading = "list" | "open" | "stampOf" | "pathsOf" | "filesOf";
 
@@ -29,7 +27,6 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
   readonly #database: Database;
   readonly #root: string;
   readonly #open = new Map<string, Set<Replica>>();
-  #stamps?: { at: number; byId: Promise<Map<string, string>> };
 
   /** `root` is the folder of this machine's replicas. */
   constructor(database: Database, root: string) {
@@ -37,13 +34,8 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
     this.#root = root;
   }
 
-  async list(project?: string): Promise<StoredRun[]> {
-    const rows = await this.#database.query<{ id: string; startedAt: number; name: string | null }>(
-      `SELECT key AS id, ${CREATED_AT} AS "startedAt", name FROM brood.runs
-        WHERE batch IS NULL AND ($1::text IS NULL OR project = $1) ORDER BY created DESC`,
-      [project],
-    );
-    return rows.map(({ name, ...run }) => ({ ...run, pool: { name: name ?? undefined } }));
+  list(project?: string): Promise<StoredRun[]> {
+    return listRuns(this.#database, project);
   }
 
   async open(id: string) {
@@ -88,17 +80,8 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
     };
   }
 
-  async stampOf(id: string): Promise<string> {
-    if (!this.#stamps || performance.now() - this.#stamps.at > STAMPS_KEPT_MS) {
-      const rows = this.#database.query<{ key: string; stamp: string }>(
-        `SELECT key, concat_ws(' ', seq, due IS NULL, is_delivered, ${IS_HELD}) AS stamp FROM brood.runs WHERE batch IS NULL`,
-      );
-      this.#stamps = {
-        at: performance.now(),
-        byId: rows.then((all) => new Map(all.map(({ key, stamp }) => [key, stamp]))),
-      };
-    }
-    return (await this.#stamps.byId).get(id) ?? "";
+  stampOf(id: string): Promise<string> {
+    return readStamp(this.#database, id);
   }
 
   async pathsOf(id: string) {
@@ -145,7 +128,8 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
     const writer = hasRequest && !isHeld && (await this.#hold(id));
     if (!writer) return false;
     try {
-      const ending = isAbort && writer.isEmpty ? ABORTED : { status: "suspended" as const, ...ASKED_TO_STOP };
+      const reason = reasonFor(command.action === "suspend" ? command : {});
+      const ending = isAbort && writer.isEmpty ? ABORTED : { status: "suspended" as const, ...reason };
       await endUnstarted(writer, await readSent(this.#database, id), ending);
     } finally {
       await writer.close();

@@ -1,5 +1,5 @@
-import { once } from "node:events";
-import { setImmediate as letOthersRun } from "node:timers/promises";
+import { addAbortListener } from "node:events";
+import { setImmediate as letOthersRun, setTimeout as sleep } from "node:timers/promises";
 import type { LiveOutput } from "../../protocol/control.ts";
 import type { Event } from "../../protocol/events.ts";
 import type { PoolStatus } from "../../state/event-source.ts";
@@ -11,6 +11,9 @@ import type { Replica } from "./replica.ts";
 import { describeWait } from "./run-row.ts";
 
 const OUTPUT_MS = 3000;
+/** Within this a free machine takes a run, also one that it has to ask for again. */
+const BRIEF_MS = 2500;
+const LOOK_MS = 500;
 /** Each look costs the database four commits, and a dashboard would take ten a second. */
 const OUTPUT_KEPT_MS = 500;
 
@@ -19,13 +22,22 @@ export function viewOf(database: Database, replica: Replica, onClose: () => void
   const { journal, run } = replica;
   const isSupervised = () => replica.row.isHeld;
   const hasWatchdog = () => replica.row.dueInMs !== null;
-  const pool = (): PoolStatus => ({
-    project: replica.row.project,
-    machine: (isSupervised() && replica.row.machine) || undefined,
-    waitingFor: describeWait(replica.row),
-    outage: replica.outage?.reason,
-    standIn: replica.standIn,
-  });
+  let waitsSince: number | undefined;
+  const pool = (): PoolStatus => {
+    const { project, machine, dueInMs, hasRequest, machines, refusals } = replica.row;
+    const waitingFor = describeWait(replica.row);
+    waitsSince = waitingFor ? (waitsSince ?? performance.now()) : undefined;
+    return {
+      project,
+      machine: (isSupervised() && machine) || undefined,
+      isDue: dueInMs === 0,
+      hasRequest,
+      waitingFor,
+      isBrief: waitsSince !== undefined && machines > refusals.length && performance.now() - waitsSince < BRIEF_MS,
+      outage: replica.outage?.reason,
+      standIn: replica.standIn,
+    };
+  };
   const orStandIn = (events: Iterable<Event>) =>
     replica.standIn && journal.lastSeq() === 0 ? [replica.standIn] : events;
   let output: { agent?: string; at: number; answer: Promise<LiveOutput> } | undefined;
@@ -42,7 +54,7 @@ export function viewOf(database: Database, replica: Replica, onClose: () => void
 
     async *follow({ after = 0, signal } = {}) {
       const look = () => JSON.stringify({ ...pool(), standIn: undefined });
-      let seen = look();
+      let seen = "";
       while (!signal?.aborted && !isClosed) {
         const mayGrow = hasWatchdog() || isSupervised();
         const [page, news] = [journal.page({ after }), look()];
@@ -59,7 +71,8 @@ export function viewOf(database: Database, replica: Replica, onClose: () => void
       if (!isSupervised() || replica.outage) return Promise.resolve(NO_OUTPUT);
       if (!output || output.agent !== agent || performance.now() - output.at > OUTPUT_KEPT_MS) {
         const asked = askSupervisor(database, replica.row.key, { method: "liveOutput", params: { agent } }, OUTPUT_MS);
-        const answer = asked.then(
+        // A database that has gone silent would hold the view up for much longer.
+        const answer = Promise.race([asked, sleep(OUTPUT_MS, undefined, { ref: false })]).then(
           (reply) => (reply?.answer as LiveOutput | undefined) ?? NO_OUTPUT,
           () => NO_OUTPUT,
         );
@@ -79,9 +92,15 @@ export function viewOf(database: Database, replica: Replica, onClose: () => void
   };
 }
 
+/** Or a moment, in which a wait may have become long. Unlike a replica's own timers, this one keeps the process alive. */
 async function untilChanged(replica: Replica, signal?: AbortSignal): Promise<void> {
-  // A replica's own timers let the process exit, and one who waits must not.
-  const keepAlive = setInterval(() => {}, 2 ** 30);
-  await once(replica, "changed", { signal }).catch(() => {});
-  clearInterval(keepAlive);
+  const { promise: woken, resolve: wake } = Promise.withResolvers<unknown>();
+  const timer = setTimeout(wake, LOOK_MS);
+  const listener = signal && addAbortListener(signal, wake);
+  const onChange = () => wake(undefined);
+  replica.once("changed", onChange);
+  await woken;
+  clearTimeout(timer);
+  listener?.[Symbol.dispose]();
+  replica.off("changed", onChange);
 }

@@ -30,8 +30,10 @@ export function handOver(
   options: { env: NodeJS.ProcessEnv; cwd?: string },
 ): { child: ChildProcess; started: Promise<Detached> } {
   const [node = "", ...args] = nodeCommand("brood.js");
+  // The run that is forked may be in a pool which only that file names.
+  const config = request.kind === "fork" && request.flags.config ? ["--config", request.flags.config] : [];
   // It holds none of the caller's streams, or `$(brood run --detach …)` would wait for the whole run.
-  const child = spawn(node, [...args, command], {
+  const child = spawn(node, [...args, command, ...config], {
     ...options,
     detached: true,
     stdio: ["ignore", "ignore", "ignore", "ipc"],

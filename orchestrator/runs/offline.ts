@@ -4,7 +4,7 @@ import { messageOf } from "../../system/errors.ts";
 import { endAgent, endSharedWork } from "../engine/agent/end.ts";
 import { checkUnfinished, commandToEvent } from "../engine/commands.ts";
 import { ABORTED, outcomeOf } from "../engine/plans/outcome.ts";
-import { ASKED_TO_STOP } from "../engine/suspension.ts";
+import { reasonFor } from "../engine/suspension.ts";
 import { takeOver } from "../engine/take-over.ts";
 import { withoutKeys } from "../settings/models/provider-keys.ts";
 import type { RunWriter } from "../store/run-writer.ts";
@@ -76,7 +76,7 @@ export function commandOffline(context: ServiceContext, id: string, command: Com
       checkUnfinished(writer.state);
       // Neither a watchdog nor `resume --all` may undo it.
       if (isOwedResume(writer.state))
-        writer.record({ type: "resume.cancelled", ...(writer.state.keepAlive && ASKED_TO_STOP) });
+        writer.record({ type: "resume.cancelled", ...(writer.state.keepAlive && reasonFor(command)) });
       await takeOver(writer, context.env);
       return true;
     }

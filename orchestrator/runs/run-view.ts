@@ -14,7 +14,7 @@ export interface RunView extends EventSource, ChangeControls {
 /** Why a front end suspends a run: a signal that it got, or else something that it can put in words. */
 export type Interruption = { signal: string } | { message?: string };
 
-/** One start of a run, which this process supervises. */
+/** One start of a run, which this process supervises, or has sent to a pool and follows. */
 export interface SupervisedRun {
   id: string;
   view: RunView;

@@ -7,10 +7,11 @@ import { takeSnapshot } from "../../state/reader.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { RunState } from "../../state/state.ts";
 import { projectFolder } from "../settings/project.ts";
-import type { RunStore, StoredRun } from "../store/store.ts";
+import type { StoredRun } from "../store/store.ts";
 import { changeControls } from "./change-controls.ts";
 import { type SuspendOptions, sendCommand, suspendAndWait } from "./command.ts";
 import { readRun, type ServiceContext, withJournal } from "./context.ts";
+import { forPool } from "./for-pool.ts";
 import type { ResumeAllRequest } from "./keep-alive/resume-all.ts";
 import type { LandRequest } from "./land.ts";
 import { findRun, listRun, type RunListing } from "./list.ts";
@@ -55,25 +56,30 @@ export class Runs {
   }
 
   /** For the overview of all runs, which keeps the live ones open. */
-  get store(): Pick<RunStore, "open" | "stampOf"> {
-    return this.#context.store;
+  get store(): Pick<Stores, "open" | "stampOf" | "listPool" | "withLocal"> {
+    return this.#context.stores;
   }
 
   /** `reference` is an id, a unique prefix of one, a name, or `last`. */
   find(reference = "last"): Promise<string> {
-    return findRun(this.#context.store, reference, projectFolder(this.#cwd));
+    return findRun(this.#context.stores, reference, projectFolder(this.#cwd));
   }
 
-  /** Newest first, without opening any: all runs, or this project's. */
-  stored({ here = false } = {}): Promise<StoredRun[]> {
-    return this.#context.store.list(here ? projectFolder(this.#cwd) : undefined);
+  /** Newest first, without opening any: all runs, or this project's. With `local`, none of a pool's. */
+  stored({ here = false, local = false } = {}): Promise<StoredRun[]> {
+    const { stores } = this.#context;
+    return (local ? stores.local : stores).list(here ? projectFolder(this.#cwd) : undefined);
   }
 
-  /** Newest first, a line's worth of each. */
-  async list({ limit, here }: { limit?: number; here?: boolean } = {}): Promise<RunListing[]> {
+  /** The same, for whoever can do without a pool that cannot be reached. `missing` then says why. */
+  reachable({ here = false } = {}) {
+    return this.#context.stores.listReachable(here ? projectFolder(this.#cwd) : undefined);
+  }
+
+  /** A line's worth of each. */
+  async list(stored: StoredRun[]): Promise<RunListing[]> {
     const listings: RunListing[] = [];
-    for (const run of (await this.stored({ here })).slice(0, limit))
-      listings.push(await listRun(this.#context.store, run, { withInputs: true }));
+    for (const run of stored) listings.push(await listRun(this.#context.store, run, { withInputs: true }));
     return listings;
   }
 
@@ -97,13 +103,22 @@ export class Runs {
     return (await import("./setbacks.ts")).describeSetbacks(this.#context, id);
   }
 
-  /** Starts, resumes or forks a run in this process. What is wrong with it is a `UsageError`, before anything is stored. */
-  start(request: StartRequest): Promise<SupervisedRun> {
-    return this.supervisors.add(async () => (await import("./start.ts")).startRun(this.#context, request));
+  /**
+   * Starts, resumes or forks a run, in this process or in the pool. What is wrong with it is a `UsageError`, before
+   * anything is stored. `signal` takes back a run that is still being sent.
+   */
+  start(request: StartRequest, signal?: AbortSignal): Promise<SupervisedRun> {
+    return this.supervisors.add(async () => {
+      const pooled = await forPool(this.#context.stores, request);
+      if (pooled) return (await this.pool()).start(pooled, signal);
+      return (await import("./start.ts")).startRun(this.#context, request);
+    });
   }
 
   /** The same in a process of its own, which outlives this one. A run that is kept alive gets its watchdog. */
   async detach(request: StartRequest): Promise<{ run: string; warnings: string[] }> {
+    const pooled = await forPool(this.#context.stores, request);
+    if (pooled) return (await this.pool()).send({ ...pooled, interactive: true });
     return (await import("./detach.ts")).detachRun(this.#context, request);
   }
 
@@ -120,12 +135,12 @@ export class Runs {
   /** The far side of `detach` for such a start. The reason of `stop` is a signal's name. */
   async runWatchdog(stop: AbortSignal): Promise<void> {
     this.#context.isDetached = true;
-    return (await import("./keep-alive/watchdog.ts")).runWatchdog(this.#context, stop);
+    return (await import("./keep-alive/watchdog.ts")).runWatchdog(this.#withoutPool(), stop);
   }
 
   /** Detaches a resume of each run that is owed one, and yields what became of each. */
   async *resumeAll(request: ResumeAllRequest) {
-    yield* (await import("./keep-alive/resume-all.ts")).resumeAll(this.#context, request);
+    yield* (await import("./keep-alive/resume-all.ts")).resumeAll(this.#withoutPool(), request);
   }
 
   /** The far side of `detach`. Resolves to the run that it was handed, if that has started. */
@@ -156,7 +171,7 @@ export class Runs {
 
   /** What a conversation needs besides its run. `cwd` is the folder that its run works in. */
   async conversations(cwd = this.#cwd) {
-    return new (await import("./conversation/conversations.ts")).Conversations(this.#context, cwd);
+    return new (await import("./conversation/conversations.ts")).Conversations(this.#withoutPool(), cwd);
   }
 
   /** Resolves once the command is in the journal, whether or not the run is live. */
@@ -198,7 +213,7 @@ export class Runs {
 
   /** Reads the ends of the outputs that were too long for their results. */
   async keptOutputs(id: string) {
-    return (await import("./kept-outputs.ts")).keptOutputsIn((await this.#context.store.pathsOf(id)).output);
+    return (await import("./kept-outputs.ts")).keptOutputsIn((await this.#context.store.filesOf(id)).output);
   }
 
   /** A text as a model may be given it: without secrets, and cut if it is long. */
@@ -230,7 +245,9 @@ export class Runs {
   }
 
   async usage({ here, ...request }: UsageRequest & { here?: boolean }) {
-    return (await import("./usage.ts")).sumUsage(this.#context, await this.stored({ here }), request);
+    const { runs, missing } = await this.reachable({ here });
+    if (missing) this.#context.warn(`The totals leave out the pool's runs. ${missing}`);
+    return (await import("./usage.ts")).sumUsage(this.#context, runs, request);
   }
 
   /** Sends every span that has ended to the collector, or rejects. */
@@ -241,5 +258,9 @@ export class Runs {
   /** Deletes the runs whose last event was before `cutoff`, and yields what became of each. */
   async *prune(options: { cutoff: number; suspended?: boolean }) {
     yield* (await import("./prune.ts")).pruneRuns(this.#context, options);
+  }
+
+  #withoutPool(): ServiceContext {
+    return { ...this.#context, store: this.#context.stores.local, stores: undefined };
   }
 }

@@ -17,6 +17,8 @@ interface Common {
   warnings?: string[];
   /** The whole environment of its commands, in place of the service's. It is never stored. */
   commandEnv?: NodeJS.ProcessEnv;
+  /** Sends it to the pool. A resume of a pool's run goes there anyway. */
+  pool?: boolean;
   /** The supervisor's parent, if that keeps the run alive. An automatic start is one that no person has asked for. */
   watchdog?: { pid: number; isAutomatic?: boolean };
   /** In place of that, on a pool's machine. */

@@ -1,13 +1,13 @@
 import type { MergeRequest } from "../../protocol/changes.ts";
 import type { Command, ControlMethods } from "../../protocol/control.ts";
-import { UsageError } from "../../system/errors.ts";
+import { messageOf, UsageError } from "../../system/errors.ts";
 import type { Pool } from "../pool/pool.ts";
 import { storeFolder } from "../settings/paths.ts";
 import { findPool } from "../settings/pool.ts";
 import type { Invocation } from "../settings/sources.ts";
 import { LocalStore } from "../store/local-store.ts";
 import type { Stop } from "../store/stop-marks.ts";
-import type { OwnSupervisor, RunStore } from "../store/store.ts";
+import type { OwnSupervisor, RunStore, StoredRun } from "../store/store.ts";
 
 /** This machine's runs and the pool's, as one store. The pool is not reached for a run that is here. */
 export class Stores implements RunStore {
@@ -40,11 +40,27 @@ export class Stores implements RunStore {
   }
 
   async list(project?: string) {
+    const there = await this.listPool(project);
+    return this.withLocal(there, project);
+  }
+
+  /** `missing` says why the pool's runs are not among them. */
+  listReachable(project?: string): Promise<{ runs: StoredRun[]; missing?: string }> {
+    return this.listPool(project).then(
+      async (there) => ({ runs: await this.withLocal(there, project) }),
+      async (error) => ({ runs: await this.local.list(project), missing: messageOf(error) }),
+    );
+  }
+
+  async listPool(project?: string): Promise<StoredRun[]> {
+    return (await (await this.findPool())?.store.list(project)) ?? [];
+  }
+
+  async withLocal(there: StoredRun[], project?: string): Promise<StoredRun[]> {
     const here = await this.local.list(project);
-    const there = await (await this.findPool())?.store.list(project);
-    if (!there) return here;
-    // A copy that was imported here stands in front of the pool's.
-    const ids = new Set(here.map(({ id }) => id));
+    if (there.length === 0) return here;
+    // A copy that was imported here stands in front of the pool's, whichever project it is of.
+    const ids = new Set((project ? await this.local.list() : here).map(({ id }) => id));
     return [...here, ...there.filter(({ id }) => !ids.has(id))].sort((a, b) => b.startedAt - a.startedAt);
   }
 

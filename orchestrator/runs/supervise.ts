@@ -5,14 +5,14 @@ import { advance } from "../../state/fold.ts";
 import type { RunState } from "../../state/state.ts";
 import { openRuntimes } from "../engine/runtimes/runtimes.ts";
 import { type SupervisorOptions, startSupervisor } from "../engine/supervisor.ts";
-import { ASKED_TO_STOP, HANDED_OVER, type SuspensionReason } from "../engine/suspension.ts";
+import { HANDED_OVER, reasonFor } from "../engine/suspension.ts";
 import { loadPropagation } from "../engine/trace-ids.ts";
 import { changeControls } from "./change-controls.ts";
 import { sendCommand } from "./command.ts";
 import { type ServiceContext, withJournal } from "./context.ts";
 import { exportStart, planExport } from "./export-spans.ts";
 import { summarizeWork } from "./review.ts";
-import type { Interruption, SupervisedRun } from "./run-view.ts";
+import type { SupervisedRun } from "./run-view.ts";
 
 type Checked = Pick<SupervisorOptions, "writer" | "settings" | "interactive" | "message" | "fresh" | "compact"> & {
   started: Omit<SupervisorOptions["started"], "budget">;
@@ -90,9 +90,4 @@ async function joinWarnings(...warnings: (Promise<string | undefined> | undefine
 function catchUp(state: RunState, journal: EventSource): RunState {
   for (const event of journal.read({ after: state.seq })) advance(state, event);
   return state;
-}
-
-function reasonFor(why: Interruption): SuspensionReason {
-  if ("signal" in why) return { cause: "signal", message: why.signal, signal: why.signal };
-  return { cause: "user", message: why.message ?? ASKED_TO_STOP.message };
 }

@@ -3,8 +3,10 @@ import { fold } from "../../state/fold.ts";
 import { RunReader } from "../../state/reader.ts";
 import { type RunRow, rowOf } from "../../state/run-row.ts";
 import { isLive, NO_OUTPUT } from "../../state/snapshot.ts";
+import type { RunState } from "../../state/state.ts";
+import { NewerFormat } from "../store/journal.ts";
 import type { JournalView, StoredRun } from "../store/store.ts";
-import { unreadableRow } from "./list.ts";
+import { isToGoOn, stoppedSnapshot, unreadableRow } from "./list.ts";
 import type { Runs } from "./runs.ts";
 
 /** A run's folder is there a moment before its first event. */
@@ -26,8 +28,9 @@ interface OpenRun {
 export class TrackedRun {
   /** The same object for as long as nothing in it changes. */
   row?: RunRow;
+  /** As last listed. */
+  stored: StoredRun;
   readonly #runs: Runs;
-  readonly #stored: StoredRun;
   #stamp?: string;
   #open?: OpenRun;
   #hasFailed = false;
@@ -36,7 +39,7 @@ export class TrackedRun {
 
   constructor(runs: Runs, stored: StoredRun) {
     this.#runs = runs;
-    this.#stored = stored;
+    this.stored = stored;
   }
 
   get isOpen(): boolean {
@@ -58,17 +61,22 @@ export class TrackedRun {
 
   async #read(): Promise<RunRow | undefined> {
     if (this.#open) return this.#catchUp(this.#open);
-    const stamp = await this.#runs.store.stampOf(this.#stored.id);
+    const { id, pool } = this.stored;
+    const stamp = pool?.stamp ?? (await this.#runs.store.stampOf(id));
     if (stamp === this.#stamp) return this.row;
     this.#stamp = stamp;
-    const view = await this.#runs.store.open(this.#stored.id);
+    const ends = await pool?.readEnds();
+    if (ends) return this.#finished(fold(ends));
+    const view = await this.#runs.store.open(id);
     this.#open = { view, reader: new RunReader(view), seq: 0, lookedAt: 0 };
     const run = fold(view.readRunEvents());
-    if (!run.ended || run.ended.status === "suspended") return this.#catchUp(this.#open);
+    if (!run.ended || run.ended.status === "suspended" || isToGoOn(view, run)) return this.#catchUp(this.#open);
     this.close();
-    return rowOf({ run, supervised: false, now: run.lastEventAt, liveOutput: NO_OUTPUT }, Date.now(), {
-      isWhole: false,
-    });
+    return this.#finished(run);
+  }
+
+  #finished(run: RunState): RunRow {
+    return rowOf(stoppedSnapshot(run, this.stored), Date.now(), { isWhole: false });
   }
 
   async #catchUp(open: OpenRun) {
@@ -91,8 +99,10 @@ export class TrackedRun {
 
   /** While a run is live its log is read only when it has warned, which is how a failure shows first. */
   async #findUndelivered(): Promise<string | undefined> {
-    if (this.#open?.reader.snapshot().run.warnings.size === 0) return undefined;
-    return (await this.#runs.undelivered(this.#stored.id).catch(() => [])).join(" ") || undefined;
+    const snapshot = this.#open?.reader.snapshot();
+    if (snapshot?.run.warnings.size === 0 || snapshot?.pool?.outage || this.stored.pool?.mayBeUndelivered === false)
+      return undefined;
+    return (await this.#runs.undelivered(this.stored.id).catch(() => [])).join(" ") || undefined;
   }
 
   async #askForOutput(view: JournalView): Promise<void> {
@@ -101,13 +111,13 @@ export class TrackedRun {
   }
 
   #giveUp(error: unknown): RunRow | undefined {
-    const { startedAt } = this.#stored;
+    const { startedAt } = this.stored;
     // A run that is being made or pruned looks damaged for a moment, so a second look must agree.
     const isInDoubt = Math.abs(Date.now() - startedAt) < STARTING_MS || (this.row && !this.#hasFailed);
     this.#hasFailed = true;
     this.close();
-    if (!isInDoubt) return unreadableRow(this.#stored, error);
-    this.#stamp = undefined;
-    return this.row;
+    // The pool's database may come back with no change to the run.
+    if (isInDoubt || (this.stored.pool && !(error instanceof NewerFormat))) this.#stamp = undefined;
+    return isInDoubt ? this.row : unreadableRow(this.stored, error);
   }
 }

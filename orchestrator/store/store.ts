@@ -57,8 +57,17 @@ export interface StoredRun {
   id: string;
   /** In epoch milliseconds. */
   startedAt: number;
-  /** Only for a pool's run, whose name is then known without its journal. */
-  pool?: { name?: string };
+  /** Only for a pool's run: what is known without its journal. */
+  pool?: {
+    name?: string;
+    project: string;
+    /** As `stampOf` gives it. */
+    stamp: string;
+    /** Whether it may have a setback, or a notice that did not arrive. */
+    mayBeUndelivered: boolean;
+    /** Its first event and its end, if it has finished. That spares a list the copy of its journal. */
+    readEnds(): Promise<Event[] | undefined>;
+  };
 }
 
 export interface JournalView extends EventSource {

@@ -2,6 +2,7 @@ import stringWidth from "string-width";
 import { isGoing, type ReadableRow, type RunRow } from "../../../state/run-row.ts";
 import { describeWait } from "../../keep-alive.ts";
 import { describeNeed, describeRow, nameRow } from "../../need.ts";
+import { describeHoldUp, describePlace } from "../../pool.ts";
 import { formatCost, formatUsage, oneLine, plural } from "../../text.ts";
 import type { Picture } from "../views/draft.ts";
 import { hint } from "../views/guide.ts";
@@ -35,16 +36,33 @@ export function drawOverview(list: RunList, { width, height }: Size, now: number
   const selected = rows[index];
   const detail =
     selected && height >= ROOM_FOR.detail ? drawDetail(selected, { width, height: DETAIL_HEIGHT }, now) : [];
-  const size = { width, height: height - 2 - detail.length };
+  const missing = wrap(oneLine(list.missing ?? "", 1000), width - 2, alarm)
+    .slice(0, list.missing ? Math.floor(height / 6) : 0)
+    .map((line) => fit(` ${line}`, width));
+  const size = { width, height: height - 2 - detail.length - missing.length };
   const room = inside(size);
-  const nothing = !list.all ? "Looking…" : list.all.length > 0 ? "No run matches the filter." : NO_RUNS;
+  const nothing = !list.all
+    ? "Looking…"
+    : list.all.length > 0
+      ? "No run matches the filter."
+      : list.missing
+        ? "This machine has no runs."
+        : NO_RUNS;
   const lines = selected ? drawRows(rows, index, room, now) : wrap(nothing, room.width, dim);
   const border = {
     title: bold("Runs") + (list.filter.text && wary(` /${oneLine(list.filter.text, 30)}`)),
     foot: rows.length >= room.height ? dim(`${index + 1} of ${rows.length}`) : "",
     style: accent,
   };
-  return { lines: [drawTotals(list.all ?? [], width), ...box(lines, size, border), ...detail, drawKeys(list, width)] };
+  return {
+    lines: [
+      drawTotals(list.all ?? [], width),
+      ...missing,
+      ...box(lines, size, border),
+      ...detail,
+      drawKeys(list, width),
+    ],
+  };
 }
 
 function drawTotals(all: RunRow[], width: number): string {
@@ -87,7 +105,7 @@ function drawRows(rows: RunRow[], index: number, { width, height }: Size, now: n
         dim(ageOf(now - row.startedAt)),
       ];
       if (row.status === "unreadable") return line(isSelected ? accent("› ") : "  ", start);
-      const need = describeNeed(row);
+      const need = describeNeed(row) ?? oneLine(describeHoldUp(row.pool) ?? "");
       const task = (isSelected ? bold : plain)(nameRow(row)) + (need ? dim(" · ") + wary(need) : "");
       const cost = row.usage.input > 0 ? formatCost(row.usage.cost) : "";
       const folder = dim(oneLine(row.project.split("/").at(-1) ?? ""));
@@ -104,7 +122,8 @@ function drawRows(rows: RunRow[], index: number, { width, height }: Size, now: n
 function drawDetail(row: RunRow, size: Size, now: number): string[] {
   const { width, height } = inside(size);
   if (row.status === "unreadable") return box(wrap(row.error, width, bad), size, { title: bold(row.run) });
-  const news = [describeNeed(row) ?? oneLine(row.message ?? ""), oneLine(row.undelivered ?? "")].filter(Boolean);
+  const why = describeHoldUp(row.pool) ? describePlace(row.pool) : (describeNeed(row) ?? oneLine(row.message ?? ""));
+  const news = [why, oneLine(row.undelivered ?? "")].filter(Boolean);
   const said = news.flatMap((text) => {
     const lines = wrap(text, width, wary);
     // Where there is room for one line only, it is cut with a sign of that.
@@ -124,7 +143,8 @@ function factsOf(row: ReadableRow, now: number): string[] {
   const keptAlive = row.keptAlive ? wary(describeWait(row, now) ?? "") || dim("kept alive") : "";
   const quiet =
     row.quiet.length > 0 ? alarm(`! ${row.quiet.slice(0, 3).join(", ")}${row.quiet.length > 3 ? "…" : ""} quiet`) : "";
-  return [keptAlive, quiet, ...states, dim(formatUsage(row.usage))];
+  const machine = row.pool?.machine ? dim(`on ${oneLine(row.pool.machine)}`) : "";
+  return [machine, keptAlive, quiet, ...states, dim(formatUsage(row.usage))];
 }
 
 /** In its largest unit, since a column of hundreds that all tick would only distract. */

@@ -16,6 +16,8 @@ export class RunList {
   isFiltering = false;
   /** Why the last run that was chosen did not open. */
   error?: string;
+  /** Why the pool's runs are missing or out of date. */
+  missing?: string;
   /** It stays on its run when the order changes. Until the first move it is the first, which most needs a person. */
   #selected?: string;
   #lastIndex = 0;

@@ -12,7 +12,7 @@ export interface OverviewOptions {
   out: NodeJS.WriteStream;
   signal: AbortSignal;
   /** Every run, again after each change, until its own signal aborts. */
-  follow(signal: AbortSignal): AsyncIterable<RunRow[]>;
+  follow(signal: AbortSignal, onMissing: (sentence?: string) => void): AsyncIterable<RunRow[]>;
   /** Has the terminal until it resolves. */
   open(run: string): Promise<void>;
 }
@@ -25,7 +25,7 @@ export async function showOverview({ out, signal, follow, open }: OverviewOption
   const ended = AbortSignal.any([signal, end.signal]);
   const screen = { redraw() {} };
   const followed = (async () => {
-    for await (const rows of follow(ended)) {
+    for await (const rows of follow(ended, (missing) => Object.assign(list, { missing }))) {
       list.all = rows;
       bell.look(rows); // Also while one run is open, since another may call.
       screen.redraw();

@@ -4,6 +4,7 @@ import { endOf, isLive } from "../../../state/snapshot.ts";
 import { hasLiveDescendant } from "../../../state/tree.ts";
 import { namesOf } from "../../../system/text/names.ts";
 import { describeResume } from "../../keep-alive.ts";
+import { describeHoldUp } from "../../pool.ts";
 import { plural } from "../../text.ts";
 import { isLeadAtWork } from "../lead.ts";
 import { type Request, requestInHand, requestPager, titleOf } from "../requests.ts";
@@ -42,6 +43,11 @@ export function drawRequest(scene: Scene, ui: Ui, request: Request, size: Size):
 /** Why nothing goes on, or else the warnings that have not been read. */
 export function drawStanding(scene: Scene, ui: Ui, size: Size): string[] {
   const [ended, { id }] = [endOf(scene), scene.run];
+  const holdUp = describeHoldUp(scene.pool);
+  if (holdUp)
+    return drawBanner(holdUp, size, {
+      title: scene.pool?.outage ? alarm("! Not connected") : wary("· The run is queued"),
+    });
   const pause = isLive(scene) && describeHold(scene, ui);
   if (pause) return drawBanner(pause.text, size, { title: alarm(`‖ ${pause.title}`) });
   const resume = ended && describeResume(summarizeRun(scene));

@@ -21,6 +21,7 @@ import { accent, alarm, bold, chip, dim, good, wary } from "./style.ts";
 
 export const BRAND = chip(" brood ");
 const ROOMY = 120;
+const MACHINE_WIDTH = 24;
 const FRESH_MS = 8000;
 const NEARLY_SPENT = 0.8;
 
@@ -55,7 +56,8 @@ export function drawHeader(scene: Scene, width: number): string[] {
 
 function statusLine({ run }: Scene, summary: RunSummary): string {
   const [status, { end }] = [describeStatus(summary), summary];
-  const kept = summary.keptAlive ? dim(" kept alive") : "";
+  const machine = summary.pool?.machine ? dim(` on ${oneLine(summary.pool.machine, MACHINE_WIDTH)}`) : "";
+  const kept = machine + (summary.keptAlive ? dim(" kept alive") : "");
   if (status === "running") return run.aborting ? wary("⊘ aborting") : good("● running") + kept;
   const wait = describeWait(summary);
   if (wait) return wary(`↻ ${wait}`);

@@ -25,7 +25,7 @@ const abort: Control = {
   },
 };
 
-function resume({ messageTo, needsMessage }: ResumeOffer): Control {
+function resume({ messageTo, needsMessage }: ResumeOffer, isInPool: boolean): Control {
   const message: Field = {
     name: "message",
     kind: "text",
@@ -37,13 +37,18 @@ function resume({ messageTo, needsMessage }: ResumeOffer): Control {
     kind: "flag",
     label: "Start the failed tasks over, from clean files (--fresh)",
   };
+  const restore: Field = {
+    name: "restore",
+    kind: "flag",
+    label: "Put back work that is missing from my files (--restore)",
+  };
   const fields: Field[] = [
     ...(messageTo ? [message] : []),
     { name: "model", kind: "line", label: "Another model" },
     { name: "maxCost", kind: "dollars", label: "A new limit on cost, in dollars" },
     { name: "maxTokens", kind: "count", label: "A new limit on tokens" },
     ...(messageTo === "failed tasks" ? [fresh] : []),
-    { name: "restore", kind: "flag", label: "Put back work that is missing from my files (--restore)" },
+    ...(isInPool ? [] : [restore]),
     { name: "allowMissing", kind: "flag", label: "Go on without work that is missing (--allow-missing)" },
   ];
   return {
@@ -58,7 +63,9 @@ function resume({ messageTo, needsMessage }: ResumeOffer): Control {
     }),
     dialog: {
       title: needsMessage ? "Continue the run" : "Resume the run",
-      about: "It goes on in the background, with the keys and the environment of this page's server.",
+      about: isInPool
+        ? "It goes on in the pool, with the keys of the machine that takes it."
+        : "It goes on in the background, with the keys and the environment of this page's server.",
       fields,
     },
   };
@@ -66,9 +73,10 @@ function resume({ messageTo, needsMessage }: ResumeOffer): Control {
 
 export function runControls({ summary, resume: offer }: RunScreen): Control[] {
   const { status, pause: paused, resumesAt } = summary;
-  const resumes = offer ? [resume(offer)] : [];
+  const resumes = offer ? [resume(offer, summary.pool !== undefined)] : [];
   const pauses = [...(paused?.isWhole ? [] : [pause]), ...(paused ? [unpause] : [])];
   if (status === "running") return [...pauses, suspend, abort];
+  if (status === "queued") return [suspend, abort];
   if (status !== "suspended") return resumes;
   return [...resumes, ...(paused ? [unpause] : []), ...(resumesAt === undefined ? [] : [suspend]), abort];
 }

@@ -23,19 +23,20 @@ export interface Queued {
   warnings: string[];
 }
 
-/** Gives a start to the pool. What is wrong with it is a `UsageError`, and then nothing is queued. */
+/** Gives a start to the pool. What is wrong with it is a `UsageError`, and then nothing is queued, as after `signal`. */
 export async function sendStart(
   context: ServiceContext,
   pool: Pool,
   request: NewRun | Resume,
   cwd: string,
+  signal?: AbortSignal,
 ): Promise<Queued> {
   if (request.commandEnv)
     throw new UsageError("An environment cannot go to a pool: each machine has its own. Leave out `env`.");
   const temporal = await connectTemporal(pool);
   try {
     if (request.kind === "resume") return await sendResume(context, pool, temporal, request, cwd);
-    const { sent, request: first } = await packRun(pool, request);
+    const { sent, request: first } = await packRun(pool, request).finally(() => signal?.throwIfAborted());
     return { run: await enqueueRun(pool, temporal, sent, first), after: 0, warnings: first.warnings };
   } finally {
     await temporal.close();

@@ -16,8 +16,14 @@ export class PoolService {
   }
 
   /** Resolves once the start is queued. */
-  async send(request: NewRun | Resume) {
-    return (await import("./send.ts")).sendStart(this.#context, this.#pool, request, this.#cwd);
+  async send(request: NewRun | Resume, signal?: AbortSignal) {
+    return (await import("./send.ts")).sendStart(this.#context, this.#pool, request, this.#cwd, signal);
+  }
+
+  /** The same, to be followed until the run has stopped. */
+  async start(request: NewRun | Resume, signal?: AbortSignal) {
+    const { followStart } = await import("./follow.ts");
+    return followStart(this.#context, await this.send(request, signal));
   }
 
   /** Takes the pool's runs on this machine, until `stop` aborts. */

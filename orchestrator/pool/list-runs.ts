@@ -1,0 +1,59 @@
+import type { Event } from "../../protocol/events.ts";
+import { FORMAT } from "../store/journal.ts";
+import type { StoredRun } from "../store/store.ts";
+import { CREATED_AT, IS_HELD } from "./run-row.ts";
+import type { Sql } from "./sql.ts";
+
+const LIST_MS = 8000;
+/** A run's end is followed only by what a person has done with its work. */
+const LAST_EVENTS = 200;
+
+const STAMP = `concat_ws(' ', seq, due IS NULL, is_delivered, ${IS_HELD})`;
+
+const ENDS = `
+  SELECT (SELECT body FROM brood.events WHERE run = $1 AND seq = 1) AS first, (
+    SELECT body FROM brood.events WHERE run = $1 AND seq > $2::int - ${LAST_EVENTS} AND seq <= $2
+      AND body ~ '"type":"run\\.(started|ended)"' ORDER BY seq DESC LIMIT 1
+  ) AS last`;
+
+interface Listed {
+  id: string;
+  startedAt: number;
+  name: string | null;
+  project: string;
+  seq: number;
+  stamp: string;
+  isStopped: boolean;
+  mayBeUndelivered: boolean;
+}
+
+/** Newest first: the runs that were sent from one project folder, or all. */
+export async function listRuns(sql: Sql, project?: string): Promise<StoredRun[]> {
+  const rows = await sql.query<Listed>(
+    `SELECT key AS id, ${CREATED_AT} AS "startedAt", name, project, seq, ${STAMP} AS stamp,
+        due IS NULL AND NOT ${IS_HELD} AND format <= ${FORMAT} AS "isStopped",
+        EXISTS (SELECT FROM brood.side_files WHERE run = key AND path NOT LIKE 'bookmarks/%') AS "mayBeUndelivered"
+      FROM brood.runs WHERE batch IS NULL AND ($1::text IS NULL OR project = $1) ORDER BY created DESC`,
+    [project],
+    LIST_MS,
+  );
+  return rows.map((row) => {
+    const { id, startedAt, name, project, stamp, mayBeUndelivered } = row;
+    const pool = { name: name ?? undefined, project, stamp, mayBeUndelivered, readEnds: () => readEnds(sql, row) };
+    return { id, startedAt, pool };
+  });
+}
+
+export async function readStamp(sql: Sql, key: string): Promise<string> {
+  const [row] = await sql.query<{ stamp: string }>(`SELECT ${STAMP} AS stamp FROM brood.runs WHERE key = $1`, [key]);
+  return row?.stamp ?? "";
+}
+
+async function readEnds(sql: Sql, { id, seq, name, isStopped }: Listed): Promise<Event[] | undefined> {
+  const [bodies] = isStopped ? await sql.query<Record<"first" | "last", string | null>>(ENDS, [id, seq], LIST_MS) : [];
+  if (!bodies?.first || !bodies.last) return undefined;
+  const [first, last]: Event[] = [JSON.parse(bodies.first), JSON.parse(bodies.last)];
+  if (first?.type !== "run.started" || last?.type !== "run.ended" || last.status === "suspended") return undefined;
+  // A resume may have given it another name.
+  return [{ ...first, flags: { ...first.flags, name: name ?? undefined } }, last];
+}

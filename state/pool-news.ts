@@ -1,0 +1,22 @@
+import type { PoolStanding } from "./event-source.ts";
+
+/** What holds a pool's run up, for a view that prints lines and so says each thing once. */
+export class PoolNews {
+  #wait?: string;
+  #isOut = false;
+
+  take(run: string, pool: PoolStanding | undefined): string[] {
+    if (!pool) return [];
+    const { outage, machine, waitingFor, isBrief } = pool;
+    const lines: string[] = [];
+    if (Boolean(outage) !== this.#isOut)
+      lines.push(outage ? `${outage} Trying again.` : "The pool's database can be reached again.");
+    this.#isOut = Boolean(outage);
+    if (machine) this.#wait = undefined;
+    if (waitingFor && !isBrief && waitingFor !== this.#wait) {
+      this.#wait = waitingFor;
+      lines.push(`Run ${run} is queued. ${waitingFor}`);
+    }
+    return lines;
+  }
+}
