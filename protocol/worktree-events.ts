@@ -34,6 +34,8 @@ export const Start = Type.Object({
   /** The sender's last commit, and the one that has their uncommitted files too. They may be the same. */
   head: Text(),
   base: Text(),
+  /** It had no commit, so those two are one that Brood has made. */
+  isUncommitted: Optional(Flag()),
   /** The oldest commits. In a shallow history they have parents which the pool lacks. */
   oldest: Texts,
   isShallow: Optional(Flag()),

@@ -53,10 +53,8 @@ export function enterPlace(run: MutableRunState, place: Place): void {
     run.sharedWorktree = newWorktree(SHARED_WORKTREE, worktree, base);
     for (const agent of run.topLevel) agent.sharedWorktree = run.sharedWorktree;
   }
-  for (const worktree of worktreesOf(run)) {
+  for (const worktree of worktreesOf(run))
     Object.assign(worktree, placeOf(worktree.agent), { isPooled: true, setup: undefined });
-    worktree.closed &&= { ...worktree.closed, tip: undefined, spareBranch: undefined };
-  }
 }
 
 /**

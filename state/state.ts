@@ -359,7 +359,7 @@ export interface MutableWorktreeState extends Worktree {
   setup?: { passed: boolean; output: string };
   /** In a pool: what that has made, until the worktree is closed. */
   prepared?: EventOf<"worktree.prepared">;
-  /** A pool's: its branch and its kept files are on one machine, and go with that. */
+  /** A pool's: its branch is on the run's machine, and in no repository of the person's. */
   isPooled?: boolean;
   /** What its work changes, while it is closed. */
   files?: string[];

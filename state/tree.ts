@@ -72,9 +72,12 @@ export function usersOf(run: RunState, worktree: WorktreeState): AgentState[] {
   return (owner ? [owner, ...descendantsOf(owner)] : agentsOf(run)).filter((agent) => worktreeOf(agent) === worktree);
 }
 
-/** The branch that holds a closed worktree's work. */
-export function branchOf({ files, closed, branch, isPooled }: WorktreeState): string | undefined {
-  if (!files?.length || isPooled) return undefined;
+/** The branch of the person's repository that holds a closed worktree's work. */
+export const branchOf = (worktree: WorktreeState) => (worktree.isPooled ? undefined : branchInRunOf(worktree));
+
+/** The one that the run's agents and its workflow can use. In a pool it is only on the run's machine. */
+export function branchInRunOf({ files, closed, branch }: WorktreeState): string | undefined {
+  if (!files?.length) return undefined;
   return closed?.spareBranch ?? (closed?.tip || !closed?.commit ? branch : undefined);
 }
 

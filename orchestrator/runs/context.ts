@@ -4,6 +4,7 @@ import { RunReader } from "../../state/reader.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { RunState } from "../../state/state.ts";
 import type { KeptWorkers } from "../engine/jobs/kept-workers.ts";
+import { projectFolder } from "../settings/project.ts";
 import type { JournalView, RunStore } from "../store/store.ts";
 import type { Stores } from "./stores.ts";
 
@@ -24,6 +25,13 @@ export interface ServiceContext {
     idle(): Promise<void>;
     workersFor(context: ServiceContext, id: string, secrets: Secrets): Promise<KeptWorkers>;
   };
+}
+
+/** For reading settings. Those of a pool's run are on some machine, so the person's own stand in for them. */
+export function seenFromHere({ cwd }: ServiceContext, run: RunState): RunState {
+  if (!run.pool || cwd === undefined) return run;
+  const { config, sent, settings, ...flags } = run.started.flags;
+  return { ...run, started: { ...run.started, cwd, project: projectFolder(cwd), flags } };
 }
 
 export async function withJournal<Result>(

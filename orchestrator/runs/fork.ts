@@ -3,6 +3,7 @@ import { checkText } from "../../protocol/plan.ts";
 import { unmergedWork } from "../../state/changes.ts";
 import { forkOf } from "../../state/conversation.ts";
 import { RunReader } from "../../state/reader.ts";
+import type { RunState } from "../../state/state.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { Kept } from "../settings/settings.ts";
 import type { JournalView } from "../store/store.ts";
@@ -18,10 +19,11 @@ const UNFINISHED =
 export async function planFork(
   source: JournalView,
   { at, message, flags, trustRun }: Fork,
-  { env, warn }: ServiceContext,
+  context: ServiceContext,
 ): Promise<Pick<NewRun, "plan" | "cwd" | "flags"> & { kept: Kept }> {
   if (message !== undefined) checkText(message, "message");
-  const { run: state } = new RunReader(source).read();
+  const { env, warn } = context;
+  const state = await asIfImported(context, new RunReader(source).read().run);
   const { id, plan, seq, started, topLevel } = state;
   if (plan.kind !== "task") throw new UsageError(`Run ${id} is a ${plan.kind}, which has no lead to fork.`);
   checkEnvGiven(state);
@@ -45,4 +47,14 @@ export async function planFork(
     kept: keptBy(state, flags),
     flags: await flagsToGoOn(state, { flags: withFlags({ agent: topLevel[0]?.name }, flags), trustRun }, env),
   };
+}
+
+/** A pool's run as it would be in the person's checkout. What it names that runs code was meant for another machine. */
+async function asIfImported(context: ServiceContext, run: RunState): Promise<RunState> {
+  if (!run.pool) return run;
+  const { root } = await (await import("./pool/move.ts")).needCheckoutFor(context, run, run.pool.start);
+  const { foldersBelow } = await import("../workspace/travel/place.ts");
+  const { config, sent, settings, verify, keepAlive, ...flags } = run.started.flags;
+  const started = { ...run.started, ...foldersBelow(root, run), flags, hosts: undefined };
+  return { ...run, started, untrusted: { ...(settings && { settings }), ...(verify && { verify }) } };
 }

@@ -24,11 +24,17 @@ export async function* pruneRuns(
   context: ServiceContext,
   { cutoff, suspended }: { cutoff: number; suspended?: boolean },
 ): AsyncGenerator<Pruned> {
-  const { store } = context;
+  const { store, stores } = context;
+  const pool = await stores?.findPool();
+  const pooled = pool && (await import("./pool/prune.ts"));
   for (const run of (await store.list()).filter(({ startedAt }) => startedAt <= cutoff)) {
     const listing = await listRun(store, run);
     // A damaged run has no other date than its start. One that a newer Brood stored is left for that Brood to judge.
     if (listing.status === "unreadable" ? listing.isNewer : listing.lastEventAt > cutoff) continue;
+    if (run.pool && pool && pooled) {
+      yield pooled.prunePooled(context, pool, listing, suspended);
+      continue;
+    }
     const paths = await store.pathsOf(run.id).catch(() => undefined);
     if (!paths) continue; // Another prune has come first.
     const pruned = (await store.watchdogOf(run.id))
@@ -41,6 +47,7 @@ export async function* pruneRuns(
       notes: [`Run ${run.id} stays in ${paths.run}, which may still hold work: ${messageOf(error)}`],
     }));
   }
+  if (pool) await pooled?.pruneLeftovers(pool);
 }
 
 async function remove(context: ServiceContext, id: string, paths: RunPaths): Promise<Pruned> {

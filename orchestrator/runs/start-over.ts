@@ -64,7 +64,7 @@ function checkSeparable(run: RunState, { id }: AgentState, failed: AgentState[])
     ...describeDoubts(doubted),
     ...describeGaps(run, id, (folder) => folder === (shared ?? PERSONS_FOLDER)),
     ...(run.changes.some((change) => folderOf(change) === shared && mayBeBy(change, id))
-      ? ["Its changes are in the worktree that the tasks of an imported run share, where they cannot be undone."]
+      ? ["Its changes are in the worktree that the tasks of this run share, where they cannot be undone."]
       : []),
   ];
   if (obstacles.length > 0) throw new UsageError([cannot(id), ...obstacles, WAY_OUT].join("\n"));

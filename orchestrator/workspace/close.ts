@@ -61,6 +61,17 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
   const discarded = discardedIn(changes, uncommitted).filter((path) => !untracked.includes(path));
 
   await writeNote(checkout, "leftovers", { paths: leftovers.paths });
+  const keptBy = `A merge brings them, and so does \`git restore --source=${workRefOf(worktree)} -- FILE\``;
+  const ofBranch = [
+    withheld.length > 0 &&
+      `The agent changed or copied files that the person has not committed, which no branch may publish. ${keptBy}: ${namesOf(withheld)}`,
+    published.leaks.length > 0 &&
+      `The agent put a secret in these files, so no branch has its changes to them. ${keptBy}: ${namesOf(published.leaks)}`,
+    wanted &&
+      published.mixed.length > 0 &&
+      `The branch also has the person's uncommitted edits in files where the two overlap: ${namesOf(published.mixed)}`,
+  ];
+  const leftBehind = [displaced, ...abandoned, ...dissolved, ...leftovers.notes].filter(Boolean);
   const notes = [
     wentTo &&
       `The agent took files from the commit ${wentTo.slice(0, 12)}. Only what it changed from there counts as its work.`,
@@ -68,16 +79,13 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
       `The agent restored files from another commit, and so took uncommitted changes away. That does not count as its work, and a merge keeps those changes: ${namesOf(restored)}`,
     discarded.length > 0 &&
       `The agent removed or undid all that is uncommitted of some files, and so will a merge. \`git restore --source=${base.slice(0, 12)} -- FILE\` brings one back: ${namesOf(discarded)}`,
-    withheld.length > 0 &&
-      `The agent changed or copied files that the person has not committed, which no branch may publish. A merge brings them, and so does \`git restore --source=${workRefOf(worktree)} -- FILE\`: ${namesOf(withheld)}`,
-    published.leaks.length > 0 &&
-      `The agent put a secret in these files, so no branch has its changes to them. A merge brings them, and so does \`git restore --source=${workRefOf(worktree)} -- FILE\`: ${namesOf(published.leaks)}`,
+    // A pool's worktree has no branch that the person could use.
+    ...(worktree.isPooled ? [] : ofBranch),
+    worktree.isPooled && published.leaks.length > 0 && `The agent put a secret in these files: ${namesOf(published.leaks)}`,
     untracked.length > 0 &&
       `The agent stopped tracking these files. A merge leaves them as they are: ${namesOf(untracked)}`,
-    wanted &&
-      published.mixed.length > 0 &&
-      `The branch also has the person's uncommitted edits in files where the two overlap: ${namesOf(published.mixed)}`,
-    ...[displaced, ...abandoned, ...dissolved, ...leftovers.notes],
+    ...leftBehind,
+    worktree.isPooled && leftBehind.length > 0 && "What no merge brings is on a machine of the pool's, and is deleted when the run stops or moves.",
   ].filter((note): note is string => Boolean(note));
   return { files, commit, tip, spareBranch, untracked, divergence, privateFiles, hasMore, notes };
 }

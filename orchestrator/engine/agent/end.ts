@@ -1,6 +1,6 @@
 import { pendingInputsOf } from "../../../state/display-state.ts";
 import type { AgentState, WorktreeState } from "../../../state/state.ts";
-import { branchOf, hasLiveDescendant, usersOf, worktreeOf } from "../../../state/tree.ts";
+import { branchInRunOf, branchOf, hasLiveDescendant, usersOf, worktreeOf } from "../../../state/tree.ts";
 import { messageOf } from "../../../system/errors.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
@@ -43,12 +43,13 @@ export async function endAgent(writer: RunWriter, workspace: Workspace, agent: A
     ...pendingOutcome,
     result: answer && agent.schema ? jsonIn(answer) : answer,
     earlierAnswers: earlier.length > 0 ? earlier : undefined,
-    branch: worktree && branchOf(worktree),
+    branch: worktree && branchInRunOf(worktree),
   });
 }
 
-/** An imported run's shared worktree outlasts its agents, since more may come. It is closed when the run has finished. */
-export async function endSharedWork(writer: RunWriter, workspace: Workspace, outcome: Outcome): Promise<Outcome> {
+/** An isolated run's shared worktree outlasts its agents, since more may come. It is closed when the run has finished. */
+export async function endSharedWork(writer: RunWriter, workspace: Workspace, given: Outcome): Promise<Outcome> {
+  const outcome = writer.state.pool ? { ...given, branch: undefined } : given;
   const worktree = writer.state.sharedWorktree;
   if (!worktree || outcome.status === "suspended") return outcome;
   try {

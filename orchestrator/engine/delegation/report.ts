@@ -5,7 +5,7 @@ import { limitResult } from "../../../protocol/result-limit.ts";
 import { type CallRecord, callsIn } from "../../../state/calls.ts";
 import { receiptOf } from "../../../state/receipt.ts";
 import type { AgentState, WorktreeState } from "../../../state/state.ts";
-import { branchOf, descendantsOf, worktreeOf } from "../../../state/tree.ts";
+import { branchInRunOf, branchOf, descendantsOf, worktreeOf } from "../../../state/tree.ts";
 import { clipLine, clipMiddle } from "../../../system/text/clip.ts";
 import { formatList } from "../../../system/text/list.ts";
 import { shownName } from "../../../system/text/shown-name.ts";
@@ -85,15 +85,14 @@ function subjectOf(args: Record<string, unknown>): string {
 function whereWorkIs(agent: AgentState): string {
   const worktree = worktreeOf(agent);
   const isShared = agent.reportsTo && worktreeOf(agent.reportsTo) === worktree;
-  return worktree && !isShared ? describeWork(worktree, worktree.agent) : "";
+  return worktree && !isShared ? describeWork(worktree, worktree.agent, branchInRunOf(worktree)) : "";
 }
 
 /** `id` is what the reader calls the agent that the worktree was made for. */
-export function describeWork(worktree: WorktreeState, id: string): string {
+export function describeWork(worktree: WorktreeState, id: string, branch = branchOf(worktree)): string {
   const { files, merges, closed, path } = worktree;
   if (!files) return existsSync(path) ? `Its work is in the worktree ${path}.` : "";
   const notes = closed?.notes ?? [];
-  const branch = branchOf(worktree);
   const summary =
     formatList(
       `Its work is ${branch ? `on the branch ${branch}, and ` : ""}not in your files until you merge agent ${id}. ${merges.length > 0 ? "With what was merged before, it" : "It"} changes`,

@@ -5,7 +5,7 @@ import { toEntry } from "../../workspace/checkpoints/versions.ts";
 
 export const OUTPUT_NAME = /^[0-9a-f]{16}\.txt$/;
 
-/** The git objects that whoever reads this event may need. A branch's commits are not among them. */
+/** The git objects that whoever reads this event may need. A person's branch is not among them. */
 export function objectsNamedBy(event: Event): (string | undefined)[] {
   switch (event.type) {
     case "checkpoint.taken":
@@ -18,10 +18,10 @@ export function objectsNamedBy(event: Event): (string | undefined)[] {
     case "worktree.prepared":
       return [event.before, event.after];
     case "worktree.closed":
-      return [event.commit, event.divergence?.from];
+      return [event.commit, event.tip, event.divergence?.from];
     case "worktree.synced":
     case "worktree.rebuilt":
-      return [event.base, event.commit];
+      return [event.base, event.commit, event.tip];
     case "changes.landed":
       return [event.commit];
     case "changes.applying":

@@ -15,6 +15,7 @@ const MAX_WAIT_MS = 60_000;
 const STALE_MS = 60 * 60_000;
 /** Git takes a pack once its index is there. */
 const PARTS = ["pack", "idx"];
+const PACK = /^pack-([0-9a-f]{40})\.pack$/;
 
 /** Puts a project's packs into a repository. With a `cache`, each is downloaded once for all repositories. */
 export async function addPacks(sql: Sql, packs: string[], gitDir: string, cache?: string): Promise<void> {
@@ -81,6 +82,17 @@ async function copyPack(pack: string, from: string, to: string): Promise<boolean
   }
 }
 
+/** Removes those that the pool no longer has. */
+export async function pruneCache(sql: Sql, cache: string): Promise<void> {
+  const cached = (existsSync(cache) ? await readdir(cache) : []).flatMap((name) => PACK.exec(name)?.[1] ?? []);
+  const gone = await sql.query<{ id: string }>("SELECT unnest($1::text[]) AS id EXCEPT SELECT id FROM brood.packs", [cached]);
+  for (const { id } of gone) await removePack(cache, id);
+}
+
+async function removePack(cache: string, pack: string): Promise<void> {
+  for (const part of PARTS.toReversed()) await rm(fileOf(cache, pack, part), { force: true });
+}
+
 /** Removes the packs that were used longest ago. */
 async function trim(cache: string): Promise<void> {
   const entries = (await readdir(cache)).flatMap((name) => {
@@ -89,10 +101,9 @@ async function trim(cache: string): Promise<void> {
   });
   let total = 0;
   for (const { name, bytes, usedAt } of entries.sort((a, b) => b.usedAt - a.usedAt)) {
-    const pack = /^pack-(\w{40})\.pack$/.exec(name)?.[1];
+    const pack = PACK.exec(name)?.[1];
     if (pack) total += bytes;
-    if (pack && total > MAX_CACHE_BYTES)
-      for (const part of PARTS.toReversed()) await rm(fileOf(cache, pack, part), { force: true });
+    if (pack && total > MAX_CACHE_BYTES) await removePack(cache, pack);
     if (name.startsWith("brood-files-") && usedAt < Date.now() - STALE_MS)
       await rm(join(cache, name), { recursive: true, force: true });
   }

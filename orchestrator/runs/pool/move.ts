@@ -57,24 +57,33 @@ export async function moveToReplica({ store }: ServiceContext, writer: RunWriter
 /** For what reads or changes the person's files. */
 export async function moveToCheckout(context: ServiceContext, writer: RunWriter, start: Start): Promise<void> {
   const { state, paths } = writer;
-  const { root, repository } = await findCheckoutFor(context, state, start);
+  const { root, repository } = await needCheckoutFor(context, state, start);
   const checkout = nameOf(root);
   if (isHere(writer) && state.pool?.checkout === checkout && state.pool.repository === repository) return;
   await move(writer, { ...foldersBelow(root, state), pool: newPlace(paths, { start, repository, checkout }) });
 }
 
-/** The top of the person's project, and its repository or else the run's checkpoints. Another project is refused. */
+/** The top of the person's folder. It has a `repository` only if it is the run's project: its own, or the checkpoints. */
 export async function findCheckoutFor(context: ServiceContext, { id, started }: RunState, start: Start) {
   const [cwd, env] = [realPath(context.cwd ?? process.cwd()), runEnvironment(context.env, started)];
   const root = await findRoot({ cwd, project: projectFolder(cwd) }, env);
   const paths = await context.store.filesOf(id);
   const git = new Git({ run: "check", cwd: root, env, scratch: paths.scratch });
-  const pooled = new CheckpointStore(git, paths.checkpoints).git;
+  const isAtHome = root === start.folder;
   // A project with no commit is known only by its folder.
-  const isSame = root === start.folder || (isCheckout(root) && (await isSameProject(git, pooled, start)));
-  if (isSame) return { root, repository: isCheckout(root) ? await repositoryOf(git) : paths.checkpoints };
+  if (!isCheckout(root)) return { root, repository: isAtHome && start.isUncommitted ? paths.checkpoints : undefined };
+  const pooled = new CheckpointStore(git, paths.checkpoints).git;
+  const isSame = (isAtHome && start.isUncommitted) || (await isSameProject(git, pooled, start));
+  return { root, repository: isSame ? await repositoryOf(git) : undefined };
+}
+
+/** The same, but another project is refused. */
+export async function needCheckoutFor(context: ServiceContext, run: RunState, start: Start) {
+  const { root, repository } = await findCheckoutFor(context, run, start);
+  if (repository) return { root, repository };
+  const where = start.isUncommitted ? `in ${start.folder}` : "in a clone of the repository that it was sent from";
   throw new UsageError(
-    `Run ${id} was sent from ${start.folder}, and ${root} is another project, so nothing was changed. Try again in that folder, or in a clone of its repository.`,
+    `Run ${run.id} was sent from ${start.folder}, and what is in ${root} is another project, so nothing was changed. Try again ${where}.`,
   );
 }
 

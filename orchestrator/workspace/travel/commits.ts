@@ -12,7 +12,7 @@ export async function copyCommits(git: Git, run: RunState, { from, to }: { from:
   if (!run.pool || from === to) return;
   const { start } = run.pool;
   const named = worktreesOf(run).flatMap(({ base, personsBase, closed, landed, prepared, merges, divergences }) => [
-    ...[base, personsBase, closed?.commit, landed?.commit, prepared?.before, prepared?.after],
+    ...[base, personsBase, closed?.commit, closed?.tip, landed?.commit, prepared?.before, prepared?.after],
     ...merges.map(({ commit }) => commit),
     ...divergences.map(({ from }) => from),
   ]);

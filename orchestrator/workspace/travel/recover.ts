@@ -3,7 +3,7 @@ import { isKept, UNKEPT, type Version } from "../../../protocol/changes.ts";
 import { describeGaps } from "../../../state/change-notes.ts";
 import { folderOf, transitionsOf } from "../../../state/changes.ts";
 import type { RunState, WorktreeState } from "../../../state/state.ts";
-import { ownerOf, worktreesOf } from "../../../state/tree.ts";
+import { ownerOf, usersOf, worktreesOf } from "../../../state/tree.ts";
 import { namesOf } from "../../../system/text/names.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import { openNoteOf } from "../checkout.ts";
@@ -14,6 +14,8 @@ import type { CheckpointStore } from "../checkpoints/store.ts";
 import { isInReach, permissionsOf } from "../checkpoints/versions.ts";
 import { commitMessageOf } from "../closing.ts";
 import type { Git } from "../git.ts";
+import { publishWork } from "../close.ts";
+import { Publisher } from "../publisher.ts";
 import { undoSetUp } from "../set-up.ts";
 import { ABSENT, commitOn, differences, entriesOf, SUBMODULE, treeOf } from "../trees.ts";
 import { copyCommits } from "./commits.ts";
@@ -47,18 +49,31 @@ export async function recoverWorktrees(anywhere: Git, store: CheckpointStore, wr
     const commit = await commitOn(git, start, tree, commitMessageOf(writer, worktree));
     const changes = await differences(git, base, commit);
     const added = new Set(changes.flatMap(({ path, before }) => (before.mode === ABSENT ? path : [])));
+    const files = changes.map(({ path }) => path);
+    // One that nobody will open again is to end with its branch.
+    const isOver = worktree !== state.sharedWorktree && usersOf(state, worktree).every((user) => user.pendingOutcome);
+    const publisher = isOver && (await Publisher.for(git, worktree.personsBase, [commit], writer.secrets));
+    const published = publisher ? await publishWork(publisher, { commit, files, untracked: [] }) : undefined;
     writer.record({
       type: "worktree.closed",
       agent,
       commit,
-      files: changes.map(({ path }) => path),
+      files,
+      tip: published?.wanted,
       privateFiles: [...new Set([...privateFiles, ...(closed?.privateFiles ?? [])])].filter((path) => added.has(path)),
       notes,
       isRecovered: true,
     });
     losses.push(...notes.map((note) => `In the work of ${ownerOf(agent)}: ${note}`));
   }
+  if (repository !== store.folder && !state.pool?.checkout) await setBranches(git, state);
   return losses;
+}
+
+/** On a machine, where an agent or a workflow may use the branches that it has been told of. */
+async function setBranches(git: Git, run: RunState): Promise<void> {
+  const steps = worktreesOf(run).flatMap(({ branch, closed }) => (closed?.tip ? `update refs/heads/${branch} ${closed.tip}\n` : []));
+  if (steps.length > 0) await git.feed(steps.join(""), "update-ref", "--stdin");
 }
 
 /** `start` is the tree that it was opened with. */

@@ -1,0 +1,95 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { unmergedWork } from "../../../state/changes.ts";
+import type { RunState, WorktreeState } from "../../../state/state.ts";
+import { ownerOf, worktreesOf } from "../../../state/tree.ts";
+import { messageOf } from "../../../system/errors.ts";
+import { namesOf } from "../../../system/text/names.ts";
+import { pruneCache } from "../../pool/files/pack-cache.ts";
+import { prunePacks } from "../../pool/files/project-packs.ts";
+import type { Pool } from "../../pool/pool.ts";
+import { listRunFolders } from "../../store/folders.ts";
+import type { RunWriter } from "../../store/run-writer.ts";
+import { keepOnBranch } from "../../workspace/travel/keep-on-branch.ts";
+import { Workspace } from "../../workspace/workspace.ts";
+import { type ServiceContext, seenFromHere } from "../context.ts";
+import type { RunListing } from "../list.ts";
+import { restoreWork } from "../restore.ts";
+import { secretsFor } from "../secrets.ts";
+import { findCheckoutFor, moveToReplica } from "./move.ts";
+
+const LIVE = { outcome: "live" as const, notes: [] };
+
+/** Deletes one of a pool's runs, unless it is live, queued or to be spared. */
+export async function prunePooled(context: ServiceContext, pool: Pool, listing: RunListing, suspended?: boolean) {
+  const { store, database } = pool;
+  const id = listing.run;
+  const isDue = async () =>
+    (await database.query("SELECT FROM brood.runs WHERE (key = $1 OR batch = $1) AND due IS NOT NULL", [id])).length > 0;
+  try {
+    if (await isDue()) return LIVE;
+    if (listing.status === "suspended" && !suspended) return { outcome: "suspended" as const, notes: [] };
+    const writer = listing.status === "unreadable" ? undefined : await store.acquire(id);
+    const release = writer ? () => writer.close() : listing.status === "unreadable" && (await store.lock(id));
+    if (!release) return LIVE;
+    try {
+      // Someone may have resumed it in between, which nobody can while it is held.
+      if (await isDue()) return LIVE;
+      const notes = writer ? await saveWork(context, writer) : [`Run ${id} could not be read. Any work of it was deleted with it.`];
+      await store.remove(id);
+      return { outcome: "deleted" as const, notes };
+    } finally {
+      await release();
+    }
+  } catch (error) {
+    return { outcome: "failed" as const, notes: [`Run ${id} stays in the pool: ${messageOf(error)}`] };
+  }
+}
+
+/** Work that nobody has merged goes on a branch, if this folder is the run's project. Resolves to what became of it. */
+async function saveWork(context: ServiceContext, writer: RunWriter): Promise<string[]> {
+  const { id, state, paths } = writer;
+  const isOpen = ({ files, agent }: WorktreeState) => !files && state.folders.has(agent);
+  if (!state.pool || (!worktreesOf(state).some(isOpen) && neverMerged(state).length === 0)) return [];
+  const { start } = state.pool;
+  const workspace = new Workspace(writer, context.env);
+  writer.secrets = await secretsFor(seenFromHere(context, state), context.env);
+  await moveToReplica(context, writer);
+  await restoreWork(writer, workspace, {});
+  await writer.written();
+
+  const worktrees = neverMerged(state);
+  if (worktrees.length === 0) return [];
+  const { repository } = await findCheckoutFor(context, state, start);
+  if (repository && repository !== paths.checkpoints) {
+    const places = await workspace.alone((git) => keepOnBranch(git, writer, worktrees, repository));
+    return [`Run ${id} had work that was not merged. It is kept in this repository, on: ${namesOf(places)}`];
+  }
+  const [owners, files] = [worktrees.map(({ agent }) => agent), new Set(worktrees.flatMap(({ files = [] }) => files))];
+  const whose = owners.length === 1 ? ownerOf(owners.join()) : `agents ${namesOf(owners)}`;
+  return [
+    `Run ${id} was sent from ${start.folder}, and the work of ${whose} had not been merged. It was deleted with the run: ${namesOf([...files])}`,
+  ];
+}
+
+/** Into any checkout. */
+function neverMerged(run: RunState): WorktreeState[] {
+  const others = [...run.otherCheckouts].flatMap(([name, record]) => (name === run.checkout ? [] : record));
+  const merged = new Set(
+    others.flatMap(({ changes, undone }) =>
+      changes.flatMap((change) => (change.type === "changes.merged" && !change.unmarked && !undone.has(change.seq) ? change.commit : [])),
+    ),
+  );
+  return unmergedWork(run).filter(({ closed }) => !merged.has(closed?.commit ?? ""));
+}
+
+/** Removes the packs that no run needs, and this machine's copies of all that the pool no longer has. */
+export async function pruneLeftovers({ database, folder }: Pool): Promise<void> {
+  await prunePacks(database);
+  await pruneCache(database, join(folder, "cache"));
+  // In this order, since a run has its row before it has a replica.
+  const replicas = listRunFolders(folder);
+  const rows = await database.query<{ key: string }>("SELECT key FROM brood.runs WHERE key = ANY($1)", [replicas.map(({ id }) => id)]);
+  const stored = new Set(rows.map(({ key }) => key));
+  for (const replica of replicas) if (!stored.has(replica.id)) await rm(replica.folder, { recursive: true, force: true });
+}
