@@ -55,7 +55,11 @@ export class ChangedFiles {
     if (!agent || !worktree) return;
     if (event.type === "worktree.closed" || event.type === "worktree.merged") {
       const deed =
-        event.type === "worktree.merged" ? "merged" : event.hasMore || worktree.isPooled ? "committed" : `committed on ${worktree.branch}`;
+        event.type === "worktree.merged"
+          ? "merged"
+          : event.hasMore || worktree.isPooled
+            ? "committed"
+            : `committed on ${worktree.branch}`;
       for (const file of event.files)
         this.#add(run, agent.id, { from: "cwd", path: resolve(worktree.path, file) }, deed);
     } else if (event.type === "changes.merged") {

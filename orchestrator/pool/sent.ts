@@ -29,7 +29,11 @@ export interface PersonsRequest {
 }
 
 /** A `run.started` for a run that no machine has begun. */
-export function standInFor(id: string, createdAt: number, { plan, flags, sender }: Sent): EventOf<"run.started"> {
+export function standInFor(
+  id: string,
+  createdAt: number,
+  { plan, flags, sender, project }: Sent,
+): EventOf<"run.started"> {
   return {
     seq: 0,
     time: new Date(createdAt).toISOString(),
@@ -40,6 +44,9 @@ export function standInFor(id: string, createdAt: number, { plan, flags, sender 
     pid: 0,
     offline: true,
     ...sender,
+    root: project.start.folder,
+    // No holder has this mark, so whoever needs its files moves it first.
+    pool: { start: project.start, mark: "0", output: "", repository: "", worktrees: "" },
     plan,
     flags,
     budget: { tokens: null, cost: null },

@@ -25,6 +25,9 @@ export function answerForModel(source: EventSource, run: RunState, paths: RunPat
 }
 
 export async function limitForModel(context: ServiceContext, run: RunState, text: string): Promise<string> {
-  const [paths, secrets] = await Promise.all([context.store.pathsOf(run.id), secretsFor(seenFromHere(context, run), context.env)]);
+  const [paths, secrets] = await Promise.all([
+    context.store.pathsOf(run.id),
+    secretsFor(seenFromHere(context, run), context.env),
+  ]);
   return limitResult(text, { outputFolder: paths.output, secrets });
 }

@@ -208,7 +208,11 @@ export class Runs {
   }
 
   async findReadable(run: RunState, paths: string[]): Promise<boolean[]> {
-    return (await import("./readable-files.ts")).findReadable(seenFromHere(this.#context, run), paths, this.#context.env);
+    return (await import("./readable-files.ts")).findReadable(
+      seenFromHere(this.#context, run),
+      paths,
+      this.#context.env,
+    );
   }
 
   /** Reads the ends of the outputs that were too long for their results. */

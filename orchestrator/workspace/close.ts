@@ -81,11 +81,15 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
       `The agent removed or undid all that is uncommitted of some files, and so will a merge. \`git restore --source=${base.slice(0, 12)} -- FILE\` brings one back: ${namesOf(discarded)}`,
     // A pool's worktree has no branch that the person could use.
     ...(worktree.isPooled ? [] : ofBranch),
-    worktree.isPooled && published.leaks.length > 0 && `The agent put a secret in these files: ${namesOf(published.leaks)}`,
+    worktree.isPooled &&
+      published.leaks.length > 0 &&
+      `The agent put a secret in these files: ${namesOf(published.leaks)}`,
     untracked.length > 0 &&
       `The agent stopped tracking these files. A merge leaves them as they are: ${namesOf(untracked)}`,
     ...leftBehind,
-    worktree.isPooled && leftBehind.length > 0 && "What no merge brings is on a machine of the pool's, and is deleted when the run stops or moves.",
+    worktree.isPooled &&
+      leftBehind.length > 0 &&
+      "What no merge brings is on a machine of the pool's, and is deleted when the run stops or moves.",
   ].filter((note): note is string => Boolean(note));
   return { files, commit, tip, spareBranch, untracked, divergence, privateFiles, hasMore, notes };
 }

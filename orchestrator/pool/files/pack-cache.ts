@@ -85,7 +85,9 @@ async function copyPack(pack: string, from: string, to: string): Promise<boolean
 /** Removes those that the pool no longer has. */
 export async function pruneCache(sql: Sql, cache: string): Promise<void> {
   const cached = (existsSync(cache) ? await readdir(cache) : []).flatMap((name) => PACK.exec(name)?.[1] ?? []);
-  const gone = await sql.query<{ id: string }>("SELECT unnest($1::text[]) AS id EXCEPT SELECT id FROM brood.packs", [cached]);
+  const gone = await sql.query<{ id: string }>("SELECT unnest($1::text[]) AS id EXCEPT SELECT id FROM brood.packs", [
+    cached,
+  ]);
   for (const { id } of gone) await removePack(cache, id);
 }
 

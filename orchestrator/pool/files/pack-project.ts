@@ -53,7 +53,15 @@ export async function packProject(sql: Sql, given: { cwd: string; env: NodeJS.Pr
     const message = head ? SNAPSHOT_MESSAGE : "The files that a run was sent with";
     const base = files.tree === head?.tree ? head.commit : await commitTree(dated, files.tree, head?.commit, message);
     const { oldest = [base], isShallow, git = store.git } = history ?? {};
-    const start = { head: head?.commit ?? base, base, isUncommitted: !head || undefined, oldest, isShallow, origin: found?.origin, folder: root };
+    const start = {
+      head: head?.commit ?? base,
+      base,
+      isUncommitted: !head || undefined,
+      oldest,
+      isShallow,
+      origin: found?.origin,
+      folder: root,
+    };
 
     const lines = (await git.run("rev-list", "--objects", base)).split("\n");
     checkSize(root, { objects: lines.length });

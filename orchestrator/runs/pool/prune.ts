@@ -25,7 +25,8 @@ export async function prunePooled(context: ServiceContext, pool: Pool, listing: 
   const { store, database } = pool;
   const id = listing.run;
   const isDue = async () =>
-    (await database.query("SELECT FROM brood.runs WHERE (key = $1 OR batch = $1) AND due IS NOT NULL", [id])).length > 0;
+    (await database.query("SELECT FROM brood.runs WHERE (key = $1 OR batch = $1) AND due IS NOT NULL", [id])).length >
+    0;
   try {
     if (await isDue()) return LIVE;
     if (listing.status === "suspended" && !suspended) return { outcome: "suspended" as const, notes: [] };
@@ -35,7 +36,9 @@ export async function prunePooled(context: ServiceContext, pool: Pool, listing: 
     try {
       // Someone may have resumed it in between, which nobody can while it is held.
       if (await isDue()) return LIVE;
-      const notes = writer ? await saveWork(context, writer) : [`Run ${id} could not be read. Any work of it was deleted with it.`];
+      const notes = writer
+        ? await saveWork(context, writer)
+        : [`Run ${id} could not be read. Any work of it was deleted with it.`];
       await store.remove(id);
       return { outcome: "deleted" as const, notes };
     } finally {
@@ -77,7 +80,9 @@ function neverMerged(run: RunState): WorktreeState[] {
   const others = [...run.otherCheckouts].flatMap(([name, record]) => (name === run.checkout ? [] : record));
   const merged = new Set(
     others.flatMap(({ changes, undone }) =>
-      changes.flatMap((change) => (change.type === "changes.merged" && !change.unmarked && !undone.has(change.seq) ? change.commit : [])),
+      changes.flatMap((change) =>
+        change.type === "changes.merged" && !change.unmarked && !undone.has(change.seq) ? change.commit : [],
+      ),
     ),
   );
   return unmergedWork(run).filter(({ closed }) => !merged.has(closed?.commit ?? ""));
@@ -89,7 +94,10 @@ export async function pruneLeftovers({ database, folder }: Pool): Promise<void> 
   await pruneCache(database, join(folder, "cache"));
   // In this order, since a run has its row before it has a replica.
   const replicas = listRunFolders(folder);
-  const rows = await database.query<{ key: string }>("SELECT key FROM brood.runs WHERE key = ANY($1)", [replicas.map(({ id }) => id)]);
+  const rows = await database.query<{ key: string }>("SELECT key FROM brood.runs WHERE key = ANY($1)", [
+    replicas.map(({ id }) => id),
+  ]);
   const stored = new Set(rows.map(({ key }) => key));
-  for (const replica of replicas) if (!stored.has(replica.id)) await rm(replica.folder, { recursive: true, force: true });
+  for (const replica of replicas)
+    if (!stored.has(replica.id)) await rm(replica.folder, { recursive: true, force: true });
 }

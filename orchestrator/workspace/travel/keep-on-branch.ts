@@ -22,7 +22,8 @@ export async function keepOnBranch(anywhere: Git, writer: RunWriter, worktrees: 
     // An imported copy of the run may have the name.
     const old = await tipOf(git, worktree);
     if (wanted && old && old !== wanted) names.push(await setSpareBranch(git, worktree, wanted));
-    else if (wanted) await setOwnRef(git, worktree, branchRefOf(worktree), wanted).then(() => names.push(worktree.branch));
+    else if (wanted)
+      await setOwnRef(git, worktree, branchRefOf(worktree), wanted).then(() => names.push(worktree.branch));
     if (wanted && !hasMore) continue;
     await setOwnRef(git, worktree, workRefOf(worktree), commit);
     names.push(workRefOf(worktree));

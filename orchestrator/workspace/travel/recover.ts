@@ -12,9 +12,9 @@ import { folderNamed, fromRoot } from "../checkpoints/folder.ts";
 import type { ChangeRecorder } from "../checkpoints/recorder.ts";
 import type { CheckpointStore } from "../checkpoints/store.ts";
 import { isInReach, permissionsOf } from "../checkpoints/versions.ts";
+import { publishWork } from "../close.ts";
 import { commitMessageOf } from "../closing.ts";
 import type { Git } from "../git.ts";
-import { publishWork } from "../close.ts";
 import { Publisher } from "../publisher.ts";
 import { undoSetUp } from "../set-up.ts";
 import { ABSENT, commitOn, differences, entriesOf, SUBMODULE, treeOf } from "../trees.ts";
@@ -72,7 +72,9 @@ export async function recoverWorktrees(anywhere: Git, store: CheckpointStore, wr
 
 /** On a machine, where an agent or a workflow may use the branches that it has been told of. */
 async function setBranches(git: Git, run: RunState): Promise<void> {
-  const steps = worktreesOf(run).flatMap(({ branch, closed }) => (closed?.tip ? `update refs/heads/${branch} ${closed.tip}\n` : []));
+  const steps = worktreesOf(run).flatMap(({ branch, closed }) =>
+    closed?.tip ? `update refs/heads/${branch} ${closed.tip}\n` : [],
+  );
   if (steps.length > 0) await git.feed(steps.join(""), "update-ref", "--stdin");
 }
 
