@@ -40,6 +40,8 @@ export async function runWorkflow(
 
   async function replay(): Promise<Outcome> {
     if (current) await current.end();
+    // In a pool's first start, nothing has made that folder yet.
+    else if (writer.state.sharedWorktree) await run.workspace.open(writer.state.sharedWorktree, decided);
     decided.throwIfAborted();
     const code = new WorkflowProcess(
       writer.state.mark,
