@@ -28,6 +28,8 @@ export interface NotifierTask {
   secrets: Secrets;
   /** Whether it keeps trying for a while after the run has stopped, as it may where nobody waits for that. */
   lingers: boolean;
+  /** On a pool's machine, which it holds up and whose next life goes on from its log: the folder for a command. */
+  inPool?: { cwd: string };
   /** Of the store, and of the file that says which notices have gone out. */
   paths: { store: string; notices: string };
 }

@@ -1,4 +1,5 @@
 import type { Event, EventOf } from "../protocol/events.ts";
+import { isOutage } from "../protocol/failure.ts";
 import { summarizeAgent } from "./agent-summary.ts";
 import { nextResumeOf, resumeDueAt } from "./keep-alive.ts";
 import { isCrashEnd, lastEndOf, type RunSnapshot } from "./snapshot.ts";
@@ -59,8 +60,12 @@ export class Occasions {
       }
       case "run.ended":
       case "resume.cancelled": {
+        // A start that a pool has given up before any supervisor made it.
+        if (event.type === "resume.cancelled" && run.started.offline && !run.ended) this.#start = run.started.seq;
         if (!isDue || !run.ended) break;
         const next = nextResumeOf(run);
+        // That a run moves to another machine is a pool's daily work.
+        if (next && run.keepAlive?.inPool && !isOutage(run.ended.cause)) break;
         this.#death = next && isCrashEnd(run.ended) ? run.ended : undefined;
         if (!next || ("at" in next && !this.#death)) this.#addEnd(run, run.ended, { isFinal: !next });
         break;

@@ -1,10 +1,12 @@
 import { plural } from "../../dashboard/text.ts";
+import { checkMachinePackages } from "../../orchestrator/runs/pool/packages.ts";
 import { exitAfter, STOP_SIGNALS } from "../exit.ts";
 import { print, tell, warn } from "../output/print.ts";
 import type { Invocation } from "../program.ts";
 import { openService } from "../service.ts";
 
 export async function work({ cwd, options: { runs, config } }: Invocation<{ runs: number }>) {
+  checkMachinePackages();
   const stop = new AbortController();
   for (const signal of STOP_SIGNALS) {
     process.on(signal, () => {

@@ -28,9 +28,9 @@ export class Dispatcher {
     this.#snapshot = snapshot;
     this.#warn = warn;
     this.#log = log;
-    const { run } = snapshot();
+    const folder = () => (task.inPool ?? snapshot().run.started).cwd;
     // That the run's folder is gone is news that should get out.
-    const cwd = () => (existsSync(run.started.cwd) ? run.started.cwd : dirname(paths.notices));
+    const cwd = () => (existsSync(folder()) ? folder() : dirname(paths.notices));
     this.#routes = recipients.map((recipient) => ({
       recipient,
       bursts: new Bursts(),

@@ -19,6 +19,8 @@ const POLL_MS = 100;
 const SLOW_POLL_MS = 500;
 /** A shutdown signals this process with the supervisor, whose suspension is still to be told. */
 const LAST_WORDS_MS = 3000;
+/** Meanwhile a machine has one run less. */
+const LINGER_IN_POOL_MS = 20_000;
 
 process.title = "brood notifier";
 process.stdout.on("error", () => {}); // The supervisor has gone.
@@ -56,7 +58,8 @@ async function follow(view: RunView, task: NotifierTask): Promise<void> {
   const dispatcher = new Dispatcher(task, () => reader.snapshot(), log, warn);
   for (let lookedAt = 0; ; snapshot = reader.read()) {
     const isOwn = starts <= 1; // A later start has a notifier of its own.
-    if (isOwn && !isLive(snapshot)) occasions.addStop(snapshot);
+    // Only the next life knows what became of a pool's run whose supervisor has gone.
+    if (isOwn && !isLive(snapshot) && !task.inPool) occasions.addStop(snapshot);
     dispatcher.dispatch(occasions.take());
     if (starts !== 1 || mustLeave || !(isLive(snapshot) || awaitsWatchdog(snapshot))) break;
     if (performance.now() - lookedAt >= SLOW_POLL_MS) {
@@ -67,8 +70,11 @@ async function follow(view: RunView, task: NotifierTask): Promise<void> {
     await sleep(isLive(snapshot) ? POLL_MS : SLOW_POLL_MS);
   }
   log.noteRead(reader.seq);
-  await dispatcher.close(() => mustLeave || isAwaited(task.paths.notices));
-  if (!mustLeave) log.noteDone(process.pid);
+  // A run that is to go on must not wait for that, and its next life sends what is owed.
+  const lingerMs = nextResumeOf(snapshot.run) ? 0 : LINGER_IN_POOL_MS;
+  const until = task.inPool ? performance.now() + lingerMs : Number.POSITIVE_INFINITY;
+  await dispatcher.close(() => mustLeave || performance.now() > until || isAwaited(task.paths.notices));
+  if (!mustLeave) log.noteDone(task.inPool ? undefined : process.pid);
 }
 
 /** It may yet give up, or die, and then no supervisor would come to tell of that. */

@@ -1,5 +1,5 @@
 import type { ClientConfig, Pool, PoolClient } from "pg";
-import { messageOf, UsageError } from "../../system/errors.ts";
+import { messageOf, UsageError, within } from "../../system/errors.ts";
 import { Listener } from "./listener.ts";
 import { loadPg } from "./peers.ts";
 import { migrate } from "./schema.ts";
@@ -7,6 +7,9 @@ import type { Sql } from "./sql.ts";
 
 const CONNECT_MS = 4000;
 const QUERY_MS = 30_000;
+/** For a statement on one row, where a connection that has gone silent would hold a run up. */
+export const SHORT_QUERY_MS = 4000;
+const KEEP_ALIVE_MS = 10_000;
 /** A process that is frozen in a transaction must not hold a run's row for ever. */
 const IDLE_IN_TRANSACTION_MS = 20_000;
 const MAX_CONNECTIONS = 2;
@@ -26,7 +29,9 @@ export class Database implements Sql {
 
   /** Makes Brood's schema, or brings it up to date. */
   static async open(url: string): Promise<Database> {
-    const database = new Database(await loadPg(), url);
+    const pg = await loadPg();
+    // The URL may name files, such as a certificate.
+    const database = within("pool.database", () => new Database(pg, url));
     try {
       await migrate(database);
       return database;
@@ -42,6 +47,7 @@ export class Database implements Sql {
       fallback_application_name: "brood",
       connectionTimeoutMillis: CONNECT_MS,
       keepAlive: true,
+      keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
     };
     const { host, port, database, password } = new pg.Client(config);
     this.address = `${host}:${port}/${database}`;
@@ -99,6 +105,7 @@ export class Database implements Sql {
     const said = messageOf(error) || code;
     const reason = this.#password ? said.replaceAll(this.#password, "***") : said;
     const name = `The pool's PostgreSQL database at ${this.address}`;
+    if (said.includes("password must be a")) return new UsageError(`${name} wants a password, and its URL has none.`);
     return severity && !PASSING.test(code)
       ? new UsageError(`${name} refused: ${reason}.`, { cause: { code } })
       : new DatabaseAway(`${name} cannot be reached: ${reason}.`);

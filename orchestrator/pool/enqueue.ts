@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { UsageError } from "../../system/errors.ts";
 import { FORMAT } from "../store/journal.ts";
-import { type Database, DatabaseAway } from "./database.ts";
+import { type Database, DatabaseAway, SHORT_QUERY_MS } from "./database.ts";
 import { keepProject } from "./files/project-packs.ts";
 import type { Pool } from "./pool.ts";
 import { IS_HELD, type RunRow, readersOf } from "./run-row.ts";
@@ -79,8 +79,17 @@ export async function enqueueResume(
   return isSent;
 }
 
+/** For a person who holds a run that has stopped: a machine is to send its spans and notices. */
+export async function enqueueDelivery({ database }: Pool, temporal: Temporal, row: RunRow): Promise<void> {
+  const workflow = `brood-${row.key}-${randomBytes(4).toString("hex")}`;
+  const statement = "UPDATE brood.runs SET workflow = $2 WHERE key = $1 AND due IS NULL RETURNING key";
+  const change = async (sql: Sql) => (await sql.query(statement, [row.key, workflow])).length > 0;
+  await withWorkflow(database, temporal, { ...row, workflow }, change);
+}
+
 /** For a machine, before it takes a run's absence for an answer. */
-export const untilSent = (sql: Sql, key: string) => sql.query(`SELECT pg_advisory_xact_lock_shared(${LOCK})`, [key]);
+export const untilSent = (sql: Sql, key: string) =>
+  sql.query(`SELECT pg_advisory_xact_lock_shared(${LOCK})`, [key], SHORT_QUERY_MS);
 
 async function withWorkflow(
   database: Database,

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Command, ControlMethods } from "../../protocol/control.ts";
 import { messageOf, StoreError, Unanswered, UsageError } from "../../system/errors.ts";
 import { noAnswer } from "../store/socket.ts";
-import type { Database } from "./database.ts";
+import { type Database, DatabaseAway, SHORT_QUERY_MS } from "./database.ts";
 import type { Hold } from "./hold.ts";
 import { holderOf, IS_HELD, idOf } from "./run-row.ts";
 
@@ -15,9 +15,24 @@ type Reply = { answer: unknown } | { error: string; isUsage: boolean };
 const POLL_MS = 250;
 const MAX_WAITING = 256;
 
+const TAKE_OUT = `DELETE FROM brood.inbox USING brood.runs WHERE id = $1 AND key = run
+  AND ($2 OR answer IS NOT NULL OR inbox.epoch <> runs.epoch OR NOT ${IS_HELD})
+  RETURNING is_taken AS "isTaken", answer`;
+
+// One that is taken and has no answer was in a reply that got lost: each look stores all its answers before the next.
+const TAKE = `WITH stale AS (
+    DELETE FROM brood.inbox WHERE run = $1 AND created < now() - interval '1 hour'
+  ), taken AS (
+    UPDATE brood.inbox SET is_taken = true WHERE run = $1 AND epoch = $2 AND answer IS NULL RETURNING id, request
+  ) SELECT * FROM taken ORDER BY id`;
+
 const askerOf = (id: string) => `brood answer ${id}`;
 
-/** Resolves to undefined when no supervisor has seen the request, and none will. */
+/** A stop that a dying supervisor may have taken must not be left to chance, and does no harm twice. */
+const isRepeatable = ({ method, params }: Request) =>
+  method === "command" && (params.action === "suspend" || (params.action === "abort" && params.agent === undefined));
+
+/** Resolves to undefined when the request has no answer, and may be made again. */
 export async function askSupervisor(
   database: Database,
   key: string,
@@ -34,7 +49,7 @@ export async function askSupervisor(
   const left = await untilAnswered(database, key, posted.id, patienceMs).catch((error) => {
     throw new Unanswered(`${messageOf(error)} ${noAnswer(idOf(key)).message}`);
   });
-  if (left && !left.isTaken) return undefined;
+  if (left && !left.answer && (!left.isTaken || isRepeatable(request))) return undefined;
   if (!left?.answer) throw noAnswer(idOf(key));
   const reply: Reply = JSON.parse(left.answer);
   if ("error" in reply) throw new (reply.isUsage ? UsageError : Error)(reply.error);
@@ -51,12 +66,9 @@ async function untilAnswered(database: Database, key: string, id: string, patien
     for (;;) {
       const isLate = performance.now() > deadline;
       woken = Promise.withResolvers();
-      const [left] = await database.query<{ isTaken: boolean; answer: string | null }>(
-        `DELETE FROM brood.inbox USING brood.runs WHERE id = $1 AND key = run
-          AND ($2 OR answer IS NOT NULL OR inbox.epoch <> runs.epoch OR NOT ${IS_HELD})
-          RETURNING is_taken AS "isTaken", answer`,
-        [id, isLate],
-      );
+      const [left] = await database
+        .query<{ isTaken: boolean; answer: string | null }>(TAKE_OUT, [id, isLate], SHORT_QUERY_MS)
+        .catch((error) => (error instanceof DatabaseAway && !isLate ? [] : Promise.reject(error)));
       if (left || isLate) return left;
       const waited = new AbortController();
       await Promise.race([woken.promise, sleep(POLL_MS, undefined, { signal: waited.signal }).catch(() => {})]);
@@ -69,25 +81,18 @@ async function untilAnswered(database: Database, key: string, id: string, patien
 
 /** The supervisor's side. Returns the function that stops it, and resolves once the last answers are stored. */
 export function serveInbox(database: Database, hold: Hold, methods: ControlMethods): () => Promise<unknown> {
-  const { key, epoch } = hold.claim;
+  const { key, epoch, leaseMs } = hold.claim;
   let turn: Promise<unknown> = Promise.resolve();
   let isDue = false;
 
   const serve = async () => {
     isDue = false;
     if (!hold.onRenewal.has(look)) return;
-    const requests = await database.query<{ id: string; request: string }>(
-      `WITH stale AS (
-        DELETE FROM brood.inbox WHERE run = $1 AND created < now() - interval '1 hour'
-      ), taken AS (
-        UPDATE brood.inbox SET is_taken = true WHERE run = $1 AND epoch = $2 AND NOT is_taken RETURNING id, request
-      ) SELECT * FROM taken ORDER BY id`,
-      [key, epoch],
-    );
+    const requests = await database.query<{ id: string; request: string }>(TAKE, [key, epoch], leaseMs / 2);
     for (const { id, request } of requests) {
       const reply = hold.onRenewal.has(look) ? await answer(methods, JSON.parse(request)) : undefined;
       const store = "UPDATE brood.inbox SET answer = $2, is_taken = $2::text IS NOT NULL WHERE id = $1";
-      await hold.persist(() => database.query(store, [id, reply && JSON.stringify(reply)]));
+      await hold.persist(() => database.query(store, [id, reply && JSON.stringify(reply)], leaseMs / 2));
       void database.notify(askerOf(id));
     }
   };

@@ -1,13 +1,13 @@
 import { spawn } from "node:child_process";
+import type { Cancellation } from "../../state/keep-alive.ts";
 import { nodeCommand } from "../../system/child.ts";
 import { Countdown } from "../../system/countdown.ts";
 import type { PoolSettings } from "../settings/pool.ts";
 import type { MachineClaim } from "./claims.ts";
-import type { Ending } from "./unstarted.ts";
 
 const STDERR_CHARACTERS = 2000;
 /** A supervisor gives up by itself after one lease. One that is silent for this much longer is frozen. */
-const FROZEN_MS = 15_000;
+const FROZEN_MS = 5000;
 const HAND_OVER_MS = 30_000;
 
 /** What a machine tells the process that it has started for a run. */
@@ -19,8 +19,8 @@ export interface Life {
   config?: string;
   /** Without one, the run is over, and only its spans and notices are still to be sent. */
   claim?: MachineClaim;
-  /** In place of a start: the end to record. */
-  giveUp?: Ending;
+  /** In place of a start: why the run gets none. */
+  giveUp?: Cancellation;
 }
 
 /** An empty one says that it lives. */
@@ -43,7 +43,7 @@ export function runLifeProcess(
   });
   let [stderr, refusal]: [string, string?] = [""];
   const kill = () => child.kill("SIGKILL");
-  const silence = new Countdown((life.claim?.leaseMs ?? 0) + FROZEN_MS, kill);
+  const silence = new Countdown((life.claim ?? life.settings).leaseMs + FROZEN_MS, kill);
   let grace: Countdown | undefined;
   const handOver = () => {
     child.send(HAND_OVER, () => {});

@@ -1,13 +1,14 @@
-import { MAX_DEATHS, TOO_MANY_DEATHS } from "../../state/keep-alive.ts";
+import { type Cancellation, MAX_DEATHS, TOO_MANY_DEATHS } from "../../state/keep-alive.ts";
 import { messageOf } from "../../system/errors.ts";
 import { FORMAT, newerFormat } from "../store/journal.ts";
-import { claimForMachine, type MachineClaim } from "./claims.ts";
+import { claimForMachine, endLease } from "./claims.ts";
+import { SHORT_QUERY_MS } from "./database.ts";
 import { untilSent } from "./enqueue.ts";
 import { clearLife, makeLifeFolder } from "./life-folder.ts";
 import { type Life, runLifeProcess } from "./life-process.ts";
 import type { Pool } from "./pool.ts";
 import { describeRefusals, findRow, type RunRow, readersOf } from "./run-row.ts";
-import type { Ending } from "./unstarted.ts";
+import { markDelivered } from "./side-files.ts";
 import type { Next } from "./workflows.ts";
 
 /** Before a run that this machine leaves alone is offered again, to any machine. */
@@ -36,32 +37,38 @@ interface Attempt {
 export async function live(machine: Machine, key: string, attempt: Attempt): Promise<Next> {
   const { database } = machine.pool;
   await untilSent(database, key);
-  const row = await findRow(database, key);
-  if (row?.workflow !== attempt.workflow) return null;
-  if (row.dueInMs === null && row.isDelivered) return null;
+  const row = await findRow(database, key, SHORT_QUERY_MS);
+  if (row?.workflow !== attempt.workflow || isOver(row)) return null;
   if (row.format > FORMAT) return refuse(machine, key, newerFormat(key, row.format).message);
-  if (row.dueInMs === null) {
-    // Its supervisor may only have lost Temporal, and be about to finish.
-    if (row.isHeld) return LEAVE;
-    await runLife(machine, { key }, attempt.signal);
-    return markDelivered(machine, row).then(() => null);
-  }
+  if (row.dueInMs === null) return deliver(machine, row, attempt.signal);
   if (row.dueInMs > 0) return { afterMs: row.dueInMs };
   const refusedByAll = endingForRefusals(row);
   if (!refusedByAll && row.refusals.some((refusal) => refusal.machine === machine.id)) return LEAVE;
 
   const claim = await claimForMachine(database, { ...attempt, key, machine: machine.name });
   if (!claim) return LEAVE;
-  const giveUp = claim.tries > MAX_DEATHS ? { status: "suspended" as const, ...TOO_MANY_DEATHS } : refusedByAll;
+  const giveUp = claim.tries > MAX_DEATHS ? TOO_MANY_DEATHS : refusedByAll;
   const { refusal, death } = await runLife(machine, { key, claim, giveUp }, attempt.signal);
-  await letGo(machine, claim);
-  if (refusal) return refuse(machine, key, refusal);
   if (death) machine.log(`The supervisor of run ${key} ${death}`);
-  else await markDelivered(machine, claim);
-  // The next life finds out whether there is more to do.
-  const after = await findRow(database, key);
-  if (after?.dueInMs === null && after.isDelivered) return null;
-  return giveUp && death ? { afterMs: claim.leaseMs } : { afterMs: 0 };
+  if (refusal || death) await endLease(database, claim);
+  if (refusal) return refuse(machine, key, refusal);
+  if (death) return { afterMs: giveUp ? claim.leaseMs : 0 };
+  const after = await findRow(database, key, SHORT_QUERY_MS);
+  return !after || isOver(after) ? null : { afterMs: 0 };
+}
+
+const isOver = ({ dueInMs, isHeld, isDelivered }: RunRow) => dueInMs === null && isDelivered && !isHeld;
+
+/** For a run that has stopped, whose last holder did not send its spans and notices. One death is enough to give up. */
+async function deliver(machine: Machine, row: RunRow, signal: AbortSignal): Promise<Next> {
+  // A person has it, or a supervisor that has only lost Temporal.
+  if (row.isHeld) return LEAVE;
+  const { refusal, death = refusal } = await runLife(machine, { key: row.key }, signal);
+  if (death && !signal.aborted) {
+    machine.log(`The last spans and notices of run ${row.key} may not have been sent: its supervisor ${death}`);
+    await markDelivered(machine.pool.database, row);
+  }
+  return LEAVE;
 }
 
 async function runLife(machine: Machine, life: Pick<Life, "key" | "claim" | "giveUp">, signal: AbortSignal) {
@@ -86,19 +93,6 @@ async function runLife(machine: Machine, life: Pick<Life, "key" | "claim" | "giv
   }
 }
 
-/** A supervisor that has died could not. */
-async function letGo({ pool: { database } }: Machine, { key, epoch }: MachineClaim): Promise<void> {
-  const statement =
-    "UPDATE brood.runs SET held_until = NULL WHERE key = $1 AND epoch = $2 AND held_until IS NOT NULL RETURNING key";
-  if ((await database.query(statement, [key, epoch])).length > 0) await database.notify(readersOf(key));
-}
-
-/** Unless another machine has taken it since. A person's hold does not count. */
-function markDelivered({ pool }: Machine, { key, epoch }: Pick<RunRow, "key" | "epoch">) {
-  const statement = "UPDATE brood.runs SET is_delivered = true WHERE key = $1 AND (epoch = $2 OR machine IS NULL)";
-  return pool.database.query(statement, [key, epoch]);
-}
-
 async function refuse({ pool: { database }, id, log }: Machine, key: string, reason: string): Promise<Next> {
   const said = await database.query(
     "INSERT INTO brood.refusals (run, machine, reason) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING run",
@@ -111,9 +105,9 @@ async function refuse({ pool: { database }, id, log }: Machine, key: string, rea
   return LEAVE;
 }
 
-function endingForRefusals(row: RunRow): Ending | undefined {
+function endingForRefusals(row: RunRow): Cancellation | undefined {
   const { refusals, machines, leaseMs } = row;
   if (refusals.length < machines || !refusals.some(({ forMs }) => forMs > LEASES_OF_REFUSAL * leaseMs))
     return undefined;
-  return { status: "suspended", cause: "setup", message: `No machine could start the run. ${describeRefusals(row)}` };
+  return { cause: "setup", message: `No machine could start the run. ${describeRefusals(row)}` };
 }

@@ -10,14 +10,19 @@ export const loadPg = () => import("pg").catch(explain(FOR_CLIENTS));
 
 export const loadTemporalClient = () => import("@temporalio/client").catch(explain(FOR_CLIENTS));
 
-/** Names all that a machine needs at once, so that one install is enough. */
+/** Names all that a machine needs at once, so that one install is enough. It loads none of them. */
+export function checkMachinePackages(): void {
+  try {
+    for (const name of FOR_MACHINES) import.meta.resolve(name);
+  } catch (error) {
+    explain(FOR_MACHINES)(error as NodeJS.ErrnoException);
+  }
+}
+
 export async function loadTemporalWorker() {
-  const [worker, activity] = await Promise.all([
-    import("@temporalio/worker"),
-    import("@temporalio/activity"),
-    import("@temporalio/client"),
-    import("pg"),
-  ]).catch(explain(FOR_MACHINES));
+  const [worker, activity] = await Promise.all([import("@temporalio/worker"), import("@temporalio/activity")]).catch(
+    explain(FOR_MACHINES),
+  );
   return { ...worker, Context: activity.Context };
 }
 

@@ -2,7 +2,18 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, wri
 import { dirname, join, relative } from "node:path";
 import { isWithin } from "../../system/paths.ts";
 import type { RunPaths } from "../store/folders.ts";
+import { SHORT_QUERY_MS } from "./database.ts";
+import type { RunRow } from "./run-row.ts";
 import type { Sql } from "./sql.ts";
+
+/** A life goes on sending after it has let go of the run, so a person's hold does not fence it. Another machine's does. */
+const IS_LATEST_LIFE = "key = $1 AND (epoch = $2 OR machine IS NULL)";
+
+/** Says that the spans and notices up to `seq` need no further life. */
+export async function markDelivered(sql: Sql, { key, epoch, seq }: Pick<RunRow, "key" | "epoch" | "seq">) {
+  const statement = `UPDATE brood.runs SET is_delivered = true WHERE ${IS_LATEST_LIFE} AND seq = $3`;
+  await sql.query(statement, [key, epoch, seq], SHORT_QUERY_MS);
+}
 
 /** The small files beside a journal that say how far its spans and notices have come. The next machine goes on from them. */
 export class SideFiles {
@@ -32,17 +43,19 @@ export class SideFiles {
     }
   }
 
-  /** Stores what has changed. */
-  async save(): Promise<void> {
+  /** Stores what has changed, unless a machine has claimed the run since `epoch`. One call at a time. */
+  async save(epoch: number): Promise<void> {
     const here = this.#read();
     const changed = [...here].filter(([path, content]) => !this.#stored.get(path)?.equals(content));
     const gone = [...this.#stored.keys()].filter((path) => !here.has(path));
     if (changed.length + gone.length === 0) return;
     await this.#sql.query(
-      `WITH gone AS (DELETE FROM brood.side_files WHERE run = $1 AND path = ANY($2))
-        INSERT INTO brood.side_files SELECT $1, * FROM unnest($3::text[], $4::bytea[])
+      `WITH latest AS (SELECT key FROM brood.runs WHERE ${IS_LATEST_LIFE}),
+        gone AS (DELETE FROM brood.side_files WHERE run IN (TABLE latest) AND path = ANY($3))
+        INSERT INTO brood.side_files SELECT * FROM latest, unnest($4::text[], $5::bytea[])
         ON CONFLICT (run, path) DO UPDATE SET content = excluded.content`,
-      [this.#key, gone, changed.map(([path]) => path), changed.map(([, content]) => content)],
+      [this.#key, epoch, gone, changed.map(([path]) => path), changed.map(([, content]) => content)],
+      SHORT_QUERY_MS,
     );
     this.#stored = here;
   }

@@ -5,7 +5,7 @@ import { loadPropagation, newSpanId, traceIdFor } from "../engine/trace-ids.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { type Sent, standInFor } from "./sent.ts";
 
-export type Ending = Pick<EventOf<"run.ended">, "status" | "cause" | "message">;
+type Ending = Pick<EventOf<"run.ended">, "status" | "cause" | "message">;
 
 /** Ends a start that no machine has made, so that the journal says why. It touches no file and no process. */
 export async function endUnstarted(writer: RunWriter, sent: Sent, ending: Ending): Promise<void> {

@@ -28,8 +28,10 @@ export async function sendCommand(context: ServiceContext, id: string, command: 
 }
 
 async function deliver(context: ServiceContext, id: string, command: Command): Promise<void> {
-  for (const deadline = performance.now() + REACH_MS; performance.now() < deadline; await sleep(POLL_MS)) {
+  for (let deadline = Number.POSITIVE_INFINITY; performance.now() < deadline; await sleep(POLL_MS)) {
     if (await context.store.send(id, command)) return;
+    // In a pool, it may have taken a lease to find that the supervisor is gone.
+    deadline = Math.min(deadline, performance.now() + REACH_MS);
     if (await (await import("./offline.ts")).commandOffline(context, id, command)) return;
   }
   throw new Unanswered(`Run ${id} is held by a supervisor that cannot be reached.`);

@@ -56,3 +56,7 @@ export function readRun(context: ServiceContext, id: string): Promise<RunSnapsho
 export function readOutline(context: ServiceContext, id: string): Promise<RunState> {
   return withJournal(context, id, (journal) => fold(journal.readRunEvents()));
 }
+
+/** The pool that has this run, unless it is this machine's own. */
+export const poolOf = async ({ stores }: ServiceContext, id: string) =>
+  stores?.local.has(id) ? undefined : stores?.findPool();

@@ -4,7 +4,7 @@ import type { EventSource } from "../../state/event-source.ts";
 import { messageOf } from "../../system/errors.ts";
 import type { LiveExport } from "../../tracing/send-live.ts";
 import type { RunWriter } from "../store/run-writer.ts";
-import { type ServiceContext, withJournal } from "./context.ts";
+import { poolOf, type ServiceContext, withJournal } from "./context.ts";
 
 type Started = EventOf<"run.started">;
 
@@ -50,7 +50,12 @@ export async function exportEnded(context: ServiceContext, id: string, range: { 
  * A watchdog's last work: what its supervisors could not send. It leaves that to a later start, if one comes. Resolves to
  * a warning, if any, and never rejects.
  */
-export async function sendUnsentSpans(context: ServiceContext, id: string, stop: AbortSignal) {
+export async function sendUnsentSpans(
+  context: ServiceContext,
+  id: string,
+  stop: AbortSignal,
+  graceMs = WATCHDOG_GRACE_MS,
+) {
   if (!(await loadExportSettings(context.env))?.traces) return undefined;
   const overtaken = new AbortController();
   let timer: NodeJS.Timeout | undefined;
@@ -62,9 +67,7 @@ export async function sendUnsentSpans(context: ServiceContext, id: string, stop:
       const { seq } = last;
       const hasResumed = () => Iterator.from(journal.read({ after: seq })).some(isResume);
       timer = setInterval(() => hasResumed() && overtaken.abort(), POLL_MS);
-      const limits = stop.aborted
-        ? {}
-        : { graceMs: WATCHDOG_GRACE_MS, signal: AbortSignal.any([stop, overtaken.signal]) };
+      const limits = stop.aborted ? {} : { graceMs, signal: AbortSignal.any([stop, overtaken.signal]) };
       const warning = await exportSpans(context, journal, { after: seq, upTo: seq, ...limits });
       return overtaken.signal.aborted ? undefined : warning;
     });
@@ -80,6 +83,13 @@ const isStartOrEnd = ({ type }: { type: string }) => type === "run.started" || t
 
 /** Every span that has ended, whatever the collector has had. It rejects if one does not arrive. */
 export async function exportWhole(context: ServiceContext, view: EventSource) {
+  const pool = await poolOf(context, view.id);
+  if (!pool) return exportStoredRun(context, view);
+  const { withSideFiles } = await import("./pool/with-side-files.ts");
+  return withSideFiles(context, pool, view.id, (here) => exportStoredRun(here, view));
+}
+
+async function exportStoredRun(context: ServiceContext, view: EventSource) {
   const { store, env, warn } = context;
   const { exportStored } = await import("../../tracing/send-stored.ts");
   const { noteSetback } = await import("./setbacks.ts");

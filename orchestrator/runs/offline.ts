@@ -9,7 +9,7 @@ import { takeOver } from "../engine/take-over.ts";
 import { withoutKeys } from "../settings/models/provider-keys.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
-import { type ServiceContext, seenFromHere } from "./context.ts";
+import { poolOf, type ServiceContext, seenFromHere } from "./context.ts";
 import { exportEnded } from "./export-spans.ts";
 import { notifyOffline } from "./notify/offline.ts";
 import { restoreWork } from "./restore.ts";
@@ -36,8 +36,10 @@ export async function withWriter<Result>(
     await dismissIdleWatchdog(context, writer);
     return result;
   } finally {
+    const pool = await poolOf(context, id);
+    if (pool) await (await import("./pool/deliver-from-here.ts")).deliverFromHere(context, pool, writer, after);
     await writer.close();
-    if (upTo !== undefined)
+    if (upTo !== undefined && !pool)
       await Promise.all([exportEnded(context, id, { after, upTo }), notifyOffline(context, writer, after)]);
   }
 }

@@ -53,7 +53,9 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
   setMaxListeners(0, over.signal); // One for each follower.
   const outcome = supervisor.outcome.finally(() => over.abort());
   outcome.catch(() => {}); // A caller may come to it late.
-  const notified = notifier?.notifyOf({ writer, settings, env, after, lingers: Boolean(context.isDetached) }, outcome);
+  const lingers = Boolean(context.isDetached);
+  const inPool = start.started.keepAlive?.inPool ? { cwd: start.started.cwd } : undefined;
+  const notified = notifier?.notifyOf({ writer, settings, env, after, lingers, inPool }, outcome);
   const journal = await store.open(id, {
     liveOutput: supervisor.liveOutput,
     over: over.signal,

@@ -7,7 +7,8 @@ const MAX_FAILURES = 3;
 
 const CUT_OFF = "the process that sends notices did not finish. `brood resume --all` sends what is owed.";
 
-type Notifier = Partial<KnownProcess> & { boot?: string };
+/** A pool's log travels, so it names no process. If that one dies, the pool starts the next. */
+type Notifier = Partial<KnownProcess> & { boot?: string; inPool?: true };
 
 type Line =
   /** A notice has come up and is owed to some recipients. */
@@ -68,6 +69,10 @@ export class NoticeLog {
     this.#append({ notifier: pid === undefined ? {} : { pid, ...identify(pid), boot: bootId() } });
   }
 
+  noteNotifierInPool(): void {
+    this.#append({ notifier: { inPool: true } });
+  }
+
   noteRead(seq: number): void {
     this.#append({ read: seq });
   }
@@ -78,7 +83,8 @@ export class NoticeLog {
   }
 
   isSending(): boolean {
-    const { pid, since, boot } = this.#notifier ?? {};
+    const { pid, since, boot, inPool } = this.#notifier ?? {};
+    if (inPool) return true;
     return pid !== undefined && since !== undefined && boot === bootId() && isAlive({ pid, since });
   }
 

@@ -21,6 +21,7 @@ interface Start {
   env: NodeJS.ProcessEnv;
   after: number;
   lingers: boolean;
+  inPool?: NotifierTask["inPool"];
 }
 
 /**
@@ -42,6 +43,8 @@ export async function notifyOf(start: Start, over: Promise<unknown>): Promise<st
   })();
   await over.catch(() => {});
   isOver = true;
+  // Its folder goes with this process.
+  if (start.inPool) return done.then(() => late.join(" ") || undefined);
   // Its watchdog must not be kept waiting, and nobody is there to read a warning.
   if (writer.state.ended && nextResumeOf(writer.state)) return undefined;
   const waited = new AbortController();
@@ -52,10 +55,10 @@ export async function notifyOf(start: Start, over: Promise<unknown>): Promise<st
 }
 
 /** Resolves when it has exited: to how, unless it had done its work. */
-function runNotifier({ writer, settings, env, after, lingers }: Start, warn: (message: string) => void) {
+function runNotifier({ writer, settings, env, after, lingers, inPool }: Start, warn: (message: string) => void) {
   const { notify: recipients, secrets, keyVariables } = settings;
   const { store, notices } = writer.paths;
-  const task: NotifierTask = { run: writer.id, after, recipients, secrets, lingers, paths: { store, notices } };
+  const task: NotifierTask = { run: writer.id, after, recipients, secrets, lingers, inPool, paths: { store, notices } };
   return new Promise<string | undefined>((resolve, reject) => {
     const [node = "", ...args] = nodeCommand("notifier.js");
     const notifier = spawn(node, args, {
@@ -63,7 +66,8 @@ function runNotifier({ writer, settings, env, after, lingers }: Start, warn: (me
       detached: true,
       stdio: ["pipe", "pipe", "ignore"],
     });
-    new NoticeLog(notices).noteNotifier(notifier.pid);
+    if (inPool) new NoticeLog(notices).noteNotifierInPool();
+    else new NoticeLog(notices).noteNotifier(notifier.pid);
     notifier.on("error", reject).on("close", (status, signal) => {
       resolve(status === 0 ? undefined : `ended (${signal ?? `status ${status}`})`);
     });

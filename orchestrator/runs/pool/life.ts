@@ -1,39 +1,21 @@
 import { once } from "node:events";
-import { mkdirSync } from "node:fs";
-import { join, resolve } from "node:path";
-import type { ControlMethods } from "../../../protocol/control.ts";
-import { nextResumeOf } from "../../../state/keep-alive.ts";
-import { messageOf, StoreError } from "../../../system/errors.ts";
+import { join } from "node:path";
 import { STOP_SIGNALS } from "../../../system/stop-signals.ts";
-import { DatabaseAway } from "../../pool/database.ts";
-import { checkOutProject } from "../../pool/files/check-out-project.ts";
-import { fetchFiles } from "../../pool/files/fetch-files.ts";
+import { closeOpenSpans, sweep } from "../../engine/take-over.ts";
+import { claimForPerson } from "../../pool/claims.ts";
 import { Hold } from "../../pool/hold.ts";
-import { serveInbox } from "../../pool/inbox.ts";
 import { clearLife, lockLifeFolder, markOf } from "../../pool/life-folder.ts";
-import { HAND_OVER, type Life, type LifeReport } from "../../pool/life-process.ts";
+import { HAND_OVER, type Life } from "../../pool/life-process.ts";
 import { openPool, type Pool } from "../../pool/pool.ts";
 import { Replica } from "../../pool/replica.ts";
-import { readSent } from "../../pool/run-row.ts";
-import type { Sent } from "../../pool/sent.ts";
-import { SideFiles } from "../../pool/side-files.ts";
-import { endUnstarted } from "../../pool/unstarted.ts";
-import { unpackSettings } from "../../settings/sent/unpack.ts";
-import { pathsOf } from "../../store/folders.ts";
 import { LocalStore } from "../../store/local-store.ts";
 import { RunWriter } from "../../store/run-writer.ts";
-import type { ServiceContext } from "../context.ts";
-import { tellParent } from "../detach.ts";
-import { sendUnsentSpans } from "../export-spans.ts";
-import { startRun } from "../start.ts";
-import type { StartRequest } from "../start-request.ts";
-import { placeOnMachine } from "./move.ts";
+import { readOutline, type ServiceContext } from "../context.ts";
+import { Delivery } from "./delivery.ts";
+import { HeldStore } from "./held-store.ts";
+import { report, superviseHeld } from "./supervise-held.ts";
 
 const BEAT_MS = 1000;
-/** How long running requests and calls may go on when a machine hands its runs over. */
-const HAND_OVER_GRACE_MS = 5000;
-
-const report = (said: LifeReport) => tellParent(said);
 
 /** The far side of a machine's activity: supervises one epoch of a run, as any supervisor does. */
 export async function superviseLife({ env, warn }: Pick<ServiceContext, "env" | "warn">): Promise<void> {
@@ -42,122 +24,66 @@ export async function superviseLife({ env, warn }: Pick<ServiceContext, "env" | 
   for (const cause of [...STOP_SIGNALS, "disconnect"]) process.on(cause, () => leave.abort());
   const [life] = (await once(process, "message")) as [Life];
   const unlock = lockLifeFolder(life.folder);
-  setInterval(() => report({}), BEAT_MS).unref();
+  const beats = setInterval(() => report({}), BEAT_MS);
+  const context = { store: new LocalStore(rootOf(life)), env, warn, isDetached: true };
   try {
-    await liveIn(await openPool(life.settings, env), life, { leave: leave.signal, warn });
+    const pool = await openPool(life.settings, env);
+    await (life.claim ? hold(context, pool, life, leave) : deliverOnly(context, pool, life, leave.signal));
+  } catch (error) {
+    // Its machine would do that too, but may be frozen.
+    await sweep(markOf(life.folder));
+    throw error;
   } finally {
+    clearInterval(beats);
     if (!process.connected) await clearLife(life.folder);
     unlock?.();
   }
 }
 
-async function liveIn(pool: Pool, life: Life, { leave, warn }: { leave: AbortSignal; warn: ServiceContext["warn"] }) {
-  const { database, env } = pool;
-  const { key, claim, folder } = life;
-  const hold = claim && new Hold(database, claim);
-  const root = join(folder, "store");
-  // After the claim, and in a statement of its own, so that no event of the last epoch is missed.
-  const replica = await Replica.open(database, key, root);
+async function hold(context: ServiceContext, pool: Pool, life: Life, leave: AbortController): Promise<void> {
+  const { database } = pool;
+  const hold = new Hold(database, life.claim as NonNullable<Life["claim"]>);
+  hold.onRenewal.add(() => hold.isWanted && leave.abort());
+  const lost = once(hold.lost, "abort").then(() => Promise.reject(hold.lost.reason));
+  const supervise = async () => {
+    // After the claim, and in a statement of its own, so that no event of the last epoch is missed.
+    const { run } = await pull(pool, life);
+    const delivery = await Delivery.open(context, pool, life, { run, epoch: hold.claim.epoch, lost: hold.lost });
+    const store = new HeldStore(database, hold, run);
+    const held = { context: { ...context, store }, hold, writer: store.writer, leave: leave.signal };
+    return { delivery, writer: store.writer, start: await superviseHeld(pool, life, held) };
+  };
+  // Whatever it is at, such as a set-up's command, must not go on beside the next machine.
+  const { delivery, writer, start } = await Promise.race([supervise(), lost]);
+  hold.lost.throwIfAborted();
+  await delivery.finish(writer, start, leave.signal);
+}
+
+/** The run has stopped, and its last holder has not sent its spans and notices. */
+async function deliverOnly(context: ServiceContext, pool: Pool, life: Life, leave: AbortSignal): Promise<void> {
+  const { run, row } = await pull(pool, life);
+  if (row.dueInMs !== null || row.isHeld) return;
+  if (!(await readOutline(context, run.id)).ended) return closeLastStart(pool, life);
+  const delivery = await Delivery.open(context, pool, life, { run, epoch: row.epoch });
+  const writer = RunWriter.open(run) as RunWriter;
+  await writer.close();
+  await delivery.finish(writer, "ended", leave);
+}
+
+/** Its supervisor died on its way to a stop that a person had asked for. The next life sends what this one ends. */
+async function closeLastStart(pool: Pool, life: Life): Promise<void> {
+  const claim = await claimForPerson(pool.database, life.key);
+  if (!claim) return;
+  const hold = new Hold(pool.database, claim);
+  const writer = RunWriter.replicate((await pull(pool, life)).run, hold);
+  closeOpenSpans(writer);
+  await writer.close();
+}
+
+const rootOf = ({ folder }: Life) => join(folder, "store");
+
+async function pull({ database }: Pool, life: Life): Promise<Replica> {
+  const replica = await Replica.open(database, life.key, rootOf(life));
   replica.close();
-  const sideFiles = new SideFiles(database, key, pathsOf(replica.run));
-  await sideFiles.fetch();
-  const context = { store: new LocalStore(root), env, warn, isDetached: true };
-
-  if (hold) {
-    hold.onRenewal.add(() => void sideFiles.save().catch(() => {}));
-    const writer = RunWriter.replicate(replica.run, hold);
-    const held = { ...context, store: new HeldStore(root, writer, (methods) => serveInbox(database, hold, methods)) };
-    if (!(await supervise(pool, life, { context: held, writer, leave }))) return;
-  }
-  if (!leave.aborted) await sendUnsentSpans(context, replica.run.id, leave);
-  await sideFiles.save();
-}
-
-/** Resolves to whether the journal has come to an end here. */
-async function supervise(
-  pool: Pool,
-  life: Life,
-  { context, writer, leave }: { context: ServiceContext; writer: RunWriter; leave: AbortSignal },
-): Promise<boolean> {
-  const sent = await readSent(pool.database, life.key);
-  const next = writer.isEmpty || life.claim?.request ? undefined : nextResumeOf(writer.state);
-  const giveUp =
-    life.giveUp ?? (next && "cancel" in next ? { status: "suspended" as const, ...next.cancel } : undefined);
-  if (giveUp) {
-    await endUnstarted(writer, sent, giveUp);
-    await writer.close();
-    return true;
-  }
-
-  const run = await prepare(pool, life, sent, writer)
-    .then((request) => (leave.aborted ? undefined : startRun(context, request)))
-    .catch(async (error) => {
-      if (error instanceof DatabaseAway || error instanceof StoreError) throw error;
-      await report({ refusal: writer.redact(messageOf(error)) });
-    });
-  if (!run) return writer.close().then(() => false);
-  void report({ hasStarted: true });
-  const handOver = () => run.suspend({ handOverMs: HAND_OVER_GRACE_MS });
-  if (leave.aborted) handOver();
-  leave.addEventListener("abort", handOver);
-  await run.outcome;
-  await run.exported;
-  run.view.close();
-  return true;
-}
-
-/** Puts the run's project, settings and files on this machine. */
-async function prepare(pool: Pool, life: Life, sent: Sent, writer: RunWriter): Promise<StartRequest> {
-  const { database, env } = pool;
-  const { key, folder, config, claim } = life;
-  const cache = join(pool.folder, "cache");
-  const checkout = await checkOutProject(database, sent.project, { folder, cache, env });
-  const { root, cwd } = checkout;
-  mkdirSync(join(folder, "settings"));
-  const own = await unpackSettings(sent.settings, { folder: join(folder, "settings"), root, cwd, config, env });
-  const isFirst = writer.isEmpty;
-  const interactive = !isFirst && writer.state.started.facts?.hasPerson;
-  const { flags, ...request } = claim?.request ?? { flags: {}, interactive };
-  const common = { ...request, inPool: { isAutomatic: !claim?.request } };
-  if (!isFirst) await fetchFiles(database, key, writer.paths, { cache });
-  const started = await placeOnMachine(writer, checkout, {
-    mark: markOf(folder),
-    flags: { ...(isFirst ? sent.flags : writer.state.started.flags), ...flags },
-    isBatch: sent.plan.kind === "batch",
-    workflow: sent.plan.kind === "workflow" ? resolve(cwd, sent.plan.file) : undefined,
-  });
-  if (!isFirst) return { ...common, kind: "resume", run: writer.id, flags: { ...flags, ...own }, without: ["config"] };
-  const plan = sent.plan.kind === "workflow" ? { ...sent.plan, file: resolve(cwd, sent.plan.file) } : sent.plan;
-  const { source, outer } = sent;
-  return { ...common, kind: "new", plan, source, outer, cwd, started, flags: { ...sent.flags, ...flags, ...own } };
-}
-
-/** A store of one run, which the machine has claimed already. Commands come by the pool's inbox too. */
-class HeldStore extends LocalStore {
-  readonly #serveInbox: (methods: ControlMethods) => () => Promise<unknown>;
-  #writer?: RunWriter;
-
-  constructor(root: string, writer: RunWriter, serve: (methods: ControlMethods) => () => Promise<unknown>) {
-    super(root);
-    this.#writer = writer;
-    this.#serveInbox = serve;
-  }
-
-  override async create() {
-    return (await this.acquire()) as RunWriter;
-  }
-
-  override async acquire() {
-    const writer = this.#writer;
-    this.#writer = undefined;
-    return writer;
-  }
-
-  override async serve(id: string, methods: ControlMethods) {
-    const stops = [await super.serve(id, methods), this.#serveInbox(methods)];
-    return () => stops.forEach((stop) => void stop());
-  }
-
-  /** The machine deletes the folder. */
-  override async remove() {}
+  return replica;
 }

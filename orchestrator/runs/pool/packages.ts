@@ -1,0 +1,1 @@
+export { checkMachinePackages } from "../../pool/peers.ts";

@@ -1,0 +1,49 @@
+import { mkdirSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { checkOutProject } from "../../pool/files/check-out-project.ts";
+import { fetchFiles } from "../../pool/files/fetch-files.ts";
+import { markOf } from "../../pool/life-folder.ts";
+import type { Life } from "../../pool/life-process.ts";
+import type { Pool } from "../../pool/pool.ts";
+import type { Sent } from "../../pool/sent.ts";
+import { unpackSettings } from "../../settings/sent/unpack.ts";
+import type { RunWriter } from "../../store/run-writer.ts";
+import type { StartRequest } from "../start-request.ts";
+import { placeOnMachine } from "./move.ts";
+
+/** Puts the run's project, settings and files on this machine. */
+export async function prepare(pool: Pool, life: Life, sent: Sent, writer: RunWriter): Promise<StartRequest> {
+  const { database, env } = pool;
+  const { key, folder, claim } = life;
+  const cache = join(pool.folder, "cache");
+  const checkout = await checkOutProject(database, sent.project, { folder, cache, env });
+  const { cwd } = checkout;
+  const own = await settingsFlagsFor(life, sent, checkout, env);
+  const isFirst = writer.isEmpty;
+  const interactive = !isFirst && writer.state.started.facts?.hasPerson;
+  const { flags, ...request } = claim?.request ?? { flags: {}, interactive };
+  const common = { ...request, inPool: { isAutomatic: !claim?.request } };
+  if (!isFirst) await fetchFiles(database, key, writer.paths, { cache });
+  const started = await placeOnMachine(writer, checkout, {
+    mark: markOf(folder),
+    flags: { ...(isFirst ? sent.flags : writer.state.started.flags), ...flags },
+    isBatch: sent.plan.kind === "batch",
+    workflow: sent.plan.kind === "workflow" ? resolve(cwd, sent.plan.file) : undefined,
+  });
+  if (!isFirst) return { ...common, kind: "resume", run: writer.id, flags: { ...flags, ...own }, without: ["config"] };
+  const plan = sent.plan.kind === "workflow" ? { ...sent.plan, file: resolve(cwd, sent.plan.file) } : sent.plan;
+  const { source, outer } = sent;
+  return { ...common, kind: "new", plan, source, outer, cwd, started, flags: { ...sent.flags, ...flags, ...own } };
+}
+
+/** Those with which the run's settings load on this machine. */
+export function settingsFlagsFor(
+  life: Life,
+  sent: Sent,
+  { root, cwd }: { root: string; cwd: string },
+  env: NodeJS.ProcessEnv,
+) {
+  const folder = join(life.folder, "settings");
+  mkdirSync(folder);
+  return unpackSettings(sent.settings, { folder, root, cwd, config: life.config, env });
+}
