@@ -53,16 +53,41 @@ export function define(
   return withCommonOptions(command)
     .summary(about.summary)
     .description([`${about.summary}.`, ...notes.filter(Boolean)].join("\n\n"))
-    .addHelpText("after", `\nExamples:\n${about.examples.map((example) => `  ${example}`).join("\n")}`)
-    .showHelpAfterError(`See \`brood ${command.name()} --help\`.${quoting}`)
+    .addHelpText("after", listExamples(about.examples))
+    .showHelpAfterError(`See \`${pathOf(command)} --help\`.${quoting}`)
     .action(async () => {
       // An agent's `pkill -f WORD` must not find Brood by a word of its task.
-      process.title = `brood ${command.name()}`;
+      process.title = pathOf(command);
       const invocation = readInvocation(command);
       const status = await (await about.load())(invocation as never);
       if (typeof status === "number") process.exitCode = status;
     });
 }
+
+/** Adds a command that only has others under it, such as `pool`. */
+export function defineGroup(
+  program: Command,
+  name: string,
+  about: { summary: string; details: string; examples: string[] },
+): Command {
+  const group = program.command(name);
+  return withCommonOptions(group)
+    .summary(about.summary)
+    .description(`${about.summary}.\n\n${about.details}`)
+    .helpCommand("help [command]", "Show a command's help")
+    .addHelpText("after", listExamples(about.examples))
+    .showHelpAfterError(`\`${pathOf(group)} --help\` lists its commands.`);
+}
+
+const listExamples = (examples: string[]) => `\nExamples:\n${examples.map((example) => `  ${example}`).join("\n")}`;
+
+/** From `brood` down to the command. */
+const lineOf = (command: Command): Command[] => [...(command.parent ? lineOf(command.parent) : []), command];
+
+const pathOf = (command: Command) =>
+  lineOf(command)
+    .map((each) => each.name())
+    .join(" ");
 
 function withCommonOptions(command: Command): Command {
   return command
@@ -74,7 +99,7 @@ function withCommonOptions(command: Command): Command {
 }
 
 function readInvocation(command: Command): Invocation {
-  const { C: folder, config, ...options } = { ...command.parent?.opts(), ...command.opts() };
+  const { C: folder, config, ...options } = Object.assign({}, ...lineOf(command).map((each) => each.opts()));
   try {
     if (folder !== undefined) process.chdir(folder);
   } catch (error) {

@@ -25,7 +25,7 @@ need_packages() {
 need_test_programs() {
   PATH=$PATH:$tools/bin
   for pair in jaeger-all-in-one otel-tui tmux actionlint socat bubblewrap:bwrap ripgrep:rg procps-ng:ps 'ollama=*=cpu*:ollama' \
-    temporalio-cli:temporal 'postgresql:postgres initdb pg_isready psql pg_dump'; do
+    docker-compose temporalio-cli:temporal 'postgresql:postgres initdb pg_isready psql pg_dump'; do
     package=${pair%:*} programs=${pair#*:}
     program=${programs%% *}
     command -v "$program" >/dev/null || fetch "$package" $programs ||

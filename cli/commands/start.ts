@@ -2,7 +2,7 @@ import { relative, resolve } from "node:path";
 import { describePause } from "../../dashboard/text.ts";
 import { warnOfCalls } from "../../orchestrator/runs/expand-task.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
-import type { ResumeChoices, StartRequest } from "../../orchestrator/runs/start-request.ts";
+import type { NewRun, ResumeChoices, StartRequest } from "../../orchestrator/runs/start-request.ts";
 import type { Flags, Plan } from "../../protocol/plan.ts";
 import { pauseOf } from "../../state/pause.ts";
 import { PoolNews } from "../../state/pool-news.ts";
@@ -21,14 +21,20 @@ import type { RunOptions } from "./flags.ts";
 const STRAY_INPUT =
   'Standard input has data that is not part of the task. To add it, put - after the task: brood run "TASK" -. To leave it out, add </dev/null.';
 
-export async function run(invocation: Invocation<RunOptions & { workflow?: string }>) {
-  const { cwd, args, options } = invocation;
+type RunInvocation = Invocation<RunOptions & { workflow?: string }>;
+
+export async function readNewRun({ cwd, args, options }: RunInvocation): Promise<NewRun> {
   const { workflow: file, ...given } = options;
   const flags = await readFlags(given);
   const workflow = file === undefined ? undefined : resolve(file);
   const { task, flags: added, warnings } = await readTask(args, { cwd, flags, env: process.env, workflow });
   const plan: Plan = workflow === undefined ? { kind: "task", task } : { kind: "workflow", file: workflow, task };
-  const request: StartRequest = { kind: "new", plan, cwd, flags: { ...flags, ...added }, warnings };
+  return { kind: "new", plan, cwd, flags: { ...flags, ...added }, warnings };
+}
+
+export async function run(invocation: RunInvocation) {
+  const { args, options } = invocation;
+  const request = await readNewRun(invocation);
   const readsInput = args[0] === undefined || args.includes("-");
   if (!readsInput && !options.detach && !options.keepAlive)
     return runBesideInput(invocation, { ...request, pool: options.pool }, options.json);

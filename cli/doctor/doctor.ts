@@ -16,6 +16,7 @@ import { type Check, ok, problem, warn } from "./check.ts";
 import { checkCollectors } from "./collectors.ts";
 import { inventory } from "./inventory.ts";
 import { checkPrograms, checkStore, checkTemporaryFolder } from "./machine.ts";
+import { checkPool } from "./pool.ts";
 import { checkProviders } from "./providers.ts";
 
 export async function doctor({ cwd, options: { config } }: Invocation) {
@@ -45,6 +46,7 @@ export async function doctor({ cwd, options: { config } }: Invocation) {
     settings ? checkPrograms(settings, env) : [],
     (settings?.notify ?? []).map(({ name, on }) => ok("Notices", `${name} is told of: ${on.join(", ") || "nothing"}`)),
     checkCollectors(env),
+    checkPool(invocation),
     checkStore(cwd, env),
     checkTemporaryFolder(),
   ]);

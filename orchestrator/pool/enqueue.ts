@@ -14,7 +14,7 @@ import type { Order } from "./workflows.ts";
 // looks. So a sender that dies leaves a run with its workflow, or a workflow that finds nothing to do.
 
 /** A frozen machine can swallow a workflow's task, which then costs this long. */
-const WORKFLOW_TASK_MS = 5000;
+export const WORKFLOW_TASK_MS = 5000;
 
 const LOCK = "hashtext('brood sending'), hashtext($1)";
 

@@ -7,8 +7,9 @@ import { live, type Machine } from "./life.ts";
 import { clearDeadLives } from "./life-folder.ts";
 import { loadTemporalWorker } from "./peers.ts";
 import type { Pool } from "./pool.ts";
+import { fire } from "./schedules/fire.ts";
 import { connectionOf, connectTemporal } from "./temporal.ts";
-import type { Activities } from "./workflows.ts";
+import type { Activities, Try } from "./workflows.ts";
 
 const HEARTBEAT_MS = 500;
 const REPORTS_IN_A_LEASE = 3;
@@ -59,7 +60,10 @@ export async function runMachine(pool: Pool, { runs, stop, onReady, ...options }
         clearInterval(timer);
       }
     };
-  const activities: Activities = { live: beating((attempt, key: string) => live(machine, key, attempt)) };
+  const activities: Activities = {
+    live: beating((attempt, key: string) => live(machine, key, attempt)),
+    fire: beating((attempt, given: Try) => fire(machine, given, attempt)),
+  };
 
   const { options: reach, namespace } = connectionOf(pool);
   const connection = await sdk.NativeConnection.connect(reach);

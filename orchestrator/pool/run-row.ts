@@ -42,7 +42,7 @@ const SELECT = `
         'machine', id, 'name', machines.name, 'reason', reason, 'forMs', extract(epoch FROM now() - since) * 1000
       ) ORDER BY since), '[]')
       FROM brood.refusals JOIN brood.machines ON id = refusals.machine WHERE run = key AND alive_until > now()) AS refusals
-  FROM brood.runs WHERE key = $1`;
+  FROM brood.runs`;
 
 export const idOf = (key: string) => key.replace(/\..*/, "");
 
@@ -51,8 +51,12 @@ export const readersOf = (key: string) => `brood ${idOf(key)}`;
 export const holderOf = (key: string) => `brood ${key} holder`;
 
 export async function findRow(sql: Sql, key: string, timeoutMs?: number): Promise<RunRow | undefined> {
-  return (await sql.query<RunRow>(SELECT, [key], timeoutMs))[0];
+  return (await sql.query<RunRow>(`${SELECT} WHERE key = $1`, [key], timeoutMs))[0];
 }
+
+/** Oldest first. */
+export const findRows = (sql: Sql, condition: string) =>
+  sql.query<RunRow>(`${SELECT} WHERE ${condition} ORDER BY created, key`);
 
 export async function readRow(sql: Sql, key: string, timeoutMs?: number): Promise<RunRow> {
   const row = await findRow(sql, key, timeoutMs);

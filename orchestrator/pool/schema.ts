@@ -125,6 +125,20 @@ const MIGRATIONS = [
   );
 
   -- Schedules.
+  CREATE TABLE brood.schedules (
+    id text PRIMARY KEY,
+    name text NOT NULL UNIQUE,
+    queue text NOT NULL,
+    lease_ms int NOT NULL,
+    recipe text NOT NULL,
+    -- The last workflow execution that got its run, or was skipped or given up, and the attempt that did so.
+    settled text,
+    settled_by bigint NOT NULL DEFAULT 0,
+    last_run text,
+    skipped int NOT NULL DEFAULT 0,
+    failed int NOT NULL DEFAULT 0,
+    failure text
+  );
   `,
 ];
 

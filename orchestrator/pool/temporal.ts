@@ -49,3 +49,8 @@ export async function connectTemporal(reach: Reach): Promise<Temporal> {
     return explain(error);
   }
 }
+
+export async function withTemporal<Result>(reach: Reach, work: (temporal: Temporal) => Promise<Result>) {
+  const temporal = await connectTemporal(reach);
+  return work(temporal).finally(() => temporal.close());
+}

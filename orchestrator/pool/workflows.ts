@@ -11,12 +11,28 @@ export interface Order {
 /** A thrown error would spend an attempt and wait for a retry, so a life says what is to follow it. */
 export type Next = { afterMs: number } | null;
 
+export interface Firing {
+  schedule: string;
+  leaseMs: number;
+}
+
+/** `execution` tells this time of the schedule from all others. */
+export interface Try {
+  schedule: string;
+  execution: string;
+  isLast: boolean;
+}
+
+export type Fired = { key: string } | "skipped" | "failed";
+
 export interface Activities {
+  /** One try at making a schedule's run. */
+  fire(attempt: Try): Promise<Fired>;
   /** One supervisor's life. */
   live(key: string): Promise<Next>;
 }
 
-const activitiesFor = ({ leaseMs }: Order) =>
+const activitiesFor = ({ leaseMs }: { leaseMs: number }) =>
   proxyActivities<Activities>({
     startToCloseTimeout: "3650 days",
     heartbeatTimeout: leaseMs,
@@ -30,5 +46,21 @@ export async function run(order: Order): Promise<void> {
   for (let next = await live(order.key); next; next = await live(order.key)) {
     if (next.afterMs > 0) await sleep(next.afterMs);
     if (workflowInfo().continueAsNewSuggested) await continueAsNew<typeof run>(order);
+  }
+}
+
+const LEASES_BETWEEN_TRIES = [0.1, 0.5, 2];
+
+/** One time of a schedule. It lasts as long as its run, so that Temporal skips the times in between. */
+export async function scheduled(firing: Firing | Order): Promise<void> {
+  // A long run continues as a new workflow of this type.
+  if ("key" in firing) return run(firing);
+  const { schedule, leaseMs } = firing;
+  const { fire } = activitiesFor(firing);
+  for (const leases of [...LEASES_BETWEEN_TRIES, undefined]) {
+    const fired = await fire({ schedule, execution: workflowInfo().firstExecutionRunId, isLast: !leases });
+    if (typeof fired === "object") return run({ key: fired.key, leaseMs });
+    if (fired === "skipped" || !leases) return;
+    await sleep(leases * leaseMs);
   }
 }

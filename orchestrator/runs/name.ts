@@ -7,8 +7,8 @@ import type { RunStore, StoredRun } from "../store/store.ts";
 const MAX_NAME_CHARACTERS = 100;
 
 /** Refuses what could not be shown on one line, or typed again to find the run. */
-export function checkName(name: string): void {
-  const refuse = (problem: string) => new UsageError(`--name ${problem}. Give a short label, such as "nightly".`);
+export function checkName(name: string, what = "--name"): void {
+  const refuse = (problem: string) => new UsageError(`${what} ${problem}. Give a short label, such as "nightly".`);
   if (name.trim() === "") throw refuse("is empty");
   if (name === "last") throw refuse('cannot be "last", which stands for a project\'s newest run');
   if (shownName(name) !== name) throw refuse("has a line break or another control character");

@@ -59,7 +59,7 @@ export async function packRun(
   };
 }
 
-function portable(plan: Plan, cwd: string, travels: (path: string) => boolean): Plan {
+export function portable(plan: Plan, cwd: string, travels: (path: string) => boolean): Plan {
   if (plan.kind !== "workflow") return plan;
   if (travels(plan.file)) return { ...plan, file: relative(cwd, plan.file) };
   throw new UsageError(

@@ -2,6 +2,10 @@ import type { MachineOptions } from "../../pool/machine.ts";
 import type { Pool } from "../../pool/pool.ts";
 import type { ServiceContext } from "../context.ts";
 import type { NewRun, Resume } from "../start-request.ts";
+import type { NewSchedule } from "./schedule.ts";
+
+export type { ScheduleListing } from "../../pool/schedules/list.ts";
+export type { PoolRun, PoolStatus } from "../../pool/status.ts";
 
 /** The part of the service that only a pool has. */
 export class PoolService {
@@ -29,5 +33,22 @@ export class PoolService {
   /** Takes the pool's runs on this machine, until `stop` aborts. */
   async work(options: MachineOptions): Promise<void> {
     return (await import("../../pool/machine.ts")).runMachine(this.#pool, options);
+  }
+
+  /** The machines, their runs, and what is queued. It needs only the database. */
+  async status() {
+    return (await import("../../pool/status.ts")).readStatus(this.#pool);
+  }
+
+  async addSchedule(request: NewSchedule) {
+    return (await import("./schedule.ts")).addSchedule(this.#pool, request);
+  }
+
+  async listSchedules() {
+    return (await import("../../pool/schedules/list.ts")).listSchedules(this.#pool);
+  }
+
+  async removeSchedule(name: string) {
+    return (await import("../../pool/schedules/change.ts")).deleteSchedule(this.#pool, name);
   }
 }
