@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { plural } from "../../dashboard/text.ts";
 import { checkExtensions } from "../../orchestrator/runs/check-extensions.ts";
@@ -12,6 +12,7 @@ import { storeFolder } from "../../orchestrator/settings/paths.ts";
 import type { Settings } from "../../orchestrator/settings/settings.ts";
 import { messageOf } from "../../system/errors.ts";
 import { foldersUpward } from "../../system/paths.ts";
+import { hasProgram } from "../../system/programs.ts";
 import { openService } from "../service.ts";
 import { type Check, ok, problem, warn } from "./check.ts";
 
@@ -59,8 +60,7 @@ export async function checkPrograms(settings: Settings, env: NodeJS.ProcessEnv):
   const { mcpServers, runtimes, sandbox, extensions, project } = settings;
   const checks: Check[] = [];
   const need = (program: string, user: string, level = problem, path = env.PATH) => {
-    const paths = (path ?? "").split(delimiter).map((folder) => resolve(folder, program));
-    if (!paths.some((file) => may(constants.X_OK, file)))
+    if (!hasProgram(program, path))
       checks.push(level("Programs", `${user} needs ${program}, which was not found. Install it, or put it on PATH.`));
   };
   need("bash", "The bash tool");

@@ -1,6 +1,6 @@
 import type { Grant } from "../../orchestrator/settings/grants.ts";
 import { readHooks } from "../../orchestrator/settings/hooks/read-hooks.ts";
-import { isMap } from "../../orchestrator/settings/validate.ts";
+import { isMap, withoutLogins } from "../../orchestrator/settings/validate.ts";
 import { shownName } from "../../system/text/shown-name.ts";
 
 /** By a grant's key. The others run a command. */
@@ -14,6 +14,7 @@ const MEANINGS: Record<string, string> = {
   link: "give the model what is in",
   import: "give the model what is in",
   "notify.url": "send notices, with agents' questions, to",
+  pool: "send runs, with your files, to the pool at",
   shell: "give the model the output of",
 };
 const TOKEN_NAME = /key$|token|secret|passw|authorization|credential|cookie|(^|[_-])(pat|pass|auth)$/i;
@@ -51,6 +52,7 @@ function hookActions({ key, value }: Grant): string[] | undefined {
 
 /** A token may be written out among these. A `${VAR}` is shown, since that is what the server will be given. */
 function withoutTokens(key: string, value: unknown): unknown {
+  if (key === "database" && typeof value === "string") return withoutLogins(value);
   if (typeof value !== "string" || value.includes("${")) return value;
   return TOKEN_NAME.test(key) ? "…" : value.replace(URL_LOGIN, "…").replace(AUTHORIZATION, "…");
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { clipLine } from "../../system/text/clip.ts";
-import { lacksTools } from "../settings/extensions.ts";
+import { lacksTools, MAY_GUARD } from "../settings/extensions.ts";
 import type { Settings } from "../settings/settings.ts";
 import { HelperWorker } from "./helper-worker.ts";
 
@@ -27,10 +27,6 @@ const SHAPE = `An extension that works:
       },
     });
   }`;
-
-/** Signs in its code that an extension guards or confines something. */
-const MAY_GUARD =
-  /["'`](tool_call|tool_result|context|context_with_system|before_provider_request|input|user_bash)["'`]|operations|spawnHook|setActiveTools/;
 
 type Checked = Pick<Settings, "extensions" | "guardingExtensions" | "hasInputHook">;
 

@@ -27,14 +27,17 @@ export interface Grant {
   code?: string;
 }
 
-export function grantsOf({ layers, agentFiles }: Sources, { project, env }: Folders): Grant[] {
+type ScriptFilter = (path: string) => boolean;
+
+/** `counts` says which of the scripts that a command names are there. */
+export function grantsOf({ layers, agentFiles }: Sources, { project, env }: Folders, counts?: ScriptFilter): Grant[] {
   const grants: Grant[] = [];
   const add = (path: string, key: string, value: unknown, code?: string) => {
     if (value !== undefined) grants.push({ file: relative(project, path), key, value, code });
   };
-  for (const layer of layers.filter(({ inProject }) => inProject)) {
+  for (const layer of layers.filter(({ inProject, isSent }) => inProject && !isSent)) {
     const { source, folder, values, env: variables = {}, package: from } = layer;
-    const place = { project, folder: hookFolderOf(layer, project), from };
+    const place = { project, folder: hookFolderOf(layer, project), from, counts };
     for (const [name, entry] of Object.entries(values.providers ?? {})) add(source, `providers.${name}`, entry);
     for (const [name, entry] of Object.entries(values.mcpServers ?? {}))
       add(source, `mcpServers.${name}`, entry, from && scriptsCode(entry, { ...place, folder }));
@@ -56,10 +59,10 @@ export function grantsOf({ layers, agentFiles }: Sources, { project, env }: Fold
       add(source, `agents.${name}.hooks`, hooks, scriptsCode(hooks, place));
     }
   }
-  for (const { path, inProject, entry, problem, package: from } of agentFiles) {
-    if (!inProject || problem) continue;
+  for (const { path, inProject, isSent, entry, problem, package: from } of agentFiles) {
+    if (!inProject || isSent || problem) continue;
     add(path, "verify", entry.verify);
-    add(path, "hooks", entry.hooks, scriptsCode(entry.hooks, { project, from }));
+    add(path, "hooks", entry.hooks, scriptsCode(entry.hooks, { project, from, counts }));
   }
   return grants;
 }
@@ -120,10 +123,10 @@ export function digest(content: string | Buffer): string {
 /** Of the scripts in the project or the package that are named by any `command` in a value. */
 function scriptsCode(
   value: unknown,
-  place: { project: string; folder?: string; from?: Package },
+  place: { project: string; folder?: string; from?: Package; counts?: ScriptFilter },
   more: Record<string, string> = {},
 ): string | undefined {
-  const { project, folder = project, from } = place;
+  const { project, folder = project, from, counts = () => true } = place;
   const variables = { CLAUDE_PROJECT_DIR: folder, PWD: folder, ...more, ...from?.variables };
   const scriptsIn = (item: unknown): string[] => {
     if (!isMap(item)) return Array.isArray(item) ? item.flatMap(scriptsIn) : [];
@@ -134,7 +137,9 @@ function scriptsCode(
     if (Array.isArray(args)) return scriptsAmong([command, ...args.map(String)], folder, variables);
     return scriptsNamedIn(command, folder, variables);
   };
-  const scripts = scriptsIn(value).filter((path) => isWithin(project, path) || (from && isWithin(from.root, path)));
+  const scripts = scriptsIn(value)
+    .filter(counts)
+    .filter((path) => isWithin(project, path) || (from && isWithin(from.root, path)));
   return scripts.length > 0 ? digest([...new Set(scripts)].sort().map(codeOf).join()) : undefined;
 }
 

@@ -4,13 +4,12 @@ import { blankedNameIn, unredacted } from "../../protocol/secrets.ts";
 import { UsageError, within } from "../../system/errors.ts";
 import { realPath } from "../../system/real-path.ts";
 import { isPresent, readText } from "./files.ts";
-import { type Folders, type ImportedProgram, type Package, SETTINGS_NAMES, userFolder } from "./paths.ts";
-import { SENT_FILE, type SentSettings } from "./sent/sent.ts";
+import { type Folders, type ImportedProgram, type Package, SETTINGS_NAMES, type Side, userFolder } from "./paths.ts";
 import { SettingsFile } from "./settings-file.ts";
-import { validate } from "./validate.ts";
+import { isMap, validate } from "./validate.ts";
 import { parseYaml } from "./yaml.ts";
 
-export interface Layer {
+export interface Layer extends Side {
   /** A file's path, or words for what stands in for one. */
   source: string;
   /** Where its relative paths start. */
@@ -35,21 +34,19 @@ const FLAG_OF_KEY: Record<string, string> = {
 };
 
 /** Each layer of settings, validated. Later wins. */
-export function readLayers({ project, env }: Folders, cwd: string, flags: Flags): Layer[] {
+export function readLayers({ project, env }: Folders, cwd: string, flags: Flags, replaced: string[] = []): Layer[] {
   const named = flags.config === undefined ? undefined : resolve(cwd, flags.config);
   const layers: Layer[] = [];
   for (const folder of [userFolder(env), join(project, ".brood")]) {
     const [path, other] = SETTINGS_NAMES.map((name) => join(folder, name)).filter(isPresent);
     if (path && other) throw new UsageError(`There are two settings files, ${path} and ${other}. Keep one.`);
-    if (path && !(named && realPath(named) === realPath(path)))
+    if (path && !replaced.includes(path) && !(named && realPath(named) === realPath(path)))
       layers.push(readLayer(path, folder !== userFolder(env)));
   }
   if (named) layers.push(readLayer(named, false));
-  if (flags.sent) {
-    const sent: SentSettings = JSON.parse(readText(join(flags.sent, SENT_FILE)));
-    layers.push(...sent.layers.map((values) => layerOf("The sender's settings", cwd, false, () => values)));
-  }
-  if (flags.settings) layers.push(layerOf("The settings option", cwd, false, () => withTokens(flags.settings, env)));
+  if (flags.sent) for (const layer of ownOf(layers)) layer.ofMachine = true;
+  const { settings } = flags;
+  if (settings) layers.push(layerOf("The settings option", cwd, false, () => withTokens(withoutLogin(settings), env)));
   return [...layers, flagLayer(flags, cwd)];
 }
 
@@ -60,6 +57,12 @@ export function lastOf<T>(layers: Layer[], pick: (values: SettingsFile) => T | u
 
 export const ownOf = <Source extends { inProject: boolean }>(sources: Source[]) =>
   sources.filter(({ inProject }) => !inProject);
+
+/** On a pool's machine, its own and the run's. Anywhere else all are the run's. */
+export const bySide = <Source extends Side>(sources: Source[]) => ({
+  machines: sources.filter(({ ofMachine }) => ofMachine),
+  runs: sources.filter(({ ofMachine }) => !ofMachine),
+});
 
 function readLayer(path: string, inProject: boolean): Layer {
   return layerOf(path, dirname(path), inProject, () => parseYaml(readText(path)) ?? {});
@@ -75,6 +78,12 @@ export function withTokens(settings: Flags["settings"], env: NodeJS.ProcessEnv):
   const name = blankedNameIn(JSON.stringify(restored));
   if (!name) return restored;
   throw new UsageError(`A token in it was not stored with the run. Set ${name} to it, or give the settings again.`);
+}
+
+/** A stored run has a placeholder for its pool's URL, which it does not need in order to go on. */
+function withoutLogin({ pool, ...rest }: NonNullable<Flags["settings"]>): Flags["settings"] {
+  if (!isMap(pool) || !blankedNameIn(String(pool.database))) return { ...rest, pool };
+  return { ...rest, pool: { ...pool, database: undefined } };
 }
 
 function flagLayer({ model, effort, concurrency, maxCost, maxTokens, timeout }: Flags, cwd: string): Layer {

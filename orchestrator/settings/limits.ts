@@ -4,7 +4,7 @@ import { isWithin } from "../../system/paths.ts";
 import { realPath } from "../../system/real-path.ts";
 import { parseDuration } from "./duration.ts";
 import type { Findings } from "./findings.ts";
-import { type Layer, lastOf, ownOf } from "./layers.ts";
+import { bySide, type Layer, lastOf, ownOf } from "./layers.ts";
 import { pathFrom } from "./paths.ts";
 import type { Settings } from "./settings.ts";
 import type { SettingsFile } from "./settings-file.ts";
@@ -14,10 +14,15 @@ type Sandbox = NonNullable<Settings["sandbox"]>;
 /** A count or a duration. Null is no limit. */
 type Limits = Record<string, unknown>;
 
+const DEFAULTS = { concurrency: 8, depth: 3, agents: 200, repeats: 5, tokens: null, cost: null };
+const IN_PROJECT = "A project cannot loosen your own";
+const ON_MACHINE = "A run cannot loosen this machine's";
+
 export function limitsOf(
-  layers: Layer[],
+  sources: Layer[],
   findings: Findings,
 ): Pick<Settings, "limits" | "runTimeout" | "askTimeout" | "stuckMs"> {
+  const { machines, runs: layers } = bySide(sources);
   const merged = (some: Layer[]): NonNullable<SettingsFile["limits"]> =>
     Object.assign({}, ...some.map(({ values }) => values.limits));
   const timeout = (some: Layer[]) => ({
@@ -26,13 +31,25 @@ export function limitsOf(
     stuck: lastOf(some, ({ timeouts }) => timeouts?.stuck),
   });
   const own = ownOf(layers);
-  const limits = tightened("limits", merged(layers), merged(own), findings);
-  const { concurrency = 8, depth = 3, agents = 200, repeats = 5, tokens = null, cost = null } = limits;
+  const asked = { ...DEFAULTS, ...tightened("limits", merged(layers), merged(own), findings) };
+  const { concurrency, depth, agents, repeats, tokens, cost } = tightened(
+    "limits",
+    asked,
+    merged(machines),
+    findings,
+    ON_MACHINE,
+  );
   const [all, owns] = [timeout(layers), timeout(own)];
   // Or a project could keep the user from being told that an agent is stuck.
   const isTold = all.stuck !== undefined && own.some(({ values }) => values.notify);
   if (isTold && owns.stuck === undefined) owns.stuck = ms(DEFAULT_STUCK_MS);
-  const { run, ask, stuck } = tightened("timeouts", all, owns, findings);
+  const { run, ask, stuck } = tightened(
+    "timeouts",
+    tightened("timeouts", all, owns, findings),
+    timeout(machines),
+    findings,
+    ON_MACHINE,
+  );
   return {
     limits: { concurrency, depth, agents, repeats, tokens, cost },
     runTimeout: run ? parseDuration(run, "timeouts.run") : null,
@@ -42,17 +59,29 @@ export function limitsOf(
 }
 
 /** A section of limits as all the settings give it, but with none looser than in the user's own. */
-export function tightened<Section extends Limits>(name: string, all: Section, own: Section, findings: Findings) {
+export function tightened<Section extends Limits>(
+  name: string,
+  all: Section,
+  own: Limits,
+  findings: Findings,
+  rule = IN_PROJECT,
+) {
   const size = (limit: unknown) =>
     typeof limit === "string" ? parseDuration(limit, name) : Number(limit ?? Number.POSITIVE_INFINITY);
   const loosened = Object.entries(own).filter(([key, limit]) => size(all[key]) > size(limit));
   for (const [key, limit] of loosened)
-    if (all[key] !== undefined) findings.warn(`A project cannot loosen your own ${name}.${key}, so it stays ${limit}.`);
+    if (all[key] !== undefined) findings.warn(`${rule} ${name}.${key}, so it stays ${limit}.`);
   return { ...all, ...Object.fromEntries(loosened) };
 }
 
 /** `demanded` is `--sandbox`: it keeps what the user opened, and a project cannot open more. */
 export function sandboxOf(layers: Layer[], demanded: boolean, env: NodeJS.ProcessEnv): Sandbox | null {
+  const { machines, runs } = bySide(layers);
+  const [ofMachine, ofRun] = [sandboxIn(machines, false, env), sandboxIn(runs, demanded, env)];
+  return ofMachine && ofRun ? overlap(ofMachine, ofRun) : (ofMachine ?? ofRun);
+}
+
+function sandboxIn(layers: Layer[], demanded: boolean, env: NodeJS.ProcessEnv): Sandbox | null {
   const floor = demanded ? { write: [], network: [] } : null;
   let sandbox: Sandbox | null = floor;
   for (const { values, folder, inProject } of layers) {

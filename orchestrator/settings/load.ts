@@ -17,6 +17,7 @@ import { keyVariablesOf } from "./models/provider-keys.ts";
 import { suggest } from "./nearest.ts";
 import { recipientsOf } from "./notify.ts";
 import { commandFrom } from "./paths.ts";
+import { poolVariablesOf } from "./pool-variables.ts";
 import { boundsOf } from "./rules.ts";
 import { secretsOf } from "./secrets.ts";
 import type { Kept, Settings } from "./settings.ts";
@@ -24,17 +25,22 @@ import { readSkills } from "./skills.ts";
 import { type Invocation, openProject, readSources } from "./sources.ts";
 import { applyTrust } from "./trust.ts";
 
-/**
- * Reads and checks all that shapes a run. Throws a `UsageError` for a wrong setting, but asks for no usable model.
- * `kept` comes from the run that this one goes on from.
- */
+interface Options {
+  /** From the run that this one goes on from. */
+  kept?: Kept;
+  commandEnv?: NodeJS.ProcessEnv;
+  /** The run is for a pool, so this machine needs no provider or key for the models that agents name. */
+  isSending?: boolean;
+}
+
+/** Reads and checks all that shapes a run. Throws a `UsageError` for a wrong setting, but asks for no usable model. */
 export async function loadSettings(
-  { kept = {}, commandEnv, ...invocation }: Invocation & { kept?: Kept; commandEnv?: NodeJS.ProcessEnv },
+  { kept = {}, commandEnv, isSending = false, ...invocation }: Invocation & Options,
   findings = new Findings(),
 ): Promise<Settings & { models: Catalog }> {
   const { cwd, flags, env } = invocation;
   const project = await openProject(invocation);
-  const { where, trusted } = project;
+  const { where, trusted, received } = project;
   const written = readSources(project, findings);
   const layers = applyTrust(written, where, trusted, findings);
   // What waits for trust is still a valid name to refer to.
@@ -43,7 +49,9 @@ export async function loadSettings(
 
   const { limits, ...timeouts } = limitsOf(layers, findings);
   const untrusted = trusted ? [] : projectsProviders(written.layers);
-  const models = new Catalog(layers, env, { hasCostLimit: limits.cost !== null, untrusted, kept }, findings);
+  // Each machine of a pool has its own addresses for its providers.
+  const conditions = { hasCostLimit: limits.cost !== null, untrusted, kept: received ? { model: kept.model } : kept };
+  const models = new Catalog(layers, env, conditions, findings);
   const runtimes = runtimesOf(layers, env);
   const sources = {
     servers: [...declared("mcpServers"), ...Object.keys(written.serverErrors)],
@@ -60,6 +68,8 @@ export async function loadSettings(
     untrustedRuntimes: declared("runtimes"),
     untrustedServers,
     isTrusted: trusted !== undefined,
+    isSending,
+    isOnMachine: received !== undefined,
   };
   const sandbox = sandboxOf(layers, flags.sandbox ?? false, env);
   const given = { where, flags, tools, sandbox };
@@ -74,11 +84,12 @@ export async function loadSettings(
   }
   const bounds = boundsOf(layers, { ...given, agents }, findings);
   const mayRead = readable(bounds.rules, where);
-  const keyVariables = keyVariablesOf(written.layers);
+  const poolVariables = poolVariablesOf(written.layers, env, received?.poolVariables);
+  const keyVariables = [...new Set([...keyVariablesOf(written.layers), ...poolVariables])];
   const passEnv = lastOf(layers, ({ passEnv }) => passEnv);
   const environments = environmentsOf({ env, commandEnv, keyVariables, passEnv, layers }, findings);
 
-  return {
+  const settings = {
     project: where.project,
     isTrusted: where.isTrusted,
     model: models.names.model,
@@ -115,14 +126,17 @@ export async function loadSettings(
       layers,
     }),
     keyVariables,
+    poolVariables,
     hosts: models.hosts,
     dataFolders: project.brought?.dataFolders ?? [],
     warnings: [...findings.warnings],
   };
+  if (received) (await import("./sent/on-machine.ts")).adaptToMachine(settings, received, env);
+  return settings;
 }
 
 function withoutGuarded(files: AgentFile[], readRules: () => MayRead): AgentFile[] {
-  const judged = new Set(files.filter((file) => !file.problem && isJudged(file)));
+  const judged = new Set(files.filter((file) => !file.problem && !file.isSent && isJudged(file)));
   if (judged.size === 0) return files;
   const mayRead = readRules();
   return files.map((file) => (judged.has(file) && !mayRead(file.path) ? { ...file, problem: GUARDED } : file));

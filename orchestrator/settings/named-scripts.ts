@@ -42,6 +42,22 @@ export function scriptsAmong(words: string[], folder: string, variables: Record<
   return [];
 }
 
+/** Every file that is there and that a word of a shell command names, whatever the command does with it. */
+export function filesNamedIn(command: string, folder: string): string[] {
+  const variables = { CLAUDE_PROJECT_DIR: folder, PWD: folder };
+  const words = wordsOfCommands(command.replace(REPOSITORY_ROOT, "$CLAUDE_PROJECT_DIR")).flat();
+  const named = words
+    .flatMap((word) => [word, ...word.split(/[\s="';|&()]+/)])
+    .map((word) => resolve(folder, expanded(word, variables)));
+  return [...scriptsNamedIn(command, folder, variables), ...named.filter(isFile)];
+}
+
+/** Those that a shell command looks for on `PATH`. */
+export const programsIn = (command: string) =>
+  wordsOfCommands(command)
+    .flatMap((words) => words.find((word) => !PRELUDE.test(word)) ?? [])
+    .filter((word) => /^\w[\w.+-]*$/.test(word));
+
 /** The words of each simple command in a shell line, without their quotes. Nothing is expanded. */
 export function wordsOfCommands(line: string): string[][] {
   const commands: string[][] = [[]];

@@ -16,7 +16,12 @@ export interface Where extends Folders {
   /** The folders that hold each kind of file. For one name, the first wins. */
   folders: Record<"agents" | "skills" | "prompts", SourceFolder[]>;
   /** The other programs whose files are read: among the user's own, and in the project. */
-  importFrom: Record<"own" | "project", readonly ImportedProgram[]>;
+  importFrom: Record<"own" | "project", readonly ImportedProgram[]> & {
+    /** For the user's own files in the project. It differs from `own` on a pool's machine, where they are the sender's. */
+    local?: readonly ImportedProgram[];
+  };
+  /** On a pool's machine: what the sender's set-up has beside the project's files, and the files that it stands in for. */
+  sent?: { instructions: SentInstructions[]; replaced: string[] };
   /** Claude Code's settings files, the weakest first. */
   claude: ClaudeSettings[];
   /** Whether the person has run `brood trust` here. */
@@ -34,7 +39,24 @@ export interface Reach {
   code?: string;
 }
 
-export interface ClaudeSettings {
+/** On a pool's machine, whose a source is. The project's files and the flags have neither mark. */
+export interface Side {
+  /** The machine's own. It adds to the run's restrictions, and nothing of the run's loosens it. */
+  ofMachine?: true;
+  /** The sender has read it, and left out what waited for trust. */
+  isSent?: true;
+}
+
+/** A text that the sender has read, with no import left to follow. */
+export interface SentInstructions {
+  path: string;
+  /** The project's folder that it is for. Without one it holds everywhere. */
+  folder?: string;
+  kind?: "managed" | "rule" | "Pi's prompt" | "skills";
+  paths?: string[];
+}
+
+export interface ClaudeSettings extends Side {
   path: string;
   scope: "user" | "project" | "local";
   /** An organisation's. It counts as the user's own, and no other file overrides it. */

@@ -11,8 +11,8 @@ import { readClaudeFence } from "./claude/read-fence.ts";
 import { type ClaudeReading, readClaudeRules } from "./claude/rules.ts";
 import { readClaudeSandbox } from "./claude/sandbox.ts";
 import type { Findings } from "./findings.ts";
-import { type Layer, lastOf, ownOf } from "./layers.ts";
-import type { Where } from "./paths.ts";
+import { bySide, type Layer, lastOf, ownOf } from "./layers.ts";
+import type { Side, Where } from "./paths.ts";
 import type { Settings } from "./settings.ts";
 
 interface Given extends Pick<Settings, "agents" | "sandbox"> {
@@ -26,14 +26,16 @@ export function boundsOf(layers: Layer[], { where, flags, tools, agents, sandbox
   const { tools: named, readOnly = false } = flags;
   const listed = named && within("--tools", () => checkTools(named, toGrant(tools, false)));
   const bound = toolBound(listed && toolsIn(listed), readOnly);
-  const written = layers.map(({ source, inProject, program, values }) => ({
+  const written = layers.map(({ source, inProject, ofMachine, program, values }) => ({
     inProject,
+    ofMachine,
     program,
     permissions: within(source, () =>
       checkRules(values.permissions, tools, inProject, (what) => findings.drop(source, what)),
     ),
   }));
-  const allowed = ownOf(written).flatMap(({ permissions }) => permissions?.allow ?? []);
+  const allowedIn = (some: typeof written) => ownOf(some).flatMap(({ permissions }) => permissions?.allow ?? []);
+  const { machines, runs } = bySide(written);
   const hasRemoteServer = layers.some(({ values }) => Object.values(values.mcpServers ?? {}).some(({ url }) => url));
 
   const unapplied: string[] = [];
@@ -45,20 +47,46 @@ export function boundsOf(layers: Layer[], { where, flags, tools, agents, sandbox
     agents,
     refuse: ({ path }, what) => unapplied.push(`${path}: ${what}`),
   };
-  const claudeRules = readClaudeRules(reading);
-  const { rules: modes, agentModes } = readClaudeModes(reading);
+  const claude = (where.sent ? ([undefined, true] as const) : [undefined]).map((ofMachine) =>
+    claudeBoundsOf(reading, ofMachine, layers, sandbox !== null),
+  );
+  const agentModes: Settings["agentModes"] = new Map();
+  for (const [name, sets] of claude.flatMap((side) => [...side.agentModes]))
+    if (sets.length > 0) agentModes.set(name, [...(agentModes.get(name) ?? []), ...sets]);
   const rules: RuleSet[] = [
     ...written.flatMap(({ permissions, program: origin }) => {
       const set = ruleSetOf(permissions);
       return set ? { ...set, ...(origin && { origin }) } : [];
     }),
-    ...claudeRules,
-    ...modes,
-    ...readClaudeFence(reading),
-    ...readClaudeSandbox(reading, sandbox !== null || lastOf(ownOf(layers), ({ sandbox }) => sandbox) === false),
-    ...builtInRules(allowed, where, hasRemoteServer),
+    ...claude.flatMap((side) => side.rules),
+    // They guard the credentials and the network of the machine that the run is on.
+    ...builtInRules(allowedIn(where.sent ? machines : runs), where, hasRemoteServer),
     ...partRules(listed),
   ];
   const toolAliases = Object.fromEntries(tools.aliases?.map(({ name, tool }) => [name, tool]) ?? []);
-  return { rules, agentModes, pushRules: pushRules(allowed), toolBound: bound, readOnly, toolAliases, unapplied };
+  return {
+    rules,
+    agentModes,
+    pushRules: pushRules(allowedIn(runs)),
+    toolBound: bound,
+    readOnly,
+    toolAliases,
+    unapplied,
+  };
+}
+
+/** By the files of one side: a pool's machine's own, or the run's. An `allow` or a mode of one has no say on the other. */
+function claudeBoundsOf(whole: ClaudeReading, side: Side["ofMachine"], layers: Layer[], isSandboxed: boolean) {
+  const isOfSide = ({ ofMachine }: Side) => ofMachine === side;
+  const agents = new Map(
+    Array.from(whole.agents, ([name, agent]) => [name, { ...agent, dontAskIn: agent.dontAskIn?.filter(isOfSide) }]),
+  );
+  const reading = { ...whole, agents, where: { ...whole.where, claude: whole.where.claude.filter(isOfSide) } };
+  const restrictions = readClaudeRules(reading);
+  const { rules: modes, agentModes } = readClaudeModes(reading);
+  const isDecided = isSandboxed || lastOf(ownOf(layers.filter(isOfSide)), ({ sandbox }) => sandbox) === false;
+  return {
+    rules: [...restrictions, ...modes, ...readClaudeFence(reading), ...readClaudeSandbox(reading, isDecided)],
+    agentModes,
+  };
 }

@@ -26,7 +26,7 @@ const evidenceIn = (name: string): Evidence => (SECRET_NAME.test(name) && !IDENT
 export function candidatesInVariables(env: NodeJS.ProcessEnv, keyVariables: string[]): Candidate[] {
   return Object.entries(env).flatMap(([name, text = ""]) => {
     if (HEADERS_VARIABLE.test(name)) return headersIn(text).flatMap((value) => partsOf(name, value, "name"));
-    if (keyVariables.includes(name)) return partsOf(name, text, "name");
+    if (keyVariables.includes(name)) return [...inDatabaseUrl(name, text), ...partsOf(name, text, "name")];
     if (SECRET_VARIABLE.test(name)) return partsOf(name, text, evidenceIn(name));
     const login = /^[^\s/]+:\/\/[^\s/]+@/.exec(text)?.[0];
     return login ? tokensIn(name, login) : [];
@@ -70,6 +70,8 @@ export function candidatesInSettings({ values }: Layer, env: NodeJS.ProcessEnv):
     ]),
     ...Object.entries(values.agents ?? {}).flatMap(([name, { verify }]) => inCommand(name, verify)),
     ...inCommand("setup", values.worktreeSetup),
+    ...inDatabaseUrl("POOL_DATABASE", values.pool?.database ?? ""),
+    ...inDatabaseUrl("POOL_DATABASE", filled(values.pool?.database ?? "", env)),
     ...inWords("notify", [values.notify?.url ?? ""]),
     ...inCommand("notify", values.notify?.command ?? ""),
     ...inWebhooks(values.notify?.url ?? "", env),
@@ -78,10 +80,22 @@ export function candidatesInSettings({ values }: Layer, env: NodeJS.ProcessEnv):
   ];
 }
 
+const filled = (written: string, env: NodeJS.ProcessEnv) =>
+  written.replace(VARIABLE, (_, variable: string, otherwise = "") => env[variable] || otherwise);
+
+/** All of a pool's URL is a secret, since its password may be as plain as "postgres", or not be needed. */
+function inDatabaseUrl(name: string, written: string): Candidate[] {
+  const text = written.trim();
+  if (!/postgres(ql)?:\/\//i.test(text)) return [];
+  // One whose login is in variables has to stay readable in a stored run's settings.
+  const isWhole = !text.match(VARIABLE) || /:\/\/[^/:]*:(?!\$\{[^}:]*\}@)[^/]+@|password=(?!\$\{)|:-/i.test(text);
+  const named = tokensIn(name, text).filter(({ evidence }) => evidence === "name");
+  return isWhole ? [{ name, text, evidence: "name" }, ...named] : [];
+}
+
 /** Whoever knows a webhook's path can post to it, however plain that looks. */
 function inWebhooks(written: string, env: NodeJS.ProcessEnv): Candidate[] {
-  const text = written.replace(VARIABLE, (_, variable: string, otherwise = "") => env[variable] || otherwise);
-  return Array.from(text.matchAll(/https?:\/\/[^\s"'/]+\/[^\s"']+/g), ([url]) => ({
+  return Array.from(filled(written, env).matchAll(/https?:\/\/[^\s"'/]+\/[^\s"']+/g), ([url]) => ({
     name: "NOTIFY_URL",
     text: url,
     evidence: "name",

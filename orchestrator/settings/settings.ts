@@ -7,7 +7,7 @@ import type { RuleSet } from "../../protocol/rules/rule.ts";
 import type { Secrets } from "../../protocol/secrets.ts";
 import type { Tokens } from "../../protocol/usage.ts";
 import type { Instructions } from "./instructions/instructions.ts";
-import type { Package } from "./paths.ts";
+import type { Package, Side } from "./paths.ts";
 import type { Skill } from "./skills.ts";
 
 /** Every layer of settings, merged and validated. Durations are milliseconds, null is no limit, paths are absolute. */
@@ -75,8 +75,10 @@ export interface Settings {
   /** Whether a program gave the run an environment, which is not stored. */
   hasOwnEnv: boolean;
   secrets: Secrets;
-  /** The names of the variables that may hold a provider's key. */
+  /** The names of the variables that may hold a provider's key, or a pool's login. */
   keyVariables: string[];
+  /** The latter, which not even another runtime gets. */
+  poolVariables: string[];
   /** By provider, the host that its requests go to. */
   hosts: Record<string, string>;
   /** What was left out, and why. */
@@ -106,11 +108,11 @@ export interface AgentDefinition {
   retry: Retry;
   rules?: RuleSet;
   /** The files that give it Claude Code's `permissionMode: dontAsk`. */
-  dontAskIn?: { path: string; inProject: boolean }[];
+  dontAskIn?: ({ path: string; inProject: boolean } & Side)[];
   /** What narrows `tools` to parts of them, such as `bash(git *)`. Unlike `rules`, these do not bind its children. */
   toolRules?: RuleSet[];
   /** As written, from each source that is in effect. */
-  hooks?: { source: string; values: Record<string, unknown>; package?: Package }[];
+  hooks?: ({ source: string; values: Record<string, unknown>; package?: Package } & Side)[];
   /** Whose text is part of its prompt. */
   skills?: string[];
 }

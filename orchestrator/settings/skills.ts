@@ -72,6 +72,7 @@ export function findSkills(
   const broken: SkillFile[] = [];
   for (const folder of folders) {
     for (const path of markdownFiles(folder.path, findings, SKILL_FILE)) {
+      if (where.sent?.replaced.includes(path)) continue;
       // Pi also takes a file that lies in the folder itself.
       const isLoose = !SKILL_FILE.test(basename(path));
       if (isLoose && ![path, dirname(path)].includes(folder.path)) continue;

@@ -6,12 +6,20 @@ import { readAgentFiles } from "./agents/agent-file.ts";
 import { claudeLayers, readClaudeSettings } from "./claude/settings.ts";
 import type { Findings } from "./findings.ts";
 import { type Sources, withCode } from "./grants.ts";
-import { type Layer, lastOf, ownOf, readLayers } from "./layers.ts";
+import { bySide, type Layer, lastOf, ownOf, readLayers } from "./layers.ts";
 import type { McpFile } from "./mcp/mcp-file.ts";
 import { readMcpSources } from "./mcp/sources.ts";
 import type { Brought } from "./packages/load.ts";
 import { packagesFolder, type Where } from "./paths.ts";
 import { projectFolder } from "./project.ts";
+import {
+  type Received,
+  readReceived,
+  withSentAgents,
+  withSentClaude,
+  withSentLayers,
+  withSide,
+} from "./sent/received.ts";
 import { PROGRAMS } from "./settings-file.ts";
 import { piFolders, pluginsAmongSkills, usualFolders } from "./source-folders.ts";
 import { isTrustedReach, readTrust, type TrustRecord } from "./trust.ts";
@@ -28,6 +36,8 @@ interface Project {
   layers: Layer[];
   trusted?: TrustRecord;
   brought?: Brought;
+  /** On a pool's machine. */
+  received?: Received;
 }
 
 /** Reads the settings files and the packages, which say where to look for all the rest. */
@@ -40,20 +50,26 @@ export async function openProject(invocation: Invocation): Promise<Project> {
 
 export function readSettingsFiles({ cwd: given, flags, env }: Invocation): Project {
   const cwd = resolve(given);
-  const project = projectFolder(cwd);
-  const layers = readLayers({ project, env }, cwd, flags);
-  const trusted = readTrust({ cwd, project, env });
+  const received = flags.sent ? readReceived(flags.sent) : undefined;
+  const project = received?.project ?? projectFolder(cwd);
+  const read = readLayers({ project, env }, cwd, flags, received?.replaced);
+  const layers = received ? withSentLayers(read, received) : read;
+  const trusted = received ? received.trusted : readTrust({ cwd, project, env });
+  const { machines, runs } = bySide(layers);
   const imported = (some: Layer[]) => lastOf(some, ({ importFrom }) => importFrom) ?? PROGRAMS;
   // The user's own files may restrict, so a project cannot leave them out.
-  const place = { cwd, project, env, importFrom: { own: imported(ownOf(layers)), project: imported(layers) } };
+  const own = imported(ownOf(runs));
+  const importFrom = { own: received ? imported(machines) : own, local: own, project: imported(runs) };
+  const place = { cwd, project, env, importFrom, sent: received };
+  const [folders, claude] = [usualFolders(place), readClaudeSettings(cwd, place)];
   const where: Where = {
     ...place,
-    folders: usualFolders(place),
-    claude: readClaudeSettings(cwd, place),
+    folders: received ? { ...folders, skills: [...received.skills, ...folders.skills] } : folders,
+    claude: received ? withSentClaude(claude, received) : claude,
     isTrusted: trusted !== undefined,
     trusts: (reach) => isTrustedReach(withCode(reach, place), trusted),
   };
-  return { layers, trusted, where };
+  return { layers, trusted, where, received };
 }
 
 export function withBrought({ where, ...project }: Project, brought: Brought): Project {
@@ -66,21 +82,22 @@ export function withBrought({ where, ...project }: Project, brought: Brought): P
   return { ...project, where: { ...where, folders, trusts }, brought };
 }
 
-export function readSources({ where, layers: own, brought }: Project, findings: Findings) {
+export function readSources({ where, layers: own, brought, received }: Project, findings: Findings) {
   if (brought) findings.add(brought.findings);
   const shared = readMcpSources(where, findings);
   for (const source of new Set([...shared.map(({ layer }) => layer), ...own].map(({ source }) => source)))
     if (existsSync(source)) findings.find("settings", basename(source), source);
   const mcpFiles = [...(brought?.mcpFiles ?? []), ...shared];
+  const imported = [
+    ...(brought?.layers ?? []),
+    ...claudeLayers(where, findings),
+    ...mcpFiles.map(({ layer }) => layer),
+  ];
+  const agentFiles = readAgentFiles(where, findings);
   const sources: Sources = {
     // Brood's own settings come last, so they can replace or disable a server that other programs share.
-    layers: [
-      ...(brought?.layers ?? []),
-      ...claudeLayers(where, findings),
-      ...mcpFiles.map(({ layer }) => layer),
-      ...own,
-    ],
-    agentFiles: readAgentFiles(where, findings),
+    layers: [...(received ? imported.map(withSide) : imported), ...own],
+    agentFiles: received ? withSentAgents(agentFiles, received) : agentFiles,
   };
   const errorsIn = (files: McpFile[]): McpFile["errors"] => Object.assign({}, ...files.map(({ errors }) => errors));
   const ownFiles = mcpFiles.filter(({ layer }) => !layer.inProject);

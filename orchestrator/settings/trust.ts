@@ -14,6 +14,8 @@ export interface TrustRecord {
   grants: string[];
   /** One that is not among these costs only itself and not the run, so they are kept apart. */
   reaches: string[];
+  /** On a pool's machine, where the record is the sender's: the grants that must be there. */
+  required?: string[];
 }
 
 /** As stored records have it. */
@@ -37,8 +39,16 @@ export function applyTrust(sources: Sources, where: Folders, trusted: TrustRecor
     );
   }
   const grants = grantsOf(sources, where);
-  if (grants.length === 0) return layers;
   const changed = grants.filter((grant) => !trusted.grants.includes(fingerprint(grant)));
+  if (trusted.required) {
+    const found = grants.map(fingerprint);
+    if (changed.length === 0 && trusted.required.every((each) => found.includes(each))) return layers;
+    throw new UsageError(
+      `What the project starts or connects to here is not what the sender trusted: ${named(changed) || "a part is missing or turned off"}. ` +
+        "Look it over where you send from, run `brood trust`, and send the run or add the schedule again.",
+    );
+  }
+  if (grants.length === 0) return layers;
   // The `verify` and `hooks` of a broken file were not removed: its agent cannot run at all.
   const unread = agentFiles
     .filter(({ inProject, problem }) => inProject && problem)

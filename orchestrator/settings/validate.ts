@@ -39,7 +39,9 @@ export function validate<T extends TSchema>(schema: T, written: unknown, name = 
     const valid = Object.keys(
       mapBranch(keys.slice(0, -1).reduce<Shape | undefined>(shapeOf, schema))?.properties ?? {},
     );
-    throw new UsageError(`Unknown key "${clipLine(name(keys), 100)}". ${suggest(keys.at(-1) ?? "", valid)}`);
+    throw new UsageError(
+      `Unknown key "${clipLine(withoutLogins(name(keys)), 100)}". ${suggest(keys.at(-1) ?? "", valid)}`,
+    );
   }
   const subject = name(keys) || "The content";
   if (error.keyword === "required")
@@ -47,6 +49,10 @@ export function validate<T extends TSchema>(schema: T, written: unknown, name = 
   if (error.keyword === "minItems") throw new UsageError(`${subject} must not be empty.`);
   throw new UsageError(`${subject} must be ${expected(shape)}, not ${shown(Pointer.Get(value, error.instancePath))}.`);
 }
+
+/** A URL or a connection string may have been put where something else belongs. */
+export const withoutLogins = (text: string) =>
+  text.replace(/(?<=:\/\/|^[^\s:/@]+:).*@/s, "…@").replace(/(?<=password\s*=).*/is, "…");
 
 export function isMap(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -87,5 +93,5 @@ function expected(shape: Shape): string {
 function shown(value: unknown): string {
   if (Array.isArray(value)) return "a list";
   if (isMap(value)) return "a map";
-  return typeof value === "string" ? JSON.stringify(clipLine(value, 60)) : String(value);
+  return typeof value === "string" ? JSON.stringify(clipLine(withoutLogins(value), 60)) : String(value);
 }

@@ -1,5 +1,6 @@
 import { isAlias, isCollection, isNode, isPair, isScalar, LineCounter, parseDocument, visit, type YAMLMap } from "yaml";
 import { messageOf, UsageError } from "../../system/errors.ts";
+import { withoutLogins } from "./validate.ts";
 
 /** Of anchors and aliases together. The library looks through all of them for each alias. */
 const MAX_ALIASES = 2000;
@@ -16,7 +17,9 @@ export function parseYaml(text: string): unknown {
     return parse(text);
   } catch (error) {
     // Such as an alias with no anchor, or nesting that is too deep for the stack.
-    throw error instanceof UsageError ? error : new UsageError(`The text is not valid YAML. ${messageOf(error)}.`);
+    throw error instanceof UsageError
+      ? error
+      : new UsageError(`The text is not valid YAML. ${withoutLogins(messageOf(error))}.`);
   } finally {
     Error.stackTraceLimit = stackTraceLimit;
   }
@@ -32,7 +35,7 @@ function parse(text: string): unknown {
   const [error] = document.errors;
   if (error) {
     const { line, col } = lineCounter.linePos(error.pos[0]);
-    throw new UsageError(`The text is not valid YAML. ${error.message} at line ${line}, column ${col}.`);
+    throw new UsageError(`The text is not valid YAML. ${withoutLogins(error.message)} at line ${line}, column ${col}.`);
   }
   visit(document, { Map: (_, map) => checkUnique(map), Pair: (_, { key }) => checkPlain(key) });
   checkAliases(document.contents, Math.min(MAX_GROWTH * text.length, MAX_EXPANDED_LENGTH));
@@ -72,7 +75,7 @@ function checkUnique({ items }: YAMLMap): void {
   const seen = new Set<unknown>();
   for (const { key } of items) {
     const name = isScalar(key) ? key.value : key;
-    if (seen.has(name)) throw new UsageError(`The YAML has "${name}" twice. Keep one.`);
+    if (seen.has(name)) throw new UsageError(`The YAML has "${withoutLogins(String(name))}" twice. Keep one.`);
     seen.add(name);
   }
 }

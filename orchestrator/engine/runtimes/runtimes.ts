@@ -36,7 +36,9 @@ export function openRuntimes(run: string, settings: Settings, env: NodeJS.Proces
 
 /** Another runtime asks its models itself. If none is named, it may choose any, and so gets every key. */
 function keysFor(model: string | undefined, { retry }: AgentDefinition, settings: Settings, env: NodeJS.ProcessEnv) {
-  const { models, keyVariables } = settings;
+  const { models, keyVariables, poolVariables } = settings;
   const names = model ? [model, ...retry.fallbackModels].flatMap((name) => models.keyVariablesOf(name)) : keyVariables;
-  return Object.fromEntries(Object.entries(env).filter(([name]) => names.includes(name)));
+  return Object.fromEntries(
+    Object.entries(env).filter(([name]) => names.includes(name) && !poolVariables.includes(name)),
+  );
 }

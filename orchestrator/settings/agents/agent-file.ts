@@ -6,7 +6,7 @@ import { checkSource } from "../admission.ts";
 import { markdownFiles, readText } from "../files.ts";
 import type { Findings } from "../findings.ts";
 import { type Fields, splitFrontMatter } from "../front-matter.ts";
-import type { Package, SourceFolder, Where } from "../paths.ts";
+import type { Package, Side, SourceFolder, Where } from "../paths.ts";
 import { AgentEntry } from "../settings-file.ts";
 import { isMap, validate } from "../validate.ts";
 import { fillVariables } from "../variables.ts";
@@ -15,7 +15,7 @@ import { guessAt } from "./broken-agent-file.ts";
 import { READING_TOOLS } from "./tool-names.ts";
 import type { Drop } from "./tool-rules.ts";
 
-export interface AgentFile extends Omit<SourceFolder, "inline"> {
+export interface AgentFile extends Omit<SourceFolder, "inline">, Side {
   name: string;
   /** Its tools still have the names that the file gives them. */
   entry: AgentEntry;

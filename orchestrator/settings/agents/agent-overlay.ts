@@ -108,7 +108,7 @@ function mayReplaceInherited(model: string, { models: { own }, isTrusted }: Stan
 export const needsTrust = (what: string) =>
   new UsageError(`This project gives it ${what}. To allow that, run \`brood trust\`.`);
 
-const union = <Item>(some: Item[] = [], others: Item[] = []) => [...new Set([...some, ...others])];
+export const union = <Item>(some: Item[] = [], others: Item[] = []) => [...new Set([...some, ...others])];
 
 /** Whether one item of a list of tools plainly gives all that another does. */
 function gives(given: string, item: string): boolean {
@@ -117,7 +117,7 @@ function gives(given: string, item: string): boolean {
   return matchesWildcard(spaced(given), spaced(item));
 }
 
-function common(some: string[], others: string[]): string[] {
+export function common(some: string[], others: string[]): string[] {
   const covered = (tools: string[], by: string[]) => tools.filter((tool) => by.some((name) => standsFor(name, tool)));
   return union(covered(others, some), covered(some, others));
 }

@@ -19,6 +19,9 @@ export interface References {
   /** The same for MCP servers. */
   untrustedServers: string[];
   isTrusted: boolean;
+  /** The run is for a pool, whose machines have the providers and the keys. */
+  isSending: boolean;
+  isOnMachine: boolean;
 }
 
 /** An entry of the settings was written for Brood, so a name that leads nowhere is an error. */
@@ -27,7 +30,8 @@ export function checked(entry: AgentEntry, inProject: boolean, known: References
   const { models } = known;
   checkRuntime(runtime, known);
   const permissions = checkRules(entry.permissions, known.tools, inProject, drop);
-  if (model && !runtime && !/^inherit$/i.test(model) && !models.awaitsTrust(model)) models.locate(model);
+  if (model && !runtime && !known.isSending && !/^inherit$/i.test(model) && !models.awaitsTrust(model))
+    models.locate(model);
   const fallbackModels = retry?.fallbackModels
     ?.filter((name) => !models.awaitsTrust(name))
     .map((name) => within("retry.fallbackModels", () => fallbackOf(name, inProject, known)));
@@ -70,8 +74,8 @@ export function adapted(
 }
 
 /** A project's alias does not change what a name means in the user's own files. */
-const fallbackOf = (name: string, inProject: boolean, { models }: References) =>
-  models.resolve(inProject ? name : models.names.own.fullName(name)).name;
+const fallbackOf = (name: string, inProject: boolean, { models, isSending }: References) =>
+  isSending ? name : models.resolve(inProject ? name : models.names.own.fullName(name)).name;
 
 function checkRuntime(runtime: string | undefined, { runtimes, untrustedRuntimes }: References): void {
   const valid = [...Object.keys(runtimes), ...untrustedRuntimes];

@@ -4,7 +4,7 @@ import { messageOf, UsageError, within } from "../../../system/errors.ts";
 import { parseDuration } from "../duration.ts";
 import type { Findings } from "../findings.ts";
 import { plainKey } from "../front-matter.ts";
-import { type Layer, ownOf } from "../layers.ts";
+import { bySide, type Layer, ownOf } from "../layers.ts";
 import type { AgentDefinition } from "../settings.ts";
 import type { AgentEntry } from "../settings-file.ts";
 import type { AgentFile } from "./agent-file.ts";
@@ -12,8 +12,10 @@ import { AgentsByName, bareNameOf, canDelegate, freeNames } from "./agent-names.
 import { needsTrust, overlay, withinOwn } from "./agent-overlay.ts";
 import { adapted, checked, type References } from "./agent-references.ts";
 import { BUILT_IN_AGENTS } from "./built-in-agents.ts";
+import { DEFAULT_TURNS } from "./definition.ts";
 import { isPart, partRules } from "./tool-lists.ts";
 import { ruleSetOf } from "./tool-rules.ts";
+import { withinMachine } from "./within-machine.ts";
 
 /** What one file or one layer of settings says about one agent. */
 type Source = Omit<AgentFile, "toolCeiling">;
@@ -25,10 +27,14 @@ const BUILT_IN = "built in";
  * written is unavailable: nothing takes its place.
  */
 export function agentsOf(layers: Layer[], files: AgentFile[], known: References, findings: Findings) {
-  const written: Source[] = [
-    ...Object.entries(BUILT_IN_AGENTS).map(([name, entry]) => ({ name, path: BUILT_IN, inProject: false, entry })),
+  const { machines, runs } = bySide([
     ...files.toReversed().map((file) => fromFile(file, known, findings)),
     ...fromSettings(layers, known, findings),
+  ]);
+  const written: Source[] = [
+    ...Object.entries(BUILT_IN_AGENTS).map(([name, entry]) => ({ name, path: BUILT_IN, inProject: false, entry })),
+    ...machines,
+    ...runs,
   ];
   const sources = Map.groupBy(
     written.flatMap((source) => withTargets(source, written)),
@@ -38,7 +44,13 @@ export function agentsOf(layers: Layer[], files: AgentFile[], known: References,
     freeNames(files, (name) => sources.has(name)),
     ([, key]) => key,
   );
-  const defaults = { all: defaultsOf(layers, known), own: defaultsOf(ownOf(layers), known) };
+  // A machine's limit on turns only tightens, while its times also stand in for the usual ones.
+  const offered = layers.map((each) => (each.ofMachine ? { ...each, values: { ...each.values, limits: {} } } : each));
+  const defaults = {
+    all: defaultsOf(offered, known),
+    own: defaultsOf(ownOf(offered), known),
+    machine: defaultsOf(bySide(layers).machines, known),
+  };
 
   const agents = new AgentsByName();
   const unavailableAgents = new Map<string, string>();
@@ -67,13 +79,16 @@ export function agentsOf(layers: Layer[], files: AgentFile[], known: References,
 function agentFrom(
   name: string,
   sources: Source[],
-  defaults: Record<"all" | "own", AgentEntry>,
+  defaults: Record<"all" | "own" | "machine", AgentEntry>,
   known: References,
   findings: Findings,
 ): AgentDefinition {
   const ownSources = ownOf(sources).filter(({ path }) => path !== BUILT_IN);
   const [own, all] = [merged(ownSources, defaults.own), merged(sources, defaults.all)];
-  const entry = withinOwn(all, own, { name, models: known.models.names, isTrusted: known.isTrusted, findings });
+  const asked = withinOwn(all, own, { name, models: known.models.names, isTrusted: known.isTrusted, findings });
+  const { machines } = bySide(sources);
+  const machine = merged(machines, defaults.machine);
+  const entry = known.isOnMachine ? withinMachine(asked, machine) : asked;
   if (entry.runtime && !Object.hasOwn(known.runtimes, entry.runtime))
     throw new UsageError(
       `The agent's runtime, ${entry.runtime}, is this project's. To allow that, run \`brood trust\`.`,
@@ -86,10 +101,13 @@ function agentFrom(
   const toolRules = [
     ...partRules(all.tools, entry.disallowedTools),
     ...(String(own.tools) === String(all.tools) ? [] : partRules(own.tools)),
+    ...partRules(machine.tools),
   ];
-  const effective = [...new Set([...inEffect(ownSources), ...inEffect(sources)])];
+  const effective = [...new Set([...inEffect(machines), ...inEffect(ownSources), ...inEffect(sources)])];
   const hooks = hooksOf(effective, known, findings);
-  const dontAskIn = effective.filter(({ isDontAsk }) => isDontAsk).map(({ path, inProject }) => ({ path, inProject }));
+  const dontAskIn = effective
+    .filter(({ isDontAsk }) => isDontAsk)
+    .map(({ path, inProject, ofMachine }) => ({ path, inProject, ofMachine }));
   if (entry.runtime && dontAskIn[0])
     throw new UsageError(
       `Its runtime, ${entry.runtime}, cannot enforce permissionMode dontAsk in ${dontAskIn[0].path}.`,
@@ -104,10 +122,10 @@ function agentFrom(
 
 /** Without trust an agent goes without the project's hooks, unless one of them guards its calls. */
 function hooksOf(sources: Source[], { isTrusted }: References, findings: Findings) {
-  return sources.flatMap(({ name, path, inProject, entry: { hooks = {} }, package: from }) => {
+  return sources.flatMap(({ name, path, inProject, ofMachine, entry: { hooks = {} }, package: from }) => {
     const events = Object.keys(hooks);
     if (events.length === 0) return [];
-    if (isTrusted || !inProject) return { source: path, values: hooks, package: from };
+    if (isTrusted || !inProject) return { source: path, values: hooks, package: from, ofMachine };
     if (events.some((event) => plainKey(event) === "pretooluse")) throw needsTrust("a PreToolUse hook");
     findings.drop(path, `the hooks of the agent ${name}: they need \`brood trust\``);
     return [];
@@ -134,15 +152,17 @@ function fromFile(file: AgentFile, known: References, findings: Findings): Sourc
 }
 
 function fromSettings(layers: Layer[], known: References, findings: Findings): Source[] {
-  return layers.flatMap(({ source: path, inProject, values }) =>
-    Object.entries(values.agents ?? {}).map(([name, entry]) => ({
-      name,
-      path,
-      inProject,
-      entry: within(`${path}: agents.${name}`, () =>
-        checked(entry, inProject, known, (what) => findings.drop(path, what)),
-      ),
-    })),
+  return layers.flatMap(({ source: path, inProject, ofMachine, values }) =>
+    Object.entries(values.agents ?? {}).map(([name, entry]) => {
+      const source = { name, path, inProject, ofMachine, entry };
+      try {
+        return { ...source, entry: checked(entry, inProject, known, (what) => findings.drop(path, what)) };
+      } catch (error) {
+        // The sender has found no slip in it, so it names what this machine lacks, and the run may not need it.
+        if (known.isOnMachine && !ofMachine) return { ...source, problem: messageOf(error) };
+        throw new UsageError(`${path}: agents.${name}: ${messageOf(error)}`, { cause: error });
+      }
+    }),
   );
 }
 
@@ -197,7 +217,7 @@ function definitionOf(name: string, entry: AgentEntry): AgentDefinition {
     description,
     prompt,
     disallowedTools: disallowedTools.filter((item) => !isPart(item)),
-    turns: limits?.turns ?? 200,
+    turns: limits?.turns ?? DEFAULT_TURNS,
     timeouts: {
       heartbeat: time(heartbeat),
       modelSilence: limit(modelSilence),

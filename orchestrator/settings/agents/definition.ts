@@ -3,6 +3,8 @@ import { clipLine } from "../../../system/text/clip.ts";
 import { nearest } from "../nearest.ts";
 import type { AgentDefinition, Settings } from "../settings.ts";
 
+export const DEFAULT_TURNS = 200;
+
 export function definitionOf(settings: Settings, name: string): AgentDefinition {
   const definition = settings.agents.get(name);
   if (definition) return definition;

@@ -7,7 +7,8 @@ import { whyAbsent } from "./tool-rules.ts";
 /** For one name the last layer wins, but never a project's over the user's own. */
 export function toolAliasesOf(layers: Layer[], sources: Omit<ToolSources, "aliases">, findings: Findings): ToolAlias[] {
   const aliases = new Map<string, ToolAlias>();
-  for (const { source, inProject, values } of layers) {
+  const machines = new Set<string>();
+  for (const { source, inProject, ofMachine, values } of layers) {
     for (const [name, written] of Object.entries(values.toolAliases ?? {})) {
       const tool = within(`${source}: toolAliases.${name}`, () => {
         if (isBuiltIn(name)) throw new UsageError("Brood has that tool. An alias is for one that it lacks.");
@@ -20,6 +21,10 @@ export function toolAliasesOf(layers: Layer[], sources: Omit<ToolSources, "alias
         continue;
       }
       const earlier = aliases.get(name.toLowerCase());
+      if (ofMachine) machines.add(name.toLowerCase());
+      // The rules of both sides know the tool by this name.
+      else if (!inProject && machines.has(name.toLowerCase()) && tool !== earlier?.tool)
+        throw new UsageError(`${source}: toolAliases.${name} is ${tool}, and on this machine it is ${earlier?.tool}.`);
       if (!inProject || !earlier || earlier.inProject) aliases.set(name.toLowerCase(), { name, tool, inProject });
       else if (tool !== earlier.tool)
         findings.warn(`A project cannot change your own toolAliases.${name}, so it stays ${earlier.tool}.`);

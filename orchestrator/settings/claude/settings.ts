@@ -2,7 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { UsageError, within } from "../../../system/errors.ts";
 import { isPresent, readJson } from "../files.ts";
 import type { Findings } from "../findings.ts";
-import type { Layer } from "../layers.ts";
+import { bySide, type Layer } from "../layers.ts";
 import { type ClaudeSettings, claudeFolder, type Where } from "../paths.ts";
 import { foldersToProject } from "../source-folders.ts";
 import { isMap, valueAt } from "../validate.ts";
@@ -34,7 +34,7 @@ const REASONS: [RegExp, string][] = [
 /** Claude Code's settings files, the weakest first. Any of them may restrict, so one that cannot be read is an error. */
 export function readClaudeSettings(
   cwd: string,
-  where: Pick<Where, "project" | "env" | "importFrom">,
+  where: Pick<Where, "project" | "env" | "importFrom" | "sent">,
   managedFolder = MANAGED_FOLDER,
 ): ClaudeSettings[] {
   const { project, env, importFrom } = where;
@@ -46,7 +46,7 @@ export function readClaudeSettings(
     { scope: "user" as const, paths: [join(claudeFolder(env), "settings.json")], programs: importFrom.own },
     { scope: "project" as const, paths: inFolders("settings.json"), programs: importFrom.project },
     // The local file is the user's own too, so a project cannot turn it off.
-    { scope: "local" as const, paths: inFolders("settings.local.json"), programs: importFrom.own },
+    { scope: "local" as const, paths: inFolders("settings.local.json"), programs: importFrom.local ?? importFrom.own },
   ].flatMap(({ scope, paths, programs }) =>
     programs.includes("claude") ? paths.map((path) => ({ path, scope })) : [],
   );
@@ -54,7 +54,7 @@ export function readClaudeSettings(
   return files
     .filter(({ path }, index) => files.findIndex((other) => other.path === path) === index)
     .concat(managed.map((path) => ({ path, scope: "user", isManaged: true })))
-    .filter(({ path }) => isPresent(path))
+    .filter(({ path }) => !where.sent?.replaced.includes(path) && isPresent(path))
     .map((file) => ({ ...file, values: inClaudeFile(file.path, () => objectOf(readJson(file.path), "The content")) }));
 }
 
@@ -62,28 +62,33 @@ export function readClaudeSettings(
 export const ownFiles = ({ claude, isTrusted }: Where) =>
   claude.filter(({ scope }) => scope === "user" || (scope === "local" && isTrusted));
 
+/** On a pool's machine, its own files and the run's are applied apart, so that neither loosens the other. */
+export const sidesOf = (claude: ClaudeSettings[]) => Object.values(bySide(claude));
+
 /** A file's `env` and `hooks`. A local file comes with a clone as easily as any other, so it needs trust too. */
 export function claudeLayers({ claude }: Where, findings: Findings): Layer[] {
-  return claude.map(({ path, scope, isManaged, values }) =>
-    inClaudeFile(path, () => {
-      const inProject = scope !== "user";
-      findings.find("settings", basename(path), path);
-      const isApplied = (key: string) =>
-        APPLIED.includes(key.toLowerCase()) || (isManaged && APPLIED_IF_MANAGED.test(key));
-      for (const key of Object.keys(values).filter((key) => !isApplied(key)))
-        findings.drop(path, `the key ${key}: ${REASONS.find(([keys]) => keys.test(key))?.[1]}`);
-      let hooks = objectOf(valueAt(values, "hooks"), "hooks");
-      const isOff = isManaged ? managedSwitch(claude, "disableAllHooks") : areHooksOff(claude, inProject);
-      if (Object.keys(hooks).length > 0 && isOff) {
-        const key =
-          managedSwitch(claude, "allowManagedHooksOnly") && !isManaged ? "allowManagedHooksOnly" : "disableAllHooks";
-        findings.drop(path, `its hooks: ${key} is set`);
-        hooks = {};
-      }
-      const env = variablesIn(objectOf(valueAt(values, "env"), "env"));
-      return { source: path, folder: dirname(dirname(path)), inProject, program: "claude", values: { hooks }, env };
-    }),
-  );
+  return claude
+    .filter(({ isSent }) => !isSent)
+    .map(({ path, scope, isManaged, values }) =>
+      inClaudeFile(path, () => {
+        const inProject = scope !== "user";
+        findings.find("settings", basename(path), path);
+        const isApplied = (key: string) =>
+          APPLIED.includes(key.toLowerCase()) || (isManaged && APPLIED_IF_MANAGED.test(key));
+        for (const key of Object.keys(values).filter((key) => !isApplied(key)))
+          findings.drop(path, `the key ${key}: ${REASONS.find(([keys]) => keys.test(key))?.[1]}`);
+        let hooks = objectOf(valueAt(values, "hooks"), "hooks");
+        const isOff = isManaged ? managedSwitch(claude, "disableAllHooks") : areHooksOff(claude, inProject);
+        if (Object.keys(hooks).length > 0 && isOff) {
+          const key =
+            managedSwitch(claude, "allowManagedHooksOnly") && !isManaged ? "allowManagedHooksOnly" : "disableAllHooks";
+          findings.drop(path, `its hooks: ${key} is set`);
+          hooks = {};
+        }
+        const env = variablesIn(objectOf(valueAt(values, "env"), "env"));
+        return { source: path, folder: dirname(dirname(path)), inProject, program: "claude", values: { hooks }, env };
+      }),
+    );
 }
 
 /** What came with a project cannot turn off the hooks that guard the user's calls. */

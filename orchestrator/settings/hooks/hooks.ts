@@ -12,11 +12,11 @@ import type { ToolSources } from "../agents/tool-names.ts";
 import type { Findings } from "../findings.ts";
 import { hookFolderOf, type Layer, ownOf } from "../layers.ts";
 import { scriptsNamedIn } from "../named-scripts.ts";
-import type { Package } from "../paths.ts";
+import type { Package, Side } from "../paths.ts";
 import type { Settings } from "../settings.ts";
 import { readHooks, type WrittenHook } from "./read-hooks.ts";
 
-interface HookSource {
+interface HookSource extends Side {
   source: string;
   values: Record<string, unknown>;
   folder?: string;
@@ -34,8 +34,9 @@ export function hooksOf(
   standing: Standing,
   findings: Findings,
 ): Pick<Settings, "hooks" | "agentHooks"> {
-  const skipped = ownOf(layers).flatMap(({ values }) => values.skipHooks ?? []);
-  const read = ({ source, values, folder, package: from, program }: HookSource): CommandHook[] =>
+  const skippedBy = (side: Side["ofMachine"]) =>
+    ownOf(layers).flatMap(({ values, ofMachine }) => (ofMachine === side && values.skipHooks) || []);
+  const read = ({ source, values, folder, package: from, program, ofMachine }: HookSource): CommandHook[] =>
     within(source, () =>
       readHooks(values, (what) => findings.drop(source, what)).flatMap((hook) => {
         const subject = `${hook.event} hook${hook.matcher ? ` on ${clipLine(hook.matcher, 60)}` : ""}`;
@@ -47,7 +48,7 @@ export function hooksOf(
             isWithin(root, path),
           );
           return [{ ...hook, source, folder, scripts, variables: from?.variables, program }];
-        } else if (isCheck(hook) && !skipped.includes(hook.event))
+        } else if (isCheck(hook) && !skippedBy(ofMachine).includes(hook.event))
           throw new UsageError(
             `The ${subject} cannot run: ${hook.obstacle}. Make it a command, or to go without it, put \`skipHooks: [${hook.event}]\` in your own settings.`,
           );

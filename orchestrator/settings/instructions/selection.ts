@@ -90,6 +90,7 @@ class Selector {
   #take(wanted: Wanted): string[] {
     const { where, findings } = this.#reading;
     const { path, kind, paths, importers = [] } = wanted;
+    if (wanted.root && where.sent?.replaced.includes(path)) return [];
     const real = realPath(path);
     const earlier = this.#hops.get(real);
     if (earlier !== undefined && earlier <= importers.length) return [];
@@ -98,7 +99,7 @@ class Selector {
       findings.drop(path, `the instructions: claudeMdExcludes in ${excluder} names the file`);
       return [];
     }
-    const refusal = earlier === undefined && kind !== "skills" && this.#refusalOf(wanted);
+    const refusal = earlier === undefined && kind !== "skills" && !wanted.isSent && this.#refusalOf(wanted);
     if (refusal) return this.#omit(wanted, refusal);
 
     const { text, mentions } = this.#parse(wanted);
@@ -126,11 +127,11 @@ class Selector {
     return refusal;
   }
 
-  #parse({ path, kind, importers }: Wanted): { text: string; mentions: string[] } {
+  #parse({ path, kind, isSent, importers }: Wanted): { text: string; mentions: string[] } {
     const { read = readText, findings } = this.#reading;
     if (kind === "skills") return { text: this.#skillsIn(path), mentions: [] };
     const text = read(path);
-    if (importers && !isProse(path)) return { text: text.trim(), mentions: [] };
+    if (isSent || (importers && !isProse(path))) return { text: text.trim(), mentions: [] };
     if (kind !== "rule") return parseMarkdown(text);
     const { body, otherKeys } = parseRuleFile(text);
     for (const key of otherKeys) findings.drop(path, `the key ${key}: a rule takes only paths`);
@@ -151,6 +152,7 @@ class Selector {
   #follow(mention: string, { path: importer, folder, root, paths, importers = [] }: Wanted): void {
     const { where, findings, locate = locateImport } = this.#reading;
     const { path, bare, isFile, isSurelyPath } = locate(mention, importer, homeFolder(where.env));
+    if (root && where.sent?.replaced.includes(path)) return;
     // A file of the project gains no trust by being named in one of the user's.
     const wanted = { path, folder, root: root ?? cloneAround(path, where), paths };
     if (isFile) this.add({ ...wanted, importers: [...importers, importer] });

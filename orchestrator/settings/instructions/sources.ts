@@ -5,7 +5,7 @@ import { isWithin } from "../../../system/paths.ts";
 import { MANAGED_FOLDER } from "../claude/managed.ts";
 import { isPresent, markdownFiles, readText } from "../files.ts";
 import type { Findings } from "../findings.ts";
-import { claudeFolder, piFolder, userFolder, type Where } from "../paths.ts";
+import { claudeFolder, piFolder, type SentInstructions, userFolder, type Where } from "../paths.ts";
 import { foldersToProject, projectAround, rootOf } from "../source-folders.ts";
 import { parseRuleFile } from "./path-rules.ts";
 
@@ -16,7 +16,9 @@ export interface Source {
   folder: string;
   /** What its links and imports may not leave without trust. The user's own files have none. */
   root?: string;
-  kind?: "managed" | "rule" | "Pi's prompt" | "skills";
+  kind?: SentInstructions["kind"];
+  /** On a pool's machine: the sender has admitted it, and followed its imports. */
+  isSent?: true;
   /** Of a rule that holds only for some files. */
   paths?: string[];
   /** Why it is a folder of rules that cannot be listed. */
@@ -26,7 +28,8 @@ export interface Source {
 const IN_PROMPT_FOLDER = /(^|\/)\.(claude|pi|brood)\/(agents|commands|prompts)(\/|$)/;
 
 /** The user's own, which hold in every project. */
-export function ownSources({ project, env, importFrom }: Where, findings: Findings): Source[] {
+export function ownSources(where: Where, findings: Findings): Source[] {
+  const { project, env, importFrom } = where;
   const at = (folder: string) => (path: string) => ({ path, folder });
   const [managed, claude, pi, brood] = [MANAGED_FOLDER, claudeFolder(env), piFolder(env), userFolder(env)];
   const sources: Source[] = [];
@@ -42,8 +45,17 @@ export function ownSources({ project, env, importFrom }: Where, findings: Findin
   }
   if (importFrom.own.includes("pi"))
     sources.push(...finderIn(pi, findings)("AGENTS.override.md", "AGENTS.md", "CLAUDE.md").map(at(pi)));
-  return [...sources, ...finderIn(brood, findings)("AGENTS.override.md", "AGENTS.md").map(at(brood))];
+  return [
+    ...sources,
+    ...finderIn(brood, findings)("AGENTS.override.md", "AGENTS.md").map(at(brood)),
+    ...sentFor(undefined, where),
+  ];
 }
+
+const sentFor = (folder: string | undefined, { sent, project }: Where) =>
+  (sent?.instructions ?? [])
+    .filter((each) => each.folder === folder)
+    .map((each): Source => ({ ...each, folder: folder ?? project, isSent: true }));
 
 /** Those of one folder, the weakest first. */
 export function sourcesIn(folder: string, where: Where, findings: Findings): Source[] {
@@ -62,7 +74,9 @@ export function sourcesIn(folder: string, where: Where, findings: Findings): Sou
     }
   }
   // The local file is the user's own too, so a project cannot turn it off.
-  return where.importFrom.own.includes("claude") ? [...sources, ...find("CLAUDE.local.md").map(at)] : sources;
+  const { own, local = own } = where.importFrom;
+  if ((project ? local : own).includes("claude")) sources.push(...find("CLAUDE.local.md").map(at));
+  return [...sources, ...sentFor(folder, where)];
 }
 
 /** Those of a folder that the run did not start in. Its skills are not in the list that an agent begins with. */

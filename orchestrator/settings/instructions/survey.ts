@@ -19,7 +19,16 @@ export function surveyInstructions(cwd: string, where: Where, findings: Findings
 
 /** The files that come only when their folder is touched, and those that never do. */
 export function surveySubfolders(cwd: string, where: Where, findings: Findings): void {
-  const queue = [{ folder: where.project, isLink: false }];
+  visitFolders(where.project, findings, (folder) => {
+    if (isWithin(folder, cwd)) return;
+    nameUnreadIn(folder, where, findings);
+    survey(sourcesInSubfolder(folder, where, findings), where, findings);
+  });
+}
+
+/** Each folder that may have instructions, the shallowest first. */
+export function visitFolders(project: string, findings: Findings, visit: (folder: string) => void): void {
+  const queue = [{ folder: project, isLink: false }];
   for (const [index, { folder, isLink }] of queue.entries()) {
     if (index === MAX_FOLDERS) {
       findings.warn(
@@ -30,10 +39,7 @@ export function surveySubfolders(cwd: string, where: Where, findings: Findings):
     findings.orSkip(folder, () => {
       if (isLink && !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return;
       const entries = readdirSync(folder, { withFileTypes: true });
-      if (!isWithin(folder, cwd)) {
-        nameUnreadIn(folder, where, findings);
-        survey(sourcesInSubfolder(folder, where, findings), where, findings);
-      }
+      visit(folder);
       for (const entry of isLink || queue.length > MAX_FOLDERS ? [] : entries)
         if ((entry.isDirectory() || entry.isSymbolicLink()) && !NOT_SEARCHED.test(entry.name))
           queue.push({ folder: join(folder, entry.name), isLink: entry.isSymbolicLink() });

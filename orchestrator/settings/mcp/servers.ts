@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import type { McpServer, OAuthSettings, RemoteServer } from "../../../protocol/mcp-server.ts";
 import { UsageError, within } from "../../../system/errors.ts";
 import { MANAGED_SERVERS } from "../claude/managed.ts";
+import { sidesOf } from "../claude/settings.ts";
 import type { Findings } from "../findings.ts";
 import type { Layer } from "../layers.ts";
 import { isWebAddress } from "../models/providers.ts";
@@ -50,7 +51,12 @@ export function mcpServersOf(layers: Layer[], errors: McpFile["errors"], where: 
       unavailableServers[name] = errorIn(layer.source, name, error);
       continue;
     }
-    const ban = made ? banOn({ name, ...made.address }, where.claude) : "it is disabled";
+    const address = made && { name, ...made.address };
+    const ban = address
+      ? sidesOf(where.claude)
+          .map((files) => banOn(address, files))
+          .find(Boolean)
+      : "it is disabled";
     if (made && !ban) {
       mcpServers[name] = made.server;
       findings.find("MCP server", name, layer.source);

@@ -1,31 +1,124 @@
+import { relative, resolve } from "node:path";
 import type { Flags } from "../../../protocol/plan.ts";
+import { readable } from "../../../protocol/rules/verdict.ts";
+import { redact, type Secrets } from "../../../protocol/secrets.ts";
+import { UsageError } from "../../../system/errors.ts";
+import { Findings } from "../findings.ts";
 import { ownOf } from "../layers.ts";
-import { type Invocation, readSettingsFiles } from "../sources.ts";
-import type { SentSettings } from "./sent.ts";
+import { loadSettings } from "../load.ts";
+import { type Invocation, openProject, readSources } from "../sources.ts";
+import { applyTrust } from "../trust.ts";
+import { hooksIn, keyOfWarning } from "./on-machine.ts";
+import { AgentPacker } from "./pack-agents.ts";
+import { packClaudeSettings } from "./pack-claude.ts";
+import { notePrograms } from "./pack-commands.ts";
+import { packInstructions } from "./pack-instructions.ts";
+import { packLayers } from "./pack-layers.ts";
+import { packMovedRules } from "./pack-rules.ts";
+import { packSkills } from "./pack-skills.ts";
+import { packTrust } from "./pack-trust.ts";
+import { type ProjectFiles, Sender } from "./sender.ts";
+import { SENT_FORMAT, type SentSettings, type SetUp } from "./sent.ts";
+
+const MAX_SET_UP_BYTES = 8 * 1024 * 1024;
+const MAX_LINES = 20;
 
 export interface Packed {
   sent: SentSettings;
   /** The sender's, without those that name its machine. */
   flags: Flags;
   warnings: string[];
+  /** The sender's. No machine knows them, so only the sender can blank them in a task. */
+  secrets: Secrets;
 }
 
-export async function packSettings(
-  invocation: Invocation,
-  _files: { travels(path: string): boolean },
-): Promise<Packed> {
-  const { config, settings, sent, ...flags } = invocation.flags;
-  const layers = ownOf(readSettingsFiles(invocation).layers).map(
-    ({ values: { model, effort, modelAliases, limits, timeouts, retry, permissions, agents } }) => ({
-      model,
-      effort,
-      modelAliases,
-      limits,
-      timeouts,
-      retry,
-      permissions,
-      agents,
-    }),
+/**
+ * Packs what a machine needs beside the project's files. Throws a `UsageError` that names each restriction that cannot
+ * travel. It needs no key. `isCloned`: the project will come from a clone, whose files may differ from those here.
+ */
+export async function packSettings(given: Invocation, files: ProjectFiles & { isCloned?: boolean }): Promise<Packed> {
+  const { config, settings: option, sent: _, ...flags } = given.flags;
+  const invocation = { ...given, flags: { ...flags, config, settings: option } };
+  const settings = await loadSettings({ ...invocation, isSending: true });
+  const project = await openProject(invocation);
+  const { where, trusted } = project;
+  const written = readSources(project, new Findings());
+  // The last is the command line, which travels as flags.
+  const layers = applyTrust(written, where, trusted, new Findings()).slice(0, -1);
+  const sender = new Sender(where, settings, files);
+
+  const skipped = ownOf(layers).flatMap(({ values }) => values.skipHooks ?? []);
+  const agents = new AgentPacker(sender, skipped);
+  const mayRead = readable(settings.rules, where);
+  const firstAbove = layers.length - Number(config !== undefined) - Number(option !== undefined);
+  const packagesThere = new Set(
+    [
+      ...layers.map((layer) => ({ ...layer, path: layer.source })),
+      ...written.agentFiles,
+      ...Object.values(where.folders).flat(),
+    ]
+      .filter((source) => sender.isFoundThere(source.path, source))
+      .flatMap((source) => source.package?.root ?? []),
   );
-  return { sent: { layers }, flags, warnings: [] };
+  const parts = {
+    project: sender.place(where.project),
+    layers: packLayers(layers, firstAbove, { sender, agents, skipped, packagesThere }),
+    claude: packClaudeSettings(layers, sender),
+    agentFiles: agents.files(written.agentFiles),
+    instructions: packInstructions(sender, mayRead),
+    skills: packSkills(sender, mayRead),
+    movedRules: packMovedRules(sender),
+    trusted: trusted && packTrust(written, sender, files.isCloned ?? false),
+  };
+  for (const hook of hooksIn(settings)) if (sender.travels(hook.source)) notePrograms(hook, sender);
+  sender.refuseSecretIn(flags, "A flag");
+  for (const [name, reason] of Object.entries(agents.unavailable)) {
+    const isLead = settings.agents.get(name) === settings.agents.get(flags.agent ?? "lead");
+    (isLead ? sender.refusals : sender.warnings).add(reason);
+  }
+  if (sender.refusals.size > 0)
+    throw new UsageError(
+      ["The run was not sent.", ...limited(redact([...sender.refusals], settings.secrets))].join("\n"),
+    );
+
+  const setUp: SetUp = {
+    ...parts,
+    unavailableAgents: agents.unavailable,
+    replaced: [...sender.replaced],
+    told: settings.warnings.map((warning) => keyOfWarning(warning, sender.root)),
+  };
+  const text = JSON.stringify(setUp);
+  if (Buffer.byteLength(text) > MAX_SET_UP_BYTES)
+    throw new UsageError("Your settings and agents are over the limit for a pool, of 8 MB. Put some in the project.");
+  return {
+    sent: {
+      format: SENT_FORMAT,
+      root: relative(where.cwd, sender.root),
+      setUp: JSON.parse(text),
+      files: sender.files,
+      programs: sender.programs,
+      given: {
+        ...(config !== undefined && { config: resolve(where.cwd, config) }),
+        ...(option && { hasSettings: true }),
+      },
+    },
+    flags,
+    warnings: redact([...settings.warnings, ...limited([...sender.warnings])], settings.secrets),
+    secrets: settings.secrets,
+  };
 }
+
+/**
+ * For a resume on the machine that sent the run: reads the settings afresh, and with them the run's `--config`. Undefined
+ * if the run has a program's or a template's settings that are not given again, since those may restrict it.
+ */
+export async function repackSettings({ given }: SentSettings, invocation: Invocation, files: ProjectFiles) {
+  const { flags } = invocation;
+  if (!given.hasSettings || flags.settings)
+    return packSettings({ ...invocation, flags: { ...flags, config: flags.config ?? given.config } }, files);
+  if (flags.config === undefined) return undefined;
+  throw new UsageError("The run was sent with a program's or a template's settings, so --config cannot be changed.");
+}
+
+const limited = (lines: string[]) =>
+  lines.length > MAX_LINES ? [...lines.slice(0, MAX_LINES), `And ${lines.length - MAX_LINES} more like these.`] : lines;
