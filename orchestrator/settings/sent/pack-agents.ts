@@ -20,7 +20,7 @@ export class AgentPacker {
     return files.flatMap((file) => {
       const { name, path, inProject, entry, toolCeiling, isDontAsk, package: from } = file;
       if (sender.isFoundThere(path, file)) return [];
-      if (sender.isInCheckout(path)) sender.replaced.add(sender.place(path));
+      sender.replaceIfLink(path);
       const problem = redact(file.problem, sender.settings.secrets);
       const sent = { name, entry: problem ? { prompt: "" } : this.entry(name, entry, path), toolCeiling, isDontAsk };
       sender.refuseSecretIn(sent, sender.name(path));

@@ -19,7 +19,7 @@ export function packClaudeSettings(layers: Layer[], sender: Sender): ClaudeSetti
     .map(({ path, values: written, ...file }) => {
       const values = Object.fromEntries(Object.entries(written).filter(([key]) => SENT_KEYS.test(key)));
       sender.refuseSecretIn(values, sender.name(path));
-      if (file.scope !== "user" && sender.isInCheckout(path)) sender.replaced.add(sender.place(path));
+      sender.replaceIfLink(path);
       // In its folder there, since its rules' paths start from that.
       return { ...file, path: `${sender.place(path)} (sent)`, isSent: true as const, values };
     });

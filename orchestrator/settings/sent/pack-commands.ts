@@ -32,12 +32,12 @@ export function whyLocal(command: string, folder: string, sender: Sender): strin
   const left = filesNamedIn(command, folder).find((path) =>
     isWithin(root, path) ? !sender.travels(path) : !SYSTEM_PROGRAM.test(path),
   );
-  return left && `needs ${sender.name(resolve(left))}, which stays behind`;
+  return left && `needs ${sender.name(left)}, which stays behind`;
 }
 
 export function movedCommand(command: string, { root }: Sender, mark = MARKS.rootInCommand): string {
-  const escaped = [root, realPath(root)].map((path) => path.replace(/[^\w/]/g, "\\$&"));
-  return command.replace(new RegExp(`(?<![\\w./-])(${escaped.join("|")})(?![\\w.-])`, "g"), mark);
+  const escaped = root.replace(/[^\w/]/g, "\\$&");
+  return command.replace(new RegExp(`(?<![\\w./-])${escaped}(?![\\w.-])`, "g"), mark);
 }
 
 interface HookSource {

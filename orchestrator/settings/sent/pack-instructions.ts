@@ -59,7 +59,8 @@ function packSources(sources: Source[], folder: string | undefined, sender: Send
     .filter(({ path }) => !there.some((found) => found.path === path))
     .map(({ path, text, kind, paths }): SentInstructions => {
       const isSource = sources.some((source) => source.path === path);
-      if (isSource ? sender.isInCheckout(path) : folder) sender.replaced.add(sender.place(path));
+      if (isSource) sender.replaceIfLink(path);
+      else if (folder) sender.replaced.add(sender.place(path));
       if (basename(path) === "AGENTS.override.md") replace(join(dirname(path), "AGENTS.md"));
       const copy = sender.addFile(path, Buffer.from(redact(text, settings.secrets)));
       return { path: copy, kind, paths, folder: folder && sender.place(folder) };

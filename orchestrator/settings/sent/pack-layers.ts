@@ -27,8 +27,7 @@ export function packLayers(layers: Layer[], firstAbove: number, packing: Packing
   const { sender } = packing;
   const sent = layers.flatMap((layer, index) => {
     if (sender.isFoundThere(layer.source, layer)) return [];
-    if (layer.inProject && !sender.travels(layer.source) && sender.isInCheckout(layer.source))
-      sender.replaced.add(sender.place(layer.source));
+    sender.replaceIfLink(layer.source);
     const values = JSON.parse(JSON.stringify(valuesOf(layer, packing)));
     if (Object.keys(values).length === 0) return [];
     const { source, folder, inProject, program, package: from } = layer;

@@ -25,7 +25,7 @@ export function packSkills(sender: Sender, mayRead: MayRead): SourceFolder[] {
       sender.leave(path, `the skill ${name}, since all that is sent would be over the limit of 8 MB`);
       return [];
     }
-    if (sender.isInCheckout(path)) sender.replaced.add(sender.place(path));
+    sender.replaceIfLink(path);
     const copy = sender.addFile(path, text);
     if (from && /CLAUDE_PLUGIN_|user_config\./.test(prompt.body))
       sender.leave(from.root, `the files and options of the package ${from.name} that its skills name`);

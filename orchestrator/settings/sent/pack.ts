@@ -3,6 +3,7 @@ import type { Flags } from "../../../protocol/plan.ts";
 import { readable } from "../../../protocol/rules/verdict.ts";
 import { redact, type Secrets } from "../../../protocol/secrets.ts";
 import { UsageError } from "../../../system/errors.ts";
+import { realPath } from "../../../system/real-path.ts";
 import { Findings } from "../findings.ts";
 import { ownOf } from "../layers.ts";
 import { loadSettings } from "../load.ts";
@@ -37,8 +38,9 @@ export interface Packed {
  * travel. It needs no key. `isCloned`: the project will come from a clone, whose files may differ from those here.
  */
 export async function packSettings(given: Invocation, files: ProjectFiles & { isCloned?: boolean }): Promise<Packed> {
-  const { config, settings: option, sent: _, ...flags } = given.flags;
-  const invocation = { ...given, flags: { ...flags, config, settings: option } };
+  const { config: named, settings: option, sent: _, ...flags } = given.flags;
+  const config = named === undefined ? undefined : resolve(given.cwd, named);
+  const invocation = { ...given, cwd: realPath(given.cwd), flags: { ...flags, config, settings: option } };
   const settings = await loadSettings({ ...invocation, isSending: true });
   const project = await openProject(invocation);
   const { where, trusted } = project;
@@ -97,8 +99,9 @@ export async function packSettings(given: Invocation, files: ProjectFiles & { is
       setUp: JSON.parse(text),
       files: sender.files,
       programs: sender.programs,
+      found: sender.found,
       given: {
-        ...(config !== undefined && { config: resolve(where.cwd, config) }),
+        ...(config !== undefined && { config }),
         ...(option && { hasSettings: true }),
       },
     },
@@ -106,18 +109,6 @@ export async function packSettings(given: Invocation, files: ProjectFiles & { is
     warnings: redact([...settings.warnings, ...limited([...sender.warnings])], settings.secrets),
     secrets: settings.secrets,
   };
-}
-
-/**
- * For a resume on the machine that sent the run: reads the settings afresh, and with them the run's `--config`. Undefined
- * if the run has a program's or a template's settings that are not given again, since those may restrict it.
- */
-export async function repackSettings({ given }: SentSettings, invocation: Invocation, files: ProjectFiles) {
-  const { flags } = invocation;
-  if (!given.hasSettings || flags.settings)
-    return packSettings({ ...invocation, flags: { ...flags, config: flags.config ?? given.config } }, files);
-  if (flags.config === undefined) return undefined;
-  throw new UsageError("The run was sent with a program's or a template's settings, so --config cannot be changed.");
 }
 
 const limited = (lines: string[]) =>

@@ -1,3 +1,6 @@
+import { readFileSync } from "node:fs";
+import { isFile } from "../files.ts";
+import { digest } from "../grants.ts";
 import { isAbsolute, join, relative } from "node:path";
 import { secretsIn } from "../../../protocol/secrets.ts";
 import { UsageError } from "../../../system/errors.ts";
@@ -8,7 +11,7 @@ import type { Settings } from "../settings.ts";
 import { MARKS, type SentSettings } from "./sent.ts";
 
 const MAX_FILES = 5000;
-export const MAX_FILES_BYTES = 8 * 1024 * 1024;
+const MAX_FILES_BYTES = 8 * 1024 * 1024;
 
 export interface ProjectFiles {
   /** Whether a file goes with the project's files. */
@@ -23,6 +26,7 @@ export class Sender {
   readonly home: string;
   readonly files: SentSettings["files"] = {};
   readonly programs: SentSettings["programs"] = {};
+  readonly found: SentSettings["found"] = {};
   readonly replaced = new Set<string>();
   /** Restrictions that can neither travel nor be left out. */
   readonly refusals = new Set<string>();
@@ -42,12 +46,16 @@ export class Sender {
 
   /** Whether a machine can read this file in its checkout. A link needs its target there too. */
   travels(path: string): boolean {
-    const target = join(this.root, relative(realPath(this.root), realPath(path)));
-    return this.isInCheckout(path) && (target === path || this.isInCheckout(target));
+    const target = realPath(path);
+    const needed = [...new Set([path, target])];
+    if (!needed.every((each) => isAbsolute(each) && isWithin(this.root, each) && this.#project.travels(each))) return false;
+    for (const each of needed.filter(isFile)) this.found[relative(this.root, each)] ??= digest(readFileSync(each));
+    return true;
   }
 
-  isInCheckout(path: string): boolean {
-    return isAbsolute(path) && isWithin(this.root, path) && this.#project.travels(path);
+  /** For a file that is sent by its content. A link in its place would lead nowhere, or to a file of the machine's. */
+  replaceIfLink(path: string): void {
+    if (isAbsolute(path) && isWithin(this.root, path) && realPath(path) !== path) this.replaced.add(this.place(path));
   }
 
   /** Whether a machine comes upon this source by itself. */

@@ -14,6 +14,8 @@ export interface SentSettings {
   files: Record<string, { base64: string; isExecutable?: true }>;
   /** By name: the guard that runs this program. */
   programs: Record<string, string>;
+  /** By the path from the root: the digest of each file that a machine is to find in its checkout. */
+  found: Record<string, string>;
   /** What the sender must read again, to send the settings afresh. */
   given: { config?: string; hasSettings?: true };
 }
