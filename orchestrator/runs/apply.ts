@@ -36,7 +36,10 @@ export function mergeRun(
     if (needed.length > 0) throw new UsageError(needed.map(describeLoss).join("\n"));
     if (!isClient) return mergeIntoProject({ state, workspace }, request, { mergedUpTo });
     const { cwd, flags } = state.started;
-    const frozen = frozenFiles(await loadSettings({ cwd, flags, env: context.env }), state);
+    // The agent that a pool's run names may be only in the settings that were sent.
+    const frozen = frozenFiles(await loadSettings({ cwd, flags: state.pool ? {} : flags, env: context.env }), state);
+    if (state.pool)
+      frozen.push(...(await (await import("./pool/sent-settings.ts")).findRestrictions(context, state)).frozen);
     const wayOut = () =>
       "`sync` it to get the conflict markers into its worktree, `send` it a message to resolve them, and merge again.";
     return mergeIntoProject({ state, workspace, alias: id }, request, { mergedUpTo, frozen, by: "agent", wayOut });

@@ -28,9 +28,11 @@ export interface ServiceContext {
 }
 
 /** For reading settings. Those of a pool's run are on some machine, so the person's own stand in for them. */
-export function seenFromHere({ cwd }: ServiceContext, run: RunState): RunState {
+export function seenFromHere({ cwd, stores }: ServiceContext, run: RunState): RunState {
   if (!run.pool || cwd === undefined) return run;
-  const { config, sent, settings, ...flags } = run.started.flags;
+  // The run's agent and tools need not be known here.
+  const { config, sent, settings, agent, tools, ...kept } = run.started.flags;
+  const flags = { ...kept, ...stores?.flags };
   return { ...run, started: { ...run.started, cwd, project: projectFolder(cwd), flags } };
 }
 

@@ -23,7 +23,7 @@ export async function planFork(
 ): Promise<Pick<NewRun, "plan" | "cwd" | "flags"> & { kept: Kept }> {
   if (message !== undefined) checkText(message, "message");
   const { env, warn } = context;
-  const state = await asIfImported(context, new RunReader(source).read().run);
+  const state = await asIfImported(context, new RunReader(source).read().run, flags);
   const { id, plan, seq, started, topLevel } = state;
   if (plan.kind !== "task") throw new UsageError(`Run ${id} is a ${plan.kind}, which has no lead to fork.`);
   checkEnvGiven(state);
@@ -50,11 +50,16 @@ export async function planFork(
 }
 
 /** A pool's run as it would be in the person's checkout. What it names that runs code was meant for another machine. */
-async function asIfImported(context: ServiceContext, run: RunState): Promise<RunState> {
+async function asIfImported(context: ServiceContext, run: RunState, given: Fork["flags"]): Promise<RunState> {
   if (!run.pool) return run;
   const { root } = await (await import("./pool/move.ts")).needCheckoutFor(context, run, run.pool.start);
   const { foldersBelow } = await import("../workspace/travel/place.ts");
   const { config, sent, settings, verify, keepAlive, ...flags } = run.started.flags;
   const started = { ...run.started, ...foldersBelow(root, run), flags, hosts: undefined };
-  return { ...run, started, untrusted: { ...(settings && { settings }), ...(verify && { verify }) } };
+  const named = await (await import("./pool/sent-settings.ts")).findSentConfig(context, run, given);
+  return {
+    ...run,
+    started,
+    untrusted: { ...(named && { config: named }), ...(settings && { settings }), ...(verify && { verify }) },
+  };
 }

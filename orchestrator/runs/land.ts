@@ -142,11 +142,12 @@ function readWithClosings(context: ServiceContext, id: string) {
 }
 
 /** Without the flags that chose the run's agents and models, which this machine need not have. */
-async function settingsFor({ env, warn }: ServiceContext, { started, pool }: RunState): Promise<Settings> {
-  const { cwd, flags, keyVariables = [] } = started;
-  const { config, sandbox } = flags;
-  // Whoever can reach a pool could otherwise run commands on this machine.
-  const given = pool ? undefined : flags.settings;
+async function settingsFor(context: ServiceContext, state: RunState): Promise<Settings> {
+  const { env, warn, stores } = context;
+  const { cwd, flags, keyVariables = [] } = state.started;
+  // Of a pool's run only the sandbox is taken, or whoever can reach the pool could run commands on this machine.
+  const sent = state.pool && (await (await import("./pool/sent-settings.ts")).findRestrictions(context, state));
+  const { config, settings: given, sandbox } = sent ? { ...stores?.flags, sandbox: sent.isSandboxed } : flags;
   const settings = await loadSettings({ cwd, env, flags: { config, settings: given, sandbox } });
   for (const warning of settings.warnings) if (warning.includes("worktreeSetup")) warn(warning);
   const forgotten = keyVariables.filter((name) => !settings.keyVariables.includes(name));

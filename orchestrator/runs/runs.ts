@@ -10,7 +10,7 @@ import { projectFolder } from "../settings/project.ts";
 import type { StoredRun } from "../store/store.ts";
 import { changeControls } from "./change-controls.ts";
 import { type SuspendOptions, sendCommand, suspendAndWait } from "./command.ts";
-import { readRun, type ServiceContext, seenFromHere, withJournal } from "./context.ts";
+import { readRun, type ServiceContext, withJournal } from "./context.ts";
 import { forPool } from "./for-pool.ts";
 import type { ResumeAllRequest } from "./keep-alive/resume-all.ts";
 import type { LandRequest } from "./land.ts";
@@ -208,11 +208,7 @@ export class Runs {
   }
 
   async findReadable(run: RunState, paths: string[]): Promise<boolean[]> {
-    return (await import("./readable-files.ts")).findReadable(
-      seenFromHere(this.#context, run),
-      paths,
-      this.#context.env,
-    );
+    return (await import("./readable-files.ts")).findReadable(this.#context, run, paths);
   }
 
   /** Reads the ends of the outputs that were too long for their results. */

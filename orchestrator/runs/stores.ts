@@ -20,6 +20,11 @@ export class Stores implements RunStore {
     this.#invocation = invocation;
   }
 
+  /** The person's own `--config`, or a program's settings. */
+  get flags() {
+    return this.#invocation.flags;
+  }
+
   /** Undefined when none is set. A failure is not kept, since a server may come back. */
   findPool(): Promise<Pool | undefined> {
     this.#pool ??= findPool(this.#invocation).then(

@@ -13,7 +13,7 @@ export interface PoolSettings {
 }
 
 /** As a key, and not in a comment. */
-const POOL_KEY = /^(?![ \t]*#)(.*[\s{,])?["']?pool["']?[ \t]*:/m;
+const POOL_KEY = /(^|^(?![ \t]*#).*[{,])[ \t]*["']?pool["']?[ \t]*:/m;
 
 /**
  * The pool that the settings name, if any. Throws a `UsageError` if they name one that cannot be used. Every command

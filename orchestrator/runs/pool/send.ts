@@ -11,6 +11,7 @@ import type { PersonsRequest, Sent } from "../../pool/sent.ts";
 import { connectTemporal, type Temporal } from "../../pool/temporal.ts";
 import { projectFolder } from "../../settings/project.ts";
 import { packSettings } from "../../settings/sent/pack.ts";
+import { repackSettings } from "../../settings/sent/repack.ts";
 import { readRun, type ServiceContext } from "../context.ts";
 import { checkRequest } from "../preflight.ts";
 import { checkResumable } from "../resume.ts";
@@ -94,7 +95,11 @@ async function sendResume(context: ServiceContext, pool: Pool, temporal: Tempora
   // As in a local resume, the settings are read afresh. Another folder's are not the run's.
   const isHome = earlier.sender.host === hostname() && earlier.sender.project === projectFolder(cwd);
   const invocation = { cwd: earlier.sender.cwd, flags: { ...earlier.flags, ...resume.flags }, env };
-  const afresh = isHome ? await packSettings(invocation, { travels: () => true }) : undefined;
+  const afresh = isHome ? await repackSettings(earlier.settings, invocation) : undefined;
+  if (!isHome && (config !== undefined || settings))
+    throw new UsageError(
+      `Run ${id} can be given other settings only where it was sent from: ${earlier.sender.project} on ${earlier.sender.host}.`,
+    );
   const warnings = [...(resume.warnings ?? []), ...(afresh?.warnings ?? [])];
   const sent = { ...earlier, settings: afresh?.sent ?? earlier.settings };
   const request = { interactive, message, fresh, allowMissing, flags: given, warnings };

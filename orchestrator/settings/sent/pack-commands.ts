@@ -1,9 +1,7 @@
-import { resolve } from "node:path";
 import { isCheck } from "../../../protocol/command-hooks.ts";
 import { secretsIn } from "../../../protocol/secrets.ts";
 import { isWithin } from "../../../system/paths.ts";
 import { hasProgram } from "../../../system/programs.ts";
-import { realPath } from "../../../system/real-path.ts";
 import { clipLine } from "../../../system/text/clip.ts";
 import { readHooks, type WrittenHook } from "../hooks/read-hooks.ts";
 import { filesNamedIn, programsIn } from "../named-scripts.ts";

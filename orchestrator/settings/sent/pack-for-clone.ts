@@ -23,7 +23,12 @@ export async function packForClone(invocation: Invocation, commit: string | unde
   const root = findCheckout(realPath(invocation.cwd));
   if (!root || !commit) return packWithoutProject(invocation);
   const git = async (...args: string[]) => {
-    const options = { cwd: root, env: runEnvironment(invocation.env, {}), timeout: GIT_MS, maxBuffer: MAX_LISTING_BYTES };
+    const options = {
+      cwd: root,
+      env: runEnvironment(invocation.env, {}),
+      timeout: GIT_MS,
+      maxBuffer: MAX_LISTING_BYTES,
+    };
     const listed = await promisify(execFile)("git", ["-c", "core.fsmonitor=false", ...args], options).catch(() => {
       throw new UsageError(`Git cannot compare your files with ${commit}. Run \`git fetch\`, and try again.`);
     });

@@ -62,6 +62,7 @@ function valuesOf(layer: Layer, packing: Packing): SettingsFile {
     servers.length > 0 &&
       `the MCP ${servers.length > 1 ? "servers" : "server"} ${servers.map(([name]) => name).join(", ")}`,
     (notify?.command || notify?.url) && "notify",
+    inProject && providers && `the providers ${Object.keys(providers).join(", ")}`,
     passEnv?.length && "passEnv",
     Object.keys(variables).length > 0 && `env (${Object.keys(variables).join(", ")})`,
   ].filter(Boolean);

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
-import { isFile } from "../files.ts";
-import { digest } from "../grants.ts";
 import { isAbsolute, join, relative } from "node:path";
 import { secretsIn } from "../../../protocol/secrets.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { findCheckout, isWithin } from "../../../system/paths.ts";
 import { realPath } from "../../../system/real-path.ts";
+import { isFile } from "../files.ts";
+import { digest } from "../grants.ts";
 import { homeFolder, type Package, type Where } from "../paths.ts";
 import type { Settings } from "../settings.ts";
 import { MARKS, type SentSettings } from "./sent.ts";
@@ -48,7 +48,8 @@ export class Sender {
   travels(path: string): boolean {
     const target = realPath(path);
     const needed = [...new Set([path, target])];
-    if (!needed.every((each) => isAbsolute(each) && isWithin(this.root, each) && this.#project.travels(each))) return false;
+    if (!needed.every((each) => isAbsolute(each) && isWithin(this.root, each) && this.#project.travels(each)))
+      return false;
     for (const each of needed.filter(isFile)) this.found[relative(this.root, each)] ??= digest(readFileSync(each));
     return true;
   }
