@@ -35,9 +35,10 @@ describe("the key pool", () => {
     expect(await find(machine(text ? { [USER]: text } : {}))).toBeUndefined();
   });
 
-  test("is found beside a mistake in another key, and in UTF-16", async () => {
+  test("is found beside a mistake in another key, and is not overlooked in UTF-16", async () => {
     const text = `\ufeffpool:\n  database: ${DATABASE}\nlimits: { depth: many }`;
-    expect(await find(machine({ [USER]: Buffer.from(text, "utf16le") }))).toMatchObject({ database: DATABASE });
+    expect(await find(machine({ [USER]: text }))).toMatchObject({ database: DATABASE });
+    await expect(find(machine({ [USER]: Buffer.from(text, "utf16le") }))).rejects.toThrow("Save it as UTF-8");
   });
 
   test("of a project needs trust, again after a change, and never redirects a machine", async () => {

@@ -55,7 +55,8 @@ describe("what travels", () => {
     expect(textsOf(local)).toHaveLength(5);
     expect(sent.flags).toEqual({ maxCost: 2 });
     // The sender has said it, so the machine does not say it again.
-    expect(sent.warnings).toEqual(["A project cannot loosen your own limits.depth, so it stays 1."]);
+    expect(sent.warnings).toEqual(local.warnings);
+    expect(sent.warnings).toHaveLength(2);
     expect(sent.settings.warnings).toEqual([]);
   });
 
