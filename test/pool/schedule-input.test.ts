@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { expressionsOf, zoneOf } from "../../orchestrator/pool/schedules/cron.ts";
-import { readRepo } from "../../orchestrator/runs/pool/schedule-source.ts";
+import { readRepo } from "../../orchestrator/pool/schedules/repo.ts";
 
 test("a day of the month and a weekday are alternatives, unless one begins with a star", () => {
   expect(expressionsOf(" 0  3 1,15 * fri")).toEqual(["0 3 1,15 * *", "0 3 * * fri"]);

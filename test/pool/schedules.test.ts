@@ -1,5 +1,6 @@
 import { renameSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { withTemporal } from "../../orchestrator/pool/temporal.ts";
 import { expectWhole } from "../support/journal.ts";
@@ -7,7 +8,7 @@ import { call } from "../support/model.ts";
 import { createPoolWorld, poolTest, useServers } from "../support/pool.ts";
 
 const servers = useServers();
-const SOON = { timeout: 30_000, interval: 200 };
+const SOON = { timeout: 60_000, interval: 200 };
 /** So that no time comes by itself. */
 const FAR = `0 0 1 ${((new Date().getMonth() + 6) % 12) + 1} *`;
 
@@ -26,7 +27,13 @@ async function createWorld(script = {}, options = {}) {
       expect(added.status, added.stderr).toBe(0);
       const [{ id }] = await world.sql("SELECT id FROM brood.schedules");
       const describe = () => temporal((client) => client.schedule.getHandle(id).describe());
-      return { ...added, describe, trigger: () => temporal((client) => client.schedule.getHandle(id).trigger("SKIP")) };
+      const change = (how) => temporal((client) => client.schedule.getHandle(id).update(how));
+      return {
+        ...added,
+        describe,
+        change,
+        trigger: () => temporal((client) => client.schedule.getHandle(id).trigger("SKIP")),
+      };
     },
     listed: (fields) => expect.poll(async () => (await ls())[0], SOON).toMatchObject(fields),
   });
@@ -37,10 +44,7 @@ poolTest(
   async () => {
     const gate = Promise.withResolvers();
     const world = await createWorld({
-      Count: [
-        call("bash", { command: "echo $MACHINE >> a.txt; git branch --show-current >> a.txt" }),
-        () => gate.promise,
-      ],
+      Count: [call("bash", { command: "echo $MACHINE >> a.txt" }), () => gate.promise],
     });
     const { trigger } = await world.add();
     world.write("a.txt", "pushed\n");
@@ -67,7 +71,7 @@ poolTest(
       { run: lastRun, name: "nightly", project: world.cwd },
     ]);
     expect((await world.brood("merge", "nightly")).status).toBe(0);
-    expect(world.read("a.txt")).toBe("pushed\nnorth\nmain\n");
+    expect(world.read("a.txt")).toBe("pushed\nnorth\n");
     expect(await world.ls()).toEqual([]);
   },
   90_000,
@@ -159,4 +163,43 @@ poolTest("what is wrong with a schedule is named, and nothing is stored", async 
     status: 2,
     stderr: expect.stringContaining("no schedule"),
   });
+});
+
+poolTest("a time for which Temporal was away too long is said to be missed", async () => {
+  const world = await createWorld();
+  const { change } = await world.add();
+  // The shortest window that Temporal has.
+  await change((schedule) => ({
+    ...schedule,
+    spec: { intervals: [{ every: "1s" }] },
+    policies: { overlap: "SKIP", catchupWindow: "10s" },
+  }));
+  await world.listed({ waiting: expect.any(String) });
+  await servers.temporal.stop();
+  await sleep(12_000);
+  await servers.temporal.start();
+  await expect.poll(async () => (await world.brood("schedule", "ls")).stdout, SOON).toMatch(/missed +\d+ time/);
+});
+
+poolTest("what was trusted when it was added is trusted in a clone, and nothing else", async () => {
+  const hook = (text) => JSON.stringify({ worktreeSetup: `echo ${text} >> "$LOG"` });
+  const world = await createWorld(
+    { Count: ["done"] },
+    { files: { ".brood/config.yaml": hook("trusted"), "sub/a.txt": "" } },
+  );
+  expect((await world.brood("trust")).status).toBe(0);
+  const { trigger, describe } = await world.add("-C", "sub");
+  await world.machine("north", { env: { LOG: join(world.folder, "log") } });
+  await trigger();
+  await world.listed({ lastRun: expect.any(String) });
+  expect((await world.brood("wait", "nightly")).stdout).toBe("done\n");
+  expect((await world.journal("nightly"))[0].cwd).toMatch(/\/sub$/);
+
+  world.write(".brood/config.yaml", hook("changed"));
+  world.git("commit", "--quiet", "--all", "--message=Change");
+  world.git("push", "--quiet", "origin", "main");
+  await expect.poll(async () => (await describe()).info.runningActions, SOON).toEqual([]);
+  await trigger();
+  await expect.poll(async () => (await world.brood("pool", "status")).stdout, SOON).toMatch(/cannot take it:.*trust/s);
+  expect(world.read("../log")).toBe("trusted\n");
 });

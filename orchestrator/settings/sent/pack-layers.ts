@@ -69,7 +69,8 @@ function valuesOf(layer: Layer, packing: Packing): SettingsFile {
   if (named.length > 0) sender.leave(source, `${named.join("; ")}. Each machine has its own`);
   if (checkpoints === false) sender.leave(source, "checkpoints: false. A pool needs them to move a run");
 
-  const packed = hooks && packHooks(hooks, { source, folder: inProject ? hookFolderOf(layer, project) : project, skipped }, sender);
+  const packed =
+    hooks && packHooks(hooks, { source, folder: inProject ? hookFolderOf(layer, project) : project, skipped }, sender);
   for (const guard of packed?.guards ?? []) sender.refusals.add(guard);
   const whySetupStays = worktreeSetup && whyLocal(worktreeSetup, project, sender);
   if (whySetupStays) sender.leave(source, `worktreeSetup, which ${whySetupStays}`);

@@ -4,10 +4,13 @@ import type { Git } from "../git.ts";
 import { objectOf } from "../trees.ts";
 import { lackedAmong } from "./objects.ts";
 
-/** The same for a repository's HTTPS and SSH URLs. It is a digest, since a URL may hold a password. */
+/** The same for a repository's HTTPS and SSH URLs. */
+export const placeOf = (url: string) => url.replace(/^(\w+:\/\/)?([^/]*@)?|(\.git)?\/*$/g, "").replace(":", "/");
+
+/** It is a digest, since a URL may hold a password. */
 export async function originOf(git: Git): Promise<string | undefined> {
   const url = await git.ask("config", "--get", "remote.origin.url");
-  return url && hash("sha256", url.replace(/^(\w+:\/\/)?([^/]*@)?|(\.git)?\/*$/g, "").replace(":", "/")).slice(0, 16);
+  return url && hash("sha256", placeOf(url)).slice(0, 16);
 }
 
 /** Whether a checkout has some of the history that a run was sent with, or the same origin. `pooled` has that history. */
