@@ -16,7 +16,7 @@ const HOLDS_NAMES = new Set(["plan", "flags"]);
 export const redactEvent = (draft: Draft, secrets: Secrets): Draft =>
   NAMES_FILES.test(draft.type) ? draft : redactFields(draft, secrets);
 
-function redactFields<Fields extends object>(fields: Fields, secrets: Secrets): Fields {
+export function redactFields<Fields extends object>(fields: Fields, secrets: Secrets): Fields {
   const redacted = Object.entries(fields).map(([key, value]) => {
     if (NAMES.has(key)) return [key, value];
     return [key, value && HOLDS_NAMES.has(key) ? redactFields(value, secrets) : redact(value, secrets)];

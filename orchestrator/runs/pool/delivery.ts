@@ -6,7 +6,6 @@ import { messageOf } from "../../../system/errors.ts";
 import { DatabaseAway } from "../../pool/database.ts";
 import type { Life } from "../../pool/life-process.ts";
 import type { Pool } from "../../pool/pool.ts";
-import { readSent } from "../../pool/run-row.ts";
 import { markDelivered, SideFiles } from "../../pool/side-files.ts";
 import { loadSettings } from "../../settings/load.ts";
 import { pathsOf, type RunFolder } from "../../store/folders.ts";
@@ -15,7 +14,6 @@ import type { ServiceContext } from "../context.ts";
 import { sendUnsentSpans } from "../export-spans.ts";
 import { NoticeLog } from "../notify/notice-log.ts";
 import type { SupervisedRun } from "../run-view.ts";
-import { settingsFlagsFor } from "./prepare.ts";
 
 /** What went out in this time before a machine died goes out again. */
 const SAVE_MS = 250;
@@ -79,15 +77,13 @@ export class Delivery {
     }
   }
 
-  /** Of an end that no supervisor has told, with the settings that a run has without its project. */
+  /** Of an end that no supervisor has told, by the machine's own settings. */
   async #notify(writer: RunWriter): Promise<void> {
     const { env, warn } = this.#context;
     const cwd = join(this.#life.folder, "empty");
-    const sent = await readSent(this.#pool.database, this.#life.key);
     try {
       mkdirSync(cwd);
-      const flags = await settingsFlagsFor(this.#life, sent, { root: cwd, cwd }, env);
-      const settings = await loadSettings({ cwd, flags, env });
+      const settings = await loadSettings({ cwd, flags: { config: this.#life.config }, env });
       if (settings.notify.length === 0) return;
       const { notifyOf } = await import("../notify/start-notifier.ts");
       const after = writer.state.started.seq - 1;

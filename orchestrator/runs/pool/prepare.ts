@@ -18,7 +18,9 @@ export async function prepare(pool: Pool, life: Life, sent: Sent, writer: RunWri
   const cache = join(pool.folder, "cache");
   const checkout = await checkOutProject(database, sent.project, { folder, cache, env });
   const { cwd } = checkout;
-  const own = await settingsFlagsFor(life, sent, checkout, env);
+  const arrival = { ...checkout, folder: join(folder, "settings"), config: life.config, env };
+  mkdirSync(arrival.folder);
+  const own = await unpackSettings(sent.settings, { ...arrival, database: life.settings.database });
   const isFirst = writer.isEmpty;
   const interactive = !isFirst && writer.state.started.facts?.hasPerson;
   const { flags, ...request } = claim?.request ?? { flags: {}, interactive };
@@ -34,16 +36,4 @@ export async function prepare(pool: Pool, life: Life, sent: Sent, writer: RunWri
   const plan = sent.plan.kind === "workflow" ? { ...sent.plan, file: resolve(cwd, sent.plan.file) } : sent.plan;
   const { source, outer } = sent;
   return { ...common, kind: "new", plan, source, outer, cwd, started, flags: { ...sent.flags, ...flags, ...own } };
-}
-
-/** Those with which the run's settings load on this machine. */
-export function settingsFlagsFor(
-  life: Life,
-  sent: Sent,
-  { root, cwd }: { root: string; cwd: string },
-  env: NodeJS.ProcessEnv,
-) {
-  const folder = join(life.folder, "settings");
-  mkdirSync(folder);
-  return unpackSettings(sent.settings, { folder, root, cwd, config: life.config, env });
 }

@@ -1,6 +1,7 @@
 import { hostname } from "node:os";
 import { relative } from "node:path";
 import type { Plan } from "../../../protocol/plan.ts";
+import { redact } from "../../../protocol/secrets.ts";
 import { carrierFromEnv } from "../../../protocol/trace-context.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { enqueueResume, enqueueRun } from "../../pool/enqueue.ts";
@@ -12,9 +13,11 @@ import { connectTemporal, type Temporal } from "../../pool/temporal.ts";
 import { projectFolder } from "../../settings/project.ts";
 import { packSettings } from "../../settings/sent/pack.ts";
 import { repackSettings } from "../../settings/sent/repack.ts";
-import { readRun, type ServiceContext } from "../context.ts";
+import { redactFields } from "../../store/redact-event.ts";
+import { readRun, type ServiceContext, seenFromHere } from "../context.ts";
 import { checkRequest } from "../preflight.ts";
 import { checkResumable } from "../resume.ts";
+import { secretsFor } from "../secrets.ts";
 import type { NewRun, Resume } from "../start-request.ts";
 
 /** `after` is the `seq` before the first event of this start. */
@@ -52,11 +55,29 @@ export async function packRun(
   const { plan, source, cwd, interactive = false, message, outer = carrierFromEnv(env) } = request;
   checkRequest(plan, request.flags);
   const { project, travels, warnings: ofFiles } = await packProject(database, { cwd, env });
-  const { sent: settings, flags, warnings } = await packSettings({ cwd, flags: request.flags, env }, { travels });
+  const {
+    sent: settings,
+    flags,
+    warnings,
+    secrets,
+  } = await packSettings({ cwd, flags: request.flags, env }, { travels });
   const sender = { host: hostname(), project: request.project ?? projectFolder(cwd), cwd };
   return {
-    sent: { plan: portable(plan, cwd, travels), source, flags, outer, sender, settings, project },
-    request: { interactive, message, flags: {}, warnings: [...(request.warnings ?? []), ...ofFiles, ...warnings] },
+    sent: {
+      plan: redactFields(portable(plan, cwd, travels), secrets),
+      source,
+      flags,
+      outer,
+      sender,
+      settings,
+      project,
+    },
+    request: {
+      interactive,
+      message: redact(message, secrets),
+      flags: {},
+      warnings: [...(request.warnings ?? []), ...ofFiles, ...warnings],
+    },
   };
 }
 
@@ -102,7 +123,9 @@ async function sendResume(context: ServiceContext, pool: Pool, temporal: Tempora
     );
   const warnings = [...(resume.warnings ?? []), ...(afresh?.warnings ?? [])];
   const sent = { ...earlier, settings: afresh?.sent ?? earlier.settings };
-  const request = { interactive, message, fresh, allowMissing, flags: given, warnings };
+  // No machine knows this person's secrets.
+  const secrets = afresh?.secrets ?? (await secretsFor(seenFromHere(context, state), env));
+  const request = { interactive, fresh, allowMissing, warnings, ...redactFields({ message, flags: given }, secrets) };
   if (!(await enqueueResume(pool, temporal, row, { sent, request }))) throw isLive();
   return { run: id, after: row.seq, warnings };
 }

@@ -73,7 +73,7 @@ export async function packSettings(given: Invocation, files: ProjectFiles & { is
     trusted: trusted && packTrust(written, sender, files.isCloned ?? false),
   };
   for (const hook of hooksIn(settings)) if (sender.travels(hook.source)) notePrograms(hook, sender);
-  sender.refuseSecretIn(flags, "A flag");
+  sender.refuseSecretIn([flags.verify, flags.name], "A flag");
   for (const [name, reason] of Object.entries(agents.unavailable)) {
     const isLead = settings.agents.get(name) === settings.agents.get(flags.agent ?? "lead");
     (isLead ? sender.refusals : sender.warnings).add(reason);
