@@ -15,12 +15,15 @@ export const REACH_MS = 15_000;
 const STOP_MS = 60_000;
 
 /** To the supervisor in another process, or straight to the journal when there is none. */
-export async function sendCommand(context: ServiceContext, id: string, command: Command): Promise<void> {
-  if (command.action === "answer" && context.env.BROOD_RUN) {
+export async function sendCommand(context: ServiceContext, id: string, given: Command): Promise<void> {
+  if (given.action === "answer" && context.env.BROOD_RUN) {
     throw new UsageError(
       "Only a person may answer a request, and BROOD_RUN says that this is an agent's command. Use your own terminal.",
     );
   }
+  // A pool's machine does not know this person's secrets.
+  const isSent = ("text" in given || "instructions" in given) && context.stores && !context.stores.local.has(id);
+  const command = isSent ? await (await import("./secrets.ts")).withoutOwnSecrets(context, id, given) : given;
   const send = () => deliver(context, id, command);
   const isStop = command.action === "suspend" || (command.action === "abort" && command.agent === undefined);
   if (!isStop || !(await context.store.watchdogOf(id))) return send();
