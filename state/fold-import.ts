@@ -17,7 +17,7 @@ export function applyImport(run: MutableRunState, event: EventOf<"run.imported">
   run.started = { ...run.started, project, cwd, root, flags, keyVariables: undefined };
   run.isolation = { seq: event.seq, root, output: event.output };
   run.pool = run.checkout = undefined;
-  run.otherCheckouts.clear();
+  run.checkouts.clear();
   run.mark = event.mark;
   run.ended &&= { ...run.ended, branch: undefined };
   if (run.plan.kind === "workflow") run.plan = { ...run.plan, file: event.workflow ?? "" };

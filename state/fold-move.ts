@@ -20,12 +20,17 @@ export function applyMove(run: MutableRunState, event: EventOf<"run.moved">): vo
       file: event.workflow ?? (file.startsWith(old) ? `${root}/${file.slice(old.length)}` : file),
     };
   }
+  const oldFolders = [run.started.root, run.pool?.worktrees, run.pool?.output].flatMap((folder) =>
+    folder ? JSON.stringify(folder).slice(1, -1) : [],
+  );
   run.started = { ...run.started, project, cwd, root, flags, hosts: undefined };
   run.processes = [];
   run.keeper = undefined;
   for (const agent of run.agents.values()) {
     agent.hasMoved = agent.model !== undefined;
     agent.session = undefined;
+    for (const call of agent.calls.values())
+      call.namesOldPlace ||= oldFolders.some((folder) => JSON.stringify(call.args).includes(folder));
     // What the check changed may be in no checkpoint.
     if (agent.answer?.verified?.passed && !agent.pendingOutcome) agent.answer.verified = undefined;
   }
@@ -63,8 +68,8 @@ export function enterPlace(run: MutableRunState, place: Place): void {
  */
 function changeCheckout(run: MutableRunState, checkout: string | undefined): void {
   const recordOf = (name: string) => {
-    const record = run.otherCheckouts.get(name) ?? { changes: [], undone: new Map(), applying: new Map() };
-    run.otherCheckouts.set(name, record);
+    const record = run.checkouts.get(name) ?? { changes: [], undone: new Map(), applying: new Map() };
+    run.checkouts.set(name, record);
     return record;
   };
   const left = run.pool?.checkout;

@@ -151,7 +151,7 @@ function begin(event: Event): MutableRunState {
     folders: new Map(),
     applying: new Map(),
     spentStaging: [],
-    otherCheckouts: new Map(),
+    checkouts: new Map(),
     warnings: new Set(),
     unavailableServers: new Set(),
   };

@@ -50,9 +50,9 @@ export interface MutableRunState {
   isolation?: { seq: number; root: string; output: string };
   /** For a pool's run: its latest place. The paths and processes in this state are of that place alone. */
   pool?: Place;
-  /** The checkout of a person's that its merges and undos are about, and what it has done in others. */
+  /** The checkout of a person's that its merges and undos are about, and all that it has been in, as it left them. */
   checkout?: string;
-  otherCheckouts: Map<string, CheckoutRecord>;
+  checkouts: Map<string, CheckoutRecord>;
   /** From an import to the next resume: the flags that run code or bring settings, which `started` then lacks. */
   untrusted?: Pick<Flags, "config" | "settings" | "verify">;
   /** Where the agents of an isolated run work that have no worktree of their own. */
@@ -283,6 +283,8 @@ export interface PendingCall {
   args: Record<string, unknown>;
   /** Until its first start: the span of the attempt in which the model made it. */
   unstartedIn?: string;
+  /** Its arguments have a path of a place that the run has left. */
+  namesOldPlace?: boolean;
 }
 
 /** A message that has not reached its agent yet. A child's report is written from that child's end when it does. */

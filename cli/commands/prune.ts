@@ -34,7 +34,7 @@ async function pruneBranches(runs: Runs): Promise<void> {
 }
 
 async function pruneRuns(runs: Runs, options: { cutoff: number; suspended?: boolean }): Promise<number> {
-  const total = (await runs.stored()).length;
+  const total = (await runs.reachable()).runs.length;
   const counts = { deleted: 0, live: 0, suspended: 0, failed: 0 };
   for await (const { outcome, notes } of runs.prune(options)) {
     counts[outcome]++;

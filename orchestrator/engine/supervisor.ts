@@ -9,7 +9,7 @@ import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { endSharedWork } from "./agent/end.ts";
 import { AgentRunners } from "./agent/runners.ts";
-import { dropImportedCalls } from "./attempt/close-spans.ts";
+import { dropForeignCalls } from "./attempt/close-spans.ts";
 import { commandToEvent } from "./commands.ts";
 import { watchInputs } from "./input-clocks.ts";
 import type { KeptWorkers } from "./jobs/kept-workers.ts";
@@ -92,7 +92,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   const isJustImported = !writer.isEmpty && writer.state.untrusted !== undefined;
   writer.record(started);
   run.jobs.recordIn(writer);
-  if (isJustImported) for (const agent of writer.state.agents.values()) dropImportedCalls(writer, agent);
+  for (const agent of writer.state.agents.values()) dropForeignCalls(writer, agent, isJustImported);
   for (const message of settings.warnings) writer.record({ type: "warning", message });
   const runners = new AgentRunners(run);
   const clocks = [watchLimits(run), watchInputs(run)];

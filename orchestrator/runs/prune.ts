@@ -25,9 +25,10 @@ export async function* pruneRuns(
   { cutoff, suspended }: { cutoff: number; suspended?: boolean },
 ): AsyncGenerator<Pruned> {
   const { store, stores } = context;
-  const pool = await stores?.findPool();
+  const { runs, missing } = (await stores?.listReachable()) ?? { runs: await store.list() };
+  const pool = missing === undefined ? await stores?.findPool() : undefined;
   const pooled = pool && (await import("./pool/prune.ts"));
-  for (const run of (await store.list()).filter(({ startedAt }) => startedAt <= cutoff)) {
+  for (const run of runs.filter(({ startedAt }) => startedAt <= cutoff)) {
     const listing = await listRun(store, run);
     // A damaged run has no other date than its start. One that a newer Brood stored is left for that Brood to judge.
     if (listing.status === "unreadable" ? listing.isNewer : listing.lastEventAt > cutoff) continue;
@@ -47,6 +48,7 @@ export async function* pruneRuns(
       notes: [`Run ${run.id} stays in ${paths.run}, which may still hold work: ${messageOf(error)}`],
     }));
   }
+  if (missing !== undefined) yield { outcome: "failed", notes: [`No run of the pool's was pruned. ${missing}`] };
   if (pool) await pooled?.pruneLeftovers(pool);
 }
 

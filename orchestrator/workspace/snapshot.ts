@@ -1,5 +1,6 @@
-import { join } from "node:path";
-import type { Worktree } from "../../protocol/worktree-events.ts";
+import { join, relative } from "node:path";
+import type { Place, Worktree } from "../../protocol/worktree-events.ts";
+import type { RunState } from "../../state/state.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { repositoryOf, startingPoint, type Workplace } from "./checkout.ts";
 import type { Git } from "./git.ts";
@@ -28,6 +29,18 @@ export async function takeSnapshot(anywhere: Git, workplace: Workplace): Promise
     const hasUncommitted = (workplace.worktree ? workplace.worktree.hasUncommitted : base !== head) || undefined;
     return { unreadable: files.unreadable, planFor: (run, agent) => ({ ...place(run, agent), base, hasUncommitted }) };
   });
+}
+
+/** In a pool nobody changes the project's own folder, so its snapshot is the one that was sent. */
+export async function snapshotOfStart(
+  git: Git,
+  { started }: RunState,
+  { start, repository }: Place,
+): Promise<Snapshot> {
+  const { base, head } = start;
+  const place = await placeWorktrees(git.inRepository(repository), relative(started.root ?? started.cwd, started.cwd));
+  const hasUncommitted = base !== head || undefined;
+  return { unreadable: [], planFor: (run, agent) => ({ ...place(run, agent), base, hasUncommitted }) };
 }
 
 /** Gives each agent's worktree its folder and its branch, in the repository that `git` works in. */

@@ -27,6 +27,7 @@ export class Workspace {
   readonly #folders = new KeyedMutex();
   readonly #stop = new AbortController();
   #recorder?: Promise<ChangeRecorder>;
+  #start?: Snapshot;
 
   constructor(writer: RunWriter, env: NodeJS.ProcessEnv) {
     this.#writer = writer;
@@ -44,7 +45,12 @@ export class Workspace {
   }
 
   snapshot(workplace: Workplace, signal?: AbortSignal): Promise<Snapshot> {
+    const { pool } = this.#writer.state;
     return this.#step(workplace.worktree, signal, async (git) => {
+      if (pool && !workplace.worktree) {
+        this.#start ??= await (await import("./snapshot.ts")).snapshotOfStart(git, this.#writer.state, pool);
+        return this.#start;
+      }
       const snapshot = await (await import("./snapshot.ts")).takeSnapshot(git, workplace);
       const message = `Worktrees start without what cannot be read in ${workplace.cwd}: ${namesOf(snapshot.unreadable)}`;
       if (snapshot.unreadable.length > 0) this.#writer.warnOnce({ message });

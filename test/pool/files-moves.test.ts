@@ -90,7 +90,7 @@ poolTest(
     expect(only(events, "run.ended").at(-1).branch).toBeUndefined();
     const warnings = only(events, "warning").map(({ message }) => message);
     expect(warnings.join("\n")).toMatch(/over 32 MB.*: large\n.*ignores.*: out\.log/);
-    expect(userTexts(requestsOf(world, "Half").at(-1)).join()).toMatch(/moved to another machine.*machine-south/);
+    expect(userTexts(requestsOf(world, "Half").at(-1)).join()).toMatch(/has moved.*machine-south/);
     expect(userTexts(requestsOf(world, "Lead").at(-1)).join()).toMatch(/over 32 MB.*: large/);
     const { stdout } = await ok(world, "merge", run);
     expect(["a.txt", "both", "shown", "last", "copy"].map(world.read)).toEqual([
@@ -148,7 +148,8 @@ poolTest(
     await ok(world, "undo", run);
     expect(world.git("status", "--short") + world.git("branch")).toBe("* main\n");
 
-    expect((await ok(other, "fork", run, "--message", "Go on")).stdout).toBe("forked\n");
+    const at = String((await world.journal(run)).length);
+    expect((await ok(other, "fork", run, "--at", at, "--message", "Go on")).stdout).toBe("forked\n");
     expect((await ok(other, "events", "last")).stdout).toContain(`"cwd":"${other.cwd}"`);
     expect(existsSync(north.home)).toBe(false);
   },
@@ -226,6 +227,82 @@ poolTest(
     await ok(world, "wait", run);
     const { stderr } = await ok(colleague(world, "nowhere"), "prune", "--older-than", "0s");
     expect(stderr).toMatch(/had not been merged. It was deleted with the run: a\.txt, more/);
+  },
+  SLOW,
+);
+
+poolTest(
+  "a life that ends in a merge, after a closing, after a checkpoint or after its move loses and repeats no work",
+  async () => {
+    const world = await createPoolWorld(servers, {
+      Lead: [
+        bash("echo lead >> a.txt"),
+        delegate("Child", { isolation: "worktree" }),
+        agents("merge", "1.1"),
+        bash("echo lost > lost"),
+        "ok",
+      ],
+      Child: [bash("echo child >> a.txt"), "ok"],
+    });
+    await world.machine("north");
+    // The database refuses the first append of each of these, and the life ends there.
+    const deaths = ['"agent.ended"', '"isRecovered"', '"type":"changes.merged"%"folder"', '"files.changed"%"lost"'];
+    for (const [index, pattern] of deaths.entries())
+      await world.sql(`CREATE SEQUENCE tries_${index};
+        CREATE FUNCTION die_${index}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+          IF NEW.body LIKE '%${pattern}%' AND NEW.body NOT LIKE '%"changes.applying"%' THEN
+            IF nextval('tries_${index}') = 1 THEN RAISE 'death'; END IF;
+          END IF;
+          RETURN NEW;
+        END $$;
+        CREATE TRIGGER die_${index} BEFORE INSERT ON brood.events FOR EACH ROW EXECUTE FUNCTION die_${index}()`);
+    const run = await world.send("run", "Lead");
+    await ok(world, "wait", run);
+    const events = await world.journal(run);
+    expectWhole(events);
+    expect(["run.moved", "changes.applying", "changes.merged"].map((type) => only(events, type).length)).toEqual([
+      4, 2, 1,
+    ]);
+    await ok(world, "merge", run);
+    expect([world.read("a.txt"), world.git("status", "--short")]).toEqual(["start\nlead\nchild\n", " M a.txt\n"]);
+  },
+  SLOW,
+);
+
+poolTest(
+  "an approval outlives a move, unless its call names a path of the last machine's",
+  async () => {
+    const world = await createPoolWorld(
+      servers,
+      {
+        Plain: [bash("touch plain"), "ok"],
+        Absolute: [
+          bash("pwd"),
+          ({ messages }) => bash(`touch ${/\/[^"\\]*worktrees\/0/.exec(JSON.stringify(messages))}/old`),
+          "ok",
+        ],
+      },
+      { settings: { permissions: { ask: ["bash(touch *)"] } }, lease: "20s" },
+    );
+    const north = await world.machine("north");
+    const runs = [await world.send("run", "Plain"), await world.send("run", "Absolute")];
+    for (const run of runs) {
+      const asked = async () => only(await world.journal(run), "request.opened")[0]?.request;
+      await expect.poll(asked, { timeout: 45_000 }).toBeDefined();
+      await ok(world, "suspend", run);
+      await ok(world, "answer", run, await asked(), "allow");
+    }
+    await north.destroy();
+    await world.machine("south");
+    const results = [];
+    for (const run of runs) {
+      await ok(world, "resume", run);
+      results.push(only(await world.journal(run), "tool.ended").at(-1));
+    }
+    expect(results).toMatchObject([
+      { status: "ok" },
+      { status: "interrupted", result: expect.stringContaining("before it began") },
+    ]);
   },
   SLOW,
 );

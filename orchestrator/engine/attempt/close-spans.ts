@@ -100,8 +100,12 @@ export function recordUnstartedCalls(writer: RunWriter, agent: AgentState): void
     if (unstartedIn) skipCall(writer, agent, toolCallId, unstartedIn);
 }
 
-/** An imported file is data, so no call in it runs. One that waits for an agent or a person is joined again. */
-export function dropImportedCalls(writer: RunWriter, agent: AgentState): void {
+/**
+ * An imported file is data, so no call in it runs. Nor do those of a reply that was written for another machine's paths.
+ * One that waits for an agent or a person is joined again.
+ */
+export function dropForeignCalls(writer: RunWriter, agent: AgentState, isJustImported: boolean): void {
+  if (!isJustImported && !agent.calls.values().some((call) => call.namesOldPlace && !isWait(call))) return;
   for (const [toolCallId, call] of agent.calls) {
     if (isWait(call)) continue;
     closeRequests(writer, agent, toolCallId);

@@ -61,7 +61,7 @@ function describeMove(state: RunState, agent: AgentState): string {
     return `This run has moved to another checkout. ${paths} Your changes came along, and may be committed. Files that git ignores, your processes and any branch or stash of yours did not.`;
   const lost = worktreeOf(agent)?.closed;
   return [
-    `This run has moved to another machine. ${paths}`,
+    `This run has moved, and may be on another machine. ${paths}`,
     "Your files are as your last finished call left them, and your changes may be committed. Calls that were open, your jobs and your other processes were lost.",
     "Files that git ignores are gone, and so are your own commits, branches and stashes.",
     ...((lost?.isRecovered && lost.notes) || []),

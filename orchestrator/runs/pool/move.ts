@@ -58,7 +58,7 @@ export async function moveToReplica({ store }: ServiceContext, writer: RunWriter
 export async function moveToCheckout(context: ServiceContext, writer: RunWriter, start: Start): Promise<void> {
   const { state, paths } = writer;
   const { root, repository } = await needCheckoutFor(context, state, start);
-  const checkout = nameOf(root);
+  const checkout = nameOf(root, state);
   if (isHere(writer) && state.pool?.checkout === checkout && state.pool.repository === repository) return;
   await move(writer, { ...foldersBelow(root, state), pool: newPlace(paths, { start, repository, checkout }) });
 }
@@ -87,8 +87,12 @@ export async function needCheckoutFor(context: ServiceContext, run: RunState, st
   );
 }
 
-/** A new clone in the same folder has none of the old one's merges. */
-function nameOf(root: string): string {
-  const { ino, birthtimeMs } = statSync(root);
-  return hash("sha256", `${root} ${ino} ${birthtimeMs}`).slice(0, 16);
+/** A checkout's name ends in when the run first came to it, since a later clone may get the same folder and inode. */
+function nameOf(root: string, { checkouts }: RunState): string {
+  const { ino, birthtimeMs, ctimeMs } = statSync(root);
+  const folder = hash("sha256", `${root} ${ino}`).slice(0, 16);
+  // Where a file system knows no time of birth, Node may give that of the last change.
+  const bornAt = birthtimeMs === ctimeMs ? 0 : birthtimeMs;
+  const isThis = (name: string) => name.startsWith(`${folder}-`) && Number(name.split("-")[1]) >= bornAt;
+  return [...checkouts.keys()].findLast(isThis) ?? `${folder}-${Math.ceil(Math.max(Date.now(), bornAt))}`;
 }

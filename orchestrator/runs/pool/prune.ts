@@ -1,13 +1,17 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { unmergedWork } from "../../../state/changes.ts";
+import { fold } from "../../../state/fold.ts";
 import type { RunState, WorktreeState } from "../../../state/state.ts";
 import { ownerOf, worktreesOf } from "../../../state/tree.ts";
-import { messageOf } from "../../../system/errors.ts";
+import { messageOf, StoreError } from "../../../system/errors.ts";
 import { namesOf } from "../../../system/text/names.ts";
+import { DatabaseAway } from "../../pool/database.ts";
+import { withFolder } from "../../pool/files/chunks.ts";
 import { pruneCache } from "../../pool/files/pack-cache.ts";
 import { prunePacks } from "../../pool/files/project-packs.ts";
 import type { Pool } from "../../pool/pool.ts";
+import { Replica } from "../../pool/replica.ts";
 import { listRunFolders } from "../../store/folders.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import { keepOnBranch } from "../../workspace/travel/keep-on-branch.ts";
@@ -30,8 +34,11 @@ export async function prunePooled(context: ServiceContext, pool: Pool, listing: 
   try {
     if (await isDue()) return LIVE;
     if (listing.status === "suspended" && !suspended) return { outcome: "suspended" as const, notes: [] };
-    const writer = listing.status === "unreadable" ? undefined : await store.acquire(id);
-    const release = writer ? () => writer.close() : listing.status === "unreadable" && (await store.lock(id));
+    const isDamaged = listing.status === "unreadable";
+    // It may only have been out of reach, or this machine's copy of it damaged.
+    if (isDamaged && (await isReadable(pool, id))) throw new Error(listing.error);
+    const writer = isDamaged ? undefined : await store.acquire(id);
+    const release = writer ? () => writer.close() : isDamaged && (await store.lock(id));
     if (!release) return LIVE;
     try {
       // Someone may have resumed it in between, which nobody can while it is held.
@@ -49,10 +56,26 @@ export async function prunePooled(context: ServiceContext, pool: Pool, listing: 
   }
 }
 
+function isReadable({ database, folder }: Pool, id: string): Promise<boolean> {
+  return withFolder(folder, async (root) => {
+    let replica: Replica | undefined;
+    try {
+      replica = await Replica.open(database, id, root);
+      return replica.row.seq === 0 || Boolean(fold(replica.journal.read()));
+    } catch (error) {
+      if (error instanceof DatabaseAway || error instanceof StoreError || (error as NodeJS.ErrnoException).syscall)
+        throw error;
+      return false;
+    } finally {
+      replica?.close();
+    }
+  });
+}
+
 /** Work that nobody has merged goes on a branch, if this folder is the run's project. Resolves to what became of it. */
 async function saveWork(context: ServiceContext, writer: RunWriter): Promise<string[]> {
   const { id, state, paths } = writer;
-  const isOpen = ({ files, agent }: WorktreeState) => !files && state.folders.has(agent);
+  const isOpen = ({ files, closed, agent }: WorktreeState) => !files && (closed || state.folders.has(agent));
   if (!state.pool || (!worktreesOf(state).some(isOpen) && neverMerged(state).length === 0)) return [];
   const { start } = state.pool;
   const workspace = new Workspace(writer, context.env);
@@ -77,7 +100,7 @@ async function saveWork(context: ServiceContext, writer: RunWriter): Promise<str
 
 /** Into any checkout. */
 function neverMerged(run: RunState): WorktreeState[] {
-  const others = [...run.otherCheckouts].flatMap(([name, record]) => (name === run.checkout ? [] : record));
+  const others = [...run.checkouts].flatMap(([name, record]) => (name === run.checkout ? [] : record));
   const merged = new Set(
     others.flatMap(({ changes, undone }) =>
       changes.flatMap((change) =>

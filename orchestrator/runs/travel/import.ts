@@ -31,11 +31,12 @@ const UNFINISHED = "importing";
 
 /** Makes an exported run one of the project around `cwd`. It gets another `run` id if the store has its `original`. */
 export async function importRun(
-  { store, env: given }: ServiceContext,
+  { store: all, stores, env: given }: ServiceContext,
   file: string,
   cwd: string,
 ): Promise<{ run: string; original: string; wasKeptAlive?: boolean }> {
   const env = runEnvironment(given, {});
+  const store = stores?.local ?? all;
   const project = projectFolder(cwd);
   const archive = readArchive(file);
   let writer: RunWriter | undefined;
@@ -43,7 +44,9 @@ export async function importRun(
     const manifest = await readManifest((await archive.next()).value);
     const folders = foldersFor(manifest, project, await findRoot({ cwd: project, project }, env));
     await removeUnfinished(store, manifest.run);
-    writer = await store.create(project, manifest.run);
+    // With the same id, the copy would hide the pool's run. A pool that is away stops no import.
+    const pooled = await stores?.listPool().catch(() => []);
+    writer = await store.create(project, pooled?.some(({ id }) => id === manifest.run) ? undefined : manifest.run);
     const { paths } = writer;
     await mkdir(join(paths.scratch, UNFINISHED), { recursive: true });
     const mark = randomBytes(5).toString("hex");

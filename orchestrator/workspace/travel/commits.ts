@@ -5,7 +5,7 @@ import type { Start } from "../../../protocol/worktree-events.ts";
 import type { RunState } from "../../../state/state.ts";
 import { worktreesOf } from "../../../state/tree.ts";
 import type { Git } from "../git.ts";
-import { borrowing, lackedAmong } from "./objects.ts";
+import { borrowing, lackedBy } from "./objects.ts";
 
 /** Gives a repository the commits and trees that a pool's run names, from its checkpoints. No ref or file changes. */
 export async function copyCommits(git: Git, run: RunState, { from, to }: { from: string; to: string }): Promise<void> {
@@ -16,18 +16,17 @@ export async function copyCommits(git: Git, run: RunState, { from, to }: { from:
     ...merges.map(({ commit }) => commit),
     ...divergences.map(({ from }) => from),
   ]);
-  const target = git.inRepository(to);
   const wanted = new Set([start.base, ...named].filter((name) => name !== undefined));
-  const hasHead = (await lackedAmong(target, [start.head])).size === 0;
+  const hasHead = (await lackedBy(git, to, [start.head])).size === 0;
   // All of them, and not only those that it lacks: git may have collected a part of one that no ref leads to.
   const listed = await git.withScratch(async (_, scratch) => {
     const source = await cutOff(git.inRepository(from), scratch, start);
     const revisions = [...wanted, ...(hasHead ? [`^${start.head}`, `^${start.head}^{tree}`] : [])];
     return source.feed(`${revisions.join("\n")}\n`, "rev-list", "--objects", "--no-object-names", "--stdin");
   });
-  const lacked = await lackedAmong(target, listed.split("\n").filter(Boolean));
+  const lacked = await lackedBy(git, to, listed.split("\n").filter(Boolean));
   if (lacked.size > 0)
-    await borrowing(target, from).feed(
+    await borrowing(git.inRepository(to), from).feed(
       `${[...lacked].join("\n")}\n`,
       "pack-objects",
       "--quiet",

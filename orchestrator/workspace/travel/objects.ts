@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { UsageError } from "../../../system/errors.ts";
+import { CheckpointStore } from "../checkpoints/store.ts";
 import type { Git } from "../git.ts";
 
 /** Checkpoints name their objects by SHA-1, and git cannot mix two formats. */
@@ -31,6 +32,15 @@ export async function lackedAmong(git: Git, names: string[]): Promise<Set<string
   if (unique.length === 0) return new Set();
   const answers = (await git.feed(`${unique.join("\n")}\n`, "cat-file", "--batch-check")).split("\n");
   return new Set(unique.filter((_, index) => answers[index]?.endsWith(" missing")));
+}
+
+/** The same for a repository of a person's, which may be a partial clone that would try to fetch each. */
+export function lackedBy(anywhere: Git, repository: string, names: string[]): Promise<Set<string>> {
+  return anywhere.withScratch((git, scratch) => {
+    const store = new CheckpointStore(git, scratch);
+    store.borrowFrom([repository]);
+    return lackedAmong(store.git, names);
+  });
 }
 
 /** Gives a repository these trees, with their files, from another. What it has already is left out. */

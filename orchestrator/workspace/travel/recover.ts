@@ -40,34 +40,46 @@ export async function recoverWorktrees(anywhere: Git, store: CheckpointStore, wr
   await copyCommits(anywhere, state, { from: store.folder, to: repository });
   const git = anywhere.inRepository(repository);
   const losses: string[] = [];
-  for (const worktree of worktreesOf(state)) {
-    const { agent, base, closed, prepared } = worktree;
-    const hasRecord = state.folders.has(agent) || prepared || gapsIn(state, worktree).length > 0;
-    if (worktree.files || !hasRecord || existsSync(openNoteOf(worktree))) continue;
-    const start = closed?.commit ?? base;
-    const { tree, privateFiles, notes } = await readWork(git, store, state, worktree, await treeOf(git, start));
-    const commit = await commitOn(git, start, tree, commitMessageOf(writer, worktree));
-    const changes = await differences(git, base, commit);
-    const added = new Set(changes.flatMap(({ path, before }) => (before.mode === ABSENT ? path : [])));
-    const files = changes.map(({ path }) => path);
-    // One that nobody will open again is to end with its branch.
-    const isOver = worktree !== state.sharedWorktree && usersOf(state, worktree).every((user) => user.pendingOutcome);
-    const publisher = isOver && (await Publisher.for(git, worktree.personsBase, [commit], writer.secrets));
-    const published = publisher ? await publishWork(publisher, { commit, files, untracked: [] }) : undefined;
-    writer.record({
-      type: "worktree.closed",
-      agent,
-      commit,
-      files,
-      tip: published?.wanted,
-      privateFiles: [...new Set([...privateFiles, ...(closed?.privateFiles ?? [])])].filter((path) => added.has(path)),
-      notes,
-      isRecovered: true,
-    });
-    losses.push(...notes.map((note) => `In the work of ${ownerOf(agent)}: ${note}`));
+  for (const worktree of worktreesOf(state).filter((each) => !each.files && !existsSync(openNoteOf(each)))) {
+    const { agent, base, closed } = worktree;
+    if (isWorkedIn(state, worktree)) {
+      const recovered = await recover(git, store, writer, worktree);
+      writer.record({ type: "worktree.closed", agent, ...recovered, isRecovered: true });
+      losses.push(...recovered.notes.map((note) => `In the work of ${ownerOf(agent)}: ${note}`));
+    } else if (closed || worktree === state.sharedWorktree) {
+      const { commit = base, files = [], tip, hasMore, untracked, privateFiles, notes } = closed ?? {};
+      const asLeft = { commit, files, tip, hasMore, untracked, privateFiles, notes };
+      writer.record({ type: "worktree.closed", agent, ...asLeft, isRecovered: true });
+    }
   }
   if (repository !== store.folder && !state.pool?.checkout) await setBranches(git, state);
   return losses;
+}
+
+/** Since it was last opened. */
+const isWorkedIn = (run: RunState, worktree: WorktreeState) =>
+  run.folders.has(worktree.agent) || worktree.prepared !== undefined || gapsIn(run, worktree).length > 0;
+
+async function recover(git: Git, store: CheckpointStore, writer: RunWriter, worktree: WorktreeState) {
+  const { state } = writer;
+  const { base, personsBase, closed } = worktree;
+  const start = closed?.commit ?? base;
+  const { tree, privateFiles, notes } = await readWork(git, store, state, worktree, await treeOf(git, start));
+  const commit = await commitOn(git, start, tree, commitMessageOf(writer, worktree));
+  const changes = await differences(git, base, commit);
+  const added = new Set(changes.flatMap(({ path, before }) => (before.mode === ABSENT ? path : [])));
+  const files = changes.map(({ path }) => path);
+  // One that nobody will open again is to end with its branch.
+  const isOver = worktree !== state.sharedWorktree && usersOf(state, worktree).every((user) => user.pendingOutcome);
+  const publisher = isOver && (await Publisher.for(git, personsBase, [commit], writer.secrets));
+  const published = publisher ? await publishWork(publisher, { commit, files, untracked: [] }) : undefined;
+  return {
+    commit,
+    files,
+    tip: published?.wanted,
+    privateFiles: [...new Set([...privateFiles, ...(closed?.privateFiles ?? [])])].filter((path) => added.has(path)),
+    notes,
+  };
 }
 
 /** On a machine, where an agent or a workflow may use the branches that it has been told of. */
