@@ -7,6 +7,7 @@ import { Cause, Failure } from "./failure.ts";
 import { ChangesEvent, RecordingEvent } from "./file-events.ts";
 import { Flags, Plan } from "./plan.ts";
 import { Seen } from "./seen.ts";
+import { SliceEvent } from "./slice-events.ts";
 import { SteeringEvent } from "./steering-events.ts";
 import { TraceCarrier } from "./trace-context.ts";
 import { Usage } from "./usage.ts";
@@ -333,6 +334,7 @@ export const Event = Type.Union([
   RunEvent,
   AgentEvent,
   SteeringEvent,
+  SliceEvent,
   WorktreeEvent,
   RecordingEvent,
   ChangesEvent,
@@ -342,6 +344,7 @@ export type Event =
   | Static<typeof RunEvent>
   | Static<typeof AgentEvent>
   | Static<typeof SteeringEvent>
+  | Static<typeof SliceEvent>
   | Static<typeof WorktreeEvent>
   | Static<typeof RecordingEvent>
   | Static<typeof ChangesEvent>

@@ -44,7 +44,13 @@ export const Plan = Type.Union([
     model: DelegateArguments.properties.model,
     maxTokens: DelegateArguments.properties.maxTokens,
   }),
-  Type.Object({ kind: Type.Literal("batch"), file: Type.String(), jobs: Type.Array(BatchTask) }),
+  Type.Object({
+    kind: Type.Literal("batch"),
+    file: Type.String(),
+    jobs: Type.Array(BatchTask),
+    /** In a slice of a batch: the number that each of its tasks has in the whole. */
+    numbers: Type.Optional(Type.Array(Type.Number())),
+  }),
   Type.Object({ kind: Type.Literal("workflow"), file: Type.String(), task: Type.String() }),
 ]);
 export type Plan = Static<typeof Plan>;

@@ -9,6 +9,13 @@ import { noRepetition } from "./repetition.ts";
 import type { FailureCounts, MutableAgentState, MutableRunState, Work } from "./state.ts";
 
 export const noFailures = (): FailureCounts => ({ restarts: 0, overflows: 0, models: new Map() });
+
+/** Whoever resumes a run has had the chance to fix things, so an agent gets its retries and its first model back. */
+export function forgetFailures(agent: MutableAgentState): void {
+  agent.failures = noFailures();
+  agent.fallbackModel = agent.chosenEffort = agent.retryAt = agent.recovery = undefined;
+}
+
 const noWork = (): Work => ({ turns: 0, workedMs: 0, outOfRoom: 0, notices: {}, repetition: noRepetition() });
 
 export function addAgent(run: MutableRunState, event: EventOf<"agent.created">): void {
@@ -55,11 +62,18 @@ export function addAgent(run: MutableRunState, event: EventOf<"agent.created">):
   };
   if (event.worktree) giveWorktree(run, agent, event.worktree);
   run.agents.set(agent.id, agent);
-  (parent?.children ?? run.topLevel).push(agent);
+  if (parent) parent.children.push(agent);
+  else addTopLevel(run, agent, event.slice);
   attachToCall(agent, parent, event.parentToolCallId);
   for (const entry of event.history ?? []) {
     if (entry.role === "assistant") for (const id of Object.keys(entry.results)) run.callIds.add(id);
   }
+}
+
+/** The slices of a batch begin its tasks out of order. */
+function addTopLevel({ topLevel, slices }: MutableRunState, agent: MutableAgentState, slice?: number): void {
+  topLevel.splice(topLevel.findLastIndex(({ id }) => Number(id) < Number(agent.id)) + 1, 0, agent);
+  if (slice !== undefined) slices.set(slice, [...(slices.get(slice) ?? []), agent]);
 }
 
 /** An agent's life between its spans: its end, its messages, its recoveries and what it asks of a person. */

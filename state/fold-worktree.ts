@@ -59,8 +59,8 @@ export function newWorktree(agent: string, worktree: Worktree, personsBase: stri
 }
 
 /** An import, a move and a rebuild leave a worktree closed, also one in which agents are still at work. */
-export function reopenWorktreesInUse(run: MutableRunState): void {
-  for (const worktree of worktreesOf(run)) {
+export function reopenWorktreesInUse(run: MutableRunState, worktrees = worktreesOf(run)): void {
+  for (const worktree of worktrees) {
     const isInUse = () =>
       worktree === run.sharedWorktree || usersOf(run, worktree).some((user) => !user.pendingOutcome);
     const wasLeftClosed = worktree.synced || worktree.closed?.isRecovered || worktree === run.sharedWorktree;

@@ -1,14 +1,16 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import type { Flags } from "../protocol/plan.ts";
 import { addUsage, NO_USAGE } from "../protocol/usage.ts";
+import { withDealt } from "./batch.ts";
 import { countedUsage } from "./counted-usage.ts";
-import { addAgent, applyToAgent, noFailures, setOutcome } from "./fold-agent.ts";
+import { addAgent, applyToAgent, forgetFailures, setOutcome } from "./fold-agent.ts";
 import { applyToAttempt } from "./fold-attempt.ts";
 import { applyToChanges } from "./fold-changes.ts";
 import { applyImport } from "./fold-import.ts";
 import { applyToJobs } from "./fold-jobs.ts";
 import { applyToKeepAlive } from "./fold-keep-alive.ts";
 import { applyMove, enterPlace } from "./fold-move.ts";
+import { resumeSlice } from "./fold-slice.ts";
 import { applySteering, setPaused } from "./fold-steering.ts";
 import { applyToWorktree, reopenWorktreesInUse } from "./fold-worktree.ts";
 import { currentPeriod, showsSupervisorAlive } from "./running-time.ts";
@@ -59,6 +61,14 @@ export function advance(state: RunState | undefined, event: Event): RunState {
       break;
     case "run.moved":
       applyMove(run, event);
+      break;
+    case "tasks.dealt":
+      run.plan = withDealt(run.plan, event);
+      break;
+    case "slice.started":
+      resumeSlice(run, event);
+      break;
+    case "slice.ended":
       break;
     case "run.aborting":
       run.aborting = true;
@@ -136,6 +146,7 @@ function begin(event: Event): MutableRunState {
     spent: { tokens: 0, cost: 0 },
     agents: new Map(),
     topLevel: [],
+    slices: new Map(),
     ends: { all: 0, unsuccessful: 0, lately: 0 },
     pendingInputs: new Map(),
     inputCount: 0,
@@ -172,12 +183,10 @@ function renewLimits({ nearlySpent, topLevel: [lead], started }: MutableRunState
   if (lead) lead.inbox = lead.inbox.filter((letter) => !isWarning(letter));
 }
 
-/** Whoever resumes a run has had the chance to fix things, so every agent gets its retries and its first model back. */
 function resume(run: MutableRunState, event: EventOf<"run.started">): void {
   const modelGivenAnew = event.isModelGiven || event.flags.model !== run.started.flags.model;
   for (const agent of run.agents.values()) {
-    agent.failures = noFailures();
-    agent.fallbackModel = agent.chosenEffort = agent.retryAt = agent.recovery = undefined;
+    forgetFailures(agent);
     agent.isHeld &&= event.offline;
     if (modelGivenAnew && !agent.parent) agent.chosenModel = undefined;
   }

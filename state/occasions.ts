@@ -1,6 +1,7 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { isOutage } from "../protocol/failure.ts";
 import { summarizeAgent } from "./agent-summary.ts";
+import { isSlice } from "./batch.ts";
 import { nextResumeOf, resumeDueAt } from "./keep-alive.ts";
 import { isCrashEnd, lastEndOf, type RunSnapshot } from "./snapshot.ts";
 import type { RunState } from "./state.ts";
@@ -33,6 +34,7 @@ export class Occasions {
 
   /** `run` is the state just after the event. */
   add(event: Event, run: RunState): void {
+    if (event.slice !== undefined) return; // Its slice has told of it.
     const isDue = event.seq > this.#after || run.started.notifies;
     switch (event.type) {
       case "run.imported":
@@ -47,7 +49,7 @@ export class Occasions {
         if (this.#death) this.#addEnd(run, this.#death, { isFinal: !event.keepAlive?.isAutomatic });
         this.#death = undefined;
         this.#start = event.seq;
-        if (isDue) for (const opened of run.pendingInputs.values()) this.#addAsk(run, opened);
+        if (isDue && run.slices.size === 0) for (const opened of run.pendingInputs.values()) this.#addAsk(run, opened);
         break;
       case "request.opened":
         if (isDue) this.#addAsk(run, event);
@@ -82,9 +84,9 @@ export class Occasions {
 
   /** The agents that are stuck now, and have not been since their latest reply. */
   findStuck(snapshot: RunSnapshot): Occasion[] {
-    const { id: run, agents } = snapshot.run;
+    const { id: run, agents, plan } = snapshot.run;
     return [...agents.values()].flatMap((agent) => {
-      const id = `${run}-stuck${this.#replies.get(agent.id) ?? agent.createdSeq}`;
+      const id = `${run}-stuck${isSlice(plan) ? `${agent.id}-` : ""}${this.#replies.get(agent.id) ?? agent.createdSeq}`;
       const stuck = agent.attempt && !this.#seen.has(id) && stuckOf(snapshot, summarizeAgent(snapshot, agent));
       return stuck ? { id, event: "stuck" as const, agent: agent.id, stuck } : [];
     });
@@ -108,6 +110,7 @@ export class Occasions {
 
   #addEnd(state: RunState, end: EventOf<"run.ended">, { isFinal }: { isFinal: boolean }): void {
     const { id: run, started } = state;
+    if (isSlice(state.plan)) return; // Only the whole batch ends.
     if (end.status !== "suspended") this.#note({ id: `${run}-end${started.seq}`, event: "ended", end, isFinal });
     else {
       const id = isFinal ? `${run}-stop${this.#start}` : `${run}-wait${episodeOf(state, end)}`;

@@ -79,9 +79,12 @@ export interface MutableRunState {
   spent: { tokens: number; cost: number };
   /** In the order of their creation. */
   agents: Map<string, MutableAgentState>;
+  /** In the order of their ids. */
   topLevel: MutableAgentState[];
   /** How many of those have ended: in all, without success, and since the latest start or resume. */
   ends: { all: number; unsuccessful: number; lately: number };
+  /** In a batch that is dealt out: the top-level agents of each slice. */
+  slices: Map<number, MutableAgentState[]>;
   /** Requests that wait for a person, and how many there have ever been. */
   pendingInputs: Map<string, EventOf<"request.opened">>;
   inputCount: number;

@@ -87,10 +87,10 @@ async function sendAfter(
         tell(`Spans have waited for a minute: ${reason}. Brood keeps trying for as long as the run goes on.`);
       },
     },
-    isWanted({ trace }, position) {
+    isWanted({ trace, isAnothers }, position) {
       // An earlier start may have had no sampler, so the present one has a say too.
       isKept ??= isSampled(stretch.sampler, trace.traceId, queue.pairs.outer);
-      const isWanted = isKept && (trace.traceFlags & 1) === 1 && !hasHad(position);
+      const isWanted = isKept && !isAnothers && (trace.traceFlags & 1) === 1 && !hasHad(position);
       if (position.seq > after && !isWanted) settled++;
       if (position.seq <= after && isWanted) earlier++;
       return isWanted;

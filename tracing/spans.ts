@@ -3,6 +3,7 @@ import type { Event, EventOf } from "../protocol/events.ts";
 import type { Failure } from "../protocol/failure.ts";
 import { spanIn, traceOf } from "../protocol/telemetry/context.ts";
 import { addUsage, NO_USAGE, type Usage } from "../protocol/usage.ts";
+import { isSlice, withDealt } from "../state/batch.ts";
 import { countedUsage } from "../state/counted-usage.ts";
 import {
   atEnd,
@@ -35,6 +36,8 @@ export interface SpanData {
   events: { name: string; time: string; attributes: Attributes }[];
   /** The description of its error status. */
   error?: string;
+  /** Another journal's holder sends it: a slice sends its agents' spans, and their batch the one above them. */
+  isAnothers?: boolean;
 }
 
 interface Agent {
@@ -89,6 +92,9 @@ export class SpanPairs {
         if (agent && status === "failed" && cause) agent.failure ??= { cause, message };
         return;
       }
+      case "tasks.dealt":
+        this.#labels.plan &&= withDealt(this.#labels.plan, event);
+        return;
       case "recovery":
         this.#recover(event);
         return;
@@ -162,6 +168,8 @@ export class SpanPairs {
     const span = this.#open.get(event.span);
     if (!span) return undefined;
     Object.assign(span.attributes, atEnd(event), this.#content?.atEnd(event));
+    const { plan } = this.#labels;
+    if (event.type === "run.ended" ? plan && isSlice(plan) : event.slice !== undefined) span.isAnothers = true;
     const error = errorOf(event);
     span.error = error && (this.#content?.explain(error, event) ?? error);
     return this.#close(span);

@@ -1,6 +1,7 @@
 import type { RecordedCommand } from "../../protocol/control.ts";
 import type { Draft } from "../../protocol/events.ts";
 import { checkText } from "../../protocol/plan.ts";
+import { isSlice } from "../../state/batch.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
 import { agentsOf, descendantsOf, findAgent, worktreeNamed } from "../../state/tree.ts";
 import { UsageError } from "../../system/errors.ts";
@@ -70,8 +71,10 @@ export function commandToEvent(command: RecordedCommand, state: RunState, models
   }
 }
 
-export function checkUnfinished({ id, ended }: RunState): void {
-  if (ended && ended.status !== "suspended") throw new UsageError(`Run ${id} has already ended (${ended.status}).`);
+export function checkUnfinished({ id, plan, ended }: RunState): void {
+  // A slice that has ended may be taken up again with its batch.
+  if (ended && ended.status !== "suspended" && !isSlice(plan))
+    throw new UsageError(`Run ${id} has already ended (${ended.status}).`);
 }
 
 function unpause(state: RunState, id: string | undefined): Draft {

@@ -9,8 +9,9 @@ const LAND =
   "Then the run is suspended. Land the work now: begin nothing new, collect or abort your children, and answer with what is done and what is not.";
 
 /** Why the run may make no further request, if it is over its budget. */
-export function overspending({ writer, settings: { limits } }: Run): Failure | undefined {
-  const { tokens, cost } = writer.state.spent;
+export function overspending({ writer, share, settings: { limits } }: Run): Failure | undefined {
+  const [own, common = own] = [writer.state.spent, share?.common.spent];
+  const [tokens, cost] = [Math.max(own.tokens, common.tokens), Math.max(own.cost, common.cost)];
   if (limits.tokens !== null && tokens >= limits.tokens) {
     return { cause: "budget", message: `The run has used ${tokens} tokens, and the limit is ${limits.tokens}` };
   }

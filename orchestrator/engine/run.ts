@@ -7,6 +7,7 @@ import type { McpStarts } from "./mcp-starts.ts";
 import type { KnownModels } from "./models/known-models.ts";
 import type { ServerLoad } from "./models/server-load.ts";
 import type { Runtimes } from "./runtimes/runtime.ts";
+import type { Share } from "./share.ts";
 import type { Slots } from "./slots.ts";
 import type { Streams } from "./streams.ts";
 import type { Suspension } from "./suspension.ts";
@@ -29,5 +30,7 @@ export interface Run {
   readonly jobs: LiveJobs;
   /** Only in a conversation. */
   readonly keptWorkers?: KeptWorkers;
+  /** Only in a slice of a batch. */
+  readonly share?: Share;
   readonly workspace: Workspace;
 }

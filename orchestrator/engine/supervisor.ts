@@ -24,6 +24,7 @@ import { runPlan } from "./plans/run-plan.ts";
 import type { Run } from "./run.ts";
 import { watchLimits } from "./run-limits.ts";
 import type { Runtimes } from "./runtimes/runtime.ts";
+import type { Share } from "./share.ts";
 import { Slots } from "./slots.ts";
 import { Streams } from "./streams.ts";
 import { reasonFor, Suspension, type SuspensionReason } from "./suspension.ts";
@@ -44,6 +45,7 @@ export interface SupervisorOptions extends Correction {
   interactive: boolean;
   started: Draft<EventOf<"run.started">>;
   keptWorkers?: KeptWorkers;
+  share?: Share;
   /** Begins to take commands from other processes. Resolves to the function that stops that. */
   serve(methods: ControlMethods): Promise<() => void>;
 }
@@ -68,6 +70,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     streams: new Streams(),
     jobs: keptWorkers?.jobs ?? new LiveJobs(),
     keptWorkers,
+    share: options.share,
     workspace: new Workspace(writer, env),
   };
   const suspend = (reason: SuspensionReason, graceMs?: number) => suspension.begin(reason, graceMs);

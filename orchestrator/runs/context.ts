@@ -5,6 +5,7 @@ import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { RunState } from "../../state/state.ts";
 import type { KeptWorkers } from "../engine/jobs/kept-workers.ts";
 import { projectFolder } from "../settings/project.ts";
+import type { Share } from "../engine/share.ts";
 import type { JournalView, RunStore } from "../store/store.ts";
 import type { Stores } from "./stores.ts";
 
@@ -20,6 +21,8 @@ export interface ServiceContext {
   warn(message: string): void;
   /** Whether this process is in the background, where nobody waits for its exit or reads what it prints. */
   isDetached?: boolean;
+  /** For a supervisor that has one slice of a batch. */
+  share?: Share;
   /** For a conversation, in which what the lead leaves running outlives each start. */
   keeper?: {
     idle(): Promise<void>;

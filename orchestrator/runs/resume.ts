@@ -42,7 +42,13 @@ export async function resumeRun(context: ServiceContext, request: Resume): Promi
     for (const key of request.without ?? []) if (request.flags[key] === undefined) delete flags[key];
     const settings = await loadSettings({ cwd, flags, env, commandEnv, kept: keptBy(state, request.flags) });
     const isModelGiven = request.flags.model !== undefined || undefined;
-    await preflight(settings, { plan, flags, cwd, env, earlier: { state, isModelGiven } });
+    await preflight(settings, {
+      plan: context.share?.samples ?? plan,
+      flags,
+      cwd,
+      env,
+      earlier: { state, isModelGiven },
+    });
     const root = state.started.root ?? (await findRoot(state.started, settings.toolEnv));
     writer.secrets = settings.secrets;
     await prepareFiles(writer, request, env, (note) => notes.push(note));

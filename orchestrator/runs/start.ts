@@ -27,7 +27,7 @@ async function startNew(context: ServiceContext, request: NewRun, kept?: Kept): 
   const { store, env } = context;
   const { plan, source, cwd, flags, interactive = false, message, commandEnv, outer = carrierFromEnv(env) } = request;
   const settings = await loadSettings({ cwd, flags, env, commandEnv, kept });
-  await preflight(settings, { plan, source, flags, cwd, env });
+  await preflight(settings, { plan: context.share?.samples ?? plan, source, flags, cwd, env });
   settings.warnings.push(...(request.warnings ?? []));
   const { project, toolEnv } = settings;
   const [begun, root, facts] = await Promise.all([

@@ -20,31 +20,19 @@ type Checked = Pick<SupervisorOptions, "writer" | "settings" | "interactive" | "
 
 /** Puts a start that has been checked together with its supervisor, its view and the export of its spans. */
 export async function supervise(context: ServiceContext, start: Checked, after: number): Promise<SupervisedRun> {
-  const { store, env } = context;
+  const { store, env, share } = context;
   const { writer, settings } = start;
   const { id } = writer;
   // They are how a pool's files travel.
   if (writer.isEmpty ? start.started.pool : writer.state.pool) settings.checkpoints = true;
-  const tracing = await planExport(context, start.started);
-  settings.warnings.push(...tracing.warnings);
-  await loadPropagation({ ...start.started, ...tracing.started });
-  const { limits, keyVariables, model, hosts, hasOwnEnv, stuckMs } = settings;
+  const started = await completeStart(context, settings, { ...start.started, ...share?.trace });
   const notifier = settings.notify.length > 0 ? await import("./notify/start-notifier.ts") : undefined;
   const supervisor = await startSupervisor({
     ...start,
     env,
     keptWorkers: await context.keeper?.workersFor(context, id, settings.secrets),
-    started: {
-      ...start.started,
-      ...tracing.started,
-      budget: { tokens: limits.tokens, cost: limits.cost },
-      keyVariables,
-      model,
-      hosts,
-      stuckMs,
-      ...(notifier && { notifies: true }),
-      ...(hasOwnEnv && { hasOwnEnv }),
-    },
+    share,
+    started,
     runtimes: openRuntimes(writer.isEmpty ? (start.started.pool?.mark ?? id) : writer.state.mark, settings, env),
     serve: (methods) => store.serve(id, methods),
   });
@@ -81,6 +69,25 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
       else if ("handOverMs" in why) supervisor.suspend(HANDED_OVER, why.handOverMs);
       else supervisor.suspend(reasonFor(why));
     },
+  };
+}
+
+/** Adds what the settings and the `OTEL_*` variables say of a start. */
+export async function completeStart(context: ServiceContext, settings: Checked["settings"], begun: Checked["started"]) {
+  const tracing = await planExport(context, begun);
+  settings.warnings.push(...tracing.warnings);
+  await loadPropagation({ ...begun, ...tracing.started });
+  const { limits, keyVariables, model, hosts, hasOwnEnv, stuckMs, notify } = settings;
+  return {
+    ...begun,
+    ...tracing.started,
+    budget: { tokens: limits.tokens, cost: limits.cost },
+    keyVariables,
+    model,
+    hosts,
+    stuckMs,
+    ...(notify.length > 0 && { notifies: true }),
+    ...(hasOwnEnv && { hasOwnEnv }),
   };
 }
 

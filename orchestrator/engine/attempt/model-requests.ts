@@ -57,7 +57,8 @@ export function waitForServer(attempt: Attempt, model: Model): Promise<void> | u
 }
 
 export function backoff({ run, agent, signal }: Attempt, model: string) {
-  const waitMs = backoffUntil(run.writer.state, agent, model) - steadyNow();
+  const common = run.share?.common.rateLimitedUntil.get(model) ?? 0;
+  const waitMs = Math.max(backoffUntil(run.writer.state, agent, model), common) - steadyNow();
   return waitMs > 0 ? sleep(waitMs, undefined, { signal }).catch(() => {}) : undefined;
 }
 

@@ -31,11 +31,13 @@ export async function askPerson(
     const answer = agent.answers.get(subject);
     return typeof answer === "object" ? { expired: describeExpiry(kind, answer.timedOutMs) } : answer;
   };
-  const standing = () => (writer.redact(rules)?.every((rule) => state.liftedRules.has(rule)) ? "allow" : undefined);
+  const isLifted = (rule: string) => state.liftedRules.has(rule) || run.share?.common.liftedRules.includes(rule);
+  const standing = () => (writer.redact(rules)?.every(isLifted) ? "allow" : undefined);
   const earlier = pendingInputsOf(state, agent).find((open) => subjectOf(open) === subject);
   if (given() !== undefined || (!earlier && standing())) return given() ?? standing();
 
-  const request = earlier?.request ?? `r${state.inputCount + 1}`;
+  // Each slice of a batch counts for itself, and a task is in one slice.
+  const request = earlier?.request ?? `r${run.share ? `${Number.parseInt(agent.id, 10)}-` : ""}${state.inputCount + 1}`;
   if (!earlier) writer.record({ type: "request.opened", agent: agent.id, request, ...asked, rules });
   const isClosed = () => !state.pendingInputs.has(request);
   if (run.interactive) await waits.until(call.span, () => isClosed() || standing() || agent.isInterrupted);

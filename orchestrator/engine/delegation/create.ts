@@ -23,6 +23,8 @@ export interface NewAgent extends Pick<DelegateArguments, "task" | "isolation" |
   /** The agent and the call that ask for it. A top-level agent has none. */
   caller?: { agent: AgentState; toolCallId: string; signal: AbortSignal };
   key?: string;
+  /** Of a batch's task. Default: the next. */
+  number?: number;
   options?: Options;
   history?: Conversation;
   foundTools?: string[];
@@ -31,7 +33,7 @@ export interface NewAgent extends Pick<DelegateArguments, "task" | "isolation" |
 /** Records a new agent, which is all that it takes to start one. Throws a `UsageError` when it may not be. */
 export async function createAgent(
   run: Run,
-  { name, task, caller, isolation, options = {}, ...rest }: NewAgent,
+  { name, task, caller, number, isolation, options = {}, ...rest }: NewAgent,
 ): Promise<AgentState> {
   const { writer, settings } = run;
   const { state } = writer;
@@ -58,7 +60,7 @@ export async function createAgent(
   if (caller) checkRoom(run, caller.agent);
 
   const parent = caller?.agent;
-  const id = parent ? `${parent.id}.${parent.children.length + 1}` : String(state.topLevel.length + 1);
+  const id = parent ? `${parent.id}.${parent.children.length + 1}` : String(number ?? state.topLevel.length + 1);
   writer.record({
     type: "agent.created",
     agent: id,

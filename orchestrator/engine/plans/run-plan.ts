@@ -5,6 +5,7 @@ import type { Run } from "../run.ts";
 import { runBatch } from "./batch.ts";
 import { type Defer, endOf, type Outcome, outcomeOf } from "./outcome.ts";
 import { type Correction, giveMessage, hasFailedBefore, retryAgent } from "./retry.ts";
+import { runSlice } from "./slice.ts";
 
 /** Makes the top-level agents that are missing, and resolves to what they come to. It runs again at every resume. */
 export async function runPlan(run: Run, correction: Correction, defer: Defer): Promise<Outcome> {
@@ -13,7 +14,7 @@ export async function runPlan(run: Run, correction: Correction, defer: Defer): P
     case "task":
       return runTask(run, plan, correction);
     case "batch":
-      return runBatch(run, plan.jobs, correction);
+      return run.share ? runSlice(run, run.share) : runBatch(run, correction);
     case "workflow":
       return (await import("./workflow.ts")).runWorkflow(run, plan, defer);
   }

@@ -6,6 +6,8 @@ import { pipeline } from "node:stream/promises";
 import type { ReadEntry } from "tar";
 import { Value } from "typebox/value";
 import type { Draft, EventOf } from "../../../protocol/events.ts";
+import { batchTaskOf } from "../../../state/batch.ts";
+import type { AgentState } from "../../../state/state.ts";
 import { agentsOf, SHARED_WORKTREE, worktreesOf } from "../../../state/tree.ts";
 import { messageOf, StoreError, UsageError } from "../../../system/errors.ts";
 import { isCheckout, isWithin } from "../../../system/paths.ts";
@@ -144,9 +146,11 @@ async function takeIn(archive: AsyncIterable<ReadEntry>, writer: RunWriter, obje
     objects.note(event);
     writer.adopt(event);
   }
-  const { ended, agents, topLevel } = writer.state;
+  const { plan, ended, agents, topLevel } = writer.state;
   // An agent that was made twice would keep a worktree which the import does not replace.
-  if (agentsOf(writer.state).length !== agents.size || topLevel.some(({ id }, index) => id !== String(index + 1)))
+  // A pool begins the tasks of a batch out of order.
+  const isNumbered = ({ id }: AgentState, index: number) => batchTaskOf(plan, id) ?? id === String(index + 1);
+  if (agentsOf(writer.state).length !== agents.size || !topLevel.every(isNumbered))
     throw new Error("its agents form no tree");
   if (!ended || agents.values().some(({ attempt }) => attempt)) throw new Error("its run had not stopped");
   const [saved, known] = [manifest.worktrees, worktreesOf(writer.state)].map((worktrees) =>
