@@ -12,6 +12,7 @@ export const numberedTasks = (plan: Plan) =>
   plan.kind === "batch" ? plan.jobs.map((job, index) => ({ job, number: plan.numbers?.[index] ?? index + 1 })) : [];
 
 export const isSlice = (plan: Plan) => plan.kind === "batch" && plan.numbers !== undefined;
+export const isWholeBatch = (plan: Plan) => plan.kind === "batch" && !isSlice(plan);
 
 export const withDealt = (plan: Plan, { jobs, numbers }: EventOf<"tasks.dealt">): Plan =>
   plan.kind === "batch"

@@ -21,18 +21,22 @@ export function overspending({ writer, share, settings: { limits } }: Run): Fail
   return undefined;
 }
 
+export const timeIsUp = (limitMs: number): Failure => ({
+  cause: "timeout",
+  message: `The run reached its time limit of ${ms(limitMs)}`,
+});
+
 /** Suspends the run when its time is up, and warns its lead of that and of the budget's end. Returns what stops the clocks. */
 export function watchLimits(run: Run): () => void {
   const { writer, suspension, decided } = run;
   const { runTimeout, limits } = run.settings;
   const { state } = writer;
-  const message = `The run reached its time limit of ${ms(runTimeout ?? 0)}`;
   // A watchdog's resume gives no new time.
   const used = state.keepAlive ? state.lastEventAt - state.keepAlive.since : 0;
   const warnedAt = Math.max(used, (runTimeout ?? 0) * NEARLY_SPENT);
   const left = `This run has about ${ms(Math.max(0, Math.round((runTimeout ?? 0) - warnedAt)))} left.`;
   const clocks = [
-    new Countdown(runTimeout && runTimeout - used, () => suspension.begin({ cause: "timeout", message })),
+    new Countdown(runTimeout && runTimeout - used, () => suspension.begin(timeIsUp(runTimeout ?? 0))),
     new Countdown(runTimeout && warnedAt - used, () => warnLead(run, "deadline", left)),
   ];
   if (state.plan.kind === "task" && (limits.cost !== null || limits.tokens !== null)) {

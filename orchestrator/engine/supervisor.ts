@@ -1,7 +1,6 @@
 import { Value } from "typebox/value";
 import { Command, type ControlMethods } from "../../protocol/control.ts";
 import type { Draft, EventOf } from "../../protocol/events.ts";
-import { failedChildrenOf } from "../../state/tree.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { identify } from "../../system/processes.ts";
 import type { Settings } from "../settings/settings.ts";
@@ -18,7 +17,7 @@ import { McpStarts } from "./mcp-starts.ts";
 import { mergeWhileLive } from "./merge.ts";
 import { KnownModels } from "./models/known-models.ts";
 import { ServerLoad } from "./models/server-load.ts";
-import { ABORTED, type Defer, LEFT_BEHIND, type Outcome } from "./plans/outcome.ts";
+import { ABORTED, type Defer, LEFT_BEHIND, type Outcome, totalsOf } from "./plans/outcome.ts";
 import type { Correction } from "./plans/retry.ts";
 import { runPlan } from "./plans/run-plan.ts";
 import type { Run } from "./run.ts";
@@ -113,20 +112,9 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     for (const stop of clocks) stop();
     await runtimes.close();
     stopServing();
-    const { usage, unavailableServers: servers } = writer.state;
-    const unavailableServers = servers.size > 0 ? [...servers].sort() : undefined;
-    const failedChildren = failedChildrenOf(writer.state).length || undefined;
     const keeper = keptWorkers?.size ? identify(process.pid) : undefined;
     run.jobs.recordIn(undefined);
-    writer.record({
-      type: "run.ended",
-      span: started.span,
-      ...final,
-      unavailableServers,
-      failedChildren,
-      keeper,
-      usage,
-    });
+    writer.record({ type: "run.ended", span: started.span, ...final, keeper, ...totalsOf(writer.state) });
     await writer.close();
     return writer.state.ended as EventOf<"run.ended">;
   })();

@@ -9,10 +9,11 @@ export interface Append {
 
 // The update takes the row's lock, which a takeover needs too. With a mere look at the epoch, a late append could still
 // get in. A person's request outlasts the ends that are recorded on the way to its start.
-const APPEND = `
-  WITH fenced AS (
+export const FENCED = `
+  fenced AS (
     UPDATE brood.runs SET
       seq = $4,
+      is_open = coalesce($11, is_open),
       name = coalesce($6, name),
       tries = CASE WHEN $7 THEN 0 ELSE tries END,
       request = CASE WHEN NOT $8 THEN request END,
@@ -21,36 +22,46 @@ const APPEND = `
         ELSE now() + $10::float8 * interval '1 ms'
       END
     WHERE key = $1 AND epoch = $2 AND seq = $3 - 1 AND held_until IS NOT NULL
-    RETURNING key
-  ), inserted AS (
+    RETURNING key, batch, machine
+  )`;
+
+const APPEND = `
+  WITH ${FENCED}, inserted AS (
     INSERT INTO brood.events (run, seq, body)
     SELECT key, $3 - 1 + place, body FROM fenced, string_to_table($5, E'\\n') WITH ORDINALITY AS lines (body, place)
   )
   SELECT FROM fenced`;
 
+export type Epoch = { key: string; epoch: number; leaseMs: number };
+
 /** Stores all of these events or none. It can be sent again. Resolves to false when the epoch is over. */
-export async function appendEvents(
-  sql: Sql,
-  { key, epoch, leaseMs }: { key: string; epoch: number; leaseMs: number },
-  { events, due }: Append,
-): Promise<boolean> {
-  const [first, last] = [events[0]?.seq, events.at(-1)?.seq];
-  const values = [
+export async function appendEvents(sql: Sql, claim: Epoch, append: Append): Promise<boolean> {
+  const fenced = await sql.query(APPEND, valuesOf(claim, append), claim.leaseMs / 2);
+  return fenced.length > 0 || isStored(sql, claim, append);
+}
+
+export function valuesOf({ key, epoch }: Epoch, { events, due }: Append): unknown[] {
+  const edge = events.findLast(({ type }) => type === "run.started" || type === "run.ended");
+  return [
     key,
     epoch,
-    first,
-    last,
+    events[0]?.seq,
+    events.at(-1)?.seq,
     events.map((event) => JSON.stringify(event)).join("\n"),
     events.findLast((event) => event.type === "run.started")?.flags.name,
     events.some(isProgress),
     events.some(settlesRequest),
     due !== undefined,
     typeof due === "object" ? due.inMs : null,
+    edge && edge.type === "run.started",
   ];
-  if ((await sql.query(APPEND, values, leaseMs / 2)).length > 0) return true;
-  // It may be the answer to an earlier try that was lost.
-  const stored = "SELECT FROM brood.runs WHERE key = $1 AND epoch = $2 AND seq = $3";
-  return (await sql.query(stored, [key, epoch, last], leaseMs / 2)).length > 0;
+}
+
+/** For an append that was not let in: the answer to an earlier try may have been lost. */
+export async function isStored(sql: Sql, { key, epoch, leaseMs }: Epoch, { events }: Append): Promise<boolean> {
+  const stored =
+    "SELECT FROM brood.runs JOIN brood.events ON run = key WHERE key = $1 AND epoch = $2 AND events.seq = $3";
+  return (await sql.query(stored, [key, epoch, events.at(-1)?.seq], leaseMs / 2)).length > 0;
 }
 
 /** A model's reply is none: it may ask, each time, for the very call that kills its supervisor. */

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { UsageError } from "../../system/errors.ts";
 import { FORMAT } from "../store/journal.ts";
+import { insertBatch } from "./batch/terms.ts";
 import { type Database, DatabaseAway, SHORT_QUERY_MS } from "./database.ts";
 import { keepProject } from "./files/project-packs.ts";
 import type { Pool } from "./pool.ts";
@@ -43,13 +44,14 @@ export async function insertRun(sql: Sql, { settings }: Pool, { key, workflow, s
       JSON.stringify(request),
     ],
   );
+  if (sent.plan.kind === "batch") await insertBatch(sql, key, sent.plan);
   await keepProject(sql, key, sent.project);
 }
 
 /** Resolves to the new run's id. */
 export async function enqueueRun(pool: Pool, temporal: Temporal, sent: Sent, request: PersonsRequest): Promise<string> {
   const key = randomBytes(5).toString("hex");
-  const row = { ...pool.settings, key, workflow: `brood-${key}` };
+  const row = { ...pool.settings, key, workflow: `brood-${key}`, isBatch: sent.plan.kind === "batch" };
   await withWorkflow(pool.database, temporal, row, (sql) => insertRun(sql, pool, { ...row, sent, request }));
   return key;
 }
@@ -94,7 +96,7 @@ export const untilSent = (sql: Sql, key: string) =>
 async function withWorkflow(
   database: Database,
   temporal: Temporal,
-  { key, workflow, queue, leaseMs }: Pick<RunRow, "key" | "workflow" | "queue" | "leaseMs">,
+  { key, workflow, queue, leaseMs, isBatch }: Pick<RunRow, "key" | "workflow" | "queue" | "leaseMs" | "isBatch">,
   change: (sql: Sql) => Promise<unknown>,
 ): Promise<boolean> {
   let isStarted = false;
@@ -104,7 +106,7 @@ async function withWorkflow(
       if ((await change(sql)) === false) return;
       const order: Order = { key, leaseMs };
       const options = { workflowId: workflow, taskQueue: queue, workflowTaskTimeout: WORKFLOW_TASK_MS };
-      await temporal.call((client) => client.workflow.start("run", { ...options, args: [order] }));
+      await temporal.call((client) => client.workflow.start(isBatch ? "batch" : "run", { ...options, args: [order] }));
       isStarted = true;
     });
     return isStarted;

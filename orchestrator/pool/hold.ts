@@ -6,9 +6,10 @@ import { steadyNow } from "../../system/clock.ts";
 import { messageOf, StoreError } from "../../system/errors.ts";
 import type { RunWriter, Upstream } from "../store/run-writer.ts";
 import { type Append, appendEvents } from "./append.ts";
+import { BatchLink } from "./batch/link.ts";
 import { type Database, DatabaseAway } from "./database.ts";
 import { RunFiles } from "./files/run-files.ts";
-import { holderOf, IN_A_LEASE, readersOf } from "./run-row.ts";
+import { holderOf, IN_A_LEASE, idOf, readersOf } from "./run-row.ts";
 
 const RENEWALS_IN_A_LEASE = 5;
 const RETRY_MS = 200;
@@ -31,6 +32,8 @@ export class Hold implements Upstream {
   readonly onRenewal = new Set<() => void>();
   /** Whether Temporal has since given the run to another machine, which waits a moment for it. */
   isWanted = false;
+  /** Only a slice's has one. */
+  readonly batch?: BatchLink;
   readonly #database: Database;
   readonly #files: RunFiles;
   readonly #lost = new AbortController();
@@ -46,6 +49,7 @@ export class Hold implements Upstream {
   constructor(database: Database, claim: Claim) {
     this.#database = database;
     this.claim = claim;
+    this.batch = claim.key === idOf(claim.key) ? undefined : new BatchLink(database, claim);
     this.#files = new RunFiles(database, claim.key, claim.epoch);
     this.#watchLease();
     const renewals = setInterval(() => this.#renew(), claim.leaseMs / RENEWALS_IN_A_LEASE).unref();
@@ -68,7 +72,8 @@ export class Hold implements Upstream {
     const append: Append = { events, due: (stops || this.#isDueStale) && isCurrent ? dueOf(writer.state) : undefined };
     this.#isDueStale = (stops || this.#isDueStale) && !isCurrent;
     await this.persist(() => this.#files.save(events, writer));
-    if (!(await this.persist(() => appendEvents(this.#database, this.claim, append)))) throw this.#fence();
+    const send = () => this.batch?.append(append, writer.state) ?? appendEvents(this.#database, this.claim, append);
+    if (!(await this.persist(send))) throw this.#fence();
     // Inside the append's transaction, a notice would make all the pool's commits wait for each other.
     void this.#database.notify(readersOf(this.claim.key));
   }

@@ -3,6 +3,8 @@ import { hostname } from "node:os";
 import { fileURLToPath } from "node:url";
 import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../../system/errors.ts";
+import { batchQueueOf } from "./batch/queue.ts";
+import { tend } from "./batch/tend.ts";
 import { live, type Machine } from "./life.ts";
 import { clearDeadLives } from "./life-folder.ts";
 import { loadTemporalWorker } from "./peers.ts";
@@ -13,6 +15,8 @@ import type { Activities, Try } from "./workflows.ts";
 
 const HEARTBEAT_MS = 500;
 const REPORTS_IN_A_LEASE = 3;
+/** How many batches a machine watches over at once. Each costs it a look at the database four times a second. */
+const MAX_BATCHES = 100;
 const CLEAR_MS = 10 * 60_000;
 
 export interface MachineOptions extends Pick<Machine, "config" | "log"> {
@@ -62,25 +66,35 @@ export async function runMachine(pool: Pool, { runs, stop, onReady, ...options }
     };
   const activities: Activities = {
     live: beating((attempt, key: string) => live(machine, key, attempt)),
+    tend: beating((attempt, key: string, turn: number) => tend(machine, key, turn, attempt)),
     fire: beating((attempt, given: Try) => fire(machine, given, attempt)),
   };
 
   const { options: reach, namespace } = connectionOf(pool);
   const connection = await sdk.NativeConnection.connect(reach);
-  const worker = await sdk.Worker.create({
+  const common = {
     connection,
     namespace,
-    taskQueue: settings.queue,
     identity: machine.name,
-    workflowBundle: { codePath: fileURLToPath(new URL("workflows.cjs", import.meta.url)) },
     activities,
+    // Each open poll of a frozen machine swallows a task.
+    maxConcurrentActivityTaskPolls: 1,
+    maxHeartbeatThrottleInterval: "1 s" as const,
+  };
+  const ofRuns = await sdk.Worker.create({
+    ...common,
+    taskQueue: settings.queue,
+    workflowBundle: { codePath: fileURLToPath(new URL("workflows.cjs", import.meta.url)) },
     maxConcurrentActivityTaskExecutions: runs,
-    // A cached workflow would wait for a machine that is dead, and each open poll of a frozen one swallows a task.
+    // A cached workflow would wait for a machine that is dead.
     maxCachedWorkflows: 0,
     maxConcurrentWorkflowTaskPolls: 1,
-    maxConcurrentActivityTaskPolls: 1,
-    maxHeartbeatThrottleInterval: "1 s",
   });
+  const taskQueue = batchQueueOf(settings.queue);
+  const workers = [
+    ofRuns,
+    await sdk.Worker.create({ ...common, taskQueue, maxConcurrentActivityTaskExecutions: MAX_BATCHES }),
+  ];
 
   await report(machine, runs);
   await clearDeadLives(pool);
@@ -90,12 +104,14 @@ export async function runMachine(pool: Pool, { runs, stop, onReady, ...options }
   ];
   const leave = () => pool.database.query("DELETE FROM brood.machines WHERE id = $1", [machine.id]).catch(() => {});
   try {
-    const running = worker.run();
-    const shutDown = () => void (worker.getState() === "RUNNING" && worker.shutdown());
+    const shutDown = () => {
+      for (const worker of workers) if (worker.getState() === "RUNNING") worker.shutdown();
+    };
+    const running = workers.map((worker) => worker.run().finally(shutDown));
     if (stop.aborted) shutDown();
     else onReady({ name: machine.name, queue: settings.queue });
     stop.addEventListener("abort", shutDown);
-    await running;
+    await Promise.allSettled(running).then(() => Promise.all(running));
   } finally {
     for (const timer of timers) clearInterval(timer);
     await leave();
@@ -105,7 +121,7 @@ export async function runMachine(pool: Pool, { runs, stop, onReady, ...options }
 
 type Attempt = Parameters<typeof live>[2];
 
-/** Only for people to see who is there. Temporal alone decides who gets a run. */
+/** For people to see who is there, and a batch how many slices to make. Temporal alone decides who gets a run. */
 async function report({ pool: { database, settings }, id, name }: Machine, slots: number): Promise<void> {
   await database.query(
     `WITH forgotten AS (DELETE FROM brood.machines WHERE alive_until < now() - interval '1 day' AND id <> $1)

@@ -53,12 +53,12 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
     const row = await readRow(this.#database, id);
     if (row.seq === 0 && !row.isHeld)
       throw new UsageError(`Run ${id} has not begun. ${describeWait(row) ?? ""}`.trim());
-    return row.isHeld ? undefined : this.#hold(id);
+    return row.isHeld || row.isDealing ? undefined : this.#holdStopped(id);
   }
 
   async lock(id: string) {
-    const claim = await claimForPerson(this.#database, id);
-    const hold = claim && new Hold(this.#database, claim);
+    const claim = !(await readRow(this.#database, id)).isDealing && (await claimForPerson(this.#database, id));
+    const hold = claim ? new Hold(this.#database, claim) : undefined;
     return hold && (() => hold.release());
   }
 
@@ -68,15 +68,16 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
     // If its machine has died, only the lease's end shows that.
     const reply = await askSupervisor(this.#database, id, { method: "command", params: command }, leaseMs + ANSWER_MS);
     const isDone = reply !== undefined || (await this.#stopUnstarted(id, command));
-    if (isDone) await this.#refresh(id);
+    if (isDone) await this.refresh(id);
     return isDone;
   }
 
   async merge(id: string) {
-    const { isHeld, machine, dueInMs } = await readRow(this.#database, id);
-    if (!isHeld || !machine || dueInMs === null) return null;
+    const { isHeld, isDealing, machine, dueInMs } = await readRow(this.#database, id);
+    if (!isDealing && (!isHeld || !machine || dueInMs === null)) return null;
+    const doing = isHeld && machine ? `is at work on ${machine}` : "waits for a machine";
     return {
-      refusal: `Run ${id} is at work on ${machine}, so nothing was changed. Wait for it, or first: brood suspend ${id}`,
+      refusal: `Run ${id} ${doing}, so nothing was changed. Wait for it, or first: brood suspend ${id}`,
     };
   }
 
@@ -102,7 +103,15 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
     await rm(folder, { recursive: true, force: true });
   }
 
-  async #hold(id: string): Promise<RunWriter | undefined> {
+  /** A batch that has been opened meanwhile is its slices'. */
+  async #holdStopped(id: string): Promise<RunWriter | undefined> {
+    const writer = await this.hold(id);
+    const isDealing = writer && !writer.isEmpty && writer.state.plan.kind === "batch" && !writer.state.ended;
+    return isDealing ? writer.close().then(() => undefined) : writer;
+  }
+
+  /** Also a batch that is open, for whoever is to end it. */
+  async hold(id: string): Promise<RunWriter | undefined> {
     const claim = await claimForPerson(this.#database, id);
     if (!claim) return undefined;
     const hold = new Hold(this.#database, claim);
@@ -112,7 +121,7 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
       return RunWriter.replicate(replica.run, {
         lost: hold.lost,
         append: (events, writer) => hold.append(events, writer),
-        release: (writer) => hold.release(writer).then(() => this.#refresh(id)),
+        release: (writer) => hold.release(writer).then(() => this.refresh(id)),
       });
     } catch (error) {
       await hold.release();
@@ -125,7 +134,7 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
     const isAbort = command.action === "abort" && command.agent === undefined;
     if (command.action !== "suspend" && !isAbort) return false;
     const { hasRequest, isHeld } = await readRow(this.#database, id);
-    const writer = hasRequest && !isHeld && (await this.#hold(id));
+    const writer = hasRequest && !isHeld && (await this.#holdStopped(id));
     if (!writer) return false;
     try {
       const reason = reasonFor(command.action === "suspend" ? command : {});
@@ -139,7 +148,7 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
   }
 
   /** Whoever has changed a run expects its open views to show that. */
-  async #refresh(id: string): Promise<void> {
+  async refresh(id: string): Promise<void> {
     await Promise.allSettled(Array.from(this.#open.get(id) ?? [], (replica) => replica.pull()));
   }
 }

@@ -5,6 +5,7 @@ import type { Event } from "../../protocol/events.ts";
 import type { PoolStatus } from "../../state/event-source.ts";
 import { NO_OUTPUT } from "../../state/snapshot.ts";
 import type { JournalView } from "../store/store.ts";
+import { gatherOutput } from "./batch/live-output.ts";
 import type { Database } from "./database.ts";
 import { askSupervisor } from "./inbox.ts";
 import type { Replica } from "./replica.ts";
@@ -70,12 +71,8 @@ export function viewOf(database: Database, replica: Replica, onClose: () => void
     liveOutput(agent) {
       if (!isSupervised() || replica.outage) return Promise.resolve(NO_OUTPUT);
       if (!output || output.agent !== agent || performance.now() - output.at > OUTPUT_KEPT_MS) {
-        const asked = askSupervisor(database, replica.row.key, { method: "liveOutput", params: { agent } }, OUTPUT_MS);
-        // A database that has gone silent would hold the view up for much longer.
-        const answer = Promise.race([asked, sleep(OUTPUT_MS, undefined, { ref: false })]).then(
-          (reply) => (reply?.answer as LiveOutput | undefined) ?? NO_OUTPUT,
-          () => NO_OUTPUT,
-        );
+        const ask = (key: string) => askForOutput(database, key, agent);
+        const answer = replica.row.isBatch ? gatherOutput(database, run.id, ask) : ask(replica.row.key);
         const kept = { agent, at: Number.POSITIVE_INFINITY, answer };
         output = kept;
         void answer.then(() => Object.assign(kept, { at: performance.now() }));
@@ -90,6 +87,15 @@ export function viewOf(database: Database, replica: Replica, onClose: () => void
       onClose();
     },
   };
+}
+
+function askForOutput(database: Database, key: string, agent?: string): Promise<LiveOutput> {
+  const asked = askSupervisor(database, key, { method: "liveOutput", params: { agent } }, OUTPUT_MS);
+  // A database that has gone silent would hold the view up for much longer.
+  return Promise.race([asked, sleep(OUTPUT_MS, undefined, { ref: false })]).then(
+    (reply) => (reply?.answer as LiveOutput | undefined) ?? NO_OUTPUT,
+    () => NO_OUTPUT,
+  );
 }
 
 /** Or a moment, in which a wait may have become long. Unlike a replica's own timers, this one keeps the process alive. */

@@ -1,9 +1,10 @@
 import { EventEmitter } from "node:events";
-import type { EventOf } from "../../protocol/events.ts";
+import type { Event, EventOf } from "../../protocol/events.ts";
 import { messageOf } from "../../system/errors.ts";
 import { KeyedMutex } from "../../system/keyed-mutex.ts";
 import { makeRunFolder, type RunFolder } from "../store/folders.ts";
 import { FORMAT, Journal, newerFormat } from "../store/journal.ts";
+import { readBatchPage } from "./batch/read-page.ts";
 import { type Database, DatabaseAway } from "./database.ts";
 import { describeWait, idOf, type RunRow, readersOf, readRow, readSent } from "./run-row.ts";
 import { standInFor } from "./sent.ts";
@@ -95,14 +96,19 @@ export class Replica extends EventEmitter<{ changed: [] }> {
     const { key, seq, createdAt } = row;
     while (!this.#isClosed && this.journal.lastSeq() < seq) {
       const after = this.journal.lastSeq();
-      const page = await this.#database.query<{ body: string }>(PAGE, [key, after, Math.min(seq, after + PAGE_EVENTS)]);
+      const page = await this.#readPage(row, after, Math.min(seq, after + PAGE_EVENTS));
       if (page.length === 0) throw new Error(`The pool's database lacks event ${after + 1} of run ${key}.`);
-      if (!this.#isClosed) await this.journal.append(page.map(({ body }) => JSON.parse(body)));
+      if (!this.#isClosed) await this.journal.append(page);
     }
     if (seq === 0) this.standIn ??= standInFor(idOf(key), createdAt, await readSent(this.#database, key));
     const hasChanged = this.outage !== undefined || stampOf(row) !== stampOf(this.row);
     [this.row, this.outage] = [row, undefined];
     if (hasChanged) this.emit("changed");
+  }
+
+  async #readPage({ key, isBatch }: RunRow, after: number, last: number): Promise<Event[]> {
+    if (isBatch) return readBatchPage(this.#database, key, { after, last, bytes: PAGE_BYTES });
+    return (await this.#database.query<{ body: string }>(PAGE, [key, after, last])).map(({ body }) => JSON.parse(body));
   }
 
   #note(error: unknown): void {

@@ -1,3 +1,4 @@
+import { namesOf } from "../../system/text/names.ts";
 import { NoSuchRun } from "../store/store.ts";
 import type { Sent } from "./sent.ts";
 import type { Sql } from "./sql.ts";
@@ -23,6 +24,9 @@ export interface RunRow {
   dueInMs: number | null;
   hasRequest: boolean;
   isDelivered: boolean;
+  isBatch: boolean;
+  /** Of a batch, from a start to its end. Its slices then add to its journal, and nobody holds it for longer than that end takes. */
+  isDealing: boolean;
   /** How many are up on its queue, and what some of them have said against taking it. */
   machines: number;
   refusals: { machine: string; name: string; reason: string; forMs: number }[];
@@ -37,14 +41,16 @@ const SELECT = `
     ${CREATED_AT} AS "createdAt", lease_ms AS "leaseMs", ${IS_HELD} AS "isHeld",
     CASE WHEN due > now() THEN extract(epoch FROM due - now())::float8 * 1000 WHEN due IS NOT NULL THEN 0 END AS "dueInMs",
     request IS NOT NULL AS "hasRequest", is_delivered AS "isDelivered",
+    batches.key IS NOT NULL AS "isBatch", batches.key IS NOT NULL AND is_open AS "isDealing",
     (SELECT count(*)::int FROM brood.machines WHERE queue = runs.queue AND alive_until > now()) AS machines,
     (SELECT coalesce(json_agg(json_build_object(
         'machine', id, 'name', machines.name, 'reason', reason, 'forMs', extract(epoch FROM now() - since) * 1000
       ) ORDER BY since), '[]')
-      FROM brood.refusals JOIN brood.machines ON id = refusals.machine WHERE run = key AND alive_until > now()) AS refusals
-  FROM brood.runs`;
+      FROM brood.refusals JOIN brood.machines ON id = refusals.machine WHERE run = runs.key AND alive_until > now()) AS refusals
+  FROM brood.runs LEFT JOIN brood.batches USING (key)`;
 
 export const idOf = (key: string) => key.replace(/\..*/, "");
+export const sliceNumberOf = (key: string) => Number(key.replace(/.*\./, ""));
 
 /** The channel on which a run's readers hear of any change, and the one for its holder. */
 export const readersOf = (key: string) => `brood ${idOf(key)}`;
@@ -58,14 +64,31 @@ export async function findRow(sql: Sql, key: string, timeoutMs?: number): Promis
 export const findRows = (sql: Sql, condition: string) =>
   sql.query<RunRow>(`${SELECT} WHERE ${condition} ORDER BY created, key`);
 
+/** As a person sees it: a batch is held while any of its slices is, and waits for what they wait for. */
 export async function readRow(sql: Sql, key: string, timeoutMs?: number): Promise<RunRow> {
   const row = await findRow(sql, key, timeoutMs);
   if (!row) throw new NoSuchRun(key);
-  return row;
+  if (!row.isDealing || row.isHeld) return row;
+  const slices = await sql.query<RunRow>(
+    `${SELECT} WHERE batch = $1 AND (due IS NOT NULL OR ${IS_HELD})`,
+    [key],
+    timeoutMs,
+  );
+  const names = new Set(slices.flatMap(({ isHeld, machine }) => (isHeld && machine) || []));
+  const refusals = new Map(slices.flatMap((slice) => slice.refusals).map((refusal) => [refusal.machine, refusal]));
+  return {
+    ...row,
+    isHeld: names.size > 0,
+    machine: namesOf([...names].sort()) || null,
+    refusals: [...refusals.values()],
+  };
 }
 
+/** A slice has what its batch's latest start gives it. */
 export async function readSent(sql: Sql, key: string): Promise<Sent> {
-  const [row] = await sql.query<{ sent: string }>("SELECT sent FROM brood.runs WHERE key = $1", [key]);
+  const statement = `SELECT coalesce(batches.sent, runs.sent) AS sent
+    FROM brood.runs LEFT JOIN brood.batches ON batches.key = batch WHERE runs.key = $1`;
+  const [row] = await sql.query<{ sent: string }>(statement, [key]);
   if (!row) throw new NoSuchRun(key);
   return JSON.parse(row.sent);
 }

@@ -23,6 +23,10 @@ const MIGRATIONS = [
     lease_ms int NOT NULL,
     workflow text NOT NULL,
     seq int NOT NULL DEFAULT 0,
+    -- Whether its latest start has no end.
+    is_open boolean NOT NULL DEFAULT false,
+    -- Of a slice: its place in the order in which its batch has made slices due.
+    turn int,
     -- When it is next to have a supervisor, and the start that a person has asked for and no machine has yet made.
     due timestamptz,
     request text,
@@ -41,8 +45,12 @@ const MIGRATIONS = [
     run text NOT NULL REFERENCES brood.runs ON DELETE CASCADE,
     seq int NOT NULL,
     body text NOT NULL,
+    -- Of a slice's: the seq that it has in its batch's journal, if it has one.
+    batch text,
+    place int,
     PRIMARY KEY (run, seq)
   );
+  CREATE UNIQUE INDEX ON brood.events (batch, place) WHERE batch IS NOT NULL;
 
   CREATE TABLE brood.inbox (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -123,6 +131,39 @@ const MIGRATIONS = [
     objects bytea,
     PRIMARY KEY (run, id)
   );
+
+  -- Batches. What a batch's slices have in common.
+  CREATE TABLE brood.batches (
+    key text PRIMARY KEY REFERENCES brood.runs ON DELETE CASCADE,
+    total int NOT NULL,
+    dealt int NOT NULL DEFAULT 0,
+    slices int NOT NULL DEFAULT 0,
+    turns int NOT NULL DEFAULT 0,
+    version int NOT NULL DEFAULT 0,
+    tokens float8 NOT NULL DEFAULT 0,
+    cost float8 NOT NULL DEFAULT 0,
+    pauses jsonb NOT NULL DEFAULT '{}',
+    lifted text[] NOT NULL DEFAULT '{}',
+    -- These are of its latest start.
+    sent text,
+    terms text,
+    deadline timestamptz,
+    is_paused boolean NOT NULL DEFAULT false,
+    warned text[] NOT NULL DEFAULT '{}',
+    stop text
+  ) WITH (fillfactor = 50, toast_tuple_target = 256);
+
+  CREATE TABLE brood.tasks (
+    batch text NOT NULL REFERENCES brood.batches ON DELETE CASCADE,
+    number int NOT NULL,
+    job text NOT NULL,
+    slice text,
+    is_ended boolean NOT NULL DEFAULT false,
+    failure text,
+    PRIMARY KEY (batch, number)
+  );
+  CREATE INDEX ON brood.tasks (slice) WHERE slice IS NOT NULL AND NOT is_ended;
+  CREATE INDEX ON brood.tasks (batch, number) WHERE failure IS NOT NULL;
 
   -- Schedules.
   CREATE TABLE brood.schedules (

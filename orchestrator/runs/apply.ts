@@ -10,9 +10,9 @@ import { checkClosed, mergeIntoProject, ownWorktreeOf } from "../engine/merge.ts
 import { loadSettings } from "../settings/load.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
-import { POLL_MS, REACH_MS } from "./command.ts";
 import { readRun, type ServiceContext } from "./context.ts";
 import { takeOverAtHome, withWriter } from "./offline.ts";
+import { POLL_MS, REACH_MS } from "./reach.ts";
 import { describeLoss, restoreForMerge } from "./restore.ts";
 import { readMergeNote } from "./review.ts";
 

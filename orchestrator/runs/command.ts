@@ -5,12 +5,10 @@ import { RunReader } from "../../state/reader.ts";
 import { endOf, isCrashEnd, isLive } from "../../state/snapshot.ts";
 import { Countdown } from "../../system/countdown.ts";
 import { Unanswered, UsageError } from "../../system/errors.ts";
-import type { ServiceContext } from "./context.ts";
+import { poolOf, type ServiceContext } from "./context.ts";
+import { POLL_MS, REACH_MS } from "./reach.ts";
 import type { RunView } from "./run-view.ts";
 
-export const POLL_MS = 100;
-/** How long a supervisor that is starting or ending is waited for. */
-export const REACH_MS = 15_000;
 /** How long a run may take to stop, once its grace is over. */
 const STOP_MS = 60_000;
 
@@ -32,10 +30,12 @@ export async function sendCommand(context: ServiceContext, id: string, given: Co
 
 async function deliver(context: ServiceContext, id: string, command: Command): Promise<void> {
   for (let deadline = Number.POSITIVE_INFINITY; performance.now() < deadline; await sleep(POLL_MS)) {
-    if (await context.store.send(id, command)) return;
+    const pool = await poolOf(context, id);
+    const inBatch = pool && (await (await import("./pool/batch-command.ts")).commandBatch(context, pool, id, command));
+    if (inBatch ?? (await context.store.send(id, command))) return;
     // In a pool, it may have taken a lease to find that the supervisor is gone.
     deadline = Math.min(deadline, performance.now() + REACH_MS);
-    if (await (await import("./offline.ts")).commandOffline(context, id, command)) return;
+    if (inBatch === undefined && (await (await import("./offline.ts")).commandOffline(context, id, command))) return;
   }
   throw new Unanswered(`Run ${id} is held by a supervisor that cannot be reached.`);
 }

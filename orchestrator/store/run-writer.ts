@@ -114,6 +114,11 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
     this.#unwritten.push(event);
   }
 
+  /** For a replica to which others have added, once all that was recorded here is written. */
+  catchUp(): void {
+    for (const event of this.#journal.read({ after: this.#state?.seq })) this.#state = advance(this.#state, event);
+  }
+
   /** Each agent meets a broken server or a missing model anew; the person needs to hear of it once. */
   warnOnce(warning: Omit<Draft<EventOf<"warning">>, "type">): void {
     if (!this.state.warnings.has(this.redact(warning.message))) this.record({ type: "warning", ...warning });

@@ -1,5 +1,6 @@
 import type { EventOf } from "../../../protocol/events.ts";
-import type { AgentState } from "../../../state/state.ts";
+import type { AgentState, RunState } from "../../../state/state.ts";
+import { failedChildrenOf } from "../../../state/tree.ts";
 import type { Run } from "../run.ts";
 
 export type Outcome = Pick<
@@ -14,6 +15,18 @@ export const LEFT_BEHIND = "The run ended without it";
 
 export function outcomeOf({ status, cause, message, result, branch }: EventOf<"agent.ended">): Outcome {
   return { status, cause, message, result, branch };
+}
+
+/** What any `run.ended` says of the whole run. */
+export function totalsOf(
+  state: RunState,
+): Pick<EventOf<"run.ended">, "usage" | "unavailableServers" | "failedChildren"> {
+  const { usage, unavailableServers: servers } = state;
+  return {
+    unavailableServers: servers.size > 0 ? [...servers].sort() : undefined,
+    failedChildren: failedChildrenOf(state).length || undefined,
+    usage,
+  };
 }
 
 export async function endOf({ writer }: Run, agent: AgentState): Promise<EventOf<"agent.ended">> {

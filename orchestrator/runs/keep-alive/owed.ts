@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isOwedResume } from "../../../state/keep-alive.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
-import { POLL_MS, REACH_MS } from "../command.ts";
 import { readOutline, type ServiceContext } from "../context.ts";
+import { POLL_MS, REACH_MS } from "../reach.ts";
 import { Overtaken, type Resume, RunHeld } from "../start-request.ts";
 
 /** Holds a run for a resume that was decided before the lock was had, if that decision still stands. */

@@ -13,7 +13,7 @@ import type { RunWriter } from "../../store/run-writer.ts";
 import type { ServiceContext } from "../context.ts";
 import { sendUnsentSpans } from "../export-spans.ts";
 import { NoticeLog } from "../notify/notice-log.ts";
-import type { SupervisedRun } from "../run-view.ts";
+import type { Lived } from "./supervise-held.ts";
 
 /** What went out in this time before a machine died goes out again. */
 const SAVE_MS = 250;
@@ -54,11 +54,11 @@ export class Delivery {
   }
 
   /** The writer is closed. `start` is the one that this life made, or why it made none. */
-  async finish(writer: RunWriter, start: SupervisedRun | "ended" | "left", leave: AbortSignal): Promise<void> {
+  async finish(writer: RunWriter, start: Lived, leave: AbortSignal): Promise<void> {
     const isLast = start !== "left" && !nextResumeOf(writer.state);
     const sendSpans = async () => isLast && sendUnsentSpans(this.#context, writer.id, leave, SPANS_MS);
     if (start === "ended") await Promise.all([this.#notify(writer), sendSpans()]);
-    else if (start !== "left") await start.exported.then(sendSpans);
+    else if (typeof start === "object") await start.exported.then(sendSpans);
     // A notifier that has died, here or on the last machine, has no successor now.
     const log = new NoticeLog(writer.paths.notices);
     if (log.isSending()) log.noteDone();

@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { isWholeBatch } from "../../../state/batch.ts";
 import { checkOutProject } from "../../pool/files/check-out-project.ts";
 import { fetchFiles } from "../../pool/files/fetch-files.ts";
 import { markOf } from "../../pool/life-folder.ts";
@@ -8,11 +9,11 @@ import type { Pool } from "../../pool/pool.ts";
 import type { Sent } from "../../pool/sent.ts";
 import { unpackSettings } from "../../settings/sent/unpack.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
-import type { StartRequest } from "../start-request.ts";
+import type { NewRun, Resume } from "../start-request.ts";
 import { placeOnMachine } from "./move.ts";
 
 /** Puts the run's project, settings and files on this machine. */
-export async function prepare(pool: Pool, life: Life, sent: Sent, writer: RunWriter): Promise<StartRequest> {
+export async function prepare(pool: Pool, life: Life, sent: Sent, writer: RunWriter): Promise<NewRun | Resume> {
   const { database, env } = pool;
   const { key, folder, claim } = life;
   const cache = join(pool.folder, "cache");
@@ -25,7 +26,8 @@ export async function prepare(pool: Pool, life: Life, sent: Sent, writer: RunWri
   const interactive = !isFirst && writer.state.started.facts?.hasPerson;
   const { flags, ...request } = claim?.request ?? { flags: {}, interactive };
   const common = { ...request, inPool: { isAutomatic: !claim?.request } };
-  if (!isFirst) await fetchFiles(database, key, writer.paths, { cache });
+  // Only the slices of a batch work with its files.
+  if (!isFirst && !isWholeBatch(sent.plan)) await fetchFiles(database, key, writer.paths, { cache });
   const started = await placeOnMachine(writer, checkout, {
     mark: markOf(folder),
     flags: { ...(isFirst ? sent.flags : writer.state.started.flags), ...flags },

@@ -55,12 +55,9 @@ export async function packRun(
   const { plan, source, cwd, interactive = false, message, outer = carrierFromEnv(env) } = request;
   checkRequest(plan, request.flags);
   const { project, travels, warnings: ofFiles } = await packProject(database, { cwd, env });
-  const {
-    sent: settings,
-    flags,
-    warnings,
-    secrets,
-  } = await packSettings({ cwd, flags: request.flags, env }, { travels });
+  // The tasks of a batch are on many machines, and can share no folder.
+  const given = plan.kind === "batch" && !request.flags.readOnly ? { ...request.flags, worktree: true } : request.flags;
+  const { sent: settings, flags, warnings, secrets } = await packSettings({ cwd, flags: given, env }, { travels });
   const sender = { host: hostname(), project: request.project ?? projectFolder(cwd), cwd };
   return {
     sent: {

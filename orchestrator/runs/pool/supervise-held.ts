@@ -1,3 +1,4 @@
+import { isWholeBatch } from "../../../state/batch.ts";
 import { type Cancellation, nextResumeOf } from "../../../state/keep-alive.ts";
 import { messageOf, StoreError } from "../../../system/errors.ts";
 import { closeOpenSpans } from "../../engine/take-over.ts";
@@ -12,6 +13,10 @@ import type { ServiceContext } from "../context.ts";
 import { tellParent } from "../detach.ts";
 import type { SupervisedRun } from "../run-view.ts";
 import { startRun } from "../start.ts";
+import type { NewRun, Resume } from "../start-request.ts";
+import { closeBatch } from "./batch-close.ts";
+import { joinBatch } from "./batch-join.ts";
+import { openBatch } from "./batch-open.ts";
 import { prepare } from "./prepare.ts";
 
 /** How long running requests and calls may go on when a machine hands its runs over. */
@@ -27,18 +32,32 @@ interface Held {
 
 export const report = (said: LifeReport) => tellParent(said);
 
-/** Resolves once the run has been let go: to the start that was made, or to why none was. */
-export async function superviseHeld(pool: Pool, life: Life, held: Held): Promise<SupervisedRun | "ended" | "left"> {
-  const { context, writer, leave } = held;
+/** The start that a life has supervised, or why there is none. A batch's start is left `dealing` to its slices. */
+export type Lived = SupervisedRun | "ended" | "left" | "dealing";
+
+/** Resolves once the run has been let go. */
+export async function superviseHeld(pool: Pool, life: Life, held: Held): Promise<Lived> {
+  const { context, hold, writer, leave } = held;
+  const sent = await readSent(pool.database, life.key);
+  const isBatch = isWholeBatch(sent.plan);
+  if (isBatch && !writer.isEmpty && !writer.state.ended) {
+    await closeBatch(pool, writer);
+    return writer.close().then(() => "ended");
+  }
+  const share = hold.batch && (await joinBatch(pool, hold, hold.batch, writer));
+  if (hold.batch && !share) return writer.close().then(() => "left");
   if (await endIfOver(pool, life, held)) return writer.close().then(() => "ended");
-  const run = await prepare(pool, life, await readSent(pool.database, life.key), writer)
-    .then((request) => (leave.aborted ? undefined : startRun(context, request)))
+  const start = (request: NewRun | Resume) =>
+    isBatch ? openBatch(pool, held, sent, request) : startRun({ ...context, share }, request);
+  const run = await prepare(pool, life, sent, writer)
+    .then(async (request) => (leave.aborted ? undefined : await start(request)))
     .catch(async (error) => {
       if (error instanceof DatabaseAway || error instanceof StoreError) throw error;
       await report({ refusal: writer.redact(messageOf(error)) });
     });
   if (!run) return writer.close().then(() => "left");
   void report({ hasStarted: true });
+  if (run === "dealing") return writer.close().then(() => run);
   const handOver = () => run.suspend({ handOverMs: HAND_OVER_GRACE_MS });
   if (leave.aborted) handOver();
   leave.addEventListener("abort", handOver);
