@@ -55,8 +55,22 @@ export function netFiles(transitions: Iterable<Transition>): ChangedFile[] {
 export const byPath = (a: { path: string }, b: { path: string }) => Number(a.path > b.path) - Number(a.path < b.path);
 
 /** The merges of a worktree that have not been undone. */
-export const mergesInEffect = (run: RunState, { merges }: WorktreeState) =>
-  merges.filter(({ seq }) => !run.undone.has(seq));
+export function mergesInEffect({ undone }: RunState, { merges }: WorktreeState) {
+  // A merge that had nothing new gives an undo nothing to take back, and goes with the one that had brought that work.
+  const isVoid = ({ seq, commit, into, files }: (typeof merges)[number]) =>
+    files.length === 0 &&
+    merges.some(
+      (other) =>
+        other.seq < seq &&
+        other.commit === commit &&
+        other.into === into &&
+        undone
+          .get(other.seq)
+          ?.values()
+          .some((undo) => undo > seq),
+    );
+  return merges.filter((merge) => !undone.has(merge.seq) && !isVoid(merge));
+}
 
 export const hasLanded = ({ landed, closed }: WorktreeState) => landed !== undefined && landed.seq > (closed?.seq ?? 0);
 

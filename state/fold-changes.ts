@@ -56,8 +56,9 @@ function addChange(run: MutableRunState, change: Change): void {
 }
 
 /** A merge that follows an undone one brings all of the worktree's work again. */
-function markMerged(run: MutableRunState, { agent, files }: EventOf<"changes.merged">): void {
-  if (!run.undone.has(worktreeNamed(run, agent)?.merges.at(-2)?.seq ?? 0)) return;
+function markMerged(run: MutableRunState, { seq, agent, files }: EventOf<"changes.merged">): void {
+  const earlier = worktreeNamed(run, agent)?.merges.findLast((merge) => merge.seq < seq && merge.files.length > 0);
+  if (!run.undone.has(earlier?.seq ?? 0)) return;
   for (const change of run.changes.filter((each) => folderOf(each) === agent))
     for (const { path } of files) run.undone.get(change.seq)?.delete(path);
 }

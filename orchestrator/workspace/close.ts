@@ -24,7 +24,7 @@ type Closed = Omit<Draft<EventOf<"worktree.closed">>, "type" | "agent">;
 
 /** Commits a worktree's work and sets its refs. The folder is left, so that a crash before the record loses nothing. */
 export async function commitWorktree(anywhere: Git, closing: Closing): Promise<Closed> {
-  const { worktree, kept, written } = closing;
+  const { worktree, kept } = closing;
   const { base, personsBase, cwd } = worktree;
   if (!existsSync(openNoteOf(worktree))) return asLeft(anywhere.inRepository(worktree.repository), worktree);
   if (!existsSync(worktree.path)) throw await removalError(anywhere, worktree);
@@ -34,9 +34,9 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
   await openFolders(checkout.root);
   await endSetUp(git, checkout, kept);
   const { tree, leftovers, dissolved } = await WorkingFiles.use(git, checkout, async (files) => {
-    const dissolved = await dissolveInnerRepositories(files, checkout, kept);
+    const dissolved = await dissolveInnerRepositories(files, checkout, closing);
     const whole = await files.read();
-    const leftovers = await findLeftovers(files, checkout, { tree: whole, kept, written });
+    const leftovers = await findLeftovers(files, checkout, { ...closing, tree: whole });
     return { tree: await withoutSetUp(git, checkout, whole), leftovers, dissolved };
   });
 
@@ -71,7 +71,7 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
       published.mixed.length > 0 &&
       `The branch also has the person's uncommitted edits in files where the two overlap: ${namesOf(published.mixed)}`,
   ];
-  const leftBehind = [displaced, ...abandoned, ...dissolved, ...leftovers.notes].filter(Boolean);
+  const onBranches = [displaced, ...abandoned].filter(Boolean);
   const notes = [
     wentTo &&
       `The agent took files from the commit ${wentTo.slice(0, 12)}. Only what it changed from there counts as its work.`,
@@ -86,10 +86,12 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
       `The agent put a secret in these files: ${namesOf(published.leaks)}`,
     untracked.length > 0 &&
       `The agent stopped tracking these files. A merge leaves them as they are: ${namesOf(untracked)}`,
-    ...leftBehind,
+    ...onBranches,
     worktree.isPooled &&
-      leftBehind.length > 0 &&
-      "What no merge brings is on a machine of the pool's, and is deleted when the run stops or moves.",
+      onBranches.length > 0 &&
+      "In a pool, such branches and stashes are deleted when the run stops or moves.",
+    ...dissolved,
+    ...leftovers.notes,
   ].filter((note): note is string => Boolean(note));
   return { files, commit, tip, spareBranch, untracked, divergence, privateFiles, hasMore, notes };
 }

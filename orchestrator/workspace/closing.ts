@@ -25,6 +25,10 @@ export interface Closing extends Folders {
   written: string[];
 }
 
+/** What becomes of its leftovers, for a sentence. */
+export const fateOf = ({ worktree, kept }: Folders) =>
+  worktree.isPooled ? "deleted with the run's folder on the pool's machine" : `kept in ${kept}`;
+
 export const foldersOf = ({ paths }: RunWriter, worktree: WorktreeState): Folders => ({
   worktree,
   kept: join(paths.kept, worktree.agent),

@@ -3,6 +3,7 @@ import { cp, mkdir, rename, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { namesOf } from "../../system/text/names.ts";
 import { attempt } from "./apply-steps.ts";
+import { type Folders, fateOf } from "./closing.ts";
 import { statsOf } from "./fingerprint.ts";
 import { bytesOf, type Checkout, type Git } from "./git.ts";
 import { embed, submoduleGitDir } from "./submodules.ts";
@@ -14,8 +15,9 @@ import type { WorkingFiles } from "./working-files.ts";
 export async function dissolveInnerRepositories(
   files: WorkingFiles,
   checkout: Checkout,
-  kept: string,
+  folders: Folders,
 ): Promise<string[]> {
+  const { kept } = folders;
   const moved: string[] = [];
   // Where `.git` is a file, the folder is one more checkout of another repository, and is kept whole.
   const find = async () =>
@@ -27,7 +29,7 @@ export async function dissolveInnerRepositories(
     moved.push(...inner.map((folder) => `${folder}.git`));
   }
   return moved.length > 0
-    ? [`A repository that it made became plain files. The history is kept in ${kept}: ${namesOf(moved)}`]
+    ? [`A repository that it made became plain files. The history is ${fateOf(folders)}: ${namesOf(moved)}`]
     : [];
 }
 

@@ -2,6 +2,7 @@ import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import { join, relative } from "node:path";
 import { namesOf } from "../../system/text/names.ts";
 import { attempt } from "./apply-steps.ts";
+import { type Closing, fateOf } from "./closing.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { bytesOf, type Checkout } from "./git.ts";
 import { noteTime, readNote } from "./notes.ts";
@@ -69,8 +70,10 @@ async function changedUnnoticed(files: WorkingFiles, checkout: Checkout, tree: s
 export async function findLeftovers(
   files: WorkingFiles,
   checkout: Checkout,
-  { tree, kept, written }: { tree: string; kept: string; written: string[] },
+  { tree, ...closing }: Closing & { tree: string },
 ) {
+  const { written, worktree, kept } = closing;
+  const fate = fateOf(closing);
   const unnoticed = await changedUnnoticed(files, checkout, tree);
   const bySetUp = new Map(await readNote(checkout, "set-up-stamps"));
   const all = (await stampsOf(files, checkout)).flatMap(([path, stamp]) => (bySetUp.get(path) === stamp ? [] : path));
@@ -90,11 +93,11 @@ export async function findLeftovers(
   );
   const notes = [
     submodule.length > 0 &&
-      `No merge brings what it changed inside a submodule. Each is kept whole, with its commits, in ${kept}: ${namesOf(submodule)}`,
+      `No merge brings what it changed inside a submodule. Each is ${worktree.isPooled ? fate : `kept whole, with its commits, in ${kept}`}: ${namesOf(submodule)}`,
     other.length > 0 &&
-      `Files that git ignores or cannot take are in no commit and no merge. They are kept in ${kept}: ${namesOf(other.sort((a, b) => rank(a) - rank(b)))}`,
+      `Files that git ignores or cannot take are in no commit and no merge. They are ${fate}: ${namesOf(other.sort((a, b) => rank(a) - rank(b)))}`,
     unnoticed.length > 0 &&
-      `Git records no change in these files, whose mode, line endings or filtered lines it changed. They are kept in ${kept}: ${namesOf(unnoticed)}`,
+      `Git records no change in these files, whose mode, line endings or filtered lines it changed. They are ${fate}: ${namesOf(unnoticed)}`,
     dropped.length > 0 && `Installed packages and build caches were removed with the worktree: ${namesOf(dropped)}`,
   ];
   return { paths: [...paths, ...unnoticed], notes: notes.filter((note) => note !== false) };

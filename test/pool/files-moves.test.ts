@@ -222,6 +222,8 @@ poolTest(
     await ok(world, "wait", run);
     expect(world.read("a.txt")).toBe("start\n");
     await ok(world, "merge", run);
+    // A merge with nothing new must not outlast the undo of the one before it.
+    for (const command of ["merge", "undo", "merge"]) await ok(world, command, run);
     expect([world.read("a.txt"), world.exists(".git")]).toEqual(["start\none\n", false]);
     await ok(world, "resume", run, "--message", "More", "--detach");
     await ok(world, "wait", run);
