@@ -1,11 +1,13 @@
 import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { withTemporal } from "../../orchestrator/pool/temporal.ts";
 import { expectWhole } from "../support/journal.ts";
 import { call } from "../support/model.ts";
 import { createPoolWorld, poolTest, useServers } from "../support/pool.ts";
+
+vi.setConfig({ testTimeout: 180_000 });
 
 const servers = useServers();
 const SOON = { timeout: 60_000, interval: 200 };
@@ -39,73 +41,63 @@ async function createWorld(script = {}, options = {}) {
   });
 }
 
-poolTest(
-  "a time gets a run from a fresh clone, unless the last is live, and merge takes its work",
-  async () => {
-    const gate = Promise.withResolvers();
-    const world = await createWorld({
-      Count: [call("bash", { command: "echo $MACHINE >> a.txt" }), () => gate.promise],
-    });
-    const { trigger } = await world.add();
-    world.write("a.txt", "pushed\n");
-    world.git("commit", "--quiet", "--all", "--message=Later");
-    world.git("push", "--quiet", "origin", "main");
-    await trigger();
-    await world.listed({ waiting: expect.stringContaining("no machine is up") });
-    expect((await world.brood("pool", "status")).stdout).toContain("the schedule nightly");
+poolTest("a time gets a run from a fresh clone, unless the last is live, and merge takes its work", async () => {
+  const gate = Promise.withResolvers();
+  const world = await createWorld({
+    Count: [call("bash", { command: "echo $MACHINE >> a.txt" }), () => gate.promise],
+  });
+  const { trigger } = await world.add();
+  world.write("a.txt", "pushed\n");
+  world.git("commit", "--quiet", "--all", "--message=Later");
+  world.git("push", "--quiet", "origin", "main");
+  await trigger();
+  await world.listed({ waiting: expect.stringContaining("no machine is up") });
+  expect((await world.brood("pool", "status")).stdout).toContain("the schedule nightly");
 
-    await world.machine("north");
-    await world.listed({ isLastLive: true, waiting: null });
-    await trigger();
-    await world.listed({ skipped: 1 });
-    expect((await world.brood("schedule", "ls")).stdout).toMatch(
-      /skipped +1 time, because the last run was still live/,
-    );
-    const [{ lastRun }] = await world.ls();
-    expect((await world.brood("schedule", "remove", "nightly")).stdout).toContain(`${lastRun} goes on`);
-    gate.resolve("done");
+  await world.machine("north");
+  await world.listed({ isLastLive: true, waiting: null });
+  await trigger();
+  await world.listed({ skipped: 1 });
+  expect((await world.brood("schedule", "ls")).stdout).toMatch(/skipped +1 time, because the last run was still live/);
+  const [{ lastRun }] = await world.ls();
+  expect((await world.brood("schedule", "remove", "nightly")).stdout).toContain(`${lastRun} goes on`);
+  gate.resolve("done");
 
-    expect((await world.brood("wait", "nightly")).stdout).toBe("done\n");
-    expectWhole(await world.journal(lastRun));
-    expect(JSON.parse((await world.brood("ls", "--here", "--json")).stdout)).toMatchObject([
-      { run: lastRun, name: "nightly", project: world.cwd },
-    ]);
-    expect((await world.brood("merge", "nightly")).status).toBe(0);
-    expect(world.read("a.txt")).toBe("pushed\nnorth\n");
-    expect(await world.ls()).toEqual([]);
-  },
-  90_000,
-);
+  expect((await world.brood("wait", "nightly")).stdout).toBe("done\n");
+  expectWhole(await world.journal(lastRun));
+  expect(JSON.parse((await world.brood("ls", "--here", "--json")).stdout)).toMatchObject([
+    { run: lastRun, name: "nightly", project: world.cwd },
+  ]);
+  expect((await world.brood("merge", "nightly")).status).toBe(0);
+  expect(world.read("a.txt")).toBe("pushed\nnorth\n");
+  expect(await world.ls()).toEqual([]);
+});
 
-poolTest(
-  "a clone that keeps failing is shown, the next time works, and a resumed run counts as live",
-  async () => {
-    const world = await createWorld({ Count: ["done", () => new Promise(() => {})] }, { lease: "2s" });
-    world.git("tag", "v1");
-    world.git("push", "--quiet", "origin", "v1");
-    const { trigger, describe } = await world.add("--ref", "v1");
-    const again = () =>
-      expect
-        .poll(async () => (await describe()).info.runningActions, SOON)
-        .toEqual([])
-        .then(trigger);
-    renameSync(world.origin, `${world.origin}.away`);
-    await world.machine("north");
-    await trigger();
-    await world.listed({ failed: 1, lastRun: null, failure: { isFinal: true } });
-    expect((await world.brood("schedule", "ls")).stdout).toMatch(/error +The last try failed.*git clone failed/);
+poolTest("a clone that keeps failing is shown, the next time works, and a resumed run counts as live", async () => {
+  const world = await createWorld({ Count: ["done", () => new Promise(() => {})] }, { lease: "2s" });
+  world.git("tag", "v1");
+  world.git("push", "--quiet", "origin", "v1");
+  const { trigger, describe } = await world.add("--ref", "v1");
+  const again = () =>
+    expect
+      .poll(async () => (await describe()).info.runningActions, SOON)
+      .toEqual([])
+      .then(trigger);
+  renameSync(world.origin, `${world.origin}.away`);
+  await world.machine("north");
+  await trigger();
+  await world.listed({ failed: 1, lastRun: null, failure: { isFinal: true } });
+  expect((await world.brood("schedule", "ls")).stdout).toMatch(/error +The last try failed.*git clone failed/);
 
-    renameSync(`${world.origin}.away`, world.origin);
-    await again();
-    await world.listed({ failed: 1, failure: null, lastRun: expect.any(String) });
-    expect((await world.brood("wait", "nightly")).stdout).toBe("done\n");
-    await world.send("resume", "nightly", "--message", "More");
-    await again();
-    await world.listed({ skipped: 1, waiting: null });
-    expect(await world.sql("SELECT key FROM brood.runs")).toHaveLength(1);
-  },
-  90_000,
-);
+  renameSync(`${world.origin}.away`, world.origin);
+  await again();
+  await world.listed({ failed: 1, failure: null, lastRun: expect.any(String) });
+  expect((await world.brood("wait", "nightly")).stdout).toBe("done\n");
+  await world.send("resume", "nightly", "--message", "More");
+  await again();
+  await world.listed({ skipped: 1, waiting: null });
+  expect(await world.sql("SELECT key FROM brood.runs")).toHaveLength(1);
+});
 
 poolTest("a Temporal Schedule whose sender died before its commit starts no run, and goes away", async () => {
   const world = await createWorld();

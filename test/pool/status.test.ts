@@ -14,7 +14,7 @@ poolTest("it shows what is queued and why, and then the machine that has it", as
   );
 
   await world.machine("north", { flags: ["--runs", "1"] });
-  await expect.poll(() => world.model.requests.length, { timeout: 30_000 }).toBe(1);
+  await expect.poll(() => world.model.requests.length).toBe(1);
   const second = await world.send("run", "Count");
   expect(await statusOf(world)).toMatchObject({
     temporalError: null,
@@ -25,6 +25,17 @@ poolTest("it shows what is queued and why, and then the machine that has it", as
   const { stdout } = await world.brood("pool", "status");
   expect(stdout).toMatch(new RegExp(`1 of 1 +${first} a.*b\n`));
   expect(stdout).not.toContain("\x1b");
+});
+
+poolTest("a batch's slices are shown as their batch", async () => {
+  const world = await createPoolWorld(servers, { Count: never }, { files: { "tasks.txt": "Count\n".repeat(6) } });
+  const run = await world.send("batch", "tasks.txt", "--concurrency", "1", "--name", "all");
+  expect((await statusOf(world)).queued).toMatchObject([{ run, name: "all" }]);
+  await world.machine("north", { flags: ["--runs", "2"] });
+  await expect.poll(() => world.model.requests.length).toBe(2);
+  const { stdout } = await world.brood("pool", "status");
+  expect(stdout).toContain(`2 of 2  ${run} all (2 slices)`);
+  expect(stdout).not.toContain(`${run}.`);
 });
 
 poolTest("it and doctor say when Temporal cannot be reached", async () => {

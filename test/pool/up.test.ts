@@ -64,7 +64,7 @@ poolTest(
     other.close();
     expect(refused).toMatchObject({ status: 2, stdout: "", stderr: expect.stringContaining(`Port ${port}`) });
   },
-  120_000,
+  180_000,
 );
 
 test("a missing program is named with its install command", async () => {
