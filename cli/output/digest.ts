@@ -48,18 +48,20 @@ export function describeDigest(work: WorkSummary): string[] {
   ].filter((line): line is string => Boolean(line));
 }
 
-export function describeLeftOut(run: string, { unmerged, mergeable, landed, hasUndone }: WorkElsewhere): string[] {
+export function describeLeftOut(run: string, work: WorkElsewhere): string[] {
+  const { unmerged, mergeable, isOnePiece, landed, hasUndone } = work;
   const branches = unmerged.map(
     ({ agent, branch, files }) =>
       `  ${ownerOf(agent)}: ${plural(files, "file")}${branch ? `, on the branch ${branch}` : ""}`,
   );
   const more = branches.length - MAX_BRANCHES;
   const agent = unmerged.length === 1 ? unmerged[0]?.agent : "AGENT";
+  const named = isOnePiece ? run : `${run} ${agent}`;
   const merges = [
     "Not merged:",
     ...branches.slice(0, MAX_BRANCHES),
     ...(more > 0 ? [`  and ${more} more`] : []),
-    `To review: brood diff ${run} ${agent}   To merge: brood merge ${run} ${agent}`,
+    `To review: brood diff ${named}   To merge: brood merge ${named}`,
     ...(mergeable > 1 ? [`For a commit of each that succeeded: brood merge ${run} --branch NAME`] : []),
   ];
   const commits = [...Map.groupBy(landed, ({ branch }) => branch)].map(

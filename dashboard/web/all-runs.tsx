@@ -19,7 +19,7 @@ export function AllRuns({ address }: { address: Address }) {
   const { screen } = feed;
   return (
     <Frame feed={feed} title="All runs" waiting={screen?.needing}>
-      {screen?.missing && <Plain text={screen.missing} className="card block problem" />}
+      {screen?.missing && <Plain text={screen.missing} className="card block problem above" />}
       {screen && (screen.stored === 0 && !screen.missing ? <NoRuns /> : <Rows address={address} screen={screen} />)}
     </Frame>
   );

@@ -59,7 +59,7 @@ export function Run({ address }: { address: RunAddress }) {
     <Frame feed={feed} title={title} waiting={screen?.summary.pendingInputs.length} trail={trail}>
       {screen && run === address.run && (
         <LinksContext value={links}>
-          {holdUp && <Plain text={holdUp} className="card block problem" />}
+          {holdUp && <Plain text={holdUp} className="card block problem above" />}
           {agent ? (
             <Agent
               address={{ ...address, agent }}

@@ -1,8 +1,14 @@
 import type { Event } from "../../protocol/events.ts";
+import type { PoolStatus } from "../../state/event-source.ts";
+import { fold } from "../../state/fold.ts";
+import { NO_OUTPUT, type RunSnapshot } from "../../state/snapshot.ts";
 import { FORMAT } from "../store/journal.ts";
 import type { StoredRun } from "../store/store.ts";
-import { CREATED_AT, IS_HELD } from "./run-row.ts";
+import { DatabaseAway } from "./database.ts";
+import { CREATED_AT, findRows, IS_HELD, type RunRow, readSent } from "./run-row.ts";
+import { standInFor } from "./sent.ts";
 import type { Sql } from "./sql.ts";
+import { standingOf } from "./standing.ts";
 
 const LIST_MS = 8000;
 /** A run's end is followed only by what a person has done with its work. */
@@ -37,11 +43,36 @@ export async function listRuns(sql: Sql, project?: string): Promise<StoredRun[]>
     [project],
     LIST_MS,
   );
-  return rows.map((row) => {
-    const { id, startedAt, name, project, stamp, mayBeUndelivered } = row;
-    const pool = { name: name ?? undefined, project, stamp, mayBeUndelivered, readEnds: () => readEnds(sql, row) };
-    return { id, startedAt, pool };
+  const unstarted = await findRows(sql, `seq = 0 AND due IS NOT NULL AND batch IS NULL AND format <= ${FORMAT}`);
+  const rowsOfUnstarted = new Map(unstarted.map((row) => [row.key, row]));
+  // A database that goes away is waited for once, and not for each run.
+  let away: DatabaseAway | undefined;
+  const noteAway = (error: unknown) => {
+    if (error instanceof DatabaseAway) away = error;
+    throw error;
+  };
+
+  return rows.map((listed) => {
+    const { id, startedAt, name, project, mayBeUndelivered } = listed;
+    const row = rowsOfUnstarted.get(id);
+    const pool = row ? standingOf(row, Date.now() - startedAt) : { project };
+    const glance = async () => {
+      if (away) throw away;
+      const events = await (row ? readStandIn(sql, row) : readEnds(sql, listed)).catch(noteAway);
+      return events && snapshotOf(events, pool);
+    };
+    const stamp = listed.stamp + JSON.stringify(pool);
+    return { id, startedAt, pool: { name: name ?? undefined, project, stamp, mayBeUndelivered, glance } };
   });
+}
+
+function snapshotOf(events: Event[], pool: PoolStatus): RunSnapshot {
+  const run = fold(events);
+  return { run, pool, supervised: false, hasWatchdog: pool.isDue, now: run.lastEventAt, liveOutput: NO_OUTPUT };
+}
+
+async function readStandIn(sql: Sql, { key, createdAt }: RunRow): Promise<Event[]> {
+  return [standInFor(key, createdAt, await readSent(sql, key))];
 }
 
 export async function readStamp(sql: Sql, key: string): Promise<string> {

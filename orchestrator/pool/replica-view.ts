@@ -10,10 +10,9 @@ import type { Database } from "./database.ts";
 import { askSupervisor } from "./inbox.ts";
 import type { Replica } from "./replica.ts";
 import { describeWait } from "./run-row.ts";
+import { standingOf } from "./standing.ts";
 
 const OUTPUT_MS = 3000;
-/** Within this a free machine takes a run, also one that it has to ask for again. */
-const BRIEF_MS = 2500;
 const LOOK_MS = 500;
 /** Each look costs the database four commits, and a dashboard would take ten a second. */
 const OUTPUT_KEPT_MS = 500;
@@ -25,19 +24,9 @@ export function viewOf(database: Database, replica: Replica, onClose: () => void
   const hasWatchdog = () => replica.row.dueInMs !== null;
   let waitsSince: number | undefined;
   const pool = (): PoolStatus => {
-    const { project, machine, dueInMs, hasRequest, machines, refusals } = replica.row;
-    const waitingFor = describeWait(replica.row);
-    waitsSince = waitingFor ? (waitsSince ?? performance.now()) : undefined;
-    return {
-      project,
-      machine: (isSupervised() && machine) || undefined,
-      isDue: dueInMs === 0,
-      hasRequest,
-      waitingFor,
-      isBrief: waitsSince !== undefined && machines > refusals.length && performance.now() - waitsSince < BRIEF_MS,
-      outage: replica.outage?.reason,
-      standIn: replica.standIn,
-    };
+    const { row, outage, standIn } = replica;
+    waitsSince = describeWait(row) ? (waitsSince ?? performance.now()) : undefined;
+    return { ...standingOf(row, performance.now() - (waitsSince ?? 0)), outage: outage?.reason, standIn };
   };
   const orStandIn = (events: Iterable<Event>) =>
     replica.standIn && journal.lastSeq() === 0 ? [replica.standIn] : events;

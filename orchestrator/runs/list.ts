@@ -21,12 +21,13 @@ export function unreadableRow({ id, startedAt }: StoredRun, error: unknown): Unr
 export async function listRun(store: RunStore, stored: StoredRun, { withInputs = false } = {}): Promise<RunListing> {
   let view: JournalView | undefined;
   try {
-    const ends = await stored.pool?.readEnds();
-    if (!ends) view = await store.open(stored.id);
-    const run = fold(ends ?? view?.readRunEvents() ?? []);
-    if (view && (!run.ended || isToGoOn(view, run) || (run.ended.status === "suspended" && withInputs)))
+    const glanced = await stored.pool?.glance();
+    if (glanced) return listingOf(glanced);
+    view = await store.open(stored.id);
+    const run = fold(view.readRunEvents());
+    if (!run.ended || isToGoOn(view, run) || (run.ended.status === "suspended" && withInputs))
       return summarizeRun(new RunReader(view).read());
-    return { ...summarizeRun(stoppedSnapshot(run, stored)), usage: run.ended?.usage ?? run.usage };
+    return listingOf(stoppedSnapshot(view, run));
   } catch (error) {
     return unreadableRow(stored, error);
   } finally {
@@ -38,14 +39,13 @@ export async function listRun(store: RunStore, stored: StoredRun, { withInputs =
 export const isToGoOn = (view: JournalView, { ended }: RunState) =>
   (ended?.status === "suspended" || view.pool !== undefined) && view.hasWatchdog();
 
-export function stoppedSnapshot(run: RunState, { pool }: StoredRun): RunSnapshot {
-  return {
-    run,
-    supervised: false,
-    now: run.lastEventAt,
-    liveOutput: NO_OUTPUT,
-    pool: pool && { project: pool.project },
-  };
+export function stoppedSnapshot(view: JournalView, run: RunState): RunSnapshot {
+  return { run, supervised: false, now: run.lastEventAt, liveOutput: NO_OUTPUT, pool: view.pool?.() };
+}
+
+/** Without its agents' events, only its end has the usage. */
+function listingOf(snapshot: RunSnapshot): RunListing {
+  return { ...summarizeRun(snapshot), usage: (snapshot.run.ended ?? snapshot.run).usage };
 }
 
 /** What `status --json` and `ls --json` have of a pool's run. */

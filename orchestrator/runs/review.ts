@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import type { Diff, DiffRequest } from "../../protocol/changes.ts";
 import { deliveredWork, folderOf, hasLanded, PERSONS_FOLDER, unmergedWork } from "../../state/changes.ts";
 import type { CommandOutcome, RunState } from "../../state/state.ts";
-import { branchOf, worktreesOf } from "../../state/tree.ts";
+import { branchOf, SHARED_WORKTREE, worktreesOf } from "../../state/tree.ts";
 import { endsWithUndo } from "../../state/undo-plan.ts";
 import { runEnvironment } from "../settings/models/provider-keys.ts";
 import type { RunPaths } from "../store/folders.ts";
@@ -21,11 +21,13 @@ export interface WorkSummary extends Diff {
   mergeable: number;
   /** Work that was committed to a branch of the person's, as `commit`, and has not been added to since. */
   landed: { agent: string; branch: string; commit: string }[];
+  /** Whether the unmerged work is the shared work of a pool's run, which `diff` and `merge` take with no agent named. */
+  isOnePiece?: boolean;
   /** Whether a redo would put something back. */
   hasUndone: boolean;
 }
 
-export type WorkElsewhere = Pick<WorkSummary, "unmerged" | "mergeable" | "landed" | "hasUndone">;
+export type WorkElsewhere = Pick<WorkSummary, "unmerged" | "mergeable" | "isOnePiece" | "landed" | "hasUndone">;
 
 export async function summarizeWork(context: ServiceContext, run: RunState): Promise<WorkSummary> {
   const { id, changes, unrecorded, folders, applying, lastCheck } = run;
@@ -46,6 +48,9 @@ export async function findLeftOut({ store }: ServiceContext, run: RunState): Pro
   return {
     unmerged: unmerged.map((each) => ({ agent: each.agent, branch: branchOf(each), files: each.files?.length ?? 0 })),
     mergeable: unmerged.filter(({ agent }) => succeeded.has(agent)).length,
+    isOnePiece:
+      (run.pool && unmerged.length === 1 && unmerged[0] === run.sharedWorktree && succeeded.has(SHARED_WORKTREE)) ||
+      undefined,
     landed: worktreesOf(run).flatMap((worktree) => {
       const event = worktree.files && hasLanded(worktree) && worktree.landed;
       return event ? { agent: event.agent, branch: event.branch, commit: event.landed } : [];

@@ -3,7 +3,6 @@ import { fold } from "../../state/fold.ts";
 import { RunReader } from "../../state/reader.ts";
 import { type RunRow, rowOf } from "../../state/run-row.ts";
 import { isLive, NO_OUTPUT } from "../../state/snapshot.ts";
-import type { RunState } from "../../state/state.ts";
 import { NewerFormat } from "../store/journal.ts";
 import type { JournalView, StoredRun } from "../store/store.ts";
 import { isToGoOn, stoppedSnapshot, unreadableRow } from "./list.ts";
@@ -65,18 +64,14 @@ export class TrackedRun {
     const stamp = pool?.stamp ?? (await this.#runs.store.stampOf(id));
     if (stamp === this.#stamp) return this.row;
     this.#stamp = stamp;
-    const ends = await pool?.readEnds();
-    if (ends) return this.#finished(fold(ends));
+    const glanced = await pool?.glance();
+    if (glanced) return rowOf(glanced, Date.now(), { isWhole: false });
     const view = await this.#runs.store.open(id);
     this.#open = { view, reader: new RunReader(view), seq: 0, lookedAt: 0 };
     const run = fold(view.readRunEvents());
     if (!run.ended || run.ended.status === "suspended" || isToGoOn(view, run)) return this.#catchUp(this.#open);
     this.close();
-    return this.#finished(run);
-  }
-
-  #finished(run: RunState): RunRow {
-    return rowOf(stoppedSnapshot(run, this.stored), Date.now(), { isWhole: false });
+    return rowOf(stoppedSnapshot(view, run), Date.now(), { isWhole: false });
   }
 
   async #catchUp(open: OpenRun) {

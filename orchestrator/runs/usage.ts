@@ -19,8 +19,10 @@ export async function sumUsage(context: ServiceContext, runs: StoredRun[], reque
   if (!by) throw new UsageError(`--by takes one of ${GROUPINGS.join(", ")}, not "${request.by}".`);
   const query = { by, since: request.since ?? 0 };
   const attempts: AttemptShares[][] = [];
-  for (const { id } of runs) {
+  for (const { id, pool } of runs) {
     try {
+      const glanced = await pool?.glance();
+      if (glanced && (!glanced.run.ended || glanced.run.lastEventAt < query.since)) continue;
       attempts.push(await withJournal(context, id, (journal) => readShares(journal, query)));
     } catch (error) {
       context.warn(`The totals leave out run ${id}. ${messageOf(error)}`);

@@ -2,6 +2,7 @@ import type { MergeRequest } from "../../protocol/changes.ts";
 import type { Command, ControlMethods } from "../../protocol/control.ts";
 import type { Event } from "../../protocol/events.ts";
 import type { EventSource } from "../../state/event-source.ts";
+import type { RunSnapshot } from "../../state/snapshot.ts";
 import { UsageError } from "../../system/errors.ts";
 import type { RunPaths } from "./folders.ts";
 import type { RunWriter } from "./run-writer.ts";
@@ -61,12 +62,12 @@ export interface StoredRun {
   pool?: {
     name?: string;
     project: string;
-    /** As `stampOf` gives it. */
+    /** Changes as that of `stampOf` does. */
     stamp: string;
     /** Whether it may have a setback, or a notice that did not arrive. */
     mayBeUndelivered: boolean;
-    /** Its first event and its end, if it has finished. That spares a list the copy of its journal. */
-    readEnds(): Promise<Event[] | undefined>;
+    /** A run that has finished or not yet begun, with no agent. That spares a list the copy of its journal. */
+    glance(): Promise<RunSnapshot | undefined>;
   };
 }
 

@@ -1,6 +1,9 @@
+import { randomBytes } from "node:crypto";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { expectWhole, only, parseLines } from "../support/journal.ts";
-import { call } from "../support/model.ts";
+import { call, httpError, tries } from "../support/model.ts";
 import { createPoolWorld, poolTest, useServers } from "../support/pool.ts";
 
 const servers = useServers();
@@ -25,13 +28,14 @@ describe("run --pool", () => {
     const plain = await world.brood("run", "Count", "--pool");
     expect(plain, plain.stderr).toMatchObject({ status: 0, stdout: "done\n" });
     expect(plain.stderr).toMatch(/^run \w+ started on \S+\n/);
-    expect(plain.stderr).toContain("brood merge");
+    expect(plain.stderr).toMatch(/To merge: brood merge \w+\n/);
     expect(plain.stderr).not.toMatch(/queued|alive|machine-north/);
     expect(lastLine(plain)).toMatch(/^Run \w+ succeeded: /);
 
     const again = await world.brood("resume", "--message", "Count", "--json");
     expect(again.status, again.stderr).toBe(0);
     expect(only(parseLines(again.stdout), "run.ended")).toMatchObject([{ status: "succeeded" }]);
+    rmSync(join(world.store, "pool"), { recursive: true });
     const [listed] = JSON.parse((await world.brood("ls", "--json")).stdout);
     expect(listed).toMatchObject({
       status: "succeeded",
@@ -40,6 +44,7 @@ describe("run --pool", () => {
       keptAlive: false,
       pool: {},
     });
+    expect(world.exists(join(world.store, "pool"))).toBe(false);
   });
 
   poolTest("Ctrl-C suspends it, queued or at work, and a closed terminal leaves it going", async () => {
@@ -117,6 +122,58 @@ poolTest("every view takes a run that no machine has begun, or that is to be res
   await waiting.printed(NO_MACHINE);
   await world.machine("south");
   expect(await waiting.exited).toMatchObject({ status: 0, stdout: "again\n" });
+});
+
+poolTest("batch --pool prints its lines in order, and a queued resume holds back those that had failed", async () => {
+  const script = { First: ["one"], Second: [tries(httpError(400), "two")] };
+  const world = await createPoolWorld(servers, script, { files: { "tasks.txt": "First\nSecond\n" } });
+  const resultsOf = ({ stdout }) => parseLines(stdout).map(({ status, result }) => result ?? status);
+  const program = world.start("batch", "tasks.txt", "--pool");
+  await program.printed(NO_MACHINE);
+  const north = await world.machine("north");
+  expect([(await program.exited).status, resultsOf(program.output)], program.output.stderr).toEqual([
+    1,
+    ["one", "failed"],
+  ]);
+  expect(JSON.parse((await world.brood("ls", "--json")).stdout)).toMatchObject([
+    { status: "failed", title: "2 tasks from tasks.txt", usage: (await status(world, "last")).usage },
+  ]);
+  north.program.kill("SIGTERM");
+  await north.program.exited;
+  const resumed = world.start("resume");
+  await resumed.printed(NO_MACHINE);
+  await world.machine("south");
+  expect([(await resumed.exited).status, resultsOf(resumed.output)], resumed.output.stderr).toEqual([
+    0,
+    ["one", "two"],
+  ]);
+});
+
+poolTest("Ctrl-C while the project is being sent leaves no run", async () => {
+  const world = await createPoolWorld(servers, {});
+  world.write("large.bin", randomBytes(24_000_000));
+  const sending = world.start("run", "Count", "--pool");
+  const isPacking = () => world.leftovers().some(({ command }) => /^\S*git /.test(command));
+  await expect.poll(isPacking, { interval: 5 }).toBe(true);
+  process.kill(-sending.pid, "SIGINT");
+  expect(await sending.exited).toMatchObject({ status: 130, stderr: "The run was not sent.\n" });
+  expect(await world.sql("SELECT key FROM brood.runs")).toEqual([]);
+});
+
+poolTest("the sender's warnings show once, and so does what a machine lacks", async () => {
+  const world = await createPoolWorld(servers, { Count: ["done"] }, { lease: "30s" });
+  world.write(".brood/config.yaml", JSON.stringify({ worktreeSetup: "true" }));
+  const providers = { scripted: { ...world.model.settings.providers.scripted, apiKeyEnv: "NORTH_KEY" } };
+  await world.machine("north", { settings: { providers } });
+  const program = world.start("run", "Count", "--pool");
+  await program.printed(/cannot take it: .*NORTH_KEY/);
+  await world.machine("south");
+  const { status, stderr } = await program.exited;
+  expect([status, stderr.match(/cannot take it/g), stderr.match(/warning:.*brood trust/g)], stderr).toMatchObject([
+    0,
+    { length: 1 },
+    { length: 1 },
+  ]);
 });
 
 poolTest("a local run stays here, and `resume --all` leaves the pool alone", async () => {
