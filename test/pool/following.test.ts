@@ -169,11 +169,8 @@ poolTest("the sender's warnings show once, and so does what a machine lacks", as
   await program.printed(/cannot take it: .*NORTH_KEY/);
   await world.machine("south");
   const { status, stderr } = await program.exited;
-  expect([status, stderr.match(/cannot take it/g), stderr.match(/warning:.*brood trust/g)], stderr).toMatchObject([
-    0,
-    { length: 1 },
-    { length: 1 },
-  ]);
+  const counts = [/cannot take it/g, /warning:.*brood trust/g].map((pattern) => stderr.match(pattern)?.length);
+  expect([status, ...counts], stderr).toEqual([0, 1, 1]);
 });
 
 poolTest("a local run stays here, and `resume --all` leaves the pool alone", async () => {
