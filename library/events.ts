@@ -5,7 +5,7 @@
  * new values of `cause`.
  */
 export type RunEvent<Type extends keyof Fields = keyof Fields> = {
-  [Each in Type]: { seq: number; time: string; run: string; type: Each } & Fields[Each];
+  [Each in Type]: { seq: number; time: string; run: string; type: Each; slice?: number } & Fields[Each];
 }[Type];
 
 interface Fields {
@@ -13,6 +13,9 @@ interface Fields {
   "run.ended": Verdict & { span: string; status: AgentStatus | "suspended"; usage: Usage; failedChildren?: number };
   "resume.cancelled": { cause?: string };
   "run.imported": { project: string; cwd: string };
+  "run.moved": { project: string; cwd: string };
+  "slice.started": { pid: number; host?: string };
+  "slice.ended": { status: AgentStatus | "suspended"; cause?: string };
   "agent.created": { agent: string; name: string; task: string; parent: string | null; label?: string } & UnderCall;
   "agent.ended": Verdict & { agent: string; status: AgentStatus };
   "agent.continued": UnderCall & { agent: string; task?: string };

@@ -38,7 +38,8 @@ export async function listRuns(sql: Sql, project?: string): Promise<StoredRun[]>
   const rows = await sql.query<Listed>(
     `SELECT key AS id, ${CREATED_AT} AS "startedAt", name, project, seq, ${STAMP} AS stamp,
         due IS NULL AND NOT ${IS_HELD} AND format <= ${FORMAT} AS "isStopped",
-        EXISTS (SELECT FROM brood.side_files WHERE run = key AND path NOT LIKE 'bookmarks/%') AS "mayBeUndelivered"
+        EXISTS (SELECT FROM brood.side_files WHERE run = key AND path NOT LIKE 'bookmarks/%')
+          OR EXISTS (SELECT FROM brood.batches WHERE key = runs.key) AS "mayBeUndelivered"
       FROM brood.runs WHERE batch IS NULL AND ($1::text IS NULL OR project = $1) ORDER BY created DESC`,
     [project],
     LIST_MS,

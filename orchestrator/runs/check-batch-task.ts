@@ -1,14 +1,20 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import type { BatchTask, Flags } from "../../protocol/plan.ts";
+import type { BatchTask, Flags, Plan } from "../../protocol/plan.ts";
 import { readable } from "../../protocol/rules/verdict.ts";
 import { blankedNameIn, unredacted } from "../../protocol/secrets.ts";
+import { taskIdOf } from "../../state/batch.ts";
 import { UsageError } from "../../system/errors.ts";
 import { isWithin } from "../../system/paths.ts";
 import { realPath } from "../../system/real-path.ts";
 import { leadName } from "../engine/delegation/create.ts";
 import { definitionOf } from "../settings/agents/definition.ts";
 import type { Settings } from "../settings/settings.ts";
+import type { NewRun } from "./start-request.ts";
+
+/** For an error to name. */
+export const placeOfTask = (plan: Plan, source: NewRun["source"], agent: string) =>
+  source ? `${source.file}:${source.lines[Number(agent) - 1]}` : `Task ${taskIdOf(plan, agent)}`;
 
 /** Refuses a task of a batch that could not run as its record says. `cwd` is the run's folder. */
 export function checkBatchTask(

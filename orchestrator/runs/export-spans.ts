@@ -86,7 +86,9 @@ export async function exportWhole(context: ServiceContext, view: EventSource) {
   const pool = await poolOf(context, view.id);
   if (!pool) return exportStoredRun(context, view);
   const { withSideFiles } = await import("./pool/with-side-files.ts");
-  return withSideFiles(context, pool, view.id, (here) => exportStoredRun(here, view));
+  const sent = await withSideFiles(context, pool, view.id, (here) => exportStoredRun(here, view));
+  await (await import("./pool/batch-setbacks.ts")).forgetUnsentSpans(pool, view.id);
+  return sent;
 }
 
 async function exportStoredRun(context: ServiceContext, view: EventSource) {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { type BatchTask, checkText, type Flags, type Plan } from "../../protocol/plan.ts";
 import { blankedNameIn } from "../../protocol/secrets.ts";
-import { taskIdOf, tasksToRun } from "../../state/batch.ts";
+import { tasksToRun } from "../../state/batch.ts";
 import type { AgentState, RunState } from "../../state/state.ts";
 import { worktreeOf } from "../../state/tree.ts";
 import { messageOf, UsageError, within } from "../../system/errors.ts";
@@ -12,7 +12,7 @@ import { leadName } from "../engine/delegation/create.ts";
 import { definitionOf } from "../settings/agents/definition.ts";
 import type { Settings } from "../settings/settings.ts";
 import { checkRepository } from "../workspace/workspace.ts";
-import { checkBatchTask } from "./check-batch-task.ts";
+import { checkBatchTask, placeOfTask } from "./check-batch-task.ts";
 import { checkName } from "./name.ts";
 import type { NewRun } from "./start-request.ts";
 
@@ -56,11 +56,10 @@ export async function preflight(
     isModelReplaced ? { ...each, job: { ...each.job, model: undefined } } : each,
   );
   for (const { job, agent } of jobs) {
-    const where = source ? `${source.file}:${source.lines[Number(agent) - 1]}` : `Task ${taskIdOf(plan, agent)}`;
     // One that has begun was checked above, with the model that it has now. A worktree may have a folder that is not here.
     const begun = earlier?.state.agents.get(agent);
     const own = { model: begun ? undefined : job.model, cwd: begun && worktreeOf(begun) ? undefined : job.cwd };
-    within(where, () => checkBatchTask(settings, { ...job, ...own }, { cwd, flags }));
+    within(placeOfTask(plan, source, agent), () => checkBatchTask(settings, { ...job, ...own }, { cwd, flags }));
   }
   const nameOf = ({ job }: { job: BatchTask }) => job.agent ?? leadName(flags.agent);
   const withoutModel = new Set(jobs.filter(({ job }) => !job.model).map(nameOf));

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { readOutline, type ServiceContext } from "./context.ts";
+import { poolOf, readOutline, type ServiceContext } from "./context.ts";
 
 // What went wrong around a run and has not been made good since. A warning in the journal could not be taken back, so
 // each is a sentence in a file of its own.
@@ -33,5 +33,7 @@ export async function describeSetbacks(context: ServiceContext, id: string): Pro
   }
   if (existsSync(notices))
     sentences.push(...new (await import("./notify/notice-log.ts")).NoticeLog(notices).describeUndelivered());
+  const pool = await poolOf(context, id);
+  if (pool) sentences.push(...(await (await import("./pool/batch-setbacks.ts")).describeSliceSetbacks(pool, id)));
   return sentences.filter(Boolean);
 }

@@ -36,9 +36,9 @@ export class NoticeLog {
   /** The `seq` up to which a notifier has taken up the events, as it last said. */
   read = 0;
 
-  constructor(path: string) {
+  constructor(path: string, content = existsSync(path) ? readFileSync(path, "utf8") : "") {
     this.#path = path;
-    for (const text of existsSync(path) ? readFileSync(path, "utf8").split("\n") : []) {
+    for (const text of content.split("\n")) {
       const line = text && parseJson(text);
       if (line && typeof line === "object") this.#take(line as Line);
     }

@@ -19,6 +19,7 @@ import { checkRequest } from "../preflight.ts";
 import { checkResumable } from "../resume.ts";
 import { secretsFor } from "../secrets.ts";
 import type { NewRun, Resume } from "../start-request.ts";
+import { checkTasksHere } from "./batch-check.ts";
 
 /** `after` is the `seq` before the first event of this start. */
 export interface Queued {
@@ -54,6 +55,7 @@ export async function packRun(
 ): Promise<{ sent: Sent; request: PersonsRequest }> {
   const { plan, source, cwd, interactive = false, message, outer = carrierFromEnv(env) } = request;
   checkRequest(plan, request.flags);
+  await checkTasksHere(request, env);
   const { project, travels, warnings: ofFiles } = await packProject(database, { cwd, env });
   // The tasks of a batch are on many machines, and can share no folder.
   const given = plan.kind === "batch" && !request.flags.readOnly ? { ...request.flags, worktree: true } : request.flags;
