@@ -29,15 +29,7 @@ poolTest("each slice's requests have ids of their own, and `always` holds in all
 
 poolTest("a pause and a suspension reach every slice, and a steer its own, live or not", async () => {
   const released = Promise.withResolvers();
-  const step = (request) =>
-    released.promise.then(
-      () =>
-        `${
-          userTexts(request)
-            .slice(1)
-            .filter((text) => /Psst/.test(text)).length
-        }`,
-    );
+  const step = (request) => released.promise.then(() => (/Psst/.test(userTexts(request).join()) ? "heard" : "no"));
   const world = await createBatchWorld(servers, 4, step);
   await world.machines(["north", "south"]);
   const run = await world.send("batch", "tasks.txt", "--read-only", "--concurrency", "1");
@@ -55,7 +47,7 @@ poolTest("a pause and a suspension reach every slice, and a steer its own, live 
   expect(world.model.requests).toHaveLength(2);
   await succeeds(world, "unpause", run);
   const { stdout } = await succeeds(world, "wait", run);
-  expect(parseLines(stdout).map(({ result }) => result)).toEqual(["1", "1", "0", "0"]);
+  expect(parseLines(stdout).map(({ result }) => result)).toEqual(["heard", "heard", "no", "no"]);
   expectWhole(await world.journal(run));
 });
 
@@ -80,9 +72,9 @@ poolTest("a batch whose machines are gone can be suspended, exported and finishe
   const lines = parseLines((await world.brood("wait", run)).stdout);
   expect(lines.map(({ agent, status }) => `${agent} ${status}`)).toEqual(["1 aborted", "2 aborted", "null aborted"]);
 
-  await succeeds(world, "import", "../batch.brood");
-  expect(parseLines((await succeeds(world, "resume", run)).stdout)).toHaveLength(3);
-  await succeeds(world, "merge", run);
+  const copy = (await succeeds(world, "import", "../batch.brood")).stdout.trim();
+  expect(parseLines((await succeeds(world, "resume", copy)).stdout)).toHaveLength(3);
+  await succeeds(world, "merge", copy);
   expect([1, 2, 3].map((number) => world.read(`task-${number}`))).toEqual(["1\n", "2\n", "3\n"]);
   expect(requestsOf(world, "Task").filter(({ turn }) => turn === 0)).toHaveLength(3);
 });

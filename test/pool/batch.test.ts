@@ -71,7 +71,7 @@ poolTest("a slice's spans that did not arrive show in the batch's status, until 
   await world.machines(["north"], { env: collector.env });
   const run = await world.send("batch", "tasks.txt", "--read-only");
   await world.brood("wait", run);
-  const status = async () => (await world.brood("status", run)).stdout;
+  const status = async () => (await world.brood("status", run)).stderr;
   await expect.poll(status).toMatch(/In a slice of the batch: .*did not arrive/);
   isRefusing = false;
   expect((await world.brood("trace", run, { env: collector.env })).status).toBe(0);
