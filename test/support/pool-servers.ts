@@ -1,7 +1,7 @@
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { chownSync, mkdtempSync, rmSync } from "node:fs";
+import { chownSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -22,6 +22,7 @@ export async function startPostgres() {
     ["-D", "data", "-U", "brood", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"],
     options,
   );
+  writeFileSync(join(folder, "data/pg_hba.conf"), "host all guest 127.0.0.1/32 scram-sha-256\nhost all all 127.0.0.1/32 trust\n");
   const port = await freePort();
   const server = await serve(folder, {
     spawn: () => spawn("postgres", ["-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-N", "200"], options),
@@ -38,6 +39,8 @@ export async function startPostgres() {
       await query(urlOf("postgres"), `CREATE DATABASE ${name}`);
       return urlOf(name);
     },
+    /** The one user who is asked for a password. */
+    createGuest: (password) => query(urlOf("postgres"), `CREATE ROLE guest SUPERUSER LOGIN PASSWORD '${password}'`),
   };
 }
 
