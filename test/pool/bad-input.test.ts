@@ -32,12 +32,24 @@ async function expectRefused(world, pool, cause, { env = {} } = {}) {
 poolTest("a server that refuses connections, or says nothing, is named", async () => {
   const world = await createPoolWorld(servers, {});
   const closed = `127.0.0.1:${await freePort()}`;
-  await expectRefused(world, { database: `postgres://me:s3cret@${closed}/db` }, `PostgreSQL database at ${closed}/db cannot be reached.*ECONNREFUSED`);
+  await expectRefused(
+    world,
+    { database: `postgres://me:s3cret@${closed}/db` },
+    `PostgreSQL database at ${closed}/db cannot be reached.*ECONNREFUSED`,
+  );
   await expectRefused(world, { temporal: closed }, `Temporal server at ${closed} cannot be (used|reached)`);
   const { database, temporal, pool } = await startProxies(servers, world.pool);
   for (const proxy of [database, temporal]) proxy.cut("silent");
-  await expectRefused(world, { database: pool.database.replace("brood@", "brood:s3cret@") }, /PostgreSQL database at .* cannot be reached.*timeout/);
-  await expectRefused(world, { temporal: pool.temporal }, `Temporal server at ${pool.temporal} cannot be (used|reached)`);
+  await expectRefused(
+    world,
+    { database: pool.database.replace("brood@", "brood:s3cret@") },
+    /PostgreSQL database at .* cannot be reached.*timeout/,
+  );
+  await expectRefused(
+    world,
+    { temporal: pool.temporal },
+    `Temporal server at ${pool.temporal} cannot be (used|reached)`,
+  );
   expect(await world.sql("SELECT FROM brood.runs")).toEqual([]);
 });
 
@@ -48,7 +60,11 @@ poolTest("a wrong password, a missing one, an unknown database and an unknown na
   await expectRefused(world, as("guest:s3cret%2Fwrong"), 'refused: password authentication failed for user "guest"');
   await expectRefused(world, as("guest"), "wants a password, and its URL has none");
   await expectRefused(world, { database: `${world.pool.database}_not` }, /database "test_\w+_not" does not exist/);
-  await expectRefused(world, { database: `${as("guest:s3cret").database}?sslrootcert=gone.pem` }, /pool\.database: .*gone\.pem/);
+  await expectRefused(
+    world,
+    { database: `${as("guest:s3cret").database}?sslrootcert=gone.pem` },
+    /pool\.database: .*gone\.pem/,
+  );
   const env = { TEMPORAL_NAMESPACE: "nowhere" };
   await expectRefused(world, as("guest:s3cret%2Fright"), /Temporal server .*nowhere is not found/, { env });
 });
@@ -73,7 +89,12 @@ poolTest("a missing package is named, with the one command that installs all tha
   for (const [index, args] of COMMANDS.entries()) {
     const { status, stderr } = await world.spawn([process.execPath, join(install, "dist/brood.js"), ...args]).exited;
     expect({ status, stderr }).toEqual({ status: 2, stderr: expect.stringContaining("A pool needs the package pg") });
-    expect(/npm install --global (.*)/.exec(stderr)[1].split(/ (?=')/).sort()).toEqual(wanted[index].sort());
+    expect(
+      /npm install --global (.*)/
+        .exec(stderr)[1]
+        .split(/ (?=')/)
+        .sort(),
+    ).toEqual(wanted[index].sort());
   }
 });
 
@@ -87,7 +108,9 @@ trialTest("a run of a newer format is left to another machine, and says so", asy
   expect(await trial.rowOf(run)).toMatchObject({ epoch: 0, seq: 0 });
 });
 
-const keyed = ({ model }) => ({ providers: { scripted: { ...model.settings.providers.scripted, apiKeyEnv: "LAB_KEY" } } });
+const keyed = ({ model }) => ({
+  providers: { scripted: { ...model.settings.providers.scripted, apiKeyEnv: "LAB_KEY" } },
+});
 
 trialTest("a machine that lacks a key leaves the run to one that has it", async () => {
   const trial = await createTrial(servers);
@@ -107,7 +130,10 @@ trialTest("when no machine has the key, the program or the sandbox, the run is s
   mkdirSync(bin);
   for (const name of ["git", "bash", "sh"]) symlinkSync(findProgram(name), join(bin, name));
   const providers = { lab: keyed(trial).providers.scripted };
-  await trial.machine("north", { settings: { providers: { ...trial.model.settings.providers, ...providers } }, env: { PATH: bin } });
+  await trial.machine("north", {
+    settings: { providers: { ...trial.model.settings.providers, ...providers } },
+    env: { PATH: bin },
+  });
   const lacks = [
     [["--model", "lab/model"], /LAB_KEY/],
     [["--agent", "other"], /\bpi\b/],

@@ -7,7 +7,10 @@ import { createTrial, endsOf, trialTest } from "../support/pool-trial.ts";
 const servers = useServers();
 const ASKS = { settings: { permissions: { ask: ["bash(echo one*)"] } } };
 
-const steersSeenBy = (trial, task) => userTexts(requestsOf(trial, task).at(-1)).join("\n").match(/Steer \w+/g);
+const steersSeenBy = (trial, task) =>
+  userTexts(requestsOf(trial, task).at(-1))
+    .join("\n")
+    .match(/Steer \w+/g);
 
 /** A run at the child's second request, on a machine with proxies. */
 async function startHeld(options?) {
@@ -18,36 +21,45 @@ async function startHeld(options?) {
   return { trial, north, held, run };
 }
 
-trialTest("a steer takes effect once on a live, a stopped and a just orphaned run, whatever answer is lost", async () => {
-  const { trial, north, held, run } = await startHeld();
-  const lost = north.database.loseAnswerTo(/SET is_taken = true/);
-  await trial.ok("steer", run, "1", "Steer live");
-  await lost;
-  const lostAgain = north.database.loseAnswerTo(/SET answer/);
-  await trial.ok("steer", run, "1", "Steer again");
-  await lostAgain;
-  await trial.ok("suspend", run);
-  await trial.ok("steer", run, "1", "Steer stopped");
-  await trial.ok("resume", run, "--detach");
-  await trial.untilEvent(run, "run.started", {}, 2);
-  await north.destroy();
-  await Promise.all([trial.ok("steer", run, "1", "Steer orphaned"), trial.machine("south")]);
-  held.open();
-  await trial.expectDone(run, { notices: ["suspended", "succeeded"], mayRepeat: true });
-  expect(steersSeenBy(trial, "Work")).toEqual(["Steer live", "Steer again", "Steer stopped", "Steer orphaned"]);
-});
+trialTest(
+  "a steer takes effect once on a live, a stopped and a just orphaned run, whatever answer is lost",
+  async () => {
+    const { trial, north, held, run } = await startHeld();
+    const lost = north.database.loseAnswerTo(/SET is_taken = true/);
+    await trial.ok("steer", run, "1", "Steer live");
+    await lost;
+    const lostAgain = north.database.loseAnswerTo(/SET answer/);
+    await trial.ok("steer", run, "1", "Steer again");
+    await lostAgain;
+    await trial.ok("suspend", run);
+    await trial.ok("steer", run, "1", "Steer stopped");
+    await trial.ok("resume", run, "--detach");
+    await trial.untilEvent(run, "run.started", {}, 2);
+    await north.destroy();
+    await Promise.all([trial.ok("steer", run, "1", "Steer orphaned"), trial.machine("south")]);
+    held.open();
+    await trial.expectDone(run, { notices: ["suspended", "succeeded"], mayRepeat: true });
+    expect(steersSeenBy(trial, "Work")).toEqual(["Steer live", "Steer again", "Steer stopped", "Steer orphaned"]);
+  },
+);
 
-trialTest("a steer whose supervisor dies before it answers says that it cannot tell, and is not sent twice", async () => {
-  const { trial, north, held, run } = await startHeld();
-  const steer = trial.start("steer", run, "1", "Steer unsure");
-  await north.database.holdBack(/SET answer/);
-  await north.destroy();
-  expect(await steer.exited).toMatchObject({ status: 2, stderr: expect.stringContaining("shows whether it took the command") });
-  held.open();
-  await trial.machine("south");
-  await trial.expectDone(run, { mayRepeat: true });
-  expect(steersSeenBy(trial, "Work")).toEqual(["Steer unsure"]);
-});
+trialTest(
+  "a steer whose supervisor dies before it answers says that it cannot tell, and is not sent twice",
+  async () => {
+    const { trial, north, held, run } = await startHeld();
+    const steer = trial.start("steer", run, "1", "Steer unsure");
+    await north.database.holdBack(/SET answer/);
+    await north.destroy();
+    expect(await steer.exited).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining("shows whether it took the command"),
+    });
+    held.open();
+    await trial.machine("south");
+    await trial.expectDone(run, { mayRepeat: true });
+    expect(steersSeenBy(trial, "Work")).toEqual(["Steer unsure"]);
+  },
+);
 
 trialTest("a question is told once across a takeover, and is answered while the run has no machine", async () => {
   const trial = await createTrial(servers, ASKS);
@@ -67,7 +79,10 @@ trialTest("a question is told once across a takeover, and is answered while the 
 trialTest("a queued run refuses a steer, and a suspend or an abort keeps every machine from starting it", async () => {
   const trial = await createTrial(servers);
   const [suspended, aborted] = [await trial.send("run", "Work"), await trial.send("run", "Greet")];
-  expect(await trial.brood("steer", suspended, "1", "Early")).toMatchObject({ status: 2, stderr: expect.stringContaining("has not begun") });
+  expect(await trial.brood("steer", suspended, "1", "Early")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("has not begun"),
+  });
   await trial.ok("suspend", suspended);
   await trial.ok("abort", aborted);
   await trial.machine("north");
@@ -88,7 +103,9 @@ trialTest("an abort of a stopped run has its spans sent from here, and is told o
 trialTest("an abort from a machine that has no collector loses no span", async () => {
   const { trial, north, run } = await startHeld();
   await north.destroy();
-  const env = Object.fromEntries(Object.keys(trial.env).flatMap((name) => (name.startsWith("OTEL_") ? [[name, undefined]] : [])));
+  const env = Object.fromEntries(
+    Object.keys(trial.env).flatMap((name) => (name.startsWith("OTEL_") ? [[name, undefined]] : [])),
+  );
   await trial.ok("abort", run, { env });
   expect(await trial.status(run)).toMatchObject({ status: "aborted" });
   await trial.machine("south");

@@ -37,18 +37,26 @@ trialTest("a machine is killed with its disk in a command, whose half-made chang
     () => held.open(),
   );
   expect(trial.calls()).toEqual(["one north", "two north", "three north", "three south", "four south"]);
+  expect(trial.read("../half")).toBe("south\n");
 });
 
-trialTest("a machine is killed with its disk in a merge, with the files changed and only the intent stored", async () => {
-  const { trial, events } = await loseMachine((_, north) => north.database.holdBack(/"seq":\d+,[^{}]*"type":"changes\.merged"/));
-  const [, moved] = only(events, "run.started");
-  expect(only(events, "changes.applying")[0].seq).toBeLessThan(moved.seq);
-  expect(only(events, "changes.merged").map(({ seq }) => seq > moved.seq)).toEqual([true]);
-  expect(trial.calls()).toEqual(["one north", "two north", "three north", "four south"]);
-});
+trialTest(
+  "a machine is killed with its disk in a merge, with the files changed and only the intent stored",
+  async () => {
+    const { trial, events } = await loseMachine((_, north) =>
+      north.database.holdBack(/"seq":\d+,[^{}]*"type":"changes\.merged"/),
+    );
+    const [, moved] = only(events, "run.started");
+    expect(only(events, "changes.applying")[0].seq).toBeLessThan(moved.seq);
+    expect(only(events, "changes.merged").map(({ seq }) => seq > moved.seq)).toEqual([true]);
+    expect(trial.calls()).toEqual(["one north", "two north", "three north", "four south"]);
+  },
+);
 
 trialTest("a machine is killed with its disk after a merge, and before the end of its call", async () => {
-  const { trial } = await loseMachine((_, north) => north.database.holdBack(/"type":"tool\.ended"[^\n]*"tool":"agents"/));
+  const { trial } = await loseMachine((_, north) =>
+    north.database.holdBack(/"type":"tool\.ended"[^\n]*"tool":"agents"/),
+  );
   expect(trial.calls()).toEqual(["one north", "two north", "three north", "four south"]);
 });
 
@@ -61,19 +69,22 @@ trialTest("a machine is killed with its disk between a checkpoint and its event"
   expect(trial.calls().slice(0, 2)).toEqual(["one north", "one south"]);
 });
 
-trialTest("a machine is killed after the run's end and before its export, and another sends the spans and the notice", async () => {
-  const trial = await createTrial(servers);
-  const north = await trial.machine("north", { isProxied: true });
-  const ending = Promise.withResolvers();
-  north.database.watch((text) => /"type":"run\.ended"/.test(text) && ending.resolve(north.signalAll("SIGSTOP")));
-  const run = await trial.send("run", "Work");
-  await ending.promise;
-  await north.destroy();
-  await trial.untilEvent(run, "run.ended");
-  expect([trial.notices, trial.collector.named("invoke_workflow")]).toEqual([[], []]);
-  await trial.machine("south");
-  expect(endsOf(await trial.expectDone(run, { mayRepeat: true }))).toEqual(["succeeded"]);
-});
+trialTest(
+  "a machine is killed after the run's end and before its export, and another sends the spans and the notice",
+  async () => {
+    const trial = await createTrial(servers);
+    const north = await trial.machine("north", { isProxied: true });
+    const ending = Promise.withResolvers();
+    north.database.watch((text) => /"type":"run\.ended"/.test(text) && ending.resolve(north.signalAll("SIGSTOP")));
+    const run = await trial.send("run", "Work");
+    await ending.promise;
+    await north.destroy();
+    await trial.untilEvent(run, "run.ended");
+    expect([trial.notices, trial.collector.named("invoke_workflow")]).toEqual([[], []]);
+    await trial.machine("south");
+    expect(endsOf(await trial.expectDone(run, { mayRepeat: true }))).toEqual(["succeeded"]);
+  },
+);
 
 trialTest("only the supervisor is killed: its machine ends its command, and takes the run again", async () => {
   const trial = await createTrial(servers);

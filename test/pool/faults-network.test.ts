@@ -15,35 +15,46 @@ const CUTS = [
 ];
 
 for (const { from, how, end } of CUTS) {
-  trialTest(`a machine that is cut off from ${from.join(" and ")} (${how}) stops its command, and works again later`, async () => {
-    const trial = await createTrial(servers);
-    const [north, held] = [await trial.machine("north", { isProxied: true }), trial.holdCommand()];
-    const run = await trial.send("run", "Work");
-    await held.reached();
-    for (const server of from) north[server].cut(how);
-    const south = await trial.machine("south");
-    await held.reached("south");
-    expect(held.isRunningOn(north)).toBe(false);
-    for (const server of from) north[server].heal();
-    south.program.kill("SIGTERM");
-    held.open();
-    expect((await south.program.exited).status).toBe(0);
-    expect(endsOf(await trial.expectDone(run, { mayRepeat: true }))[0]).toBe(end);
-    expect((await trial.ok("wait", await trial.send("run", "Greet"))).stdout).toBe("hello\n");
-  });
+  trialTest(
+    `a machine that is cut off from ${from.join(" and ")} (${how}) stops its command, and works again later`,
+    async () => {
+      const trial = await createTrial(servers);
+      const [north, held] = [await trial.machine("north", { isProxied: true }), trial.holdCommand()];
+      const run = await trial.send("run", "Work");
+      await held.reached();
+      for (const server of from) north[server].cut(how);
+      const south = await trial.machine("south");
+      await held.reached("south");
+      expect(held.isRunningOn(north)).toBe(false);
+      for (const server of from) north[server].heal();
+      south.program.kill("SIGTERM");
+      held.open();
+      expect((await south.program.exited).status).toBe(0);
+      expect(endsOf(await trial.expectDone(run, { mayRepeat: true }))[0]).toBe(end);
+      expect((await trial.ok("wait", await trial.send("run", "Greet"))).stdout).toBe("hello\n");
+    },
+  );
 }
 
-trialTest("an append whose answer is lost is sent again, and so is a checkpoint, and nothing is stored twice", async () => {
-  const trial = await createTrial(servers);
-  const north = await trial.machine("north", { isProxied: true });
-  const statements = [/"type":"run\.started"/, /INSERT INTO brood\.run_files/, /"type":"tool\.ended"/, /"type":"run\.ended"/];
-  const lost = (async () => {
-    for (const statement of statements) await north.database.loseAnswerTo(statement);
-  })();
-  const run = await trial.send("run", "Work");
-  await lost;
-  expect(endsOf(await trial.expectDone(run))).toEqual(["succeeded"]);
-});
+trialTest(
+  "an append whose answer is lost is sent again, and so is a checkpoint, and nothing is stored twice",
+  async () => {
+    const trial = await createTrial(servers);
+    const north = await trial.machine("north", { isProxied: true });
+    const statements = [
+      /"type":"run\.started"/,
+      /INSERT INTO brood\.run_files/,
+      /"type":"tool\.ended"/,
+      /"type":"run\.ended"/,
+    ];
+    const lost = (async () => {
+      for (const statement of statements) await north.database.loseAnswerTo(statement);
+    })();
+    const run = await trial.send("run", "Work");
+    await lost;
+    expect(endsOf(await trial.expectDone(run))).toEqual(["succeeded"]);
+  },
+);
 
 for (const name of ["postgres", "temporal"]) {
   trialTest(`${name} restarts, at once and after more than a lease, and a reader lives through it`, async () => {
@@ -59,7 +70,8 @@ for (const name of ["postgres", "temporal"]) {
     await command.reached();
 
     await servers[name].stop();
-    if (name === "postgres") await expect.poll(() => [supervisorsOn(north), command.isRunningOn(north)]).toEqual([[], false]);
+    if (name === "postgres")
+      await expect.poll(() => [supervisorsOn(north), command.isRunningOn(north)]).toEqual([[], false]);
     else await sleep(LEASE_MS + 1000); // Nothing shows that Temporal's time for a heartbeat is up.
     await servers[name].start();
     await trial.untilEvent(run, "run.ended");

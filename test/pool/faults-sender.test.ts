@@ -30,12 +30,15 @@ async function killAtEachStep(trial, args, { from = /./s, after = async () => {}
 
 async function untilNoWorkflowRuns(trial) {
   const query = `TaskQueue = '${trial.pool.queue}' AND ExecutionStatus = 'Running'`;
-  const count = () => trial.spawn(["temporal", "workflow", "count", "-q", query, "--address", trial.pool.temporal]).exited;
+  const count = () =>
+    trial.spawn(["temporal", "workflow", "count", "-q", query, "--address", trial.pool.temporal]).exited;
   await expect.poll(async () => (await count()).stdout.trim(), { interval: 500 }).toBe("Total: 0");
 }
 
 trialTest("a sender that dies at any point leaves a whole run or none", async () => {
-  const trial = await createTrial(servers, { script: { Read: [{ tool: "read", args: { path: "a.txt" } }, ({ results }) => results[0]] } });
+  const trial = await createTrial(servers, {
+    script: { Read: [{ tool: "read", args: { path: "a.txt" } }, ({ results }) => results[0]] },
+  });
   await trial.machine("north");
   let version = 0;
   // So that each has a project to upload.
@@ -56,7 +59,8 @@ trialTest("a resume that dies at any point is made whole or not at all", async (
   const trial = await createTrial(servers, { script: { Greet: () => "hello" } });
   await trial.machine("north");
   const run = await trial.send("run", "Greet");
-  const after = () => expect.poll(() => trial.rowOf(run)).toMatchObject({ due: null, request: null, is_delivered: true });
+  const after = () =>
+    expect.poll(() => trial.rowOf(run)).toMatchObject({ due: null, request: null, is_delivered: true });
   await after();
   const deaths = await killAtEachStep(trial, ["resume", run, "--message", "Once more"], { from: /BEGIN/, after });
   await untilNoWorkflowRuns(trial);

@@ -7,22 +7,27 @@ import { createTrial, endsOf, LEASE_MS, supervisorsOn, trialTest } from "../supp
 
 const servers = useServers();
 
-trialTest("a run whose command kills each supervisor stops after five tries, is told once, and can be resumed", async () => {
-  let isDeadly = true;
-  // A command's parent is its worker, whose parent is the supervisor.
-  const kill = bash("kill -9 $(cut -d' ' -f4 /proc/$PPID/stat); sleep 600");
-  const trial = await createTrial(servers, { script: { Kill: () => (isDeadly ? kill : "spared") } });
-  const north = await trial.machine("north");
-  const run = await trial.send("run", "Kill");
-  const waited = await trial.brood("wait", run);
-  expect(waited.stderr).toContain("The supervisor died 5 times in a row");
-  expect(endsOf(await trial.expectOver(run, { notices: ["suspended"], mayRepeat: true }))).toEqual(Array(5).fill("crash"));
-  expect(trial.notices[0].text).toContain("died 5 times");
-  expect(north.program.output.stderr.match(/was killed by SIGKILL/g)).toHaveLength(5);
-  isDeadly = false;
-  expect((await trial.ok("resume", run)).stdout).toBe("spared\n");
-  await trial.expectOver(run, { notices: ["suspended", "succeeded"], mayRepeat: true });
-});
+trialTest(
+  "a run whose command kills each supervisor stops after five tries, is told once, and can be resumed",
+  async () => {
+    let isDeadly = true;
+    // A command's parent is its worker, whose parent is the supervisor.
+    const kill = bash("kill -9 $(cut -d' ' -f4 /proc/$PPID/stat); sleep 600");
+    const trial = await createTrial(servers, { script: { Kill: () => (isDeadly ? kill : "spared") } });
+    const north = await trial.machine("north");
+    const run = await trial.send("run", "Kill");
+    const waited = await trial.brood("wait", run);
+    expect(waited.stderr).toContain("The supervisor died 5 times in a row");
+    expect(endsOf(await trial.expectOver(run, { notices: ["suspended"], mayRepeat: true }))).toEqual(
+      Array(5).fill("crash"),
+    );
+    expect(trial.notices[0].text).toContain("died 5 times");
+    expect(north.program.output.stderr.match(/was killed by SIGKILL/g)).toHaveLength(5);
+    isDeadly = false;
+    expect((await trial.ok("resume", run)).stdout).toBe("spared\n");
+    await trial.expectOver(run, { notices: ["suspended", "succeeded"], mayRepeat: true });
+  },
+);
 
 trialTest("a run whose supervisors die before they record a start stops after five tries too", async () => {
   const trial = await createTrial(servers);
@@ -74,7 +79,9 @@ trialTest("SIGTERM lets a short command finish, and `pool work` exits 0 with not
 
 async function startOutage(...flags) {
   const model = { isDown: true };
-  const script = { Ask: () => (model.isDown ? httpError(429, "Slow down", { headers: { "retry-after": "3600" } }) : "back") };
+  const script = {
+    Ask: () => (model.isDown ? httpError(429, "Slow down", { headers: { "retry-after": "3600" } }) : "back"),
+  };
   const trial = await createTrial(servers, { script });
   const north = await trial.machine("north");
   const run = await trial.send("run", "Ask", ...flags);
@@ -84,13 +91,17 @@ async function startOutage(...flags) {
 
 trialTest("a model's outage suspends a run", async () => {
   const { trial, run } = await startOutage();
-  expect(await trial.expectOver(run, { notices: ["suspended"] })).toContainEqual(expect.objectContaining({ type: "run.ended", status: "suspended" }));
+  expect(await trial.expectOver(run, { notices: ["suspended"] })).toContainEqual(
+    expect.objectContaining({ type: "run.ended", status: "suspended" }),
+  );
   expect(await trial.status(run)).toMatchObject({ status: "suspended" });
 });
 
 trialTest("--keep-alive waits out an outage in the workflow, with no process, and tells of it once", async () => {
   let failures = 0;
-  const script = { Ask: () => (failures++ < 2 ? httpError(429, "Slow down", { headers: { "retry-after": "3" } }) : "back") };
+  const script = {
+    Ask: () => (failures++ < 2 ? httpError(429, "Slow down", { headers: { "retry-after": "3" } }) : "back"),
+  };
   const settings = { retry: { maxDelay: "1s" } };
   const trial = await createTrial(servers, { script, settings });
   await trial.machine("north", { settings });

@@ -15,7 +15,8 @@ async function queue() {
   const key = await world.send("run", "Wait");
   const [old, next] = await Promise.all([1, 2].map(() => Database.open(world.pool.database)));
   onTestFinished(() => Promise.all([old.close(), next.close()]));
-  const claim = (database, scheduledAt) => claimForMachine(database, { key, workflow: `brood-${key}`, scheduledAt, machine: "m" });
+  const claim = (database, scheduledAt) =>
+    claimForMachine(database, { key, workflow: `brood-${key}`, scheduledAt, machine: "m" });
   return { key, old, next, claim };
 }
 
@@ -52,7 +53,11 @@ poolTest(`no append gets in after a takeover has read the journal (seed ${SEED})
 poolTest("a stale attempt and a person both leave a run to its machine, and an append can be sent twice", async () => {
   const { key, old, next, claim } = await queue();
   const held = await claim(old, 10);
-  expect([await claim(next, 9), await claim(next, 10), await claimForPerson(next, key)]).toEqual([undefined, undefined, undefined]);
+  expect([await claim(next, 9), await claim(next, 10), await claimForPerson(next, key)]).toEqual([
+    undefined,
+    undefined,
+    undefined,
+  ]);
   const append = (seq) => appendEvents(old, held, { events: [warning(seq, held)] });
   expect([await append(1), await append(1), await append(3)]).toEqual([true, true, false]);
   expect(await old.query("SELECT seq FROM brood.events")).toEqual([{ seq: 1 }]);

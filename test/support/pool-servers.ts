@@ -22,7 +22,10 @@ export async function startPostgres() {
     ["-D", "data", "-U", "brood", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"],
     options,
   );
-  writeFileSync(join(folder, "data/pg_hba.conf"), "host all guest 127.0.0.1/32 scram-sha-256\nhost all all 127.0.0.1/32 trust\n");
+  writeFileSync(
+    join(folder, "data/pg_hba.conf"),
+    "host all guest 127.0.0.1/32 scram-sha-256\nhost all all 127.0.0.1/32 trust\n",
+  );
   const port = await freePort();
   const server = await serve(folder, {
     spawn: () => spawn("postgres", ["-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-N", "200"], options),

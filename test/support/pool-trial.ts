@@ -16,8 +16,9 @@ export const LEASE_MS = Number(process.env.TEST_LEASE_MS ?? 4000);
 export const trialTest = (title, run) => poolTest(title, run, 60 * LEASE_MS);
 
 /** Each leaves its word in a file of the run's, and in a log outside it that no takeover restores. */
-const step = (word, file, rest = ":") => bash(`echo ${word} >> ${file}; echo ${word} $MACHINE >> $TEST_WORLD/calls; ${rest}`);
-const WAIT = "while [ -e $TEST_WORLD/gate ]; do sleep 0.1; done";
+const step = (word, file, between = ":") =>
+  bash(`echo ${word} $MACHINE >> $TEST_WORLD/calls; ${between}; echo ${word} >> ${file}`);
+const WAIT = "echo $MACHINE >> half; while [ -e $TEST_WORLD/gate ]; do sleep 0.1; done; mv half $TEST_WORLD";
 const WORDS = ["one", "two", "three", "four"];
 
 /** A role that asks again for a call that was interrupted. */
@@ -43,18 +44,31 @@ export async function createTrial(servers, { script = {}, settings = {}, ...opti
   const world = await createPoolWorld(
     servers,
     {
-      Work: inTurn(step("one", "a.txt"), delegate("Child", { isolation: "worktree" }), agents("merge", "1.1"), step("four", "a.txt"), "done"),
+      Work: inTurn(
+        step("one", "a.txt"),
+        delegate("Child", { isolation: "worktree" }),
+        agents("merge", "1.1"),
+        step("four", "a.txt"),
+        "done",
+      ),
       Child: inTurn(step("two", "b.txt"), gated, "ok"),
       Greet: ["hello"],
       ...script,
     },
-    { ...options, settings, lease: `${LEASE_MS}ms`, env: { ...collector.env, OTEL_BSP_SCHEDULE_DELAY: "100", ...options.env } },
+    {
+      ...options,
+      settings,
+      lease: `${LEASE_MS}ms`,
+      env: { ...collector.env, OTEL_BSP_SCHEDULE_DELAY: "100", ...options.env },
+    },
   );
   const machines = [];
   const calls = () => (world.exists("../calls") ? world.read("../calls").trim().split("\n") : []);
   const rowOf = async (run) => (await world.sql("SELECT * FROM brood.runs WHERE key = $1", [run]))[0];
   const eventsOf = async (run) =>
-    (await world.sql("SELECT body FROM brood.events WHERE run = $1 ORDER BY seq", [run])).map(({ body }) => JSON.parse(body));
+    (await world.sql("SELECT body FROM brood.events WHERE run = $1 ORDER BY seq", [run])).map(({ body }) =>
+      JSON.parse(body),
+    );
   const untilIdle = async () => {
     const own = machines.map(({ program }) => program.pid);
     await expect.poll(() => world.leftovers().filter(({ pid }) => !own.includes(pid))).toEqual([]);
@@ -85,7 +99,7 @@ export async function createTrial(servers, { script = {}, settings = {}, ...opti
       return { reached: () => request.reached.promise, open };
     },
 
-    /** The child's second command, which has changed its file, runs until `open`. */
+    /** The child's second command, which has left its machine's name in the file `half`, runs until `open`. */
     holdCommand() {
       world.write("../gate", "");
       return {
@@ -149,7 +163,8 @@ export async function createTrial(servers, { script = {}, settings = {}, ...opti
 /** Why each start ended. */
 export const endsOf = (events) => only(events, "run.ended").map(({ status, cause }) => cause ?? status);
 
-export const supervisorsOn = (machine) => machine.processes().filter(({ command }) => command.endsWith("pool supervise"));
+export const supervisorsOn = (machine) =>
+  machine.processes().filter(({ command }) => command.endsWith("pool supervise"));
 
 function livesOn({ home }) {
   const pools = join(home, "store/pool");
@@ -160,7 +175,10 @@ function livesOn({ home }) {
 async function startHook() {
   const received = [];
   const server = createServer(async (request, response) => {
-    await json(request).then((notice) => received.push(notice), () => {});
+    await json(request).then(
+      (notice) => received.push(notice),
+      () => {},
+    );
     response.end();
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

@@ -68,7 +68,10 @@ export async function startProxy(port) {
 
 /** A proxy for each of a pool's servers, and the `pool` setting that goes through them. */
 export async function startProxies(servers, pool) {
-  const [database, temporal] = await Promise.all([startProxy(servers.postgres.port), startProxy(servers.temporal.port)]);
+  const [database, temporal] = await Promise.all([
+    startProxy(servers.postgres.port),
+    startProxy(servers.temporal.port),
+  ]);
   const url = pool.database.replace(`:${servers.postgres.port}/`, `:${database.port}/`);
   return { database, temporal, pool: { ...pool, database: url, temporal: `127.0.0.1:${temporal.port}` } };
 }
