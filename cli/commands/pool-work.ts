@@ -1,7 +1,7 @@
 import { plural } from "../../dashboard/text.ts";
 import { checkMachinePackages } from "../../orchestrator/runs/pool/packages.ts";
 import { exitAfter, STOP_SIGNALS } from "../exit.ts";
-import { print, tell, warn } from "../output/print.ts";
+import { print, tell } from "../output/print.ts";
 import type { Invocation } from "../program.ts";
 import { openService } from "../service.ts";
 
@@ -28,5 +28,5 @@ export async function work({ cwd, options: { runs, config } }: Invocation<{ runs
 
 /** The far side of `pool work`, for one run. */
 export async function supervise() {
-  await (await import("../../orchestrator/runs/pool/life.ts")).superviseLife({ env: process.env, warn });
+  await (await import("../../orchestrator/runs/pool/life.ts")).superviseLife(process.env);
 }

@@ -64,9 +64,10 @@ export async function claimForPerson(database: Database, key: string): Promise<C
 }
 
 /** For a supervisor that has died. Never rejects: the lease would run out by itself. */
-export async function endLease(database: Database, { key, epoch }: Claim): Promise<void> {
-  const statement = `UPDATE brood.runs SET held_until = now() WHERE key = $1 AND epoch = $2 AND ${IS_HELD} RETURNING key`;
-  const ended = await database.query(statement, [key, epoch], SHORT_QUERY_MS).catch(() => []);
+export async function endLease(database: Database, { key, epoch }: Claim, { isTry = true } = {}): Promise<void> {
+  const statement = `UPDATE brood.runs SET held_until = least(held_until, now()), tries = greatest(tries - $3, 0)
+    WHERE key = $1 AND epoch = $2 AND held_until IS NOT NULL RETURNING key`;
+  const ended = await database.query(statement, [key, epoch, isTry ? 0 : 1], SHORT_QUERY_MS).catch(() => []);
   if (ended.length > 0) await database.notify(readersOf(key));
 }
 

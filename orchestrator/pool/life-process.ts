@@ -24,15 +24,18 @@ export interface Life {
 }
 
 /** An empty one says that it lives. */
-export type LifeReport = { refusal?: string; hasStarted?: true };
+export type LifeReport = { refusal?: string; warning?: string; hasStarted?: true; isCutOff?: true };
+
+/** `death` is absent after an exit in good order. `isCutOff`: the database failed it before it had begun. */
+export type LifeEnd = Pick<LifeReport, "refusal" | "isCutOff"> & { death?: string };
 
 export const HAND_OVER = "hand over";
 
-/** Resolves once the process has exited: with `death` unless that was in good order. */
+/** Resolves once the process has exited. */
 export function runLifeProcess(
   life: Life,
-  { env, signal, onStart }: { env: NodeJS.ProcessEnv; signal: AbortSignal; onStart(): void },
-): Promise<{ refusal?: string; death?: string }> {
+  { env, signal, onReport }: { env: NodeJS.ProcessEnv; signal: AbortSignal; onReport(report: LifeReport): void },
+): Promise<LifeEnd> {
   const [node = "", ...args] = nodeCommand("brood.js");
   // Ctrl-C at the machine's terminal is for the machine, which passes it on as a hand-over.
   const child = spawn(node, [...args, "pool", "supervise"], {
@@ -41,7 +44,8 @@ export function runLifeProcess(
     detached: true,
     stdio: ["ignore", "ignore", "pipe", "ipc"],
   });
-  let [stderr, refusal]: [string, string?] = [""];
+  let stderr = "";
+  const said: LifeReport = {};
   const kill = () => child.kill("SIGKILL");
   const silence = new Countdown((life.claim ?? life.settings).leaseMs + FROZEN_MS, kill);
   let grace: Countdown | undefined;
@@ -55,18 +59,18 @@ export function runLifeProcess(
   });
   child.on("message", (report: LifeReport) => {
     silence.reset();
-    refusal ??= report.refusal;
-    if (report.hasStarted) onStart();
+    Object.assign(said, report);
+    onReport(report);
   });
   child.send(life, () => {}); // If that fails, its end says more.
   if (signal.aborted) handOver();
   signal.addEventListener("abort", handOver);
 
-  return new Promise<{ refusal?: string; death?: string }>((resolve) => {
+  return new Promise<LifeEnd>((resolve) => {
     child.on("error", (error) => resolve({ refusal: `The supervisor could not be started (${error.message}).` }));
     child.on("exit", (status, killedBy) => {
       const how = killedBy ? `was killed by ${killedBy}` : `exited with status ${status}`;
-      resolve({ refusal, death: status === 0 ? undefined : [how, stderr.trim()].filter(Boolean).join(": ") });
+      resolve({ ...said, death: status === 0 ? undefined : [how, stderr.trim()].filter(Boolean).join(": ") });
     });
   }).finally(() => {
     silence.stop();

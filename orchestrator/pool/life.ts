@@ -5,7 +5,7 @@ import { claimForMachine, endLease } from "./claims.ts";
 import { SHORT_QUERY_MS } from "./database.ts";
 import { untilSent } from "./enqueue.ts";
 import { clearLife, makeLifeFolder } from "./life-folder.ts";
-import { type Life, runLifeProcess } from "./life-process.ts";
+import { type Life, type LifeEnd, type LifeReport, runLifeProcess } from "./life-process.ts";
 import type { Pool } from "./pool.ts";
 import { describeRefusals, findRow, type RunRow, readersOf } from "./run-row.ts";
 import { markDelivered } from "./side-files.ts";
@@ -48,10 +48,11 @@ export async function live(machine: Machine, key: string, attempt: Attempt): Pro
   const claim = await claimForMachine(database, { ...attempt, key, machine: machine.name });
   if (!claim) return LEAVE;
   const giveUp = claim.tries > MAX_DEATHS ? TOO_MANY_DEATHS : refusedByAll;
-  const { refusal, death } = await runLife(machine, { key, claim, giveUp }, attempt.signal);
+  const { refusal, death, isCutOff } = await runLife(machine, { key, claim, giveUp }, attempt.signal);
   if (death) machine.log(`The supervisor of run ${key} ${death}`);
-  if (refusal || death) await endLease(database, claim);
+  if (refusal || death) await endLease(database, claim, { isTry: !isCutOff });
   if (refusal) return refuse(machine, key, refusal);
+  if (isCutOff) return LEAVE;
   if (death) return { afterMs: giveUp ? claim.leaseMs : 0 };
   const after = await findRow(database, key, SHORT_QUERY_MS);
   return !after || isOver(after) ? null : { afterMs: 0 };
@@ -63,15 +64,19 @@ const isOver = ({ dueInMs, isHeld, isDelivered }: RunRow) => dueInMs === null &&
 async function deliver(machine: Machine, row: RunRow, signal: AbortSignal): Promise<Next> {
   // A person has it, or a supervisor that has only lost Temporal.
   if (row.isHeld) return LEAVE;
-  const { refusal, death = refusal } = await runLife(machine, { key: row.key }, signal);
-  if (death && !signal.aborted) {
+  const { refusal, isCutOff, death = refusal } = await runLife(machine, { key: row.key }, signal);
+  if (death && !isCutOff && !signal.aborted) {
     machine.log(`The last spans and notices of run ${row.key} may not have been sent: its supervisor ${death}`);
     await markDelivered(machine.pool.database, row);
   }
   return LEAVE;
 }
 
-async function runLife(machine: Machine, life: Pick<Life, "key" | "claim" | "giveUp">, signal: AbortSignal) {
+async function runLife(
+  machine: Machine,
+  life: Pick<Life, "key" | "claim" | "giveUp">,
+  signal: AbortSignal,
+): Promise<LifeEnd> {
   const { pool, config, log } = machine;
   let folder: string;
   try {
@@ -79,14 +84,16 @@ async function runLife(machine: Machine, life: Pick<Life, "key" | "claim" | "giv
   } catch (error) {
     return { refusal: `No folder can be made for it: ${messageOf(error)}` };
   }
-  const onStart = () => {
+  const onReport = ({ warning, hasStarted }: LifeReport) => {
+    if (warning) log(warning);
+    if (!hasStarted) return;
     log(`Run ${life.key} has started here.`);
     pool.database.query("DELETE FROM brood.refusals WHERE run = $1", [life.key]).catch(() => {});
   };
   try {
     return await runLifeProcess(
       { ...life, settings: pool.settings, folder, config },
-      { env: pool.env, signal, onStart },
+      { env: pool.env, signal, onReport },
     );
   } finally {
     await clearLife(folder).catch((error) => log(`${folder} could not be cleared: ${messageOf(error)}`));

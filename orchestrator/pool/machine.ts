@@ -30,9 +30,9 @@ export interface MachineOptions extends Pick<Machine, "config" | "log"> {
 /** Makes this process a machine of the pool. Resolves once it has stopped and has no run left. */
 export async function runMachine(pool: Pool, { runs, stop, onReady, ...options }: MachineOptions): Promise<void> {
   const { settings } = pool;
-  const sdk = await loadTemporalWorker();
   // The worker's own client would try for a minute.
   await (await connectTemporal(pool)).close();
+  const sdk = await loadTemporalWorker();
   const machine: Machine = {
     ...options,
     pool,

@@ -4,6 +4,7 @@ import { expect } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { bash, requestsOf } from "../support/calls.ts";
 import { only } from "../support/journal.ts";
+import { usage } from "../support/model.ts";
 import { findProgram } from "../support/needs.ts";
 import { createPoolWorld, poolTest, useServers } from "../support/pool.ts";
 import { freePort } from "../support/pool-servers.ts";
@@ -123,8 +124,9 @@ trialTest("a machine that lacks a key leaves the run to one that has it", async 
 });
 
 trialTest("when no machine has the key, the program or the sandbox, the run is suspended with the reason", async () => {
+  const runtimes = { pi: { protocol: "pi", command: ["pi"] } };
   const files = { "a.txt": "", ".brood/agents/other.md": "---\ndescription: Runs in Pi\nruntime: pi\n---\n" };
-  const trial = await createTrial(servers, { files });
+  const trial = await createTrial(servers, { files, settings: { runtimes } });
   await trial.ok("trust");
   const bin = join(trial.folder, "bin");
   mkdirSync(bin);
@@ -150,14 +152,30 @@ trialTest("when no machine has the key, the program or the sandbox, the run is s
   expect(trial.model.requests).toEqual([]);
 });
 
+trialTest("a resume that no machine can make is told too, and gives its message back", async () => {
+  const trial = await createTrial(servers);
+  await trial.machine("north");
+  const run = await trial.send("run", "Greet");
+  await trial.ok("wait", run);
+  const { stderr } = await trial.brood("resume", run, "--model", "nowhere/model", "--message", "And again");
+  expect(stderr).toMatch(/No machine could start the run.*nowhere.*has reached no agent: And again/s);
+  await trial.expectOver(run, { notices: ["succeeded", "suspended"] });
+});
+
 trialTest("a task and a result come back whole, whatever is in them", async () => {
   const odd = `'); DROP SCHEMA brood CASCADE; -- "$1" \\u0000 \\n \n \u2028 é 😀`;
   const task = `Echo ${odd}`.padEnd(4 * 1024 * 1024 - 100, " x").concat("end");
   const answer = `${odd} \0 \ud83d ${"y".repeat(4 * 1024 * 1024)}`;
-  const settings = { providers: {} };
-  const trial = await createTrial(servers, { script: { Echo: [bash("printf 'a\\0b'"), answer] } });
-  settings.providers = { scripted: { ...trial.model.settings.providers.scripted, contextWindow: 9_000_000 } };
-  await trial.machine("north", { settings });
+  const trial = await createTrial(servers, {
+    script: {
+      Echo: [
+        [bash("printf 'a\\0b'"), usage(null)],
+        [answer, usage(null)],
+      ],
+    },
+  });
+  const providers = { scripted: { ...trial.model.settings.providers.scripted, contextWindow: 9_000_000 } };
+  await trial.machine("north", { settings: { providers } });
   const name = await trial.brood("run", "Greet", "--pool", "--name", odd);
   expect(name).toMatchObject({ status: 2, stderr: expect.stringContaining("name") });
   const run = (await trial.ok("run", "--pool", "--detach", { input: task })).stdout.trim();

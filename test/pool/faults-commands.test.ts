@@ -26,20 +26,20 @@ trialTest(
   async () => {
     const { trial, north, held, run } = await startHeld();
     const lost = north.database.loseAnswerTo(/SET is_taken = true/);
-    await trial.ok("steer", run, "1", "Steer live");
+    await trial.ok("steer", run, "1.1", "Steer live");
     await lost;
     const lostAgain = north.database.loseAnswerTo(/SET answer/);
-    await trial.ok("steer", run, "1", "Steer again");
+    await trial.ok("steer", run, "1.1", "Steer again");
     await lostAgain;
     await trial.ok("suspend", run);
-    await trial.ok("steer", run, "1", "Steer stopped");
+    await trial.ok("steer", run, "1.1", "Steer stopped");
     await trial.ok("resume", run, "--detach");
     await trial.untilEvent(run, "run.started", {}, 2);
     await north.destroy();
-    await Promise.all([trial.ok("steer", run, "1", "Steer orphaned"), trial.machine("south")]);
+    await Promise.all([trial.ok("steer", run, "1.1", "Steer orphaned"), trial.machine("south")]);
     held.open();
     await trial.expectDone(run, { notices: ["suspended", "succeeded"], mayRepeat: true });
-    expect(steersSeenBy(trial, "Work")).toEqual(["Steer live", "Steer again", "Steer stopped", "Steer orphaned"]);
+    expect(steersSeenBy(trial, "Child")).toEqual(["Steer live", "Steer again", "Steer stopped", "Steer orphaned"]);
   },
 );
 
@@ -47,7 +47,7 @@ trialTest(
   "a steer whose supervisor dies before it answers says that it cannot tell, and is not sent twice",
   async () => {
     const { trial, north, held, run } = await startHeld();
-    const steer = trial.start("steer", run, "1", "Steer unsure");
+    const steer = trial.start("steer", run, "1.1", "Steer unsure");
     await north.database.holdBack(/SET answer/);
     await north.destroy();
     expect(await steer.exited).toMatchObject({
@@ -57,7 +57,7 @@ trialTest(
     held.open();
     await trial.machine("south");
     await trial.expectDone(run, { mayRepeat: true });
-    expect(steersSeenBy(trial, "Work")).toEqual(["Steer unsure"]);
+    expect(steersSeenBy(trial, "Child")).toEqual(["Steer unsure"]);
   },
 );
 

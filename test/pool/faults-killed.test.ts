@@ -6,36 +6,28 @@ import { createTrial, endsOf, supervisorsOn, trialTest } from "../support/pool-t
 
 const servers = useServers();
 
-/** `arm` resolves when the first machine has come to where it is to die. */
-async function loseMachine(arm, afterwards = (_trial) => {}) {
+/** `arm` gives the moment at which the first machine is to die, or a hold that is opened once it has. */
+async function loseMachine(arm) {
   const trial = await createTrial(servers);
   const north = await trial.machine("north", { isProxied: true });
-  const reached = arm(trial, north);
+  const point = arm(trial, north);
   const run = await trial.send("run", "Work");
-  await reached;
+  await (point.reached?.() ?? point);
   await north.destroy();
-  afterwards(trial);
+  point.open?.();
   await trial.machine("south");
   const events = await trial.expectDone(run, { mayRepeat: true });
   return { trial, events };
 }
 
 trialTest("a machine is killed with its disk at a model request", async () => {
-  let held;
-  const { trial, events } = await loseMachine(
-    (trial) => (held = trial.holdRequest()).reached(),
-    () => held.open(),
-  );
+  const { trial, events } = await loseMachine((trial) => trial.holdRequest());
   expect(endsOf(events)).toEqual(["crash", "succeeded"]);
   expect(trial.calls()).toEqual(["one north", "two north", "three south", "four south"]);
 });
 
 trialTest("a machine is killed with its disk in a command, whose half-made change goes with it", async () => {
-  let held;
-  const { trial } = await loseMachine(
-    (trial) => (held = trial.holdCommand()).reached(),
-    () => held.open(),
-  );
+  const { trial } = await loseMachine((trial) => trial.holdCommand());
   expect(trial.calls()).toEqual(["one north", "two north", "three north", "three south", "four south"]);
   expect(trial.read("../half")).toBe("south\n");
 });

@@ -45,6 +45,17 @@ trialTest("a run whose supervisors die before they record a start stops after fi
   expect([deaths, trial.model.requests]).toEqual([5, []]);
 });
 
+trialTest("a database that turns supervisors away costs the run no try", async () => {
+  const trial = await createTrial(servers);
+  const north = await trial.machine("north", { isProxied: true });
+  const refused = (async () => {
+    for (let times = 0; times < 6; times++) await north.database.loseAnswerTo(/pg_tables/);
+  })();
+  const run = await trial.send("run", "Greet");
+  await refused;
+  expect((await trial.ok("wait", run)).stdout).toBe("hello\n");
+});
+
 trialTest("hand-overs do not count as tries, and are told to nobody", async () => {
   const trial = await createTrial(servers, { settings: { permissions: { ask: ["bash(echo one*)"] } } });
   const north = await trial.machine("north");

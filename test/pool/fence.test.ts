@@ -25,7 +25,10 @@ const warning = (seq, { epoch }) => ({ seq, time: "", run: "", type: "warning", 
 poolTest(`no append gets in after a takeover has read the journal (seed ${SEED})`, async () => {
   const { old, next, claim } = await queue();
   let state = SEED;
-  const random = (below) => (state = (state * 48271) % 2147483647) % below;
+  const random = (below) => {
+    state = (state * 48271) % 2147483647;
+    return state % below;
+  };
   const count = async () => (await next.query("SELECT count(*)::int AS n FROM brood.events"))[0].n;
   let [held, stored, won] = [await claim(old, 1), 0, 0];
   for (let round = 2; round < ROUNDS; round++) {

@@ -39,7 +39,8 @@ export async function createTrial(servers, { script = {}, settings = {}, ...opti
   const request = { reached: Promise.withResolvers(), gate: undefined };
   const gated = async () => {
     request.reached.resolve();
-    return (await request.gate?.promise) ?? step("three", "b.txt", WAIT);
+    await request.gate?.promise;
+    return step("three", "b.txt", WAIT);
   };
   const world = await createPoolWorld(
     servers,
@@ -92,11 +93,10 @@ export async function createTrial(servers, { script = {}, settings = {}, ...opti
       return Object.assign(machine, proxies);
     },
 
-    /** The child's second request gets no answer until `open`, whose `reply` takes the place of the usual one. */
+    /** The child's second request gets no answer until `open`. */
     holdRequest() {
       request.gate = Promise.withResolvers();
-      const open = (reply?) => void [request.gate.resolve(reply), (request.gate = undefined)];
-      return { reached: () => request.reached.promise, open };
+      return { reached: () => request.reached.promise, open: request.gate.resolve };
     },
 
     /** The child's second command, which has left its machine's name in the file `half`, runs until `open`. */

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../../system/errors.ts";
 import { loadSettings } from "../../settings/load.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
-import { type ServiceContext, seenFromHere } from "../context.ts";
+import type { ServiceContext } from "../context.ts";
 
 const POLL_MS = 100;
 /** A notifier that waits beside a watchdog looks at the journal twice a second. */
@@ -14,7 +14,7 @@ const TAKE_UP_MS = 3000;
  */
 export async function notifyOffline(context: ServiceContext, writer: RunWriter, after: number): Promise<void> {
   const { env, warn, isDetached } = context;
-  const { cwd, flags, notifies } = seenFromHere(context, writer.state).started;
+  const { cwd, flags, notifies } = writer.state.started;
   try {
     const settings = await loadSettings({ cwd, flags, env });
     if (settings.notify.length === 0) return notifies ? (await openLog(writer)).noteDone() : undefined;

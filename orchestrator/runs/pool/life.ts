@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { STOP_SIGNALS } from "../../../system/stop-signals.ts";
 import { closeOpenSpans, sweep } from "../../engine/take-over.ts";
 import { claimForPerson } from "../../pool/claims.ts";
+import { DatabaseAway } from "../../pool/database.ts";
 import { Hold } from "../../pool/hold.ts";
 import { clearLife, lockLifeFolder, markOf } from "../../pool/life-folder.ts";
 import { HAND_OVER, type Life } from "../../pool/life-process.ts";
@@ -18,18 +19,21 @@ import { report, superviseHeld } from "./supervise-held.ts";
 const BEAT_MS = 1000;
 
 /** The far side of a machine's activity: supervises one epoch of a run, as any supervisor does. */
-export async function superviseLife({ env, warn }: Pick<ServiceContext, "env" | "warn">): Promise<void> {
+export async function superviseLife(env: NodeJS.ProcessEnv): Promise<void> {
   const leave = new AbortController();
   process.on("message", (message) => message === HAND_OVER && leave.abort());
   for (const cause of [...STOP_SIGNALS, "disconnect"]) process.on(cause, () => leave.abort());
   const [life] = (await once(process, "message")) as [Life];
   const unlock = lockLifeFolder(life.folder);
   const beats = setInterval(() => report({}), BEAT_MS);
+  const warn = (warning: string) => void report({ warning });
   const context = { store: new LocalStore(rootOf(life)), env, warn, isDetached: true };
   try {
     const pool = await openPool(life.settings, env);
     await (life.claim ? hold(context, pool, life, leave) : deliverOnly(context, pool, life, leave.signal));
   } catch (error) {
+    // A server that is full, say, is no fault of the run's. Once a run is under way, this is a `StoreError`.
+    if (error instanceof DatabaseAway) await report({ isCutOff: true });
     // Its machine would do that too, but may be frozen.
     await sweep(markOf(life.folder));
     throw error;

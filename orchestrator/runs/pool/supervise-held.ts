@@ -68,8 +68,11 @@ export async function superviseHeld(pool: Pool, life: Life, held: Held): Promise
 /** Resolves to whether the run gets no start, and then its journal says why. */
 async function endIfOver({ database }: Pool, { key, claim, giveUp }: Life, { hold, writer }: Held): Promise<boolean> {
   if (writer.isEmpty || claim?.request) {
-    if (giveUp) await endUnstarted(writer, await readSent(database, key), { status: "suspended", ...giveUp });
-    return giveUp !== undefined;
+    if (!giveUp) return false;
+    const typed = claim?.request?.message;
+    const message = typed ? `${giveUp.message}\nThis message has reached no agent: ${typed}` : giveUp.message;
+    await endUnstarted(writer, await readSent(database, key), { status: "suspended", cause: giveUp.cause, message });
+    return true;
   }
   const next = nextResumeOf(writer.state);
   const cancellation: Cancellation | undefined = next && ("cancel" in next ? next.cancel : giveUp);
