@@ -1,10 +1,13 @@
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import { hostname } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../../system/errors.ts";
 import { batchQueueOf } from "./batch/queue.ts";
 import { tend } from "./batch/tend.ts";
+import { SHORT_QUERY_MS } from "./database.ts";
 import { live, type Machine } from "./life.ts";
 import { clearDeadLives } from "./life-folder.ts";
 import { loadTemporalWorker } from "./peers.ts";
@@ -17,6 +20,8 @@ const HEARTBEAT_MS = 500;
 const REPORTS_IN_A_LEASE = 3;
 /** How many batches a machine watches over at once. Each costs it a look at the database four times a second. */
 const MAX_BATCHES = 100;
+const LAST_WORDS_MS = 5000;
+const REPEAT_MS = 60_000;
 const CLEAR_MS = 10 * 60_000;
 
 export interface MachineOptions extends Pick<Machine, "config" | "log"> {
@@ -40,9 +45,12 @@ export async function runMachine(pool: Pool, { runs, stop, onReady, ...options }
     name: `${hostname()}:${process.pid}`,
   };
 
+  const logFailure = withoutRepeats(machine.log);
+  let working = 0;
+
   sdk.Runtime.install({
     shutdownSignals: [],
-    logger: new sdk.DefaultLogger("ERROR", ({ message }) => machine.log(`Temporal: ${message}`)),
+    logger: new sdk.DefaultLogger("ERROR", ({ message }) => logFailure(`Temporal: ${message}`)),
     telemetryOptions: { logging: { filter: { core: "ERROR", other: "ERROR" }, forward: {} } },
   });
   /** Temporal hears that an activity lives for as long as this process does. */
@@ -52,15 +60,17 @@ export async function runMachine(pool: Pool, { runs, stop, onReady, ...options }
       const context = sdk.Context.current();
       const { workflowExecution, currentAttemptScheduledTimestampMs: scheduledAt } = context.info;
       const timer = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+      working++;
       try {
         return await work(
           { workflow: workflowExecution?.workflowId ?? "", scheduledAt, signal: context.cancellationSignal },
           ...args,
         );
       } catch (error) {
-        machine.log(messageOf(error));
+        logFailure(messageOf(error));
         throw error;
       } finally {
+        working--;
         clearInterval(timer);
       }
     };
@@ -102,7 +112,8 @@ export async function runMachine(pool: Pool, { runs, stop, onReady, ...options }
     setInterval(() => stop.aborted || report(machine, runs).catch(() => {}), settings.leaseMs / REPORTS_IN_A_LEASE),
     setInterval(() => clearDeadLives(pool), CLEAR_MS),
   ];
-  const leave = () => pool.database.query("DELETE FROM brood.machines WHERE id = $1", [machine.id]).catch(() => {});
+  const leave = () =>
+    pool.database.query("DELETE FROM brood.machines WHERE id = $1", [machine.id], SHORT_QUERY_MS).catch(() => {});
   try {
     const shutDown = () => {
       for (const worker of workers) if (worker.getState() === "RUNNING") worker.shutdown();
@@ -111,12 +122,28 @@ export async function runMachine(pool: Pool, { runs, stop, onReady, ...options }
     if (stop.aborted) shutDown();
     else onReady({ name: machine.name, queue: settings.queue });
     stop.addEventListener("abort", shutDown);
-    await Promise.allSettled(running).then(() => Promise.all(running));
+    // A worker would wait for ever to tell a server that is away. That then finds out by itself, after a lease.
+    const isIdle = once(stop, "abort").then(async () => {
+      do await sleep(HEARTBEAT_MS);
+      while (working > 0);
+      await sleep(LAST_WORDS_MS);
+    });
+    await Promise.race([Promise.allSettled(running).then(() => Promise.all(running)), isIdle]);
   } finally {
     for (const timer of timers) clearInterval(timer);
     await leave();
-    await connection.close();
+    if (workers.every((worker) => worker.getState() === "STOPPED")) await connection.close();
   }
+}
+
+/** While a server is away, each run's attempts fail every two seconds. */
+function withoutRepeats(log: Machine["log"]): Machine["log"] {
+  let last = { line: "", at: 0 };
+  return (line) => {
+    if (line === last.line && performance.now() - last.at < REPEAT_MS) return;
+    last = { line, at: performance.now() };
+    log(line);
+  };
 }
 
 type Attempt = Parameters<typeof live>[2];
@@ -128,5 +155,6 @@ async function report({ pool: { database, settings }, id, name }: Machine, slots
       INSERT INTO brood.machines VALUES ($1, $2, $3, $4, $5, now() + $6::float8 * interval '1 ms')
       ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until`,
     [id, name, settings.queue, manifest.version, slots, settings.leaseMs],
+    SHORT_QUERY_MS,
   );
 }

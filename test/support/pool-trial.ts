@@ -54,6 +54,7 @@ export async function createTrial(servers, { script = {}, settings = {}, ...opti
       ),
       Child: inTurn(step("two", "b.txt"), gated, "ok"),
       Greet: ["hello"],
+      Touch: [bash("touch made"), "touched"],
       ...script,
     },
     {
