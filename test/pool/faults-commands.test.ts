@@ -2,29 +2,20 @@ import { expect } from "vitest";
 import { requestsOf, userTexts } from "../support/calls.ts";
 import { only } from "../support/journal.ts";
 import { useServers } from "../support/pool.ts";
-import { createTrial, endsOf, trialTest } from "../support/pool-trial.ts";
+import { createTrial, endsOf, startHeld, trialTest } from "../support/pool-trial.ts";
 
 const servers = useServers();
-const ASKS = { settings: { permissions: { ask: ["bash(echo one*)"] } } };
+const ASKS = { settings: { permissions: { ask: ["bash(touch *)"] } } };
 
 const steersSeenBy = (trial, task) =>
   userTexts(requestsOf(trial, task).at(-1))
     .join("\n")
     .match(/Steer \w+/g);
 
-/** A run at the child's second request, on a machine with proxies. */
-async function startHeld(options?) {
-  const trial = await createTrial(servers, options);
-  const [north, held] = [await trial.machine("north", { isProxied: true }), trial.holdRequest()];
-  const run = await trial.send("run", "Work");
-  await held.reached();
-  return { trial, north, held, run };
-}
-
 trialTest(
   "a steer takes effect once on a live, a stopped and a just orphaned run, whatever answer is lost",
   async () => {
-    const { trial, north, held, run } = await startHeld();
+    const { trial, north, held, run } = await startHeld(servers);
     const lost = north.database.loseAnswerTo(/SET is_taken = true/);
     await trial.ok("steer", run, "1.1", "Steer live");
     await lost;
@@ -46,7 +37,7 @@ trialTest(
 trialTest(
   "a steer whose supervisor dies before it answers says that it cannot tell, and is not sent twice",
   async () => {
-    const { trial, north, held, run } = await startHeld();
+    const { trial, north, held, run } = await startHeld(servers);
     const steer = trial.start("steer", run, "1.1", "Steer unsure");
     await north.database.holdBack(/SET answer/);
     await north.destroy();
@@ -64,7 +55,7 @@ trialTest(
 trialTest("a question is told once across a takeover, and is answered while the run has no machine", async () => {
   const trial = await createTrial(servers, ASKS);
   const north = await trial.machine("north");
-  const run = await trial.send("run", "Work");
+  const run = await trial.send("run", "Touch");
   const { request } = await trial.untilEvent(run, "request.opened");
   const noted = "SELECT FROM brood.side_files WHERE path = 'notices' AND position('\"to\":' IN content) > 0";
   await expect.poll(() => trial.sql(noted)).toHaveLength(1);
@@ -72,8 +63,8 @@ trialTest("a question is told once across a takeover, and is answered while the 
   await north.destroy();
   await trial.ok("answer", run, request, "allow");
   await trial.machine("south");
-  const events = await trial.expectDone(run, { notices: ["asks", "succeeded"], mayRepeat: true });
-  expect(only(events, "request.closed")).toHaveLength(1);
+  const events = await trial.expectOver(run, { notices: ["asks", "succeeded"], mayRepeat: true });
+  expect([only(events, "request.closed").length, only(events, "tool.ended", { status: "ok" }).length]).toEqual([1, 1]);
 });
 
 trialTest("a queued run refuses a steer, and a suspend or an abort keeps every machine from starting it", async () => {
@@ -94,14 +85,14 @@ trialTest("a queued run refuses a steer, and a suspend or an abort keeps every m
 });
 
 trialTest("an abort of a stopped run has its spans sent from here, and is told once by a machine", async () => {
-  const { trial, run } = await startHeld();
+  const { trial, run } = await startHeld(servers);
   await trial.ok("suspend", run);
   await trial.ok("abort", run);
   expect(endsOf(await trial.expectOver(run, { notices: ["suspended", "aborted"] }))).toEqual(["user", "user"]);
 });
 
 trialTest("an abort from a machine that has no collector loses no span", async () => {
-  const { trial, north, run } = await startHeld();
+  const { trial, north, run } = await startHeld(servers);
   await north.destroy();
   const env = Object.fromEntries(
     Object.keys(trial.env).flatMap((name) => (name.startsWith("OTEL_") ? [[name, undefined]] : [])),
@@ -110,43 +101,4 @@ trialTest("an abort from a machine that has no collector loses no span", async (
   expect(await trial.status(run)).toMatchObject({ status: "aborted" });
   await trial.machine("south");
   await trial.expectOver(run, { notices: ["aborted"], mayRepeat: true });
-});
-
-for (const [action, status] of [
-  ["suspend", "suspended"],
-  ["abort", "aborted"],
-]) {
-  trialTest(`a ${action} that is sent during a hand-over stands`, async () => {
-    const trial = await createTrial(servers);
-    const [north, held] = [await trial.machine("north"), trial.holdCommand()];
-    const run = await trial.send("run", "Work");
-    await held.reached();
-    await trial.machine("south");
-    north.program.kill("SIGTERM");
-    await trial.ok(action, run);
-    await trial.expectOver(run, { notices: [status] });
-    expect(await trial.status(run)).toMatchObject({ status });
-  });
-
-  trialTest(`a ${action} stands when the machine dies on its way to the end`, async () => {
-    const { trial, north, run } = await startHeld();
-    const asked = trial.model.requests.length;
-    const command = trial.start(action, run);
-    await north.database.holdBack(/"type":"run\.ended"/);
-    await north.destroy();
-    await trial.machine("south");
-    expect((await command.exited).status, command.output.stderr).toBe(0);
-    await trial.expectOver(run, { notices: [status], mayRepeat: true });
-    expect([(await trial.status(run)).status, trial.model.requests.length]).toEqual([status, asked]);
-  });
-}
-
-trialTest("a suspend that a dying supervisor took and never stored is made again", async () => {
-  const { trial, north, run } = await startHeld();
-  const command = trial.start("suspend", run);
-  await north.database.holdBack(/"type":"resume\.cancelled"/);
-  await north.destroy();
-  await trial.machine("south");
-  expect((await command.exited).status, command.output.stderr).toBe(0);
-  await trial.expectOver(run, { notices: ["suspended"], mayRepeat: true });
 });

@@ -161,6 +161,15 @@ export async function createTrial(servers, { script = {}, settings = {}, ...opti
   return trial;
 }
 
+/** A run at the child's second request, on a machine with proxies. */
+export async function startHeld(servers) {
+  const trial = await createTrial(servers);
+  const [north, held] = [await trial.machine("north", { isProxied: true }), trial.holdRequest()];
+  const run = await trial.send("run", "Work");
+  await held.reached();
+  return { trial, north, held, run };
+}
+
 /** Why each start ended. */
 export const endsOf = (events) => only(events, "run.ended").map(({ status, cause }) => cause ?? status);
 
