@@ -13,7 +13,7 @@ import { clearDeadLives } from "./life-folder.ts";
 import { loadTemporalWorker } from "./peers.ts";
 import type { Pool } from "./pool.ts";
 import { fire } from "./schedules/fire.ts";
-import { connectionOf, connectTemporal } from "./temporal.ts";
+import { connectionOf, connectTemporal, explainFor } from "./temporal.ts";
 import type { Activities, Try } from "./workflows.ts";
 
 const HEARTBEAT_MS = 500;
@@ -81,7 +81,7 @@ export async function runMachine(pool: Pool, { runs, stop, onReady, ...options }
   };
 
   const { options: reach, namespace } = connectionOf(pool);
-  const connection = await sdk.NativeConnection.connect(reach);
+  const connection = await sdk.NativeConnection.connect(reach).catch(explainFor(pool));
   const common = {
     connection,
     namespace,

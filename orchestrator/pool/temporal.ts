@@ -4,7 +4,7 @@ import { messageOf, UsageError } from "../../system/errors.ts";
 import type { PoolSettings } from "../settings/pool.ts";
 import { loadTemporalClient } from "./peers.ts";
 
-const CONNECT_MS = 3000;
+const CONNECT_MS = 4000;
 const CALL_MS = 5000;
 
 type Reach = { settings: PoolSettings; env: NodeJS.ProcessEnv };
@@ -22,17 +22,22 @@ export interface Temporal {
   close(): Promise<void>;
 }
 
-/** Resolves once the server has answered for the namespace. */
-export async function connectTemporal(reach: Reach): Promise<Temporal> {
-  const { Client, Connection } = await loadTemporalClient();
-  const explain = (error: unknown): never => {
+/** Throws an error of Temporal's as one that names the server. */
+export const explainFor =
+  ({ settings }: Reach) =>
+  (error: unknown): never => {
     if (error instanceof UsageError) throw error;
     const { cause } = error as { cause?: { details?: string } };
     const reason = cause?.details ?? (error as { details?: string }).details ?? messageOf(error);
-    throw new UsageError(`The pool's Temporal server at ${reach.settings.temporal} cannot be used: ${reason}`, {
+    throw new UsageError(`The pool's Temporal server at ${settings.temporal} cannot be used: ${reason}`, {
       cause: error,
     });
   };
+
+/** Resolves once the server has answered for the namespace. */
+export async function connectTemporal(reach: Reach): Promise<Temporal> {
+  const { Client, Connection } = await loadTemporalClient();
+  const explain = explainFor(reach);
   try {
     const { options, namespace } = connectionOf(reach);
     const connection = await Connection.connect({ ...options, connectTimeout: CONNECT_MS });

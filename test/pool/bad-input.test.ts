@@ -8,7 +8,7 @@ import { usage } from "../support/model.ts";
 import { findProgram } from "../support/needs.ts";
 import { createPoolWorld, poolTest, useServers } from "../support/pool.ts";
 import { freePort } from "../support/pool-servers.ts";
-import { createTrial, trialTest } from "../support/pool-trial.ts";
+import { createTrial, SLOWNESS, trialTest } from "../support/pool-trial.ts";
 import { startProxies } from "../support/proxy.ts";
 import { ROOT } from "../support/world.ts";
 
@@ -27,7 +27,7 @@ async function expectRefused(world, pool, cause, { env = {} } = {}) {
     expect({ status, stdout, stderr }).toEqual({ status: 2, stdout: "", stderr: expect.stringMatching(cause) });
     expect(stderr).not.toMatch(/s3cr|\n +at /);
   }
-  expect(performance.now() - began).toBeLessThan(10_000);
+  expect(performance.now() - began).toBeLessThan(10_000 * SLOWNESS);
 }
 
 poolTest("a server that refuses connections, or says nothing, is named", async () => {

@@ -10,8 +10,9 @@ import { expectWhole, only } from "./journal.ts";
 import { createPoolWorld, poolTest } from "./pool.ts";
 import { startProxies } from "./proxy.ts";
 
-/** A computer that is busy with other work needs a longer one, or a lease ends with no fault. */
-export const LEASE_MS = Number(process.env.TEST_LEASE_MS ?? 4000);
+/** On a computer that is busy with other work, a lease would end with no fault. */
+export const SLOWNESS = Number(process.env.TEST_SLOWNESS ?? 1);
+export const LEASE_MS = 4000 * SLOWNESS;
 
 export const trialTest = (title, run) => poolTest(title, run, 60 * LEASE_MS);
 
