@@ -30,7 +30,7 @@ trialTest("--keep-alive waits out an outage in the workflow, with no process, an
   const script = {
     Ask: () => (failures++ < 2 ? httpError(429, "Slow down", { headers: { "retry-after": "3" } }) : "back"),
   };
-  const settings = { retry: { maxDelay: "1s" } };
+  const settings = { retry: { attempts: 1, maxDelay: "1s" } };
   const trial = await createTrial(servers, { script, settings });
   await trial.machine("north", { settings });
   const run = await trial.send("run", "Ask", "--keep-alive");

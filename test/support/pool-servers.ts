@@ -55,7 +55,8 @@ export async function startTemporal() {
   const pragmas = ["journal_mode=WAL", "synchronous=NORMAL"].flatMap((pragma) => ["--sqlite-pragma", pragma]);
   const flags = ["--headless", "--ip", "127.0.0.1", "--port", port, "--db-filename", "temporal.db", ...pragmas];
   const server = await serve(folder, {
-    spawn: () => spawn("temporal", ["server", "start-dev", ...flags], { cwd: folder, stdio: ["ignore", "ignore", "pipe"] }),
+    spawn: () =>
+      spawn("temporal", ["server", "start-dev", ...flags], { cwd: folder, stdio: ["ignore", "ignore", "pipe"] }),
     probe: ["temporal", "operator", "namespace", "describe", "-n", "default", "--address", address],
     signal: "SIGKILL",
   });
@@ -92,7 +93,10 @@ async function serve(folder, { spawn: launch, probe: [program, ...args], signal 
       child.stderr?.on("data", (text) => {
         said = (said + text).slice(-2000);
       });
-      child.on("exit", (status, by) => child.killed || console.error(`${child.spawnfile} died (${by ?? status}): ${said}`));
+      child.on(
+        "exit",
+        (status, by) => child.killed || console.error(`${child.spawnfile} died (${by ?? status}): ${said}`),
+      );
       for (const deadline = Date.now() + READY_MS; spawnSync(program, args).status !== 0; await sleep(50))
         if (Date.now() > deadline) throw new Error(`${child.spawnfile} did not start`);
     },
