@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { expectWhole, only, parseLines } from "../support/journal.ts";
-import { call, httpError, tries } from "../support/model.ts";
+import { call, httpError } from "../support/model.ts";
 import { createPoolWorld, poolTest, useServers } from "../support/pool.ts";
 
 const servers = useServers();
@@ -125,7 +125,8 @@ poolTest("every view takes a run that no machine has begun, or that is to be res
 });
 
 poolTest("batch --pool prints its lines in order, and a queued resume holds back those that had failed", async () => {
-  const script = { First: ["one"], Second: [tries(httpError(400), "two")] };
+  let second = httpError(400);
+  const script = { First: ["one"], Second: [() => second] };
   const world = await createPoolWorld(servers, script, { files: { "tasks.txt": "First\nSecond\n" } });
   const resultsOf = ({ stdout }) => parseLines(stdout).map(({ status, result }) => result ?? status);
   const program = world.start("batch", "tasks.txt", "--pool");
@@ -140,6 +141,7 @@ poolTest("batch --pool prints its lines in order, and a queued resume holds back
   ]);
   north.program.kill("SIGTERM");
   await north.program.exited;
+  second = "two";
   const resumed = world.start("resume");
   await resumed.printed(NO_MACHINE);
   await world.machine("south");
