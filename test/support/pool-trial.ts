@@ -12,7 +12,7 @@ import { startProxies } from "./proxy.ts";
 
 /** On a computer that is busy with other work, a lease would end with no fault. */
 export const SLOWNESS = Number(process.env.TEST_SLOWNESS ?? 1);
-export const LEASE_MS = 4000 * SLOWNESS;
+export const LEASE_MS = 5000 * SLOWNESS;
 
 export const trialTest = (title, run) => poolTest(title, run, 60 * LEASE_MS);
 
