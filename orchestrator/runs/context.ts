@@ -4,8 +4,8 @@ import { RunReader } from "../../state/reader.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { RunState } from "../../state/state.ts";
 import type { KeptWorkers } from "../engine/jobs/kept-workers.ts";
-import { projectFolder } from "../settings/project.ts";
 import type { Share } from "../engine/share.ts";
+import { projectFolder } from "../settings/project.ts";
 import type { JournalView, RunStore } from "../store/store.ts";
 import type { Stores } from "./stores.ts";
 

@@ -18,6 +18,7 @@ import type { Publisher } from "./publisher.ts";
 import { endSetUp, withoutSetUp } from "./set-up.ts";
 import { nameAbandoned, ownRefsOf, publishRefs } from "./side-work.ts";
 import { ABSENT, type Difference, objectOf, pathsBetween } from "./trees.ts";
+import { isUntouched } from "./untouched.ts";
 import { WorkingFiles } from "./working-files.ts";
 
 type Closed = Omit<Draft<EventOf<"worktree.closed">>, "type" | "agent">;
@@ -32,6 +33,7 @@ export async function commitWorktree(anywhere: Git, closing: Closing): Promise<C
   const checkout = await checkoutOf(anywhere, { cwd, worktree });
   const git = anywhere.inCheckout(checkout);
   await openFolders(checkout.root);
+  if (await isUntouched(git, closing)) return { files: [], commit: base };
   await endSetUp(git, checkout, kept);
   const { tree, leftovers, dissolved } = await WorkingFiles.use(git, checkout, async (files) => {
     const dissolved = await dissolveInnerRepositories(files, checkout, closing);

@@ -23,6 +23,8 @@ export interface Closing extends Folders {
   commands: string[];
   /** The real paths of the files that `write` and `edit` changed. */
   written: string[];
+  /** Whether its agents are Brood's own, and made no call that could change a file. */
+  hasOnlyRead: boolean;
 }
 
 /** What becomes of its leftovers, for a sentence. */
@@ -42,6 +44,10 @@ export function closingOf(writer: RunWriter, worktree: WorktreeState): Closing {
     secrets: writer.secrets,
     commands: events.flatMap((event) =>
       event.type === "tool.started" && event.seq > (worktree.closed?.seq ?? 0) ? String(event.args.command ?? "") : [],
+    ),
+    hasOnlyRead: !events.some(
+      (event) =>
+        (event.type === "tool.started" && !event.replaySafe) || (event.type === "attempt.started" && event.runtime),
     ),
     written: events.flatMap(
       (event) => (event.type === "tool.ended" && event.tool !== "read" && event.seen?.path) || [],

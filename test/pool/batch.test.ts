@@ -77,3 +77,16 @@ poolTest("a slice's spans that did not arrive show in the batch's status, until 
   expect((await world.brood("trace", run, { env: collector.env })).status).toBe(0);
   expect(await status()).not.toMatch(/did not arrive/);
 });
+
+poolTest("a task that only reads leaves no work, unless a hook has changed its files", async () => {
+  const command = 'test "$BROOD_TASK" = 1 || echo hooked >> a.txt';
+  const settings = { hooks: { Stop: [{ hooks: [{ type: "command", command }] }] } };
+  const world = await createBatchWorld(servers, 2, () => "ok", { settings, files: { "a.txt": "start\n" } });
+  await world.machines(["north"]);
+  const run = await world.send("batch", "tasks.txt");
+  await world.brood("wait", run);
+  const events = await world.journal(run);
+  expect(["1", "2"].map((agent) => only(events, "worktree.closed", { agent })[0].files)).toEqual([[], ["a.txt"]]);
+  expect((await world.brood("merge", run)).status).toBe(0);
+  expect(world.read("a.txt")).toBe("start\nhooked\n");
+});
