@@ -16,7 +16,6 @@ interface Fields {
   "run.moved": { project: string; cwd: string };
   "slice.started": { pid: number; host?: string };
   "slice.ended": { status: AgentStatus | "suspended"; cause?: string };
-  "run.moved": { project: string; cwd: string };
   "agent.created": { agent: string; name: string; task: string; parent: string | null; label?: string } & UnderCall;
   "agent.ended": Verdict & { agent: string; status: AgentStatus };
   "agent.continued": UnderCall & { agent: string; task?: string };
