@@ -1,6 +1,7 @@
 import { expect } from "vitest";
 import { bash } from "../support/calls.ts";
 import { expectWhole, only, parseLines } from "../support/journal.ts";
+import { httpError } from "../support/model.ts";
 import { poolTest, useServers } from "../support/pool.ts";
 import { createBatchWorld, numberOf } from "./batch-support.ts";
 
@@ -54,4 +55,24 @@ poolTest("a task that kills every supervisor suspends its batch, and can be abor
     resumed.stderr,
   ).toEqual(["aborted", "succeeded"]);
   expectWhole(await world.journal(run));
+});
+
+poolTest("a batch that is kept alive waits out an outage as a whole, and goes on when its machine stops", async () => {
+  let step = () => httpError(503, "Down");
+  const settings = { retry: { baseDelay: "10ms", maxDelay: "50ms" } };
+  const world = await createBatchWorld(servers, 2, () => step(), { settings });
+  const [north] = await world.machines(["north"]);
+  const run = await world.send("batch", "tasks.txt", "--read-only", "--concurrency", "1", "--keep-alive");
+  await expect.poll(async () => only(await world.journal(run), "run.ended")[0]).toMatchObject({ cause: "server" });
+  await new Promise((resolve) => {
+    step = () => resolve() ?? { fault: "silent" };
+  });
+  step = () => "ok";
+  north.program.kill("SIGTERM");
+  await world.machines(["south"]);
+  expect((await north.program.exited).status).toBe(0);
+  expect((await world.brood("wait", run)).status).toBe(0);
+  const events = await world.journal(run);
+  expectWhole(events);
+  expect(only(events, "slice.ended", { cause: "handover" })).toHaveLength(1);
 });
