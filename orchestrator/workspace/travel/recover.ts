@@ -9,6 +9,7 @@ import type { RunWriter } from "../../store/run-writer.ts";
 import { openNoteOf } from "../checkout.ts";
 import { Extras } from "../checkpoints/extras.ts";
 import { folderNamed, fromRoot } from "../checkpoints/folder.ts";
+import { isRuleFile } from "../checkpoints/ignore-rules.ts";
 import type { ChangeRecorder } from "../checkpoints/recorder.ts";
 import type { CheckpointStore } from "../checkpoints/store.ts";
 import { isInReach, permissionsOf } from "../checkpoints/versions.ts";
@@ -97,7 +98,9 @@ async function readWork(git: Git, store: CheckpointStore, run: RunState, worktre
   if (prepared && !prepared.after) return { tree: prepared.before, privateFiles: [], notes: [] };
   const { versions, recorded } = await readVersions(borrowing(git, store.folder), store, run, worktree, start);
   const { kept = [], unkept = [] } = Object.groupBy(versions, ([, version]) => (isKept(version) ? "kept" : "unkept"));
-  const { tree, refused } = await withVersions(git, store, start, kept);
+  // As at a closing, git ignores what the work's own rules say.
+  const rules = kept.filter(([path]) => isRuleFile(path));
+  const { tree, refused } = await withVersions(git, store, (await withVersions(git, store, start, rules)).tree, kept);
   const [large, ignored] = [unkept.map(([path]) => path), refused.filter((path) => recorded.has(path))];
   const notes = [
     large.length > 0 &&
