@@ -210,7 +210,7 @@ poolTest(
 );
 
 poolTest(
-  "a plain folder's run that was suspended before it began is isolated too, and a prune elsewhere names lost work",
+  "a plain folder's run that was suspended before it began is isolated too, and a prune elsewhere keeps its work",
   async () => {
     const script = { Lead: [bash("echo one >> a.txt"), "ok", bash("touch more"), "ok"] };
     const world = await createPoolWorld(servers, script, { git: false, lease: "20s" });
@@ -228,7 +228,7 @@ poolTest(
     await ok(world, "resume", run, "--message", "More", "--detach");
     await ok(world, "wait", run);
     const { stderr } = await ok(colleague(world, "nowhere"), "prune", "--older-than", "0s");
-    expect(stderr).toMatch(/had not been merged. It was deleted with the run: a\.txt, more/);
+    expect(readFileSync(/\S+\.patch/.exec(stderr)[0], "utf8")).toContain("b/more");
   },
   SLOW,
 );

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { unmergedWork } from "../../../state/changes.ts";
 import { fold } from "../../../state/fold.ts";
 import type { RunState, WorktreeState } from "../../../state/state.ts";
-import { ownerOf, worktreesOf } from "../../../state/tree.ts";
+import { worktreesOf } from "../../../state/tree.ts";
 import { messageOf, StoreError } from "../../../system/errors.ts";
 import { namesOf } from "../../../system/text/names.ts";
 import { DatabaseAway } from "../../pool/database.ts";
@@ -14,6 +14,7 @@ import type { Pool } from "../../pool/pool.ts";
 import { Replica } from "../../pool/replica.ts";
 import { listRunFolders } from "../../store/folders.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
+import { keepAsPatches } from "../../workspace/travel/keep-as-patches.ts";
 import { keepOnBranch } from "../../workspace/travel/keep-on-branch.ts";
 import { Workspace } from "../../workspace/workspace.ts";
 import { type ServiceContext, seenFromHere } from "../context.ts";
@@ -72,7 +73,7 @@ function isReadable({ database, folder }: Pool, id: string): Promise<boolean> {
   });
 }
 
-/** Work that nobody has merged goes on a branch, if this folder is the run's project. Resolves to what became of it. */
+/** Work that nobody has merged goes on a branch if this folder is the run's project, or else into a patch. Resolves to where. */
 async function saveWork(context: ServiceContext, writer: RunWriter): Promise<string[]> {
   const { id, state, paths } = writer;
   const isOpen = ({ files, closed, agent }: WorktreeState) => !files && (closed || state.folders.has(agent));
@@ -91,10 +92,9 @@ async function saveWork(context: ServiceContext, writer: RunWriter): Promise<str
     const places = await workspace.alone((git) => keepOnBranch(git, writer, worktrees, repository));
     return [`Run ${id} had work that was not merged. It is kept in this repository, on: ${namesOf(places)}`];
   }
-  const [owners, files] = [worktrees.map(({ agent }) => agent), new Set(worktrees.flatMap(({ files = [] }) => files))];
-  const whose = owners.length === 1 ? ownerOf(owners.join()) : `agents ${namesOf(owners)}`;
+  const patches = await workspace.alone((_, store) => keepAsPatches(store.git, worktrees, paths.keptAfterPrune));
   return [
-    `Run ${id} was sent from ${start.folder}, and the work of ${whose} had not been merged. It was deleted with the run: ${namesOf([...files])}`,
+    `Run ${id} was sent from ${start.folder}, and had work that was not merged. It is kept for \`git apply\` in: ${namesOf(patches)}`,
   ];
 }
 
