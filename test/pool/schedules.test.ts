@@ -68,6 +68,7 @@ poolTest("a time gets a run from a fresh clone, unless the last is live, and mer
   expect(JSON.parse((await world.brood("ls", "--here", "--json")).stdout)).toMatchObject([
     { run: lastRun, name: "nightly", project: world.cwd },
   ]);
+  expect((await world.brood("merge", lastRun, { cwd: world.env.TMPDIR })).stderr).toContain(`sent from ${world.cwd},`);
   expect((await world.brood("merge", "nightly")).status).toBe(0);
   expect(world.read("a.txt")).toBe("pushed\nnorth\n");
   expect(await world.ls()).toEqual([]);

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { join } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { messageOf } from "../../../system/errors.ts";
 import { runEnvironment } from "../../settings/models/provider-keys.ts";
 import { Git } from "../../workspace/git.ts";
@@ -81,7 +81,11 @@ async function packClone(pool: Pool, { recipe }: Schedule, signal: AbortSignal) 
       signal,
     });
     const cwd = await cloneFresh(git, join(folder, "clone"), recipe);
-    return await packProject(pool.database, { cwd, env: pool.env });
+    const packed = await packProject(pool.database, { cwd, env: pool.env });
+    // The clone is about to go, and the run belongs to the project in which the schedule was added.
+    const { sender } = recipe.sent;
+    packed.project.start.folder = recipe.folder ? resolve(sender.cwd, relative(recipe.folder, ".")) : sender.project;
+    return packed;
   } finally {
     await clearLife(folder).finally(unlock);
   }
