@@ -3,6 +3,7 @@ import type { Flags, Plan } from "../../protocol/plan.ts";
 import type { TraceCarrier } from "../../protocol/trace-context.ts";
 import type { SentSettings } from "../settings/sent/sent.ts";
 import type { SentProject } from "./files/sent-project.ts";
+import type { WorkflowCode } from "./files/workflow-code.ts";
 
 /** All that a machine needs to start a run, but for the files themselves. */
 export interface Sent {
@@ -15,6 +16,8 @@ export interface Sent {
   sender: { host: string; project: string; cwd: string };
   settings: SentSettings;
   project: SentProject;
+  /** As the last resume found it. */
+  workflowCode?: WorkflowCode;
 }
 
 /** A start that a person has asked for: the first, or a resume. It is kept until a machine has made it. */

@@ -92,6 +92,14 @@ test("a machine gets the history and the uncommitted files, and the sender's rep
   there.git("fsck", "--strict");
 });
 
+test("what git ignores for the sender alone is ignored on a machine too", async () => {
+  const world = await setUp();
+  world.write(join(world.home, ".config/git/ignore"), "*.pyc\n*.log");
+  world.write(".git/info/exclude", ".venv\n!kept.log\n");
+  const there = await world.checkOut((await world.pack()).project);
+  expect(there.git("check-ignore", "a.pyc", ".venv", "a.log", "kept.log", "a.py")).toBe("a.pyc\n.venv\na.log\n");
+});
+
 test("what the pool has is not sent again, and a machine downloads it once", async () => {
   const world = await setUp({ files: { large: randomBytes(9_000_000), "a.txt": "start\n" } });
   const first = (await world.pack()).project;

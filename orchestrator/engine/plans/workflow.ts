@@ -36,7 +36,16 @@ export async function runWorkflow(
   const retries = new StepRetries(run);
   const steps = new Steps(run, retries, (message) => excess.resolve({ status: "failed", message }));
   let current: WorkflowProcess | undefined;
-  defer(async () => current?.end());
+  const { pool } = writer.state;
+  let nameStrayFiles: (() => Promise<void>) | undefined;
+  defer(async () => {
+    await current?.end();
+    await nameStrayFiles?.();
+  });
+  if (pool) {
+    const { watchMachinesCopy } = await import("../../workspace/travel/stray-files.ts");
+    nameStrayFiles = await watchMachinesCopy(writer, pool.repository);
+  }
 
   async function replay(): Promise<Outcome> {
     if (current) await current.end();
@@ -46,7 +55,7 @@ export async function runWorkflow(
     const code = new WorkflowProcess(
       writer.state.mark,
       { delegate: (step) => steps.take(step) },
-      writer.state.sharedWorktree?.cwd,
+      writer.state.sharedWorktree?.cwd ?? (pool && writer.state.started.cwd),
     );
     current = code;
     retries.beginReplay(async (limitMs) => {

@@ -38,7 +38,7 @@ export interface CheckedOut {
 /** Makes a repository in `folder`, with the sender's last commit as its `HEAD` and the rest uncommitted. */
 export async function checkOutProject(
   sql: Sql,
-  { start, branch, packs, ...sent }: SentProject,
+  { start, branch, packs, ignored = "", ...sent }: SentProject,
   { folder, cache, env }: { folder: string; cache?: string; env: NodeJS.ProcessEnv },
 ): Promise<CheckedOut> {
   await mkdir(folder, { recursive: true, mode: 0o700 });
@@ -46,9 +46,10 @@ export async function checkOutProject(
   const root = join(await realpath(folder), "checkout", basename(start.folder));
   const gitDir = join(root, ".git");
   const { head, base, oldest, isShallow } = start;
-  await mkdir(join(gitDir, "refs"), { recursive: true });
+  for (const name of ["refs", "info"]) await mkdir(join(gitDir, name), { recursive: true });
   const files = {
     config: CONFIG,
+    "info/exclude": ignored,
     HEAD: branch ? `ref: refs/heads/${branch}\n` : `${head}\n`,
     "packed-refs": `${base} refs/brood-start\n${branch ? `${head} refs/heads/${branch}\n` : ""}`,
     ...(isShallow && { shallow: `${oldest.join("\n")}\n` }),

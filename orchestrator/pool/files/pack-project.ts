@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { UsageError } from "../../../system/errors.ts";
@@ -8,6 +9,7 @@ import { runEnvironment } from "../../settings/models/provider-keys.ts";
 import { projectFolder } from "../../settings/project.ts";
 import { holdsHome } from "../../workspace/checkpoints/folder.ts";
 import { Git } from "../../workspace/git.ts";
+import { readOwnIgnoreFile } from "../../workspace/own-ignore-file.ts";
 import { findRoot } from "../../workspace/root.ts";
 import { SNAPSHOT_MESSAGE } from "../../workspace/snapshot.ts";
 import { commitTree } from "../../workspace/trees.ts";
@@ -25,11 +27,23 @@ export interface PackedProject {
   warnings: string[];
 }
 
+type Folder = { cwd: string; env: NodeJS.ProcessEnv };
+type Send = (git: Git, order: Parameters<typeof sendObjects>[2]) => Promise<string[]>;
+
 /** For the commit of a folder that has none. With a fixed date, the same files are the same commit. */
 const NO_DATE = "1000000000 +0000";
 
 /** Stores the project around `cwd` in the pool, as it is now. It writes nothing to the project or its repository. */
-export async function packProject(sql: Sql, given: { cwd: string; env: NodeJS.ProcessEnv }): Promise<PackedProject> {
+export const packProject = (sql: Sql, given: Folder) =>
+  readProject(given, (git, order) => sendObjects(sql, git, order));
+
+/** What would be sent of it. Nothing is. */
+export async function surveyProject(given: Folder) {
+  const { project, travels } = await readProject(given, async () => []);
+  return { root: project.start.folder, travels };
+}
+
+async function readProject(given: Folder, send: Send): Promise<PackedProject> {
   const [cwd, env] = [realPath(given.cwd), runEnvironment(given.env, {})];
   const project = projectFolder(cwd);
   const root = await findRoot({ cwd, project }, env);
@@ -45,7 +59,12 @@ export async function packProject(sql: Sql, given: { cwd: string; env: NodeJS.Pr
     if (found) store.borrowFrom([found.repository]);
     const history = await found?.readHistory(store.git, scratch);
     const checkout = { root, gitDir: found?.gitDir ?? store.folder };
-    const files = await readFiles(anywhere, checkout, { objects: join(store.folder, "objects"), history });
+    const [files, ...rules] = await Promise.all([
+      readFiles(anywhere, checkout, { objects: join(store.folder, "objects"), history }),
+      readOwnIgnoreFile(anywhere, root, env),
+      found && readFile(join(found.repository, "info/exclude"), "utf8").catch(() => ""),
+    ]);
+    const ignored = rules.join("\n");
 
     const { head } = found ?? {};
     const date = head?.date ?? NO_DATE;
@@ -66,10 +85,17 @@ export async function packProject(sql: Sql, given: { cwd: string; env: NodeJS.Pr
     const lines = (await git.run("rev-list", "--objects", base)).split("\n");
     checkSize(root, { objects: lines.length });
     const lineage = (history && !isShallow && oldest.at(-1)) || start.origin || root;
-    const packs = await sendObjects(sql, git, { lineage, lines, scratch });
+    const packs = await send(git, { lineage, lines, scratch });
     const below = (folder: string) => (isWithin(root, folder) ? relative(root, folder) : "");
     return {
-      project: { start, branch: found ? found.branch : "main", project: below(project), cwd: below(cwd), packs },
+      project: {
+        start,
+        branch: found ? found.branch : "main",
+        project: below(project),
+        cwd: below(cwd),
+        packs,
+        ignored,
+      },
       travels: travelling(root, files.paths),
       warnings: [...(history?.warnings ?? []), ...files.warnings],
     };

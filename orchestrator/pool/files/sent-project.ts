@@ -8,4 +8,6 @@ export interface SentProject {
   project: string;
   cwd: string;
   packs: string[];
+  /** The rules by which git ignores files for the sender, beside those in the project. */
+  ignored?: string;
 }

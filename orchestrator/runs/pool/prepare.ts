@@ -3,6 +3,7 @@ import { join, resolve } from "node:path";
 import { isWholeBatch } from "../../../state/batch.ts";
 import { checkOutProject } from "../../pool/files/check-out-project.ts";
 import { fetchFiles } from "../../pool/files/fetch-files.ts";
+import { writeWorkflowCode } from "../../pool/files/workflow-code.ts";
 import { markOf } from "../../pool/life-folder.ts";
 import type { Life } from "../../pool/life-process.ts";
 import type { Pool } from "../../pool/pool.ts";
@@ -18,6 +19,7 @@ export async function prepare(pool: Pool, life: Life, sent: Sent, writer: RunWri
   const { key, folder, claim } = life;
   const cache = join(pool.folder, "cache");
   const checkout = await checkOutProject(database, sent.project, { folder, cache, env });
+  await writeWorkflowCode(checkout.root, sent.workflowCode);
   const { cwd } = checkout;
   const arrival = { ...checkout, folder: join(folder, "settings"), config: life.config, env };
   mkdirSync(arrival.folder);

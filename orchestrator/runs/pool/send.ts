@@ -20,6 +20,7 @@ import { checkResumable } from "../resume.ts";
 import { secretsFor } from "../secrets.ts";
 import type { NewRun, Resume } from "../start-request.ts";
 import { checkTasksHere } from "./batch-check.ts";
+import { resendWorkflow } from "./resend-workflow.ts";
 
 /** `after` is the `seq` before the first event of this start. */
 export interface Queued {
@@ -120,8 +121,9 @@ async function sendResume(context: ServiceContext, pool: Pool, temporal: Tempora
     throw new UsageError(
       `Run ${id} can be given other settings only where it was sent from: ${earlier.sender.project} on ${earlier.sender.host}.`,
     );
-  const warnings = [...(resume.warnings ?? []), ...(afresh?.warnings ?? [])];
-  const sent = { ...earlier, settings: afresh?.sent ?? earlier.settings };
+  const { workflowCode, warnings: ofWorkflow } = await resendWorkflow(earlier, isHome, env);
+  const warnings = [...(resume.warnings ?? []), ...(afresh?.warnings ?? []), ...ofWorkflow];
+  const sent = { ...earlier, workflowCode, settings: afresh?.sent ?? earlier.settings };
   // No machine knows this person's secrets.
   const secrets = afresh?.secrets ?? (await secretsFor(seenFromHere(context, state), env));
   const request = { interactive, fresh, allowMissing, warnings, ...redactFields({ message, flags: given }, secrets) };

@@ -1,10 +1,9 @@
 import { accessSync, constants } from "node:fs";
-import { readFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { UsageError } from "../../../system/errors.ts";
 import { attempt } from "../apply-steps.ts";
 import { type Checkout, type Git, GitError } from "../git.ts";
+import { readOwnIgnoreFile } from "../own-ignore-file.ts";
 
 const COMMIT_HOOKS = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
 
@@ -31,13 +30,10 @@ export async function readPerson(anywhere: Git, checkout: Checkout, env: NodeJS.
     [, identity[`GIT_${role}_NAME`], identity[`GIT_${role}_EMAIL`]] = /^(.*) <(.*)>/.exec(ident) ?? [];
   }
   const hooksFolder = resolve(checkout.root, await git.run("rev-parse", "--git-path", "hooks"));
-  const ignoreFile =
-    (await git.ask("config", "--type=path", "core.excludesFile")) ??
-    join(env.XDG_CONFIG_HOME || join(env.HOME ?? homedir(), ".config"), "git/ignore");
   return {
     identity,
     hooksFolder,
     hasHooks: COMMIT_HOOKS.some((name) => attempt(() => accessSync(join(hooksFolder, name), constants.X_OK))),
-    ignored: await readFile(resolve(checkout.root, ignoreFile), "utf8").catch(() => ""),
+    ignored: await readOwnIgnoreFile(git, checkout.root, env),
   };
 }
