@@ -35,13 +35,17 @@ async function pruneBranches(runs: Runs): Promise<void> {
 
 async function pruneRuns(runs: Runs, options: { cutoff: number; suspended?: boolean }): Promise<number> {
   const total = (await runs.reachable()).runs.length;
-  const counts = { deleted: 0, live: 0, suspended: 0, failed: 0 };
+  const counts = { deleted: 0, live: 0, suspended: 0, unmerged: 0, failed: 0 };
   for await (const { outcome, notes } of runs.prune(options)) {
     counts[outcome]++;
     for (const note of notes) tell(outcome === "failed" ? `brood: ${note}` : note);
   }
-  const { deleted, live, suspended, failed } = counts;
-  const spared = [live > 0 && `${live} still live`, suspended > 0 && `${suspended} suspended`].filter(Boolean);
+  const { deleted, live, suspended, unmerged, failed } = counts;
+  const spared = [
+    live > 0 && `${live} still live`,
+    suspended > 0 && `${suspended} suspended`,
+    unmerged > 0 && `${unmerged} with unmerged work`,
+  ].filter(Boolean);
   const also = spared.length > 0 ? `, and spared ${spared.join(" and ")}` : "";
   const advice = suspended > 0 ? " To delete suspended runs too, add --suspended." : "";
   await print(`Deleted ${deleted} of ${plural(total, "run")}${also}.${advice}`);

@@ -11,14 +11,9 @@ import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { readOutline, type ServiceContext } from "./context.ts";
 import { listRun } from "./list.ts";
+import type { Pruned } from "./pruned.ts";
 import { restoreWork } from "./restore.ts";
 import { secretsFor } from "./secrets.ts";
-
-/** `notes` are what a person should hear of it. */
-export interface Pruned {
-  outcome: "deleted" | "live" | "suspended" | "failed";
-  notes: string[];
-}
 
 export async function* pruneRuns(
   context: ServiceContext,

@@ -38,18 +38,24 @@ poolTest(
   180_000,
 );
 
-poolTest("a prune in another folder keeps unmerged work as a patch", async () => {
-  const script = { Lead: [bash("echo one >> a.txt; printf 'a\\0b' > binary"), "ok"] };
-  const world = await createPoolWorld(servers, script, { lease: "10s" });
+poolTest("unmerged work spares its run from a prune elsewhere, and in a plain folder is kept as a patch", async () => {
+  const script = { Lead: [bash("echo one >> a.txt; printf 'a\\0b' > binary"), "ok"], Look: [bash("ls"), "ok"] };
+  const world = await createPoolWorld(servers, script, { git: false, lease: "10s" });
   await world.machine("north");
-  await world.brood("wait", await world.send("run", "Lead"));
+  const [run, idle] = [await world.send("run", "Lead"), await world.send("run", "Look")];
+  for (const each of [run, idle]) await world.brood("wait", each);
   const cwd = join(world.folder, "elsewhere");
   mkdirSync(cwd);
-  const { stderr } = await world.brood("prune", "--older-than", "0s", { cwd });
-  const [patch] = /\S+\.patch/.exec(stderr) ?? [];
-  expect(patch, stderr).toBeDefined();
+  const events = await world.journal(run);
+  expect(await world.brood("prune", "--older-than", "0s", { cwd })).toMatchObject({
+    status: 0,
+    stdout: "Deleted 1 of 2 runs, and spared 1 with unmerged work.\n",
+    stderr: expect.stringContaining(`prune it in ${world.cwd}.`),
+  });
+  expect(await world.journal(run), "it is no younger for that").toEqual(events);
+
+  const { stderr } = await world.brood("prune", "--older-than", "0s");
   expect(await world.sql("TABLE brood.runs")).toEqual([]);
-  await world.brood("prune", "--older-than", "0s", { cwd });
-  world.git("apply", patch);
+  world.git("apply", /\S+\.patch/.exec(stderr)[0]);
   expect([world.read("a.txt"), world.read("binary")]).toEqual(["start\none\n", "a\0b"]);
 });

@@ -183,6 +183,7 @@ poolTest(
     const before = repositoryOf(world);
     const file = join(world.folder, "run.brood");
     const nowhere = colleague(world, "nowhere");
+    expect((await ok(nowhere, "prune", "--older-than", "0s", "--suspended")).stdout).toContain("1 with unmerged work");
     await ok(nowhere, "export", run, "-o", file);
     await ok(world, "abort", run);
     expectWhole(await world.journal(run));
@@ -210,7 +211,7 @@ poolTest(
 );
 
 poolTest(
-  "a plain folder's run that was suspended before it began is isolated too, and a prune elsewhere keeps its work",
+  "a plain folder's run that was suspended before it began is isolated too, and a prune keeps its work",
   async () => {
     const script = { Lead: [bash("echo one >> a.txt"), "ok", bash("touch more"), "ok"] };
     const world = await createPoolWorld(servers, script, { git: false, lease: "20s" });
@@ -227,7 +228,7 @@ poolTest(
     expect([world.read("a.txt"), world.exists(".git")]).toEqual(["start\none\n", false]);
     await ok(world, "resume", run, "--message", "More", "--detach");
     await ok(world, "wait", run);
-    const { stderr } = await ok(colleague(world, "nowhere"), "prune", "--older-than", "0s");
+    const { stderr } = await ok(world, "prune", "--older-than", "0s");
     expect(readFileSync(/\S+\.patch/.exec(stderr)[0], "utf8")).toContain("b/more");
   },
   SLOW,

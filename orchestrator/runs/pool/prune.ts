@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { unmergedWork } from "../../../state/changes.ts";
+import { folderOf, unmergedWork } from "../../../state/changes.ts";
 import { fold } from "../../../state/fold.ts";
 import type { RunState, WorktreeState } from "../../../state/state.ts";
 import { worktreesOf } from "../../../state/tree.ts";
@@ -14,11 +14,14 @@ import type { Pool } from "../../pool/pool.ts";
 import { Replica } from "../../pool/replica.ts";
 import { listRunFolders } from "../../store/folders.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
+import { hasUnseenWriters } from "../../workspace/checkpoints/compare-files.ts";
+import { folderNamed } from "../../workspace/checkpoints/folder.ts";
 import { keepAsPatches } from "../../workspace/travel/keep-as-patches.ts";
 import { keepOnBranch } from "../../workspace/travel/keep-on-branch.ts";
 import { Workspace } from "../../workspace/workspace.ts";
 import { type ServiceContext, seenFromHere } from "../context.ts";
 import type { RunListing } from "../list.ts";
+import type { Pruned } from "../pruned.ts";
 import { restoreWork } from "../restore.ts";
 import { secretsFor } from "../secrets.ts";
 import { findCheckoutFor, moveToReplica } from "./move.ts";
@@ -44,11 +47,11 @@ export async function prunePooled(context: ServiceContext, pool: Pool, listing: 
     try {
       // Someone may have resumed it in between, which nobody can while it is held.
       if (await isDue()) return LIVE;
-      const notes = writer
+      const pruned: Pruned = writer
         ? await saveWork(context, writer)
-        : [`Run ${id} could not be read. Any work of it was deleted with it.`];
-      await store.remove(id);
-      return { outcome: "deleted" as const, notes };
+        : { outcome: "deleted", notes: [`Run ${id} could not be read. Any work of it was deleted with it.`] };
+      if (pruned.outcome === "deleted") await store.remove(id);
+      return pruned;
     } finally {
       await release();
     }
@@ -73,12 +76,18 @@ function isReadable({ database, folder }: Pool, id: string): Promise<boolean> {
   });
 }
 
-/** Work that nobody has merged goes on a branch if this folder is the run's project, or else into a patch. Resolves to where. */
-async function saveWork(context: ServiceContext, writer: RunWriter): Promise<string[]> {
+/** Work that nobody has merged is kept in the run's project. Anywhere else it spares the run, and records nothing. */
+async function saveWork(context: ServiceContext, writer: RunWriter): Promise<Pruned> {
   const { id, state, paths } = writer;
-  const isOpen = ({ files, closed, agent }: WorktreeState) => !files && (closed || state.folders.has(agent));
-  if (!state.pool || (!worktreesOf(state).some(isOpen) && neverMerged(state).length === 0)) return [];
+  const saved = (...notes: string[]): Pruned => ({ outcome: "deleted", notes });
+  if (!state.pool || !(neverMerged(state).length > 0 || worktreesOf(state).some((each) => mayHoldWork(state, each))))
+    return saved();
   const { start } = state.pool;
+  const { repository } = await findCheckoutFor(context, state, start);
+  if (!repository) {
+    const where = `${start.folder}${start.isUncommitted ? "" : " or another clone of it"}`;
+    return { outcome: "unmerged", notes: [`Run ${id} has work that is not merged. Merge or prune it in ${where}.`] };
+  }
   const workspace = new Workspace(writer, context.env);
   writer.secrets = await secretsFor(seenFromHere(context, state), context.env);
   await moveToReplica(context, writer);
@@ -86,16 +95,22 @@ async function saveWork(context: ServiceContext, writer: RunWriter): Promise<str
   await writer.written();
 
   const worktrees = neverMerged(state);
-  if (worktrees.length === 0) return [];
-  const { repository } = await findCheckoutFor(context, state, start);
-  if (repository && repository !== paths.checkpoints) {
-    const places = await workspace.alone((git) => keepOnBranch(git, writer, worktrees, repository));
-    return [`Run ${id} had work that was not merged. It is kept in this repository, on: ${namesOf(places)}`];
+  if (worktrees.length === 0) return saved();
+  const had = `Run ${id} had work that was not merged. It is kept`;
+  if (repository === paths.checkpoints) {
+    const patches = await workspace.alone((_, store) => keepAsPatches(store.git, worktrees, paths.keptAfterPrune));
+    return saved(`${had} for \`git apply\` in: ${namesOf(patches)}`);
   }
-  const patches = await workspace.alone((_, store) => keepAsPatches(store.git, worktrees, paths.keptAfterPrune));
-  return [
-    `Run ${id} was sent from ${start.folder}, and had work that was not merged. It is kept for \`git apply\` in: ${namesOf(patches)}`,
-  ];
+  const places = await workspace.alone((git) => keepOnBranch(git, writer, worktrees, repository));
+  return saved(`${had} in this repository, on: ${namesOf(places)}`);
+}
+
+/** For one that is open, whose work only its checkpoints have. */
+function mayHoldWork(run: RunState, { agent, files, closed }: WorktreeState): boolean {
+  if (files) return false;
+  // What a workflow's own code has changed is in no call's record.
+  const isUnrecorded = run.folders.has(agent) && hasUnseenWriters(run, folderNamed(run, agent));
+  return isUnrecorded || Boolean(closed?.files.length) || run.changes.some((change) => folderOf(change) === agent);
 }
 
 /** Into any checkout. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { WorktreeState } from "../../../state/state.ts";
 import type { Git } from "../git.ts";
 
-/** For closed worktrees whose repository is not at hand: writes all the work of each to `folder`. Resolves to the files. */
+/** For closed worktrees of a project that has no repository: writes all the work of each to `folder`. Resolves to the files. */
 export async function keepAsPatches(git: Git, worktrees: WorktreeState[], folder: string): Promise<string[]> {
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const patches: string[] = [];
