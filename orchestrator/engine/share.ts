@@ -26,6 +26,6 @@ export interface Share {
   readonly samples: Plan;
   /** Called whenever `common` may have changed. */
   onNews?: () => void;
-  /** Resolves to its tasks after number `after`, with at most `count` new ones. None means that no more will come. */
-  take(after: number, count: number): Promise<Pick<EventOf<"tasks.dealt">, "jobs" | "numbers">>;
+  /** Resolves to its tasks that are not `known`, with at most `count` new ones. None means that no more will come. */
+  take(known: number[], count: number): Promise<Pick<EventOf<"tasks.dealt">, "jobs" | "numbers">>;
 }

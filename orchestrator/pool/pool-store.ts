@@ -118,7 +118,7 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
     try {
       const replica = await Replica.open(this.#database, id, this.#root);
       replica.close();
-      return RunWriter.replicate(replica.run, {
+      return await RunWriter.replicate(replica.run, {
         lost: hold.lost,
         append: (events, writer) => hold.append(events, writer),
         release: (writer) => hold.release(writer).then(() => this.refresh(id)),

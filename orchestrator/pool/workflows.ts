@@ -65,7 +65,9 @@ export async function batch(order: Order, turn = 0): Promise<void> {
   const { tend } = activitiesFor(order, batchQueueOf(taskQueue));
   for (let next = await tend(order.key, turn); next; next = await tend(order.key, turn)) {
     const start = ({ key, workflow: workflowId }: { key: string; workflow: string }) =>
-      startChild(run, { workflowId, args: [{ ...order, key }], parentClosePolicy: "ABANDON", workflowTaskTimeout });
+      startChild(run, { workflowId, args: [{ ...order, key }], parentClosePolicy: "ABANDON", workflowTaskTimeout })
+        // By the workflow that the batch had before a resume.
+        .catch((error) => error?.name === "WorkflowExecutionAlreadyStartedError" || Promise.reject(error));
     await Promise.all((next.slices ?? []).map(start));
     turn = next.turn ?? turn;
     if (next.afterMs > 0) await sleep(next.afterMs);

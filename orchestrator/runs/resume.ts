@@ -1,4 +1,5 @@
 import { checkText } from "../../protocol/plan.ts";
+import { isSlice } from "../../state/batch.ts";
 import { hasTurnsToCompact, isEnding } from "../../state/display-state.ts";
 import { hasFailedTask, hasFinished } from "../../state/offers.ts";
 import type { RunState } from "../../state/state.ts";
@@ -109,7 +110,8 @@ export function checkResumable(state: RunState, { message, fresh, compact, flags
     );
   if (fresh && plan.kind !== "batch")
     throw new UsageError(`--fresh is for the failed tasks of a batch, and run ${id} is a ${plan.kind}.`);
-  if (ended && hasFinished(state)) {
+  // A slice may have been dealt a task of which it never heard.
+  if (ended && hasFinished(state) && !isSlice(plan)) {
     if (plan.kind !== "task") throw new UsageError(`Run ${id} has finished (${ended.status}).`);
     if (message === undefined && !compact)
       throw new UsageError(`Run ${id} has finished (${ended.status}). To continue it, give its lead a --message.`);

@@ -1,7 +1,7 @@
 import { failedTasks } from "../../state/batch.ts";
 import { describeDoubts, describeGaps } from "../../state/change-notes.ts";
 import { authorsOf, folderOf, isAtOrBelow, mayBeBy, mergesInEffect, PERSONS_FOLDER } from "../../state/changes.ts";
-import type { AgentState, RunState } from "../../state/state.ts";
+import type { AgentState, RunState, WorktreeState } from "../../state/state.ts";
 import { descendantsOf } from "../../state/tree.ts";
 import { planUndo } from "../../state/undo-plan.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
@@ -14,21 +14,26 @@ export async function clearFailedWork(writer: RunWriter, workspace: Workspace, t
   const { state } = writer;
   const failed = failedTasks(state);
   const atHome = failed.filter(({ isIsolated }) => !isIsolated);
-  const worktrees = failed
-    .flatMap((agent) => [agent, ...descendantsOf(agent)])
-    .flatMap(({ worktree }) => worktree ?? []);
+  const worktrees = worktreesBelow(failed);
   for (const agent of atHome) checkSeparable(state, agent, failed);
   for (const worktree of worktrees)
     await workspace.alone((git) => checkBranchIsFree(git.inRepository(worktree.repository), worktree));
   for (const note of await undoAll(state, workspace, atHome)) tell(note);
   for (const worktree of worktrees) {
-    const { agent, landed } = worktree;
     const note = await workspace.alone((git) => discardWorktree(git, writer, worktree));
     if (note) tell(note);
-    if (landed) tell(`The earlier work of agent ${agent} stays on ${landed.branch}, as ${landed.landed.slice(0, 10)}.`);
-    if (mergesInEffect(state, worktree).some(({ into }) => !into))
-      tell(`The earlier work of agent ${agent} stays in your files, into which it was merged.`);
+    for (const stays of describeWhatStays(state, worktree)) tell(stays);
   }
+}
+
+export const worktreesBelow = (tasks: AgentState[]) =>
+  tasks.flatMap((agent) => [agent, ...descendantsOf(agent)]).flatMap(({ worktree }) => worktree ?? []);
+
+export function describeWhatStays(run: RunState, worktree: WorktreeState): string[] {
+  const { agent, landed } = worktree;
+  const places = landed ? [`on ${landed.branch}, as ${landed.landed.slice(0, 10)}`] : [];
+  if (mergesInEffect(run, worktree).some(({ into }) => !into)) places.push("in your files, into which it was merged");
+  return places.map((place) => `The earlier work of agent ${agent} stays ${place}.`);
 }
 
 /** Resolves to what it did to the person's files. */

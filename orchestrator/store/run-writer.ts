@@ -1,4 +1,5 @@
 import { EventEmitter } from "node:events";
+import { setImmediate as letOthersRun } from "node:timers/promises";
 import type { Draft, Event, EventOf } from "../../protocol/events.ts";
 import { redact, type Secrets } from "../../protocol/secrets.ts";
 import { advance, fold } from "../../state/fold.ts";
@@ -6,7 +7,7 @@ import type { RunState } from "../../state/state.ts";
 import { steadyNow } from "../../system/clock.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { pathsOf, type RunFolder, type RunPaths } from "./folders.ts";
-import { Journal } from "./journal.ts";
+import { Journal, PAGE_EVENTS } from "./journal.ts";
 import { takeLock } from "./lock.ts";
 import { redactEvent } from "./redact-event.ts";
 
@@ -34,6 +35,7 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
   readonly #unlock: () => void;
   readonly #waiters = new Set<() => void>();
   #upstream?: Upstream;
+  #closed?: Promise<void>;
   #state?: RunState;
   #unwritten: Event[] = [];
   #writeIsDue = false;
@@ -64,9 +66,14 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
   }
 
   /** For a replica that is up to date. Its lock is only for this machine's readers: `upstream` keeps other writers out. */
-  static replicate(run: RunFolder, upstream: Upstream): RunWriter {
+  static async replicate(run: RunFolder, upstream: Upstream): Promise<RunWriter> {
     const journal = Journal.replica(run);
-    const state = journal.lastSeq() > 0 ? fold(journal.read()) : undefined;
+    let state: RunState | undefined;
+    for (const event of journal.read()) {
+      state = advance(state, event);
+      // A large batch takes longer than a lease, which must be renewed meanwhile.
+      if (event.seq % PAGE_EVENTS === 0) await letOthersRun();
+    }
     const writer = new RunWriter(run, journal, takeLock(run.folder) ?? (() => {}), state);
     writer.#upstream = upstream;
     upstream.lost.addEventListener("abort", () => writer.emit("broken", upstream.lost.reason));
@@ -158,7 +165,12 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
     );
   }
 
-  async close(): Promise<void> {
+  close(): Promise<void> {
+    this.#closed ??= this.#close();
+    return this.#closed;
+  }
+
+  async #close(): Promise<void> {
     try {
       await this.#written;
       this.#journal.consolidate();

@@ -90,3 +90,24 @@ poolTest("an abort ends the agents of a live slice and of a dead one", async () 
   expect(lines.map(({ agent, status }) => `${agent} ${status}`)).toEqual(["1 aborted", "2 aborted", "null aborted"]);
   expectWhole(await world.journal(run));
 });
+
+poolTest("a resume finishes an abort that was cut short, and starts no task", async () => {
+  let isGone = false;
+  const world = await createBatchWorld(servers, 2, () => (isGone ? "ok" : { fault: "silent" }));
+  const [north] = await world.machines(["north"]);
+  const run = await world.send("batch", "tasks.txt", "--read-only", "--concurrency", "1");
+  await expect.poll(() => world.model.requests.length).toBe(1);
+  north.signalAll("SIGSTOP");
+  isGone = true;
+  const abort = world.start("abort", run);
+  await expect.poll(() => world.sql("SELECT FROM brood.batches WHERE stop IS NOT NULL")).toHaveLength(1);
+  abort.kill("SIGKILL");
+  await north.destroy();
+  await expect.poll(async () => (await world.status(run)).status).toBe("queued");
+  await succeeds(world, "resume", run, "--detach");
+  await world.machines(["south"]);
+  const lines = parseLines((await world.brood("wait", run)).stdout);
+  expect(lines.map(({ status }) => status)).toEqual(["aborted", "aborted"]);
+  expect(await world.status(run)).toMatchObject({ status: "aborted" });
+  expect(world.model.requests).toHaveLength(1);
+});

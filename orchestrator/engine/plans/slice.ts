@@ -13,9 +13,14 @@ export async function runSlice(run: Run, share: Share): Promise<Outcome> {
   share.onNews();
   const working = () => state.topLevel.filter(({ pendingOutcome, isPaused }) => !pendingOutcome && !isPaused).length;
   const room = () => (suspension.reason || state.isPaused ? 0 : settings.limits.concurrency - working());
+  // A slice with no journal is known to have no task.
+  await writer.written();
   // The first round is for those that an earlier start was dealt, and did not live to record.
   for (let count = 0; ; count = Math.max(0, room())) {
-    const dealt = await share.take(numberedTasks(state.plan).at(-1)?.number ?? 0, count);
+    const dealt = await share.take(
+      numberedTasks(state.plan).map(({ number }) => number),
+      count,
+    );
     decided.throwIfAborted();
     if (dealt.jobs.length > 0) writer.record({ type: "tasks.dealt", ...dealt });
     else if (count > 0) break;

@@ -21,7 +21,7 @@ export async function withSlice(
   try {
     const replica = await Replica.open(database, key, root);
     replica.close();
-    const writer = RunWriter.replicate(replica.run, hold);
+    const writer = await RunWriter.replicate(replica.run, hold);
     try {
       await work(writer);
     } finally {

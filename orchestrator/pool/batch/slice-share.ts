@@ -23,7 +23,7 @@ const DEAL = `
   UPDATE brood.tasks SET slice = $1 FROM counted WHERE batch = key AND number > dealt - $3 AND number <= dealt
   RETURNING number, job`;
 
-const DEALT = "SELECT number, job FROM brood.tasks WHERE slice = $1 AND NOT is_ended AND number > $2";
+const DEALT = "SELECT number, job FROM brood.tasks WHERE slice = $1 AND NOT is_ended AND number <> ALL($2)";
 
 /** A run, or a slice that has tasks, or any slice of a batch that has no machine at all. */
 const WAITING = `
@@ -45,8 +45,10 @@ export class SliceShare implements Share {
   readonly #terms: Terms;
   #left: number;
   #lookAt = performance.now() + STAY_MS;
-  /** Whether it may have tasks that it has not heard of, as when an answer was lost. */
-  #isInDoubt = true;
+  /** Whether it has asked for the tasks that an earlier start was dealt. */
+  #hasAsked = false;
+  /** A deal whose answer was lost may take effect at any time, also after later ones. */
+  #unanswered = 0;
 
   /** `had` is how many tasks its journal has. */
   static async open(database: Database, hold: Hold, link: BatchLink, had: number): Promise<SliceShare> {
@@ -80,8 +82,8 @@ export class SliceShare implements Share {
     return this.#terms.samples;
   }
 
-  async take(after: number, count: number) {
-    const rows = await this.#hold.persist(() => this.#take(after, count));
+  async take(known: number[], count: number) {
+    const rows = await this.#hold.persist(() => this.#take(known, count));
     rows.sort((a, b) => a.number - b.number);
     this.#left -= rows.length;
     const jobOf = ({ job }: Row): BatchTask => ({
@@ -91,17 +93,21 @@ export class SliceShare implements Share {
     return { jobs: rows.map(jobOf), numbers: rows.map(({ number }) => number) };
   }
 
-  async #take(after: number, count: number): Promise<Row[]> {
+  async #take(known: number[], count: number): Promise<Row[]> {
     const { key, epoch } = this.#hold.claim;
-    const owed = this.#isInDoubt ? await this.#database.query<Row>(DEALT, [key, after]) : [];
+    const isInDoubt = !this.#hasAsked || this.#unanswered > 0;
+    const owed = isInDoubt ? await this.#database.query<Row>(DEALT, [key, known]) : [];
+    if (owed.length > 0) return owed;
+    this.#hasAsked = true;
     if (performance.now() > this.#lookAt) {
       if ((await this.#database.query(WAITING, [key])).length > 0) this.#left = 0;
       this.#lookAt = performance.now() + STAY_MS / 5;
     }
-    const wanted = owed.length > 0 ? 0 : Math.min(count, this.#left);
-    this.#isInDoubt = true;
-    const dealt = wanted > 0 ? await this.#database.query<Row>(DEAL, [key, epoch, wanted]) : owed;
-    this.#isInDoubt = false;
+    const wanted = Math.min(count, this.#left);
+    if (wanted <= 0) return [];
+    this.#unanswered++;
+    const dealt = await this.#database.query<Row>(DEAL, [key, epoch, wanted]);
+    this.#unanswered--;
     return dealt;
   }
 }

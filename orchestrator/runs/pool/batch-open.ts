@@ -1,5 +1,5 @@
 import type { Flags, Plan } from "../../../protocol/plan.ts";
-import { tasksToRun } from "../../../state/batch.ts";
+import { failedTasks, tasksToRun } from "../../../state/batch.ts";
 import { isEnding } from "../../../state/display-state.ts";
 import type { AgentState, RunState } from "../../../state/state.ts";
 import { steadyNow } from "../../../system/clock.ts";
@@ -22,6 +22,7 @@ import { takeWatchdog } from "../keep-alive/watched.ts";
 import { keptBy, withFlags } from "../kept.ts";
 import { preflight } from "../preflight.ts";
 import { describeStart, findFacts } from "../start-event.ts";
+import { describeWhatStays, worktreesBelow } from "../start-over.ts";
 import type { NewRun, Resume } from "../start-request.ts";
 import { completeStart } from "../supervise.ts";
 import { changeSlices, endDecidedIn } from "./batch-slices.ts";
@@ -42,6 +43,9 @@ export async function openBatch(pool: Pool, { context, hold, writer }: Held, sen
     ...settings.warnings,
     ...(request.warnings ?? []),
     ...(earlier ? warningsOf(earlier, request) : []),
+    ...(earlier && request.kind === "resume" && request.fresh
+      ? worktreesBelow(failedTasks(earlier)).flatMap((worktree) => describeWhatStays(earlier, worktree))
+      : []),
   ];
   if (earlier) await takeUpFailures(pool, writer, request);
 

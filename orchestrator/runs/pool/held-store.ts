@@ -15,19 +15,25 @@ export class HeldStore extends LocalStore {
   #stopInbox?: () => Promise<unknown>;
 
   /** `run` is a replica that is up to date. */
-  constructor(database: Database, hold: Hold, run: RunFolder) {
-    super(run.store);
-    this.#database = database;
-    this.#hold = hold;
-    this.writer = RunWriter.replicate(run, {
+  static async of(database: Database, hold: Hold, run: RunFolder): Promise<HeldStore> {
+    const writer = await RunWriter.replicate(run, {
       lost: hold.lost,
       append: (events, writer) => hold.append(events, writer),
       release: async (writer) => {
         // Whoever waits for an answer gives up once the run is let go.
-        await this.#stopInbox?.();
+        await store.#stopInbox?.();
         await hold.release(writer);
       },
     });
+    const store: HeldStore = new HeldStore(database, hold, run, writer);
+    return store;
+  }
+
+  private constructor(database: Database, hold: Hold, run: RunFolder, writer: RunWriter) {
+    super(run.store);
+    this.#database = database;
+    this.#hold = hold;
+    this.writer = writer;
   }
 
   override async create() {

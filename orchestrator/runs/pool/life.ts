@@ -53,7 +53,7 @@ async function hold(context: ServiceContext, pool: Pool, life: Life, leave: Abor
     // After the claim, and in a statement of its own, so that no event of the last epoch is missed.
     const { run } = await pull(pool, life);
     const delivery = await Delivery.open(context, pool, life, { run, epoch: hold.claim.epoch, lost: hold.lost });
-    const store = new HeldStore(database, hold, run);
+    const store = await HeldStore.of(database, hold, run);
     const held = { context: { ...context, store }, hold, writer: store.writer, leave: leave.signal };
     return { delivery, writer: store.writer, start: await superviseHeld(pool, life, held) };
   };
@@ -79,7 +79,7 @@ async function closeLastStart(pool: Pool, life: Life): Promise<void> {
   const claim = await claimForPerson(pool.database, life.key);
   if (!claim) return;
   const hold = new Hold(pool.database, claim);
-  const writer = RunWriter.replicate((await pull(pool, life)).run, hold);
+  const writer = await RunWriter.replicate((await pull(pool, life)).run, hold);
   closeOpenSpans(writer);
   await writer.close();
 }

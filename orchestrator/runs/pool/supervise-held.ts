@@ -42,7 +42,7 @@ export async function superviseHeld(pool: Pool, life: Life, held: Held): Promise
   const isBatch = isWholeBatch(sent.plan);
   if (isBatch && !writer.isEmpty && !writer.state.ended) {
     await closeBatch(pool, writer);
-    return writer.close().then(() => "ended");
+    return writer.close().then(() => (writer.state.ended ? "ended" : "dealing"));
   }
   const share = hold.batch && (await joinBatch(pool, hold, hold.batch, writer));
   if (hold.batch && !share) return writer.close().then(() => "left");
