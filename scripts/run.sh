@@ -16,7 +16,10 @@ slow_tests="test/orchestrator/workspace test/orchestrator/worktrees test/orchest
   test/orchestrator/steering test/orchestrator/conversation/rewind test/cli/conversation
   test/cli/batch-corrections test/cli/demo test/setups test/conformance test/examples/ci test/web
   test/notify/runs test/notify/keep-alive test/notify/ask-timeout test/dashboard/report test/unattended
-  test/tracing/unattended test/tracing/commands"
+  test/tracing/unattended test/tracing/commands
+  test/pool/faults- test/pool/bad-input test/pool/batch-commands test/pool/batch-faults test/pool/batch-limits
+  test/pool/batch-races test/pool/files- test/pool/following test/pool/front-ends test/pool/screens test/pool/settings
+  test/pool/schedules test/pool/status test/pool/up test/pool/workflows"
 
 task=$1
 shift
