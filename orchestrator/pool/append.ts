@@ -36,7 +36,7 @@ export type Epoch = { key: string; epoch: number; leaseMs: number };
 
 /** Stores all of these events or none. It can be sent again. Resolves to false when the epoch is over. */
 export async function appendEvents(sql: Sql, claim: Epoch, append: Append): Promise<boolean> {
-  const fenced = await sql.query(APPEND, valuesOf(claim, append), claim.leaseMs / 2);
+  const fenced = await sql.query({ name: "append", text: APPEND }, valuesOf(claim, append), claim.leaseMs / 2);
   return fenced.length > 0 || isStored(sql, claim, append);
 }
 

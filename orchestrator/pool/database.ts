@@ -3,7 +3,7 @@ import { messageOf, UsageError, within } from "../../system/errors.ts";
 import { Listener } from "./listener.ts";
 import { loadPg } from "./peers.ts";
 import { migrate } from "./schema.ts";
-import type { Sql } from "./sql.ts";
+import type { Prepared, Sql } from "./sql.ts";
 
 const CONNECT_MS = 4000;
 const QUERY_MS = 30_000;
@@ -58,8 +58,8 @@ export class Database implements Sql {
     this.listener = new Listener(() => new pg.Client(config));
   }
 
-  query<Row>(text: string, values?: unknown[], timeoutMs?: number): Promise<Row[]> {
-    return this.#withClient((sql) => sql.query<Row>(text, values, timeoutMs));
+  query<Row>(statement: string | Prepared, values?: unknown[], timeoutMs?: number): Promise<Row[]> {
+    return this.#withClient((sql) => sql.query<Row>(statement, values, timeoutMs));
   }
 
   /** `work` must use the `sql` that it is given. */
@@ -85,8 +85,8 @@ export class Database implements Sql {
   async #withClient<Result>(work: (sql: Sql) => Promise<Result>): Promise<Result> {
     const explain = (error: unknown) => Promise.reject(this.#explain(error));
     const client: PoolClient = await this.#pool.connect().catch(explain);
-    const query: Sql["query"] = (text, values, timeoutMs = QUERY_MS) => {
-      const statement = { text, values, query_timeout: timeoutMs };
+    const query: Sql["query"] = (given, values, timeoutMs = QUERY_MS) => {
+      const statement = { ...(typeof given === "string" ? { text: given } : given), values, query_timeout: timeoutMs };
       return client.query(statement).then(({ rows }) => rows, explain);
     };
     try {

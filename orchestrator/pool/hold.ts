@@ -13,6 +13,8 @@ import { holderOf, IN_A_LEASE, idOf, readersOf } from "./run-row.ts";
 
 const RENEWALS_IN_A_LEASE = 5;
 const RETRY_MS = 200;
+/** The appends of this long share one notice, which costs a commit, and each reader two statements. */
+const NOTICE_MS = 100;
 
 export interface Claim {
   key: string;
@@ -41,6 +43,7 @@ export class Hold implements Upstream {
   /** When the database was asked, so that the lease ends here no later than there. */
   #renewedAt = readClocks();
   #expiry?: NodeJS.Timeout;
+  #notice?: NodeJS.Timeout;
   #lastFailure?: string;
   #isReleased = false;
   #hasStopped = false;
@@ -56,6 +59,7 @@ export class Hold implements Upstream {
     this.#stops = [
       () => clearInterval(renewals),
       () => clearTimeout(this.#expiry),
+      () => clearTimeout(this.#notice),
       database.listener.listen(holderOf(claim.key), () => this.#renew()),
     ];
   }
@@ -75,7 +79,10 @@ export class Hold implements Upstream {
     const send = () => this.batch?.append(append, writer.state) ?? appendEvents(this.#database, this.claim, append);
     if (!(await this.persist(send))) throw this.#fence();
     // Inside the append's transaction, a notice would make all the pool's commits wait for each other.
-    void this.#database.notify(readersOf(this.claim.key));
+    this.#notice ??= setTimeout(() => {
+      this.#notice = undefined;
+      void this.#database.notify(readersOf(this.claim.key));
+    }, NOTICE_MS).unref();
   }
 
   /**

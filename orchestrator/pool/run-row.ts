@@ -57,7 +57,7 @@ export const readersOf = (key: string) => `brood ${idOf(key)}`;
 export const holderOf = (key: string) => `brood ${key} holder`;
 
 export async function findRow(sql: Sql, key: string, timeoutMs?: number): Promise<RunRow | undefined> {
-  return (await sql.query<RunRow>(`${SELECT} WHERE key = $1`, [key], timeoutMs))[0];
+  return (await sql.query<RunRow>({ name: "row", text: `${SELECT} WHERE key = $1` }, [key], timeoutMs))[0];
 }
 
 /** Oldest first. */

@@ -39,6 +39,7 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
   #state?: RunState;
   #unwritten: Event[] = [];
   #writeIsDue = false;
+  #endOfTurn = 0;
   #written = Promise.resolve();
 
   static create(run: RunFolder): RunWriter {
@@ -186,11 +187,13 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
     this.#writeIsDue = true;
     const earlier = this.#written;
     this.#written = new Promise<void>((resolve) => setImmediate(resolve)).then(async () => {
-      const last = this.state.seq;
+      this.#endOfTurn = this.state.seq;
       this.#writeIsDue = false;
       for (const look of this.#waiters) look();
       await earlier;
-      const batch = this.#unwritten.filter(({ seq }) => seq <= last);
+      // All the turns that have waited for the earlier write share this one.
+      const batch = this.#unwritten.filter(({ seq }) => seq <= this.#endOfTurn);
+      if (batch.length === 0) return;
       if (this.#upstream) await this.#upstream.append(batch, this);
       await this.#journal.append(batch);
       this.#unwritten = this.#unwritten.slice(batch.length);

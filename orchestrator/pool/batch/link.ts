@@ -77,7 +77,11 @@ export class BatchLink {
         latest.map(({ failure }) => JSON.stringify(failure)),
       ],
     ];
-    const [row] = await this.#database.query<NewsRow>(APPEND, values, this.#claim.leaseMs / 2);
+    const [row] = await this.#database.query<NewsRow>(
+      { name: "append to batch", text: APPEND },
+      values,
+      this.#claim.leaseMs / 2,
+    );
     if (row) this.#hear(row);
     else if (await isStored(this.#database, this.#claim, append)) await this.refresh();
     else return false;
