@@ -6,13 +6,15 @@ import type { Attempt } from "./attempt.ts";
 
 /** Several agents of one worktree can be continued at once, and only one of them sets it up. */
 const settingUp = new WeakMap<WorktreeState, Attempt>();
+/** Those that are past it. Each step would otherwise wait for the worktree, and read its notes. */
+const ready = new WeakSet<Attempt>();
 
 /** The `worktreeSetup` command, if this agent is to run it before anything else. */
 export async function setUpStep(attempt: Attempt): Promise<Step | undefined> {
   const { run, agent, signal } = attempt;
   const worktree = worktreeOf(agent);
   const command = run.settings.worktreeSetup;
-  if (!worktree) return undefined;
+  if (!worktree || ready.has(attempt)) return undefined;
   while (command && !worktree.setup) {
     if (signal.aborted || run.suspension.reason) return undefined;
     const other = settingUp.get(worktree);
@@ -26,5 +28,6 @@ export async function setUpStep(attempt: Attempt): Promise<Step | undefined> {
     await run.writer.until(() => worktree.setup || other.signal.aborted, signal);
   }
   await run.workspace.noteSetUp(worktree, "endSetUp", signal);
+  ready.add(attempt);
   return undefined;
 }
