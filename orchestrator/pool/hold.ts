@@ -14,7 +14,7 @@ import { holderOf, IN_A_LEASE, idOf, readersOf } from "./run-row.ts";
 const RENEWALS_IN_A_LEASE = 5;
 const RETRY_MS = 200;
 /** The appends of this long share one notice, which costs a commit, and each reader two statements. */
-const NOTICE_MS = 100;
+const NOTICE_MS = 250;
 
 export interface Claim {
   key: string;

@@ -11,6 +11,9 @@ import { Journal, PAGE_EVENTS } from "./journal.ts";
 import { takeLock } from "./lock.ts";
 import { redactEvent } from "./redact-event.ts";
 
+/** How long events that nobody waits for are kept back from an upstream, so that later ones can share their commit. */
+const LINGER_MS = 10;
+
 /** Where a journal is kept whose local file is only a replica. */
 export interface Upstream {
   /** Aborts, with the reason, once this writer may write no more. */
@@ -40,6 +43,8 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
   #unwritten: Event[] = [];
   #writeIsDue = false;
   #endOfTurn = 0;
+  #endLinger?: () => void;
+  #linger?: Promise<unknown>;
   #written = Promise.resolve();
 
   static create(run: RunFolder): RunWriter {
@@ -134,6 +139,8 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
 
   /** Resolves when all that has been recorded is in the journal. After one failed write it always rejects. */
   written(): Promise<void> {
+    this.#endLinger?.();
+    this.#endLinger = undefined;
     return this.#written;
   }
 
@@ -173,7 +180,7 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
 
   async #close(): Promise<void> {
     try {
-      await this.#written;
+      await this.written();
       this.#journal.consolidate();
     } finally {
       this.#journal.close();
@@ -186,10 +193,12 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
     if (this.#writeIsDue) return;
     this.#writeIsDue = true;
     const earlier = this.#written;
+    const linger = this.#upstream && this.#beginLinger();
     this.#written = new Promise<void>((resolve) => setImmediate(resolve)).then(async () => {
       this.#endOfTurn = this.state.seq;
       this.#writeIsDue = false;
       for (const look of this.#waiters) look();
+      if (linger) await linger;
       await earlier;
       // All the turns that have waited for the earlier write share this one.
       const batch = this.#unwritten.filter(({ seq }) => seq <= this.#endOfTurn);
@@ -200,5 +209,15 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
       this.emit("written");
     });
     this.#written.catch((error) => this.emit("broken", error));
+  }
+
+  /** It lasts to the end of the turn in which someone waits, so that this turn's events come along. */
+  #beginLinger(): Promise<unknown> | undefined {
+    if (this.#endLinger) return this.#linger;
+    const timer = setTimeout(() => this.written(), LINGER_MS);
+    const { promise, resolve } = Promise.withResolvers<void>();
+    this.#endLinger = resolve;
+    this.#linger = promise.then(() => letOthersRun(clearTimeout(timer)));
+    return this.#linger;
   }
 }

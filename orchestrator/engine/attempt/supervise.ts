@@ -17,14 +17,14 @@ export function supervise(attempt: Attempt, calls: ToolCalls, heard: () => void)
   const { run, agent, signal } = attempt;
   const { writer } = run;
 
-  /** A worker that has been given up changes nothing, and one that has not hears nothing before it is in the journal. */
+  /** A worker that has been given up changes nothing, and one that has not can act on nothing before it is in the journal. */
   const guarded =
-    <Params, Result>(handle: (params: Params) => Result | Promise<Result>) =>
+    <Params, Result>(handle: (params: Params) => Result | Promise<Result>, isInert?: (result: Result) => boolean) =>
     async (params: Params): Promise<Result> => {
       signal.throwIfAborted();
       heard();
       const result = await handle(params);
-      await writer.written();
+      if (!isInert?.(result)) await writer.written();
       return result;
     };
 
@@ -47,7 +47,11 @@ export function supervise(attempt: Attempt, calls: ToolCalls, heard: () => void)
   return {
     next: (context) => (signal.aborted ? Promise.resolve({ kind: "stop" }) : next(context)),
     startModel: afterEnds((request) => startModel(attempt, request)),
-    endModel: guarded((ending) => endModel(attempt, ending)),
+    // All that a worker does with a reply's calls is to ask to start them, and the two can then share a write.
+    endModel: guarded(
+      (ending) => endModel(attempt, ending),
+      (ids) => ids.length > 0 && !attempt.definition.runtime,
+    ),
     dropModel: guarded((ending) => dropModel(attempt, ending)),
     queueMoved: guarded(({ span }) => run.load.msSinceQueueMoved(span)),
     endHooks: afterEnds(({ moment, verdict }) => endHooks(attempt, moment, verdict)),
