@@ -100,10 +100,13 @@ export const describeRefusals = ({ refusals }: Pick<RunRow, "refusals">) =>
 
 /** Why a run that is due has no supervisor. */
 export function describeWait(row: RunRow): string | undefined {
-  const { isHeld, dueInMs, machines, refusals, queue } = row;
+  const { isHeld, dueInMs, machines, refusals, queue, machine, hasRequest } = row;
   if (isHeld || dueInMs !== 0) return undefined;
   if (machines === 0)
     return `The run waits for a machine, and none is up on the queue "${queue}". To add one: brood pool work`;
+  // One may well be free, while Temporal waits out the last one's lease.
+  if (machine && !hasRequest && refusals.length === 0)
+    return `The run has left ${machine}, and waits for another machine.`;
   const wanted = refusals.length < machines ? "a free machine" : "a machine that can take it";
   return [`The run waits for ${wanted}.`, describeRefusals(row)].filter(Boolean).join("\n");
 }

@@ -25,7 +25,7 @@ export async function fanOut(servers) {
     return performance.now() - firstAt;
   };
   const [here, there] = [[], []];
-  for (const round of range(8)) {
+  for (const round of range(12)) {
     const times = [await time(), await time("--pool")];
     if (round > 0) for (const [index, all] of [here, there].entries()) all.push(times[index]);
   }
