@@ -7,36 +7,29 @@ import { createPoolWorld, poolTest, useServers } from "../support/pool.ts";
 
 const servers = useServers();
 
-poolTest(
-  "a takeover goes by the ignore rules as the agent has left them",
-  async () => {
-    let asked = 0;
-    const world = await createPoolWorld(
-      servers,
-      {
-        Lead: [
-          bash("echo local.env > .gitignore; mkdir lib; echo code > lib/code"),
-          write("lib/more", "more"),
-          write("local.env", "private"),
-          () => (++asked === 1 ? fault("silent") : "ok"),
-        ],
-      },
-      { files: { ".gitignore": "lib\n" }, lease: "10s" },
-    );
-    const north = await world.machine("north");
-    const run = await world.send("run", "Lead");
-    await expect.poll(() => asked).toBe(1);
-    await north.destroy();
-    await world.machine("south");
-    await world.brood("wait", run);
-    const { stdout, stderr } = await world.brood("merge", run);
-    expect(["lib/code", "lib/more", "local.env"].filter(world.exists), stdout + stderr).toEqual([
-      "lib/code",
-      "lib/more",
-    ]);
-  },
-  180_000,
-);
+poolTest("a takeover goes by the ignore rules as the agent has left them", async () => {
+  let asked = 0;
+  const world = await createPoolWorld(
+    servers,
+    {
+      Lead: [
+        bash("echo local.env > .gitignore; mkdir lib; echo code > lib/code"),
+        write("lib/more", "more"),
+        write("local.env", "private"),
+        () => (++asked === 1 ? fault("silent") : "ok"),
+      ],
+    },
+    { files: { ".gitignore": "lib\n" }, lease: "10s" },
+  );
+  const north = await world.machine("north");
+  const run = await world.send("run", "Lead");
+  await expect.poll(() => asked).toBe(1);
+  await north.destroy();
+  await world.machine("south");
+  await world.brood("wait", run);
+  const { stdout, stderr } = await world.brood("merge", run);
+  expect(["lib/code", "lib/more", "local.env"].filter(world.exists), stdout + stderr).toEqual(["lib/code", "lib/more"]);
+});
 
 poolTest("unmerged work spares its run from a prune elsewhere, and in a plain folder is kept as a patch", async () => {
   const script = { Lead: [bash("echo one >> a.txt; printf 'a\\0b' > binary"), "ok"], Look: [bash("ls"), "ok"] };

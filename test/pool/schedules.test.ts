@@ -1,13 +1,11 @@
 import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, vi } from "vitest";
+import { expect } from "vitest";
 import { withTemporal } from "../../orchestrator/pool/temporal.ts";
 import { expectWhole } from "../support/journal.ts";
 import { call } from "../support/model.ts";
 import { createPoolWorld, poolTest, useServers } from "../support/pool.ts";
-
-vi.setConfig({ testTimeout: 180_000 });
 
 const servers = useServers();
 const SOON = { timeout: 60_000, interval: 200 };

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect } from "vitest";
+import { afterAll, beforeAll, expect, vi } from "vitest";
 import { signal } from "../../system/processes.ts";
 import { findProgram, needs } from "./needs.ts";
 import { query, startPostgres, startTemporal } from "./pool-servers.ts";
@@ -14,6 +14,8 @@ export const poolTest = needs(...PROGRAMS);
 
 /** One Temporal and one PostgreSQL for a file's tests. */
 export function useServers() {
+  // Each test starts machines, and many wait out a lease.
+  vi.setConfig({ testTimeout: 240_000 });
   const servers = {};
   beforeAll(async () => {
     if (!PROGRAMS.every(findProgram)) return;
