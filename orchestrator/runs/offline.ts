@@ -105,12 +105,7 @@ export async function endDecided(writer: RunWriter, env: NodeJS.ProcessEnv): Pro
   };
   writer.record(started);
   const workspace = new Workspace(writer, env);
-  // A worktree that has lost its files would be closed as one that changed nothing. Nothing here may stop an abort.
-  const options = { allowMissing: true, isResume: true };
-  const notes = await restoreWork(writer, workspace, options).catch((error) => [messageOf(error)]);
-  for (const message of notes) writer.record({ type: "warning", message });
-  // A child is created after its parent, and so ends before it.
-  for (const agent of [...state.agents.values()].reverse()) if (!agent.ended) await endAgent(writer, workspace, agent);
+  await endDecidedAgents(writer, workspace);
   const leadEnded = state.plan.kind === "task" && state.topLevel[0]?.ended;
   const outcome = state.aborting
     ? ABORTED
@@ -119,4 +114,15 @@ export async function endDecided(writer: RunWriter, env: NodeJS.ProcessEnv): Pro
       : { status: "suspended" as const, cause, message, signal };
   const final = await endSharedWork(writer, workspace, outcome);
   writer.record({ type: "run.ended", span: started.span, ...final, keeper: state.keeper, usage: state.usage });
+}
+
+/** For a run that has been taken over, and whose start is open. */
+export async function endDecidedAgents(writer: RunWriter, workspace: Workspace): Promise<void> {
+  // A worktree that has lost its files would be closed as one that changed nothing. Nothing here may stop an abort.
+  const options = { allowMissing: true, isResume: true };
+  const notes = await restoreWork(writer, workspace, options).catch((error) => [messageOf(error)]);
+  for (const message of notes) writer.record({ type: "warning", message });
+  // A child is created after its parent, and so ends before it.
+  for (const agent of [...writer.state.agents.values()].reverse())
+    if (!agent.ended) await endAgent(writer, workspace, agent);
 }

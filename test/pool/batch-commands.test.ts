@@ -3,6 +3,7 @@ import { bash, requestsOf, userTexts } from "../support/calls.ts";
 import { expectWhole, only, parseLines } from "../support/journal.ts";
 import { call } from "../support/model.ts";
 import { poolTest, useServers } from "../support/pool.ts";
+import { startProxies } from "../support/proxy.ts";
 import { createBatchWorld, meeting, numberOf } from "./batch-support.ts";
 
 const servers = useServers();
@@ -11,6 +12,13 @@ async function succeeds(world, ...args) {
   const exit = await world.brood(...args);
   expect(exit.status, exit.stderr).toBe(0);
   return exit;
+}
+
+const WRITE_A_FILE = 'echo done > "task-$BROOD_TASK"';
+
+async function expectWorkKept(world, run) {
+  for (const agent of ["1", "2"]) await succeeds(world, "merge", run, agent);
+  expect([world.read("task-1"), world.read("task-2")]).toEqual(["done\n", "done\n"]);
 }
 
 poolTest("each slice's requests have ids of their own, and `always` holds in all slices", async () => {
@@ -79,16 +87,17 @@ poolTest("a batch whose machines are gone can be suspended, exported and finishe
   expect(requestsOf(world, "Task").filter(({ turn }) => turn === 0)).toHaveLength(3);
 });
 
-poolTest("an abort ends the agents of a live slice and of a dead one", async () => {
-  const world = await createBatchWorld(servers, 3, () => ({ fault: "silent" }));
+poolTest("an abort ends the agents of a live slice and of a dead one, and keeps their work", async () => {
+  const world = await createBatchWorld(servers, 3, ({ turn }) => bash(turn ? "sleep 600" : WRITE_A_FILE));
   const [north] = await world.machines(["north", "south"]);
-  const run = await world.send("batch", "tasks.txt", "--read-only", "--concurrency", "1");
-  await expect.poll(() => world.model.requests.length).toBe(2);
+  const run = await world.send("batch", "tasks.txt", "--concurrency", "1");
+  await expect.poll(async () => only(await world.journal(run), "tool.started")).toHaveLength(4);
   await north.destroy();
   await succeeds(world, "abort", run);
   const lines = parseLines((await world.brood("wait", run)).stdout);
   expect(lines.map(({ agent, status }) => `${agent} ${status}`)).toEqual(["1 aborted", "2 aborted", "null aborted"]);
   expectWhole(await world.journal(run));
+  await expectWorkKept(world, run);
 });
 
 poolTest("a resume finishes an abort that was cut short, and starts no task", async () => {
@@ -110,4 +119,28 @@ poolTest("a resume finishes an abort that was cut short, and starts no task", as
   expect(lines.map(({ status }) => status)).toEqual(["aborted", "aborted"]);
   expect(await world.status(run)).toMatchObject({ status: "aborted" });
   expect(world.model.requests).toHaveLength(1);
+});
+
+poolTest.for(["abort", "resume"])("%s finishes the abort of a suspended batch that was cut short", async (command) => {
+  const world = await createBatchWorld(servers, 2, ({ turn }) => (turn ? { fault: "silent" } : bash(WRITE_A_FILE)));
+  await world.machines(["north"]);
+  const run = await world.send("batch", "tasks.txt", "--concurrency", "2");
+  await expect.poll(() => world.model.requests.length).toBe(4);
+  await succeeds(world, "suspend", run);
+
+  const { database, pool } = await startProxies(servers, world.pool);
+  world.write("../proxied.json", JSON.stringify({ pool }));
+  const abort = world.start("abort", run, "--config", "../proxied.json");
+  database.watch((text) => text.includes('"agent.ended"') && abort.kill("SIGKILL"));
+  expect(await abort.exited).toMatchObject({ signal: "SIGKILL" });
+  await expect.poll(async () => only(await world.journal(run), "agent.ended")).toHaveLength(1);
+  await expect.poll(() => world.sql("SELECT FROM brood.runs WHERE held_until > now()")).toEqual([]);
+
+  await succeeds(world, command, run, ...(command === "resume" ? ["--detach"] : []));
+  const lines = parseLines((await world.brood("wait", run)).stdout);
+  expect(lines.map(({ status }) => status)).toEqual(["aborted", "aborted"]);
+  const events = await world.journal(run);
+  expect(only(events, "agent.ended")).toHaveLength(2);
+  expectWhole(events);
+  await expectWorkKept(world, run);
 });

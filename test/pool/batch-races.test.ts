@@ -1,5 +1,7 @@
 import pg from "pg";
 import { expect, onTestFinished } from "vitest";
+import { setTerms, stopBatch } from "../../orchestrator/pool/batch/terms.ts";
+import { Database } from "../../orchestrator/pool/database.ts";
 import { expectWhole, parseLines } from "../support/journal.ts";
 import { poolTest, useServers } from "../support/pool.ts";
 import { startProxies } from "../support/proxy.ts";
@@ -91,4 +93,29 @@ poolTest("a batch goes on whose start is made by a machine that has lost Tempora
   await expect.poll(claimed).not.toEqual(first);
   database.heal();
   await expectAllDone(world, run, 2);
+});
+
+poolTest("a statement that comes late neither stops a later start nor undoes a pause", async () => {
+  const world = await createBatchWorld(servers, 1, () => ({ fault: "silent" }));
+  const database = await Database.open(world.pool.database);
+  onTestFinished(() => database.close());
+  const epochs = () => world.sql("SELECT key, epoch FROM brood.runs ORDER BY key");
+  const orders = () => world.sql("SELECT stop, is_paused FROM brood.batches");
+  await world.machines(["north"]);
+  const run = await send(world);
+  await expect.poll(() => world.model.requests.length).toBe(1);
+  const earlier = await epochs();
+  expect((await world.brood("suspend", run)).status).toBe(0);
+  expect((await world.brood("resume", run, "--detach")).status).toBe(0);
+  await expect.poll(() => world.model.requests.length).toBe(2);
+  expect((await world.brood("pause", run)).status).toBe(0);
+
+  const [current] = await epochs();
+  const stop = { cause: "timeout", message: "Too late" };
+  expect(earlier).toHaveLength(2);
+  for (const epoch of earlier) await stopBatch(database, epoch, stop);
+  await setTerms(database, current, { terms: {}, sent: {}, isPaused: false, leftMs: null, warned: [] });
+  expect(await orders()).toEqual([{ stop: null, is_paused: true }]);
+  await stopBatch(database, current, stop);
+  expect(await orders()).toEqual([{ stop: JSON.stringify(stop), is_paused: true }]);
 });

@@ -112,7 +112,7 @@ export class BatchLink {
     );
     if (rows.length === 0) return;
     const failed = rows.map(({ number, job, failure }) => ({ number, job: JSON.parse(job), ...JSON.parse(failure) }));
-    await stopBatch(this.#database, this.#id, describeFailures(bound, failed, news.total));
+    await stopBatch(this.#database, this.#claim, describeFailures(bound, failed, news.total));
     await this.refresh();
   }
 }

@@ -6,6 +6,7 @@ import type { Terms } from "./terms.ts";
 
 export interface BatchRow extends Standing {
   workflow: string;
+  epoch: number;
   /** Between a start and its end. */
   isOpen: boolean;
   hasRequest: boolean;
@@ -17,7 +18,7 @@ export interface BatchRow extends Standing {
 }
 
 const SELECT = `
-  SELECT workflow, is_open AS "isOpen", request IS NOT NULL AS "hasRequest", coalesce(deadline < now(), false) AS "isLate",
+  SELECT workflow, epoch, is_open AS "isOpen", request IS NOT NULL AS "hasRequest", coalesce(deadline < now(), false) AS "isLate",
     turns, stop, terms, greatest(total - dealt, 0) AS undealt,
     (SELECT coalesce(sum(slots), 0)::int FROM brood.machines WHERE queue = runs.queue AND alive_until > now()) AS slots,
     (SELECT coalesce(json_agg(json_build_object(

@@ -29,7 +29,7 @@ export async function tend(
     if (!row.isOpen) return live(machine, key, attempt);
     // A resume of a batch that no machine had begins with the end of its last start.
     const stop = row.hasRequest ? ASKED_TO_STOP : row.isLate && timeIsUp(row.terms?.timeoutMs ?? 0);
-    if (stop && !row.stop) await stopBatch(database, key, { ...stop, graceMs: 0 });
+    if (stop && !row.stop) await stopBatch(database, { key, epoch: row.epoch }, { ...stop, graceMs: 0 });
     else if (row.turns > turn)
       return { afterMs: 0, turn: row.turns, slices: await dueAfter(database, key, turn, row.turns) };
     else {

@@ -3,6 +3,7 @@ import type { FailureBound } from "../../engine/plans/batch-failures.ts";
 import type { Share, Stop } from "../../engine/share.ts";
 import type { Epoch } from "../append.ts";
 import type { Database } from "../database.ts";
+import { idOf } from "../run-row.ts";
 import type { PersonsRequest, Sent } from "../sent.ts";
 import type { Sql } from "../sql.ts";
 
@@ -41,13 +42,13 @@ export async function insertBatch(sql: Sql, key: string, { jobs }: Plan & { kind
   );
 }
 
-/** Comes just before the batch's `run.started`, and counts only once that is there. */
+/** Comes just before the batch's `run.started`, and counts only once that is there. A late copy undoes no order. */
 export async function setTerms(sql: Sql, { key, epoch }: Epoch, opening: Opening): Promise<void> {
   const { terms, sent, isPaused, leftMs, warned, stop } = opening;
   await sql.query(
     `UPDATE brood.batches SET terms = $3, sent = $4, is_paused = $5, deadline = now() + $6::float8 * interval '1 ms',
         warned = $7, stop = $8, version = version + 1
-      WHERE key = (SELECT key FROM brood.runs WHERE key = $1 AND epoch = $2 FOR NO KEY UPDATE)`,
+      WHERE key = (SELECT key FROM brood.runs WHERE key = $1 AND epoch = $2 AND NOT is_open FOR NO KEY UPDATE)`,
     [key, epoch, JSON.stringify(terms), JSON.stringify(sent), isPaused, leftMs, warned, stop && JSON.stringify(stop)],
   );
 }
@@ -58,9 +59,16 @@ export async function readTerms(sql: Sql, id: string): Promise<Terms> {
   return JSON.parse(row.terms);
 }
 
-/** The first reason stands. */
-export async function stopBatch(database: Database, id: string, stop: Stop): Promise<void> {
-  const statement = "UPDATE brood.batches SET stop = $2, version = version + 1 WHERE key = $1 AND stop IS NULL";
-  await database.query(statement, [id, JSON.stringify(stop)]);
-  await database.notify(slicesOf(id));
+/**
+ * The first reason stands. It was found in an epoch of the batch or of a slice, and lapses with that, so that a machine
+ * which thaws stops no later start.
+ */
+export async function stopBatch(database: Database, { key, epoch }: Omit<Epoch, "leaseMs">, stop: Stop): Promise<void> {
+  await database.query(
+    `UPDATE brood.batches SET stop = $3, version = version + 1
+      WHERE key = (SELECT coalesce(batch, key) FROM brood.runs WHERE key = $1 AND epoch = $2 FOR NO KEY UPDATE)
+        AND stop IS NULL`,
+    [key, epoch, JSON.stringify(stop)],
+  );
+  await database.notify(slicesOf(idOf(key)));
 }

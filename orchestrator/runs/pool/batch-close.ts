@@ -3,15 +3,16 @@ import { isResumedAfter } from "../../../state/keep-alive.ts";
 import { outcomeOfBatch } from "../../engine/plans/batch.ts";
 import { ABORTED, totalsOf } from "../../engine/plans/outcome.ts";
 import { ASKED_TO_STOP } from "../../engine/suspension.ts";
-import { closeOpenSpans } from "../../engine/take-over.ts";
+import { clearAway, closeOpenSpans } from "../../engine/take-over.ts";
 import { nextMove } from "../../pool/batch/next-move.ts";
 import { findBatch } from "../../pool/batch/slices.ts";
 import type { Pool } from "../../pool/pool.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
-import { changeSlices, endDecidedIn } from "./batch-slices.ts";
+import { Workspace } from "../../workspace/workspace.ts";
+import { endDecidedAgents } from "../offline.ts";
+import { changeSlices, fetchFilesOf } from "./batch-slices.ts";
 
-const UNFINISHED = `SELECT key FROM brood.runs WHERE batch = $1
-  AND (is_open OR ($2 AND EXISTS (SELECT FROM brood.tasks WHERE slice = key AND NOT is_ended)))`;
+const OPEN_SLICES = "SELECT key FROM brood.runs WHERE batch = $1 AND is_open";
 
 /** Ends a batch's start, if none of its slices has a supervisor or is to have one. */
 export async function closeBatch(pool: Pool, writer: RunWriter): Promise<void> {
@@ -20,17 +21,10 @@ export async function closeBatch(pool: Pool, writer: RunWriter): Promise<void> {
   // Its holder may have come to make the start, and found that made by another.
   if (!batch || nextMove(batch).kind !== "close") return;
   const { stop = ASKED_TO_STOP, hasRequest } = batch;
-  const unfinished = await pool.database.query<{ key: string }>(UNFINISHED, [id, state.aborting]);
-  await changeSlices(
-    pool,
-    writer,
-    unfinished.map(({ key }) => key),
-    (slice, key) => {
-      if (!state.aborting) return closeOpenSpans(slice);
-      slice.record({ type: "run.aborting" });
-      return endDecidedIn(pool, key, slice);
-    },
-  );
+  const open = await pool.database.query<{ key: string }>(OPEN_SLICES, [id]);
+  const keys = open.map(({ key }) => key);
+  await changeSlices(pool, writer, keys, closeOpenSpans);
+  if (state.aborting && state.topLevel.some(({ ended }) => !ended)) await endAborted(pool, writer);
 
   const end = { type: "run.ended", span: state.started.span, ...totalsOf(state) } as const;
   // A resume only finishes an abort.
@@ -43,4 +37,11 @@ export async function closeBatch(pool: Pool, writer: RunWriter): Promise<void> {
   if (!hasRequest && (cause === "crash" || !isResumedAfter(cause)))
     writer.record({ type: "resume.cancelled", cause, message, signal });
   writer.record({ ...end, status: "suspended", cause, message, signal, failedModels });
+}
+
+/** In the batch's own journal: an abort that was cut short may have ended some agents there, which no slice knows. */
+async function endAborted(pool: Pool, writer: RunWriter): Promise<void> {
+  await fetchFilesOf(pool, writer.id, writer);
+  await clearAway(writer, pool.env);
+  await endDecidedAgents(writer, new Workspace(writer, pool.env));
 }

@@ -31,7 +31,10 @@ export async function changeSlices(
 }
 
 /** Puts away those of a slice's agents whose outcome is decided, which takes their files. */
-export async function endDecidedIn({ database, folder, env }: Pool, key: string, slice: RunWriter): Promise<void> {
-  await fetchFiles(database, key, slice.paths, { cache: join(folder, "cache") });
-  await endDecided(slice, env);
+export async function endDecidedIn(pool: Pool, key: string, slice: RunWriter): Promise<void> {
+  await fetchFilesOf(pool, key, slice);
+  await endDecided(slice, pool.env);
 }
+
+export const fetchFilesOf = ({ database, folder }: Pool, key: string, { paths }: RunWriter) =>
+  fetchFiles(database, key, paths, { cache: join(folder, "cache") });
