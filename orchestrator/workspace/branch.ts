@@ -39,8 +39,12 @@ export async function setOwnRef(
 /** An agent's work as it was last committed, with whatever the person has since committed on its branch. */
 export async function currentWork(anywhere: Git, worktree: WorktreeState): Promise<string> {
   const git = anywhere.inRepository(worktree.repository);
+  return workAt(git, worktree, await tipOf(git, worktree));
+}
+
+/** The same, for a caller who has read its branch's tip. */
+export async function workAt(git: Git, worktree: WorktreeState, tip: string | undefined): Promise<string> {
   const { commit, tip: left, files } = worktree.closed ?? {};
-  const tip = await tipOf(git, worktree);
   if (!commit) {
     if (!tip && files?.length) throw new UsageError(`The branch ${worktree.branch} no longer exists.`);
     return tip ?? worktree.base;

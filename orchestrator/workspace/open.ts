@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
-import { mkdir, rm } from "node:fs/promises";
-import { dirname } from "node:path";
+import { mkdir, readFile, realpath, rm } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
 import { removeFolder } from "../../system/remove-folder.ts";
-import { currentWork, tipOf } from "./branch.ts";
+import { branchRefOf, workAt } from "./branch.ts";
 import { checkoutOf, openNoteOf } from "./checkout.ts";
 import type { Folders } from "./closing.ts";
 import { withFilesLocked } from "./file-lock.ts";
@@ -12,6 +12,8 @@ import { readNote, writeNote, writeWhole } from "./notes.ts";
 
 // A worktree's folder. Every step here may be cut short by a crash and taken again.
 
+const STASH = "refs/stash";
+
 export async function openWorktree(anywhere: Git, folders: Folders, signal: AbortSignal): Promise<void> {
   const { worktree, kept } = folders;
   const { repository, path, cwd } = worktree;
@@ -20,24 +22,24 @@ export async function openWorktree(anywhere: Git, folders: Folders, signal: Abor
     await removeWorktree(anywhere, folders, signal);
   }
   const git = anywhere.inRepository(repository);
-  const commit = await currentWork(git, worktree);
+  // In a batch of short tasks, starting git is most of a machine's work. So one answers three questions.
+  const refs = await git.lines("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags", STASH);
+  const objectAt = (ref: string) => refs.find((line) => line.startsWith(`${ref} `))?.slice(ref.length + 1);
+  const tip = objectAt(branchRefOf(worktree));
+  const commit = await workAt(git, worktree, tip);
   await removeFolder(path);
   await mkdir(dirname(path), { recursive: true });
   // On no branch: one would hold the person's uncommitted files for as long as the agent works, or its run is suspended.
   const add = () => git.run("worktree", "add", "--force", "--force", "--no-checkout", "--detach", path, commit);
   // Git reads all of a repository's worktrees as it adds one, and trips over another that is half made.
   await withFilesLocked([repository], signal, add);
-  const checkout = { root: path, gitDir: await git.from(path).run("rev-parse", "--absolute-git-dir") };
+  const checkout = { root: path, gitDir: await gitDirOfNew(path) };
   await git.inCheckout(checkout).run("reset", "--hard", "--quiet", "--no-recurse-submodules");
   await restoreLeftovers(kept, path);
   await mkdir(cwd, { recursive: true });
-  const tip = await tipOf(git, worktree);
   await writeNote(checkout, "tips", tip ? [tip] : []);
-  await writeNote(checkout, "start", {
-    commit,
-    stashes: await stashesOf(git.inCheckout(checkout)),
-    refs: await refsOf(git),
-  });
+  const stashes = objectAt(STASH) ? await stashesOf(git.inCheckout(checkout)) : [];
+  await writeNote(checkout, "start", { commit, stashes, refs });
   await writeWhole(openNoteOf(worktree), checkout.gitDir);
 }
 
@@ -59,6 +61,8 @@ export function stashesOf(git: Git): Promise<string[]> {
   return git.lines("stash", "list", "--format=%H %P");
 }
 
-function refsOf(git: Git): Promise<string[]> {
-  return git.lines("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags");
+/** No agent has yet been able to write its `.git` file. */
+async function gitDirOfNew(root: string): Promise<string> {
+  const link = await readFile(join(root, ".git"), "utf8");
+  return realpath(resolve(await realpath(root), link.slice("gitdir: ".length, -1)));
 }
