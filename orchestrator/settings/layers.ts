@@ -64,7 +64,7 @@ export const bySide = <Source extends Side>(sources: Source[]) => ({
   runs: sources.filter(({ ofMachine }) => !ofMachine),
 });
 
-function readLayer(path: string, inProject: boolean): Layer {
+export function readLayer(path: string, inProject: boolean): Layer {
   return layerOf(path, dirname(path), inProject, () => parseYaml(readText(path)) ?? {});
 }
 

@@ -11,6 +11,7 @@ import { describeWait, readRow, readSent } from "../../pool/run-row.ts";
 import type { PersonsRequest, Sent } from "../../pool/sent.ts";
 import { connectTemporal, type Temporal } from "../../pool/temporal.ts";
 import { projectFolder } from "../../settings/project.ts";
+import { settingsGivenIn } from "../../settings/sent/given.ts";
 import { packSettings } from "../../settings/sent/pack.ts";
 import { repackSettings } from "../../settings/sent/repack.ts";
 import { redactFields } from "../../store/redact-event.ts";
@@ -117,7 +118,7 @@ async function sendResume(context: ServiceContext, pool: Pool, temporal: Tempora
   const isHome = earlier.sender.host === hostname() && earlier.sender.project === projectFolder(cwd);
   const invocation = { cwd: earlier.sender.cwd, flags: { ...earlier.flags, ...resume.flags }, env };
   const afresh = isHome ? await repackSettings(earlier.settings, invocation) : undefined;
-  if (!isHome && (config !== undefined || settings))
+  if (!isHome && Object.values(settingsGivenIn({ cwd, flags: resume.flags })).includes(true))
     throw new UsageError(
       `Run ${id} can be given other settings only where it was sent from: ${earlier.sender.project} on ${earlier.sender.host}.`,
     );

@@ -6,6 +6,7 @@ import type { RunState } from "../../../state/state.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { readSent } from "../../pool/run-row.ts";
 import { loadSettings } from "../../settings/load.ts";
+import { settingsGivenIn } from "../../settings/sent/given.ts";
 import { unpackSettings } from "../../settings/sent/unpack.ts";
 import { foldersBelow } from "../../workspace/travel/place.ts";
 import type { ServiceContext } from "../context.ts";
@@ -37,10 +38,12 @@ export async function findRestrictions(context: ServiceContext, state: RunState)
 }
 
 /** For a local fork: the `--config` that the run was sent with. It may restrict, as may a program's settings. */
-export async function findSentConfig({ stores }: ServiceContext, { id }: RunState, flags: Flags) {
+export async function findSentConfig({ stores, cwd = "." }: ServiceContext, { id }: RunState, flags: Flags) {
   const given = stores && (await readSent((await stores.needPool()).database, id)).settings.given;
-  if (!given?.hasSettings || flags.config !== undefined || flags.settings) return given?.config;
-  throw new UsageError(
-    `Run ${id} was sent with a program's or a template's settings. Give the fork its own with --config.`,
-  );
+  const { hasConfig, hasSettings } = settingsGivenIn({ cwd, flags });
+  const refuse = (sentWith: string) =>
+    new UsageError(`Run ${id} was sent with ${sentWith}. Give the fork its own with --config, beside any \`pool\`.`);
+  if (given?.hasSettings && !hasConfig && !hasSettings) throw refuse("a program's or a template's settings");
+  if (given?.config && flags.config !== undefined && !hasConfig) throw refuse(`--config ${given.config}`);
+  return given?.config;
 }

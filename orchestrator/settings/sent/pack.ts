@@ -9,6 +9,7 @@ import { ownOf } from "../layers.ts";
 import { loadSettings } from "../load.ts";
 import { type Invocation, openProject, readSources } from "../sources.ts";
 import { applyTrust } from "../trust.ts";
+import { settingsGivenIn } from "./given.ts";
 import { hooksIn, keyOfWarning } from "./on-machine.ts";
 import { AgentPacker } from "./pack-agents.ts";
 import { packClaudeSettings } from "./pack-claude.ts";
@@ -89,6 +90,7 @@ export async function packSettings(given: Invocation, files: ProjectFiles & { is
     replaced: [...sender.replaced],
     told: settings.warnings.map((warning) => keyOfWarning(warning, sender.root)),
   };
+  const { hasConfig, hasSettings } = settingsGivenIn(invocation);
   const text = JSON.stringify(setUp);
   if (Buffer.byteLength(text) > MAX_SET_UP_BYTES)
     throw new UsageError("Your settings and agents are over the limit for a pool, of 8 MB. Put some in the project.");
@@ -100,10 +102,7 @@ export async function packSettings(given: Invocation, files: ProjectFiles & { is
       files: sender.files,
       programs: sender.programs,
       found: sender.found,
-      given: {
-        ...(config !== undefined && { config }),
-        ...(option && { hasSettings: true }),
-      },
+      given: { ...(hasConfig && { config }), ...(hasSettings && { hasSettings }) },
     },
     flags,
     warnings: redact([...settings.warnings, ...limited([...sender.warnings])], settings.secrets),

@@ -5,6 +5,7 @@ import { realPath } from "../../../system/real-path.ts";
 import { isFile } from "../files.ts";
 import { digest } from "../grants.ts";
 import type { Invocation } from "../sources.ts";
+import { settingsGivenIn } from "./given.ts";
 import { type Packed, packSettings } from "./pack.ts";
 import { MARKS, type SentSettings } from "./sent.ts";
 
@@ -16,14 +17,15 @@ import { MARKS, type SentSettings } from "./sent.ts";
 export async function repackSettings(earlier: SentSettings, invocation: Invocation): Promise<Packed | undefined> {
   const { given, found, setUp: before } = earlier;
   const { cwd, flags } = invocation;
-  if (given.hasSettings && !flags.settings) {
-    if (flags.config === undefined) return undefined;
+  const { hasConfig, hasSettings } = settingsGivenIn(invocation);
+  if (given.hasSettings && !hasSettings) {
+    if (!hasConfig) return undefined;
     throw new UsageError("The run was sent with a program's or a template's settings, so --config cannot be changed.");
   }
   const root = resolve(realPath(cwd), earlier.root);
   const travels = (path: string) => isFile(path) && found[relative(root, path)] === digest(readFileSync(path));
   const packed = await packSettings(
-    { ...invocation, flags: { ...flags, config: flags.config ?? given.config } },
+    { ...invocation, flags: { ...flags, config: hasConfig ? flags.config : (given.config ?? flags.config) } },
     { travels },
   );
   const { setUp } = packed.sent;
