@@ -1,8 +1,9 @@
 import pg from "pg";
 import { expect, onTestFinished } from "vitest";
+import { ABORT, giveOrder } from "../../orchestrator/pool/batch/order.ts";
 import { setTerms, stopBatch } from "../../orchestrator/pool/batch/terms.ts";
 import { Database } from "../../orchestrator/pool/database.ts";
-import { expectWhole, parseLines } from "../support/journal.ts";
+import { expectWhole, only, parseLines } from "../support/journal.ts";
 import { poolTest, useServers } from "../support/pool.ts";
 import { startProxies } from "../support/proxy.ts";
 import { createBatchWorld, numberOf } from "./batch-support.ts";
@@ -118,4 +119,29 @@ poolTest("a statement that comes late neither stops a later start nor undoes a p
   expect(await orders()).toEqual([{ stop: null, is_paused: true }]);
   await stopBatch(database, current, stop);
   expect(await orders()).toEqual([{ stop: JSON.stringify(stop), is_paused: true }]);
+});
+
+poolTest("an abort ends an agent that a slice made just after it, and then died", async () => {
+  const world = await createBatchWorld(servers, 1, () => ({ fault: "silent" }), { lease: "20s" });
+  const direct = await Database.open(world.pool.database);
+  onTestFinished(() => direct.close());
+  const { database, pool } = await startProxies(servers, world.pool);
+  const held = [];
+  database.watch((text, link) => {
+    if (text.includes(held.length > 0 ? '"run.aborting"' : '"agent.created"'))
+      held.push(Object.assign(link, { isMute: true }));
+  });
+  const [north] = await world.machines(["north"], { pool });
+  const run = await send(world);
+  await expect.poll(() => held.length).toBe(1);
+  await giveOrder(direct, run, { stop: ABORT, event: { type: "run.aborting" } });
+  held[0].close();
+  await expect.poll(() => held.length).toBeGreaterThan(1);
+  await north.destroy();
+  await world.machines(["south"]);
+  await world.brood("wait", run);
+  const events = await world.journal(run);
+  expect(only(events, "agent.created")[0].seq).toBeGreaterThan(only(events, "run.aborting")[0].seq);
+  expect(only(events, "agent.ended")).toMatchObject([{ status: "aborted" }]);
+  expectWhole(events);
 });

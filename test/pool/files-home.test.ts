@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { bash, write } from "../support/calls.ts";
+import { only } from "../support/journal.ts";
 import { fault } from "../support/model.ts";
 import { createPoolWorld, poolTest, useServers } from "../support/pool.ts";
 
@@ -29,6 +30,27 @@ poolTest("a takeover goes by the ignore rules as the agent has left them", async
   await world.brood("wait", run);
   const { stdout, stderr } = await world.brood("merge", run);
   expect(["lib/code", "lib/more", "local.env"].filter(world.exists), stdout + stderr).toEqual(["lib/code", "lib/more"]);
+});
+
+poolTest("a takeover takes for work neither a set-up's ignored file nor a folder that ignores itself", async () => {
+  let asked = 0;
+  const change = "echo other > .gitignore; mkdir cache; echo '*' > cache/.gitignore; echo work > b.txt";
+  const world = await createPoolWorld(
+    servers,
+    { Lead: [bash(change), () => (++asked === 1 ? fault("silent") : "ok")] },
+    { files: { ".gitignore": "my.env\n" }, settings: { worktreeSetup: "echo KEY > my.env" }, lease: "10s" },
+  );
+  const north = await world.machine("north");
+  const run = await world.send("run", "Lead");
+  await expect.poll(() => asked).toBe(1);
+  await north.destroy();
+  await world.machine("south");
+  await world.brood("wait", run);
+  const { stdout, stderr } = await world.brood("merge", run);
+  expect(["b.txt", "my.env", "cache/.gitignore"].filter(world.exists), stdout + stderr).toEqual(["b.txt"]);
+  expect(only(await world.journal(run), "warning").map(({ message }) => message)).toContainEqual(
+    expect.stringMatching(/worktreeSetup may have made them: my\.env$/),
+  );
 });
 
 poolTest("unmerged work spares its run from a prune elsewhere, and in a plain folder is kept as a patch", async () => {

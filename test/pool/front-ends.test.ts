@@ -47,3 +47,17 @@ poolTest("the MCP server finds a pool's run by --config, from any folder", async
   expect((await use("agents", { action: "send", agent, message: "More" })).text).toMatch(/has your message/);
   expect((await use("agents", { action: "wait", agent })).blocks[0].text).toContain("again");
 });
+
+poolTest("a resume of a queued run refuses other settings, and says that it changes nothing", async () => {
+  const world = await createPoolWorld(servers, {});
+  const run = await world.send("run", "Wait");
+  world.write("../strict.json", JSON.stringify({ permissions: { deny: ["bash"] } }));
+  expect(await world.brood("resume", run, "--detach", "--config", "../strict.json")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining(`To change it, first: brood suspend ${run}`),
+  });
+  expect(await world.brood("resume", run, "--detach")).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining("stays as it was sent"),
+  });
+});

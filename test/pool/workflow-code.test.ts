@@ -18,13 +18,20 @@ poolTest("a resume runs a workflow as it is now, with its imports, and sends not
 
   world.write("flows/check.mjs", 'import { text } from "../new.mjs"; export const check = () => text;');
   world.write("new.mjs", 'export const text = "mended"; export const later = () => import("./private.mjs");');
+  world.write("flows/flow.mjs", `${files["flows/flow.mjs"]} const never = () => require("./helper");`);
+  world.write("flows/helper.js", "module.exports = 1;");
   world.write("private.mjs", "export default 1;");
   const elsewhere = join(world.folder, "elsewhere");
   mkdirSync(elsewhere);
   expect((await world.brood("resume", run, { cwd: elsewhere })).stderr).toMatch(/as it was last sent.*first bug/s);
   expect(await world.brood("resume", run)).toMatchObject({ status: 0, stdout: "mended\n" });
   const [{ sent }] = await world.sql("SELECT sent FROM brood.runs");
-  expect(Object.keys(JSON.parse(sent).workflowCode)).toEqual(["flows/flow.mjs", "flows/check.mjs", "new.mjs"]);
+  expect(Object.keys(JSON.parse(sent).workflowCode)).toEqual([
+    "flows/flow.mjs",
+    "flows/check.mjs",
+    "flows/helper.js",
+    "new.mjs",
+  ]);
 });
 
 poolTest("a read-only workflow's code starts in the project, and what it writes beside its file is named", async () => {

@@ -10,6 +10,8 @@ export type WorkflowCode = Record<string, string>;
 
 const MAX_BYTES = 8 * 1024 * 1024;
 const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*["'`](\.\.?\/[^"'`]+)["'`]/g;
+/** What `require` adds to a name. */
+const ENDINGS = ["", ".js", ".json", "/index.js"];
 
 /** A workflow's file as it is now, and the modules that it imports by their paths. Only files that may travel are read. */
 export async function readWorkflowCode(root: string, file: string, travels: (path: string) => boolean) {
@@ -24,7 +26,7 @@ export async function readWorkflowCode(root: string, file: string, travels: (pat
       throw new UsageError(`The workflow ${file} and its imports are over 8 MB, the limit for a resume in a pool.`);
     code[relative(root, path)] = content.toString("base64");
     for (const [, name = ""] of content.toString().matchAll(RELATIVE_IMPORT))
-      paths.add(realPath(resolve(dirname(path), name)));
+      for (const ending of ENDINGS) paths.add(realPath(resolve(dirname(path), name) + ending));
   }
   return code;
 }

@@ -1,5 +1,6 @@
 import { numberedTasks } from "../../../state/batch.ts";
 import { isResumedAfter } from "../../../state/keep-alive.ts";
+import { agentsOf } from "../../../state/tree.ts";
 import { outcomeOfBatch } from "../../engine/plans/batch.ts";
 import { ABORTED, totalsOf } from "../../engine/plans/outcome.ts";
 import { ASKED_TO_STOP } from "../../engine/suspension.ts";
@@ -41,6 +42,9 @@ export async function closeBatch(pool: Pool, writer: RunWriter): Promise<void> {
 
 /** In the batch's own journal: an abort that was cut short may have ended some agents there, which no slice knows. */
 async function endAborted(pool: Pool, writer: RunWriter): Promise<void> {
+  // A slice may have made an agent just after the order, and died before it heard of that.
+  if (agentsOf(writer.state).some(({ ended, pendingOutcome }) => !ended && !pendingOutcome))
+    writer.record({ type: "run.aborting" });
   await fetchFilesOf(pool, writer.id, writer);
   await clearAway(writer, pool.env);
   await endDecidedAgents(writer, new Workspace(writer, pool.env));

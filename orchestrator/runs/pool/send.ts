@@ -101,14 +101,19 @@ async function sendResume(context: ServiceContext, pool: Pool, temporal: Tempora
   if (row.isHeld) throw isLive();
   const earlier = await readSent(database, id);
   const { config, settings, ...given } = resume.flags;
+  const { hasConfig, hasSettings } = settingsGivenIn({ cwd, flags: resume.flags });
   if (row.hasRequest) {
+    const hasOthers = hasSettings || (hasConfig && config !== earlier.settings.given.config);
+    const howToChange = `To change it, first: brood suspend ${id}`;
     // A new workflow is all that such a resume can add, should Temporal have lost the first.
-    if (message !== undefined || fresh || Object.values(given).some((value) => value !== undefined))
-      throw new UsageError(
-        `Run ${id} is queued already. ${describeWait(row) ?? ""}\nTo change it, first: brood suspend ${id}`,
-      );
+    if (message !== undefined || fresh || hasOthers || Object.values(given).some((value) => value !== undefined))
+      throw new UsageError(`Run ${id} is queued already. ${describeWait(row) ?? ""}\n${howToChange}`);
     if (!(await enqueueResume(pool, temporal, row, { sent: earlier }))) throw isLive();
-    return { run: id, after: row.seq, warnings: [] };
+    return {
+      run: id,
+      after: row.seq,
+      warnings: [`Run ${id} is queued already, and stays as it was sent. ${howToChange}`],
+    };
   }
 
   const { run: state } = await readRun(context, id);
@@ -118,7 +123,7 @@ async function sendResume(context: ServiceContext, pool: Pool, temporal: Tempora
   const isHome = earlier.sender.host === hostname() && earlier.sender.project === projectFolder(cwd);
   const invocation = { cwd: earlier.sender.cwd, flags: { ...earlier.flags, ...resume.flags }, env };
   const afresh = isHome ? await repackSettings(earlier.settings, invocation) : undefined;
-  if (!isHome && Object.values(settingsGivenIn({ cwd, flags: resume.flags })).includes(true))
+  if (!isHome && (hasConfig || hasSettings))
     throw new UsageError(
       `Run ${id} can be given other settings only where it was sent from: ${earlier.sender.project} on ${earlier.sender.host}.`,
     );

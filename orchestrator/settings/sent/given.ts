@@ -13,4 +13,6 @@ export function settingsGivenIn({ cwd, flags: { config, settings } }: Pick<Invoc
   };
 }
 
-const isOnlyPool = (values: object) => Object.keys(values).join() === "pool";
+function isOnlyPool({ pool, $schema, ...rest }: Record<string, unknown>): boolean {
+  return pool !== undefined && Object.values(rest).every((value) => value === undefined);
+}

@@ -9,7 +9,7 @@ import type { RunWriter } from "../../store/run-writer.ts";
 import { openNoteOf } from "../checkout.ts";
 import { Extras } from "../checkpoints/extras.ts";
 import { folderNamed, fromRoot } from "../checkpoints/folder.ts";
-import { isRuleFile } from "../checkpoints/ignore-rules.ts";
+import { ignoredBy, isRuleFile } from "../checkpoints/ignore-rules.ts";
 import type { ChangeRecorder } from "../checkpoints/recorder.ts";
 import type { CheckpointStore } from "../checkpoints/store.ts";
 import { isInReach, permissionsOf } from "../checkpoints/versions.ts";
@@ -99,14 +99,21 @@ async function readWork(git: Git, store: CheckpointStore, run: RunState, worktre
   const { versions, recorded } = await readVersions(borrowing(git, store.folder), store, run, worktree, start);
   const { kept = [], unkept = [] } = Object.groupBy(versions, ([, version]) => (isKept(version) ? "kept" : "unkept"));
   // As at a closing, git ignores what the work's own rules say.
-  const rules = kept.filter(([path]) => isRuleFile(path));
-  const { tree, refused } = await withVersions(git, store, (await withVersions(git, store, start, rules)).tree, kept);
+  const ruleFiles = kept.filter(([path]) => isRuleFile(path));
+  const rules = (await withVersions(git, store, start, ruleFiles)).tree;
+  const unexplained = kept.flatMap(([path]) => (recorded.has(path) ? [] : path));
+  const uncovered =
+    prepared?.after && rules !== start ? await uncoveredOf(git, prepared.after, unexplained) : new Set<string>();
+  const taken = kept.filter(([path]) => !uncovered.has(path));
+  const { tree, refused } = await withVersions(git, store, start, taken, rules);
   const [large, ignored] = [unkept.map(([path]) => path), refused.filter((path) => recorded.has(path))];
   const notes = [
     large.length > 0 &&
       `Changes to these files were lost with a machine, as they are over 32 MB or unreadable: ${namesOf(large)}`,
     ignored.length > 0 &&
       `These files stayed behind on a machine, as git ignores them or cannot take them: ${namesOf(ignored)}`,
+    uncovered.size > 0 &&
+      `These files stayed behind on a machine, as git ignored them at first and worktreeSetup may have made them: ${namesOf([...uncovered])}`,
     ...gapsIn(run, worktree).map((gap) => `Changes may have been lost with a machine. ${gap}`),
   ];
   return {
@@ -114,6 +121,13 @@ async function readWork(git: Git, store: CheckpointStore, run: RunState, worktre
     privateFiles: kept.flatMap(([path, version]) => (((permissionsOf(version) ?? 0o077) & 0o077) === 0 ? path : [])),
     notes: notes.filter((note) => note !== false),
   };
+}
+
+/** Those of `paths` that were ignored after the set-up, as a copy of a machine's .env would be. */
+async function uncoveredOf(git: Git, afterSetUp: string, paths: string[]): Promise<Set<string>> {
+  const ignored = await ignoredBy(git, afterSetUp, paths);
+  for (const [path] of await entriesOf(git, afterSetUp, (path) => ignored.has(path))) ignored.delete(path);
+  return ignored;
 }
 
 /** By path from its top: the files that may differ from `start`, as last seen. `recorded` are those that a call changed. */

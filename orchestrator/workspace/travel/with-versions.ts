@@ -9,14 +9,21 @@ import { entriesOf, SUBMODULE } from "../trees.ts";
 
 /**
  * A tree of a repository with these versions from the checkpoints, added as git would add the files: through its
- * filters. `refused` are those that it would not add, since it ignores them or they are in a submodule.
+ * filters. `refused` are those that it would not add, since it ignores them or they are in a submodule. `rules` is the
+ * tree whose `.gitignore` files count.
  */
-export async function withVersions(git: Git, store: CheckpointStore, tree: string, files: [string, Version][]) {
+export async function withVersions(
+  git: Git,
+  store: CheckpointStore,
+  tree: string,
+  files: [string, Version][],
+  rules = tree,
+) {
   if (files.length === 0) return { tree, refused: [] };
   const entries = new Map(await entriesOf(git, tree, () => true));
   const submodules = [...entries].flatMap(([path, { mode }]) => (mode === SUBMODULE ? `${path}/` : []));
   const unknown = files.flatMap(([path, version]) => (version === null || entries.has(path) ? [] : path));
-  const refused = await ignoredBy(git, tree, unknown);
+  const refused = await ignoredBy(git, rules, unknown);
   for (const [path] of files) if (submodules.some((folder) => path.startsWith(folder))) refused.add(path);
   const taken = files.filter(([path]) => !refused.has(path));
   const pathsOf = (isGone: boolean) => taken.flatMap(([path, version]) => ((version === null) === isGone ? path : []));

@@ -372,13 +372,15 @@ describe("trust", () => {
   test("and settings that only name the pool take no rule from a resume", async () => {
     const pool = { temporal: "127.0.0.1:1", database: "postgres://127.0.0.1:1/brood" };
     const permissions = { deny: ["read(given)"] };
-    const here = sender({ "~/run.yaml": { pool, permissions }, "~/pool.yaml": { pool } });
+    const here = sender({ "~/run.yaml": { pool, permissions }, "~/pool.yaml": { $schema: "schema.json", pool } });
     const resume = ({ sent }, flags) => repackSettings(sent, { ...here.invocation(), flags });
     const named = await resume(await here.pack({ config: here.path("~/run.yaml") }), {
       config: here.path("~/pool.yaml"),
     });
     expect(verdictOn(await here.checkOut().receive(named), "read", "given")).toBe("deny");
-    expect(await resume(await here.pack({ settings: { pool, permissions } }), { settings: { pool } })).toBeUndefined();
+    expect(
+      await resume(await here.pack({ settings: { pool, permissions } }), { settings: { pool, model: undefined } }),
+    ).toBeUndefined();
     expect(await resume(await here.pack({ settings: { pool } }), {})).toBeDefined();
   });
 });
