@@ -6,8 +6,11 @@ import { openSite, range } from "./site.ts";
 
 const SAMPLE_MS = 1000;
 
-/** The whole command. `peaks` has each machine's largest memory in the first half of the tasks, and in the second. */
-async function runBatch(servers, { tasks, machines: count, replyMs = 0, flags }) {
+/**
+ * The whole command. `peaks` has each machine's largest memory in the first half of the tasks, and in the second. To
+ * sample that holds up the model, which is in this process, and the more so with more machines.
+ */
+async function runBatch(servers, { tasks, machines: count, replyMs = 0, isSampled = false, flags }) {
   let asked = 0;
   await using site = await openSite(servers, async ({ task }) => {
     asked++;
@@ -19,6 +22,7 @@ async function runBatch(servers, { tasks, machines: count, replyMs = 0, flags })
   put(join(site.cwd, "tasks.txt"), names.join("\n"));
   const peaks = [0, 0];
   const sampler = setInterval(() => {
+    if (!isSampled) return;
     const half = Number(asked > tasks / 2);
     peaks[half] = Math.max(peaks[half], ...machines.map((machine) => machine.pss()));
   }, SAMPLE_MS);
@@ -46,8 +50,8 @@ export async function moreMachines(servers, { tasks = 400, flags }) {
 }
 
 export async function moreTasks(servers, { tasks = 1000, flags }) {
-  const small = await runBatch(servers, { tasks, machines: 2, flags });
-  const large = await runBatch(servers, { tasks: 10 * tasks, machines: 2, flags });
+  const small = await runBatch(servers, { tasks, machines: 2, isSampled: true, flags });
+  const large = await runBatch(servers, { tasks: 10 * tasks, machines: 2, isSampled: true, flags });
   const ratio = large.ms / small.ms;
   const [before, after] = [small, large].map(({ peaks }) => Math.max(...peaks));
   return {
