@@ -22,7 +22,7 @@ export async function openWorktree(anywhere: Git, folders: Folders, signal: Abor
     await removeWorktree(anywhere, folders, signal);
   }
   const git = anywhere.inRepository(repository);
-  // In a batch of short tasks, starting git is most of a machine's work. So one answers three questions.
+  // A batch opens a worktree for each task, so one git answers three questions.
   const refs = await git.lines("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags", STASH);
   const objectAt = (ref: string) => refs.find((line) => line.startsWith(`${ref} `))?.slice(ref.length + 1);
   const tip = objectAt(branchRefOf(worktree));

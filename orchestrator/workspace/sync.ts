@@ -1,7 +1,7 @@
 import type { EventOf } from "../../protocol/events.ts";
 import type { WorktreeState } from "../../state/state.ts";
 import type { RunWriter } from "../store/run-writer.ts";
-import { currentWork, setOwnRef, tipOf, workRefOf } from "./branch.ts";
+import { setOwnRef, tipOf, workAt, workRefOf } from "./branch.ts";
 import type { Workplace } from "./checkout.ts";
 import type { Git } from "./git.ts";
 import { markConflicts, stillMarked } from "./markers.ts";
@@ -32,7 +32,8 @@ export async function syncWorktree(
   const git = anywhere.inRepository(worktree.repository);
   const into = from.worktree?.branch;
   const { base: ours, hasUncommitted } = (await takeSnapshot(anywhere, from)).planFor(writer, agent);
-  const [tip, work] = [await tipOf(git, worktree), await currentWork(anywhere, worktree)];
+  const tip = await tipOf(git, worktree);
+  const work = await workAt(git, worktree, tip);
   const base = await baseOf(git, worktree, lastMergeOf(writer.state, worktree, into));
   const theirs = await overlay(git, work, base, worktree.closed?.untracked ?? []);
   const merged = await mergeResolved(git, writer.state, { worktree, commit: work, into }, { base, ours, theirs });

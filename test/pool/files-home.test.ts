@@ -8,20 +8,11 @@ import { createPoolWorld, poolTest, useServers } from "../support/pool.ts";
 
 const servers = useServers();
 
-poolTest("a takeover goes by the ignore rules as the agent has left them", async () => {
+/** The lead makes these calls, its machine dies, another finishes the run, and the person merges it. */
+async function mergeAfterTakeover(calls, options) {
   let asked = 0;
-  const world = await createPoolWorld(
-    servers,
-    {
-      Lead: [
-        bash("echo local.env > .gitignore; mkdir lib; echo code > lib/code"),
-        write("lib/more", "more"),
-        write("local.env", "private"),
-        () => (++asked === 1 ? fault("silent") : "ok"),
-      ],
-    },
-    { files: { ".gitignore": "lib\n" }, lease: "10s" },
-  );
+  const script = { Lead: [...calls, () => (++asked === 1 ? fault("silent") : "ok")] };
+  const world = await createPoolWorld(servers, script, { ...options, lease: "10s" });
   const north = await world.machine("north");
   const run = await world.send("run", "Lead");
   await expect.poll(() => asked).toBe(1);
@@ -29,25 +20,27 @@ poolTest("a takeover goes by the ignore rules as the agent has left them", async
   await world.machine("south");
   await world.brood("wait", run);
   const { stdout, stderr } = await world.brood("merge", run);
-  expect(["lib/code", "lib/more", "local.env"].filter(world.exists), stdout + stderr).toEqual(["lib/code", "lib/more"]);
+  return { world, run, said: stdout + stderr };
+}
+
+poolTest("a takeover goes by the ignore rules as the agent has left them", async () => {
+  const { world, said } = await mergeAfterTakeover(
+    [
+      bash("echo local.env > .gitignore; mkdir lib; echo code > lib/code"),
+      write("lib/more", "more"),
+      write("local.env", "private"),
+    ],
+    { files: { ".gitignore": "lib\n" } },
+  );
+  expect(["lib/code", "lib/more", "local.env"].filter(world.exists), said).toEqual(["lib/code", "lib/more"]);
 });
 
 poolTest("a takeover takes for work neither a set-up's ignored file nor a folder that ignores itself", async () => {
-  let asked = 0;
-  const change = "echo other > .gitignore; mkdir cache; echo '*' > cache/.gitignore; echo work > b.txt";
-  const world = await createPoolWorld(
-    servers,
-    { Lead: [bash(change), () => (++asked === 1 ? fault("silent") : "ok")] },
-    { files: { ".gitignore": "my.env\n" }, settings: { worktreeSetup: "echo KEY > my.env" }, lease: "10s" },
+  const { world, run, said } = await mergeAfterTakeover(
+    [bash("echo other > .gitignore; mkdir cache; echo '*' > cache/.gitignore; echo work > b.txt")],
+    { files: { ".gitignore": "my.env\n" }, settings: { worktreeSetup: "echo KEY > my.env" } },
   );
-  const north = await world.machine("north");
-  const run = await world.send("run", "Lead");
-  await expect.poll(() => asked).toBe(1);
-  await north.destroy();
-  await world.machine("south");
-  await world.brood("wait", run);
-  const { stdout, stderr } = await world.brood("merge", run);
-  expect(["b.txt", "my.env", "cache/.gitignore"].filter(world.exists), stdout + stderr).toEqual(["b.txt"]);
+  expect(["b.txt", "my.env", "cache/.gitignore"].filter(world.exists), said).toEqual(["b.txt"]);
   expect(only(await world.journal(run), "warning").map(({ message }) => message)).toContainEqual(
     expect.stringMatching(/worktreeSetup may have made them: my\.env$/),
   );

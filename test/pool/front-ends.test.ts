@@ -44,7 +44,10 @@ poolTest("the MCP server finds a pool's run by --config, from any folder", async
   expect((await use("agents", { action: "wait", agent, timeout: 0.1 })).text).toMatch(/is queued\. Wait again/);
   await world.machine("north");
   expect((await use("agents", { action: "wait", agent })).blocks[0].text).toBe("done");
-  expect((await use("agents", { action: "send", agent, message: "More" })).text).toMatch(/has your message/);
+  expect(await use("agents", { action: "send", agent, message: "More" })).toMatchObject({
+    isError: false,
+    text: expect.stringContaining("has your message"),
+  });
   expect((await use("agents", { action: "wait", agent })).blocks[0].text).toContain("again");
 });
 
