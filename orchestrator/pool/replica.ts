@@ -94,8 +94,9 @@ export class Replica extends EventEmitter<{ changed: [] }> {
   /** The row comes first and is shown last, so that a run which looks stopped has its end here. */
   async #catchUp(row: RunRow): Promise<void> {
     const { key, seq, createdAt } = row;
-    while (!this.#isClosed && this.journal.lastSeq() < seq) {
-      const after = this.journal.lastSeq();
+    while (!this.#isClosed) {
+      const after = this.journal.lastSeq(); // Only once, since other processes add to this copy too.
+      if (after >= seq) break;
       const page = await this.#readPage(row, after, Math.min(seq, after + PAGE_EVENTS));
       if (page.length === 0) throw new Error(`The pool's database lacks event ${after + 1} of run ${key}.`);
       if (!this.#isClosed) await this.journal.append(page);

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { isWithin } from "../../system/paths.ts";
 import type { RunPaths } from "../store/folders.ts";
@@ -39,7 +39,10 @@ export class SideFiles {
       const file = join(this.#paths.run, path);
       if (here.get(path)?.equals(content) || !this.#places.some((place) => isWithin(place, file))) continue;
       mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-      writeFileSync(file, content, { mode: 0o600 });
+      // Another command may be reading it.
+      const draft = join(this.#paths.run, `side-file.${process.pid}.part`);
+      writeFileSync(draft, content, { mode: 0o600 });
+      renameSync(draft, file);
     }
   }
 
@@ -71,6 +74,14 @@ export class SideFiles {
       .filter(existsSync)
       .flatMap((place) => (statSync(place).isDirectory() ? readdirSync(place).map((name) => join(place, name)) : place))
       .filter((file) => !file.endsWith(".lock"));
-    return new Map(files.map((file) => [relative(this.#paths.run, file), readFileSync(file)]));
+    const contents = new Map<string, Buffer>();
+    for (const file of files) {
+      try {
+        contents.set(relative(this.#paths.run, file), readFileSync(file));
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error; // Another process may have removed it.
+      }
+    }
+    return contents;
   }
 }
