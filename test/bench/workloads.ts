@@ -34,11 +34,15 @@ export async function handOff(bench) {
 }
 
 /** The whole command in milliseconds: 4 rounds of 4 children that each read 20 files, one a turn. */
-export async function fanOut(bench, env) {
+export async function fanOut(bench, { env, onRequest } = {}) {
   let reads = 0;
   const { ms } = await bench.run({
-    lead: ({ turn }) => (turn < 4 ? bench.system.handOff(tasksOf(turn, 4)) : "FINISHED"),
+    async lead({ turn }) {
+      await onRequest?.("lead", turn);
+      return turn < 4 ? bench.system.handOff(tasksOf(turn, 4)) : "FINISHED";
+    },
     child({ turn, results }) {
+      onRequest?.("child", turn);
       if (results[0]?.includes(`file ${turn - 1}, line ${LINES_A_FILE - 1}`)) reads++;
       return turn < FILES ? call("read", { path: `file-${turn}.txt` }) : undefined;
     },
@@ -64,6 +68,9 @@ export async function memory(bench) {
   return measured.promise;
 }
 
+export const pssOf = ({ pid }) =>
+  Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))[1]) / 1024;
+
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 /** One system's home and project. They last for all its runs, so that each system keeps whatever caches it makes. */
@@ -87,11 +94,13 @@ export function benchOf(system) {
     PI_TELEMETRY: "0",
     BENCH: folder,
   };
-  const pssOf = ({ pid }) => Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))[1]) / 1024;
+  const processes = () => processesWith(`BENCH=${folder}`);
 
   return {
     system,
-    pss: () => processesWith(`BENCH=${folder}`).reduce((sum, each) => sum + pssOf(each), 0),
+    folder,
+    processes,
+    pss: () => processes().reduce((sum, each) => sum + pssOf(each), 0),
     remove: () => rmSync(folder, { recursive: true, force: true }),
 
     /** Runs the system once, and checks that every child's answer reached the lead. A child that returns nothing answers. */
