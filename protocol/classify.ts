@@ -3,7 +3,7 @@ import { ProxyRefusal } from "../system/proxy.ts";
 import { clipLine } from "../system/text/clip.ts";
 import { parseJson } from "../system/text/parse-json.ts";
 import { CAUSES } from "./causes.ts";
-import { Failed, type Failure } from "./failure.ts";
+import type { Failure } from "./failure.ts";
 import { delayAskedFor } from "./retry-delay.ts";
 
 /** No server is waited for longer. A rate limit that asks for more is a quota. */
@@ -25,7 +25,7 @@ export function classifyError(body: unknown, status?: number, headers: IncomingH
     wordsOf(typeof body === "string" ? (parseJson(body) ?? body) : body) || text || "The server gave no reason.";
   const message = status ? `${status} ${words}` : words;
   const failure: Failure = { cause: row?.cause ?? "bad_request", detail: row?.detail, message, ...row?.read?.(text) };
-  // Both SDKs let this header overrule the status.
+  // Anthropic's and OpenAI's SDKs let this header overrule the status.
   const shouldRetry = headers["x-should-retry"];
   if (shouldRetry === "true" && !row) failure.cause = "server";
   if (shouldRetry === "false" && failure.cause === "server") failure.detail = "final";
@@ -42,12 +42,6 @@ function spentUntil(words: string, delayMs: number): Failure {
   const wait = minutes < 60 ? `${minutes}m` : `${Math.floor(minutes / 60)}h${minutes % 60 ? ` ${minutes % 60}m` : ""}`;
   const when = `at ${resetsAt.slice(11, 16)} UTC on ${resetsAt.slice(0, 10)}, in ${wait}`;
   return { cause: "quota", resetsAt, message: `${clipLine(words, 400).replace(/\.$/, "")}. The limit resets ${when}.` };
-}
-
-/** Both SDKs throw an error that they meet inside a stream, with what the server sent as its `error`. */
-export function classifyThrown(thrown: unknown): Failure | undefined {
-  if (thrown instanceof Failed) return thrown.failure;
-  return thrown instanceof Error && "error" in thrown && thrown.error ? classifyError(thrown.error) : undefined;
 }
 
 export function classifyTransport(error: NodeJS.ErrnoException, address: string): Failure {

@@ -2,8 +2,8 @@ import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rm
 import { join } from "node:path";
 import { build, type Plugin } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
+import { lazyHttp } from "./lazy-http.ts";
 import { collectLicences } from "./licences.ts";
-import { slimSdks } from "./slim-sdks.ts";
 import { bundleWorkflows } from "./workflow-bundle.ts";
 
 const root = join(import.meta.dirname, "..");
@@ -57,7 +57,7 @@ const { outputFiles, metafile } = await build({
   target: "node22.19",
   mainFields: ["module", "main"],
   external: unbundled,
-  plugins: [slimSdks, catalogueData],
+  plugins: [lazyHttp, catalogueData],
   loader: { ".css": "text" },
   // Picks React's production build. Setting the variable itself would pass it on to the agents' commands.
   define: { "process.env.NODE_ENV": '"production"' },

@@ -3,16 +3,11 @@ import { type Catalog, defaultModel } from "../../orchestrator/settings/models/m
 import { suggest } from "../../orchestrator/settings/nearest.ts";
 import { askServer } from "../../orchestrator/settings/servers/ask-server.ts";
 import { withFound } from "../../orchestrator/settings/servers/found.ts";
-import {
-  addressOf,
-  findListed,
-  type Listed,
-  listModels,
-  onlyModel,
-} from "../../orchestrator/settings/servers/listing.ts";
+import { findListed, type Listed, listModels, onlyModel } from "../../orchestrator/settings/servers/listing.ts";
 import { probe } from "../../orchestrator/settings/servers/probe.ts";
 import type { Settings } from "../../orchestrator/settings/settings.ts";
 import type { Model } from "../../protocol/assignment.ts";
+import { endpointUrl } from "../../protocol/model-server.ts";
 import { NO_USAGE } from "../../protocol/usage.ts";
 import { messageOf } from "../../system/errors.ts";
 import { ProxyRefusal, shownProxyFor } from "../../system/proxy.ts";
@@ -89,7 +84,7 @@ async function contact(model: Model, models: Catalog): Promise<{ check: Check; l
   try {
     const { status, models: listed } = await listModels(model);
     // OpenRouter lists its models to anyone.
-    const ofKey = provider === "openrouter" && listed && (await askServer(model, addressOf(model, "/key").href));
+    const ofKey = provider === "openrouter" && listed && (await askServer(model, endpointUrl(model, "/key").href));
     return { check: checkOf(ofKey ? ofKey.status : status, listed !== undefined), listed };
   } catch (error) {
     const unreached = `${subject} cannot be reached (${whyUnreached(error)}). Start it, or check its address.`;

@@ -1,10 +1,8 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { build } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
 import { collectLicences } from "../../scripts/licences.ts";
-import { slimSdks } from "../../scripts/slim-sdks.ts";
 import { ROOT } from "../support/world.ts";
 
 function folderWith(files) {
@@ -16,37 +14,6 @@ function folderWith(files) {
   }
   return folder;
 }
-
-const SDKS = {
-  "main.js": 'import "openai"; import "@anthropic-ai/sdk";',
-  "node_modules/openai/index.js": 'import "./client.mjs";',
-  "node_modules/openai/client.mjs": 'import "./resources/chat.mjs";',
-  "node_modules/openai/client.js": "",
-  "node_modules/@anthropic-ai/sdk/index.js": 'import "./client.mjs"; import "node:http";',
-  "node_modules/@anthropic-ai/sdk/client.mjs": "",
-};
-
-test.each([
-  [{}, []],
-  [{ "node_modules/openai/client.mjs": "" }, ["resources of OpenAI"]],
-  [{ "node_modules/openai/index.js": 'import "./client.js";' }, ["resources of OpenAI", "modules of openai"]],
-  [{ "node_modules/@anthropic-ai/sdk/index.js": 'import "node:http";' }, ["modules of @anthropic-ai/sdk"]],
-  [{ "main.js": "" }, ["resources of OpenAI", "modules of openai", "modules of @anthropic-ai/sdk", "node:http"]],
-])("after the SDKs change by %j, the build fails for %j", async (upgrade, unmatched) => {
-  const errors = await build({
-    absWorkingDir: folderWith({ ...SDKS, ...upgrade }),
-    entryPoints: ["main.js"],
-    bundle: true,
-    platform: "node",
-    plugins: [slimSdks],
-    write: false,
-    logLevel: "silent",
-  }).then(
-    () => [],
-    (failure) => failure.errors.map(({ text }) => text),
-  );
-  expect(errors).toEqual(unmatched.map((what) => expect.stringContaining(what)));
-});
 
 const manifest = (name, version, license) => JSON.stringify({ name, version, license });
 
@@ -74,6 +41,6 @@ test("a bundled package with no licence at all fails the build", () => {
 });
 
 test("the build ships the licence of what it bundles", () => {
-  const licence = readFileSync(join(ROOT, "node_modules/openai/LICENSE"), "utf8").trim();
+  const licence = readFileSync(join(ROOT, "node_modules/commander/LICENSE"), "utf8").trim();
   expect(readFileSync(join(ROOT, "dist/THIRD-PARTY-LICENSES.txt"), "utf8")).toContain(licence);
 });

@@ -1,9 +1,7 @@
-import { BaseAnthropic } from "@anthropic-ai/sdk/client";
 import type * as Api from "@anthropic-ai/sdk/resources/messages";
 import type { Part } from "../../protocol/conversation.ts";
 import { Failed } from "../../protocol/failure.ts";
 import type { Tokens } from "../../protocol/usage.ts";
-import { clientPool, streamed } from "./client.ts";
 import type { DraftPart, ReplyDraft } from "./draft.ts";
 import { type HistoryEntry, historyOf, type Result } from "./history.ts";
 import type { ModelApi } from "./model-api.ts";
@@ -15,16 +13,8 @@ import { objectSchema } from "./tool-schema.ts";
 const CALL_ID = /^[\w-]{1,64}$/;
 const CACHED = { type: "ephemeral" } as const;
 
-const clientFor = clientPool(
-  (options) => new BaseAnthropic({ ...options, streamIdleTimeout: null, openTelemetry: false }),
-);
-
 export const ask: ModelApi = async (request, draft, exchange) => {
-  const events = await clientFor(request.model).post<AsyncIterable<Api.RawMessageStreamEvent>>(
-    "/v1/messages",
-    streamed(bodyOf(request), exchange),
-  );
-  await read(exchange.watch(events), draft);
+  await read(await exchange.streamEvents("/v1/messages", bodyOf(request)), draft);
 };
 
 function bodyOf(request: ModelRequest): Api.MessageCreateParamsStreaming {

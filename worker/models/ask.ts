@@ -1,4 +1,3 @@
-import { classifyThrown } from "../../protocol/classify.ts";
 import { textOf } from "../../protocol/conversation.ts";
 import { Failed, type Failure } from "../../protocol/failure.ts";
 import type { ModelOutcome } from "../../protocol/supervision.ts";
@@ -33,7 +32,9 @@ export const askModel: AskModel = async (request) => {
     await api.ask(request, draft, exchange);
     outcome = draft.ending ? replyOf(request, draft) : { failure: exchange.whyUnfinished() };
   } catch (error) {
-    outcome = { failure: exchange.failure ?? classifyThrown(error) ?? exchange.whyUnreadable(error) };
+    outcome = {
+      failure: exchange.failure ?? (error instanceof Failed ? error.failure : exchange.whyUnreadable(error)),
+    };
   }
   exchange.close({ reusable: draft.ending !== undefined });
   if (outcome.failure) outcome = { failure: presentable(outcome.failure, request.model.apiKey) };

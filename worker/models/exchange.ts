@@ -2,16 +2,16 @@ import type { ClientRequest, IncomingMessage } from "node:http";
 import type { Readable } from "node:stream";
 import { classifyError, classifyTransport } from "../../protocol/classify.ts";
 import type { Failure } from "../../protocol/failure.ts";
-import { headersFor } from "../../protocol/model-headers.ts";
+import { endpointUrl, headersFor } from "../../protocol/model-server.ts";
 import { Countdown } from "../../system/countdown.ts";
 import { decompressed, send } from "../../system/http.ts";
 import { shownProxyFor } from "../../system/proxy.ts";
 import { MAX_REPLY_SIZE, TOO_LARGE } from "./draft.ts";
-import { Headers } from "./fetch-types.ts";
 import type { ModelRequest } from "./request.ts";
+import { serverEvents } from "./server-events.ts";
 import { wellFormedJson } from "./well-formed.ts";
 
-/** An SDK holds an event until it is whole. One event may repeat the entire reply, escaped. */
+/** An event is held until it is whole. One event may repeat the entire reply, escaped. */
 const MAX_EVENT_BYTES = 2 * MAX_REPLY_SIZE;
 const MAX_ERROR_BYTES = 64 * 1024;
 /** How long a server that has finished its reply may take to end the response, before its connection is given up. */
@@ -20,14 +20,11 @@ const EVENT_END = Buffer.from("\n\n");
 
 type Limits = Pick<ModelRequest, "model" | "silenceMs" | "progressMs" | "queueMoved" | "signal">;
 
-/**
- * One request's time on the wire: its connection, its two clocks, and what went wrong there. The SDKs hide pings,
- * and end a broken stream as they end a whole one, so all of that is watched here, beneath them.
- */
+/** One request's time on the wire: its connection, its two clocks, and what went wrong there. */
 export class Exchange {
-  /** The first thing that went wrong on the wire. The SDK only sees its stream end. */
+  /** The first thing that went wrong on the wire. The reader of the events only sees them end. */
   failure?: Failure;
-  /** The SDK has asked for more after the last byte. */
+  /** The reader has asked for more after the last byte. */
   exhausted = false;
   readonly #limits: Limits;
   readonly #interruption = Promise.withResolvers<undefined>();
@@ -51,26 +48,26 @@ export class Exchange {
     limits.signal?.addEventListener("abort", giveUp);
   }
 
-  /** Does the work of `fetch` for an SDK. It rejects unless the status is a success. */
-  async fetch(url: URL, headers: Record<string, string>, body: string): Promise<Response> {
+  /** Posts to one of the API's endpoints, for an answer in server-sent events. */
+  streamEvents<Event>(path: string, body: object): Promise<AsyncIterable<Event>> {
+    return this.stream(endpointUrl(this.#limits.model, path), body, serverEvents<Event>);
+  }
+
+  /** Rejects unless the status is a success. */
+  async stream<Event>(
+    url: URL,
+    body: object,
+    parse: (bytes: AsyncIterable<Uint8Array>) => AsyncIterable<Event>,
+  ): Promise<AsyncIterable<Event>> {
+    const json = wellFormedJson(JSON.stringify(body));
     const proxy = shownProxyFor(url);
     this.#address = proxy ? `${url.origin} through the proxy ${proxy}` : url.origin;
     this.#isProxiedOpenly = proxy !== undefined && url.protocol === "http:";
     this.#countSilence(0);
     // Destroying a request does not settle it while a proxy has yet to open its tunnel.
-    const response = await Promise.race([this.#send(url, headers, body), this.#interruption.promise]);
+    const response = await Promise.race([this.#send(url, json), this.#interruption.promise]);
     if (!response || this.failure) throw new Error(this.failure?.message);
-    // The SDKs read no more of a streamed response than this, and a real one would copy each chunk through web streams.
-    return { ok: true, status: 200, url: url.href, headers: new Headers(), body: this.#read(response) } as never;
-  }
-
-  /** Passes on the events that an SDK has read from this exchange. */
-  async *watch<Event>(events: AsyncIterable<Event>): AsyncGenerator<Event> {
-    for await (const event of events) {
-      this.#bytesSinceEvent = 0;
-      this.#opening = undefined;
-      if (event) yield event;
-    }
+    return this.#watch(parse(this.#read(response)));
   }
 
   progressed(): void {
@@ -114,7 +111,7 @@ export class Exchange {
     body.once("close", () => clearTimeout(linger)).resume();
   }
 
-  async #send(url: URL, headers: Record<string, string>, body: string): Promise<Readable | undefined> {
+  async #send(url: URL, body: string): Promise<Readable | undefined> {
     const onRequest = (request: ClientRequest) => {
       this.#request = request;
       if (this.failure) this.#disconnect();
@@ -122,8 +119,8 @@ export class Exchange {
     try {
       const response = await send({
         url,
-        headers: { ...headers, ...headersFor(this.#limits.model) },
-        body: wellFormedJson(body),
+        headers: { "content-type": "application/json", ...headersFor(this.#limits.model) },
+        body,
         onRequest,
       });
       this.#silence?.reset();
@@ -164,6 +161,14 @@ export class Exchange {
     // Some servers leave out the blank line after their last event.
     yield EVENT_END;
     this.exhausted = true;
+  }
+
+  async *#watch<Event>(events: AsyncIterable<Event>): AsyncGenerator<Event> {
+    for await (const event of events) {
+      this.#bytesSinceEvent = 0;
+      this.#opening = undefined;
+      if (event) yield event;
+    }
   }
 
   /** Before its first byte a request may be in the server's queue, and is not stalled while that queue moves. */

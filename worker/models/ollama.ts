@@ -28,8 +28,7 @@ interface Chunk {
 
 export const ask: ModelApi = async (request, draft, exchange) => {
   const url = new URL(`${ollamaRoot(request.model.baseUrl)}/api/chat`);
-  const { body } = await exchange.fetch(url, { "content-type": "application/json" }, JSON.stringify(bodyOf(request)));
-  await read(exchange.watch(chunksIn(body as AsyncIterable<Uint8Array>)), draft);
+  await read(await exchange.stream(url, bodyOf(request), chunksIn), draft);
 };
 
 function bodyOf(request: ModelRequest): object {

@@ -11,7 +11,7 @@ import { reportedCost } from "./reported-cost.ts";
 const USAGE_WAIT_MS = 2000;
 
 /** A chunk as compatible servers really send it. The SDK's type describes OpenAI's alone. */
-export interface Chunk {
+interface Chunk {
   object?: string;
   model?: string;
   choices?: { delta?: Delta; message?: Delta; finish_reason?: string | null; usage?: Usage; error?: unknown }[];
@@ -52,7 +52,7 @@ export type ReasoningNative = {
 
 export async function readChunks(chunks: AsyncIterable<Chunk>, draft: ReplyDraft, exchange: Exchange): Promise<void> {
   const reader = new DeltaReader(draft);
-  for await (const chunk of exchange.watch(chunks)) {
+  for await (const chunk of chunks) {
     const choice = chunk.choices?.[0];
     const usage = chunk.usage ?? choice?.usage ?? chunk.x_groq?.usage;
     if (usage?.prompt_tokens || usage?.completion_tokens) draft.tokens = tokensOf(usage);
@@ -68,7 +68,7 @@ export async function readChunks(chunks: AsyncIterable<Chunk>, draft: ReplyDraft
     }
     if (draft.finishReason && usage && !choice) break;
   }
-  // The SDK keeps `[DONE]` to itself, but nothing else makes it stop before the last byte.
+  // Nothing but `[DONE]` ends the events before the last byte.
   if (!draft.finishReason && exchange.exhausted) return;
   if (reader.refusal) throw new Failed({ cause: "refusal", message: reader.refusal.text });
   draft.ending = endingOf(draft.finishReason ?? "stop");

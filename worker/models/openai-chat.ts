@@ -1,11 +1,9 @@
 import type * as Api from "openai/resources/chat/completions";
 import type { Model } from "../../protocol/assignment.ts";
 import { callsOf, type Part } from "../../protocol/conversation.ts";
-import { streamed } from "./client.ts";
 import { dataUrl, type HistoryEntry, historyOf, type Result } from "./history.ts";
 import type { ModelApi } from "./model-api.ts";
-import { type Chunk, type ReasoningNative, readChunks } from "./openai-chat-stream.ts";
-import { clientFor } from "./openai-client.ts";
+import { type ReasoningNative, readChunks } from "./openai-chat-stream.ts";
 import type { ModelRequest } from "./request.ts";
 import { roomForReply } from "./room-for-reply.ts";
 import { functionTools } from "./tool-schema.ts";
@@ -23,11 +21,7 @@ const NEEDS_SIGNATURE = /gemini(?!-[12]\b)/i;
 const STAND_IN = { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } };
 
 export const ask: ModelApi = async (request, draft, exchange) => {
-  const chunks = await clientFor(request.model).post<AsyncIterable<Chunk>>(
-    "/chat/completions",
-    streamed(bodyOf(request), exchange),
-  );
-  await readChunks(chunks, draft, exchange);
+  await readChunks(await exchange.streamEvents("/chat/completions", bodyOf(request)), draft, exchange);
 };
 
 /** As a rule no output limit is sent: servers disagree on its name and its range, and most have a default that fits. */

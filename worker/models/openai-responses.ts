@@ -2,11 +2,9 @@ import type * as Api from "openai/resources/responses/responses";
 import { classifyError } from "../../protocol/classify.ts";
 import type { Part } from "../../protocol/conversation.ts";
 import { Failed } from "../../protocol/failure.ts";
-import { streamed } from "./client.ts";
 import type { DraftPart, ReplyDraft } from "./draft.ts";
 import { dataUrl, type HistoryEntry, historyOf, type Result } from "./history.ts";
 import type { ModelApi } from "./model-api.ts";
-import { clientFor } from "./openai-client.ts";
 import { reportedCost } from "./reported-cost.ts";
 import type { ModelRequest } from "./request.ts";
 import { objectSchema } from "./tool-schema.ts";
@@ -26,11 +24,7 @@ type Native = {
 };
 
 export const ask: ModelApi = async (request, draft, exchange) => {
-  const events = await clientFor(request.model).post<AsyncIterable<Api.ResponseStreamEvent>>(
-    "/responses",
-    streamed(bodyOf(request), exchange),
-  );
-  await read(exchange.watch(events), draft);
+  await read(await exchange.streamEvents("/responses", bodyOf(request)), draft);
 };
 
 function bodyOf(request: ModelRequest): Api.ResponseCreateParamsStreaming {

@@ -1,13 +1,10 @@
 import type { ClientRequest } from "node:http";
-import type { Model } from "../../../protocol/assignment.ts";
-import { headersFor } from "../../../protocol/model-headers.ts";
+import { headersFor, type Server } from "../../../protocol/model-server.ts";
 import { decompressed, send } from "../../../system/http.ts";
 import { parseJson } from "../../../system/text/parse-json.ts";
 
 const LIMIT_MS = 5000;
 const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
-
-export type Server = Pick<Model, "provider" | "api" | "baseUrl" | "apiKey" | "headers">;
 
 interface Question {
   body?: object;
@@ -26,7 +23,6 @@ export async function askServer<Answer>(
 ): Promise<{ status: number; json?: Answer }> {
   const limit = AbortSignal.any([AbortSignal.timeout(limitMs), ...(signal ? [signal] : [])]);
   const headers = {
-    ...(server.api === "anthropic" && { "anthropic-version": "2023-06-01" }),
     ...(body && { "content-type": "application/json" }),
     ...headersFor(server),
   };

@@ -1,4 +1,5 @@
-import { askServer, type Server } from "./ask-server.ts";
+import { endpointUrl, type Server } from "../../../protocol/model-server.ts";
+import { askServer } from "./ask-server.ts";
 
 /** One model in a server's list. Each kind of server has its own field for the window. */
 interface ListedEntry {
@@ -28,7 +29,7 @@ export interface Listed {
 
 /** `models` is absent when the server gave no list. */
 export async function listModels(server: Server, signal?: AbortSignal): Promise<{ status: number; models?: Listed[] }> {
-  const address = addressOf(server, server.api === "anthropic" ? "/v1/models" : "/models");
+  const address = endpointUrl(server, server.api === "anthropic" ? "/v1/models" : "/models");
   let { status, json } = await askServer<Answer>(server, address.href, { signal });
   if (json?.has_more) {
     address.searchParams.set("limit", "1000");
@@ -38,12 +39,6 @@ export async function listModels(server: Server, signal?: AbortSignal): Promise<
   const entries: unknown = Array.isArray(json) ? json : json?.data === null ? [] : json?.data;
   if (!Array.isArray(entries)) return { status };
   return { status, models: entries.flatMap((entry) => (typeof entry?.id === "string" ? listedAs(entry, json) : [])) };
-}
-
-export function addressOf({ baseUrl }: Server, path: string): URL {
-  const url = new URL(baseUrl);
-  url.pathname = url.pathname.replace(/\/*$/, path);
-  return url;
 }
 
 function listedAs(entry: ListedEntry & { id: string }, answer: Answer | undefined): Listed {
