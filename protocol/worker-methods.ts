@@ -7,6 +7,8 @@ import type { ShellLines, ShellOutput } from "./shell-lines.ts";
 export interface WorkerMethods extends JobMethods {
   /** Runs one agent until it is told to stop. Afterwards a worker that is `reusable` holds nothing of that agent. */
   work(assignment: Assignment): Promise<{ reusable: boolean }>;
+  /** Loads the code for these while it waits for an agent. It starts nothing, and runs none of a user's code. */
+  load(parts: LaterParts): Promise<void>;
   /** Stops the request or the calls that have these spans. */
   interrupt(order: { spans: string[] }): void;
   /** Gives the text of an MCP server's prompt. The worker can run no agent afterwards. */
@@ -16,6 +18,9 @@ export interface WorkerMethods extends JobMethods {
   /** Loads one more extension, only to see that it loads. The worker can run no agent afterwards. */
   check(trial: { run: string; cwd: string; extension: string }): Promise<ExtensionFacts>;
 }
+
+/** What a worker loads only for an agent that has it. A worker that has used one of them is not used again. */
+export type LaterParts = Record<"sandbox" | "extensions" | "mcp", boolean>;
 
 export interface ExtensionFacts {
   hooks: string[];

@@ -1,7 +1,8 @@
 import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { build, type Plugin } from "esbuild";
+import { type BuildOptions, build, type Plugin } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
+import { joinChunks } from "./join-chunks.ts";
 import { lazyHttp } from "./lazy-http.ts";
 import { collectLicences } from "./licences.ts";
 import { bundleWorkflows } from "./workflow-bundle.ts";
@@ -11,7 +12,6 @@ const dist = join(root, "dist");
 
 const entryPoints = {
   main: "cli/main.ts",
-  worker: "worker/start.ts",
   guard: "system/guard.ts",
   notifier: "cli/notifier/main.ts",
   "workflow-main": "orchestrator/engine/plans/workflow-main.ts",
@@ -44,9 +44,8 @@ const catalogueData: Plugin = {
     }),
 };
 
-const { outputFiles, metafile } = await build({
+const forNode = {
   absWorkingDir: root,
-  entryPoints,
   outdir: dist,
   // Every chunk lies beside the worker, so that any of them can find it by `import.meta.url`.
   chunkNames: "[name]-[hash]",
@@ -70,6 +69,15 @@ const { outputFiles, metafile } = await build({
   write: false,
   metafile: true,
   logLevel: "warning",
+} satisfies BuildOptions;
+
+const programs = await build({ ...forNode, entryPoints });
+
+// By itself, so that its chunks are not cut up by what the other programs share with it.
+const forWorker = { ...forNode, entryPoints: { worker: "worker/start.ts" }, chunkNames: "worker-[name]-[hash]" };
+const worker = await build({
+  ...forWorker,
+  plugins: [...forNode.plugins, await joinChunks("worker/work.ts", forWorker)],
 });
 
 const page = await build({
@@ -86,12 +94,16 @@ const page = await build({
   logLevel: "warning",
 });
 
-const files = new Map([...outputFiles, ...page.outputFiles].map(({ path, text }) => [path, text]));
+const builds = [programs, worker, page];
+const files = new Map(builds.flatMap(({ outputFiles }) => outputFiles).map(({ path, text }) => [path, text]));
 files.set(join(dist, "workflows.cjs"), await bundleWorkflows(root));
 files.set(join(dist, "brood.js"), readFileSync(join(root, "scripts/launcher.js"), "utf8"));
 files.set(
   join(dist, "THIRD-PARTY-LICENSES.txt"),
-  collectLicences(root, Object.keys({ ...metafile.inputs, ...page.metafile.inputs })),
+  collectLicences(
+    root,
+    builds.flatMap(({ metafile }) => Object.keys(metafile.inputs)),
+  ),
 );
 
 // `npm start` always builds, perhaps while a run is starting workers from here. So only what has changed is touched.

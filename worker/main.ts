@@ -28,6 +28,13 @@ const methods: WorkerMethods = {
       flushCompileCache(); // Node would write it at a normal exit, which a worker seldom has.
     }
   },
+  async load({ sandbox, extensions, mcp }) {
+    await Promise.all([
+      sandbox && Promise.all([import("./sandbox.ts"), import("@anthropic-ai/sandbox-runtime")]),
+      extensions && import("./extensions/open.ts"),
+      mcp && Promise.all([import("./mcp/servers.ts"), import("./mcp/connection.ts")]),
+    ]);
+  },
   interrupt: ({ spans }) => supervisor?.interrupt(spans),
   waitForJob: async (request) => supervisor?.jobs?.waitForJob(request),
   readJob: async (request) => supervisor?.jobs?.readJob(request) ?? null,

@@ -2,13 +2,13 @@ import ms from "ms";
 import type { WorkerMethods } from "../../protocol/worker-methods.ts";
 import { Countdown } from "../../system/countdown.ts";
 import { ChannelClosed, type Peer } from "../../system/rpc.ts";
-import { spawnWorker } from "../engine/runtimes/own.ts";
+import { spawnWorker, type WorkerProcess } from "../engine/runtimes/worker-process.ts";
 
 /** A worker that does one job before a run begins, so that a user's code never runs in the supervisor. */
 export class HelperWorker {
   /** Whether it has died, or been given up. */
   isGone = false;
-  readonly #worker: ReturnType<typeof spawnWorker>;
+  readonly #worker: WorkerProcess;
 
   /** There is no run yet, so `mark` stands in for its id in the marks of the worker's processes. */
   constructor(mark: string, env: NodeJS.ProcessEnv) {

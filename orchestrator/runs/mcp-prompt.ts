@@ -3,7 +3,7 @@ import { redact } from "../../protocol/secrets.ts";
 import { Countdown } from "../../system/countdown.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { ChannelClosed } from "../../system/rpc.ts";
-import { spawnWorker } from "../engine/runtimes/own.ts";
+import { spawnWorker } from "../engine/runtimes/worker-process.ts";
 import type { Settings } from "../settings/settings.ts";
 
 /** The worker gives up on the server sooner, and says why. */

@@ -1,9 +1,11 @@
 import { definitionOf } from "../../settings/agents/definition.ts";
+import { storeFolder } from "../../settings/paths.ts";
 import type { AgentDefinition, Settings } from "../../settings/settings.ts";
 import { checkRuntime, runtimeOf } from "./abilities.ts";
 import type { ExternalRuntimes } from "./external/external-runtimes.ts";
 import { OwnRuntime } from "./own.ts";
 import type { Runtimes } from "./runtime.ts";
+import { WorkerSupply } from "./worker-supply.ts";
 
 const adapters = {
   pi: async () => (await import("./pi/pi.ts")).pi,
@@ -12,7 +14,7 @@ const adapters = {
 
 /** `env` is the launch's own, with the providers' keys. */
 export function openRuntimes(run: string, settings: Settings, env: NodeJS.ProcessEnv): Runtimes {
-  const own = new OwnRuntime(run, settings);
+  const own = new OwnRuntime(new WorkerSupply(run, settings, storeFolder(env)));
   let externals: ExternalRuntimes | undefined;
   return {
     async for(agent) {

@@ -1,0 +1,99 @@
+import type { LaterParts } from "../../../protocol/worker-methods.ts";
+import type { Settings } from "../../settings/settings.ts";
+import { NodeSnapshot, UNUSABLE_SNAPSHOT } from "./node-snapshot.ts";
+import { spawnWorker, type WorkerProcess } from "./worker-process.ts";
+
+/** Children come in bursts, whose own starts a spare would only slow down. */
+const SPARE_DELAY_MS = 2000;
+/** How long workers wait for the next agent. One always does. */
+const IDLE_MS = 30_000;
+const MAX_REPLACEMENTS = 4;
+/** A run with fewer would not win back the time that a snapshot takes to build. */
+const WORKERS_FOR_SNAPSHOT = 4;
+
+/** A run's workers between agents. Starting Node is most of a hand-off, so they start ahead of need and are used again. */
+export class WorkerSupply {
+  readonly #run: string;
+  readonly #settings: Settings;
+  readonly #snapshot: NodeSnapshot;
+  readonly #idle: WorkerProcess[] = [];
+  readonly #ending = new Set<Promise<void>>();
+  readonly #trim = setInterval(() => this.#endIdle(1), IDLE_MS).unref();
+  #spareTimer?: NodeJS.Timeout;
+  #spawned = 0;
+  #closed = false;
+
+  constructor(run: string, settings: Settings, store: string) {
+    this.#run = run;
+    this.#settings = settings;
+    this.#snapshot = new NodeSnapshot(store);
+  }
+
+  take(): WorkerProcess {
+    return this.#idle.pop() ?? this.#spawn();
+  }
+
+  /** Takes a worker that is as good as new, or ends it if enough are waiting. */
+  async giveBack(worker: WorkerProcess): Promise<void> {
+    const isWanted = !this.#closed && this.#idle.length <= this.#settings.limits.concurrency;
+    if (isWanted && worker.peer.isOpen) this.#idle.push(worker);
+    else await this.end(worker);
+  }
+
+  /** The first agent's spare starts beside it. Later ones wait until no agent has started for a while. */
+  planSpare(parts: LaterParts): void {
+    const delayMs = this.#spareTimer ? SPARE_DELAY_MS : 0;
+    clearTimeout(this.#spareTimer);
+    this.#spareTimer = setTimeout(() => this.#addSpare(parts, 1), delayMs);
+  }
+
+  /** Call it while a worker that will not be used again is still at work, so that the next agent need not wait. */
+  replace(parts: LaterParts): void {
+    this.#addSpare(parts, Math.min(MAX_REPLACEMENTS, this.#settings.limits.concurrency));
+  }
+
+  end({ peer, child }: WorkerProcess): Promise<void> {
+    peer.close();
+    return this.track(child.end());
+  }
+
+  /** Makes `close` wait for this. */
+  track(ending: Promise<void>): Promise<void> {
+    this.#ending.add(ending);
+    return ending.finally(() => this.#ending.delete(ending));
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    clearInterval(this.#trim);
+    clearTimeout(this.#spareTimer);
+    this.#endIdle(0);
+    await Promise.all([...this.#ending, this.#snapshot.close()]);
+  }
+
+  #addSpare(parts: LaterParts, maxIdle: number): void {
+    if (this.#closed || this.#idle.length >= maxIdle) return;
+    const worker = this.#spawn();
+    worker.peer.notify("load", parts);
+    // The last to start is the last to be ready.
+    this.#idle.unshift(worker);
+  }
+
+  #spawn(): WorkerProcess {
+    const { toolEnv } = this.#settings;
+    const worker = spawnWorker(this.#run, toolEnv, this.#snapshot.flags);
+    if (++this.#spawned === WORKERS_FOR_SNAPSHOT) void this.#snapshot.build(this.#run, toolEnv);
+    worker.child.process.on("exit", (status) => status === UNUSABLE_SNAPSHOT && this.#snapshot.discard());
+    void worker.peer.closed.then(() => {
+      if (!this.#idle.includes(worker)) return;
+      this.#idle.splice(this.#idle.indexOf(worker), 1);
+      return this.end(worker);
+    });
+    return worker;
+  }
+
+  /** Ends those that would be taken last, down to `keep`. */
+  #endIdle(keep: number): void {
+    for (const { child } of this.#idle.splice(0, this.#idle.length - keep)) this.track(child.kill());
+  }
+}
