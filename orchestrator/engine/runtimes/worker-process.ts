@@ -11,6 +11,8 @@ const WORKER_SCRIPT = fileURLToPath(new URL("worker.js", import.meta.url));
  * not reach its commands.
  */
 const V8_FLAGS = ["--max-semi-space-size=2", "--no-maglev"];
+/** Has glibc give back what Node's start has freed, a fifth of a waiting worker. The worker unsets what its arguments name. */
+const OWN_ENV = { MALLOC_TRIM_THRESHOLD_: "131072" };
 
 export interface WorkerProcess {
   child: Child;
@@ -20,9 +22,10 @@ export interface WorkerProcess {
 }
 
 export function spawnWorker(run: string, env: NodeJS.ProcessEnv, nodeFlags: string[] = []): WorkerProcess {
+  const added = Object.keys(OWN_ENV).filter((name) => !(name in env));
   // The channel is descriptor 3, because any library may print to standard output.
-  const child = new Child(run, [process.execPath, ...V8_FLAGS, ...nodeFlags, WORKER_SCRIPT], {
-    env,
+  const child = new Child(run, [process.execPath, ...V8_FLAGS, ...nodeFlags, WORKER_SCRIPT, ...added], {
+    env: { ...OWN_ENV, ...env },
     stdio: ["ignore", "ignore", "pipe", "pipe"],
   });
   const channel = child.process.stdio?.[3];
