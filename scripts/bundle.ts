@@ -71,13 +71,16 @@ const forNode = {
   logLevel: "warning",
 } satisfies BuildOptions;
 
-const programs = await build({ ...forNode, entryPoints });
+async function buildAround(core: string, more: BuildOptions) {
+  const options = { ...forNode, ...more, write: false as const, metafile: true as const };
+  return build({ ...options, plugins: [...forNode.plugins, await joinChunks(core, options)] });
+}
 
+const programs = await buildAround("orchestrator/runs/runs.ts", { entryPoints });
 // By itself, so that its chunks are not cut up by what the other programs share with it.
-const forWorker = { ...forNode, entryPoints: { worker: "worker/start.ts" }, chunkNames: "worker-[name]-[hash]" };
-const worker = await build({
-  ...forWorker,
-  plugins: [...forNode.plugins, await joinChunks("worker/work.ts", forWorker)],
+const worker = await buildAround("worker/work.ts", {
+  entryPoints: { worker: "worker/start.ts" },
+  chunkNames: "worker-[name]-[hash]",
 });
 
 const page = await build({

@@ -3,13 +3,15 @@
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { parseArgs } from "node:util";
 import { table } from "../../cli/output/table.ts";
+import { changes } from "./scale/changes.ts";
+import { concurrency, resume } from "./scale/memory.ts";
 import { page } from "./scale/page.ts";
 import { report } from "./scale/report.ts";
 import { dashboard, idle } from "./scale/screens.ts";
 import { events, ls, usage } from "./scale/stored.ts";
 import { batch, children, queue, task, turns } from "./scale/work.ts";
 
-const USUAL = { batch, turns, events, ls, usage, dashboard, idle, page };
+const USUAL = { batch, turns, resume, concurrency, changes, events, ls, usage, dashboard, idle, page };
 /** The largest inputs. These run only when named. */
 const EXTREME = { queue, children, task, report };
 /** Ten times the work may cost this much more: ten times, and room for noise. */
@@ -37,13 +39,16 @@ for (const name of options.only ? [options.only] : Object.keys(USUAL)) {
   console.log(`\n${table([[`${name}: ${title}`.padEnd(44), ...sizes.map(format), ""], ...rows])}`);
 }
 
-/** A figure with a limit must stay under it. Any other may grow no faster than the work. */
+/** A figure with a limit, or one for each size, must stay under it. Any other may grow no faster than the work. */
 function verdictOn([usual, tenfold], limit) {
   if (limit === undefined && tenfold === undefined) return "";
   const [isMet, claim] =
     limit === undefined
       ? [tenfold / usual <= MAX_GROWTH, `grows ${format(tenfold / usual)} times, at most ${MAX_GROWTH}`]
-      : [Math.max(usual, tenfold ?? usual) < limit, `under ${format(limit)}`];
+      : [
+          [usual, tenfold ?? usual].every((value, at) => value < (limit[at] ?? limit)),
+          `under ${[limit].flat().map(format).join(" and ")}`,
+        ];
   if (!isMet) process.exitCode = 1;
   return `${isMet ? "met" : "MISSED"}: ${claim}`;
 }

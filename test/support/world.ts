@@ -1,9 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { signal } from "../../system/processes.ts";
+import { USED_STORE } from "./build-once.ts";
 import { expectWhole, parseLines } from "./journal.ts";
 import { startModel } from "./model.ts";
 import { processesWith, startProgram } from "./program.ts";
@@ -100,6 +101,7 @@ export async function createWorld(script = {}, { api, settings = {}, files = {},
   };
 
   for (const path of [join(cwd, ".brood"), temporary]) mkdirSync(path, { recursive: true });
+  if (existsSync(USED_STORE)) cpSync(USED_STORE, store, { recursive: true });
   world.configure(settings);
   world.write(join(home, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
   for (const [path, content] of Object.entries(files)) world.write(path, content);

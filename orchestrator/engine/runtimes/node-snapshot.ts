@@ -1,12 +1,11 @@
 import { hash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { Child } from "../../../system/child.ts";
 
 /** Those that a worker loads, of the ones that Node vouches for in a snapshot. */
 const MODULES = ["crypto", "events", "fs", "fs/promises", "net", "os", "path", "stream", "timers/promises", "util"];
-/** Node's exit status when it cannot use a snapshot. */
-export const UNUSABLE_SNAPSHOT = 14;
 
 /**
  * Node as it is once it has started, with nothing of Brood's in it. The builds from nodejs.org have one inside them. Those
@@ -36,8 +35,12 @@ export class NodeSnapshot {
     return this.#built ?? Promise.resolve();
   }
 
-  discard(): void {
-    if (this.#file) rmSync(this.#file, { force: true });
+  /** Node crashes on a damaged snapshot. So after any crash the next worker starts without it, and a later run builds anew. */
+  discardAfterCrash({ process }: Child): void {
+    process.on("exit", (status, signal) => {
+      const hasCrashed = signal ? !["SIGKILL", "SIGTERM"].includes(signal) : status !== 0;
+      if (hasCrashed && this.#file) void rm(this.#file).catch(() => {});
+    });
   }
 
   async close(): Promise<void> {

@@ -10,7 +10,7 @@ const WORKER_SCRIPT = fileURLToPath(new URL("worker.js", import.meta.url));
  * A worker mostly waits, so it keeps a small heap and optimizes only its hottest code. As arguments, these flags do
  * not reach its commands.
  */
-const V8_FLAGS = ["--max-semi-space-size=2", "--no-maglev"];
+const V8_FLAGS = ["--max-semi-space-size=2", "--no-maglev", "--invocation-count-for-turbofan=30000"];
 /** Has glibc give back what Node's start has freed, a fifth of a waiting worker. The worker unsets what its arguments name. */
 const OWN_ENV = { MALLOC_TRIM_THRESHOLD_: "131072" };
 

@@ -1,6 +1,6 @@
 import type { LaterParts } from "../../../protocol/worker-methods.ts";
 import type { Settings } from "../../settings/settings.ts";
-import { NodeSnapshot, UNUSABLE_SNAPSHOT } from "./node-snapshot.ts";
+import { NodeSnapshot } from "./node-snapshot.ts";
 import { spawnWorker, type WorkerProcess } from "./worker-process.ts";
 
 /** Children come in bursts, whose own starts a spare would only slow down. */
@@ -83,7 +83,7 @@ export class WorkerSupply {
     const { toolEnv } = this.#settings;
     const worker = spawnWorker(this.#run, toolEnv, this.#snapshot.flags);
     if (++this.#spawned === WORKERS_FOR_SNAPSHOT) void this.#snapshot.build(this.#run, toolEnv);
-    worker.child.process.on("exit", (status) => status === UNUSABLE_SNAPSHOT && this.#snapshot.discard());
+    this.#snapshot.discardAfterCrash(worker.child);
     void worker.peer.closed.then(() => {
       if (!this.#idle.includes(worker)) return;
       this.#idle.splice(this.#idle.indexOf(worker), 1);

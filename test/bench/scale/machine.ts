@@ -47,7 +47,9 @@ export async function withMachine({ reply = never, settings = {}, minutes = 0 },
   try {
     await start(["ls"]).ended(); // Node's compile cache is warm for every start but a user's first.
     const write = (name, text) => writeFileSync(join(cwd, name), text);
-    const result = await use({ cwd, store, write, start, run: (args, options) => start(args, options).ended() });
+    const run = (args, options) => start(args, options).ended();
+    const workers = () => leftovers().filter(({ command }) => command.includes("worker.js"));
+    const result = await use({ cwd, store, write, start, run, processes: leftovers, workers });
     assert.deepEqual(leftovers(), []);
     return result;
   } finally {

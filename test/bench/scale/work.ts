@@ -19,7 +19,7 @@ const costOf = ({ ms, cpuMs, peakMb }) => ({
 
 export const batch = {
   title: "tasks that each read a file",
-  sizes: [100, 1000],
+  sizes: [1000, 10_000],
   limits: { "supervisor's peak, MB": 200, "with the dashboard, MB": 200 },
   measure(size) {
     const reply = ({ task, turn, messages }) =>

@@ -1,0 +1,79 @@
+import { readdirSync, rmSync, truncateSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { bash, delegate } from "../support/calls.ts";
+import { only } from "../support/journal.ts";
+
+import { createWorld } from "../support/world.ts";
+
+const workersOf = (world) => world.leftovers().filter(({ command }) => command.includes("worker.js"));
+const echo = ({ results }) => results.join("\n");
+const OWN_COMMAND_LINE = "tr '\\0' ' ' < /proc/$PPID/cmdline";
+
+describe.skipIf(process.config.variables.node_use_node_snapshot)("on a Node with no snapshot of its own", () => {
+  const snapshotsOf = (world) =>
+    world.exists(join(world.store, "cache")) ? readdirSync(join(world.store, "cache")) : [];
+  const show = { Show: [bash(OWN_COMMAND_LINE), echo] };
+
+  test("a run with many workers builds one, without what NODE_OPTIONS loads, and later workers start from it", async () => {
+    const world = await createWorld({
+      ...show,
+      Lead: [[delegate("Wait"), delegate("Wait"), delegate("Wait")], "done"],
+      Wait: async () => {
+        await expect.poll(() => snapshotsOf(world)).toEqual([expect.stringMatching(/\.snapshot$/)]);
+        return "built";
+      },
+    });
+    rmSync(join(world.store, "cache"), { recursive: true });
+    expect((await world.run("Show")).outcome.result).not.toContain("--snapshot-blob");
+    expect(snapshotsOf(world)).toEqual([]);
+
+    world.write("preload.cjs", 'globalThis.loaded = "by the options";');
+    const NODE_OPTIONS = `--require ${world.cwd}/preload.cjs`;
+    expect((await world.run("Lead", { env: { NODE_OPTIONS } })).outcome.status).toBe("succeeded");
+    const flag = `--snapshot-blob=${join(world.store, "cache", snapshotsOf(world)[0])}`;
+    expect((await world.run("Show")).outcome.result).toContain(flag);
+    expect((await world.spawn([process.execPath, flag, "-p", "globalThis.loaded"]).exited).stdout).toBe("undefined\n");
+  });
+
+  test.each([0, 1_000_000])("one that is cut to %i bytes costs a restart, and is removed", async (size) => {
+    const world = await createWorld(show);
+    for (const name of snapshotsOf(world)) truncateSync(join(world.store, "cache", name), size);
+    const { outcome, events } = await world.run("Show");
+    expect(outcome.status).toBe("succeeded");
+    expect(only(events, "recovery")).toMatchObject([{ cause: "crash", action: "restart" }]);
+    expect(outcome.result).not.toContain("--snapshot-blob");
+  });
+});
+
+test("a command gets no variable that was set for its worker alone, and keeps the user's own", async () => {
+  const world = await createWorld({ Show: [bash('echo "[$MALLOC_TRIM_THRESHOLD_]"'), echo] });
+  expect((await world.run("Show")).outcome.result).toContain("[]");
+  expect((await world.run("Show", { env: { MALLOC_TRIM_THRESHOLD_: "9999999" } })).outcome.result).toContain(
+    "[9999999]",
+  );
+});
+
+test("a worker that cannot be used again is replaced while it works", async () => {
+  const alive = [];
+  const world = await createWorld(
+    {
+      async Task() {
+        // No agent here can delegate, so none has a spare. The first is not known to have a successor.
+        await expect.poll(() => workersOf(world)).toHaveLength(alive.length === 0 ? 1 : 2);
+        alive.push(workersOf(world).map(({ pid }) => pid));
+        return "done";
+      },
+    },
+    {
+      files: { "tasks.txt": "Task 1\nTask 2\nTask 3\nTask 4\n", "nothing.ts": "export default () => {};" },
+    },
+  );
+  world.configure({ limits: { concurrency: 1, depth: 0 }, extensions: [join(world.cwd, "nothing.ts")] });
+  const { status, stderr } = await world.brood("batch", "tasks.txt");
+  expect(status, stderr).toBe(0);
+  const pids = only(await world.journal(), "attempt.started").map(({ pid }) => pid);
+  expect(new Set(pids).size).toBe(4);
+  expect(alive[1]).toContain(pids[2]);
+  expect(alive[2]).toContain(pids[3]);
+});
