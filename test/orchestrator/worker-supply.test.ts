@@ -36,12 +36,14 @@ describe.skipIf(process.config.variables.node_use_node_snapshot)("on a Node with
     expect((await world.spawn([process.execPath, flag, "-p", "globalThis.loaded"]).exited).stdout).toBe("undefined\n");
   });
 
-  test.each([0, 1_000_000])("one that is cut to %i bytes costs a restart, and is removed", async (size) => {
+  test.each([0, 1_000_000])("one that is cut to %i bytes is removed, and its agent restarts", async (size) => {
     const world = await createWorld(show);
     for (const name of snapshotsOf(world)) truncateSync(join(world.store, "cache", name), size);
     const { outcome, events } = await world.run("Show");
     expect(outcome.status).toBe("succeeded");
-    expect(only(events, "recovery")).toMatchObject([{ cause: "crash", action: "restart" }]);
+    // The spare may have been taken before it was seen to have crashed too.
+    expect(only(events, "recovery").map(({ cause }) => cause)).toBeOneOf([["crash"], ["crash", "crash"]]);
+    expect(snapshotsOf(world)).toEqual([]);
     expect(outcome.result).not.toContain("--snapshot-blob");
   });
 });

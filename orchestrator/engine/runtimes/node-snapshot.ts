@@ -12,7 +12,7 @@ const MODULES = ["crypto", "events", "fs", "fs/promises", "net", "os", "path", "
  * of conda-forge and of many distributions do not, and so spend more time on their own start than on a worker's.
  */
 export class NodeSnapshot {
-  readonly #file?: string;
+  #file?: string;
   #builder?: Child;
   #built?: Promise<void>;
 
@@ -39,7 +39,9 @@ export class NodeSnapshot {
   discardAfterCrash({ process }: Child): void {
     process.on("exit", (status, signal) => {
       const hasCrashed = signal ? !["SIGKILL", "SIGTERM"].includes(signal) : status !== 0;
-      if (hasCrashed && this.#file) void rm(this.#file).catch(() => {});
+      if (!hasCrashed || !this.#file) return;
+      void rm(this.#file).catch(() => {});
+      this.#file = undefined;
     });
   }
 

@@ -10,21 +10,23 @@ export const resume = {
   sizes: [200, 2000],
   limits: { "supervisor's peak, MB": 250, "worker's peak, MB": 250 },
   measure(size) {
-    let machine;
-    let workerMb;
+    const [asked, measured] = [Promise.withResolvers(), Promise.withResolvers()];
     function reply({ turn }) {
-      workerMb = Math.max(...machine.workers().map(peakOf));
-      return `${turn} turns`;
+      asked.resolve();
+      return measured.promise.then(() => `${turn} turns`);
     }
-    return withMachine({ reply, settings: { limits: { turns: 2 * size } } }, async (given) => {
-      machine = given;
+    return withMachine({ reply, settings: { limits: { turns: 2 * size } } }, async (machine) => {
       const journal = new JournalWriter(machine);
       for (const _ of range(size)) {
         journal.ask(journal.lead);
         journal.read(journal.lead);
       }
       await journal.writer.close();
-      const { stdout, ms, peakMb } = await machine.run(["resume"]);
+      const brood = machine.start(["resume"]);
+      await brood.reaches(asked.promise);
+      const workerMb = Math.max(...machine.workers().map(peakOf));
+      measured.resolve();
+      const { stdout, ms, peakMb } = await brood.ended();
       assert.equal(stdout, `${size} turns\n`);
       return { "time, ms": ms, "supervisor's peak, MB": peakMb, "worker's peak, MB": workerMb };
     });

@@ -33,7 +33,7 @@ export const batch = {
         tasksOf(size).map((task) => `${task}: true`),
       );
       const shown = await machine.run(["batch", "tasks"], { terminal: true });
-      assert.equal(shown.stdout.match(/: true"}/g).length, size);
+      assert.equal(shown.stdout.match(/: true"[,}]/g).length, size);
       return { ...costOf(exit), "with the dashboard, MB": shown.peakMb };
     });
   },
