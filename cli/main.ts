@@ -1,5 +1,6 @@
 import { CommanderError } from "commander";
 import { messageOf } from "../system/errors.ts";
+import { limitHeapGrowth } from "../system/heap.ts";
 import { withConverseFlags } from "./commands/converse-flags.ts";
 import { addCommands } from "./commands/definitions.ts";
 import { EXIT, exitFor } from "./exit.ts";
@@ -7,6 +8,7 @@ import { checkArguments } from "./input/read.ts";
 import { canDrawOn, flush, ReaderLeft, tell } from "./output/print.ts";
 import { createProgram } from "./program.ts";
 
+limitHeapGrowth();
 try {
   const args = process.argv.slice(2);
   checkArguments(args);

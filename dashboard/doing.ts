@@ -25,6 +25,8 @@ function describeWork({ run, now, liveOutput }: RunSnapshot, agent: AgentState, 
       const ids = agent.children.filter((child) => !child.ended).map(({ id }) => id);
       return ids.length === 0 ? "" : `for ${ids.length > 3 ? plural(ids.length, "agent") : ids.join(", ")}`;
     }
+    case "queued":
+      return summary.waitsForMemory ? "memory is short" : "";
     case "backoff":
       return `${agent.recovery?.cause ?? "rate_limit"} for ${formatDuration(Math.ceil((backoffUntil(run, agent) - now) / 1000) * 1000)}`;
     case "paused":

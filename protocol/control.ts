@@ -59,6 +59,8 @@ export interface LiveOutput {
   tails: Record<string, string>;
   /** For that agent: the end of each running job's output, by the job's id. */
   jobs?: Record<string, string>;
+  /** Only while memory is short: the agents that would otherwise have a slot. */
+  shortage?: { freeMb: number; agents: string[] };
 }
 
 /** What a live run's socket serves. */

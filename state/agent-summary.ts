@@ -31,6 +31,8 @@ export interface AgentSummary {
   usage: Usage;
   /** Why it ended without success, or why it is asking its model again. */
   failure?: { cause: Cause; message?: string };
+  /** Whether it is queued only because memory is short. */
+  waitsForMemory: boolean;
   /** Whether it waits for its parent to answer a question. */
   asksParent: boolean;
   todos: readonly Todo[];
@@ -65,6 +67,7 @@ export function summarizeAgent(snapshot: RunSnapshot, agent: AgentState): AgentS
     ...(isWorking(state) ? measureSilence(snapshot, agent) : { quiet: false, idleMs: 0 }),
     usage: agent.usage,
     failure: cause && { cause, message },
+    waitsForMemory: state === "queued" && snapshot.liveOutput.shortage?.agents.includes(agent.id) === true,
     asksParent: isLive(snapshot) && agent.questions.size > 0,
     todos: agent.todos,
     calls: calls.map(({ tool, args, time }) => ({ tool, args, runningMs: now - Date.parse(time) })),

@@ -1,13 +1,15 @@
-// Where fan-out's time goes, in the built command: node test/bench/profile.ts [--runs 7] [--functions N]
+// Where fan-out's time goes, in the built command: node test/bench/profile.ts [--runs 7] [--functions N] [--export]
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
+import { startCollector } from "./collector.ts";
 import { SAMPLED, samplesByFunction, takeProfile } from "./profile/functions.ts";
 import { brood } from "./systems.ts";
 import { benchOf, fanOut, median } from "./workloads.ts";
 
-const options = { runs: { type: "string", default: "7" }, functions: { type: "string" } };
-const { runs, functions } = parseArgs({ options }).values;
+const options = { runs: { type: "string", default: "7" }, functions: { type: "string" }, export: { type: "boolean" } };
+const { runs, functions, export: exportsSpans } = parseArgs({ options }).values;
+const env = exportsSpans ? (await startCollector()).env : {};
 const bench = benchOf(brood);
 const roleOf = ({ command }) => (command.includes("worker.js") ? "workers" : "supervisor");
 const sum = (values) => values.reduce((total, value) => total + value, 0);
@@ -38,6 +40,7 @@ async function phases() {
     });
   };
   const ms = await fanOut(bench, {
+    env,
     onRequest(who, turn) {
       if (who === "lead") mark(turn === 0 ? "the lead's first request" : `round ${turn} done`);
       else if (turn === 0 && ++children === 4) mark("the fourth child's first request");
@@ -63,7 +66,7 @@ async function showFunctions() {
   const profiles = { supervisor: [], workers: [] };
   for (let run = 0; run < runs; run++) {
     await fanOut(bench, {
-      env: SAMPLED,
+      env: { ...env, ...SAMPLED },
       async onRequest(who, turn) {
         if (who !== "lead" || turn < 4) return;
         for (const each of bench.processes()) profiles[roleOf(each)].push(await takeProfile(bench.folder, each.pid));
@@ -82,7 +85,7 @@ async function showFunctions() {
 }
 
 try {
-  await fanOut(bench); // Fills the caches.
+  await fanOut(bench, { env }); // Fills the caches.
   await (functions ? showFunctions() : showPhases());
 } finally {
   bench.remove();

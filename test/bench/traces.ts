@@ -1,9 +1,7 @@
 // What exporting traces adds to fan-out, for the built command: node test/bench/traces.ts [--pairs 60]
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { buffer } from "node:stream/consumers";
 import { parseArgs } from "node:util";
+import { startCollector } from "./collector.ts";
 import { brood } from "./systems.ts";
 import { benchOf, fanOut } from "./workloads.ts";
 
@@ -13,21 +11,13 @@ const MAX_PERCENT = 7;
 const pairs = Number(parseArgs({ options: { pairs: { type: "string", default: "60" } } }).values.pairs);
 const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
 
-let spans = 0;
-const collector = createServer(async (request, response) => {
-  // Every span has this attribute once, and protobuf leaves its name as it is.
-  spans += (await buffer(request)).toString("latin1").split("brood.run.id").length - 1;
-  response.end();
-});
-await once(collector.listen(0, "127.0.0.1"), "listening");
+const collector = await startCollector();
 const bench = benchOf(brood);
 
 async function traced() {
-  spans = 0;
-  const ms = await fanOut(bench, {
-    env: { OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${collector.address().port}` },
-  });
-  assert.equal(spans, SPANS, "spans that arrived");
+  collector.spans = 0;
+  const ms = await fanOut(bench, { env: collector.env });
+  assert.equal(collector.spans, SPANS, "spans that arrived");
   return ms;
 }
 
@@ -50,5 +40,4 @@ try {
   if (!isMet) process.exitCode = 1;
 } finally {
   bench.remove();
-  collector.close();
 }

@@ -45,7 +45,7 @@ export function doing(scene: Scene, agent: AgentState, summary: AgentSummary): s
     case "blocked":
       return alarm(text);
     default:
-      return recovering + dim(oneLine(agent.task));
+      return recovering + (text ? wary(text) : dim(oneLine(agent.task)));
   }
 }
 

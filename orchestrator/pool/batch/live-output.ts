@@ -14,5 +14,15 @@ export async function gatherOutput(
   const held = await sql.query<{ key: string }>(statement, [id], LIST_MS).catch(() => []);
   const all = await Promise.all(held.map(({ key }) => ask(key)));
   const joined = (part: keyof LiveOutput) => Object.assign({}, ...all.map((output) => output[part]));
-  return { agents: joined("agents"), tails: joined("tails"), jobs: joined("jobs") };
+  const short = all.flatMap(({ shortage }) => shortage ?? []);
+  const shortage = {
+    freeMb: Math.min(...short.map(({ freeMb }) => freeMb)),
+    agents: short.flatMap(({ agents }) => agents),
+  };
+  return {
+    agents: joined("agents"),
+    tails: joined("tails"),
+    jobs: joined("jobs"),
+    ...(short.length > 0 && { shortage }),
+  };
 }
