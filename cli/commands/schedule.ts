@@ -1,7 +1,7 @@
 import { oneLine, plural } from "../../dashboard/text.ts";
 import type { ScheduleListing } from "../../orchestrator/runs/pool/service.ts";
 import { UsageError } from "../../system/errors.ts";
-import { isInputWaiting } from "../input/stray-input.ts";
+import { lookAtInput } from "../input/stray-input.ts";
 import { print, printJson, tell, warn } from "../output/print.ts";
 import type { Invocation } from "../program.ts";
 import { openService } from "../service.ts";
@@ -20,7 +20,7 @@ export async function add(invocation: Invocation<AddOptions, [string, string?, s
   const { cron, tz, repo, ref, ...options } = invocation.options;
   const [name, ...args] = invocation.args;
   for (const [flag, refusal] of Object.entries(REFUSED)) if (flag in options) throw new UsageError(refusal);
-  if (!args.includes("-") && isInputWaiting())
+  if (!args.includes("-") && lookAtInput() === "data")
     throw new UsageError(
       "Standard input has data that is not part of the task. To add it, put - after the task. To leave it out, add </dev/null.",
     );

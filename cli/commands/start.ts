@@ -10,7 +10,7 @@ import { RunReader } from "../../state/reader.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { realPath } from "../../system/real-path.ts";
 import { EXIT, exitAfter, STOP_SIGNALS } from "../exit.ts";
-import { isInputWaiting, onLateInput } from "../input/stray-input.ts";
+import { lookAtInput, onLateInput } from "../input/stray-input.ts";
 import { readTask } from "../input/task.ts";
 import { print, tell, warn } from "../output/print.ts";
 import type { Invocation } from "../program.ts";
@@ -20,6 +20,8 @@ import type { RunOptions } from "./flags.ts";
 
 const STRAY_INPUT =
   'Standard input has data that is not part of the task. To add it, put - after the task: brood run "TASK" -. To leave it out, add </dev/null.';
+const UNREAD_INPUT =
+  "Standard input is an open pipe, and a detached run does not see what comes on it. To wait for that and add it to the task, put - after the task.";
 
 type RunInvocation = Invocation<RunOptions & { workflow?: string }>;
 
@@ -38,7 +40,9 @@ export async function run(invocation: RunInvocation) {
   const readsInput = args[0] === undefined || args.includes("-");
   if (!readsInput && !options.detach && !options.keepAlive)
     return runBesideInput(invocation, { ...request, pool: options.pool }, options.json);
-  if (!readsInput && isInputWaiting()) throw new UsageError(STRAY_INPUT);
+  const input = readsInput ? "none" : lookAtInput();
+  if (input === "data") throw new UsageError(STRAY_INPUT);
+  if (input === "silent") warn(UNREAD_INPUT);
   return start(openService(invocation), request, options);
 }
 
@@ -160,7 +164,7 @@ async function runBesideInput(where: Where, request: StartRequest, json?: boolea
     import("../foreground.ts"),
     request.pool || import("../../orchestrator/runs/start.ts"),
   ]);
-  if (isInputWaiting()) throw new UsageError(STRAY_INPUT);
+  if (lookAtInput() === "data") throw new UsageError(STRAY_INPUT);
   let isDropped = false;
   const status = await foreground(
     async (interactive, signal) => {

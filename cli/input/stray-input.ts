@@ -10,13 +10,13 @@ const hasWords = (bytes: Buffer) => bytes.toString().trim() !== "";
 const isPipe = () => process.stdin instanceof Socket && !process.stdin.isTTY;
 
 /** Never waits. It takes all that is there, so that a shell's `while read` loop is not left with half a line. */
-export function isInputWaiting(): boolean {
+export function lookAtInput(): "data" | "silent" | "none" {
   try {
-    if (!isPipe() && !fstatSync(0).isFile()) return false;
+    if (!isPipe() && !fstatSync(0).isFile()) return "none";
     const bytes = Buffer.allocUnsafe(MAX_TASK_BYTES);
-    return hasWords(bytes.subarray(0, readSync(0, bytes)));
-  } catch {
-    return false; // A silent pipe, or an input that is not open for reading.
+    return hasWords(bytes.subarray(0, readSync(0, bytes))) ? "data" : "none";
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EAGAIN" ? "silent" : "none"; // Or it is not open for reading.
   }
 }
 

@@ -38,7 +38,7 @@ export async function agents(
   const { action, agent, inside, message = "", timeout = WAIT_SECONDS } = args;
   if (inside && !CONTROLS.some((control) => control === action))
     throw new UsageError(`\`${action}\` takes no \`inside\`. It is for ${CONTROLS.join(", ")}.`);
-  if (message && (action === "pause" || action === "unpause"))
+  if (message.trim() && action !== "send" && action !== "interrupt")
     throw new UsageError(`\`${action}\` takes no \`message\`. Give that with \`send\` or \`interrupt\`.`);
   if (action === "list") return list(session, false);
   if (action === "wait")

@@ -16,7 +16,7 @@ export interface Sources {
   agentFiles: AgentFile[];
 }
 
-/** One thing in the project's own files that starts a program, sends data elsewhere or leads out of it. */
+/** One thing in the project's own files that starts a program, sends data elsewhere, leads out of it or prevents an undo. */
 export interface Grant {
   /** From the project folder. */
   file: string;
@@ -51,6 +51,7 @@ export function grantsOf({ layers, agentFiles }: Sources, { project, env }: Fold
     if (values.passEnv?.length) add(source, "passEnv", values.passEnv);
     add(source, "worktreeSetup", values.worktreeSetup);
     add(source, "pool", values.pool);
+    if (values.checkpoints === false) add(source, "checkpoints", false);
     const { command, url } = values.notify ?? {};
     add(source, "notify.command", command ?? undefined, scriptsCode({ command }, place));
     add(source, "notify.url", url ?? undefined);
@@ -80,10 +81,12 @@ export function withoutGrants(values: SettingsFile): SettingsFile {
     packages,
     notify,
     pool,
+    checkpoints,
     ...rest
   } = values;
+  const kept = checkpoints ? { ...rest, checkpoints } : rest;
   // An `on` by itself starts nothing, and is kept so that it gets its warning.
-  return notify?.command || notify?.url ? rest : { ...rest, notify };
+  return notify?.command || notify?.url ? kept : { ...kept, notify };
 }
 
 /** With the digest of the scripts that a prompt names: in a shell line, or in its `hooks`, which come as JSON. */

@@ -74,14 +74,25 @@ export function tightened<Section extends Limits>(
   return { ...all, ...Object.fromEntries(loosened) };
 }
 
+export function checkpointsOf(layers: Layer[], findings: Findings): boolean {
+  const [asked = true, own] = [layers, ownOf(layers)].map((some) => lastOf(some, ({ checkpoints }) => checkpoints));
+  if (own && !asked) findings.warn(`${IN_PROJECT} checkpoints, so they stay on.`);
+  return own || asked;
+}
+
 /** `demanded` is `--sandbox`: it keeps what the user opened, and a project cannot open more. */
-export function sandboxOf(layers: Layer[], demanded: boolean, env: NodeJS.ProcessEnv): Sandbox | null {
+export function sandboxOf(
+  layers: Layer[],
+  demanded: boolean,
+  env: NodeJS.ProcessEnv,
+  findings: Findings,
+): Sandbox | null {
   const { machines, runs } = bySide(layers);
-  const [ofMachine, ofRun] = [sandboxIn(machines, false, env), sandboxIn(runs, demanded, env)];
+  const [ofMachine, ofRun] = [sandboxIn(machines, false, env, findings), sandboxIn(runs, demanded, env, findings)];
   return ofMachine && ofRun ? overlap(ofMachine, ofRun) : (ofMachine ?? ofRun);
 }
 
-function sandboxIn(layers: Layer[], demanded: boolean, env: NodeJS.ProcessEnv): Sandbox | null {
+function sandboxIn(layers: Layer[], demanded: boolean, env: NodeJS.ProcessEnv, findings: Findings): Sandbox | null {
   const floor = demanded ? { write: [], network: [] } : null;
   let sandbox: Sandbox | null = floor;
   for (const { values, folder, inProject } of layers) {
@@ -89,7 +100,15 @@ function sandboxIn(layers: Layer[], demanded: boolean, env: NodeJS.ProcessEnv): 
     const { write = [], network = [] } = typeof values.sandbox === "object" ? values.sandbox : {};
     const wanted = values.sandbox ? { write: write.map((path) => pathFrom(folder, path, env)), network } : floor;
     if (!inProject || !sandbox) sandbox = wanted;
-    else if (values.sandbox && wanted) sandbox = overlap(sandbox, wanted);
+    else if (values.sandbox && wanted) {
+      const open: Sandbox = overlap(sandbox, wanted);
+      const closed = [
+        ...wanted.write.filter((path) => !open.write.includes(realPath(path))),
+        ...wanted.network.filter((host) => !open.network.includes(host)),
+      ];
+      if (closed.length > 0) findings.warn(`${IN_PROJECT} sandbox, so it cannot open ${closed.join(", ")}.`);
+      sandbox = open;
+    } else findings.warn(`${IN_PROJECT} sandbox, so it stays on.`);
   }
   return sandbox;
 }

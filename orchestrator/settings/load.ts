@@ -10,7 +10,7 @@ import { Findings } from "./findings.ts";
 import { hooksOf } from "./hooks/hooks.ts";
 import { readInstructions } from "./instructions/instructions.ts";
 import { type Layer, lastOf } from "./layers.ts";
-import { limitsOf, sandboxOf } from "./limits.ts";
+import { checkpointsOf, limitsOf, sandboxOf } from "./limits.ts";
 import { mcpServersOf } from "./mcp/servers.ts";
 import { Catalog } from "./models/models.ts";
 import { keyVariablesOf } from "./models/provider-keys.ts";
@@ -71,7 +71,7 @@ export async function loadSettings(
     isSending,
     isOnMachine: received !== undefined,
   };
-  const sandbox = sandboxOf(layers, flags.sandbox ?? false, env);
+  const sandbox = sandboxOf(layers, flags.sandbox ?? false, env, findings);
   const given = { where, flags, tools, sandbox };
   // The rules on files do not depend on the agents, and few agents' files are links.
   const agentFiles = withoutGuarded(written.agentFiles, () =>
@@ -103,7 +103,7 @@ export async function loadSettings(
     sandbox,
     worktreeSetup: lastOf(layers, ({ worktreeSetup }) => worktreeSetup),
     verify: flags.verify,
-    checkpoints: lastOf(layers, ({ checkpoints }) => checkpoints) ?? true,
+    checkpoints: checkpointsOf(layers, findings),
     extensions: extensionsOf(layers, env, findings),
     guardingExtensions: [],
     ...mcpServersOf(

@@ -26,6 +26,8 @@ export function boundsOf(layers: Layer[], { where, flags, tools, agents, sandbox
   const { tools: named, readOnly = false } = flags;
   const listed = named && within("--tools", () => checkTools(named, toGrant(tools, false)));
   const bound = toolBound(listed && toolsIn(listed), readOnly);
+  const leftOut = readOnly && listed ? toolsIn(listed).filter((name) => !bound?.includes(name)) : [];
+  if (leftOut.length > 0) findings.warn(`--read-only leaves out what --tools names: ${leftOut.join(", ")}.`);
   const written = layers.map(({ source, inProject, ofMachine, program, values }) => ({
     inProject,
     ofMachine,

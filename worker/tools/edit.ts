@@ -10,7 +10,7 @@ export const edit = tool({
   name: "edit",
   description:
     "Replace exact text in a file. Each oldText must occur once in the file as it was before this call, and none " +
-    "may overlap. If one edit fails, none is made.",
+    "may overlap. If one edit fails, none is made. The calls of one reply take effect in their order.",
   parameters: Type.Object({
     path: Type.String(),
     edits: Type.Array(Type.Object({ oldText: Type.String(), newText: Type.String() }), { minItems: 1 }),

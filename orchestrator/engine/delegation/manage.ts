@@ -22,6 +22,7 @@ type AgentsCall = EventOf<"tool.started">;
 export async function manageAgents(attempt: Attempt, call: AgentsCall): Promise<Served> {
   const { agent: caller, run } = attempt;
   const { action, agent: id, message } = call.args as AgentsArguments;
+  if (action !== "send" && message?.trim()) throw new UsageError("`message` is for `send`. Nothing was done.");
   const below = [...descendantsOf(caller)].filter((agent) => !isDiscarded(agent));
   if (action === "list")
     return { text: below.map((agent) => describe(attempt, agent)).join("\n") || "You have no children." };

@@ -36,6 +36,8 @@ export function hooksOf(
 ): Pick<Settings, "hooks" | "agentHooks"> {
   const skippedBy = (side: Side["ofMachine"]) =>
     ownOf(layers).flatMap(({ values, ofMachine }) => (ofMachine === side && values.skipHooks) || []);
+  for (const { source, inProject, values } of layers)
+    if (inProject && values.skipHooks?.length) findings.warn(`${source}: Only your own settings can have skipHooks.`);
   const read = ({ source, values, folder, package: from, program, ofMachine }: HookSource): CommandHook[] =>
     within(source, () =>
       readHooks(values, (what) => findings.drop(source, what)).flatMap((hook) => {

@@ -31,6 +31,36 @@ test("no limit that the user set is loosened, at any level, and each attempt is 
   expect(tightened).toMatchObject({ limits: { depth: 2 }, runTimeout: 30_000, lead: { turns: 2 }, warnings: [] });
 });
 
+test("a project turns checkpoints off only with trust, and never against the user's word", async () => {
+  const off = { checkpoints: false };
+  expect(await load({}, off)).toMatchObject({ checkpoints: false, warnings: [] });
+  const untrusted = await load({}, off, { isTrusted: false });
+  expect(untrusted).toMatchObject({
+    checkpoints: true,
+    warnings: [expect.stringMatching(/checkpoints.*brood trust/s)],
+  });
+  const overruled = await load({ checkpoints: true }, off);
+  expect(overruled).toMatchObject({ checkpoints: true, warnings: [expect.stringContaining("so they stay on")] });
+  expect(await load(off, { checkpoints: true }, { isTrusted: false })).toMatchObject({
+    checkpoints: true,
+    warnings: [],
+  });
+});
+
+test.each([
+  [{ sandbox: { network: ["a.test", "b.test"], write: ["/opt"] } }, "sandbox, so it cannot open /opt, b.test."],
+  [{ sandbox: false }, "sandbox, so it stays on."],
+  [{ skipHooks: ["Stop"] }, "Only your own settings can have skipHooks."],
+])("what a project asks in vain by %j is named", async (project, words) => {
+  const { sandbox, warnings } = await load({ sandbox: { network: ["a.test"] } }, project);
+  expect([sandbox, warnings]).toEqual([{ write: [], network: ["a.test"] }, [expect.stringContaining(words)]]);
+});
+
+test("a tool that --read-only takes from --tools is named", async () => {
+  const { toolBound, warnings } = await machine().load({ readOnly: true, tools: ["fetch", "read"] });
+  expect([toolBound, warnings]).toEqual([["read"], ["--read-only leaves out what --tools names: fetch."]]);
+});
+
 describe("an agent that the project defines anew", () => {
   const own = {
     tools: ["read", "bash", "mcp__db"],
