@@ -2,9 +2,12 @@ import { execFileSync } from "node:child_process";
 import { existsSync, globSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import MarkdownIt from "markdown-it";
+import { Value } from "typebox/value";
 import { expect, test } from "vitest";
+import { parse } from "yaml";
 import { addCommands } from "../cli/commands/definitions.ts";
 import { createProgram } from "../cli/program.ts";
+import { SettingsFile } from "../orchestrator/settings/settings-file.ts";
 import { ROOT } from "./support/world.ts";
 
 const DOCS = globSync("docs/**/*.md", { cwd: ROOT });
@@ -57,6 +60,12 @@ test("every command that a page spells out exists, and takes the flags that it i
   };
   expect(calls.length).toBeGreaterThan(300);
   expect(calls.filter((call) => !isReal(call))).toEqual([]);
+});
+
+test("every block of YAML in a page is valid settings", () => {
+  const blocks = PAGES.flatMap(blocksOf).filter(({ info }) => info === "yaml");
+  expect(blocks.length).toBeGreaterThan(15);
+  expect(blocks.map(({ content }) => content).filter((text) => !Value.Check(SettingsFile, parse(text)))).toEqual([]);
 });
 
 test("every file and folder that the architecture names is there", () => {

@@ -9,14 +9,18 @@ import { createMachine } from "./machine.ts";
 import { stepsOf } from "./page.ts";
 import { follow } from "./reader.ts";
 
-const manifest = (test) => JSON.stringify({ scripts: { test } });
 const CHECKS = { api: "export", web: "export", jobs: "'export function run'" };
 const FILES = {
-  "package.json": manifest("test -s packages/api/index.js"),
+  // No check passes unless the night's worktreeSetup has run.
+  "package.json": JSON.stringify({ scripts: { postinstall: "touch installed", test: "test -e installed" } }),
+  ".gitignore": "installed\n",
   "package-lock.json": JSON.stringify({ lockfileVersion: 3, packages: { "": {} } }),
   ...Object.fromEntries(
     Object.entries(CHECKS).flatMap(([name, words]) => [
-      [`packages/${name}/package.json`, manifest(`grep -q ${words} index.js`)],
+      [
+        `packages/${name}/package.json`,
+        JSON.stringify({ scripts: { test: `test -e ../../installed && grep -q ${words} index.js` } }),
+      ],
       [`packages/${name}/index.js`, "exports.run = () => {};\n"],
     ]),
   ),
@@ -64,7 +68,9 @@ needs("tmux")("a batch outlives a crash in the night, is corrected, and is pushe
     await expect.poll(() => notices).toContainEqual(expect.objectContaining({ event: "ended", status: "failed" }));
     expect(JSON.parse(await run("grep"))).toMatchObject({ id: "jobs", agent: "3", cause: "verify" });
     expect(await run("brood show")).toContain("export default");
+    const paidFor = machine.model.requests.length;
     await run("brood resume");
+    expect(machine.model.requests).toHaveLength(paidFor + 2);
     expect(statuses()).toEqual(["succeeded", "succeeded", "succeeded"]);
 
     await run("brood merge");

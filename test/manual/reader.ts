@@ -1,7 +1,10 @@
 import { join } from "node:path";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { openTerminal } from "../support/terminal.ts";
 import { expectShown } from "./output.ts";
+
+// A page is one test of up to twenty commands, which a busy machine slows several times over.
+vi.setConfig({ testTimeout: 300_000 });
 
 /**
  * Goes through a page's steps on a machine. `play` names each step by its first words, in order, and the page supplies
