@@ -32,7 +32,7 @@ export function verdictOf(ended: Ending): string {
   const why = reasonOf(ended) + notes;
   const retry = ended.failedTasks
     ? "To try the failed tasks again, with a --message if they need one"
-    : "To try again from there";
+    : `To try again from there${ended.cause === "overflow" || ended.cause === "bad_request" ? ", perhaps with another --model" : ""}`;
   switch (ended.status) {
     case "succeeded":
       return `Run ${run} succeeded: ${formatUsage(ended.usage)}.${notes}`;

@@ -97,11 +97,11 @@ export function chooseWork(context: Omit<MergeContext, "workspace">, agent?: str
   const unstarted = toBranch && state.plan.kind === "batch" ? state.plan.jobs.length - state.topLevel.length : 0;
   const left = [
     others.length > 0 &&
-      `Left out, as a child's work or that of an agent that did not succeed: ${namesOf(others)}. To merge one: brood merge ${state.id} ${others[0]}${toBranch ? " --branch NAME" : ""}`,
-    failed.length > 0 && `Left out, as not succeeded: ${namesOf(failed)}.`,
-    busy.length > 0 && `Left out, as not finished: ${namesOf(busy)}.`,
-    unstarted > 0 && `Left out, as not started: ${unstarted} of the batch's tasks.`,
-    inPlace.length > 0 && `Left out, as having worked in your own files and in no worktree: ${namesOf(inPlace)}.`,
+      `Not taken, as a child's work or that of an agent that did not succeed: ${namesOf(others)}. To merge one: brood merge ${state.id} ${others[0]}${toBranch ? " --branch NAME" : ""}`,
+    failed.length > 0 && `Not taken, as not succeeded: ${namesOf(failed)}.`,
+    busy.length > 0 && `Not taken, as not finished: ${namesOf(busy)}.`,
+    unstarted > 0 && `Not taken, as not started: ${unstarted} of the batch's tasks.`,
+    inPlace.length > 0 && `Not taken, as having worked in your own files and in no worktree: ${namesOf(inPlace)}.`,
   ].filter((line) => line !== false);
   if (worktrees.length === 0)
     throw new UsageError([`No top-level agent of run ${state.id} has succeeded in a worktree.`, ...left].join("\n"));

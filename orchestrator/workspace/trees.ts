@@ -1,3 +1,4 @@
+import { UsageError } from "../../system/errors.ts";
 import { type Git, GitError, recordsIn } from "./git.ts";
 
 // Work among git's objects alone. Nothing here touches a working file, an index of the person's or a ref.
@@ -6,6 +7,7 @@ export const ABSENT = "000000";
 export const SUBMODULE = "160000";
 export const EXECUTABLE = "100755";
 const CONFLICT = 1;
+const UNKNOWN_OPTION = 129;
 
 export interface TreeEntry {
   mode: string;
@@ -90,6 +92,8 @@ export async function mergeTrees(git: Git, base: string, ours: string, theirs: s
     .bytes("", "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ...sides)
     .catch((error) => {
       if (error instanceof GitError && error.status === CONFLICT && error.output.length > 0) return error.output;
+      if (error instanceof GitError && error.status === UNKNOWN_OPTION)
+        throw new UsageError("Merging needs git 2.38 or later. Upgrade git, and give the command again.");
       throw error;
     });
   const [tree = "", ...names] = recordsIn(output);

@@ -22,3 +22,11 @@ test("data that comes after the run has begun suspends it", async () => {
   expect([status, run.events().at(-1).status]).toEqual([2, "suspended"]);
   expect(stderr).toContain("put - after the task");
 });
+
+test("a detached run says that it will not see what a silent pipe may yet bring", async () => {
+  const world = await createWorld({ Work: ["done"] });
+  const silent = await world.brood("run", "Work", "--detach", { input: null });
+  expect([silent.status, silent.stderr]).toEqual([0, expect.stringContaining("a detached run does not see")]);
+  const closed = await world.spawn(["bash", "-c", '"$@" run Work --detach </dev/null', "bash", ...BROOD]).exited;
+  expect([closed.status, closed.stderr]).toEqual([0, ""]);
+});

@@ -58,7 +58,7 @@ describe("a person's merge", () => {
   test("works while other tasks go on", async () => {
     const world = await batch([bash("touch first"), bash(until("go"))]);
     await world.started.event("agent.ended", { agent: "1" });
-    expect((await world.merge()).stdout).toMatch(/- first\nLeft out, as not finished: 2/);
+    expect((await world.merge()).stdout).toMatch(/- first\nNot taken, as not finished: 2/);
     expect(await world.brood("merge", "last", "2")).toMatchObject({
       status: 2,
       stderr: expect.stringContaining("still at work"),

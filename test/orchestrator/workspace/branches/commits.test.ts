@@ -23,7 +23,7 @@ test("each task becomes a commit of the person's, the others are named, and noth
     Then commit that with: git commit --trailer 'Brood-Work: ${id}/2'
 [3/4] Agent 4 changed nothing.
 [4/4] Agent 5 landed as X: 1 file.
-Left out, as not succeeded: 3.
+Not taken, as not succeeded: 3.
 Made 2 commits on out. With nothing to commit: 1. Left out: agent 2.
 `);
   expect([status, look(), world.leftovers()]).toEqual([1, before, []]);
@@ -114,7 +114,7 @@ test("the identity and the signing are those of the person's checkout", async ()
 test("the tasks that are done land while the run is live, and the rest later", async () => {
   const world = await startBatch(["touch b", `${raise("busy")}; ${until("go")}; touch c`]);
   await Promise.all([world.started.event("agent.ended", { agent: "1" }), world.raised("busy")]);
-  expect(await world.landed()).toContain("Left out, as not finished: 2.\nMade 1 commit on out.");
+  expect(await world.landed()).toContain("Not taken, as not finished: 2.\nMade 1 commit on out.");
   await world.started.event("changes.landed", { agent: "1" });
   expect((await world.brood("prune", "--branches")).stdout).toContain(`/1: run ${world.id()} is live.`);
   world.raise("go");
