@@ -38,6 +38,8 @@ export interface Assignment {
   /** Its tokens are secrets too, and change during a run. */
   loginsFolder: string;
   system: string;
+  /** The end of `system`, which its siblings may not have. */
+  ownSystem: string;
   /** As wanted. A worker is told with each request what its model is to be sent. */
   effort?: Effort;
   /** The calls of its last turn that have no result yet are the first thing to run. */
@@ -99,6 +101,8 @@ export interface Model {
   isWindowSet?: boolean;
   /** Whether a request must say how long its reply may be. */
   needsOutputLimit?: boolean;
+  /** How long its server keeps a prompt cache. Without it none is refreshed. */
+  cacheTtlMs?: number;
   /** These are absent while they are unknown. */
   outputLimit?: number;
   efforts?: Effort[];

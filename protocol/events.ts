@@ -5,7 +5,7 @@ import { EFFORTS } from "./effort.ts";
 import { agent, Count, event, Flag, Nullable, Optional, Text, Texts } from "./event-fields.ts";
 import { Cause, Failure } from "./failure.ts";
 import { ChangesEvent, RecordingEvent } from "./file-events.ts";
-import { Flags, Plan } from "./plan.ts";
+import { Budget, Facts, Flags, Plan } from "./plan.ts";
 import { Seen } from "./seen.ts";
 import { SliceEvent } from "./slice-events.ts";
 import { SteeringEvent } from "./steering-events.ts";
@@ -72,7 +72,7 @@ const RunEvent = Type.Union([
     plan: Optional(Plan),
     pool: Optional(Place),
     flags: Flags,
-    budget: Type.Object({ tokens: Nullable(Count()), cost: Nullable(Count()) }),
+    budget: Budget,
     /** Whether `notify` is set, so that a later start sends what this one could not. */
     notifies: Optional(Flag()),
     /** `timeouts.stuck`, where it is set, so that every view goes by it. */
@@ -97,10 +97,8 @@ const RunEvent = Type.Union([
         inPool: Optional(Flag()),
       }),
     ),
-    /** For the system prompt: what this start found. `branch` is empty for a detached HEAD, and `uncommitted` counts paths. */
-    facts: Optional(
-      Type.Object({ date: Text(), hasPerson: Flag(), branch: Optional(Text()), uncommitted: Optional(Count()) }),
-    ),
+    /** For the system prompt: what this start found. */
+    facts: Optional(Facts),
   }),
   event("run.ended", {
     span: Text(),
@@ -281,11 +279,13 @@ const SpanEvent = Type.Union([
     ...opens,
     /** `provider/id`. */
     model: Text(),
-    /** `cache` and `tool` are another runtime's, for a cache refresh and for a tool's or an extension's own request. */
+    /** `cache` is a refresh. `tool` is another runtime's, for a tool's or an extension's own request. */
     purpose: Type.Enum(["reply", "summary", "cache", "tool"]),
     contextWindow: Optional(Count()),
     /** The level that was sent. */
     effort: Optional(Type.Enum(EFFORTS)),
+    /** The provider's `cacheTtl`. */
+    cacheTtlMs: Optional(Count()),
     /** Of the request alone, for whoever has to end it without its worker. */
     estimate: Optional(Usage),
     /** How long it may be silent before it counts as stalled. */

@@ -3,6 +3,7 @@ import { UsageError } from "../system/errors.ts";
 import { Conversation } from "./conversation.ts";
 import { DelegateArguments } from "./delegation.ts";
 import { EFFORTS } from "./effort.ts";
+import { Count, Flag, Nullable, Optional, Text } from "./event-fields.ts";
 
 export const MAX_TASK_BYTES = 4 * 1024 * 1024;
 
@@ -26,6 +27,16 @@ export const BatchTask = Type.Object({
 });
 export type BatchTask = Static<typeof BatchTask>;
 
+export const Budget = Type.Object({ tokens: Nullable(Count()), cost: Nullable(Count()) });
+
+/** `branch` is empty for a detached HEAD, and `uncommitted` counts paths. */
+export const Facts = Type.Object({
+  date: Text(),
+  hasPerson: Flag(),
+  branch: Optional(Text()),
+  uncommitted: Optional(Count()),
+});
+
 /** What a run sets out to do, which decides its top-level agents. */
 export const Plan = Type.Union([
   Type.Object({
@@ -36,6 +47,8 @@ export const Plan = Type.Union([
     foundTools: Type.Optional(Type.Array(Type.String())),
     /** In a fork: the run that it comes from, and the span of that run's start at the time. */
     forkedFrom: Type.Optional(Type.Object({ run: Type.String(), traceId: Type.String(), span: Type.String() })),
+    /** In a fork: what the system prompt of its origin's lead says, which its own repeats so that the cache holds. */
+    leadFacts: Type.Optional(Type.Object({ facts: Facts, budget: Budget })),
     /** For the lead, when an MCP client delegates. */
     isolation: DelegateArguments.properties.isolation,
     schema: DelegateArguments.properties.schema,

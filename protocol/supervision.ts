@@ -28,6 +28,12 @@ export interface Supervision {
   endModel(ending: { span: string; streamed?: number } & ModelOutcome & ExternalNotes): Promise<string[]>;
   /** Ends a request that an interrupt has stopped. That is no failure. */
   dropModel(ending: { span: string; streamed?: number }): Promise<void>;
+  /**
+   * Waits until the request with the span `of`, for which the server counted `tokens`, is to be sent again to keep it in
+   * the cache. Null says that it no longer is.
+   */
+  startRefresh(request: { of: string; tokens: Tokens }): Promise<{ span: string; timeoutMs: number } | null>;
+  endRefresh(ending: { span: string } & Omit<ModelOutcome, "reply" | "finishReason">): Promise<void>;
   /** For a request that has had no answer: how long ago its server last worked on one that may be ahead in its queue. */
   queueMoved(request: { span: string }): Promise<number | null>;
   endHooks(ending: { moment: Moment; verdict: HookVerdict }): Promise<void>;

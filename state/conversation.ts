@@ -1,5 +1,5 @@
 import { compact } from "../protocol/compaction.ts";
-import { type Conversation, callsOf, type Turn, withoutReasoning } from "../protocol/conversation.ts";
+import { type Conversation, callsOf, type Turn } from "../protocol/conversation.ts";
 import type { Event } from "../protocol/events.ts";
 import { isSideRequest } from "./counted-usage.ts";
 import { withoutRewound } from "./rewind.ts";
@@ -68,11 +68,14 @@ export function foundToolsOf(events: Event[]): string[] {
   return [...new Set(found)];
 }
 
-/** What another agent needs to start from where this one is. Calls that are still open are answered with `note`. */
+/**
+ * What another agent needs to start from where this one is. Calls that are still open are answered with `note`. Reasoning
+ * stays, as it is part of what a cache holds: a worker leaves it out under another model, system prompt or tools.
+ */
 export function forkOf(events: Event[], note: string): { history: Conversation; foundTools: string[] } {
   const history = conversationOf(events).map((entry) => {
     if (entry.role === "user") return entry;
-    const turn = { ...withoutReasoning(entry), results: { ...entry.results } };
+    const turn = { ...entry, results: { ...entry.results } };
     answerOpenCalls(turn, note);
     return turn;
   });

@@ -60,6 +60,7 @@ export function addAgent(run: MutableRunState, event: EventOf<"agent.created">):
     compactable: event.history !== undefined,
     recoveries: 0,
   };
+  if (parent && event.history) agent.isFork = true;
   if (event.worktree) giveWorktree(run, agent, event.worktree);
   run.agents.set(agent.id, agent);
   if (parent) parent.children.push(agent);

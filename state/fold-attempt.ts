@@ -22,8 +22,10 @@ export function applyToAttempt(run: MutableRunState, agent: MutableAgentState, e
       agent.work.workedMs = event.workedMs ?? agent.work.workedMs;
       break;
     case "model.started":
-      agent.sideRequest = isSideRequest(event) ? event.span : undefined;
-      if (agent.sideRequest) break;
+      if (isSideRequest(event)) {
+        agent.sideRequest = event;
+        break;
+      }
       agent.modelRequest = event;
       agent.model = event.model;
       agent.context.window = event.contextWindow;
@@ -31,7 +33,8 @@ export function applyToAttempt(run: MutableRunState, agent: MutableAgentState, e
       agent.hasWaited = false;
       break;
     case "model.ended":
-      if (event.span !== agent.sideRequest) endRequest(run, agent, event);
+      if (event.span === agent.sideRequest?.span) agent.sideRequest = undefined;
+      else endRequest(run, agent, event);
       break;
     case "tool.started": {
       agent.tools.set(event.span, event);

@@ -2,9 +2,10 @@ import type { Event, EventOf } from "../protocol/events.ts";
 import type { Flags } from "../protocol/plan.ts";
 import { addUsage, NO_USAGE } from "../protocol/usage.ts";
 import { withDealt } from "./batch.ts";
-import { countedUsage } from "./counted-usage.ts";
+import { countedUsage, isOfSideRequest } from "./counted-usage.ts";
 import { addAgent, applyToAgent, forgetFailures, setOutcome } from "./fold-agent.ts";
 import { applyToAttempt } from "./fold-attempt.ts";
+import { applyToCache } from "./fold-cache.ts";
 import { applyToChanges } from "./fold-changes.ts";
 import { applyImport } from "./fold-import.ts";
 import { applyToJobs } from "./fold-jobs.ts";
@@ -33,6 +34,8 @@ export function advance(state: RunState | undefined, event: Event): RunState {
     run.ended !== undefined &&
     /^changes\.|^(run\.moved|worktree\.(rebuilt|closed)|job\.ended|agent\.rewound)$/.test(event.type);
   if (!isLate) run.lastEventAt = Date.parse(event.time);
+  // Such a request is no sign that its agent, or the run, gets anywhere.
+  const isAside = isOfSideRequest(run, event);
   const period = currentPeriod(run);
   if (period && showsSupervisorAlive(event)) period.end = Math.max(period.end, run.lastEventAt);
   switch (event.type) {
@@ -88,7 +91,8 @@ export function advance(state: RunState | undefined, event: Event): RunState {
     default: {
       const agent = run.agents.get(event.agent ?? "");
       if (!agent) break; // It is about files alone, or of a type that a later release added.
-      if (!isLate) agent.lastEventAt = run.lastEventAt;
+      if (!isLate && !isAside) agent.lastEventAt = run.lastEventAt;
+      applyToCache(run, agent, event);
       applyToAgent(run, agent, event);
       applyToAttempt(run, agent, event);
       applySteering(agent, event);
@@ -99,7 +103,7 @@ export function advance(state: RunState | undefined, event: Event): RunState {
   }
   applyToWorktree(run, event);
   applyToChanges(run, event);
-  applyToKeepAlive(run, event);
+  if (!isAside) applyToKeepAlive(run, event);
   return run;
 }
 

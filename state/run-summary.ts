@@ -2,6 +2,7 @@ import type { EventOf } from "../protocol/events.ts";
 import type { Plan } from "../protocol/plan.ts";
 import type { Usage } from "../protocol/usage.ts";
 import { clipLine } from "../system/text/clip.ts";
+import { type CacheSummary, summarizeCache } from "./cache.ts";
 import type { PoolStanding } from "./event-source.ts";
 import { resumeDueAt } from "./keep-alive.ts";
 import { type Pause, pauseOf } from "./pause.ts";
@@ -37,6 +38,7 @@ export interface RunSummary {
   usage: Usage;
   /** These add up to `usage`. */
   models: ({ model: string } & ModelUsage)[];
+  cache?: CacheSummary;
   /** The questions and approvals that wait for an answer. */
   pendingInputs: EventOf<"request.opened">[];
   /** Whether it is live and waits for one. */
@@ -70,6 +72,7 @@ export function summarizeRun(snapshot: RunSnapshot): RunSummary {
     resumes: run.periods.length - 1,
     usage: run.usage,
     models: Array.from(run.models, ([model, usage]) => ({ model, ...usage })),
+    cache: summarizeCache(run),
     pendingInputs: [...run.pendingInputs.values()],
     needsPerson: isLive(snapshot) && run.pendingInputs.size > 0,
     pause: pauseOf(run),

@@ -7,6 +7,7 @@ import type { Flags, Plan } from "../protocol/plan.ts";
 import type { Todo } from "../protocol/steering-events.ts";
 import type { Usage } from "../protocol/usage.ts";
 import type { Place, SavedWork, Worktree } from "../protocol/worktree-events.ts";
+import type { CacheRecord } from "./cache.ts";
 import type { Repetition } from "./repetition.ts";
 
 // Only the fold changes state. All other code gets these read-only types.
@@ -27,7 +28,7 @@ type Frozen<Value> = Value extends Event | Plan | Flags | Failure | Place
         : Value;
 
 /** What the journal says about a run. Replies and results stay in the journal, so this grows only by ids and outcomes. */
-export interface MutableRunState {
+export interface MutableRunState extends CacheRecord {
   id: string;
   /** By this its processes are found: its id, unless it is imported or a pool's. */
   mark: string;
@@ -137,7 +138,7 @@ export interface Outage {
   resumes: number;
 }
 
-export interface MutableAgentState {
+export interface MutableAgentState extends CacheRecord {
   id: string;
   name: string;
   task: string;
@@ -167,6 +168,10 @@ export interface MutableAgentState {
   usage: Usage;
   /** Tokens in its context at its latest reply, and the room that its model has. */
   context: { tokens: number; window?: number };
+  /** What its latest request left in the server's cache, if the server said so. */
+  cached?: CachedPrompt;
+  /** Whether it began with its parent's conversation. */
+  isFork?: boolean;
   /** The model of its latest request, the one that a person chose, and the one that it fell back to. */
   model?: string;
   chosenModel?: string;
@@ -192,8 +197,8 @@ export interface MutableAgentState {
   /** Its open spans. */
   attempt?: EventOf<"attempt.started">;
   modelRequest?: EventOf<"model.started">;
-  /** The span of its latest request, if that lies beside the conversation. Its end follows at once. */
-  sideRequest?: string;
+  /** One that lies beside the conversation, and may overlap `modelRequest`. */
+  sideRequest?: EventOf<"model.started">;
   tools: Map<string, EventOf<"tool.started">>;
   /** The calls of its latest reply that have no result yet, in order. */
   calls: Map<string, PendingCall>;
@@ -253,6 +258,16 @@ export interface MutableAgentState {
 
   pendingOutcome?: { status: EventOf<"agent.ended">["status"]; cause?: Cause; message?: string };
   ended?: EventOf<"agent.ended">;
+}
+
+export interface CachedPrompt {
+  tokens: number;
+  usedAt: number;
+  model: string;
+  effort?: Effort;
+  /** The digest of its tools and system prompt. */
+  binding?: string;
+  rewrittenBy?: "compaction" | "rewind";
 }
 
 export type Change = EventOf<"files.changed" | "changes.merged" | "changes.undone" | "changes.redone">;

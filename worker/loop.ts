@@ -7,16 +7,22 @@ import { planCompaction } from "./compaction.ts";
 import { Context } from "./context.ts";
 import { type Hooks, NO_HOOKS } from "./hooks.ts";
 import { requestReply } from "./model-request.ts";
+import { sharedSystemOf } from "./models/cache-marks.ts";
 import { withoutRefused } from "./models/extras.ts";
 import { PromptCounts } from "./models/prompt-count.ts";
+import { Refreshes } from "./refresh.ts";
 import type { Supervisor } from "./supervisor.ts";
 import type { Toolbox } from "./toolbox.ts";
 
 /** The agent loop. It decides nothing: it reports each step, failed ones too, and the supervisor names the next. */
 export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervisor: Supervisor): Promise<void> {
   const { secrets } = assignment;
+  // What siblings share comes first, unless an extension has put something after the agent's own part.
+  const ownSystem = toolbox.system.endsWith(assignment.ownSystem) ? assignment.ownSystem : "";
+  const shared = sharedSystemOf({ system: toolbox.system, ownSystem });
   // A deferred server may fail after the first request.
-  const system = () => [toolbox.system, redact(toolbox.notice(), secrets)].filter(Boolean).join("\n\n");
+  const system = () => [shared, redact(toolbox.notice(), secrets)].filter(Boolean).join("\n\n") + ownSystem;
+  using refreshes = new Refreshes(supervisor);
   if (toolbox.hooks.filtersResults) await filterInterrupted(assignment, toolbox.hooks);
   const context = new Context(assignment.conversation, { system: system(), tools: toolbox.offered() });
   const counts = new PromptCounts((message) => supervisor.warn(message));
@@ -74,13 +80,18 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
         const whole = withoutRefused(context.conversation);
         const { conversation, model } = await hooks.beforeRequest(whole, step.model, estimate);
         if (conversation !== whole) counts.forget();
-        const request = { ...prefix, conversation: hooks === NO_HOOKS ? conversation : blanked(conversation, secrets) };
+        const request = {
+          ...prefix,
+          ownSystem,
+          conversation: hooks === NO_HOOKS ? conversation : blanked(conversation, secrets),
+        };
         const { reply, tokens } = await requestReply(supervisor, request, {
           purpose: "reply",
           model,
           estimate,
           grant: step.grant,
           counts,
+          refreshes,
         });
         if (reply) await answerCalls(context.addReply(reply, tokens));
         break;

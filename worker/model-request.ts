@@ -5,9 +5,10 @@ import { askModel } from "./models/ask.ts";
 import { hasExtras, hasImages, withoutExtras, withoutImages, withoutUnbound } from "./models/extras.ts";
 import type { PromptCounts } from "./models/prompt-count.ts";
 import type { ModelRequest } from "./models/request.ts";
+import type { Refreshes } from "./refresh.ts";
 import type { Supervisor } from "./supervisor.ts";
 
-type Prompt = Pick<ModelRequest, "system" | "conversation" | "tools">;
+type Prompt = Pick<ModelRequest, "system" | "ownSystem" | "conversation" | "tools">;
 
 interface RequestOptions {
   purpose: "reply" | "summary";
@@ -15,13 +16,14 @@ interface RequestOptions {
   estimate: number;
   grant?: ModelGrant;
   counts: PromptCounts;
+  refreshes?: Refreshes;
 }
 
 /** One model request, from its grant to its record. A reply comes back with the call ids that the journal gave it. */
 export async function requestReply(
   supervisor: Supervisor,
   prompt: Prompt,
-  { grant: given, counts, ...wanted }: RequestOptions,
+  { grant: given, counts, refreshes, ...wanted }: RequestOptions,
 ): Promise<ModelOutcome> {
   const { span, ...grant } = given ?? (await supervisor.rpc("startModel", wanted));
   const binding = digestOf(prompt);
@@ -44,6 +46,7 @@ export async function requestReply(
   const outcome = withVerdict(await askModel(request), request, counts, binding);
   if (outcome.reply) Object.assign(outcome.reply, { binding, withoutExtras: grant.withoutExtras });
   supervisor.endSpan(span);
+  if (outcome.tokens) refreshes?.keepWarm(span, request, outcome.tokens);
   if (outcome.failure && request.signal?.aborted) {
     await supervisor.rpc("dropModel", { span, streamed });
     return outcome;

@@ -1,3 +1,4 @@
+import { describeCache } from "../../dashboard/cache.ts";
 import { describeJobLine, jobStatusOf } from "../../dashboard/jobs.ts";
 import { describeQueue } from "../../dashboard/pool.ts";
 import {
@@ -16,6 +17,7 @@ import {
 import { poolAsJson } from "../../orchestrator/runs/list.ts";
 import type { WorkSummary } from "../../orchestrator/runs/review.ts";
 import { type AgentSummary, summarizeAgent } from "../../state/agent-summary.ts";
+import { summarizeCache } from "../../state/cache.ts";
 import { lostWatchdogOf } from "../../state/keep-alive.ts";
 import { summarizeRun } from "../../state/run-summary.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
@@ -65,6 +67,7 @@ function asJson(snapshot: RunSnapshot) {
     keptAlive,
     resumesAt: resumesAt === undefined ? undefined : new Date(resumesAt).toISOString(),
     usage,
+    cache: summary.cache,
     agents: agentsOf(snapshot.run).map((agent) => agentAsJson(snapshot, agent)),
     requests: pendingInputs.map(({ request, agent, kind, text, rules }) => ({ request, agent, kind, text, rules })),
   };
@@ -80,6 +83,7 @@ function agentAsJson(snapshot: RunSnapshot, of: AgentState) {
   }));
   return {
     ...{ agent, parent, name, label, task, state, quiet, idleMs, usage },
+    cache: summarizeCache(of),
     pausing: summary.isPausing || undefined,
     asksParent: summary.asksParent || undefined,
     todos: summary.todos.length > 0 ? summary.todos : undefined,
@@ -109,6 +113,7 @@ function asText(snapshot: RunSnapshot, work: WorkSummary): string {
     `Run ${run}${name ? ` (${oneLine(name)})` : ""}: ${describeStatus(summary)}, ${summary.keptAlive ? "kept alive, " : ""}${times}, ${formatUsage(usage)}\n${place}`,
     status === "queued" && describeQueue(pool),
     (rows.length > 0 || !pool) && table([["AGENT", "NAME", "STATE", "TOKENS", "COST", "WORK"], ...rows]),
+    summary.cache && describeCache(summary.cache).join("\n"),
     describeJobs(snapshot),
     describeDigest(work).join("\n"),
     ...summary.pendingInputs.map(describeRequest),

@@ -1,10 +1,13 @@
 import type { ReactNode } from "react";
 import type { Usage } from "../../protocol/usage.ts";
+import { describeCache } from "../cache.ts";
 import { formatCost, formatCount, oneLine, plural } from "../text.ts";
 import { AgentLink } from "./links.tsx";
 import { LeftOut, LongTable } from "./long-table.tsx";
 import { largestFirst, shareOf } from "./share.ts";
 import type { RunSheet } from "./sheet.ts";
+
+const NO_CACHE = "No server has reported a prompt cache, so its hit rate is not known.";
 
 interface Spender {
   key: string;
@@ -29,6 +32,9 @@ export function Cost({ sheet: { summary, spenders } }: { sheet: RunSheet }) {
       <Ranking subject="By model" spenders={byModel} total={summary.usage} />
       <Ranking subject="By agent" spenders={byAgent} total={summary.usage} />
       <LeftOut count={spenders.leftOut} what="agents that used less" command={`brood status ${summary.run}`} />
+      {(summary.cache ? describeCache(summary.cache) : [NO_CACHE]).map((line) => (
+        <p key={line}>{line}</p>
+      ))}
       <p className="note">
         Input includes cached tokens. An agent's figures leave out its children's. A dash is an unknown figure.
       </p>

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { countBreaks, formatHitRate } from "../cache.ts";
 import { describeResume } from "../keep-alive.ts";
 import {
   describePause,
@@ -39,13 +40,14 @@ export function Heading({ sheet: { summary } }: { sheet: RunSheet }) {
 
 /** `files` is how many were changed, where that is known. */
 export function Figures({ sheet, files }: { sheet: RunSheet; files?: number }) {
-  const { usage, resumes, runningMs } = sheet.summary;
+  const { usage, resumes, runningMs, cache } = sheet.summary;
   const { unsuccessfulAgents: unsuccessful } = sheet;
   const figures: [label: string, value?: string | number, remark?: string | false][] = [
     ["Running time", formatDuration(runningMs), resumes > 0 && plural(resumes, "resume")],
     ["Agents", sheet.agentCount, unsuccessful > 0 && `${unsuccessful} did not succeed`],
     ["Tokens", formatCount(usage)],
     ["Cost", formatCost(usage.cost), usage.cost === null && "not known"],
+    ["Cache hits", cache && formatHitRate(cache), cache && countBreaks(cache)],
     ["Recoveries", countOf(sheet.recoveries)],
     ["Files changed", files],
   ];

@@ -25,6 +25,7 @@ export class StepIndex {
   readonly #open = new Map<string, { seq: number; isWork: boolean }>();
   readonly #rewinds: { seq: number; to: number }[] = [];
   #summarySpan?: string;
+  #refreshSpan?: string;
   #lastCall?: number;
   #failedRequest?: { seq: number; cause: Cause };
   #cutShort?: number;
@@ -58,9 +59,10 @@ export class StepIndex {
       case "model.started":
         if (event.purpose === "reply") this.#begin(event.span, event.seq, true);
         else if (event.purpose === "summary") this.#summarySpan = event.span;
+        else if (event.purpose === "cache") this.#refreshSpan = event.span;
         break;
       case "model.ended":
-        this.#endRequest(event);
+        if (event.span !== this.#refreshSpan) this.#endRequest(event);
         break;
       case "tool.started":
         this.#begin(event.span, event.seq, !isWait(event));

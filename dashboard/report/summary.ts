@@ -4,6 +4,7 @@ import { describeEnding, quoteCommand } from "../../state/calls.ts";
 import type { EventSource } from "../../state/event-source.ts";
 import type { RunSummary } from "../../state/run-summary.ts";
 import type { RunState } from "../../state/state.ts";
+import { describeCache } from "../cache.ts";
 import { signOf } from "../components/badge.tsx";
 import { describeResume } from "../keep-alive.ts";
 import { describeQueue } from "../pool.ts";
@@ -39,6 +40,7 @@ export async function renderSummary(source: EventSource, { summarizeWork, verdic
     failedChildrenSection(snapshot),
     filesSection(run, work),
     checkSection(run, work),
+    summary.cache && paragraphs("### Prompt cache", ...describeCache(summary.cache)),
     warningsSection(run, sheet.warnings.items),
   );
   const room = MAX_BYTES - bytesOf(before) - bytesOf(after);

@@ -4,14 +4,19 @@ import { Countdown } from "../../system/countdown.ts";
 import type { Run } from "./run.ts";
 
 /** The share of the run's budget or time at which the lead is told to land the work. */
-const NEARLY_SPENT = 0.9;
+export const NEARLY_SPENT = 0.9;
 const LAND =
   "Then the run is suspended. Land the work now: begin nothing new, collect or abort your children, and answer with what is done and what is not.";
 
-/** Why the run may make no further request, if it is over its budget. */
-export function overspending({ writer, share, settings: { limits } }: Run): Failure | undefined {
+/** What the run's budget has counted, in all the slices of a batch. */
+export function spentBy({ writer, share }: Run): { tokens: number; cost: number } {
   const [own, common = own] = [writer.state.spent, share?.common.spent];
-  const [tokens, cost] = [Math.max(own.tokens, common.tokens), Math.max(own.cost, common.cost)];
+  return { tokens: Math.max(own.tokens, common.tokens), cost: Math.max(own.cost, common.cost) };
+}
+
+/** Why the run may make no further request, if it is over its budget. */
+export function overspending(run: Run): Failure | undefined {
+  const [{ limits }, { tokens, cost }] = [run.settings, spentBy(run)];
   if (limits.tokens !== null && tokens >= limits.tokens) {
     return { cause: "budget", message: `The run has used ${tokens} tokens, and the limit is ${limits.tokens}` };
   }

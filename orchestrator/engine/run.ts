@@ -1,6 +1,7 @@
 import type { Settings } from "../settings/settings.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import type { FirstRequests } from "./cache/first-requests.ts";
 import type { KeptWorkers } from "./jobs/kept-workers.ts";
 import type { LiveJobs } from "./jobs/live-jobs.ts";
 import type { McpStarts } from "./mcp-starts.ts";
@@ -25,6 +26,7 @@ export interface Run {
   readonly runtimes: Runtimes;
   readonly models: KnownModels;
   readonly load: ServerLoad;
+  readonly firstRequests: FirstRequests;
   readonly mcpStarts: McpStarts;
   readonly streams: Streams;
   readonly jobs: LiveJobs;

@@ -9,6 +9,7 @@ import { Workspace } from "../workspace/workspace.ts";
 import { endSharedWork } from "./agent/end.ts";
 import { AgentRunners } from "./agent/runners.ts";
 import { dropForeignCalls } from "./attempt/close-spans.ts";
+import { FirstRequests } from "./cache/first-requests.ts";
 import { commandToEvent } from "./commands.ts";
 import { watchInputs } from "./input-clocks.ts";
 import type { KeptWorkers } from "./jobs/kept-workers.ts";
@@ -65,6 +66,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
     decided: decided.signal,
     models: new KnownModels(decided.signal),
     load: new ServerLoad(),
+    firstRequests: new FirstRequests(),
     mcpStarts: new McpStarts(),
     streams: new Streams(),
     jobs: keptWorkers?.jobs ?? new LiveJobs(),
@@ -90,7 +92,11 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   const stopServing = await options.serve(control);
   writer.secrets = settings.secrets;
   writer.on("broken", (error) => suspend({ cause: "crash", message: messageOf(error) }));
-  writer.on("event", (event) => event.type === "model.ended" && run.load.close(event.span));
+  writer.on("event", (event) => {
+    if (event.type !== "model.ended") return;
+    run.load.close(event.span);
+    run.firstRequests.release(event.span);
+  });
   const isJustImported = !writer.isEmpty && writer.state.untrusted !== undefined;
   writer.record(started);
   run.jobs.recordIn(writer);

@@ -24,7 +24,7 @@ export async function planFork(
   if (message !== undefined) checkText(message, "message");
   const { env, warn } = context;
   const state = await asIfImported(context, new RunReader(source).read().run, flags);
-  const { id, plan, seq, started, topLevel } = state;
+  const { id, plan, seq, started, topLevel, promptStart } = state;
   if (plan.kind !== "task") throw new UsageError(`Run ${id} is a ${plan.kind}, which has no lead to fork.`);
   checkEnvGiven(state);
   if (!Number.isInteger(at) || at < 1 || at > seq)
@@ -42,7 +42,14 @@ export async function planFork(
   const starts = [...source.readRunEvents()].filter((event) => event.type === "run.started");
   const { traceId, span } = starts.findLast((event) => event.seq <= at) ?? started;
   return {
-    plan: { kind: "task", task: plan.task, history, foundTools, forkedFrom: { run: id, traceId, span } },
+    plan: {
+      kind: "task",
+      task: plan.task,
+      history,
+      foundTools,
+      forkedFrom: { run: id, traceId, span },
+      leadFacts: plan.leadFacts ?? (promptStart?.facts && { facts: promptStart.facts, budget: promptStart.budget }),
+    },
     cwd: started.cwd,
     kept: keptBy(state, flags),
     flags: await flagsToGoOn(state, { flags: withFlags({ agent: topLevel[0]?.name }, flags), trustRun }, env),

@@ -20,6 +20,10 @@ const ProviderEntry = section({
   baseUrl: text("As that API's SDK takes it."),
   apiKeyEnv: text("The name of the environment variable that holds the key."),
   headers: byName(scalar, "Sent with each request. A value can name a variable, as an MCP server's can."),
+  cacheTtl: orNone(
+    duration(),
+    "How long this server keeps a prompt cache. Null never refreshes one. Default: 5m for anthropic, else null.",
+  ),
   ...modelFacts,
   models: byName(section(modelFacts), "A window or a price for one model."),
 });

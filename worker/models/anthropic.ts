@@ -3,6 +3,7 @@ import type * as Api from "@anthropic-ai/sdk/resources/messages";
 import type { Part } from "../../protocol/conversation.ts";
 import { Failed } from "../../protocol/failure.ts";
 import type { Tokens } from "../../protocol/usage.ts";
+import { CACHED, systemBlocksOf } from "./cache-marks.ts";
 import { clientPool, streamed } from "./client.ts";
 import type { DraftPart, ReplyDraft } from "./draft.ts";
 import { type HistoryEntry, historyOf, type Result } from "./history.ts";
@@ -13,7 +14,11 @@ import { roomForReply } from "./room-for-reply.ts";
 import { objectSchema } from "./tool-schema.ts";
 
 const CALL_ID = /^[\w-]{1,64}$/;
-const CACHED = { type: "ephemeral" } as const;
+/** How many blocks before a mark the server looks for a cached prompt, and how many marks it takes. */
+const LOOKBACK = 20;
+const MAX_MARKS = 4;
+
+type Message = { role: "user" | "assistant"; content: Api.ContentBlockParam[] };
 
 const clientFor = clientPool(
   (options) => new BaseAnthropic({ ...options, streamIdleTimeout: null, openTelemetry: false }),
@@ -30,23 +35,41 @@ export const ask: ModelApi = async (request, draft, exchange) => {
 function bodyOf(request: ModelRequest): Api.MessageCreateParamsStreaming {
   const { model, system, tools } = request;
   const history = historyOf(request, CALL_ID);
+  const messages = messagesOf(history);
+  const marked = blocksToMark(request, messages);
+  for (const block of marked) Object.assign(block, { cache_control: CACHED });
+  // Agents of other kinds may have the same tools.
+  const markedTool = marked.length + 2 < MAX_MARKS ? tools.length - 1 : undefined;
   return {
     model: model.id,
     stream: true,
-    max_tokens: roomForReply(request, history),
+    // A stream may not ask for 0. The thinking stays as it was, since the cache is kept by it too.
+    max_tokens: request.isRefresh ? 1 : roomForReply(request, history),
     ...thinkingFor(request),
-    // One mark moves with the conversation. The other, on the system prompt, serves every agent of the same kind.
+    // This mark moves with the conversation.
     cache_control: CACHED,
     ...(tools.length > 0 && {
-      tools: tools.map(({ name, description, parameters }) => ({
+      tools: tools.map(({ name, description, parameters }, at) => ({
         name,
         description,
         input_schema: objectSchema(parameters),
+        ...(at === markedTool && { cache_control: CACHED }),
       })),
     }),
-    ...(system.trim() && { system: [{ type: "text", text: system, cache_control: CACHED }] }),
-    messages: messagesOf(history),
+    ...(system.trim() && { system: systemBlocksOf(request) }),
+    messages,
   };
+}
+
+/** The end of the last request, if the server would not look back so far, and the end of what a new fork's siblings have too. */
+function blocksToMark({ conversation }: ModelRequest, messages: Message[]): Api.ContentBlockParam[] {
+  const [before = [], reply = [], latest = []] = [-3, -2, -1].map((at) => messages.at(at)?.content);
+  const added = conversation.slice(conversation.findLastIndex(({ role }) => role === "assistant") + 1);
+  const isNewFork = added.some((entry) => entry.role === "user" && entry.from === "task");
+  return [
+    reply.length + latest.length >= LOOKBACK ? before.at(-1) : undefined,
+    isNewFork ? latest.findLast(({ type }) => type === "tool_result") : undefined,
+  ].filter((block) => block !== undefined);
 }
 
 function thinkingFor({ effort }: ModelRequest): Pick<Api.MessageCreateParams, "thinking" | "output_config"> {
@@ -58,8 +81,8 @@ function thinkingFor({ effort }: ModelRequest): Pick<Api.MessageCreateParams, "t
   };
 }
 
-function messagesOf(history: HistoryEntry[]): Api.MessageParam[] {
-  const messages: { role: "user" | "assistant"; content: Api.ContentBlockParam[] }[] = [];
+function messagesOf(history: HistoryEntry[]): Message[] {
+  const messages: Message[] = [];
   const add = (role: HistoryEntry["role"], content: Api.ContentBlockParam[]) => {
     const last = messages.at(-1);
     if (last?.role === role) last.content.push(...content);
@@ -69,7 +92,7 @@ function messagesOf(history: HistoryEntry[]): Api.MessageParam[] {
     add(entry.role, entry.role === "user" ? [{ type: "text", text: entry.text }] : entry.parts.map(blockOf));
     if (entry.role === "assistant") add("user", entry.results.map(resultBlockOf));
   }
-  return messages as Api.MessageParam[];
+  return messages;
 }
 
 function blockOf(part: Part): Api.ContentBlockParam {

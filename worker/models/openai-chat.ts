@@ -1,6 +1,7 @@
 import type * as Api from "openai/resources/chat/completions";
 import type { Model } from "../../protocol/assignment.ts";
 import { callsOf, type Part } from "../../protocol/conversation.ts";
+import { CACHED, systemBlocksOf } from "./cache-marks.ts";
 import { streamed } from "./client.ts";
 import { dataUrl, type HistoryEntry, historyOf, type Result } from "./history.ts";
 import type { ModelApi } from "./model-api.ts";
@@ -17,6 +18,7 @@ const MISTRAL = /(mi|code|dev|magi|mini)stral|[mp]ixtral/i;
 /** These refuse a past reply that has no `reasoning_content`, even when there was none to keep. */
 const NEEDS_REASONING = /deepseek\.com|moonshot\./;
 const MISTRALS_API = /mistral\.ai/;
+const OPENAIS_API = /openai\.(azure\.)?com/;
 const DEEPSEEK = /deepseek\.com/;
 /** From Gemini 3 on, the first call of each reply needs a signature. This one stands in where none was kept. */
 const NEEDS_SIGNATURE = /gemini(?!-[12]\b)/i;
@@ -30,7 +32,6 @@ export const ask: ModelApi = async (request, draft, exchange) => {
   await readChunks(chunks, draft, exchange);
 };
 
-/** As a rule no output limit is sent: servers disagree on its name and its range, and most have a default that fits. */
 function bodyOf(request: ModelRequest): Api.ChatCompletionCreateParamsStreaming {
   const { model, tools, effort } = request;
   const isMistral = MISTRAL.test(model.id) || MISTRALS_API.test(model.baseUrl);
@@ -40,24 +41,35 @@ function bodyOf(request: ModelRequest): Api.ChatCompletionCreateParamsStreaming 
     stream: true,
     // Mistral sends its usage unasked, and refuses a field that it does not know.
     ...(!MISTRALS_API.test(model.baseUrl) && { stream_options: { include_usage: true } }),
-    ...(model.needsOutputLimit && { max_completion_tokens: roomForReply(request, history) }),
+    ...outputLimitOf(request, history),
     ...(effort === "none" && DEEPSEEK.test(model.baseUrl)
       ? { thinking: { type: "disabled" } }
       : effort && { reasoning_effort: effort }),
-    // Other models cache without being asked.
-    ...(model.provider === "openrouter" &&
-      model.id.startsWith("anthropic/") && { cache_control: { type: "ephemeral" } }),
+    ...(needsMarks(model) && { cache_control: CACHED }),
     ...(tools.length > 0 && { tools: functionTools(tools) }),
     messages: messagesOf(request, history, isMistral),
   };
 }
 
+/** As a rule none is sent: servers disagree on its name and its range, and most have a default that fits. */
+function outputLimitOf(request: ModelRequest, history: HistoryEntry[]) {
+  const { model, isRefresh } = request;
+  if (model.needsOutputLimit) return { max_completion_tokens: isRefresh ? 1 : roomForReply(request, history) };
+  if (!isRefresh) return {};
+  return OPENAIS_API.test(model.baseUrl) ? { max_completion_tokens: 1 } : { max_tokens: 1 };
+}
+
+/** Other models cache without being asked. */
+const needsMarks = ({ provider, id }: Model) => provider === "openrouter" && id.startsWith("anthropic/");
+
 function messagesOf(
-  { model, system }: ModelRequest,
+  request: ModelRequest,
   history: HistoryEntry[],
   isMistral: boolean,
 ): Api.ChatCompletionMessageParam[] {
-  const messages: Api.ChatCompletionMessageParam[] = system.trim() ? [{ role: "system", content: system }] : [];
+  const { model, system } = request;
+  const content = needsMarks(model) ? systemBlocksOf(request) : system;
+  const messages: Api.ChatCompletionMessageParam[] = system.trim() ? [{ role: "system", content }] : [];
   for (const message of history.flatMap((entry) => serialize(entry, model))) {
     const last = messages.at(-1);
     // Many local models' templates refuse two user messages in a row, and Mistral's refuse one after a result.

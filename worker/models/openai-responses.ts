@@ -2,6 +2,7 @@ import type * as Api from "openai/resources/responses/responses";
 import { classifyError } from "../../protocol/classify.ts";
 import type { Part } from "../../protocol/conversation.ts";
 import { Failed } from "../../protocol/failure.ts";
+import { sharedSystemOf } from "./cache-marks.ts";
 import { streamed } from "./client.ts";
 import type { DraftPart, ReplyDraft } from "./draft.ts";
 import { dataUrl, type HistoryEntry, historyOf, type Result } from "./history.ts";
@@ -13,6 +14,7 @@ import { objectSchema } from "./tool-schema.ts";
 import { argumentsJson } from "./well-formed.ts";
 
 const CALL_ID = /^[\w-]{1,64}$/;
+const MIN_OUTPUT_TOKENS = 16;
 const PARAGRAPH = "\n\n";
 const PART_TYPES: Record<string, Part["type"]> = { message: "text", reasoning: "reasoning", function_call: "call" };
 
@@ -40,6 +42,8 @@ function bodyOf(request: ModelRequest): Api.ResponseCreateParamsStreaming {
     stream: true,
     store: false,
     include: ["reasoning.encrypted_content"],
+    ...(request.isRefresh && { max_output_tokens: MIN_OUTPUT_TOKENS }),
+    ...(model.provider === "openai" && { prompt_cache_key: cacheKeyOf(request) }),
     ...(effort && {
       reasoning: effort === "none" || model.summarizesReasoning === false ? { effort } : { effort, summary: "auto" },
     }),
@@ -55,6 +59,11 @@ function bodyOf(request: ModelRequest): Api.ResponseCreateParamsStreaming {
     ...(system.trim() && { instructions: system }),
     input: historyOf(request, CALL_ID).flatMap(itemsOf),
   };
+}
+
+/** Requests with one key go to one cache. So it is no agent's or run's own, but that of all which begin alike. */
+function cacheKeyOf(request: ModelRequest): string {
+  return process.getBuiltinModule("node:crypto").hash("sha256", sharedSystemOf(request), "base64url");
 }
 
 function itemsOf(entry: HistoryEntry): Api.ResponseInputItem[] {

@@ -10,6 +10,10 @@ export interface ToolDeclaration {
 
 export interface ModelRequest extends Omit<ModelGrant, "span"> {
   system: string;
+  /** The end of `system`, which the agent's siblings may not have. */
+  ownSystem?: string;
+  /** It only keeps its prompt in the cache, and so asks for as little output as its API allows. */
+  isRefresh?: boolean;
   /** Every call in it has its result. */
   conversation: Conversation;
   tools: ToolDeclaration[];

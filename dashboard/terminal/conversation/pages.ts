@@ -1,6 +1,7 @@
 import { summarizeAgent } from "../../../state/agent-summary.ts";
 import { summarizeRun } from "../../../state/run-summary.ts";
 import { agentsOf } from "../../../state/tree.ts";
+import { describeCache } from "../../cache.ts";
 import {
   describeState,
   formatCost,
@@ -39,7 +40,7 @@ export function describeHelp(commands: { name: string; args?: string; about: str
 }
 
 export function describeCost(scene: Scene): Line[] {
-  const { usage, models, runningMs } = summarizeRun(scene);
+  const { usage, models, runningMs, cache } = summarizeRun(scene);
   const { started, spent, topLevel } = scene.run;
   const { tokens = 0, window } = topLevel[0]?.context ?? {};
   const { cost: maxCost, tokens: maxTokens } = started.budget;
@@ -62,7 +63,8 @@ export function describeCost(scene: Scene): Line[] {
     maxCost !== null && ["Budget", `${formatCost(spent.cost)} of ${formatCost(maxCost)}`],
     maxTokens !== null && ["Budget", `${formatTokens(spent.tokens)} of ${formatTokens(maxTokens)} tokens`],
   ];
-  return columns(rows.filter((row) => row !== false));
+  const ofCache = cache ? describeCache(cache) : [];
+  return [...columns(rows.filter((row) => row !== false)), ...ofCache.flatMap((line) => linesOf(line, plain))];
 }
 
 export function describeAgents(scene: Scene | undefined, defined: { name: string; description: string }[]): Line[] {

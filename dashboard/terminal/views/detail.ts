@@ -1,7 +1,9 @@
 import { summarizeAgent } from "../../../state/agent-summary.ts";
+import { summarizeCache } from "../../../state/cache.ts";
 import type { AgentState } from "../../../state/state.ts";
 import type { TranscriptEntry } from "../../../state/transcript.ts";
 import { typedPartOf } from "../../../state/typed-part.ts";
+import { briefCache } from "../../cache.ts";
 import { formatTokens, nameOf, oneLine } from "../../text.ts";
 import type { Scene, Ui } from "../scene.ts";
 import { drawCall } from "./call.ts";
@@ -22,7 +24,8 @@ export function drawDetail(scene: Scene, ui: Ui, agent: AgentState, size: Size):
   const { width, height } = inside(size);
   const { tokens, window } = agent.context;
   const context = tokens > 0 ? `context ${formatTokens(tokens)}${window ? `/${formatTokens(window)}` : ""}` : "";
-  const facts = [agent.model, context, agent.worktree?.branch].filter(Boolean).join(" · ");
+  const cache = summarizeCache(agent);
+  const facts = [agent.model, context, cache && briefCache(cache), agent.worktree?.branch].filter(Boolean).join(" · ");
   return box(visibleLines(blocksOf(scene, ui, agent, width), ui.anchor, height), size, {
     title: `${bold(agent.id)} ${nameOf(scene.run, agent, "full")} ${dim(`· ${oneLine(typedPartOf(agent.task), Math.max(20, width >> 1))}`)}`,
     foot: ui.anchor ? wary("↓ more below") : dim(oneLine(facts)),

@@ -4,6 +4,7 @@ import { batchProgress } from "../../../state/batch.ts";
 import { type RunSummary, summarizeRun } from "../../../state/run-summary.ts";
 import { isLive } from "../../../state/snapshot.ts";
 import type { RunState } from "../../../state/state.ts";
+import { briefCache } from "../../cache.ts";
 import { describeWait } from "../../keep-alive.ts";
 import {
   describeProgress,
@@ -28,7 +29,7 @@ const NEARLY_SPENT = 0.8;
 /** The run and its totals; then how many agents are in each state, and what is left of the budget. */
 export function drawHeader(scene: Scene, width: number): string[] {
   const summary = summarizeRun(scene);
-  const { usage } = summary;
+  const { usage, cache } = summary;
   const title = oneLine(summary.name ? `${summary.name}: ${summary.title}` : summary.title, width);
   const isRoomy = width >= ROOMY;
   const totals = [
@@ -44,7 +45,7 @@ export function drawHeader(scene: Scene, width: number): string[] {
     Math.min(width * 0.7, width - stringWidth(progress) - 4),
   );
   const counts = asManyAsFit(
-    [progress, freshRecovery(scene), ...censusOf(scene)],
+    [progress, freshRecovery(scene), ...censusOf(scene), cache ? dim(briefCache(cache)) : ""],
     "  ",
     width - stringWidth(budget) - 4,
   );

@@ -11,14 +11,19 @@ import { lacksTools } from "../../settings/extensions.ts";
 import type { AgentDefinition, Settings } from "../../settings/settings.ts";
 import type { Run } from "../run.ts";
 import { carrierFor } from "../trace-ids.ts";
+import { promptOrOrigins } from "./fork-prompt.ts";
 import { commandHooksOf, scriptRules } from "./hooks.ts";
 import { permissionsOf } from "./permissions.ts";
-import { whereOf, workplaceOf } from "./profile.ts";
-import { promptFor } from "./prompt.ts";
+import { effortOf, whereOf, workplaceOf } from "./profile.ts";
 import { sessionVariablesOf } from "./session-variables.ts";
 
-/** The start message for one attempt, from the journal and the settings alone. */
-export function assignmentFor(run: Run, agent: AgentState, definition: AgentDefinition, span: string): Assignment {
+/** The start message for one attempt, from the journal and the settings alone, and what a fork is told beside it. */
+export function assignmentFor(
+  run: Run,
+  agent: AgentState,
+  definition: AgentDefinition,
+  span: string,
+): { assignment: Assignment; forkNote?: string } {
   const { writer, settings } = run;
   const { state } = writer;
   const { project } = workplaceOf(state, agent);
@@ -29,7 +34,8 @@ export function assignmentFor(run: Run, agent: AgentState, definition: AgentDefi
   const hooks = commandHooksOf(settings, agent);
   const loginsFolder = loginsIn(writer.paths.store);
   const taskId = taskIdOf(state.plan, agent.id);
-  return {
+  const { forkNote, sharedParts, ...prompt } = promptOrOrigins(run, agent);
+  const assignment: Assignment = {
     run: state.id,
     mark: state.mark,
     isChild: agent.parent !== undefined,
@@ -47,9 +53,8 @@ export function assignmentFor(run: Run, agent: AgentState, definition: AgentDefi
     outputFolder: writer.paths.output,
     secrets: withLoginTokens(settings.secrets, loginsFolder),
     loginsFolder,
-    ...promptFor(run, agent, definition, { ...permitted, delegates, where }),
-    // `--effort` outranks the definition of a top-level agent, as `--model` does.
-    effort: (agent.parent ? undefined : state.started.flags.effort) ?? definition.effort,
+    ...prompt,
+    effort: effortOf(state, agent, definition),
     conversation,
     interruptedCalls: events.flatMap((event) =>
       event.type === "tool.ended" && event.status === "interrupted" && !event.replay ? event.toolCallId : [],
@@ -72,6 +77,7 @@ export function assignmentFor(run: Run, agent: AgentState, definition: AgentDefi
     unavailableServers: settings.unavailableServers,
     trace: carrierFor(state.started, span),
   };
+  return { assignment, forkNote };
 }
 
 /** In a folder that a model has named, a server's relative paths would lead to other programs. */

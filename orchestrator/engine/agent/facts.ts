@@ -11,8 +11,14 @@ import type { AgentDefinition } from "../../settings/settings.ts";
 
 const SYSTEMS: Partial<Record<string, string>> = { darwin: "macOS", linux: "Linux" };
 
-export function factsForPrompt({ promptStart }: RunState, agent: AgentState, definition: AgentDefinition): string {
-  const { uncommitted } = promptStart?.facts ?? {};
+type Start = Pick<EventOf<"run.started">, "facts" | "budget">;
+
+/** The lead of a forked run keeps to its origin's. */
+const startInPrompt = ({ plan, promptStart }: RunState, { parent }: AgentState): Start | undefined =>
+  (!parent && plan.kind === "task" && plan.leadFacts) || promptStart;
+
+export function factsForPrompt(run: RunState, agent: AgentState, definition: AgentDefinition): string {
+  const start = startInPrompt(run, agent);
   const { turns, timeouts, runtime } = definition;
   const limits = [
     `${turns} turns`,
@@ -21,25 +27,35 @@ export function factsForPrompt({ promptStart }: RunState, agent: AgentState, def
   ];
   return [
     `Platform: ${SYSTEMS[process.platform] ?? process.platform} on ${process.arch}.`,
-    promptStart && describeStart(promptStart, agent),
-    uncommitted !== undefined &&
-      !worktreeOf(agent) &&
-      `Uncommitted changes when the run began: ${uncommitted || "none"}.`,
+    start && describeStart(start, agent),
+    start && describeUncommitted(start, agent),
     `Your limits: ${limits.filter(Boolean).join(", ")}.`,
   ]
     .filter(Boolean)
     .join(" ");
 }
 
-/** A message, if the facts are no longer as the agent was last told. */
-export function changedFacts({ promptStart, started }: RunState, agent: AgentState): string | undefined {
-  if (!promptStart || !started.facts) return undefined;
-  const asMessage = (facts: string) => `Some facts have changed. ${facts}`;
-  const now = asMessage(describeStart({ ...started, facts: { ...started.facts, date: localDay(Date.now()) } }, agent));
-  return now === (agent.changedFacts ?? asMessage(describeStart(promptStart, agent))) ? undefined : now;
+/** A message, if the facts are no longer as the agent was last told. A fork's note is among them, and so outlives a compaction. */
+export function changedFacts(run: RunState, agent: AgentState, forkNote?: string): string | undefined {
+  const { promptStart, started } = run;
+  const inPrompt = startInPrompt(run, agent);
+  if (!promptStart || !inPrompt || !started.facts) return agent.changedFacts ? undefined : forkNote;
+  const asMessage = (...facts: string[]) => ["Some facts have changed.", ...facts].filter(Boolean).join(" ");
+  const first = asMessage(describeStart(inPrompt, agent));
+  const facts = asMessage(
+    describeStart({ ...started, facts: { ...started.facts, date: localDay(Date.now()) } }, agent),
+    inPrompt.facts?.uncommitted === promptStart.facts?.uncommitted ? "" : describeUncommitted(promptStart, agent),
+  );
+  const now = forkNote ? [forkNote, ...(facts === first ? [] : [facts])].join("\n\n") : facts;
+  return now === (agent.changedFacts ?? first) ? undefined : now;
 }
 
-function describeStart({ facts, budget }: EventOf<"run.started">, agent: AgentState): string {
+function describeUncommitted({ facts }: Start, agent: AgentState): string {
+  if (facts?.uncommitted === undefined || worktreeOf(agent)) return "";
+  return `Uncommitted changes when the run began: ${facts.uncommitted || "none"}.`;
+}
+
+function describeStart({ facts, budget }: Start, agent: AgentState): string {
   const amounts = [budget.cost !== null && `$${budget.cost}`, budget.tokens !== null && `${budget.tokens} tokens`];
   const branch = facts?.branch ? `Git branch: ${shownName(facts.branch)}.` : "Git's HEAD is detached.";
   return [

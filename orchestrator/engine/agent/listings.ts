@@ -125,10 +125,10 @@ function givenSkills({ writer }: Run, { name, skills: wanted = [] }: AgentDefini
 const withFirst = <Item>(isFirst: (item: Item) => boolean, items: Item[]) =>
   items.toSorted((a, b) => Number(isFirst(b)) - Number(isFirst(a)));
 
-/** A worktree has a skill of the project too, unless git ignores it. */
-function inOwnCopy(path: string, { copies }: Required<Where>): string {
+/** A worktree has a skill of the project too, unless git ignores it. From the working folder, siblings name it alike. */
+function inOwnCopy(path: string, { copies, cwd }: Required<Where>): string {
   const original = copies.own && originalOf(copies);
   if (!copies.own || !original || !isWithin(original, realPath(path))) return path;
   const copy = join(copies.own, relative(original, realPath(path)));
-  return existsSync(copy) ? copy : path;
+  return existsSync(copy) ? relative(cwd, copy) : path;
 }

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Model } from "../../../protocol/assignment.ts";
+import type { Effort } from "../../../protocol/effort.ts";
 import type { Flags } from "../../../protocol/plan.ts";
 import type { Where } from "../../../protocol/rules/path-pattern.ts";
 import { batchTaskOf } from "../../../state/batch.ts";
@@ -7,7 +8,7 @@ import type { AgentState, RunState, WorktreeState } from "../../../state/state.t
 import { topLevelSource, worktreeOf } from "../../../state/tree.ts";
 import { definitionOf } from "../../settings/agents/definition.ts";
 import { defaultModel } from "../../settings/models/models.ts";
-import type { Settings } from "../../settings/settings.ts";
+import type { AgentDefinition, Settings } from "../../settings/settings.ts";
 import type { Run } from "../run.ts";
 
 // Who an agent is, what it thinks with and where it works: always derived, so a resume reads the settings afresh.
@@ -34,6 +35,13 @@ export function modelUnder(
   if (!agent.parent) return topLevelModel(settings, own, flags.model);
   return (own && settings.models.resolveOrInherit(own)) || modelUnder(settings, flags, agent.parent, chosenFor);
 }
+
+/** `--effort` outranks the definition of a top-level agent, as `--model` does. */
+export const effortOf = (
+  { started }: RunState,
+  { parent }: AgentState,
+  definition: AgentDefinition,
+): Effort | undefined => (parent ? undefined : started.flags.effort) ?? definition.effort;
 
 /** From the run's folder. A task of a batch or a delegation may name one, which holds for the agents below it too. */
 export const subfolderOf = ({ plan }: RunState, agent: AgentState) =>

@@ -1,12 +1,12 @@
 import type { Assignment } from "../../../protocol/assignment.ts";
-import type { Where } from "../../../protocol/rules/path-pattern.ts";
 import type { AgentState } from "../../../state/state.ts";
-import type { AgentDefinition } from "../../settings/settings.ts";
+import { definitionOf } from "../../settings/agents/definition.ts";
 import type { Run } from "../run.ts";
 import { factsForPrompt } from "./facts.ts";
 import { AgentInstructions } from "./instructions.ts";
 import { listingsFor } from "./listings.ts";
-import type { permissionsOf } from "./permissions.ts";
+import { permissionsOf } from "./permissions.ts";
+import { whereOf } from "./profile.ts";
 
 const DELEGATION = `Delegating pays for work that is independent of yours, or whose details would crowd your context. A child must read again what you know, so do small things yourself. \
 Several delegate calls in one reply run side by side: give them different files. \
@@ -22,26 +22,33 @@ const WORKTREE =
 const SANDBOX =
   "Commands are sandboxed: write only in the project and $TMPDIR. What a command starts with & ends with it, and no command reaches the ports of another.";
 
-/** All that an agent is told before its task. It is the same bytes at each attempt and for siblings, and so caches well. */
-export function promptFor(
-  run: Run,
-  agent: AgentState,
-  definition: AgentDefinition,
-  { delegates, rules, tools, where }: ReturnType<typeof permissionsOf> & { where: Required<Where> },
-): Pick<Assignment, "system" | "delegates" | "unlisted"> {
-  const { sandbox } = run.settings;
+export interface Prompt extends Pick<Assignment, "system" | "ownSystem" | "delegates" | "unlisted"> {
+  /** The rest of `system`. */
+  sharedParts: string[];
+}
+
+/** All that an agent is told before its task. It is the same bytes at each attempt, and for siblings up to `ownSystem`. */
+export function promptFor(run: Run, agent: AgentState): Prompt {
+  const { writer, settings } = run;
+  const { sandbox } = settings;
+  const [definition, where] = [definitionOf(settings, agent.name), whereOf(run, agent)];
+  const { delegates, rules, tools } = permissionsOf(settings, agent, definition, writer.paths.output);
   const { sections, ...lists } = listingsFor(run, agent, definition, { delegates, tools, where });
-  const parts = [
+  const present = (parts: (string | false | null | undefined)[]) => parts.flatMap((part) => writer.redact(part || []));
+  const sharedParts = present([
     definition.prompt,
     agent.parent && CHILD,
     delegates.length > 0 && DELEGATION,
     ...new AgentInstructions(run, agent, definition, rules, where).forPrompt(),
     ...sections,
-    factsForPrompt(run.writer.state, agent, definition),
-    `Working folder: ${where.cwd}`,
-    where.copies.own && WORKTREE,
     sandbox && `${SANDBOX} Hosts that can be reached: ${sandbox.network.join(", ") || "none"}.`,
+    factsForPrompt(writer.state, agent, definition),
+    where.copies.own && WORKTREE,
+  ]);
+  const ownParts = present([
+    `Working folder: ${where.cwd}`,
     agent.schema && `Your last message must be JSON alone, and fit this JSON Schema:\n${JSON.stringify(agent.schema)}`,
-  ];
-  return { system: run.writer.redact(parts.filter(Boolean).join("\n\n")), ...lists };
+  ]);
+  const ownSystem = ["", ...ownParts].join("\n\n");
+  return { system: sharedParts.join("\n\n") + ownSystem, ownSystem, sharedParts, ...lists };
 }

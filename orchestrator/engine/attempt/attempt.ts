@@ -16,6 +16,8 @@ export interface Attempt {
   readonly definition: AgentDefinition;
   /** The level that is wanted of its model. */
   readonly effort?: Effort;
+  /** For a fork that has its origin's system prompt: what its own would have said. */
+  readonly forkNote?: string;
   readonly span: string;
   readonly slot: Slot;
   readonly waits: Waits;

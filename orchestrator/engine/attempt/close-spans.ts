@@ -32,8 +32,12 @@ export function closeSpans(
   agent: AgentState,
   { failure, workedMs, streams, stopped, isKept, estimate = agent.modelRequest?.estimate }: Known,
 ): void {
-  const { id, attempt, modelRequest, pendingOutcome } = agent;
+  const { id, attempt, modelRequest, sideRequest, pendingOutcome } = agent;
   if (!attempt) return;
+  if (sideRequest) {
+    const { span, model, estimate } = sideRequest;
+    writer.record({ type: "model.ended", agent: id, span, model, status: "interrupted", estimate });
+  }
   if (modelRequest) {
     const { span, model } = modelRequest;
     writer.record({ type: "model.ended", agent: id, span, model, status: "interrupted", estimate });

@@ -10,7 +10,8 @@ import { effortWarning } from "./effort.ts";
 // What the end of a worker's request tells about its model and its server.
 
 /** A request that was waiting behind this one is not silent, and watchers see that too. */
-export function noteProgress({ load, streams }: Run, span: string): void {
+export function noteProgress({ load, streams, firstRequests }: Run, span: string): void {
+  firstRequests.release(span);
   for (const behind of load.noteProgress(span)) streams.add(behind.agent, behind.span, "");
 }
 

@@ -8,6 +8,8 @@ import { steadyNow } from "../../../system/clock.ts";
 import { messageOf, UsageError } from "../../../system/errors.ts";
 import { modelOf } from "../agent/profile.ts";
 import { recover } from "../agent/recover.ts";
+import { leadSiblings, waitForSibling } from "../cache/siblings.ts";
+import type { Run } from "../run.ts";
 import { newSpanId } from "../trace-ids.ts";
 import { type Attempt, untilOver } from "./attempt.ts";
 import { effortFor } from "./effort.ts";
@@ -36,6 +38,7 @@ export async function startModel(
   const shape = { ...effortFor(attempt, model, request.purpose), withoutExtras };
   const opened = openRequest(attempt, model, request.purpose, request.estimate, shape.effort);
   run.load.open(opened.span, agent.id, model, opened.silenceMs);
+  leadSiblings(attempt, model, opened.span, request.estimate);
   attempt.grant = { model, ...shape, ...opened };
   return attempt.grant;
 }
@@ -52,19 +55,23 @@ export function waitForServer(attempt: Attempt, model: Model): Promise<void> | u
   return (
     backoff(attempt, model.name) ??
     models.probing(model) ??
+    waitForSibling(attempt, model) ??
     (load.hasRoom(model) ? undefined : writer.until(() => load.hasRoom(model), attempt.signal))
   );
 }
 
+/** Until when a model's server has asked to be left alone, here or in another slice of the batch. */
+export const rateLimitedUntil = ({ writer, share }: Run, model: string) =>
+  Math.max(writer.state.rateLimitedUntil.get(model) ?? 0, share?.common.rateLimitedUntil.get(model) ?? 0);
+
 export function backoff({ run, agent, signal }: Attempt, model: string) {
-  const common = run.share?.common.rateLimitedUntil.get(model) ?? 0;
-  const waitMs = Math.max(backoffUntil(run.writer.state, agent, model), common) - steadyNow();
+  const waitMs = Math.max(backoffUntil(run.writer.state, agent, model), rateLimitedUntil(run, model)) - steadyNow();
   return waitMs > 0 ? sleep(waitMs, undefined, { signal }).catch(() => {}) : undefined;
 }
 
 export function openRequest(
   attempt: Attempt,
-  model: { name: string; contextWindow?: number },
+  model: { name: string; contextWindow?: number; cacheTtlMs?: number },
   purpose: "reply" | "summary",
   input: number,
   effort?: Effort,
@@ -87,6 +94,7 @@ export function openRequest(
     purpose,
     contextWindow: model.contextWindow,
     effort,
+    cacheTtlMs: model.cacheTtlMs,
     estimate: estimateFor(run, model.name, { input }),
     timeoutMs: silenceMs ?? undefined,
   });

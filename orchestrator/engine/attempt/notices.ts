@@ -11,8 +11,8 @@ const NEARLY_OUT = 0.75;
 const WRAP_UP = "Wrap up, and answer with what is done and what is not.";
 
 /** What an agent's conversation lacks of how things stand. */
-export function updatesFor({ run, agent }: Attempt): Notice[] {
-  const facts = changedFacts(run.writer.state, agent);
+export function updatesFor({ run, agent, forkNote }: Attempt): Notice[] {
+  const facts = changedFacts(run.writer.state, agent, forkNote);
   const todos = agent.todos.map(({ status, text }) => `\n- [${status}] ${text}`).join("");
   return [
     facts && { topic: "facts" as const, text: facts },

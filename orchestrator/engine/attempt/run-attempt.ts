@@ -72,7 +72,7 @@ async function watchWorker(
   const definition = definitionOf(run.settings, agent.name);
   const { timeouts } = definition;
   const span = newSpanId();
-  const assignment = assignmentFor(run, agent, definition, span);
+  const { assignment, forkNote } = assignmentFor(run, agent, definition, span);
   const model = definition.runtime ? undefined : modelOf(run, agent).name;
 
   const ended = Promise.withResolvers<Failure | undefined>();
@@ -106,6 +106,7 @@ async function watchWorker(
     agent,
     definition,
     effort: assignment.effort,
+    forkNote,
     span,
     slot,
     clock,

@@ -1,6 +1,7 @@
 import type { Supervision } from "../../../protocol/supervision.ts";
 import { recover } from "../agent/recover.ts";
 import { keepVariables, sessionVariablesOf } from "../agent/session-variables.ts";
+import { Refresher } from "../cache/refresher.ts";
 import type { Attempt } from "./attempt.ts";
 import { endHooks } from "./end-hooks.ts";
 import { tokensIn } from "./estimate.ts";
@@ -32,12 +33,19 @@ export function supervise(attempt: Attempt, calls: ToolCalls, heard: () => void)
   const afterEnds = <Params, Result>(handle: (params: Params) => Result | Promise<Result>) =>
     guarded((params: Params) => calls.afterEnds(() => handle(params)));
 
+  const refresher = new Refresher(attempt);
+  const grant: Supervision["startModel"] = async (request) => {
+    const given = await startModel(attempt, request);
+    refresher.noteRequest(given);
+    return given;
+  };
+
   const next: Supervision["next"] = afterEnds(async ({ tokens, floor, withGrant }) => {
     const step = await nextStep(attempt, { tokens, floor });
     if (step.kind !== "reply" || !withGrant || signal.aborted) return step;
     return {
       ...step,
-      grant: await startModel(attempt, {
+      grant: await grant({
         purpose: "reply",
         estimate: tokens + tokensIn(JSON.stringify(step.messages).length),
       }),
@@ -46,13 +54,18 @@ export function supervise(attempt: Attempt, calls: ToolCalls, heard: () => void)
 
   return {
     next: (context) => (signal.aborted ? Promise.resolve({ kind: "stop" }) : next(context)),
-    startModel: afterEnds((request) => startModel(attempt, request)),
+    startModel: afterEnds(grant),
     // All that a worker does with a reply's calls is to ask to start them, and the two can then share a write.
     endModel: guarded(
       (ending) => endModel(attempt, ending),
       (ids) => ids.length > 0 && !attempt.definition.runtime,
     ),
     dropModel: guarded((ending) => dropModel(attempt, ending)),
+    startRefresh: guarded(
+      (request) => refresher.start(request),
+      (given) => !given,
+    ),
+    endRefresh: guarded((ending) => refresher.end(ending)),
     queueMoved: guarded(({ span }) => run.load.msSinceQueueMoved(span)),
     endHooks: afterEnds(({ moment, verdict }) => endHooks(attempt, moment, verdict)),
     keepVariables: guarded(({ variables }) => {

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import type * as GenaiPrices from "@pydantic/genai-prices";
+import ms, { type StringValue } from "ms";
 import type { Model } from "../../../protocol/assignment.ts";
 import { EFFORTS } from "../../../protocol/effort.ts";
 import type { Tokens } from "../../../protocol/usage.ts";
@@ -40,6 +41,7 @@ export function factsOf(provider: Provider, id: string): ModelFacts {
       isHosted: listed !== undefined || makerAt(provider.baseUrl) !== undefined,
       // Groq's own default is too small for a model that thinks.
       needsOutputLimit: provider.api === "anthropic" || provider.maker === "groq",
+      cacheTtlMs: cacheTtlOf(provider),
       outputLimit: listed?.outputLimit,
       efforts: listed?.efforts ?? (provider.api === "anthropic" ? claudeEfforts(id) : undefined),
       takesImages: listed?.takesImages,
@@ -50,6 +52,10 @@ export function factsOf(provider: Provider, id: string): ModelFacts {
     isPriceSet: set.price !== undefined,
     cost: price ? (tokens) => costAt(price, tokens) : other?.cost,
   };
+}
+
+function cacheTtlOf({ maker, cacheTtl = maker === "anthropic" ? "5m" : null }: Provider): number | undefined {
+  return cacheTtl === null ? undefined : Math.ceil(ms(cacheTtl as StringValue));
 }
 
 export const listedIds = ({ maker = "" }: Provider) => Object.keys(CATALOGUE[maker] ?? {});
