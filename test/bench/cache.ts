@@ -24,8 +24,7 @@ const PRICE = { input: 2, cachedInput: 0.1, cacheWrite: 2.5, output: 10 };
 const LONG_WRITE_PRICE = 4;
 const TTL_MS = (5 * 60_000) / speed;
 const WAIT_MS = (12 * 60_000) / speed;
-/** Not scaled, since the start of a process is not either, and the two decide which siblings find the cache written. */
-const FIRST_BYTE_MS = 1000;
+const FIRST_BYTE_MS = 3000 / speed;
 const CHILDREN = 8;
 const FILE_TOKENS = 10_000;
 const LEAD_FILES = 10;
@@ -130,6 +129,8 @@ async function measure(system) {
     [0, "FINISHED", []],
     `${system.name}: ${stderr.slice(-2000)}`,
   );
+  const isLate = requests.some(({ isRefresh, cacheWrite }) => isRefresh && cacheWrite > 0);
+  assert.ok(!isLate, `A refresh of ${system.name} missed, so the figures would be unfair. Try a lower --speed.`);
   return { requests, cost: sum(requests.map(costOf)), floor: floorOf(requests.filter(({ isRefresh }) => !isRefresh)) };
 }
 

@@ -274,7 +274,7 @@ test("a forked child starts from its parent's conversation", async () => {
     "learned",
     "",
     expect.stringContaining("You are a fork"),
-    "Fork",
+    expect.stringMatching(/^Fork\n\nYou are a fork, and your system prompt/),
   ]);
 });
 

@@ -64,8 +64,8 @@ export function createStory() {
       attempts.set(agent, end.span);
       return end;
     },
-    request(agent, { model = "anthropic/sonnet", purpose = "reply" } = {}) {
-      return open("model", { agent, model }, { parentSpan: attempts.get(agent), purpose }, { status: "ok" });
+    request(agent, { model = "anthropic/sonnet", purpose = "reply", ...fields } = {}) {
+      return open("model", { agent, model }, { parentSpan: attempts.get(agent), purpose, ...fields }, { status: "ok" });
     },
     /** A whole request. A part is a text or a part of a reply. */
     reply(agent, ...parts) {
