@@ -43,6 +43,6 @@ export function describeCache(cache: CacheSummary): string[] {
 function describeRefreshes({ refreshes }: CacheSummary): string {
   if (!refreshes) return "";
   const { count, failed, usage } = refreshes;
-  const cost = usage.cost === null ? "" : `, for ${formatCost(usage.cost)}`;
-  return ` It was refreshed ${count === 1 ? "once" : `${count} times`}${cost}${failed > 0 ? `; ${failed} failed` : ""}.`;
+  const cost = usage.cost === null ? "" : `, which cost ${formatCost(usage.cost)}`;
+  return ` That leaves out ${plural(count, "refresh", "refreshes")}${cost}${failed > 0 ? `; ${failed} failed` : ""}.`;
 }

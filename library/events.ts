@@ -21,7 +21,7 @@ interface Fields {
   "agent.continued": UnderCall & { agent: string; task?: string };
   "attempt.started": Span & { pid: number; prompt?: string };
   "attempt.ended": EndedSpan;
-  "model.started": Span & { model: string };
+  "model.started": Span & { model: string; purpose: "reply" | "summary" | "cache" | "tool" };
   "model.ended": EndedSpan & { model: string; usage?: Usage };
   "tool.started": Span & CallFields & { args: Record<string, unknown> };
   "tool.ended": EndedSpan & CallFields & { result: string };

@@ -40,7 +40,7 @@ export async function renderSummary(source: EventSource, { summarizeWork, verdic
     failedChildrenSection(snapshot),
     filesSection(run, work),
     checkSection(run, work),
-    summary.cache && paragraphs("### Prompt cache", ...describeCache(summary.cache)),
+    summary.cache && paragraphs("### Cache", ...describeCache(summary.cache)),
     warningsSection(run, sheet.warnings.items),
   );
   const room = MAX_BYTES - bytesOf(before) - bytesOf(after);

@@ -50,7 +50,7 @@ test("refreshes renew the cache's life, and are left out of the hit rate", () =>
     ask(story, counts(5000));
   });
   expect(describeCache(cache)).toEqual([
-    "Prompt cache: 25% of input was read from it. It was refreshed once, for $0.010.",
+    "Prompt cache: 25% of input was read from it. That leaves out 1 refresh, which cost $0.010.",
     "It broke once, for agent 1, and 5.0k tokens were paid for again: Brood does not know why.",
   ]);
   expect(briefCache(cache)).toBe("cache 25%, 1 break: cause unknown");

@@ -137,7 +137,7 @@ test("a refresh that fails or hangs holds nothing up, and is no trouble of the a
   expect(only(events, "model.ended").findLast(({ reply }) => reply).seq).toBeLessThan(hung.seq);
   expect([only(events, "recovery"), events.at(-1).result]).toEqual([[], "done"]);
   expect((await world.brood("report", "-o", "report.html")).status).toBe(0);
-  expect(world.read("report.html")).toContain("It was refreshed 2 times; 1 failed.");
+  expect(world.read("report.html")).toContain("That leaves out 2 refreshes; 1 failed.");
   expect(world.read("report.html")).not.toMatch(/model failed|was interrupted/);
 });
 
