@@ -24,6 +24,19 @@ test("at 80x24 each agent has its state, call, idle time, context, tokens and co
   );
 });
 
+test("the header has the cache's hit rate, and what broke it", () => {
+  const told = leadAlone();
+  for (const [span, model] of [
+    ["a", "one/model"],
+    ["b", "other/model"],
+  ]) {
+    const usage = { input: 10_000, cachedInput: 2000, cacheWrite: 8000, output: 1, cost: null };
+    told.add("model.started", { agent: "1", span, model, purpose: "reply" });
+    told.add("model.ended", { agent: "1", span, model, status: "ok", usage });
+  }
+  expect(dashboardOf(told, { width: 80 }).screen().split("\n")[1]).toContain("cache 20%, 1 break: model changed");
+});
+
 test("a silent model stands out well before a short timeout, and streaming clears that", () => {
   const told = leadAlone();
   const { row } = dashboardOf(told, { width: 120 });

@@ -6,6 +6,17 @@ import { LOCAL, machine, PROJECT, USER } from "./machine.ts";
 const KEY = "made-up-key-123";
 const TOKENS = { input: 1_000_000, cachedInput: 500_000, cacheWrite: 100_000, output: 100_000 };
 
+test.each([
+  ["anthropic", {}, 300_000],
+  ["anthropic", { cacheTtl: null }, undefined],
+  ["openai", {}, undefined],
+  ["openai", { cacheTtl: "30m" }, 1_800_000],
+])("the cache of %s with %j lasts %s ms", async (name, entry, ttlMs) => {
+  const keys = { ANTHROPIC_API_KEY: KEY, OPENAI_API_KEY: KEY };
+  const { models } = await machine({ [USER]: { providers: { [name]: entry } } }, keys).load();
+  expect(models.resolve(`${name}/some`).cacheTtlMs).toBe(ttlMs);
+});
+
 describe("a key in the environment is all the set-up there is", () => {
   test.each([
     [

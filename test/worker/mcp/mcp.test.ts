@@ -4,7 +4,7 @@ import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/
 import { describe, expect, test } from "vitest";
 import { only } from "../../support/journal.ts";
 import { serve } from "../../support/mcp-http.ts";
-import { API_NAMES, call } from "../../support/model.ts";
+import { API_NAMES, call, usage } from "../../support/model.ts";
 import { forEachTable } from "../../support/process-tables.ts";
 import { createWorld } from "../../support/world.ts";
 import { PNG } from "../extensions/extended.ts";
@@ -43,7 +43,8 @@ describe("exposures, with the real filesystem server", () => {
   test("found tools go with the conversation to a forked child, to its own fork, and to a forked run", async () => {
     const fork = (task) => call("delegate", { task, context: "fork" });
     const replies = [call("tool_search", { query: READ }), fork("Child"), fork("Grandchild")];
-    const world = await served(() => replies.shift() ?? "done", files());
+    // The scripted model's own count leaves the tools out, which with this many looks like a prompt that was cut.
+    const world = await served(() => [replies.shift() ?? "done", usage(null)], files());
     const { events } = await world.run("Go");
     expect(only(events, "agent.created").map(({ agent }) => agent)).toEqual(["1", "1.1", "1.1.1"]);
     expect((await world.brood("fork", "--at", String(events.length), "--message", "Again")).status).toBe(0);
