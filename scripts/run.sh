@@ -20,7 +20,7 @@ slow_tests="test/orchestrator/workspace test/orchestrator/worktrees test/orchest
   test/pool/faults- test/pool/bad-input test/pool/batch-commands test/pool/batch-faults test/pool/batch-limits
   test/pool/batch-races test/pool/files- test/pool/following test/pool/front-ends test/pool/screens test/pool/settings
   test/pool/schedules test/pool/status test/pool/up test/pool/workflow-code
-  test/pool/batch.test test/pool/batch-merges"
+  test/pool/batch.test test/pool/batch-merges test/manual test/orchestrator/cache"
 
 task=$1
 shift

@@ -2,13 +2,14 @@ import type { Event, EventOf } from "../protocol/events.ts";
 import { NO_USAGE } from "../protocol/usage.ts";
 import { batchTaskOf } from "./batch.ts";
 import { isFinished } from "./display-state.ts";
+import { noEntries, noItems, withEntry, withItem } from "./entries.ts";
 import { applyHooks, noHooksYet } from "./fold-hooks.ts";
 import { dropWorktrees, giveWorktree } from "./fold-worktree.ts";
 import { isAskedCompaction } from "./recoveries.ts";
 import { noRepetition } from "./repetition.ts";
 import type { FailureCounts, MutableAgentState, MutableRunState, Work } from "./state.ts";
 
-export const noFailures = (): FailureCounts => ({ restarts: 0, overflows: 0, models: new Map() });
+export const noFailures = (): FailureCounts => ({ restarts: 0, overflows: 0, models: noEntries() });
 
 /** Whoever resumes a run has had the chance to fix things, so an agent gets its retries and its first model back. */
 export function forgetFailures(agent: MutableAgentState): void {
@@ -35,8 +36,8 @@ export function addAgent(run: MutableRunState, event: EventOf<"agent.created">):
     parent,
     children: [],
     parentToolCallId: null,
-    reachedBy: new Map(),
-    sent: new Set(),
+    reachedBy: noEntries(),
+    sent: noItems(),
     createdSeq: event.seq,
     createdAt: run.lastEventAt,
     lastEventAt: run.lastEventAt,
@@ -45,12 +46,12 @@ export function addAgent(run: MutableRunState, event: EventOf<"agent.created">):
     context: { tokens: 0 },
     isIsolated: event.worktree !== undefined || event.awaitsWorktree === true,
     sharedWorktree: parent ? undefined : run.sharedWorktree,
-    tools: new Map(),
-    calls: new Map(),
-    answers: new Map(),
-    questions: new Map(),
+    tools: noEntries(),
+    calls: noEntries(),
+    answers: noEntries(),
+    questions: noEntries(),
     inbox: [],
-    jobs: new Map(),
+    jobs: noEntries(),
     todos: [],
     hooks: noHooksYet(),
     answerSoFar: "",
@@ -86,7 +87,8 @@ export function applyToAgent(run: MutableRunState, agent: MutableAgentState, eve
     case "agent.ended":
       agent.ended = event;
       countEnd(run, agent, +1);
-      agent.calls.clear();
+      agent.calls = noEntries();
+      if (agent.tools.size === 0) agent.tools = noEntries();
       agent.earlierAnswers = [];
       if (agent.answer) agent.answer.isGiven = true;
       agent.recovery = agent.retryAt = undefined;
@@ -134,7 +136,7 @@ export function applyToAgent(run: MutableRunState, agent: MutableAgentState, eve
     case "request.closed": {
       const opened = run.pendingInputs.get(event.request);
       const { timedOutMs, answer = timedOutMs === undefined ? undefined : { timedOutMs } } = event;
-      if (opened && answer !== undefined) agent.answers.set(subjectOf(opened), answer);
+      if (opened && answer !== undefined) agent.answers = withEntry(agent.answers, subjectOf(opened), answer);
       if (event.answer === "always") for (const rule of opened?.rules ?? []) run.liftedRules.add(rule);
       run.pendingInputs.delete(event.request);
       agent.answeredAt = run.lastEventAt;
@@ -196,7 +198,7 @@ function attachToCall(
   agent.reportsTo = caller;
   agent.parentToolCallId = toolCallId;
   agent.parentSpan = caller?.tools.values().find((call) => call.toolCallId === toolCallId)?.span;
-  if (toolCallId !== null) caller?.reachedBy.set(toolCallId, agent);
+  if (caller && toolCallId !== null) caller.reachedBy = withEntry(caller.reachedBy, toolCallId, agent);
 }
 
 function senderOf({ parent }: MutableAgentState, toolCallId: string): MutableAgentState | undefined {
@@ -214,8 +216,9 @@ function queue(run: MutableRunState, agent: MutableAgentState, event: EventOf<"m
   for (const question of from === "parent" || topic === "unanswered" ? agent.questions.values() : [])
     if (!agent.reportsTo?.inbox.some((letter) => letter.id === question.seq)) question.reply ??= event;
   if (!toolCallId) return;
-  if (asker) run.agents.get(asker)?.questions.set(toolCallId, { seq: id });
-  else senderOf(agent, toolCallId)?.sent.add(toolCallId);
+  const sender = asker ? run.agents.get(asker) : senderOf(agent, toolCallId);
+  if (sender && asker) sender.questions = withEntry(sender.questions, toolCallId, { seq: id });
+  else if (sender) sender.sent = withItem(sender.sent, toolCallId);
 }
 
 function deliver(agent: MutableAgentState, { id, from, topic, text }: EventOf<"message.delivered">): void {

@@ -5,6 +5,7 @@ import type { Event, EventOf } from "../protocol/events.ts";
 import { type Failure, isWasted } from "../protocol/failure.ts";
 import { commandOutcomeOf } from "./calls.ts";
 import { isSideRequest } from "./counted-usage.ts";
+import { noEntries, withEntry } from "./entries.ts";
 import { noFailures } from "./fold-agent.ts";
 import { afterTurn, noRepetition, repeatsOf } from "./repetition.ts";
 import type { CommandOutcome, MutableAgentState, MutableRunState } from "./state.ts";
@@ -37,7 +38,7 @@ export function applyToAttempt(run: MutableRunState, agent: MutableAgentState, e
       else endRequest(run, agent, event);
       break;
     case "tool.started": {
-      agent.tools.set(event.span, event);
+      agent.tools = withEntry(agent.tools, event.span, event);
       run.callIds.add(event.toolCallId);
       const pending = agent.calls.get(event.toolCallId);
       if (pending) pending.unstartedIn = undefined;
@@ -90,7 +91,7 @@ function endRequest(run: MutableRunState, agent: MutableAgentState, event: Event
 function noteFailure({ failures }: MutableAgentState, { model, seq }: EventOf<"model.ended">, failure: Failure): void {
   if (failure.cause === "overflow") failures.overflows++;
   const { count = 0, stalls = 0, wasted = 0, since = seq } = failures.models.get(model) ?? {};
-  failures.models.set(model, {
+  failures.models = withEntry(failures.models, model, {
     count: count + 1,
     stalls: stalls + Number(failure.cause === "stall"),
     wasted: wasted + Number(isWasted(failure)),
@@ -106,7 +107,7 @@ function noteReply(run: MutableRunState, agent: MutableAgentState, reply: Reply)
   agent.work.turns++;
   agent.hooks.start = undefined;
   agent.hooks.isTaskChecked = true;
-  agent.answers.clear();
+  agent.answers = noEntries();
   agent.calls = new Map(
     callsOf(reply).map(({ id, name, args }) => [id, { tool: name, args, unstartedIn: agent.attempt?.span }]),
   );

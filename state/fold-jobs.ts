@@ -1,4 +1,5 @@
 import type { Event } from "../protocol/events.ts";
+import { withEntry } from "./entries.ts";
 import { noteCheck } from "./fold-attempt.ts";
 import { describeJobEnd, jobOutcomeOf, runningJobs } from "./jobs.ts";
 import type { MutableAgentState, MutableRunState } from "./state.ts";
@@ -10,7 +11,7 @@ export function applyToJobs(run: MutableRunState, agent: MutableAgentState, even
   switch (event.type) {
     case "job.started": {
       const { job: id, command, cwd, toolCallId, seq } = event;
-      agent.jobs.set(id, { id, command, cwd, toolCallId, seq, startedAt: run.lastEventAt });
+      agent.jobs = withEntry(agent.jobs, id, { id, command, cwd, toolCallId, seq, startedAt: run.lastEventAt });
       break;
     }
     case "job.ended": {

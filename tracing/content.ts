@@ -75,6 +75,7 @@ export class CapturedContent {
   atStart(event: SpanStart): Attributes {
     if (event.type === "tool.started") return { [GEN_AI.toolArguments]: json(event.args) };
     if (event.type === "run.started") return event.plan && "task" in event.plan ? asInput([event.plan.task]) : {};
+    if (event.type === "model.started" && event.purpose === "cache") return {};
     const told = this.#agents.get(event.agent);
     const texts = told && (event.type === "attempt.started" ? [told.task, ...told.later] : told.unanswered);
     return texts?.length ? asInput(texts) : {};

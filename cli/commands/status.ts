@@ -13,6 +13,7 @@ import {
   formatUsage,
   nameOf,
   oneLine,
+  plural,
 } from "../../dashboard/text.ts";
 import { poolAsJson } from "../../orchestrator/runs/list.ts";
 import type { WorkSummary } from "../../orchestrator/runs/review.ts";
@@ -85,6 +86,7 @@ function agentAsJson(snapshot: RunSnapshot, of: AgentState) {
     ...{ agent, parent, name, label, task, state, quiet, idleMs, usage },
     cache: summarizeCache(of),
     pausing: summary.isPausing || undefined,
+    waitsForMemory: summary.waitsForMemory || undefined,
     asksParent: summary.asksParent || undefined,
     todos: summary.todos.length > 0 ? summary.todos : undefined,
     jobs: jobs.length > 0 ? jobs : undefined,
@@ -114,6 +116,7 @@ function asText(snapshot: RunSnapshot, work: WorkSummary): string {
     status === "queued" && describeQueue(pool),
     (rows.length > 0 || !pool) && table([["AGENT", "NAME", "STATE", "TOKENS", "COST", "WORK"], ...rows]),
     summary.cache && describeCache(summary.cache).join("\n"),
+    describeShortage(snapshot),
     describeJobs(snapshot),
     describeDigest(work).join("\n"),
     ...summary.pendingInputs.map(describeRequest),
@@ -134,10 +137,17 @@ function asText(snapshot: RunSnapshot, work: WorkSummary): string {
 }
 
 /** What is most worth knowing about an agent: what went wrong, else the call that it is in, else its task. */
-function describeWork({ failure, calls: [call], task, asksParent }: AgentSummary): string {
+function describeWork({ failure, calls: [call], task, asksParent, waitsForMemory }: AgentSummary): string {
   if (failure) return failure.message ? `${failure.cause}: ${failure.message}` : failure.cause;
   if (asksParent) return "waits for its parent's answer";
+  if (waitsForMemory) return "waits for memory";
   return call ? `${formatDuration(call.runningMs)} in ${describeCall(call.tool, call.args)}` : task;
+}
+
+function describeShortage({ liveOutput: { shortage } }: RunSnapshot): string | undefined {
+  if (!shortage) return undefined;
+  const waiting = plural(shortage.agents.length, "agent waits", "agents wait");
+  return `Memory is short: ${shortage.freeMb} MB is free. ${waiting} for a slot until others end or more is free.`;
 }
 
 /** Those that run, and those whose end nobody saw. */

@@ -11,6 +11,9 @@ const RESERVE_BYTES = 512 * MB;
 const MAX_START_MS = 10_000;
 const MEMORY_POLL_MS = 1000;
 
+export const SHORT_OF_MEMORY =
+  "Memory is short, so fewer agents work at once than the concurrency allows. The others wait until some is free.";
+
 /** One agent's claim on one of the run's slots. */
 export interface Slot {
   readonly isHeld: boolean;
@@ -29,8 +32,8 @@ export class Slots {
   readonly holders = new Set<AgentState>();
   /** As of the latest time that slots were granted. */
   shortage?: LiveOutput["shortage"];
-  onShortage?: () => void;
   readonly #limit: number;
+  readonly #onShortage: () => void;
   readonly #startedAt = new WeakMap<AgentState, number>();
   #isGrantDue = false;
   #poll?: NodeJS.Timeout;
@@ -41,8 +44,9 @@ export class Slots {
     topLevel: new Map<AgentState, () => void>(),
   };
 
-  constructor(limit: number) {
+  constructor(limit: number, onShortage: () => void) {
     this.#limit = limit;
+    this.#onShortage = onShortage;
   }
 
   slotFor(agent: AgentState): Slot {
@@ -109,7 +113,7 @@ export class Slots {
     this.shortage = room?.isShort && waiting.length > 0 ? { freeMb: room.freeMb, agents: waiting } : undefined;
     clearTimeout(this.#poll);
     if (waiting.length > 0) this.#poll = setTimeout(() => this.#grant(), MEMORY_POLL_MS).unref();
-    if (this.shortage) this.onShortage?.();
+    if (this.shortage) this.#onShortage();
   }
 
   /** How many more workers fit, beside those that are starting and so do not yet show in what is free. */

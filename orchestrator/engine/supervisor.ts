@@ -25,7 +25,7 @@ import type { Run } from "./run.ts";
 import { watchLimits } from "./run-limits.ts";
 import type { Runtimes } from "./runtimes/runtime.ts";
 import type { Share } from "./share.ts";
-import { Slots } from "./slots.ts";
+import { SHORT_OF_MEMORY, Slots } from "./slots.ts";
 import { Streams } from "./streams.ts";
 import { reasonFor, Suspension, type SuspensionReason } from "./suspension.ts";
 
@@ -53,7 +53,7 @@ export interface SupervisorOptions extends Correction {
 /** Takes a run from one `run.started` to its `run.ended`. Resolves once it is in the journal and can be controlled. */
 export async function startSupervisor(options: SupervisorOptions): Promise<Supervisor> {
   const { writer, settings, runtimes, env, interactive, started, keptWorkers } = options;
-  const slots = new Slots(settings.limits.concurrency);
+  const slots = new Slots(settings.limits.concurrency, () => writer.warnOnce({ message: SHORT_OF_MEMORY }));
   const suspension = new Suspension(slots, writer);
   const decided = new AbortController();
   const run: Run = {
@@ -86,7 +86,8 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
       await writer.written();
     },
     merge: (request) => mergeWhileLive(run, request),
-    liveOutput: async ({ agent }) => writer.redact({ ...run.streams.liveOutput(agent), jobs: run.jobs.tailsOf(agent) }),
+    liveOutput: async ({ agent }) =>
+      writer.redact({ ...run.streams.liveOutput(agent), jobs: run.jobs.tailsOf(agent), shortage: slots.shortage }),
   };
 
   const stopServing = await options.serve(control);

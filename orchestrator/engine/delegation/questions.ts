@@ -31,11 +31,10 @@ async function askParent(
   parent: AgentState,
   question: string,
 ): Promise<ToolResult> {
-  const { id: asker, questions } = agent;
   const text = `${nameOf(agent)} asks you:\n${question}\n\nAnswer with \`agents\` \`send\`. If you wait for it or finish first, it has to decide by itself.`;
-  if (!questions.has(toolCallId))
-    writer.record({ type: "message.queued", agent: parent.id, from: "child", asker, toolCallId, text });
-  const replyOf = () => questions.get(toolCallId)?.reply;
+  if (!agent.questions.has(toolCallId))
+    writer.record({ type: "message.queued", agent: parent.id, from: "child", asker: agent.id, toolCallId, text });
+  const replyOf = () => agent.questions.get(toolCallId)?.reply;
   await waits.until(span, () => replyOf() || mustStopWaiting(agent));
   const reply = replyOf();
   if (!reply) return { text: unanswered(agent), isError: true };
