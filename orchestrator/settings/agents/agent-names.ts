@@ -1,5 +1,5 @@
 import { matchesWildcard } from "../../../protocol/rules/wildcard.ts";
-import type { AgentDefinition } from "../settings.ts";
+import type { AgentDefinition, Settings } from "../settings.ts";
 import type { AgentFile } from "./agent-file.ts";
 
 /** What Claude Code calls its own agents. Commands and rules that were written for it name them. */
@@ -21,6 +21,18 @@ export class AgentsByName extends Map<string, AgentDefinition> {
 }
 
 export const namesOf = ({ name, aliases = [] }: AgentDefinition) => [name, ...aliases];
+
+/** Takes an agent away. A call for it, by any of its names, then gets the reason. */
+export function makeUnavailable(
+  { agents, unavailableAgents }: Pick<Settings, "agents" | "unavailableAgents">,
+  name: string,
+  reason: string,
+): void {
+  const agent = agents.get(name);
+  if (!agent) return;
+  agents.delete(agent.name);
+  for (const each of namesOf(agent)) unavailableAgents.set(each.toLowerCase(), reason);
+}
 
 export const isNamedBy = (pattern: string, name: string) => matchesWildcard(pattern.toLowerCase(), name.toLowerCase());
 

@@ -8,6 +8,7 @@ import {
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
 import { isWithin } from "../../../system/paths.ts";
 import { clipLine } from "../../../system/text/clip.ts";
+import { makeUnavailable } from "../agents/agent-names.ts";
 import type { ToolSources } from "../agents/tool-names.ts";
 import type { Findings } from "../findings.ts";
 import { hookFolderOf, type Layer, ownOf } from "../layers.ts";
@@ -59,7 +60,7 @@ export function hooksOf(
       }),
     );
 
-  const { project, agents, unavailableAgents } = standing;
+  const { project, agents } = standing;
   const hooks = layers.flatMap(({ values, inProject, ...layer }) => {
     const root = hookFolderOf(layer, project);
     return values.hooks ? read({ ...layer, values: values.hooks, folder: inProject ? root : undefined }) : [];
@@ -70,8 +71,7 @@ export function hooksOf(
       if (sources?.length) agentHooks.set(name, sources.flatMap(read));
     } catch (error) {
       const reason = `The agent ${name} cannot be used. ${messageOf(error)}`;
-      agents.delete(name);
-      unavailableAgents.set(name.toLowerCase(), reason);
+      makeUnavailable(standing, name, reason);
       findings.warn(reason);
     }
   }

@@ -1,7 +1,7 @@
 import type { CommandHook } from "../../../protocol/command-hooks.ts";
 import type { RuleSet } from "../../../protocol/rules/rule.ts";
 import { hasProgram } from "../../../system/programs.ts";
-import { namesOf } from "../agents/agent-names.ts";
+import { makeUnavailable } from "../agents/agent-names.ts";
 import { digest } from "../grants.ts";
 import type { Settings } from "../settings.ts";
 import type { Received } from "./received.ts";
@@ -18,18 +18,12 @@ export function adaptToMachine(settings: Settings, received: Received, env: Node
   settings.checkpoints = true;
   settings.warnings = settings.warnings.filter((each) => !received.told.includes(keyOfWarning(each, received.root)));
 
-  const withhold = (name: string, reason: string) => {
-    const agent = settings.agents.get(name);
-    if (!agent) return;
-    settings.agents.delete(agent.name);
-    for (const each of namesOf(agent)) settings.unavailableAgents.set(each.toLowerCase(), reason);
-  };
-  for (const [name, reason] of Object.entries(received.unavailableAgents)) withhold(name, reason);
+  for (const [name, reason] of Object.entries(received.unavailableAgents)) makeUnavailable(settings, name, reason);
   for (const { name, runtime } of [...settings.agents.values()]) {
     const program = runtime && settings.runtimes[runtime]?.command[0];
     if (!program || hasProgram(program, (settings.commandEnv ?? env).PATH)) continue;
     const reason = `The agent ${name} cannot be used. Its runtime, ${runtime}, needs ${program}, which this machine lacks.`;
-    withhold(name, reason);
+    makeUnavailable(settings, name, reason);
     settings.warnings.push(reason);
   }
 }

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { commandHooksOf } from "../../../orchestrator/engine/agent/hooks.ts";
 import { checkRuntime } from "../../../orchestrator/engine/runtimes/abilities.ts";
+import { definitionOf } from "../../../orchestrator/settings/agents/definition.ts";
 import { Findings } from "../../../orchestrator/settings/findings.ts";
 import { loadSettings } from "../../../orchestrator/settings/load.ts";
 import { trustProject } from "../../../orchestrator/settings/trust-project.ts";
@@ -129,4 +130,10 @@ test("Claude Code's env reaches commands alone, and brings them no provider's ke
   ]);
   expect(Object.values(secrets)).toEqual(expect.arrayContaining([token, "sk-ant-0123456789abcdef"]));
   expect(warnings).toEqual([expect.stringContaining("ANTHROPIC_BASE_URL")]);
+});
+
+test("an agent whose hooks cannot be had says why under each of its names", async () => {
+  const settings = await machine({ [USER]: { agents: { scout: { hooks: guard("") } } } }).load();
+  for (const name of ["scout", "Explore"])
+    expect(() => definitionOf(settings, name)).toThrow(/The agent scout cannot be used.*A hook needs a command/);
 });
