@@ -3,6 +3,7 @@ import picomatch from "picomatch";
 import { FILE_TOOLS, parseRule, type RuleSet } from "../../../protocol/rules/rule.ts";
 import { standsFor } from "../../../protocol/rules/tool-name.ts";
 import { realPath } from "../../../system/real-path.ts";
+import { clipLine } from "../../../system/text/clip.ts";
 import { hooksIn, keyOfRule, ruleSetsIn } from "./on-machine.ts";
 import { movedCommand } from "./pack-commands.ts";
 import type { Sender } from "./sender.ts";
@@ -35,8 +36,13 @@ function movedRules(rule: string, sender: Sender, restricts: boolean): string[] 
   const { tool, pattern } = parseRule(rule);
   if (pattern === undefined) return [];
   const isOnFiles = FILE_TOOLS.some((name) => standsFor(tool, name));
+  const globs = isOnFiles ? absoluteGlobs(pattern, sender) : [];
+  if (restricts && globs.some((alternatives) => alternatives.length > MAX_ALTERNATIVES))
+    sender.refusals.add(
+      `The rule ${clipLine(rule, 200)} has over ${MAX_ALTERNATIVES} alternatives in its braces. Split it, or write its path from the project.`,
+    );
   const patterns = [
-    ...(isOnFiles ? movedPaths(pattern, sender) : []),
+    ...movedPaths(globs.flat(), isFromHome(pattern), sender),
     ...(restricts && !FILE_TOOLS.includes(tool) ? movedTexts(pattern, sender) : []),
   ];
   return patterns.filter((other) => other !== pattern).map((other) => `${tool}(${other})`);
@@ -56,21 +62,27 @@ function movedTexts(pattern: string, sender: Sender): string[] {
   );
 }
 
-function movedPaths(pattern: string, { root, home, where }: Sender): string[] {
-  const isFromHome = /^~(\/|$)/.test(pattern);
-  const absolute = isFromHome
+const isFromHome = (pattern: string) => /^~(\/|$)/.test(pattern);
+
+/** For each folder that a pattern may start from, its alternatives: at most one more than the limit. */
+function absoluteGlobs(pattern: string, { root, home, where }: Sender): string[][] {
+  const absolute = isFromHome(pattern)
     ? [join(home, pattern.slice(1))]
     : pattern.startsWith("/") || pattern.split("/").includes("..")
       ? [root, where.project, where.cwd].map((folder) => resolve(folder, pattern))
       : [];
-  const globs = absolute.flatMap(alternativesOf).flatMap((glob) => [glob, throughLinks(glob)]);
+  return absolute.map((glob) => [...alternativesOf(glob).take(MAX_ALTERNATIVES + 1)]);
+}
+
+function movedPaths(absolute: string[], fromHome: boolean, { root, home }: Sender): string[] {
+  const globs = absolute.flatMap((glob) => [glob, throughLinks(glob)]);
   const below = (folder: string, there: string) =>
     globs.flatMap((glob) =>
       [folder, realPath(folder)].flatMap((spelling) =>
         remainders(namesIn(glob), namesIn(spelling)).map((rest) => [there, ...rest].join("/")),
       ),
     );
-  return [...below(root, `/${MARKS.root}`), ...(isFromHome ? [] : below(home, "~"))];
+  return [...below(root, `/${MARKS.root}`), ...(fromHome ? [] : below(home, "~"))];
 }
 
 const namesIn = (path: string) => path.split("/").filter(Boolean);
@@ -86,13 +98,10 @@ function remainders(glob: string[], folders: string[]): string[][] {
 }
 
 /** Writes out the braces that have a slash in them, so that each name of the glob stands for one of a path. */
-function alternativesOf(glob: string): string[] {
+function* alternativesOf(glob: string): Generator<string> {
   const [, before, choices, after] = /^(.*?)\{([^{}]*\/[^{}]*)\}(.*)$/s.exec(glob) ?? [];
-  if (choices === undefined) return [glob];
-  return choices
-    .split(",")
-    .flatMap((choice) => alternativesOf(before + choice + after))
-    .slice(0, MAX_ALTERNATIVES);
+  if (choices === undefined) yield glob;
+  else for (const choice of choices.split(",")) yield* alternativesOf(before + choice + after);
 }
 
 function throughLinks(glob: string): string {

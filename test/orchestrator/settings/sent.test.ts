@@ -384,3 +384,17 @@ describe("trust", () => {
     expect(await resume(await here.pack({ settings: { pool } }), {})).toBeDefined();
   });
 });
+
+test("a restriction with too many alternatives to restate for a machine is refused, not cut short", async () => {
+  const here = sender();
+  const pack = (kind, braces) => {
+    here.write(USER, {
+      permissions: { ask: ["write"], [kind]: [`edit(/${here.project}${"{/a,/b}".repeat(braces)})`] },
+    });
+    return here.pack();
+  };
+  await expect(pack("deny", 9)).rejects.toThrow(/The rule edit\(.* has over 256 alternatives/);
+  await expect(pack("deny", 8)).resolves.toBeDefined();
+  // To permit less is safe. Written out in full, these would never end.
+  await expect(pack("allow", 40)).resolves.toBeDefined();
+});
