@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { UsageError } from "../../system/errors.ts";
 import { realPath } from "../../system/real-path.ts";
+import { writeWholeSync } from "../../system/write-whole.ts";
 import type { Findings } from "./findings.ts";
 import { digest, fingerprint, type Grant, grantsOf, type Sources, withoutGrants } from "./grants.ts";
 import { type Folders, storeFolder, type Where } from "./paths.ts";
@@ -77,10 +78,8 @@ export function recordTrust(grants: Grant[], reaches: Grant[], where: Place): vo
     rmSync(path, { force: true });
     return;
   }
-  const draft = `${path}.${process.pid}`;
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  writeFileSync(draft, [realPath(where.cwd), ...entries].join("\0"), { mode: 0o600 });
-  renameSync(draft, path);
+  writeWholeSync(path, [realPath(where.cwd), ...entries].join("\0"), { mode: 0o600 });
 }
 
 export function readTrust(where: Place): TrustRecord | undefined {

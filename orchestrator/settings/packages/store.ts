@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Static, Type } from "typebox";
 import { within } from "../../../system/errors.ts";
+import { writeWholeSync } from "../../../system/write-whole.ts";
 import { readJson } from "../files.ts";
 import { packagesFolder } from "../paths.ts";
 import { validate } from "../validate.ts";
@@ -56,8 +57,6 @@ export const findInstalled = (source: string, env: NodeJS.ProcessEnv) =>
   );
 
 export function writeRecord(file: string, record: PackageRecord): void {
-  const draft = `${file}.${process.pid}`;
   mkdirSync(dirname(file), { recursive: true });
-  writeFileSync(draft, `${JSON.stringify(record, undefined, 2)}\n`, { flush: true });
-  renameSync(draft, file);
+  writeWholeSync(file, `${JSON.stringify(record, undefined, 2)}\n`, { flush: true });
 }
