@@ -8,11 +8,9 @@ import { steadyNow } from "../../system/clock.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
 import { pathsOf, type RunFolder, type RunPaths } from "./folders.ts";
 import { Journal, PAGE_EVENTS } from "./journal.ts";
+import { Linger } from "./linger.ts";
 import { takeLock } from "./lock.ts";
 import { redactEvent } from "./redact-event.ts";
-
-/** How long events that nobody waits for are kept back from an upstream, so that later ones can share their commit. */
-const LINGER_MS = 10;
 
 /** Where a journal is kept whose local file is only a replica. */
 export interface Upstream {
@@ -37,14 +35,13 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
   readonly #journal: Journal;
   readonly #unlock: () => void;
   readonly #waiters = new Set<() => void>();
+  readonly #linger = new Linger();
   #upstream?: Upstream;
   #closed?: Promise<void>;
   #state?: RunState;
   #unwritten: Event[] = [];
   #writeIsDue = false;
   #endOfTurn = 0;
-  #endLinger?: () => void;
-  #linger?: Promise<unknown>;
   #written = Promise.resolve();
 
   static create(run: RunFolder): RunWriter {
@@ -139,8 +136,7 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
 
   /** Resolves when all that has been recorded is in the journal. After one failed write it always rejects. */
   written(): Promise<void> {
-    this.#endLinger?.();
-    this.#endLinger = undefined;
+    this.#linger.end();
     return this.#written;
   }
 
@@ -193,7 +189,7 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
     if (this.#writeIsDue) return;
     this.#writeIsDue = true;
     const earlier = this.#written;
-    const linger = this.#upstream && this.#beginLinger();
+    const linger = this.#upstream && this.#linger.begin();
     this.#written = new Promise<void>((resolve) => setImmediate(resolve)).then(async () => {
       this.#endOfTurn = this.state.seq;
       this.#writeIsDue = false;
@@ -209,15 +205,5 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
       this.emit("written");
     });
     this.#written.catch((error) => this.emit("broken", error));
-  }
-
-  /** It lasts to the end of the turn in which someone waits, so that this turn's events come along. */
-  #beginLinger(): Promise<unknown> | undefined {
-    if (this.#endLinger) return this.#linger;
-    const timer = setTimeout(() => this.written(), LINGER_MS);
-    const { promise, resolve } = Promise.withResolvers<void>();
-    this.#endLinger = resolve;
-    this.#linger = promise.then(() => letOthersRun(clearTimeout(timer)));
-    return this.#linger;
   }
 }
