@@ -13,6 +13,9 @@ export const KINDS = [
 ] as const;
 type Kind = (typeof KINDS)[number];
 
+/** Names an omission, for a source that the caller knows. */
+export type Drop = (what: string) => void;
+
 /** What loading came across. Every run shows the warnings; `brood doctor` shows it all. */
 export class Findings {
   readonly found: { kind: Kind; name: string; source: string }[] = [];

@@ -124,7 +124,12 @@ function overlap(users: Sandbox, projects: Sandbox): Sandbox {
   };
 }
 
-function common(ours: string[], theirs: string[], isInside: (inner: string, outer: string) => boolean): string[] {
+/** Of each list, the items that lie inside an item of the other. */
+export function common(
+  ours: string[],
+  theirs: string[],
+  isInside: (inner: string, outer: string) => boolean,
+): string[] {
   const covered = (items: string[], by: string[]) => items.filter((item) => by.some((outer) => isInside(item, outer)));
   return [...new Set([...covered(ours, theirs), ...covered(theirs, ours)])];
 }

@@ -1,5 +1,5 @@
-import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
+import { isFile } from "./files.ts";
 
 const TOKEN = /(?:"[^"]*"|'[^']*'|\\.|[^\s;&|()`<>"'\\])+|[;&|()`\n]/gs;
 const SEPARATOR = /^[;&|()`\n]$/;
@@ -70,11 +70,3 @@ export function wordsOfCommands(line: string): string[][] {
 
 const expanded = (word: string, variables: Record<string, string>) =>
   word.replace(VARIABLE, (whole, braced?: string, bare?: string) => variables[braced ?? bare ?? ""] ?? whole);
-
-function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false; // Most words are no paths, and some are too long to be one.
-  }
-}

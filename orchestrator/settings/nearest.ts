@@ -15,3 +15,9 @@ export function nearest(wrong: string, valid: string[]): string | undefined {
   const best = closest(typed, lowered);
   return best && distance(typed, best) <= Math.ceil(typed.length / 3) ? valid[lowered.indexOf(best)] : undefined;
 }
+
+/** Whether two words differ by at most `edits`, or only in the order of their letters. */
+export function isTypoOf(meant: string, typed: string, edits: number): boolean {
+  const letters = (word: string) => [...word].sort().join();
+  return distance(meant, typed) <= edits || letters(meant) === letters(typed);
+}

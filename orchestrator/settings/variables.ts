@@ -11,10 +11,13 @@ export function expandVariables(value: string | number | boolean, variables: Nod
   });
 }
 
+/** The variable that stands for a plugin's `${user_config.KEY}`. */
+export const optionVariable = (key: string) => `CLAUDE_PLUGIN_OPTION_${key.toUpperCase()}`;
+
 /** Fills in only these, and leaves every other `${NAME}` as it is: the text may be a prompt or a shell script. */
 export function fillVariables(text: string, variables: Record<string, string> = {}): string {
   return text.replace(/\$\{(user_config\.)?(\w+)\}/g, (whole, isOption: string | undefined, written: string) => {
-    const name = isOption ? `CLAUDE_PLUGIN_OPTION_${written.toUpperCase()}` : written;
+    const name = isOption ? optionVariable(written) : written;
     return Object.hasOwn(variables, name) ? (variables[name] ?? whole) : whole;
   });
 }

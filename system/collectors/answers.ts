@@ -1,3 +1,4 @@
+import { parseJson } from "../text/parse-json.ts";
 import { type Answer, TAKEN } from "./collector.ts";
 
 // The bodies of OTLP's answers. One that cannot be read says nothing: the status has the last word.
@@ -32,13 +33,7 @@ export function readStatus(body: Buffer, format: Format): { message: string; wai
   return { message: textIn(bytesAt(fields, 2).toString()), waitMs };
 }
 
-function jsonIn(body: Buffer): Record<string, unknown> {
-  try {
-    return Object(JSON.parse(body.toString()));
-  } catch {
-    return {};
-  }
-}
+const jsonIn = (body: Buffer): Record<string, unknown> => Object(parseJson(body.toString()));
 
 type Fields = [number, number | Buffer][];
 

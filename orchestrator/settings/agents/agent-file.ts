@@ -4,7 +4,7 @@ import { messageOf, UsageError, within } from "../../../system/errors.ts";
 import { clipLine } from "../../../system/text/clip.ts";
 import { checkSource } from "../admission.ts";
 import { markdownFiles, readText } from "../files.ts";
-import type { Findings } from "../findings.ts";
+import type { Drop, Findings } from "../findings.ts";
 import { type Fields, splitFrontMatter } from "../front-matter.ts";
 import type { Package, Side, SourceFolder, Where } from "../paths.ts";
 import { AgentEntry } from "../settings-file.ts";
@@ -13,7 +13,6 @@ import { fillVariables } from "../variables.ts";
 import { isSlipFor, readFields, sectionOf } from "./agent-keys.ts";
 import { guessAt } from "./broken-agent-file.ts";
 import { READING_TOOLS } from "./tool-names.ts";
-import type { Drop } from "./tool-rules.ts";
 
 export interface AgentFile extends Omit<SourceFolder, "inline">, Side {
   name: string;

@@ -1,9 +1,9 @@
-import { distance } from "fastest-levenshtein";
 import { UsageError } from "../../../system/errors.ts";
+import type { Drop } from "../findings.ts";
 import { Fields, plainKey } from "../front-matter.ts";
+import { isTypoOf } from "../nearest.ts";
 import { AgentEntry } from "../settings-file.ts";
 import { isMap } from "../validate.ts";
-import type { Drop } from "./tool-rules.ts";
 
 const TOOL_KEYS = ["tools", "allowedTools", "disallowedTools", "excludeTools", "permissionMode"];
 const RESTRICTING_KEYS = [
@@ -61,9 +61,7 @@ export function readFields(head: string, drop: Drop): Fields {
 }
 
 export function isSlipFor(valid: string, written: string): boolean {
-  const [meant, typed] = [valid.toLowerCase(), written.toLowerCase()];
-  const letters = (word: string) => [...word].sort().join();
-  return distance(meant, typed) <= (meant.length > 6 ? 2 : 1) || letters(meant) === letters(typed);
+  return isTypoOf(valid.toLowerCase(), written.toLowerCase(), valid.length > 6 ? 2 : 1);
 }
 
 /** One of Brood's own sections, with its keys as the settings spell them. What is wrong is left for validation to name. */

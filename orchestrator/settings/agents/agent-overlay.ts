@@ -2,7 +2,7 @@ import { standsFor } from "../../../protocol/rules/tool-name.ts";
 import { matchesWildcard } from "../../../protocol/rules/wildcard.ts";
 import { UsageError } from "../../../system/errors.ts";
 import type { Findings } from "../findings.ts";
-import { tightened } from "../limits.ts";
+import { common, tightened } from "../limits.ts";
 import { keepProvider, type ModelNames, providerOf } from "../models/model-names.ts";
 import type { AgentEntry } from "../settings-file.ts";
 import { joinChecks } from "./definition.ts";
@@ -46,11 +46,10 @@ export function withinOwn(all: AgentEntry, own: AgentEntry, standing: Standing):
   if (!isTrusted && all.verify && all.verify !== own.verify) throw needsTrust("a verify command");
   if (!isTrusted && runtime !== own.runtime) throw needsTrust(`the runtime ${runtime}`);
 
-  const tools = own.tools && common(toolsIn(own.tools), toolsIn(all.tools ?? own.tools));
+  const tools = own.tools && commonTools(toolsIn(own.tools), toolsIn(all.tools ?? own.tools));
   const refused = all.tools?.filter((item) => own.tools?.every((given) => !gives(given, item))) ?? [];
   if (refused.length > 0)
     findings.warn(`A project cannot give your own agent ${name} more tools: ${refused.join(", ")}.`);
-  const counts = ({ retry: { attempts, restarts } = {} }: AgentEntry) => ({ attempts, restarts });
   const fallbackModels = fallbacksWithin(all, own, standing);
   return {
     ...all,
@@ -63,9 +62,12 @@ export function withinOwn(all: AgentEntry, own: AgentEntry, standing: Standing):
     verify: joinChecks([own.verify, all.verify]),
     limits: tightened("limits", all.limits ?? {}, own.limits ?? {}, findings),
     timeouts: tightened("timeouts", all.timeouts ?? {}, own.timeouts ?? {}, findings),
-    retry: { ...all.retry, ...tightened("retry", counts(all), counts(own), findings), fallbackModels },
+    retry: { ...all.retry, ...tightened("retry", retryCounts(all), retryCounts(own), findings), fallbackModels },
   };
 }
+
+/** The keys of `retry` that are limits, and so can be tightened. */
+export const retryCounts = ({ retry: { attempts, restarts } = {} }: AgentEntry) => ({ attempts, restarts });
 
 function modelWithin(all: AgentEntry, own: AgentEntry, standing: Standing): string | undefined {
   const { name, models, findings } = standing;
@@ -117,7 +119,5 @@ function gives(given: string, item: string): boolean {
   return matchesWildcard(spaced(given), spaced(item));
 }
 
-export function common(some: string[], others: string[]): string[] {
-  const covered = (tools: string[], by: string[]) => tools.filter((tool) => by.some((name) => standsFor(name, tool)));
-  return union(covered(others, some), covered(some, others));
-}
+export const commonTools = (some: string[], others: string[]) =>
+  common(others, some, (tool, name) => standsFor(name, tool));

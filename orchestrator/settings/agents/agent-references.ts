@@ -1,5 +1,5 @@
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
-import type { Findings } from "../findings.ts";
+import type { Drop, Findings } from "../findings.ts";
 import type { Catalog } from "../models/models.ts";
 import { suggest } from "../nearest.ts";
 import type { Settings } from "../settings.ts";
@@ -7,7 +7,7 @@ import type { AgentEntry } from "../settings-file.ts";
 import type { AgentFile } from "./agent-file.ts";
 import { adaptDisallowed, adaptTools, checkTools, toolOf } from "./tool-lists.ts";
 import { type ToolSources, toGrant } from "./tool-names.ts";
-import { checkRules, type Drop } from "./tool-rules.ts";
+import { checkRules } from "./tool-rules.ts";
 
 /** What an agent can refer to. */
 export interface References {

@@ -1,9 +1,10 @@
 import { FILE_TOOLS, parseRule, type RuleSet } from "../../../protocol/rules/rule.ts";
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
 import { splitList } from "../../../system/text/split-list.ts";
+import type { Drop } from "../findings.ts";
 import { patternsFor, whyIdle } from "./rule-patterns.ts";
 import { checkSpelling, checkTool, isBuiltIn, type ToolSources, toolsNamed } from "./tool-names.ts";
-import { type Drop, NO_SUCH_TOOL, whyAbsent } from "./tool-rules.ts";
+import { NO_SUCH_TOOL, whyAbsent } from "./tool-rules.ts";
 
 // An item of a list is a tool, or a part of one in the form of a rule: `bash(git *)`.
 

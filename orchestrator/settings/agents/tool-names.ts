@@ -1,8 +1,7 @@
-import { distance } from "fastest-levenshtein";
 import { FOREIGN_NAMES } from "../../../protocol/rules/rule.ts";
 import { mayReach, standsFor } from "../../../protocol/rules/tool-name.ts";
 import { UsageError } from "../../../system/errors.ts";
-import { nearest, suggest } from "../nearest.ts";
+import { isTypoOf, nearest, suggest } from "../nearest.ts";
 
 export const READING_TOOLS = ["read", "grep", "find", "ls", "ask"];
 const DELEGATION = ["delegate", "agents"];
@@ -97,10 +96,7 @@ export function checkSpelling(tool: string, sources: ToolSources, subject: strin
 
 /** Claude Code has many tools that Brood lacks, so `REPL` is no slip for `read`, nor `LSP` for `ls`. */
 function plainSlipFor(typed: string): string | undefined {
-  const letters = (word: string) => [...word].sort().join();
-  return EQUIVALENTS.keys().find(
-    (name) => name.length > 2 && (distance(typed, name) <= 1 || letters(typed) === letters(name)),
-  );
+  return EQUIVALENTS.keys().find((name) => name.length > 2 && isTypoOf(name, typed, 1));
 }
 
 /** What `--tools` and `--read-only` leave to the whole tree. */

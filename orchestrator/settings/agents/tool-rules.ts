@@ -1,19 +1,19 @@
 import { parseRule, type RuleSet } from "../../../protocol/rules/rule.ts";
 import { standsFor } from "../../../protocol/rules/tool-name.ts";
 import { within } from "../../../system/errors.ts";
+import type { Drop } from "../findings.ts";
 import type { AgentEntry } from "../settings-file.ts";
 import { patternsFor, whyIdle } from "./rule-patterns.ts";
 import { aliasFor, checkSpelling, isMcpName, knownAs, type ToolSources, toGrant, toolsNamed } from "./tool-names.ts";
 
 type Permissions = AgentEntry["permissions"];
-export type Drop = (what: string) => void;
 
 export const NO_SUCH_TOOL = "Brood has no such tool. toolAliases can name one to stand in for it";
 
 export const whyAbsent = (tool: string) => (isMcpName(tool) ? "the settings have no such MCP server" : NO_SUCH_TOOL);
 
 /** Permissions that were written for Brood, in its own terms. Throws for a rule that cannot be applied. */
-export function checkRules(permissions: Permissions, sources: ToolSources, inProject = false, drop: Drop = () => {}) {
+export function checkRules(permissions: Permissions, sources: ToolSources, inProject: boolean, drop: Drop = () => {}) {
   if (!permissions) return undefined;
   const translated = (rules: string[] | undefined, known: ToolSources) =>
     rules?.flatMap((rule) => {

@@ -1,5 +1,6 @@
 import { basename, dirname } from "node:path";
 import type { RuleSet } from "../../../protocol/rules/rule.ts";
+import { SKILL_FILE } from "../files.ts";
 import { Findings } from "../findings.ts";
 import { type ClaudeSettings, pathFrom, type Where } from "../paths.ts";
 import { findSkills } from "../skills.ts";
@@ -39,5 +40,5 @@ const foldersAddedBy = (file: ClaudeSettings, { project, env }: Where) =>
 const skillPaths = (where: Where) =>
   findSkills(where, new Findings()).flatMap(({ prompt }) => {
     if (!prompt) return [];
-    return basename(prompt.path).toLowerCase() === "skill.md" ? dirname(prompt.path) : prompt.path;
+    return SKILL_FILE.test(basename(prompt.path)) ? dirname(prompt.path) : prompt.path;
   });

@@ -7,7 +7,6 @@ import {
 } from "../../../protocol/command-hooks.ts";
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
 import { isWithin } from "../../../system/paths.ts";
-import { clipLine } from "../../../system/text/clip.ts";
 import { makeUnavailable } from "../agents/agent-names.ts";
 import type { ToolSources } from "../agents/tool-names.ts";
 import type { Findings } from "../findings.ts";
@@ -15,7 +14,7 @@ import { hookFolderOf, type Layer, ownOf } from "../layers.ts";
 import { scriptsNamedIn } from "../named-scripts.ts";
 import type { Package, Side } from "../paths.ts";
 import type { Settings } from "../settings.ts";
-import { readHooks, type WrittenHook } from "./read-hooks.ts";
+import { describeHook, readHooks, type WrittenHook } from "./read-hooks.ts";
 
 interface HookSource extends Side {
   source: string;
@@ -42,7 +41,7 @@ export function hooksOf(
   const read = ({ source, values, folder, package: from, program, ofMachine }: HookSource): CommandHook[] =>
     within(source, () =>
       readHooks(values, (what) => findings.drop(source, what)).flatMap((hook) => {
-        const subject = `${hook.event} hook${hook.matcher ? ` on ${clipLine(hook.matcher, 60)}` : ""}`;
+        const subject = describeHook(hook);
         if (!mayMatch(hook, standing)) findings.drop(source, `the ${subject}: the run has no such tool`);
         else if (hook.obstacle === undefined) {
           findings.find("hook", subject.replace(" hook", ""), source);

@@ -9,6 +9,7 @@ import { parseRule } from "../../../protocol/rules/rule.ts";
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
 import { clipLine } from "../../../system/text/clip.ts";
 import { quoteWord } from "../../../system/text/shell-word.ts";
+import type { Drop } from "../findings.ts";
 import { nearest } from "../nearest.ts";
 import { isMap, valueAt } from "../validate.ts";
 
@@ -24,8 +25,6 @@ const SHAPE = 'such as [{"matcher": "Bash", "hooks": [{"type": "command", "comma
 export type WrittenHook = Pick<CommandHook, "event" | "matcher" | "isAsync"> &
   (({ obstacle?: undefined } & Pick<CommandHook, "command" | "conditions" | "timeoutMs">) | { obstacle: string });
 
-type Drop = (what: string) => void;
-
 /** Reads a map of events, in the shape of Claude Code's settings. Any hook may be a guard, so a slip is an error. */
 export function readHooks(events: Record<string, unknown>, drop: Drop): WrittenHook[] {
   const hooks = Object.entries(events).flatMap(([name, groups]) =>
@@ -39,6 +38,9 @@ export function readHooks(events: Record<string, unknown>, drop: Drop): WrittenH
   if (hooks.length > MAX_HOOKS) throw new UsageError(`There are over ${MAX_HOOKS} hooks. Join some in one script.`);
   return hooks;
 }
+
+export const describeHook = ({ event, matcher }: Pick<WrittenHook, "event" | "matcher">) =>
+  `${event} hook${matcher ? ` on ${clipLine(matcher, 60)}` : ""}`;
 
 function eventNamed(name: string): HookEventName | undefined {
   const event = HOOK_EVENTS.find((event) => event.toLowerCase() === name.toLowerCase().replace(/[-_]/g, ""));

@@ -14,10 +14,10 @@ const REASONS = new Map([
   ["oauth.clientregistration", "Brood registers a client unless there is a clientId"],
 ]);
 
-type Drop = (key: string, reason: string) => void;
+export type DropKey = (key: string, reason: string) => void;
 
 /** A server as another program's file has it, in Brood's keys. Throws if it cannot be used. */
-export function entryOf(written: unknown, drop: Drop): McpEntry {
+export function entryOf(written: unknown, drop: DropKey): McpEntry {
   if (!isMap(written)) return validate(McpEntry, written);
   const fence = Object.keys(written).find((key) => FENCE.test(key) && `${written[key]}`);
   if (fence) throw new UsageError(`Brood cannot enforce its ${fence}. Use a deny rule, such as mcp__SERVER__TOOL.`);
@@ -38,7 +38,7 @@ export function entryOf(written: unknown, drop: Drop): McpEntry {
 const exposureOf = (written: unknown) => (written === "codemode-deferred" ? "codemode" : written);
 
 /** The values of `keys`, in whatever letter case they were typed. */
-function picked(map: Record<string, unknown>, keys: string[], prefix: string, drop: Drop): Record<string, unknown> {
+function picked(map: Record<string, unknown>, keys: string[], prefix: string, drop: DropKey): Record<string, unknown> {
   for (const key of Object.keys(map)) {
     if (keys.some((known) => known.toLowerCase() === key.toLowerCase())) continue;
     drop(prefix + key, REASONS.get((prefix + key).toLowerCase()) ?? "Brood has no such setting");

@@ -8,7 +8,7 @@ import type { Where } from "../paths.ts";
 import { piFolders } from "../source-folders.ts";
 import { isMap, valueAt } from "../validate.ts";
 import type { McpEntry } from "./entry.ts";
-import { entryOf } from "./foreign-entry.ts";
+import { type DropKey, entryOf } from "./foreign-entry.ts";
 import { type McpFile, mcpFileOf, serversIn } from "./mcp-file.ts";
 
 /** Pi's `mcp.json` files: the user's, and the project's from its root to the working folder. */
@@ -85,7 +85,7 @@ function adjustEarlier(earlier: (McpFile | undefined)[], path: string, entries: 
 }
 
 /** It needs no trust, because nothing that the user has turned off or hidden comes back. */
-function adjusted(entry: McpEntry, written: unknown, drop: (key: string, reason: string) => void): McpEntry {
+function adjusted(entry: McpEntry, written: unknown, drop: DropKey): McpEntry {
   const { disabled, exposure, toolExposure = {}, ...rest } = entryOf(written, drop);
   const dropLoosening = (key: string) => drop(key, "a project can only restrict a server of yours");
   for (const key of Object.keys(rest)) dropLoosening(key);

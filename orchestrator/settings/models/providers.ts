@@ -1,8 +1,7 @@
 import { UsageError, within } from "../../../system/errors.ts";
 import type { Layer } from "../layers.ts";
 import { expandVariables, variable } from "../variables.ts";
-import type { Provider } from "./built-in-providers.ts";
-import { builtInProviders, HOSTED_PROVIDERS } from "./built-in-providers.ts";
+import { builtInProviders, HOSTED_PROVIDERS, type Provider } from "./built-in-providers.ts";
 
 /** People give their own servers the other makers' names, and such a server must not get that maker's key. */
 const ALWAYS_ADJUSTED = ["anthropic", "openai", "openrouter", "ollama"];

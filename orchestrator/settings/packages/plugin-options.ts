@@ -1,8 +1,6 @@
 import type { Findings } from "../findings.ts";
-import { variable } from "../variables.ts";
+import { optionVariable, variable } from "../variables.ts";
 import { Manifest } from "./manifest.ts";
-
-const variableOf = (key: string) => `CLAUDE_PLUGIN_OPTION_${key.toUpperCase()}`;
 
 /**
  * A plugin's `userConfig`, as variables: from the environment, as `configured` in Claude Code, or by default. A
@@ -17,7 +15,7 @@ export function optionVariables(
   const variables: Record<string, string> = {};
   for (const [key, written] of Object.entries(options.values)) {
     const option = new Manifest(options.path, written);
-    const [name, isSensitive] = [variableOf(key), option.get("sensitive") === true];
+    const [name, isSensitive] = [optionVariable(key), option.get("sensitive") === true];
     if (isSensitive && variable(env, name)) continue;
     const value = variable(env, name) ?? (isSensitive ? undefined : configured?.get(key)) ?? option.get("default");
     const isRequired = option.get("required") === true;
@@ -30,4 +28,6 @@ export function optionVariables(
 
 /** With each `${user_config.KEY}` as that option's variable. */
 export const withOptionVariables = ({ values }: Manifest): Record<string, unknown> =>
-  JSON.parse(JSON.stringify(values).replace(/\$\{user_config\.(\w+)\}/g, (_, key: string) => `\${${variableOf(key)}}`));
+  JSON.parse(
+    JSON.stringify(values).replace(/\$\{user_config\.(\w+)\}/g, (_, key: string) => `\${${optionVariable(key)}}`),
+  );

@@ -2,8 +2,7 @@ import { isCheck } from "../../../protocol/command-hooks.ts";
 import { secretsIn } from "../../../protocol/secrets.ts";
 import { isWithin } from "../../../system/paths.ts";
 import { hasProgram } from "../../../system/programs.ts";
-import { clipLine } from "../../../system/text/clip.ts";
-import { readHooks, type WrittenHook } from "../hooks/read-hooks.ts";
+import { describeHook, readHooks, type WrittenHook } from "../hooks/read-hooks.ts";
 import { filesNamedIn, programsIn } from "../named-scripts.ts";
 import { secretsOf } from "../secrets.ts";
 import type { Sender } from "./sender.ts";
@@ -59,9 +58,9 @@ export function packHooks(written: Record<string, unknown>, { source, folder, sk
       hooks[event] = [...(hooks[event] ?? []), { matcher, hooks: [{ ...entry, timeout: timeoutMs / 1000 }] }];
     } else if (isCheck(hook) && !skipped.includes(event))
       guards.push(
-        `The ${subjectOf(hook)} in ${sender.name(source)} ${why}. Put its script in the project, and name that from $CLAUDE_PROJECT_DIR. Or, to go without it, put \`skipHooks: [${event}]\` in your own settings.`,
+        `The ${describeHook(hook)} in ${sender.name(source)} ${why}. Put its script in the project, and name that from $CLAUDE_PROJECT_DIR. Or, to go without it, put \`skipHooks: [${event}]\` in your own settings.`,
       );
-    else sender.leave(source, `the ${subjectOf(hook)}, which ${why}`);
+    else sender.leave(source, `the ${describeHook(hook)}, which ${why}`);
   }
   return { hooks: Object.keys(hooks).length > 0 ? hooks : undefined, guards };
 }
@@ -72,7 +71,5 @@ type Hook = Pick<WrittenHook, "event" | "matcher" | "isAsync">;
 export function notePrograms(hook: Hook & { command: string; source: string }, sender: Sender): void {
   if (!isCheck(hook) || hook.event.endsWith("Stop")) return;
   for (const program of programsIn(hook.command).filter((name) => hasProgram(name, sender.where.env.PATH)))
-    sender.programs[program] = `The ${subjectOf(hook)} in ${sender.name(hook.source)}`;
+    sender.programs[program] = `The ${describeHook(hook)} in ${sender.name(hook.source)}`;
 }
-
-const subjectOf = ({ event, matcher }: Hook) => `${event} hook${matcher ? ` on ${clipLine(matcher, 60)}` : ""}`;

@@ -21,7 +21,7 @@ export function packSkills(sender: Sender, mayRead: MayRead): SourceFolder[] {
     const { path, inProject, package: from } = source;
     if (!prompt || sender.isFoundThere(path, source)) return [];
     const text = Buffer.from(redact(readText(path), settings.secrets));
-    if (!sender.hasRoomFor(text.length, 1)) {
+    if (!sender.hasRoomFor(text.length)) {
       sender.leave(path, `the skill ${name}, since all that is sent would be over the limit of 8 MB`);
       return [];
     }
@@ -63,7 +63,7 @@ function packFolder(name: string, skill: string, sender: Sender, mayRead: MayRea
 
 function packFile(path: string, sender: Sender): boolean {
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats?.isFile() || stats.size > MAX_FILE_BYTES || !sender.hasRoomFor(stats.size, 1)) return false;
+  if (!stats?.isFile() || stats.size > MAX_FILE_BYTES || !sender.hasRoomFor(stats.size)) return false;
   const content = readFileSync(path);
   if (sender.secretIn(content.toString())) return false;
   sender.addFile(path, content, (stats.mode & 0o100) !== 0);

@@ -82,12 +82,12 @@ export class Sender {
     return join(MARKS.sent, base, rest);
   }
 
-  hasRoomFor(bytes: number, count: number): boolean {
-    return this.#bytes + bytes <= MAX_FILES_BYTES && this.#count + count <= MAX_FILES;
+  hasRoomFor(bytes: number): boolean {
+    return this.#bytes + bytes <= MAX_FILES_BYTES && this.#count < MAX_FILES;
   }
 
   addFile(path: string, content: Buffer, isExecutable = false): string {
-    if (!this.hasRoomFor(content.length, 1))
+    if (!this.hasRoomFor(content.length))
       throw new UsageError(
         `With ${this.name(path)}, your instructions and extensions are over the limit for a pool, of 8 MB and ${MAX_FILES} files. Put some in the project.`,
       );

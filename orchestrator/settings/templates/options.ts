@@ -2,6 +2,7 @@ import { EFFORTS, type Effort } from "../../../protocol/effort.ts";
 import { parseRule } from "../../../protocol/rules/rule.ts";
 import { UsageError, within } from "../../../system/errors.ts";
 import { objectOf } from "../claude/settings.ts";
+import type { Drop } from "../findings.ts";
 import type { Fields } from "../front-matter.ts";
 import { nearest } from "../nearest.ts";
 import { fillVariables } from "../variables.ts";
@@ -19,8 +20,6 @@ export interface PromptOptions {
   denied: string[];
   hooks?: Record<string, unknown>;
 }
-
-type Drop = (what: string) => void;
 
 /** Throws for a restriction that cannot be applied. */
 export function optionsOf({ fields, body, variables }: Prompt, drop: Drop): PromptOptions {

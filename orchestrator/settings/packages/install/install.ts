@@ -1,9 +1,10 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, UsageError } from "../../../../system/errors.ts";
 import { removeFolder } from "../../../../system/remove-folder.ts";
 import { Findings } from "../../findings.ts";
+import { digest } from "../../grants.ts";
 import { readLayers } from "../../layers.ts";
 import { suggest } from "../../nearest.ts";
 import { projectFolder } from "../../project.ts";
@@ -87,7 +88,7 @@ async function install(source: Source, shelf: Shelf, request: Request): Promise<
       new Findings(),
     ).package;
     const [shown, origin] = [showSource(source), originOf(source)];
-    const key = shelf === "added" ? name.toLowerCase() : createHash("sha256").update(shown).digest("hex");
+    const key = shelf === "added" ? name.toLowerCase() : digest(shown);
     const file = recordFile(shelf, key, env);
     const replaced = shelf === "added" ? replacedBy(file, origin, env) : [];
 
