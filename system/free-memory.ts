@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { freemem, totalmem } from "node:os";
 import { join } from "node:path";
 
-export interface Memory {
+interface Memory {
   free: number;
   total: number;
 }

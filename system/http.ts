@@ -13,7 +13,7 @@ const AGENT_OPTIONS = { autoSelectFamilyAttemptTimeout: 2000 };
 
 const agents = new Map<string, Promise<Agent>>();
 
-export interface HttpRequest {
+interface HttpRequest {
   url: URL;
   headers: Record<string, string>;
   /** Default: POST with a body, and otherwise GET. */

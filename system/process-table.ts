@@ -12,7 +12,7 @@ export interface Marks {
   limitMark?: string;
 }
 
-export interface ProcessList {
+interface ProcessList {
   entries: ProcessEntry[];
   /** Those of these entries that carry either mark. */
   findMarked(among: ProcessEntry[]): ProcessEntry[];

@@ -19,7 +19,7 @@ export interface Row extends ProcessEntry {
   text: string;
 }
 
-export type Detail = "none" | "arguments" | "arguments and environment";
+type Detail = "none" | "arguments" | "arguments and environment";
 
 /** Lists these processes, or all. Zombies and the `ps` itself are left out. */
 export function runPs(pids: number[] | "all", detail: Detail): Row[] {

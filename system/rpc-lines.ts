@@ -3,7 +3,7 @@ const LINE_FEED = 0x0a;
 const [QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('"\\{}[]');
 
 /** One line of another program's JSON-RPC. */
-export interface RpcLine {
+interface RpcLine {
   /** With its line feed. Undefined when it was too long to keep. */
   bytes?: Buffer;
   /** Its top level, with all that is nested left empty: enough to answer a line that cannot be used. */

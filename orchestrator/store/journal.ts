@@ -33,7 +33,7 @@ export class NewerFormat extends UsageError {}
 export const newerFormat = (id: string, format: number) =>
   new NewerFormat(`Run ${id} was stored by a newer Brood (format ${format}, not ${FORMAT}). Upgrade Brood to open it.`);
 
-export interface EventFilter {
+interface EventFilter {
   /** A `seq`. */
   after?: number;
   /** Null selects the events that belong to the run itself. */

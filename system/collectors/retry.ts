@@ -11,7 +11,7 @@ const LAST_BACKOFF_MS = 500;
 const LAST_TRIES = 10;
 const MAX_ASKED_WAIT_MS = 3_600_000;
 
-export type Passing = Extract<Answer, { kind: "busy" | "unreached" }>;
+type Passing = Extract<Answer, { kind: "busy" | "unreached" }>;
 
 export const mayPass = (answer: Answer): answer is Passing => answer.kind === "busy" || answer.kind === "unreached";
 

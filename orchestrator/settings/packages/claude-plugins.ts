@@ -8,7 +8,7 @@ import type { Found } from "./contents.ts";
 import { Manifest } from "./manifest.ts";
 import { type Listing, readMarketplace } from "./marketplace.ts";
 
-export interface ClaudePlugin extends Found {
+interface ClaudePlugin extends Found {
   id: string;
   /** The file that enables it. */
   enabledBy: string;

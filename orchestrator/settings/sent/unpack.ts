@@ -8,7 +8,7 @@ import { homeFolder } from "../paths.ts";
 import type { Received } from "./received.ts";
 import { MARKS, SENT_FORMAT, SET_UP_FILE, type SentSettings } from "./sent.ts";
 
-export interface Arrival {
+interface Arrival {
   /** Empty, and there for as long as the run is on this machine. */
   folder: string;
   /** The top of the checkout, and the run's folder in it. */
