@@ -14,7 +14,7 @@ import { isProject } from "./project.ts";
 
 export type FileKind = keyof Where["folders"];
 
-type Place = Pick<Where, "cwd" | "project" | "env" | "importFrom">;
+type SearchScope = Pick<Where, "cwd" | "project" | "env" | "importFrom">;
 
 export const byKind = <Value>(of: (kind: FileKind) => Value): Record<FileKind, Value> => ({
   agents: of("agents"),
@@ -23,7 +23,7 @@ export const byKind = <Value>(of: (kind: FileKind) => Value): Record<FileKind, V
 });
 
 /** Where agents, skills and templates are without any setting: the project's, the nearest first, then the user's. */
-export function usualFolders(where: Place): Where["folders"] {
+export function usualFolders(where: SearchScope): Where["folders"] {
   const { project, env, importFrom } = where;
   const upward = searchedUpward(where);
   return byKind((kind): SourceFolder[] => {
@@ -67,7 +67,7 @@ function namesIn(folder: string): string[] {
 }
 
 /** The folders that may hold Pi's settings: the user's, then the project's, the outermost first. */
-export function piFolders(where: Place): SourceFolder[] {
+export function piFolders(where: SearchScope): SourceFolder[] {
   const { env, importFrom } = where;
   const own = piFolder(env);
   const projects = foldersToProject(where)
@@ -84,7 +84,7 @@ export const foldersToProject = ({ cwd, project }: Pick<Where, "cwd" | "project"
   foldersUpward(cwd).filter((folder) => isWithin(project, folder));
 
 /** Claude Code and Pi go on to the repository's root. Outside one, only what lies below the home folder is the user's. */
-function searchedUpward(where: Place): string[] {
+function searchedUpward(where: SearchScope): string[] {
   const [checkout, home] = [findCheckout(where.project), homeFolder(where.env)];
   const above = foldersUpward(where.project).slice(1);
   return [

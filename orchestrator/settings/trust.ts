@@ -8,7 +8,7 @@ import { digest, fingerprint, type Grant, grantsOf, type Sources, withoutGrants 
 import { type Folders, storeFolder, type Where } from "./paths.ts";
 import { foldersToProject } from "./source-folders.ts";
 
-type Place = Folders & Pick<Where, "cwd">;
+type TrustScope = Folders & Pick<Where, "cwd">;
 
 /** What a person has trusted a folder with, as fingerprints. */
 export interface TrustRecord {
@@ -67,7 +67,7 @@ export function applyTrust(sources: Sources, where: Folders, trusted: TrustRecor
  * a change in one needs no new trust in the others. A record is the folder's path, for whoever looks in the store, and
  * then a fingerprint for each grant.
  */
-export function recordTrust(grants: Grant[], reaches: Grant[], where: Place): void {
+export function recordTrust(grants: Grant[], reaches: Grant[], where: TrustScope): void {
   const path = recordPath(where);
   const isTop = where.cwd === where.project;
   const above = isTop ? new Set<string>() : entriesOf({ ...where, cwd: dirname(where.cwd) });
@@ -82,7 +82,7 @@ export function recordTrust(grants: Grant[], reaches: Grant[], where: Place): vo
   writeWholeSync(path, [realPath(where.cwd), ...entries].join("\0"), { mode: 0o600 });
 }
 
-export function readTrust(where: Place): TrustRecord | undefined {
+export function readTrust(where: TrustScope): TrustRecord | undefined {
   if (!existsSync(recordPath({ ...where, cwd: where.project }))) return undefined;
   const kindOf = (entry: string) => (entry.startsWith(REACH) ? "reaches" : "grants");
   const { grants = [], reaches = [] } = Object.groupBy(entriesOf(where), kindOf);
@@ -92,7 +92,7 @@ export function readTrust(where: Place): TrustRecord | undefined {
 export const isTrustedReach = (reach: Grant, trusted: TrustRecord | undefined) =>
   trusted?.reaches.includes(REACH + fingerprint(reach)) ?? false;
 
-function entriesOf(where: Place): Set<string> {
+function entriesOf(where: TrustScope): Set<string> {
   const entries = new Set<string>();
   const paths = foldersToProject(where).map((cwd) => recordPath({ ...where, cwd }));
   for (const path of paths.toReversed().filter(existsSync)) {
@@ -115,7 +115,7 @@ function named(grants: Grant[]): string {
   return [...files.slice(0, MAX_NAMED_FILES - more.length), ...more].join("; ");
 }
 
-function recordPath({ project, cwd, env }: Place): string {
+function recordPath({ project, cwd, env }: TrustScope): string {
   const key = [realPath(project), relative(project, cwd)].filter(Boolean).join("\0");
   return join(storeFolder(env), "trusted", digest(key));
 }

@@ -57,10 +57,10 @@ function listOf(value: unknown): Record<string, unknown>[] {
 
 function readGroup(event: HookEventName, group: Record<string, unknown>, drop: Drop): WrittenHook[] {
   const matcher = matcherIn(group);
-  const fault = faultIn(matcher);
-  if (fault && event === "PreToolUse") throw new UsageError(`The matcher ${fault}`);
-  if (fault) {
-    drop(`a ${event} hook: its matcher ${fault}`);
+  const problem = problemIn(matcher);
+  if (problem && event === "PreToolUse") throw new UsageError(`The matcher ${problem}`);
+  if (problem) {
+    drop(`a ${event} hook: its matcher ${problem}`);
     return [];
   }
   const hooks = valueAt(group, "hooks");
@@ -93,7 +93,7 @@ function matcherIn(group: Record<string, unknown>): string | undefined {
   return ["", "*"].includes(matcher.trim()) ? undefined : matcher.trim();
 }
 
-function faultIn(matcher = ""): string | undefined {
+function problemIn(matcher = ""): string | undefined {
   try {
     firstMatch(matcher, [""]);
     return undefined;

@@ -77,10 +77,10 @@ async function install(source: Source, shelf: Shelf, request: Request): Promise<
   const copy = randomBytes(6).toString("hex");
   const folder = join(copiesFolder(env), copy);
   const late = AbortSignal.timeout(TIME_LIMIT_MINUTES * 60_000);
-  const bench = { folder: join(folder, ".work"), env, signal: AbortSignal.any([late, request.signal ?? late]) };
-  mkdirSync(bench.folder, { recursive: true, mode: 0o700 });
+  const context = { folder: join(folder, ".work"), env, signal: AbortSignal.any([late, request.signal ?? late]) };
+  mkdirSync(context.folder, { recursive: true, mode: 0o700 });
   try {
-    const top = source.kind === "path" ? source.location : await FETCHERS[source.kind](source, bench);
+    const top = source.kind === "path" ? source.location : await FETCHERS[source.kind](source, context);
     const located = locatePackage(top, source);
     const { name } = readContents(
       { ...located, name: nameOfSource(source), inProject: false },
@@ -96,14 +96,14 @@ async function install(source: Source, shelf: Shelf, request: Request): Promise<
     const ignored = await copyPackage(located.root, top, root);
     // An absolute link stayed inside the original, and does not stay inside the copy.
     await checkPackage(root);
-    await installDependencies(root, bench);
+    await installDependencies(root, context);
     await checkPackage(root);
     const entry = located.entry && storedEntry(root, located.entry.values);
     const preview = previewPackage({ root, name, entry }, env);
     for (const link of ignored)
       preview.findings.drop(link, "the link: it leads out of the package, and git ignores it");
-    await removeFolder(bench.folder);
-    bench.signal.throwIfAborted();
+    await removeFolder(context.folder);
+    context.signal.throwIfAborted();
     await removeOldCopies(env);
     for (const old of replaced.filter(({ root }) => existsSync(root)))
       utimesSync(dirname(old.root), new Date(), new Date());

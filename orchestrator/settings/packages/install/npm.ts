@@ -4,7 +4,7 @@ import { extract } from "tar";
 import { UsageError } from "../../../../system/errors.ts";
 import { Manifest } from "../manifest.ts";
 import type { Source } from "../source.ts";
-import { type Bench, runProgram } from "./program.ts";
+import { type InstallContext, runProgram } from "./program.ts";
 import { copyFolder, sizeMeter } from "./tree.ts";
 
 /** npm builds a dependency from git with that repository's own settings, so it is given no git to use. */
@@ -15,9 +15,9 @@ const FROM_REGISTRY = /^(npm:(@[\w.-]+\/)?[\w.-]+@?)?(?!\.)[\w .^~<>=*|+-]*$/;
 const LOCK_FILES = ["npm-shrinkwrap.json", "package-lock.json"];
 
 /** Unpacks a package from the user's registry, and returns its folder. */
-export async function fetchFromNpm({ location, version = "latest" }: Source, bench: Bench): Promise<string> {
-  const [download, folder] = [emptyProject("download", {}, bench), join(bench.folder, "unpacked")];
-  await npm(["pack", "--", `${location}@${version}`], download, bench);
+export async function fetchFromNpm({ location, version = "latest" }: Source, context: InstallContext): Promise<string> {
+  const [download, folder] = [emptyProject("download", {}, context), join(context.folder, "unpacked")];
+  await npm(["pack", "--", `${location}@${version}`], download, context);
   const file = join(download, readdirSync(download).find((name) => name.endsWith(".tgz")) ?? "");
   const count = sizeMeter();
   mkdirSync(folder);
@@ -48,13 +48,13 @@ export function missingDependencies(root: string) {
 }
 
 /** npm works beside the package, so that its `.npmrc` and its workspaces have no say. */
-export async function installDependencies(root: string, bench: Bench): Promise<void> {
+export async function installDependencies(root: string, context: InstallContext): Promise<void> {
   const wanted = missingDependencies(root).filter(({ isForeign }) => !isForeign);
   if (wanted.length === 0) return;
   const lists = { dependencies: {}, optionalDependencies: {} };
   for (const { list, name, range } of wanted) Object.assign(lists[list], { [name]: range });
-  const folder = emptyProject("dependencies", lists, bench);
-  const version = (await runProgram(["npm", "--version"], folder, bench)).trim();
+  const folder = emptyProject("dependencies", lists, context);
+  const version = (await runProgram(["npm", "--version"], folder, context)).trim();
   if (!(Number.parseInt(version, 10) >= MIN_NPM))
     throw new UsageError(
       `The package has dependencies, and npm ${version} cannot be kept from running their scripts. Use npm ${MIN_NPM} or later.`,
@@ -62,20 +62,20 @@ export async function installDependencies(root: string, bench: Bench): Promise<v
   const lock = LOCK_FILES.map((name) => join(root, name)).find(existsSync);
   if (lock) copyFileSync(lock, join(folder, "package-lock.json"));
   // A Pi package's peers are Pi's own modules, which Brood stands in for.
-  await npm(["install", "--omit=dev", "--legacy-peer-deps", "--no-global"], folder, bench);
+  await npm(["install", "--omit=dev", "--legacy-peer-deps", "--no-global"], folder, context);
   const modules = join(folder, "node_modules");
   if (existsSync(modules)) copyFolder(modules, join(root, "node_modules"));
 }
 
-function emptyProject(name: string, manifest: object, bench: Bench): string {
-  const folder = join(bench.folder, name);
+function emptyProject(name: string, manifest: object, context: InstallContext): string {
+  const folder = join(context.folder, name);
   mkdirSync(folder);
   writeFileSync(join(folder, "package.json"), JSON.stringify(manifest));
   return folder;
 }
 
 /** The variables also reach an npm that this one starts. */
-function npm(args: string[], cwd: string, bench: Bench): Promise<string> {
-  const env = { ...bench.env, npm_config_ignore_scripts: "true", npm_config_git: "false" };
-  return runProgram(["npm", ...SAFE, "--loglevel=error", ...args], cwd, { ...bench, env });
+function npm(args: string[], cwd: string, context: InstallContext): Promise<string> {
+  const env = { ...context.env, npm_config_ignore_scripts: "true", npm_config_git: "false" };
+  return runProgram(["npm", ...SAFE, "--loglevel=error", ...args], cwd, { ...context, env });
 }

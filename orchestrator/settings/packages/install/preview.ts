@@ -29,8 +29,8 @@ export function previewPackage(found: Omit<Found, "inProject">, env: NodeJS.Proc
   const { root } = found;
   const findings = new Findings();
   const { folders, layers, mcpFiles, package: own } = readContents({ ...found, inProject: true }, env, findings);
-  const [fault] = findings.warnings;
-  if (fault) throw new UsageError(fault.replace(/^Skipped /, ""));
+  const [warning] = findings.warnings;
+  if (warning) throw new UsageError(warning.replace(/^Skipped /, ""));
   if (existsSync(join(root, ".gitmodules")))
     findings.drop(join(root, ".gitmodules"), "its submodules: none is fetched");
   for (const { errors } of mcpFiles) for (const error of Object.values(errors)) findings.warn(error);

@@ -8,7 +8,7 @@ import { checkSize } from "./tree.ts";
 const SIZE_CHECK_MS = 2000;
 
 /** Where one installation does its work. */
-export interface Bench {
+export interface InstallContext {
   /** Whatever is written here counts toward the limit on size. */
   folder: string;
   env: NodeJS.ProcessEnv;
@@ -16,7 +16,11 @@ export interface Bench {
 }
 
 /** Runs git or npm for its output. It has no terminal and no input, so it cannot ask anything. */
-export async function runProgram(command: string[], cwd: string, { folder, env, signal }: Bench): Promise<string> {
+export async function runProgram(
+  command: string[],
+  cwd: string,
+  { folder, env, signal }: InstallContext,
+): Promise<string> {
   signal.throwIfAborted();
   const child = new Child(`add${randomBytes(4).toString("hex")}`, command, {
     cwd,
