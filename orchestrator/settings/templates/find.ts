@@ -12,7 +12,7 @@ import { isUserInvocable } from "./options.ts";
 import { type Prompt, qualified, readPrompt } from "./prompt.ts";
 
 /** What a person can call by name. */
-interface Callable {
+export interface Callable {
   name: string;
   aliases: string[];
   source: SourceFolder;
