@@ -7,14 +7,14 @@ import {
 } from "../../../protocol/command-hooks.ts";
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
 import { isWithin } from "../../../system/paths.ts";
-import { clipLine } from "../../../system/text/clip.ts";
+import { makeUnavailable } from "../agents/agent-names.ts";
 import type { ToolSources } from "../agents/tool-names.ts";
 import type { Findings } from "../findings.ts";
 import { hookFolderOf, type Layer, ownOf } from "../layers.ts";
 import { scriptsNamedIn } from "../named-scripts.ts";
 import type { Package, Side } from "../paths.ts";
 import type { Settings } from "../settings.ts";
-import { readHooks, type WrittenHook } from "./read-hooks.ts";
+import { describeHook, readHooks, type WrittenHook } from "./read-hooks.ts";
 
 interface HookSource extends Side {
   source: string;
@@ -41,7 +41,7 @@ export function hooksOf(
   const read = ({ source, values, folder, package: from, program, ofMachine }: HookSource): CommandHook[] =>
     within(source, () =>
       readHooks(values, (what) => findings.drop(source, what)).flatMap((hook) => {
-        const subject = `${hook.event} hook${hook.matcher ? ` on ${clipLine(hook.matcher, 60)}` : ""}`;
+        const subject = describeHook(hook);
         if (!mayMatch(hook, standing)) findings.drop(source, `the ${subject}: the run has no such tool`);
         else if (hook.obstacle === undefined) {
           findings.find("hook", subject.replace(" hook", ""), source);
@@ -59,7 +59,7 @@ export function hooksOf(
       }),
     );
 
-  const { project, agents, unavailableAgents } = standing;
+  const { project, agents } = standing;
   const hooks = layers.flatMap(({ values, inProject, ...layer }) => {
     const root = hookFolderOf(layer, project);
     return values.hooks ? read({ ...layer, values: values.hooks, folder: inProject ? root : undefined }) : [];
@@ -70,8 +70,7 @@ export function hooksOf(
       if (sources?.length) agentHooks.set(name, sources.flatMap(read));
     } catch (error) {
       const reason = `The agent ${name} cannot be used. ${messageOf(error)}`;
-      agents.delete(name);
-      unavailableAgents.set(name.toLowerCase(), reason);
+      makeUnavailable(standing, name, reason);
       findings.warn(reason);
     }
   }

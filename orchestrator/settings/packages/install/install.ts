@@ -1,9 +1,10 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, UsageError } from "../../../../system/errors.ts";
 import { removeFolder } from "../../../../system/remove-folder.ts";
 import { Findings } from "../../findings.ts";
+import { digest } from "../../grants.ts";
 import { readLayers } from "../../layers.ts";
 import { suggest } from "../../nearest.ts";
 import { projectFolder } from "../../project.ts";
@@ -76,10 +77,10 @@ async function install(source: Source, shelf: Shelf, request: Request): Promise<
   const copy = randomBytes(6).toString("hex");
   const folder = join(copiesFolder(env), copy);
   const late = AbortSignal.timeout(TIME_LIMIT_MINUTES * 60_000);
-  const bench = { folder: join(folder, ".work"), env, signal: AbortSignal.any([late, request.signal ?? late]) };
-  mkdirSync(bench.folder, { recursive: true, mode: 0o700 });
+  const context = { folder: join(folder, ".work"), env, signal: AbortSignal.any([late, request.signal ?? late]) };
+  mkdirSync(context.folder, { recursive: true, mode: 0o700 });
   try {
-    const top = source.kind === "path" ? source.location : await FETCHERS[source.kind](source, bench);
+    const top = source.kind === "path" ? source.location : await FETCHERS[source.kind](source, context);
     const located = locatePackage(top, source);
     const { name } = readContents(
       { ...located, name: nameOfSource(source), inProject: false },
@@ -87,7 +88,7 @@ async function install(source: Source, shelf: Shelf, request: Request): Promise<
       new Findings(),
     ).package;
     const [shown, origin] = [showSource(source), originOf(source)];
-    const key = shelf === "added" ? name.toLowerCase() : createHash("sha256").update(shown).digest("hex");
+    const key = shelf === "added" ? name.toLowerCase() : digest(shown);
     const file = recordFile(shelf, key, env);
     const replaced = shelf === "added" ? replacedBy(file, origin, env) : [];
 
@@ -95,14 +96,14 @@ async function install(source: Source, shelf: Shelf, request: Request): Promise<
     const ignored = await copyPackage(located.root, top, root);
     // An absolute link stayed inside the original, and does not stay inside the copy.
     await checkPackage(root);
-    await installDependencies(root, bench);
+    await installDependencies(root, context);
     await checkPackage(root);
     const entry = located.entry && storedEntry(root, located.entry.values);
     const preview = previewPackage({ root, name, entry }, env);
     for (const link of ignored)
       preview.findings.drop(link, "the link: it leads out of the package, and git ignores it");
-    await removeFolder(bench.folder);
-    bench.signal.throwIfAborted();
+    await removeFolder(context.folder);
+    context.signal.throwIfAborted();
     await removeOldCopies(env);
     for (const old of replaced.filter(({ root }) => existsSync(root)))
       utimesSync(dirname(old.root), new Date(), new Date());
