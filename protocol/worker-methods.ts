@@ -1,4 +1,5 @@
 import type { Assignment } from "./assignment.ts";
+import type { Conversation } from "./conversation.ts";
 import type { JobMethods } from "./jobs.ts";
 import type { McpPromptRequest } from "./mcp-server.ts";
 import type { ShellLines, ShellOutput } from "./shell-lines.ts";
@@ -7,6 +8,8 @@ import type { ShellLines, ShellOutput } from "./shell-lines.ts";
 export interface WorkerMethods extends JobMethods {
   /** Runs one agent until it is told to stop. Afterwards a worker that is `reusable` holds nothing of that agent. */
   work(assignment: Assignment): Promise<{ reusable: boolean }>;
+  /** The next part of a long conversation, ahead of `work`, whose assignment then has only the last. */
+  takeHistory(entries: Conversation): void;
   /** Loads the code for these while it waits for an agent. It starts nothing, and runs none of a user's code. */
   load(parts: LaterParts): Promise<void>;
   /** Stops the request or the calls that have these spans. */

@@ -8,11 +8,15 @@ import { withoutRewound } from "./rewind.ts";
  * An agent's conversation as its model would see it after these events, which are all that agent's. `withSeq` gives
  * each message, reply and result the `seq` of the event that brought it.
  */
-export function conversationOf(events: Iterable<Event>, { withSeq = false } = {}): Conversation {
+export const conversationOf = (events: Iterable<Event>, options?: { withSeq: boolean }) =>
+  conversationAfter(withoutRewound(events), options);
+
+/** The same for events of which none has been rewound. It keeps none of them. */
+export function conversationAfter(events: Iterable<Event>, { withSeq = false } = {}): Conversation {
   let conversation: Conversation = [];
   let turn: Turn | undefined;
   let isSummary = false;
-  for (const event of withoutRewound(events)) {
+  for (const event of events) {
     const numbered = <Entry extends object>(entry: Entry) => (withSeq ? { ...entry, seq: event.seq } : entry);
     switch (event.type) {
       case "agent.created":
@@ -60,13 +64,9 @@ export function conversationOf(events: Iterable<Event>, { withSeq = false } = {}
   return conversation;
 }
 
-/** The deferred tools that an agent has after these events. They stay with it when their search is compacted away. */
-export function foundToolsOf(events: Event[]): string[] {
-  const found = withoutRewound(events).flatMap((event) =>
-    event.type === "agent.created" ? (event.foundTools ?? []) : event.type === "tool.ended" ? (event.found ?? []) : [],
-  );
-  return [...new Set(found)];
-}
+/** The deferred tools that an event gives its agent. They stay with it when their search is compacted away. */
+export const toolsFoundIn = (event: Event) =>
+  (event.type === "agent.created" ? event.foundTools : event.type === "tool.ended" ? event.found : undefined) ?? [];
 
 /**
  * What another agent needs to start from where this one is. Calls that are still open are answered with `note`. Reasoning
@@ -79,7 +79,7 @@ export function forkOf(events: Event[], note: string): { history: Conversation; 
     answerOpenCalls(turn, note);
     return turn;
   });
-  return { history, foundTools: foundToolsOf(events) };
+  return { history, foundTools: [...new Set(withoutRewound(events).flatMap(toolsFoundIn))] };
 }
 
 const hasTask = (conversation: Conversation) =>

@@ -14,7 +14,8 @@ export function withoutRewound(events: Iterable<Event>): Event[] {
 
 /** Only an agent that has ended is rewound, so no call of it is open, and its limits begin anew when it is continued. */
 export function applyRewind(agent: MutableAgentState, event: EventOf<"agent.rewound">): void {
-  const { seq: id, note, answer, start } = event;
+  const { seq: id, to, note, answer, start } = event;
+  agent.rewinds = [...(agent.rewinds ?? []).filter(({ seq }) => seq <= to), { seq: id, to }];
   agent.doubtedAnswer = agent.session = agent.compaction = undefined;
   agent.answer = answer === undefined ? undefined : { text: answer, cutOff: false, isGiven: true, stopHooks: {} };
   agent.answerSoFar = "";
@@ -29,6 +30,8 @@ export function applyRewind(agent: MutableAgentState, event: EventOf<"agent.rewo
   agent.inbox = note === undefined ? [] : [{ id, from: "brood", text: note, followUp: false, isMinor: true }];
 }
 
-/** Of an agent's events, those on its present branch since it last started over. */
-export const presentEventsOf = ({ startedOverSeq = 0 }: AgentState, events: Iterable<Event>) =>
-  withoutRewound(events).filter(({ seq }) => seq >= startedOverSeq);
+/** Of an agent's events, those on its present branch since it last started over. It reads them only as they are asked for. */
+export const presentEventsOf = ({ startedOverSeq = 0, rewinds = [] }: AgentState, events: Iterable<Event>) =>
+  Iterator.from(events).filter(
+    ({ seq }) => seq >= startedOverSeq && !rewinds.some((rewind) => rewind.to < seq && seq < rewind.seq),
+  );

@@ -163,6 +163,8 @@ export interface MutableAgentState extends CacheRecord {
   createdSeq: number;
   /** Of the event at which it last started over. */
   startedOverSeq?: number;
+  /** Those that lead to its present conversation. */
+  rewinds?: Pick<EventOf<"agent.rewound">, "seq" | "to">[];
   createdAt: number;
   lastEventAt: number;
   usage: Usage;

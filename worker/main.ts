@@ -1,5 +1,6 @@
 import { flushCompileCache } from "node:module";
 import { Socket } from "node:net";
+import type { Conversation } from "../protocol/conversation.ts";
 import type { Supervision } from "../protocol/supervision.ts";
 import type { WorkerMethods } from "../protocol/worker-methods.ts";
 import { endProcesses, type KnownProcess, marksOf, markVariable } from "../system/processes.ts";
@@ -11,6 +12,7 @@ const CHANNEL = 3;
 /** Several beats fit in the time that the supervisor allows, so that one late timer is not a frozen worker. */
 const BEATS = 4;
 
+const history: Conversation = [];
 let commands: KnownProcess[] = [];
 let supervisor: Supervisor | undefined;
 let marks: ReturnType<typeof marksOf> | undefined;
@@ -22,12 +24,14 @@ const methods: WorkerMethods = {
     const heartbeat = setInterval(() => peer.notify("heartbeat"), assignment.timeouts.heartbeat / BEATS);
     try {
       supervisor = new Supervisor(peer, (command) => commands.push(command));
+      assignment.conversation = history.splice(0).concat(assignment.conversation);
       return await work(assignment, supervisor);
     } finally {
       clearInterval(heartbeat);
       flushCompileCache(); // Node would write it at a normal exit, which a worker seldom has.
     }
   },
+  takeHistory: (entries) => void history.push(...entries),
   async load({ sandbox, extensions, mcp }) {
     await Promise.all([
       sandbox && Promise.all([import("./sandbox.ts"), import("@anthropic-ai/sandbox-runtime")]),

@@ -3,6 +3,7 @@ import type { DatabaseSync, StatementSync } from "node:sqlite";
 import type { Event } from "../../protocol/events.ts";
 import { lockExclusively, openDatabase } from "../../system/database.ts";
 import { messageOf, StoreError, UsageError } from "../../system/errors.ts";
+import { checkHeap } from "../../system/heap.ts";
 import type { RunFolder } from "./folders.ts";
 import { markName } from "./name-marks.ts";
 import { openForReading } from "./open-for-reading.ts";
@@ -187,6 +188,7 @@ export class Journal {
       characters += body.length;
       if (events.push(JSON.parse(body)) >= limit || characters >= PAGE_CHARACTERS) break;
     }
+    if (events.length >= PAGE_EVENTS || characters >= PAGE_CHARACTERS) checkHeap();
     return events;
   }
 

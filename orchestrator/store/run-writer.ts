@@ -162,11 +162,17 @@ export class RunWriter extends EventEmitter<{ event: [Event]; written: []; broke
 
   /** One agent's events, with those that are not written yet. */
   eventsOf(agent: string): Event[] {
-    const stored = [...this.#journal.read({ agent })];
-    const after = stored.at(-1)?.seq ?? 0;
-    return stored.concat(
-      this.#unwritten.filter((event) => event.seq > after && "agent" in event && event.agent === agent),
-    );
+    return [...this.readEventsOf(agent)];
+  }
+
+  /** The same, a page at a time. It must be read to its end in one turn of the event loop. */
+  *readEventsOf(agent: string): Generator<Event> {
+    let after = 0;
+    for (const event of this.#journal.read({ agent })) {
+      after = event.seq;
+      yield event;
+    }
+    yield* this.#unwritten.filter((event) => event.seq > after && "agent" in event && event.agent === agent);
   }
 
   close(): Promise<void> {

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { bash, delegate } from "../support/calls.ts";
 import { only } from "../support/journal.ts";
 
+import { call } from "../support/model.ts";
 import { createWorld } from "../support/world.ts";
 
 const workersOf = (world) => world.leftovers().filter(({ command }) => command.includes("worker.js"));
@@ -78,4 +79,14 @@ test("a worker that cannot be used again is replaced while it works", async () =
   expect(new Set(pids).size).toBe(4);
   expect(alive[1]).toContain(pids[2]);
   expect(alive[2]).toContain(pids[3]);
+});
+
+test("a new worker gets all of a long conversation, in order", async () => {
+  const turns = Array.from({ length: 120 }, (_, turn) => call("read", { path: "lines", offset: turn + 1, limit: 1 }));
+  const lines = turns.map((_, turn) => `line ${turn}\n`).join("");
+  const world = await createWorld([...turns, "done", "still here"], { files: { lines } });
+  await world.run("Read on");
+  expect((await world.brood("resume", "--message", "Go on")).stdout).toBe("still here\n");
+  const [before, after] = world.model.requests.slice(-2).map(({ messages }) => messages);
+  expect([before.length, after.slice(0, before.length)]).toEqual([241, before]);
 });

@@ -1,11 +1,7 @@
 import type { Assignment } from "../../../protocol/assignment.ts";
-import type { Conversation } from "../../../protocol/conversation.ts";
-import type { Event } from "../../../protocol/events.ts";
 import { loginsIn, withLoginTokens } from "../../../protocol/mcp-login.ts";
 import type { Flags, Plan } from "../../../protocol/plan.ts";
 import { taskIdOf } from "../../../state/batch.ts";
-import { conversationOf, foundToolsOf } from "../../../state/conversation.ts";
-import { presentEventsOf } from "../../../state/rewind.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { lacksTools } from "../../settings/extensions.ts";
 import type { AgentDefinition, Settings } from "../../settings/settings.ts";
@@ -13,6 +9,7 @@ import type { Run } from "../run.ts";
 import { carrierFor } from "../trace-ids.ts";
 import { promptOrOrigins } from "./fork-prompt.ts";
 import { commandHooksOf, scriptRules } from "./hooks.ts";
+import { pastOf } from "./past.ts";
 import { permissionsOf } from "./permissions.ts";
 import { effortOf, whereOf, workplaceOf } from "./profile.ts";
 import { sessionVariablesOf } from "./session-variables.ts";
@@ -28,9 +25,7 @@ export function assignmentFor(
   const { state } = writer;
   const { project } = workplaceOf(state, agent);
   const where = whereOf(run, agent);
-  const events = presentEventsOf(agent, writer.eventsOf(agent.id));
   const { delegates, ...permitted } = permissionsOf(settings, agent, definition, writer.paths.output);
-  const conversation = conversationOf(events);
   const hooks = commandHooksOf(settings, agent);
   const loginsFolder = loginsIn(writer.paths.store);
   const taskId = taskIdOf(state.plan, agent.id);
@@ -55,12 +50,7 @@ export function assignmentFor(
     loginsFolder,
     ...prompt,
     effort: effortOf(state, agent, definition),
-    conversation,
-    interruptedCalls: events.flatMap((event) =>
-      event.type === "tool.ended" && event.status === "interrupted" && !event.replay ? event.toolCallId : [],
-    ),
-    foundTools: foundToolsOf(events),
-    seen: seenIn(events, conversation.at(-1)),
+    ...pastOf(writer, agent),
     ...permitted,
     rules: [...permitted.rules, ...scriptRules(hooks, settings)],
     timeouts: { heartbeat: definition.timeouts.heartbeat, tool: definition.timeouts.tool },
@@ -87,15 +77,6 @@ function startingIn(cwd: string, servers: Assignment["mcpServers"]): Assignment[
     "command" in server ? { cwd, ...server } : server,
   ]);
   return Object.fromEntries(placed);
-}
-
-function seenIn(events: Event[], last: Conversation[number] | undefined): Assignment["seen"] {
-  const open = last?.role === "assistant" ? last.results : {};
-  return events.flatMap((event) =>
-    event.type === "tool.ended" && event.seen
-      ? { ...event.seen, isJustRead: event.tool === "read" && Object.hasOwn(open, event.toolCallId) }
-      : [],
-  );
 }
 
 /** What Brood itself runs or trusts, and so no agent in the sandbox may change. */

@@ -1,6 +1,6 @@
 import { type Conversation, callsOf } from "../../../protocol/conversation.ts";
 import type { Event } from "../../../protocol/events.ts";
-import { conversationOf } from "../../../state/conversation.ts";
+import { conversationAfter } from "../../../state/conversation.ts";
 import { presentEventsOf } from "../../../state/rewind.ts";
 import { messageOf } from "../../../system/errors.ts";
 import { shownName } from "../../../system/text/shown-name.ts";
@@ -75,7 +75,7 @@ class Courier {
     if (latest.length + earlier.length === 0) return [];
 
     const { writer } = this.#attempt.run;
-    const conversation = conversationOf(this.#events());
+    const conversation = conversationAfter(this.#events());
     const told = conversation.flatMap((entry) => (entry.role === "user" && entry.from === "brood" ? entry.text : []));
     const had = new Set([
       ...this.#instructions.atStart().files.map(({ text }) => writer.redact(text)),
@@ -128,9 +128,9 @@ class Courier {
     this.#latest = new Set();
   }
 
-  #events(): Event[] {
+  #events(): Iterable<Event> {
     const { run, agent } = this.#attempt;
-    return presentEventsOf(agent, run.writer.eventsOf(agent.id));
+    return presentEventsOf(agent, run.writer.readEventsOf(agent.id));
   }
 }
 

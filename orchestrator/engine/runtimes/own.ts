@@ -13,6 +13,7 @@ import type { WorkerSupply } from "./worker-supply.ts";
 const TIDY_MS = 2000;
 /** How long one that is kept may take to stop its calls. */
 const STOP_MS = 8000;
+const ENTRIES_A_MESSAGE = 50;
 
 /** Brood's own workers. */
 export class OwnRuntime implements Runtime {
@@ -42,7 +43,7 @@ export class OwnRuntime implements Runtime {
         return supervision.processStarted(command);
       },
     };
-    const work = peer.rpc("work", assignment);
+    const work = assign(peer, assignment);
     work.catch(async (error) => {
       fail({ cause: "crash", message: error instanceof ChannelClosed ? await child.describeExit() : messageOf(error) });
     });
@@ -68,6 +69,14 @@ export class OwnRuntime implements Runtime {
     await worker.child.clear();
     await this.#supply.giveBack(worker);
   }
+}
+
+/** As one message, a long conversation would be in memory three more times. */
+async function assign(peer: Peer<WorkerMethods>, { conversation, ...assignment }: Assignment) {
+  let sent = 0;
+  for (; conversation.length - sent > ENTRIES_A_MESSAGE; sent += ENTRIES_A_MESSAGE)
+    await peer.rpc("takeHistory", conversation.slice(sent, sent + ENTRIES_A_MESSAGE));
+  return peer.rpc("work", { ...assignment, conversation: conversation.slice(sent) });
 }
 
 const laterPartsOf = ({ sandbox, extensions, mcpServers }: Assignment): LaterParts => ({

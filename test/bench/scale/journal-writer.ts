@@ -37,9 +37,9 @@ export class JournalWriter {
   }
 
   /** Ends an open request with a call, and that call with its result. */
-  read(agent) {
+  read(agent, result = RESULTS[(this.#calls + 1) % RESULTS.length]) {
     const [call] = this.#reply(agent, "read", { path: `src/module-${this.#calls}.ts` });
-    this.#endCall(call, { result: RESULTS[this.#calls % RESULTS.length] });
+    this.#endCall(call, { result });
   }
 
   answer(child) {

@@ -22,11 +22,11 @@ export const range = (count) => Array.from({ length: count }, (_, index) => inde
 export const never = () => new Promise(() => {});
 
 /** Gives `use` a home, a project, a store, and a model whose every answer comes from `reply`. */
-export async function withMachine({ reply = never, settings = {}, minutes = 0 }, use) {
+export async function withMachine({ reply = never, settings = {}, minutes = 0, contextWindow = 10_000_000 }, use) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "brood-scale-")));
   const [cwd, store] = [join(folder, "project"), join(folder, "store")];
   const model = await serveModel(reply);
-  const provider = { api: "openai-chat", baseUrl: `${model.url}/v1`, contextWindow: 10_000_000 };
+  const provider = { api: "openai-chat", baseUrl: `${model.url}/v1`, contextWindow };
   for (const path of ["project/.brood", ".config/brood"]) mkdirSync(join(folder, path), { recursive: true });
   writeFileSync(
     join(folder, ".config/brood/config.yaml"),
@@ -64,10 +64,11 @@ export async function withMachine({ reply = never, settings = {}, minutes = 0 },
 /** Unlike the tests' model it keeps no request, which for a long conversation would take gigabytes. */
 function serveModel(reply) {
   return listen(async ({ body, response }) => {
-    const { model, messages } = openaiChat.read(body);
+    const prompt = openaiChat.read(body);
+    const { messages } = prompt;
     const turn = messages.filter(({ role }) => role === "assistant").length;
     const parts = await reply({ task: messages[0].text, turn, messages });
-    const { opening, content, closing } = openaiChat.frames(answerOf(parts, { model, messages: messages.slice(-1) }));
+    const { opening, content, closing } = openaiChat.frames(answerOf(parts, prompt));
     startStream(response).end(opening + content.join("") + closing);
   });
 }

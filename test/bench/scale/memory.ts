@@ -5,31 +5,36 @@ import { pssOf } from "../workloads.ts";
 import { JournalWriter } from "./journal-writer.ts";
 import { range, withMachine } from "./machine.ts";
 
+const RESULT = "".padEnd(40_000, "A line of a long file.\n");
+
 export const resume = {
-  title: "turns of one agent, then a resume",
+  title: "turns of 40 kB, then a resume",
   sizes: [200, 2000],
-  limits: { "supervisor's peak, MB": 250, "worker's peak, MB": 250 },
+  limits: { "supervisor's peak, MB": 250 },
   measure(size) {
     const [asked, measured] = [Promise.withResolvers(), Promise.withResolvers()];
     function reply({ turn }) {
       asked.resolve();
       return measured.promise.then(() => `${turn} turns`);
     }
-    return withMachine({ reply, settings: { limits: { turns: 2 * size } } }, async (machine) => {
-      const journal = new JournalWriter(machine);
-      for (const _ of range(size)) {
-        journal.ask(journal.lead);
-        journal.read(journal.lead);
-      }
-      await journal.writer.close();
-      const brood = machine.start(["resume"]);
-      await brood.reaches(asked.promise);
-      const workerMb = Math.max(...machine.workers().map(peakOf));
-      measured.resolve();
-      const { stdout, ms, peakMb } = await brood.ended();
-      assert.equal(stdout, `${size} turns\n`);
-      return { "time, ms": ms, "supervisor's peak, MB": peakMb, "worker's peak, MB": workerMb };
-    });
+    return withMachine(
+      { reply, settings: { limits: { turns: 2 * size } }, contextWindow: 100_000_000 },
+      async (machine) => {
+        const journal = new JournalWriter(machine);
+        for (const _ of range(size)) {
+          journal.ask(journal.lead);
+          journal.read(journal.lead, RESULT);
+        }
+        await journal.writer.close();
+        const brood = machine.start(["resume"]);
+        await brood.reaches(asked.promise);
+        const workerMb = Math.max(...machine.workers().map(peakOf));
+        measured.resolve();
+        const { stdout, ms, peakMb } = await brood.ended();
+        assert.equal(stdout, `${size} turns\n`);
+        return { "time, ms": ms, "supervisor's peak, MB": peakMb, "worker's peak, MB": workerMb };
+      },
+    );
   },
 };
 
