@@ -3,7 +3,7 @@ import { exitAfter, STOP_SIGNALS, type StopSignal } from "./exit.ts";
 /** `npm` and `timeout` pass on a signal that the whole group got as well. An echo so soon is no second Ctrl-C. */
 const ECHO_MS = 100;
 
-export interface Signals {
+interface Signals {
   /** The one that came first, if any has. */
   readonly first?: StopSignal;
   /** Resolves to it. */

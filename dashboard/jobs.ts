@@ -7,7 +7,7 @@ import { oneLine } from "./text.ts";
 /** A view is drawn many times a second, and on macOS to look for a process is to start one. */
 const RECHECK_MS = 2000;
 
-export type JobStatus = "running" | NonNullable<JobState["ended"]>["status"];
+type JobStatus = "running" | NonNullable<JobState["ended"]>["status"];
 
 let checked: { keeper: RunState["keeper"]; at: number; isAlive: boolean } | undefined;
 

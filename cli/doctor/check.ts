@@ -8,3 +8,8 @@ export interface Check {
 export const ok = (subject: string, text: string): Check => ({ subject, level: "ok", text });
 export const warn = (subject: string, text: string): Check => ({ subject, level: "warn", text });
 export const problem = (subject: string, text: string): Check => ({ subject, level: "FAULT", text });
+
+/** Without a password or a query, where a token may be. */
+export function shownAddress({ origin, pathname }: URL): string {
+  return origin + pathname.replace(/\/$/, "");
+}

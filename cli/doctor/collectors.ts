@@ -1,8 +1,7 @@
 import { type Destination, exportSettings } from "../../protocol/telemetry/settings.ts";
 import type { Collector } from "../../system/collectors/collector.ts";
 import { openChannel } from "../../system/collectors/retry.ts";
-import { type Check, ok, problem, warn } from "./check.ts";
-import { shownAddress } from "./reach.ts";
+import { type Check, ok, problem, shownAddress, warn } from "./check.ts";
 
 const LIMIT_MS = 5000;
 const EMPTY_EXPORTS = { "http/protobuf": "", grpc: "", "http/json": "{}", zipkin: "[]" };

@@ -11,8 +11,7 @@ import { endpointUrl } from "../../protocol/model-server.ts";
 import { NO_USAGE } from "../../protocol/usage.ts";
 import { messageOf } from "../../system/errors.ts";
 import { ProxyRefusal, shownProxyFor } from "../../system/proxy.ts";
-import { type Check, ok, problem, warn } from "./check.ts";
-import { shownAddress, whyUnreached } from "./reach.ts";
+import { type Check, ok, problem, shownAddress, warn } from "./check.ts";
 
 /** Brood's own prompt and tools take a good part of this. */
 const SMALL_WINDOW = 8192;
@@ -87,7 +86,8 @@ async function contact(model: Model, models: Catalog): Promise<{ check: Check; l
     const ofKey = provider === "openrouter" && listed && (await askServer(model, endpointUrl(model, "/key").href));
     return { check: checkOf(ofKey ? ofKey.status : status, listed !== undefined), listed };
   } catch (error) {
-    const unreached = `${subject} cannot be reached (${whyUnreached(error)}). Start it, or check its address.`;
+    const why = (error as NodeJS.ErrnoException).code ?? messageOf(error);
+    const unreached = `${subject} cannot be reached (${why}). Start it, or check its address.`;
     return { check: problem("Provider", error instanceof ProxyRefusal ? error.message : unreached) };
   }
 }

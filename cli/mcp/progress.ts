@@ -8,7 +8,7 @@ import type { RunSnapshot } from "../../state/snapshot.ts";
 
 export type McpCall = ServerContext["mcpReq"];
 
-export interface Progress extends Disposable {
+interface Progress extends Disposable {
   report(message: string): Promise<void>;
   /** The runs that are paused, of which a sign of life must not say that they work. */
   paused: Set<string>;

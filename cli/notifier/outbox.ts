@@ -4,7 +4,7 @@ import type { Refusal } from "./send.ts";
 
 const POLL_MS = 100;
 
-export const LIMITS = {
+const LIMITS = {
   /** For one try. */
   tryMs: 15_000,
   /** A try that takes longer, such as a dialog that waits for a click, no longer holds up the next notice. */

@@ -7,7 +7,7 @@ import { quoteWord } from "../../system/text/shell-word.ts";
 const ID_CHARACTERS = 60;
 const COMMIT_CHARACTERS = 10;
 
-export interface Asked {
+interface Asked {
   run: string;
   branch: string;
   verify?: string;

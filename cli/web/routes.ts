@@ -42,7 +42,7 @@ ${key ? `<meta name="${KEY_HEADER}" content="${key}">` : ""}<title>Brood</title>
 <script type="module" src="/page.js"></script></head>
 <body><div id="page"></div><noscript>This page needs JavaScript. <code>brood report</code> writes one that does not.</noscript></body></html>`;
 
-export interface RouteOptions {
+interface RouteOptions {
   runs: Runs;
   guard: Guard;
   port: number;

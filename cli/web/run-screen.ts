@@ -12,7 +12,7 @@ const REFRESH_MS = 500;
 /** What is in no event is looked up only at every so many ticks. */
 const SLOW_TICKS = 40;
 
-export interface RunRequest {
+interface RunRequest {
   agents: Filter;
   conversation?: StepWindow & { agent: string; trouble?: boolean };
 }

@@ -1,7 +1,7 @@
 import { createContext, use } from "react";
 import type { StepAddress } from "./sheet.ts";
 
-export interface Links {
+interface Links {
   agent(id: string): string;
   step(agent: string, seq: number): string;
 }

@@ -30,8 +30,6 @@ export interface StepAddress extends AgentName {
 
 /** All that is shown of a run, but for its conversations and diffs. */
 export interface RunSheet {
-  /** Of the latest event. */
-  seq: number;
   /** Of the latest event that may have changed a diff. */
   changesSeq: number;
   /** The answer is `end.result`. */
@@ -75,8 +73,6 @@ export interface AgentRow extends AgentName, Omit<AgentSummary, "calls" | "todos
   model?: string;
   /** The seq of its latest event. Its steps have not changed while this has not. */
   seq: number;
-  /** It has failed, has recovered from something, or needs attention now. */
-  hasTrouble: boolean;
   lane: LaneSheet;
 }
 

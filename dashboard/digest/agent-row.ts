@@ -17,7 +17,7 @@ const NO_LANE: Lane = { segments: [], marks: [], spent: { model: 0, tool: 0, wai
 export interface AgentFilter {
   /** Words that must all be in an agent's id, name, label, state, cause or task, in any case. */
   text?: string;
-  /** Only those that have trouble. */
+  /** Only those that have failed, have recovered from something, or need attention now. */
   trouble?: boolean;
 }
 
@@ -33,7 +33,6 @@ export function rowOf(snapshot: RunSnapshot, history: History, agent: AgentState
     progress: describeTodos(todos),
     model: agent.model,
     seq: history.indexes.get(agent.id)?.seq ?? 0,
-    hasTrouble: hasTrouble(history, agent, summary),
     lane: laneSheetOf(snapshot, history.timeline.get(agent.id) ?? NO_LANE, cells),
   };
 }

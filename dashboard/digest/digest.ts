@@ -71,11 +71,6 @@ export class Digest implements History {
     return index?.seqs.filter((seq) => index.troubles.has(seq)) ?? [];
   }
 
-  /** The steps that have not ended. */
-  openSeqs(agent: string): readonly number[] {
-    return this.indexes.get(agent)?.openSeqs ?? [];
-  }
-
   #note(trouble: NotedTrouble): void {
     const { agent = "", step, kind, cause, message } = trouble;
     if (step !== undefined) this.indexes.get(agent)?.troubles.add(step);

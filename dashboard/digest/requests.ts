@@ -6,7 +6,7 @@ import type { PersonsRequest } from "../components/sheet.ts";
 /** Its step has all of a longer one. */
 const MAX_CHARACTERS = { page: 2000, whole: 20_000 };
 
-export type NotedRequest = Pick<PersonsRequest, "seq" | "kind" | "others"> & {
+type NotedRequest = Pick<PersonsRequest, "seq" | "kind" | "others"> & {
   texts: Record<keyof typeof MAX_CHARACTERS, string>;
   /** In epoch milliseconds. */
   at: number;

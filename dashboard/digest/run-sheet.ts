@@ -56,7 +56,6 @@ export function sheetOf(snapshot: RunSnapshot, history: History, extent: Extent,
     where: addressOf(run, agent, step),
   });
   return {
-    seq: run.seq,
     changesSeq: history.changesSeq,
     summary: summarizeRun(snapshot),
     requests: mapSome(

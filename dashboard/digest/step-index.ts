@@ -30,10 +30,6 @@ export class StepIndex {
   #failedRequest?: { seq: number; cause: Cause };
   #cutShort?: number;
 
-  get openSeqs(): number[] {
-    return Array.from(this.#open.values(), ({ seq }) => seq);
-  }
-
   /** The step that a failure with this cause, recorded now, came from. */
   originOf(cause?: Cause): number | undefined {
     if (!cause) return undefined;

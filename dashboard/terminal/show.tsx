@@ -9,7 +9,7 @@ import { type Host, runDashboard } from "./dashboard.ts";
 import { Feed } from "./feed.ts";
 import type { Context } from "./input/context.ts";
 
-export interface DashboardOptions {
+interface DashboardOptions {
   out: NodeJS.WriteStream;
   /** `run` lasts until the run ends, and Ctrl-C calls `onInterrupt`. `watch` lasts until the person quits. */
   mode: "run" | "watch";
@@ -46,7 +46,7 @@ export async function showDashboard(
   await printProgress(view, feed.scene()?.run.seq ?? 0, out, signal).catch(() => {});
 }
 
-export interface ConversationOptions extends Pick<Host, "out" | "signal" | "interrupt" | "quit"> {
+interface ConversationOptions extends Pick<Host, "out" | "signal" | "interrupt" | "quit"> {
   conversation: Conversation;
   /** Whether it begins with the list of earlier conversations. */
   withPicker: boolean;

@@ -16,14 +16,14 @@ import type { Picture } from "./views/draft.ts";
 import type { Size } from "./views/layout.ts";
 import { withoutColour } from "./views/style.ts";
 
-export interface TerminalApp {
+interface TerminalApp {
   draw(size: Size): Picture;
   press(keys: Key[]): void;
   /** Drawing has failed, or the terminal is gone. */
   fail(error: unknown): void;
 }
 
-export interface Terminal {
+interface Terminal {
   redraw(): void;
   /** Lets another program have it for as long as `use` takes. */
   lend(use: () => Promise<void>): Promise<void>;

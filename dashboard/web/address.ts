@@ -3,7 +3,7 @@ import type { Filter } from "./api.ts";
 
 const RESTORE_MS = 2000;
 
-export const TABS = ["trouble", "cost", "changes", "search"] as const;
+const TABS = ["trouble", "cost", "changes", "search"] as const;
 
 /** Where the page is. All of it is in the address bar, so that it can be shared and reloaded. */
 export interface Address extends Filter {

@@ -24,7 +24,7 @@ import { useStepWindow } from "./step-window.ts";
 import { Tabs } from "./tabs.tsx";
 import { useFeed } from "./use-feed.ts";
 
-export type RunAddress = Address & { run: string };
+type RunAddress = Address & { run: string };
 
 export function Run({ address }: { address: RunAddress }) {
   const { agent, tab, q, trouble } = address;

@@ -40,7 +40,7 @@ test("a step keeps its seq from its start to its end, and says where its live te
   const endCall = story.call("1", "bash", { command: "rm a" }, "c");
   story.add("request.opened", { agent: "1", request: "q1", kind: "approval", toolCallId: "c", text: "rm a" });
   expect(steps("1").map(({ kind }) => kind)).toEqual(["message", "reply", "call", "message"]);
-  expect(steps("1", digest.openSeqs("1"))).toMatchObject([{ status: "running", remark: "waits for approval" }]);
+  expect(steps("1").filter(({ live }) => live)).toMatchObject([{ status: "running", remark: "waits for approval" }]);
   story.add("request.closed", { agent: "1", request: "q1", kind: "approval", timedOutMs: 300_000 });
   endCall({ status: "error", exitStatus: 2 });
   steps("1");
@@ -48,7 +48,7 @@ test("a step keeps its seq from its start to its end, and says where its live te
     { remark: "exit status 2", isTrouble: true },
     { label: "Nobody answered within 5m00s" },
   ]);
-  expect(digest.openSeqs("1")).toEqual([]);
+  expect(steps("1").filter(({ live }) => live)).toEqual([]);
 });
 
 test("any choice of steps reads as it does in the whole, however far off a call's end lies", () => {

@@ -6,7 +6,7 @@ import * as dialogs from "./dialogs.ts";
 import * as moves from "./moves.ts";
 import * as review from "./review.ts";
 
-export interface Binding {
+interface Binding {
   keys: string[];
   /** How the keys are written, their word in the footer, and their line under `?`. */
   shown: string;

@@ -8,7 +8,7 @@ import { RunList } from "./list.ts";
 
 const CLOCK_MS = { countdown: 1000, ages: 20_000 };
 
-export interface OverviewOptions {
+interface OverviewOptions {
   out: NodeJS.WriteStream;
   signal: AbortSignal;
   /** Every run, again after each change, until its own signal aborts. */

@@ -20,9 +20,9 @@ export function drawBanner(text: string, size: Size, border: Border): string[] {
   return box(lines, { ...size, height: lines.length + 2 }, { style: wary, ...border });
 }
 
-export function drawPaged(pager: Pager, size: Size, border: Border, keys?: string): string[] {
+export function drawPaged(pager: Pager, size: Size, border: Border): string[] {
   const { width, height } = inside(size);
-  const lines = drawPager(pager, width, height, keys);
+  const lines = drawPager(pager, width, height);
   return box(lines, { ...size, height: lines.length + 2 }, border);
 }
 

@@ -16,7 +16,7 @@ const BAR = dim("  │ ");
 const CONTEXT_LINES = 2;
 const ENDS = { ok: good("✓"), error: bad("✗"), interrupted: wary("⊘") };
 
-export interface CallView {
+interface CallView {
   width: number;
   expanded: boolean;
   /** Only for a call that still runs. */
