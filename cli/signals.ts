@@ -50,3 +50,23 @@ export function catchSignals(beforeExit?: () => Promise<void>): Signals {
     },
   };
 }
+
+/** For a screen that only looks on. Its reason is then the exit status. */
+export function quitOnSignals(): AbortController {
+  const quit = new AbortController();
+  for (const signal of STOP_SIGNALS) process.on(signal, () => quit.abort(exitAfter(signal)));
+  return quit;
+}
+
+/** Aborts at the first signal. Ctrl-C after it exits at once, so what the command has started must end by itself. */
+export function stopOnSignals(onFirst?: () => void): AbortSignal {
+  const stop = new AbortController();
+  for (const signal of STOP_SIGNALS) {
+    process.on(signal, () => {
+      if (!stop.signal.aborted) onFirst?.();
+      else if (signal === "SIGINT") process.exit(exitAfter(signal));
+      stop.abort();
+    });
+  }
+  return stop.signal;
+}

@@ -6,13 +6,14 @@ import { PoolNews } from "../../state/pool-news.ts";
 import { RunReader } from "../../state/reader.ts";
 import { summarizeRun } from "../../state/run-summary.ts";
 import { UsageError } from "../../system/errors.ts";
-import { exitAfter, STOP_SIGNALS } from "../exit.ts";
+import { exitAfter } from "../exit.ts";
 import { tellEnd } from "../output/digest.ts";
 import { canDrawOn, ignoreReaderLeft, print, printJson, tell, warn } from "../output/print.ts";
 import { printResults } from "../output/results.ts";
 import { describeComingResume, describeRequest, exitStatusOf } from "../output/verdict.ts";
 import type { Invocation } from "../program.ts";
 import { withRun } from "../service.ts";
+import { quitOnSignals } from "../signals.ts";
 
 export async function watch(invocation: Invocation<{ all?: boolean }>) {
   const {
@@ -27,8 +28,7 @@ export async function watch(invocation: Invocation<{ all?: boolean }>) {
       return void (await Promise.race([printProgress(view, 0, process.stdout), readerLeft]));
     }
     const { showDashboard } = await import("../../dashboard/terminal/show.tsx");
-    const quit = new AbortController();
-    for (const signal of STOP_SIGNALS) process.on(signal, () => quit.abort(exitAfter(signal)));
+    const quit = quitOnSignals();
     const onInterrupt = () => quit.abort(exitAfter("SIGINT"));
     await showDashboard(view, { out: process.stdout, mode: "watch", onInterrupt, signal: quit.signal });
     return quit.signal.reason as number | undefined;

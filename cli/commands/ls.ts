@@ -6,6 +6,7 @@ import { isGoing } from "../../state/run-row.ts";
 import { UsageError } from "../../system/errors.ts";
 import { print, printJson } from "../output/print.ts";
 import { table } from "../output/table.ts";
+import { NO_RUNS } from "../output/verdict.ts";
 import type { Invocation } from "../program.ts";
 import { openService } from "../service.ts";
 
@@ -26,7 +27,7 @@ async function printList(listings: RunListing[], { here, live }: { here?: boolea
     return print(
       `There is no ${live ? "live " : ""}run${here ? " of this project" : ""}. \`brood ls\` lists all runs.`,
     );
-  if (listings.length === 0) return print('There are no runs yet. Try brood demo, or brood run "TASK".');
+  if (listings.length === 0) return print(NO_RUNS);
   const rows = [["RUN", "NAME", "STATUS", "AGE", "COST", "FOLDER", "TASK"], ...listings.map(asRow)];
   const hasNames = listings.some((listing) => listing.status !== "unreadable" && listing.name);
   const runs = table(hasNames ? rows : rows.map((row) => row.toSpliced(1, 1)));

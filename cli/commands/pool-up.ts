@@ -1,22 +1,16 @@
 import { join } from "node:path";
 import { runServers } from "../../orchestrator/runs/pool/set-up.ts";
 import { userFolder } from "../../orchestrator/settings/paths.ts";
-import { exitAfter, STOP_SIGNALS } from "../exit.ts";
 import { printRegardless, tell } from "../output/print.ts";
+import { stopOnSignals } from "../signals.ts";
 
 export async function up() {
   const { env } = process;
-  const stop = new AbortController();
-  for (const signal of STOP_SIGNALS) {
-    process.on(signal, () => {
-      // The servers stop by themselves once this process is gone.
-      if (stop.signal.aborted && signal === "SIGINT") process.exit(exitAfter(signal));
-      stop.abort();
-    });
-  }
+  // The servers stop by themselves once this process is gone.
+  const stop = stopOnSignals();
   await runServers({
     env,
-    stop: stop.signal,
+    stop,
     async onReady({ temporal, database, folder }) {
       tell(
         `Put these settings in ${join(userFolder(env), "config.yaml")}, or in a file for --config. They hold a password.\n`,

@@ -5,9 +5,10 @@ import { oneLine, plural } from "../../dashboard/text.ts";
 import { followAllRuns } from "../../orchestrator/runs/overview.ts";
 import type { Runs } from "../../orchestrator/runs/runs.ts";
 import { isGoing, type RunRow } from "../../state/run-row.ts";
-import { exitAfter, STOP_SIGNALS } from "../exit.ts";
 import { canDrawOn, print, tell } from "../output/print.ts";
+import { NO_RUNS } from "../output/verdict.ts";
 import { openService, type Where } from "../service.ts";
+import { quitOnSignals } from "../signals.ts";
 
 const MAX_OTHERS = 10;
 
@@ -18,8 +19,7 @@ export async function watchAll(where: Where): Promise<number | undefined> {
     import("../../dashboard/terminal/overview/show.ts"),
     import("../../dashboard/terminal/show.tsx"),
   ]);
-  const quit = new AbortController();
-  for (const signal of STOP_SIGNALS) process.on(signal, () => quit.abort(exitAfter(signal)));
+  const quit = quitOnSignals();
   const common = { out: process.stdout, signal: quit.signal };
   await showOverview({
     ...common,
@@ -41,8 +41,7 @@ async function printChanges(runs: Runs): Promise<void> {
     tell(sentence ? `warning: ${sentence}` : "The pool can be reached again.");
   };
   for await (const rows of followAllRuns(runs, { onMissing })) {
-    if (!told && rows.length === 0 && !isMissing)
-      return print('There are no runs yet. Try brood demo, or brood run "TASK".');
+    if (!told && rows.length === 0 && !isMissing) return print(NO_RUNS);
     const firstCount = rows.filter((row) => row.need || isGoing(row)).length + MAX_OTHERS;
     // Without a clock, or a countdown would make every look a change.
     const changed = told ? rows.filter((row) => told?.get(row.run) !== lineOf(row, 0)) : rows.slice(0, firstCount);

@@ -8,6 +8,8 @@ import { EXIT, exitAfter, STOP_SIGNALS } from "../exit.ts";
 
 type Ending = EventOf<"run.ended">;
 
+export const NO_RUNS = 'There are no runs yet. Try brood demo, or brood run "TASK".';
+
 const MESSAGE_LENGTH = 600;
 
 /** What has to change before a suspended run can get further. */
