@@ -27,3 +27,6 @@ export const hideMarks = (text: string) =>
   text.search(STAND_INS) < 0 ? text.replace(LITERAL, (marks) => shifted(marks, SHIFT)) : undefined;
 
 export const showMarks = (line: string) => line.replace(STAND_INS, (mark) => shifted(mark, -SHIFT));
+
+/** Markdown may drop any other mark, but a drawing with fewer of these than its source has lost something. */
+export const countLetters = (text: string) => text.replace(/[^\p{L}\p{N}]+/gu, "").length;

@@ -1,6 +1,6 @@
 import type { ReadableRow, RunRow } from "../state/run-row.ts";
 import { namesOf } from "../system/text/names.ts";
-import { oneLine } from "./text.ts";
+import { describeAsking, oneLine } from "./text.ts";
 
 /** Why a run needs a person, as one sanitized line. */
 export function describeNeed(row: RunRow): string | undefined {
@@ -8,8 +8,7 @@ export function describeNeed(row: RunRow): string | undefined {
     case "asks": {
       const [first] = row.pendingInputs;
       const more = row.inputCount > 1 ? ` (and ${row.inputCount - 1} more)` : "";
-      const verb = first?.kind === "approval" ? "needs approval" : "asks";
-      return `Agent ${first?.agent} ${verb}${more}: ${oneLine(first?.text ?? "")}`;
+      return `Agent ${first?.agent} ${describeAsking(first?.kind)}${more}: ${oneLine(first?.text ?? "")}`;
     }
     case "stuck":
       return row.stuck.length > 1 ? `Agents ${namesOf(row.stuck)} are stuck` : `Agent ${row.stuck[0]} is stuck`;
@@ -30,3 +29,6 @@ export function describeRow(row: RunRow) {
 
 export const nameRow = ({ name, title }: Pick<ReadableRow, "name" | "title">) =>
   oneLine(name ? `${name}: ${title}` : title);
+
+/** The last name of a run's project folder. */
+export const nameProject = ({ project }: Pick<ReadableRow, "project">) => oneLine(project.split("/").at(-1) ?? "");

@@ -39,6 +39,8 @@ export function nameOf(run: RunState, agent: AgentState, form: "short" | "full" 
   return (label && form === "full" ? `${name} (${label})` : label || name) ?? "";
 }
 
+export const formatNumber = (count: number) => count.toLocaleString("en");
+
 export function formatTokens(count: number): string {
   if (count < 1000) return String(Math.round(count));
   const [value, unit] = count < 999_500 ? [count / 1e3, "k"] : [count / 1e6, "M"];
@@ -136,6 +138,10 @@ export function describeRecovery({
   const how = withoutExtras ? " without images and past reasoning" : "";
   return oneLine(`${cause}: ${action}${when}${how}${model ? ` with ${model}` : ""}${runtime ? `, by ${runtime}` : ""}`);
 }
+
+/** What an agent with a pending input of this kind does, to follow its name. */
+export const describeAsking = (kind?: EventOf<"request.opened">["kind"]) =>
+  kind === "approval" ? "needs approval" : "asks";
 
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : nouns}`;

@@ -1,5 +1,5 @@
 import { describeResume } from "../../dashboard/keep-alive.ts";
-import { describeCall, formatDuration, oneLine, plural, sanitize } from "../../dashboard/text.ts";
+import { describeAsking, describeCall, formatDuration, oneLine, plural, sanitize } from "../../dashboard/text.ts";
 import type { Notice } from "../../protocol/notice.ts";
 import { resumeDueAt } from "../../state/keep-alive.ts";
 import type { Occasion } from "../../state/occasions.ts";
@@ -41,7 +41,7 @@ function describeEnd({ end, isFinal }: Of<"ended" | "suspended">, run: RunState)
 }
 
 function describeAsk({ opened: { run, agent, request, kind, text }, closed }: Of<"asks">): string {
-  const wants = `Agent ${agent} ${kind === "question" ? "asks" : "needs approval"}: ${clipMiddle(text.trim(), MAX_QUESTION_CHARACTERS)}`;
+  const wants = `Agent ${agent} ${describeAsking(kind)}: ${clipMiddle(text.trim(), MAX_QUESTION_CHARACTERS)}`;
   if (closed) {
     const how = closed.timedOutMs ? "Time has run out" : closed.answer ? "It has been answered" : "It was withdrawn";
     return `${wants}\n${how} since. To see how the run went on: brood status ${run}`;

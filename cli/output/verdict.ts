@@ -1,5 +1,5 @@
 import { describeResume } from "../../dashboard/keep-alive.ts";
-import { formatUsage, plural } from "../../dashboard/text.ts";
+import { describeAsking, formatUsage, plural } from "../../dashboard/text.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import type { Cause } from "../../protocol/failure.ts";
 import type { RunSummary } from "../../state/run-summary.ts";
@@ -76,6 +76,6 @@ function reasonOf({ cause, message }: { cause?: Cause; message?: string }): stri
 /** What an agent wants of a person, and the command that gives it. */
 export function describeRequest({ run, agent, request, kind, text, rules }: EventOf<"request.opened">): string {
   const others = rules ? "deny; or always, for all that this rule asks in this run" : "deny";
-  const [wants, reply] = kind === "approval" ? ["needs approval", `allow   (or ${others})`] : ["asks", '"YOUR ANSWER"'];
-  return `Agent ${agent} ${wants} (request ${request}): ${text.trim().replaceAll("\n", "\n    ")}\n  brood answer ${run} ${request} ${reply}`;
+  const reply = kind === "approval" ? `allow   (or ${others})` : '"YOUR ANSWER"';
+  return `Agent ${agent} ${describeAsking(kind)} (request ${request}): ${text.trim().replaceAll("\n", "\n    ")}\n  brood answer ${run} ${request} ${reply}`;
 }

@@ -1,6 +1,6 @@
 import { memo, type ReactNode } from "react";
 import { shownName } from "../../system/text/shown-name.ts";
-import { oneLine, plural } from "../text.ts";
+import { formatNumber, oneLine, plural } from "../text.ts";
 import { AgentLink } from "./links.tsx";
 import { Patch } from "./patch.tsx";
 import type { DiffSheet, FileSheet, WorkSheet } from "./sheet.ts";
@@ -73,7 +73,7 @@ function File({ file, isOpen, authors }: { file: FileSheet; isOpen: boolean; aut
       {patch ? <Patch patch={patch} /> : <p className="note">Its content is not on record.</p>}
       {charactersLeftOut > 0 && (
         <p className="note">
-          {`Not shown: its last ${charactersLeftOut.toLocaleString("en")} characters. `}
+          {`Not shown: its last ${formatNumber(charactersLeftOut)} characters. `}
           <code>brood diff</code> has them all.
         </p>
       )}

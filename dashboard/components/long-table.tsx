@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { formatNumber } from "../text.ts";
 
 /** So few more are shown rather than folded. */
 const SPARE_ROWS = 3;
@@ -38,7 +39,7 @@ export function LeftOut({ count, what, command }: { count: number; what: string;
   if (count === 0) return null;
   return (
     <p className="note">
-      {`Not shown: ${count.toLocaleString("en")} ${what}. `}
+      {`Not shown: ${formatNumber(count)} ${what}. `}
       <code>{command}</code> has them all.
     </p>
   );

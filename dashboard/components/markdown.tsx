@@ -1,6 +1,6 @@
 import MarkdownIt, { type Token } from "markdown-it";
 import { memo } from "react";
-import { hideMarks, showMarks } from "../literal-marks.ts";
+import { countLetters, hideMarks, showMarks } from "../literal-marks.ts";
 import { sanitize } from "../text.ts";
 import { Plain } from "./text.tsx";
 
@@ -43,8 +43,6 @@ function render(source: string): string | undefined {
   labelWideTables(blocks);
   return parser.renderer.render(blocks, parser.options, {});
 }
-
-const countLetters = (text: string) => text.replace(/[^\p{L}\p{N}]+/gu, "").length;
 
 function tame(token: Token): void {
   if (token.type === "link_open") {

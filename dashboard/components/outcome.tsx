@@ -16,13 +16,12 @@ import { Badge } from "./badge.tsx";
 import { AgentLink } from "./links.tsx";
 import { LeftOut } from "./long-table.tsx";
 import { Markdown } from "./markdown.tsx";
-import type { PersonsRequest, RunSheet, Some } from "./sheet.ts";
+import type { PersonsRequest, RunSheet } from "./sheet.ts";
+import { countOf } from "./sheet.ts";
 import { Plain } from "./text.tsx";
 
 const LONG_REQUEST_CHARACTERS = 1200;
 const LONG_ANSWER_CHARACTERS = 8000;
-
-const countOf = ({ items, leftOut }: Some<unknown>) => items.length + leftOut;
 
 export function Heading({ sheet: { summary } }: { sheet: RunSheet }) {
   return (

@@ -1,8 +1,7 @@
 import { diffOf, type Edit } from "../edits.ts";
+import { PREAMBLE, showEscapes } from "../patch-text.ts";
 import { sanitize } from "../text.ts";
 
-/** What git says of a file that its heading here says already. */
-const PREAMBLE = /^(?:diff --git |index |--- |\+\+\+ |(?:new|deleted) file mode 100644)/;
 const TAGS = { "+": "ins", "-": "del", "@": "mark" } as const;
 
 /** A patch as git wrote it. */
@@ -31,8 +30,8 @@ function Lines({ lines }: { lines: string[] }) {
   const runs: { at: number; Tag: "ins" | "del" | "mark" | "span"; text: string }[] = [];
   for (const [at, line] of lines.entries()) {
     const Tag = TAGS[line.charAt(0) as keyof typeof TAGS] ?? "span";
-    // A change of line ends or of colour codes is a change too, and must show.
-    const text = `${sanitize(line.replaceAll("\x1b", "␛"))}\n`;
+    // Before the line feed is added, so that a change of line ends shows too.
+    const text = `${sanitize(showEscapes(line))}\n`;
     const last = runs.at(-1);
     if (last?.Tag === Tag) last.text += text;
     else runs.push({ at, Tag, text });

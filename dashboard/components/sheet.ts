@@ -17,6 +17,8 @@ export interface Some<Item> {
   leftOut: number;
 }
 
+export const countOf = ({ items, leftOut }: Some<unknown>) => items.length + leftOut;
+
 export interface AgentName {
   agent: string;
   /** With its label, as `scout (read the logs)`. */

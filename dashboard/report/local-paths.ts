@@ -12,6 +12,11 @@ export function withoutLocalPaths({ started }: RunState, message: string): strin
   return replaceFolder(replaceFolder(text, started.project, "."), homedir(), "~").replace(FOLDERS, "…/");
 }
 
+/** As `stall: No bytes for 2m`, with whichever of the two there is. */
+export function describeCause(run: RunState, { cause, message }: { cause?: string; message?: string }): string {
+  return [cause, message && withoutLocalPaths(run, message)].filter(Boolean).join(": ");
+}
+
 function replaceFolder(text: string, folder: string, name: string): string {
   if (folder.length < 2) return text;
   return text.replaceAll(folder, (found, at: number) => {

@@ -1,4 +1,4 @@
-import { oneLine, sanitize } from "../text.ts";
+import { formatNumber, oneLine, sanitize } from "../text.ts";
 
 // Text that Brood did not write goes into Markdown only as code, the one place where GitHub finds no mention, reference
 // or link. The raw text is read too, as a CI log or a commit's message, so what would act there is broken up as well.
@@ -24,8 +24,6 @@ const ACTIVE = new RegExp(
 const defuse = (text: string) => text.replace(ACTIVE, `$&${ZERO_WIDTH_SPACE}`);
 
 export const bytesOf = (text: string) => Buffer.byteLength(text);
-
-export const formatNumber = (count: number) => count.toLocaleString("en");
 
 /** The start of any text, as code within a line. */
 export function code(text: string, limit = 200): string {

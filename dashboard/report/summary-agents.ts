@@ -1,12 +1,11 @@
 import type { BatchTask } from "../../protocol/plan.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
-import type { RunState } from "../../state/state.ts";
 import { summarizeTask, type TaskSummary } from "../../state/task-summary.ts";
 import { failedChildrenOf } from "../../state/tree.ts";
 import { signOf } from "../components/badge.tsx";
-import { formatCost, nameOf } from "../text.ts";
-import { withoutLocalPaths } from "./local-paths.ts";
-import { code, formatNumber, linesWithin, listWithin, paragraphs, row, tableHead } from "./markdown.ts";
+import { formatCost, formatNumber, nameOf } from "../text.ts";
+import { describeCause } from "./local-paths.ts";
+import { code, linesWithin, listWithin, paragraphs, row, tableHead } from "./markdown.ts";
 
 const CHILDREN_BYTES = 6000;
 const TASK_CHARACTERS = 60;
@@ -23,7 +22,7 @@ export function tasksSection(snapshot: RunSnapshot, jobs: BatchTask[], room: num
       code(task.id),
       code(task.task, TASK_CHARACTERS),
       `${signOf(task.status)}\u00a0${task.status}`,
-      task.result === null ? describeFailure(run, task) : code(task.result, ANSWER_CHARACTERS),
+      task.result === null ? code(describeCause(run, task)) : code(task.result, ANSWER_CHARACTERS),
       formatCost(task.usage.cost),
     );
   const inOrder = linesWithin(room, tasks, rowOf);
@@ -53,12 +52,8 @@ export function failedChildrenSection(snapshot: RunSnapshot): string {
       row(
         code(`${agent.id} ${nameOf(run, agent, "full")}`),
         code(agent.task, TASK_CHARACTERS),
-        describeFailure(run, agent.ended ?? {}),
+        code(describeCause(run, agent.ended ?? {})),
       ),
   );
   return table && paragraphs("### Children that failed", table);
-}
-
-function describeFailure(run: RunState, { cause, message }: { cause?: string; message?: string }): string {
-  return code([cause, message && withoutLocalPaths(run, message)].filter(Boolean).join(": "));
 }

@@ -5,9 +5,9 @@ import { describeLines } from "../../state/diff-text.ts";
 import type { RunState, WorktreeState } from "../../state/state.ts";
 import { ownerOf, SHARED_WORKTREE, usersOf, worktreesOf } from "../../state/tree.ts";
 import { shownName } from "../../system/text/shown-name.ts";
-import { plural } from "../text.ts";
+import { formatNumber, plural } from "../text.ts";
 import { withoutLocalPaths } from "./local-paths.ts";
-import { code, formatNumber, listWithin, paragraphs, row, tableHead } from "./markdown.ts";
+import { code, listWithin, paragraphs, row, tableHead } from "./markdown.ts";
 
 const FILES_BYTES = 7000;
 const WORKTREES_BYTES = 9000;

@@ -1,7 +1,7 @@
 import type { RunState } from "../../state/state.ts";
 import type { RunSheet, Trouble } from "../components/sheet.ts";
 import { formatDuration } from "../text.ts";
-import { withoutLocalPaths } from "./local-paths.ts";
+import { describeCause } from "./local-paths.ts";
 import { code, listWithin, paragraphs } from "./markdown.ts";
 
 const REQUESTS_BYTES = 4000;
@@ -32,7 +32,7 @@ export function earlierStopsSection(run: RunState, { troubles }: RunSheet): stri
     { room: STOPS_BYTES, command: `brood report ${run.id} -o FILE` },
     troubles.items.filter(isEarlierStop).reverse(),
     ({ atMs, headline, cause, message }) => {
-      const why = [cause, message && withoutLocalPaths(run, message)].filter(Boolean).join(": ");
+      const why = describeCause(run, { cause, message });
       return `- At ${formatDuration(atMs)}: ${headline}${why && `: ${code(why, LINE_CHARACTERS)}`}`;
     },
   );

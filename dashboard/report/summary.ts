@@ -8,9 +8,9 @@ import { describeCache } from "../cache.ts";
 import { signOf } from "../components/badge.tsx";
 import { describeResume } from "../keep-alive.ts";
 import { describeQueue } from "../pool.ts";
-import { describePause, describeStatus, formatDuration, formatUsage, plural } from "../text.ts";
-import { withoutLocalPaths } from "./local-paths.ts";
-import { bytesOf, code, codeBlock, formatNumber, listWithin, paragraphs } from "./markdown.ts";
+import { describePause, describeStatus, formatDuration, formatNumber, formatUsage, plural } from "../text.ts";
+import { describeCause, withoutLocalPaths } from "./local-paths.ts";
+import { bytesOf, code, codeBlock, listWithin, paragraphs } from "./markdown.ts";
 import { readDigest } from "./read-digest.ts";
 import { failedChildrenSection, tasksSection } from "./summary-agents.ts";
 import { filesSection } from "./summary-files.ts";
@@ -77,10 +77,10 @@ function nextStep(run: RunState, summary: RunSummary, verdictOf: Sources["verdic
   if (!end && pause) return code(describePause(run.id, pause), 500);
   if (!end) return `${needsPerson ? "It waits for an answer. " : ""}To follow it: ${code(`brood watch ${run.id}`)}`;
   if (end.status === "succeeded") return "";
-  // The files' section has the branch as it is now.
-  const message = end.message && withoutLocalPaths(run, end.message);
   const resume = describeResume(summary);
-  if (resume) return paragraphs(code(`${end.cause}: ${message}`, 1000), code(resume, 500));
+  if (resume) return paragraphs(code(describeCause(run, end), 1000), code(resume, 500));
+  const message = end.message && withoutLocalPaths(run, end.message);
+  // The files' section has the branch as it is now.
   return code(verdictOf({ ...end, message, branch: undefined }), 1500);
 }
 

@@ -1,6 +1,6 @@
 import type { EventOf } from "../../protocol/events.ts";
 import { requestText } from "../request-text.ts";
-import { nameOf } from "../text.ts";
+import { describeAsking, nameOf } from "../text.ts";
 import type { Scene, Ui } from "./scene.ts";
 import { type Pager, pagerOf } from "./views/pager.ts";
 import { linesOf } from "./views/passage.ts";
@@ -31,7 +31,7 @@ export function shownRequest(scene: Scene | undefined, ui: Ui): Request | undefi
 
 export function titleOf({ run }: Scene, { agent: id, kind }: Request): string {
   const agent = run.agents.get(id);
-  return `${id} ${agent ? nameOf(run, agent) : ""} ${kind === "question" ? "asks" : "needs approval"}`;
+  return `${id} ${agent ? nameOf(run, agent) : ""} ${describeAsking(kind)}`;
 }
 
 /** All of its text, with an edit's diff in colour. */

@@ -1,7 +1,7 @@
 import { isGoing, type ReadableRow, type RunRow } from "../../state/run-row.ts";
 import { Badge } from "../components/badge.tsx";
 import { Plain } from "../components/text.tsx";
-import { describeNeed } from "../need.ts";
+import { describeNeed, nameProject } from "../need.ts";
 import { describeHoldUp } from "../pool.ts";
 import { formatUsage, oneLine, plural, sanitize } from "../text.ts";
 import { type Address, hrefOf, queryOf } from "./address.ts";
@@ -77,7 +77,7 @@ function Facts({ row }: { row: ReadableRow }) {
   const states = Object.entries(row.status === "running" ? (row.agents ?? {}) : {});
   return (
     <>
-      <span title={sanitize(row.project)}>{oneLine(row.project.split("/").at(-1) ?? "")}</span>
+      <span title={sanitize(row.project)}>{nameProject(row)}</span>
       {row.pool && <span>{row.pool.machine ? `on ${oneLine(row.pool.machine)}` : "pool"}</span>}
       <span>{formatUsage(row.usage)}</span>
       {row.keptAlive && <span>kept alive{row.resumesAt && `, resumes ${DATE.format(row.resumesAt)}`}</span>}

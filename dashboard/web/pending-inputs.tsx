@@ -3,7 +3,7 @@ import type { EventOf } from "../../protocol/events.ts";
 import type { RunSummary } from "../../state/run-summary.ts";
 import { Patch } from "../components/patch.tsx";
 import { requestText } from "../request-text.ts";
-import { oneLine, plural } from "../text.ts";
+import { describeAsking, oneLine, plural } from "../text.ts";
 import { hrefOf } from "./address.ts";
 import { send } from "./controls/control.ts";
 import { useControls } from "./controls/controls.tsx";
@@ -67,7 +67,7 @@ export function PendingInputs({ summary: { run, pendingInputs }, agent }: Props)
 
 const Asker = ({ request: { run, agent, kind } }: { request: Request }) => (
   <>
-    <a href={hrefOf({ run, agent })}>Agent {agent}</a> {kind === "question" ? "asks" : "needs approval"}
+    <a href={hrefOf({ run, agent })}>Agent {agent}</a> {describeAsking(kind)}
   </>
 );
 

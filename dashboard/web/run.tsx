@@ -5,6 +5,7 @@ import { AgentTree } from "../components/agent-tree.tsx";
 import { Cost } from "../components/cost.tsx";
 import { LinksContext } from "../components/links.tsx";
 import { Figures, Heading, Outcome } from "../components/outcome.tsx";
+import { countOf } from "../components/sheet.ts";
 import { Tasks } from "../components/tasks.tsx";
 import { Plain } from "../components/text.tsx";
 import { Troubles } from "../components/troubles.tsx";
@@ -79,7 +80,7 @@ export function Run({ address }: { address: RunAddress }) {
 
 function WholeRun({ address, sheet }: { address: RunAddress; sheet: RunScreen }) {
   const { run, tab } = address;
-  const troubles = [sheet.troubles, sheet.recoveries].reduce((sum, some) => sum + some.items.length + some.leftOut, 0);
+  const troubles = countOf(sheet.troubles) + countOf(sheet.recoveries);
   return (
     <>
       <div className="title-row">

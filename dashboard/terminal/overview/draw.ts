@@ -1,13 +1,25 @@
 import stringWidth from "string-width";
 import { isGoing, type ReadableRow, type RunRow } from "../../../state/run-row.ts";
 import { describeWait } from "../../keep-alive.ts";
-import { describeNeed, describeRow, nameRow } from "../../need.ts";
+import { describeNeed, describeRow, nameProject, nameRow } from "../../need.ts";
 import { describeHoldUp, describePlace } from "../../pool.ts";
 import { formatCost, formatUsage, oneLine, plural } from "../../text.ts";
 import type { Picture } from "../views/draft.ts";
 import { hint } from "../views/guide.ts";
 import { BRAND } from "../views/header.ts";
-import { asManyAsFit, box, clamp, fit, fitRight, inside, type Size, spread, wrap } from "../views/layout.ts";
+import {
+  asManyAsFit,
+  box,
+  clamp,
+  drawTooSmall,
+  firstShown,
+  fit,
+  fitRight,
+  inside,
+  type Size,
+  spread,
+  wrap,
+} from "../views/layout.ts";
 import { LOOKS } from "../views/looks.ts";
 import { accent, alarm, bad, bold, dim, good, plain, type Style, wary } from "../views/style.ts";
 import type { RunList } from "./list.ts";
@@ -30,8 +42,7 @@ const SIGNS: Record<ReturnType<typeof describeRow>, { sign: string; style: Style
 
 /** The whole screen: exactly `height` lines, none wider than `width`. */
 export function drawOverview(list: RunList, { width, height }: Size, now: number): Picture {
-  if (width < SMALLEST.width || height < SMALLEST.height)
-    return { lines: Array.from({ length: height }, (_, row) => fit(row === 0 ? "brood: too small" : "", width)) };
+  if (width < SMALLEST.width || height < SMALLEST.height) return { lines: drawTooSmall({ width, height }) };
   const { rows, index } = list.shown;
   const selected = rows[index];
   const detail =
@@ -92,7 +103,7 @@ function drawRows(rows: RunRow[], index: number, { width, height }: Size, now: n
       ...(width >= ROOM_FOR.folder ? [fit(folder, clamp(Math.floor(width / 8), 9, 20))] : []),
       task,
     ].join(" ");
-  const top = clamp(index - Math.floor((height - 1) / 2), 0, rows.length - (height - 1));
+  const top = firstShown(index, rows.length, height - 1);
   return [
     dim(line("  ", ["RUN", "STATUS", "AGE", "COST", "FOLDER", "TASK"])),
     ...rows.slice(top, top + height - 1).map((row, offset) => {
@@ -108,7 +119,7 @@ function drawRows(rows: RunRow[], index: number, { width, height }: Size, now: n
       const need = describeNeed(row) ?? oneLine(describeHoldUp(row.pool) ?? "");
       const task = (isSelected ? bold : plain)(nameRow(row)) + (need ? dim(" · ") + wary(need) : "");
       const cost = row.usage.input > 0 ? formatCost(row.usage.cost) : "";
-      const folder = dim(oneLine(row.project.split("/").at(-1) ?? ""));
+      const folder = dim(nameProject(row));
       return line(isSelected ? accent("› ") : "  ", [
         ...start,
         cost,

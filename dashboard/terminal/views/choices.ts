@@ -2,7 +2,7 @@ import stringWidth from "string-width";
 import { oneLine, sanitize } from "../../text.ts";
 import type { Completion } from "../conversation/composer.ts";
 import { matchesIn, type Picker } from "../picker.ts";
-import { clamp, fit, type Size, spread } from "./layout.ts";
+import { firstShown, fit, type Size, spread } from "./layout.ts";
 import { accent, bold, dim, plain } from "./style.ts";
 
 const MAX_OFFERS = 7;
@@ -34,6 +34,6 @@ const marked = (label: string, isSelected: boolean) =>
   (isSelected ? accent("› ") : "  ") + (isSelected ? bold : plain)(label);
 
 function around<Item>(items: Item[], index: number, height: number, draw: (item: Item, isSelected: boolean) => string) {
-  const top = clamp(index - Math.floor(height / 2), 0, items.length - height);
+  const top = firstShown(index, items.length, height);
   return items.slice(top, top + Math.max(0, height)).map((item, offset) => draw(item, top + offset === index));
 }

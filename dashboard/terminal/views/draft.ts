@@ -1,7 +1,7 @@
 import stringWidth from "string-width";
 import { sanitize } from "../../text.ts";
 import { graphemesOf, type TextDraft } from "../input/editor.ts";
-import { clamp } from "./layout.ts";
+import { clamp, firstShown } from "./layout.ts";
 import { accent, dim } from "./style.ts";
 
 /** Of a long draft, only this much on each side of the cursor is laid out. */
@@ -28,7 +28,7 @@ export function drawDraft({ text, cursor }: TextDraft, placeholder: string, widt
   const at = { x: column + 2, y: rows.length - 1 };
   lay(text.slice(cursor, cursor + NEAR_CURSOR));
   const most = clamp(height, 1, TALLEST_DRAFT);
-  const top = clamp(at.y - Math.floor(most / 2), 0, rows.length - most);
+  const top = firstShown(at.y, rows.length, most);
   const lines = (text ? rows : [dim(placeholder)]).map((row, index) => (index === 0 ? accent("❯ ") : "  ") + row);
   return { lines: lines.slice(top, top + most), cursor: { x: at.x, y: at.y - top } };
 }

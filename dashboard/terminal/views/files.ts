@@ -3,7 +3,7 @@ import stringWidth from "string-width";
 import type { Diff, FileDiff } from "../../../protocol/changes.ts";
 import { shownName } from "../../../system/text/shown-name.ts";
 import { oneLine, plural } from "../../text.ts";
-import { clamp, fit, type Size, spread } from "./layout.ts";
+import { firstShown, fit, type Size, spread } from "./layout.ts";
 import { accent, bad, chip, dim, good, plain, wary } from "./style.ts";
 
 const LONGEST_PATH = 4096;
@@ -13,9 +13,8 @@ const CHANGES = { added: good, modified: wary, deleted: bad };
 
 const totals = new WeakMap<Diff, string>();
 
-/** The rows that fit, with the selected one as near the middle as the ends allow. */
 export function drawFiles({ files }: Diff, index: number, { width, height }: Size): string[] {
-  const top = clamp(index - Math.floor(height / 2), 0, files.length - height);
+  const top = firstShown(index, files.length, height);
   return files.slice(top, top + height).map((file, offset) => {
     const isSelected = top + offset === index;
     const change = CHANGES[file.change](width >= ROOMY ? fit(file.change, 8) : file.change.charAt(0).toUpperCase());

@@ -7,7 +7,7 @@ import type { Picture } from "./draft.ts";
 import { drawFooter, drawHelp } from "./guide.ts";
 import { BRAND, drawHeader } from "./header.ts";
 import { drawLanes, LEGEND } from "./lanes.ts";
-import { box, clamp, fit, inside, type Size, wrap } from "./layout.ts";
+import { box, clamp, drawTooSmall, inside, type Size, wrap } from "./layout.ts";
 import { drawReview } from "./review.ts";
 import type { Listing, Row } from "./rows.ts";
 import { accent, bold, dim, wary } from "./style.ts";
@@ -35,7 +35,7 @@ export interface Frame extends Picture {
 /** The whole screen: exactly `height` lines, none wider than `width`. */
 export function drawFrame(situation: Situation, { width, height }: Size): Frame {
   if (width < SMALLEST.width || height < SMALLEST.height) {
-    return { lines: Array.from({ length: height }, (_, row) => fit(row === 0 ? "brood: too small" : "", width)) };
+    return { lines: drawTooSmall({ width, height }) };
   }
   const { scene, ui, listing } = situation;
   const header = scene ? drawHeader(scene, width) : [BRAND];

@@ -82,3 +82,11 @@ export function gauge(share: number, width: number, style: Style): string {
 }
 
 export const clamp = (value: number, least: number, most: number) => Math.max(least, Math.min(most, value));
+
+/** The first of `count` rows to show, so that the one at `index` is as near the middle as the ends allow. */
+export const firstShown = (index: number, count: number, height: number) =>
+  clamp(index - Math.floor(height / 2), 0, count - height);
+
+/** In place of a screen that has no room. */
+export const drawTooSmall = ({ width, height }: Size) =>
+  Array.from({ length: height }, (_, row) => fit(row === 0 ? "brood: too small" : "", width));

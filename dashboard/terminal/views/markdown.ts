@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 // The package's index would bring its whole toolkit into the bundle.
 import { Markdown, type MarkdownTheme } from "@earendil-works/pi-tui/dist/components/markdown.js";
-import { hideMarks, showMarks } from "../../literal-marks.ts";
+import { countLetters, hideMarks, showMarks } from "../../literal-marks.ts";
 import { oneLine, plural, sanitize } from "../../text.ts";
 import { excerpt, WHOLE } from "./excerpt.ts";
 import { accent, bold, dim, italic, plain, struck, underlined } from "./style.ts";
@@ -99,7 +99,6 @@ function isCostly(source: string): boolean {
 
 /** Markdown has no place for a footnote, a link's title or a row's extra cells. */
 function isWhole(source: string, lines: string[]): boolean {
-  const countLetters = (text: string) => text.replace(/[^\p{L}\p{N}]+/gu, "").length;
   const withAddressesOnce = source.replace(/\[([^\]\s]{1,500})\]\(\1\)/g, "$1");
   return countLetters(stripVTControlCharacters(lines.join("\n"))) >= countLetters(withAddressesOnce);
 }

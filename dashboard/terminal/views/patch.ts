@@ -1,11 +1,10 @@
 import type { FileDiff } from "../../../protocol/changes.ts";
+import { PREAMBLE, showEscapes } from "../../patch-text.ts";
 import type { Line } from "./passage.ts";
 import { accent, alarm, bad, dim, good, plain, type Style } from "./style.ts";
 
 const MAX_BYTES = 1024 * 1024;
 const MAX_LINES = 20_000;
-/** What the title and the list say already. */
-const REDUNDANT = /^(diff --git |index |--- |\+\+\+ |new file mode 100644|deleted file mode 100644)/;
 const BINARY = /^(GIT binary patch|Binary files )/;
 const STYLES: Record<string, Style> = { "+": good, "-": bad, "@": accent, "\\": dim };
 
@@ -26,7 +25,7 @@ export function patchLines({ patch }: FileDiff, command: string): Line[] {
     else if (part === "header" && BINARY.test(text)) {
       part = "binary";
       lines.push({ text: "A binary file. Its content is not shown.", style: dim });
-    } else if (part === "header" && !REDUNDANT.test(text)) lines.push({ text, style: dim });
+    } else if (part === "header" && !PREAMBLE.test(text)) lines.push({ text, style: dim });
   }
   if (lines.length === 0) return [{ text: "An empty file.", style: dim }];
   const isCut = patch.length > MAX_BYTES || texts.length > MAX_LINES;
@@ -35,9 +34,8 @@ export function patchLines({ patch }: FileDiff, command: string): Line[] {
   return [warn("This patch is cut."), ...lines, warn("… Cut here.")];
 }
 
-/** A colour code in a file is part of the change, so it is shown where `sanitize` would drop it. */
 export const hunkLine = (text: string): Line => ({
-  text: text.replaceAll("\x1b", "␛"),
+  text: showEscapes(text),
   style: STYLES[text.charAt(0)] ?? plain,
 });
 
