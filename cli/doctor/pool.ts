@@ -10,8 +10,8 @@ export async function checkPool(invocation: Invocation): Promise<Check[]> {
   try {
     const settings = await findPool(invocation);
     if (!settings) return [];
-    const door = await import("../../orchestrator/runs/pool/set-up.ts");
-    const { packages, database, temporal } = await door.checkPool(settings, invocation.env);
+    const setUp = await import("../../orchestrator/runs/pool/set-up.ts");
+    const { packages, database, temporal } = await setUp.checkPool(settings, invocation.env);
     const found = { Pool: packages, PostgreSQL: database, Temporal: temporal };
     return Object.entries(found).map(([subject, { level, text }]) => CHECKS[level](subject, text));
   } catch (error) {

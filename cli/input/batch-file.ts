@@ -3,13 +3,13 @@ import type { BatchTask } from "../../protocol/plan.ts";
 import { messageOf, UsageError, within } from "../../system/errors.ts";
 import { formatOf, type Line } from "./batch-format.ts";
 import { findHeader } from "./batch-header.ts";
-import { parseRecord, quote, toJob } from "./batch-record.ts";
+import { parseRecord, quote, toBatchTask } from "./batch-record.ts";
 import { decodeInput, readAtMost } from "./read.ts";
 
 const MAX_TASKS = 100_000;
 const MAX_FILE_BYTES = 64 * 1024 * 1024;
 
-type NumberedJob = { line: number; job: BatchTask };
+type NumberedTask = { line: number; job: BatchTask };
 
 const RECORD_FROM = {
   records: parseRecord,
@@ -17,13 +17,14 @@ const RECORD_FROM = {
   text: (task: string) => ({ task }),
 };
 
-/** A batch's jobs in the file's order, each with the number of the line on which it begins. */
-export async function readBatchFile(file: string): Promise<NumberedJob[]> {
+/** A batch's tasks in the file's order, each with the number of the line on which it begins. */
+export async function readBatchFile(file: string): Promise<NumberedTask[]> {
   const text = await readText(file);
-  const jobs: NumberedJob[] = [];
+  const tasks: NumberedTask[] = [];
   const add = (line: number, read: () => Record<string, unknown>) => {
-    if (jobs.length === MAX_TASKS) throw new UsageError(`${file} has over 100,000 tasks. Split it into several files.`);
-    jobs.push({ line, job: within(`${file}:${line}`, () => toJob(read())) });
+    if (tasks.length === MAX_TASKS)
+      throw new UsageError(`${file} has over 100,000 tasks. Split it into several files.`);
+    tasks.push({ line, job: within(`${file}:${line}`, () => toBatchTask(read())) });
   };
 
   // One too many is enough to refuse a list, and a table is read from the text.
@@ -34,9 +35,9 @@ export async function readBatchFile(file: string): Promise<NumberedJob[]> {
     const recordFrom = RECORD_FROM[formatOf(file, lines)];
     for (const { line, text } of lines) add(line, () => recordFrom(text));
   }
-  if (jobs.length === 0) throw new UsageError(`${file} has no tasks. Write one task a line.`);
-  checkIds(file, jobs);
-  return jobs;
+  if (tasks.length === 0) throw new UsageError(`${file} has no tasks. Write one task a line.`);
+  checkIds(file, tasks);
+  return tasks;
 }
 
 async function readText(file: string): Promise<string> {
@@ -57,9 +58,9 @@ function* linesOf(whole: string): Generator<Line> {
 }
 
 /** A task with no id goes by its number, so another cannot have that as its id. */
-function checkIds(file: string, jobs: NumberedJob[]): void {
-  const owners = new Map<string, NumberedJob>();
-  for (const [index, each] of jobs.entries()) {
+function checkIds(file: string, tasks: NumberedTask[]): void {
+  const owners = new Map<string, NumberedTask>();
+  for (const [index, each] of tasks.entries()) {
     const id = each.job.id ?? String(index + 1);
     const owner = owners.get(id);
     if (owner) {

@@ -47,8 +47,8 @@ function cellsOf(text: string, separator: string | RegExp = /[,;\t|]/): string[]
 function namesTask(text: string): boolean {
   const cells = cellsOf(text);
   if (!cells.some((cell) => TASK_COLUMN.test(cell))) return false;
-  const mostWords = isField(cells[0] ?? "") ? 2 : 1;
-  return !/[,;] /.test(text) || cells.every((cell) => cell.split(" ").length <= mostWords);
+  const maxWords = isField(cells[0] ?? "") ? 2 : 1;
+  return !/[,;] /.test(text) || cells.every((cell) => cell.split(" ").length <= maxWords);
 }
 
 /** As in `package,description` or `Row number;Agent`. */

@@ -35,7 +35,7 @@ const keepIdAsTyped = (key: string, value: unknown, context?: { source?: string 
   key === "id" ? context?.source : value;
 
 /** A field that is empty or null is absent. */
-export function toJob(record: Record<string, unknown>): BatchTask {
+export function toBatchTask(record: Record<string, unknown>): BatchTask {
   const fields: Partial<BatchTask> = {};
   for (const name of FIELDS) {
     const value = record[name] ?? "";

@@ -16,14 +16,14 @@ export const LinksContext = createContext<Links>({
   step: (agent, seq) => `#${stepId(agent, seq)}`,
 });
 
-export function useAddress({ agent, step }: Pick<StepAddress, "agent" | "step">): string {
+export function useHref({ agent, step }: Pick<StepAddress, "agent" | "step">): string {
   const links = use(LinksContext);
   return step === undefined ? links.agent(agent) : links.step(agent, step);
 }
 
 export function AgentLink({ to }: { to: StepAddress }) {
   return (
-    <a className="agent" href={useAddress(to)}>
+    <a className="agent" href={useHref(to)}>
       <b>{to.agent}</b> {to.title}
     </a>
   );

@@ -2,7 +2,7 @@ import { memo } from "react";
 import { formatDuration, oneLine } from "../text.ts";
 import { Badge } from "./badge.tsx";
 import { Call } from "./call.tsx";
-import { stepId, useAddress } from "./links.tsx";
+import { stepId, useHref } from "./links.tsx";
 import { Markdown } from "./markdown.tsx";
 import type { Step, StepBody } from "./sheet.ts";
 import { Plain } from "./text.tsx";
@@ -24,7 +24,7 @@ export const StepView = memo(function StepView({ step, isOpen, isTarget, live }:
   const classes = [isLeft && "left", isTrouble && "trouble", isTarget && "target"].filter(Boolean).join(" ");
   return (
     <li id={step.kind === "call" ? undefined : id} className={classes || undefined} data-seq={seq}>
-      <a className="when" href={useAddress({ agent, step: seq })} title={`Link to this step (${time})`}>
+      <a className="when" href={useHref({ agent, step: seq })} title={`Link to this step (${time})`}>
         {at}
       </a>
       <div>

@@ -1,7 +1,7 @@
 import type { TaskSummary } from "../../state/task-summary.ts";
 import { describeProgress, formatCost, oneLine } from "../text.ts";
 import { Badge } from "./badge.tsx";
-import { useAddress } from "./links.tsx";
+import { useHref } from "./links.tsx";
 import { LeftOut, LongTable } from "./long-table.tsx";
 import { Markdown } from "./markdown.tsx";
 import type { RunSheet } from "./sheet.ts";
@@ -33,7 +33,7 @@ export function Tasks({ sheet: { batch, summary } }: { sheet: RunSheet }) {
 }
 
 function Row({ task }: { task: TaskSummary }) {
-  const [id, address] = [<b key="id">{oneLine(task.id)}</b>, useAddress({ agent: task.agent ?? "" })];
+  const [id, address] = [<b key="id">{oneLine(task.id)}</b>, useHref({ agent: task.agent ?? "" })];
   return (
     <tr>
       <td>

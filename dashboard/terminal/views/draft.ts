@@ -6,7 +6,7 @@ import { accent, dim } from "./style.ts";
 
 /** Of a long draft, only this much on each side of the cursor is laid out. */
 const NEAR_CURSOR = 1500;
-const TALLEST_DRAFT = 6;
+const MAX_ROWS = 6;
 
 export interface Picture {
   lines: string[];
@@ -27,7 +27,7 @@ export function drawDraft({ text, cursor }: TextDraft, placeholder: string, widt
   lay(text.slice(Math.max(0, cursor - NEAR_CURSOR), cursor));
   const at = { x: column + 2, y: rows.length - 1 };
   lay(text.slice(cursor, cursor + NEAR_CURSOR));
-  const most = clamp(height, 1, TALLEST_DRAFT);
+  const most = clamp(height, 1, MAX_ROWS);
   const top = firstShown(at.y, rows.length, most);
   const lines = (text ? rows : [dim(placeholder)]).map((row, index) => (index === 0 ? accent("❯ ") : "  ") + row);
   return { lines: lines.slice(top, top + most), cursor: { x: at.x, y: at.y - top } };

@@ -6,7 +6,7 @@ import { oneLine, plural } from "../../text.ts";
 import { firstShown, fit, type Size, spread } from "./layout.ts";
 import { accent, bad, chip, dim, good, plain, wary } from "./style.ts";
 
-const LONGEST_PATH = 4096;
+const MAX_PATH_CHARACTERS = 4096;
 /** In a narrower list a change is told by its first letter. */
 const ROOMY = 56;
 const CHANGES = { added: good, modified: wary, deleted: bad };
@@ -26,7 +26,7 @@ export function drawFiles({ files }: Diff, index: number, { width, height }: Siz
 
 /** A long path keeps its end, which names the file. */
 export const pathOf = ({ path }: FileDiff, width: number) =>
-  cliTruncate(oneLine(shownName(path), LONGEST_PATH), Math.max(1, width), { position: "start" });
+  cliTruncate(oneLine(shownName(path), MAX_PATH_CHARACTERS), Math.max(1, width), { position: "start" });
 
 export function countsOf({ added, removed, patch }: FileDiff): string {
   if (added === null || removed === null) return dim(patch.length > 0 ? "binary" : "not recorded");
