@@ -28,9 +28,13 @@ async function pruneBranches(runs: Runs): Promise<void> {
     if (!reason) removed++;
     await printRegardless(reason ? `Kept ${name}: ${reason}.` : `Removed ${name} (was ${commit.slice(0, 10)}).`);
   }
-  await printRegardless(
-    total > 0 ? `Removed ${removed} of Brood's ${plural(total, "branch", "branches")}.` : "Brood has no branch here.",
-  );
+  await printRegardless(describeRemoved(removed, total));
+}
+
+function describeRemoved(removed: number, total: number): string {
+  if (total === 0) return "Brood has no branch here.";
+  if (total === 1) return `${removed === 1 ? "Removed" : "Kept"} Brood's only branch.`;
+  return `Removed ${removed} of Brood's ${total} branches.`;
 }
 
 async function pruneRuns(runs: Runs, options: { cutoff: number; suspended?: boolean }): Promise<number> {

@@ -47,12 +47,12 @@ Removed 4 of Brood's 9 branches.
 test("a stored run can still be reviewed, merged and continued, also after git's garbage collection", async () => {
   const world = await continued(["echo x > b", "echo y >> b"], { before: "echo mine >> a" });
   await world.landed();
-  expect(await prune(world)).toContain("Removed #1.");
+  expect(await prune(world)).toBe("Removed #1.\nRemoved Brood's only branch.\n");
   world.sh("git reflog expire --expire=now --all; git gc -q --prune=now");
   expect((await world.stat("1")).files).toEqual(["added b"]);
   await world.merge();
   await world.goOn();
-  expect(await prune(world)).toContain("Kept #1: it has more than what has landed of it.");
+  expect(await prune(world)).toBe("Kept #1: it has more than what has landed of it.\nKept Brood's only branch.\n");
   await world.landed();
   expect([world.read("b"), world.onBranch("b")]).toEqual(["x\n", "x y"]);
   expect(await prune(world, "--older-than", "1ms")).toMatch(/^Removed #1.\n.*\nDeleted 1 of 1 run/);
