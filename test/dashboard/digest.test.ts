@@ -4,7 +4,7 @@ import { readSteps } from "../../dashboard/digest/steps.ts";
 import { diffSheetOf } from "../../dashboard/digest/work.ts";
 import { RunReader } from "../../state/reader.ts";
 import { createStory, USAGE } from "../support/story.ts";
-import { piecesOf } from "./story-report.ts";
+import { piecesOf, reportOf } from "./story-report.ts";
 
 function follow({ view: source }) {
   const digest = new Digest();
@@ -161,3 +161,10 @@ test.for(["+123456789\n", "+1234567890"])(
     expect([file.patch.length, file.charactersLeftOut]).toEqual([1_000_000, 100_000]);
   },
 );
+
+test("the report's summary, with its time and its cost by model, comes before the conversations", async () => {
+  const story = createStory().tell((story) => story.reply("1", "Done"));
+  const parts = (await reportOf(story)).split('id="conversations"');
+  expect(parts).toHaveLength(2);
+  for (const part of ['id="outcome"', "<dt>Running time</dt>", "<th>By model</th>"]) expect(parts[0]).toContain(part);
+});

@@ -4,7 +4,7 @@ import { agents, bash, delegate, requestsOf, write } from "../../../support/call
 import { only } from "../../../support/journal.ts";
 import { connect } from "../../../support/mcp-client.ts";
 import { call } from "../../../support/model.ts";
-import { edit, LINES, reviewWorld } from "./review.ts";
+import { edit, LINES, raise, reviewWorld } from "./review.ts";
 
 test("a run ends with a digest of its work, and status has the same", async () => {
   const world = await reviewWorld(
@@ -45,6 +45,25 @@ To review: brood diff ${id} 1.1   To merge: brood merge ${id} 1.1
   expect((await world.brood("status")).stdout).not.toContain("Not merged");
   await world.undo("1.1");
   expect((await world.brood("status")).stdout).toMatch(/Not merged[\s\S]*have been undone/);
+});
+
+test.each([
+  ["a child", ["run", "Go"], "1.1"],
+  ["a child of a lead in a worktree", ["run", "Go", "--worktree"], "1.1"],
+  ["a batch's task", ["batch", "tasks.txt", "--worktree"], "1"],
+])("a suspended run's digest names the finished worktree of %s", async (_, command, agent) => {
+  const linger = bash(`${raise("busy")}; sleep 300`);
+  const world = await reviewWorld(
+    { Go: [delegate("Apart", { isolation: "worktree" }), linger], Apart: [write("new"), "Ok"], Linger: [linger] },
+    { git: true, files: { "tasks.txt": "Apart\nLinger\n" } },
+  );
+  const run = world.start(...command, "--json");
+  await run.event("agent.ended");
+  await world.raised("busy");
+  run.kill("SIGINT");
+  const { status, stderr } = await run.exited;
+  expect(status).toBe(130);
+  expect(stderr).toContain(`Not merged:\n  agent ${agent}: 1 file`);
 });
 
 async function reportOf(steps, more = {}) {
