@@ -1,7 +1,7 @@
 import { createContext, use } from "react";
 import type { StepAddress } from "./sheet.ts";
 
-export interface Links {
+interface Links {
   agent(id: string): string;
   step(agent: string, seq: number): string;
 }
@@ -16,14 +16,14 @@ export const LinksContext = createContext<Links>({
   step: (agent, seq) => `#${stepId(agent, seq)}`,
 });
 
-export function useAddress({ agent, step }: Pick<StepAddress, "agent" | "step">): string {
+export function useHref({ agent, step }: Pick<StepAddress, "agent" | "step">): string {
   const links = use(LinksContext);
   return step === undefined ? links.agent(agent) : links.step(agent, step);
 }
 
 export function AgentLink({ to }: { to: StepAddress }) {
   return (
-    <a className="agent" href={useAddress(to)}>
+    <a className="agent" href={useHref(to)}>
       <b>{to.agent}</b> {to.title}
     </a>
   );

@@ -17,6 +17,8 @@ export interface Some<Item> {
   leftOut: number;
 }
 
+export const countOf = ({ items, leftOut }: Some<unknown>) => items.length + leftOut;
+
 export interface AgentName {
   agent: string;
   /** With its label, as `scout (read the logs)`. */
@@ -30,8 +32,6 @@ export interface StepAddress extends AgentName {
 
 /** All that is shown of a run, but for its conversations and diffs. */
 export interface RunSheet {
-  /** Of the latest event. */
-  seq: number;
   /** Of the latest event that may have changed a diff. */
   changesSeq: number;
   /** The answer is `end.result`. */
@@ -75,8 +75,6 @@ export interface AgentRow extends AgentName, Omit<AgentSummary, "calls" | "todos
   model?: string;
   /** The seq of its latest event. Its steps have not changed while this has not. */
   seq: number;
-  /** It has failed, has recovered from something, or needs attention now. */
-  hasTrouble: boolean;
   lane: LaneSheet;
 }
 

@@ -4,7 +4,7 @@ import { readSteps } from "../../dashboard/digest/steps.ts";
 import { diffSheetOf } from "../../dashboard/digest/work.ts";
 import { RunReader } from "../../state/reader.ts";
 import { createStory, USAGE } from "../support/story.ts";
-import { piecesOf } from "./story-report.ts";
+import { piecesOf, reportOf } from "./story-report.ts";
 
 function follow({ view: source }) {
   const digest = new Digest();
@@ -40,7 +40,7 @@ test("a step keeps its seq from its start to its end, and says where its live te
   const endCall = story.call("1", "bash", { command: "rm a" }, "c");
   story.add("request.opened", { agent: "1", request: "q1", kind: "approval", toolCallId: "c", text: "rm a" });
   expect(steps("1").map(({ kind }) => kind)).toEqual(["message", "reply", "call", "message"]);
-  expect(steps("1", digest.openSeqs("1"))).toMatchObject([{ status: "running", remark: "waits for approval" }]);
+  expect(steps("1").filter(({ live }) => live)).toMatchObject([{ status: "running", remark: "waits for approval" }]);
   story.add("request.closed", { agent: "1", request: "q1", kind: "approval", timedOutMs: 300_000 });
   endCall({ status: "error", exitStatus: 2 });
   steps("1");
@@ -48,7 +48,7 @@ test("a step keeps its seq from its start to its end, and says where its live te
     { remark: "exit status 2", isTrouble: true },
     { label: "Nobody answered within 5m00s" },
   ]);
-  expect(digest.openSeqs("1")).toEqual([]);
+  expect(steps("1").filter(({ live }) => live)).toEqual([]);
 });
 
 test("any choice of steps reads as it does in the whole, however far off a call's end lies", () => {
@@ -161,3 +161,10 @@ test.for(["+123456789\n", "+1234567890"])(
     expect([file.patch.length, file.charactersLeftOut]).toEqual([1_000_000, 100_000]);
   },
 );
+
+test("the report's summary, with its time and its cost by model, comes before the conversations", async () => {
+  const story = createStory().tell((story) => story.reply("1", "Done"));
+  const parts = (await reportOf(story)).split('id="conversations"');
+  expect(parts).toHaveLength(2);
+  for (const part of ['id="outcome"', "<dt>Running time</dt>", "<th>By model</th>"]) expect(parts[0]).toContain(part);
+});
