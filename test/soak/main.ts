@@ -1,68 +1,50 @@
-import { availableParallelism } from "node:os";
-import { parseArgs } from "node:util";
-import { Deck } from "./deck.ts";
-import { KINDS, noFindings, Round } from "./round.ts";
+import { setMaxListeners } from "node:events";
+import { startPostgres, startTemporal } from "../support/pool-servers.ts";
+import { KINDS, planOf } from "./kinds.ts";
+import { readOptions } from "./options.ts";
+import { Round } from "./round.ts";
+import { Tally } from "./tally.ts";
 
-// npm run soak -- [--faults 1000] [--seed 1] [--minutes 20] [--only KIND] [--keep-alive]. docs/recovery.md gives the method.
+// `npm run soak`. docs/recovery.md gives the options and the method.
 
 const FAULTS_A_RUN = 100;
 
-const { values } = parseArgs({
-  options: {
-    faults: { type: "string", default: "1000" },
-    seed: { type: "string", default: "1" },
-    minutes: { type: "string", default: "20" },
-    only: { type: "string" },
-    "keep-alive": { type: "boolean" },
-  },
-});
-const [faults, seed, minutes] = ["faults", "seed", "minutes"].map((name) => {
-  if (/^[1-9]\d{0,5}$/.test(values[name])) return Number(values[name]);
-  console.error(`--${name} takes a whole number from 1 to 999999, not "${values[name]}".`);
-  return process.exit(2);
-});
-if (values.only !== undefined && !KINDS.includes(values.only)) {
-  console.error(`--only takes one of ${KINDS.join(", ")}, not "${values.only}".`);
-  process.exit(2);
-}
-
+const { faults, kinds, seed, jobs, minutes, keepsAllAlive } = readOptions();
 const stop = new AbortController();
+setMaxListeners(0, stop.signal);
 setTimeout(() => stop.abort(new Error(`The soak reached its limit of ${minutes} minutes`)), minutes * 60_000).unref();
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop.abort(new Error(signal)));
+// A fault of the soak's own must not leave a run's processes behind.
+process.on("uncaughtException", (error) => stop.abort(new Error(error.stack)));
 
-const deck = new Deck(seed);
-const findings = noFindings();
-const totals = { runs: 0 };
+const tally = new Tally(faults);
+const servers = {};
+let [runs, unassigned] = [0, faults];
 
-try {
-  while (deck.landed.length < faults) {
-    const goal = Math.min(faults, (totals.runs + 1) * FAULTS_A_RUN);
-    const isKeptAlive = values["keep-alive"] || Math.floor(totals.runs / KINDS.length) % 2 === 1;
-    const kind = {
-      kind: values.only ?? KINDS[totals.runs % KINDS.length],
-      isOrdinary: totals.runs % 2 === 1,
-      isKeptAlive,
-    };
-    const result = await new Round(deck, goal, stop.signal, kind).play();
-    for (const [name, count] of Object.entries(result.totals)) totals[name] = (totals[name] ?? 0) + count;
-    for (const [name, found] of Object.entries(result.findings)) {
-      findings[name].push(...found);
-      for (const finding of found) console.error(`${name}: ${finding}`);
-    }
-    console.error(`${deck.landed.length} of ${faults} faults after ${Math.round(process.uptime())} s`);
+/** Plays one run after another. The kinds take turns, and when each has had one, the seed goes up. */
+async function work() {
+  while (unassigned > 0 && !stop.signal.aborted) {
+    const goal = Math.min(unassigned, FAULTS_A_RUN, Math.ceil(faults / kinds.length));
+    const plan = planOf(kinds[runs % kinds.length], seed + Math.floor(runs / kinds.length), goal, keepsAllAlive);
+    runs++;
+    unassigned -= goal;
+    const result = await new Round(plan, servers, stop.signal).play();
+    tally.add(plan, result);
+    // What a failed run did not land is not made up for, or a broken product would be tried until the time limit.
+    if (result.findings.all.length === 0) unassigned += Math.max(0, goal - result.landed.length);
   }
-} catch (error) {
-  process.exitCode = 1;
-  console.error(stop.signal.aborted ? stop.signal.reason.message : error);
 }
 
-const line = (count, name) => console.log(`${String(count).padStart(6)}  ${name}`);
-console.log(
-  `Seed ${seed}, ${Math.round(process.uptime())} s, ${availableParallelism()} cores, Node ${process.version}\n`,
-);
-line(deck.landed.length, "faults landed");
-for (const [kind, landed] of Map.groupBy(deck.landed.toSorted(), (kind) => kind)) line(landed.length, `  ${kind}`);
-for (const [name, count] of Object.entries(totals)) line(count, name);
-console.log();
-for (const [name, found] of Object.entries(findings)) line(found.length, name);
-process.exit(Object.values(findings).flat().length > 0 ? 1 : process.exitCode);
+try {
+  // Before any run, because their start holds up this process, which is also every run's model.
+  if (kinds.some((kind) => KINDS[kind].isInPool)) {
+    servers.postgres = await startPostgres();
+    servers.temporal = await startTemporal();
+  }
+  await Promise.all(Array.from({ length: jobs }, () => work().catch((error) => stop.abort(new Error(error.stack)))));
+} finally {
+  await Promise.all(Object.values(servers).map((server) => server.close()));
+}
+tally.print(jobs);
+if (stop.signal.aborted) console.error(stop.signal.reason.message);
+process.exit(tally.hasPassed && !stop.signal.aborted ? 0 : 1);

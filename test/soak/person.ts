@@ -13,19 +13,20 @@ const isUnder = (top, agent) => top === undefined || `${agent}.`.startsWith(`${t
 /** Interrupts, pauses and unpauses the agents of one run with the real commands, one at a time. */
 export class Person {
   #deck;
-  #brood;
+  #site;
+  #findings;
   #crash;
   /** Those that have begun their steps. An interrupt before that could keep a child from being started. */
   #agents = new Set();
   #notes = 0;
   /** While one may be on record: whom it is for and, once it is known to be, who has made a request since. */
   #pause;
-  #faults = [];
 
   /** `crash` kills the supervisor. */
-  constructor(deck, brood, crash) {
+  constructor({ deck, site, findings }, crash) {
     this.#deck = deck;
-    this.#brood = brood;
+    this.#site = site;
+    this.#findings = findings;
     this.#crash = crash;
   }
 
@@ -34,7 +35,8 @@ export class Person {
     if (turn > 1) this.#agents.add(agent);
     const { top, asked } = this.#pause ?? {};
     if (!asked || !isUnder(top, agent)) return;
-    if (asked.has(agent)) this.#faults.push(`the server got a second request from ${agent} in a pause`);
+    if (asked.has(agent))
+      this.#findings.add("broken pauses", `the server got a second request from ${agent} in a pause`);
     asked.add(agent);
   }
 
@@ -52,8 +54,7 @@ export class Person {
   }
 
   async #stepIn(program) {
-    const agents = [...this.#agents];
-    const agent = agents[Math.floor(this.#deck.chance() * agents.length)];
+    const agent = this.#deck.pick([...this.#agents]);
     if (!agent) return;
     if (this.#deck.chance() >= SHARE_OF_PAUSES) {
       const text = this.#deck.chance() < 0.5 ? [`<note ${++this.#notes}>`] : [];
@@ -77,22 +78,21 @@ export class Person {
 
   /** Resolves to whether it was taken, or to undefined if its supervisor died under it. */
   async #give(program, command, ...args) {
-    const { status, stderr } = await this.#brood(command, "last", ...args).exited;
+    const { status, stderr } = await this.#site.brood(command, "last", ...args).exited;
     if (status === 0 || TOO_LATE.test(stderr)) return status === 0;
     const hasDied = await Promise.race([program.exited, sleep(2000)]);
-    if (!hasDied) this.#faults.push(`brood ${command} failed under a live supervisor: ${stderr}`);
+    if (!hasDied) this.#findings.add("broken pauses", `brood ${command} failed under a live supervisor: ${stderr}`);
   }
 
-  verdict(events) {
-    const faults = [...this.#faults];
+  judge(events) {
     let pauses = [];
     for (const { type, agent, seq } of events) {
       if (type === "paused") pauses.push(agent);
       if (type === "unpaused") pauses = pauses.filter((top) => top !== agent);
       if (type === "model.started" && pauses.some((top) => isUnder(top, agent)))
-        faults.push(`${agent} began a request in a pause, at event ${seq}`);
+        this.#findings.add("broken pauses", `${agent} began a request in a pause, at event ${seq}`);
     }
     const count = (type) => only(events, type).length;
-    return { faults, totals: { interrupts: count("agent.interrupted"), pauses: count("paused") } };
+    this.#findings.tally({ interrupts: count("agent.interrupted"), pauses: count("paused") });
   }
 }

@@ -14,12 +14,11 @@ export class StartCopy {
     cpSync(project, copy, { recursive: true, verbatimSymlinks: true, filter: (path) => !path.endsWith("/.git") });
   }
 
-  /** Takes the exit of `brood diff`. `addSaves` gives a folder what the person did, which is in no diff. */
-  faultsOf({ status, stdout, stderr }, addSaves) {
-    if (status !== 0) return [`brood diff failed: ${stderr}`];
-    const options = { cwd: this.#copy, env: { PATH: process.env.PATH }, input: stdout, encoding: "utf8" };
+  /** Takes what `brood diff` printed. `addSaves` gives a folder what the person did, which is in no diff. */
+  faultsOf(diff, addSaves) {
+    const options = { cwd: this.#copy, env: { PATH: process.env.PATH }, input: diff, encoding: "utf8" };
     const applied = spawnSync("git", ["apply", "--allow-empty"], options);
-    if (applied.status !== 0) return [`git apply refused the diff: ${applied.stderr}${stderr}`];
+    if (applied.status !== 0) return [`git apply refused the diff: ${applied.stderr}`];
     addSaves(this.#copy);
     const [patched, real] = [filesIn(this.#copy), filesIn(this.#project)];
     return [...new Set([...patched.keys(), ...real.keys()])]

@@ -1,8 +1,7 @@
-import { existsSync, readFileSync } from "node:fs";
-import { agents, bash } from "../support/calls.ts";
-import { only } from "../support/journal.ts";
-import { call } from "../support/model.ts";
-import { Crew } from "./crew.ts";
+import { agents, bash } from "../../support/calls.ts";
+import { only } from "../../support/journal.ts";
+import { call } from "../../support/model.ts";
+import { TreeCrew } from "./tree.ts";
 
 /** Each message and each job's output has one, which nothing else that a model is told holds. */
 const MARK = /<(?:note|question|reply|output) [^<>]+>/g;
@@ -14,14 +13,7 @@ const occurrences = (text, part) => text.split(part).length - 1;
  * The four agents, with a person who steps in. Beside its steps each keeps a to-do list, asks its parent, answers its
  * children, and starts jobs: it waits for some, hears of some by a message, kills some, and leaves the rest running.
  */
-export class SteeredCrew extends Crew {
-  #jobLog;
-
-  constructor(log, project) {
-    super(log, project);
-    this.#jobLog = `${log}.jobs`;
-  }
-
+export class SteeredCrew extends TreeCrew {
   reply(place, how) {
     const { agent, turn, step, news } = place;
     const parts = super.reply(place, how);
@@ -35,7 +27,7 @@ export class SteeredCrew extends Crew {
 
   #extras(agent, turn, news) {
     const name = `${agent}/${turn}`;
-    const start = (rest) => bash(`echo ${name} >> "$LOG.jobs"; ${rest}`, { background: true });
+    const start = (rest) => bash(`echo ${name} >> $SOAK/jobs; ${rest}`, { background: true });
     const brief = start(`sleep 0.${turn % 4}; printf '<%s>' 'output ${name}'; exit ${turn % 3}`);
     const job = /\bj\d+\b/.exec(news[2] ?? "")?.[0];
     const isOddRound = Math.floor(turn / CYCLE) % 2 === 1;
@@ -52,46 +44,47 @@ export class SteeredCrew extends Crew {
   }
 
   /** The journal says what was sent and what ended. What reached the model, and what ran, is seen from outside. */
-  verdict(events) {
-    const { lost, repeated } = super.verdict();
-    const findings = { lost, repeated, wrongJobs: [] };
+  judge(events) {
+    super.judge(events);
+    const { findings } = this;
     for (const { agent } of only(events, "agent.created")) {
       const own = events.filter((event) => event.agent === agent);
-      this.#checkMessages(agent, own, findings);
-      for (const start of only(own, "job.started")) findings.wrongJobs.push(...this.#faultsOfJob(start, own));
+      this.#checkMessages(agent, own);
+      for (const start of only(own, "job.started")) findings.add("wrong jobs", ...this.#faultsOfJob(start, own));
     }
     // A crash may come before a job is on record. Its call must then say that the outcome is unknown.
     const doubted = only(events, "tool.ended", { tool: "bash", status: "interrupted" })
       .filter(({ result }) => result.includes("unknown"))
       .map(({ span }) => only(events, "tool.started", { span })[0].args);
     const known = [...only(events, "job.started"), ...doubted].map(({ command }) => command.split(" ")[1]);
-    for (const name of this.#jobsRun()) if (!known.includes(name)) findings.wrongJobs.push(`${name} ran unrecorded`);
+    for (const name of this.site.lines("../jobs"))
+      if (!known.includes(name)) findings.add("wrong jobs", `${name} ran unrecorded`);
     const count = (type, fields) => only(events, type, fields).length;
-    const totals = {
+    findings.tally({
       "questions to a parent": count("message.queued", { from: "child" }),
       "to-do lists": count("todo.updated"),
       ...Object.fromEntries(
         ["exited", "killed", "stopped", "lost"].map((status) => [`jobs ${status}`, count("job.ended", { status })]),
       ),
-    };
-    return { ...findings, totals };
+    });
   }
 
-  #checkMessages(agent, own, { lost, repeated }) {
-    const told = this.toldTo(agent);
+  #checkMessages(agent, own) {
+    const told = this.witness.toldTo(agent);
     for (const [mark, all] of Map.groupBy(told.match(MARK) ?? [], String))
-      if (all.length > 1) repeated.push(`${mark} reached ${agent} ${all.length} times`);
+      this.findings.expectOnce(`${mark} reached ${agent}`, all.length);
     // A question is withdrawn when its asker stops waiting.
     const sent = [...only(own, "agent.interrupted"), ...only(own, "message.queued", { from: "parent" })];
-    for (const { text } of sent) if (text && !told.includes(text)) lost.push(`${text} never reached ${agent}`);
+    for (const { text } of sent)
+      if (text && !told.includes(text)) this.findings.add("lost steps", `${text} never reached ${agent}`);
   }
 
   #faultsOfJob({ agent, job, command }, own) {
     const name = command.split(" ")[1];
     const [end, ...more] = only(own, "job.ended", { job });
     if (!end || more.length > 0) return [`job ${job} of ${agent} has ${end ? "several ends" : "no end"}`];
-    const told = this.toldTo(agent);
-    const runs = this.#jobsRun().filter((each) => each === name).length;
+    const told = this.witness.toldTo(agent);
+    const runs = this.site.lines("../jobs").filter((each) => each === name).length;
     const heard = occurrences(told, `<output ${name}>`);
     const isLater = only(own, "model.ended", { status: "ok" }).some(
       ({ span }) => only(own, "model.started", { span, purpose: "reply" })[0]?.seq > end.seq,
@@ -102,9 +95,5 @@ export class SteeredCrew extends Crew {
       end.status === "exited" && heard !== 1 && `exited, and its output arrived ${heard} times`,
       end.status !== "exited" && isLater && !isReported && `was ${end.status}, and its agent went on untold`,
     ].flatMap((fault) => (fault ? `job ${job} of ${agent} ${fault}` : []));
-  }
-
-  #jobsRun() {
-    return existsSync(this.#jobLog) ? readFileSync(this.#jobLog, "utf8").split("\n").slice(0, -1) : [];
   }
 }

@@ -5,15 +5,17 @@ import { createInterface } from "node:readline";
 const MAX_ANSWERS = 5;
 
 const isRunEnd = ({ type }) => type === "run.ended";
-const eventsOf = (program, take) =>
+/** Whether a start that ended so, or with no end, did not come to that by itself. */
+const wasStopped = ({ type, cause, message = "" } = {}) =>
+  type !== "run.ended" || ["signal", "crash"].includes(cause) || message.includes("workflow's process was killed");
+export const eventsOf = (program, take) =>
   createInterface(program.child.stdout).on("line", (line) => line.endsWith("}") && take(JSON.parse(line)));
 
 export function inForeground(brood, args) {
   const program = brood(...args, "--json");
   return {
     onEvent: (take) => eventsOf(program, take),
-    events: program.events,
-    exited: program.exited.then((exit) => ({ ...exit, wasStopped: exit.signal === "SIGKILL" })),
+    exited: program.exited.then((exit) => ({ ...exit, wasStopped: wasStopped(program.events().at(-1)) })),
   };
 }
 
@@ -34,23 +36,18 @@ export async function detached(brood, args, after, unanswered) {
     if (seq > after && type === "request.opened") answers.push(answer(request));
     if (type === "request.closed") unanswered.delete(request);
   });
-  const events = () => {
-    const all = follower.events();
-    return all.slice(all.findLastIndex(({ type }) => type === "run.started"));
-  };
   const exited = follower.exited.then(async () => {
     await Promise.all(answers);
-    const { type, status, cause, message } = events().at(-1) ?? {};
-    const wasStopped = started.status === 0 && (type !== "run.ended" || cause === "signal" || cause === "crash");
-    return { status: status === "succeeded" ? 0 : 1, stderr: `${started.stderr}${message}`, wasStopped };
+    const last = follower.events().at(-1);
+    const status = last?.status === "succeeded" ? 0 : 1;
+    return {
+      status,
+      stderr: `${started.stderr}${last?.message}`,
+      wasStopped: started.status === 0 && wasStopped(last),
+    };
   });
-  let hasBegun = false;
-  const onEvent = (take) =>
-    eventsOf(follower, (event) => {
-      hasBegun ||= event.seq > after && event.type === "run.started";
-      if (hasBegun) take(event);
-    });
-  return { onEvent, events, exited };
+  const onEvent = (take) => eventsOf(follower, (event) => event.seq > after && take(event));
+  return { onEvent, exited };
 }
 
 /**
@@ -94,6 +91,6 @@ export async function keptAlive(brood, args) {
       for (const event of events) take(event);
       takers.push(take);
     };
-    return { onEvent, events: () => events, exited: exit.promise };
+    return { onEvent, exited: exit.promise };
   };
 }

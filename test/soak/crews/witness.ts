@@ -1,0 +1,45 @@
+const CUT = /\n\[… \d+ characters left out …\]\n/;
+
+/** A compaction may take the middle out of a text of the latest turn. */
+function stillSays(text, earlier) {
+  const [now, then] = [text, earlier].map((each) => each.split(CUT));
+  return now.length === 1 ? text.startsWith(earlier) : then[0].startsWith(now[0]) && then.at(-1).endsWith(now.at(-1));
+}
+
+/**
+ * Where a conversation stands, from its messages alone: a step that Brood has lost is therefore done again. Each task
+ * begins with its agent's id, and each reply with its turn. `news` is what has come since the reply `said`.
+ */
+export function placeOf({ messages }) {
+  const agent = /\d[\d.]*/.exec(messages[0].text)[0];
+  const latest = messages.findLastIndex(({ role }) => role === "assistant");
+  const said = messages[latest]?.text ?? "";
+  const turn = Number(/^Turn (\d+)/.exec(said)?.[1] ?? 0);
+  return { agent, turn, said, news: turn === 0 ? [] : messages.slice(latest + 1).map(({ text }) => text) };
+}
+
+/** Remembers what each agent was told, and notices a conversation that goes back or forgets. */
+export class Witness {
+  /** By agent and by turn. */
+  #told = new Map();
+  #findings;
+
+  constructor(findings) {
+    this.#findings = findings;
+  }
+
+  note({ agent, turn, news }) {
+    const told = this.#told.get(agent) ?? this.#told.set(agent, []).get(agent);
+    const earlier = told[turn] ?? [];
+    this.#findings.add(
+      "lost steps",
+      turn < told.length - 1 && `${agent} went back from turn ${told.length - 1} to ${turn}`,
+      ...earlier.map((text, index) => !stillSays(news[index] ?? "", text) && `${agent} forgot "${text}"`),
+    );
+    told[turn] = news.map((text, index) => (CUT.test(text) && earlier[index]) || text);
+  }
+
+  toldTo(agent) {
+    return this.#told.get(agent)?.flat().join("\n") ?? "";
+  }
+}
