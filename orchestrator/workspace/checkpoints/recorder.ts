@@ -84,6 +84,8 @@ export class ChangeRecorder {
           await this.#scanner(id).scan(author.agent);
           [earlier, file] = [file, await read()];
         }
+        // Another runtime's calls take no lock. This recording would start from their change, and so hide it.
+        if (file && !signal.aborted) this.#recordHeld(id, file);
         begin(scope.wholeFolder === true && !failure, file);
       },
     });
@@ -104,13 +106,8 @@ export class ChangeRecorder {
         const folder = folderNamed(this.#writer.state, id);
         // A folder that is gone or shut holds no draft, and must not cost the record.
         if (file) await rm(draftOf(join(folder.project, file.path), toolCallId)).catch(() => {});
-        const after = file && (await this.#read({ agent, worktree }, join(folder.project, file.path)))?.version;
-        const before = file && this.#writer.state.folders.get(id)?.known.get(file.path);
-        if (file && after !== undefined && before !== undefined && before !== after) {
-          const circumstances = { folder, recordings: [recording], lastCheckpointAt: 0, aliveUntil };
-          for (const event of attribute([{ path: file.path, before, after }], circumstances))
-            this.#writer.record(event);
-        }
+        const now = file && (await this.#read({ agent, worktree }, join(folder.project, file.path)));
+        if (file && now) this.#recordHeld(id, { ...file, version: now.version }, aliveUntil);
         this.#writer.record(
           background
             ? { type: "recording.opened", agent, toolCallId, worktree, wholeFolder, background }
@@ -148,6 +145,16 @@ export class ChangeRecorder {
     this.#pulse.stop();
     catchUps.delete(this.#catchUp);
     return this.#folders.idle();
+  }
+
+  /** Records how a file has come to this version, as the work of the open calls that name it. */
+  #recordHeld(id: string, { path, version: after }: NonNullable<Recording["file"]>, aliveUntil?: number): void {
+    const record = this.#writer.state.folders.get(id);
+    const recordings = [...(record?.recordings.values() ?? [])].filter(({ file }) => file?.path === path);
+    const before = record?.known.get(path);
+    if (recordings.length === 0 || before === undefined || before === after) return;
+    const circumstances = { folder: folderNamed(this.#writer.state, id), recordings, lastCheckpointAt: 0, aliveUntil };
+    for (const event of attribute([{ path, before, after }], circumstances)) this.#writer.record(event);
   }
 
   #take(id: string, turn: Turn): Promise<void> {

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bash, write } from "../../support/calls.ts";
+import { bash, delegate, write } from "../../support/calls.ts";
 import { only } from "../../support/journal.ts";
 import { createWorld } from "../../support/world.ts";
-import { changesIn } from "../workspace/checkpoints/review.ts";
+import { changesIn, edit } from "../workspace/checkpoints/review.ts";
 import { runExternal, startExternal } from "./external-run.ts";
 import { piWorld } from "./pi-world.ts";
 
@@ -17,6 +17,29 @@ test("Pi's calls have their changes, and a save between them is nobody's", async
   });
   const { events } = await runExternal(world);
   expect(changesIn(events)).toEqual(["1 bash: added made", "1 write: added notes.log", "1 bash: deleted made"]);
+});
+
+test("Pi's edit stays on record when another agent edits that file before Pi's call has ended", async () => {
+  const holdResult = `import { existsSync } from "node:fs";
+    export default (pi) => pi.on("tool_result", async () => {
+      while (!existsSync(process.env.TEST_WORLD + "/go")) await new Promise((resolve) => setTimeout(resolve, 20));
+    });`;
+  const editNext = async () => {
+    await expect.poll(() => world.read("board")).toBe("Pi\ntwo\n");
+    return edit("board", "two", "lead");
+  };
+  const letPiGo = () => world.write("../go", "") ?? "Waiting";
+  const world = await piWorld(
+    {
+      Lead: [delegate("Child", { agent: "external", background: true }), editNext, letPiGo, "Done"],
+      Child: [edit("board", "one", "Pi"), "Edited"],
+    },
+    { leads: true, extension: holdResult, settings: { importFrom: [] }, files: { board: "one\ntwo\n" } },
+  );
+  const { events } = await world.run("Lead");
+  expect((await world.brood("diff")).stdout).toContain("-one\n-two\n+Pi\n+lead\n");
+  expect(changesIn(events)).toEqual(["1.1 edit: modified board", "null null: modified board"]);
+  expect(only(events, "files.changed")[1].candidates).toMatchObject([{ agent: "1.1" }, { agent: "1" }]);
 });
 
 function acpWorld(steps) {
