@@ -21,10 +21,12 @@ export class Findings {
   totals = new Map();
   /** Why the run is set aside, if it is. */
   excuse;
+  #isClosed = false;
 
   /** Leaves out a text that is `false`, so that a check can be written as `isWrong && text`. */
   add(count, ...texts) {
     if (!COUNTS.includes(count)) throw new Error(`There is no count "${count}"`);
+    if (this.#isClosed) return;
     for (const text of texts)
       if (text && !this.all.some((each) => each.count === count && each.text === text)) this.all.push({ count, text });
   }
@@ -43,6 +45,11 @@ export class Findings {
   tally(amounts) {
     for (const [name, amount] of Object.entries(amounts))
       this.totals.set(name, (this.totals.get(name) ?? 0) + Number(amount));
+  }
+
+  /** What follows is the soak's own doing, as it kills what is left of the run. */
+  close() {
+    this.#isClosed = true;
   }
 
   setAside(excuse) {

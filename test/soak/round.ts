@@ -1,5 +1,6 @@
-import { rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { only, parseLines } from "../support/journal.ts";
 import { API_NAMES, startModel } from "../support/model.ts";
 import { Deck } from "./faults/deck.ts";
@@ -21,6 +22,7 @@ const SETTINGS = {
   retry: { baseDelay: "5ms", maxDelay: "1s", restarts: 100 },
 };
 const HANG_MINUTES = 3;
+const UNWIND_MS = 15_000;
 
 /** One run, from its start through each resume to its answer, and what was seen of it from outside. */
 export class Round {
@@ -60,12 +62,12 @@ export class Round {
     ]);
     Object.assign(site.env, receiver.env);
     const stopped = new Promise((resolve) => this.#stop.addEventListener("abort", resolve));
-    try {
-      await Promise.race([this.#runAndJudge(model, receiver), stopped]);
-    } catch (error) {
+    const judged = this.#runAndJudge(model, receiver).catch((error) => {
       if (!this.#stop.aborted) findings.add("lost steps", `the run could not be judged: ${error.stack}`);
-    }
+    });
+    await Promise.race([judged, stopped]);
     findings.add("lost steps", this.#hang.signal.aborted && `nothing asked the model for ${HANG_MINUTES} minutes`);
+    findings.close();
     const excuse = findings.all.length > 0 && excuseFor(this.#events, this.#saboteur.unprovoked);
     if (excuse) findings.setAside(excuse);
     const isKept = findings.all.length > 0 || Boolean(excuse);
@@ -75,8 +77,10 @@ export class Round {
     clearTimeout(this.#patience);
     this.#hang.abort(); // Nothing more may be started.
     await site.kill();
+    await Promise.race([judged, sleep(UNWIND_MS, undefined, { ref: false })]);
     await Promise.all([model.close(), receiver.close()]);
-    if (!isKept) rmSync(site.folder, { recursive: true });
+    // Not `rmSync`: this process is the model of other runs, whose clocks would run out.
+    if (!isKept) await rm(site.folder, { recursive: true });
     findings.tally({
       runs: 1,
       "runs as an ordinary user": this.#plan.isOrdinary || process.getuid() !== 0,

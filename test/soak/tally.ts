@@ -44,7 +44,7 @@ export class Tally {
       line(runs.flatMap(({ landed }) => landed).length, `${kind}: ${runs.length} in ${took} s`);
     }
     console.log("\nWhat the runs did");
-    const totals = this.#runs.flatMap(({ findings }) => [...findings.totals]);
+    const totals = this.#runs.flatMap(({ findings }) => [...findings.totals]).sort(([a], [b]) => a.localeCompare(b));
     for (const [name, all] of Map.groupBy(totals, ([name]) => name))
       line(
         all.reduce((sum, [, count]) => sum + count, 0),

@@ -2,8 +2,8 @@ import { parseLines } from "../../support/journal.ts";
 import { landOnBranch } from "./landing.ts";
 import { linger, SteppingCrew } from "./stepping.ts";
 
-/** A task lands about five. The tasks that are left when the goal is reached have no faults, and take little time. */
-const FAULTS_A_TASK = 4;
+/** About as many as land on one. A batch that ends short of its goal leaves the rest to another run. */
+const FAULTS_A_TASK = 5;
 const FIRST_ANSWER_AT = 1;
 const STEPS_EACH = 2;
 const REFUSAL = "<not yet>";

@@ -72,8 +72,9 @@ export class HookedCrew extends TreeCrew {
     for (const name of [...notes.keys(), ...this.written().map(({ name }) => name)])
       findings.add("bypassed guards", !passed.has(name) && `${name} ran, and no hook had let it through`);
     for (const agent of LEAVES) {
-      const hasStopped = this.witness.toldTo(parentOf(agent)).includes(EARLY);
-      findings.add("bypassed guards", hasStopped && `an answer of ${agent} that its hook refuses was handed on`);
+      // Beside an agent's answer its parent gets the earlier ones, also those for which it was sent back.
+      const answers = this.witness.toldTo(parentOf(agent)).replaceAll(/it had answered:\n.*/g, "");
+      findings.add("bypassed guards", answers.includes(EARLY) && `${agent} ended with an answer that its hook refuses`);
     }
     findings.tally({
       "calls of an MCP server": notes.size,

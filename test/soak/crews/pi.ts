@@ -19,9 +19,11 @@ export class PiCrew extends TreeCrew {
     };
   }
 
-  hear(request) {
-    const place = super.hear(request);
-    return LEAVES.includes(place.agent) ? { ...place, spared: ["overflow"] } : place;
+  /** Pi's summary takes the place of the task, so it must say whose conversation this is. */
+  summarise({ messages }) {
+    const [, agent = ""] =
+      /(?:\[User\]: |A summary of )(\d[\d.]*)/.exec(messages.map(({ text }) => text).join("\n")) ?? [];
+    return `A summary of ${agent} so far`;
   }
 
   delegation(child, options) {

@@ -3,7 +3,7 @@ import { Lookout } from "./lookout.ts";
 import { lingererIn, reach } from "./moments.ts";
 import { PoolStrikes } from "./pool-strikes.ts";
 
-const SHARE_OF_REQUESTS = 0.6;
+const SHARE_OF_REQUESTS = 0.75;
 const SHARE_OF_LINGERERS = 0.4;
 /** More in a row would rightly spend an agent's retries. */
 const MAX_FAULTS_A_TURN = 2;
@@ -79,9 +79,9 @@ export class Saboteur {
     return this.#endStart(kind, lookout, [lookout.supervisors.get(undefined), ...workers], signals);
   }
 
-  #fits(fault, { agent, turn, leadsTo, spots = [], isNearEnd, spared = [] }, earlier) {
+  #fits(fault, { agent, turn, leadsTo, spots = [], isNearEnd }, earlier) {
     const { cause, needs = [], at = leadsTo, spot } = fault;
-    if (!needs.every((need) => this.#targets.includes(need)) || spared.includes(cause)) return false;
+    if (!needs.every((need) => this.#targets.includes(need))) return false;
     if (at !== leadsTo || (spot && !spots.includes(spot))) return false;
     if (endsStart(fault)) return !isNearEnd && (this.#pool?.isReady(this.#lookout) ?? true);
     const fitsCause = {
@@ -101,8 +101,8 @@ export class Saboteur {
     const [delay, mayStray] = [this.#deck.chance(), this.#deck.chance() < 0.5];
     const { at, hits, signal = "SIGKILL" } = FAULTS[kind];
     const lingerer = lingers && (await lingererIn(this.#site, lingerFile));
-    if (!lingers && !(await reach(at, delay, this.#site, lookout.news))) return;
-    if (lookout.isOver || lookout.killedBy) return;
+    const hasCome = lingers ? lingerer : await reach(at, delay, this.#site, lookout.news);
+    if (!hasCome || lookout.isOver || lookout.killedBy) return;
 
     if (this.#pool && endsStart({ hits })) return this.#pool.strike(kind, lookout.workers.get(agent)?.slice, lookout);
     if (hits === "supervisor") return this.killSupervisor(kind, lookout);

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { asOrdinaryUser, processesWith } from "../../support/program.ts";
 
@@ -48,7 +48,7 @@ export class Machines {
   async destroy(machine) {
     machine.isGone = true;
     await this.#site.kill(machine.processes);
-    rmSync(machine.home, { recursive: true });
+    await rm(machine.home, { recursive: true });
   }
 
   /** Signals only `pool work`, and leaves the rest to Brood. */

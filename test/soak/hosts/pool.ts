@@ -51,6 +51,10 @@ export class PoolHost {
 
   async close() {
     const { living } = this.machines;
+    for (const { program } of living) {
+      const hasEnded = (program.child.exitCode ?? program.child.signalCode) !== null;
+      this.#findings.add("lost steps", hasEnded && `a machine ended by itself: ${program.output.stderr.slice(-500)}`);
+    }
     await this.#expectOnly(living, "on a machine that has no run");
     for (const machine of living) this.machines.stop(machine, "SIGTERM");
     await this.#expectOnly([], "after the machines were stopped");
