@@ -1,6 +1,6 @@
-const CUT = /\n\[… \d+ characters left out …\]\n/;
+const CUT = /\n+\[… \d+ characters left out …\]\n+/;
 
-/** A compaction may take the middle out of a text of the latest turn. */
+/** A compaction may take the middle out of a text of the latest turn, and a second one may cut that again. */
 function stillSays(text, earlier) {
   const [now, then] = [text, earlier].map((each) => each.split(CUT));
   return now.length === 1 ? text.startsWith(earlier) : then[0].startsWith(now[0]) && then.at(-1).endsWith(now.at(-1));

@@ -79,14 +79,14 @@ export class Saboteur {
     return this.#endStart(kind, lookout, [lookout.supervisors.get(undefined), ...workers], signals);
   }
 
-  #fits(fault, { agent, turn, leadsTo, spots = [], isNearEnd }, earlier) {
+  #fits(fault, { agent, turn, leadsTo, spots = [], isNearEnd, isTooShort = turn === 0 }, earlier) {
     const { cause, needs = [], at = leadsTo, spot } = fault;
     if (!needs.every((need) => this.#targets.includes(need))) return false;
     if (at !== leadsTo || (spot && !spots.includes(spot))) return false;
     if (endsStart(fault)) return !isNearEnd && (this.#pool?.isReady(this.#lookout) ?? true);
     const fitsCause = {
       // A task alone cannot be compacted.
-      overflow: turn > 0,
+      overflow: !isTooShort,
       // A second stall in a row is waited for twice as long.
       stall: earlier === 0,
       // Only this is sure to suspend the run. Any other may fail its agent, if the model answers another meanwhile.
