@@ -6,17 +6,20 @@ import { SteeredCrew } from "./crews/steered.ts";
 import { TreeCrew } from "./crews/tree.ts";
 import { WorkflowCrew } from "./crews/workflow.ts";
 
-/** The kinds of run. The slowest come first, so that a soak does not end with one of them alone. */
+/**
+ * The kinds of run, with the most faults that one gets: fewer where a fault costs more, so that each takes about as much
+ * of the processor. The slowest come first, so that a soak does not end with one of them alone.
+ */
 export const KINDS = {
-  pool: { Crew: TreeCrew, isInPool: true },
-  "pool-batch": { Crew: BatchCrew, isInPool: true },
-  merging: { Crew: MergingCrew },
-  pi: { Crew: PiCrew },
-  steered: { Crew: SteeredCrew, hasPerson: true },
-  batch: { Crew: BatchCrew },
-  hooked: { Crew: HookedCrew },
-  workflow: { Crew: WorkflowCrew },
-  tree: { Crew: TreeCrew },
+  pool: { Crew: TreeCrew, faults: 80, isInPool: true },
+  "pool-batch": { Crew: BatchCrew, faults: 60, isInPool: true },
+  merging: { Crew: MergingCrew, faults: 60 },
+  pi: { Crew: PiCrew, faults: 120 },
+  steered: { Crew: SteeredCrew, faults: 120, hasPerson: true },
+  batch: { Crew: BatchCrew, faults: 80 },
+  hooked: { Crew: HookedCrew, faults: 120 },
+  workflow: { Crew: WorkflowCrew, faults: 150 },
+  tree: { Crew: TreeCrew, faults: 210 },
 };
 
 /** All that decides one run. Any four seeds in a row give a kind each pairing of `isKeptAlive` and `isOrdinary`. */

@@ -33,6 +33,7 @@ export class Round {
   #requests = [];
   #events = [];
   #plan;
+  #compileCache;
   #stop;
   #site;
   #deck;
@@ -41,7 +42,8 @@ export class Round {
   #person;
   #host;
 
-  constructor(plan, servers, stop) {
+  constructor(plan, { servers, compileCache, stop }) {
+    this.#compileCache = compileCache;
     this.#plan = plan;
     this.#stop = AbortSignal.any([stop, this.#hang.signal]);
     this.#site = new Site(this.#stop);
@@ -99,14 +101,15 @@ export class Round {
     site.put("../settings.json", JSON.stringify({ ...settings, ...crew.prepare(model) }));
     await this.#host.prepare?.(settings);
     const start = new StartCopy(site.project, join(site.folder, "start"));
-    if (this.#plan.isOrdinary) site.giveToOrdinaryUser();
+    if (this.#plan.isOrdinary) site.giveToOrdinaryUser(this.#compileCache);
 
     await this.#host.run([...crew.command, "--config", "../settings.json"], async (program) => {
       program.onEvent((event) => this.#events.push(event));
       const [exit] = await Promise.all([this.#saboteur.follow(program), this.#person?.attend(program)]);
       return exit;
     });
-    const evidence = { events: this.#events, seen: crew.spansSeen(), requests: model.requests.length };
+    const requests = model.requests.filter((request) => crew.hasSpan(request)).length;
+    const evidence = { events: this.#events, seen: crew.spansSeen(), requests };
     const missing = () => missingSpans(receiver.spans, evidence);
     await until(() => missing().length === 0, this.#host.spansLateMs);
     findings.add("missing spans", ...missing());
@@ -133,7 +136,7 @@ export class Round {
 
   #reply(request) {
     this.#patience.refresh();
-    if (request.tools.length === 0) return this.#crew.summarise(request);
+    if (request.tools.length === 0) return "A summary.";
     const place = this.#crew.hear(request);
     this.#person?.hear(place);
     const { reply, fault } = this.#saboteur.meddle(place, (how) => this.#crew.reply(place, how));

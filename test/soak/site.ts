@@ -43,8 +43,9 @@ export class Site {
     this.git("commit", "-qm", "Start", "--allow-empty");
   }
 
-  /** From now on its programs are not root's. */
-  giveToOrdinaryUser() {
+  /** From now on its programs are not root's. They may not write Node's usual cache, and would compile at every start. */
+  giveToOrdinaryUser(compileCache) {
+    this.env.NODE_COMPILE_CACHE = compileCache;
     this.#user = asOrdinaryUser(this.folder);
   }
 

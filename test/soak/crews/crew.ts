@@ -21,8 +21,9 @@ export class Crew {
     return placeOf(request);
   }
 
-  summarise(_request) {
-    return "A summary.";
+  /** Whether this request to the model must have a span of its own. */
+  hasSpan(_request) {
+    return true;
   }
 
   /** The spans that the run's commands and servers found themselves in. */

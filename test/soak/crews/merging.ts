@@ -3,6 +3,7 @@ import { join, relative } from "node:path";
 import { agents, bash, delegate, write } from "../../support/calls.ts";
 import { call } from "../../support/model.ts";
 import { Crew } from "./crew.ts";
+import { nextTurnOf } from "./witness.ts";
 
 const SAVE_EVERY_MS = 700;
 /** On a busy machine, more could spoil each of a merge's four tries, and it would rightly be refused. */
@@ -68,7 +69,7 @@ export class MergingCrew extends Crew {
   }
 
   reply({ agent, turn, isInDoubt, leadsTo }, { isOver }) {
-    const says = `Turn ${turn + 1}`;
+    const says = nextTurnOf({ agent, turn });
     if (agent === "1") {
       const children = this.#childrenOf(turn + 1);
       if (leadsTo === "merge") return [says, ...children.map((id) => agents("merge", id))];

@@ -27,11 +27,9 @@ export class PiCrew extends TreeCrew {
     return LEAVES.includes(place.agent) ? { ...place, isTooShort: place.turn < FIRST_TURN_TO_COMPACT } : place;
   }
 
-  /** Pi's summary takes the place of the task, so it must say whose conversation this is. */
-  summarise({ messages }) {
-    const [, agent = ""] =
-      /(?:\[User\]: |A summary of )(\d[\d.]*)/.exec(messages.map(({ text }) => text).join("\n")) ?? [];
-    return `A summary of ${agent} so far`;
+  /** Pi may make two requests for one compaction, and tells only of the compaction. */
+  hasSpan({ system }) {
+    return !system.includes("context summarization assistant");
   }
 
   delegation(child, options) {

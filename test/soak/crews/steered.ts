@@ -15,13 +15,13 @@ const occurrences = (text, part) => text.split(part).length - 1;
  */
 export class SteeredCrew extends TreeCrew {
   reply(place, how) {
-    const { agent, turn, step, news } = place;
+    const { agent, turn, news } = place;
     const parts = super.reply(place, how);
     const replies = Array.from(news.join("\n").matchAll(/<question ([\d.]+)\/(\d+)>/g), ([, child, asked]) =>
       agents("send", child, `<reply ${child}/${asked}>`),
     );
     // An answer would leave them without one.
-    if (parts.length === 1 && replies.length > 0) return [`Turn ${turn + 1}, step ${step}, replies`, ...replies];
+    if (parts.length === 1 && replies.length > 0) return [this.says(place, "replies"), ...replies];
     return parts[0].endsWith("runs") ? [...parts, ...replies, ...this.#extras(agent, turn + 1, news)] : parts;
   }
 

@@ -4,7 +4,7 @@ import { bash, write } from "../../support/calls.ts";
 import { only } from "../../support/journal.ts";
 import { processesWith } from "../../support/program.ts";
 import { Crew } from "./crew.ts";
-import { Witness } from "./witness.ts";
+import { nextTurnOf, Witness } from "./witness.ts";
 
 /** Stays for a fault to hit, with one process that has left its group. `file` gets its pid, and marks them both. */
 export const linger = (file) =>
@@ -40,8 +40,8 @@ export class SteppingCrew extends Crew {
     return { ...place, step, isInDoubt, spots: ["command"], lingerFile: this.#lingerFile(agent, turn + 1) };
   }
 
-  says({ turn, step }, what) {
-    return `Turn ${turn + 1}, step ${step}, ${what}`;
+  says(place, what) {
+    return `${nextTurnOf(place)}, step ${place.step}, ${what}`;
   }
 
   answer(place) {

@@ -8,15 +8,18 @@ function stillSays(text, earlier) {
 
 /**
  * Where a conversation stands, from its messages alone: a step that Brood has lost is therefore done again. Each task
- * begins with its agent's id, and each reply with its turn. `news` is what has come since the reply `said`.
+ * begins with its agent's id, and each reply with that and its turn, since Pi's summary takes the place of the task.
+ * `news` is what has come since the reply `said`.
  */
 export function placeOf({ messages }) {
-  const agent = /\d[\d.]*/.exec(messages[0].text)[0];
   const latest = messages.findLastIndex(({ role }) => role === "assistant");
   const said = messages[latest]?.text ?? "";
-  const turn = Number(/^Turn (\d+)/.exec(said)?.[1] ?? 0);
+  const [, agent, number = 0] = /^([\d.]+): Turn (\d+)/.exec(said) ?? /^([\d.]+)/.exec(messages[0].text);
+  const turn = Number(number);
   return { agent, turn, said, news: turn === 0 ? [] : messages.slice(latest + 1).map(({ text }) => text) };
 }
+
+export const nextTurnOf = ({ agent, turn }) => `${agent}: Turn ${turn + 1}`;
 
 /** Remembers what each agent was told, and notices a conversation that goes back or forgets. */
 export class Witness {
