@@ -74,7 +74,8 @@ export class Round {
     if (excuse) findings.setAside(excuse);
     const isKept = findings.all.length > 0 || Boolean(excuse);
     if (isKept) this.#keepEvidence();
-    const landed = excuse || this.#stop.aborted ? [] : [...this.#deck.landed];
+    const isCutShort = this.#stop.aborted;
+    const landed = excuse || isCutShort ? [] : [...this.#deck.landed];
 
     clearTimeout(this.#patience);
     this.#hang.abort(); // Nothing more may be started.
@@ -92,7 +93,7 @@ export class Round {
       requests: model.requests.length,
       spans: receiver.spans.size,
     });
-    return { findings, landed, seconds: (performance.now() - began) / 1000, folder: isKept && site.folder };
+    return { findings, landed, isCutShort, seconds: (performance.now() - began) / 1000, folder: isKept && site.folder };
   }
 
   async #runAndJudge(model, receiver) {
@@ -108,6 +109,7 @@ export class Round {
       const [exit] = await Promise.all([this.#saboteur.follow(program), this.#person?.attend(program)]);
       return exit;
     });
+    this.#stop.throwIfAborted();
     const requests = model.requests.filter((request) => crew.hasSpan(request)).length;
     const evidence = { events: this.#events, seen: crew.spansSeen(), requests };
     const missing = () => missingSpans(receiver.spans, evidence);

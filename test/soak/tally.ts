@@ -20,9 +20,10 @@ export class Tally {
 
   add(plan, result) {
     this.#runs.push({ ...plan, ...result });
-    const { landed, findings, seconds, folder } = result;
+    const { landed, findings, isCutShort, seconds, folder } = result;
     const sofar = `${this.#landed.length} of ${this.#goal} after ${Math.round(process.uptime())} s`;
     console.error(`${plan.kind}, seed ${plan.seed}: ${landed.length} faults in ${Math.round(seconds)} s. ${sofar}`);
+    if (isCutShort) console.error("  It was cut short, so its faults do not count.");
     if (findings.excuse) console.error(`  Set aside, since the machine was too busy: ${findings.excuse}`);
     for (const { count, text } of findings.all.slice(0, MAX_SHOWN)) console.error(`  ${count}: ${text}`);
     if (findings.all.length > MAX_SHOWN) console.error(`  And ${findings.all.length - MAX_SHOWN} more.`);
