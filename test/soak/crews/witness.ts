@@ -1,9 +1,13 @@
-const CUT = /\n+\[… \d+ characters left out …\]\n+/;
+const CUT = /\n\[… \d+ characters left out …\]\n/;
 
-/** A compaction may take the middle out of a text of the latest turn, and a second one may cut that again. */
+/**
+ * A compaction may take the middle out of a text of the latest turn, and a second one may cut through the first one's
+ * note. Each note has lines of its own, so the first line and the last are the text's.
+ */
 function stillSays(text, earlier) {
-  const [now, then] = [text, earlier].map((each) => each.split(CUT));
-  return now.length === 1 ? text.startsWith(earlier) : then[0].startsWith(now[0]) && then.at(-1).endsWith(now.at(-1));
+  if (!CUT.test(text)) return text.startsWith(earlier);
+  const lines = text.split("\n");
+  return earlier.startsWith(lines[0]) && earlier.endsWith(lines.at(-1));
 }
 
 /**
