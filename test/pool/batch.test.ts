@@ -1,3 +1,4 @@
+import { hostname } from "node:os";
 import { expect } from "vitest";
 import { bash } from "../support/calls.ts";
 import { expectTraceOf, startCollector } from "../support/collector.ts";
@@ -30,7 +31,8 @@ poolTest("a batch spreads, and has one ordered output, one journal, one trace an
 
   const events = await world.journal(run);
   expectWhole(events);
-  expect([only(events, "run.started").length, only(events, "slice.started").length]).toEqual([1, 2]);
+  const hostsOf = (type) => only(events, type).map(({ host }) => host);
+  expect([hostsOf("run.started"), hostsOf("slice.started")]).toEqual([[hostname()], [hostname(), hostname()]]);
   expect(events.at(-1).usage.input).toBe(lines.reduce((sum, { usage }) => sum + usage.input, 0));
   const spans = events.filter(({ type, span }) => span && type.endsWith(".started")).length;
   await expect.poll(() => collector.spans.length, { timeout: 20_000 }).toBeGreaterThanOrEqual(spans);

@@ -20,7 +20,6 @@ async function createWorld(script = {}, options = {}) {
   const temporal = (work) => withTemporal({ settings: world.pool, env: {} }, ({ call }) => call(work));
   const ls = async () => JSON.parse((await world.brood("schedule", "ls", "--json")).stdout);
   return Object.assign(world, {
-    origin,
     ls,
     async add(...flags) {
       const added = await world.brood("schedule", "add", "nightly", "Count", "--cron", FAR, ...flags);
@@ -72,31 +71,36 @@ poolTest("a time gets a run from a fresh clone, unless the last is live, and mer
   expect(await world.ls()).toEqual([]);
 });
 
-poolTest("a clone that keeps failing is shown, the next time works, and a resumed run counts as live", async () => {
-  const world = await createWorld({ Count: ["done", () => new Promise(() => {})] }, { lease: "2s" });
-  world.git("tag", "v1");
-  world.git("push", "--quiet", "origin", "v1");
-  const { trigger, describe } = await world.add("--ref", "v1");
-  const again = () =>
-    expect
-      .poll(async () => (await describe()).info.runningActions, SOON)
-      .toEqual([])
-      .then(trigger);
-  renameSync(world.origin, `${world.origin}.away`);
-  await world.machine("north");
-  await trigger();
-  await world.listed({ failed: 1, lastRun: null, failure: { isFinal: true } });
-  expect((await world.brood("schedule", "ls")).stdout).toMatch(/error +The last try failed.*git clone failed/);
+poolTest(
+  "a clone of --repo that keeps failing is shown, the next time works, and a resumed run counts as live",
+  async () => {
+    const world = await createWorld({ Count: ["done", () => new Promise(() => {})] }, { lease: "2s" });
+    world.git("tag", "v1");
+    // The origin lacks the tag, so only a clone of this can give a run.
+    const repo = join(world.folder, "other.git");
+    world.git("clone", "--quiet", "--bare", ".", repo);
+    const { trigger, describe } = await world.add("--repo", repo, "--ref", "v1");
+    const again = () =>
+      expect
+        .poll(async () => (await describe()).info.runningActions, SOON)
+        .toEqual([])
+        .then(trigger);
+    renameSync(repo, `${repo}.away`);
+    await world.machine("north");
+    await trigger();
+    await world.listed({ repo, failed: 1, lastRun: null, failure: { isFinal: true } });
+    expect((await world.brood("schedule", "ls")).stdout).toMatch(/error +The last try failed.*git clone failed/);
 
-  renameSync(`${world.origin}.away`, world.origin);
-  await again();
-  await world.listed({ failed: 1, failure: null, lastRun: expect.any(String) });
-  expect((await world.brood("wait", "nightly")).stdout).toBe("done\n");
-  await world.send("resume", "nightly", "--message", "More");
-  await again();
-  await world.listed({ skipped: 1, waiting: null });
-  expect(await world.sql("SELECT key FROM brood.runs")).toHaveLength(1);
-});
+    renameSync(`${repo}.away`, repo);
+    await again();
+    await world.listed({ failed: 1, failure: null, lastRun: expect.any(String) });
+    expect((await world.brood("wait", "nightly")).stdout).toBe("done\n");
+    await world.send("resume", "nightly", "--message", "More");
+    await again();
+    await world.listed({ skipped: 1, waiting: null });
+    expect(await world.sql("SELECT key FROM brood.runs")).toHaveLength(1);
+  },
+);
 
 poolTest("a Temporal Schedule whose sender died before its commit starts no run, and goes away", async () => {
   const world = await createWorld();

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { connectionOf } from "../../orchestrator/pool/temporal.ts";
 import { freePort } from "../support/pool-servers.ts";
 import { createWorld } from "../support/world.ts";
 
@@ -48,4 +49,18 @@ test("with no pool set, none of its code and none of its packages are loaded", a
   expect(files.filter((file) => /node_modules\/(pg|@temporalio)/.test(file))).toEqual([]);
   // The bundle has no paths, but every part of the pool names its tables or its database.
   expect(files.filter((_, index) => /brood\.runs|pool's PostgreSQL/.test(texts[index]))).toEqual([]);
+});
+
+test("Temporal's own variables give the namespace, TLS and the API key, and never the address", () => {
+  const env = {
+    TEMPORAL_CONFIG_FILE: join(import.meta.dirname, "no-such-profile.toml"),
+    TEMPORAL_ADDRESS: "other.invalid:1",
+    TEMPORAL_NAMESPACE: "team",
+    TEMPORAL_API_KEY: "made-up",
+    TEMPORAL_TLS_SERVER_NAME: "name.invalid",
+  };
+  expect(connectionOf({ settings: { temporal: "pool.invalid:1" }, env })).toMatchObject({
+    namespace: "team",
+    options: { address: "pool.invalid:1", apiKey: "made-up", tls: { serverNameOverride: "name.invalid" } },
+  });
 });
