@@ -93,7 +93,7 @@ export async function mergeTrees(git: Git, base: string, ours: string, theirs: s
     .catch((error) => {
       if (error instanceof GitError && error.status === CONFLICT && error.output.length > 0) return error.output;
       if (error instanceof GitError && error.status === UNKNOWN_OPTION)
-        throw new UsageError("Merging needs git 2.38 or later. Upgrade git, and give the command again.");
+        throw new UsageError("Merging needs git 2.38 or later, and the git on PATH is older.");
       throw error;
     });
   const [tree = "", ...names] = recordsIn(output);

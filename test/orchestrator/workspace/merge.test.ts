@@ -84,6 +84,16 @@ test.each([
   expect([world.read(path), sh("git status --short")]).toEqual(["precious", ""]);
 });
 
+test("a git that is too old to merge is named, and changes nothing", async () => {
+  const { world, merge, sh } = await worked(":", "echo b > b");
+  const shim = `#!/bin/sh\ncase " $* " in *" merge-tree "*) exit 129;; esac\nexec ${sh("command -v git").trim()} "$@"\n`;
+  world.write("../old/git", shim);
+  sh("chmod +x ../old/git");
+  world.env.PATH = `${world.folder}/old:${world.env.PATH}`;
+  await expect(merge()).rejects.toThrow(/^Merging needs git 2\.38 [^.]*, so nothing was changed\./);
+  expect(sh("git status --short")).toBe("");
+});
+
 test("what the person saves while git is at work is merged, not overwritten", async () => {
   const { sh, merge, world } = await worked("echo 'list filter=save' > .gitattributes", "sed -i 5s/.*/theirs/ list");
   const once = `if mkdir ${world.folder}/saved; then sed -i 1s/.*/mine/ ${world.cwd}/list; fi`;
