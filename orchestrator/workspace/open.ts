@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
-import { mkdir, readFile, realpath, rm } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { mkdir, rm } from "node:fs/promises";
+import { dirname } from "node:path";
 import { removeFolder } from "../../system/remove-folder.ts";
 import { branchRefOf, workAt } from "./branch.ts";
 import { checkoutOf, openNoteOf } from "./checkout.ts";
 import type { Folders } from "./closing.ts";
 import { withFilesLocked } from "./file-lock.ts";
 import type { Git } from "./git.ts";
+import { linkedGitDir } from "./git-links.ts";
 import { keepLeftovers, restoreLeftovers } from "./kept.ts";
 import { readNote, writeNote, writeWhole } from "./notes.ts";
 
@@ -33,7 +34,8 @@ export async function openWorktree(anywhere: Git, folders: Folders, signal: Abor
   const add = () => git.run("worktree", "add", "--force", "--force", "--no-checkout", "--detach", path, commit);
   // Git reads all of a repository's worktrees as it adds one, and trips over another that is half made.
   await withFilesLocked([repository], signal, add);
-  const checkout = { root: path, gitDir: await gitDirOfNew(path) };
+  // No agent has yet been able to write its `.git` file.
+  const checkout = { root: path, gitDir: linkedGitDir(path) };
   await git.inCheckout(checkout).run("reset", "--hard", "--quiet", "--no-recurse-submodules");
   await restoreLeftovers(kept, path);
   await mkdir(cwd, { recursive: true });
@@ -59,10 +61,4 @@ export async function removeWorktree(git: Git, { worktree, kept }: Folders, sign
 /** Each as its commit and the commit that it was made on. */
 export function stashesOf(git: Git): Promise<string[]> {
   return git.lines("stash", "list", "--format=%H %P");
-}
-
-/** No agent has yet been able to write its `.git` file. */
-async function gitDirOfNew(root: string): Promise<string> {
-  const link = await readFile(join(root, ".git"), "utf8");
-  return realpath(resolve(await realpath(root), link.slice("gitdir: ".length, -1)));
 }

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import type { WorktreeState } from "../../state/state.ts";
 import { UsageError } from "../../system/errors.ts";
 import { realPath } from "../../system/real-path.ts";
@@ -9,6 +9,7 @@ import { branchRefOf, holderOf, setOwnRef, setSpareBranch, tipOf, workRefOf } fr
 import { openNoteOf } from "./checkout.ts";
 import { foldersOf } from "./closing.ts";
 import type { Git } from "./git.ts";
+import { linkedGitFile } from "./git-links.ts";
 
 // Making room for a worktree that starts anew under an old name.
 
@@ -16,8 +17,8 @@ import type { Git } from "./git.ts";
 export async function gitDirOf(worktree: WorktreeState): Promise<string | undefined> {
   const gitDir = await readFile(openNoteOf(worktree), "utf8").catch(() => undefined);
   // Another run's worktree may have got its name since.
-  const link = gitDir && (await readFile(join(gitDir, "gitdir"), "utf8").catch(() => undefined));
-  const isOurs = gitDir && link && realPath(resolve(gitDir, link.trimEnd())) === realPath(join(worktree.path, ".git"));
+  const link = gitDir && (await linkedGitFile(gitDir));
+  const isOurs = link && realPath(link) === realPath(join(worktree.path, ".git"));
   return isOurs ? gitDir : undefined;
 }
 

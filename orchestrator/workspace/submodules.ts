@@ -1,9 +1,9 @@
-import { lstatSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { cp, rename, rm } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { realPath } from "../../system/real-path.ts";
-import { attempt } from "./apply-steps.ts";
 import type { Checkout, Git } from "./git.ts";
+import { linkedGitDir } from "./git-links.ts";
 
 /** Names that stand for what a submodule has beyond a fresh checkout: files, and commits that no remote has. */
 export async function changesInSubmodule(anywhere: Git, checkout: Checkout, path: string): Promise<string[]> {
@@ -21,13 +21,12 @@ export async function changesInSubmodule(anywhere: Git, checkout: Checkout, path
 
 /** Where git itself put a submodule's git folder, which is inside the worktree's own. */
 export function submoduleGitDir({ root, gitDir }: Checkout, path: string): string | undefined {
-  const link = join(root, path, ".git");
-  let named: string | undefined;
-  attempt(() => {
-    named = lstatSync(link).isFile() ? /^gitdir: (.*)/.exec(readFileSync(link, "utf8"))?.[1] : undefined;
-  });
-  const real = named && realPath(resolve(root, path, named));
-  return real?.startsWith(`${realPath(gitDir)}/`) ? real : undefined;
+  try {
+    const named = linkedGitDir(join(root, path));
+    return named.startsWith(`${realPath(gitDir)}/`) ? named : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Makes a submodule a repository that stands alone. */

@@ -1,10 +1,11 @@
-import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { NotApplied } from "../../../system/errors.ts";
 import { removeFolder } from "../../../system/remove-folder.ts";
 import { namesOf } from "../../../system/text/names.ts";
 import { withFilesLocked } from "../file-lock.ts";
 import { type Checkout, type Git, OUTSIDE_ANY_HOOK } from "../git.ts";
+import { linkedGitFile } from "../git-links.ts";
 import { ABSENT, differences, isAncestor, pathsBetween, treeOf } from "../trees.ts";
 import type { Person } from "./person.ts";
 import type { Processes } from "./processes.ts";
@@ -98,8 +99,7 @@ export class Committer {
     const { repository, folder } = this.#options;
     const worktrees = join(repository, "worktrees");
     for (const name of await readdir(worktrees).catch(() => [])) {
-      const link = await readFile(join(worktrees, name, "gitdir"), "utf8").catch(() => "");
-      if (link.trim() !== join(this.#root, ".git")) continue;
+      if ((await linkedGitFile(join(worktrees, name))) !== join(this.#root, ".git")) continue;
       await withFilesLocked([repository], new AbortController().signal, () => removeFolder(join(worktrees, name)));
     }
     await removeFolder(folder);

@@ -81,3 +81,12 @@ test("a task is left out if a hook unstages one of its files, and lands if a for
   );
   expect([status, world.changed()]).toEqual([1, ["c"]]);
 });
+
+test("git is left with no worktree of a landing, also where it links one by a relative path", async () => {
+  const world = await batch(["touch b"]);
+  // What `worktree.useRelativePaths` has git write, from 2.48 on.
+  const relink = `d=$(git rev-parse --absolute-git-dir)
+    node -p 'path.relative(...process.argv.slice(1))' "$d" "$PWD/.git" > "$d/gitdir"`;
+  await world.landed("--verify", relink);
+  expect(world.git("worktree", "list", "--porcelain").match(/^worktree /gm)).toHaveLength(1);
+});
