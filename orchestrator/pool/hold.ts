@@ -5,7 +5,7 @@ import type { RunState } from "../../state/state.ts";
 import { steadyNow } from "../../system/clock.ts";
 import { messageOf, StoreError } from "../../system/errors.ts";
 import type { RunWriter, Upstream } from "../store/run-writer.ts";
-import { type Append, appendEvents } from "./append.ts";
+import { type Append, appendEvents, type Epoch } from "./append.ts";
 import { BatchLink } from "./batch/link.ts";
 import { type Database, DatabaseAway } from "./database.ts";
 import { RunFiles } from "./files/run-files.ts";
@@ -16,10 +16,7 @@ const RETRY_MS = 200;
 /** The appends of this long share one notice, which costs a commit, and each reader two statements. */
 const NOTICE_MS = 250;
 
-export interface Claim {
-  key: string;
-  epoch: number;
-  leaseMs: number;
+export interface Claim extends Epoch {
   /** Of a machine's: when Temporal gave it the run. */
   scheduledAt?: number;
 }

@@ -26,7 +26,7 @@ export interface Machine {
   log(line: string): void;
 }
 
-interface Attempt {
+export interface Attempt {
   workflow: string;
   scheduledAt: number;
   /** Aborts when the machine is stopping, or Temporal has given the run to another. */

@@ -8,7 +8,7 @@ import { messageOf } from "../../system/errors.ts";
 import { batchQueueOf } from "./batch/queue.ts";
 import { tend } from "./batch/tend.ts";
 import { SHORT_QUERY_MS } from "./database.ts";
-import { live, type Machine } from "./life.ts";
+import { type Attempt, live, type Machine } from "./life.ts";
 import { clearDeadLives } from "./life-folder.ts";
 import { loadTemporalWorker } from "./peers.ts";
 import type { Pool } from "./pool.ts";
@@ -145,8 +145,6 @@ function withoutRepeats(log: Machine["log"]): Machine["log"] {
     log(line);
   };
 }
-
-type Attempt = Parameters<typeof live>[2];
 
 /** For people to see who is there, and a batch how many slices to make. Temporal alone decides who gets a run. */
 async function report({ pool: { database, settings }, id, name }: Machine, slots: number): Promise<void> {

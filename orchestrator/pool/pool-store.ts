@@ -116,8 +116,7 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
     if (!claim) return undefined;
     const hold = new Hold(this.#database, claim);
     try {
-      const replica = await Replica.open(this.#database, id, this.#root);
-      replica.close();
+      const replica = await Replica.fetch(this.#database, id, this.#root);
       return await RunWriter.replicate(replica.run, {
         lost: hold.lost,
         append: (events, writer) => hold.append(events, writer),

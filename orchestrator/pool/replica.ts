@@ -50,6 +50,13 @@ export class Replica extends EventEmitter<{ changed: [] }> {
     }
   }
 
+  /** Brings the copy up to date once, for whoever goes on to write to it. */
+  static async fetch(database: Database, key: string, root: string): Promise<Pick<Replica, "run" | "row">> {
+    const replica = await Replica.open(database, key, root);
+    replica.close();
+    return replica;
+  }
+
   private constructor(database: Database, row: RunRow, root: string) {
     super();
     this.setMaxListeners(0); // One for each follower.

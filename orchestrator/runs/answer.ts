@@ -4,7 +4,7 @@ import { receiptOf } from "../../state/receipt.ts";
 import type { RunState } from "../../state/state.ts";
 import { describeWork, withEarlierAnswers } from "../engine/delegation/report.ts";
 import type { RunPaths } from "../store/folders.ts";
-import { type ServiceContext, seenFromHere } from "./context.ts";
+import type { ServiceContext } from "./context.ts";
 import { secretsFor } from "./secrets.ts";
 
 /** What a parent is told of a child, for a client to which a whole run is one agent. */
@@ -25,9 +25,6 @@ export function answerForModel(source: EventSource, run: RunState, paths: RunPat
 }
 
 export async function limitForModel(context: ServiceContext, run: RunState, text: string): Promise<string> {
-  const [paths, secrets] = await Promise.all([
-    context.store.pathsOf(run.id),
-    secretsFor(seenFromHere(context, run), context.env),
-  ]);
+  const [paths, secrets] = await Promise.all([context.store.pathsOf(run.id), secretsFor(context, run)]);
   return limitResult(text, { outputFolder: paths.output, secrets });
 }

@@ -5,7 +5,6 @@ import type { RunSnapshot } from "../../state/snapshot.ts";
 import type { RunState } from "../../state/state.ts";
 import type { KeptWorkers } from "../engine/jobs/kept-workers.ts";
 import type { Share } from "../engine/share.ts";
-import { projectFolder } from "../settings/project.ts";
 import type { JournalView, RunStore } from "../store/store.ts";
 import type { Stores } from "./stores.ts";
 
@@ -28,15 +27,6 @@ export interface ServiceContext {
     idle(): Promise<void>;
     workersFor(context: ServiceContext, id: string, secrets: Secrets): Promise<KeptWorkers>;
   };
-}
-
-/** For reading settings. Those of a pool's run are on some machine, so the person's own stand in for them. */
-export function seenFromHere({ cwd, stores }: ServiceContext, run: RunState): RunState {
-  if (!run.pool || cwd === undefined) return run;
-  // The run's agent and tools need not be known here.
-  const { config, sent, settings, agent, tools, ...kept } = run.started.flags;
-  const flags = { ...kept, ...stores?.flags };
-  return { ...run, started: { ...run.started, cwd, project: projectFolder(cwd), flags } };
 }
 
 export async function withJournal<Result>(

@@ -1,30 +1,24 @@
 import { acceptableName } from "../../protocol/mcp-server.ts";
 import { redact } from "../../protocol/secrets.ts";
-import { Countdown } from "../../system/countdown.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
-import { ChannelClosed } from "../../system/rpc.ts";
-import { spawnWorker } from "../engine/runtimes/worker-process.ts";
 import type { Settings } from "../settings/settings.ts";
+import { HelperWorker } from "./helper-worker.ts";
 
 /** The worker gives up on the server sooner, and says why. */
 const WORKER_MS = 100_000;
-/** There is no run yet, so this stands in for its id in the mark of the worker's processes. */
 const RUN = "prompt";
 
 /** The text of `/mcp__SERVER__PROMPT ARGS`. A worker asks for it, so that the server ends with all that it has started. */
 export async function expandMcpPrompt(name: string, args: string, settings: Settings, cwd: string): Promise<string> {
   const wanted = promptNamed(name, settings);
-  const { child, peer } = spawnWorker(RUN, settings.toolEnv);
-  const clock = new Countdown(WORKER_MS, () => peer.close());
+  const request = { ...wanted, args, run: RUN, cwd, commandEnv: settings.commandEnv };
+  const worker = new HelperWorker(RUN, settings.toolEnv);
   try {
-    return await peer.rpc("mcpPrompt", { ...wanted, args, run: RUN, cwd, commandEnv: settings.commandEnv });
+    return await worker.ask(WORKER_MS, (peer) => peer.rpc("mcpPrompt", request));
   } catch (error) {
-    const reason = error instanceof ChannelClosed ? await child.describeExit() : messageOf(error);
-    throw new UsageError(redact(`/${name}: ${reason}`, settings.secrets));
+    throw new UsageError(redact(`/${name}: ${messageOf(error)}`, settings.secrets));
   } finally {
-    clock.stop();
-    peer.close();
-    await child.end();
+    await worker.end();
   }
 }
 

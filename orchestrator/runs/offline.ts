@@ -9,7 +9,7 @@ import { takeOver } from "../engine/take-over.ts";
 import { withoutKeys } from "../settings/models/provider-keys.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
-import { poolOf, type ServiceContext, seenFromHere } from "./context.ts";
+import { poolOf, type ServiceContext } from "./context.ts";
 import { exportEnded } from "./export-spans.ts";
 import { notifyOffline } from "./notify/offline.ts";
 import { restoreWork } from "./restore.ts";
@@ -66,14 +66,14 @@ async function dismissIdleWatchdog({ store }: ServiceContext, writer: RunWriter)
 /** For what no terminal is there to show. Nothing is recorded if someone else holds the run. */
 export async function recordWarning(context: ServiceContext, id: string, message: string): Promise<void> {
   await withWriter(context, id, async (writer) => {
-    writer.secrets = await secretsFor(seenFromHere(context, writer.state), context.env);
+    writer.secrets = await secretsFor(context, writer.state);
     writer.warnOnce({ message });
   });
 }
 
 export function commandOffline(context: ServiceContext, id: string, command: Command): Promise<boolean | undefined> {
   return withWriter(context, id, async (writer) => {
-    writer.secrets = await secretsFor(seenFromHere(context, writer.state), context.env);
+    writer.secrets = await secretsFor(context, writer.state);
     if (command.action === "suspend") {
       checkUnfinished(writer.state);
       // Neither a watchdog nor `resume --all` may undo it.

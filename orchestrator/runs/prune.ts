@@ -62,7 +62,7 @@ async function remove(context: ServiceContext, id: string, paths: RunPaths): Pro
   try {
     if (writer) await clearAway(writer, env);
     else if (mayHaveProcesses) await sweep(id);
-    const notes = writer ? await saveWork(writer, env) : [];
+    const notes = writer ? await saveWork(context, writer) : [];
     if (existsSync(paths.kept) && readdirSync(paths.kept).length > 0)
       notes.push(`The files that run ${id} had kept from its worktrees were deleted with it.`);
     await store.remove(id);
@@ -86,14 +86,14 @@ async function spare({ store, env }: ServiceContext, id: string): Promise<Pruned
 }
 
 /** Commits what still lies in open worktrees. Nobody has heard of their leftovers, so those outlive the run. */
-async function saveWork(writer: RunWriter, env: NodeJS.ProcessEnv): Promise<string[]> {
+async function saveWork(context: ServiceContext, writer: RunWriter): Promise<string[]> {
   const { id, paths, state } = writer;
-  const workspace = new Workspace(writer, env);
+  const workspace = new Workspace(writer, context.env);
   const notes: string[] = [];
   // An imported run's work is on no branch until then.
   const isInRepository = ({ repository }: WorktreeState) => repository !== paths.checkpoints && existsSync(repository);
   if (worktreesOf(state).some((worktree) => worktree.needsRebuild && isInRepository(worktree))) {
-    writer.secrets = await secretsFor(state, env);
+    writer.secrets = await secretsFor(context, state);
     notes.push(...(await restoreWork(writer, workspace, { allowMissing: true, isResume: true })));
   }
   if (state.isolation && unmergedWork(state).some((worktree) => !isInRepository(worktree)))

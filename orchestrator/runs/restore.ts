@@ -5,7 +5,7 @@ import { namesOf } from "../../system/text/names.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import type { LostWork, Restoration } from "../workspace/travel/restore.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { type ServiceContext, seenFromHere } from "./context.ts";
+import type { ServiceContext } from "./context.ts";
 import { secretsFor } from "./secrets.ts";
 import type { ResumeChoices } from "./start-request.ts";
 
@@ -52,10 +52,9 @@ export async function restoreWork(writer: RunWriter, workspace: Workspace, optio
 
 /** The same for a merge, which need not stop for lost work that it does not take. Resolves to that work. */
 export async function restoreForMerge(context: ServiceContext, writer: RunWriter, workspace: Workspace) {
-  const { env, warn } = context;
-  writer.secrets = await secretsFor(seenFromHere(context, writer.state), env);
+  writer.secrets = await secretsFor(context, writer.state);
   const { notes, lost } = await rebuild(writer, workspace, {});
-  for (const note of notes) warn(note);
+  for (const note of notes) context.warn(note);
   return lost;
 }
 

@@ -29,8 +29,7 @@ export async function resumeRun(context: ServiceContext, request: Resume): Promi
   const { run: id, interactive = false, message, fresh, compact, commandEnv } = request;
   await context.keeper?.idle();
   const writer = await (request.replaces ? acquireIfOwed(context, request) : store.acquire(id));
-  if (!writer)
-    throw new UsageError(`Run ${id} is live. \`brood watch ${id}\` shows it, and \`brood steer\` gives it a message.`);
+  if (!writer) throw stillLive(id);
   const notes: string[] = [];
   try {
     const { state } = writer;
@@ -91,6 +90,9 @@ async function prepareFiles(writer: RunWriter, request: Resume, env: NodeJS.Proc
   const source = topLevelSource(state);
   if (source) await workspace.open(source);
 }
+
+export const stillLive = (id: string) =>
+  new UsageError(`Run ${id} is live. \`brood watch ${id}\` shows it, and \`brood steer\` gives it a message.`);
 
 export function checkResumable(state: RunState, { message, fresh, compact, flags }: Resume): void {
   const { id, plan, ended, aborting, topLevel } = state;

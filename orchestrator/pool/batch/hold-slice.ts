@@ -19,8 +19,7 @@ export async function withSlice(
   const hold = new Hold(database, claim);
   const root = await mkdtemp(join(folder, "slice-"));
   try {
-    const replica = await Replica.open(database, key, root);
-    replica.close();
+    const replica = await Replica.fetch(database, key, root);
     const writer = await RunWriter.replicate(replica.run, hold);
     try {
       await work(writer);

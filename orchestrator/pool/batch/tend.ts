@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { timeIsUp } from "../../engine/run-limits.ts";
 import { ASKED_TO_STOP } from "../../engine/suspension.ts";
 import { untilSent } from "../enqueue.ts";
-import { live, type Machine } from "../life.ts";
+import { type Attempt, live, type Machine } from "../life.ts";
 import type { Sql } from "../sql.ts";
 import type { NextForBatch } from "../workflows.ts";
 import { nextMove } from "./next-move.ts";
@@ -15,12 +15,7 @@ const POLL_MS = 250;
  * A batch's activity. It waits until there are slices for its workflow to start, which are those after `turn`. The
  * batch's own start and end are each a short life.
  */
-export async function tend(
-  machine: Machine,
-  key: string,
-  turn: number,
-  attempt: Parameters<typeof live>[2],
-): Promise<NextForBatch> {
+export async function tend(machine: Machine, key: string, turn: number, attempt: Attempt): Promise<NextForBatch> {
   const { database } = machine.pool;
   await untilSent(database, key);
   while (!attempt.signal.aborted) {

@@ -6,7 +6,7 @@ import { Git } from "../../workspace/git.ts";
 import { DatabaseAway } from "../database.ts";
 import { insertRun } from "../enqueue.ts";
 import { packProject } from "../files/pack-project.ts";
-import type { Machine } from "../life.ts";
+import type { Attempt, Machine } from "../life.ts";
 import { clearLife, lockLifeFolder, makeLifeFolder, markOf } from "../life-folder.ts";
 import type { Pool } from "../pool.ts";
 import type { Sql } from "../sql.ts";
@@ -19,11 +19,7 @@ import { lockSchedule, readSchedules, type Schedule } from "./schedule.ts";
 const MAX_FAILURE_CHARACTERS = 2000;
 
 /** The activity: one try at making a schedule's run. However often it is repeated, one time gets one run. */
-export async function fire(
-  machine: Machine,
-  attempt: Try,
-  { workflow, scheduledAt, signal }: { workflow: string; scheduledAt: number; signal: AbortSignal },
-): Promise<Fired> {
+export async function fire(machine: Machine, attempt: Try, { workflow, scheduledAt, signal }: Attempt): Promise<Fired> {
   const { pool } = machine;
   const key = hash("sha256", attempt.execution).slice(0, 10);
   const schedule = await pool.database.transaction(async (sql) => {

@@ -42,7 +42,7 @@ async function resume(context: ServiceContext, request: Resume & { replaces: str
   } catch (error) {
     if (error instanceof Overtaken) throw error;
     const state = await readOutline(context, run);
-    const why = redact(messageOf(error), await secretsFor(state, context.env));
+    const why = redact(messageOf(error), await secretsFor(context, state));
     await noteSetback(context, run, `resume-${replaces}`, `\`brood resume --all\` could not resume the run: ${why}`);
     throw error;
   }

@@ -82,7 +82,7 @@ class Watchdog {
       const isDone = await withWriter(context, this.#id, async (writer) => {
         if (!(await this.#isInCharge())) return true;
         const { state } = writer;
-        writer.secrets = await secretsFor(state, context.env);
+        writer.secrets = await secretsFor(context, state);
         if (cancellation && nextResumeOf(state)) writer.record({ type: "resume.cancelled", ...cancellation });
         if (!state.ended) await takeOver(writer, context.env);
         return true;

@@ -14,7 +14,7 @@ import { askSupervisor } from "../../pool/inbox.ts";
 import type { Pool } from "../../pool/pool.ts";
 import { type RunRow, readRow } from "../../pool/run-row.ts";
 import { ANSWER_MS, checkSize } from "../../store/socket.ts";
-import { readRun, type ServiceContext, seenFromHere } from "../context.ts";
+import { readRun, type ServiceContext } from "../context.ts";
 import { commandOffline } from "../offline.ts";
 import { POLL_MS, REACH_MS } from "../reach.ts";
 import { secretsFor } from "../secrets.ts";
@@ -100,7 +100,7 @@ async function toSlice({ context, pool, row, state }: Batch, key: string, comman
   if (!unlock) return false;
   try {
     return await withSlice(pool, key, async (slice) => {
-      slice.secrets = await secretsFor(seenFromHere(context, state), context.env);
+      slice.secrets = await secretsFor(context, state);
       // Only while its approval is still open does the journal show that a call never ran, and so may run.
       if (command.action === "answer") closeOpenSpans(slice);
       slice.record(commandToEvent(command, slice.state));

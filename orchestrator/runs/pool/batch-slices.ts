@@ -26,7 +26,7 @@ export async function changeSlices(
     for (const until = performance.now() + REACH_MS; !(await changeOne(key)); await sleep(POLL_MS))
       if (performance.now() > until) throw new DatabaseAway(`Another process holds the slice ${key}.`);
   }
-  (await Replica.open(database, writer.id, writer.paths.store)).close();
+  await Replica.fetch(database, writer.id, writer.paths.store);
   writer.catchUp();
 }
 

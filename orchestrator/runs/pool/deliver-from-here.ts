@@ -20,8 +20,8 @@ export async function deliverFromHere(context: ServiceContext, pool: Pool, write
     await withSideFiles(context, pool, id, (here) => exportEnded(here, id, { after, upTo: state.seq }));
     const row = await readRow(pool.database, id);
     if (row.dueInMs !== null || (!started.notifies && started.sampled === undefined)) return;
-    const temporal = await (await import("../../pool/temporal.ts")).connectTemporal(pool);
-    await enqueueDelivery(pool, temporal, row).finally(() => temporal.close());
+    const { withTemporal } = await import("../../pool/temporal.ts");
+    await withTemporal(pool, (temporal) => enqueueDelivery(pool, temporal, row));
   } catch (error) {
     context.warn(`No machine may send the last spans and notices of run ${id}: ${messageOf(error)}`);
   }

@@ -86,8 +86,4 @@ async function closeLastStart(pool: Pool, life: Life): Promise<void> {
 
 const rootOf = ({ folder }: Life) => join(folder, "store");
 
-async function pull({ database }: Pool, life: Life): Promise<Replica> {
-  const replica = await Replica.open(database, life.key, rootOf(life));
-  replica.close();
-  return replica;
-}
+const pull = ({ database }: Pool, life: Life) => Replica.fetch(database, life.key, rootOf(life));

@@ -30,14 +30,14 @@ export async function prepare(pool: Pool, life: Life, sent: Sent, writer: RunWri
   const common = { ...request, inPool: { isAutomatic: !claim?.request } };
   // Only the slices of a batch work with its files.
   if (!isFirst && !isWholeBatch(sent.plan)) await fetchFiles(database, key, writer.paths, { cache });
+  const plan = sent.plan.kind === "workflow" ? { ...sent.plan, file: resolve(cwd, sent.plan.file) } : sent.plan;
   const started = await placeOnMachine(writer, checkout, {
     mark: markOf(folder),
     flags: { ...(isFirst ? sent.flags : writer.state.started.flags), ...flags },
-    isBatch: sent.plan.kind === "batch",
-    workflow: sent.plan.kind === "workflow" ? resolve(cwd, sent.plan.file) : undefined,
+    isBatch: plan.kind === "batch",
+    workflow: plan.kind === "workflow" ? plan.file : undefined,
   });
   if (!isFirst) return { ...common, kind: "resume", run: writer.id, flags: { ...flags, ...own }, without: ["config"] };
-  const plan = sent.plan.kind === "workflow" ? { ...sent.plan, file: resolve(cwd, sent.plan.file) } : sent.plan;
   const { source, outer } = sent;
   return { ...common, kind: "new", plan, source, outer, cwd, started, flags: { ...sent.flags, ...flags, ...own } };
 }

@@ -19,7 +19,7 @@ import { folderNamed } from "../../workspace/checkpoints/folder.ts";
 import { keepAsPatches } from "../../workspace/travel/keep-as-patches.ts";
 import { keepOnBranch } from "../../workspace/travel/keep-on-branch.ts";
 import { Workspace } from "../../workspace/workspace.ts";
-import { type ServiceContext, seenFromHere } from "../context.ts";
+import type { ServiceContext } from "../context.ts";
 import type { RunListing } from "../list.ts";
 import type { Pruned } from "../pruned.ts";
 import { restoreWork } from "../restore.ts";
@@ -89,7 +89,7 @@ async function saveWork(context: ServiceContext, writer: RunWriter): Promise<Pru
     return { outcome: "unmerged", notes: [`Run ${id} has work that is not merged. Merge or prune it in ${where}.`] };
   }
   const workspace = new Workspace(writer, context.env);
-  writer.secrets = await secretsFor(seenFromHere(context, state), context.env);
+  writer.secrets = await secretsFor(context, state);
   await moveToReplica(context, writer);
   await restoreWork(writer, workspace, {});
   await writer.written();

@@ -3,7 +3,7 @@ import { relative } from "node:path";
 import { messageOf, UsageError } from "../../../system/errors.ts";
 import { findCheckout } from "../../../system/paths.ts";
 import { realPath } from "../../../system/real-path.ts";
-import { NO_PROMPT } from "../../pool/schedules/clone.ts";
+import { findCommit, NO_PROMPT } from "../../pool/schedules/clone.ts";
 import { readRepo } from "../../pool/schedules/repo.ts";
 import { runEnvironment } from "../../settings/models/provider-keys.ts";
 import { Git } from "../../workspace/git.ts";
@@ -56,7 +56,7 @@ async function checkRef(git: Git, ref: string): Promise<void> {
 
 async function firstKnown(git: Git, names: (string | undefined)[]): Promise<string | undefined> {
   for (const name of names) {
-    const commit = name && (await git.ask("rev-parse", "--quiet", "--verify", "--end-of-options", `${name}^{commit}`));
+    const commit = name && (await findCommit(git, name));
     if (commit) return commit;
   }
 }

@@ -9,15 +9,15 @@ import { packProject } from "../../pool/files/pack-project.ts";
 import type { Pool } from "../../pool/pool.ts";
 import { describeWait, readRow, readSent } from "../../pool/run-row.ts";
 import type { PersonsRequest, Sent } from "../../pool/sent.ts";
-import { connectTemporal, type Temporal } from "../../pool/temporal.ts";
+import { type Temporal, withTemporal } from "../../pool/temporal.ts";
 import { projectFolder } from "../../settings/project.ts";
 import { settingsGivenIn } from "../../settings/sent/given.ts";
 import { packSettings } from "../../settings/sent/pack.ts";
 import { repackSettings } from "../../settings/sent/repack.ts";
 import { redactFields } from "../../store/redact-event.ts";
-import { readRun, type ServiceContext, seenFromHere } from "../context.ts";
+import { readRun, type ServiceContext } from "../context.ts";
 import { checkRequest } from "../preflight.ts";
-import { checkResumable } from "../resume.ts";
+import { checkResumable, stillLive } from "../resume.ts";
 import { secretsFor } from "../secrets.ts";
 import type { NewRun, Resume } from "../start-request.ts";
 import { checkTasksHere } from "./batch-check.ts";
@@ -40,14 +40,11 @@ export async function sendStart(
 ): Promise<Queued> {
   if (request.commandEnv)
     throw new UsageError("An environment cannot go to a pool: each machine has its own. Leave out `env`.");
-  const temporal = await connectTemporal(pool);
-  try {
-    if (request.kind === "resume") return await sendResume(context, pool, temporal, request, cwd);
+  return withTemporal(pool, async (temporal) => {
+    if (request.kind === "resume") return sendResume(context, pool, temporal, request, cwd);
     const { sent, request: first } = await packRun(pool, request).finally(() => signal?.throwIfAborted());
     return { run: await enqueueRun(pool, temporal, sent, first), after: 0, warnings: first.warnings };
-  } finally {
-    await temporal.close();
-  }
+  });
 }
 
 /** Checks what can be checked without a machine's keys and programs, and stores the project's files. */
@@ -93,22 +90,20 @@ export function portable(plan: Plan, cwd: string, travels: (path: string) => boo
 async function sendResume(context: ServiceContext, pool: Pool, temporal: Temporal, resume: Resume, cwd: string) {
   const { database, env } = pool;
   const { run: id, interactive = false, message, fresh, allowMissing, compact, restore } = resume;
-  const isLive = () =>
-    new UsageError(`Run ${id} is live. \`brood watch ${id}\` shows it, and \`brood steer\` gives it a message.`);
   if (compact) throw new UsageError(`Run ${id} is a pool's, and can be compacted only while it is live.`);
   if (restore) throw new UsageError(`Run ${id} is a pool's, which never works in your files. Leave out --restore.`);
   const row = await readRow(database, id);
-  if (row.isHeld) throw isLive();
+  if (row.isHeld) throw stillLive(id);
   const earlier = await readSent(database, id);
   const { config, settings, ...given } = resume.flags;
-  const { hasConfig, hasSettings } = settingsGivenIn({ cwd, flags: resume.flags });
   if (row.hasRequest) {
+    const { hasConfig, hasSettings } = settingsGivenIn({ cwd, flags: resume.flags });
     const hasOthers = hasSettings || (hasConfig && config !== earlier.settings.given.config);
     const howToChange = `To change it, first: brood suspend ${id}`;
     // A new workflow is all that such a resume can add, should Temporal have lost the first.
     if (message !== undefined || fresh || hasOthers || Object.values(given).some((value) => value !== undefined))
       throw new UsageError(`Run ${id} is queued already. ${describeWait(row) ?? ""}\n${howToChange}`);
-    if (!(await enqueueResume(pool, temporal, row, { sent: earlier }))) throw isLive();
+    if (!(await enqueueResume(pool, temporal, row, { sent: earlier }))) throw stillLive(id);
     return {
       run: id,
       after: row.seq,
@@ -123,7 +118,7 @@ async function sendResume(context: ServiceContext, pool: Pool, temporal: Tempora
   const isHome = earlier.sender.host === hostname() && earlier.sender.project === projectFolder(cwd);
   const invocation = { cwd: earlier.sender.cwd, flags: { ...earlier.flags, ...resume.flags }, env };
   const afresh = isHome ? await repackSettings(earlier.settings, invocation) : undefined;
-  if (!isHome && (hasConfig || hasSettings))
+  if (!isHome && Object.values(settingsGivenIn({ cwd, flags: resume.flags })).includes(true))
     throw new UsageError(
       `Run ${id} can be given other settings only where it was sent from: ${earlier.sender.project} on ${earlier.sender.host}.`,
     );
@@ -131,8 +126,8 @@ async function sendResume(context: ServiceContext, pool: Pool, temporal: Tempora
   const warnings = [...(resume.warnings ?? []), ...(afresh?.warnings ?? []), ...ofWorkflow];
   const sent = { ...earlier, workflowCode, settings: afresh?.sent ?? earlier.settings };
   // No machine knows this person's secrets.
-  const secrets = afresh?.secrets ?? (await secretsFor(seenFromHere(context, state), env));
+  const secrets = afresh?.secrets ?? (await secretsFor(context, state));
   const request = { interactive, fresh, allowMissing, warnings, ...redactFields({ message, flags: given }, secrets) };
-  if (!(await enqueueResume(pool, temporal, row, { sent, request }))) throw isLive();
+  if (!(await enqueueResume(pool, temporal, row, { sent, request }))) throw stillLive(id);
   return { run: id, after: row.seq, warnings };
 }

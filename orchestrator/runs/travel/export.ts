@@ -14,7 +14,7 @@ import { CheckpointStore } from "../../workspace/checkpoints/store.ts";
 import { RunObjects } from "../../workspace/travel/pack.ts";
 import { saveAllWork } from "../../workspace/travel/save.ts";
 import { Workspace } from "../../workspace/workspace.ts";
-import { type ServiceContext, seenFromHere } from "../context.ts";
+import type { ServiceContext } from "../context.ts";
 import { fetchOwnFiles, withWriter } from "../offline.ts";
 import { restoreWork } from "../restore.ts";
 import { secretsFor } from "../secrets.ts";
@@ -31,7 +31,7 @@ export async function exportRun(context: ServiceContext, id: string, request: Ex
     const { env } = context;
     await fetchOwnFiles(context, writer);
     await takeOver(writer, env);
-    writer.secrets = await secretsFor(seenFromHere(context, writer.state), env);
+    writer.secrets = await secretsFor(context, writer.state);
     const workspace = new Workspace(writer, env);
     for (const note of await restoreWork(writer, workspace, {})) context.warn(note);
     await writer.written();
