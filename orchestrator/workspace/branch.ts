@@ -12,10 +12,12 @@ import { commitOn, isAncestor, mergeTrees, objectOf } from "./trees.ts";
 // is for pushing, so it gets the same commits without the snapshot.
 
 /** Keeps the work's commit from git's garbage collection. It is no branch, so a push leaves it alone. */
-export const workRefOf = ({ branch }: Worktree) => `refs/brood-work/${branch.replace(/^brood[/-]/, "")}`;
+export const WORK_REFS = "refs/brood-work/";
+
+export const workRefOf = ({ branch }: Worktree) => WORK_REFS + branch.replace(/^brood[/-]/, "");
 /** In place of that once `prune --branches` has removed it, for as long as the run is stored. */
 export const LANDED_REFS = "refs/brood-landed/";
-export const landedRefOf = (worktree: Worktree) => workRefOf(worktree).replace("refs/brood-work/", LANDED_REFS);
+export const landedRefOf = (worktree: Worktree) => workRefOf(worktree).replace(WORK_REFS, LANDED_REFS);
 export const branchRefOf = ({ branch }: Worktree) => `refs/heads/${branch}`;
 
 export const tipOf = (git: Git, worktree: Worktree) => objectOf(git, branchRefOf(worktree));

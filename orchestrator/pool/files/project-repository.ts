@@ -1,6 +1,7 @@
 import { UsageError } from "../../../system/errors.ts";
 import { type Git, GitError } from "../../workspace/git.ts";
 import { cutOff } from "../../workspace/travel/commits.ts";
+import { PARTIAL_CLONE } from "../../workspace/travel/objects.ts";
 import { originOf } from "../../workspace/travel/same-project.ts";
 
 /** What is sent of the commits before the run. `git` walks just those. */
@@ -40,10 +41,7 @@ export async function readRepository(git: Git) {
     const only = { oldest: [commit], isShallow: true };
     const cut = await cutOff(store, scratch, only);
     const least = await sizeOf(cut, commit);
-    if (least === undefined)
-      throw new UsageError(
-        "This partial clone lacks some of the project's files. First: git fetch --refetch --no-filter",
-      );
+    if (least === undefined) throw new UsageError(PARTIAL_CLONE);
     const warning = "This partial clone lacks some of its history, so the run gets only its last commit.";
     return { git: cut, ...only, bytes: least, warnings: [warning] };
   }

@@ -8,16 +8,14 @@ import { UsageError } from "../../../system/errors.ts";
 import { clipLine } from "../../../system/text/clip.ts";
 import { formatList } from "../../../system/text/list.ts";
 import { namesOf } from "../../../system/text/names.ts";
-import { shownName } from "../../../system/text/shown-name.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
+import { describeReverted } from "../../workspace/checkpoints/undo-report.ts";
 import { Workspace } from "../../workspace/workspace.ts";
 import { whenHeld } from "../apply.ts";
 import { readRun, type ServiceContext } from "../context.ts";
 import { endDecided } from "../offline.ts";
 import { rewindFiles } from "./rewind-files.ts";
 import { type Moment, pathsIn, RunHistory } from "./rewind-points.ts";
-
-const DEEDS = { added: "restored", modified: "changed", deleted: "removed" };
 
 /** What goes back. */
 export interface RewindChoice {
@@ -98,7 +96,7 @@ async function goBackInFiles(
   const { files, left } = await new Workspace(writer, env).alone((_, store, signal) =>
     rewindFiles({ store, writer, signal }, history, to, leave),
   );
-  const lines = files.map(({ path, change }) => `${shownName(path)} (${DEEDS[change]})`);
+  const lines = files.map(describeReverted);
   return [formatList("These files went back", lines) || "No file was changed.", ...left];
 }
 

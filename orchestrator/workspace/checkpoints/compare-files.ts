@@ -8,8 +8,8 @@ import { statsOf } from "../fingerprint.ts";
 import { GitError } from "../git.ts";
 import type { Folder } from "./folder.ts";
 import { applyRound, wholeChanges } from "./replay.ts";
-import { blobIdOf, type CheckpointStore } from "./store.ts";
-import { readVersion, toEntry } from "./versions.ts";
+import type { CheckpointStore } from "./store.ts";
+import { isSame, readVersion, toEntry } from "./versions.ts";
 
 /** A file that a run has changed: as it is now, with the run's work and without. Others' later changes are in all. */
 export interface Compared {
@@ -67,11 +67,7 @@ export function isTouchedSinceStop(run: RunState, { root }: Folder, path: string
 
 function readNow(store: CheckpointStore, { root }: Folder, { path, before, after }: Transition): Promise<Version> {
   const stored = [before, after].map((version) => toEntry(version).object);
-  const add = async (content: Buffer) => {
-    const id = blobIdOf(content);
-    return stored.includes(id) ? id : store.add(content);
-  };
-  return readVersion(root, path, { add });
+  return readVersion(root, path, store.besides(new Set(stored)));
 }
 
 /** For files that someone else has changed. The work is missing from one if to take it back would change nothing. */
@@ -109,10 +105,4 @@ async function compareLines(store: CheckpointStore, { before, after }: Transitio
       ? removed.every((line) => inFound.has(line))
       : Math.abs(found.length - old.length) < Math.abs(found.length - made.length);
   return before !== null && !hasAdded && isBack ? "missing" : "present";
-}
-
-/** As git sees it, since another checkout gives its files other permissions. */
-function isSame(a: Version, b: Version): boolean {
-  const [one, other] = [toEntry(a), toEntry(b)];
-  return one.mode === other.mode && one.object === other.object;
 }

@@ -17,7 +17,7 @@ import { describeUnkept, keptSteps } from "./kept-steps.ts";
 import { patchesOf } from "./patch.ts";
 import { netChanges } from "./replay.ts";
 import { CheckpointStore } from "./store.ts";
-import { toEntry } from "./versions.ts";
+import { isSame } from "./versions.ts";
 
 export interface DiffSource {
   run: RunState;
@@ -80,10 +80,7 @@ function namesOnly(changes: Transition[]): FileDiff[] {
 function describeLimits(changes: Transition[]): string[] {
   const groups = [...Map.groupBy(changes, ({ path }) => path)];
   const inStretches = groups.flatMap(([path, stretches]) => (stretches.length > 1 ? path : []));
-  const inModeOnly = changes.flatMap(({ path, before, after }) => {
-    const [old, next] = [toEntry(before), toEntry(after)];
-    return old.mode === next.mode && old.object === next.object ? path : [];
-  });
+  const inModeOnly = changes.flatMap(({ path, before, after }) => (isSame(before, after) ? path : []));
   return [
     inStretches.length > 0 &&
       `Someone else changed the same lines in between, so these files have several patches, which may not apply in a row: ${namesOf(inStretches)}`,

@@ -55,6 +55,16 @@ export class CheckpointStore {
     return id;
   }
 
+  /** For a caller who knows that it has these blobs, which may lie in a pack, where `add` does not look. */
+  besides(stored: Set<string>): Pick<CheckpointStore, "add"> {
+    return {
+      add: async (content) => {
+        const id = blobIdOf(content);
+        return stored.has(id) ? id : this.add(content);
+      },
+    };
+  }
+
   read(id: string): Promise<Buffer> {
     return this.git.bytes("", "cat-file", "blob", id);
   }

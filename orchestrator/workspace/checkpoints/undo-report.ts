@@ -14,13 +14,15 @@ import { describeUnkept } from "./kept-steps.ts";
 const DEEDS = { added: "restored", modified: "changed", deleted: "removed" };
 const UNLESS = "unless you add --uncertain";
 
+export const describeReverted = ({ path, change }: ChangedFile) => `${shownName(path)} (${DEEDS[change]})`;
+
 export function describeDone(
   folder: Folder,
   { agent, redo }: UndoRequest,
   { files, needless, hasEarlier }: { files: ChangedFile[]; needless: string[]; hasEarlier?: boolean },
 ): string[] {
   const title = `${redo ? "Put back" : "Took back"} the changes of ${agent === undefined ? "the run" : `agent ${agent}`}`;
-  const lines = files.map(({ path, change }) => `${shownName(path)} (${DEEDS[change]})`);
+  const lines = files.map(describeReverted);
   const emptied = findEmptiedRepositories(folder, files);
   return [
     formatList(title, lines, lines.length) || "No file was changed.",

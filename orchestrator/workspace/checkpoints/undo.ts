@@ -22,7 +22,7 @@ import { Extras } from "./extras.ts";
 import { type Folder, folderNamed, fromProject } from "./folder.ts";
 import { describeLeave, usableRounds } from "./kept-steps.ts";
 import { applyRound } from "./replay.ts";
-import { blobIdOf, type CheckpointStore } from "./store.ts";
+import type { CheckpointStore } from "./store.ts";
 import { describeDone, describeLeft } from "./undo-report.ts";
 import { checkOut, permissionsOf, readVersion, toEntry, treeWith } from "./versions.ts";
 
@@ -114,14 +114,10 @@ async function changesFor(store: CheckpointStore, folder: Folder, rounds: Transi
   const found = new Map<string, { fingerprint?: string; version: Version }>();
   // Most files are as the run left them, and so are in the store already.
   const stored = new Set(rounds.flat().map(({ before }) => toEntry(before).object));
-  const add = async (content: Buffer) => {
-    const id = blobIdOf(content);
-    return stored.has(id) ? id : store.add(content);
-  };
   for (const path of new Set(rounds.flat().map(({ path }) => path))) {
     // The fingerprint comes first: if it still holds when the file is replaced, the version is what that held.
     const fingerprint = fingerprintOf(folder.root, path);
-    found.set(path, { fingerprint, version: await readVersion(folder.root, path, { add }) });
+    found.set(path, { fingerprint, version: await readVersion(folder.root, path, store.besides(stored)) });
   }
   const files = new Map(Array.from(found, ([path, { version }]) => [path, version]));
   const conflicts = new Set([...files].flatMap(([path, version]) => (isKept(version) ? [] : path)));

@@ -42,6 +42,9 @@ export function permissionsOf(version: Version): number | undefined {
   return version?.startsWith("10") ? Number.parseInt(version, 8) & 0o7777 : undefined;
 }
 
+/** Whether it is a file that is closed to all but its owner. */
+export const isPrivate = (version: Version) => ((permissionsOf(version) ?? 0o077) & 0o077) === 0;
+
 export function withPermissions(version: Version, permissions: number | undefined): Version {
   if (permissions === undefined || permissionsOf(version) === undefined) return version;
   return `${(constants.S_IFREG | permissions).toString(8)} ${toEntry(version).object}`;
@@ -71,4 +74,10 @@ export function checkOut(git: Git, tree: string, folder: string): Promise<void> 
     await indexed.run("read-tree", tree);
     await indexed.with({ GIT_WORK_TREE: folder }, folder).run("checkout-index", "--all");
   });
+}
+
+/** As git sees it, since another checkout gives its files other permissions. */
+export function isSame(a: Version, b: Version): boolean {
+  const [one, other] = [toEntry(a), toEntry(b)];
+  return one.mode === other.mode && one.object === other.object;
 }

@@ -1,12 +1,12 @@
 import type { WorktreeState } from "../../../state/state.ts";
 import { messageOf } from "../../../system/errors.ts";
-import { LANDED_REFS } from "../branch.ts";
+import { LANDED_REFS, WORK_REFS } from "../branch.ts";
 import { type Git, GitError } from "../git.ts";
 import { objectOf } from "../trees.ts";
 import { branchesInUse, parseOwnBranch } from "./branches.ts";
 import { History, type Ref } from "./history.ts";
 
-const [HEADS, REMOTES, WORK] = ["refs/heads/", "refs/remotes/", "refs/brood-work/"];
+const [HEADS, REMOTES] = ["refs/heads/", "refs/remotes/"];
 
 export interface PrunedBranch {
   /** A branch, or a ref that holds work and has no branch. */
@@ -90,7 +90,15 @@ async function remove(git: Git, own: OwnRef, work: OwnRef | undefined, { worktre
 
 async function listRefs(git: Git) {
   const format = "--format=%(if)%(symref)%(then)%(else)%(refname) %(objectname) %(tree)%(end)";
-  const lines = await git.lines("for-each-ref", format, "--sort=version:refname", HEADS, REMOTES, WORK, LANDED_REFS);
+  const lines = await git.lines(
+    "for-each-ref",
+    format,
+    "--sort=version:refname",
+    HEADS,
+    REMOTES,
+    WORK_REFS,
+    LANDED_REFS,
+  );
   const refs = lines
     .map((line) => line.split(" "))
     .map(([ref = "", commit = "", tree = ""]) => ({ ref, commit, tree }));
@@ -106,5 +114,10 @@ async function listRefs(git: Git) {
     ref.startsWith(HEADS)
       ? !parseOwnBranch(ref.slice(HEADS.length))
       : ref.startsWith(REMOTES) && !parseOwnBranch(ref.slice(ref.lastIndexOf("/brood") + 1));
-  return { persons: refs.filter(isPersons), branches: under(HEADS), works: under(WORK), landed: under(LANDED_REFS) };
+  return {
+    persons: refs.filter(isPersons),
+    branches: under(HEADS),
+    works: under(WORK_REFS),
+    landed: under(LANDED_REFS),
+  };
 }

@@ -5,7 +5,7 @@ import type { Start } from "../../../protocol/worktree-events.ts";
 import type { RunState } from "../../../state/state.ts";
 import { worktreesOf } from "../../../state/tree.ts";
 import type { Git } from "../git.ts";
-import { borrowing, lackedBy } from "./objects.ts";
+import { copyObjects, lackedBy } from "./objects.ts";
 
 /** Gives a repository the commits and trees that a pool's run names, from its checkpoints. No ref or file changes. */
 export async function copyCommits(git: Git, run: RunState, { from, to }: { from: string; to: string }): Promise<void> {
@@ -25,13 +25,7 @@ export async function copyCommits(git: Git, run: RunState, { from, to }: { from:
     return source.feed(`${revisions.join("\n")}\n`, "rev-list", "--objects", "--no-object-names", "--stdin");
   });
   const lacked = await lackedBy(git, to, listed.split("\n").filter(Boolean));
-  if (lacked.size > 0)
-    await borrowing(git.inRepository(to), from).feed(
-      `${[...lacked].join("\n")}\n`,
-      "pack-objects",
-      "--quiet",
-      join(to, "objects/pack/pack"),
-    );
+  await copyObjects(git, { from, to }, lacked);
 }
 
 /** A git that looks for no parents where the history that was sent ends, or that of a shallow `repository`. */

@@ -3,6 +3,9 @@ import { UsageError } from "../../../system/errors.ts";
 import { CheckpointStore } from "../checkpoints/store.ts";
 import type { Git } from "../git.ts";
 
+export const PARTIAL_CLONE =
+  "This partial clone lacks some of the project's files. First: git fetch --refetch --no-filter";
+
 /** Checkpoints name their objects by SHA-1, and git cannot mix two formats. */
 export async function checkObjectFormat(git: Git): Promise<void> {
   const format = await git.run("rev-parse", "--show-object-format");
@@ -20,10 +23,7 @@ export async function checkWhole(git: Git, trees: string[]): Promise<void> {
     "--missing=print",
     "--stdin",
   );
-  if (listed.includes("?"))
-    throw new UsageError(
-      "This partial clone lacks some of the project's files. First: git fetch --refetch --no-filter",
-    );
+  if (listed.includes("?")) throw new UsageError(PARTIAL_CLONE);
 }
 
 /** Those of these names that git has no object for. */
@@ -49,15 +49,14 @@ export async function copyTrees(git: Git, { from, to }: { from: string; to: stri
   const listed = await git
     .inRepository(from)
     .feed(`${trees.join("\n")}\n`, "rev-list", "--objects", "--no-object-names", "--stdin");
-  const target = git.inRepository(to);
-  const lacked = await lackedAmong(target, listed.split("\n"));
-  if (lacked.size === 0) return;
-  await borrowing(target, from).feed(
-    `${[...lacked].join("\n")}\n`,
-    "pack-objects",
-    "--quiet",
-    join(to, "objects/pack/pack"),
-  );
+  await copyObjects(git, { from, to }, await lackedAmong(git.inRepository(to), listed.split("\n")));
+}
+
+/** Gives a repository just these objects from another, as one pack. */
+export async function copyObjects(git: Git, { from, to }: { from: string; to: string }, objects: Set<string>) {
+  if (objects.size === 0) return;
+  const input = `${[...objects].join("\n")}\n`;
+  await borrowing(git.inRepository(to), from).feed(input, "pack-objects", "--quiet", join(to, "objects/pack/pack"));
 }
 
 /** A git that can also read the objects of another repository. */

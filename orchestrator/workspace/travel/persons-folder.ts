@@ -1,4 +1,4 @@
-import { isKept, type Version } from "../../../protocol/changes.ts";
+import type { Version } from "../../../protocol/changes.ts";
 import { changesInEffect } from "../../../state/change-selection.ts";
 import { PERSONS_FOLDER } from "../../../state/changes.ts";
 import type { RunState } from "../../../state/state.ts";
@@ -10,7 +10,7 @@ import { compareWithFiles, hasUnseenWriters } from "../checkpoints/compare-files
 import { folderNamed, fromRoot, holdsHome } from "../checkpoints/folder.ts";
 import { keptSteps } from "../checkpoints/kept-steps.ts";
 import type { CheckpointStore } from "../checkpoints/store.ts";
-import { EMPTY_TREE, permissionsOf } from "../checkpoints/versions.ts";
+import { EMPTY_TREE, isPrivate } from "../checkpoints/versions.ts";
 import { statsOf } from "../fingerprint.ts";
 import type { Git } from "../git.ts";
 import { entriesOf, objectOf, overlay, treeOf } from "../trees.ts";
@@ -65,7 +65,6 @@ export async function savePersonsFolder(
       `Not all that the run did is on record. These files were saved since it began, and count as its work with all that was uncommitted of them: ${namesOf(unexplained)}`,
     mixed.length > 0 && `Later changes to the same lines of these files count as the run's work: ${namesOf(mixed)}`,
   ];
-  const isPrivate = (version: Version) => isKept(version) && ((permissionsOf(version) ?? 0o077) & 0o077) === 0;
   const privateFiles = taken.flatMap(({ path, withWork }) => (isPrivate(withWork) ? path : []));
   return {
     saved: { agent: SHARED_WORKTREE, head, base, work, files: await filesBetween(git, base, work), privateFiles },

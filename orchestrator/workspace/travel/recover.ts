@@ -12,7 +12,7 @@ import { folderNamed, fromRoot } from "../checkpoints/folder.ts";
 import { ignoredBy, isRuleFile } from "../checkpoints/ignore-rules.ts";
 import type { ChangeRecorder } from "../checkpoints/recorder.ts";
 import type { CheckpointStore } from "../checkpoints/store.ts";
-import { isInReach, permissionsOf } from "../checkpoints/versions.ts";
+import { isInReach, isPrivate } from "../checkpoints/versions.ts";
 import { publishWork } from "../close.ts";
 import { commitMessageOf } from "../closing.ts";
 import type { Git } from "../git.ts";
@@ -118,7 +118,7 @@ async function readWork(git: Git, store: CheckpointStore, run: RunState, worktre
   ];
   return {
     tree: prepared?.after ? await undoSetUp(git, tree, { ...prepared, after: prepared.after }) : tree,
-    privateFiles: kept.flatMap(([path, version]) => (((permissionsOf(version) ?? 0o077) & 0o077) === 0 ? path : [])),
+    privateFiles: kept.flatMap(([path, version]) => (isPrivate(version) ? path : [])),
     notes: notes.filter((note) => note !== false),
   };
 }
