@@ -37,7 +37,7 @@ export class SideFiles {
     for (const path of here.keys()) if (!this.#stored.has(path)) rmSync(join(this.#paths.run, path), { force: true });
     for (const [path, content] of this.#stored) {
       const file = join(this.#paths.run, path);
-      if (here.get(path)?.equals(content) || !this.#places.some((place) => isWithin(place, file))) continue;
+      if (here.get(path)?.equals(content) || !this.#locations.some((location) => isWithin(location, file))) continue;
       mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
       // Another command may be reading it.
       const draft = join(this.#paths.run, `side-file.${process.pid}.part`);
@@ -63,16 +63,18 @@ export class SideFiles {
     this.#stored = here;
   }
 
-  get #places(): string[] {
+  get #locations(): string[] {
     const { bookmarks, notices, setbacks } = this.#paths;
     return [bookmarks, notices, setbacks];
   }
 
   /** By their paths from the run's folder. A lock is of one machine, and to read it would drop it. */
   #read(): Map<string, Buffer> {
-    const files = this.#places
+    const files = this.#locations
       .filter(existsSync)
-      .flatMap((place) => (statSync(place).isDirectory() ? readdirSync(place).map((name) => join(place, name)) : place))
+      .flatMap((location) =>
+        statSync(location).isDirectory() ? readdirSync(location).map((name) => join(location, name)) : location,
+      )
       .filter((file) => !file.endsWith(".lock"));
     const contents = new Map<string, Buffer>();
     for (const file of files) {

@@ -7,6 +7,7 @@ import { syncToDisk } from "../../system/sync.ts";
 import { shownName } from "../../system/text/shown-name.ts";
 import type { PlannedStep } from "./apply-plan.ts";
 import { EMPTY_FOLDER, fingerprintOf, statsOf } from "./fingerprint.ts";
+import { tryTo } from "./try-to.ts";
 
 /** A file is no longer what the changes were made for. */
 export class ChangedMeanwhile extends UsageError {
@@ -47,7 +48,7 @@ export class Staging {
       if (!source) continue;
       await copy(source, staged);
       if (mode === undefined) continue;
-      if (owner) attempt(() => fs.chownSync(staged, owner.uid, owner.gid)); // Only root may give a file away.
+      if (owner) tryTo(() => fs.chownSync(staged, owner.uid, owner.gid)); // Only root may give a file away.
       fs.chmodSync(staged, mode);
       syncToDisk(staged);
       await letOthersRun();
@@ -104,7 +105,7 @@ export class Staging {
     if (before && after) {
       fs.rmSync(old, { force: true });
       // A second name keeps the old bytes while the first is never free. Not every file system has such names.
-      if (!attempt(() => fs.linkSync(target, old))) fs.cpSync(target, old, { verbatimSymlinks: true });
+      if (!tryTo(() => fs.linkSync(target, old))) fs.cpSync(target, old, { verbatimSymlinks: true });
     }
     if (after) fs.renameSync(this.#at(`new-${index}`), target);
     else fs.renameSync(target, old);
@@ -135,14 +136,4 @@ export class Staging {
 async function copy(source: string, target: string): Promise<void> {
   if (fs.lstatSync(source).isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(source, "buffer"), target);
   else await fs.promises.copyFile(source, target, fs.constants.COPYFILE_FICLONE);
-}
-
-/** Returns whether it worked. */
-export function attempt(step: () => void): boolean {
-  try {
-    step();
-    return true;
-  } catch {
-    return false;
-  }
 }

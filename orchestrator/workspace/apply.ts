@@ -7,9 +7,10 @@ import { namesOf } from "../../system/text/names.ts";
 import { shownName } from "../../system/text/shown-name.ts";
 import type { RunWriter } from "../store/run-writer.ts";
 import { type FileChange, planSteps } from "./apply-plan.ts";
-import { attempt, ChangedMeanwhile, Staging } from "./apply-steps.ts";
+import { ChangedMeanwhile, Staging } from "./apply-steps.ts";
 import { withFilesLocked } from "./file-lock.ts";
 import { EMPTY_FOLDER, fingerprintOf } from "./fingerprint.ts";
+import { tryTo } from "./try-to.ts";
 
 type Intent = Draft<EventOf<"changes.applying">>;
 type Recorder = Pick<RunWriter, "record" | "written">;
@@ -95,7 +96,7 @@ export function finishChanges(writer: Recorder, intent: Intent): Promise<void> {
 
 /** For a folder whose changes have their end in the journal. What cannot be removed now is tried at the next resume. */
 export function removeStaging(folder: string): void {
-  attempt(() => rmSync(folder, { recursive: true, force: true }));
+  tryTo(() => rmSync(folder, { recursive: true, force: true }));
 }
 
 /** Resolves to why the changes were given up, if they were. */
@@ -112,7 +113,7 @@ async function carryOut(writer: Recorder, intent: Intent, prepare: (staging: Sta
   await writer.written();
   removeStaging(folder);
   // As git does, it leaves no folder that only held what was removed, unless that is the one in which work goes on.
-  const remove = (folder: string) => folder !== root && folder !== cwd && attempt(() => rmdirSync(folder));
+  const remove = (folder: string) => folder !== root && folder !== cwd && tryTo(() => rmdirSync(folder));
   for (const { path } of steps.filter(({ after }) => !after))
     for (let up = join(root, dirname(path)); remove(up); ) up = dirname(up);
   return undefined;

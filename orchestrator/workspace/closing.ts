@@ -28,7 +28,7 @@ export interface Closing extends Folders {
 }
 
 /** What becomes of its leftovers, for a sentence. */
-export const fateOf = ({ worktree, kept }: Folders) =>
+export const whereLeftoversGo = ({ worktree, kept }: Folders) =>
   worktree.isPooled ? "deleted with the run's folder on the pool's machine" : `kept in ${kept}`;
 
 export const foldersOf = ({ paths }: RunWriter, worktree: WorktreeState): Folders => ({

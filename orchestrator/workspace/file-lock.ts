@@ -8,6 +8,7 @@ import { Countdown } from "../../system/countdown.ts";
 import { lockExclusively } from "../../system/database.ts";
 import { UsageError } from "../../system/errors.ts";
 import { KeyedMutex } from "../../system/keyed-mutex.ts";
+import { tryTo } from "./try-to.ts";
 
 /** Paths share this many locks, which bounds both the lock files and the descriptors that a large merge holds. */
 const LOCKS = 256;
@@ -64,18 +65,10 @@ async function lock(name: string, held: AbortSignal): Promise<void> {
 /** Not in the store or under `TMPDIR`, if that can be helped: two runs need not agree on either. */
 function lockFolder(): string {
   const user = process.getuid?.();
-  const folder = join(isWritable("/tmp") ? "/tmp" : tmpdir(), `brood-locks-${user}`);
+  const parent = tryTo(() => accessSync("/tmp", constants.W_OK)) ? "/tmp" : tmpdir();
+  const folder = join(parent, `brood-locks-${user}`);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   if (lstatSync(folder).uid !== user)
     throw new UsageError(`Files cannot be locked, since ${folder} is another user's.`);
   return folder;
-}
-
-function isWritable(folder: string): boolean {
-  try {
-    accessSync(folder, constants.W_OK);
-    return true;
-  } catch {
-    return false;
-  }
 }

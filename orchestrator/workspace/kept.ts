@@ -2,11 +2,11 @@ import { accessSync, constants, existsSync, lstatSync, readdirSync } from "node:
 import { cp, mkdir, rename, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { namesOf } from "../../system/text/names.ts";
-import { attempt } from "./apply-steps.ts";
-import { type Folders, fateOf } from "./closing.ts";
+import { type Folders, whereLeftoversGo } from "./closing.ts";
 import { statsOf } from "./fingerprint.ts";
 import { bytesOf, type Checkout, type Git } from "./git.ts";
 import { embed, submoduleGitDir } from "./submodules.ts";
+import { tryTo } from "./try-to.ts";
 import type { WorkingFiles } from "./working-files.ts";
 
 // The folder that stays with the run, and holds what no commit could take from a worktree.
@@ -29,7 +29,7 @@ export async function dissolveInnerRepositories(
     moved.push(...inner.map((folder) => `${folder}.git`));
   }
   return moved.length > 0
-    ? [`A repository that it made became plain files. The history is ${fateOf(folders)}: ${namesOf(moved)}`]
+    ? [`A repository that it made became plain files. The history is ${whereLeftoversGo(folders)}: ${namesOf(moved)}`]
     : [];
 }
 
@@ -53,7 +53,7 @@ export async function restoreLeftovers(kept: string, root: string): Promise<void
     if (stats.isDirectory() && existsSync(target) && readdirSync(target).length === 0) submodules.add(target);
     return stats.isSymbolicLink()
       ? !lstatSync(target, { throwIfNoEntry: false })
-      : attempt(() => accessSync(source, constants.R_OK));
+      : tryTo(() => accessSync(source, constants.R_OK));
   };
   await cp(kept, root, { recursive: true, force: false, verbatimSymlinks: true, preserveTimestamps: true, filter });
 }

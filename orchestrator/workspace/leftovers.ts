@@ -1,13 +1,13 @@
 import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import { join, relative } from "node:path";
 import { namesOf } from "../../system/text/names.ts";
-import { attempt } from "./apply-steps.ts";
-import { type Closing, fateOf } from "./closing.ts";
+import { type Closing, whereLeftoversGo } from "./closing.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { bytesOf, type Checkout } from "./git.ts";
 import { noteTime, readNote } from "./notes.ts";
 import { changesInSubmodule } from "./submodules.ts";
 import { pathsBetween } from "./trees.ts";
+import { tryTo } from "./try-to.ts";
 import type { WorkingFiles } from "./working-files.ts";
 
 // What lies in a worktree that no commit can take.
@@ -38,7 +38,7 @@ export async function stampsOf(files: WorkingFiles, checkout: Checkout): Promise
 /** Git lists nothing that has the name `.git`, even where that is no repository. */
 function gitFoldersIn(root: string, folder: string, except: Set<string>): string[] {
   let entries: Dirent[] = [];
-  attempt(() => {
+  tryTo(() => {
     entries = readdirSync(join(root, folder), { withFileTypes: true });
   });
   return entries.flatMap((entry) => {
@@ -57,7 +57,7 @@ async function changedUnnoticed(files: WorkingFiles, checkout: Checkout, tree: s
   const touched = (await git.records("ls-tree", "-r", "-z", "--name-only", tree)).filter((path) => {
     if (noticed.has(path) || !path.isWellFormed() || files.unreadable.includes(path)) return false;
     let stats: Stats | undefined;
-    attempt(() => {
+    tryTo(() => {
       stats = lstatSync(join(checkout.root, path));
     });
     return stats?.isFile() && stats.ctimeMs >= since;
@@ -73,7 +73,7 @@ export async function findLeftovers(
   { tree, ...closing }: Closing & { tree: string },
 ) {
   const { written, worktree, kept } = closing;
-  const fate = fateOf(closing);
+  const where = whereLeftoversGo(closing);
   const unnoticed = await changedUnnoticed(files, checkout, tree);
   const bySetUp = new Map(await readNote(checkout, "set-up-stamps"));
   const all = (await stampsOf(files, checkout)).flatMap(([path, stamp]) => (bySetUp.get(path) === stamp ? [] : path));
@@ -93,11 +93,11 @@ export async function findLeftovers(
   );
   const notes = [
     submodule.length > 0 &&
-      `No merge brings what it changed inside a submodule. Each is ${worktree.isPooled ? fate : `kept whole, with its commits, in ${kept}`}: ${namesOf(submodule)}`,
+      `No merge brings what it changed inside a submodule. Each is ${worktree.isPooled ? where : `kept whole, with its commits, in ${kept}`}: ${namesOf(submodule)}`,
     other.length > 0 &&
-      `Files that git ignores or cannot take are in no commit and no merge. They are ${fate}: ${namesOf(other.sort((a, b) => rank(a) - rank(b)))}`,
+      `Files that git ignores or cannot take are in no commit and no merge. They are ${where}: ${namesOf(other.sort((a, b) => rank(a) - rank(b)))}`,
     unnoticed.length > 0 &&
-      `Git records no change in these files, whose mode, line endings or filtered lines it changed. They are ${fate}: ${namesOf(unnoticed)}`,
+      `Git records no change in these files, whose mode, line endings or filtered lines it changed. They are ${where}: ${namesOf(unnoticed)}`,
     dropped.length > 0 && `Installed packages and build caches were removed with the worktree: ${namesOf(dropped)}`,
   ];
   return { paths: [...paths, ...unnoticed], notes: notes.filter((note) => note !== false) };

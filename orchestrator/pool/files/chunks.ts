@@ -37,4 +37,4 @@ export async function writePack(git: Git, lines: string[], folder: string): Prom
   return `${stem}-${name}.pack`;
 }
 
-export const idOf = (line: string) => line.slice(0, OBJECT_ID_BYTES * 2);
+export const objectIdOf = (line: string) => line.slice(0, OBJECT_ID_BYTES * 2);

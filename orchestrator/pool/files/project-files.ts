@@ -1,10 +1,10 @@
 import { basename } from "node:path";
 import { UsageError } from "../../../system/errors.ts";
 import { namesOf } from "../../../system/text/names.ts";
-import { attempt } from "../../workspace/apply-steps.ts";
 import { statsOf } from "../../workspace/fingerprint.ts";
 import type { Checkout, Git } from "../../workspace/git.ts";
 import { entriesOf, filtersOf, SUBMODULE } from "../../workspace/trees.ts";
+import { tryTo } from "../../workspace/try-to.ts";
 import { WorkingFiles } from "../../workspace/working-files.ts";
 
 const MAX_BYTES = 1_000_000_000;
@@ -64,7 +64,7 @@ export function readFiles(anywhere: Git, checkout: Checkout, to: { objects: stri
 
 function sizesOf(root: string, paths: string[]): [path: string, bytes: number][] {
   const sizes: [string, number][] = [];
-  for (const path of paths) attempt(() => sizes.push([path, statsOf(root, path)?.size ?? 0]));
+  for (const path of paths) tryTo(() => sizes.push([path, statsOf(root, path)?.size ?? 0]));
   return sizes;
 }
 

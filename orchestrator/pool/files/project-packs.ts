@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { UsageError } from "../../../system/errors.ts";
 import type { Git } from "../../workspace/git.ts";
 import type { Sql } from "../sql.ts";
-import { chunksOf, idOf, writePack } from "./chunks.ts";
+import { chunksOf, objectIdOf, writePack } from "./chunks.ts";
 
 // The packs of the projects that were sent. Runs of one lineage share them.
 
@@ -25,7 +25,7 @@ export async function sendObjects(sql: Sql, git: Git, order: { lineage: string; 
     );
     for (const { pack, ids } of rows) held.set(pack, (held.get(pack) ?? []).concat(ids.split(" ")));
   }
-  const lacking = new Map(lines.map((line) => [idOf(line), line]));
+  const lacking = new Map(lines.map((line) => [objectIdOf(line), line]));
   const packs: string[] = [];
   for (const [pack, ids] of [...held].sort(([, a], [, b]) => b.length - a.length)) {
     if (packs.length === MAX_PACKS - 1 || !ids.some((id) => lacking.has(id))) continue;
@@ -61,7 +61,7 @@ function* inGroups(lines: string[]): Generator<string> {
   for (let start = 0; start < lines.length; start += OBJECTS_PER_STATEMENT)
     yield lines
       .slice(start, start + OBJECTS_PER_STATEMENT)
-      .map(idOf)
+      .map(objectIdOf)
       .join(" ");
 }
 

@@ -8,7 +8,7 @@ import { cutOff } from "../../workspace/travel/commits.ts";
 import { borrowing } from "../../workspace/travel/objects.ts";
 import { isHere } from "../../workspace/travel/place.ts";
 import type { Sql } from "../sql.ts";
-import { chunksOf, idOf, OBJECT_ID_BYTES, openStore, PACK_HEAD_BYTES, withFolder, writePack } from "./chunks.ts";
+import { chunksOf, OBJECT_ID_BYTES, objectIdOf, openStore, PACK_HEAD_BYTES, withFolder, writePack } from "./chunks.ts";
 import { objectsNamedBy, outputsNamedBy } from "./named.ts";
 
 /** To forget some costs only sending them again. */
@@ -78,8 +78,8 @@ export class RunFiles {
       const git = await cutOff(own ? borrowing(store, own) : store, scratch, start, own);
       const revisions = [...named, `^${start.base}`, `^${start.base}^{tree}`];
       const listed = await git.feed(`${revisions.join("\n")}\n`, "rev-list", "--objects", "--stdin");
-      const lines = listed.split("\n").filter((line) => line && !this.#stored.has(idOf(line)));
-      const ids = lines.map(idOf);
+      const lines = listed.split("\n").filter((line) => line && !this.#stored.has(objectIdOf(line)));
+      const ids = lines.map(objectIdOf);
       if (ids.length > 0) {
         const pack = await writePack(git, lines, scratch);
         // Without their heads and checksums, any number of packs can be joined into one.

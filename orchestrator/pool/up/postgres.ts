@@ -14,7 +14,7 @@ import { join } from "node:path";
 import { UsageError } from "../../../system/errors.ts";
 import { type Addresses, LOOPBACK } from "./addresses.ts";
 import type { Programs } from "./programs.ts";
-import { type Launch, Server } from "./server.ts";
+import { Server, type ServerOptions } from "./server.ts";
 
 const USER = "brood";
 /** Each machine, supervisor and reader has up to three. */
@@ -41,7 +41,7 @@ export async function preparePostgres(
   // Root's home is closed to that user. Linux lets a process go through a folder that it was handed open.
   const descriptor = owner && process.platform === "linux" ? openSync(folder, "r") : undefined;
   const seen = descriptor === undefined ? folder : "/proc/self/fd/3";
-  const launch: Launch = { ...owner, descriptor, cwd: "/", env: { ...env, LC_ALL: "C" } };
+  const options: ServerOptions = { ...owner, descriptor, cwd: "/", env: { ...env, LC_ALL: "C" } };
   if (owner) checkReach(owner, [programs.postgres, programs.initdb, ...(seen === folder ? [folder] : [])]);
 
   if (!versionIn(folder)) {
@@ -53,7 +53,7 @@ export async function preparePostgres(
     const initdb = new Server(
       "initdb",
       [programs.initdb, "-D", `${seen}/new`, ...login, "-E", "UTF8", "--no-locale"],
-      launch,
+      options,
     );
     const end = await initdb.ended;
     rmSync(secret);
@@ -61,7 +61,7 @@ export async function preparePostgres(
     renameSync(fresh, join(folder, "data"));
   }
   const flags = ["-h", LOOPBACK, "-p", `${addresses.postgresPort}`, "-k", "", "-N", `${MAX_CONNECTIONS}`];
-  return () => new Server("PostgreSQL", [programs.postgres, "-D", `${seen}/data`, ...flags], launch);
+  return () => new Server("PostgreSQL", [programs.postgres, "-D", `${seen}/data`, ...flags], options);
 }
 
 /** PostgreSQL refuses to run as root. */

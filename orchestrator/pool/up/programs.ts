@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, readdirSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { UsageError } from "../../../system/errors.ts";
 import { realPath } from "../../../system/real-path.ts";
+import { tryTo } from "../../workspace/try-to.ts";
 
 /** Debian keeps the server's programs off PATH, in a folder for each major version. */
 const DEBIAN = "/usr/lib/postgresql";
@@ -33,14 +34,5 @@ export function findPrograms(env: NodeJS.ProcessEnv, version?: string): Programs
 }
 
 function findIn(folders: string[], name: string): string | undefined {
-  return folders
-    .map((folder) => resolve(folder, name))
-    .find((path) => {
-      try {
-        accessSync(path, constants.X_OK);
-        return true;
-      } catch {
-        return false;
-      }
-    });
+  return folders.map((folder) => resolve(folder, name)).find((path) => tryTo(() => accessSync(path, constants.X_OK)));
 }

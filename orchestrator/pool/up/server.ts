@@ -18,7 +18,7 @@ const TETHER = `exec 9<&0 </dev/null
     for _ in 1 2 3 4 5 6 7 8 9 10; do sleep 1; kill -0 $$ || break; done; kill -s KILL 0 ) >/dev/null 2>&1 & )
 exec "$@" 9<&-`;
 
-export type Launch = Pick<SpawnOptions, "cwd" | "env" | "uid" | "gid"> & {
+export type ServerOptions = Pick<SpawnOptions, "cwd" | "env" | "uid" | "gid"> & {
   /** It becomes the program's descriptor 3. */
   descriptor?: number;
 };
@@ -31,7 +31,7 @@ export class Server {
   readonly #child: ChildProcess;
   #output = "";
 
-  constructor(name: string, command: string[], { descriptor, ...options }: Launch) {
+  constructor(name: string, command: string[], { descriptor, ...options }: ServerOptions) {
     this.#name = name;
     this.#child = spawn("/bin/sh", ["-c", TETHER, name, ...command], {
       ...options,

@@ -11,7 +11,7 @@ const QUOTED = /(?<![\p{L}\p{N}])@(?:"((?:\\.|[^"\\\n]){1,1000})"|'([^'\n]{1,100
 /** As in `@main.ts:12-20` and `@main.ts's`. */
 const AFTER_NAME = /(?::\d+(?:[-:]\d+)?|['’]s)[.,;:!?)]*$/;
 
-interface Place {
+interface MentionContext {
   cwd: string;
   project: string;
   env: NodeJS.ProcessEnv;
@@ -23,7 +23,7 @@ interface Place {
 export const mentionOf = (path: string) =>
   /[\s"'`\\|<@#”’]|\][([]/.test(path) ? `@${JSON.stringify(path)}` : `@${path}`;
 
-export function attachMentioned(text: string, place: Place): { text: string; warnings: string[] } {
+export function attachMentioned(text: string, context: MentionContext): { text: string; warnings: string[] } {
   const quoted: string[] = [];
   // Each stands in the text as a number, so that one in a code block is passed over like any other.
   const numbered = text.replace(QUOTED, (_, double?: string, single = "") => {
@@ -31,10 +31,10 @@ export function attachMentioned(text: string, place: Place): { text: string; war
   });
   const mentions = parseMarkdown(numbered).mentions.flatMap((written) => {
     const exact = written.startsWith("\0") ? quoted[Number(written.slice(1))] : undefined;
-    return (exact === undefined ? locate(written, place) : judge(exact, pathOf(exact, place), place)) ?? [];
+    return (exact === undefined ? locate(written, context) : judge(exact, pathOf(exact, context), context)) ?? [];
   });
   const warnings: string[] = [];
-  const files = attachFiles(mentions, place, (warning) => warnings.push(warning));
+  const files = attachFiles(mentions, context, (warning) => warnings.push(warning));
   return { text: [text, ...files].join("\n\n"), warnings };
 }
 
@@ -46,19 +46,19 @@ function unescaped(text: string): string {
   }
 }
 
-function pathOf(name: string, { cwd, project, env }: Place): string {
+function pathOf(name: string, { cwd, project, env }: MentionContext): string {
   return [cwd, project].map((folder) => pathFrom(folder, name, env)).find(existsSync) ?? pathFrom(cwd, name, env);
 }
 
 /** Undefined for a person, a decorator or a package. */
-function locate(written: string, place: Place): Mention | undefined {
+function locate(written: string, context: MentionContext): Mention | undefined {
   const plain = written.replace(AFTER_NAME, "");
-  const { bare, isSurelyPath } = locateImport(plain, join(place.cwd, "message"), homeFolder(place.env));
-  const name = [written, plain, bare].find((each) => /[^.]/.test(each) && existsSync(pathOf(each, place)));
+  const { bare, isSurelyPath } = locateImport(plain, join(context.cwd, "message"), homeFolder(context.env));
+  const name = [written, plain, bare].find((each) => /[^.]/.test(each) && existsSync(pathOf(each, context)));
   const isMeant = name !== undefined || isSurelyPath || /\/.*\.[a-z]\w{0,4}$/i.test(bare);
-  return isMeant ? judge(name ?? bare, pathOf(name ?? bare, place), place) : undefined;
+  return isMeant ? judge(name ?? bare, pathOf(name ?? bare, context), context) : undefined;
 }
 
-function judge(mention: string, path: string, { mayRead }: Place): Mention {
+function judge(mention: string, path: string, { mayRead }: MentionContext): Mention {
   return { mention, path, problem: !existsSync(path) ? "There is no such file." : mayRead(path) ? undefined : GUARDED };
 }

@@ -29,7 +29,7 @@ export async function runWatchdog(context: ServiceContext, stop: AbortSignal): P
   if (!first) return;
   const watchdog = new Watchdog(context, first.run, stop, await first.exited);
   try {
-    await watchdog.leave(await watchdog.keepAlive());
+    await watchdog.release(await watchdog.keepAlive());
   } catch (error) {
     await watchdog.fail(error);
   }
@@ -76,7 +76,7 @@ class Watchdog {
   }
 
   /** Records why, and ends what the last supervisor left running. Someone else may hold the run for a while. */
-  async leave(cancellation: Cancellation | undefined): Promise<void> {
+  async release(cancellation: Cancellation | undefined): Promise<void> {
     const context = this.#context;
     while (await this.#isInCharge()) {
       const isDone = await withWriter(context, this.#id, async (writer) => {

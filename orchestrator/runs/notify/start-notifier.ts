@@ -15,7 +15,7 @@ const MAX_STARTS = 3;
 /** How long whoever has ended a run waits to hear that its last notices went out. The notifier goes on by itself. */
 const LAST_NOTICES_MS = 4000;
 
-interface Start {
+interface NotifierOptions {
   writer: RunWriter;
   settings: Settings;
   env: NodeJS.ProcessEnv;
@@ -29,16 +29,17 @@ interface Start {
  * run, and the supervisor's death is told too. Resolves soon after `over`, to a warning if there is one that the
  * journal could no longer take.
  */
-export async function notifyOf(start: Start, over: Promise<unknown>): Promise<string | undefined> {
+export async function notifyOf(start: NotifierOptions, over: Promise<unknown>): Promise<string | undefined> {
   const { writer } = start;
   const late: string[] = [];
   let isOver = false;
   const warn = (message: string) => (isOver || writer.state.ended ? late.push(message) : writer.warnOnce({ message }));
   const done = (async () => {
     for (let starts = 1; starts <= MAX_STARTS; starts++) {
-      const fault = await runNotifier(start, warn).catch((error) => `could not be started (${messageOf(error)})`);
-      if (!fault) return;
-      if (starts === MAX_STARTS) warn(`Nobody is told of this run any more: the process that sends notices ${fault}.`);
+      const failure = await runNotifier(start, warn).catch((error) => `could not be started (${messageOf(error)})`);
+      if (!failure) return;
+      if (starts === MAX_STARTS)
+        warn(`Nobody is told of this run any more: the process that sends notices ${failure}.`);
     }
   })();
   await over.catch(() => {});
@@ -55,7 +56,10 @@ export async function notifyOf(start: Start, over: Promise<unknown>): Promise<st
 }
 
 /** Resolves when it has exited: to how, unless it had done its work. */
-function runNotifier({ writer, settings, env, after, lingers, inPool }: Start, warn: (message: string) => void) {
+function runNotifier(
+  { writer, settings, env, after, lingers, inPool }: NotifierOptions,
+  warn: (message: string) => void,
+) {
   const { notify: recipients, secrets, keyVariables } = settings;
   const { store, notices } = writer.paths;
   const task: NotifierTask = { run: writer.id, after, recipients, secrets, lingers, inPool, paths: { store, notices } };

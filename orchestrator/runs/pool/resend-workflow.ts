@@ -4,7 +4,7 @@ import { surveyProject } from "../../pool/files/pack-project.ts";
 import { readWorkflowCode } from "../../pool/files/workflow-code.ts";
 import type { Sent } from "../../pool/sent.ts";
 
-/** A resume loads a workflow afresh, so that a bug in it can be mended. Only the folder that sent it has its file. */
+/** A resume loads a workflow afresh, so that a bug in it can be fixed. Only the folder that sent it has its file. */
 export async function resendWorkflow({ plan, sender, workflowCode }: Sent, isHome: boolean, env: NodeJS.ProcessEnv) {
   if (plan.kind !== "workflow") return { warnings: [] };
   const file = resolve(realPath(sender.cwd), plan.file);

@@ -2,8 +2,8 @@ import type { Stats } from "node:fs";
 import { dirname } from "node:path";
 import { type Transition, toEventFields, UNKEPT } from "../../../protocol/changes.ts";
 import type { Draft, EventOf } from "../../../protocol/events.ts";
-import { attempt } from "../apply-steps.ts";
 import { statsOf } from "../fingerprint.ts";
+import { tryTo } from "../try-to.ts";
 import { type Folder, fromRoot } from "./folder.ts";
 
 type Recording = EventOf<"recording.opened">;
@@ -71,7 +71,7 @@ function judge(change: Transition, circumstances: Circumstances) {
 function changedAt({ path, before }: Transition, { folder, lastCheckpointAt, aliveUntil }: Circumstances): number {
   const found: (Stats | undefined)[] = [];
   for (let up = fromRoot(folder, path); up !== "."; up = dirname(up))
-    if (!attempt(() => found.push(statsOf(folder.root, up)))) found.push(undefined);
+    if (!tryTo(() => found.push(statsOf(folder.root, up)))) found.push(undefined);
   const [own, ...above] = found;
   if (own && before === UNKEPT) return own.ctimeMs;
   const folders = above.filter((stats) => stats !== undefined);

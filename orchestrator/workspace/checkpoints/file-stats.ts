@@ -1,7 +1,7 @@
 import { fstatSync, lstatSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
-import { attempt } from "../apply-steps.ts";
 import { bytesOf } from "../git.ts";
+import { tryTo } from "../try-to.ts";
 
 /** What git would find at a path, for the length of one scan. It follows no link on the way. */
 export class FileStats {
@@ -13,7 +13,7 @@ export class FileStats {
 
   constructor(root: string) {
     this.#root = root;
-    for (const descriptor of [1, 2]) attempt(() => this.#outputs.push(fstatSync(descriptor)));
+    for (const descriptor of [1, 2]) tryTo(() => this.#outputs.push(fstatSync(descriptor)));
   }
 
   at(path: string): Stats | undefined {
@@ -21,7 +21,7 @@ export class FileStats {
     if (folder !== "." && !this.folders.has(folder)) this.folders.set(folder, this.at(folder));
     if (folder !== "." && !this.folders.get(folder)?.isDirectory()) return undefined;
     let stats: Stats | undefined;
-    attempt(() => {
+    tryTo(() => {
       stats = lstatSync(bytesOf(`${this.#root}/${path}`), { throwIfNoEntry: false });
     });
     return this.#outputs.some(({ ino, dev }) => ino === stats?.ino && dev === stats.dev) ? undefined : stats;

@@ -1,6 +1,6 @@
 import { appendFileSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { attempt } from "../apply-steps.ts";
+import { tryTo } from "../try-to.ts";
 
 const BEAT_MS = 100;
 const LATE_BEAT_MS = 150;
@@ -21,8 +21,8 @@ export class Pulse {
 
   keepUpWhile(isNeeded: () => boolean): void {
     if (this.#timer) return;
-    const beat = () => attempt(() => utimesSync(this.#file, new Date(), new Date()));
-    attempt(() => appendFileSync(this.#file, ""));
+    const beat = () => tryTo(() => utimesSync(this.#file, new Date(), new Date()));
+    tryTo(() => appendFileSync(this.#file, ""));
     beat();
     this.#timer = setInterval(() => (isNeeded() ? beat() : this.stop()), BEAT_MS).unref();
   }

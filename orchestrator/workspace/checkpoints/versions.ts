@@ -2,10 +2,10 @@ import { accessSync, constants, type Stats } from "node:fs";
 import { readFile, readlink } from "node:fs/promises";
 import { join } from "node:path";
 import { UNKEPT, type Version } from "../../../protocol/changes.ts";
-import { attempt } from "../apply-steps.ts";
 import { statsOf } from "../fingerprint.ts";
 import { bytesOf, type Git } from "../git.ts";
 import { ABSENT, EXECUTABLE, setEntries, type TreeEntry } from "../trees.ts";
+import { tryTo } from "../try-to.ts";
 import type { CheckpointStore } from "./store.ts";
 
 /** As large as `edit` takes. */
@@ -22,7 +22,7 @@ export const isFileOrLink = (stats: Stats | undefined): stats is Stats =>
 export function canKeep(root: string, path: string, stats: Stats): boolean {
   if (!isInReach(path) || stats.size > MAX_FILE_BYTES) return false;
   const isOwnAndReadable = stats.uid === process.getuid?.() && (stats.mode & 0o400) !== 0;
-  return isOwnAndReadable || !stats.isFile() || attempt(() => accessSync(bytesOf(join(root, path)), constants.R_OK));
+  return isOwnAndReadable || !stats.isFile() || tryTo(() => accessSync(bytesOf(join(root, path)), constants.R_OK));
 }
 
 export const unkeptVersion = ({ size, mtimeMs }: Stats) => `${UNKEPT} ${size} ${mtimeMs}`;

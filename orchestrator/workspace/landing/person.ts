@@ -1,9 +1,9 @@
 import { accessSync, constants } from "node:fs";
 import { join, resolve } from "node:path";
 import { UsageError } from "../../../system/errors.ts";
-import { attempt } from "../apply-steps.ts";
 import { type Checkout, type Git, GitError } from "../git.ts";
 import { readOwnIgnoreFile } from "../own-ignore-file.ts";
+import { tryTo } from "../try-to.ts";
 
 const COMMIT_HOOKS = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
 
@@ -33,7 +33,7 @@ export async function readPerson(anywhere: Git, checkout: Checkout, env: NodeJS.
   return {
     identity,
     hooksFolder,
-    hasHooks: COMMIT_HOOKS.some((name) => attempt(() => accessSync(join(hooksFolder, name), constants.X_OK))),
+    hasHooks: COMMIT_HOOKS.some((name) => tryTo(() => accessSync(join(hooksFolder, name), constants.X_OK))),
     ignored: await readOwnIgnoreFile(git, checkout.root, env),
   };
 }
