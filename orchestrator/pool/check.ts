@@ -4,7 +4,7 @@ import { Database } from "./database.ts";
 import { loadPg, loadTemporalClient, loadTemporalWorker } from "./peers.ts";
 import { connectTemporal } from "./temporal.ts";
 
-export interface Finding {
+interface Finding {
   level: "ok" | "warning" | "fault";
   text: string;
 }

@@ -19,7 +19,7 @@ export const WORKFLOW_TASK_MS = 5000;
 
 const LOCK = "hashtext('brood sending'), hashtext($1)";
 
-export interface NewRow {
+interface NewRow {
   key: string;
   /** The id of the workflow that is to run it. */
   workflow: string;

@@ -183,7 +183,7 @@ const MIGRATIONS = [
   `,
 ];
 
-export const SCHEMA_VERSION = MIGRATIONS.length;
+const SCHEMA_VERSION = MIGRATIONS.length;
 
 /** A server that takes connections and says nothing is named as soon as one that takes none. */
 const FIRST_ANSWER_MS = 4000;

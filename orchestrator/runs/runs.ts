@@ -26,7 +26,7 @@ import type { UsageRequest } from "./usage.ts";
 /** How long a run whose lead has ended may take to end as well. */
 const ENDING_MS = 5000;
 
-export interface RunsOptions extends Partial<Pick<ServiceContext, "env">>, Pick<ServiceContext, "warn" | "keeper"> {
+interface RunsOptions extends Partial<Pick<ServiceContext, "env">>, Pick<ServiceContext, "warn" | "keeper"> {
   /** Its project is the one that `last` refers to. */
   cwd: string;
   /** Further settings, which may name a pool. */

@@ -41,7 +41,7 @@ export interface Checkout {
   gitDir: string;
 }
 
-export interface GitOptions {
+interface GitOptions {
   /** The run whose mark it carries, so that a resume ends what a killed supervisor left. */
   run: string;
   cwd: string;

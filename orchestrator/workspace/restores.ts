@@ -12,7 +12,7 @@ interface Restore {
   removes: boolean;
 }
 
-export interface Repaired {
+interface Repaired {
   tree: string;
   /** The files that had lost uncommitted changes. */
   paths: string[];

@@ -11,7 +11,7 @@ const JUMP = /^(checkout|reset):|^[^:]*\((start|abort)\):/;
 /** Those that go to a commit of someone else's, and take all that leads to it for the agent's own work. */
 const FAST_FORWARD = /^(merge|pull|cherry-pick|rebase)[^:]*: fast-forward/i;
 
-export interface Work {
+interface Work {
   /** Always a descendant of the worktree's base. */
   commit: string;
   /** The commit that the agent went to and worked from, if it did. */

@@ -7,7 +7,7 @@ import type { Stop } from "../../engine/share.ts";
 import { hasPlace } from "./translate.ts";
 
 /** What some events of a slice add to its batch. */
-export interface Contribution {
+interface Contribution {
   /** For each event: which it is, from 1, of those that the batch's journal gets. */
   places: (number | null)[];
   tokens: number;

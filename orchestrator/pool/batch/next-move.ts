@@ -1,5 +1,5 @@
 /** A slice that is to have a supervisor, has one, or has tasks that have not ended. */
-export interface OpenSlice {
+interface OpenSlice {
   key: string;
   isDue: boolean;
   isHeld: boolean;

@@ -5,7 +5,7 @@ import { IS_HELD, readersOf } from "../run-row.ts";
 import { slicesOf } from "./terms.ts";
 
 /** What a person does to a whole batch. Their stop replaces any but an abort. */
-export interface Order {
+interface Order {
   event?: Draft;
   isPaused?: boolean;
   stop?: Stop;

@@ -4,7 +4,7 @@ import type { Sql } from "../sql.ts";
 import type { Move, Standing } from "./next-move.ts";
 import type { Terms } from "./terms.ts";
 
-export interface BatchRow extends Standing {
+interface BatchRow extends Standing {
   workflow: string;
   epoch: number;
   /** Between a start and its end. */

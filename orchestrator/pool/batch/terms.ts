@@ -18,7 +18,7 @@ export interface Terms extends Pick<Share, "trace" | "samples"> {
   isModelReplaced: boolean;
 }
 
-export interface Opening {
+interface Opening {
   terms: Terms;
   /** As its slices have it. */
   sent: Sent;

@@ -20,7 +20,7 @@ import { sendObjects } from "./project-packs.ts";
 import { readRepository } from "./project-repository.ts";
 import type { SentProject } from "./sent-project.ts";
 
-export interface PackedProject {
+interface PackedProject {
   project: SentProject;
   /** Whether a machine will have this file, or some file in this folder. */
   travels(absolutePath: string): boolean;

@@ -5,7 +5,7 @@ import { PARTIAL_CLONE } from "../../workspace/travel/objects.ts";
 import { originOf } from "../../workspace/travel/same-project.ts";
 
 /** What is sent of the commits before the run. `git` walks just those. */
-export interface History {
+interface History {
   git: Git;
   oldest: string[];
   isShallow?: boolean;

@@ -13,7 +13,7 @@ import { Server } from "./server.ts";
 const PRAGMAS = ["journal_mode=WAL", "synchronous=NORMAL"].flatMap((pragma) => ["--sqlite-pragma", pragma]);
 const TEMPORAL_IS_READY = /Server:\s+\S+:\d+/;
 
-export interface UpOptions {
+interface UpOptions {
   env: NodeJS.ProcessEnv;
   stop: AbortSignal;
   onReady(up: { temporal: string; database: string; folder: string }): Promise<void>;

@@ -16,7 +16,7 @@ import { Overtaken, type Resume, type ResumeChoices } from "../start-request.ts"
 export type ResumeAllRequest = { flags: Flags } & Pick<ResumeChoices, "restore" | "allowMissing">;
 
 /** `left` says why a run whose supervisor died is rightly not resumed, and `error` why one could not be. */
-export type Resumed = Detached | { run: string; left: string } | { run: string; error: string };
+type Resumed = Detached | { run: string; left: string } | { run: string; error: string };
 
 /** One after another, oldest first, so that a machine that has just started is not swamped. */
 export async function* resumeAll(context: ServiceContext, request: ResumeAllRequest): AsyncGenerator<Resumed> {

@@ -20,7 +20,7 @@ export interface Exit {
   briefing?: Briefing;
 }
 
-export interface SupervisorProcess {
+interface SupervisorProcess {
   started: Promise<Detached>;
   exited: Promise<Exit>;
 }

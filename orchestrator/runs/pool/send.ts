@@ -48,10 +48,7 @@ export async function sendStart(
 }
 
 /** Checks what can be checked without a machine's keys and programs, and stores the project's files. */
-export async function packRun(
-  { database, env }: Pool,
-  request: NewRun,
-): Promise<{ sent: Sent; request: PersonsRequest }> {
+async function packRun({ database, env }: Pool, request: NewRun): Promise<{ sent: Sent; request: PersonsRequest }> {
   const { plan, source, cwd, interactive = false, message, outer = carrierFromEnv(env) } = request;
   checkRequest(plan, request.flags);
   await checkTasksHere(request, env);

@@ -12,7 +12,7 @@ type Recording = EventOf<"recording.opened">;
 const CLOCK_TICK_MS = 20;
 
 /** Times are in epoch milliseconds. */
-export interface Circumstances {
+interface Circumstances {
   folder: Folder;
   /** Those that were open while the changes were made. */
   recordings: Recording[];

@@ -12,7 +12,7 @@ import type { CheckpointStore } from "./store.ts";
 import { isSame, readVersion, toEntry } from "./versions.ts";
 
 /** A file that a run has changed: as it is now, with the run's work and without. Others' later changes are in all. */
-export interface Compared {
+interface Compared {
   /** From the folder's root. */
   path: string;
   now: Version;

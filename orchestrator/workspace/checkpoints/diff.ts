@@ -19,7 +19,7 @@ import { netChanges } from "./replay.ts";
 import { CheckpointStore } from "./store.ts";
 import { isSame } from "./versions.ts";
 
-export interface DiffSource {
+interface DiffSource {
   run: RunState;
   paths: RunPaths;
   env: NodeJS.ProcessEnv;

@@ -13,7 +13,7 @@ import { applyRounds } from "./undo.ts";
 
 // Work that the record has and the person's files have not: after a `git stash`, say, or in a fresh clone.
 
-export interface MissingWork {
+interface MissingWork {
   /** From the project folder. */
   paths: string[];
   /** Those whose content the checkpoints have, and in which the work meets no later change. */

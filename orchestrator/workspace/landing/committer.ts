@@ -12,7 +12,7 @@ import type { Processes } from "./processes.ts";
 import { inSandbox, type Sandbox } from "./sandbox.ts";
 import { LeftOut } from "./work.ts";
 
-export interface CommitterOptions {
+interface CommitterOptions {
   /** In the person's checkout. */
   git: Git;
   repository: string;

@@ -19,7 +19,7 @@ const MAX_WAIT_MS = 30 * 60_000;
 /** For a hook or a check, where the settings give commands no limit. */
 const MAX_COMMAND_MS = 24 * 60 * 60_000;
 
-export interface LandingOptions {
+interface LandingOptions {
   run: string;
   mark: string;
   paths: RunPaths;

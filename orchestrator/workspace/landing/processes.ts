@@ -13,7 +13,7 @@ const SHOWN_LINES = 20;
 /** For the last of its output, which a daemon that it started may hold open. */
 const LINGER_MS = 200;
 
-export interface ProcessOptions {
+interface ProcessOptions {
   /** What they are marked with. Not a run's id: whoever takes the run over ends all that carries that. */
   mark: string;
   env: NodeJS.ProcessEnv;
@@ -22,7 +22,7 @@ export interface ProcessOptions {
   signal: AbortSignal;
 }
 
-export interface Failed {
+interface Failed {
   /** How it ended, in words. */
   how: string;
   output: string;

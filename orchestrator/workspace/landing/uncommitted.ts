@@ -8,7 +8,7 @@ import { ABSENT, type Difference, differences, entriesOf, mergeTrees, pathsBetwe
 // unless it has built on them.
 
 /** The person's last commit when the agent started, and what they had not committed. */
-export interface Uncommitted {
+interface Uncommitted {
   head: string;
   snapshot: string;
   files: Difference[];
