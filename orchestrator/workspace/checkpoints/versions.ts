@@ -2,10 +2,10 @@ import { accessSync, constants, type Stats } from "node:fs";
 import { readFile, readlink } from "node:fs/promises";
 import { join } from "node:path";
 import { UNKEPT, type Version } from "../../../protocol/changes.ts";
-import { attempt } from "../apply-steps.ts";
 import { statsOf } from "../fingerprint.ts";
 import { bytesOf, type Git } from "../git.ts";
 import { ABSENT, EXECUTABLE, setEntries, type TreeEntry } from "../trees.ts";
+import { tryTo } from "../try-to.ts";
 import type { CheckpointStore } from "./store.ts";
 
 /** As large as `edit` takes. */
@@ -22,7 +22,7 @@ export const isFileOrLink = (stats: Stats | undefined): stats is Stats =>
 export function canKeep(root: string, path: string, stats: Stats): boolean {
   if (!isInReach(path) || stats.size > MAX_FILE_BYTES) return false;
   const isOwnAndReadable = stats.uid === process.getuid?.() && (stats.mode & 0o400) !== 0;
-  return isOwnAndReadable || !stats.isFile() || attempt(() => accessSync(bytesOf(join(root, path)), constants.R_OK));
+  return isOwnAndReadable || !stats.isFile() || tryTo(() => accessSync(bytesOf(join(root, path)), constants.R_OK));
 }
 
 export const unkeptVersion = ({ size, mtimeMs }: Stats) => `${UNKEPT} ${size} ${mtimeMs}`;
@@ -41,6 +41,9 @@ export async function readVersion(root: string, path: string, keep: Pick<Checkpo
 export function permissionsOf(version: Version): number | undefined {
   return version?.startsWith("10") ? Number.parseInt(version, 8) & 0o7777 : undefined;
 }
+
+/** Whether it is a file that is closed to all but its owner. */
+export const isPrivate = (version: Version) => ((permissionsOf(version) ?? 0o077) & 0o077) === 0;
 
 export function withPermissions(version: Version, permissions: number | undefined): Version {
   if (permissions === undefined || permissionsOf(version) === undefined) return version;
@@ -71,4 +74,10 @@ export function checkOut(git: Git, tree: string, folder: string): Promise<void> 
     await indexed.run("read-tree", tree);
     await indexed.with({ GIT_WORK_TREE: folder }, folder).run("checkout-index", "--all");
   });
+}
+
+/** As git sees it, since another checkout gives its files other permissions. */
+export function isSame(a: Version, b: Version): boolean {
+  const [one, other] = [toEntry(a), toEntry(b)];
+  return one.mode === other.mode && one.object === other.object;
 }
