@@ -71,12 +71,12 @@ export class OwnRuntime implements Runtime {
   }
 }
 
-/** As one message, a long conversation would be in memory three more times. */
-async function assign(peer: Peer<WorkerMethods>, { conversation, ...assignment }: Assignment) {
-  let sent = 0;
-  for (; conversation.length - sent > ENTRIES_A_MESSAGE; sent += ENTRIES_A_MESSAGE)
-    await peer.rpc("takeHistory", conversation.slice(sent, sent + ENTRIES_A_MESSAGE));
-  return peer.rpc("work", { ...assignment, conversation: conversation.slice(sent) });
+/** A long conversation goes in parts, each of which is then let go. As one message it would be in memory four times. */
+async function assign(peer: Peer<WorkerMethods>, assignment: Assignment) {
+  const { conversation } = assignment;
+  while (conversation.length > ENTRIES_A_MESSAGE)
+    await peer.rpc("takeHistory", conversation.splice(0, ENTRIES_A_MESSAGE));
+  return peer.rpc("work", assignment);
 }
 
 const laterPartsOf = ({ sandbox, extensions, mcpServers }: Assignment): LaterParts => ({
