@@ -15,7 +15,7 @@ const MEASURES = [
     measure: handOff,
     targets: [
       [piExample, 1 / 20],
-      [piSubagents, 1 / 2],
+      [piSubagents, 0.2],
     ],
   },
   {
@@ -24,10 +24,18 @@ const MEASURES = [
     measure: fanOut,
     targets: [
       [piExample, 1 / 5],
-      [openaiAgents, 1],
+      [openaiAgents, 0.75],
     ],
   },
-  { name: "memory", unit: "MB", measure: memory, targets: [[piExample, 0.4]] },
+  {
+    name: "memory",
+    unit: "MB",
+    measure: memory,
+    targets: [
+      [piExample, 0.4],
+      [piSubagents, 0.95],
+    ],
+  },
 ].filter(({ name }) => !only || name === only);
 
 if (!alone) installPeers();
