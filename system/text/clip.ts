@@ -1,8 +1,20 @@
-/** Keeps `limit` characters from the two ends of a text, and says how many were left out between them. */
+const LEFT_OUT = /\n\[… (\d{1,15}) characters left out …\]\n/g;
+
+/**
+ * Keeps `limit` characters from the two ends of a text, and says how many were left out between them. The note of an
+ * earlier cut is never cut in two: it joins the new one, with its count.
+ */
 export function clipMiddle(text: string, limit: number): string {
   if (text.length <= limit) return text;
   const half = Math.ceil(limit / 2);
-  return `${text.slice(0, half)}\n[… ${text.length - 2 * half} characters left out …]\n${text.slice(-half)}`.toWellFormed();
+  let [start, end, earlier] = [half, text.length - half, 0];
+  for (const { 0: note, 1: count, index } of text.matchAll(LEFT_OUT)) {
+    if (index >= end || index + note.length <= start) continue;
+    start = Math.min(start, index);
+    end = Math.max(end, index + note.length);
+    earlier += Number(count) - note.length;
+  }
+  return `${text.slice(0, start)}\n[… ${end - start + earlier} characters left out …]\n${text.slice(end)}`.toWellFormed();
 }
 
 /** The start of a text, as one line of at most `limit` characters. */

@@ -1,9 +1,6 @@
 const CUT = /\n\[… \d+ characters left out …\]\n/;
 
-/**
- * A compaction may take the middle out of a text of the latest turn, and a second one may cut through the first one's
- * note. Each note has lines of its own, so the first line and the last are the text's.
- */
+/** A compaction may take the middle out of a text of the latest turn. Its note has a line of its own. */
 function stillSays(text, earlier) {
   if (!CUT.test(text)) return text.startsWith(earlier);
   const lines = text.split("\n");
