@@ -176,6 +176,8 @@ const AgentEvent = Type.Union([
     result: Optional(Text()),
     /** Answers that it gave before that one, and that a message overtook. Oldest first. */
     earlierAnswers: Optional(Texts),
+    /** And those that a Stop hook or `verify` turned down. */
+    refusedAnswers: Optional(Texts),
     /** Has its work, if it changed anything in a worktree. */
     branch: Optional(Text()),
   }),

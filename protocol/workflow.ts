@@ -29,6 +29,8 @@ export interface WorkflowStepResult {
   result: string;
   /** What it had answered before a late message made it answer again, oldest first. */
   earlierAnswers?: string[];
+  /** Its earlier answers that a Stop hook or `verify` turned down, oldest first. */
+  refusedAnswers?: string[];
   /** The agent's id. */
   agent: string;
   cause?: string;

@@ -56,6 +56,7 @@ export function addAgent(run: MutableRunState, event: EventOf<"agent.created">):
     hooks: noHooksYet(),
     answerSoFar: "",
     earlierAnswers: [],
+    refusedAnswers: [],
     work: noWork(),
     failures: noFailures(),
     compactable: event.history !== undefined,
@@ -90,6 +91,7 @@ export function applyToAgent(run: MutableRunState, agent: MutableAgentState, eve
       agent.calls = noEntries();
       if (agent.tools.size === 0) agent.tools = noEntries();
       agent.earlierAnswers = [];
+      agent.refusedAnswers = [];
       if (agent.answer) agent.answer.isGiven = true;
       agent.recovery = agent.retryAt = undefined;
       agent.reportsTo?.inbox.push({ id: event.seq, from: "child", ended: event });
@@ -233,9 +235,14 @@ function deliver(agent: MutableAgentState, { id, from, topic, text }: EventOf<"m
   const { answer } = agent;
   if (answer) agent.answerSoFar = topic === "length" ? answer.text : "";
   // With a schema each answer is whole by itself.
-  if (answer && isFinished(agent) && !answer.isGiven && !agent.schema) agent.earlierAnswers.push(answer.text);
+  if (answer && isFinished(agent) && !answer.isGiven && !agent.schema)
+    (wasRefused(answer) ? agent.refusedAnswers : agent.earlierAnswers).push(answer.text);
   agent.answer = undefined;
 }
+
+/** A check that a person has interrupted gave no verdict. */
+const wasRefused = ({ stopHooks, verified }: NonNullable<MutableAgentState["answer"]>) =>
+  stopHooks?.blocked !== undefined || (verified?.passed === false && !verified.isInterrupted);
 
 function recover(run: MutableRunState, agent: MutableAgentState, event: EventOf<"recovery">): void {
   if (!isAskedCompaction(event)) {

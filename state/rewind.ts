@@ -20,6 +20,7 @@ export function applyRewind(agent: MutableAgentState, event: EventOf<"agent.rewo
   agent.answer = answer === undefined ? undefined : { text: answer, cutOff: false, isGiven: true, stopHooks: {} };
   agent.answerSoFar = "";
   agent.earlierAnswers = [];
+  agent.refusedAnswers = [];
   agent.answers.clear();
   agent.context.tokens = event.contextTokens ?? 0;
   agent.compactable = event.compactable ?? false;

@@ -240,6 +240,8 @@ export interface MutableAgentState extends CacheRecord {
   answerSoFar: string;
   /** Whole answers that nobody has been given, because a message came before the agent's end. */
   earlierAnswers: string[];
+  /** Those that a Stop hook or `verify` turned down. */
+  refusedAnswers: string[];
   /** A reply that was taken for a call written as text. It was an answer if no call follows it. */
   doubtedAnswer?: string;
   work: Work;

@@ -292,3 +292,18 @@ test("a parent gets the report that a late answer overtook, and only once", asyn
   expect(first).toMatch(/^My report stands\.\n\n.*had answered:\nThe leak is in pool\.c\.\n\n\[agent 1\.1\]\n/);
   expect(second).toMatch(/has answered:\n\nNothing more\.$/);
 });
+
+test.each([
+  ["its verify command", { agents: { general: { description: "d", prompt: "p", verify: "ls fixed" } } }],
+  ["a Stop hook", { hooks: { SubagentStop: [{ hooks: [{ command: "ls fixed || exit 2" }] }] } }],
+])("a parent is told that an earlier answer was refused by %s", async (_, settings) => {
+  const world = await createWorld(
+    { Lead: [delegate("Fix"), "done"], Fix: ["All is well.", write("fixed", ""), "Now it is."] },
+    { settings },
+  );
+  const { events } = await world.run("Lead");
+  expect(requestsOf(world, "Lead")[1].results[0]).toMatch(
+    /^Now it is\.\n\n.* refused this earlier answer:\nAll is well\.\n\n\[agent 1\.1\]/,
+  );
+  expect(only(events, "agent.ended", { agent: "1.1" })[0].earlierAnswers).toBeUndefined();
+});

@@ -36,13 +36,17 @@ export async function endAgent(writer: RunWriter, workspace: Workspace, agent: A
       writer.record({ type: "warning", agent: id, message: `Agent ${id}: ${note}` });
 
   const answer = pendingOutcome.status === "succeeded" ? agent.answer?.text : undefined;
-  const earlier = [...new Set(agent.earlierAnswers)].filter((text) => !answer?.includes(text));
+  const besideAnswer = (texts: readonly string[]) => {
+    const others = [...new Set(texts)].filter((text) => !answer?.includes(text));
+    return others.length > 0 ? others : undefined;
+  };
   writer.record({
     type: "agent.ended",
     agent: id,
     ...pendingOutcome,
     result: answer && agent.schema ? jsonIn(answer) : answer,
-    earlierAnswers: earlier.length > 0 ? earlier : undefined,
+    earlierAnswers: besideAnswer(agent.earlierAnswers.filter((text) => !agent.refusedAnswers.includes(text))),
+    refusedAnswers: besideAnswer(agent.refusedAnswers),
     branch: worktree && branchInRunOf(worktree),
   });
 }

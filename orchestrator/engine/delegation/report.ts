@@ -39,11 +39,15 @@ export function reportOf({ writer, settings }: Run, ended: EventOf<"agent.ended"
 }
 
 /** An agent that hears something after its report often adds only a word, and takes the report for delivered. */
-export function withEarlierAnswers({ result = "", earlierAnswers = [] }: EventOf<"agent.ended">): string {
+export function withEarlierAnswers(ended: EventOf<"agent.ended">): string {
+  const { result, earlierAnswers = [], refusedAnswers = [] } = ended;
   const earlier = earlierAnswers
     .toReversed()
     .map((text) => `Before a later message reached it, it had answered:\n${text}`);
-  return [result, ...earlier].filter(Boolean).join("\n\n");
+  const refused = refusedAnswers
+    .toReversed()
+    .map((text) => `A Stop hook or the verify command refused this earlier answer:\n${text}`);
+  return [result, ...earlier, ...refused].filter(Boolean).join("\n\n");
 }
 
 /** Enough for the parent to carry on from where the child stopped. */

@@ -20,7 +20,10 @@ export interface StepMethods {
   delegate(step: WorkflowStep): Promise<StepEnd>;
 }
 
-export type StepEnd = Pick<EventOf<"agent.ended">, "agent" | "status" | "cause" | "earlierAnswers" | "branch"> & {
+export type StepEnd = Pick<
+  EventOf<"agent.ended">,
+  "agent" | "status" | "cause" | "earlierAnswers" | "refusedAnswers" | "branch"
+> & {
   result: string;
 };
 

@@ -62,9 +62,9 @@ export class Steps {
       this.#ends.set(agent.id, end);
       await end.promise;
     }
-    const { status, result, earlierAnswers, cause, message, branch } = agent.ended;
+    const { status, result, earlierAnswers, refusedAnswers, cause, message, branch } = agent.ended;
     await writer.written();
-    return { status, result: result ?? message ?? "", earlierAnswers, agent: agent.id, cause, branch };
+    return { status, result: result ?? message ?? "", earlierAnswers, refusedAnswers, agent: agent.id, cause, branch };
   }
 
   #count(key: string): void {

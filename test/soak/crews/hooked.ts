@@ -72,8 +72,10 @@ export class HookedCrew extends TreeCrew {
     for (const name of [...notes.keys(), ...this.written().map(({ name }) => name)])
       findings.add("bypassed guards", !passed.has(name) && `${name} ran, and no hook had let it through`);
     for (const agent of LEAVES) {
-      // Beside an agent's answer its parent gets the earlier ones, also those for which it was sent back.
-      const answers = this.witness.toldTo(parentOf(agent)).replaceAll(/it had answered:\n.*/g, "");
+      // Beside an agent's answer its parent gets those that were refused, and those that a message overtook before any hook.
+      const answers = this.witness
+        .toldTo(parentOf(agent))
+        .replaceAll(/(it had answered|refused this earlier answer):\n.*/g, "");
       findings.add("bypassed guards", answers.includes(EARLY) && `${agent} ended with an answer that its hook refuses`);
     }
     findings.tally({
