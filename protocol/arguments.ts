@@ -1,6 +1,7 @@
 import type { TSchema } from "typebox";
 import { Value } from "typebox/value";
 import { messageOf } from "../system/errors.ts";
+import { isRecord } from "../system/is-record.ts";
 import { timeBox } from "../system/time-box.ts";
 
 /** A worker sends no heartbeat meanwhile, and may check many calls in a row. */
@@ -92,5 +93,4 @@ function unknownIn({ properties, items }: Shape, value: unknown, within = ""): s
   ];
 }
 
-export const isRecord = (value: unknown): value is Args =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
+export { isRecord };

@@ -3,8 +3,8 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AuthorizationServerMetadata, OAuthClientInformationMixed } from "@modelcontextprotocol/client";
 import { lockExclusively } from "../system/database.ts";
+import { isRecord } from "../system/is-record.ts";
 import { parseJson } from "../system/text/parse-json.ts";
-import { isRecord } from "./arguments.ts";
 import type { Secrets } from "./secrets.ts";
 
 /** Longer than any holder takes. */

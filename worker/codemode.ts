@@ -1,8 +1,8 @@
 import { type CodemodeResult, CodemodeSandbox, renderToolSignature } from "@earendil-works/pi-codemode";
 import { Type } from "typebox";
-import { isRecord } from "../protocol/arguments.ts";
 import type { ToolResult } from "../protocol/conversation.ts";
 import { isWait } from "../protocol/delegation.ts";
+import { isRecord } from "../system/is-record.ts";
 import { clipLine } from "../system/text/clip.ts";
 import { MAX_CALLS_AT_ONCE, Semaphore } from "./calls/semaphore.ts";
 import { contentOf, resultOf } from "./content.ts";

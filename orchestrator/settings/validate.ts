@@ -1,6 +1,7 @@
 import type { Static, TSchema } from "typebox";
 import { Errors, Pointer } from "typebox/schema";
 import { UsageError } from "../../system/errors.ts";
+import { isRecord } from "../../system/is-record.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { suggest } from "./nearest.ts";
 
@@ -54,9 +55,7 @@ export function validate<T extends TSchema>(schema: T, written: unknown, name = 
 export const withoutLogins = (text: string) =>
   text.replace(/(?<=:\/\/|^[^\s:/@]+:).*@/s, "…@").replace(/(?<=password\s*=).*/is, "…");
 
-export function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+export const isMap = isRecord;
 
 /** A key's value in another program's file, in whatever letter case it was typed. */
 export function valueAt(map: unknown, key: string): unknown {

@@ -1,6 +1,6 @@
-import { isRecord } from "../../protocol/arguments.ts";
 import type { ToolResult } from "../../protocol/conversation.ts";
 import { FILE_TOOLS } from "../../protocol/rules/rule.ts";
+import { isRecord } from "../../system/is-record.ts";
 import { contentOf } from "../content.ts";
 import { absolutePath } from "../tools/files/paths.ts";
 

@@ -1,5 +1,6 @@
-import { isRecord } from "../../protocol/arguments.ts";
 import type { HookEventName, HookVerdict } from "../../protocol/command-hooks.ts";
+import { isRecord } from "../../system/is-record.ts";
+import { parseJson } from "../../system/text/parse-json.ts";
 
 const BLOCKING_STATUS = 2;
 /** The shell's, for a command that it could not find or start. */
@@ -66,12 +67,11 @@ function jsonIn(printed: string): Record<string, unknown> | undefined {
     printed.slice(index),
     printed.slice(index, printed.lastIndexOf("}") + 1),
   ]);
-  for (const candidate of candidates.filter((text) => MEANT_AS_JSON.test(text))) {
-    try {
-      return JSON.parse(candidate);
-    } catch {}
-  }
-  return undefined;
+  return candidates
+    .values()
+    .filter((text) => MEANT_AS_JSON.test(text))
+    .map(parseJson)
+    .find(isRecord);
 }
 
 function readJson(json: Record<string, unknown>): HookOutput {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { isRecord } from "../../protocol/arguments.ts";
 import type { HookEvent, HookName, HookShapes } from "../../protocol/extension.ts";
+import { isRecord } from "../../system/is-record.ts";
 
 const KEYS: Record<HookName, string[]> = {
   tool_call: ["block", "reason"],

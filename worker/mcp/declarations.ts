@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import type { TSchema } from "typebox";
-import { isRecord } from "../../protocol/arguments.ts";
 import { acceptableName } from "../../protocol/mcp-server.ts";
+import { isRecord } from "../../system/is-record.ts";
 
 const MAX_NAME = 64;
 const DIGEST_LENGTH = 8;
@@ -42,8 +42,7 @@ const withKeys = (values: Record<string, unknown>, names: Map<string, string>) =
 
 /** Servers write every draft of JSON Schema, and one schema that an API refuses fails the whole request. */
 export function acceptableSchema(schema: object): TSchema {
-  const repair = (_key: string, value: unknown) =>
-    typeof value === "object" && value !== null && !Array.isArray(value) ? repaired({ ...value }) : value;
+  const repair = (_key: string, value: unknown) => (isRecord(value) ? repaired({ ...value }) : value);
   const { $schema: _, not: _not, enum: _enum, ...root } = JSON.parse(JSON.stringify(schema), repair);
   return root;
 }

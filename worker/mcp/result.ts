@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { isRecord } from "../../protocol/arguments.ts";
+import { isRecord } from "../../system/is-record.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { parseJson } from "../../system/text/parse-json.ts";
 

@@ -1,6 +1,6 @@
 import { Client, type Request, type RequestOptions, type StandardSchemaV1 } from "@modelcontextprotocol/client";
 import { Value } from "typebox/value";
-import { isRecord } from "../../protocol/arguments.ts";
+import { isRecord } from "../../system/is-record.ts";
 import { acceptableSchema } from "./declarations.ts";
 
 type Fields = Record<string, unknown>;

@@ -1,6 +1,6 @@
 import Schema from "typebox/schema";
-import { isRecord } from "../../../protocol/arguments.ts";
 import { messageOf, UsageError } from "../../../system/errors.ts";
+import { isRecord } from "../../../system/is-record.ts";
 import { isTooDeep, MAX_JSON_DEPTH } from "../../../system/text/json-depth.ts";
 import { timeBox } from "../../../system/time-box.ts";
 import { schemaErrors } from "./schema-errors.ts";

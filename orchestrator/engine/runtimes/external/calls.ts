@@ -3,6 +3,7 @@ import type { ToolCall, ToolResult } from "../../../../protocol/conversation.ts"
 import { limitResult } from "../../../../protocol/result-limit.ts";
 import type { RecordingScope } from "../../../../protocol/supervision.ts";
 import { Countdown } from "../../../../system/countdown.ts";
+import { isRecord } from "../../../../system/is-record.ts";
 import { ApprovalExpired } from "../../attempt/person.ts";
 import type { AttemptContext } from "../runtime.ts";
 import type { StopReason } from "./stops.ts";
@@ -211,5 +212,5 @@ type Verdict = boolean | { expired: string };
 
 export function argsOf(given: unknown): Record<string, unknown> {
   if (given === undefined || given === null) return {};
-  return typeof given === "object" && !Array.isArray(given) ? { ...given } : { input: given };
+  return isRecord(given) ? { ...given } : { input: given };
 }

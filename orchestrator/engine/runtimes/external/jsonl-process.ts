@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Child } from "../../../../system/child.ts";
+import { isRecord } from "../../../../system/is-record.ts";
 import { readLines } from "../../../../system/rpc.ts";
 import { clipLine } from "../../../../system/text/clip.ts";
+import { parseJson } from "../../../../system/text/parse-json.ts";
 
 /** A banner or a stray log line is passed over. This many in a row are another language. */
 const MAX_NOISY_LINES = 100;
@@ -75,10 +77,6 @@ export class JsonlProcess {
 }
 
 function objectIn(line: string): object | undefined {
-  try {
-    const value: unknown = JSON.parse(line);
-    return typeof value === "object" && value !== null && !Array.isArray(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = parseJson(line);
+  return isRecord(value) ? value : undefined;
 }
