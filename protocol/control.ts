@@ -51,6 +51,12 @@ export type Command = Static<typeof Command>;
 /** These take effect as one event. A suspension is recorded only by the end that it leads to. */
 export type RecordedCommand = Exclude<Command, { action: "suspend" }>;
 
+/** Whether it is a suspend, or an abort of the whole run. */
+export const stopsRun = (
+  command: Command,
+): command is Extract<Command, { action: "suspend" }> | { action: "abort"; agent?: undefined } =>
+  command.action === "suspend" || (command.action === "abort" && command.agent === undefined);
+
 /** What is streaming right now. It is in no event, and a watcher asks for it, so a slow one costs the run nothing. */
 export interface LiveOutput {
   /** For each agent that streams: when it last did (epoch ms), and the line that it is on. */

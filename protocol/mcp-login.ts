@@ -1,10 +1,11 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AuthorizationServerMetadata, OAuthClientInformationMixed } from "@modelcontextprotocol/client";
 import { lockExclusively } from "../system/database.ts";
 import { isRecord } from "../system/is-record.ts";
 import { parseJson } from "../system/text/parse-json.ts";
+import { writeWholeSync } from "../system/write-whole.ts";
 import type { Secrets } from "./secrets.ts";
 
 /** Longer than any holder takes. */
@@ -52,8 +53,7 @@ export async function changeLogin(file: string, change: (login: Login) => Promis
     const before = readLogin(file);
     const after = await change(before);
     if (after === before) return after;
-    writeFileSync(`${file}.new`, JSON.stringify(after), { mode: 0o600, flush: true });
-    renameSync(`${file}.new`, file);
+    writeWholeSync(file, JSON.stringify(after), { mode: 0o600, flush: true });
     return after;
   } finally {
     release();

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
+import { parseRetryAfter } from "../system/retry-after.ts";
 
 const UNIT_MS: Record<string, number> = { ms: 1, mil: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const AMOUNT = /(\d+(?:\.\d+)?) ?(ms|mil|s|m|h|d)(?:liseconds?|ec(?:ond)?s?|in(?:ute)?s?|(?:ou)?rs?|ays?)?(?![a-z])/gi;
@@ -13,14 +14,12 @@ const DATE =
 
 /** How long a server asks to be left alone: by a header, or else in the text of its error. */
 export function delayAskedFor(text: string, headers: IncomingHttpHeaders): number | undefined {
-  const after = headers["retry-after"]?.trim() || Number.NaN;
   // The server's own clock, since ours may differ from it by more than the delay.
   const now = Date.parse(headers.date ?? "") || Date.now();
   const [, day, time] = DATE.exec(text) ?? [];
   const delay = [
     Number(headers["retry-after-ms"] || Number.NaN),
-    Number(after) * 1000,
-    Date.parse(String(after)) - now,
+    parseRetryAfter(headers["retry-after"], now),
     durationIn(DELAY.exec(text)?.[1]),
     Number(SECONDS.exec(text)?.[1]) * 1000,
     Number(EPOCH.exec(text)?.[1]) * 1000 - now,

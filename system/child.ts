@@ -39,9 +39,7 @@ export class Child {
     });
     this.exited = new Promise((resolve) => {
       this.process.on("error", (error) => resolve(`could not be started (${error.message})`));
-      this.process.on("exit", (code, signal) =>
-        resolve(signal ? `was killed by ${signal}` : `exited with status ${code}`),
-      );
+      this.process.on("exit", (code, signal) => resolve(describeExitStatus(code, signal)));
     });
   }
 
@@ -96,6 +94,10 @@ export class Child {
     for (const stream of this.process.stdio) stream?.destroy();
   }
 }
+
+/** The rest of a sentence about a process, from the arguments of its `exit` event. */
+export const describeExitStatus = (status: number | null, signal: string | null) =>
+  signal ? `was killed by ${signal}` : `exited with status ${status}`;
 
 /** Starts the process that ends all with the variable `mark` in its environment, should the supervisor die. */
 export function startGuard(run: string, mark: string, env: NodeJS.ProcessEnv): Child {

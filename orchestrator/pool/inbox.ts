@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command, ControlMethods } from "../../protocol/control.ts";
+import { stopsRun } from "../../protocol/control.ts";
 import { messageOf, StoreError, Unanswered, UsageError } from "../../system/errors.ts";
 import { noAnswer } from "../store/socket.ts";
 import { type Database, DatabaseAway, SHORT_QUERY_MS } from "./database.ts";
@@ -29,8 +30,7 @@ const TAKE = `WITH stale AS (
 const askerOf = (id: string) => `brood answer ${id}`;
 
 /** A stop that a dying supervisor may have taken must not be left to chance, and does no harm twice. */
-const isRepeatable = ({ method, params }: Request) =>
-  method === "command" && (params.action === "suspend" || (params.action === "abort" && params.agent === undefined));
+const isRepeatable = ({ method, params }: Request) => method === "command" && stopsRun(params);
 
 /** Resolves to undefined when the request has no answer, and may be made again. */
 export async function askSupervisor(

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import type { Cancellation } from "../../state/keep-alive.ts";
-import { nodeCommand } from "../../system/child.ts";
+import { describeExitStatus, nodeCommand } from "../../system/child.ts";
 import { Countdown } from "../../system/countdown.ts";
 import type { PoolSettings } from "../settings/pool.ts";
 import type { MachineClaim } from "./claims.ts";
@@ -69,7 +69,7 @@ export function runLifeProcess(
   return new Promise<LifeEnd>((resolve) => {
     child.on("error", (error) => resolve({ refusal: `The supervisor could not be started (${error.message}).` }));
     child.on("exit", (status, killedBy) => {
-      const how = killedBy ? `was killed by ${killedBy}` : `exited with status ${status}`;
+      const how = describeExitStatus(status, killedBy);
       resolve({ ...said, death: status === 0 ? undefined : [how, stderr.trim()].filter(Boolean).join(": ") });
     });
   }).finally(() => {

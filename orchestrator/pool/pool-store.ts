@@ -1,6 +1,7 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Command } from "../../protocol/control.ts";
+import { stopsRun } from "../../protocol/control.ts";
 import { UsageError } from "../../system/errors.ts";
 import { ABORTED } from "../engine/plans/outcome.ts";
 import { reasonFor } from "../engine/suspension.ts";
@@ -130,14 +131,14 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
 
   /** A stop takes back a start that no machine has made yet. Resolves to whether nothing else is left to do. */
   async #stopUnstarted(id: string, command: Command): Promise<boolean> {
-    const isAbort = command.action === "abort" && command.agent === undefined;
-    if (command.action !== "suspend" && !isAbort) return false;
+    if (!stopsRun(command)) return false;
     const { hasRequest, isHeld } = await readRow(this.#database, id);
     const writer = hasRequest && !isHeld && (await this.#holdStopped(id));
     if (!writer) return false;
     try {
       const reason = reasonFor(command.action === "suspend" ? command : {});
-      const ending = isAbort && writer.isEmpty ? ABORTED : { status: "suspended" as const, ...reason };
+      const ending =
+        command.action === "abort" && writer.isEmpty ? ABORTED : { status: "suspended" as const, ...reason };
       await endUnstarted(writer, await readSent(this.#database, id), ending);
     } finally {
       await writer.close();

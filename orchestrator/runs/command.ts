@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "../../protocol/control.ts";
+import { stopsRun } from "../../protocol/control.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import { RunReader } from "../../state/reader.ts";
 import { endOf, isCrashEnd, isLive } from "../../state/snapshot.ts";
@@ -23,8 +24,7 @@ export async function sendCommand(context: ServiceContext, id: string, given: Co
   const isSent = ("text" in given || "instructions" in given) && context.stores && !context.stores.local.has(id);
   const command = isSent ? await (await import("./secrets.ts")).withoutOwnSecrets(context, id, given) : given;
   const send = () => deliver(context, id, command);
-  const isStop = command.action === "suspend" || (command.action === "abort" && command.agent === undefined);
-  if (!isStop || !(await context.store.watchdogOf(id))) return send();
+  if (!stopsRun(command) || !(await context.store.watchdogOf(id))) return send();
   return (await import("./keep-alive/stop.ts")).stopKeptAlive(context, id, command.action, send);
 }
 

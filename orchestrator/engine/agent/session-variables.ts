@@ -1,7 +1,8 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { AgentState } from "../../../state/state.ts";
 import { lineageOf } from "../../../state/tree.ts";
+import { writeWholeSync } from "../../../system/write-whole.ts";
 import { withoutKeys } from "../../settings/models/provider-keys.ts";
 import { secretsOf } from "../../settings/secrets.ts";
 import type { Run } from "../run.ts";
@@ -21,8 +22,7 @@ function stored(run: Run, agent: AgentState): Variables {
 
 export function keepVariables(run: Run, agent: AgentState, added: Variables): void {
   const path = pathOf(run, agent);
-  writeFileSync(`${path}.new`, JSON.stringify({ ...stored(run, agent), ...added }), { mode: 0o600 });
-  renameSync(`${path}.new`, path);
+  writeWholeSync(path, JSON.stringify({ ...stored(run, agent), ...added }), { mode: 0o600 });
 }
 
 /** Those that commands get, which is no provider's key. The secrets among them join the run's. */

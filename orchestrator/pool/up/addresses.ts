@@ -1,9 +1,10 @@
 import { randomBytes, randomInt } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { UsageError, within } from "../../../system/errors.ts";
+import { writeWholeSync } from "../../../system/write-whole.ts";
 
 export const LOOPBACK = "127.0.0.1";
 /** Clear of the usual ports of both servers, and below those that the system gives to outgoing connections. */
@@ -28,8 +29,7 @@ export async function settleAddresses(file: string): Promise<Addresses> {
       postgresPort: await pickPort(temporalPort),
       password: randomBytes(24).toString("hex"),
     };
-    writeFileSync(`${file}.new`, `${JSON.stringify(chosen, null, 2)}\n`, { mode: 0o600, flush: true });
-    renameSync(`${file}.new`, file);
+    writeWholeSync(file, `${JSON.stringify(chosen, null, 2)}\n`, { mode: 0o600, flush: true });
   }
   const addresses = within(file, () => parse(readFileSync(file, "utf8")));
   const deadline = Date.now() + FREE_MS;

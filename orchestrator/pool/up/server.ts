@@ -1,6 +1,7 @@
 import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
 import { addAbortListener, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { describeExitStatus } from "../../../system/child.ts";
 import { UsageError } from "../../../system/errors.ts";
 import { signal } from "../../../system/processes.ts";
 
@@ -53,7 +54,7 @@ export class Server {
         if (pid) signal(-pid, "SIGKILL");
         // PostgreSQL's other processes have its output open, and exit once they see that it has gone.
         await Promise.race([closed, sleep(STOP_MS, undefined, { ref: false })]);
-        return this.#describe(killedBy ? `was killed by ${killedBy}` : `exited with status ${status}`);
+        return this.#describe(describeExitStatus(status, killedBy));
       },
       (error) => this.#describe(`could not be started (${error.message})`),
     );

@@ -1,6 +1,7 @@
 import { addAbortListener } from "node:events";
 import { existsSync } from "node:fs";
 import ms from "ms";
+import { describeExitStatus } from "../../../system/child.ts";
 import { Countdown } from "../../../system/countdown.ts";
 import { exitAfter, pendingStopSignal, STOP_SIGNALS } from "../../../system/stop-signals.ts";
 import type { ServiceContext } from "../context.ts";
@@ -66,7 +67,7 @@ export function spawnSupervisor(
       clearInterval(looking);
       forwarding[Symbol.dispose]();
       const stopSignal = STOP_SIGNALS.find((name) => name === signal || status === exitAfter(name));
-      const how = signal ? `was killed by ${signal}` : `exited with status ${status}`;
+      const how = describeExitStatus(status, signal);
       resolve({ how, stopSignal, ...frozen, briefing });
     });
   });

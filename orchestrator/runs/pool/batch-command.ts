@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "../../../protocol/control.ts";
+import { stopsRun } from "../../../protocol/control.ts";
 import { batchTaskOf } from "../../../state/batch.ts";
 import type { RunState } from "../../../state/state.ts";
 import { agentsOf, findAgent } from "../../../state/tree.ts";
@@ -42,7 +43,7 @@ export async function commandBatch(context: ServiceContext, pool: Pool, id: stri
 
 async function deliver(context: ServiceContext, pool: Pool, row: RunRow, command: Command) {
   const { key: id, isDealing } = row;
-  if (command.action === "suspend" || (command.action === "abort" && command.agent === undefined)) {
+  if (stopsRun(command)) {
     if (!isDealing) return undefined;
     const order =
       command.action === "suspend"
