@@ -24,7 +24,9 @@ export type Usage = Static<typeof Usage>;
 /** Servers cache no shorter prompt, and some count their cache in steps of up to this size. */
 export const MIN_CACHED_TOKENS = 1024;
 
-export const NO_USAGE: Usage = { input: 0, cachedInput: 0, cacheWrite: 0, output: 0, cost: null };
+export const noTokens = (): Tokens => ({ input: 0, cachedInput: 0, cacheWrite: 0, output: 0 });
+
+export const NO_USAGE: Usage = { ...noTokens(), cost: null };
 
 export const UNKNOWN_USAGE: Usage = { ...NO_USAGE, incomplete: true };
 

@@ -40,8 +40,11 @@ export function describeEnding(outcome: CommandOutcome): string {
 function describeStatus({ status, exitStatus }: CommandOutcome): string {
   if (status === "interrupted") return "was interrupted";
   if (exitStatus === undefined) return status === "ok" ? "succeeded" : "failed";
-  return exitStatus === 0 ? "exited 0" : `failed with exit status ${exitStatus}`;
+  return describeCommandExit(exitStatus);
 }
+
+export const describeCommandExit = (status: number) =>
+  status === 0 ? "exited 0" : `failed with exit status ${status}`;
 
 /** On one line. A long one keeps its end too, where the check comes after what prepares it. */
 export function quoteCommand(command: string): string {

@@ -1,5 +1,5 @@
 import type { EventOf } from "../protocol/events.ts";
-import { quoteCommand } from "./calls.ts";
+import { describeCommandExit, quoteCommand } from "./calls.ts";
 import type { AgentState, CommandOutcome, JobState } from "./state.ts";
 
 export const runningJobs = ({ jobs }: AgentState): JobState[] => [...jobs.values()].filter(({ ended }) => !ended);
@@ -8,7 +8,7 @@ export const runningJobs = ({ jobs }: AgentState): JobState[] => [...jobs.values
 export function describeJobState({ ended }: Pick<JobState, "ended">): string {
   if (!ended) return "is running";
   const { status, exitStatus, reason } = ended;
-  if (exitStatus !== undefined) return exitStatus === 0 ? "exited 0" : `failed with exit status ${exitStatus}`;
+  if (exitStatus !== undefined) return describeCommandExit(exitStatus);
   const verb = { exited: "ended", killed: "was killed", stopped: "was stopped", lost: "was lost" }[status];
   return reason ? `${verb} (${reason})` : verb;
 }

@@ -1,7 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
 import { structuredPatch } from "diff";
 import { messageOf } from "../../system/errors.ts";
-import { applyEdits } from "../tools/files/apply-edits.ts";
+import { applyEdits, type Edit } from "../tools/files/apply-edits.ts";
 import { absolutePath } from "../tools/files/paths.ts";
 import { inFormatOf } from "../tools/files/text-format.ts";
 import type { CallContext } from "../tools/tool.ts";
@@ -10,7 +10,6 @@ const MAX_FILE_BYTES = 1_000_000;
 /** The cost of a diff grows with the square of this. */
 const MAX_CHANGED_LINES = 2000;
 
-type Edit = { oldText: string; newText: string };
 type Change = { path: string } & ({ content: string } | { edits: Edit[] });
 export type Viewer = Pick<CallContext, "cwd" | "confinement" | "maySearch" | "isFiltered">;
 

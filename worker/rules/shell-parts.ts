@@ -2,7 +2,7 @@ import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } fro
 import { matchesWildcard } from "../../protocol/rules/wildcard.ts";
 import { commandAction, quote } from "./shell-actions.ts";
 import { MAX_DEPTH, STREAM } from "./shell-steps.ts";
-import { textOf } from "./shell-words.ts";
+import { copiesDescriptor, textOf, wordsIn } from "./shell-words.ts";
 import { innerOf } from "./wrappers.ts";
 
 /**
@@ -47,12 +47,11 @@ function faultIn(node: SyntaxNode, script: string): string | undefined {
 
 function isToStream({ operator, target }: Redirect): boolean {
   const path = target ? textOf(target) : "";
-  return (operator.endsWith("&") && /^(\d+-?|-)$/.test(path)) || (STREAM.test(path) && path !== "/dev/tty");
+  return copiesDescriptor(operator, path) || (STREAM.test(path) && path !== "/dev/tty");
 }
 
-function commandOutside({ name, args, prefix }: Command, patterns: string[], depth: number): string | undefined {
-  const assignments = prefix.flatMap((node) => (node.type === "Assignment" ? [node.text] : []));
-  const words = name ? [textOf(name, { globs: "unknown" }), ...args.map((arg) => textOf(arg))] : [];
+function commandOutside(command: Command, patterns: string[], depth: number): string | undefined {
+  const { assignments, words } = wordsIn(command);
   return wordsOutside(assignments, words, patterns, depth);
 }
 

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from "unbash";
 import { UNKNOWN } from "../../protocol/rules/wildcard.ts";
 import { foundBy, readBy, type Search, writtenBy } from "./readers.ts";
-import { pathIn, textOf } from "./shell-words.ts";
+import { copiesDescriptor, pathIn, textOf, wordsIn } from "./shell-words.ts";
 import { innerOf } from "./wrappers.ts";
 
 export type Step =
@@ -57,10 +57,9 @@ export function stepsOf(script: string, depth = 0): Step[] {
   ];
 }
 
-function commandSteps({ name, args, prefix, redirects }: Command, depth: number, isPiped: boolean): Step[] {
-  const assignments = prefix.flatMap((node) => (node.type === "Assignment" ? [node.text] : []));
-  const words = name ? [textOf(name, { globs: "unknown" }), ...args.map((arg) => textOf(arg))] : [];
-  const input = redirects.findLast(({ operator, descriptor }) => operator.startsWith("<") && !descriptor);
+function commandSteps(command: Command, depth: number, isPiped: boolean): Step[] {
+  const { assignments, words } = wordsIn(command);
+  const input = command.redirects.findLast(({ operator, descriptor }) => operator.startsWith("<") && !descriptor);
   const inputScript = () => {
     if (input?.type === "HereDoc") return textOf(input.body);
     const target = input?.target && textOf(input.target);
@@ -101,7 +100,7 @@ function operandSteps([program = "", ...args]: string[]): Step[] {
 
 function redirectSteps({ operator, target }: Redirect): Step[] {
   const path = target ? textOf(target, { globs: operator === "<" ? "literal" : "unknown" }) : "";
-  if (operator.endsWith("&") && /^(\d+-?|-)$/.test(path)) return []; // As in `2>&1`.
+  if (copiesDescriptor(operator, path)) return [];
   return [
     ...(operator.includes("<") ? fileSteps("read", path) : []),
     ...(operator.includes(">") ? fileSteps("write", path) : []),

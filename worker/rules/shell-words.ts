@@ -1,4 +1,4 @@
-import type { CommandArgument, HereDocBody, Word, WordPart } from "unbash";
+import type { Command, CommandArgument, HereDocBody, Word, WordPart } from "unbash";
 import { UNKNOWN } from "../../protocol/rules/wildcard.ts";
 
 const FOLDERS = new Map([
@@ -17,6 +17,18 @@ export function textOf(word: CommandArgument | HereDocBody, reading: Reading = {
   if (word.parts) return joined(word.parts, reading);
   return word.type === "Word" ? word.value : word.text;
 }
+
+/** A command's own variables, and its program with the arguments. */
+export function wordsIn({ name, args, prefix }: Command): { assignments: string[]; words: string[] } {
+  return {
+    assignments: prefix.flatMap((node) => (node.type === "Assignment" ? [node.text] : [])),
+    words: name ? [textOf(name, { globs: "unknown" }), ...args.map((arg) => textOf(arg))] : [],
+  };
+}
+
+/** As in `2>&1`, where the target is no file. */
+export const copiesDescriptor = (operator: string, target: string) =>
+  operator.endsWith("&") && /^(\d+-?|-)$/.test(target);
 
 /** The path or glob that a word may name, as far as that is known: all of it, or the folder that it starts with. */
 export function pathIn(word: Word): string {

@@ -1,6 +1,7 @@
 import type { Cause } from "../../../protocol/failure.ts";
 import type { Supervision } from "../../../protocol/supervision.ts";
 import type { Tokens, Usage } from "../../../protocol/usage.ts";
+import { noTokens } from "../../../protocol/usage.ts";
 import type { AgentState } from "../../../state/state.ts";
 import type { Run } from "../run.ts";
 
@@ -15,7 +16,7 @@ const WORKED_ON: Cause[] = ["stall", "empty", "length", "malformed"];
 export const tokensIn = (characters: number) => Math.ceil(characters / CHARACTERS_A_TOKEN);
 
 export function estimateFor({ settings }: Run, model: string, counts: Partial<Tokens>): Usage {
-  const tokens = { input: 0, cachedInput: 0, cacheWrite: 0, output: 0, ...counts };
+  const tokens = { ...noTokens(), ...counts };
   return { ...tokens, cost: settings.models.cost(model, tokens) };
 }
 
@@ -29,13 +30,21 @@ export function estimateSoFar(run: Run, { modelRequest }: AgentState, { tokens, 
   });
 }
 
+/** For an open request of which another runtime has counted only a part. */
+export function estimateFromPart(
+  run: Run,
+  agent: AgentState,
+  tokens: Tokens,
+  { uncounted = 0, cost }: Pick<Ending, "uncounted" | "cost">,
+) {
+  const guess = estimateSoFar(run, agent, { tokens: { ...tokens, input: tokens.input + uncounted } });
+  return guess && { ...guess, cost: cost ?? guess.cost };
+}
+
 /** Undefined when the server's count is whole or is yet to come, and when the server refused the request. */
 export function estimateAtEnd(run: Run, agent: AgentState, ending: Ending): Usage | undefined {
   const { reply, failure, tokens, usageFollows, streamed, responseModel, uncounted } = ending;
-  if (tokens && uncounted !== undefined) {
-    const guess = estimateSoFar(run, agent, { tokens: { ...tokens, input: tokens.input + uncounted } });
-    return guess && { ...guess, cost: ending.cost ?? guess.cost };
-  }
+  if (tokens && uncounted !== undefined) return estimateFromPart(run, agent, tokens, ending);
   if (usageFollows || (reply && tokens)) return undefined;
   if (reply) return estimateSoFar(run, agent, { streamed: JSON.stringify(reply.parts).length });
   const estimate = estimateSoFar(run, agent, ending);

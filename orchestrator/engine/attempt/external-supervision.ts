@@ -8,7 +8,7 @@ import type { ExternalSupervision } from "../runtimes/external/supervision.ts";
 import { newSpanId } from "../trace-ids.ts";
 import type { Attempt } from "./attempt.ts";
 import type { CallChanges } from "./call-changes.ts";
-import { estimateSoFar, tokensIn } from "./estimate.ts";
+import { estimateFromPart, tokensIn } from "./estimate.ts";
 import { dropModel, isFreeId, openRequest } from "./model-requests.ts";
 
 /** The supervisor's side of an attempt in an external runtime. */
@@ -74,8 +74,7 @@ export function superviseExternal(attempt: Attempt, changes: CallChanges): Exter
       if (!tokens || !model) return dropModel(attempt, { span });
       const priced = { ...tokens, cost: cost ?? settings.models.cost(model, tokens) };
       const usage = { ...priced, ...(uncounted !== undefined && { incomplete: true }) };
-      const guess = estimateSoFar(run, agent, { tokens: { ...tokens, input: tokens.input + (uncounted ?? 0) } });
-      const estimate = guess && { ...guess, cost: cost ?? guess.cost };
+      const estimate = estimateFromPart(run, agent, tokens, { uncounted, cost });
       run.streams.drop(span);
       record({ type: "model.ended", agent: agent.id, span, model, status: "interrupted", usage, estimate });
     },

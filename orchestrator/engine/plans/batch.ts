@@ -6,7 +6,7 @@ import { createAgent, leadName } from "../delegation/create.ts";
 import type { Run } from "../run.ts";
 import { watchFailures } from "./batch-failures.ts";
 import { endOf, type Outcome } from "./outcome.ts";
-import { type Correction, giveMessage, hasFailedBefore, retryAgent } from "./retry.ts";
+import { type Correction, continueTopLevel, giveMessage, hasFailedBefore, retryAgent } from "./retry.ts";
 
 /** How many of a batch's tasks wait as agents. The rest wait in the plan, where they cost next to nothing. */
 const MAX_QUEUED = 1000;
@@ -64,7 +64,7 @@ export function takeUp(
 ): void {
   if (fresh) {
     const task = message === undefined ? agent.task : `${batchTaskOf(writer.state.plan, agent.id)?.task}\n\n${message}`;
-    writer.record({ type: "agent.continued", agent: agent.id, parentToolCallId: null, by: null, task });
+    continueTopLevel(writer, agent.id, task);
   } else if (message !== undefined) giveMessage(writer, agent, message);
   else if (isRetried) retryAgent(writer, agent);
 }

@@ -15,15 +15,26 @@ export function hasFailedBefore({ lastFailure }: RunState, { ended }: AgentState
   return ended?.status === "failed" && ended.seq < (lastFailure?.seq ?? 0);
 }
 
+/** No call and no agent waits for its next answer. With a `task` it starts over. */
+export function continueTopLevel(writer: RunWriter, agent: string, task?: string): void {
+  writer.record({
+    type: "agent.continued",
+    agent,
+    parentToolCallId: null,
+    by: null,
+    ...(task !== undefined && { task }),
+  });
+}
+
 export function giveMessage(writer: RunWriter, { id, ended }: AgentState, text: string): void {
-  if (ended) writer.record({ type: "agent.continued", agent: id, parentToolCallId: null, by: null });
+  if (ended) continueTopLevel(writer, id);
   writer.record({ type: "message.queued", agent: id, from: "person", text });
 }
 
 /** Continues a top-level agent that ended without success, from where it stopped. */
 export function retryAgent(writer: RunWriter, agent: AgentState): void {
   const text = `You were stopped (${agent.ended?.cause}) and have now been resumed. Go on with the task.`;
-  writer.record({ type: "agent.continued", agent: agent.id, parentToolCallId: null, by: null });
+  continueTopLevel(writer, agent.id);
   // An answer that was turned down must not simply be given again.
   if (agent.answer) writer.record({ type: "message.delivered", agent: agent.id, from: "brood", topic: "resume", text });
 }

@@ -4,7 +4,7 @@ import { createAgent, leadName } from "../delegation/create.ts";
 import type { Run } from "../run.ts";
 import { runBatch } from "./batch.ts";
 import { type Defer, endOf, type Outcome, outcomeOf } from "./outcome.ts";
-import { type Correction, giveMessage, hasFailedBefore, retryAgent } from "./retry.ts";
+import { type Correction, continueTopLevel, giveMessage, hasFailedBefore, retryAgent } from "./retry.ts";
 import { runSlice } from "./slice.ts";
 
 /** Makes the top-level agents that are missing, and resolves to what they come to. It runs again at every resume. */
@@ -33,7 +33,7 @@ async function runTask(
     if (isEnding(lead)) await endOf(run, lead);
     giveMessage(writer, lead, message);
   } else if (compact) {
-    writer.record({ type: "agent.continued", agent: lead.id, parentToolCallId: null, by: null });
+    continueTopLevel(writer, lead.id);
     writer.record({ type: "recovery", agent: lead.id, cause: "user", action: "compact", ...compact });
   } else if (hasFailedBefore(writer.state, lead)) {
     retryAgent(writer, lead);

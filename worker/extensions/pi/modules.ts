@@ -27,10 +27,9 @@ const codingAgent = {
   CONFIG_DIR_NAME: ".pi",
   getAgentDir: () => expandHome(process.env.PI_CODING_AGENT_DIR || join(homedir(), ".pi", "agent")),
   isToolCallEventType: (tool: string, { toolName }: CallEvent) => toolName === tool,
-  withFileMutationQueue<Result>(path: string, work: () => Promise<Result>) {
-    const { acquired, release } = files.acquire(realPath(path));
-    return acquired.then(work).finally(release);
-  },
+  // An extension's `work` may throw at once, or give no promise.
+  withFileMutationQueue: <Result>(path: string, work: () => Promise<Result>) =>
+    files.runExclusive(realPath(path), async () => work()),
 };
 
 function ofCodingAgent(name: string): unknown {

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { MIMEType } from "node:util";
 import sniffEncoding from "html-encoding-sniffer";
+import { isInsideCharacter } from "../../../protocol/result-limit.ts";
 import { redact, type Secrets } from "../../../protocol/secrets.ts";
 import type { Download } from "./download.ts";
 
@@ -36,6 +37,6 @@ function parseType(header: string | undefined): MIMEType | undefined {
 function withoutLastCharacter(bytes: Buffer): Buffer {
   return bytes.subarray(
     0,
-    bytes.findLastIndex((byte) => byte >> 6 !== 0b10),
+    bytes.findLastIndex((_, index) => !isInsideCharacter(bytes, index)),
   );
 }

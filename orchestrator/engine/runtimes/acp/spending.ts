@@ -1,12 +1,11 @@
 import type { Usage, UsageUpdate } from "@agentclientprotocol/sdk/unstable";
 import type { ModelOutcome } from "../../../../protocol/supervision.ts";
 import type { Tokens } from "../../../../protocol/usage.ts";
+import { noTokens } from "../../../../protocol/usage.ts";
 import type { Spent } from "../external/supervision.ts";
 
 /** A sum of differences may exceed the total that they came from, by less than this many dollars. */
 const ROUNDING = 1e-9;
-
-const noTokens = (): Tokens => ({ input: 0, cachedInput: 0, cacheWrite: 0, output: 0 });
 
 /** What an ACP agent has spent and the journal does not hold yet. Tokens come with each prompt's end; cost is a running total. */
 export class Spending {
