@@ -69,10 +69,10 @@ function parsed(text: string): unknown {
 }
 
 export function validateArguments(tool: Tool, args: unknown): string | undefined {
-  return inTime(tool, () => describeMisfit(tool, args));
+  return inTime(tool, () => validationErrorOf(tool, args));
 }
 
-function describeMisfit({ name, parameters, isBuiltIn }: Tool, args: unknown): string | undefined {
+function validationErrorOf({ name, parameters, isBuiltIn }: Tool, args: unknown): string | undefined {
   const unknown = isBuiltIn ? unknownIn(parameters, args) : [];
   if (unknown.length === 0 && Value.Check(parameters, args)) return undefined;
   const errors = Value.Errors(parameters, args).map(({ instancePath, message, params }) => {

@@ -83,7 +83,7 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
         const request = {
           ...prefix,
           ownSystem,
-          conversation: hooks === NO_HOOKS ? conversation : blanked(conversation, secrets),
+          conversation: hooks === NO_HOOKS ? conversation : redactConversation(conversation, secrets),
         };
         const { reply, tokens } = await requestReply(supervisor, request, {
           purpose: "reply",
@@ -105,7 +105,7 @@ const crowdedWindow = ({ model, window }: { model: string; window?: number }) =>
   "Little of the work will fit beside them. Shorten them, or use a larger window.";
 
 /** A hook may have put a secret in. What the model wrote itself stays, since its reasoning is signed. */
-const blanked = (conversation: Conversation, secrets: Secrets): Conversation =>
+const redactConversation = (conversation: Conversation, secrets: Secrets): Conversation =>
   conversation.map((entry) =>
     entry.role === "user" ? redact(entry, secrets) : { ...entry, results: redact(entry.results, secrets) },
   );

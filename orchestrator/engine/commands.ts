@@ -88,11 +88,11 @@ function unpause(state: RunState, id: string | undefined): Draft {
   return { type: "unpaused", agent: id };
 }
 
-function answer({ pendingInputs: requests }: RunState, id: string, text: string): Draft {
-  const open = requests.get(id);
+function answer({ pendingInputs }: RunState, id: string, text: string): Draft {
+  const open = pendingInputs.get(id);
   if (!open)
     throw new UsageError(
-      `No request "${id}" is open. ${requests.size > 0 ? `These are: ${[...requests.keys()].join(", ")}.` : "None is."}`,
+      `No request "${id}" is open. ${pendingInputs.size > 0 ? `These are: ${[...pendingInputs.keys()].join(", ")}.` : "None is."}`,
     );
   const { agent, request, kind, rules } = open;
   checkText(text, "answer");

@@ -5,8 +5,8 @@ import { matchesWildcard } from "./wildcard.ts";
 /** A request is guarded under its own host and under each of `others` that lead there, and is allowed by its own alone. */
 export function urlAction(url: URL, others: URL[] = []): Action {
   const href = originOf(url) + url.pathname + url.search;
-  const isUrl = (pattern: string, spelt = (text: string) => text) => {
-    const [wanted, given] = [spelt(asInUrls(pattern)), spelt(href)];
+  const isUrl = (pattern: string, normalize = (text: string) => text) => {
+    const [wanted, given] = [normalize(asInUrls(pattern)), normalize(href)];
     return matchesWildcard(wanted, given) || `${wanted}/` === given;
   };
   return {

@@ -19,8 +19,8 @@ export class Variables {
     return this.#env[`OTEL_${name}`]?.trim() || undefined;
   }
 
-  warn(name: string, fault: string): void {
-    this.warnings.add(`OTEL_${name} ${fault}.`);
+  warn(name: string, problem: string): void {
+    this.warnings.add(`OTEL_${name} ${problem}.`);
   }
 
   choice<const Choice extends string>(names: Names, choices: readonly Choice[]): Choice | undefined {

@@ -100,10 +100,10 @@ export class Calls {
   }
 
   #likelyMistakeIn(tool: Tool, args: RequestedCall["args"]): string | undefined {
-    const mostMs = Math.max(MAX_LIKELY_TIMEOUT_MS, this.#assignment.timeouts.tool ?? Number.POSITIVE_INFINITY);
+    const maxMs = Math.max(MAX_LIKELY_TIMEOUT_MS, this.#assignment.timeouts.tool ?? Number.POSITIVE_INFINITY);
     const timeoutMs = tool.timeoutMs?.(args) ?? 0;
-    if (timeoutMs > mostMs) {
-      return `timeout is in seconds, and ${timeoutMs / 1000} is probably milliseconds: give ${timeoutMs / 1e6}. The most is ${mostMs / 1000}. Nothing was run.`;
+    if (timeoutMs > maxMs) {
+      return `timeout is in seconds, and ${timeoutMs / 1000} is probably milliseconds: give ${timeoutMs / 1e6}. The most is ${maxMs / 1000}. Nothing was run.`;
     }
     const name = !tool.replaySafe && blankedNameIn(JSON.stringify(args), this.#assignment.secrets);
     return name ? placeholderRefusal(name) : undefined;

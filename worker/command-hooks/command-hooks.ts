@@ -32,7 +32,7 @@ export function withCommandHooks(extensions: Hooks, host: HookHost): Hooks {
       all(outputs.map((output) => output[key])),
     );
     if (event === "UserPromptSubmit") return { context, halted, blocked: all([blocked, unchecked]) };
-    // The model cannot mend a check that does not run, and without the check the work has not succeeded.
+    // The model cannot fix a check that does not run, and without the check the work has not succeeded.
     if (event.endsWith("Stop") && unchecked)
       throw new Failed(hookFailure(`${unchecked}\nFix it, or give it "async": true if it checks nothing.`));
     if (event.endsWith("Stop")) return { halted, blocked: all([blocked, context]) };

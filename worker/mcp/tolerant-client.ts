@@ -16,14 +16,14 @@ export class TolerantClient extends Client {
   // The result has the type of whichever of the SDK's overloads was called.
   override request(request: Request, ...rest: unknown[]): Promise<never> {
     const options = rest.at(-1) as RequestOptions | undefined;
-    const mended = (mend: (result: Fields) => Fields) =>
-      super.request(request, schemaOf(mend), options) as Promise<never>;
-    if (request.method === "tools/list") return mended((page) => this.#mendList(page));
-    if (request.method === "tools/call") return mended((result) => this.#mendResult(result, request.params?.name));
+    const repaired = (repair: (result: Fields) => Fields) =>
+      super.request(request, schemaOf(repair), options) as Promise<never>;
+    if (request.method === "tools/list") return repaired((page) => this.#repairList(page));
+    if (request.method === "tools/call") return repaired((result) => this.#repairResult(result, request.params?.name));
     return Reflect.apply(super.request, this, [request, ...rest]);
   }
 
-  #mendList({ tools, nextCursor, ...page }: Fields): Fields {
+  #repairList({ tools, nextCursor, ...page }: Fields): Fields {
     if (!Array.isArray(tools)) throw new Error("Its answer has no list of tools.");
     // What has no name cannot be called, and is no tool.
     const named = tools.filter(isRecord).filter(({ name }) => typeof name === "string");
@@ -40,7 +40,7 @@ export class TolerantClient extends Client {
     };
   }
 
-  #mendResult({ content, structuredContent, isError }: Fields, tool: unknown): Fields {
+  #repairResult({ content, structuredContent, isError }: Fields, tool: unknown): Fields {
     const structured = structuredContent ?? undefined;
     const note = isError ? undefined : noteOn(structured, this.#outputSchemas.get(tool));
     const parts = [content ?? [], note ? { type: "text", text: note } : []].flat();
@@ -59,10 +59,10 @@ function noteOn(structured: unknown, schema: unknown): string | undefined {
   return "[The structured content does not fit the schema that the tool declares.]";
 }
 
-const schemaOf = (mend: (result: Fields) => Fields): StandardSchemaV1 => ({
+const schemaOf = (repair: (result: Fields) => Fields): StandardSchemaV1 => ({
   "~standard": {
     version: 1,
     vendor: "brood",
-    validate: async (result) => ({ value: mend(isRecord(result) ? result : {}) }),
+    validate: async (result) => ({ value: repair(isRecord(result) ? result : {}) }),
   },
 });

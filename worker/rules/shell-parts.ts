@@ -20,7 +20,7 @@ export function outsideParts(script: string, patterns: string[], depth = 0): str
   if (patterns.some((pattern) => !pattern.includes("*") && pattern === script.trim())) return undefined;
   const visit = (node: SyntaxNode): string | undefined => {
     let outside =
-      faultIn(node, script) ?? (node.type === "Command" ? commandOutside(node, patterns, depth) : undefined);
+      syntaxOutside(node, script) ?? (node.type === "Command" ? commandOutside(node, patterns, depth) : undefined);
     forEachChild(node, (child) => {
       outside ??= visit(child);
     });
@@ -34,7 +34,7 @@ export function outsideParts(script: string, patterns: string[], depth = 0): str
   }
 }
 
-function faultIn(node: SyntaxNode, script: string): string | undefined {
+function syntaxOutside(node: SyntaxNode, script: string): string | undefined {
   if (node.type === "Script" && node.errors?.length) return `a script that does not parse (${node.errors[0]?.message})`;
   if (node.type === "Redirect")
     return isToStream(node) ? undefined : `the redirection ${quote(node.operator + node.target?.text)}`;

@@ -22,7 +22,7 @@ const ENTER = `export PATH="$BROOD_PATH" TMPDIR="$BROOD_TMPDIR" NO_PROXY="$BROOD
 set -- "$BROOD_COMMAND"; unset BROOD_COMMAND BROOD_PATH BROOD_TMPDIR BROOD_DIRECT; exec bash -c "$1"`;
 
 /** Runs outside, with the files to remove as its arguments. */
-const LEAVE = 'status=$?; rm -f -- "$@"; exit $status';
+const CLEAN_UP = 'status=$?; rm -f -- "$@"; exit $status';
 
 /** A command reaches the sandbox through the environment, so that one command line serves them all. */
 export async function openShell(bounds: Bounds, { network, scratch, temporary }: Options) {
@@ -59,7 +59,7 @@ export async function openShell(bounds: Bounds, { network, scratch, temporary }:
       );
       latest = current.catch(() => before); // Only this command fails. The next one builds again.
       const variables = [`BROOD_COMMAND=${command}`, `BROOD_TMPDIR=${temporary}`, `BROOD_DIRECT=${direct}`];
-      const script = [PREPARE, (await current).line, LEAVE].join("\n");
+      const script = [PREPARE, (await current).line, CLEAN_UP].join("\n");
       return [
         "env",
         ...variables,

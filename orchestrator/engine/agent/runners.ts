@@ -57,12 +57,12 @@ export class AgentRunners {
   #begin(agent: AgentState): void {
     const runner: Runner = { slot: this.#run.slots.slotFor(agent) };
     this.#runners.set(agent, runner);
-    runner.done = this.#live(agent, runner)
+    runner.done = this.#runUntilEnded(agent, runner)
       .catch((error) => this.#run.suspension.begin({ cause: "crash", message: messageOf(error) }))
       .finally(() => this.#runners.get(agent) === runner && this.#runners.delete(agent));
   }
 
-  async #live(agent: AgentState, runner: Runner): Promise<void> {
+  async #runUntilEnded(agent: AgentState, runner: Runner): Promise<void> {
     const run = this.#run;
     const mayGoOn = () => !agent.pendingOutcome && !run.suspension.reason;
     while (mayGoOn()) {

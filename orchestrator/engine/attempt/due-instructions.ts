@@ -19,20 +19,20 @@ import { touchesOf } from "./touched-paths.ts";
 const SHARE = { latest: 0.3, earlier: 0.1 };
 const MAX_PATHS = 5000;
 
-const couriers = new WeakMap<Attempt, Courier>();
+const trackers = new WeakMap<Attempt, InstructionTracker>();
 
 /**
  * The instructions of the subfolders and path rules that an agent has come upon and does not have. They are messages,
  * so the cache of all that is before them holds.
  */
 export function dueInstructions(attempt: Attempt, window = Number.POSITIVE_INFINITY): Notice[] {
-  const courier = couriers.get(attempt) ?? new Courier(attempt);
-  couriers.set(attempt, courier);
-  return courier.take(window).map((text) => ({ topic: "instructions", text }));
+  const tracker = trackers.get(attempt) ?? new InstructionTracker(attempt);
+  trackers.set(attempt, tracker);
+  return tracker.take(window).map((text) => ({ topic: "instructions", text }));
 }
 
 /** What an agent has is read off its conversation, and so is right after a crash, a fork or a compaction. */
-class Courier {
+class InstructionTracker {
   readonly #attempt: Attempt;
   readonly #instructions: AgentInstructions;
   /** Since its latest reply, and before that. The most recent is last. */
@@ -98,7 +98,7 @@ class Courier {
       if (had.has(writer.redact(text))) return false;
       if (tokensIn(text.length) > room) {
         const message = `${shownName(path)}: It takes too much of the model's window. The agent is told to read it.`;
-        omissions.push({ path, message, isFault: false, isTooLarge: true });
+        omissions.push({ path, message, isFatal: false, isTooLarge: true });
         return false;
       }
       room -= tokensIn(text.length);

@@ -34,7 +34,7 @@ const PROMPT_DIGEST_CHARACTERS = 12;
 export interface AttemptEnd {
   /** Absent when the supervisor itself ended the attempt. */
   failure?: Failure;
-  /** Resolves when the attempt's processes are. */
+  /** Resolves when the attempt's processes are gone. */
   gone?: Promise<void>;
   /** Whether some of its changes are not on record until then. */
   isRecording?: boolean;

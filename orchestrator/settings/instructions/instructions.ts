@@ -29,8 +29,8 @@ export class Instructions {
   /** Throws if an agent in this folder would need a file that cannot be read. */
   check(cwd: string, mayRead: MayRead, findings = new Findings()): void {
     const selection = this.withPathRules(cwd, mayRead, findings);
-    const fault = selection.omissions.find(({ isFault }) => isFault);
-    if (fault) throw new UsageError(fault.message);
+    const fatal = selection.omissions.find(({ isFatal }) => isFatal);
+    if (fatal) throw new UsageError(fatal.message);
     report(selection, findings);
   }
 

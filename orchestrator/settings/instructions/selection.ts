@@ -27,7 +27,7 @@ export interface Omission {
   /** For the person. */
   message: string;
   /** It may forbid something and cannot be read, so no agent should start without it. */
-  isFault: boolean;
+  isFatal: boolean;
   /** Only its size keeps it out, so the model may as well read it. */
   isTooLarge?: boolean;
 }
@@ -143,7 +143,7 @@ class Selector {
     const { where, findings, mayRead } = this.#reading;
     const own = new Findings();
     const text = listSkillsIn(folder, where, own, mayRead);
-    for (const message of own.warnings) this.#omissions.set(message, { path: folder, message, isFault: false });
+    for (const message of own.warnings) this.#omissions.set(message, { path: folder, message, isFatal: false });
     own.warnings.clear();
     findings.add(own);
     return text;
@@ -160,10 +160,10 @@ class Selector {
     else findings.drop(importer, `the import of @${shownName(bare)}: it is no file`);
   }
 
-  #omit({ path, importers }: Wanted, reason: string, isFault = false): [] {
+  #omit({ path, importers }: Wanted, reason: string, isFatal = false): [] {
     const importer = importers?.at(-1);
     const message = `${shownName(path)}${importer ? `, which ${shownName(importer)} imports` : ""}: ${reason}`;
-    if (isFault || this.#omissions.size < MAX_FILES) this.#omissions.set(path, { path, message, isFault });
+    if (isFatal || this.#omissions.size < MAX_FILES) this.#omissions.set(path, { path, message, isFatal });
     return [];
   }
 }
