@@ -2,7 +2,7 @@ import { EFFORTS } from "./effort.ts";
 import type { Cause, Failure } from "./failure.ts";
 
 /** What a server said when it failed a request. */
-export interface ServerError {
+interface ServerError {
   /** The start of its body, as text or as JSON. */
   text: string;
   /** Absent for an error inside a stream, which may have a `code` of the same kind. */

@@ -43,7 +43,7 @@ export interface ToolOutput {
 
 export type TextContent = { type: "text"; text: string };
 /** `data` is base64. */
-export type ImageContent = { type: "image"; data: string; mimeType: string };
+type ImageContent = { type: "image"; data: string; mimeType: string };
 export type Content = TextContent | ImageContent;
 
 export interface ExtensionContext {
@@ -57,7 +57,7 @@ export interface ExtensionContext {
   signal: AbortSignal;
 }
 
-export interface ToolContext extends ExtensionContext {
+interface ToolContext extends ExtensionContext {
   /** For a process that the tool starts. It carries this call's trace context. */
   env: Record<string, string | undefined>;
 }
@@ -96,7 +96,7 @@ export interface HookShapes {
 export type HookName = keyof HookShapes;
 export type HookEvent<Name extends HookName> = { type: Name } & HookShapes[Name]["event"];
 // biome-ignore lint/suspicious/noConfusingVoidType: a handler that only looks has no return statement.
-export type HookResult<Name extends HookName> = HookShapes[Name]["result"] | undefined | void;
+type HookResult<Name extends HookName> = HookShapes[Name]["result"] | undefined | void;
 export type Handler<Name extends HookName> = (
   event: HookEvent<Name>,
   context: ExtensionContext,

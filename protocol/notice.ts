@@ -2,7 +2,7 @@ import type { EventOf } from "./events.ts";
 import type { Secrets } from "./secrets.ts";
 
 export const NOTICE_EVENTS = ["asks", "stuck", "suspended", "ended"] as const;
-export type NoticeEvent = (typeof NOTICE_EVENTS)[number];
+type NoticeEvent = (typeof NOTICE_EVENTS)[number];
 
 export const DEFAULT_STUCK_MS = 5 * 60_000;
 

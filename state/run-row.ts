@@ -14,7 +14,7 @@ const ABANDONED_MS = 7 * 24 * 3_600_000;
 
 /** Why a run needs a person, the most pressing first. */
 const NEEDS = ["asks", "stuck", "died", "suspended"] as const;
-export type Need = (typeof NEEDS)[number];
+type Need = (typeof NEEDS)[number];
 
 /** One run in an overview of all, as small plain JSON. It changes only when the run does. */
 export type RunRow = ReadableRow | UnreadableRow;

@@ -276,7 +276,7 @@ export interface CachedPrompt {
 
 export type Change = EventOf<"files.changed" | "changes.merged" | "changes.undone" | "changes.redone">;
 
-export type CheckoutRecord = Pick<MutableRunState, "changes" | "undone" | "applying">;
+type CheckoutRecord = Pick<MutableRunState, "changes" | "undone" | "applying">;
 
 export interface FolderRecord {
   latest?: EventOf<"checkpoint.taken">;
@@ -312,7 +312,7 @@ export interface PendingCall {
 /** A message that has not reached its agent yet. A child's report is written from that child's end when it does. */
 export type Letter = { id: number } & (TextLetter | { from: "child"; ended: EventOf<"agent.ended"> });
 
-export interface TextLetter {
+interface TextLetter {
   /** From a child, it is a question. */
   from: Sender;
   text: string;
@@ -323,7 +323,7 @@ export interface TextLetter {
   isMinor?: boolean;
 }
 
-export interface MutableJobState extends Pick<EventOf<"job.started">, "command" | "cwd" | "toolCallId" | "seq"> {
+interface MutableJobState extends Pick<EventOf<"job.started">, "command" | "cwd" | "toolCallId" | "seq"> {
   id: string;
   startedAt: number;
   /** It has outlived the attempt that started it. */
@@ -365,7 +365,7 @@ export interface FailureCounts {
   withoutExtras?: boolean;
 }
 
-export interface ModelFailures {
+interface ModelFailures {
   count: number;
   stalls: number;
   /** Replies that were paid for and of no use. */

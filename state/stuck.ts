@@ -11,7 +11,7 @@ export interface Stuck {
 }
 
 /** How long an agent may get nowhere before a person should look. Null is for ever. */
-export const stuckAfterMs = ({ started: { stuckMs = DEFAULT_STUCK_MS } }: RunState) => stuckMs;
+const stuckAfterMs = ({ started: { stuckMs = DEFAULT_STUCK_MS } }: RunState) => stuckMs;
 
 /** Whether an agent that should be at work has got nowhere for that long. To wait for a person, a child or a job is not. */
 export function stuckOf(snapshot: RunSnapshot, { agent: id, state, idleMs }: AgentSummary): Stuck | undefined {

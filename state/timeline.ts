@@ -12,7 +12,7 @@ const MAX_SEGMENTS = 2000;
 export type Phase = "model" | "tool" | "waiting" | "backoff";
 
 /** Times are milliseconds: since the epoch in a lane, and of running time from `segmentsOf`. */
-export interface Segment {
+interface Segment {
   phase: Phase;
   start: number;
   end: number;

@@ -4,7 +4,7 @@ import { isAskedCompaction } from "../state/recoveries.ts";
 import { errorOf, ofModel } from "./attributes.ts";
 import { BROOD, ERROR_TYPE, GEN_AI, type INSTRUMENTS, OPERATIONS } from "./names.ts";
 
-export interface Measurement {
+interface Measurement {
   of: keyof typeof INSTRUMENTS;
   value: number;
   attributes?: Attributes;

@@ -8,7 +8,7 @@ import { type QueueOptions, SpanQueue } from "./span-queue.ts";
 import type { SpanData } from "./spans.ts";
 import { spansText, Tally } from "./tally.ts";
 
-export interface StoredExport {
+interface StoredExport {
   /** Where the run's bookmarks are. */
   folder: string;
   warn(message: string): void;

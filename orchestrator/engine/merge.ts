@@ -12,7 +12,7 @@ import type { Merged, MergeOrder } from "../workspace/merge.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Run } from "./run.ts";
 
-export interface MergeContext {
+interface MergeContext {
   state: RunState;
   workspace: Workspace;
   signal?: AbortSignal;

@@ -1,7 +1,7 @@
 import { clipLine } from "../../system/text/clip.ts";
 
 /** The most that the specification asks for, and that a timer takes. */
-export const MAX_INTEGER = 2 ** 31 - 1;
+const MAX_INTEGER = 2 ** 31 - 1;
 
 /** Names without their `OTEL_`. The first that has a valid value counts. */
 type Names = string | string[];

@@ -1,7 +1,7 @@
 import type { Tool } from "../tools/tool.ts";
 import { MAX_CALLS_AT_ONCE, Semaphore } from "./semaphore.ts";
 
-export interface OrderedCall {
+interface OrderedCall {
   kind: NonNullable<Tool["kind"]>;
   /** The file that it writes. It is asked for when the call's turn has come, since an earlier call may make a link. */
   file(): string | undefined;

@@ -4,7 +4,7 @@ import { UNKNOWN } from "../../protocol/rules/wildcard.ts";
 import { tokensOf } from "./options.ts";
 
 /** What a command runs in its turn. `input` is a script on its standard input. */
-export type Inner = { kind: "command"; words: string[] } | { kind: "script"; script: string } | { kind: "input" };
+type Inner = { kind: "command"; words: string[] } | { kind: "script"; script: string } | { kind: "input" };
 
 /** For each program that runs the rest of its line: its options that take a value, as `short:long`. */
 const WRAPPERS = new Map([

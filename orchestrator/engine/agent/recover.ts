@@ -12,7 +12,7 @@ import { UNTIL_CALLS_END } from "../suspension.ts";
 import { modelOf } from "./profile.ts";
 
 /** The model request that failed, when one did. */
-export interface FailedRequest {
+interface FailedRequest {
   model: string;
   purpose: EventOf<"model.started">["purpose"];
   isAdjusted?: boolean;

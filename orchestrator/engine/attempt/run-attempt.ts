@@ -31,7 +31,7 @@ import { Waits } from "./waits.ts";
 const START_UP_MS = 10_000;
 const PROMPT_DIGEST_CHARACTERS = 12;
 
-export interface AttemptEnd {
+interface AttemptEnd {
   /** Absent when the supervisor itself ended the attempt. */
   failure?: Failure;
   /** Resolves when the attempt's processes are gone. */

@@ -18,7 +18,7 @@ const schemaChecks = new KeyedMutex();
 
 export const leadName = (flag: string | undefined) => flag ?? "lead";
 
-export interface NewAgent extends Pick<DelegateArguments, "task" | "isolation" | "schema"> {
+interface NewAgent extends Pick<DelegateArguments, "task" | "isolation" | "schema"> {
   name: string;
   /** The agent and the call that ask for it. A top-level agent has none. */
   caller?: { agent: AgentState; toolCallId: string; signal: AbortSignal };

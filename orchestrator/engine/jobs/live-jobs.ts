@@ -9,7 +9,7 @@ const TAIL_CHARACTERS = 16 * 1024;
 /** Of ended jobs: the outputs that wait in memory for a hook, and the processes that they left. */
 const MAX_REMEMBERED = 64;
 
-export interface LiveJob {
+interface LiveJob {
   agent: string;
   id: string;
   host: JobMethods;

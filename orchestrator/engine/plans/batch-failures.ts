@@ -15,7 +15,7 @@ export interface FailureBound {
   among?: number;
 }
 
-export type FailedTask = { number: number; job?: BatchTask } & Pick<EventOf<"agent.ended">, "cause" | "message">;
+type FailedTask = { number: number; job?: BatchTask } & Pick<EventOf<"agent.ended">, "cause" | "message">;
 
 export function failureBound(
   maxFailures: number | undefined,

@@ -9,7 +9,7 @@ const RANGES = {
     fc00::/7 fec0::/10 64:ff9b:1::/48 2001::/32`,
 };
 
-export type AddressKind = keyof typeof RANGES | "public";
+type AddressKind = keyof typeof RANGES | "public";
 
 const familyOf = (address: string) => (isIPv6(address) ? "ipv6" : "ipv4");
 

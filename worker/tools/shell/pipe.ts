@@ -9,7 +9,7 @@ import { promisify } from "node:util";
 /** For the last words of a filter that the shell does not wait for, as in `make > >(tee log)`. */
 const LINGER_MS = 100;
 
-export interface Pipe {
+interface Pipe {
   /** The descriptor to hand to a child, and then to close. */
   inlet: number;
   /** Passes on what has been written. Anything later is read and dropped, so that its writer neither blocks nor dies. */

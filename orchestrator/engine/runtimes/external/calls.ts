@@ -10,7 +10,7 @@ import type { StopReason } from "./stops.ts";
 
 const UNFINISHED = "This call was interrupted, and its outcome is unknown.";
 
-export interface ExternalCall {
+interface ExternalCall {
   /** The program's own ids, of this call and of the one that made it. */
   id: string;
   within?: string;
