@@ -132,13 +132,13 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
   /** A stop takes back a start that no machine has made yet. Resolves to whether nothing else is left to do. */
   async #stopUnstarted(id: string, command: Command): Promise<boolean> {
     if (!stopsRun(command)) return false;
+    const isAbort = command.action === "abort";
     const { hasRequest, isHeld } = await readRow(this.#database, id);
     const writer = hasRequest && !isHeld && (await this.#holdStopped(id));
     if (!writer) return false;
     try {
       const reason = reasonFor(command.action === "suspend" ? command : {});
-      const ending =
-        command.action === "abort" && writer.isEmpty ? ABORTED : { status: "suspended" as const, ...reason };
+      const ending = isAbort && writer.isEmpty ? ABORTED : { status: "suspended" as const, ...reason };
       await endUnstarted(writer, await readSent(this.#database, id), ending);
     } finally {
       await writer.close();
