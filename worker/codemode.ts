@@ -1,7 +1,7 @@
 import { type CodemodeResult, CodemodeSandbox, renderToolSignature } from "@earendil-works/pi-codemode";
 import { Type } from "typebox";
 import type { ToolResult } from "../protocol/conversation.ts";
-import { isWait } from "../protocol/delegation.ts";
+import { isWait, leadingWithin } from "../protocol/delegation.ts";
 import { isRecord } from "../system/is-record.ts";
 import { clipLine } from "../system/text/clip.ts";
 import { MAX_CALLS_AT_ONCE, Semaphore } from "./calls/semaphore.ts";
@@ -74,11 +74,7 @@ function reportOf(outcome: CodemodeResult, signal: AbortSignal): ToolResult {
 }
 
 function declarationsOf(tools: Tool[]): string[] {
-  let room = DECLARATION_CHARACTERS;
-  const shown = tools.map(declarationOf).filter(({ length }) => {
-    room -= length;
-    return room >= 0;
-  });
+  const shown = leadingWithin(DECLARATION_CHARACTERS, tools.map(declarationOf), (line) => line);
   const rest = tools.length - shown.length;
   return rest > 0 ? [...shown, `${rest} more are in ALL_TOOLS.`] : shown;
 }
