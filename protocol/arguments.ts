@@ -1,6 +1,7 @@
 import type { TSchema } from "typebox";
 import { Value } from "typebox/value";
 import { messageOf } from "../system/errors.ts";
+import { isRecord } from "../system/is-record.ts";
 import { timeBox } from "../system/time-box.ts";
 
 /** A worker sends no heartbeat meanwhile, and may check many calls in a row. */
@@ -68,10 +69,10 @@ function parsed(text: string): unknown {
 }
 
 export function validateArguments(tool: Tool, args: unknown): string | undefined {
-  return inTime(tool, () => describeMisfit(tool, args));
+  return inTime(tool, () => validationErrorOf(tool, args));
 }
 
-function describeMisfit({ name, parameters, isBuiltIn }: Tool, args: unknown): string | undefined {
+function validationErrorOf({ name, parameters, isBuiltIn }: Tool, args: unknown): string | undefined {
   const unknown = isBuiltIn ? unknownIn(parameters, args) : [];
   if (unknown.length === 0 && Value.Check(parameters, args)) return undefined;
   const errors = Value.Errors(parameters, args).map(({ instancePath, message, params }) => {
@@ -92,5 +93,4 @@ function unknownIn({ properties, items }: Shape, value: unknown, within = ""): s
   ];
 }
 
-export const isRecord = (value: unknown): value is Args =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
+export { isRecord };

@@ -1,6 +1,7 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Command } from "../../protocol/control.ts";
+import { stopsRun } from "../../protocol/control.ts";
 import { UsageError } from "../../system/errors.ts";
 import { ABORTED } from "../engine/plans/outcome.ts";
 import { reasonFor } from "../engine/suspension.ts";
@@ -130,8 +131,8 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
 
   /** A stop takes back a start that no machine has made yet. Resolves to whether nothing else is left to do. */
   async #stopUnstarted(id: string, command: Command): Promise<boolean> {
-    const isAbort = command.action === "abort" && command.agent === undefined;
-    if (command.action !== "suspend" && !isAbort) return false;
+    if (!stopsRun(command)) return false;
+    const isAbort = command.action === "abort";
     const { hasRequest, isHeld } = await readRow(this.#database, id);
     const writer = hasRequest && !isHeld && (await this.#holdStopped(id));
     if (!writer) return false;

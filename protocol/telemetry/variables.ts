@@ -1,7 +1,7 @@
 import { clipLine } from "../../system/text/clip.ts";
 
 /** The most that the specification asks for, and that a timer takes. */
-export const MAX_INTEGER = 2 ** 31 - 1;
+const MAX_INTEGER = 2 ** 31 - 1;
 
 /** Names without their `OTEL_`. The first that has a valid value counts. */
 type Names = string | string[];
@@ -19,8 +19,8 @@ export class Variables {
     return this.#env[`OTEL_${name}`]?.trim() || undefined;
   }
 
-  warn(name: string, fault: string): void {
-    this.warnings.add(`OTEL_${name} ${fault}.`);
+  warn(name: string, problem: string): void {
+    this.warnings.add(`OTEL_${name} ${problem}.`);
   }
 
   choice<const Choice extends string>(names: Names, choices: readonly Choice[]): Choice | undefined {

@@ -2,7 +2,7 @@ import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } fro
 import { matchesWildcard } from "../../protocol/rules/wildcard.ts";
 import { commandAction, quote } from "./shell-actions.ts";
 import { MAX_DEPTH, STREAM } from "./shell-steps.ts";
-import { textOf } from "./shell-words.ts";
+import { copiesDescriptor, textOf, wordsIn } from "./shell-words.ts";
 import { innerOf } from "./wrappers.ts";
 
 /**
@@ -20,7 +20,7 @@ export function outsideParts(script: string, patterns: string[], depth = 0): str
   if (patterns.some((pattern) => !pattern.includes("*") && pattern === script.trim())) return undefined;
   const visit = (node: SyntaxNode): string | undefined => {
     let outside =
-      faultIn(node, script) ?? (node.type === "Command" ? commandOutside(node, patterns, depth) : undefined);
+      syntaxOutside(node, script) ?? (node.type === "Command" ? commandOutside(node, patterns, depth) : undefined);
     forEachChild(node, (child) => {
       outside ??= visit(child);
     });
@@ -34,7 +34,7 @@ export function outsideParts(script: string, patterns: string[], depth = 0): str
   }
 }
 
-function faultIn(node: SyntaxNode, script: string): string | undefined {
+function syntaxOutside(node: SyntaxNode, script: string): string | undefined {
   if (node.type === "Script" && node.errors?.length) return `a script that does not parse (${node.errors[0]?.message})`;
   if (node.type === "Redirect")
     return isToStream(node) ? undefined : `the redirection ${quote(node.operator + node.target?.text)}`;
@@ -47,12 +47,11 @@ function faultIn(node: SyntaxNode, script: string): string | undefined {
 
 function isToStream({ operator, target }: Redirect): boolean {
   const path = target ? textOf(target) : "";
-  return (operator.endsWith("&") && /^(\d+-?|-)$/.test(path)) || (STREAM.test(path) && path !== "/dev/tty");
+  return copiesDescriptor(operator, path) || (STREAM.test(path) && path !== "/dev/tty");
 }
 
-function commandOutside({ name, args, prefix }: Command, patterns: string[], depth: number): string | undefined {
-  const assignments = prefix.flatMap((node) => (node.type === "Assignment" ? [node.text] : []));
-  const words = name ? [textOf(name, { globs: "unknown" }), ...args.map((arg) => textOf(arg))] : [];
+function commandOutside(command: Command, patterns: string[], depth: number): string | undefined {
+  const { assignments, words } = wordsIn(command);
   return wordsOutside(assignments, words, patterns, depth);
 }
 

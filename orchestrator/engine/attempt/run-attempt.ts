@@ -31,10 +31,10 @@ import { Waits } from "./waits.ts";
 const START_UP_MS = 10_000;
 const PROMPT_DIGEST_CHARACTERS = 12;
 
-export interface AttemptEnd {
+interface AttemptEnd {
   /** Absent when the supervisor itself ended the attempt. */
   failure?: Failure;
-  /** Resolves when the attempt's processes are. */
+  /** Resolves when the attempt's processes are gone. */
   gone?: Promise<void>;
   /** Whether some of its changes are not on record until then. */
   isRecording?: boolean;
