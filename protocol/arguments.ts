@@ -92,5 +92,3 @@ function unknownIn({ properties, items }: Shape, value: unknown, within = ""): s
     ...Object.entries(properties).flatMap(([name, shape]) => unknownIn(shape, value[name], ` in ${name}`)),
   ];
 }
-
-export { isRecord };

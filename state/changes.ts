@@ -78,6 +78,12 @@ export const hasLanded = ({ landed, closed }: WorktreeState) => landed !== undef
 export const unmergedWork = (run: RunState) =>
   worktreesOf(run).filter((worktree) => worktree.files?.length && !hasLanded(worktree) && !isMerged(run, worktree));
 
+/** Those that are open, and in which something has been changed. */
+export function openWork(run: RunState): WorktreeState[] {
+  const changed = new Set(run.changes.map(folderOf));
+  return worktreesOf(run).filter(({ files, closed, agent }) => !files && (closed || changed.has(agent)));
+}
+
 export function isMerged(run: RunState, worktree: WorktreeState): boolean {
   const { commit, seq = 0 } = worktree.closed ?? {};
   return mergesInEffect(run, worktree).some((merge) => (merge.commit === commit || merge.seq > seq) && !merge.unmarked);

@@ -17,6 +17,9 @@ export function estimateTokens(value: unknown): number {
   return Math.ceil(Buffer.byteLength(text) / BYTES_A_TOKEN) + images * TOKENS_AN_IMAGE;
 }
 
+/** It has no images, and is counted at each turn, which takes several times as long with a replacer. */
+const estimatePrefix = (prefix: unknown) => Math.ceil(Buffer.byteLength(JSON.stringify(prefix)) / BYTES_A_TOKEN);
+
 /** An agent's conversation, and a running count of its size. */
 export class Context {
   conversation: Conversation;
@@ -33,7 +36,7 @@ export class Context {
   constructor(conversation: Conversation, prefix: unknown) {
     this.conversation = conversation;
     this.#task = estimateTokens(conversation.find((entry) => entry.role === "user" && entry.from === "task") ?? "");
-    this.#prefix = estimateTokens(prefix);
+    this.#prefix = estimatePrefix(prefix);
     this.#estimated = this.#prefix + estimateTokens(conversation);
   }
 
@@ -52,7 +55,7 @@ export class Context {
 
   /** A search adds tools, and a server that fails adds a notice. */
   setPrefix(prefix: unknown): void {
-    const tokens = estimateTokens(prefix);
+    const tokens = estimatePrefix(prefix);
     this.#estimated += tokens - this.#prefix;
     this.#prefix = tokens;
   }

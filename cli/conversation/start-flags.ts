@@ -1,7 +1,7 @@
-import { isMap } from "../../orchestrator/settings/validate.ts";
 import type { Effort } from "../../protocol/effort.ts";
 import type { Flags } from "../../protocol/plan.ts";
 import type { RunState } from "../../state/state.ts";
+import { isRecord } from "../../system/is-record.ts";
 
 /** The flags of each start of a conversation's run: the person's, those that the run had, and a template's. */
 export class StartFlags {
@@ -64,6 +64,6 @@ export class StartFlags {
 /** A template adds its hooks and rules to those that the run had, and takes none away. */
 function combine(kept: unknown, added: unknown): unknown {
   if (Array.isArray(kept) && Array.isArray(added)) return [...kept, ...added];
-  if (!isMap(kept) || !isMap(added)) return added ?? kept;
+  if (!isRecord(kept) || !isRecord(added)) return added ?? kept;
   return Object.fromEntries(Object.keys({ ...kept, ...added }).map((key) => [key, combine(kept[key], added[key])]));
 }

@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
-import { isRecord } from "../../protocol/arguments.ts";
 import { UsageError, within } from "../../system/errors.ts";
+import { isRecord } from "../../system/is-record.ts";
 import { decodeInput, readAtMost } from "./read.ts";
 
 /** With room for indentation: the schema itself has a lower limit. */

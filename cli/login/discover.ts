@@ -8,8 +8,8 @@ import {
   type OAuthDiscoveryState,
 } from "@modelcontextprotocol/client";
 import manifest from "../../package.json" with { type: "json" };
-import { isRecord } from "../../protocol/arguments.ts";
 import type { RemoteServer } from "../../protocol/mcp-server.ts";
+import { isRecord } from "../../system/is-record.ts";
 import { webFetch } from "../../system/web-fetch.ts";
 
 const REQUEST_MS = 30_000;

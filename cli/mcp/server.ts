@@ -8,8 +8,9 @@ import {
 import { type Static, type TSchema, Type } from "typebox";
 import type { Settings } from "../../orchestrator/settings/settings.ts";
 import manifest from "../../package.json" with { type: "json" };
-import { checkedArguments, isRecord } from "../../protocol/arguments.ts";
+import { checkedArguments } from "../../protocol/arguments.ts";
 import { DelegateArguments, rosterOf } from "../../protocol/delegation.ts";
+import { isRecord } from "../../system/is-record.ts";
 import { AgentsArguments, agents, status } from "./agents.ts";
 import { delegate } from "./delegate.ts";
 import type { McpSession } from "./session.ts";

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { oneLine } from "../../dashboard/text.ts";
 import type { Notice, Recipient } from "../../protocol/notice.ts";
 import { redact, type Secrets } from "../../protocol/secrets.ts";
+import { describeExitStatus } from "../../system/child.ts";
 import { sendOnce } from "../../system/http.ts";
 import { endProcesses, identify } from "../../system/processes.ts";
 import { retryAfterMs } from "../../system/retry-after.ts";
@@ -73,7 +74,7 @@ async function run(
     await Promise.race([isRead, sleep(OUTPUT_MS)]);
     const said = oneLine(redact(output, secrets), MAX_QUOTED_CHARACTERS);
     return {
-      why: `${killedBy ? `was killed by ${killedBy}` : `exited with status ${status}`}${said ? `: ${said}` : "."}`,
+      why: `${describeExitStatus(status, killedBy)}${said ? `: ${said}` : "."}`,
       isFinal: status === NOT_FOUND,
     };
   } catch (error) {

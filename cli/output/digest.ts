@@ -49,7 +49,7 @@ export function describeDigest(work: WorkSummary): string[] {
 }
 
 export function describeLeftOut(run: string, work: WorkElsewhere): string[] {
-  const { unmerged, mergeable, isOnePiece, landed, hasUndone } = work;
+  const { unmerged, mergeable, isOnePiece, landed, open, hasUndone } = work;
   const branches = unmerged.map(
     ({ agent, branch, files }) =>
       `  ${ownerOf(agent)}: ${plural(files, "file")}${branch ? `, on the branch ${branch}` : ""}`,
@@ -71,6 +71,11 @@ export function describeLeftOut(run: string, work: WorkElsewhere): string[] {
   return [
     ...commits,
     ...(branches.length > 0 ? merges : []),
+    ...(open.length > 0
+      ? [
+          `Unfinished work is in ${plural(open.length, "open worktree")}. To review: brood diff ${run} ${open.length === 1 ? open[0] : "AGENT"}`,
+        ]
+      : []),
     ...(hasUndone ? [`Some of its changes have been undone. To put them back: brood undo ${run} --redo`] : []),
   ];
 }

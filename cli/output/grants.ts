@@ -1,6 +1,7 @@
 import type { Grant } from "../../orchestrator/settings/grants.ts";
 import { readHooks } from "../../orchestrator/settings/hooks/read-hooks.ts";
-import { isMap, withoutLogins } from "../../orchestrator/settings/validate.ts";
+import { withoutLogins } from "../../orchestrator/settings/validate.ts";
+import { isRecord } from "../../system/is-record.ts";
 import { shownName } from "../../system/text/shown-name.ts";
 
 /** By a grant's key. The others run a command. */
@@ -40,7 +41,7 @@ function hookActions({ key, value }: Grant): string[] | undefined {
   try {
     const written = key.startsWith("hooks.") ? { [key.slice("hooks.".length)]: value } : value;
     const events: unknown = typeof written === "string" ? JSON.parse(written) : written;
-    if (!isMap(events)) return undefined;
+    if (!isRecord(events)) return undefined;
     return readHooks(events, () => {}).flatMap((hook) => {
       const when = `at ${hook.event}${hook.matcher ? ` on ${shownName(hook.matcher)}` : ""}`;
       return hook.obstacle === undefined ? `run, ${when}: ${shownName(hook.command)}` : [];

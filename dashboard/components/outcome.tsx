@@ -99,7 +99,7 @@ export function Outcome({ sheet }: { sheet: RunSheet }) {
           ))}
         </ol>
       )}
-      <LeftOut count={requests.leftOut} what="earlier requests" command={`brood report ${run}`} />
+      <LeftOut count={requests.leftOut} what="earlier requests" command={`brood report ${run} -o FILE`} />
       {end?.result && (
         <div className="card block">
           <p className="label">{requests.items.length > 1 ? "Latest answer" : "Answer"}</p>
@@ -123,7 +123,7 @@ export function Outcome({ sheet }: { sheet: RunSheet }) {
           {warnings.items.map((warning) => (
             <Plain key={warning} text={warning} />
           ))}
-          <LeftOut count={warnings.leftOut} what="earlier ones" command={`brood report ${run}`} />
+          <LeftOut count={warnings.leftOut} what="earlier ones" command={`brood report ${run} -o FILE`} />
         </div>
       )}
     </>

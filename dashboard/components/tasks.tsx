@@ -27,7 +27,7 @@ export function Tasks({ sheet: { batch, summary } }: { sheet: RunSheet }) {
         shown={25}
         rows={tasks.map((task) => <Row key={task.id} task={task} />)}
       />
-      <LeftOut count={batch.tasks.leftOut} what="more tasks" command={`brood report ${summary.run}`} />
+      <LeftOut count={batch.tasks.leftOut} what="more tasks" command={`brood report ${summary.run} -o FILE`} />
     </>
   );
 }

@@ -28,7 +28,7 @@ export function Troubles({ troubles: { items, leftOut } }: { troubles: Some<Trou
   ));
   return (
     <>
-      <LeftOut count={leftOut} what="earlier ones" command="brood report" />
+      <LeftOut count={leftOut} what="earlier ones" command="brood report -o FILE" />
       <LongTable className="troubles" head={head} rows={rows} shown={12} />
     </>
   );

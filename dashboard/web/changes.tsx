@@ -57,7 +57,7 @@ export function Changes({ screen, agent }: { screen: RunScreen; agent?: string }
 function More({ run, unmerged }: { run: string; unmerged: string[] }) {
   return (
     <p className="note">
-      More work is not shown. Each agent's screen has its changes, and <code>brood report {run}</code> has all.
+      More work is not shown. Each agent's screen has its changes, and <code>brood report {run} -o FILE</code> has all.
       {unmerged.length > 0 && " Not merged:"}
       {unmerged.map((agent) => (
         <a key={agent} className="listed" href={hrefOf({ run, agent, tab: "changes" })}>

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import type { Diff, DiffRequest } from "../../protocol/changes.ts";
-import { deliveredWork, folderOf, hasLanded, PERSONS_FOLDER, unmergedWork } from "../../state/changes.ts";
+import { deliveredWork, folderOf, hasLanded, openWork, PERSONS_FOLDER, unmergedWork } from "../../state/changes.ts";
 import type { CommandOutcome, RunState } from "../../state/state.ts";
 import { branchOf, SHARED_WORKTREE, worktreesOf } from "../../state/tree.ts";
 import { endsWithUndo } from "../../state/undo-plan.ts";
@@ -23,11 +23,16 @@ export interface WorkSummary extends Diff {
   landed: { agent: string; branch: string; commit: string }[];
   /** Whether the unmerged work is the shared work of a pool's run, which `diff` and `merge` take with no agent named. */
   isOnePiece?: boolean;
+  /** Of a run that has stopped: whose worktrees are still open, with work in them that the run's own diff lacks. */
+  open: string[];
   /** Whether a redo would put something back. */
   hasUndone: boolean;
 }
 
-export type WorkElsewhere = Pick<WorkSummary, "unmerged" | "mergeable" | "isOnePiece" | "landed" | "hasUndone">;
+export type WorkElsewhere = Pick<
+  WorkSummary,
+  "unmerged" | "mergeable" | "isOnePiece" | "landed" | "open" | "hasUndone"
+>;
 
 export async function summarizeWork(context: ServiceContext, run: RunState): Promise<WorkSummary> {
   const { id, changes, unrecorded, folders, applying, lastCheck } = run;
@@ -55,6 +60,7 @@ export async function findLeftOut({ store }: ServiceContext, run: RunState): Pro
       const event = worktree.files && hasLanded(worktree) && worktree.landed;
       return event ? { agent: event.agent, branch: event.branch, commit: event.landed } : [];
     }),
+    open: run.ended && !run.isolation ? openWork(run).map(({ agent }) => agent) : [],
     hasUndone: endsWithUndo(run),
   };
 }

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { UsageError } from "../../system/errors.ts";
+import { isRecord } from "../../system/is-record.ts";
 import { splitList } from "../../system/text/split-list.ts";
-import { isMap } from "./validate.ts";
 import { AliasLimitError, parseYaml } from "./yaml.ts";
 
 const MAX_HEAD_LENGTH = 64 * 1024;
@@ -68,9 +68,10 @@ export class Fields {
   list(key: string): string[] | undefined {
     const value = this.get(key);
     if (value === undefined) return undefined;
-    if (isMap(value)) throw new UsageError(`${key} must be a list of names, not a map.`);
+    if (isRecord(value)) throw new UsageError(`${key} must be a list of names, not a map.`);
     // YAML takes the item `Bash(git commit -m fix: *)` for a map.
-    const itemOf = (item: unknown) => (isMap(item) ? Object.entries(item).flat().map(textOf).join(": ") : textOf(item));
+    const itemOf = (item: unknown) =>
+      isRecord(item) ? Object.entries(item).flat().map(textOf).join(": ") : textOf(item);
     return splitList(Array.isArray(value) ? value.map(itemOf).join(",") : textOf(value));
   }
 }
@@ -87,7 +88,7 @@ function textOf(value: unknown): string {
 function yamlEntries(text: string): [string, unknown][] | undefined {
   try {
     const value = parseYaml(text);
-    return isMap(value) ? Object.entries(value) : undefined;
+    return isRecord(value) ? Object.entries(value) : undefined;
   } catch (error) {
     if (error instanceof AliasLimitError) throw error;
     return undefined;

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
+import { isRecord } from "../../system/is-record.ts";
 import { isWithin } from "../../system/paths.ts";
 import type { AgentFile } from "./agents/agent-file.ts";
 import { isFile } from "./files.ts";
@@ -8,7 +9,6 @@ import { hookFolderOf, type Layer } from "./layers.ts";
 import { scriptsAmong, scriptsNamedIn } from "./named-scripts.ts";
 import { type Folders, type Package, pathFrom, type Reach, type Where } from "./paths.ts";
 import type { SettingsFile } from "./settings-file.ts";
-import { isMap } from "./validate.ts";
 
 /** All that was written, before trust is applied. */
 export interface Sources {
@@ -115,7 +115,7 @@ export function reachRecorder(where: Pick<Where, "project" | "cwd">) {
 /** The order of keys is no change. */
 export function fingerprint(grant: Grant): string {
   const sorted = (_: string, value: unknown) =>
-    isMap(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+    isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
   return digest(JSON.stringify(grant, sorted));
 }
 
@@ -132,7 +132,7 @@ function scriptsCode(
   const { project, folder = project, from, counts = () => true } = place;
   const variables = { CLAUDE_PROJECT_DIR: folder, PWD: folder, ...more, ...from?.variables };
   const scriptsIn = (item: unknown): string[] => {
-    if (!isMap(item)) return Array.isArray(item) ? item.flatMap(scriptsIn) : [];
+    if (!isRecord(item)) return Array.isArray(item) ? item.flatMap(scriptsIn) : [];
     const [command, args] = [/^command$/i, /^args$/i].map(
       (key) => Object.entries(item).find(([name]) => key.test(name))?.[1],
     );

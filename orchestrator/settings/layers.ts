@@ -2,11 +2,12 @@ import { dirname, join, resolve } from "node:path";
 import type { Flags } from "../../protocol/plan.ts";
 import { blankedNameIn, unredacted } from "../../protocol/secrets.ts";
 import { UsageError, within } from "../../system/errors.ts";
+import { isRecord } from "../../system/is-record.ts";
 import { realPath } from "../../system/real-path.ts";
 import { isPresent, readText } from "./files.ts";
 import { type Folders, type ImportedProgram, type Package, SETTINGS_NAMES, type Side, userFolder } from "./paths.ts";
 import { SettingsFile } from "./settings-file.ts";
-import { isMap, validate } from "./validate.ts";
+import { validate } from "./validate.ts";
 import { parseYaml } from "./yaml.ts";
 
 export interface Layer extends Side {
@@ -82,7 +83,7 @@ export function withTokens(settings: Flags["settings"], env: NodeJS.ProcessEnv):
 
 /** A stored run has a placeholder for its pool's URL, which it does not need in order to go on. */
 function withoutLogin({ pool, ...rest }: NonNullable<Flags["settings"]>): Flags["settings"] {
-  if (!isMap(pool) || !blankedNameIn(String(pool.database))) return { ...rest, pool };
+  if (!isRecord(pool) || !blankedNameIn(String(pool.database))) return { ...rest, pool };
   return { ...rest, pool: { ...pool, database: undefined } };
 }
 

@@ -1,5 +1,6 @@
 import { relative, resolve } from "node:path";
 import { UsageError, within } from "../../system/errors.ts";
+import { isRecord } from "../../system/is-record.ts";
 import { realPath } from "../../system/real-path.ts";
 import { parseDuration } from "./duration.ts";
 import { readText } from "./files.ts";
@@ -9,7 +10,7 @@ import { projectFolder } from "./project.ts";
 import { SettingsFile } from "./settings-file.ts";
 import type { Invocation } from "./sources.ts";
 import { readTrust } from "./trust.ts";
-import { isMap, validate } from "./validate.ts";
+import { validate } from "./validate.ts";
 import { expandVariables, variable } from "./variables.ts";
 import { parseYaml } from "./yaml.ts";
 
@@ -43,7 +44,7 @@ const readSource = (path: string) => sourceOf(path, () => parseYaml(readText(pat
 const sourceOf = (source: string, read: () => unknown): Source =>
   within(source, () => {
     const values = read();
-    return { source, pool: validate(SettingsFile, { pool: isMap(values) ? values.pool : undefined }).pool };
+    return { source, pool: validate(SettingsFile, { pool: isRecord(values) ? values.pool : undefined }).pool };
   });
 
 function trusted(paths: string[], { cwd, env }: Invocation): Source[] {

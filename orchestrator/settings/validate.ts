@@ -55,18 +55,16 @@ export function validate<T extends TSchema>(schema: T, written: unknown, name = 
 export const withoutLogins = (text: string) =>
   text.replace(/(?<=:\/\/|^[^\s:/@]+:).*@/s, "…@").replace(/(?<=password\s*=).*/is, "…");
 
-export const isMap = isRecord;
-
 /** A key's value in another program's file, in whatever letter case it was typed. */
 export function valueAt(map: unknown, key: string): unknown {
-  const found = Object.entries(isMap(map) ? map : {}).filter(([name]) => name.toLowerCase() === key.toLowerCase());
+  const found = Object.entries(isRecord(map) ? map : {}).filter(([name]) => name.toLowerCase() === key.toLowerCase());
   if (found.length > 1) throw new UsageError(`The key ${key} is there twice, in different letter cases. Keep one.`);
   return found[0]?.[1];
 }
 
 /** YAML reads a section whose lines are all commented out as null. */
 function withoutEmptySections(shape: Shape | undefined, value: unknown): unknown {
-  if (!shape || !isMap(value)) return value;
+  if (!shape || !isRecord(value)) return value;
   const isEmpty = (key: string) =>
     value[key] === undefined || (value[key] === null && /^(object|array)$/.test(shapeOf(shape, key)?.type ?? ""));
   const keys = Object.keys(value).filter((key) => !isEmpty(key));
@@ -91,6 +89,6 @@ function expected(shape: Shape): string {
 
 function shown(value: unknown): string {
   if (Array.isArray(value)) return "a list";
-  if (isMap(value)) return "a map";
+  if (isRecord(value)) return "a map";
   return typeof value === "string" ? JSON.stringify(clipLine(withoutLogins(value), 60)) : String(value);
 }

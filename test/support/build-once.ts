@@ -8,5 +8,5 @@ export const USED_STORE = join(import.meta.dirname, "../../node_modules/.cache/s
 /** Vitest's global set-up: tests run the bundles that users run. */
 export default async function buildOnce() {
   execFileSync(process.execPath, ["scripts/bundle.ts"], { stdio: "inherit" });
-  await new NodeSnapshot(USED_STORE).build("tests", process.env);
+  await new NodeSnapshot(USED_STORE, {}).build("tests", process.env);
 }

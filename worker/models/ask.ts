@@ -19,6 +19,8 @@ const APIS = {
   "openai-responses": () => import("./openai-responses.ts"),
   ollama: () => import("./ollama.ts"),
 } satisfies Record<string, () => Promise<{ ask: ModelApi }>>;
+/** An `import` looks its file up anew each time. */
+const loaded: Partial<Record<keyof typeof APIS, { ask: ModelApi }>> = {};
 
 export const askModel: AskModel = async (request) => {
   const exchange = new Exchange(request);
@@ -28,8 +30,9 @@ export const askModel: AskModel = async (request) => {
   });
   let outcome: ModelOutcome;
   try {
-    const api = await APIS[request.model.api]();
-    await api.ask(request, draft, exchange);
+    const { api } = request.model;
+    loaded[api] ??= await APIS[api]();
+    await loaded[api].ask(request, draft, exchange);
     outcome = draft.ending ? replyOf(request, draft) : { failure: exchange.whyUnfinished() };
   } catch (error) {
     outcome = {

@@ -1,6 +1,7 @@
 import type { Part, ToolCall } from "../../protocol/conversation.ts";
 import { Failed, type Failure } from "../../protocol/failure.ts";
 import type { Tokens } from "../../protocol/usage.ts";
+import { isRecord } from "../../system/is-record.ts";
 import { isTooDeep } from "../../system/text/json-depth.ts";
 import { isRepeating, RepetitionWatch } from "./repetition.ts";
 
@@ -98,7 +99,7 @@ function callOf({ id = "", name = "", text, native }: DraftPart, cutOff: boolean
   try {
     const args = JSON.parse(text);
     if (isTooDeep(args)) return { ...call, fault: "The arguments are nested too deeply." };
-    if (typeof args === "object" && args !== null && !Array.isArray(args)) return { ...call, args };
+    if (isRecord(args)) return { ...call, args };
     return { ...call, fault: "The arguments must be a JSON object." };
   } catch (error) {
     if (cutOff) return { ...call, fault: "The arguments were cut off at the output limit. Make smaller calls." };

@@ -4,6 +4,7 @@ import { classifyError, classifyTransport } from "../../protocol/classify.ts";
 import type { Failure } from "../../protocol/failure.ts";
 import { endpointUrl, headersFor } from "../../protocol/model-server.ts";
 import { Countdown } from "../../system/countdown.ts";
+import { messageOf } from "../../system/errors.ts";
 import { decompressed, send } from "../../system/http.ts";
 import { shownProxyFor } from "../../system/proxy.ts";
 import { MAX_REPLY_SIZE, TOO_LARGE } from "./draft.ts";
@@ -94,7 +95,7 @@ export class Exchange {
 
   /** Explains an error that neither the wire nor the server reported. */
   whyUnreadable(error: unknown): Failure {
-    const reason = error instanceof Error ? error.message : String(error);
+    const reason = messageOf(error);
     if (!this.#address) return { cause: "bad_request", message: `The request could not be made: ${reason}` };
     if (this.#bodyEnded) return this.whyUnfinished();
     return { cause: "server", message: `The stream from ${this.#address} could not be read: ${reason}` };

@@ -8,6 +8,8 @@ import { type Prompt, promptFor } from "./prompt.ts";
 
 const FORK =
   "You are a fork, and your system prompt is that of the agent you were forked from. Where the two differ, go by this:";
+const FORK_OF_FORK =
+  "You are a fork of a fork. What that one was told of its role, folder and schema is not for you. Go by your system prompt:";
 
 /**
  * An agent's prompt. A cache serves a fork its origin's conversation only behind the same tools and system prompt. So a
@@ -15,7 +17,9 @@ const FORK =
  */
 export function promptOrOrigins(run: Run, agent: AgentState): Prompt & { forkNote?: string } {
   const { parent } = agent;
-  const own = promptFor(run, agent);
+  const own: Prompt & { forkNote?: string } = promptFor(run, agent);
+  // It inherits its origin's note with the conversation, and that note outranks a system prompt.
+  if (agent.isFork && parent?.isFork) own.forkNote = FORK_OF_FORK + own.ownSystem;
   // An agent that was chosen by name was chosen for its own prompt, and a schema in the origin's is not the fork's.
   const mayShare = agent.isFork && parent && !parent.schema && [parent.name, "general"].includes(agent.name);
   if (!mayShare || definitionOf(run.settings, agent.name).runtime) return own;

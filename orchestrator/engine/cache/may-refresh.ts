@@ -1,6 +1,7 @@
 import type { ModelGrant } from "../../../protocol/supervision.ts";
 import type { Usage } from "../../../protocol/usage.ts";
-import { budgetsOf } from "../../../state/tree.ts";
+import type { AgentState } from "../../../state/state.ts";
+import { budgetsOf, descendantsOf } from "../../../state/tree.ts";
 import { steadyNow } from "../../../system/clock.ts";
 import type { Attempt } from "../attempt/attempt.ts";
 import { needsCompaction } from "../attempt/choose-move.ts";
@@ -27,13 +28,23 @@ function willBeRead(attempt: Attempt, { model, effort }: ModelGrant): boolean {
   return next === model.name && effortFor(attempt, model, "reply").effort === effort;
 }
 
-/** No refresh is what gets an agent told to wrap up. */
-function fitsBudgets({ run, agent }: Attempt, { input, cost }: Usage): boolean {
+/** No refresh is what gets an agent told to wrap up. Siblings come due together, so open requests count too. */
+function fitsBudgets({ run, agent }: Attempt, estimate: Usage): boolean {
   const [{ limits }, spent] = [run.settings, spentBy(run)];
-  const leavesEnough = (used: number, limit?: number | null) => !limit || used + input <= (1 - TOKENS_FOR_WORK) * limit;
+  const withOpenOf = (agents: Iterable<AgentState>) =>
+    Iterator.from(agents)
+      .flatMap(({ sideRequest, modelRequest }) => [sideRequest?.estimate, modelRequest?.estimate])
+      .reduce((sum, each) => ({ input: sum.input + (each?.input ?? 0), cost: sum.cost + (each?.cost ?? 0) }), {
+        input: estimate.input,
+        cost: estimate.cost ?? 0,
+      });
+  const leavesEnough = (used: number, limit?: number | null) => !limit || used <= (1 - TOKENS_FOR_WORK) * limit;
+  const open = withOpenOf(run.writer.state.agents.values());
   return (
-    (limits.cost === null || spent.cost + (cost ?? 0) < NEARLY_SPENT * limits.cost) &&
-    leavesEnough(spent.tokens, limits.tokens) &&
-    budgetsOf(agent).every(({ owner }) => leavesEnough(owner.spentTokens, owner.maxTokens))
+    (limits.cost === null || spent.cost + open.cost < NEARLY_SPENT * limits.cost) &&
+    leavesEnough(spent.tokens + open.input, limits.tokens) &&
+    budgetsOf(agent).every(({ owner }) =>
+      leavesEnough(owner.spentTokens + withOpenOf([owner, ...descendantsOf(owner)]).input, owner.maxTokens),
+    )
   );
 }

@@ -13,6 +13,7 @@ const MAX_REFRESHES = 30;
 const MAX_FAILURES = 2;
 /** A refresh is sent this long before the cache expires: a share of its life, or more where that is only an instant. */
 const marginOf = (ttlMs: number) => Math.max(ttlMs / 10, Math.min(1000, ttlMs / 4));
+const MIN_DELAY_MS = 1000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** The time from one request of an agent to its next. */
@@ -53,7 +54,9 @@ export class Refresher {
     const estimate = wait?.grant.span === of && this.#estimateIfCheaper(wait, tokens);
     if (!wait || !estimate) return null;
     await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, Math.min(MAX_TIMER_MS, Math.max(0, wait.dueAt - steadyNow())));
+      // Never at once: after a slow reply the agent's end, or its next request, may be about to follow.
+      const delayMs = Math.max(Math.min(MIN_DELAY_MS, marginOf(wait.ttlMs) / 4), wait.dueAt - steadyNow());
+      const timer = setTimeout(resolve, Math.min(MAX_TIMER_MS, delayMs));
       this.#wake = () => resolve(clearTimeout(timer));
     });
     const { grant, ttlMs, usedAt } = wait;

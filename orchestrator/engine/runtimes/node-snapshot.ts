@@ -17,8 +17,9 @@ export class NodeSnapshot {
   #built?: Promise<void>;
 
   /** `store` is out of a sandboxed command's reach, which a shared cache is not. */
-  constructor(store: string) {
-    if (Reflect.get(process.config.variables, "node_use_node_snapshot")) return;
+  constructor(store: string, { NODE_OPTIONS = "" }: NodeJS.ProcessEnv) {
+    // `net` reads those options as it loads, which for a snapshot was in another process.
+    if (Reflect.get(process.config.variables, "node_use_node_snapshot") || /network.family/.test(NODE_OPTIONS)) return;
     const { size, mtimeMs } = statSync(process.execPath, { throwIfNoEntry: false }) ?? {};
     const node = JSON.stringify([process.execPath, size, mtimeMs, process.versions, MODULES]);
     this.#file = join(store, "cache", `node-${hash("sha256", node).slice(0, 16)}.snapshot`);

@@ -26,7 +26,7 @@ export class WorkerSupply {
   constructor(run: string, settings: Settings, store: string) {
     this.#run = run;
     this.#settings = settings;
-    this.#snapshot = new NodeSnapshot(store);
+    this.#snapshot = new NodeSnapshot(store, settings.toolEnv);
   }
 
   take(): WorkerProcess {

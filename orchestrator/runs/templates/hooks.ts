@@ -1,8 +1,8 @@
 import { UsageError } from "../../../system/errors.ts";
+import { isRecord } from "../../../system/is-record.ts";
 import { areHooksOff } from "../../settings/claude/settings.ts";
 import { readHooks } from "../../settings/hooks/read-hooks.ts";
 import { hasUntrustedHooks } from "../../settings/templates/reach.ts";
-import { isMap } from "../../settings/validate.ts";
 import type { PromptCall } from "./call.ts";
 
 type Hooks = Record<string, unknown>;
@@ -18,7 +18,7 @@ export function hooksOf(written: Hooks | undefined, { prompt, where, conversatio
   if (hasUntrustedHooks(prompt, written, where))
     throw new UsageError("It would run hooks of this project's. To allow that, run `brood trust`.");
   const earlier = conversation?.lasting.settings?.hooks;
-  const all: Hooks = isMap(earlier) ? { ...earlier } : {};
+  const all: Hooks = isRecord(earlier) ? { ...earlier } : {};
   for (const [event, groups] of Object.entries(written)) {
     const both = [all[event] ?? [], groups ?? []].flat();
     all[event] = [...new Map(both.map((group) => [JSON.stringify(group), group])).values()];

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { EFFORTS } from "../../../protocol/effort.ts";
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
+import { isRecord } from "../../../system/is-record.ts";
 import { clipLine } from "../../../system/text/clip.ts";
 import { checkSource } from "../admission.ts";
 import { markdownFiles, readText } from "../files.ts";
@@ -8,7 +9,7 @@ import type { Drop, Findings } from "../findings.ts";
 import { type Fields, splitFrontMatter } from "../front-matter.ts";
 import type { Package, Side, SourceFolder, Where } from "../paths.ts";
 import { AgentEntry } from "../settings-file.ts";
-import { isMap, validate } from "../validate.ts";
+import { validate } from "../validate.ts";
 import { fillVariables } from "../variables.ts";
 import { isSlipFor, readFields, sectionOf } from "./agent-keys.ts";
 import { guessAt } from "./broken-agent-file.ts";
@@ -130,7 +131,7 @@ function modelOf(fields: Fields, drop: Drop) {
 function limitsOf(fields: Fields) {
   const section = (key: "limits" | "timeouts" | "retry", more: object) => {
     const own = sectionOf(fields, key) ?? {};
-    return isMap(own) ? { ...more, ...own } : own;
+    return isRecord(own) ? { ...more, ...own } : own;
   };
   const [turns, agent, tool] = ["maxTurns", "timeoutMs", "toolTimeoutMs"].map((key) => fields.text(key));
   return {

@@ -1,9 +1,9 @@
 import { UsageError } from "../../../system/errors.ts";
+import { isRecord } from "../../../system/is-record.ts";
 import type { Drop } from "../findings.ts";
 import { Fields, plainKey } from "../front-matter.ts";
 import { isTypoOf } from "../nearest.ts";
 import { AgentEntry } from "../settings-file.ts";
-import { isMap } from "../validate.ts";
 
 const TOOL_KEYS = ["tools", "allowedTools", "disallowedTools", "excludeTools", "permissionMode"];
 const RESTRICTING_KEYS = [
@@ -67,7 +67,7 @@ export function isSlipFor(valid: string, written: string): boolean {
 /** One of Brood's own sections, with its keys as the settings spell them. What is wrong is left for validation to name. */
 export function sectionOf(fields: Fields, key: "permissions" | "limits" | "timeouts" | "retry"): unknown {
   const section = fields.get(key);
-  if (!isMap(section)) return section;
+  if (!isRecord(section)) return section;
   const valid = Object.keys(AgentEntry.properties[key].properties);
   const spelt = (written: string) => valid.find((name) => plainKey(name) === plainKey(written)) ?? written;
   const respelt = Object.fromEntries(Object.entries(section).map(([name, value]) => [spelt(name), value]));

@@ -1,8 +1,9 @@
 import { dirname } from "node:path";
 import type { RuleSet } from "../../../protocol/rules/rule.ts";
+import { isRecord } from "../../../system/is-record.ts";
 import { plainKey } from "../front-matter.ts";
 import { type ClaudeSettings, pathFrom } from "../paths.ts";
-import { isMap, valueAt } from "../validate.ts";
+import { valueAt } from "../validate.ts";
 import { type ClaudeReading, listIn } from "./rules.ts";
 import { inClaudeFile, objectOf, ownFiles } from "./settings.ts";
 
@@ -43,7 +44,7 @@ const sandboxIn = ({ path, values }: ClaudeSettings) =>
 
 const keysIn = (sandbox: Record<string, unknown>) =>
   Object.entries(sandbox).flatMap(([key, value]) =>
-    isMap(value) ? Object.keys(value).map((inner) => `${key}.${inner}`) : key,
+    isRecord(value) ? Object.keys(value).map((inner) => `${key}.${inner}`) : key,
   );
 
 function denialsOf(file: ClaudeSettings, { where }: ClaudeReading): RuleSet {

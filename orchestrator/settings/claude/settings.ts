@@ -1,11 +1,12 @@
 import { basename, dirname, join } from "node:path";
 import { UsageError, within } from "../../../system/errors.ts";
+import { isRecord } from "../../../system/is-record.ts";
 import { isPresent, readJson } from "../files.ts";
 import type { Findings } from "../findings.ts";
 import { bySide, type Layer } from "../layers.ts";
 import { type ClaudeSettings, claudeFolder, type Where } from "../paths.ts";
 import { foldersToProject } from "../source-folders.ts";
-import { isMap, valueAt } from "../validate.ts";
+import { valueAt } from "../validate.ts";
 import { MANAGED_FOLDER, managedFiles, managedSwitch } from "./managed.ts";
 
 const APPLIED = `$schema permissions env hooks disableAllHooks enabledPlugins pluginConfigs disabledMcpjsonServers
@@ -103,7 +104,7 @@ export const inClaudeFile = <Result>(path: string, read: () => Result) =>
 
 export function objectOf(value: unknown, name: string): Record<string, unknown> {
   const object = value ?? {};
-  if (!isMap(object)) throw new UsageError(`${name} must be an object.`);
+  if (!isRecord(object)) throw new UsageError(`${name} must be an object.`);
   return object;
 }
 

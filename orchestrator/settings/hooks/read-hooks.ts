@@ -7,11 +7,12 @@ import {
 } from "../../../protocol/command-hooks.ts";
 import { parseRule } from "../../../protocol/rules/rule.ts";
 import { messageOf, UsageError, within } from "../../../system/errors.ts";
+import { isRecord } from "../../../system/is-record.ts";
 import { clipLine } from "../../../system/text/clip.ts";
 import { quoteWord } from "../../../system/text/shell-word.ts";
 import type { Drop } from "../findings.ts";
 import { nearest } from "../nearest.ts";
-import { isMap, valueAt } from "../validate.ts";
+import { valueAt } from "../validate.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
 const MAX_TIMEOUT_SECONDS = 24 * 3600;
@@ -51,7 +52,7 @@ function eventNamed(name: string): HookEventName | undefined {
 
 function listOf(value: unknown): Record<string, unknown>[] {
   const list = [value ?? []].flat();
-  if (!list.every(isMap)) throw new UsageError(`The value must be a list of hooks, ${SHAPE}.`);
+  if (!list.every(isRecord)) throw new UsageError(`The value must be a list of hooks, ${SHAPE}.`);
   return list;
 }
 

@@ -1,5 +1,6 @@
 import { UsageError } from "../../../system/errors.ts";
-import { isMap, validate, valueAt } from "../validate.ts";
+import { isRecord } from "../../../system/is-record.ts";
+import { validate, valueAt } from "../validate.ts";
 import { McpEntry, OAuthEntry } from "./entry.ts";
 
 /** These limit a server's tools, so the server cannot start without them. */
@@ -18,7 +19,7 @@ export type DropKey = (key: string, reason: string) => void;
 
 /** A server as another program's file has it, in Brood's keys. Throws if it cannot be used. */
 export function entryOf(written: unknown, drop: DropKey): McpEntry {
-  if (!isMap(written)) return validate(McpEntry, written);
+  if (!isRecord(written)) return validate(McpEntry, written);
   const fence = Object.keys(written).find((key) => FENCE.test(key) && `${written[key]}`);
   if (fence) throw new UsageError(`Brood cannot enforce its ${fence}. Use a deny rule, such as mcp__SERVER__TOOL.`);
 
@@ -29,9 +30,9 @@ export function entryOf(written: unknown, drop: DropKey): McpEntry {
   if (alwaysLoad === true) entry.exposure ??= "direct";
   if (typeof entry.type === "string") entry.type = entry.type.toLowerCase();
   if (entry.exposure) entry.exposure = exposureOf(entry.exposure);
-  if (isMap(entry.toolExposure))
+  if (isRecord(entry.toolExposure))
     entry.toolExposure = Object.fromEntries(Object.entries(entry.toolExposure).map(([k, v]) => [k, exposureOf(v)]));
-  if (isMap(entry.oauth)) entry.oauth = picked(entry.oauth, Object.keys(OAuthEntry.properties), "oauth.", drop);
+  if (isRecord(entry.oauth)) entry.oauth = picked(entry.oauth, Object.keys(OAuthEntry.properties), "oauth.", drop);
   return validate(McpEntry, entry);
 }
 

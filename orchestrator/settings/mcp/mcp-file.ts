@@ -1,9 +1,10 @@
 import { dirname } from "node:path";
 import { messageOf, UsageError } from "../../../system/errors.ts";
+import { isRecord } from "../../../system/is-record.ts";
 import { isPresent, readJson } from "../files.ts";
 import type { Findings } from "../findings.ts";
 import type { Layer } from "../layers.ts";
-import { isMap, valueAt } from "../validate.ts";
+import { valueAt } from "../validate.ts";
 import type { McpEntry } from "./entry.ts";
 import { entryOf } from "./foreign-entry.ts";
 
@@ -44,7 +45,7 @@ export function mcpFileOf(
 export function serversIn(file: unknown, source: string, findings: Findings): Record<string, unknown> {
   const key = ["mcpServers", "servers"].find((key) => valueAt(file, key) !== undefined);
   const servers = key ? (valueAt(file, key) ?? {}) : file;
-  if (!isMap(file) || !isMap(servers))
+  if (!isRecord(file) || !isRecord(servers))
     throw new UsageError('It must be an object, such as {"mcpServers": {"NAME": {"command": "…"}}}.');
   for (const other of Object.keys(file)) {
     if (key && ![key.toLowerCase(), "$schema"].includes(other.toLowerCase()))

@@ -1,12 +1,13 @@
 import { dirname, join } from "node:path";
 import { matchesWildcard } from "../../../protocol/rules/wildcard.ts";
 import { UsageError, within } from "../../../system/errors.ts";
+import { isRecord } from "../../../system/is-record.ts";
 import { isPresent, readJson } from "../files.ts";
 import type { Findings } from "../findings.ts";
 import type { Layer } from "../layers.ts";
 import type { Where } from "../paths.ts";
 import { piFolders } from "../source-folders.ts";
-import { isMap, valueAt } from "../validate.ts";
+import { valueAt } from "../validate.ts";
 import type { McpEntry } from "./entry.ts";
 import { type DropKey, entryOf } from "./foreign-entry.ts";
 import { type McpFile, mcpFileOf, serversIn } from "./mcp-file.ts";
@@ -55,7 +56,7 @@ function mcpSwitchedOffIn(where: Where): string | undefined {
 
 function entriesIn(path: string, findings: Findings): Entries {
   const file = readJson(path);
-  const hasServers = !isMap(file) || valueAt(file, "mcpServers") !== undefined;
+  const hasServers = !isRecord(file) || valueAt(file, "mcpServers") !== undefined;
   return Object.entries(serversIn(hasServers ? file : { ...file, mcpServers: {} }, path, findings));
 }
 

@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { isMap } from "../validate.ts";
+import { isRecord } from "../../../system/is-record.ts";
 import { Manifest } from "./manifest.ts";
 
 export interface Listing {
@@ -16,7 +16,7 @@ export function readMarketplace(root: string): Listing[] | undefined {
   const marketplace = Manifest.read(join(root, ".claude-plugin", "marketplace.json"));
   if (!marketplace) return undefined;
   const below = marketplace.section("metadata").text("pluginRoot") ?? ".";
-  return (marketplace.list("plugins") ?? []).filter(isMap).map((values) => {
+  return (marketplace.list("plugins") ?? []).filter(isRecord).map((values) => {
     const entry = new Manifest(marketplace.path, values);
     const [name, path] = [entry.text("name") ?? "", entry.text("source")];
     if (path) return { name, entry, folder: resolve(root, path.startsWith(".") ? "" : below, path) };

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
+import { isRecord } from "../../../system/is-record.ts";
 import { isWithin } from "../../../system/paths.ts";
 import { refusalOf, rootOfSource } from "../admission.ts";
 import type { Findings } from "../findings.ts";
 import type { Layer } from "../layers.ts";
 import { homeFolder, pathFrom, type SourceFolder, type Where } from "../paths.ts";
-import { isMap } from "../validate.ts";
 import type { Found } from "./contents.ts";
 import { Manifest } from "./manifest.ts";
 import { filesAt, isGlob, isOverride, PI_KINDS, type PiKind, selected } from "./pi-resources.ts";
@@ -112,7 +112,7 @@ export class PiSetUp {
 
   #entries(): { source: string; filter?: Manifest }[] {
     return (this.#settings.list("packages") ?? []).map((entry) => {
-      const filter = isMap(entry) ? new Manifest(this.#settings.path, entry) : undefined;
+      const filter = isRecord(entry) ? new Manifest(this.#settings.path, entry) : undefined;
       return { source: filter ? (filter.text("source") ?? "") : String(entry), filter };
     });
   }

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { UsageError, within } from "../../../system/errors.ts";
+import { isRecord } from "../../../system/is-record.ts";
 import { isWithin } from "../../../system/paths.ts";
 import { isPresent, readText } from "../files.ts";
 import type { Findings } from "../findings.ts";
 import { splitFrontMatter } from "../front-matter.ts";
-import { isMap } from "../validate.ts";
 import { Manifest, markdownAt, staysInside } from "./manifest.ts";
 import type { Parts } from "./parts.ts";
 
@@ -76,7 +76,7 @@ class PluginFiles {
 
   replacing(key: "agents" | "commands"): Folder[] {
     const named = this.#manifests.flatMap((manifest) =>
-      key === "commands" && isMap(manifest.get(key))
+      key === "commands" && isRecord(manifest.get(key))
         ? this.#inlineCommands(manifest.section(key))
         : this.#named(manifest, key),
     );
@@ -102,7 +102,7 @@ class PluginFiles {
   merging(key: "hooks" | "mcpServers", usual: string): Manifest[] {
     const declared = this.#manifests.flatMap((manifest) =>
       (manifest.list(key) ?? []).flatMap<Manifest | string>((item) => {
-        if (isMap(item)) return new Manifest(manifest.path, item);
+        if (isRecord(item)) return new Manifest(manifest.path, item);
         if (typeof item !== "string") throw new UsageError(`${manifest.path}: ${key} must be a path or an object.`);
         if (!/\.(mcpb|dxt)$/i.test(item)) return this.#located(manifest, item);
         this.#findings.drop(manifest.path, `the MCP server in ${item}: Brood does not unpack bundles`);

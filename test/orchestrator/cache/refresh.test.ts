@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { bash, delegate, hold, requestsOf } from "../../support/calls.ts";
 import { expectWhole, only } from "../../support/journal.ts";
@@ -158,4 +159,30 @@ test("no refresh takes a run near the end of its budget", async () => {
   const world = await cachedWorld({ Lead: waiter(bash("sleep 5")) }, TTL);
   const { events, outcome } = await world.run("Lead", "--max-cost", "0.03");
   expect([refreshesIn(events).length, outcome.status]).toEqual([1, "succeeded"]);
+});
+
+test("siblings' refreshes that are open together do not take a run to its budget", async () => {
+  // Each child's first request and each refresh costs $0.01, so the work costs $0.06 and leaves room for two refreshes.
+  const free = usage({ input: 10, output: 1 });
+  const Child = waiter(hold());
+  const world = await cachedWorld(
+    {
+      Lead: ({ turn }) => [turn === 0 ? [1, 2, 3, 4, 5, 6].map((n) => delegate(`Child ${n}`)) : "done", free].flat(),
+      Child: (request) => (isRefresh(request) ? fault("silent") : request.turn === 0 ? Child(request) : ["ok", free]),
+    },
+    "6s",
+  );
+  const run = world.start("run", "--json", "Lead", "--max-cost", "0.10");
+  // A silent refresh is given up after `cacheTtl`, and by then each child has come due.
+  await run.event("model.ended", { status: "error" });
+  world.write("go", "");
+  expect((await run.exited).status).toBe(0);
+  expect(refreshesIn(run.events()).length).toBeLessThan(4);
+});
+
+test("an agent whose answer came when a refresh was due is not refreshed", async () => {
+  // So late that a refresh which is not sent at once is not sent at all, however busy the machine is.
+  const Lead = (request) => (isRefresh(request) ? [cutOff, cached] : sleep(3760).then(() => ["done", cached]));
+  const { events } = await (await cachedWorld({ Lead }, "4s")).run("Lead");
+  expect(refreshesIn(events)).toEqual([]);
 });

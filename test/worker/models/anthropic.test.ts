@@ -80,3 +80,16 @@ test("a server that finishes and keeps the connection open has answered, and is 
   expect((await ask()).reply.parts).toEqual([{ type: "text", text: "Hello" }]);
   await requests[0].closed;
 });
+
+test("a gateway's words between the events are passed over, but a broken event is not", async () => {
+  const kept = await streaming("anthropic", start, "data: keep-alive\n\n", text, stop("end_turn"));
+  expect((await kept.ask()).reply.parts).toMatchObject([{ text: "Hello" }]);
+  const broken = await streaming(
+    "anthropic",
+    start,
+    'event: content_block_delta\ndata: {"ty\n\n',
+    text,
+    stop("end_turn"),
+  );
+  expect((await broken.ask()).failure.message).toContain("could not be read");
+});

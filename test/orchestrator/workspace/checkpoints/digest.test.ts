@@ -66,6 +66,18 @@ test.each([
   expect(stderr).toContain(`Not merged:\n  agent ${agent}: 1 file`);
 });
 
+test("a suspended run's summary names the work in a worktree that is still open, and how to see it", async () => {
+  const world = await reviewWorld(
+    { Go: [edit("a", "one", "1"), bash("sleep 600")] },
+    { git: true, files: { a: LINES } },
+  );
+  const run = world.start("run", "Go", "--worktree", "--json");
+  await run.event("tool.started", { tool: "bash" });
+  run.kill("SIGINT");
+  const [, command] = /Unfinished work is in 1 open worktree\. To review: brood (.*)/.exec((await run.exited).stderr);
+  expect((await world.brood(...command.split(" "))).stdout).toContain("-one\n+1\n");
+});
+
 async function reportOf(steps, more = {}) {
   const world = await reviewWorld({ Go: [delegate("Work", more), "Done"], Work: steps }, { files: { a: LINES } });
   const { events } = await world.run("Go");
