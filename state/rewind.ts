@@ -14,8 +14,8 @@ export function withoutRewound(events: Iterable<Event>): Event[] {
 
 /** Only an agent that has ended is rewound, so no call of it is open, and its limits begin anew when it is continued. */
 export function applyRewind(agent: MutableAgentState, event: EventOf<"agent.rewound">): void {
-  const { seq: id, to, note, answer, start } = event;
-  agent.rewinds = [...(agent.rewinds ?? []).filter(({ seq }) => seq <= to), { seq: id, to }];
+  const { seq: id, note, answer, start } = event;
+  agent.rewinds = [...(agent.rewinds ?? []), event];
   agent.doubtedAnswer = agent.session = agent.compaction = undefined;
   agent.answer = answer === undefined ? undefined : { text: answer, cutOff: false, isGiven: true, stopHooks: {} };
   agent.answerSoFar = "";
@@ -32,7 +32,9 @@ export function applyRewind(agent: MutableAgentState, event: EventOf<"agent.rewo
 }
 
 /** Of an agent's events, those on its present branch since it last started over. It reads them only as they are asked for. */
-export const presentEventsOf = ({ startedOverSeq = 0, rewinds = [] }: AgentState, events: Iterable<Event>) =>
-  Iterator.from(events).filter(
-    ({ seq }) => seq >= startedOverSeq && !rewinds.some((rewind) => rewind.to < seq && seq < rewind.seq),
+export function presentEventsOf({ startedOverSeq = 0, rewinds = [] }: AgentState, events: Iterable<Event>) {
+  const inEffect = withoutRewound(rewinds).filter((event) => event.type === "agent.rewound");
+  return Iterator.from(events).filter(
+    ({ seq }) => seq >= startedOverSeq && !inEffect.some((rewind) => rewind.to < seq && seq < rewind.seq),
   );
+}

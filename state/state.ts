@@ -163,8 +163,8 @@ export interface MutableAgentState extends CacheRecord {
   createdSeq: number;
   /** Of the event at which it last started over. */
   startedOverSeq?: number;
-  /** Those that lead to its present conversation. */
-  rewinds?: Pick<EventOf<"agent.rewound">, "seq" | "to">[];
+  /** Also those that a later one has taken back, since yet another may return to them. */
+  rewinds?: EventOf<"agent.rewound">[];
   createdAt: number;
   lastEventAt: number;
   usage: Usage;

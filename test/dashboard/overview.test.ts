@@ -69,7 +69,7 @@ test("the bell rings once for each new need, once for several together, and neve
   expect([ringsOn(true), ringsOn(false).at(-1)]).toEqual([[0, 1, 1, 1, 2, 3, 3], 0]);
 });
 
-test("the list fits any terminal after any keys, and shows an agent's text only as text", () => {
+test("the list fits any terminal after any keys, and shows an agent's text only as text", async () => {
   const odd = "\x1b]0;x\x07\x1b[2J 漢字\n\u202e".repeat(30);
   const asking = rowAfter("a", (story) => ask(story, "r1", odd), { task: odd });
   const rows = [
@@ -86,7 +86,7 @@ test("the list fits any terminal after any keys, and shows an agent's text only 
     expect(lines.map((line) => stringWidth(line))).toEqual(Array(size.height).fill(size.width));
     expect(lines.join("").replaceAll("\x1b[", "")).not.toMatch(/[\p{Cc}\u202e]/u);
   });
-  fc.assert(property, { numRuns: 40 });
+  await fc.assert(property, { numRuns: 40 });
 });
 
 test("the selection stays on its run when the order changes", () => {

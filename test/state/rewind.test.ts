@@ -2,8 +2,8 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { applyRewind, presentEventsOf, withoutRewound } from "../../state/rewind.ts";
 
-test("the rewinds in an agent's state leave the same events as a look at them all", () => {
-  fc.assert(
+test("the rewinds in an agent's state leave the same events as a look at them all", async () => {
+  await fc.assert(
     fc.property(fc.array(fc.option(fc.nat(), { freq: 2 }), { maxLength: 30, size: "max" }), (steps) => {
       const events = steps.map((back, at) =>
         back === null

@@ -10,9 +10,9 @@ function connected(methods) {
   return { peer: new Peer(near, () => {}), far };
 }
 
-test("lines arrive whole wherever the bytes are cut, U+2028 included", () => {
+test("lines arrive whole wherever the bytes are cut, U+2028 included", async () => {
   const line = fc.string({ unit: fc.constantFrom("a", "\u2028", "\r", "日", "👋") });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(line), fc.integer({ min: 1, max: 9 }), (lines, size) => {
       const stream = new PassThrough();
       const read = [];

@@ -49,7 +49,7 @@ test.for([
   expect(resultOf([{ type: "image", data, mimeType: "image/png" }])).toEqual({ text: expect.stringContaining(reason) });
 });
 
-test("however a context hook drops, repeats and shuffles messages, the conversation is well formed", () => {
+test("however a context hook drops, repeats and shuffles messages, the conversation is well formed", async () => {
   const turn = (...ids) => ({
     role: "assistant",
     model: "a/b",
@@ -67,7 +67,7 @@ test("however a context hook drops, repeats and shuffles messages, the conversat
     expect(turns.flatMap(({ results }) => Object.keys(results))).toEqual([...new Set(ids)]);
     expect(conversation.filter(({ text, parts }) => !text?.trim() && !parts?.length)).toEqual([]);
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 test.for([[[]], [[{ role: "system", content: "x" }]], ["text"], [[{ role: "assistant", content: "x" }]]])(

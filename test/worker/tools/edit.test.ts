@@ -85,7 +85,7 @@ test("edits at once are all kept, through whichever name", async () => {
   expect(bench.content("file")).toBe(words.join("\n").toUpperCase());
 });
 
-test("an edit is a plain replacement, and what lies outside it is untouched", () => {
+test("an edit is a plain replacement, and what lies outside it is untouched", async () => {
   const text = fc.string({ unit: fc.constantFrom("a", "é", "$", "\n", "\r\n"), maxLength: 8 });
   const plain = (text) => text.replaceAll("\r\n", "\n");
   const property = fc.property(text, text, text, text, text, (before, left, right, newText, after) => {
@@ -94,5 +94,5 @@ test("an edit is a plain replacement, and what lies outside it is untouched", ()
     expect(plain(result)).toBe(plain(before + newText + after));
     expect(result.startsWith(before) && result.endsWith(after)).toBe(true);
   });
-  fc.assert(property, { seed: 1, numRuns: 2000 });
+  await fc.assert(property, { seed: 1, numRuns: 2000 });
 });
