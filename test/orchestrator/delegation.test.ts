@@ -92,10 +92,11 @@ test("wrong calls run nothing, are recorded, and tell the model what was wrong",
     agents("kill", "1.1"),
     agents("wait", "1"),
     delegate("x", { agent: "nobody" }),
+    agents("wait", undefined, "Also fix the tests"),
   ];
   const world = await createWorld([wrong, "done"]);
   const { events } = await world.run("Stumble");
-  expect(only(events, "tool.ended", { status: "error" })).toHaveLength(6);
+  expect(only(events, "tool.ended", { status: "error" })).toHaveLength(7);
   expect(world.model.requests[1].results).toEqual(
     [
       /no tool "raed".*read, write/,
@@ -104,6 +105,7 @@ test("wrong calls run nothing, are recorded, and tell the model what was wrong",
       /action .*list, wait/,
       /no agent 1 below you/,
       /"nobody".*scout/,
+      /`message` is for `send`/,
     ].map((text) => expect.stringMatching(text)),
   );
 });
