@@ -1,4 +1,6 @@
 const LARGE_HEAP_BYTES = 40 * 2 ** 20;
+/** The last spares the cores a compiler that costs a supervisor more than it gains. */
+const FLAGS = ["--semi-space-growth-factor=1", "--heap-growing-percent=20", "--no-maglev"];
 
 let observer: { disconnect(): void } | undefined;
 
@@ -19,5 +21,5 @@ export function checkHeap(): void {
   observer.disconnect();
   observer = undefined;
   const { setFlagsFromString } = process.getBuiltinModule("node:v8");
-  for (const flag of ["--semi-space-growth-factor=1", "--heap-growing-percent=20"]) setFlagsFromString(flag);
+  for (const flag of FLAGS) setFlagsFromString(flag);
 }

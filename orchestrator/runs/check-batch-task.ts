@@ -7,8 +7,7 @@ import { taskIdOf } from "../../state/batch.ts";
 import { UsageError } from "../../system/errors.ts";
 import { isWithin } from "../../system/paths.ts";
 import { realPath } from "../../system/real-path.ts";
-import { leadName } from "../engine/delegation/create.ts";
-import { definitionOf } from "../settings/agents/definition.ts";
+import { definitionOf, leadName } from "../settings/agents/definition.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { NewRun } from "./start-request.ts";
 

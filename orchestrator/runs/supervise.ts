@@ -4,6 +4,7 @@ import type { EventSource } from "../../state/event-source.ts";
 import { advance } from "../../state/fold.ts";
 import type { RunState } from "../../state/state.ts";
 import { openRuntimes } from "../engine/runtimes/runtimes.ts";
+import type { WorkerSupply } from "../engine/runtimes/worker-supply.ts";
 import { type SupervisorOptions, startSupervisor } from "../engine/supervisor.ts";
 import { HANDED_OVER, reasonFor } from "../engine/suspension.ts";
 import { loadPropagation } from "../engine/trace-ids.ts";
@@ -16,6 +17,8 @@ import type { SupervisedRun } from "./run-view.ts";
 
 type Checked = Pick<SupervisorOptions, "writer" | "settings" | "interactive" | "message" | "fresh" | "compact"> & {
   started: Omit<SupervisorOptions["started"], "budget">;
+  /** If a worker has been started for it already. */
+  workers?: WorkerSupply;
 };
 
 /** Puts a start that has been checked together with its supervisor, its view and the export of its spans. */
@@ -33,7 +36,12 @@ export async function supervise(context: ServiceContext, start: Checked, after: 
     keptWorkers: await context.keeper?.workersFor(context, id, settings.secrets),
     share,
     started,
-    runtimes: openRuntimes(writer.isEmpty ? (start.started.pool?.mark ?? id) : writer.state.mark, settings, env),
+    runtimes: openRuntimes(
+      writer.isEmpty ? (start.started.pool?.mark ?? id) : writer.state.mark,
+      settings,
+      env,
+      start.workers,
+    ),
     serve: (methods) => store.serve(id, methods),
   });
 

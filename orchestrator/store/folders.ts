@@ -37,9 +37,11 @@ export function pathsOf({ id, store, folder }: RunFolder) {
 }
 export type RunPaths = ReturnType<typeof pathsOf>;
 
+export const newRunId = () => randomBytes(5).toString("hex");
+
 export function createRunFolder(store: string, project: string, wanted?: string): RunFolder {
   const isFree = wanted && !listRunFolders(store).some(({ id }) => id === wanted);
-  const id = isFree ? wanted : randomBytes(5).toString("hex");
+  const id = isFree ? wanted : newRunId();
   // Whatever has been done to the clock, this one is the project's last.
   const startedAt = Math.max(Date.now(), (listRunFolders(store, project)[0]?.startedAt ?? 0) + 1);
   return makeRunFolder(store, { id, startedAt, project });

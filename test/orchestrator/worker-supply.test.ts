@@ -1,4 +1,5 @@
-import { readdirSync, rmSync, truncateSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { chmodSync, readdirSync, rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { bash, delegate } from "../support/calls.ts";
@@ -89,4 +90,26 @@ test("a new worker gets all of a long conversation, in order", async () => {
   expect((await world.brood("resume", "--message", "Go on")).stdout).toBe("still here\n");
   const [before, after] = world.model.requests.slice(-2).map(({ messages }) => messages);
   expect([before.length, after.slice(0, before.length)]).toEqual([241, before]);
+});
+
+test("the first worker starts before git has been asked about the project, and is the lead's", async () => {
+  const world = await createWorld({ Greet: ["hello"] }, { git: true });
+  const git = execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim();
+  world.write("../bin/git", `#!/bin/sh\nuntil [ -e ${world.folder}/go ]; do sleep 0.02; done\nexec ${git} "$@"\n`);
+  chmodSync(join(world.folder, "bin/git"), 0o755);
+  const run = world.start("run", "Greet", "--json", { env: { PATH: `${world.folder}/bin:${world.env.PATH}` } });
+  await expect.poll(() => workersOf(world)).toHaveLength(1);
+  const [{ pid }] = workersOf(world);
+  world.write("../go", "");
+  expect(await run.event("attempt.started")).toMatchObject({ agent: "1", pid });
+  expect((await run.exited).status).toBe(0);
+});
+
+test("a run that is refused after its first worker has started leaves no process", async () => {
+  const world = await createWorld();
+  expect(await world.brood("run", "Greet", "--worktree")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("git"),
+  });
+  expect(world.leftovers()).toEqual([]);
 });

@@ -16,8 +16,6 @@ import { checkedOptions, type Options } from "./options.ts";
 
 const schemaChecks = new KeyedMutex();
 
-export const leadName = (flag: string | undefined) => flag ?? "lead";
-
 interface NewAgent extends Pick<DelegateArguments, "task" | "isolation" | "schema"> {
   name: string;
   /** The agent and the call that ask for it. A top-level agent has none. */

@@ -1,8 +1,9 @@
 import type { BatchTask } from "../../../protocol/plan.ts";
 import { batchTaskOf, failedTasks, numberedTasks } from "../../../state/batch.ts";
 import type { AgentState, RunState } from "../../../state/state.ts";
+import { leadName } from "../../settings/agents/definition.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
-import { createAgent, leadName } from "../delegation/create.ts";
+import { createAgent } from "../delegation/create.ts";
 import type { Run } from "../run.ts";
 import { watchFailures } from "./batch-failures.ts";
 import { endOf, type Outcome } from "./outcome.ts";

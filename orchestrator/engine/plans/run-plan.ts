@@ -1,6 +1,7 @@
 import type { Plan } from "../../../protocol/plan.ts";
 import { isEnding } from "../../../state/display-state.ts";
-import { createAgent, leadName } from "../delegation/create.ts";
+import { leadName } from "../../settings/agents/definition.ts";
+import { createAgent } from "../delegation/create.ts";
 import type { Run } from "../run.ts";
 import { runBatch } from "./batch.ts";
 import { type Defer, endOf, type Outcome, outcomeOf } from "./outcome.ts";

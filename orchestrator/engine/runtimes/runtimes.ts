@@ -13,8 +13,13 @@ const adapters = {
 };
 
 /** `env` is the launch's own, with the providers' keys. */
-export function openRuntimes(run: string, settings: Settings, env: NodeJS.ProcessEnv): Runtimes {
-  const own = new OwnRuntime(new WorkerSupply(run, settings, storeFolder(env)));
+export function openRuntimes(
+  run: string,
+  settings: Settings,
+  env: NodeJS.ProcessEnv,
+  workers = new WorkerSupply(run, settings, storeFolder(env)),
+): Runtimes {
+  const own = new OwnRuntime(workers);
   let externals: ExternalRuntimes | undefined;
   return {
     async for(agent) {

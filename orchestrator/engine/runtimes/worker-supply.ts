@@ -13,7 +13,8 @@ const WORKERS_FOR_SNAPSHOT = 4;
 
 /** A run's workers between agents. Starting Node is most of a hand-off, so they start ahead of need and are used again. */
 export class WorkerSupply {
-  readonly #run: string;
+  /** Its workers carry the mark of this run. */
+  readonly run: string;
   readonly #settings: Settings;
   readonly #snapshot: NodeSnapshot;
   readonly #idle: WorkerProcess[] = [];
@@ -24,9 +25,13 @@ export class WorkerSupply {
   #closed = false;
 
   constructor(run: string, settings: Settings, store: string) {
-    this.#run = run;
+    this.run = run;
     this.#settings = settings;
     this.#snapshot = new NodeSnapshot(store, settings.toolEnv);
+  }
+
+  startFirst(): void {
+    this.#addSpare({ sandbox: false, extensions: false, mcp: false }, 1);
   }
 
   take(): WorkerProcess {
@@ -81,8 +86,8 @@ export class WorkerSupply {
 
   #spawn(): WorkerProcess {
     const { toolEnv } = this.#settings;
-    const worker = spawnWorker(this.#run, toolEnv, this.#snapshot.flags);
-    if (++this.#spawned === WORKERS_FOR_SNAPSHOT) void this.#snapshot.build(this.#run, toolEnv);
+    const worker = spawnWorker(this.run, toolEnv, this.#snapshot.flags);
+    if (++this.#spawned === WORKERS_FOR_SNAPSHOT) void this.#snapshot.build(this.run, toolEnv);
     this.#snapshot.discardAfterCrash(worker.child);
     void worker.peer.closed.then(() => {
       if (!this.#idle.includes(worker)) return;

@@ -1,8 +1,7 @@
 import type { EventOf } from "../../../protocol/events.ts";
 import type { Flags } from "../../../protocol/plan.ts";
 import { describeLostWatchdog, nextResumeOf } from "../../../state/keep-alive.ts";
-import { leadName } from "../../engine/delegation/create.ts";
-import { definitionOf } from "../../settings/agents/definition.ts";
+import { definitionOf, leadName } from "../../settings/agents/definition.ts";
 import type { Settings } from "../../settings/settings.ts";
 import type { RunWriter } from "../../store/run-writer.ts";
 import type { ServiceContext } from "../context.ts";

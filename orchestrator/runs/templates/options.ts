@@ -1,7 +1,6 @@
 import type { Flags } from "../../../protocol/plan.ts";
 import { UsageError } from "../../../system/errors.ts";
-import { leadName } from "../../engine/delegation/create.ts";
-import { definitionOf } from "../../settings/agents/definition.ts";
+import { definitionOf, leadName } from "../../settings/agents/definition.ts";
 import { providerOf } from "../../settings/models/model-names.ts";
 import type { AgentDefinition } from "../../settings/settings.ts";
 import type { PromptOptions } from "../../settings/templates/options.ts";

@@ -21,3 +21,5 @@ export function joinChecks(checks: (string | undefined)[]): string | undefined {
   const commands = [...new Set(checks)].filter((command) => command !== undefined);
   return commands.length > 1 ? commands.map((command) => `(${command}\n)`).join(" && ") : commands[0];
 }
+
+export const leadName = (flag: string | undefined) => flag ?? "lead";

@@ -1,9 +1,9 @@
-import { basename, join, relative } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { UsageError } from "../../../system/errors.ts";
 import { foldersUpward, isWithin } from "../../../system/paths.ts";
 import { realPath } from "../../../system/real-path.ts";
 import type { MayRead } from "../admission.ts";
-import { readText } from "../files.ts";
+import { isFile, readText } from "../files.ts";
 import { Findings } from "../findings.ts";
 import type { Where } from "../paths.ts";
 import { locateImport } from "./imports.ts";
@@ -55,7 +55,9 @@ export class Instructions {
     return (given) => {
       const real = realPath(given);
       const path = isWithin(realProject, real) ? join(project, relative(realProject, real)) : given;
-      const below = foldersUpward(path).filter((folder) => isWithin(project, folder) && !isWithin(folder, cwd));
+      const below = foldersUpward(isFile(path) ? dirname(path) : path).filter(
+        (folder) => isWithin(project, folder) && !isWithin(folder, cwd),
+      );
       return [...below.reverse().flatMap((folder) => inFolder(folder)), ...rules].filter(
         ({ paths, folder }) => !paths || matchesAny(paths, folder, path),
       );
