@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { signal } from "../../../../system/processes.ts";
 import { bash, delegate, write } from "../../../support/calls.ts";
 import { only } from "../../../support/journal.ts";
 import { call } from "../../../support/model.ts";
@@ -145,7 +146,7 @@ describe("when processes die", () => {
     const { pid } = await run.event("attempt.started");
     if (target === "worker") process.kill(pid, "SIGKILL");
     else if (target === "suspend") run.kill("SIGTERM");
-    else for (const each of world.leftovers()) process.kill(each.pid, "SIGKILL");
+    else for (const each of world.leftovers()) signal(each.pid, "SIGKILL");
     await run.exited;
     return world;
   }
@@ -187,7 +188,7 @@ test("a folder that the person moves after kill -9 is not taken for the command'
   });
   const run = world.start("run", "Go");
   await world.raised("held");
-  for (const { pid } of world.leftovers()) process.kill(pid, "SIGKILL");
+  for (const { pid } of world.leftovers()) signal(pid, "SIGKILL");
   await run.exited;
   const diedAt = Date.now();
   await expect.poll(() => Date.now() - diedAt).toBeGreaterThan(500);
