@@ -41,3 +41,6 @@ export function addUsage(sum: Usage, more: Usage): Usage {
     ...((sum.incomplete || more.incomplete) && { incomplete: true }),
   };
 }
+
+/** How much of a request's prompt its server has said to be in the cache. */
+export const heldBy = ({ cachedInput, cacheWrite }: Tokens) => cachedInput + cacheWrite;

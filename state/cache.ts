@@ -1,4 +1,4 @@
-import type { Tokens, Usage } from "../protocol/usage.ts";
+import { heldBy, type Usage } from "../protocol/usage.ts";
 
 /** Why a request did not find in the cache what its agent's last one had left there. `idle` and `unknown` name no cause. */
 export type BreakCause =
@@ -28,9 +28,6 @@ export interface CacheSummary {
   /** The most costly first. */
   breaks: CacheBreak[];
 }
-
-/** How much of a request's prompt its server has said to be in the cache. */
-export const heldBy = ({ cachedInput, cacheWrite }: Tokens) => cachedInput + cacheWrite;
 
 /** Undefined while no server has reported any caching: a rate of zero would then be a guess. */
 export function summarizeCache({

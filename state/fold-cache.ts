@@ -1,6 +1,6 @@
 import type { Event, EventOf } from "../protocol/events.ts";
-import { addUsage, MIN_CACHED_TOKENS, NO_USAGE } from "../protocol/usage.ts";
-import { type BreakCause, type CacheRecord, heldBy } from "./cache.ts";
+import { addUsage, heldBy, MIN_CACHED_TOKENS, NO_USAGE } from "../protocol/usage.ts";
+import type { BreakCause, CacheRecord } from "./cache.ts";
 import type { CachedPrompt, MutableAgentState, MutableRunState } from "./state.ts";
 
 /** The shortest time for which the hosted servers keep a prompt. */

@@ -1,4 +1,4 @@
-import type { Tokens } from "../protocol/usage.ts";
+import { heldBy, type Tokens } from "../protocol/usage.ts";
 import { askModel } from "./models/ask.ts";
 import type { ModelRequest } from "./models/request.ts";
 import type { Supervisor } from "./supervisor.ts";
@@ -15,7 +15,7 @@ export class Refreshes {
   }
 
   keepWarm(of: string, request: ModelRequest, tokens: Tokens): void {
-    if (!request.model.cacheTtlMs || tokens.cachedInput + tokens.cacheWrite === 0) return;
+    if (!request.model.cacheTtlMs || heldBy(tokens) === 0) return;
     // The supervisor refuses a call only when the attempt is over, and has then ended the open refresh itself.
     this.#last = this.#last.then(() => this.#refresh(of, request, tokens)).catch(() => {});
   }

@@ -1,6 +1,5 @@
 import type { ModelGrant, Supervision } from "../../../protocol/supervision.ts";
-import type { Tokens, Usage } from "../../../protocol/usage.ts";
-import { heldBy } from "../../../state/cache.ts";
+import { heldBy, type Tokens, type Usage } from "../../../protocol/usage.ts";
 import { steadyNow } from "../../../system/clock.ts";
 import type { Attempt } from "../attempt/attempt.ts";
 import { estimateFor } from "../attempt/estimate.ts";

@@ -53,7 +53,7 @@ export class OwnRuntime implements Runtime {
       interrupt: (spans) => peer.notify("interrupt", { spans }),
       jobs: jobsOf(peer),
       keep: (reports) => keep(worker, work, reports),
-      dismiss: ({ finished }) => this.#supply.track(this.#dismiss(worker, finished ? work : undefined)),
+      dismiss: ({ finished }) => this.#supply.endings.track(this.#dismiss(worker, finished ? work : undefined)),
     };
   }
 

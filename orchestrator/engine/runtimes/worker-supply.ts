@@ -1,5 +1,6 @@
 import type { LaterParts } from "../../../protocol/worker-methods.ts";
 import type { Settings } from "../../settings/settings.ts";
+import { Endings } from "./endings.ts";
 import { NodeSnapshot } from "./node-snapshot.ts";
 import { spawnWorker, type WorkerProcess } from "./worker-process.ts";
 
@@ -15,10 +16,10 @@ const WORKERS_FOR_SNAPSHOT = 4;
 export class WorkerSupply {
   /** Its workers carry the mark of this run. */
   readonly run: string;
+  readonly endings = new Endings();
   readonly #settings: Settings;
   readonly #snapshot: NodeSnapshot;
   readonly #idle: WorkerProcess[] = [];
-  readonly #ending = new Set<Promise<void>>();
   readonly #trim = setInterval(() => this.#endIdle(1), IDLE_MS).unref();
   #spareTimer?: NodeJS.Timeout;
   #spawned = 0;
@@ -59,13 +60,7 @@ export class WorkerSupply {
 
   end({ peer, child }: WorkerProcess): Promise<void> {
     peer.close();
-    return this.track(child.end());
-  }
-
-  /** Makes `close` wait for this. */
-  track(ending: Promise<void>): Promise<void> {
-    this.#ending.add(ending);
-    return ending.finally(() => this.#ending.delete(ending));
+    return this.endings.track(child.end());
   }
 
   async close(): Promise<void> {
@@ -73,7 +68,7 @@ export class WorkerSupply {
     clearInterval(this.#trim);
     clearTimeout(this.#spareTimer);
     this.#endIdle(0);
-    await Promise.all([...this.#ending, this.#snapshot.close()]);
+    await Promise.all([this.endings.over(), this.#snapshot.close()]);
   }
 
   #addSpare(parts: LaterParts, maxIdle: number): void {
@@ -99,6 +94,6 @@ export class WorkerSupply {
 
   /** Ends those that would be taken last, down to `keep`. */
   #endIdle(keep: number): void {
-    for (const { child } of this.#idle.splice(0, this.#idle.length - keep)) this.track(child.kill());
+    for (const { child } of this.#idle.splice(0, this.#idle.length - keep)) this.endings.track(child.kill());
   }
 }

@@ -2,6 +2,7 @@ import { isToolEvent } from "../../../../protocol/command-hooks.ts";
 import { carrierToEnv } from "../../../../protocol/trace-context.ts";
 import { type Child, startGuard } from "../../../../system/child.ts";
 import type { Settings } from "../../../settings/settings.ts";
+import { Endings } from "../endings.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Adapter } from "./adapter.ts";
 import { JsonlProcess } from "./jsonl-process.ts";
@@ -16,7 +17,7 @@ export class ExternalRuntimes {
   readonly #env: NodeJS.ProcessEnv;
   readonly #own: Runtime;
   readonly #guard: Child;
-  readonly #ending = new Set<Promise<void>>();
+  readonly #endings = new Endings();
 
   constructor(run: string, { toolEnv, commandEnv = toolEnv }: Settings, own: Runtime) {
     const mark = `BROOD_EXTERNAL_${run}`;
@@ -45,18 +46,13 @@ export class ExternalRuntimes {
         const env = { ...this.#env, ...keys, ...variables, PWD: cwd, ...carrierToEnv(trace) };
         const program = new JsonlProcess(this.#run, line, { cwd, env });
         const worker = watchProcess(program, adapter, context, this.#own);
-        return { ...worker, dismiss: (how) => this.#track(worker.dismiss(how)) };
+        return { ...worker, dismiss: (how) => this.#endings.track(worker.dismiss(how)) };
       },
     };
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#ending);
+    await this.#endings.over();
     await this.#guard.end();
-  }
-
-  #track(ending: Promise<void>): Promise<void> {
-    this.#ending.add(ending);
-    return ending.finally(() => this.#ending.delete(ending));
   }
 }
