@@ -6,6 +6,7 @@ import { BYTES_A_TOKEN, type Context, estimateTokens } from "./context.ts";
 import type { Hooks } from "./hooks.ts";
 import { requestReply } from "./model-request.ts";
 import { PromptCounts } from "./models/prompt-count.ts";
+import { prefixOf } from "./prefix.ts";
 import type { Supervisor } from "./supervisor.ts";
 
 /** Of the room beside what must stay: for the turns that stay, for the latest turn alone, and for the summary. */
@@ -58,8 +59,7 @@ export async function planCompaction(
   const transcript = transcriptOf(visible, (ceiling * TRANSCRIPT) / 2 ** failures);
   const text = [transcript, "Summarize the work above.", instructions].filter(Boolean).join("\n\n");
   const request = {
-    system: SUMMARIZER,
-    tools: [],
+    prefix: prefixOf(SUMMARIZER, []),
     conversation: [{ role: "user" as const, from: "brood" as const, text }],
   };
   const { reply } = await requestReply(supervisor, request, {

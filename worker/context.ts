@@ -1,6 +1,7 @@
 import { type Compaction, compact } from "../protocol/compaction.ts";
 import type { Conversation, Message, Reply, ToolResult, Turn } from "../protocol/conversation.ts";
 import type { Tokens } from "../protocol/usage.ts";
+import type { Prefix } from "./prefix.ts";
 
 export const BYTES_A_TOKEN = 4;
 export const TOKENS_AN_IMAGE = 1600;
@@ -17,8 +18,7 @@ export function estimateTokens(value: unknown): number {
   return Math.ceil(Buffer.byteLength(text) / BYTES_A_TOKEN) + images * TOKENS_AN_IMAGE;
 }
 
-/** It has no images, and is counted at each turn, which takes several times as long with a replacer. */
-const estimatePrefix = (prefix: unknown) => Math.ceil(Buffer.byteLength(JSON.stringify(prefix)) / BYTES_A_TOKEN);
+const estimatePrefix = ({ bytes }: Prefix) => Math.ceil(bytes / BYTES_A_TOKEN);
 
 /** An agent's conversation, and a running count of its size. */
 export class Context {
@@ -33,7 +33,7 @@ export class Context {
   /** What the server counted beyond the estimate. Never less: some leave out what they had cached. */
   #underestimate = 0;
 
-  constructor(conversation: Conversation, prefix: unknown) {
+  constructor(conversation: Conversation, prefix: Prefix) {
     this.conversation = conversation;
     this.#task = estimateTokens(conversation.find((entry) => entry.role === "user" && entry.from === "task") ?? "");
     this.#prefix = estimatePrefix(prefix);
@@ -54,7 +54,7 @@ export class Context {
   }
 
   /** A search adds tools, and a server that fails adds a notice. */
-  setPrefix(prefix: unknown): void {
+  setPrefix(prefix: Prefix): void {
     const tokens = estimatePrefix(prefix);
     this.#estimated += tokens - this.#prefix;
     this.#prefix = tokens;

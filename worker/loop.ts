@@ -10,6 +10,7 @@ import { requestReply } from "./model-request.ts";
 import { sharedSystemOf } from "./models/cache-marks.ts";
 import { withoutRefused } from "./models/extras.ts";
 import { PromptCounts } from "./models/prompt-count.ts";
+import { prefixOf } from "./prefix.ts";
 import { Refreshes } from "./refresh.ts";
 import type { Supervisor } from "./supervisor.ts";
 import type { Toolbox } from "./toolbox.ts";
@@ -24,7 +25,9 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
   const system = () => [shared, redact(toolbox.notice(), secrets)].filter(Boolean).join("\n\n") + ownSystem;
   using refreshes = new Refreshes(supervisor);
   if (toolbox.hooks.filtersResults) await filterInterrupted(assignment, toolbox.hooks);
-  const context = new Context(assignment.conversation, { system: system(), tools: toolbox.offered() });
+  const tools = () => redact(toolbox.offered(), secrets);
+  let prefix = prefixOf(system(), tools());
+  const context = new Context(assignment.conversation, prefix);
   const counts = new PromptCounts((message) => supervisor.warn(message));
   const hooks =
     assignment.hooks.length === 0
@@ -72,7 +75,7 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
       }
       case "reply": {
         context.addMessages(step.messages);
-        const prefix = { system: system(), tools: redact(toolbox.offered(), secrets) };
+        prefix = prefixOf(system(), tools(), prefix);
         context.setPrefix(prefix);
         if (context.fixed > CROWDED_WINDOW * (step.window ?? Number.POSITIVE_INFINITY))
           supervisor.warn(crowdedWindow(step));
@@ -81,7 +84,7 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
         const { conversation, model } = await hooks.beforeRequest(whole, step.model, estimate);
         if (conversation !== whole) counts.forget();
         const request = {
-          ...prefix,
+          prefix,
           ownSystem,
           conversation: hooks === NO_HOOKS ? conversation : redactConversation(conversation, secrets),
         };

@@ -5,10 +5,11 @@ import { askModel } from "./models/ask.ts";
 import { hasExtras, hasImages, withoutExtras, withoutImages, withoutUnbound } from "./models/extras.ts";
 import type { PromptCounts } from "./models/prompt-count.ts";
 import type { ModelRequest } from "./models/request.ts";
+import type { Prefix } from "./prefix.ts";
 import type { Refreshes } from "./refresh.ts";
 import type { Supervisor } from "./supervisor.ts";
 
-type Prompt = Pick<ModelRequest, "system" | "ownSystem" | "conversation" | "tools">;
+type Prompt = Pick<ModelRequest, "ownSystem" | "conversation"> & { prefix: Prefix };
 
 interface RequestOptions {
   purpose: "reply" | "summary";
@@ -22,17 +23,19 @@ interface RequestOptions {
 /** One model request, from its grant to its record. A reply comes back with the call ids that the journal gave it. */
 export async function requestReply(
   supervisor: Supervisor,
-  prompt: Prompt,
+  { prefix, ...prompt }: Prompt,
   { grant: given, counts, refreshes, ...wanted }: RequestOptions,
 ): Promise<ModelOutcome> {
   const { span, ...grant } = given ?? (await supervisor.rpc("startModel", wanted));
-  const binding = digestOf(prompt);
+  const { system, tools, digest: binding } = prefix;
   let conversation = withoutUnbound(prompt.conversation, binding);
   if (grant.model.takesImages === false) conversation = withoutImages(conversation);
   if (grant.withoutExtras) conversation = withoutExtras(conversation);
 
   let streamed = 0;
   const request: ModelRequest = {
+    system,
+    tools,
     ...prompt,
     ...grant,
     conversation,
@@ -54,11 +57,6 @@ export async function requestReply(
   const ids = await supervisor.rpc("endModel", { span, streamed, ...outcome });
   for (const [index, call] of callsOf(outcome.reply ?? { parts: [] }).entries()) call.id = ids[index] ?? call.id;
   return outcome;
-}
-
-function digestOf({ system, tools }: Prompt): string {
-  const { hash } = process.getBuiltinModule("node:crypto");
-  return hash("sha256", JSON.stringify([system, tools]), "base64url").slice(0, 12);
 }
 
 /** Adds what only the request can tell about its outcome. */

@@ -63,6 +63,20 @@ export async function claimForPerson(database: Database, key: string): Promise<C
   return (await database.query<Claim>(statement, [key]))[0];
 }
 
+/**
+ * A person's command that was killed holds its run until the lease ends, and this waits for that. One that lives renews its
+ * lease when it is notified, which ends the wait.
+ */
+export async function outwaitDeadCommand(database: Database, key: string): Promise<void> {
+  const [hold] = await database.query<{ until: string; leaseMs: number }>(
+    `SELECT held_until::text AS until, lease_ms AS "leaseMs" FROM brood.runs WHERE key = $1 AND machine IS NULL AND ${IS_HELD}`,
+    [key],
+  );
+  if (!hold) return;
+  await database.notify(holderOf(key));
+  await waitWhile(database, key, `${IS_HELD} AND held_until = $2::timestamptz`, hold.leaseMs, hold.until);
+}
+
 /** For a supervisor that has died. Never rejects: the lease would run out by itself. */
 export async function endLease(database: Database, { key, epoch }: Claim, { isTry = true } = {}): Promise<void> {
   const statement = `UPDATE brood.runs SET held_until = least(held_until, now()), tries = greatest(tries - $3, 0)
@@ -71,8 +85,8 @@ export async function endLease(database: Database, { key, epoch }: Claim, { isTr
   if (ended.length > 0) await database.notify(readersOf(key));
 }
 
-async function waitWhile(database: Database, key: string, condition: string, limitMs: number): Promise<void> {
+async function waitWhile(database: Database, key: string, condition: string, limitMs: number, ...values: string[]) {
   const statement = `SELECT FROM brood.runs WHERE key = $1 AND ${condition}`;
   for (const until = performance.now() + limitMs; performance.now() < until; await sleep(POLL_MS))
-    if ((await database.query(statement, [key], SHORT_QUERY_MS)).length === 0) return;
+    if ((await database.query(statement, [key, ...values], SHORT_QUERY_MS)).length === 0) return;
 }

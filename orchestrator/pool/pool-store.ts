@@ -9,7 +9,7 @@ import { pathsOf } from "../store/folders.ts";
 import { RunWriter } from "../store/run-writer.ts";
 import { ANSWER_MS, checkSize } from "../store/socket.ts";
 import type { RunStore, StoredRun } from "../store/store.ts";
-import { claimForPerson } from "./claims.ts";
+import { claimForPerson, outwaitDeadCommand } from "./claims.ts";
 import type { Database } from "./database.ts";
 import { fetchFiles } from "./files/fetch-files.ts";
 import { Hold } from "./hold.ts";
@@ -51,6 +51,7 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
   }
 
   async acquire(id: string) {
+    await outwaitDeadCommand(this.#database, id);
     const row = await readRow(this.#database, id);
     if (row.seq === 0 && !row.isHeld)
       throw new UsageError(`Run ${id} has not begun. ${describeWait(row) ?? ""}`.trim());
@@ -58,6 +59,7 @@ export class PoolStore implements Pick<RunStore, Reading | "acquire" | "lock" | 
   }
 
   async lock(id: string) {
+    await outwaitDeadCommand(this.#database, id);
     const claim = !(await readRow(this.#database, id)).isDealing && (await claimForPerson(this.#database, id));
     const hold = claim ? new Hold(this.#database, claim) : undefined;
     return hold && (() => hold.release());

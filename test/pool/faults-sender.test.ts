@@ -70,3 +70,26 @@ trialTest("a resume that dies at any point is made whole or not at all", async (
   expect(deaths).toBeGreaterThan(starts);
   expect(only(events, "agent.continued")).toHaveLength(starts - 1);
 });
+
+trialTest("a command that is killed while it holds a run does not turn the next one away", async () => {
+  const trial = await createTrial(servers);
+  await trial.machine("north");
+  const run = await trial.send("run", "Touch");
+  await trial.ok("wait", run);
+  const proxies = await startProxies(servers, trial.pool);
+  trial.write("../proxied.json", JSON.stringify({ pool: proxies.pool }));
+  const killWhileHolding = async () => {
+    const release = proxies.database.holdBack(/SET held_until = NULL/);
+    const command = trial.start("merge", run, "--branch", "work", "--config", "../proxied.json");
+    await release;
+    command.kill("SIGKILL");
+    await command.exited;
+  };
+  await killWhileHolding();
+  await trial.ok("merge", run, "--branch", "work");
+  expect(trial.git("diff", "--name-only", "main", "work")).toBe("made\n");
+  await killWhileHolding();
+  await trial.ok("export", run, "-o", "../run.brood");
+  await killWhileHolding();
+  await trial.ok("resume", run, "--message", "Go on", "--detach");
+});

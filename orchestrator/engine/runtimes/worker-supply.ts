@@ -23,6 +23,7 @@ export class WorkerSupply {
   readonly #trim = setInterval(() => this.#endIdle(1), IDLE_MS).unref();
   #spareTimer?: NodeJS.Timeout;
   #spawned = 0;
+  #alive = 0;
   #closed = false;
 
   constructor(run: string, settings: Settings, store: string) {
@@ -46,11 +47,16 @@ export class WorkerSupply {
     else await this.end(worker);
   }
 
-  /** The first agent's spare starts beside it. Later ones wait until no agent has started for a while. */
+  /**
+   * The first agent's spare starts beside it. Later ones wait until no agent has started for a while. With more workers
+   * than slots there is none: the next agent is then most likely to get the worker of one that ends.
+   */
   planSpare(parts: LaterParts): void {
     const delayMs = this.#spareTimer ? SPARE_DELAY_MS : 0;
     clearTimeout(this.#spareTimer);
-    this.#spareTimer = setTimeout(() => this.#addSpare(parts, 1), delayMs);
+    this.#spareTimer = setTimeout(() => {
+      if (this.#alive <= this.#settings.limits.concurrency) this.#addSpare(parts, 1);
+    }, delayMs);
   }
 
   /** Call it while a worker that will not be used again is still at work, so that the next agent need not wait. */
@@ -84,7 +90,9 @@ export class WorkerSupply {
     const worker = spawnWorker(this.run, toolEnv, this.#snapshot.flags);
     if (++this.#spawned === WORKERS_FOR_SNAPSHOT) void this.#snapshot.build(this.run, toolEnv);
     this.#snapshot.discardAfterCrash(worker.child);
+    this.#alive++;
     void worker.peer.closed.then(() => {
+      this.#alive--;
       if (!this.#idle.includes(worker)) return;
       this.#idle.splice(this.#idle.indexOf(worker), 1);
       return this.end(worker);

@@ -4,6 +4,7 @@ import type { Plan } from "../../../protocol/plan.ts";
 import { redact } from "../../../protocol/secrets.ts";
 import { carrierFromEnv } from "../../../protocol/trace-context.ts";
 import { UsageError } from "../../../system/errors.ts";
+import { outwaitDeadCommand } from "../../pool/claims.ts";
 import { enqueueResume, enqueueRun } from "../../pool/enqueue.ts";
 import { packProject } from "../../pool/files/pack-project.ts";
 import type { Pool } from "../../pool/pool.ts";
@@ -89,6 +90,7 @@ async function sendResume(context: ServiceContext, pool: Pool, temporal: Tempora
   const { run: id, interactive = false, message, fresh, allowMissing, compact, restore } = resume;
   if (compact) throw new UsageError(`Run ${id} is a pool's, and can be compacted only while it is live.`);
   if (restore) throw new UsageError(`Run ${id} is a pool's, which never works in your files. Leave out --restore.`);
+  await outwaitDeadCommand(database, id);
   const row = await readRow(database, id);
   if (row.isHeld) throw stillLive(id);
   const earlier = await readSent(database, id);

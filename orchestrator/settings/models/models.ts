@@ -39,6 +39,8 @@ export class Catalog implements ModelCatalog {
   readonly #named: (string | undefined)[];
   readonly #env: NodeJS.ProcessEnv;
   readonly #conditions: Conditions;
+  /** An agent's model is looked up several times in each turn. */
+  readonly #resolved = new Map<string, Model>();
 
   constructor(layers: Layer[], env: NodeJS.ProcessEnv, conditions: Conditions, findings: Findings) {
     const providers = providersOf(layers, env);
@@ -61,6 +63,8 @@ export class Catalog implements ModelCatalog {
   }
 
   resolve(name: string): Model {
+    const known = this.#resolved.get(name);
+    if (known) return known;
     const model = this.describe(name);
     const { provider, id } = this.locate(name);
     // OpenRouter reports what each request cost.
@@ -69,6 +73,7 @@ export class Catalog implements ModelCatalog {
         `A cost limit needs a price, and none is known for ${model.name}. Set providers.${provider.name}.models.${id}.price ` +
           "to { input, output } in USD a million tokens, or set limits.tokens instead.",
       );
+    this.#resolved.set(name, model);
     return model;
   }
 
