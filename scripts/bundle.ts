@@ -2,8 +2,8 @@ import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rm
 import { join } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
+import { builtIns } from "./built-ins.ts";
 import { joinChunks } from "./join-chunks.ts";
-import { lazyHttp } from "./lazy-http.ts";
 import { collectLicences } from "./licences.ts";
 import { bundleWorkflows } from "./workflow-bundle.ts";
 
@@ -56,12 +56,12 @@ const forNode = {
   target: "node22.19",
   mainFields: ["module", "main"],
   external: unbundled,
-  plugins: [lazyHttp, catalogueData],
+  plugins: [builtIns, catalogueData],
   loader: { ".css": "text" },
   // Picks React's production build. Setting the variable itself would pass it on to the agents' commands.
   define: { "process.env.NODE_ENV": '"production"' },
   // Bundled CommonJS still calls `require` for Node's own modules.
-  banner: { js: 'import{createRequire as requireFrom}from"node:module";const require=requireFrom(import.meta.url);' },
+  banner: { js: 'const require=(id)=>process.getBuiltinModule("module").createRequire(import.meta.url)(id);' },
   // Names are kept, so that a stack trace can be read.
   minifySyntax: true,
   minifyWhitespace: true,

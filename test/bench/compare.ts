@@ -1,7 +1,7 @@
 // Brood beside its peers, all in one run against one kind of scripted server: npm run bench -- [--runs N] [--only MEASURE] [--alone]
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
-import { brood, installPeers, openaiAgents, piExample, piSubagents } from "./systems.ts";
+import { brood, installPeers, openaiAgents, piExample, piSubagents, skeleton } from "./systems.ts";
 import { benchOf, fanOut, handOff, median, memory } from "./workloads.ts";
 
 const options = { runs: { type: "string", default: "5" }, only: { type: "string" }, alone: { type: "boolean" } };
@@ -39,7 +39,7 @@ const MEASURES = [
 ].filter(({ name }) => !only || name === only);
 
 if (!alone) installPeers();
-const benches = (alone ? [brood] : [brood, piExample, piSubagents, openaiAgents]).map(benchOf);
+const benches = (alone ? [brood] : [brood, piExample, piSubagents, openaiAgents, skeleton]).map(benchOf);
 console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}. Median (least to most) of ${runs} runs.`);
 try {
   for (const bench of benches) await memory(bench); // Fills each system's caches.

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { call } from "../../library/scripted-model.ts";
+import { NodeSnapshot } from "../../orchestrator/engine/runtimes/node-snapshot.ts";
 
 const ROOT = join(import.meta.dirname, "../..");
 const PEERS = join(ROOT, ".tools/peers");
@@ -82,3 +83,18 @@ export function put(path, content) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, content);
 }
+
+/** No peer, but the floor of any system that has Brood's shape. Its workers start from the same snapshot of Node. */
+export const skeleton = {
+  name: "A skeleton",
+  async setUp(home) {
+    this.snapshot ??= new NodeSnapshot(home, {});
+    mkdirSync(home, { recursive: true });
+    await this.snapshot.build("skeleton", process.env);
+  },
+  command(task, settings) {
+    const { baseUrl } = settings.providers.scripted;
+    return [join(import.meta.dirname, "peers/skeleton.cjs"), baseUrl, task, ...this.snapshot.flags];
+  },
+  handOff: brood.handOff,
+};

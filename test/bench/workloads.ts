@@ -114,7 +114,7 @@ export function benchOf(system) {
         answers = new Set(request.messages.flatMap(({ text }) => text.match(/CHILD-\d+-\d+-ANSWERED/g) ?? []));
         return lead(request);
       });
-      system.setUp(home, model.settings);
+      await system.setUp(home, model.settings);
       const startedAt = performance.now();
       const program = startProgram([process.execPath, ...system.command("LEAD: delegate", model.settings)], {
         cwd,
