@@ -87,9 +87,11 @@ export function whenHeld<Result>(
     return work(writer, new Workspace(writer, context.env));
   };
   return turns.runExclusive(id, async () => {
-    for (const deadline = performance.now() + REACH_MS; performance.now() < deadline; await sleep(POLL_MS)) {
+    for (let deadline = Number.POSITIVE_INFINITY; performance.now() < deadline; await sleep(POLL_MS)) {
       const result = (await withWriter(context, id, held)) ?? (await otherwise());
       if (result !== undefined) return result;
+      // In a pool, the first try may have taken a lease.
+      deadline = Math.min(deadline, performance.now() + REACH_MS);
     }
     throw new UsageError(`Another process holds run ${id}, so nothing was changed. Try again once that has ended.`);
   });

@@ -33,9 +33,9 @@ async function deliver(context: ServiceContext, id: string, command: Command): P
     const pool = await poolOf(context, id);
     const inBatch = pool && (await (await import("./pool/batch-command.ts")).commandBatch(context, pool, id, command));
     if (inBatch ?? (await context.store.send(id, command))) return;
-    // In a pool, it may have taken a lease to find that the supervisor is gone.
-    deadline = Math.min(deadline, performance.now() + REACH_MS);
     if (inBatch === undefined && (await (await import("./offline.ts")).commandOffline(context, id, command))) return;
+    // In a pool, it may have taken a lease to find that the holder is gone.
+    deadline = Math.min(deadline, performance.now() + REACH_MS);
   }
   throw new Unanswered(`Run ${id} is held by a supervisor that cannot be reached.`);
 }

@@ -84,7 +84,7 @@ export function put(path, content) {
   writeFileSync(path, content);
 }
 
-/** No peer, but the floor of any system that has Brood's shape. Its workers start from the same snapshot of Node. */
+/** No peer, but the least time that a system of Brood's shape can take. Its workers start from the same snapshot of Node. */
 export const skeleton = {
   name: "A skeleton",
   async setUp(home) {

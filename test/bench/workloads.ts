@@ -11,7 +11,7 @@ import { put } from "./systems.ts";
 const FILES = 20;
 const LINES_A_FILE = 60;
 const MAX_RUN_MS = 180_000;
-/** Long enough for Brood's spare worker to have started, so that it is counted. */
+/** Long enough for any process that is started ahead of need to be counted. */
 const SETTLE_MS = 4000;
 const range = (count) => Array.from({ length: count }, (_, index) => index);
 const tasksOf = (round, count) => range(count).map((index) => `CHILD-${round}-${index}: do your part`);

@@ -134,7 +134,6 @@ poolTest.for(["abort", "resume"])("%s finishes the abort of a suspended batch th
   database.watch((text) => text.includes('"agent.ended"') && abort.kill("SIGKILL"));
   expect(await abort.exited).toMatchObject({ signal: "SIGKILL" });
   await expect.poll(async () => only(await world.journal(run), "agent.ended")).toHaveLength(1);
-  await expect.poll(() => world.sql("SELECT FROM brood.runs WHERE held_until > now()")).toEqual([]);
 
   await succeeds(world, command, run, ...(command === "resume" ? ["--detach"] : []));
   const lines = parseLines((await world.brood("wait", run)).stdout);

@@ -2,7 +2,7 @@ import { mkdir, mkdtemp } from "node:fs/promises";
 import { join } from "node:path";
 import { removeFolder } from "../../../system/remove-folder.ts";
 import { RunWriter } from "../../store/run-writer.ts";
-import { claimForPerson } from "../claims.ts";
+import { claimForPerson, outwaitDeadCommand } from "../claims.ts";
 import type { Database } from "../database.ts";
 import { Hold } from "../hold.ts";
 import { Replica } from "../replica.ts";
@@ -14,6 +14,7 @@ export async function withSlice(
   work: (writer: RunWriter) => unknown,
 ): Promise<boolean> {
   await mkdir(folder, { recursive: true, mode: 0o700 });
+  await outwaitDeadCommand(database, key);
   const claim = await claimForPerson(database, key);
   if (!claim) return false;
   const hold = new Hold(database, claim);
