@@ -19,6 +19,7 @@ export class Instructions {
   /** What goes into a system prompt is read once, so that the prompt stays the same when a worker restarts. */
   readonly #sourcesFor: (cwd: string) => Source[];
   readonly #files: Pick<Reading, "read" | "locate">;
+  readonly #realFolder = remembered(realPath);
 
   constructor(where: Where, findings: Findings) {
     this.#where = where;
@@ -49,7 +50,7 @@ export class Instructions {
   /** Gives the sources that hold for a file or a folder, beyond those of the start. It lists each folder once. */
   finderFor(cwd: string): (path: string) => Source[] {
     const { project } = this.#where;
-    const realProject = realPath(project);
+    const realProject = this.#realFolder(project);
     const rules = this.#sourcesFor(cwd).filter(({ paths }) => paths);
     const inFolder = remembered((folder: string) => sourcesInSubfolder(folder, this.#where, new Findings()));
     return (given) => {
