@@ -1,5 +1,5 @@
 import { lstatSync, readFileSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { realPath } from "../../system/real-path.ts";
 
@@ -19,4 +19,13 @@ export function linkedGitFile(gitDir: string): Promise<string | undefined> {
     (text) => resolve(gitDir, text.trimEnd()),
     () => undefined,
   );
+}
+
+/** The repository's git folders that name the checkout in `root` as theirs. */
+export async function gitDirsNaming(repository: string, root: string): Promise<string[]> {
+  const folder = join(repository, "worktrees");
+  const gitDirs = (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
+  const named = await Promise.all(gitDirs.map(linkedGitFile));
+  const file = join(realPath(root), ".git");
+  return gitDirs.filter((_, index) => named[index] === file);
 }

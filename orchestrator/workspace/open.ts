@@ -7,7 +7,7 @@ import { checkoutOf, openNoteOf } from "./checkout.ts";
 import type { Folders } from "./closing.ts";
 import { withFilesLocked } from "./file-lock.ts";
 import type { Git } from "./git.ts";
-import { linkedGitDir } from "./git-links.ts";
+import { gitDirsNaming, linkedGitDir } from "./git-links.ts";
 import { keepLeftovers, restoreLeftovers } from "./kept.ts";
 import { readNote, writeNote, writeWhole } from "./notes.ts";
 
@@ -53,6 +53,12 @@ export async function removeWorktree(git: Git, { worktree, kept }: Folders, sign
     await withFilesLocked([worktree.repository], signal, async () => {
       await rm(openNoteOf(worktree));
       await rm(checkout.gitDir, { recursive: true, force: true });
+    });
+  } else if (existsSync(worktree.path)) {
+    // A crash came before the note was written, or after its removal. Git would list the worktree for good.
+    await withFilesLocked([worktree.repository], signal, async () => {
+      for (const gitDir of await gitDirsNaming(worktree.repository, worktree.path))
+        await rm(gitDir, { recursive: true, force: true });
     });
   }
   await removeFolder(worktree.path);

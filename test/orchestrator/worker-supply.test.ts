@@ -82,6 +82,25 @@ test("a worker that cannot be used again is replaced while it works", async () =
   expect(alive[2]).toContain(pids[3]);
 });
 
+test("a spare is started for a child's children, unless there are more workers than slots", async () => {
+  const counted = Promise.withResolvers();
+  async function startChild(concurrency) {
+    const world = await createWorld(
+      { Lead: [delegate("Child"), "done"], Child: () => counted.promise },
+      { settings: { limits: { concurrency } } },
+    );
+    const exited = world.brood("run", "Lead");
+    await expect.poll(() => world.model.requests).toHaveLength(2);
+    return { world, exited };
+  }
+  const [full, roomy] = [await startChild(1), await startChild(2)];
+  // The spare of the run that began first would have come before this one.
+  await expect.poll(() => workersOf(roomy.world)).toHaveLength(3);
+  expect(workersOf(full.world)).toHaveLength(2);
+  counted.resolve("ok");
+  for (const { exited } of [full, roomy]) expect((await exited).stdout).toBe("done\n");
+});
+
 test("a new worker gets all of a long conversation, in order", async () => {
   const turns = Array.from({ length: 120 }, (_, turn) => call("read", { path: "lines", offset: turn + 1, limit: 1 }));
   const lines = turns.map((_, turn) => `line ${turn}\n`).join("");

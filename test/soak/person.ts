@@ -1,8 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { signal } from "../../system/processes.ts";
 import { only } from "../support/journal.ts";
+import { until } from "./until.ts";
 
 const LONGEST_REST_MS = 600;
 const LONGEST_PAUSE_MS = 800;
+const DEATH_MS = 2000;
 const SHARE_OF_PAUSES = 0.4;
 const SHARE_OF_CRASHES = 0.2;
 /** What a command rightly says when the run has moved on under it. */
@@ -19,6 +22,8 @@ export class Person {
   /** Those that have begun their steps. An interrupt before that could keep a child from being started. */
   #agents = new Set();
   #notes = 0;
+  /** Its pid. */
+  #supervisor;
   /** While one may be on record: whom it is for and, once it is known to be, who has made a request since. */
   #pause;
 
@@ -43,8 +48,8 @@ export class Person {
   /** Steps in for as long as this supervisor lives. A pause that it dies in is lifted under the next. */
   async attend(program) {
     let isLive = true;
-    const begun = new Promise((resolve) => program.onEvent(({ type }) => type === "run.started" && resolve()));
-    await Promise.race([begun, program.exited.then(() => (isLive = false))]);
+    const begun = new Promise((resolve) => program.onEvent(({ type, pid }) => type === "run.started" && resolve(pid)));
+    this.#supervisor = await Promise.race([begun, program.exited.then(() => (isLive = false))]);
     while (isLive) {
       await sleep(this.#deck.chance() * (this.#pause ? LONGEST_PAUSE_MS : LONGEST_REST_MS));
       if (!isLive) return;
@@ -80,7 +85,8 @@ export class Person {
   async #give(program, command, ...args) {
     const { status, stderr } = await this.#site.brood(command, "last", ...args).exited;
     if (status === 0 || TOO_LATE.test(stderr)) return status === 0;
-    const hasDied = await Promise.race([program.exited, sleep(2000)]);
+    // A run that is kept alive shows that only with its next start, which may take longer.
+    const hasDied = await Promise.race([program.exited, until(() => !signal(this.#supervisor, 0), DEATH_MS)]);
     if (!hasDied) this.#findings.add("broken pauses", `brood ${command} failed under a live supervisor: ${stderr}`);
   }
 

@@ -70,6 +70,23 @@ test("a supervisor that is killed between two files of a merge loses none, says 
   await expectMerged(world);
 });
 
+test("a supervisor that is killed as it removes a worktree leaves none in git's list, and spares the person's", async () => {
+  const world = await edited([bash(CHANGE), "ok"]);
+  const [preload, own] = [join(world.home, "die.mjs"), join(world.home, "1.1")];
+  world.git("worktree", "add", "--quiet", "--detach", own);
+  world.write(
+    preload,
+    `import fs from "node:fs/promises";
+    const { rm } = fs;
+    fs.rm = (path, how) => (/\\.git\\/worktrees\\/[^/]+$/.test(path) ? process.kill(process.pid, "SIGKILL") : rm(path, how));`,
+  );
+  const killed = await world.brood("run", "Lead", { env: { NODE_OPTIONS: `--import=${pathToFileURL(preload)}` } });
+  expect([killed.signal, world.git("worktree", "list").trim().split("\n").length]).toEqual(["SIGKILL", 3]);
+  expect((await world.brood("resume")).status).toBe(0);
+  expect(texts(world)).toEqual(Array(3).fill("mine theirs "));
+  expect(world.git("worktree", "list", "--porcelain").match(/(?<=^worktree ).*/gm)).toEqual([world.cwd, own]);
+});
+
 test("as an ordinary user: what cannot be read or written is named, and stops no more than it must", async () => {
   const leave = "mkdir -p cache/deep shut; touch cache/deep/f shut/f closed; chmod 0 shut closed; chmod a-w cache/deep";
   const world = await createWorld(
