@@ -32,6 +32,8 @@ export interface Assignment {
   copies: Copies;
   /** Where a result that is too long for the model is kept whole. */
   outputFolder: string;
+  /** The worker touches this file once it has ended its commands for want of a supervisor. */
+  endNote: string;
   /** For what a runtime keeps with the run, and what goes when that is pruned. */
   runFolder: string;
   secrets: Secrets;

@@ -1,3 +1,4 @@
+import { utimes } from "node:fs/promises";
 import { flushCompileCache } from "node:module";
 import { Socket } from "node:net";
 import type { Conversation } from "../protocol/conversation.ts";
@@ -15,12 +16,14 @@ const BEATS = 4;
 const history: Conversation = [];
 let commands: KnownProcess[] = [];
 let supervisor: Supervisor | undefined;
+let endNote: string | undefined;
 let marks: ReturnType<typeof marksOf> | undefined;
 
 const methods: WorkerMethods = {
   async work(assignment) {
     marks = ownMarks(assignment.mark);
     commands = [];
+    endNote = assignment.endNote;
     const heartbeat = setInterval(() => peer.notify("heartbeat"), assignment.timeouts.heartbeat / BEATS);
     try {
       supervisor = new Supervisor(peer, (command) => commands.push(command));
@@ -68,4 +71,5 @@ const peer = new Peer<Supervision>(new Socket({ fd: CHANNEL }), (method, params)
 await peer.closed;
 process.on("unhandledRejection", () => {}); // Every call to the supervisor now fails.
 await endProcesses({ ...marks, known: commands });
+if (endNote && commands.length > 0) await utimes(endNote, new Date(), new Date()).catch(() => {});
 process.exit();

@@ -5,8 +5,7 @@ import { createWorld } from "../support/world.ts";
 
 /** A test cannot fill the machine's memory. So Node's figure for what is free comes from a file, in megabytes. */
 const FREE_FROM_FILE = `
-  require("node:os").freemem = () => require("node:fs").readFileSync(__dirname + "/free", "utf8") * 2 ** 20;
-  require("node:module").syncBuiltinESMExports();`;
+  require("node:os").freemem = () => require("node:fs").readFileSync(__dirname + "/free", "utf8") * 2 ** 20;`;
 
 async function shortWorld(script, files = {}) {
   const world = await createWorld(script, { files: { "short.cjs": FREE_FROM_FILE, free: "50", ...files } });

@@ -5,6 +5,7 @@ import { taskIdOf } from "../../../state/batch.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { lacksTools } from "../../settings/extensions.ts";
 import type { AgentDefinition, Settings } from "../../settings/settings.ts";
+import { endNoteIn } from "../../workspace/checkpoints/pulse.ts";
 import type { Run } from "../run.ts";
 import { carrierFor } from "../trace-ids.ts";
 import { promptOrOrigins } from "./fork-prompt.ts";
@@ -46,6 +47,7 @@ export function assignmentFor(
     },
     runFolder: writer.paths.run,
     outputFolder: writer.paths.output,
+    endNote: endNoteIn(writer.paths.checkpoints),
     secrets: withLoginTokens(settings.secrets, loginsFolder),
     loginsFolder,
     ...prompt,

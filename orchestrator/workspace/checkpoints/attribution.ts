@@ -5,6 +5,7 @@ import type { Draft, EventOf } from "../../../protocol/events.ts";
 import { statsOf } from "../fingerprint.ts";
 import { tryTo } from "../try-to.ts";
 import { type Folder, fromRoot } from "./folder.ts";
+import type { Crash } from "./pulse.ts";
 
 type Recording = EventOf<"recording.opened">;
 
@@ -17,8 +18,7 @@ interface Circumstances {
   /** Those that were open while the changes were made. */
   recordings: Recording[];
   lastCheckpointAt: number;
-  /** After a crash: the last moment at which their calls are known to have been running. */
-  aliveUntil?: number;
+  crash?: Crash;
   /** A command of the person's own ran as well. */
   isPersonAtWork?: boolean;
 }
@@ -29,11 +29,11 @@ export function attribute(changes: Transition[], circumstances: Circumstances): 
     const verdict = judge(change, circumstances);
     return verdict ? { change, verdict } : [];
   });
-  const groups = Map.groupBy(judged, ({ verdict: { authors, maybePerson } }) =>
-    [maybePerson, ...authors.map(({ seq }) => seq)].join(),
+  const groups = Map.groupBy(judged, ({ verdict: { authors, maybePerson, hasLingered } }) =>
+    [maybePerson, hasLingered, ...authors.map(({ seq }) => seq)].join(),
   );
   return [...groups.values()].map((group) => {
-    const { authors = [], maybePerson = false } = group[0]?.verdict ?? {};
+    const { authors = [], maybePerson = false, hasLingered } = group[0]?.verdict ?? {};
     const theOnly = (ids: string[]) => (!maybePerson && new Set(ids).size === 1 ? (ids[0] ?? null) : null);
     const toolCallId = theOnly(authors.map((author) => author.toolCallId));
     return {
@@ -44,31 +44,36 @@ export function attribute(changes: Transition[], circumstances: Circumstances): 
       worktree: circumstances.folder.worktree && circumstances.folder.id,
       candidates: toolCallId
         ? undefined
-        : authors.map(({ agent, toolCallId, background }) => ({ agent, toolCallId, background })),
+        : authors.map(({ agent, toolCallId, background }) => ({
+            agent,
+            toolCallId,
+            background: background || hasLingered || undefined,
+          })),
       maybePerson: maybePerson || undefined,
     };
   });
 }
 
 function judge(change: Transition, circumstances: Circumstances) {
-  const { folder, recordings, lastCheckpointAt, aliveUntil } = circumstances;
+  const { folder, recordings, lastCheckpointAt, crash } = circumstances;
   // Someone has put another folder in its place since the crash, such as a fresh clone.
-  const bornAt = aliveUntil === undefined ? 0 : (statsOf(folder.root, ".")?.birthtimeMs ?? 0);
+  const bornAt = crash ? (statsOf(folder.root, ".")?.birthtimeMs ?? 0) : 0;
   if (recordings.every(({ time }) => Date.parse(time) < bornAt)) return undefined;
   const wasIgnored = change.before === UNKEPT;
-  const needsTime = wasIgnored || aliveUntil !== undefined || recordings.some(({ since }) => since !== undefined);
+  const needsTime = wasIgnored || crash !== undefined || recordings.some(({ since }) => since !== undefined);
   const at = needsTime ? changedAt(change, circumstances) : 0;
   if (wasIgnored && at < lastCheckpointAt - CLOCK_TICK_MS) return undefined; // It has only come into view.
   const hadBegun = ({ since = 0 }: Recording) => since <= at;
   const authors = recordings.filter((recording) => hadBegun(recording) || recording.isLate);
   if (authors.length === 0) return undefined;
-  const wasInCall = authors.some((author) => !author.background && hadBegun(author)) && at <= (aliveUntil ?? at);
+  const wasInCall = authors.some((author) => !author.background && hadBegun(author)) && at <= (crash?.aliveUntil ?? at);
   // Nobody saves into a worktree.
-  return { authors, maybePerson: (!wasInCall || circumstances.isPersonAtWork === true) && !folder.worktree };
+  const maybePerson = (!wasInCall || circumstances.isPersonAtWork === true) && !folder.worktree;
+  return { authors, maybePerson, hasLingered: maybePerson && crash !== undefined && at <= crash.lingeredUntil };
 }
 
 /** The latest that it can have been. A file that is gone, or came with a moved folder, has only the times of folders. */
-function changedAt({ path, before }: Transition, { folder, lastCheckpointAt, aliveUntil }: Circumstances): number {
+function changedAt({ path, before }: Transition, { folder, lastCheckpointAt, crash }: Circumstances): number {
   const found: (Stats | undefined)[] = [];
   for (let up = fromRoot(folder, path); up !== "."; up = dirname(up))
     if (!tryTo(() => found.push(statsOf(folder.root, up)))) found.push(undefined);
@@ -77,9 +82,7 @@ function changedAt({ path, before }: Transition, { folder, lastCheckpointAt, ali
   const folders = above.filter((stats) => stats !== undefined);
   const nearest = [own, ...folders].find((stats) => stats && stats.ctimeMs >= lastCheckpointAt - CLOCK_TICK_MS);
   // A move changes only the one time of a folder, unless something was put there afterwards.
-  const moved = folders.filter(
-    ({ ctimeMs, mtimeMs }) => before === null && (ctimeMs > mtimeMs || aliveUntil !== undefined),
-  );
+  const moved = folders.filter(({ ctimeMs, mtimeMs }) => before === null && (ctimeMs > mtimeMs || crash !== undefined));
   const all = nearest ? [nearest, ...moved] : [own, ...folders, statsOf(folder.root, ".")];
   return Math.max(...all.map((stats) => stats?.ctimeMs ?? 0));
 }

@@ -4,25 +4,44 @@ import { tryTo } from "../try-to.ts";
 
 const BEAT_MS = 100;
 const LATE_BEAT_MS = 150;
+/** The most that is allowed for a watchdog, or a worker on a busy machine, to end a dead supervisor's commands. */
+const LINGER_MS = 30_000;
+
+/** In epoch milliseconds. */
+export interface Crash {
+  /** The last moment at which the open calls are known to have been running. */
+  aliveUntil: number;
+  /** Their commands may have gone on until this. */
+  lingeredUntil: number;
+}
+
+/** A worker that has lost its supervisor touches this file once its commands have ended. */
+export const endNoteIn = (folder: string) => join(folder, "commands-ended");
+
+const touchedAt = (file: string) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 /** A file that is touched while a recording is open. After a crash its time tells the calls' changes from later ones. */
 export class Pulse {
   readonly #file: string;
+  readonly #endNote: string;
   #timer?: NodeJS.Timeout;
 
   constructor(folder: string) {
     this.#file = join(folder, "pulse");
+    this.#endNote = endNoteIn(folder);
   }
 
-  /** In epoch milliseconds: about when the supervisor died. */
-  get stoppedAt(): number {
-    return (statSync(this.#file, { throwIfNoEntry: false })?.mtimeMs ?? 0) + BEAT_MS + LATE_BEAT_MS;
+  /** A watchdog may end the workers before they have left their note. */
+  lastCrash(isKeptAlive: boolean): Crash {
+    const aliveUntil = touchedAt(this.#file) + BEAT_MS + LATE_BEAT_MS;
+    const endedAt = isKeptAlive ? Number.POSITIVE_INFINITY : touchedAt(this.#endNote);
+    return { aliveUntil, lingeredUntil: Math.min(endedAt, aliveUntil + LINGER_MS) };
   }
 
   keepUpWhile(isNeeded: () => boolean): void {
     if (this.#timer) return;
     const beat = () => tryTo(() => utimesSync(this.#file, new Date(), new Date()));
-    tryTo(() => appendFileSync(this.#file, ""));
+    for (const file of [this.#file, this.#endNote]) tryTo(() => appendFileSync(file, ""));
     beat();
     this.#timer = setInterval(() => (isNeeded() ? beat() : this.stop()), BEAT_MS).unref();
   }

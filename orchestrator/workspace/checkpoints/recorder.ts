@@ -14,7 +14,7 @@ import { noteUnrecorded } from "../unrecorded.ts";
 import { attribute } from "./attribution.ts";
 import { folderNamed, fromRoot } from "./folder.ts";
 import { catchUps } from "./persons-commands.ts";
-import { Pulse } from "./pulse.ts";
+import { type Crash, Pulse } from "./pulse.ts";
 import { Scanner } from "./scanner.ts";
 import { CheckpointStore } from "./store.ts";
 import { readVersion } from "./versions.ts";
@@ -27,7 +27,7 @@ const MAX_RESCANS = 5;
 interface Turn {
   agent: string;
   needsScan(): boolean;
-  aliveUntil?: number;
+  crash?: Crash;
   /** Gets the reason, if the scan failed. */
   finish(failure?: string): Promise<void> | void;
 }
@@ -95,11 +95,11 @@ export class ChangeRecorder {
   close(recording: Recording, { background = false, hasCrashed = false } = {}): Promise<void> {
     const { agent, toolCallId, worktree, wholeFolder, file } = recording;
     const id = worktree ?? PERSONS_FOLDER;
-    const aliveUntil = hasCrashed ? this.#pulse.stoppedAt : undefined;
+    const crash = hasCrashed ? this.#pulse.lastCrash(this.#writer.state.keepAlive !== undefined) : undefined;
     const isOpen = () => this.#writer.state.folders.get(id)?.recordings.has(toolCallId) === true;
     return this.#take(id, {
       agent,
-      aliveUntil,
+      crash,
       needsScan: () => wholeFolder && isOpen(),
       finish: async () => {
         if (!isOpen()) return;
@@ -107,7 +107,7 @@ export class ChangeRecorder {
         // A folder that is gone or shut holds no draft, and must not cost the record.
         if (file) await rm(draftOf(join(folder.project, file.path), toolCallId)).catch(() => {});
         const now = file && (await this.#read({ agent, worktree }, join(folder.project, file.path)));
-        if (file && now) this.#recordHeld(id, { ...file, version: now.version }, aliveUntil);
+        if (file && now) this.#recordHeld(id, { ...file, version: now.version }, crash);
         this.#writer.record(
           background
             ? { type: "recording.opened", agent, toolCallId, worktree, wholeFolder, background }
@@ -148,12 +148,12 @@ export class ChangeRecorder {
   }
 
   /** Records how a file has come to this version, as the work of the open calls that name it. */
-  #recordHeld(id: string, { path, version: after }: NonNullable<Recording["file"]>, aliveUntil?: number): void {
+  #recordHeld(id: string, { path, version: after }: NonNullable<Recording["file"]>, crash?: Crash): void {
     const record = this.#writer.state.folders.get(id);
     const recordings = [...(record?.recordings.values() ?? [])].filter(({ file }) => file?.path === path);
     const before = record?.known.get(path);
     if (recordings.length === 0 || before === undefined || before === after) return;
-    const circumstances = { folder: folderNamed(this.#writer.state, id), recordings, lastCheckpointAt: 0, aliveUntil };
+    const circumstances = { folder: folderNamed(this.#writer.state, id), recordings, lastCheckpointAt: 0, crash };
     for (const event of attribute([{ path, before, after }], circumstances)) this.#writer.record(event);
   }
 
@@ -168,7 +168,7 @@ export class ChangeRecorder {
     const turns = this.#waiting.get(id)?.turns ?? [];
     this.#waiting.delete(id);
     const first = turns.find((turn) => turn.needsScan());
-    const failure = first && (await this.#scanner(id).scan(first.agent, first.aliveUntil));
+    const failure = first && (await this.#scanner(id).scan(first.agent, first.crash));
     for (const turn of turns) await turn.finish(failure);
   }
 

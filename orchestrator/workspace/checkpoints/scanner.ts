@@ -9,6 +9,7 @@ import { type Folder, fromProject, fromRoot, holdsHome } from "./folder.ts";
 import { FolderIndex } from "./folder-index.ts";
 import { OverLimit } from "./list-files.ts";
 import { isPersonAtWork } from "./persons-commands.ts";
+import type { Crash } from "./pulse.ts";
 import type { CheckpointStore } from "./store.ts";
 
 /** Takes one folder's checkpoints, one at a time, and records what has changed between them. */
@@ -34,9 +35,9 @@ export class Scanner {
   }
 
   /** Resolves to the reason if it could not. `agent` is the one that asks. */
-  async scan(agent: string, aliveUntil?: number): Promise<string | undefined> {
+  async scan(agent: string, crash?: Crash): Promise<string | undefined> {
     const worktree = this.#folder.worktree && this.#folder.id;
-    const reason = this.#obstacle ?? (await this.#scan(agent, aliveUntil).catch((error) => this.#explain(error)));
+    const reason = this.#obstacle ?? (await this.#scan(agent, crash).catch((error) => this.#explain(error)));
     if (!reason) return undefined;
     // The next scan would take all that this one has missed for the work of whoever is running then.
     if (this.#record?.latest?.checkpoint) this.#writer.record({ type: "checkpoint.taken", agent, worktree });
@@ -49,7 +50,7 @@ export class Scanner {
     return this.#writer.state.folders.get(this.#folder.id);
   }
 
-  async #scan(agent: string, aliveUntil?: number): Promise<undefined> {
+  async #scan(agent: string, crash?: Crash): Promise<undefined> {
     const [writer, folder] = [this.#writer, this.#folder];
     const latest = this.#record?.latest;
     const known = new Map(
@@ -66,7 +67,7 @@ export class Scanner {
         .filter(({ path }) => !held.has(path));
       const { recordings } = this;
       const lastCheckpointAt = Date.parse(latest.time);
-      const circumstances = { folder, recordings, lastCheckpointAt, aliveUntil, isPersonAtWork: isPersonAtWork() };
+      const circumstances = { folder, recordings, lastCheckpointAt, crash, isPersonAtWork: isPersonAtWork() };
       for (const event of attribute(free, circumstances)) writer.record(event);
     }
     const { checkpoint } = after;

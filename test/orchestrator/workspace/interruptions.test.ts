@@ -58,10 +58,8 @@ test("a supervisor that is killed between two files of a merge loses none, says 
   world.write(
     preload,
     `import fs from "node:fs";
-    import { syncBuiltinESMExports } from "node:module";
     const { renameSync } = fs;
-    fs.renameSync = (from, to) => (to.endsWith("/project/m") ? process.kill(process.pid, "SIGKILL") : renameSync(from, to));
-    syncBuiltinESMExports();`,
+    fs.renameSync = (from, to) => (to.endsWith("/project/m") ? process.kill(process.pid, "SIGKILL") : renameSync(from, to));`,
   );
   await world.brood("run", "Lead", { env: { NODE_OPTIONS: `--import=${pathToFileURL(preload)}` } });
   expect(texts(world)).toEqual(["mine theirs ", "mine bottom ", "mine bottom "]);

@@ -157,14 +157,10 @@ describe("when processes die", () => {
 
   test("the draft of a write that was cut short does not stay in the project", async () => {
     const stall = `import fs from "node:fs";
-      import { syncBuiltinESMExports } from "node:module";
-      export default () => {
-        fs.renameSync = () => process.kill(process.pid, "SIGKILL");
-        syncBuiltinESMExports();
-      };`;
+      const { renameSync } = fs;
+      fs.renameSync = (from, to) => (to.endsWith("/made") ? process.kill(process.pid, "SIGKILL") : renameSync(from, to));`;
     const world = await reviewWorld([write("made"), "Done"], { files: { "stall.mjs": stall } });
-    world.configure({ extensions: [join(world.cwd, "stall.mjs")] });
-    const { events } = await world.run("Go");
+    const { events } = await world.run("Go", { env: { NODE_OPTIONS: `--import=${join(world.cwd, "stall.mjs")}` } });
     expect(only(events, "attempt.started")).toHaveLength(2);
     expect(world.sh("ls -A")).toBe(".brood\nstall.mjs\n");
   });

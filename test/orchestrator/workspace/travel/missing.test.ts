@@ -168,3 +168,23 @@ test("an abort restores a lost folder's work before it closes it", async () => {
   await ok(world, "abort", "last");
   expect(filesIn(await ok(world, "diff", "last", "2", "--json"))).toEqual(["added b"]);
 });
+
+test.each([
+  ["by hand", []],
+  ["by its watchdog", ["--keep-alive"]],
+])("what a command removes as it outlives its supervisor is not missed by a resume %s", async (_, flags) => {
+  // It is slow to heed the request to end, as on a busy machine.
+  const lingers = bash(`trap 'trap "" TERM; sleep 0.5; rm draft; exit' TERM; touch $TMPDIR/held; sleep 600 & wait`);
+  const world = await createWorld([write("draft"), lingers, "done"], { git: true, files: { a: "" } });
+  const run = world.start("run", "Work", ...flags);
+  await expect.poll(() => world.exists("../tmp/held")).toBe(true);
+  process.kill((await world.journal())[0].pid, "SIGKILL");
+  await run.exited;
+  if (flags.length === 0) await expect.poll(world.leftovers).toEqual([]);
+  expect((await ok(world, flags.length === 0 ? "resume" : "wait")).stdout).toBe("done\n");
+  expect((await world.journal()).findLast(({ type }) => type === "files.changed")).toMatchObject({
+    files: [{ path: "draft", change: "deleted" }],
+    candidates: [{ agent: "1", background: true }],
+    maybePerson: true,
+  });
+});
