@@ -15,7 +15,7 @@ const worktree = Optional(agent);
 const Checkpoint = Type.Object({ tree: Text(), extras: Text() });
 export type Checkpoint = Static<typeof Checkpoint>;
 
-/** A call, or with `background` the processes that it has left running. */
+/** A call, or with `background` the processes that it has left running, or that have outlived its supervisor. */
 const Author = Type.Object({ agent, toolCallId: Text(), background: Optional(Flag()) });
 export type Author = Static<typeof Author>;
 

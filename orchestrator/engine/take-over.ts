@@ -3,6 +3,7 @@ import { runningJobs } from "../../state/jobs.ts";
 import { crashEnd } from "../../state/snapshot.ts";
 import { endProcesses, isAlive, type KnownProcess, marksOf } from "../../system/processes.ts";
 import type { RunWriter } from "../store/run-writer.ts";
+import { endNoteIn, touch } from "../workspace/checkpoints/pulse.ts";
 import { finishInterruptedChanges, Workspace } from "../workspace/workspace.ts";
 import { closeSpans } from "./attempt/close-spans.ts";
 
@@ -13,7 +14,11 @@ export async function takeOver(writer: RunWriter, env: NodeJS.ProcessEnv): Promi
 }
 
 /** Ends what the run's last holder left in the world: its processes, and changes that are half made or not recorded. */
-export async function clearAway(writer: RunWriter, env: NodeJS.ProcessEnv, { isResume = false } = {}): Promise<void> {
+export async function clearAway(
+  writer: RunWriter,
+  env: NodeJS.ProcessEnv,
+  { isResume = false, isWatchdogs = false } = {},
+): Promise<void> {
   // The paths and processes of a pool's run may be another machine's.
   if (writer.state.pool) await (await import("../workspace/travel/place.ts")).bringHere(writer);
   const { mark, processes, keeper, ended, agents } = writer.state;
@@ -21,6 +26,8 @@ export async function clearAway(writer: RunWriter, env: NodeJS.ProcessEnv, { isR
   // After a clean end, all that runs is an open conversation's. Only a resume from elsewhere takes the run from it.
   if (!isOpen || !ended || (isResume && keeper.pid !== process.pid)) {
     await sweep(mark, processes);
+    // A person's resume may come long after, and what has changed by then may well be their doing.
+    if (isWatchdogs) touch(endNoteIn(writer.paths.checkpoints));
     const reason = isOpen && ended ? "the run was resumed elsewhere" : "its supervisor died";
     for (const agent of agents.values())
       for (const { id: job } of runningJobs(agent))

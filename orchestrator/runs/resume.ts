@@ -35,7 +35,8 @@ export async function resumeRun(context: ServiceContext, request: Resume): Promi
     const { state } = writer;
     const { traceId, outer, project, cwd } = state.started;
     const { seq: after, plan } = state;
-    await clearAway(writer, env, { isResume: true }); // Also for a resume that is refused.
+    // Also for a resume that is refused.
+    await clearAway(writer, env, { isResume: true, isWatchdogs: request.watchdog?.isAutomatic });
     checkResumable(state, request);
     checkEnvGiven(state, commandEnv);
     const flags = await flagsToGoOn(state, request, env);

@@ -1,6 +1,6 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { realPath } from "../../system/real-path.ts";
 
 // The two files by which a checkout and a git folder elsewhere name each other. Git may write either path as a relative one.
@@ -26,6 +26,6 @@ export async function gitDirsNaming(repository: string, root: string): Promise<s
   const folder = join(repository, "worktrees");
   const gitDirs = (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
   const named = await Promise.all(gitDirs.map(linkedGitFile));
-  const file = join(realPath(root), ".git");
+  const file = join(realPath(dirname(root)), basename(root), ".git"); // A link in its place may lead to another.
   return gitDirs.filter((_, index) => named[index] === file);
 }

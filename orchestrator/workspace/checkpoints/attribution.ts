@@ -44,10 +44,10 @@ export function attribute(changes: Transition[], circumstances: Circumstances): 
       worktree: circumstances.folder.worktree && circumstances.folder.id,
       candidates: toolCallId
         ? undefined
-        : authors.map(({ agent, toolCallId, background }) => ({
+        : authors.map(({ agent, toolCallId, background, wholeFolder }) => ({
             agent,
             toolCallId,
-            background: background || hasLingered || undefined,
+            background: background || (hasLingered && wholeFolder) || undefined,
           })),
       maybePerson: maybePerson || undefined,
     };

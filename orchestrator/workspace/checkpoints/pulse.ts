@@ -15,8 +15,10 @@ export interface Crash {
   lingeredUntil: number;
 }
 
-/** A worker that has lost its supervisor touches this file once its commands have ended. */
+/** Touched by the worker or the watchdog that has ended a dead supervisor's commands. */
 export const endNoteIn = (folder: string) => join(folder, "commands-ended");
+
+export const touch = (file: string) => tryTo(() => utimesSync(file, new Date(), new Date()));
 
 const touchedAt = (file: string) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
@@ -31,16 +33,14 @@ export class Pulse {
     this.#endNote = endNoteIn(folder);
   }
 
-  /** A watchdog may end the workers before they have left their note. */
-  lastCrash(isKeptAlive: boolean): Crash {
+  get lastCrash(): Crash {
     const aliveUntil = touchedAt(this.#file) + BEAT_MS + LATE_BEAT_MS;
-    const endedAt = isKeptAlive ? Number.POSITIVE_INFINITY : touchedAt(this.#endNote);
-    return { aliveUntil, lingeredUntil: Math.min(endedAt, aliveUntil + LINGER_MS) };
+    return { aliveUntil, lingeredUntil: Math.min(touchedAt(this.#endNote), aliveUntil + LINGER_MS) };
   }
 
   keepUpWhile(isNeeded: () => boolean): void {
     if (this.#timer) return;
-    const beat = () => tryTo(() => utimesSync(this.#file, new Date(), new Date()));
+    const beat = () => touch(this.#file);
     for (const file of [this.#file, this.#endNote]) tryTo(() => appendFileSync(file, ""));
     beat();
     this.#timer = setInterval(() => (isNeeded() ? beat() : this.stop()), BEAT_MS).unref();

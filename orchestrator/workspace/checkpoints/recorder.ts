@@ -95,7 +95,7 @@ export class ChangeRecorder {
   close(recording: Recording, { background = false, hasCrashed = false } = {}): Promise<void> {
     const { agent, toolCallId, worktree, wholeFolder, file } = recording;
     const id = worktree ?? PERSONS_FOLDER;
-    const crash = hasCrashed ? this.#pulse.lastCrash(this.#writer.state.keepAlive !== undefined) : undefined;
+    const crash = hasCrashed ? this.#pulse.lastCrash : undefined;
     const isOpen = () => this.#writer.state.folders.get(id)?.recordings.has(toolCallId) === true;
     return this.#take(id, {
       agent,

@@ -1,9 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { globSync, rmSync } from "node:fs";
+import { globSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, requestsOf, userTexts, write } from "../../../support/calls.ts";
 import { parseLines } from "../../../support/journal.ts";
+import { killAll } from "../../../support/keep-alive.ts";
 import { fault } from "../../../support/model.ts";
 import { createWorld } from "../../../support/world.ts";
 import { elsewhere, filesIn, hasSucceeded, interrupt, move, ok } from "./elsewhere.ts";
@@ -187,4 +188,17 @@ test.each([
     candidates: [{ agent: "1", background: true }],
     maybePerson: true,
   });
+});
+
+test("work that a person removes just after a kept-alive run and its watchdog were killed is missing", async () => {
+  const waits = bash("touch $TMPDIR/held; sleep 600");
+  const world = await createWorld([write("draft"), waits, "done"], { git: true, files: { a: "" } });
+  await ok(world, "run", "Work", "--keep-alive");
+  await expect.poll(() => world.exists("../tmp/held")).toBe(true);
+  await killAll(world);
+  // What comes within a moment of the kill is the command's.
+  const [pulse] = globSync(join(world.store, "runs/*/checkpoints/pulse"));
+  await expect.poll(() => Date.now() - statSync(pulse).mtimeMs).toBeGreaterThan(400);
+  world.git("stash", "--include-untracked");
+  expect(await world.brood("resume")).toMatchObject({ status: 2, stderr: expect.stringContaining("files: draft") });
 });
