@@ -20,8 +20,7 @@ const costOf = ({ ms, cpuMs, peakMb }) => ({
 export const batch = {
   title: "tasks that each read a file",
   sizes: [1000, 10_000],
-  // The dashboard folds the journal for itself, as any reader does.
-  limits: { "supervisor's peak, MB": 200, "with the dashboard, MB": [200, 250] },
+  limits: { "supervisor's peak, MB": 200, "with the dashboard, MB": 200 },
   measure(size) {
     const reply = ({ task, turn, messages }) =>
       turn === 0 ? call("read", { path: "notes" }) : `${task}: ${messages.at(-1).text.includes("line 79 ")}`;
