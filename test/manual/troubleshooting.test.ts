@@ -4,12 +4,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { bash, hold } from "../support/calls.ts";
-import { expectTraceOf, freePorts, startCollector } from "../support/collector.ts";
+import { expectTraceOf, startCollector } from "../support/collector.ts";
 import { statusOf } from "../support/keep-alive.ts";
 import { fault, httpError, usage } from "../support/model.ts";
 import { findProgram, needs } from "../support/needs.ts";
 import { startOllama } from "../support/ollama.ts";
 import { poolTest } from "../support/pool.ts";
+import { freePort } from "../support/ports.ts";
 import { ANSWER } from "../support/tiny-model.ts";
 import { createMachine } from "./machine.ts";
 import { stepsOf } from "./page.ts";
@@ -231,7 +232,7 @@ entry("It is missing at a resume", { script: [...MENDS, "Gone on."] }, async ({ 
 });
 
 entry("Spans do not arrive", {}, async ({ see, run }, { brood, env, journal }) => {
-  const [port] = await freePorts(1);
+  const port = await freePort();
   see(await brood("run", "TASK", { env: { OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${port}` } }), 0);
   const collector = await startCollector();
   Object.assign(env, collector.env);

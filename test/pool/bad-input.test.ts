@@ -7,8 +7,8 @@ import { only } from "../support/journal.ts";
 import { usage } from "../support/model.ts";
 import { findProgram } from "../support/needs.ts";
 import { createPoolWorld, poolTest, useServers } from "../support/pool.ts";
-import { freePort } from "../support/pool-servers.ts";
 import { createTrial, SLOWNESS, trialTest } from "../support/pool-trial.ts";
+import { freePort } from "../support/ports.ts";
 import { startProxies } from "../support/proxy.ts";
 import { ROOT } from "../support/world.ts";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { connectionOf } from "../../orchestrator/pool/temporal.ts";
-import { freePort } from "../support/pool-servers.ts";
+import { freePort } from "../support/ports.ts";
 import { createWorld } from "../support/world.ts";
 
 test("with a pool that cannot be reached, local runs work and no answer passes for whole", async () => {

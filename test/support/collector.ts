@@ -65,15 +65,6 @@ export function expectTraceOf(events, spans) {
   expect(arrived.sort()).toEqual(lines.sort());
 }
 
-/** Ports that were free a moment ago, for programs that cannot say which one they were given. */
-export async function freePorts(count) {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
-  await Promise.all(servers.map((server) => once(server, "listening")));
-  const ports = servers.map((server) => server.address().port);
-  await Promise.all(servers.map((server) => once(server.close(), "close")));
-  return ports;
-}
-
 function plainSpan(span, resource) {
   const time = (nanoseconds) => new Date(Number(BigInt(nanoseconds) / 1_000_000n)).toISOString();
   return {

@@ -5,13 +5,13 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { freePorts } from "./collector.ts";
+import { freePort } from "./ports.ts";
 import { templateFor, tinyModel } from "./tiny-model.ts";
 
 /** A real Ollama with its default window of 4,096 tokens. It has the tiny model as `tiny`, and as `thinker`. */
 export async function startOllama({ trainedWindow = 131_072 } = {}) {
   const home = mkdtempSync(join(tmpdir(), "brood-ollama-"));
-  const url = `http://127.0.0.1:${(await freePorts(1))[0]}`;
+  const url = `http://127.0.0.1:${await freePort()}`;
   const env = {
     PATH: process.env.PATH,
     HOME: home,

@@ -2,13 +2,16 @@ import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { chownSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
+import { freePort } from "./ports.ts";
 
-const READY_MS = 60_000;
+const READY_MS = 20_000;
+const PROBE_MS = 5000;
+/** Temporal chooses more ports for itself, and another test may take one before it listens there. */
+const STARTS = 3;
 /** PostgreSQL refuses to run as root. */
 const OWNER = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
 
@@ -35,7 +38,7 @@ export async function startPostgres() {
   const urlOf = (name) => `postgres://brood@127.0.0.1:${port}/${name}`;
   return {
     ...server,
-    port: Number(port),
+    port,
     /** Resolves to the URL of a new, empty database. */
     async createDatabase() {
       const name = `test_${randomBytes(4).toString("hex")}`;
@@ -60,7 +63,7 @@ export async function startTemporal() {
     probe: ["temporal", "operator", "namespace", "describe", "-n", "default", "--address", address],
     signal: "SIGKILL",
   });
-  return { ...server, port: Number(port), address };
+  return { ...server, port, address };
 }
 
 /** One statement, on a connection of its own. */
@@ -74,31 +77,35 @@ export async function query(url, text, values) {
   }
 }
 
-export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return String(port);
-}
-
 async function serve(folder, { spawn: launch, probe: [program, ...args], signal }) {
   let running = null;
   const kill = () => running?.child.kill(signal);
+  /** Resolves to why the server is not ready, if it is not. */
+  async function startOnce() {
+    const child = launch();
+    running = { child, exited: once(child, "exit") };
+    let [said, death] = ["", null];
+    child.stderr?.on("data", (text) => {
+      said = (said + text).slice(-2000);
+    });
+    child.on("exit", (status, by) => {
+      death = `${child.spawnfile} died (${by ?? status}): ${said}`;
+      if (!child.killed) console.error(death);
+    });
+    for (const deadline = Date.now() + READY_MS; !death && Date.now() < deadline; await sleep(50))
+      if (spawnSync(program, args, { timeout: PROBE_MS }).status === 0) return null;
+    return death ?? `${child.spawnfile} did not answer: ${said}`;
+  }
   const server = {
     async start() {
-      const child = launch();
-      running = { child, exited: once(child, "exit") };
-      let said = "";
-      child.stderr?.on("data", (text) => {
-        said = (said + text).slice(-2000);
-      });
-      child.on(
-        "exit",
-        (status, by) => child.killed || console.error(`${child.spawnfile} died (${by ?? status}): ${said}`),
-      );
-      for (const deadline = Date.now() + READY_MS; spawnSync(program, args).status !== 0; await sleep(50))
-        if (Date.now() > deadline) throw new Error(`${child.spawnfile} did not start`);
+      const failures = [];
+      while (failures.length < STARTS) {
+        const failure = await startOnce();
+        if (!failure) return;
+        failures.push(failure);
+        await server.stop();
+      }
+      throw new Error(failures.join("\n"));
     },
     async stop() {
       kill();

@@ -7,8 +7,9 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { Metadata, Server, ServerCredentials, status } from "@grpc/grpc-js";
 import { expect, onTestFinished, test } from "vitest";
-import { expectTraceOf, freePorts, startCollector } from "../support/collector.ts";
+import { expectTraceOf, startCollector } from "../support/collector.ts";
 import { needs } from "../support/needs.ts";
+import { freePort } from "../support/ports.ts";
 import { createStory } from "../support/story.ts";
 import { exportLive, exportStored, longRun, shortRun } from "./export.ts";
 
@@ -109,7 +110,7 @@ test("a redirect is followed on the collector's own server, and to no other", as
 });
 
 test("a collector that is down holds up no other, and a body is compressed on request", async () => {
-  const [story, up, [port]] = [longRun(20), await startCollector(), await freePorts(1)];
+  const [story, up, port] = [longRun(20), await startCollector(), await freePort()];
   const env = {
     ...up.env,
     OTEL_TRACES_EXPORTER: "zipkin, OTLP",

@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { expectTraceOf, freePorts, startCollector } from "../support/collector.ts";
+import { expectTraceOf, startCollector } from "../support/collector.ts";
 import { only } from "../support/journal.ts";
 import { call, httpError, tries } from "../support/model.ts";
 import { needs } from "../support/needs.ts";
+import { freePort } from "../support/ports.ts";
 import { openTerminal } from "../support/terminal.ts";
 import { createWorld, ROOT } from "../support/world.ts";
 import { startJaeger } from "./jaeger.ts";
@@ -38,7 +39,7 @@ needs("otel-tui", "tmux").for(["http/protobuf", "grpc"])(
   "otel-tui shows a run that is sent as %s",
   async (protocol) => {
     const world = await createWorld(script);
-    const [http, grpc] = await freePorts(2);
+    const [http, grpc] = [await freePort(), await freePort()];
     const flags = ["--host", "127.0.0.1", "--http", http, "--grpc", grpc, "--disable-internal-metrics"];
     const viewer = openTerminal(world, flags, { program: ["otel-tui"], columns: 200, rows: 50 });
     await expect.poll(async () => (await fetch(`http://127.0.0.1:${http}`)).status).toBe(404);

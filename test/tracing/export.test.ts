@@ -1,7 +1,8 @@
 import { context, propagation, trace } from "@opentelemetry/api";
 import { expect, test } from "vitest";
 import { UsageError } from "../../system/errors.ts";
-import { expectTraceOf, freePorts, startCollector } from "../support/collector.ts";
+import { expectTraceOf, startCollector } from "../support/collector.ts";
+import { freePort } from "../support/ports.ts";
 import { createStory, TRACE_ID } from "../support/story.ts";
 import { exportLive, exportStored, longRun, shortRun } from "./export.ts";
 
@@ -89,7 +90,7 @@ test("exporting a stored run stops at the first failure, and says what it was", 
   await expect(exportStored(longRun(2000).view, collector.env)).rejects.toThrow("the collector answered 403");
   expect(collector.requests).toHaveLength(1);
 
-  const [port] = await freePorts(1);
+  const port = await freePort();
   const env = { OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${port}`, OTEL_EXPORTER_OTLP_TIMEOUT: "500" };
   await expect(exportStored(shortRun().view, env)).rejects.toThrow(`ECONNREFUSED 127.0.0.1:${port}`);
 });

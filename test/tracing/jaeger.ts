@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, onTestFinished } from "vitest";
-import { freePorts } from "../support/collector.ts";
+import { freePort } from "../support/ports.ts";
 
 /** Jaeger listens on every interface unless each of these says otherwise. */
 const LISTENERS = [
@@ -19,7 +19,7 @@ const LISTENERS = [
 
 /** conda-forge's Jaeger is older than Jaeger's support of OTLP, so spans reach it in Zipkin's format. */
 export async function startJaeger() {
-  const addresses = (await freePorts(LISTENERS.length)).map((port) => `127.0.0.1:${port}`);
+  const addresses = (await Promise.all(LISTENERS.map(freePort))).map((port) => `127.0.0.1:${port}`);
   const flags = LISTENERS.map((flag, index) => `--${flag}=${addresses[index]}`);
   const jaeger = spawn("jaeger-all-in-one", flags, {
     stdio: "ignore",

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { freePorts, startCollector } from "../support/collector.ts";
+import { startCollector } from "../support/collector.ts";
+import { freePort } from "../support/ports.ts";
 import { createStory } from "../support/story.ts";
 import { exportLive, shortRun } from "./export.ts";
 
@@ -78,7 +79,7 @@ test("metrics go out at their interval, and totals that arrive make up for those
 });
 
 test("Prometheus can scrape a live run, and a port that is taken stops no span", async () => {
-  const [story, collector, [port]] = [createStory(), await startCollector(), await freePorts(1)];
+  const [story, collector, port] = [createStory(), await startCollector(), await freePort()];
   const env = { ...collector.env, OTEL_METRICS_EXPORTER: "prometheus", OTEL_EXPORTER_PROMETHEUS_PORT: `${port}` };
   const scrape = async () => (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
   const endRun = story.run();
