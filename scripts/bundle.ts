@@ -10,6 +10,9 @@ import { bundleWorkflows } from "./workflow-bundle.ts";
 const root = join(import.meta.dirname, "..");
 const dist = join(root, "dist");
 
+/** Marks the files that are known by name, which end in `.js`. */
+const ENTRY = ".entry";
+
 const entryPoints = {
   main: "cli/main.ts",
   guard: "system/guard.ts",
@@ -49,6 +52,9 @@ const forNode = {
   outdir: dist,
   // Every chunk lies beside the worker, so that any of them can find it by `import.meta.url`.
   chunkNames: "[name]-[hash]",
+  // To learn what a `.js` file is, Node looks for a package.json at every import of it.
+  outExtension: { ".js": ".mjs" },
+  entryNames: `[name]${ENTRY}`,
   bundle: true,
   splitting: true,
   format: "esm",
@@ -98,7 +104,8 @@ const page = await build({
 });
 
 const builds = [programs, worker, page];
-const files = new Map(builds.flatMap(({ outputFiles }) => outputFiles).map(({ path, text }) => [path, text]));
+const outputs = builds.flatMap(({ outputFiles }) => outputFiles);
+const files = new Map(outputs.map(({ path, text }) => [path.replace(`${ENTRY}.mjs`, ".js"), text]));
 files.set(join(dist, "workflows.cjs"), await bundleWorkflows(root));
 files.set(join(dist, "brood.js"), readFileSync(join(root, "scripts/launcher.js"), "utf8"));
 files.set(
@@ -114,7 +121,7 @@ mkdirSync(join(dist, "web"), { recursive: true });
 for (const [path, text] of files)
   if (!existsSync(path) || readFileSync(path, "utf8") !== text) writeFileSync(path, text);
 for (const name of readdirSync(dist))
-  if (name.endsWith(".js") && !files.has(join(dist, name))) rmSync(join(dist, name));
+  if (/\.m?js$/.test(name) && !files.has(join(dist, name))) rmSync(join(dist, name));
 
 chmodSync(join(dist, "brood.js"), 0o755);
 cpSync(join(root, "cli/demo/shop"), join(dist, "shop"), { recursive: true });
