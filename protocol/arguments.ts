@@ -27,9 +27,9 @@ interface Shape {
 export function checkedArguments(tool: Tool, given: Args): { args: Args; error?: string } {
   try {
     const { parameters } = tool;
-    const args = inTime(tool, () =>
-      Value.Check(parameters, given) ? given : (asMeant(parameters, withoutNulls(tool, given)) as Args),
-    );
+    const fits = inTime(tool, () => Value.Check(parameters, given));
+    if (fits && unknownFor(tool, given).length === 0) return { args: given };
+    const args = fits ? given : inTime(tool, () => asMeant(parameters, withoutNulls(tool, given)) as Args);
     return { args, error: validateArguments(tool, args) };
   } catch (error) {
     return { args: given, error: `The schema of ${tool.name} is faulty: ${messageOf(error)}. Nothing was run.` };
@@ -72,8 +72,9 @@ export function validateArguments(tool: Tool, args: unknown): string | undefined
   return inTime(tool, () => validationErrorOf(tool, args));
 }
 
-function validationErrorOf({ name, parameters, isBuiltIn }: Tool, args: unknown): string | undefined {
-  const unknown = isBuiltIn ? unknownIn(parameters, args) : [];
+function validationErrorOf(tool: Tool, args: unknown): string | undefined {
+  const { name, parameters } = tool;
+  const unknown = unknownFor(tool, args);
   if (unknown.length === 0 && Value.Check(parameters, args)) return undefined;
   const errors = Value.Errors(parameters, args).map(({ instancePath, message, params }) => {
     const allowed = "allowedValues" in params ? `: ${params.allowedValues.join(", ")}` : "";
@@ -81,6 +82,8 @@ function validationErrorOf({ name, parameters, isBuiltIn }: Tool, args: unknown)
   });
   return `The arguments of ${name} are wrong: ${[...new Set(unknown), ...errors].join("; ")}. Nothing was run.`;
 }
+
+const unknownFor = ({ parameters, isBuiltIn }: Tool, args: unknown) => (isBuiltIn ? unknownIn(parameters, args) : []);
 
 function unknownIn({ properties, items }: Shape, value: unknown, within = ""): string[] {
   if (Array.isArray(value)) return value.flatMap((item) => unknownIn(items ?? {}, item, within));

@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync } from "node:fs";
+import { lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { UsageError } from "./errors.ts";
 
@@ -7,6 +7,7 @@ const MAX_LINKS = 40;
 
 /** Where a write to an absolute path would land. Unlike `realpath`, it follows links to what does not exist yet. */
 export function realPath(path: string): string {
+  if (isReal(path)) return path;
   const ahead = path.split("/");
   let here = "/";
   let links = 0;
@@ -19,6 +20,15 @@ export function realPath(path: string): string {
     ahead.unshift(...target.split("/"));
   }
   return here;
+}
+
+/** Most paths are, and this costs a fraction of the walk. */
+function isReal(path: string): boolean {
+  try {
+    return realpathSync.native(path) === path;
+  } catch {
+    return false;
+  }
 }
 
 function linkTarget(path: string): string | undefined {

@@ -52,12 +52,13 @@ export class Instructions {
     const { project } = this.#where;
     const realProject = this.#realFolder(project);
     const rules = this.#sourcesFor(cwd).filter(({ paths }) => paths);
+    const knownAtStart = foldersUpward(cwd);
     const inFolder = remembered((folder: string) => sourcesInSubfolder(folder, this.#where, new Findings()));
     return (given) => {
       const real = realPath(given);
       const path = isWithin(realProject, real) ? join(project, relative(realProject, real)) : given;
       const below = foldersUpward(isFile(path) ? dirname(path) : path).filter(
-        (folder) => isWithin(project, folder) && !isWithin(folder, cwd),
+        (folder) => !knownAtStart.includes(folder) && isWithin(project, folder),
       );
       return [...below.reverse().flatMap((folder) => inFolder(folder)), ...rules].filter(
         ({ paths, folder }) => !paths || matchesAny(paths, folder, path),
