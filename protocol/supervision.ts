@@ -174,6 +174,8 @@ export interface CommandEnd {
 export interface CallStart {
   /** Absent when no model made the call: the supervisor then makes one. */
   toolCallId?: string;
+  /** Among the calls of the reply that this attempt has just ended, if any. `endModel` may have given it another id. */
+  position?: number;
   tool: string;
   args: Record<string, unknown>;
   replaySafe: boolean;

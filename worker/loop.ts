@@ -40,7 +40,7 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
         });
   const calls: Calls = new Calls(assignment, { ...toolbox, hooks }, supervisor);
   const answerCalls = (turn: Turn, open = callsOf(turn)) =>
-    calls.runReply(open, (id, result) => context.addResult(turn, id, result));
+    calls.runReply(open, ({ id }, result) => context.addResult(turn, id, result));
 
   const unfinished = assignment.conversation.at(-1);
   if (unfinished?.role === "assistant") {
@@ -88,15 +88,15 @@ export async function runAgent(assignment: Assignment, toolbox: Toolbox, supervi
           ownSystem,
           conversation: hooks === NO_HOOKS ? conversation : redactConversation(conversation, secrets),
         };
-        const { reply, tokens } = await requestReply(supervisor, request, {
+        await requestReply(supervisor, request, {
           purpose: "reply",
           model,
           estimate,
           grant: step.grant,
           counts,
           refreshes,
+          onReply: (reply, tokens) => answerCalls(context.addReply(reply, tokens)),
         });
-        if (reply) await answerCalls(context.addReply(reply, tokens));
         break;
       }
     }

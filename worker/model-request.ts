@@ -1,5 +1,6 @@
-import { callsOf } from "../protocol/conversation.ts";
+import { callsOf, type Reply } from "../protocol/conversation.ts";
 import type { ModelGrant, ModelOutcome } from "../protocol/supervision.ts";
+import type { Tokens } from "../protocol/usage.ts";
 import { BYTES_A_TOKEN } from "./context.ts";
 import { askModel } from "./models/ask.ts";
 import { hasExtras, hasImages, withoutExtras, withoutImages, withoutUnbound } from "./models/extras.ts";
@@ -18,13 +19,15 @@ interface RequestOptions {
   grant?: ModelGrant;
   counts: PromptCounts;
   refreshes?: Refreshes;
+  /** It does not wait for the record, so that the start of a reply's first calls shares its message and its write. */
+  onReply?(reply: Reply, tokens?: Tokens): Promise<void>;
 }
 
-/** One model request, from its grant to its record. A reply comes back with the call ids that the journal gave it. */
+/** One model request, from its grant to its record. Once a reply is recorded, its calls have the ids that the journal gave them. */
 export async function requestReply(
   supervisor: Supervisor,
   { prefix, ...prompt }: Prompt,
-  { grant: given, counts, refreshes, ...wanted }: RequestOptions,
+  { grant: given, counts, refreshes, onReply, ...wanted }: RequestOptions,
 ): Promise<ModelOutcome> {
   const { span, ...grant } = given ?? (await supervisor.rpc("startModel", wanted));
   const { system, tools, digest: binding } = prefix;
@@ -54,8 +57,11 @@ export async function requestReply(
     await supervisor.rpc("dropModel", { span, streamed });
     return outcome;
   }
-  const ids = await supervisor.rpc("endModel", { span, streamed, ...outcome });
-  for (const [index, call] of callsOf(outcome.reply ?? { parts: [] }).entries()) call.id = ids[index] ?? call.id;
+  const { reply, tokens } = outcome;
+  const recorded = supervisor.rpc("endModel", { span, streamed, ...outcome }).then((ids) => {
+    for (const [index, call] of callsOf(reply ?? { parts: [] }).entries()) call.id = ids[index] ?? call.id;
+  });
+  await Promise.all([recorded, reply && onReply?.(reply, tokens)]);
   return outcome;
 }
 

@@ -116,7 +116,10 @@ test("calls that share an id get their own", async () => {
   const { events } = await world.run("Echo");
   const ids = only(events, "tool.started").map(({ toolCallId }) => toolCallId);
   expect([ids[0], new Set(ids).size]).toEqual(["call_0", 3]);
-  expect(world.model.requests[1].results.map((text) => text.trim())).toEqual(["a", "b"]);
+  const asked = only(events, "model.ended").flatMap(({ reply }) => reply.parts.flatMap(({ id }) => id ?? []));
+  expect(ids).toEqual(asked);
+  const results = world.model.requests.map(({ results }) => results.map((text) => text.trim()));
+  expect(results).toEqual([[], ["a", "b"], ["c"]]);
 });
 
 test("with one slot, a waiting parent holds none and queued children start in order", async () => {

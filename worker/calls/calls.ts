@@ -26,6 +26,7 @@ type Outcome = Awaited<ReturnType<Tool["execute"]>>;
 interface Origin {
   outer?: Execution;
   within?: string;
+  position?: number;
   stepAside?: () => void;
 }
 
@@ -49,17 +50,17 @@ export class Calls {
     this.#seen = new SeenFiles(assignment.seen);
   }
 
-  async runReply(calls: ToolCall[], onResult: (id: string, result: ToolResult) => void): Promise<void> {
+  async runReply(calls: ToolCall[], onResult: (call: ToolCall, result: ToolResult) => void): Promise<void> {
     const tools = this.#toolbox.offered();
     await runInOrder(
-      calls.map((call) => {
+      calls.map((call, position) => {
         // So that jobs are numbered in the order of their calls, and have begun before the next command.
         const startsJob = call.name === "bash" && String(call.args.background) === "true";
         const kind = (!startsJob && tools.find(({ name }) => name === call.name)?.kind) || "alone";
         return {
           kind,
           file: () => (kind === "write" ? targetOf(String(call.args.path), this.#assignment.cwd) : undefined),
-          run: async (stepAside) => onResult(call.id, await this.#run(call, tools, { stepAside })),
+          run: async (stepAside) => onResult(call, await this.#run(call, tools, { position, stepAside })),
         };
       }),
     );
@@ -112,11 +113,12 @@ export class Calls {
   async #recorded(
     { id, name, args }: RequestedCall,
     tool: Tool | undefined,
-    { outer, stepAside, within = outer?.started.span }: Origin,
+    { outer, position, stepAside, within = outer?.started.span }: Origin,
     work: (execution: Execution) => Promise<Outcome>,
   ): Promise<ToolResult> {
     const started = await this.#supervisor.rpc("startTool", {
       toolCallId: id,
+      position,
       tool: name,
       args,
       replaySafe: tool ? (tool.replaySafe ?? false) : true,

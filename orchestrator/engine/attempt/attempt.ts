@@ -27,6 +27,8 @@ export interface Attempt {
   readonly signal: AbortSignal;
   /** Of its worker's latest request. Another runtime asks for none. */
   grant?: ModelGrant;
+  /** Of the calls of its latest reply, in order. */
+  callIds?: string[];
   /** Its worker, as the place where its jobs run. */
   jobHost?: JobMethods;
 }

@@ -134,7 +134,8 @@ export function endModel(attempt: Attempt, ending: Parameters<Supervision["endMo
     finishReason,
   });
   if (failure && !ending.isHandled) recover(run, agent, failure, { model, purpose, isAdjusted });
-  return reply ? callsOf(reply).map(({ id }) => id) : [];
+  attempt.callIds = reply ? callsOf(reply).map(({ id }) => id) : [];
+  return attempt.callIds;
 }
 
 export function dropModel({ run, agent }: Attempt, ending: Parameters<Supervision["dropModel"]>[0]): void {

@@ -55,11 +55,7 @@ export function supervise(attempt: Attempt, calls: ToolCalls, heard: () => void)
   return {
     next: (context) => (signal.aborted ? Promise.resolve({ kind: "stop" }) : next(context)),
     startModel: afterEnds(grant),
-    // All that a worker does with a reply's calls is to ask to start them, and the two can then share a write.
-    endModel: guarded(
-      (ending) => endModel(attempt, ending),
-      (ids) => ids.length > 0 && !attempt.definition.runtime,
-    ),
+    endModel: guarded((ending) => endModel(attempt, ending)),
     dropModel: guarded((ending) => dropModel(attempt, ending)),
     startRefresh: guarded(
       (request) => refresher.start(request),

@@ -43,8 +43,9 @@ export class ToolCalls {
     });
   }
 
-  async start({ toolCallId = newCallId(), within, isFiltered, ...call }: CallStart): Promise<StartedCall> {
-    const { run, agent, definition, slot, signal } = this.#attempt;
+  async start({ toolCallId: given, position = -1, within, isFiltered, ...call }: CallStart): Promise<StartedCall> {
+    const { run, agent, definition, slot, signal, callIds } = this.#attempt;
+    const toolCallId = callIds?.[position] ?? given ?? newCallId();
     // A call inside another is part of that one, and an external runtime only reports what it has begun.
     const canWait = !within && !definition.runtime;
     // It gave up its slot while a call before this one waited for approval.
