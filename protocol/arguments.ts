@@ -1,5 +1,5 @@
 import type { TSchema } from "typebox";
-import { Value } from "typebox/value";
+import { Check, Errors } from "typebox/schema";
 import { messageOf } from "../system/errors.ts";
 import { isRecord } from "../system/is-record.ts";
 import { timeBox } from "../system/time-box.ts";
@@ -27,7 +27,7 @@ interface Shape {
 export function checkedArguments(tool: Tool, given: Args): { args: Args; error?: string } {
   try {
     const { parameters } = tool;
-    const fits = inTime(tool, () => Value.Check(parameters, given));
+    const fits = inTime(tool, () => Check(parameters, given));
     if (fits && unknownFor(tool, given).length === 0) return { args: given };
     const args = fits ? given : inTime(tool, () => asMeant(parameters, withoutNulls(tool, given)) as Args);
     return { args, error: validateArguments(tool, args) };
@@ -44,14 +44,14 @@ function inTime<Result>({ isBuiltIn }: Tool, check: () => Result): Result {
 /** Many models send null for an argument that they mean to leave out. Where the tool takes null, it stays. */
 function withoutNulls({ parameters }: Tool, args: Args): Args {
   const { properties = {} } = parameters as Shape;
-  const isMeant = ([name, value]: [string, unknown]) => value !== null || Value.Check(properties[name] ?? {}, null);
+  const isMeant = ([name, value]: [string, unknown]) => value !== null || Check(properties[name] ?? {}, null);
   return Object.fromEntries(Object.entries(args).filter(isMeant));
 }
 
 /** Many send a number, a truth value, a list or an object as its JSON text. */
 function asMeant({ type, properties, items }: Shape, given: unknown): unknown {
   const value = typeof given === "string" && typeof type === "string" && type !== "string" ? parsed(given) : given;
-  if (value !== given && !Value.Check({ type }, value)) return given;
+  if (value !== given && !Check({ type }, value)) return given;
   if (Array.isArray(value)) return value.map((item) => asMeant(items ?? {}, item));
   if (!isRecord(value) || !properties) return value;
   return Object.fromEntries(
@@ -75,8 +75,9 @@ export function validateArguments(tool: Tool, args: unknown): string | undefined
 function validationErrorOf(tool: Tool, args: unknown): string | undefined {
   const { name, parameters } = tool;
   const unknown = unknownFor(tool, args);
-  if (unknown.length === 0 && Value.Check(parameters, args)) return undefined;
-  const errors = Value.Errors(parameters, args).map(({ instancePath, message, params }) => {
+  if (unknown.length === 0 && Check(parameters, args)) return undefined;
+  const [, found] = Errors(parameters, args);
+  const errors = found.map(({ instancePath, message, params }) => {
     const allowed = "allowedValues" in params ? `: ${params.allowedValues.join(", ")}` : "";
     return `${instancePath.slice(1) || "they"} ${message}${allowed}`;
   });

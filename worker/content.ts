@@ -1,5 +1,5 @@
 import { Type } from "typebox";
-import { Value } from "typebox/value";
+import { Check } from "typebox/schema";
 import type { Image, ToolResult } from "../protocol/conversation.ts";
 import type { Content } from "../protocol/extension.ts";
 import { fitImage } from "./tools/files/image.ts";
@@ -16,7 +16,7 @@ const Parts = Type.Array(
 
 /** The list of parts that extensions, MCP servers and scripts give, as a result that every provider takes. */
 export function resultOf(content: unknown): ToolResult {
-  if (!Value.Check(Parts, content))
+  if (!Check(Parts, content))
     throw new Error('The content must be a list, such as { content: [{ type: "text", text: "…" }] }.');
   const lines: string[] = [];
   const images: Image[] = [];

@@ -1,4 +1,4 @@
-import { Value } from "typebox/value";
+import { Check } from "typebox/schema";
 import { type Applied, MergeRequest } from "../../protocol/changes.ts";
 import type { ControlMethods } from "../../protocol/control.ts";
 import { deliveredWork, hasLanded, unmergedWork } from "../../state/changes.ts";
@@ -140,7 +140,7 @@ export async function mergeWhileLive(
   { writer, workspace }: Run,
   request: MergeRequest,
 ): ReturnType<ControlMethods["merge"]> {
-  if (!Value.Check(MergeRequest, request)) throw new UsageError("That is not a merge that this run knows.");
+  if (!Check(MergeRequest, request)) throw new UsageError("That is not a merge that this run knows.");
   try {
     const applied = await mergeIntoProject({ state: writer.state, workspace }, request);
     await writer.written();

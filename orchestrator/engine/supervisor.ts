@@ -1,4 +1,4 @@
-import { Value } from "typebox/value";
+import { Check } from "typebox/schema";
 import { Command, type ControlMethods } from "../../protocol/control.ts";
 import type { Draft, EventOf } from "../../protocol/events.ts";
 import { messageOf, UsageError } from "../../system/errors.ts";
@@ -77,7 +77,7 @@ export async function startSupervisor(options: SupervisorOptions): Promise<Super
   const suspend = (reason: SuspensionReason, graceMs?: number) => suspension.begin(reason, graceMs);
   const control: ControlMethods = {
     async command(command) {
-      if (!Value.Check(Command, command)) throw new UsageError("That is not a command that this run knows.");
+      if (!Check(Command, command)) throw new UsageError("That is not a command that this run knows.");
       if (command.action === "suspend") {
         suspension.begin(reasonFor(command), command.graceMs);
         return writer.written().catch(() => {}); // A journal that cannot be written stops the run as well.
