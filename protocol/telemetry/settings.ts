@@ -70,7 +70,7 @@ function traceSettings(variables: Variables, exporters: string[]) {
     queueSize,
     batchSize: Math.min(batchSize, queueSize ?? batchSize),
     /** How long an ended span may wait for company. Shorter than the usual five seconds, for whoever watches a run. */
-    delayMs: variables.milliseconds("BSP_SCHEDULE_DELAY") ?? 1000,
+    delayMs: variables.milliseconds("BSP_SCHEDULE_DELAY") ?? 250,
     /** How long a batch is tried, where no run's end sets the limit. */
     retryMs: variables.timeout("BSP_EXPORT_TIMEOUT") ?? EXPORT_TIMEOUT_MS,
     limits: limitsIn(variables),
