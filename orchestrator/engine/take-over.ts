@@ -17,7 +17,7 @@ export async function takeOver(writer: RunWriter, env: NodeJS.ProcessEnv): Promi
 export async function clearAway(
   writer: RunWriter,
   env: NodeJS.ProcessEnv,
-  { isResume = false, isWatchdogs = false } = {},
+  { isResume = false, isAutomatic = false } = {},
 ): Promise<void> {
   // The paths and processes of a pool's run may be another machine's.
   if (writer.state.pool) await (await import("../workspace/travel/place.ts")).bringHere(writer);
@@ -27,7 +27,7 @@ export async function clearAway(
   if (!isOpen || !ended || (isResume && keeper.pid !== process.pid)) {
     await sweep(mark, processes);
     // A person's resume may come long after, and what has changed by then may well be their doing.
-    if (isWatchdogs) touch(endNoteIn(writer.paths.checkpoints));
+    if (isAutomatic) touch(endNoteIn(writer.paths.checkpoints));
     const reason = isOpen && ended ? "the run was resumed elsewhere" : "its supervisor died";
     for (const agent of agents.values())
       for (const { id: job } of runningJobs(agent))

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Applied, MergeRequest, UndoRequest } from "../../protocol/changes.ts";
 import { deliveredWork } from "../../state/changes.ts";
 import { isLive } from "../../state/snapshot.ts";
@@ -12,7 +11,7 @@ import type { RunWriter } from "../store/run-writer.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { readRun, type ServiceContext } from "./context.ts";
 import { takeOverAtHome, withWriter } from "./offline.ts";
-import { POLL_MS, REACH_MS } from "./reach.ts";
+import { untilReached } from "./reach.ts";
 import { describeLoss, restoreForMerge } from "./restore.ts";
 import { readMergeNote } from "./review.ts";
 
@@ -87,12 +86,8 @@ export function whenHeld<Result>(
     return work(writer, new Workspace(writer, context.env));
   };
   return turns.runExclusive(id, async () => {
-    for (let deadline = Number.POSITIVE_INFINITY; performance.now() < deadline; await sleep(POLL_MS)) {
-      const result = (await withWriter(context, id, held)) ?? (await otherwise());
-      if (result !== undefined) return result;
-      // In a pool, the first try may have taken a lease.
-      deadline = Math.min(deadline, performance.now() + REACH_MS);
-    }
+    const result = await untilReached(async () => (await withWriter(context, id, held)) ?? otherwise());
+    if (result !== undefined) return result;
     throw new UsageError(`Another process holds run ${id}, so nothing was changed. Try again once that has ended.`);
   });
 }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "../../protocol/control.ts";
 import { stopsRun } from "../../protocol/control.ts";
 import type { EventOf } from "../../protocol/events.ts";
@@ -7,7 +6,7 @@ import { endOf, isCrashEnd, isLive } from "../../state/snapshot.ts";
 import { Countdown } from "../../system/countdown.ts";
 import { Unanswered, UsageError } from "../../system/errors.ts";
 import { poolOf, type ServiceContext } from "./context.ts";
-import { POLL_MS, REACH_MS } from "./reach.ts";
+import { untilReached } from "./reach.ts";
 import type { RunView } from "./run-view.ts";
 
 /** How long a run may take to stop, once its grace is over. */
@@ -29,15 +28,14 @@ export async function sendCommand(context: ServiceContext, id: string, given: Co
 }
 
 async function deliver(context: ServiceContext, id: string, command: Command): Promise<void> {
-  for (let deadline = Number.POSITIVE_INFINITY; performance.now() < deadline; await sleep(POLL_MS)) {
+  const isDelivered = await untilReached(async () => {
     const pool = await poolOf(context, id);
     const inBatch = pool && (await (await import("./pool/batch-command.ts")).commandBatch(context, pool, id, command));
-    if (inBatch ?? (await context.store.send(id, command))) return;
-    if (inBatch === undefined && (await (await import("./offline.ts")).commandOffline(context, id, command))) return;
-    // In a pool, it may have taken a lease to find that the holder is gone.
-    deadline = Math.min(deadline, performance.now() + REACH_MS);
-  }
-  throw new Unanswered(`Run ${id} is held by a supervisor that cannot be reached.`);
+    if (inBatch !== undefined) return inBatch || undefined;
+    if (await context.store.send(id, command)) return true;
+    return (await (await import("./offline.ts")).commandOffline(context, id, command)) || undefined;
+  });
+  if (!isDelivered) throw new Unanswered(`Run ${id} is held by a supervisor that cannot be reached.`);
 }
 
 export interface SuspendOptions {

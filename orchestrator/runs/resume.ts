@@ -36,7 +36,7 @@ export async function resumeRun(context: ServiceContext, request: Resume): Promi
     const { traceId, outer, project, cwd } = state.started;
     const { seq: after, plan } = state;
     // Also for a resume that is refused.
-    await clearAway(writer, env, { isResume: true, isWatchdogs: request.watchdog?.isAutomatic });
+    await clearAway(writer, env, { isResume: true, isAutomatic: request.watchdog?.isAutomatic });
     checkResumable(state, request);
     checkEnvGiven(state, commandEnv);
     const flags = await flagsToGoOn(state, request, env);
