@@ -39,7 +39,8 @@ const MEASURES = [
 ].filter(({ name }) => !only || name === only);
 
 if (!alone) installPeers();
-const benches = (alone ? [brood] : [brood, piExample, piSubagents, openaiAgents, skeleton]).map(benchOf);
+// Brood's turn is next to those of the peers that it is closest to, since the machine's speed changes within seconds.
+const benches = (alone ? [brood] : [skeleton, openaiAgents, brood, piSubagents, piExample]).map(benchOf);
 console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}. Median (least to most) of ${runs} runs.`);
 try {
   for (const bench of benches) await memory(bench); // Fills each system's caches.
