@@ -1,6 +1,7 @@
 import { textOf } from "../../protocol/conversation.ts";
 import { Failed, type Failure } from "../../protocol/failure.ts";
 import type { ModelOutcome } from "../../protocol/supervision.ts";
+import type { Tokens } from "../../protocol/usage.ts";
 import { clipLine } from "../../system/text/clip.ts";
 import { isCallAsText } from "./call-as-text.ts";
 import { ReplyDraft } from "./draft.ts";
@@ -42,7 +43,7 @@ export const askModel: AskModel = async (request) => {
   exchange.close({ reusable: draft.ending !== undefined });
   if (outcome.failure) outcome = { failure: presentable(outcome.failure, request.model.apiKey) };
   const { tokens, cost, responseModel, finishReason } = draft;
-  return { ...outcome, tokens, cost, responseModel, finishReason };
+  return { ...outcome, tokens: tokens && believable(tokens), cost, responseModel, finishReason };
 };
 
 function replyOf({ model, tools, conversation }: ModelRequest, draft: ReplyDraft): ModelOutcome {
@@ -72,6 +73,12 @@ function replyOf({ model, tools, conversation }: ModelRequest, draft: ReplyDraft
           message: "The model ended its reply with no text and no call.",
         },
   );
+}
+
+/** A count such as -1 would lower what the run has spent, and has no price. */
+function believable({ input, cachedInput, cacheWrite, output }: Tokens): Tokens {
+  const count = (given: number) => (given > 0 ? Number(given) : 0);
+  return { input: count(input), cachedInput: count(cachedInput), cacheWrite: count(cacheWrite), output: count(output) };
 }
 
 /** Servers quote a wrong key back, and a failure's message is stored. */

@@ -129,6 +129,13 @@ test.each([
   expect((await ask()).tokens).toEqual({ input: 10, cachedInput: 4, cacheWrite: 0, output: 5 });
 });
 
+test("a count that is negative or no number is taken for none", async () => {
+  const details = { cached_tokens: -1, cache_write_tokens: "n/a" };
+  const usage = { prompt_tokens: 10, completion_tokens: 5, prompt_tokens_details: details };
+  const { ask } = await serving(chunk({ content: "Hi" }, "stop"), { usage }, DONE);
+  expect((await ask()).tokens).toEqual({ input: 10, cachedInput: 0, cacheWrite: 0, output: 5 });
+});
+
 test("signed reasoning and a call's signature go back whole", async () => {
   const detail = (fields, reasoning) =>
     chunk({ reasoning, reasoning_details: [{ type: "reasoning.text", index: 0, ...fields }] });
