@@ -92,6 +92,20 @@ test("every prefix of a journal resumes to a finished run", async () => {
   }
 });
 
+test("no call of a reply begins if the reply could not be recorded", async () => {
+  using cost = vi.spyOn(site.settings.models, "cost");
+  cost.mockReturnValueOnce(null).mockImplementationOnce(() => {
+    throw new Error("No price");
+  });
+  const program = [[{ kind: "effect" }], [{ kind: "effect" }]];
+  const simulation = new Simulation(site, { program, concurrency: 1, faults: [] });
+  await simulation.finish();
+  const { events } = simulation;
+  expect(only(events, "recovery")).toMatchObject([{ cause: "crash", message: "No price" }]);
+  expect(only(events, "tool.ended").map(({ result }) => result)).toEqual(["did <effect 1 0 0>", "did <effect 1 1 0>"]);
+  expect(outside.effects).toHaveLength(2);
+});
+
 /** The journal says what should have reached whom. The model and the tools say what did. */
 function expectSound(events) {
   expectWhole(events);

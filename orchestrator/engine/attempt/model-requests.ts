@@ -105,6 +105,7 @@ export function endModel(attempt: Attempt, ending: Parameters<Supervision["endMo
   const { run, agent, grant } = attempt;
   const { writer, settings } = run;
   const { span, tokens, responseModel, finishReason, usageFollows } = ending;
+  attempt.callIds = []; // Its calls are on their way already, and must not begin if this throws.
   if (agent.modelRequest?.span !== span) throw new Error(`No request ${span} is open`);
   const { model, purpose } = agent.modelRequest;
   // Another runtime has prices of its own, which may be for a model that Brood knows by the same name.

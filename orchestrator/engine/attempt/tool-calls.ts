@@ -43,9 +43,16 @@ export class ToolCalls {
     });
   }
 
-  async start({ toolCallId: given, position = -1, within, isFiltered, ...call }: CallStart): Promise<StartedCall> {
+  async start({
+    toolCallId: given = newCallId(),
+    position,
+    within,
+    isFiltered,
+    ...call
+  }: CallStart): Promise<StartedCall> {
     const { run, agent, definition, slot, signal, callIds } = this.#attempt;
-    const toolCallId = callIds?.[position] ?? given ?? newCallId();
+    const toolCallId = callIds && position !== undefined ? callIds[position] : given;
+    if (toolCallId === undefined) throw new Error("The reply with this call has not been recorded");
     // A call inside another is part of that one, and an external runtime only reports what it has begun.
     const canWait = !within && !definition.runtime;
     // It gave up its slot while a call before this one waited for approval.
