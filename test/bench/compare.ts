@@ -1,11 +1,15 @@
-// Brood beside its peers, all in one run against one kind of scripted server: npm run bench -- [--runs N] [--only MEASURE] [--alone]
+// Brood beside its peers, all in one run against one kind of scripted server: npm run bench -- [--runs N] [--only MEASURE] [--peer NAME]
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { brood, installPeers, openaiAgents, piExample, piSubagents, skeleton } from "./systems.ts";
 import { benchOf, fanOut, handOff, median, memory } from "./workloads.ts";
 
-const options = { runs: { type: "string", default: "5" }, only: { type: "string" }, alone: { type: "boolean" } };
-const { runs, only, alone } = parseArgs({ options }).values;
+const options = {
+  runs: { type: "string", default: "5" },
+  only: { type: "string" },
+  peer: { type: "string", default: "" },
+};
+const { runs, only, peer: wanted } = parseArgs({ options }).values;
 
 /** Each target is the most that Brood's figure may be, as a share of that peer's. */
 const MEASURES = [
@@ -38,9 +42,10 @@ const MEASURES = [
   },
 ].filter(({ name }) => !only || name === only);
 
-if (!alone) installPeers();
+installPeers();
 // Brood's turn is next to those of the peers that it is closest to, since the machine's speed changes within seconds.
-const benches = (alone ? [brood] : [skeleton, openaiAgents, brood, piSubagents, piExample]).map(benchOf);
+const systems = [skeleton, openaiAgents, brood, piSubagents, piExample];
+const benches = systems.filter((system) => system === brood || system.name.includes(wanted)).map(benchOf);
 console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}. Median (least to most) of ${runs} runs.`);
 try {
   for (const bench of benches) await memory(bench); // Fills each system's caches.
@@ -57,7 +62,7 @@ try {
         `  ${system.name.padEnd(18)} ${show(median(values))} ${unit} (${show(Math.min(...values))} to ${show(Math.max(...values))})`,
       );
     }
-    for (const [peer, most] of alone ? [] : targets) {
+    for (const [peer, most] of targets.filter(([peer]) => figures.has(peer))) {
       const share = median(figures.get(brood)) / median(figures.get(peer));
       console.log(`  Brood ÷ ${peer.name}: ${share.toFixed(3)}, at most ${most}: ${share <= most ? "met" : "MISSED"}`);
       if (share > most) process.exitCode = 1;
