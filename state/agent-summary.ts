@@ -6,27 +6,30 @@ import { type DisplayState, displayStateOf, mustPause } from "./display-state.ts
 import { labelOf } from "./label.ts";
 import { isLive, type RunSnapshot } from "./snapshot.ts";
 import type { AgentState } from "./state.ts";
-import { agentsOf } from "./tree.ts";
 
 /** An agent counts as quiet after this long without progress, or after a third of its timeout if that is sooner. */
 const QUIET_MS = 30_000;
 
-/** One agent's row, in any view. */
-export interface AgentSummary {
-  agent: string;
-  parent: string | null;
-  name: string;
-  label?: string;
-  task: string;
+/** How an agent is getting on. It costs little, so that a view can ask it of a whole batch for each frame. */
+export interface Activity {
   state: DisplayState;
-  /** Whether it is to pause, once what it is in has ended. */
-  isPausing: boolean;
   /** Whether it should be making progress, and has made none for a while. */
   quiet: boolean;
   /** Since its last progress. It is 0 unless it `isWorking`. */
   idleMs: number;
   /** Until its model request or its oldest call times out. */
   timeoutInMs?: number;
+}
+
+/** One agent's row, in any view. */
+export interface AgentSummary extends Activity {
+  agent: string;
+  parent: string | null;
+  name: string;
+  label?: string;
+  task: string;
+  /** Whether it is to pause, once what it is in has ended. */
+  isPausing: boolean;
   /** Its own, without its children's. */
   usage: Usage;
   /** Why it ended without success, or why it is asking its model again. */
@@ -42,17 +45,19 @@ export interface AgentSummary {
 
 export const isWorking = (state: DisplayState) => state === "model" || state === "tool";
 
-export function needsAttention({ state, quiet }: AgentSummary): boolean {
+export function needsAttention({ state, quiet }: Activity): boolean {
   return quiet || state === "blocked" || state === "backoff" || state === "failed";
 }
 
-/** In the order of the tree. */
-export const summarizeAgents = (snapshot: RunSnapshot) =>
-  agentsOf(snapshot.run).map((agent) => summarizeAgent(snapshot, agent));
+export function activityOf(snapshot: RunSnapshot, agent: AgentState): Activity {
+  const state = displayStateOf(snapshot.run, agent, snapshot.supervised, snapshot.now);
+  return isWorking(state) ? { state, ...measureSilence(snapshot, agent) } : { state, quiet: false, idleMs: 0 };
+}
 
 export function summarizeAgent(snapshot: RunSnapshot, agent: AgentState): AgentSummary {
-  const { run, supervised, now } = snapshot;
-  const state = displayStateOf(run, agent, supervised, now);
+  const { run, now } = snapshot;
+  const activity = activityOf(snapshot, agent);
+  const { state } = activity;
   const retry = isLive(snapshot) && agent.recovery?.action === "retry" ? agent.recovery : undefined;
   const { cause, message } = agent.ended ?? retry ?? {};
   const calls = isLive(snapshot) ? workingCalls(agent) : [];
@@ -62,9 +67,8 @@ export function summarizeAgent(snapshot: RunSnapshot, agent: AgentState): AgentS
     name: agent.name,
     label: labelOf(run, agent),
     task: agent.task,
-    state,
+    ...activity,
     isPausing: isLive(snapshot) && state !== "paused" && mustPause(agent),
-    ...(isWorking(state) ? measureSilence(snapshot, agent) : { quiet: false, idleMs: 0 }),
     usage: agent.usage,
     failure: cause && { cause, message },
     waitsForMemory: state === "queued" && snapshot.liveOutput.shortage?.agents.includes(agent.id) === true,

@@ -1,6 +1,5 @@
 import type { Event, EventOf } from "../protocol/events.ts";
 import { isOutage } from "../protocol/failure.ts";
-import { summarizeAgent } from "./agent-summary.ts";
 import { isSlice } from "./batch.ts";
 import { nextResumeOf, resumeDueAt } from "./keep-alive.ts";
 import { isCrashEnd, lastEndOf, type RunSnapshot } from "./snapshot.ts";
@@ -87,7 +86,7 @@ export class Occasions {
     const { id: run, agents, plan } = snapshot.run;
     return [...agents.values()].flatMap((agent) => {
       const id = `${run}-stuck${isSlice(plan) ? `${agent.id}-` : ""}${this.#replies.get(agent.id) ?? agent.createdSeq}`;
-      const stuck = agent.attempt && !this.#seen.has(id) && stuckOf(snapshot, summarizeAgent(snapshot, agent));
+      const stuck = agent.attempt && !this.#seen.has(id) && stuckOf(snapshot, agent);
       return stuck ? { id, event: "stuck" as const, agent: agent.id, stuck } : [];
     });
   }

@@ -1,11 +1,13 @@
 import type { EventOf } from "../protocol/events.ts";
 import type { Cause } from "../protocol/failure.ts";
 import { clipLine } from "../system/text/clip.ts";
-import { summarizeAgents } from "./agent-summary.ts";
+import { activityOf } from "./agent-summary.ts";
 import type { DisplayState } from "./display-state.ts";
 import { type RunSummary, summarizeRun } from "./run-summary.ts";
 import { isCrashEnd, type RunSnapshot } from "./snapshot.ts";
+import type { AgentState } from "./state.ts";
 import { stuckOf } from "./stuck.ts";
+import { agentsOf } from "./tree.ts";
 
 const MAX_LISTED = 20;
 const MAX_TEXT_CHARACTERS = 500;
@@ -64,10 +66,13 @@ export function rowOf(snapshot: RunSnapshot, today: number, { isWhole = true } =
   const summary = summarizeRun(snapshot);
   const { run, name, title, project, status, end, startedAt, lastEventAt, pendingInputs, keptAlive, resumesAt } =
     summary;
-  const agents = summarizeAgents(snapshot);
+  const agents = agentsOf(snapshot.run);
   const counts: ReadableRow["agents"] = {};
-  for (const { state } of agents) counts[state] = (counts[state] ?? 0) + 1;
-  const idsOf = (some: typeof agents) => some.slice(0, MAX_LISTED).map(({ agent }) => agent);
+  for (const agent of agents) {
+    const { state } = activityOf(snapshot, agent);
+    counts[state] = (counts[state] ?? 0) + 1;
+  }
+  const idsOf = (some: AgentState[]) => some.slice(0, MAX_LISTED).map(({ id }) => id);
   const stuck = idsOf(agents.filter((agent) => stuckOf(snapshot, agent)));
   return {
     ...{ run, name, title, project, status, startedAt, lastEventAt, keptAlive, resumesAt },
@@ -82,7 +87,7 @@ export function rowOf(snapshot: RunSnapshot, today: number, { isWhole = true } =
       ...{ request, agent, kind },
       text: clipLine(kind === "approval" ? text.replace(/\n(?=.)/g, " ⏎ ") : text, MAX_TEXT_CHARACTERS),
     })),
-    quiet: idsOf(agents.filter(({ quiet }) => quiet)),
+    quiet: idsOf(agents.filter((agent) => activityOf(snapshot, agent).quiet)),
     stuck,
     inputCount: pendingInputs.length,
   };

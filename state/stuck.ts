@@ -1,6 +1,6 @@
 import { isWait } from "../protocol/delegation.ts";
 import { DEFAULT_STUCK_MS } from "../protocol/notice.ts";
-import { type AgentSummary, isWorking } from "./agent-summary.ts";
+import { activityOf, isWorking } from "./agent-summary.ts";
 import type { RunSnapshot } from "./snapshot.ts";
 import type { AgentState, RunState } from "./state.ts";
 
@@ -14,11 +14,12 @@ export interface Stuck {
 const stuckAfterMs = ({ started: { stuckMs = DEFAULT_STUCK_MS } }: RunState) => stuckMs;
 
 /** Whether an agent that should be at work has got nowhere for that long. To wait for a person, a child or a job is not. */
-export function stuckOf(snapshot: RunSnapshot, { agent: id, state, idleMs }: AgentSummary): Stuck | undefined {
+export function stuckOf(snapshot: RunSnapshot, agent: AgentState): Stuck | undefined {
   const { run, now, liveOutput } = snapshot;
-  const [agent, limit] = [run.agents.get(id), stuckAfterMs(run)];
-  if (!agent || limit === null || !(isWorking(state) || state === "backoff")) return undefined;
-  const streamedAt = liveOutput.agents[id]?.at ?? 0;
+  const { state, idleMs } = activityOf(snapshot, agent);
+  const limit = stuckAfterMs(run);
+  if (limit === null || !(isWorking(state) || state === "backoff")) return undefined;
+  const streamedAt = liveOutput.agents[agent.id]?.at ?? 0;
   const isStreaming = agent.modelRequest !== undefined && streamedAt >= Date.parse(agent.modelRequest.time);
   const failingMs = isStreaming ? 0 : now - (agent.failures.retryingSince ?? now);
   if (failingMs >= limit) return { why: "failing", forMs: failingMs };

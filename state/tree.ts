@@ -13,7 +13,15 @@ export function hasLiveDescendant(agent: AgentState): boolean {
 }
 
 /** In the order of the tree. */
-export const agentsOf = (run: RunState) => run.topLevel.flatMap((agent) => [agent, ...descendantsOf(agent)]);
+export function agentsOf(run: RunState): AgentState[] {
+  const all: AgentState[] = [];
+  const add = (agent: AgentState) => {
+    all.push(agent);
+    agent.children.forEach(add);
+  };
+  run.topLevel.forEach(add);
+  return all;
+}
 
 /** Depth first, which is the order of their ids. */
 export function* descendantsOf(agent: AgentState): Generator<AgentState> {

@@ -3,7 +3,6 @@ import { dirname } from "node:path";
 import type { NoticeLog } from "../../orchestrator/runs/notify/notice-log.ts";
 import type { NotifierTask, Recipient } from "../../protocol/notice.ts";
 import { redact } from "../../protocol/secrets.ts";
-import { summarizeAgent } from "../../state/agent-summary.ts";
 import type { Occasion } from "../../state/occasions.ts";
 import type { RunSnapshot } from "../../state/snapshot.ts";
 import { stuckOf } from "../../state/stuck.ts";
@@ -96,5 +95,5 @@ function matters(occasion: Occasion, snapshot: RunSnapshot): boolean {
   if (occasion.event === "asks") return !occasion.closed;
   if (occasion.event !== "stuck") return true;
   const agent = snapshot.run.agents.get(occasion.agent);
-  return Boolean(agent?.attempt && stuckOf(snapshot, summarizeAgent(snapshot, agent)));
+  return Boolean(agent?.attempt && stuckOf(snapshot, agent));
 }

@@ -1,11 +1,14 @@
 import { runInNewContext } from "node:vm";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
-import { summarizeAgents } from "../../state/agent-summary.ts";
+import { summarizeAgent } from "../../state/agent-summary.ts";
 import { RunReader } from "../../state/reader.ts";
 import { summarizeRun } from "../../state/run-summary.ts";
+import { agentsOf } from "../../state/tree.ts";
 import { busyStory, story } from "../dashboard/story.ts";
 import { ROOT } from "../support/world.ts";
+
+const summarizeAgents = (snapshot) => agentsOf(snapshot.run).map((agent) => summarizeAgent(snapshot, agent));
 
 function snapshotOf(told, supervised = true) {
   const reader = new RunReader({ isSupervised: () => supervised, read: () => told.events });
@@ -60,14 +63,16 @@ test("an agent is quiet when neither it nor its output has moved, and a message 
 
 test("the read model runs where there is no Node", async () => {
   const contents = `
-    import { summarizeAgents } from "./state/agent-summary.ts";
+    import { summarizeAgent } from "./state/agent-summary.ts";
     import { RunReader } from "./state/reader.ts";
     import { summarizeRun } from "./state/run-summary.ts";
+    import { agentsOf } from "./state/tree.ts";
     export * from "./state/timeline.ts";
     export * from "./state/conversation.ts";
     export * from "./state/batch.ts";
     const snapshot = new RunReader({ isSupervised: () => false, read: () => JSON.parse(journal) }).read();
-    give(JSON.stringify([summarizeRun(snapshot), summarizeAgents(snapshot)]));`;
+    const agents = agentsOf(snapshot.run).map((agent) => summarizeAgent(snapshot, agent));
+    give(JSON.stringify([summarizeRun(snapshot), agents]));`;
   const { outputFiles } = await build({ stdin: { contents, resolveDir: ROOT }, bundle: true, write: false });
   const told = busyStory();
   const given = await new Promise((give) =>

@@ -1,4 +1,4 @@
-import { needsAttention, summarizeAgent } from "../../../state/agent-summary.ts";
+import { activityOf, needsAttention } from "../../../state/agent-summary.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { agentsOf, lineageOf } from "../../../state/tree.ts";
 import type { Ui } from "../scene.ts";
@@ -51,7 +51,7 @@ export function toggleAllFolds({ ui, scene }: Context): void {
 }
 
 export function needingAttention({ scene }: Situation): AgentState[] {
-  return scene ? [...scene.run.agents.values()].filter((agent) => needsAttention(summarizeAgent(scene, agent))) : [];
+  return scene ? [...scene.run.agents.values()].filter((agent) => needsAttention(activityOf(scene, agent))) : [];
 }
 
 /** Goes round in the order of the tree, and brings its find out from under any fold or filter. */

@@ -1,5 +1,5 @@
 import stringWidth from "string-width";
-import { summarizeAgent } from "../../../state/agent-summary.ts";
+import { activityOf } from "../../../state/agent-summary.ts";
 import { batchProgress } from "../../../state/batch.ts";
 import { type RunSummary, summarizeRun } from "../../../state/run-summary.ts";
 import { isLive } from "../../../state/snapshot.ts";
@@ -75,6 +75,7 @@ function progressOf({ run, now }: Scene, gaugeWidth: number): string {
 function freshRecovery(scene: Scene): string {
   const lasts = scene.timeline
     .entries()
+    .filter(([, { marks }]) => marks.length > 0)
     .flatMap(([agent, { marks }]) => marks.slice(-1).map((mark) => ({ agent, ...mark })));
   const [latest] = lasts.toArray().sort((a, b) => b.at - a.at);
   const isFresh = latest && isLive(scene) && scene.now - latest.at < FRESH_MS;
@@ -84,7 +85,7 @@ function freshRecovery(scene: Scene): string {
 /** The states that need a person come first, so a narrow terminal keeps them. */
 function censusOf(scene: Scene): string[] {
   const agents = [...scene.run.agents.values()];
-  const byState = Map.groupBy(agents, (agent): string => lookOf(summarizeAgent(scene, agent)));
+  const byState = Map.groupBy(agents, (agent): string => lookOf(activityOf(scene, agent)));
   const recoveries = agents.reduce((sum, agent) => sum + agent.recoveries, 0);
   return [
     ...Object.entries(LOOKS).map(([state, { sign, style }]) => {

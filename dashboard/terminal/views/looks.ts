@@ -1,5 +1,5 @@
 import type { EventOf } from "../../../protocol/events.ts";
-import type { AgentSummary } from "../../../state/agent-summary.ts";
+import type { Activity, AgentSummary } from "../../../state/agent-summary.ts";
 import type { DisplayState } from "../../../state/display-state.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { describeDoing } from "../../doing.ts";
@@ -24,7 +24,7 @@ export const LOOKS: Record<DisplayState | "quiet", { sign: string; style: Style;
   aborted: { sign: "⊘", style: dim, meaning: "stopped from above" },
 };
 
-export const lookOf = ({ state, quiet }: AgentSummary) => (quiet ? "quiet" : state);
+export const lookOf = ({ state, quiet }: Activity) => (quiet ? "quiet" : state);
 
 /** What an agent is doing, as one styled line. */
 export function doing(scene: Scene, agent: AgentState, summary: AgentSummary): string {

@@ -1,5 +1,5 @@
 import stringWidth from "string-width";
-import { needsAttention, summarizeAgent } from "../../../state/agent-summary.ts";
+import { activityOf, needsAttention, summarizeAgent } from "../../../state/agent-summary.ts";
 import type { AgentState } from "../../../state/state.ts";
 import { descendantsOf, lineageOf } from "../../../state/tree.ts";
 import { describeCall, nameOf } from "../../text.ts";
@@ -75,7 +75,7 @@ function labelOf(scene: Scene, { agent, guide, isFolded }: Row, isSelected: bool
   const name = nameOf(scene.run, agent);
   const title = isSelected ? chip(`${agent.id} ${name}`) : `${bold(agent.id)} ${name}`;
   const hidden = isFolded ? [...descendantsOf(agent)] : [];
-  const hidesProblem = hidden.some((below) => needsAttention(summarizeAgent(scene, below)));
+  const hidesProblem = hidden.some((below) => needsAttention(activityOf(scene, below)));
   const fold = hidesProblem ? alarm(` +${hidden.length}!`) : dim(isFolded ? ` +${hidden.length}` : "");
   return (isSelected ? accent("❯ ") : "  ") + dim(guide) + title + fold;
 }

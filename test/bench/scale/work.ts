@@ -34,7 +34,7 @@ export const batch = {
       );
       const shown = await machine.run(["batch", "tasks"], { terminal: true });
       assert.equal(shown.stdout.match(/: true"[,}]/g).length, size);
-      return { ...costOf(exit), "with the dashboard, MB": shown.peakMb };
+      return { ...costOf(exit), "with the dashboard, s": shown.ms / 1000, "with the dashboard, MB": shown.peakMb };
     });
   },
 };
