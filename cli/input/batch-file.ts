@@ -1,12 +1,14 @@
 import { createReadStream } from "node:fs";
 import type { BatchTask } from "../../protocol/plan.ts";
 import { messageOf, UsageError, within } from "../../system/errors.ts";
+import { checkHeap } from "../../system/heap.ts";
 import { formatOf, type Line } from "./batch-format.ts";
 import { findHeader } from "./batch-header.ts";
 import { parseRecord, quote, toBatchTask } from "./batch-record.ts";
 import { decodeInput, readAtMost } from "./read.ts";
 
 const MAX_TASKS = 100_000;
+const TASKS_PER_HEAP_CHECK = 5000;
 const MAX_FILE_BYTES = 64 * 1024 * 1024;
 
 type NumberedTask = { line: number; job: BatchTask };
@@ -25,6 +27,7 @@ export async function readBatchFile(file: string): Promise<NumberedTask[]> {
     if (tasks.length === MAX_TASKS)
       throw new UsageError(`${file} has over 100,000 tasks. Split it into several files.`);
     tasks.push({ line, job: within(`${file}:${line}`, () => toBatchTask(read())) });
+    if (tasks.length % TASKS_PER_HEAP_CHECK === 0) checkHeap();
   };
 
   // One too many is enough to refuse a list, and a table is read from the text.
