@@ -23,7 +23,7 @@ export function receiptOf(
   const own = [...eventsOf(agent.id)];
   const since = own.findLast(({ type, seq }) => type === "agent.ended" && seq < ended.seq)?.seq ?? 0;
   const isInTime = (seq: number) => seq > since && seq < ended.seq;
-  const events = [own, ...Array.from(descendantsOf(agent), ({ id }) => [...eventsOf(id)])]
+  const events = [own, ...descendantsOf(agent).map(({ id }) => [...eventsOf(id)])]
     .flat()
     .filter(({ seq }) => isInTime(seq));
   const calls = callsIn(events).sort((a, b) => a.start.seq - b.start.seq);

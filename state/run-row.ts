@@ -68,9 +68,11 @@ export function rowOf(snapshot: RunSnapshot, today: number, { isWhole = true } =
     summary;
   const agents = agentsOf(snapshot.run);
   const counts: ReadableRow["agents"] = {};
+  const quiet: AgentState[] = [];
   for (const agent of agents) {
-    const { state } = activityOf(snapshot, agent);
+    const { state, quiet: isQuiet } = activityOf(snapshot, agent);
     counts[state] = (counts[state] ?? 0) + 1;
+    if (isQuiet) quiet.push(agent);
   }
   const idsOf = (some: AgentState[]) => some.slice(0, MAX_LISTED).map(({ id }) => id);
   const stuck = idsOf(agents.filter((agent) => stuckOf(snapshot, agent)));
@@ -87,7 +89,7 @@ export function rowOf(snapshot: RunSnapshot, today: number, { isWhole = true } =
       ...{ request, agent, kind },
       text: clipLine(kind === "approval" ? text.replace(/\n(?=.)/g, " ⏎ ") : text, MAX_TEXT_CHARACTERS),
     })),
-    quiet: idsOf(agents.filter((agent) => activityOf(snapshot, agent).quiet)),
+    quiet: idsOf(quiet),
     stuck,
     inputCount: pendingInputs.length,
   };

@@ -12,24 +12,17 @@ export function hasLiveDescendant(agent: AgentState): boolean {
   return agent.children.some((child) => !child.ended || hasLiveDescendant(child));
 }
 
-/** In the order of the tree. */
-export function agentsOf(run: RunState): AgentState[] {
-  const all: AgentState[] = [];
-  const add = (agent: AgentState) => {
+/** These agents and all below them. Depth first, which is the order of their ids. */
+function withDescendants(agents: readonly AgentState[], all: AgentState[] = []): AgentState[] {
+  for (const agent of agents) {
     all.push(agent);
-    agent.children.forEach(add);
-  };
-  run.topLevel.forEach(add);
+    withDescendants(agent.children, all);
+  }
   return all;
 }
 
-/** Depth first, which is the order of their ids. */
-export function* descendantsOf(agent: AgentState): Generator<AgentState> {
-  for (const child of agent.children) {
-    yield child;
-    yield* descendantsOf(child);
-  }
-}
+export const agentsOf = (run: RunState) => withDescendants(run.topLevel);
+export const descendantsOf = (agent: AgentState) => withDescendants(agent.children);
 
 /** Whether it was made for an earlier try of a task, which has since started over. */
 export const isDiscarded = (agent: AgentState) =>

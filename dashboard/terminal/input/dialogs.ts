@@ -88,7 +88,7 @@ export const restart = forAgent((context, agent) =>
 );
 
 export const abort = forAgent((context, agent) => {
-  const below = [...descendantsOf(agent)].filter(({ ended }) => !ended).length;
+  const below = descendantsOf(agent).filter(({ ended }) => !ended).length;
   const about = below > 0 ? `This ends it and ${plural(below, "agent")} below it.` : "This ends it.";
   confirm(context, `Abort ${named(context, agent)}?`, about, () =>
     context.effects.command({ action: "abort", agent: agent.id }, `Aborting ${agent.id}`),

@@ -74,7 +74,7 @@ export function labelled(scene: Scene, { rows, index }: Listing, height: number,
 function labelOf(scene: Scene, { agent, guide, isFolded }: Row, isSelected: boolean): string {
   const name = nameOf(scene.run, agent);
   const title = isSelected ? chip(`${agent.id} ${name}`) : `${bold(agent.id)} ${name}`;
-  const hidden = isFolded ? [...descendantsOf(agent)] : [];
+  const hidden = isFolded ? descendantsOf(agent) : [];
   const hidesProblem = hidden.some((below) => needsAttention(activityOf(scene, below)));
   const fold = hidesProblem ? alarm(` +${hidden.length}!`) : dim(isFolded ? ` +${hidden.length}` : "");
   return (isSelected ? accent("❯ ") : "  ") + dim(guide) + title + fold;

@@ -83,7 +83,7 @@ export class AgentRunners {
     // While a suspension lets running calls finish, this agent can still be aborted, and must then be ended.
     await run.writer.until(() => agent.pendingOutcome, run.suspension.signal);
     if (!agent.pendingOutcome) return;
-    await Promise.all(Array.from(descendantsOf(agent), (below) => this.#runners.get(below)?.done));
+    await Promise.all(descendantsOf(agent).map((below) => this.#runners.get(below)?.done));
     await endAgent(run.writer, run.workspace, agent);
   }
 }

@@ -35,7 +35,7 @@ function makeMove(attempt: Attempt, move: Move, size: ContextSize): Step | Promi
   switch (move.kind) {
     case "waitForChildren":
       slot.release();
-      declineQuestions(run.writer, stuckAskers(agent, [...descendantsOf(agent)]));
+      declineQuestions(run.writer, stuckAskers(agent, descendantsOf(agent)));
       return run.writer.until(() => lettersDue(agent).length > 0 || !hasLiveDescendant(agent), signal);
     case "waitForUnpause":
       return waitForUnpause(attempt);

@@ -90,7 +90,7 @@ function checkRoom({ settings: { limits } }: Run, parent: AgentState): void {
       `You cannot delegate: limits.depth allows ${limits.depth} levels of agents. Do the work yourself.`,
     );
   }
-  if ([...descendantsOf(lineage[0])].filter((agent) => !isDiscarded(agent)).length >= limits.agents) {
+  if (descendantsOf(lineage[0]).filter((agent) => !isDiscarded(agent)).length >= limits.agents) {
     throw new UsageError(
       `You cannot delegate: limits.agents allows ${limits.agents} delegated agents, and all are used. Do the work yourself.`,
     );

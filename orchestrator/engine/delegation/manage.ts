@@ -23,7 +23,7 @@ export async function manageAgents(attempt: Attempt, call: AgentsCall): Promise<
   const { agent: caller, run } = attempt;
   const { action, agent: id, message } = call.args as AgentsArguments;
   if (action !== "send" && message?.trim()) throw new UsageError("`message` is for `send`. Nothing was done.");
-  const below = [...descendantsOf(caller)].filter((agent) => !isDiscarded(agent));
+  const below = descendantsOf(caller).filter((agent) => !isDiscarded(agent));
   if (action === "list")
     return { text: below.map((agent) => describe(attempt, agent)).join("\n") || "You have no children." };
   if (action === "wait" && !id) {

@@ -58,7 +58,7 @@ function postMortem(
 ): string[] {
   const events = writer.eventsOf(agent.id);
   const calls = callsIn(events);
-  const below = [...descendantsOf(agent)]
+  const below = descendantsOf(agent)
     .filter(({ worktree }) => !worktree)
     .flatMap(({ id }) => callsIn(writer.eventsOf(id)));
   const lastWords = events

@@ -38,7 +38,7 @@ export async function workOf(source: WorkSource, id: string): Promise<Work> {
   // The shared worktree has the work of every agent.
   const agent = own && own === run.sharedWorktree ? undefined : findAgent(run, id);
   const home = agent ? workFolderOf(agent) : id;
-  const worktrees = [own, ...(agent ? Array.from(descendantsOf(agent), ({ worktree }) => worktree) : [])].filter(
+  const worktrees = [own, ...(agent ? descendantsOf(agent).map(({ worktree }) => worktree) : [])].filter(
     (worktree) => worktree !== undefined,
   );
   const isOurs = (folder: string) => folder === home || isAtOrBelow(folder, id);
